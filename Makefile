@@ -1,0 +1,75 @@
+# Builds build/rbloupe. `make help` lists the targets.
+
+VERSION := 0.1.0
+BUILD   ?= build
+CLANG   ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
+CFLAGS  ?= -O2 -g
+
+ifeq ($(V),1)
+say = @:
+else
+Q = @
+say = @printf '  %-7s %s\n' $(1) $(2)
+endif
+
+LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson
+WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
+C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
+	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -lm -lpthread
+BPF_OPTIONS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Ibpf \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+
+SOURCES     := $(wildcard user/*/*.c user/*/*/*.c)
+OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o)
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
+ARCHIVE     := $(BUILD)/librbloupe.a
+UNIT_TESTS  := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+
+.PHONY: all unit-tests clean help
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/rbloupe ## build build/rbloupe
+
+$(BUILD)/rbloupe: $(BUILD)/user/main.o $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(ARCHIVE): $(OBJECTS)
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(C_OPTIONS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	$(call say,BPF,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_OPTIONS) -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS)
+	$(call say,SKEL,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen object $(BUILD)/bpf/rbloupe.o $^
+	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/rbloupe.o name rbloupe_bpf > $@
+
+$(filter $(BUILD)/user/trace/%,$(OBJECTS)): $(SKELETON)
+
+unit-tests: $(UNIT_TESTS)
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+clean: ## remove build/
+	$(Q)rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 14
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

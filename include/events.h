@@ -1,0 +1,178 @@
+/*
+ * Every event and its fields. The structs, the binary and JSON codecs and the listener interface
+ * are generated from this table.
+ *
+ * Recordings outlive releases: an event keeps its number, and fields are only ever appended. A
+ * reader takes a field that a recording lacks as zero or empty.
+ *
+ * Field types: uint (64 bits), sint (64 bits, signed), flag (a boolean), text (any bytes).
+ * Strings, frames, stacks, processes and threads each have ids that count up from 1, and are
+ * defined before their first use. The id 0 means none.
+ */
+#pragma once
+
+#include "places.h"
+
+/* clang-format off */
+
+/* X(name, number) */
+#define EVENTS(X)		\
+	X(start, 1)		\
+	X(end, 2)		\
+	X(clock, 3)		\
+	X(notice, 4)		\
+	X(lost, 5)		\
+	X(string, 6)		\
+	X(frame, 7)		\
+	X(stack, 8)		\
+	X(process, 9)		\
+	X(title, 10)		\
+	X(jit, 11)		\
+	X(process_end, 12)	\
+	X(thread, 13)		\
+	X(samples, 14)		\
+	X(waits, 15)		\
+	X(exit_counting, 16)	\
+	X(exits, 17)		\
+	X(stats_reading, 18)	\
+	X(stat, 19)
+
+/* The first event of a recording. */
+#define EVENT_FIELDS_start(F)								\
+	F(uint, unix_ns)								\
+	F(uint, rate_hz)								\
+	F(text, version)	/* of rbloupe */					\
+	F(text, host)									\
+	F(text, kernel)									\
+	F(text, target)		/* as words: "every Ruby", "pid 12", "container web" */	\
+	F(text, exits)		/* "auto", "exact" or "off" */				\
+	F(flag, wall)									\
+	F(flag, native)
+
+/* The last event of a recording that was not cut short. */
+#define EVENT_FIELDS_end(F)								\
+	F(uint, user_cpu_ns)	/* rbloupe's own user and system time */		\
+	F(sint, bpf_cpu_ns)	/* -1 when it could not be measured */			\
+	F(uint, max_rss_bytes)
+
+/*
+ * The time since the start. It holds for the events up to the next clock; counts cover the time
+ * since the clock before. The last clock is the recording's duration.
+ */
+#define EVENT_FIELDS_clock(F)								\
+	F(uint, elapsed_ns)
+
+/* Something that a reader of the results should know, such as a Ruby that could not be traced. */
+#define EVENT_FIELDS_notice(F)								\
+	F(uint, process)								\
+	F(text, message)
+
+#define EVENT_FIELDS_lost(F)								\
+	F(uint, process)	/* 0 when it is not known whose they were */		\
+	F(uint, what)		/* enum loss */						\
+	F(uint, count)
+
+#define EVENT_FIELDS_string(F)								\
+	F(uint, id)									\
+	F(text, bytes)
+
+/* A position in code. A FRAME_STATE or FRAME_UNKNOWN label is stored without its brackets. */
+#define EVENT_FIELDS_frame(F)								\
+	F(uint, id)									\
+	F(uint, kind)		/* enum frame_kind */					\
+	F(uint, label)		/* string: "block in Cart#total" */			\
+	F(uint, path)		/* string */						\
+	F(sint, line)		/* 0 when not known: a C method, or a leaf in JIT code */ \
+	F(sint, first_line)	/* where the method or block begins */
+
+/* Stacks form a tree: each is one frame on top of a shorter stack. */
+#define EVENT_FIELDS_stack(F)								\
+	F(uint, id)									\
+	F(uint, caller)		/* stack; 0 when `frame` is the root */			\
+	F(uint, frame)
+
+/* One Ruby VM. A pid that executes another Ruby becomes a new process. */
+#define EVENT_FIELDS_process(F)								\
+	F(uint, id)									\
+	F(uint, parent)		/* the process that it was forked from */		\
+	F(uint, pid)		/* in rbloupe's pid namespace */			\
+	F(uint, ns_pid)		/* in its own */					\
+	F(text, ruby)		/* "3.4.8" */						\
+	F(text, binary)		/* the file with the VM in it, as the process sees it */ \
+	F(text, container_id)	/* empty outside a container */				\
+	F(text, container_name)								\
+	F(text, pod)		/* "namespace/name" under Kubernetes */			\
+	F(uint, since_ns)	/* when it entered the recording */			\
+	F(flag, from_birth)	/* followed since its VM started, or since its fork */
+
+/* Sent when a process is first seen, and when its title changes. */
+#define EVENT_FIELDS_title(F)								\
+	F(uint, process)								\
+	F(text, title)
+
+/* Sent when a process is first seen, and when it turns a JIT on. */
+#define EVENT_FIELDS_jit(F)								\
+	F(uint, process)								\
+	F(text, name)		/* "yjit", "zjit", or empty while none is on */		\
+	F(flag, built_in)	/* the binary has YJIT or ZJIT */			\
+	F(flag, full_stats)	/* it runs with --yjit-stats or --zjit-stats */
+
+#define EVENT_FIELDS_process_end(F)							\
+	F(uint, process)								\
+	F(uint, until_ns)								\
+	F(flag, executed)	/* it became another program */				\
+	F(uint, status)									\
+	F(uint, signal)		/* 0 unless a signal ended it */
+
+/* A thread under one name. Its non-root fibers count as a second thread, with `fiber` set. */
+#define EVENT_FIELDS_thread(F)								\
+	F(uint, id)									\
+	F(uint, process)								\
+	F(uint, tid)		/* 0 for an M:N thread, which has no native thread */	\
+	F(text, name)		/* Thread#name; "main" for the unnamed main thread */	\
+	F(text, ractor)		/* its name, else "#2"; empty for the main Ractor */	\
+	F(flag, fiber)
+
+#define EVENT_FIELDS_samples(F)								\
+	F(uint, thread)									\
+	F(uint, stack)									\
+	F(uint, place)		/* enum place */					\
+	F(uint, count)
+
+/* Time off the CPU. The stack ends in a FRAME_STATE frame that names the wait. */
+#define EVENT_FIELDS_waits(F)								\
+	F(uint, thread)									\
+	F(uint, stack)									\
+	F(uint, wait)		/* enum wait */						\
+	F(uint, ns)
+
+/*
+ * Whether a process's exits are counted. It is sent when the process is first seen and at each
+ * change; counts are exact only if `counting` held from the process's `since_ns` on.
+ */
+#define EVENT_FIELDS_exit_counting(F)							\
+	F(uint, process)								\
+	F(flag, counting)								\
+	F(uint, at_ns)									\
+	F(flag, missed)		/* the VM ran uncounted in the recording before now */	\
+	F(text, reason)		/* why they are not, or were not, counted */
+
+/* The leaf of the stack is the site: its line is that of the instruction that exited. */
+#define EVENT_FIELDS_exits(F)								\
+	F(uint, thread)									\
+	F(uint, stack)									\
+	F(uint, kind)		/* enum exit_kind */					\
+	F(uint, insn)		/* string: "opt_plus"; 0 when it could not be read */	\
+	F(uint, count)
+
+/* The JIT's counters were read. A `stat` follows for each that is new or has changed. */
+#define EVENT_FIELDS_stats_reading(F)							\
+	F(uint, process)								\
+	F(flag, at_exit)
+
+#define EVENT_FIELDS_stat(F)								\
+	F(uint, process)								\
+	F(uint, name)		/* string: a key of RubyVM::YJIT.runtime_stats */	\
+	F(uint, value)
+
+/* clang-format on */

@@ -1,0 +1,54 @@
+/* The small enumerations that both the kernel side and recordings use. Their numbers are stored. */
+#pragma once
+
+/* Where a sample found its thread: X(name, number, JSON key). */
+#define PLACES(X)                        \
+	X(JIT, 0, "jit")                 \
+	X(INTERPRETER, 1, "interpreter") \
+	X(NATIVE, 2, "native")           \
+	X(GC, 3, "gc")                   \
+	X(JIT_COMPILE, 4, "jit_compile") \
+	X(KERNEL, 5, "kernel")
+
+/* Why a thread was off the CPU. */
+#define WAITS(X)                                                                                \
+	X(BLOCKED, 0, "blocked") /* I/O, sleep, or a Ruby lock, queue or join */                \
+	X(GVL, 1, "gvl")	 /* ready to run Ruby code while another thread held the GVL */ \
+	X(CPU, 2, "cpu")	 /* ready to run while the kernel ran something else */
+
+/* Why JIT code handed control to the interpreter. Only the first is a side exit. */
+#define EXIT_KINDS(X)                                                                            \
+	X(SIDE, 0, "side_exit")                                                                  \
+	X(STUB, 1, "stub_exit")			   /* a branch or entry could not be compiled */ \
+	X(EXCEPTION_RETURN, 2, "exception_return") /* a frame entered by a handler returned */   \
+	X(UNCLASSIFIED, 3, "unclassified")
+
+/* What was dropped, cut or unreadable. */
+#define LOSSES(X)                                                      \
+	X(SAMPLES, 0, "samples") /* taken, but not counted anywhere */ \
+	X(EXITS, 1, "exits")                                           \
+	X(WAITS, 2, "waits")                                           \
+	X(PROCESSES, 3, "processes") /* Rubies that were seen but could not be followed */
+
+/* What a frame is. */
+#define FRAME_KINDS(X)                                                                          \
+	X(RUBY, 0, "ruby")                                                                      \
+	X(C_METHOD, 1, "c_method")                                                              \
+	X(STATE, 2, "state")	 /* what the VM did for its caller: "gc marking", "off-cpu" */  \
+	X(UNKNOWN, 3, "unknown") /* stands for what is missing: "unreadable", "stack cut" */    \
+	X(NATIVE, 4, "native")	 /* a symbol in user space; its path is the file that has it */ \
+	X(KERNEL, 5, "kernel")
+
+#define AS_PLACE(name, number, key) PLACE_##name = (number),
+#define AS_WAIT(name, number, key) WAIT_##name = (number),
+#define AS_EXIT_KIND(name, number, key) EXIT_KIND_##name = (number),
+#define AS_LOSS(name, number, key) LOSS_##name = (number),
+#define AS_FRAME_KIND(name, number, key) FRAME_##name = (number),
+
+/* clang-format off */
+enum place { PLACES(AS_PLACE) PLACE_COUNT };
+enum wait { WAITS(AS_WAIT) WAIT_COUNT };
+enum exit_kind { EXIT_KINDS(AS_EXIT_KIND) EXIT_KIND_COUNT };
+enum loss { LOSSES(AS_LOSS) LOSS_COUNT };
+enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
+/* clang-format on */

@@ -1,0 +1,72 @@
+#include "util/common.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fputs("rbloupe: out of memory\n", stderr);
+		abort();
+	}
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xreallocarray(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	return checked(strndup(text, length));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return checked(text);
+}
+
+void *xgrow(void *items, size_t *capacity, size_t count, size_t size)
+{
+	if (items && count < *capacity)
+		return items;
+	*capacity = count < 8 ? 16 : count * 2;
+	return xreallocarray(items, *capacity, size);
+}
+
+void cleanup_free(void *pointer_variable)
+{
+	free(*(void **)pointer_variable);
+}
+
+void cleanup_fd(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+void cleanup_file(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+}

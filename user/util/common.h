@@ -1,0 +1,42 @@
+/* Small things that every module uses: attributes, array sizes, allocation and clean-up. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define __cleanup(function) __attribute__((cleanup(function)))
+#define __printf(format_index, first_argument) \
+	__attribute__((format(printf, format_index, first_argument)))
+
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+
+/*
+ * Allocation that does not fail: without memory these print one line and abort, and the recording
+ * keeps every block written so far. Bound a size that comes from outside before passing it here.
+ */
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) __printf(1, 2) __attribute__((returns_nonnull));
+
+/* Makes room for item number `count` of a growing array, and returns the array. */
+void *xgrow(void *items, size_t *capacity, size_t count, size_t size)
+	__attribute__((returns_nonnull));
+
+/* Appends to an array that is described by three lvalues. */
+#define ARRAY_PUSH(items, count, capacity, ...)                                   \
+	do {                                                                      \
+		(items) = xgrow((items), &(capacity), (count), sizeof(*(items))); \
+		(items)[(count)++] = (__VA_ARGS__);                               \
+	} while (0)
+
+/* For __cleanup(). Each accepts a variable that holds NULL or a negative descriptor. */
+void cleanup_free(void *pointer_variable);
+void cleanup_fd(int *fd);
+void cleanup_file(FILE **file);
