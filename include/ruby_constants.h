@@ -1,0 +1,82 @@
+/* Numbers from Ruby's internals that are the same from 2.5 to 4.0. What differs is in layout.h. */
+#pragma once
+
+#define RUBY_VALUE_SIZE 8
+
+/* enum ruby_value_type and enum ruby_fl_type, in RBasic's first word */
+#define RUBY_T_MASK 0x1f
+#define RUBY_T_CLASS 0x02
+#define RUBY_T_MODULE 0x03
+#define RUBY_T_STRING 0x05
+#define RUBY_T_ARRAY 0x07
+#define RUBY_T_IMEMO 0x1a
+#define RUBY_T_ICLASS 0x1c
+#define RUBY_FL_USHIFT 12
+#define RUBY_FL_USER1 (1 << (RUBY_FL_USHIFT + 1))
+#define RUBY_FL_PROMOTED (1 << 5) /* the object is old; before 3.3 it needs the next bit too */
+#define RUBY_FL_PROMOTED1 (1 << 6)
+#define RUBY_BASIC_CLASS 8 /* struct RBasic's klass */
+#define RUBY_IMMEDIATE_MASK 0x07
+
+#define RUBY_STRING_NOEMBED RUBY_FL_USER1	      /* RSTRING_NOEMBED */
+#define RUBY_STRING_LENGTH_SHIFT (RUBY_FL_USHIFT + 2) /* RSTRING_EMBED_LEN_SHIFT */
+#define RUBY_ARRAY_EMBED RUBY_FL_USER1		      /* RARRAY_EMBED_FLAG */
+#define RUBY_ARRAY_LENGTH_SHIFT (RUBY_FL_USHIFT + 3)  /* RARRAY_EMBED_LEN_SHIFT */
+
+/* enum imemo_type */
+#define RUBY_IMEMO_MASK 0x0f
+#define RUBY_IMEMO_CREF 1
+#define RUBY_IMEMO_SVAR 2
+#define RUBY_IMEMO_MENT 6
+#define RUBY_IMEMO_ISEQ 7
+
+/* The flags at ep[0]: VM_FRAME_MAGIC_*, VM_FRAME_FLAG_* and VM_ENV_FLAG_* */
+#define RUBY_FRAME_MAGIC_MASK 0x7fff0001
+#define RUBY_FRAME_MAGIC_METHOD 0x11110001
+#define RUBY_FRAME_MAGIC_BLOCK 0x22220001
+#define RUBY_FRAME_MAGIC_CLASS 0x33330001
+#define RUBY_FRAME_MAGIC_TOP 0x44440001
+#define RUBY_FRAME_MAGIC_CFUNC 0x55550001
+#define RUBY_FRAME_MAGIC_IFUNC 0x66660001
+#define RUBY_FRAME_MAGIC_EVAL 0x77770001
+#define RUBY_FRAME_MAGIC_RESCUE 0x78880001
+#define RUBY_FRAME_MAGIC_DUMMY 0x79990001
+#define RUBY_FRAME_FLAG_FINISH 0x0020
+#define RUBY_FRAME_FLAG_BMETHOD 0x0040
+#define RUBY_ENV_FLAG_LOCAL 0x0002
+#define RUBY_ENV_TAG_MASK 0x03 /* GC_GUARDED_PTR_REF clears these in ep[-1] */
+
+/* enum rb_iseq_type */
+#define RUBY_ISEQ_TOP 0
+#define RUBY_ISEQ_METHOD 1
+#define RUBY_ISEQ_BLOCK 2
+#define RUBY_ISEQ_CLASS 3
+#define RUBY_ISEQ_RESCUE 4
+#define RUBY_ISEQ_ENSURE 5
+#define RUBY_ISEQ_EVAL 6
+#define RUBY_ISEQ_MAIN 7
+#define RUBY_ISEQ_PLAIN 8
+
+/* The table from IDs to names, in symbol.c */
+#define RUBY_ID_SCOPE_SHIFT 4
+#define RUBY_ID_ENTRY_UNIT 512
+#define RUBY_ID_ENTRY_SIZE 2
+
+/* struct succ_index_table and struct succ_dict_block, in iseq.c */
+#define RUBY_RANK_IMMEDIATE_POSITIONS 54 /* IMMEDIATE_TABLE_SIZE */
+#define RUBY_RANK_IMMEDIATE_PER_WORD 9
+#define RUBY_RANK_IMMEDIATE_BITS 7
+#define RUBY_RANK_BLOCK_POSITIONS 512
+#define RUBY_RANK_SMALL_BITS 9
+
+/* enum gc_mode, in the low bits of rb_objspace_t's flags */
+#define RUBY_GC_MODE_MASK 0x03
+#define RUBY_GC_MODE_NONE 0
+#define RUBY_GC_MODE_MARKING 1
+#define RUBY_GC_MODE_SWEEPING 2
+#define RUBY_GC_MODE_COMPACTING 3
+
+/* enum rb_thread_status */
+#define RUBY_THREAD_STATUS_MASK 0x03
+#define RUBY_THREAD_RUNNABLE 0
+#define RUBY_THREAD_KILLED 3
