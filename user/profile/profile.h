@@ -1,0 +1,21 @@
+/* The aggregate of a recording's events, from which every report is written. */
+#pragma once
+
+#include "event/listener.h"
+
+struct profile;
+
+struct profile *profile__new(void) __attribute__((returns_nonnull));
+/* Accepts NULL. */
+void profile__free(struct profile *profile);
+/* For __cleanup(). */
+void cleanup_profile(struct profile **profile);
+
+/* Adds events to the profile, which must outlive it. Any sequence of events is safe. */
+struct listener profile__listener(struct profile *profile);
+
+/* Says that some events never arrived, as after a damaged block. */
+void profile__mark_incomplete(struct profile *profile);
+
+/* It has its first and last events, was not marked incomplete, and no event was inconsistent. */
+bool profile__is_complete(const struct profile *profile);

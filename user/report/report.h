@@ -1,0 +1,61 @@
+/* The output formats. Each is a pure function of a profile and these options. */
+#pragma once
+
+#include "profile/profile.h"
+#include "util/error.h"
+
+enum report_source {
+	SOURCE_DEFAULT, /* wall if the recording has it, else cpu */
+	SOURCE_CPU,
+	SOURCE_WALL,
+	SOURCE_EXITS,
+	SOURCE_COUNT,
+};
+
+enum report_group {
+	GROUP_DEFAULT, /* process if several have something to show, else none */
+	GROUP_NONE,
+	GROUP_PROCESS,
+	GROUP_CONTAINER,
+	GROUP_THREAD,
+	GROUP_COUNT,
+};
+
+/* The values of --source and --group-by, indexed by the enums. The default's entry is NULL. */
+extern const char *const report_source_names[SOURCE_COUNT];
+extern const char *const report_group_names[GROUP_COUNT];
+
+/* A zeroed struct asks for the defaults. */
+struct report_options {
+	enum report_source source;
+	enum report_group group_by;
+	double flame_min_width; /* in pixels: narrower frames are left out; 0 for the default */
+};
+
+struct report_format {
+	const char *name;
+	const char *aliases[2];	   /* ends with NULL */
+	const char *extensions[3]; /* with the dot, the usual one first; ends with NULL */
+	const char *description;
+	bool draws_stacks; /* it reads the stacks that `source` picks */
+	void (*write)(const struct profile *profile, const struct report_options *options,
+		      FILE *out);
+};
+
+extern const struct report_format report_formats[];
+extern const size_t report_format_count;
+
+/* By name or alias, or by a path's extension. NULL if there is none. */
+const struct report_format *report_format__by_name(const char *name);
+const struct report_format *report_format__by_path(const char *path);
+
+/*
+ * Returns 0, or a negative errno: -ENODATA, with nothing written, if the recording lacks the
+ * source that was asked for. The caller flushes `out` and checks it for write errors.
+ */
+int report__write(const struct profile *profile, const struct report_format *format,
+		  const struct report_options *options, FILE *out, struct error *error);
+
+/* What `ps` prints, as a table or as a JSON array. They need only process, title and jit events. */
+void report__write_ps(const struct profile *profile, FILE *out);
+void report__write_ps_json(const struct profile *profile, FILE *out);
