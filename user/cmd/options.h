@@ -1,0 +1,78 @@
+/* Option tables, which drive both parsing and help, and the parsers of their values. */
+#pragma once
+
+#include "util/error.h"
+
+/* A negative result, beyond every errno, that makes the exit status 2. */
+#define ERROR_USAGE (-4096)
+
+/* A list of words that ends in NULL, for the tables below. */
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+struct option_spec;
+
+/* Stores `text`, which is NULL for a flag, in `field`. An error need not name the option. */
+typedef int option_parser(const struct option_spec *option, const char *text, void *field,
+			  struct error *error);
+
+struct option_spec {
+	const char *name; /* without the dashes */
+	char letter;	  /* or 0 */
+	const char *const *aliases;
+	const char *value; /* what help calls the value: "FILE"; NULL for a flag */
+	const char *help;  /* NULL hides the option */
+	option_parser *parse;
+	size_t offset; /* of the field, in the group's struct */
+	int64_t minimum, maximum;
+	/* The values that it accepts: either a list, or a function that ends in NULL. */
+	const char *const *choices;
+	const char *(*choice_at)(size_t index);
+};
+
+/* Options that fill one struct. Commands can share a group. */
+struct option_group {
+	const char *heading;
+	const struct option_spec *options; /* ends in { 0 } */
+};
+
+/* A group, and where its struct lies in a command's settings. */
+struct group_use {
+	const struct option_group *group;
+	size_t offset;
+};
+
+struct integer_list {
+	int64_t items[256];
+	size_t count;
+};
+
+/* Each names the type of its field. */
+option_parser option__flag;	/* bool */
+option_parser option__ignored;	/* none: accepted for compatibility */
+option_parser option__text;	/* const char *, not empty, pointing into argv */
+option_parser option__integer;	/* int64_t, from `minimum` to `maximum` */
+option_parser option__integers; /* struct integer_list: repeated, or with commas */
+option_parser option__duration; /* uint64_t nanoseconds, above 0: 30, 30s, 0.5s, 500ms, 5m, 1h */
+option_parser option__percent;	/* double, from 0 to 100: 1.5 or 1.5% */
+option_parser option__choice;	/* int or an enum: the index of the choice; _ may stand for - */
+
+/* The option's choice number `index`, or NULL after the last. */
+const char *option__choice_at(const struct option_spec *option, size_t index);
+
+/* The option's choices with commas between them. The caller frees it. */
+char *option__list_choices(const struct option_spec *option);
+
+/* What is left of a command line without its options. The words point into argv. */
+struct arguments {
+	char **operands;
+	size_t operand_count;
+	char **command; /* what follows "--", ending in NULL; NULL without "--" */
+	bool help;	/* -h or --help was given; the rest was not parsed */
+};
+
+/*
+ * Parses `words`, which ends in NULL, into `settings`, and gathers the operands at its front.
+ * `groups` ends in { 0 }. Without `takes_command`, the words after "--" are operands.
+ */
+int options__parse(const struct group_use *groups, bool takes_command, char **words, void *settings,
+		   struct arguments *arguments, struct error *error);

@@ -1,0 +1,18 @@
+/* The person who ran rbloupe: under sudo, the user who called sudo. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/common.h"
+
+struct invoker {
+	uid_t uid;
+	gid_t gid;
+	bool through_sudo; /* rbloupe runs as root on behalf of another user */
+};
+
+/* SUDO_UID and SUDO_GID when running as root and both are valid; else the process's own ids. */
+struct invoker invoker__get(void);
+
+/* The login name, for initgroups(), or NULL if the uid has none. The caller frees it. */
+char *invoker__name(const struct invoker *invoker);

@@ -1,0 +1,245 @@
+#include "util/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "util/destination.h"
+#include "util/invoker.h"
+#include "util/log.h"
+
+struct output_file {
+	char *path;
+	unsigned int flags;
+	struct destination destination;
+	char *temporary; /* its name until it is renamed; NULL if it is written in place */
+	int fd;
+	FILE *stream;
+	int failure; /* the first negative errno, which stdio would forget */
+};
+
+static int fail(const struct output_file *file, int code, struct error *error)
+{
+	if (file->destination.planted) {
+		error__set(error, code, "cannot write %s: \"%s\" is another user's link or FIFO",
+			   file->path, file->destination.name);
+		error__cure(error, "Name the real file, or choose another folder.");
+		return code;
+	}
+	error__system(error, code, "cannot write %s",
+		      output_file__is_stdout(file->path) ? "to stdout" : file->path);
+	if (code == -ENOSPC || code == -EDQUOT)
+		error__cure(error, "Free some space, or choose another disk.");
+	else if (code == -ENOENT && *file->path)
+		error__cure(error, "Create its folder first.");
+	return code;
+}
+
+static ssize_t write_all(void *context, const char *bytes, size_t length)
+{
+	struct output_file *file = context;
+	size_t done = 0;
+
+	while (done < length && !file->failure) {
+		ssize_t written = write(file->fd, bytes + done, length - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno != EINTR)
+			file->failure = -errno;
+	}
+	return (ssize_t)done;
+}
+
+static bool is_same_node(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+static bool is_replaced(const struct destination *destination)
+{
+	return !destination->exists ||
+	       (S_ISREG(destination->status.st_mode) && !destination->by_kernel);
+}
+
+static int open_in_place(struct output_file *file)
+{
+	const struct destination *at = &file->destination;
+	int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | (at->by_kernel ? 0 : O_NOFOLLOW);
+	struct stat opened;
+
+	file->fd = openat(at->folder, at->name, flags);
+	if (file->fd < 0 || fstat(file->fd, &opened))
+		return -errno;
+	/* Someone may have swapped the name for another file since it was checked. */
+	return is_same_node(&opened, &at->status) ? 0 : -ESTALE;
+}
+
+/* Both calls fail on filesystems without owners, such as FAT, where the file is still of use. */
+static void hand_over(const struct output_file *file)
+{
+	const struct destination *at = &file->destination;
+	struct invoker invoker = invoker__get();
+
+	if (at->exists && at->status.st_uid == invoker.uid && !(file->flags & OUTPUT_FILE_PRIVATE))
+		fchmod(file->fd, at->status.st_mode & ACCESSPERMS);
+	if (invoker.through_sudo && fchown(file->fd, invoker.uid, invoker.gid))
+		log__warning("%s stays root's: %s", file->path, strerror(errno));
+}
+
+static int open_temporary(struct output_file *file)
+{
+	mode_t mode = file->flags & OUTPUT_FILE_PRIVATE ? 0600 : 0666;
+	uint64_t random;
+	char name[32];
+
+	if (getrandom(&random, sizeof(random), 0) < 0)
+		return -errno;
+	snprintf(name, sizeof(name), ".rbloupe-%016" PRIx64, random);
+	file->fd = openat(file->destination.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			  mode);
+	if (file->fd < 0)
+		return -errno;
+	file->temporary = xstrdup(name);
+	hand_over(file);
+	return 0;
+}
+
+/* With `only_check`, a FIFO is not opened: its reader would take the close for the end. */
+static int open_descriptor(struct output_file *file, bool only_check)
+{
+	struct destination *at = &file->destination;
+	int result;
+
+	if (output_file__is_stdout(file->path)) {
+		fflush(stdout);
+		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		return file->fd < 0 ? -errno : 0;
+	}
+	result = destination__resolve(at, file->path);
+	if (result)
+		return result;
+	if (at->exists && faccessat(at->folder, at->name, W_OK, AT_EACCESS))
+		return -errno;
+	if (is_replaced(at))
+		return open_temporary(file);
+	return only_check ? 0 : open_in_place(file);
+}
+
+static struct output_file *new_file(const char *path, unsigned int flags)
+{
+	struct output_file *file = xcalloc(1, sizeof(*file));
+
+	file->path = xstrdup(path);
+	file->flags = flags;
+	file->fd = file->destination.folder = -1;
+	return file;
+}
+
+int output_file__open(struct output_file **opened, const char *path, unsigned int flags,
+		      struct error *error)
+{
+	struct output_file *file = new_file(path, flags);
+	int result = open_descriptor(file, false);
+
+	if (result == 0) {
+		file->stream =
+			fopencookie(file, "w", (cookie_io_functions_t){ .write = write_all });
+		result = file->stream ? 0 : -ENOMEM;
+	}
+	if (result) {
+		fail(file, result, error);
+		output_file__discard(file);
+		file = NULL;
+	}
+	*opened = file;
+	return result;
+}
+
+int output_file__check(const char *path, struct error *error)
+{
+	struct output_file *file = new_file(path, 0);
+	int result = open_descriptor(file, true);
+
+	if (result)
+		fail(file, result, error);
+	output_file__discard(file);
+	return result;
+}
+
+FILE *output_file__stream(const struct output_file *file)
+{
+	return file->stream;
+}
+
+static void take_name(struct output_file *file)
+{
+	const struct destination *at = &file->destination;
+
+	if (file->failure || !file->temporary)
+		return;
+	if (renameat(at->folder, file->temporary, at->folder, at->name)) {
+		file->failure = -errno;
+		return;
+	}
+	free(file->temporary);
+	file->temporary = NULL;
+}
+
+int output_file__flush(struct output_file *file, struct error *error)
+{
+	fflush(file->stream);
+	if (file->flags & OUTPUT_FILE_LIVE)
+		take_name(file);
+	return file->failure ? fail(file, file->failure, error) : 0;
+}
+
+int output_file__commit(struct output_file *file, struct error *error)
+{
+	int result;
+
+	fflush(file->stream);
+	/* Network filesystems report a full disk only when the descriptor is closed. */
+	if (close(file->fd) && !file->failure)
+		file->failure = -errno;
+	file->fd = -1;
+	take_name(file);
+	result = file->failure ? fail(file, file->failure, error) : 0;
+	output_file__discard(file);
+	return result;
+}
+
+void output_file__discard(struct output_file *file)
+{
+	if (!file)
+		return;
+	cleanup_file(&file->stream);
+	cleanup_fd(&file->fd);
+	if (file->temporary)
+		unlinkat(file->destination.folder, file->temporary, 0);
+	destination__release(&file->destination);
+	free(file->temporary);
+	free(file->path);
+	free(file);
+}
+
+bool output_file__is_same(const char *path, const char *other)
+{
+	__cleanup(destination__release) struct destination one = { .folder = -1 };
+	__cleanup(destination__release) struct destination two = { .folder = -1 };
+	struct stat first, second;
+
+	if (output_file__is_stdout(path) || output_file__is_stdout(other) ||
+	    destination__resolve(&one, path))
+		return false;
+	if (one.exists)
+		return S_ISREG(one.status.st_mode) && stat(other, &second) == 0 &&
+		       is_same_node(&one.status, &second);
+	return destination__resolve(&two, other) == 0 && strcmp(one.name, two.name) == 0 &&
+	       fstat(one.folder, &first) == 0 && fstat(two.folder, &second) == 0 &&
+	       is_same_node(&first, &second);
+}

@@ -1,0 +1,40 @@
+/*
+ * A file that rbloupe writes. It is built under a temporary name and renamed, so a failure leaves
+ * what was there before. Under sudo it belongs to the invoking user. "-" is stdout; devices and
+ * FIFOs are written in place.
+ */
+#pragma once
+
+#include "util/error.h"
+
+enum output_file_flags {
+	OUTPUT_FILE_PRIVATE = 1, /* mode 0600 */
+	OUTPUT_FILE_LIVE = 2,	 /* takes its name at the first flush, and keeps it from then on */
+};
+
+struct output_file;
+
+int output_file__open(struct output_file **file, const char *path, unsigned int flags,
+		      struct error *error);
+
+/* Owned by the file. Writes need no checks: the first failure is kept for flush and commit. */
+FILE *output_file__stream(const struct output_file *file);
+
+int output_file__flush(struct output_file *file, struct error *error);
+
+/* Gives the file its name. Frees `file` whatever the result. */
+int output_file__commit(struct output_file *file, struct error *error);
+
+/* Frees `file`, which may be NULL, and removes it unless it already has its name. */
+void output_file__discard(struct output_file *file);
+
+/* Fails as output_file__open() would, and changes nothing. */
+int output_file__check(const char *path, struct error *error);
+
+/* Whether writing `path` would overwrite `other`, which need not exist yet. */
+bool output_file__is_same(const char *path, const char *other);
+
+static inline bool output_file__is_stdout(const char *path)
+{
+	return path[0] == '-' && !path[1];
+}
