@@ -28,7 +28,7 @@ SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
 ARCHIVE     := $(BUILD)/librbloupe.a
 UNIT_TESTS  := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: all unit-tests clean help
+.PHONY: all layouts unit-tests clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -65,6 +65,12 @@ unit-tests: $(UNIT_TESTS)
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+layouts: $(BUILD)/layouts ## build the generator of the table of Ruby layouts
+
+$(BUILD)/layouts: $(BUILD)/tools/layouts/layouts.o $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 clean: ## remove build/
 	$(Q)rm -rf $(BUILD)
