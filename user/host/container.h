@@ -12,6 +12,8 @@ struct container {
 	char pod[320]; /* "namespace/name" */
 };
 
+#define MAX_REMEMBERED_CONTAINERS 256
+
 /* Remembers what state files said, so that each container is looked up once. */
 struct containers;
 
@@ -19,9 +21,15 @@ struct containers;
 struct containers *containers__new(const char *root);
 void containers__free(struct containers *containers);
 
-/* `cgroups` is the text of /proc/PID/cgroup. Returns whether the process is in a container. */
+/*
+ * `cgroups` is the text of /proc/PID/cgroup. Returns whether the process is in a container. While
+ * the name is empty, a later call looks for it again.
+ */
 bool containers__identify(struct containers *containers, const char *cgroups,
 			  struct container *container);
 
-/* Whether `wanted` is the container's name, its pod's name, its id or a start of its id. */
+/*
+ * Whether `wanted` is the container's name, its pod's name with or without the namespace, its id,
+ * or the first four or more digits of a hexadecimal id.
+ */
 bool container__matches(const struct container *container, const char *wanted);
