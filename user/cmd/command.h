@@ -34,7 +34,11 @@ struct command {
 };
 
 /* In the order that help lists them. X(name) is `const struct command name_command`. */
-#define COMMANDS(X) X(help)
+/* clang-format off */
+#define COMMANDS(X)	\
+	X(convert)	\
+	X(help)
+/* clang-format on */
 
 #define AS_COMMAND_DECLARATION(name) extern const struct command name##_command;
 COMMANDS(AS_COMMAND_DECLARATION)

@@ -1,0 +1,160 @@
+#include "cmd/output.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/output_file.h"
+
+#define MAX_FLAME_WIDTH 100
+
+static const char *format_at(size_t index)
+{
+	return index < report_format_count ? report_formats[index].name : NULL;
+}
+
+static const char *source_at(size_t index)
+{
+	return index + 1 < SOURCE_COUNT ? report_source_names[index + 1] : NULL;
+}
+
+static const char *group_at(size_t index)
+{
+	return index + 1 < GROUP_COUNT ? report_group_names[index + 1] : NULL;
+}
+
+static int parse_format(const struct option_spec *option, const char *text, void *field,
+			struct error *error)
+{
+	const struct report_format **format = field;
+	int index;
+
+	*format = report_format__by_name(text);
+	if (*format)
+		return 0;
+	if (option__choice(option, text, &index, error))
+		return ERROR_USAGE;
+	*format = &report_formats[index];
+	return 0;
+}
+
+/* For an enum whose first value is the default, which has no name. */
+static int parse_after_default(const struct option_spec *option, const char *text, void *field,
+			       struct error *error)
+{
+	int result = option__choice(option, text, field, error);
+
+	if (result == 0)
+		++*(int *)field;
+	return result;
+}
+
+static int parse_width(const struct option_spec *option, const char *text, void *field,
+		       struct error *error)
+{
+	double *width = field;
+	char *end;
+
+	(void)option;
+	*width = strtod(text, &end);
+	if (end == text || *end || !(*width >= 0 && *width <= MAX_FLAME_WIDTH))
+		return error__set(error, ERROR_USAGE, "\"%s\" is not a number from 0 to %d", text,
+				  MAX_FLAME_WIDTH);
+	/* To the report, 0 asks for the default; here it asks for every frame. */
+	if (*width == 0)
+		*width = DBL_MIN;
+	return 0;
+}
+
+static const struct option_spec options[] = {
+	{
+		.name = "format",
+		.letter = 'f',
+		.value = "FORMAT",
+		.help = "What to write; by default, what the extension of the output file says",
+		.parse = parse_format,
+		.offset = offsetof(struct output, format),
+		.choice_at = format_at,
+	},
+	{
+		.name = "output",
+		.letter = 'o',
+		.aliases = WORDS("file"),
+		.value = "FILE",
+		.help = "Where to write it; - is stdout",
+		.parse = option__text,
+		.offset = offsetof(struct output, path),
+	},
+	{
+		.name = "source",
+		.value = "SOURCE",
+		.help = "The stacks to show; by default wall if it was recorded, else cpu",
+		.parse = parse_after_default,
+		.offset = offsetof(struct output, options.source),
+		.choice_at = source_at,
+	},
+	{
+		.name = "group-by",
+		.value = "GROUP",
+		.help = "The root frame to add to each stack; by default the process, if there are "
+			"several",
+		.parse = parse_after_default,
+		.offset = offsetof(struct output, options.group_by),
+		.choice_at = group_at,
+	},
+	{
+		.name = "flame-min-width",
+		.value = "PIXELS",
+		.help = "Leave narrower frames out of a flamegraph",
+		.parse = parse_width,
+		.offset = offsetof(struct output, options.flame_min_width),
+	},
+	{ 0 },
+};
+
+const struct option_group output_group = { "Output", options };
+
+static int resolve_format(struct output *output, struct error *error)
+{
+	__cleanup(cleanup_free) char *formats = NULL;
+
+	if (!output->format)
+		output->format = output_file__is_stdout(output->path)
+					 ? report_format__by_name("summary")
+					 : report_format__by_path(output->path);
+	if (output->format)
+		return 0;
+	formats = option__list_choices(&(struct option_spec){ .choice_at = format_at });
+	error__set(error, ERROR_USAGE, "cannot tell the format from the name %s", output->path);
+	error__cure(error, "Add --format with one of %s.", formats);
+	return ERROR_USAGE;
+}
+
+int output__resolve(struct output *output, const char *recording, struct error *error)
+{
+	if (!output->path)
+		output->path = "-";
+	if (output_file__is_same(output->path, recording)) {
+		error__set(error, ERROR_USAGE, "%s is the recording itself", output->path);
+		error__cure(error, "Give the report another name.");
+		return ERROR_USAGE;
+	}
+	if (resolve_format(output, error))
+		return ERROR_USAGE;
+	return output_file__check(output->path, error);
+}
+
+int output__write(const struct output *output, const struct profile *profile, struct error *error)
+{
+	struct output_file *file;
+	int result = output_file__open(&file, output->path, 0, error);
+
+	if (result)
+		return result;
+	result = report__write(profile, output->format, &output->options, output_file__stream(file),
+			       error);
+	if (result == 0)
+		return output_file__commit(file, error);
+	output_file__discard(file);
+	return result;
+}

@@ -1,0 +1,88 @@
+/* rbloupe report: a recording in one of the output formats. */
+#include "cmd/command.h"
+#include "cmd/output.h"
+#include "event/recording_reader.h"
+
+struct report_settings {
+	const char *input;
+	struct output output;
+};
+
+static int load(const char *path, struct profile *profile, struct error *error)
+{
+	struct listeners listeners = { 0 };
+	struct recording_status status;
+	int result;
+
+	listeners__add(&listeners, profile__listener(profile));
+	result = recording__read(path, &listeners, &status, error);
+	if (result)
+		return result;
+	recording_status__warn(&status, path);
+	if (!recording_status__is_complete(&status))
+		profile__mark_incomplete(profile);
+	return 0;
+}
+
+static int run_report(void *context, const struct arguments *arguments, struct error *error)
+{
+	__cleanup(cleanup_profile) struct profile *profile = profile__new();
+	struct report_settings *settings = context;
+	const char *input = arguments->operand_count ? arguments->operands[0] : settings->input;
+	int result;
+
+	if (!input)
+		return error__set(error, ERROR_USAGE, "report needs a recording to read");
+	if (arguments->operand_count && settings->input)
+		return error__set(error, ERROR_USAGE, "report reads one recording, not %s and %s",
+				  settings->input, input);
+	result = output__resolve(&settings->output, input, error);
+	if (result == 0)
+		result = load(input, profile, error);
+	return result ? result : output__write(&settings->output, profile, error);
+}
+
+static const struct option_spec input_options[] = {
+	{
+		.name = "input",
+		.letter = 'i',
+		.value = "FILE",
+		.help = "Another way to name the recording; - is stdin",
+		.parse = option__text,
+		.offset = offsetof(struct report_settings, input),
+	},
+	{ 0 },
+};
+
+static const struct option_group input_group = { "Input", input_options };
+
+static const struct group_use groups[] = {
+	{ &input_group, 0 },
+	{ &output_group, offsetof(struct report_settings, output) },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "rbloupe report web.rbl", "The top methods and the top side exits." },
+	{ "rbloupe report web.rbl -o web.svg", "A flamegraph." },
+	{ "rbloupe report web.rbl --source exits -o exits.svg",
+	  "A flamegraph of the stacks that leave the JIT." },
+	{ "rbloupe report web.rbl --format json | jq '.processes[].stats'",
+	  "Each process's JIT counters." },
+	{ 0 },
+};
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Turn a recording into a summary, a flamegraph or another format",
+	.usage = "FILE [OPTIONS]",
+	.description =
+		"Reads a recording, binary or JSON Lines, and prints its summary or writes "
+		"another format. It needs no privileges and no Ruby. From a recording that is "
+		"cut short or damaged it uses what can be read, and warns.",
+	.groups = groups,
+	.examples = examples,
+	.max_operands = 1,
+	.settings_size = sizeof(struct report_settings),
+	.run = run_report,
+};

@@ -1,0 +1,40 @@
+/* One event as a binary record or as a line of JSON. docs/recording.md specifies both. */
+#pragma once
+
+#include "event/event.h"
+#include "util/buffer.h"
+#include "util/error.h"
+
+/* Raised only for a change that an older reader would misread. New events and fields are not. */
+#define RECORDING_FORMAT_VERSION 1
+
+/* As a binary record, without its size prefix. */
+#define MAX_EVENT_SIZE ((size_t)256 * 1024)
+/* Enough for the largest event with every byte written as \u0000. */
+#define MAX_JSON_LINE (8 * MAX_EVENT_SIZE)
+
+enum decoded {
+	DECODED_EVENT,
+	DECODED_EXTRA_FIELDS, /* the event, without fields that this version does not know */
+	DECODED_UNKNOWN_KIND,
+	DECODED_CUT, /* the input stops in the middle of an event */
+	DECODED_INVALID,
+};
+
+/* The size that MAX_EVENT_SIZE limits. */
+size_t binary_event__size(const struct event *event);
+void binary_event__encode(const struct event *event, struct buffer *out);
+/* Takes one record from the front of `input`. The event's texts point into it. */
+enum decoded binary_event__decode(struct text *input, struct event *event);
+
+/* Appends one line, with its newline. */
+void json_event__encode(const struct event *event, struct buffer *out);
+/*
+ * The event's texts point into `storage`, which is emptied first. For any result but
+ * DECODED_EVENT, `error` says what was unknown or wrong.
+ */
+enum decoded json_event__decode(struct text line, struct event *event, struct buffer *storage,
+				struct error *error);
+
+/* Returns 0 if this rbloupe can read a recording of that format version. */
+int recording_version__check(uint64_t version, struct error *error);

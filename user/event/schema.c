@@ -1,0 +1,47 @@
+#include "event/schema.h"
+
+/* A field's macro is not told its event, so each list is built where `this_event` names that. */
+#define AS_FIELD_SCHEMA(type, name) \
+	{ #name, FIELD_##type, offsetof(struct event, start) + offsetof(this_event, name) },
+#define AS_SCHEMA_FUNCTION(name, number)                                                   \
+	static const struct event_schema *schema_of_##name(void)                           \
+	{                                                                                  \
+		typedef struct event_##name this_event;                                    \
+		static const struct field_schema fields[] = { EVENT_FIELDS_##name(         \
+			AS_FIELD_SCHEMA){ 0 } };                                           \
+		static const struct event_schema schema = { #name, EVENT_##name, fields }; \
+		return &schema;                                                            \
+	}
+#define AS_SCHEMA_CASE(name, number) \
+	case (number):               \
+		return schema_of_##name();
+#define AS_NUMBER(name, number) (number),
+
+EVENTS(AS_SCHEMA_FUNCTION)
+
+const struct event_schema *event_schema__by_number(uint64_t number)
+{
+	switch (number) {
+		EVENTS(AS_SCHEMA_CASE)
+	default:
+		return NULL;
+	}
+}
+
+const struct event_schema *event_schema__at(size_t index)
+{
+	static const uint64_t numbers[] = { EVENTS(AS_NUMBER) };
+
+	return index < ARRAY_SIZE(numbers) ? event_schema__by_number(numbers[index]) : NULL;
+}
+
+const struct event_schema *event_schema__by_name(struct text name)
+{
+	for (size_t i = 0; event_schema__at(i); i++) {
+		const char *known = event_schema__at(i)->name;
+
+		if (strlen(known) == name.length && memcmp(known, name.bytes, name.length) == 0)
+			return event_schema__at(i);
+	}
+	return NULL;
+}

@@ -1,0 +1,31 @@
+/* The table in include/events.h as data, for the codecs. */
+#pragma once
+
+#include "event/event.h"
+
+enum field_type {
+	FIELD_uint,
+	FIELD_sint,
+	FIELD_flag,
+	FIELD_text,
+};
+
+struct field_schema {
+	const char *name; /* NULL after an event's last field */
+	enum field_type type;
+	size_t offset; /* in struct event */
+};
+
+struct event_schema {
+	const char *name;
+	enum event_kind kind;
+	const struct field_schema *fields;
+};
+
+/* Each returns NULL if there is no such event. */
+const struct event_schema *event_schema__at(size_t index);
+const struct event_schema *event_schema__by_number(uint64_t number);
+const struct event_schema *event_schema__by_name(struct text name);
+
+/* An lvalue for a field of an event: EVENT_FIELD(event_uint, event, field). */
+#define EVENT_FIELD(type, event, field) (*(type *)((char *)(event) + (field)->offset))
