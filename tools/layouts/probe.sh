@@ -21,7 +21,7 @@ if [ ! -f Makefile ]; then
 	"$source/configure" --disable-install-doc "$@" >&2
 fi
 
-# Never configures again, so that one BUILD serves each patch release of a series in turn.
+# Never configures again, so that one BUILD can serve the next patch release too.
 run_make() {
 	make -s -o Makefile -o GNUmakefile -o config.status "$@" >&2
 }

@@ -175,7 +175,10 @@ struct constant {
 	{                                 \
 #name, VALUE, value, NULL \
 	}
-#define FRAME_MAGIC(kind) IS(VM_FRAME_MAGIC_##kind, RUBY_FRAME_MAGIC_##kind)
+#define FRAME_MAGIC(kind)                                                     \
+	{                                                                     \
+		"VM_FRAME_MAGIC_" #kind, MAGIC, RUBY_FRAME_MAGIC_##kind, NULL \
+	}
 #define ISEQ_TYPE(kind) IS(ISEQ_TYPE_##kind, RUBY_ISEQ_##kind)
 #define RANK_IMMEDIATE_BYTES (RUBY_RANK_IMMEDIATE_POSITIONS / RUBY_RANK_IMMEDIATE_PER_WORD * 8L)
 #define GC_FLAGS "rb_objspace.flags"
@@ -256,8 +259,13 @@ static bool measure(struct dwarf_types *types, const char *name, enum measure ho
 {
 	struct dwarf_place place, start = {};
 
-	if (how == VALUE)
-		return dwarf_types__enumerator(types, name, (uint64_t *)value);
+	if (how == VALUE || how == MAGIC) {
+		if (!dwarf_types__enumerator(types, name, (uint64_t *)value))
+			return false;
+		if (how == MAGIC)
+			*value &= RUBY_FRAME_MAGIC_MASK;
+		return true;
+	}
 	if (!dwarf_types__place(types, name, &place) ||
 	    (origin && !dwarf_types__place(types, origin, &start)))
 		return false;

@@ -92,6 +92,14 @@ RELEASE(3, 2, 0, FROM_SOURCE)
 	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
 	.gc_major_count = -48, .gc_compact_count = -40
 RELEASE(3, 3, 0, FROM_SOURCE)
+RELEASE(3, 3, 1, FROM_SOURCE)
+RELEASE(3, 3, 2, FROM_SOURCE)
+RELEASE(3, 3, 3, FROM_SOURCE)
+RELEASE(3, 3, 4, FROM_SOURCE)
+RELEASE(3, 3, 5, FROM_SOURCE)
+RELEASE(3, 3, 6, FROM_SOURCE)
+RELEASE(3, 3, 7, FROM_SOURCE)
+RELEASE(3, 3, 8, FROM_SOURCE)
 
 #define SERIES_3_4 \
 	.qnil = 4, .qundef = 36, .last_operator_id = 170, .singleton_flag = 8192, \
@@ -115,6 +123,9 @@ RELEASE(3, 3, 0, FROM_SOURCE)
 	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
 	.gc_major_count = -48, .gc_compact_count = -40
 RELEASE(3, 4, 0, FROM_SOURCE)
+RELEASE(3, 4, 1, FROM_SOURCE)
+RELEASE(3, 4, 2, FROM_SOURCE)
+RELEASE(3, 4, 3, FROM_SOURCE)
 
 #define SERIES_4_0 \
 	.qnil = 4, .qundef = 36, .last_operator_id = 171, .singleton_flag = 8192, \
@@ -138,3 +149,12 @@ RELEASE(3, 4, 0, FROM_SOURCE)
 	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
 	.gc_major_count = -48, .gc_compact_count = -40
 RELEASE(4, 0, 0, FROM_SOURCE)
+RELEASE(4, 0, 1, FROM_SOURCE)
+RELEASE(4, 0, 2, FROM_SOURCE)
+RELEASE(4, 0, 3, FROM_SOURCE)
+RELEASE(4, 0, 4, FROM_SOURCE)
+RELEASE(4, 0, 5, FROM_SOURCE)
+RELEASE(4, 0, 6, MEASURED,
+	.thread_name = 456, .thread_root_fiber = 432, .thread_status_bit = 2048,
+	.thread_blocking_region = 264, .thread_unblock = 344, .ractor_name = 344,
+	.ractor_link = 368)
