@@ -20,7 +20,8 @@ enum measure {
 	BIT_OFFSET,
 	SIZE,
 	BIT_SIZE,
-	VALUE
+	VALUE, /* of an enumerator */
+	MAGIC, /* as VALUE, under the mask for frame magics */
 };
 
 struct rule {
