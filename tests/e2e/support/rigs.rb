@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require "minitest"
+
+# What tools/rigs.sh has set up, and what the other support files share.
+module Rigs
+  CHECKOUT = File.expand_path("../../..", __dir__)
+  CACHE = ENV.fetch("RBLOUPE_CACHE", "/var/cache/rbloupe")
+
+  module_function
+
+  def made?(folder)
+    File.exist?(File.join(CACHE, "stamps", File.basename(folder)))
+  end
+
+  # The whole path of a folder in the cache. Skips the test if that rig is not there.
+  def folder(folder)
+    skip("#{File.basename(folder)} is not set up") unless made?(folder)
+    File.join(CACHE, folder)
+  end
+
+  def tool(name) = File.join(CHECKOUT, "tools", name)
+
+  def workload(name) = File.join(CHECKOUT, "tests/workloads", name)
+
+  def skip(reason) = raise(Minitest::Skip, reason)
+
+  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
+  # Returns the block's first true value.
+  def wait_for(what, seconds: 60)
+    deadline = now + seconds
+    until (value = yield)
+      raise "gave up waiting for #{what}" if now > deadline
+
+      sleep 0.02
+    end
+    value
+  end
+end

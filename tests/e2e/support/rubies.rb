@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+require_relative "rigs"
+
+# The Rubies that tests run. Asking for one that is not set up skips the test.
+#
+#   "3.4.8"            conda-forge's: shared, with symbols and no DWARF; YJIT from 3.3
+#   "3.4.8-stripped"   a stripped copy of it (also 3.3.6 and 4.0.6)
+#   "debian12"         3.1, shared and stripped
+#   "debian13"         3.3, shared and stripped, no YJIT, in a chroot
+#   "static"           3.3, static, with DWARF and YJIT
+#   "musl"             3.3, shared, on musl, with no JIT, RubyGems or most extensions
+module Rubies
+  SERIES = %w[2.5.7 2.6.6 2.7.2 3.1.2 3.2.2 3.3.6 3.4.8 4.0.6].freeze
+  YJIT = %w[3.3.6 3.4.8 4.0.6].freeze
+  OTHER_PATCHES = %w[3.3.3 3.4.1 4.0.2].freeze
+  STRIPPED = YJIT.map { |version| "#{version}-stripped" }.freeze
+
+  module_function
+
+  # The executable. For "debian13" it is an array, so splat the result or use `command`.
+  def path(name)
+    case name
+    when "debian12" then debian12
+    when "debian13" then [Rigs.tool("in-root.sh"), Rigs.folder("trixie"), "/usr/bin/ruby"]
+    else File.join(prefix(name), "bin/ruby")
+    end
+  end
+
+  # Words that end in running the Ruby, in the process that they start.
+  def command(name) = Array(path(name))
+
+  # The folder with bin/ and lib/ of any Ruby but Debian's two.
+  def prefix(name) = Rigs.folder("rubies/#{name}")
+
+  # The first of the names that is set up, for a test that any of them would suit.
+  def any(*names)
+    names.find { |name| Rigs.made?(name) } || Rigs.skip("none of #{names.join(", ")} is set up")
+  end
+
+  def debian12
+    File.exist?("/usr/bin/ruby3.1") ? "/usr/bin/ruby3.1" : Rigs.skip("Debian 12's Ruby is missing")
+  end
+  private_class_method :debian12
+end

@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# Sets up the Rubies, gems and roots that tests run, in $RBLOUPE_CACHE.
+#
+#   rigs.sh           all of them
+#   rigs.sh NAME...   some: a Ruby's version, VERSION-stripped, static, musl, trixie or gems
+
+# shellcheck source=tools/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/rigs/conda.sh
+. "$checkout/tools/rigs/conda.sh"
+# shellcheck source=tools/rigs/trixie.sh
+. "$checkout/tools/rigs/trixie.sh"
+# shellcheck source=tools/rigs/built.sh
+. "$checkout/tools/rigs/built.sh"
+
+conda_rubies=(2.5.7 2.6.6 2.7.2 3.1.2 3.2.2 3.3.3 3.3.6 3.4.1 3.4.8 4.0.2 4.0.6
+	3.3.6-stripped 3.4.8-stripped 4.0.6-stripped)
+
+# A stamp is written last and holds a checksum of its recipe, so a rig that was interrupted, or
+# whose recipe changed, is made again.
+is_made() {
+	local recipe=$1 folder=$2
+
+	[ -d "$cache/$folder" ] &&
+		[ "$(cat "$cache/stamps/${folder##*/}" 2>/dev/null)" = "$(declare -f "$recipe" | cksum)" ]
+}
+
+# make_rig RECIPE FOLDER LOCK: rigs that name the same lock are never made at the same time.
+make_rig() (
+	local recipe=$1 folder=$2 name=${2##*/}
+	local log=$cache/logs/$name.log
+
+	is_made "$recipe" "$folder" && return
+	need_root "setting up $name"
+	mkdir -p "$cache"/{locks,logs,rubies,stamps}
+	exec 9>"$cache/locks/$3"
+	flock 9
+	is_made "$recipe" "$folder" && return
+
+	say "Setting up $name"
+	SECONDS=0
+	rm -rf --one-file-system "$cache/stamps/$name" "${cache:?}/$folder"
+	# Waiting for it, where `||` would not, keeps `set -e` in force inside the recipe.
+	"$recipe" "$cache/$folder" >"$log" 2>&1 </dev/null &
+	wait $! || {
+		tail -n 20 "$log" >&2
+		die "could not set up $name" "The whole output is in $log."
+	}
+	declare -f "$recipe" | cksum >"$cache/stamps/$name"
+	say "Set up $name in $SECONDS s"
+)
+
+set_up() {
+	local name
+
+	for name; do
+		case $name in
+		[0-9]*-stripped)
+			set_up "${name%-stripped}"
+			make_rig rig_stripped "rubies/$name" conda
+			;;
+		[0-9]*) make_rig rig_conda "rubies/$name" conda ;;
+		static | musl)
+			make_rig rig_source source apt
+			make_rig "rig_$name" "rubies/$name" "$name"
+			;;
+		gems) make_rig rig_gems gems apt ;;
+		trixie) make_rig rig_trixie trixie trixie ;;
+		*) die "there is no rig named $name" ;;
+		esac
+	done
+}
+
+# Debian packages no conda client, so without one only the Rubies made earlier are there.
+set_up_conda_rubies() {
+	if conda_client >/dev/null; then
+		set_up "${conda_rubies[@]}"
+	elif ! is_made rig_stripped "rubies/${conda_rubies[-1]}"; then
+		say "Note: none of micromamba, mamba and conda is on PATH, so tests on conda-forge's Rubies"
+		say "(2.5 to 4.0) are skipped. Debian's Rubies, and those built from its source, are tested."
+	fi
+}
+
+set_up_all() {
+	local lanes=() lane status=0
+
+	set_up_conda_rubies &
+	lanes+=($!)
+	set_up static &
+	lanes+=($!)
+	set_up gems trixie musl &
+	lanes+=($!)
+	for lane in "${lanes[@]}"; do
+		wait "$lane" || status=1
+	done
+	return $status
+}
+
+# Tests run the rigs as other users too.
+umask 022
+if [ $# -gt 0 ]; then
+	set_up "$@"
+else
+	set_up_all
+fi

@@ -1,0 +1,67 @@
+# shellcheck shell=bash disable=SC2154 # rigs.sh sets the shared variables
+# What comes from Debian 13: a root with its Ruby, its gems, and the source of its Ruby.
+
+# apt-get with lists of its own, so that the machine's packages are never touched.
+trixie_apt() {
+	local state=$cache/apt
+
+	apt-get -o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=- \
+		-o Dir::Etc::preferences=- -o Dir::Etc::preferencesparts=- \
+		-o "Dir::State::lists=$state/lists" -o "Dir::State::status=$state/status" \
+		-o "Dir::State::extended_states=$state/extended_states" -o "Dir::Cache=$state/cache" \
+		-o APT::Default-Release=trixie -o APT::Sandbox::User=root -q "$@"
+}
+
+# The lists are fetched anew for each use: Debian removes the files that old lists name.
+trixie_update() {
+	local state=$cache/apt source
+
+	source="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) trixie main"
+	mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+	: >"$state/status"
+	printf '%s\n' "deb $source" "deb-src $source" >"$state/sources.list"
+	trixie_apt update
+}
+
+rig_trixie() {
+	# In its own mount namespace, an interrupted debootstrap leaves nothing mounted.
+	unshare --mount debootstrap --variant=minbase --include=ruby trixie "$1" "$(debian_mirror)"
+	rm -f "$1"/var/cache/apt/archives/*.deb
+}
+
+rig_source() {
+	mkdir -p "$1"
+	cd "$1" || return
+	trixie_update
+	trixie_apt source --download-only ruby3.3
+	tar -x --strip-components=1 --no-same-owner -f ruby3.3_*.orig.tar.*
+	rm ruby3.3_*
+}
+
+# The gems are unpacked, not installed: tools/with-gems.sh runs any Ruby 3.3 with them.
+rig_gems() {
+	local root=$1 packages package
+	local wanted=(rubocop puma ruby-railties ruby-actionpack ruby-activerecord ruby-sqlite3
+		ruby-stackprof)
+
+	mkdir -p "$root/debs"
+	cd "$root/debs" || return
+	trixie_update
+	# Each Ruby brings its own RubyGems, json and did_you_mean.
+	mapfile -t packages < <(trixie_apt install -s --no-install-recommends "${wanted[@]}" |
+		awk '$1 == "Inst" && $2 ~ /^(ruby-.*|rubocop|puma|racc|rake)$/ { print $2 }' |
+		grep -vxE 'ruby-(rubygems|json|did-you-mean)')
+	trixie_apt download "${packages[@]}"
+	for package in ./*.deb; do
+		dpkg-deb -x "$package" "$root"
+	done
+	cd "$root" || return
+	rm -r debs
+
+	ln -s x86_64-linux-gnu usr/lib/x86_64-linux-gnu/rubygems-integration/3.3.0/extensions/x86_64-linux
+	ln -s ../../share/ruby-unicode-display-width usr/lib/ruby/data
+	# Debian's extensions ask for its libruby by name. An empty one satisfies the loader, and
+	# their symbols then bind to the Ruby that is running.
+	mkdir loader
+	cc -shared -x c /dev/null -o loader/libruby-3.3.so.3.3
+}
