@@ -32,4 +32,5 @@ void reading__deliver(struct reading *reading, enum decoded decoded, const struc
 		      const char *detail);
 
 int reading__binary(struct reading *reading, struct error *error);
+/* Returns -ENOEXEC, and sets no error, if the input does not begin like JSON Lines. */
 int reading__json_lines(struct reading *reading, struct error *error);

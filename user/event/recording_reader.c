@@ -15,7 +15,7 @@ static bool starts_with(struct text text, const char *prefix)
 	return text.length >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
 }
 
-static int refuse_foreign(struct text head, struct error *error)
+static int refuse_foreign(struct reading *reading, struct error *error)
 {
 	static const struct {
 		const char *prefix;
@@ -27,14 +27,17 @@ static int refuse_foreign(struct text head, struct error *error)
 		{ "\x28\xb5\x2f\xfd", "It is compressed with zstd. Unpack it first." },
 		{ "\x89RBL", "It was changed by a copy in text mode. Copy it again as binary." },
 		{ "[", "JSON Lines has one event a line and no array; `jq -c '.[]'` converts it." },
-		{ "rbspy", "It is rbspy's; use `rbspy report`." },
 		{ "", "Give the .rbl file that `rbloupe record` wrote, or its .jsonl form." },
 	};
+	struct text head = reading__peek(reading, RECORDING_MAGIC_SIZE);
 	size_t i = 0;
 
 	while (!starts_with(head, known[i].prefix))
 		i++;
-	error__set(error, -ENOEXEC, "it is not an rbloupe recording");
+	error__set(error, -ENOEXEC,
+		   "it is not an rbloupe recording: it has no .rbl header, and line %" PRIu64
+		   " is not a JSON object",
+		   reading->line);
 	error__cure(error, "%s", known[i].cure);
 	return -ENOEXEC;
 }
@@ -51,9 +54,7 @@ static int read_either(struct reading *reading, struct error *error)
 	if (starts_with(head, UTF8_BOM))
 		reading__consume(reading, strlen(UTF8_BOM));
 	result = reading__json_lines(reading, error);
-	if (result == -ENOEXEC)
-		return refuse_foreign(reading__peek(reading, RECORDING_MAGIC_SIZE), error);
-	return result;
+	return result == -ENOEXEC ? refuse_foreign(reading, error) : result;
 }
 
 static const char *why_no_events(const struct recording_status *status)
