@@ -5,6 +5,7 @@ BUILD   ?= build
 CLANG   ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 CFLAGS  ?= -O2 -g
+PREFIX  ?= /usr/local
 
 ifeq ($(V),1)
 say = @:
@@ -28,7 +29,7 @@ SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
 ARCHIVE     := $(BUILD)/librbloupe.a
 UNIT_TESTS  := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: all layouts unit-tests clean help
+.PHONY: all layouts unit-tests install clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -42,12 +43,17 @@ $(ARCHIVE): $(OBJECTS)
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c
+# Before anything is compiled, so that a missing package is named once, with its cure.
+$(BUILD)/packages.ok: tools/packages.txt
+	$(Q)CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' tools/packages.sh check build
+	$(Q)mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages.ok
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(C_OPTIONS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(BUILD)/packages.ok
 	$(call say,BPF,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_OPTIONS) -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -MMD -MP -c -o $@ $<
@@ -66,11 +72,20 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
 layouts: $(BUILD)/layouts ## build the generator of the table of Ruby layouts
 
 $(BUILD)/layouts: $(BUILD)/tools/layouts/layouts.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+include tools/checks.mk
+
+install: $(BUILD)/rbloupe ## copy it to DESTDIR/PREFIX/bin
+	$(Q)install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/rbloupe
 
 clean: ## remove build/
 	$(Q)rm -rf $(BUILD)

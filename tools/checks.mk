@@ -1,0 +1,87 @@
+# The targets that install what they need, and then build in a second make that can see it.
+
+FUZZ_SECONDS ?= 60
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+JOBS      = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+SUBMAKE   = tools/build.sh $(MAKE) --no-print-directory $(JOBS)
+
+# The files among $(1) whose names hold a word of T, or all of them.
+selected = $(if $(T),$(sort $(foreach file,$(1),$(foreach word,$(T),\
+	$(if $(findstring $(word),$(notdir $(file))),$(file))))),$(sort $(1)))
+
+UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/unit/*_test.c)))
+E2E_FILES     := $(call selected,$(wildcard tests/e2e/*_test.rb))
+FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
+
+.PHONY: setup demo test unit sanitized fuzz lint format
+.PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
+
+setup: ## install the packages and set up the Rubies that tests need (root)
+	$(Q)tools/packages.sh install build ruby test
+	$(Q)tools/rigs.sh
+
+demo: ## trace a small workload and show the reports (root)
+	$(Q)tools/packages.sh install build
+	+$(Q)$(SUBMAKE) all
+	$(Q)tools/demo.sh
+
+test: $(if $(E2E_FILES),setup) ## run the tests, or with T=WORD the files so named (root)
+	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES),all)
+	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(E2E_FILES)
+
+unit: sanitized ## run the unit tests, which need no root
+	$(Q)tools/test.sh $(UNIT_PROGRAMS)
+
+sanitized:
+	$(Q)tools/packages.sh install build unit
+	+$(Q)$(if $(UNIT_PROGRAMS),$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_PROGRAMS))
+
+fuzz: ## run each fuzz target for FUZZ_SECONDS, or with T=WORD those so named
+	$(Q)tools/packages.sh install build fuzz
+	+$(Q)$(if $(FUZZ_PROGRAMS),$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) \
+		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(FUZZ_PROGRAMS))
+	$(Q)tools/build.sh tools/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_PROGRAMS)
+
+C_FILES     = $(shell find bpf include tests tools user -name '*.[ch]' 2>/dev/null)
+SHELL_FILES = .ci/run $(shell find tools -name '*.sh')
+TIDY_FILES  = $(filter %.c,$(C_FILES))
+
+lint: ## run every linter, and build with warnings as errors
+	$(Q)tools/packages.sh install build unit ruby lint
+	+$(Q)$(SUBMAKE) --keep-going --output-sync BUILD=$(BUILD)/lint WERROR=1 \
+		lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
+
+format: ## format the C files
+	$(Q)clang-format -i $(C_FILES)
+
+lint-build: all layouts
+
+lint-format:
+	$(call say,FORMAT,'C')
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(TIDY_FILES:%.c=$(BUILD)/%.tidy)
+
+# The object stands for the source and every header that it includes. clang-tidy's count of the
+# warnings that it hid is shown only with a finding.
+$(BUILD)/%.tidy: $(BUILD)/%.o $(wildcard .clang-tidy */.clang-tidy)
+	$(call say,TIDY,$*.c)
+	$(Q)clang-tidy --quiet $*.c -- $(if $(filter bpf/%,$*),$(BPF_OPTIONS) -O2,$(C_OPTIONS)) \
+		>$@ 2>&1 || { cat $@; false; }
+
+lint-shell:
+	$(call say,SHELL,'scripts')
+	$(Q)shellcheck --external-sources $(SHELL_FILES)
+
+lint-ruby:
+	$(call say,RUBOCOP,'tests')
+	$(Q)/usr/bin/rubocop --format quiet --cache false
+
+node_modules/.package-lock.json: package-lock.json
+	$(call say,NPM,'eslint typescript')
+	$(Q)npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+
+lint-js: node_modules/.package-lock.json
+	$(call say,JS,'eslint tsc')
+	$(Q)node_modules/.bin/eslint --max-warnings 0 .
+	$(Q)node_modules/.bin/tsc --project jsconfig.json
