@@ -45,9 +45,13 @@ class Traffic
     @requests = requests
   end
 
-  # The product outgrows a machine integer for long names, and YJIT exits each time it does.
-  def shard(visitor)
-    visitor.each_byte.inject(7) { |hash, byte| (hash * 43) + byte } % 16
+  def route(path, query = nil)
+    query ? "#{path} with a query" : path.sub(/\d+/, ":id")
+  end
+
+  # YJIT compiles a splat for one length, and exits when a request has the other.
+  def routes
+    @requests.map { |request| route(*request.path.split("?")) }.tally
   end
 
   # Sizes pile up in the low bits of one number, until the shift overflows and YJIT exits.
@@ -61,8 +65,8 @@ class Traffic
   end
 
   def summary
-    JSON.generate(shards: @requests.map { |request| shard(request.visitor) }.tally,
-                  statuses: @requests.map(&:status).tally, fingerprint: fingerprint)
+    JSON.generate(routes: routes, fingerprint: fingerprint,
+                  statuses: @requests.map(&:status).tally)
   end
 end
 
