@@ -66,6 +66,8 @@ $(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS)
 
 $(filter $(BUILD)/user/trace/%,$(OBJECTS)): $(SKELETON)
 
+$(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flamegraph.js
+
 unit-tests: $(UNIT_TESTS)
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(ARCHIVE)

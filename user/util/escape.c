@@ -30,9 +30,21 @@ size_t utf8__decode(const char *bytes, size_t length, uint32_t *code)
 	return size;
 }
 
+struct range {
+	uint32_t first, last;
+};
+
+static bool is_in(uint32_t code, const struct range *ranges, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (code >= ranges[i].first && code <= ranges[i].last)
+			return true;
+	return false;
+}
+
 static bool is_printable(uint32_t code)
 {
-	static const uint32_t hidden[][2] = {
+	static const struct range hidden[] = {
 		{ 0x007F, 0x009F }, /* DEL and the C1 controls */
 		{ 0x061C, 0x061C }, /* Arabic letter mark */
 		{ 0x200E, 0x200F }, /* direction marks */
@@ -44,17 +56,14 @@ static bool is_printable(uint32_t code)
 
 	if (code < 0x7F)
 		return code >= ' ';
-	for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
-		if (code >= hidden[i][0] && code <= hidden[i][1])
-			return false;
-	return true;
+	return !is_in(code, hidden, ARRAY_SIZE(hidden));
 }
 
-static bool spell_nothing(struct buffer *out, uint32_t code)
+static bool spell_nul(struct buffer *out, uint32_t code)
 {
-	(void)out;
-	(void)code;
-	return false;
+	if (!code)
+		buffer__add(out, "\\x00");
+	return !code;
 }
 
 static bool spell_printable(struct buffer *out, uint32_t code)
@@ -127,7 +136,7 @@ char *escape__printable_copy(const char *bytes, size_t length)
 
 void escape__utf8(struct buffer *out, const char *bytes, size_t length)
 {
-	escape(out, bytes, length, spell_nothing);
+	escape(out, bytes, length, spell_nul);
 }
 
 void escape__xml(struct buffer *out, const char *bytes, size_t length)
@@ -140,4 +149,15 @@ void escape__yaml(struct buffer *out, const char *bytes, size_t length)
 	buffer__add(out, "\"");
 	escape(out, bytes, length, spell_yaml);
 	buffer__add(out, "\"");
+}
+
+size_t utf8__columns(uint32_t code)
+{
+	/* The main blocks of Hangul, kana, ideographs, full-width forms and emoji. */
+	static const struct range wide[] = {
+		{ 0x1100, 0x115F }, { 0x2E80, 0xA4CF },	  { 0xAC00, 0xD7A3 },	{ 0xF900, 0xFAFF },
+		{ 0xFF01, 0xFF60 }, { 0x1F300, 0x1FAFF }, { 0x20000, 0x3FFFD },
+	};
+
+	return code >= wide[0].first && is_in(code, wide, ARRAY_SIZE(wide)) ? 2 : 1;
 }

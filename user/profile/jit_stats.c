@@ -1,0 +1,224 @@
+#include "profile/jit_stats.h"
+
+#include <stdlib.h>
+
+#define EXIT_PREFIX "exit_"
+#define NEEDS_FLAG(what) what " is only kept with --yjit-stats"
+
+/* One process's counter, on its way into the sum. */
+struct part {
+	struct jit_counter counter;
+	uint32_t name;
+};
+
+struct parts {
+	struct part *items;
+	size_t count, capacity;
+	size_t with_exits; /* the processes that count exits by instruction */
+};
+
+/* exit_from_branch_stub shares the prefix, but is no instruction's and counts no side exits. */
+static bool counts_side_exits(const char *name)
+{
+	return strncmp(name, EXIT_PREFIX, strlen(EXIT_PREFIX)) == 0 &&
+	       strcmp(name, "exit_from_branch_stub") != 0;
+}
+
+static struct part part_of(const struct profile *profile, const struct process *process,
+			   const struct counter *counter)
+{
+	bool from_zero = process->from_birth && !process->forked;
+	struct part part = { { profile__name(profile, counter->name), counter->last, false, 0 },
+			     counter->name };
+
+	if (from_zero || (counter->in_first_reading && process->readings.count > 1))
+		part.counter.has_change = !__builtin_sub_overflow(
+			counter->last, from_zero ? 0 : counter->first, &part.counter.change);
+	return part;
+}
+
+static void add_parts(struct parts *parts, const struct profile *profile,
+		      const struct process *process)
+{
+	bool has_exits = false;
+
+	for (size_t i = 0; i < process->readings.counter_count; i++) {
+		struct part part = part_of(profile, process, &process->readings.counters[i]);
+
+		has_exits |= counts_side_exits(part.counter.name);
+		ARRAY_PUSH(parts->items, parts->count, parts->capacity, part);
+	}
+	parts->with_exits += has_exits;
+}
+
+/* A part starts with its counter, so this orders both. */
+static int by_name(const void *left, const void *right)
+{
+	const struct jit_counter *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+/* Sums the parts of one name into the first. False if the value overflows. */
+static bool sum_parts(struct part *parts, size_t count)
+{
+	struct jit_counter *sum = &parts[0].counter;
+
+	for (size_t i = 1; i < count; i++) {
+		const struct jit_counter *counter = &parts[i].counter;
+
+		if (__builtin_add_overflow(sum->value, counter->value, &sum->value))
+			return false;
+		if (!counter->has_change ||
+		    __builtin_add_overflow(sum->change, counter->change, &sum->change))
+			sum->has_change = false;
+	}
+	return true;
+}
+
+/* Returns whether `stats->exits` holds every process's exits. */
+static bool merge(struct jit_stats *stats, struct parts *parts)
+{
+	bool exits_known = parts->with_exits == stats->processes;
+
+	if (parts->count)
+		qsort(parts->items, parts->count, sizeof(*parts->items), by_name);
+	for (size_t first = 0, end = 0; first < parts->count; first = end) {
+		struct part *part = &parts->items[first];
+		bool summed;
+
+		while (end < parts->count && parts->items[end].name == part->name)
+			end++;
+		summed = sum_parts(part, end - first);
+		if (summed && end - first == stats->processes)
+			ARRAY_PUSH(stats->counters, stats->count, stats->capacity, part->counter);
+		/* Versions differ in their instructions, so one that a process lacks counts as 0.
+		 */
+		if (!counts_side_exits(part->counter.name))
+			continue;
+		if (!summed || part->counter.value > UINT64_MAX - stats->exits.total)
+			exits_known = false;
+		else if (part->counter.value)
+			TALLY_ADD(&stats->exits, part->counter.value, part->name);
+	}
+	tally__rank(&stats->exits);
+	return exits_known;
+}
+
+const struct jit_counter *jit_stats__find(const struct jit_stats *stats, const char *name)
+{
+	struct jit_counter key = { .name = name };
+
+	return stats->count ? bsearch(&key, stats->counters, stats->count, sizeof(key), by_name)
+			    : NULL;
+}
+
+static struct jit_figure known(long double value)
+{
+	return (struct jit_figure){ .value = value };
+}
+
+static struct jit_figure unknown(const char *reason)
+{
+	return (struct jit_figure){ .reason = reason };
+}
+
+static struct jit_figure input(const struct jit_stats *stats, const char *name,
+			       const char *if_missing)
+{
+	const struct jit_counter *counter = jit_stats__find(stats, name);
+
+	return counter ? known(counter->value) : unknown(if_missing);
+}
+
+/* a + sign * b */
+static struct jit_figure plus(struct jit_figure a, int sign, struct jit_figure b)
+{
+	if (a.reason || b.reason)
+		return a.reason ? a : b;
+	a.value += sign * b.value;
+	return a.value < 0 ? unknown("the counters contradict each other") : a;
+}
+
+static struct jit_figure ratio(int scale, struct jit_figure a, struct jit_figure b,
+			       const char *if_zero)
+{
+	if (a.reason || b.reason)
+		return a.reason ? a : b;
+	return b.value > 0 ? known(scale * a.value / b.value) : unknown(if_zero);
+}
+
+static struct jit_figure interpreted_insns(const struct jit_stats *stats)
+{
+	static const char reason[] = "this build of Ruby does not keep vm_insns_count";
+	struct jit_figure insns = input(stats, "vm_insns_count", reason);
+
+	/* Every program starts in the interpreter: taking 0 for a count would give a false 100%. */
+	return insns.value > 0 ? insns : unknown(reason);
+}
+
+#define AS_DERIVED_NAME(NAME, key, is_whole) \
+	derived[STAT_##NAME].name = (key);   \
+	derived[STAT_##NAME].whole = (is_whole);
+
+static void derive(struct jit_stats *stats, bool exits_known)
+{
+	struct jit_figure *derived = stats->derived;
+	struct jit_figure side =
+		exits_known ? known(stats->exits.total) : unknown(NEEDS_FLAG("exit_*"));
+	struct jit_figure retired =
+		plus(input(stats, "yjit_insns_count", NEEDS_FLAG("yjit_insns_count")), -1, side);
+
+	derived[STAT_SIDE_EXITS_TOTAL] = side;
+	derived[STAT_TOTAL_EXITS] = plus(
+		side, 1, input(stats, "leave_interp_return", NEEDS_FLAG("leave_interp_return")));
+	derived[STAT_RATIO_IN_YJIT] =
+		ratio(100, retired, plus(retired, 1, interpreted_insns(stats)), "nothing has run");
+	derived[STAT_AVG_LEN_IN_YJIT] =
+		ratio(1, retired, derived[STAT_TOTAL_EXITS], "JIT code has never exited");
+	derived[STAT_INVALIDATION_RATIO] = ratio(
+		100,
+		input(stats, "invalidation_count", "the process does not keep invalidation_count"),
+		input(stats, "compiled_block_count",
+		      "the process does not keep compiled_block_count"),
+		"no block has been compiled");
+	derived[STAT_COMPILE_TIME_MS] =
+		input(stats, "compile_time_ns", "the process does not keep compile_time_ns");
+	derived[STAT_COMPILE_TIME_MS].value /= NS_PER_MS;
+	DERIVED_STATS(AS_DERIVED_NAME)
+}
+
+struct jit_stats jit_stats__of(const struct profile *profile, const struct process_list *processes)
+{
+	struct jit_stats stats = { .at_exit = true };
+	struct parts parts = { 0 };
+	bool may_have_jit = false;
+
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct process *process = processes->items[i];
+
+		may_have_jit |= process->jit[0] || !process->jit_told;
+		if (!process->readings.count)
+			continue;
+		stats.processes++;
+		stats.at_exit &= process->readings.at_exit;
+		add_parts(&parts, profile, process);
+	}
+	if (stats.processes)
+		derive(&stats, merge(&stats, &parts));
+	else
+		stats.reason = may_have_jit ? "the JIT's counters were not read" : "no JIT is on";
+	free(parts.items);
+	return stats;
+}
+
+void jit_stats__free(struct jit_stats *stats)
+{
+	free(stats->counters);
+	tally__free(&stats->exits);
+}
+
+const char *jit_stats__exit_insn(const struct profile *profile, const struct tally_row *row)
+{
+	return profile__name(profile, row->key[0]) + strlen(EXIT_PREFIX);
+}

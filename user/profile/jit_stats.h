@@ -1,0 +1,54 @@
+/* The JIT's own counters, summed over some processes, and the figures derived from them. */
+#pragma once
+
+#include "profile/model.h"
+#include "profile/tally.h"
+
+struct jit_counter {
+	const char *name;
+	uint64_t value; /* at the last reading */
+	bool has_change;
+	int64_t change; /* over the recording */
+};
+
+/* X(NAME, key, whether it is a whole number) */
+#define DERIVED_STATS(X)                                   \
+	X(RATIO_IN_YJIT, "ratio_in_yjit", false)           \
+	X(AVG_LEN_IN_YJIT, "avg_len_in_yjit", false)       \
+	X(INVALIDATION_RATIO, "invalidation_ratio", false) \
+	X(COMPILE_TIME_MS, "compile_time_ms", false)       \
+	X(SIDE_EXITS_TOTAL, "side_exits_total", true)      \
+	X(TOTAL_EXITS, "total_exits", true)
+
+#define AS_DERIVED_STAT(name, key, whole) STAT_##name,
+enum derived_stat {
+	DERIVED_STATS(AS_DERIVED_STAT) DERIVED_STAT_COUNT
+};
+
+struct jit_figure {
+	const char *name;
+	bool whole;
+	const char *reason; /* why there is no value; else NULL */
+	long double value;  /* wide enough for every counter */
+};
+
+struct jit_stats {
+	size_t processes; /* those that were read; if none, only `reason` is set */
+	const char *reason;
+	bool at_exit;		      /* every last reading was made as its process exited */
+	struct jit_counter *counters; /* by name; only those that every process has */
+	size_t count, capacity;
+	struct jit_figure derived[DERIVED_STAT_COUNT];
+	/* The exit_* counters above 0, ranked. Key: a name. Known if STAT_SIDE_EXITS_TOTAL is. */
+	struct tally exits;
+};
+
+struct jit_stats jit_stats__of(const struct profile *profile, const struct process_list *processes);
+/* It suits __cleanup(). */
+void jit_stats__free(struct jit_stats *stats);
+
+/* NULL if the counter is missing. */
+const struct jit_counter *jit_stats__find(const struct jit_stats *stats, const char *name);
+
+/* The instruction that a row of `exits` counts. */
+const char *jit_stats__exit_insn(const struct profile *profile, const struct tally_row *row);

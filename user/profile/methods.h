@@ -1,0 +1,21 @@
+/* Time by method. A method is named by the index of one of its frames: see `frame.method`. */
+#pragma once
+
+#include "profile/model.h"
+#include "profile/tally.h"
+
+struct method_time {
+	uint64_t self;
+	uint64_t total; /* samples with the method anywhere in the stack, each counted once */
+};
+
+/* The CPU samples of these processes, indexed by method. The caller frees the array. */
+struct method_time *methods__times(const struct profile *profile,
+				   const struct process_list *processes);
+
+/* Ranks the Ruby methods by the samples that found them in the interpreter. Key: the method. */
+struct tally methods__interpreted(const struct profile *profile,
+				  const struct process_list *processes);
+
+/* Ranks waits in nanoseconds. Key: the method that names the wait, and the Ruby one that waited. */
+struct tally methods__waiting(const struct profile *profile, const struct process_list *processes);

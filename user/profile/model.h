@@ -1,0 +1,195 @@
+/*
+ * What a profile holds, for the reports to read. Every index in it is valid, whatever the events
+ * were. Every string is UTF-8 and owned by the profile, but may hold control characters.
+ */
+#pragma once
+
+#include "profile/id_map.h"
+#include "profile/profile.h"
+
+/* The tracer's deepest stack is about half of this. */
+#define MAX_STACK_DEPTH 8192
+
+/* The entries that every profile starts with. */
+enum {
+	NO_NAME = 0, /* the empty string */
+	UNKNOWN_PROCESS = 0,
+	UNKNOWN_THREAD = 0,
+};
+enum {
+	MISSING_FRAME,
+	NO_STACK_FRAME,
+	CUT_FRAME
+};
+enum {
+	ROOT_STACK,
+	MISSING_STACK,
+	NO_STACK
+}; /* the root has no frame, and nothing is counted on it */
+
+struct frame {
+	enum frame_kind kind;
+	uint32_t label, path; /* names */
+	uint32_t method;      /* the first frame that differs from this one only in `line` */
+	int64_t line, first_line;
+};
+
+struct stack {
+	uint32_t caller; /* always a smaller index */
+	uint32_t frame;
+	uint16_t depth;
+	bool unreadable; /* it holds a FRAME_UNKNOWN frame */
+};
+
+struct thread {
+	uint32_t process;
+	uint64_t tid;
+	const char *name, *ractor;
+	bool fiber;
+};
+
+enum measure {
+	MEASURE_SAMPLES,
+	MEASURE_WAITS,
+	MEASURE_EXITS,
+	MEASURE_COUNT
+};
+
+/* All that was counted of one kind on one stack of one thread. */
+struct count {
+	struct count_key {
+		enum measure measure;
+		uint32_t kind; /* enum place, enum wait or enum exit_kind */
+		uint32_t thread, stack;
+		uint32_t insn; /* a name, for exits */
+	} key;
+	uint64_t amount; /* samples, nanoseconds or exits */
+};
+
+struct counter {
+	uint32_t name;
+	bool in_first_reading;
+	uint64_t first, last;
+};
+
+struct readings {
+	uint64_t count;
+	bool at_exit; /* of the last one */
+	struct counter *counters;
+	size_t counter_count, counter_capacity;
+};
+
+/* The history of a process's exit_counting events. */
+struct counting {
+	bool told, ever, now;
+	bool late;    /* the process ran uncounted first */
+	bool stopped; /* at least once */
+	uint64_t first_ns, changed_ns;
+	uint64_t counted_ns; /* up to changed_ns */
+	char *reason;	     /* the last one given, or NULL */
+};
+
+struct process {
+	uint64_t pid, ns_pid;
+	char *title; /* the last one, or NULL */
+	const char *ruby, *binary, *container_id, *container_name, *pod;
+	const char *jit; /* empty while none is on */
+	bool jit_told, jit_built_in, full_stats;
+	bool forked, from_birth, ended;
+	uint64_t since_ns;
+	struct event_process_end end;
+	uint64_t totals[MEASURE_COUNT];
+	uint64_t samples[PLACE_COUNT];
+	uint64_t exits[EXIT_KIND_COUNT];
+	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */
+	struct count *counts;
+	size_t count_count, count_capacity;
+	struct counting counting;
+	struct readings readings;
+};
+
+struct notice {
+	uint32_t process;
+	const char *message;
+};
+
+/* Finds the index of an entry in some array by its key. */
+struct slots {
+	struct interner keys;
+	uint32_t *indexes;
+	size_t count, capacity;
+};
+
+struct profile {
+	bool started, ended, marked_incomplete;
+	bool wall, native;
+	uint64_t unix_ns, duration_ns;
+	uint64_t rate_hz; /* 0 when not known */
+	const char *version, *host, *kernel, *target, *exits_mode;
+	struct event_end tracer;
+
+	uint64_t totals[MEASURE_COUNT]; /* bounded, so that no sum of amounts overflows */
+	uint64_t lost[LOSS_COUNT];
+	uint64_t unreadable_samples;
+	uint64_t inconsistencies; /* ids that nothing defined, and events that cannot be true */
+
+	struct frame *frames;
+	size_t frame_count, frame_capacity;
+	struct stack *stacks;
+	size_t stack_count, stack_capacity;
+	struct process *processes;
+	size_t process_count, process_capacity;
+	struct thread *threads;
+	size_t thread_count, thread_capacity;
+	struct notice *notices;
+	size_t notice_count, notice_capacity;
+	uint64_t notices_left_out;
+
+	struct interner names, notice_keys;
+	struct id_map name_ids, frame_ids, stack_ids, process_ids, thread_ids;
+	struct slots method_slots, count_slots, counter_slots;
+};
+
+static inline const char *profile__name(const struct profile *profile, uint64_t name)
+{
+	return interner__at(&profile->names, (uint32_t)name);
+}
+
+static inline const struct frame *profile__leaf(const struct profile *profile, uint32_t stack)
+{
+	return &profile->frames[profile->stacks[stack].frame];
+}
+
+/* Some of a profile's processes. The pointers hold until its next event. */
+struct process_list {
+	const struct process **items;
+	size_t count;
+};
+
+/* All of them, in the order in which they appeared; the unknown one only if it has counts. */
+struct process_list profile__processes(const struct profile *profile);
+/* It suits __cleanup(). */
+void process_list__free(struct process_list *list);
+
+static inline bool process__is_known(const struct profile *profile, const struct process *process)
+{
+	return process != &profile->processes[UNKNOWN_PROCESS];
+}
+
+/* The longest part of a stack that ends in a Ruby frame, or ROOT_STACK. */
+uint32_t profile__ruby_stack(const struct profile *profile, uint32_t stack);
+
+/* Goes over the counts of one measure in a list of processes. */
+#define FOR_EACH_COUNT(count_, list, measure_)                                            \
+	for (size_t process_ = 0, at_ = 0; process_ < (list)->count; process_++, at_ = 0) \
+		for (const struct count *count_; /* NOLINT(*-parentheses) */              \
+		     ((count_) = process__next_count((list)->items[process_], (measure_), &at_));)
+
+static inline const struct count *process__next_count(const struct process *process,
+						      enum measure measure, size_t *at)
+{
+	while (*at < process->count_count)
+		if (process->counts[(*at)++].key.measure == measure)
+			return &process->counts[*at - 1];
+	return NULL;
+}

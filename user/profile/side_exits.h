@@ -1,0 +1,38 @@
+/* What the counts of side exits say, and how far they can be trusted. Every report asks here. */
+#pragma once
+
+#include "profile/model.h"
+#include "profile/tally.h"
+
+struct exit_count {
+	bool counted;	    /* if not, only `reason` is set */
+	bool exact;	    /* if not, the counts are lower bounds */
+	const char *reason; /* why they are not counted or not exact; else NULL */
+	uint64_t by_kind[EXIT_KIND_COUNT];
+	/* These are negative when they are not known. */
+	double from_s;	 /* when counting first began, since the start of the recording */
+	double coverage; /* the share of the processes' time in the recording that was counted */
+};
+
+/* Processes without a JIT have no exits, so they take nothing from the others' exactness. */
+struct exit_count side_exits__count(const struct profile *profile,
+				    const struct process_list *processes);
+
+/* The parts of a site's key. The line is an int64_t, and the others are names. */
+enum {
+	SITE_INSN,
+	SITE_LABEL,
+	SITE_PATH,
+	SITE_LINE
+};
+
+/* These rank side exits by site, and by instruction (key: its name). */
+struct tally side_exits__sites(const struct profile *profile, const struct process_list *processes);
+struct tally side_exits__insns(const struct tally *sites);
+
+#define SITE_CALLERS TALLY_KEY_PARTS
+
+/* Ranks one site's exits by its nearest callers. Key: frames plus one, nearest first, then 0s. */
+struct tally side_exits__callers(const struct profile *profile,
+				 const struct process_list *processes,
+				 const struct tally_row *site);

@@ -1,0 +1,60 @@
+#include "profile/tally.h"
+
+#include <stdlib.h>
+
+void tally__add(struct tally *tally, struct tally_row row)
+{
+	ARRAY_PUSH(tally->rows, tally->count, tally->capacity, row);
+	tally->total += row.count;
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct tally_row *a = left, *b = right;
+
+	for (size_t i = 0; i < TALLY_KEY_PARTS; i++)
+		if (a->key[i] != b->key[i])
+			return COMPARE(a->key[i], b->key[i]);
+	return 0;
+}
+
+static int by_count(const void *left, const void *right)
+{
+	const struct tally_row *a = left, *b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count) : by_key(a, b);
+}
+
+void tally__merge(struct tally *tally)
+{
+	size_t last = 0;
+
+	if (!tally->count)
+		return;
+	qsort(tally->rows, tally->count, sizeof(*tally->rows), by_key);
+	for (size_t i = 1; i < tally->count; i++) {
+		if (by_key(&tally->rows[last], &tally->rows[i]) == 0)
+			tally->rows[last].count += tally->rows[i].count;
+		else
+			tally->rows[++last] = tally->rows[i];
+	}
+	tally->count = last + 1;
+}
+
+void tally__rank(struct tally *tally)
+{
+	tally__merge(tally);
+	if (tally->count)
+		qsort(tally->rows, tally->count, sizeof(*tally->rows), by_count);
+}
+
+size_t tally__top(const struct tally *tally, size_t limit)
+{
+	return tally->count < limit ? tally->count : limit;
+}
+
+void tally__free(struct tally *tally)
+{
+	free(tally->rows);
+	*tally = (struct tally){ 0 };
+}

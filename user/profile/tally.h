@@ -1,0 +1,34 @@
+/* Sums counts by a key of a few numbers, and ranks the sums. */
+#pragma once
+
+#include "util/common.h"
+
+#define TALLY_KEY_PARTS 4
+
+/* Orders two numbers, as qsort wants. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct tally_row {
+	uint64_t key[TALLY_KEY_PARTS];
+	uint64_t count;
+};
+
+/* A zeroed struct is empty. */
+struct tally {
+	struct tally_row *rows;
+	size_t count, capacity;
+	uint64_t total;
+};
+
+#define TALLY_ADD(tally, amount, ...) \
+	tally__add((tally), (struct tally_row){ .key = { __VA_ARGS__ }, .count = (amount) })
+
+void tally__add(struct tally *tally, struct tally_row row);
+/* Sorts the rows by key, and merges those with equal keys. */
+void tally__merge(struct tally *tally);
+/* Merges the rows, and puts the largest first. Ties stay in the order of their keys. */
+void tally__rank(struct tally *tally);
+/* How many rows a list of at most `limit` shows. */
+size_t tally__top(const struct tally *tally, size_t limit);
+/* It suits __cleanup(). */
+void tally__free(struct tally *tally);

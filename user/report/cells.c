@@ -1,0 +1,50 @@
+#include "report/cells.h"
+
+#include "report/names.h"
+
+/* A longer name loses its modules before the table has to cut it. */
+#define LONG_METHOD_COLUMNS 48
+
+void cells__share(struct table *table, uint64_t count, uint64_t total)
+{
+	table__cell(table, words__number(count).text);
+	table__cell(table, words__percent((double)count, (double)total, 1).text);
+}
+
+void cells__method_columns(struct table *table)
+{
+	table__column(table, "METHOD", COLUMN_TEXT);
+	table__column(table, "LOCATION", COLUMN_PATH);
+}
+
+void cells__label(struct table *table, const char *label)
+{
+	if (text__columns(label) > LONG_METHOD_COLUMNS)
+		table__take_cell(table, names__without_modules(label));
+	else
+		table__cell(table, label);
+}
+
+void cells__method(struct table *table, const struct profile *profile, uint64_t method)
+{
+	char *label __cleanup(cleanup_free) = names__method(profile, &profile->frames[method]);
+
+	cells__label(table, label);
+	table__take_cell(table, names__definition(profile, &profile->frames[method]));
+}
+
+char *cells__exit_count(const struct exit_count *count)
+{
+	struct words exits =
+		words__count(count->by_kind[EXIT_KIND_SIDE], "side exit", "side exits");
+
+	if (!count->counted)
+		return xasprintf("Side exits were not counted: %s.", count->reason);
+	if (count->exact)
+		return xasprintf("%s, counted exactly.", exits.text);
+	if (count->coverage < 0)
+		return xasprintf("At least %s. Not exact: %s.", exits.text, count->reason);
+	return xasprintf("At least %s, counted from %.3f s, for %s of the time. Not exact: %s.",
+			 exits.text, count->from_s, words__percent(count->coverage, 1, 1).text,
+			 count->reason);
+}

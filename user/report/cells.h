@@ -1,0 +1,17 @@
+/* Cells and sentences that the text reports share. */
+#pragma once
+
+#include "profile/side_exits.h"
+#include "report/table.h"
+
+/* Two cells: the count, and its share of `total`. */
+void cells__share(struct table *table, uint64_t count, uint64_t total);
+
+/* The columns for a method's name and definition, and their cells. */
+void cells__method_columns(struct table *table);
+void cells__method(struct table *table, const struct profile *profile, uint64_t method);
+/* The cell for a name alone. */
+void cells__label(struct table *table, const char *label);
+
+/* "1,200 side exits, counted exactly", or the bound with its coverage, or why there is no count. */
+char *cells__exit_count(const struct exit_count *count);

@@ -1,0 +1,392 @@
+/* The `exits` format: how well the JIT does for each process, and where code leaves it. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "profile/jit_stats.h"
+#include "profile/methods.h"
+#include "report/caveats.h"
+#include "report/cells.h"
+#include "report/formats.h"
+#include "report/names.h"
+
+#define TOP_INSNS 20
+#define TOP_SITES 10
+#define TOP_CALLERS 2
+#define TOP_INTERPRETED 10
+#define SHOWN_RUBIES 4
+
+/* The report on one process, or on several merged. */
+struct page {
+	const struct profile *profile;
+	const struct process_list *processes;
+	struct jit_stats stats;
+	struct exit_count exits;
+	uint64_t samples, jit_samples;
+	FILE *out;
+};
+
+static void write_rubies(const struct page *page)
+{
+	struct interner rubies __cleanup(interner__free) = { 0 };
+	struct buffer list __cleanup(buffer__free) = { 0 };
+
+	for (size_t i = 0; i < page->processes->count; i++) {
+		const struct process *process = page->processes->items[i];
+		char *ruby __cleanup(cleanup_free) =
+			xasprintf("%s (JIT: %s)", process->ruby[0] ? process->ruby : "n/a",
+				  names__jit(process));
+
+		interner__add_string(&rubies, ruby);
+	}
+	for (uint32_t i = 0; i < rubies.count && i < SHOWN_RUBIES; i++)
+		buffer__printf(&list, "%s%s", i ? ", " : "", interner__at(&rubies, i));
+	if (rubies.count > SHOWN_RUBIES)
+		buffer__printf(&list, " and %zu more", rubies.count - SHOWN_RUBIES);
+	text__wrapped(page->out, 0, "Ruby: %s", buffer__string(&list));
+}
+
+static void warn(const struct page *page, size_t count, const char *problem, const char *cure)
+{
+	if (count && page->processes->count == 1)
+		text__wrapped(page->out, 0, "Warning: %s. %s", problem, cure);
+	else if (count)
+		text__wrapped(page->out, 0, "Warning: %s in %zu of %zu processes. %s", problem,
+			      count, page->processes->count, cure);
+}
+
+/* Returns whether any process may have a JIT on. */
+static bool write_header(const struct page *page, const char *name)
+{
+	const struct profile *profile = page->profile;
+	size_t off = 0, absent = 0;
+
+	text__wrapped(page->out, 0, "Exit report for %s", name);
+	text__line(page->out, "Date: %s, for %s",
+		   profile->started ? words__date(profile->unix_ns).text : "n/a",
+		   words__seconds(profile->duration_ns).text);
+	write_rubies(page);
+	for (size_t i = 0; i < page->processes->count; i++) {
+		const struct process *process = page->processes->items[i];
+
+		off += process->jit_told && !process->jit[0] && process->jit_built_in;
+		absent += process->jit_told && !process->jit[0] && !process->jit_built_in;
+	}
+	warn(page, off, "the JIT is off", "Start Ruby with --yjit, or call RubyVM::YJIT.enable.");
+	warn(page, absent, "the JIT is not built in", "Use Ruby 3.3 or later, built with YJIT.");
+	return off + absent < page->processes->count || page->exits.counted;
+}
+
+static struct table figure_table(void)
+{
+	struct table table = { .indent = 2, .uncut = true };
+
+	table__column(&table, NULL, COLUMN_TEXT);
+	table__column(&table, NULL, COLUMN_NUMBER);
+	table__column(&table, NULL, COLUMN_TEXT);
+	return table;
+}
+
+static void add_figure(struct table *table, const char *name, const char *value, const char *remark)
+{
+	table__cell(table, name);
+	table__cell(table, value);
+	table__cell(table, remark);
+}
+
+static void add_derived(struct table *table, const struct page *page, enum derived_stat which)
+{
+	const struct jit_figure *figure = &page->stats.derived[which];
+	struct words value = { "n/a" };
+
+	if (page->stats.reason)
+		return;
+	if (figure->reason) {
+		add_figure(table, figure->name, value.text, figure->reason);
+		return;
+	}
+	if (which == STAT_RATIO_IN_YJIT || which == STAT_INVALIDATION_RATIO)
+		value = words__percent((double)figure->value, 100, 2);
+	else if (figure->whole && figure->value <= UINT64_MAX)
+		value = words__number((uint64_t)figure->value);
+	else
+		snprintf(value.text, sizeof(value.text), "%.1Lf", figure->value);
+	add_figure(table, figure->name, value.text, "");
+}
+
+static void add_counter(struct table *table, const struct page *page, const char *name)
+{
+	const struct jit_counter *counter = jit_stats__find(&page->stats, name);
+	char *change __cleanup(cleanup_free) = NULL;
+	uint64_t size;
+
+	if (!counter) {
+		add_figure(table, name, "n/a", "not among the counters that were read");
+		return;
+	}
+	size = counter->change < 0 ? -(uint64_t)counter->change : (uint64_t)counter->change;
+	change = xasprintf("%c%s in the recording", counter->change < 0 ? '-' : '+',
+			   words__number(size).text);
+	add_figure(table, name, words__number(counter->value).text,
+		   counter->has_change ? change : "");
+}
+
+static void write_performance(const struct page *page)
+{
+	struct table table = figure_table();
+	size_t read = page->stats.processes;
+
+	fputs("\nYJIT Performance Metrics\n", page->out);
+	add_figure(&table, "time in JIT code",
+		   words__percent((double)page->jit_samples, (double)page->samples, 1).text,
+		   page->samples
+			   ? words__count(page->samples, "sample in all", "samples in all").text
+			   : "no samples");
+	add_derived(&table, page, STAT_RATIO_IN_YJIT);
+	add_derived(&table, page, STAT_AVG_LEN_IN_YJIT);
+	add_derived(&table, page, STAT_SIDE_EXITS_TOTAL);
+	add_derived(&table, page, STAT_TOTAL_EXITS);
+	table__finish(&table, page->out);
+	if (page->stats.reason)
+		text__line(page->out, "  Counters are n/a: %s.", page->stats.reason);
+	else
+		text__line(page->out, "  Counters run from the start of the VM to %s.",
+			   page->stats.at_exit ? "its exit" : "the last reading, not to its exit");
+	if (read && page->processes->count > 1)
+		text__wrapped(page->out, 2,
+			      "They are sums over %zu of %zu processes; a forked process starts "
+			      "with its parent's counts.",
+			      read, page->processes->count);
+}
+
+/* A section with the counters that `names` lists up to a NULL, and then derived figures. */
+static void write_counters(const struct page *page, const char *heading, const char *const *names,
+			   const enum derived_stat *derived, size_t derived_count)
+{
+	struct table table = figure_table();
+
+	fprintf(page->out, "\n%s\n", heading);
+	if (page->stats.reason) {
+		text__line(page->out, "  n/a: %s", page->stats.reason);
+		return;
+	}
+	for (; *names; names++)
+		add_counter(&table, page, *names);
+	for (size_t i = 0; i < derived_count; i++)
+		add_derived(&table, page, derived[i]);
+	table__finish(&table, page->out);
+}
+
+static void write_compilation(const struct page *page)
+{
+	static const char *const code[] = { "inline_code_size", "outlined_code_size",
+					    "code_region_size", "code_gc_count", NULL };
+	static const char *const compiled[] = { "compiled_iseq_count", "compiled_block_count",
+						"compiled_branch_count", "invalidation_count",
+						NULL };
+	static const enum derived_stat derived[] = { STAT_INVALIDATION_RATIO,
+						     STAT_COMPILE_TIME_MS };
+
+	write_counters(page, "Code Generation", code, NULL, 0);
+	write_counters(page, "Compilation Statistics", compiled, derived, ARRAY_SIZE(derived));
+}
+
+static void write_insns(const struct page *page, const struct tally *insns, bool from_counters)
+{
+	struct table table = { .indent = 2 };
+	uint64_t rest = insns->total;
+
+	if (!insns->count)
+		return;
+	table__column(&table, "EXITS", COLUMN_NUMBER);
+	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
+	for (size_t i = 0; i < tally__top(insns, TOP_INSNS); i++) {
+		const struct tally_row *row = &insns->rows[i];
+
+		cells__share(&table, row->count, insns->total);
+		table__cell(&table, from_counters ? jit_stats__exit_insn(page->profile, row)
+						  : names__insn(page->profile, row->key[0]));
+		rest -= row->count;
+	}
+	if (rest) {
+		cells__share(&table, rest, insns->total);
+		table__take_cell(&table, xasprintf("(%zu more)", insns->count - TOP_INSNS));
+	}
+	table__finish(&table, page->out);
+}
+
+static void write_exit_statistics(const struct page *page, const struct tally *sites)
+{
+	char *sentence __cleanup(cleanup_free) = cells__exit_count(&page->exits);
+	struct tally insns __cleanup(tally__free) = side_exits__insns(sites);
+
+	fputs("\nExit Statistics\n", page->out);
+	text__wrapped(page->out, 2, "%s", sentence);
+	write_insns(page, &insns, false);
+	if (page->exits.counted || page->stats.reason ||
+	    page->stats.derived[STAT_SIDE_EXITS_TOTAL].reason)
+		return;
+	text__line(page->out, "  The VM's own counters have %s since its start.",
+		   words__count(page->stats.exits.total, "side exit", "side exits").text);
+	write_insns(page, &page->stats.exits, true);
+}
+
+static void write_callers(const struct page *page, const struct tally_row *site)
+{
+	const struct profile *profile = page->profile;
+	struct tally callers __cleanup(tally__free) =
+		side_exits__callers(profile, page->processes, site);
+
+	for (size_t i = 0; i < tally__top(&callers, TOP_CALLERS); i++) {
+		const struct tally_row *row = &callers.rows[i];
+		struct words share = words__percent((double)row->count, (double)site->count, 0);
+
+		for (size_t depth = 0; depth < SITE_CALLERS && row->key[depth]; depth++) {
+			const struct frame *frame = &profile->frames[row->key[depth] - 1];
+			char *text __cleanup(cleanup_free) =
+				frame->kind == FRAME_RUBY ? names__frame(profile, frame)
+							  : names__method(profile, frame);
+
+			text__line(page->out, "      %4s from %s", depth ? "" : share.text, text);
+		}
+	}
+}
+
+static void write_sites(const struct page *page, const struct tally *sites)
+{
+	const struct profile *profile = page->profile;
+
+	if (sites->count)
+		fputs("\nTop Exit Sites\n", page->out);
+	for (size_t i = 0; i < tally__top(sites, TOP_SITES); i++) {
+		const struct tally_row *site = &sites->rows[i];
+		char *location __cleanup(cleanup_free) =
+			names__location(profile__name(profile, site->key[SITE_PATH]),
+					(int64_t)site->key[SITE_LINE]);
+
+		text__line(page->out, "  %2zu. %s (%s) at %s in %s", i + 1,
+			   words__count(site->count, "exit", "exits").text,
+			   words__percent((double)site->count, (double)sites->total, 1).text,
+			   names__insn(profile, site->key[SITE_INSN]),
+			   profile__name(profile, site->key[SITE_LABEL]));
+		if (location[0])
+			text__line(page->out, "      %s", location);
+		write_callers(page, site);
+	}
+	if (sites->count > TOP_SITES)
+		text__line(page->out, "  and %s (see --format json)",
+			   words__count(sites->count - TOP_SITES, "more site", "more sites").text);
+}
+
+static void write_other_returns(const struct page *page)
+{
+	static const char *const kinds[EXIT_KIND_COUNT][2] = {
+		[EXIT_KIND_STUB] = { "stub exits", "a branch or entry could not be compiled" },
+		[EXIT_KIND_EXCEPTION_RETURN] = { "exception returns",
+						 "a frame that was entered by a handler returned" },
+		[EXIT_KIND_UNCLASSIFIED] = { "unclassified", "their kind could not be proved" },
+	};
+	struct table table = figure_table();
+
+	if (!page->exits.counted)
+		return;
+	fprintf(page->out, "\nOther Returns to the Interpreter (outside the total%s)\n",
+		page->exits.exact ? "" : "; lower bounds");
+	for (size_t kind = EXIT_KIND_SIDE + 1; kind < EXIT_KIND_COUNT; kind++)
+		add_figure(&table, kinds[kind][0], words__number(page->exits.by_kind[kind]).text,
+			   kinds[kind][1]);
+	table__finish(&table, page->out);
+}
+
+static void write_interpreted(const struct page *page)
+{
+	struct tally methods __cleanup(tally__free) =
+		methods__interpreted(page->profile, page->processes);
+	struct table table = { .indent = 2 };
+
+	fputs("\nHot Methods in the Interpreter\n", page->out);
+	if (!methods.count) {
+		fputs(page->samples ? "  No sample found a method in the interpreter.\n"
+				    : "  n/a: no samples\n",
+		      page->out);
+		return;
+	}
+	table__column(&table, "SAMPLES", COLUMN_NUMBER);
+	table__column(&table, "OF ALL", COLUMN_NUMBER);
+	cells__method_columns(&table);
+	for (size_t i = 0; i < tally__top(&methods, TOP_INTERPRETED); i++) {
+		cells__share(&table, methods.rows[i].count, page->samples);
+		cells__method(&table, page->profile, methods.rows[i].key[0]);
+	}
+	table__finish(&table, page->out);
+}
+
+static void write_page(const struct profile *profile, const struct process_list *processes,
+		       const char *name, FILE *out)
+{
+	struct tally sites __cleanup(tally__free) = side_exits__sites(profile, processes);
+	struct page page = {
+		.profile = profile,
+		.processes = processes,
+		.stats = jit_stats__of(profile, processes),
+		.exits = side_exits__count(profile, processes),
+		.out = out,
+	};
+
+	for (size_t i = 0; i < processes->count; i++) {
+		page.samples += processes->items[i]->totals[MEASURE_SAMPLES];
+		page.jit_samples += processes->items[i]->samples[PLACE_JIT];
+	}
+	if (write_header(&page, name)) {
+		write_performance(&page);
+		write_compilation(&page);
+		write_exit_statistics(&page, &sites);
+		write_sites(&page, &sites);
+		write_other_returns(&page);
+	}
+	write_interpreted(&page);
+	jit_stats__free(&page.stats);
+}
+
+static char *page_name(const struct profile *profile, const struct process *process,
+		       enum report_group group_by)
+{
+	if (group_by == GROUP_NONE)
+		return xstrdup(profile->target[0] ? profile->target : "all processes");
+	if (group_by == GROUP_CONTAINER)
+		return names__container_group(profile, process);
+	return names__process(profile, process);
+}
+
+void exits__write(const struct profile *profile, const struct report_options *options, FILE *out)
+{
+	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	struct process_list members __cleanup(
+		process_list__free) = { xcalloc(all.count, sizeof(*all.items)), 0 };
+	bool merged = options->group_by == GROUP_NONE || options->group_by == GROUP_CONTAINER;
+	struct interner names __cleanup(interner__free) = { 0 };
+	struct tally order __cleanup(tally__free) = { 0 }; /* key: page, process, name */
+
+	for (size_t i = 0; i < all.count; i++) {
+		char *name __cleanup(cleanup_free) =
+			page_name(profile, all.items[i], options->group_by);
+		uint32_t number = interner__add_string(&names, name);
+
+		TALLY_ADD(&order, 1, merged ? number : i, i, number);
+	}
+	tally__merge(&order);
+	for (size_t i = 0; i < order.count; i++) {
+		const uint64_t *key = order.rows[i].key;
+
+		members.items[members.count++] = all.items[key[1]];
+		if (i + 1 < order.count && order.rows[i + 1].key[0] == key[0])
+			continue;
+		if (key[0])
+			fputs("\n\n", out);
+		write_page(profile, &members, interner__at(&names, (uint32_t)key[2]), out);
+		members.count = 0;
+	}
+	if (!all.count)
+		fputs("No Ruby process was traced.\n", out);
+	caveats__write(profile, out);
+}

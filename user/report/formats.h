@@ -1,0 +1,16 @@
+/* The writers behind the table of formats. Each gets a source that the profile has. */
+#pragma once
+
+#include "profile/model.h"
+#include "report/report.h"
+
+#define DECLARE_FORMAT(name)                                                                    \
+	void name##__write(const struct profile *profile, const struct report_options *options, \
+			   FILE *out)
+
+DECLARE_FORMAT(collapsed);
+DECLARE_FORMAT(exits);
+DECLARE_FORMAT(flamegraph);
+DECLARE_FORMAT(json_report);
+DECLARE_FORMAT(stats);
+DECLARE_FORMAT(summary);

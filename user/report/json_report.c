@@ -1,0 +1,193 @@
+/* The `json` format: the time, counters and exit sites of each process. */
+#include <math.h>
+
+#include "profile/side_exits.h"
+#include "report/formats.h"
+#include "report/values.h"
+
+#define AS_KEY(name, number, key) [number] = (key),
+
+static json_t *counts_by_key(const uint64_t *counts, const char *const *keys, size_t count)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		PUT(object, keys[i], values__count(counts[i]));
+	return object;
+}
+
+static json_t *lost_of(const uint64_t *lost)
+{
+	static const char *const keys[] = { LOSSES(AS_KEY) };
+
+	return counts_by_key(lost, keys, LOSS_COUNT);
+}
+
+static json_t *time_of(const struct process *process)
+{
+	static const char *const keys[] = { PLACES(AS_KEY) };
+	uint64_t samples = process->totals[MEASURE_SAMPLES];
+	json_t *object = samples ? json_object() : json_null();
+
+	for (size_t i = 0; samples && i < PLACE_COUNT; i++)
+		PUT(object, keys[i], values__real(100.0L * process->samples[i] / samples, 2));
+	return object;
+}
+
+static void add_stats(json_t *object, const struct profile *profile, const struct process *process)
+{
+	struct jit_stats stats __cleanup(jit_stats__free) =
+		jit_stats__of(profile, &(struct process_list){ &process, 1 });
+	json_t *values, *changes;
+
+	if (stats.reason) {
+		PUT(object, "stats", json_null());
+		PUT(object, "stats_reason", json_string(stats.reason));
+		return;
+	}
+	values = json_object();
+	changes = json_object();
+	for (size_t i = 0; i < stats.count; i++) {
+		PUT(values, stats.counters[i].name, values__count(stats.counters[i].value));
+		PUT(changes, stats.counters[i].name, values__change(&stats.counters[i]));
+	}
+	PUT(object, "stats", values);
+	PUT(object, "stats_reasons", values__add_derived(values, profile, &stats));
+	PUT(object, "stats_change", changes);
+	PUT(object, "stats_at_exit", json_boolean(stats.at_exit));
+}
+
+static json_t *sites_of(const struct profile *profile, const struct process_list *one)
+{
+	struct tally sites __cleanup(tally__free) = side_exits__sites(profile, one);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < sites.count; i++) {
+		const uint64_t *key = sites.rows[i].key;
+		json_t *site = json_object();
+
+		PUT(site, "insn", values__text(profile__name(profile, key[SITE_INSN])));
+		PUT(site, "method", values__text(profile__name(profile, key[SITE_LABEL])));
+		PUT(site, "path", values__text(profile__name(profile, key[SITE_PATH])));
+		PUT(site, "line",
+		    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
+		PUT(site, "count", values__count(sites.rows[i].count));
+		json_array_append_new(array, site);
+	}
+	return array;
+}
+
+static void add_exits(json_t *object, const struct profile *profile, const struct process *process)
+{
+	static const char *const kinds[] = { EXIT_KINDS(AS_KEY) };
+	struct process_list one = { &process, 1 };
+	struct exit_count count = side_exits__count(profile, &one);
+	uint64_t side = count.by_kind[EXIT_KIND_SIDE];
+	json_t *exits = count.counted ? json_object() : json_null();
+
+	PUT(object, "exits", exits);
+	if (!count.counted) {
+		PUT(object, "exits_reason", json_string(count.reason));
+		return;
+	}
+	PUT(exits, "exact", json_boolean(count.exact));
+	/* Rounded down, so that nearly all is not all. */
+	PUT(exits, "coverage", values__real(floor(count.coverage * 1e6 + 1e-6) / 1e6, 6));
+	PUT(exits, "total", count.exact ? values__count(side) : json_null());
+	if (!count.exact) {
+		PUT(exits, "at_least", values__count(side));
+		PUT(exits, "counted_from_s", values__real(count.from_s, 6));
+		PUT(exits, "reason", json_string(count.reason));
+	}
+	PUT(exits, "other_returns",
+	    counts_by_key(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
+	PUT(exits, "sites", sites_of(profile, &one));
+}
+
+static json_t *ending_of(const struct process *process)
+{
+	const struct event_process_end *end = &process->end;
+	json_t *object;
+
+	if (!process->ended)
+		return json_null();
+	object = json_object();
+	PUT(object, "at_s", values__seconds(end->until_ns));
+	PUT(object, "executed", json_boolean(end->executed));
+	PUT(object, "status",
+	    end->executed || end->signal ? json_null() : values__count(end->status));
+	PUT(object, "signal", end->signal ? values__count(end->signal) : json_null());
+	return object;
+}
+
+static json_t *process_of(const struct profile *profile, const struct process *process)
+{
+	json_t *object = values__process(profile, process);
+	bool known = process__is_known(profile, process);
+
+	PUT(object, "samples", values__count(process->totals[MEASURE_SAMPLES]));
+	PUT(object, "time", time_of(process));
+	PUT(object, "waiting_s",
+	    profile->wall ? values__seconds(process->totals[MEASURE_WAITS]) : json_null());
+	PUT(object, "binary", values__text(process->binary));
+	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
+	PUT(object, "ended", ending_of(process));
+	add_stats(object, profile, process);
+	add_exits(object, profile, process);
+	return object;
+}
+
+static json_t *tracer_of(const struct profile *profile)
+{
+	const struct event_end *tracer = &profile->tracer;
+	json_t *object;
+
+	if (!profile->ended)
+		return json_null();
+	object = json_object();
+	PUT(object, "user_cpu_s", values__seconds(tracer->user_cpu_ns));
+	PUT(object, "bpf_cpu_s",
+	    tracer->bpf_cpu_ns < 0 ? json_null() : values__seconds((uint64_t)tracer->bpf_cpu_ns));
+	PUT(object, "max_rss_bytes", values__count(tracer->max_rss_bytes));
+	return object;
+}
+
+static json_t *notices_of(const struct profile *profile)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < profile->notice_count; i++) {
+		const struct notice *notice = &profile->notices[i];
+		uint64_t pid = profile->processes[notice->process].pid;
+		json_t *object = json_object();
+
+		PUT(object, "pid",
+		    notice->process == UNKNOWN_PROCESS ? json_null() : values__count(pid));
+		PUT(object, "message", json_string(notice->message));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+void json_report__write(const struct profile *profile, const struct report_options *options,
+			FILE *out)
+{
+	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	json_t *report = values__recording(profile), *processes = json_array();
+
+	(void)options;
+	PUT(report, "target", values__text(profile->target));
+	PUT(report, "host", values__text(profile->host));
+	PUT(report, "kernel", values__text(profile->kernel));
+	PUT(report, "rbloupe", values__text(profile->version));
+	PUT(report, "lost", lost_of(profile->lost));
+	PUT(report, "unreadable_samples", values__count(profile->unreadable_samples));
+	PUT(report, "inconsistencies", values__count(profile->inconsistencies));
+	PUT(report, "notices", notices_of(profile));
+	PUT(report, "notices_left_out", values__count(profile->notices_left_out));
+	PUT(report, "tracer", tracer_of(profile));
+	for (size_t i = 0; i < all.count; i++)
+		json_array_append_new(processes, process_of(profile, all.items[i]));
+	PUT(report, "processes", processes);
+	values__print(report, out);
+}

@@ -1,0 +1,30 @@
+/* What reports call frames, processes and groups. Each `char *` is new, and not yet escaped. */
+#pragma once
+
+#include "profile/model.h"
+
+/* "Cart#total", "Array#map [c function]", "[gc marking]" */
+char *names__method(const struct profile *profile, const struct frame *frame);
+/* "/app/cart.rb:4"; empty without a path. */
+char *names__location(const char *path, int64_t line);
+/* Where a method begins; empty unless it is written in Ruby. */
+char *names__definition(const struct profile *profile, const struct frame *frame);
+/* "Cart#total - /app/cart.rb:4", as collapsed stacks have it. */
+char *names__frame(const struct profile *profile, const struct frame *frame);
+/* The label without modules: "block in Shop::Cart#total" becomes "block in Cart#total". */
+char *names__without_modules(const char *label);
+
+/* "puma: worker 0 (pid 12, container web)" */
+char *names__process(const struct profile *profile, const struct process *process);
+/* "container web (0123abcd4567)", or "host" */
+char *names__container_group(const struct profile *profile, const struct process *process);
+/* "thread main (tid 12, pid 12)" */
+char *names__thread(const struct profile *profile, const struct thread *thread);
+/* The container's name, else its short id; empty outside one. */
+char *names__container(const struct process *process);
+/* "yjit", "zjit", "off", "none" for a build without either, or "n/a". */
+const char *names__jit(const struct process *process);
+const char *names__insn(const struct profile *profile, uint64_t name);
+
+/* "every Ruby on web-1, 10.0 s at 99 Hz from 2026-12-25T10:00:00Z" */
+char *names__recording(const struct profile *profile);

@@ -1,0 +1,27 @@
+/* The stacks that --source and --group-by pick, as a tree in which equal texts are merged. */
+#pragma once
+
+#include "profile/call_tree.h"
+#include "report/report.h"
+
+struct stack_label {
+	const char *text;	   /* printable; NULL for a root that stands for no group */
+	const struct frame *frame; /* NULL for a group or an instruction */
+};
+
+struct stacks;
+
+/*
+ * With `as_lines`, no text holds a semicolon, and nodes come in the byte order of their paths
+ * joined by semicolons. A frame is then visited twice: as the end of a path, and as a caller.
+ */
+struct stacks *stacks__new(const struct profile *profile, const struct report_options *options,
+			   bool as_lines);
+void stacks__free(struct stacks *stacks);
+
+/* Walks one tree for each group, in the order of their texts. */
+void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visitor);
+
+size_t stacks__key_count(const struct stacks *stacks);
+/* It lives as long as `stacks`. */
+struct stack_label stacks__label(const struct stacks *stacks, uint32_t key);

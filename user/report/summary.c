@@ -1,0 +1,194 @@
+/* The `summary` format: a recording on one screen or two. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "profile/methods.h"
+#include "report/caveats.h"
+#include "report/cells.h"
+#include "report/formats.h"
+#include "report/names.h"
+
+#define TOP_PROCESSES 10
+#define TOP_METHODS 10
+#define TOP_WAITS 5
+#define TOP_SITES 5
+
+static void add_places(struct table *table, const uint64_t *samples)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < PLACE_COUNT; i++)
+		total += samples[i];
+	table__cell(table, words__number(total).text);
+	for (size_t i = 0; i < PLACE_COUNT; i++)
+		table__cell(table, words__percent((double)samples[i], (double)total, 0).text);
+}
+
+static void add_process(struct table *table, const struct profile *profile,
+			const struct process *process, bool containers)
+{
+	bool known = process__is_known(profile, process);
+
+	table__take_cell(table, known ? xasprintf("%" PRIu64, process->pid) : xstrdup("n/a"));
+	if (containers)
+		table__take_cell(table, names__container(process));
+	table__take_cell(table, known ? xasprintf("%s %s", process->ruby, names__jit(process))
+				      : xstrdup("n/a"));
+	add_places(table, process->samples);
+	table__cell(table, !known ? "(unknown process)" : process->title ? process->title : "");
+}
+
+/* One row for the processes that the list leaves out. */
+static void add_others(struct table *table, const struct process_list *all,
+		       const struct tally *busiest, bool containers)
+{
+	uint64_t samples[PLACE_COUNT] = { 0 };
+
+	for (size_t i = TOP_PROCESSES; i < busiest->count; i++)
+		for (size_t place = 0; place < PLACE_COUNT; place++)
+			samples[place] += all->items[busiest->rows[i].key[0]]->samples[place];
+	for (int i = 0; i < 2 + containers; i++)
+		table__cell(table, "");
+	add_places(table, samples);
+	table__take_cell(table, xasprintf("(%s)", words__count(busiest->count - TOP_PROCESSES,
+							       "more process", "more processes")
+							  .text));
+}
+
+static void write_processes(const struct profile *profile, const struct process_list *all,
+			    FILE *out)
+{
+	static const char *const places[PLACE_COUNT] = {
+		[PLACE_JIT] = "JIT", [PLACE_INTERPRETER] = "INTERP", [PLACE_NATIVE] = "NATIVE",
+		[PLACE_GC] = "GC",   [PLACE_JIT_COMPILE] = "COMP",   [PLACE_KERNEL] = "KERN",
+	};
+	struct tally busiest __cleanup(tally__free) = { 0 };
+	struct table table = { .indent = 2 };
+	bool containers = false;
+
+	for (size_t i = 0; i < all->count; i++) {
+		TALLY_ADD(&busiest, all->items[i]->totals[MEASURE_SAMPLES], i);
+		containers |= all->items[i]->container_id[0] || all->items[i]->container_name[0];
+	}
+	tally__rank(&busiest);
+	table__column(&table, "PID", COLUMN_NUMBER);
+	if (containers)
+		table__column(&table, "CONTAINER", COLUMN_TEXT);
+	table__column(&table, "RUBY", COLUMN_TEXT);
+	table__column(&table, "SAMPLES", COLUMN_NUMBER);
+	for (size_t i = 0; i < PLACE_COUNT; i++)
+		table__column(&table, places[i], COLUMN_TIGHT);
+	table__column(&table, "TITLE", COLUMN_TEXT);
+	for (size_t i = 0; i < tally__top(&busiest, TOP_PROCESSES); i++)
+		add_process(&table, profile, all->items[busiest.rows[i].key[0]], containers);
+	if (busiest.count > TOP_PROCESSES)
+		add_others(&table, all, &busiest, containers);
+	fputs("\nProcesses\n", out);
+	table__finish(&table, out);
+}
+
+static void write_top_methods(const struct profile *profile, const struct method_time *times,
+			      bool by_self, FILE *out)
+{
+	double samples = (double)profile->totals[MEASURE_SAMPLES];
+	struct tally top __cleanup(tally__free) = { 0 };
+	struct table table = { .indent = 2 };
+
+	for (size_t i = 0; i < profile->frame_count; i++)
+		if (by_self ? times[i].self : times[i].total)
+			TALLY_ADD(&top, by_self ? times[i].self : times[i].total, i);
+	tally__rank(&top);
+	table__column(&table, "SELF", COLUMN_NUMBER);
+	table__column(&table, "TOTAL", COLUMN_NUMBER);
+	cells__method_columns(&table);
+	for (size_t i = 0; i < tally__top(&top, TOP_METHODS); i++) {
+		uint64_t method = top.rows[i].key[0];
+
+		table__cell(&table, words__percent((double)times[method].self, samples, 1).text);
+		table__cell(&table, words__percent((double)times[method].total, samples, 1).text);
+		cells__method(&table, profile, method);
+	}
+	fprintf(out, "\nTop methods by %s time\n", by_self ? "self" : "total");
+	table__finish(&table, out);
+}
+
+static void write_methods(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	struct method_time *times;
+
+	if (!profile->totals[MEASURE_SAMPLES]) {
+		fputs("\nNo samples: no traced Ruby was caught running on a CPU.\n", out);
+		return;
+	}
+	times = methods__times(profile, all);
+	write_top_methods(profile, times, true, out);
+	write_top_methods(profile, times, false, out);
+	free(times);
+}
+
+static void write_waits(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	struct tally waits __cleanup(tally__free) = methods__waiting(profile, all);
+	struct table table = { .indent = 2 };
+
+	if (!waits.count)
+		return;
+	table__column(&table, "TIME", COLUMN_NUMBER);
+	table__column(&table, "WAIT", COLUMN_TEXT);
+	cells__method_columns(&table);
+	for (size_t i = 0; i < tally__top(&waits, TOP_WAITS); i++) {
+		table__cell(&table, words__seconds(waits.rows[i].count).text);
+		table__take_cell(&table,
+				 names__method(profile, &profile->frames[waits.rows[i].key[0]]));
+		cells__method(&table, profile, waits.rows[i].key[1]);
+	}
+	fputs("\nTop waits, summed over threads\n", out);
+	table__finish(&table, out);
+}
+
+static void write_exits(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	struct exit_count count = side_exits__count(profile, all);
+	char *sentence __cleanup(cleanup_free) = cells__exit_count(&count);
+	struct tally sites __cleanup(tally__free) = side_exits__sites(profile, all);
+	struct table table = { .indent = 2 };
+
+	fputs(sites.count ? "\nTop exit sites\n" : "\n", out);
+	text__wrapped(out, sites.count ? 2 : 0, "%s", sentence);
+	if (!sites.count)
+		return;
+	table__column(&table, "EXITS", COLUMN_NUMBER);
+	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
+	cells__method_columns(&table);
+	for (size_t i = 0; i < tally__top(&sites, TOP_SITES); i++) {
+		const uint64_t *key = sites.rows[i].key;
+
+		cells__share(&table, sites.rows[i].count, sites.total);
+		table__cell(&table, names__insn(profile, key[SITE_INSN]));
+		cells__label(&table, profile__name(profile, key[SITE_LABEL]));
+		table__take_cell(&table, names__location(profile__name(profile, key[SITE_PATH]),
+							 (int64_t)key[SITE_LINE]));
+	}
+	table__finish(&table, out);
+}
+
+void summary__write(const struct profile *profile, const struct report_options *options, FILE *out)
+{
+	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	char *recording __cleanup(cleanup_free) = names__recording(profile);
+
+	(void)options;
+	text__wrapped(out, 0, "%s of %s",
+		      words__count(profile->totals[MEASURE_SAMPLES], "sample", "samples").text,
+		      recording);
+	if (all.count) {
+		write_processes(profile, &all, out);
+		write_methods(profile, &all, out);
+		write_waits(profile, &all, out);
+		write_exits(profile, &all, out);
+	} else {
+		fputs("\nNo Ruby process was traced.\n", out);
+	}
+	caveats__write(profile, out);
+}

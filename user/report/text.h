@@ -1,0 +1,33 @@
+/* Numbers, dates and lines as people read them. None of it depends on the locale or time zone. */
+#pragma once
+
+#include "util/buffer.h"
+
+#define PAGE_COLUMNS 100
+#define ELLIPSIS "..."
+
+/* A short string that needs no freeing: `number(n).text` lives until the end of its statement. */
+struct words {
+	char text[64];
+};
+
+/* "1,234,567" */
+struct words words__number(uint64_t number);
+/* "1 sample", "1,200 samples" */
+struct words words__count(uint64_t number, const char *one, const char *many);
+/* "12.5%" with one decimal. Only nothing is "0.0%", only all is "100.0%"; "n/a" of no whole. */
+struct words words__percent(double part, double whole, int decimals);
+/* "10.0 s", "0.094 s" */
+struct words words__seconds(uint64_t ns);
+/* "2026-12-25T10:00:00Z" */
+struct words words__date(uint64_t unix_ns);
+
+/* Escapes the text, and prints it with a newline. */
+void text__line(FILE *out, const char *format, ...) __printf(2, 3);
+/* As text__line, broken between words to fit the page. Later lines are indented further. */
+void text__wrapped(FILE *out, int indent, const char *format, ...) __printf(3, 4);
+
+/* The rest take printable text. */
+size_t text__columns(const char *text);
+/* The length in bytes of the longest start of the text that fits in so many columns. */
+size_t text__fitting(const char *text, size_t columns);

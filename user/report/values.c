@@ -1,0 +1,135 @@
+#include "report/values.h"
+
+#include <math.h>
+
+#include "report/text.h"
+
+#define FORMAT_VERSION 1
+#define TOP_EXIT_REASONS 5
+
+json_t *values__count(uint64_t count)
+{
+	return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
+json_t *values__real(long double value, int decimals)
+{
+	long double scale = powl(10, decimals);
+
+	return value < 0 ? json_null() : json_real((double)(roundl(value * scale) / scale));
+}
+
+json_t *values__seconds(uint64_t ns)
+{
+	return values__real((long double)ns / NS_PER_S, 6);
+}
+
+json_t *values__text(const char *text)
+{
+	return text && text[0] ? json_string(text) : json_null();
+}
+
+json_t *values__recording(const struct profile *profile)
+{
+	json_t *object = json_object();
+
+	PUT(object, "format_version", json_integer(FORMAT_VERSION));
+	PUT(object, "date",
+	    profile->started ? json_string(words__date(profile->unix_ns).text) : json_null());
+	PUT(object, "duration_s", values__seconds(profile->duration_ns));
+	PUT(object, "rate_hz", profile->rate_hz ? values__count(profile->rate_hz) : json_null());
+	PUT(object, "complete", json_boolean(profile__is_complete(profile)));
+	return object;
+}
+
+static json_t *container_of(const struct process *process)
+{
+	json_t *object;
+
+	if (!process->container_id[0] && !process->container_name[0])
+		return json_null();
+	object = json_object();
+	PUT(object, "id", values__text(process->container_id));
+	PUT(object, "name", values__text(process->container_name));
+	if (process->pod[0])
+		PUT(object, "pod", json_string(process->pod));
+	return object;
+}
+
+json_t *values__process(const struct profile *profile, const struct process *process)
+{
+	bool known = process__is_known(profile, process);
+	json_t *object = json_object();
+
+	PUT(object, "pid", known ? values__count(process->pid) : json_null());
+	PUT(object, "ns_pid", process->ns_pid ? values__count(process->ns_pid) : json_null());
+	PUT(object, "title", values__text(process->title));
+	PUT(object, "ruby", values__text(process->ruby));
+	PUT(object, "jit", values__text(process->jit));
+	PUT(object, "container", container_of(process));
+	return object;
+}
+
+json_t *values__change(const struct jit_counter *counter)
+{
+	return counter->has_change ? json_integer(counter->change) : json_null();
+}
+
+static json_t *figure_value(const struct jit_figure *figure)
+{
+	if (figure->reason)
+		return json_null();
+	if (figure->whole && figure->value <= INT64_MAX)
+		return json_integer((json_int_t)figure->value);
+	return values__real(figure->value, 6);
+}
+
+static json_t *top_exit_reasons(const struct profile *profile, const struct tally *exits)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < tally__top(exits, TOP_EXIT_REASONS); i++)
+		PUT(object, jit_stats__exit_insn(profile, &exits->rows[i]),
+		    values__count(exits->rows[i].count));
+	return object;
+}
+
+json_t *values__add_derived(json_t *values, const struct profile *profile,
+			    const struct jit_stats *stats)
+{
+	const char *no_exits = stats->derived[STAT_SIDE_EXITS_TOTAL].reason;
+	json_t *reasons = json_object();
+
+	for (size_t i = 0; i < DERIVED_STAT_COUNT; i++) {
+		const struct jit_figure *figure = &stats->derived[i];
+
+		PUT(values, figure->name, figure_value(figure));
+		if (figure->reason)
+			PUT(reasons, figure->name, json_string(figure->reason));
+	}
+	PUT(values, "top_exit_reasons",
+	    no_exits ? json_null() : top_exit_reasons(profile, &stats->exits));
+	if (no_exits)
+		PUT(reasons, "top_exit_reasons", json_string(no_exits));
+	return reasons;
+}
+
+/* jansson escapes every other control character, but not DEL. */
+static int print_part(const char *bytes, size_t length, void *out)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (bytes[i] == '\x7F')
+			fputs("\\u007F", out);
+		else
+			fputc_unlocked(bytes[i], out);
+	}
+	return 0;
+}
+
+void values__print(json_t *value, FILE *out)
+{
+	json_dump_callback(value, print_part, out,
+			   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+	json_decref(value);
+}

@@ -1,0 +1,29 @@
+/* The parts that `json`, `stats` and `ps --json` share. Each returns a new reference. */
+#pragma once
+
+#include <jansson.h>
+
+#include "profile/jit_stats.h"
+
+/* Sets a key, and takes the value. */
+#define PUT(object, key, value) json_object_set_new((object), (key), (value))
+
+json_t *values__count(uint64_t count);
+/* Rounded; null if it is negative, which stands for unknown. */
+json_t *values__real(long double value, int decimals);
+json_t *values__seconds(uint64_t ns);
+/* null if it is NULL or empty. */
+json_t *values__text(const char *text);
+
+/* An object with the keys from `format_version` to `complete`. */
+json_t *values__recording(const struct profile *profile);
+/* An object with the keys from `pid` to `container`. */
+json_t *values__process(const struct profile *profile, const struct process *process);
+
+json_t *values__change(const struct jit_counter *counter);
+/* Adds the derived figures to `values`, and returns an object that says why any is null. */
+json_t *values__add_derived(json_t *values, const struct profile *profile,
+			    const struct jit_stats *stats);
+
+/* Prints JSON that is safe on a terminal, and releases it. */
+void values__print(json_t *value, FILE *out);
