@@ -14,7 +14,7 @@ enum output_file_flags {
 
 struct output_file;
 
-int output_file__open(struct output_file **file, const char *path, unsigned int flags,
+int output_file__open(struct output_file **opened, const char *path, unsigned int flags,
 		      struct error *error);
 
 /* Owned by the file. Writes need no checks: the first failure is kept for flush and commit. */
