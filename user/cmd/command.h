@@ -36,6 +36,7 @@ struct command {
 /* In the order that help lists them. X(name) is `const struct command name_command`. */
 /* clang-format off */
 #define COMMANDS(X)	\
+	X(report)	\
 	X(convert)	\
 	X(help)
 /* clang-format on */
