@@ -104,7 +104,7 @@ static const struct option_spec options[] = {
 	},
 	{
 		.name = "flame-min-width",
-		.value = "PIXELS",
+		.value = "PERCENT",
 		.help = "Leave narrower frames out of a flamegraph",
 		.parse = parse_width,
 		.offset = offsetof(struct output, options.flame_min_width),

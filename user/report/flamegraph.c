@@ -21,8 +21,8 @@ EMBED(flamegraph_script, "user/report/flamegraph.js");
 #define TEXT_INSET 3
 #define CHARACTER_WIDTH 6.7 /* of an 11-pixel monospace font */
 #define LINE_HEIGHT 18
-#define DEFAULT_MIN_WIDTH 0.1
 
+#define DEFAULT_MIN_WIDTH 0.01 /* percent */
 #define FEWEST_COLUMNS 3
 #define CAPTION_COUNT 4
 #define ALL_KEY UINT32_MAX
@@ -355,7 +355,7 @@ void flamegraph__write(const struct profile *profile, const struct report_option
 	graph->source = options->source;
 	graph->stacks = stacks__new(profile, options, false);
 	graph->all.key = ALL_KEY;
-	graph->least = expected_total(profile, options->source) * min_width / GRAPH_WIDTH;
+	graph->least = expected_total(profile, options->source) * min_width / 100;
 	graph->caption_numbers = xcalloc(stacks__key_count(graph->stacks), sizeof(uint32_t));
 	graph->out = out;
 	ARRAY_PUSH(graph->captions, graph->caption_count, graph->caption_capacity,

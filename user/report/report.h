@@ -29,7 +29,7 @@ extern const char *const report_group_names[GROUP_COUNT];
 struct report_options {
 	enum report_source source;
 	enum report_group group_by;
-	double flame_min_width; /* in pixels: narrower frames are left out; 0 for the default */
+	double flame_min_width; /* in percent: narrower frames are left out; 0 for the default */
 };
 
 struct report_format {
