@@ -64,7 +64,7 @@ lint-tidy: $(TIDY_FILES:%.c=$(BUILD)/%.tidy)
 
 # The object stands for the source and every header that it includes. clang-tidy's count of the
 # warnings that it hid is shown only with a finding.
-$(BUILD)/%.tidy: $(BUILD)/%.o $(wildcard .clang-tidy */.clang-tidy)
+$(BUILD)/%.tidy: $(BUILD)/%.o $(wildcard .clang-tidy */.clang-tidy */*/.clang-tidy)
 	$(call say,TIDY,$*.c)
 	$(Q)clang-tidy --quiet $*.c -- $(if $(filter bpf/%,$*),$(BPF_OPTIONS) -O2,$(C_OPTIONS)) \
 		>$@ 2>&1 || { cat $@; false; }
