@@ -3,7 +3,6 @@
 #include <stddef.h>
 
 #include <cmocka.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 
 #include "host/container.h"
 #include "host/state_file.h"
+#include "scratch_folder.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define OTHER "fedcba9876543210fedcba9876543210fedcba9876543210fedcba9876543210"
@@ -22,29 +22,21 @@
 	"\"]}]"
 #define RUNC_V2(path) "{\"cgroup_paths\":{\"\":\"/sys/fs/cgroup" path "\"}}"
 
-static char root[64];
+static const char *root;
 static struct containers *containers;
 
 static int make_root(void **state)
 {
-	(void)state;
-	snprintf(root, sizeof(root), "/tmp/rbloupe-container-XXXXXX");
-	assert_non_null(mkdtemp(root));
+	assert_int_equal(enter_scratch(state), 0);
+	root = *state;
 	containers = containers__new(root);
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	(void)status, (void)type, (void)walk;
-	return remove(path);
-}
-
 static int remove_root(void **state)
 {
-	(void)state;
 	containers__free(containers);
-	return nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	return remove_scratch(state);
 }
 
 /* Makes the folders above `path` in the root, clears its place, and returns its whole path. */
