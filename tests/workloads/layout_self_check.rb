@@ -2,10 +2,10 @@
 
 # Reads its own VM through the layout given as FIELD=VALUE arguments, compares that with what Ruby
 # says, and prints "ok FIELDS" or "wrong FIELDS" for each comparison. Runs on Ruby 2.5 and later.
-require 'objspace'
+require "objspace"
 
-LAYOUT = ARGV.map { |pair| pair.split('=') }.map { |name, value| [name.to_sym, value.to_i] }.to_h
-MEMORY = File.open('/proc/self/mem', 'rb')
+LAYOUT = ARGV.map { |pair| pair.split("=") }.map { |name, value| [name.to_sym, value.to_i] }.to_h
+MEMORY = File.open("/proc/self/mem", "rb")
 TYPED_DATA_POINTER = 32
 THREAD_STOPPED = 1
 THREAD_STOPPED_FOREVER = 2
@@ -18,7 +18,7 @@ def address(object)
 end
 
 def word(at, field = nil)
-  MEMORY.pread(8, at + (field ? LAYOUT.fetch(field) : 0)).unpack1('Q')
+  MEMORY.pread(8, at + (field ? LAYOUT.fetch(field) : 0)).unpack1("Q")
 end
 
 def int(at, field)
@@ -42,7 +42,7 @@ def list(owner, head_field, link_field)
 end
 
 def words(at)
-  MEMORY.pread(SEARCHED_BYTES, at).unpack('Q*')
+  MEMORY.pread(SEARCHED_BYTES, at).unpack("Q*")
 rescue SystemCallError, RangeError, EOFError
   []
 end
@@ -50,13 +50,14 @@ end
 def check(*fields)
   return if fields.any? { |field| LAYOUT.fetch(field) == -1 }
 
-  puts "#{yield ? 'ok' : 'wrong'} #{fields.join(' ')}"
+  verdict = yield ? "ok" : "wrong"
+  puts [verdict, *fields].join(" ")
 rescue SystemCallError, RangeError, EOFError
-  puts "wrong #{fields.join(' ')}"
+  puts ["wrong", *fields].join(" ")
 end
 
 def parked(&block)
-  Thread.new(&block).tap { |thread| Thread.pass until thread.status == 'sleep' }
+  Thread.new(&block).tap { |thread| Thread.pass until thread.status == "sleep" }
 end
 
 # Addresses must stay valid, and the three counts must differ.
@@ -65,7 +66,7 @@ GC.compact if LAYOUT[:gc_compact_count] != -1
 GC.start
 GC.disable
 
-Thread.current.name = 'checker'
+Thread.current.name = "checker"
 Fiber.new { nil }.resume
 reader, _writer = IO.pipe
 sleeper = parked { Thread.stop }
@@ -140,7 +141,7 @@ end
 
 if defined?(Ractor)
   Warning[:experimental] = false
-  ractor = Ractor.new(name: 'second') { Ractor.receive }
+  ractor = Ractor.new(name: "second") { Ractor.receive }
   check(:ractor_name) { word(data(ractor), :ractor_name) == address(ractor.name) }
   check(:ractor_id) { int(data(ractor), :ractor_id) == ractor.inspect[/\d+/].to_i }
   check(:vm_ractors, :ractor_link) do
