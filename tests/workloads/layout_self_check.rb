@@ -4,7 +4,10 @@
 # says, and prints "ok FIELDS" or "wrong FIELDS" for each comparison. Runs on Ruby 2.5 and later.
 require "objspace"
 
-LAYOUT = ARGV.map { |pair| pair.split("=") }.map { |name, value| [name.to_sym, value.to_i] }.to_h
+LAYOUT = ARGV.each_with_object({}) do |pair, layout|
+  name, value = pair.split("=")
+  layout[name.to_sym] = Integer(value)
+end
 MEMORY = File.open("/proc/self/mem", "rb")
 TYPED_DATA_POINTER = 32
 THREAD_STOPPED = 1
@@ -70,7 +73,7 @@ Thread.current.name = "checker"
 Fiber.new { nil }.resume
 reader, _writer = IO.pipe
 sleeper = parked { Thread.stop }
-blocked = parked { IO.select([reader]) }
+blocked = parked { reader.read(1) }
 finished = Thread.new { nil }.join
 main = data(Thread.current)
 ec = word(main, :thread_ec)

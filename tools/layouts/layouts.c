@@ -110,7 +110,7 @@ static int check(char **arguments)
 	int status = EXIT_SUCCESS;
 
 	for (; *arguments; arguments++) {
-		struct layout_release release;
+		struct layout_release release = {};
 		int failure = read_argument(*arguments, &release);
 
 		if (failure)
@@ -211,10 +211,10 @@ static int merge(struct table *table, char **arguments)
 	const struct layout_release *old = layout__releases(&count);
 	struct table known;
 
-	for (size_t i = 0; i < count; i++)
-		put_row(table, &old[i]);
+	table->rows = memcpy(xcalloc(count, sizeof(*old)), old, count * sizeof(*old));
+	table->count = table->capacity = count;
 	for (; *arguments; arguments++) {
-		struct layout_release release;
+		struct layout_release release = {};
 		int failure = read_argument(*arguments, &release);
 
 		if (failure)
