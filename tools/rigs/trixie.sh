@@ -40,7 +40,7 @@ rig_source() {
 
 # The gems are unpacked, not installed: tools/with-gems.sh runs any Ruby 3.3 with them.
 rig_gems() {
-	local root=$1 packages package
+	local root=$1 packages package extensions
 	local wanted=(rubocop puma ruby-railties ruby-actionpack ruby-activerecord ruby-sqlite3
 		ruby-stackprof)
 
@@ -58,7 +58,9 @@ rig_gems() {
 	cd "$root" || return
 	rm -r debs
 
-	ln -s x86_64-linux-gnu usr/lib/x86_64-linux-gnu/rubygems-integration/3.3.0/extensions/x86_64-linux
+	extensions=usr/lib/x86_64-linux-gnu/rubygems-integration/3.3.0/extensions
+	ln -s x86_64-linux-gnu "$extensions/x86_64-linux"
+	ln -s 3.3.0 "$extensions/x86_64-linux/3.3.0-static"
 	ln -s ../../share/ruby-unicode-display-width usr/lib/ruby/data
 	# Debian's extensions ask for its libruby by name. An empty one satisfies the loader, and
 	# their symbols then bind to the Ruby that is running.
