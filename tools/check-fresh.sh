@@ -34,6 +34,7 @@ enter() {
 		mount --rbind "/$folder" "$root/$folder"
 	done
 	mount -t tmpfs -o mode=755 tmpfs "$root/run"
+	mount -t tmpfs tmpfs "$root/dev/shm"
 	cd "$root" || exit
 	pivot_root . mnt
 	cd / || exit
