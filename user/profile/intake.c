@@ -37,7 +37,7 @@ static void replace_text(char **slot, struct text text)
 
 static uint32_t add_name(struct profile *profile, struct text text)
 {
-	char *copy __cleanup(cleanup_free) = copy_text(text);
+	__cleanup(cleanup_free) char *copy = copy_text(text);
 
 	return interner__add_string(&profile->names, copy);
 }

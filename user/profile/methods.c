@@ -28,8 +28,8 @@ static void leave(void *context, const struct tree_node *node)
 struct method_time *methods__times(const struct profile *profile,
 				   const struct process_list *processes)
 {
-	uint32_t *methods __cleanup(cleanup_free) = xcalloc(profile->frame_count, sizeof(*methods));
-	uint32_t *active __cleanup(cleanup_free) = xcalloc(profile->frame_count, sizeof(*active));
+	__cleanup(cleanup_free) uint32_t *methods = xcalloc(profile->frame_count, sizeof(*methods));
+	__cleanup(cleanup_free) uint32_t *active = xcalloc(profile->frame_count, sizeof(*active));
 	struct timing timing = { xcalloc(profile->frame_count, sizeof(*timing.times)), active };
 	struct call_tree *tree = call_tree__new(profile, methods);
 

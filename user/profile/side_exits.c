@@ -55,13 +55,12 @@ static double counted_ns(const struct profile *profile, const struct process *pr
 
 static void add_counts(struct exit_count *sum, const struct process *process)
 {
-	double from_s = (double)process->counting.first_ns / NS_PER_S;
-
+	sum->from_s = -1;
+	if (!sum->counted && process->counting.ever)
+		sum->from_s = (double)process->counting.first_ns / NS_PER_S;
 	sum->counted = true;
 	for (size_t kind = 0; kind < EXIT_KIND_COUNT; kind++)
 		sum->by_kind[kind] += process->exits[kind];
-	if (process->counting.ever && (sum->from_s < 0 || from_s < sum->from_s))
-		sum->from_s = from_s;
 }
 
 struct exit_count side_exits__count(const struct profile *profile,
@@ -70,6 +69,7 @@ struct exit_count side_exits__count(const struct profile *profile,
 	struct exit_count sum = { .from_s = -1, .coverage = -1 };
 	const char *idle_reason = "no Ruby process was seen";
 	double present = 0, counted = 0;
+	bool timed = false;
 
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
@@ -85,6 +85,7 @@ struct exit_count side_exits__count(const struct profile *profile,
 		}
 		if (!sum.reason)
 			sum.reason = reason;
+		timed |= process->counting.ever;
 		present += ns_between(process->since_ns, until_ns(profile, process));
 		counted += counted_ns(profile, process);
 	}
@@ -93,7 +94,7 @@ struct exit_count side_exits__count(const struct profile *profile,
 	sum.exact = !sum.reason;
 	if (sum.exact)
 		sum.coverage = 1;
-	else if (sum.from_s >= 0 && present > 0)
+	else if (timed && present > 0)
 		sum.coverage = counted < present ? counted / present : 1;
 	return sum;
 }

@@ -10,7 +10,7 @@ struct exit_count {
 	const char *reason; /* why they are not counted or not exact; else NULL */
 	uint64_t by_kind[EXIT_KIND_COUNT];
 	/* These are negative when they are not known. */
-	double from_s;	 /* when counting first began, since the start of the recording */
+	double from_s;	 /* when counting began, if it did in just one process */
 	double coverage; /* the share of the processes' time in the recording that was counted */
 };
 

@@ -58,7 +58,7 @@ static void write_notice(const struct profile *profile, const struct notice *not
 
 static void write_notices(const struct profile *profile, FILE *out)
 {
-	struct tally notices __cleanup(tally__free) = { 0 };
+	__cleanup(tally__free) struct tally notices = { 0 };
 	uint64_t more = profile->notices_left_out;
 
 	for (size_t i = 0; i < profile->notice_count; i++) {

@@ -27,7 +27,7 @@ void cells__label(struct table *table, const char *label)
 
 void cells__method(struct table *table, const struct profile *profile, uint64_t method)
 {
-	char *label __cleanup(cleanup_free) = names__method(profile, &profile->frames[method]);
+	__cleanup(cleanup_free) char *label = names__method(profile, &profile->frames[method]);
 
 	cells__label(table, label);
 	table__take_cell(table, names__definition(profile, &profile->frames[method]));
@@ -37,14 +37,16 @@ char *cells__exit_count(const struct exit_count *count)
 {
 	struct words exits =
 		words__count(count->by_kind[EXIT_KIND_SIDE], "side exit", "side exits");
+	struct words from = { "" };
 
 	if (!count->counted)
 		return xasprintf("Side exits were not counted: %s.", count->reason);
 	if (count->exact)
 		return xasprintf("%s, counted exactly.", exits.text);
+	if (count->from_s >= 0)
+		snprintf(from.text, sizeof(from.text), " from %.3f s,", count->from_s);
 	if (count->coverage < 0)
 		return xasprintf("At least %s. Not exact: %s.", exits.text, count->reason);
-	return xasprintf("At least %s, counted from %.3f s, for %s of the time. Not exact: %s.",
-			 exits.text, count->from_s, words__percent(count->coverage, 1, 1).text,
-			 count->reason);
+	return xasprintf("At least %s, counted%s for %s of the time. Not exact: %s.", exits.text,
+			 from.text, words__percent(count->coverage, 1, 1).text, count->reason);
 }

@@ -27,12 +27,12 @@ struct page {
 
 static void write_rubies(const struct page *page)
 {
-	struct interner rubies __cleanup(interner__free) = { 0 };
-	struct buffer list __cleanup(buffer__free) = { 0 };
+	__cleanup(interner__free) struct interner rubies = { 0 };
+	__cleanup(buffer__free) struct buffer list = { 0 };
 
 	for (size_t i = 0; i < page->processes->count; i++) {
 		const struct process *process = page->processes->items[i];
-		char *ruby __cleanup(cleanup_free) =
+		__cleanup(cleanup_free) char *ruby =
 			xasprintf("%s (JIT: %s)", process->ruby[0] ? process->ruby : "n/a",
 				  names__jit(process));
 
@@ -78,7 +78,7 @@ static bool write_header(const struct page *page, const char *name)
 
 static struct table figure_table(void)
 {
-	struct table table = { .indent = 2, .uncut = true };
+	struct table table = { .indent = 2, .width = SIZE_MAX };
 
 	table__column(&table, NULL, COLUMN_TEXT);
 	table__column(&table, NULL, COLUMN_NUMBER);
@@ -116,7 +116,7 @@ static void add_derived(struct table *table, const struct page *page, enum deriv
 static void add_counter(struct table *table, const struct page *page, const char *name)
 {
 	const struct jit_counter *counter = jit_stats__find(&page->stats, name);
-	char *change __cleanup(cleanup_free) = NULL;
+	__cleanup(cleanup_free) char *change = NULL;
 	uint64_t size;
 
 	if (!counter) {
@@ -217,8 +217,8 @@ static void write_insns(const struct page *page, const struct tally *insns, bool
 
 static void write_exit_statistics(const struct page *page, const struct tally *sites)
 {
-	char *sentence __cleanup(cleanup_free) = cells__exit_count(&page->exits);
-	struct tally insns __cleanup(tally__free) = side_exits__insns(sites);
+	__cleanup(cleanup_free) char *sentence = cells__exit_count(&page->exits);
+	__cleanup(tally__free) struct tally insns = side_exits__insns(sites);
 
 	fputs("\nExit Statistics\n", page->out);
 	text__wrapped(page->out, 2, "%s", sentence);
@@ -234,7 +234,7 @@ static void write_exit_statistics(const struct page *page, const struct tally *s
 static void write_callers(const struct page *page, const struct tally_row *site)
 {
 	const struct profile *profile = page->profile;
-	struct tally callers __cleanup(tally__free) =
+	__cleanup(tally__free) struct tally callers =
 		side_exits__callers(profile, page->processes, site);
 
 	for (size_t i = 0; i < tally__top(&callers, TOP_CALLERS); i++) {
@@ -243,7 +243,7 @@ static void write_callers(const struct page *page, const struct tally_row *site)
 
 		for (size_t depth = 0; depth < SITE_CALLERS && row->key[depth]; depth++) {
 			const struct frame *frame = &profile->frames[row->key[depth] - 1];
-			char *text __cleanup(cleanup_free) =
+			__cleanup(cleanup_free) char *text =
 				frame->kind == FRAME_RUBY ? names__frame(profile, frame)
 							  : names__method(profile, frame);
 
@@ -260,7 +260,7 @@ static void write_sites(const struct page *page, const struct tally *sites)
 		fputs("\nTop Exit Sites\n", page->out);
 	for (size_t i = 0; i < tally__top(sites, TOP_SITES); i++) {
 		const struct tally_row *site = &sites->rows[i];
-		char *location __cleanup(cleanup_free) =
+		__cleanup(cleanup_free) char *location =
 			names__location(profile__name(profile, site->key[SITE_PATH]),
 					(int64_t)site->key[SITE_LINE]);
 
@@ -300,7 +300,7 @@ static void write_other_returns(const struct page *page)
 
 static void write_interpreted(const struct page *page)
 {
-	struct tally methods __cleanup(tally__free) =
+	__cleanup(tally__free) struct tally methods =
 		methods__interpreted(page->profile, page->processes);
 	struct table table = { .indent = 2 };
 
@@ -324,7 +324,7 @@ static void write_interpreted(const struct page *page)
 static void write_page(const struct profile *profile, const struct process_list *processes,
 		       const char *name, FILE *out)
 {
-	struct tally sites __cleanup(tally__free) = side_exits__sites(profile, processes);
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, processes);
 	struct page page = {
 		.profile = profile,
 		.processes = processes,
@@ -360,15 +360,15 @@ static char *page_name(const struct profile *profile, const struct process *proc
 
 void exits__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
-	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	struct process_list members __cleanup(
 		process_list__free) = { xcalloc(all.count, sizeof(*all.items)), 0 };
 	bool merged = options->group_by == GROUP_NONE || options->group_by == GROUP_CONTAINER;
-	struct interner names __cleanup(interner__free) = { 0 };
-	struct tally order __cleanup(tally__free) = { 0 }; /* key: page, process, name */
+	__cleanup(interner__free) struct interner names = { 0 };
+	__cleanup(tally__free) struct tally order = { 0 }; /* key: page, process, name */
 
 	for (size_t i = 0; i < all.count; i++) {
-		char *name __cleanup(cleanup_free) =
+		__cleanup(cleanup_free) char *name =
 			page_name(profile, all.items[i], options->group_by);
 		uint32_t number = interner__add_string(&names, name);
 

@@ -1,5 +1,6 @@
 /* The `flamegraph` format: one SVG, root at the top. flamegraph.js adds zoom and search to it. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "report/caveats.h"
@@ -23,6 +24,7 @@ EMBED(flamegraph_script, "user/report/flamegraph.js");
 #define LINE_HEIGHT 18
 
 #define DEFAULT_MIN_WIDTH 0.01 /* percent */
+#define GAP_SHARE 0.15	       /* of a box, up to a pixel, sets it apart from the next */
 #define FEWEST_COLUMNS 3
 #define CAPTION_COUNT 4
 #define ALL_KEY UINT32_MAX
@@ -112,7 +114,7 @@ static struct captions captions_of(const struct profile *profile, struct stack_l
 {
 	const struct frame *frame = label.frame;
 	struct captions captions = { .full = label.text };
-	char *location __cleanup(cleanup_free) = NULL;
+	__cleanup(cleanup_free) char *location = NULL;
 	const char *name, *method;
 
 	if (!frame || frame->label == NO_NAME ||
@@ -147,7 +149,7 @@ static uint32_t caption_number(struct flamegraph *graph, uint32_t key)
 
 static void put_part(FILE *out, const char *text, size_t length)
 {
-	struct buffer xml __cleanup(buffer__free) = { 0 };
+	__cleanup(buffer__free) struct buffer xml = { 0 };
 
 	escape__xml(&xml, text, length);
 	fputs(buffer__string(&xml), out);
@@ -224,7 +226,7 @@ static void put_box(struct flamegraph *graph, const struct box *box)
 	fprintf(graph->out,
 		"<rect x=\"%.2f\" y=\"%" PRIu32
 		"\" width=\"%.2f\" height=\"%d\"/><text x=\"%.1f\" y=\"%" PRIu32 "\">",
-		x, y, width, ROW_HEIGHT - 1, x + TEXT_INSET, y + 12);
+		x, y, width - fmin(width * GAP_SHARE, 1), ROW_HEIGHT - 1, x + TEXT_INSET, y + 12);
 	put_caption(graph->out, &graph->captions[number], width);
 	fputs("</text></g>\n", graph->out);
 }
@@ -279,11 +281,11 @@ static int put_header(const struct flamegraph *graph, const struct caveats *cave
 		[SOURCE_WALL] = "Wall-clock time",
 		[SOURCE_EXITS] = "Side exits",
 	};
-	struct process_list all __cleanup(process_list__free) = profile__processes(graph->profile);
+	__cleanup(process_list__free) struct process_list all = profile__processes(graph->profile);
 	struct exit_count exits = side_exits__count(graph->profile, &all);
-	char *sentence __cleanup(cleanup_free) = cells__exit_count(&exits);
-	char *recording __cleanup(cleanup_free) = names__recording(graph->profile);
-	char *subtitle __cleanup(cleanup_free) =
+	__cleanup(cleanup_free) char *sentence = cells__exit_count(&exits);
+	__cleanup(cleanup_free) char *recording = names__recording(graph->profile);
+	__cleanup(cleanup_free) char *subtitle =
 		xasprintf("%s of %s", amount_of(graph, graph->all.total).text, recording);
 	int y = 26;
 

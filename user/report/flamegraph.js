@@ -14,6 +14,7 @@
 (() => {
   const XHTML = "http://www.w3.org/1999/xhtml";
   const FEWEST_COLUMNS = 3;
+  const GAP_SHARE = 0.15;
   const NARROWEST_IMAGE = 900;
   const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]/g;
 
@@ -66,13 +67,14 @@
   function place(box, x, width) {
     const [, rect, text] = Array.from(box.group.children);
     rect.setAttribute("x", String(x));
-    rect.setAttribute("width", String(width));
+    rect.setAttribute("width", String(width - Math.min(width * GAP_SHARE, 1)));
     text.setAttribute("x", String(x + inset));
     text.textContent = caption(box, width);
   }
 
   function draw() {
-    const imageWidth = Math.max(window.visualViewport?.width ?? innerWidth, NARROWEST_IMAGE);
+    const view = window.visualViewport;
+    const imageWidth = Math.max(view ? view.width * view.scale : innerWidth, NARROWEST_IMAGE);
     const scale = (imageWidth - 2 * margin) / zoomed.total;
     image.setAttribute("width", String(Math.floor(imageWidth)));
     for (const box of boxes) {

@@ -36,7 +36,7 @@ static json_t *time_of(const struct process *process)
 
 static void add_stats(json_t *object, const struct profile *profile, const struct process *process)
 {
-	struct jit_stats stats __cleanup(jit_stats__free) =
+	__cleanup(jit_stats__free) struct jit_stats stats =
 		jit_stats__of(profile, &(struct process_list){ &process, 1 });
 	json_t *values, *changes;
 
@@ -57,18 +57,26 @@ static void add_stats(json_t *object, const struct profile *profile, const struc
 	PUT(object, "stats_at_exit", json_boolean(stats.at_exit));
 }
 
-static json_t *sites_of(const struct profile *profile, const struct process_list *one)
+/* Sites repeat a few names, so they share one string for each, kept in `seen`. */
+static json_t *shared_name(json_t *seen, const char *name)
 {
-	struct tally sites __cleanup(tally__free) = side_exits__sites(profile, one);
+	if (!json_object_get(seen, name))
+		PUT(seen, name, values__text(name));
+	return json_incref(json_object_get(seen, name));
+}
+
+static json_t *sites_of(const struct profile *profile, const struct process_list *one, json_t *seen)
+{
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, one);
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < sites.count; i++) {
 		const uint64_t *key = sites.rows[i].key;
 		json_t *site = json_object();
 
-		PUT(site, "insn", values__text(profile__name(profile, key[SITE_INSN])));
-		PUT(site, "method", values__text(profile__name(profile, key[SITE_LABEL])));
-		PUT(site, "path", values__text(profile__name(profile, key[SITE_PATH])));
+		PUT(site, "insn", shared_name(seen, profile__name(profile, key[SITE_INSN])));
+		PUT(site, "method", shared_name(seen, profile__name(profile, key[SITE_LABEL])));
+		PUT(site, "path", shared_name(seen, profile__name(profile, key[SITE_PATH])));
 		PUT(site, "line",
 		    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
 		PUT(site, "count", values__count(sites.rows[i].count));
@@ -77,7 +85,8 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 	return array;
 }
 
-static void add_exits(json_t *object, const struct profile *profile, const struct process *process)
+static void add_exits(json_t *object, const struct profile *profile, const struct process *process,
+		      json_t *seen)
 {
 	static const char *const kinds[] = { EXIT_KINDS(AS_KEY) };
 	struct process_list one = { &process, 1 };
@@ -101,7 +110,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	}
 	PUT(exits, "other_returns",
 	    counts_by_key(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
-	PUT(exits, "sites", sites_of(profile, &one));
+	PUT(exits, "sites", sites_of(profile, &one, seen));
 }
 
 static json_t *ending_of(const struct process *process)
@@ -120,7 +129,8 @@ static json_t *ending_of(const struct process *process)
 	return object;
 }
 
-static json_t *process_of(const struct profile *profile, const struct process *process)
+static json_t *process_of(const struct profile *profile, const struct process *process,
+			  json_t *seen)
 {
 	json_t *object = values__process(profile, process);
 	bool known = process__is_known(profile, process);
@@ -133,7 +143,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
 	PUT(object, "ended", ending_of(process));
 	add_stats(object, profile, process);
-	add_exits(object, profile, process);
+	add_exits(object, profile, process, seen);
 	return object;
 }
 
@@ -172,8 +182,9 @@ static json_t *notices_of(const struct profile *profile)
 void json_report__write(const struct profile *profile, const struct report_options *options,
 			FILE *out)
 {
-	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	json_t *report = values__recording(profile), *processes = json_array();
+	json_auto_t *seen = json_object();
 
 	(void)options;
 	PUT(report, "target", values__text(profile->target));
@@ -187,7 +198,7 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	PUT(report, "notices_left_out", values__count(profile->notices_left_out));
 	PUT(report, "tracer", tracer_of(profile));
 	for (size_t i = 0; i < all.count; i++)
-		json_array_append_new(processes, process_of(profile, all.items[i]));
+		json_array_append_new(processes, process_of(profile, all.items[i], seen));
 	PUT(report, "processes", processes);
 	values__print(report, out);
 }

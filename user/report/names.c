@@ -43,8 +43,8 @@ char *names__definition(const struct profile *profile, const struct frame *frame
 
 char *names__frame(const struct profile *profile, const struct frame *frame)
 {
-	char *method __cleanup(cleanup_free) = names__method(profile, frame);
-	char *location __cleanup(cleanup_free) = NULL;
+	__cleanup(cleanup_free) char *method = names__method(profile, frame);
+	__cleanup(cleanup_free) char *location = NULL;
 
 	if (frame->kind == FRAME_C_METHOD)
 		return xasprintf("%s - (unknown)", method);
@@ -80,7 +80,7 @@ char *names__container(const struct process *process)
 
 char *names__process(const struct profile *profile, const struct process *process)
 {
-	char *container __cleanup(cleanup_free) = names__container(process);
+	__cleanup(cleanup_free) char *container = names__container(process);
 
 	if (!process__is_known(profile, process))
 		return xstrdup("unknown process");
@@ -91,8 +91,8 @@ char *names__process(const struct profile *profile, const struct process *proces
 
 char *names__container_group(const struct profile *profile, const struct process *process)
 {
-	char *container __cleanup(cleanup_free) = names__container(process);
-	char *id __cleanup(cleanup_free) = short_id(process);
+	__cleanup(cleanup_free) char *container = names__container(process);
+	__cleanup(cleanup_free) char *id = short_id(process);
 	struct buffer name = { 0 };
 
 	if (!process__is_known(profile, process))

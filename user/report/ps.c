@@ -24,8 +24,8 @@ static struct process_list processes_by_pid(const struct profile *profile)
 
 void report__write_ps(const struct profile *profile, FILE *out)
 {
-	struct process_list all __cleanup(process_list__free) = processes_by_pid(profile);
-	struct table table = { .uncut = true };
+	__cleanup(process_list__free) struct process_list all = processes_by_pid(profile);
+	struct table table = { .width = SIZE_MAX };
 
 	table__column(&table, "PID", COLUMN_NUMBER);
 	table__column(&table, "RUBY", COLUMN_TEXT);
@@ -34,7 +34,7 @@ void report__write_ps(const struct profile *profile, FILE *out)
 	table__column(&table, "TITLE", COLUMN_TEXT);
 	for (size_t i = 0; i < all.count; i++) {
 		const struct process *process = all.items[i];
-		char *container __cleanup(cleanup_free) = names__container(process);
+		__cleanup(cleanup_free) char *container = names__container(process);
 
 		table__take_cell(&table, xasprintf("%" PRIu64, process->pid));
 		table__cell(&table, process->ruby[0] ? process->ruby : "n/a");
@@ -47,7 +47,7 @@ void report__write_ps(const struct profile *profile, FILE *out)
 
 void report__write_ps_json(const struct profile *profile, FILE *out)
 {
-	struct process_list all __cleanup(process_list__free) = processes_by_pid(profile);
+	__cleanup(process_list__free) struct process_list all = processes_by_pid(profile);
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < all.count; i++)

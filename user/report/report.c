@@ -71,7 +71,7 @@ static bool has_wall(const struct profile *profile)
 static int check_source(const struct profile *profile, enum report_source source,
 			struct error *error)
 {
-	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	struct exit_count exits = side_exits__count(profile, &all);
 
 	if (source == SOURCE_WALL && !has_wall(profile)) {

@@ -65,7 +65,7 @@ static void add_spelling(struct stacks *stacks, struct stack_label label, char e
  */
 static uint32_t add_text(struct stacks *stacks, char *raw, const struct frame *frame)
 {
-	struct buffer text __cleanup(buffer__free) = { 0 };
+	__cleanup(buffer__free) struct buffer text = { 0 };
 	size_t known = stacks->texts.count;
 	struct stack_label label = { .frame = frame };
 	uint32_t number;
@@ -95,7 +95,7 @@ static uint32_t add_group(struct stacks *stacks, const struct thread *thread)
 {
 	const struct profile *profile = stacks->profile;
 	const struct process *process = &profile->processes[thread->process];
-	char *name __cleanup(cleanup_free) = NULL;
+	__cleanup(cleanup_free) char *name = NULL;
 
 	if (stacks->group_by == GROUP_THREAD)
 		name = names__thread(profile, thread);
@@ -111,7 +111,7 @@ static uint32_t add_group(struct stacks *stacks, const struct thread *thread)
 static void add_insns(struct stacks *stacks)
 {
 	const struct profile *profile = stacks->profile;
-	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 
 	for (size_t i = 0; i < profile->names.count; i++)
 		stacks->insn_keys[i] = NO_KEY;
@@ -146,7 +146,7 @@ static void slots_to_keys(uint32_t *slots, size_t count, const uint32_t *keys)
 static void sort_texts(struct stacks *stacks)
 {
 	const struct profile *profile = stacks->profile;
-	uint32_t *keys __cleanup(cleanup_free) = xcalloc(stacks->spelling_count, sizeof(*keys));
+	__cleanup(cleanup_free) uint32_t *keys = xcalloc(stacks->spelling_count, sizeof(*keys));
 
 	if (!stacks->spellings)
 		return;
@@ -218,7 +218,7 @@ void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visito
 {
 	const struct profile *profile = stacks->profile;
 	struct call_tree *tree = call_tree__new(profile, stacks->caller_keys);
-	struct tally picked __cleanup(tally__free) = { 0 };
+	__cleanup(tally__free) struct tally picked = { 0 };
 
 	for (size_t process = 0; process < profile->process_count; process++) {
 		const struct count *counts = profile->processes[process].counts;

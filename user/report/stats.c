@@ -19,7 +19,7 @@ static bool is_plain(const char *key)
 
 static void add_key(struct buffer *yaml, const char *key, const char *before_colon)
 {
-	struct buffer text __cleanup(buffer__free) = { 0 };
+	__cleanup(buffer__free) struct buffer text = { 0 };
 
 	if (is_plain(key))
 		buffer__add(&text, key);
@@ -73,8 +73,8 @@ static void add_inline(struct buffer *yaml, json_t *value)
 /* Prints a line for each member, and releases the object. */
 static void print_members(json_t *object, const char *first_margin, const char *margin, FILE *out)
 {
-	struct buffer yaml __cleanup(buffer__free) = { 0 };
-	char *new_line __cleanup(cleanup_free) = xasprintf("\n%s", margin);
+	__cleanup(buffer__free) struct buffer yaml = { 0 };
+	__cleanup(cleanup_free) char *new_line = xasprintf("\n%s", margin);
 	const char *key;
 	json_t *member;
 
@@ -109,7 +109,7 @@ static json_t *counters_of(const struct jit_stats *stats)
 
 static void print_process(const struct profile *profile, const struct process *process, FILE *out)
 {
-	struct jit_stats stats __cleanup(jit_stats__free) =
+	__cleanup(jit_stats__free) struct jit_stats stats =
 		jit_stats__of(profile, &(struct process_list){ &process, 1 });
 	json_t *head = values__process(profile, process), *derived, *reasons;
 
@@ -130,7 +130,7 @@ static void print_process(const struct profile *profile, const struct process *p
 
 void stats__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
-	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 
 	(void)options;
 	fputs("---\n", out);

@@ -12,6 +12,8 @@
 #define TOP_METHODS 10
 #define TOP_WAITS 5
 #define TOP_SITES 5
+/* Wider than the page, since workers differ only at the ends of their titles. */
+#define PROCESS_TABLE_COLUMNS 110
 
 static void add_places(struct table *table, const uint64_t *samples)
 {
@@ -62,8 +64,8 @@ static void write_processes(const struct profile *profile, const struct process_
 		[PLACE_JIT] = "JIT", [PLACE_INTERPRETER] = "INTERP", [PLACE_NATIVE] = "NATIVE",
 		[PLACE_GC] = "GC",   [PLACE_JIT_COMPILE] = "COMP",   [PLACE_KERNEL] = "KERN",
 	};
-	struct tally busiest __cleanup(tally__free) = { 0 };
-	struct table table = { .indent = 2 };
+	__cleanup(tally__free) struct tally busiest = { 0 };
+	struct table table = { .indent = 2, .width = PROCESS_TABLE_COLUMNS };
 	bool containers = false;
 
 	for (size_t i = 0; i < all->count; i++) {
@@ -73,7 +75,7 @@ static void write_processes(const struct profile *profile, const struct process_
 	tally__rank(&busiest);
 	table__column(&table, "PID", COLUMN_NUMBER);
 	if (containers)
-		table__column(&table, "CONTAINER", COLUMN_TEXT);
+		table__column(&table, "CONTAINER", COLUMN_PATH);
 	table__column(&table, "RUBY", COLUMN_TEXT);
 	table__column(&table, "SAMPLES", COLUMN_NUMBER);
 	for (size_t i = 0; i < PLACE_COUNT; i++)
@@ -91,7 +93,7 @@ static void write_top_methods(const struct profile *profile, const struct method
 			      bool by_self, FILE *out)
 {
 	double samples = (double)profile->totals[MEASURE_SAMPLES];
-	struct tally top __cleanup(tally__free) = { 0 };
+	__cleanup(tally__free) struct tally top = { 0 };
 	struct table table = { .indent = 2 };
 
 	for (size_t i = 0; i < profile->frame_count; i++)
@@ -128,7 +130,7 @@ static void write_methods(const struct profile *profile, const struct process_li
 
 static void write_waits(const struct profile *profile, const struct process_list *all, FILE *out)
 {
-	struct tally waits __cleanup(tally__free) = methods__waiting(profile, all);
+	__cleanup(tally__free) struct tally waits = methods__waiting(profile, all);
 	struct table table = { .indent = 2 };
 
 	if (!waits.count)
@@ -149,8 +151,8 @@ static void write_waits(const struct profile *profile, const struct process_list
 static void write_exits(const struct profile *profile, const struct process_list *all, FILE *out)
 {
 	struct exit_count count = side_exits__count(profile, all);
-	char *sentence __cleanup(cleanup_free) = cells__exit_count(&count);
-	struct tally sites __cleanup(tally__free) = side_exits__sites(profile, all);
+	__cleanup(cleanup_free) char *sentence = cells__exit_count(&count);
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, all);
 	struct table table = { .indent = 2 };
 
 	fputs(sites.count ? "\nTop exit sites\n" : "\n", out);
@@ -175,8 +177,8 @@ static void write_exits(const struct profile *profile, const struct process_list
 
 void summary__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
-	struct process_list all __cleanup(process_list__free) = profile__processes(profile);
-	char *recording __cleanup(cleanup_free) = names__recording(profile);
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_free) char *recording = names__recording(profile);
 
 	(void)options;
 	text__wrapped(out, 0, "%s of %s",

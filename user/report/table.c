@@ -56,7 +56,7 @@ static size_t *widest_text(const struct table *table, size_t *widths)
 
 static void measure(const struct table *table, size_t *widths)
 {
-	size_t total = 0, *widest;
+	size_t limit = table->width ? table->width : PAGE_COLUMNS, total = 0, *widest;
 
 	for (size_t column = 0; column < table->column_count; column++) {
 		const char *heading = table->columns[column].heading;
@@ -70,8 +70,7 @@ static void measure(const struct table *table, size_t *widths)
 		}
 		total += gap_before(table, column) + widths[column];
 	}
-	for (; !table->uncut && total > PAGE_COLUMNS && (widest = widest_text(table, widths));
-	     total--)
+	for (; total > limit && (widest = widest_text(table, widths)); total--)
 		(*widest)--;
 }
 
@@ -86,7 +85,7 @@ static void cut(struct buffer *cell, const char *text, size_t width, enum column
 		end = text + text__fitting(text, columns - kept);
 		if (text__columns(end) > kept)
 			end += text__fitting(end, 2);
-		buffer__printf(cell, ELLIPSIS "%s", end);
+		buffer__printf(cell, ELLIPSIS "%s", strchr(end, '/') ? strchr(end, '/') : end);
 	} else {
 		buffer__printf(cell, "%.*s" ELLIPSIS, (int)text__fitting(text, kept), text);
 	}
@@ -98,7 +97,7 @@ static void print_row(const struct table *table, const char *const *cells, const
 	size_t blanks = 0;
 
 	for (size_t i = 0; i < table->column_count; i++) {
-		struct buffer cell __cleanup(buffer__free) = { 0 };
+		__cleanup(buffer__free) struct buffer cell = { 0 };
 		bool left = is_text(&table->columns[i]);
 		size_t padding;
 

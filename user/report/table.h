@@ -20,7 +20,7 @@ struct column {
 /* Zero it, and set the first fields. */
 struct table {
 	size_t indent;
-	bool uncut; /* rows may be wider than the page */
+	size_t width; /* the columns that rows may fill; 0 for the page */
 	struct column columns[MAX_TABLE_COLUMNS];
 	size_t column_count;
 	char **cells;

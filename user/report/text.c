@@ -74,7 +74,7 @@ struct words words__date(uint64_t unix_ns)
 
 __printf(1, 0) static char *format_printable(const char *format, va_list arguments)
 {
-	char *raw __cleanup(cleanup_free) = NULL;
+	__cleanup(cleanup_free) char *raw = NULL;
 	int length = vasprintf(&raw, format, arguments);
 
 	if (length < 0)
@@ -84,7 +84,7 @@ __printf(1, 0) static char *format_printable(const char *format, va_list argumen
 
 void text__line(FILE *out, const char *format, ...)
 {
-	char *line __cleanup(cleanup_free) = NULL;
+	__cleanup(cleanup_free) char *line = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -95,7 +95,7 @@ void text__line(FILE *out, const char *format, ...)
 
 void text__wrapped(FILE *out, int indent, const char *format, ...)
 {
-	char *text __cleanup(cleanup_free) = NULL;
+	__cleanup(cleanup_free) char *text = NULL;
 	va_list arguments;
 	int margin = indent;
 
