@@ -1,0 +1,149 @@
+/*
+ * Reads the input as events, most with small numbers so that ids meet their definitions, and
+ * renders every format. Each must be printable, and agree with the profile's totals.
+ */
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "event/schema.h"
+#include "profile/model.h"
+#include "report/report.h"
+#include "util/escape.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct text take(struct text *input, size_t length)
+{
+	struct text part = { input->bytes, length < input->length ? length : input->length };
+
+	input->bytes += part.length;
+	input->length -= part.length;
+	return part;
+}
+
+static uint64_t take_bytes(struct text *input, size_t length)
+{
+	struct text part = take(input, length);
+	uint64_t number = 0;
+
+	memcpy(&number, part.bytes, part.length);
+	return number;
+}
+
+static uint64_t take_number(struct text *input)
+{
+	uint64_t byte = take_bytes(input, 1);
+
+	if (byte < 0xE0)
+		return byte % 6;
+	return byte < 0xF0 ? take_bytes(input, 8) : UINT64_MAX >> (byte & 0xF);
+}
+
+static struct text take_text(struct text *input)
+{
+	static const char *const known[] = {
+		"yjit",
+		"off",
+		"exit_a",
+		"yjit_insns_count",
+		"vm_insns_count",
+		"leave_interp_return",
+		"invalidation_count",
+		"compiled_block_count",
+		"compile_time_ns",
+		"block in A::B#c",
+	};
+	uint64_t byte = take_bytes(input, 1);
+
+	return byte < 0x80 ? text__of(known[byte % ARRAY_SIZE(known)]) : take(input, byte - 0x80);
+}
+
+static const struct event_schema *take_schema(struct text *input)
+{
+	size_t kinds = 1;
+
+	while (event_schema__at(kinds))
+		kinds++;
+	return event_schema__at(take_bytes(input, 1) % kinds);
+}
+
+static struct event take_event(struct text *input)
+{
+	const struct event_schema *schema = take_schema(input);
+	struct event event = { .kind = schema->kind };
+
+	for (const struct field_schema *field = schema->fields; field->name; field++) {
+		if (field->type == FIELD_text)
+			EVENT_FIELD(event_text, &event, field) = take_text(input);
+		else if (field->type == FIELD_flag)
+			EVENT_FIELD(event_flag, &event, field) = take_bytes(input, 1) & 1;
+		else
+			EVENT_FIELD(event_uint, &event, field) = take_number(input);
+	}
+	return event;
+}
+
+static void require(bool condition)
+{
+	if (!condition)
+		abort();
+}
+
+/* Returns the sum of the numbers that end the lines. */
+static uint64_t check_lines(char *text)
+{
+	uint64_t sum = 0;
+
+	for (char *line; (line = strsep(&text, "\n\t"));) {
+		__cleanup(cleanup_free) char *printable =
+			escape__printable_copy(line, strlen(line));
+		const char *space = strrchr(line, ' ');
+
+		require(strcmp(printable, line) == 0);
+		sum += space ? strtoull(space, NULL, 10) : 0;
+	}
+	return sum;
+}
+
+static void check(const struct profile *profile, const struct report_format *format,
+		  const struct report_options *options)
+{
+	__cleanup(cleanup_free) char *text = NULL;
+	struct error error;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+	uint64_t sum;
+
+	report__write(profile, format, options, out, &error);
+	fclose(out);
+	require(strlen(text) == length);
+	if (strcmp(format->name, "json") == 0) {
+		json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+
+		require(json);
+		json_decref(json);
+	}
+	sum = check_lines(text);
+	if (strcmp(format->name, "collapsed") == 0 && options->source == SOURCE_CPU)
+		require(sum == profile->totals[MEASURE_SAMPLES]);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	__cleanup(cleanup_profile) struct profile *profile = profile__new();
+	struct text input = { (const char *)data, size };
+	struct report_options options = { 0 };
+	struct listeners listeners = { 0 };
+
+	options.source = take_bytes(&input, 1) % SOURCE_COUNT;
+	options.group_by = take_bytes(&input, 1) % GROUP_COUNT;
+	listeners__add(&listeners, profile__listener(profile));
+	while (input.length) {
+		struct event event = take_event(&input);
+
+		listeners__emit(&listeners, &event);
+	}
+	for (size_t i = 0; i < report_format_count; i++)
+		check(profile, &report_formats[i], &options);
+	return 0;
+}
