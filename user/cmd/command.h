@@ -36,7 +36,9 @@ struct command {
 /* In the order that help lists them. X(name) is `const struct command name_command`. */
 /* clang-format off */
 #define COMMANDS(X)	\
+	X(record)	\
 	X(report)	\
+	X(ps)		\
 	X(convert)	\
 	X(help)
 /* clang-format on */

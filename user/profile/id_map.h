@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/interner.h"
+#include "util/interner.h"
 
 /* A zeroed struct is empty. */
 struct id_map {

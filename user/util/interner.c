@@ -1,4 +1,4 @@
-#include "profile/interner.h"
+#include "util/interner.h"
 
 #include <uthash.h>
 

@@ -1,0 +1,242 @@
+/*
+ * Keeps the `processes` map: a VM that starts in a known binary enters it, a fork inherits its
+ * parent's entry, and an exec or exit leaves it. User space enters the Rubies that it finds.
+ */
+#include "walking.h"
+
+__noinline __u32 pid_in_own_namespace(__u64 address)
+{
+	struct pid *pid = (struct pid *)address;
+	__u32 deepest = BPF_CORE_READ(pid, level);
+
+	for (__u32 level = 1; level <= deepest && level < MAX_PID_NS_LEVEL; level++) {
+		struct upid *number = pid_at_level(pid, level);
+
+		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+static __always_inline __u32 innermost_pid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *number = pid_at_level(pid, BPF_CORE_READ(pid, level));
+
+	return BPF_CORE_READ(number, nr);
+}
+
+/* Sends the current task's title as that of `process`, which may end before user space looks. */
+__noinline int send_title(__u32 process)
+{
+	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
+	__u64 start = memory->arg_start, length = memory->env_end - start;
+	struct title_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+
+	if (!record)
+		return 0;
+	if (length > MAX_TITLE_BYTES)
+		length = MAX_TITLE_BYTES;
+	record->type = RECORD_TITLE;
+	record->process = process;
+	record->argument_bytes = memory->arg_end - start;
+	record->length = length;
+	if (bpf_probe_read_user(record->bytes, length, (void *)start))
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+	else
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+/* Enters `task` under a new id, and wakes user space to look at it while it is alive. */
+static __always_inline void enter_process(struct task_struct *task, struct process_entry *entry)
+{
+	struct process_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+	__u32 pid = task_pid(task), parent = entry->id;
+
+	if (!record) {
+		count_loss(LOSS_PROCESSES);
+		return;
+	}
+	entry->id = __sync_fetch_and_add(&shared.last_process_id, 1) + 1;
+	if (!parent)
+		entry->address_space = entry->id;
+	*record = (struct process_record){ .type = RECORD_PROCESS,
+					   .process = entry->id,
+					   .parent = parent,
+					   .binary = entry->binary,
+					   .pid = pid,
+					   .ns_pid = innermost_pid(task),
+					   .bias = entry->bias,
+					   .time_ns = bpf_ktime_get_ns() };
+	if (bpf_map_update_elem(&processes, &pid, entry, BPF_ANY)) {
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+		count_loss(LOSS_PROCESSES);
+		return;
+	}
+	send_title(entry->id);
+	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_status)
+{
+	struct process_entry *entry = bpf_map_lookup_elem(&processes, &pid);
+	struct process_end_record record = { .type = RECORD_PROCESS_END,
+					     .executed = executed,
+					     .wait_status = wait_status };
+
+	if (!entry)
+		return;
+	record.process = entry->id;
+	record.time_ns = bpf_ktime_get_ns();
+	/* Several threads may each think that they are the last. Only one can delete the entry. */
+	if (bpf_map_delete_elem(&processes, &pid) == 0 &&
+	    bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP))
+		__sync_fetch_and_add(&shared.lost_ends, 1);
+}
+
+SEC("uprobe")
+int on_vm_start(struct pt_regs *regs)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct process_entry entry = { 0 };
+	struct binary_entry *binary;
+	union probe_cookie cookie;
+	__u32 pid;
+
+	keep_ordinary_stack(regs);
+	cookie.bits = bpf_get_attach_cookie(regs);
+	pid = task_pid(task);
+	if (!pid || bpf_map_lookup_elem(&processes, &pid))
+		return 0;
+	if (settings.family_only && !bpf_map_lookup_elem(&family, &pid))
+		return 0;
+	entry.binary = cookie.binary;
+	binary = bpf_map_lookup_elem(&binaries, &entry.binary);
+	if (!binary)
+		return 0;
+	entry.bias = regs->ip - binary->start_probes[cookie.detail & 1];
+	enter_process(task, &entry);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+	struct process_entry *inherited, entry;
+	__u32 parent_pid, child_pid;
+	__u8 member = 1;
+
+	if (child->pid != child->tgid)
+		return 0;
+	parent_pid = task_pid(parent);
+	child_pid = task_pid(child);
+	if (settings.family_only && bpf_map_lookup_elem(&family, &parent_pid) &&
+	    bpf_map_update_elem(&family, &child_pid, &member, BPF_ANY))
+		count_loss(LOSS_PROCESSES);
+	inherited = bpf_map_lookup_elem(&processes, &parent_pid);
+	if (!inherited)
+		return 0;
+	entry = *inherited;
+	entry.ending = 0;
+	enter_process(child, &entry);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *arguments)
+{
+	leave_process(task_pid((struct task_struct *)arguments[0]), true, 0);
+	return 0;
+}
+
+__noinline int send_last_range(struct last_range *range, __u64 bias, __u32 process)
+{
+	struct last_memory_record *record;
+	__u64 size;
+
+	if (!range)
+		return 0;
+	size = range->size;
+	if (size == 0 || size > MAX_LAST_RANGE_BYTES)
+		return 0;
+	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+	if (!record)
+		return 0;
+	record->type = RECORD_LAST_MEMORY;
+	record->process = process;
+	record->address = range->indirect ? peek(bias + range->address) : bias + range->address;
+	record->size = size;
+	if (bpf_probe_read_user(record->bytes, size, (void *)record->address))
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+	else
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+/* Copies out the JIT's counters and the title, if this exit ends a process that still has them. */
+static __always_inline void send_last_memory(struct task_struct *task, int last_thread_live)
+{
+	struct process_entry *process = task_process(task);
+	struct binary_entry *binary;
+
+	if (!process || !task->mm || process->ending)
+		return;
+	if (!(task->signal->flags & SIGNAL_GROUP_EXIT) &&
+	    task->signal->live.counter > last_thread_live)
+		return;
+	binary = bpf_map_lookup_elem(&binaries, &process->binary);
+	if (!binary)
+		return;
+	process->ending = 1;
+	send_title(process->id);
+	if (!runs_yjit(&binary->vm, process->bias) && !runs_zjit(&binary->vm, process->bias))
+		return;
+	for (int i = 0; i < MAX_LAST_RANGES; i++)
+		send_last_range(&binary->last[i], process->bias, process->id);
+}
+
+/* Before Linux 6.16 the tracepoint below comes after the task has let go of its memory. */
+SEC("fentry/do_exit")
+int on_do_exit(void *context __attribute__((unused)))
+{
+	send_last_memory(bpf_get_current_task_btf(), 1);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_task_exit(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct signal_struct *signal = task->signal;
+	__u32 pid = task_pid(task);
+
+	send_last_memory(task, 0);
+	if (signal->live.counter)
+		return 0;
+	leave_process(pid, false,
+		      signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code
+							: task->exit_code);
+	if (settings.family_only)
+		bpf_map_delete_elem(&family, &pid);
+	return 0;
+}
+
+static long note_inode(struct task_struct *task __attribute__((unused)),
+		       struct vm_area_struct *area, void *nothing __attribute__((unused)))
+{
+	shared.inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
+	return 0;
+}
+
+/*
+ * Run by user space on an address where it has mapped a file. Gives the inode that a uprobe binds
+ * to, which stat does not show on overlayfs.
+ */
+SEC("raw_tp")
+int identify_mapping(struct bpf_raw_tracepoint_args *context)
+{
+	shared.inode = 0;
+	return (int)bpf_find_vma(bpf_get_current_task_btf(), context->args[0], note_inode, NULL, 0);
+}

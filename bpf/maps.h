@@ -1,0 +1,56 @@
+/* The maps and globals that the programs share. The linker merges these weak definitions. */
+#pragma once
+
+#include "kernel.h"
+#include "map_entries.h"
+#include "walker/walk.h"
+
+#define DEFINE_MAP(name, kind, entries, key_type, value_type, flags) \
+	struct {                                                     \
+		__uint(type, BPF_MAP_TYPE_##kind);                   \
+		__uint(max_entries, entries);                        \
+		__uint(map_flags, flags);                            \
+		__type(key, key_type);                               \
+		__type(value, value_type);                           \
+	} name __weak SEC(".maps")
+
+DEFINE_MAP(binaries, ARRAY, MAX_BINARIES, __u32, struct binary_entry, 0);
+DEFINE_MAP(processes, HASH, MAX_PROCESSES, __u32, struct process_entry, 0);
+DEFINE_MAP(family, HASH, MAX_FAMILY, __u32, __u8, 0);
+DEFINE_MAP(waiting, HASH, MAX_WAITING_THREADS, __u32, struct wait_entry, 0);
+DEFINE_MAP(counts_even, HASH, MAX_COUNTS, struct count_key, __u64, 0);
+DEFINE_MAP(counts_odd, HASH, MAX_COUNTS, struct count_key, __u64, 0);
+DEFINE_MAP(frame_cache, ARRAY, FRAME_CACHE_SLOTS, __u32, struct cached_frame, 0);
+DEFINE_MAP(sent_cache, ARRAY, SENT_CACHE_SLOTS, __u32, __u64, 0);
+DEFINE_MAP(walks, ARRAY, MAX_WALK_SLOTS, __u32, struct walk, 0);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 22);
+} records __weak SEC(".maps");
+
+/* Stays empty: see keep_ordinary_stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} no_programs __weak SEC(".maps");
+
+extern const volatile struct settings settings;
+extern struct shared_state shared;
+
+/*
+ * Every uprobe program starts with this. From Linux 6.13 a large frame goes on a per-CPU stack,
+ * which another task overwrites when it preempts the program, and that can crash the kernel. A
+ * program that contains a tail call keeps the ordinary stack. This one never finds a target.
+ */
+static __always_inline void keep_ordinary_stack(void *context)
+{
+	bpf_tail_call(context, &no_programs, 0);
+}
+
+static __always_inline void count_loss(enum loss what)
+{
+	__sync_fetch_and_add(&shared.lost[what], 1);
+}

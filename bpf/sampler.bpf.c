@@ -1,0 +1,201 @@
+/* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
+#include "walking.h"
+
+/* How far up the native stack to look for the code that called a library function. */
+#define NATIVE_STACK_WORDS 48
+#define SAMPLES_AFTER_COMPILER 6
+
+/* The kernel's struct bpf_perf_event_data, as far as it is used. */
+struct bpf_perf_event_data {
+	struct pt_regs regs;
+};
+
+static long note_anonymous_code(struct task_struct *task __attribute__((unused)),
+				struct vm_area_struct *area, struct address_range *range)
+{
+	if (!area->vm_file && !area->vm_ops) {
+		range->start = area->vm_start;
+		range->end = area->vm_end;
+	}
+	return 0;
+}
+
+/* JIT code is in anonymous memory, within one reservation that the process's range grows to fit. */
+static __always_inline bool is_jit_code(struct process_entry *process, struct walk *walk,
+					const struct pt_regs *user)
+{
+	struct address_range *known = &process->jit_code, found = { 0 };
+
+	if (in_range(known, user->ip))
+		return true;
+	if (in_range(&walk->vm.code, user->ip - walk->bias) ||
+	    !arch_may_be_jit_code(user, walk->ec))
+		return false;
+	bpf_find_vma(bpf_get_current_task_btf(), user->ip, note_anonymous_code, &found, 0);
+	if (!found.end)
+		return false;
+	if (!known->end || found.start < known->start)
+		known->start = found.start;
+	if (found.end > known->end)
+		known->end = found.end;
+	return true;
+}
+
+/* Whether a compiler's code is on the native stack: anywhere near, or as the nearest of the VM's.
+ */
+__noinline int is_called_by_compiler(struct walk *walk, __u64 sp, int nearest)
+{
+	__u64 *words;
+
+	if (!walk)
+		return 0;
+	words = (__u64 *)walk->frames;
+	if (bpf_probe_read_user(words, NATIVE_STACK_WORDS * 8, (void *)sp))
+		return 0;
+	for (int i = 0; i < NATIVE_STACK_WORDS; i++) {
+		if (in_range(&walk->vm.compiler, words[i] - walk->bias))
+			return 1;
+		if (nearest && in_range(&walk->vm.code, words[i] - walk->bias))
+			return 0;
+	}
+	return 0;
+}
+
+/*
+ * The compiler also spends time in malloc and mprotect. Without unwinding, the stack can show a
+ * return address that is long dead, so for malloc it counts only just after a sample in the
+ * compiler.
+ */
+static __always_inline bool is_compiling(struct process_entry *process, struct walk *walk,
+					 const struct pt_regs *user, bool in_kernel)
+{
+	if (in_range(&walk->vm.compiler, user->ip - walk->bias)) {
+		process->compiling = SAMPLES_AFTER_COMPILER;
+		return true;
+	}
+	if (in_range(&walk->vm.code, user->ip - walk->bias))
+		return false;
+	if (in_kernel && user->orig_ax == SYSCALL_MPROTECT)
+		return is_called_by_compiler(walk, user->sp, false);
+	return process->compiling && is_called_by_compiler(walk, user->sp, true);
+}
+
+/* While one thread runs the GC, others may be busy outside the GVL. */
+static __always_inline bool is_collecting(struct walk *walk)
+{
+	return walk->during_gc && walk->thread &&
+	       !peek(walk->thread + walk->vm.layout.thread_blocking_region);
+}
+
+/* Where the thread is in user space, as far as that shows without its Ruby stack. */
+static __always_inline enum place user_place(struct process_entry *process, struct walk *walk,
+					     const struct pt_regs *user, bool in_kernel)
+{
+	bool has_jit = runs_yjit(&walk->vm, walk->bias) || runs_zjit(&walk->vm, walk->bias);
+
+	if (process->compiling)
+		process->compiling--;
+	if (is_collecting(walk))
+		return PLACE_GC;
+	if (in_range(&walk->vm.interpreter, user->ip - walk->bias))
+		return PLACE_INTERPRETER;
+	if (has_jit && is_jit_code(process, walk, user))
+		return PLACE_JIT;
+	if (has_jit && is_compiling(process, walk, user, in_kernel))
+		return PLACE_JIT_COMPILE;
+	return PLACE_NATIVE;
+}
+
+static __always_inline enum leaf_position leaf_position(enum place place)
+{
+	if (place == PLACE_JIT)
+		return LEAF_STALE;
+	if (place == PLACE_JIT_COMPILE)
+		return LEAF_AT_INSTRUCTION;
+	return place == PLACE_NATIVE ? LEAF_STALE_IF_JIT : LEAF_PAST_INSTRUCTION;
+}
+
+static __always_inline enum frame_marker gc_marker(__u64 mode)
+{
+	if (mode == RUBY_GC_MODE_MARKING)
+		return MARKER_GC_MARKING;
+	if (mode == RUBY_GC_MODE_SWEEPING)
+		return MARKER_GC_SWEEPING;
+	return mode == RUBY_GC_MODE_COMPACTING ? MARKER_GC_COMPACTING : MARKER_GC;
+}
+
+/* Pushes the `count` addresses that are in walk->frames, which has them leaf first. */
+__noinline int push_kernel_frames(struct walk *walk, __u64 count)
+{
+	if (!walk)
+		return 0;
+	for (int i = MAX_KERNEL_DEPTH - 1; i >= 0; i--)
+		if ((__u64)i < count)
+			walk_push(walk, ((__u64 *)walk->frames)[i]);
+	return 0;
+}
+
+static __always_inline void push_native_frames(struct bpf_perf_event_data *context,
+					       struct walk *walk, __u64 user_ip, enum place place)
+{
+	long size;
+
+	if (place != PLACE_JIT) {
+		/* An address means something only within its process. */
+		walk->hash += walk->process;
+		walk_push(walk, user_ip);
+	}
+	size = bpf_get_stack(context, walk->frames, MAX_KERNEL_DEPTH * 8, 0);
+	if (size > 0)
+		push_kernel_frames(walk, size / 8);
+}
+
+static __always_inline int take_sample(struct bpf_perf_event_data *context,
+				       struct process_entry *process, __u32 slot)
+{
+	const struct pt_regs *saved = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	struct walk *walk = begin_walk(slot, process);
+	struct count_key key = { .kind = COUNT_SAMPLES };
+	bool in_kernel = arch_is_kernel_address(context->regs.ip);
+	enum place place;
+
+	if (!walk)
+		return -1;
+	place = user_place(process, walk, saved, in_kernel);
+	walk->leaf_position = leaf_position(place);
+	walk_stack(walk);
+	if (place == PLACE_GC)
+		walk_push(walk, gc_marker(walk->gc_mode));
+	else if (place == PLACE_JIT_COMPILE)
+		walk_push(walk, MARKER_JIT_COMPILE);
+	if (settings.native)
+		push_native_frames(context, walk, saved->ip, place);
+
+	if (place != PLACE_GC && place != PLACE_JIT_COMPILE && in_kernel)
+		place = PLACE_KERNEL;
+	/* The VM's helpers, when they work for an interpreted frame, are part of the interpreter.
+	 */
+	else if (place == PLACE_NATIVE && !walk->leaf_is_c && !walk->current.jit_return &&
+		 in_range(&walk->vm.code, saved->ip - walk->bias))
+		place = PLACE_INTERPRETER;
+	key.detail = place;
+	return finish_walk(walk, &key) ?: add_count(&key, 1);
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct process_entry *process = task_process(task);
+	int slot;
+
+	/* A task that is ending or executing may have let go of the memory that the VM was in. */
+	if (!process || !task->mm || task_is_executing(task))
+		return 0;
+	slot = claim_walk_slot();
+	if (slot < 0 || take_sample(context, process, slot))
+		count_loss(LOSS_SAMPLES);
+	if (slot >= 0)
+		release_walk_slot(slot);
+	return 0;
+}

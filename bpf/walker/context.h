@@ -1,0 +1,179 @@
+/* The execution context of the running thread, that thread's name, and the state of the GC. */
+#pragma once
+
+#include "walker/objects.h"
+
+#define MAX_THREAD_SEARCH 4096
+#define TCB_DTV 8 /* where glibc and musl keep the dynamic thread vector on x86-64 */
+#define MAIN_RACTOR_ID 1
+
+WALK_INLINE __u64 thread_local_address(struct walk *walk)
+{
+	const struct vm_context *context = &walk->vm.context;
+	__u64 index = walk->bias + context->address, vector, block;
+
+	if (context->access == CONTEXT_TLS_FIXED)
+		return walk->thread_pointer + context->offset;
+	if (context->access == CONTEXT_TLS_SLOT) {
+		index = read_word(walk, index);
+		if ((__s64)index < 0)
+			return walk->thread_pointer + index + context->offset;
+	}
+	vector = read_word(walk, walk->thread_pointer + TCB_DTV);
+	block = read_word(walk, vector + read_word(walk, index) * context->dtv_entry_size);
+	/* A library from dlopen has no block in a thread that has not used it. */
+	if (block == 0 || block == ~0ULL)
+		return 0;
+	return block + read_word(walk, index + 8) + context->offset;
+}
+
+/* Follows the VM's list of threads from walk->cursor to the one that is running here. */
+WALK_FUNCTION int walk_step_to_own_thread(struct walk *walk, __u32 step)
+{
+	const struct ruby_layout *layout;
+	__u64 thread, ec = 0;
+
+	if (!walk || walk->failed || (step && walk->cursor == walk->loop_start))
+		return 1;
+	layout = &walk->vm.layout;
+	thread = walk->cursor - layout->thread_link;
+	/* One node is the list's head, inside the VM. No context points back at it. */
+	if (read_word(walk, thread + layout->thread_pthread) == walk->thread_pointer &&
+	    !platform_read(walk, &ec, sizeof(ec), thread + layout->thread_ec) &&
+	    read_word(walk, ec + layout->ec_thread) == thread) {
+		walk->ec = ec;
+		return 1;
+	}
+	walk->cursor = read_word(walk, walk->cursor);
+	return 0;
+}
+
+WALK_LOOP(search_own_thread, walk_step_to_own_thread)
+
+/* Sets walk->ec and walk->thread, to 0 for a thread that runs no Ruby. */
+WALK_FUNCTION int walk_find_context(struct walk *walk)
+{
+	__u64 address, holder;
+
+	if (!walk)
+		return 0;
+	walk->ec = 0;
+	if (walk->vm.context.access != CONTEXT_GLOBAL) {
+		address = thread_local_address(walk);
+		walk->ec = address ? read_word(walk, address) : 0;
+	} else {
+		/* On x86-64 a thread's pthread_t is its thread pointer. */
+		holder = read_word(walk, walk->bias + walk->vm.context.address);
+		if (holder) {
+			walk->loop_start = read_word(walk, holder + walk->vm.layout.ec_thread) +
+					   walk->vm.layout.thread_link;
+			walk->cursor = walk->loop_start;
+			search_own_thread(walk, MAX_THREAD_SEARCH);
+		}
+	}
+	walk->thread = walk->ec ? read_word(walk, walk->ec + walk->vm.layout.ec_thread) : 0;
+	return 0;
+}
+
+WALK_INLINE __u64 gc_counter(struct walk *walk, __u64 count_address, __s32 field)
+{
+	return field == LAYOUT_ABSENT ? 0 : read_word(walk, count_address + field);
+}
+
+/* Sets the GC's mode and the epochs. Where it cannot, the epochs last for this walk alone. */
+WALK_FUNCTION int walk_read_gc(struct walk *walk)
+{
+	__u64 objspace, counts, flags, all, minor, major, moves;
+	const struct vm_gc *gc;
+
+	if (!walk)
+		return 0;
+	gc = &walk->vm.gc;
+	walk->gc_mode = walk->during_gc = walk->failed = 0;
+	walk->young_epoch = walk->old_epoch = mix(~walk->seed, walk->unique);
+	if (!gc->known)
+		return 0;
+	objspace =
+		read_word(walk, read_word(walk, walk->bias + walk->vm.vm_pointer) + gc->objspace);
+	flags = read_byte(walk, objspace + gc->flags);
+	counts = objspace + gc->count;
+	all = read_word(walk, counts);
+	minor = gc_counter(walk, counts, walk->vm.layout.gc_minor_count);
+	major = gc_counter(walk, counts, walk->vm.layout.gc_major_count);
+	moves = gc_counter(walk, counts, walk->vm.layout.gc_compact_count);
+	if (walk->failed)
+		return (int)(walk->failed = 0);
+	walk->gc_mode = flags & RUBY_GC_MODE_MASK;
+	walk->during_gc = flags & gc->during_gc_mask;
+	walk->young_epoch = mix(mix(mix(walk->seed, all), moves),
+				walk->gc_mode == RUBY_GC_MODE_MARKING ? 1 : 2);
+	/* The total rises a moment before its parts. Any other sum shows a wrong layout. */
+	if (all - minor - major <= 1)
+		walk->old_epoch = mix(mix(mix(walk->seed, major), moves), 3);
+	return 0;
+}
+
+WALK_INLINE __u64 send_optional_name(struct walk *walk, __u64 address)
+{
+	__u64 name = read_word(walk, address);
+
+	if ((object_flags(walk, name) & RUBY_T_MASK) != RUBY_T_STRING)
+		return 0;
+	return walk_send_string(walk, name);
+}
+
+WALK_INLINE void describe_thread(struct walk *walk, struct thread_record *record)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 vm = read_word(walk, walk->thread + layout->thread_vm);
+	__u64 root_fiber = read_word(walk, walk->thread + layout->thread_root_fiber);
+	__u64 ractor, native;
+
+	if (read_word(walk, vm + layout->vm_main_thread) == walk->thread)
+		record->flags |= THREAD_IS_MAIN;
+	if (root_fiber && root_fiber != read_word(walk, walk->ec + layout->ec_fiber))
+		record->flags |= THREAD_IN_FIBER;
+	record->name = send_optional_name(walk, walk->thread + layout->thread_name);
+	if (layout->thread_ractor == LAYOUT_ABSENT)
+		return;
+	ractor = read_word(walk, walk->thread + layout->thread_ractor);
+	record->ractor_number = read_int(walk, ractor + layout->ractor_id);
+	if (record->ractor_number == MAIN_RACTOR_ID)
+		record->ractor_number = 0;
+	else
+		record->ractor_name = send_optional_name(walk, ractor + layout->ractor_name);
+	if (layout->native_dedicated == LAYOUT_ABSENT)
+		return;
+	/* An M:N thread moves between native threads, and borrows one for a blocking call. */
+	native = read_word(walk, walk->thread + layout->thread_native);
+	if (!native || !read_int(walk, native + layout->native_dedicated))
+		record->tid = 0;
+}
+
+/* Sends the record of walk->thread, and gives its id. */
+WALK_FUNCTION __u64 walk_send_thread(struct walk *walk)
+{
+	struct thread_record *record;
+	__u64 hash;
+
+	if (!walk)
+		return 0;
+	record = &walk->thread_record;
+	*record = (struct thread_record){ .type = RECORD_THREAD,
+					  .process = walk->process,
+					  .tid = walk->tid };
+	walk->failed = 0;
+	if (walk->thread)
+		describe_thread(walk, record);
+	else
+		record->flags = THREAD_IS_NOT_RUBY;
+	if (walk->failed)
+		record->name = record->ractor_name = record->ractor_number = record->flags = 0;
+	hash = mix(walk->seed, (__u64)record->process << 32 | record->tid);
+	hash = mix(hash, (__u64)record->ractor_number << 32 | record->flags);
+	hash = mix(hash, record->tid ? 0 : walk->thread);
+	record->id = mix(mix(hash, record->name), record->ractor_name) | 1;
+	if (!walk->unsent)
+		send_once(walk, record->id, record, sizeof(*record));
+	return record->id;
+}

@@ -1,0 +1,58 @@
+/* Reading the process's memory, hashing, and sending each record once. */
+#pragma once
+
+#include "walker/walk.h"
+
+#define WALK_INLINE static inline __attribute__((always_inline))
+
+/* A failed read gives 0 and sets walk->failed, so a run of reads needs one check at its end. */
+WALK_INLINE __u64 read_word(struct walk *walk, __u64 address)
+{
+	__u64 value = 0;
+
+	walk->failed |= platform_read(walk, &value, sizeof(value), address);
+	return value;
+}
+
+WALK_INLINE __u32 read_int(struct walk *walk, __u64 address)
+{
+	__u32 value = 0;
+
+	walk->failed |= platform_read(walk, &value, sizeof(value), address);
+	return value;
+}
+
+WALK_INLINE __u8 read_byte(struct walk *walk, __u64 address)
+{
+	__u8 value = 0;
+
+	walk->failed |= platform_read(walk, &value, sizeof(value), address);
+	return value;
+}
+
+/* Marks the walk as failed and gives 0. */
+WALK_INLINE __u64 fail(struct walk *walk)
+{
+	walk->failed = 1;
+	return 0;
+}
+
+WALK_INLINE __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93ULL;
+	return hash ^ (hash >> 29);
+}
+
+/* Sends a record unless the one with this id is known to have gone already. */
+WALK_INLINE void send_once(struct walk *walk, __u64 id, void *record, __u64 size)
+{
+	__u64 *sent = platform_sent_slot(walk, (id >> 8) & (SENT_CACHE_SLOTS - 1));
+
+	if (sent && *sent == id)
+		return;
+	if (platform_send(walk, record, size))
+		walk->unsent = 1;
+	else if (sent)
+		*sent = id;
+}

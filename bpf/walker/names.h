@@ -1,0 +1,226 @@
+/* Naming walk->current the way Ruby 3.4's backtraces do, and remembering the name. */
+#pragma once
+
+#include "walker/lines.h"
+#include "walker/objects.h"
+
+#define MAX_ISEQ_NESTING 256
+
+/* A frame id's lowest bit says that it is a rescue or ensure clause. */
+#define FRAME_ID_HANDLER 1ULL
+
+WALK_INLINE __u64 iseq_body(struct walk *walk, __u64 iseq)
+{
+	if (!is_imemo(object_flags(walk, iseq), RUBY_IMEMO_ISEQ))
+		return fail(walk);
+	return read_word(walk, iseq + walk->vm.layout.iseq_body);
+}
+
+WALK_INLINE void name_owner(struct walk *walk)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 owner;
+
+	if (!walk->current.method || layout->class_path == LAYOUT_ABSENT)
+		return;
+	owner = read_word(walk, walk->current.method + layout->method_owner);
+	if (is_singleton_class(walk, object_flags(walk, owner))) {
+		owner = read_word(walk, owner + layout->class_attached);
+		walk->frame.flags |= FRAME_OWNER_IS_SINGLETON;
+	}
+	walk->frame.owner = walk_send_class_name(walk, owner);
+}
+
+WALK_FUNCTION int walk_name_c_method(struct walk *walk)
+{
+	__u64 definition, id;
+
+	if (!walk)
+		return 0;
+	definition = read_word(walk, walk->current.method + walk->vm.layout.method_def);
+	id = read_word(walk, definition + walk->vm.layout.def_original_id);
+	walk->frame.flags |= FRAME_IS_C_METHOD;
+	walk->frame.name = walk_send_string(walk, id_name(walk, id));
+	name_owner(walk);
+	return 0;
+}
+
+/* Moves walk->cursor from a body to its parent's, until it is a method, class or file. */
+WALK_FUNCTION int walk_step_outward(struct walk *walk, __u32 step)
+{
+	__u64 type, parent;
+
+	if (!walk || walk->failed)
+		return 1;
+	type = read_int(walk, walk->cursor + walk->vm.layout.body_type);
+	if (type > RUBY_ISEQ_PLAIN || step == MAX_ISEQ_NESTING - 1)
+		return !fail(walk);
+	if (type == RUBY_ISEQ_TOP || type == RUBY_ISEQ_METHOD || type == RUBY_ISEQ_CLASS ||
+	    type == RUBY_ISEQ_MAIN)
+		return 1;
+	parent = read_word(walk, walk->cursor + walk->vm.layout.body_parent);
+	if (!parent)
+		return 1;
+	if (type == RUBY_ISEQ_BLOCK || type == RUBY_ISEQ_PLAIN)
+		walk->frame.flags |= FRAME_IN_BLOCK;
+	if (type == RUBY_ISEQ_BLOCK)
+		walk->frame.block_levels++;
+	walk->cursor = iseq_body(walk, parent);
+	return 0;
+}
+
+WALK_LOOP(go_outward, walk_step_outward)
+
+WALK_FUNCTION int walk_name_label(struct walk *walk, __u64 body)
+{
+	if (!walk)
+		return 0;
+	walk->cursor = body;
+	go_outward(walk, MAX_ISEQ_NESTING);
+	body = walk->cursor;
+	walk->frame.name =
+		walk_send_string(walk, read_word(walk, body + walk->vm.layout.body_label));
+	if (read_int(walk, body + walk->vm.layout.body_type) == RUBY_ISEQ_METHOD)
+		name_owner(walk);
+	return 0;
+}
+
+/* The path is a String, or the pair of it and the real path, which a relative one gives way to. */
+WALK_FUNCTION int walk_name_path(struct walk *walk, __u64 body)
+{
+	__u64 path, real_path;
+
+	if (!walk)
+		return 0;
+	path = read_word(walk, body + walk->vm.layout.body_path);
+	if ((object_flags(walk, path) & RUBY_T_MASK) != RUBY_T_ARRAY) {
+		walk->frame.path = walk_send_string(walk, path);
+		return 0;
+	}
+	real_path = walk_array_entry(walk, path, 1);
+	walk->frame.path = walk_send_string(walk, walk_array_entry(walk, path, 0));
+	if (*(char *)walk->string.bytes != '/' && real_path != (__u64)walk->vm.layout.qnil)
+		walk->frame.path = walk_send_string(walk, real_path);
+	return 0;
+}
+
+WALK_FUNCTION int walk_name_lines(struct walk *walk, __u64 body)
+{
+	const struct ruby_layout *layout;
+	__u64 position;
+	__s32 first_line;
+
+	if (!walk)
+		return 0;
+	layout = &walk->vm.layout;
+	first_line = (__s32)read_int(walk, body + layout->body_first_line);
+	walk->frame.first_line = layout->first_line_size == 8 ? first_line >> 1 : first_line;
+	if (!walk->current.pc)
+		return 0;
+	position =
+		(walk->current.pc - read_word(walk, body + layout->body_encoded)) / RUBY_VALUE_SIZE;
+	/* A frame that JIT code pushed keeps an earlier frame's pc until it makes a call. */
+	if (position + walk->current.at_instruction > read_int(walk, body + layout->body_length))
+		return 0;
+	if (position && !walk->current.at_instruction)
+		position--;
+	walk->frame.line = walk_line_at(walk, body, position);
+	return 0;
+}
+
+/* Whether a method that is written in Ruby asks to be shown as the C method that it replaces. */
+WALK_INLINE int poses_as_c_method(struct walk *walk, __u64 body)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+
+	return layout->c_trace_attr != LAYOUT_ABSENT && walk->current.method &&
+	       (read_int(walk, body + layout->body_builtin_attrs) & layout->c_trace_attr);
+}
+
+WALK_INLINE __u64 frame_id(struct walk *walk, __u64 handler)
+{
+	const struct frame_record *frame = &walk->frame;
+	__u64 hash = mix(walk->seed, (__u64)frame->flags << 16 | frame->block_levels);
+
+	hash = mix(mix(mix(hash, frame->name), frame->owner), frame->path);
+	hash = mix(hash, (__u64)(__u32)frame->line << 32 | (__u32)frame->first_line);
+	return (hash & ~(FRAME_ID_TAG_MASK | FRAME_ID_HANDLER)) | FRAME_ID_TAG | handler;
+}
+
+/* Sends walk->current's record and gives its id, or 0. A C method's iseq is 0. */
+WALK_FUNCTION __u64 walk_name_frame(struct walk *walk)
+{
+	__u64 body = 0, type = RUBY_ISEQ_METHOD;
+
+	if (!walk)
+		return 0;
+	walk->frame = (struct frame_record){ .type = RECORD_FRAME };
+	if (walk->current.iseq) {
+		body = iseq_body(walk, walk->current.iseq);
+		type = read_int(walk, body + walk->vm.layout.body_type);
+	}
+	if (walk->failed)
+		return 0;
+	if (!body || poses_as_c_method(walk, body)) {
+		walk_name_c_method(walk);
+	} else {
+		walk_name_label(walk, body);
+		walk_name_path(walk, body);
+		walk_name_lines(walk, body);
+	}
+	if (walk->failed || walk->unsent)
+		return 0;
+	walk->frame.id = frame_id(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
+	send_once(walk, walk->frame.id, &walk->frame, sizeof(walk->frame));
+	return walk->unsent ? 0 : walk->frame.id;
+}
+
+/*
+ * The cache maps addresses to a frame id. The GC frees and moves objects and reuses their
+ * addresses, so an entry holds only for the epoch in which its objects are sure to stay in place.
+ */
+WALK_INLINE __u64 cache_key(struct walk *walk)
+{
+	const struct control_frame *frame = &walk->current;
+	__u64 hash = mix(walk->seed + walk->process, frame->iseq);
+
+	return mix(mix(hash, frame->pc + frame->at_instruction), frame->method);
+}
+
+WALK_INLINE __u64 cached_frame_id(struct walk *walk)
+{
+	__u64 key = cache_key(walk), frame, epoch;
+	volatile struct cached_frame *slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+
+	if (!slot)
+		return 0;
+	frame = slot->frame;
+	epoch = slot->check ^ frame ^ key;
+	return epoch == walk->old_epoch || epoch == walk->young_epoch ? frame : 0;
+}
+
+WALK_INLINE int is_old(struct walk *walk, __u64 object)
+{
+	return !object || (read_word(walk, object) & walk->vm.gc.old_mask) == walk->vm.gc.old_mask;
+}
+
+WALK_FUNCTION int walk_cache_frame_id(struct walk *walk, __u64 frame)
+{
+	struct cached_frame *slot;
+	__u64 key, epoch;
+
+	if (!walk)
+		return 0;
+	/* While the GC marks or moves, it has not yet settled which old objects will stay. */
+	epoch = walk->young_epoch;
+	if (!walk->during_gc && walk->gc_mode != RUBY_GC_MODE_MARKING &&
+	    is_old(walk, walk->current.iseq) && is_old(walk, walk->current.method))
+		epoch = walk->old_epoch;
+	key = cache_key(walk);
+	slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+	if (slot) {
+		slot->frame = frame;
+		slot->check = key ^ epoch ^ frame;
+	}
+	return 0;
+}

@@ -1,0 +1,239 @@
+/*
+ * Walking a context's control frames. The walk goes from the root to the leaf, so that a stack
+ * that is too deep keeps its root, and a rescue clause can take the place of its method's frame.
+ */
+#pragma once
+
+#include "walker/context.h"
+#include "walker/names.h"
+
+#define MAX_ENVIRONMENT_NESTING 256
+/* Some control frames do not show, so more than MAX_STACK_DEPTH of them may have to be read. */
+#define MAX_CONTROL_FRAMES (4 * MAX_STACK_DEPTH)
+
+WALK_FUNCTION int walk_push(struct walk *walk, __u64 entry)
+{
+	__u64 depth;
+
+	if (!walk)
+		return 0;
+	depth = walk->stack.depth;
+	WALK_BOUND(depth);
+	if (depth >= MAX_STACK_ENTRIES)
+		return 0;
+	walk->stack.entries[depth] = entry;
+	walk->stack.depth = depth + 1;
+	walk->hash_of_callers = walk->hash;
+	walk->hash = mix(walk->hash, entry);
+	return 0;
+}
+
+WALK_INLINE void read_environment(struct walk *walk, __u64 ep)
+{
+	walk->failed |= platform_read(walk, &walk->environment, sizeof(walk->environment),
+				      ep - __builtin_offsetof(struct environment, flags));
+	/* The flags are a Fixnum. */
+	walk->failed |= ~walk->environment.flags & 1;
+}
+
+/* Moves from a block's environment toward the one that has the method, as the VM does. */
+WALK_FUNCTION int walk_step_to_method(struct walk *walk, __u32 step)
+{
+	if (!walk || walk->failed || (walk->environment.flags & RUBY_ENV_FLAG_LOCAL))
+		return 1;
+	if (is_imemo(object_flags(walk, walk->environment.method), RUBY_IMEMO_MENT))
+		return 1;
+	if (step == MAX_ENVIRONMENT_NESTING - 1)
+		return !fail(walk);
+	read_environment(walk, walk->environment.previous & ~(__u64)RUBY_ENV_TAG_MASK);
+	return 0;
+}
+
+WALK_LOOP(find_method_environment, walk_step_to_method)
+
+/* ep[-2] is a method entry, a cref, or a holder of `$~` that has taken the place of either. */
+WALK_INLINE __u64 method_entry(struct walk *walk, __u64 value)
+{
+	__u64 flags = object_flags(walk, value);
+
+	if (is_imemo(flags, RUBY_IMEMO_SVAR)) {
+		value = read_word(walk, value + walk->vm.layout.svar_method);
+		flags = object_flags(walk, value);
+	}
+	if (is_imemo(flags, RUBY_IMEMO_MENT))
+		return value;
+	return !value || is_imemo(flags, RUBY_IMEMO_CREF) ? 0 : fail(walk);
+}
+
+/* The id of walk->current, whose environment has been read, or 0. */
+WALK_FUNCTION __u64 walk_identify_frame(struct walk *walk)
+{
+	__u64 id;
+
+	if (!walk)
+		return 0;
+	if (!(walk->environment.flags & RUBY_ENV_FLAG_LOCAL))
+		find_method_environment(walk, MAX_ENVIRONMENT_NESTING);
+	if (walk->failed)
+		return 0;
+	/* Most often this is the method entry itself, and a hit saves finding that out. */
+	walk->current.method = walk->environment.method;
+	id = cached_frame_id(walk);
+	if (id)
+		return id;
+	walk->current.method = method_entry(walk, walk->environment.method);
+	if (walk->failed)
+		return 0;
+	id = cached_frame_id(walk);
+	if (id)
+		return id;
+	id = walk_name_frame(walk);
+	if (id)
+		walk_cache_frame_id(walk, id);
+	return id;
+}
+
+WALK_INLINE __u64 frame_field(struct walk *walk, __u64 frame, __s32 field)
+{
+	__u64 offset = (frame + field) % (FRAMES_PER_READ * MAX_FRAME_SIZE) & ~7ULL;
+
+	return *(__u64 *)(walk->frames + offset);
+}
+
+/* Fills walk->current and walk->environment from frame `index`, reading many frames at a time. */
+WALK_INLINE void load_frame(struct walk *walk, __u64 index)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 first = index - index % FRAMES_PER_READ, count = walk->frame_count - first;
+	__u64 frame_size = layout->frame_size, frame, size;
+
+	if (count > FRAMES_PER_READ)
+		count = FRAMES_PER_READ;
+	size = count * frame_size;
+	WALK_BOUND(size);
+	if (index == first && size <= FRAMES_PER_READ * MAX_FRAME_SIZE)
+		walk->failed |= platform_read(walk, walk->frames, size,
+					      walk->stack_end - first * frame_size - size);
+	frame = size - (index - first + 1) * frame_size;
+	walk->current.iseq = frame_field(walk, frame, layout->frame_iseq);
+	walk->current.pc = frame_field(walk, frame, layout->frame_pc);
+	walk->current.jit_return = layout->frame_jit_return == LAYOUT_ABSENT
+					   ? 0
+					   : frame_field(walk, frame, layout->frame_jit_return);
+	walk->current.at_instruction = 0;
+	read_environment(walk, frame_field(walk, frame, layout->frame_ep));
+}
+
+WALK_INLINE void place_leaf(struct walk *walk)
+{
+	if (walk->leaf_position == LEAF_AT_INSTRUCTION)
+		walk->current.at_instruction = 1;
+	else if (walk->leaf_position == LEAF_STALE ||
+		 (walk->leaf_position == LEAF_STALE_IF_JIT && walk->current.jit_return))
+		walk->current.pc = 0;
+}
+
+WALK_INLINE int is_ruby_frame(__u64 magic)
+{
+	return magic == RUBY_FRAME_MAGIC_METHOD || magic == RUBY_FRAME_MAGIC_BLOCK ||
+	       magic == RUBY_FRAME_MAGIC_CLASS || magic == RUBY_FRAME_MAGIC_TOP ||
+	       magic == RUBY_FRAME_MAGIC_EVAL || magic == RUBY_FRAME_MAGIC_RESCUE;
+}
+
+WALK_INLINE int add_frame(struct walk *walk, __u64 id)
+{
+	if ((id & FRAME_ID_HANDLER) && walk->stack.depth) {
+		walk->stack.depth--;
+		walk->hash = walk->hash_of_callers;
+	}
+	if (walk->stack.depth >= MAX_STACK_DEPTH)
+		return !walk_push(walk, MARKER_CUT);
+	return walk_push(walk, id ? id : MARKER_UNREADABLE);
+}
+
+WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
+{
+	__u64 magic;
+
+	if (!walk || walk->unsent)
+		return 1;
+	if (index == MAX_CONTROL_FRAMES)
+		return !walk_push(walk, MARKER_CUT);
+	walk->failed = 0;
+	load_frame(walk, index);
+	magic = walk->environment.flags & RUBY_FRAME_MAGIC_MASK;
+	walk->leaf_is_c = !is_ruby_frame(magic);
+	if (walk->failed)
+		return add_frame(walk, 0);
+	if (magic == RUBY_FRAME_MAGIC_IFUNC ||
+	    (magic == RUBY_FRAME_MAGIC_DUMMY && !walk->current.pc))
+		return 0;
+	if (magic == RUBY_FRAME_MAGIC_CFUNC)
+		walk->current.iseq = walk->current.pc = 0;
+	else if (!walk->current.iseq || (walk->leaf_is_c && magic != RUBY_FRAME_MAGIC_DUMMY))
+		return add_frame(walk, 0);
+	else if (index + 1 == walk->frame_count)
+		place_leaf(walk);
+	return add_frame(walk, walk_identify_frame(walk));
+}
+
+WALK_LOOP(visit_frames, walk_step_frame)
+
+/* Sets walk->cfp, and how many frames there are above the dummy one that every stack starts with.
+ */
+WALK_INLINE void measure_stack(struct walk *walk)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 start = read_word(walk, walk->ec + layout->ec_vm_stack);
+	__u64 size = read_word(walk, walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
+	__u64 frame_size = layout->frame_size;
+
+	walk->cfp = read_word(walk, walk->ec + layout->ec_cfp);
+	walk->stack_end = start + size - frame_size;
+	/* A thread or fiber has no stack as it starts and as it ends. */
+	if (!start || !size || !walk->cfp || walk->cfp == start + size)
+		return;
+	if (walk->cfp < start || walk->cfp > walk->stack_end ||
+	    (walk->stack_end - walk->cfp) % frame_size)
+		fail(walk);
+	else
+		walk->frame_count = (walk->stack_end - walk->cfp) / frame_size;
+}
+
+/* Fills walk->stack from walk->ec, which is 0 or has been found, as walk->failed says. */
+WALK_FUNCTION int walk_stack(struct walk *walk)
+{
+	if (!walk)
+		return 0;
+	walk->stack.depth = walk->frame_count = walk->cfp = 0;
+	walk->hash = walk->hash_of_callers = walk->seed;
+	walk->leaf_is_c = 1;
+	if (walk->ec)
+		measure_stack(walk);
+	if (walk->failed)
+		return walk_push(walk, MARKER_UNREADABLE);
+	visit_frames(walk, walk->frame_count > MAX_CONTROL_FRAMES ? MAX_CONTROL_FRAMES + 1
+								  : walk->frame_count);
+	if (!walk->stack.depth)
+		walk_push(walk, MARKER_NO_FRAMES);
+	return 0;
+}
+
+/* Sends walk->stack, and gives its id. */
+WALK_FUNCTION __u64 walk_send_stack(struct walk *walk)
+{
+	__u64 depth;
+
+	if (!walk || walk->unsent)
+		return 0;
+	depth = walk->stack.depth;
+	WALK_BOUND(depth);
+	if (depth > MAX_STACK_ENTRIES)
+		return 0;
+	walk->stack.type = RECORD_STACK;
+	walk->stack.process = walk->process;
+	walk->stack.id = walk->hash | 1;
+	send_once(walk, walk->stack.id, &walk->stack,
+		  __builtin_offsetof(struct stack_record, entries) + depth * 8);
+	return walk->stack.id;
+}

@@ -1,0 +1,103 @@
+/*
+ * The state of one stack walk.
+ *
+ * The walker is plain C in the headers of this folder. It is compiled for BPF and for user space,
+ * and a platform supplies these before it includes them:
+ *
+ *   WALK_FUNCTION                          the linkage of a function that is not inlined
+ *   WALK_LOOP(name, step)                  defines name(walk, n), which calls step(walk, i) for
+ *                                          each i below n until it returns non-zero
+ *   WALK_BOUND(variable)                   keeps the compiler from moving a bounds check
+ *   platform_read(walk, to, size, address) reads the process's memory; non-zero on failure
+ *   platform_send(walk, record, size)      hands a record over; non-zero on failure
+ *   platform_frame_slot(walk, index)       a struct cached_frame *, or NULL
+ *   platform_sent_slot(walk, index)        a __u64 *, or NULL
+ *
+ * Nothing read from the process is trusted: each object's type is checked and each loop bounded.
+ */
+#pragma once
+
+#include "records.h"
+#include "ruby_constants.h"
+#include "ruby_vm.h"
+
+#define MAX_FRAME_SIZE 64
+#define FRAMES_PER_READ 32
+
+/* What the leaf frame's pc says about its line. */
+enum leaf_position {
+	LEAF_PAST_INSTRUCTION, /* as in every caller */
+	LEAF_AT_INSTRUCTION,   /* at an exit or a compilation */
+	LEAF_STALE,	       /* JIT code does not keep pc current */
+	LEAF_STALE_IF_JIT,     /* in a helper, which JIT code may have called without saving pc */
+};
+
+/*
+ * One slot of the frame cache. Readers and writers take no lock: `check` is the key's hash XOR
+ * `frame`, so a slot that is read while it is written matches nothing.
+ */
+struct cached_frame {
+	__u64 check;
+	__u64 frame;
+};
+
+/* The three words at the end of an environment: ep[-2], ep[-1] and ep[0]. */
+struct environment {
+	__u64 method;
+	__u64 previous;
+	__u64 flags;
+};
+
+struct control_frame {
+	__u64 iseq;
+	__u64 pc;
+	__u64 method;
+	__u64 at_instruction;
+	__u64 jit_return;
+};
+
+struct walk {
+	/* Set by the caller. */
+	struct ruby_vm vm;
+	__u64 bias;
+	__u64 seed;
+	__u64 thread_pointer;
+	__u64 unique; /* differs from walk to walk */
+	__u32 process;
+	__u32 address_space;
+	__u32 tid;
+	__u32 leaf_position;
+
+	/* Found by walk_find_context and walk_read_gc. */
+	__u64 ec;
+	__u64 thread;
+	__u64 gc_mode;
+	__u64 during_gc;
+	__u64 young_epoch; /* until this changes, no live object's address is reused */
+	__u64 old_epoch;   /* the same for objects in the old generation */
+
+	/* Non-zero once a read has failed or has given nonsense. Later reads give zeros or junk. */
+	__u64 failed;
+	/* Non-zero once a record could not be sent: the walk must not be counted. */
+	__u64 unsent;
+
+	/* Found by walk_stack. */
+	__u64 cfp;
+	__u64 stack_end;
+	__u64 frame_count;
+	__u64 leaf_is_c;
+	__u64 hash;
+	__u64 hash_of_callers;
+
+	/* Working space. BPF has too little stack for it. */
+	__u64 cursor;
+	__u64 loop_start;
+	struct environment environment;
+	struct control_frame current;
+	struct frame_record frame;
+	struct thread_record thread_record;
+	struct unread_string_record unread;
+	struct string_record string;
+	__u8 frames[FRAMES_PER_READ * MAX_FRAME_SIZE + RUBY_VALUE_SIZE];
+	struct stack_record stack;
+};

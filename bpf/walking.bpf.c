@@ -1,0 +1,95 @@
+/* The stack walker compiled for the kernel, and the counting of what it finds. */
+#include "walking.h"
+
+#define SLOT_TRIES 8
+#define SLOTS_PER_CPU 2
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct settings settings;
+struct shared_state shared;
+
+/* Global functions are verified once each, not once for each call. */
+#define WALK_FUNCTION __noinline
+#define WALK_BOUND(variable) asm volatile("" : "+r"(variable))
+#define WALK_LOOP(name, step)                                            \
+	static long name##_callback(__u32 index, struct walk **walk)     \
+	{                                                                \
+		return step(*walk, index) ? 1 : 0;                       \
+	}                                                                \
+	static __always_inline void name(struct walk *walk, __u32 count) \
+	{                                                                \
+		bpf_loop(count, name##_callback, &walk, 0);              \
+	}
+
+#define platform_read(walk, to, size, address) bpf_probe_read_user(to, size, (void *)(address))
+#define platform_frame_slot(walk, index) bpf_map_lookup_elem(&frame_cache, &(__u32){ index })
+#define platform_sent_slot(walk, index) bpf_map_lookup_elem(&sent_cache, &(__u32){ index })
+
+static __always_inline long platform_send(struct walk *walk, void *record, __u64 size)
+{
+	/* User space fetches an unread string from the process, so it must not wait. */
+	bool wake = record == &walk->unread ||
+		    bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >= settings.wake_bytes;
+
+	return bpf_ringbuf_output(&records, record, size,
+				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+#include "walker/stack.h"
+
+/*
+ * Scratch space cannot be per CPU: a sample can interrupt a uprobe program, and uprobe programs can
+ * preempt each other.
+ */
+__noinline int claim_walk_slot(void)
+{
+	__u32 first = bpf_get_smp_processor_id() * SLOTS_PER_CPU;
+
+	for (__u32 i = 0; i < SLOT_TRIES; i++) {
+		__u32 slot = (first + i) % settings.walk_slots;
+		__u64 *claim = &shared.claims[slot & (MAX_WALK_SLOTS - 1)].ticket;
+		__u64 ticket = *(volatile __u64 *)claim & ~1ULL;
+
+		if (__sync_val_compare_and_swap(claim, ticket, ticket + 1) == ticket)
+			return (int)slot;
+	}
+	return -1;
+}
+
+__noinline int finish_walk(struct walk *walk, struct count_key *key)
+{
+	if (!walk || !key)
+		return -1;
+	key->process = walk->process;
+	key->stack = walk_send_stack(walk);
+	key->thread = walk_send_thread(walk);
+	return walk->unsent ? -1 : 0;
+}
+
+static __always_inline int add_to_map(void *map, struct count_key *key, __u64 amount)
+{
+	__u64 *count = bpf_map_lookup_elem(map, key);
+
+	if (!count) {
+		if (bpf_map_update_elem(map, key, &amount, BPF_NOEXIST) == 0)
+			return 0;
+		count = bpf_map_lookup_elem(map, key);
+		if (!count)
+			return -1;
+	}
+	__sync_fetch_and_add(count, amount);
+	return 0;
+}
+
+__noinline int add_count(struct count_key *key, __u64 amount)
+{
+	struct count_key copy;
+
+	if (!key)
+		return -1;
+	copy = *key;
+	if (*(volatile __u32 *)&shared.generation & 1)
+		return add_to_map(&counts_odd, &copy, amount);
+	return add_to_map(&counts_even, &copy, amount);
+}

@@ -1,0 +1,82 @@
+/* What the programs know about x86-64: registers, and the code that YJIT generates to leave. */
+#pragma once
+
+#include "kernel.h"
+
+/* The kernel's own, which is part of its ABI. */
+struct pt_regs {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	__u64 orig_ax, ip, cs, flags, sp, ss;
+};
+
+#define ZERO_FLAG (1 << 6)
+#define SYSCALL_MPROTECT 10
+#define SYSCALL_FUTEX 202
+
+static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+static __always_inline bool arch_is_kernel_address(__u64 address)
+{
+	return (__s64)address < 0;
+}
+
+/* Numbered as in an instruction's encoding. */
+static __always_inline __u64 arch_register(const struct pt_regs *regs, __u32 number)
+{
+	/* Each digit, from the right, is a register's word in pt_regs. rsp is never asked for. */
+	__u64 word = 0x01236789ed405cbaULL >> number % 16 * 4 & 0xf;
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), (const __u64 *)regs + word);
+	return value;
+}
+
+/* YJIT and ZJIT keep the execution context in r12. */
+static __always_inline bool arch_may_be_jit_code(const struct pt_regs *regs, __u64 ec)
+{
+	return regs->r12 == ec;
+}
+
+/* The first eight bytes of generated code, after the counter that --yjit-stats adds to it. */
+static __always_inline __u64 arch_code_after_counter(__u64 address)
+{
+	const __u8 lock_prefix = 0xf0, move_to_register = 0xb8, wide = 0x48;
+	__u64 word = 0;
+	__u8 code[16];
+
+	if (bpf_probe_read_user(code, sizeof(code), (void *)address))
+		return 0;
+	if (code[0] == wide && code[10] == lock_prefix)
+		address += 15;
+	else if ((code[0] & ~7) == move_to_register && code[5] == lock_prefix)
+		address += 10;
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* gen_stub_exit: pop rbx, r12 and r13, and rbp under --yjit-perf; mov eax, Qundef. */
+static __always_inline bool arch_is_stub_exit_code(__u64 address)
+{
+	__u64 code = arch_code_after_counter(address);
+
+	return code == 0x0024b85d415c415bULL || code == 0x24b85d5d415c415bULL;
+}
+
+/* A branch stub jumps through rcx to where the compiler sent it, and no exit code changes rcx. */
+static __always_inline bool arch_left_through_branch_stub(const struct pt_regs *regs)
+{
+	return arch_is_stub_exit_code(regs->cx);
+}
+
+/*
+ * gen_leave_exception pushes a frame's value on its caller's stack, through rcx. `jit_return` is
+ * that of the frame that has just been popped, and `sp` is the caller's stack pointer.
+ */
+static __always_inline bool arch_left_through_exception_return(const struct pt_regs *regs,
+							       __u64 jit_return, __u64 sp)
+{
+	return regs->cx == sp && arch_code_after_counter(jit_return) == 0x48018948084d8b49ULL;
+}

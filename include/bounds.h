@@ -1,0 +1,21 @@
+/* The limits that both sides know. docs/limits.md says what happens past each. */
+#pragma once
+
+#define MAX_PROCESSES 16384
+#define MAX_FAMILY 65536 /* descendants of the targets, Ruby or not */
+#define MAX_BINARIES 256
+#define MAX_WAITING_THREADS 65536
+#define MAX_COUNTS 32768 /* distinct counts between two drains */
+
+#define MAX_STACK_DEPTH 4096
+#define MAX_KERNEL_DEPTH 64
+#define MAX_NAME_BYTES 1024
+#define MAX_TITLE_BYTES 512
+
+/* Both caches forget on a collision, which costs time and never a name. Powers of two. */
+#define FRAME_CACHE_SLOTS (1 << 18)
+#define SENT_CACHE_SLOTS (1 << 18)
+
+#define MAX_WALK_SLOTS 1024
+#define MAX_LAST_RANGES 12
+#define MAX_LAST_RANGE_BYTES 8192

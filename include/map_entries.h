@@ -1,0 +1,87 @@
+/* The keys and values of the BPF maps, and the state that both sides share in memory. */
+#pragma once
+
+#include "places.h"
+#include "ruby_vm.h"
+
+/* The value of the `processes` map. Its key is the pid in rbloupe's own namespace. */
+struct process_entry {
+	__u32 id;
+	__u32 binary;
+	__u64 bias;
+	__u32 address_space; /* the id of the ancestor that mapped the binary */
+	__u16 compiling;     /* counts down from the last sample that was in the JIT compiler */
+	__u16 ending;	     /* its last memory has been sent */
+	struct address_range jit_code; /* as far as samples have shown it */
+};
+
+enum count_kind {
+	COUNT_SAMPLES,
+	COUNT_WAIT_NS,
+	COUNT_EXITS,
+};
+
+/* The key of the two `counts` maps. */
+struct count_key {
+	__u64 stack;
+	__u64 thread;
+	__u32 process;
+	__u32 handler; /* of an exit's instruction, as an address in the file */
+	__u32 kind;
+	__u32 detail; /* enum place, enum wait or enum exit_kind */
+};
+
+/* The value of the `waiting` map. Its key is the thread's id in rbloupe's own namespace. */
+struct wait_entry {
+	struct count_key key;
+	__u64 since_ns; /* the time before this is already counted */
+};
+
+/* What a probe is for. */
+enum probe_role {
+	PROBE_START,	  /* `detail` indexes start_probes */
+	PROBE_JIT_RESULT, /* register `detail` holds what JIT code returned */
+	PROBE_SLOW_PATH,  /* the same if the zero flag is set; else no JIT code has run */
+	PROBE_ENTRY_STUB, /* the result register holds how the compilation of an entry went */
+};
+
+/* A probe's attach cookie. */
+union probe_cookie {
+	struct {
+		__u32 binary;
+		__u16 role;
+		__u16 detail;
+	};
+	__u64 bits;
+};
+
+/* Set before the programs are loaded. */
+struct settings {
+	__u64 seed;	     /* of every hash, so that a process cannot aim at another's names */
+	__u64 wake_bytes;    /* wake user space when the ring buffer holds this much */
+	__u32 pid_namespace; /* rbloupe's, by inode; 0 for the initial one */
+	__u32 walk_slots;
+	__u32 family_only; /* follow only the Rubies in the `family` map */
+	__u32 native;
+};
+
+/* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */
+struct walk_claim {
+	__u64 ticket;
+	__u64 rest_of_cache_line[7];
+};
+
+struct shared_state {
+	struct walk_claim claims[MAX_WALK_SLOTS];
+	__u64 lost[LOSS_COUNT];
+	__u64 lost_ends;  /* processes whose end could not be sent */
+	__u64 inode;	  /* the answer of identify_mapping */
+	__u32 generation; /* its low bit picks the counts map */
+	__u32 last_process_id;
+};
+
+_Static_assert(sizeof(struct process_entry) == 40, "no hidden padding");
+_Static_assert(sizeof(struct count_key) == 32, "no hidden padding");
+_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 8, "no hidden padding");
+_Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
+_Static_assert(sizeof(struct settings) == 32, "no hidden padding");

@@ -1,0 +1,68 @@
+/*
+ * Where one Ruby binary keeps the things that the kernel side reads. Addresses are the file's own:
+ * a process adds its load bias. An address of 0 means that the binary has no such thing.
+ */
+#pragma once
+
+#include "bounds.h"
+#include "layout.h"
+
+/* How a thread finds its execution context. */
+enum context_access {
+	CONTEXT_GLOBAL,	   /* `address` holds the context of whichever thread has the GVL */
+	CONTEXT_TLS_FIXED, /* at `offset` from the thread pointer */
+	CONTEXT_TLS_SLOT,  /* `address` holds an offset from it, or points to a tls_index */
+	CONTEXT_TLS_INDEX, /* `address` is a tls_index: a module and an offset */
+};
+
+struct vm_context {
+	__u64 address;
+	__s64 offset; /* added last, in every kind of access */
+	__u32 access;
+	__u32 dtv_entry_size; /* 16 with glibc, 8 with musl */
+};
+
+struct vm_gc {
+	__u32 known;	/* without these, no frame is cached and no sample counts as GC */
+	__u32 objspace; /* offset in rb_vm_t */
+	__u32 flags;	/* offset in rb_objspace_t, as is count */
+	__u32 count;
+	__u32 during_gc_mask;
+	__u32 old_mask; /* the flags that an object in the old generation has */
+};
+
+struct address_range {
+	__u64 start;
+	__u64 end;
+};
+
+struct ruby_vm {
+	struct ruby_layout layout;
+	struct vm_context context;
+	struct vm_gc gc;
+	__u64 vm_pointer;		  /* ruby_current_vm_ptr */
+	__u64 id_table;			  /* ruby_global_symbols.ids */
+	__u64 yjit_enabled;		  /* rb_yjit_enabled_p */
+	__u64 zjit_entry;		  /* rb_zjit_entry, which is set while ZJIT is on */
+	struct address_range code;	  /* all of the binary's machine code */
+	struct address_range interpreter; /* vm_exec_core */
+	struct address_range compiler;	  /* YJIT's and ZJIT's own code */
+};
+
+/* Memory to copy out as a process ends. With `indirect`, `address` holds a pointer to it. */
+struct last_range {
+	__u64 address;
+	__u32 size;
+	__u32 indirect;
+};
+
+/* The value of the `binaries` map. */
+struct binary_entry {
+	struct ruby_vm vm;
+	__u64 start_probes[2]; /* where the probes on the VM's start-up are */
+	struct last_range last[MAX_LAST_RANGES];
+};
+
+_Static_assert(sizeof(struct vm_context) == 24, "no hidden padding");
+_Static_assert(sizeof(struct vm_gc) == 24, "no hidden padding");
+_Static_assert(sizeof(struct last_range) == 16, "no hidden padding");

@@ -1,0 +1,201 @@
+#include "cmd/live_run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "util/buffer.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+/* A process this young may be a shim that is about to execute Ruby. */
+#define SHIM_GRACE_NS (5 * NS_PER_S)
+/* After a signal, how long the command has to end, so that its last counters are caught. */
+#define COMMAND_GRACE_NS (2 * NS_PER_S)
+/* A process's end is sent a moment before its pid is seen to be gone. */
+#define END_POLL_NS (10 * NS_PER_MS)
+#define END_POLLS 10
+
+/* The command has been forked by now, so it inherits none of this. */
+static int catch_signals(struct live_run *run, struct error *error)
+{
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
+		struct sigaction inherited;
+
+		/* Under nohup, a hang-up stays ignored. */
+		sigaction(caught[i], NULL, &inherited);
+		if (caught[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
+			sigaddset(&set, caught[i]);
+	}
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	run->signals = signalfd(-1, &set, SFD_CLOEXEC);
+	return run->signals < 0 ? error__system(error, -errno, "cannot catch signals") : 0;
+}
+
+/* Only the program's name: its arguments may be secret, and show in its title if at all. */
+static char *describe(const struct live_run *run)
+{
+	if (run->options.command)
+		return xasprintf("command %s", run->options.command[0]);
+	return xstrdup(target__describe(run->target));
+}
+
+static bool has_given_up(const struct live_run *run)
+{
+	struct tracer_census census = tracer__census(run->tracer);
+
+	if (census.seen || run->options.command || !target__is_family(run->target))
+		return false;
+	return census.refusal ||
+	       (!run->waits_for_ruby && target__age_ns(run->target) > SHIM_GRACE_NS);
+}
+
+int live_run__open(struct live_run *run, const struct target_options *target, struct error *error)
+{
+	char *const *command = run->options.command;
+	int status = command ? child__prepare(&run->child, command, run->keep_root, error) : 0;
+
+	run->signals = -1;
+	if (status == 0)
+		status = target_options__open(target, run->child.pid, &run->target, error);
+	if (status)
+		return status;
+	run->description = describe(run);
+	run->options.target = run->description;
+	status = catch_signals(run, error)
+			 ?: tracer__open(&run->tracer, &run->options, run->target, &run->listeners,
+					 error);
+	return status == 0 && has_given_up(run) ? live_run__check_found(run, error) : status;
+}
+
+int live_run__check_found(const struct live_run *run, struct error *error)
+{
+	struct tracer_census census = tracer__census(run->tracer);
+
+	if (census.seen)
+		return 0;
+	if (census.refusal) {
+		*error = *census.refusal;
+	} else if (run->options.command) {
+		error__set(error, -ESRCH, "%s started no Ruby process", run->options.command[0]);
+		error__cure(error, "Give a command that runs Ruby itself, not through a server.");
+	} else if (target__is_family(run->target)) {
+		error__set(error, -ESRCH, "%s is not a Ruby process, and has none below it",
+			   run->description);
+		error__cure(error,
+			    "`rbloupe ps` lists the Ruby processes. To wait for one to start "
+			    "below it, add --subprocesses.");
+	} else {
+		error__set(error, -ESRCH, "no Ruby process ran during the recording");
+		error__cure(error,
+			    "`rbloupe ps` lists the Ruby processes. To start one, use `rbloupe "
+			    "record -- ruby app.rb`.");
+	}
+	return -ESRCH;
+}
+
+/* Waits for a signal. Returns whether it asks rbloupe to stop, and passes that on to the command.
+ */
+static bool take_signal(struct live_run *run)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(run->signals, &signal, sizeof(signal)) != sizeof(signal) ||
+	    signal.ssi_signo == SIGCHLD)
+		return false;
+	/* The terminal has sent its own to the whole group. */
+	if (!child__reap(&run->child) && signal.ssi_code != SI_KERNEL)
+		kill(run->child.pid, (int)signal.ssi_signo);
+	return true;
+}
+
+static void say_started(const struct live_run *run)
+{
+	size_t found = tracer__census(run->tracer).alive;
+	__cleanup(buffer__free) struct buffer line = { 0 };
+
+	buffer__printf(&line, "Recording %s at %u Hz", run->description, run->options.rate_hz);
+	if (run->duration_ns)
+		buffer__printf(&line, " for %g s", (double)run->duration_ns / NS_PER_S);
+	if (found)
+		buffer__printf(&line, ": %zu Ruby process%s now", found, found == 1 ? "" : "es");
+	else if (!run->options.command)
+		buffer__add(&line, ": no Ruby is running yet");
+	log__always("%s. Ctrl-C stops.", buffer__string(&line));
+}
+
+static bool is_over(struct live_run *run, bool *said_lingering)
+{
+	struct tracer_census census = tracer__census(run->tracer);
+	bool command_ended = run->options.command && child__reap(&run->child);
+
+	if (command_ended && census.alive && !*said_lingering)
+		log__info("The command has ended. Following the Ruby that it left running.");
+	*said_lingering |= command_ended;
+	return !census.alive && (target__is_gone(run->target) || has_given_up(run));
+}
+
+static int follow(struct live_run *run, struct error *error)
+{
+	uint64_t deadline = run->duration_ns ? clock__now() + run->duration_ns : UINT64_MAX;
+	bool stopping = false, said_lingering = false;
+	int status = 0, end_polls = 0;
+
+	while (status == 0 && clock__now() < deadline && !is_over(run, &said_lingering)) {
+		size_t alive = tracer__census(run->tracer).alive;
+		uint64_t until = end_polls-- > 0 ? clock__now() + END_POLL_NS : UINT64_MAX;
+
+		if (tracer__work(run->tracer, run->signals, clock__earlier(deadline, until)) &&
+		    take_signal(run)) {
+			deadline = stopping ? 0
+					    : clock__earlier(deadline,
+							     clock__now() + COMMAND_GRACE_NS);
+			stopping = true;
+		}
+		if (stopping && child__reap(&run->child))
+			break;
+		if (alive && !tracer__census(run->tracer).alive && target__is_family(run->target))
+			end_polls = END_POLLS;
+		status = recording_writer__flush(run->writer, error);
+	}
+	return status;
+}
+
+int live_run__trace(struct live_run *run, struct error *error)
+{
+	int status = tracer__start(run->tracer, error);
+
+	if (status)
+		return status;
+	status = recording_writer__flush(run->writer, error);
+	if (status == 0)
+		say_started(run);
+	if (status == 0 && run->options.command)
+		status = child__release(&run->child, run->options.command[0], error);
+	if (status == 0)
+		status = follow(run, error);
+	tracer__finish(run->tracer);
+	return status;
+}
+
+int live_run__close(struct live_run *run)
+{
+	tracer__close(run->tracer);
+	target__free(run->target);
+	free(run->description);
+	child__cancel(&run->child);
+	if (!child__reap(&run->child))
+		log__info("Waiting for the command to end.");
+	while (!child__reap(&run->child))
+		take_signal(run);
+	cleanup_fd(&run->signals);
+	return run->child.status;
+}

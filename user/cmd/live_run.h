@@ -1,0 +1,35 @@
+/* One run of the tracer: from its start to the duration's end, the target's exit or a signal. */
+#pragma once
+
+#include "cmd/target_options.h"
+#include "event/recording_writer.h"
+#include "host/child.h"
+#include "trace/tracer.h"
+
+struct live_run {
+	/* Set by the caller. */
+	struct tracer_options options;
+	uint64_t duration_ns; /* 0 for no limit */
+	bool keep_root;
+	bool waits_for_ruby; /* under a pid that has none yet */
+	struct listeners listeners;
+	struct recording_writer *writer;
+
+	struct child child;
+	struct target *target;
+	struct tracer *tracer;
+	int signals;
+	char *description;
+};
+
+/* Gets ready, without emitting an event or running the command. Always follow it with __close. */
+int live_run__open(struct live_run *run, const struct target_options *target, struct error *error);
+
+/* Traces. Once it has emitted the start event it also emits the end event, whatever it returns. */
+int live_run__trace(struct live_run *run, struct error *error);
+
+/* Fails, with the cause, if no Ruby was traced. */
+int live_run__check_found(const struct live_run *run, struct error *error);
+
+/* Ends the tracing, and waits for a command that is still running. Returns its status, or 0. */
+int live_run__close(struct live_run *run);

@@ -1,0 +1,249 @@
+/* rbloupe record: trace, write the recording, and report on it. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cmd/command.h"
+#include "cmd/live_run.h"
+#include "cmd/output.h"
+#include "util/log.h"
+#include "util/output_file.h"
+
+#define DEFAULT_RATE_HZ 99
+#define MAX_RATE_HZ 10000
+#define DEFAULT_FORMAT "flamegraph"
+
+struct record_settings {
+	struct target_options target;
+	struct output output;
+	const char *raw_file;
+	uint64_t duration_ns;
+	int64_t rate_hz;
+	int exits;
+	bool wall, native, no_titles, keep_root, subprocesses, silent, verbose;
+};
+
+struct paths {
+	char *recording;
+	char *report; /* when the user named none */
+};
+
+static void cleanup_paths(struct paths *paths)
+{
+	free(paths->recording);
+	free(paths->report);
+}
+
+/* rbloupe-20261225-093000.rbl in the current folder, with a number if that is taken. */
+static char *new_recording_path(void)
+{
+	time_t now = time(NULL);
+	char stamp[32], *path;
+	struct tm local;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+	path = xasprintf("rbloupe-%s.rbl", stamp);
+	for (int number = 2; access(path, F_OK) == 0; number++) {
+		free(path);
+		path = xasprintf("rbloupe-%s-%d.rbl", stamp, number);
+	}
+	return path;
+}
+
+static char *path_beside(const char *recording, const struct report_format *format)
+{
+	const char *name = strrchr(recording, '/') ?: recording, *dot = strrchr(name, '.');
+	size_t length = dot && dot > name + 1 ? (size_t)(dot - recording) : strlen(recording);
+
+	return xasprintf("%.*s%s", (int)length, recording, format->extensions[0] ?: ".txt");
+}
+
+static int check_source(const struct record_settings *settings, struct error *error)
+{
+	enum report_source source = settings->output.options.source;
+
+	if (source == SOURCE_WALL && !settings->wall)
+		return error__set(error, ERROR_USAGE, "--source wall needs --wall");
+	if (source == SOURCE_EXITS && settings->exits == EXITS_OFF)
+		return error__set(error, ERROR_USAGE, "--source exits needs --exits exact");
+	return 0;
+}
+
+static int resolve(struct record_settings *settings, struct paths *paths, struct error *error)
+{
+	struct output *output = &settings->output;
+
+	if (settings->exits == EXITS_AUTO) {
+		error__set(error, ERROR_USAGE, "--exits auto is not available yet");
+		error__cure(error,
+			    "Use --exits exact, which counts every exit whatever that costs.");
+		return ERROR_USAGE;
+	}
+	paths->recording = settings->raw_file ? xstrdup(settings->raw_file) : new_recording_path();
+	if (!output->path) {
+		output->format = output->format ?: report_format__by_name(DEFAULT_FORMAT);
+		paths->report = path_beside(paths->recording, output->format);
+		output->path = paths->report;
+	}
+	return check_source(settings, error) ?: output__resolve(output, paths->recording, error);
+}
+
+/* The summary is for a person, so it stays out of the way of a report that was asked for. */
+static int write_reports(const struct record_settings *settings, const struct paths *paths,
+			 const struct profile *profile, bool summarise, struct error *error)
+{
+	struct output summary = { .format = report_format__by_name("summary"), .path = "-" };
+	int status = output__write(&settings->output, profile, error);
+
+	if (status == 0 && summarise)
+		status = output__write(&summary, profile, error);
+	if (summarise)
+		log__info("%s", "");
+	log__info("Wrote the recording to %s", paths->recording);
+	if (status == 0 && !output_file__is_stdout(settings->output.path))
+		log__info("Wrote the %s report to %s", settings->output.format->name,
+			  settings->output.path);
+	return status;
+}
+
+static int trace(struct live_run *run, const struct record_settings *settings,
+		 const char *recording, struct error *error)
+{
+	struct error later;
+	int status = live_run__open(run, &settings->target, error), closed;
+
+	if (status == 0)
+		status = recording_writer__open(&run->writer, recording,
+						recording_encoding__of(recording), RECORDING_LIVE,
+						error);
+	if (status)
+		return status;
+	listeners__add(&run->listeners, recording_writer__listener(run->writer));
+	status = live_run__trace(run, error);
+	closed = recording_writer__close(run->writer, status ? &later : error);
+	return status ?: closed;
+}
+
+static int run_record(void *context, const struct arguments *arguments, struct error *error)
+{
+	__cleanup(cleanup_profile) struct profile *profile = profile__new();
+	__cleanup(cleanup_paths) struct paths paths = { 0 };
+	struct record_settings *settings = context;
+	bool summarise = !settings->output.path && !settings->output.format && !settings->silent;
+	struct live_run run = { .options = { .rate_hz = settings->rate_hz,
+					     .exits = settings->exits,
+					     .wall = settings->wall,
+					     .native = settings->native,
+					     .no_titles = settings->no_titles,
+					     .command = arguments->command },
+				.duration_ns = settings->duration_ns,
+				.keep_root = settings->keep_root,
+				.waits_for_ruby = settings->subprocesses };
+	int status, command_status;
+
+	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
+	status = target_options__check(&settings->target, arguments->command, error)
+			 ?: resolve(settings, &paths, error);
+	if (status)
+		return status;
+	listeners__add(&run.listeners, profile__listener(profile));
+	status =
+		trace(&run, settings, paths.recording, error) ?: live_run__check_found(&run, error);
+	if (status == 0)
+		status = write_reports(settings, &paths, profile, summarise, error);
+	command_status = live_run__close(&run);
+	return status ?: command_status;
+}
+
+#define FLAG(flag, field, text)                                        \
+	{                                                              \
+		.name = (flag), .help = (text), .parse = option__flag, \
+		.offset = offsetof(struct record_settings, field)      \
+	}
+
+static const struct option_spec tracing_options[] = {
+	{
+		.name = "duration",
+		.letter = 'd',
+		.value = "DURATION",
+		.help = "Stop after this long: 30, 30s, 5m",
+		.parse = option__duration,
+		.offset = offsetof(struct record_settings, duration_ns),
+	},
+	{
+		.name = "rate",
+		.letter = 'r',
+		.value = "HZ",
+		.help = "Samples a second on each CPU (default 99)",
+		.parse = option__integer,
+		.offset = offsetof(struct record_settings, rate_hz),
+		.minimum = 1,
+		.maximum = MAX_RATE_HZ,
+	},
+	{
+		.name = "exits",
+		.value = "MODE",
+		.help = "Count the JIT's side exits. exact counts every one, and can slow a "
+			"process "
+			"down; off is the default until auto is available",
+		.parse = option__choice,
+		.offset = offsetof(struct record_settings, exits),
+		.choices = WORDS("auto", "exact", "off"),
+	},
+	FLAG("wall", wall, "Also count the time that threads spend waiting"),
+	FLAG("native", native, "Add the native function and the kernel's frames to each sample"),
+	FLAG("subprocesses", subprocesses, "Wait for a Ruby to start below a --pid that has none"),
+	FLAG("no-drop-root", keep_root, "Under sudo, run the command as root"),
+	{ .name = "on-cpu", .parse = option__ignored },
+	{ .name = "nonblocking", .parse = option__ignored },
+	{ 0 },
+};
+
+static const struct option_spec recording_options[] = {
+	{
+		.name = "raw-file",
+		.value = "FILE",
+		.help = "Where the recording goes (default rbloupe-DATE-TIME.rbl)",
+		.parse = option__text,
+		.offset = offsetof(struct record_settings, raw_file),
+	},
+	FLAG("no-titles", no_titles, "Keep process titles out of the recording"),
+	FLAG("silent", silent, "Print only the line that says that tracing is live, and warnings"),
+	FLAG("verbose", verbose, "Also print what rbloupe finds, and the kernel's complaints"),
+	{ 0 },
+};
+
+static const struct option_group tracing_group = { "Tracing", tracing_options };
+static const struct option_group recording_group = { "Recording", recording_options };
+
+static const struct group_use groups[] = {
+	{ &target_group, offsetof(struct record_settings, target) },
+	{ &tracing_group, 0 },
+	{ &recording_group, 0 },
+	{ &output_group, offsetof(struct record_settings, output) },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "sudo rbloupe record -d 30", "Every Ruby on the host, for 30 seconds." },
+	{ "sudo rbloupe record --container web -o web.svg", "One container, until Ctrl-C." },
+	{ "sudo rbloupe record --exits exact --format exits -o - -- ruby --yjit app.rb",
+	  "Where a script leaves the JIT." },
+	{ 0 },
+};
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Trace Ruby processes into a recording and a report",
+	.usage = "[TARGET] [OPTIONS] [-- COMMAND...]",
+	.description = "Samples until the duration ends, the target exits or Ctrl-C. It always "
+		       "writes the recording. Without --output the report goes beside it, and "
+		       "without --format too it is a flamegraph, and the summary is printed.",
+	.groups = groups,
+	.examples = examples,
+	.takes_command = true,
+	.settings_size = sizeof(struct record_settings),
+	.defaults = &(struct record_settings){ .rate_hz = DEFAULT_RATE_HZ, .exits = EXITS_OFF },
+	.run = run_record,
+};

@@ -1,0 +1,100 @@
+#include "host/child.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/invoker.h"
+
+#define STATUS_NOT_RUN 127
+#define STATUS_SIGNAL_BASE 128
+
+static bool become_invoker(void)
+{
+	struct invoker invoker = invoker__get();
+	__cleanup(cleanup_free) char *name = NULL;
+
+	if (!invoker.through_sudo)
+		return true;
+	name = invoker__name(&invoker);
+	return (name ? initgroups(name, invoker.gid) : setgroups(0, NULL)) == 0 &&
+	       setgid(invoker.gid) == 0 && setuid(invoker.uid) == 0;
+}
+
+/* A successful exec closes the gate. A failure sends its errno through it. */
+__attribute__((noreturn)) static void run_child(int gate, char *const *command, bool keep_root)
+{
+	char go;
+	int cause;
+
+	if (read(gate, &go, 1) == 1 && (keep_root || become_invoker()))
+		execvp(command[0], command);
+	cause = errno;
+	send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
+	_exit(STATUS_NOT_RUN);
+}
+
+int child__prepare(struct child *child, char *const *command, bool keep_root, struct error *error)
+{
+	int ends[2], cause;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error__system(error, -errno, "cannot start %s", command[0]);
+	*child = (struct child){ .pid = fork(), .gate = ends[0] };
+	cause = errno;
+	if (child->pid == 0) {
+		close(ends[0]);
+		run_child(ends[1], command, keep_root);
+	}
+	close(ends[1]);
+	if (child->pid > 0)
+		return 0;
+	close(ends[0]);
+	child->pid = 0;
+	return error__system(error, -cause, "cannot start %s", command[0]);
+}
+
+int child__release(struct child *child, const char *name, struct error *error)
+{
+	int cause = 0;
+
+	if (send(child->gate, "", 1, MSG_NOSIGNAL) != 1)
+		cause = errno;
+	else if (read(child->gate, &cause, sizeof(cause)) != sizeof(cause))
+		cause = 0;
+	if (!cause) {
+		close(child->gate);
+		child->gate = -1;
+		return 0;
+	}
+	child__cancel(child);
+	error__system(error, -cause, "cannot run %s", name);
+	if (cause == ENOENT && invoker__get().through_sudo)
+		error__cure(error, "sudo has its own PATH. Give the command's full path, or use "
+				   "`sudo env PATH=\"$PATH\" rbloupe ...`.");
+	return -cause;
+}
+
+bool child__reap(struct child *child)
+{
+	int status;
+
+	if (child->pid && waitpid(child->pid, &status, WNOHANG) == child->pid) {
+		child->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status)
+						    : WEXITSTATUS(status);
+		child->pid = 0;
+	}
+	return !child->pid;
+}
+
+void child__cancel(struct child *child)
+{
+	if (!child->pid || child->gate < 0)
+		return;
+	close(child->gate);
+	waitpid(child->pid, NULL, 0);
+	*child = (struct child){ .gate = -1 };
+}

@@ -1,0 +1,25 @@
+/* The command that rbloupe starts. It is held before its exec until tracing is ready for it. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "util/error.h"
+
+struct child {
+	pid_t pid; /* 0 when there is none, or once it has been waited for */
+	int gate;
+	int status; /* as a shell gives it, once it has been waited for */
+};
+
+/* Forks. Under sudo the child becomes the invoking user, unless `keep_root`. */
+int child__prepare(struct child *child, char *const *command, bool keep_root, struct error *error);
+
+/* Lets it execute the command. Fails if it cannot. */
+int child__release(struct child *child, const char *name, struct error *error);
+
+/* True once it has ended. */
+bool child__reap(struct child *child);
+
+/* Ends a child that was never released. */
+void child__cancel(struct child *child);

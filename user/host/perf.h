@@ -1,0 +1,17 @@
+/* The one perf system call. */
+#pragma once
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Opens an event for every task on a CPU. Returns a negative errno: -ENODEV if it is offline. */
+static inline int perf__open_on_cpu(struct perf_event_attr *attributes, int cpu)
+{
+	long fd;
+
+	attributes->size = sizeof(*attributes);
+	fd = syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : (int)fd;
+}

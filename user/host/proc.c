@@ -1,0 +1,215 @@
+#include "host/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+
+#define MAX_STATUS_BYTES (64 << 10)
+#define START_TIME_FIELD 22 /* of /proc/PID/stat */
+
+static void each_number(const char *folder, void (*visit)(pid_t pid, void *context), void *context)
+{
+	DIR *entries = opendir(folder);
+	const struct dirent *entry;
+
+	while (entries && (entry = readdir(entries))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && pid != getpid())
+			visit(pid, context);
+	}
+	if (entries)
+		closedir(entries);
+}
+
+void proc__each_process(void (*visit)(pid_t pid, void *context), void *context)
+{
+	each_number("/proc", visit, context);
+}
+
+void proc__each_thread(pid_t pid, void (*visit)(pid_t tid, void *context), void *context)
+{
+	char folder[32];
+
+	snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
+	each_number(folder, visit, context);
+}
+
+int proc__open(pid_t pid, const char *name, int flags)
+{
+	char path[96];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	fd = open(path, flags | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+char *proc__read(pid_t pid, const char *name, size_t limit, size_t *length)
+{
+	__cleanup(cleanup_fd) int fd = proc__open(pid, name, O_RDONLY);
+	size_t filled = 0;
+	ssize_t got;
+	char *text;
+
+	if (fd < 0)
+		return NULL;
+	text = xreallocarray(NULL, limit + 1, 1);
+	while (filled < limit && (got = read(fd, text + filled, limit - filled)) > 0)
+		filled += got;
+	text[filled] = '\0';
+	if (length)
+		*length = filled;
+	return text;
+}
+
+/* The last of the numbers on a line of /proc/PID/status. Its first line has no newline in it. */
+static uint64_t status_number(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+	uint64_t number = 0;
+	char *end;
+
+	for (line = line ? line + strlen(key) : ""; *line == '\t'; line = end)
+		number = strtoull(line + 1, &end, 10);
+	return number;
+}
+
+bool proc__status(pid_t pid, struct proc_status *status)
+{
+	__cleanup(cleanup_free) char *text = proc__read(pid, "status", MAX_STATUS_BYTES, NULL);
+	const char *state = text ? strstr(text, "\nState:\t") : NULL;
+
+	if (!state)
+		return false;
+	*status = (struct proc_status){
+		.state = state[strlen("\nState:\t")],
+		.process = (pid_t)status_number(text, "\nTgid:"),
+		.parent = (pid_t)status_number(text, "\nPPid:"),
+		.innermost = (pid_t)status_number(text, "\nNSpid:") ?: pid,
+		.switches = status_number(text, "\nvoluntary_ctxt_switches:") +
+			    status_number(text, "\nnonvoluntary_ctxt_switches:"),
+	};
+	return true;
+}
+
+uint64_t proc__age_ns(pid_t pid)
+{
+	__cleanup(cleanup_free) char *text = proc__read(pid, "stat", 1024, NULL);
+	const char *field = text ? strrchr(text, ')') : NULL;
+	uint64_t started, elapsed;
+
+	for (int number = 2; field && number < START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return 0;
+	started = strtoull(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	elapsed = clock__read(CLOCK_BOOTTIME);
+	return elapsed > started ? elapsed - started : 0;
+}
+
+char *proc__title_of(const char *bytes, size_t length, size_t argument_bytes)
+{
+	char *title;
+
+	/* A long title runs on over the environment, up to its NUL. The rest is not ours to keep.
+	 */
+	if (argument_bytes && argument_bytes <= length)
+		length = bytes[argument_bytes - 1] ? strnlen(bytes, length) : argument_bytes;
+	while (length && (bytes[length - 1] == '\0' || bytes[length - 1] == ' '))
+		length--;
+	title = xcalloc(length + 1, 1);
+	for (size_t i = 0; i < length; i++)
+		title[i] = bytes[i] ?: ' ';
+	return title;
+}
+
+/* "55d0-55d1 r-xp 00001000 fe:00 1234   /usr/bin/ruby" */
+static bool parse_mapping(char *line, struct mapping *mapping)
+{
+	unsigned int major;
+
+	mapping->start = strtoull(line, &line, 16);
+	if (*line != '-')
+		return false;
+	mapping->end = strtoull(line + 1, &line, 16);
+	if (strlen(line) < strlen(" rwxp 0 0:0 0"))
+		return false;
+	mapping->writable = line[2] == 'w';
+	mapping->executable = line[3] == 'x';
+	mapping->offset = strtoull(line + 5, &line, 16);
+	major = strtoul(line, &line, 16);
+	if (*line != ':')
+		return false;
+	mapping->device = makedev(major, strtoul(line + 1, &line, 16));
+	mapping->inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+	line[strcspn(line, "\n")] = '\0';
+	mapping->path = line;
+	return true;
+}
+
+int proc__each_mapping(pid_t pid, bool (*visit)(const struct mapping *mapping, void *context),
+		       void *context)
+{
+	int fd = proc__open(pid, "maps", O_RDONLY);
+	__cleanup(cleanup_file) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+	__cleanup(cleanup_free) char *line = NULL;
+	struct mapping mapping;
+	size_t capacity = 0;
+
+	if (!maps)
+		return fd < 0 ? fd : -ENOMEM;
+	while (getline(&line, &capacity, maps) > 0)
+		if (parse_mapping(line, &mapping) && visit(&mapping, context))
+			return 1;
+	return 0;
+}
+
+int proc__reopen_regular(int path_fd)
+{
+	__cleanup(cleanup_fd) int held = path_fd;
+	struct stat status;
+	char name[32];
+
+	if (held < 0)
+		return held;
+	if (fstat(held, &status) || !S_ISREG(status.st_mode))
+		return -ENOEXEC;
+	snprintf(name, sizeof(name), "fd/%d", held);
+	return proc__open(getpid(), name, O_RDONLY | O_NONBLOCK);
+}
+
+/* Without the privilege for map_files, the path will do if it still names the same file. */
+static int open_in_root(pid_t pid, const struct mapping *mapping)
+{
+	__cleanup(cleanup_fd) int root = proc__open(pid, "root", O_PATH | O_DIRECTORY);
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	int fd = root < 0 ? -1 : (int)syscall(SYS_openat2, root, mapping->path, &how, sizeof(how));
+	struct stat status;
+
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
+		return fd;
+	cleanup_fd(&fd);
+	return -EPERM;
+}
+
+int proc__open_mapped_file(pid_t pid, const struct mapping *mapping)
+{
+	char name[64];
+	int fd;
+
+	snprintf(name, sizeof(name), "map_files/%lx-%lx", mapping->start, mapping->end);
+	fd = proc__open(pid, name, O_PATH);
+	return proc__reopen_regular(fd == -EPERM ? open_in_root(pid, mapping) : fd);
+}

@@ -1,0 +1,52 @@
+/* What /proc says about a process. Any of it can fail at any time, as processes end. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/common.h"
+
+/* Calls `visit` for each process but rbloupe's own, or for each thread of one. */
+void proc__each_process(void (*visit)(pid_t pid, void *context), void *context);
+void proc__each_thread(pid_t pid, void (*visit)(pid_t tid, void *context), void *context);
+
+/* Opens /proc/PID/NAME. Returns a descriptor or a negative errno. */
+int proc__open(pid_t pid, const char *name, int flags);
+
+/* The start of /proc/PID/NAME, with a NUL after it. The caller frees it. `length` may be NULL. */
+char *proc__read(pid_t pid, const char *name, size_t limit, size_t *length);
+
+struct proc_status {
+	char state;
+	pid_t process; /* that a thread belongs to */
+	pid_t parent;
+	pid_t innermost;   /* its id in its own pid namespace */
+	uint64_t switches; /* how often it has left the CPU */
+};
+
+bool proc__status(pid_t pid, struct proc_status *status);
+
+/* How long ago the process started, or 0. */
+uint64_t proc__age_ns(pid_t pid);
+
+/*
+ * The title as ps shows it, from `length` bytes of a process's argument area, of which the first
+ * `argument_bytes` were the arguments. The caller frees it.
+ */
+char *proc__title_of(const char *bytes, size_t length, size_t argument_bytes);
+
+struct mapping {
+	uint64_t start, end, offset;
+	uint64_t device, inode; /* the inode is 0 for anonymous memory */
+	bool writable, executable;
+	const char *path; /* in the process's own root; lives as long as the visit */
+};
+
+/* Calls `visit` until it returns true. Returns 1 if it did, else 0 or a negative errno. */
+int proc__each_mapping(pid_t pid, bool (*visit)(const struct mapping *mapping, void *context),
+		       void *context);
+
+/* Opens the regular file that is mapped there, though it be deleted or in another root. */
+int proc__open_mapped_file(pid_t pid, const struct mapping *mapping);
+
+/* Opens a regular file for reading, and never a FIFO or device. Closes `path_fd`, an O_PATH one. */
+int proc__reopen_regular(int path_fd);

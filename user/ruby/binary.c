@@ -1,0 +1,192 @@
+#include "ruby/binary.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ruby/addresses.h"
+
+static bool defines_vm(const struct elf_file *file)
+{
+	return elf_file__exported(file, "ruby_version") && elf_file__exported(file, "ruby_init");
+}
+
+static bool is_any(const char *text, void *context)
+{
+	(void)text;
+	(void)context;
+	return true;
+}
+
+bool ruby_binary__is_ruby(int fd)
+{
+	struct elf_file file;
+	struct error ignored;
+	bool is_ruby;
+
+	if (elf_file__open(&file, fd, &ignored))
+		return false;
+	/* A library always exports its VM. A program that loads no extension need not. */
+	is_ruby = defines_vm(&file) ||
+		  (!elf_file__find_dynamic(&file, DT_SONAME, is_any, NULL) &&
+		   elf_file__symbol(&file, "ruby_version") && elf_file__symbol(&file, "ruby_init"));
+	elf_file__close(&file);
+	return is_ruby;
+}
+
+static bool parse_version(const char *text, struct ruby_version *version)
+{
+	unsigned int *parts[] = { &version->major, &version->minor, &version->patch };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		size_t digits = strspn(text, "0123456789");
+
+		if (digits == 0 || digits > 3 || text[digits] != (i < 2 ? '.' : '\0'))
+			return false;
+		*parts[i] = strtoul(text, NULL, 10);
+		text += digits + 1;
+	}
+	return true;
+}
+
+static int read_version(struct ruby_binary *binary, const struct image *image,
+			struct ruby_version *version, struct error *error)
+{
+	const char *text;
+
+	binary->version_address = elf_file__symbol(image->file, "ruby_version");
+	text = image__string(image, binary->version_address, MAX_VERSION_LENGTH);
+	if (!text || !parse_version(text, version))
+		return error__set(error, -ENOEXEC, "its version cannot be read");
+	snprintf(binary->version, sizeof(binary->version), "%s", text);
+	return 0;
+}
+
+/* DWARF gives offsets, not their meaning, so it cannot vouch for a series that is not known. */
+static int find_layout(struct ruby_binary *binary, const struct image *image,
+		       struct ruby_version version, struct error *error)
+{
+	const struct ruby_layout *known = layout__from_table(version, &binary->layout_is_exact);
+	struct error ignored;
+
+	if (!known) {
+		error__set(error, -ENOTSUP, "Ruby %s is not supported", binary->version);
+		error__cure(error, "This rbloupe reads Ruby %s. Use one of those%s.",
+			    layout__known_series(),
+			    version.major >= 3 ? ", or a newer rbloupe" : "");
+		return -ENOTSUP;
+	}
+	if (layout__from_dwarf(image->file->elf, &binary->vm.layout, &ignored) == 0)
+		binary->layout_is_exact = true;
+	else
+		binary->vm.layout = *known;
+	return 0;
+}
+
+/* A failed entry stub also gives Qundef. The function that compiles one has this message. */
+static int find_entry_stub(struct ruby_binary *binary, const struct image *image,
+			   struct error *error)
+{
+	static const char message[] = "Entry should not be null";
+	uint64_t address = image__find(image, 0, message, strlen(message));
+
+	if (!elf_file__symbol(image->file, "rb_yjit_iseq_gen_entry_point"))
+		return 0;
+	return machine__return_sites(image, binary->vm.compiler, address, PROBE_ENTRY_STUB,
+				     &binary->exit_sites, error);
+}
+
+static void find_exit_sites(struct ruby_binary *binary, const struct image *image,
+			    struct ruby_version version)
+{
+	const struct ruby_vm *vm = &binary->vm;
+	char *reason = binary->no_exits_reason;
+	size_t size = sizeof(binary->no_exits_reason);
+	struct error error;
+
+	if (!binary->has_jit)
+		snprintf(reason, size, "this Ruby was built without YJIT");
+	else if (version.major == 3 && version.minor < 3)
+		snprintf(reason, size, "exits are not supported before Ruby 3.3");
+	else if (!vm->interpreter.end)
+		snprintf(reason, size, "the interpreter cannot be found in this binary");
+	else if (machine__exit_sites(image, vm->interpreter.start, vm->layout.qundef,
+				     &binary->exit_sites, &error) ||
+		 find_entry_stub(binary, image, &error))
+		snprintf(reason, size, "no safe place for the probes in this binary: %.200s",
+			 error.what);
+	if (reason[0])
+		binary->exit_sites.count = 0;
+}
+
+static uint64_t function_start(const struct image *image, const char *name)
+{
+	uint64_t address = elf_file__symbol(image->file, name);
+	const struct function *function = image__function_at(image, address);
+
+	/* The unwind table must agree with the symbol that an instruction starts here. */
+	return function && function->range.start == address ? address : 0;
+}
+
+static int analyse(struct ruby_binary *binary, const struct image *image, struct error *error)
+{
+	struct ruby_version version = { 0 };
+	int status = read_version(binary, image, &version, error)
+			     ?: find_layout(binary, image, version, error);
+
+	if (status)
+		return status;
+	vm_instructions__find(&binary->instructions, image);
+	status = addresses__find(binary, image, version, error);
+	if (status)
+		return status;
+	binary->has_jit = binary->vm.yjit_enabled || binary->vm.zjit_entry;
+	binary->start_functions[0] = function_start(image, "ruby_init");
+	binary->start_functions[1] = function_start(image, "ruby_setup");
+	binary->object_class = elf_file__symbol(image->file, "rb_cObject");
+	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions);
+	find_exit_sites(binary, image, version);
+	binary->segment_count = image->file->segment_count;
+	memcpy(binary->segments, image->file->segments, sizeof(binary->segments));
+	return 0;
+}
+
+int ruby_binary__analyse(struct ruby_binary **binary, int fd, struct error *error)
+{
+	struct image image = { 0 };
+	struct elf_file file;
+	int status = elf_file__open(&file, fd, error);
+
+	*binary = NULL;
+	if (status)
+		return status;
+	*binary = xcalloc(1, sizeof(**binary));
+	status = image__load(&image, &file, error) ?: analyse(*binary, &image, error);
+	image__free(&image);
+	elf_file__close(&file);
+	if (status) {
+		ruby_binary__free(*binary);
+		*binary = NULL;
+	}
+	return status;
+}
+
+void ruby_binary__free(struct ruby_binary *binary)
+{
+	if (!binary)
+		return;
+	vm_instructions__free(&binary->instructions);
+	jit_counters__free(binary->counters);
+	free(binary);
+}
+
+bool ruby_binary__file_offset(const struct ruby_binary *binary, uint64_t address, uint64_t *offset)
+{
+	const Elf64_Phdr *segment =
+		segments__find(binary->segments, binary->segment_count, address);
+
+	if (!segment || (segment->p_flags & PF_W))
+		return false;
+	*offset = address - segment->p_vaddr + segment->p_offset;
+	return true;
+}

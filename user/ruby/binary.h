@@ -1,0 +1,38 @@
+/* What a Ruby binary is, learned from its bytes alone. It is never run, and never trusted. */
+#pragma once
+
+#include "ruby/instructions.h"
+#include "ruby/jit_counters.h"
+#include "ruby/layout_source.h"
+#include "ruby/machine.h"
+
+#define MAX_VERSION_LENGTH 15
+
+struct ruby_binary {
+	char version[MAX_VERSION_LENGTH + 1];
+	uint64_t version_address;
+	struct ruby_vm vm;
+	bool layout_is_exact; /* from its DWARF, or from the table's row for this very release */
+	bool has_jit;
+	uint64_t start_functions[2]; /* the VM starts in one of them; either may be 0 */
+	uint64_t object_class;	     /* rb_cObject */
+	struct vm_instructions instructions;
+	struct jit_counters *counters;
+
+	/* Where to count exits; none, with the reason, if they cannot be counted. */
+	struct probe_sites exit_sites;
+	char no_exits_reason[256];
+
+	Elf64_Phdr segments[MAX_SEGMENTS];
+	size_t segment_count;
+};
+
+/* A quick look, for every file that a process maps. */
+bool ruby_binary__is_ruby(int fd);
+
+/* Fails with the cause and the cure for a Ruby that cannot be traced. Does not keep `fd`. */
+int ruby_binary__analyse(struct ruby_binary **binary, int fd, struct error *error);
+void ruby_binary__free(struct ruby_binary *binary);
+
+/* Where in the file the byte at `address` is, if it is one that no process changes. */
+bool ruby_binary__file_offset(const struct ruby_binary *binary, uint64_t address, uint64_t *offset);

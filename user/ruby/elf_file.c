@@ -1,0 +1,174 @@
+#include "ruby/elf_file.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define MAX_PROGRAM_HEADERS 256
+#define MAX_SECTION_BYTES (64 << 20)
+#define PAGE_BYTES 4096ULL
+
+static Elf_Data *section_data(Elf_Scn *section)
+{
+	const Elf64_Shdr *header = section ? elf64_getshdr(section) : NULL;
+	Elf_Data *data;
+
+	if (!header || header->sh_size > MAX_SECTION_BYTES || (header->sh_flags & SHF_COMPRESSED))
+		return NULL;
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+Elf_Data *elf_file__next_section(const struct elf_file *file, Elf_Scn **section, uint32_t type)
+{
+	while ((*section = elf_nextscn(file->elf, *section))) {
+		const Elf64_Shdr *header = elf64_getshdr(*section);
+
+		if (header && header->sh_type == type && section_data(*section))
+			return section_data(*section);
+	}
+	return NULL;
+}
+
+const Elf64_Shdr *elf_file__section_named(const struct elf_file *file, const char *name)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) || !section_data(elf_getscn(file->elf, names)))
+		return NULL;
+	while ((section = elf_nextscn(file->elf, section))) {
+		const Elf64_Shdr *header = elf64_getshdr(section);
+		const char *text = header ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+
+		if (text && strcmp(text, name) == 0)
+			return header;
+	}
+	return NULL;
+}
+
+static void read_symbols(const struct elf_file *file, uint32_t type, struct symbol_table *table)
+{
+	Elf_Scn *section = NULL;
+	const Elf_Data *symbols = elf_file__next_section(file, &section, type), *names;
+
+	if (!symbols)
+		return;
+	names = section_data(elf_getscn(file->elf, elf64_getshdr(section)->sh_link));
+	if (!names || ((const char *)names->d_buf)[names->d_size - 1] != '\0')
+		return;
+	*table = (struct symbol_table){ symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym),
+					names->d_buf, names->d_size };
+}
+
+static bool read_segments(struct elf_file *file)
+{
+	const Elf64_Phdr *headers;
+	size_t count;
+
+	if (elf_getphdrnum(file->elf, &count) || count > MAX_PROGRAM_HEADERS)
+		return false;
+	headers = elf64_getphdr(file->elf);
+	for (size_t i = 0; headers && i < count; i++) {
+		if (headers[i].p_type != PT_LOAD)
+			continue;
+		if (file->segment_count == MAX_SEGMENTS)
+			return false;
+		file->segments[file->segment_count++] = headers[i];
+	}
+	return file->segment_count > 0;
+}
+
+int elf_file__open(struct elf_file *file, int fd, struct error *error)
+{
+	const Elf64_Ehdr *header;
+
+	elf_version(EV_CURRENT);
+	*file = (struct elf_file){ .fd = fd, .elf = elf_begin(fd, ELF_C_READ, NULL) };
+	header = file->elf ? elf64_getehdr(file->elf) : NULL;
+	if (!header || header->e_machine != EM_X86_64 ||
+	    (header->e_type != ET_EXEC && header->e_type != ET_DYN) || !read_segments(file)) {
+		elf_file__close(file);
+		return error__set(error, -ENOEXEC, "it is not an x86-64 program or library");
+	}
+	read_symbols(file, SHT_DYNSYM, &file->dynamic);
+	return 0;
+}
+
+void elf_file__close(struct elf_file *file)
+{
+	elf_end(file->elf);
+	file->elf = NULL;
+}
+
+const char *symbol_table__name(const struct symbol_table *table, const Elf64_Sym *symbol)
+{
+	return symbol->st_name < table->names_size ? table->names + symbol->st_name : "";
+}
+
+static uint64_t find_symbol(const struct symbol_table *table, const char *name)
+{
+	for (size_t i = 0; i < table->count; i++) {
+		const Elf64_Sym *symbol = &table->symbols[i];
+
+		if (symbol->st_shndx != SHN_UNDEF &&
+		    !strcmp(symbol_table__name(table, symbol), name))
+			return symbol->st_value;
+	}
+	return 0;
+}
+
+uint64_t elf_file__exported(const struct elf_file *file, const char *name)
+{
+	return find_symbol(&file->dynamic, name);
+}
+
+const struct symbol_table *elf_file__symbols(struct elf_file *file)
+{
+	if (!file->full_read)
+		read_symbols(file, SHT_SYMTAB, &file->full);
+	file->full_read = true;
+	return file->full.count ? &file->full : &file->dynamic;
+}
+
+uint64_t elf_file__symbol(struct elf_file *file, const char *name)
+{
+	return elf_file__exported(file, name) ?: find_symbol(elf_file__symbols(file), name);
+}
+
+bool elf_file__find_dynamic(const struct elf_file *file, int64_t tag,
+			    bool (*visit)(const char *text, void *context), void *context)
+{
+	Elf_Scn *section = NULL;
+	const Elf_Data *data = elf_file__next_section(file, &section, SHT_DYNAMIC);
+	const Elf64_Dyn *entries = data ? data->d_buf : NULL;
+
+	for (size_t i = 0; entries && i < data->d_size / sizeof(*entries); i++)
+		if (entries[i].d_tag == tag && entries[i].d_un.d_val < file->dynamic.names_size &&
+		    visit(file->dynamic.names + entries[i].d_un.d_val, context))
+			return true;
+	return false;
+}
+
+const Elf64_Phdr *segments__find(const Elf64_Phdr *segments, size_t count, uint64_t address)
+{
+	for (size_t i = 0; i < count; i++)
+		if (address - segments[i].p_vaddr < segments[i].p_filesz)
+			return &segments[i];
+	return NULL;
+}
+
+bool segments__bias(const Elf64_Phdr *segments, size_t count, uint64_t mapping_start,
+		    uint64_t mapping_offset, uint64_t *bias)
+{
+	for (size_t i = 0; i < count; i++) {
+		const Elf64_Phdr *segment = &segments[i];
+		uint64_t first = segment->p_offset & ~(PAGE_BYTES - 1);
+
+		if (!(segment->p_flags & PF_X) || mapping_offset < first ||
+		    mapping_offset >= segment->p_offset + segment->p_filesz)
+			continue;
+		*bias = mapping_start - mapping_offset - (segment->p_vaddr - segment->p_offset);
+		return true;
+	}
+	return false;
+}

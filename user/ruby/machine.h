@@ -1,0 +1,69 @@
+/*
+ * What a Ruby binary's machine code gives away, so that none of it needs a symbol table. This is
+ * the interface of the folder for one CPU architecture. Addresses are the file's own.
+ */
+#pragma once
+
+#include "map_entries.h"
+#include "ruby/image.h"
+
+#define MAX_LOAD_CHAIN 4
+#define MAX_EXIT_PROBES 64
+
+/* A value that is found by following pointers from a global: *(*(global) + offsets[0])... */
+struct load_chain {
+	uint64_t global;
+	int64_t offsets[MAX_LOAD_CHAIN];
+	size_t count;
+	uint64_t mask; /* the bits of the last value that are used */
+};
+
+/* What a short function with no arguments returns, when none of its pointers is NULL. */
+bool machine__returned_value(const struct image *image, uint64_t function,
+			     struct load_chain *chain);
+
+/* How a function reaches the first thread-local that it uses. Leaves dtv_entry_size alone. */
+bool machine__first_thread_local(const struct image *image, uint64_t function,
+				 struct vm_context *context);
+
+/*
+ * Calls `visit` with each global that a function names, and those that it leads to within `depth`
+ * calls, until it returns true. Returns whether it did.
+ */
+bool machine__find_global(const struct image *image, uint64_t function, int depth,
+			  bool (*visit)(uint64_t address, void *context), void *context);
+
+/* The first global that a function names, or 0. */
+uint64_t machine__first_global(const struct image *image, uint64_t function);
+
+/* The boolean global that is all that one of a function's callees returns, or 0. */
+uint64_t machine__flag_read_by_callee(const struct image *image, uint64_t function);
+
+/* The ranges that a function clears with memset, in order. Returns how many. */
+size_t machine__cleared_ranges(const struct image *image, uint64_t function,
+			       struct address_range *ranges, size_t capacity);
+
+/* The global that the code at `address` increments before its first jump, or 0. */
+uint64_t machine__incremented_global(const struct image *image, uint64_t address);
+
+struct probe_site {
+	uint64_t address;
+	enum probe_role role;
+	int detail;
+};
+
+struct probe_sites {
+	struct probe_site sites[MAX_EXIT_PROBES];
+	size_t count;
+};
+
+/*
+ * Adds the sites at which every Qundef from JIT code is seen exactly once. `interpreter` is
+ * vm_exec_core. Fails, saying why, unless that can be proved.
+ */
+int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_t qundef,
+			struct probe_sites *sites, struct error *error);
+
+/* Adds the returns of the one function in `range` that names the constant at `address`. */
+int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
+			  enum probe_role role, struct probe_sites *sites, struct error *error);

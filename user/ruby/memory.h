@@ -1,0 +1,16 @@
+/* A process's memory, live or as it was copied out. */
+#pragma once
+
+#include "util/common.h"
+
+struct memory {
+	/* True if all `size` bytes were read. */
+	bool (*read)(void *context, uint64_t address, void *to, size_t size);
+	void *context;
+};
+
+static inline bool memory__read(const struct memory *memory, uint64_t address, void *to,
+				size_t size)
+{
+	return memory->read(memory->context, address, to, size);
+}

@@ -1,0 +1,351 @@
+/*
+ * Chooses where to probe for the Qundef with which JIT code returns to the interpreter.
+ *
+ * The VM calls JIT code from vm_exec_core and from the functions that call that. After each such
+ * call, a Qundef takes one short path, and any instruction on it would see it. The choice is one of
+ * cost: a probe traps each time that its instruction runs, and four times as long if the kernel has
+ * to single-step it.
+ */
+#include <errno.h>
+
+#include "ruby/machine.h"
+#include "ruby/x86_64/paths.h"
+
+#define MAX_PATH_STEPS 32
+#define MAX_JIT_CALLS 48
+#define MAX_OUTLINED_PARTS 8
+#define MAX_CALLERS 16
+
+struct step {
+	const struct instruction *at;
+	uint16_t holders; /* the registers that hold the result before it runs */
+	bool compared;	  /* the zero flag says whether the result is Qundef */
+	bool only_qundef; /* a branch has sent the other results elsewhere */
+	bool rcx_kept;	  /* JIT code leaves a clue to the kind of exit in rcx */
+};
+
+struct path {
+	struct step steps[MAX_PATH_STEPS];
+	size_t count;
+};
+
+struct finder {
+	const struct image *image;
+	uint64_t interpreter;
+	uint64_t qundef;
+	struct code code;
+	bool in_interpreter;
+	struct path paths[MAX_JIT_CALLS];
+	size_t path_count;
+};
+
+static int first_holder(uint16_t holders)
+{
+	return holders ? __builtin_ctz(holders) : NO_REGISTER;
+}
+
+static void track(const struct finder *finder, struct step *step)
+{
+	const struct instruction *at = step->at;
+	bool copies = step->holders & REGISTER_BIT(instruction__copies(at));
+
+	if (at->writes_flags)
+		step->compared = (step->holders & REGISTER_BIT(at->operands[0].reg)) &&
+				 paths__compares(at, at->operands[0].reg, finder->qundef);
+	step->holders &= ~at->writes;
+	if (copies)
+		step->holders |= REGISTER_BIT(at->operands[0].reg);
+	if (at->writes & REGISTER_BIT(RCX))
+		step->rcx_kept = false;
+}
+
+/* Extends the path to where it stops being one path. `take` has a bit for each other branch. */
+static bool trace(const struct finder *finder, struct step step, unsigned int take,
+		  struct path *path)
+{
+	for (path->count = 0; step.at && path->count < MAX_PATH_STEPS;) {
+		const struct instruction *at = step.at, *next = code__next(&finder->code, at);
+		const struct instruction *target = code__at(&finder->code, at->target);
+
+		path->steps[path->count++] = step;
+		if (at->flow == FLOW_CALL || at->flow == FLOW_STOP ||
+		    (at->flow == FLOW_BRANCH && step.only_qundef))
+			break;
+		track(finder, &step);
+		step.at = at->flow == FLOW_JUMP ? target : next;
+		if (at->flow != FLOW_BRANCH || !target)
+			continue;
+		if (step.compared && paths__zero_flag(at, target) >= 0) {
+			step.at = paths__zero_flag(at, target) ? target : next;
+			step.only_qundef = true;
+		} else {
+			step.at = take & 1 ? target : next;
+			take >>= 1;
+		}
+	}
+	return step.only_qundef;
+}
+
+/* The one other branch is the check for a pending throw, which never comes with a Qundef. */
+static bool find_path(const struct finder *finder, const struct instruction *call,
+		      struct path *path)
+{
+	struct step first = { .at = code__next(&finder->code, call),
+			      .holders = REGISTER_BIT(RAX),
+			      .rcx_kept = true };
+
+	return trace(finder, first, 0, path) || trace(finder, first, 1, path);
+}
+
+static bool is_emulated(const struct instruction *instruction)
+{
+	return instruction->target || instruction->id == X86_INS_PUSH;
+}
+
+/* Lower is cheaper. Negative if a probe here could miscount, or the kernel would not take it. */
+static int cost_of(const struct finder *finder, const struct step *step, struct probe_site *site)
+{
+	const struct instruction *at = step->at;
+	bool zero_flag = step->only_qundef && step->compared;
+	int stepped = !is_emulated(at);
+
+	/* A probe on a long nop becomes a system call, which a seccomp filter may punish. */
+	if (!step->holders || !step->rcx_kept || at->id == X86_INS_NOP ||
+	    (at->flow != FLOW_NEXT && !at->target))
+		return -1;
+	/* Of several holders, take the one that other paths to here have the result in too. */
+	for (uint16_t left = step->holders; left; left &= left - 1) {
+		int reg = first_holder(left);
+		enum origin origin =
+			paths__origin(&finder->code, at, reg, zero_flag, finder->qundef);
+
+		*site = (struct probe_site){ at->address,
+					     zero_flag ? PROBE_SLOW_PATH : PROBE_JIT_RESULT, reg };
+		if (origin == ORIGIN_JIT_ALONE)
+			return (step->only_qundef ? 0 : 4) + stepped;
+		/*
+		 * Outside the interpreter, sharing a site with the code that has no JIT entry beats
+		 * a trap for every block that a C method yields to. Inside, that is every call.
+		 */
+		if (origin == ORIGIN_JIT_OR_NEVER && step->only_qundef && !finder->in_interpreter)
+			return 2 + stepped;
+	}
+	return -1;
+}
+
+static bool has_site(const struct probe_sites *sites, uint64_t address)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		if (sites->sites[i].address == address)
+			return true;
+	return false;
+}
+
+static bool add_site(struct probe_sites *sites, struct probe_site site)
+{
+	if (has_site(sites, site.address))
+		return true;
+	if (sites->count == MAX_EXIT_PROBES)
+		return false;
+	sites->sites[sites->count++] = site;
+	return true;
+}
+
+static size_t sites_on(const struct path *path, const struct probe_sites *sites)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < path->count; i++)
+		count += has_site(sites, path->steps[i].at->address);
+	return count;
+}
+
+/* Looks at the first `reach` steps of each path. True if each then has exactly one site. */
+static bool choose_sites(const struct finder *finder, size_t reach, struct probe_sites *sites)
+{
+	for (size_t i = 0; i < finder->path_count; i++) {
+		const struct path *path = &finder->paths[i];
+		struct probe_site best, site;
+		int best_cost = -1;
+
+		for (size_t j = 0; j < path->count && j < reach; j++) {
+			/* Of equals, the later one is more likely to serve other paths too. */
+			int cost = cost_of(finder, &path->steps[j], &site);
+
+			if (cost >= 0 && (best_cost < 0 || cost <= best_cost)) {
+				best = site;
+				best_cost = cost;
+			}
+		}
+		if (best_cost < 0 || !add_site(sites, best))
+			return false;
+	}
+	for (size_t i = 0; i < finder->path_count; i++)
+		if (sites_on(&finder->paths[i], sites) != 1)
+			return false;
+	return true;
+}
+
+/* Decodes a function with the parts that the compiler has moved out of it. */
+static bool decode_whole(struct finder *finder, uint64_t function)
+{
+	struct code *code = &finder->code;
+	size_t parts = 0;
+
+	code__free(code);
+	if (!code__add_function(code, finder->image, function))
+		return false;
+	for (size_t i = 0; i < code->count; i++) {
+		const struct instruction *at = &code->instructions[i];
+
+		/* A jump to another function is a tail call; only a part is reached by a branch. */
+		if (at->flow != FLOW_BRANCH || code__at(code, at->target))
+			continue;
+		if (++parts > MAX_OUTLINED_PARTS ||
+		    !code__add_function(code, finder->image, at->target))
+			return false;
+		i = -1;
+	}
+	return true;
+}
+
+static int add_sites_of(struct finder *finder, uint64_t function, struct probe_sites *sites,
+			struct error *error)
+{
+	struct probe_sites with_cheapest = *sites;
+
+	if (!decode_whole(finder, function))
+		return error__set(error, -ENOEXEC, "the function at %#lx does not decode",
+				  function);
+	finder->in_interpreter = function == finder->interpreter;
+	finder->path_count = 0;
+	for (size_t i = 0; i < finder->code.count; i++) {
+		const struct instruction *call = &finder->code.instructions[i];
+
+		if (!paths__calls_jit(&finder->code, call))
+			continue;
+		if (finder->path_count == MAX_JIT_CALLS ||
+		    !find_path(finder, call, &finder->paths[finder->path_count++]))
+			return error__set(error, -ENOEXEC,
+					  "the result of the call at %#lx cannot be followed",
+					  call->address);
+	}
+	if (choose_sites(finder, MAX_PATH_STEPS, &with_cheapest))
+		*sites = with_cheapest;
+	else if (!choose_sites(finder, 1, sites))
+		return error__set(error, -ENOEXEC, "no site in the function at %#lx can be proved",
+				  function);
+	return 0;
+}
+
+static bool is_on_a_path(const struct finder *finder, const struct instruction *instruction)
+{
+	for (size_t i = 0; i < finder->path_count; i++)
+		if (finder->paths[i].steps[finder->paths[i].count - 1].at == instruction)
+			return true;
+	return false;
+}
+
+/*
+ * Each call of the interpreter is what the VM does when JIT code gave Qundef, but for the one that
+ * fetches its table of handlers. A call that no known path leads to means a missed call of JIT
+ * code.
+ */
+static size_t unexplained_calls(const struct finder *finder)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < finder->code.count; i++) {
+		const struct instruction *at = &finder->code.instructions[i];
+		const struct instruction *before = i ? at - 1 : at;
+		bool passes_null =
+			before->id == X86_INS_XOR || before->operands[1].kind == OPERAND_CONSTANT;
+
+		if (at->flow == FLOW_CALL && at->target == finder->interpreter &&
+		    !is_on_a_path(finder, at) &&
+		    !(passes_null && operand__is_register(&before->operands[0], RDI)))
+			count++;
+	}
+	return count;
+}
+
+static int add_callers_sites(struct finder *finder, struct probe_sites *sites, struct error *error)
+{
+	struct address_range rest = finder->image->code;
+	size_t sites_before = sites->count;
+	uint64_t reference;
+
+	for (int callers = 0;
+	     (reference = image__find_reference(finder->image, rest, finder->interpreter));) {
+		const uint8_t call_opcode = 0xe8;
+		const struct function *caller = image__function_at(finder->image, reference);
+		int status;
+
+		rest.start = reference + 1;
+		if ((uint8_t)image__word(finder->image, reference - 1) != call_opcode || !caller)
+			continue;
+		rest.start = caller->range.end;
+		status = add_sites_of(finder, caller->range.start, sites, error);
+		if (status)
+			return status;
+		if (++callers > MAX_CALLERS || unexplained_calls(finder))
+			return error__set(error, -ENOEXEC,
+					  "the function at %#llx enters JIT code in an unknown way",
+					  caller->range.start);
+	}
+	if (sites->count == sites_before)
+		return error__set(error, -ENOEXEC, "no caller of the interpreter calls JIT code");
+	return 0;
+}
+
+int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_t qundef,
+			struct probe_sites *sites, struct error *error)
+{
+	__cleanup(cleanup_free) struct finder *finder = xcalloc(1, sizeof(*finder));
+	int status;
+
+	finder->image = image;
+	finder->interpreter = interpreter;
+	finder->qundef = qundef;
+	status = add_sites_of(finder, interpreter, sites, error);
+	if (status == 0 && finder->path_count == 0)
+		status = error__set(error, -ENOEXEC, "the interpreter has no call of JIT code");
+	if (status == 0)
+		status = add_callers_sites(finder, sites, error);
+	code__free(&finder->code);
+	return status;
+}
+
+static bool names_address(const struct code *code, uint64_t address)
+{
+	for (size_t i = 0; i < code->count; i++)
+		if (instruction__address(&code->instructions[i]) == address)
+			return true;
+	return false;
+}
+
+int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
+			  enum probe_role role, struct probe_sites *sites, struct error *error)
+{
+	__cleanup(code__free) struct code code = { 0 };
+	uint64_t reference = image__find_reference(image, range, address);
+	size_t sites_before = sites->count;
+
+	if (!reference || !code__add_function(&code, image, reference) ||
+	    !names_address(&code, address))
+		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
+	for (size_t i = 0; i < code.count; i++) {
+		const struct instruction *at = &code.instructions[i];
+
+		if (at->flow == FLOW_JUMP && instruction__destination(at, image) &&
+		    !code__at(&code, at->target))
+			return error__set(error, -ENOEXEC, "the jump at %#lx leaves its function",
+					  at->address);
+		if (at->id == X86_INS_RET &&
+		    !add_site(sites, (struct probe_site){ at->address, role, RAX }))
+			return error__set(error, -E2BIG, "there are too many probe sites");
+	}
+	if (sites->count == sites_before)
+		return error__set(error, -ENOEXEC, "the function at %#lx never returns", reference);
+	return 0;
+}

@@ -1,0 +1,197 @@
+#include "ruby/x86_64/paths.h"
+
+#define MAX_PREDECESSORS 32
+#define MAX_PENDING 256
+#define MAX_SEARCH_STEPS 512
+
+struct predecessors {
+	const struct instruction *items[MAX_PREDECESSORS];
+	size_t count;
+	bool overflowed;
+};
+
+static void add(struct predecessors *list, const struct instruction *instruction)
+{
+	if (list->count == MAX_PREDECESSORS)
+		list->overflowed = true;
+	else
+		list->items[list->count++] = instruction;
+}
+
+static struct predecessors predecessors_of(const struct code *code, const struct instruction *of)
+{
+	const struct instruction *before = of == code->instructions ? NULL : of - 1;
+	struct predecessors list = { 0 };
+
+	if (before && before->address + before->size == of->address && before->flow != FLOW_JUMP &&
+	    before->flow != FLOW_STOP)
+		add(&list, before);
+	for (size_t i = 0; i < code->count; i++)
+		if (code->instructions[i].target == of->address &&
+		    code->instructions[i].flow != FLOW_CALL)
+			add(&list, &code->instructions[i]);
+	return list;
+}
+
+int paths__zero_flag(const struct instruction *branch, const struct instruction *to)
+{
+	bool taken = branch->target == to->address;
+
+	if (branch->target == branch->address + branch->size)
+		return -1;
+	if (branch->id == X86_INS_JE)
+		return taken;
+	if (branch->id == X86_INS_JNE)
+		return !taken;
+	return -1;
+}
+
+bool paths__compares(const struct instruction *instruction, int reg, uint64_t constant)
+{
+	const struct operand *operands = instruction->operands;
+
+	if (!operand__is_register(&operands[0], reg) || operands[0].size != 8)
+		return false;
+	if (instruction->id == X86_INS_TEST)
+		return constant == 0 && operand__is_register(&operands[1], reg);
+	return instruction->id == X86_INS_CMP && operands[1].kind == OPERAND_CONSTANT &&
+	       (uint64_t)operands[1].value == constant;
+}
+
+/* A point on a path that is being followed backward, and what is known to hold just before it. */
+struct point {
+	const struct instruction *at;
+	int reg;
+	int zero_flag; /* 1, 0, or -1 if unknown */
+};
+
+enum verdict {
+	GO_ON,
+	PROVED,
+	IMPOSSIBLE, /* the condition cannot hold on this path */
+	REFUTED,
+};
+
+struct search {
+	const struct code *code;
+	uint64_t qundef;
+	/* Judges `point->at`, which ran just before what the point says held. */
+	enum verdict (*judge)(const struct search *search, const struct point *point);
+	bool seen[REFUTED + 1];
+};
+
+/* Moves what is known from after an instruction to before it. */
+static enum verdict step_back(struct search *search, const struct instruction *to,
+			      struct point *point)
+{
+	const struct instruction *from = point->at;
+	int zero_flag = from->flow == FLOW_BRANCH ? paths__zero_flag(from, to) : -1;
+	enum verdict verdict;
+
+	if (zero_flag >= 0) {
+		if (point->zero_flag == !zero_flag)
+			return IMPOSSIBLE;
+		point->zero_flag = zero_flag;
+	}
+	verdict = search->judge(search, point);
+	if (verdict != GO_ON)
+		return verdict;
+	if (from->writes_flags)
+		point->zero_flag = -1;
+	if (from->writes & REGISTER_BIT(point->reg))
+		point->reg = instruction__copies(from);
+	return point->reg == NO_REGISTER ? REFUTED : GO_ON;
+}
+
+/* Sets search->seen to the verdicts of all paths that end at `start`. */
+static void follow_back(struct search *search, struct point start)
+{
+	struct point pending[MAX_PENDING] = { start };
+	size_t count = 1;
+
+	for (int step = 0; count && step < MAX_SEARCH_STEPS && !search->seen[REFUTED]; step++) {
+		struct point point = pending[--count];
+		struct predecessors list = predecessors_of(search->code, point.at);
+
+		/* Padding is never run. Anything else with no predecessor is entered from afar. */
+		if (list.overflowed || count + list.count > MAX_PENDING ||
+		    (list.count == 0 && point.at->id != X86_INS_NOP))
+			search->seen[REFUTED] = true;
+		for (size_t i = 0; i < list.count && !search->seen[REFUTED]; i++) {
+			struct point earlier = { list.items[i], point.reg, point.zero_flag };
+			enum verdict verdict = step_back(search, point.at, &earlier);
+
+			search->seen[verdict] = true;
+			if (verdict == GO_ON)
+				pending[count++] = earlier;
+		}
+	}
+	if (count)
+		search->seen[REFUTED] = true;
+}
+
+static enum verdict judge_not_null(const struct search *search, const struct point *point)
+{
+	(void)search;
+	if (point->zero_flag == 0 && paths__compares(point->at, point->reg, 0))
+		return PROVED;
+	return point->at->flow == FLOW_CALL ? REFUTED : GO_ON;
+}
+
+static bool is_checked(const struct code *code, const struct instruction *call, int reg)
+{
+	struct search search = { .code = code, .judge = judge_not_null };
+
+	follow_back(&search, (struct point){ call, reg, -1 });
+	return search.seen[PROVED] && !search.seen[REFUTED];
+}
+
+bool paths__calls_jit(const struct code *code, const struct instruction *call)
+{
+	const struct operand *target = &call->operands[0];
+
+	if (call->flow != FLOW_CALL || call->target || instruction__address(call))
+		return false;
+	return (target->kind == OPERAND_REGISTER && is_checked(code, call, target->reg)) ||
+	       is_checked(code, call, RDX);
+}
+
+/* Qundef is a small number: an instruction that reads memory through it would have faulted. */
+static bool dereferences(const struct instruction *instruction, int reg)
+{
+	if (instruction->id == X86_INS_LEA || instruction->id == X86_INS_NOP ||
+	    (instruction->writes & REGISTER_BIT(reg)))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(instruction->operands); i++) {
+		const struct operand *operand = &instruction->operands[i];
+
+		if (operand->kind == OPERAND_MEMORY && operand->reg == reg && !operand->indexed &&
+		    !operand->thread_local && operand->value < 2048)
+			return true;
+	}
+	return false;
+}
+
+static enum verdict judge_origin(const struct search *search, const struct point *point)
+{
+	const struct instruction *at = point->at;
+
+	if (at->flow == FLOW_CALL)
+		return point->reg == RAX && paths__calls_jit(search->code, at) ? PROVED : REFUTED;
+	if (dereferences(at, point->reg) ||
+	    (point->zero_flag == 1 && paths__compares(at, point->reg, 0)) ||
+	    (point->zero_flag == 0 && paths__compares(at, point->reg, search->qundef)))
+		return IMPOSSIBLE;
+	return GO_ON;
+}
+
+enum origin paths__origin(const struct code *code, const struct instruction *site, int reg,
+			  bool zero_flag, uint64_t qundef)
+{
+	struct search search = { .code = code, .qundef = qundef, .judge = judge_origin };
+
+	follow_back(&search, (struct point){ site, reg, zero_flag ? 1 : -1 });
+	if (search.seen[REFUTED] || !search.seen[PROVED])
+		return ORIGIN_UNKNOWN;
+	return search.seen[IMPOSSIBLE] ? ORIGIN_JIT_OR_NEVER : ORIGIN_JIT_ALONE;
+}

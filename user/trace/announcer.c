@@ -1,0 +1,112 @@
+#include "trace/announcer.h"
+
+#include <sys/wait.h>
+
+static void emit_process(struct announcer *announcer, struct process *process)
+{
+	process->event = ++announcer->processes;
+	listeners__emit(announcer->listeners,
+			EVENT(process, .id = process->event, .parent = process->parent_event,
+			      .pid = process->pid, .ns_pid = process->ns_pid,
+			      .ruby = text__of(process->binary->ruby->version),
+			      .binary = text__of(process->binary->path),
+			      .container_id = text__of(process->container.id),
+			      .container_name = text__of(process->container.name),
+			      .pod = text__of(process->container.pod),
+			      .since_ns = announcer__elapsed(announcer, process->since_ns),
+			      .from_birth = process->from_birth));
+}
+
+static void emit_readings(struct announcer *announcer, struct process *process)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+	struct readings *readings = &process->readings;
+	size_t count = jit_counters__count(counters);
+
+	if (!readings->emitted) {
+		readings->emitted = xcalloc(count, sizeof(*readings->emitted));
+		for (size_t i = 0; i < count; i++)
+			readings->emitted[i] = COUNTER_NOT_KEPT;
+	}
+	listeners__emit(announcer->listeners, EVENT(stats_reading, .process = process->event,
+						    .at_exit = readings->at_exit));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = readings->values[i];
+		uint32_t name;
+
+		if (value == COUNTER_NOT_KEPT || value == readings->emitted[i])
+			continue;
+		readings->emitted[i] = value;
+		name = dictionary__use_string(announcer->dictionary,
+					      jit_counters__name(counters, i));
+		listeners__emit(announcer->listeners, EVENT(stat, .process = process->event,
+							    .name = name, .value = value));
+	}
+}
+
+bool announcer__update(struct announcer *announcer, struct process *process)
+{
+	bool is_new = !process->event;
+
+	if (is_new)
+		emit_process(announcer, process);
+	if (process->title_pending && !announcer->no_titles)
+		listeners__emit(announcer->listeners, EVENT(title, .process = process->event,
+							    .title = text__of(process->title)));
+	if (process->jit_pending)
+		listeners__emit(announcer->listeners,
+				EVENT(jit, .process = process->event,
+				      .name = text__of(jit__name(process->jit.jit)),
+				      .built_in = process->binary->ruby->has_jit,
+				      .full_stats = process->jit.full_stats));
+	if (process->readings.pending)
+		emit_readings(announcer, process);
+	process->title_pending = process->jit_pending = process->readings.pending = false;
+	return is_new;
+}
+
+static void emit_thread(struct announcer *announcer, const struct process *process,
+			const struct thread_record *record, uint32_t event)
+{
+	struct text name = dictionary__text(announcer->dictionary, record->name);
+	struct text ractor = dictionary__text(announcer->dictionary, record->ractor_name);
+	char number[16];
+
+	if (!name.length && (record->flags & THREAD_IS_MAIN))
+		name = text__of("main");
+	else if (record->flags & THREAD_IS_NOT_RUBY)
+		name = text__of("native");
+	if (!ractor.length && record->ractor_number) {
+		snprintf(number, sizeof(number), "#%u", record->ractor_number);
+		ractor = text__of(number);
+	}
+	listeners__emit(announcer->listeners,
+			EVENT(thread, .id = event, .process = process->event, .tid = record->tid,
+			      .name = name, .ractor = ractor,
+			      .fiber = record->flags & THREAD_IN_FIBER));
+}
+
+uint32_t announcer__thread(struct announcer *announcer, struct process *process, uint64_t id)
+{
+	uint32_t number = number_map__get(&process->thread_of_id, id);
+
+	if (!number)
+		return 0;
+	if (!process->thread_events[number - 1]) {
+		process->thread_events[number - 1] = ++announcer->threads;
+		emit_thread(announcer, process, &process->threads[number - 1], announcer->threads);
+	}
+	return process->thread_events[number - 1];
+}
+
+void announcer__end(struct announcer *announcer, const struct process *process)
+{
+	int status = (int)process->end.wait_status;
+
+	listeners__emit(announcer->listeners,
+			EVENT(process_end, .process = process->event,
+			      .until_ns = announcer__elapsed(announcer, process->end.time_ns),
+			      .executed = process->end.executed,
+			      .status = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+			      .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0));
+}

@@ -1,0 +1,176 @@
+#include "trace/catalog.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/interner.h"
+#include "util/log.h"
+
+#define MAX_OTHER_FILES 16384
+
+struct catalog {
+	struct known_binary *binaries[MAX_BINARIES];
+	uint32_t count;
+	struct interner other_files; /* of struct file_key */
+	inode_identifier *identify;
+	void *context;
+};
+
+/* Inode numbers are reused, so the path counts too; only its hash is kept. */
+struct file_key {
+	uint64_t device, inode, path_hash;
+};
+
+struct catalog *catalog__new(inode_identifier *identify, void *context)
+{
+	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
+
+	catalog->identify = identify;
+	catalog->context = context;
+	return catalog;
+}
+
+void catalog__free(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	for (uint32_t i = 0; i < catalog->count; i++) {
+		ruby_binary__free(catalog->binaries[i]->ruby);
+		cleanup_fd(&catalog->binaries[i]->fd);
+		free(catalog->binaries[i]->path);
+		free(catalog->binaries[i]);
+	}
+	interner__free(&catalog->other_files);
+	free(catalog);
+}
+
+static uint64_t modified_ns(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
+}
+
+bool known_binary__has_changed(const struct known_binary *binary)
+{
+	struct stat status;
+
+	return fstat(binary->fd, &status) == 0 &&
+	       ((uint64_t)status.st_size != binary->identity[2] ||
+		modified_ns(&status) != binary->identity[3]);
+}
+
+struct known_binary *catalog__at(const struct catalog *catalog, uint32_t id)
+{
+	return id < catalog->count ? catalog->binaries[id] : NULL;
+}
+
+static struct known_binary *analyse(struct catalog *catalog, int fd, const char *path,
+				    const uint64_t identity[4])
+{
+	struct known_binary *binary = xcalloc(1, sizeof(*binary));
+
+	binary->id = catalog->count;
+	binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	binary->path = xstrdup(path);
+	memcpy(binary->identity, identity, sizeof(binary->identity));
+	catalog->binaries[catalog->count++] = binary;
+	/* The last entry stands for every binary past the limit. */
+	if (catalog->count == MAX_BINARIES)
+		error__set(&binary->refusal, -E2BIG, "there are more than %d Ruby binaries",
+			   MAX_BINARIES - 1);
+	else
+		ruby_binary__analyse(&binary->ruby, fd, &binary->refusal);
+	binary->refused = !binary->ruby;
+	log__debug("analysed %s: %s", path, binary->ruby ? "usable" : binary->refusal.what);
+	return binary;
+}
+
+struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path)
+{
+	uint64_t identity[4], inode;
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return NULL;
+	inode = catalog->identify ? catalog->identify(fd, catalog->context) : 0;
+	identity[0] = inode ? 0 : status.st_dev;
+	identity[1] = inode ?: status.st_ino;
+	identity[2] = status.st_size;
+	identity[3] = modified_ns(&status);
+	for (uint32_t i = 0; i < catalog->count; i++)
+		if (memcmp(catalog->binaries[i]->identity, identity, sizeof(identity)) == 0)
+			return catalog->binaries[i];
+	if (!ruby_binary__is_ruby(fd))
+		return NULL;
+	if (catalog->count == MAX_BINARIES)
+		return catalog->binaries[MAX_BINARIES - 1];
+	return analyse(catalog, fd, path, identity);
+}
+
+static struct file_key key_of(const struct mapping *mapping)
+{
+	const uint64_t fnv_prime = 1099511628211ULL;
+	struct file_key key = { mapping->device, mapping->inode, 0 };
+
+	for (const char *at = mapping->path; *at; at++)
+		key.path_hash = (key.path_hash ^ (unsigned char)*at) * fnv_prime;
+	return key;
+}
+
+bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *mapping)
+{
+	struct file_key key = key_of(mapping);
+	uint32_t number;
+
+	return mapping->executable && mapping->inode &&
+	       !interner__find(&catalog->other_files, &key, sizeof(key), &number);
+}
+
+struct search {
+	struct catalog *catalog;
+	pid_t pid;
+	struct known_binary *binary;
+	uint64_t bias;
+	int failure;
+};
+
+static bool try_mapping(const struct mapping *mapping, void *context)
+{
+	struct search *search = context;
+	struct catalog *catalog = search->catalog;
+	struct file_key key = key_of(mapping);
+	__cleanup(cleanup_fd) int fd = -1;
+	const struct ruby_binary *ruby;
+
+	if (!catalog__may_be_ruby(catalog, mapping))
+		return false;
+	fd = proc__open_mapped_file(search->pid, mapping);
+	if (fd < 0 && fd != -ENOEXEC) {
+		search->failure = fd;
+		return false;
+	}
+	search->binary = fd < 0 ? NULL : catalog__add(catalog, fd, mapping->path);
+	if (!search->binary) {
+		if (catalog->other_files.count == MAX_OTHER_FILES)
+			interner__free(&catalog->other_files);
+		interner__add(&catalog->other_files, &key, sizeof(key));
+		return false;
+	}
+	ruby = search->binary->ruby;
+	return !ruby || segments__bias(ruby->segments, ruby->segment_count, mapping->start,
+				       mapping->offset, &search->bias);
+}
+
+int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **binary,
+		     uint64_t *bias)
+{
+	struct search search = { .catalog = catalog, .pid = pid };
+	int found = proc__each_mapping(pid, try_mapping, &search);
+
+	*binary = search.binary;
+	*bias = search.bias;
+	return found ?: search.failure;
+}

@@ -1,0 +1,50 @@
+/* The Ruby binaries on the host. Each is analysed once, however many processes map it. */
+#pragma once
+
+#include "host/proc.h"
+#include "ruby/binary.h"
+
+struct probe_set;
+
+struct known_binary {
+	uint32_t id;
+	int fd;
+	char *path; /* as the first process that had it sees it */
+	uint64_t identity[4];
+	struct ruby_binary *ruby; /* NULL if it could not be analysed */
+	bool refused;		  /* its processes cannot be traced */
+	struct error refusal;
+
+	/* The tracer's. */
+	bool installed;
+	bool verified; /* its layout has been checked against a live process */
+	struct probe_set *start_probes;
+	struct probe_set *exit_probes;
+	char no_exits_reason[256];
+};
+
+/* Gives a number for the inode under a file, where stat cannot tell, or 0. */
+typedef uint64_t inode_identifier(int fd, void *context);
+
+struct catalog;
+
+/* `identify` may be NULL. */
+struct catalog *catalog__new(inode_identifier *identify, void *context);
+void catalog__free(struct catalog *catalog);
+
+/* The catalog owns what these return. NULL if the file is not a Ruby. `fd` stays the caller's. */
+struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path);
+struct known_binary *catalog__at(const struct catalog *catalog, uint32_t id);
+
+/* False if this mapping is of a file that has been seen not to be a Ruby. */
+bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *mapping);
+
+/*
+ * Finds the Ruby that a process has mapped, and its load bias. Returns 1, or 0 if it has none, or a
+ * negative errno if that cannot be told.
+ */
+int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **binary,
+		     uint64_t *bias);
+
+/* Whether the file has been written to since it was analysed. */
+bool known_binary__has_changed(const struct known_binary *binary);

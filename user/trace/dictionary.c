@@ -1,0 +1,279 @@
+#include "trace/dictionary.h"
+
+#include <stdlib.h>
+
+#include "util/buffer.h"
+#include "util/interner.h"
+#include "util/number_map.h"
+
+#define CUT_MARK "\xe2\x80\xa6" /* an ellipsis */
+
+/* Here texts, frames and nodes are numbered from 1. `event` is the recording's id, or 0. */
+struct known_text {
+	uint32_t length;
+	uint32_t event;
+};
+
+struct frame {
+	uint32_t kind, label, path;
+	int32_t line, first_line;
+};
+
+struct node {
+	uint32_t caller, frame, event;
+};
+
+struct dictionary {
+	const struct listeners *listeners;
+	native_namer *name_native;
+	void *context;
+
+	struct interner texts, frames;
+	struct known_text *known_texts;
+	uint32_t *frame_events;
+	struct node *nodes;
+	size_t text_count, text_capacity, frame_count, frame_capacity, node_count, node_capacity;
+	struct number_map node_of_pair;
+	struct number_map text_of_id, frame_of_id, node_of_id;
+	uint32_t string_events, frames_emitted, stack_events;
+	struct buffer label;
+};
+
+static const struct {
+	enum frame_kind kind;
+	const char *label;
+} markers[MARKER_COUNT] = {
+	[0] = { FRAME_UNKNOWN, "unreadable" },
+	[MARKER_UNREADABLE] = { FRAME_UNKNOWN, "unreadable" },
+	[MARKER_CUT] = { FRAME_UNKNOWN, "stack cut" },
+	[MARKER_NO_FRAMES] = { FRAME_STATE, "no ruby frames" },
+	[MARKER_GC] = { FRAME_STATE, "gc" },
+	[MARKER_GC_MARKING] = { FRAME_STATE, "gc marking" },
+	[MARKER_GC_SWEEPING] = { FRAME_STATE, "gc sweeping" },
+	[MARKER_GC_COMPACTING] = { FRAME_STATE, "gc compacting" },
+	[MARKER_JIT_COMPILE] = { FRAME_STATE, "jit compile" },
+	[MARKER_OFF_CPU] = { FRAME_STATE, "off-cpu" },
+	[MARKER_GVL_WAIT] = { FRAME_STATE, "waiting for gvl" },
+	[MARKER_CPU_WAIT] = { FRAME_STATE, "waiting for cpu" },
+};
+
+struct dictionary *dictionary__new(const struct listeners *listeners, native_namer *name_native,
+				   void *context)
+{
+	struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
+
+	dictionary->listeners = listeners;
+	dictionary->name_native = name_native;
+	dictionary->context = context;
+	return dictionary;
+}
+
+void dictionary__free(struct dictionary *dictionary)
+{
+	if (!dictionary)
+		return;
+	interner__free(&dictionary->texts);
+	interner__free(&dictionary->frames);
+	number_map__free(&dictionary->node_of_pair);
+	number_map__free(&dictionary->text_of_id);
+	number_map__free(&dictionary->frame_of_id);
+	number_map__free(&dictionary->node_of_id);
+	buffer__free(&dictionary->label);
+	free(dictionary->known_texts);
+	free(dictionary->frame_events);
+	free(dictionary->nodes);
+	free(dictionary);
+}
+
+static uint32_t intern_text(struct dictionary *dictionary, struct text text)
+{
+	uint32_t number = interner__add(&dictionary->texts, text.bytes ?: "", text.length);
+
+	if (number == dictionary->text_count)
+		ARRAY_PUSH(dictionary->known_texts, dictionary->text_count,
+			   dictionary->text_capacity, (struct known_text){ .length = text.length });
+	return number + 1;
+}
+
+static struct text text_at(const struct dictionary *dictionary, uint32_t number)
+{
+	if (!number)
+		return text__of("");
+	return (struct text){ interner__at(&dictionary->texts, number - 1),
+			      dictionary->known_texts[number - 1].length };
+}
+
+static uint32_t intern_label(struct dictionary *dictionary)
+{
+	return intern_text(dictionary,
+			   (struct text){ dictionary->label.bytes, dictionary->label.length });
+}
+
+static uint32_t intern_frame(struct dictionary *dictionary, struct frame frame)
+{
+	uint32_t number = interner__add(&dictionary->frames, &frame, sizeof(frame));
+
+	if (number == dictionary->frame_count)
+		ARRAY_PUSH(dictionary->frame_events, dictionary->frame_count,
+			   dictionary->frame_capacity, 0);
+	return number + 1;
+}
+
+static uint32_t marker_frame(struct dictionary *dictionary, uint64_t marker)
+{
+	return intern_frame(dictionary,
+			    (struct frame){ .kind = markers[marker].kind,
+					    .label = intern_text(
+						    dictionary, text__of(markers[marker].label)) });
+}
+
+void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
+			    size_t length, bool cut)
+{
+	buffer__truncate(&dictionary->label, 0);
+	buffer__append(&dictionary->label, bytes, length);
+	if (cut)
+		buffer__add(&dictionary->label, CUT_MARK);
+	number_map__set(&dictionary->text_of_id, id, intern_label(dictionary));
+}
+
+struct text dictionary__text(const struct dictionary *dictionary, uint64_t id)
+{
+	return text_at(dictionary, number_map__get(&dictionary->text_of_id, id));
+}
+
+/* "block (2 levels) in Cart#total" */
+static uint32_t label_of(struct dictionary *dictionary, const struct frame_record *record)
+{
+	struct text owner = dictionary__text(dictionary, record->owner);
+	struct text name = dictionary__text(dictionary, record->name);
+	struct buffer *label = &dictionary->label;
+
+	buffer__truncate(label, 0);
+	if (record->block_levels > 1)
+		buffer__printf(label, "block (%u levels) in ", record->block_levels);
+	else if (record->flags & FRAME_IN_BLOCK)
+		buffer__add(label, "block in ");
+	if (record->owner) {
+		buffer__append(label, owner.bytes, owner.length);
+		buffer__add(label, record->flags & FRAME_OWNER_IS_SINGLETON ? "." : "#");
+	}
+	buffer__append(label, name.bytes, name.length);
+	return intern_label(dictionary);
+}
+
+static bool is_missing(const struct dictionary *dictionary, uint64_t id)
+{
+	return id && !number_map__get(&dictionary->text_of_id, id);
+}
+
+void dictionary__add_frame(struct dictionary *dictionary, const struct frame_record *record)
+{
+	struct frame frame = { .kind = record->flags & FRAME_IS_C_METHOD ? FRAME_C_METHOD
+									 : FRAME_RUBY,
+			       .path = number_map__get(&dictionary->text_of_id, record->path),
+			       .line = record->line,
+			       .first_line = record->first_line };
+
+	if (is_missing(dictionary, record->name) || is_missing(dictionary, record->owner) ||
+	    is_missing(dictionary, record->path))
+		return;
+	frame.label = label_of(dictionary, record);
+	number_map__set(&dictionary->frame_of_id, record->id, intern_frame(dictionary, frame));
+}
+
+static uint32_t frame_of_entry(struct dictionary *dictionary, uint32_t process, uint64_t entry)
+{
+	struct native_frame native;
+
+	if (entry < MARKER_COUNT)
+		return marker_frame(dictionary, entry);
+	if ((entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG || !dictionary->name_native)
+		return number_map__get(&dictionary->frame_of_id, entry)
+			       ?: marker_frame(dictionary, MARKER_UNREADABLE);
+	native = dictionary->name_native(process, entry, dictionary->context);
+	return intern_frame(
+		dictionary,
+		(struct frame){
+			.kind = native.file ? FRAME_NATIVE : FRAME_KERNEL,
+			.label = intern_text(dictionary, text__of(native.symbol)),
+			.path = native.file ? intern_text(dictionary, text__of(native.file)) : 0,
+		});
+}
+
+void dictionary__add_stack(struct dictionary *dictionary, const struct stack_record *record)
+{
+	uint32_t node = 0;
+
+	for (uint64_t i = 0; i < record->depth; i++) {
+		uint32_t frame = frame_of_entry(dictionary, record->process, record->entries[i]);
+		uint64_t pair = (uint64_t)node << 32 | frame;
+		uint32_t next = number_map__get(&dictionary->node_of_pair, pair);
+
+		if (!next) {
+			ARRAY_PUSH(dictionary->nodes, dictionary->node_count,
+				   dictionary->node_capacity, (struct node){ node, frame, 0 });
+			next = dictionary->node_count;
+			number_map__set(&dictionary->node_of_pair, pair, next);
+		}
+		node = next;
+	}
+	if (node)
+		number_map__set(&dictionary->node_of_id, record->id, node);
+}
+
+static uint32_t use_text(struct dictionary *dictionary, uint32_t number)
+{
+	uint32_t *event = number ? &dictionary->known_texts[number - 1].event : NULL;
+
+	if (event && !*event) {
+		*event = ++dictionary->string_events;
+		listeners__emit(dictionary->listeners,
+				EVENT(string, .id = *event, .bytes = text_at(dictionary, number)));
+	}
+	return event ? *event : 0;
+}
+
+uint32_t dictionary__use_string(struct dictionary *dictionary, const char *text)
+{
+	return use_text(dictionary, intern_text(dictionary, text__of(text)));
+}
+
+static uint32_t use_frame(struct dictionary *dictionary, uint32_t number)
+{
+	uint32_t *event = &dictionary->frame_events[number - 1], label, path;
+	struct frame frame;
+
+	if (*event)
+		return *event;
+	memcpy(&frame, interner__at(&dictionary->frames, number - 1), sizeof(frame));
+	label = use_text(dictionary, frame.label);
+	path = use_text(dictionary, frame.path);
+	*event = ++dictionary->frames_emitted;
+	listeners__emit(dictionary->listeners,
+			EVENT(frame, .id = *event, .kind = frame.kind, .label = label, .path = path,
+			      .line = frame.line, .first_line = frame.first_line));
+	return *event;
+}
+
+uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id)
+{
+	uint32_t number = number_map__get(&dictionary->node_of_id, id), event;
+	uint32_t unsent[MAX_STACK_ENTRIES];
+	size_t count = 0;
+
+	for (; number && !dictionary->nodes[number - 1].event;
+	     number = dictionary->nodes[number - 1].caller)
+		unsent[count++] = number;
+	event = number ? dictionary->nodes[number - 1].event : 0;
+	while (count) {
+		struct node *node = &dictionary->nodes[unsent[--count] - 1];
+		uint32_t frame = use_frame(dictionary, node->frame);
+
+		node->event = ++dictionary->stack_events;
+		listeners__emit(dictionary->listeners,
+				EVENT(stack, .id = node->event, .caller = event, .frame = frame));
+		event = node->event;
+	}
+	return event;
+}

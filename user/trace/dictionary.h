@@ -1,0 +1,36 @@
+/*
+ * Turns the walker's records into the recording's strings, frames and stacks. Each gets its event
+ * only when a count first uses it, so nothing is recorded of a process that is not traced.
+ */
+#pragma once
+
+#include "event/listener.h"
+#include "records.h"
+
+struct dictionary;
+
+struct native_frame {
+	const char *symbol;
+	const char *file; /* NULL in the kernel */
+};
+
+/* Names a user or kernel address. The texts need only last until the next call. */
+typedef struct native_frame native_namer(uint32_t process, uint64_t address, void *context);
+
+/* `name_native` may be NULL if no stack has addresses in it. */
+struct dictionary *dictionary__new(const struct listeners *listeners, native_namer *name_native,
+				   void *context);
+void dictionary__free(struct dictionary *dictionary);
+
+/* A string that is never added makes the frames that use it unreadable. */
+void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
+			    size_t length, bool cut);
+void dictionary__add_frame(struct dictionary *dictionary, const struct frame_record *record);
+void dictionary__add_stack(struct dictionary *dictionary, const struct stack_record *record);
+
+/* What was added under `id`, or empty text. It lives as long as the dictionary. */
+struct text dictionary__text(const struct dictionary *dictionary, uint64_t id);
+
+/* These give ids for events, and emit what has not been emitted. An unknown stack gives 0. */
+uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id);
+uint32_t dictionary__use_string(struct dictionary *dictionary, const char *text);

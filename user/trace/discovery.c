@@ -1,0 +1,241 @@
+/*
+ * Finds the Rubies that the kernel side does not know yet. Once a binary is installed, a probe on
+ * its start-up enters later processes with no help from here.
+ */
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "trace/command_files.h"
+#include "trace/probes.h"
+#include "trace/session.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+/* How long a process that has mapped a Ruby is watched for a VM that the probe came too late for.
+ */
+#define UNSTARTED_WATCH_NS (2 * NS_PER_S)
+
+static void note_refusal(struct tracer *tracer, const struct error *cause, const char *path,
+			 pid_t pid)
+{
+	struct error error;
+
+	error__set(&error, -ENOTSUP, "cannot trace pid %d (%s): %s", pid, path, cause->what);
+	error__cure(&error, "%s", cause->cure[0] ? cause->cure : "Other Rubies are not affected.");
+	tracer->lost[LOSS_PROCESSES]++;
+	if (!tracer->refusal.what[0])
+		tracer->refusal = error;
+	tracer__notice(tracer, "%s. %s", error.what, error.cure);
+}
+
+void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid)
+{
+	binary->refused = true;
+	probe_set__detach(&binary->start_probes);
+	probe_set__detach(&binary->exit_probes);
+	note_refusal(tracer, &binary->refusal, binary->path, pid);
+	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+		if (process->binary != binary || process->ended)
+			continue;
+		roster__ignore(tracer, process->id, process->pid);
+		roster__mark_ended(tracer, process,
+				   &(struct process_end_record){ .time_ns = clock__now() });
+	}
+}
+
+static void arm_start_probes(struct tracer *tracer, struct known_binary *binary)
+{
+	struct probe_sites sites = { 0 };
+	struct probe_request request = { .program = tracer->programs.on_vm_start,
+					 .multi = tracer->programs.has_multi_uprobes,
+					 .binary = binary,
+					 .sites = &sites };
+	int status;
+
+	for (int i = 0; i < (int)ARRAY_SIZE(binary->ruby->start_functions); i++)
+		if (binary->ruby->start_functions[i])
+			sites.sites[sites.count++] =
+				(struct probe_site){ binary->ruby->start_functions[i], PROBE_START,
+						     i };
+	status = sites.count ? probe_set__attach(&binary->start_probes, &request) : -ENOEXEC;
+	if (status)
+		tracer__notice(tracer,
+			       "cannot probe the start-up of %s (%s), so its short-lived processes "
+			       "may be missed",
+			       binary->path, strerror(-status));
+}
+
+static void install(struct tracer *tracer, struct known_binary *binary)
+{
+	struct binary_entry entry = { .vm = binary->ruby->vm };
+
+	memcpy(entry.start_probes, binary->ruby->start_functions, sizeof(entry.start_probes));
+	jit_counters__last_ranges(binary->ruby->counters, entry.last);
+	bpf_map_update_elem(tracer->programs.maps.binaries, &binary->id, &entry, BPF_ANY);
+	/* A process that the start probe enters must find the exit probes in place. */
+	exit_probes__arm(tracer, binary);
+	arm_start_probes(tracer, binary);
+	binary->installed = true;
+	/* Others may have mapped it while it was being analysed. */
+	tracer->must_scan = true;
+}
+
+static void watch_unstarted(struct tracer *tracer, pid_t pid)
+{
+	for (size_t i = 0; i < tracer->unstarted_count; i++)
+		if (tracer->unstarted[i].pid == pid)
+			return;
+	if (tracer->unstarted_count < MAX_UNSTARTED)
+		tracer->unstarted[tracer->unstarted_count++] =
+			(struct unstarted){ pid, clock__now() + UNSTARTED_WATCH_NS };
+}
+
+/* Takes over the process. */
+static void enter(struct tracer *tracer, struct process *process)
+{
+	struct process_entry entry = { .binary = process->binary->id, .bias = process->bias };
+	struct proc_status status;
+	int result;
+
+	process->id =
+		__atomic_add_fetch(&tracer->programs.shared->last_process_id, 1, __ATOMIC_SEQ_CST);
+	entry.id = entry.address_space = process->id;
+	result = bpf_map_update_elem(tracer->programs.maps.processes, &process->pid, &entry,
+				     BPF_NOEXIST);
+	/* Had it ended or executed just before it was entered, nothing would take it out again. */
+	if (result || !process__has_vm(process)) {
+		tracer->lost[LOSS_PROCESSES] += result && result != -EEXIST;
+		roster__ignore(tracer, process->id, process->pid);
+		process__free(process);
+		return;
+	}
+	if (proc__status(process->pid, &status))
+		process->ns_pid = status.innermost;
+	process->since_ns = tracer->started ? clock__now() : 0;
+	process__read_title(process);
+	process__read_jit(process);
+	process->ran_uncounted = tracer->started && process->jit.jit;
+	roster__add(tracer, process);
+	/* It may have forked before it was entered. */
+	tracer->must_scan = true;
+}
+
+static bool map_has(int map, pid_t pid)
+{
+	struct process_entry large_enough;
+
+	return bpf_map_lookup_elem(map, &pid, &large_enough) == 0;
+}
+
+static void consider(pid_t pid, void *context)
+{
+	struct tracer *tracer = context;
+	struct known_binary *binary;
+	struct container container;
+	struct process *process;
+	uint64_t bias;
+
+	if (map_has(tracer->programs.maps.processes, pid) ||
+	    (target__is_family(tracer->target) && !map_has(tracer->programs.maps.family, pid)) ||
+	    catalog__find_in(tracer->catalog, pid, &binary, &bias) != 1 ||
+	    !target__locate(tracer->target, pid, &container))
+		return;
+	if (binary->refused) {
+		if (!binary->installed)
+			note_refusal(tracer, &binary->refusal, binary->path, pid);
+		binary->installed = true;
+		return;
+	}
+	if (!binary->installed)
+		install(tracer, binary);
+	process = process__new(0, pid, binary, bias);
+	process->container = container;
+	if (process__has_vm(process)) {
+		enter(tracer, process);
+		return;
+	}
+	process__free(process);
+	watch_unstarted(tracer, pid);
+}
+
+static void join_family(pid_t pid, void *context)
+{
+	struct tracer *tracer = context;
+	uint8_t member = 1;
+
+	if (!map_has(tracer->programs.maps.family, pid) &&
+	    target__is_in_family(tracer->target, pid) &&
+	    bpf_map_update_elem(tracer->programs.maps.family, &pid, &member, BPF_NOEXIST) == 0)
+		tracer->must_scan = true;
+}
+
+void discovery__scan(struct tracer *tracer)
+{
+	/* Each round can only miss the children of what the round before it found. */
+	const int max_rounds = 4;
+
+	tracer->must_scan = true;
+	for (int round = 0; tracer->must_scan && round < max_rounds; round++) {
+		tracer->must_scan = false;
+		if (!tracer->started && target__is_family(tracer->target))
+			proc__each_process(join_family, tracer);
+		proc__each_process(consider, tracer);
+	}
+}
+
+static void install_file(int fd, const char *path, void *context)
+{
+	struct tracer *tracer = context;
+	struct known_binary *binary = catalog__add(tracer->catalog, fd, path);
+
+	if (binary && !binary->refused && !binary->installed)
+		install(tracer, binary);
+}
+
+void discovery__prepare_command(struct tracer *tracer)
+{
+	if (tracer->options.command)
+		command_files__each(tracer->options.command, install_file, tracer);
+}
+
+/* Whether the start probe will see to a process that has just mapped this. */
+static bool is_probed(struct tracer *tracer, pid_t pid, const struct mapping *mapping)
+{
+	__cleanup(cleanup_fd) int fd = proc__open_mapped_file(pid, mapping);
+	const struct known_binary *binary =
+		fd < 0 ? NULL : catalog__add(tracer->catalog, fd, mapping->path);
+
+	return binary && binary->start_probes;
+}
+
+static void on_mapping(pid_t pid, const struct mapping *mapping, void *context)
+{
+	struct tracer *tracer = context;
+
+	if (!catalog__may_be_ruby(tracer->catalog, mapping) ||
+	    (target__is_family(tracer->target) && !map_has(tracer->programs.maps.family, pid)))
+		return;
+	if (!is_probed(tracer, pid, mapping))
+		consider(pid, tracer);
+}
+
+static void revisit_unstarted(struct tracer *tracer)
+{
+	for (size_t i = tracer->unstarted_count; i-- > 0;) {
+		pid_t pid = tracer->unstarted[i].pid;
+
+		consider(pid, tracer);
+		if (map_has(tracer->programs.maps.processes, pid) ||
+		    clock__now() > tracer->unstarted[i].until_ns)
+			tracer->unstarted[i] = tracer->unstarted[--tracer->unstarted_count];
+	}
+}
+
+void discovery__update(struct tracer *tracer)
+{
+	if (!mapping_watch__take(tracer->watch, on_mapping, tracer))
+		tracer->must_scan = true;
+	revisit_unstarted(tracer);
+	if (tracer->must_scan)
+		discovery__scan(tracer);
+}

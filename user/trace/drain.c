@@ -1,0 +1,110 @@
+/* Empties the counts map that the kernel side has just stopped using, into events. */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "trace/session.h"
+#include "util/clock.h"
+
+#define KEYS_PER_BATCH 512
+#define WALK_WAIT_US 50
+#define MAX_WALK_WAIT_NS (200 * NS_PER_MS)
+
+/*
+ * A walk that began before the switch may still add to the old map. One that is kept off the CPU
+ * for longer than this waits adds to it late, and is drained the next time round.
+ */
+static void wait_for_walks(const struct programs *programs)
+{
+	uint64_t deadline = clock__now() + MAX_WALK_WAIT_NS;
+
+	for (uint32_t slot = 0; slot < programs->walk_slots; slot++) {
+		const __u64 *claim = &programs->shared->claims[slot].ticket;
+		uint64_t ticket = __atomic_load_n(claim, __ATOMIC_SEQ_CST);
+
+		while ((ticket & 1) && __atomic_load_n(claim, __ATOMIC_SEQ_CST) == ticket &&
+		       clock__now() < deadline)
+			usleep(WALK_WAIT_US);
+	}
+}
+
+static void emit_exits(struct tracer *tracer, const struct process *process,
+		       const struct count_key *key, struct event_exits exits)
+{
+	const char *name =
+		vm_instructions__name(&process->binary->ruby->instructions, key->handler);
+
+	exits.kind = key->detail;
+	exits.insn = name ? dictionary__use_string(tracer->dictionary, name) : 0;
+	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exits, .exits = exits });
+}
+
+static void emit_count(struct tracer *tracer, const struct count_key *key, uint64_t count)
+{
+	struct process *process = roster__find(tracer, key->process);
+	uint32_t thread, stack;
+
+	if (!process || process->binary->refused)
+		return;
+	roster__announce(tracer, process);
+	process->active |= key->kind != COUNT_WAIT_NS;
+	thread = announcer__thread(&tracer->announcer, process, key->thread);
+	stack = dictionary__use_stack(tracer->dictionary, key->stack);
+	if (!thread || !stack)
+		tracer->lost[key->kind == COUNT_SAMPLES ? LOSS_SAMPLES
+			     : key->kind == COUNT_EXITS ? LOSS_EXITS
+							: LOSS_WAITS] +=
+			key->kind == COUNT_WAIT_NS ? 1 : count;
+	else if (key->kind == COUNT_SAMPLES)
+		listeners__emit(tracer->listeners, EVENT(samples, .thread = thread, .stack = stack,
+							 .place = key->detail, .count = count));
+	else if (key->kind == COUNT_WAIT_NS)
+		listeners__emit(tracer->listeners, EVENT(waits, .thread = thread, .stack = stack,
+							 .wait = key->detail, .ns = count));
+	else
+		emit_exits(
+			tracer, process, key,
+			(struct event_exits){ .thread = thread, .stack = stack, .count = count });
+}
+
+static void emit_losses(struct tracer *tracer)
+{
+	for (int what = 0; what < LOSS_COUNT; what++) {
+		uint64_t total = tracer->lost[what] + tracer->programs.shared->lost[what];
+
+		if (total > tracer->lost_emitted[what])
+			listeners__emit(tracer->listeners,
+					EVENT(lost, .what = what,
+					      .count = total - tracer->lost_emitted[what]));
+		tracer->lost_emitted[what] = total;
+	}
+}
+
+void drain__counts(struct tracer *tracer)
+{
+	struct programs *programs = &tracer->programs;
+	struct count_key keys[KEYS_PER_BATCH];
+	uint64_t counts[KEYS_PER_BATCH];
+	uint32_t generation, position, taken;
+	void *from = NULL;
+	int status;
+
+	programs__settle_waits(programs);
+	generation = __atomic_fetch_add(&programs->shared->generation, 1, __ATOMIC_SEQ_CST);
+	wait_for_walks(programs);
+	/* Every name that these counts use has been sent by now. */
+	ring_buffer__consume(tracer->records);
+	do {
+		taken = KEYS_PER_BATCH;
+		status =
+			bpf_map_lookup_and_delete_batch(programs->maps.counts[generation & 1], from,
+							&position, keys, counts, &taken, NULL);
+		for (uint32_t i = 0; tracer->started && (!status || status == -ENOENT) && i < taken;
+		     i++)
+			emit_count(tracer, &keys[i], counts[i]);
+		from = &position;
+	} while (status == 0);
+	if (tracer->started)
+		emit_losses(tracer);
+}

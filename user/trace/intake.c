@@ -1,0 +1,93 @@
+/* Takes the records from the ring buffer. */
+#include "trace/session.h"
+
+static void on_process(struct tracer *tracer, const struct process_record *record)
+{
+	struct known_binary *binary = catalog__at(tracer->catalog, record->binary);
+	const struct process *parent = roster__find(tracer, record->parent);
+	struct container container;
+	struct process *process;
+
+	if (parent)
+		container = parent->container;
+	if (!binary || binary->refused ||
+	    (!parent && !target__locate(tracer->target, (pid_t)record->pid, &container))) {
+		roster__ignore(tracer, record->process, (pid_t)record->pid);
+		return;
+	}
+	process = process__new(record->process, (pid_t)record->pid, binary, record->bias);
+	process->parent = record->parent;
+	process->parent_event = parent ? parent->event : 0;
+	process->ns_pid = (pid_t)record->ns_pid;
+	process->container = container;
+	process->since_ns = record->time_ns;
+	process->from_birth = tracer->started;
+	roster__add(tracer, process);
+	/* A fork's counters start from its parent's. */
+	if (record->parent)
+		process__read_jit(process);
+}
+
+/* Forks share their constants, so an ancestor will do if the process itself has ended. */
+static void on_unread_string(struct tracer *tracer, const struct unread_string_record *record)
+{
+	size_t length = record->length > MAX_NAME_BYTES ? MAX_NAME_BYTES : record->length;
+	char bytes[MAX_NAME_BYTES];
+
+	for (struct process *process = roster__find(tracer, record->process); process;
+	     process = roster__find(tracer, process->parent)) {
+		if (process__read_constant(process, record->address, bytes, length)) {
+			dictionary__add_string(tracer->dictionary, record->id, bytes, length,
+					       length != record->length);
+			return;
+		}
+	}
+}
+
+/* Each of these has the process's id after its type. */
+static void on_record_of_process(struct tracer *tracer, const void *record)
+{
+	const struct title_record *title = record;
+	struct process *process = roster__find(tracer, title->process);
+
+	if (!process)
+		return;
+	if (title->type == RECORD_TITLE)
+		process__set_title(process, proc__title_of(title->bytes, title->length,
+							   title->argument_bytes));
+	else if (title->type == RECORD_THREAD)
+		process__add_thread(process, record);
+	else if (title->type == RECORD_LAST_MEMORY)
+		process__keep_last_memory(process, record);
+	else if (title->type == RECORD_PROCESS_END)
+		roster__mark_ended(tracer, process, record);
+}
+
+int intake__record(void *context, void *record, size_t size)
+{
+	const struct string_record *string = record;
+	struct tracer *tracer = context;
+
+	(void)size;
+	switch (string->type) {
+	case RECORD_STRING:
+		dictionary__add_string(tracer->dictionary, string->id, (const char *)string->bytes,
+				       string->length, string->cut);
+		break;
+	case RECORD_UNREAD_STRING:
+		on_unread_string(tracer, record);
+		break;
+	case RECORD_FRAME:
+		dictionary__add_frame(tracer->dictionary, record);
+		break;
+	case RECORD_STACK:
+		dictionary__add_stack(tracer->dictionary, record);
+		break;
+	case RECORD_PROCESS:
+		on_process(tracer, record);
+		break;
+	default:
+		on_record_of_process(tracer, record);
+	}
+	return 0;
+}

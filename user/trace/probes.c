@@ -1,0 +1,148 @@
+#include "trace/probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "host/perf.h"
+
+#define UPROBE_EVENT_TYPE "/sys/bus/event_source/devices/uprobe/type"
+#define CLOSER_STACK_BYTES (64 << 10)
+
+struct probe_set {
+	int links[MAX_EXIT_PROBES];
+	size_t count;
+};
+
+/* The members of union bpf_attr that BPF_LINK_CREATE reads for uprobe_multi. */
+struct multi_link_attributes {
+	uint32_t program, target, attach_type, flags;
+	uint64_t path, offsets, reference_counters, cookies;
+	uint32_t count, uprobe_flags, pid, padding;
+};
+
+static int link_multi(int program, const char *path, const uint64_t *offsets,
+		      const uint64_t *cookies, size_t count, pid_t pid)
+{
+	struct multi_link_attributes attributes = { .program = program,
+						    .attach_type = MULTI_UPROBE_TYPE,
+						    .path = (uintptr_t)path,
+						    .offsets = (uintptr_t)offsets,
+						    .cookies = (uintptr_t)cookies,
+						    .count = count,
+						    .pid = pid };
+	long fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
+bool probes__kernel_has_multi(void)
+{
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = MULTI_UPROBE_TYPE);
+	__cleanup(cleanup_fd) int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL",
+							  nothing, ARRAY_SIZE(nothing), &options);
+	uint64_t zero = 0;
+
+	/* A kernel that has the link type gets as far as finding that "/" is not a regular file. */
+	return program >= 0 && link_multi(program, "/", &zero, &zero, 1, 0) == -EBADF;
+}
+
+bool probes__is_safe(const struct bpf_program *program)
+{
+	const struct bpf_insn *instructions = bpf_program__insns(program);
+
+	for (size_t i = 0; i < bpf_program__insn_cnt(program); i++)
+		if (instructions[i].code == (BPF_JMP | BPF_CALL) && instructions[i].src_reg == 0 &&
+		    instructions[i].imm == BPF_FUNC_tail_call)
+			return true;
+	return false;
+}
+
+static int uprobe_event_type(void)
+{
+	__cleanup(cleanup_file) FILE *file = fopen(UPROBE_EVENT_TYPE, "re");
+	char text[16];
+
+	return file && fgets(text, sizeof(text), file) ? (int)strtol(text, NULL, 10) : -ENOTSUP;
+}
+
+static int link_one(int program, const char *path, uint64_t offset, uint64_t cookie)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	int type = uprobe_event_type();
+	struct perf_event_attr attributes = { .type = type,
+					      .uprobe_path = (uintptr_t)path,
+					      .probe_offset = offset };
+	/* The program runs on every CPU, whichever the event is on. The link keeps the event. */
+	__cleanup(cleanup_fd) int event = type < 0 ? type : perf__open_on_cpu(&attributes, 0);
+
+	return event < 0 ? event : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
+}
+
+static int add_link(struct probe_set *set, int link)
+{
+	if (link < 0)
+		return link;
+	set->links[set->count++] = link;
+	return 0;
+}
+
+int probe_set__attach(struct probe_set **set, const struct probe_request *request)
+{
+	uint64_t offsets[MAX_EXIT_PROBES], cookies[MAX_EXIT_PROBES];
+	const struct probe_sites *sites = request->sites;
+	int status = 0;
+	char path[32];
+
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct probe_site *site = &sites->sites[i];
+		union probe_cookie cookie = { { request->binary->id, site->role, site->detail } };
+
+		cookies[i] = cookie.bits;
+		if (!ruby_binary__file_offset(request->binary->ruby, site->address, &offsets[i]))
+			return -ERANGE;
+	}
+	if (request->pid && !request->multi)
+		return -ENOTSUP;
+	/* This names the very file that was analysed, though it be deleted or in a container. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->binary->fd);
+	*set = xcalloc(1, sizeof(**set));
+	if (request->multi)
+		status = add_link(*set, link_multi(request->program, path, offsets, cookies,
+						   sites->count, request->pid));
+	for (size_t i = 0; !request->multi && i < sites->count && status == 0; i++)
+		status = add_link(*set, link_one(request->program, path, offsets[i], cookies[i]));
+	if (status)
+		probe_set__detach(set);
+	return status;
+}
+
+static void *close_links(void *argument)
+{
+	struct probe_set *set = argument;
+
+	for (size_t i = 0; i < set->count; i++)
+		close(set->links[i]);
+	free(set);
+	return NULL;
+}
+
+/* Closing a link removes its probes quickly, and then waits up to 90 ms for a grace period. */
+void probe_set__detach(struct probe_set **set)
+{
+	pthread_attr_t attributes;
+	pthread_t closer;
+
+	if (!*set)
+		return;
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, CLOSER_STACK_BYTES);
+	if (pthread_create(&closer, &attributes, close_links, *set))
+		close_links(*set);
+	pthread_attr_destroy(&attributes);
+	*set = NULL;
+}

@@ -1,0 +1,28 @@
+/* Uprobes: one link for a set of sites where the kernel has uprobe_multi, else one for each. */
+#pragma once
+
+#include "trace/catalog.h"
+
+/* BPF_TRACE_UPROBE_MULTI, from Linux 6.6, which libbpf 1.1 and its headers do not have. */
+#define MULTI_UPROBE_TYPE 48
+
+bool probes__kernel_has_multi(void);
+
+struct bpf_program;
+
+/* Whether a program has the tail call that keeps it off the per-CPU stack. */
+bool probes__is_safe(const struct bpf_program *program);
+
+struct probe_request {
+	int program;
+	bool multi; /* as the program was loaded */
+	const struct known_binary *binary;
+	const struct probe_sites *sites;
+	pid_t pid; /* 0 for every process that maps the binary */
+};
+
+/* Returns 0 or a negative errno, and then leaves no probe behind. */
+int probe_set__attach(struct probe_set **set, const struct probe_request *request);
+
+/* Takes the probes out at once, and lets the kernel finish in the background. Accepts NULL. */
+void probe_set__detach(struct probe_set **set);

@@ -1,0 +1,186 @@
+#include "trace/process.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct copied_memory {
+	struct copied_memory *next;
+	uint64_t address, size;
+	uint8_t bytes[];
+};
+
+struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary, uint64_t bias)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	process->id = id;
+	process->pid = process->ns_pid = pid;
+	process->binary = binary;
+	process->bias = bias;
+	process->memory_fd = -1;
+	process->jit_pending = true;
+	return process;
+}
+
+void process__free(struct process *process)
+{
+	if (!process)
+		return;
+	while (process->last_memory) {
+		struct copied_memory *next = process->last_memory->next;
+
+		free(process->last_memory);
+		process->last_memory = next;
+	}
+	cleanup_fd(&process->memory_fd);
+	number_map__free(&process->thread_of_id);
+	free(process->threads);
+	free(process->thread_events);
+	free(process->readings.values);
+	free(process->readings.emitted);
+	free(process->title);
+	free(process);
+}
+
+static bool read_at(int fd, uint64_t address, void *to, size_t size)
+{
+	return address <= INT64_MAX && pread(fd, to, size, (off_t)address) == (ssize_t)size;
+}
+
+/* The descriptor stays with the address space that it was opened on, so that is checked once. */
+static bool open_memory(struct process *process)
+{
+	const struct ruby_binary *ruby = process->binary->ruby;
+	size_t size = strlen(ruby->version) + 1;
+	char version[sizeof(ruby->version)];
+	int fd;
+
+	if (process->memory_fd >= 0)
+		return true;
+	fd = proc__open(process->pid, "mem", O_RDONLY);
+	if (fd >= 0 && read_at(fd, process->bias + ruby->version_address, version, size) &&
+	    memcmp(version, ruby->version, size) == 0)
+		process->memory_fd = fd;
+	else
+		cleanup_fd(&fd);
+	return process->memory_fd >= 0;
+}
+
+static bool read_memory(void *context, uint64_t address, void *to, size_t size)
+{
+	struct process *process = context;
+
+	if (!process->ended)
+		return open_memory(process) && read_at(process->memory_fd, address, to, size);
+	for (const struct copied_memory *copy = process->last_memory; copy; copy = copy->next) {
+		if (address >= copy->address && size <= copy->size &&
+		    address - copy->address <= copy->size - size) {
+			memcpy(to, copy->bytes + (address - copy->address), size);
+			return true;
+		}
+	}
+	return false;
+}
+
+struct memory process__memory(struct process *process)
+{
+	return (struct memory){ read_memory, process };
+}
+
+bool process__has_vm(struct process *process)
+{
+	uint64_t vm = 0;
+
+	return read_memory(process, process->bias + process->binary->ruby->vm.vm_pointer, &vm,
+			   sizeof(vm)) &&
+	       vm;
+}
+
+static bool holds_constants(const struct mapping *mapping, void *context)
+{
+	const struct address_range *wanted = context;
+
+	return mapping->inode && !mapping->writable && mapping->start <= wanted->start &&
+	       wanted->start <= wanted->end && wanted->end <= mapping->end;
+}
+
+bool process__read_constant(struct process *process, uint64_t address, void *to, size_t size)
+{
+	struct address_range wanted = { address, address + size };
+	uint64_t offset;
+
+	if (ruby_binary__file_offset(process->binary->ruby, address - process->bias, &offset))
+		return read_at(process->binary->fd, offset, to, size);
+	return !process->ended && proc__each_mapping(process->pid, holds_constants, &wanted) == 1 &&
+	       read_memory(process, address, to, size);
+}
+
+void process__set_title(struct process *process, char *title)
+{
+	if (process->title && strcmp(process->title, title) == 0) {
+		free(title);
+		return;
+	}
+	free(process->title);
+	process->title = title;
+	process->title_pending = true;
+}
+
+void process__keep_last_memory(struct process *process, const struct last_memory_record *record)
+{
+	struct copied_memory *copy = xcalloc(1, sizeof(*copy) + record->size);
+
+	*copy = (struct copied_memory){ process->last_memory, record->address, record->size };
+	memcpy(copy->bytes, record->bytes, record->size);
+	process->last_memory = copy;
+}
+
+void process__add_thread(struct process *process, const struct thread_record *record)
+{
+	size_t count = process->thread_count, capacity = process->thread_capacity;
+
+	if (number_map__get(&process->thread_of_id, record->id))
+		return;
+	ARRAY_PUSH(process->thread_events, count, capacity, 0);
+	ARRAY_PUSH(process->threads, process->thread_count, process->thread_capacity, *record);
+	number_map__set(&process->thread_of_id, record->id, process->thread_count);
+}
+
+void process__read_title(struct process *process)
+{
+	__cleanup(cleanup_free) char *arguments = NULL;
+	size_t length;
+
+	if (process->ended || !open_memory(process))
+		return;
+	arguments = proc__read(process->pid, "cmdline", MAX_TITLE_BYTES, &length);
+	/* If the VM is still there, the title was not that of a program that it has executed. */
+	if (arguments && length && process__has_vm(process))
+		process__set_title(process, proc__title_of(arguments, length, 0));
+}
+
+void process__read_jit(struct process *process)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+	__cleanup(cleanup_free) uint64_t *values = NULL;
+	struct memory memory = process__memory(process);
+	struct readings *readings = &process->readings;
+	size_t count = jit_counters__count(counters);
+	struct jit_state state;
+
+	if (!process->binary->ruby->has_jit ||
+	    !jit_counters__read_state(counters, &memory, process->bias, &state) || !state.jit)
+		return;
+	process->jit_pending |=
+		state.jit != process->jit.jit || state.full_stats != process->jit.full_stats;
+	process->jit = state;
+	values = xcalloc(count, sizeof(*values));
+	if (!jit_counters__read(counters, &memory, process->bias, state, values))
+		return;
+	free(readings->values);
+	readings->values = values;
+	values = NULL;
+	readings->pending = true;
+	readings->at_exit = process->ended;
+}

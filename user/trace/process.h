@@ -1,0 +1,74 @@
+/* One Ruby process: what is known about it, its memory, and the events that describe it. */
+#pragma once
+
+#include <uthash.h>
+
+#include "host/container.h"
+#include "trace/catalog.h"
+#include "trace/dictionary.h"
+#include "util/number_map.h"
+
+struct copied_memory;
+
+/* The JIT's counters, as last read and as last emitted. */
+struct readings {
+	uint64_t *values, *emitted;
+	bool pending;
+	bool at_exit;
+};
+
+struct process {
+	uint32_t id; /* the kernel side's */
+	uint32_t parent;
+	pid_t pid, ns_pid;
+	struct known_binary *binary;
+	uint64_t bias;
+	struct container container;
+	uint64_t since_ns;
+	bool from_birth;
+
+	uint32_t event; /* its id in the recording; 0 until it has been announced */
+	uint32_t parent_event;
+	char *title;
+	bool title_pending;
+	struct jit_state jit;
+	bool jit_pending;
+	struct readings readings;
+	bool ran_uncounted; /* its JIT was on in the recording before the exit probes were */
+	bool active;	    /* something was counted since the last refresh */
+
+	struct thread_record *threads;
+	uint32_t *thread_events;
+	size_t thread_count, thread_capacity;
+	struct number_map thread_of_id;
+
+	int memory_fd;
+	struct copied_memory *last_memory;
+	bool ended;
+	struct process_end_record end;
+	UT_hash_handle hh;
+};
+
+struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary, uint64_t bias);
+void process__free(struct process *process);
+
+/*
+ * The process's memory, which stays that of this VM if the pid executes another program or is used
+ * again. Once the process has ended, it is what the kernel side copied out.
+ */
+struct memory process__memory(struct process *process);
+
+/* Whether its VM has started. */
+bool process__has_vm(struct process *process);
+
+/* Reads constant bytes from the files that it has mapped; never the program's data. */
+bool process__read_constant(struct process *process, uint64_t address, void *to, size_t size);
+
+/* Takes over `title`. */
+void process__set_title(struct process *process, char *title);
+void process__keep_last_memory(struct process *process, const struct last_memory_record *record);
+void process__add_thread(struct process *process, const struct thread_record *record);
+
+/* These read the process, and leave what has changed pending. */
+void process__read_title(struct process *process);
+void process__read_jit(struct process *process);

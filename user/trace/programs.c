@@ -1,0 +1,268 @@
+#include "trace/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "host/perf.h"
+#include "rbloupe.skel.h"
+#include "trace/probes.h"
+#include "util/log.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define INITIAL_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
+#define SPARE_WALK_SLOTS 8
+#define RING_BYTES_PER_CPU (1 << 20)
+#define MAX_RING_BYTES (16 << 20)
+
+__printf(2, 0) static int print_libbpf(enum libbpf_print_level level, const char *format,
+				       va_list arguments)
+{
+	if (level == LIBBPF_DEBUG || log__level() < LOG_DEBUG)
+		return 0;
+	return vfprintf(stderr, format, arguments);
+}
+
+static int explain(int status, const char *action, struct error *error)
+{
+	error__system(error, status, "cannot %s", action);
+	if ((status == -EPERM || status == -EACCES) && geteuid() != 0)
+		error__cure(error, "Run it with sudo.");
+	else if (status == -EPERM)
+		error__cure(error,
+			    "Root lacks a capability here. In a container, use --privileged; "
+			    "kernel lockdown must not be in confidentiality mode.");
+	else
+		error__cure(error, "rbloupe needs Linux 6.1 or later, built with BPF, uprobes and "
+				   "perf events. --verbose shows the kernel's own words.");
+	return status;
+}
+
+static void configure(struct programs *programs, const struct programs_options *options)
+{
+	struct rbloupe_bpf *skeleton = programs->skeleton;
+	struct settings *settings = &skeleton->rodata->settings;
+	uint32_t cpus = libbpf_num_possible_cpus(), ring = 4 * RING_BYTES_PER_CPU;
+	struct bpf_program *program;
+	struct stat namespace;
+
+	while (ring < cpus * RING_BYTES_PER_CPU && ring < MAX_RING_BYTES)
+		ring *= 2;
+	programs->walk_slots = 2 * cpus + SPARE_WALK_SLOTS;
+	if (programs->walk_slots > MAX_WALK_SLOTS)
+		programs->walk_slots = MAX_WALK_SLOTS;
+	*settings = (struct settings){ .seed = programs->seed,
+				       .wake_bytes = ring / 4,
+				       .walk_slots = programs->walk_slots,
+				       .family_only = options->family_only,
+				       .native = options->native };
+	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
+		settings->pid_namespace = namespace.st_ino;
+	bpf_map__set_max_entries(skeleton->maps.records, ring);
+	bpf_map__set_max_entries(skeleton->maps.walks, programs->walk_slots);
+	if (!options->family_only)
+		bpf_map__set_max_entries(skeleton->maps.family, 1);
+	if (!options->wall)
+		bpf_map__set_max_entries(skeleton->maps.waiting, 1);
+	bpf_program__set_autoload(skeleton->progs.on_switch, options->wall);
+	bpf_program__set_autoload(skeleton->progs.settle_waits, options->wall);
+	bpf_object__for_each_program(program, skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
+		    programs->has_multi_uprobes)
+			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
+}
+
+/* The release that moved the exit tracepoint before exit_mm also gave it a struct of its own. */
+static bool exit_tracepoint_is_late(void)
+{
+	struct btf *kernel = btf__parse_raw(KERNEL_BTF);
+	bool late = !kernel || btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit",
+						      BTF_KIND_STRUCT) < 0;
+
+	btf__free(kernel);
+	return late;
+}
+
+static int load(struct programs *programs, const struct programs_options *options, bool fentry)
+{
+	rbloupe_bpf__destroy(programs->skeleton);
+	programs->skeleton = rbloupe_bpf__open();
+	if (!programs->skeleton)
+		return -errno;
+	configure(programs, options);
+	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit, fentry);
+	return rbloupe_bpf__load(programs->skeleton);
+}
+
+static int attach(struct bpf_program *program, struct bpf_link **link)
+{
+	*link = bpf_program__attach(program);
+	return *link ? 0 : -errno;
+}
+
+static int attach_lifecycle(struct rbloupe_bpf *skeleton)
+{
+	/* Without it, an older kernel gives the counters of the last periodic reading. */
+	if (bpf_program__autoload(skeleton->progs.on_do_exit))
+		attach(skeleton->progs.on_do_exit, &skeleton->links.on_do_exit);
+	/* The ways out come first, so that no process enters a map that it cannot leave. */
+	if (attach(skeleton->progs.on_task_exit, &skeleton->links.on_task_exit) ||
+	    attach(skeleton->progs.on_exec, &skeleton->links.on_exec) ||
+	    attach(skeleton->progs.on_fork, &skeleton->links.on_fork))
+		return -errno;
+	return 0;
+}
+
+static bool uprobes_are_safe(const struct rbloupe_bpf *skeleton)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !probes__is_safe(program))
+			return false;
+	return true;
+}
+
+static void take_descriptors(struct programs *programs)
+{
+	const struct rbloupe_bpf *skeleton = programs->skeleton;
+
+	programs->shared = &skeleton->bss->shared;
+	programs->maps.binaries = bpf_map__fd(skeleton->maps.binaries);
+	programs->maps.processes = bpf_map__fd(skeleton->maps.processes);
+	programs->maps.family = bpf_map__fd(skeleton->maps.family);
+	programs->maps.waiting = bpf_map__fd(skeleton->maps.waiting);
+	programs->maps.counts[0] = bpf_map__fd(skeleton->maps.counts_even);
+	programs->maps.counts[1] = bpf_map__fd(skeleton->maps.counts_odd);
+	programs->maps.records = bpf_map__fd(skeleton->maps.records);
+	programs->on_vm_start = bpf_program__fd(skeleton->progs.on_vm_start);
+	programs->on_jit_return = bpf_program__fd(skeleton->progs.on_jit_return);
+}
+
+int programs__load(struct programs *programs, const struct programs_options *options,
+		   struct error *error)
+{
+	int status = 0;
+
+	*programs = (struct programs){ .statistics = -1 };
+	libbpf_set_print(print_libbpf);
+	if (access(KERNEL_BTF, R_OK) != 0) {
+		error__set(error, -ENOTSUP, "this kernel has no BTF: " KERNEL_BTF " is missing");
+		error__cure(error,
+			    "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the "
+			    "distributions are. In a container, mount /sys.");
+		return -ENOTSUP;
+	}
+	if (getrandom(&programs->seed, sizeof(programs->seed), GRND_INSECURE) < 0)
+		return error__system(error, -errno, "cannot get a random number");
+	programs->has_multi_uprobes = probes__kernel_has_multi();
+	/* A kernel without function tracing cannot load the one optional program. */
+	if (!exit_tracepoint_is_late() || load(programs, options, true))
+		status = load(programs, options, false);
+	if (status)
+		return explain(status, "load BPF programs", error);
+	if (!uprobes_are_safe(programs->skeleton))
+		return error__set(error, -EINVAL,
+				  "this build's uprobe programs could use the per-CPU stack");
+	take_descriptors(programs);
+	status = attach_lifecycle(programs->skeleton);
+	if (status)
+		return explain(status, "attach to the scheduler's tracepoints", error);
+	programs->statistics = bpf_enable_stats(BPF_STATS_RUN_TIME);
+	return 0;
+}
+
+static int start_clock(struct programs *programs, int cpu, unsigned int rate_hz)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_CPU_CLOCK,
+					      .sample_period = NS_PER_S / rate_hz,
+					      .exclude_idle = true };
+	int fd = perf__open_on_cpu(&attributes, cpu);
+
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd;
+	programs->clocks[programs->clock_count++] = fd;
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(programs->skeleton->progs.on_sample)))
+		return -errno;
+	return 0;
+}
+
+int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error)
+{
+	struct rbloupe_bpf *skeleton = programs->skeleton;
+	int cpus = libbpf_num_possible_cpus(), status = 0;
+
+	programs->clocks = xcalloc(cpus, sizeof(*programs->clocks));
+	for (int cpu = 0; cpu < cpus && status == 0; cpu++)
+		status = start_clock(programs, cpu, rate_hz);
+	if (status == 0 && bpf_program__autoload(skeleton->progs.on_switch))
+		status = attach(skeleton->progs.on_switch, &skeleton->links.on_switch);
+	return status ? explain(status, "start sampling", error) : 0;
+}
+
+void programs__stop_sampling(struct programs *programs)
+{
+	while (programs->clock_count)
+		close(programs->clocks[--programs->clock_count]);
+}
+
+void programs__close(struct programs *programs)
+{
+	if (!programs->skeleton)
+		return;
+	programs__stop_sampling(programs);
+	free(programs->clocks);
+	cleanup_fd(&programs->statistics);
+	rbloupe_bpf__destroy(programs->skeleton);
+	*programs = (struct programs){ 0 };
+}
+
+static bool run(const struct bpf_program *program, uint64_t argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
+		    .ctx_size_in = sizeof(argument));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &options) == 0 && !options.retval;
+}
+
+uint64_t programs__identify_inode(int fd, void *context)
+{
+	const struct programs *programs = context;
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	bool found;
+
+	if (page == MAP_FAILED)
+		return 0;
+	found = run(programs->skeleton->progs.identify_mapping, (uintptr_t)page);
+	munmap(page, 1);
+	return found ? programs->shared->inode : 0;
+}
+
+void programs__settle_waits(const struct programs *programs)
+{
+	if (bpf_program__autoload(programs->skeleton->progs.settle_waits))
+		run(programs->skeleton->progs.settle_waits, 0);
+}
+
+int64_t programs__cpu_ns(const struct programs *programs)
+{
+	struct bpf_program *program;
+	int64_t total = 0;
+
+	if (programs->statistics < 0)
+		return -1;
+	bpf_object__for_each_program(program, programs->skeleton->obj) {
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+			total += (int64_t)info.run_time_ns;
+	}
+	return total;
+}

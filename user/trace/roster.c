@@ -1,0 +1,119 @@
+/* The processes that are being traced, from their entry to their last event. */
+#include <bpf/bpf.h>
+
+#include "trace/session.h"
+#include "util/clock.h"
+
+/* A process that was not seen running is read this seldom: its counters cannot have moved much. */
+#define IDLE_REFRESH_DRAINS 10
+
+struct process *roster__find(const struct tracer *tracer, uint32_t id)
+{
+	struct process *process;
+
+	HASH_FIND(hh, tracer->processes, &id, sizeof(id), process);
+	return process;
+}
+
+void roster__add(struct tracer *tracer, struct process *process)
+{
+	HASH_ADD(hh, tracer->processes, id, sizeof(process->id), process);
+	tracer->alive++;
+	tracer->seen++;
+}
+
+void roster__mark_ended(struct tracer *tracer, struct process *process,
+			const struct process_end_record *end)
+{
+	if (process->ended)
+		return;
+	process->ended = true;
+	process->end = *end;
+	tracer->alive--;
+}
+
+static bool is_in_kernel_table(const struct tracer *tracer, uint32_t id, pid_t pid)
+{
+	struct process_entry entry;
+
+	return bpf_map_lookup_elem(tracer->programs.maps.processes, &pid, &entry) == 0 &&
+	       entry.id == id;
+}
+
+void roster__ignore(struct tracer *tracer, uint32_t id, pid_t pid)
+{
+	if (is_in_kernel_table(tracer, id, pid))
+		bpf_map_delete_elem(tracer->programs.maps.processes, &pid);
+}
+
+void roster__announce(struct tracer *tracer, struct process *process)
+{
+	struct process *parent;
+
+	if (process->event)
+		return;
+	/* Its parent comes first, and may itself be waiting for its own. */
+	while (!process->event) {
+		struct process *oldest = process;
+
+		while ((parent = roster__find(tracer, oldest->parent)) && !parent->event)
+			oldest = parent;
+		if (parent)
+			oldest->parent_event = parent->event;
+		announcer__update(&tracer->announcer, oldest);
+		exit_probes__describe(tracer, oldest);
+	}
+}
+
+/* A full ring buffer can lose the record of an end. The kernel's table still shows it. */
+static void notice_lost_ends(struct tracer *tracer)
+{
+	uint64_t lost = tracer->programs.shared->lost_ends;
+
+	if (lost == tracer->lost_ends)
+		return;
+	tracer->lost_ends = lost;
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		if (!is_in_kernel_table(tracer, process->id, process->pid))
+			roster__mark_ended(tracer, process,
+					   &(struct process_end_record){ .time_ns = clock__now() });
+}
+
+static void refresh(struct tracer *tracer, struct process *process)
+{
+	/* What was read when it was first seen is the start of every change, and goes out first. */
+	roster__announce(tracer, process);
+	process__read_title(process);
+	process__read_jit(process);
+	announcer__update(&tracer->announcer, process);
+	process->active = false;
+}
+
+static void retire(struct tracer *tracer, struct process *process)
+{
+	/* A fork that only went on to execute something was never a Ruby program of its own. */
+	bool only_spawned = !process->event && process->parent && process->end.executed;
+
+	if (!only_spawned && !process->binary->refused)
+		refresh(tracer, process);
+	if (process->event)
+		announcer__end(&tracer->announcer, process);
+	HASH_DEL(tracer->processes, process);
+	process__free(process);
+}
+
+void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all)
+{
+	struct process *process, *next;
+
+	notice_lost_ends(tracer);
+	HASH_ITER(hh, tracer->processes, process, next) {
+		bool due = all || process->active || !process->event ||
+			   (tracer->drains + process->id) % IDLE_REFRESH_DRAINS == 0;
+
+		if (process->ended && process->end.time_ns < ended_ns)
+			retire(tracer, process);
+		else if (!process->ended && due)
+			refresh(tracer, process);
+	}
+}

@@ -1,0 +1,78 @@
+/* The state of a live trace, which the files of this folder share. */
+#pragma once
+
+#include "trace/announcer.h"
+#include "trace/mapping_watch.h"
+#include "trace/programs.h"
+#include "trace/tracer.h"
+
+#define MAX_UNSTARTED 64
+
+/* A process that has mapped a Ruby, and whose VM had not started at the last look. */
+struct unstarted {
+	pid_t pid;
+	uint64_t until_ns;
+};
+
+struct tracer {
+	struct tracer_options options;
+	const struct listeners *listeners;
+	struct target *target;
+	struct programs programs;
+	struct ring_buffer *records;
+	struct mapping_watch *watch;
+	int events; /* an epoll descriptor over those two */
+	struct catalog *catalog;
+	struct dictionary *dictionary;
+	struct announcer announcer;
+
+	struct process *processes; /* a hash table, by id */
+	size_t alive, seen;
+	struct unstarted unstarted[MAX_UNSTARTED];
+	size_t unstarted_count;
+	bool must_scan;
+
+	char **notices; /* that have not been emitted yet */
+	size_t notice_count, notice_capacity;
+	struct error refusal;
+	uint64_t lost[LOSS_COUNT];	   /* in user space */
+	uint64_t lost_emitted[LOSS_COUNT]; /* on both sides */
+	uint64_t lost_ends;
+
+	bool started;
+	uint64_t next_drain_ns;
+	uint64_t drains;
+};
+
+/* Tells the user and the recording, at the next drain. */
+void tracer__notice(struct tracer *tracer, const char *format, ...) __printf(2, 3);
+
+/* discovery.c: finding Rubies, and making their binaries known to the kernel side. */
+void discovery__prepare_command(struct tracer *tracer);
+void discovery__scan(struct tracer *tracer);
+/* Follows up on new mappings and unstarted VMs. */
+void discovery__update(struct tracer *tracer);
+/* Stops tracing a binary, for the reason in binary->refusal. */
+void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid);
+
+/* roster.c: the table of processes. */
+struct process *roster__find(const struct tracer *tracer, uint32_t id);
+void roster__add(struct tracer *tracer, struct process *process);
+void roster__mark_ended(struct tracer *tracer, struct process *process,
+			const struct process_end_record *end);
+/* Takes a process that is not wanted out of the kernel's table. */
+void roster__ignore(struct tracer *tracer, uint32_t id, pid_t pid);
+/* Makes sure that the recording has a process, before an event refers to it. */
+void roster__announce(struct tracer *tracer, struct process *process);
+/* Reads the processes, emits what has changed, and forgets those that ended before `ended_ns`. */
+void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
+
+/* intake.c: the records from the ring buffer. Its context is the tracer. */
+int intake__record(void *tracer, void *record, size_t size);
+
+/* drain.c: turns the counts so far into events. */
+void drain__counts(struct tracer *tracer);
+
+/* exit_probes.c: when exits are counted. */
+void exit_probes__arm(struct tracer *tracer, struct known_binary *binary);
+void exit_probes__describe(struct tracer *tracer, const struct process *process);

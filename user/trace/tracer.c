@@ -1,0 +1,263 @@
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "trace/probes.h"
+#include "trace/session.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+#define DRAIN_INTERVAL_NS NS_PER_S
+#define UNSTARTED_POLL_NS (20 * NS_PER_MS)
+
+static const char *const exits_names[] = { "auto", "exact", "off" };
+
+void tracer__notice(struct tracer *tracer, const char *format, ...)
+{
+	char text[sizeof(struct error) + 64];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	ARRAY_PUSH(tracer->notices, tracer->notice_count, tracer->notice_capacity, xstrdup(text));
+}
+
+static void emit_notices(struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->notice_count; i++) {
+		/* With no Ruby at all, the same words become the error that ends the run. */
+		if (tracer->seen)
+			log__warning("%s", tracer->notices[i]);
+		listeners__emit(tracer->listeners,
+				EVENT(notice, .message = text__of(tracer->notices[i])));
+		free(tracer->notices[i]);
+	}
+	tracer->notice_count = 0;
+}
+
+/* There is a descriptor for each process's memory. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* An epoll set sleeps through records that were sent without a wake-up, which poll would not. */
+static int listen_to_kernel(struct tracer *tracer, struct error *error)
+{
+	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
+	int status = mapping_watch__open(&tracer->watch, error);
+
+	if (status)
+		return status;
+	tracer->records =
+		ring_buffer__new(tracer->programs.maps.records, intake__record, tracer, NULL);
+	tracer->events = epoll_create1(EPOLL_CLOEXEC);
+	if (!tracer->records || tracer->events < 0 ||
+	    epoll_ctl(tracer->events, EPOLL_CTL_ADD, tracer->programs.maps.records, &readable))
+		return error__system(error, -errno, "cannot read the ring buffer");
+	return 0;
+}
+
+int tracer__open(struct tracer **opened, const struct tracer_options *options,
+		 struct target *target, const struct listeners *listeners, struct error *error)
+{
+	struct programs_options loading = { .family_only = target__is_family(target),
+					    .native = options->native,
+					    .wall = options->wall };
+	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
+	int status;
+
+	tracer->options = *options;
+	tracer->target = target;
+	tracer->listeners = listeners;
+	tracer->events = -1;
+	tracer->catalog = catalog__new(programs__identify_inode, &tracer->programs);
+	tracer->dictionary = dictionary__new(listeners, NULL, NULL);
+	tracer->announcer = (struct announcer){ .listeners = listeners,
+						.dictionary = tracer->dictionary,
+						.no_titles = options->no_titles };
+	raise_file_limit();
+	status = programs__load(&tracer->programs, &loading, error)
+			 ?: listen_to_kernel(tracer, error);
+	*opened = status ? NULL : tracer;
+	if (status) {
+		tracer__close(tracer);
+		return status;
+	}
+	discovery__prepare_command(tracer);
+	discovery__scan(tracer);
+	ring_buffer__consume(tracer->records);
+	return 0;
+}
+
+static void detach_probes(struct tracer *tracer)
+{
+	struct known_binary *binary;
+
+	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
+		probe_set__detach(&binary->exit_probes);
+		probe_set__detach(&binary->start_probes);
+	}
+}
+
+void tracer__close(struct tracer *tracer)
+{
+	struct process *process, *next;
+
+	if (!tracer)
+		return;
+	detach_probes(tracer);
+	process = tracer->processes;
+	HASH_CLEAR(hh, tracer->processes);
+	for (; process; process = next) {
+		next = process->hh.next;
+		process__free(process);
+	}
+	while (tracer->notice_count)
+		free(tracer->notices[--tracer->notice_count]);
+	free(tracer->notices);
+	cleanup_fd(&tracer->events);
+	ring_buffer__free(tracer->records);
+	mapping_watch__close(tracer->watch);
+	programs__close(&tracer->programs);
+	dictionary__free(tracer->dictionary);
+	catalog__free(tracer->catalog);
+	free(tracer);
+}
+
+int tracer__start(struct tracer *tracer, struct error *error)
+{
+	const struct tracer_options *options = &tracer->options;
+	struct utsname system = { 0 };
+	int status;
+
+	/* Exits have been counted since their probes went in, which was before the recording. */
+	drain__counts(tracer);
+	tracer->announcer.start_ns = clock__now();
+	status = programs__start_sampling(&tracer->programs, options->rate_hz, error);
+	if (status)
+		return status;
+	tracer->started = true;
+	tracer->next_drain_ns = tracer->announcer.start_ns + DRAIN_INTERVAL_NS;
+	uname(&system);
+	listeners__emit(tracer->listeners,
+			EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME),
+			      .rate_hz = options->rate_hz, .version = text__of(RBLOUPE_VERSION),
+			      .host = text__of(system.nodename), .kernel = text__of(system.release),
+			      .target = text__of(options->target),
+			      .exits = text__of(exits_names[options->exits]), .wall = options->wall,
+			      .native = options->native));
+	emit_notices(tracer);
+	return 0;
+}
+
+/* A probe belongs to an offset in an inode: in a file that is rewritten it would be misplaced. */
+static void drop_changed_binaries(struct tracer *tracer)
+{
+	struct known_binary *binary;
+
+	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
+		if (!binary->start_probes && !binary->exit_probes)
+			continue;
+		if (!known_binary__has_changed(binary))
+			continue;
+		probe_set__detach(&binary->start_probes);
+		probe_set__detach(&binary->exit_probes);
+		snprintf(binary->no_exits_reason, sizeof(binary->no_exits_reason),
+			 "its binary was modified in place");
+		for (struct process *process = tracer->processes; process;
+		     process = process->hh.next)
+			if (process->binary == binary && process->event && !process->ended)
+				exit_probes__describe(tracer, process);
+	}
+}
+
+static void drain(struct tracer *tracer, bool last)
+{
+	uint64_t now = clock__now();
+
+	listeners__emit(tracer->listeners,
+			EVENT(clock, .elapsed_ns = announcer__elapsed(&tracer->announcer, now)));
+	drain__counts(tracer);
+	/* A process that ended after the maps were switched may have counts in the other one. */
+	if (last)
+		drain__counts(tracer);
+	roster__refresh(tracer, last ? UINT64_MAX : now, last);
+	drop_changed_binaries(tracer);
+	emit_notices(tracer);
+	tracer->drains++;
+	tracer->next_drain_ns = now + DRAIN_INTERVAL_NS;
+}
+
+/* Returns whether `other` is readable. */
+static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
+{
+	struct pollfd sources[] = { { .fd = other, .events = POLLIN },
+				    { .fd = tracer->events, .events = POLLIN },
+				    { .fd = mapping_watch__fd(tracer->watch), .events = POLLIN } };
+	uint64_t now = clock__now(), left = until_ns > now ? until_ns - now : 0;
+	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
+	struct epoll_event ignored;
+
+	ppoll(sources, ARRAY_SIZE(sources), &timeout, NULL);
+	epoll_wait(tracer->events, &ignored, 1, 0);
+	return sources[0].revents;
+}
+
+bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
+{
+	bool readable = false;
+
+	for (bool done = false; !done;) {
+		uint64_t until = clock__earlier(deadline_ns, tracer->next_drain_ns);
+		size_t ended = tracer->seen - tracer->alive;
+
+		if (tracer->unstarted_count)
+			until = clock__earlier(until, clock__now() + UNSTARTED_POLL_NS);
+		done = readable = sleep_until(tracer, other, until);
+		ring_buffer__consume(tracer->records);
+		discovery__update(tracer);
+		done |= tracer->seen - tracer->alive != ended || clock__now() >= deadline_ns;
+		if (clock__now() >= tracer->next_drain_ns) {
+			drain(tracer, false);
+			done = true;
+		}
+	}
+	return readable;
+}
+
+static uint64_t ns_of(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
+}
+
+void tracer__finish(struct tracer *tracer)
+{
+	struct rusage usage = { 0 };
+
+	programs__stop_sampling(&tracer->programs);
+	detach_probes(tracer);
+	drain(tracer, true);
+	getrusage(RUSAGE_SELF, &usage);
+	listeners__emit(tracer->listeners,
+			EVENT(end, .user_cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime),
+			      .bpf_cpu_ns = programs__cpu_ns(&tracer->programs),
+			      .max_rss_bytes = usage.ru_maxrss * 1024ULL));
+}
+
+struct tracer_census tracer__census(const struct tracer *tracer)
+{
+	return (struct tracer_census){ tracer->alive, tracer->seen,
+				       tracer->refusal.what[0] ? &tracer->refusal : NULL };
+}

@@ -1,0 +1,48 @@
+/* A live trace: it follows the target's Rubies, and turns what the kernel counts into events. */
+#pragma once
+
+#include "event/listener.h"
+#include "trace/target.h"
+
+enum exits_mode {
+	EXITS_AUTO,
+	EXITS_EXACT,
+	EXITS_OFF,
+};
+
+struct tracer_options {
+	unsigned int rate_hz;
+	enum exits_mode exits;
+	bool wall;
+	bool native;
+	bool no_titles;
+	char *const *command; /* that is about to be run, so that its Ruby is known beforehand */
+	const char *target;   /* in words */
+};
+
+struct tracer;
+
+/* Loads the programs and finds the Rubies. It emits nothing yet. The arguments must outlive it. */
+int tracer__open(struct tracer **tracer, const struct tracer_options *options,
+		 struct target *target, const struct listeners *listeners, struct error *error);
+void tracer__close(struct tracer *tracer);
+
+/* Emits the start event and begins to sample. */
+int tracer__start(struct tracer *tracer, struct error *error);
+
+/*
+ * Does its work until `other` is readable, a process ends, the counts have been drained, or the
+ * monotonic clock reaches `deadline_ns`. Returns whether `other` is readable.
+ */
+bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns);
+
+/* Takes the probes out, and emits the last counts and the end event. */
+void tracer__finish(struct tracer *tracer);
+
+struct tracer_census {
+	size_t alive;
+	size_t seen;		     /* ever */
+	const struct error *refusal; /* why the first Ruby that could not be traced was not */
+};
+
+struct tracer_census tracer__census(const struct tracer *tracer);

@@ -1,0 +1,16 @@
+/* A map from 64-bit keys to numbers above 0, at 12 bytes a slot. Entries are never removed. */
+#pragma once
+
+#include "util/common.h"
+
+/* A zeroed struct is empty. */
+struct number_map {
+	uint64_t *keys;
+	uint32_t *values;
+	size_t count, capacity;
+};
+
+/* 0 if the key is not there. */
+uint32_t number_map__get(const struct number_map *map, uint64_t key);
+void number_map__set(struct number_map *map, uint64_t key, uint32_t value);
+void number_map__free(struct number_map *map);
