@@ -1,0 +1,74 @@
+# frozen_string_literal: true
+
+require_relative "support/backtraces"
+require_relative "support/tracing"
+
+# Sampled stacks against Ruby's own, on every build.
+class StacksTest < TracingTest
+  BUILDS = [*Rubies::SERIES, *Rubies::OTHER_PATCHES, *Rubies::STRIPPED,
+            "debian12", "debian13", "static", "musl"].freeze
+  JITS = {
+    "interpreter" => [BUILDS, []],
+    "yjit" => [BUILDS.grep(/\A(3\.[34]|4\.|static)/), %w[--yjit --yjit-call-threshold=1]],
+    "zjit" => [BUILDS.grep(/\A4\./), %w[--zjit --zjit-call-threshold=2]]
+  }.freeze
+  CASES = Rigs.workload("stacks/cases.rb")
+
+  JITS.each do |jit, (builds, flags)|
+    builds.each do |build|
+      define_method("test_stacks_equal_caller_locations_on_#{build}_#{jit}") do
+        recording = record_cases(build, flags)
+        version, expected = Backtraces.saved(answers)
+
+        assert_operator expected.size, :>, 60
+        assert_same_stacks(*[expected, Backtraces.probed(recording)].map do |stacks|
+          stacks.map { |stack| Backtraces.normalise(stack, version) }
+        end)
+        assert_leaf_lines recording, jit
+      end
+    end
+  end
+
+  # Which core methods are written in Ruby differs between the two, so only their labels count.
+  %w[3.3.6 3.3.6-stripped debian13 static musl].each do |build|
+    define_method("test_labels_on_#{build}_are_those_that_ruby_3_4_gives") do
+      sampled = Backtraces.probed(record_cases(build, []))
+      system(*Rubies.command("3.4.8"), "-W0", CASES, answers, exception: true)
+
+      assert_same_stacks(*[Backtraces.saved(answers).last, sampled].map do |stacks|
+        stacks.map { |stack| stack.map(&:label) }
+      end)
+    end
+  end
+
+  private
+
+  def answers = File.join(dir, "answers")
+
+  def record_cases(build, flags)
+    File.chmod(0o777, dir)
+    record("--rate", 5000, "--exits", "off", "--", Rubies.command(build), "--disable-gems", "-W0",
+           flags, CASES, answers)
+  end
+
+  def assert_same_stacks(expected, sampled)
+    differences = { "never sampled" => expected - sampled, "not Ruby's" => sampled - expected }
+    text = differences.flat_map do |what, stacks|
+      stacks.first(8).map { |stack| "#{what}:\n  #{stack.join("\n  ")}" }
+    end
+
+    assert text.empty?, text.join("\n")
+  end
+
+  # The loop in Probe.spin is on one line. JIT code does not say which line it is on.
+  def assert_leaf_lines(recording, jit)
+    lines = Hash.new(0)
+    recording.stacks.each do |texts, count|
+      leaf = Backtraces.parse(texts.last)
+      lines[leaf.line] += count if leaf.label.match?(/\A(Probe\.)?spin\z/)
+    end
+    loop_line = File.readlines(Rigs.workload("stacks/probe.rb")).index { _1.include?("+= 1") } + 1
+
+    assert_operator lines[jit == "interpreter" ? loop_line : nil], :>, 0.9 * lines.values.sum
+  end
+end
