@@ -4,6 +4,8 @@
 /* How far up the native stack to look for the code that called a library function. */
 #define NATIVE_STACK_WORDS 48
 #define SAMPLES_AFTER_COMPILER 6
+/* The most code that lies between the start of a frame's push and its end. */
+#define PUSH_CODE_BYTES 256
 
 /* The kernel's struct bpf_perf_event_data, as far as it is used. */
 struct bpf_perf_event_data {
@@ -106,6 +108,39 @@ static __always_inline enum place user_place(struct process_entry *process, stru
 	return PLACE_NATIVE;
 }
 
+struct store_search {
+	const struct pt_regs *user;
+	const __u8 *code;
+	__u64 address;
+	bool found;
+};
+
+static long look_for_store(__u32 offset, struct store_search *search)
+{
+	const __u8 *code = search->code + offset % PUSH_CODE_BYTES;
+
+	search->found = arch_store_address(search->user, code) == search->address;
+	return search->found;
+}
+
+/*
+ * Before 3.0 a frame is made current first and filled in afterwards, `ep` last. Until then it holds
+ * an earlier call, which may look sound, so only the code that is about to run can tell.
+ */
+static __always_inline bool is_pushing_frame(struct walk *walk, const struct pt_regs *user)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	struct store_search search = { .user = user, .code = walk->frames };
+
+	if (walk->vm.context.access != CONTEXT_GLOBAL ||
+	    !in_range(&walk->vm.code, user->ip - walk->bias) ||
+	    bpf_probe_read_user(walk->frames, PUSH_CODE_BYTES + 8, (void *)user->ip))
+		return false;
+	search.address = peek(walk->ec + layout->ec_cfp) + layout->frame_ep;
+	bpf_loop(PUSH_CODE_BYTES, look_for_store, &search, 0);
+	return search.found;
+}
+
 static __always_inline enum leaf_position leaf_position(enum place place)
 {
 	if (place == PLACE_JIT)
@@ -162,7 +197,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	if (!walk)
 		return -1;
 	place = user_place(process, walk, saved, in_kernel);
-	walk->leaf_position = leaf_position(place);
+	walk->leaf_position = is_pushing_frame(walk, saved) ? LEAF_HALF_PUSHED : leaf_position(place);
 	walk_stack(walk);
 	if (place == PLACE_GC)
 		walk_push(walk, gc_marker(walk->gc_mode));

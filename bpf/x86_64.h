@@ -34,6 +34,18 @@ static __always_inline __u64 arch_register(const struct pt_regs *regs, __u32 num
 	return value;
 }
 
+/* If these bytes begin `mov [register + byte], register`, the address that it writes; else 0. */
+static __always_inline __u64 arch_store_address(const struct pt_regs *regs, const __u8 *code)
+{
+	const __u8 wide = 0x48, store = 0x89, byte_offset = 1, has_index = 4;
+	__u8 base = code[2] & 7;
+
+	if ((code[0] & ~7) != wide || code[1] != store || code[2] >> 6 != byte_offset)
+		return 0;
+	return arch_register(regs, (code[0] & 1) << 3 | base) +
+	       (__s8)(base == has_index ? code[4] : code[3]);
+}
+
 /* YJIT and ZJIT keep the execution context in r12. */
 static __always_inline bool arch_may_be_jit_code(const struct pt_regs *regs, __u64 ec)
 {

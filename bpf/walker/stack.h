@@ -212,6 +212,8 @@ WALK_FUNCTION int walk_stack(struct walk *walk)
 		measure_stack(walk);
 	if (walk->failed)
 		return walk_push(walk, MARKER_UNREADABLE);
+	if (walk->leaf_position == LEAF_HALF_PUSHED && walk->frame_count)
+		walk->frame_count--;
 	visit_frames(walk, walk->frame_count > MAX_CONTROL_FRAMES ? MAX_CONTROL_FRAMES + 1
 								  : walk->frame_count);
 	if (!walk->stack.depth)

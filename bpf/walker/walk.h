@@ -30,6 +30,7 @@ enum leaf_position {
 	LEAF_AT_INSTRUCTION,   /* at an exit or a compilation */
 	LEAF_STALE,	       /* JIT code does not keep pc current */
 	LEAF_STALE_IF_JIT,     /* in a helper, which JIT code may have called without saving pc */
+	LEAF_HALF_PUSHED,      /* the frame is not filled in yet, so its caller is the leaf */
 };
 
 /*
