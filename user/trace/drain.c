@@ -95,6 +95,8 @@ void drain__counts(struct tracer *tracer)
 	wait_for_walks(programs);
 	/* Every name that these counts use has been sent by now. */
 	ring_buffer__consume(tracer->records);
+	if (tracer->started)
+		roster__announce_new(tracer);
 	do {
 		taken = KEYS_PER_BATCH;
 		status =

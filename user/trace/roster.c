@@ -48,21 +48,28 @@ void roster__ignore(struct tracer *tracer, uint32_t id, pid_t pid)
 
 void roster__announce(struct tracer *tracer, struct process *process)
 {
-	struct process *parent;
+	const struct process *parent = roster__find(tracer, process->parent);
 
 	if (process->event)
 		return;
-	/* Its parent comes first, and may itself be waiting for its own. */
-	while (!process->event) {
-		struct process *oldest = process;
+	if (parent)
+		process->parent_event = parent->event;
+	announcer__update(&tracer->announcer, process);
+	exit_probes__describe(tracer, process);
+	process->active = true;
+}
 
-		while ((parent = roster__find(tracer, oldest->parent)) && !parent->event)
-			oldest = parent;
-		if (parent)
-			oldest->parent_event = parent->event;
-		announcer__update(&tracer->announcer, oldest);
-		exit_probes__describe(tracer, oldest);
-	}
+/* A fork that only went on to execute something was never a Ruby program of its own. */
+static bool only_spawned(const struct process *process)
+{
+	return !process->event && process->parent && process->ended && process->end.executed;
+}
+
+void roster__announce_new(struct tracer *tracer)
+{
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		if (!only_spawned(process) && !process->binary->refused)
+			roster__announce(tracer, process);
 }
 
 /* A full ring buffer can lose the record of an end. The kernel's table still shows it. */
@@ -91,10 +98,7 @@ static void refresh(struct tracer *tracer, struct process *process)
 
 static void retire(struct tracer *tracer, struct process *process)
 {
-	/* A fork that only went on to execute something was never a Ruby program of its own. */
-	bool only_spawned = !process->event && process->parent && process->end.executed;
-
-	if (!only_spawned && !process->binary->refused)
+	if (!only_spawned(process) && !process->binary->refused)
 		refresh(tracer, process);
 	if (process->event)
 		announcer__end(&tracer->announcer, process);

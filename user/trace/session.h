@@ -64,6 +64,8 @@ void roster__mark_ended(struct tracer *tracer, struct process *process,
 void roster__ignore(struct tracer *tracer, uint32_t id, pid_t pid);
 /* Makes sure that the recording has a process, before an event refers to it. */
 void roster__announce(struct tracer *tracer, struct process *process);
+/* Does so for each new process, in the order in which they came. */
+void roster__announce_new(struct tracer *tracer);
 /* Reads the processes, emits what has changed, and forgets those that ended before `ended_ns`. */
 void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
 

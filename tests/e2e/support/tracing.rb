@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "fileutils"
+require "io/wait"
 require "json"
 require "minitest/autorun"
 require "open3"
@@ -88,6 +89,23 @@ class TracingTest < Minitest::Test
     Started.new(waiter.pid, input, output, waiter).tap { |process| @started << process }
   end
 
+  # Starts tests/workloads/worker.rb, and waits until it is ready.
+  def start_worker(*ruby)
+    start(ruby.empty? ? any_ruby : ruby, Rigs.workload("worker.rb")).tap(&:hear)
+  end
+
+  def any_ruby = Rubies.path(Rubies.any("3.4.8", "static"))
+
+  # Has workers do their work once.
+  def work(*workers) = workers.each(&:say).each(&:hear)
+
+  # Waits until rbloupe has the process's memory open, as it does for one that it follows.
+  def wait_until_attached(tracer, pid)
+    Rigs.wait_for("rbloupe to follow #{pid}") do
+      Dir["/proc/#{tracer}/fd/*"].any? { |fd| File.identical?(fd, "/proc/#{pid}/mem") }
+    end
+  end
+
   # Gives stdout, stderr and the status.
   def rbloupe(*words, **options) = Open3.capture3(RBLOUPE, *words.flatten.map(&:to_s), **options)
 
@@ -127,7 +145,7 @@ class TracingTest < Minitest::Test
   end
 
   def interrupt(waiter)
-    Process.kill("INT", waiter.pid) if waiter.alive?
+    %w[INT CONT].each { |signal| Process.kill(signal, waiter.pid) if waiter.alive? }
   rescue Errno::ESRCH
     nil # It has just ended by itself.
   end

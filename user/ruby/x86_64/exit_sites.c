@@ -151,39 +151,56 @@ static bool add_site(struct probe_sites *sites, struct probe_site site)
 	return true;
 }
 
-static size_t sites_on(const struct path *path, const struct probe_sites *sites)
+static bool add_cheapest_site(const struct finder *finder, const struct path *path,
+			      const struct probe_sites *banned, struct probe_sites *sites)
 {
-	size_t count = 0;
+	struct probe_site best = { 0 }, site = { 0 };
+	int best_cost = -1;
 
-	for (size_t i = 0; i < path->count; i++)
-		count += has_site(sites, path->steps[i].at->address);
-	return count;
+	for (const struct step *step = path->steps; step < path->steps + path->count; step++) {
+		int cost = has_site(banned, step->at->address) ? -1 : cost_of(finder, step, &site);
+
+		/* Of equals, the later one is more likely to serve other paths too. */
+		if (cost >= 0 && (best_cost < 0 || cost <= best_cost)) {
+			best = site;
+			best_cost = cost;
+		}
+	}
+	return best_cost >= 0 && add_site(sites, best);
 }
 
-/* Looks at the first `reach` steps of each path. True if each then has exactly one site. */
-static bool choose_sites(const struct finder *finder, size_t reach, struct probe_sites *sites)
+/* A site that a Qundef would reach after it has been counted at another, or 0. */
+static uint64_t second_site(const struct finder *finder, const struct probe_sites *sites)
 {
-	for (size_t i = 0; i < finder->path_count; i++) {
-		const struct path *path = &finder->paths[i];
-		struct probe_site best, site;
-		int best_cost = -1;
+	for (const struct path *path = finder->paths; path < finder->paths + finder->path_count; path++) {
+		bool counted = false;
 
-		for (size_t j = 0; j < path->count && j < reach; j++) {
-			/* Of equals, the later one is more likely to serve other paths too. */
-			int cost = cost_of(finder, &path->steps[j], &site);
+		for (size_t i = 0; i < path->count; i++) {
+			uint64_t address = path->steps[i].at->address;
 
-			if (cost >= 0 && (best_cost < 0 || cost <= best_cost)) {
-				best = site;
-				best_cost = cost;
-			}
+			if (counted && has_site(sites, address))
+				return address;
+			counted |= has_site(sites, address);
 		}
-		if (best_cost < 0 || !add_site(sites, best))
-			return false;
 	}
-	for (size_t i = 0; i < finder->path_count; i++)
-		if (sites_on(&finder->paths[i], sites) != 1)
-			return false;
-	return true;
+	return 0;
+}
+
+/* Paths merge, so one path's best site may lie on another that needs an earlier one of its own. */
+static bool choose_sites(const struct finder *finder, struct probe_sites *sites)
+{
+	struct probe_sites banned = { 0 }, chosen;
+	struct probe_site second = { 0 };
+
+	do {
+		chosen = *sites;
+		for (size_t i = 0; i < finder->path_count; i++)
+			if (!add_cheapest_site(finder, &finder->paths[i], &banned, &chosen))
+				return false;
+		second.address = second_site(finder, &chosen);
+	} while (second.address && !has_site(&banned, second.address) && add_site(&banned, second));
+	*sites = chosen;
+	return !second.address;
 }
 
 /* Decodes a function with the parts that the compiler has moved out of it. */
@@ -212,8 +229,6 @@ static bool decode_whole(struct finder *finder, uint64_t function)
 static int add_sites_of(struct finder *finder, uint64_t function, struct probe_sites *sites,
 			struct error *error)
 {
-	struct probe_sites with_cheapest = *sites;
-
 	if (!decode_whole(finder, function))
 		return error__set(error, -ENOEXEC, "the function at %#lx does not decode",
 				  function);
@@ -230,9 +245,7 @@ static int add_sites_of(struct finder *finder, uint64_t function, struct probe_s
 					  "the result of the call at %#lx cannot be followed",
 					  call->address);
 	}
-	if (choose_sites(finder, MAX_PATH_STEPS, &with_cheapest))
-		*sites = with_cheapest;
-	else if (!choose_sites(finder, 1, sites))
+	if (!choose_sites(finder, sites))
 		return error__set(error, -ENOEXEC, "no site in the function at %#lx can be proved",
 				  function);
 	return 0;
