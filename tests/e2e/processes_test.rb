@@ -53,11 +53,11 @@ class ProcessesTest < TracingTest
   end
 
   def test_programs_that_ruby_runs_leave_no_trace
-    result = record("-r", 1, "--", any_ruby, "-e", "5.times { system('sleep', '0.0' + '123') }")
+    result = record(FAST, "--", any_ruby, "-e", "20.times { system('sleep', '0.0' + '123') }")
     rbloupe("convert", result.path, text = File.join(dir, "text.jsonl"))
 
     refute_match(/0\.0123/, File.read(text))
-    assert_operator result.processes.size, :<=, 2
+    assert_operator result.processes.size, :<=, 5
   end
 
   def test_forks_that_live_100_ms_are_named

@@ -15,7 +15,9 @@ class UprobeSafetyTest < TracingTest
     status.success? ? output : flunk("bpftool #{words.join(" ")} failed")
   end
 
-  def bpf(command, attributes) = syscall(SYS_BPF, command, attributes, attributes.bytesize)
+  def bpf(command, attributes)
+    syscall(SYS_BPF, command, [attributes].pack("P").unpack1("Q"), attributes.bytesize)
+  end
 
   # Debian's bpftool cannot dump this. In struct bpf_prog_info, its size is at 16 and it is at 24.
   def machine_code(id)

@@ -86,7 +86,7 @@ static void emit_thread(struct announcer *announcer, const struct process *proce
 			      .fiber = record->flags & THREAD_IN_FIBER));
 }
 
-uint32_t announcer__thread(struct announcer *announcer, struct process *process, uint64_t id)
+uint32_t announcer__thread(struct announcer *announcer, struct process *process, const struct process *owner, uint64_t id)
 {
 	uint32_t number = number_map__get(&process->thread_of_id, id);
 
@@ -94,7 +94,7 @@ uint32_t announcer__thread(struct announcer *announcer, struct process *process,
 		return 0;
 	if (!process->thread_events[number - 1]) {
 		process->thread_events[number - 1] = ++announcer->threads;
-		emit_thread(announcer, process, &process->threads[number - 1], announcer->threads);
+		emit_thread(announcer, owner, &process->threads[number - 1], announcer->threads);
 	}
 	return process->thread_events[number - 1];
 }

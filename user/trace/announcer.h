@@ -14,8 +14,8 @@ struct announcer {
 /* Emits a process if it is new, and then whatever is pending. Returns whether it was new. */
 bool announcer__update(struct announcer *announcer, struct process *process);
 
-/* The recording's id for one of an announced process's threads, or 0 if it is not known. */
-uint32_t announcer__thread(struct announcer *announcer, struct process *process, uint64_t id);
+/* The recording's id for one of a process's threads, or 0. `owner` has been announced. */
+uint32_t announcer__thread(struct announcer *announcer, struct process *process, const struct process *owner, uint64_t id);
 
 void announcer__end(struct announcer *announcer, const struct process *process);
 

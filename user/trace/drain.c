@@ -42,14 +42,15 @@ static void emit_exits(struct tracer *tracer, const struct process *process,
 
 static void emit_count(struct tracer *tracer, const struct count_key *key, uint64_t count)
 {
-	struct process *process = roster__find(tracer, key->process);
+	struct process *process = roster__find(tracer, key->process), *owner;
 	uint32_t thread, stack;
 
 	if (!process || process->binary->refused)
 		return;
-	roster__announce(tracer, process);
-	process->active |= key->kind != COUNT_WAIT_NS;
-	thread = announcer__thread(&tracer->announcer, process, key->thread);
+	owner = roster__owner(tracer, process);
+	roster__announce(tracer, owner);
+	owner->active |= key->kind != COUNT_WAIT_NS;
+	thread = announcer__thread(&tracer->announcer, process, owner, key->thread);
 	stack = dictionary__use_stack(tracer->dictionary, key->stack);
 	if (!thread || !stack)
 		tracer->lost[key->kind == COUNT_SAMPLES ? LOSS_SAMPLES

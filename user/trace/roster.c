@@ -6,6 +6,7 @@
 
 /* A process that was not seen running is read this seldom: its counters cannot have moved much. */
 #define IDLE_REFRESH_DRAINS 10
+#define MAX_SPAWN_NS (50 * NS_PER_MS)
 
 struct process *roster__find(const struct tracer *tracer, uint32_t id)
 {
@@ -59,16 +60,31 @@ void roster__announce(struct tracer *tracer, struct process *process)
 	process->active = true;
 }
 
-/* A fork that only went on to execute something was never a Ruby program of its own. */
+/* A fork that went straight on to execute something was never a Ruby program of its own. */
 static bool only_spawned(const struct process *process)
 {
-	return !process->event && process->parent && process->ended && process->end.executed;
+	return !process->event && process->parent && process->ended && process->end.executed &&
+	       process->end.time_ns - process->since_ns < MAX_SPAWN_NS;
+}
+
+struct process *roster__owner(const struct tracer *tracer, struct process *process)
+{
+	struct process *parent = only_spawned(process) ? roster__find(tracer, process->parent) : NULL;
+
+	return parent ?: process;
+}
+
+/* Whether a new fork may yet turn out to be one of those. */
+static bool may_be_spawning(const struct process *process)
+{
+	return !process->event && process->parent && !process->ended &&
+	       clock__now() - process->since_ns < MAX_SPAWN_NS;
 }
 
 void roster__announce_new(struct tracer *tracer)
 {
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		if (!only_spawned(process) && !process->binary->refused)
+		if (!only_spawned(process) && !may_be_spawning(process) && !process->binary->refused)
 			roster__announce(tracer, process);
 }
 
@@ -112,8 +128,8 @@ void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all)
 
 	notice_lost_ends(tracer);
 	HASH_ITER(hh, tracer->processes, process, next) {
-		bool due = all || process->active || !process->event ||
-			   (tracer->drains + process->id) % IDLE_REFRESH_DRAINS == 0;
+		bool due = all || process->active ||
+			   (process->event && (tracer->drains + process->id) % IDLE_REFRESH_DRAINS == 0);
 
 		if (process->ended && process->end.time_ns < ended_ns)
 			retire(tracer, process);

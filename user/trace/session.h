@@ -64,6 +64,8 @@ void roster__mark_ended(struct tracer *tracer, struct process *process,
 void roster__ignore(struct tracer *tracer, uint32_t id, pid_t pid);
 /* Makes sure that the recording has a process, before an event refers to it. */
 void roster__announce(struct tracer *tracer, struct process *process);
+/* Whose the counts of a process are: its own, or its parent's if it is only a step of `spawn`. */
+struct process *roster__owner(const struct tracer *tracer, struct process *process);
 /* Does so for each new process, in the order in which they came. */
 void roster__announce_new(struct tracer *tracer);
 /* Reads the processes, emits what has changed, and forgets those that ended before `ended_ns`. */
