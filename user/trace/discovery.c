@@ -212,6 +212,7 @@ static void on_mapping(pid_t pid, const struct mapping *mapping, void *context)
 {
 	struct tracer *tracer = context;
 
+	native__add_mapping(tracer->native, pid, mapping);
 	if (!catalog__may_be_ruby(tracer->catalog, mapping) ||
 	    (target__is_family(tracer->target) && !map_has(tracer->programs.maps.family, pid)))
 		return;

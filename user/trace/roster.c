@@ -19,6 +19,7 @@ struct process *roster__find(const struct tracer *tracer, uint32_t id)
 void roster__add(struct tracer *tracer, struct process *process)
 {
 	HASH_ADD(hh, tracer->processes, id, sizeof(process->id), process);
+	native__add_process(tracer->native, process, roster__find(tracer, process->parent));
 	tracer->alive++;
 	tracer->seen++;
 }
@@ -118,6 +119,7 @@ static void retire(struct tracer *tracer, struct process *process)
 		refresh(tracer, process);
 	if (process->event)
 		announcer__end(&tracer->announcer, process);
+	native__remove_process(tracer->native, process);
 	HASH_DEL(tracer->processes, process);
 	process__free(process);
 }

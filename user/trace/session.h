@@ -3,6 +3,7 @@
 
 #include "trace/announcer.h"
 #include "trace/mapping_watch.h"
+#include "trace/native.h"
 #include "trace/programs.h"
 #include "trace/tracer.h"
 
@@ -24,6 +25,7 @@ struct tracer {
 	int events; /* an epoll descriptor over those two */
 	struct catalog *catalog;
 	struct dictionary *dictionary;
+	struct native *native; /* NULL without --native */
 	struct announcer announcer;
 
 	struct process *processes; /* a hash table, by id */

@@ -83,7 +83,9 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 	tracer->listeners = listeners;
 	tracer->events = -1;
 	tracer->catalog = catalog__new(programs__identify_inode, &tracer->programs);
-	tracer->dictionary = dictionary__new(listeners, NULL, NULL);
+	tracer->native = options->native ? native__new() : NULL;
+	tracer->dictionary =
+		dictionary__new(listeners, tracer->native ? native__name : NULL, tracer->native);
 	tracer->announcer = (struct announcer){ .listeners = listeners,
 						.dictionary = tracer->dictionary,
 						.no_titles = options->no_titles };
@@ -131,6 +133,7 @@ void tracer__close(struct tracer *tracer)
 	ring_buffer__free(tracer->records);
 	mapping_watch__close(tracer->watch);
 	programs__close(&tracer->programs);
+	native__free(tracer->native);
 	dictionary__free(tracer->dictionary);
 	catalog__free(tracer->catalog);
 	free(tracer);

@@ -1,0 +1,13 @@
+/* Any symbol name can be shown. */
+#include "util/rust_name.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	__cleanup(cleanup_free) char *symbol = xstrndup((const char *)data, size);
+	__cleanup(buffer__free) struct buffer name = { 0 };
+
+	rust_name__append(&name, symbol);
+	return 0;
+}
