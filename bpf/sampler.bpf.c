@@ -22,7 +22,10 @@ static long note_anonymous_code(struct task_struct *task __attribute__((unused))
 	return 0;
 }
 
-/* JIT code is in anonymous memory, within one reservation that the process's range grows to fit. */
+/*
+ * JIT code is in anonymous memory. Other generated code, such as libffi's, can be far away with
+ * libraries in between, so the process's range grows only by areas that touch it.
+ */
 static __always_inline bool is_jit_code(struct process_entry *process, struct walk *walk,
 					const struct pt_regs *user)
 {
@@ -36,7 +39,9 @@ static __always_inline bool is_jit_code(struct process_entry *process, struct wa
 	bpf_find_vma(bpf_get_current_task_btf(), user->ip, note_anonymous_code, &found, 0);
 	if (!found.end)
 		return false;
-	if (!known->end || found.start < known->start)
+	if (found.start > known->end || found.end < known->start)
+		*known = found;
+	if (found.start < known->start)
 		known->start = found.start;
 	if (found.end > known->end)
 		known->end = found.end;
@@ -197,7 +202,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	if (!walk)
 		return -1;
 	place = user_place(process, walk, saved, in_kernel);
-	walk->leaf_position = is_pushing_frame(walk, saved) ? LEAF_HALF_PUSHED : leaf_position(place);
+	walk->leaf_position =
+		is_pushing_frame(walk, saved) ? LEAF_HALF_PUSHED : leaf_position(place);
 	walk_stack(walk);
 	if (place == PLACE_GC)
 		walk_push(walk, gc_marker(walk->gc_mode));

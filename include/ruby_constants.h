@@ -11,6 +11,8 @@
 #define RUBY_T_ARRAY 0x07
 #define RUBY_T_IMEMO 0x1a
 #define RUBY_T_ICLASS 0x1c
+#define RUBY_T_MOVED 0x1e
+#define RUBY_MOVED_DESTINATION 16 /* struct RMoved's, from 3.0 */
 #define RUBY_FL_USHIFT 12
 #define RUBY_FL_USER1 (1 << (RUBY_FL_USHIFT + 1))
 #define RUBY_FL_PROMOTED (1 << 5) /* the object is old; before 3.3 it needs the next bit too */

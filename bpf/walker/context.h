@@ -83,14 +83,14 @@ WALK_INLINE __u64 gc_counter(struct walk *walk, __u64 count_address, __s32 field
 /* Sets the GC's mode and the epochs. Where it cannot, the epochs last for this walk alone. */
 WALK_FUNCTION int walk_read_gc(struct walk *walk)
 {
-	__u64 objspace, counts, flags, all, minor, major, moves;
+	__u64 objspace, counts, flags, all, minor, major, moves, cycle;
 	const struct vm_gc *gc;
 
 	if (!walk)
 		return 0;
 	gc = &walk->vm.gc;
 	walk->gc_mode = walk->during_gc = walk->failed = 0;
-	walk->young_epoch = walk->old_epoch = mix(~walk->seed, walk->unique);
+	walk->young_epoch = walk->old_epoch = walk->frozen_epoch = mix(~walk->seed, walk->unique);
 	if (!gc->known)
 		return 0;
 	objspace =
@@ -105,8 +105,14 @@ WALK_FUNCTION int walk_read_gc(struct walk *walk)
 		return (int)(walk->failed = 0);
 	walk->gc_mode = flags & RUBY_GC_MODE_MASK;
 	walk->during_gc = flags & gc->during_gc_mask;
-	walk->young_epoch = mix(mix(mix(walk->seed, all), moves),
-				walk->gc_mode == RUBY_GC_MODE_MARKING ? 1 : 2);
+	cycle = mix(mix(walk->seed, all), moves);
+	walk->young_epoch = mix(cycle, walk->gc_mode == RUBY_GC_MODE_MARKING ? 1 : 2);
+	/*
+	 * Compaction makes pages unreadable, but no Ruby code has run since the marking. Names from
+	 * then still hold, as neither a pc nor a C frame's method entry moves.
+	 */
+	if (walk->during_gc && walk->gc_mode == RUBY_GC_MODE_COMPACTING)
+		walk->frozen_epoch = mix(cycle, 1);
 	/* The total rises a moment before its parts. Any other sum shows a wrong layout. */
 	if (all - minor - major <= 1)
 		walk->old_epoch = mix(mix(mix(walk->seed, major), moves), 3);
@@ -117,7 +123,7 @@ WALK_INLINE __u64 send_optional_name(struct walk *walk, __u64 address)
 {
 	__u64 name = read_word(walk, address);
 
-	if ((object_flags(walk, name) & RUBY_T_MASK) != RUBY_T_STRING)
+	if ((locate_object(walk, &name) & RUBY_T_MASK) != RUBY_T_STRING)
 		return 0;
 	return walk_send_string(walk, name);
 }

@@ -11,7 +11,7 @@
 
 WALK_INLINE __u64 iseq_body(struct walk *walk, __u64 iseq)
 {
-	if (!is_imemo(object_flags(walk, iseq), RUBY_IMEMO_ISEQ))
+	if (!is_imemo(locate_object(walk, &iseq), RUBY_IMEMO_ISEQ))
 		return fail(walk);
 	return read_word(walk, iseq + walk->vm.layout.iseq_body);
 }
@@ -24,7 +24,7 @@ WALK_INLINE void name_owner(struct walk *walk)
 	if (!walk->current.method || layout->class_path == LAYOUT_ABSENT)
 		return;
 	owner = read_word(walk, walk->current.method + layout->method_owner);
-	if (is_singleton_class(walk, object_flags(walk, owner))) {
+	if (is_singleton_class(walk, locate_object(walk, &owner))) {
 		owner = read_word(walk, owner + layout->class_attached);
 		walk->frame.flags |= FRAME_OWNER_IS_SINGLETON;
 	}
@@ -93,7 +93,7 @@ WALK_FUNCTION int walk_name_path(struct walk *walk, __u64 body)
 	if (!walk)
 		return 0;
 	path = read_word(walk, body + walk->vm.layout.body_path);
-	if ((object_flags(walk, path) & RUBY_T_MASK) != RUBY_T_ARRAY) {
+	if ((locate_object(walk, &path) & RUBY_T_MASK) != RUBY_T_ARRAY) {
 		walk->frame.path = walk_send_string(walk, path);
 		return 0;
 	}
@@ -196,7 +196,9 @@ WALK_INLINE __u64 cached_frame_id(struct walk *walk)
 		return 0;
 	frame = slot->frame;
 	epoch = slot->check ^ frame ^ key;
-	return epoch == walk->old_epoch || epoch == walk->young_epoch ? frame : 0;
+	if (epoch == walk->old_epoch || epoch == walk->young_epoch || epoch == walk->frozen_epoch)
+		return frame;
+	return 0;
 }
 
 WALK_INLINE int is_old(struct walk *walk, __u64 object)

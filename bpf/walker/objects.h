@@ -11,6 +11,17 @@ WALK_INLINE __u64 object_flags(struct walk *walk, __u64 value)
 	return read_word(walk, value);
 }
 
+/* The same, after following the forwarding address that a compaction in progress has left. */
+WALK_INLINE __u64 locate_object(struct walk *walk, __u64 *value)
+{
+	__u64 flags = object_flags(walk, *value);
+
+	if ((flags & RUBY_T_MASK) != RUBY_T_MOVED)
+		return flags;
+	*value = read_word(walk, *value + RUBY_MOVED_DESTINATION);
+	return object_flags(walk, *value);
+}
+
 WALK_INLINE int is_imemo(__u64 flags, __u64 type)
 {
 	return (flags & (RUBY_T_MASK | RUBY_IMEMO_MASK << RUBY_FL_USHIFT)) ==
@@ -33,7 +44,7 @@ WALK_FUNCTION __u64 walk_array_entry(struct walk *walk, __u64 array, __u64 index
 
 	if (!walk)
 		return 0;
-	flags = object_flags(walk, array);
+	flags = locate_object(walk, &array);
 	if ((flags & RUBY_T_MASK) != RUBY_T_ARRAY)
 		return fail(walk);
 	if (flags & RUBY_ARRAY_EMBED) {
@@ -100,7 +111,7 @@ WALK_FUNCTION __u64 walk_send_string(struct walk *walk, __u64 string)
 	if (!walk)
 		return 0;
 	layout = &walk->vm.layout;
-	flags = object_flags(walk, string);
+	flags = locate_object(walk, &string);
 	if ((flags & RUBY_T_MASK) != RUBY_T_STRING)
 		return fail(walk);
 	if (flags & RUBY_STRING_NOEMBED)
@@ -133,7 +144,7 @@ WALK_FUNCTION __u64 walk_send_class_name(struct walk *walk, __u64 class)
 
 	if (!walk || walk->vm.layout.class_path == LAYOUT_ABSENT)
 		return 0;
-	if (!is_class_or_module(object_flags(walk, class)))
+	if (!is_class_or_module(locate_object(walk, &class)))
 		return 0;
 	bit = walk->vm.layout.class_permanent_bit;
 	path = read_word(walk, class + walk->vm.layout.class_path);

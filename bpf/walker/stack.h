@@ -41,7 +41,7 @@ WALK_FUNCTION int walk_step_to_method(struct walk *walk, __u32 step)
 {
 	if (!walk || walk->failed || (walk->environment.flags & RUBY_ENV_FLAG_LOCAL))
 		return 1;
-	if (is_imemo(object_flags(walk, walk->environment.method), RUBY_IMEMO_MENT))
+	if (is_imemo(locate_object(walk, &walk->environment.method), RUBY_IMEMO_MENT))
 		return 1;
 	if (step == MAX_ENVIRONMENT_NESTING - 1)
 		return !fail(walk);
@@ -54,11 +54,11 @@ WALK_LOOP(find_method_environment, walk_step_to_method)
 /* ep[-2] is a method entry, a cref, or a holder of `$~` that has taken the place of either. */
 WALK_INLINE __u64 method_entry(struct walk *walk, __u64 value)
 {
-	__u64 flags = object_flags(walk, value);
+	__u64 flags = locate_object(walk, &value);
 
 	if (is_imemo(flags, RUBY_IMEMO_SVAR)) {
 		value = read_word(walk, value + walk->vm.layout.svar_method);
-		flags = object_flags(walk, value);
+		flags = locate_object(walk, &value);
 	}
 	if (is_imemo(flags, RUBY_IMEMO_MENT))
 		return value;

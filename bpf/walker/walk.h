@@ -74,8 +74,9 @@ struct walk {
 	__u64 thread;
 	__u64 gc_mode;
 	__u64 during_gc;
-	__u64 young_epoch; /* until this changes, no live object's address is reused */
-	__u64 old_epoch;   /* the same for objects in the old generation */
+	__u64 young_epoch;  /* until this changes, no live object's address is reused */
+	__u64 old_epoch;    /* the same for objects in the old generation */
+	__u64 frozen_epoch; /* a past one whose names still hold */
 
 	/* Non-zero once a read has failed or has given nonsense. Later reads give zeros or junk. */
 	__u64 failed;
