@@ -13,6 +13,13 @@ class StacksTest < TracingTest
     "zjit" => [BUILDS.grep(/\A4\./), %w[--zjit --zjit-call-threshold=2]]
   }.freeze
   CASES = Rigs.workload("stacks/cases.rb")
+  DEEP = Rigs.workload("stacks/deep.rb")
+
+  # Under sudo the workload runs as the invoking user.
+  def setup
+    super
+    File.chmod(0o777, dir)
+  end
 
   JITS.each do |jit, (builds, flags)|
     builds.each do |build|
@@ -21,9 +28,7 @@ class StacksTest < TracingTest
         version, expected = Backtraces.saved(answers)
 
         assert_operator expected.size, :>, 60
-        assert_same_stacks(*[expected, Backtraces.probed(recording)].map do |stacks|
-          stacks.map { |stack| Backtraces.normalise(stack, version) }
-        end)
+        assert_as_ruby_says expected, Backtraces.probed(recording), version
         assert_leaf_lines recording, jit
       end
     end
@@ -41,12 +46,53 @@ class StacksTest < TracingTest
     end
   end
 
+  %w[2.5.7 4.0.6].each do |build|
+    define_method("test_a_stack_of_4096_frames_is_whole_on_#{build}") do
+      recording = record_depth(build, 4096)
+      version, expected = Backtraces.saved(answers)
+
+      assert_equal 4096, recording.stacks.keys.map(&:size).max
+      assert_equal 0, recording.samples_in(/\[stack cut\]/)
+      assert_as_ruby_says expected, Backtraces.probed(recording), version
+    end
+  end
+
+  [4097, 9000].each do |depth|
+    define_method("test_a_stack_of_#{depth}_frames_keeps_its_root_and_is_marked_as_cut") do
+      stack, = record_depth("3.4.8", depth).stacks.max_by(&:last)
+      expected = Backtraces.saved(answers).last.first.first(4096)
+
+      assert_equal [4097, "[stack cut]"], [stack.size, stack.last]
+      assert_same_stacks [expected], [stack.first(expected.size).map { Backtraces.parse(_1) }]
+    end
+  end
+
+  def test_a_name_of_over_1024_bytes_is_cut_and_stays_apart_from_a_shorter_one
+    path = script(<<~RUBY)
+      require #{Rigs.workload("stacks/probe").dump}
+      [1024, 1025].each { |size| send(eval("def \#{"n" * size}; Probe.burn(0.02); end")) }
+    RUBY
+    frames = record("--rate", 5000, "--", Rubies.command("3.4.8"), path).stacks.keys.flatten
+
+    assert_equal ["Object##{"n" * 1024}", "Object##{"n" * 1024}\u2026"],
+                 frames.filter_map { _1[/\AObject#nn\S+/] }.uniq.sort
+  end
+
   private
+
+  def record_depth(build, depth)
+    record("--rate", 200, "--", Rubies.command(build), DEEP, depth, answers)
+  end
+
+  def assert_as_ruby_says(expected, sampled, version)
+    assert_same_stacks(*[expected, sampled].map do |stacks|
+      stacks.map { |stack| Backtraces.normalise(stack, version) }
+    end)
+  end
 
   def answers = File.join(dir, "answers")
 
   def record_cases(build, flags)
-    File.chmod(0o777, dir)
     record("--rate", 5000, "--exits", "off", "--", Rubies.command(build), "--disable-gems", "-W0",
            flags, CASES, answers)
   end

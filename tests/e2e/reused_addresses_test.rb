@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require_relative "support/backtraces"
+require_relative "support/tracing"
+
+# Code that the GC frees, moves or replaces keeps no name of the code that was at its address.
+class ReusedAddressesTest < TracingTest
+  MODES = {
+    "minor" => Rubies::SERIES, "major" => Rubies::SERIES,
+    "compact" => Rubies::SERIES.drop(2), "auto_compact" => Rubies::SERIES.drop(3)
+  }.freeze
+
+  MODES.each do |mode, builds|
+    builds.each do |build|
+      define_method("test_names_stay_right_across_#{mode}_collections_on_#{build}") do
+        rounds = rounds_in(record_churn(build, mode))
+
+        assert_operator rounds.size, :>, 100
+        assert_empty(rounds.reject { |numbers| numbers.uniq.size == 1 })
+      end
+    end
+  end
+
+  # A frame on a page that the compaction has locked can be unreadable.
+  Rubies::YJIT.each do |build|
+    define_method("test_stacks_are_named_during_a_compaction_on_#{build}") do
+      recording = record_churn(build, "compact")
+      stacks = recording.stacks.select { |frames, _| frames.last == "[gc compacting]" }
+      unreadable = stacks.sum { |frames, count| frames.include?("[unreadable]") ? count : 0 }
+
+      assert_operator unreadable, :<, 0.02 * stacks.values.sum
+    end
+  end
+
+  private
+
+  def record_churn(build, mode)
+    record("--rate", 5000, "--exits", "off", "--", Rubies.command(build), "--disable-gems", "-W0",
+           Rigs.workload("stacks/churn.rb"), mode)
+  end
+
+  # For each sampled call of a round's method: the round by its caller's line, and by its names.
+  def rounds_in(recording)
+    recording.stacks.keys.flat_map { _1.each_cons(2).to_a }.uniq.filter_map do |texts|
+      caller, callee = texts.map { Backtraces.parse(_1) }
+      next unless caller.path == "caller.rb" && callee.path
+
+      [caller.line - 1, *"#{callee.label} #{callee.path}".scan(/\d+/).map(&:to_i)]
+    end
+  end
+end
