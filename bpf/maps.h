@@ -18,6 +18,7 @@ DEFINE_MAP(binaries, ARRAY, MAX_BINARIES, __u32, struct binary_entry, 0);
 DEFINE_MAP(processes, HASH, MAX_PROCESSES, __u32, struct process_entry, 0);
 DEFINE_MAP(family, HASH, MAX_FAMILY, __u32, __u8, 0);
 DEFINE_MAP(waiting, HASH, MAX_WAITING_THREADS, __u32, struct wait_entry, 0);
+DEFINE_MAP(sleepers, LRU_HASH, MAX_WAITING_THREADS, struct sleeper_key, __u32, 0);
 DEFINE_MAP(counts_even, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 DEFINE_MAP(counts_odd, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 DEFINE_MAP(frame_cache, ARRAY, FRAME_CACHE_SLOTS, __u32, struct cached_frame, 0);

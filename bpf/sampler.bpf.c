@@ -91,7 +91,8 @@ static __always_inline bool is_compiling(struct process_entry *process, struct w
 static __always_inline bool is_collecting(struct walk *walk)
 {
 	return walk->during_gc && walk->thread &&
-	       !peek(walk->thread + walk->vm.layout.thread_blocking_region);
+	       (walk->vm.layout.thread_blocking_region == LAYOUT_ABSENT ||
+		!peek(walk->thread + walk->vm.layout.thread_blocking_region));
 }
 
 /* Where the thread is in user space, as far as that shows without its Ruby stack. */
@@ -201,6 +202,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 
 	if (!walk)
 		return -1;
+	if (settings.wall)
+		notice_queued_sleepers(walk);
 	place = user_place(process, walk, saved, in_kernel);
 	walk->leaf_position =
 		is_pushing_frame(walk, saved) ? LEAF_HALF_PUSHED : leaf_position(place);

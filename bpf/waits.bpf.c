@@ -1,35 +1,55 @@
 /* Counts the time that Ruby threads spend off the CPU, by the stack that they left it with. */
 #include "walking.h"
 
-/*
- * A thread that blocks in Ruby's own ways registers a function that can wake it. One that sleeps on
- * a futex without any is waiting for the GVL, as is one in the scheduler's ready queue.
- */
+#include "platform.h"
+#include "walker/waiting.h"
+
+/* How many of a Ractor's threads one sample looks at. */
+#define MAX_QUEUE_SEARCH 1024
+
+__u64 walk_send_stack(struct walk *walk);
+
 static __always_inline enum wait wait_kind(struct task_struct *task, bool preempted,
 					   struct walk *walk)
 {
-	const struct pt_regs *user = (void *)bpf_task_pt_regs(task);
-
 	if (preempted || task->__state == TASK_RUNNING)
 		return WAIT_CPU;
-	if (walk->thread && user->orig_ax == SYSCALL_FUTEX &&
-	    !peek(walk->thread + walk->vm.layout.thread_unblock))
-		return WAIT_GVL;
-	return WAIT_BLOCKED;
+	if (!walk->thread)
+		return WAIT_BLOCKED;
+	return wait_of_sleeper(walk, arch_awaited_futex((void *)bpf_task_pt_regs(task)));
+}
+
+/* The stack that the wait goes on under, should the thread be queued for the GVL in its sleep. */
+static __always_inline void prepare_for_queueing(struct walk *walk, struct wait_entry *entry)
+{
+	struct sleeper_key sleeper = { .thread = walk->thread, .process = walk->process };
+	__u32 tid = walk->tid, *known = bpf_map_lookup_elem(&sleepers, &sleeper);
+
+	walk_push(walk, MARKER_GVL_WAIT);
+	entry->queued_stack = walk_send_stack(walk);
+	if (!walk->unsent)
+		entry->thread = walk->thread;
+	if (!known || *known != tid)
+		bpf_map_update_elem(&sleepers, &sleeper, &tid, BPF_ANY);
+}
+
+/* The VM's timer thread, and a native thread that is kept for reuse, are idle and not waiting. */
+static __always_inline bool is_idle(struct walk *walk)
+{
+	return !walk->failed && (!walk->thread || has_ended(walk));
 }
 
 static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 				      struct process_entry *process, __u32 slot)
 {
-	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS };
+	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS, .since_ns = bpf_ktime_get_ns() };
 	struct walk *walk = begin_walk(slot, process);
 	enum wait kind;
 	__u32 tid;
 
 	if (!walk)
 		return -1;
-	/* The VM's own timer thread is idle, not waiting for anything that the program does. */
-	if (!walk->thread && !walk->failed)
+	if (is_idle(walk))
 		return 0;
 	kind = wait_kind(task, preempted, walk);
 	walk->leaf_position = LEAF_STALE_IF_JIT;
@@ -40,15 +60,26 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	if (finish_walk(walk, &entry.key))
 		return -1;
 	entry.key.detail = kind;
-	entry.since_ns = bpf_ktime_get_ns();
+	if (kind == WAIT_BLOCKED && queues_sleepers(&walk->vm.layout))
+		prepare_for_queueing(walk, &entry);
 	tid = walk->tid;
 	return (int)bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY);
 }
 
-/* Counts a wait up to now. The exchange gives each nanosecond to one of two that try at once. */
+static __always_inline void count_wait(struct count_key *key, __u64 from, __u64 until)
+{
+	if (until > from && add_count(key, until - from))
+		count_loss(LOSS_WAITS);
+}
+
+/*
+ * Counts a wait up to now. The exchange gives each nanosecond to one of two that try at once. It
+ * works on a copy, since an entry that another CPU deletes is reused at once.
+ */
 __noinline int settle_wait(struct wait_entry *entry)
 {
-	__u64 now = bpf_ktime_get_ns(), since;
+	__u64 now = bpf_ktime_get_ns(), since, queued;
+	struct wait_entry copy;
 	int slot;
 
 	if (!entry)
@@ -58,9 +89,15 @@ __noinline int settle_wait(struct wait_entry *entry)
 		count_loss(LOSS_WAITS);
 		return 0;
 	}
-	since = __sync_lock_test_and_set(&entry->since_ns, now);
-	if (now > since && add_count(&entry->key, now - since))
-		count_loss(LOSS_WAITS);
+	copy = *entry;
+	since = copy.since_ns;
+	if (now > since && __sync_val_compare_and_swap(&entry->since_ns, since, now) == since) {
+		queued = !copy.queued_ns || copy.queued_ns > now ? now : copy.queued_ns;
+		count_wait(&copy.key, since, queued);
+		copy.key.stack = copy.queued_stack;
+		copy.key.detail = WAIT_GVL;
+		count_wait(&copy.key, queued > since ? queued : since, now);
+	}
 	release_walk_slot(slot);
 	return 0;
 }
@@ -85,6 +122,42 @@ int on_switch(__u64 *arguments)
 		count_loss(LOSS_WAITS);
 	if (slot >= 0)
 		release_walk_slot(slot);
+	return 0;
+}
+
+/* One node of the ring is its head, which is no thread and so is no sleeper. */
+static long check_next_thread(__u32 step __attribute__((unused)), struct walk **walking)
+{
+	struct walk *walk = *walking;
+	struct sleeper_key sleeper = { .process = walk->process };
+	struct wait_entry *entry;
+	__u32 *tid;
+
+	walk->cursor = peek(walk->cursor);
+	if (!walk->cursor || walk->cursor == walk->loop_start)
+		return 1;
+	sleeper.thread = walk->cursor - walk->vm.layout.thread_link;
+	if (!is_in_ready_queue(walk, sleeper.thread))
+		return 0;
+	tid = bpf_map_lookup_elem(&sleepers, &sleeper);
+	entry = tid ? bpf_map_lookup_elem(&waiting, tid) : NULL;
+	if (entry && entry->thread == sleeper.thread && entry->key.process == walk->process &&
+	    !entry->queued_ns)
+		entry->queued_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+/* No event marks that moment, so the samples of the thread that has the GVL look for it. */
+__noinline int notice_queued_sleepers(struct walk *walk)
+{
+	__u64 failed;
+
+	if (!walk || !walk->thread || !queues_sleepers(&walk->vm.layout))
+		return 0;
+	walk->cursor = walk->loop_start = walk->thread + walk->vm.layout.thread_link;
+	failed = walk->failed;
+	bpf_loop(MAX_QUEUE_SEARCH, check_next_thread, &walk, 0);
+	walk->failed = failed;
 	return 0;
 }
 

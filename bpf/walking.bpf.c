@@ -1,6 +1,9 @@
 /* The stack walker compiled for the kernel, and the counting of what it finds. */
 #include "walking.h"
 
+#include "platform.h"
+#include "walker/stack.h"
+
 #define SLOT_TRIES 8
 #define SLOTS_PER_CPU 2
 
@@ -8,35 +11,6 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct settings settings;
 struct shared_state shared;
-
-/* Global functions are verified once each, not once for each call. */
-#define WALK_FUNCTION __noinline
-#define WALK_BOUND(variable) asm volatile("" : "+r"(variable))
-#define WALK_LOOP(name, step)                                            \
-	static long name##_callback(__u32 index, struct walk **walk)     \
-	{                                                                \
-		return step(*walk, index) ? 1 : 0;                       \
-	}                                                                \
-	static __always_inline void name(struct walk *walk, __u32 count) \
-	{                                                                \
-		bpf_loop(count, name##_callback, &walk, 0);              \
-	}
-
-#define platform_read(walk, to, size, address) bpf_probe_read_user(to, size, (void *)(address))
-#define platform_frame_slot(walk, index) bpf_map_lookup_elem(&frame_cache, &(__u32){ index })
-#define platform_sent_slot(walk, index) bpf_map_lookup_elem(&sent_cache, &(__u32){ index })
-
-static __always_inline long platform_send(struct walk *walk, void *record, __u64 size)
-{
-	/* User space fetches an unread string from the process, so it must not wait. */
-	bool wake = record == &walk->unread ||
-		    bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >= settings.wake_bytes;
-
-	return bpf_ringbuf_output(&records, record, size,
-				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-}
-
-#include "walker/stack.h"
 
 /*
  * Scratch space cannot be per CPU: a sample can interrupt a uprobe program, and uprobe programs can

@@ -15,6 +15,8 @@ int claim_walk_slot(void);
 int finish_walk(struct walk *walk, struct count_key *key);
 /* Adds to a count. Non-zero on failure. The caller holds a slot, which the drain waits for. */
 int add_count(struct count_key *key, __u64 amount);
+/* For --wall: marks the blocked threads that have been put in the queue for the GVL. */
+int notice_queued_sleepers(struct walk *walk);
 
 static __always_inline void release_walk_slot(__u32 slot)
 {

@@ -12,6 +12,7 @@ struct pt_regs {
 #define ZERO_FLAG (1 << 6)
 #define SYSCALL_MPROTECT 10
 #define SYSCALL_FUTEX 202
+#define SYSCALL_RESTART 219
 
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 {
@@ -21,6 +22,12 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 static __always_inline bool arch_is_kernel_address(__u64 address)
 {
 	return (__s64)address < 0;
+}
+
+/* The address that a task sleeps on, or 0. A wait with a timeout resumes as restart_syscall. */
+static __always_inline __u64 arch_awaited_futex(const struct pt_regs *regs)
+{
+	return regs->orig_ax == SYSCALL_FUTEX || regs->orig_ax == SYSCALL_RESTART ? regs->di : 0;
 }
 
 /* Numbered as in an instruction's encoding. */

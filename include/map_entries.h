@@ -34,7 +34,16 @@ struct count_key {
 /* The value of the `waiting` map. Its key is the thread's id in rbloupe's own namespace. */
 struct wait_entry {
 	struct count_key key;
-	__u64 since_ns; /* the time before this is already counted */
+	__u64 since_ns;	    /* the time before this is already counted */
+	__u64 thread;	    /* its rb_thread_t */
+	__u64 queued_ns;    /* when it was seen to have come to wait for the GVL, or 0 */
+	__u64 queued_stack; /* the stack for the time from then on */
+};
+
+/* The key of the `sleepers` map. Its value is the thread's key in `waiting`. */
+struct sleeper_key {
+	__u64 thread;
+	__u64 process;
 };
 
 /* What a probe is for. */
@@ -62,7 +71,8 @@ struct settings {
 	__u32 pid_namespace; /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
 	__u32 family_only; /* follow only the Rubies in the `family` map */
-	__u32 native;
+	__u16 native;
+	__u16 wall;
 };
 
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */
@@ -82,6 +92,6 @@ struct shared_state {
 
 _Static_assert(sizeof(struct process_entry) == 40, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 32, "no hidden padding");
-_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 8, "no hidden padding");
+_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 32, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
 _Static_assert(sizeof(struct settings) == 32, "no hidden padding");

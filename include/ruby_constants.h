@@ -5,10 +5,12 @@
 
 /* enum ruby_value_type and enum ruby_fl_type, in RBasic's first word */
 #define RUBY_T_MASK 0x1f
+#define RUBY_T_OBJECT 0x01
 #define RUBY_T_CLASS 0x02
 #define RUBY_T_MODULE 0x03
 #define RUBY_T_STRING 0x05
 #define RUBY_T_ARRAY 0x07
+#define RUBY_T_DATA 0x0c
 #define RUBY_T_IMEMO 0x1a
 #define RUBY_T_ICLASS 0x1c
 #define RUBY_T_MOVED 0x1e

@@ -49,6 +49,11 @@ struct ruby_vm {
 	struct address_range compiler;	  /* YJIT's and ZJIT's own code */
 };
 
+static inline int ruby_vm__is_on_musl(const struct ruby_vm *vm)
+{
+	return vm->context.dtv_entry_size == 8;
+}
+
 /* Memory to copy out as a process ends. With `indirect`, `address` holds a pointer to it. */
 struct last_range {
 	__u64 address;

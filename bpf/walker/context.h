@@ -75,9 +75,9 @@ WALK_FUNCTION int walk_find_context(struct walk *walk)
 	return 0;
 }
 
-WALK_INLINE __u64 gc_counter(struct walk *walk, __u64 count_address, __s32 field)
+WALK_INLINE __u64 read_optional_word(struct walk *walk, __u64 object, __s32 field)
 {
-	return field == LAYOUT_ABSENT ? 0 : read_word(walk, count_address + field);
+	return field == LAYOUT_ABSENT ? 0 : read_word(walk, object + field);
 }
 
 /* Sets the GC's mode and the epochs. Where it cannot, the epochs last for this walk alone. */
@@ -98,9 +98,9 @@ WALK_FUNCTION int walk_read_gc(struct walk *walk)
 	flags = read_byte(walk, objspace + gc->flags);
 	counts = objspace + gc->count;
 	all = read_word(walk, counts);
-	minor = gc_counter(walk, counts, walk->vm.layout.gc_minor_count);
-	major = gc_counter(walk, counts, walk->vm.layout.gc_major_count);
-	moves = gc_counter(walk, counts, walk->vm.layout.gc_compact_count);
+	minor = read_optional_word(walk, counts, walk->vm.layout.gc_minor_count);
+	major = read_optional_word(walk, counts, walk->vm.layout.gc_major_count);
+	moves = read_optional_word(walk, counts, walk->vm.layout.gc_compact_count);
 	if (walk->failed)
 		return (int)(walk->failed = 0);
 	walk->gc_mode = flags & RUBY_GC_MODE_MASK;
@@ -119,9 +119,9 @@ WALK_FUNCTION int walk_read_gc(struct walk *walk)
 	return 0;
 }
 
-WALK_INLINE __u64 send_optional_name(struct walk *walk, __u64 address)
+WALK_INLINE __u64 send_optional_name(struct walk *walk, __u64 object, __s32 field)
 {
-	__u64 name = read_word(walk, address);
+	__u64 name = read_optional_word(walk, object, field);
 
 	if ((locate_object(walk, &name) & RUBY_T_MASK) != RUBY_T_STRING)
 		return 0;
@@ -132,14 +132,14 @@ WALK_INLINE void describe_thread(struct walk *walk, struct thread_record *record
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 	__u64 vm = read_word(walk, walk->thread + layout->thread_vm);
-	__u64 root_fiber = read_word(walk, walk->thread + layout->thread_root_fiber);
+	__u64 root_fiber = read_optional_word(walk, walk->thread, layout->thread_root_fiber);
 	__u64 ractor, native;
 
 	if (read_word(walk, vm + layout->vm_main_thread) == walk->thread)
 		record->flags |= THREAD_IS_MAIN;
 	if (root_fiber && root_fiber != read_word(walk, walk->ec + layout->ec_fiber))
 		record->flags |= THREAD_IN_FIBER;
-	record->name = send_optional_name(walk, walk->thread + layout->thread_name);
+	record->name = send_optional_name(walk, walk->thread, layout->thread_name);
 	if (layout->thread_ractor == LAYOUT_ABSENT)
 		return;
 	ractor = read_word(walk, walk->thread + layout->thread_ractor);
@@ -147,7 +147,7 @@ WALK_INLINE void describe_thread(struct walk *walk, struct thread_record *record
 	if (record->ractor_number == MAIN_RACTOR_ID)
 		record->ractor_number = 0;
 	else
-		record->ractor_name = send_optional_name(walk, ractor + layout->ractor_name);
+		record->ractor_name = send_optional_name(walk, ractor, layout->ractor_name);
 	if (layout->native_dedicated == LAYOUT_ABSENT)
 		return;
 	/* An M:N thread moves between native threads, and borrows one for a blocking call. */

@@ -39,6 +39,7 @@ struct command {
 	X(record)	\
 	X(report)	\
 	X(ps)		\
+	X(snapshot)	\
 	X(convert)	\
 	X(help)
 /* clang-format on */

@@ -28,8 +28,6 @@ static int find_context(struct ruby_vm *vm, const struct image *image, struct ru
 			return 0;
 	} else if (machine__first_thread_local(image, elf_file__symbol(file, "rb_profile_frames"),
 					       &vm->context)) {
-		vm->context.dtv_entry_size =
-			elf_file__find_dynamic(file, DT_NEEDED, is_musl, NULL) ? 8 : 16;
 		return 0;
 	}
 	return error__set(error, -ENOEXEC, "its execution context cannot be found");
@@ -137,5 +135,9 @@ int addresses__find(struct ruby_binary *binary, const struct image *image,
 	find_compiler(vm, image);
 	if (!vm->vm_pointer)
 		return error__set(error, -ENOEXEC, "its VM cannot be found");
-	return find_context(vm, image, version, error) ?: find_id_table(vm, image, error);
+	if (find_context(vm, image, version, error))
+		return -ENOEXEC;
+	vm->context.dtv_entry_size =
+		elf_file__find_dynamic(image->file, DT_NEEDED, is_musl, NULL) ? 8 : 16;
+	return find_id_table(vm, image, error);
 }

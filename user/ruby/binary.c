@@ -144,6 +144,8 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	binary->start_functions[0] = function_start(image, "ruby_init");
 	binary->start_functions[1] = function_start(image, "ruby_setup");
 	binary->object_class = elf_file__symbol(image->file, "rb_cObject");
+	binary->late_classes[0] = elf_file__symbol(image->file, "rb_cRational");
+	binary->late_classes[1] = elf_file__symbol(image->file, "rb_cComplex");
 	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions);
 	find_exit_sites(binary, image, version);
 	binary->segment_count = image->file->segment_count;

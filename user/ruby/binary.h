@@ -16,6 +16,7 @@ struct ruby_binary {
 	bool has_jit;
 	uint64_t start_functions[2]; /* the VM starts in one of them; either may be 0 */
 	uint64_t object_class;	     /* rb_cObject */
+	uint64_t late_classes[2];    /* globals that are set once the VM and its main thread are */
 	struct vm_instructions instructions;
 	struct jit_counters *counters;
 

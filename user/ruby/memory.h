@@ -14,3 +14,11 @@ static inline bool memory__read(const struct memory *memory, uint64_t address, v
 {
 	return memory->read(memory->context, address, to, size);
 }
+
+/* 0 if it cannot be read. */
+static inline uint64_t memory__word(const struct memory *memory, uint64_t address)
+{
+	uint64_t word;
+
+	return memory__read(memory, address, &word, sizeof(word)) ? word : 0;
+}

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "trace/verification.h"
 #include "util/log.h"
 
 struct count {
@@ -43,7 +44,10 @@ static void look_at(pid_t pid, void *context)
 	}
 	process = process__new(count->census.found + 1, pid, binary, bias);
 	process->container = container;
-	if (proc__status(pid, &status) && process__has_vm(process)) {
+	if (verification__run(process) == LAYOUT_WRONG) {
+		binary->refused = true;
+		note_refusal(&count->census, binary, pid);
+	} else if (proc__status(pid, &status) && process__has_vm(process)) {
 		process->ns_pid = status.innermost;
 		process__read_title(process);
 		process__read_jit(process);

@@ -167,7 +167,7 @@ static bool is_missing(const struct dictionary *dictionary, uint64_t id)
 	return id && !number_map__get(&dictionary->text_of_id, id);
 }
 
-void dictionary__add_frame(struct dictionary *dictionary, const struct frame_record *record)
+static void add_frame(struct dictionary *dictionary, const struct frame_record *record)
 {
 	struct frame frame = { .kind = record->flags & FRAME_IS_C_METHOD ? FRAME_C_METHOD
 									 : FRAME_RUBY,
@@ -201,7 +201,7 @@ static uint32_t frame_of_entry(struct dictionary *dictionary, uint32_t process, 
 		});
 }
 
-void dictionary__add_stack(struct dictionary *dictionary, const struct stack_record *record)
+static void add_stack(struct dictionary *dictionary, const struct stack_record *record)
 {
 	uint32_t node = 0;
 
@@ -220,6 +220,19 @@ void dictionary__add_stack(struct dictionary *dictionary, const struct stack_rec
 	}
 	if (node)
 		number_map__set(&dictionary->node_of_id, record->id, node);
+}
+
+void dictionary__add_record(struct dictionary *dictionary, const void *record)
+{
+	const struct string_record *string = record;
+
+	if (string->type == RECORD_STRING)
+		dictionary__add_string(dictionary, string->id, (const char *)string->bytes,
+				       string->length, string->cut);
+	else if (string->type == RECORD_FRAME)
+		add_frame(dictionary, record);
+	else if (string->type == RECORD_STACK)
+		add_stack(dictionary, record);
 }
 
 static uint32_t use_text(struct dictionary *dictionary, uint32_t number)

@@ -25,8 +25,8 @@ void dictionary__free(struct dictionary *dictionary);
 /* A string that is never added makes the frames that use it unreadable. */
 void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
 			    size_t length, bool cut);
-void dictionary__add_frame(struct dictionary *dictionary, const struct frame_record *record);
-void dictionary__add_stack(struct dictionary *dictionary, const struct stack_record *record);
+/* Takes a string, frame or stack record, and ignores any other. */
+void dictionary__add_record(struct dictionary *dictionary, const void *record);
 
 /* What was added under `id`, or empty text. It lives as long as the dictionary. */
 struct text dictionary__text(const struct dictionary *dictionary, uint64_t id);

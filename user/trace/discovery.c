@@ -40,6 +40,7 @@ void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t
 		roster__ignore(tracer, process->id, process->pid);
 		roster__mark_ended(tracer, process,
 				   &(struct process_end_record){ .time_ns = clock__now() });
+		tracer->seen -= !process->event;
 	}
 }
 
@@ -65,13 +66,18 @@ static void arm_start_probes(struct tracer *tracer, struct known_binary *binary)
 			       binary->path, strerror(-status));
 }
 
-static void install(struct tracer *tracer, struct known_binary *binary)
+void discovery__publish(struct tracer *tracer, const struct known_binary *binary)
 {
 	struct binary_entry entry = { .vm = binary->ruby->vm };
 
 	memcpy(entry.start_probes, binary->ruby->start_functions, sizeof(entry.start_probes));
 	jit_counters__last_ranges(binary->ruby->counters, entry.last);
 	bpf_map_update_elem(tracer->programs.maps.binaries, &binary->id, &entry, BPF_ANY);
+}
+
+static void install(struct tracer *tracer, struct known_binary *binary)
+{
+	discovery__publish(tracer, binary);
 	/* A process that the start probe enters must find the exit probes in place. */
 	exit_probes__arm(tracer, binary);
 	arm_start_probes(tracer, binary);
@@ -116,6 +122,7 @@ static void enter(struct tracer *tracer, struct process *process)
 	process__read_jit(process);
 	process->ran_uncounted = tracer->started && process->jit.jit;
 	roster__add(tracer, process);
+	tracer->awaits_boot |= !process->binary->verified;
 	/* It may have forked before it was entered. */
 	tracer->must_scan = true;
 }
@@ -146,9 +153,14 @@ static void consider(pid_t pid, void *context)
 		binary->installed = true;
 		return;
 	}
+	process = process__new(0, pid, binary, bias);
+	if (trust__decide(tracer, process) == LAYOUT_WRONG) {
+		binary->installed = true;
+		process__free(process);
+		return;
+	}
 	if (!binary->installed)
 		install(tracer, binary);
-	process = process__new(0, pid, binary, bias);
 	process->container = container;
 	if (process__has_vm(process)) {
 		enter(tracer, process);

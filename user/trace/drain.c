@@ -40,6 +40,14 @@ static void emit_exits(struct tracer *tracer, const struct process *process,
 	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exits, .exits = exits });
 }
 
+static void lose(struct tracer *tracer, const struct count_key *key, uint64_t count)
+{
+	if (key->kind == COUNT_WAIT_NS)
+		tracer->lost[LOSS_WAITS]++;
+	else
+		tracer->lost[key->kind == COUNT_SAMPLES ? LOSS_SAMPLES : LOSS_EXITS] += count;
+}
+
 static void emit_count(struct tracer *tracer, const struct count_key *key, uint64_t count)
 {
 	struct process *process = roster__find(tracer, key->process), *owner;
@@ -47,16 +55,17 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 
 	if (!process || process->binary->refused)
 		return;
+	if (!process->binary->verified) {
+		(trust__can_wait(tracer, process) ? trust__hold : lose)(tracer, key, count);
+		return;
+	}
 	owner = roster__owner(tracer, process);
 	roster__announce(tracer, owner);
 	owner->active |= key->kind != COUNT_WAIT_NS;
 	thread = announcer__thread(&tracer->announcer, process, owner, key->thread);
 	stack = dictionary__use_stack(tracer->dictionary, key->stack);
 	if (!thread || !stack)
-		tracer->lost[key->kind == COUNT_SAMPLES ? LOSS_SAMPLES
-			     : key->kind == COUNT_EXITS ? LOSS_EXITS
-							: LOSS_WAITS] +=
-			key->kind == COUNT_WAIT_NS ? 1 : count;
+		lose(tracer, key, count);
 	else if (key->kind == COUNT_SAMPLES)
 		listeners__emit(tracer->listeners, EVENT(samples, .thread = thread, .stack = stack,
 							 .place = key->detail, .count = count));
@@ -67,6 +76,17 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 		emit_exits(
 			tracer, process, key,
 			(struct event_exits){ .thread = thread, .stack = stack, .count = count });
+}
+
+static void emit_held_counts(struct tracer *tracer)
+{
+	__cleanup(cleanup_free) struct held_count *held = tracer->held;
+	size_t count = tracer->held_count;
+
+	tracer->held = NULL;
+	tracer->held_count = tracer->held_capacity = 0;
+	for (size_t i = 0; i < count; i++)
+		emit_count(tracer, &held[i].key, held[i].amount);
 }
 
 static void emit_losses(struct tracer *tracer)
@@ -96,6 +116,7 @@ void drain__counts(struct tracer *tracer)
 	wait_for_walks(programs);
 	/* Every name that these counts use has been sent by now. */
 	ring_buffer__consume(tracer->records);
+	emit_held_counts(tracer);
 	if (tracer->started)
 		roster__announce_new(tracer);
 	do {

@@ -44,6 +44,14 @@ static void on_unread_string(struct tracer *tracer, const struct unread_string_r
 	}
 }
 
+static void on_thread(struct tracer *tracer, struct process *process,
+		      const struct thread_record *record)
+{
+	process__add_thread(process, record);
+	if (!record->tid && process->binary->verified)
+		waits__note_shared_threads(tracer, process);
+}
+
 /* Each of these has the process's id after its type. */
 static void on_record_of_process(struct tracer *tracer, const void *record)
 {
@@ -56,7 +64,7 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 		process__set_title(process, proc__title_of(title->bytes, title->length,
 							   title->argument_bytes));
 	else if (title->type == RECORD_THREAD)
-		process__add_thread(process, record);
+		on_thread(tracer, process, record);
 	else if (title->type == RECORD_LAST_MEMORY)
 		process__keep_last_memory(process, record);
 	else if (title->type == RECORD_PROCESS_END)
@@ -71,17 +79,12 @@ int intake__record(void *context, void *record, size_t size)
 	(void)size;
 	switch (string->type) {
 	case RECORD_STRING:
-		dictionary__add_string(tracer->dictionary, string->id, (const char *)string->bytes,
-				       string->length, string->cut);
+	case RECORD_FRAME:
+	case RECORD_STACK:
+		dictionary__add_record(tracer->dictionary, record);
 		break;
 	case RECORD_UNREAD_STRING:
 		on_unread_string(tracer, record);
-		break;
-	case RECORD_FRAME:
-		dictionary__add_frame(tracer->dictionary, record);
-		break;
-	case RECORD_STACK:
-		dictionary__add_stack(tracer->dictionary, record);
 		break;
 	case RECORD_PROCESS:
 		on_process(tracer, record);

@@ -88,6 +88,12 @@ struct memory process__memory(struct process *process)
 	return (struct memory){ read_memory, process };
 }
 
+struct live_vm process__vm(struct process *process)
+{
+	return (struct live_vm){ &process->binary->ruby->vm, process->bias,
+				 process__memory(process) };
+}
+
 bool process__has_vm(struct process *process)
 {
 	uint64_t vm = 0;

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "host/container.h"
+#include "ruby/threads.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
 #include "util/number_map.h"
@@ -26,6 +27,7 @@ struct process {
 	struct container container;
 	uint64_t since_ns;
 	bool from_birth;
+	bool waits_entered; /* those that had begun before it was traced */
 
 	uint32_t event; /* its id in the recording; 0 until it has been announced */
 	uint32_t parent_event;
@@ -57,6 +59,7 @@ void process__free(struct process *process);
  * again. Once the process has ended, it is what the kernel side copied out.
  */
 struct memory process__memory(struct process *process);
+struct live_vm process__vm(struct process *process);
 
 /* Whether its VM has started. */
 bool process__has_vm(struct process *process);

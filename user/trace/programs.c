@@ -59,15 +59,18 @@ static void configure(struct programs *programs, const struct programs_options *
 				       .wake_bytes = ring / 4,
 				       .walk_slots = programs->walk_slots,
 				       .family_only = options->family_only,
-				       .native = options->native };
+				       .native = options->native,
+				       .wall = options->wall };
 	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
 		settings->pid_namespace = namespace.st_ino;
 	bpf_map__set_max_entries(skeleton->maps.records, ring);
 	bpf_map__set_max_entries(skeleton->maps.walks, programs->walk_slots);
 	if (!options->family_only)
 		bpf_map__set_max_entries(skeleton->maps.family, 1);
-	if (!options->wall)
+	if (!options->wall) {
 		bpf_map__set_max_entries(skeleton->maps.waiting, 1);
+		bpf_map__set_max_entries(skeleton->maps.sleepers, 1);
+	}
 	bpf_program__set_autoload(skeleton->progs.on_switch, options->wall);
 	bpf_program__set_autoload(skeleton->progs.settle_waits, options->wall);
 	bpf_object__for_each_program(program, skeleton->obj)
@@ -136,6 +139,7 @@ static void take_descriptors(struct programs *programs)
 	programs->maps.processes = bpf_map__fd(skeleton->maps.processes);
 	programs->maps.family = bpf_map__fd(skeleton->maps.family);
 	programs->maps.waiting = bpf_map__fd(skeleton->maps.waiting);
+	programs->maps.sleepers = bpf_map__fd(skeleton->maps.sleepers);
 	programs->maps.counts[0] = bpf_map__fd(skeleton->maps.counts_even);
 	programs->maps.counts[1] = bpf_map__fd(skeleton->maps.counts_odd);
 	programs->maps.records = bpf_map__fd(skeleton->maps.records);
@@ -209,6 +213,9 @@ void programs__stop_sampling(struct programs *programs)
 {
 	while (programs->clock_count)
 		close(programs->clocks[--programs->clock_count]);
+	programs__settle_waits(programs);
+	bpf_link__destroy(programs->skeleton->links.on_switch);
+	programs->skeleton->links.on_switch = NULL;
 }
 
 void programs__close(struct programs *programs)
@@ -245,7 +252,7 @@ uint64_t programs__identify_inode(int fd, void *context)
 
 void programs__settle_waits(const struct programs *programs)
 {
-	if (bpf_program__autoload(programs->skeleton->progs.settle_waits))
+	if (programs->skeleton->links.on_switch)
 		run(programs->skeleton->progs.settle_waits, 0);
 }
 

@@ -1,6 +1,7 @@
 /* The state of a live trace, which the files of this folder share. */
 #pragma once
 
+#include "ruby/layout_check.h"
 #include "trace/announcer.h"
 #include "trace/mapping_watch.h"
 #include "trace/native.h"
@@ -13,6 +14,12 @@
 struct unstarted {
 	pid_t pid;
 	uint64_t until_ns;
+};
+
+/* A count of a binary that has not been verified yet. */
+struct held_count {
+	struct count_key key;
+	uint64_t amount;
 };
 
 struct tracer {
@@ -33,6 +40,10 @@ struct tracer {
 	struct unstarted unstarted[MAX_UNSTARTED];
 	size_t unstarted_count;
 	bool must_scan;
+	bool awaits_boot; /* of a process on which to verify its binary */
+	struct held_count *held;
+	size_t held_count, held_capacity;
+	bool said_shared_threads;
 
 	char **notices; /* that have not been emitted yet */
 	size_t notice_count, notice_capacity;
@@ -41,7 +52,7 @@ struct tracer {
 	uint64_t lost_emitted[LOSS_COUNT]; /* on both sides */
 	uint64_t lost_ends;
 
-	bool started;
+	bool started, finishing;
 	uint64_t next_drain_ns;
 	uint64_t drains;
 };
@@ -54,8 +65,21 @@ void discovery__prepare_command(struct tracer *tracer);
 void discovery__scan(struct tracer *tracer);
 /* Follows up on new mappings and unstarted VMs. */
 void discovery__update(struct tracer *tracer);
+/* Gives the kernel side a binary's layout and addresses, as they are now. */
+void discovery__publish(struct tracer *tracer, const struct known_binary *binary);
 /* Stops tracing a binary, for the reason in binary->refusal. */
 void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid);
+
+/* trust.c: verifying layouts. A binary with a wrong one is refused. */
+enum layout_verdict trust__decide(struct tracer *tracer, struct process *process);
+void trust__update(struct tracer *tracer);
+/* Whether a count of an unverified binary can be held until the next drain. If not, it says so. */
+bool trust__can_wait(struct tracer *tracer, struct process *process);
+void trust__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount);
+
+/* waits.c: what --wall needs from user space. Both do nothing without it. */
+void waits__enter_earlier(struct tracer *tracer);
+void waits__note_shared_threads(struct tracer *tracer, struct process *process);
 
 /* roster.c: the table of processes. */
 struct process *roster__find(const struct tracer *tracer, uint32_t id);

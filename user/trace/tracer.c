@@ -14,6 +14,7 @@
 
 #define DRAIN_INTERVAL_NS NS_PER_S
 #define UNSTARTED_POLL_NS (20 * NS_PER_MS)
+#define BOOT_POLL_NS (2 * NS_PER_MS)
 
 static const char *const exits_names[] = { "auto", "exact", "off" };
 
@@ -129,6 +130,7 @@ void tracer__close(struct tracer *tracer)
 	while (tracer->notice_count)
 		free(tracer->notices[--tracer->notice_count]);
 	free(tracer->notices);
+	free(tracer->held);
 	cleanup_fd(&tracer->events);
 	ring_buffer__free(tracer->records);
 	mapping_watch__close(tracer->watch);
@@ -152,6 +154,8 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	if (status)
 		return status;
 	tracer->started = true;
+	trust__update(tracer);
+	waits__enter_earlier(tracer);
 	tracer->next_drain_ns = tracer->announcer.start_ns + DRAIN_INTERVAL_NS;
 	uname(&system);
 	listeners__emit(tracer->listeners,
@@ -228,9 +232,13 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 
 		if (tracer->unstarted_count)
 			until = clock__earlier(until, clock__now() + UNSTARTED_POLL_NS);
+		if (tracer->awaits_boot)
+			until = clock__earlier(until, clock__now() + BOOT_POLL_NS);
 		done = readable = sleep_until(tracer, other, until);
 		ring_buffer__consume(tracer->records);
+		trust__update(tracer);
 		discovery__update(tracer);
+		waits__enter_earlier(tracer);
 		done |= tracer->seen - tracer->alive != ended || clock__now() >= deadline_ns;
 		if (clock__now() >= tracer->next_drain_ns) {
 			drain(tracer, false);
@@ -249,8 +257,10 @@ void tracer__finish(struct tracer *tracer)
 {
 	struct rusage usage = { 0 };
 
-	programs__stop_sampling(&tracer->programs);
+	/* Taking the probes out is slow, and that time is part of the recording. */
 	detach_probes(tracer);
+	programs__stop_sampling(&tracer->programs);
+	tracer->finishing = true;
 	drain(tracer, true);
 	getrusage(RUSAGE_SELF, &usage);
 	listeners__emit(tracer->listeners,

@@ -1,0 +1,31 @@
+/* What the walker's headers need from the kernel. walker/walk.h describes each. */
+#pragma once
+
+#include "maps.h"
+
+/* Global functions are verified once each, not once for each call. */
+#define WALK_FUNCTION __noinline
+#define WALK_BOUND(variable) asm volatile("" : "+r"(variable))
+#define WALK_LOOP(name, step)                                            \
+	static long name##_callback(__u32 index, struct walk **walk)     \
+	{                                                                \
+		return step(*walk, index) ? 1 : 0;                       \
+	}                                                                \
+	static __always_inline void name(struct walk *walk, __u32 count) \
+	{                                                                \
+		bpf_loop(count, name##_callback, &walk, 0);              \
+	}
+
+#define platform_read(walk, to, size, address) bpf_probe_read_user(to, size, (void *)(address))
+#define platform_frame_slot(walk, index) bpf_map_lookup_elem(&frame_cache, &(__u32){ index })
+#define platform_sent_slot(walk, index) bpf_map_lookup_elem(&sent_cache, &(__u32){ index })
+
+static __always_inline long platform_send(struct walk *walk, void *record, __u64 size)
+{
+	/* User space fetches an unread string from the process, so it must not wait. */
+	bool wake = record == &walk->unread ||
+		    bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >= settings.wake_bytes;
+
+	return bpf_ringbuf_output(&records, record, size,
+				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}

@@ -1,0 +1,41 @@
+/* The stack walker of bpf/walker/, compiled for user space. It sends the same records. */
+#pragma once
+
+#include "places.h"
+#include "records.h"
+#include "ruby/threads.h"
+
+struct walker;
+
+struct walker_output {
+	void (*send)(const void *record, void *context); /* the record lasts for the call */
+	void *context;
+	uint64_t seed; /* of the ids */
+	uint32_t process;
+};
+
+struct walker *walker__new(const struct live_vm *vm, const struct walker_output *output);
+void cleanup_walker(struct walker **walker);
+
+struct stack_motion {
+	bool moved;   /* it changed while it was read */
+	bool partial; /* its deepest frames are left out for that reason */
+};
+
+/* Walks a thread's stack, and sends its frames. The functions below are about this thread. */
+struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread);
+void walker__push(struct walker *walker, enum frame_marker marker);
+/* Each sends a record, and gives its id. */
+uint64_t walker__send_stack(struct walker *walker);
+uint64_t walker__send_thread(struct walker *walker, uint32_t tid);
+/* `futex` is the address that its native thread sleeps on, or 0. */
+enum wait walker__wait(struct walker *walker, uint64_t futex);
+/* Whether it could come to wait for the GVL without running first. */
+bool walker__may_be_queued(const struct walker *walker);
+
+bool walker__thread_has_ended(struct walker *walker, uint64_t thread);
+bool walker__id_is(struct walker *walker, uint64_t id, const char *name);
+/* Whether the class has this name, and a singleton class that is attached to it. */
+bool walker__class_is(struct walker *walker, uint64_t class, const char *name);
+/* RUBY_T_STRING and so on; 0 for what is no heap object. */
+unsigned int walker__type_of(struct walker *walker, uint64_t value);

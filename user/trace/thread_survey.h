@@ -1,0 +1,34 @@
+/* A process's threads as they are now: the VM's view of each, joined with the kernel's. */
+#pragma once
+
+#include "ruby/walker.h"
+#include "trace/process.h"
+
+struct thread_survey {
+	struct process *process;
+	struct dictionary *dictionary;
+	struct walker *walker; /* its records go to those two */
+	struct vm_threads threads;
+	struct number_map own_tids; /* from the process's pid namespace to rbloupe's */
+};
+
+/* The process's layout must have been verified. The survey must stay where it is. */
+void thread_survey__open(struct thread_survey *survey, struct process *process,
+			 struct dictionary *dictionary, uint64_t seed);
+void thread_survey__close(struct thread_survey *survey);
+
+struct thread_sighting {
+	pid_t tid; /* in rbloupe's namespace; 0 without a native thread */
+	struct proc_status task;
+	struct stack_motion motion;
+	bool running; /* or ready to */
+	enum wait wait;
+	uint64_t id; /* of its record */
+};
+
+/* Leaves the thread's stack in the walker. False if the thread has ended. */
+bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
+			 struct thread_sighting *sighting);
+
+/* Whether the native thread has not run since it was sighted. */
+bool thread_sighting__holds(const struct thread_sighting *sighting);

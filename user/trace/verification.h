@@ -1,0 +1,12 @@
+/* Decides whether a binary's layout is to be trusted, from one of its processes. */
+#pragma once
+
+#include "ruby/layout_check.h"
+#include "trace/process.h"
+
+/*
+ * A right layout sets binary->verified, corrects the binary's thread fields, and fills
+ * binary->caveat if some were not found. A wrong one fills binary->refusal. Anything but a plain
+ * pass is looked at again and again, which takes a fraction of a second.
+ */
+enum layout_verdict verification__run(struct process *process);

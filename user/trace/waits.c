@@ -1,0 +1,106 @@
+/*
+ * The kernel side learns of a wait when a thread leaves the CPU. This enters the waits that had
+ * begun before their process was traced.
+ */
+#include <bpf/bpf.h>
+
+#include "trace/session.h"
+#include "trace/thread_survey.h"
+#include "util/clock.h"
+
+#define ENTER_TRIES 3
+
+static struct wait_entry entry_of(struct thread_survey *survey, const struct vm_thread *thread,
+				  const struct thread_sighting *sighting, uint64_t since_ns)
+{
+	struct wait_entry entry = { .key = { .thread = sighting->id,
+					     .process = survey->process->id,
+					     .kind = COUNT_WAIT_NS,
+					     .detail = sighting->wait },
+				    .thread = thread->address,
+				    .since_ns = since_ns };
+
+	walker__push(survey->walker, MARKER_OFF_CPU);
+	entry.key.stack = walker__send_stack(survey->walker);
+	walker__push(survey->walker, MARKER_GVL_WAIT);
+	entry.queued_stack = walker__send_stack(survey->walker);
+	if (sighting->wait == WAIT_GVL)
+		entry.key.stack = entry.queued_stack;
+	return entry;
+}
+
+/*
+ * From the moment of the entry, the kernel side ends the wait when the thread wakes. Had it woken
+ * just before, the entry would count while it runs, so it is withdrawn unless the thread has not
+ * moved. Returns whether that settles the matter.
+ */
+static bool enter_wait(struct tracer *tracer, struct thread_survey *survey,
+		       const struct vm_thread *thread, uint64_t since_ns)
+{
+	const struct programs *programs = &tracer->programs;
+	struct sleeper_key sleeper = { .thread = thread->address, .process = survey->process->id };
+	struct thread_sighting sighting;
+	struct wait_entry entry, now;
+
+	if (!thread_survey__look(survey, thread, &sighting) || !sighting.tid || sighting.running)
+		return true;
+	entry = entry_of(survey, thread, &sighting, since_ns);
+	if (bpf_map_update_elem(programs->maps.waiting, &sighting.tid, &entry, BPF_NOEXIST))
+		return true;
+	if (thread_sighting__holds(&sighting)) {
+		if (walker__may_be_queued(survey->walker))
+			bpf_map_update_elem(programs->maps.sleepers, &sleeper, &sighting.tid,
+					    BPF_ANY);
+		return true;
+	}
+	if (bpf_map_lookup_elem(programs->maps.waiting, &sighting.tid, &now) ||
+	    now.since_ns != since_ns)
+		return true;
+	/* This may take out a wait that has begun this instant, which the next try then finds. */
+	bpf_map_delete_elem(programs->maps.waiting, &sighting.tid);
+	return false;
+}
+
+void waits__note_shared_threads(struct tracer *tracer, struct process *process)
+{
+	if (!tracer->options.wall || tracer->said_shared_threads)
+		return;
+	tracer->said_shared_threads = true;
+	tracer__notice(tracer,
+		       "pid %d has M:N threads. Their waits are missing whenever they have no "
+		       "native thread; `rbloupe snapshot` shows where they wait",
+		       process->pid);
+}
+
+static void enter_waits_of(struct tracer *tracer, struct process *process)
+{
+	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
+	uint64_t start_ns = tracer->announcer.start_ns;
+
+	thread_survey__open(&survey, process, tracer->dictionary, tracer->programs.seed);
+	tracer->lost[LOSS_WAITS] += !survey.threads.complete && process__has_vm(process);
+	for (size_t i = 0; i < survey.threads.count; i++) {
+		const struct vm_thread *thread = &survey.threads.items[i];
+		uint64_t since_ns = process->since_ns > start_ns ? process->since_ns : start_ns;
+
+		if (thread->descheduled)
+			waits__note_shared_threads(tracer, process);
+		for (int try = 0; try < ENTER_TRIES && thread->tid &&
+				  !enter_wait(tracer, &survey, thread, since_ns);
+		     try++)
+			since_ns = clock__now();
+	}
+}
+
+void waits__enter_earlier(struct tracer *tracer)
+{
+	if (!tracer->options.wall)
+		return;
+	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+		if (process->from_birth || process->waits_entered || process->ended ||
+		    !process->binary->verified)
+			continue;
+		process->waits_entered = true;
+		enter_waits_of(tracer, process);
+	}
+}
