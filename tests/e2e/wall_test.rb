@@ -1,0 +1,130 @@
+# frozen_string_literal: true
+
+require_relative "support/snapshots"
+
+class WallTest < TracingTest
+  include Snapshots
+
+  RATE = 499
+  PRELUDE = <<~RUBY
+    $stdout.sync = true
+    def now; Process.clock_gettime(Process::CLOCK_MONOTONIC); end
+    def timed; start = now; yield; now - start; end
+    def named(name, &block); Thread.new(&block).tap { |thread| thread.name = name }; end
+    def burn(seconds)
+      stop = now + seconds
+      10_000.times {} while now < stop
+    end
+  RUBY
+
+  %w[2.5.7 3.1.2 3.4.8].each do |name|
+    define_method("test_half_cpu_and_half_sleep_match_the_programs_own_clock_on_#{name}") do
+      recording = record_wall(name, <<~RUBY)
+        def work; burn(0.05); end
+        def rest; sleep(0.05); end
+        puts Array.new(15) { [timed { work }, timed { rest }] }.transpose.map(&:sum)
+      RUBY
+      worked, rested = recording.stdout.split.map(&:to_f)
+
+      assert_seconds worked, seconds(recording, /work -/), 0.1
+      assert_seconds rested, seconds(recording, /rest -/), 0.02
+      assert_operator seconds(recording, /rest -/, /off-cpu/), :>, 0.95 * rested
+    end
+  end
+
+  (Rubies::SERIES + %w[musl]).each do |name|
+    define_method("test_only_threads_that_want_the_gvl_wait_for_it_on_#{name}") do
+      process = start_ready(command(name, <<~RUBY))
+        pipe = IO.pipe
+        named("sleeper") { sleep }
+        named("napper") { sleep 1000 }
+        named("reader") { pipe.first.read }
+        named("taker") { Queue.new.pop }
+        puts "ready"
+        $stdin.gets
+        puts timed { %w[a b].map { |name| named(name) { burn(0.8) } }.each(&:join) }
+        $stdin.gets
+      RUBY
+      threads_when(process.pid) { |all| all.values.all? { |one| one["state"] == "blocked" } }
+      recording = wall_recording(process) { process.tap(&:say).hear }
+
+      assert_operator seconds(recording, /thread [ab] /, /waiting for gvl/), :>, 0.5
+      %w[sleeper napper reader taker].each do |thread|
+        assert_equal 0, seconds(recording, /thread #{thread} /, /waiting for gvl/), thread
+        assert_seconds recording.json["duration_s"], seconds(recording, /thread #{thread} /), 0.03
+      end
+    end
+
+    define_method("test_a_woken_thread_waits_for_the_gvl_until_it_runs_on_#{name}") do
+      recording = record_wall(name, <<~RUBY)
+        queue = Queue.new
+        waited = 0
+        taker = named("taker") { 6.times { pushed = queue.pop; waited += now - pushed } }
+        6.times { sleep 0.05; queue << now; burn(0.08) }
+        taker.join
+        puts waited
+      RUBY
+
+      assert_seconds recording.stdout.to_f,
+                     seconds(recording, /thread taker /, /pop/, /waiting for (gvl|cpu)/), 0.2
+    end
+
+    define_method("test_a_thread_that_has_ended_stops_counting_on_#{name}") do
+      recording = record_wall(name, "puts timed { Thread.new { sleep 0.2 }.join }; sleep 0.6")
+      others = seconds(recording, //) - seconds(recording, /thread main /)
+
+      assert_seconds recording.stdout.to_f, others, 0.25
+    end
+  end
+
+  def test_a_wait_counts_from_the_start_of_the_recording_until_its_process_ends
+    blocked = start_ready(command("3.4.8", "sleep 0.5; puts 'ready'; $stdin.read"))
+    other = start_ready(command("3.4.8", "puts 'ready'; $stdin.gets; sleep 0.7; puts; sleep"))
+    recording = recording("--wall", "-r", RATE, "-p", blocked.pid, "-p", other.pid) do
+      other.tap(&:say).hear
+      Process.kill("KILL", blocked.pid)
+      sleep 0.7
+    end
+    waited = recording.process(blocked.pid)["waiting_s"]
+
+    assert_includes 0.7..(recording.json["duration_s"] - 0.6), waited
+  end
+
+  def test_threads_that_wake_while_they_are_entered_count_each_moment_once
+    process = start_ready(command("3.4.8", <<~RUBY))
+      40.times { |index| named("ticker") { loop { sleep 0.005 + (index * 0.001) } } }
+      puts "ready"
+      sleep
+    RUBY
+    recording = record("--wall", "-r", RATE, "-d", 1, "-p", process.pid)
+
+    assert_seconds 40 * recording.json["duration_s"], seconds(recording, /thread ticker /), 0.05
+  end
+
+  def test_m_n_threads_are_said_to_be_missing
+    process = start_threads("env", "RUBY_MN_THREADS=1", Rubies.path("3.4.8"))
+
+    assert_match(/pid #{process.pid} has M:N threads/, wall_recording(process) { nil }.stderr)
+  end
+
+  private
+
+  def command(name, text)
+    [Rubies.path(name), "--disable-gems", script(PRELUDE + text, "#{text.hash.abs}.rb")]
+  end
+
+  def record_wall(name, text) = record("--wall", "-r", RATE, "--", command(name, text))
+
+  def wall_recording(process, &) = recording("--wall", "-r", RATE, "-p", process.pid, &)
+
+  # The time in the stacks that have a frame for each pattern.
+  def seconds(recording, *patterns)
+    @stacks ||= recording.stacks("--group-by", "thread")
+    @stacks.sum { |frames, count| patterns.all? { |it| frames.any?(it) } ? count : 0 }.fdiv(RATE)
+  end
+
+  def assert_seconds(expected, actual, share)
+    warn format("%<name>s: %<expected>.3f %<actual>.3f", name:, expected:, actual:) if ENV["FIGURES"]
+    assert_in_delta expected, actual, (expected * share) + 0.005
+  end
+end
