@@ -15,3 +15,6 @@ Style/EvalWithLocation:
 
 Style/SingleLineMethods:
   Enabled: false
+
+Security/Eval:
+  Enabled: false

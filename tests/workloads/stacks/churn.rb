@@ -7,9 +7,6 @@ require_relative "probe"
 
 ROUNDS = 150
 MODE = ARGV.fetch(0)
-CALLERS = Array.new(ROUNDS) do |round|
-  eval("->(object) { object.step#{round} }", binding, "caller.rb", round + 1)
-end
 
 def make(round)
   eval("class Round#{round}; def step#{round}; Probe.burn(0.001); end; end; Round#{round}.new",
@@ -18,16 +15,16 @@ end
 
 def play(round)
   object = make(round)
+  entry = eval("->(object) { object.step#{round} }", TOPLEVEL_BINDING, "caller.rb", round + 1)
   # Surviving three collections makes the code old, and only a major one frees it then.
   3.times { GC.start(full_mark: false) } if MODE == "major"
-  CALLERS[round].call(object)
+  entry.call(object)
   if MODE.end_with?("compact")
     MODE == "compact" ? GC.compact : GC.start
-    CALLERS[round].call(object)
+    entry.call(object)
   end
   object.class.send(:remove_method, "step#{round}")
   Object.send(:remove_const, "Round#{round}")
-  CALLERS[round] = nil
 end
 
 GC.auto_compact = true if MODE == "auto_compact"
