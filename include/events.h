@@ -35,7 +35,9 @@
 	X(exit_counting, 16)	\
 	X(exits, 17)		\
 	X(stats_reading, 18)	\
-	X(stat, 19)
+	X(stat, 19)		\
+	X(invalidation_counting, 20)	\
+	X(invalidations, 21)
 
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
@@ -174,5 +176,19 @@
 	F(uint, process)								\
 	F(uint, name)		/* string: a key of RubyVM::YJIT.runtime_stats */	\
 	F(uint, value)
+
+/* Sent when a process is first seen, and if its invalidations stop being counted. */
+#define EVENT_FIELDS_invalidation_counting(F)						\
+	F(uint, process)								\
+	F(flag, missed)		/* the VM ran uncounted in the recording before now */	\
+	F(text, yjit_reason)	/* why YJIT's are not counted; empty if they are */	\
+	F(text, zjit_reason)
+
+/* The stack is that of the Ruby code that caused them. */
+#define EVENT_FIELDS_invalidations(F)							\
+	F(uint, thread)									\
+	F(uint, stack)									\
+	F(uint, kind)		/* enum invalidation_kind */				\
+	F(uint, count)
 
 /* clang-format on */

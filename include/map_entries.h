@@ -19,6 +19,7 @@ enum count_kind {
 	COUNT_SAMPLES,
 	COUNT_WAIT_NS,
 	COUNT_EXITS,
+	COUNT_INVALIDATIONS,
 };
 
 /* The key of the two `counts` maps. */
@@ -28,7 +29,7 @@ struct count_key {
 	__u32 process;
 	__u32 handler; /* of an exit's instruction, as an address in the file */
 	__u32 kind;
-	__u32 detail; /* enum place, enum wait or enum exit_kind */
+	__u32 detail; /* enum place, wait, exit_kind or invalidation_kind */
 };
 
 /* The value of the `waiting` map. Its key is the thread's id in rbloupe's own namespace. */
@@ -52,6 +53,9 @@ enum probe_role {
 	PROBE_JIT_RESULT, /* register `detail` holds what JIT code returned */
 	PROBE_SLOW_PATH,  /* the same if the zero flag is set; else no JIT code has run */
 	PROBE_ENTRY_STUB, /* the result register holds how the compilation of an entry went */
+	/* `detail` is an enum invalidation_kind. */
+	PROBE_YJIT_INVALIDATION,
+	PROBE_ZJIT_INVALIDATION,
 };
 
 /* A probe's attach cookie. */

@@ -23,12 +23,24 @@
 	X(EXCEPTION_RETURN, 2, "exception_return") /* a frame entered by a handler returned */   \
 	X(UNCLASSIFIED, 3, "unclassified")
 
+/* What made the JIT discard code. Each counts a block or patch point; a TracePoint discards all. */
+#define INVALIDATION_KINDS(X)                    \
+	X(METHOD, 0, "method")                   \
+	X(CONSTANT, 1, "constant")               \
+	X(CONSTANT_CACHE, 2, "constant_cache")   \
+	X(BASIC_OPERATOR, 3, "basic_operator")   \
+	X(SINGLETON_CLASS, 4, "singleton_class") \
+	X(RACTOR, 5, "ractor")                   \
+	X(ENVIRONMENT, 6, "escaped_environment") \
+	X(TRACEPOINT, 7, "tracepoint")
+
 /* What was dropped, cut or unreadable. */
-#define LOSSES(X)                                                      \
-	X(SAMPLES, 0, "samples") /* taken, but not counted anywhere */ \
-	X(EXITS, 1, "exits")                                           \
-	X(WAITS, 2, "waits")                                           \
-	X(PROCESSES, 3, "processes") /* Rubies that were seen but could not be followed */
+#define LOSSES(X)                                                                          \
+	X(SAMPLES, 0, "samples") /* taken, but not counted anywhere */                     \
+	X(EXITS, 1, "exits")                                                               \
+	X(WAITS, 2, "waits")                                                               \
+	X(PROCESSES, 3, "processes") /* Rubies that were seen but could not be followed */ \
+	X(INVALIDATIONS, 4, "invalidations")
 
 /* What a frame is. */
 #define FRAME_KINDS(X)                                                                          \
@@ -42,6 +54,7 @@
 #define AS_PLACE(name, number, key) PLACE_##name = (number),
 #define AS_WAIT(name, number, key) WAIT_##name = (number),
 #define AS_EXIT_KIND(name, number, key) EXIT_KIND_##name = (number),
+#define AS_INVALIDATION_KIND(name, number, key) INVALIDATION_##name = (number),
 #define AS_LOSS(name, number, key) LOSS_##name = (number),
 #define AS_FRAME_KIND(name, number, key) FRAME_##name = (number),
 
@@ -49,6 +62,7 @@
 enum place { PLACES(AS_PLACE) PLACE_COUNT };
 enum wait { WAITS(AS_WAIT) WAIT_COUNT };
 enum exit_kind { EXIT_KINDS(AS_EXIT_KIND) EXIT_KIND_COUNT };
+enum invalidation_kind { INVALIDATION_KINDS(AS_INVALIDATION_KIND) INVALIDATION_KIND_COUNT };
 enum loss { LOSSES(AS_LOSS) LOSS_COUNT };
 enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
 /* clang-format on */

@@ -376,6 +376,25 @@ static void on_exit_counting(void *context, const struct event_exit_counting *ev
 		replace_text(&counting->reason, event->reason);
 }
 
+static void on_invalidation_counting(void *context, const struct event_invalidation_counting *event)
+{
+	struct process *process = find_process(context, event->process);
+
+	if (!process)
+		return;
+	process->invalidations.missed |= event->missed;
+	process->invalidations.yjit_reason = keep_text(context, event->yjit_reason);
+	process->invalidations.zjit_reason = keep_text(context, event->zjit_reason);
+}
+
+static void on_invalidations(void *context, const struct event_invalidations *event)
+{
+	struct count_key key = { .measure = MEASURE_INVALIDATIONS, .kind = (uint32_t)event->kind };
+
+	if (holds(context, event->kind < INVALIDATION_KIND_COUNT))
+		add_count(context, key, event->thread, event->stack, event->count);
+}
+
 static void on_stats_reading(void *context, const struct event_stats_reading *event)
 {
 	struct profile *profile = context;
@@ -428,6 +447,8 @@ struct listener profile__listener(struct profile *profile)
 		.on_waits = on_waits,
 		.on_exit_counting = on_exit_counting,
 		.on_exits = on_exits,
+		.on_invalidation_counting = on_invalidation_counting,
+		.on_invalidations = on_invalidations,
 		.on_stats_reading = on_stats_reading,
 		.on_stat = on_stat,
 	};

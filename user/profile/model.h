@@ -52,6 +52,7 @@ enum measure {
 	MEASURE_SAMPLES,
 	MEASURE_WAITS,
 	MEASURE_EXITS,
+	MEASURE_INVALIDATIONS,
 	MEASURE_COUNT
 };
 
@@ -59,7 +60,7 @@ enum measure {
 struct count {
 	struct count_key {
 		enum measure measure;
-		uint32_t kind; /* enum place, enum wait or enum exit_kind */
+		uint32_t kind; /* enum place, wait, exit_kind or invalidation_kind */
 		uint32_t thread, stack;
 		uint32_t insn; /* a name, for exits */
 	} key;
@@ -89,6 +90,12 @@ struct counting {
 	char *reason;	     /* the last one given, or NULL */
 };
 
+/* A process's last invalidation_counting event. The reasons are NULL without one. */
+struct invalidation_counting {
+	bool missed;
+	const char *yjit_reason, *zjit_reason;
+};
+
 struct process {
 	uint64_t pid, ns_pid;
 	char *title; /* the last one, or NULL */
@@ -105,6 +112,7 @@ struct process {
 	struct count *counts;
 	size_t count_count, count_capacity;
 	struct counting counting;
+	struct invalidation_counting invalidations;
 	struct readings readings;
 };
 

@@ -16,6 +16,7 @@ struct caveats caveats__of(const struct profile *profile)
 		[LOSS_SAMPLES] = { "sample was lost", "samples were lost" },
 		[LOSS_EXITS] = { "exit was lost", "exits were lost" },
 		[LOSS_WAITS] = { "wait was lost", "waits were lost" },
+		[LOSS_INVALIDATIONS] = { "invalidation was lost", "invalidations were lost" },
 		[LOSS_PROCESSES] = { "Ruby process could not be followed",
 				     "Ruby processes could not be followed" },
 	};

@@ -7,6 +7,7 @@
 #include "report/caveats.h"
 #include "report/cells.h"
 #include "report/formats.h"
+#include "report/invalidations.h"
 #include "report/names.h"
 
 #define TOP_INSNS 20
@@ -343,6 +344,7 @@ static void write_page(const struct profile *profile, const struct process_list 
 		write_exit_statistics(&page, &sites);
 		write_sites(&page, &sites);
 		write_other_returns(&page);
+		invalidations__write(profile, processes, out);
 	}
 	write_interpreted(&page);
 	jit_stats__free(&page.stats);

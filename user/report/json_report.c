@@ -3,6 +3,7 @@
 
 #include "profile/side_exits.h"
 #include "report/formats.h"
+#include "report/invalidations.h"
 #include "report/values.h"
 
 #define AS_KEY(name, number, key) [number] = (key),
@@ -144,6 +145,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "ended", ending_of(process));
 	add_stats(object, profile, process);
 	add_exits(object, profile, process, seen);
+	invalidations__add_json(object, profile, process);
 	return object;
 }
 

@@ -148,6 +148,7 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	binary->late_classes[1] = elf_file__symbol(image->file, "rb_cComplex");
 	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions);
 	find_exit_sites(binary, image, version);
+	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
 	binary->segment_count = image->file->segment_count;
 	memcpy(binary->segments, image->file->segments, sizeof(binary->segments));
 	return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ruby/instructions.h"
+#include "ruby/invalidation_sites.h"
 #include "ruby/jit_counters.h"
 #include "ruby/layout_source.h"
 #include "ruby/machine.h"
@@ -23,6 +24,7 @@ struct ruby_binary {
 	/* Where to count exits; none, with the reason, if they cannot be counted. */
 	struct probe_sites exit_sites;
 	char no_exits_reason[256];
+	struct invalidation_sites invalidations;
 
 	Elf64_Phdr segments[MAX_SEGMENTS];
 	size_t segment_count;

@@ -9,6 +9,7 @@
 
 #define MAX_LOAD_CHAIN 4
 #define MAX_EXIT_PROBES 64
+#define MAX_ENTRY_POINTS INVALIDATION_KIND_COUNT
 
 /* A value that is found by following pointers from a global: *(*(global) + offsets[0])... */
 struct load_chain {
@@ -57,6 +58,10 @@ struct probe_sites {
 	size_t count;
 };
 
+bool probe_sites__has(const struct probe_sites *sites, uint64_t address);
+/* False if there is no room. An address that is there already keeps its site. */
+bool probe_sites__add(struct probe_sites *sites, struct probe_site site);
+
 /*
  * Adds the sites at which every Qundef from JIT code is seen exactly once. `interpreter` is
  * vm_exec_core. Fails, saying why, unless that can be proved.
@@ -67,3 +72,18 @@ int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_
 /* Adds the returns of the one function in `range` that names the constant at `address`. */
 int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
 			  enum probe_role role, struct probe_sites *sites, struct error *error);
+
+struct call_search {
+	struct address_range range; /* no call is followed out of it */
+	uint64_t named; /* the calls wanted are of the functions that name this address */
+	uint64_t entry_points[MAX_ENTRY_POINTS]; /* 0 for none; the index is the sites' detail */
+	enum probe_role role;
+};
+
+/* Adds the calls that each entry point leads to. Fails if it has none, or shares one. */
+int machine__call_sites(const struct image *image, const struct call_search *search,
+			struct probe_sites *sites, struct error *error);
+
+/* Adds a site, if a function starts there. */
+int machine__entry_site(const struct image *image, struct probe_site site,
+			struct probe_sites *sites, struct error *error);

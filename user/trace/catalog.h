@@ -17,10 +17,13 @@ struct known_binary {
 
 	/* The tracer's. */
 	bool installed;
+	bool modified; /* in place, so its probes have been taken out */
 	bool verified; /* its layout has been checked against a live process */
 	bool said_unverified;
 	char caveat[512]; /* what that check could not find, or empty */
 	struct probe_set *start_probes;
+	struct probe_set *invalidation_probes;
+	int invalidation_status; /* of attaching them */
 	struct probe_set *exit_probes;
 	char no_exits_reason[256];
 };

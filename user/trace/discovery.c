@@ -32,6 +32,7 @@ void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t
 {
 	binary->refused = true;
 	probe_set__detach(&binary->start_probes);
+	probe_set__detach(&binary->invalidation_probes);
 	probe_set__detach(&binary->exit_probes);
 	note_refusal(tracer, &binary->refusal, binary->path, pid);
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
@@ -80,6 +81,7 @@ static void install(struct tracer *tracer, struct known_binary *binary)
 	discovery__publish(tracer, binary);
 	/* A process that the start probe enters must find the exit probes in place. */
 	exit_probes__arm(tracer, binary);
+	invalidation_probes__arm(tracer, binary);
 	arm_start_probes(tracer, binary);
 	binary->installed = true;
 	/* Others may have mapped it while it was being analysed. */

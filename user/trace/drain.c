@@ -42,10 +42,14 @@ static void emit_exits(struct tracer *tracer, const struct process *process,
 
 static void lose(struct tracer *tracer, const struct count_key *key, uint64_t count)
 {
-	if (key->kind == COUNT_WAIT_NS)
-		tracer->lost[LOSS_WAITS]++;
-	else
-		tracer->lost[key->kind == COUNT_SAMPLES ? LOSS_SAMPLES : LOSS_EXITS] += count;
+	static const enum loss losses[] = {
+		[COUNT_SAMPLES] = LOSS_SAMPLES,
+		[COUNT_WAIT_NS] = LOSS_WAITS,
+		[COUNT_EXITS] = LOSS_EXITS,
+		[COUNT_INVALIDATIONS] = LOSS_INVALIDATIONS,
+	};
+
+	tracer->lost[losses[key->kind]] += key->kind == COUNT_WAIT_NS ? 1 : count;
 }
 
 static void emit_count(struct tracer *tracer, const struct count_key *key, uint64_t count)
@@ -69,6 +73,10 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 	else if (key->kind == COUNT_SAMPLES)
 		listeners__emit(tracer->listeners, EVENT(samples, .thread = thread, .stack = stack,
 							 .place = key->detail, .count = count));
+	else if (key->kind == COUNT_INVALIDATIONS)
+		listeners__emit(tracer->listeners,
+				EVENT(invalidations, .thread = thread, .stack = stack,
+				      .kind = key->detail, .count = count));
 	else if (key->kind == COUNT_WAIT_NS)
 		listeners__emit(tracer->listeners, EVENT(waits, .thread = thread, .stack = stack,
 							 .wait = key->detail, .ns = count));

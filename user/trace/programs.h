@@ -21,7 +21,7 @@ struct programs {
 	struct {
 		int binaries, processes, family, waiting, sleepers, counts[2], records;
 	} maps;
-	int on_vm_start, on_jit_return;
+	int on_vm_start, on_jit_return, on_invalidation;
 
 	int *clocks; /* a perf event for each CPU that is online */
 	size_t clock_count;

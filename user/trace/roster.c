@@ -58,6 +58,7 @@ void roster__announce(struct tracer *tracer, struct process *process)
 		process->parent_event = parent->event;
 	announcer__update(&tracer->announcer, process);
 	exit_probes__describe(tracer, process);
+	invalidation_probes__describe(tracer, process);
 	process->active = true;
 }
 
@@ -70,7 +71,8 @@ static bool only_spawned(const struct process *process)
 
 struct process *roster__owner(const struct tracer *tracer, struct process *process)
 {
-	struct process *parent = only_spawned(process) ? roster__find(tracer, process->parent) : NULL;
+	struct process *parent =
+		only_spawned(process) ? roster__find(tracer, process->parent) : NULL;
 
 	return parent ?: process;
 }
@@ -85,7 +87,8 @@ static bool may_be_spawning(const struct process *process)
 void roster__announce_new(struct tracer *tracer)
 {
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		if (!only_spawned(process) && !may_be_spawning(process) && !process->binary->refused)
+		if (!only_spawned(process) && !may_be_spawning(process) &&
+		    !process->binary->refused)
 			roster__announce(tracer, process);
 }
 
@@ -131,7 +134,8 @@ void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all)
 	notice_lost_ends(tracer);
 	HASH_ITER(hh, tracer->processes, process, next) {
 		bool due = all || process->active ||
-			   (process->event && (tracer->drains + process->id) % IDLE_REFRESH_DRAINS == 0);
+			   (process->event &&
+			    (tracer->drains + process->id) % IDLE_REFRESH_DRAINS == 0);
 
 		if (process->ended && process->end.time_ns < ended_ns)
 			retire(tracer, process);

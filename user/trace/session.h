@@ -100,6 +100,10 @@ void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
 /* intake.c: the records from the ring buffer. Its context is the tracer. */
 int intake__record(void *tracer, void *record, size_t size);
 
+/* invalidation_probes.c: they stay armed, as they run only when code is invalidated. */
+void invalidation_probes__arm(struct tracer *tracer, struct known_binary *binary);
+void invalidation_probes__describe(struct tracer *tracer, const struct process *process);
+
 /* drain.c: turns the counts so far into events. */
 void drain__counts(struct tracer *tracer);
 

@@ -111,6 +111,7 @@ static void detach_probes(struct tracer *tracer)
 	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
 		probe_set__detach(&binary->exit_probes);
 		probe_set__detach(&binary->start_probes);
+		probe_set__detach(&binary->invalidation_probes);
 	}
 }
 
@@ -175,18 +176,22 @@ static void drop_changed_binaries(struct tracer *tracer)
 	struct known_binary *binary;
 
 	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
-		if (!binary->start_probes && !binary->exit_probes)
+		if (!binary->start_probes && !binary->invalidation_probes && !binary->exit_probes)
 			continue;
 		if (!known_binary__has_changed(binary))
 			continue;
+		binary->modified = true;
 		probe_set__detach(&binary->start_probes);
+		probe_set__detach(&binary->invalidation_probes);
 		probe_set__detach(&binary->exit_probes);
 		snprintf(binary->no_exits_reason, sizeof(binary->no_exits_reason),
 			 "its binary was modified in place");
 		for (struct process *process = tracer->processes; process;
 		     process = process->hh.next)
-			if (process->binary == binary && process->event && !process->ended)
+			if (process->binary == binary && process->event && !process->ended) {
 				exit_probes__describe(tracer, process);
+				invalidation_probes__describe(tracer, process);
+			}
 	}
 }
 

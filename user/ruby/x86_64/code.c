@@ -176,6 +176,14 @@ uint64_t instruction__address(const struct instruction *instruction)
 	return 0;
 }
 
+bool code__names(const struct code *code, uint64_t address)
+{
+	for (size_t i = 0; i < code->count; i++)
+		if (instruction__address(&code->instructions[i]) == address)
+			return true;
+	return false;
+}
+
 int instruction__copies(const struct instruction *instruction)
 {
 	const struct operand *to = &instruction->operands[0], *from = &instruction->operands[1];

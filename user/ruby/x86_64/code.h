@@ -73,6 +73,9 @@ const struct instruction *code__at(const struct code *code, uint64_t address);
 /* The instruction that follows in memory, or NULL. */
 const struct instruction *code__next(const struct code *code, const struct instruction *from);
 
+/* Whether a memory operand of any instruction is this address in the file. */
+bool code__names(const struct code *code, uint64_t address);
+
 /* Where a call or jump goes within the file, through the PLT or GOT if need be, or 0. */
 uint64_t instruction__destination(const struct instruction *instruction, const struct image *image);
 

@@ -133,24 +133,6 @@ static int cost_of(const struct finder *finder, const struct step *step, struct 
 	return -1;
 }
 
-static bool has_site(const struct probe_sites *sites, uint64_t address)
-{
-	for (size_t i = 0; i < sites->count; i++)
-		if (sites->sites[i].address == address)
-			return true;
-	return false;
-}
-
-static bool add_site(struct probe_sites *sites, struct probe_site site)
-{
-	if (has_site(sites, site.address))
-		return true;
-	if (sites->count == MAX_EXIT_PROBES)
-		return false;
-	sites->sites[sites->count++] = site;
-	return true;
-}
-
 static bool add_cheapest_site(const struct finder *finder, const struct path *path,
 			      const struct probe_sites *banned, struct probe_sites *sites)
 {
@@ -158,7 +140,9 @@ static bool add_cheapest_site(const struct finder *finder, const struct path *pa
 	int best_cost = -1;
 
 	for (const struct step *step = path->steps; step < path->steps + path->count; step++) {
-		int cost = has_site(banned, step->at->address) ? -1 : cost_of(finder, step, &site);
+		int cost = probe_sites__has(banned, step->at->address)
+				   ? -1
+				   : cost_of(finder, step, &site);
 
 		/* Of equals, the later one is more likely to serve other paths too. */
 		if (cost >= 0 && (best_cost < 0 || cost <= best_cost)) {
@@ -166,21 +150,22 @@ static bool add_cheapest_site(const struct finder *finder, const struct path *pa
 			best_cost = cost;
 		}
 	}
-	return best_cost >= 0 && add_site(sites, best);
+	return best_cost >= 0 && probe_sites__add(sites, best);
 }
 
 /* A site that a Qundef would reach after it has been counted at another, or 0. */
 static uint64_t second_site(const struct finder *finder, const struct probe_sites *sites)
 {
-	for (const struct path *path = finder->paths; path < finder->paths + finder->path_count; path++) {
+	for (const struct path *path = finder->paths; path < finder->paths + finder->path_count;
+	     path++) {
 		bool counted = false;
 
 		for (size_t i = 0; i < path->count; i++) {
 			uint64_t address = path->steps[i].at->address;
 
-			if (counted && has_site(sites, address))
+			if (counted && probe_sites__has(sites, address))
 				return address;
-			counted |= has_site(sites, address);
+			counted |= probe_sites__has(sites, address);
 		}
 	}
 	return 0;
@@ -198,7 +183,8 @@ static bool choose_sites(const struct finder *finder, struct probe_sites *sites)
 			if (!add_cheapest_site(finder, &finder->paths[i], &banned, &chosen))
 				return false;
 		second.address = second_site(finder, &chosen);
-	} while (second.address && !has_site(&banned, second.address) && add_site(&banned, second));
+	} while (second.address && !probe_sites__has(&banned, second.address) &&
+		 probe_sites__add(&banned, second));
 	*sites = chosen;
 	return !second.address;
 }
@@ -329,14 +315,6 @@ int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_
 	return status;
 }
 
-static bool names_address(const struct code *code, uint64_t address)
-{
-	for (size_t i = 0; i < code->count; i++)
-		if (instruction__address(&code->instructions[i]) == address)
-			return true;
-	return false;
-}
-
 int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
 			  enum probe_role role, struct probe_sites *sites, struct error *error)
 {
@@ -345,7 +323,7 @@ int machine__return_sites(const struct image *image, struct address_range range,
 	size_t sites_before = sites->count;
 
 	if (!reference || !code__add_function(&code, image, reference) ||
-	    !names_address(&code, address))
+	    !code__names(&code, address))
 		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
 	for (size_t i = 0; i < code.count; i++) {
 		const struct instruction *at = &code.instructions[i];
@@ -355,7 +333,7 @@ int machine__return_sites(const struct image *image, struct address_range range,
 			return error__set(error, -ENOEXEC, "the jump at %#lx leaves its function",
 					  at->address);
 		if (at->id == X86_INS_RET &&
-		    !add_site(sites, (struct probe_site){ at->address, role, RAX }))
+		    !probe_sites__add(sites, (struct probe_site){ at->address, role, RAX }))
 			return error__set(error, -E2BIG, "there are too many probe sites");
 	}
 	if (sites->count == sites_before)

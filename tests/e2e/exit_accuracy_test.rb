@@ -1,0 +1,113 @@
+# frozen_string_literal: true
+
+require_relative "support/apps"
+require_relative "support/tracing"
+
+# The probes' counts against the VM's own counters, in the same process. VERBOSE=1 prints both.
+class ExitAccuracyTest < TracingTest
+  EXACT = %w[--exits exact].freeze
+  YJIT_STATS = %w[--yjit --yjit-stats=quiet].freeze
+  ZJIT_STATS = %w[--zjit --zjit-stats-quiet].freeze
+  RESCUES = Rigs.workload("rescues.rb")
+  NOT_INSTRUCTIONS = %w[exit_from_branch_stub].freeze
+
+  def assert_close(expected, counted, what)
+    assert_in_delta expected, counted, [expected / 100.0, 10].max, what
+  end
+
+  def by_instruction(counters)
+    counters.select { |key, _| key.start_with?("exit_") }.except(*NOT_INSTRUCTIONS)
+            .transform_keys { _1.delete_prefix("exit_") }
+  end
+
+  def assert_agrees(process, counters = process.fetch("stats"))
+    exits = process.fetch("exits")
+    expected = by_instruction(counters)
+    counted = exits["sites"].group_by { _1["insn"] }.transform_values { |all| all.sum { _1["count"] } }
+    errors = (expected.keys | counted.keys).to_h { [_1, counted[_1].to_i - expected[_1].to_i] }
+    show(exits, expected.values.sum, counters["exit_from_branch_stub"], errors.reject { _2.zero? })
+
+    assert exits["exact"], exits["reason"]
+    assert_operator expected.values.sum, :>, 50, "the workload has too few exits to prove anything"
+    errors.each_key { assert_close expected[_1].to_i, counted[_1].to_i, _1 }
+    assert_close counters.fetch("exit_from_branch_stub"), exits.dig("other_returns", "stub_exit"), "stubs"
+  end
+
+  def assert_zjit_agrees(*arguments)
+    last = script("at_exit { puts RubyVM::ZJIT.stats(:side_exit_count) }\n")
+    result = record(EXACT, "--", Rubies.path("4.0.6"), ZJIT_STATS, "-r", last, arguments)
+    exits = result.process.fetch("exits")
+    expected = Integer(result.stdout.lines.last)
+    show(exits, expected)
+
+    assert_operator expected, :>, 50
+    assert_close expected, exits.fetch("total"), "side exits"
+  end
+
+  def show(exits, *expected)
+    warn "#{name}: probes #{exits["total"]} #{exits["other_returns"]}, VM #{expected}" if ENV["VERBOSE"]
+  end
+
+  def rdoc_arguments
+    code = 'require "rdoc/rdoc"; RDoc::RDoc.new.document(["-q", "-o", ARGV[0], ' \
+           'File.join(RbConfig::CONFIG["rubylibdir"], "time.rb")])'
+    ["-W0", "-e", code, File.join(dir, "doc")]
+  end
+
+  def rdoc(ruby, *flags) = record(EXACT, "--", Rubies.path(ruby), flags, rdoc_arguments).process
+
+  def rubocop(ruby, *flags)
+    record(EXACT, "--", Apps.rubocop(ruby:, flags: YJIT_STATS + flags, files: %w[time.rb])).process
+  end
+
+  Rubies::YJIT.each do |ruby|
+    define_method("test_rdoc_agrees_on_#{ruby}") { assert_agrees rdoc(ruby, YJIT_STATS) }
+
+    define_method("test_rubocop_agrees_on_#{ruby}") { assert_agrees rubocop(ruby) }
+
+    define_method("test_a_process_out_of_code_memory_agrees_on_#{ruby}") do
+      process = rdoc(ruby, YJIT_STATS, "--yjit-exec-mem-size=1", "--yjit-call-threshold=1")
+
+      assert_operator process.dig("stats", "exit_from_branch_stub"), :>, 1000
+      assert_agrees process
+    end
+  end
+
+  [*Rubies::YJIT, "3.4.8-stripped", "static"].each do |ruby|
+    define_method("test_rescues_agree_with_what_ruby_prints_on_#{ruby}") do
+      result = record(EXACT, "--", Rubies.path(ruby), YJIT_STATS, RESCUES)
+
+      assert_agrees result.process
+      assert_agrees result.process, JSON.parse(result.stdout)
+      assert_operator result.process.dig("exits", "other_returns", "exception_return"), :>, 1000
+    end
+  end
+
+  # The flag changes the code that leaves, in which the probes look for the kind of return.
+  Rubies::YJIT.each do |ruby|
+    define_method("test_kinds_are_the_same_without_the_flag_on_#{ruby}") do
+      with, without = [YJIT_STATS, "--yjit"].map do |flags|
+        record(EXACT, "--", Rubies.path(ruby), flags, RESCUES).process.fetch("exits")
+      end
+
+      assert_close with.fetch("total"), without.fetch("total"), "side exits"
+      with["other_returns"].each { |kind, count| assert_close count, without["other_returns"][kind], kind }
+    end
+  end
+
+  def test_the_forked_workers_of_rails_agree
+    workers = nil
+    result = recording(EXACT, "--subprocesses", "-p", Process.pid) do
+      Apps.rails(flags: YJIT_STATS) do |shop|
+        workers = shop.workers
+        shop.load(requests: 300, seconds: 30)
+      end
+    end
+
+    workers.map { result.process(_1) }.each { assert_agrees _1, _1.fetch("stats_change") }
+  end
+
+  def test_zjit_agrees_on_rdoc = assert_zjit_agrees(rdoc_arguments)
+
+  def test_zjit_agrees_on_rescues = assert_zjit_agrees(RESCUES)
+end
