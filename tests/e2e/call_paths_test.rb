@@ -34,7 +34,7 @@ class CallPathsTest < TracingTest
     assert_only_real_calls "3.4.8", %w[--yjit], 100_000
   end
 
-  { "2.5.7" => [], "2.6.6" => [], "2.7.2" => [], "debian12" => [], "3.4.8" => [],
+  { "2.5.7" => [], "2.6.6" => [], "2.7.2" => [], "debian12" => [], "3.2.2" => [], "3.4.8" => [],
     "3.3.6" => %w[--yjit], "4.0.6" => %w[--yjit], "4.0.2" => %w[--zjit] }.each do |build, flags|
     define_method("test_no_call_that_cannot_happen_on_#{build}#{flags.join}") do
       assert_only_real_calls build, flags, 10_000
