@@ -2,6 +2,7 @@
  * Counts the returns from JIT code to the interpreter. The probes are in the VM's C code, where it
  * gets Qundef from JIT code: user/ruby/exit_sites.c finds the places.
  */
+#include "account.h"
 #include "walking.h"
 
 #define MAX_FAILED_ENTRIES 1024
@@ -63,34 +64,43 @@ static __always_inline int count_exit(const struct pt_regs *regs, struct process
 	return finish_walk(walk, &key) ?: add_count(&key, 1);
 }
 
+static __always_inline bool is_exit(const struct pt_regs *regs, union probe_cookie cookie,
+				    const struct process_entry *process)
+{
+	struct binary_entry *binary = bpf_map_lookup_elem(&binaries, &process->binary);
+	__u64 result = arch_register(regs, cookie.detail);
+
+	if (cookie.role == PROBE_ENTRY_STUB) {
+		note_entry_stub(result);
+		return false;
+	}
+	return binary && result == (__u64)binary->vm.layout.qundef &&
+	       (cookie.role != PROBE_SLOW_PATH || (regs->flags & ZERO_FLAG));
+}
+
 SEC("uprobe")
 int on_jit_return(struct pt_regs *regs)
 {
-	union probe_cookie cookie;
+	struct probe_account *account;
 	struct process_entry *process;
-	struct binary_entry *binary;
-	__u64 result;
-	int slot;
+	union probe_cookie cookie;
+	__u64 started_ns = 0;
 
 	keep_ordinary_stack(regs);
 	cookie.bits = bpf_get_attach_cookie(regs);
+	account = account_of(cookie);
 	process = task_process(bpf_get_current_task_btf());
-	if (!process || process->binary != cookie.binary)
-		return 0;
-	result = arch_register(regs, cookie.detail);
-	if (cookie.role == PROBE_ENTRY_STUB) {
-		note_entry_stub(result);
-		return 0;
+	if (process && process->binary == cookie.binary &&
+	    (account ? account->counting : !cookie.account) && is_exit(regs, cookie, process)) {
+		int slot = claim_walk_slot();
+
+		started_ns = bpf_ktime_get_ns();
+		if (slot < 0 || count_exit(regs, process, slot))
+			count_loss(LOSS_EXITS);
+		if (slot >= 0)
+			release_walk_slot(slot);
 	}
-	binary = bpf_map_lookup_elem(&binaries, &process->binary);
-	if (!binary || result != (__u64)binary->vm.layout.qundef)
-		return 0;
-	if (cookie.role == PROBE_SLOW_PATH && !(regs->flags & ZERO_FLAG))
-		return 0;
-	slot = claim_walk_slot();
-	if (slot < 0 || count_exit(regs, process, slot))
-		count_loss(LOSS_EXITS);
-	if (slot >= 0)
-		release_walk_slot(slot);
+	if (account)
+		charge(account, cookie, started_ns);
 	return 0;
 }

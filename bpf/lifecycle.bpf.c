@@ -78,6 +78,15 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 }
 
+/* The threads that are gone have added theirs to the signal struct. The leader goes last. */
+static __always_inline __u64 process_cpu_ns(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 total = task->signal->sum_sched_runtime + task->se.sum_exec_runtime;
+
+	return task->pid == task->tgid ? total : total + task->group_leader->se.sum_exec_runtime;
+}
+
 static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_status)
 {
 	struct process_entry *entry = bpf_map_lookup_elem(&processes, &pid);
@@ -89,6 +98,7 @@ static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_
 		return;
 	record.process = entry->id;
 	record.time_ns = bpf_ktime_get_ns();
+	record.cpu_ns = process_cpu_ns();
 	/* Several threads may each think that they are the last. Only one can delete the entry. */
 	if (bpf_map_delete_elem(&processes, &pid) == 0 &&
 	    bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP))
@@ -99,7 +109,7 @@ SEC("uprobe")
 int on_vm_start(struct pt_regs *regs)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct process_entry entry = { 0 };
+	struct process_entry entry = { 0 }, *known;
 	struct binary_entry *binary;
 	union probe_cookie cookie;
 	__u32 pid;
@@ -107,7 +117,11 @@ int on_vm_start(struct pt_regs *regs)
 	keep_ordinary_stack(regs);
 	cookie.bits = bpf_get_attach_cookie(regs);
 	pid = task_pid(task);
-	if (!pid || bpf_map_lookup_elem(&processes, &pid))
+	known = bpf_map_lookup_elem(&processes, &pid);
+	if (known && cookie.role == PROBE_JIT_ON &&
+	    (!cookie.detail || (__u8)arch_first_argument(regs)))
+		wake_user_space(RECORD_JIT_ON, known->id);
+	if (!pid || known || cookie.role != PROBE_START)
 		return 0;
 	if (settings.family_only && !bpf_map_lookup_elem(&family, &pid))
 		return 0;

@@ -55,3 +55,10 @@ static __always_inline void count_loss(enum loss what)
 {
 	__sync_fetch_and_add(&shared.lost[what], 1);
 }
+
+static __always_inline void wake_user_space(enum record_type type, __u32 process)
+{
+	struct signal_record record = { type, process };
+
+	bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+}

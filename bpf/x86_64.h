@@ -53,6 +53,11 @@ static __always_inline __u64 arch_store_address(const struct pt_regs *regs, cons
 	       (__s8)(base == has_index ? code[4] : code[3]);
 }
 
+static __always_inline __u64 arch_first_argument(const struct pt_regs *regs)
+{
+	return regs->di;
+}
+
 /* YJIT and ZJIT keep the execution context in r12. */
 static __always_inline bool arch_may_be_jit_code(const struct pt_regs *regs, __u64 ec)
 {

@@ -37,7 +37,8 @@
 	X(stats_reading, 18)	\
 	X(stat, 19)		\
 	X(invalidation_counting, 20)	\
-	X(invalidations, 21)
+	X(invalidations, 21)	\
+	X(exit_windows, 30)
 
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
@@ -158,6 +159,21 @@
 	F(uint, at_ns)									\
 	F(flag, missed)		/* the VM ran uncounted in the recording before now */	\
 	F(text, reason)		/* why they are not, or were not, counted */
+
+/*
+ * Under --exits auto, how much of a process's time its probes saw since the event before. It comes
+ * before the `exits` of that time, which stand for (counted + skipped) / counted times as many.
+ * CPU times are the process's own, without the probes'.
+ */
+#define EVENT_FIELDS_exit_windows(F)							\
+	F(uint, process)								\
+	F(uint, counted_cpu_ns)								\
+	F(uint, skipped_cpu_ns)								\
+	F(uint, unknown_cpu_ns)	/* skipped, with no window to stand for it */		\
+	F(uint, probe_ns)	/* what the probes cost it */				\
+	F(uint, windows)	/* that were opened after a time without probes */	\
+	F(uint, heavy_windows)	/* in which the probes took over half of the time */	\
+	F(uint, overruns)	/* probes still in 20 ms after the budget was spent */
 
 /* The leaf of the stack is the site: its line is that of the instruction that exited. */
 #define EVENT_FIELDS_exits(F)								\

@@ -49,7 +49,8 @@ struct sleeper_key {
 
 /* What a probe is for. */
 enum probe_role {
-	PROBE_START,	  /* `detail` indexes start_probes */
+	PROBE_START,  /* `detail` indexes start_probes */
+	PROBE_JIT_ON, /* a JIT is about to be turned on; with `detail`, if the argument says so */
 	PROBE_JIT_RESULT, /* register `detail` holds what JIT code returned */
 	PROBE_SLOW_PATH,  /* the same if the zero flag is set; else no JIT code has run */
 	PROBE_ENTRY_STUB, /* the result register holds how the compilation of an entry went */
@@ -61,11 +62,25 @@ enum probe_role {
 /* A probe's attach cookie. */
 union probe_cookie {
 	struct {
-		__u32 binary;
-		__u16 role;
-		__u16 detail;
+		__u16 binary;
+		__u8 role;
+		__u8 detail;
+		__u8 stepped;  /* the kernel single-steps its instruction, which costs more */
+		__u8 account;  /* that its hits are charged to; 0 for none */
+		__u16 opening; /* of that account */
 	};
 	__u64 bits;
+};
+
+/* The cost of the exit probes in one process, from when they are armed until they are out. */
+struct probe_account {
+	__u64 spent_ns;
+	__u64 limit_ns;	 /* user space is woken when this is passed */
+	__u64 passed_ns; /* when that was, or 0 */
+	__u64 last_hit_ns;
+	__u32 opening;	/* tells this use of the account from earlier ones */
+	__u32 counting; /* the probes are all in, and user space has not begun to take them out */
+	__u64 rest_of_cache_line[3];
 };
 
 /* Set before the programs are loaded. */
@@ -87,6 +102,8 @@ struct walk_claim {
 
 struct shared_state {
 	struct walk_claim claims[MAX_WALK_SLOTS];
+	struct probe_account accounts[MAX_ACCOUNTS];
+	__u32 trap_ns[2]; /* of an emulated instruction, and of one that is single-stepped */
 	__u64 lost[LOSS_COUNT];
 	__u64 lost_ends;  /* processes whose end could not be sent */
 	__u64 inode;	  /* the answer of identify_mapping */

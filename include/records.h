@@ -20,6 +20,8 @@ enum record_type {
 	RECORD_TITLE,
 	RECORD_LAST_MEMORY,
 	RECORD_PROCESS_END,
+	RECORD_JIT_ON,
+	RECORD_BUDGET_SPENT,
 };
 
 /* Only `length` bytes of `bytes` are sent. */
@@ -145,6 +147,13 @@ struct process_end_record {
 	__u32 executed;
 	__u32 wait_status;
 	__u64 time_ns;
+	__u64 cpu_ns; /* all that it has used */
+};
+
+/* RECORD_JIT_ON and RECORD_BUDGET_SPENT, which only wake user space. */
+struct signal_record {
+	__u32 type;
+	__u32 process;
 };
 
 _Static_assert(sizeof(struct string_record) == 24 + MAX_NAME_BYTES, "no hidden padding");
@@ -155,4 +164,4 @@ _Static_assert(sizeof(struct thread_record) == 48, "no hidden padding");
 _Static_assert(sizeof(struct process_record) == 40, "no hidden padding");
 _Static_assert(sizeof(struct title_record) == 16 + MAX_TITLE_BYTES, "no hidden padding");
 _Static_assert(sizeof(struct last_memory_record) == 24 + MAX_LAST_RANGE_BYTES, "no hidden padding");
-_Static_assert(sizeof(struct process_end_record) == 24, "no hidden padding");
+_Static_assert(sizeof(struct process_end_record) == 32, "no hidden padding");

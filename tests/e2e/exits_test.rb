@@ -77,7 +77,7 @@ class ExitsTest < TracingTest
     old = record(EXACT, "--", Rubies.path("debian12"), "--yjit", "-e", "1").process
 
     assert_equal [nil] * 3, [off, no_jit, old].map { _1.fetch("exits") }
-    assert_match(/--exits/, off["exits_reason"])
+    assert_match(/--exits off/, off["exits_reason"])
     assert_match(/JIT/, no_jit["exits_reason"])
     assert_match(/not supported/, old["exits_reason"])
   end

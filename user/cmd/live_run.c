@@ -20,7 +20,7 @@
 /* The command has been forked by now, so it inherits none of this. */
 static int catch_signals(struct live_run *run, struct error *error)
 {
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGTSTP };
 	sigset_t set;
 
 	sigemptyset(&set);
@@ -111,6 +111,12 @@ static bool take_signal(struct live_run *run)
 	if (read(run->signals, &signal, sizeof(signal)) != sizeof(signal) ||
 	    signal.ssi_signo == SIGCHLD)
 		return false;
+	if (signal.ssi_signo == SIGTSTP) {
+		if (run->tracer)
+			tracer__suspend(run->tracer);
+		raise(SIGSTOP);
+		return false;
+	}
 	/* The terminal has sent its own to the whole group. */
 	if (!child__reap(&run->child) && signal.ssi_code != SI_KERNEL)
 		kill(run->child.pid, (int)signal.ssi_signo);
@@ -189,6 +195,7 @@ int live_run__trace(struct live_run *run, struct error *error)
 int live_run__close(struct live_run *run)
 {
 	tracer__close(run->tracer);
+	run->tracer = NULL;
 	target__free(run->target);
 	free(run->description);
 	child__cancel(&run->child);

@@ -12,6 +12,8 @@
 
 #define DEFAULT_RATE_HZ 99
 #define MAX_RATE_HZ 10000
+#define DEFAULT_BUDGET_PERCENT 1
+#define MIN_BUDGET_PERCENT 0.01
 #define DEFAULT_FORMAT "flamegraph"
 
 struct record_settings {
@@ -21,6 +23,7 @@ struct record_settings {
 	uint64_t duration_ns;
 	int64_t rate_hz;
 	int exits;
+	double budget;
 	bool wall, native, no_titles, keep_root, subprocesses, silent, verbose;
 };
 
@@ -66,7 +69,7 @@ static int check_source(const struct record_settings *settings, struct error *er
 	if (source == SOURCE_WALL && !settings->wall)
 		return error__set(error, ERROR_USAGE, "--source wall needs --wall");
 	if (source == SOURCE_EXITS && settings->exits == EXITS_OFF)
-		return error__set(error, ERROR_USAGE, "--source exits needs --exits exact");
+		return error__set(error, ERROR_USAGE, "--source exits cannot go with --exits off");
 	return 0;
 }
 
@@ -74,12 +77,10 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 {
 	struct output *output = &settings->output;
 
-	if (settings->exits == EXITS_AUTO) {
-		error__set(error, ERROR_USAGE, "--exits auto is not available yet");
-		error__cure(error,
-			    "Use --exits exact, which counts every exit whatever that costs.");
-		return ERROR_USAGE;
-	}
+	if (settings->budget < MIN_BUDGET_PERCENT)
+		return error__set(error, ERROR_USAGE,
+				  "--budget must be at least %g; for no probes use --exits off",
+				  MIN_BUDGET_PERCENT);
 	paths->recording = settings->raw_file ? xstrdup(settings->raw_file) : new_recording_path();
 	if (!output->path) {
 		output->format = output->format ?: report_format__by_name(DEFAULT_FORMAT);
@@ -133,6 +134,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	bool summarise = !settings->output.path && !settings->output.format && !settings->silent;
 	struct live_run run = { .options = { .rate_hz = settings->rate_hz,
 					     .exits = settings->exits,
+					     .budget = settings->budget / 100,
 					     .wall = settings->wall,
 					     .native = settings->native,
 					     .no_titles = settings->no_titles,
@@ -184,12 +186,19 @@ static const struct option_spec tracing_options[] = {
 	{
 		.name = "exits",
 		.value = "MODE",
-		.help = "Count the JIT's side exits. exact counts every one, and can slow a "
-			"process "
-			"down; off is the default until auto is available",
+		.help = "How to count the JIT's side exits: auto (the default) keeps within the "
+			"budget, "
+			"and exact counts every one, however much that slows a process down",
 		.parse = option__choice,
 		.offset = offsetof(struct record_settings, exits),
 		.choices = WORDS("auto", "exact", "off"),
+	},
+	{
+		.name = "budget",
+		.value = "PERCENT",
+		.help = "What --exits auto may cost each process, of its CPU time (default 1)",
+		.parse = option__percent,
+		.offset = offsetof(struct record_settings, budget),
 	},
 	FLAG("wall", wall, "Also count the time that threads spend waiting"),
 	FLAG("native", native, "Add the native function and the kernel's frames to each sample"),
@@ -244,6 +253,7 @@ const struct command record_command = {
 	.examples = examples,
 	.takes_command = true,
 	.settings_size = sizeof(struct record_settings),
-	.defaults = &(struct record_settings){ .rate_hz = DEFAULT_RATE_HZ, .exits = EXITS_OFF },
+	.defaults = &(struct record_settings){ .rate_hz = DEFAULT_RATE_HZ,
+					       .budget = DEFAULT_BUDGET_PERCENT },
 	.run = run_record,
 };

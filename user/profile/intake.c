@@ -1,7 +1,7 @@
 /* Adds events to a profile. They are untrusted: this is where they are checked. */
 #include <stdlib.h>
 
-#include "profile/model.h"
+#include "profile/side_exits.h"
 #include "util/escape.h"
 
 #define MAX_TEXT_BYTES 4096
@@ -316,6 +316,8 @@ static void add_count(struct profile *profile, struct count_key key, uint64_t th
 		ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
 			   (struct count){ .key = key });
 	process->counts[slot].amount += amount;
+	process->counts[slot].estimate +=
+		(double)amount * (process->windows.told ? process->windows.weight : 1);
 	add_to_totals(profile, process, &key, amount);
 }
 
@@ -346,6 +348,14 @@ static void on_exits(void *context, const struct event_exits *event)
 	};
 
 	add_count(context, key, event->thread, event->stack, event->count);
+}
+
+static void on_exit_windows(void *context, const struct event_exit_windows *event)
+{
+	struct process *process = find_process(context, event->process);
+
+	if (process)
+		side_exits__add_windows(process, event);
 }
 
 static void on_exit_counting(void *context, const struct event_exit_counting *event)
@@ -446,6 +456,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_samples = on_samples,
 		.on_waits = on_waits,
 		.on_exit_counting = on_exit_counting,
+		.on_exit_windows = on_exit_windows,
 		.on_exits = on_exits,
 		.on_invalidation_counting = on_invalidation_counting,
 		.on_invalidations = on_invalidations,

@@ -65,6 +65,7 @@ struct count {
 		uint32_t insn; /* a name, for exits */
 	} key;
 	uint64_t amount; /* samples, nanoseconds or exits */
+	double estimate; /* the exits that those stand for: see side_exits__amount */
 };
 
 struct counter {
@@ -96,6 +97,14 @@ struct invalidation_counting {
 	const char *yjit_reason, *zjit_reason;
 };
 
+/* The sums of a process's exit_windows events. */
+struct window_totals {
+	bool told;
+	double weight; /* how many exits one stands for, as the last event has it */
+	double counted_ns, skipped_ns, unknown_ns, probe_ns;
+	uint64_t windows, heavy_windows, overruns;
+};
+
 struct process {
 	uint64_t pid, ns_pid;
 	char *title; /* the last one, or NULL */
@@ -113,6 +122,7 @@ struct process {
 	size_t count_count, count_capacity;
 	struct counting counting;
 	struct invalidation_counting invalidations;
+	struct window_totals windows;
 	struct readings readings;
 };
 

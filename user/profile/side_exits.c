@@ -1,5 +1,37 @@
 #include "profile/side_exits.h"
 
+#include <math.h>
+
+/* An estimate needs several windows, unless they saw nearly everything. */
+#define MIN_WINDOWS 3
+#define NEARLY_ALL 0.9
+/* It also needs a window to stand for most of the time. */
+#define MAX_UNKNOWN_SHARE (1.0 / 3)
+/* No honest recording comes near these, and they keep every sum of estimates in range. */
+#define MAX_WEIGHT 1e6
+#define MAX_ESTIMATE 1e18
+
+void side_exits__add_windows(struct process *process, const struct event_exit_windows *event)
+{
+	struct window_totals *totals = &process->windows;
+	double counted = (double)event->counted_cpu_ns, skipped = (double)event->skipped_cpu_ns;
+
+	totals->told = true;
+	totals->weight = counted > 0 ? fmin((counted + skipped) / counted, MAX_WEIGHT) : 1;
+	totals->counted_ns += counted;
+	totals->skipped_ns += skipped;
+	totals->unknown_ns += (double)event->unknown_cpu_ns;
+	totals->probe_ns += (double)event->probe_ns;
+	totals->windows += event->windows;
+	totals->heavy_windows += event->heavy_windows;
+	totals->overruns += event->overruns;
+}
+
+double side_exits__own_cpu_ns(const struct window_totals *totals)
+{
+	return totals->counted_ns + totals->skipped_ns + totals->unknown_ns;
+}
+
 static bool has_no_jit(const struct process *process)
 {
 	return process->jit_told && !process->jit[0] && !process->totals[MEASURE_EXITS];
@@ -34,6 +66,25 @@ static const char *why_not_exact(const struct profile *profile, const struct pro
 	return profile__is_complete(profile) ? NULL : "the recording is incomplete";
 }
 
+/* For a process whose count is not exact. `inexact` says why that is. */
+static const char *why_no_estimate(const struct profile *profile, const struct process *process,
+				   const char *inexact)
+{
+	const struct window_totals *totals = &process->windows;
+	double own = side_exits__own_cpu_ns(totals);
+
+	if (!totals->told || own <= 0 || process->counting.late || !profile__is_complete(profile) ||
+	    process->lost[LOSS_EXITS] || profile->processes[UNKNOWN_PROCESS].lost[LOSS_EXITS])
+		return inexact;
+	if (totals->heavy_windows)
+		return "the probes took over half of a window's time, so its counts cannot be "
+		       "scaled";
+	if (totals->unknown_ns > own * MAX_UNKNOWN_SHARE ||
+	    (totals->windows < MIN_WINDOWS && totals->counted_ns < own * NEARLY_ALL))
+		return "the budget allowed too few windows for an estimate";
+	return NULL;
+}
+
 static double ns_between(uint64_t from, uint64_t until)
 {
 	return until > from ? (double)(until - from) : 0;
@@ -55,67 +106,119 @@ static double counted_ns(const struct profile *profile, const struct process *pr
 
 static void add_counts(struct exit_count *sum, const struct process *process)
 {
+	const struct window_totals *totals = &process->windows;
+
 	sum->from_s = -1;
-	if (!sum->counted && process->counting.ever)
+	if (!sum->counted && process->counting.ever && !totals->windows)
 		sum->from_s = (double)process->counting.first_ns / NS_PER_S;
 	sum->counted = true;
-	for (size_t kind = 0; kind < EXIT_KIND_COUNT; kind++)
-		sum->by_kind[kind] += process->exits[kind];
+	sum->seen += process->exits[EXIT_KIND_SIDE];
+	sum->windows.told |= totals->told;
+	sum->windows.counted_ns += totals->counted_ns;
+	sum->windows.skipped_ns += totals->skipped_ns;
+	sum->windows.unknown_ns += totals->unknown_ns;
+	sum->windows.probe_ns += totals->probe_ns;
+	sum->windows.windows += totals->windows;
+	sum->windows.heavy_windows += totals->heavy_windows;
+	sum->windows.overruns += totals->overruns;
 }
 
-struct exit_count side_exits__count(const struct profile *profile,
-				    const struct process_list *processes)
+uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
+			    const struct count *count)
 {
-	struct exit_count sum = { .from_s = -1, .coverage = -1 };
-	const char *idle_reason = "no Ruby process was seen";
-	double present = 0, counted = 0;
-	bool timed = false;
+	const struct window_totals *totals =
+		&profile->processes[profile->threads[count->key.thread].process].windows;
+	double known = totals->counted_ns + totals->skipped_ns;
+	double estimate =
+		count->estimate * (known > 0 ? side_exits__own_cpu_ns(totals) / known : 1);
+
+	if (!total->estimated)
+		return count->amount;
+	return (uint64_t)llround(fmin(
+		estimate,
+		MAX_ESTIMATE * ((double)count->amount / (double)profile->totals[MEASURE_EXITS])));
+}
+
+/* Sets whether the sum is exact or an estimate, and if it is neither, the reason that matters. */
+static void judge(struct exit_count *sum, const struct profile *profile,
+		  const struct process_list *processes)
+{
+	const char *idle = "no Ruby process was seen", *inexact = NULL, *unbounded = NULL;
 
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
 		const char *reason = why_not_counted(profile, process);
 
 		if (has_no_jit(process)) {
-			idle_reason = reason;
-			continue;
-		}
-		if (!reason) {
-			add_counts(&sum, process);
+			idle = reason;
+		} else if (reason) {
+			unbounded = unbounded ?: reason;
+		} else {
+			add_counts(sum, process);
 			reason = why_not_exact(profile, process);
+			inexact = inexact ?: reason;
+			if (reason && !unbounded)
+				unbounded = why_no_estimate(profile, process, reason);
 		}
-		if (!sum.reason)
-			sum.reason = reason;
+	}
+	sum->reason = unbounded ?: sum->counted ? inexact : idle;
+	sum->exact = !sum->reason;
+	sum->estimated = inexact && !unbounded;
+}
+
+static double coverage_of(const struct exit_count *sum, const struct profile *profile,
+			  const struct process_list *processes)
+{
+	double present = 0, counted = 0;
+	bool timed = false;
+
+	if (sum->exact)
+		return 1;
+	if (side_exits__own_cpu_ns(&sum->windows) > 0)
+		return sum->windows.counted_ns / side_exits__own_cpu_ns(&sum->windows);
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct process *process = processes->items[i];
+
+		if (has_no_jit(process))
+			continue;
 		timed |= process->counting.ever;
 		present += ns_between(process->since_ns, until_ns(profile, process));
 		counted += counted_ns(profile, process);
 	}
-	if (!sum.counted && !sum.reason)
-		sum.reason = idle_reason;
-	sum.exact = !sum.reason;
-	if (sum.exact)
-		sum.coverage = 1;
-	else if (timed && present > 0)
-		sum.coverage = counted < present ? counted / present : 1;
+	return timed && present > 0 ? fmin(counted / present, 1) : -1;
+}
+
+struct exit_count side_exits__count(const struct profile *profile,
+				    const struct process_list *processes)
+{
+	struct exit_count sum = { .from_s = -1 };
+
+	judge(&sum, profile, processes);
+	sum.coverage = coverage_of(&sum, profile, processes);
+	FOR_EACH_COUNT(count, processes, MEASURE_EXITS)
+		sum.by_kind[count->key.kind] += side_exits__amount(profile, &sum, count);
 	return sum;
 }
 
-static struct tally_row site_of(const struct profile *profile, const struct count *count)
+static struct tally_row site_of(const struct profile *profile, const struct exit_count *total,
+				const struct count *count)
 {
 	const struct frame *frame = profile__leaf(profile, count->key.stack);
 
 	return (struct tally_row){
 		.key = { count->key.insn, frame->label, frame->path, (uint64_t)frame->line },
-		.count = count->amount,
+		.count = side_exits__amount(profile, total, count),
 	};
 }
 
 struct tally side_exits__sites(const struct profile *profile, const struct process_list *processes)
 {
+	struct exit_count total = side_exits__count(profile, processes);
 	struct tally sites = { 0 };
 
 	FOR_EACH_COUNT(count, processes, MEASURE_EXITS)
 		if (count->key.kind == EXIT_KIND_SIDE)
-			tally__add(&sites, site_of(profile, count));
+			tally__add(&sites, site_of(profile, &total, count));
 	tally__rank(&sites);
 	return sites;
 }
@@ -133,10 +236,11 @@ struct tally side_exits__insns(const struct tally *sites)
 struct tally side_exits__callers(const struct profile *profile,
 				 const struct process_list *processes, const struct tally_row *site)
 {
+	struct exit_count total = side_exits__count(profile, processes);
 	struct tally callers = { 0 };
 
 	FOR_EACH_COUNT(count, processes, MEASURE_EXITS) {
-		struct tally_row row = site_of(profile, count);
+		struct tally_row row = site_of(profile, &total, count);
 		uint32_t stack = count->key.stack;
 
 		if (count->key.kind != EXIT_KIND_SIDE ||

@@ -5,18 +5,31 @@
 #include "profile/tally.h"
 
 struct exit_count {
-	bool counted;	    /* if not, only `reason` is set */
-	bool exact;	    /* if not, the counts are lower bounds */
+	bool counted; /* if not, only `reason` is set */
+	bool exact;
+	bool estimated;	    /* if neither, the counts are lower bounds */
 	const char *reason; /* why they are not counted or not exact; else NULL */
 	uint64_t by_kind[EXIT_KIND_COUNT];
+	uint64_t seen;		      /* the side exits that the probes really saw */
+	struct window_totals windows; /* under --exits auto */
 	/* These are negative when they are not known. */
 	double from_s;	 /* when counting began, if it did in just one process */
-	double coverage; /* the share of the processes' time in the recording that was counted */
+	double coverage; /* the share that was counted of their time, or under auto their CPU time
+			  */
 };
 
 /* Processes without a JIT have no exits, so they take nothing from the others' exactness. */
 struct exit_count side_exits__count(const struct profile *profile,
 				    const struct process_list *processes);
+
+void side_exits__add_windows(struct process *process, const struct event_exit_windows *event);
+
+/* The CPU time that the windows cover or skip, without that of the probes. */
+double side_exits__own_cpu_ns(const struct window_totals *totals);
+
+/* How many exits a count stands for, among processes whose total is `total`. */
+uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
+			    const struct count *count);
 
 /* The parts of a site's key. The line is an int64_t, and the others are names. */
 enum {

@@ -33,6 +33,20 @@ void cells__method(struct table *table, const struct profile *profile, uint64_t 
 	table__take_cell(table, names__definition(profile, &profile->frames[method]));
 }
 
+char *cells__probe_cost(const struct exit_count *count)
+{
+	const struct window_totals *totals = &count->windows;
+	double own_ns = side_exits__own_cpu_ns(totals);
+
+	if (!totals->told || own_ns <= 0)
+		return NULL;
+	return xasprintf("The probes cost %.1f ms, beside %.0f ms of CPU time with the JIT on, "
+			 "with %s and %s.",
+			 totals->probe_ns / NS_PER_MS, own_ns / NS_PER_MS,
+			 words__count(totals->windows, "window", "windows").text,
+			 words__count(totals->overruns, "overrun", "overruns").text);
+}
+
 char *cells__exit_count(const struct exit_count *count)
 {
 	struct words exits =
@@ -43,7 +57,12 @@ char *cells__exit_count(const struct exit_count *count)
 		return xasprintf("Side exits were not counted: %s.", count->reason);
 	if (count->exact)
 		return xasprintf("%s, counted exactly.", exits.text);
-	if (count->from_s >= 0)
+	if (count->estimated)
+		return xasprintf("About %s: an estimate from the %s that the probes saw in %s of "
+				 "the CPU time.",
+				 exits.text, words__number(count->seen).text,
+				 words__percent(count->coverage, 1, 1).text);
+	if (count->from_s >= 0 && !count->windows.told)
 		snprintf(from.text, sizeof(from.text), " from %.3f s,", count->from_s);
 	if (count->coverage < 0)
 		return xasprintf("At least %s. Not exact: %s.", exits.text, count->reason);

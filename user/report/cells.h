@@ -15,3 +15,5 @@ void cells__label(struct table *table, const char *label);
 
 /* "1,200 side exits, counted exactly", or the bound with its coverage, or why there is no count. */
 char *cells__exit_count(const struct exit_count *count);
+/* What --exits auto cost, likewise; NULL under another mode. */
+char *cells__probe_cost(const struct exit_count *count);

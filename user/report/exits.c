@@ -219,10 +219,13 @@ static void write_insns(const struct page *page, const struct tally *insns, bool
 static void write_exit_statistics(const struct page *page, const struct tally *sites)
 {
 	__cleanup(cleanup_free) char *sentence = cells__exit_count(&page->exits);
+	__cleanup(cleanup_free) char *cost = cells__probe_cost(&page->exits);
 	__cleanup(tally__free) struct tally insns = side_exits__insns(sites);
 
 	fputs("\nExit Statistics\n", page->out);
 	text__wrapped(page->out, 2, "%s", sentence);
+	if (cost)
+		text__wrapped(page->out, 2, "%s", cost);
 	write_insns(page, &insns, false);
 	if (page->exits.counted || page->stats.reason ||
 	    page->stats.derived[STAT_SIDE_EXITS_TOTAL].reason)
@@ -292,7 +295,9 @@ static void write_other_returns(const struct page *page)
 	if (!page->exits.counted)
 		return;
 	fprintf(page->out, "\nOther Returns to the Interpreter (outside the total%s)\n",
-		page->exits.exact ? "" : "; lower bounds");
+		page->exits.exact	? ""
+		: page->exits.estimated ? "; estimates"
+					: "; lower bounds");
 	for (size_t kind = EXIT_KIND_SIDE + 1; kind < EXIT_KIND_COUNT; kind++)
 		add_figure(&table, kinds[kind][0], words__number(page->exits.by_kind[kind]).text,
 			   kinds[kind][1]);

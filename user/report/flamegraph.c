@@ -334,12 +334,11 @@ static void put_image(struct flamegraph *graph)
 /* Known ahead of the walk to within a sample, so that narrow boxes need never be stored. */
 static double expected_total(const struct profile *profile, enum report_source source)
 {
-	double total = 0;
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	double total = (double)profile->totals[MEASURE_SAMPLES];
 
-	for (size_t i = 0; source == SOURCE_EXITS && i < profile->process_count; i++)
-		total += (double)profile->processes[i].exits[EXIT_KIND_SIDE];
-	if (source != SOURCE_EXITS)
-		total += (double)profile->totals[MEASURE_SAMPLES];
+	if (source == SOURCE_EXITS)
+		return (double)side_exits__count(profile, &all).by_kind[EXIT_KIND_SIDE];
 	if (source == SOURCE_WALL)
 		total += (double)profile->totals[MEASURE_WAITS] * (double)profile->rate_hz /
 			 NS_PER_S;

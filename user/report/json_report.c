@@ -81,9 +81,24 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 		PUT(site, "line",
 		    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
 		PUT(site, "count", values__count(sites.rows[i].count));
+		PUT(site, "share",
+		    values__real(100.0 * (double)sites.rows[i].count / (double)sites.total, 2));
 		json_array_append_new(array, site);
 	}
 	return array;
+}
+
+static json_t *probes_of(const struct window_totals *totals)
+{
+	double own_ns = side_exits__own_cpu_ns(totals);
+	json_t *probes = json_object();
+
+	PUT(probes, "cost_s", values__real(totals->probe_ns / NS_PER_S, 6));
+	PUT(probes, "process_cpu_s", values__real(own_ns / NS_PER_S, 6));
+	PUT(probes, "windows", values__count(totals->windows));
+	PUT(probes, "heavy_windows", values__count(totals->heavy_windows));
+	PUT(probes, "overruns", values__count(totals->overruns));
+	return probes;
 }
 
 static void add_exits(json_t *object, const struct profile *profile, const struct process *process,
@@ -103,9 +118,12 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	PUT(exits, "exact", json_boolean(count.exact));
 	/* Rounded down, so that nearly all is not all. */
 	PUT(exits, "coverage", values__real(floor(count.coverage * 1e6 + 1e-6) / 1e6, 6));
-	PUT(exits, "total", count.exact ? values__count(side) : json_null());
+	PUT(exits, "total", count.exact || count.estimated ? values__count(side) : json_null());
+	PUT(exits, "estimated", json_boolean(count.estimated));
+	if (count.windows.told)
+		PUT(exits, "probes", probes_of(&count.windows));
 	if (!count.exact) {
-		PUT(exits, "at_least", values__count(side));
+		PUT(exits, "at_least", values__count(count.seen));
 		PUT(exits, "counted_from_s", values__real(count.from_s, 6));
 		PUT(exits, "reason", json_string(count.reason));
 	}

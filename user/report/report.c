@@ -81,9 +81,8 @@ static int check_source(const struct profile *profile, enum report_source source
 	}
 	if (source == SOURCE_EXITS && !exits.counted) {
 		error__set(error, -ENODATA, "the recording has no side exits: %s", exits.reason);
-		error__cure(
-			error,
-			"Record a Ruby that has YJIT on with --exits exact, or use --source cpu.");
+		error__cure(error, "Record a Ruby that has its JIT on, without --exits off, or use "
+				   "--source cpu.");
 		return -ENODATA;
 	}
 	return 0;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "profile/tally.h"
+#include "profile/side_exits.h"
 #include "report/names.h"
 #include "util/escape.h"
 
@@ -200,14 +200,14 @@ void stacks__free(struct stacks *stacks)
 }
 
 static void add_to_tree(const struct stacks *stacks, struct call_tree *tree,
-			const struct count *count)
+			const struct exit_count *exits, const struct count *count)
 {
 	const struct count_key *key = &count->key;
 	const struct stack *stack = &stacks->profile->stacks[key->stack];
 
 	if (key->measure == MEASURE_EXITS)
 		call_tree__add(tree, key->stack, stacks->insn_keys[key->insn], SHARE_EXITS,
-			       count->amount);
+			       side_exits__amount(stacks->profile, exits, count));
 	else
 		call_tree__add(tree, stack->caller, stacks->leaf_keys[stack->frame],
 			       key->measure == MEASURE_WAITS ? SHARE_WAITING : key->kind,
@@ -219,6 +219,8 @@ void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visito
 	const struct profile *profile = stacks->profile;
 	struct call_tree *tree = call_tree__new(profile, stacks->caller_keys);
 	__cleanup(tally__free) struct tally picked = { 0 };
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	struct exit_count exits = side_exits__count(profile, &all);
 
 	for (size_t process = 0; process < profile->process_count; process++) {
 		const struct count *counts = profile->processes[process].counts;
@@ -232,7 +234,7 @@ void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visito
 	for (size_t i = 0; i < picked.count; i++) {
 		const uint64_t *key = picked.rows[i].key;
 
-		add_to_tree(stacks, tree, &profile->processes[key[1]].counts[key[2]]);
+		add_to_tree(stacks, tree, &exits, &profile->processes[key[1]].counts[key[2]]);
 		if (i + 1 == picked.count || picked.rows[i + 1].key[0] != key[0])
 			call_tree__walk(tree, (uint32_t)key[0], visitor);
 	}

@@ -128,6 +128,31 @@ static uint64_t function_start(const struct image *image, const char *name)
 	return function && function->range.start == address ? address : 0;
 }
 
+static void add_start_site(struct ruby_binary *binary, uint64_t address, enum probe_role role,
+			   int detail)
+{
+	if (address)
+		binary->start_sites.sites[binary->start_sites.count++] =
+			(struct probe_site){ .address = address, .role = role, .detail = detail };
+}
+
+static void find_start_sites(struct ruby_binary *binary, const struct image *image)
+{
+	static const char *const starts[] = { "ruby_init", "ruby_setup" };
+	/* Every Ruby calls the first two, with an argument that says whether the JIT is wanted. */
+	static const char *const switches[] = { "rb_yjit_init", "rb_zjit_init", "rb_yjit_enable",
+						"rb_zjit_enable" };
+
+	for (int i = 0; i < (int)ARRAY_SIZE(starts); i++) {
+		binary->start_functions[i] = function_start(image, starts[i]);
+		add_start_site(binary, binary->start_functions[i], PROBE_START, i);
+	}
+	if (!binary->start_sites.count || !binary->exit_sites.count)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		add_start_site(binary, function_start(image, switches[i]), PROBE_JIT_ON, i < 2);
+}
+
 static int analyse(struct ruby_binary *binary, const struct image *image, struct error *error)
 {
 	struct ruby_version version = { 0 };
@@ -141,14 +166,13 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	if (status)
 		return status;
 	binary->has_jit = binary->vm.yjit_enabled || binary->vm.zjit_entry;
-	binary->start_functions[0] = function_start(image, "ruby_init");
-	binary->start_functions[1] = function_start(image, "ruby_setup");
 	binary->object_class = elf_file__symbol(image->file, "rb_cObject");
 	binary->late_classes[0] = elf_file__symbol(image->file, "rb_cRational");
 	binary->late_classes[1] = elf_file__symbol(image->file, "rb_cComplex");
 	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions);
 	find_exit_sites(binary, image, version);
 	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
+	find_start_sites(binary, image);
 	binary->segment_count = image->file->segment_count;
 	memcpy(binary->segments, image->file->segments, sizeof(binary->segments));
 	return 0;

@@ -15,9 +15,10 @@ struct ruby_binary {
 	struct ruby_vm vm;
 	bool layout_is_exact; /* from its DWARF, or from the table's row for this very release */
 	bool has_jit;
-	uint64_t start_functions[2]; /* the VM starts in one of them; either may be 0 */
-	uint64_t object_class;	     /* rb_cObject */
-	uint64_t late_classes[2];    /* globals that are set once the VM and its main thread are */
+	uint64_t start_functions[2];	/* the VM starts in one of them; either may be 0 */
+	struct probe_sites start_sites; /* those, and the functions that turn a JIT on */
+	uint64_t object_class;		/* rb_cObject */
+	uint64_t late_classes[2]; /* globals that are set once the VM and its main thread are */
 	struct vm_instructions instructions;
 	struct jit_counters *counters;
 

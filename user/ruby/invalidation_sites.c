@@ -59,7 +59,7 @@ static int add_sites(const struct jit *jit, const struct image *image, struct ad
 		return error__set(error, -ENOEXEC, "the JIT's entry points cannot be found");
 	/* This one always discards all code. */
 	return machine__entry_site(
-		       image, (struct probe_site){ tracing, jit->role, INVALIDATION_TRACEPOINT },
+		       image, (struct probe_site){ .address = tracing, .role = jit->role, .detail = INVALIDATION_TRACEPOINT },
 		       sites, error)
 		       ?: machine__call_sites(image, &search, sites, error);
 }

@@ -51,6 +51,7 @@ struct probe_site {
 	uint64_t address;
 	enum probe_role role;
 	int detail;
+	bool stepped; /* the kernel cannot emulate its instruction */
 };
 
 struct probe_sites {
@@ -68,6 +69,10 @@ bool probe_sites__add(struct probe_sites *sites, struct probe_site site);
  */
 int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_t qundef,
 			struct probe_sites *sites, struct error *error);
+
+/* A function of rbloupe's own that has one instruction of each kind, to time a probe on. */
+void machine__probe_target(void);
+extern const char machine__emulated_site[], machine__stepped_site[];
 
 /* Adds the returns of the one function in `range` that names the constant at `address`. */
 int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,

@@ -47,18 +47,17 @@ void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t
 
 static void arm_start_probes(struct tracer *tracer, struct known_binary *binary)
 {
-	struct probe_sites sites = { 0 };
+	struct probe_sites sites = binary->ruby->start_sites;
 	struct probe_request request = { .program = tracer->programs.on_vm_start,
 					 .multi = tracer->programs.has_multi_uprobes,
 					 .binary = binary,
 					 .sites = &sites };
 	int status;
 
-	for (int i = 0; i < (int)ARRAY_SIZE(binary->ruby->start_functions); i++)
-		if (binary->ruby->start_functions[i])
-			sites.sites[sites.count++] =
-				(struct probe_site){ binary->ruby->start_functions[i], PROBE_START,
-						     i };
+	/* Only windows need to know when a JIT comes on. */
+	while ((tracer->options.exits != EXITS_AUTO || tracer->windows.unavailable) &&
+	       sites.count && sites.sites[sites.count - 1].role == PROBE_JIT_ON)
+		sites.count--;
 	status = sites.count ? probe_set__attach(&binary->start_probes, &request) : -ENOEXEC;
 	if (status)
 		tracer__notice(tracer,
@@ -122,9 +121,10 @@ static void enter(struct tracer *tracer, struct process *process)
 	process->since_ns = tracer->started ? clock__now() : 0;
 	process__read_title(process);
 	process__read_jit(process);
-	process->ran_uncounted = tracer->started && process->jit.jit;
+	process->ran_uncounted = tracer->started && process__has_jit_code(process);
 	roster__add(tracer, process);
 	tracer->awaits_boot |= !process->binary->verified;
+	windows__follow(tracer, process, false);
 	/* It may have forked before it was entered. */
 	tracer->must_scan = true;
 }

@@ -127,6 +127,8 @@ void drain__counts(struct tracer *tracer)
 	emit_held_counts(tracer);
 	if (tracer->started)
 		roster__announce_new(tracer);
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		windows__report(tracer, process, tracer->finishing || process->ended);
 	do {
 		taken = KEYS_PER_BATCH;
 		status =

@@ -1,6 +1,7 @@
 /* Arms a binary's exit probes, and says for each process whether its exits are counted. */
 #include "trace/probes.h"
 #include "trace/session.h"
+#include "util/clock.h"
 
 void exit_probes__arm(struct tracer *tracer, struct known_binary *binary)
 {
@@ -13,9 +14,11 @@ void exit_probes__arm(struct tracer *tracer, struct known_binary *binary)
 	int status;
 
 	if (tracer->options.exits == EXITS_OFF) {
-		snprintf(reason, size, "the recording was made without --exits exact");
+		snprintf(reason, size, "the recording was made with --exits off");
 	} else if (!request.sites->count) {
 		snprintf(reason, size, "%s", binary->ruby->no_exits_reason);
+	} else if (tracer->options.exits == EXITS_AUTO) {
+		snprintf(reason, size, "%s", tracer->windows.unavailable ?: "");
 	} else {
 		status = probe_set__attach(&binary->exit_probes, &request);
 		if (status)
@@ -35,4 +38,14 @@ void exit_probes__describe(struct tracer *tracer, const struct process *process)
 			EVENT(exit_counting, .process = process->event, .counting = counting,
 			      .at_ns = announcer__elapsed(&tracer->announcer, process->since_ns),
 			      .missed = process->ran_uncounted, .reason = text__of(reason)));
+}
+
+void exit_probes__stop(struct tracer *tracer, struct process *process)
+{
+	windows__disarm(tracer, process, false);
+	if (process->event && !process->ended)
+		listeners__emit(tracer->listeners,
+				EVENT(exit_counting, .process = process->event,
+				      .at_ns = announcer__elapsed(&tracer->announcer, clock__now()),
+				      .reason = text__of(process->binary->no_exits_reason)));
 }

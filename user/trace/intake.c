@@ -26,6 +26,7 @@ static void on_process(struct tracer *tracer, const struct process_record *recor
 	/* A fork's counters start from its parent's. */
 	if (record->parent)
 		process__read_jit(process);
+	windows__follow(tracer, process, false);
 }
 
 /* Forks share their constants, so an ancestor will do if the process itself has ended. */
@@ -67,6 +68,8 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 		on_thread(tracer, process, record);
 	else if (title->type == RECORD_LAST_MEMORY)
 		process__keep_last_memory(process, record);
+	else if (title->type == RECORD_JIT_ON)
+		windows__follow(tracer, process, true);
 	else if (title->type == RECORD_PROCESS_END)
 		roster__mark_ended(tracer, process, record);
 }

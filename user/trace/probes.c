@@ -37,7 +37,7 @@ static int link_multi(int program, const char *path, const uint64_t *offsets,
 	return fd < 0 ? -errno : (int)fd;
 }
 
-bool probes__kernel_has_multi(void)
+static int try_link(pid_t pid)
 {
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV },
 					    { .code = BPF_JMP | BPF_EXIT } };
@@ -46,8 +46,19 @@ bool probes__kernel_has_multi(void)
 							  nothing, ARRAY_SIZE(nothing), &options);
 	uint64_t zero = 0;
 
-	/* A kernel that has the link type gets as far as finding that "/" is not a regular file. */
-	return program >= 0 && link_multi(program, "/", &zero, &zero, 1, 0) == -EBADF;
+	return program < 0 ? -ENOTSUP : link_multi(program, "/", &zero, &zero, 1, pid);
+}
+
+/* A kernel that has the link type gets as far as finding that "/" is not a regular file. */
+bool probes__kernel_has_multi(void)
+{
+	return try_link(0) == -EBADF;
+}
+
+/* The release that mended the filter also began to refuse a negative pid first of all. */
+bool probes__kernel_filters_by_process(void)
+{
+	return probes__kernel_has_multi() && try_link(-1) == -EINVAL;
 }
 
 bool probes__is_safe(const struct bpf_program *program)
@@ -90,34 +101,45 @@ static int add_link(struct probe_set *set, int link)
 	return 0;
 }
 
-int probe_set__attach(struct probe_set **set, const struct probe_request *request)
+int probe_set__attach_at(struct probe_set **set, const struct probe_places *places)
 {
-	uint64_t offsets[MAX_EXIT_PROBES], cookies[MAX_EXIT_PROBES];
-	const struct probe_sites *sites = request->sites;
 	int status = 0;
 	char path[32];
 
-	for (size_t i = 0; i < sites->count; i++) {
-		const struct probe_site *site = &sites->sites[i];
-		union probe_cookie cookie = { { request->binary->id, site->role, site->detail } };
-
-		cookies[i] = cookie.bits;
-		if (!ruby_binary__file_offset(request->binary->ruby, site->address, &offsets[i]))
-			return -ERANGE;
-	}
-	if (request->pid && !request->multi)
+	if (places->pid && !places->multi)
 		return -ENOTSUP;
 	/* This names the very file that was analysed, though it be deleted or in a container. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->binary->fd);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", places->file);
 	*set = xcalloc(1, sizeof(**set));
-	if (request->multi)
-		status = add_link(*set, link_multi(request->program, path, offsets, cookies,
-						   sites->count, request->pid));
-	for (size_t i = 0; !request->multi && i < sites->count && status == 0; i++)
-		status = add_link(*set, link_one(request->program, path, offsets[i], cookies[i]));
+	if (places->multi)
+		status = add_link(*set, link_multi(places->program, path, places->offsets,
+						   places->cookies, places->count, places->pid));
+	for (size_t i = 0; !places->multi && i < places->count && status == 0; i++)
+		status = add_link(*set, link_one(places->program, path, places->offsets[i],
+						 places->cookies[i]));
 	if (status)
 		probe_set__detach(set);
 	return status;
+}
+
+int probe_set__attach(struct probe_set **set, const struct probe_request *request)
+{
+	uint64_t offsets[MAX_EXIT_PROBES], cookies[MAX_EXIT_PROBES];
+	const struct known_binary *binary = request->binary;
+	struct probe_places places = { request->program, request->multi, binary->fd,
+				       offsets,		 cookies,	 request->sites->count,
+				       request->pid };
+
+	for (size_t i = 0; i < places.count; i++) {
+		const struct probe_site *site = &request->sites->sites[i];
+		union probe_cookie cookie = { { binary->id, site->role, site->detail, site->stepped,
+						request->account, request->opening } };
+
+		cookies[i] = cookie.bits;
+		if (!ruby_binary__file_offset(binary->ruby, site->address, &offsets[i]))
+			return -ERANGE;
+	}
+	return probe_set__attach_at(set, &places);
 }
 
 static void *close_links(void *argument)
@@ -144,5 +166,12 @@ void probe_set__detach(struct probe_set **set)
 	if (pthread_create(&closer, &attributes, close_links, *set))
 		close_links(*set);
 	pthread_attr_destroy(&attributes);
+	*set = NULL;
+}
+
+void probe_set__detach_now(struct probe_set **set)
+{
+	if (*set)
+		close_links(*set);
 	*set = NULL;
 }

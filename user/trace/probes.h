@@ -7,6 +7,8 @@
 #define MULTI_UPROBE_TYPE 48
 
 bool probes__kernel_has_multi(void);
+/* Whether such a link's pid covers all of its threads. At first it covered only one. */
+bool probes__kernel_filters_by_process(void);
 
 struct bpf_program;
 
@@ -18,11 +20,26 @@ struct probe_request {
 	bool multi; /* as the program was loaded */
 	const struct known_binary *binary;
 	const struct probe_sites *sites;
-	pid_t pid; /* 0 for every process that maps the binary */
+	pid_t pid;	 /* 0 for every process that maps the binary */
+	uint8_t account; /* that hits are charged to, or 0 */
+	uint16_t opening;
+};
+
+/* The same, for places in any file. */
+struct probe_places {
+	int program;
+	bool multi;
+	int file;
+	const uint64_t *offsets, *cookies;
+	size_t count;
+	pid_t pid;
 };
 
 /* Returns 0 or a negative errno, and then leaves no probe behind. */
 int probe_set__attach(struct probe_set **set, const struct probe_request *request);
+int probe_set__attach_at(struct probe_set **set, const struct probe_places *places);
 
 /* Takes the probes out at once, and lets the kernel finish in the background. Accepts NULL. */
 void probe_set__detach(struct probe_set **set);
+/* Returns once the kernel has finished. */
+void probe_set__detach_now(struct probe_set **set);

@@ -190,3 +190,16 @@ void process__read_jit(struct process *process)
 	readings->pending = true;
 	readings->at_exit = process->ended;
 }
+
+bool process__has_jit_code(struct process *process)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+
+	process__read_jit(process);
+	if (!process->jit.jit)
+		return false;
+	for (size_t i = 0; process->readings.values && i < jit_counters__count(counters); i++)
+		if (strcmp(jit_counters__name(counters, i), "compiled_iseq_count") == 0)
+			return process->readings.values[i] != 0;
+	return true;
+}

@@ -7,6 +7,7 @@
 #include "ruby/threads.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
+#include "trace/windows.h"
 #include "util/number_map.h"
 
 struct copied_memory;
@@ -38,6 +39,8 @@ struct process {
 	struct readings readings;
 	bool ran_uncounted; /* its JIT was on in the recording before the exit probes were */
 	bool active;	    /* something was counted since the last refresh */
+
+	struct windowed windowed;
 
 	struct thread_record *threads;
 	uint32_t *thread_events;
@@ -75,3 +78,6 @@ void process__add_thread(struct process *process, const struct thread_record *re
 /* These read the process, and leave what has changed pending. */
 void process__read_title(struct process *process);
 void process__read_jit(struct process *process);
+
+/* Whether its JIT may have compiled something by now. */
+bool process__has_jit_code(struct process *process);

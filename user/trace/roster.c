@@ -31,6 +31,7 @@ void roster__mark_ended(struct tracer *tracer, struct process *process,
 		return;
 	process->ended = true;
 	process->end = *end;
+	windows__disarm(tracer, process, false);
 	tracer->alive--;
 }
 

@@ -34,6 +34,7 @@ struct tracer {
 	struct dictionary *dictionary;
 	struct native *native; /* NULL without --native */
 	struct announcer announcer;
+	struct windows windows;
 
 	struct process *processes; /* a hash table, by id */
 	size_t alive, seen;
@@ -109,4 +110,6 @@ void drain__counts(struct tracer *tracer);
 
 /* exit_probes.c: when exits are counted. */
 void exit_probes__arm(struct tracer *tracer, struct known_binary *binary);
+/* For a process whose binary has been given a no_exits_reason. */
+void exit_probes__stop(struct tracer *tracer, struct process *process);
 void exit_probes__describe(struct tracer *tracer, const struct process *process);

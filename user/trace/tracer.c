@@ -98,6 +98,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		tracer__close(tracer);
 		return status;
 	}
+	windows__prepare(tracer);
 	discovery__prepare_command(tracer);
 	discovery__scan(tracer);
 	ring_buffer__consume(tracer->records);
@@ -108,6 +109,8 @@ static void detach_probes(struct tracer *tracer)
 {
 	struct known_binary *binary;
 
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		windows__disarm(tracer, process, false);
 	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
 		probe_set__detach(&binary->exit_probes);
 		probe_set__detach(&binary->start_probes);
@@ -188,9 +191,10 @@ static void drop_changed_binaries(struct tracer *tracer)
 			 "its binary was modified in place");
 		for (struct process *process = tracer->processes; process;
 		     process = process->hh.next)
-			if (process->binary == binary && process->event && !process->ended) {
-				exit_probes__describe(tracer, process);
-				invalidation_probes__describe(tracer, process);
+			if (process->binary == binary) {
+				exit_probes__stop(tracer, process);
+				if (process->event && !process->ended)
+					invalidation_probes__describe(tracer, process);
 			}
 	}
 }
@@ -235,12 +239,14 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		uint64_t until = clock__earlier(deadline_ns, tracer->next_drain_ns);
 		size_t ended = tracer->seen - tracer->alive;
 
+		until = clock__earlier(until, tracer->windows.next_ns);
 		if (tracer->unstarted_count)
 			until = clock__earlier(until, clock__now() + UNSTARTED_POLL_NS);
 		if (tracer->awaits_boot)
 			until = clock__earlier(until, clock__now() + BOOT_POLL_NS);
 		done = readable = sleep_until(tracer, other, until);
 		ring_buffer__consume(tracer->records);
+		windows__update(tracer);
 		trust__update(tracer);
 		discovery__update(tracer);
 		waits__enter_earlier(tracer);
@@ -251,6 +257,12 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		}
 	}
 	return readable;
+}
+
+void tracer__suspend(struct tracer *tracer)
+{
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		windows__disarm(tracer, process, true);
 }
 
 static uint64_t ns_of(struct timeval time)

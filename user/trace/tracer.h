@@ -13,6 +13,7 @@ enum exits_mode {
 struct tracer_options {
 	unsigned int rate_hz;
 	enum exits_mode exits;
+	double budget; /* the share of a process's CPU time that EXITS_AUTO may cost it */
 	bool wall;
 	bool native;
 	bool no_titles;
@@ -35,6 +36,9 @@ int tracer__start(struct tracer *tracer, struct error *error);
  * monotonic clock reaches `deadline_ns`. Returns whether `other` is readable.
  */
 bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns);
+
+/* Takes out the probes that need rbloupe to keep them within their budget, before it stops. */
+void tracer__suspend(struct tracer *tracer);
 
 /* Takes the probes out, and emits the last counts and the end event. */
 void tracer__finish(struct tracer *tracer);

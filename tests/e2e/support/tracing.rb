@@ -85,7 +85,7 @@ class TracingTest < Minitest::Test
   def script(text, name = "script.rb") = File.join(dir, name).tap { |path| File.write(path, text) }
 
   def start(*command)
-    input, output, waiter = Open3.popen2(*command.flatten)
+    input, output, waiter = Open3.popen2(*command.flatten.map(&:to_s))
     Started.new(waiter.pid, input, output, waiter).tap { |process| @started << process }
   end
 

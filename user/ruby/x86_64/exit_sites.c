@@ -120,7 +120,8 @@ static int cost_of(const struct finder *finder, const struct step *step, struct 
 			paths__origin(&finder->code, at, reg, zero_flag, finder->qundef);
 
 		*site = (struct probe_site){ at->address,
-					     zero_flag ? PROBE_SLOW_PATH : PROBE_JIT_RESULT, reg };
+					     zero_flag ? PROBE_SLOW_PATH : PROBE_JIT_RESULT, reg,
+					     stepped };
 		if (origin == ORIGIN_JIT_ALONE)
 			return (step->only_qundef ? 0 : 4) + stepped;
 		/*
@@ -333,7 +334,7 @@ int machine__return_sites(const struct image *image, struct address_range range,
 			return error__set(error, -ENOEXEC, "the jump at %#lx leaves its function",
 					  at->address);
 		if (at->id == X86_INS_RET &&
-		    !probe_sites__add(sites, (struct probe_site){ at->address, role, RAX }))
+		    !probe_sites__add(sites, (struct probe_site){ at->address, role, RAX, true }))
 			return error__set(error, -E2BIG, "there are too many probe sites");
 	}
 	if (sites->count == sites_before)

@@ -1,0 +1,33 @@
+/* Charging a probe's hits to the overhead budget. user/trace/budget.c is the other side. */
+#pragma once
+
+#include "maps.h"
+
+#define LONGEST_WALK_NS 1000000
+
+/* NULL for a probe with no account, or one that is late in coming out and has lost its own. */
+static __always_inline struct probe_account *account_of(union probe_cookie cookie)
+{
+	struct probe_account *account = &shared.accounts[cookie.account];
+
+	return cookie.account && account->opening == cookie.opening ? account : NULL;
+}
+
+/* Charges the trap, and the time since `started_ns`. */
+static __always_inline void charge(struct probe_account *account, union probe_cookie cookie,
+				   __u64 started_ns)
+{
+	__u64 now = bpf_ktime_get_ns();
+	__u64 cost = started_ns ? now - started_ns : 0;
+
+	/* No walk takes this long, unless it was preempted, which cost the process no CPU time. */
+	if (cost > LONGEST_WALK_NS)
+		cost = LONGEST_WALK_NS;
+	cost += shared.trap_ns[cookie.stepped & 1];
+	account->last_hit_ns = now;
+	if (__sync_fetch_and_add(&account->spent_ns, cost) + cost < account->limit_ns ||
+	    account->passed_ns)
+		return;
+	account->passed_ns = now;
+	wake_user_space(RECORD_BUDGET_SPENT, 0);
+}

@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+require_relative "support/tracing"
+
+# --exits auto: exact while the probes fit in the budget, and honest when they do not.
+class BudgetTest < TracingTest
+  WORST_CASE = Rigs.workload("worst_case.rb")
+  INT3 = 0xcc
+
+  # The tests count traps in its code, so no other tracer may share it.
+  def own_ruby
+    @own_ruby ||= File.join(dir, "ruby/bin/ruby").tap do
+      FileUtils.cp_r(File.dirname(any_ruby, 2), File.join(dir, "ruby"))
+    end
+  end
+
+  def start_worst_case(*arguments) = start(own_ruby, "--disable-gems", "--yjit", WORST_CASE, *arguments).tap(&:hear)
+
+  def run_for(process, seconds)
+    process.say(seconds)
+    Integer(process.hear.split.first)
+  end
+
+  def site_count(exits) = exits["sites"].select { _1["method"] == "Object#add" }.sum { _1["count"] }
+
+  # How many bytes of the VM's code in a process are breakpoints that its file does not have.
+  def breakpoints(pid)
+    line = File.readlines("/proc/#{pid}/maps").grep(%r{ r-xp .*#{dir}/ruby/(lib/libruby|bin/ruby$)}).last
+    range, _, offset, _, _, path = line.split
+    from, to = range.split("-").map(&:hex)
+    in_memory = File.open("/proc/#{pid}/mem") { _1.pread(to - from, from) }
+    in_memory.count(INT3.chr) - File.binread(path, to - from, offset.hex).count(INT3.chr)
+  end
+
+  def test_a_few_exits_are_counted_exactly
+    process = start_worst_case(1_000_000)
+    truth = nil
+    exits = recording("-p", process.pid) { truth = run_for(process, 0.1) }.process["exits"]
+
+    assert_equal [true, false, 1.0], exits.values_at("exact", "estimated", "coverage")
+    assert_equal truth, site_count(exits)
+  end
+
+  def test_over_the_budget_there_is_an_estimate_with_its_coverage
+    process = start_worst_case(200_000)
+    truth = nil
+    result = recording("-p", process.pid, "--budget", 2) { truth = run_for(process, 4) }
+    exits = result.process["exits"]
+
+    assert_equal [false, true], exits.values_at("exact", "estimated"), exits.inspect
+    assert_in_epsilon truth, exits["total"], 0.3
+    assert_operator exits["at_least"], :<, truth * 0.8
+    assert_in_delta exits["at_least"].fdiv(truth), exits["coverage"], 0.1
+    assert_operator exits.dig("probes", "cost_s"), :<, 0.02 * 4 * 1.5
+    assert_match(/About [\d,]+ side exits: an estimate/, result.report("--format", "exits"))
+  end
+
+  def test_when_the_probes_take_most_of_a_window_there_are_shares_and_a_lower_bound
+    process = start_worst_case
+    truth = nil
+    exits = recording("-p", process.pid) { truth = run_for(process, 2) }.process["exits"]
+
+    assert_equal [false, false, nil], exits.values_at("exact", "estimated", "total")
+    assert_includes 1..(truth / 10), exits["at_least"]
+    assert_operator exits.dig("sites", 0, "share"), :>, 99
+    assert_match(/over half/, exits["reason"])
+  end
+
+  def test_only_the_target_has_exit_probes_and_ctrl_z_takes_them_out
+    target = start_worst_case
+    bystander = start_worst_case
+    recording("-p", target.pid) do |tracer|
+      unarmed = breakpoints(bystander.pid)
+
+      assert_operator breakpoints(target.pid), :>, unarmed
+      Process.kill("TSTP", tracer)
+      Rigs.wait_for("rbloupe to stop") { File.read("/proc/#{tracer}/status").match?(/^State:\tT/) }
+
+      assert_equal unarmed, breakpoints(target.pid)
+    end
+
+    assert_equal 0, breakpoints(target.pid)
+  end
+
+  def test_a_fork_is_counted_and_is_not_called_exact
+    code = "def add(a, b) = a + b; 200.times { add(1, 2) }; " \
+           "Process.wait(fork { 20.times { sleep 0.01; add(2**62 - 1, 1) } })"
+    exits = record("--", any_ruby, "--yjit", "-e", code).processes.last["exits"]
+
+    refute exits["exact"]
+    assert_includes 1..40, exits["at_least"]
+  end
+end

@@ -1,0 +1,35 @@
+# frozen_string_literal: true
+
+# The dearest thing to probe: an interpreted loop calls a compiled method that exits every time.
+#
+#   worst_case.rb [PADDING]
+#
+# For each line that it reads, it runs for that many seconds of CPU time, and prints the exits so
+# far and the seconds that it lost to stalls. PADDING is work between exits that no probe sees.
+def add(left, right) = left + right
+
+def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+
+LARGE = (2**62) - 1
+TEXT = ("x" * Integer(ARGV.fetch(0, 0))).freeze
+TURNS = TEXT.empty? ? 500 : 10
+
+200.times { add(1, 2) }
+$stdout.sync = true
+puts "ready"
+exits = 0
+while (line = $stdin.gets)
+  chunks = []
+  stop = (now = cpu_time) + Float(line)
+  while now < stop
+    turn = 0
+    while (turn += 1) <= TURNS
+      add(LARGE, LARGE)
+      TEXT.sum
+    end
+    exits += TURNS
+    chunks << -(now - (now = cpu_time))
+  end
+  usual = chunks.sort[chunks.size / 2]
+  puts "#{exits} #{chunks.select { |chunk| chunk > 4 * usual }.sum { |chunk| chunk - usual }}"
+end

@@ -1,0 +1,312 @@
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "trace/probes.h"
+#include "trace/session.h"
+#include "trace/trap_cost.h"
+#include "util/clock.h"
+
+/* The kernel runs every armed process's filter on each hit, and visits each to arm another. */
+#define MAX_ARMED 64
+#define MIN_WAIT_NS (20 * NS_PER_MS)
+#define MAX_WAIT_NS NS_PER_S
+#define PROMPT_NICE (-15)
+#define PROMPT_SLICE_NS NS_PER_MS
+#define OVERRUN_NS (20 * NS_PER_MS)
+/* An account is charged for this long after its probes were told to come out. */
+#define LINGER_NS (200 * NS_PER_MS)
+
+/* Probes stay in until rbloupe runs, so it must not queue behind the processes that it slows. */
+static void ask_to_run_promptly(void)
+{
+	/* struct sched_attr. From Linux 6.12, a short slice lets a task preempt when it wakes. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice_ns, deadline_ns, period_ns;
+	} attributes = { .size = sizeof(attributes),
+			 .nice = PROMPT_NICE,
+			 .slice_ns = PROMPT_SLICE_NS };
+
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void windows__prepare(struct tracer *tracer)
+{
+	struct windows *windows = &tracer->windows;
+
+	windows->next_ns = UINT64_MAX;
+	memcpy(windows->random, &tracer->programs.seed, sizeof(windows->random));
+	if (tracer->options.exits != EXITS_AUTO)
+		return;
+	ask_to_run_promptly();
+	if (!probes__kernel_filters_by_process())
+		windows->unavailable = "before Linux 6.10 probes cannot be kept within a budget, "
+				       "so they are off unless you choose --exits exact";
+	else if (trap_cost__measure(&tracer->programs))
+		windows->unavailable = "the cost of a probe could not be measured, so they are off "
+				       "unless you choose --exits exact";
+}
+
+static uint64_t cpu_clock(const struct process *process)
+{
+	clockid_t clock;
+
+	if (process->ended)
+		return process->end.cpu_ns;
+	return clock_getcpuclockid(process->pid, &clock) ? 0 : clock__read(clock);
+}
+
+/* Passes what an account has been charged on to its process, and frees it once it is quiet. */
+static void collect(struct tracer *tracer, size_t number, uint64_t now)
+{
+	const struct probe_account *account = &tracer->programs.shared->accounts[number];
+	struct process *process = roster__find(tracer, tracer->windows.accounts[number].process);
+	uint64_t spent = account->spent_ns, closed = tracer->windows.accounts[number].closed_ns;
+
+	if (process)
+		process->windowed.unsettled_ns += spent - tracer->windows.accounts[number].seen_ns;
+	tracer->windows.accounts[number].seen_ns = spent;
+	if (!closed || (now < closed + LINGER_NS && process && !process->ended))
+		return;
+	if (process && account->passed_ns && account->last_hit_ns > account->passed_ns + OVERRUN_NS)
+		process->windowed.budget.pool.overruns++;
+	tracer->windows.accounts[number].process = 0;
+}
+
+/*
+ * Brings a process's budget up to now. Returns whether it has run since the last time. Without
+ * `could_exit`, that time is known to have had no JIT code in it.
+ */
+static bool settle_as(struct tracer *tracer, struct process *process, bool could_exit)
+{
+	struct windowed *state = &process->windowed;
+	uint64_t cpu = cpu_clock(process), used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
+
+	for (size_t i = 1; i < MAX_ACCOUNTS; i++)
+		if (tracer->windows.accounts[i].process == process->id)
+			collect(tracer, i, clock__now());
+	if (!used && !state->unsettled_ns)
+		return false;
+	if (could_exit && !process->jit.jit)
+		process__read_jit(process);
+	budget__spend(&state->budget, used, state->unsettled_ns, could_exit && process->jit.jit);
+	state->cpu_ns += used;
+	state->unsettled_ns = 0;
+	return true;
+}
+
+static bool settle(struct tracer *tracer, struct process *process)
+{
+	return settle_as(tracer, process, true);
+}
+
+static void set_limit(struct tracer *tracer, const struct windowed *state)
+{
+	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
+
+	account->limit_ns = tracer->windows.accounts[state->account].seen_ns +
+			    budget__allowance(&state->budget);
+	__atomic_store_n(&account->passed_ns, 0, __ATOMIC_SEQ_CST);
+}
+
+static void look_again(struct tracer *tracer, struct windowed *state, uint64_t wait_ns)
+{
+	wait_ns = wait_ns < MIN_WAIT_NS ? MIN_WAIT_NS : clock__earlier(wait_ns, MAX_WAIT_NS);
+	state->next_ns = clock__now() + wait_ns;
+	tracer->windows.next_ns = clock__earlier(tracer->windows.next_ns, state->next_ns);
+}
+
+static uint8_t take_account(struct tracer *tracer, const struct process *process)
+{
+	struct windows *windows = &tracer->windows;
+
+	for (size_t i = 1; i < MAX_ACCOUNTS && windows->armed < MAX_ARMED; i++) {
+		struct probe_account *account = &tracer->programs.shared->accounts[i];
+
+		if (windows->accounts[i].process)
+			collect(tracer, i, clock__now());
+		if (windows->accounts[i].process)
+			continue;
+		*account = (struct probe_account){ .opening = (uint16_t)(account->opening + 1) };
+		memset(&windows->accounts[i], 0, sizeof(windows->accounts[i]));
+		windows->accounts[i].process = process->id;
+		return i;
+	}
+	windows->crowded = true;
+	return 0;
+}
+
+static bool arm(struct tracer *tracer, struct process *process)
+{
+	struct windowed *state = &process->windowed;
+	uint8_t number = take_account(tracer, process);
+	struct probe_account *account = &tracer->programs.shared->accounts[number];
+	struct probe_request request = { .program = tracer->programs.on_jit_return,
+					 .multi = true,
+					 .binary = process->binary,
+					 .sites = &process->binary->ruby->exit_sites,
+					 .pid = process->pid,
+					 .account = number,
+					 .opening = account->opening };
+
+	if (!number)
+		return false;
+	state->account = number;
+	set_limit(tracer, state);
+	if (probe_set__attach(&state->probes, &request)) {
+		tracer->windows.accounts[number].process = 0;
+		return false;
+	}
+	tracer->windows.armed++;
+	__atomic_store_n(&account->counting, true, __ATOMIC_SEQ_CST);
+	/* The process has run on while its probes went in, which matters once it has JIT code. */
+	state->budget.interrupted |= tracer->started && process__has_jit_code(process);
+	settle_as(tracer, process, state->budget.interrupted);
+	budget__open(&state->budget);
+	return true;
+}
+
+void windows__disarm(struct tracer *tracer, struct process *process, bool wait)
+{
+	struct windowed *state = &process->windowed;
+
+	if (!state->probes)
+		return;
+	tracer->programs.shared->accounts[state->account].counting = false;
+	settle(tracer, process);
+	if (wait)
+		probe_set__detach_now(&state->probes);
+	probe_set__detach(&state->probes);
+	tracer->windows.accounts[state->account].closed_ns = clock__now();
+	tracer->windows.armed--;
+	if (!state->budget.interrupted)
+		state->interrupted_ns = clock__now();
+	budget__close(&state->budget, erand48(tracer->windows.random));
+	look_again(tracer, state, state->budget.wanted_ns / state->budget.share);
+}
+
+static bool wants_probes(const struct process *process)
+{
+	return process->windowed.begun && !process->ended && !process->binary->no_exits_reason[0] &&
+	       (process->jit.jit || process->windowed.jit_coming);
+}
+
+void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming)
+{
+	struct windowed *state = &process->windowed;
+
+	if (tracer->options.exits != EXITS_AUTO || process->binary->no_exits_reason[0])
+		return;
+	if (!state->begun) {
+		state->begun = true;
+		budget__init(&state->budget, tracer->options.budget);
+		/* A fork's clock starts at zero, with its JIT code ready to run. */
+		state->cpu_ns = process->parent ? 0 : cpu_clock(process);
+	}
+	if (jit_coming && !process->jit.jit && !state->probes) {
+		settle_as(tracer, process, false);
+		state->jit_coming = true;
+	}
+	if (wants_probes(process) && !state->probes &&
+	    !(budget__allowance(&state->budget) && arm(tracer, process)))
+		look_again(tracer, state, budget__wait(&state->budget));
+}
+
+static void check_armed(struct tracer *tracer, struct process *process)
+{
+	struct windowed *state = &process->windowed;
+
+	if (!tracer->programs.shared->accounts[state->account].passed_ns)
+		return;
+	settle(tracer, process);
+	if (budget__allowance(&state->budget)) {
+		set_limit(tracer, state);
+		return;
+	}
+	state->jit_coming = false;
+	windows__disarm(tracer, process, false);
+}
+
+static void check_waiting(struct tracer *tracer, struct process *process)
+{
+	struct windowed *state = &process->windowed;
+	bool has_run = settle(tracer, process);
+
+	if (!has_run || !budget__allowance(&state->budget) || !arm(tracer, process))
+		look_again(tracer, state, has_run ? budget__wait(&state->budget) : MAX_WAIT_NS / 4);
+}
+
+void windows__update(struct tracer *tracer)
+{
+	struct windows *windows = &tracer->windows;
+	uint64_t now = clock__now();
+
+	for (size_t i = 1; windows->armed && i < MAX_ACCOUNTS; i++) {
+		struct process *process;
+
+		if (!windows->accounts[i].process || windows->accounts[i].closed_ns)
+			continue;
+		process = roster__find(tracer, windows->accounts[i].process);
+		if (process)
+			check_armed(tracer, process);
+	}
+	if (now < windows->next_ns)
+		return;
+	windows->next_ns = UINT64_MAX;
+	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+		struct windowed *state = &process->windowed;
+
+		if (state->probes || !wants_probes(process))
+			continue;
+		if (now >= state->next_ns)
+			check_waiting(tracer, process);
+		else
+			windows->next_ns = clock__earlier(windows->next_ns, state->next_ns);
+	}
+}
+
+static void tell_interrupted(struct tracer *tracer, struct process *process)
+{
+	struct windowed *state = &process->windowed;
+	uint64_t at_ns = state->interrupted_ns ?: process->since_ns;
+	const char *reason = state->interrupted_ns ? "the probes did not fit in the budget"
+						   : "its JIT code ran before its probes were in";
+
+	state->told_interrupted = true;
+	listeners__emit(tracer->listeners,
+			EVENT(exit_counting, .process = process->event, .counting = false,
+			      .at_ns = announcer__elapsed(&tracer->announcer, at_ns),
+			      .reason = text__of(reason)));
+}
+
+void windows__report(struct tracer *tracer, struct process *process, bool last)
+{
+	struct windowed *state = &process->windowed;
+	struct event_exit_windows report;
+	bool has_run;
+
+	if (!state->begun || !process->event)
+		return;
+	has_run = settle(tracer, process);
+	if (state->probes && !has_run && tracer->windows.crowded) {
+		windows__disarm(tracer, process, false);
+		tracer->windows.crowded = false;
+	}
+	/* Its JIT may have come on unseen. */
+	if (!last && !state->probes && state->next_ns < clock__now())
+		windows__follow(tracer, process, false);
+	if (state->budget.interrupted && !state->told_interrupted)
+		tell_interrupted(tracer, process);
+	report = budget__report(&state->budget, last);
+	report.process = process->event;
+	if (report.counted_cpu_ns || report.probe_ns || report.unknown_cpu_ns || report.windows ||
+	    report.heavy_windows || report.overruns)
+		listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exit_windows,
+								    .exit_windows = report });
+	/* Whatever is counted later has been reported for. */
+	state->begun = !last;
+}

@@ -1,0 +1,54 @@
+/*
+ * --exits auto: arms each process's own exit probes for as long as its budget allows, and reports
+ * how much of its time they saw.
+ */
+#pragma once
+
+#include "map_entries.h"
+#include "trace/budget.h"
+
+struct process;
+struct tracer;
+
+/* A process's part. A zeroed struct has not begun. */
+struct windowed {
+	bool begun;
+	bool jit_coming; /* its JIT was about to be turned on */
+	bool told_interrupted;
+	struct budget budget;
+	struct probe_set *probes;
+	uint8_t account;
+	uint64_t cpu_ns;       /* its CPU clock at the last look */
+	uint64_t unsettled_ns; /* what its probes have cost since then */
+	uint64_t next_ns;      /* when to look again while they are out */
+	uint64_t interrupted_ns;
+};
+
+/* The tracer's part. */
+struct windows {
+	struct {
+		uint32_t process; /* 0 while it is free */
+		uint64_t seen_ns; /* of its spent_ns */
+		uint64_t closed_ns;
+	} accounts[MAX_ACCOUNTS];
+	size_t armed;
+	bool crowded; /* a process that had the credit found no room */
+	uint64_t next_ns;
+	unsigned short random[3];
+	const char *unavailable; /* why there are no windows, or NULL */
+};
+
+/* Checks that the kernel can do this, and times its probes. */
+void windows__prepare(struct tracer *tracer);
+
+/* For a process that is new, or whose JIT is on or is about to be. */
+void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming);
+
+/* Takes out the probes whose credit is spent, and puts in those that are due. */
+void windows__update(struct tracer *tracer);
+
+/* Emits what the probes have seen. It goes before the counts of that time. */
+void windows__report(struct tracer *tracer, struct process *process, bool last);
+
+/* Takes a process's probes out. With `wait`, they are gone when it returns. */
+void windows__disarm(struct tracer *tracer, struct process *process, bool wait);
