@@ -18,7 +18,7 @@ class BudgetTest < TracingTest
 
   def run_for(process, seconds)
     process.say(seconds)
-    Integer(process.hear.split.first)
+    Integer(process.hear)
   end
 
   def site_count(exits) = exits["sites"].select { _1["method"] == "Object#add" }.sum { _1["count"] }

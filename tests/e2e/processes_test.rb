@@ -12,7 +12,8 @@ class ProcessesTest < TracingTest
 
   def assert_worked(result, samples = 20)
     assert_operator result.samples_in(WORK), :>, samples
-    assert_equal 0, result.samples_in(/\[unreadable\]/)
+    # A page is unreadable for the moment in which the kernel copies it after a fork.
+    assert_operator result.samples_in(/\[unreadable\]/), :<=, 1 + (result.samples_in(WORK) / 100)
   end
 
   # A copy of Debian's Ruby, and the path of its library.

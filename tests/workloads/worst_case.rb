@@ -5,7 +5,7 @@
 #   worst_case.rb [PADDING]
 #
 # For each line that it reads, it runs for that many seconds of CPU time, and prints the exits so
-# far and the seconds that it lost to stalls. PADDING is work between exits that no probe sees.
+# far. PADDING is work between exits that no probe sees.
 def add(left, right) = left + right
 
 def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
@@ -19,17 +19,14 @@ $stdout.sync = true
 puts "ready"
 exits = 0
 while (line = $stdin.gets)
-  chunks = []
-  stop = (now = cpu_time) + Float(line)
-  while now < stop
+  stop = cpu_time + Float(line)
+  while cpu_time < stop
     turn = 0
     while (turn += 1) <= TURNS
       add(LARGE, LARGE)
       TEXT.sum
     end
     exits += TURNS
-    chunks << -(now - (now = cpu_time))
   end
-  usual = chunks.sort[chunks.size / 2]
-  puts "#{exits} #{chunks.select { |chunk| chunk > 4 * usual }.sum { |chunk| chunk - usual }}"
+  puts exits
 end

@@ -58,9 +58,11 @@ static int add_sites(const struct jit *jit, const struct image *image, struct ad
 	if (!search.named || !tracing || !search.entry_points[INVALIDATION_METHOD])
 		return error__set(error, -ENOEXEC, "the JIT's entry points cannot be found");
 	/* This one always discards all code. */
-	return machine__entry_site(
-		       image, (struct probe_site){ .address = tracing, .role = jit->role, .detail = INVALIDATION_TRACEPOINT },
-		       sites, error)
+	return machine__entry_site(image,
+				   (struct probe_site){ .address = tracing,
+							.role = jit->role,
+							.detail = INVALIDATION_TRACEPOINT },
+				   sites, error)
 		       ?: machine__call_sites(image, &search, sites, error);
 }
 

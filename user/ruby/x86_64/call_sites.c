@@ -73,7 +73,9 @@ static int visit(const struct finder *finder, uint64_t function, int detail,
 	code__add_function(&code, finder->image, function);
 	for (size_t i = 0; i < code.count && status == 0; i++) {
 		const struct instruction *at = &code.instructions[i];
-		struct probe_site site = { at->address, finder->search->role, detail };
+		struct probe_site site = { .address = at->address,
+					   .role = finder->search->role,
+					   .detail = detail };
 		uint64_t callee = instruction__destination(at, finder->image);
 
 		if (at->flow == FLOW_BRANCH || code__at(&code, callee))
