@@ -13,7 +13,7 @@ UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard 
 E2E_FILES     := $(call selected,$(wildcard tests/e2e/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 
-.PHONY: setup demo test unit sanitized fuzz lint format
+.PHONY: bench setup demo test unit sanitized fuzz lint format
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 setup: ## install the packages and set up the Rubies that tests need (root)
@@ -28,6 +28,10 @@ demo: ## trace a small workload and show the reports (root)
 test: $(if $(E2E_FILES),setup) ## run the tests, or with T=WORD the files so named (root)
 	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES),all)
 	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(E2E_FILES)
+
+bench: setup ## measure what counting exits costs, and how true its estimates are (root)
+	+$(Q)$(SUBMAKE) all
+	$(Q)ruby tools/bench/exits.rb
 
 unit: sanitized ## run the unit tests, which need no root
 	$(Q)tools/test.sh $(UNIT_PROGRAMS)

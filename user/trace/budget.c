@@ -13,8 +13,8 @@
 #define LONGEST_GAP_NS (400.0 * NS_PER_MS)
 #define TOO_LITTLE_NS (20.0 * NS_PER_MS)
 
-/* Probes are timed in a tight loop. Among real code they also cost cache and branch misses. */
-#define COST_MARGIN 1.25
+/* Probes are timed in a tight loop. In Rails, cache and branch misses add up to half as much again. */
+#define COST_MARGIN 1.75
 /* Putting probes in and taking them out costs the process a few page faults and TLB flushes. */
 #define WINDOW_COST_NS (100 * NS_PER_US)
 
