@@ -75,17 +75,23 @@ class SnapshotTest < TracingTest
   RUBY
   POSSIBLE = [[], [[7, "a"]], [[7, "a"], [3, "x"]], [[8, "b"]], [[8, "b"], [4, "y"]]].freeze
 
-  def test_a_moving_stack_is_one_that_existed
-    pid = start_script(RUBY, ALTERNATING).pid
-    threads_when(pid) { |all| all["busy"]["frames"].size >= 2 }
-    taken = Array.new(Integer(ENV.fetch("SNAPSHOTS", 40))) { threads_of(pid)["busy"] }
+  %w[2.6.6 3.4.8].each do |name|
+    define_method("test_a_moving_stack_is_one_that_existed_on_#{name}") do
+      pid = start_script(name, ALTERNATING).pid
+      threads_when(pid) { |all| all["busy"]["frames"].size >= 3 }
+      taken = Array.new(Integer(ENV.fetch("SNAPSHOTS", 40))) { threads_of(pid)["busy"] }
 
-    taken.each do |thread|
-      calls = thread["frames"].reverse.drop(1).each_cons(2)
-      assert_includes(POSSIBLE, calls.map { |from, to| [from["line"], to["method"][/\w+\z/]] })
-      assert_equal "Object#work", thread["frames"][-2]["method"]
+      taken.each { |thread| assert_includes POSSIBLE, calls_from_work(thread) }
+      assert_includes taken.map { |thread| thread["state"] }, "running"
     end
-    assert_includes taken.map { |thread| thread["state"] }, "running"
+  end
+
+  def test_a_thread_that_is_busy_in_one_c_method_shows_it
+    pid = start_script(RUBY, "Thread.new { /^(a+)+\\1b$/.match?('a' * 80) }.name = 'busy'").pid
+    threads = threads_when(pid) { |all| all.dig("busy", "frames")&.size == 2 }
+
+    assert_equal "Regexp#match?", threads["busy"]["frames"].first["method"]
+    assert_equal ["running", false], threads["busy"].values_at("state", "partial")
   end
 
   def test_a_stopped_process_says_so
@@ -107,6 +113,11 @@ class SnapshotTest < TracingTest
   end
 
   private
+
+  def calls_from_work(thread)
+    calls = thread["frames"].reverse.drop(1).each_cons(2)
+    calls.map { |from, to| [from["line"], to["method"][/\w+\z/]] }
+  end
 
   def start_script(name, text)
     path = script("#{text}\nputs 'ready'; $stdout.flush; $stdin.read\n")

@@ -57,14 +57,41 @@ class VerificationTest < TracingTest
     assert_names_its_worker ruby
   end
 
+  # The program clears its main thread's pointer to its group, by which the fields are known.
+  UNRECOGNISABLE = <<~RUBY
+    def address(object) = object.inspect[/0x\\h+/].hex
+    Thread.new { sleep }.name = "hidden"
+    File.open("/proc/self/mem", "r+b") do |memory|
+      thread = memory.pread(8, address(Thread.main) + 32).unpack1("Q")
+      word = memory.pread(400, thread).unpack("Q*").index(address(ThreadGroup::Default))
+      memory.pwrite([0].pack("Q"), thread + (8 * word))
+    end
+    Thread.pass until Thread.list.last.stop?
+    puts "ready"
+    $stdout.flush
+    sleep
+  RUBY
+
+  def test_fields_that_are_not_found_turn_off_only_what_needs_them
+    pid = start_ready(Rubies.path("3.4.8"), "--disable-gems", script(UNRECOGNISABLE)).pid
+    recording = record("--wall", "-d", 0.3, "-p", pid)
+
+    [rbloupe("snapshot", "-p", pid).first(2), [recording.report("-f", "collapsed", "--group-by", "thread"), recording.stderr]].each do |text, errors|
+      assert_match(/so the names of threads are missing/, errors)
+      assert_match(/block in <main> - .*script\.rb:2/, text)
+      refute_match(/hidden/, text)
+    end
+  end
+
   def test_a_ruby_that_is_starting_or_ending_is_never_refused
     loop_words = ["sh", "-c", 'while :; do "$0" --disable-gems -e 0; done']
     %w[2.5.7 3.1.2 4.0.6].each do |name|
-      pid = start(loop_words, Rubies.path(name)).pid
+      shell = start(loop_words, Rubies.path(name))
       Integer(ENV.fetch("SNAPSHOTS", 25)).times do
-        refute_match(/laid out|not known/, rbloupe("snapshot", "-p", pid)[1])
+        refute_match(/laid out|not known/, rbloupe("snapshot", "-p", shell.pid)[1])
       end
-      Process.kill("KILL", pid)
+      Process.kill("KILL", shell.pid)
+      shell.finish
     end
   end
 

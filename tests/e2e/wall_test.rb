@@ -101,10 +101,26 @@ class WallTest < TracingTest
     assert_seconds 40 * recording.json["duration_s"], seconds(recording, /thread ticker /), 0.05
   end
 
-  def test_m_n_threads_are_said_to_be_missing
-    process = start_threads("env", "RUBY_MN_THREADS=1", Rubies.path("3.4.8"))
+  Rubies::YJIT.each do |name|
+    define_method("test_waits_of_m_n_threads_are_estimated_on_#{name}") do
+      process = start_threads("env", "RUBY_MN_THREADS=1", Rubies.path(name))
+      recording = record("--wall", "-r", RATE, "-d", 0.5, "-p", process.pid)
 
-    assert_match(/pid #{process.pid} has M:N threads/, wall_recording(process) { nil }.stderr)
+      assert_match(/pid #{process.pid} has M:N threads, whose waits are estimated/, recording.stderr)
+      %w[main taker deep reader locker napper].each do |thread|
+        assert_seconds recording.json["duration_s"], seconds(recording, /thread #{thread} /), 0.05
+      end
+    end
+  end
+
+  def test_an_m_n_thread_that_runs_is_not_also_counted_as_waiting
+    words = command("3.4.8", <<~RUBY)
+      puts timed { %w[a b].map { |name| named(name) { burn(2) } }.each(&:join) }
+    RUBY
+    recording = record("--wall", "-r", RATE, "--", "env", "RUBY_MN_THREADS=1", words)
+
+    assert_seconds 2 * recording.stdout.to_f, seconds(recording, /thread [ab] /), 0.15
+    assert_seconds recording.stdout.to_f, seconds(recording, /waiting for gvl/), 0.25
   end
 
   private
@@ -124,7 +140,6 @@ class WallTest < TracingTest
   end
 
   def assert_seconds(expected, actual, share)
-    warn format("%<name>s: %<expected>.3f %<actual>.3f", name:, expected:, actual:) if ENV["FIGURES"]
     assert_in_delta expected, actual, (expected * share) + 0.005
   end
 end

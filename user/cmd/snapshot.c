@@ -39,6 +39,7 @@ static void take_thread(struct taking *taking, struct thread_survey *survey,
 
 	if (!thread_survey__look(survey, thread, &sighting))
 		return;
+	thread_survey__confirm_leaf(survey, thread, &sighting);
 	taken = (struct snapshot_thread){
 		.thread = announcer__thread(&taking->announcer, survey->process, survey->process,
 					    sighting.id),

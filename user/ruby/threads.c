@@ -37,6 +37,13 @@ bool live_vm__has_thread(const struct live_vm *vm, uint64_t thread)
 	       memory__word(&vm->memory, thread + layout->thread_vm) == live_vm__address(vm);
 }
 
+static bool has_stack(const struct live_vm *vm, uint64_t thread)
+{
+	uint64_t ec = memory__word(&vm->memory, thread + vm->vm->layout.thread_ec);
+
+	return memory__word(&vm->memory, ec + vm->vm->layout.ec_vm_stack);
+}
+
 static struct vm_thread describe(const struct live_vm *vm, uint64_t address)
 {
 	const struct ruby_layout *layout = &vm->vm->layout;
@@ -45,7 +52,8 @@ static struct vm_thread describe(const struct live_vm *vm, uint64_t address)
 
 	if (layout->thread_native != LAYOUT_ABSENT) {
 		native = memory__word(&vm->memory, address + layout->thread_native);
-		thread.descheduled = !native;
+		/* Any thread has none at first, but then it has no stack either. */
+		thread.descheduled = !native && has_stack(vm, address);
 		if (native && layout->native_pthread != LAYOUT_ABSENT)
 			pthread = memory__word(&vm->memory, native + layout->native_pthread);
 	} else if (layout->thread_pthread != LAYOUT_ABSENT) {

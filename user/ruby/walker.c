@@ -83,7 +83,8 @@ static void walk_copy(struct walker *walker, struct stack_copy *copy)
 	walker->memory = copy->live;
 }
 
-struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread)
+static struct stack_motion walk_thread(struct walker *walker, const struct vm_thread *thread,
+				       bool doubt_leaf)
 {
 	__cleanup(stack_copy__free) struct stack_copy copy = { 0 };
 	struct walk *walk = &walker->walk;
@@ -92,6 +93,10 @@ struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *
 	walk->thread = thread->address;
 	walk->ec = memory__word(&walker->memory, walk->thread + walk->vm.layout.thread_ec);
 	stack_copy__take(&copy, &walk->vm.layout, walker->memory, walk->ec);
+	if (doubt_leaf && !copy.moved && copy.count > 1) {
+		copy.count--;
+		copy.partial = true;
+	}
 	walk_copy(walker, &copy);
 	/* After a GC, only a frame that is still on the stack was surely named from live code. */
 	if (read_epoch(walk) != epoch && !stack_copy__confirm(&copy)) {
@@ -101,6 +106,16 @@ struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *
 		} while (!stack_copy__confirm(&copy));
 	}
 	return (struct stack_motion){ copy.moved, copy.partial };
+}
+
+struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread)
+{
+	return walk_thread(walker, thread, false);
+}
+
+struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread)
+{
+	return walk_thread(walker, thread, true);
 }
 
 void walker__push(struct walker *walker, enum frame_marker marker)

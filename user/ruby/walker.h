@@ -24,6 +24,8 @@ struct stack_motion {
 
 /* Walks a thread's stack, and sends its frames. The functions below are about this thread. */
 struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread);
+/* The same without the innermost frame, unless the stack is seen to move. */
+struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread);
 void walker__push(struct walker *walker, enum frame_marker marker);
 /* Each sends a record, and gives its id. */
 uint64_t walker__send_stack(struct walker *walker);

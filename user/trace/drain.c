@@ -40,6 +40,12 @@ static void emit_exits(struct tracer *tracer, const struct process *process,
 	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exits, .exits = exits });
 }
 
+void drain__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount)
+{
+	ARRAY_PUSH(tracer->held, tracer->held_count, tracer->held_capacity,
+		   (struct held_count){ *key, amount });
+}
+
 static void lose(struct tracer *tracer, const struct count_key *key, uint64_t count)
 {
 	static const enum loss losses[] = {
@@ -60,7 +66,7 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 	if (!process || process->binary->refused)
 		return;
 	if (!process->binary->verified) {
-		(trust__can_wait(tracer, process) ? trust__hold : lose)(tracer, key, count);
+		(trust__can_wait(tracer, process) ? drain__hold : lose)(tracer, key, count);
 		return;
 	}
 	owner = roster__owner(tracer, process);

@@ -45,12 +45,10 @@ static void on_unread_string(struct tracer *tracer, const struct unread_string_r
 	}
 }
 
-static void on_thread(struct tracer *tracer, struct process *process,
-		      const struct thread_record *record)
+static void on_thread(struct process *process, const struct thread_record *record)
 {
 	process__add_thread(process, record);
-	if (!record->tid && process->binary->verified)
-		waits__note_shared_threads(tracer, process);
+	process->has_shared_threads |= !record->tid && process->binary->verified;
 }
 
 /* Each of these has the process's id after its type. */
@@ -65,7 +63,7 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 		process__set_title(process, proc__title_of(title->bytes, title->length,
 							   title->argument_bytes));
 	else if (title->type == RECORD_THREAD)
-		on_thread(tracer, process, record);
+		on_thread(process, record);
 	else if (title->type == RECORD_LAST_MEMORY)
 		process__keep_last_memory(process, record);
 	else if (title->type == RECORD_JIT_ON)

@@ -28,7 +28,9 @@ struct process {
 	struct container container;
 	uint64_t since_ns;
 	bool from_birth;
-	bool waits_entered; /* those that had begun before it was traced */
+	bool waits_entered;	 /* those that had begun before it was traced */
+	bool has_shared_threads; /* M:N ones */
+	uint64_t looked_ns;	 /* when it was last searched for those */
 
 	uint32_t event; /* its id in the recording; 0 until it has been announced */
 	uint32_t parent_event;

@@ -16,7 +16,7 @@ struct unstarted {
 	uint64_t until_ns;
 };
 
-/* A count of a binary that has not been verified yet. */
+/* A count that was made in user space, or whose binary has not been verified yet. */
 struct held_count {
 	struct count_key key;
 	uint64_t amount;
@@ -45,6 +45,7 @@ struct tracer {
 	struct held_count *held;
 	size_t held_count, held_capacity;
 	bool said_shared_threads;
+	uint64_t next_look_ns; /* at them */
 
 	char **notices; /* that have not been emitted yet */
 	size_t notice_count, notice_capacity;
@@ -76,11 +77,10 @@ enum layout_verdict trust__decide(struct tracer *tracer, struct process *process
 void trust__update(struct tracer *tracer);
 /* Whether a count of an unverified binary can be held until the next drain. If not, it says so. */
 bool trust__can_wait(struct tracer *tracer, struct process *process);
-void trust__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount);
 
-/* waits.c: what --wall needs from user space. Both do nothing without it. */
+/* waits.c and shared_threads.c: what --wall needs from user space. Without it they do nothing. */
 void waits__enter_earlier(struct tracer *tracer);
-void waits__note_shared_threads(struct tracer *tracer, struct process *process);
+void shared_threads__count(struct tracer *tracer);
 
 /* roster.c: the table of processes. */
 struct process *roster__find(const struct tracer *tracer, uint32_t id);
@@ -107,6 +107,8 @@ void invalidation_probes__describe(struct tracer *tracer, const struct process *
 
 /* drain.c: turns the counts so far into events. */
 void drain__counts(struct tracer *tracer);
+/* Keeps a count for the next drain. */
+void drain__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount);
 
 /* exit_probes.c: when exits are counted. */
 void exit_probes__arm(struct tracer *tracer, struct known_binary *binary);

@@ -2,8 +2,11 @@
 
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
-#define MAX_SYSCALL_BYTES 256
+#define MAX_LINE_BYTES 256
+#define PROGRESS_POLLS 20
+#define PROGRESS_POLL_US 1000
 
 static void take_record(const void *record, void *context)
 {
@@ -45,15 +48,26 @@ void thread_survey__close(struct thread_survey *survey)
 	number_map__free(&survey->own_tids);
 }
 
-/* The address that the task sleeps on, or 0. A wait with a timeout resumes as restart_syscall. */
+/* The system call that a task waits in, with its first argument, or -1. */
+static long syscall_of(pid_t tid, uint64_t *argument)
+{
+	__cleanup(cleanup_free) char *text = proc__read(tid, "syscall", MAX_LINE_BYTES, NULL);
+	char *rest = text;
+	long number = text ? strtol(text, &rest, 10) : -1;
+
+	if (rest == text)
+		return -1;
+	*argument = strtoull(rest, NULL, 16);
+	return number;
+}
+
+/* The address that a task sleeps on, or 0. A wait with a timeout resumes as restart_syscall. */
 static uint64_t futex_of(pid_t tid)
 {
-	__cleanup(cleanup_free) char *text = proc__read(tid, "syscall", MAX_SYSCALL_BYTES, NULL);
-	char *arguments;
-	long number = text ? strtol(text, &arguments, 10) : -1;
+	uint64_t address = 0;
+	long number = syscall_of(tid, &address);
 
-	return number == SYS_futex || number == SYS_restart_syscall ? strtoull(arguments, NULL, 16)
-								    : 0;
+	return number == SYS_futex || number == SYS_restart_syscall ? address : 0;
 }
 
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
@@ -74,6 +88,67 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
 	return live_vm__has_thread(&vm, thread->address) &&
 	       (thread->address == live_vm__main_thread(&vm) ||
 		!walker__thread_has_ended(survey->walker, thread->address));
+}
+
+static uint64_t run_time_of(pid_t tid)
+{
+	__cleanup(cleanup_free) char *text = proc__read(tid, "schedstat", MAX_LINE_BYTES, NULL);
+
+	return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static bool wait_for_progress(pid_t tid)
+{
+	uint64_t before = run_time_of(tid);
+
+	for (int i = 0; i < PROGRESS_POLLS; i++) {
+		usleep(PROGRESS_POLL_US);
+		if (run_time_of(tid) > before)
+			return true;
+	}
+	return false;
+}
+
+static bool has_sure_leaf(const struct thread_sighting *sighting)
+{
+	uint64_t ignored;
+
+	return !sighting->tid || sighting->motion.moved ||
+	       ((sighting->task.state == 'S' || syscall_of(sighting->tid, &ignored) >= 0) &&
+		thread_sighting__holds(sighting));
+}
+
+void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
+				 struct thread_sighting *sighting)
+{
+	uint64_t first;
+	bool progressed;
+
+	if (has_sure_leaf(sighting))
+		return;
+	first = walker__send_stack(survey->walker);
+	progressed = wait_for_progress(sighting->tid);
+	thread_survey__look(survey, thread, sighting);
+	if (has_sure_leaf(sighting) || (progressed && walker__send_stack(survey->walker) == first))
+		return;
+	sighting->motion = walker__walk_callers(survey->walker, thread);
+}
+
+struct wait_entry thread_survey__wait(struct thread_survey *survey,
+				      const struct thread_sighting *sighting)
+{
+	struct wait_entry entry = { .key = { .thread = sighting->id,
+					     .process = survey->process->id,
+					     .kind = COUNT_WAIT_NS,
+					     .detail = sighting->wait } };
+
+	walker__push(survey->walker, MARKER_OFF_CPU);
+	entry.key.stack = walker__send_stack(survey->walker);
+	walker__push(survey->walker, MARKER_GVL_WAIT);
+	entry.queued_stack = walker__send_stack(survey->walker);
+	if (sighting->wait == WAIT_GVL)
+		entry.key.stack = entry.queued_stack;
+	return entry;
 }
 
 bool thread_sighting__holds(const struct thread_sighting *sighting)

@@ -1,6 +1,7 @@
 /* A process's threads as they are now: the VM's view of each, joined with the kernel's. */
 #pragma once
 
+#include "map_entries.h"
 #include "ruby/walker.h"
 #include "trace/process.h"
 
@@ -29,6 +30,17 @@ struct thread_sighting {
 /* Leaves the thread's stack in the walker. False if the thread has ended. */
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
 			 struct thread_sighting *sighting);
+
+/*
+ * A thread that is kept off the CPU while it pushes a frame looks steady, with a stale leaf. After
+ * a look, this gives such a thread a moment to go on, and leaves out a leaf that stays in doubt.
+ */
+void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
+				 struct thread_sighting *sighting);
+
+/* After a look, sends the stack as that of a wait. The entry lacks its thread and its time. */
+struct wait_entry thread_survey__wait(struct thread_survey *survey,
+				      const struct thread_sighting *sighting);
 
 /* Whether the native thread has not run since it was sighted. */
 bool thread_sighting__holds(const struct thread_sighting *sighting);

@@ -242,6 +242,8 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		until = clock__earlier(until, tracer->windows.next_ns);
 		if (tracer->unstarted_count)
 			until = clock__earlier(until, clock__now() + UNSTARTED_POLL_NS);
+		if (tracer->options.wall)
+			until = clock__earlier(until, tracer->next_look_ns);
 		if (tracer->awaits_boot)
 			until = clock__earlier(until, clock__now() + BOOT_POLL_NS);
 		done = readable = sleep_until(tracer, other, until);
@@ -250,6 +252,7 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		trust__update(tracer);
 		discovery__update(tracer);
 		waits__enter_earlier(tracer);
+		shared_threads__count(tracer);
 		done |= tracer->seen - tracer->alive != ended || clock__now() >= deadline_ns;
 		if (clock__now() >= tracer->next_drain_ns) {
 			drain(tracer, false);
@@ -278,6 +281,7 @@ void tracer__finish(struct tracer *tracer)
 	detach_probes(tracer);
 	programs__stop_sampling(&tracer->programs);
 	tracer->finishing = true;
+	shared_threads__count(tracer);
 	drain(tracer, true);
 	getrusage(RUSAGE_SELF, &usage);
 	listeners__emit(tracer->listeners,

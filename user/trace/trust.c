@@ -43,12 +43,6 @@ void trust__update(struct tracer *tracer)
 			tracer->awaits_boot |= clock__now() - process->since_ns < BOOT_NS;
 }
 
-void trust__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount)
-{
-	ARRAY_PUSH(tracer->held, tracer->held_count, tracer->held_capacity,
-		   (struct held_count){ *key, amount });
-}
-
 bool trust__can_wait(struct tracer *tracer, struct process *process)
 {
 	struct known_binary *binary = process->binary;

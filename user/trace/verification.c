@@ -28,6 +28,13 @@ static bool pause_for_progress(pid_t pid)
 	return proc__status(pid, &status) && (status.state == 'S' || cpu_time(pid) > before);
 }
 
+static bool is_stopped(pid_t pid)
+{
+	struct proc_status status;
+
+	return proc__status(pid, &status) && (status.state == 'T' || status.state == 't');
+}
+
 static bool agree(const struct layout_check *a, const struct layout_check *b)
 {
 	return a->failure == b->failure && memcmp(&a->layout, &b->layout, sizeof(a->layout)) == 0;
@@ -47,6 +54,8 @@ static struct layout_check convincing_check(struct process *process)
 
 		if (check.verdict == LAYOUT_UNDECIDED || (!check.failure && !check.left_out))
 			return check;
+		if (is_stopped(process->pid))
+			break;
 		alike = agree(&check, &last) ? alike + progressed : 1;
 		if (alike == LOOKS_TO_CONVINCE)
 			return check;

@@ -10,25 +10,6 @@
 
 #define ENTER_TRIES 3
 
-static struct wait_entry entry_of(struct thread_survey *survey, const struct vm_thread *thread,
-				  const struct thread_sighting *sighting, uint64_t since_ns)
-{
-	struct wait_entry entry = { .key = { .thread = sighting->id,
-					     .process = survey->process->id,
-					     .kind = COUNT_WAIT_NS,
-					     .detail = sighting->wait },
-				    .thread = thread->address,
-				    .since_ns = since_ns };
-
-	walker__push(survey->walker, MARKER_OFF_CPU);
-	entry.key.stack = walker__send_stack(survey->walker);
-	walker__push(survey->walker, MARKER_GVL_WAIT);
-	entry.queued_stack = walker__send_stack(survey->walker);
-	if (sighting->wait == WAIT_GVL)
-		entry.key.stack = entry.queued_stack;
-	return entry;
-}
-
 /*
  * From the moment of the entry, the kernel side ends the wait when the thread wakes. Had it woken
  * just before, the entry would count while it runs, so it is withdrawn unless the thread has not
@@ -44,7 +25,9 @@ static bool enter_wait(struct tracer *tracer, struct thread_survey *survey,
 
 	if (!thread_survey__look(survey, thread, &sighting) || !sighting.tid || sighting.running)
 		return true;
-	entry = entry_of(survey, thread, &sighting, since_ns);
+	entry = thread_survey__wait(survey, &sighting);
+	entry.thread = thread->address;
+	entry.since_ns = since_ns;
 	if (bpf_map_update_elem(programs->maps.waiting, &sighting.tid, &entry, BPF_NOEXIST))
 		return true;
 	if (thread_sighting__holds(&sighting)) {
@@ -61,17 +44,6 @@ static bool enter_wait(struct tracer *tracer, struct thread_survey *survey,
 	return false;
 }
 
-void waits__note_shared_threads(struct tracer *tracer, struct process *process)
-{
-	if (!tracer->options.wall || tracer->said_shared_threads)
-		return;
-	tracer->said_shared_threads = true;
-	tracer__notice(tracer,
-		       "pid %d has M:N threads. Their waits are missing whenever they have no "
-		       "native thread; `rbloupe snapshot` shows where they wait",
-		       process->pid);
-}
-
 static void enter_waits_of(struct tracer *tracer, struct process *process)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
@@ -83,8 +55,6 @@ static void enter_waits_of(struct tracer *tracer, struct process *process)
 		const struct vm_thread *thread = &survey.threads.items[i];
 		uint64_t since_ns = process->since_ns > start_ns ? process->since_ns : start_ns;
 
-		if (thread->descheduled)
-			waits__note_shared_threads(tracer, process);
 		for (int try = 0; try < ENTER_TRIES && thread->tid &&
 				  !enter_wait(tracer, &survey, thread, since_ns);
 		     try++)
