@@ -87,7 +87,7 @@ class SnapshotTest < TracingTest
   end
 
   def test_a_thread_that_is_busy_in_one_c_method_shows_it
-    pid = start_script(RUBY, "Thread.new { /^(a+)+\\1b$/.match?('a' * 80) }.name = 'busy'").pid
+    pid = start_script(RUBY, "Thread.new { /^(a+)+\\1b$/.match?('a' * 80 + '!b') }.name = 'busy'").pid
     threads = threads_when(pid) { |all| all.dig("busy", "frames")&.size == 2 }
 
     assert_equal "Regexp#match?", threads["busy"]["frames"].first["method"]
