@@ -33,7 +33,8 @@ class SnapshotTest < TracingTest
 
   Rubies::YJIT.each do |name|
     define_method("test_m_n_threads_have_their_stacks_on_#{name}") do
-      threads, = assert_true_threads(start_threads("env", "RUBY_MN_THREADS=1", Rubies.path(name)).pid)
+      threads, = assert_true_threads(start_threads("env", "RUBY_MN_THREADS=1",
+                                                   Rubies.path(name)).pid)
 
       assert_nil threads["taker"]["tid"]
     end
@@ -87,7 +88,8 @@ class SnapshotTest < TracingTest
   end
 
   def test_a_thread_that_is_busy_in_one_c_method_shows_it
-    pid = start_script(RUBY, "Thread.new { /^(a+)+\\1b$/.match?('a' * 80 + '!b') }.name = 'busy'").pid
+    pid = start_script(RUBY,
+                       "Thread.new { /^(a+)+\\1b$/.match?('a' * 80 + '!b') }.name = 'busy'").pid
     threads = threads_when(pid) { |all| all.dig("busy", "frames")&.size == 2 }
 
     assert_equal "Regexp#match?", threads["busy"]["frames"].first["method"]

@@ -53,7 +53,8 @@ class VerificationTest < TracingTest
     threads, tids = assert_true_threads(pid)
 
     tids.each { |name, tid| assert_equal tid, threads[name]["tid"] }
-    assert_match(/native_dedicated is 152, not 104/, record("--verbose", "-d", 0.1, "-p", pid).stderr)
+    assert_match(/native_dedicated is 152, not 104/,
+                 record("--verbose", "-d", 0.1, "-p", pid).stderr)
     assert_names_its_worker ruby
   end
 
@@ -76,7 +77,9 @@ class VerificationTest < TracingTest
     pid = start_ready(Rubies.path("3.4.8"), "--disable-gems", script(UNRECOGNISABLE)).pid
     recording = record("--wall", "-d", 0.3, "-p", pid)
 
-    [rbloupe("snapshot", "-p", pid).first(2), [recording.report("-f", "collapsed", "--group-by", "thread"), recording.stderr]].each do |text, errors|
+    [rbloupe("snapshot", "-p", pid).first(2),
+     [recording.report("-f", "collapsed", "--group-by", "thread"),
+      recording.stderr]].each do |text, errors|
       assert_match(/so the names of threads are missing/, errors)
       assert_match(/block in <main> - .*script\.rb:2/, text)
       refute_match(/hidden/, text)

@@ -106,7 +106,8 @@ class WallTest < TracingTest
       process = start_threads("env", "RUBY_MN_THREADS=1", Rubies.path(name))
       recording = record("--wall", "-r", RATE, "-d", 0.5, "-p", process.pid)
 
-      assert_match(/pid #{process.pid} has M:N threads, whose waits are estimated/, recording.stderr)
+      assert_match(/pid #{process.pid} has M:N threads, whose waits are estimated/,
+                   recording.stderr)
       %w[main taker deep reader locker napper].each do |thread|
         assert_seconds recording.json["duration_s"], seconds(recording, /thread #{thread} /), 0.05
       end
@@ -131,7 +132,7 @@ class WallTest < TracingTest
 
   def record_wall(name, text) = record("--wall", "-r", RATE, "--", command(name, text))
 
-  def wall_recording(process, &) = recording("--wall", "-r", RATE, "-p", process.pid, &)
+  def wall_recording(process, &block) = recording("--wall", "-r", RATE, "-p", process.pid, &block)
 
   # The time in the stacks that have a frame for each pattern.
   def seconds(recording, *patterns)
