@@ -6,6 +6,7 @@ class WallTest < TracingTest
   include Snapshots
 
   RATE = 499
+  EVERY_GVL = [*Rubies::SERIES, "musl"].freeze
   PRELUDE = <<~RUBY
     $stdout.sync = true
     def now; Process.clock_gettime(Process::CLOCK_MONOTONIC); end
@@ -32,7 +33,7 @@ class WallTest < TracingTest
     end
   end
 
-  (Rubies::SERIES + %w[musl]).each do |name|
+  EVERY_GVL.each do |name|
     define_method("test_only_threads_that_want_the_gvl_wait_for_it_on_#{name}") do
       process = start_ready(command(name, <<~RUBY))
         pipe = IO.pipe
@@ -54,7 +55,9 @@ class WallTest < TracingTest
         assert_seconds recording.json["duration_s"], seconds(recording, /thread #{thread} /), 0.03
       end
     end
+  end
 
+  EVERY_GVL.each do |name|
     define_method("test_a_woken_thread_waits_for_the_gvl_until_it_runs_on_#{name}") do
       recording = record_wall(name, <<~RUBY)
         queue = Queue.new

@@ -1,72 +1,18 @@
 /* rbloupe ps: the Ruby processes that are running now. */
-#include "cmd/command.h"
-#include "cmd/target_options.h"
+#include "cmd/listing.h"
 #include "report/report.h"
-#include "trace/announcer.h"
-#include "util/output_file.h"
 
-struct ps_settings {
-	struct target_options target;
-	bool json;
-};
-
-static void announce(struct process *process, void *announcer)
+static void write_list(const struct profile *profile, bool json, FILE *out, void *context)
 {
-	announcer__update(announcer, process);
+	(void)context;
+	(json ? report__write_ps_json : report__write_ps)(profile, out);
 }
 
-static int write_list(const struct profile *profile, bool json, struct error *error)
+static int run_ps(void *settings, const struct arguments *arguments, struct error *error)
 {
-	struct output_file *file;
-	int status = output_file__open(&file, "-", 0, error);
-
-	if (status)
-		return status;
-	if (json)
-		report__write_ps_json(profile, output_file__stream(file));
-	else
-		report__write_ps(profile, output_file__stream(file));
-	return output_file__commit(file, error);
-}
-
-static int run_ps(void *context, const struct arguments *arguments, struct error *error)
-{
-	__cleanup(cleanup_profile) struct profile *profile = profile__new();
-	__cleanup(cleanup_target) struct target *target = NULL;
-	const struct ps_settings *settings = context;
-	struct listeners listeners = { 0 };
-	struct announcer announcer = { .listeners = &listeners };
-	int status = target_options__open(&settings->target, 0, &target, error);
-	struct census census;
-
 	(void)arguments;
-	if (status)
-		return status;
-	listeners__add(&listeners, profile__listener(profile));
-	announcer.dictionary = dictionary__new(&listeners, NULL, NULL);
-	census = census__take(target, announce, &announcer);
-	dictionary__free(announcer.dictionary);
-	return target_options__judge(target, &census, error)
-		       ?: write_list(profile, settings->json, error);
+	return listing__run(&(struct listing){ .write = write_list }, settings, error);
 }
-
-static const struct option_spec options[] = {
-	{
-		.name = "json",
-		.help = "Print a JSON array",
-		.parse = option__flag,
-		.offset = offsetof(struct ps_settings, json),
-	},
-	{ 0 },
-};
-
-static const struct option_group output_options = { "Output", options };
-
-static const struct group_use groups[] = {
-	{ &target_group, offsetof(struct ps_settings, target) },
-	{ &output_options, 0 },
-	{ 0 },
-};
 
 static const struct example examples[] = {
 	{ "sudo rbloupe ps", "Every Ruby on the host, with its version, JIT and container." },
@@ -81,8 +27,8 @@ const struct command ps_command = {
 	.description =
 		"Lists the processes that have a Ruby VM, whatever they are called. It loads "
 		"no BPF program. Without root it sees only your own processes.",
-	.groups = groups,
+	.groups = listing_groups,
 	.examples = examples,
-	.settings_size = sizeof(struct ps_settings),
+	.settings_size = sizeof(struct listing_settings),
 	.run = run_ps,
 };

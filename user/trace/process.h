@@ -27,10 +27,10 @@ struct process {
 	uint64_t bias;
 	struct container container;
 	uint64_t since_ns;
+	uint64_t looked_ns; /* when it was last searched for M:N threads */
 	bool from_birth;
 	bool waits_entered;	 /* those that had begun before it was traced */
 	bool has_shared_threads; /* M:N ones */
-	uint64_t looked_ns;	 /* when it was last searched for those */
 
 	uint32_t event; /* its id in the recording; 0 until it has been announced */
 	uint32_t parent_event;
@@ -50,8 +50,8 @@ struct process {
 	struct number_map thread_of_id;
 
 	int memory_fd;
-	struct copied_memory *last_memory;
 	bool ended;
+	struct copied_memory *last_memory;
 	struct process_end_record end;
 	UT_hash_handle hh;
 };

@@ -21,7 +21,10 @@ module Snapshots
   # Takes snapshots until the block accepts one's threads.
   def threads_when(pid)
     threads = nil
-    200.times { return threads if yield(threads = threads_of(pid)) }
+    200.times do
+      threads = threads_of(pid)
+      return threads if yield threads
+    end
     flunk "the threads stayed as #{threads.transform_values { |thread| thread["state"] }}"
   end
 
