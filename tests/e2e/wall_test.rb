@@ -57,7 +57,7 @@ class WallTest < TracingTest
     end
   end
 
-  EVERY_GVL.each do |name|
+  EVERY_GVL.each do |name| # rubocop:disable Style/CombinableLoops
     define_method("test_a_woken_thread_waits_for_the_gvl_until_it_runs_on_#{name}") do
       recording = record_wall(name, <<~RUBY)
         queue = Queue.new
@@ -74,7 +74,7 @@ class WallTest < TracingTest
 
     define_method("test_a_thread_that_has_ended_stops_counting_on_#{name}") do
       recording = record_wall(name, "puts timed { Thread.new { sleep 0.2 }.join }; sleep 0.6")
-      others = seconds(recording, //) - seconds(recording, /thread main /)
+      others = seconds(recording, //) - seconds(recording, /tid #{recording.process["pid"]},/)
 
       assert_seconds recording.stdout.to_f, others, 0.25
     end

@@ -31,6 +31,9 @@ void tracer__notice(struct tracer *tracer, const char *format, ...)
 
 static void emit_notices(struct tracer *tracer)
 {
+	/* Whether they are warnings is not known until a Ruby is traced, or the run ends. */
+	if (!tracer->seen && !tracer->finishing)
+		return;
 	for (size_t i = 0; i < tracer->notice_count; i++) {
 		/* With no Ruby at all, the same words become the error that ends the run. */
 		if (tracer->seen)
