@@ -61,6 +61,8 @@ static __always_inline int count_exit(const struct pt_regs *regs, struct process
 	handler = peek(peek(walk->cfp + walk->vm.layout.frame_pc)) - walk->bias;
 	if (in_range(&walk->vm.code, handler))
 		key.handler = handler;
+	else if (key.detail == EXIT_KIND_SIDE) /* Each of those leaves pc at an instruction. */
+		key.detail = EXIT_KIND_UNCLASSIFIED;
 	return finish_walk(walk, &key) ?: add_count(&key, 1);
 }
 

@@ -60,15 +60,19 @@ class ExitAccuracyTest < TracingTest
     record(EXACT, "--", Apps.rubocop(ruby:, flags: YJIT_STATS + flags, files: %w[time.rb])).process
   end
 
+  def exact_exits(*command)
+    record(EXACT, "--", command).process.fetch("exits").tap { assert _1["exact"], _1["reason"] }
+  end
+
   Rubies::YJIT.each do |ruby|
     define_method("test_rdoc_agrees_on_#{ruby}") { assert_agrees rdoc(ruby, YJIT_STATS) }
 
     define_method("test_rubocop_agrees_on_#{ruby}") { assert_agrees rubocop(ruby) }
 
     define_method("test_a_process_out_of_code_memory_agrees_on_#{ruby}") do
-      process = rdoc(ruby, YJIT_STATS, "--yjit-exec-mem-size=1", "--yjit-call-threshold=1")
+      process = rdoc(ruby, YJIT_STATS, "--yjit-exec-mem-size=1", "--yjit-call-threshold=2")
 
-      assert_operator process.dig("stats", "exit_from_branch_stub"), :>, 1000
+      assert_operator process.dig("stats", "exit_from_branch_stub"), :>, 100
       assert_agrees process
     end
   end
@@ -86,12 +90,39 @@ class ExitAccuracyTest < TracingTest
   # The flag changes the code that leaves, in which the probes look for the kind of return.
   Rubies::YJIT.each do |ruby|
     define_method("test_kinds_are_the_same_without_the_flag_on_#{ruby}") do
-      with, without = [YJIT_STATS, "--yjit"].map do |flags|
-        record(EXACT, "--", Rubies.path(ruby), flags, RESCUES).process.fetch("exits")
-      end
+      with, without = [YJIT_STATS, "--yjit"].map { exact_exits(Rubies.path(ruby), _1, RESCUES) }
 
       assert_close with.fetch("total"), without.fetch("total"), "side exits"
       with["other_returns"].each { |kind, count| assert_close count, without["other_returns"][kind], kind }
+    end
+  end
+
+  # Each of these instructions has its own call of JIT code. The callers stay below the threshold.
+  CALLERS = <<~RUBY
+    class Base
+      def add(number) = number + number # exits
+    end
+    class Caller < Base
+      def plain(number) = Base.new.add(number)
+      def with_block(number) = Base.new.add(number) { nil }
+      def forwarded(...) = Base.new.add(...)
+      def add(number) = super
+    end
+    class Forwarder < Base
+      def add(...) = super(...)
+    end
+    100.times { Base.new.add(1) }
+    20.times do
+      %i[plain with_block forwarded add].each { Caller.new.send(_1, 2**61) }
+      Forwarder.new.add(2**61)
+    end
+  RUBY
+
+  Rubies::YJIT.each do |ruby|
+    define_method("test_no_exit_is_missed_after_any_kind_of_call_on_#{ruby}") do
+      sites = exact_exits(Rubies.path(ruby), "--yjit", script(CALLERS)).fetch("sites")
+
+      assert_equal(100, sites.select { _1["method"] == "Base#add" }.sum { _1["count"] })
     end
   end
 

@@ -2,9 +2,9 @@
  * Chooses where to probe for the Qundef with which JIT code returns to the interpreter.
  *
  * The VM calls JIT code from vm_exec_core and from the functions that call that. After each such
- * call, a Qundef takes one short path, and any instruction on it would see it. The choice is one of
- * cost: a probe traps each time that its instruction runs, and four times as long if the kernel has
- * to single-step it.
+ * call, a Qundef takes one of a few short paths, and each must pass exactly one probe. The rest is
+ * a matter of cost: a probe traps each time that its instruction runs, and four times as long if
+ * the kernel has to single-step it.
  */
 #include <errno.h>
 
@@ -12,7 +12,8 @@
 #include "ruby/x86_64/paths.h"
 
 #define MAX_PATH_STEPS 32
-#define MAX_JIT_CALLS 48
+#define MAX_PATHS 128
+#define MAX_FORKS 7
 #define MAX_OUTLINED_PARTS 8
 #define MAX_CALLERS 16
 
@@ -27,6 +28,9 @@ struct step {
 struct path {
 	struct step steps[MAX_PATH_STEPS];
 	size_t count;
+	unsigned int forks; /* the branches on it that do not depend on the result */
+	bool tested;	    /* it has come to the branch that does */
+	bool throws;	    /* it left at the check for a pending throw */
 };
 
 struct finder {
@@ -35,7 +39,7 @@ struct finder {
 	uint64_t qundef;
 	struct code code;
 	bool in_interpreter;
-	struct path paths[MAX_JIT_CALLS];
+	struct path paths[MAX_PATHS];
 	size_t path_count;
 };
 
@@ -59,42 +63,76 @@ static void track(const struct finder *finder, struct step *step)
 		step->rcx_kept = false;
 }
 
-/* Extends the path to where it stops being one path. `take` has a bit for each other branch. */
-static bool trace(const struct finder *finder, struct step step, unsigned int take,
+/* Right after its call, the interpreter tests ec->tag->state, an int. */
+static bool is_throw(const struct finder *finder, const struct path *path,
+		     const struct instruction *to)
+{
+	const struct step *branch = &path->steps[path->count - 1], *setter = branch;
+	const struct operand *operands;
+
+	while (setter > path->steps && !setter->at->writes_flags)
+		setter--;
+	operands = setter->at->operands;
+	if (!finder->in_interpreter || path->forks || operands[0].size != sizeof(int32_t) ||
+	    paths__zero_flag(branch->at, to) != 0)
+		return false;
+	if (setter->at->id == X86_INS_TEST)
+		return operand__is_register(&operands[1], operands[0].reg);
+	return setter->at->id == X86_INS_CMP && operands[1].kind == OPERAND_CONSTANT &&
+	       operands[1].value == 0;
+}
+
+/* Follows a Qundef from a call. `take` has a bit for each fork. False if there is no end to it. */
+static bool trace(const struct finder *finder, const struct instruction *call, unsigned int take,
 		  struct path *path)
 {
-	for (path->count = 0; step.at && path->count < MAX_PATH_STEPS;) {
+	struct step step = { .at = code__next(&finder->code, call),
+			     .holders = REGISTER_BIT(RAX),
+			     .rcx_kept = true };
+
+	for (*path = (struct path){ 0 }; step.at && path->count < MAX_PATH_STEPS;) {
 		const struct instruction *at = step.at, *next = code__next(&finder->code, at);
 		const struct instruction *target = code__at(&finder->code, at->target);
 
 		path->steps[path->count++] = step;
 		if (at->flow == FLOW_CALL || at->flow == FLOW_STOP ||
 		    (at->flow == FLOW_BRANCH && step.only_qundef))
-			break;
+			return true;
 		track(finder, &step);
 		step.at = at->flow == FLOW_JUMP ? target : next;
-		if (at->flow != FLOW_BRANCH || !target)
+		if (at->flow != FLOW_BRANCH)
 			continue;
+		if (!target || !next || path->forks == MAX_FORKS)
+			return false;
 		if (step.compared && paths__zero_flag(at, target) >= 0) {
 			step.at = paths__zero_flag(at, target) ? target : next;
-			step.only_qundef = true;
+			step.only_qundef = path->tested = true;
 		} else {
-			step.at = take & 1 ? target : next;
-			take >>= 1;
+			step.at = take >> path->forks & 1 ? target : next;
+			path->throws |= is_throw(finder, path, step.at);
+			path->forks++;
 		}
 	}
-	return step.only_qundef;
+	return !step.at || path->tested;
 }
 
-/* The one other branch is the check for a pending throw, which never comes with a Qundef. */
-static bool find_path(const struct finder *finder, const struct instruction *call,
-		      struct path *path)
+/* A throw never comes with a Qundef. Any other path needs a site, even if it ends at a call. */
+static bool add_paths(struct finder *finder, const struct instruction *call)
 {
-	struct step first = { .at = code__next(&finder->code, call),
-			      .holders = REGISTER_BIT(RAX),
-			      .rcx_kept = true };
+	bool tested = false;
 
-	return trace(finder, first, 0, path) || trace(finder, first, 1, path);
+	for (unsigned int take = 0; take < 1U << MAX_FORKS; take++) {
+		struct path path;
+		bool ends = trace(finder, call, take, &path);
+
+		if (take >> path.forks || (path.throws && !path.tested))
+			continue;
+		if (!ends || finder->path_count == MAX_PATHS)
+			return false;
+		finder->paths[finder->path_count++] = path;
+		tested |= path.tested;
+	}
+	return tested;
 }
 
 static bool is_emulated(const struct instruction *instruction)
@@ -224,10 +262,7 @@ static int add_sites_of(struct finder *finder, uint64_t function, struct probe_s
 	for (size_t i = 0; i < finder->code.count; i++) {
 		const struct instruction *call = &finder->code.instructions[i];
 
-		if (!paths__calls_jit(&finder->code, call))
-			continue;
-		if (finder->path_count == MAX_JIT_CALLS ||
-		    !find_path(finder, call, &finder->paths[finder->path_count++]))
+		if (paths__calls_jit(&finder->code, call) && !add_paths(finder, call))
 			return error__set(error, -ENOEXEC,
 					  "the result of the call at %#lx cannot be followed",
 					  call->address);
