@@ -94,13 +94,14 @@ struct live_vm process__vm(struct process *process)
 				 process__memory(process) };
 }
 
+/* While a library is being loaded, its variables briefly hold other bytes of its file. */
 bool process__has_vm(struct process *process)
 {
 	uint64_t vm = 0;
 
 	return read_memory(process, process->bias + process->binary->ruby->vm.vm_pointer, &vm,
 			   sizeof(vm)) &&
-	       vm;
+	       vm && read_memory(process, vm, &vm, sizeof(vm));
 }
 
 static bool holds_constants(const struct mapping *mapping, void *context)
