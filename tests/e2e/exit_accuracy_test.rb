@@ -20,17 +20,24 @@ class ExitAccuracyTest < TracingTest
             .transform_keys { _1.delete_prefix("exit_") }
   end
 
+  # Pairs of the VM's count and the probes', by instruction.
+  def pairs(counters, sites)
+    pairs = by_instruction(counters).transform_values { [_1, 0] }
+    sites.each { |site| (pairs[site["insn"]] ||= [0, 0])[1] += site["count"] }
+    pairs
+  end
+
   def assert_agrees(process, counters = process.fetch("stats"))
     exits = process.fetch("exits")
-    expected = by_instruction(counters)
-    counted = exits["sites"].group_by { _1["insn"] }.transform_values { |all| all.sum { _1["count"] } }
-    errors = (expected.keys | counted.keys).to_h { [_1, counted[_1].to_i - expected[_1].to_i] }
-    show(exits, expected.values.sum, counters["exit_from_branch_stub"], errors.reject { _2.zero? })
+    pairs = pairs(counters, exits["sites"])
+    total = pairs.values.sum(&:first)
+    stubs = counters.fetch("exit_from_branch_stub")
+    show(exits, total, stubs, pairs.reject { |_, (expected, counted)| expected == counted })
 
     assert exits["exact"], exits["reason"]
-    assert_operator expected.values.sum, :>, 50, "the workload has too few exits to prove anything"
-    errors.each_key { assert_close expected[_1].to_i, counted[_1].to_i, _1 }
-    assert_close counters.fetch("exit_from_branch_stub"), exits.dig("other_returns", "stub_exit"), "stubs"
+    assert_operator total, :>, 50, "the workload has too few exits to prove anything"
+    pairs.each { |insn, (expected, counted)| assert_close expected, counted, insn }
+    assert_close stubs, exits.dig("other_returns", "stub_exit"), "stub exits"
   end
 
   def assert_zjit_agrees(*arguments)
@@ -45,7 +52,8 @@ class ExitAccuracyTest < TracingTest
   end
 
   def show(exits, *expected)
-    warn "#{name}: probes #{exits["total"]} #{exits["other_returns"]}, VM #{expected}" if ENV["VERBOSE"]
+    counted = exits.values_at("total", "other_returns")
+    warn "#{name}: probes #{counted}, VM #{expected}" if ENV["VERBOSE"]
   end
 
   def rdoc_arguments
@@ -56,8 +64,9 @@ class ExitAccuracyTest < TracingTest
 
   def rdoc(ruby, *flags) = record(EXACT, "--", Rubies.path(ruby), flags, rdoc_arguments).process
 
-  def rubocop(ruby, *flags)
-    record(EXACT, "--", Apps.rubocop(ruby:, flags: YJIT_STATS + flags, files: %w[time.rb])).process
+  def rubocop(ruby)
+    command = Apps.rubocop(ruby: ruby, flags: YJIT_STATS, files: %w[time.rb])
+    record(EXACT, "--", command).process
   end
 
   def exact_exits(*command)
@@ -93,7 +102,9 @@ class ExitAccuracyTest < TracingTest
       with, without = [YJIT_STATS, "--yjit"].map { exact_exits(Rubies.path(ruby), _1, RESCUES) }
 
       assert_close with.fetch("total"), without.fetch("total"), "side exits"
-      with["other_returns"].each { |kind, count| assert_close count, without["other_returns"][kind], kind }
+      with["other_returns"].each do |kind, count|
+        assert_close count, without["other_returns"][kind], kind
+      end
     end
   end
 

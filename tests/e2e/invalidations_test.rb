@@ -6,7 +6,6 @@ require_relative "support/tracing"
 # Invalidations of JIT code: their kinds, counts and causes.
 class InvalidationsTest < TracingTest
   WORKLOAD = Rigs.workload("invalidations.rb")
-  EXACT = %w[--exits exact].freeze
   STATS = %w[-W0 --yjit --yjit-stats=quiet].freeze
   COUNTERS = { "method" => "method_lookup", "constant" => "constant_state_bump",
                "constant_cache" => "constant_ic_fill", "basic_operator" => "bop_redefined",
@@ -33,7 +32,7 @@ class InvalidationsTest < TracingTest
 
   [*Rubies::YJIT, *Rubies::STRIPPED, "static"].each do |ruby|
     define_method("test_kinds_equal_the_counters_and_have_their_causes_on_#{ruby}") do
-      result = record(EXACT, "--", Rubies.path(ruby), STATS, WORKLOAD)
+      result = record("--", Rubies.path(ruby), STATS, WORKLOAD)
       found = result.process.fetch("invalidations")
 
       assert_counts JSON.parse(result.stdout), found
@@ -43,37 +42,40 @@ class InvalidationsTest < TracingTest
 
   %w[4.0.6 4.0.6-stripped].each do |ruby|
     define_method("test_zjit_has_every_kind_with_its_cause_on_#{ruby}") do
-      process = record(EXACT, "--", Rubies.path(ruby), "-W0", "--zjit", WORKLOAD).process
+      process = record("--", Rubies.path(ruby), "-W0", "--zjit", WORKLOAD).process
 
       assert_causes KINDS, process.fetch("invalidations")
     end
   end
 
   def test_rubocop_equals_the_counters
-    process = record(EXACT, "--", Apps.rubocop(flags: STATS, files: %w[English.rb])).process
+    process = record("--", Apps.rubocop(flags: STATS, files: %w[English.rb])).process
 
     assert_operator process.dig("stats", "invalidation_count"), :>, 10
     assert_counts process.fetch("stats"), process.fetch("invalidations")
   end
 
   def test_definitions_that_no_compiled_code_depends_on_are_not_counted
-    found = record(EXACT, "--", any_ruby, "--yjit", WORKLOAD, "harmless").process.fetch("invalidations")
+    found = record("--", any_ruby, "--yjit", WORKLOAD, "harmless").process.fetch("invalidations")
 
     assert found["exact"]
     assert_empty found["causes"].flat_map { _1["stack"] }.grep(/cause_harmless/)
   end
 
   def test_the_report_names_the_kind_and_the_cause
-    report = record(EXACT, "--", any_ruby, "-W0", "--yjit", WORKLOAD).report("--format", "exits")
+    report = record("--", any_ruby, "-W0", "--yjit", WORKLOAD).report("--format", "exits")
 
     assert_match(/^Invalidations\n  \d+ invalidations, counted exactly/, report)
     assert_match(/of kind method\n +in Module#define_method.*\n +from Object#cause_method/, report)
   end
 
   def test_without_probes_or_a_jit_they_are_null_with_the_reason
-    { /--exits off/ => ["--exits", "off", "--", any_ruby, "-W0", "--yjit", WORKLOAD],
-      /no JIT/ => [EXACT, "--", any_ruby, WORKLOAD, "tracepoint"],
-      /3\.3 or later/ => [EXACT, "--", Rubies.path("debian12"), "--yjit", "-e", "sleep 1.5"] }.each do |reason, words|
+    cases = {
+      /--exits off/ => ["--exits", "off", "--", any_ruby, "-W0", "--yjit", WORKLOAD],
+      /no JIT/ => ["--", any_ruby, WORKLOAD, "tracepoint"],
+      /3\.3 or later/ => ["--", Rubies.path("debian12"), "--yjit", "-e", "sleep 1.5"]
+    }
+    cases.each do |reason, words|
       process = record(words).process
 
       assert_nil process.fetch("invalidations")

@@ -46,7 +46,7 @@ end
 
 log = []
 4000.times do |turn|
-  retried(turn) + broken(turn) + returned(turn) + twice(turn)
+  log[4] = retried(turn) + broken(turn) + returned(turn) + twice(turn)
   catch(:done) { throw :done }
   ensured(turn, log)
 rescue ArgumentError

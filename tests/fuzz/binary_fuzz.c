@@ -1,0 +1,97 @@
+/*
+ * Any bytes, as a Ruby binary, give an error or probe sites on instruction boundaries.
+ *
+ * Chance would never make a file that gets past the first checks. So the input is tried twice: as a
+ * whole file, and as the machine code of a few functions, for the finders of probe sites.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "ruby/binary.h"
+#include "ruby/x86_64/code.h"
+
+#define BASE 0x1000
+#define MAX_FUNCTIONS 8
+#define SEPARATOR 0xcc
+#define QUNDEF 0x24
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void analyse_file(const uint8_t *data, size_t size)
+{
+	__cleanup(cleanup_fd) int fd = memfd_create("binary", MFD_CLOEXEC);
+	struct ruby_binary *binary;
+	struct error error;
+
+	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
+		abort();
+	ruby_binary__is_ruby(fd);
+	if (ruby_binary__analyse(&binary, fd, &error))
+		return;
+	if (!binary->exit_sites.count == !binary->no_exits_reason[0])
+		abort();
+	ruby_binary__free(binary);
+}
+
+static void check_boundaries(const struct image *image, const struct probe_sites *sites)
+{
+	for (size_t i = 0; i < sites->count; i++) {
+		__cleanup(code__free) struct code code = { 0 };
+
+		if (!code__add_function(&code, image, sites->sites[i].address) ||
+		    !code__at(&code, sites->sites[i].address))
+			abort();
+	}
+}
+
+static void find_sites(const struct image *image)
+{
+	struct call_search search = { .range = image->code, .named = image->code.end - 1 };
+	struct probe_sites sites = { 0 };
+	struct address_range cleared[4];
+	struct load_chain chain;
+	struct vm_context context;
+	struct error error;
+
+	for (size_t i = 0; i < 2 && i < image->function_count; i++)
+		search.entry_points[i] = image->functions[i].range.start;
+	machine__exit_sites(image, BASE, QUNDEF, &sites, &error);
+	machine__return_sites(image, image->code, search.named, PROBE_ENTRY_STUB, &sites, &error);
+	machine__call_sites(image, &search, &sites, &error);
+	machine__entry_site(image, (struct probe_site){ .address = BASE }, &sites, &error);
+	check_boundaries(image, &sites);
+	machine__returned_value(image, BASE, &chain);
+	machine__first_thread_local(image, BASE, &context);
+	machine__flag_read_by_callee(image, BASE);
+	machine__cleared_ranges(image, BASE, cleared, ARRAY_SIZE(cleared));
+	machine__incremented_global(image, BASE);
+}
+
+static void analyse_code(const uint8_t *data, size_t size)
+{
+	struct function functions[MAX_FUNCTIONS] = { 0 };
+	struct elf_file file = { 0 };
+	struct image image = { .file = &file,
+			       .bytes = (uint8_t *)data,
+			       .span = { BASE, BASE + size },
+			       .code = { BASE, BASE + size },
+			       .functions = functions };
+
+	for (size_t at = 0; at < size && image.function_count < MAX_FUNCTIONS;) {
+		const uint8_t *end = memchr(data + at, SEPARATOR, size - at) ?: data + size;
+
+		functions[image.function_count++].range =
+			(struct address_range){ BASE + at, BASE + (end - data) };
+		at = end - data + 1;
+	}
+	find_sites(&image);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	analyse_file(data, size);
+	analyse_code(data, size);
+	return 0;
+}

@@ -1,0 +1,233 @@
+/* The finders of probe sites, on small functions in this file's own machine code. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "ruby/machine.h"
+
+#define QUNDEF 0x24
+
+/* A sample is some functions, each from one bound to the next. They are decoded, and never run. */
+#define SAMPLE(name, text)                                                              \
+	extern const uint8_t name[], name##_end[];                                      \
+	__asm__(".pushsection .rodata\n.intel_syntax noprefix\n" #name ":\n" text #name \
+		"_end:\n.att_syntax\n.popsection\n")
+
+/* It parts functions, and these samples have no other such byte. */
+#define NEXT_FUNCTION "int3\n"
+#define INT3 0xcc
+
+#define CALL_JIT "mov rax, [rdi]\n test rax, rax\n je 8f\n call rax\n"
+#define DISPATCH "8: jmp [r14]\n"
+#define VM_EXEC                                                                             \
+	NEXT_FUNCTION "mov rax, [rdi]\n test rax, rax\n je 7f\n call rax\n cmp rax, 0x24\n" \
+		      "jne 6f\n 7: mov rdi, rbx\n call 1b\n 6: ret\n .fill 8, 1, 0x90\n"
+/* Tests know places by the number that a harmless instruction there moves into r9d. */
+#define MARK(number) "mov r9d, " #number "\n"
+
+SAMPLE(straight, "1:" CALL_JIT "cmp rax, 0x24\n jne 8f\n" MARK(1) "jmp [r15]\n" DISPATCH VM_EXEC);
+
+SAMPLE(throwing, "1:" CALL_JIT "mov rdx, [rbx + 24]\n cmp dword ptr [rdx + 64], 0\n jne 2f\n"
+		 "cmp rax, 0x24\n jne 8f\n" MARK(1) "jmp [r15]\n 2: ret\n" DISPATCH VM_EXEC);
+
+/* A write barrier, as after a forwarded call: one way round it, and one way through a call. */
+SAMPLE(barrier,
+       "1:" CALL_JIT MARK(1) "cmp [r13], rsi\n je 2f\n" MARK(
+	       2) "test sil, 7\n jne 2f\n"
+		  "push rax\n call 1b\n pop rax\n 2: cmp rax, 0x24\n jne 8f\n jmp [r15]\n" DISPATCH
+			  VM_EXEC);
+
+SAMPLE(clue_lost, "1:" CALL_JIT MARK(1) "mov ecx, 0\n" MARK(2) "cmp rax, 0x24\n jne 8f\n"
+							       "jmp [r15]\n" DISPATCH VM_EXEC);
+
+SAMPLE(never_tested, "1:" CALL_JIT "mov [rbx], rax\n" DISPATCH VM_EXEC);
+
+SAMPLE(unknown_caller,
+       "1:" CALL_JIT "cmp rax, 0x24\n jne 8f\n jmp [r15]\n" DISPATCH VM_EXEC NEXT_FUNCTION
+       "mov rdi, rbx\n call 1b\n ret\n .fill 8, 1, 0x90\n");
+
+SAMPLE(undecodable,
+       "1:" CALL_JIT "cmp rax, 0x24\n jne 8f\n jmp [r15]\n" DISPATCH ".byte 6\n" VM_EXEC);
+
+/* Two entry points, the first by way of a lock, and the function that names the last byte. */
+#define ENTRY_POINTS(first, second)                                             \
+	"call 2f\n ret\n" NEXT_FUNCTION second "ret\n" NEXT_FUNCTION "2:" first \
+	"ret\n" NEXT_FUNCTION "3: lea rdi, [rip + 4f]\n ret\n"
+#define MESSAGE "4: ret\n"
+
+SAMPLE(two_kinds, ENTRY_POINTS(MARK(1) "call 3f\n", MARK(2) "call 3f\n") MESSAGE);
+SAMPLE(shared_call, ENTRY_POINTS("call 3f\n", "call 2f\n") MESSAGE);
+SAMPLE(inlined, ENTRY_POINTS("call 3f\n", "") MESSAGE);
+SAMPLE(third_kind, ENTRY_POINTS("call 3f\n", "call 3f\n") NEXT_FUNCTION "call 3b\n" MESSAGE);
+
+struct sample {
+	struct image image;
+	struct function functions[8];
+	struct probe_sites sites;
+	struct error error;
+};
+
+#define LOAD(sample, name) load((sample), (name), (size_t)(name##_end - (name)))
+#define BASE 0x1000
+
+static void load(struct sample *sample, const uint8_t *bytes, size_t size)
+{
+	struct image *image = &sample->image;
+	uint64_t start = BASE;
+
+	*sample = (struct sample){ 0 };
+	image->bytes = (uint8_t *)bytes;
+	image->span = image->code = (struct address_range){ BASE, BASE + size };
+	image->functions = sample->functions;
+	for (size_t i = 0; i <= size; i++) {
+		if (i < size && bytes[i] != INT3)
+			continue;
+		assert_true(image->function_count < ARRAY_SIZE(sample->functions));
+		image->functions[image->function_count++].range =
+			(struct address_range){ start, BASE + i };
+		start = BASE + i + 1;
+	}
+}
+
+#define MARK_SIZE 6
+
+static uint64_t mark(const struct sample *sample, uint8_t number)
+{
+	const uint8_t bytes[MARK_SIZE] = { 0x41, 0xb9, number };
+	uint64_t address = image__find(&sample->image, 0, bytes, sizeof(bytes));
+
+	assert_int_not_equal(address, 0);
+	return address;
+}
+
+static int find_exits(struct sample *sample)
+{
+	return machine__exit_sites(&sample->image, BASE, QUNDEF, &sample->sites, &sample->error);
+}
+
+static int find_calls(struct sample *sample)
+{
+	struct call_search search = {
+		.range = sample->image.code,
+		.named = sample->image.code.end - 1,
+		.entry_points = { BASE, sample->functions[1].range.start },
+	};
+
+	return machine__call_sites(&sample->image, &search, &sample->sites, &sample->error);
+}
+
+static void assert_refused(const struct sample *sample, int status, const char *reason)
+{
+	assert_true(status < 0);
+	if (!strstr(sample->error.what, reason))
+		fail_msg("refused because %s", sample->error.what);
+}
+
+static void a_site_goes_where_only_qundef_comes(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, straight);
+	assert_int_equal(find_exits(&sample), 0);
+	assert_int_equal(sample.sites.count, 2);
+	assert_int_equal(sample.sites.sites[0].address, mark(&sample, 1));
+	assert_int_equal(sample.sites.sites[0].role, PROBE_SLOW_PATH);
+	assert_true(range__has(sample.functions[1].range, sample.sites.sites[1].address));
+}
+
+static void the_check_for_a_throw_needs_no_site_before_it(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, throwing);
+	assert_int_equal(find_exits(&sample), 0);
+	assert_int_equal(sample.sites.count, 2);
+	assert_int_equal(sample.sites.sites[0].address, mark(&sample, 1));
+}
+
+static void assert_one_site_between_the_marks(struct sample *sample)
+{
+	assert_int_equal(find_exits(sample), 0);
+	assert_int_equal(sample->sites.count, 2);
+	assert_in_range(sample->sites.sites[0].address, mark(sample, 1), mark(sample, 2) - 1);
+	assert_int_equal(sample->sites.sites[0].role, PROBE_JIT_RESULT);
+}
+
+static void no_branch_leads_round_a_site(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, barrier);
+	assert_one_site_between_the_marks(&sample);
+}
+
+static void a_site_comes_before_rcx_is_overwritten(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, clue_lost);
+	assert_one_site_between_the_marks(&sample);
+}
+
+static void exits_that_cannot_be_proved_are_refused_with_the_reason(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, never_tested);
+	assert_refused(&sample, find_exits(&sample), "cannot be followed");
+	LOAD(&sample, unknown_caller);
+	assert_refused(&sample, find_exits(&sample), "in an unknown way");
+	LOAD(&sample, undecodable);
+	assert_refused(&sample, find_exits(&sample), "does not decode");
+}
+
+static void each_entry_point_gets_its_own_call(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, two_kinds);
+	assert_int_equal(find_calls(&sample), 0);
+	assert_int_equal(sample.sites.count, 2);
+	for (uint8_t i = 0; i < 2; i++) {
+		assert_int_equal(sample.sites.sites[i].address, mark(&sample, i + 1) + MARK_SIZE);
+		assert_int_equal(sample.sites.sites[i].detail, i);
+	}
+}
+
+static void calls_of_no_sure_kind_are_refused_with_the_reason(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, shared_call);
+	assert_refused(&sample, find_calls(&sample), "serves two entry points");
+	LOAD(&sample, inlined);
+	assert_refused(&sample, find_calls(&sample), "cannot be followed");
+	LOAD(&sample, third_kind);
+	assert_refused(&sample, find_calls(&sample), "of no known kind");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_site_goes_where_only_qundef_comes),
+		cmocka_unit_test(the_check_for_a_throw_needs_no_site_before_it),
+		cmocka_unit_test(no_branch_leads_round_a_site),
+		cmocka_unit_test(a_site_comes_before_rcx_is_overwritten),
+		cmocka_unit_test(exits_that_cannot_be_proved_are_refused_with_the_reason),
+		cmocka_unit_test(each_entry_point_gets_its_own_call),
+		cmocka_unit_test(calls_of_no_sure_kind_are_refused_with_the_reason),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
