@@ -3,6 +3,7 @@
  * gets Qundef from JIT code: user/ruby/exit_sites.c finds the places.
  */
 #include "account.h"
+#include "operands.h"
 #include "walking.h"
 
 #define MAX_FAILED_ENTRIES 1024
@@ -63,7 +64,11 @@ static __always_inline int count_exit(const struct pt_regs *regs, struct process
 		key.handler = handler;
 	else if (key.detail == EXIT_KIND_SIDE) /* Each of those leaves pc at an instruction. */
 		key.detail = EXIT_KIND_UNCLASSIFIED;
-	return finish_walk(walk, &key) ?: add_count(&key, 1);
+	if (finish_walk(walk, &key))
+		return -1;
+	if (key.detail == EXIT_KIND_SIDE)
+		add_exit_operands(walk, &key, process->binary);
+	return add_count(&key, 1);
 }
 
 static __always_inline bool is_exit(const struct pt_regs *regs, union probe_cookie cookie,

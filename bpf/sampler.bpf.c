@@ -1,4 +1,5 @@
 /* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
+#include "operands.h"
 #include "walking.h"
 
 /* How far up the native stack to look for the code that called a library function. */
@@ -223,7 +224,10 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 		 in_range(&walk->vm.code, saved->ip - walk->bias))
 		place = PLACE_INTERPRETER;
 	key.detail = place;
-	return finish_walk(walk, &key) ?: add_count(&key, 1);
+	if (finish_walk(walk, &key))
+		return -1;
+	add_dispatch(walk, &key, process->binary);
+	return add_count(&key, 1);
 }
 
 SEC("perf_event")

@@ -16,6 +16,10 @@
 #define FRAME_CACHE_SLOTS (1 << 18)
 #define SENT_CACHE_SLOTS (1 << 18)
 
+#define MAX_KNOWN_INSTRUCTIONS (MAX_BINARIES * 160)
+#define MAX_SITE_VARIANTS 16 /* combinations of classes at one site between two drains */
+#define SITE_VARIANT_SLOTS 2048
+
 #define MAX_WALK_SLOTS 1024
 #define MAX_ACCOUNTS 256
 #define MAX_LAST_RANGES 12

@@ -38,6 +38,7 @@
 	X(stat, 19)		\
 	X(invalidation_counting, 20)	\
 	X(invalidations, 21)	\
+	X(dispatches, 22)	\
 	X(exit_windows, 30)
 
 /* The first event of a recording. */
@@ -181,6 +182,19 @@
 	F(uint, stack)									\
 	F(uint, kind)		/* enum exit_kind */					\
 	F(uint, insn)		/* string: "opt_plus"; 0 when it could not be read */	\
+	F(uint, count)									\
+	F(uint, receiver)	/* string: the class of its first operand, or of self */	\
+	F(uint, argument)	/* string: the class of its second operand */		\
+	F(uint, call)		/* string: the method that it calls */			\
+	F(uint, call_traits)	/* enum call_trait */
+
+/* In some of a stack's samples, this was the innermost call through dynamic dispatch. */
+#define EVENT_FIELDS_dispatches(F)							\
+	F(uint, thread)									\
+	F(uint, stack)		/* the samples' */					\
+	F(uint, depth)		/* the frame that made the call; the root is 1 */	\
+	F(uint, receiver)	/* string: a class */					\
+	F(uint, call)		/* string: the method that it calls */			\
 	F(uint, count)
 
 /* The JIT's counters were read. A `stat` follows for each that is new or has changed. */

@@ -26,8 +26,9 @@ enum count_kind {
 struct count_key {
 	__u64 stack;
 	__u64 thread;
+	__u64 operands; /* an operands_record: of an exit, or of a sample's dynamic call; or 0 */
 	__u32 process;
-	__u32 handler; /* of an exit's instruction, as an address in the file */
+	__u32 handler; /* of an exit's instruction, in the file; for a sample, the call's depth */
 	__u32 kind;
 	__u32 detail; /* enum place, wait, exit_kind or invalidation_kind */
 };
@@ -112,7 +113,7 @@ struct shared_state {
 };
 
 _Static_assert(sizeof(struct process_entry) == 40, "no hidden padding");
-_Static_assert(sizeof(struct count_key) == 32, "no hidden padding");
+_Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 32, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
 _Static_assert(sizeof(struct settings) == 32, "no hidden padding");

@@ -51,6 +51,12 @@
 	X(NATIVE, 4, "native")	 /* a symbol in user space; its path is the file that has it */ \
 	X(KERNEL, 5, "kernel")
 
+/* What a call passes beside plain arguments. */
+enum call_trait {
+	CALL_HAS_SPLAT = 1 << 0, /* *array, **hash or ... */
+	CALL_PASSES_BLOCK = 1 << 1,
+};
+
 #define AS_PLACE(name, number, key) PLACE_##name = (number),
 #define AS_WAIT(name, number, key) WAIT_##name = (number),
 #define AS_EXIT_KIND(name, number, key) EXIT_KIND_##name = (number),

@@ -22,6 +22,7 @@ enum record_type {
 	RECORD_PROCESS_END,
 	RECORD_JIT_ON,
 	RECORD_BUDGET_SPENT,
+	RECORD_OPERANDS,
 };
 
 /* Only `length` bytes of `bytes` are sent. */

@@ -10,6 +10,7 @@
 #define RUBY_T_MODULE 0x03
 #define RUBY_T_STRING 0x05
 #define RUBY_T_ARRAY 0x07
+#define RUBY_T_BIGNUM 0x0a
 #define RUBY_T_DATA 0x0c
 #define RUBY_T_IMEMO 0x1a
 #define RUBY_T_ICLASS 0x1c
@@ -26,6 +27,25 @@
 #define RUBY_STRING_LENGTH_SHIFT (RUBY_FL_USHIFT + 2) /* RSTRING_EMBED_LEN_SHIFT */
 #define RUBY_ARRAY_EMBED RUBY_FL_USER1		      /* RARRAY_EMBED_FLAG */
 #define RUBY_ARRAY_LENGTH_SHIFT (RUBY_FL_USHIFT + 3)  /* RARRAY_EMBED_LEN_SHIFT */
+
+/* enum ruby_special_consts, with flonums */
+#define RUBY_FIXNUM_FLAG 0x01
+#define RUBY_FLONUM_FLAG 0x02
+#define RUBY_SYMBOL_FLAG 0x0c
+#define RUBY_SYMBOL_MASK 0xff
+#define RUBY_SYMBOL_SHIFT 8 /* RUBY_SPECIAL_SHIFT: a static Symbol has its ID above this */
+#define RUBY_QTRUE 0x14
+
+/* struct rb_callinfo and enum vm_call_flag_bits, from 3.3 */
+#define RUBY_CALL_INFO_PACKED 0x01 /* CI_EMBED_FLAG: 32 bits of ID, 16 of flags and 15 of argc */
+#define RUBY_CALL_INFO_METHOD 16
+#define RUBY_CALL_INFO_FLAGS 24
+#define RUBY_CALL_INFO_ARGC 32
+#define RUBY_CALL_SPLAT (1 << 0)
+#define RUBY_CALL_BLOCK_ARGUMENT (1 << 1)
+#define RUBY_CALL_KEYWORD_SPLAT (1 << 6)
+#define RUBY_CALL_FORWARDING (1 << 13)
+#define RUBY_CALLED_ID_AFTER_DEF 8 /* in rb_callable_method_entry_t */
 
 /* enum imemo_type */
 #define RUBY_IMEMO_MASK 0x0f

@@ -40,7 +40,7 @@ WALK_FUNCTION int walk_name_c_method(struct walk *walk)
 	definition = read_word(walk, walk->current.method + walk->vm.layout.method_def);
 	id = read_word(walk, definition + walk->vm.layout.def_original_id);
 	walk->frame.flags |= FRAME_IS_C_METHOD;
-	walk->frame.name = walk_send_string(walk, id_name(walk, id));
+	walk->frame.name = walk_send_id_name(walk, id);
 	name_owner(walk);
 	return 0;
 }

@@ -136,6 +136,11 @@ WALK_INLINE __u64 id_name(struct walk *walk, __u64 id)
 	return walk_array_entry(walk, chunk, serial % RUBY_ID_ENTRY_UNIT * RUBY_ID_ENTRY_SIZE);
 }
 
+WALK_FUNCTION __u64 walk_send_id_name(struct walk *walk, __u64 id)
+{
+	return walk ? walk_send_string(walk, id_name(walk, id)) : 0;
+}
+
 /* Sends the permanent name of a class or module. Gives 0 if it is anonymous, or is neither. */
 WALK_FUNCTION __u64 walk_send_class_name(struct walk *walk, __u64 class)
 {

@@ -151,6 +151,19 @@ WALK_INLINE int add_frame(struct walk *walk, __u64 id)
 	return walk_push(walk, id ? id : MARKER_UNREADABLE);
 }
 
+/* Call it while walk->leaf_is_c is still the caller's. */
+WALK_INLINE void note_entered_frame(struct walk *walk, __u32 index)
+{
+	__u64 flags = walk->environment.flags;
+
+	if (!(flags & RUBY_FRAME_FLAG_FINISH) || walk->leaf_is_c || walk->failed)
+		return;
+	if ((flags & RUBY_FRAME_MAGIC_MASK) == RUBY_FRAME_MAGIC_METHOD ||
+	    (flags & RUBY_FRAME_FLAG_BMETHOD))
+		walk->entered[walk->entered_count++ % KEPT_ENTERED_FRAMES] =
+			(struct entered_frame){ index, walk->stack.depth };
+}
+
 WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 {
 	__u64 magic;
@@ -162,6 +175,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 	walk->failed = 0;
 	load_frame(walk, index);
 	magic = walk->environment.flags & RUBY_FRAME_MAGIC_MASK;
+	note_entered_frame(walk, index);
 	walk->leaf_is_c = !is_ruby_frame(magic);
 	if (walk->failed)
 		return add_frame(walk, 0);
@@ -205,7 +219,7 @@ WALK_FUNCTION int walk_stack(struct walk *walk)
 {
 	if (!walk)
 		return 0;
-	walk->stack.depth = walk->frame_count = walk->cfp = 0;
+	walk->stack.depth = walk->frame_count = walk->cfp = walk->entered_count = 0;
 	walk->hash = walk->hash_of_callers = walk->seed;
 	walk->leaf_is_c = 1;
 	if (walk->ec)

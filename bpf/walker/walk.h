@@ -17,12 +17,14 @@
  */
 #pragma once
 
+#include "operand_records.h"
 #include "records.h"
 #include "ruby_constants.h"
 #include "ruby_vm.h"
 
 #define MAX_FRAME_SIZE 64
 #define FRAMES_PER_READ 32
+#define KEPT_ENTERED_FRAMES 4
 
 /* What the leaf frame's pc says about its line. */
 enum leaf_position {
@@ -55,6 +57,12 @@ struct control_frame {
 	__u64 method;
 	__u64 at_instruction;
 	__u64 jit_return;
+};
+
+/* A method that C code has called, right on top of a Ruby frame. */
+struct entered_frame {
+	__u32 index; /* among the control frames */
+	__u32 depth; /* how many entries of the stack are its callers */
 };
 
 struct walk {
@@ -90,6 +98,8 @@ struct walk {
 	__u64 leaf_is_c;
 	__u64 hash;
 	__u64 hash_of_callers;
+	__u64 entered_count;
+	struct entered_frame entered[KEPT_ENTERED_FRAMES]; /* a ring of the innermost */
 
 	/* Working space. BPF has too little stack for it. */
 	__u64 cursor;
@@ -98,6 +108,7 @@ struct walk {
 	struct control_frame current;
 	struct frame_record frame;
 	struct thread_record thread_record;
+	struct operands_record operands;
 	struct unread_string_record unread;
 	struct string_record string;
 	__u8 frames[FRAMES_PER_READ * MAX_FRAME_SIZE + RUBY_VALUE_SIZE];

@@ -299,26 +299,30 @@ static void add_to_totals(struct profile *profile, struct process *process,
 		profile->unreadable_samples += amount;
 }
 
+static void store_count(struct profile *profile, const struct count_key *key, uint64_t amount)
+{
+	struct process *process = &profile->processes[profile->threads[key->thread].process];
+	uint32_t slot = slot_of(&profile->count_slots, key, sizeof(*key), process->count_count);
+
+	if (slot == process->count_count)
+		ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
+			   (struct count){ .key = *key });
+	process->counts[slot].amount += amount;
+	process->counts[slot].estimate +=
+		(double)amount * (process->windows.told ? process->windows.weight : 1);
+	add_to_totals(profile, process, key, amount);
+}
+
 static void add_count(struct profile *profile, struct count_key key, uint64_t thread,
 		      uint64_t stack, uint64_t amount)
 {
 	uint64_t limit = key.measure == MEASURE_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
-	struct process *process;
-	uint32_t slot;
 
 	if (!amount || !holds(profile, amount <= limit - profile->totals[key.measure]))
 		return;
 	key.thread = resolve(profile, &profile->thread_ids, thread, UNKNOWN_THREAD);
 	key.stack = stack ? resolve(profile, &profile->stack_ids, stack, MISSING_STACK) : NO_STACK;
-	process = &profile->processes[profile->threads[key.thread].process];
-	slot = slot_of(&profile->count_slots, &key, sizeof(key), process->count_count);
-	if (slot == process->count_count)
-		ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
-			   (struct count){ .key = key });
-	process->counts[slot].amount += amount;
-	process->counts[slot].estimate +=
-		(double)amount * (process->windows.told ? process->windows.weight : 1);
-	add_to_totals(profile, process, &key, amount);
+	store_count(profile, &key, amount);
 }
 
 static void on_samples(void *context, const struct event_samples *event)
@@ -338,6 +342,41 @@ static void on_waits(void *context, const struct event_waits *event)
 	add_count(context, key, event->thread, event->stack, event->ns);
 }
 
+static uint32_t keep_operands(struct profile *profile, uint64_t receiver, uint64_t argument,
+			      uint64_t call, uint64_t call_traits)
+{
+	struct operands operands = { resolve_name(profile, receiver),
+				     resolve_name(profile, argument), resolve_name(profile, call),
+				     call_traits & (CALL_HAS_SPLAT | CALL_PASSES_BLOCK) };
+
+	return receiver || call ? interner__add(&profile->operands, &operands, sizeof(operands)) + 1
+				: 0;
+}
+
+static void on_dispatches(void *context, const struct event_dispatches *event)
+{
+	struct profile *profile = context;
+	struct count_key key = {
+		.measure = MEASURE_DISPATCHES,
+		.thread = resolve(profile, &profile->thread_ids, event->thread, UNKNOWN_THREAD),
+		.stack = resolve(profile, &profile->stack_ids, event->stack, MISSING_STACK),
+		.operands = keep_operands(profile, event->receiver, 0, event->call, 0),
+	};
+	const struct process *process = &profile->processes[profile->threads[key.thread].process];
+	const uint64_t *totals = process->totals;
+
+	if (!holds(profile,
+		   event->depth && event->depth < profile->stacks[key.stack].depth &&
+			   event->count <= totals[MEASURE_SAMPLES] - totals[MEASURE_DISPATCHES]))
+		return;
+	if (profile->stacks[profile__ruby_stack(profile, key.stack)].depth > event->depth + 1)
+		key.kind = DISPATCH_DEEPER;
+	while (profile->stacks[key.stack].depth > event->depth)
+		key.stack = profile->stacks[key.stack].caller;
+	if (event->count)
+		store_count(profile, &key, event->count);
+}
+
 static void on_exits(void *context, const struct event_exits *event)
 {
 	/* A kind from a later release is still known not to be a side exit. */
@@ -345,6 +384,8 @@ static void on_exits(void *context, const struct event_exits *event)
 		.measure = MEASURE_EXITS,
 		.kind = event->kind < EXIT_KIND_COUNT ? event->kind : EXIT_KIND_UNCLASSIFIED,
 		.insn = resolve_name(context, event->insn),
+		.operands = keep_operands(context, event->receiver, event->argument, event->call,
+					  event->call_traits),
 	};
 
 	add_count(context, key, event->thread, event->stack, event->count);
@@ -460,6 +501,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_exits = on_exits,
 		.on_invalidation_counting = on_invalidation_counting,
 		.on_invalidations = on_invalidations,
+		.on_dispatches = on_dispatches,
 		.on_stats_reading = on_stats_reading,
 		.on_stat = on_stat,
 	};

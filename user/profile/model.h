@@ -53,16 +53,28 @@ enum measure {
 	MEASURE_WAITS,
 	MEASURE_EXITS,
 	MEASURE_INVALIDATIONS,
+	MEASURE_DISPATCHES, /* samples; the stack ends at the frame that made the call */
 	MEASURE_COUNT
+};
+
+enum dispatch_kind {
+	DISPATCH_IN_CALLEE, /* the called method was the innermost Ruby frame */
+	DISPATCH_DEEPER,
+};
+
+/* What an instruction worked on. All but the traits are names. */
+struct operands {
+	uint32_t receiver, argument, call, call_traits;
 };
 
 /* All that was counted of one kind on one stack of one thread. */
 struct count {
 	struct count_key {
 		enum measure measure;
-		uint32_t kind; /* enum place, wait, exit_kind or invalidation_kind */
+		uint32_t kind; /* enum place, wait, exit_kind, invalidation_kind or dispatch_kind */
 		uint32_t thread, stack;
-		uint32_t insn; /* a name, for exits */
+		uint32_t insn;	   /* a name, for exits */
+		uint32_t operands; /* in the profile's, plus one; or 0 */
 	} key;
 	uint64_t amount; /* samples, nanoseconds or exits */
 	double estimate; /* the exits that those stand for: see side_exits__amount */
@@ -163,7 +175,7 @@ struct profile {
 	size_t notice_count, notice_capacity;
 	uint64_t notices_left_out;
 
-	struct interner names, notice_keys;
+	struct interner names, operands, notice_keys;
 	struct id_map name_ids, frame_ids, stack_ids, process_ids, thread_ids;
 	struct slots method_slots, count_slots, counter_slots;
 };

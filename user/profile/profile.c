@@ -77,6 +77,7 @@ void profile__free(struct profile *profile)
 	free(profile->threads);
 	free(profile->notices);
 	interner__free(&profile->names);
+	interner__free(&profile->operands);
 	interner__free(&profile->notice_keys);
 	id_map__free(&profile->name_ids);
 	id_map__free(&profile->frame_ids);

@@ -4,6 +4,7 @@
 
 #include "profile/jit_stats.h"
 #include "profile/methods.h"
+#include "report/causes.h"
 #include "report/caveats.h"
 #include "report/cells.h"
 #include "report/formats.h"
@@ -259,6 +260,8 @@ static void write_callers(const struct page *page, const struct tally_row *site)
 static void write_sites(const struct page *page, const struct tally *sites)
 {
 	const struct profile *profile = page->profile;
+	__cleanup(exit_causes__free) struct exit_causes causes =
+		exit_causes__of(profile, page->processes);
 
 	if (sites->count)
 		fputs("\nTop Exit Sites\n", page->out);
@@ -275,6 +278,7 @@ static void write_sites(const struct page *page, const struct tally *sites)
 			   profile__name(profile, site->key[SITE_LABEL]));
 		if (location[0])
 			text__line(page->out, "      %s", location);
+		exit_causes__write(&causes, site, NULL, 6, page->out);
 		write_callers(page, site);
 	}
 	if (sites->count > TOP_SITES)
@@ -350,6 +354,7 @@ static void write_page(const struct profile *profile, const struct process_list 
 		write_sites(&page, &sites);
 		write_other_returns(&page);
 		invalidations__write(profile, processes, out);
+		dispatches__write(profile, processes, out);
 	}
 	write_interpreted(&page);
 	jit_stats__free(&page.stats);

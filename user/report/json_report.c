@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "profile/side_exits.h"
+#include "report/causes.h"
 #include "report/formats.h"
 #include "report/invalidations.h"
 #include "report/values.h"
@@ -69,6 +70,7 @@ static json_t *shared_name(json_t *seen, const char *name)
 static json_t *sites_of(const struct profile *profile, const struct process_list *one, json_t *seen)
 {
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, one);
+	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, one);
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < sites.count; i++) {
@@ -83,6 +85,7 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 		PUT(site, "count", values__count(sites.rows[i].count));
 		PUT(site, "share",
 		    values__real(100.0 * (double)sites.rows[i].count / (double)sites.total, 2));
+		exit_causes__put(&causes, &sites.rows[i], site);
 		json_array_append_new(array, site);
 	}
 	return array;
@@ -164,6 +167,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	add_stats(object, profile, process);
 	add_exits(object, profile, process, seen);
 	invalidations__add_json(object, profile, process);
+	PUT(object, "dynamic_dispatch", dispatches__json(profile, process));
 	return object;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "profile/methods.h"
+#include "report/causes.h"
 #include "report/caveats.h"
 #include "report/cells.h"
 #include "report/formats.h"
@@ -148,6 +149,14 @@ static void write_waits(const struct profile *profile, const struct process_list
 	table__finish(&table, out);
 }
 
+static void explain_top_site(const struct profile *profile, const struct process_list *all,
+			     const struct tally_row *site, FILE *out)
+{
+	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, all);
+
+	exit_causes__write(&causes, site, "  At the first site:", 4, out);
+}
+
 static void write_exits(const struct profile *profile, const struct process_list *all, FILE *out)
 {
 	struct exit_count count = side_exits__count(profile, all);
@@ -173,6 +182,7 @@ static void write_exits(const struct profile *profile, const struct process_list
 							 (int64_t)key[SITE_LINE]));
 	}
 	table__finish(&table, out);
+	explain_top_site(profile, all, &sites.rows[0], out);
 }
 
 void summary__write(const struct profile *profile, const struct report_options *options, FILE *out)

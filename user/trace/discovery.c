@@ -78,6 +78,7 @@ void discovery__publish(struct tracer *tracer, const struct known_binary *binary
 static void install(struct tracer *tracer, struct known_binary *binary)
 {
 	discovery__publish(tracer, binary);
+	operands__install(tracer->programs.maps.instructions, binary);
 	/* A process that the start probe enters must find the exit probes in place. */
 	exit_probes__arm(tracer, binary);
 	invalidation_probes__arm(tracer, binary);

@@ -34,7 +34,13 @@ static void emit_exits(struct tracer *tracer, const struct process *process,
 {
 	const char *name =
 		vm_instructions__name(&process->binary->ruby->instructions, key->handler);
+	struct operand_strings operands =
+		operands__use(&tracer->operands, tracer->dictionary, key->operands);
 
+	exits.receiver = operands.classes[0];
+	exits.argument = operands.classes[1];
+	exits.call = operands.call;
+	exits.call_traits = operands.call_traits;
 	exits.kind = key->detail;
 	exits.insn = name ? dictionary__use_string(tracer->dictionary, name) : 0;
 	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exits, .exits = exits });
@@ -44,6 +50,21 @@ void drain__hold(struct tracer *tracer, const struct count_key *key, uint64_t am
 {
 	ARRAY_PUSH(tracer->held, tracer->held_count, tracer->held_capacity,
 		   (struct held_count){ *key, amount });
+}
+
+static void emit_samples(struct tracer *tracer, const struct count_key *key, uint32_t thread,
+			 uint32_t stack, uint64_t count)
+{
+	struct operand_strings call =
+		operands__use(&tracer->operands, tracer->dictionary, key->operands);
+
+	listeners__emit(tracer->listeners, EVENT(samples, .thread = thread, .stack = stack,
+						 .place = key->detail, .count = count));
+	if (key->operands)
+		listeners__emit(tracer->listeners,
+				EVENT(dispatches, .thread = thread, .stack = stack,
+				      .depth = key->handler, .receiver = call.classes[0],
+				      .call = call.call, .count = count));
 }
 
 static void lose(struct tracer *tracer, const struct count_key *key, uint64_t count)
@@ -77,8 +98,7 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 	if (!thread || !stack)
 		lose(tracer, key, count);
 	else if (key->kind == COUNT_SAMPLES)
-		listeners__emit(tracer->listeners, EVENT(samples, .thread = thread, .stack = stack,
-							 .place = key->detail, .count = count));
+		emit_samples(tracer, key, thread, stack, count);
 	else if (key->kind == COUNT_INVALIDATIONS)
 		listeners__emit(tracer->listeners,
 				EVENT(invalidations, .thread = thread, .stack = stack,

@@ -87,6 +87,9 @@ int intake__record(void *context, void *record, size_t size)
 	case RECORD_UNREAD_STRING:
 		on_unread_string(tracer, record);
 		break;
+	case RECORD_OPERANDS:
+		operands__add(&tracer->operands, record);
+		break;
 	case RECORD_PROCESS:
 		on_process(tracer, record);
 		break;

@@ -136,6 +136,7 @@ static void take_descriptors(struct programs *programs)
 
 	programs->shared = &skeleton->bss->shared;
 	programs->maps.binaries = bpf_map__fd(skeleton->maps.binaries);
+	programs->maps.instructions = bpf_map__fd(skeleton->maps.instructions);
 	programs->maps.processes = bpf_map__fd(skeleton->maps.processes);
 	programs->maps.family = bpf_map__fd(skeleton->maps.family);
 	programs->maps.waiting = bpf_map__fd(skeleton->maps.waiting);

@@ -19,7 +19,8 @@ struct programs {
 
 	/* Descriptors that the skeleton owns. */
 	struct {
-		int binaries, processes, family, waiting, sleepers, counts[2], records;
+		int binaries, instructions, processes, family, waiting, sleepers, counts[2],
+			records;
 	} maps;
 	int on_vm_start, on_jit_return, on_invalidation;
 

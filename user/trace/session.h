@@ -5,6 +5,7 @@
 #include "trace/announcer.h"
 #include "trace/mapping_watch.h"
 #include "trace/native.h"
+#include "trace/operands.h"
 #include "trace/programs.h"
 #include "trace/tracer.h"
 
@@ -32,6 +33,7 @@ struct tracer {
 	int events; /* an epoll descriptor over those two */
 	struct catalog *catalog;
 	struct dictionary *dictionary;
+	struct operand_table operands;
 	struct native *native; /* NULL without --native */
 	struct announcer announcer;
 	struct windows windows;

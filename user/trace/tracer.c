@@ -143,6 +143,7 @@ void tracer__close(struct tracer *tracer)
 	mapping_watch__close(tracer->watch);
 	programs__close(&tracer->programs);
 	native__free(tracer->native);
+	operands__free(&tracer->operands);
 	dictionary__free(tracer->dictionary);
 	catalog__free(tracer->catalog);
 	free(tracer);

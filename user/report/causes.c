@@ -1,0 +1,225 @@
+#include "report/causes.h"
+
+#include <math.h>
+
+#include "report/advice.h"
+#include "report/names.h"
+#include "report/text.h"
+#include "report/values.h"
+
+#define TOP_OPERANDS 4
+#define TOP_DISPATCH_SITES 10
+#define TOP_RECEIVERS 6
+#define DETAIL_INDENT 6
+#define NOT_READ "(not read)"
+
+struct exit_causes exit_causes__of(const struct profile *profile,
+				   const struct process_list *processes)
+{
+	struct exit_causes causes = { profile, NULL, causes__index_exits(processes, profile) };
+
+	for (size_t i = 0; i < processes->count; i++) {
+		const char *jit = processes->items[i]->jit;
+
+		if (processes->items[i]->totals[MEASURE_EXITS])
+			causes.jit = !causes.jit || strcmp(causes.jit, jit) == 0 ? jit : "";
+	}
+	causes.jit = causes.jit ?: "";
+	return causes;
+}
+
+void exit_causes__free(struct exit_causes *causes)
+{
+	tally__free(&causes->index);
+}
+
+static const char *advice_of(const struct exit_causes *causes, const struct tally_row *site,
+			     const struct tally *seen)
+{
+	const struct profile *profile = causes->profile;
+	struct operands commonest =
+		causes__operands(profile, seen->count ? seen->rows[0].key[0] : 0);
+
+	return advice__for_exit(profile, causes->jit, profile__name(profile, site->key[SITE_INSN]),
+				&commonest);
+}
+
+static const char *class_name(const struct profile *profile, uint64_t name)
+{
+	return name == NO_NAME ? NOT_READ : profile__name(profile, name);
+}
+
+/* "Integer + Float", "Cart: total", "Array" */
+static void add_operands(struct buffer *line, const struct profile *profile, uint64_t index)
+{
+	struct operands operands = causes__operands(profile, index);
+	const char *call = profile__name(profile, operands.call);
+
+	buffer__add(line, class_name(profile, operands.receiver));
+	if (operands.argument != NO_NAME)
+		buffer__printf(line, " %s %s", call[0] ? call : "with",
+			       profile__name(profile, operands.argument));
+	else if (call[0])
+		buffer__printf(line, " gets `%s`", call);
+}
+
+static void add_receiver(struct buffer *line, const struct profile *profile, uint64_t name)
+{
+	buffer__add(line, class_name(profile, name));
+}
+
+/* "Circle (60%), Square (30%) and 2 more" */
+static char *shares_of(const struct profile *profile, const struct tally *seen, size_t limit,
+		       void (*add)(struct buffer *, const struct profile *, uint64_t))
+{
+	struct buffer line = { 0 };
+
+	for (size_t i = 0; i < tally__top(seen, limit); i++) {
+		buffer__add(&line, i ? ", " : "");
+		add(&line, profile, seen->rows[i].key[0]);
+		buffer__printf(
+			&line, " (%s)",
+			words__percent((double)seen->rows[i].count, (double)seen->total, 0).text);
+	}
+	if (seen->count > limit)
+		buffer__printf(&line, " and %zu more", seen->count - limit);
+	return buffer__take(&line);
+}
+
+void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
+			const char *heading, int indent, FILE *out)
+{
+	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(cleanup_free) char *operands =
+		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
+	const char *advice = advice_of(causes, site, &seen);
+
+	if (heading && (seen.count || advice))
+		text__line(out, "%s", heading);
+	if (seen.count)
+		text__wrapped(out, indent, "Operands: %s", operands);
+	if (advice)
+		text__wrapped(out, indent, "Advice: %s", advice);
+}
+
+static json_t *name_value(const struct profile *profile, uint64_t name)
+{
+	return values__text(profile__name(profile, name));
+}
+
+static json_t *operands_value(const struct profile *profile, uint64_t index)
+{
+	struct operands operands = causes__operands(profile, index);
+	json_t *object = json_object(), *classes = json_array();
+
+	if (operands.receiver != NO_NAME)
+		json_array_append_new(classes, name_value(profile, operands.receiver));
+	if (operands.argument != NO_NAME)
+		json_array_append_new(classes, name_value(profile, operands.argument));
+	PUT(object, "classes", classes);
+	PUT(object, "call", name_value(profile, operands.call));
+	return object;
+}
+
+void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
+		      json_t *object)
+{
+	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < seen.count; i++) {
+		json_t *entry = operands_value(causes->profile, seen.rows[i].key[0]);
+		/* The site's count may be an estimate, which its parts follow. */
+		long double part = (long double)seen.rows[i].count / seen.total;
+
+		PUT(entry, "count", values__count((uint64_t)roundl(part * site->count)));
+		json_array_append_new(array, entry);
+	}
+	PUT(object, "operands", array);
+	PUT(object, "advice", values__text(advice_of(causes, site, &seen)));
+}
+
+static void write_dispatch_site(const struct profile *profile, const struct dispatch_site *site,
+				size_t rank, uint64_t samples, FILE *out)
+{
+	const uint64_t *key = site->row.key;
+	__cleanup(cleanup_free) char *location =
+		names__location(profile__name(profile, key[SITE_PATH]), (int64_t)key[SITE_LINE]);
+	__cleanup(cleanup_free) char *receivers =
+		shares_of(profile, &site->receivers, TOP_RECEIVERS, add_receiver);
+
+	text__line(out, "  %2zu. %s self, %s under `%s` in %s", rank,
+		   words__percent((double)site->self, (double)samples, 1).text,
+		   words__percent((double)site->row.count, (double)samples, 1).text,
+		   class_name(profile, key[SITE_CALL]), profile__name(profile, key[SITE_LABEL]));
+	if (location[0])
+		text__line(out, "      %s", location);
+	text__wrapped(out, DETAIL_INDENT, "Receivers in %s: %s",
+		      words__count(site->row.count, "sample", "samples").text, receivers);
+}
+
+void dispatches__write(const struct profile *profile, const struct process_list *processes,
+		       FILE *out)
+{
+	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
+		causes__dispatch_sites(profile, processes);
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < processes->count; i++)
+		samples += processes->items[i]->totals[MEASURE_SAMPLES];
+	fputs("\nCalls Through Dynamic Dispatch\n", out);
+	if (!sites.count) {
+		fputs(samples ? "  No sample found one. Calls of C methods and blocks do not "
+				"show.\n"
+			      : "  n/a: no samples\n",
+		      out);
+		return;
+	}
+	text__wrapped(out, 2,
+		      "Shares of all samples, not the cost of dispatch: `self` had the called "
+		      "method as the innermost Ruby frame, and `under` had this as the innermost "
+		      "such call. Calls of C methods and blocks do not show.");
+	for (size_t i = 0; i < sites.count && i < TOP_DISPATCH_SITES; i++)
+		write_dispatch_site(profile, &sites.items[i], i + 1, samples, out);
+	if (sites.count > TOP_DISPATCH_SITES)
+		text__line(out, "  and %s (see --format json)",
+			   words__count(sites.count - TOP_DISPATCH_SITES, "more site", "more sites")
+				   .text);
+}
+
+static json_t *dispatch_site_value(const struct profile *profile, const struct dispatch_site *site)
+{
+	json_t *object = json_object(), *receivers = json_array();
+	const uint64_t *key = site->row.key;
+
+	PUT(object, "call", name_value(profile, key[SITE_CALL]));
+	PUT(object, "method", name_value(profile, key[SITE_LABEL]));
+	PUT(object, "path", name_value(profile, key[SITE_PATH]));
+	PUT(object, "line",
+	    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
+	PUT(object, "samples", values__count(site->row.count));
+	PUT(object, "self_samples", values__count(site->self));
+	for (size_t i = 0; i < site->receivers.count; i++) {
+		json_t *receiver = json_object();
+
+		PUT(receiver, "class", name_value(profile, site->receivers.rows[i].key[0]));
+		PUT(receiver, "samples", values__count(site->receivers.rows[i].count));
+		json_array_append_new(receivers, receiver);
+	}
+	PUT(object, "receivers", receivers);
+	return object;
+}
+
+json_t *dispatches__json(const struct profile *profile, const struct process *process)
+{
+	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
+		causes__dispatch_sites(profile, &(struct process_list){ &process, 1 });
+	json_t *array;
+
+	if (!sites.count && (!process->jit[0] || !process->totals[MEASURE_SAMPLES]))
+		return json_null();
+	array = json_array();
+	for (size_t i = 0; i < sites.count; i++)
+		json_array_append_new(array, dispatch_site_value(profile, &sites.items[i]));
+	return array;
+}

@@ -1,0 +1,31 @@
+/* Operand classes, advice and dynamic dispatch, as the text reports and JSON show them. */
+#pragma once
+
+#include <jansson.h>
+
+#include "profile/causes.h"
+
+/* What explains the exit sites of some processes. */
+struct exit_causes {
+	const struct profile *profile;
+	const char *jit; /* empty if the processes with exits differ in it */
+	struct tally index;
+};
+
+struct exit_causes exit_causes__of(const struct profile *profile,
+				   const struct process_list *processes);
+/* It suits __cleanup(). */
+void exit_causes__free(struct exit_causes *causes);
+
+/* These take a row of side_exits__sites. The heading may be NULL. */
+void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
+			const char *heading, int indent, FILE *out);
+/* Sets `operands` and `advice`. */
+void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
+		      json_t *object);
+
+/* The section of the exits report. */
+void dispatches__write(const struct profile *profile, const struct process_list *processes,
+		       FILE *out);
+/* The value of `dynamic_dispatch`. */
+json_t *dispatches__json(const struct profile *profile, const struct process *process);

@@ -1,0 +1,52 @@
+#include "ruby/operand_rules.h"
+
+#include <string.h>
+
+#define TOP(depth_, count_) .rule = OPERANDS_STACK, .depth = (depth_), .count = (count_)
+#define CALLS(length_, word) .length = (length_), .call_data = (word)
+
+/* As insns.def has them in 3.3, 3.4 and 4.0. Each name has a space before and after it. */
+static const struct {
+	const char *names;
+	struct instruction_entry entry;
+} rules[] = {
+	{ " opt_plus opt_minus opt_mult opt_div opt_mod opt_eq opt_lt opt_le opt_gt opt_ge opt_and"
+	  " opt_or opt_aref opt_regexpmatch2 ",
+	  { TOP(2, 2), CALLS(2, 1) } },
+	{ " opt_ltlt ", { TOP(2, 2), CALLS(2, 1), .is_shift = true } },
+	{ " opt_neq ", { TOP(2, 2), CALLS(3, 2) } },
+	{ " opt_aset ", { TOP(3, 2), CALLS(2, 1) } },
+	{ " opt_aset_with ", { TOP(2, 1), CALLS(3, 2) } },
+	{ " opt_aref_with ", { TOP(1, 1), CALLS(3, 2) } },
+	{ " opt_length opt_size opt_empty_p opt_succ opt_not opt_nil_p objtostring ",
+	  { TOP(1, 1), CALLS(2, 1) } },
+	{ " opt_send_without_block ", { .rule = OPERANDS_CALL, CALLS(2, 1) } },
+	{ " send sendforward opt_new ", { .rule = OPERANDS_CALL, CALLS(3, 1) } },
+	{ " invokesuper invokesuperforward ", { .rule = OPERANDS_SUPER, CALLS(3, 1) } },
+	{ " getinstancevariable setinstancevariable definedivar ", { .rule = OPERANDS_SELF } },
+	{ " expandarray splatarray opt_case_dispatch checktype definesmethod ", { TOP(1, 1) } },
+	{ " concatarray concattoarray checkmatch newrange ", { TOP(2, 2) } },
+	{ " splatkw getconstant ", { TOP(2, 1) } },
+	{ " putobject ", { .rule = OPERANDS_LITERAL, .depth = 1, .length = 2 } },
+	{ " putobject_INT2FIX_0_ putobject_INT2FIX_1_ ",
+	  { .rule = OPERANDS_LITERAL, .depth = 1, .length = 1 } },
+};
+
+static const char *without(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
+}
+
+bool operand_rules__find(const char *instruction, struct instruction_entry *entry)
+{
+	__cleanup(cleanup_free) char *word =
+		xasprintf(" %s ", without(without(instruction, "trace_"), "zjit_"));
+
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
+		if (strstr(rules[i].names, word)) {
+			*entry = rules[i].entry;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,29 @@
+/* Tells the kernel side each instruction's operands, and words the classes that it sends back. */
+#pragma once
+
+#include "operand_records.h"
+#include "trace/catalog.h"
+#include "trace/dictionary.h"
+#include "util/number_map.h"
+
+/* A zeroed struct is empty. */
+struct operand_table {
+	struct operands_record *records;
+	size_t count, capacity;
+	struct number_map record_of_id;
+};
+
+/* Strings of the recording, or 0, and enum call_trait. */
+struct operand_strings {
+	uint32_t classes[MAX_OPERANDS];
+	uint32_t call, call_traits;
+};
+
+/* Fills the `instructions` map for a binary. */
+void operands__install(int map, const struct known_binary *binary);
+
+void operands__add(struct operand_table *operands, const struct operands_record *record);
+/* Emits the strings that have not been emitted. An unknown id gives zeros. */
+struct operand_strings operands__use(const struct operand_table *operands,
+				     struct dictionary *dictionary, uint64_t id);
+void operands__free(struct operand_table *operands);
