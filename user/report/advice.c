@@ -52,10 +52,12 @@ static const struct rule yjit_rules[] = {
 	{ "opt_div opt_mod", NULL, "Integer", "Integer",
 	  .advice = "Likely a division by zero. Test the divisor instead of rescuing the error." },
 	/* opt_aref_arg_not_fixnum, opt_aref_not_array and opt_aref_not_hash */
-	{ "opt_aref",
-	  .advice = "Likely `[]` was compiled for an Array with a Fixnum index, or for a Hash, and "
-		    "now gets other classes. Give each its own line of code, or use `slice` for a "
-		    "Range." },
+	{ "opt_aref", NULL, "Array",
+	  .advice = "Likely `[]` was compiled for a Fixnum index, and now gets another class. Give "
+		    "each its own line of code, or use `slice` for a Range." },
+	{ "opt_aref", .advice =
+			      "Likely `[]` sees too many kinds of receiver beside Array and Hash. "
+			      "Give each its own line of code." },
 	/* opt_aref_with_qundef */
 	{ "opt_aref_with", .advice = "Likely x[\"literal\"] on something other than a plain Hash. "
 				     "Add `# frozen_string_literal: true` to the file." },
@@ -110,7 +112,8 @@ static const struct rule yjit_rules[] = {
 	/* opt_getconstant_path_ic_miss and assume_stable_constant_names */
 	{ "opt_getconstant_path",
 	  .advice = "Likely the constant's cache missed: a constant of that name was set or "
-		    "removed, or the code runs under several lexical scopes. Stop redefining it." },
+		    "removed, it was first read after this was compiled, or the code runs under "
+		    "several lexical scopes." },
 	/* gen_set_ivar */
 	{ "setinstancevariable",
 	  .advice = "Likely self was frozen when this was compiled, or has too many shapes. Set "
@@ -157,14 +160,24 @@ static bool is_named(const struct profile *profile, uint32_t name, const char *w
 	return !wanted || strcmp(profile__name(profile, name), wanted) == 0;
 }
 
-static bool applies(const struct rule *rule, const struct profile *profile, const char *insn,
-		    const struct operands *operands)
+static bool is_about(const struct rule *rule, const char *insn, const char *call)
 {
 	return (!rule->insns || has_word(rule->insns, insn)) &&
-	       (!rule->calls || has_word(rule->calls, profile__name(profile, operands->call))) &&
-	       is_named(profile, operands->receiver, rule->receiver) &&
+	       (!rule->calls || has_word(rule->calls, call));
+}
+
+static bool fits(const struct rule *rule, const struct profile *profile,
+		 const struct operands *operands)
+{
+	return is_named(profile, operands->receiver, rule->receiver) &&
 	       is_named(profile, operands->argument, rule->argument) &&
 	       (operands->call_traits & rule->call_traits) == rule->call_traits;
+}
+
+/* What stands in for a class is in brackets. */
+static bool is_class(const char *name)
+{
+	return name[0] && name[0] != '(';
 }
 
 const char *advice__for_exit(const struct profile *profile, const char *jit, const char *insn,
@@ -182,7 +195,12 @@ const char *advice__for_exit(const struct profile *profile, const char *jit, con
 	if (strncmp(insn, "zjit_", strlen("zjit_")) == 0)
 		insn += strlen("zjit_");
 	/* The last rule of each table applies to all. */
-	while (!applies(rule, profile, insn, operands))
-		rule++;
-	return rule->advice;
+	for (;; rule++) {
+		if (!is_about(rule, insn, profile__name(profile, operands->call)))
+			continue;
+		if (rule->receiver && !is_class(profile__name(profile, operands->receiver)))
+			return NULL;
+		if (fits(rule, profile, operands))
+			return rule->advice;
+	}
 }
