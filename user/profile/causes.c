@@ -65,11 +65,13 @@ static struct tally details_of(const struct tally *index, const struct tally_row
 struct tally causes__index_exits(const struct process_list *processes,
 				 const struct profile *profile)
 {
+	struct exit_count total = side_exits__count(profile, processes);
 	struct tally index = { 0 };
 
 	FOR_EACH_COUNT(count, processes, MEASURE_EXITS) {
 		struct tally_row site = site_at(profile, count, count->key.insn);
 
+		site.count = side_exits__amount(profile, &total, count);
 		if (count->key.kind == EXIT_KIND_SIDE)
 			tally__add(&index, index_row(&site, count->key.operands));
 	}

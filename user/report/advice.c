@@ -84,6 +84,9 @@ static const struct rule yjit_rules[] = {
 	{ CALLS, "getbyte",
 	  .advice = "Likely the index is negative or past the end. Compare it "
 		    "with `bytesize` first." },
+	/* gen_opt_new has no fallback for guard_send_klass_megamorphic. */
+	{ "opt_new", .advice = "Likely this `new` is megamorphic: it sees more than five classes. "
+			       "Give the commonest their own lines of code." },
 	/* guard_send_interrupted and the jit_rb_* functions; see also send_megamorphic */
 	{ CALLS " " UNARY_CALLS,
 	  .advice = "Likely a core method got an argument that it was not compiled for, an "
@@ -107,13 +110,16 @@ static const struct rule yjit_rules[] = {
 	{ "splatkw", .advice = "Likely **splat gets both nil and hashes. Always pass a Hash." },
 	/* opt_case_dispatch_megamorphic */
 	{ "opt_case_dispatch",
-	  .advice = "Likely a `case` over integers sees more than 20 values, counting those that "
-		    "go to `else`. Look the value up in an Array or Hash." },
-	/* opt_getconstant_path_ic_miss and assume_stable_constant_names */
+	  .advice =
+		  "Likely a `case` over integers sees more than 20 values, counting those that "
+		  "go to `else`. Look the value up in an Array or Hash, or use Ruby 3.4 or later, "
+		  "which compiles the rest too." },
+	/* invalidate_constant_ic_fill, opt_getconstant_path_ic_miss and
+	   assume_stable_constant_names */
 	{ "opt_getconstant_path",
-	  .advice = "Likely the constant's cache missed: a constant of that name was set or "
-		    "removed, it was first read after this was compiled, or the code runs under "
-		    "several lexical scopes." },
+	  .advice = "Likely this constant was first read here after the method was compiled: run "
+		    "this line once during boot. Else a constant of that name keeps being set, or "
+		    "the code runs under several lexical scopes." },
 	/* gen_set_ivar */
 	{ "setinstancevariable",
 	  .advice = "Likely self was frozen when this was compiled, or has too many shapes. Set "
@@ -134,6 +140,7 @@ static const struct rule yjit_rules[] = {
 };
 
 static const struct rule zjit_rules[] = {
+	{ "opt_ltlt", NULL, "Integer", "Integer", .advice = OVERFLOW },
 	{ "opt_plus opt_minus opt_mult", NULL, "Integer", "Integer", .advice = OVERFLOW },
 	{ "getinstancevariable setinstancevariable definedivar",
 	  .advice = "Likely self has another shape than the one that ZJIT profiled. Set all "

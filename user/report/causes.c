@@ -1,7 +1,5 @@
 #include "report/causes.h"
 
-#include <math.h>
-
 #include "report/advice.h"
 #include "report/names.h"
 #include "report/text.h"
@@ -129,10 +127,8 @@ void exit_causes__put(const struct exit_causes *causes, const struct tally_row *
 
 	for (size_t i = 0; i < seen.count; i++) {
 		json_t *entry = operands_value(causes->profile, seen.rows[i].key[0]);
-		/* The site's count may be an estimate, which its parts follow. */
-		long double part = (long double)seen.rows[i].count / seen.total;
 
-		PUT(entry, "count", values__count((uint64_t)roundl(part * site->count)));
+		PUT(entry, "count", values__count(seen.rows[i].count));
 		json_array_append_new(array, entry);
 	}
 	PUT(object, "operands", array);
