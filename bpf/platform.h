@@ -3,7 +3,10 @@
 
 #include "maps.h"
 
-/* Global functions are verified once each, not once for each call. */
+/*
+ * Global functions are verified once each, not once for each call. Linux 6.1 and 6.12 allow eight
+ * nested frames, counting the program and a loop's callback, and naming a class uses them all.
+ */
 #define WALK_FUNCTION __noinline
 #define WALK_BOUND(variable) asm volatile("" : "+r"(variable))
 #define WALK_LOOP(name, step)                                            \

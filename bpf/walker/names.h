@@ -148,12 +148,10 @@ WALK_INLINE __u64 frame_id(struct walk *walk, __u64 handler)
 }
 
 /* Sends walk->current's record and gives its id, or 0. A C method's iseq is 0. */
-WALK_FUNCTION __u64 walk_name_frame(struct walk *walk)
+WALK_INLINE __u64 name_frame(struct walk *walk)
 {
 	__u64 body = 0, type = RUBY_ISEQ_METHOD;
 
-	if (!walk)
-		return 0;
 	walk->frame = (struct frame_record){ .type = RECORD_FRAME };
 	if (walk->current.iseq) {
 		body = iseq_body(walk, walk->current.iseq);

@@ -66,12 +66,10 @@ WALK_INLINE __u64 method_entry(struct walk *walk, __u64 value)
 }
 
 /* The id of walk->current, whose environment has been read, or 0. */
-WALK_FUNCTION __u64 walk_identify_frame(struct walk *walk)
+WALK_INLINE __u64 identify_frame(struct walk *walk)
 {
 	__u64 id;
 
-	if (!walk)
-		return 0;
 	if (!(walk->environment.flags & RUBY_ENV_FLAG_LOCAL))
 		find_method_environment(walk, MAX_ENVIRONMENT_NESTING);
 	if (walk->failed)
@@ -87,7 +85,7 @@ WALK_FUNCTION __u64 walk_identify_frame(struct walk *walk)
 	id = cached_frame_id(walk);
 	if (id)
 		return id;
-	id = walk_name_frame(walk);
+	id = name_frame(walk);
 	if (id)
 		walk_cache_frame_id(walk, id);
 	return id;
@@ -188,7 +186,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 		return add_frame(walk, 0);
 	else if (index + 1 == walk->frame_count)
 		place_leaf(walk);
-	return add_frame(walk, walk_identify_frame(walk));
+	return add_frame(walk, identify_frame(walk));
 }
 
 WALK_LOOP(visit_frames, walk_step_frame)
