@@ -165,12 +165,12 @@ int on_exec(__u64 *arguments)
 	return 0;
 }
 
-__noinline int send_last_range(struct last_range *range, __u64 bias, __u32 process)
+__noinline int send_last_range(struct last_range *range, __u64 bias, __u32 process, __u32 use)
 {
 	struct last_memory_record *record;
 	__u64 size;
 
-	if (!range)
+	if (!range || (range->use != LAST_RANGE_ALWAYS && range->use != use))
 		return 0;
 	size = range->size;
 	if (size == 0 || size > MAX_LAST_RANGE_BYTES)
@@ -181,6 +181,7 @@ __noinline int send_last_range(struct last_range *range, __u64 bias, __u32 proce
 	record->type = RECORD_LAST_MEMORY;
 	record->process = process;
 	record->address = range->indirect ? peek(bias + range->address) : bias + range->address;
+	record->address += range->offset;
 	record->size = size;
 	if (bpf_probe_read_user(record->bytes, size, (void *)record->address))
 		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
@@ -193,6 +194,7 @@ __noinline int send_last_range(struct last_range *range, __u64 bias, __u32 proce
 static __always_inline void send_last_memory(struct task_struct *task, int last_thread_live)
 {
 	struct process_entry *process = task_process(task);
+	enum last_range_use use = LAST_RANGE_ALWAYS;
 	struct binary_entry *binary;
 
 	if (!process || !task->mm || process->ending)
@@ -205,10 +207,12 @@ static __always_inline void send_last_memory(struct task_struct *task, int last_
 		return;
 	process->ending = 1;
 	send_title(process->id);
-	if (!runs_yjit(&binary->vm, process->bias) && !runs_zjit(&binary->vm, process->bias))
-		return;
+	if (runs_yjit(&binary->vm, process->bias))
+		use = LAST_RANGE_WITH_YJIT;
+	else if (runs_zjit(&binary->vm, process->bias))
+		use = LAST_RANGE_WITH_ZJIT;
 	for (int i = 0; i < MAX_LAST_RANGES; i++)
-		send_last_range(&binary->last[i], process->bias, process->id);
+		send_last_range(&binary->last[i], process->bias, process->id, use);
 }
 
 /* Before Linux 6.16 the tracepoint below comes after the task has let go of its memory. */

@@ -114,7 +114,7 @@
 	F(uint, process)								\
 	F(text, title)
 
-/* Sent when a process is first seen, and when it turns a JIT on. */
+/* Sent when a process's JIT is first looked at, and when it turns one on. */
 #define EVENT_FIELDS_jit(F)								\
 	F(uint, process)								\
 	F(text, name)		/* "yjit", "zjit", or empty while none is on */		\
@@ -205,7 +205,8 @@
 #define EVENT_FIELDS_stat(F)								\
 	F(uint, process)								\
 	F(uint, name)		/* string: a key of RubyVM::YJIT.runtime_stats */	\
-	F(uint, value)
+	F(uint, value)									\
+	F(flag, withdrawn)	/* it had a value, and this reading could not give one */
 
 /* Sent when a process is first seen, and if its invalidations stop being counted. */
 #define EVENT_FIELDS_invalidation_counting(F)						\

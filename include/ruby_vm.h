@@ -54,11 +54,19 @@ static inline int ruby_vm__is_on_musl(const struct ruby_vm *vm)
 	return vm->context.dtv_entry_size == 8;
 }
 
-/* Memory to copy out as a process ends. With `indirect`, `address` holds a pointer to it. */
+enum last_range_use {
+	LAST_RANGE_ALWAYS,
+	LAST_RANGE_WITH_YJIT,
+	LAST_RANGE_WITH_ZJIT,
+};
+
+/* Memory to copy out as a process ends: `offset` past `address`, or past the pointer there. */
 struct last_range {
 	__u64 address;
-	__u32 size;
-	__u32 indirect;
+	__u16 offset;
+	__u16 size;
+	__u16 indirect;
+	__u16 use;
 };
 
 /* The value of the `binaries` map. */

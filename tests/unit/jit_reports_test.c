@@ -155,7 +155,8 @@ static void test_derived_stats_follow_their_formulas(void **state)
 	assert_json(STATS ".invalidation_ratio", "1.5");
 	assert_json(STATS ".compile_time_ms", "812.5");
 	assert_json(STATS ".top_exit_reasons", "{'opt_plus':70,'leave':30}");
-	assert_json(STATS "_reasons", "{}");
+	assert_json(STATS ".inline_code_size", "null");
+	assert_contains(json_at(STATS "_reasons.inline_code_size"), "could not be proved");
 	assert_json(STATS "_at_exit", "true");
 	assert_contains(REPORT("exits", 0),
 			"own counters have 100 side exits since its start.\n"
@@ -188,6 +189,33 @@ static void test_a_ratio_never_mixes_processes_that_keep_different_counters(void
 	add_stat(3, "vm_insns_count", 9000);
 	assert_contains(REPORT("exits", .group_by = GROUP_NONE), "ratio_in_yjit     n/a");
 	assert_contains(rig.output, "side_exits_total  n/a");
+}
+
+static void test_a_counter_that_is_withdrawn_loses_its_old_value(void **state)
+{
+	(void)state;
+	begin(false);
+	EMIT(stats_reading, .process = add_process("app", NULL));
+	EMIT(string, .id = 9000, .bytes = TEXT("inline_code_size"));
+	EMIT(stat, .process = 1, .name = 9000, .value = 7);
+	assert_json(STATS ".inline_code_size", "7");
+	EMIT(stats_reading, .process = 1);
+	EMIT(stat, .process = 1, .name = 9000, .withdrawn = true);
+	assert_json(STATS ".inline_code_size", "null");
+}
+
+static void test_without_the_flag_families_come_from_the_instructions(void **state)
+{
+	(void)state;
+	begin_with_exits();
+	EMIT(exit_counting, .process = 1, .counting = true);
+	assert_contains(REPORT("exits", 0), "Exits by Family");
+	add_full_stats(1);
+	add_stat(1, "guard_send_klass_megamorphic", 9);
+	add_stat(1, "send_keywords", 4);
+	assert_contains(REPORT("exits", 0),
+			"  send exits: 9\n    9  100.0%  guard_send_klass_megamorphic\n"
+			"  leave exits: 0\n");
 }
 
 static void test_a_change_counts_from_zero_only_for_a_new_vm(void **state)
@@ -244,6 +272,8 @@ int main(void)
 		REPORT_TEST(test_derived_stats_follow_their_formulas),
 		REPORT_TEST(test_the_ratio_is_null_without_interpreted_instructions),
 		REPORT_TEST(test_a_ratio_never_mixes_processes_that_keep_different_counters),
+		REPORT_TEST(test_a_counter_that_is_withdrawn_loses_its_old_value),
+		REPORT_TEST(test_without_the_flag_families_come_from_the_instructions),
 		REPORT_TEST(test_a_change_counts_from_zero_only_for_a_new_vm),
 		REPORT_TEST(test_stats_are_yaml_with_values_changes_and_reasons),
 	};

@@ -253,6 +253,7 @@ static void on_jit(void *context, const struct event_jit *event)
 
 	if (!process)
 		return;
+	process->jit_seen_off |= !event->name.length && !process->readings.count;
 	process->jit_told = true;
 	process->jit = keep_text(context, event->name);
 	process->jit_built_in = event->built_in;
@@ -476,6 +477,7 @@ static void on_stat(void *context, const struct event_stat *event)
 		ARRAY_PUSH(readings->counters, readings->counter_count, readings->counter_capacity,
 			   counter);
 	readings->counters[slot].last = event->value;
+	readings->counters[slot].withdrawn = event->withdrawn;
 }
 
 struct listener profile__listener(struct profile *profile)

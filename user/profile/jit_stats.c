@@ -24,14 +24,31 @@ static bool counts_side_exits(const char *name)
 	       strcmp(name, "exit_from_branch_stub") != 0;
 }
 
+/* The VM moves these whether or not a JIT is on. */
+static bool runs_without_jit(const char *name)
+{
+	static const char *const names[] = { "iseq_alloc_count",   "live_iseq_count",
+					     "object_shape_count", "total_insn_count",
+					     "total_insns_count",  "vm_insn_count",
+					     "vm_insns_count" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
 static struct part part_of(const struct profile *profile, const struct process *process,
 			   const struct counter *counter)
 {
-	bool from_zero = process->from_birth && !process->forked;
-	struct part part = { { profile__name(profile, counter->name), counter->last, false, 0 },
-			     counter->name };
+	const char *name = profile__name(profile, counter->name);
+	struct part part = { { name, counter->last, false, 0 }, counter->name };
+	bool from_zero = (process->from_birth && !process->forked) ||
+			 (process->jit_seen_off && !runs_without_jit(name));
+	bool from_first =
+		counter->in_first_reading && process->readings.count > 1 && !process->jit_seen_off;
 
-	if (from_zero || (counter->in_first_reading && process->readings.count > 1))
+	if (from_zero || from_first)
 		part.counter.has_change = !__builtin_sub_overflow(
 			counter->last, from_zero ? 0 : counter->first, &part.counter.change);
 	return part;
@@ -45,6 +62,8 @@ static void add_parts(struct parts *parts, const struct profile *profile,
 	for (size_t i = 0; i < process->readings.counter_count; i++) {
 		struct part part = part_of(profile, process, &process->readings.counters[i]);
 
+		if (process->readings.counters[i].withdrawn)
+			continue;
 		has_exits |= counts_side_exits(part.counter.name);
 		ARRAY_PUSH(parts->items, parts->count, parts->capacity, part);
 	}
@@ -148,32 +167,29 @@ static struct jit_figure ratio(int scale, struct jit_figure a, struct jit_figure
 	return b.value > 0 ? known(scale * a.value / b.value) : unknown(if_zero);
 }
 
-static struct jit_figure interpreted_insns(const struct jit_stats *stats)
+static struct jit_figure interpreted_insns(const struct jit_stats *stats, const char *name,
+					   const char *reason)
 {
-	static const char reason[] = "this build of Ruby does not keep vm_insns_count";
-	struct jit_figure insns = input(stats, "vm_insns_count", reason);
+	struct jit_figure insns = input(stats, name, reason);
 
 	/* Every program starts in the interpreter: taking 0 for a count would give a false 100%. */
 	return insns.value > 0 ? insns : unknown(reason);
 }
 
-#define AS_DERIVED_NAME(NAME, key, is_whole) \
-	derived[STAT_##NAME].name = (key);   \
-	derived[STAT_##NAME].whole = (is_whole);
+#define INTERPRETED_INSNS(stats, name) \
+	interpreted_insns(stats, name, "this build of Ruby does not keep " name)
 
-static void derive(struct jit_stats *stats, bool exits_known)
+static void derive_for_yjit(struct jit_stats *stats)
 {
-	struct jit_figure *derived = stats->derived;
-	struct jit_figure side =
-		exits_known ? known(stats->exits.total) : unknown(NEEDS_FLAG("exit_*"));
+	struct jit_figure *derived = stats->derived, side = derived[STAT_SIDE_EXITS_TOTAL];
 	struct jit_figure retired =
 		plus(input(stats, "yjit_insns_count", NEEDS_FLAG("yjit_insns_count")), -1, side);
 
-	derived[STAT_SIDE_EXITS_TOTAL] = side;
 	derived[STAT_TOTAL_EXITS] = plus(
 		side, 1, input(stats, "leave_interp_return", NEEDS_FLAG("leave_interp_return")));
 	derived[STAT_RATIO_IN_YJIT] =
-		ratio(100, retired, plus(retired, 1, interpreted_insns(stats)), "nothing has run");
+		ratio(100, retired, plus(retired, 1, INTERPRETED_INSNS(stats, "vm_insns_count")),
+		      "nothing has run");
 	derived[STAT_AVG_LEN_IN_YJIT] =
 		ratio(1, retired, derived[STAT_TOTAL_EXITS], "JIT code has never exited");
 	derived[STAT_INVALIDATION_RATIO] = ratio(
@@ -182,15 +198,82 @@ static void derive(struct jit_stats *stats, bool exits_known)
 		input(stats, "compiled_block_count",
 		      "the process does not keep compiled_block_count"),
 		"no block has been compiled");
+}
+
+static void derive_for_zjit(struct jit_stats *stats)
+{
+	struct jit_figure compiled =
+		input(stats, "zjit_insn_count", "zjit_insn_count is only kept with --zjit-stats");
+
+	stats->derived[STAT_RATIO_IN_ZJIT] =
+		ratio(100, compiled, plus(compiled, 1, INTERPRETED_INSNS(stats, "vm_insn_count")),
+		      "nothing has run");
+}
+
+struct jit_samples jit_stats__samples(const struct process_list *processes)
+{
+	struct jit_samples samples = { 0 };
+
+	for (size_t i = 0; i < processes->count; i++) {
+		samples.in_jit += processes->items[i]->samples[PLACE_JIT];
+		samples.all += processes->items[i]->totals[MEASURE_SAMPLES];
+	}
+	return samples;
+}
+
+static void describe(struct jit_stats *stats)
+{
+#define AS_DESCRIPTION(NAME, key, whole, jits) { key, whole, jits },
+	static const struct {
+		const char *name;
+		bool whole;
+		unsigned int jits;
+	} descriptions[] = { DERIVED_STATS(AS_DESCRIPTION) };
+
+	for (size_t i = 0; i < DERIVED_STAT_COUNT; i++) {
+		stats->derived[i].name = descriptions[i].name;
+		stats->derived[i].whole = descriptions[i].whole;
+		stats->derived[i].applies = descriptions[i].jits & stats->jits;
+	}
+}
+
+static void derive(struct jit_stats *stats, const struct process_list *processes, bool exits_known)
+{
+	struct jit_samples samples = jit_stats__samples(processes);
+	struct jit_figure *derived = stats->derived;
+
+	if (stats->jits == RUNS_EITHER)
+		derived[STAT_SIDE_EXITS_TOTAL] = unknown("YJIT and ZJIT count exits differently");
+	else if (exits_known)
+		derived[STAT_SIDE_EXITS_TOTAL] = known(stats->exits.total);
+	else if (stats->jits == RUNS_ZJIT)
+		derived[STAT_SIDE_EXITS_TOTAL] = unknown("exit_* is only kept with --zjit-stats");
+	else
+		derived[STAT_SIDE_EXITS_TOTAL] = unknown(NEEDS_FLAG("exit_*"));
+	derive_for_yjit(stats);
+	derive_for_zjit(stats);
+	derived[STAT_SAMPLED_RATIO_IN_JIT] =
+		ratio(100, known(samples.in_jit), known(samples.all), "no samples");
 	derived[STAT_COMPILE_TIME_MS] =
 		input(stats, "compile_time_ns", "the process does not keep compile_time_ns");
 	derived[STAT_COMPILE_TIME_MS].value /= NS_PER_MS;
-	DERIVED_STATS(AS_DERIVED_NAME)
+	describe(stats);
+}
+
+static unsigned int jits_of(const struct process_list *processes)
+{
+	unsigned int jits = 0;
+
+	for (size_t i = 0; i < processes->count; i++)
+		if (processes->items[i]->jit[0])
+			jits |= strcmp(processes->items[i]->jit, "zjit") == 0 ? RUNS_ZJIT
+									      : RUNS_YJIT;
+	return jits ?: RUNS_YJIT;
 }
 
 struct jit_stats jit_stats__of(const struct profile *profile, const struct process_list *processes)
 {
-	struct jit_stats stats = { .at_exit = true };
+	struct jit_stats stats = { .at_exit = true, .jits = jits_of(processes) };
 	struct parts parts = { 0 };
 	bool may_have_jit = false;
 
@@ -205,7 +288,7 @@ struct jit_stats jit_stats__of(const struct profile *profile, const struct proce
 		add_parts(&parts, profile, process);
 	}
 	if (stats.processes)
-		derive(&stats, merge(&stats, &parts));
+		derive(&stats, processes, merge(&stats, &parts));
 	else
 		stats.reason = may_have_jit ? "the JIT's counters were not read" : "no JIT is on";
 	free(parts.items);
@@ -221,4 +304,19 @@ void jit_stats__free(struct jit_stats *stats)
 const char *jit_stats__exit_insn(const struct profile *profile, const struct tally_row *row)
 {
 	return profile__name(profile, row->key[0]) + strlen(EXIT_PREFIX);
+}
+
+size_t jit_stats__out_of_memory(const struct profile *profile, const struct process_list *processes)
+{
+	size_t full = 0;
+
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct readings *readings = &processes->items[i]->readings;
+
+		for (size_t j = 0; j < readings->counter_count; j++)
+			full += readings->counters[j].last &&
+				strcmp(profile__name(profile, readings->counters[j].name),
+				       "out_of_code_memory") == 0;
+	}
+	return full;
 }

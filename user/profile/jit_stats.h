@@ -11,16 +11,25 @@ struct jit_counter {
 	int64_t change; /* over the recording */
 };
 
-/* X(NAME, key, whether it is a whole number) */
-#define DERIVED_STATS(X)                                   \
-	X(RATIO_IN_YJIT, "ratio_in_yjit", false)           \
-	X(AVG_LEN_IN_YJIT, "avg_len_in_yjit", false)       \
-	X(INVALIDATION_RATIO, "invalidation_ratio", false) \
-	X(COMPILE_TIME_MS, "compile_time_ms", false)       \
-	X(SIDE_EXITS_TOTAL, "side_exits_total", true)      \
-	X(TOTAL_EXITS, "total_exits", true)
+/* The JITs that some processes run, as bits. */
+enum {
+	RUNS_YJIT = 1,
+	RUNS_ZJIT = 2,
+	RUNS_EITHER = RUNS_YJIT | RUNS_ZJIT,
+};
 
-#define AS_DERIVED_STAT(name, key, whole) STAT_##name,
+/* X(NAME, key, whether it is a whole number, the JITs that have it) */
+#define DERIVED_STATS(X)                                              \
+	X(RATIO_IN_YJIT, "ratio_in_yjit", false, RUNS_YJIT)           \
+	X(RATIO_IN_ZJIT, "ratio_in_zjit", false, RUNS_ZJIT)           \
+	X(AVG_LEN_IN_YJIT, "avg_len_in_yjit", false, RUNS_YJIT)       \
+	X(INVALIDATION_RATIO, "invalidation_ratio", false, RUNS_YJIT) \
+	X(COMPILE_TIME_MS, "compile_time_ms", false, RUNS_EITHER)     \
+	X(SIDE_EXITS_TOTAL, "side_exits_total", true, RUNS_EITHER)    \
+	X(TOTAL_EXITS, "total_exits", true, RUNS_YJIT)                \
+	X(SAMPLED_RATIO_IN_JIT, "sampled_ratio_in_jit", false, RUNS_EITHER)
+
+#define AS_DERIVED_STAT(name, key, whole, jits) STAT_##name,
 enum derived_stat {
 	DERIVED_STATS(AS_DERIVED_STAT) DERIVED_STAT_COUNT
 };
@@ -28,6 +37,7 @@ enum derived_stat {
 struct jit_figure {
 	const char *name;
 	bool whole;
+	bool applies;	    /* to the JIT that runs; if not, reports leave it out */
 	const char *reason; /* why there is no value; else NULL */
 	long double value;  /* wide enough for every counter */
 };
@@ -35,6 +45,7 @@ struct jit_figure {
 struct jit_stats {
 	size_t processes; /* those that were read; if none, only `reason` is set */
 	const char *reason;
+	unsigned int jits;	      /* RUNS_YJIT unless some process runs ZJIT; set in any case */
 	bool at_exit;		      /* every last reading was made as its process exited */
 	struct jit_counter *counters; /* by name; only those that every process has */
 	size_t count, capacity;
@@ -47,8 +58,18 @@ struct jit_stats jit_stats__of(const struct profile *profile, const struct proce
 /* It suits __cleanup(). */
 void jit_stats__free(struct jit_stats *stats);
 
+struct jit_samples {
+	uint64_t in_jit, all;
+};
+
+struct jit_samples jit_stats__samples(const struct process_list *processes);
+
 /* NULL if the counter is missing. */
 const struct jit_counter *jit_stats__find(const struct jit_stats *stats, const char *name);
 
-/* The instruction that a row of `exits` counts. */
+/* The instruction, or ZJIT's reason, that a row of `exits` counts. */
 const char *jit_stats__exit_insn(const struct profile *profile, const struct tally_row *row);
+
+/* How many of the processes had no room for more code at their last reading. */
+size_t jit_stats__out_of_memory(const struct profile *profile,
+				const struct process_list *processes);

@@ -83,6 +83,7 @@ struct count {
 struct counter {
 	uint32_t name;
 	bool in_first_reading;
+	bool withdrawn; /* the last reading could not give it */
 	uint64_t first, last;
 };
 
@@ -123,6 +124,7 @@ struct process {
 	const char *ruby, *binary, *container_id, *container_name, *pod;
 	const char *jit; /* empty while none is on */
 	bool jit_told, jit_built_in, full_stats;
+	bool jit_seen_off; /* before any counter was read */
 	bool forked, from_birth, ended;
 	uint64_t since_ns;
 	struct event_process_end end;

@@ -11,6 +11,23 @@ void cells__share(struct table *table, uint64_t count, uint64_t total)
 	table__cell(table, words__percent((double)count, (double)total, 1).text);
 }
 
+struct table cells__figure_table(void)
+{
+	struct table table = { .indent = 2, .width = SIZE_MAX };
+
+	table__column(&table, NULL, COLUMN_TEXT);
+	table__column(&table, NULL, COLUMN_NUMBER);
+	table__column(&table, NULL, COLUMN_TEXT);
+	return table;
+}
+
+void cells__figure(struct table *table, const char *name, const char *value, const char *remark)
+{
+	table__cell(table, name);
+	table__cell(table, value);
+	table__cell(table, remark);
+}
+
 void cells__method_columns(struct table *table)
 {
 	table__column(table, "METHOD", COLUMN_TEXT);

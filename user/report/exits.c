@@ -9,6 +9,7 @@
 #include "report/cells.h"
 #include "report/formats.h"
 #include "report/invalidations.h"
+#include "report/jit_sections.h"
 #include "report/names.h"
 
 #define TOP_INSNS 20
@@ -23,7 +24,7 @@ struct page {
 	const struct process_list *processes;
 	struct jit_stats stats;
 	struct exit_count exits;
-	uint64_t samples, jit_samples;
+	uint64_t samples;
 	FILE *out;
 };
 
@@ -75,121 +76,8 @@ static bool write_header(const struct page *page, const char *name)
 	}
 	warn(page, off, "the JIT is off", "Start Ruby with --yjit, or call RubyVM::YJIT.enable.");
 	warn(page, absent, "the JIT is not built in", "Use Ruby 3.3 or later, built with YJIT.");
+	jit_sections__warn(profile, page->processes, page->out);
 	return off + absent < page->processes->count || page->exits.counted;
-}
-
-static struct table figure_table(void)
-{
-	struct table table = { .indent = 2, .width = SIZE_MAX };
-
-	table__column(&table, NULL, COLUMN_TEXT);
-	table__column(&table, NULL, COLUMN_NUMBER);
-	table__column(&table, NULL, COLUMN_TEXT);
-	return table;
-}
-
-static void add_figure(struct table *table, const char *name, const char *value, const char *remark)
-{
-	table__cell(table, name);
-	table__cell(table, value);
-	table__cell(table, remark);
-}
-
-static void add_derived(struct table *table, const struct page *page, enum derived_stat which)
-{
-	const struct jit_figure *figure = &page->stats.derived[which];
-	struct words value = { "n/a" };
-
-	if (page->stats.reason)
-		return;
-	if (figure->reason) {
-		add_figure(table, figure->name, value.text, figure->reason);
-		return;
-	}
-	if (which == STAT_RATIO_IN_YJIT || which == STAT_INVALIDATION_RATIO)
-		value = words__percent((double)figure->value, 100, 2);
-	else if (figure->whole && figure->value <= UINT64_MAX)
-		value = words__number((uint64_t)figure->value);
-	else
-		snprintf(value.text, sizeof(value.text), "%.1Lf", figure->value);
-	add_figure(table, figure->name, value.text, "");
-}
-
-static void add_counter(struct table *table, const struct page *page, const char *name)
-{
-	const struct jit_counter *counter = jit_stats__find(&page->stats, name);
-	__cleanup(cleanup_free) char *change = NULL;
-	uint64_t size;
-
-	if (!counter) {
-		add_figure(table, name, "n/a", "not among the counters that were read");
-		return;
-	}
-	size = counter->change < 0 ? -(uint64_t)counter->change : (uint64_t)counter->change;
-	change = xasprintf("%c%s in the recording", counter->change < 0 ? '-' : '+',
-			   words__number(size).text);
-	add_figure(table, name, words__number(counter->value).text,
-		   counter->has_change ? change : "");
-}
-
-static void write_performance(const struct page *page)
-{
-	struct table table = figure_table();
-	size_t read = page->stats.processes;
-
-	fputs("\nYJIT Performance Metrics\n", page->out);
-	add_figure(&table, "time in JIT code",
-		   words__percent((double)page->jit_samples, (double)page->samples, 1).text,
-		   page->samples
-			   ? words__count(page->samples, "sample in all", "samples in all").text
-			   : "no samples");
-	add_derived(&table, page, STAT_RATIO_IN_YJIT);
-	add_derived(&table, page, STAT_AVG_LEN_IN_YJIT);
-	add_derived(&table, page, STAT_SIDE_EXITS_TOTAL);
-	add_derived(&table, page, STAT_TOTAL_EXITS);
-	table__finish(&table, page->out);
-	if (page->stats.reason)
-		text__line(page->out, "  Counters are n/a: %s.", page->stats.reason);
-	else
-		text__line(page->out, "  Counters run from the start of the VM to %s.",
-			   page->stats.at_exit ? "its exit" : "the last reading, not to its exit");
-	if (read && page->processes->count > 1)
-		text__wrapped(page->out, 2,
-			      "They are sums over %zu of %zu processes; a forked process starts "
-			      "with its parent's counts.",
-			      read, page->processes->count);
-}
-
-/* A section with the counters that `names` lists up to a NULL, and then derived figures. */
-static void write_counters(const struct page *page, const char *heading, const char *const *names,
-			   const enum derived_stat *derived, size_t derived_count)
-{
-	struct table table = figure_table();
-
-	fprintf(page->out, "\n%s\n", heading);
-	if (page->stats.reason) {
-		text__line(page->out, "  n/a: %s", page->stats.reason);
-		return;
-	}
-	for (; *names; names++)
-		add_counter(&table, page, *names);
-	for (size_t i = 0; i < derived_count; i++)
-		add_derived(&table, page, derived[i]);
-	table__finish(&table, page->out);
-}
-
-static void write_compilation(const struct page *page)
-{
-	static const char *const code[] = { "inline_code_size", "outlined_code_size",
-					    "code_region_size", "code_gc_count", NULL };
-	static const char *const compiled[] = { "compiled_iseq_count", "compiled_block_count",
-						"compiled_branch_count", "invalidation_count",
-						NULL };
-	static const enum derived_stat derived[] = { STAT_INVALIDATION_RATIO,
-						     STAT_COMPILE_TIME_MS };
-
-	write_counters(page, "Code Generation", code, NULL, 0);
-	write_counters(page, "Compilation Statistics", compiled, derived, ARRAY_SIZE(derived));
 }
 
 static void write_insns(const struct page *page, const struct tally *insns, bool from_counters)
@@ -201,7 +89,9 @@ static void write_insns(const struct page *page, const struct tally *insns, bool
 		return;
 	table__column(&table, "EXITS", COLUMN_NUMBER);
 	table__column(&table, "SHARE", COLUMN_NUMBER);
-	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
+	table__column(&table,
+		      from_counters && page->stats.jits == RUNS_ZJIT ? "REASON" : "INSTRUCTION",
+		      COLUMN_TEXT);
 	for (size_t i = 0; i < tally__top(insns, TOP_INSNS); i++) {
 		const struct tally_row *row = &insns->rows[i];
 
@@ -234,6 +124,13 @@ static void write_exit_statistics(const struct page *page, const struct tally *s
 	text__line(page->out, "  The VM's own counters have %s since its start.",
 		   words__count(page->stats.exits.total, "side exit", "side exits").text);
 	write_insns(page, &page->stats.exits, true);
+}
+
+static void write_reasons(const struct page *page, const struct tally *sites)
+{
+	__cleanup(tally__free) struct tally insns = side_exits__insns(sites);
+
+	jit_sections__reasons(page->profile, &page->stats, &insns, page->out);
 }
 
 static void write_callers(const struct page *page, const struct tally_row *site)
@@ -294,7 +191,7 @@ static void write_other_returns(const struct page *page)
 						 "a frame that was entered by a handler returned" },
 		[EXIT_KIND_UNCLASSIFIED] = { "unclassified", "their kind could not be proved" },
 	};
-	struct table table = figure_table();
+	struct table table = cells__figure_table();
 
 	if (!page->exits.counted)
 		return;
@@ -303,8 +200,8 @@ static void write_other_returns(const struct page *page)
 		: page->exits.estimated ? "; estimates"
 					: "; lower bounds");
 	for (size_t kind = EXIT_KIND_SIDE + 1; kind < EXIT_KIND_COUNT; kind++)
-		add_figure(&table, kinds[kind][0], words__number(page->exits.by_kind[kind]).text,
-			   kinds[kind][1]);
+		cells__figure(&table, kinds[kind][0], words__number(page->exits.by_kind[kind]).text,
+			      kinds[kind][1]);
 	table__finish(&table, page->out);
 }
 
@@ -340,17 +237,14 @@ static void write_page(const struct profile *profile, const struct process_list 
 		.processes = processes,
 		.stats = jit_stats__of(profile, processes),
 		.exits = side_exits__count(profile, processes),
+		.samples = jit_stats__samples(processes).all,
 		.out = out,
 	};
 
-	for (size_t i = 0; i < processes->count; i++) {
-		page.samples += processes->items[i]->totals[MEASURE_SAMPLES];
-		page.jit_samples += processes->items[i]->samples[PLACE_JIT];
-	}
 	if (write_header(&page, name)) {
-		write_performance(&page);
-		write_compilation(&page);
+		jit_sections__figures(&page.stats, processes, out);
 		write_exit_statistics(&page, &sites);
+		write_reasons(&page, &sites);
 		write_sites(&page, &sites);
 		write_other_returns(&page);
 		invalidations__write(profile, processes, out);

@@ -7,6 +7,7 @@
 #include "report/caveats.h"
 #include "report/cells.h"
 #include "report/formats.h"
+#include "report/jit_sections.h"
 #include "report/names.h"
 
 #define TOP_PROCESSES 10
@@ -194,6 +195,7 @@ void summary__write(const struct profile *profile, const struct report_options *
 	text__wrapped(out, 0, "%s of %s",
 		      words__count(profile->totals[MEASURE_SAMPLES], "sample", "samples").text,
 		      recording);
+	jit_sections__warn(profile, &all, out);
 	if (all.count) {
 		write_processes(profile, &all, out);
 		write_methods(profile, &all, out);

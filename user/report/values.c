@@ -94,6 +94,20 @@ static json_t *top_exit_reasons(const struct profile *profile, const struct tall
 	return object;
 }
 
+/* Readers count on these keys, so they are there even when a build hides their values. */
+static void add_missing_code_sizes(json_t *values, json_t *reasons, const struct jit_stats *stats)
+{
+	static const char *const names[] = { "inline_code_size", "outlined_code_size",
+					     "code_region_size", "out_of_code_memory" };
+
+	for (size_t i = 0; stats->jits == RUNS_YJIT && i < ARRAY_SIZE(names); i++) {
+		if (jit_stats__find(stats, names[i]))
+			continue;
+		PUT(values, names[i], json_null());
+		PUT(reasons, names[i], json_string("it could not be proved where YJIT keeps it"));
+	}
+}
+
 json_t *values__add_derived(json_t *values, const struct profile *profile,
 			    const struct jit_stats *stats)
 {
@@ -103,6 +117,8 @@ json_t *values__add_derived(json_t *values, const struct profile *profile,
 	for (size_t i = 0; i < DERIVED_STAT_COUNT; i++) {
 		const struct jit_figure *figure = &stats->derived[i];
 
+		if (!figure->applies)
+			continue;
 		PUT(values, figure->name, figure_value(figure));
 		if (figure->reason)
 			PUT(reasons, figure->name, json_string(figure->reason));
@@ -111,6 +127,7 @@ json_t *values__add_derived(json_t *values, const struct profile *profile,
 	    no_exits ? json_null() : top_exit_reasons(profile, &stats->exits));
 	if (no_exits)
 		PUT(reasons, "top_exit_reasons", json_string(no_exits));
+	add_missing_code_sizes(values, reasons, stats);
 	return reasons;
 }
 

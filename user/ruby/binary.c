@@ -169,7 +169,7 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	binary->object_class = elf_file__symbol(image->file, "rb_cObject");
 	binary->late_classes[0] = elf_file__symbol(image->file, "rb_cRational");
 	binary->late_classes[1] = elf_file__symbol(image->file, "rb_cComplex");
-	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions);
+	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions, version);
 	find_exit_sites(binary, image, version);
 	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
 	find_start_sites(binary, image);

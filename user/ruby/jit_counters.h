@@ -3,6 +3,7 @@
 
 #include "ruby/image.h"
 #include "ruby/instructions.h"
+#include "ruby/layout_source.h"
 #include "ruby/memory.h"
 
 enum jit {
@@ -23,7 +24,8 @@ struct jit_counters;
 
 /* Never NULL: what the binary does not give away is left out of every reading. */
 struct jit_counters *jit_counters__find(const struct image *image, const struct ruby_vm *vm,
-					const struct vm_instructions *instructions);
+					const struct vm_instructions *instructions,
+					struct ruby_version version);
 void jit_counters__free(struct jit_counters *counters);
 
 /* The memory that a reading needs, for the kernel side to copy out as a process ends. */

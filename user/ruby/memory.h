@@ -22,3 +22,11 @@ static inline uint64_t memory__word(const struct memory *memory, uint64_t addres
 
 	return memory__read(memory, address, &word, sizeof(word)) ? word : 0;
 }
+
+/* A variable: the global at `address` in the file, or else at `offset` in what that points to. */
+struct location {
+	uint64_t address;
+	uint32_t offset;
+	uint8_t size;
+	bool indirect;
+};

@@ -32,15 +32,17 @@ static void emit_readings(struct announcer *announcer, struct process *process)
 						    .at_exit = readings->at_exit));
 	for (size_t i = 0; i < count; i++) {
 		uint64_t value = readings->values[i];
+		bool known = value != COUNTER_NOT_KEPT;
 		uint32_t name;
 
-		if (value == COUNTER_NOT_KEPT || value == readings->emitted[i])
+		if (value == readings->emitted[i])
 			continue;
 		readings->emitted[i] = value;
 		name = dictionary__use_string(announcer->dictionary,
 					      jit_counters__name(counters, i));
-		listeners__emit(announcer->listeners, EVENT(stat, .process = process->event,
-							    .name = name, .value = value));
+		listeners__emit(announcer->listeners,
+				EVENT(stat, .process = process->event, .name = name,
+				      .value = known ? value : 0, .withdrawn = !known));
 	}
 }
 
@@ -86,7 +88,8 @@ static void emit_thread(struct announcer *announcer, const struct process *proce
 			      .fiber = record->flags & THREAD_IN_FIBER));
 }
 
-uint32_t announcer__thread(struct announcer *announcer, struct process *process, const struct process *owner, uint64_t id)
+uint32_t announcer__thread(struct announcer *announcer, struct process *process,
+			   const struct process *owner, uint64_t id)
 {
 	uint32_t number = number_map__get(&process->thread_of_id, id);
 

@@ -19,7 +19,7 @@ struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary
 	process->binary = binary;
 	process->bias = bias;
 	process->memory_fd = -1;
-	process->jit_pending = true;
+	process->jit_pending = !binary->ruby->has_jit;
 	return process;
 }
 
@@ -177,11 +177,14 @@ void process__read_jit(struct process *process)
 	struct jit_state state;
 
 	if (!process->binary->ruby->has_jit ||
-	    !jit_counters__read_state(counters, &memory, process->bias, &state) || !state.jit)
+	    !jit_counters__read_state(counters, &memory, process->bias, &state))
 		return;
-	process->jit_pending |=
-		state.jit != process->jit.jit || state.full_stats != process->jit.full_stats;
+	process->jit_pending |= !process->jit_read || state.jit != process->jit.jit ||
+				state.full_stats != process->jit.full_stats;
 	process->jit = state;
+	process->jit_read = true;
+	if (!state.jit)
+		return;
 	values = xcalloc(count, sizeof(*values));
 	if (!jit_counters__read(counters, &memory, process->bias, state, values))
 		return;

@@ -37,6 +37,7 @@ struct process {
 	char *title;
 	bool title_pending;
 	struct jit_state jit;
+	bool jit_read; /* "off" is only said of a JIT that was seen to be */
 	bool jit_pending;
 	struct readings readings;
 	bool ran_uncounted; /* its JIT was on in the recording before the exit probes were */

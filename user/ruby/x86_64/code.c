@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #define MAX_FUNCTION_BYTES (1 << 20)
-#define CALLER_SAVED 0x0fc7 /* rax, rcx, rdx, rsi, rdi and r8 to r11 */
 
-static int register_number(unsigned int name)
+int code__register(unsigned int name)
 {
 	static const x86_reg low[8][5] = {
 		{ X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH },
@@ -31,19 +30,19 @@ static int register_number(unsigned int name)
 	return NO_REGISTER;
 }
 
-static struct operand convert_operand(const cs_insn *raw, const cs_x86_op *from)
+struct operand code__operand(const cs_insn *raw, const cs_x86_op *from)
 {
 	struct operand operand = { .reg = NO_REGISTER, .size = from->size };
 
 	if (from->type == X86_OP_REG) {
 		operand.kind = OPERAND_REGISTER;
-		operand.reg = register_number(from->reg);
+		operand.reg = code__register(from->reg);
 	} else if (from->type == X86_OP_IMM) {
 		operand.kind = OPERAND_CONSTANT;
 		operand.value = from->imm;
 	} else if (from->type == X86_OP_MEM) {
 		operand.kind = OPERAND_MEMORY;
-		operand.reg = register_number(from->mem.base);
+		operand.reg = code__register(from->mem.base);
 		operand.indexed = from->mem.index != X86_REG_INVALID;
 		operand.thread_local = from->mem.segment == X86_REG_FS;
 		operand.value = from->mem.disp;
@@ -78,13 +77,13 @@ static struct instruction convert(csh decoder, const cs_insn *raw)
 	for (size_t i = 0; i < ARRAY_SIZE(instruction.operands); i++)
 		instruction.operands[i] =
 			i < raw->detail->x86.op_count
-				? convert_operand(raw, &raw->detail->x86.operands[i])
+				? code__operand(raw, &raw->detail->x86.operands[i])
 				: (struct operand){ .reg = NO_REGISTER };
 	if (instruction.flow != FLOW_NEXT && instruction.operands[0].kind == OPERAND_CONSTANT)
 		instruction.target = instruction.operands[0].value;
 	cs_regs_access(decoder, raw, read, &read_count, written, &written_count);
 	for (size_t i = 0; i < written_count; i++) {
-		instruction.writes |= REGISTER_BIT(register_number(written[i]));
+		instruction.writes |= REGISTER_BIT(code__register(written[i]));
 		instruction.writes_flags |= written[i] == X86_REG_EFLAGS;
 	}
 	/* Capstone 4 has some forms of test write their first operand, or not write the flags. */

@@ -17,6 +17,7 @@ enum {
 	REGISTER_COUNT = 16,
 };
 
+#define CALLER_SAVED 0x0fc7 /* rax, rcx, rdx, rsi, rdi and r8 to r11 */
 #define REGISTER_BIT(number) ((number) < 0 ? 0U : 1U << (number))
 
 enum operand_kind {
@@ -34,6 +35,10 @@ struct operand {
 	bool thread_local;
 	int64_t value; /* the constant, displacement or address */
 };
+
+/* From Capstone's forms. */
+int code__register(unsigned int name);
+struct operand code__operand(const cs_insn *raw, const cs_x86_op *from);
 
 enum flow {
 	FLOW_NEXT,
