@@ -86,7 +86,15 @@ class JitStatsTest < TracingTest
     stats = assert_same_stats(recording, except: /_in_yjit\z/)
 
     assert_operator stats.fetch("exit_from_branch_stub"), :>, 0
-    assert_equal stats["side_exit_count"] - stats["exit_from_branch_stub"], stats["side_exits_total"]
+    assert_equal stats["side_exit_count"] - stats["exit_from_branch_stub"],
+                 stats["side_exits_total"]
+  end
+
+  def test_a_short_process_without_a_jit_is_known_to_have_had_it_off
+    recording = record("--", Rubies.path("4.0.6"), "--disable-gems", "-e", "1")
+
+    assert_nil recording.process.fetch("stats")
+    assert_includes recording.report("--format", "exits"), "Warning: the JIT is off"
   end
 
   def test_code_sizes_follow_a_code_gc
@@ -99,7 +107,7 @@ class JitStatsTest < TracingTest
   end
 
   def test_ruby33_keeps_its_invalidations_without_the_flag
-    kept = run_to_end("3.3.6", "--yjit", "exit!").process(answer.first).fetch("stats").slice(*unshown_names)
+    kept = run_to_end("3.3.6", "--yjit", "exit!").process(answer.first).fetch("stats")
 
     assert_operator kept.fetch("invalidation_count"), :>, 0
     assert_equal answer_with_flag.slice("invalidate_method_lookup"),
@@ -142,7 +150,8 @@ class JitStatsTest < TracingTest
   def answer = Marshal.load(File.binread(answer_path)) # rubocop:disable Security/MarshalLoad
 
   def command(ruby, flags, ending)
-    [Rubies.path(ruby), "--disable-gems", *flags, Rigs.workload("jit_stats.rb"), answer_path, ending]
+    workload = Rigs.workload("jit_stats.rb")
+    [Rubies.path(ruby), "--disable-gems", *flags, workload, answer_path, ending]
   end
 
   def start_workload(...) = start(command(...)).tap(&:hear)
@@ -151,8 +160,6 @@ class JitStatsTest < TracingTest
     record(%w[--exits off --rate 999 --], command(ruby, flags, ending),
            status: ending == "kill" ? 137 : 0)
   end
-
-  def unshown_names = %w[invalidation_count invalidate_method_lookup]
 
   def answer_with_flag
     system(*command("3.3.6", "--yjit-stats=quiet", "exit!"), exception: true)

@@ -14,13 +14,14 @@ $stdout.sync = true
 def add(left, right) = left + right
 
 def define_and_call(name, terms)
-  Object.class_eval("def #{name}(a) = #{(["a.itself"] * terms).join(" + ")}", __FILE__, __LINE__) # def m(a) = a.itself
+  source = "def #{name}(a) = #{(["a.itself"] * terms).join(" + ")}"
+  Object.class_eval(source, __FILE__, __LINE__)
   40.times { |number| send(name, number) }
 end
 
 def work(methods)
   methods.times { |number| define_and_call("sum_#{Process.pid}_#{number}", 30) }
-  1000.times { |number| add(number < 500 ? 1 : 2**62 - 1, 1) }
+  1000.times { |number| add(number < 500 ? 1 : (2**62) - 1, 1) }
   Object.send(:remove_method, "sum_#{Process.pid}_0")
 end
 

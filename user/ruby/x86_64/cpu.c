@@ -49,9 +49,11 @@ static uint64_t cut(uint64_t value, size_t size)
 
 static int64_t extend(uint64_t value, size_t size)
 {
-	unsigned int unused = size && size < WORD_BYTES ? 64 - size * 8 : 0;
-
-	return (int64_t)(value << unused) >> unused;
+	if (size == sizeof(int8_t))
+		return (int8_t)value;
+	if (size == sizeof(int16_t))
+		return (int16_t)value;
+	return size == sizeof(int32_t) ? (int32_t)value : (int64_t)value;
 }
 
 static uint64_t address_of(const struct cpu *cpu, const struct cpu_operand *operand)
