@@ -72,6 +72,15 @@ class NativeTest < TracingTest
     assert_mostly(/\A\[\w*hash\w* - .*libruby/, stacks, under: /String#hash/)
   end
 
+  def test_names_the_functions_of_a_ruby_in_another_root
+    program = "#{BURN}text = 'a' * 100_000; burn(0.3) { text.hash }"
+    stacks = record(%w[--native --exits off --rate 999 --], Rubies.command("debian13"), "-e",
+                    program).stacks
+
+    assert_mostly(/\A\[(\w*hash\w*|unknown) - libruby-3.3/, stacks, under: /String#hash/)
+    refute_empty stacks.keys.flatten.grep(/\A\[rb_\w+ - libruby-3.3/)
+  end
+
   def test_shows_rust_names_without_their_hash
     frames = native("4.0.6", <<~RUBY, "--yjit", "--yjit-call-threshold=1").stacks.keys.flatten
       burn(0.3) { eval("def sum(a) = \#{(["a"] * 200).join(" + ")}; sum(1)") }

@@ -191,6 +191,18 @@ static void test_a_ratio_never_mixes_processes_that_keep_different_counters(void
 	assert_contains(rig.output, "side_exits_total  n/a");
 }
 
+static void test_zjit_has_a_ratio_of_its_own(void **state)
+{
+	(void)state;
+	begin(false);
+	EMIT(jit, .process = add_process("app", NULL), .name = TEXT("zjit"), .built_in = true);
+	EMIT(stats_reading, .process = 1);
+	add_stat(1, "zjit_insn_count", 300);
+	assert_json(STATS ".ratio_in_zjit", "null");
+	add_stat(1, "vm_insn_count", 100);
+	assert_json(STATS ".ratio_in_zjit", "75.0");
+}
+
 static void test_a_counter_that_is_withdrawn_loses_its_old_value(void **state)
 {
 	(void)state;
@@ -272,6 +284,7 @@ int main(void)
 		REPORT_TEST(test_derived_stats_follow_their_formulas),
 		REPORT_TEST(test_the_ratio_is_null_without_interpreted_instructions),
 		REPORT_TEST(test_a_ratio_never_mixes_processes_that_keep_different_counters),
+		REPORT_TEST(test_zjit_has_a_ratio_of_its_own),
 		REPORT_TEST(test_a_counter_that_is_withdrawn_loses_its_old_value),
 		REPORT_TEST(test_without_the_flag_families_come_from_the_instructions),
 		REPORT_TEST(test_a_change_counts_from_zero_only_for_a_new_vm),

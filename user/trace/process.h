@@ -35,13 +35,13 @@ struct process {
 	uint32_t event; /* its id in the recording; 0 until it has been announced */
 	uint32_t parent_event;
 	char *title;
-	bool title_pending;
 	struct jit_state jit;
+	bool title_pending;
 	bool jit_read; /* "off" is only said of a JIT that was seen to be */
 	bool jit_pending;
-	struct readings readings;
 	bool ran_uncounted; /* its JIT was on in the recording before the exit probes were */
 	bool active;	    /* something was counted since the last refresh */
+	struct readings readings;
 
 	struct windowed windowed;
 
