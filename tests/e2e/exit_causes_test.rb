@@ -15,11 +15,12 @@ class ExitCausesTest < TracingTest
     "splat" => [%w[Parcel], /splat/],
     "splat_with_block" => [%w[Parcel], /splat/],
     "unpack" => [%w[Array], /multiple assignment/],
+    "Parcel#relabel" => [%w[Parcel], /frozen/],
     "once" => [nil, %r{/o}],
     "reassign" => [nil, /&block/]
   }.freeze
   RECEIVERS = {
-    "nil" => "NilClass", "true" => "TrueClass", "false" => "FalseClass", "symbol" => "Symbol",
+    "nil" => "NilClass", "yes" => "TrueClass", "no" => "FalseClass", "symbol" => "Symbol",
     "bignum" => "Integer (Bignum)", "float" => "Float", "string" => "String",
     "class" => "#<Class:Parcel>", "module" => "#<Class:Sites>",
     "anonymous" => "anonymous subclass of Parcel",
@@ -47,7 +48,7 @@ class ExitCausesTest < TracingTest
   def classes(site) = site.fetch("operands").to_h { [_1["classes"], _1["count"]] }
 
   def dynamic_sites(result)
-    sites = result.process.fetch("dynamic_dispatch").select { _1["method"].match?(/\A(Calls|Heir)\b/) }
+    sites = result.process.fetch("dynamic_dispatch").select { _1["method"] =~ /\A(Calls|Heir)\b/ }
     sites.to_h { [_1["method"].delete_prefix("Calls.").sub("Heir#area", "parent"), _1] }
   end
 
@@ -58,25 +59,23 @@ class ExitCausesTest < TracingTest
       assert_equal seen ? { seen => site["count"] } : {}, classes(site), name
       assert_match advice, site["advice"]
     end
-    assert_equal(RECEIVERS, RECEIVERS.to_h { |name, _| [name, *classes(sites["kind_of_#{name}"]).keys.flatten] })
+    RECEIVERS.each { |name, seen| assert_equal [[seen]], classes(sites["kind_of_#{name}"]).keys }
     assert_match(/shift overflows|`<<` after this literal overflows/, sites.dig("shift", "advice"))
     assert_operator sites.dig("steady", "count").to_i, :<, 10
   end
 
   def assert_classes_are_right_and_bounded(sites)
-    assert_equal((1..12).to_h { [["Array", "Short#{_1}"], _1] }, classes(sites["moved"]).slice(*short_keys(sites)))
-    crowd = classes(sites["crowd"])
+    moved, crowd = sites.values_at("moved", "crowd").map { classes(_1) }
 
-    assert_equal 500, crowd.except(%w[Array Integer]).values.sum
+    assert_equal((1..12).to_h { [["Array", "Short#{_1}"], _1] }, moved)
+    assert_equal 500, crowd.values.sum
     assert_operator crowd.fetch(["(other classes)"]), :>, 400
   end
 
-  # An interrupt may add an exit with a plain index.
-  def short_keys(sites) = classes(sites["moved"]).keys - [%w[Array Integer]]
-
   def assert_dynamic(site, name)
     call, receiver = DYNAMIC.fetch(name)
-    line = File.readlines(CALLS).index { _1.include?(name == "parent" ? "super(" : "def #{name}(") } + 1
+    text = name == "parent" ? "super(" : "def #{name}("
+    line = File.readlines(CALLS).index { _1.include?(text) } + 1
 
     assert_equal [call, CALLS, line], site.values_at("call", "path", "line")
     site["receivers"].each { assert_match receiver, _1["class"] }
@@ -103,7 +102,8 @@ class ExitCausesTest < TracingTest
   end
 
   def test_zjit_has_classes_and_its_own_advice
-    ruby = start(Rubies.path("4.0.6"), "--zjit", "-e", "puts; $stdout.flush; gets; load #{EXITS.dump}")
+    waiting = script("puts; $stdout.flush; gets; load #{EXITS.dump}")
+    ruby = start(Rubies.path("4.0.6"), "--zjit", waiting)
     ruby.hear
     sites = exit_sites(recording("--exits", "exact", "-p", ruby.pid) { ruby.finish })
 
@@ -121,8 +121,10 @@ class ExitCausesTest < TracingTest
   end
 
   def test_interpreted_callers_are_not_reported
+    never_compiled = record_calls("3.4.8", "--yjit-call-threshold=1000000000").process
+
+    assert_empty never_compiled.fetch("dynamic_dispatch")
     assert_nil record_calls("3.4.8").process.fetch("dynamic_dispatch")
-    assert_empty record_calls("3.4.8", "--yjit-call-threshold=1000000000").process.fetch("dynamic_dispatch")
   end
 
   def test_a_tracepoint_is_named_and_its_hook_is_no_dynamic_call
@@ -145,7 +147,8 @@ class ExitCausesTest < TracingTest
     result = record_exits("3.4.8", "--yjit")
     rbloupe("convert", result.path, events = File.join(dir, "events.jsonl"))
 
-    assert_match(/Operands: Array \(100%\)\n +Advice: Likely a multiple/, result.report("--format", "exits"))
+    assert_match(/Operands: Array \(100%\)\n +Advice: Likely a multiple/,
+                 result.report("--format", "exits"))
     assert_match(/At the first site:\n +(Operands|Advice): /, result.report)
     assert_includes File.read(events), "Integer (Bignum)"
     refute_match(/secret|#{2**70}|#{(2**62) - 1}/, File.read(events))

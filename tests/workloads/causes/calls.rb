@@ -56,14 +56,14 @@ end
 
 def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
 
-def dynamic_calls = defined?(RubyVM::YJIT) ? RubyVM::YJIT.runtime_stats.to_h[:num_send_dynamic].to_i : 0
+def dynamic_calls = RubyVM::YJIT.runtime_stats.to_h[:num_send_dynamic].to_i
 
 rates = Calls.singleton_methods.to_h do |name|
-  batch = eval("proc { turn = 0; Calls.#{name}(turn) while (turn += 1) <= 1000 }")
+  batch = eval("proc { turn = 0; Calls.#{name}(turn) while (turn += 1) <= 1000; 1000 }")
   before = dynamic_calls
   deadline = cpu_time + 0.05
   turns = 0
-  turns += 1000 if batch.call.nil? while cpu_time < deadline
+  turns += batch.call while cpu_time < deadline
   [name, (dynamic_calls - before).fdiv(turns).round(1)]
 end
 puts JSON.generate(rates)

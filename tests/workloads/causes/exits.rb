@@ -2,6 +2,7 @@
 
 # Each method of Sites leaves JIT code for one known cause, once it is warm.
 class Parcel
+  def relabel = @label = 1
   def weigh(first = 0, second = 0, third = 0) = first + second + third
 end
 
@@ -46,12 +47,18 @@ provoke { Sites.once("secret text") }
 provoke { |now| Sites.splat(parcel, now ? [1, 2] : [1]) }
 provoke { |now| Sites.splat_with_block(parcel, now ? [1, 2] : [1]) }
 provoke { Sites.reassign }
+frozen = Parcel.new.freeze
+provoke do
+  frozen.relabel
+rescue FrozenError
+  nil
+end
 provoke { Sites.unpack([1, 2]) }
 provoke { Sites.steady(1, 2) }
 
 # `is_a?` is compiled for each receiver's class and the first type, so another type exits.
 receivers = {
-  nil: nil, true: true, false: false, symbol: :secret, bignum: 2**70, float: 1.5, string: +"secret",
+  nil: nil, yes: true, no: false, symbol: :secret, bignum: 2**70, float: 1.5, string: +"secret",
   class: Parcel, module: Sites, anonymous: Class.new(Parcel).new, anonymous_class: Class.new(Parcel)
 }
 receivers.each do |name, value|
