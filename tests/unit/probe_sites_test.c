@@ -53,6 +53,10 @@ SAMPLE(unknown_caller,
 SAMPLE(undecodable,
        "1:" CALL_JIT "cmp rax, 0x24\n jne 8f\n jmp [r15]\n" DISPATCH ".byte 6\n" VM_EXEC);
 
+/* Each of these calls sends a proof round the loop before it, for as long as one proof may take. */
+SAMPLE(endless, "1:" CALL_JIT "cmp rax, 0x24\n jne 8f\n jmp [r15]\n" DISPATCH
+		".rept 8000\n 2: js 2b\n call rbx\n ret\n .endr\n" VM_EXEC);
+
 /* Two entry points, the first by way of a lock, and the function that names the last byte. */
 #define ENTRY_POINTS(first, second)                                             \
 	"call 2f\n ret\n" NEXT_FUNCTION second "ret\n" NEXT_FUNCTION "2:" first \
@@ -186,6 +190,8 @@ static void exits_that_cannot_be_proved_are_refused_with_the_reason(void **state
 	assert_refused(&sample, find_exits(&sample), "cannot be followed");
 	LOAD(&sample, unknown_caller);
 	assert_refused(&sample, find_exits(&sample), "in an unknown way");
+	LOAD(&sample, endless);
+	assert_refused(&sample, find_exits(&sample), "can be proved");
 	LOAD(&sample, undecodable);
 	assert_refused(&sample, find_exits(&sample), "does not decode");
 }

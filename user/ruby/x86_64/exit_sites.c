@@ -38,6 +38,7 @@ struct finder {
 	uint64_t interpreter;
 	uint64_t qundef;
 	struct code code;
+	struct prover prover;
 	bool in_interpreter;
 	struct path paths[MAX_PATHS];
 	size_t path_count;
@@ -141,7 +142,7 @@ static bool is_emulated(const struct instruction *instruction)
 }
 
 /* Lower is cheaper. Negative if a probe here could miscount, or the kernel would not take it. */
-static int cost_of(const struct finder *finder, const struct step *step, struct probe_site *site)
+static int cost_of(struct finder *finder, const struct step *step, struct probe_site *site)
 {
 	const struct instruction *at = step->at;
 	bool zero_flag = step->only_qundef && step->compared;
@@ -155,7 +156,7 @@ static int cost_of(const struct finder *finder, const struct step *step, struct 
 	for (uint16_t left = step->holders; left; left &= left - 1) {
 		int reg = first_holder(left);
 		enum origin origin =
-			paths__origin(&finder->code, at, reg, zero_flag, finder->qundef);
+			paths__origin(&finder->prover, at, reg, zero_flag, finder->qundef);
 
 		*site = (struct probe_site){ at->address,
 					     zero_flag ? PROBE_SLOW_PATH : PROBE_JIT_RESULT, reg,
@@ -172,7 +173,7 @@ static int cost_of(const struct finder *finder, const struct step *step, struct 
 	return -1;
 }
 
-static bool add_cheapest_site(const struct finder *finder, const struct path *path,
+static bool add_cheapest_site(struct finder *finder, const struct path *path,
 			      const struct probe_sites *banned, struct probe_sites *sites)
 {
 	struct probe_site best = { 0 }, site = { 0 };
@@ -211,7 +212,7 @@ static uint64_t second_site(const struct finder *finder, const struct probe_site
 }
 
 /* Paths merge, so one path's best site may lie on another that needs an earlier one of its own. */
-static bool choose_sites(const struct finder *finder, struct probe_sites *sites)
+static bool choose_sites(struct finder *finder, struct probe_sites *sites)
 {
 	struct probe_sites banned = { 0 }, chosen;
 	struct probe_site second = { 0 };
@@ -257,17 +258,18 @@ static int add_sites_of(struct finder *finder, uint64_t function, struct probe_s
 	if (!decode_whole(finder, function))
 		return error__set(error, -ENOEXEC, "the function at %#lx does not decode",
 				  function);
+	prover__set_code(&finder->prover, &finder->code);
 	finder->in_interpreter = function == finder->interpreter;
 	finder->path_count = 0;
 	for (size_t i = 0; i < finder->code.count; i++) {
 		const struct instruction *call = &finder->code.instructions[i];
 
-		if (paths__calls_jit(&finder->code, call) && !add_paths(finder, call))
+		if (paths__calls_jit(&finder->prover, call) && !add_paths(finder, call))
 			return error__set(error, -ENOEXEC,
 					  "the result of the call at %#lx cannot be followed",
 					  call->address);
 	}
-	if (!choose_sites(finder, sites))
+	if (!choose_sites(finder, sites) || prover__gave_up(&finder->prover))
 		return error__set(error, -ENOEXEC, "no site in the function at %#lx can be proved",
 				  function);
 	return 0;
@@ -347,6 +349,7 @@ int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_
 		status = error__set(error, -ENOEXEC, "the interpreter has no call of JIT code");
 	if (status == 0)
 		status = add_callers_sites(finder, sites, error);
+	prover__free(&finder->prover);
 	code__free(&finder->code);
 	return status;
 }

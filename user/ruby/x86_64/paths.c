@@ -1,8 +1,65 @@
 #include "ruby/x86_64/paths.h"
 
+#include <stdlib.h>
+
 #define MAX_PREDECESSORS 32
 #define MAX_PENDING 256
 #define MAX_SEARCH_STEPS 512
+#define MAX_PROVER_STEPS 4000000 /* Ruby 4.0 takes a sixteenth of this */
+
+struct jump {
+	uint64_t target;
+	const struct instruction *from;
+};
+
+static int by_target(const void *left, const void *right)
+{
+	const struct jump *a = left, *b = right;
+
+	return (a->target > b->target) - (a->target < b->target);
+}
+
+void prover__set_code(struct prover *prover, const struct code *code)
+{
+	prover->code = code;
+	prover->jump_count = 0;
+	for (size_t i = 0; i < code->count; i++) {
+		const struct instruction *at = &code->instructions[i];
+
+		if (at->target && at->flow != FLOW_CALL)
+			ARRAY_PUSH(prover->jumps, prover->jump_count, prover->jump_capacity,
+				   (struct jump){ at->target, at });
+	}
+	if (prover->jump_count)
+		qsort(prover->jumps, prover->jump_count, sizeof(*prover->jumps), by_target);
+}
+
+void prover__free(struct prover *prover)
+{
+	free(prover->jumps);
+	*prover = (struct prover){ 0 };
+}
+
+bool prover__gave_up(const struct prover *prover)
+{
+	return prover->steps > MAX_PROVER_STEPS;
+}
+
+/* The index of the first jump whose target is not below `address`. */
+static size_t first_jump_to(const struct prover *prover, uint64_t address)
+{
+	size_t low = 0, high = prover->jump_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (prover->jumps[middle].target < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
 
 struct predecessors {
 	const struct instruction *items[MAX_PREDECESSORS];
@@ -18,18 +75,19 @@ static void add(struct predecessors *list, const struct instruction *instruction
 		list->items[list->count++] = instruction;
 }
 
-static struct predecessors predecessors_of(const struct code *code, const struct instruction *of)
+static struct predecessors predecessors_of(const struct prover *prover,
+					   const struct instruction *of)
 {
-	const struct instruction *before = of == code->instructions ? NULL : of - 1;
+	const struct instruction *before = of == prover->code->instructions ? NULL : of - 1;
 	struct predecessors list = { 0 };
 
 	if (before && before->address + before->size == of->address && before->flow != FLOW_JUMP &&
 	    before->flow != FLOW_STOP)
 		add(&list, before);
-	for (size_t i = 0; i < code->count; i++)
-		if (code->instructions[i].target == of->address &&
-		    code->instructions[i].flow != FLOW_CALL)
-			add(&list, &code->instructions[i]);
+	for (size_t i = first_jump_to(prover, of->address);
+	     i < prover->jump_count && prover->jumps[i].target == of->address && !list.overflowed;
+	     i++)
+		add(&list, prover->jumps[i].from);
 	return list;
 }
 
@@ -73,7 +131,7 @@ enum verdict {
 };
 
 struct search {
-	const struct code *code;
+	struct prover *prover;
 	uint64_t qundef;
 	/* Judges `point->at`, which ran just before what the point says held. */
 	enum verdict (*judge)(const struct search *search, const struct point *point);
@@ -111,10 +169,12 @@ static void follow_back(struct search *search, struct point start)
 
 	for (int step = 0; count && step < MAX_SEARCH_STEPS && !search->seen[REFUTED]; step++) {
 		struct point point = pending[--count];
-		struct predecessors list = predecessors_of(search->code, point.at);
+		struct predecessors list = predecessors_of(search->prover, point.at);
 
+		search->prover->steps += 1 + list.count;
 		/* Padding is never run. Anything else with no predecessor is entered from afar. */
-		if (list.overflowed || count + list.count > MAX_PENDING ||
+		if (prover__gave_up(search->prover) || list.overflowed ||
+		    count + list.count > MAX_PENDING ||
 		    (list.count == 0 && point.at->id != X86_INS_NOP))
 			search->seen[REFUTED] = true;
 		for (size_t i = 0; i < list.count && !search->seen[REFUTED]; i++) {
@@ -138,22 +198,22 @@ static enum verdict judge_not_null(const struct search *search, const struct poi
 	return point->at->flow == FLOW_CALL ? REFUTED : GO_ON;
 }
 
-static bool is_checked(const struct code *code, const struct instruction *call, int reg)
+static bool is_checked(struct prover *prover, const struct instruction *call, int reg)
 {
-	struct search search = { .code = code, .judge = judge_not_null };
+	struct search search = { .prover = prover, .judge = judge_not_null };
 
 	follow_back(&search, (struct point){ call, reg, -1 });
 	return search.seen[PROVED] && !search.seen[REFUTED];
 }
 
-bool paths__calls_jit(const struct code *code, const struct instruction *call)
+bool paths__calls_jit(struct prover *prover, const struct instruction *call)
 {
 	const struct operand *target = &call->operands[0];
 
 	if (call->flow != FLOW_CALL || call->target || instruction__address(call))
 		return false;
-	return (target->kind == OPERAND_REGISTER && is_checked(code, call, target->reg)) ||
-	       is_checked(code, call, RDX);
+	return (target->kind == OPERAND_REGISTER && is_checked(prover, call, target->reg)) ||
+	       is_checked(prover, call, RDX);
 }
 
 /* Qundef is a small number: an instruction that reads memory through it would have faulted. */
@@ -177,7 +237,7 @@ static enum verdict judge_origin(const struct search *search, const struct point
 	const struct instruction *at = point->at;
 
 	if (at->flow == FLOW_CALL)
-		return point->reg == RAX && paths__calls_jit(search->code, at) ? PROVED : REFUTED;
+		return point->reg == RAX && paths__calls_jit(search->prover, at) ? PROVED : REFUTED;
 	if (dereferences(at, point->reg) ||
 	    (point->zero_flag == 1 && paths__compares(at, point->reg, 0)) ||
 	    (point->zero_flag == 0 && paths__compares(at, point->reg, search->qundef)))
@@ -185,10 +245,10 @@ static enum verdict judge_origin(const struct search *search, const struct point
 	return GO_ON;
 }
 
-enum origin paths__origin(const struct code *code, const struct instruction *site, int reg,
+enum origin paths__origin(struct prover *prover, const struct instruction *site, int reg,
 			  bool zero_flag, uint64_t qundef)
 {
-	struct search search = { .code = code, .qundef = qundef, .judge = judge_origin };
+	struct search search = { .prover = prover, .qundef = qundef, .judge = judge_origin };
 
 	follow_back(&search, (struct point){ site, reg, zero_flag ? 1 : -1 });
 	if (search.seen[REFUTED] || !search.seen[PROVED])

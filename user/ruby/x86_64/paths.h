@@ -10,11 +10,26 @@ int paths__zero_flag(const struct instruction *branch, const struct instruction 
 /* Whether this is `cmp reg, constant` on all 64 bits. */
 bool paths__compares(const struct instruction *instruction, int reg, uint64_t constant);
 
+/* Proofs about one piece of code, within a bound on their work that no binary can stretch. */
+struct prover {
+	const struct code *code;
+	struct jump *jumps; /* in the order of their targets */
+	size_t jump_count, jump_capacity;
+	size_t steps; /* in all proofs so far */
+};
+
+/* Call this on a zeroed struct, and again whenever the code has changed. */
+void prover__set_code(struct prover *prover, const struct code *code);
+void prover__free(struct prover *prover);
+
+/* If so, answers may have been "no" for want of time, and none can be relied on. */
+bool prover__gave_up(const struct prover *prover);
+
 /*
  * Whether this calls JIT code. The VM's other indirect calls go through pointers that are never
  * NULL; this one's target, or the third argument of ZJIT's trampoline, has just been checked.
  */
-bool paths__calls_jit(const struct code *code, const struct instruction *call);
+bool paths__calls_jit(struct prover *prover, const struct instruction *call);
 
 enum origin {
 	ORIGIN_JIT_ALONE,    /* every path comes from a call of JIT code, with its result */
@@ -26,5 +41,5 @@ enum origin {
  * Where the value comes from, when `reg` holds Qundef at `site` and, with `zero_flag`, that flag is
  * set too.
  */
-enum origin paths__origin(const struct code *code, const struct instruction *site, int reg,
+enum origin paths__origin(struct prover *prover, const struct instruction *site, int reg,
 			  bool zero_flag, uint64_t qundef);
