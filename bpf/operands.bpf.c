@@ -142,7 +142,7 @@ static __always_inline struct call read_call(struct walk *walk, __u64 address)
 			      read_word(walk, info + RUBY_CALL_INFO_ARGC) };
 }
 
-static __always_inline void begin_record(struct walk *walk, const struct call *call)
+static __always_inline void begin_record(struct walk *walk, const struct call *call, int rule)
 {
 	struct operands_record *record = &walk->operands;
 
@@ -151,7 +151,9 @@ static __always_inline void begin_record(struct walk *walk, const struct call *c
 		record->call_traits |= CALL_HAS_SPLAT;
 	if (call->flags & RUBY_CALL_BLOCK_ARGUMENT)
 		record->call_traits |= CALL_PASSES_BLOCK;
-	if (call->method)
+	if (rule == OPERANDS_SUPER)
+		record->call = CALL_NAME_SUPER;
+	else if (call->method)
 		record->call = walk_send_id_name(walk, call->method);
 }
 
@@ -254,14 +256,12 @@ __noinline int add_exit_operands(struct walk *walk, struct count_key *key, __u32
 	if (instruction.rule == OPERANDS_CALL || instruction.rule == OPERANDS_SUPER)
 		depth = 1ULL + call.argc +
 			!!(call.flags & (RUBY_CALL_BLOCK_ARGUMENT | RUBY_CALL_FORWARDING));
-	if (instruction.rule == OPERANDS_SUPER)
-		call.method = 0;
 	first = read_word(walk, walk->cfp + walk->vm.layout.frame_sp) - depth * RUBY_VALUE_SIZE;
 	if (instruction.rule == OPERANDS_SELF)
 		first = walk->cfp + walk->vm.layout.frame_self;
 	if (walk->failed)
 		return 0;
-	begin_record(walk, &call);
+	begin_record(walk, &call, instruction.rule);
 	describe_operand(walk, 0, first);
 	if (instruction.count > 1)
 		describe_operand(walk, 1, first + RUBY_VALUE_SIZE);
@@ -319,7 +319,8 @@ __noinline int describe_dispatch(struct walk *walk, __u64 index, __u32 binary, i
 {
 	const struct ruby_layout *layout;
 	struct call call = { 0 };
-	__u64 callee, caller, name;
+	__u64 callee, caller;
+	bool is_its_callee;
 	int rule;
 
 	if (!walk)
@@ -334,16 +335,15 @@ __noinline int describe_dispatch(struct walk *walk, __u64 index, __u32 binary, i
 	rule = call_before(walk, binary, read_word(walk, caller + layout->frame_pc), &call);
 	if (rule < 0)
 		return 0;
-	name = called_id(walk, callee);
-	if (rule == OPERANDS_SUPER) {
-		if (read_word(walk, callee + layout->frame_self) !=
-		    read_word(walk, caller + layout->frame_self))
-			return 0;
-		call.method = name;
-	}
-	if ((name != call.method && !is_redirected(walk, caller, &call)) || walk->failed)
+	if (rule == OPERANDS_SUPER)
+		is_its_callee = read_word(walk, callee + layout->frame_self) ==
+				read_word(walk, caller + layout->frame_self);
+	else
+		is_its_callee = called_id(walk, callee) == call.method ||
+				is_redirected(walk, caller, &call);
+	if (!is_its_callee || walk->failed)
 		return 0;
-	begin_record(walk, &call);
+	begin_record(walk, &call, rule);
 	describe_operand(walk, 0, callee + layout->frame_self);
 	return 1;
 }

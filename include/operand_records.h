@@ -57,6 +57,9 @@ struct operand_class {
 	__u32 flags;
 };
 
+/* In place of a string's id, which is odd. */
+#define CALL_NAME_SUPER 2
+
 /* RECORD_OPERANDS. It holds names of classes and of a method, and never a value. */
 struct operands_record {
 	__u32 type;

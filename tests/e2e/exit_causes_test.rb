@@ -31,7 +31,7 @@ class ExitCausesTest < TracingTest
     "megamorphic" => ["area", /\AShape\d\z/], "operator" => ["+", /\AShape\d\z/],
     "sent" => ["__send__", /\AShape\d\z/], "missing" => ["anything", /\AGhost\z/],
     "singleton" => ["area", /\APlain \(singleton\)\z/], "converted" => ["area", /\APlain\z/],
-    "parent" => ["area", /\AHeir\z/], "defined" => ["made", /\APlain \(singleton\)\z/]
+    "parent" => ["super", /\AHeir\z/], "defined" => ["made", /\APlain \(singleton\)\z/]
   }.freeze
 
   def record_exits(ruby, jit) = record("--exits", "exact", "--", Rubies.path(ruby), jit, EXITS)

@@ -81,7 +81,8 @@ struct operand_strings operands__use(const struct operand_table *operands,
 	record = &operands->records[number - 1];
 	for (size_t i = 0; i < MAX_OPERANDS; i++)
 		strings.classes[i] = use_class(dictionary, &record->classes[i]);
-	call = dictionary__text(dictionary, record->call);
+	call = record->call == CALL_NAME_SUPER ? text__of("super")
+					       : dictionary__text(dictionary, record->call);
 	strings.call = call.length ? dictionary__use_string(dictionary, call.bytes) : 0;
 	strings.call_traits = record->call_traits;
 	return strings;
