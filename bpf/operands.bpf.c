@@ -314,8 +314,11 @@ static __always_inline bool is_redirected(struct walk *walk, __u64 caller, const
  * JIT code dispatches dynamically through rb_vm_send and its kin, which set FINISH on the callee's
  * frame. So does every call from C, and C runs without a frame of its own in operators, implicit
  * conversions, hooks and interrupts. Those call another method than the instruction names.
+ *
+ * Begins the record, and gives the address of the receiver, or 0. Describing that from here would
+ * nest one frame too many: see platform.h.
  */
-__noinline int describe_dispatch(struct walk *walk, __u64 index, __u32 binary, int is_yjit)
+__noinline __u64 find_dispatch(struct walk *walk, __u64 index, __u32 binary, int is_yjit)
 {
 	const struct ruby_layout *layout;
 	struct call call = { 0 };
@@ -344,8 +347,7 @@ __noinline int describe_dispatch(struct walk *walk, __u64 index, __u32 binary, i
 	if (!is_its_callee || walk->failed)
 		return 0;
 	begin_record(walk, &call, rule);
-	describe_operand(walk, 0, callee + layout->frame_self);
-	return 1;
+	return callee + layout->frame_self;
 }
 
 __noinline int add_dispatch(struct walk *walk, struct count_key *key, __u32 binary)
@@ -360,8 +362,10 @@ __noinline int add_dispatch(struct walk *walk, struct count_key *key, __u32 bina
 	for (__u64 back = 1; back <= KEPT_ENTERED_FRAMES && back <= walk->entered_count; back++) {
 		struct entered_frame frame =
 			walk->entered[(walk->entered_count - back) % KEPT_ENTERED_FRAMES];
+		__u64 receiver = find_dispatch(walk, frame.index, binary, is_yjit);
 
-		if (describe_dispatch(walk, frame.index, binary, is_yjit)) {
+		if (receiver) {
+			describe_operand(walk, 0, receiver);
 			key->operands = finish_record(walk, frame.depth, 0);
 			key->handler = key->operands ? frame.depth : 0;
 			break;
