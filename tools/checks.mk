@@ -11,9 +11,10 @@ selected = $(if $(T),$(sort $(foreach file,$(1),$(foreach word,$(T),\
 
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/unit/*_test.c)))
 E2E_FILES     := $(call selected,$(wildcard tests/e2e/*_test.rb))
+KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 
-.PHONY: bench setup demo test unit sanitized fuzz lint format
+.PHONY: bench setup demo test setup-kernels test-kernels unit sanitized fuzz lint format
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 setup: ## install the packages and set up the Rubies that tests need (root)
@@ -25,13 +26,21 @@ demo: ## trace a small workload and show the reports (root)
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/demo.sh
 
-test: $(if $(E2E_FILES),setup) ## run the tests, or with T=WORD the files so named (root)
-	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES),all)
-	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(E2E_FILES)
+test: $(if $(E2E_FILES),setup) $(if $(KERNELS),setup-kernels) ## run the tests, or with T=WORD the files so named (root)
+	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(KERNELS),all)
+	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
 
 bench: setup ## measure what counting exits costs, and how true its estimates are (root)
 	+$(Q)$(SUBMAKE) all
 	$(Q)ruby tools/bench/exits.rb
+
+setup-kernels:
+	$(Q)tools/packages.sh install build ruby test kernels
+	$(Q)tools/rigs.sh linux-6.1 linux-6.12 yjit
+
+test-kernels: setup-kernels ## run the checks on Linux 6.1 and 6.12 under QEMU (root)
+	+$(Q)$(SUBMAKE) all
+	$(Q)tools/test.sh $(KERNEL_FILES)
 
 unit: sanitized ## run the unit tests, which need no root
 	$(Q)tools/test.sh $(UNIT_PROGRAMS)

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Sets up the Rubies, gems and roots that tests run, in $RBLOUPE_CACHE.
 #
-#   rigs.sh           all of them
-#   rigs.sh NAME...   some: a Ruby's version, VERSION-stripped, static, musl, trixie or gems
+#   rigs.sh           all that `make test` needs
+#   rigs.sh NAME...   some: a Ruby's version, VERSION-stripped, static, musl, trixie, gems,
+#                     linux-6.1, linux-6.12, or yjit for any one Ruby that has it
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -12,6 +13,8 @@
 . "$checkout/tools/rigs/trixie.sh"
 # shellcheck source=tools/rigs/built.sh
 . "$checkout/tools/rigs/built.sh"
+# shellcheck source=tools/rigs/kernels.sh
+. "$checkout/tools/rigs/kernels.sh"
 
 conda_rubies=(2.5.7 2.6.6 2.7.2 3.1.2 3.2.2 3.3.3 3.3.6 3.4.1 3.4.8 4.0.2 4.0.6
 	3.3.6-stripped 3.4.8-stripped 4.0.6-stripped)
@@ -50,6 +53,14 @@ make_rig() (
 	say "Set up $name in $SECONDS s"
 )
 
+yjit_ruby() {
+	if conda_client >/dev/null || is_made rig_conda rubies/3.4.8; then
+		echo 3.4.8
+	else
+		echo static
+	fi
+}
+
 set_up() {
 	local name
 
@@ -64,8 +75,10 @@ set_up() {
 			make_rig rig_source source apt
 			make_rig "rig_$name" "rubies/$name" "$name"
 			;;
+		yjit) set_up "$(yjit_ruby)" ;;
 		gems) make_rig rig_gems gems apt ;;
 		trixie) make_rig rig_trixie trixie trixie ;;
+		linux-6.1 | linux-6.12) make_rig rig_kernel "$name" apt ;;
 		*) die "there is no rig named $name" ;;
 		esac
 	done

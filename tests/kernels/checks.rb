@@ -1,0 +1,114 @@
+# frozen_string_literal: true
+
+require "etc"
+require_relative "../e2e/support/tracing"
+
+# What must hold on every kernel. Loading the programs is slow under emulation, so there are only
+# four recordings: one for each choice of --wall and --native, which the verifier sees differently.
+class KernelTest < TracingTest
+  KNOWN_EXITS = Rigs.workload("known_exits.rb")
+  YJIT = %w[--disable-gems --yjit].freeze
+  UPROBE_PROGRAM = /^prog_type:\t2$/
+  ALARMING = /WARNING|BUG|Oops|Call Trace|segfault|traps:|\bstall|lockup|uprobe|bpf|BPF/
+
+  def setup
+    super
+    @log_lines = kernel_log.size
+  end
+
+  def teardown
+    super
+    assert_empty kernel_log.drop(@log_lines).grep(ALARMING)
+    assert_equal "0\n", File.read("/proc/sys/kernel/tainted"), kernel_log.last(60).join
+  end
+
+  def kernel_log = IO.popen("dmesg", &:readlines)
+
+  def site_count(process)
+    process["exits"]["sites"].select { _1["method"] == "Cart#total" }.sum { _1["count"] }
+  end
+
+  # By the kernel's own count.
+  def uprobe_hits(tracer)
+    programs = Dir["/proc/#{tracer}/fdinfo/*"].filter_map do |path|
+      File.read(path)
+    rescue Errno::ENOENT
+      nil # It has just been closed.
+    end
+    programs.grep(UPROBE_PROGRAM).sum { Integer(_1[/^run_cnt:\t(\d+)/, 1]) }
+  end
+
+  # Attaches to known_exits.rb before it makes its exits. Gives its report, and the probes' hits.
+  # The target is this process and its children, so that rbloupe outlives the workload.
+  def attach_to_known_exits(*options)
+    target = start(any_ruby, YJIT, KNOWN_EXITS, "pause", "loop").tap(&:hear)
+    hits = nil
+    result = recording(options, "-p", Process.pid) do |tracer|
+      assert_predicate target.finish, :success?
+      hits = uprobe_hits(tracer)
+    end
+    [result.process(target.pid), hits]
+  end
+
+  # A Ruby whose VM is in a file that nothing has run yet. The rest is linked, to save time.
+  def new_ruby
+    prefix = File.dirname(any_ruby, 2)
+    vm, rest = Dir["#{prefix}/lib/*"].partition { File.basename(_1).start_with?("libruby.so") }
+    FileUtils.mkdir(["#{dir}/bin", "#{dir}/lib"])
+    FileUtils.ln_s(rest, "#{dir}/lib")
+    FileUtils.cp_r(vm, "#{dir}/lib", dereference_root: false)
+    FileUtils.cp(any_ruby, "#{dir}/bin", preserve: true)
+    "#{dir}/bin/ruby"
+  end
+
+  def test_exits_are_exact_and_counters_are_caught_at_exit
+    process = record("--exits", "exact", "--", any_ruby, YJIT, KNOWN_EXITS).process
+
+    assert_equal 100_000, site_count(process)
+    assert process["exits"]["exact"], process["exits"].inspect
+    assert process["stats_at_exit"]
+    assert_operator process.dig("stats", "compiled_iseq_count"), :>, 0
+  end
+
+  def test_default_exits_keep_to_a_budget_or_say_why_they_are_off
+    process, hits = attach_to_known_exits("--native")
+
+    if Etc.uname[:release].start_with?("6.1.")
+      assert_nil process.fetch("exits")
+      assert_match(/before Linux 6.10.*--exits exact/, process["exits_reason"])
+      assert_operator hits, :<, 100
+    else
+      assert_includes 1..hits, process["exits"]["at_least"]
+      assert_operator hits, :<, 100_000
+      assert_equal "Cart#total", process.dig("exits", "sites", 0, "method")
+    end
+  end
+
+  def test_stacks_are_named_on_and_off_the_cpu
+    worker = start_worker(any_ruby, *YJIT)
+    result = recording("--wall", "--native", "-p", worker.pid) do
+      5.times { work(worker) }
+      Rigs.wait_for("the worker to block") { File.read("/proc/#{worker.pid}/stat").include?(") S") }
+    end
+    stacks = result.stacks.keys.map { |frames| frames.map { _1.split(" - ").first }.join(";") }
+
+    refute_empty stacks.grep(/\A<main>;Worker.serve;Worker.work;Enumerable#map.*Integer#to_s/)
+    refute_empty stacks.grep(/\A<main>;Worker.serve;IO#gets.*off-cpu/)
+    refute_empty stacks.grep(/\[kernel: (?!unknown)/)
+    assert_equal [0], result.json["lost"].values.uniq
+  end
+
+  def test_rubies_that_start_later_are_found_whether_their_binary_is_known_or_new
+    rubies = [any_ruby, new_ruby]
+    workers = nil
+    result = recording("--wall") do |tracer|
+      workers = rubies.map { start_worker(_1, *YJIT) }
+      workers.each { wait_until_attached(tracer, _1.pid) }
+      3.times { work(*workers) }
+    end
+    busy = result.stacks("--group-by", "process").keys.select { _1.any?(/Worker.work/) }
+
+    assert_includes result.process(workers.last.pid)["binary"], dir
+    workers.each { |worker| assert_match(/\b#{worker.pid}\b/, busy.map(&:first).uniq.join(" ")) }
+  end
+end
