@@ -17,17 +17,27 @@ static __always_inline struct probe_account *account_of(union probe_cookie cooki
 static __always_inline void charge(struct probe_account *account, union probe_cookie cookie,
 				   __u64 started_ns)
 {
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = bpf_ktime_get_ns(), spent;
 	__u64 cost = started_ns ? now - started_ns : 0;
 
 	/* No walk takes this long, unless it was preempted, which cost the process no CPU time. */
 	if (cost > LONGEST_WALK_NS)
 		cost = LONGEST_WALK_NS;
 	cost += shared.trap_ns[cookie.stepped & 1];
+	spent = __sync_fetch_and_add(&account->spent_ns, cost) + cost;
 	account->last_hit_ns = now;
-	if (__sync_fetch_and_add(&account->spent_ns, cost) + cost < account->limit_ns ||
-	    account->passed_ns)
+	if (account->passed_ns) {
+		/* Only user space can stop the traps, but the walks can stop here. */
+		if (now > account->passed_ns + OVERRUN_NS)
+			account->counting = false;
 		return;
-	account->passed_ns = now;
-	wake_user_space(RECORD_BUDGET_SPENT, 0);
+	}
+	if (spent - account->newer.spent_ns >= account->step_ns) {
+		account->older = account->newer;
+		account->newer = (struct checkpoint){ now, spent };
+	}
+	if (spent >= account->limit_ns) {
+		account->passed_ns = now;
+		wake_user_space(RECORD_BUDGET_SPENT, 0);
+	}
 }

@@ -3,8 +3,8 @@
 
 #include "maps.h"
 
-/* The id that rbloupe's namespace has for `pid`, or 0 if it cannot see it. */
-__u32 pid_in_own_namespace(__u64 pid);
+/* The id that rbloupe's namespace has for the struct pid at `address`, or 0 if it cannot see it. */
+__u32 pid_in_own_namespace(__u64 address);
 
 static __always_inline __u32 task_pid(struct task_struct *task)
 {

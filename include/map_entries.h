@@ -73,6 +73,9 @@ union probe_cookie {
 	__u64 bits;
 };
 
+/* Probes that are still hit this long after their limit was passed are overrunning. */
+#define OVERRUN_NS 20000000
+
 /* The cost of the exit probes in one process, from when they are armed until they are out. */
 struct probe_account {
 	__u64 spent_ns;
@@ -80,8 +83,14 @@ struct probe_account {
 	__u64 passed_ns; /* when that was, or 0 */
 	__u64 last_hit_ns;
 	__u32 opening;	/* tells this use of the account from earlier ones */
-	__u32 counting; /* the probes are all in, and user space has not begun to take them out */
-	__u64 rest_of_cache_line[3];
+	__u32 counting; /* the probes are all in, not on their way out, and not overrunning */
+	/* The last two times at which spent_ns had grown by step_ns: they show the latest rate. */
+	__u64 step_ns;
+	struct checkpoint {
+		__u64 time_ns;
+		__u64 spent_ns;
+	} older, newer;
+	__u64 rest_of_cache_line[6];
 };
 
 /* Set before the programs are loaded. */

@@ -82,12 +82,51 @@ class BudgetTest < TracingTest
     assert_equal 0, breakpoints(target.pid)
   end
 
-  def test_a_fork_is_counted_and_is_not_called_exact
-    code = "def add(a, b) = a + b; 200.times { add(1, 2) }; " \
-           "Process.wait(fork { 20.times { sleep 0.01; add(2**62 - 1, 1) } })"
-    exits = record("--", any_ruby, "--yjit", "-e", code).processes.last["exits"]
+  # `exits(n)` makes that many, and `busy(seconds)` none.
+  PRELUDE = <<~RUBY
+    def add(a, b) = a + b
+    def exits(count) = count.times { add(2**62 - 1, 1) }
+    def cpu = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+    def busy(seconds, stop = cpu + seconds) = (("x" * 100_000).sum while cpu < stop)
+    200.times { add(1, 2) }
+  RUBY
 
-    refute exits["exact"]
-    assert_includes 1..40, exits["at_least"]
+  def run_code(code) = record("--", own_ruby, "--disable-gems", "--yjit", "-e", PRELUDE + code)
+
+  def test_exits_in_bursts_get_no_estimate
+    exits = run_code("8.times { exits(20_000); busy(0.25) }").process["exits"]
+
+    assert_equal [false, nil], exits.values_at("estimated", "total")
+    assert_includes 1..160_000, exits["at_least"]
+  end
+
+  def test_short_forks_share_one_budget_and_are_not_called_exact
+    jobs = run_code("40.times { Process.wait(fork { exits(20_000); busy(0.01) }) }").processes.drop(1)
+    seen = jobs.map { _1.dig("exits", "at_least") }
+
+    assert_equal [false], jobs.map { _1.dig("exits", "exact") }.uniq
+    assert_includes 1..10, seen.count(&:positive?)
+  end
+
+  def test_a_fork_that_exits_and_then_executes_adds_nothing_to_its_parent
+    parent = run_code("exits(5); 5.times { Process.wait(fork { busy(0.005); exits(500); exec 'true' }) }").processes.first
+
+    assert_operator site_count(parent["exits"]), :<=, 5
+  end
+
+  def test_a_process_that_ran_while_rbloupe_was_stopped_is_not_exact
+    shell = start("sh", "-c", '"$@" -e 1; echo; read -r go; "$@" -e "$0" & exec cat', "#{PRELUDE}exits(5000); p $$",
+                  own_ruby, "--disable-gems", "--yjit")
+    shell.hear
+    known = start_worst_case
+    pid = nil
+    result = recording("-p", shell.pid, "-p", known.pid) do |tracer|
+      Process.kill("STOP", tracer)
+      shell.say
+      pid = Integer(shell.hear)
+      Rigs.wait_for("it to end") { File.read("/proc/#{pid}/status").match?(/^State:\tZ/) }
+    end
+
+    refute result.process(pid).dig("exits", "exact")
   end
 end

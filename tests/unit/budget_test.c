@@ -39,7 +39,7 @@ static struct outcome simulate(double load, uint64_t seconds)
 		if (!budget.armed && budget__allowance(&budget))
 			budget__open(&budget);
 		else if (budget.armed && !budget__allowance(&budget))
-			budget__close(&budget, erand48(random));
+			budget__close(&budget, load / (1 + load), erand48(random));
 		cost = budget.armed ? (uint64_t)(load * STEP_NS) : 0;
 		budget__spend(&budget, STEP_NS + cost, cost, true);
 		outcome.own_ns += STEP_NS;
@@ -99,12 +99,49 @@ static void time_with_the_jit_off_is_no_gap(void **state)
 	assert_int_equal(budget__report(&budget, true).unknown_cpu_ns, 0);
 }
 
+static void a_window_that_a_burst_closes_is_marked(void **state)
+{
+	struct event_exit_windows report;
+	struct budget budget;
+
+	(void)state;
+	budget__init(&budget, SHARE);
+	budget__open(&budget);
+	budget__spend(&budget, 200 * NS_PER_MS, 4 * NS_PER_MS, true);
+	budget__close(&budget, 0.3, 0.5);
+	report = budget__report(&budget, true);
+	assert_int_equal(report.burst_windows, 1);
+	assert_int_equal(report.heavy_windows, 0);
+}
+
+static void short_forks_keep_the_budget_between_them(void **state)
+{
+	const uint64_t jobs = 1000, job_ns = 10 * NS_PER_MS;
+	struct budget parent, job;
+	uint64_t probe_ns = 0;
+
+	(void)state;
+	budget__init(&parent, SHARE);
+	for (uint64_t i = 0; i < jobs; i++) {
+		uint64_t cost;
+
+		budget__init_fork(&job, &parent, SHARE, 0.5);
+		cost = budget__allowance(&job);
+		budget__spend(&job, job_ns + cost, cost, true);
+		budget__end_fork(&job, &parent);
+		probe_ns += cost;
+	}
+	assert_in_range(probe_ns, jobs * job_ns / 400, jobs * job_ns / 100);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(probes_that_fit_never_come_out),
 		cmocka_unit_test(every_load_keeps_the_budget_and_accounts_for_all_of_the_time),
 		cmocka_unit_test(a_long_quiet_time_saves_up_only_a_little),
+		cmocka_unit_test(a_window_that_a_burst_closes_is_marked),
+		cmocka_unit_test(short_forks_keep_the_budget_between_them),
 		cmocka_unit_test(time_with_the_jit_off_is_no_gap),
 	};
 

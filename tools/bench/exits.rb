@@ -64,8 +64,8 @@ def measure(name, pids)
   end
 end
 
-def script(name, padding, quiet_seconds: 0)
-  command = [Rubies.path("3.4.8"), "--yjit", Rigs.workload("worst_case.rb"), padding.to_s]
+def script(name, *arguments, quiet_seconds: 0)
+  command = [Rubies.path("3.4.8"), "--yjit", Rigs.workload("worst_case.rb"), *arguments.map(&:to_s)]
   Open3.popen2(*command) do |input, output, waiter|
     output.gets
     measure(name, [waiter.pid]) do
@@ -87,5 +87,6 @@ puts format(ROW, name: "workload", sampled: "sampled", charged: "charged", windo
                  overruns: "overruns", coverage: "coverage", figure: "side exits", truth: "truth")
 script("worst case, after a pause", 0, quiet_seconds: 1)
 script("an exit every 100 us", 200_000)
+script("bursts of 20,000 exits", 0, 0.25)
 rails("Rails", [])
 rails("Rails with --yjit-stats", ["--yjit-stats=quiet"])

@@ -14,11 +14,11 @@ struct target_options {
 extern const struct option_group target_group;
 
 /* Checks that at most one kind of target was given. */
-int target_options__check(const struct target_options *options, bool has_command,
+int target_options__check(const struct target_options *given, bool has_command,
 			  struct error *error);
 
 /* `child` is the pid of a command that rbloupe starts, or 0. */
-int target_options__open(const struct target_options *options, pid_t child, struct target **target,
+int target_options__open(const struct target_options *given, pid_t child, struct target **target,
 			 struct error *error);
 
 void cleanup_target(struct target **target);

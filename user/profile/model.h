@@ -115,7 +115,7 @@ struct window_totals {
 	bool told;
 	double weight; /* how many exits one stands for, as the last event has it */
 	double counted_ns, skipped_ns, unknown_ns, probe_ns;
-	uint64_t windows, heavy_windows, overruns;
+	uint64_t windows, heavy_windows, burst_windows, overruns;
 };
 
 struct process {

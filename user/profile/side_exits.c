@@ -5,6 +5,7 @@
 /* An estimate needs several windows, unless they saw nearly everything. */
 #define MIN_WINDOWS 3
 #define NEARLY_ALL 0.9
+#define MAX_BURST_SHARE 0.1
 /* It also needs a window to stand for most of the time. */
 #define MAX_UNKNOWN_SHARE (1.0 / 3)
 /* No honest recording comes near these, and they keep every sum of estimates in range. */
@@ -24,6 +25,7 @@ void side_exits__add_windows(struct process *process, const struct event_exit_wi
 	totals->probe_ns += (double)event->probe_ns;
 	totals->windows += event->windows;
 	totals->heavy_windows += event->heavy_windows;
+	totals->burst_windows += event->burst_windows;
 	totals->overruns += event->overruns;
 }
 
@@ -79,9 +81,11 @@ static const char *why_no_estimate(const struct profile *profile, const struct p
 	if (totals->heavy_windows)
 		return "the probes took over half of a window's time, so its counts cannot be "
 		       "scaled";
+	if ((double)totals->burst_windows > MAX_BURST_SHARE * (double)totals->windows)
+		return "the probes were hit in bursts, which windows cannot measure fairly";
 	if (totals->unknown_ns > own * MAX_UNKNOWN_SHARE ||
 	    (totals->windows < MIN_WINDOWS && totals->counted_ns < own * NEARLY_ALL))
-		return "the budget allowed too few windows for an estimate";
+		return totals->windows ? "there were too few windows for an estimate" : inexact;
 	return NULL;
 }
 
@@ -120,6 +124,7 @@ static void add_counts(struct exit_count *sum, const struct process *process)
 	sum->windows.probe_ns += totals->probe_ns;
 	sum->windows.windows += totals->windows;
 	sum->windows.heavy_windows += totals->heavy_windows;
+	sum->windows.burst_windows += totals->burst_windows;
 	sum->windows.overruns += totals->overruns;
 }
 

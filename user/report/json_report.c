@@ -100,6 +100,7 @@ static json_t *probes_of(const struct window_totals *totals)
 	PUT(probes, "process_cpu_s", values__real(own_ns / NS_PER_S, 6));
 	PUT(probes, "windows", values__count(totals->windows));
 	PUT(probes, "heavy_windows", values__count(totals->heavy_windows));
+	PUT(probes, "burst_windows", values__count(totals->burst_windows));
 	PUT(probes, "overruns", values__count(totals->overruns));
 	return probes;
 }

@@ -11,6 +11,7 @@
 #define MAX_SAVINGS_NS (1000.0 * NS_PER_MS)
 #define SHORTEST_GAP_NS (100.0 * NS_PER_MS)
 #define LONGEST_GAP_NS (400.0 * NS_PER_MS)
+#define STEP_NS (25.0 * NS_PER_MS)
 #define TOO_LITTLE_NS (20.0 * NS_PER_MS)
 
 /* Probes are timed in a tight loop. In Rails, cache and branch misses add up to half as much again. */
@@ -18,12 +19,42 @@
 /* Putting probes in and taking them out costs the process a few page faults and TLB flushes. */
 #define WINDOW_COST_NS (100 * NS_PER_US)
 
+#define HEAVY_SHARE 0.5
+#define BURST_FACTOR 4
+
 /* The CPU clock of a running process lags by up to a tick, so less time than this says little. */
 #define MIN_MEASURABLE_NS (4 * NS_PER_MS)
 
 void budget__init(struct budget *budget, double share)
 {
-	*budget = (struct budget){ .share = share };
+	*budget = (struct budget){ .share = share, .fork_credit_ns = share * LONGEST_GAP_NS };
+}
+
+static void choose_next_window(struct budget *budget, double random)
+{
+	budget->wanted_ns = budget->share * (SHORTEST_GAP_NS + random * (LONGEST_GAP_NS - SHORTEST_GAP_NS));
+}
+
+void budget__init_fork(struct budget *budget, struct budget *parent, double share, double random)
+{
+	*budget = (struct budget){ .share = share, .interrupted = true };
+	choose_next_window(budget, random);
+	if (parent) {
+		budget->credit_ns = parent->fork_credit_ns;
+		parent->fork_credit_ns = 0;
+	}
+}
+
+void budget__end_fork(struct budget *budget, struct budget *parent)
+{
+	parent->fork_credit_ns = fmin(parent->fork_credit_ns + budget->credit_ns + budget->fork_credit_ns,
+				      budget->share * LONGEST_GAP_NS);
+	budget->credit_ns = budget->fork_credit_ns = 0;
+}
+
+uint64_t budget__step(const struct budget *budget)
+{
+	return (uint64_t)(budget->share * STEP_NS);
 }
 
 void budget__spend(struct budget *budget, uint64_t cpu_ns, uint64_t probe_ns, bool jit_is_on)
@@ -70,13 +101,20 @@ void budget__open(struct budget *budget)
 	budget->window_own_ns = budget->window_probe_ns = 0;
 }
 
-void budget__close(struct budget *budget, double random)
+/*
+ * A window ends when its credit does. If a burst used that up, the gap begins with the rest of the
+ * burst, and the calmer time in the windows does not stand for it.
+ */
+void budget__close(struct budget *budget, double last_share, double random)
 {
+	double whole_ns = (double)(budget->window_probe_ns + budget->window_own_ns);
+	double share = whole_ns > 0 ? (double)budget->window_probe_ns / whole_ns : 0;
+
 	budget->armed = false;
-	budget->wanted_ns =
-		budget->share * (SHORTEST_GAP_NS + random * (LONGEST_GAP_NS - SHORTEST_GAP_NS));
-	if (budget->window_probe_ns > budget->window_own_ns)
-		budget->pool.heavy_windows++;
+	choose_next_window(budget, random);
+	if (share > HEAVY_SHARE || last_share > BURST_FACTOR * share)
+		budget->pool.heavy_windows += fmax(share, last_share) > HEAVY_SHARE;
+	budget->pool.burst_windows += share > 0 && last_share > BURST_FACTOR * share;
 }
 
 struct event_exit_windows budget__report(struct budget *budget, bool last)

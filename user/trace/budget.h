@@ -14,6 +14,7 @@ struct budget {
 	double share;
 	double credit_ns;
 	double wanted_ns; /* the credit at which the next window opens */
+	double fork_credit_ns; /* for its next fork */
 	bool armed;
 	bool interrupted; /* JIT code has run without the probes */
 
@@ -33,8 +34,18 @@ uint64_t budget__allowance(const struct budget *budget);
 uint64_t budget__wait(const struct budget *budget);
 
 void budget__open(struct budget *budget);
-/* `random` is from 0 to 1. */
-void budget__close(struct budget *budget, double random);
+/* `last_share` is the share of the window's last moments that the probes took. `random` is 0 to 1. */
+void budget__close(struct budget *budget, double last_share, double random);
+
+/*
+ * The forks of one process pass their credit on through it, so that short jobs cannot each borrow
+ * anew, and between them still earn a window now and then.
+ */
+void budget__init_fork(struct budget *budget, struct budget *parent, double share, double random);
+void budget__end_fork(struct budget *budget, struct budget *parent);
+
+/* Over how much of the probes' cost `last_share` is measured. */
+uint64_t budget__step(const struct budget *budget);
 
 /* Takes what there is to report about the time since the last call. */
 struct event_exit_windows budget__report(struct budget *budget, bool last);

@@ -90,7 +90,8 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 		(trust__can_wait(tracer, process) ? drain__hold : lose)(tracer, key, count);
 		return;
 	}
-	owner = roster__owner(tracer, process);
+	/* A fork that has run enough Ruby to leave its JIT has done more than spawn. */
+	owner = key->kind == COUNT_EXITS ? process : roster__owner(tracer, process);
 	roster__announce(tracer, owner);
 	owner->active |= key->kind != COUNT_WAIT_NS;
 	thread = announcer__thread(&tracer->announcer, process, owner, key->thread);

@@ -42,7 +42,7 @@ void exit_probes__describe(struct tracer *tracer, const struct process *process)
 
 void exit_probes__stop(struct tracer *tracer, struct process *process)
 {
-	windows__disarm(tracer, process, false);
+	windows__disarm(tracer, process, process->binary->no_exits_reason);
 	if (process->event && !process->ended)
 		listeners__emit(tracer->listeners,
 				EVENT(exit_counting, .process = process->event,

@@ -9,7 +9,7 @@
 
 struct mapping_watch;
 
-int mapping_watch__open(struct mapping_watch **watch, struct error *error);
+int mapping_watch__open(struct mapping_watch **opened, struct error *error);
 void mapping_watch__close(struct mapping_watch *watch);
 
 /* Readable when there is something to take. */

@@ -200,6 +200,8 @@ bool process__has_jit_code(struct process *process)
 	const struct jit_counters *counters = process->binary->ruby->counters;
 
 	process__read_jit(process);
+	if (!process__has_vm(process))
+		return true;
 	if (!process->jit.jit)
 		return false;
 	for (size_t i = 0; process->readings.values && i < jit_counters__count(counters); i++)

@@ -82,5 +82,5 @@ void process__add_thread(struct process *process, const struct thread_record *re
 void process__read_title(struct process *process);
 void process__read_jit(struct process *process);
 
-/* Whether its JIT may have compiled something by now. */
+/* Whether its JIT may have compiled something by now, as it may if it cannot be read. */
 bool process__has_jit_code(struct process *process);

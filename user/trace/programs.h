@@ -42,7 +42,7 @@ void programs__stop_sampling(struct programs *programs);
 void programs__settle_waits(const struct programs *programs);
 
 /* An inode_identifier; its context is the programs. */
-uint64_t programs__identify_inode(int fd, void *programs);
+uint64_t programs__identify_inode(int fd, void *context);
 
 /* The time that they have run, or -1 if the kernel would not measure it. */
 int64_t programs__cpu_ns(const struct programs *programs);

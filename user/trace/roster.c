@@ -31,7 +31,7 @@ void roster__mark_ended(struct tracer *tracer, struct process *process,
 		return;
 	process->ended = true;
 	process->end = *end;
-	windows__disarm(tracer, process, false);
+	windows__end(tracer, process);
 	tracer->alive--;
 }
 
@@ -121,6 +121,7 @@ static void retire(struct tracer *tracer, struct process *process)
 {
 	if (!only_spawned(process) && !process->binary->refused)
 		refresh(tracer, process);
+	windows__report(tracer, process, true);
 	if (process->event)
 		announcer__end(&tracer->announcer, process);
 	native__remove_process(tracer->native, process);

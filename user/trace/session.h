@@ -101,7 +101,7 @@ void roster__announce_new(struct tracer *tracer);
 void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
 
 /* intake.c: the records from the ring buffer. Its context is the tracer. */
-int intake__record(void *tracer, void *record, size_t size);
+int intake__record(void *context, void *record, size_t size);
 
 /* invalidation_probes.c: they stay armed, as they run only when code is invalidated. */
 void invalidation_probes__arm(struct tracer *tracer, struct known_binary *binary);

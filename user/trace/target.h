@@ -15,7 +15,7 @@ struct target_request {
 struct target;
 
 /* Fails if there is no such pid, container or cgroup. Keeps the request's strings. */
-int target__open(struct target **target, const struct target_request *request, struct error *error);
+int target__open(struct target **opened, const struct target_request *request, struct error *error);
 void target__free(struct target *target);
 
 /* In words: "every Ruby", "pid 12", "container web". */

@@ -113,7 +113,7 @@ static void detach_probes(struct tracer *tracer)
 	struct known_binary *binary;
 
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		windows__disarm(tracer, process, false);
+		windows__disarm(tracer, process, "the recording ended");
 	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
 		probe_set__detach(&binary->exit_probes);
 		probe_set__detach(&binary->start_probes);
@@ -269,7 +269,7 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 void tracer__suspend(struct tracer *tracer)
 {
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		windows__disarm(tracer, process, true);
+		windows__suspend(tracer, process);
 }
 
 static uint64_t ns_of(struct timeval time)

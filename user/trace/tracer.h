@@ -24,7 +24,7 @@ struct tracer_options {
 struct tracer;
 
 /* Loads the programs and finds the Rubies. It emits nothing yet. The arguments must outlive it. */
-int tracer__open(struct tracer **tracer, const struct tracer_options *options,
+int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		 struct target *target, const struct listeners *listeners, struct error *error);
 void tracer__close(struct tracer *tracer);
 

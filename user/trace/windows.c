@@ -9,11 +9,11 @@
 
 /* The kernel runs every armed process's filter on each hit, and visits each to arm another. */
 #define MAX_ARMED 64
+#define OVER_BUDGET "the probes did not fit in the budget"
 #define MIN_WAIT_NS (20 * NS_PER_MS)
 #define MAX_WAIT_NS NS_PER_S
 #define PROMPT_NICE (-15)
 #define PROMPT_SLICE_NS NS_PER_MS
-#define OVERRUN_NS (20 * NS_PER_MS)
 /* An account is charged for this long after its probes were told to come out. */
 #define LINGER_NS (200 * NS_PER_MS)
 
@@ -140,28 +140,36 @@ static uint8_t take_account(struct tracer *tracer, const struct process *process
 	return 0;
 }
 
+static int attach(const struct tracer *tracer, const struct process *process, uint8_t account,
+		  uint16_t opening, struct probe_set **probes)
+{
+	return probe_set__attach(probes, &(struct probe_request){ .program = tracer->programs.on_jit_return,
+					 .multi = true,
+					 .binary = process->binary,
+					 .sites = &process->binary->ruby->exit_sites,
+					 .pid = process->pid,
+					 .account = account,
+					 .opening = opening });
+}
+
 static bool arm(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
 	uint8_t number = take_account(tracer, process);
 	struct probe_account *account = &tracer->programs.shared->accounts[number];
-	struct probe_request request = { .program = tracer->programs.on_jit_return,
-					 .multi = true,
-					 .binary = process->binary,
-					 .sites = &process->binary->ruby->exit_sites,
-					 .pid = process->pid,
-					 .account = number,
-					 .opening = account->opening };
 
 	if (!number)
 		return false;
 	state->account = number;
+	account->step_ns = budget__step(&state->budget);
+	account->older.time_ns = account->newer.time_ns = clock__now();
 	set_limit(tracer, state);
-	if (probe_set__attach(&state->probes, &request)) {
+	if (attach(tracer, process, number, account->opening, &state->probes)) {
 		tracer->windows.accounts[number].process = 0;
 		return false;
 	}
 	tracer->windows.armed++;
+	state->ever_armed = true;
 	__atomic_store_n(&account->counting, true, __ATOMIC_SEQ_CST);
 	/* The process has run on while its probes went in, which matters once it has JIT code. */
 	state->budget.interrupted |= tracer->started && process__has_jit_code(process);
@@ -170,23 +178,73 @@ static bool arm(struct tracer *tracer, struct process *process)
 	return true;
 }
 
-void windows__disarm(struct tracer *tracer, struct process *process, bool wait)
+/*
+ * A fork inherits its parent's breakpoints, which then trap with no account. The kernel takes them
+ * out of every process that has no probes of its own whenever a link on them is closed.
+ */
+static void remove_inherited(const struct tracer *tracer, const struct process *process)
+{
+	uint16_t no_such_opening = tracer->programs.shared->accounts[1].opening + INT16_MAX;
+	struct probe_set *probes = NULL;
+
+	attach(tracer, process, 1, no_such_opening, &probes);
+	probe_set__detach(&probes);
+}
+
+/* The share of the time before the limit was passed that the probes took; 0 if it was not. */
+static double last_share(const struct probe_account *account)
+{
+	const struct checkpoint *from = &account->older, *to = &account->newer;
+
+	if (!account->passed_ns || to->time_ns <= from->time_ns)
+		return 0;
+	return (double)(to->spent_ns - from->spent_ns) / (double)(to->time_ns - from->time_ns);
+}
+
+static void close_window(struct tracer *tracer, struct process *process, const char *reason,
+			 void (*detach)(struct probe_set **set))
 {
 	struct windowed *state = &process->windowed;
+	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
+	bool overran;
 
 	if (!state->probes)
 		return;
-	tracer->programs.shared->accounts[state->account].counting = false;
+	overran = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST);
 	settle(tracer, process);
-	if (wait)
-		probe_set__detach_now(&state->probes);
-	probe_set__detach(&state->probes);
+	detach(&state->probes);
 	tracer->windows.accounts[state->account].closed_ns = clock__now();
 	tracer->windows.armed--;
-	if (!state->budget.interrupted)
-		state->interrupted_ns = clock__now();
-	budget__close(&state->budget, erand48(tracer->windows.random));
-	look_again(tracer, state, state->budget.wanted_ns / state->budget.share);
+	if (!state->budget.interrupted) {
+		state->interrupted_ns = overran ? account->passed_ns + OVERRUN_NS : clock__now();
+		state->reason = overran ? OVER_BUDGET : reason;
+	}
+	budget__close(&state->budget, last_share(account), erand48(tracer->windows.random));
+	/* The kernel side stopped counting in this window, at a time that is not known in CPU time. */
+	state->budget.interrupted |= overran;
+	state->budget.pool.heavy_windows += overran && !state->budget.pool.heavy_windows;
+	look_again(tracer, state, (uint64_t)(state->budget.wanted_ns / state->budget.share));
+}
+
+void windows__disarm(struct tracer *tracer, struct process *process, const char *reason)
+{
+	close_window(tracer, process, reason, probe_set__detach);
+}
+
+void windows__suspend(struct tracer *tracer, struct process *process)
+{
+	close_window(tracer, process, "rbloupe was suspended", probe_set__detach_now);
+}
+
+void windows__end(struct tracer *tracer, struct process *process)
+{
+	struct process *parent = roster__find(tracer, process->parent);
+
+	windows__disarm(tracer, process, "the process ended");
+	if (!parent || !process->windowed.begun)
+		return;
+	settle(tracer, process);
+	budget__end_fork(&process->windowed.budget, &parent->windowed.budget);
 }
 
 static bool wants_probes(const struct process *process)
@@ -195,40 +253,55 @@ static bool wants_probes(const struct process *process)
 	       (process->jit.jit || process->windowed.jit_coming);
 }
 
-void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming)
+static void begin(struct tracer *tracer, struct process *process, struct process *parent)
 {
 	struct windowed *state = &process->windowed;
 
+	state->begun = true;
+	/* The clock of a process that is new started at zero, or with a program that is gone. */
+	state->cpu_ns = process->from_birth ? 0 : cpu_clock(process);
+	if (process->parent && process__has_jit_code(process))
+		budget__init_fork(&state->budget, parent ? &parent->windowed.budget : NULL,
+				  tracer->options.budget, erand48(tracer->windows.random));
+	else
+		budget__init(&state->budget, tracer->options.budget);
+}
+
+void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming)
+{
+	struct process *parent = roster__find(tracer, process->parent);
+	struct windowed *state = &process->windowed;
+	bool is_new = !state->begun;
+
 	if (tracer->options.exits != EXITS_AUTO || process->binary->no_exits_reason[0])
 		return;
-	if (!state->begun) {
-		state->begun = true;
-		budget__init(&state->budget, tracer->options.budget);
-		/* A fork's clock starts at zero, with its JIT code ready to run. */
-		state->cpu_ns = process->parent ? 0 : cpu_clock(process);
-	}
-	if (jit_coming && !process->jit.jit && !state->probes) {
+	if (is_new)
+		begin(tracer, process, parent);
+	if (jit_coming && !state->probes && !process__has_jit_code(process))
 		settle_as(tracer, process, false);
-		state->jit_coming = true;
-	}
-	if (wants_probes(process) && !state->probes &&
-	    !(budget__allowance(&state->budget) && arm(tracer, process)))
-		look_again(tracer, state, budget__wait(&state->budget));
+	state->jit_coming |= jit_coming;
+	if (state->probes || !wants_probes(process) ||
+	    (budget__allowance(&state->budget) && arm(tracer, process)))
+		return;
+	if (is_new && parent && parent->windowed.probes)
+		remove_inherited(tracer, process);
+	look_again(tracer, state, budget__wait(&state->budget));
 }
 
 static void check_armed(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
+	const struct probe_account *account = &tracer->programs.shared->accounts[state->account];
 
-	if (!tracer->programs.shared->accounts[state->account].passed_ns)
+	if (!account->passed_ns)
 		return;
 	settle(tracer, process);
-	if (budget__allowance(&state->budget)) {
+	if (account->counting && budget__allowance(&state->budget)) {
 		set_limit(tracer, state);
 		return;
 	}
 	state->jit_coming = false;
-	windows__disarm(tracer, process, false);
+	windows__disarm(tracer, process, OVER_BUDGET);
 }
 
 static void check_waiting(struct tracer *tracer, struct process *process)
@@ -273,8 +346,7 @@ static void tell_interrupted(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
 	uint64_t at_ns = state->interrupted_ns ?: process->since_ns;
-	const char *reason = state->interrupted_ns ? "the probes did not fit in the budget"
-						   : "its JIT code ran before its probes were in";
+	const char *reason = state->reason ?: "its JIT code ran before its probes were in";
 
 	state->told_interrupted = true;
 	listeners__emit(tracer->listeners,
@@ -289,16 +361,17 @@ void windows__report(struct tracer *tracer, struct process *process, bool last)
 	struct event_exit_windows report;
 	bool has_run;
 
-	if (!state->begun || !process->event)
+	if (!state->begun || !process->event || state->reported_last)
 		return;
 	has_run = settle(tracer, process);
 	if (state->probes && !has_run && tracer->windows.crowded) {
-		windows__disarm(tracer, process, false);
+		windows__disarm(tracer, process, "busier processes needed its probes");
 		tracer->windows.crowded = false;
 	}
 	/* Its JIT may have come on unseen. */
 	if (!last && !state->probes && state->next_ns < clock__now())
 		windows__follow(tracer, process, false);
+	state->budget.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
 	if (state->budget.interrupted && !state->told_interrupted)
 		tell_interrupted(tracer, process);
 	report = budget__report(&state->budget, last);
@@ -307,6 +380,5 @@ void windows__report(struct tracer *tracer, struct process *process, bool last)
 	    report.heavy_windows || report.overruns)
 		listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exit_windows,
 								    .exit_windows = report });
-	/* Whatever is counted later has been reported for. */
-	state->begun = !last;
+	state->reported_last = last;
 }

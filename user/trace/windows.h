@@ -14,14 +14,16 @@ struct tracer;
 struct windowed {
 	bool begun;
 	bool jit_coming; /* its JIT was about to be turned on */
-	bool told_interrupted;
+	bool ever_armed;
+	bool told_interrupted, reported_last;
 	struct budget budget;
 	struct probe_set *probes;
 	uint8_t account;
 	uint64_t cpu_ns;       /* its CPU clock at the last look */
 	uint64_t unsettled_ns; /* what its probes have cost since then */
 	uint64_t next_ns;      /* when to look again while they are out */
-	uint64_t interrupted_ns;
+	uint64_t interrupted_ns; /* when they first came out */
+	const char *reason; /* why they did */
 };
 
 /* The tracer's part. */
@@ -50,5 +52,9 @@ void windows__update(struct tracer *tracer);
 /* Emits what the probes have seen. It goes before the counts of that time. */
 void windows__report(struct tracer *tracer, struct process *process, bool last);
 
-/* Takes a process's probes out. With `wait`, they are gone when it returns. */
-void windows__disarm(struct tracer *tracer, struct process *process, bool wait);
+/* Takes a process's probes out, for a reason that it keeps. */
+void windows__disarm(struct tracer *tracer, struct process *process, const char *reason);
+/* The same, and they are gone when it returns. */
+void windows__suspend(struct tracer *tracer, struct process *process);
+/* For a process that has ended. */
+void windows__end(struct tracer *tracer, struct process *process);

@@ -16,8 +16,8 @@ struct value {
 		CONSTANT,
 		LOADED
 	} kind;
-	struct load_chain chain;
 	unsigned int shift;
+	struct load_chain chain;
 };
 
 static struct value constant(uint64_t number)
