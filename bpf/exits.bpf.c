@@ -36,7 +36,7 @@ static __always_inline enum exit_kind yjit_exit_kind(const struct pt_regs *regs,
 
 	if (take_failed_entry() || arch_left_through_branch_stub(regs))
 		return EXIT_KIND_STUB;
-	if (!walk->cfp)
+	if (!walk->cfp || arch_left_through_traced_return(regs))
 		return EXIT_KIND_UNCLASSIFIED;
 	if (arch_left_through_exception_return(regs, peek(popped + layout->frame_jit_return),
 					       peek(walk->cfp + layout->frame_sp)))

@@ -96,6 +96,25 @@ static __always_inline bool arch_left_through_branch_stub(const struct pt_regs *
 }
 
 /*
+ * gen_full_cfunc_return calls rb_full_cfunc_return(ec, value), and leaves as a stub does. That
+ * call's return address is still below the stack pointer, under the entry's four words.
+ */
+static __always_inline bool arch_left_through_traced_return(const struct pt_regs *regs)
+{
+	const __u64 arguments = 0xc68948e7894c; /* mov rdi, r12; mov rsi, rax */
+	const __u32 near_call = 5, far_call = 12, argument_bytes = 6;
+	__u64 after = 0, near = 0, far = 0;
+
+	bpf_probe_read_user(&after, sizeof(after), (void *)(regs->sp - 5 * sizeof(after)));
+	if (!arch_is_stub_exit_code(after))
+		return false;
+	after -= argument_bytes;
+	bpf_probe_read_user(&near, argument_bytes, (void *)(after - near_call));
+	bpf_probe_read_user(&far, argument_bytes, (void *)(after - far_call));
+	return near == arguments || far == arguments;
+}
+
+/*
  * gen_leave_exception pushes a frame's value on its caller's stack, through rcx. `jit_return` is
  * that of the frame that has just been popped, and `sp` is the caller's stack pointer.
  */

@@ -137,6 +137,36 @@ class ExitAccuracyTest < TracingTest
     end
   end
 
+  # A C method that compiled code has called turns a c_return hook on, 30 times.
+  TRACED = <<~RUBY
+    class Hooking
+      def to_s = ($hook&.enable; "")
+    end
+    OBJECT = Hooking.new
+    def convert = String(OBJECT)
+    30.times do
+      $hook = nil
+      100.times { convert }
+      $hook = TracePoint.new(:c_return) { nil }
+      convert
+      $hook.disable
+    end
+  RUBY
+
+  Rubies::YJIT.each do |ruby|
+    define_method("test_a_traced_return_of_a_c_method_is_outside_the_total_on_#{ruby}") do
+      with, without = [YJIT_STATS, "--yjit"].map do |flags|
+        record(EXACT, "--", Rubies.path(ruby), flags, script(TRACED)).process
+      end
+      expected = with.fetch("stats").values_at("side_exits_total", "traced_cfunc_return")
+
+      assert_operator expected.last, :>, 0
+      [with, without].map { _1.fetch("exits") }.each do |exits|
+        assert_equal expected, [exits["total"], exits.dig("other_returns", "unclassified")]
+      end
+    end
+  end
+
   def test_the_forked_workers_of_rails_agree
     workers = nil
     result = recording(EXACT, "--subprocesses", "-p", Process.pid) do

@@ -249,8 +249,11 @@ enum origin paths__origin(struct prover *prover, const struct instruction *site,
 			  bool zero_flag, uint64_t qundef)
 {
 	struct search search = { .prover = prover, .qundef = qundef, .judge = judge_origin };
+	struct point start = { site, reg, -1 };
 
-	follow_back(&search, (struct point){ site, reg, zero_flag ? 1 : -1 });
+	if (zero_flag)
+		start.zero_flag = 1;
+	follow_back(&search, start);
 	if (search.seen[REFUTED] || !search.seen[PROVED])
 		return ORIGIN_UNKNOWN;
 	return search.seen[IMPOSSIBLE] ? ORIGIN_JIT_OR_NEVER : ORIGIN_JIT_ALONE;
