@@ -57,11 +57,12 @@ char *cells__probe_cost(const struct exit_count *count)
 
 	if (!totals->told || own_ns <= 0)
 		return NULL;
-	return xasprintf("The probes cost an estimated %.1f ms, beside %.0f ms of CPU time with the JIT on, "
-			 "with %s and %s.",
-			 totals->probe_ns / NS_PER_MS, own_ns / NS_PER_MS,
-			 words__count(totals->windows, "window", "windows").text,
-			 words__count(totals->overruns, "overrun", "overruns").text);
+	return xasprintf(
+		"The probes cost an estimated %.1f ms, beside %.0f ms of CPU time with the JIT on, "
+		"with %s and %s.",
+		totals->probe_ns / NS_PER_MS, own_ns / NS_PER_MS,
+		words__count(totals->windows, "window", "windows").text,
+		words__count(totals->overruns, "overrun", "overruns").text);
 }
 
 char *cells__exit_count(const struct exit_count *count)

@@ -15,7 +15,8 @@ struct announcer {
 bool announcer__update(struct announcer *announcer, struct process *process);
 
 /* The recording's id for one of a process's threads, or 0. `owner` has been announced. */
-uint32_t announcer__thread(struct announcer *announcer, struct process *process, const struct process *owner, uint64_t id);
+uint32_t announcer__thread(struct announcer *announcer, struct process *process,
+			   const struct process *owner, uint64_t id);
 
 void announcer__end(struct announcer *announcer, const struct process *process);
 

@@ -14,7 +14,8 @@
 #define STEP_NS (25.0 * NS_PER_MS)
 #define TOO_LITTLE_NS (20.0 * NS_PER_MS)
 
-/* Probes are timed in a tight loop. In Rails, cache and branch misses add up to half as much again. */
+/* Probes are timed in a tight loop. In Rails, cache and branch misses add up to half as much again.
+ */
 #define COST_MARGIN 1.75
 /* Putting probes in and taking them out costs the process a few page faults and TLB flushes. */
 #define WINDOW_COST_NS (100 * NS_PER_US)
@@ -32,7 +33,8 @@ void budget__init(struct budget *budget, double share)
 
 static void choose_next_window(struct budget *budget, double random)
 {
-	budget->wanted_ns = budget->share * (SHORTEST_GAP_NS + random * (LONGEST_GAP_NS - SHORTEST_GAP_NS));
+	budget->wanted_ns =
+		budget->share * (SHORTEST_GAP_NS + random * (LONGEST_GAP_NS - SHORTEST_GAP_NS));
 }
 
 void budget__init_fork(struct budget *budget, struct budget *parent, double share, double random)
@@ -47,8 +49,9 @@ void budget__init_fork(struct budget *budget, struct budget *parent, double shar
 
 void budget__end_fork(struct budget *budget, struct budget *parent)
 {
-	parent->fork_credit_ns = fmin(parent->fork_credit_ns + budget->credit_ns + budget->fork_credit_ns,
-				      budget->share * LONGEST_GAP_NS);
+	parent->fork_credit_ns =
+		fmin(parent->fork_credit_ns + budget->credit_ns + budget->fork_credit_ns,
+		     budget->share * LONGEST_GAP_NS);
 	budget->credit_ns = budget->fork_credit_ns = 0;
 }
 

@@ -13,7 +13,7 @@
 struct budget {
 	double share;
 	double credit_ns;
-	double wanted_ns; /* the credit at which the next window opens */
+	double wanted_ns;      /* the credit at which the next window opens */
 	double fork_credit_ns; /* for its next fork */
 	bool armed;
 	bool interrupted; /* JIT code has run without the probes */
@@ -34,7 +34,8 @@ uint64_t budget__allowance(const struct budget *budget);
 uint64_t budget__wait(const struct budget *budget);
 
 void budget__open(struct budget *budget);
-/* `last_share` is the share of the window's last moments that the probes took. `random` is 0 to 1. */
+/* `last_share` is the share of the window's last moments that the probes took. `random` is 0 to 1.
+ */
 void budget__close(struct budget *budget, double last_share, double random);
 
 /*

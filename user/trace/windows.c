@@ -143,13 +143,14 @@ static uint8_t take_account(struct tracer *tracer, const struct process *process
 static int attach(const struct tracer *tracer, const struct process *process, uint8_t account,
 		  uint16_t opening, struct probe_set **probes)
 {
-	return probe_set__attach(probes, &(struct probe_request){ .program = tracer->programs.on_jit_return,
-					 .multi = true,
-					 .binary = process->binary,
-					 .sites = &process->binary->ruby->exit_sites,
-					 .pid = process->pid,
-					 .account = account,
-					 .opening = opening });
+	return probe_set__attach(
+		probes, &(struct probe_request){ .program = tracer->programs.on_jit_return,
+						 .multi = true,
+						 .binary = process->binary,
+						 .sites = &process->binary->ruby->exit_sites,
+						 .pid = process->pid,
+						 .account = account,
+						 .opening = opening });
 }
 
 static bool arm(struct tracer *tracer, struct process *process)
@@ -220,7 +221,8 @@ static void close_window(struct tracer *tracer, struct process *process, const c
 		state->reason = overran ? OVER_BUDGET : reason;
 	}
 	budget__close(&state->budget, last_share(account), erand48(tracer->windows.random));
-	/* The kernel side stopped counting in this window, at a time that is not known in CPU time. */
+	/* The kernel side stopped counting in this window, at a time that is not known in CPU time.
+	 */
 	state->budget.interrupted |= overran;
 	state->budget.pool.heavy_windows += overran && !state->budget.pool.heavy_windows;
 	look_again(tracer, state, (uint64_t)(state->budget.wanted_ns / state->budget.share));

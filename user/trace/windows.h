@@ -19,11 +19,11 @@ struct windowed {
 	struct budget budget;
 	struct probe_set *probes;
 	uint8_t account;
-	uint64_t cpu_ns;       /* its CPU clock at the last look */
-	uint64_t unsettled_ns; /* what its probes have cost since then */
-	uint64_t next_ns;      /* when to look again while they are out */
+	uint64_t cpu_ns;	 /* its CPU clock at the last look */
+	uint64_t unsettled_ns;	 /* what its probes have cost since then */
+	uint64_t next_ns;	 /* when to look again while they are out */
 	uint64_t interrupted_ns; /* when they first came out */
-	const char *reason; /* why they did */
+	const char *reason;	 /* why they did */
 };
 
 /* The tracer's part. */
