@@ -91,15 +91,17 @@ static void emit_thread(struct announcer *announcer, const struct process *proce
 uint32_t announcer__thread(struct announcer *announcer, struct process *process,
 			   const struct process *owner, uint64_t id)
 {
-	uint32_t number = number_map__get(&process->thread_of_id, id);
+	uint32_t number = number_map__get(&process->thread_of_id, id), *event;
 
 	if (!number)
 		return 0;
-	if (!process->thread_events[number - 1]) {
-		process->thread_events[number - 1] = ++announcer->threads;
-		emit_thread(announcer, owner, &process->threads[number - 1], announcer->threads);
+	event = owner == process ? &process->thread_events[number - 1]
+				 : &process->lent_thread_event;
+	if (!*event) {
+		*event = ++announcer->threads;
+		emit_thread(announcer, owner, &process->threads[number - 1], *event);
 	}
-	return process->thread_events[number - 1];
+	return *event;
 }
 
 void announcer__end(struct announcer *announcer, const struct process *process)

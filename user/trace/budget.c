@@ -112,12 +112,12 @@ void budget__close(struct budget *budget, double last_share, double random)
 {
 	double whole_ns = (double)(budget->window_probe_ns + budget->window_own_ns);
 	double share = whole_ns > 0 ? (double)budget->window_probe_ns / whole_ns : 0;
+	bool burst = share > 0 && last_share > BURST_FACTOR * share;
 
 	budget->armed = false;
 	choose_next_window(budget, random);
-	if (share > HEAVY_SHARE || last_share > BURST_FACTOR * share)
-		budget->pool.heavy_windows += fmax(share, last_share) > HEAVY_SHARE;
-	budget->pool.burst_windows += share > 0 && last_share > BURST_FACTOR * share;
+	budget->pool.heavy_windows += (burst ? last_share : share) > HEAVY_SHARE;
+	budget->pool.burst_windows += burst;
 }
 
 struct event_exit_windows budget__report(struct budget *budget, bool last)

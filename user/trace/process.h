@@ -47,6 +47,7 @@ struct process {
 
 	struct thread_record *threads;
 	uint32_t *thread_events;
+	uint32_t lent_thread_event; /* its one thread, while it counts as its parent's */
 	size_t thread_count, thread_capacity;
 	struct number_map thread_of_id;
 
