@@ -14,7 +14,10 @@ class BudgetTest < TracingTest
     end
   end
 
-  def start_worst_case(*arguments) = start(own_ruby, "--disable-gems", "--yjit", WORST_CASE, *arguments).tap(&:hear)
+  def start_worst_case(*arguments)
+    start(own_ruby, "--disable-gems", "--yjit", WORST_CASE,
+          *arguments).tap(&:hear)
+  end
 
   def run_for(process, seconds)
     process.say(seconds)
@@ -25,7 +28,8 @@ class BudgetTest < TracingTest
 
   # How many bytes of the VM's code in a process are breakpoints that its file does not have.
   def breakpoints(pid)
-    line = File.readlines("/proc/#{pid}/maps").grep(%r{ r-xp .*#{dir}/ruby/(lib/libruby|bin/ruby$)}).last
+    code = %r{ r-xp .*#{dir}/ruby/(lib/libruby|bin/ruby$)}
+    line = File.readlines("/proc/#{pid}/maps").grep(code).last
     range, _, offset, _, _, path = line.split
     from, to = range.split("-").map(&:hex)
     in_memory = File.open("/proc/#{pid}/mem") { _1.pread(to - from, from) }
@@ -101,7 +105,8 @@ class BudgetTest < TracingTest
   end
 
   def test_short_forks_share_one_budget_and_are_not_called_exact
-    jobs = run_code("40.times { Process.wait(fork { exits(20_000); busy(0.01) }) }").processes.drop(1)
+    code = "40.times { Process.wait(fork { exits(20_000); busy(0.01) }) }"
+    jobs = run_code(code).processes.drop(1)
     seen = jobs.map { _1.dig("exits", "at_least") }
 
     assert_equal [false], jobs.map { _1.dig("exits", "exact") }.uniq
@@ -109,14 +114,15 @@ class BudgetTest < TracingTest
   end
 
   def test_a_fork_that_exits_and_then_executes_adds_nothing_to_its_parent
-    parent = run_code("exits(5); 5.times { Process.wait(fork { busy(0.005); exits(500); exec 'true' }) }").processes.first
+    job = "busy(0.005); exits(500); exec 'true'"
+    parent = run_code("exits(5); 5.times { Process.wait(fork { #{job} }) }").processes.first
 
     assert_operator site_count(parent["exits"]), :<=, 5
   end
 
   def test_a_process_that_ran_while_rbloupe_was_stopped_is_not_exact
-    shell = start("sh", "-c", '"$@" -e 1; echo; read -r go; "$@" -e "$0" & exec cat', "#{PRELUDE}exits(5000); p $$",
-                  own_ruby, "--disable-gems", "--yjit")
+    shell = start("sh", "-c", '"$@" -e 1; echo; read -r go; "$@" -e "$0" & exec cat',
+                  "#{PRELUDE}exits(5000); p $$", own_ruby, "--disable-gems", "--yjit")
     shell.hear
     known = start_worst_case
     pid = nil

@@ -12,8 +12,9 @@ class ExitsTest < TracingTest
 
   def assert_known_exits(process)
     exits = process.fetch("exits")
+    sites = exits["sites"].select { _1["method"] == "Cart#total" }
 
-    assert_equal([SITE], exits["sites"].select { _1["method"] == "Cart#total" }.map { _1.slice(*SITE.keys) })
+    assert_equal([SITE], sites.map { _1.slice(*SITE.keys) })
     assert exits["exact"], exits.inspect
     assert_equal exits["sites"].sum { _1["count"] }, exits["total"]
   end
@@ -43,7 +44,8 @@ class ExitsTest < TracingTest
     frames, count = stacks.max_by(&:last)
 
     assert_equal 100_000, count
-    assert_equal(["<main>", "Range#each [c function]", "block in <main>", "Cart#total", "[opt_plus]"],
+    assert_equal(["<main>", "Range#each [c function]", "block in <main>", "Cart#total",
+                  "[opt_plus]"],
                  frames.map { _1.split(" - ").first })
   end
 
@@ -55,7 +57,8 @@ class ExitsTest < TracingTest
 
   # Stopping rbloupe keeps it from seeing the new binary until the JIT is running.
   def test_exits_are_not_exact_when_the_jit_ran_before_the_binary_was_known
-    shell = start("sh", "-c", 'read -r go && exec "$@"', "sh", any_ruby, "--yjit", WORKLOAD, "pause")
+    shell = start("sh", "-c", 'read -r go && exec "$@"', "sh", any_ruby, "--yjit", WORKLOAD,
+                  "pause")
     result = recording(EXACT, "--subprocesses", "-p", shell.pid) do |tracer|
       Process.kill("STOP", tracer)
       shell.say

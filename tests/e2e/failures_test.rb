@@ -16,18 +16,21 @@ class FailuresTest < TracingTest
     FileUtils.cp(RBLOUPE, dir)
 
     assert_fails(/cannot load BPF programs/, /sudo/, "-d", 1,
-                 binary: "./rbloupe", through: %w[setpriv --reuid 65534 --regid 65534 --clear-groups])
+                 binary: "./rbloupe",
+                 through: %w[setpriv --reuid 65534 --regid 65534 --clear-groups])
     assert_equal ["rbloupe"], Dir.children(dir)
   end
 
   def test_without_btf
-    hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"]
+    hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && exec "$@"',
+            "sh"]
 
     assert_fails(/no BTF/, /CONFIG_DEBUG_INFO_BTF/, "-d", 1, through: hide)
   end
 
   def test_without_a_ruby
-    assert_fails(/no Ruby process/, /rbloupe ps/, "-d", 0.1, through: %w[unshare --pid --fork --mount-proc])
+    assert_fails(/no Ruby process/, /rbloupe ps/, "-d", 0.1,
+                 through: %w[unshare --pid --fork --mount-proc])
     assert_fails(/is not a Ruby process/, /rbloupe ps/, "-d", 0.1, "-p", start("sleep", "60").pid)
     assert_fails(/true started no Ruby/, /command/, "--", "true")
   end

@@ -6,7 +6,8 @@ require_relative "support/tracing"
 # Real applications, traced together by one recording of the whole host.
 class HostWideTest < TracingTest
   def methods_of(stacks, pid)
-    stacks.keys.select { |frames| frames.first.match?(/\b#{pid}\b/) }.flatten.map { _1.split(" - ").first }
+    own = stacks.keys.select { |frames| frames.first.match?(/\b#{pid}\b/) }
+    own.flatten.map { _1.split(" - ").first }
   end
 
   def test_rubocop_and_each_rails_worker_show_their_own_methods
@@ -18,7 +19,6 @@ class HostWideTest < TracingTest
         linter.output.read
         linter.finish
       end
-      FileUtils.cp(result.path, ENV.fetch("KEEP_RECORDING")) if ENV.key?("KEEP_RECORDING")
       stacks = result.stacks("--group-by", "process")
 
       assert_includes methods_of(stacks, linter.pid), "RuboCop::Cop::Commissioner#investigate"

@@ -62,7 +62,8 @@ class ProcessesTest < TracingTest
   end
 
   def test_forks_that_live_100_ms_are_named
-    result = run_ruby("10.times { |job| Process.wait(fork { $0 = \"job \#{job}\"; Worker.work(0.1) }) }")
+    job = "$0 = \"job \#{job}\"; Worker.work(0.1)"
+    result = run_ruby("10.times { |job| Process.wait(fork { #{job} }) }")
     jobs = result.processes.drop(1)
 
     assert_equal((0..9).map { "job #{_1}" }, jobs.map { _1["title"] })

@@ -35,7 +35,9 @@ class TargetsTest < TracingTest
     shell = start("sh", "-c", '"$@"; true', "sh", any_ruby, Rigs.workload("worker.rb"))
     child = Integer(shell.hear.split.last)
     second = start_worker
-    result = recording("-r", 999, "-p", shell.pid, "-p", second.pid) { work(bystander, shell, second) }
+    result = recording("-r", 999, "-p", shell.pid, "-p", second.pid) do
+      work(bystander, shell, second)
+    end
 
     assert_equal [child, second.pid].sort, pids(result).sort
     assert_operator result.samples_in(WORK), :>, 40
@@ -82,12 +84,14 @@ class TargetsTest < TracingTest
       end
 
       assert_equal inside.map(&:pid), pids(result)
-      assert_equal(inside.map(&:pid).sort, ps("--cgroup", "/#{File.basename(folder)}").map { _1["pid"] }.sort)
+      listed = ps("--cgroup", "/#{File.basename(folder)}").map { _1["pid"] }
+
+      assert_equal inside.map(&:pid).sort, listed.sort
     end
   end
 
-  def in_container(runtime, ruby, &)
-    Containers.public_send(runtime, "/mnt/host/worker.rb", "forever", ruby:) do |container|
+  def in_container(runtime, ruby)
+    Containers.public_send(runtime, "/mnt/host/worker.rb", "forever", ruby: ruby) do |container|
       Rigs.wait_for("the worker") { container.output.include?("ready") }
       yield container
     end
@@ -120,17 +124,18 @@ class TargetsTest < TracingTest
   def test_containers_of_one_image_do_not_count_each_others_exits
     ruby = Rubies.any("3.4.8", "static")
     idle = ["--yjit", "-e", "puts 1; $stdout.flush; sleep"]
-    Containers.runc(*idle, ruby:) do |first|
+    Containers.runc(*idle, ruby: ruby) do |first|
       Rigs.wait_for("the first") { !first.output.empty? }
       result = recording("--exits", "exact") do
         waiting = ["--yjit", "-e", "load '/mnt/host/known_exits.rb'; #{idle.last}"]
-        Containers.runc(*waiting, ruby:, name: "#{first.name}-2") do |second|
+        Containers.runc(*waiting, ruby: ruby, name: "#{first.name}-2") do |second|
           Rigs.wait_for("the second") { !second.output.empty? }
         end
       end
       second = result.processes.find { _1.dig("container", "name") == "#{first.name}-2" }
 
-      assert_equal [100_000, true], [second.dig("exits", "sites", 0, "count"), second.dig("exits", "exact")]
+      assert_equal [100_000, true],
+                   [second.dig("exits", "sites", 0, "count"), second.dig("exits", "exact")]
     end
   end
 

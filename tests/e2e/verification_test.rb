@@ -121,7 +121,9 @@ class VerificationTest < TracingTest
   def assert_only_the_other_is_traced(wrong, message)
     commands = [[*wrong, "--disable-gems", script(BURN, "wrong.rb")],
                 [Rubies.path("3.4.8"), "--disable-gems", script(BURN, "right.rb")]]
-    recording = record("--", "sh", "-c", commands.map { |words| words.join(" ") }.join("; sleep 1; "))
+    recording = record("--", "sh", "-c", commands.map do |words|
+                                           words.join(" ")
+                                         end.join("; sleep 1; "))
 
     assert_match message, recording.stderr
     assert_equal "3.4.8", recording.process["ruby"]

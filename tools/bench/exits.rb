@@ -15,7 +15,8 @@ require_relative "../../tests/e2e/support/apps"
 RBLOUPE = File.join(Rigs::CHECKOUT, "build/rbloupe")
 SECONDS = Float(ARGV.fetch(0, 20))
 IN_PROBE = /\[uprobe\]|asm_exc_int3|asm_exc_debug/
-ROW = "%-26<name>s %8<sampled>s %9<charged>s %8<windows>s %9<overruns>s %9<coverage>s %22<figure>s %12<truth>s"
+ROW = "%-26<name>s %8<sampled>s %9<charged>s %8<windows>s %9<overruns>s " \
+      "%9<coverage>s %22<figure>s %12<truth>s"
 
 def report(path, format) = Open3.capture2(RBLOUPE, "report", path, "--format", format).first
 
@@ -46,7 +47,7 @@ end
 
 def print_row(name, sampled, exits, truth)
   probes = exits.fetch("probes")
-  puts format(ROW, name:, sampled: percent(sampled), truth:, figure: figure(exits),
+  puts format(ROW, name: name, sampled: percent(sampled), truth: truth, figure: figure(exits),
                    charged: percent(probes["cost_s"] / probes["process_cpu_s"]),
                    coverage: percent(exits["coverage"]),
                    **probes.slice("windows", "overruns").transform_keys(&:to_sym))
@@ -59,7 +60,8 @@ def measure(name, pids)
     record(path = File.join(folder, "bench.rbl"), pids) { truth = yield }
     sampled = share_in_probes(path)
     JSON.parse(report(path, "json"))["processes"].each do |process|
-      print_row(name, sampled, process["exits"], truth || process.dig("stats_change", "side_exit_count") || "n/a")
+      print_row(name, sampled, process["exits"],
+                truth || process.dig("stats_change", "side_exits_total") || "n/a")
     end
   end
 end
@@ -77,7 +79,7 @@ def script(name, *arguments, quiet_seconds: 0)
 end
 
 def rails(name, flags)
-  Apps.rails(flags:, workers: 1) do |shop|
+  Apps.rails(flags: flags, workers: 1) do |shop|
     shop.load(requests: 3000, seconds: 60)
     measure(name, shop.workers) { shop.load(requests: 1_000_000, seconds: SECONDS) && nil }
   end
