@@ -14,6 +14,10 @@ struct pt_regs {
 #define SYSCALL_FUTEX 202
 #define SYSCALL_RESTART 219
 
+/* JIT code pops rbx, r12 and r13 as it leaves, and under --yjit-perf rbp twice. */
+#define PLAIN_POPS 3
+#define FRAME_POINTER_POPS 5
+
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 {
 	return task->thread.fsbase;
@@ -81,12 +85,19 @@ static __always_inline __u64 arch_code_after_counter(__u64 address)
 	return word;
 }
 
-/* gen_stub_exit: pop rbx, r12 and r13, and rbp under --yjit-perf; mov eax, Qundef. */
-static __always_inline bool arch_is_stub_exit_code(__u64 address)
+/* gen_stub_exit is those pops and `mov eax, Qundef`. Their number, or 0 for any other code. */
+static __always_inline __u32 arch_stub_exit_pops(__u64 address)
 {
 	__u64 code = arch_code_after_counter(address);
 
-	return code == 0x0024b85d415c415bULL || code == 0x24b85d5d415c415bULL;
+	if (code == 0x0024b85d415c415bULL)
+		return PLAIN_POPS;
+	return code == 0xb85d5d5d415c415bULL ? FRAME_POINTER_POPS : 0;
+}
+
+static __always_inline bool arch_is_stub_exit_code(__u64 address)
+{
+	return arch_stub_exit_pops(address) != 0;
 }
 
 /* A branch stub jumps through rcx to where the compiler sent it, and no exit code changes rcx. */
@@ -97,21 +108,27 @@ static __always_inline bool arch_left_through_branch_stub(const struct pt_regs *
 
 /*
  * gen_full_cfunc_return calls rb_full_cfunc_return(ec, value), and leaves as a stub does. That
- * call's return address is still below the stack pointer, under the entry's four words.
+ * call's return address is still below the stack pointer, under the entry's and the popped words.
  */
-static __always_inline bool arch_left_through_traced_return(const struct pt_regs *regs)
+static __always_inline bool arch_traced_return_popped(const struct pt_regs *regs, __u32 pops)
 {
 	const __u64 arguments = 0xc68948e7894c; /* mov rdi, r12; mov rsi, rax */
 	const __u32 near_call = 5, far_call = 12, argument_bytes = 6;
 	__u64 after = 0, near = 0, far = 0;
 
-	bpf_probe_read_user(&after, sizeof(after), (void *)(regs->sp - 5 * sizeof(after)));
-	if (!arch_is_stub_exit_code(after))
+	bpf_probe_read_user(&after, sizeof(after), (void *)(regs->sp - (pops + 2) * sizeof(after)));
+	if (arch_stub_exit_pops(after) != pops)
 		return false;
 	after -= argument_bytes;
 	bpf_probe_read_user(&near, argument_bytes, (void *)(after - near_call));
 	bpf_probe_read_user(&far, argument_bytes, (void *)(after - far_call));
 	return near == arguments || far == arguments;
+}
+
+static __always_inline bool arch_left_through_traced_return(const struct pt_regs *regs)
+{
+	return arch_traced_return_popped(regs, PLAIN_POPS) ||
+	       arch_traced_return_popped(regs, FRAME_POINTER_POPS);
 }
 
 /*

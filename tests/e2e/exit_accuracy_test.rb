@@ -8,6 +8,9 @@ class ExitAccuracyTest < TracingTest
   EXACT = %w[--exits exact].freeze
   YJIT_STATS = %w[--yjit --yjit-stats=quiet].freeze
   ZJIT_STATS = %w[--zjit --zjit-stats-quiet].freeze
+  # Each changes the code that leaves, in which the probes look for the kind of return.
+  MODES = [YJIT_STATS, %w[--yjit], %w[--yjit --yjit-perf=fp]].freeze
+  LINTED = "shellwords.rb"
   RESCUES = Rigs.workload("rescues.rb")
   NOT_INSTRUCTIONS = %w[exit_from_branch_stub].freeze
 
@@ -32,7 +35,8 @@ class ExitAccuracyTest < TracingTest
     pairs = pairs(counters, exits["sites"])
     total = pairs.values.sum(&:first)
     stubs = counters.fetch("exit_from_branch_stub")
-    show(exits, total, stubs, pairs.reject { |_, (expected, counted)| expected == counted })
+    largest = pairs.values.map { |expected, counted| (expected - counted).abs }.max
+    show(exits, side_exits: total, stub_exits: stubs, largest_difference: largest)
 
     assert exits["exact"], exits["reason"]
     assert_operator total, :>, 50, "the workload has too few exits to prove anything"
@@ -40,18 +44,21 @@ class ExitAccuracyTest < TracingTest
     assert_close stubs, exits.dig("other_returns", "stub_exit"), "stub exits"
   end
 
-  def assert_zjit_agrees(*arguments)
-    last = script("at_exit { puts RubyVM::ZJIT.stats(:side_exit_count) }\n")
-    result = record(EXACT, "--", Rubies.path("4.0.6"), ZJIT_STATS, "-r", last, arguments)
+  def assert_zjit_agrees(*arguments, ruby: Rubies.path("4.0.6"))
+    last = script("at_exit { puts JSON.generate(RubyVM::ZJIT.stats) }\n")
+    result = record(EXACT, "--", ruby, ZJIT_STATS, "-rjson", "-r", last, arguments)
+    counters = JSON.parse(result.stdout.lines.last)
     exits = result.process.fetch("exits")
-    expected = Integer(result.stdout.lines.last)
-    show(exits, expected)
+    expected = counters.fetch("side_exit_count")
+    show(exits, side_exits: expected)
 
+    assert exits["exact"], exits["reason"]
     assert_operator expected, :>, 50
     assert_close expected, exits.fetch("total"), "side exits"
+    counters
   end
 
-  def show(exits, *expected)
+  def show(exits, **expected)
     counted = exits.values_at("total", "other_returns")
     warn "#{name}: probes #{counted}, VM #{expected}" if ENV["VERBOSE"]
   end
@@ -65,9 +72,11 @@ class ExitAccuracyTest < TracingTest
   def rdoc(ruby, *flags) = record(EXACT, "--", Rubies.path(ruby), flags, rdoc_arguments).process
 
   def rubocop(ruby)
-    command = Apps.rubocop(ruby: ruby, flags: YJIT_STATS, files: %w[time.rb])
+    command = Apps.rubocop(ruby: ruby, flags: YJIT_STATS, files: [LINTED])
     record(EXACT, "--", command).process
   end
+
+  def bare(ruby) = [Rubies.path(ruby), "--disable-gems"]
 
   def exact_exits(*command)
     record(EXACT, "--", command).process.fetch("exits").tap { assert _1["exact"], _1["reason"] }
@@ -86,25 +95,73 @@ class ExitAccuracyTest < TracingTest
     end
   end
 
-  [*Rubies::YJIT, "3.4.8-stripped", "static"].each do |ruby|
-    define_method("test_rescues_agree_with_what_ruby_prints_on_#{ruby}") do
-      result = record(EXACT, "--", Rubies.path(ruby), YJIT_STATS, RESCUES)
+  def rescues_that_agree(ruby)
+    result = record(EXACT, "--", Rubies.path(ruby), YJIT_STATS, RESCUES)
 
-      assert_agrees result.process
-      assert_agrees result.process, JSON.parse(result.stdout)
-      assert_operator result.process.dig("exits", "other_returns", "exception_return"), :>, 1000
+    assert_agrees result.process
+    assert_agrees result.process, JSON.parse(result.stdout)
+    assert_operator result.process.dig("exits", "other_returns", "exception_return"), :>, 1000
+    result.process.fetch("exits")
+  end
+
+  %w[3.4.8-stripped static].each do |ruby|
+    define_method("test_rescues_agree_on_#{ruby}") { rescues_that_agree(ruby) }
+  end
+
+  Rubies::YJIT.each do |ruby|
+    define_method("test_rescues_agree_and_are_the_same_without_the_flag_on_#{ruby}") do
+      with = rescues_that_agree(ruby)
+
+      (MODES - [YJIT_STATS]).map { exact_exits(Rubies.path(ruby), _1, RESCUES) }.each do |without|
+        assert_close with.fetch("total"), without.fetch("total"), "side exits"
+        with["other_returns"].each do |kind, count|
+          assert_close count, without["other_returns"][kind], kind
+        end
+      end
     end
   end
 
-  # The flag changes the code that leaves, in which the probes look for the kind of return.
-  Rubies::YJIT.each do |ruby|
-    define_method("test_kinds_are_the_same_without_the_flag_on_#{ruby}") do
-      with, without = [YJIT_STATS, "--yjit"].map { exact_exits(Rubies.path(ruby), _1, RESCUES) }
+  # With code memory full, it meets a branch and an entry that were never compiled, and overflows.
+  FULL = <<~RUBY
+    def branch(taken) = taken ? 1 : 2
+    def entry(first = 1) = first
+    def double(number) = number + number
+    turn = 0
+    (branch(true); entry; double(1)) while (turn += 1) <= 100
+    filler = "def fill(a) = (\#{"a = a.itself; " * 500}); \#{"fill(1); " * 31}"
+    size = nil
+    eval(filler) until size == (size = RubyVM::YJIT.runtime_stats[:inline_code_size])
+    turn = 0
+    (branch(false); double(2**61); entry(2); double(2**61)) while (turn += 1) <= 1000
+  RUBY
 
-      assert_close with.fetch("total"), without.fetch("total"), "side exits"
-      with["other_returns"].each do |kind, count|
-        assert_close count, without["other_returns"][kind], kind
+  Rubies::YJIT.each do |ruby|
+    define_method("test_stub_exits_are_no_side_exits_without_the_flag_on_#{ruby}") do
+      MODES.each do |flags|
+        exits = exact_exits(bare(ruby), flags, "--yjit-exec-mem-size=1", script(FULL))
+        sites = exits.fetch("sites").reject { _1["method"] == "Object#fill" }
+
+        assert_equal [["Object#double", 2000]], sites.map { _1.values_at("method", "count") }, flags
+        assert_includes 2000..2100, exits.dig("other_returns", "stub_exit"), flags
       end
+    end
+  end
+
+  # YJIT compiles the constant before its first read, and then fails to replace that code. The
+  # counters that --yjit-stats adds to the code hide the fault.
+  LATE_CONSTANT = <<~RUBY
+    LIMIT = 2
+    def over?(number) = number > LIMIT
+    def check(number) = number >= 100 && over?(number)
+    turn = 0
+    check(turn) while (turn += 1) <= 1100
+  RUBY
+
+  %w[3.4.8 4.0.6].each do |ruby|
+    define_method("test_exits_that_only_happen_without_the_flag_count_on_#{ruby}") do
+      sites = exact_exits(bare(ruby), "--yjit", script(LATE_CONSTANT)).fetch("sites")
+
+      assert_equal([["opt_getconstant_path", 1000]], sites.map { _1.values_at("insn", "count") })
     end
   end
 
@@ -131,7 +188,7 @@ class ExitAccuracyTest < TracingTest
 
   Rubies::YJIT.each do |ruby|
     define_method("test_no_exit_is_missed_after_any_kind_of_call_on_#{ruby}") do
-      sites = exact_exits(Rubies.path(ruby), "--yjit", script(CALLERS)).fetch("sites")
+      sites = exact_exits(bare(ruby), "--yjit", script(CALLERS)).fetch("sites")
 
       assert_equal(100, sites.select { _1["method"] == "Base#add" }.sum { _1["count"] })
     end
@@ -155,13 +212,11 @@ class ExitAccuracyTest < TracingTest
 
   Rubies::YJIT.each do |ruby|
     define_method("test_a_traced_return_of_a_c_method_is_outside_the_total_on_#{ruby}") do
-      with, without = [YJIT_STATS, "--yjit"].map do |flags|
-        record(EXACT, "--", Rubies.path(ruby), flags, script(TRACED)).process
-      end
-      expected = with.fetch("stats").values_at("side_exits_total", "traced_cfunc_return")
+      runs = MODES.map { record(EXACT, "--", bare(ruby), _1, script(TRACED)).process }
+      expected = runs.first.fetch("stats").values_at("side_exits_total", "traced_cfunc_return")
 
       assert_operator expected.last, :>, 0
-      [with, without].map { _1.fetch("exits") }.each do |exits|
+      runs.map { _1.fetch("exits") }.each do |exits|
         assert_equal expected, [exits["total"], exits.dig("other_returns", "unclassified")]
       end
     end
@@ -182,4 +237,14 @@ class ExitAccuracyTest < TracingTest
   def test_zjit_agrees_on_rdoc = assert_zjit_agrees(rdoc_arguments)
 
   def test_zjit_agrees_on_rescues = assert_zjit_agrees(RESCUES)
+
+  def test_zjit_agrees_on_rubocop
+    assert_zjit_agrees("-W0", Rigs.workload("lint.rb"), LINTED, ruby: Apps.with_gems("4.0.6"))
+  end
+
+  def test_zjit_agrees_out_of_code_memory
+    counters = assert_zjit_agrees("--zjit-mem-size=1", rdoc_arguments)
+
+    assert_operator counters.fetch("compile_error_out_of_memory"), :>, 0
+  end
 end
