@@ -81,7 +81,7 @@ static struct predecessors predecessors_of(const struct prover *prover,
 	const struct instruction *before = of == prover->code->instructions ? NULL : of - 1;
 	struct predecessors list = { 0 };
 
-	if (before->address + before->size == of->address && before->flow != FLOW_JUMP &&
+	if (before && before->address + before->size == of->address && before->flow != FLOW_JUMP &&
 	    before->flow != FLOW_STOP)
 		add(&list, before);
 	for (size_t i = first_jump_to(prover, of->address);
