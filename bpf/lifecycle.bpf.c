@@ -48,6 +48,61 @@ __noinline int send_title(__u32 process)
 	return 0;
 }
 
+__noinline int send_range(struct last_range *range, __u64 bias, __u32 process, __u32 use,
+			  __u32 type)
+{
+	struct last_memory_record *record;
+	__u64 size;
+
+	if (!range || (range->use != LAST_RANGE_ALWAYS && range->use != use))
+		return 0;
+	size = range->size;
+	if (size == 0 || size > MAX_LAST_RANGE_BYTES)
+		return 0;
+	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+	if (!record)
+		return 0;
+	record->type = type;
+	record->process = process;
+	record->address = range->indirect ? peek(bias + range->address) : bias + range->address;
+	record->address += range->offset;
+	record->size = size;
+	if (bpf_probe_read_user(record->bytes, size, (void *)record->address))
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+	else
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+/* Copies the JIT's counters out of the current task, as those of `process`. */
+static __always_inline void send_counters(const struct process_entry *process,
+					  enum record_type type)
+{
+	struct binary_entry *binary = bpf_map_lookup_elem(&binaries, &process->binary);
+	enum last_range_use use = LAST_RANGE_ALWAYS;
+
+	if (!binary)
+		return;
+	if (runs_yjit(&binary->vm, process->bias))
+		use = LAST_RANGE_WITH_YJIT;
+	else if (runs_zjit(&binary->vm, process->bias))
+		use = LAST_RANGE_WITH_ZJIT;
+	for (int i = 0; i < MAX_LAST_RANGES; i++)
+		send_range(&binary->last[i], process->bias, process->id, use, type);
+}
+
+/* The parent's counters are where its fork's start. They leave half the ring to other records. */
+static __always_inline void send_inherited(const struct process_entry *fork)
+{
+	struct signal_record copied = { RECORD_FORK_COPIED, fork->id };
+
+	if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
+	    bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 2)
+		return;
+	send_counters(fork, RECORD_FORK_MEMORY);
+	bpf_ringbuf_output(&records, &copied, sizeof(copied), BPF_RB_NO_WAKEUP);
+}
+
 /* Enters `task` under a new id, and wakes user space to look at it while it is alive. */
 static __always_inline void enter_process(struct task_struct *task, struct process_entry *entry)
 {
@@ -75,6 +130,8 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 		return;
 	}
 	send_title(entry->id);
+	if (parent)
+		send_inherited(entry);
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 }
 
@@ -158,6 +215,31 @@ int on_fork(__u64 *arguments)
 	return 0;
 }
 
+/* By the time of sched_process_exec the memory is the new program's. */
+static __always_inline int send_memory_before_exec(void)
+{
+	struct process_entry *process = task_process(bpf_get_current_task_btf());
+
+	if (process) {
+		send_title(process->id);
+		send_counters(process, RECORD_LAST_MEMORY);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_prepare_exec")
+int on_prepare_exec(void *context __attribute__((unused)))
+{
+	return send_memory_before_exec();
+}
+
+/* Before Linux 6.10 this function lacks the tracepoint above. */
+SEC("fentry/begin_new_exec")
+int on_begin_new_exec(void *context __attribute__((unused)))
+{
+	return send_memory_before_exec();
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
@@ -165,54 +247,19 @@ int on_exec(__u64 *arguments)
 	return 0;
 }
 
-__noinline int send_last_range(struct last_range *range, __u64 bias, __u32 process, __u32 use)
-{
-	struct last_memory_record *record;
-	__u64 size;
-
-	if (!range || (range->use != LAST_RANGE_ALWAYS && range->use != use))
-		return 0;
-	size = range->size;
-	if (size == 0 || size > MAX_LAST_RANGE_BYTES)
-		return 0;
-	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
-	if (!record)
-		return 0;
-	record->type = RECORD_LAST_MEMORY;
-	record->process = process;
-	record->address = range->indirect ? peek(bias + range->address) : bias + range->address;
-	record->address += range->offset;
-	record->size = size;
-	if (bpf_probe_read_user(record->bytes, size, (void *)record->address))
-		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
-	else
-		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
-	return 0;
-}
-
 /* Copies out the JIT's counters and the title, if this exit ends a process that still has them. */
 static __always_inline void send_last_memory(struct task_struct *task, int last_thread_live)
 {
 	struct process_entry *process = task_process(task);
-	enum last_range_use use = LAST_RANGE_ALWAYS;
-	struct binary_entry *binary;
 
 	if (!process || !task->mm || process->ending)
 		return;
 	if (!(task->signal->flags & SIGNAL_GROUP_EXIT) &&
 	    task->signal->live.counter > last_thread_live)
 		return;
-	binary = bpf_map_lookup_elem(&binaries, &process->binary);
-	if (!binary)
-		return;
 	process->ending = 1;
 	send_title(process->id);
-	if (runs_yjit(&binary->vm, process->bias))
-		use = LAST_RANGE_WITH_YJIT;
-	else if (runs_zjit(&binary->vm, process->bias))
-		use = LAST_RANGE_WITH_ZJIT;
-	for (int i = 0; i < MAX_LAST_RANGES; i++)
-		send_last_range(&binary->last[i], process->bias, process->id, use);
+	send_counters(process, RECORD_LAST_MEMORY);
 }
 
 /* Before Linux 6.16 the tracepoint below comes after the task has let go of its memory. */

@@ -119,7 +119,8 @@
 	F(uint, process)								\
 	F(text, name)		/* "yjit", "zjit", or empty while none is on */		\
 	F(flag, built_in)	/* the binary has YJIT or ZJIT */			\
-	F(flag, full_stats)	/* it runs with --yjit-stats or --zjit-stats */
+	F(flag, full_stats)	/* it runs with --yjit-stats or --zjit-stats */	\
+	F(flag, unknown)	/* it could not be read, and an earlier "off" no longer holds */
 
 #define EVENT_FIELDS_process_end(F)							\
 	F(uint, process)								\
@@ -201,7 +202,8 @@
 /* The JIT's counters were read. A `stat` follows for each that is new or has changed. */
 #define EVENT_FIELDS_stats_reading(F)							\
 	F(uint, process)								\
-	F(flag, at_exit)
+	F(flag, at_exit)								\
+	F(flag, at_fork)	/* the values that it inherited; only ever the first reading */
 
 #define EVENT_FIELDS_stat(F)								\
 	F(uint, process)								\

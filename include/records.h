@@ -23,6 +23,8 @@ enum record_type {
 	RECORD_JIT_ON,
 	RECORD_BUDGET_SPENT,
 	RECORD_OPERANDS,
+	RECORD_FORK_MEMORY,
+	RECORD_FORK_COPIED,
 };
 
 /* Only `length` bytes of `bytes` are sent. */
@@ -133,7 +135,7 @@ struct title_record {
 	char bytes[MAX_TITLE_BYTES];
 };
 
-/* One last_range. Only `size` bytes are sent. */
+/* One last_range, as a process ends or, in RECORD_FORK_MEMORY, as it is forked. */
 struct last_memory_record {
 	__u32 type;
 	__u32 process;
@@ -151,7 +153,8 @@ struct process_end_record {
 	__u64 cpu_ns; /* all that it has used */
 };
 
-/* RECORD_JIT_ON and RECORD_BUDGET_SPENT, which only wake user space. */
+/* RECORD_JIT_ON and RECORD_BUDGET_SPENT wake user space. RECORD_FORK_COPIED ends a fork's memory.
+ */
 struct signal_record {
 	__u32 type;
 	__u32 process;

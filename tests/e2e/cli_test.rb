@@ -89,6 +89,8 @@ class UsageTest < Minitest::Test
     assert_refused "report", 2, "needs a recording"
     assert_refused "report a.jsonl b.jsonl", 2, 'unexpected argument "b.jsonl"'
     assert_refused "report a.jsonl -o a.xyz", 2, "Add --format"
+    assert_refused "record -d 0.1 --raw-file -", 2, "Add -o FILE"
+    assert_refused "record -d 0.1 --raw-file - -o -", 2, "Add -o FILE"
     assert_refused "convert a.jsonl", 2, "needs two files"
     assert_refused "convert a.jsonl a.svg", 2, "End it in .rbl or .jsonl"
   end

@@ -47,6 +47,32 @@ class FailuresTest < TracingTest
 
     assert_equal 1, status.exitstatus
     assert_match(/^rbloupe: cannot run no-such-program: no such file/, errors)
+    assert_empty Dir.children(dir)
+  end
+
+  # Gives the status, having checked that no file was made or changed.
+  def record_over_old_files(*command, through: [])
+    files = %w[a.rbl a.svg].map { script("kept", _1) }
+    _, errors, status = Open3.capture3(*through, RBLOUPE, *%w[record --raw-file a.rbl --], *command, chdir: dir)
+
+    assert_equal %w[a.rbl a.svg], Dir.children(dir).sort, errors
+    assert_equal(%w[kept kept], files.map { File.binread(_1) })
+    status.exitstatus
+  end
+
+  def test_a_command_that_runs_no_ruby_leaves_existing_files_alone
+    [%w[no-such-program], %w[./a.svg], %w[env no-such-program]].each do |command|
+      assert_equal 1, record_over_old_files(*command)
+    end
+  end
+
+  # The signal is blocked and already waiting, as it is when it comes while the programs load.
+  def test_a_signal_during_start_up_runs_nothing
+    %w[INT TERM].each do |signal|
+      through = ["env", "--block-signal=#{signal}", "bash", "-c", "kill -#{signal} $$; exec \"$@\"", "bash"]
+
+      assert_equal 128 + Signal.list[signal], record_over_old_files("touch", "ran", through:)
+    end
   end
 
   # A copy of Debian's libruby that calls itself 9.9.2.

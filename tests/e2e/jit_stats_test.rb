@@ -36,7 +36,7 @@ class JitStatsTest < TracingTest
   end
 
   { "3.3.6" => "--yjit", "3.4.8" => "--yjit-stats=quiet", "4.0.6" => "--zjit" }.each do |ruby, flag|
-    %w[exit kill fork].each do |ending|
+    %w[exit kill fork exec].each do |ending|
       define_method("test_counters_are_read_at_#{ending}_on_#{ruby}") do
         recording = run_to_end(ruby, flag, ending)
 
@@ -88,6 +88,34 @@ class JitStatsTest < TracingTest
     assert_operator stats.fetch("exit_from_branch_stub"), :>, 0
     assert_equal stats["side_exit_count"] - stats["exit_from_branch_stub"],
                  stats["side_exits_total"]
+  end
+
+  # Each fork compiles one method and ends at once. Every process prints its pid and two counts.
+  SHORT_FORKS = <<~RUBY
+    def count = RubyVM::YJIT.runtime_stats[:compiled_iseq_count]
+    20.times { |n| eval("def m\#{n} = 1") }
+    17.times { |n| send("m\#{n}") }
+    2.times { count }
+    n = 16
+    while (n += 1) < 20
+      before = count
+      next Process.wait if fork
+      send("m\#{n}")
+      $stdout.syswrite("\#{$$} \#{before} \#{count}\\n")
+      exit!(0)
+    end
+    $stdout.syswrite("\#{$$} 0 \#{count}\\n")
+    exit!(0)
+  RUBY
+
+  def test_a_short_fork_counts_from_the_fork_and_sums_have_its_inheritance_once
+    recording = record(%w[--exits off --], any_ruby, %w[--disable-gems --yjit-call-threshold=1], script(SHORT_FORKS))
+    own = recording.stdout.lines.map { _1.split.map(&:to_i) }.to_h { |pid, before, after| [pid, after - before] }
+    read = recording.processes.to_h { [_1["pid"], _1.dig("stats_change", "compiled_iseq_count")] }
+
+    assert_equal [1, 1, 1], own.values.first(3)
+    assert_equal own, read
+    assert_match(/compiled_iseq_count +#{own.values.sum}\b/, recording.report(*%w[--format exits --group-by none]))
   end
 
   def test_a_short_process_without_a_jit_is_known_to_have_had_it_off

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "etc"
+require "timeout"
 require_relative "support/containers"
 require_relative "support/tracing"
 
@@ -63,6 +65,48 @@ class TargetsTest < TracingTest
     assert_equal [7, "65534"], [status.exitstatus, output.lines.first.chomp]
     assert_equal [[".rbl", 65_534], [".svg", 65_534]],
                  Dir["#{dir}/*"].map { [File.extname(_1), File.stat(_1).uid] }.sort
+  end
+
+  def test_a_command_under_sudo_has_the_users_home_and_name
+    user = Etc.getpwuid(65_534)
+    { user.uid => [user.dir, user.name, user.name], 54_321 => [nil] * 3 }.each do |uid, expected|
+      sudo = { "SUDO_UID" => uid.to_s, "SUDO_GID" => "65534", "HOME" => "/root", "USER" => "root", "LOGNAME" => "root" }
+      output, = Open3.capture3(sudo, RBLOUPE, "record", "--silent", "--", Rubies.path("debian12"), "--disable-gems",
+                               "-e", "p ENV.values_at(*%w[HOME USER LOGNAME])", chdir: dir)
+
+      assert_equal expected.inspect, output.chomp
+    end
+  end
+
+  def test_the_default_report_is_named_after_the_recording
+    %w[a.rbl ./b.rbl .c].each do |name|
+      rbloupe("record", "--raw-file", name, "--", any_ruby, "--disable-gems", "-e", "1", chdir: dir)
+    end
+
+    assert_equal %w[.c .c.svg a.rbl a.svg b.rbl b.svg], Dir.children(dir).sort
+  end
+
+  # The command ends, and leaves a shell that runs `words` after a line on stdin.
+  def leave_running(*words)
+    shell = ["sh", "-c", 'exec 3<&0; (read -r line <&3; "$@"; true) &', "sh", *words]
+    Open3.popen3(RBLOUPE, "record", "--raw-file", "a.rbl", "--", *shell, chdir: dir) do |input, _, errors, waiter|
+      Timeout.timeout(60) { errors.find { _1.include?("The command has ended") } }
+      yield input, waiter
+
+      assert waiter.join(60), "rbloupe did not end"
+      waiter.value
+    end
+  end
+
+  def test_recording_goes_on_while_descendants_of_the_command_live
+    status = leave_running(any_ruby, "--disable-gems", "-e", "$0 = 'daemon'") { |input| input.puts }
+
+    assert_predicate status, :success?
+    assert_equal "daemon", Recording.new("#{dir}/a.rbl").process["title"]
+  end
+
+  def test_an_interrupt_ends_the_wait_for_descendants
+    assert_equal 1, leave_running("true") { |_, waiter| Process.kill("INT", waiter.pid) }.exitstatus
   end
 
   def with_cgroup

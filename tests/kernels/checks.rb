@@ -61,13 +61,17 @@ class KernelTest < TracingTest
     "#{dir}/bin/ruby"
   end
 
-  def test_exits_are_exact_and_counters_are_caught_at_exit
-    process = record("--exits", "exact", "--", any_ruby, YJIT, KNOWN_EXITS).process
+  def test_exits_are_exact_and_counters_are_caught_at_exit_fork_and_exec
+    fork_and_exec = script('at_exit { Process.wait(fork { sleep 0.1; exec "true" }) }')
+    process, fork = record("--exits", "exact", "--", any_ruby, YJIT, "-r", fork_and_exec, KNOWN_EXITS)
+                    .processes.sort_by { _1["pid"] }
 
     assert_equal 100_000, site_count(process)
     assert process["exits"]["exact"], process["exits"].inspect
     assert process["stats_at_exit"]
     assert_operator process.dig("stats", "compiled_iseq_count"), :>, 0
+    assert fork["stats_at_exit"]
+    assert_equal 0, fork.dig("stats_change", "compiled_iseq_count")
   end
 
   def test_default_exits_keep_to_a_budget_or_say_why_they_are_off

@@ -237,7 +237,7 @@ static void test_a_change_counts_from_zero_only_for_a_new_vm(void **state)
 	add_described((struct event_process){ .from_birth = true }, "new");
 	add_described((struct event_process){ .from_birth = true, .parent = 1 }, "forked");
 	for (uint64_t process = 1; process <= 2; process++) {
-		EMIT(stats_reading, .process = process);
+		EMIT(stats_reading, .process = process, .at_fork = process == 2);
 		add_stat(process, "live", 50);
 	}
 	assert_json("processes.1.stats_change", "{'live':null}");
@@ -248,6 +248,45 @@ static void test_a_change_counts_from_zero_only_for_a_new_vm(void **state)
 	}
 	assert_json("processes.0.stats_change", "{'live':40,'new':7}");
 	assert_json("processes.1.stats_change", "{'live':-10,'new':null}");
+}
+
+static void add_compiled(uint64_t process, bool at_fork, uint64_t count)
+{
+	EMIT(stats_reading, .process = process, .at_fork = at_fork);
+	add_stat(process, "compile_time_ns", count * 1000000);
+}
+
+static void test_a_sum_has_what_forks_inherited_once(void **state)
+{
+	(void)state;
+	begin(false);
+	add_described((struct event_process){ .from_birth = true }, "parent");
+	add_described((struct event_process){ .from_birth = true, .parent = 1 }, "fork");
+	add_described((struct event_process){ .from_birth = true, .parent = 2 }, "its fork");
+	add_described((struct event_process){ .from_birth = true, .parent = 1 }, "read late");
+	add_compiled(1, false, 700);
+	add_compiled(2, true, 600);
+	add_compiled(2, false, 630);
+	add_compiled(3, true, 610);
+	add_compiled(3, false, 614);
+	add_compiled(4, false, 650);
+	add_compiled(4, false, 660);
+	assert_json("processes.1.stats.compile_time_ns", "630000000");
+	assert_json("processes.3.stats_change", "{'compile_time_ns':null}");
+	assert_contains(REPORT("exits", .group_by = GROUP_NONE), " 734");
+	assert_contains(rig.output, "sums over 3 of 4 processes");
+}
+
+static void test_a_jit_that_could_not_be_read_is_not_off(void **state)
+{
+	(void)state;
+	begin(false);
+	add_process("app", NULL);
+	EMIT(jit, .process = 1, .built_in = true);
+	assert_contains(REPORT("exits", 0), "the JIT is off");
+	EMIT(jit, .process = 1, .built_in = true, .unknown = true);
+	assert_null(strstr(REPORT("exits", 0), "the JIT is off"));
+	assert_contains(REPORT("stats", 0), "the JIT's counters were not read");
 }
 
 static void test_stats_are_yaml_with_values_changes_and_reasons(void **state)
@@ -277,6 +316,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		REPORT_TEST(test_exits_counted_throughout_are_exact),
 		REPORT_TEST(test_exits_counted_late_say_from_when),
+		REPORT_TEST(test_a_sum_has_what_forks_inherited_once),
+		REPORT_TEST(test_a_jit_that_could_not_be_read_is_not_off),
 		REPORT_TEST(test_a_pause_in_counting_lowers_the_coverage),
 		REPORT_TEST(test_lost_exits_or_a_damaged_recording_are_not_exact),
 		REPORT_TEST(test_exits_are_null_with_a_reason_unless_they_were_counted),

@@ -3,6 +3,7 @@
 # Gives a JIT some work, writes its own stats to the file ARGV[0], and ends as ARGV[1] says.
 #
 #   exit, exit!, kill   at once
+#   exec                by executing `true`
 #   wait                when stdin ends
 #   fork                in a child, by exit!
 #   enable              as exit!, but it turns YJIT on itself, after a line on stdin
@@ -54,5 +55,6 @@ when "wait"
   $stdin.gets
 when "kill" then Process.kill("KILL", Process.pid)
 when "exit" then exit
+when "exec" then exec("true")
 else exit!(0)
 end

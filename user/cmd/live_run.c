@@ -16,6 +16,8 @@
 /* A process's end is sent a moment before its pid is seen to be gone. */
 #define END_POLL_NS (10 * NS_PER_MS)
 #define END_POLLS 10
+/* Nothing is sent when a descendant that is no Ruby ends. */
+#define DESCENDANT_POLL_NS (100 * NS_PER_MS)
 
 /* The command has been forked by now, so it inherits none of this. */
 static int catch_signals(struct live_run *run, struct error *error)
@@ -65,14 +67,14 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 
 	run->signals = -1;
 	if (status == 0)
-		status = target_options__open(target, run->child.pid, &run->target, error);
+		status = catch_signals(run, error)
+				 ?: target_options__open(target, run->child.pid, &run->target,
+							 error);
 	if (status)
 		return status;
 	run->description = describe(run);
 	run->options.target = run->description;
-	status = catch_signals(run, error)
-			 ?: tracer__open(&run->tracer, &run->options, run->target, &run->listeners,
-					 error);
+	status = tracer__open(&run->tracer, &run->options, run->target, &run->listeners, error);
 	return status == 0 && has_given_up(run) ? live_run__check_found(run, error) : status;
 }
 
@@ -142,11 +144,21 @@ static bool is_over(struct live_run *run, bool *said_lingering)
 {
 	struct tracer_census census = tracer__census(run->tracer);
 	bool command_ended = run->options.command && child__reap(&run->child);
+	bool lingering = command_ended && (census.alive || tracer__has_family(run->tracer));
 
-	if (command_ended && census.alive && !*said_lingering)
-		log__info("The command has ended. Following the Ruby that it left running.");
-	*said_lingering |= command_ended;
+	if (lingering && !*said_lingering)
+		log__info("The command has ended. Following what it left running; Ctrl-C stops.");
+	*said_lingering |= lingering;
+	if (run->options.command)
+		return command_ended && !lingering;
 	return !census.alive && (target__is_gone(run->target) || has_given_up(run));
+}
+
+static int save(struct live_run *run, struct error *error)
+{
+	recording_writer__hold(run->writer,
+			       run->replaces_file && !tracer__census(run->tracer).seen);
+	return recording_writer__flush(run->writer, error);
 }
 
 static int follow(struct live_run *run, struct error *error)
@@ -159,6 +171,8 @@ static int follow(struct live_run *run, struct error *error)
 		size_t alive = tracer__census(run->tracer).alive;
 		uint64_t until = end_polls-- > 0 ? clock__now() + END_POLL_NS : UINT64_MAX;
 
+		if (said_lingering && !alive)
+			until = clock__earlier(until, clock__now() + DESCENDANT_POLL_NS);
 		if (tracer__work(run->tracer, run->signals, clock__earlier(deadline, until)) &&
 		    take_signal(run)) {
 			deadline = stopping ? 0
@@ -170,26 +184,53 @@ static int follow(struct live_run *run, struct error *error)
 			break;
 		if (alive && !tracer__census(run->tracer).alive && target__is_family(run->target))
 			end_polls = END_POLLS;
-		status = recording_writer__flush(run->writer, error);
+		status = save(run, error);
 	}
+	return status;
+}
+
+/* The exit status for a signal that has asked rbloupe to stop and is still waiting, or 0. */
+static int pending_stop(void)
+{
+	static const int stops[] = { SIGINT, SIGTERM, SIGHUP };
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
+		if (sigismember(&pending, stops[i]))
+			return STATUS_SIGNAL_BASE + stops[i];
+	return 0;
+}
+
+static int go_live(struct live_run *run, struct error *error)
+{
+	int status = recording_writer__flush(run->writer, error) ?: pending_stop();
+
+	if (status)
+		return status;
+	if (run->options.command) {
+		say_started(run);
+		return child__release(&run->child, run->options.command[0], error)
+			       ?: save(run, error);
+	}
+	status = save(run, error);
+	if (status == 0)
+		say_started(run);
 	return status;
 }
 
 int live_run__trace(struct live_run *run, struct error *error)
 {
-	int status = tracer__start(run->tracer, error);
+	int status;
 
+	recording_writer__hold(run->writer, true);
+	status = tracer__start(run->tracer, error);
 	if (status)
 		return status;
-	status = recording_writer__flush(run->writer, error);
-	if (status == 0)
-		say_started(run);
-	if (status == 0 && run->options.command)
-		status = child__release(&run->child, run->options.command[0], error);
-	if (status == 0)
-		status = follow(run, error);
+	status = go_live(run, error) ?: follow(run, error);
 	tracer__finish(run->tracer);
-	return status;
+	/* The last drain may have found the first Ruby. */
+	return status ?: save(run, error);
 }
 
 int live_run__close(struct live_run *run)

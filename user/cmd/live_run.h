@@ -14,6 +14,7 @@ struct live_run {
 	bool waits_for_ruby; /* under a pid that has none yet */
 	struct listeners listeners;
 	struct recording_writer *writer;
+	bool replaces_file; /* which then stays as it is until a Ruby is traced */
 
 	struct child child;
 	struct target *target;
@@ -25,7 +26,10 @@ struct live_run {
 /* Gets ready, without emitting an event or running the command. Always follow it with __close. */
 int live_run__open(struct live_run *run, const struct target_options *target, struct error *error);
 
-/* Traces. Once it has emitted the start event it also emits the end event, whatever it returns. */
+/*
+ * Traces. Once it has emitted the start event it also emits the end event, whatever it returns.
+ * After a signal during start-up it runs nothing, and returns the exit status for that signal.
+ */
 int live_run__trace(struct live_run *run, struct error *error);
 
 /* Fails, with the cause, if no Ruby was traced. */

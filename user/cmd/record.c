@@ -7,6 +7,7 @@
 #include "cmd/command.h"
 #include "cmd/live_run.h"
 #include "cmd/output.h"
+#include "util/destination.h"
 #include "util/log.h"
 #include "util/output_file.h"
 
@@ -56,10 +57,35 @@ static char *new_recording_path(void)
 
 static char *path_beside(const char *recording, const struct report_format *format)
 {
-	const char *name = strrchr(recording, '/') ?: recording, *dot = strrchr(name, '.');
-	size_t length = dot && dot > name + 1 ? (size_t)(dot - recording) : strlen(recording);
+	const char *slash = strrchr(recording, '/'), *name = slash ? slash + 1 : recording;
+	const char *dot = strrchr(name, '.');
+	size_t length = dot && dot > name ? (size_t)(dot - recording) : strlen(recording);
 
 	return xasprintf("%.*s%s", (int)length, recording, format->extensions[0] ?: ".txt");
+}
+
+/* Nothing belongs beside /dev/null or /dev/stdout. */
+static char *default_report_path(const char *recording, const struct report_format *format)
+{
+	__cleanup(destination__release) struct destination at = { .folder = -1 };
+	__cleanup(cleanup_free) char *stand_in = NULL;
+
+	if (destination__resolve(&at, recording) == 0 && at.exists &&
+	    (at.by_kernel || S_ISCHR(at.status.st_mode)))
+		stand_in = new_recording_path();
+	return path_beside(stand_in ?: recording, format);
+}
+
+static int check_stdout(const struct record_settings *settings, struct error *error)
+{
+	const char *report = settings->output.path;
+
+	if (!settings->raw_file || !output_file__is_stdout(settings->raw_file) ||
+	    (report && !output_file__is_stdout(report)))
+		return 0;
+	error__set(error, ERROR_USAGE, "--raw-file - takes stdout, so the report needs a file");
+	error__cure(error, "Add -o FILE.");
+	return ERROR_USAGE;
 }
 
 static int check_source(const struct record_settings *settings, struct error *error)
@@ -81,10 +107,12 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 		return error__set(error, ERROR_USAGE,
 				  "--budget must be at least %g; for no probes use --exits off",
 				  MIN_BUDGET_PERCENT);
+	if (check_stdout(settings, error))
+		return ERROR_USAGE;
 	paths->recording = settings->raw_file ? xstrdup(settings->raw_file) : new_recording_path();
 	if (!output->path) {
 		output->format = output->format ?: report_format__by_name(DEFAULT_FORMAT);
-		paths->report = path_beside(paths->recording, output->format);
+		paths->report = default_report_path(paths->recording, output->format);
 		output->path = paths->report;
 	}
 	return check_source(settings, error) ?: output__resolve(output, paths->recording, error);
@@ -95,6 +123,7 @@ static int write_reports(const struct record_settings *settings, const struct pa
 			 const struct profile *profile, bool summarise, struct error *error)
 {
 	struct output summary = { .format = report_format__by_name("summary"), .path = "-" };
+	bool to_file = settings->output.path && !output_file__is_stdout(settings->output.path);
 	int status = output__write(&settings->output, profile, error);
 
 	if (status == 0 && summarise)
@@ -102,7 +131,7 @@ static int write_reports(const struct record_settings *settings, const struct pa
 	if (summarise)
 		log__info("%s", "");
 	log__info("Wrote the recording to %s", paths->recording);
-	if (status == 0 && !output_file__is_stdout(settings->output.path))
+	if (status == 0 && to_file)
 		log__info("Wrote the %s report to %s", settings->output.format->name,
 			  settings->output.path);
 	return status;
@@ -112,14 +141,20 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 		 const char *recording, struct error *error)
 {
 	struct error later;
-	int status = live_run__open(run, &settings->target, error), closed;
+	int status, closed;
 
-	if (status == 0)
-		status = recording_writer__open(&run->writer, recording,
-						recording_encoding__of(recording), RECORDING_LIVE,
-						error);
+	run->replaces_file = access(recording, F_OK) == 0;
+	/* This comes before signals are caught, so that one can end the wait for a FIFO's reader.
+	 */
+	status = recording_writer__open(&run->writer, recording, recording_encoding__of(recording),
+					RECORDING_LIVE, error);
 	if (status)
 		return status;
+	status = live_run__open(run, &settings->target, error);
+	if (status) {
+		recording_writer__discard(run->writer);
+		return status;
+	}
 	listeners__add(&run->listeners, recording_writer__listener(run->writer));
 	status = live_run__trace(run, error);
 	closed = recording_writer__close(run->writer, status ? &later : error);
@@ -139,6 +174,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 					     .native = settings->native,
 					     .no_titles = settings->no_titles,
 					     .command = arguments->command },
+				.signals = -1,
 				.duration_ns = settings->duration_ns,
 				.keep_root = settings->keep_root,
 				.waits_for_ruby = settings->subprocesses };

@@ -106,6 +106,13 @@ struct listener recording_writer__listener(struct recording_writer *writer)
 	return (struct listener){ &handlers, writer };
 }
 
+void recording_writer__hold(struct recording_writer *writer, bool held)
+{
+	output_file__hold(writer->file, held);
+	if (!held && !writer->failure)
+		writer->failure = output_file__flush(writer->file, &writer->error);
+}
+
 int recording_writer__flush(struct recording_writer *writer, struct error *error)
 {
 	write_pending(writer);

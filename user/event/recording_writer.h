@@ -30,6 +30,9 @@ int recording_writer__open(struct recording_writer **writer, const char *path,
  */
 struct listener recording_writer__listener(struct recording_writer *writer);
 
+/* As output_file__hold(): keeps a recording that may come to nothing from taking its name. */
+void recording_writer__hold(struct recording_writer *writer, bool held);
+
 /* Writes what it holds now. Returns the first failure so far, after which nothing is written. */
 int recording_writer__flush(struct recording_writer *writer, struct error *error);
 

@@ -1,7 +1,6 @@
 #include "host/child.h"
 
 #include <errno.h>
-#include <grp.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,27 +9,16 @@
 #include "util/invoker.h"
 
 #define STATUS_NOT_RUN 127
-#define STATUS_SIGNAL_BASE 128
-
-static bool become_invoker(void)
-{
-	struct invoker invoker = invoker__get();
-	__cleanup(cleanup_free) char *name = NULL;
-
-	if (!invoker.through_sudo)
-		return true;
-	name = invoker__name(&invoker);
-	return (name ? initgroups(name, invoker.gid) : setgroups(0, NULL)) == 0 &&
-	       setgid(invoker.gid) == 0 && setuid(invoker.uid) == 0;
-}
 
 /* A successful exec closes the gate. A failure sends its errno through it. */
 __attribute__((noreturn)) static void run_child(int gate, char *const *command, bool keep_root)
 {
+	struct invoker invoker = invoker__get();
 	char go;
 	int cause;
 
-	if (read(gate, &go, 1) == 1 && (keep_root || become_invoker()))
+	if (read(gate, &go, 1) == 1 &&
+	    (keep_root || !invoker.through_sudo || invoker__become(&invoker)))
 		execvp(command[0], command);
 	cause = errno;
 	send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);

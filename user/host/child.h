@@ -6,6 +6,8 @@
 
 #include "util/error.h"
 
+#define STATUS_SIGNAL_BASE 128 /* a shell adds the signal that ended a process to this */
+
 struct child {
 	pid_t pid; /* 0 when there is none, or once it has been waited for */
 	int gate;

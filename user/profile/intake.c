@@ -230,6 +230,9 @@ static void on_process(void *context, const struct event_process *event)
 		.pod = keep_text(profile, event->pod),
 		.jit = "",
 		.forked = event->parent != 0,
+		.parent = event->parent ? resolve(profile, &profile->process_ids, event->parent,
+						  UNKNOWN_PROCESS)
+					: UNKNOWN_PROCESS,
 		.from_birth = event->from_birth,
 		.since_ns = event->since_ns,
 	};
@@ -253,8 +256,8 @@ static void on_jit(void *context, const struct event_jit *event)
 
 	if (!process)
 		return;
-	process->jit_seen_off |= !event->name.length && !process->readings.count;
-	process->jit_told = true;
+	process->jit_seen_off |= !event->unknown && !event->name.length && !process->readings.count;
+	process->jit_told = !event->unknown;
 	process->jit = keep_text(context, event->name);
 	process->jit_built_in = event->built_in;
 	process->full_stats = event->full_stats;
@@ -454,6 +457,7 @@ static void on_stats_reading(void *context, const struct event_stats_reading *ev
 
 	if (!process)
 		return;
+	process->readings.from_fork |= event->at_fork && !process->readings.count;
 	process->readings.count++;
 	process->readings.at_exit = event->at_exit;
 }

@@ -45,8 +45,9 @@ static struct part part_of(const struct profile *profile, const struct process *
 	struct part part = { { name, counter->last, false, 0 }, counter->name };
 	bool from_zero = (process->from_birth && !process->forked) ||
 			 (process->jit_seen_off && !runs_without_jit(name));
-	bool from_first =
-		counter->in_first_reading && process->readings.count > 1 && !process->jit_seen_off;
+	bool from_first = counter->in_first_reading && process->readings.count > 1 &&
+			  !process->jit_seen_off &&
+			  (!process->forked || process->readings.from_fork);
 
 	if (from_zero || from_first)
 		part.counter.has_change = !__builtin_sub_overflow(
@@ -54,15 +55,26 @@ static struct part part_of(const struct profile *profile, const struct process *
 	return part;
 }
 
+/* Takes what a fork inherited out of its part. False if that is not known. */
+static bool keep_own_share(struct part *part, const struct process *fork,
+			   const struct counter *counter)
+{
+	if (!fork->readings.from_fork)
+		return !runs_without_jit(part->counter.name);
+	part->counter.value = counter->last > counter->first ? counter->last - counter->first : 0;
+	return counter->in_first_reading;
+}
+
 static void add_parts(struct parts *parts, const struct profile *profile,
-		      const struct process *process)
+		      const struct process *process, bool with_parent)
 {
 	bool has_exits = false;
 
 	for (size_t i = 0; i < process->readings.counter_count; i++) {
-		struct part part = part_of(profile, process, &process->readings.counters[i]);
+		const struct counter *counter = &process->readings.counters[i];
+		struct part part = part_of(profile, process, counter);
 
-		if (process->readings.counters[i].withdrawn)
+		if (counter->withdrawn || (with_parent && !keep_own_share(&part, process, counter)))
 			continue;
 		has_exits |= counts_side_exits(part.counter.name);
 		ARRAY_PUSH(parts->items, parts->count, parts->capacity, part);
@@ -271,21 +283,37 @@ static unsigned int jits_of(const struct process_list *processes)
 	return jits ?: RUNS_YJIT;
 }
 
+/* Which of the profile's processes are in the list and were read, by index; NULL for only one. */
+static bool *mark_read(const struct profile *profile, const struct process_list *processes)
+{
+	bool *read = processes->count > 1 ? xcalloc(profile->process_count, sizeof(*read)) : NULL;
+
+	for (size_t i = 0; read && i < processes->count; i++)
+		read[processes->items[i] - profile->processes] =
+			processes->items[i]->readings.count;
+	return read;
+}
+
 struct jit_stats jit_stats__of(const struct profile *profile, const struct process_list *processes)
 {
 	struct jit_stats stats = { .at_exit = true, .jits = jits_of(processes) };
+	__cleanup(cleanup_free) bool *read = mark_read(profile, processes);
 	struct parts parts = { 0 };
 	bool may_have_jit = false;
 
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
+		bool with_parent = read && process->forked && read[process->parent];
 
 		may_have_jit |= process->jit[0] || !process->jit_told;
 		if (!process->readings.count)
 			continue;
+		/* There is no telling its own counts from its parent's. */
+		if (with_parent && !process->readings.from_fork && !process->jit_seen_off)
+			continue;
 		stats.processes++;
 		stats.at_exit &= process->readings.at_exit;
-		add_parts(&parts, profile, process);
+		add_parts(&parts, profile, process, with_parent);
 	}
 	if (stats.processes)
 		derive(&stats, processes, merge(&stats, &parts));

@@ -6,7 +6,8 @@
 
 struct jit_counter {
 	const char *name;
-	uint64_t value; /* at the last reading */
+	uint64_t value; /* at the last reading; a fork that is summed with its parent adds only its
+			   own */
 	bool has_change;
 	int64_t change; /* over the recording */
 };

@@ -89,7 +89,8 @@ struct counter {
 
 struct readings {
 	uint64_t count;
-	bool at_exit; /* of the last one */
+	bool at_exit;	/* of the last one */
+	bool from_fork; /* the first one has the values that the process inherited */
 	struct counter *counters;
 	size_t counter_count, counter_capacity;
 };
@@ -126,6 +127,7 @@ struct process {
 	bool jit_told, jit_built_in, full_stats;
 	bool jit_seen_off; /* before any counter was read */
 	bool forked, from_birth, ended;
+	uint32_t parent; /* an index, if it was forked */
 	uint64_t since_ns;
 	struct event_process_end end;
 	uint64_t totals[MEASURE_COUNT];

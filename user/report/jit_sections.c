@@ -96,10 +96,11 @@ static void write_performance(const struct jit_stats *stats, const struct proces
 		text__line(out, "  Counters run from the start of the VM to %s.",
 			   stats->at_exit ? "its exit" : "the last reading, not to its exit");
 	if (stats->processes && processes->count > 1)
-		text__wrapped(out, 2,
-			      "They are sums over %zu of %zu processes; a forked process starts "
-			      "with its parent's counts.",
-			      stats->processes, processes->count);
+		text__wrapped(
+			out, 2,
+			"They are sums over %zu of %zu processes; what a fork inherited counts "
+			"once, unless it was forked before the recording.",
+			stats->processes, processes->count);
 }
 
 struct section {

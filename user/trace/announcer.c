@@ -1,5 +1,6 @@
 #include "trace/announcer.h"
 
+#include <stdlib.h>
 #include <sys/wait.h>
 
 static void emit_process(struct announcer *announcer, struct process *process)
@@ -17,7 +18,7 @@ static void emit_process(struct announcer *announcer, struct process *process)
 			      .from_birth = process->from_birth));
 }
 
-static void emit_readings(struct announcer *announcer, struct process *process)
+static void emit_reading(struct announcer *announcer, struct process *process, bool at_fork)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 	struct readings *readings = &process->readings;
@@ -28,10 +29,11 @@ static void emit_readings(struct announcer *announcer, struct process *process)
 		for (size_t i = 0; i < count; i++)
 			readings->emitted[i] = COUNTER_NOT_KEPT;
 	}
-	listeners__emit(announcer->listeners, EVENT(stats_reading, .process = process->event,
-						    .at_exit = readings->at_exit));
+	listeners__emit(announcer->listeners,
+			EVENT(stats_reading, .process = process->event,
+			      .at_exit = !at_fork && readings->at_exit, .at_fork = at_fork));
 	for (size_t i = 0; i < count; i++) {
-		uint64_t value = readings->values[i];
+		uint64_t value = at_fork ? readings->inherited[i] : readings->values[i];
 		bool known = value != COUNTER_NOT_KEPT;
 		uint32_t name;
 
@@ -46,6 +48,30 @@ static void emit_readings(struct announcer *announcer, struct process *process)
 	}
 }
 
+static void emit_jit(struct announcer *announcer, struct process *process)
+{
+	struct readings *readings = &process->readings;
+	bool built_in = process->binary->ruby->has_jit;
+
+	if (readings->off_at_fork)
+		listeners__emit(announcer->listeners,
+				EVENT(jit, .process = process->event, .name = text__of(""),
+				      .built_in = built_in));
+	if (process->jit_pending)
+		listeners__emit(announcer->listeners,
+				EVENT(jit, .process = process->event,
+				      .name = text__of(jit__name(process->jit.jit)),
+				      .built_in = built_in, .full_stats = process->jit.full_stats,
+				      .unknown = built_in && !process->jit_read));
+	if (readings->inherited)
+		emit_reading(announcer, process, true);
+	if (readings->pending)
+		emit_reading(announcer, process, false);
+	free(readings->inherited);
+	readings->inherited = NULL;
+	readings->off_at_fork = false;
+}
+
 bool announcer__update(struct announcer *announcer, struct process *process)
 {
 	bool is_new = !process->event;
@@ -55,14 +81,7 @@ bool announcer__update(struct announcer *announcer, struct process *process)
 	if (process->title_pending && !announcer->no_titles)
 		listeners__emit(announcer->listeners, EVENT(title, .process = process->event,
 							    .title = text__of(process->title)));
-	if (process->jit_pending)
-		listeners__emit(announcer->listeners,
-				EVENT(jit, .process = process->event,
-				      .name = text__of(jit__name(process->jit.jit)),
-				      .built_in = process->binary->ruby->has_jit,
-				      .full_stats = process->jit.full_stats));
-	if (process->readings.pending)
-		emit_readings(announcer, process);
+	emit_jit(announcer, process);
 	process->title_pending = process->jit_pending = process->readings.pending = false;
 	return is_new;
 }

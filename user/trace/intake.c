@@ -23,7 +23,7 @@ static void on_process(struct tracer *tracer, const struct process_record *recor
 	process->since_ns = record->time_ns;
 	process->from_birth = tracer->started;
 	roster__add(tracer, process);
-	/* A fork's counters start from its parent's. */
+	/* Should the kernel side fail to copy a short fork's counters, this is all there is. */
 	if (record->parent)
 		process__read_jit(process);
 	windows__follow(tracer, process, false);
@@ -64,8 +64,10 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 							   title->argument_bytes));
 	else if (title->type == RECORD_THREAD)
 		on_thread(process, record);
-	else if (title->type == RECORD_LAST_MEMORY)
-		process__keep_last_memory(process, record);
+	else if (title->type == RECORD_LAST_MEMORY || title->type == RECORD_FORK_MEMORY)
+		process__keep_memory(process, record);
+	else if (title->type == RECORD_FORK_COPIED)
+		process__read_inherited(process);
 	else if (title->type == RECORD_JIT_ON)
 		windows__follow(tracer, process, true);
 	else if (title->type == RECORD_PROCESS_END)

@@ -4,6 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "util/clock.h"
+
+/* A VM turns its JIT on some time after it starts, so "off" says little before this age. */
+#define BOOT_NS NS_PER_S
+
 struct copied_memory {
 	struct copied_memory *next;
 	uint64_t address, size;
@@ -23,22 +28,29 @@ struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary
 	return process;
 }
 
+static void free_copies(struct copied_memory **copies)
+{
+	while (*copies) {
+		struct copied_memory *next = (*copies)->next;
+
+		free(*copies);
+		*copies = next;
+	}
+}
+
 void process__free(struct process *process)
 {
 	if (!process)
 		return;
-	while (process->last_memory) {
-		struct copied_memory *next = process->last_memory->next;
-
-		free(process->last_memory);
-		process->last_memory = next;
-	}
+	free_copies(&process->last_memory);
+	free_copies(&process->fork_memory);
 	cleanup_fd(&process->memory_fd);
 	number_map__free(&process->thread_of_id);
 	free(process->threads);
 	free(process->thread_events);
 	free(process->readings.values);
 	free(process->readings.emitted);
+	free(process->readings.inherited);
 	free(process->title);
 	free(process);
 }
@@ -67,13 +79,9 @@ static bool open_memory(struct process *process)
 	return process->memory_fd >= 0;
 }
 
-static bool read_memory(void *context, uint64_t address, void *to, size_t size)
+static bool read_copies(void *copies, uint64_t address, void *to, size_t size)
 {
-	struct process *process = context;
-
-	if (!process->ended)
-		return open_memory(process) && read_at(process->memory_fd, address, to, size);
-	for (const struct copied_memory *copy = process->last_memory; copy; copy = copy->next) {
+	for (const struct copied_memory *copy = copies; copy; copy = copy->next) {
 		if (address >= copy->address && size <= copy->size &&
 		    address - copy->address <= copy->size - size) {
 			memcpy(to, copy->bytes + (address - copy->address), size);
@@ -81,6 +89,15 @@ static bool read_memory(void *context, uint64_t address, void *to, size_t size)
 		}
 	}
 	return false;
+}
+
+static bool read_memory(void *context, uint64_t address, void *to, size_t size)
+{
+	struct process *process = context;
+
+	if (!process->ended)
+		return open_memory(process) && read_at(process->memory_fd, address, to, size);
+	return read_copies(process->last_memory, address, to, size);
 }
 
 struct memory process__memory(struct process *process)
@@ -134,13 +151,15 @@ void process__set_title(struct process *process, char *title)
 	process->title_pending = true;
 }
 
-void process__keep_last_memory(struct process *process, const struct last_memory_record *record)
+void process__keep_memory(struct process *process, const struct last_memory_record *record)
 {
+	struct copied_memory **copies =
+		record->type == RECORD_FORK_MEMORY ? &process->fork_memory : &process->last_memory;
 	struct copied_memory *copy = xcalloc(1, sizeof(*copy) + record->size);
 
-	*copy = (struct copied_memory){ process->last_memory, record->address, record->size };
+	*copy = (struct copied_memory){ *copies, record->address, record->size };
 	memcpy(copy->bytes, record->bytes, record->size);
-	process->last_memory = copy;
+	*copies = copy;
 }
 
 void process__add_thread(struct process *process, const struct thread_record *record)
@@ -167,6 +186,16 @@ void process__read_title(struct process *process)
 		process__set_title(process, proc__title_of(arguments, length, 0));
 }
 
+/* A process that ended unread may have turned its JIT on since a reading in its first moments. */
+static void doubt_early_reading(struct process *process)
+{
+	if (!process->ended || !process->jit_read || process->jit.jit ||
+	    process->jit_read_ns - process->since_ns >= BOOT_NS)
+		return;
+	process->jit_read = false;
+	process->jit_pending = true;
+}
+
 void process__read_jit(struct process *process)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
@@ -176,13 +205,17 @@ void process__read_jit(struct process *process)
 	size_t count = jit_counters__count(counters);
 	struct jit_state state;
 
-	if (!process->binary->ruby->has_jit ||
-	    !jit_counters__read_state(counters, &memory, process->bias, &state))
+	if (!process->binary->ruby->has_jit)
 		return;
+	if (!jit_counters__read_state(counters, &memory, process->bias, &state)) {
+		doubt_early_reading(process);
+		return;
+	}
 	process->jit_pending |= !process->jit_read || state.jit != process->jit.jit ||
 				state.full_stats != process->jit.full_stats;
 	process->jit = state;
 	process->jit_read = true;
+	process->jit_read_ns = clock__now();
 	if (!state.jit)
 		return;
 	values = xcalloc(count, sizeof(*values));
@@ -193,6 +226,32 @@ void process__read_jit(struct process *process)
 	values = NULL;
 	readings->pending = true;
 	readings->at_exit = process->ended;
+}
+
+void process__read_inherited(struct process *process)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+	struct memory memory = { read_copies, process->fork_memory };
+	__cleanup(cleanup_free) uint64_t *values = NULL;
+	struct jit_state state;
+
+	/* It must be the first reading in the recording. */
+	if (process->binary->ruby->has_jit && !process->readings.emitted &&
+	    jit_counters__read_state(counters, &memory, process->bias, &state)) {
+		process->readings.off_at_fork = !state.jit;
+		process->jit_pending = true;
+		/* A JIT that is on stays on. One that is off is for a later reading to tell. */
+		if (state.jit && !process->jit_read) {
+			process->jit = state;
+			process->jit_read = true;
+		}
+		values = xcalloc(jit_counters__count(counters), sizeof(*values));
+		if (jit_counters__read(counters, &memory, process->bias, state, values)) {
+			process->readings.inherited = values;
+			values = NULL;
+		}
+	}
+	free_copies(&process->fork_memory);
 }
 
 bool process__has_jit_code(struct process *process)

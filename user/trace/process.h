@@ -15,6 +15,8 @@ struct copied_memory;
 /* The JIT's counters, as last read and as last emitted. */
 struct readings {
 	uint64_t *values, *emitted;
+	uint64_t *inherited; /* by a fork, until they are emitted */
+	bool off_at_fork;    /* likewise */
 	bool pending;
 	bool at_exit;
 };
@@ -36,6 +38,7 @@ struct process {
 	uint32_t parent_event;
 	char *title;
 	struct jit_state jit;
+	uint64_t jit_read_ns;
 	bool title_pending;
 	bool jit_read; /* "off" is only said of a JIT that was seen to be */
 	bool jit_pending;
@@ -53,7 +56,7 @@ struct process {
 
 	int memory_fd;
 	bool ended;
-	struct copied_memory *last_memory;
+	struct copied_memory *last_memory, *fork_memory;
 	struct process_end_record end;
 	UT_hash_handle hh;
 };
@@ -76,12 +79,15 @@ bool process__read_constant(struct process *process, uint64_t address, void *to,
 
 /* Takes over `title`. */
 void process__set_title(struct process *process, char *title);
-void process__keep_last_memory(struct process *process, const struct last_memory_record *record);
+void process__keep_memory(struct process *process, const struct last_memory_record *record);
 void process__add_thread(struct process *process, const struct thread_record *record);
 
 /* These read the process, and leave what has changed pending. */
 void process__read_title(struct process *process);
 void process__read_jit(struct process *process);
+
+/* Reads the counters that a fork began with, from the memory that was kept for that. */
+void process__read_inherited(struct process *process);
 
 /* Whether its JIT may have compiled something by now, as it may if it cannot be read. */
 bool process__has_jit_code(struct process *process);

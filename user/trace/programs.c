@@ -79,25 +79,43 @@ static void configure(struct programs *programs, const struct programs_options *
 			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
 }
 
-/* The release that moved the exit tracepoint before exit_mm also gave it a struct of its own. */
-static bool exit_tracepoint_is_late(void)
+/* Where a process's memory can be copied before it goes: at a tracepoint, or else by fentry. */
+struct last_hooks {
+	bool exit_tracepoint, exec_tracepoint, fentry;
+};
+
+static struct last_hooks find_last_hooks(void)
 {
 	struct btf *kernel = btf__parse_raw(KERNEL_BTF);
-	bool late = !kernel || btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit",
-						      BTF_KIND_STRUCT) < 0;
+	struct last_hooks hooks = { 0 };
 
+	if (kernel) {
+		/* The release that moved it before exit_mm also gave it a struct of its own. */
+		hooks.exit_tracepoint =
+			btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit",
+					       BTF_KIND_STRUCT) >= 0;
+		hooks.exec_tracepoint =
+			btf__find_by_name_kind(kernel, "btf_trace_sched_prepare_exec",
+					       BTF_KIND_TYPEDEF) >= 0;
+	}
+	hooks.fentry = !hooks.exit_tracepoint || !hooks.exec_tracepoint;
 	btf__free(kernel);
-	return late;
+	return hooks;
 }
 
-static int load(struct programs *programs, const struct programs_options *options, bool fentry)
+static int load(struct programs *programs, const struct programs_options *options,
+		struct last_hooks hooks)
 {
 	rbloupe_bpf__destroy(programs->skeleton);
 	programs->skeleton = rbloupe_bpf__open();
 	if (!programs->skeleton)
 		return -errno;
 	configure(programs, options);
-	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit, fentry);
+	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit,
+				  hooks.fentry && !hooks.exit_tracepoint);
+	bpf_program__set_autoload(programs->skeleton->progs.on_begin_new_exec,
+				  hooks.fentry && !hooks.exec_tracepoint);
+	bpf_program__set_autoload(programs->skeleton->progs.on_prepare_exec, hooks.exec_tracepoint);
 	return rbloupe_bpf__load(programs->skeleton);
 }
 
@@ -109,9 +127,13 @@ static int attach(struct bpf_program *program, struct bpf_link **link)
 
 static int attach_lifecycle(struct rbloupe_bpf *skeleton)
 {
-	/* Without it, an older kernel gives the counters of the last periodic reading. */
+	/* Without these, a process keeps the counters of the last periodic reading. */
 	if (bpf_program__autoload(skeleton->progs.on_do_exit))
 		attach(skeleton->progs.on_do_exit, &skeleton->links.on_do_exit);
+	if (bpf_program__autoload(skeleton->progs.on_begin_new_exec))
+		attach(skeleton->progs.on_begin_new_exec, &skeleton->links.on_begin_new_exec);
+	if (bpf_program__autoload(skeleton->progs.on_prepare_exec))
+		attach(skeleton->progs.on_prepare_exec, &skeleton->links.on_prepare_exec);
 	/* The ways out come first, so that no process enters a map that it cannot leave. */
 	if (attach(skeleton->progs.on_task_exit, &skeleton->links.on_task_exit) ||
 	    attach(skeleton->progs.on_exec, &skeleton->links.on_exec) ||
@@ -152,7 +174,8 @@ static void take_descriptors(struct programs *programs)
 int programs__load(struct programs *programs, const struct programs_options *options,
 		   struct error *error)
 {
-	int status = 0;
+	struct last_hooks hooks;
+	int status;
 
 	*programs = (struct programs){ .statistics = -1 };
 	libbpf_set_print(print_libbpf);
@@ -166,9 +189,13 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	if (getrandom(&programs->seed, sizeof(programs->seed), GRND_INSECURE) < 0)
 		return error__system(error, -errno, "cannot get a random number");
 	programs->has_multi_uprobes = probes__kernel_has_multi();
-	/* A kernel without function tracing cannot load the one optional program. */
-	if (!exit_tracepoint_is_late() || load(programs, options, true))
-		status = load(programs, options, false);
+	hooks = find_last_hooks();
+	status = load(programs, options, hooks);
+	/* A kernel without function tracing cannot load those programs. */
+	if (status && hooks.fentry) {
+		hooks.fentry = false;
+		status = load(programs, options, hooks);
+	}
 	if (status)
 		return explain(status, "load BPF programs", error);
 	if (!uprobes_are_safe(programs->skeleton))
@@ -256,6 +283,18 @@ void programs__settle_waits(const struct programs *programs)
 {
 	if (programs->skeleton->links.on_switch)
 		run(programs->skeleton->progs.settle_waits, 0);
+}
+
+bool programs__has_family(const struct programs *programs)
+{
+	/* A search can pass a daemon's place before its fork, and its parent's after the exit. */
+	const int searches = 3;
+	uint32_t pid;
+
+	for (int i = 0; i < searches; i++)
+		if (bpf_map_get_next_key(programs->maps.family, NULL, &pid) == 0)
+			return true;
+	return false;
 }
 
 int64_t programs__cpu_ns(const struct programs *programs)

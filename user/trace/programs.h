@@ -41,6 +41,9 @@ void programs__stop_sampling(struct programs *programs);
 /* Counts the time so far of the threads that are still off the CPU. */
 void programs__settle_waits(const struct programs *programs);
 
+/* Whether the `family` map has a member. */
+bool programs__has_family(const struct programs *programs);
+
 /* An inode_identifier; its context is the programs. */
 uint64_t programs__identify_inode(int fd, void *context);
 

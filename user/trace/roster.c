@@ -87,10 +87,16 @@ static bool may_be_spawning(const struct process *process)
 
 void roster__announce_new(struct tracer *tracer)
 {
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
+	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+		const struct process *parent = roster__find(tracer, process->parent);
+
+		/* A fork that has to wait may outlive its parent's entry. */
+		if (parent)
+			process->parent_event = parent->event;
 		if (!only_spawned(process) && !may_be_spawning(process) &&
 		    !process->binary->refused)
 			roster__announce(tracer, process);
+	}
 }
 
 /* A full ring buffer can lose the record of an end. The kernel's table still shows it. */

@@ -294,6 +294,11 @@ void tracer__finish(struct tracer *tracer)
 			      .max_rss_bytes = usage.ru_maxrss * 1024ULL));
 }
 
+bool tracer__has_family(const struct tracer *tracer)
+{
+	return programs__has_family(&tracer->programs);
+}
+
 struct tracer_census tracer__census(const struct tracer *tracer)
 {
 	return (struct tracer_census){ tracer->alive, tracer->seen,

@@ -43,6 +43,9 @@ void tracer__suspend(struct tracer *tracer);
 /* Takes the probes out, and emits the last counts and the end event. */
 void tracer__finish(struct tracer *tracer);
 
+/* Whether a process of the target's family, Ruby or not, is still alive. */
+bool tracer__has_family(const struct tracer *tracer);
+
 struct tracer_census {
 	size_t alive;
 	size_t seen;		     /* ever */

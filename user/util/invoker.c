@@ -1,6 +1,7 @@
 #include "util/invoker.h"
 
 #include <ctype.h>
+#include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,9 +29,25 @@ struct invoker invoker__get(void)
 	return (struct invoker){ .uid = geteuid(), .gid = getegid() };
 }
 
-char *invoker__name(const struct invoker *invoker)
+static bool set_or_unset(const char *variable, const char *value)
+{
+	return (value && *value ? setenv(variable, value, 1) : unsetenv(variable)) == 0;
+}
+
+/* sudo has set these for root. A uid with no passwd entry is better off without them. */
+static bool set_environment(const struct passwd *entry)
+{
+	return set_or_unset("HOME", entry->pw_dir) && set_or_unset("USER", entry->pw_name) &&
+	       set_or_unset("LOGNAME", entry->pw_name) && set_or_unset("SHELL", entry->pw_shell) &&
+	       set_or_unset("MAIL", NULL);
+}
+
+bool invoker__become(const struct invoker *invoker)
 {
 	const struct passwd *entry = getpwuid(invoker->uid);
+	__cleanup(cleanup_free) char *name = entry ? xstrdup(entry->pw_name) : NULL;
 
-	return entry ? xstrdup(entry->pw_name) : NULL;
+	return set_environment(entry ?: &(struct passwd){ 0 }) &&
+	       (name ? initgroups(name, invoker->gid) : setgroups(0, NULL)) == 0 &&
+	       setgid(invoker->gid) == 0 && setuid(invoker->uid) == 0;
 }

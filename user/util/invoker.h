@@ -14,5 +14,5 @@ struct invoker {
 /* SUDO_UID and SUDO_GID when running as root and both are valid; else the process's own ids. */
 struct invoker invoker__get(void);
 
-/* The login name, for initgroups(), or NULL if the uid has none. The caller frees it. */
-char *invoker__name(const struct invoker *invoker);
+/* Takes on that user's ids, groups, HOME, USER, LOGNAME and SHELL for good. Sets errno if false. */
+bool invoker__become(const struct invoker *invoker);

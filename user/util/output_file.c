@@ -17,6 +17,7 @@ struct output_file {
 	unsigned int flags;
 	struct destination destination;
 	char *temporary; /* its name until it is renamed; NULL if it is written in place */
+	bool held;
 	int fd;
 	FILE *stream;
 	int failure; /* the first negative errno, which stdio would forget */
@@ -176,11 +177,16 @@ FILE *output_file__stream(const struct output_file *file)
 	return file->stream;
 }
 
+void output_file__hold(struct output_file *file, bool held)
+{
+	file->held = held;
+}
+
 static void take_name(struct output_file *file)
 {
 	const struct destination *at = &file->destination;
 
-	if (file->failure || !file->temporary)
+	if (file->failure || file->held || !file->temporary)
 		return;
 	if (renameat(at->folder, file->temporary, at->folder, at->name)) {
 		file->failure = -errno;

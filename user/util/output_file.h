@@ -22,6 +22,9 @@ FILE *output_file__stream(const struct output_file *file);
 
 int output_file__flush(struct output_file *file, struct error *error);
 
+/* While it is held, a file does not take its name, and a commit removes it if it has none yet. */
+void output_file__hold(struct output_file *file, bool held);
+
 /* Gives the file its name. Frees `file` whatever the result. */
 int output_file__commit(struct output_file *file, struct error *error);
 
