@@ -53,7 +53,8 @@ class FailuresTest < TracingTest
   # Gives the status, having checked that no file was made or changed.
   def record_over_old_files(*command, through: [])
     files = %w[a.rbl a.svg].map { script("kept", _1) }
-    _, errors, status = Open3.capture3(*through, RBLOUPE, *%w[record --raw-file a.rbl --], *command, chdir: dir)
+    words = %w[record --raw-file a.rbl --] + command
+    _, errors, status = Open3.capture3(*through, RBLOUPE, *words, chdir: dir)
 
     assert_equal %w[a.rbl a.svg], Dir.children(dir).sort, errors
     assert_equal(%w[kept kept], files.map { File.binread(_1) })
@@ -69,9 +70,11 @@ class FailuresTest < TracingTest
   # The signal is blocked and already waiting, as it is when it comes while the programs load.
   def test_a_signal_during_start_up_runs_nothing
     %w[INT TERM].each do |signal|
-      through = ["env", "--block-signal=#{signal}", "bash", "-c", "kill -#{signal} $$; exec \"$@\"", "bash"]
+      through = ["env", "--block-signal=#{signal}", "bash", "-c",
+                 "kill -#{signal} $$; exec \"$@\"", "bash"]
 
-      assert_equal 128 + Signal.list[signal], record_over_old_files("touch", "ran", through:)
+      assert_equal 128 + Signal.list[signal],
+                   record_over_old_files("touch", "ran", through: through)
     end
   end
 

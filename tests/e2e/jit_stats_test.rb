@@ -109,13 +109,16 @@ class JitStatsTest < TracingTest
   RUBY
 
   def test_a_short_fork_counts_from_the_fork_and_sums_have_its_inheritance_once
-    recording = record(%w[--exits off --], any_ruby, %w[--disable-gems --yjit-call-threshold=1], script(SHORT_FORKS))
-    own = recording.stdout.lines.map { _1.split.map(&:to_i) }.to_h { |pid, before, after| [pid, after - before] }
+    recording = record(%w[--exits off --], any_ruby, %w[--disable-gems --yjit-call-threshold=1],
+                       script(SHORT_FORKS))
+    lines = recording.stdout.lines.map { _1.split.map(&:to_i) }
+    own = lines.to_h { |pid, before, after| [pid, after - before] }
     read = recording.processes.to_h { [_1["pid"], _1.dig("stats_change", "compiled_iseq_count")] }
 
     assert_equal [1, 1, 1], own.values.first(3)
     assert_equal own, read
-    assert_match(/compiled_iseq_count +#{own.values.sum}\b/, recording.report(*%w[--format exits --group-by none]))
+    assert_match(/compiled_iseq_count +#{own.values.sum}\b/,
+                 recording.report(*%w[--format exits --group-by none]))
   end
 
   def test_a_short_process_without_a_jit_is_known_to_have_had_it_off

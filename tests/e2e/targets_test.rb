@@ -70,9 +70,10 @@ class TargetsTest < TracingTest
   def test_a_command_under_sudo_has_the_users_home_and_name
     user = Etc.getpwuid(65_534)
     { user.uid => [user.dir, user.name, user.name], 54_321 => [nil] * 3 }.each do |uid, expected|
-      sudo = { "SUDO_UID" => uid.to_s, "SUDO_GID" => "65534", "HOME" => "/root", "USER" => "root", "LOGNAME" => "root" }
-      output, = Open3.capture3(sudo, RBLOUPE, "record", "--silent", "--", Rubies.path("debian12"), "--disable-gems",
-                               "-e", "p ENV.values_at(*%w[HOME USER LOGNAME])", chdir: dir)
+      sudo = { "SUDO_UID" => uid.to_s, "SUDO_GID" => "65534",
+               "HOME" => "/root", "USER" => "root", "LOGNAME" => "root" }
+      ruby = [Rubies.path("debian12"), "-e", "p ENV.values_at(*%w[HOME USER LOGNAME])"]
+      output, = Open3.capture3(sudo, RBLOUPE, "record", "--silent", "--", *ruby, chdir: dir)
 
       assert_equal expected.inspect, output.chomp
     end
@@ -89,7 +90,8 @@ class TargetsTest < TracingTest
   # The command ends, and leaves a shell that runs `words` after a line on stdin.
   def leave_running(*words)
     shell = ["sh", "-c", 'exec 3<&0; (read -r line <&3; "$@"; true) &', "sh", *words]
-    Open3.popen3(RBLOUPE, "record", "--raw-file", "a.rbl", "--", *shell, chdir: dir) do |input, _, errors, waiter|
+    command = [RBLOUPE, "record", "--raw-file", "a.rbl", "--", *shell]
+    Open3.popen3(*command, chdir: dir) do |input, _, errors, waiter|
       Timeout.timeout(60) { errors.find { _1.include?("The command has ended") } }
       yield input, waiter
 
@@ -99,7 +101,7 @@ class TargetsTest < TracingTest
   end
 
   def test_recording_goes_on_while_descendants_of_the_command_live
-    status = leave_running(any_ruby, "--disable-gems", "-e", "$0 = 'daemon'") { |input| input.puts }
+    status = leave_running(any_ruby, "-e", "$0 = 'daemon'") { |input, _| input.puts }
 
     assert_predicate status, :success?
     assert_equal "daemon", Recording.new("#{dir}/a.rbl").process["title"]

@@ -62,8 +62,8 @@ class KernelTest < TracingTest
   end
 
   def test_exits_are_exact_and_counters_are_caught_at_exit_fork_and_exec
-    fork_and_exec = script('at_exit { Process.wait(fork { sleep 0.1; exec "true" }) }')
-    process, fork = record("--exits", "exact", "--", any_ruby, YJIT, "-r", fork_and_exec, KNOWN_EXITS)
+    forking = script('at_exit { Process.wait(fork { sleep 0.1; exec "true" }) }')
+    process, fork = record("--exits", "exact", "--", any_ruby, YJIT, "-r", forking, KNOWN_EXITS)
                     .processes.sort_by { _1["pid"] }
 
     assert_equal 100_000, site_count(process)

@@ -103,10 +103,12 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 {
 	struct output *output = &settings->output;
 
-	if (settings->budget < MIN_BUDGET_PERCENT)
-		return error__set(error, ERROR_USAGE,
-				  "--budget must be at least %g; for no probes use --exits off",
-				  MIN_BUDGET_PERCENT);
+	if (settings->budget < MIN_BUDGET_PERCENT) {
+		error__set(error, ERROR_USAGE,
+			   "--budget must be at least %g; for no probes use --exits off",
+			   MIN_BUDGET_PERCENT);
+		return ERROR_USAGE;
+	}
 	if (check_stdout(settings, error))
 		return ERROR_USAGE;
 	paths->recording = settings->raw_file ? xstrdup(settings->raw_file) : new_recording_path();
@@ -123,7 +125,6 @@ static int write_reports(const struct record_settings *settings, const struct pa
 			 const struct profile *profile, bool summarise, struct error *error)
 {
 	struct output summary = { .format = report_format__by_name("summary"), .path = "-" };
-	bool to_file = settings->output.path && !output_file__is_stdout(settings->output.path);
 	int status = output__write(&settings->output, profile, error);
 
 	if (status == 0 && summarise)
@@ -131,7 +132,7 @@ static int write_reports(const struct record_settings *settings, const struct pa
 	if (summarise)
 		log__info("%s", "");
 	log__info("Wrote the recording to %s", paths->recording);
-	if (status == 0 && to_file)
+	if (status == 0 && !output_file__is_stdout(settings->output.path))
 		log__info("Wrote the %s report to %s", settings->output.format->name,
 			  settings->output.path);
 	return status;
