@@ -32,12 +32,15 @@ static __always_inline void charge(struct probe_account *account, union probe_co
 			account->counting = false;
 		return;
 	}
+	account->tally = (struct checkpoint){ now, spent, account->tally.hits + 1,
+					      account->tally.exits + !!started_ns };
 	if (spent - account->newer.spent_ns >= account->step_ns) {
 		account->older = account->newer;
-		account->newer = (struct checkpoint){ now, spent };
+		account->newer = account->tally;
 	}
 	if (spent >= account->limit_ns) {
 		account->passed_ns = now;
 		wake_user_space(RECORD_BUDGET_SPENT, 0);
+		bpf_ringbuf_output(&alarms, &now, sizeof(now), BPF_RB_FORCE_WAKEUP);
 	}
 }

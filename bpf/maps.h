@@ -30,6 +30,12 @@ struct {
 	__uint(max_entries, 1 << 22);
 } records __weak SEC(".maps");
 
+/* Wakes the thread that stands in for a busy tracer: see user/trace/guard.h. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 12);
+} alarms __weak SEC(".maps");
+
 /* Stays empty: see keep_ordinary_stack. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);

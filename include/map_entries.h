@@ -84,13 +84,15 @@ struct probe_account {
 	__u64 last_hit_ns;
 	__u32 opening;	/* tells this use of the account from earlier ones */
 	__u32 counting; /* the probes are all in, not on their way out, and not overrunning */
-	/* The last two times at which spent_ns had grown by step_ns: they show the latest rate. */
+	/* The tally now, and when spent_ns last grew by step_ns and the time before that. */
 	__u64 step_ns;
 	struct checkpoint {
 		__u64 time_ns;
 		__u64 spent_ns;
-	} older, newer;
-	__u64 rest_of_cache_line[6];
+		__u32 hits;
+		__u32 exits;
+	} tally, newer, older;
+	__u64 rest_of_cache_line[1];
 };
 
 /* Set before the programs are loaded. */

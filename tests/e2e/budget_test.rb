@@ -86,6 +86,26 @@ class BudgetTest < TracingTest
     assert_equal 0, breakpoints(target.pid)
   end
 
+  def test_probes_come_out_while_a_write_of_the_recording_blocks
+    target = start_worst_case
+    File.mkfifo(path = File.join(dir, "pipe"))
+    pipe = File.open(path, "r+b")
+    unarmed = breakpoints(target.pid)
+    tracer = start("sh", "-c", 'exec "$@" 2>&1 >"$0"', path,
+                   RBLOUPE, "record", "--raw-file", "-", "-o", "#{dir}/out.svg", "-p", target.pid)
+    tracer.hear
+    Rigs.wait_for("rbloupe to block") do
+      pipe.write_nonblock("x" * 100_000, exception: false)
+      File.read("/proc/#{tracer.pid}/wchan").include?("pipe_write")
+    end
+    armed = breakpoints(target.pid)
+    run_for(target, 0.5)
+
+    assert_includes unarmed...armed, breakpoints(target.pid)
+  ensure
+    pipe&.close
+  end
+
   # `exits(n)` makes that many, and `busy(seconds)` none.
   PRELUDE = <<~RUBY
     def add(a, b) = a + b

@@ -39,7 +39,7 @@ static struct outcome simulate(double load, uint64_t seconds)
 		if (!budget.armed && budget__allowance(&budget))
 			budget__open(&budget);
 		else if (budget.armed && !budget__allowance(&budget))
-			budget__close(&budget, load / (1 + load), erand48(random));
+			budget__close(&budget, (struct window_end){ 0 }, erand48(random));
 		cost = budget.armed ? (uint64_t)(load * STEP_NS) : 0;
 		budget__spend(&budget, STEP_NS + cost, cost, true);
 		outcome.own_ns += STEP_NS;
@@ -99,19 +99,28 @@ static void time_with_the_jit_off_is_no_gap(void **state)
 	assert_int_equal(budget__report(&budget, true).unknown_cpu_ns, 0);
 }
 
-static void a_window_that_a_burst_closes_is_marked(void **state)
+static uint64_t bursts_in(struct window_end end)
 {
-	struct event_exit_windows report;
 	struct budget budget;
 
-	(void)state;
 	budget__init(&budget, SHARE);
 	budget__open(&budget);
 	budget__spend(&budget, 200 * NS_PER_MS, 4 * NS_PER_MS, true);
-	budget__close(&budget, 0.3, 0.5);
-	report = budget__report(&budget, true);
-	assert_int_equal(report.burst_windows, 1);
-	assert_int_equal(report.heavy_windows, 0);
+	budget__close(&budget, end, 0.5);
+	return budget__report(&budget, true).burst_windows;
+}
+
+static void only_a_burst_of_exits_marks_the_window_that_it_closes(void **state)
+{
+	struct window_end burst = { .all_exits = 400, .exits = 40, .hits = 41, .ns = NS_PER_MS };
+	struct window_end steady = burst, other_hits = burst;
+
+	(void)state;
+	steady.ns = 20 * NS_PER_MS;
+	other_hits.hits = 200;
+	assert_int_equal(bursts_in(burst), 1);
+	assert_int_equal(bursts_in(steady), 0);
+	assert_int_equal(bursts_in(other_hits), 0);
 }
 
 static void short_forks_keep_the_budget_between_them(void **state)
@@ -140,7 +149,7 @@ int main(void)
 		cmocka_unit_test(probes_that_fit_never_come_out),
 		cmocka_unit_test(every_load_keeps_the_budget_and_accounts_for_all_of_the_time),
 		cmocka_unit_test(a_long_quiet_time_saves_up_only_a_little),
-		cmocka_unit_test(a_window_that_a_burst_closes_is_marked),
+		cmocka_unit_test(only_a_burst_of_exits_marks_the_window_that_it_closes),
 		cmocka_unit_test(short_forks_keep_the_budget_between_them),
 		cmocka_unit_test(time_with_the_jit_off_is_no_gap),
 	};

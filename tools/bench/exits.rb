@@ -51,6 +51,7 @@ def print_row(name, sampled, exits, truth)
                    charged: percent(probes["cost_s"] / probes["process_cpu_s"]),
                    coverage: percent(exits["coverage"]),
                    **probes.slice("windows", "overruns").transform_keys(&:to_sym))
+  puts "  (#{exits["reason"]})" unless exits["total"]
 end
 
 # The block makes the load, and gives the true count if the VM does not keep it.
@@ -61,7 +62,7 @@ def measure(name, pids)
     sampled = share_in_probes(path)
     JSON.parse(report(path, "json"))["processes"].each do |process|
       print_row(name, sampled, process["exits"],
-                truth || process.dig("stats_change", "side_exits_total") || "n/a")
+                truth || process.dig("stats_change", "side_exit_count") || "n/a")
     end
   end
 end

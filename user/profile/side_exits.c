@@ -5,7 +5,7 @@
 /* An estimate needs several windows, unless they saw nearly everything. */
 #define MIN_WINDOWS 3
 #define NEARLY_ALL 0.9
-#define MAX_BURST_SHARE 0.1
+#define MAX_BURST_SHARE 0.01
 /* It also needs a window to stand for most of the time. */
 #define MAX_UNKNOWN_SHARE (1.0 / 3)
 /* No honest recording comes near these, and they keep every sum of estimates in range. */
@@ -82,7 +82,7 @@ static const char *why_no_estimate(const struct profile *profile, const struct p
 		return "the probes took over half of a window's time, so its counts cannot be "
 		       "scaled";
 	if ((double)totals->burst_windows > MAX_BURST_SHARE * (double)totals->windows)
-		return "the probes were hit in bursts, which windows cannot measure fairly";
+		return "the exits came in bursts, which windows cannot measure fairly";
 	if (totals->unknown_ns > own * MAX_UNKNOWN_SHARE ||
 	    (totals->windows < MIN_WINDOWS && totals->counted_ns < own * NEARLY_ALL))
 		return totals->windows ? "there were too few windows for an estimate" : inexact;

@@ -105,19 +105,23 @@ void budget__open(struct budget *budget)
 }
 
 /*
- * A window ends when its credit does. If a burst used that up, the gap begins with the rest of the
- * burst, and the calmer time in the windows does not stand for it.
+ * A window ends when its credit does. If a burst of exits used that up, the gap begins with the
+ * rest of the burst, and the calmer time in the windows does not stand for it.
  */
-void budget__close(struct budget *budget, double last_share, double random)
+static bool ends_in_burst(struct window_end end, double whole_ns)
+{
+	return end.ns && 2 * end.exits > end.hits &&
+	       (double)end.exits * whole_ns > BURST_FACTOR * (double)end.all_exits * (double)end.ns;
+}
+
+void budget__close(struct budget *budget, struct window_end end, double random)
 {
 	double whole_ns = (double)(budget->window_probe_ns + budget->window_own_ns);
-	double share = whole_ns > 0 ? (double)budget->window_probe_ns / whole_ns : 0;
-	bool burst = share > 0 && last_share > BURST_FACTOR * share;
 
 	budget->armed = false;
 	choose_next_window(budget, random);
-	budget->pool.heavy_windows += (burst ? last_share : share) > HEAVY_SHARE;
-	budget->pool.burst_windows += burst;
+	budget->pool.heavy_windows += (double)budget->window_probe_ns > HEAVY_SHARE * whole_ns;
+	budget->pool.burst_windows += ends_in_burst(end, whole_ns);
 }
 
 struct event_exit_windows budget__report(struct budget *budget, bool last)

@@ -34,9 +34,16 @@ uint64_t budget__allowance(const struct budget *budget);
 uint64_t budget__wait(const struct budget *budget);
 
 void budget__open(struct budget *budget);
-/* `last_share` is the share of the window's last moments that the probes took. `random` is 0 to 1.
+
+/* A window's last moments before its credit was spent, and all of its exits. Zeroed if it was not.
  */
-void budget__close(struct budget *budget, double last_share, double random);
+struct window_end {
+	uint64_t all_exits;
+	uint64_t exits, hits, ns;
+};
+
+/* `random` is from 0 to 1. */
+void budget__close(struct budget *budget, struct window_end end, double random);
 
 /*
  * The forks of one process pass their credit on through it, so that short jobs cannot each borrow

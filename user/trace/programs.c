@@ -166,6 +166,7 @@ static void take_descriptors(struct programs *programs)
 	programs->maps.counts[0] = bpf_map__fd(skeleton->maps.counts_even);
 	programs->maps.counts[1] = bpf_map__fd(skeleton->maps.counts_odd);
 	programs->maps.records = bpf_map__fd(skeleton->maps.records);
+	programs->maps.alarms = bpf_map__fd(skeleton->maps.alarms);
 	programs->on_vm_start = bpf_program__fd(skeleton->progs.on_vm_start);
 	programs->on_invalidation = bpf_program__fd(skeleton->progs.on_invalidation);
 	programs->on_jit_return = bpf_program__fd(skeleton->progs.on_jit_return);

@@ -20,7 +20,7 @@ struct programs {
 	/* Descriptors that the skeleton owns. */
 	struct {
 		int binaries, instructions, processes, family, waiting, sleepers, counts[2],
-			records;
+			records, alarms;
 	} maps;
 	int on_vm_start, on_jit_return, on_invalidation;
 

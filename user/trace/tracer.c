@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "trace/probes.h"
+#include "trace/guard.h"
 #include "trace/session.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -128,6 +128,7 @@ void tracer__close(struct tracer *tracer)
 	if (!tracer)
 		return;
 	detach_probes(tracer);
+	guard__stop(tracer->windows.guard);
 	process = tracer->processes;
 	HASH_CLEAR(hh, tracer->processes);
 	for (; process; process = next) {

@@ -2,7 +2,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "trace/probes.h"
+#include "trace/guard.h"
 #include "trace/session.h"
 #include "trace/trap_cost.h"
 #include "util/clock.h"
@@ -49,15 +49,18 @@ void windows__prepare(struct tracer *tracer)
 	else if (trap_cost__measure(&tracer->programs))
 		windows->unavailable = "the cost of a probe could not be measured, so they are off "
 				       "unless you choose --exits exact";
+	else if (!(windows->guard = guard__start(&tracer->programs)))
+		windows->unavailable = "rbloupe could not start the thread that keeps the budget";
 }
 
 static uint64_t cpu_clock(const struct process *process)
 {
-	clockid_t clock;
+	return process->ended ? process->end.cpu_ns : clock__cpu_of(process->pid);
+}
 
-	if (process->ended)
-		return process->end.cpu_ns;
-	return clock_getcpuclockid(process->pid, &clock) ? 0 : clock__read(clock);
+static uint64_t guard_stopped_at(const struct tracer *tracer, const struct windowed *state)
+{
+	return state->armed ? guard__stopped_at(tracer->windows.guard, state->account) : 0;
 }
 
 /* Passes what an account has been charged on to its process, and frees it once it is quiet. */
@@ -84,7 +87,9 @@ static void collect(struct tracer *tracer, size_t number, uint64_t now)
 static bool settle_as(struct tracer *tracer, struct process *process, bool could_exit)
 {
 	struct windowed *state = &process->windowed;
-	uint64_t cpu = cpu_clock(process), used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
+	/* A window that the guard has ended has none of the time since. */
+	uint64_t cpu = guard_stopped_at(tracer, state) ?: cpu_clock(process);
+	uint64_t used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
 
 	for (size_t i = 1; i < MAX_ACCOUNTS; i++)
 		if (tracer->windows.accounts[i].process == process->id)
@@ -104,13 +109,9 @@ static bool settle(struct tracer *tracer, struct process *process)
 	return settle_as(tracer, process, true);
 }
 
-static void set_limit(struct tracer *tracer, const struct windowed *state)
+static uint64_t limit_of(const struct tracer *tracer, const struct windowed *state)
 {
-	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
-
-	account->limit_ns = tracer->windows.accounts[state->account].seen_ns +
-			    budget__allowance(&state->budget);
-	__atomic_store_n(&account->passed_ns, 0, __ATOMIC_SEQ_CST);
+	return tracer->windows.accounts[state->account].seen_ns + budget__allowance(&state->budget);
 }
 
 static void look_again(struct tracer *tracer, struct windowed *state, uint64_t wait_ns)
@@ -158,20 +159,22 @@ static bool arm(struct tracer *tracer, struct process *process)
 	struct windowed *state = &process->windowed;
 	uint8_t number = take_account(tracer, process);
 	struct probe_account *account = &tracer->programs.shared->accounts[number];
+	struct probe_set *probes = NULL;
 
 	if (!number)
 		return false;
 	state->account = number;
 	account->step_ns = budget__step(&state->budget);
 	account->older.time_ns = account->newer.time_ns = clock__now();
-	set_limit(tracer, state);
-	if (attach(tracer, process, number, account->opening, &state->probes)) {
+	account->limit_ns = limit_of(tracer, state);
+	if (attach(tracer, process, number, account->opening, &probes)) {
 		tracer->windows.accounts[number].process = 0;
 		return false;
 	}
 	tracer->windows.armed++;
-	state->ever_armed = true;
+	state->armed = state->ever_armed = true;
 	__atomic_store_n(&account->counting, true, __ATOMIC_SEQ_CST);
+	guard__hold(tracer->windows.guard, number, probes, process->pid);
 	/* The process has run on while its probes went in, which matters once it has JIT code. */
 	state->budget.interrupted |= tracer->started && process__has_jit_code(process);
 	settle_as(tracer, process, state->budget.interrupted);
@@ -192,14 +195,16 @@ static void remove_inherited(const struct tracer *tracer, const struct process *
 	probe_set__detach(&probes);
 }
 
-/* The share of the time before the limit was passed that the probes took; 0 if it was not. */
-static double last_share(const struct probe_account *account)
+static struct window_end window_end(const struct probe_account *account)
 {
-	const struct checkpoint *from = &account->older, *to = &account->newer;
+	const struct checkpoint *from = &account->older, *to = &account->tally;
 
 	if (!account->passed_ns || to->time_ns <= from->time_ns)
-		return 0;
-	return (double)(to->spent_ns - from->spent_ns) / (double)(to->time_ns - from->time_ns);
+		return (struct window_end){ 0 };
+	return (struct window_end){ .all_exits = to->exits,
+				    .exits = to->exits - from->exits,
+				    .hits = to->hits - from->hits,
+				    .ns = to->time_ns - from->time_ns };
 }
 
 static void close_window(struct tracer *tracer, struct process *process, const char *reason,
@@ -207,24 +212,27 @@ static void close_window(struct tracer *tracer, struct process *process, const c
 {
 	struct windowed *state = &process->windowed;
 	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
-	bool overran;
+	struct probe_set *probes;
+	bool stopped, untimed;
 
-	if (!state->probes)
+	if (!state->armed)
 		return;
-	overran = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST);
+	probes = guard__release(tracer->windows.guard, state->account);
+	stopped = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST);
+	/* With all of rbloupe stopped the kernel side ends the count, at an unknown CPU time. */
+	untimed = stopped && !guard_stopped_at(tracer, state);
 	settle(tracer, process);
-	detach(&state->probes);
+	detach(&probes);
+	state->armed = false;
 	tracer->windows.accounts[state->account].closed_ns = clock__now();
 	tracer->windows.armed--;
 	if (!state->budget.interrupted) {
-		state->interrupted_ns = overran ? account->passed_ns + OVERRUN_NS : clock__now();
-		state->reason = overran ? OVER_BUDGET : reason;
+		state->interrupted_ns = stopped ? account->passed_ns : clock__now();
+		state->reason = stopped ? OVER_BUDGET : reason;
 	}
-	budget__close(&state->budget, last_share(account), erand48(tracer->windows.random));
-	/* The kernel side stopped counting in this window, at a time that is not known in CPU time.
-	 */
-	state->budget.interrupted |= overran;
-	state->budget.pool.heavy_windows += overran && !state->budget.pool.heavy_windows;
+	budget__close(&state->budget, window_end(account), erand48(tracer->windows.random));
+	state->budget.interrupted |= stopped;
+	state->budget.pool.heavy_windows += untimed && !state->budget.pool.heavy_windows;
 	look_again(tracer, state, (uint64_t)(state->budget.wanted_ns / state->budget.share));
 }
 
@@ -279,13 +287,13 @@ void windows__follow(struct tracer *tracer, struct process *process, bool jit_co
 		return;
 	if (is_new)
 		begin(tracer, process, parent);
-	if (jit_coming && !state->probes && !process__has_jit_code(process))
+	if (jit_coming && !state->armed && !process__has_jit_code(process))
 		settle_as(tracer, process, false);
 	state->jit_coming |= jit_coming;
-	if (state->probes || !wants_probes(process) ||
+	if (state->armed || !wants_probes(process) ||
 	    (budget__allowance(&state->budget) && arm(tracer, process)))
 		return;
-	if (is_new && parent && parent->windowed.probes)
+	if (is_new && parent && parent->windowed.armed)
 		remove_inherited(tracer, process);
 	look_again(tracer, state, budget__wait(&state->budget));
 }
@@ -298,10 +306,9 @@ static void check_armed(struct tracer *tracer, struct process *process)
 	if (!account->passed_ns)
 		return;
 	settle(tracer, process);
-	if (account->counting && budget__allowance(&state->budget)) {
-		set_limit(tracer, state);
+	if (budget__allowance(&state->budget) &&
+	    guard__extend(tracer->windows.guard, state->account, limit_of(tracer, state)))
 		return;
-	}
 	state->jit_coming = false;
 	windows__disarm(tracer, process, OVER_BUDGET);
 }
@@ -335,7 +342,7 @@ void windows__update(struct tracer *tracer)
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		struct windowed *state = &process->windowed;
 
-		if (state->probes || !wants_probes(process))
+		if (state->armed || !wants_probes(process))
 			continue;
 		if (now >= state->next_ns)
 			check_waiting(tracer, process);
@@ -366,12 +373,12 @@ void windows__report(struct tracer *tracer, struct process *process, bool last)
 	if (!state->begun || !process->event || state->reported_last)
 		return;
 	has_run = settle(tracer, process);
-	if (state->probes && !has_run && tracer->windows.crowded) {
+	if (state->armed && !has_run && tracer->windows.crowded) {
 		windows__disarm(tracer, process, "busier processes needed its probes");
 		tracer->windows.crowded = false;
 	}
 	/* Its JIT may have come on unseen. */
-	if (!last && !state->probes && state->next_ns < clock__now())
+	if (!last && !state->armed && state->next_ns < clock__now())
 		windows__follow(tracer, process, false);
 	state->budget.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
 	if (state->budget.interrupted && !state->told_interrupted)

@@ -7,6 +7,7 @@
 #include "map_entries.h"
 #include "trace/budget.h"
 
+struct guard;
 struct process;
 struct tracer;
 
@@ -14,10 +15,9 @@ struct tracer;
 struct windowed {
 	bool begun;
 	bool jit_coming; /* its JIT was about to be turned on */
-	bool ever_armed;
+	bool armed, ever_armed;
 	bool told_interrupted, reported_last;
 	struct budget budget;
-	struct probe_set *probes;
 	uint8_t account;
 	uint64_t cpu_ns;	 /* its CPU clock at the last look */
 	uint64_t unsettled_ns;	 /* what its probes have cost since then */
@@ -34,6 +34,7 @@ struct windows {
 		uint64_t closed_ns;
 	} accounts[MAX_ACCOUNTS];
 	size_t armed;
+	struct guard *guard;
 	bool crowded; /* a process that had the credit found no room */
 	uint64_t next_ns;
 	unsigned short random[3];

@@ -18,6 +18,14 @@ static inline uint64_t clock__now(void)
 	return clock__read(CLOCK_MONOTONIC);
 }
 
+/* The CPU time that a process has used, or 0 if it is gone. */
+static inline uint64_t clock__cpu_of(pid_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) ? 0 : clock__read(clock);
+}
+
 static inline uint64_t clock__earlier(uint64_t one, uint64_t other)
 {
 	return one < other ? one : other;
