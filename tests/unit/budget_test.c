@@ -123,6 +123,24 @@ static void only_a_burst_of_exits_marks_the_window_that_it_closes(void **state)
 	assert_int_equal(bursts_in(other_hits), 0);
 }
 
+static uint64_t heavy_in(uint64_t wall_ns)
+{
+	struct budget budget;
+
+	budget__init(&budget, SHARE);
+	budget__open(&budget);
+	budget__spend(&budget, 0, NS_PER_MS, true);
+	budget__close(&budget, (struct window_end){ .all_ns = wall_ns }, 0.5);
+	return budget__report(&budget, true).heavy_windows;
+}
+
+static void a_cpu_clock_that_lags_makes_no_window_heavy(void **state)
+{
+	(void)state;
+	assert_int_equal(heavy_in(3 * NS_PER_MS), 0);
+	assert_int_equal(heavy_in(NS_PER_MS), 1);
+}
+
 static void short_forks_keep_the_budget_between_them(void **state)
 {
 	const uint64_t jobs = 1000, job_ns = 10 * NS_PER_MS;
@@ -150,6 +168,7 @@ int main(void)
 		cmocka_unit_test(every_load_keeps_the_budget_and_accounts_for_all_of_the_time),
 		cmocka_unit_test(a_long_quiet_time_saves_up_only_a_little),
 		cmocka_unit_test(only_a_burst_of_exits_marks_the_window_that_it_closes),
+		cmocka_unit_test(a_cpu_clock_that_lags_makes_no_window_heavy),
 		cmocka_unit_test(short_forks_keep_the_budget_between_them),
 		cmocka_unit_test(time_with_the_jit_off_is_no_gap),
 	};

@@ -117,10 +117,12 @@ static bool ends_in_burst(struct window_end end, double whole_ns)
 void budget__close(struct budget *budget, struct window_end end, double random)
 {
 	double whole_ns = (double)(budget->window_probe_ns + budget->window_own_ns);
+	double most_ns = fmin((double)end.all_ns, whole_ns + MIN_MEASURABLE_NS);
 
 	budget->armed = false;
 	choose_next_window(budget, random);
-	budget->pool.heavy_windows += (double)budget->window_probe_ns > HEAVY_SHARE * whole_ns;
+	budget->pool.heavy_windows +=
+		(double)budget->window_probe_ns > HEAVY_SHARE * fmax(whole_ns, most_ns);
 	budget->pool.burst_windows += ends_in_burst(end, whole_ns);
 }
 

@@ -35,10 +35,10 @@ uint64_t budget__wait(const struct budget *budget);
 
 void budget__open(struct budget *budget);
 
-/* A window's last moments before its credit was spent, and all of its exits. Zeroed if it was not.
+/* A window's last moments before its credit was spent, and all of it. Zeroed if it was not.
  */
 struct window_end {
-	uint64_t all_exits;
+	uint64_t all_exits, all_ns; /* by the wall clock, as ns is */
 	uint64_t exits, hits, ns;
 };
 

@@ -165,7 +165,7 @@ static bool arm(struct tracer *tracer, struct process *process)
 		return false;
 	state->account = number;
 	account->step_ns = budget__step(&state->budget);
-	account->older.time_ns = account->newer.time_ns = clock__now();
+	account->older.time_ns = account->newer.time_ns = state->opened_ns = clock__now();
 	account->limit_ns = limit_of(tracer, state);
 	if (attach(tracer, process, number, account->opening, &probes)) {
 		tracer->windows.accounts[number].process = 0;
@@ -195,13 +195,14 @@ static void remove_inherited(const struct tracer *tracer, const struct process *
 	probe_set__detach(&probes);
 }
 
-static struct window_end window_end(const struct probe_account *account)
+static struct window_end window_end(const struct probe_account *account, uint64_t opened_ns)
 {
 	const struct checkpoint *from = &account->older, *to = &account->tally;
 
 	if (!account->passed_ns || to->time_ns <= from->time_ns)
 		return (struct window_end){ 0 };
 	return (struct window_end){ .all_exits = to->exits,
+				    .all_ns = to->time_ns - opened_ns,
 				    .exits = to->exits - from->exits,
 				    .hits = to->hits - from->hits,
 				    .ns = to->time_ns - from->time_ns };
@@ -230,7 +231,8 @@ static void close_window(struct tracer *tracer, struct process *process, const c
 		state->interrupted_ns = stopped ? account->passed_ns : clock__now();
 		state->reason = stopped ? OVER_BUDGET : reason;
 	}
-	budget__close(&state->budget, window_end(account), erand48(tracer->windows.random));
+	budget__close(&state->budget, window_end(account, state->opened_ns),
+		      erand48(tracer->windows.random));
 	state->budget.interrupted |= stopped;
 	state->budget.pool.heavy_windows += untimed && !state->budget.pool.heavy_windows;
 	look_again(tracer, state, (uint64_t)(state->budget.wanted_ns / state->budget.share));

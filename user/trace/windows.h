@@ -19,6 +19,7 @@ struct windowed {
 	bool told_interrupted, reported_last;
 	struct budget budget;
 	uint8_t account;
+	uint64_t opened_ns;
 	uint64_t cpu_ns;	 /* its CPU clock at the last look */
 	uint64_t unsettled_ns;	 /* what its probes have cost since then */
 	uint64_t next_ns;	 /* when to look again while they are out */
