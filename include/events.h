@@ -39,7 +39,8 @@
 	X(invalidation_counting, 20)	\
 	X(invalidations, 21)	\
 	X(dispatches, 22)	\
-	X(exit_windows, 30)
+	X(exit_windows, 30)	\
+	X(error, 40)
 
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
@@ -51,7 +52,12 @@
 	F(text, target)		/* as words: "every Ruby", "pid 12", "container web" */	\
 	F(text, exits)		/* "auto", "exact" or "off" */				\
 	F(flag, wall)									\
-	F(flag, native)
+	F(flag, native)									\
+	F(uint, budget_ppm)	/* --budget, in millionths */				\
+	F(uint, limit_ns)	/* --duration; 0 without one */				\
+	F(flag, subprocesses)								\
+	F(flag, keep_root)								\
+	F(flag, no_titles)
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -70,6 +76,11 @@
 #define EVENT_FIELDS_notice(F)								\
 	F(uint, process)								\
 	F(text, message)
+
+/* What ended the run, as it was printed. */
+#define EVENT_FIELDS_error(F)								\
+	F(text, message)								\
+	F(text, cure)
 
 #define EVENT_FIELDS_lost(F)								\
 	F(uint, process)	/* 0 when it is not known whose they were */		\

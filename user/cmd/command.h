@@ -40,6 +40,7 @@ struct command {
 	X(report)	\
 	X(ps)		\
 	X(snapshot)	\
+	X(replay)	\
 	X(convert)	\
 	X(help)
 /* clang-format on */

@@ -74,6 +74,9 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 		return status;
 	run->description = describe(run);
 	run->options.target = run->description;
+	run->options.limit_ns = run->duration_ns;
+	run->options.subprocesses = run->waits_for_ruby;
+	run->options.keep_root = run->keep_root;
 	status = tracer__open(&run->tracer, &run->options, run->target, &run->listeners, error);
 	return status == 0 && has_given_up(run) ? live_run__check_found(run, error) : status;
 }
@@ -219,6 +222,18 @@ static int go_live(struct live_run *run, struct error *error)
 	return status;
 }
 
+/* `failure` is NULL if all went well, though a run that found no Ruby is about to fail too. */
+static void emit_error(const struct live_run *run, const struct error *failure)
+{
+	struct error none_found = { 0 };
+
+	if (!failure && live_run__check_found(run, &none_found))
+		failure = &none_found;
+	if (failure)
+		listeners__emit(&run->listeners, EVENT(error, .message = text__of(failure->what),
+						       .cure = text__of(failure->cure)));
+}
+
 int live_run__trace(struct live_run *run, struct error *error)
 {
 	int status;
@@ -228,6 +243,8 @@ int live_run__trace(struct live_run *run, struct error *error)
 	if (status)
 		return status;
 	status = go_live(run, error) ?: follow(run, error);
+	tracer__stop(run->tracer);
+	emit_error(run, status < 0 ? error : NULL);
 	tracer__finish(run->tracer);
 	/* The last drain may have found the first Ruby. */
 	return status ?: save(run, error);

@@ -1,28 +1,12 @@
 /* rbloupe report: a recording in one of the output formats. */
 #include "cmd/command.h"
+#include "cmd/input.h"
 #include "cmd/output.h"
-#include "event/recording_reader.h"
 
 struct report_settings {
 	const char *input;
 	struct output output;
 };
-
-static int load(const char *path, struct profile *profile, struct error *error)
-{
-	struct listeners listeners = { 0 };
-	struct recording_status status;
-	int result;
-
-	listeners__add(&listeners, profile__listener(profile));
-	result = recording__read(path, &listeners, &status, error);
-	if (result)
-		return result;
-	recording_status__warn(&status, path);
-	if (!recording_status__is_complete(&status))
-		profile__mark_incomplete(profile);
-	return 0;
-}
 
 static int run_report(void *context, const struct arguments *arguments, struct error *error)
 {
@@ -38,7 +22,7 @@ static int run_report(void *context, const struct arguments *arguments, struct e
 				  settings->input, input);
 	result = output__resolve(&settings->output, input, error);
 	if (result == 0)
-		result = load(input, profile, error);
+		result = input__load(input, profile, NULL, error);
 	return result ? result : output__write(&settings->output, profile, error);
 }
 

@@ -25,6 +25,11 @@ static void on_start(void *context, const struct event_start *event)
 	profile->exits_mode = checked__keep_text(profile, event->exits);
 	profile->wall = event->wall;
 	profile->native = event->native;
+	profile->budget_ppm = event->budget_ppm;
+	profile->limit_ns = event->limit_ns;
+	profile->subprocesses = event->subprocesses;
+	profile->keep_root = event->keep_root;
+	profile->no_titles = event->no_titles;
 }
 
 static void on_end(void *context, const struct event_end *event)
@@ -33,6 +38,14 @@ static void on_end(void *context, const struct event_end *event)
 
 	profile->ended = true;
 	profile->tracer = *event;
+}
+
+static void on_error(void *context, const struct event_error *event)
+{
+	struct profile *profile = context;
+
+	profile->error = checked__keep_text(profile, event->message);
+	profile->error_cure = checked__keep_text(profile, event->cure);
 }
 
 static void on_clock(void *context, const struct event_clock *event)
@@ -403,6 +416,7 @@ struct listener profile__listener(struct profile *profile)
 	static const struct listener_handlers handlers = {
 		.on_start = on_start,
 		.on_end = on_end,
+		.on_error = on_error,
 		.on_clock = on_clock,
 		.on_notice = on_notice,
 		.on_lost = on_lost,

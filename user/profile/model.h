@@ -160,6 +160,9 @@ struct profile {
 	uint64_t unix_ns, duration_ns;
 	uint64_t rate_hz; /* 0 when not known */
 	const char *version, *host, *kernel, *target, *exits_mode;
+	uint64_t budget_ppm, limit_ns; /* 0 when not known, or not given */
+	bool subprocesses, keep_root, no_titles;
+	const char *error, *error_cure; /* what ended the run; NULL if nothing did */
 	struct event_end tracer;
 
 	uint64_t totals[MEASURE_COUNT]; /* bounded, so that no sum of amounts overflows */

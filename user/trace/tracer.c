@@ -1,5 +1,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <sys/epoll.h>
@@ -167,13 +168,15 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	waits__enter_earlier(tracer);
 	tracer->next_drain_ns = tracer->announcer.start_ns + DRAIN_INTERVAL_NS;
 	uname(&system);
-	listeners__emit(tracer->listeners,
-			EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME),
-			      .rate_hz = options->rate_hz, .version = text__of(RBLOUPE_VERSION),
-			      .host = text__of(system.nodename), .kernel = text__of(system.release),
-			      .target = text__of(options->target),
-			      .exits = text__of(exits_names[options->exits]), .wall = options->wall,
-			      .native = options->native));
+	listeners__emit(
+		tracer->listeners,
+		EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME), .rate_hz = options->rate_hz,
+		      .version = text__of(RBLOUPE_VERSION), .host = text__of(system.nodename),
+		      .kernel = text__of(system.release), .target = text__of(options->target),
+		      .exits = text__of(exits_names[options->exits]), .wall = options->wall,
+		      .native = options->native, .budget_ppm = llround(options->budget * 1e6),
+		      .limit_ns = options->limit_ns, .subprocesses = options->subprocesses,
+		      .keep_root = options->keep_root, .no_titles = options->no_titles));
 	emit_notices(tracer);
 	return 0;
 }
@@ -278,16 +281,23 @@ static uint64_t ns_of(struct timeval time)
 	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
 }
 
-void tracer__finish(struct tracer *tracer)
+void tracer__stop(struct tracer *tracer)
 {
-	struct rusage usage = { 0 };
-
+	if (tracer->finishing)
+		return;
 	/* Taking the probes out is slow, and that time is part of the recording. */
 	detach_probes(tracer);
 	programs__stop_sampling(&tracer->programs);
 	tracer->finishing = true;
 	shared_threads__count(tracer);
 	drain(tracer, true);
+}
+
+void tracer__finish(struct tracer *tracer)
+{
+	struct rusage usage = { 0 };
+
+	tracer__stop(tracer);
 	getrusage(RUSAGE_SELF, &usage);
 	listeners__emit(tracer->listeners,
 			EVENT(end, .user_cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime),

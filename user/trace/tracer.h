@@ -19,6 +19,10 @@ struct tracer_options {
 	bool no_titles;
 	char *const *command; /* that is about to be run, so that its Ruby is known beforehand */
 	const char *target;   /* in words */
+
+	/* The tracer only records these. */
+	uint64_t limit_ns;
+	bool subprocesses, keep_root;
 };
 
 struct tracer;
@@ -40,7 +44,10 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns);
 /* Takes out the probes that need rbloupe to keep them within their budget, before it stops. */
 void tracer__suspend(struct tracer *tracer);
 
-/* Takes the probes out, and emits the last counts and the end event. */
+/* Takes the probes out, and emits the last counts. */
+void tracer__stop(struct tracer *tracer);
+
+/* Stops, unless it has, and emits the end event. */
 void tracer__finish(struct tracer *tracer);
 
 /* Whether a process of the target's family, Ruby or not, is still alive. */

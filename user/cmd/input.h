@@ -1,0 +1,13 @@
+/* The reading of a recording into a profile, for every command that takes one. */
+#pragma once
+
+#include "event/recording_reader.h"
+#include "profile/profile.h"
+
+/* Warns of whatever is cut, damaged, skipped or missing. `status` may be NULL. */
+int input__load(const char *path, struct profile *profile, struct recording_status *status,
+		struct error *error);
+
+/* As input__load. `others` get each event after the profile has. */
+int input__load_with(const char *path, struct profile *profile, const struct listeners *others,
+		     struct recording_status *status, struct error *error);
