@@ -40,7 +40,9 @@
 	X(invalidations, 21)	\
 	X(dispatches, 22)	\
 	X(exit_windows, 30)	\
-	X(error, 40)
+	X(error, 40)		\
+	X(result, 41)		\
+	X(result_line, 42)
 
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
@@ -81,6 +83,14 @@
 #define EVENT_FIELDS_error(F)								\
 	F(text, message)								\
 	F(text, cure)
+
+/* Begins a section of the canonical result, which the live profile gave just before the end. */
+#define EVENT_FIELDS_result(F)								\
+	F(text, section)
+
+#define EVENT_FIELDS_result_line(F)							\
+	F(text, key)									\
+	F(text, value)
 
 #define EVENT_FIELDS_lost(F)								\
 	F(uint, process)	/* 0 when it is not known whose they were */		\

@@ -1,5 +1,40 @@
 #include "cmd/input.h"
 
+#include <inttypes.h>
+
+#include "event/schema.h"
+#include "profile/model.h"
+#include "util/log.h"
+
+static void warn_of_fault(const char *name, const struct fault *fault)
+{
+	__cleanup(cleanup_free) char *event =
+		xasprintf("%s: event %" PRIu64 " (%s)", name, fault->position,
+			  event_schema__by_number(fault->event)->name);
+
+	if (fault->kind == FAULT_MISSING)
+		log__warning("%s refers to %s %" PRIu64 ", which is missing; using a placeholder",
+			     event, fault->noun, fault->id);
+	else if (fault->kind == FAULT_IMPOSSIBLE)
+		log__warning("%s has a value that cannot be true", event);
+	else if (fault->id)
+		log__warning("%s defines %s %" PRIu64 " again; keeping the first", event,
+			     fault->noun, fault->id);
+	else
+		log__warning("%s has no id; ignoring it", event);
+}
+
+static void warn_of_faults(const struct profile *profile, const char *path)
+{
+	const char *name = strcmp(path, "-") == 0 ? "stdin" : path;
+
+	for (size_t i = 0; i < profile->fault_count; i++)
+		warn_of_fault(name, &profile->faults[i]);
+	if (profile->inconsistencies > profile->fault_count)
+		log__warning("%s: and %" PRIu64 " more like these", name,
+			     profile->inconsistencies - profile->fault_count);
+}
+
 int input__load_with(const char *path, struct profile *profile, const struct listeners *others,
 		     struct recording_status *status, struct error *error)
 {
@@ -15,6 +50,7 @@ int input__load_with(const char *path, struct profile *profile, const struct lis
 	if (result)
 		return result;
 	recording_status__warn(status, path);
+	warn_of_faults(profile, path);
 	if (!recording_status__is_complete(status))
 		profile__mark_incomplete(profile);
 	return 0;

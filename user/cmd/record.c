@@ -7,6 +7,7 @@
 #include "cmd/command.h"
 #include "cmd/live_run.h"
 #include "cmd/output.h"
+#include "profile/canonical.h"
 #include "util/destination.h"
 #include "util/log.h"
 #include "util/output_file.h"
@@ -138,9 +139,28 @@ static int write_reports(const struct record_settings *settings, const struct pa
 	return status;
 }
 
-static int trace(struct live_run *run, const struct record_settings *settings,
-		 const char *recording, struct error *error)
+/* Listens after the profile and before the writer, so that the result precedes the end event. */
+struct result_keeper {
+	const struct profile *profile;
+	struct recording_writer *writer;
+};
+
+static void store_result(void *context, const struct event_end *event)
 {
+	const struct result_keeper *keeper = context;
+	__cleanup(canonical__free) struct canonical result = canonical__of(keeper->profile);
+	struct listeners listeners = { 0 };
+
+	(void)event;
+	listeners__add(&listeners, recording_writer__listener(keeper->writer));
+	canonical__emit(&result, &listeners);
+}
+
+static int trace(struct live_run *run, const struct record_settings *settings,
+		 const struct profile *profile, const char *recording, struct error *error)
+{
+	static const struct listener_handlers keeping = { .on_end = store_result };
+	struct result_keeper keeper = { .profile = profile };
 	struct error later;
 	int status, closed;
 
@@ -156,6 +176,8 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 		recording_writer__discard(run->writer);
 		return status;
 	}
+	keeper.writer = run->writer;
+	listeners__add(&run->listeners, (struct listener){ &keeping, &keeper });
 	listeners__add(&run->listeners, recording_writer__listener(run->writer));
 	status = live_run__trace(run, error);
 	closed = recording_writer__close(run->writer, status ? &later : error);
@@ -187,8 +209,8 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	if (status)
 		return status;
 	listeners__add(&run.listeners, profile__listener(profile));
-	status =
-		trace(&run, settings, paths.recording, error) ?: live_run__check_found(&run, error);
+	status = trace(&run, settings, profile, paths.recording, error)
+			 ?: live_run__check_found(&run, error);
 	if (status == 0)
 		status = write_reports(settings, &paths, profile, summarise, error);
 	command_status = live_run__close(&run);

@@ -1,14 +1,17 @@
 /* rbloupe replay: recordings through the listeners of a live run. */
+#include <errno.h>
+
 #include "cmd/command.h"
 #include "cmd/input.h"
 #include "event/recording_list.h"
+#include "profile/canonical.h"
 #include "profile/model.h"
 #include "report/details.h"
 #include "report/text.h"
 #include "util/log.h"
 
 struct replay_settings {
-	bool verbose;
+	bool compare, strict, verbose;
 };
 
 enum outcome {
@@ -24,11 +27,15 @@ struct replay {
 	struct profile *profile;
 	struct recording_status status;
 	struct listeners listeners; /* beside the profile's */
+	struct canonical stored, replayed;
+	struct canonical_comparison comparison;
 };
 
 static void cleanup_replay(struct replay *replay)
 {
 	profile__free(replay->profile);
+	canonical__free(&replay->stored);
+	canonical__free(&replay->replayed);
 }
 
 static enum outcome fail(const char *path, const struct error *error)
@@ -51,23 +58,118 @@ static void print_line(const struct replay *replay, const char *verdict)
 		   profile->error ? "; ended by an error" : "");
 }
 
+static int check_strictly(const struct replay *replay, struct error *error)
+{
+	uint64_t count = replay->profile->inconsistencies;
+
+	if (!count)
+		return 0;
+	error__set(error, -EBADMSG, "%s: %s missing or impossible", replay->path,
+		   words__count(count, "id or value is", "ids or values are").text);
+	error__cure(error, "Without --strict, placeholders stand in for what is missing.");
+	return -EBADMSG;
+}
+
+/* Succeeds with a match or a difference. Only a whole recording can match. */
+static int compare(struct replay *replay, struct error *error)
+{
+	const struct canonical_comparison *comparison = &replay->comparison;
+	bool whole = recording_status__is_complete(&replay->status);
+	const char *obstacle = NULL;
+
+	replay->replayed = canonical__of(replay->profile);
+	replay->comparison = canonical__compare(&replay->stored, &replay->replayed);
+	if (!replay->stored.count)
+		obstacle = whole ? "it has no stored result"
+				 : "it is incomplete, and has no stored result";
+	else if (!comparison->compared)
+		obstacle = "this rbloupe knows no section of its stored result";
+	/* After a cut, it may be the stored result that lacks lines. */
+	else if (!whole && !(comparison->differences && replay->status.damage.count))
+		obstacle = "it is incomplete";
+	if (obstacle) {
+		error__set(error, -ENODATA, "cannot compare %s: %s", replay->path, obstacle);
+		error__cure(error, "`record` stores the result as it ends. Without --compare, "
+				   "replay uses what there is.");
+		return -ENODATA;
+	}
+	if (comparison->skipped)
+		log__warning("%s: did not compare %s of its result that this rbloupe does not know",
+			     replay->path,
+			     words__count(comparison->skipped, "section", "sections").text);
+	return 0;
+}
+
+static void print_side(const char *side, const char *key, const char *value)
+{
+	if (value)
+		details__line(stdout, side, "%s: %s", key, value);
+	else
+		details__line(stdout, side, "no such line");
+}
+
+static void print_difference(const struct canonical_comparison *comparison)
+{
+	text__line(stdout, "  %s; the first is in the section \"%s\"",
+		   words__count(comparison->differences, "line differs", "lines differ").text,
+		   comparison->section);
+	print_side("recorded", comparison->key, comparison->recorded);
+	print_side("replayed", comparison->key, comparison->replayed);
+	if (comparison->same_amount)
+		puts("  The sums agree, but not their parts, such as callers, lines or threads.");
+}
+
+static enum outcome judge(const struct replay_settings *settings, struct replay *replay)
+{
+	struct error error = { 0 };
+
+	if ((settings->strict && check_strictly(replay, &error)) ||
+	    (settings->compare && compare(replay, &error))) {
+		log__error(&error);
+		print_line(replay, "failed");
+		return OUTCOME_FAILED;
+	}
+	if (!replay->comparison.differences) {
+		print_line(replay, settings->compare ? "matches" : "replayed");
+		return OUTCOME_GOOD;
+	}
+	print_line(replay, "differs");
+	print_difference(&replay->comparison);
+	return OUTCOME_DIFFERENT;
+}
+
 static enum outcome replay_one(const struct replay_settings *settings,
 			       const struct listed_recording *item)
 {
 	__cleanup(cleanup_replay) struct replay replay = { .path = item->path,
 							   .profile = profile__new() };
 	struct error error = { 0 };
+	enum outcome outcome;
 
+	if (settings->compare)
+		listeners__add(&replay.listeners, canonical__listener(&replay.stored));
 	if (item->problem) {
-		error__set(&error, -1, "%s", item->problem);
+		error__set(&error, -ENOENT, "%s", item->problem);
 		return fail(item->path, &error);
 	}
 	if (input__load_with(item->path, replay.profile, &replay.listeners, &replay.status, &error))
 		return fail(item->path, &error);
-	print_line(&replay, "replayed");
+	outcome = judge(settings, &replay);
 	if (settings->verbose)
 		details__write(replay.profile, stdout);
-	return OUTCOME_GOOD;
+	return outcome;
+}
+
+static void print_total(const struct replay_settings *settings, size_t total,
+			const size_t counts[OUTCOME_COUNT])
+{
+	printf("%s: ", words__count(total, "recording", "recordings").text);
+	if (settings->compare)
+		printf("%zu matched, %zu differed", counts[OUTCOME_GOOD],
+		       counts[OUTCOME_DIFFERENT]);
+	else
+		printf("%zu replayed", counts[OUTCOME_GOOD]);
+	printf(", %zu failed\n", counts[OUTCOME_FAILED]);
 }
 
 static int run_replay(void *context, const struct arguments *arguments, struct error *error)
@@ -86,9 +188,7 @@ static int run_replay(void *context, const struct arguments *arguments, struct e
 		/* In one log, each warning stays beside its recording. */
 		fflush(stdout);
 	}
-	printf("%s: %zu replayed, %zu failed\n",
-	       words__count(list.count, "recording", "recordings").text, counts[OUTCOME_GOOD],
-	       counts[OUTCOME_FAILED]);
+	print_total(settings, list.count, counts);
 	if (counts[OUTCOME_FAILED])
 		return STATUS_FAILED;
 	return counts[OUTCOME_DIFFERENT] ? STATUS_DIFFERENT : STATUS_DONE;
@@ -101,6 +201,9 @@ static int run_replay(void *context, const struct arguments *arguments, struct e
 	}
 
 static const struct option_spec options[] = {
+	FLAG("compare", compare,
+	     "Check the result against the stored one, show the first difference and exit with 3"),
+	FLAG("strict", strict, "Fail if an event refers to something that the recording lacks"),
 	FLAG("verbose", verbose, "Print the recorded options, kernel, Rubies, notices and errors"),
 	{ 0 },
 };
@@ -114,6 +217,8 @@ static const struct group_use groups[] = {
 
 static const struct example examples[] = {
 	{ "rbloupe replay --verbose web.rbl", "How it was recorded, and what went wrong." },
+	{ "rbloupe replay --compare --strict cases/",
+	  "Whether every recording in a folder still gives the result that it gave live." },
 	{ 0 },
 };
 

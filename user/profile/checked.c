@@ -6,9 +6,57 @@
 
 #define MAX_TEXT_BYTES 4096
 
+void checked__begin_event(void *context, const struct event *event)
+{
+	struct profile *profile = context;
+
+	profile->events++;
+	profile->event = event->kind;
+}
+
+static const char *noun_of(const struct profile *profile, const struct id_map *map)
+{
+	const struct {
+		const struct id_map *map;
+		const char *noun;
+	} nouns[] = {
+		{ &profile->name_ids, "string" },   { &profile->frame_ids, "frame" },
+		{ &profile->stack_ids, "stack" },   { &profile->process_ids, "process" },
+		{ &profile->thread_ids, "thread" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(nouns); i++)
+		if (nouns[i].map == map)
+			return nouns[i].noun;
+	return "id";
+}
+
+static bool is_repeat(const struct fault *fault, const struct fault *earlier)
+{
+	if (fault->kind != earlier->kind)
+		return false;
+	if (fault->kind == FAULT_IMPOSSIBLE)
+		return fault->event == earlier->event;
+	return fault->id == earlier->id && strcmp(fault->noun, earlier->noun) == 0;
+}
+
+static void add_fault(struct profile *profile, struct fault fault)
+{
+	profile->inconsistencies++;
+	fault.event = profile->event;
+	fault.position = profile->events;
+	if (profile->fault_count == MAX_FAULTS)
+		return;
+	for (size_t i = 0; i < profile->fault_count; i++)
+		if (is_repeat(&fault, &profile->faults[i]))
+			return;
+	profile->faults[profile->fault_count++] = fault;
+}
+
 bool checked__holds(struct profile *profile, bool condition)
 {
-	profile->inconsistencies += !condition;
+	if (!condition)
+		add_fault(profile, (struct fault){ .kind = FAULT_IMPOSSIBLE, .noun = "" });
 	return condition;
 }
 
@@ -45,7 +93,13 @@ bool checked__define(struct profile *profile, struct id_map *map, uint64_t id, s
 {
 	uint32_t taken;
 
-	if (!checked__holds(profile, id && index < UINT32_MAX && !id_map__find(map, id, &taken)))
+	if (!id || id_map__find(map, id, &taken)) {
+		add_fault(profile, (struct fault){ .kind = FAULT_BAD_DEFINITION,
+						   .noun = noun_of(profile, map),
+						   .id = id });
+		return false;
+	}
+	if (!checked__holds(profile, index < UINT32_MAX))
 		return false;
 	id_map__add(map, id, (uint32_t)index);
 	return true;
@@ -56,7 +110,10 @@ uint32_t checked__resolve(struct profile *profile, const struct id_map *map, uin
 {
 	uint32_t index = placeholder;
 
-	checked__holds(profile, id_map__find(map, id, &index));
+	if (!id_map__find(map, id, &index))
+		add_fault(profile, (struct fault){ .kind = FAULT_MISSING,
+						   .noun = noun_of(profile, map),
+						   .id = id });
 	return index;
 }
 

@@ -6,6 +6,9 @@
 
 #include "profile/model.h"
 
+/* The profile's `on_event`: it lets a fault name its event. */
+void checked__begin_event(void *context, const struct event *event);
+
 /* Returns the condition, and counts an inconsistency if it is false. */
 bool checked__holds(struct profile *profile, bool condition);
 

@@ -414,6 +414,7 @@ static void on_stat(void *context, const struct event_stat *event)
 struct listener profile__listener(struct profile *profile)
 {
 	static const struct listener_handlers handlers = {
+		.on_event = checked__begin_event,
 		.on_start = on_start,
 		.on_end = on_end,
 		.on_error = on_error,

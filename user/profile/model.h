@@ -154,6 +154,21 @@ struct slots {
 	size_t count, capacity;
 };
 
+#define MAX_FAULTS 10
+
+/* An inconsistency, for a warning. */
+struct fault {
+	enum {
+		FAULT_MISSING,
+		FAULT_BAD_DEFINITION, /* of 0, or of an id that is taken */
+		FAULT_IMPOSSIBLE,     /* it has no id */
+	} kind;
+	enum event_kind event;
+	uint64_t position; /* of the event, from 1 */
+	const char *noun;  /* what the id is of */
+	uint64_t id;
+};
+
 struct profile {
 	bool started, ended, marked_incomplete;
 	bool wall, native;
@@ -169,6 +184,10 @@ struct profile {
 	uint64_t lost[LOSS_COUNT];
 	uint64_t unreadable_samples;
 	uint64_t inconsistencies; /* ids that nothing defined, and events that cannot be true */
+	struct fault faults[MAX_FAULTS]; /* the first of those, each id once */
+	size_t fault_count;
+	uint64_t events;       /* so far */
+	enum event_kind event; /* the latest */
 
 	struct frame *frames;
 	size_t frame_count, frame_capacity;

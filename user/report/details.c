@@ -59,7 +59,7 @@ static void write_options(const struct profile *profile, FILE *out)
 
 static void write_origin(const struct profile *profile, FILE *out)
 {
-	details__line(out, "recorded", "%s on %s, by rbloupe %s",
+	details__line(out, "made", "%s on %s, by rbloupe %s",
 		      profile->started ? words__date(profile->unix_ns).text : "n/a",
 		      or_unknown(profile->host), or_unknown(profile->version));
 	details__line(out, "target", "%s", or_unknown(profile->target));
