@@ -15,6 +15,7 @@ KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 
 .PHONY: bench setup demo test setup-kernels test-kernels unit sanitized fuzz lint format
+.PHONY: replay-add replay-refresh
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 setup: ## install the packages and set up the Rubies that tests need (root)
@@ -30,9 +31,15 @@ test: $(if $(E2E_FILES),setup) $(if $(KERNELS),setup-kernels) ## run the tests, 
 	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(KERNELS),all)
 	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
 
-bench: setup ## measure what counting exits costs, and how true its estimates are (root)
+bench: setup ## run the benchmarks, or with T=WORD those so named (root)
 	+$(Q)$(SUBMAKE) all
-	$(Q)ruby tools/bench/exits.rb
+	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.rb)); do ruby $$bench || exit; done
+
+replay-add: all ## add FILE=x.rbl to tests/replay, as NAME if that is given
+	$(Q)tools/replay-cases.sh add '$(FILE)' '$(if $(filter command line,$(origin NAME)),$(NAME))'
+
+replay-refresh: all ## write the expected reports in tests/replay again
+	$(Q)tools/replay-cases.sh refresh
 
 setup-kernels:
 	$(Q)tools/packages.sh install build ruby test kernels

@@ -1,12 +1,15 @@
 /*
  * Reads the input as events, most with small numbers so that ids meet their definitions, and
- * renders every format. Each must be printable, and agree with the profile's totals.
+ * renders every format. Each must be printable, and agree with the profile's totals. Its
+ * canonical result must equal its own stored copy.
  */
 #include <jansson.h>
 #include <stdlib.h>
 
 #include "event/schema.h"
+#include "profile/canonical.h"
 #include "profile/model.h"
+#include "report/details.h"
 #include "report/report.h"
 #include "util/escape.h"
 
@@ -44,6 +47,7 @@ static struct text take_text(struct text *input)
 	static const char *const known[] = {
 		"yjit",
 		"off",
+		"samples",
 		"exit_a",
 		"yjit_insns_count",
 		"vm_insns_count",
@@ -128,8 +132,32 @@ static void check(const struct profile *profile, const struct report_format *for
 		require(sum == profile->totals[MEASURE_SAMPLES]);
 }
 
+static void write_details(const struct profile *profile, const struct report_options *options,
+			  FILE *out)
+{
+	(void)options;
+	details__write(profile, out);
+}
+
+static const struct report_format details = { .name = "details", .write = write_details };
+
+static void check_result(const struct profile *profile, struct canonical *claimed)
+{
+	__cleanup(canonical__free) struct canonical result = canonical__of(profile), stored = { 0 };
+	struct canonical_comparison comparison;
+	struct listeners listeners = { 0 };
+
+	listeners__add(&listeners, canonical__listener(&stored));
+	canonical__emit(&result, &listeners);
+	comparison = canonical__compare(&stored, &result);
+	require(comparison.compared == result.count && !comparison.differences);
+	comparison = canonical__compare(claimed, &result);
+	require(!comparison.differences || comparison.recorded || comparison.replayed);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	__cleanup(canonical__free) struct canonical claimed = { 0 };
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
 	struct text input = { (const char *)data, size };
 	struct report_options options = { 0 };
@@ -138,6 +166,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	options.source = take_bytes(&input, 1) % SOURCE_COUNT;
 	options.group_by = take_bytes(&input, 1) % GROUP_COUNT;
 	listeners__add(&listeners, profile__listener(profile));
+	listeners__add(&listeners, canonical__listener(&claimed));
 	while (input.length) {
 		struct event event = take_event(&input);
 
@@ -145,5 +174,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	for (size_t i = 0; i < report_format_count; i++)
 		check(profile, &report_formats[i], &options);
+	check_result(profile, &claimed);
+	check(profile, &details, &options);
 	return 0;
 }

@@ -99,6 +99,14 @@ static void unknown_events_and_keys_are_counted(void **state)
 	assert_string_equal(back.status.unknown_fields.first, "line 3: \"elapsed\"");
 }
 
+static void an_events_name_may_have_capitals_and_spaces(void **state)
+{
+	(void)state;
+	read_string("{\"event\":\" Clock \",\"elapsed_ns\":7}\n{\"event\":\"  \"}");
+	assert_string_equal(back.events.bytes, "{\"event\":\"clock\",\"elapsed_ns\":7}\n");
+	assert_int_equal(back.status.unknown_events.count, 1);
+}
+
 static void input_past_the_limits_is_refused(void **state)
 {
 	__cleanup(cleanup_free) char *large =
@@ -119,6 +127,7 @@ int main(void)
 		cmocka_unit_test(a_last_line_cut_at_any_byte_is_left_out),
 		cmocka_unit_test(an_error_names_the_line_and_the_cause),
 		cmocka_unit_test(unknown_events_and_keys_are_counted),
+		cmocka_unit_test(an_events_name_may_have_capitals_and_spaces),
 		cmocka_unit_test(input_past_the_limits_is_refused),
 	};
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);

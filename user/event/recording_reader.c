@@ -27,6 +27,9 @@ static int refuse_foreign(struct reading *reading, struct error *error)
 		{ "\x28\xb5\x2f\xfd", "It is compressed with zstd. Unpack it first." },
 		{ "\x89RBL", "It was changed by a copy in text mode. Copy it again as binary." },
 		{ "[", "JSON Lines has one event a line and no array; `jq -c '.[]'` converts it." },
+		{ "#", "JSON Lines has no comments. Remove that line." },
+		{ "//", "JSON Lines has no comments. Remove that line." },
+		{ "```", "Remove the Markdown fences around the events." },
 		{ "", "Give the .rbl file that `rbloupe record` wrote, or its .jsonl form." },
 	};
 	struct text head = reading__peek(reading, RECORDING_MAGIC_SIZE);

@@ -37,10 +37,15 @@ const struct event_schema *event_schema__at(size_t index)
 
 const struct event_schema *event_schema__by_name(struct text name)
 {
+	while (name.length && name.bytes[name.length - 1] == ' ')
+		name.length--;
+	while (name.length && name.bytes[0] == ' ')
+		name = (struct text){ name.bytes + 1, name.length - 1 };
 	for (size_t i = 0; event_schema__at(i); i++) {
 		const char *known = event_schema__at(i)->name;
 
-		if (strlen(known) == name.length && memcmp(known, name.bytes, name.length) == 0)
+		if (strlen(known) == name.length &&
+		    strncasecmp(known, name.bytes, name.length) == 0)
 			return event_schema__at(i);
 	}
 	return NULL;

@@ -25,6 +25,7 @@ struct event_schema {
 /* Each returns NULL if there is no such event. */
 const struct event_schema *event_schema__at(size_t index);
 const struct event_schema *event_schema__by_number(uint64_t number);
+/* As people type it: in either case, and with spaces around it. */
 const struct event_schema *event_schema__by_name(struct text name);
 
 /* An lvalue for a field of an event: EVENT_FIELD(event_uint, event, field). */
