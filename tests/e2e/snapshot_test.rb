@@ -79,7 +79,7 @@ class SnapshotTest < TracingTest
   %w[2.6.6 3.4.8].each do |name|
     define_method("test_a_moving_stack_is_one_that_existed_on_#{name}") do
       pid = start_script(name, ALTERNATING).pid
-      threads_when(pid) { |all| all["busy"]["frames"].size >= 3 }
+      threads_when(pid) { |all| all["busy"]["frames"].any? { _1["method"].end_with?("work") } }
       taken = Array.new(Integer(ENV.fetch("SNAPSHOTS", 40))) { threads_of(pid)["busy"] }
 
       taken.each { |thread| assert_includes POSSIBLE, calls_from_work(thread) }
