@@ -143,6 +143,14 @@ class ReplayCompareTest < Minitest::Test
     assert_includes replay("--compare", status: 3).first, "replayed:  no such line"
   end
 
+  def test_a_damaged_recording_never_matches
+    blocks = File.binread("#{CASES}/rails/recording.rbl").split(/(?=\xB1RBK)/n)
+    { 1 => 3, -2 => 3, -1 => 1 }.each do |damaged, status|
+      write("a.rbl", blocks.dup.tap { _1[damaged] = _1[damaged].succ }.join)
+      assert_includes rbloupe("replay --compare a.rbl", status: status).last, "1 damaged block"
+    end
+  end
+
   def test_a_recording_that_is_cut_or_has_no_result_never_matches
     assert_includes rbloupe("replay --compare a.jsonl", status: 1).last, "no stored result"
     [events.index(first_of("result")), events.size - 5, events.size - 1].each do |length|
@@ -189,21 +197,30 @@ class HostileRecordingTest < Minitest::Test
   include ReplayCase
 
   HEADER = "\x89RBL\r\n\x1A\n\x01\0\0\0".b
+  CAP = { rlimit_as: 256_000_000, rlimit_cpu: 1 }.freeze
   ZSTD_BLOCK = 128 * 1024
 
   def test_a_decompression_bomb_is_refused
     bomb = zstd(Array.new(8192) { ["\0", 1, ZSTD_BLOCK] }) # a gigabyte, in 32 KiB
-    assert_refused_cheaply block(bomb, 1 << 30), "a block claims 1073741824 bytes"
-    assert_refused_cheaply block(bomb, 1 << 21), "more than 32 times"
-    assert_refused_cheaply block(bomb, 1000), "does not expand to the 1000 bytes"
+    assert_refused_cheaply file(bomb, 1 << 30), "a block claims 1073741824 bytes"
+    assert_refused_cheaply file(bomb, 1 << 21), "more than 32 times"
+    assert_refused_cheaply file(bomb, 1000), "does not expand to the 1000 bytes"
   end
 
   def test_an_absurd_length_is_refused
     huge = "#{"\xFF" * 8}\x7F".b
-    assert_refused_cheaply block("x", 1, stored: 0xFFFF_FFFF), "claims 4294967295 bytes"
+    assert_refused_cheaply file("x", 1, stored: 0xFFFF_FFFF), "claims 4294967295 bytes"
     ["#{huge}\x06", "\x0B\x06\x01#{huge}"].each do |records|
-      assert_refused_cheaply block(zstd([[records, 0, records.size]]), records.size), "byte 12"
+      assert_refused_cheaply file(zstd([[records, 0, records.size]]), records.size), "byte 12"
     end
+  end
+
+  def test_a_stored_result_of_millions_of_lines_is_refused
+    records = "\x01\x2A" * (ZSTD_BLOCK / 2) # empty result_line events
+    payload = zstd(Array.new(15) { [records, 0, ZSTD_BLOCK] })
+    raw = 15 * ZSTD_BLOCK
+    write("hostile", HEADER + Array.new(4) { block(payload, raw, sequence: _1) }.join)
+    assert_includes rbloupe("replay --compare hostile", status: 1, **CAP).last, "is too large"
   end
 
   def test_absurd_json_is_refused
@@ -224,16 +241,18 @@ class HostileRecordingTest < Minitest::Test
     end
   end
 
-  def block(payload, raw, stored: payload.bytesize)
-    header = "\xB1RBK".b + [0, stored, raw, Zlib.crc32(payload)].pack("V*")
-    HEADER + header + [Zlib.crc32(header)].pack("V") + payload
+  def file(...) = HEADER + block(...)
+
+  def block(payload, raw, stored: payload.bytesize, sequence: 0)
+    header = "\xB1RBK".b + [sequence, stored, raw, Zlib.crc32(payload)].pack("V*")
+    header + [Zlib.crc32(header)].pack("V") + payload
   end
 
   def assert_refused_cheaply(bytes, message, size: bytes.bytesize)
     write("hostile", bytes)
     File.truncate(path("hostile"), size)
     ["report hostile", "replay --compare hostile", "convert hostile out.rbl"].each do |line|
-      assert_includes rbloupe(line, status: 1, rlimit_as: 256_000_000, rlimit_cpu: 1).last, message
+      assert_includes rbloupe(line, status: 1, **CAP).last, message
     end
   end
 end

@@ -77,6 +77,10 @@ static int compare(struct replay *replay, struct error *error)
 	bool whole = recording_status__is_complete(&replay->status);
 	const char *obstacle = NULL;
 
+	if (replay->stored.cost > MAX_RESULT_COST)
+		return error__set(error, -EFBIG,
+				  "cannot compare %s: its stored result is too large",
+				  replay->path);
 	replay->replayed = canonical__of(replay->profile);
 	replay->comparison = canonical__compare(&replay->stored, &replay->replayed);
 	if (!replay->stored.count)

@@ -8,6 +8,8 @@
 #include "util/escape.h"
 
 #define DIGEST_MARK ", digest "
+/* What a stored line takes beside its text: its entry, and two allocations. */
+#define LINE_COST 128
 
 __printf(1, 0) static char *format_text(const char *format, va_list arguments)
 {
@@ -175,29 +177,39 @@ void canonical__emit(const struct canonical *result, const struct listeners *lis
 	}
 }
 
-static char *copy_text(struct text text)
+static char *copy_text(struct canonical *stored, struct text text)
 {
-	struct buffer copy = { 0 };
+	__cleanup(buffer__free) struct buffer copy = { 0 };
 
 	escape__utf8(&copy, text.bytes, text.length);
-	return buffer__take(&copy);
+	stored->cost += copy.length;
+	return xstrdup(buffer__string(&copy));
+}
+
+static bool has_room(struct canonical *stored)
+{
+	stored->cost += LINE_COST;
+	return stored->cost <= MAX_RESULT_COST;
 }
 
 static void on_result(void *context, const struct event_result *event)
 {
-	add_section(context, copy_text(event->section));
+	if (has_room(context))
+		add_section(context, copy_text(context, event->section));
 }
 
 static void on_result_line(void *context, const struct event_result_line *event)
 {
 	struct canonical *stored = context;
 
+	if (!has_room(stored))
+		return;
 	/* Lines whose heading was lost make a section that no release knows. */
 	if (!stored->count)
 		add_section(stored, xstrdup(""));
 	add_line(&stored->sections[stored->count - 1],
-		 (struct canonical_line){ .key = copy_text(event->key),
-					  .value = copy_text(event->value) });
+		 (struct canonical_line){ .key = copy_text(stored, event->key),
+					  .value = copy_text(stored, event->value) });
 }
 
 struct listener canonical__listener(struct canonical *stored)

@@ -6,6 +6,9 @@
 
 #include "profile/profile.h"
 
+/* Enough for about 50,000 processes. Empty lines compress well, and would otherwise be a bomb. */
+#define MAX_RESULT_COST ((uint64_t)96 * 1024 * 1024)
+
 struct canonical_line {
 	char *key;
 	char *value; /* NULL while it is a sum */
@@ -22,6 +25,7 @@ struct canonical_section {
 struct canonical {
 	struct canonical_section *sections;
 	size_t count, capacity;
+	uint64_t cost; /* in memory, of a stored one; past MAX_RESULT_COST the rest was dropped */
 };
 
 struct canonical canonical__of(const struct profile *profile);
