@@ -66,6 +66,15 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct sigaction {
+	void *sa_handler;
+	unsigned long sa_flags;
+};
+
+struct k_sigaction {
+	struct sigaction sa;
+};
+
 struct task_struct {
 	unsigned int __state;
 	int pid;
@@ -76,6 +85,8 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct mm_struct *mm;
+	unsigned long sas_ss_sp;
+	unsigned long sas_ss_size;
 	struct sched_entity se;
 	struct thread_struct thread;
 };

@@ -24,6 +24,7 @@ DEFINE_MAP(counts_odd, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 DEFINE_MAP(frame_cache, ARRAY, FRAME_CACHE_SLOTS, __u32, struct cached_frame, 0);
 DEFINE_MAP(sent_cache, ARRAY, SENT_CACHE_SLOTS, __u32, __u64, 0);
 DEFINE_MAP(walks, ARRAY, MAX_WALK_SLOTS, __u32, struct walk, 0);
+DEFINE_MAP(walk_logs, ARRAY, 1, __u32, struct walk_log, 0); /* under --diagnose, one a walk */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

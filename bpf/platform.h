@@ -19,7 +19,40 @@
 		bpf_loop(count, name##_callback, &walk, 0);              \
 	}
 
-#define platform_read(walk, to, size, address) bpf_probe_read_user(to, size, (void *)(address))
+/* walk->unique is the number of its slot, plus a multiple of MAX_WALK_SLOTS. */
+static __always_inline struct walk_log *platform_log(const struct walk *walk)
+{
+	if (!settings.diagnose)
+		return NULL;
+	return bpf_map_lookup_elem(&walk_logs, &(__u32){ walk->unique % MAX_WALK_SLOTS });
+}
+
+/* It is inlined because no frame is left for a call. */
+static __always_inline long read_and_log(struct walk *walk, void *to, __u64 size, __u64 address)
+{
+	long failed = bpf_probe_read_user(to, size, (void *)address);
+	struct walk_log *log = platform_log(walk);
+	struct logged_read *read;
+	__u64 index;
+
+	if (!log || log->stage != WALK_STAGE_NONE)
+		return failed;
+	index = log->count++;
+	WALK_BOUND(index);
+	if (index >= MAX_LOGGED_READS)
+		return failed;
+	read = &log->reads[index];
+	read->address = address;
+	read->size = size;
+	read->failed = failed;
+	bpf_probe_read_kernel(read->bytes, LOGGED_READ_BYTES, to);
+	return failed;
+}
+
+#define platform_read(walk, to, size, address)                     \
+	(settings.diagnose ? read_and_log(walk, to, size, address) \
+			   : bpf_probe_read_user(to, size, (void *)(address)))
+#define platform_copy(to, from, size) bpf_probe_read_kernel(to, size, from)
 #define platform_frame_slot(walk, index) bpf_map_lookup_elem(&frame_cache, &(__u32){ index })
 #define platform_sent_slot(walk, index) bpf_map_lookup_elem(&sent_cache, &(__u32){ index })
 

@@ -31,12 +31,38 @@ __noinline int claim_walk_slot(void)
 	return -1;
 }
 
+/* One damaged frame fails every walk, so only the first few logs of each error are sent. */
+static __always_inline void send_log(struct walk *walk, __u64 stack)
+{
+	struct walk_log *log = platform_log(walk);
+	__u64 error, count;
+
+	if (!log || log->stage == WALK_STAGE_NONE)
+		return;
+	error = log->error;
+	count = log->count;
+	WALK_BOUND(error);
+	WALK_BOUND(count);
+	if (error >= WALK_ERROR_COUNT ||
+	    __sync_fetch_and_add(&shared.failed_walks[error], 1) >= WALK_LOGS_PER_ERROR ||
+	    count > MAX_LOGGED_READS)
+		return;
+	log->type = RECORD_WALK_LOG;
+	log->process = walk->process;
+	log->stack = stack;
+	log->thread_pointer = walk->thread_pointer;
+	log->leaf_position = walk->leaf_position;
+	platform_send(walk, log,
+		      __builtin_offsetof(struct walk_log, reads) + count * sizeof(*log->reads));
+}
+
 __noinline int finish_walk(struct walk *walk, struct count_key *key)
 {
 	if (!walk || !key)
 		return -1;
 	key->process = walk->process;
 	key->stack = walk_send_stack(walk);
+	send_log(walk, key->stack);
 	key->thread = walk_send_thread(walk);
 	return walk->unsent ? -1 : 0;
 }

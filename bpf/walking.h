@@ -17,6 +17,8 @@ int finish_walk(struct walk *walk, struct count_key *key);
 int add_count(struct count_key *key, __u64 amount);
 /* For --wall: marks the blocked threads that have been put in the queue for the GVL. */
 int notice_queued_sleepers(struct walk *walk);
+/* Whether the top of the native stack has an address in a compiler. It uses walk->frames. */
+int is_called_by_compiler(struct walk *walk, __u64 sp, int nearest);
 
 static __always_inline void release_walk_slot(__u32 slot)
 {

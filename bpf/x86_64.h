@@ -28,6 +28,11 @@ static __always_inline bool arch_is_kernel_address(__u64 address)
 	return (__s64)address < 0;
 }
 
+static __always_inline bool arch_is_in_system_call(const struct pt_regs *regs)
+{
+	return (__s64)regs->orig_ax >= 0;
+}
+
 /* The address that a task sleeps on, or 0. A wait with a timeout resumes as restart_syscall. */
 static __always_inline __u64 arch_awaited_futex(const struct pt_regs *regs)
 {

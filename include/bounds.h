@@ -20,6 +20,9 @@
 #define MAX_SITE_VARIANTS 16 /* combinations of classes at one site between two drains */
 #define SITE_VARIANT_SLOTS 2048
 
+#define MAX_KEPT_FAILURES 64 /* by --diagnose */
+#define MAX_KEPT_FILES 4     /* of those, binaries */
+
 #define MAX_WALK_SLOTS 1024
 #define MAX_ACCOUNTS 256
 #define MAX_LAST_RANGES 26

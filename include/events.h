@@ -42,7 +42,12 @@
 	X(exit_windows, 30)	\
 	X(error, 40)		\
 	X(result, 41)		\
-	X(result_line, 42)
+	X(result_line, 42)	\
+	X(crash, 45)		\
+	X(failure, 46)		\
+	X(failure_input, 47)	\
+	X(failure_bytes, 48)	\
+	X(failures_left_out, 49)
 
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
@@ -59,7 +64,8 @@
 	F(uint, limit_ns)	/* --duration; 0 without one */				\
 	F(flag, subprocesses)								\
 	F(flag, keep_root)								\
-	F(flag, no_titles)
+	F(flag, no_titles)								\
+	F(flag, diagnose)
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -244,6 +250,36 @@
 	F(uint, thread)									\
 	F(uint, stack)									\
 	F(uint, kind)		/* enum invalidation_kind */				\
+	F(uint, count)
+
+/* The signal that led to a process's death, as the thread that it struck took it. */
+#define EVENT_FIELDS_crash(F)								\
+	F(uint, process)								\
+	F(uint, at_ns)									\
+	F(uint, signal)		/* the first: a handler may have raised another */	\
+	F(uint, thread)		/* 0 when it is not known, as is the stack */		\
+	F(uint, stack)									\
+	F(uint, compiler)	/* enum compiler_verdict */
+
+/* Under --diagnose, something that could not be read. Its inputs and bytes come right after it. */
+#define EVENT_FIELDS_failure(F)								\
+	F(uint, kind)		/* enum failure_kind */					\
+	F(uint, parts)		/* how many events those are */				\
+	F(text, error)									\
+	F(text, binary)									\
+	F(uint, pid)		/* 0 if it is about the binary alone */			\
+	F(uint, stack)		/* of a failed walk, with its unreadable frames */
+
+#define EVENT_FIELDS_failure_input(F)							\
+	F(text, name)		/* "vm.layout.frame_pc" */				\
+	F(sint, value)
+
+#define EVENT_FIELDS_failure_bytes(F)							\
+	F(uint, address)	/* in the process; or, for a binary, in the file */	\
+	F(text, bytes)									\
+	F(flag, unreadable)	/* a read here failed */
+
+#define EVENT_FIELDS_failures_left_out(F)						\
 	F(uint, count)
 
 /* clang-format on */

@@ -1,6 +1,7 @@
 /* The keys and values of the BPF maps, and the state that both sides share in memory. */
 #pragma once
 
+#include "failure_records.h"
 #include "places.h"
 #include "ruby_vm.h"
 
@@ -101,7 +102,8 @@ struct settings {
 	__u64 wake_bytes;    /* wake user space when the ring buffer holds this much */
 	__u32 pid_namespace; /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
-	__u32 family_only; /* follow only the Rubies in the `family` map */
+	__u16 family_only; /* follow only the Rubies in the `family` map */
+	__u16 diagnose;
 	__u16 native;
 	__u16 wall;
 };
@@ -117,9 +119,10 @@ struct shared_state {
 	struct probe_account accounts[MAX_ACCOUNTS];
 	__u32 trap_ns[2]; /* of an emulated instruction, and of one that is single-stepped */
 	__u64 lost[LOSS_COUNT];
-	__u64 lost_ends;  /* processes whose end could not be sent */
-	__u64 inode;	  /* the answer of identify_mapping */
-	__u32 generation; /* its low bit picks the counts map */
+	__u64 failed_walks[WALK_ERROR_COUNT]; /* under --diagnose */
+	__u64 lost_ends;		      /* processes whose end could not be sent */
+	__u64 inode;			      /* the answer of identify_mapping */
+	__u32 generation;		      /* its low bit picks the counts map */
 	__u32 last_process_id;
 };
 

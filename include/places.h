@@ -51,6 +51,20 @@
 	X(NATIVE, 4, "native")	 /* a symbol in user space; its path is the file that has it */ \
 	X(KERNEL, 5, "kernel")
 
+/* What --diagnose keeps. */
+#define FAILURE_KINDS(X)                \
+	X(WALK, 0, "stack_walk")        \
+	X(LAYOUT, 1, "layout_check")    \
+	X(BINARY, 2, "binary_analysis") \
+	X(PROBE_SITES, 3, "probe_sites")
+
+/* Whether a thread was in the JIT compiler. */
+enum compiler_verdict {
+	COMPILER_UNKNOWN,
+	COMPILER_OUTSIDE,
+	COMPILER_INSIDE,
+};
+
 /* What a call passes beside plain arguments. */
 enum call_trait {
 	CALL_HAS_SPLAT = 1 << 0, /* *array, **hash or ... */
@@ -62,6 +76,7 @@ enum call_trait {
 #define AS_EXIT_KIND(name, number, key) EXIT_KIND_##name = (number),
 #define AS_INVALIDATION_KIND(name, number, key) INVALIDATION_##name = (number),
 #define AS_LOSS(name, number, key) LOSS_##name = (number),
+#define AS_FAILURE_KIND(name, number, key) FAILURE_##name = (number),
 #define AS_FRAME_KIND(name, number, key) FRAME_##name = (number),
 
 /* clang-format off */
@@ -70,5 +85,6 @@ enum wait { WAITS(AS_WAIT) WAIT_COUNT };
 enum exit_kind { EXIT_KINDS(AS_EXIT_KIND) EXIT_KIND_COUNT };
 enum invalidation_kind { INVALIDATION_KINDS(AS_INVALIDATION_KIND) INVALIDATION_KIND_COUNT };
 enum loss { LOSSES(AS_LOSS) LOSS_COUNT };
+enum failure_kind { FAILURE_KINDS(AS_FAILURE_KIND) FAILURE_KIND_COUNT };
 enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
 /* clang-format on */

@@ -25,6 +25,8 @@ enum record_type {
 	RECORD_OPERANDS,
 	RECORD_FORK_MEMORY,
 	RECORD_FORK_COPIED,
+	RECORD_FAULT,
+	RECORD_WALK_LOG,
 };
 
 /* Only `length` bytes of `bytes` are sent. */

@@ -57,6 +57,7 @@ WALK_FUNCTION int walk_find_context(struct walk *walk)
 
 	if (!walk)
 		return 0;
+	log_start(walk);
 	walk->ec = 0;
 	if (walk->vm.context.access != CONTEXT_GLOBAL) {
 		address = thread_local_address(walk);

@@ -72,7 +72,7 @@ WALK_FUNCTION int walk_line_at(struct walk *walk, __u64 body, __u64 position)
 	else if (count > 1)
 		rank = rank_of(walk, read_word(walk, body + layout->body_line_ranks), position);
 	if (rank == 0 || rank > count)
-		return (int)fail(walk);
+		return (int)fail(walk, WALK_ERROR_BAD_LINES);
 	return (int)read_int(walk, entries + (rank - 1) * layout->line_entry_size +
 					   layout->line_entry_line);
 }

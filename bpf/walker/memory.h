@@ -1,9 +1,7 @@
 /* Reading the process's memory, hashing, and sending each record once. */
 #pragma once
 
-#include "walker/walk.h"
-
-#define WALK_INLINE static inline __attribute__((always_inline))
+#include "walker/log.h"
 
 /* A failed read gives 0 and sets walk->failed, so a run of reads needs one check at its end. */
 WALK_INLINE __u64 read_word(struct walk *walk, __u64 address)
@@ -31,8 +29,9 @@ WALK_INLINE __u8 read_byte(struct walk *walk, __u64 address)
 }
 
 /* Marks the walk as failed and gives 0. */
-WALK_INLINE __u64 fail(struct walk *walk)
+WALK_INLINE __u64 fail(struct walk *walk, enum walk_error error)
 {
+	log_error(walk, error);
 	walk->failed = 1;
 	return 0;
 }

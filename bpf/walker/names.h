@@ -12,7 +12,7 @@
 WALK_INLINE __u64 iseq_body(struct walk *walk, __u64 iseq)
 {
 	if (!is_imemo(locate_object(walk, &iseq), RUBY_IMEMO_ISEQ))
-		return fail(walk);
+		return fail(walk, WALK_ERROR_NOT_ISEQ);
 	return read_word(walk, iseq + walk->vm.layout.iseq_body);
 }
 
@@ -54,7 +54,7 @@ WALK_FUNCTION int walk_step_outward(struct walk *walk, __u32 step)
 		return 1;
 	type = read_int(walk, walk->cursor + walk->vm.layout.body_type);
 	if (type > RUBY_ISEQ_PLAIN || step == MAX_ISEQ_NESTING - 1)
-		return !fail(walk);
+		return !fail(walk, WALK_ERROR_BAD_ISEQ);
 	if (type == RUBY_ISEQ_TOP || type == RUBY_ISEQ_METHOD || type == RUBY_ISEQ_CLASS ||
 	    type == RUBY_ISEQ_MAIN)
 		return 1;

@@ -46,7 +46,7 @@ WALK_FUNCTION __u64 walk_array_entry(struct walk *walk, __u64 array, __u64 index
 		return 0;
 	flags = locate_object(walk, &array);
 	if ((flags & RUBY_T_MASK) != RUBY_T_ARRAY)
-		return fail(walk);
+		return fail(walk, WALK_ERROR_NOT_ARRAY);
 	if (flags & RUBY_ARRAY_EMBED) {
 		length = (flags & walk->vm.layout.array_length_mask) >> RUBY_ARRAY_LENGTH_SHIFT;
 		entries = array + walk->vm.layout.array_embedded;
@@ -55,7 +55,7 @@ WALK_FUNCTION __u64 walk_array_entry(struct walk *walk, __u64 array, __u64 index
 		entries = read_word(walk, array + walk->vm.layout.array_pointer);
 	}
 	if (index >= length)
-		return fail(walk);
+		return fail(walk, WALK_ERROR_NOT_ARRAY);
 	return read_word(walk, entries + index * RUBY_VALUE_SIZE);
 }
 
@@ -113,7 +113,7 @@ WALK_FUNCTION __u64 walk_send_string(struct walk *walk, __u64 string)
 	layout = &walk->vm.layout;
 	flags = locate_object(walk, &string);
 	if ((flags & RUBY_T_MASK) != RUBY_T_STRING)
-		return fail(walk);
+		return fail(walk, WALK_ERROR_NOT_STRING);
 	if (flags & RUBY_STRING_NOEMBED)
 		bytes = read_word(walk, string + layout->string_pointer);
 	else

@@ -33,7 +33,8 @@ WALK_INLINE void read_environment(struct walk *walk, __u64 ep)
 	walk->failed |= platform_read(walk, &walk->environment, sizeof(walk->environment),
 				      ep - __builtin_offsetof(struct environment, flags));
 	/* The flags are a Fixnum. */
-	walk->failed |= ~walk->environment.flags & 1;
+	if (!(walk->environment.flags & 1))
+		fail(walk, WALK_ERROR_BAD_ENVIRONMENT);
 }
 
 /* Moves from a block's environment toward the one that has the method, as the VM does. */
@@ -44,7 +45,7 @@ WALK_FUNCTION int walk_step_to_method(struct walk *walk, __u32 step)
 	if (is_imemo(locate_object(walk, &walk->environment.method), RUBY_IMEMO_MENT))
 		return 1;
 	if (step == MAX_ENVIRONMENT_NESTING - 1)
-		return !fail(walk);
+		return !fail(walk, WALK_ERROR_ENDLESS_ENVIRONMENT);
 	read_environment(walk, walk->environment.previous & ~(__u64)RUBY_ENV_TAG_MASK);
 	return 0;
 }
@@ -62,7 +63,8 @@ WALK_INLINE __u64 method_entry(struct walk *walk, __u64 value)
 	}
 	if (is_imemo(flags, RUBY_IMEMO_MENT))
 		return value;
-	return !value || is_imemo(flags, RUBY_IMEMO_CREF) ? 0 : fail(walk);
+	return !value || is_imemo(flags, RUBY_IMEMO_CREF) ? 0
+							  : fail(walk, WALK_ERROR_NOT_METHOD_ENTRY);
 }
 
 /* The id of walk->current, whose environment has been read, or 0. */
@@ -98,21 +100,33 @@ WALK_INLINE __u64 frame_field(struct walk *walk, __u64 frame, __s32 field)
 	return *(__u64 *)(walk->frames + offset);
 }
 
+/* The size of the run of frames that is read with frame `first`. */
+WALK_INLINE __u64 size_of_frames(struct walk *walk, __u64 first)
+{
+	__u64 count = walk->frame_count - first;
+
+	return (count > FRAMES_PER_READ ? FRAMES_PER_READ : count) * walk->vm.layout.frame_size;
+}
+
+WALK_INLINE void read_frames(struct walk *walk, __u64 first, __u64 size)
+{
+	__u64 address = walk->stack_end - first * walk->vm.layout.frame_size - size;
+
+	WALK_BOUND(size);
+	if (size <= FRAMES_PER_READ * MAX_FRAME_SIZE)
+		walk->failed |= platform_read(walk, walk->frames, size, address);
+	log_frames_read(walk, address, size);
+}
+
 /* Fills walk->current and walk->environment from frame `index`, reading many frames at a time. */
 WALK_INLINE void load_frame(struct walk *walk, __u64 index)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
-	__u64 first = index - index % FRAMES_PER_READ, count = walk->frame_count - first;
-	__u64 frame_size = layout->frame_size, frame, size;
+	__u64 first = index - index % FRAMES_PER_READ, size = size_of_frames(walk, first);
+	__u64 frame = size - (index - first + 1) * layout->frame_size;
 
-	if (count > FRAMES_PER_READ)
-		count = FRAMES_PER_READ;
-	size = count * frame_size;
-	WALK_BOUND(size);
-	if (index == first && size <= FRAMES_PER_READ * MAX_FRAME_SIZE)
-		walk->failed |= platform_read(walk, walk->frames, size,
-					      walk->stack_end - first * frame_size - size);
-	frame = size - (index - first + 1) * frame_size;
+	if (index == first)
+		read_frames(walk, first, size);
 	walk->current.iseq = frame_field(walk, frame, layout->frame_iseq);
 	walk->current.pc = frame_field(walk, frame, layout->frame_pc);
 	walk->current.jit_return = layout->frame_jit_return == LAYOUT_ABSENT
@@ -140,6 +154,8 @@ WALK_INLINE int is_ruby_frame(__u64 magic)
 
 WALK_INLINE int add_frame(struct walk *walk, __u64 id)
 {
+	if (!id)
+		log_failure(walk, WALK_STAGE_FRAME);
 	if ((id & FRAME_ID_HANDLER) && walk->stack.depth) {
 		walk->stack.depth--;
 		walk->hash = walk->hash_of_callers;
@@ -171,6 +187,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 	if (index == MAX_CONTROL_FRAMES)
 		return !walk_push(walk, MARKER_CUT);
 	walk->failed = 0;
+	log_frame_start(walk, index);
 	load_frame(walk, index);
 	magic = walk->environment.flags & RUBY_FRAME_MAGIC_MASK;
 	note_entered_frame(walk, index);
@@ -183,7 +200,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 	if (magic == RUBY_FRAME_MAGIC_CFUNC)
 		walk->current.iseq = walk->current.pc = 0;
 	else if (!walk->current.iseq || (walk->leaf_is_c && magic != RUBY_FRAME_MAGIC_DUMMY))
-		return add_frame(walk, 0);
+		return add_frame(walk, fail(walk, WALK_ERROR_BAD_FRAME_TYPE));
 	else if (index + 1 == walk->frame_count)
 		place_leaf(walk);
 	return add_frame(walk, identify_frame(walk));
@@ -207,9 +224,29 @@ WALK_INLINE void measure_stack(struct walk *walk)
 		return;
 	if (walk->cfp < start || walk->cfp > walk->stack_end ||
 	    (walk->stack_end - walk->cfp) % frame_size)
-		fail(walk);
+		fail(walk, WALK_ERROR_BAD_CFP);
 	else
 		walk->frame_count = (walk->stack_end - walk->cfp) / frame_size;
+}
+
+/* Everything before the first frame. Returns whether the frames can be walked. */
+WALK_INLINE int begin_stack(struct walk *walk)
+{
+	walk->stack.depth = walk->frame_count = walk->cfp = walk->entered_count = 0;
+	walk->hash = walk->hash_of_callers = walk->seed;
+	walk->leaf_is_c = 1;
+	if (walk->failed)
+		log_failure(walk, WALK_STAGE_CONTEXT);
+	if (walk->ec)
+		measure_stack(walk);
+	if (walk->failed) {
+		log_failure(walk, WALK_STAGE_STACK);
+		return 0;
+	}
+	if (walk->leaf_position == LEAF_HALF_PUSHED && walk->frame_count)
+		walk->frame_count--;
+	log_context_found(walk);
+	return 1;
 }
 
 /* Fills walk->stack from walk->ec, which is 0 or has been found, as walk->failed says. */
@@ -217,15 +254,8 @@ WALK_FUNCTION int walk_stack(struct walk *walk)
 {
 	if (!walk)
 		return 0;
-	walk->stack.depth = walk->frame_count = walk->cfp = walk->entered_count = 0;
-	walk->hash = walk->hash_of_callers = walk->seed;
-	walk->leaf_is_c = 1;
-	if (walk->ec)
-		measure_stack(walk);
-	if (walk->failed)
+	if (!begin_stack(walk))
 		return walk_push(walk, MARKER_UNREADABLE);
-	if (walk->leaf_position == LEAF_HALF_PUSHED && walk->frame_count)
-		walk->frame_count--;
 	visit_frames(walk, walk->frame_count > MAX_CONTROL_FRAMES ? MAX_CONTROL_FRAMES + 1
 								  : walk->frame_count);
 	if (!walk->stack.depth)

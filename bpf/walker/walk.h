@@ -9,6 +9,8 @@
  *                                          each i below n until it returns non-zero
  *   WALK_BOUND(variable)                   keeps the compiler from moving a bounds check
  *   platform_read(walk, to, size, address) reads the process's memory; non-zero on failure
+ *   platform_log(walk)                     its struct walk_log *, or NULL if none is kept
+ *   platform_copy(to, from, size)          copies the walker's own memory
  *   platform_send(walk, record, size)      hands a record over; non-zero on failure
  *   platform_frame_slot(walk, index)       a struct cached_frame *, or NULL
  *   platform_sent_slot(walk, index)        a __u64 *, or NULL
@@ -17,6 +19,7 @@
  */
 #pragma once
 
+#include "failure_records.h"
 #include "operand_records.h"
 #include "records.h"
 #include "ruby_constants.h"

@@ -4,7 +4,8 @@ require "etc"
 require_relative "../e2e/support/tracing"
 
 # What must hold on every kernel. Loading the programs is slow under emulation, so there are only
-# four recordings: one for each choice of --wall and --native, which the verifier sees differently.
+# five recordings: one for each choice of --wall and --native, and one with --diagnose. The verifier
+# sees each differently.
 class KernelTest < TracingTest
   KNOWN_EXITS = Rigs.workload("known_exits.rb")
   YJIT = %w[--disable-gems --yjit].freeze
@@ -100,6 +101,16 @@ class KernelTest < TracingTest
     refute_empty stacks.grep(/\A<main>;Worker.serve;IO#gets.*off-cpu/)
     refute_empty stacks.grep(/\[kernel: (?!unknown)/)
     assert_equal [0], result.json["lost"].values.uniq
+  end
+
+  def test_a_failed_walk_and_a_crash_are_kept
+    crashing = script('at_exit { Process.setrlimit(:CORE, 0) || Process.kill("FPE", $$) }')
+    result = record("--diagnose", "--wall", "--native", "--", "env", "SECRET=12345678", any_ruby,
+                    "-r", crashing, Rigs.workload("failures/damage.rb"), "iseq", status: 136)
+    crash = result.process["crash"]
+
+    assert_equal %w[SIGFPE Process.kill], [crash["signal_name"], crash.dig("stack", 0, "method")]
+    assert_match(/the same error\n.*frame 3: its iseq is another/, rbloupe("replay", result.path)[0])
   end
 
   def test_rubies_that_start_later_are_found_whether_their_binary_is_known_or_new

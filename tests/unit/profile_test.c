@@ -68,7 +68,7 @@ static void test_a_deep_stack_is_whole_and_an_absurd_one_is_cut(void **state)
 	assert_int_equal(count_of(REPORT("collapsed", 0), ';'), 4199);
 	add_samples(1, 100000, PLACE_JIT, 3);
 	add_exits(1, 100000, "leave", 1);
-	assert_int_equal(count_of(REPORT("collapsed", 0), ';'), 4199 + MAX_STACK_DEPTH - 1);
+	assert_int_equal(count_of(REPORT("collapsed", 0), ';'), 4199 + MAX_PROFILE_DEPTH - 1);
 	assert_contains(rig.output, ";[stack cut] 3\n");
 	assert_contains(REPORT("flamegraph", .source = SOURCE_EXITS, .group_by = GROUP_THREAD),
 			"data-box=\"8194 0 1 ");

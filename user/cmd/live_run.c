@@ -78,7 +78,10 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 	run->options.subprocesses = run->waits_for_ruby;
 	run->options.keep_root = run->keep_root;
 	status = tracer__open(&run->tracer, &run->options, run->target, &run->listeners, error);
-	return status == 0 && has_given_up(run) ? live_run__check_found(run, error) : status;
+	/* A failure that has been kept is worth a recording of its own. */
+	if (status || tracer__census(run->tracer).failures)
+		return status;
+	return has_given_up(run) ? live_run__check_found(run, error) : 0;
 }
 
 int live_run__check_found(const struct live_run *run, struct error *error)
@@ -159,8 +162,9 @@ static bool is_over(struct live_run *run, bool *said_lingering)
 
 static int save(struct live_run *run, struct error *error)
 {
-	recording_writer__hold(run->writer,
-			       run->replaces_file && !tracer__census(run->tracer).seen);
+	struct tracer_census census = tracer__census(run->tracer);
+
+	recording_writer__hold(run->writer, run->replaces_file && !census.seen && !census.failures);
 	return recording_writer__flush(run->writer, error);
 }
 

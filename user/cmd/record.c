@@ -1,4 +1,5 @@
 /* rbloupe record: trace, write the recording, and report on it. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -26,7 +27,7 @@ struct record_settings {
 	int64_t rate_hz;
 	int exits;
 	double budget;
-	bool wall, native, no_titles, keep_root, subprocesses, silent, verbose;
+	bool wall, native, diagnose, no_titles, keep_root, subprocesses, silent, verbose;
 };
 
 struct paths {
@@ -196,6 +197,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 					     .wall = settings->wall,
 					     .native = settings->native,
 					     .no_titles = settings->no_titles,
+					     .diagnose = settings->diagnose,
 					     .command = arguments->command },
 				.signals = -1,
 				.duration_ns = settings->duration_ns,
@@ -213,6 +215,8 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 			 ?: live_run__check_found(&run, error);
 	if (status == 0)
 		status = write_reports(settings, &paths, profile, summarise, error);
+	else if (status == -ESRCH && run.tracer && tracer__census(run.tracer).failures)
+		log__info("Wrote the recording to %s", paths.recording);
 	command_status = live_run__close(&run);
 	return status ?: command_status;
 }
@@ -276,6 +280,7 @@ static const struct option_spec recording_options[] = {
 		.parse = option__text,
 		.offset = offsetof(struct record_settings, raw_file),
 	},
+	FLAG("diagnose", diagnose, "Keep what a failed stack walk or analysis read, for `replay`"),
 	FLAG("no-titles", no_titles, "Keep process titles out of the recording"),
 	FLAG("silent", silent, "Print only the line that says that tracing is live, and warnings"),
 	FLAG("verbose", verbose, "Also print what rbloupe finds, and the kernel's complaints"),

@@ -3,6 +3,7 @@
 
 #include "cmd/command.h"
 #include "cmd/input.h"
+#include "cmd/replay_failures.h"
 #include "event/recording_list.h"
 #include "profile/canonical.h"
 #include "profile/model.h"
@@ -29,11 +30,13 @@ struct replay {
 	struct listeners listeners; /* beside the profile's */
 	struct canonical stored, replayed;
 	struct canonical_comparison comparison;
+	struct retrials retrials;
 };
 
 static void cleanup_replay(struct replay *replay)
 {
 	profile__free(replay->profile);
+	retrials__free(&replay->retrials);
 	canonical__free(&replay->stored);
 	canonical__free(&replay->replayed);
 }
@@ -128,17 +131,21 @@ static enum outcome judge(const struct replay_settings *settings, struct replay 
 	struct error error = { 0 };
 
 	if ((settings->strict && check_strictly(replay, &error)) ||
-	    (settings->compare && compare(replay, &error))) {
+	    (settings->compare && compare(replay, &error)) ||
+	    ((settings->strict || settings->compare) &&
+	     replay_failures__check(&replay->retrials, replay->path, &error))) {
 		log__error(&error);
 		print_line(replay, "failed");
 		return OUTCOME_FAILED;
 	}
-	if (!replay->comparison.differences) {
+	if (!replay->comparison.differences &&
+	    !(settings->compare && replay_failures__differ(&replay->retrials))) {
 		print_line(replay, settings->compare ? "matches" : "replayed");
 		return OUTCOME_GOOD;
 	}
 	print_line(replay, "differs");
-	print_difference(&replay->comparison);
+	if (replay->comparison.differences)
+		print_difference(&replay->comparison);
 	return OUTCOME_DIFFERENT;
 }
 
@@ -152,6 +159,7 @@ static enum outcome replay_one(const struct replay_settings *settings,
 
 	if (settings->compare)
 		listeners__add(&replay.listeners, canonical__listener(&replay.stored));
+	listeners__add(&replay.listeners, retrials__listener(&replay.retrials));
 	if (item->problem) {
 		error__set(&error, -ENOENT, "%s", item->problem);
 		return fail(item->path, &error);
@@ -159,6 +167,7 @@ static enum outcome replay_one(const struct replay_settings *settings,
 	if (input__load_with(item->path, replay.profile, &replay.listeners, &replay.status, &error))
 		return fail(item->path, &error);
 	outcome = judge(settings, &replay);
+	replay_failures__write(&replay.retrials, stdout);
 	if (settings->verbose)
 		details__write(replay.profile, stdout);
 	return outcome;

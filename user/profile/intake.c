@@ -1,5 +1,6 @@
 /* Adds events to a profile. They are untrusted: this is where they are checked. */
 #include "profile/checked.h"
+#include "profile/failures.h"
 #include "profile/side_exits.h"
 
 #define MAX_NOTICES 1000
@@ -30,6 +31,7 @@ static void on_start(void *context, const struct event_start *event)
 	profile->subprocesses = event->subprocesses;
 	profile->keep_root = event->keep_root;
 	profile->no_titles = event->no_titles;
+	profile->diagnose = event->diagnose;
 }
 
 static void on_end(void *context, const struct event_end *event)
@@ -136,11 +138,11 @@ static void on_stack(void *context, const struct event_stack *event)
 		stack.caller = checked__resolve(profile, &profile->stack_ids, event->caller,
 						MISSING_STACK);
 	stack.depth = profile->stacks[stack.caller].depth + 1;
-	if (!checked__holds(profile, stack.depth <= MAX_STACK_DEPTH)) {
+	if (!checked__holds(profile, stack.depth <= MAX_PROFILE_DEPTH)) {
 		checked__define(profile, &profile->stack_ids, event->id, stack.caller);
 		return;
 	}
-	if (stack.depth == MAX_STACK_DEPTH)
+	if (stack.depth == MAX_PROFILE_DEPTH)
 		stack.frame = CUT_FRAME;
 	stack.unreadable = profile->stacks[stack.caller].unreadable ||
 			   profile->frames[stack.frame].kind == FRAME_UNKNOWN;
@@ -439,6 +441,9 @@ struct listener profile__listener(struct profile *profile)
 		.on_dispatches = on_dispatches,
 		.on_stats_reading = on_stats_reading,
 		.on_stat = on_stat,
+		.on_crash = profile_failures__on_crash,
+		.on_failure = profile_failures__on_failure,
+		.on_failures_left_out = profile_failures__on_left_out,
 	};
 
 	return (struct listener){ &handlers, profile };

@@ -8,7 +8,7 @@
 #include "profile/profile.h"
 
 /* The tracer's deepest stack is about half of this. */
-#define MAX_STACK_DEPTH 8192
+#define MAX_PROFILE_DEPTH 8192
 
 /* The entries that every profile starts with. */
 enum {
@@ -119,6 +119,21 @@ struct window_totals {
 	uint64_t windows, heavy_windows, burst_windows, overruns;
 };
 
+struct crash {
+	int signal; /* 0 if there was no crash */
+	enum compiler_verdict compiler;
+	uint32_t thread, stack; /* UNKNOWN_THREAD and ROOT_STACK if they are not known */
+	uint64_t at_ns;
+};
+
+/* One that --diagnose kept. */
+struct failure {
+	enum failure_kind kind;
+	uint32_t stack; /* or ROOT_STACK */
+	uint64_t pid;
+	const char *error, *binary;
+};
+
 struct process {
 	uint64_t pid, ns_pid;
 	char *title; /* the last one, or NULL */
@@ -130,6 +145,7 @@ struct process {
 	uint32_t parent; /* an index, if it was forked */
 	uint64_t since_ns;
 	struct event_process_end end;
+	struct crash crash;
 	uint64_t totals[MEASURE_COUNT];
 	uint64_t samples[PLACE_COUNT];
 	uint64_t exits[EXIT_KIND_COUNT];
@@ -176,7 +192,7 @@ struct profile {
 	uint64_t rate_hz; /* 0 when not known */
 	const char *version, *host, *kernel, *target, *exits_mode;
 	uint64_t budget_ppm, limit_ns; /* 0 when not known, or not given */
-	bool subprocesses, keep_root, no_titles;
+	bool subprocesses, keep_root, no_titles, diagnose;
 	const char *error, *error_cure; /* what ended the run; NULL if nothing did */
 	struct event_end tracer;
 
@@ -200,6 +216,9 @@ struct profile {
 	struct notice *notices;
 	size_t notice_count, notice_capacity;
 	uint64_t notices_left_out;
+	struct failure *failures;
+	size_t failure_count, failure_capacity;
+	uint64_t failures_left_out;
 
 	struct interner names, operands, notice_keys;
 	struct id_map name_ids, frame_ids, stack_ids, process_ids, thread_ids;

@@ -76,6 +76,7 @@ void profile__free(struct profile *profile)
 	free(profile->processes);
 	free(profile->threads);
 	free(profile->notices);
+	free(profile->failures);
 	interner__free(&profile->names);
 	interner__free(&profile->operands);
 	interner__free(&profile->notice_keys);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "report/caveats.h"
+#include "report/failures.h"
 #include "report/names.h"
 #include "report/text.h"
 
@@ -54,6 +55,7 @@ static void write_options(const struct profile *profile, FILE *out)
 	add_flag(&options, profile->subprocesses, "subprocesses");
 	add_flag(&options, profile->keep_root, "no-drop-root");
 	add_flag(&options, profile->no_titles, "no-titles");
+	add_flag(&options, profile->diagnose, "diagnose");
 	details__line(out, "options", "%s", options.length ? options.bytes + 1 : "n/a");
 }
 
@@ -111,6 +113,7 @@ void details__write(const struct profile *profile, FILE *out)
 {
 	write_origin(profile, out);
 	write_rubies(profile, out);
+	failure_report__write_details(profile, out);
 	write_notes(profile, out);
 	write_error(profile, out);
 }

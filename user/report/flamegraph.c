@@ -63,8 +63,8 @@ struct flamegraph {
 	uint32_t rows;
 	struct box *boxes;
 	size_t box_count, box_capacity;
-	uint64_t next_start[MAX_STACK_DEPTH + 3]; /* by depth */
-	uint32_t *caption_numbers;		  /* by key; 0 until it has captions */
+	uint64_t next_start[MAX_PROFILE_DEPTH + 3]; /* by depth */
+	uint32_t *caption_numbers;		    /* by key; 0 until it has captions */
 	struct captions *captions;
 	size_t caption_count, caption_capacity;
 	FILE *out;

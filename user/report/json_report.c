@@ -3,6 +3,7 @@
 
 #include "profile/side_exits.h"
 #include "report/causes.h"
+#include "report/failures.h"
 #include "report/formats.h"
 #include "report/invalidations.h"
 #include "report/values.h"
@@ -165,6 +166,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "binary", values__text(process->binary));
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
 	PUT(object, "ended", ending_of(process));
+	PUT(object, "crash", failure_report__crash_json(profile, process));
 	add_stats(object, profile, process);
 	add_exits(object, profile, process, seen);
 	invalidations__add_json(object, profile, process);
@@ -221,6 +223,7 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	PUT(report, "inconsistencies", values__count(profile->inconsistencies));
 	PUT(report, "notices", notices_of(profile));
 	PUT(report, "notices_left_out", values__count(profile->notices_left_out));
+	failure_report__add_json(report, profile);
 	PUT(report, "tracer", tracer_of(profile));
 	for (size_t i = 0; i < all.count; i++)
 		json_array_append_new(processes, process_of(profile, all.items[i], seen));

@@ -6,6 +6,7 @@
 #include "report/causes.h"
 #include "report/caveats.h"
 #include "report/cells.h"
+#include "report/failures.h"
 #include "report/formats.h"
 #include "report/jit_sections.h"
 #include "report/names.h"
@@ -204,5 +205,6 @@ void summary__write(const struct profile *profile, const struct report_options *
 	} else {
 		fputs("\nNo Ruby process was traced.\n", out);
 	}
+	failure_report__write(profile, out);
 	caveats__write(profile, out);
 }

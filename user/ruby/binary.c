@@ -76,7 +76,8 @@ static int find_layout(struct ruby_binary *binary, const struct image *image,
 			    version.major >= 3 ? ", or a newer rbloupe" : "");
 		return -ENOTSUP;
 	}
-	if (layout__from_dwarf(image->file->elf, &binary->vm.layout, &ignored) == 0)
+	if (!image->file->ignores_dwarf &&
+	    layout__from_dwarf(image->file->elf, &binary->vm.layout, &ignored) == 0)
 		binary->layout_is_exact = true;
 	else
 		binary->vm.layout = *known;
@@ -109,12 +110,11 @@ static void find_exit_sites(struct ruby_binary *binary, const struct image *imag
 	else if (version.major == 3 && version.minor < 3)
 		snprintf(reason, size, "exits are not supported before Ruby 3.3");
 	else if (!vm->interpreter.end)
-		snprintf(reason, size, "the interpreter cannot be found in this binary");
+		snprintf(reason, size, NO_SAFE_PLACE "the interpreter cannot be found");
 	else if (machine__exit_sites(image, vm->interpreter.start, vm->layout.qundef,
 				     &binary->exit_sites, &error) ||
 		 find_entry_stub(binary, image, &error))
-		snprintf(reason, size, "no safe place for the probes in this binary: %.200s",
-			 error.what);
+		snprintf(reason, size, NO_SAFE_PLACE "%.200s", error.what);
 	if (reason[0])
 		binary->exit_sites.count = 0;
 }
@@ -178,24 +178,44 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	return 0;
 }
 
-int ruby_binary__analyse(struct ruby_binary **binary, int fd, struct error *error)
+int ruby_binary__analyse_file(struct ruby_binary **binary, struct elf_file *file,
+			      struct error *error)
 {
 	struct image image = { 0 };
+	int status;
+
+	*binary = xcalloc(1, sizeof(**binary));
+	status = image__load(&image, file, error) ?: analyse(*binary, &image, error);
+	image__free(&image);
+	if (status) {
+		ruby_binary__free(*binary);
+		*binary = NULL;
+	}
+	return status;
+}
+
+int ruby_binary__analyse(struct ruby_binary **binary, int fd, struct error *error)
+{
 	struct elf_file file;
 	int status = elf_file__open(&file, fd, error);
 
 	*binary = NULL;
 	if (status)
 		return status;
-	*binary = xcalloc(1, sizeof(**binary));
-	status = image__load(&image, &file, error) ?: analyse(*binary, &image, error);
-	image__free(&image);
+	status = ruby_binary__analyse_file(binary, &file, error);
 	elf_file__close(&file);
-	if (status) {
-		ruby_binary__free(*binary);
-		*binary = NULL;
-	}
 	return status;
+}
+
+const char *ruby_binary__site_failure(const struct ruby_binary *binary)
+{
+	const char *reasons[] = { binary->no_exits_reason, binary->invalidations.yjit_reason,
+				  binary->invalidations.zjit_reason };
+
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+		if (strncmp(reasons[i], NO_SAFE_PLACE, strlen(NO_SAFE_PLACE)) == 0)
+			return reasons[i];
+	return NULL;
 }
 
 void ruby_binary__free(struct ruby_binary *binary)

@@ -36,7 +36,12 @@ bool ruby_binary__is_ruby(int fd);
 
 /* Fails with the cause and the cure for a Ruby that cannot be traced. Does not keep `fd`. */
 int ruby_binary__analyse(struct ruby_binary **binary, int fd, struct error *error);
+int ruby_binary__analyse_file(struct ruby_binary **binary, struct elf_file *file,
+			      struct error *error);
 void ruby_binary__free(struct ruby_binary *binary);
+
+/* Why probes that this Ruby should have could not be placed, or NULL. */
+const char *ruby_binary__site_failure(const struct ruby_binary *binary);
 
 /* Where in the file the byte at `address` is, if it is one that no process changes. */
 bool ruby_binary__file_offset(const struct ruby_binary *binary, uint64_t address, uint64_t *offset);

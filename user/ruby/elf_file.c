@@ -100,6 +100,13 @@ void elf_file__close(struct elf_file *file)
 	file->elf = NULL;
 }
 
+void elf_file__note_read(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	if (file->reads && offset < file->reads_size)
+		memset(file->reads + offset, 1,
+		       size < file->reads_size - offset ? size : file->reads_size - offset);
+}
+
 const char *symbol_table__name(const struct symbol_table *table, const Elf64_Sym *symbol)
 {
 	return symbol->st_name < table->names_size ? table->names + symbol->st_name : "";

@@ -22,11 +22,18 @@ struct elf_file {
 	struct symbol_table dynamic;
 	struct symbol_table full; /* empty when stripped, and until a look-up needs it */
 	bool full_read;
+
+	/* For --diagnose. With `reads`, which is the caller's, each byte that is used gets a 1. */
+	uint8_t *reads;
+	size_t reads_size;
+	bool ignores_dwarf;
 };
 
 /* Returns -ENOEXEC for anything but a program or library of this architecture. */
 int elf_file__open(struct elf_file *file, int fd, struct error *error);
 void elf_file__close(struct elf_file *file);
+
+void elf_file__note_read(const struct elf_file *file, uint64_t offset, uint64_t size);
 
 /* The address of a symbol that the file defines, or 0. Exported ones are quicker to find. */
 uint64_t elf_file__exported(const struct elf_file *file, const char *name);

@@ -5,16 +5,42 @@
 #include <string.h>
 #include <unistd.h>
 
-const void *image__at(const struct image *image, uint64_t address, uint64_t size)
+static uint8_t *bytes_at(const struct image *image, uint64_t address, uint64_t size)
 {
 	if (!range__has(image->span, address) || size > image->span.end - address)
 		return NULL;
 	return image->bytes + (address - image->span.start);
 }
 
-uint64_t image__word(const struct image *image, uint64_t address)
+/* Of a search, only what it finds is noted: zeros in place of the rest give the same result. */
+static void note_read(const struct image *image, uint64_t address, uint64_t size)
 {
-	const void *bytes = image__at(image, address, sizeof(uint64_t));
+	const struct elf_file *file = image->file;
+
+	for (size_t i = 0; file && file->reads && i < file->segment_count; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+		uint64_t start = address > segment->p_vaddr ? address : segment->p_vaddr;
+		uint64_t end = segment->p_vaddr + segment->p_filesz;
+
+		if (end > address + size)
+			end = address + size;
+		if (start < end)
+			elf_file__note_read(file, start - segment->p_vaddr + segment->p_offset,
+					    end - start);
+	}
+}
+
+const void *image__at(const struct image *image, uint64_t address, uint64_t size)
+{
+	const void *bytes = bytes_at(image, address, size);
+
+	if (bytes)
+		note_read(image, address, size);
+	return bytes;
+}
+
+static uint64_t word_of(const void *bytes)
+{
 	uint64_t value = 0;
 
 	if (bytes)
@@ -22,12 +48,25 @@ uint64_t image__word(const struct image *image, uint64_t address)
 	return value;
 }
 
+uint64_t image__word(const struct image *image, uint64_t address)
+{
+	return word_of(image__at(image, address, sizeof(uint64_t)));
+}
+
+uint64_t image__scanned_word(const struct image *image, uint64_t address)
+{
+	return word_of(bytes_at(image, address, sizeof(uint64_t)));
+}
+
 const char *image__string(const struct image *image, uint64_t address, size_t max_length)
 {
-	const char *text = image__at(image, address, 1);
+	const char *text = (const char *)bytes_at(image, address, 1);
 	uint64_t room = image->span.end - address;
+	size_t limit = room <= max_length ? room : max_length + 1;
+	size_t length = text ? strnlen(text, limit) : 0;
 
-	return text && memchr(text, '\0', room <= max_length ? room : max_length + 1) ? text : NULL;
+	note_read(image, address, length);
+	return text && length < limit ? text : NULL;
 }
 
 static void widen(struct address_range *range, const Elf64_Phdr *segment)
@@ -70,7 +109,7 @@ static void apply(struct image *image, const Elf64_Rela *relocation)
 {
 	const struct symbol_table *table = &image->file->dynamic;
 	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
-	void *place = (void *)image__at(image, relocation->r_offset, sizeof(uint64_t));
+	void *place = bytes_at(image, relocation->r_offset, sizeof(uint64_t));
 	uint64_t value = relocation->r_addend;
 
 	if (type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_64) {
@@ -132,21 +171,26 @@ uint64_t image__find(const struct image *image, uint64_t from, const void *bytes
 
 	if (from < image->span.start)
 		from = image->span.start;
-	start = image__at(image, from, size);
+	start = bytes_at(image, from, size);
 	found = start ? memmem(start, image->span.end - from, bytes, size) : NULL;
-	return found ? from + (found - start) : 0;
+	if (!found)
+		return 0;
+	note_read(image, from + (found - start), size);
+	return from + (found - start);
 }
 
 uint64_t image__find_reference(const struct image *image, struct address_range range,
 			       uint64_t target)
 {
-	const uint8_t *bytes = image__at(image, range.start, range.end - range.start);
+	const uint8_t *bytes = bytes_at(image, range.start, range.end - range.start);
 	uint32_t value;
 
 	for (uint64_t at = range.start; bytes && at + sizeof(value) <= range.end; at++, bytes++) {
 		memcpy(&value, bytes, sizeof(value));
-		if (value == (uint32_t)(target - at - sizeof(value)))
+		if (value == (uint32_t)(target - at - sizeof(value))) {
+			note_read(image, at, sizeof(value));
 			return at;
+		}
 	}
 	return 0;
 }

@@ -38,6 +38,8 @@ const void *image__at(const struct image *image, uint64_t address, uint64_t size
 /* These give 0, or NULL, outside the image. */
 uint64_t image__word(const struct image *image, uint64_t address);
 const char *image__string(const struct image *image, uint64_t address, size_t max_length);
+/* As image__word, for a search of the whole image: --diagnose does not keep the word. */
+uint64_t image__scanned_word(const struct image *image, uint64_t address);
 
 /* The first address at or after `from` with these bytes, or 0. */
 uint64_t image__find(const struct image *image, uint64_t from, const void *bytes, size_t size);

@@ -72,7 +72,7 @@ bool vm_instructions__find(struct vm_instructions *instructions, const struct im
 	/* Look for a run of pointers to code that has one for each name. */
 	for (uint64_t at = (image->span.start + 7) & ~7ULL;
 	     instructions->count >= COMMON_INSTRUCTIONS && at < image->span.end; at += 8) {
-		uint64_t word = image__word(image, at);
+		uint64_t word = image__scanned_word(image, at);
 
 		run = word && range__has(image->code, word) ? run + 1 : 0;
 		if (run >= instructions->count &&

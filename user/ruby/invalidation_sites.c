@@ -75,7 +75,7 @@ static void find_for(const struct jit *jit, const struct image *image, const str
 	if (add_sites(jit, image, vm->compiler, sites, &error) == 0)
 		return;
 	sites->count = count;
-	snprintf(reason, 256, "no safe place for the probes in this binary: %.200s", error.what);
+	snprintf(reason, 256, NO_SAFE_PLACE "%.200s", error.what);
 }
 
 void invalidation_sites__find(struct invalidation_sites *found, const struct image *image,

@@ -8,6 +8,9 @@
 #include "ruby/image.h"
 
 #define MAX_LOAD_CHAIN 4
+/* The start of a reason for having no sites that is a failure to understand the code. */
+#define NO_SAFE_PLACE "no safe place for the probes in this binary: "
+
 #define MAX_EXIT_PROBES 64
 #define MAX_ENTRY_POINTS INVALIDATION_KIND_COUNT
 

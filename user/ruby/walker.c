@@ -12,6 +12,7 @@ struct walker {
 	struct walk walk; /* first, so that the platform finds the rest */
 	struct memory memory;
 	struct walker_output output;
+	struct walk_log *log;
 	struct cached_frame frames[CACHED_FRAMES];
 };
 
@@ -45,6 +46,8 @@ static int platform_send(struct walk *walk, const void *record, size_t size)
 #define platform_frame_slot(walk, index) \
 	(&((struct walker *)(walk))->frames[(index) % CACHED_FRAMES])
 #define platform_sent_slot(walk, index) NULL
+#define platform_log(walk) (((struct walker *)(walk))->log)
+#define platform_copy memcpy
 
 #include "walker/stack.h"
 #include "walker/waiting.h"
@@ -116,6 +119,25 @@ struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *
 struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread)
 {
 	return walk_thread(walker, thread, true);
+}
+
+struct walk_failure walker__try_frame(struct walker *walker, const struct walk_inputs *inputs)
+{
+	__cleanup(cleanup_free) struct walk_log *log = xreallocarray(NULL, 1, sizeof(*log));
+	uint64_t first = inputs->frame - inputs->frame % FRAMES_PER_READ;
+	struct walk *walk = &walker->walk;
+
+	walker->log = log;
+	walk->thread_pointer = inputs->thread_pointer;
+	walk->leaf_position = inputs->leaf_position;
+	walk_find_context(walk);
+	if (begin_stack(walk) && inputs->frame < walk->frame_count) {
+		if (first != inputs->frame)
+			read_frames(walk, first, size_of_frames(walk, first));
+		walk_step_frame(walk, inputs->frame);
+	}
+	walker->log = NULL;
+	return (struct walk_failure){ log->stage, log->error, inputs->frame };
 }
 
 void walker__push(struct walker *walker, enum frame_marker marker)

@@ -1,8 +1,8 @@
 /* The stack walker of bpf/walker/, compiled for user space. It sends the same records. */
 #pragma once
 
+#include "failure_records.h"
 #include "places.h"
-#include "records.h"
 #include "ruby/threads.h"
 
 struct walker;
@@ -34,6 +34,22 @@ uint64_t walker__send_thread(struct walker *walker, uint32_t tid);
 enum wait walker__wait(struct walker *walker, uint64_t futex);
 /* Whether it could come to wait for the GVL without running first. */
 bool walker__may_be_queued(const struct walker *walker);
+
+/* What a walk in the kernel began with, beside its VM, and the control frame to look at. */
+struct walk_inputs {
+	uint64_t thread_pointer;
+	uint32_t leaf_position;
+	uint32_t frame;
+};
+
+struct walk_failure {
+	enum walk_stage stage; /* WALK_STAGE_NONE if nothing failed */
+	enum walk_error error;
+	uint32_t frame;
+};
+
+/* On a new walker: finds the thread's context as the kernel side does, and names that one frame. */
+struct walk_failure walker__try_frame(struct walker *walker, const struct walk_inputs *inputs);
 
 bool walker__thread_has_ended(struct walker *walker, uint64_t thread);
 bool walker__id_is(struct walker *walker, uint64_t id, const char *name);

@@ -74,7 +74,7 @@ static uint64_t find_names(const struct image *image, size_t count)
 		size_t length, valid = 0;
 		const char *name;
 
-		if (image__word(image, at + 8) != strlen(first))
+		if (image__scanned_word(image, at + 8) != strlen(first))
 			continue;
 		name = name_at(image, at, &length);
 		if (!name || memcmp(name, first, length) != 0)

@@ -20,12 +20,13 @@ struct known_binary {
 	bool modified; /* in place, so its probes have been taken out */
 	bool verified; /* its layout has been checked against a live process */
 	bool said_unverified;
-	char caveat[512]; /* what that check could not find, or empty */
+	bool failure_kept; /* by --diagnose */
+	char caveat[512];  /* what that check could not find, or empty */
 	struct probe_set *start_probes;
 	struct probe_set *invalidation_probes;
 	int invalidation_status; /* of attaching them */
 	struct probe_set *exit_probes;
-	char no_exits_reason[256];
+	char no_exits_reason[384];
 };
 
 /* Gives a number for the inode under a file, where stat cannot tell, or 0. */

@@ -15,13 +15,16 @@
  */
 #define UNSTARTED_WATCH_NS (2 * NS_PER_S)
 
-static void note_refusal(struct tracer *tracer, const struct error *cause, const char *path,
-			 pid_t pid)
+static void note_refusal(struct tracer *tracer, const struct known_binary *binary, pid_t pid)
 {
+	const struct error *cause = &binary->refusal;
 	struct error error;
 
-	error__set(&error, -ENOTSUP, "cannot trace pid %d (%s): %s", pid, path, cause->what);
-	error__cure(&error, "%s", cause->cure[0] ? cause->cure : "Other Rubies are not affected.");
+	error__set(&error, -ENOTSUP, "cannot trace pid %d (%s): %s", pid, binary->path,
+		   cause->what);
+	error__cure(&error, "%s %s.",
+		    cause->cure[0] ? cause->cure : "Other Rubies are not affected.",
+		    failures__advice(tracer, binary));
 	tracer->lost[LOSS_PROCESSES]++;
 	if (!tracer->refusal.what[0])
 		tracer->refusal = error;
@@ -34,7 +37,7 @@ void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t
 	probe_set__detach(&binary->start_probes);
 	probe_set__detach(&binary->invalidation_probes);
 	probe_set__detach(&binary->exit_probes);
-	note_refusal(tracer, &binary->refusal, binary->path, pid);
+	note_refusal(tracer, binary, pid);
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		if (process->binary != binary || process->ended)
 			continue;
@@ -79,6 +82,8 @@ static void install(struct tracer *tracer, struct known_binary *binary)
 {
 	discovery__publish(tracer, binary);
 	operands__install(tracer->programs.maps.instructions, binary);
+	if (tracer->options.exits != EXITS_OFF)
+		failures__add_binary(tracer, binary);
 	/* A process that the start probe enters must find the exit probes in place. */
 	exit_probes__arm(tracer, binary);
 	invalidation_probes__arm(tracer, binary);
@@ -151,8 +156,10 @@ static void consider(pid_t pid, void *context)
 	    !target__locate(tracer->target, pid, &container))
 		return;
 	if (binary->refused) {
-		if (!binary->installed)
-			note_refusal(tracer, &binary->refusal, binary->path, pid);
+		if (!binary->installed) {
+			failures__add_binary(tracer, binary);
+			note_refusal(tracer, binary, pid);
+		}
 		binary->installed = true;
 		return;
 	}

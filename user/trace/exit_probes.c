@@ -15,6 +15,9 @@ void exit_probes__arm(struct tracer *tracer, struct known_binary *binary)
 
 	if (tracer->options.exits == EXITS_OFF) {
 		snprintf(reason, size, "the recording was made with --exits off");
+	} else if (ruby_binary__site_failure(binary->ruby) == binary->ruby->no_exits_reason) {
+		snprintf(reason, size, "%s (%s)", binary->ruby->no_exits_reason,
+			 failures__advice(tracer, binary));
 	} else if (!request.sites->count) {
 		snprintf(reason, size, "%s", binary->ruby->no_exits_reason);
 	} else if (tracer->options.exits == EXITS_AUTO) {

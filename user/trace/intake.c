@@ -70,6 +70,10 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 		process__read_inherited(process);
 	else if (title->type == RECORD_JIT_ON)
 		windows__follow(tracer, process, true);
+	else if (title->type == RECORD_FAULT)
+		crashes__add_fault(process, record);
+	else if (title->type == RECORD_WALK_LOG)
+		failures__add_walk(tracer, process, record);
 	else if (title->type == RECORD_PROCESS_END)
 		roster__mark_ended(tracer, process, record);
 }

@@ -47,6 +47,7 @@ void process__free(struct process *process)
 	cleanup_fd(&process->memory_fd);
 	number_map__free(&process->thread_of_id);
 	free(process->threads);
+	free(process->faults);
 	free(process->thread_events);
 	free(process->readings.values);
 	free(process->readings.emitted);

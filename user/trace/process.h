@@ -3,6 +3,7 @@
 
 #include <uthash.h>
 
+#include "failure_records.h"
 #include "host/container.h"
 #include "ruby/threads.h"
 #include "trace/catalog.h"
@@ -19,6 +20,14 @@ struct readings {
 	bool off_at_fork;    /* likewise */
 	bool pending;
 	bool at_exit;
+};
+
+/* The signals that may have crashed a process: see crashes.c. */
+struct faults {
+	struct thread_faults {
+		struct fault_record first, last; /* of those that are nested */
+	} threads[8];
+	struct fault_record crash; /* its signal is 0 while there is none */
 };
 
 struct process {
@@ -56,6 +65,7 @@ struct process {
 
 	int memory_fd;
 	bool ended;
+	struct faults *faults; /* NULL until the first */
 	struct copied_memory *last_memory, *fork_memory;
 	struct process_end_record end;
 	UT_hash_handle hh;

@@ -59,12 +59,15 @@ static void configure(struct programs *programs, const struct programs_options *
 				       .wake_bytes = ring / 4,
 				       .walk_slots = programs->walk_slots,
 				       .family_only = options->family_only,
+				       .diagnose = options->diagnose,
 				       .native = options->native,
 				       .wall = options->wall };
 	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
 		settings->pid_namespace = namespace.st_ino;
 	bpf_map__set_max_entries(skeleton->maps.records, ring);
 	bpf_map__set_max_entries(skeleton->maps.walks, programs->walk_slots);
+	if (options->diagnose)
+		bpf_map__set_max_entries(skeleton->maps.walk_logs, programs->walk_slots);
 	if (!options->family_only)
 		bpf_map__set_max_entries(skeleton->maps.family, 1);
 	if (!options->wall) {
@@ -136,6 +139,7 @@ static int attach_lifecycle(struct rbloupe_bpf *skeleton)
 		attach(skeleton->progs.on_prepare_exec, &skeleton->links.on_prepare_exec);
 	/* The ways out come first, so that no process enters a map that it cannot leave. */
 	if (attach(skeleton->progs.on_task_exit, &skeleton->links.on_task_exit) ||
+	    attach(skeleton->progs.on_signal, &skeleton->links.on_signal) ||
 	    attach(skeleton->progs.on_exec, &skeleton->links.on_exec) ||
 	    attach(skeleton->progs.on_fork, &skeleton->links.on_fork))
 		return -errno;

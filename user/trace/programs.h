@@ -6,6 +6,7 @@
 
 struct programs_options {
 	bool family_only;
+	bool diagnose;
 	bool native;
 	bool wall;
 };

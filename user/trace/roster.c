@@ -128,6 +128,7 @@ static void retire(struct tracer *tracer, struct process *process)
 	if (!only_spawned(process) && !process->binary->refused)
 		refresh(tracer, process);
 	windows__report(tracer, process, true);
+	crashes__emit(tracer, process);
 	if (process->event)
 		announcer__end(&tracer->announcer, process);
 	native__remove_process(tracer->native, process);
@@ -145,9 +146,14 @@ void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all)
 			   (process->event &&
 			    (tracer->drains + process->id) % IDLE_REFRESH_DRAINS == 0);
 
-		if (process->ended && process->end.time_ns < ended_ns)
+		if (process->ended && process->end.time_ns < ended_ns) {
 			retire(tracer, process);
-		else if (!process->ended && due)
+			continue;
+		}
+		if (!process->ended && due)
 			refresh(tracer, process);
+		/* It may be writing its core. */
+		if (tracer->finishing)
+			crashes__emit(tracer, process);
 	}
 }

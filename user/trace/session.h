@@ -23,6 +23,17 @@ struct held_count {
 	uint64_t amount;
 };
 
+/* What --diagnose has kept. Evidence is freed once it has been emitted. */
+struct failures {
+	struct kept_failure {
+		struct evidence *evidence;
+		const struct known_binary *binary; /* of a walk, as is the stack */
+		uint64_t stack;
+	} items[MAX_KEPT_FAILURES];
+	size_t count, emitted, files;
+	uint64_t outside_kernel; /* kept or not */
+};
+
 struct tracer {
 	struct tracer_options options;
 	const struct listeners *listeners;
@@ -52,6 +63,7 @@ struct tracer {
 	char **notices; /* that have not been emitted yet */
 	size_t notice_count, notice_capacity;
 	struct error refusal;
+	struct failures failures;
 	uint64_t lost[LOSS_COUNT];	   /* in user space */
 	uint64_t lost_emitted[LOSS_COUNT]; /* on both sides */
 	uint64_t lost_ends;
@@ -99,6 +111,20 @@ struct process *roster__owner(const struct tracer *tracer, struct process *proce
 void roster__announce_new(struct tracer *tracer);
 /* Reads the processes, emits what has changed, and forgets those that ended before `ended_ns`. */
 void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
+
+/* crashes.c: a crash is emitted once, when the process or the recording ends. */
+void crashes__add_fault(struct process *process, const struct fault_record *record);
+void crashes__emit(struct tracer *tracer, struct process *process);
+
+/* failures.c: without --diagnose these keep nothing. */
+void failures__add_walk(struct tracer *tracer, struct process *process, const struct walk_log *log);
+void failures__add_layout(struct tracer *tracer, struct process *process);
+/* If it could not be analysed, or lacks probe sites. */
+void failures__add_binary(struct tracer *tracer, struct known_binary *binary);
+/* A clause about --diagnose, for the message about such a binary. */
+const char *failures__advice(const struct tracer *tracer, const struct known_binary *binary);
+void failures__emit(struct tracer *tracer);
+void failures__free(struct failures *failures);
 
 /* intake.c: the records from the ring buffer. Its context is the tracer. */
 int intake__record(void *context, void *record, size_t size);

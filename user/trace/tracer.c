@@ -78,6 +78,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		 struct target *target, const struct listeners *listeners, struct error *error)
 {
 	struct programs_options loading = { .family_only = target__is_family(target),
+					    .diagnose = options->diagnose,
 					    .native = options->native,
 					    .wall = options->wall };
 	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
@@ -140,6 +141,7 @@ void tracer__close(struct tracer *tracer)
 		free(tracer->notices[--tracer->notice_count]);
 	free(tracer->notices);
 	free(tracer->held);
+	failures__free(&tracer->failures);
 	cleanup_fd(&tracer->events);
 	ring_buffer__free(tracer->records);
 	mapping_watch__close(tracer->watch);
@@ -176,7 +178,8 @@ int tracer__start(struct tracer *tracer, struct error *error)
 		      .exits = text__of(exits_names[options->exits]), .wall = options->wall,
 		      .native = options->native, .budget_ppm = llround(options->budget * 1e6),
 		      .limit_ns = options->limit_ns, .subprocesses = options->subprocesses,
-		      .keep_root = options->keep_root, .no_titles = options->no_titles));
+		      .keep_root = options->keep_root, .no_titles = options->no_titles,
+		      .diagnose = options->diagnose));
 	emit_notices(tracer);
 	return 0;
 }
@@ -219,6 +222,7 @@ static void drain(struct tracer *tracer, bool last)
 		drain__counts(tracer);
 	roster__refresh(tracer, last ? UINT64_MAX : now, last);
 	drop_changed_binaries(tracer);
+	failures__emit(tracer);
 	emit_notices(tracer);
 	tracer->drains++;
 	tracer->next_drain_ns = now + DRAIN_INTERVAL_NS;
@@ -313,5 +317,6 @@ bool tracer__has_family(const struct tracer *tracer)
 struct tracer_census tracer__census(const struct tracer *tracer)
 {
 	return (struct tracer_census){ tracer->alive, tracer->seen,
-				       tracer->refusal.what[0] ? &tracer->refusal : NULL };
+				       tracer->refusal.what[0] ? &tracer->refusal : NULL,
+				       tracer->failures.count };
 }

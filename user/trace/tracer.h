@@ -17,6 +17,7 @@ struct tracer_options {
 	bool wall;
 	bool native;
 	bool no_titles;
+	bool diagnose;
 	char *const *command; /* that is about to be run, so that its Ruby is known beforehand */
 	const char *target;   /* in words */
 
@@ -57,6 +58,7 @@ struct tracer_census {
 	size_t alive;
 	size_t seen;		     /* ever */
 	const struct error *refusal; /* why the first Ruby that could not be traced was not */
+	size_t failures;	     /* that --diagnose has kept */
 };
 
 struct tracer_census tracer__census(const struct tracer *tracer);

@@ -14,8 +14,10 @@ enum layout_verdict trust__decide(struct tracer *tracer, struct process *process
 	if (binary->verified)
 		return LAYOUT_RIGHT;
 	verdict = verification__run(process);
-	if (verdict == LAYOUT_WRONG)
+	if (verdict == LAYOUT_WRONG) {
+		failures__add_layout(tracer, process);
 		discovery__refuse(tracer, binary, process->pid);
+	}
 	if (verdict == LAYOUT_RIGHT)
 		discovery__publish(tracer, binary);
 	if (binary->caveat[0])

@@ -1,0 +1,8 @@
+/* Takes crashes, and what --diagnose kept, into a profile. The context of each is the profile. */
+#pragma once
+
+#include "event/event.h"
+
+void profile_failures__on_crash(void *context, const struct event_crash *event);
+void profile_failures__on_failure(void *context, const struct event_failure *event);
+void profile_failures__on_left_out(void *context, const struct event_failures_left_out *event);
