@@ -7,8 +7,7 @@
 
 #include "walking.h"
 
-#include "platform.h"
-#include "walker/memory.h"
+#include "calls.h"
 
 #define MAX_SUPERCLASSES 128
 #define MAX_CALL_LENGTH 3
@@ -18,7 +17,6 @@
 #define NAME_UNDERSCORED_SEND 0x5f5f646e65735f5fULL /* "__send__" */
 
 __u64 walk_send_class_name(struct walk *walk, __u64 class);
-__u64 walk_send_id_name(struct walk *walk, __u64 id);
 
 /* The operands that some sites have shown since the last drain. */
 struct site_variants {
@@ -29,13 +27,6 @@ struct site_variants {
 DEFINE_MAP(instructions, HASH, MAX_KNOWN_INSTRUCTIONS, struct instruction_key,
 	   struct instruction_entry, BPF_F_NO_PREALLOC);
 DEFINE_MAP(site_variants, ARRAY, SITE_VARIANT_SLOTS, __u32, struct site_variants, 0);
-
-/* What an rb_callinfo says. */
-struct call {
-	__u64 method;
-	__u32 flags;
-	__u32 argc;
-};
 
 static __always_inline enum class_form special_form(const struct ruby_layout *layout, __u64 value)
 {
@@ -111,7 +102,6 @@ static __always_inline void describe_object(struct class_search *search, __u64 o
 		walk->failed = 1;
 }
 
-/* Describes the class of the value that is stored at `address`. */
 __noinline int describe_operand(struct walk *walk, __u32 index, __u64 address)
 {
 	struct class_search search = { .walk = walk };
@@ -130,27 +120,12 @@ __noinline int describe_operand(struct walk *walk, __u32 index, __u64 address)
 	return 0;
 }
 
-/* `address` is the word of an instruction that points to its rb_call_data. */
-static __always_inline struct call read_call(struct walk *walk, __u64 address)
-{
-	__u64 info = read_word(walk, read_word(walk, address));
-
-	if (info & RUBY_CALL_INFO_PACKED)
-		return (struct call){ info >> 32, (__u16)(info >> 16), (__u16)info >> 1 };
-	return (struct call){ read_word(walk, info + RUBY_CALL_INFO_METHOD),
-			      read_word(walk, info + RUBY_CALL_INFO_FLAGS),
-			      read_word(walk, info + RUBY_CALL_INFO_ARGC) };
-}
-
 static __always_inline void begin_record(struct walk *walk, const struct call *call, int rule)
 {
 	struct operands_record *record = &walk->operands;
 
-	*record = (struct operands_record){ .type = RECORD_OPERANDS };
-	if (call->flags & (RUBY_CALL_SPLAT | RUBY_CALL_KEYWORD_SPLAT | RUBY_CALL_FORWARDING))
-		record->call_traits |= CALL_HAS_SPLAT;
-	if (call->flags & RUBY_CALL_BLOCK_ARGUMENT)
-		record->call_traits |= CALL_PASSES_BLOCK;
+	*record =
+		(struct operands_record){ .type = RECORD_OPERANDS, .call_traits = traits_of(call) };
 	if (rule == OPERANDS_SUPER)
 		record->call = CALL_NAME_SUPER;
 	else if (call->method)

@@ -10,3 +10,6 @@
 int add_exit_operands(struct walk *walk, struct count_key *key, __u32 binary);
 /* For the innermost call on the stack that JIT code made through dynamic dispatch. */
 int add_dispatch(struct walk *walk, struct count_key *key, __u32 binary);
+
+/* Puts the class of the value that is stored at `address` in walk->operands.classes[index]. */
+int describe_operand(struct walk *walk, __u32 index, __u64 address);

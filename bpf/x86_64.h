@@ -67,6 +67,21 @@ static __always_inline __u64 arch_first_argument(const struct pt_regs *regs)
 	return regs->di;
 }
 
+static __always_inline __u64 arch_second_argument(const struct pt_regs *regs)
+{
+	return regs->si;
+}
+
+static __always_inline __u64 arch_third_argument(const struct pt_regs *regs)
+{
+	return regs->dx;
+}
+
+static __always_inline __u64 arch_result(const struct pt_regs *regs)
+{
+	return regs->ax;
+}
+
 /* YJIT and ZJIT keep the execution context in r12. */
 static __always_inline bool arch_may_be_jit_code(const struct pt_regs *regs, __u64 ec)
 {

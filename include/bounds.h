@@ -22,6 +22,9 @@
 
 #define MAX_KEPT_FAILURES 64 /* by --diagnose */
 #define MAX_KEPT_FILES 4     /* of those, binaries */
+#define MAX_OPEN_COMPILATIONS 256
+#define MAX_LISTED_INSTRUCTIONS 4096
+#define MAX_PERF_EVENTS 8
 
 #define MAX_WALK_SLOTS 1024
 #define MAX_ACCOUNTS 256

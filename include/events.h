@@ -39,6 +39,12 @@
 	X(invalidation_counting, 20)	\
 	X(invalidations, 21)	\
 	X(dispatches, 22)	\
+	X(compile_recording, 23)	\
+	X(instruction, 24)	\
+	X(compile, 25)		\
+	X(compile_counter, 26)	\
+	X(compile_invalidated, 27)	\
+	X(futile_stubs, 28)	\
 	X(exit_windows, 30)	\
 	X(error, 40)		\
 	X(result, 41)		\
@@ -65,7 +71,9 @@
 	F(flag, subprocesses)								\
 	F(flag, keep_root)								\
 	F(flag, no_titles)								\
-	F(flag, diagnose)
+	F(flag, diagnose)								\
+	F(text, compiles)	/* the filter; empty without the option */		\
+	F(text, event_names)
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -281,5 +289,61 @@
 
 #define EVENT_FIELDS_failures_left_out(F)						\
 	F(uint, count)
+
+/* Under --compiles: sent when a process is first seen, and if they stop being recorded. */
+#define EVENT_FIELDS_compile_recording(F)						\
+	F(uint, process)								\
+	F(flag, missed)		/* its JIT ran unrecorded in the recording before now */	\
+	F(text, reason)		/* why they are not recorded; empty if they are */	\
+	F(text, yjit_invalidations_reason)	/* likewise for their invalidations */	\
+	F(text, zjit_invalidations_reason)
+
+/* The next instruction of a listing. The first defines the listing's id. */
+#define EVENT_FIELDS_instruction(F)							\
+	F(uint, listing)								\
+	F(uint, position)	/* in words */						\
+	F(uint, name)		/* string; 0 says that the rest is missing */		\
+	F(uint, operands)	/* string, with literals by class only */
+
+/* One call of the JIT compiler. The leaf of the stack is the method that it compiled. */
+#define EVENT_FIELDS_compile(F)								\
+	F(uint, id)									\
+	F(uint, thread)									\
+	F(uint, stack)									\
+	F(uint, at_ns)									\
+	F(uint, trigger)	/* enum compile_trigger */				\
+	F(uint, listing)								\
+	F(sint, position)	/* of the first instruction compiled; -1 if not known */	\
+	F(uint, insn)		/* string: that instruction */				\
+	F(uint, self)		/* string: a class, as the next two are in `exits` */	\
+	F(uint, receiver)								\
+	F(uint, argument)								\
+	F(uint, call)									\
+	F(uint, outcome)	/* enum compile_outcome */				\
+	F(flag, has_counters)	/* time_ns and the counters' changes are known */	\
+	F(sint, time_ns)								\
+	F(flag, has_bytes)								\
+	F(sint, inline_bytes)								\
+	F(sint, outlined_bytes)
+
+/* These follow their `compile`: one for each counter that changed, and for each perf event. */
+#define EVENT_FIELDS_compile_counter(F)							\
+	F(uint, compile)								\
+	F(uint, name)		/* string */						\
+	F(sint, change)									\
+	F(flag, is_perf)
+
+/* Code that a compilation wrote was discarded, in its process or in a fork. */
+#define EVENT_FIELDS_compile_invalidated(F)						\
+	F(uint, compile)								\
+	F(uint, process)								\
+	F(uint, at_ns)									\
+	F(uint, kind)		/* enum invalidation_kind */
+
+/* Calls of the compiler that found their code there already, or no room for it, in any method. */
+#define EVENT_FIELDS_futile_stubs(F)							\
+	F(uint, process)								\
+	F(uint, count)									\
+	F(uint, ns)
 
 /* clang-format on */

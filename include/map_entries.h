@@ -59,6 +59,10 @@ enum probe_role {
 	/* `detail` is an enum invalidation_kind. */
 	PROBE_YJIT_INVALIDATION,
 	PROBE_ZJIT_INVALIDATION,
+	PROBE_CODE_PATCH,	/* the JIT's write position is at code that it is invalidating */
+	PROBE_COMPILE_BEGIN,	/* `detail` is an enum compile_trigger */
+	PROBE_COMPILE_POSITION, /* the frame has been brought up to date for a branch */
+	PROBE_COMPILE_END,
 };
 
 /* A probe's attach cookie. */
@@ -106,6 +110,7 @@ struct settings {
 	__u16 diagnose;
 	__u16 native;
 	__u16 wall;
+	__u64 perf_events; /* how many --event-names there are */
 };
 
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */
@@ -130,4 +135,4 @@ _Static_assert(sizeof(struct process_entry) == 40, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 32, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
-_Static_assert(sizeof(struct settings) == 32, "no hidden padding");
+_Static_assert(sizeof(struct settings) == 40, "no hidden padding");

@@ -40,7 +40,21 @@
 	X(EXITS, 1, "exits")                                                               \
 	X(WAITS, 2, "waits")                                                               \
 	X(PROCESSES, 3, "processes") /* Rubies that were seen but could not be followed */ \
-	X(INVALIDATIONS, 4, "invalidations")
+	X(INVALIDATIONS, 4, "invalidations")                                               \
+	X(COMPILES, 5, "compiles")
+
+/* What made the JIT compile. */
+#define COMPILE_TRIGGERS(X)                                                                 \
+	X(ENTRY, 0, "entry")	       /* a method or block has been called often enough */ \
+	X(EXCEPTION, 1, "exception")   /* likewise a frame that a handler resumes */        \
+	X(ENTRY_STUB, 2, "entry_stub") /* YJIT: it was entered at another instruction */    \
+	X(BRANCH, 3, "branch")	       /* YJIT: compiled code reached code that was not */  \
+	X(CALL, 4, "call")	       /* ZJIT: compiled code called a method that was not */
+
+#define COMPILE_OUTCOMES(X)        \
+	X(COMPILED, 0, "compiled") \
+	X(FAILED, 1, "failed")     \
+	X(UNFINISHED, 2, "unfinished") /* the process or the recording ended first */
 
 /* What a frame is. */
 #define FRAME_KINDS(X)                                                                          \
@@ -77,6 +91,8 @@ enum call_trait {
 #define AS_INVALIDATION_KIND(name, number, key) INVALIDATION_##name = (number),
 #define AS_LOSS(name, number, key) LOSS_##name = (number),
 #define AS_FAILURE_KIND(name, number, key) FAILURE_##name = (number),
+#define AS_COMPILE_TRIGGER(name, number, key) COMPILE_TRIGGER_##name = (number),
+#define AS_COMPILE_OUTCOME(name, number, key) COMPILE_OUTCOME_##name = (number),
 #define AS_FRAME_KIND(name, number, key) FRAME_##name = (number),
 
 /* clang-format off */
@@ -86,5 +102,7 @@ enum exit_kind { EXIT_KINDS(AS_EXIT_KIND) EXIT_KIND_COUNT };
 enum invalidation_kind { INVALIDATION_KINDS(AS_INVALIDATION_KIND) INVALIDATION_KIND_COUNT };
 enum loss { LOSSES(AS_LOSS) LOSS_COUNT };
 enum failure_kind { FAILURE_KINDS(AS_FAILURE_KIND) FAILURE_KIND_COUNT };
+enum compile_trigger { COMPILE_TRIGGERS(AS_COMPILE_TRIGGER) COMPILE_TRIGGER_COUNT };
+enum compile_outcome { COMPILE_OUTCOMES(AS_COMPILE_OUTCOME) COMPILE_OUTCOME_COUNT };
 enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
 /* clang-format on */

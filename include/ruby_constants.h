@@ -45,7 +45,8 @@
 #define RUBY_CALL_BLOCK_ARGUMENT (1 << 1)
 #define RUBY_CALL_KEYWORD_SPLAT (1 << 6)
 #define RUBY_CALL_FORWARDING (1 << 13)
-#define RUBY_CALLED_ID_AFTER_DEF 8 /* in rb_callable_method_entry_t */
+#define RUBY_CONSTANT_CACHE_SEGMENTS 8 /* in struct iseq_inline_constant_cache, from 3.2 */
+#define RUBY_CALLED_ID_AFTER_DEF 8     /* in rb_callable_method_entry_t */
 
 /* enum imemo_type */
 #define RUBY_IMEMO_MASK 0x0f

@@ -26,7 +26,7 @@ class CallDepthTest < TracingTest
 
   def test_no_program_nests_more_frames_than_the_oldest_kernel_allows
     programs = nil
-    recording("--wall", "--native", "-p", start_worker.pid) do |tracer|
+    recording("--wall", "--native", "--compiles", "*", "-p", start_worker.pid) do |tracer|
       programs = loaded_programs(tracer)
     end
     chain = programs.map { deepest_chain(functions(_1["text"])) }.max_by(&:size)

@@ -12,7 +12,9 @@ class UprobeSafetyTest < TracingTest
 
   def test_every_uprobe_program_has_a_tail_call_and_keeps_the_ordinary_stack
     programs = nil
-    recording("--exits", "exact", "--wall") { |pid| programs = loaded_programs(pid) }
+    recording("--exits", "exact", "--wall", "--compiles", "*", "-p", start_worker.pid) do |pid|
+      programs = loaded_programs(pid)
+    end
     uprobes, others = programs.partition { _1["type"] == "kprobe" }
     sources = Dir[File.join(Rigs::CHECKOUT, "bpf/*.c")]
     in_source = sources.sum { File.read(_1).scan('SEC("uprobe').size }

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ruby/binary.h"
+#include "ruby/compile_sites.h"
 #include "ruby/x86_64/code.h"
 
 #define BASE 0x1000
@@ -32,6 +32,7 @@ static void analyse_file(const uint8_t *data, size_t size)
 		return;
 	if (!binary->exit_sites.count == !binary->no_exits_reason[0])
 		abort();
+	compile_sites__free(compile_sites__find(binary, fd));
 	ruby_binary__free(binary);
 }
 
@@ -61,6 +62,12 @@ static void find_sites(const struct image *image)
 	machine__return_sites(image, image->code, search.named, PROBE_ENTRY_STUB, &sites, &error);
 	machine__call_sites(image, &search, &sites, &error);
 	machine__entry_site(image, (struct probe_site){ .address = BASE }, &sites, &error);
+	machine__compile_sites(image, image->code, search.entry_points[0], search.entry_points[1],
+			       &sites, &error);
+	machine__expected_calls(
+		image,
+		&(struct expectation){ image->code, search.named, search.named, PROBE_CODE_PATCH },
+		&sites, &error);
 	check_boundaries(image, &sites);
 	machine__returned_value(image, BASE, &chain);
 	machine__first_thread_local(image, BASE, &context);

@@ -9,6 +9,7 @@ require_relative "../e2e/support/tracing"
 class KernelTest < TracingTest
   KNOWN_EXITS = Rigs.workload("known_exits.rb")
   YJIT = %w[--disable-gems --yjit].freeze
+  COMPILES = %w[--compiles * --event-names page-faults].freeze
   UPROBE_PROGRAM = /^prog_type:\t2$/
   ALARMING = /WARNING|BUG|Oops|Call Trace|segfault|traps:|\bstall|lockup|uprobe|bpf|BPF/
 
@@ -64,13 +65,17 @@ class KernelTest < TracingTest
 
   def test_exits_are_exact_and_counters_are_caught_at_exit_fork_and_exec
     forking = script('at_exit { Process.wait(fork { sleep 0.1; exec "true" }) }')
-    process, fork = record("--exits", "exact", "--", any_ruby, YJIT, "-r", forking, KNOWN_EXITS)
-                    .processes.sort_by { _1["pid"] }
+    command = [any_ruby, YJIT, "-r", forking, KNOWN_EXITS]
+    result = record("--exits", "exact", COMPILES, "--", command)
+    process, fork = result.processes.sort_by { _1["pid"] }
+    compiles = process.dig("compiles", "records")
 
     assert_equal 100_000, site_count(process)
     assert process["exits"]["exact"], process["exits"].inspect
     assert process["stats_at_exit"]
-    assert_operator process.dig("stats", "compiled_iseq_count"), :>, 0
+    assert_includes compiles.map { _1["method"] }, "Cart#total"
+    assert_equal(process.dig("stats", "compiled_iseq_count"),
+                 compiles.sum { _1["counters"]["compiled_iseq_count"].to_i })
     assert fork["stats_at_exit"]
     assert_equal 0, fork.dig("stats_change", "compiled_iseq_count")
   end

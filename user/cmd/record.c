@@ -23,6 +23,7 @@ struct record_settings {
 	struct target_options target;
 	struct output output;
 	const char *raw_file;
+	const char *compiles, *event_names;
 	uint64_t duration_ns;
 	int64_t rate_hz;
 	int exits;
@@ -94,6 +95,8 @@ static int check_source(const struct record_settings *settings, struct error *er
 {
 	enum report_source source = settings->output.options.source;
 
+	if (settings->output.format == report_format__by_name("compiles") && !settings->compiles)
+		return error__set(error, ERROR_USAGE, "--format compiles needs --compiles FILTER");
 	if (source == SOURCE_WALL && !settings->wall)
 		return error__set(error, ERROR_USAGE, "--source wall needs --wall");
 	if (source == SOURCE_EXITS && settings->exits == EXITS_OFF)
@@ -120,6 +123,30 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 		output->path = paths->report;
 	}
 	return check_source(settings, error) ?: output__resolve(output, paths->recording, error);
+}
+
+static int resolve_compiles(const struct record_settings *settings, struct method_filter *filter,
+			    struct tracer_options *options, struct error *error)
+{
+	struct error cause = { 0 };
+	const char *option = NULL;
+
+	if (settings->event_names && !settings->compiles)
+		return error__set(error, ERROR_USAGE, "--event-names needs --compiles FILTER");
+	if (settings->compiles && method_filter__parse(filter, settings->compiles, &cause))
+		option = "--compiles";
+	else if (settings->event_names &&
+		 perf_event_list__parse(&options->perf_events, settings->event_names, &cause))
+		option = "--event-names";
+	if (option) {
+		error__set(error, ERROR_USAGE, "%s: %s", option, cause.what);
+		error__cure(error, "%s", cause.cure);
+		return ERROR_USAGE;
+	}
+	options->compiles = settings->compiles ? filter : NULL;
+	options->compiles_text = settings->compiles;
+	options->event_names = settings->event_names;
+	return 0;
 }
 
 /* The summary is for a person, so it stays out of the way of a report that was asked for. */
@@ -188,6 +215,7 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 static int run_record(void *context, const struct arguments *arguments, struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
+	__cleanup(method_filter__free) struct method_filter filter = { 0 };
 	__cleanup(cleanup_paths) struct paths paths = { 0 };
 	struct record_settings *settings = context;
 	bool summarise = !settings->output.path && !settings->output.format && !settings->silent;
@@ -207,7 +235,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
 	status = target_options__check(&settings->target, arguments->command, error)
-			 ?: resolve(settings, &paths, error);
+			 ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
 	if (status)
 		return status;
 	listeners__add(&run.listeners, profile__listener(profile));
@@ -263,6 +291,21 @@ static const struct option_spec tracing_options[] = {
 		.parse = option__percent,
 		.offset = offsetof(struct record_settings, budget),
 	},
+	{
+		.name = "compiles",
+		.value = "FILTER",
+		.help = "Record each JIT compilation of these methods: globs on Class#method or a "
+			"path, with commas between them; ~ excludes, and * is all",
+		.parse = option__text,
+		.offset = offsetof(struct record_settings, compiles),
+	},
+	{
+		.name = "event-names",
+		.value = "LIST",
+		.help = "Perf events to count in each compilation: instructions,PAPI_TOT_CYC",
+		.parse = option__text,
+		.offset = offsetof(struct record_settings, event_names),
+	},
 	FLAG("wall", wall, "Also count the time that threads spend waiting"),
 	FLAG("native", native, "Add the native function and the kernel's frames to each sample"),
 	FLAG("subprocesses", subprocesses, "Wait for a Ruby to start below a --pid that has none"),
@@ -303,6 +346,8 @@ static const struct example examples[] = {
 	{ "sudo rbloupe record --container web -o web.svg", "One container, until Ctrl-C." },
 	{ "sudo rbloupe record --exits exact --format exits -o - -- ruby --yjit app.rb",
 	  "Where a script leaves the JIT." },
+	{ "sudo rbloupe record --pid 4021 --compiles 'Cart#*' --format compiles",
+	  "Each compilation of one class's methods." },
 	{ 0 },
 };
 

@@ -206,6 +206,62 @@ static void write_recording(struct canonical_writer *writer)
 	}
 }
 
+static uint32_t listing_checksum(const struct profile *profile, const struct listing *listing)
+{
+	uint32_t sum = listing->is_cut;
+
+	for (const struct listing_line *line = listing->lines;
+	     line < listing->lines + listing->count; line++)
+		sum = canonical__checksum("%" PRIu32 " %" PRIu64 " %s\n%s", sum, line->position,
+					  profile__name(profile, line->name),
+					  profile__name(profile, line->operands));
+	return sum;
+}
+
+static uint32_t compile_checksum(const struct canonical_writer *writer,
+				 const struct compile *compile, uint32_t sum)
+{
+	const struct profile *profile = writer->profile;
+	const uint32_t names[] = { compile->insn, compile->self, compile->receiver,
+				   compile->argument, compile->call };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		sum = canonical__checksum("%" PRIu32 " %s", sum, profile__name(profile, names[i]));
+	for (size_t i = 0; i < compile->change_count; i++) {
+		const struct compile_change *change =
+			&profile->compiles.changes[compile->first_change + i];
+
+		sum = canonical__checksum("%" PRIu32 " %s %" PRId64, sum,
+					  profile__name(profile, change->name), change->change);
+	}
+	return canonical__checksum("%" PRIu32 " %" PRIu32 " %" PRIu32 " %" PRIu64 " %d %d %" PRId64
+				   " %" PRId64 " %" PRId64 " %" PRId64 " %" PRIu64 " %d",
+				   sum, writer->threads[compile->thread],
+				   writer->stacks[compile->stack], compile->at_ns, compile->trigger,
+				   compile->outcome, compile->position, compile->time_ns,
+				   compile->inline_bytes, compile->outlined_bytes,
+				   compile->invalidations, compile->invalidation);
+}
+
+static void write_compiles(struct canonical_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	const struct compile_store *store = &profile->compiles;
+	__cleanup(cleanup_free) uint32_t *listings =
+		xcalloc(store->listing_count + 1, sizeof(*listings));
+
+	for (size_t i = 0; i < store->listing_count; i++)
+		listings[i + 1] = listing_checksum(profile, &store->listings[i]);
+	for (size_t i = 0; i < store->count; i++) {
+		const struct compile *compile = &store->items[i];
+
+		canonical__sum(
+			writer,
+			profile__name(profile, profile__leaf(profile, compile->stack)->label), 1,
+			compile_checksum(writer, compile, listings[compile->listing]));
+	}
+}
+
 /* clang-format off */
 const struct canonical_source canonical_sources[] = {
 	{ "processes", write_processes },
@@ -217,6 +273,7 @@ const struct canonical_source canonical_sources[] = {
 	{ "stats", write_stats },
 	{ "coverage", write_coverage },
 	{ "recording", write_recording },
+	{ "compiles", write_compiles },
 	{ 0 },
 };
 /* clang-format on */

@@ -1,5 +1,6 @@
 /* Adds events to a profile. They are untrusted: this is where they are checked. */
 #include "profile/checked.h"
+#include "profile/compiles.h"
 #include "profile/failures.h"
 #include "profile/side_exits.h"
 
@@ -25,6 +26,10 @@ static void on_start(void *context, const struct event_start *event)
 	profile->target = checked__keep_text(profile, event->target);
 	profile->exits_mode = checked__keep_text(profile, event->exits);
 	profile->wall = event->wall;
+	if (event->compiles.length)
+		profile->compiles.filter = checked__keep_text(profile, event->compiles);
+	if (event->event_names.length)
+		profile->compiles.event_names = checked__keep_text(profile, event->event_names);
 	profile->native = event->native;
 	profile->budget_ppm = event->budget_ppm;
 	profile->limit_ns = event->limit_ns;
@@ -444,6 +449,12 @@ struct listener profile__listener(struct profile *profile)
 		.on_crash = profile_failures__on_crash,
 		.on_failure = profile_failures__on_failure,
 		.on_failures_left_out = profile_failures__on_left_out,
+		.on_compile_recording = compiles__on_recording,
+		.on_instruction = compiles__on_instruction,
+		.on_compile = compiles__on_compile,
+		.on_compile_counter = compiles__on_counter,
+		.on_compile_invalidated = compiles__on_invalidated,
+		.on_futile_stubs = compiles__on_futile,
 	};
 
 	return (struct listener){ &handlers, profile };

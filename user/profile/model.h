@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "profile/compile_model.h"
 #include "profile/id_map.h"
 #include "profile/profile.h"
 
@@ -156,6 +157,7 @@ struct process {
 	struct invalidation_counting invalidations;
 	struct window_totals windows;
 	struct readings readings;
+	struct compile_recording compiles;
 };
 
 struct notice {
@@ -219,6 +221,8 @@ struct profile {
 	struct failure *failures;
 	size_t failure_count, failure_capacity;
 	uint64_t failures_left_out;
+
+	struct compile_store compiles;
 
 	struct interner names, operands, notice_keys;
 	struct id_map name_ids, frame_ids, stack_ids, process_ids, thread_ids;

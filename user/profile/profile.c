@@ -55,6 +55,7 @@ static void free_process(struct process *process)
 {
 	free(process->title);
 	free(process->counts);
+	free(process->compiles.indexes);
 	free(process->counting.reason);
 	free(process->readings.counters);
 }
@@ -77,6 +78,7 @@ void profile__free(struct profile *profile)
 	free(profile->threads);
 	free(profile->notices);
 	free(profile->failures);
+	compile_store__free(&profile->compiles);
 	interner__free(&profile->names);
 	interner__free(&profile->operands);
 	interner__free(&profile->notice_keys);
@@ -113,7 +115,8 @@ struct process_list profile__processes(const struct profile *profile)
 
 	for (size_t i = UNKNOWN_PROCESS + 1; i < profile->process_count; i++)
 		list.items[list.count++] = &profile->processes[i];
-	if (profile->processes[UNKNOWN_PROCESS].count_count)
+	if (profile->processes[UNKNOWN_PROCESS].count_count ||
+	    profile->processes[UNKNOWN_PROCESS].compiles.count)
 		list.items[list.count++] = &profile->processes[UNKNOWN_PROCESS];
 	return list;
 }

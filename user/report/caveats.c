@@ -17,6 +17,8 @@ struct caveats caveats__of(const struct profile *profile)
 		[LOSS_EXITS] = { "exit was lost", "exits were lost" },
 		[LOSS_WAITS] = { "wait was lost", "waits were lost" },
 		[LOSS_INVALIDATIONS] = { "invalidation was lost", "invalidations were lost" },
+		[LOSS_COMPILES] = { "record of a compilation was lost",
+				    "records of compilations were lost" },
 		[LOSS_PROCESSES] = { "Ruby process could not be followed",
 				     "Ruby processes could not be followed" },
 	};

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "report/caveats.h"
+#include "report/compiles.h"
 #include "report/failures.h"
 #include "report/names.h"
 #include "report/text.h"
@@ -50,6 +51,10 @@ static void write_options(const struct profile *profile, FILE *out)
 	if (profile->budget_ppm)
 		buffer__printf(&options, " --budget %g",
 			       (double)profile->budget_ppm / PPM_PER_PERCENT);
+	if (profile->compiles.filter)
+		buffer__printf(&options, " --compiles '%s'", profile->compiles.filter);
+	if (profile->compiles.event_names)
+		buffer__printf(&options, " --event-names %s", profile->compiles.event_names);
 	add_flag(&options, profile->wall, "wall");
 	add_flag(&options, profile->native, "native");
 	add_flag(&options, profile->subprocesses, "subprocesses");
@@ -77,6 +82,7 @@ static void write_rubies(const struct profile *profile, FILE *out)
 
 		details__line(out, "Ruby", "%s, JIT %s, %s: %s", or_unknown(process->ruby),
 			      names__jit(process), or_unknown(process->binary), name);
+		compiles__write_each(profile, process, out);
 	}
 }
 

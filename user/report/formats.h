@@ -9,6 +9,7 @@
 			   FILE *out)
 
 DECLARE_FORMAT(collapsed);
+DECLARE_FORMAT(compiles);
 DECLARE_FORMAT(exits);
 DECLARE_FORMAT(flamegraph);
 DECLARE_FORMAT(json_report);

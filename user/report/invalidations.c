@@ -12,7 +12,7 @@
 
 #define AS_KEY(name, number, key) [number] = (key),
 
-static const char *const keys[] = { INVALIDATION_KINDS(AS_KEY) };
+const char *const invalidation_kind_names[] = { INVALIDATION_KINDS(AS_KEY) };
 
 static const char *const meanings[INVALIDATION_KIND_COUNT] = {
 	[INVALIDATION_METHOD] = "a method was defined, removed or overridden",
@@ -36,7 +36,7 @@ static void write_kinds(const struct invalidation_count *count, FILE *out)
 		if (!count->by_kind[kind])
 			continue;
 		table__cell(&table, words__number(count->by_kind[kind]).text);
-		table__cell(&table, keys[kind]);
+		table__cell(&table, invalidation_kind_names[kind]);
 		table__cell(&table, meanings[kind]);
 	}
 	table__finish(&table, out);
@@ -75,7 +75,7 @@ void invalidations__write(const struct profile *profile, const struct process_li
 		const struct tally_row *cause = &causes.rows[i];
 
 		text__line(out, "  %2zu. %s of kind %s", i + 1, words__number(cause->count).text,
-			   keys[cause->key[CAUSE_KIND]]);
+			   invalidation_kind_names[cause->key[CAUSE_KIND]]);
 		write_stack(profile, (uint32_t)cause->key[CAUSE_STACK], out);
 	}
 	if (causes.count > TOP_CAUSES)
@@ -96,7 +96,7 @@ static json_t *cause_of(const struct profile *profile, const struct tally_row *r
 		json_array_append_new(frames, values__text(text));
 		stack = profile->stacks[stack].caller;
 	}
-	PUT(cause, "kind", json_string(keys[row->key[CAUSE_KIND]]));
+	PUT(cause, "kind", json_string(invalidation_kind_names[row->key[CAUSE_KIND]]));
 	PUT(cause, "count", values__count(row->count));
 	PUT(cause, "stack", frames);
 	PUT(cause, "frames_left_out", values__count(profile->stacks[stack].depth));
@@ -136,7 +136,7 @@ void invalidations__add_json(json_t *object, const struct profile *profile,
 	}
 	kinds = json_object();
 	for (size_t kind = 0; kind < INVALIDATION_KIND_COUNT; kind++)
-		PUT(kinds, keys[kind], values__count(count.by_kind[kind]));
+		PUT(kinds, invalidation_kind_names[kind], values__count(count.by_kind[kind]));
 	PUT(value, "kinds", kinds);
 	add_causes(value, profile, &one);
 }

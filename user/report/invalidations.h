@@ -11,3 +11,5 @@ void invalidations__write(const struct profile *profile, const struct process_li
 /* Sets "invalidations" in a process's object, and "invalidations_reason" if that is null. */
 void invalidations__add_json(json_t *object, const struct profile *profile,
 			     const struct process *process);
+
+extern const char *const invalidation_kind_names[INVALIDATION_KIND_COUNT];

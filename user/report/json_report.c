@@ -3,6 +3,7 @@
 
 #include "profile/side_exits.h"
 #include "report/causes.h"
+#include "report/compiles.h"
 #include "report/failures.h"
 #include "report/formats.h"
 #include "report/invalidations.h"
@@ -170,6 +171,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	add_stats(object, profile, process);
 	add_exits(object, profile, process, seen);
 	invalidations__add_json(object, profile, process);
+	compiles__add_json(object, profile, process);
 	PUT(object, "dynamic_dispatch", dispatches__json(profile, process));
 	return object;
 }
@@ -228,5 +230,6 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	for (size_t i = 0; i < all.count; i++)
 		json_array_append_new(processes, process_of(profile, all.items[i], seen));
 	PUT(report, "processes", processes);
+	PUT(report, "listings", compiles__listings_json(profile));
 	values__print(report, out);
 }

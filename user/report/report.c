@@ -29,6 +29,8 @@ const struct report_format report_formats[] = {
 	  false, exits__write },
 	{ "stats", { NULL }, { ".yml", ".yaml" }, "the JIT's counters, as YAML",
 	  false, stats__write },
+	{ "compiles", { NULL }, { ".compiles" }, "what the JIT compiled, by method and in time order",
+	  false, compiles__write },
 	{ "json", { NULL }, { ".json" }, "time, counters and exit sites of each process",
 	  false, json_report__write },
 };

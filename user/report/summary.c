@@ -6,6 +6,7 @@
 #include "report/causes.h"
 #include "report/caveats.h"
 #include "report/cells.h"
+#include "report/compiles.h"
 #include "report/failures.h"
 #include "report/formats.h"
 #include "report/jit_sections.h"
@@ -187,6 +188,25 @@ static void write_exits(const struct profile *profile, const struct process_list
 	explain_top_site(profile, all, &sites.rows[0], out);
 }
 
+static void write_compiles(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	size_t shown = 0;
+
+	if (!profile->compiles.filter)
+		return;
+	fputs("\nCompilations (--format compiles lists them)\n", out);
+	for (size_t i = 0; i < all->count && shown < TOP_SITES; i++) {
+		const struct process *process = all->items[i];
+		__cleanup(cleanup_free) char *sentence = NULL;
+
+		if (profile->compiles.count && !process->compiles.count)
+			continue;
+		sentence = compiles__sentence(profile, process);
+		text__wrapped(out, 2, "pid %" PRIu64 ": %s", process->pid, sentence);
+		shown++;
+	}
+}
+
 void summary__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
@@ -202,6 +222,7 @@ void summary__write(const struct profile *profile, const struct report_options *
 		write_methods(profile, &all, out);
 		write_waits(profile, &all, out);
 		write_exits(profile, &all, out);
+		write_compiles(profile, &all, out);
 	} else {
 		fputs("\nNo Ruby process was traced.\n", out);
 	}

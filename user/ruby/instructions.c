@@ -98,3 +98,9 @@ const char *vm_instructions__name(const struct vm_instructions *instructions, ui
 			return instructions->items[i].name;
 	return NULL;
 }
+
+const char *vm_instructions__plain_name(const char *name)
+{
+	return starts_with(name, "trace_") || starts_with(name, "zjit_") ? strchr(name, '_') + 1
+									 : name;
+}

@@ -20,3 +20,6 @@ void vm_instructions__free(struct vm_instructions *instructions);
 
 /* The name of the instruction with this handler, or NULL. */
 const char *vm_instructions__name(const struct vm_instructions *instructions, uint64_t handler);
+
+/* A name without the prefix that a hook or ZJIT's profiling gives it. */
+const char *vm_instructions__plain_name(const char *name);

@@ -58,6 +58,16 @@ void jit_counters__free(struct jit_counters *counters)
 	free(counters);
 }
 
+const struct counter_table *jit_counters__table(const struct jit_counters *counters, enum jit jit)
+{
+	return jit == JIT_YJIT ? &counters->yjit : &counters->zjit;
+}
+
+const struct yjit_code *jit_counters__yjit_code(const struct jit_counters *counters)
+{
+	return &counters->yjit_code;
+}
+
 static struct last_range *add_last_ranges(struct last_range *to, const struct variable_set *set,
 					  enum last_range_use use)
 {
@@ -118,8 +128,7 @@ const char *jit_counters__name(const struct jit_counters *counters, size_t numbe
 bool jit_counters__read(const struct jit_counters *counters, const struct memory *memory,
 			uint64_t bias, struct jit_state state, uint64_t *values)
 {
-	const struct counter_table *table =
-		state.jit == JIT_YJIT ? &counters->yjit : &counters->zjit;
+	const struct counter_table *table = jit_counters__table(counters, state.jit);
 	struct counter_term essential = counter_table__term(table, "compiled_iseq_count");
 	struct variable_values variables;
 

@@ -81,6 +81,29 @@ extern const char machine__emulated_site[], machine__stepped_site[];
 int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
 			  enum probe_role role, struct probe_sites *sites, struct error *error);
 
+/* Adds the returns of the function that has `address` in it. */
+int machine__returns_of(const struct image *image, uint64_t address, enum probe_role role,
+			struct probe_sites *sites, struct error *error);
+
+/*
+ * Adds the entry and the returns of each function in `range` through which a JIT is asked to
+ * compile: the entry points, either of which may be 0, and those of the stubs.
+ */
+int machine__compile_sites(const struct image *image, struct address_range range,
+			   uint64_t yjit_entry, uint64_t zjit_entry, struct probe_sites *sites,
+			   struct error *error);
+
+/* Rust's `call().expect(message)`, in the functions in `range` that also name another address. */
+struct expectation {
+	struct address_range range;
+	uint64_t message, also_named;
+	enum probe_role role;
+};
+
+/* Adds those calls. */
+int machine__expected_calls(const struct image *image, const struct expectation *expectation,
+			    struct probe_sites *sites, struct error *error);
+
 struct call_search {
 	struct address_range range; /* no call is followed out of it */
 	uint64_t named; /* the calls wanted are of the functions that name this address */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ruby/instructions.h"
+
 #define TOP(depth_, count_) .rule = OPERANDS_STACK, .depth = (depth_), .count = (count_)
 #define CALLS(length_, word) .length = (length_), .call_data = (word)
 
@@ -32,15 +34,10 @@ static const struct {
 	  { .rule = OPERANDS_LITERAL, .depth = 1, .length = 1 } },
 };
 
-static const char *without(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
-}
-
 bool operand_rules__find(const char *instruction, struct instruction_entry *entry)
 {
 	__cleanup(cleanup_free) char *word =
-		xasprintf(" %s ", without(without(instruction, "trace_"), "zjit_"));
+		xasprintf(" %s ", vm_instructions__plain_name(instruction));
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
 		if (strstr(rules[i].names, word)) {

@@ -25,13 +25,19 @@ struct block_values {
 	uint64_t write_pos, page_size, past_page_bytes, outlined, mem_size, dropped_bytes;
 };
 
-/* CodeBlock::code_size. Inline code has the first half of each page, and outlined the second. */
+/* Inline code has the first half of each page, and outlined the second. */
+uint64_t yjit_code__size(uint64_t write_pos, uint64_t page_size, uint64_t past_page_bytes,
+			 bool outlined)
+{
+	uint64_t in_page = write_pos % page_size, start = outlined ? page_size / 2 : 0;
+
+	return (in_page > start ? in_page - start : 0) + past_page_bytes;
+}
+
 static uint64_t code_size(const struct block_values *block)
 {
-	uint64_t in_page = block->write_pos % block->page_size;
-	uint64_t start = block->outlined ? block->page_size / 2 : 0;
-
-	return (in_page > start ? in_page - start : 0) + block->past_page_bytes;
+	return yjit_code__size(block->write_pos, block->page_size, block->past_page_bytes,
+			       block->outlined);
 }
 
 static bool explains(const struct code_block *block, const struct rehearsal *rehearsal,
@@ -44,10 +50,7 @@ static bool explains(const struct code_block *block, const struct rehearsal *reh
 	const struct variable *outlined = made_up_memory__at(memory, block->outlined);
 
 	return position && page && past && outlined &&
-	       code_size(&(struct block_values){ .write_pos = position->value,
-						 .page_size = page->value,
-						 .past_page_bytes = past->value,
-						 .outlined = outlined->value }) == size;
+	       yjit_code__size(position->value, page->value, past->value, outlined->value) == size;
 }
 
 static bool explains_all(const struct code_block *block, const struct rehearsal *rehearsals,

@@ -15,6 +15,10 @@ struct yjit_code {
 	size_t first_counter;
 };
 
+/* CodeBlock::code_size, from those fields. */
+uint64_t yjit_code__size(uint64_t write_pos, uint64_t page_size, uint64_t past_page_bytes,
+			 bool outlined);
+
 /* Adds the counters to `table`, if the rehearsals leave no doubt about any field. */
 void yjit_code__find(struct yjit_code *code, struct counter_table *table,
 		     const struct rehearsal *rehearsals, size_t count);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ruby/compile_sites.h"
 #include "util/interner.h"
 #include "util/log.h"
 
@@ -39,6 +40,7 @@ void catalog__free(struct catalog *catalog)
 	if (!catalog)
 		return;
 	for (uint32_t i = 0; i < catalog->count; i++) {
+		compile_sites__free(catalog->binaries[i]->compile_sites);
 		ruby_binary__free(catalog->binaries[i]->ruby);
 		cleanup_fd(&catalog->binaries[i]->fd);
 		free(catalog->binaries[i]->path);

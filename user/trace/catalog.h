@@ -24,7 +24,9 @@ struct known_binary {
 	char caveat[512];  /* what that check could not find, or empty */
 	struct probe_set *start_probes;
 	struct probe_set *invalidation_probes;
-	int invalidation_status; /* of attaching them */
+	int invalidation_status;	     /* of attaching them */
+	struct compile_sites *compile_sites; /* NULL without --compiles */
+	struct probe_set *compile_probes;
 	struct probe_set *exit_probes;
 	char no_exits_reason[384];
 };

@@ -235,6 +235,19 @@ void dictionary__add_record(struct dictionary *dictionary, const void *record)
 		add_stack(dictionary, record);
 }
 
+struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack)
+{
+	uint32_t node = number_map__get(&dictionary->node_of_id, stack);
+	struct frame frame = { 0 };
+
+	if (node)
+		memcpy(&frame,
+		       interner__at(&dictionary->frames, dictionary->nodes[node - 1].frame - 1),
+		       sizeof(frame));
+	return (struct dictionary_leaf){ text_at(dictionary, frame.label).bytes,
+					 text_at(dictionary, frame.path).bytes };
+}
+
 static uint32_t use_text(struct dictionary *dictionary, uint32_t number)
 {
 	uint32_t *event = number ? &dictionary->known_texts[number - 1].event : NULL;

@@ -31,6 +31,13 @@ void dictionary__add_record(struct dictionary *dictionary, const void *record);
 /* What was added under `id`, or empty text. It lives as long as the dictionary. */
 struct text dictionary__text(const struct dictionary *dictionary, uint64_t id);
 
+/* A stack's innermost frame, with empty texts if it is not known. They last as that does. */
+struct dictionary_leaf {
+	const char *label, *path;
+};
+
+struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack);
+
 /* These give ids for events, and emit what has not been emitted. An unknown stack gives 0. */
 uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id);
 uint32_t dictionary__use_string(struct dictionary *dictionary, const char *text);

@@ -34,9 +34,7 @@ static void note_refusal(struct tracer *tracer, const struct known_binary *binar
 void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid)
 {
 	binary->refused = true;
-	probe_set__detach(&binary->start_probes);
-	probe_set__detach(&binary->invalidation_probes);
-	probe_set__detach(&binary->exit_probes);
+	probe_set__detach_all(binary);
 	note_refusal(tracer, binary, pid);
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		if (process->binary != binary || process->ended)
@@ -87,6 +85,7 @@ static void install(struct tracer *tracer, struct known_binary *binary)
 	/* A process that the start probe enters must find the exit probes in place. */
 	exit_probes__arm(tracer, binary);
 	invalidation_probes__arm(tracer, binary);
+	compile_probes__arm(tracer, binary);
 	arm_start_probes(tracer, binary);
 	binary->installed = true;
 	/* Others may have mapped it while it was being analysed. */

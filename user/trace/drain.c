@@ -166,6 +166,7 @@ void drain__counts(struct tracer *tracer)
 			emit_count(tracer, &keys[i], counts[i]);
 		from = &position;
 	} while (status == 0);
+	compiles__drain(tracer->compiles);
 	if (tracer->started)
 		emit_losses(tracer);
 }

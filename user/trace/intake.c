@@ -83,7 +83,6 @@ int intake__record(void *context, void *record, size_t size)
 	const struct string_record *string = record;
 	struct tracer *tracer = context;
 
-	(void)size;
 	switch (string->type) {
 	case RECORD_STRING:
 	case RECORD_FRAME:
@@ -98,6 +97,13 @@ int intake__record(void *context, void *record, size_t size)
 		break;
 	case RECORD_PROCESS:
 		on_process(tracer, record);
+		compiles__take(tracer->compiles, record, size);
+		break;
+	case RECORD_COMPILE_INPUTS:
+	case RECORD_LISTING:
+	case RECORD_COMPILE_RESULTS:
+	case RECORD_CODE_PATCH:
+		compiles__take(tracer->compiles, record, size);
 		break;
 	default:
 		on_record_of_process(tracer, record);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "ruby/operand_rules.h"
-#include "util/buffer.h"
 
 #define UNREADABLE "(unreadable)"
 
@@ -33,26 +32,28 @@ void operands__add(struct operand_table *operands, const struct operands_record 
 	number_map__set(&operands->record_of_id, record->id, operands->count);
 }
 
-static uint32_t use_named_class(struct dictionary *dictionary, const struct operand_class *class)
+static void word_named_class(struct buffer *text, const struct dictionary *dictionary,
+			     const struct operand_class *class)
 {
 	struct text name = dictionary__text(dictionary, class->name);
-	__cleanup(buffer__free) struct buffer text = { 0 };
 
-	if (class->name && !name.length)
-		return dictionary__use_string(dictionary, UNREADABLE);
+	if (class->name && !name.length) {
+		buffer__add(text, UNREADABLE);
+		return;
+	}
 	if (class->form == CLASS_OF_CLASS)
-		buffer__add(&text, "#<Class:");
+		buffer__add(text, "#<Class:");
 	if (class->flags & CLASS_IS_ANONYMOUS)
-		buffer__add(&text, name.length ? "anonymous subclass of " : "anonymous");
-	buffer__append(&text, name.bytes, name.length);
+		buffer__add(text, name.length ? "anonymous subclass of " : "anonymous");
+	buffer__append(text, name.bytes, name.length);
 	if (class->flags & CLASS_IS_SINGLETON)
-		buffer__add(&text, " (singleton)");
+		buffer__add(text, " (singleton)");
 	if (class->form == CLASS_OF_CLASS)
-		buffer__add(&text, ">");
-	return dictionary__use_string(dictionary, buffer__string(&text));
+		buffer__add(text, ">");
 }
 
-static uint32_t use_class(struct dictionary *dictionary, const struct operand_class *class)
+void operands__word_class(struct buffer *text, const struct dictionary *dictionary,
+			  const struct operand_class *class)
 {
 	static const char *const fixed[CLASS_FORM_COUNT] = {
 		[CLASS_UNREADABLE] = UNREADABLE, [CLASS_OTHER] = "(other classes)",
@@ -63,9 +64,19 @@ static uint32_t use_class(struct dictionary *dictionary, const struct operand_cl
 	};
 
 	if (class->form == CLASS_NONE || class->form >= CLASS_FORM_COUNT)
-		return 0;
-	return fixed[class->form] ? dictionary__use_string(dictionary, fixed[class->form])
-				  : use_named_class(dictionary, class);
+		return;
+	if (fixed[class->form])
+		buffer__add(text, fixed[class->form]);
+	else
+		word_named_class(text, dictionary, class);
+}
+
+uint32_t operands__use_class(struct dictionary *dictionary, const struct operand_class *class)
+{
+	__cleanup(buffer__free) struct buffer text = { 0 };
+
+	operands__word_class(&text, dictionary, class);
+	return text.length ? dictionary__use_string(dictionary, text.bytes) : 0;
 }
 
 struct operand_strings operands__use(const struct operand_table *operands,
@@ -80,7 +91,7 @@ struct operand_strings operands__use(const struct operand_table *operands,
 		return strings;
 	record = &operands->records[number - 1];
 	for (size_t i = 0; i < MAX_OPERANDS; i++)
-		strings.classes[i] = use_class(dictionary, &record->classes[i]);
+		strings.classes[i] = operands__use_class(dictionary, &record->classes[i]);
 	call = record->call == CALL_NAME_SUPER ? text__of("super")
 					       : dictionary__text(dictionary, record->call);
 	strings.call = call.length ? dictionary__use_string(dictionary, call.bytes) : 0;

@@ -4,6 +4,7 @@
 #include "operand_records.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
+#include "util/buffer.h"
 #include "util/number_map.h"
 
 /* A zeroed struct is empty. */
@@ -26,4 +27,8 @@ void operands__add(struct operand_table *operands, const struct operands_record 
 /* Emits the strings that have not been emitted. An unknown id gives zeros. */
 struct operand_strings operands__use(const struct operand_table *operands,
 				     struct dictionary *dictionary, uint64_t id);
+/* One class, added to a text or as a string of the recording. */
+void operands__word_class(struct buffer *text, const struct dictionary *dictionary,
+			  const struct operand_class *class);
+uint32_t operands__use_class(struct dictionary *dictionary, const struct operand_class *class);
 void operands__free(struct operand_table *operands);

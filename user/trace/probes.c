@@ -175,3 +175,11 @@ void probe_set__detach_now(struct probe_set **set)
 		close_links(*set);
 	*set = NULL;
 }
+
+void probe_set__detach_all(struct known_binary *binary)
+{
+	probe_set__detach(&binary->exit_probes);
+	probe_set__detach(&binary->start_probes);
+	probe_set__detach(&binary->invalidation_probes);
+	probe_set__detach(&binary->compile_probes);
+}

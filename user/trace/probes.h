@@ -41,5 +41,7 @@ int probe_set__attach_at(struct probe_set **set, const struct probe_places *plac
 
 /* Takes the probes out at once, and lets the kernel finish in the background. Accepts NULL. */
 void probe_set__detach(struct probe_set **set);
+/* Does so with all of a binary's own. */
+void probe_set__detach_all(struct known_binary *binary);
 /* Returns once the kernel has finished. */
 void probe_set__detach_now(struct probe_set **set);

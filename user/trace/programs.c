@@ -10,6 +10,7 @@
 
 #include "host/perf.h"
 #include "rbloupe.skel.h"
+#include "trace/compile_programs.h"
 #include "trace/probes.h"
 #include "util/log.h"
 
@@ -74,6 +75,7 @@ static void configure(struct programs *programs, const struct programs_options *
 		bpf_map__set_max_entries(skeleton->maps.waiting, 1);
 		bpf_map__set_max_entries(skeleton->maps.sleepers, 1);
 	}
+	compile_programs__configure(skeleton, options);
 	bpf_program__set_autoload(skeleton->progs.on_switch, options->wall);
 	bpf_program__set_autoload(skeleton->progs.settle_waits, options->wall);
 	bpf_object__for_each_program(program, skeleton->obj)
@@ -211,7 +213,7 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	if (status)
 		return explain(status, "attach to the scheduler's tracepoints", error);
 	programs->statistics = bpf_enable_stats(BPF_STATS_RUN_TIME);
-	return 0;
+	return compile_programs__start(programs, options, error);
 }
 
 static int start_clock(struct programs *programs, int cpu, unsigned int rate_hz)

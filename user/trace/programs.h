@@ -1,6 +1,7 @@
 /* The BPF programs: loading them, attaching them to the kernel's events, and their cost. */
 #pragma once
 
+#include "host/perf_events.h"
 #include "map_entries.h"
 #include "util/error.h"
 
@@ -9,6 +10,8 @@ struct programs_options {
 	bool diagnose;
 	bool native;
 	bool wall;
+	bool compiles;
+	const struct perf_event_list *perf_events; /* may be NULL */
 };
 
 struct programs {
@@ -22,8 +25,9 @@ struct programs {
 	struct {
 		int binaries, instructions, processes, family, waiting, sleepers, counts[2],
 			records, alarms;
+		int compilations, compile_watches, instruction_shapes, futile_stubs;
 	} maps;
-	int on_vm_start, on_jit_return, on_invalidation;
+	int on_vm_start, on_jit_return, on_invalidation, on_compile;
 
 	int *clocks; /* a perf event for each CPU that is online */
 	size_t clock_count;

@@ -60,6 +60,7 @@ void roster__announce(struct tracer *tracer, struct process *process)
 	announcer__update(&tracer->announcer, process);
 	exit_probes__describe(tracer, process);
 	invalidation_probes__describe(tracer, process);
+	compile_probes__describe(tracer, process);
 	process->active = true;
 }
 

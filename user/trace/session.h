@@ -3,6 +3,7 @@
 
 #include "ruby/layout_check.h"
 #include "trace/announcer.h"
+#include "trace/compiles.h"
 #include "trace/mapping_watch.h"
 #include "trace/native.h"
 #include "trace/operands.h"
@@ -45,7 +46,8 @@ struct tracer {
 	struct catalog *catalog;
 	struct dictionary *dictionary;
 	struct operand_table operands;
-	struct native *native; /* NULL without --native */
+	struct native *native;	   /* NULL without --native */
+	struct compiles *compiles; /* NULL without --compiles */
 	struct announcer announcer;
 	struct windows windows;
 
@@ -132,6 +134,10 @@ int intake__record(void *context, void *record, size_t size);
 /* invalidation_probes.c: they stay armed, as they run only when code is invalidated. */
 void invalidation_probes__arm(struct tracer *tracer, struct known_binary *binary);
 void invalidation_probes__describe(struct tracer *tracer, const struct process *process);
+
+/* compile_probes.c: without --compiles they do nothing. */
+void compile_probes__arm(struct tracer *tracer, struct known_binary *binary);
+void compile_probes__describe(struct tracer *tracer, const struct process *process);
 
 /* drain.c: turns the counts so far into events. */
 void drain__counts(struct tracer *tracer);

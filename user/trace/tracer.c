@@ -79,6 +79,8 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 {
 	struct programs_options loading = { .family_only = target__is_family(target),
 					    .diagnose = options->diagnose,
+					    .compiles = options->compiles,
+					    .perf_events = &options->perf_events,
 					    .native = options->native,
 					    .wall = options->wall };
 	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
@@ -95,6 +97,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 	tracer->announcer = (struct announcer){ .listeners = listeners,
 						.dictionary = tracer->dictionary,
 						.no_titles = options->no_titles };
+	tracer->compiles = compiles__new(tracer);
 	raise_file_limit();
 	status = programs__load(&tracer->programs, &loading, error)
 			 ?: listen_to_kernel(tracer, error);
@@ -116,11 +119,8 @@ static void detach_probes(struct tracer *tracer)
 
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
 		windows__disarm(tracer, process, "the recording ended");
-	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
-		probe_set__detach(&binary->exit_probes);
-		probe_set__detach(&binary->start_probes);
-		probe_set__detach(&binary->invalidation_probes);
-	}
+	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++)
+		probe_set__detach_all(binary);
 }
 
 void tracer__close(struct tracer *tracer)
@@ -147,6 +147,7 @@ void tracer__close(struct tracer *tracer)
 	mapping_watch__close(tracer->watch);
 	programs__close(&tracer->programs);
 	native__free(tracer->native);
+	compiles__free(tracer->compiles);
 	operands__free(&tracer->operands);
 	dictionary__free(tracer->dictionary);
 	catalog__free(tracer->catalog);
@@ -173,6 +174,8 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	listeners__emit(
 		tracer->listeners,
 		EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME), .rate_hz = options->rate_hz,
+		      .compiles = text__of(options->compiles_text),
+		      .event_names = text__of(options->event_names),
 		      .version = text__of(RBLOUPE_VERSION), .host = text__of(system.nodename),
 		      .kernel = text__of(system.release), .target = text__of(options->target),
 		      .exits = text__of(exits_names[options->exits]), .wall = options->wall,
@@ -190,22 +193,23 @@ static void drop_changed_binaries(struct tracer *tracer)
 	struct known_binary *binary;
 
 	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
-		if (!binary->start_probes && !binary->invalidation_probes && !binary->exit_probes)
+		if (!binary->start_probes && !binary->invalidation_probes && !binary->exit_probes &&
+		    !binary->compile_probes)
 			continue;
 		if (!known_binary__has_changed(binary))
 			continue;
 		binary->modified = true;
-		probe_set__detach(&binary->start_probes);
-		probe_set__detach(&binary->invalidation_probes);
-		probe_set__detach(&binary->exit_probes);
+		probe_set__detach_all(binary);
 		snprintf(binary->no_exits_reason, sizeof(binary->no_exits_reason),
 			 "its binary was modified in place");
 		for (struct process *process = tracer->processes; process;
 		     process = process->hh.next)
 			if (process->binary == binary) {
 				exit_probes__stop(tracer, process);
-				if (process->event && !process->ended)
-					invalidation_probes__describe(tracer, process);
+				if (!process->event || process->ended)
+					continue;
+				invalidation_probes__describe(tracer, process);
+				compile_probes__describe(tracer, process);
 			}
 	}
 }

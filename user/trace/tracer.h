@@ -2,7 +2,9 @@
 #pragma once
 
 #include "event/listener.h"
+#include "host/perf_events.h"
 #include "trace/target.h"
+#include "util/method_filter.h"
 
 enum exits_mode {
 	EXITS_AUTO,
@@ -18,6 +20,9 @@ struct tracer_options {
 	bool native;
 	bool no_titles;
 	bool diagnose;
+	const struct method_filter *compiles;	 /* NULL to record none */
+	struct perf_event_list perf_events;	 /* to count in each of them */
+	const char *compiles_text, *event_names; /* those two as they were given */
 	char *const *command; /* that is about to be run, so that its Ruby is known beforehand */
 	const char *target;   /* in words */
 

@@ -1,4 +1,4 @@
-/* Finds the calls by which entry points reach the functions that name a message. */
+/* Finds a function's entry and returns, and the calls that reach those that name a message. */
 #include <errno.h>
 
 #include "ruby/machine.h"
@@ -170,4 +170,39 @@ int machine__entry_site(const struct image *image, struct probe_site site,
 		return error__set(error, -ENOEXEC, "the function at %#lx cannot be probed",
 				  site.address);
 	return add_site(sites, site, error);
+}
+
+int machine__returns_of(const struct image *image, uint64_t address, enum probe_role role,
+			struct probe_sites *sites, struct error *error)
+{
+	__cleanup(code__free) struct code code = { 0 };
+	size_t sites_before = sites->count;
+
+	code__add_function(&code, image, address);
+	for (size_t i = 0; i < code.count; i++) {
+		const struct instruction *at = &code.instructions[i];
+
+		if (at->flow == FLOW_JUMP && instruction__destination(at, image) &&
+		    !code__at(&code, at->target))
+			return error__set(error, -ENOEXEC, "the jump at %#lx leaves its function",
+					  at->address);
+		if (at->id == X86_INS_RET &&
+		    !probe_sites__add(sites, (struct probe_site){ at->address, role, RAX, true }))
+			return error__set(error, -E2BIG, "there are too many probe sites");
+	}
+	if (sites->count == sites_before)
+		return error__set(error, -ENOEXEC, "the function at %#lx never returns", address);
+	return 0;
+}
+
+int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
+			  enum probe_role role, struct probe_sites *sites, struct error *error)
+{
+	__cleanup(code__free) struct code code = { 0 };
+	uint64_t reference = image__find_reference(image, range, address);
+
+	if (!reference || !code__add_function(&code, image, reference) ||
+	    !code__names(&code, address))
+		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
+	return machine__returns_of(image, reference, role, sites, error);
 }

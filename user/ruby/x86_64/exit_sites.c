@@ -353,29 +353,3 @@ int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_
 	code__free(&finder->code);
 	return status;
 }
-
-int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
-			  enum probe_role role, struct probe_sites *sites, struct error *error)
-{
-	__cleanup(code__free) struct code code = { 0 };
-	uint64_t reference = image__find_reference(image, range, address);
-	size_t sites_before = sites->count;
-
-	if (!reference || !code__add_function(&code, image, reference) ||
-	    !code__names(&code, address))
-		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
-	for (size_t i = 0; i < code.count; i++) {
-		const struct instruction *at = &code.instructions[i];
-
-		if (at->flow == FLOW_JUMP && instruction__destination(at, image) &&
-		    !code__at(&code, at->target))
-			return error__set(error, -ENOEXEC, "the jump at %#lx leaves its function",
-					  at->address);
-		if (at->id == X86_INS_RET &&
-		    !probe_sites__add(sites, (struct probe_site){ at->address, role, RAX, true }))
-			return error__set(error, -E2BIG, "there are too many probe sites");
-	}
-	if (sites->count == sites_before)
-		return error__set(error, -ENOEXEC, "the function at %#lx never returns", reference);
-	return 0;
-}

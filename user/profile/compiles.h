@@ -1,0 +1,57 @@
+/* The compilations in a profile: how their events are taken in, and what they add up to. */
+#pragma once
+
+#include "profile/model.h"
+
+/* The profile's handlers of these events. */
+void compiles__on_recording(void *context, const struct event_compile_recording *event);
+void compiles__on_instruction(void *context, const struct event_instruction *event);
+void compiles__on_compile(void *context, const struct event_compile *event);
+void compiles__on_counter(void *context, const struct event_compile_counter *event);
+void compiles__on_invalidated(void *context, const struct event_compile_invalidated *event);
+void compiles__on_futile(void *context, const struct event_futile_stubs *event);
+
+struct compile_coverage {
+	bool recorded;	    /* if not, only `reason` is set */
+	const char *reason; /* why they were not, or why some are missing; else NULL */
+	const char *invalidations_reason; /* why it is not known which were invalidated, or NULL */
+};
+
+struct compile_coverage compiles__coverage(const struct profile *profile,
+					   const struct process *process);
+
+/* A process's compilations, in the order in which they began. */
+struct compile_list {
+	const struct compile **items;
+	size_t count;
+};
+
+struct compile_list compiles__of(const struct profile *profile, const struct process *process);
+/* It suits __cleanup(). */
+void compile_list__free(struct compile_list *list);
+
+/* The frame of the method that was compiled. */
+static inline const struct frame *compile__frame(const struct profile *profile,
+						 const struct compile *compile)
+{
+	return profile__leaf(profile, compile->stack);
+}
+
+/* How much one of the VM's counters changed, or 0. */
+int64_t compile__change(const struct profile *profile, const struct compile *compile,
+			const char *counter);
+
+/* The sums of some compilations. */
+struct compile_totals {
+	const struct compile *first;
+	uint64_t count, failed, invalidated;
+	uint64_t unmeasured, unsized; /* which the two sums below, and the last, leave out */
+	int64_t time_ns, blocks, bytes;
+};
+
+void compile_totals__add(struct compile_totals *totals, const struct profile *profile,
+			 const struct compile *compile);
+
+/* The totals of each method, the slowest to compile first. The caller frees them. */
+struct compile_totals *compiles__by_method(const struct profile *profile,
+					   const struct compile_list *list, size_t *count);

@@ -1,0 +1,22 @@
+/* What --compiles needs to know of a binary, which is found only when it is asked for. */
+#pragma once
+
+#include "compile_records.h"
+#include "ruby/binary.h"
+#include "ruby/compile_effects.h"
+
+struct compile_sites {
+	struct probe_sites sites;
+	/* Why compilations cannot be recorded, and why not their invalidations. Empty if they can.
+	 */
+	char reason[256], invalidations_reason[WATCHED_JITS][256];
+	struct compile_effects effects[WATCHED_JITS];
+	/* By opcode, as binary->instructions has them; NULL if they are not known. */
+	struct instruction_shape *shapes;
+};
+
+/* Never NULL. `fd` is the file that `binary` was learned from, which must outlive the result. */
+struct compile_sites *compile_sites__find(const struct ruby_binary *binary, int fd);
+struct compile_sites *compile_sites__find_in(const struct ruby_binary *binary,
+					     const struct image *image);
+void compile_sites__free(struct compile_sites *found);

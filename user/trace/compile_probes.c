@@ -1,0 +1,62 @@
+/* Arms a binary's probes for --compiles, and says for each process whether they record. */
+#include <bpf/bpf.h>
+
+#include "ruby/compile_sites.h"
+#include "trace/probes.h"
+#include "trace/session.h"
+
+static void publish(const struct programs *programs, const struct known_binary *binary)
+{
+	const struct vm_instructions *instructions = &binary->ruby->instructions;
+	const struct compile_sites *found = binary->compile_sites;
+
+	for (uint32_t jit = 0; jit < WATCHED_JITS; jit++)
+		bpf_map_update_elem(programs->maps.compile_watches,
+				    &(uint32_t){ binary->id * WATCHED_JITS + jit },
+				    &found->effects[jit].watch, BPF_ANY);
+	for (size_t i = 0; found->shapes && i < instructions->count; i++)
+		bpf_map_update_elem(
+			programs->maps.instruction_shapes,
+			&(struct instruction_key){ binary->id, instructions->items[i].handler },
+			&found->shapes[i], BPF_NOEXIST);
+}
+
+void compile_probes__arm(struct tracer *tracer, struct known_binary *binary)
+{
+	struct probe_request request = { .program = tracer->programs.on_compile,
+					 .multi = tracer->programs.has_multi_uprobes,
+					 .binary = binary };
+	struct compile_sites *found;
+	int status;
+
+	if (!tracer->compiles)
+		return;
+	found = binary->compile_sites = compile_sites__find(binary->ruby, binary->fd);
+	if (found->reason[0])
+		return;
+	publish(&tracer->programs, binary);
+	request.sites = &found->sites;
+	status = probe_set__attach(&binary->compile_probes, &request);
+	if (status)
+		snprintf(found->reason, sizeof(found->reason), "the kernel refused the probes (%s)",
+			 strerror(-status));
+}
+
+void compile_probes__describe(struct tracer *tracer, const struct process *process)
+{
+	const struct known_binary *binary = process->binary;
+	const struct compile_sites *found = binary->compile_sites;
+
+	if (!found)
+		return;
+	listeners__emit(
+		tracer->listeners,
+		EVENT(compile_recording, .process = process->event,
+		      .missed = process->ran_uncounted,
+		      .reason = text__of(binary->modified ? "its binary was modified in place"
+							  : found->reason),
+		      .yjit_invalidations_reason =
+			      text__of(found->invalidations_reason[WATCHED_YJIT]),
+		      .zjit_invalidations_reason =
+			      text__of(found->invalidations_reason[WATCHED_ZJIT])));
+}
