@@ -15,7 +15,7 @@ class DiagnoseTest < TracingTest
   SAME = "reaches the same error"
 
   def test_walks_that_are_led_to_a_secret_fail_alike_in_replay_and_do_not_keep_it
-    commands = ERRORS.keys.map { "#{Rubies.path('3.4.8')} #{DAMAGE} #{_1} #{DEPTH}" }
+    commands = ERRORS.keys.map { "#{Rubies.path("3.4.8")} #{DAMAGE} #{_1} #{DEPTH}" }
     recording = with_secret { record("--diagnose", "-r", 999, "--", "sh", "-c", commands * "; ") }
     failures, left_out = recording.json.values_at("failures", "failures_left_out")
     damaged = failures.select { |failure| failure["stack"]&.any? { _1["method"] == "Object#spin" } }
@@ -76,8 +76,8 @@ class DiagnoseTest < TracingTest
     failure = recording.json["failures"].find { _1["kind"] == "probe_sites" }
 
     assert_match(/\Ano safe place for the probes/, failure["error"])
-    assert_includes recording.process["exits_reason"], "#{failure['error']} (--diagnose has kept"
-    assert_includes replay(recording.path), "#{SAME}\n    recorded: #{failure['error']}"
+    assert_includes recording.process["exits_reason"], "#{failure["error"]} (--diagnose has kept"
+    assert_includes replay(recording.path), "#{SAME}\n    recorded: #{failure["error"]}"
   end
 
   private
@@ -121,8 +121,8 @@ class DiagnoseTest < TracingTest
 
   def events(recording) = rbloupe("convert", recording.path, "-").first.lines.map { JSON.parse(_1) }
 
-  def edited(recording, &)
-    lines = events(recording).filter_map(&).flatten.map { "#{JSON.generate(_1)}\n" }
+  def edited(recording, &block)
+    lines = events(recording).filter_map(&block).flatten.map { "#{JSON.generate(_1)}\n" }
     script(lines.join, "edited.jsonl")
   end
 

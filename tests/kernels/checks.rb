@@ -115,7 +115,8 @@ class KernelTest < TracingTest
     crash = result.process["crash"]
 
     assert_equal %w[SIGFPE Process.kill], [crash["signal_name"], crash.dig("stack", 0, "method")]
-    assert_match(/the same error\n.*frame 3: its iseq is another/, rbloupe("replay", result.path)[0])
+    assert_match(/the same error\n.*frame 3: its iseq is another/,
+                 rbloupe("replay", result.path)[0])
   end
 
   def test_rubies_that_start_later_are_found_whether_their_binary_is_known_or_new

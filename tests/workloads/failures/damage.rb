@@ -4,7 +4,7 @@
 # secret. It spins for a moment, and repairs it. The offsets are those of Ruby 3.3 to 4.0.
 require "fiddle"
 
-SECRET = (ENV.fetch("SECRET") * 40).freeze
+SECRET = (ENV.fetch("SECRET") * 40)
 SECRET_BYTES = Fiddle::Pointer[SECRET].to_i
 FRAME_SIZE = 56
 ISEQ = BODY = 16
