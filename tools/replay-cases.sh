@@ -7,7 +7,7 @@
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-FORMATS=(summary exits stats json collapsed)
+FORMATS=(summary exits stats json collapsed compiles)
 MAX_RECORDING_KB=200
 MAX_REPORT_KB=40
 

@@ -41,8 +41,9 @@ class LiveReplayTest < TracingTest
 
   def assert_same_live_and_replayed(*output)
     binary, lines = %w[rbl jsonl].map { File.join(dir, "live.#{_1}") }
-    live, errors, status = rbloupe(%w[record --wall --exits exact -r 499 -o - --raw-file], binary,
-                                   output, "--", own_ruby, "--disable-gems", "--yjit",
+    live, errors, status = rbloupe(%w[record --wall --exits exact --compiles * -r 499 -o -],
+                                   "--raw-file", binary, output,
+                                   "--", own_ruby, "--disable-gems", "--yjit",
                                    Rigs.workload("checkout.rb"), 2000, binmode: true)
     assert status.success?, errors
     refute_empty live

@@ -21,7 +21,8 @@ SCRIPTS = {
   "ruby-3.3" => ["3.3.6", %w[--yjit], %w[--exits exact]],
   "ruby-3.4" => ["3.4.8", %w[--yjit --yjit-stats=quiet], %w[--exits exact --wall]],
   "ruby-4.0" => ["4.0.6", %w[--yjit], %w[--budget 20]],
-  "ruby-4.0-zjit" => ["4.0.6", %w[--zjit], %w[--exits exact]]
+  "ruby-4.0-zjit" => ["4.0.6", %w[--zjit], %w[--exits exact]],
+  "compiles" => ["3.4.8", %w[--yjit], %w[--exits off --compiles Cart#*]]
 }.freeze
 
 def record(name)
