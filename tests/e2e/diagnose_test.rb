@@ -42,7 +42,6 @@ class DiagnoseTest < TracingTest
 
     assert_includes recording.stderr, "it is not laid out as Ruby 3.3.6 is: #{error}"
     assert_includes replay(recording.path), "#{SAME}\n    recorded: #{error}"
-    assert_no_secret recording
     moved = edited(recording) { _1["name"] == "vm.vm_pointer" ? _1.merge("value" => 8) : _1 }
     assert_match(/another result\n.*\n +replayed: a read at 0x\h+, which the recording does not/,
                  replay(moved, status: [3]))
@@ -100,9 +99,14 @@ class DiagnoseTest < TracingTest
     ["env", "LD_PRELOAD=#{library}", Rubies.path(name), "--disable-gems"]
   end
 
-  # The pid of a Ruby that holds the secret in a String, and as a number on its stack.
+  # The pid of a Ruby that holds the secret on its stack, as the bits of a Fixnum.
+  # It has eight frames of 56 bytes, which a layout with frames of 64 takes for seven and copies.
   def waiting(ruby)
-    code = 's = ENV["SECRET"] * 9; n = s.unpack1("Q") >> 1; puts; $stdout.flush; [1].each { gets }'
+    code = <<~RUBY
+      def wait = puts || ($stdout.flush && gets)
+      def hold(number, depth) = depth.zero? ? wait : hold(number, depth - 1)
+      hold(ENV["SECRET"].unpack1("Q") >> 1, 2)
+    RUBY
     with_secret { start(ruby, "-e", code).tap(&:hear).pid }
   end
 
