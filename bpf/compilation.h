@@ -21,7 +21,8 @@ struct compilation {
 	__u32 events_run;
 	__u32 switches;
 
-	__u64 encoded, length, listed; /* the instructions' address, and in words */
+	__u32 position_word, position_candidates; /* words that moved as a write position does */
+	__u64 encoded, length, listed;		  /* the instructions' address, and in words */
 	struct compile_inputs_record inputs;
 	struct listing_record listing;
 	struct compile_results_record results;

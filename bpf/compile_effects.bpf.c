@@ -43,7 +43,6 @@ static __always_inline bool has_bit(const __u64 *bits, __u64 word)
 struct comparison {
 	struct compilation *compilation;
 	struct compile_watch *watch;
-	__u64 position_word, candidates;
 };
 
 /* The write position has passed the code that was returned. Code memory starts on a page. */
@@ -53,14 +52,19 @@ static __always_inline bool may_be_position(__u64 before, __u64 after, __u64 cod
 	       (code - before) % PAGE_BYTES < after - before;
 }
 
-static long compare_word(__u32 index, struct comparison *comparison)
+/* Gives non-zero if there is no room for more. */
+__noinline int note_word(struct compilation *compilation, struct compile_watch *watch, __u32 index)
 {
-	struct compile_results_record *results = &comparison->compilation->results;
-	__u64 word = index % WATCHED_WORDS, count = results->change_count;
-	__u64 before = comparison->compilation->before.words[word];
-	__u64 after = comparison->compilation->after.words[word];
+	__u64 word = index % WATCHED_WORDS, count, before, after;
+	struct compile_results_record *results;
 
-	if (before == after && !has_bit(comparison->watch->always_sent, word))
+	if (!compilation || !watch)
+		return 1;
+	results = &compilation->results;
+	count = results->change_count;
+	before = compilation->before.words[word];
+	after = compilation->after.words[word];
+	if (before == after && !has_bit(watch->always_sent, word))
 		return 0;
 	if (count >= MAX_WORD_CHANGES) {
 		results->flags |= RESULT_WORDS_UNKNOWN;
@@ -68,12 +72,16 @@ static long compare_word(__u32 index, struct comparison *comparison)
 	}
 	results->changes[count] = (struct word_change){ word, before, after };
 	results->change_count = count + 1;
-	if (!has_bit(comparison->watch->counters, word) &&
-	    may_be_position(before, after, results->result)) {
-		comparison->position_word = word;
-		comparison->candidates++;
+	if (!has_bit(watch->counters, word) && may_be_position(before, after, results->result)) {
+		compilation->position_word = word;
+		compilation->position_candidates++;
 	}
 	return 0;
+}
+
+static long compare_word(__u32 index, struct comparison *comparison)
+{
+	return note_word(comparison->compilation, comparison->watch, index) ? 1 : 0;
 }
 
 /* No exported function of ZJIT reads its write position, so it is known by how it moves. */
@@ -96,34 +104,31 @@ __noinline __u64 compare_watched_words(struct compilation *compilation)
 	watch = bpf_map_lookup_elem(&compile_watches, &(__u32){ compilation->watch });
 	if (!watch)
 		return 0;
-	comparison.compilation = compilation;
 	comparison.watch = watch;
 	/* A page that was never touched cannot be read, and then it has not changed either. */
 	if (compilation->before.unread != compilation->after.unread)
 		compilation->results.flags |= RESULT_WORDS_UNKNOWN;
 	bpf_loop(watch->word_count, compare_word, &comparison, 0);
-	if (!watch->position_address && compilation->results.result && comparison.candidates == 1)
-		learn_position(watch, comparison.position_word);
+	if (!watch->position_address && compilation->results.result &&
+	    compilation->position_candidates == 1)
+		learn_position(watch, compilation->position_word);
 	compilation->results.position_address = watch->position_address;
 	time = watch->time_word % WATCHED_WORDS;
 	return compilation->after.words[time] - compilation->before.words[time];
 }
 
-/* An event that has not been on the hardware all the time has missed some of what it counts. */
+/* The events are pinned, so one that has lost its place on the hardware cannot be read. */
 static __always_inline void read_events(struct compilation *compilation, bool accumulate)
 {
 	__u32 first = bpf_get_smp_processor_id() * MAX_PERF_EVENTS;
 
 	for (__u32 i = 0; i < MAX_PERF_EVENTS && i < settings.perf_events; i++) {
-		struct bpf_perf_event_value value = { 0 };
+		__u64 count = bpf_perf_event_read(&perf_events, first + i);
 
-		if (bpf_perf_event_read_value(&perf_events, first + i, &value, sizeof(value)) ||
-		    value.running < value.enabled)
-			compilation->results.flags |= RESULT_EVENTS_UNKNOWN;
+		compilation->results.flags |= (count >> 63) * RESULT_EVENTS_UNKNOWN;
 		if (accumulate)
-			compilation->results.events[i] +=
-				value.counter - compilation->event_starts[i];
-		compilation->event_starts[i] = value.counter;
+			compilation->results.events[i] += count - compilation->event_starts[i];
+		compilation->event_starts[i] = count;
 	}
 }
 

@@ -24,7 +24,8 @@ static __always_inline __u32 this_task(void)
 /* The key of the watch for the JIT that is on, or -1. */
 static __always_inline long watch_of(const struct process_entry *process)
 {
-	const struct binary_entry *binary = bpf_map_lookup_elem(&binaries, &process->binary);
+	const struct binary_entry *binary =
+		bpf_map_lookup_elem(&binaries, &(__u32){ process->binary });
 	long first = (long)process->binary * WATCHED_JITS;
 
 	if (binary && runs_yjit(&binary->vm, process->bias))
@@ -36,8 +37,7 @@ static __always_inline enum compile_trigger trigger_of(const struct pt_regs *reg
 						       enum watched_jit jit)
 {
 	/* The entry points end in `bool jit_exception`. */
-	__u8 is_handler =
-		jit == WATCHED_YJIT ? arch_third_argument(regs) : arch_second_argument(regs);
+	__u8 is_handler = arch_argument(regs, jit == WATCHED_YJIT ? 2 : 1);
 
 	if (detail == COMPILE_TRIGGER_ENTRY && is_handler)
 		return COMPILE_TRIGGER_EXCEPTION;

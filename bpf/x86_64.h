@@ -67,14 +67,10 @@ static __always_inline __u64 arch_first_argument(const struct pt_regs *regs)
 	return regs->di;
 }
 
-static __always_inline __u64 arch_second_argument(const struct pt_regs *regs)
+/* One of the first three, from 0. */
+static __always_inline __u64 arch_argument(const struct pt_regs *regs, __u32 index)
 {
-	return regs->si;
-}
-
-static __always_inline __u64 arch_third_argument(const struct pt_regs *regs)
-{
-	return regs->dx;
+	return arch_register(regs, 0x267 >> index * 4); /* rdi, rsi, rdx */
 }
 
 static __always_inline __u64 arch_result(const struct pt_regs *regs)

@@ -47,6 +47,7 @@ end
 # The base of the tests that trace real Rubies. It ends the processes that a test has started.
 class TracingTest < Minitest::Test
   RBLOUPE = ENV.fetch("RBLOUPE", File.join(Rigs::CHECKOUT, "build/rbloupe"))
+  PPOLL = 271
 
   # A process that the test talks to by lines.
   Started = Struct.new(:pid, :input, :output, :waiter) do
@@ -99,10 +100,11 @@ class TracingTest < Minitest::Test
   # Has workers do their work once.
   def work(*workers) = workers.each(&:say).each(&:hear)
 
-  # Waits until rbloupe has the process's memory open, as it does for one that it follows.
+  # Waits until rbloupe has the process's memory open, and has gone back to waiting for events.
   def wait_until_attached(tracer, pid)
     Rigs.wait_for("rbloupe to follow #{pid}") do
-      Dir["/proc/#{tracer}/fd/*"].any? { |fd| File.identical?(fd, "/proc/#{pid}/mem") }
+      Dir["/proc/#{tracer}/fd/*"].any? { |fd| File.identical?(fd, "/proc/#{pid}/mem") } &&
+        File.read("/proc/#{tracer}/syscall").start_with?("#{PPOLL} ")
     end
   end
 
