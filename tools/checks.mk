@@ -11,11 +11,12 @@ selected = $(if $(T),$(sort $(foreach file,$(1),$(foreach word,$(T),\
 
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/unit/*_test.c)))
 E2E_FILES     := $(call selected,$(wildcard tests/e2e/*_test.rb))
+BROWSER_FILES := $(call selected,$(wildcard tests/browser/*_test.mjs))
 KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 
 .PHONY: bench setup demo test setup-kernels test-kernels unit sanitized fuzz lint format
-.PHONY: replay-add replay-refresh
+.PHONY: setup-browser test-browser replay-add replay-refresh
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 setup: ## install the packages and set up the Rubies that tests need (root)
@@ -27,9 +28,9 @@ demo: ## trace a small workload and show the reports (root)
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/demo.sh
 
-test: $(if $(E2E_FILES),setup) $(if $(KERNELS),setup-kernels) ## run the tests, or with T=WORD the files so named (root)
-	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(KERNELS),all)
-	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
+test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) $(if $(KERNELS),setup-kernels) ## run the tests, or with T=WORD the files so named (root)
+	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(BROWSER_FILES)$(KERNELS),all)
+	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(BROWSER_FILES) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
 
 bench: setup ## run the benchmarks, or with T=WORD those so named (root)
 	+$(Q)$(SUBMAKE) all
@@ -40,6 +41,14 @@ replay-add: all ## add FILE=x.rbl to tests/replay, as NAME if that is given
 
 replay-refresh: all ## write the expected reports in tests/replay again
 	$(Q)tools/replay-cases.sh refresh
+
+setup-browser:
+	$(Q)tools/packages.sh install build browser
+	+$(Q)$(SUBMAKE) --silent node_modules/.package-lock.json
+
+test-browser: setup-browser ## run the tests in Chromium, which need no root
+	+$(Q)$(SUBMAKE) all
+	$(Q)tools/test.sh $(BROWSER_FILES)
 
 setup-kernels:
 	$(Q)tools/packages.sh install build ruby test kernels
@@ -98,7 +107,7 @@ lint-ruby:
 	$(Q)/usr/bin/rubocop --format quiet --cache false
 
 node_modules/.package-lock.json: package-lock.json
-	$(call say,NPM,'eslint typescript')
+	$(call say,NPM,'package-lock.json')
 	$(Q)npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
 lint-js: node_modules/.package-lock.json

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs test programs (cmocka) and test files (minitest) one after another, and adds up the results.
+# Runs test programs (cmocka) and test files (minitest, node:test) one after another, and adds up
+# the results.
 #
 #   test.sh TEST...
 
@@ -64,10 +65,23 @@ run_minitest() {
 	tally "$1" "$status" "$good" "$bad" "$left_out"
 }
 
+run_node() {
+	local status=0 good bad left_out
+
+	printf '\n== %s\n' "$1"
+	NO_COLOR=1 limited node --test-reporter=spec "$1" 2>&1 | tee "$log" || status=$?
+	read -r good bad left_out < <(awk '
+		NF == 3 && $1 == "ℹ" { count[$2] = $3 }
+		END { print count["pass"] + 0, count["fail"] + count["cancelled"],
+			count["skipped"] + count["todo"] }' "$log")
+	tally "$1" "$status" "$good" "$bad" "$left_out"
+}
+
 [ $# -gt 0 ] || die "no test file matches" "T is a part of a file's name, as in: make test T=container"
 for test; do
 	case $test in
 	*.rb) run_minitest "$test" ;;
+	*.mjs) run_node "$test" ;;
 	*) run_cmocka "$test" ;;
 	esac
 done
