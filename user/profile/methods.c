@@ -25,25 +25,32 @@ static void leave(void *context, const struct tree_node *node)
 		timing->times[node->key].total += node->total;
 }
 
-struct method_time *methods__times(const struct profile *profile,
-				   const struct process_list *processes)
+struct method_time *methods__times_by(const struct profile *profile,
+				      const struct process_list *processes, const uint32_t *keys)
 {
-	__cleanup(cleanup_free) uint32_t *methods = xcalloc(profile->frame_count, sizeof(*methods));
 	__cleanup(cleanup_free) uint32_t *active = xcalloc(profile->frame_count, sizeof(*active));
 	struct timing timing = { xcalloc(profile->frame_count, sizeof(*timing.times)), active };
-	struct call_tree *tree = call_tree__new(profile, methods);
+	struct call_tree *tree = call_tree__new(profile, keys);
 
-	for (size_t i = 0; i < profile->frame_count; i++)
-		methods[i] = profile->frames[i].method;
 	FOR_EACH_COUNT(count, processes, MEASURE_SAMPLES) {
 		const struct stack *stack = &profile->stacks[count->key.stack];
 
-		call_tree__add(tree, stack->caller, methods[stack->frame], count->key.kind,
+		call_tree__add(tree, stack->caller, keys[stack->frame], count->key.kind,
 			       count->amount);
 	}
 	call_tree__walk(tree, 0, &(struct tree_visitor){ enter, leave, &timing });
 	call_tree__free(tree);
 	return timing.times;
+}
+
+struct method_time *methods__times(const struct profile *profile,
+				   const struct process_list *processes)
+{
+	__cleanup(cleanup_free) uint32_t *methods = xcalloc(profile->frame_count, sizeof(*methods));
+
+	for (size_t i = 0; i < profile->frame_count; i++)
+		methods[i] = profile->frames[i].method;
+	return methods__times_by(profile, processes, methods);
 }
 
 struct tally methods__interpreted(const struct profile *profile,

@@ -12,6 +12,9 @@ struct method_time {
 /* The CPU samples of these processes, indexed by method. The caller frees the array. */
 struct method_time *methods__times(const struct profile *profile,
 				   const struct process_list *processes);
+/* The same by another key of each frame, which is less than the number of frames. */
+struct method_time *methods__times_by(const struct profile *profile,
+				      const struct process_list *processes, const uint32_t *keys);
 
 /* Ranks the Ruby methods by the samples that found them in the interpreter. Key: the method. */
 struct tally methods__interpreted(const struct profile *profile,

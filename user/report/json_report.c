@@ -7,6 +7,7 @@
 #include "report/failures.h"
 #include "report/formats.h"
 #include "report/invalidations.h"
+#include "report/origins.h"
 #include "report/values.h"
 
 #define AS_KEY(name, number, key) [number] = (key),
@@ -230,6 +231,7 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	for (size_t i = 0; i < all.count; i++)
 		json_array_append_new(processes, process_of(profile, all.items[i], seen));
 	PUT(report, "processes", processes);
+	origins__add_json(report, profile, &all);
 	PUT(report, "listings", compiles__listings_json(profile));
 	values__print(report, out);
 }

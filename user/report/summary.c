@@ -11,6 +11,7 @@
 #include "report/formats.h"
 #include "report/jit_sections.h"
 #include "report/names.h"
+#include "report/origins.h"
 
 #define TOP_PROCESSES 10
 #define TOP_METHODS 10
@@ -220,6 +221,7 @@ void summary__write(const struct profile *profile, const struct report_options *
 	if (all.count) {
 		write_processes(profile, &all, out);
 		write_methods(profile, &all, out);
+		origins__write(profile, &all, out);
 		write_waits(profile, &all, out);
 		write_exits(profile, &all, out);
 		write_compiles(profile, &all, out);

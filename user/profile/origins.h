@@ -1,0 +1,45 @@
+/* Whose code time was spent in, going by paths: by gem, and by the application's entry points. */
+#pragma once
+
+#include "profile/model.h"
+#include "profile/tally.h"
+
+enum origin_kind {
+	ORIGIN_CORE, /* C methods, the VM's states and Ruby's own <internal:> files */
+	ORIGIN_APPLICATION,
+	ORIGIN_STANDARD_LIBRARY,
+	ORIGIN_GEM,
+};
+
+/* `name` is a part of the path: a gem's name, without its version. */
+struct origin {
+	enum origin_kind kind;
+	struct text name;
+};
+
+struct origin origin__of(const char *path);
+
+struct origin_time {
+	char *name; /* a gem's, or "(application)", "(standard library)" or "(core)" */
+	enum origin_kind kind;
+	uint64_t self;	/* core code counts for its caller */
+	uint64_t total; /* samples with its code anywhere in the stack */
+};
+
+struct origin_times {
+	struct origin_time *items;
+	size_t count;
+};
+
+/* The CPU samples of these processes, the most self time first. */
+struct origin_times origins__times(const struct profile *profile,
+				   const struct process_list *processes);
+/* It suits __cleanup(). */
+void origin_times__free(struct origin_times *times);
+
+#define NO_ENTRY_POINT UINT64_MAX
+#define NO_ENTRY_POINT_NAME "(no application code)"
+
+/* Ranks CPU samples by their entry point. Key: a method, or NO_ENTRY_POINT. */
+struct tally origins__entry_points(const struct profile *profile,
+				   const struct process_list *processes);
