@@ -68,6 +68,8 @@ $(filter $(BUILD)/user/trace/%,$(OBJECTS)): $(SKELETON)
 
 $(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flamegraph.js
 
+$(BUILD)/user/cmd/completion.o: user/cmd/completion.bash
+
 unit-tests: $(UNIT_TESTS)
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(ARCHIVE)
@@ -86,8 +88,8 @@ $(BUILD)/layouts: $(BUILD)/tools/layouts/layouts.o $(ARCHIVE)
 
 include tools/checks.mk
 
-install: $(BUILD)/rbloupe ## copy it to DESTDIR/PREFIX/bin
-	$(Q)install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/rbloupe
+install: $(BUILD)/rbloupe ## copy it, its man pages and bash completion to DESTDIR/PREFIX
+	$(Q)tools/install.sh $< '$(DESTDIR)$(PREFIX)'
 
 clean: ## remove build/
 	$(Q)rm -rf $(BUILD)

@@ -1,10 +1,17 @@
 #include "cmd/input.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "event/schema.h"
 #include "profile/model.h"
 #include "util/log.h"
+
+const char *input__name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "stdin" : path;
+}
 
 static void warn_of_fault(const char *name, const struct fault *fault)
 {
@@ -26,13 +33,45 @@ static void warn_of_fault(const char *name, const struct fault *fault)
 
 static void warn_of_faults(const struct profile *profile, const char *path)
 {
-	const char *name = strcmp(path, "-") == 0 ? "stdin" : path;
+	const char *name = input__name(path);
 
 	for (size_t i = 0; i < profile->fault_count; i++)
 		warn_of_fault(name, &profile->faults[i]);
 	if (profile->inconsistencies > profile->fault_count)
 		log__warning("%s: and %" PRIu64 " more like these", name,
 			     profile->inconsistencies - profile->fault_count);
+}
+
+void input__finish(const char *path, struct profile *profile, const struct recording_status *status)
+{
+	recording_status__warn(status, path);
+	warn_of_faults(profile, path);
+	if (!recording_status__is_complete(status))
+		profile__mark_incomplete(profile);
+}
+
+int input__open_twice(const char *path, FILE **stream, struct error *error)
+{
+	__cleanup(cleanup_file) FILE *source =
+		strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
+	char bytes[1 << 16];
+	size_t length;
+
+	if (!source)
+		return error__system(error, -errno, "cannot read %s", input__name(path));
+	if (ftell(source) == 0) {
+		*stream = source;
+		source = NULL;
+		return 0;
+	}
+	*stream = tmpfile();
+	while (*stream && (length = fread(bytes, 1, sizeof(bytes), source)) &&
+	       fwrite(bytes, 1, length, *stream) == length)
+		continue;
+	if (!*stream || ferror(source) || ferror(*stream) || fseek(*stream, 0, SEEK_SET))
+		return error__system(error, -errno, "cannot copy %s to a temporary file",
+				     input__name(path));
+	return 0;
 }
 
 int input__load_with(const char *path, struct profile *profile, const struct listeners *others,
@@ -47,13 +86,9 @@ int input__load_with(const char *path, struct profile *profile, const struct lis
 	for (size_t i = 0; i < others->count; i++)
 		listeners__add(&listeners, others->items[i]);
 	result = recording__read(path, &listeners, status, error);
-	if (result)
-		return result;
-	recording_status__warn(status, path);
-	warn_of_faults(profile, path);
-	if (!recording_status__is_complete(status))
-		profile__mark_incomplete(profile);
-	return 0;
+	if (result == 0)
+		input__finish(path, profile, status);
+	return result;
 }
 
 int input__load(const char *path, struct profile *profile, struct recording_status *status,

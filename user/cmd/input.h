@@ -11,3 +11,10 @@ int input__load(const char *path, struct profile *profile, struct recording_stat
 /* As input__load. `others` get each event after the profile has. */
 int input__load_with(const char *path, struct profile *profile, const struct listeners *others,
 		     struct recording_status *status, struct error *error);
+
+/* The parts, for a reader that goes over a recording twice. A pipe is copied, so that it can. */
+int input__open_twice(const char *path, FILE **stream, struct error *error);
+void input__finish(const char *path, struct profile *profile,
+		   const struct recording_status *status);
+/* What messages call it. */
+const char *input__name(const char *path);

@@ -1,10 +1,11 @@
 /* rbloupe report: a recording in one of the output formats. */
 #include "cmd/command.h"
-#include "cmd/input.h"
+#include "cmd/filters.h"
 #include "cmd/output.h"
 
 struct report_settings {
 	const char *input;
+	struct filters filters;
 	struct output output;
 };
 
@@ -22,7 +23,7 @@ static int run_report(void *context, const struct arguments *arguments, struct e
 				  settings->input, input);
 	result = output__resolve(&settings->output, input, error);
 	if (result == 0)
-		result = input__load(input, profile, NULL, error);
+		result = filters__load(&settings->filters, input, profile, error);
 	return result ? result : output__write(&settings->output, profile, error);
 }
 
@@ -42,6 +43,7 @@ static const struct option_group input_group = { "Input", input_options };
 
 static const struct group_use groups[] = {
 	{ &input_group, 0 },
+	{ &filter_group, offsetof(struct report_settings, filters) },
 	{ &output_group, offsetof(struct report_settings, output) },
 	{ 0 },
 };
@@ -49,6 +51,8 @@ static const struct group_use groups[] = {
 static const struct example examples[] = {
 	{ "rbloupe report web.rbl", "The top methods and the top side exits." },
 	{ "rbloupe report web.rbl -o web.svg", "A flamegraph." },
+	{ "rbloupe report web.rbl --container web --from 30 --to 1m",
+	  "One container, for half a minute." },
 	{ "rbloupe report web.rbl --source exits -o exits.svg",
 	  "A flamegraph of the stacks that leave the JIT." },
 	{ "rbloupe report web.rbl --format json | jq '.processes[].stats'",

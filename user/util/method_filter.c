@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/glob.h"
+
 static char *trim(char *text)
 {
 	size_t length;
@@ -46,38 +48,17 @@ void method_filter__free(struct method_filter *filter)
 	*filter = (struct method_filter){ 0 };
 }
 
-/* Only * and ? are special, unlike in fnmatch: brackets are in the names of `[]` and `[]=`. */
-static bool glob_matches(const char *pattern, const char *text)
-{
-	const char *after_star = NULL, *resume = NULL;
-
-	while (*text) {
-		if (*pattern == '*') {
-			after_star = ++pattern;
-			resume = text;
-		} else if (*pattern == *text || *pattern == '?') {
-			pattern++, text++;
-		} else if (after_star) {
-			pattern = after_star;
-			text = ++resume;
-		} else {
-			return false;
-		}
-	}
-	return pattern[strspn(pattern, "*")] == '\0';
-}
-
 static bool picks(const char *pattern, const char *label, const char *path)
 {
 	const char *owner =
 		strncmp(label, "block ", strlen("block ")) ? NULL : strstr(label, " in ");
 
-	if (glob_matches(pattern, label) ||
-	    (owner && glob_matches(pattern, owner + strlen(" in "))))
+	if (glob__matches(pattern, label) ||
+	    (owner && glob__matches(pattern, owner + strlen(" in "))))
 		return true;
 	for (const char *ending = path; ending;
 	     ending = (ending = strchr(ending, '/')) ? ending + 1 : NULL)
-		if (glob_matches(pattern, ending))
+		if (glob__matches(pattern, ending))
 			return true;
 	return false;
 }

@@ -1,0 +1,20 @@
+/* The options that pick a part of a recording, and the reading of that part. */
+#pragma once
+
+#include "cmd/options.h"
+#include "profile/profile.h"
+
+/* A zeroed struct picks everything. */
+struct filters {
+	struct integer_list pids;
+	const char *container, *thread;
+	uint64_t from_ns, to_ns;
+	bool no_lines;
+};
+
+/* Fills a struct filters. */
+extern const struct option_group filter_group;
+
+/* As input__load. It fails, saying what there is, if the filters pick nothing. */
+int filters__load(const struct filters *filters, const char *path, struct profile *profile,
+		  struct error *error);

@@ -1,0 +1,302 @@
+#include "profile/selection.h"
+
+#include <stdlib.h>
+
+#include "event/schema.h"
+#include "util/buffer.h"
+#include "util/number_map.h"
+
+enum verdict {
+	UNDEFINED, /* the profile is left to complain of it */
+	KEPT,
+	DROPPED,
+};
+
+/* A process's JIT as it was last seen before the range, which is where its changes start from. */
+struct earlier_jit {
+	uint64_t process;
+	struct event_jit state; /* its name is `name` */
+	char *name;
+	struct event_stat *stats;
+	size_t count, capacity;
+	struct number_map stat_of_name;
+};
+
+struct selection {
+	struct selection_rules rules;
+	struct selection_survey survey;
+	struct number_map processes, threads, compiles; /* enum verdict, by id */
+	struct listeners next;
+	uint64_t clock_ns;
+	bool has_begun;
+	struct earlier_jit *earlier;
+	size_t earlier_count, earlier_capacity;
+	struct number_map earlier_of_process;
+};
+
+struct selection *selection__new(const struct selection_rules *rules)
+{
+	struct selection *selection = xcalloc(1, sizeof(*selection));
+
+	selection->rules = *rules;
+	return selection;
+}
+
+void selection__free(struct selection *selection)
+{
+	if (!selection)
+		return;
+	for (size_t i = 0; i < selection->earlier_count; i++) {
+		free(selection->earlier[i].name);
+		free(selection->earlier[i].stats);
+		number_map__free(&selection->earlier[i].stat_of_name);
+	}
+	free(selection->earlier);
+	number_map__free(&selection->earlier_of_process);
+	number_map__free(&selection->processes);
+	number_map__free(&selection->threads);
+	number_map__free(&selection->compiles);
+	free(selection);
+}
+
+static bool is_dropped(const struct number_map *verdicts, uint64_t id)
+{
+	return id && number_map__get(verdicts, id) == DROPPED;
+}
+
+static void judge(struct number_map *verdicts, uint64_t id, bool keep)
+{
+	if (id)
+		number_map__set(verdicts, id, keep ? KEPT : DROPPED);
+}
+
+/* The time between two clocks is in the range if its middle is. */
+static void survey_clock(void *context, const struct event_clock *event)
+{
+	struct selection *selection = context;
+	struct selection_survey *survey = &selection->survey;
+	uint64_t before = survey->duration_ns, middle = before / 2 + event->elapsed_ns / 2;
+
+	if (event->elapsed_ns < before)
+		return;
+	survey->duration_ns = event->elapsed_ns;
+	if (middle < selection->rules.from_ns)
+		survey->from_ns = survey->to_ns = event->elapsed_ns;
+	else if (!selection->rules.to_ns || middle < selection->rules.to_ns)
+		survey->to_ns = event->elapsed_ns;
+}
+
+static void survey_process(void *context, const struct event_process *event)
+{
+	struct selection *selection = context;
+	const struct selection_rules *rules = &selection->rules;
+	bool keep = !rules->picks_process || rules->picks_process(event, rules->context);
+
+	judge(&selection->processes, event->id, keep);
+	selection->survey.processes += keep;
+}
+
+static void survey_end(void *context, const struct event_process_end *event)
+{
+	struct selection *selection = context;
+
+	if (selection->rules.from_ns && selection->survey.from_ns == selection->survey.duration_ns)
+		judge(&selection->processes, event->process, false);
+}
+
+static void survey_thread(void *context, const struct event_thread *event)
+{
+	struct selection *selection = context;
+	const struct selection_rules *rules = &selection->rules;
+	bool keep = !is_dropped(&selection->processes, event->process) &&
+		    (!rules->picks_thread || rules->picks_thread(event, rules->context));
+
+	judge(&selection->threads, event->id, keep);
+	selection->survey.threads += keep;
+}
+
+struct listener selection__surveyor(struct selection *selection)
+{
+	static const struct listener_handlers handlers = { .on_clock = survey_clock,
+							   .on_process = survey_process,
+							   .on_process_end = survey_end,
+							   .on_thread = survey_thread };
+
+	return (struct listener){ &handlers, selection };
+}
+
+struct selection_survey selection__survey(const struct selection *selection)
+{
+	return selection->survey;
+}
+
+static struct earlier_jit *earlier_jit_of(struct selection *selection, uint64_t process)
+{
+	uint32_t number = number_map__get(&selection->earlier_of_process, process);
+
+	if (!number) {
+		ARRAY_PUSH(selection->earlier, selection->earlier_count,
+			   selection->earlier_capacity, (struct earlier_jit){ .process = process });
+		number = selection->earlier_count;
+		number_map__set(&selection->earlier_of_process, process, number);
+	}
+	return &selection->earlier[number - 1];
+}
+
+static void hold_state(struct selection *selection, const struct event_jit *event)
+{
+	struct earlier_jit *jit = earlier_jit_of(selection, event->process);
+
+	free(jit->name);
+	jit->name = xstrndup(event->name.bytes ?: "", event->name.length);
+	jit->state = *event;
+	jit->state.name = text__of(jit->name);
+}
+
+static void hold_stat(struct selection *selection, const struct event_stat *event)
+{
+	struct earlier_jit *jit = earlier_jit_of(selection, event->process);
+	uint32_t number = number_map__get(&jit->stat_of_name, event->name);
+
+	if (number) {
+		jit->stats[number - 1] = *event;
+		return;
+	}
+	ARRAY_PUSH(jit->stats, jit->count, jit->capacity, *event);
+	number_map__set(&jit->stat_of_name, event->name, jit->count);
+}
+
+static void begin_range(struct selection *selection)
+{
+	selection->has_begun = true;
+	for (size_t i = 0; i < selection->earlier_count; i++) {
+		const struct earlier_jit *jit = &selection->earlier[i];
+
+		if (jit->name)
+			listeners__emit(&selection->next,
+					&(struct event){ .kind = EVENT_jit, .jit = jit->state });
+		if (jit->count)
+			listeners__emit(&selection->next,
+					EVENT(stats_reading, .process = jit->process));
+		for (size_t j = 0; j < jit->count; j++)
+			listeners__emit(&selection->next, &(struct event){ .kind = EVENT_stat,
+									   .stat = jit->stats[j] });
+	}
+}
+
+/* Returns whether an event from before the range still holds in it. */
+static bool take_earlier(struct selection *selection, struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_jit:
+		hold_state(selection, &event->jit);
+		return false;
+	case EVENT_stat:
+		hold_stat(selection, &event->stat);
+		return false;
+	case EVENT_process:
+		event->process.from_birth = false;
+		return true;
+	case EVENT_exit_counting:
+		event->exit_counting.missed = false;
+		return true;
+	case EVENT_invalidation_counting:
+		event->invalidation_counting.missed = false;
+		return true;
+	case EVENT_compile_recording:
+		event->compile_recording.missed = false;
+		return true;
+	case EVENT_start:
+	case EVENT_notice:
+	case EVENT_string:
+	case EVENT_frame:
+	case EVENT_stack:
+	case EVENT_title:
+	case EVENT_thread:
+	case EVENT_instruction:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool is_named(const struct field_schema *field, const char *name)
+{
+	return field->type == FIELD_uint && strcmp(field->name, name) == 0;
+}
+
+/* Makes its times count from the range's start. False if it is about something that was dropped. */
+static bool adapt_fields(const struct selection *selection, struct event *event)
+{
+	uint64_t start_ns = selection->survey.from_ns;
+
+	for (const struct field_schema *field = event_schema__by_number(event->kind)->fields;
+	     field->name; field++) {
+		event_uint *value = &EVENT_FIELD(event_uint, event, field);
+
+		if (is_named(field, "at_ns") || is_named(field, "since_ns") ||
+		    is_named(field, "until_ns") || is_named(field, "elapsed_ns"))
+			*value = *value > start_ns ? *value - start_ns : 0;
+		if ((is_named(field, "process") && is_dropped(&selection->processes, *value)) ||
+		    (is_named(field, "thread") && is_dropped(&selection->threads, *value)) ||
+		    (is_named(field, "compile") && is_dropped(&selection->compiles, *value)))
+			return false;
+	}
+	return true;
+}
+
+/* A fork whose parent is left out does not start from nothing either. */
+static bool adapt_process(const struct selection *selection, struct event_process *process)
+{
+	if (is_dropped(&selection->processes, process->parent)) {
+		process->parent = 0;
+		process->from_birth = false;
+	}
+	return !is_dropped(&selection->processes, process->id);
+}
+
+static bool is_passed(struct selection *selection, struct event *event)
+{
+	const struct selection_rules *rules = &selection->rules;
+
+	if (event->kind == EVENT_clock)
+		selection->clock_ns = event->clock.elapsed_ns;
+	if (!selection->has_begun &&
+	    (!rules->from_ns || selection->clock_ns > selection->survey.from_ns))
+		begin_range(selection);
+	if (event->kind == EVENT_end || event->kind == EVENT_error)
+		return true;
+	if (selection->clock_ns > selection->survey.to_ns || !adapt_fields(selection, event) ||
+	    (event->kind == EVENT_process && !adapt_process(selection, &event->process)))
+		return false;
+	if (event->kind == EVENT_frame && rules->no_lines)
+		event->frame.line = 0;
+	return selection->has_begun || take_earlier(selection, event);
+}
+
+static void filter_event(void *context, const struct event *original)
+{
+	__cleanup(buffer__free) struct buffer target = { 0 };
+	struct selection *selection = context;
+	struct event event = *original;
+	bool passed = is_passed(selection, &event);
+
+	if (event.kind == EVENT_compile && !passed)
+		judge(&selection->compiles, event.compile.id, false);
+	if (event.kind == EVENT_start && selection->rules.words) {
+		buffer__append(&target, event.start.target.bytes, event.start.target.length);
+		buffer__printf(&target, " (only %s)", selection->rules.words);
+		event.start.target = (struct text){ target.bytes, target.length };
+		event.start.unix_ns += selection->survey.from_ns;
+	}
+	if (passed)
+		listeners__emit(&selection->next, &event);
+}
+
+struct listener selection__filter(struct selection *selection, struct listener next)
+{
+	static const struct listener_handlers handlers = { .on_event = filter_event };
+
+	listeners__add(&selection->next, next);
+	return (struct listener){ &handlers, selection };
+}

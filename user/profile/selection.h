@@ -1,0 +1,36 @@
+/*
+ * A part of a recording: some processes and threads, and a range of time. It stands before a
+ * profile, and passes events on as if only that part had been recorded.
+ */
+#pragma once
+
+#include "event/listener.h"
+
+struct selection_rules {
+	/* Each may be NULL for all. */
+	bool (*picks_process)(const struct event_process *process, void *context);
+	bool (*picks_thread)(const struct event_thread *thread, void *context);
+	void *context;
+	uint64_t from_ns, to_ns; /* 0 for the start, and for the end */
+	bool no_lines;
+	const char *words; /* what it picks, to add to the recording's target; may be NULL */
+};
+
+/* What a first reading found. Counts have the resolution of the clock events, and so has the range.
+ */
+struct selection_survey {
+	size_t processes, threads; /* that were picked */
+	uint64_t from_ns, to_ns;   /* equal if no time was */
+	uint64_t duration_ns;
+};
+
+struct selection;
+
+/* The rules' pointers must outlive it. */
+struct selection *selection__new(const struct selection_rules *rules);
+void selection__free(struct selection *selection);
+
+/* The recording is read twice: first into the one, and then into the other. */
+struct listener selection__surveyor(struct selection *selection);
+struct selection_survey selection__survey(const struct selection *selection);
+struct listener selection__filter(struct selection *selection, struct listener next);
