@@ -14,7 +14,7 @@ Q = @
 say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
-LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson
+LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
@@ -23,7 +23,8 @@ BPF_OPTIONS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Ibpf \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 SOURCES     := $(wildcard user/*/*.c user/*/*/*.c)
-OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o)
+PPROF       := $(BUILD)/generated/pprof.pb-c
+OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
 ARCHIVE     := $(BUILD)/librbloupe.a
@@ -65,6 +66,17 @@ $(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS)
 	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/rbloupe.o name rbloupe_bpf > $@
 
 $(filter $(BUILD)/user/trace/%,$(OBJECTS)): $(SKELETON)
+
+$(PPROF).c $(PPROF).h &: user/report/pprof.proto | $(BUILD)/packages.ok
+	$(call say,PROTO,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(PPROF).o: $(PPROF).c
+	$(call say,CC,$<)
+	$(Q)$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(addprefix $(BUILD)/,user/report/pprof.o tests/unit/profile_test.o tests/fuzz/report_fuzz.o): $(PPROF).h
 
 $(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flamegraph.js
 

@@ -3,9 +3,11 @@
  * renders every format. Each must be printable, and agree with the profile's totals. Its
  * canonical result must equal its own stored copy.
  */
+#include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "../unit/pprof_support.h"
 #include "event/schema.h"
 #include "profile/canonical.h"
 #include "profile/model.h"
@@ -109,6 +111,65 @@ static uint64_t check_lines(char *text)
 	return sum;
 }
 
+static uint64_t check_speedscope(const char *text)
+{
+	json_t *file = json_loads(text, JSON_REJECT_DUPLICATES, NULL), *frames, *samples, *weights;
+	json_int_t end;
+	uint64_t sum = 0;
+
+	require(json_unpack(file, "{s{so}s[{sososI}!]}", "shared", "frames", &frames, "profiles",
+			    "samples", &samples, "weights", &weights, "endValue", &end) == 0);
+	require(json_array_size(samples) == json_array_size(weights));
+	for (size_t i = 0; i < json_array_size(samples); i++) {
+		json_t *stack = json_array_get(samples, i);
+
+		for (size_t at = 0; at < json_array_size(stack); at++)
+			require(json_array_get(frames,
+					       json_integer_value(json_array_get(stack, at))));
+		sum += json_integer_value(json_array_get(weights, i));
+	}
+	require(sum == (uint64_t)end);
+	json_decref(file);
+	return sum;
+}
+
+/* Returns the sum of the costs that are not those of calls. */
+static uint64_t check_callgrind(const char *text)
+{
+	const char *line = strstr(text, "\nsummary: ");
+	bool is_call = false;
+	uint64_t sum = 0, summary;
+
+	require(line);
+	summary = strtoull(strchr(line, ' '), NULL, 10);
+	for (; *++line; line = strchr(line, '\n')) {
+		if (isdigit(*line) && !is_call)
+			sum += strtoull(strchr(line, ' '), NULL, 10);
+		is_call = strncmp(line, "calls=", strlen("calls=")) == 0;
+	}
+	require(sum == summary);
+	return sum;
+}
+
+/* Returns the sum of a stack format's counts, or `otherwise` for one that is not added up. */
+static uint64_t check_text(const char *format, char *text, uint64_t otherwise)
+{
+	uint64_t sum = otherwise, line_sum;
+
+	if (strcmp(format, "json") == 0) {
+		json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+
+		require(json);
+		json_decref(json);
+	} else if (strcmp(format, "speedscope") == 0) {
+		sum = check_speedscope(text);
+	} else if (strcmp(format, "callgrind") == 0) {
+		sum = check_callgrind(text);
+	}
+	line_sum = check_lines(text);
+	return strcmp(format, "collapsed") == 0 || strcmp(format, "pprof") == 0 ? line_sum : sum;
+}
+
 static void check(const struct profile *profile, const struct report_format *format,
 		  const struct report_options *options)
 {
@@ -116,20 +177,24 @@ static void check(const struct profile *profile, const struct report_format *for
 	struct error error;
 	size_t length;
 	FILE *out = open_memstream(&text, &length);
-	uint64_t sum;
+	uint64_t samples = profile->totals[MEASURE_SAMPLES], sum;
+	int result = report__write(profile, format, options, out, &error);
 
-	report__write(profile, format, options, out, &error);
 	fclose(out);
-	require(strlen(text) == length);
-	if (strcmp(format->name, "json") == 0) {
-		json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
-
-		require(json);
-		json_decref(json);
+	if (result) {
+		require(!length);
+		return;
 	}
-	sum = check_lines(text);
-	if (strcmp(format->name, "collapsed") == 0 && options->source == SOURCE_CPU)
-		require(sum == profile->totals[MEASURE_SAMPLES]);
+	if (format->is_binary) {
+		__cleanup(cleanup_free) char *bytes = text;
+
+		text = pprof_as_text(bytes, length);
+		require(text);
+	} else {
+		require(strlen(text) == length);
+	}
+	sum = check_text(format->name, text, samples);
+	require(options->source != SOURCE_CPU || sum == samples);
 }
 
 static void write_details(const struct profile *profile, const struct report_options *options,

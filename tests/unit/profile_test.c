@@ -1,4 +1,5 @@
 /* What a profile makes of events that are missing, absurd or hostile. */
+#include "pprof_support.h"
 #include "profile/model.h"
 #include "report_support.h"
 
@@ -123,6 +124,20 @@ static void test_a_steady_workload_does_not_grow_the_profile(void **state)
 	assert_json("processes.0.title", "'sidekiq [1000 busy]'");
 }
 
+/* The text lives until the next report. */
+static const char *render_as_text(const struct report_format *format, enum report_group group_by)
+{
+	char *text;
+
+	REPORT(format->name, .group_by = group_by);
+	if (!format->is_binary)
+		return rig.output;
+	text = pprof_as_text(rig.output, rig.length);
+	assert_non_null(text);
+	free(rig.output);
+	return rig.output = text;
+}
+
 static void test_hostile_names_stay_text_in_every_format(void **state)
 {
 	static const char name[] = "<b>&\";\n\x1b[2J\x7f\xc2\x9b\xff]]>";
@@ -137,7 +152,7 @@ static void test_hostile_names_stay_text_in_every_format(void **state)
 	EMIT(stats_reading, .process = 1);
 	add_stat(1, name, 1);
 	for (size_t i = 0; i < report_format_count; i++) {
-		REPORT(report_formats[i].name, .group_by = GROUP_PROCESS);
+		render_as_text(&report_formats[i], GROUP_PROCESS);
 		assert_null(strpbrk(rig.output, "\x1b\x7f\x9b\xff"));
 		assert_lacks(rig.output, ";\n\\");
 		assert_contains(rig.output, "[2J");
@@ -177,10 +192,11 @@ static void test_random_events_render_alike_twice(void **state)
 		}
 		for (size_t i = 0; i < report_format_count; i++) {
 			__cleanup(cleanup_free) char *first =
-				xstrdup(REPORT(report_formats[i].name, 0));
+				xstrdup(render_as_text(&report_formats[i], GROUP_DEFAULT));
 
 			assert_null(strpbrk(first, "\x1b\r\xff"));
-			assert_string_equal(REPORT(report_formats[i].name, 0), first);
+			assert_string_equal(render_as_text(&report_formats[i], GROUP_DEFAULT),
+					    first);
 		}
 		assert_json("complete", "false");
 	}

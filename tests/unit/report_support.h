@@ -20,6 +20,7 @@ static struct {
 	struct listeners listeners;
 	uint64_t strings, frames, stacks, processes;
 	char *output, *value;
+	size_t length; /* of the output */
 	int result;
 	struct error error;
 } rig;
@@ -126,10 +127,8 @@ static inline void add_stat(uint64_t process, const char *name, uint64_t value)
 /* A stream into `rig.output`. */
 static inline FILE *open_output(void)
 {
-	static size_t length;
-
 	free(rig.output);
-	return open_memstream(&rig.output, &length);
+	return open_memstream(&rig.output, &rig.length);
 }
 
 /* The text lives until the next report. */

@@ -206,6 +206,20 @@ static void test_formats_are_found_by_extension(void **state)
 	(void)state;
 	assert_string_equal(report_format__by_path("out/web.SVG")->name, "flamegraph");
 	assert_string_equal(report_format__by_path("a.b.yaml")->name, "stats");
+	assert_string_equal(report_format__by_path("a.json")->name, "json");
+	assert_string_equal(report_format__by_path("a.speedscope.json")->name, "speedscope");
+	assert_string_equal(report_format__by_path("out/speedscope.json")->name, "speedscope");
+	assert_string_equal(report_format__by_path("a.pb.gz")->name, "pprof");
+	assert_string_equal(report_format__by_path("a.pprof")->name, "pprof");
+	assert_string_equal(report_format__by_path("out/callgrind.out.12")->name, "callgrind");
+	assert_string_equal(report_format__by_path("callgrind.out")->name, "callgrind");
+	assert_string_equal(report_format__by_path("callgrind.out.d/a.txt")->name, "summary");
+	assert_string_equal(report_format__by_path("callgrind.outline.txt")->name, "summary");
+	assert_ptr_equal(report_format__by_path("a.summary_by_line.txt"),
+			 report_format__by_name("summary_by_line"));
+	assert_string_equal(report_format__by_name("summary_by_line")->name, "summary-by-line");
+	assert_null(report_format__by_path("a.tar.gz"));
+	assert_null(report_format__by_path("json"));
 	assert_null(report_format__by_path("a.svg/web"));
 	assert_null(report_format__by_name("svg"));
 }

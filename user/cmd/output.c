@@ -141,6 +141,14 @@ int output__resolve(struct output *output, const char *recording, struct error *
 	}
 	if (resolve_format(output, error))
 		return ERROR_USAGE;
+	if (output->format->is_binary && output_file__is_terminal(output->path)) {
+		error__set(error, ERROR_USAGE,
+			   "the %s format is binary, and would garble the terminal",
+			   output->format->name);
+		error__cure(error, "Write it to a file, as with -o profile%s, or to a pipe.",
+			    output->format->extensions[0]);
+		return ERROR_USAGE;
+	}
 	return output_file__check(output->path, error);
 }
 

@@ -16,8 +16,9 @@ extern const struct option_group output_group;
 
 /*
  * Fills in what is missing: the format from the path's extension, or the summary if there is no
- * path; the path as stdout. Then checks that the destination can be written and is not the file
- * `recording`. A command with other defaults sets them first.
+ * path; the path as stdout. Then checks that the destination can be written, is not the file
+ * `recording`, and is no terminal if the format is binary. A command with other defaults sets them
+ * first.
  */
 int output__resolve(struct output *output, const char *recording, struct error *error);
 

@@ -20,19 +20,28 @@ const char *const report_group_names[GROUP_COUNT] = {
 /* clang-format off */
 const struct report_format report_formats[] = {
 	{ "flamegraph", { NULL }, { ".svg" }, "an SVG with zoom and search",
-	  true, flamegraph__write },
-	{ "collapsed", { "folded" }, { ".collapsed", ".folded" }, "a line for each stack",
-	  true, collapsed__write },
+	  true, .write = flamegraph__write },
+	{ "collapsed", { "folded" }, { ".collapsed", ".folded", ".collapsed.txt" },
+	  "a line for each stack", true, .write = collapsed__write },
+	{ "speedscope", { NULL }, { ".speedscope.json", ".speedscope" }, "stacks for speedscope",
+	  true, .write = speedscope__write },
+	{ "pprof", { NULL }, { ".pb.gz", ".pprof", ".pprof.gz" }, "labelled stacks for pprof",
+	  true, .write = pprof__write, .is_binary = true },
+	{ "callgrind", { NULL }, { ".callgrind", ".callgrind.txt" }, "a call graph for KCachegrind",
+	  true, .write = callgrind__write, .prefix = "callgrind.out" },
 	{ "summary", { NULL }, { ".txt" }, "processes, top methods and top exit sites",
-	  false, summary__write },
+	  false, .write = summary__write },
+	{ "summary-by-line", { "summary_by_line" },
+	  { ".summary-by-line.txt", ".summary_by_line.txt" }, "the count of every line",
+	  true, .write = summary_by_line__write },
 	{ "exits", { NULL }, { ".exits" }, "where and how often code leaves the JIT",
-	  false, exits__write },
+	  false, .write = exits__write },
 	{ "stats", { NULL }, { ".yml", ".yaml" }, "the JIT's counters, as YAML",
-	  false, stats__write },
+	  false, .write = stats__write },
 	{ "compiles", { NULL }, { ".compiles" }, "what the JIT compiled, by method and in time order",
-	  false, compiles__write },
+	  false, .write = compiles__write },
 	{ "json", { NULL }, { ".json" }, "time, counters and exit sites of each process",
-	  false, json_report__write },
+	  false, .write = json_report__write },
 };
 /* clang-format on */
 
@@ -55,14 +64,42 @@ const struct report_format *report_format__by_name(const char *name)
 	return NULL;
 }
 
+/* An extension of two parts may also be the whole name, as in "speedscope.json". */
+static bool has_extension(const char *name, const char *extension)
+{
+	size_t length = strlen(name), wanted = strlen(extension);
+
+	if (length >= wanted)
+		return strcasecmp(name + length - wanted, extension) == 0;
+	return strchr(name, '.') && strcasecmp(name, extension + 1) == 0;
+}
+
+static bool has_prefix(const char *name, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncasecmp(name, prefix, length) == 0 && (!name[length] || name[length] == '.');
+}
+
 const struct report_format *report_format__by_path(const char *path)
 {
-	const char *extension = strrchr(path, '.');
+	const struct report_format *found = NULL;
+	const char *name = basename(path);
+	size_t longest = 0;
 
-	for (size_t i = 0; extension && i < report_format_count; i++)
-		if (is_among(extension, report_formats[i].extensions))
-			return &report_formats[i];
-	return NULL;
+	for (size_t i = 0; i < report_format_count; i++) {
+		const struct report_format *format = &report_formats[i];
+
+		if (format->prefix && has_prefix(name, format->prefix))
+			return format;
+		for (const char *const *extension = format->extensions; *extension; extension++) {
+			if (strlen(*extension) > longest && has_extension(name, *extension)) {
+				longest = strlen(*extension);
+				found = format;
+			}
+		}
+	}
+	return found;
 }
 
 static bool has_wall(const struct profile *profile)

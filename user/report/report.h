@@ -35,17 +35,19 @@ struct report_options {
 struct report_format {
 	const char *name;
 	const char *aliases[2];	   /* ends with NULL */
-	const char *extensions[3]; /* with the dot, the usual one first; ends with NULL */
+	const char *extensions[4]; /* with the dot, the usual one first; ends with NULL */
 	const char *description;
 	bool draws_stacks; /* it reads the stacks that `source` picks */
 	void (*write)(const struct profile *profile, const struct report_options *options,
 		      FILE *out);
+	bool is_binary;
+	const char *prefix; /* of a file's name, which says the format whatever follows; or NULL */
 };
 
 extern const struct report_format report_formats[];
 extern const size_t report_format_count;
 
-/* By name or alias, or by a path's extension. NULL if there is none. */
+/* By name or alias, or by a file's prefix or longest extension. NULL if there is none. */
 const struct report_format *report_format__by_name(const char *name);
 const struct report_format *report_format__by_path(const char *path);
 

@@ -241,6 +241,37 @@ void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visito
 	call_tree__free(tree);
 }
 
+void stacks__each_count(const struct stacks *stacks,
+			void (*visit)(void *context, const struct picked_count *picked),
+			void *context)
+{
+	const struct profile *profile = stacks->profile;
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	struct exit_count exits = side_exits__count(profile, &all);
+
+	for (size_t process = 0; process < profile->process_count; process++) {
+		for (size_t i = 0; i < profile->processes[process].count_count; i++) {
+			const struct count *count = &profile->processes[process].counts[i];
+			struct picked_count picked = { count, count->amount,
+						       stacks->group_keys[count->key.thread],
+						       NO_KEY };
+
+			if (!is_picked(stacks, count))
+				continue;
+			if (count->key.measure == MEASURE_EXITS) {
+				picked.amount = side_exits__amount(profile, &exits, count);
+				picked.insn_key = stacks->insn_keys[count->key.insn];
+			}
+			visit(context, &picked);
+		}
+	}
+}
+
+uint32_t stacks__frame_key(const struct stacks *stacks, uint32_t frame)
+{
+	return stacks->leaf_keys[frame];
+}
+
 size_t stacks__key_count(const struct stacks *stacks)
 {
 	return stacks->spelling_count;

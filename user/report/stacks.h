@@ -22,6 +22,19 @@ void stacks__free(struct stacks *stacks);
 /* Walks one tree for each group, in the order of their texts. */
 void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visitor);
 
+/* A count of the source. A key that does not apply has a label without text. */
+struct picked_count {
+	const struct count *count;
+	uint64_t amount; /* samples, nanoseconds, or the exits that it stands for */
+	uint32_t group_key, insn_key;
+};
+
+/* Goes over the counts behind the trees, for a format that keeps their threads apart. */
+void stacks__each_count(const struct stacks *stacks,
+			void (*visit)(void *context, const struct picked_count *picked),
+			void *context);
+uint32_t stacks__frame_key(const struct stacks *stacks, uint32_t frame);
+
 size_t stacks__key_count(const struct stacks *stacks);
 /* It lives as long as `stacks`. */
 struct stack_label stacks__label(const struct stacks *stacks, uint32_t key);

@@ -172,6 +172,22 @@ int output_file__check(const char *path, struct error *error)
 	return result;
 }
 
+bool output_file__is_terminal(const char *path)
+{
+	struct output_file *file;
+	struct stat status;
+	bool is_terminal;
+
+	if (output_file__is_stdout(path))
+		return isatty(STDOUT_FILENO);
+	if (stat(path, &status) || !S_ISCHR(status.st_mode))
+		return false;
+	file = new_file(path, 0);
+	is_terminal = open_descriptor(file, false) == 0 && isatty(file->fd);
+	output_file__discard(file);
+	return is_terminal;
+}
+
 FILE *output_file__stream(const struct output_file *file)
 {
 	return file->stream;

@@ -34,6 +34,8 @@ void output_file__discard(struct output_file *file);
 /* Fails as output_file__open() would, and changes nothing. */
 int output_file__check(const char *path, struct error *error);
 
+bool output_file__is_terminal(const char *path);
+
 /* Whether writing `path` would overwrite `other`, which need not exist yet. */
 bool output_file__is_same(const char *path, const char *other);
 

@@ -1,0 +1,28 @@
+/* What the formats for other tools share: a frame in its parts, and what to say of the counts. */
+#pragma once
+
+#include "report/caveats.h"
+#include "report/stacks.h"
+
+/* The texts are printable. Whatever is not known, or does not apply, is empty or 0. */
+struct export_frame {
+	char *name, *path;
+	int32_t line, first_line;
+};
+
+struct export_frame export_frame__of(const struct profile *profile, struct stack_label label);
+/* It suits __cleanup(). */
+void export_frame__free(struct export_frame *frame);
+
+/* The texts are printable. */
+struct export_notes {
+	char *subject; /* "Side exits (lower bounds, incomplete recording)" */
+	char *title;   /* the subject, and what it is of: the target, host, length and date */
+	/* How exits were counted, and what was lost. */
+	char *lines[1 + ARRAY_SIZE(((struct caveats *)NULL)->lines)];
+	size_t count;
+};
+
+struct export_notes export_notes__of(const struct profile *profile, enum report_source source);
+/* It suits __cleanup(). */
+void export_notes__free(struct export_notes *notes);
