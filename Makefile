@@ -14,7 +14,7 @@ Q = @
 say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
-LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c
+LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))

@@ -39,6 +39,7 @@ struct command {
 	X(record)	\
 	X(report)	\
 	X(ps)		\
+	X(top)		\
 	X(snapshot)	\
 	X(replay)	\
 	X(convert)	\

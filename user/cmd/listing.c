@@ -1,5 +1,6 @@
 #include "cmd/listing.h"
 
+#include "trace/census.h"
 #include "util/output_file.h"
 
 struct listing_run {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -34,12 +35,30 @@ static int catch_signals(struct live_run *run, struct error *error)
 		if (caught[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
 			sigaddset(&set, caught[i]);
 	}
+	if (run->view.reads_keys) {
+		sigaddset(&set, SIGWINCH);
+		sigaddset(&set, SIGCONT);
+		sigaddset(&set, SIGQUIT);
+	}
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	run->signals = signalfd(-1, &set, SFD_CLOEXEC);
 	return run->signals < 0 ? error__system(error, -errno, "cannot catch signals") : 0;
+}
+
+/* Keys wake it by their edge: in the background they are not its to read. */
+static int gather_wakers(struct live_run *run, struct error *error)
+{
+	struct epoll_event signal = { .events = EPOLLIN, .data.fd = run->signals };
+	struct epoll_event key = { .events = EPOLLIN | EPOLLET, .data.fd = STDIN_FILENO };
+
+	run->wakers = epoll_create1(EPOLL_CLOEXEC);
+	if (run->wakers < 0 || epoll_ctl(run->wakers, EPOLL_CTL_ADD, run->signals, &signal) ||
+	    (run->view.reads_keys && epoll_ctl(run->wakers, EPOLL_CTL_ADD, STDIN_FILENO, &key)))
+		return error__system(error, -errno, "cannot wait for signals and keys");
+	return 0;
 }
 
 /* Only the program's name: its arguments may be secret, and show in its title if at all. */
@@ -63,11 +82,13 @@ static bool has_given_up(const struct live_run *run)
 int live_run__open(struct live_run *run, const struct target_options *target, struct error *error)
 {
 	char *const *command = run->options.command;
-	int status = command ? child__prepare(&run->child, command, run->keep_root, error) : 0;
+	int output = run->command_output ? fileno(run->command_output) : -1;
+	int status =
+		command ? child__prepare(&run->child, command, run->keep_root, output, error) : 0;
 
-	run->signals = -1;
+	run->signals = run->wakers = -1;
 	if (status == 0)
-		status = catch_signals(run, error)
+		status = catch_signals(run, error) ?: gather_wakers(run, error)
 				 ?: target_options__open(target, run->child.pid, &run->target,
 							 error);
 	if (status)
@@ -110,6 +131,18 @@ int live_run__check_found(const struct live_run *run, struct error *error)
 	return -ESRCH;
 }
 
+static void hide_view(const struct live_run *run)
+{
+	if (run->view.hide)
+		run->view.hide(run->view.context);
+}
+
+void live_run__interrupt(struct live_run *run)
+{
+	if (!child__reap(&run->child))
+		kill(run->child.pid, SIGINT);
+}
+
 /* Waits for a signal. Returns whether it asks rbloupe to stop, and passes that on to the command.
  */
 static bool take_signal(struct live_run *run)
@@ -117,11 +150,17 @@ static bool take_signal(struct live_run *run)
 	struct signalfd_siginfo signal;
 
 	if (read(run->signals, &signal, sizeof(signal)) != sizeof(signal) ||
-	    signal.ssi_signo == SIGCHLD)
+	    signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGWINCH)
 		return false;
+	/* While it was stopped, a shell may have changed the screen and the terminal's modes. */
+	if (signal.ssi_signo == SIGCONT) {
+		hide_view(run);
+		return false;
+	}
 	if (signal.ssi_signo == SIGTSTP) {
 		if (run->tracer)
 			tracer__suspend(run->tracer);
+		hide_view(run);
 		raise(SIGSTOP);
 		return false;
 	}
@@ -131,12 +170,24 @@ static bool take_signal(struct live_run *run)
 	return true;
 }
 
+static bool has_signal(const struct live_run *run)
+{
+	struct epoll_event ready[2];
+	int count = epoll_wait(run->wakers, ready, ARRAY_SIZE(ready), 0);
+
+	for (int i = 0; i < count; i++)
+		if (ready[i].data.fd == run->signals)
+			return true;
+	return false;
+}
+
 static void say_started(const struct live_run *run)
 {
 	size_t found = tracer__census(run->tracer).alive;
 	__cleanup(buffer__free) struct buffer line = { 0 };
 
-	buffer__printf(&line, "Recording %s at %u Hz", run->description, run->options.rate_hz);
+	buffer__printf(&line, "%s %s at %u Hz", run->writer ? "Recording" : "Watching",
+		       run->description, run->options.rate_hz);
 	if (run->duration_ns)
 		buffer__printf(&line, " for %g s", (double)run->duration_ns / NS_PER_S);
 	if (found)
@@ -164,6 +215,8 @@ static int save(struct live_run *run, struct error *error)
 {
 	struct tracer_census census = tracer__census(run->tracer);
 
+	if (!run->writer)
+		return 0;
 	recording_writer__hold(run->writer, run->replaces_file && !census.seen && !census.failures);
 	return recording_writer__flush(run->writer, error);
 }
@@ -178,10 +231,12 @@ static int follow(struct live_run *run, struct error *error)
 		size_t alive = tracer__census(run->tracer).alive;
 		uint64_t until = end_polls-- > 0 ? clock__now() + END_POLL_NS : UINT64_MAX;
 
+		if (run->view.update && !run->view.update(run->view.context))
+			break;
 		if (said_lingering && !alive)
 			until = clock__earlier(until, clock__now() + DESCENDANT_POLL_NS);
-		if (tracer__work(run->tracer, run->signals, clock__earlier(deadline, until)) &&
-		    take_signal(run)) {
+		if (tracer__work(run->tracer, run->wakers, clock__earlier(deadline, until)) &&
+		    has_signal(run) && take_signal(run)) {
 			deadline = stopping ? 0
 					    : clock__earlier(deadline,
 							     clock__now() + COMMAND_GRACE_NS);
@@ -193,6 +248,7 @@ static int follow(struct live_run *run, struct error *error)
 			end_polls = END_POLLS;
 		status = save(run, error);
 	}
+	hide_view(run);
 	return status;
 }
 
@@ -211,7 +267,8 @@ static int pending_stop(void)
 
 static int go_live(struct live_run *run, struct error *error)
 {
-	int status = recording_writer__flush(run->writer, error) ?: pending_stop();
+	int status =
+		(run->writer ? recording_writer__flush(run->writer, error) : 0) ?: pending_stop();
 
 	if (status)
 		return status;
@@ -242,7 +299,8 @@ int live_run__trace(struct live_run *run, struct error *error)
 {
 	int status;
 
-	recording_writer__hold(run->writer, true);
+	if (run->writer)
+		recording_writer__hold(run->writer, true);
 	status = tracer__start(run->tracer, error);
 	if (status)
 		return status;
@@ -266,5 +324,6 @@ int live_run__close(struct live_run *run)
 	while (!child__reap(&run->child))
 		take_signal(run);
 	cleanup_fd(&run->signals);
+	cleanup_fd(&run->wakers);
 	return run->child.status;
 }

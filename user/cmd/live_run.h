@@ -6,6 +6,16 @@
 #include "host/child.h"
 #include "trace/tracer.h"
 
+/* What shows a run while it is live. */
+struct live_view {
+	/* Called at the start, and after each drain, signal and key. False ends the run. */
+	bool (*update)(void *context);
+	/* Gives the terminal back, until the next update. May be NULL. */
+	void (*hide)(void *context);
+	void *context;
+	bool reads_keys; /* from stdin */
+};
+
 struct live_run {
 	/* Set by the caller. */
 	struct tracer_options options;
@@ -13,13 +23,16 @@ struct live_run {
 	bool keep_root;
 	bool waits_for_ruby; /* under a pid that has none yet */
 	struct listeners listeners;
-	struct recording_writer *writer;
-	bool replaces_file; /* which then stays as it is until a Ruby is traced */
+	struct live_view view;		 /* zeroed for none */
+	FILE *command_output;		 /* if set, the command is kept off the terminal */
+	struct recording_writer *writer; /* NULL to keep no recording */
+	bool replaces_file;		 /* which then stays as it is until a Ruby is traced */
 
 	struct child child;
 	struct target *target;
 	struct tracer *tracer;
 	int signals;
+	int wakers; /* an epoll set of the signals and the keys */
 	char *description;
 };
 
@@ -31,6 +44,9 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
  * After a signal during start-up it runs nothing, and returns the exit status for that signal.
  */
 int live_run__trace(struct live_run *run, struct error *error);
+
+/* Interrupts the command, as Ctrl-C would. */
+void live_run__interrupt(struct live_run *run);
 
 /* Fails, with the cause, if no Ruby was traced. */
 int live_run__check_found(const struct live_run *run, struct error *error);

@@ -8,15 +8,13 @@
 #include "cmd/command.h"
 #include "cmd/live_run.h"
 #include "cmd/output.h"
+#include "cmd/progress.h"
+#include "cmd/sampling_options.h"
 #include "profile/canonical.h"
 #include "util/destination.h"
 #include "util/log.h"
 #include "util/output_file.h"
 
-#define DEFAULT_RATE_HZ 99
-#define MAX_RATE_HZ 10000
-#define DEFAULT_BUDGET_PERCENT 1
-#define MIN_BUDGET_PERCENT 0.01
 #define DEFAULT_FORMAT "flamegraph"
 
 struct record_settings {
@@ -25,9 +23,7 @@ struct record_settings {
 	const char *raw_file;
 	const char *compiles, *event_names;
 	uint64_t duration_ns;
-	int64_t rate_hz;
-	int exits;
-	double budget;
+	struct sampling_options sampling;
 	bool wall, native, diagnose, no_titles, keep_root, subprocesses, silent, verbose;
 };
 
@@ -99,7 +95,7 @@ static int check_source(const struct record_settings *settings, struct error *er
 		return error__set(error, ERROR_USAGE, "--format compiles needs --compiles FILTER");
 	if (source == SOURCE_WALL && !settings->wall)
 		return error__set(error, ERROR_USAGE, "--source wall needs --wall");
-	if (source == SOURCE_EXITS && settings->exits == EXITS_OFF)
+	if (source == SOURCE_EXITS && settings->sampling.exits == EXITS_OFF)
 		return error__set(error, ERROR_USAGE, "--source exits cannot go with --exits off");
 	return 0;
 }
@@ -108,12 +104,6 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 {
 	struct output *output = &settings->output;
 
-	if (settings->budget < MIN_BUDGET_PERCENT) {
-		error__set(error, ERROR_USAGE,
-			   "--budget must be at least %g; for no probes use --exits off",
-			   MIN_BUDGET_PERCENT);
-		return ERROR_USAGE;
-	}
 	if (check_stdout(settings, error))
 		return ERROR_USAGE;
 	paths->recording = settings->raw_file ? xstrdup(settings->raw_file) : new_recording_path();
@@ -189,6 +179,7 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 {
 	static const struct listener_handlers keeping = { .on_end = store_result };
 	struct result_keeper keeper = { .profile = profile };
+	struct progress progress = { .profile = profile, .limit_ns = run->duration_ns };
 	struct error later;
 	int status, closed;
 
@@ -207,7 +198,11 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 	keeper.writer = run->writer;
 	listeners__add(&run->listeners, (struct listener){ &keeping, &keeper });
 	listeners__add(&run->listeners, recording_writer__listener(run->writer));
+	/* There is no telling when a command writes to the same terminal. */
+	if (!settings->silent && !run->options.command && !output_file__is_stdout(recording))
+		run->view = progress__view(&progress);
 	status = live_run__trace(run, error);
+	run->view = (struct live_view){ 0 };
 	closed = recording_writer__close(run->writer, status ? &later : error);
 	return status ?: closed;
 }
@@ -219,15 +214,13 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	__cleanup(cleanup_paths) struct paths paths = { 0 };
 	struct record_settings *settings = context;
 	bool summarise = !settings->output.path && !settings->output.format && !settings->silent;
-	struct live_run run = { .options = { .rate_hz = settings->rate_hz,
-					     .exits = settings->exits,
-					     .budget = settings->budget / 100,
-					     .wall = settings->wall,
+	struct live_run run = { .options = { .wall = settings->wall,
 					     .native = settings->native,
 					     .no_titles = settings->no_titles,
 					     .diagnose = settings->diagnose,
 					     .command = arguments->command },
 				.signals = -1,
+				.wakers = -1,
 				.duration_ns = settings->duration_ns,
 				.keep_root = settings->keep_root,
 				.waits_for_ruby = settings->subprocesses };
@@ -235,7 +228,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
 	status = target_options__check(&settings->target, arguments->command, error)
-			 ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
+			 ?: sampling_options__apply(&settings->sampling, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
 	if (status)
 		return status;
 	listeners__add(&run.listeners, profile__listener(profile));
@@ -263,33 +256,6 @@ static const struct option_spec tracing_options[] = {
 		.help = "Stop after this long: 30, 30s, 5m",
 		.parse = option__duration,
 		.offset = offsetof(struct record_settings, duration_ns),
-	},
-	{
-		.name = "rate",
-		.letter = 'r',
-		.value = "HZ",
-		.help = "Samples a second on each CPU (default 99)",
-		.parse = option__integer,
-		.offset = offsetof(struct record_settings, rate_hz),
-		.minimum = 1,
-		.maximum = MAX_RATE_HZ,
-	},
-	{
-		.name = "exits",
-		.value = "MODE",
-		.help = "How to count the JIT's side exits: auto (the default) keeps within the "
-			"budget, "
-			"and exact counts every one, however much that slows a process down",
-		.parse = option__choice,
-		.offset = offsetof(struct record_settings, exits),
-		.choices = WORDS("auto", "exact", "off"),
-	},
-	{
-		.name = "budget",
-		.value = "PERCENT",
-		.help = "What --exits auto may cost each process, of its CPU time (default 1)",
-		.parse = option__percent,
-		.offset = offsetof(struct record_settings, budget),
 	},
 	{
 		.name = "compiles",
@@ -335,6 +301,7 @@ static const struct option_group recording_group = { "Recording", recording_opti
 
 static const struct group_use groups[] = {
 	{ &target_group, offsetof(struct record_settings, target) },
+	{ &sampling_group, offsetof(struct record_settings, sampling) },
 	{ &tracing_group, 0 },
 	{ &recording_group, 0 },
 	{ &output_group, offsetof(struct record_settings, output) },
@@ -362,7 +329,6 @@ const struct command record_command = {
 	.examples = examples,
 	.takes_command = true,
 	.settings_size = sizeof(struct record_settings),
-	.defaults = &(struct record_settings){ .rate_hz = DEFAULT_RATE_HZ,
-					       .budget = DEFAULT_BUDGET_PERCENT },
+	.defaults = &(struct record_settings){ .sampling = SAMPLING_DEFAULTS },
 	.run = run_record,
 };

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "trace/census.h"
 #include "util/log.h"
 
 static const struct option_spec options[] = {

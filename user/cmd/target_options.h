@@ -2,7 +2,9 @@
 #pragma once
 
 #include "cmd/options.h"
-#include "trace/census.h"
+#include "trace/target.h"
+
+struct census;
 
 struct target_options {
 	struct integer_list pids;

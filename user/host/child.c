@@ -1,6 +1,7 @@
 #include "host/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -25,7 +26,17 @@ __attribute__((noreturn)) static void run_child(int gate, char *const *command, 
 	_exit(STATUS_NOT_RUN);
 }
 
-int child__prepare(struct child *child, char *const *command, bool keep_root, struct error *error)
+static void leave_terminal(int output)
+{
+	__cleanup(cleanup_fd) int nothing = open("/dev/null", O_RDONLY);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (isatty(fd))
+			dup2(fd == STDIN_FILENO ? nothing : output, fd);
+}
+
+int child__prepare(struct child *child, char *const *command, bool keep_root, int output,
+		   struct error *error)
 {
 	int ends[2], cause;
 
@@ -35,6 +46,8 @@ int child__prepare(struct child *child, char *const *command, bool keep_root, st
 	cause = errno;
 	if (child->pid == 0) {
 		close(ends[0]);
+		if (output >= 0)
+			leave_terminal(output);
 		run_child(ends[1], command, keep_root);
 	}
 	close(ends[1]);

@@ -14,8 +14,12 @@ struct child {
 	int status; /* as a shell gives it, once it has been waited for */
 };
 
-/* Forks. Under sudo the child becomes the invoking user, unless `keep_root`. */
-int child__prepare(struct child *child, char *const *command, bool keep_root, struct error *error);
+/*
+ * Forks. Under sudo the child becomes the invoking user, unless `keep_root`. Unless `output` is
+ * negative, it takes what the child would write to a terminal, and the child reads none.
+ */
+int child__prepare(struct child *child, char *const *command, bool keep_root, int output,
+		   struct error *error);
 
 /* Lets it execute the command. Fails if it cannot. */
 int child__release(struct child *child, const char *name, struct error *error);

@@ -333,7 +333,7 @@ static void on_exit_windows(void *context, const struct event_exit_windows *even
 	struct process *process = checked__process(context, event->process);
 
 	if (process)
-		side_exits__add_windows(process, event);
+		window_totals__add(&process->windows, event);
 }
 
 static void on_exit_counting(void *context, const struct event_exit_counting *event)

@@ -12,9 +12,8 @@
 #define MAX_WEIGHT 1e6
 #define MAX_ESTIMATE 1e18
 
-void side_exits__add_windows(struct process *process, const struct event_exit_windows *event)
+void window_totals__add(struct window_totals *totals, const struct event_exit_windows *event)
 {
-	struct window_totals *totals = &process->windows;
 	double counted = (double)event->counted_cpu_ns, skipped = (double)event->skipped_cpu_ns;
 
 	totals->told = true;
@@ -29,9 +28,37 @@ void side_exits__add_windows(struct process *process, const struct event_exit_wi
 	totals->overruns += event->overruns;
 }
 
+void window_totals__merge(struct window_totals *sum, const struct window_totals *totals)
+{
+	sum->told |= totals->told;
+	sum->counted_ns += totals->counted_ns;
+	sum->skipped_ns += totals->skipped_ns;
+	sum->unknown_ns += totals->unknown_ns;
+	sum->probe_ns += totals->probe_ns;
+	sum->windows += totals->windows;
+	sum->heavy_windows += totals->heavy_windows;
+	sum->burst_windows += totals->burst_windows;
+	sum->overruns += totals->overruns;
+}
+
 double side_exits__own_cpu_ns(const struct window_totals *totals)
 {
 	return totals->counted_ns + totals->skipped_ns + totals->unknown_ns;
+}
+
+const char *window_totals__why_unfair(const struct window_totals *totals, const char *inexact)
+{
+	double own = side_exits__own_cpu_ns(totals);
+
+	if (totals->heavy_windows)
+		return "the probes took over half of a window's time, so its counts cannot be "
+		       "scaled";
+	if ((double)totals->burst_windows > MAX_BURST_SHARE * (double)totals->windows)
+		return "the exits came in bursts, which windows cannot measure fairly";
+	if (totals->unknown_ns > own * MAX_UNKNOWN_SHARE ||
+	    (totals->windows < MIN_WINDOWS && totals->counted_ns < own * NEARLY_ALL))
+		return totals->windows ? "there were too few windows for an estimate" : inexact;
+	return NULL;
 }
 
 static bool has_no_jit(const struct process *process)
@@ -44,7 +71,8 @@ static const char *given_reason(const struct process *process, const char *other
 	return process->counting.reason ? process->counting.reason : otherwise;
 }
 
-static const char *why_not_counted(const struct profile *profile, const struct process *process)
+const char *side_exits__why_not_counted(const struct profile *profile,
+					const struct process *process)
 {
 	if (has_no_jit(process))
 		return process->jit_built_in ? "the JIT is off" : "this Ruby has no YJIT or ZJIT";
@@ -78,15 +106,7 @@ static const char *why_no_estimate(const struct profile *profile, const struct p
 	if (!totals->told || own <= 0 || process->counting.late || !profile__is_complete(profile) ||
 	    process->lost[LOSS_EXITS] || profile->processes[UNKNOWN_PROCESS].lost[LOSS_EXITS])
 		return inexact;
-	if (totals->heavy_windows)
-		return "the probes took over half of a window's time, so its counts cannot be "
-		       "scaled";
-	if ((double)totals->burst_windows > MAX_BURST_SHARE * (double)totals->windows)
-		return "the exits came in bursts, which windows cannot measure fairly";
-	if (totals->unknown_ns > own * MAX_UNKNOWN_SHARE ||
-	    (totals->windows < MIN_WINDOWS && totals->counted_ns < own * NEARLY_ALL))
-		return totals->windows ? "there were too few windows for an estimate" : inexact;
-	return NULL;
+	return window_totals__why_unfair(totals, inexact);
 }
 
 static double ns_between(uint64_t from, uint64_t until)
@@ -117,15 +137,7 @@ static void add_counts(struct exit_count *sum, const struct process *process)
 		sum->from_s = (double)process->counting.first_ns / NS_PER_S;
 	sum->counted = true;
 	sum->seen += process->exits[EXIT_KIND_SIDE];
-	sum->windows.told |= totals->told;
-	sum->windows.counted_ns += totals->counted_ns;
-	sum->windows.skipped_ns += totals->skipped_ns;
-	sum->windows.unknown_ns += totals->unknown_ns;
-	sum->windows.probe_ns += totals->probe_ns;
-	sum->windows.windows += totals->windows;
-	sum->windows.heavy_windows += totals->heavy_windows;
-	sum->windows.burst_windows += totals->burst_windows;
-	sum->windows.overruns += totals->overruns;
+	window_totals__merge(&sum->windows, totals);
 }
 
 uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
@@ -152,7 +164,7 @@ static void judge(struct exit_count *sum, const struct profile *profile,
 
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
-		const char *reason = why_not_counted(profile, process);
+		const char *reason = side_exits__why_not_counted(profile, process);
 
 		if (has_no_jit(process)) {
 			idle = reason;

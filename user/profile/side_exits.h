@@ -22,7 +22,14 @@ struct exit_count {
 struct exit_count side_exits__count(const struct profile *profile,
 				    const struct process_list *processes);
 
-void side_exits__add_windows(struct process *process, const struct event_exit_windows *event);
+/* NULL if they were, for some of the time. */
+const char *side_exits__why_not_counted(const struct profile *profile,
+					const struct process *process);
+
+void window_totals__add(struct window_totals *totals, const struct event_exit_windows *event);
+void window_totals__merge(struct window_totals *sum, const struct window_totals *totals);
+/* Why these windows give no estimate, or NULL. `inexact` is the reason if there were none. */
+const char *window_totals__why_unfair(const struct window_totals *totals, const char *inexact);
 
 /* The CPU time that the windows cover or skip, without that of the probes. */
 double side_exits__own_cpu_ns(const struct window_totals *totals);

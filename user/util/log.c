@@ -7,6 +7,7 @@
 #include "util/escape.h"
 
 static enum log_level current_level = LOG_NORMAL;
+static struct log_sink current_sink;
 
 void log__set_level(enum log_level level)
 {
@@ -18,6 +19,11 @@ enum log_level log__level(void)
 	return current_level;
 }
 
+void log__divert(struct log_sink sink)
+{
+	current_sink = sink;
+}
+
 /* One write for each line, so that a traced command's own stderr cannot split it. */
 static void print_line(const char *prefix, const char *message)
 {
@@ -26,7 +32,10 @@ static void print_line(const char *prefix, const char *message)
 	buffer__add(&line, prefix);
 	escape__printable(&line, message, strlen(message));
 	buffer__add(&line, "\n");
-	fputs(buffer__string(&line), stderr);
+	if (current_sink.take)
+		current_sink.take(current_sink.context, buffer__string(&line));
+	else
+		fputs(buffer__string(&line), stderr);
 }
 
 __printf(3, 0) static void print_at(enum log_level level, const char *prefix, const char *format,

@@ -15,6 +15,15 @@ enum log_level {
 void log__set_level(enum log_level level);
 enum log_level log__level(void);
 
+/* Takes whole lines in stderr's place, while something else is drawn on the terminal. */
+struct log_sink {
+	void (*take)(void *context, const char *line);
+	void *context;
+};
+
+/* A zeroed sink sends them to stderr again. */
+void log__divert(struct log_sink sink);
+
 /* "rbloupe: WHAT", then the cure on an indented line. */
 void log__error(const struct error *error);
 /* "rbloupe: warning: ..." */

@@ -1,0 +1,50 @@
+#include "cmd/sampling_options.h"
+
+#define MAX_RATE_HZ 10000
+#define MIN_BUDGET_PERCENT 0.01
+
+static const struct option_spec options[] = {
+	{
+		.name = "rate",
+		.letter = 'r',
+		.value = "HZ",
+		.help = "Samples a second on each CPU (default 99)",
+		.parse = option__integer,
+		.offset = offsetof(struct sampling_options, rate_hz),
+		.minimum = 1,
+		.maximum = MAX_RATE_HZ,
+	},
+	{
+		.name = "exits",
+		.value = "MODE",
+		.help = "How to count the JIT's side exits: auto (the default) keeps within the "
+			"budget, "
+			"and exact counts every one, however much that slows a process down",
+		.parse = option__choice,
+		.offset = offsetof(struct sampling_options, exits),
+		.choices = WORDS("auto", "exact", "off"),
+	},
+	{
+		.name = "budget",
+		.value = "PERCENT",
+		.help = "What --exits auto may cost each process, of its CPU time (default 1)",
+		.parse = option__percent,
+		.offset = offsetof(struct sampling_options, budget),
+	},
+	{ 0 },
+};
+
+const struct option_group sampling_group = { "Sampling", options };
+
+int sampling_options__apply(const struct sampling_options *given, struct tracer_options *tracing,
+			    struct error *error)
+{
+	if (given->budget < MIN_BUDGET_PERCENT)
+		return error__set(error, ERROR_USAGE,
+				  "--budget must be at least %g; for no probes use --exits off",
+				  MIN_BUDGET_PERCENT);
+	tracing->rate_hz = given->rate_hz;
+	tracing->exits = given->exits;
+	tracing->budget = given->budget / 100;
+	return 0;
+}

@@ -1,0 +1,371 @@
+#include "profile/recent.h"
+
+#include <stdlib.h>
+#include <uthash.h>
+
+#include "profile/checked.h"
+#include "profile/side_exits.h"
+
+/* Clocks come a little over a second apart. */
+#define CLOCK_SLACK_NS (NS_PER_S / 2)
+#define MAX_TICKS (2 * MAX_RECENT_SECONDS)
+/* No honest event comes near this, and it keeps every sum in range. */
+#define MAX_AMOUNT (1ULL << 36)
+
+/* What came between two clocks. */
+struct tick {
+	uint64_t until_ns;
+	uint64_t lost[LOSS_COUNT];
+};
+
+/* One process's part of a tick. */
+struct slice {
+	uint64_t clock;
+	size_t counts;
+	struct window_totals windows;
+};
+
+struct member {
+	uint64_t id;
+	struct process process;
+	char *ruby, *jit, *container_id, *container_name;
+	struct slice *slices;
+	size_t slice_count, slice_capacity;
+	struct member_thread *threads;
+	UT_hash_handle hh;
+};
+
+struct member_thread {
+	uint64_t id;
+	struct member *member;
+	struct member_thread *next;
+	UT_hash_handle hh;
+};
+
+struct recent {
+	uint64_t length_ns, from_ns, clocks;
+	struct profile *code;
+	struct listeners code_listeners;
+	struct tick ticks[MAX_TICKS];
+	size_t tick_count;
+	struct member *members;
+	struct member_thread *threads;
+};
+
+struct recent *recent__new(unsigned int seconds)
+{
+	struct recent *recent = xcalloc(1, sizeof(*recent));
+
+	recent->length_ns = seconds * NS_PER_S;
+	recent->code = profile__new();
+	recent->tick_count = 1;
+	listeners__add(&recent->code_listeners, profile__listener(recent->code));
+	return recent;
+}
+
+static void remove_member(struct recent *recent, struct member *member)
+{
+	for (struct member_thread *thread; recent->threads && (thread = member->threads);) {
+		member->threads = thread->next;
+		HASH_DEL(recent->threads, thread);
+		free(thread);
+	}
+	HASH_DEL(recent->members, member);
+	free(member->process.title);
+	free(member->process.counts);
+	free(member->process.counting.reason);
+	free(member->ruby);
+	free(member->jit);
+	free(member->container_id);
+	free(member->container_name);
+	free(member->slices);
+	free(member);
+}
+
+void recent__free(struct recent *recent)
+{
+	if (!recent)
+		return;
+	while (recent->members)
+		remove_member(recent, recent->members);
+	profile__free(recent->code);
+	free(recent);
+}
+
+const struct profile *recent__code(const struct recent *recent)
+{
+	return recent->code;
+}
+
+static struct member *find_member(const struct recent *recent, uint64_t id)
+{
+	struct member *member;
+
+	HASH_FIND(hh, recent->members, &id, sizeof(id), member);
+	return member;
+}
+
+static struct member *owner_of(const struct recent *recent, uint64_t id)
+{
+	struct member_thread *thread;
+
+	HASH_FIND(hh, recent->threads, &id, sizeof(id), thread);
+	return thread ? thread->member : NULL;
+}
+
+static struct slice *current_slice(const struct recent *recent, struct member *member)
+{
+	if (!member->slice_count || member->slices[member->slice_count - 1].clock != recent->clocks)
+		ARRAY_PUSH(member->slices, member->slice_count, member->slice_capacity,
+			   (struct slice){ .clock = recent->clocks });
+	return &member->slices[member->slice_count - 1];
+}
+
+/* `amount` may have wrapped, to take a count out again. */
+static void add_to_totals(struct process *process, const struct count_key *key, uint64_t amount)
+{
+	process->totals[key->measure] += amount;
+	(key->measure == MEASURE_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
+}
+
+static void drop_first_slice(struct member *member)
+{
+	struct process *process = &member->process;
+	size_t counts = member->slices[0].counts;
+
+	for (size_t i = 0; i < counts; i++)
+		add_to_totals(process, &process->counts[i].key, -process->counts[i].amount);
+	process->count_count -= counts;
+	if (counts)
+		memmove(process->counts, process->counts + counts,
+			process->count_count * sizeof(*process->counts));
+	memmove(member->slices, member->slices + 1, --member->slice_count * sizeof(struct slice));
+}
+
+static void on_clock(void *context, const struct event_clock *event)
+{
+	struct recent *recent = context;
+	struct tick *ticks = recent->ticks;
+	struct member *member, *next;
+
+	if (event->elapsed_ns < ticks[recent->tick_count - 1].until_ns)
+		return;
+	while (recent->tick_count == MAX_TICKS ||
+	       (recent->tick_count &&
+		event->elapsed_ns - ticks[0].until_ns + CLOCK_SLACK_NS > recent->length_ns)) {
+		recent->from_ns = ticks[0].until_ns;
+		memmove(ticks, ticks + 1, --recent->tick_count * sizeof(*ticks));
+	}
+	ticks[recent->tick_count++] = (struct tick){ .until_ns = event->elapsed_ns };
+	recent->clocks++;
+	HASH_ITER(hh, recent->members, member, next) {
+		while (member->slice_count &&
+		       recent->clocks - member->slices[0].clock >= recent->tick_count)
+			drop_first_slice(member);
+		if (member->process.ended && !member->process.count_count)
+			remove_member(recent, member);
+	}
+}
+
+static void on_lost(void *context, const struct event_lost *event)
+{
+	struct recent *recent = context;
+
+	if (event->what < LOSS_COUNT && event->count < MAX_AMOUNT)
+		recent->ticks[recent->tick_count - 1].lost[event->what] += event->count;
+}
+
+static const char *keep(char **slot, struct text text)
+{
+	checked__replace_text(slot, text);
+	return *slot;
+}
+
+static void on_process(void *context, const struct event_process *event)
+{
+	struct recent *recent = context;
+	struct member *member;
+
+	if (find_member(recent, event->id))
+		return;
+	member = xcalloc(1, sizeof(*member));
+	member->id = event->id;
+	member->process = (struct process){
+		.pid = event->pid,
+		.ruby = keep(&member->ruby, event->ruby),
+		.container_id = keep(&member->container_id, event->container_id),
+		.container_name = keep(&member->container_name, event->container_name),
+		.binary = "",
+		.pod = "",
+		.jit = "",
+		.since_ns = event->since_ns,
+	};
+	HASH_ADD(hh, recent->members, id, sizeof(member->id), member);
+}
+
+static void on_title(void *context, const struct event_title *event)
+{
+	struct member *member = find_member(context, event->process);
+
+	if (member)
+		keep(&member->process.title, event->title);
+}
+
+static void on_jit(void *context, const struct event_jit *event)
+{
+	struct member *member = find_member(context, event->process);
+
+	if (!member)
+		return;
+	member->process.jit = keep(&member->jit, event->name);
+	member->process.jit_told = !event->unknown;
+	member->process.jit_built_in = event->built_in;
+}
+
+static void on_process_end(void *context, const struct event_process_end *event)
+{
+	struct member *member = find_member(context, event->process);
+
+	if (member)
+		member->process.ended = true;
+}
+
+static void on_thread(void *context, const struct event_thread *event)
+{
+	struct recent *recent = context;
+	struct member *member = find_member(recent, event->process);
+	struct member_thread *thread;
+
+	if (!member || owner_of(recent, event->id))
+		return;
+	thread = xcalloc(1, sizeof(*thread));
+	*thread = (struct member_thread){ .id = event->id,
+					  .member = member,
+					  .next = member->threads };
+	member->threads = thread;
+	HASH_ADD(hh, recent->threads, id, sizeof(thread->id), thread);
+}
+
+static void add_count(struct recent *recent, struct count_key key, uint64_t thread, uint64_t stack,
+		      uint64_t amount)
+{
+	struct member *member = owner_of(recent, thread);
+	struct process *process;
+	struct slice *slice;
+	double weight;
+
+	if (!member || !amount || amount >= MAX_AMOUNT)
+		return;
+	process = &member->process;
+	slice = current_slice(recent, member);
+	weight = slice->windows.told ? slice->windows.weight : 1;
+	key.stack = stack ? checked__resolve(recent->code, &recent->code->stack_ids, stack,
+					     MISSING_STACK)
+			  : NO_STACK;
+	ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
+		   (struct count){
+			   .key = key, .amount = amount, .estimate = (double)amount * weight });
+	slice->counts++;
+	add_to_totals(process, &key, amount);
+}
+
+static void on_samples(void *context, const struct event_samples *event)
+{
+	struct count_key key = { .measure = MEASURE_SAMPLES, .kind = (uint32_t)event->place };
+
+	if (event->place < PLACE_COUNT)
+		add_count(context, key, event->thread, event->stack, event->count);
+}
+
+static void on_exits(void *context, const struct event_exits *event)
+{
+	struct recent *recent = context;
+	struct count_key key = { .measure = MEASURE_EXITS,
+				 .kind = EXIT_KIND_SIDE,
+				 .insn = checked__name(recent->code, event->insn) };
+
+	if (event->kind == EXIT_KIND_SIDE)
+		add_count(recent, key, event->thread, event->stack, event->count);
+}
+
+static void on_exit_windows(void *context, const struct event_exit_windows *event)
+{
+	struct member *member = find_member(context, event->process);
+
+	if (member)
+		window_totals__add(&current_slice(context, member)->windows, event);
+}
+
+/* `changed_ns` is kept as the time from which no exit has been missed. */
+static void on_exit_counting(void *context, const struct event_exit_counting *event)
+{
+	struct member *member = find_member(context, event->process);
+	struct counting *counting;
+
+	if (!member)
+		return;
+	counting = &member->process.counting;
+	counting->changed_ns = event->missed ? recent__span(context).until_ns : event->at_ns;
+	counting->now = event->counting;
+	counting->ever |= event->counting;
+	if (event->reason.length)
+		keep(&counting->reason, event->reason);
+}
+
+static void on_event(void *context, const struct event *event)
+{
+	struct recent *recent = context;
+
+	if (event->kind == EVENT_start || event->kind == EVENT_string ||
+	    event->kind == EVENT_frame || event->kind == EVENT_stack)
+		listeners__emit(&recent->code_listeners, event);
+}
+
+struct listener recent__listener(struct recent *recent)
+{
+	static const struct listener_handlers handlers = {
+		.on_event = on_event,
+		.on_clock = on_clock,
+		.on_lost = on_lost,
+		.on_process = on_process,
+		.on_title = on_title,
+		.on_jit = on_jit,
+		.on_process_end = on_process_end,
+		.on_thread = on_thread,
+		.on_samples = on_samples,
+		.on_exits = on_exits,
+		.on_exit_windows = on_exit_windows,
+		.on_exit_counting = on_exit_counting,
+	};
+
+	return (struct listener){ &handlers, recent };
+}
+
+struct recent_span recent__span(const struct recent *recent)
+{
+	struct recent_span span = { .clocks = recent->clocks,
+				    .from_ns = recent->from_ns,
+				    .until_ns = recent->ticks[recent->tick_count - 1].until_ns };
+
+	for (size_t i = 0; i < recent->tick_count; i++)
+		for (size_t what = 0; what < LOSS_COUNT; what++)
+			span.lost[what] += recent->ticks[i].lost[what];
+	return span;
+}
+
+struct recent_row *recent__rows(const struct recent *recent, size_t *count)
+{
+	struct recent_row *rows = xcalloc(HASH_COUNT(recent->members) + 1, sizeof(*rows));
+	struct recent_span span = recent__span(recent);
+
+	*count = 0;
+	for (const struct member *member = recent->members; member; member = member->hh.next) {
+		struct window_totals windows = { 0 };
+
+		for (size_t i = 0; i < member->slice_count; i++)
+			window_totals__merge(&windows, &member->slices[i].windows);
+		rows[*count] = recent_row__of(recent->code, &span, &member->process, &windows);
+		rows[(*count)++].id = member->id;
+	}
+	return rows;
+}
