@@ -41,6 +41,7 @@ struct command {
 	X(ps)		\
 	X(top)		\
 	X(snapshot)	\
+	X(diff)		\
 	X(replay)	\
 	X(convert)	\
 	X(help)

@@ -1,8 +1,11 @@
 /* The `flamegraph` format: one SVG, root at the top. flamegraph.js adds zoom and search to it. */
+#include "report/flamegraph.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "report/captions.h"
 #include "report/caveats.h"
 #include "report/cells.h"
 #include "report/formats.h"
@@ -26,12 +29,9 @@ EMBED(flamegraph_script, "user/report/flamegraph.js");
 #define DEFAULT_MIN_WIDTH 0.01 /* percent */
 #define GAP_SHARE 0.15	       /* of a box, up to a pixel, sets it apart from the next */
 #define FEWEST_COLUMNS 3
-#define CAPTION_COUNT 4
 #define ALL_KEY UINT32_MAX
 
-static const struct {
-	const char *class, *name;
-} shares[SHARE_COUNT] = {
+static const struct flamegraph_colour shares[SHARE_COUNT] = {
 	[PLACE_JIT] = { "jit", "JIT code" },
 	[PLACE_INTERPRETER] = { "interpreter", "interpreter" },
 	[PLACE_NATIVE] = { "native", "native" },
@@ -47,14 +47,9 @@ struct box {
 	uint64_t start;
 };
 
-/* A frame's names, printable: in full, and then ever shorter captions for its box. */
-struct captions {
-	const char *full;
-	char *texts[CAPTION_COUNT];
-};
-
 struct flamegraph {
 	const struct profile *profile;
+	const struct flamegraph_paint *paint; /* or NULL */
 	enum report_source source;
 	struct stacks *stacks;
 	struct tree_node all;
@@ -102,39 +97,6 @@ static void leave(void *context, const struct tree_node *node)
 	ARRAY_PUSH(graph->boxes, graph->box_count, graph->box_capacity, box);
 }
 
-static char *take_printable(char *raw)
-{
-	char *text = escape__printable_copy(raw, strlen(raw));
-
-	free(raw);
-	return text;
-}
-
-static struct captions captions_of(const struct profile *profile, struct stack_label label)
-{
-	const struct frame *frame = label.frame;
-	struct captions captions = { .full = label.text };
-	__cleanup(cleanup_free) char *location = NULL;
-	const char *name, *method;
-
-	if (!frame || frame->label == NO_NAME ||
-	    (frame->kind != FRAME_RUBY && frame->kind != FRAME_C_METHOD)) {
-		captions.texts[0] = xstrdup(label.text);
-		return captions;
-	}
-	name = profile__name(profile, frame->label);
-	location = names__location(basename(profile__name(profile, frame->path)), frame->line);
-	captions.texts[0] =
-		take_printable(frame->kind == FRAME_RUBY ? xasprintf("%s - %s", name, location)
-							 : names__method(profile, frame));
-	captions.texts[1] = take_printable(xstrdup(name));
-	captions.texts[2] = take_printable(names__without_modules(name));
-	method = strpbrk(captions.texts[2], "#.");
-	captions.texts[3] =
-		xstrdup(method && method[1] && method[1] != '<' ? method + 1 : captions.texts[2]);
-	return captions;
-}
-
 static uint32_t caption_number(struct flamegraph *graph, uint32_t key)
 {
 	if (key == ALL_KEY)
@@ -142,7 +104,7 @@ static uint32_t caption_number(struct flamegraph *graph, uint32_t key)
 	if (!graph->caption_numbers[key]) {
 		graph->caption_numbers[key] = (uint32_t)graph->caption_count;
 		ARRAY_PUSH(graph->captions, graph->caption_count, graph->caption_capacity,
-			   captions_of(graph->profile, stacks__label(graph->stacks, key)));
+			   captions__of(graph->profile, stacks__label(graph->stacks, key)));
 	}
 	return graph->caption_numbers[key];
 }
@@ -186,14 +148,11 @@ static struct words amount_of(const struct flamegraph *graph, uint64_t count)
 	return words__count(count, "sample", "samples");
 }
 
-static void put_tooltip(const struct flamegraph *graph, const struct tree_node *node,
-			const char *name)
+static void put_amounts(const struct flamegraph *graph, const struct tree_node *node)
 {
 	const char *separator = "\n";
 	FILE *out = graph->out;
 
-	fputs("<title>", out);
-	put_text(out, name);
 	fprintf(out, "\n%s, ", amount_of(graph, node->total).text);
 	put_text(out, words__percent((double)node->total, (double)graph->all.total, 2).text);
 	if (node->self)
@@ -205,7 +164,23 @@ static void put_tooltip(const struct flamegraph *graph, const struct tree_node *
 		put_text(out, words__percent((double)node->shares[i], (double)node->total, 1).text);
 		separator = ", ";
 	}
-	fputs("</title>", out);
+}
+
+/* Returns the box's class. */
+static const char *class_of(const struct flamegraph *graph, const struct tree_node *node,
+			    struct buffer *tooltip)
+{
+	size_t largest = 0;
+
+	if (graph->paint)
+		return graph->paint->box(graph->paint->context, node->depth,
+					 node->depth ? stacks__label(graph->stacks, node->key).frame
+						     : NULL,
+					 tooltip);
+	for (size_t i = 1; i < SHARE_COUNT; i++)
+		if (node->shares[i] > node->shares[largest])
+			largest = i;
+	return shares[largest].class;
 }
 
 static void put_box(struct flamegraph *graph, const struct box *box)
@@ -214,15 +189,20 @@ static void put_box(struct flamegraph *graph, const struct box *box)
 	double scale = GRAPH_WIDTH / (double)graph->all.total;
 	double x = MARGIN + (double)box->start * scale, width = (double)node->total * scale;
 	uint32_t number = caption_number(graph, node->key), y = node->depth * ROW_HEIGHT;
-	size_t largest = 0;
+	__cleanup(buffer__free) struct buffer tooltip = { 0 };
 
-	for (size_t i = 1; i < SHARE_COUNT; i++)
-		if (node->shares[i] > node->shares[largest])
-			largest = i;
 	fprintf(graph->out,
 		"<g class=\"%s\" data-box=\"%" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu32 "\">",
-		shares[largest].class, node->depth, box->start, node->total, number);
-	put_tooltip(graph, node, graph->captions[number].full);
+		class_of(graph, node, &tooltip), node->depth, box->start, node->total, number);
+	fputs("<title>", graph->out);
+	put_text(graph->out, graph->captions[number].full);
+	for (char *rest = tooltip.bytes, *line; (line = strsep(&rest, "\n"));) {
+		fputc('\n', graph->out);
+		put_text(graph->out, line);
+	}
+	if (!graph->paint)
+		put_amounts(graph, node);
+	fputs("</title>", graph->out);
 	fprintf(graph->out,
 		"<rect x=\"%.2f\" y=\"%" PRIu32
 		"\" width=\"%.2f\" height=\"%d\"/><text x=\"%.1f\" y=\"%" PRIu32 "\">",
@@ -254,6 +234,19 @@ static void put_line(FILE *out, const char *class, int y, const char *text)
 	fputs("</text>\n", out);
 }
 
+/* Returns where the next begins. */
+static double put_swatch(FILE *out, struct flamegraph_colour colour, const char *share, double x,
+			 int y)
+{
+	fprintf(out,
+		"<g class=\"%s\"><rect x=\"%.0f\" y=\"%d\" width=\"12\" "
+		"height=\"12\"/><text x=\"%.0f\" y=\"%d\">%s ",
+		colour.class, x, y - 10, x + 16, y, colour.name);
+	put_text(out, share);
+	fputs("</text></g>\n", out);
+	return x + 40 + CHARACTER_WIDTH * (double)(strlen(colour.name) + strlen(share));
+}
+
 static void put_legend(const struct flamegraph *graph, int y)
 {
 	size_t end = graph->source == SOURCE_CPU ? PLACE_COUNT : SHARE_EXITS;
@@ -263,13 +256,7 @@ static void put_legend(const struct flamegraph *graph, int y)
 		struct words share =
 			words__percent((double)graph->all.shares[i], (double)graph->all.total, 1);
 
-		fprintf(graph->out,
-			"<g class=\"%s\"><rect x=\"%.0f\" y=\"%d\" width=\"12\" "
-			"height=\"12\"/><text x=\"%.0f\" y=\"%d\">%s ",
-			shares[i].class, x, y - 10, x + 16, y, shares[i].name);
-		put_text(graph->out, share.text);
-		fputs("</text></g>\n", graph->out);
-		x += 40 + CHARACTER_WIDTH * (double)(strlen(shares[i].name) + strlen(share.text));
+		x = put_swatch(graph->out, shares[i], share.text, x, y);
 	}
 }
 
@@ -303,10 +290,27 @@ static int put_header(const struct flamegraph *graph, const struct caveats *cave
 	return y + 12;
 }
 
+static int put_painted_header(const struct flamegraph_paint *paint, FILE *out)
+{
+	double x = MARGIN;
+	int y = 26;
+
+	put_line(out, "title", y, paint->title);
+	for (const char *const *line = paint->subtitles; *line; line++)
+		put_line(out, "subtitle", y += LINE_HEIGHT, *line);
+	y += LINE_HEIGHT + 4;
+	for (const struct flamegraph_colour *colour = paint->legend; colour->class; colour++)
+		x = put_swatch(out, *colour, "", x, y);
+	for (size_t i = 0; i < paint->caveat_count; i++)
+		put_line(out, "caveat", y += LINE_HEIGHT, paint->caveats[i]);
+	return y + 12;
+}
+
 static void put_image(struct flamegraph *graph)
 {
 	struct caveats caveats = caveats__of(graph->profile);
-	size_t height = 80 + caveats.count * LINE_HEIGHT + (size_t)(graph->rows + 2) * ROW_HEIGHT;
+	size_t lines = graph->paint ? graph->paint->caveat_count + 2 : caveats.count;
+	size_t height = 80 + lines * LINE_HEIGHT + (size_t)(graph->rows + 2) * ROW_HEIGHT;
 	FILE *out = graph->out;
 	int top;
 
@@ -316,7 +320,7 @@ static void put_image(struct flamegraph *graph)
 		"<style><![CDATA[\n%s]]></style>\n"
 		"<rect class=\"background\" width=\"100%%\" height=\"100%%\"/>\n",
 		IMAGE_WIDTH, height, flamegraph_style);
-	top = put_header(graph, &caveats);
+	top = graph->paint ? put_painted_header(graph->paint, out) : put_header(graph, &caveats);
 	fprintf(out,
 		"<g id=\"frames\" transform=\"translate(0 %d)\" data-margin=\"%d\" "
 		"data-inset=\"%d\" "
@@ -345,14 +349,15 @@ static double expected_total(const struct profile *profile, enum report_source s
 	return total;
 }
 
-void flamegraph__write(const struct profile *profile, const struct report_options *options,
-		       FILE *out)
+static void draw(const struct profile *profile, const struct report_options *options,
+		 const struct flamegraph_paint *paint, FILE *out)
 {
 	double min_width =
 		options->flame_min_width > 0 ? options->flame_min_width : DEFAULT_MIN_WIDTH;
 	struct flamegraph *graph = xcalloc(1, sizeof(*graph));
 
 	graph->profile = profile;
+	graph->paint = paint;
 	graph->source = options->source;
 	graph->stacks = stacks__new(profile, options, false);
 	graph->all.key = ALL_KEY;
@@ -372,4 +377,17 @@ void flamegraph__write(const struct profile *profile, const struct report_option
 	free(graph->boxes);
 	stacks__free(graph->stacks);
 	free(graph);
+}
+
+void flamegraph__write(const struct profile *profile, const struct report_options *options,
+		       FILE *out)
+{
+	draw(profile, options, NULL, out);
+}
+
+void flamegraph__write_painted(const struct profile *profile, const struct flamegraph_paint *paint,
+			       FILE *out)
+{
+	draw(profile, &(struct report_options){ .source = SOURCE_CPU, .group_by = GROUP_NONE },
+	     paint, out);
 }

@@ -1,0 +1,148 @@
+/* rbloupe diff: what changed between two recordings. */
+#include "report/diff.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "cmd/command.h"
+#include "cmd/input.h"
+#include "util/output_file.h"
+
+#define NOT_GIVEN (-1)
+
+static const struct diff_format {
+	const char *name, *extension;
+	void (*write)(const struct comparison *comparison, FILE *out);
+} formats[] = {
+	{ "text", ".txt", diff__write_text },
+	{ "json", ".json", diff__write_json },
+	{ "flamegraph", ".svg", diff__write_flamegraph },
+};
+
+struct diff_settings {
+	int format;
+	const char *path;
+};
+
+static const char *format_at(size_t index)
+{
+	return index < ARRAY_SIZE(formats) ? formats[index].name : NULL;
+}
+
+static int resolve(struct diff_settings *settings, char *const *inputs, struct error *error)
+{
+	const char *extension = strrchr(settings->path, '.') ?: "";
+
+	if (strcmp(inputs[OLD], "-") == 0 && strcmp(inputs[NEW], "-") == 0)
+		return error__set(error, ERROR_USAGE, "only one recording can come from stdin");
+	FOR_EACH_SIDE(side)
+		if (output_file__is_same(settings->path, inputs[side])) {
+			error__set(error, ERROR_USAGE, "%s is one of the recordings",
+				   settings->path);
+			error__cure(error, "Give the comparison another name.");
+			return ERROR_USAGE;
+		}
+	if (output_file__is_stdout(settings->path))
+		extension = formats[0].extension;
+	for (size_t i = 0; settings->format == NOT_GIVEN && i < ARRAY_SIZE(formats); i++)
+		if (strcasecmp(extension, formats[i].extension) == 0)
+			settings->format = (int)i;
+	if (settings->format != NOT_GIVEN)
+		return output_file__check(settings->path, error);
+	error__set(error, ERROR_USAGE, "cannot tell the format from the name %s", settings->path);
+	error__cure(error, "End it in .txt, .json or .svg, or add --format.");
+	return ERROR_USAGE;
+}
+
+static int load(const char *path, struct profile *profile, const struct diff_format *format,
+		struct error *error)
+{
+	int status = input__load(path, profile, NULL, error);
+
+	if (status || format->write != diff__write_flamegraph || profile->totals[MEASURE_SAMPLES])
+		return status;
+	error__set(error, -ENODATA, "%s has no samples to draw", path);
+	error__cure(error, "--format text compares the rest.");
+	return -ENODATA;
+}
+
+static int write_comparison(const struct profile *before, const struct profile *after,
+			    const struct diff_settings *settings, struct error *error)
+{
+	__cleanup(comparison__free) struct comparison comparison = comparison__of(before, after);
+	struct output_file *file;
+	int status = output_file__open(&file, settings->path, 0, error);
+
+	if (status)
+		return status;
+	formats[settings->format].write(&comparison, output_file__stream(file));
+	status = output_file__commit(file, error);
+	return status ?: comparison__changes(&comparison) ? STATUS_DIFFERENT : STATUS_DONE;
+}
+
+static int run_diff(void *context, const struct arguments *arguments, struct error *error)
+{
+	__cleanup(cleanup_profile) struct profile *before = profile__new();
+	__cleanup(cleanup_profile) struct profile *after = profile__new();
+	struct diff_settings *settings = context;
+	char *const *inputs = arguments->operands;
+	int status;
+
+	if (arguments->operand_count < SIDE_COUNT)
+		return error__set(error, ERROR_USAGE, "diff needs two recordings: OLD and NEW");
+	status = resolve(settings, inputs, error);
+	status = status ?: load(inputs[OLD], before, &formats[settings->format], error);
+	status = status ?: load(inputs[NEW], after, &formats[settings->format], error);
+	return status ?: write_comparison(before, after, settings, error);
+}
+
+static const struct option_spec options[] = {
+	{
+		.name = "format",
+		.letter = 'f',
+		.value = "FORMAT",
+		.help = "What to write; by default, what the extension of the output file says",
+		.parse = option__choice,
+		.offset = offsetof(struct diff_settings, format),
+		.choice_at = format_at,
+	},
+	{
+		.name = "output",
+		.letter = 'o',
+		.value = "FILE",
+		.help = "Where to write it; - is stdout",
+		.parse = option__text,
+		.offset = offsetof(struct diff_settings, path),
+	},
+	{ 0 },
+};
+
+static const struct option_group group = { "Output", options };
+static const struct group_use groups[] = { { &group, 0 }, { 0 } };
+
+static const struct example examples[] = {
+	{ "rbloupe diff before.rbl after.rbl",
+	  "The methods, exit sites and counters that changed." },
+	{ "rbloupe diff before.rbl after.rbl -o change.svg",
+	  "A flamegraph that is red where time grew, and blue where it shrank." },
+	{ "rbloupe diff before.rbl after.rbl -f json | jq '.exit_sites[0]'",
+	  "The exit site that changed most." },
+	{ 0 },
+};
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Show what changed between two recordings",
+	.usage = "OLD NEW [OPTIONS]",
+	.description =
+		"Compares hot methods, exit sites, JIT counters and compilations. It allows for "
+		"the recordings' lengths and rates, matches code across moved lines, release "
+		"folders and versions of gems, and leaves out what sampling noise could explain. "
+		"The exit status is 3 if anything changed. It needs no privileges and no Ruby.",
+	.groups = groups,
+	.examples = examples,
+	.max_operands = SIDE_COUNT,
+	.settings_size = sizeof(struct diff_settings),
+	.defaults = &(struct diff_settings){ .format = NOT_GIVEN, .path = "-" },
+	.run = run_diff,
+};

@@ -1,0 +1,292 @@
+#include "profile/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "profile/methods.h"
+#include "profile/side_exits.h"
+
+/* The exits of one instruction in one method. */
+struct site {
+	const char *insn;
+	uint32_t method;
+	uint64_t amount[SIDE_COUNT], seen[SIDE_COUNT];
+	uint64_t busiest[SIDE_COUNT];
+	int64_t lines[SIDE_COUNT];
+};
+
+struct sites {
+	struct interner keys;
+	struct site *items;
+	size_t count, capacity;
+};
+
+enum verdict pair__judge(const struct pair *pair)
+{
+	bool share = pair->unit == UNIT_SHARE;
+
+	return figure__judge(pair->figures[OLD], pair->figures[NEW], share ? LEAST_POINTS : 0,
+			     share ? 0 : LEAST_SHARE);
+}
+
+void pairs__add(struct pairs *pairs, struct pair pair)
+{
+	pairs->changed += verdict__is_change(pair.verdict);
+	pairs->undecided += pair.verdict == VERDICT_UNDECIDED;
+	ARRAY_PUSH(pairs->items, pairs->count, pairs->capacity, pair);
+}
+
+static void add_judged(struct pairs *pairs, struct pair pair)
+{
+	pair.verdict = pair__judge(&pair);
+	pairs__add(pairs, pair);
+}
+
+static struct figure cpu_of(const struct profile *profile, double margin)
+{
+	struct figure samples = figure__count((double)profile->totals[MEASURE_SAMPLES], margin);
+
+	if (!profile->rate_hz)
+		return figure__unknown("its rate is not known");
+	samples =
+		figure__at_least(samples, profile->lost[LOSS_SAMPLES] ? "samples were lost" : NULL);
+	return figure__per_second(figure__times(samples, 100 / (double)profile->rate_hz),
+				  profile->duration_ns);
+}
+
+static struct figure exit_rate(const struct profile *profile, const struct exit_count *all,
+			       uint64_t amount, uint64_t seen, double margin)
+{
+	struct figure figure = figure__count((double)amount, margin);
+
+	if (!all->counted)
+		figure = figure__unknown(all->reason);
+	else if (all->estimated)
+		figure = figure__estimate((double)amount, seen, all->windows.windows, all->coverage,
+					  margin);
+	else
+		figure = figure__at_least(figure, all->reason);
+	return figure__per_second(figure, profile->duration_ns);
+}
+
+static void add_overall(struct comparison *comparison, const struct exit_count *exits)
+{
+#define AS_PLACE_KEY(name, number, key) [number] = (key),
+	static const char *const places[PLACE_COUNT] = { PLACES(AS_PLACE_KEY) };
+	const struct profile *const *profiles = comparison->matching.profiles;
+	struct pair cpu = { "cpu", NO_METHOD, .unit = UNIT_CPU };
+	struct pair rate = { "side_exits", NO_METHOD, .unit = UNIT_RATE };
+	struct pairs *pairs = &comparison->topics[TOPIC_OVERALL];
+	double margin = figure__margin(PLACE_COUNT + 2);
+
+	FOR_EACH_SIDE(side) {
+		cpu.figures[side] = cpu_of(profiles[side], margin);
+		rate.figures[side] =
+			exit_rate(profiles[side], &exits[side], exits[side].by_kind[EXIT_KIND_SIDE],
+				  exits[side].seen, margin);
+	}
+	add_judged(pairs, cpu);
+	for (size_t place = 0; place < PLACE_COUNT; place++) {
+		struct pair share = { places[place], NO_METHOD, .unit = UNIT_SHARE };
+
+		FOR_EACH_SIDE(side) {
+			uint64_t samples = 0;
+
+			for (size_t i = 0; i < comparison->processes[side].count; i++)
+				samples += comparison->processes[side].items[i]->samples[place];
+			share.figures[side] = figure__share(
+				samples, profiles[side]->totals[MEASURE_SAMPLES], margin);
+		}
+		add_judged(pairs, share);
+	}
+	add_judged(pairs, rate);
+}
+
+/* Indexed by the matching's methods. */
+static struct method_time *times_of(const struct comparison *comparison, enum side side)
+{
+	const struct matching *matching = &comparison->matching;
+	const struct profile *profile = matching->profiles[side];
+	__cleanup(cleanup_free) uint32_t *keys = xcalloc(profile->frame_count, sizeof(*keys));
+	__cleanup(cleanup_free) struct method_time *by_frame = NULL;
+	struct method_time *times = xcalloc(matching->count, sizeof(*times));
+
+	for (size_t i = 0; i < profile->frame_count; i++)
+		keys[i] = matching->methods[matching->of_frame[side][i]].frames[side] -
+			  profile->frames;
+	by_frame = methods__times_by(profile, &comparison->processes[side], keys);
+	for (size_t i = 0; i < profile->frame_count; i++)
+		times[matching->of_frame[side][i]] = by_frame[keys[i]];
+	return times;
+}
+
+static void add_methods(struct comparison *comparison, enum topic topic,
+			struct method_time *const *times)
+{
+	const struct matching *matching = &comparison->matching;
+	struct pairs *pairs = &comparison->topics[topic];
+	double margin = figure__margin(matching->count);
+
+	FOR_EACH_SIDE(side)
+		if (!matching->profiles[side]->totals[MEASURE_SAMPLES])
+			pairs->reasons[side] = "it has no samples";
+	if (pairs->reasons[OLD] || pairs->reasons[NEW])
+		return;
+	for (uint32_t method = 0; method < matching->count; method++) {
+		struct pair pair = { .method = method, .unit = UNIT_SHARE };
+
+		FOR_EACH_SIDE(side)
+			pair.figures[side] = figure__share(
+				topic == TOPIC_SELF ? times[side][method].self
+						    : times[side][method].total,
+				matching->profiles[side]->totals[MEASURE_SAMPLES], margin);
+		if (pair.figures[OLD].value > 0 || pair.figures[NEW].value > 0)
+			add_judged(pairs, pair);
+	}
+}
+
+static struct site *site_at(struct sites *sites, uint32_t method, const char *insn)
+{
+	__cleanup(cleanup_free) char *key = xasprintf("%u %s", method, insn);
+	uint32_t number = interner__add_string(&sites->keys, key);
+
+	if (number == sites->count)
+		ARRAY_PUSH(sites->items, sites->count, sites->capacity,
+			   (struct site){ .insn = insn, .method = method });
+	return &sites->items[number];
+}
+
+static void gather_sites(struct sites *sites, const struct comparison *comparison, enum side side,
+			 const struct exit_count *all)
+{
+	const struct profile *profile = comparison->matching.profiles[side];
+	__cleanup(tally__free) struct tally lines = { 0 };
+
+	FOR_EACH_COUNT(count, &comparison->processes[side], MEASURE_EXITS) {
+		uint32_t frame = profile->stacks[count->key.stack].frame;
+		struct site *site;
+
+		if (count->key.kind != EXIT_KIND_SIDE)
+			continue;
+		site = site_at(sites, comparison->matching.of_frame[side][frame],
+			       profile__name(profile, count->key.insn));
+		site->amount[side] += side_exits__amount(profile, all, count);
+		site->seen[side] += count->amount;
+		TALLY_ADD(&lines, count->amount, (uint64_t)(site - sites->items),
+			  (uint64_t)profile->frames[frame].line);
+	}
+	tally__merge(&lines);
+	for (size_t i = 0; sites->items && i < lines.count; i++) {
+		struct site *site = &sites->items[lines.rows[i].key[0]];
+
+		if (lines.rows[i].count <= site->busiest[side])
+			continue;
+		site->busiest[side] = lines.rows[i].count;
+		site->lines[side] = (int64_t)lines.rows[i].key[1];
+	}
+}
+
+static void add_exits(struct comparison *comparison, const struct exit_count *exits)
+{
+	struct pairs *pairs = &comparison->topics[TOPIC_EXITS];
+	struct sites sites = { 0 };
+	double margin;
+
+	FOR_EACH_SIDE(side)
+		pairs->reasons[side] = exits[side].counted ? NULL : exits[side].reason;
+	if (pairs->reasons[OLD] || pairs->reasons[NEW])
+		return;
+	FOR_EACH_SIDE(side)
+		gather_sites(&sites, comparison, side, &exits[side]);
+	margin = figure__margin(sites.count);
+	for (size_t i = 0; i < sites.count; i++) {
+		const struct site *site = &sites.items[i];
+		struct pair pair = { site->insn[0] ? site->insn : "unknown instruction",
+				     site->method, .unit = UNIT_RATE };
+
+		FOR_EACH_SIDE(side) {
+			pair.lines[side] = site->lines[side];
+			pair.figures[side] =
+				exit_rate(comparison->matching.profiles[side], &exits[side],
+					  site->amount[side], site->seen[side], margin);
+		}
+		add_judged(pairs, pair);
+	}
+	interner__free(&sites.keys);
+	free(sites.items);
+}
+
+/* Counters have no common unit, so theirs is the gap as a share. */
+static double gap_of(const struct pair *pair)
+{
+	double before = pair->figures[OLD].value, after = pair->figures[NEW].value;
+	double larger = fmax(before, after);
+
+	return fabs(after - before) / (pair->method == NO_METHOD && larger > 0 ? larger : 1);
+}
+
+static int rank_of(const struct pair *pair)
+{
+	return verdict__is_change(pair->verdict) ? 0 : pair->verdict == VERDICT_UNDECIDED ? 1 : 2;
+}
+
+static int changes_first(const void *left, const void *right)
+{
+	const struct pair *a = left, *b = right;
+	int order = COMPARE(rank_of(a), rank_of(b));
+
+	order = order ?: COMPARE(a->method != NO_METHOD, b->method != NO_METHOD);
+	order = order ?: COMPARE(gap_of(b), gap_of(a));
+	order = order ?: COMPARE(a->method, b->method);
+	return order ?: strcmp(a->name ?: "", b->name ?: "");
+}
+
+struct comparison comparison__of(const struct profile *before, const struct profile *after)
+{
+	struct comparison comparison = { .matching = matching__of(before, after) };
+	struct method_time *times[SIDE_COUNT];
+	struct exit_count exits[SIDE_COUNT];
+
+	FOR_EACH_SIDE(side) {
+		const struct profile *profile = comparison.matching.profiles[side];
+		struct process_list *all = &comparison.processes[side];
+
+		*all = profile__processes(profile);
+		for (size_t i = 0; i < all->count; i++)
+			comparison.has_start_up[side] |=
+				all->items[i]->from_birth && !all->items[i]->forked;
+		exits[side] = side_exits__count(profile, all);
+		times[side] = times_of(&comparison, side);
+	}
+	add_overall(&comparison, exits);
+	add_methods(&comparison, TOPIC_SELF, times);
+	add_methods(&comparison, TOPIC_TOTAL, times);
+	add_exits(&comparison, exits);
+	comparison__add_stats(&comparison);
+	comparison__add_compiles(&comparison);
+	for (size_t i = TOPIC_OVERALL + 1; i < TOPIC_COUNT; i++)
+		if (comparison.topics[i].items)
+			qsort(comparison.topics[i].items, comparison.topics[i].count,
+			      sizeof(struct pair), changes_first);
+	FOR_EACH_SIDE(side)
+		free(times[side]);
+	return comparison;
+}
+
+void comparison__free(struct comparison *comparison)
+{
+	for (size_t i = 0; i < TOPIC_COUNT; i++)
+		free(comparison->topics[i].items);
+	FOR_EACH_SIDE(side)
+		process_list__free(&comparison->processes[side]);
+	matching__free(&comparison->matching);
+}
+
+size_t comparison__changes(const struct comparison *comparison)
+{
+	size_t changes = 0;
+
+	for (size_t i = 0; i < TOPIC_COUNT; i++)
+		changes += comparison->topics[i].changed;
+	return changes;
+}

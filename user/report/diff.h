@@ -1,0 +1,23 @@
+/* The formats of a comparison. Each is a pure function of it. */
+#pragma once
+
+#include "profile/comparison.h"
+#include "report/text.h"
+
+void diff__write_text(const struct comparison *comparison, FILE *out);
+void diff__write_json(const struct comparison *comparison, FILE *out);
+/* Both sides must have samples. */
+void diff__write_flamegraph(const struct comparison *comparison, FILE *out);
+
+/* "Old: 990 samples in 2 processes of every Ruby on web-1, ...". The caller frees it. */
+char *diff__describe(const struct comparison *comparison, enum side side);
+
+/* What makes the two hard to compare, as sentences. A zeroed struct is empty. */
+struct diff_notes {
+	char **lines;
+	size_t count, capacity;
+};
+
+struct diff_notes diff__notes(const struct comparison *comparison);
+/* It suits __cleanup(). */
+void diff_notes__free(struct diff_notes *notes);

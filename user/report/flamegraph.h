@@ -1,0 +1,28 @@
+/* The flamegraph's drawing, for a report that has colours and words of its own. */
+#pragma once
+
+#include "profile/model.h"
+#include "util/buffer.h"
+
+struct flamegraph_colour {
+	const char *class, *name;
+};
+
+struct flamegraph_paint {
+	const char *title;
+	const char *subtitles[4];		/* ends in NULL */
+	const struct flamegraph_colour *legend; /* ends in { 0 } */
+	char *const *caveats;
+	size_t caveat_count;
+	/*
+	 * Returns a box's class, and adds printable lines to its tooltip. A box comes after that of
+	 * its caller, and before that of its caller's next sibling. The root has no frame.
+	 */
+	const char *(*box)(void *context, uint32_t depth, const struct frame *frame,
+			   struct buffer *tooltip);
+	void *context;
+};
+
+/* Draws the CPU samples. */
+void flamegraph__write_painted(const struct profile *profile, const struct flamegraph_paint *paint,
+			       FILE *out);
