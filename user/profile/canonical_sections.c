@@ -210,11 +210,13 @@ static uint32_t listing_checksum(const struct profile *profile, const struct lis
 {
 	uint32_t sum = listing->is_cut;
 
-	for (const struct listing_line *line = listing->lines;
-	     line < listing->lines + listing->count; line++)
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listing_line *line = &listing->lines[i];
+
 		sum = canonical__checksum("%" PRIu32 " %" PRIu64 " %s\n%s", sum, line->position,
 					  profile__name(profile, line->name),
 					  profile__name(profile, line->operands));
+	}
 	return sum;
 }
 

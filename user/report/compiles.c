@@ -183,11 +183,13 @@ static void write_listing(const struct profile *profile, const struct compile *c
 
 	text__line(out, "  %s%s%s, first compiled in #%" PRIu64, method, definition[0] ? " - " : "",
 		   definition, compile->id);
-	for (const struct listing_line *line = listing->lines;
-	     line < listing->lines + listing->count; line++)
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listing_line *line = &listing->lines[i];
+
 		text__line(out, "%*s%04" PRIu64 " %-*s%s", INDENT, "", line->position,
 			   line->operands ? 28 : 0, profile__name(profile, line->name),
 			   profile__name(profile, line->operands));
+	}
 	if (listing->is_cut)
 		text__line(out, "%*s(the rest is past the limit, or could not be read)", INDENT,
 			   "");

@@ -124,12 +124,14 @@ json_t *compiles__listings_json(const struct profile *profile)
 		const struct listing *listing = &profile->compiles.listings[i];
 		json_t *lines = json_array();
 
-		for (const struct listing_line *line = listing->lines;
-		     line < listing->lines + listing->count; line++)
+		for (size_t at = 0; at < listing->count; at++) {
+			const struct listing_line *line = &listing->lines[at];
+
 			json_array_append_new(lines,
 					      json_pack("[ooo]", values__count(line->position),
 							name_of(profile, line->name),
 							name_of(profile, line->operands)));
+		}
 		json_array_append_new(listings, json_pack("{sbso}", "cut", listing->is_cut,
 							  "instructions", lines));
 	}
