@@ -100,13 +100,14 @@ set_up_conda_rubies() {
 set_up_all() {
 	local lanes=() lane status=0
 
-	set_up_conda_rubies &
+	{
+		set_up_conda_rubies
+		set_up pprof
+	} &
 	lanes+=($!)
 	set_up static &
 	lanes+=($!)
 	set_up gems trixie musl &
-	lanes+=($!)
-	set_up pprof &
 	lanes+=($!)
 	for lane in "${lanes[@]}"; do
 		wait "$lane" || status=1

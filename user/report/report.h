@@ -38,9 +38,9 @@ struct report_format {
 	const char *extensions[4]; /* with the dot, the usual one first; ends with NULL */
 	const char *description;
 	bool draws_stacks; /* it reads the stacks that `source` picks */
+	bool is_binary;
 	void (*write)(const struct profile *profile, const struct report_options *options,
 		      FILE *out);
-	bool is_binary;
 	const char *prefix; /* of a file's name, which says the format whatever follows; or NULL */
 };
 
