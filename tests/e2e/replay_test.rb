@@ -223,6 +223,17 @@ class HostileRecordingTest < Minitest::Test
     assert_includes rbloupe("replay --compare hostile", status: 1, **CAP).last, "is too large"
   end
 
+  def test_a_flood_of_processes_is_refused_and_the_next_file_is_replayed
+    blocks = (1..400_000).each_slice(25_000).with_index.map do |ids, sequence|
+      bytes = ids.flat_map { [4, 9, _1 | 128, (_1 >> 7) | 128, _1 >> 14] }.pack("C*")
+      block(zstd([[bytes, 0, bytes.size]]), bytes.size, sequence: sequence)
+    end
+    assert_refused_cheaply HEADER + blocks.join, "it defines too much for its size"
+    write_events("small.jsonl", [{ event: "start" }, { event: "end" }])
+    assert_includes rbloupe("replay hostile small.jsonl", status: 1, **CAP).first,
+                    "1 replayed, 1 failed"
+  end
+
   def test_absurd_json_is_refused
     start = '{"event":"start"}'
     assert_refused_cheaply %(#{start}\n{"event":"title","title":#{"[" * 1_000_000}}\n#{start}\n),

@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_and_empty(&file);
 
 	file_header__encode(&file);
-	block__encode(0, (struct text){ (const char *)data, size }, &file, &error);
+	block__encode(0, (struct text){ (const char *)data, size }, 0, &file, &error);
 	buffer__append(&file, data, size);
 	read_and_empty(&file);
 

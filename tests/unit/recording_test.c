@@ -3,6 +3,7 @@
 
 #include "event/block.h"
 #include "event/recording_writer.h"
+#include "event/weight.h"
 #include "event_support.h"
 #include "scratch_folder.h"
 
@@ -243,6 +244,21 @@ static void ten_minutes_take_under_5_mb(void **state)
 	assert_in_range(file.length, 1000000, 3500000); /* the rest is for names */
 }
 
+static void a_recording_that_defines_much_in_few_bytes_is_padded_and_read(void **state)
+{
+	const size_t count = 3 * FREE_WEIGHT / weight__of(EVENT_process);
+
+	(void)state;
+	open_writer("a.rbl");
+	for (size_t i = 0; i < count; i++)
+		emit(EVENT(process, .id = 1));
+	close_writer();
+	read_file();
+	assert_int_equal(back.result, 0);
+	assert_int_equal(back.status.events, count);
+	assert_in_range(file.length, FREE_WEIGHT, FREE_WEIGHT + 100);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -252,6 +268,7 @@ int main(void)
 		SCRATCH_TEST(a_second_recording_in_the_file_is_not_mixed_in),
 		SCRATCH_TEST(bombs_and_absurd_lengths_are_refused),
 		SCRATCH_TEST(large_repetitive_events_are_not_taken_for_a_bomb),
+		SCRATCH_TEST(a_recording_that_defines_much_in_few_bytes_is_padded_and_read),
 		SCRATCH_TEST(a_newer_version_is_refused),
 		SCRATCH_TEST(a_full_disk_is_remembered),
 		SCRATCH_TEST(ten_minutes_take_under_5_mb),

@@ -34,7 +34,8 @@ static void count_damage(struct block_reader *reader, uint64_t blocks)
 	reading__note(reader->reading, damage, blocks, "");
 }
 
-static int deliver_records(struct reading *reading, struct text records, struct error *error)
+static int deliver_records(struct reading *reading, struct text records, uint64_t end,
+			   struct error *error)
 {
 	while (records.length && !reading->ended) {
 		struct event event;
@@ -43,7 +44,8 @@ static int deliver_records(struct reading *reading, struct text records, struct 
 		if (decoded == DECODED_INVALID)
 			return error__set(error, -EBADMSG,
 					  "a block holds an event with an impossible length");
-		reading__deliver(reading, decoded, &event, "");
+		if (reading__deliver(reading, decoded, &event, "", end, error))
+			return -EFBIG;
 	}
 	if (records.length)
 		reading__note(reading, &reading->status->surplus, 1, "");
@@ -64,6 +66,7 @@ static int use_block(struct block_reader *reader, const struct block_header *hea
 	if (result)
 		return result;
 	return deliver_records(reader->reading, (struct text){ reader->records, header->raw_size },
+			       reader->reading->offset + sizeof(*header) + header->stored_size,
 			       error);
 }
 

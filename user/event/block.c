@@ -63,9 +63,10 @@ int block_header__check(const struct block_header *header, struct error *error)
 	return 0;
 }
 
-int block__encode(uint32_t sequence, struct text records, struct buffer *out, struct error *error)
+int block__encode(uint32_t sequence, struct text records, size_t least, struct buffer *out,
+		  struct error *error)
 {
-	size_t capacity = ZSTD_compressBound(records.length);
+	size_t capacity = MAX(ZSTD_compressBound(records.length), least);
 	__cleanup(cleanup_free) char *payload = xcalloc(capacity, 1);
 	size_t used = ZSTD_compress(payload, capacity, records.bytes, records.length,
 				    ZSTD_CLEVEL_DEFAULT);
@@ -74,7 +75,8 @@ int block__encode(uint32_t sequence, struct text records, struct buffer *out, st
 	if (ZSTD_isError(used))
 		return error__set(error, -EIO, "cannot compress: %s", ZSTD_getErrorName(used));
 	/* Records that shrink too well are padded with zeros, or they would pass for a bomb. */
-	header.stored_size = (uint32_t)MAX(used, howmany(records.length, MAX_BLOCK_RATIO));
+	least = MAX(least, howmany(records.length, MAX_BLOCK_RATIO));
+	header.stored_size = (uint32_t)MAX(used, least);
 	memset(payload + used, 0, header.stored_size - used);
 	header.payload_crc = block__checksum(payload, header.stored_size);
 	block_header__encode(header, out);

@@ -42,8 +42,12 @@ int block_header__check(const struct block_header *header, struct error *error);
 
 uint32_t block__checksum(const void *bytes, size_t length);
 
-/* Appends a header and payload for `records`, which is at most half of MAX_BLOCK_SIZE. */
-int block__encode(uint32_t sequence, struct text records, struct buffer *out, struct error *error);
+/*
+ * Appends a header and payload for `records`, which is at most half of MAX_BLOCK_SIZE. The payload
+ * is padded to `least` bytes, which is at most MAX_BLOCK_SIZE.
+ */
+int block__encode(uint32_t sequence, struct text records, size_t least, struct buffer *out,
+		  struct error *error);
 /* Fills `records`, which has room for the raw size of a header that passed the check. */
 int block__decompress(const struct block_header *header, const char *payload, char *records,
 		      struct error *error);

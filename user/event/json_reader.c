@@ -86,8 +86,7 @@ static int read_line(struct reading *reading, struct buffer *storage, struct err
 		return accept_cut(reading, error);
 	if (decoded != DECODED_UNKNOWN_KIND && check_order(reading, &event, error))
 		return -EBADMSG;
-	reading__deliver(reading, decoded, &event, error->what);
-	return 0;
+	return reading__deliver(reading, decoded, &event, error->what, reading->offset, error);
 }
 
 int reading__json_lines(struct reading *reading, struct error *error)

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "event/weight.h"
+
 #define CHUNK_SIZE 16384
 
 static void slide_window(struct reading *reading)
@@ -65,24 +67,35 @@ int reading__locate(const struct reading *reading, int code, struct error *error
 	return code;
 }
 
-void reading__deliver(struct reading *reading, enum decoded decoded, const struct event *event,
-		      const char *detail)
+int reading__deliver(struct reading *reading, enum decoded decoded, const struct event *event,
+		     const char *detail, uint64_t end, struct error *error)
 {
 	struct recording_status *status = reading->status;
 
 	if (decoded == DECODED_UNKNOWN_KIND) {
 		reading__note(reading, &status->unknown_events, 1, detail);
-		return;
+		return 0;
+	}
+	reading->weight += weight__of(event->kind);
+	if (end < weight__least_size(reading->weight)) {
+		error__set(error, -EFBIG,
+			   "it defines too much for its size: %" PRIu64 " events in %" PRIu64
+			   " bytes",
+			   status->events + 1, end);
+		error__cure(error,
+			    "rbloupe writes no such file, and reading on could use up memory.");
+		return -EFBIG;
 	}
 	if (decoded == DECODED_EXTRA_FIELDS)
 		reading__note(reading, &status->unknown_fields, 1, detail);
 	if (event->kind == EVENT_end) {
 		reading->ended = true;
 		if (status->damage.count)
-			return;
+			return 0;
 	}
 	status->has_start |= event->kind == EVENT_start;
 	status->has_end |= event->kind == EVENT_end;
 	status->events++;
 	listeners__emit(reading->listeners, event);
+	return 0;
 }

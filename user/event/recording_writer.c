@@ -6,6 +6,7 @@
 #include "event/block.h"
 #include "event/codec.h"
 #include "event/schema.h"
+#include "event/weight.h"
 #include "util/output_file.h"
 
 /* A busy second is split into blocks of about this size. */
@@ -16,6 +17,7 @@ struct recording_writer {
 	enum recording_encoding encoding;
 	struct buffer pending; /* encoded events */
 	uint32_t blocks;
+	uint64_t size, weight; /* of the file, and of its events with the pending ones */
 	int failure;
 	struct error error; /* describes `failure` */
 };
@@ -59,11 +61,15 @@ static int write_block(struct recording_writer *writer)
 {
 	struct text records = { writer->pending.bytes, writer->pending.length };
 	__cleanup(buffer__free) struct buffer block = { 0 };
+	uint64_t least = weight__least_size(writer->weight);
 	int result;
 
 	if (writer->blocks == 0)
 		file_header__encode(&block);
-	result = block__encode(writer->blocks++, records, &block, &writer->error);
+	result = block__encode(writer->blocks++, records,
+			       least > writer->size ? least - writer->size : 0, &block,
+			       &writer->error);
+	writer->size += block.length;
 	return result ? result : write_out(writer, &block);
 }
 
@@ -91,6 +97,7 @@ static void on_event(void *context, const struct event *event)
 			event_schema__by_number(event->kind)->name, MAX_EVENT_SIZE / 1024);
 		return;
 	}
+	writer->weight += weight__of(event->kind);
 	if (writer->encoding == ENCODING_BINARY)
 		binary_event__encode(event, &writer->pending);
 	else
