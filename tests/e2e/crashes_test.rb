@@ -44,6 +44,16 @@ class CrashesTest < TracingTest
     end
   end
 
+  def test_a_changed_crash_differs_from_the_stored_result
+    recording, = run_each(Rubies.path("3.4.8"), ["bus"])
+    events = rbloupe("convert", recording.path, "-").first
+    edited = File.join(dir, "edited.jsonl")
+    File.write(edited, events.sub(/("event":"crash".*"signal"):\d+/, '\1:4'))
+
+    assert_match(/: matches/, rbloupe("replay", "--compare", recording.path).first)
+    assert_match(/1 line differs; .* "crashes"/, rbloupe("replay", "--compare", edited).first)
+  end
+
   private
 
   # Gives the recording, and what each run printed.

@@ -264,6 +264,24 @@ static void write_compiles(struct canonical_writer *writer)
 	}
 }
 
+static void write_crashes(struct canonical_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	__cleanup(buffer__free) struct buffer key = { 0 };
+
+	FOR_EACH_PROCESS(process, profile) {
+		const struct crash *crash = &process->crash;
+
+		if (crash->signal)
+			canonical__say(writer, key_of(&key, process, "crash"),
+				       "signal %d at %" PRIu64 " ns, compiler %d, thread %08" PRIx32
+				       ", stack %08" PRIx32,
+				       crash->signal, crash->at_ns, crash->compiler,
+				       writer->threads[crash->thread],
+				       writer->stacks[crash->stack]);
+	}
+}
+
 /* clang-format off */
 const struct canonical_source canonical_sources[] = {
 	{ "processes", write_processes },
@@ -276,6 +294,7 @@ const struct canonical_source canonical_sources[] = {
 	{ "coverage", write_coverage },
 	{ "recording", write_recording },
 	{ "compiles", write_compiles },
+	{ "crashes", write_crashes },
 	{ 0 },
 };
 /* clang-format on */

@@ -67,6 +67,34 @@ void compile_list__free(struct compile_list *list)
 	free(list->items);
 }
 
+static uint32_t ruby_method_of(const struct profile *profile, uint32_t stack)
+{
+	return profile__leaf(profile, profile__ruby_stack(profile, stack))->method;
+}
+
+/* An exception can leave a compilation unfinished too, but then the thread has moved on. */
+const struct compile *compiles__crashed_in(const struct profile *profile,
+					   const struct process *process)
+{
+	const struct crash *crash = &process->crash;
+
+	if (!crash->signal || crash->thread == UNKNOWN_THREAD ||
+	    crash->compiler == COMPILER_OUTSIDE)
+		return NULL;
+	for (size_t i = process->compiles.count; i-- > 0;) {
+		const struct compile *compile =
+			&profile->compiles.items[process->compiles.indexes[i]];
+
+		if (compile->outcome == COMPILE_OUTCOME_UNFINISHED &&
+		    compile->at_ns <= crash->at_ns &&
+		    profile->threads[compile->thread].tid == profile->threads[crash->thread].tid &&
+		    (crash->stack == ROOT_STACK || ruby_method_of(profile, crash->stack) ==
+							   ruby_method_of(profile, compile->stack)))
+			return compile;
+	}
+	return NULL;
+}
+
 int64_t compile__change(const struct profile *profile, const struct compile *compile,
 			const char *counter)
 {

@@ -37,6 +37,10 @@ static inline const struct frame *compile__frame(const struct profile *profile,
 	return profile__leaf(profile, compile->stack);
 }
 
+/* The compilation that a process's crashing thread had begun and never finished, or NULL. */
+const struct compile *compiles__crashed_in(const struct profile *profile,
+					   const struct process *process);
+
 /* How much one of the VM's counters changed, or 0. */
 int64_t compile__change(const struct profile *profile, const struct compile *compile,
 			const char *counter);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "profile/compiles.h"
 #include "report/details.h"
 #include "report/names.h"
 #include "report/text.h"
@@ -42,14 +43,27 @@ static struct words signal_name(int signal)
 	return name;
 }
 
-static char *describe_crash(const struct profile *profile, const struct process *process)
+static char *describe_place(const struct profile *profile, const struct process *process)
 {
 	static const char *const places[] = {
 		[COMPILER_UNKNOWN] = "not known whether in the JIT compiler",
 		[COMPILER_OUTSIDE] = "not in the JIT compiler",
 		[COMPILER_INSIDE] = "in the JIT compiler",
 	};
+	const struct compile *compile = compiles__crashed_in(profile, process);
+	__cleanup(cleanup_free) char *method = NULL;
+
+	if (!compile)
+		return xstrdup(places[process->crash.compiler]);
+	method = names__method(profile, compile__frame(profile, compile));
+	return xasprintf("%s (compilation #%" PRIu64 ", of %s)", places[COMPILER_INSIDE],
+			 compile->id, method);
+}
+
+static char *describe_crash(const struct profile *profile, const struct process *process)
+{
 	const struct crash *crash = &process->crash;
+	__cleanup(cleanup_free) char *place = describe_place(profile, process);
 	__cleanup(cleanup_free) char *name = names__process(profile, process);
 	__cleanup(cleanup_free) char *thread =
 		crash->thread == UNKNOWN_THREAD
@@ -57,7 +71,7 @@ static char *describe_crash(const struct profile *profile, const struct process 
 			: names__thread(profile, &profile->threads[crash->thread]);
 
 	return xasprintf("%s at %s in %s, %s: %s", signal_name(crash->signal).text,
-			 words__seconds(crash->at_ns).text, thread, places[crash->compiler], name);
+			 words__seconds(crash->at_ns).text, thread, place, name);
 }
 
 /* The innermost frame comes first, as in Ruby's backtraces. */
@@ -168,6 +182,8 @@ json_t *failure_report__crash_json(const struct profile *profile, const struct p
 {
 	const struct crash *crash = &process->crash;
 	const struct thread *thread = &profile->threads[crash->thread];
+	const struct compile *compile = compiles__crashed_in(profile, process);
+	enum compiler_verdict verdict = compile ? COMPILER_INSIDE : crash->compiler;
 	json_t *object;
 
 	if (!crash->signal)
@@ -179,8 +195,8 @@ json_t *failure_report__crash_json(const struct profile *profile, const struct p
 	PUT(object, "tid", thread->tid ? values__count(thread->tid) : json_null());
 	PUT(object, "thread", values__text(thread->name));
 	PUT(object, "in_compiler",
-	    crash->compiler == COMPILER_UNKNOWN ? json_null()
-						: json_boolean(crash->compiler == COMPILER_INSIDE));
+	    verdict == COMPILER_UNKNOWN ? json_null() : json_boolean(verdict == COMPILER_INSIDE));
+	PUT(object, "compilation", compile ? values__count(compile->id) : json_null());
 	PUT(object, "stack", stack_json(profile, crash->stack));
 	return object;
 }
