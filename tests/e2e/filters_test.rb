@@ -64,6 +64,17 @@ class FiltersTest < Minitest::Test
     assert_equal({ 101 => 1, 102 => 2 }, samples("--from 0 --to 1"))
   end
 
+  def test_a_crash_and_a_failure_stay_with_their_process
+    write_events("c.jsonl", [*start_events, *process_events(1), *process_events(2),
+                             { event: "crash", process: 1, thread: 1, signal: 11 },
+                             { event: "failure", pid: 101 }, { event: "failure", pid: 102 },
+                             { event: "end" }])
+    crash = json("--thread 102", "c.jsonl").dig("processes", 0, "crash")
+
+    assert_equal [11, 101], crash.values_at("signal", "tid")
+    assert_equal([102], json("--pid 102", "c.jsonl")["failures"].map { _1["pid"] })
+  end
+
   def test_a_fork_without_its_parent_does_not_start_from_zero
     assert_equal 30, json("--pid 102").dig("processes", 0, "stats_change", "compiled_iseq_count")
   end

@@ -26,6 +26,7 @@ struct selection {
 	struct selection_rules rules;
 	struct selection_survey survey;
 	struct number_map processes, threads, compiles; /* enum verdict, by id */
+	struct number_map pids;				/* likewise */
 	struct listeners next;
 	uint64_t clock_ns;
 	bool has_begun;
@@ -55,6 +56,7 @@ void selection__free(struct selection *selection)
 	number_map__free(&selection->earlier_of_process);
 	number_map__free(&selection->processes);
 	number_map__free(&selection->threads);
+	number_map__free(&selection->pids);
 	number_map__free(&selection->compiles);
 	free(selection);
 }
@@ -93,6 +95,7 @@ static void survey_process(void *context, const struct event_process *event)
 	bool keep = !rules->picks_process || rules->picks_process(event, rules->context);
 
 	judge(&selection->processes, event->id, keep);
+	judge(&selection->pids, event->pid, keep);
 	selection->survey.processes += keep;
 }
 
@@ -225,7 +228,10 @@ static bool is_named(const struct field_schema *field, const char *name)
 	return field->type == FIELD_uint && strcmp(field->name, name) == 0;
 }
 
-/* Makes its times count from the range's start. False if it is about something that was dropped. */
+/*
+ * Makes its times count from the range's start. False if it is about something that was dropped; a
+ * crash is about the whole process.
+ */
 static bool adapt_fields(const struct selection *selection, struct event *event)
 {
 	uint64_t start_ns = selection->survey.from_ns;
@@ -238,7 +244,8 @@ static bool adapt_fields(const struct selection *selection, struct event *event)
 		    is_named(field, "until_ns") || is_named(field, "elapsed_ns"))
 			*value = *value > start_ns ? *value - start_ns : 0;
 		if ((is_named(field, "process") && is_dropped(&selection->processes, *value)) ||
-		    (is_named(field, "thread") && is_dropped(&selection->threads, *value)) ||
+		    (is_named(field, "thread") && event->kind != EVENT_crash &&
+		     is_dropped(&selection->threads, *value)) ||
 		    (is_named(field, "compile") && is_dropped(&selection->compiles, *value)))
 			return false;
 	}
@@ -268,6 +275,8 @@ static bool is_passed(struct selection *selection, struct event *event)
 		return true;
 	if (selection->clock_ns > selection->survey.to_ns || !adapt_fields(selection, event) ||
 	    (event->kind == EVENT_process && !adapt_process(selection, &event->process)))
+		return false;
+	if (event->kind == EVENT_failure && is_dropped(&selection->pids, event->failure.pid))
 		return false;
 	if (event->kind == EVENT_frame && rules->no_lines)
 		event->frame.line = 0;
