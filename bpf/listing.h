@@ -112,8 +112,8 @@ static long list_instruction(__u32 step __attribute__((unused)), struct lister *
 }
 
 /*
- * The GC reuses an iseq's address, but every iseq is first compiled at an entry or at its start.
- * Those always send the listing, and the rest only if it is not known to have gone.
+ * The GC moves iseqs and reuses their addresses, so a branch does without the listing only if the
+ * one for that address has gone since the last GC.
  */
 static __always_inline void list_instructions(struct walk *walk, struct compilation *compilation,
 					      __u32 binary)
@@ -123,7 +123,8 @@ static __always_inline void list_instructions(struct walk *walk, struct compilat
 	__u64 id = mix(mix(walk->seed, inputs->iseq), inputs->process);
 	__u64 *sent = platform_sent_slot(walk, (id >> 8) & (SENT_CACHE_SLOTS - 1));
 
-	if (!sent || (*sent == id && inputs->trigger == COMPILE_TRIGGER_BRANCH && inputs->position))
+	id = mix(id, walk->young_epoch);
+	if (!sent || (*sent == id && inputs->trigger == COMPILE_TRIGGER_BRANCH))
 		return;
 	compilation->listing.type = RECORD_LISTING;
 	compilation->listing.process = inputs->process;

@@ -34,6 +34,9 @@
 	X(ENVIRONMENT, 6, "escaped_environment") \
 	X(TRACEPOINT, 7, "tracepoint")
 
+/* A kind that only compilations have. No probe counts it: it shows in the VM's code_gc_count. */
+#define INVALIDATION_CODE_GC 32
+
 /* What was dropped, cut or unreadable. */
 #define LOSSES(X)                                                                          \
 	X(SAMPLES, 0, "samples") /* taken, but not counted anywhere */                     \

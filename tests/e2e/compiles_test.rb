@@ -116,12 +116,14 @@ class CompilesTest < TracingTest
 
     assert_operator records.size, :>, 10_000
     assert_sums(process, "compiled_iseq_count", "compiled_block_count")
-    # The rest is the trampolines, and the stubs that invalidations add.
-    %w[inline outlined].each do |part|
-      bytes = records.sum { _1["#{part}_bytes"] }
+    inline, outlined = %w[inline_bytes outlined_bytes].map { |key| records.map { _1[key] } }
+    stats = process["stats"]
 
-      assert_in_epsilon process.dig("stats", "#{part}_code_size"), bytes, 0.02
-    end
+    # The rest is the trampolines, and the stubs that invalidations add.
+    assert_in_epsilon stats["inline_code_size"], inline.sum, 0.02
+    # The VM's own outlined_code_size drops by each page that is filled to its last byte.
+    assert_includes stats["outlined_code_size"]..(stats["code_region_size"] / 2), outlined.sum
+    assert_operator outlined.min, :>=, -16
   end
 
   { "3.4.8" => %w[--yjit-exec-mem-size=1 --yjit-call-threshold=1],
@@ -145,6 +147,10 @@ class CompilesTest < TracingTest
                  records_of(result.process).last.values_at("method", "outcome")
     assert_match(/Object#doomed.*\n.*\n +unfinished/,
                  rbloupe("replay", "--verbose", result.path).first)
+    assert_equal [true, records_of(result.process).last["id"]],
+                 result.process["crash"].values_at("in_compiler", "compilation")
+    assert_match(/in the JIT compiler \(compilation #\d+, of Object#doomed\)/,
+                 result.report.gsub(/\s+/, " "))
   end
 
   def test_perf_events_are_counted_in_each_compilation

@@ -126,7 +126,9 @@ void compiles__on_invalidated(void *context, const struct event_compile_invalida
 {
 	struct compile *compile = find_compile(context, event->compile);
 
-	if (!compile || !checked__holds(context, event->kind < INVALIDATION_KIND_COUNT) ||
+	if (!compile ||
+	    !checked__holds(context, event->kind < INVALIDATION_KIND_COUNT ||
+					     event->kind == INVALIDATION_CODE_GC) ||
 	    compile->invalidations++)
 		return;
 	compile->invalidated_ns = event->at_ns;

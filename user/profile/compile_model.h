@@ -33,7 +33,7 @@ struct compile {
 	/* The patches of its code, here or in forks, and the first of them. */
 	uint64_t invalidations, invalidated_ns;
 	uint32_t invalidated_in; /* a process */
-	enum invalidation_kind invalidation;
+	int invalidation;	 /* enum invalidation_kind, or INVALIDATION_CODE_GC */
 };
 
 /* A process's part. The reasons are NULL without a compile_recording event. */

@@ -17,6 +17,13 @@
 const char *const compile_trigger_names[] = { COMPILE_TRIGGERS(AS_KEY) };
 const char *const compile_outcome_names[] = { COMPILE_OUTCOMES(AS_KEY) };
 
+const char *compiles__invalidation_name(const struct compile *compile)
+{
+	return compile->invalidation == INVALIDATION_CODE_GC
+		       ? "code_gc"
+		       : invalidation_kind_names[compile->invalidation];
+}
+
 static struct words milliseconds(int64_t ns)
 {
 	struct words words;
@@ -142,7 +149,7 @@ static void write_results(const struct profile *profile, const struct compile *c
 		text__line(out, "%*sinvalidated at %.6f s in pid %" PRIu64 ": %s", INDENT, "",
 			   (double)compile->invalidated_ns / NS_PER_S,
 			   profile->processes[compile->invalidated_in].pid,
-			   invalidation_kind_names[compile->invalidation]);
+			   compiles__invalidation_name(compile));
 }
 
 static void write_compile(const struct profile *profile, const struct compile *compile, FILE *out)

@@ -8,6 +8,8 @@
 extern const char *const compile_trigger_names[COMPILE_TRIGGER_COUNT];
 extern const char *const compile_outcome_names[COMPILE_OUTCOME_COUNT];
 
+const char *compiles__invalidation_name(const struct compile *compile);
+
 /* "12 compilations of 3 methods took 4.1 ms", or why there are none. */
 char *compiles__sentence(const struct profile *profile, const struct process *process);
 

@@ -1,6 +1,5 @@
 /* The compilations in the `json` format. */
 #include "report/compiles.h"
-#include "report/invalidations.h"
 #include "report/names.h"
 #include "report/values.h"
 
@@ -56,7 +55,7 @@ static json_t *invalidation_of(const struct profile *profile, const struct compi
 
 	if (compile->invalidations) {
 		PUT(object, "at_s", values__seconds(compile->invalidated_ns));
-		PUT(object, "kind", json_string(invalidation_kind_names[compile->invalidation]));
+		PUT(object, "kind", json_string(compiles__invalidation_name(compile)));
 		PUT(object, "pid", values__count(profile->processes[compile->invalidated_in].pid));
 		PUT(object, "count", values__count(compile->invalidations));
 	}

@@ -67,6 +67,7 @@ static struct address_range span_around(const struct counter_table *table, uint6
 static void watch_yjit(struct compile_effects *effects, const struct counter_table *table,
 		       const struct yjit_code *code)
 {
+	struct counter_term code_gc = counter_table__term(table, "code_gc_count");
 	struct compile_watch *watch = &effects->watch;
 
 	for (size_t i = 0; i < table->variables.count; i++) {
@@ -75,6 +76,10 @@ static void watch_yjit(struct compile_effects *effects, const struct counter_tab
 		if (!range->indirect)
 			watch_span(watch, range->address + range->offset,
 				   range->address + range->offset + range->size);
+	}
+	if (code_gc.count && is_word(&table->items[code_gc.first])) {
+		effects->code_gc_address = table->items[code_gc.first].location.address;
+		set_bit(watch->always_sent, word_at(watch, effects->code_gc_address));
 	}
 	if (!code->found)
 		return;
@@ -153,6 +158,7 @@ static bool yjit_bytes(const struct compile_effects *effects,
 	const struct code_block *block = &effects->code->blocks[outlined];
 	const struct word_change *position = change_at(effects, results, block->write_pos.address);
 	const struct word_change *page = change_at(effects, results, block->page_size.address);
+	const struct word_change *code_gc = change_at(effects, results, effects->code_gc_address);
 	const struct word_change *past =
 		change_at(effects, results, block->past_page_bytes.address);
 
@@ -160,7 +166,16 @@ static bool yjit_bytes(const struct compile_effects *effects,
 		return false;
 	*bytes = (int64_t)(yjit_code__size(position->after, page->after, past->after, outlined) -
 			   yjit_code__size(position->before, page->after, past->before, outlined));
-	return true;
+	if (position->before / page->after == position->after / page->after ||
+	    past->before != past->after ||
+	    !yjit_code__size(position->before, page->after, 0, outlined))
+		return true;
+	/*
+	 * YJIT has left a page and not added it to its size. It does so with one that outlined code
+	 * filled to the last byte, and with any that it uses again after a code GC.
+	 */
+	*bytes += (int64_t)page->after / 2;
+	return outlined && code_gc && !code_gc->after;
 }
 
 static enum compile_outcome outcome_of(const struct compile_effects *effects,
@@ -177,19 +192,55 @@ static enum compile_outcome outcome_of(const struct compile_effects *effects,
 	return failed ? COMPILE_OUTCOME_FAILED : COMPILE_OUTCOME_COMPILED;
 }
 
+/*
+ * The probes are outside the VM's lock, so a Ractor that waits for it sees the changes of the one
+ * that holds it. Compile time never falls, which tells that they overlapped.
+ */
+static void separate(const struct compile_effects *effects, struct compile_results_record *results,
+		     struct latest_words *latest)
+{
+	bool overlaps = false;
+
+	for (size_t i = 0; i < results->change_count; i++)
+		if (results->changes[i].word == effects->watch.time_word)
+			overlaps = results->changes[i].before <
+				   latest->words[effects->watch.time_word];
+	for (size_t i = 0; i < results->change_count; i++) {
+		struct word_change *change = &results->changes[i];
+		uint64_t *reported = &latest->words[change->word % WATCHED_WORDS];
+
+		if (overlaps && change->before <= change->after && change->after <= *reported) {
+			change->before = change->after;
+			continue;
+		}
+		if (overlaps && change->before < *reported && *reported < change->after)
+			change->before = *reported;
+		*reported = change->after;
+	}
+}
+
 struct compile_measures compile_effects__measure(const struct compile_effects *effects,
 						 enum compile_trigger trigger,
-						 const struct compile_results_record *results)
+						 struct compile_results_record *results,
+						 struct latest_words *latest)
 {
 	const struct word_change *position = change_at(effects, results, results->position_address);
+	const struct word_change *code_gc = change_at(effects, results, effects->code_gc_address);
 	struct compile_measures measures = { .outcome = outcome_of(effects, trigger, results) };
-	int64_t time_ns =
-		growth_of(effects, results, "compile_time_ns") - (int64_t)results->probe_ns;
+	int64_t time_ns;
 
 	if (results->flags & RESULT_WORDS_UNKNOWN)
 		return measures;
+	measures.code_gc_before =
+		code_gc && code_gc->before > latest->words[code_gc->word % WATCHED_WORDS];
+	separate(effects, results, latest);
+	measures.code_gc_during = code_gc && code_gc->after != code_gc->before;
+	time_ns = growth_of(effects, results, "compile_time_ns") - (int64_t)results->probe_ns;
 	measures.has_counters = true;
 	measures.time_ns = time_ns > 0 ? time_ns : 0;
+	/* The write positions have started again. */
+	if (measures.code_gc_during)
+		return measures;
 	if (position) {
 		uint64_t back = (position->before - results->result) % PAGE_BYTES;
 		bool reuses_branch = measures.outcome == COMPILE_OUTCOME_COMPILED &&
@@ -208,6 +259,8 @@ struct compile_measures compile_effects__measure(const struct compile_effects *e
 		measures.has_bytes = effects->code &&
 				     yjit_bytes(effects, results, false, &measures.inline_bytes) &&
 				     yjit_bytes(effects, results, true, &measures.outlined_bytes);
+		if (!measures.has_bytes)
+			measures.inline_bytes = measures.outlined_bytes = 0;
 	}
 	return measures;
 }

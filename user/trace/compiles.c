@@ -21,6 +21,7 @@ struct compiling_process {
 	uint32_t id;
 	struct code_map *code;
 	struct number_map listing_of_iseq;
+	struct latest_words latest;
 	struct futile_stubs futile; /* as last emitted */
 	struct begun *begun;	    /* at most one for each thread */
 	size_t begun_count, begun_capacity;
@@ -99,6 +100,8 @@ static struct compiling_process *state_of(struct compiles *compiles, uint32_t id
 	state = xcalloc(1, sizeof(*state));
 	state->id = id;
 	state->code = code_map__new(parent ? parent->code : NULL);
+	if (parent)
+		state->latest = parent->latest;
 	HASH_ADD(hh, compiles->processes, id, sizeof(state->id), state);
 	return state;
 }
@@ -213,9 +216,50 @@ static void emit_changes(const struct tracer *tracer, const struct process *proc
 		emit_change(tracer, event->id, perf->events[i].name, results->events[i], true);
 }
 
+struct patch {
+	struct tracer *tracer;
+	struct process *process;
+	uint32_t kind;
+	uint64_t time_ns;
+};
+
+static void emit_invalidated(uint32_t compile, void *context)
+{
+	const struct patch *patch = context;
+	struct tracer *tracer = patch->tracer;
+
+	roster__announce(tracer, patch->process);
+	listeners__emit(tracer->listeners,
+			EVENT(compile_invalidated, .compile = compile,
+			      .process = patch->process->event,
+			      .at_ns = announcer__elapsed(&tracer->announcer, patch->time_ns),
+			      .kind = patch->kind));
+}
+
+static void discard_code(struct compiling_process *state, struct patch patch)
+{
+	code_map__each(state->code, emit_invalidated, &patch);
+	code_map__release(state->code);
+	state->code = code_map__new(NULL);
+}
+
+static void on_patch(struct tracer *tracer, struct process *process,
+		     struct compiling_process *state, const struct code_patch_record *record)
+{
+	struct patch patch = { tracer, process, record->kind, record->time_ns };
+	uint32_t compile = code_map__find(state->code, record->position);
+
+	/* Some builds' code GC goes through the TracePoint's function, from inside the compiler. */
+	if (record->is_all && state->begun_count)
+		patch.kind = INVALIDATION_CODE_GC;
+	if (record->is_all)
+		discard_code(state, patch);
+	else if (compile)
+		emit_invalidated(compile, &patch);
+}
+
 static void on_results(struct compiles *compiles, struct process *process,
-		       struct compiling_process *state,
-		       const struct compile_results_record *results)
+		       struct compiling_process *state, struct compile_results_record *results)
 {
 	struct begun *begun = begun_by(state, results->task);
 	struct event_compile event = { 0 };
@@ -224,7 +268,10 @@ static void on_results(struct compiles *compiles, struct process *process,
 	if (!begun)
 		return;
 	measures = compile_effects__measure(&process->binary->compile_sites->effects[results->jit],
-					    begun->inputs.trigger, results);
+					    begun->inputs.trigger, results, &state->latest);
+	if (measures.code_gc_before || measures.code_gc_during)
+		discard_code(state, (struct patch){ compiles->tracer, process, INVALIDATION_CODE_GC,
+						    begun->inputs.time_ns });
 	if (begun->is_wanted) {
 		if (begun->inputs.position < 0)
 			begun->inputs.position = results->position;
@@ -243,38 +290,6 @@ static void on_results(struct compiles *compiles, struct process *process,
 	forget(state, begun);
 }
 
-struct patch {
-	struct tracer *tracer;
-	struct process *process;
-	const struct code_patch_record *record;
-};
-
-static void emit_invalidated(uint32_t compile, void *context)
-{
-	const struct patch *patch = context;
-	struct tracer *tracer = patch->tracer;
-
-	roster__announce(tracer, patch->process);
-	listeners__emit(
-		tracer->listeners,
-		EVENT(compile_invalidated, .compile = compile, .process = patch->process->event,
-		      .at_ns = announcer__elapsed(&tracer->announcer, patch->record->time_ns),
-		      .kind = patch->record->kind));
-}
-
-static void on_patch(struct compiling_process *state, struct patch patch)
-{
-	uint32_t compile = code_map__find(state->code, patch.record->position);
-
-	if (patch.record->is_all) {
-		code_map__each(state->code, emit_invalidated, &patch);
-		code_map__release(state->code);
-		state->code = code_map__new(NULL);
-	} else if (compile) {
-		emit_invalidated(compile, &patch);
-	}
-}
-
 union queued {
 	struct signal_record head;
 	struct process_record process;
@@ -284,7 +299,7 @@ union queued {
 	struct code_patch_record patch;
 };
 
-static void handle(struct compiles *compiles, const union queued *record, size_t size)
+static void handle(struct compiles *compiles, union queued *record, size_t size)
 {
 	struct tracer *tracer = compiles->tracer;
 	struct process *process = roster__find(tracer, record->head.process);
@@ -309,7 +324,7 @@ static void handle(struct compiles *compiles, const union queued *record, size_t
 	else if (record->head.type == RECORD_COMPILE_RESULTS)
 		on_results(compiles, process, state, &record->results);
 	else if (record->head.type == RECORD_CODE_PATCH)
-		on_patch(state, (struct patch){ tracer, process, &record->patch });
+		on_patch(tracer, process, state, &record->patch);
 }
 
 static void emit_futile(struct tracer *tracer, struct process *process,
