@@ -12,8 +12,42 @@
 #include "profile/canonical.h"
 #include "profile/model.h"
 #include "report/details.h"
+#include "report/diff.h"
 #include "report/report.h"
+#include "report/top.h"
 #include "util/escape.h"
+
+/* `early` has the profile's first events. */
+static void check_diff(const struct profile *early, const struct profile *profile)
+{
+	__cleanup(comparison__free) struct comparison same = comparison__of(profile, profile);
+	__cleanup(comparison__free) struct comparison pair = comparison__of(early, profile);
+	__cleanup(cleanup_free) char *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	require(!comparison__changes(&same));
+	diff__write_text(&pair, out);
+	diff__write_json(&pair, out);
+	if (early->totals[MEASURE_SAMPLES])
+		diff__write_flamegraph(&pair, out);
+	fclose(out);
+	check_lines(text);
+}
+
+static void check_top(struct recent *recent)
+{
+	struct top_state state = { 0 };
+
+	for (int opened = 0; opened < 2; opened++) {
+		__cleanup(top_frame__free) struct top_frame frame =
+			top__frame(&state, recent, 80, 24);
+
+		for (size_t i = 0; i < frame.count; i++)
+			check_lines(frame.items[i].text);
+		top__press(&state, recent, TOP_KEY_ENTER);
+	}
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -224,22 +258,31 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	__cleanup(canonical__free) struct canonical claimed = { 0 };
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
+	__cleanup(cleanup_profile) struct profile *early = profile__new();
+	struct recent *recent = recent__new(2);
 	struct text input = { (const char *)data, size };
 	struct report_options options = { 0 };
-	struct listeners listeners = { 0 };
+	struct listeners listeners = { 0 }, first_half = { 0 };
 
 	options.source = take_bytes(&input, 1) % SOURCE_COUNT;
 	options.group_by = take_bytes(&input, 1) % GROUP_COUNT;
 	listeners__add(&listeners, profile__listener(profile));
 	listeners__add(&listeners, canonical__listener(&claimed));
+	listeners__add(&listeners, recent__listener(recent));
+	listeners__add(&first_half, profile__listener(early));
 	while (input.length) {
 		struct event event = take_event(&input);
 
 		listeners__emit(&listeners, &event);
+		if (input.length > size / 2)
+			listeners__emit(&first_half, &event);
 	}
 	for (size_t i = 0; i < report_format_count; i++)
 		check(profile, &report_formats[i], &options);
 	check_result(profile, &claimed);
 	check(profile, &details, &options);
+	check_diff(early, profile);
+	check_top(recent);
+	recent__free(recent);
 	return 0;
 }

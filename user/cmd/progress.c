@@ -55,13 +55,15 @@ static bool update(void *context)
 	__cleanup(buffer__free) struct buffer line = { 0 };
 	struct progress *progress = context;
 
-	if (!progress->profile->duration_ns || !terminal__is_ours(STDERR_FILENO))
+	if (progress->profile->duration_ns == progress->shown_ns ||
+	    !terminal__is_ours(STDERR_FILENO))
 		return true;
 	describe(progress, &line);
 	/* A line that wrapped could not be erased. */
 	fprintf(stderr, ERASE_LINE "%.*s", (int)terminal__size(STDERR_FILENO).width - 1,
 		buffer__string(&line));
 	progress->shown = true;
+	progress->shown_ns = progress->profile->duration_ns;
 	log__divert((struct log_sink){ print_message, progress });
 	return true;
 }

@@ -9,6 +9,7 @@ struct progress {
 	const struct profile *profile;
 	uint64_t limit_ns; /* 0 for none */
 	bool shown;
+	uint64_t shown_ns;
 };
 
 /* Zeroed if stderr is no terminal, or stdout is a pipe, whose reader may draw on it too. */

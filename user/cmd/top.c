@@ -30,7 +30,9 @@ struct top {
 	struct top_state state;
 	struct terminal terminal;
 	uint64_t frames; /* 0 for no limit */
-	uint64_t printed;
+	uint64_t drawn;	 /* the clocks that there had been at the last frame */
+	struct terminal_size size;
+	bool stale; /* the screen needs drawing, even without a new clock */
 	int write_error;
 	/* Messages wait here while the screen is up. */
 	struct buffer held;
@@ -48,11 +50,12 @@ static bool print_frame(void *context)
 	__cleanup(top_frame__free) struct top_frame frame = { 0 };
 	struct top *top = context;
 
-	if (recent__span(top->recent).clocks == top->printed)
+	if (recent__span(top->recent).clocks == top->drawn)
 		return true;
 	frame = top__frame(&top->state, top->recent, PLAIN_WIDTH, 0);
-	if (top->printed++)
+	if (top->drawn)
 		putchar('\n');
+	top->drawn = recent__span(top->recent).clocks;
 	for (size_t i = 0; i < frame.count; i++)
 		puts(frame.items[i].text);
 	if (!fflush(stdout) && !ferror(stdout))
@@ -71,6 +74,7 @@ static void hold_message(void *context, const char *line)
 		buffer__add(&top->held, line);
 	else
 		top->dropped++;
+	top->stale = true;
 	free(top->last_message);
 	top->state.message = top->last_message = xstrndup(line, strcspn(line, "\n"));
 }
@@ -95,6 +99,7 @@ static bool update_screen(void *context)
 	struct top *top = context;
 	struct tracer_census census = tracer__census(top->run.tracer);
 
+	top->stale |= !top->terminal.shown;
 	if (!terminal__show(&top->terminal))
 		return wants_more(top);
 	if (isatty(STDERR_FILENO))
@@ -102,11 +107,18 @@ static bool update_screen(void *context)
 	/* The tracer keeps its warnings back until it has a Ruby to trace. */
 	top->state.message =
 		!census.seen && census.refusal ? census.refusal->what : top->last_message;
-	for (int key; (key = terminal__key()) >= 0;)
+	for (int key; (key = terminal__key()) >= 0; top->stale = true)
 		if (!top__press(&top->state, top->recent, key)) {
 			live_run__interrupt(&top->run);
 			return false;
 		}
+	/* The end of every process comes here too, and they may be thousands a second. */
+	if (!top->stale && top->drawn == recent__span(top->recent).clocks &&
+	    size.width == top->size.width && size.height == top->size.height)
+		return true;
+	top->stale = false;
+	top->drawn = recent__span(top->recent).clocks;
+	top->size = size;
 	frame = top__frame(&top->state, top->recent, size.width, size.height);
 	terminal__draw(&frame, size);
 	return wants_more(top);
@@ -169,6 +181,9 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 	listeners__add(&run->listeners, recent__listener(top.recent));
 	status = live_run__open(run, &settings->target, error);
 	status = status ?: live_run__trace(run, error);
+	/* A target that ended within a second has had no frame yet. */
+	if (status == 0 && !run->view.reads_keys && !top.drawn && tracer__census(run->tracer).seen)
+		print_frame(&top);
 	status = status ?: check_end(&top, error);
 	terminal__close(&top.terminal);
 	command_status = live_run__close(run);

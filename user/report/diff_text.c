@@ -123,9 +123,9 @@ static char *change_cell(const struct pair *pair)
 	if (after.value >= 2 * before.value)
 		return xasprintf("%sx%s", mark,
 				 amount_words(after.value / before.value, false).text);
-	if (after.value < before.value / 2)
-		return xasprintf("%s/%s", mark,
-				 amount_words(before.value / after.value, false).text);
+	/* Only what is gone has fallen by 100%. */
+	if (after.value < before.value / 100)
+		return xasprintf("%s-99%%", mark);
 	return xasprintf("%s%+.0f%%", mark, 100 * (after.value / before.value - 1));
 }
 
@@ -252,6 +252,7 @@ static void write_topic(const struct comparison *comparison, enum topic topic, F
 		buffer__add(&line, " (--format json has them all)");
 	text__wrapped(out, 2, "%s.", pairs->count ? buffer__string(&line) : "None on either side");
 	explain(pairs, FIGURE_AT_LEAST, "Lower bounds", out);
+	explain(pairs, FIGURE_UNKNOWN, "Not known, for example,", out);
 }
 
 void diff__write_text(const struct comparison *comparison, FILE *out)

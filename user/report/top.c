@@ -92,8 +92,9 @@ static struct words cpu_words(double cpu)
 
 static struct words place_words(const struct process *process, enum place place)
 {
-	return words__percent((double)process->samples[place],
-			      (double)process->totals[MEASURE_SAMPLES], 0);
+	double share = top_list__share(process, place);
+
+	return share < 0 ? (struct words){ "n/a" } : words__percent(share, 1, 0);
 }
 
 /* Exits a second. A lower bound is rounded down. */
@@ -102,14 +103,15 @@ static struct words rate_words(const struct recent_row *row, double exits)
 	bool bound = row->exits_are == RATE_AT_LEAST;
 	const char *mark = bound ? ">=" : row->exits_are == RATE_ESTIMATED ? "~" : "";
 	struct words words = { "n/a" };
-	double rate;
+	double rate, scale;
 
 	if (row->exits_are == RATE_UNKNOWN)
 		return words;
 	rate = exits / row->seconds;
+	scale = rate < 0.1 ? 100 : 10;
 	if (rate > 0 && rate < 10)
 		snprintf(words.text, sizeof(words.text), "%s%.*f", mark, rate < 0.1 ? 2 : 1,
-			 bound && rate >= 0.1 ? floor(rate * 10) / 10 : rate);
+			 bound ? floor(rate * scale) / scale : rate);
 	else
 		snprintf(words.text, sizeof(words.text), "%s%.40s", mark,
 			 words__number((uint64_t)(bound ? rate : rate + 0.5)).text);
@@ -133,7 +135,7 @@ static void put_title(struct canvas *canvas, const struct top_list *list)
 		    canvas->code->target);
 		return;
 	}
-	put(canvas, TOP_TITLE, "rbloupe top: %s, the last %s of %s, %s",
+	put(canvas, TOP_TITLE, "rbloupe top: %s, the last %s of %s (%s)",
 	    words__count(alive, "process", "processes").text,
 	    words__seconds(span->until_ns - span->from_ns).text,
 	    words__seconds(span->until_ns).text, canvas->code->target);
@@ -148,8 +150,7 @@ static void put_title(struct canvas *canvas, const struct top_list *list)
 static struct words heading(const struct top_state *state, enum top_sort sort, const char *name,
 			    int width)
 {
-	bool rising = (sort == TOP_BY_PID) != state->reversed;
-	const char *mark = sort != state->sort ? "" : rising ? "^" : "v";
+	const char *mark = sort == state->sort ? "*" : "";
 	struct words words;
 
 	snprintf(words.text, sizeof(words.text), "%*s%s", width - (int)strlen(name), mark, name);
@@ -244,8 +245,8 @@ static void put_methods(struct canvas *canvas, const struct process *process, si
 	tally__rank(&top);
 	state->page = page;
 	end = page_end(&state->first_method, page, top.count);
-	table__column(&table, state->by_total ? "   SELF" : "  vSELF", COLUMN_NUMBER);
-	table__column(&table, state->by_total ? "vTOTAL" : " TOTAL", COLUMN_NUMBER);
+	table__column(&table, state->by_total ? "   SELF" : "  *SELF", COLUMN_NUMBER);
+	table__column(&table, state->by_total ? "*TOTAL" : " TOTAL", COLUMN_NUMBER);
 	cells__method_columns(&table);
 	for (size_t i = state->first_method; i < end; i++) {
 		uint64_t method = top.rows[i].key[0];
@@ -306,7 +307,7 @@ static void put_process(struct canvas *canvas, const struct recent_row *row)
 	put(canvas, TOP_PLAIN, "CPU %s from %s, %s exits/s", cpu_words(row->cpu).text,
 	    words__count(process->totals[MEASURE_SAMPLES], "sample", "samples").text,
 	    rate_words(row, row->exits).text);
-	if (canvas->roomy && process->totals[MEASURE_SAMPLES])
+	if (canvas->roomy && top_list__share(process, PLACE_JIT) >= 0)
 		put(canvas, TOP_PLAIN,
 		    "JIT %s  interpreter %s  native %s  GC %s  JIT compile %s  kernel %s",
 		    place_words(process, PLACE_JIT).text,

@@ -2,13 +2,15 @@
 
 #include <stdlib.h>
 
+#define FEWEST_SAMPLES 10
+
 const char *const top_sort_names[TOP_SORT_COUNT + 1] = { "cpu", "jit", "gc", "exits", "pid" };
 
-static double share_of(const struct process *process, enum place place)
+double top_list__share(const struct process *process, enum place place)
 {
 	uint64_t samples = process->totals[MEASURE_SAMPLES];
 
-	return samples ? (double)process->samples[place] / (double)samples : -1;
+	return samples >= FEWEST_SAMPLES ? (double)process->samples[place] / (double)samples : -1;
 }
 
 /* Negative if it is not known. */
@@ -18,9 +20,9 @@ static double sort_value(const struct recent_row *row, enum top_sort sort)
 	case TOP_BY_CPU:
 		return row->cpu;
 	case TOP_BY_JIT:
-		return share_of(row->process, PLACE_JIT);
+		return top_list__share(row->process, PLACE_JIT);
 	case TOP_BY_GC:
-		return share_of(row->process, PLACE_GC);
+		return top_list__share(row->process, PLACE_GC);
 	case TOP_BY_EXITS:
 		return row->exits_are == RATE_UNKNOWN ? -1 : row->exits / row->seconds;
 	default:

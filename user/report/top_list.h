@@ -13,3 +13,6 @@ struct top_list {
 struct top_list top_list__of(const struct top_state *state, const struct recent *recent);
 /* It suits __cleanup(). */
 void top_list__free(struct top_list *list);
+
+/* Of its samples, from 0 to 1; negative if they are too few to say. */
+double top_list__share(const struct process *process, enum place place);

@@ -1,0 +1,142 @@
+/* The parts of `diff`: matching paths, and telling a change from noise. */
+#include "report/diff.h"
+
+#include "report_support.h"
+
+#define METHODS 200
+
+static void paths_lose_their_releases_and_versions(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "/app/releases/20261201093000/lib/a.rb", "/app/releases/*/lib/a.rb" },
+		{ "/app/releases/42/a.rb", "/app/releases/*/a.rb" },
+		{ "/srv/shop-2026-12-25/a.rb", "/srv/shop-*/a.rb" },
+		{ "/srv/5f3a9c1/a.rb", "/srv/*/a.rb" },
+		{ "/ruby/3.4.0/gems/net-http-0.6.0/lib/a.rb", "/ruby/*/gems/net-http-*/lib/a.rb" },
+		{ "/gems/nokogiri-1.15.5-x86_64-linux/a.rb", "/gems/nokogiri-*/a.rb" },
+		{ "/bundler/gems/rails-0a1b2c3d4e5f/a.rb", "/bundler/gems/rails-*/a.rb" },
+		{ "/app/api/v1/oauth2/facade/a-1.2.rb", "/app/api/v1/oauth2/facade/a-1.2.rb" },
+		{ "<internal:dir>", "<internal:dir>" },
+		{ "-/@//", "-/@//" },
+		{ "", "" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		__cleanup(cleanup_free) char *stable = matching__stable_path(cases[i][0]);
+
+		assert_string_equal(stable, cases[i][1]);
+	}
+}
+
+/* Method n has a share of about 1/n. The planted one has `extra` more of the samples. */
+static struct profile *sampled(size_t samples, double extra, unsigned short seed[3])
+{
+	uint64_t counts[METHODS] = { 0 }, web;
+	struct profile *profile;
+
+	begin(false);
+	web = add_process("web", NULL);
+	for (size_t i = 0; i < samples; i++)
+		counts[erand48(seed) < extra ? 50
+					     : nrand48(seed) % (1 + nrand48(seed) % METHODS)]++;
+	for (size_t i = 0; i < METHODS; i++)
+		add_samples(web, STACK(ruby(words__number(i).text, 1)), PLACE_JIT, counts[i]);
+	finish();
+	profile = rig.profile;
+	rig.profile = NULL;
+	return profile;
+}
+
+static size_t changed_methods(size_t before_samples, size_t after_samples, double extra,
+			      unsigned short seed[3])
+{
+	__cleanup(cleanup_profile) struct profile *before = sampled(before_samples, 0, seed);
+	__cleanup(cleanup_profile) struct profile *after = sampled(after_samples, extra, seed);
+	__cleanup(comparison__free) struct comparison comparison = comparison__of(before, after);
+
+	return comparison.topics[TOPIC_SELF].changed;
+}
+
+static void noise_is_no_change_and_a_planted_one_is_found(void **state)
+{
+	unsigned short seed[3] = { 6 };
+
+	(void)state;
+	for (int round = 0; round < 40; round++) {
+		assert_int_equal(changed_methods(1000, 1000, 0, seed), 0);
+		assert_int_equal(changed_methods(30, 10000, 0, seed), 0);
+		assert_int_equal(changed_methods(1000, 1000, 0.08, seed), 1);
+	}
+}
+
+static void bounds_and_estimates_settle_only_what_they_can(void **state)
+{
+	struct figure few = figure__count(1000, 4), many = figure__count(1500, 4);
+
+	(void)state;
+	assert_int_equal(figure__judge(few, many, 0, 0), VERDICT_UP);
+	assert_int_equal(figure__judge(many, few, 0, 0), VERDICT_DOWN);
+	assert_int_equal(figure__judge(few, many, 0, 0.5), VERDICT_SAME);
+	assert_int_equal(figure__judge(few, figure__at_least(many, "cut"), 0, 0), VERDICT_UP);
+	assert_int_equal(figure__judge(figure__at_least(few, "cut"), many, 0, 0),
+			 VERDICT_UNDECIDED);
+	assert_int_equal(figure__judge(figure__unknown("off"), many, 0, 0), VERDICT_UNDECIDED);
+	assert_int_equal(figure__judge(few, figure__estimate(1500, 15, 30, 0.01, 4), 0, 0),
+			 VERDICT_SAME);
+	assert_int_equal(figure__judge(few, figure__estimate(0, 0, 30, 0.001, 4), 0, 0),
+			 VERDICT_SAME);
+	assert_int_equal(figure__judge(few, figure__estimate(9000, 900, 30, 0.1, 4), 0, 0),
+			 VERDICT_UP);
+}
+
+static struct profile *random_profile(unsigned short seed[3])
+{
+	struct profile *profile = sampled(100, 0, seed);
+	struct listeners listeners = { 0 };
+
+	listeners__add(&listeners, profile__listener(profile));
+	for (size_t i = 0; event_schema__at(i); i++) {
+		struct event event = random_event(event_schema__at(i), seed);
+
+		listeners__emit(&listeners, &event);
+	}
+	return profile;
+}
+
+static void any_two_profiles_can_be_compared_in_every_format(void **state)
+{
+	unsigned short seed[3] = { 7 };
+
+	(void)state;
+	for (int round = 0; round < 30; round++) {
+		__cleanup(cleanup_profile) struct profile *before = random_profile(seed);
+		__cleanup(cleanup_profile) struct profile *after = random_profile(seed);
+		__cleanup(comparison__free) struct comparison same = comparison__of(after, after);
+		__cleanup(comparison__free) struct comparison pair = comparison__of(before, after);
+		FILE *out = open_output();
+		json_t *parsed;
+
+		assert_int_equal(comparison__changes(&same), 0);
+		diff__write_json(&pair, out);
+		fflush(out);
+		assert_non_null(parsed = json_loads(rig.output, 0, NULL));
+		json_decref(parsed);
+		diff__write_text(&pair, out);
+		diff__write_flamegraph(&pair, out);
+		fclose(out);
+		assert_lacks(rig.output, "\x1b");
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		REPORT_TEST(paths_lose_their_releases_and_versions),
+		REPORT_TEST(noise_is_no_change_and_a_planted_one_is_found),
+		REPORT_TEST(bounds_and_estimates_settle_only_what_they_can),
+		REPORT_TEST(any_two_profiles_can_be_compared_in_every_format),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
