@@ -17,6 +17,7 @@ endif
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
+	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -lm -lpthread
 BPF_OPTIONS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Ibpf \
@@ -81,6 +82,13 @@ $(addprefix $(BUILD)/,user/report/pprof.o tests/unit/profile_test.o tests/fuzz/r
 $(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flamegraph.js
 
 $(BUILD)/user/cmd/completion.o: user/cmd/completion.bash
+
+$(BUILD)/user/report/html.o: $(BUILD)/generated/page.html
+
+$(BUILD)/generated/page.html: tools/bundle-page.sh $(wildcard user/report/html/*)
+	$(call say,PAGE,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$< user/report/html > $@
 
 unit-tests: $(UNIT_TESTS)
 

@@ -29,6 +29,10 @@ export default [
     },
   },
   {
+    files: ["user/report/html/*.js"],
+    languageOptions: { sourceType: "module" },
+  },
+  {
     // Tests also hold functions that run in the page.
     files: ["tests/**/*.mjs", "tools/**/*.mjs"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },

@@ -32,9 +32,10 @@ test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) $(if $(KERNE
 	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(BROWSER_FILES)$(KERNELS),all layouts)
 	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(BROWSER_FILES) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
 
-bench: setup ## run the benchmarks, or with T=WORD those so named (root)
+bench: setup setup-browser ## run the benchmarks, or with T=WORD those so named (root)
 	+$(Q)$(SUBMAKE) all
 	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.rb)); do ruby $$bench || exit; done
+	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.mjs)); do node $$bench || exit; done
 
 replay-add: all ## add FILE=x.rbl to tests/replay, as NAME if that is given
 	$(Q)tools/replay-cases.sh add '$(FILE)' '$(if $(filter command line,$(origin NAME)),$(NAME))'

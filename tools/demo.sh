@@ -59,8 +59,10 @@ trap give_back EXIT
 choose_ruby
 say "Using $(as_invoker "$ruby" --version)"
 
-show "$build/rbloupe" record --exits exact --raw-file "$build/demo.rbl" -o "$build/demo.svg" \
-	--silent -- "$ruby" --yjit tests/workloads/demo.rb
+show "$build/rbloupe" record --exits exact --raw-file "$build/demo.rbl" --silent \
+	-- "$ruby" --yjit tests/workloads/demo.rb
+show "$build/rbloupe" report "$build/demo.rbl" -o "$build/demo.svg"
 show "$build/rbloupe" report "$build/demo.rbl"
 show "$build/rbloupe" report "$build/demo.rbl" --format exits
-printf '\nThe flamegraph is %s. Open it in a browser.\n' "$(realpath "$build/demo.svg")"
+printf '\nThe report is %s, and the flamegraph is %s. Open them in a browser.\n' \
+	"$(realpath "$build/demo.html")" "$(realpath "$build/demo.svg")"

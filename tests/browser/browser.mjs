@@ -44,7 +44,10 @@ export async function withPage(browser, address, use, options = {}) {
     });
     const page = await context.newPage();
     page.on("pageerror", (error) => problems.push(`exception: ${error.stack}`));
-    page.on("console", (line) => line.type() === "error" && problems.push(`console: ${line.text()}`));
+    page.on(
+      "console",
+      (line) => line.type() === "error" && problems.push(`console: ${line.text()}`),
+    );
     page.on("dialog", (dialog) => {
       problems.push(`dialog: ${dialog.message()}`);
       return dialog.dismiss();

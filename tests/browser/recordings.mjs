@@ -60,7 +60,9 @@ export function reportFile(recording, extension, ...options) {
  * @returns {{frames: string[], count: number}[]} The `collapsed` format, parsed.
  */
 export function collapsed(recording, ...options) {
-  const lines = report(recording, "--format", "collapsed", ...options).split("\n").slice(0, -1);
+  const lines = report(recording, "--format", "collapsed", ...options)
+    .split("\n")
+    .slice(0, -1);
   return lines.map((line) => {
     const space = line.lastIndexOf(" ");
     return { frames: line.slice(0, space).split(";"), count: Number(line.slice(space)) };

@@ -52,17 +52,17 @@ class FailuresTest < TracingTest
 
   # Gives the status, having checked that no file was made or changed.
   def record_over_old_files(*command, through: [])
-    files = %w[a.rbl a.svg].map { script("kept", _1) }
+    files = %w[a.html a.rbl].map { script("kept", _1) }
     words = %w[record --raw-file a.rbl --] + command
     _, errors, status = Open3.capture3(*through, RBLOUPE, *words, chdir: dir)
 
-    assert_equal %w[a.rbl a.svg], Dir.children(dir).sort, errors
+    assert_equal %w[a.html a.rbl], Dir.children(dir).sort, errors
     assert_equal(%w[kept kept], files.map { File.binread(_1) })
     status.exitstatus
   end
 
   def test_a_command_that_runs_no_ruby_leaves_existing_files_alone
-    [%w[no-such-program], %w[./a.svg], %w[env no-such-program]].each do |command|
+    [%w[no-such-program], %w[./a.html], %w[env no-such-program]].each do |command|
       assert_equal 1, record_over_old_files(*command)
     end
   end

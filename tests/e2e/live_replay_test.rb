@@ -7,7 +7,7 @@ require_relative "support/tracing"
 class LiveReplayTest < TracingTest
   def test_every_format_is_the_same_live_and_replayed
     formats = rbloupe("report", "--format", "?")[1][/is not one of (.*)/, 1].split(", ")
-    assert_empty %w[flamegraph collapsed json] - formats
+    assert_empty %w[html flamegraph collapsed json] - formats
     formats.each { assert_same_live_and_replayed("--format", _1) }
     assert_same_live_and_replayed(*%w[--format collapsed --source exits --group-by thread])
   end

@@ -63,7 +63,7 @@ class TargetsTest < TracingTest
                                        "puts Process.uid; exit 7", chdir: dir)
 
     assert_equal [7, "65534"], [status.exitstatus, output.lines.first.chomp]
-    assert_equal [[".rbl", 65_534], [".svg", 65_534]],
+    assert_equal [[".html", 65_534], [".rbl", 65_534]],
                  Dir["#{dir}/*"].map { [File.extname(_1), File.stat(_1).uid] }.sort
   end
 
@@ -84,7 +84,7 @@ class TargetsTest < TracingTest
       rbloupe("record", "--raw-file", name, "--", any_ruby, "--disable-gems", "-e", "1", chdir: dir)
     end
 
-    assert_equal %w[.c .c.svg a.rbl a.svg b.rbl b.svg], Dir.children(dir).sort
+    assert_equal %w[.c .c.html a.html a.rbl b.html b.rbl], Dir.children(dir).sort
   end
 
   # The command ends, and leaves a shell that runs `words` after a line on stdin.

@@ -15,7 +15,7 @@
 #include "util/log.h"
 #include "util/output_file.h"
 
-#define DEFAULT_FORMAT "flamegraph"
+#define DEFAULT_FORMAT "html"
 
 struct record_settings {
 	struct target_options target;
@@ -324,7 +324,7 @@ const struct command record_command = {
 	.usage = "[TARGET] [OPTIONS] [-- COMMAND...]",
 	.description = "Samples until the duration ends, the target exits or Ctrl-C. It always "
 		       "writes the recording. Without --output the report goes beside it, and "
-		       "without --format too it is a flamegraph, and the summary is printed.",
+		       "without --format too it is an HTML page, and the summary is printed.",
 	.groups = groups,
 	.examples = examples,
 	.takes_command = true,

@@ -50,6 +50,7 @@ static const struct group_use groups[] = {
 
 static const struct example examples[] = {
 	{ "rbloupe report web.rbl", "The top methods and the top side exits." },
+	{ "rbloupe report web.rbl -o web.html", "Everything, as one page for a browser." },
 	{ "rbloupe report web.rbl -o web.svg", "A flamegraph." },
 	{ "rbloupe report web.rbl --container web --from 30 --to 1m",
 	  "One container, for half a minute." },
@@ -62,7 +63,7 @@ static const struct example examples[] = {
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "Turn a recording into a summary, a flamegraph or another format",
+	.summary = "Turn a recording into a summary, an HTML page or another format",
 	.usage = "FILE [OPTIONS]",
 	.description =
 		"Reads a recording, binary or JSON Lines, and prints its summary or writes "

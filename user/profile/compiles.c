@@ -51,6 +51,12 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(one->at_ns, other->at_ns) ?: COMPARE(one, other);
 }
 
+void compile_list__sort(struct compile_list *list)
+{
+	if (list->count)
+		qsort(list->items, list->count, sizeof(void *), by_time);
+}
+
 struct compile_list compiles__of(const struct profile *profile, const struct process *process)
 {
 	struct compile_list list = { xcalloc(process->compiles.count + 1, sizeof(void *)),
@@ -58,7 +64,7 @@ struct compile_list compiles__of(const struct profile *profile, const struct pro
 
 	for (size_t i = 0; i < list.count; i++)
 		list.items[i] = &profile->compiles.items[process->compiles.indexes[i]];
-	qsort(list.items, list.count, sizeof(void *), by_time);
+	compile_list__sort(&list);
 	return list;
 }
 

@@ -27,6 +27,7 @@ struct compile_list {
 };
 
 struct compile_list compiles__of(const struct profile *profile, const struct process *process);
+void compile_list__sort(struct compile_list *list);
 /* It suits __cleanup(). */
 void compile_list__free(struct compile_list *list);
 

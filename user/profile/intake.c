@@ -61,6 +61,7 @@ static void on_clock(void *context, const struct event_clock *event)
 
 	if (checked__holds(profile, event->elapsed_ns >= profile->duration_ns))
 		profile->duration_ns = event->elapsed_ns;
+	timeline__advance(profile, profile->duration_ns);
 }
 
 static void on_notice(void *context, const struct event_notice *event)
@@ -255,6 +256,7 @@ static void store_count(struct profile *profile, const struct count_key *key, ui
 	process->counts[slot].estimate +=
 		(double)amount * (process->windows.told ? process->windows.weight : 1);
 	add_to_totals(profile, process, key, amount);
+	timeline__add(profile, key, amount);
 }
 
 static void add_count(struct profile *profile, struct count_key key, uint64_t thread,

@@ -7,6 +7,7 @@
 #include "profile/compile_model.h"
 #include "profile/id_map.h"
 #include "profile/profile.h"
+#include "profile/timeline.h"
 
 /* The tracer's deepest stack is about half of this. */
 #define MAX_PROFILE_DEPTH 8192
@@ -158,6 +159,7 @@ struct process {
 	struct window_totals windows;
 	struct readings readings;
 	struct compile_recording compiles;
+	struct timeline_track track;
 };
 
 struct notice {
@@ -223,6 +225,7 @@ struct profile {
 	uint64_t failures_left_out;
 
 	struct compile_store compiles;
+	struct timeline timeline;
 
 	struct interner names, operands, notice_keys;
 	struct id_map name_ids, frame_ids, stack_ids, process_ids, thread_ids;

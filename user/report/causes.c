@@ -100,6 +100,17 @@ void exit_causes__write(const struct exit_causes *causes, const struct tally_row
 		text__wrapped(out, indent, "Advice: %s", advice);
 }
 
+void exit_causes__put_words(const struct exit_causes *causes, const struct tally_row *site,
+			    json_t *object)
+{
+	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(cleanup_free) char *operands =
+		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
+
+	PUT(object, "operands", values__text(operands));
+	PUT(object, "advice", values__text(advice_of(causes, site, &seen)));
+}
+
 static json_t *name_value(const struct profile *profile, uint64_t name)
 {
 	return values__text(profile__name(profile, name));
@@ -135,14 +146,18 @@ void exit_causes__put(const struct exit_causes *causes, const struct tally_row *
 	PUT(object, "advice", values__text(advice_of(causes, site, &seen)));
 }
 
+char *dispatches__receivers(const struct profile *profile, const struct dispatch_site *site)
+{
+	return shares_of(profile, &site->receivers, TOP_RECEIVERS, add_receiver);
+}
+
 static void write_dispatch_site(const struct profile *profile, const struct dispatch_site *site,
 				size_t rank, uint64_t samples, FILE *out)
 {
 	const uint64_t *key = site->row.key;
 	__cleanup(cleanup_free) char *location =
 		names__location(profile__name(profile, key[SITE_PATH]), (int64_t)key[SITE_LINE]);
-	__cleanup(cleanup_free) char *receivers =
-		shares_of(profile, &site->receivers, TOP_RECEIVERS, add_receiver);
+	__cleanup(cleanup_free) char *receivers = dispatches__receivers(profile, site);
 
 	text__line(out, "  %2zu. %s self, %s under `%s` in %s", rank,
 		   words__percent((double)site->self, (double)samples, 1).text,

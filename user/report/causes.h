@@ -23,7 +23,12 @@ void exit_causes__write(const struct exit_causes *causes, const struct tally_row
 /* Sets `operands` and `advice`. */
 void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
 		      json_t *object);
+/* Likewise, with the operands in the words of the text reports. */
+void exit_causes__put_words(const struct exit_causes *causes, const struct tally_row *site,
+			    json_t *object);
 
+/* "Circle (60%), Square (40%)", which the caller frees. */
+char *dispatches__receivers(const struct profile *profile, const struct dispatch_site *site);
 /* The section of the exits report. */
 void dispatches__write(const struct profile *profile, const struct process_list *processes,
 		       FILE *out);

@@ -14,7 +14,7 @@
 
 const char *const invalidation_kind_names[] = { INVALIDATION_KINDS(AS_KEY) };
 
-static const char *const meanings[INVALIDATION_KIND_COUNT] = {
+const char *const invalidation_meanings[INVALIDATION_KIND_COUNT] = {
 	[INVALIDATION_METHOD] = "a method was defined, removed or overridden",
 	[INVALIDATION_CONSTANT] = "a constant of the same name was set or removed",
 	[INVALIDATION_CONSTANT_CACHE] = "a constant's inline cache was filled after compilation",
@@ -37,7 +37,7 @@ static void write_kinds(const struct invalidation_count *count, FILE *out)
 			continue;
 		table__cell(&table, words__number(count->by_kind[kind]).text);
 		table__cell(&table, invalidation_kind_names[kind]);
-		table__cell(&table, meanings[kind]);
+		table__cell(&table, invalidation_meanings[kind]);
 	}
 	table__finish(&table, out);
 }

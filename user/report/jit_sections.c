@@ -8,42 +8,52 @@
 #define TOP_REASONS 5
 #define MAX_PATTERNS 6
 
-void jit_sections__warn(const struct profile *profile, const struct process_list *processes,
-			FILE *out)
+char *jit_sections__warning(const struct profile *profile, const struct process_list *processes)
 {
 	size_t full = jit_stats__out_of_memory(profile, processes);
 	char where[64] = "";
 
 	if (!full)
-		return;
+		return NULL;
 	if (processes->count > 1)
 		snprintf(where, sizeof(where), " in %zu of %zu processes", full, processes->count);
-	text__wrapped(
-		out, 0,
-		"Warning: YJIT has run out of code memory%s, and compiles nothing more. Raise "
-		"--yjit-mem-size (--yjit-exec-mem-size on Ruby 3.3, or if it is set).",
-		where);
+	return xasprintf("YJIT has run out of code memory%s, and compiles nothing more. Raise "
+			 "--yjit-mem-size (--yjit-exec-mem-size on Ruby 3.3, or if it is set).",
+			 where);
+}
+
+void jit_sections__warn(const struct profile *profile, const struct process_list *processes,
+			FILE *out)
+{
+	__cleanup(cleanup_free) char *warning = jit_sections__warning(profile, processes);
+
+	if (warning)
+		text__wrapped(out, 0, "Warning: %s", warning);
+}
+
+struct words jit_sections__figure(const struct jit_stats *stats, enum derived_stat which)
+{
+	const struct jit_figure *figure = &stats->derived[which];
+	struct words value = { "n/a" };
+
+	if (figure->reason)
+		return value;
+	if (which == STAT_RATIO_IN_YJIT || which == STAT_RATIO_IN_ZJIT ||
+	    which == STAT_INVALIDATION_RATIO)
+		return words__percent((double)figure->value, 100, 2);
+	if (figure->whole && figure->value <= UINT64_MAX)
+		return words__number((uint64_t)figure->value);
+	snprintf(value.text, sizeof(value.text), "%.1Lf", figure->value);
+	return value;
 }
 
 static void add_derived(struct table *table, const struct jit_stats *stats, enum derived_stat which)
 {
 	const struct jit_figure *figure = &stats->derived[which];
-	struct words value = { "n/a" };
 
-	if (!figure->applies)
-		return;
-	if (figure->reason) {
-		cells__figure(table, figure->name, value.text, figure->reason);
-		return;
-	}
-	if (which == STAT_RATIO_IN_YJIT || which == STAT_RATIO_IN_ZJIT ||
-	    which == STAT_INVALIDATION_RATIO)
-		value = words__percent((double)figure->value, 100, 2);
-	else if (figure->whole && figure->value <= UINT64_MAX)
-		value = words__number((uint64_t)figure->value);
-	else
-		snprintf(value.text, sizeof(value.text), "%.1Lf", figure->value);
-	cells__figure(table, figure->name, value.text, "");
+	if (figure->applies)
+		cells__figure(table, figure->name, jit_sections__figure(stats, which).text,
+			      figure->reason ?: "");
 }
 
 static void add_counter(struct table *table, const struct jit_stats *stats, const char *name)

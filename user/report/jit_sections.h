@@ -2,10 +2,16 @@
 #pragma once
 
 #include "profile/jit_stats.h"
+#include "report/text.h"
 
 /* A line for the processes that have run out of code memory, if any has. */
 void jit_sections__warn(const struct profile *profile, const struct process_list *processes,
 			FILE *out);
+/* Its sentences, which the caller frees; or NULL. */
+char *jit_sections__warning(const struct profile *profile, const struct process_list *processes);
+
+/* "99.52%", "603.6" or "n/a" */
+struct words jit_sections__figure(const struct jit_stats *stats, enum derived_stat which);
 
 /* Performance Metrics, Code Generation and Compilation Statistics. */
 void jit_sections__figures(const struct jit_stats *stats, const struct process_list *processes,

@@ -7,6 +7,7 @@
 #include "report/failures.h"
 #include "report/formats.h"
 #include "report/invalidations.h"
+#include "report/json_report.h"
 #include "report/origins.h"
 #include "report/values.h"
 
@@ -209,14 +210,10 @@ static json_t *notices_of(const struct profile *profile)
 	return array;
 }
 
-void json_report__write(const struct profile *profile, const struct report_options *options,
-			FILE *out)
+json_t *json_report__recording(const struct profile *profile)
 {
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	json_t *report = values__recording(profile), *processes = json_array();
-	json_auto_t *seen = json_object();
+	json_t *report = values__recording(profile);
 
-	(void)options;
 	PUT(report, "target", values__text(profile->target));
 	PUT(report, "host", values__text(profile->host));
 	PUT(report, "kernel", values__text(profile->kernel));
@@ -228,6 +225,17 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	PUT(report, "notices_left_out", values__count(profile->notices_left_out));
 	failure_report__add_json(report, profile);
 	PUT(report, "tracer", tracer_of(profile));
+	return report;
+}
+
+void json_report__write(const struct profile *profile, const struct report_options *options,
+			FILE *out)
+{
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	json_t *report = json_report__recording(profile), *processes = json_array();
+	json_auto_t *seen = json_object();
+
+	(void)options;
 	for (size_t i = 0; i < all.count; i++)
 		json_array_append_new(processes, process_of(profile, all.items[i], seen));
 	PUT(report, "processes", processes);

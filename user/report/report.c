@@ -19,6 +19,8 @@ const char *const report_group_names[GROUP_COUNT] = {
 
 /* clang-format off */
 const struct report_format report_formats[] = {
+	{ "html", { NULL }, { ".html", ".htm" }, "one page with everything, for a browser",
+	  true, .write = html__write },
 	{ "flamegraph", { NULL }, { ".svg" }, "an SVG with zoom and search",
 	  true, .write = flamegraph__write },
 	{ "collapsed", { "folded" }, { ".collapsed", ".folded", ".collapsed.txt" },

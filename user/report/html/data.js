@@ -1,0 +1,136 @@
+// The data that html.c writes into the page. Every string in it is printable, and none is trusted.
+
+/**
+ * @template Row
+ * @typedef {{rows: Row[], leftOut: number}} Rows
+ */
+
+/** @typedef {{name: string, location: string}} Code */
+/** @typedef {Code & {count: number}} CountedCode */
+/** @typedef {CountedCode & {insn: string, operands: ?string, advice: ?string}} ExitSite */
+
+/**
+ * @typedef {object} Recording The keys of the `json` format, and a few more.
+ * @property {string} description
+ * @property {?string} target
+ * @property {?string} host
+ * @property {?string} kernel
+ * @property {?string} rbloupe
+ * @property {?string} date
+ * @property {number} duration_s
+ * @property {?number} rate_hz
+ * @property {boolean} wall
+ * @property {Source} source The one that the flamegraph starts with.
+ * @property {number[]} span_ends_s
+ * @property {string[]} caveats
+ * @property {{pid: ?number, message: string}[]} notices
+ * @property {number} notices_left_out
+ * @property {{kind: string, error: ?string, binary: ?string}[]} [failures]
+ * @property {number} [failures_left_out]
+ * @property {?{user_cpu_s: number, bpf_cpu_s: ?number, max_rss_bytes: number}} tracer
+ */
+
+/** @typedef {"cpu" | "wall" | "exits"} Source */
+
+/**
+ * @typedef {object} Crash
+ * @property {string} signal_name
+ * @property {number} at_s
+ * @property {?string} thread
+ * @property {?boolean} in_compiler
+ * @property {?{method: ?string, path: ?string, line: ?number}[]} stack
+ */
+
+/**
+ * @typedef {object} Process
+ * @property {number} id
+ * @property {?number} pid
+ * @property {string} name
+ * @property {?string} title
+ * @property {?string} ruby
+ * @property {string} jit "yjit", "zjit", "off", "none" or "n/a"
+ * @property {?{pod?: string}} container
+ * @property {string} group Its container in words, or "host".
+ * @property {number[]} samples By place.
+ * @property {number} waiting_s
+ * @property {?Crash} crash
+ */
+
+/**
+ * @typedef {object} Exits
+ * @property {"none" | "exact" | "estimate" | "bound"} trust
+ * @property {string} sentence
+ * @property {?string} cost
+ * @property {number[]} kinds Side exits, stub exits, exception returns and unclassified.
+ * @property {Rows<ExitSite>} sites
+ * @property {Rows<{name: string, count: number}>} insns
+ */
+
+/**
+ * @typedef {object} Stats
+ * @property {?string} reason Why there are none.
+ * @property {boolean} atExit
+ * @property {number} processes Those that were read.
+ * @property {{name: string, value: number, change: ?number}[]} counters
+ * @property {{name: string, text: string, reason: ?string}[]} derived
+ */
+
+/**
+ * @typedef {object} Compiles
+ * @property {string} filter
+ * @property {Rows<{pid: number, text: string}>} sentences
+ * @property {Rows<CountedCode & {ns: ?number, failed: number, invalidated: ?number,
+ *   bytes: ?number}>} methods
+ * @property {Rows<Code & {seconds: number, trigger: string, insn: ?string, outcome: string,
+ *   ns: ?number, invalidation: ?string}>} first
+ */
+
+/**
+ * @typedef {object} Invalidations
+ * @property {?number} total
+ * @property {?string} reason Why there is no total, or why it is a lower bound.
+ * @property {Rows<{kind: string, meaning: string, count: number, stack: string[],
+ *   framesLeftOut: number}>} causes
+ */
+
+/**
+ * @typedef {object} Scope A choice of processes.
+ * @property {"all" | "container" | "process"} kind
+ * @property {string} name
+ * @property {number[]} processes Their ids.
+ * @property {?string} warning
+ * @property {number[][]} timeline For each span, the samples by place and then the exits seen.
+ * @property {Rows<{name: string, isGem: boolean, self: number, total: number}>} gems
+ * @property {Rows<CountedCode>} entryPoints
+ * @property {Rows<CountedCode>} interpreted
+ * @property {Rows<Code & {wait: string, seconds: number}>} waits
+ * @property {Exits} exits
+ * @property {Rows<CountedCode & {call: ?string, self: number, receivers: string}>} dispatches
+ * @property {Invalidations} invalidations
+ * @property {Stats} stats
+ * @property {?Compiles} compiles
+ */
+
+/**
+ * @typedef {object} StackData
+ * @property {number[]} tree Pairs, from stack 1 on: how far back its caller is, and its line.
+ * @property {number[]} counts Fours: thread, stack, share and amount.
+ * @property {number[]} lines Pairs: method, and line number or 0.
+ * @property {[name: string, path: number, firstLine: number][]} methods
+ * @property {string[]} paths
+ * @property {[process: number, name: string][]} threads
+ */
+
+/** @type {{recording: Recording, processes: Process[], scopes: Scope[], stacks: StackData}} */
+export const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** @param {Scope} scope */
+export function processesOf(scope) {
+  const ids = new Set(scope.processes);
+  return report.processes.filter((process) => ids.has(process.id));
+}
+
+/** @param {Process} process */
+export function hasJit(process) {
+  return !["off", "none", "n/a"].includes(process.jit);
+}

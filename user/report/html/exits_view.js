@@ -1,0 +1,132 @@
+// Where code leaves the JIT and why, and the calls that it does not specialise.
+import { processesOf } from "./data.js";
+import { card, div, element, figures, remark } from "./dom.js";
+import { openInFlame } from "./flame_view.js";
+import { placesOf, plainBar } from "./shares.js";
+import { fullName } from "./stacks.js";
+import {
+  chartColumn,
+  codeColumn,
+  numberColumn,
+  percentColumn,
+  table,
+  textColumn,
+} from "./table.js";
+import { exitCount, sum } from "./words.js";
+
+/**
+ * Advice marks its code with backticks.
+ * @param {string} advice
+ */
+function withCode(advice) {
+  return advice.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
+}
+
+/** @param {import("./data.js").ExitSite} site */
+function causeOf({ operands, advice }) {
+  return div(
+    "",
+    operands && element("p", { class: "operands" }, operands),
+    advice && remark(...withCode(advice)),
+  );
+}
+
+/**
+ * @param {import("./data.js").Exits} exits
+ * @param {import("./methods_view.js").Length} [length]
+ */
+export function exitSiteTable({ sites, kinds, trust, sentence }, length = {}) {
+  /** @type {import("./table.js").Column<import("./data.js").ExitSite>[]} */
+  const columns = [
+    codeColumn("Site", (site) =>
+      openInFlame(site, { source: "exits", direction: "callers", grain: "lines" }),
+    ),
+    textColumn("Instruction", (site) => site.insn),
+    numberColumn(
+      "Exits",
+      (site) => site.count,
+      (count) => exitCount(trust, count),
+    ),
+    percentColumn("Share", (site) => site.count, kinds[0]),
+  ];
+  if (length.brief) return table(sites, columns, { ...length, empty: sentence });
+  columns.push({ heading: "Operands and advice", kind: "words", cell: causeOf });
+  return table(sites, columns, {
+    shown: 10,
+    searchText: (site) => `${fullName(site)} ${site.insn}`,
+  });
+}
+
+/** @param {import("./data.js").Exits} exits */
+function exitTotals({ trust, kinds, sentence, cost }) {
+  const [side, stubs, returns, unclassified] = kinds.map((count) => exitCount(trust, count));
+  return card(
+    "Side exits",
+    element("p", {}, sentence),
+    cost && remark(cost),
+    trust !== "none" &&
+      figures([
+        ["Side exits", side],
+        ["Stub exits", stubs, "outside the total"],
+        ["Exception returns", returns, "outside the total"],
+        ["Unclassified", unclassified, "outside the total"],
+      ]),
+  );
+}
+
+/** @param {import("./data.js").Exits} exits */
+function insnsCard({ insns, trust, kinds }) {
+  return card(
+    "Exits by instruction",
+    table(
+      insns,
+      [
+        textColumn("Instruction", (row) => row.name, "code"),
+        chartColumn("", (row) => plainBar(row.count, insns.rows[0].count, "exits")),
+        numberColumn(
+          "Exits",
+          (row) => row.count,
+          (count) => exitCount(trust, count),
+        ),
+        percentColumn("Share", (row) => row.count, kinds[0]),
+      ],
+      { shown: 10 },
+    ),
+  );
+}
+
+/** @param {import("./data.js").Scope} scope */
+function dispatchCard(scope) {
+  const samples = sum(placesOf(processesOf(scope)));
+  return card(
+    "Calls through dynamic dispatch",
+    remark(
+      "Shares of all samples, not the cost of dispatch: Self had the called method as the " +
+        "innermost Ruby frame, and Under had this as the innermost such call. Calls of C methods " +
+        "and blocks do not show.",
+    ),
+    table(
+      scope.dispatches,
+      [
+        codeColumn("Site", (row) => openInFlame(row, { grain: "lines" })),
+        textColumn("Call", (row) => row.call ?? "(not read)"),
+        percentColumn("Self", (row) => row.self, samples),
+        percentColumn("Under", (row) => row.count, samples),
+        textColumn("Receivers", (row) => row.receivers, "words"),
+      ],
+      { shown: 10, empty: samples ? "No sample found one." : "n/a: no samples" },
+    ),
+  );
+}
+
+/** @param {import("./data.js").Scope} scope */
+export function exitsView(scope) {
+  const { exits } = scope;
+  const any = exits.sites.rows.length > 0;
+  return [
+    exitTotals(exits),
+    any && card("Exit sites", exitSiteTable(exits)),
+    dispatchCard(scope),
+    any && insnsCard(exits),
+  ];
+}

@@ -1,0 +1,202 @@
+// Draws a FlameTree, and moves through it by pointer and keyboard. The canvas is only as tall as
+// its scrolling frame, since a browser refuses one as tall as the deepest stacks.
+import { div, element } from "./dom.js";
+import { SHARES } from "./shares.js";
+import { bareName } from "./words.js";
+
+/** @typedef {import("./flame_tree.js").FlameNode} Box */
+
+const ROW_PX = 21;
+const STRIP_PX = 3;
+const INSET_PX = 5;
+const NARROWEST_PX = 0.5;
+const FEWEST_LETTERS = 3;
+
+/**
+ * The longest caption that fits, else the start of the shortest.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {import("./data.js").Code} code
+ * @param {number} room
+ */
+function captionOf(pen, { name, location }, room) {
+  const letters = Math.floor(room / pen.measureText("m").width);
+  if (letters < FEWEST_LETTERS) return "";
+  const bare = bareName(name);
+  const short = bare.replace(/\b(?:[A-Z]\w*::)+/g, "");
+  const file = location.slice(location.lastIndexOf("/") + 1);
+  const shortest = name.startsWith("[") ? name : short.replace(/^[^#.]*[#.](?=[^<])/, "");
+  const fits = (/** @type {string} */ text) => pen.measureText(text).width <= room;
+  const fitting = [`${name}  ${file}`, bare, short, shortest].find(fits);
+  if (fitting !== undefined) return fitting;
+  const start = Array.from(shortest).slice(0, letters - 1);
+  while (start.length && !fits(`${start.join("")}\u2026`)) start.pop();
+  return `${start.join("")}\u2026`;
+}
+
+export class FlameCanvas {
+  /**
+   * @param {import("./flame_tree.js").FlameTree} tree
+   * @param {(node: Box) => void} describe Called with the frame under the pointer or cursor.
+   */
+  constructor(tree, describe) {
+    this.tree = tree;
+    this.describe = describe;
+    this.zoomed = this.cursor = tree.root;
+    /** @type {?boolean[]} By key, during a search. */
+    this.matches = null;
+    /** @type {Box[][]} */
+    this.rows = [];
+    this.canvas = element("canvas");
+    this.sheet = div("sheet", this.canvas);
+    const label = "Flamegraph. Arrow keys move, Enter zooms, and Escape resets.";
+    const attributes = { class: "flame", tabindex: "0", role: "application", "aria-label": label };
+    this.frame = element("div", attributes, this.sheet);
+
+    this.frame.addEventListener("scroll", () => this.paint());
+    this.frame.addEventListener("keydown", (event) => this.onKey(event));
+    this.canvas.addEventListener("pointermove", (event) => this.point(this.nodeAt(event)));
+    this.canvas.addEventListener("click", (event) => this.zoom(this.nodeAt(event) ?? this.zoomed));
+    new ResizeObserver(() => this.layOut()).observe(this.frame);
+  }
+
+  /** @param {import("./flame_tree.js").FlameTree} tree */
+  show(tree) {
+    this.tree = tree;
+    this.frame.scrollTop = 0;
+    this.zoom(tree.root);
+  }
+
+  /** @param {Box} node */
+  zoom(node) {
+    this.zoomed = this.cursor = node;
+    this.layOut();
+    this.describe(node);
+  }
+
+  /** @param {Box | undefined} node */
+  point(node) {
+    if (!node || node === this.cursor) return;
+    this.cursor = node;
+    this.paint();
+    this.describe(node);
+  }
+
+  layOut() {
+    const least = (this.zoomed.total * NARROWEST_PX) / this.frame.clientWidth;
+    this.rows = [];
+    for (let node = this.zoomed.parent; node; node = node.parent) this.rows[node.depth] = [node];
+    for (let row = this.zoomed.total > 0 ? [this.zoomed] : []; row.length;) {
+      this.rows.push(row);
+      row = row.flatMap((node) => this.tree.children(node).filter(({ total }) => total >= least));
+    }
+    this.sheet.style.height = `${this.rows.length * ROW_PX}px`;
+    this.paint();
+  }
+
+  /** @param {Box} node */
+  extent(node) {
+    const width = this.frame.clientWidth;
+    if (node.depth <= this.zoomed.depth) return { x: 0, width };
+    const scale = width / this.zoomed.total;
+    return { x: (node.start - this.zoomed.start) * scale, width: node.total * scale };
+  }
+
+  /** @param {MouseEvent} event */
+  nodeAt({ offsetX, offsetY }) {
+    return this.rows[Math.floor((offsetY + this.frame.scrollTop) / ROW_PX)]?.find((node) => {
+      const { x, width } = this.extent(node);
+      return offsetX >= x && offsetX < x + width;
+    });
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const { cursor } = this;
+    const row = this.rows[cursor.depth] ?? [];
+    /** @type {Record<string, ?Box | undefined>} */
+    const targets = {
+      ArrowUp: cursor.parent,
+      ArrowDown: this.rows[cursor.depth + 1]?.find(({ parent }) => parent === cursor),
+      ArrowLeft: row[row.indexOf(cursor) - 1],
+      ArrowRight: row[row.indexOf(cursor) + 1],
+      Enter: cursor,
+    };
+    if (!(event.key in targets) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    if (event.key === "Enter") this.zoom(cursor);
+    else this.point(targets[event.key] ?? undefined);
+    const top = this.cursor.depth * ROW_PX;
+    const lowest = top + ROW_PX - this.frame.clientHeight;
+    this.frame.scrollTop = Math.min(top, Math.max(lowest, this.frame.scrollTop));
+  }
+
+  /** @param {string} value One that depends on the style sheet, and so on the theme. */
+  colour(value) {
+    this.canvas.style.color = value;
+    return getComputedStyle(this.canvas).color;
+  }
+
+  paint() {
+    const { clientWidth, clientHeight, scrollTop } = this.frame;
+    const height = Math.min(clientHeight, this.rows.length * ROW_PX);
+    this.canvas.width = Math.round(clientWidth * devicePixelRatio);
+    this.canvas.height = Math.round(height * devicePixelRatio);
+    this.canvas.style.height = `${height}px`;
+    const pen = this.canvas.getContext("2d");
+    if (!pen) return;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `11.5px ${getComputedStyle(this.canvas).fontFamily}`;
+    pen.textBaseline = "middle";
+    const palette = {
+      colours: SHARES.map(({ key }) => this.colour(`var(--${key})`)),
+      tints: SHARES.map(({ key }) =>
+        this.colour(`color-mix(in srgb, var(--${key}) 42%, var(--tint))`),
+      ),
+      ink: this.colour("var(--ink)"),
+      boxInk: this.colour("var(--box-ink)"),
+      match: this.colour("var(--match)"),
+    };
+    const visible = this.rows.slice(
+      Math.floor(scrollTop / ROW_PX),
+      Math.ceil((scrollTop + height) / ROW_PX),
+    );
+    for (const node of visible.flat()) {
+      this.paintBox(pen, node, node.depth * ROW_PX - scrollTop, palette);
+    }
+  }
+
+  /**
+   * The box is tinted with its largest share, and the strip along its foot has all of them.
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Box} node
+   * @param {number} y
+   * @param {{colours: string[], tints: string[], ink: string, boxInk: string, match: string}} palette
+   */
+  paintBox(pen, node, y, { colours, tints, ink, boxInk, match }) {
+    const { x, width: full } = this.extent(node);
+    const width = full - Math.min(full * 0.15, 1);
+    const height = ROW_PX - 1;
+    const isMatch = this.matches?.[node.key];
+    const isFaint = !isMatch && (node.depth < this.zoomed.depth || this.matches !== null);
+
+    pen.globalAlpha = isFaint ? 0.3 : 1;
+    pen.fillStyle = isMatch ? match : tints[node.shares.indexOf(Math.max(...node.shares))];
+    pen.fillRect(x, y, width, height);
+    let left = x;
+    node.shares.forEach((amount, share) => {
+      if (amount <= 0) return;
+      pen.fillStyle = colours[share];
+      pen.fillRect(left, y + height - STRIP_PX, (width * amount) / node.total, STRIP_PX);
+      left += (width * amount) / node.total;
+    });
+    pen.globalAlpha = 1;
+    pen.fillStyle = isFaint ? ink : boxInk;
+    pen.strokeStyle = ink;
+    pen.lineWidth = 2;
+    if (width > 4 * INSET_PX) {
+      const caption = captionOf(pen, this.tree.code(node), width - 2 * INSET_PX);
+      pen.fillText(caption, x + INSET_PX, y + (height - STRIP_PX) / 2 + 1);
+    }
+    if (node === this.cursor && node.parent) pen.strokeRect(x, y, width, height);
+  }
+}

@@ -1,0 +1,162 @@
+// The flamegraph's tree, from the roots down or from the leaves up. A node's children are worked
+// out when they are first wanted, so the cost follows what is on the screen.
+import { SHARES } from "./shares.js";
+import { accumulate, codeOf, forest, fullName, keyCount } from "./stacks.js";
+import { bareName, sum } from "./words.js";
+
+/**
+ * @typedef {object} FlameNode
+ * @property {number} key -1 for the root.
+ * @property {?FlameNode} parent
+ * @property {number} depth
+ * @property {number} start Its distance from the left edge.
+ * @property {number} total
+ * @property {number[]} shares
+ * @property {number[]} stacks Those whose last frame it stands for.
+ * @property {number[]} leaves When inverted, the leaf that each of those leads to.
+ * @property {FlameNode[]} [children] The largest first.
+ */
+
+/**
+ * @param {number} key
+ * @param {?FlameNode} parent
+ * @returns {FlameNode}
+ */
+function newNode(key, parent) {
+  const depth = parent ? parent.depth + 1 : 0;
+  const shares = new Array(SHARES.length).fill(0);
+  return { key, parent, depth, start: 0, total: 0, shares, stacks: [], leaves: [] };
+}
+
+export class FlameTree {
+  /**
+   * @param {import("./stacks.js").Weights} weights
+   * @param {import("./stacks.js").Grain} grain
+   * @param {boolean} inverted
+   */
+  constructor(weights, grain, inverted) {
+    this.weights = weights;
+    this.grain = grain;
+    this.inverted = inverted;
+    this.root = newNode(-1, null);
+    this.root.stacks = [0];
+    /** @type {Map<number, Float64Array>} Each share's weight by stack, with its callees'. */
+    this.byShare = new Map();
+    for (const { stack, share, amount } of weights.leaves) {
+      this.root.shares[share] += amount;
+      if (inverted) continue;
+      const ofShare = this.byShare.get(share) ?? new Float64Array(weights.totals.length);
+      ofShare[stack] += amount;
+      this.byShare.set(share, ofShare);
+    }
+    this.byShare.forEach(accumulate);
+    this.root.total = sum(this.root.shares);
+  }
+
+  /** @param {FlameNode} node */
+  code(node) {
+    return node.parent ? codeOf(this.grain, node.key) : { name: "all", location: "" };
+  }
+
+  /** @param {FlameNode} node */
+  children(node) {
+    if (node.children) return node.children;
+    const keyOf = forest().keys[this.grain];
+    /** @type {Map<number, FlameNode>} */
+    const byKey = new Map();
+    const join = (/** @type {number} */ stack) => {
+      let child = byKey.get(keyOf[stack]);
+      if (!child) byKey.set(keyOf[stack], (child = newNode(keyOf[stack], node)));
+      child.stacks.push(stack);
+      return child;
+    };
+    if (this.inverted) this.joinCallers(node, join);
+    else this.joinCallees(node, join);
+
+    node.children = [...byKey.values()];
+    for (const child of node.children) child.total = sum(child.shares);
+    node.children.sort((a, b) => b.total - a.total || a.key - b.key);
+    let start = node.start;
+    for (const child of node.children) {
+      child.start = start;
+      start += child.total;
+    }
+    node.stacks = node.leaves = [];
+    return node.children;
+  }
+
+  /**
+   * @param {FlameNode} node
+   * @param {(stack: number) => FlameNode} join
+   */
+  joinCallees(node, join) {
+    const { firstCallee, nextCallee } = forest();
+    const byShare = [...this.byShare];
+    for (const stack of node.stacks) {
+      for (let callee = firstCallee[stack]; callee; callee = nextCallee[callee]) {
+        if (this.weights.totals[callee] === 0) continue;
+        const { shares } = join(callee);
+        for (const [share, weights] of byShare) shares[share] += weights[callee];
+      }
+    }
+  }
+
+  /**
+   * @param {FlameNode} node
+   * @param {(stack: number) => FlameNode} join
+   */
+  joinCallers(node, join) {
+    const { caller } = forest();
+    const { leaves } = this.weights;
+    const add = (/** @type {number} */ stack, /** @type {number} */ leaf) => {
+      if (!stack) return;
+      const child = join(stack);
+      child.leaves.push(leaf);
+      child.shares[leaves[leaf].share] += leaves[leaf].amount;
+    };
+    if (node.parent) node.leaves.forEach((leaf, i) => add(caller[node.stacks[i]], leaf));
+    else leaves.forEach(({ stack }, leaf) => add(stack, leaf));
+  }
+
+  /**
+   * Text with no capitals ignores case, and text that no frame holds is tried as a regular
+   * expression. `total` is the weight under any match, drawn or not, counted once.
+   * @param {string} query
+   */
+  search(query) {
+    const anyCase = query === query.toLowerCase();
+    const names = Array.from({ length: keyCount(this.grain) }, (_, key) =>
+      fullName(codeOf(this.grain, key)),
+    );
+    let keys = names.map((name) => (anyCase ? name.toLowerCase() : name).includes(query));
+    try {
+      const pattern = new RegExp(query, anyCase ? "i" : "");
+      if (!keys.includes(true)) keys = names.map((name) => pattern.test(name));
+    } catch {
+      // It is only text, then.
+    }
+    return this.cover(keys);
+  }
+
+  /** @param {import("./data.js").Code} code A C method may lack its mark, as in an exit site. */
+  searchExactly(code) {
+    const isIt = (/** @type {number} */ key) => {
+      const { name, location } = codeOf(this.grain, key);
+      return bareName(name) === bareName(code.name) && (!location || location === code.location);
+    };
+    return this.cover(Array.from({ length: keyCount(this.grain) }, (_, key) => isIt(key)));
+  }
+
+  /** @param {boolean[]} keys */
+  cover(keys) {
+    const { caller } = forest();
+    const keyOf = forest().keys[this.grain];
+    const under = new Uint8Array(caller.length);
+    let total = 0;
+    for (let stack = 1; stack < caller.length; stack++) {
+      under[stack] = under[caller[stack]] || Number(keys[keyOf[stack]]);
+      if (under[stack] && !under[caller[stack]]) total += this.weights.totals[stack];
+    }
+    return { keys, total };
+  }
+}

@@ -1,0 +1,182 @@
+// The JIT's counters, what it left to the interpreter, its invalidations and its compilations.
+import { processesOf } from "./data.js";
+import { card, div, element, figures, remark } from "./dom.js";
+import { openInFlame } from "./flame_view.js";
+import { placesOf } from "./shares.js";
+import { fullName } from "./stacks.js";
+import { codeColumn, numberColumn, percentColumn, table, textColumn } from "./table.js";
+import { counted, fixed, milliseconds, sum, whole } from "./words.js";
+
+const LEADING_COUNTERS = [
+  "compiled_iseq_count",
+  "compiled_block_count",
+  "code_region_size",
+  "code_region_bytes",
+];
+
+/** @param {number} change */
+function signed(change) {
+  return (change < 0 ? "-" : "+") + whole(Math.abs(change));
+}
+
+/**
+ * @param {import("./data.js").Stats["counters"][0]} counter
+ * @returns {[string, string, ?string]}
+ */
+function counterFigure({ name, value, change }) {
+  return [name, whole(value), change === null ? null : `${signed(change)} in the recording`];
+}
+
+/**
+ * @param {import("./data.js").Stats["derived"][0]} figure
+ * @returns {[string, string, ?string]}
+ */
+function derivedFigure({ name, text, reason }) {
+  return [name, text, reason];
+}
+
+/** @param {import("./data.js").Invalidations} invalidations */
+export function invalidationCount({ total, reason }) {
+  return total === null ? "n/a" : (reason ? "\u2265\u00a0" : "") + whole(total);
+}
+
+/** @param {import("./data.js").Scope} scope */
+function derivedCard({ stats, processes, warning }) {
+  if (stats.reason) return card("JIT statistics", remark(`n/a: ${stats.reason}.`));
+  const unknown = stats.derived.filter(({ reason }) => reason);
+  const until = stats.atExit ? "its exit" : "the last reading";
+  const summed = ` They are sums over ${stats.processes} of ${processes.length} processes.`;
+  return card(
+    "JIT statistics",
+    warning && div("alert bad", warning),
+    remark(`Counters run from the start of the VM to ${until}.`, processes.length > 1 && summed),
+    figures([
+      ...stats.counters.filter(({ name }) => LEADING_COUNTERS.includes(name)).map(counterFigure),
+      ...stats.derived.filter(({ reason }) => !reason).map(derivedFigure),
+    ]),
+    unknown.length > 0 && figures(unknown.map(derivedFigure)),
+  );
+}
+
+/** @param {import("./data.js").Scope} scope */
+function countersCard({ stats }) {
+  return card(
+    "Counters",
+    table(
+      stats.counters,
+      [
+        textColumn("Counter", (row) => row.name, "code"),
+        numberColumn("Value", (row) => row.value),
+        numberColumn("In the recording", (row) => row.change, signed),
+      ],
+      { shown: 12, searchText: (row) => row.name, empty: "n/a: none was read" },
+    ),
+  );
+}
+
+/** @param {import("./data.js").Scope} scope */
+function interpretedCard(scope) {
+  const samples = sum(placesOf(processesOf(scope)));
+  const empty = samples ? "No sample found a method in the interpreter." : "n/a: no samples";
+  return card(
+    "Hot methods in the interpreter",
+    table(
+      scope.interpreted,
+      [
+        codeColumn("Method", (row) => openInFlame(row)),
+        numberColumn("Samples", (row) => row.count),
+        percentColumn("Of all", (row) => row.count, samples),
+      ],
+      { shown: 10, empty },
+    ),
+  );
+}
+
+/** @param {{stack: string[], framesLeftOut: number}} cause */
+function causeStack({ stack: [first, ...callers], framesLeftOut }) {
+  const lines = framesLeftOut ? [...callers, `and ${counted(framesLeftOut, "caller")}`] : callers;
+  const list = element("ol", { class: "frames" }, ...lines.map((line) => element("li", {}, line)));
+  return element("details", {}, element("summary", {}, first), list);
+}
+
+/** @param {import("./data.js").Scope} scope */
+function invalidationsCard({ invalidations: { total, reason, causes } }) {
+  if (total === null) return card("Invalidations", remark(`n/a: ${reason}.`));
+  const amount = counted(total, "invalidation");
+  return card(
+    "Invalidations",
+    element("p", {}, reason ? `At least ${amount}: ${reason}.` : `${amount}, counted exactly.`),
+    causes.rows.length > 0 &&
+      table(
+        causes,
+        [
+          numberColumn("Count", (row) => row.count),
+          textColumn("Kind", (row) => row.kind),
+          textColumn("Meaning", (row) => row.meaning, "words"),
+          { heading: "Caused in", kind: "words", cell: causeStack },
+        ],
+        { shown: 10 },
+      ),
+  );
+}
+
+/** @param {import("./data.js").Scope} scope */
+function compileCards({ compiles }) {
+  if (!compiles) return [card("Compilations", remark("n/a: record with --compiles FILTER."))];
+  const { filter, sentences, methods, first } = compiles;
+  const perProcess = table(
+    sentences,
+    [
+      numberColumn("PID", (row) => row.pid, String),
+      textColumn(`Methods that match ${filter}`, (row) => row.text, "words"),
+    ],
+    { shown: 5 },
+  );
+  if (methods.rows.length === 0) return [card("Compilations", perProcess)];
+  const byMethod = table(
+    methods,
+    [
+      codeColumn("Method"),
+      numberColumn("Time", (row) => row.ns, milliseconds),
+      numberColumn("Count", (row) => row.count),
+      numberColumn("Failed", (row) => row.failed),
+      numberColumn("Invalidated", (row) => row.invalidated),
+      numberColumn("Bytes", (row) => row.bytes),
+    ],
+    { shown: 10, searchText: fullName },
+  );
+  const inOrder = table(
+    first,
+    [
+      numberColumn(
+        "At",
+        (row) => row.seconds,
+        (at) => `${fixed(at, 6)} s`,
+      ),
+      codeColumn("Method"),
+      textColumn("Trigger", (row) => row.trigger),
+      textColumn("Instruction", (row) => row.insn),
+      textColumn(
+        "Outcome",
+        (row) => row.outcome + (row.invalidation ? `, invalidated: ${row.invalidation}` : ""),
+      ),
+      numberColumn("Time", (row) => row.ns, milliseconds),
+    ],
+    { shown: 10 },
+  );
+  return [
+    card("Compilations", perProcess),
+    card("Compilations by method", byMethod),
+    card("Compilations in time order", inOrder),
+  ];
+}
+
+/** @param {import("./data.js").Scope} scope */
+export function jitView(scope) {
+  return [
+    derivedCard(scope),
+    div("pair", interpretedCard(scope), countersCard(scope)),
+    invalidationsCard(scope),
+    ...compileCards(scope),
+  ];
+}

@@ -1,0 +1,98 @@
+// The frame of the page: the choice of view, of processes and of theme.
+import { report } from "./data.js";
+import { div, element } from "./dom.js";
+import { exitsView } from "./exits_view.js";
+import { flameView, setFlame } from "./flame_view.js";
+import { jitView } from "./jit_view.js";
+import { methodsView } from "./methods_view.js";
+import { overview } from "./overview.js";
+import { processesView } from "./processes_view.js";
+import { recordingView } from "./recording_view.js";
+
+/**
+ * @type {[title: string, build: (scope: import("./data.js").Scope,
+ *   choose: (index: number) => void) => import("./dom.js").Child[]][]}
+ */
+const VIEWS = [
+  ["Overview", overview],
+  ["Flamegraph", flameView],
+  ["Methods", methodsView],
+  ["Exits", exitsView],
+  ["JIT", jitView],
+  ["Processes", processesView],
+  ["Recording", recordingView],
+];
+
+const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const scopeChoice = /** @type {HTMLSelectElement} */ (byId("scope"));
+const links = VIEWS.map(([title]) => element("a", { href: `#${title.toLowerCase()}` }, title));
+
+function render() {
+  const current = Math.max(
+    links.findIndex(({ hash }) => hash === location.hash),
+    0,
+  );
+  const [title, build] = VIEWS[current];
+  const main = byId("view");
+  const hadFocus = main.contains(document.activeElement);
+  links.forEach((link, i) => link.setAttribute("aria-current", i === current ? "page" : "false"));
+  main.replaceChildren(
+    div("view", ...build(report.scopes[Number(scopeChoice.value)], chooseScope)),
+  );
+  main.dataset.view = title.toLowerCase();
+  if (hadFocus) main.focus();
+  scrollTo(0, 0);
+}
+
+/** @param {number} index */
+function chooseScope(index) {
+  scopeChoice.value = String(index);
+  location.hash = "overview";
+}
+
+function listScopes() {
+  const options = report.scopes.map(({ name }, i) => element("option", { value: String(i) }, name));
+  scopeChoice.append(options[0]);
+  for (const [kind, label] of [
+    ["container", "Containers"],
+    ["process", "Processes"],
+  ]) {
+    const group = options.filter((_, i) => report.scopes[i].kind === kind);
+    if (group.length) scopeChoice.append(element("optgroup", { label }, ...group));
+  }
+  scopeChoice.hidden = options.length === 1;
+  scopeChoice.addEventListener("change", render);
+}
+
+function followTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const toggle = byId("theme");
+  const setDark = (/** @type {boolean} */ dark) => {
+    document.documentElement.style.colorScheme = dark ? "dark" : "light";
+    toggle.setAttribute("aria-pressed", String(dark));
+    document.querySelector(".flame-view")?.dispatchEvent(new Event("themechange"));
+  };
+  toggle.addEventListener("click", () => setDark(toggle.getAttribute("aria-pressed") !== "true"));
+  system.addEventListener("change", () => setDark(system.matches));
+  setDark(system.matches);
+}
+
+/** @param {KeyboardEvent} event */
+function focusSearch(event) {
+  const search = document.querySelector("input[type=search]");
+  const typing = event.target instanceof HTMLInputElement && event.target.type === "search";
+  if (event.key !== "/" || typing || !(search instanceof HTMLInputElement)) return;
+  event.preventDefault();
+  search.focus();
+  search.select();
+}
+
+document.title = `rbloupe: ${report.recording.description}`;
+byId("description").textContent = byId("description").title = report.recording.description;
+byId("views").append(...links);
+setFlame({ source: report.recording.source });
+listScopes();
+followTheme();
+addEventListener("hashchange", render);
+addEventListener("keydown", focusSearch);
+render();

@@ -1,0 +1,111 @@
+// The first screen: what is slow, and whether the JIT is doing its job.
+import { processesOf, report } from "./data.js";
+import { card, div, element, figures, remark } from "./dom.js";
+import { exitSiteTable } from "./exits_view.js";
+import { hotCode } from "./hot.js";
+import { invalidationCount } from "./jit_view.js";
+import { entryPointTable, gemTable, hotTable } from "./methods_view.js";
+import { GC, JIT, legend, placesOf, splitBar } from "./shares.js";
+import { timeline } from "./timeline.js";
+import { jitVerdict, slowVerdict } from "./verdict.js";
+import { counted, exitCount, fixed, percent, sum, whole } from "./words.js";
+
+const BRIEF = { shown: 7, brief: true };
+
+/**
+ * @param {string} question
+ * @param {import("./verdict.js").Verdict} verdict
+ * @param {HTMLElement} numbers
+ */
+function answer(question, { tone, headline, detail }, numbers) {
+  const section = card(
+    question,
+    element("p", { class: "headline" }, headline),
+    remark(detail),
+    numbers,
+  );
+  section.classList.add("answer", tone);
+  return section;
+}
+
+/**
+ * @param {string} view
+ * @param {string} text
+ */
+function onward(view, text) {
+  return element("a", { class: "onward", href: `#${view}` }, text);
+}
+
+/**
+ * @param {import("./data.js").Scope} scope
+ * @param {import("./data.js").Process[]} processes
+ */
+function alerts(scope, processes) {
+  const crashed = processes.filter(({ crash }) => crash).length;
+  const { caveats, notices } = report.recording;
+  const notes = [
+    ...caveats,
+    notices.length ? `The tracer left ${counted(notices.length, "notice")}.` : "",
+  ];
+  const noted = notes.join(" ").trim();
+  return [
+    crashed > 0 &&
+      div(
+        "alert bad",
+        `${counted(crashed, "process", "processes")} crashed. `,
+        onward("processes", "Stacks"),
+      ),
+    scope.warning && div("alert bad", scope.warning),
+    noted && div("alert", `${noted} `, onward("recording", "Details")),
+  ];
+}
+
+/** @param {number[]} places */
+function cpuFigures(places) {
+  const { rate_hz: rate, duration_s: duration } = report.recording;
+  const samples = sum(places);
+  return figures([
+    ["Samples", whole(samples)],
+    ["CPU cores", rate && duration ? fixed(samples / rate / duration, 2) : "n/a", "on average"],
+    ["In GC", percent(places[GC], samples)],
+  ]);
+}
+
+/**
+ * @param {import("./data.js").Scope} scope
+ * @param {number[]} places
+ */
+function jitFigures({ exits, invalidations }, places) {
+  const trust = { none: "not counted", exact: "exact", estimate: "estimate", bound: "lower bound" };
+  return figures([
+    ["In JIT code", percent(places[JIT], sum(places))],
+    ["Side exits", exitCount(exits.trust, exits.kinds[0]), trust[exits.trust]],
+    ["Invalidations", invalidationCount(invalidations)],
+  ]);
+}
+
+/** @param {import("./data.js").Scope} scope */
+export function overview(scope) {
+  const processes = processesOf(scope);
+  if (processes.length === 0) return [...alerts(scope, []), card("No Ruby process was traced")];
+  const places = placesOf(processes);
+  const samples = sum(places);
+  const methods = hotCode(scope, "methods");
+  const brief = (/** @type {string} */ view) => onward(view, "All");
+  return [
+    ...alerts(scope, processes),
+    div(
+      "pair",
+      answer("What is slow?", slowVerdict(scope, methods, samples), cpuFigures(places)),
+      answer("Is the JIT doing its job?", jitVerdict(scope, processes), jitFigures(scope, places)),
+    ),
+    samples > 0 && card("Where CPU time went", legend(places), splitBar(places), timeline(scope)),
+    div(
+      "pair",
+      card("Hot methods", brief("methods"), hotTable(methods, "methods", samples, BRIEF)),
+      card("Top exit sites", brief("exits"), exitSiteTable(scope.exits, BRIEF)),
+      card("Time by gem", brief("methods"), gemTable(scope, samples, BRIEF)),
+      card("Time by entry point", brief("methods"), entryPointTable(scope, samples, BRIEF)),
+    ),
+  ];
+}

@@ -1,0 +1,140 @@
+// The processes, their containers and their crashes.
+import { processesOf, report } from "./data.js";
+import { card, element, remark } from "./dom.js";
+import { GC, INTERPRETER, JIT, placesOf, splitBar } from "./shares.js";
+import { fullName } from "./stacks.js";
+import { chartColumn, codeCell, numberColumn, table, textColumn } from "./table.js";
+import { locationOf, percent, seconds, sum } from "./words.js";
+
+/** @typedef {(index: number) => void} ChooseScope */
+
+/**
+ * @template {{samples: number[]}} Row
+ * @param {Row[]} rows The busiest first.
+ * @returns {import("./table.js").Column<Row>[]}
+ */
+function placeColumns(rows) {
+  const share = (/** @type {string} */ heading, /** @type {number} */ place) => ({
+    ...numberColumn(heading, (/** @type {Row} */ { samples }) =>
+      sum(samples) ? samples[place] / sum(samples) : null,
+    ),
+    cell: (/** @type {Row} */ { samples }) => percent(samples[place], sum(samples), 0),
+  });
+  return [
+    chartColumn("CPU time by place", (row) => splitBar(row.samples, sum(rows[0].samples))),
+    numberColumn("Samples", (row) => sum(row.samples)),
+    share("JIT", JIT),
+    share("Interpreter", INTERPRETER),
+    share("GC", GC),
+  ];
+}
+
+/**
+ * @template {{samples: number[]}} Row
+ * @param {Row[]} rows
+ */
+function busiestFirst(rows) {
+  return rows.sort((a, b) => sum(b.samples) - sum(a.samples));
+}
+
+/**
+ * A name that chooses its scope, if the page has one for it.
+ * @param {import("./data.js").Code} code
+ * @param {(scope: import("./data.js").Scope) => boolean} isIts
+ * @param {ChooseScope} choose
+ */
+function scopeCell(code, isIts, choose) {
+  const index = report.scopes.findIndex(isIts);
+  return codeCell(code, index < 0 ? undefined : () => choose(index));
+}
+
+/**
+ * @param {import("./data.js").Process[]} processes
+ * @param {ChooseScope} choose
+ */
+function processTable(processes, choose) {
+  const cell = (/** @type {import("./data.js").Process} */ { id, title, name, container, group }) =>
+    scopeCell(
+      { name: title ?? name, location: container ? group : "" },
+      (scope) => scope.kind === "process" && scope.processes[0] === id,
+      choose,
+    );
+  /** @type {import("./table.js").Column<import("./data.js").Process>[]} */
+  const columns = [
+    numberColumn("PID", (row) => row.pid, String),
+    { heading: "Process", kind: "code", order: (row) => row.title, cell },
+    textColumn("Ruby", (row) => (row.ruby ? `${row.ruby} ${row.jit}` : "n/a")),
+    ...placeColumns(processes),
+  ];
+  if (report.recording.wall) columns.push(numberColumn("Waiting", (row) => row.waiting_s, seconds));
+  return table(processes, columns, { shown: 25, searchText: (row) => `${row.name} ${row.group}` });
+}
+
+/**
+ * @param {import("./data.js").Process[]} processes
+ * @param {ChooseScope} choose
+ */
+function containerTable(processes, choose) {
+  /** @type {Map<string, import("./data.js").Process[]>} */
+  const groups = new Map(processes.map(({ group }) => [group, []]));
+  for (const process of processes) groups.get(process.group)?.push(process);
+  const rows = busiestFirst(
+    Array.from(groups, ([name, members]) => ({
+      name,
+      location: members[0].container?.pod ?? "",
+      count: members.length,
+      samples: placesOf(members),
+    })),
+  );
+  const cell = (/** @type {import("./data.js").Code} */ row) =>
+    scopeCell(row, (scope) => scope.kind === "container" && scope.name === row.name, choose);
+  return table(rows, [
+    { heading: "Container", kind: "code", order: (row) => row.name, cell },
+    numberColumn("Processes", (row) => row.count),
+    ...placeColumns(rows),
+  ]);
+}
+
+/** @param {import("./data.js").Process} process */
+function crashOf({ name, crash }) {
+  if (!crash) return null;
+  const compiler = crash.in_compiler ? "in the JIT compiler" : "not in the JIT compiler";
+  const place = crash.in_compiler === null ? "not known whether in the JIT compiler" : compiler;
+  const thread = crash.thread ? ` in thread ${crash.thread}` : "";
+  const list = element("ol", { class: "frames" });
+  for (const { method, path, line } of crash.stack ?? []) {
+    list.append(
+      element(
+        "li",
+        {},
+        fullName({ name: method ?? "(unknown)", location: locationOf(path, line) }),
+      ),
+    );
+  }
+  return element(
+    "details",
+    {},
+    element(
+      "summary",
+      {},
+      `${crash.signal_name} at ${seconds(crash.at_s)}${thread}, ${place}: ${name}`,
+    ),
+    crash.stack ? list : remark("Its Ruby stack could not be recorded."),
+  );
+}
+
+/**
+ * @param {import("./data.js").Scope} scope
+ * @param {ChooseScope} choose
+ */
+export function processesView(scope, choose) {
+  const processes = busiestFirst(processesOf(scope));
+  const crashes = processes.flatMap((process) => crashOf(process) ?? []);
+  crashes[0]?.setAttribute("open", "");
+  return [
+    crashes.length > 0 && card("Crashes", ...crashes),
+    processes.some(({ container }) => container) &&
+      card("Containers", containerTable(processes, choose)),
+    card("Processes", processTable(processes, choose)),
+  ];
+}

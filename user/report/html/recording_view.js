@@ -1,0 +1,92 @@
+// How the recording was made, and what was lost or estimated.
+import { report } from "./data.js";
+import { card, element, figures, remark } from "./dom.js";
+import { numberColumn, table, textColumn } from "./table.js";
+import { counted, fixed, seconds } from "./words.js";
+
+/** @param {import("./data.js").Scope} scope */
+function trustCard({ exits, invalidations }) {
+  const { caveats } = report.recording;
+  const lines = [
+    ...(caveats.length ? caveats : ["Nothing was lost, and every sampled stack could be read."]),
+    exits.sentence,
+    exits.cost,
+    invalidations.reason &&
+      `Invalidations ${invalidations.total === null ? "were not counted" : "are a lower bound"}: ${invalidations.reason}.`,
+    "CPU times are estimated from samples: a share with few samples behind it is rough.",
+  ];
+  const items = lines.map((line) => line && element("li", {}, line));
+  return card("Lost or estimated", element("ul", { class: "notes" }, ...items));
+}
+
+function originCard() {
+  const {
+    target,
+    host,
+    kernel,
+    date,
+    duration_s: duration,
+    rate_hz: rate,
+    rbloupe,
+  } = report.recording;
+  const list = figures([
+    ["Target", target ?? "n/a"],
+    ["Host", host ?? "n/a"],
+    ["Kernel", kernel ?? "n/a"],
+    ["Started", date ?? "n/a"],
+    ["Duration", seconds(duration)],
+    ["Rate", rate ? `${rate} Hz` : "n/a"],
+    ["rbloupe", rbloupe ?? "n/a"],
+  ]);
+  list.classList.add("modest");
+  return card("Recording", list);
+}
+
+function costCard() {
+  const { tracer } = report.recording;
+  return card(
+    "The tracer's own cost",
+    tracer
+      ? figures([
+          ["CPU in user space", seconds(tracer.user_cpu_s)],
+          ["CPU in BPF", tracer.bpf_cpu_s === null ? "n/a" : seconds(tracer.bpf_cpu_s)],
+          ["Peak memory", `${fixed(tracer.max_rss_bytes / 1e6, 1)} MB`],
+        ])
+      : remark("n/a: the recording has no end."),
+  );
+}
+
+/** @param {import("./data.js").Scope} scope */
+export function recordingView(scope) {
+  const {
+    notices,
+    notices_left_out: moreNotices,
+    failures = [],
+    failures_left_out: moreFailures,
+  } = report.recording;
+  return [
+    trustCard(scope),
+    notices.length > 0 &&
+      card(
+        "Notices",
+        table({ rows: notices, leftOut: moreNotices }, [
+          numberColumn("PID", (row) => row.pid, String),
+          textColumn("Message", (row) => row.message, "words"),
+        ]),
+      ),
+    failures.length > 0 &&
+      card(
+        "Failures kept for replay",
+        table(failures, [
+          textColumn("Kind", (row) => row.kind),
+          textColumn("Binary", (row) => row.binary, "words"),
+          textColumn("Error", (row) => row.error, "words"),
+        ]),
+        moreFailures
+          ? remark(`${counted(moreFailures, "other was", "others were")} not kept.`)
+          : null,
+      ),
+    originCard(),
+    costCard(),
+  ];
+}

@@ -1,0 +1,192 @@
+// Tables that sort by any column, and show more rows on request.
+import { button, div, element, remark } from "./dom.js";
+import { counted, percent, whole } from "./words.js";
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} heading
+ * @property {(row: Row) => import("./dom.js").Child} cell
+ * @property {(row: Row) => number | string | null} [order] Without it, the column does not sort.
+ * @property {"number" | "chart" | "code" | "words" | "short"} kind Its class in the style sheet.
+ */
+
+/**
+ * @template Row
+ * @typedef {object} TableOptions
+ * @property {string} [empty] What stands in for a table without rows.
+ * @property {number} [shown] How many rows it starts with.
+ * @property {boolean} [brief] It has no button for more rows.
+ * @property {(row: Row) => string} [searchText] Gives it a filter.
+ */
+
+const FIRST_ROWS = 15;
+const MORE_ROWS = 200;
+
+/**
+ * Unknown values come last in either direction.
+ * @param {number | string | null} a
+ * @param {number | string | null} b
+ * @param {boolean} descending
+ */
+function compareCells(a, b, descending) {
+  if (a === null || b === null) return Number(a === null) - Number(b === null);
+  return (Number(a > b) - Number(a < b)) * (descending ? -1 : 1);
+}
+
+/**
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {(order: NonNullable<Column<Row>["order"]>, descending: boolean) => void} sort
+ */
+function headings(columns, sort) {
+  const cells = columns.map(({ heading, order, kind }) => {
+    const cell = element("th", { class: kind, scope: "col" });
+    const choose = () => {
+      const was = cell.getAttribute("aria-sort");
+      const descending = was ? was === "ascending" : kind === "number";
+      for (const other of cells) other.removeAttribute("aria-sort");
+      cell.setAttribute("aria-sort", descending ? "descending" : "ascending");
+      if (order) sort(order, descending);
+    };
+    cell.append(order ? button(heading, choose) : heading);
+    return cell;
+  });
+  return element("thead", {}, element("tr", {}, ...cells));
+}
+
+/**
+ * @template Row
+ * @param {import("./data.js").Rows<Row> | Row[]} source In the order that it starts with.
+ * @param {Column<Row>[]} columns
+ * @param {TableOptions<Row>} [options]
+ */
+export function table(source, columns, options = {}) {
+  const { rows: given, leftOut } = Array.isArray(source) ? { rows: source, leftOut: 0 } : source;
+  if (given.length === 0) return remark(options.empty ?? "None.");
+  const rows = [...given];
+  const { searchText } = options;
+  let limit = options.shown ?? FIRST_ROWS;
+
+  const body = element("tbody");
+  const status = element("span", { class: "remark", role: "status" });
+  const filter = element("input", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter",
+  });
+  const more = button("Show more", () => {
+    limit += MORE_ROWS;
+    fill();
+  });
+  const head = headings(columns, (order, descending) => {
+    rows.sort((a, b) => compareCells(order(a), order(b), descending));
+    fill();
+  });
+
+  function fill() {
+    const query = filter.value.toLowerCase();
+    const found =
+      query && searchText
+        ? rows.filter((row) => searchText(row).toLowerCase().includes(query))
+        : rows;
+    const lines = found.slice(0, limit).map((row) => {
+      const cells = columns.map(({ kind, cell }) => element("td", { class: kind }, cell(row)));
+      return element("tr", {}, ...cells);
+    });
+    body.replaceChildren(...lines);
+    more.hidden = lines.length === found.length;
+    status.textContent = [
+      lines.length < rows.length ? `${whole(lines.length)} of ${counted(rows.length, "row")}.` : "",
+      leftOut ? `The page leaves out ${counted(leftOut, "more row")}.` : "",
+    ]
+      .join(" ")
+      .trim();
+  }
+
+  filter.addEventListener("input", fill);
+  fill();
+  return div(
+    "table",
+    searchText && filter,
+    div("scroller", element("table", {}, head, body)),
+    !options.brief && div("footer", more, status),
+  );
+}
+
+/**
+ * @template Row
+ * @param {string} heading
+ * @param {(row: Row) => ?number} value
+ * @param {(value: number) => string} [words]
+ * @returns {Column<Row>}
+ */
+export function numberColumn(heading, value, words = whole) {
+  const cell = (/** @type {Row} */ row) => {
+    const known = value(row);
+    return known === null ? "n/a" : words(known);
+  };
+  return { heading, kind: "number", order: value, cell };
+}
+
+/**
+ * @template Row
+ * @param {string} heading
+ * @param {(row: Row) => number} value
+ * @param {number} all
+ */
+export function percentColumn(heading, value, all) {
+  return numberColumn(heading, value, (part) => percent(part, all));
+}
+
+/**
+ * @template Row
+ * @param {string} heading
+ * @param {(row: Row) => ?string} value
+ * @param {"code" | "words" | "short"} [kind]
+ * @returns {Column<Row>}
+ */
+export function textColumn(heading, value, kind = "short") {
+  return {
+    heading,
+    kind,
+    order: value,
+    cell: (row) => element("span", { title: value(row) ?? "" }, value(row)),
+  };
+}
+
+/**
+ * @template Row
+ * @param {string} heading
+ * @param {(row: Row) => HTMLElement} cell
+ * @returns {Column<Row>}
+ */
+export function chartColumn(heading, cell) {
+  return { heading, kind: "chart", cell };
+}
+
+/**
+ * A method above its location, which loses its start if it is too long.
+ * @param {import("./data.js").Code} code
+ * @param {() => void} [open]
+ */
+export function codeCell({ name, location }, open) {
+  const attributes = { class: "name", title: name };
+  return div(
+    "",
+    open ? button(name, open, attributes) : element("span", attributes, name),
+    location &&
+      element("span", { class: "path", title: location }, element("bdi", { dir: "ltr" }, location)),
+  );
+}
+
+/**
+ * @template {import("./data.js").Code} Row
+ * @param {string} heading
+ * @param {(row: Row) => void} [open] Makes the name a button.
+ * @returns {Column<Row>}
+ */
+export function codeColumn(heading, open) {
+  const cell = (/** @type {Row} */ row) => codeCell(row, open && (() => open(row)));
+  return { heading, kind: "code", order: (row) => row.name, cell };
+}

@@ -1,0 +1,80 @@
+// Numbers and names as the text reports write them, whatever the browser's locale.
+
+/** @param {number[]} numbers */
+export function sum(numbers) {
+  return numbers.reduce((total, each) => total + each, 0);
+}
+
+/** @param {number} value */
+export function whole(value) {
+  return String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/**
+ * @param {number} value
+ * @param {string} one
+ * @param {string} [many]
+ */
+export function counted(value, one, many = `${one}s`) {
+  return `${whole(value)} ${Math.round(value) === 1 ? one : many}`;
+}
+
+/**
+ * As printf, which takes an exact tie to the even digit where toFixed takes it up.
+ * @param {number} value
+ * @param {number} decimals
+ */
+export function fixed(value, decimals) {
+  const below = Math.floor(value * 10 ** decimals);
+  const isTie = (value * 2 ** (decimals + 1)) % 2 === 1;
+  return (isTie && below % 2 === 0 ? below / 10 ** decimals : value).toFixed(decimals);
+}
+
+/**
+ * Only nothing is 0%, and only all is 100%.
+ * @param {number} part
+ * @param {number} all
+ */
+export function percent(part, all, decimals = 1) {
+  if (all <= 0) return "n/a";
+  const step = 10 ** -decimals;
+  const share = (100 * part) / all;
+  // Waits are fractions of samples, whose sums differ in their last bits.
+  const isAll = part >= all * (1 - 1e-12);
+  if (part > 0 && share <= step / 2) return `<${fixed(step, decimals)}%`;
+  if (!isAll && share >= 100 - step / 2) return `>${fixed(100 - step, decimals)}%`;
+  return `${fixed(share, decimals)}%`;
+}
+
+/** @param {number} value */
+export function seconds(value) {
+  return `${fixed(value, value < 1 ? 3 : 1)} s`;
+}
+
+/** @param {?number} ns */
+export function milliseconds(ns) {
+  return ns === null ? "n/a" : `${fixed(ns / 1e6, 3)} ms`;
+}
+
+/**
+ * @param {?string} path
+ * @param {?number} line
+ */
+export function locationOf(path, line) {
+  return path && line ? `${path}:${line}` : (path ?? "");
+}
+
+/** @param {string} name */
+export function bareName(name) {
+  return name.replace(/ \[c function\]$/, "");
+}
+
+/**
+ * A count of exits, marked if it is an estimate or a lower bound.
+ * @param {import("./data.js").Exits["trust"]} trust
+ * @param {number} count
+ */
+export function exitCount(trust, count) {
+  if (trust === "none") return "n/a";
+  return { exact: "", estimate: "\u2248\u00a0", bound: "\u2265\u00a0" }[trust] + whole(count);
+}

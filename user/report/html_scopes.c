@@ -1,0 +1,168 @@
+/* The choices of processes in the HTML report, each with the figures that cannot be added up. */
+#include <stdlib.h>
+
+#include "profile/methods.h"
+#include "profile/origins.h"
+#include "report/html.h"
+#include "report/jit_sections.h"
+#include "report/names.h"
+#include "report/values.h"
+
+#define MAX_CONTAINER_SCOPES 16
+#define MAX_PROCESS_SCOPES 48
+
+static json_t *timeline_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(cleanup_free) struct timeline_point *sums = xcalloc(MAX_SPANS, sizeof(*sums));
+	json_t *spans = json_array();
+
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct timeline_track *track = &processes->items[i]->track;
+
+		for (size_t at = 0; at < track->count; at++) {
+			const struct timeline_point *point = &track->points[at];
+
+			for (size_t place = 0; place < PLACE_COUNT; place++)
+				sums[point->span].samples[place] += point->samples[place];
+			sums[point->span].exits += point->exits;
+		}
+	}
+	for (size_t i = 0; i <= profile->timeline.last; i++) {
+		json_t *span = json_array();
+
+		for (size_t place = 0; place < PLACE_COUNT; place++)
+			json_array_append_new(span, values__count(sums[i].samples[place]));
+		json_array_append_new(span, values__count(sums[i].exits));
+		json_array_append_new(spans, span);
+	}
+	return spans;
+}
+
+static json_t *gems_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(origin_times__free) struct origin_times times =
+		origins__times(profile, processes);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < times.count && i < HTML_ROWS; i++)
+		json_array_append_new(rows,
+				      json_pack("{sssbsoso}", "name", times.items[i].name, "isGem",
+						times.items[i].kind == ORIGIN_GEM, "self",
+						values__count(times.items[i].self), "total",
+						values__count(times.items[i].total)));
+	return html_json__table(rows, times.count);
+}
+
+/* Frees a ranking whose key is a method. */
+static json_t *take_methods(const struct profile *profile, struct tally methods)
+{
+	json_t *rows = json_array(), *table;
+
+	for (size_t i = 0; i < tally__top(&methods, HTML_ROWS); i++) {
+		uint64_t method = methods.rows[i].key[0];
+		json_t *row =
+			method == NO_ENTRY_POINT
+				? json_pack("{ssss}", "name", NO_ENTRY_POINT_NAME, "location", "")
+				: html_json__method(profile, method);
+
+		PUT(row, "count", values__count(methods.rows[i].count));
+		json_array_append_new(rows, row);
+	}
+	table = html_json__table(rows, methods.count);
+	tally__free(&methods);
+	return table;
+}
+
+static json_t *waits_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(tally__free) struct tally waits = methods__waiting(profile, processes);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < tally__top(&waits, HTML_ROWS); i++) {
+		const uint64_t *key = waits.rows[i].key;
+		json_t *row = html_json__method(profile, key[1]);
+
+		PUT(row, "wait",
+		    html_json__string(names__method(profile, &profile->frames[key[0]])));
+		PUT(row, "seconds", values__seconds(waits.rows[i].count));
+		json_array_append_new(rows, row);
+	}
+	return html_json__table(rows, waits.count);
+}
+
+static void put_scope(const struct profile *profile, const struct process_list *processes,
+		      const char *kind, const char *name, FILE *out)
+{
+	json_t *scope = json_object(), *members = json_array();
+
+	for (size_t i = 0; i < processes->count; i++)
+		json_array_append_new(members,
+				      json_integer(processes->items[i] - profile->processes));
+	PUT(scope, "kind", json_string(kind));
+	PUT(scope, "name", json_string_nocheck(name));
+	PUT(scope, "processes", members);
+	PUT(scope, "warning", html_json__string(jit_sections__warning(profile, processes)));
+	PUT(scope, "timeline", timeline_of(profile, processes));
+	PUT(scope, "gems", gems_of(profile, processes));
+	PUT(scope, "entryPoints", take_methods(profile, origins__entry_points(profile, processes)));
+	PUT(scope, "interpreted", take_methods(profile, methods__interpreted(profile, processes)));
+	PUT(scope, "waits", waits_of(profile, processes));
+	html_jit__add(scope, profile, processes);
+	html_json__take(scope, out);
+}
+
+static void put_containers(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	__cleanup(cleanup_free) uint32_t *groups = xcalloc(all->count, sizeof(*groups));
+	__cleanup(process_list__free) struct process_list members = { 0 };
+	__cleanup(interner__free) struct interner names = { 0 };
+	__cleanup(tally__free) struct tally busiest = { 0 };
+
+	members.items = xcalloc(all->count, sizeof(*members.items));
+	for (size_t i = 0; i < all->count; i++) {
+		__cleanup(cleanup_free) char *name = names__container_group(profile, all->items[i]);
+
+		groups[i] = interner__add_string(&names, name);
+		TALLY_ADD(&busiest, all->items[i]->totals[MEASURE_SAMPLES], groups[i]);
+	}
+	tally__rank(&busiest);
+	for (size_t i = 0; names.count > 1 && i < tally__top(&busiest, MAX_CONTAINER_SCOPES); i++) {
+		uint32_t group = (uint32_t)busiest.rows[i].key[0];
+
+		members.count = 0;
+		for (size_t at = 0; at < all->count; at++)
+			if (groups[at] == group)
+				members.items[members.count++] = all->items[at];
+		fputs(",\n", out);
+		put_scope(profile, &members, "container", interner__at(&names, group), out);
+	}
+}
+
+static void put_processes(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	__cleanup(tally__free) struct tally busiest = { 0 };
+
+	for (size_t i = 0; i < all->count; i++)
+		TALLY_ADD(&busiest, all->items[i]->totals[MEASURE_SAMPLES], i);
+	tally__rank(&busiest);
+	for (size_t i = 0; i < tally__top(&busiest, MAX_PROCESS_SCOPES); i++) {
+		const struct process *process = all->items[busiest.rows[i].key[0]];
+		__cleanup(cleanup_free) char *name = names__process(profile, process);
+
+		fputs(",\n", out);
+		put_scope(profile, &(struct process_list){ &process, 1 }, "process", name, out);
+	}
+}
+
+void html_scopes__write(const struct profile *profile, FILE *out)
+{
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+
+	fputc('[', out);
+	put_scope(profile, &all, "all", "All processes", out);
+	if (all.count > 1) {
+		put_containers(profile, &all, out);
+		put_processes(profile, &all, out);
+	}
+	fputc(']', out);
+}
