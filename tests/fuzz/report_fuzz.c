@@ -17,38 +17,6 @@
 #include "report/top.h"
 #include "util/escape.h"
 
-/* `early` has the profile's first events. */
-static void check_diff(const struct profile *early, const struct profile *profile)
-{
-	__cleanup(comparison__free) struct comparison same = comparison__of(profile, profile);
-	__cleanup(comparison__free) struct comparison pair = comparison__of(early, profile);
-	__cleanup(cleanup_free) char *text = NULL;
-	size_t length;
-	FILE *out = open_memstream(&text, &length);
-
-	require(!comparison__changes(&same));
-	diff__write_text(&pair, out);
-	diff__write_json(&pair, out);
-	if (early->totals[MEASURE_SAMPLES])
-		diff__write_flamegraph(&pair, out);
-	fclose(out);
-	check_lines(text);
-}
-
-static void check_top(struct recent *recent)
-{
-	struct top_state state = { 0 };
-
-	for (int opened = 0; opened < 2; opened++) {
-		__cleanup(top_frame__free) struct top_frame frame =
-			top__frame(&state, recent, 80, 24);
-
-		for (size_t i = 0; i < frame.count; i++)
-			check_lines(frame.items[i].text);
-		top__press(&state, recent, TOP_KEY_ENTER);
-	}
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct text take(struct text *input, size_t length)
@@ -252,6 +220,38 @@ static void check_result(const struct profile *profile, struct canonical *claime
 	require(comparison.compared == result.count && !comparison.differences);
 	comparison = canonical__compare(claimed, &result);
 	require(!comparison.differences || comparison.recorded || comparison.replayed);
+}
+
+/* `early` has the profile's first events. */
+static void check_diff(const struct profile *early, const struct profile *profile)
+{
+	__cleanup(comparison__free) struct comparison same = comparison__of(profile, profile);
+	__cleanup(comparison__free) struct comparison pair = comparison__of(early, profile);
+	__cleanup(cleanup_free) char *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	require(!comparison__changes(&same));
+	diff__write_text(&pair, out);
+	diff__write_json(&pair, out);
+	if (early->totals[MEASURE_SAMPLES])
+		diff__write_flamegraph(&pair, out);
+	fclose(out);
+	check_lines(text);
+}
+
+static void check_top(struct recent *recent)
+{
+	struct top_state state = { 0 };
+
+	for (int opened = 0; opened < 2; opened++) {
+		__cleanup(top_frame__free) struct top_frame frame =
+			top__frame(&state, recent, 80, 24);
+
+		for (size_t i = 0; i < frame.count; i++)
+			check_lines(frame.items[i].text);
+		top__press(&state, recent, TOP_KEY_ENTER);
+	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

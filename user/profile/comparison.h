@@ -29,10 +29,10 @@ enum unit {
 };
 
 struct pair {
-	const char *name;	   /* of a figure, or an exit's instruction; else NULL */
-	uint32_t method;	   /* of the matching, or NO_METHOD */
-	int64_t lines[SIDE_COUNT]; /* of an exit's busiest site; 0 for the method's own */
+	const char *name; /* of a figure, or an exit's instruction; else NULL */
+	uint32_t method;  /* of the matching, or NO_METHOD */
 	enum unit unit;
+	int64_t lines[SIDE_COUNT]; /* of an exit's busiest site; 0 for the method's own */
 	struct figure figures[SIDE_COUNT];
 	enum verdict verdict;
 };
