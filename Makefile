@@ -14,7 +14,7 @@ Q = @
 say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
-LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw
+LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
@@ -81,6 +81,7 @@ $(addprefix $(BUILD)/,user/report/pprof.o tests/unit/profile_test.o tests/fuzz/r
 
 $(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flamegraph.js
 
+$(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/history/dashboard*.html user/history/dashboard*.js)
 $(BUILD)/user/cmd/completion.o: user/cmd/completion.bash
 
 $(BUILD)/user/report/html.o: $(BUILD)/generated/page.html

@@ -36,6 +36,7 @@ class ManualsTest < Minitest::Test
     assert_equal %w[auto exact off], complete("record", "--exits", "")
     assert_equal %w[flamegraph], complete("report", "--format", "=", "fl")
     assert_equal %w[a.jsonl], complete("report", "a")
+    assert_equal %w[dashboard], complete("history", "d")
     assert_empty complete("record", "--duration", "")
     assert_includes complete("record", "--", "bas"), "bash"
   end

@@ -22,6 +22,7 @@ struct command {
 	const char *description;	/* help wraps it; a newline starts a new line */
 	const struct group_use *groups; /* ends in { 0 }; NULL without options */
 	const struct example *examples; /* ends in { 0 } */
+	const char *const *actions;	/* the words that its first operand can be, or NULL */
 	size_t max_operands;
 	bool takes_command; /* "-- COMMAND..." */
 
@@ -44,6 +45,7 @@ struct command {
 	X(diff)		\
 	X(replay)	\
 	X(convert)	\
+	X(history)	\
 	X(help)
 /* clang-format on */
 

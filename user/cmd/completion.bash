@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Bash completion for rbloupe. _rbloupe_table, below, has a line for each command, and one for each
-# of its options: COMMAND OPTION VALUE CHOICE..., where VALUE is - for a flag.
+# Bash completion for rbloupe. _rbloupe_table, below, has a line for each command, for each of its
+# actions, and for each option: COMMAND OPTION VALUE CHOICE..., where VALUE is - for a flag.
 
 _rbloupe_offer() {
 	mapfile -t COMPREPLY < <(compgen "$@" -- "$current")
@@ -47,7 +47,8 @@ _rbloupe() {
 	elif [[ $current == -* ]]; then
 		_rbloupe_offer -W "--help $(_rbloupe_table | awk -v c="$command" '$1 == c && $2 ~ /^--/ { print $2 }')"
 	else
-		_rbloupe_files
+		((COMP_CWORD > 2)) || _rbloupe_offer -W "$(_rbloupe_table | awk -v c="$command" '$1 == c && NF == 2 { print $2 }')"
+		((${#COMPREPLY[@]})) || _rbloupe_files
 	fi
 }
 

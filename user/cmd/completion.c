@@ -32,6 +32,8 @@ void completion__print(FILE *out)
 	fprintf(out, "%s\n_rbloupe_table() {\n\tcat <<'TABLE'\n", completion_script);
 	for (size_t i = 0; (command = command__at(i)); i++) {
 		fprintf(out, "%s\n", command->name);
+		for (const char *const *action = command->actions; action && *action; action++)
+			fprintf(out, "%s %s\n", command->name, *action);
 		for (const struct group_use *use = command->groups; use && use->group; use++)
 			for (const struct option_spec *option = use->group->options; option->name;
 			     option++)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "cmd/history_options.h"
 #include "cmd/live_run.h"
 #include "cmd/output.h"
 #include "cmd/progress.h"
@@ -20,6 +21,7 @@
 struct record_settings {
 	struct target_options target;
 	struct output output;
+	struct history_options history;
 	const char *raw_file;
 	const char *compiles, *event_names;
 	uint64_t duration_ns;
@@ -229,13 +231,15 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
 	status = target_options__check(&settings->target, arguments->command, error)
 			 ?: sampling_options__apply(&settings->sampling, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
+	status = status ?: history_options__prepare(&settings->history, arguments->command, error);
 	if (status)
 		return status;
 	listeners__add(&run.listeners, profile__listener(profile));
 	status = trace(&run, settings, profile, paths.recording, error)
 			 ?: live_run__check_found(&run, error);
 	if (status == 0)
-		status = write_reports(settings, &paths, profile, summarise, error);
+		status = write_reports(settings, &paths, profile, summarise, error)
+				 ?: history_target__add(&settings->history.target, profile, error);
 	else if (status == -ESRCH && run.tracer && tracer__census(run.tracer).failures)
 		log__info("Wrote the recording to %s", paths.recording);
 	command_status = live_run__close(&run);
@@ -304,6 +308,7 @@ static const struct group_use groups[] = {
 	{ &sampling_group, offsetof(struct record_settings, sampling) },
 	{ &tracing_group, 0 },
 	{ &recording_group, 0 },
+	{ &history_group, offsetof(struct record_settings, history) },
 	{ &output_group, offsetof(struct record_settings, output) },
 	{ 0 },
 };

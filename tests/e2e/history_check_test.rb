@@ -1,0 +1,128 @@
+# frozen_string_literal: true
+
+require_relative "support/cli_case"
+require_relative "support/tracing"
+
+# `history check` on made-up series. It needs no privileges.
+class HistoryCheckTest < Minitest::Test
+  include CliCase
+
+  USUAL = { ratio_in_yjit: 99.5, sampled_ratio_in_jit: 60, samples: 5000, side_exits_total: 1000,
+            invalidation_count: 100, compile_time_ms: 500, duration_s: 10, ruby: "3.4.7",
+            inline_code_size: 600_000, outlined_code_size: 400_000 }.freeze
+  CHANGES = {
+    "ratio" => [:ratio_in_yjit, 98, 100], "time-in-jit" => [:sampled_ratio_in_jit, 50, 90],
+    "exits" => [:side_exits_total, 1300, 0], "invalidations" => [:invalidation_count, 130, 0],
+    "compile-time" => [:compile_time_ms, 800, 100], "code-size" => [:inline_code_size, 700_000, 1]
+  }.freeze
+
+  # Each change makes an entry.
+  def check(*changes, status: 0, options: "")
+    FileUtils.mkdir_p(path("yjit-stats"))
+    lines = changes.each.with_index(20_261_201).map do |more, date|
+      "#{date}: #{USUAL.merge(more).to_json}\n"
+    end
+    write("yjit-stats/shop.yml", lines.join)
+    output_of("history check #{options}", status: status)
+  end
+
+  def test_each_metric_is_named_when_it_gets_worse_and_not_when_it_gets_better
+    CHANGES.each do |name, (key, worse, better)|
+      text = check({}, {}, {}, { key => worse }, status: 3)
+
+      assert_equal [name], text.scan(/^  (\S+): /).flatten
+      assert_match(/: ok, against 3 /, check({}, {}, {}, { key => better }))
+    end
+  end
+
+  def test_a_noisy_series_has_a_wider_limit_and_one_odd_day_does_not_give_it_one
+    exits = ->(*counts) { counts.map { { side_exits_total: _1 } } }
+
+    check(*exits.call(700, 1000, 1300, 1500))
+    check(*exits.call(1000, 9000, 1000, 1500), status: 3)
+  end
+
+  def test_thresholds_can_be_set
+    check({}, {}, {}, { side_exits_total: 1300 }, options: "--threshold exits=40%")
+    check({}, {}, {}, { side_exits_total: 9000 }, options: "--threshold ratio=1,exits=off")
+    check({}, {}, {}, { ratio_in_yjit: 99.3 }, options: "--threshold ratio=0.1", status: 3)
+  end
+
+  def test_few_samples_and_a_slow_machine_are_no_regression
+    check({}, {}, {}, { sampled_ratio_in_jit: 45, samples: 50 })
+    check({}, {}, {}, { compile_time_ms: 1000, duration_s: 20 })
+  end
+
+  def test_too_few_entries_of_the_same_kind_is_said_and_is_no_failure
+    assert_includes check({}, {}, { side_exits_total: 9000 }), "needs 3 earlier entries, and has 2"
+    assert_includes check({}, {}, {}, { full_stats: false, side_exits_total: 9000 }), "same way"
+    assert_includes check({}, {}, {}, { complete: false }), "incomplete"
+    assert_includes check({}, {}, {}, { ratio_in_yjit: nil }), "not judged: ratio"
+  end
+
+  def test_sites_known_only_by_their_shares_are_scaled_to_the_total
+    usual = { top_exit_site_shares: { "a" => 50, "b" => 50 } }
+    worse = { side_exits_total: 5000, top_exit_site_shares: { "a" => 90, "b" => 10 } }
+    text = check(usual, usual, usual, worse, status: 3)
+
+    assert_equal ["a: about 4,500, from 500"], text.scan(/grew: (.*)/).flatten
+  end
+
+  def test_a_part_of_a_services_life_is_compared_by_its_rate
+    part = lambda do |seconds, rate|
+      { whole_run: false, cpu_s: seconds, side_exits_per_cpu_s: rate,
+        side_exits_total: seconds * rate, top_exit_sites: { "a" => seconds * rate } }
+    end
+    usual = Array.new(3) { part.call(10, 100) }
+
+    check(*usual, part.call(60, 100))
+    assert_includes check(*usual, part.call(2, 400), status: 3),
+                    "a: about 400 a CPU second, from 100"
+  end
+
+  def test_a_change_of_ruby_is_pointed_out
+    text = check({}, {}, {}, { ruby: "4.0.0", ratio_in_yjit: 90 }, status: 3)
+
+    assert_includes text, "Ruby changed from 3.4.7 to 4.0.0."
+  end
+end
+
+# `record --history` on real Rubies.
+class RecordedHistoryTest < TracingTest
+  CODE = "def add(a, b) = a + b; 5000.times { add(_1, 1) }; " \
+         "Integer(ARGV[0]).times { add(2**62 - 1, 1) }"
+
+  def add(day, overflows, *options, ruby: any_ruby, jit: "--yjit")
+    record("--exits", "exact", "--history", "#{dir}/h", "--name", "sums",
+           "--date", 20_261_200 + day, *options,
+           "--", ruby, "--disable-gems", *jit, script(CODE, "sums.rb"), overflows)
+  end
+
+  def check = rbloupe(%w[history check --threshold compile_time=off --dir], "#{dir}/h")
+
+  def latest(jit) = JSON.parse(File.readlines("#{dir}/h/#{jit}-stats/sums.yml").last[/\{.*/])
+
+  def test_a_planted_regression_is_caught_with_its_site
+    (1..4).each { add(_1, 0) }
+
+    assert_predicate check.last, :success?
+    add(5, 3000)
+    text, _, status = check
+
+    assert_equal 3, status.exitstatus
+    assert_match(/^  exits: side_exits_total rose to 3,0\d\d /, text)
+    assert_includes text, "grew: opt_plus in Object#add (sums.rb): 3,000, and was not among"
+  end
+
+  def test_full_stats_gives_the_ratio_where_the_build_has_it
+    add(1, 10, "--full-stats", ruby: Rubies.path("3.4.8"), jit: [])
+
+    assert_includes 1..100, latest("yjit")["ratio_in_yjit"]
+    add(2, 10, "--full-stats", ruby: Rubies.path("4.0.6"))
+
+    assert_equal [nil, "vm"], latest("yjit").values_at("ratio_in_yjit", "side_exits_source")
+    add(3, 10, "--full-stats", ruby: Rubies.path("4.0.6"), jit: "--zjit")
+
+    assert_equal [true, "vm"], latest("zjit").values_at("full_stats", "side_exits_source")
+  end
+end

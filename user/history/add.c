@@ -1,0 +1,101 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "history/history.h"
+#include "history/metrics.h"
+#include "report/report.h"
+#include "util/log.h"
+
+static const char *const jits[] = { "yjit", "zjit" };
+
+static struct series_id id_of(const char *name, const char *jit)
+{
+	struct series_id id = { .jit = jit };
+
+	snprintf(id.name, sizeof(id.name), "%s", name);
+	return id;
+}
+
+int history__check_addable(const struct store *store, const char *name, struct error *error)
+{
+	int status = store__check_name(name, error);
+
+	for (size_t i = 0; i < ARRAY_SIZE(jits) && status == 0; i++) {
+		__cleanup(series__free) struct series series = { 0 };
+		struct series_id id = id_of(name, jits[i]);
+
+		status = store__load(store, &id, &series, error);
+	}
+	return status;
+}
+
+static int write_report(const struct store *store, const struct profile *profile,
+			const struct series_id *id, history_date date, struct error *error)
+{
+	__cleanup(cleanup_free) char *inner = series_id__report_path(id, date), *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+	int status;
+
+	if (!out)
+		return error__system(error, -errno, "cannot make the exit report");
+	status = report__write(profile, report_format__by_name("exits"),
+			       &(struct report_options){ .group_by = GROUP_NONE }, out, error);
+	fclose(out);
+	return status ?: store__write(store, inner, text, length, error);
+}
+
+/* The report goes first, so that no entry is ever without one. */
+static int add_entry(const struct store *store, const struct profile *profile,
+		     const struct process_list *processes, const struct series_id *id,
+		     history_date date, struct error *error)
+{
+	__cleanup(cleanup_free) char *inner = series_id__path(id);
+	__cleanup(cleanup_free) char *path = xasprintf("%s/%s", store->path, inner);
+	__cleanup(series__free) struct series series = { 0 };
+	__cleanup(buffer__free) struct buffer text = { 0 };
+	json_auto_t *metrics = metrics__of(profile, processes, id->jit);
+	bool replaces = false;
+	int status = store__load(store, id, &series, error)
+			     ?: series__with(&series, date, metrics, path, &text, error);
+
+	status = status ?: write_report(store, profile, id, date, error);
+	status = status ?: store__write(store, inner, text.bytes, text.length, error);
+	for (size_t i = 0; i < series.count; i++)
+		replaces |= series.entries[i].date == date;
+	if (status == 0)
+		log__info("%s %u in %s", replaces ? "Replaced" : "Added", date, path);
+	return status;
+}
+
+int history__add(const struct store *store, const struct profile *profile, const char *name,
+		 history_date date, struct error *error)
+{
+	int status = history__check_addable(store, name, error);
+	bool has_jit = false;
+
+	date = date
+		       ?: history_date__of(profile->unix_ns ? (int64_t)(profile->unix_ns / NS_PER_S)
+							    : time(NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(jits) && status == 0; i++) {
+		__cleanup(process_list__free) struct process_list running =
+			profile__processes(profile);
+		struct series_id id = id_of(name, jits[i]);
+		size_t all = running.count;
+
+		running.count = 0;
+		for (size_t j = 0; j < all; j++)
+			if (strcmp(running.items[j]->jit, jits[i]) == 0)
+				running.items[running.count++] = running.items[j];
+		has_jit |= running.count > 0;
+		if (running.count)
+			status = add_entry(store, profile, &running, &id, date, error);
+	}
+	if (status || has_jit)
+		return status;
+	error__set(error, -ENODATA,
+		   "no process in the recording had its JIT on, so there is nothing to add");
+	error__cure(error, "Run Ruby with --yjit or --zjit.");
+	return -ENODATA;
+}

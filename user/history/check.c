@@ -1,0 +1,334 @@
+#include "history/check.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "history/metrics.h"
+#include "profile/tally.h"
+#include "report/text.h"
+
+#define MIN_EARLIER 3
+#define SHOWN_SITES 5
+/* Makes the median deviation of normal noise its standard deviation. */
+#define DEVIATIONS_PER_MAD 1.4826
+
+/* What an entry says of a metric, under which key, and the noise of its own measuring. */
+struct reading {
+	const char *key;
+	double value; /* NAN if it says nothing */
+	double error;
+};
+
+struct baseline {
+	const json_t **entries;
+	size_t count;
+};
+
+static bool is_set(const json_t *entry, const char *flag)
+{
+	/* An entry that lacks these is rubybench's: a whole run with --yjit-stats. */
+	return !json_is_false(json_object_get(entry, flag));
+}
+
+static struct reading first_of(const json_t *entry, const char *key, const char *other)
+{
+	key = other && isnan(metrics__number(entry, key)) ? other : key;
+	return (struct reading){ key, metrics__number(entry, key), 0 };
+}
+
+static struct reading read_ratio(const json_t *entry)
+{
+	return first_of(entry, "ratio_in_yjit", "ratio_in_zjit");
+}
+
+static struct reading read_time_in_jit(const json_t *entry)
+{
+	struct reading reading = first_of(entry, "sampled_ratio_in_jit", NULL);
+	double samples = metrics__number(entry, "samples");
+	/* With two more of each kind, so that none or all is not taken for certain. */
+	double share = (reading.value / 100 * samples + 2) / (samples + 4);
+
+	reading.error = isnan(samples) ? 0 : 100 * sqrt(share * (1 - share) / (samples + 4));
+	return reading;
+}
+
+/* A part of a service's life is compared by its rate. */
+static struct reading read_exits(const json_t *entry)
+{
+	bool is_whole = is_set(entry, "whole_run");
+	struct reading reading =
+		first_of(entry, is_whole ? "side_exits_total" : "side_exits_per_cpu_s", NULL);
+	const char *source = json_string_value(json_object_get(entry, "side_exits_source")) ?: "";
+	double seen = metrics__number(entry, "side_exits_seen");
+
+	if ((!is_whole || strcmp(source, "estimate") == 0) && seen > 0)
+		reading.error = reading.value / sqrt(seen);
+	return reading;
+}
+
+static struct reading read_invalidations(const json_t *entry)
+{
+	return first_of(entry, "invalidation_count", "invalidated_patch_points");
+}
+
+static struct reading read_compile_time(const json_t *entry)
+{
+	return first_of(entry, "compile_time_ms", NULL);
+}
+
+static struct reading read_code_size(const json_t *entry)
+{
+	double sum = metrics__number(entry, "inline_code_size") +
+		     metrics__number(entry, "outlined_code_size");
+
+	return isnan(sum) ? first_of(entry, "code_region_bytes", NULL)
+			  : (struct reading){ "inline_code_size + outlined_code_size", sum, 0 };
+}
+
+static const struct {
+	const char *name;
+	struct reading (*read)(const json_t *entry);
+	bool is_share; /* in percent, and more is better */
+	double least;  /* a smaller change never matters */
+} checks[CHECK_COUNT] = {
+	[CHECK_RATIO] = { "ratio", read_ratio, true, 0 },
+	[CHECK_TIME_IN_JIT] = { "time-in-jit", read_time_in_jit, true, 0 },
+	[CHECK_EXITS] = { "exits", read_exits, false, 100 },
+	[CHECK_INVALIDATIONS] = { "invalidations", read_invalidations, false, 10 },
+	[CHECK_COMPILE_TIME] = { "compile-time", read_compile_time, false, 20 },
+	[CHECK_CODE_SIZE] = { "code-size", read_code_size, false, 4096 },
+};
+
+const char *checked_metric__name(size_t metric)
+{
+	return metric < CHECK_COUNT ? checks[metric].name : NULL;
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* It sorts them. */
+static double median_of(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), ascending);
+	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+struct usual {
+	size_t count;
+	double median, spread;
+};
+
+static struct usual usual_of(const struct baseline *baseline,
+			     struct reading (*read)(const json_t *entry))
+{
+	__cleanup(cleanup_free) double *values = xcalloc(baseline->count + 1, sizeof(*values));
+	struct usual usual = { 0 };
+	double error = 0;
+
+	for (size_t i = 0; i < baseline->count; i++) {
+		struct reading reading = read(baseline->entries[i]);
+
+		if (!isnan(reading.value)) {
+			values[usual.count++] = reading.value;
+			error += reading.error;
+		}
+	}
+	if (!usual.count)
+		return usual;
+	usual.median = median_of(values, usual.count);
+	for (size_t i = 0; i < usual.count; i++)
+		values[i] = fabs(values[i] - usual.median);
+	usual.spread = fmax(DEVIATIONS_PER_MAD * median_of(values, usual.count),
+			    error / (double)usual.count);
+	return usual;
+}
+
+static struct reading read_rest_of_run(const json_t *entry)
+{
+	return (struct reading){ .value = 1000 * metrics__number(entry, "duration_s") -
+					  metrics__number(entry, "compile_time_ms") };
+}
+
+/* Compile time is by the wall clock. On a day when the rest of the run is slower, so may it be. */
+static double slowdown_of(const json_t *newest, const struct baseline *baseline)
+{
+	struct usual rest = usual_of(baseline, read_rest_of_run);
+
+	return is_set(newest, "whole_run") && rest.median > 0
+		       ? fmax(1, read_rest_of_run(newest).value / rest.median)
+		       : 1;
+}
+
+static struct words figure(double value)
+{
+	struct words words;
+
+	if (value >= 1000 && value < 1e18)
+		return words__number((uint64_t)round(value));
+	snprintf(words.text, sizeof(words.text), "%.4g", value);
+	return words;
+}
+
+static json_t *sites_of(const json_t *entry)
+{
+	json_t *counts = json_object_get(entry, "top_exit_sites");
+	json_t *sites =
+		json_is_object(counts) ? counts : json_object_get(entry, "top_exit_site_shares");
+
+	return json_is_object(sites) ? sites : NULL;
+}
+
+/* In the unit of read_exits. One that is not among the top counts as none. */
+static double exits_at(const json_t *entry, const char *name, bool is_site)
+{
+	const json_t *top = is_site ? sites_of(entry) : json_object_get(entry, "top_exit_reasons");
+	double value = json_number_value(json_object_get(top, name)),
+	       total = read_exits(entry).value;
+
+	if (!json_is_object(top))
+		return NAN;
+	if (top == json_object_get(entry, "top_exit_site_shares"))
+		return value / 100 * total;
+	if (is_set(entry, "whole_run") || value == 0)
+		return value;
+	/* Sites are counted in the recording, and the VM's reasons since its start. */
+	return is_site ? value / metrics__number(entry, "cpu_s")
+		       : value / metrics__number(entry, "side_exits_total") * total;
+}
+
+/* By site if there is one to compare with, and else by instruction. */
+static void write_sites(const json_t *newest, const struct baseline *baseline, struct buffer *out)
+{
+	__cleanup(cleanup_free) double *values = xcalloc(baseline->count + 1, sizeof(*values));
+	bool is_site = sites_of(newest) && sites_of(baseline->entries[0]);
+	json_t *top = is_site ? sites_of(newest) : json_object_get(newest, "top_exit_reasons"),
+	       *count;
+	const char *source = json_string_value(json_object_get(newest, "side_exits_source")) ?: "";
+	bool is_rate = !is_set(newest, "whole_run");
+	bool is_rough = is_rate || strcmp(source, is_site ? "exact" : "vm") != 0;
+	size_t shown = 0;
+	const char *name;
+
+	json_object_foreach(top, name, count) {
+		double before, now = exits_at(newest, name, is_site);
+		size_t known = 0;
+
+		for (size_t i = 0; i < baseline->count; i++) {
+			values[known] = exits_at(baseline->entries[i], name, is_site);
+			known += !isnan(values[known]);
+		}
+		before = known ? median_of(values, known) : NAN;
+		if (!(now >= 1.25 * before + 10) || shown++ >= SHOWN_SITES)
+			continue;
+		buffer__printf(out, "    grew: %s: %s%s%s, ", name, is_rough ? "about " : "",
+			       figure(now).text, is_rate ? " a CPU second" : "");
+		if (before > 0)
+			buffer__printf(out, "from %s%c", figure(before).text, '\0');
+		else
+			buffer__printf(out, "and was not among the top before%c", '\0');
+	}
+}
+
+enum verdict {
+	UNJUDGED,
+	USUAL,
+	WORSE,
+};
+
+/* Adds lines to `out`, each ending in a NUL. */
+static enum verdict judge(enum checked_metric metric, const json_t *newest,
+			  const struct baseline *baseline, const struct check_options *options,
+			  struct buffer *out)
+{
+	struct reading now = checks[metric].read(newest);
+	struct usual usual = usual_of(baseline, checks[metric].read);
+	double threshold = options->thresholds[metric], allowed, limit;
+	bool is_share = checks[metric].is_share;
+
+	if (isnan(now.value) || usual.count < MIN_EARLIER || isinf(threshold))
+		return UNJUDGED;
+	allowed =
+		fmax(is_share ? threshold : threshold / 100 * usual.median,
+		     fmax(options->spreads * fmax(usual.spread, now.error), checks[metric].least));
+	limit = is_share ? usual.median - allowed : usual.median + allowed;
+	if (metric == CHECK_COMPILE_TIME)
+		limit *= slowdown_of(newest, baseline);
+	if (is_share ? now.value >= limit : now.value <= limit)
+		return USUAL;
+	buffer__printf(out, "  %s: %s %s to %s from a median of %s; the limit is %s%c",
+		       checks[metric].name, now.key, is_share ? "fell" : "rose",
+		       figure(now.value).text, figure(usual.median).text, figure(limit).text, '\0');
+	return WORSE;
+}
+
+/* --yjit-stats changes the code that is generated, and a part of a run is not like a whole one. */
+static struct baseline baseline_of(const struct series *series, size_t window)
+{
+	struct baseline baseline = { xcalloc(series->count, sizeof(void *)), 0 };
+	const json_t *newest = series->entries[series->count - 1].metrics;
+
+	for (size_t i = series->count - 1; i-- > 0 && baseline.count < window;) {
+		const json_t *entry = series->entries[i].metrics;
+
+		if (is_set(entry, "complete") &&
+		    is_set(entry, "full_stats") == is_set(newest, "full_stats") &&
+		    is_set(entry, "whole_run") == is_set(newest, "whole_run"))
+			baseline.entries[baseline.count++] = entry;
+	}
+	return baseline;
+}
+
+static bool write_verdict(const char *title, const json_t *newest, const struct baseline *baseline,
+			  const struct check_options *options, FILE *out)
+{
+	const char *ruby = json_string_value(json_object_get(newest, "ruby"));
+	const char *before = json_string_value(json_object_get(baseline->entries[0], "ruby"));
+	__cleanup(buffer__free) struct buffer lines = { 0 }, unjudged = { 0 };
+	bool is_worse;
+
+	for (size_t metric = 0; metric < CHECK_COUNT; metric++)
+		if (judge(metric, newest, baseline, options, &lines) == UNJUDGED)
+			buffer__printf(&unjudged, "%s%s", unjudged.length ? ", " : "; not judged: ",
+				       checks[metric].name);
+	is_worse = lines.length;
+	text__line(out, "%s: %s, against %zu earlier entries%s", title,
+		   is_worse ? "REGRESSION" : "ok", baseline->count, buffer__string(&unjudged));
+	if (is_worse)
+		write_sites(newest, baseline, &lines);
+	for (size_t at = 0; at < lines.length; at += strlen(lines.bytes + at) + 1)
+		text__line(out, "%s", lines.bytes + at);
+	if (is_worse && ruby && before && strcmp(ruby, before) != 0)
+		text__line(out, "  Ruby changed from %s to %s.", before, ruby);
+	return is_worse;
+}
+
+bool check__series(const struct series_id *id, const struct series *series,
+		   const struct check_options *options, FILE *out)
+{
+	const struct series_entry *newest =
+		series->count ? &series->entries[series->count - 1] : NULL;
+	__cleanup(cleanup_free) char *title = NULL;
+	struct baseline baseline;
+	bool is_worse = false;
+
+	if (!newest) {
+		text__line(out, "%s (%s): not checked: it has no entries", id->name, id->jit);
+		return false;
+	}
+	title = xasprintf("%s (%s) %u", id->name, id->jit, newest->date);
+	baseline = baseline_of(series, options->window);
+	if (!is_set(newest->metrics, "complete"))
+		text__line(out, "%s: not checked: its recording was incomplete", title);
+	else if (baseline.count < MIN_EARLIER)
+		text__line(out, "%s: not checked: it needs %d earlier entries%s, and has %zu",
+			   title, MIN_EARLIER,
+			   baseline.count + 1 < series->count ? " recorded in the same way" : "",
+			   baseline.count);
+	else
+		is_worse = write_verdict(title, newest->metrics, &baseline, options, out);
+	free(baseline.entries);
+	return is_worse;
+}

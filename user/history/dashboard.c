@@ -1,0 +1,162 @@
+/* Writes the dashboard: one page that holds its own data, and the same data as JSON files. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "history/archive.h"
+#include "history/history.h"
+#include "util/embed.h"
+
+#define DATA_VERSION 1
+#define DUMP_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
+EMBED(dashboard_html, "user/history/dashboard.html");
+EMBED(dashboard_css, "user/history/dashboard.css");
+EMBED(dashboard_data_js, "user/history/dashboard_data.js");
+EMBED(dashboard_charts_js, "user/history/dashboard_charts.js");
+EMBED(dashboard_js, "user/history/dashboard.js");
+
+/* What the page shows of every entry. */
+static const char *const columns[] = {
+	"ratio_in_yjit",
+	"ratio_in_zjit",
+	"avg_len_in_yjit",
+	"inline_code_size",
+	"outlined_code_size",
+	"code_region_bytes",
+	"compiled_iseq_count",
+	"compiled_block_count",
+	"invalidation_ratio",
+	"compile_time_ms",
+	"sampled_ratio_in_jit",
+	"side_exits_total",
+	"side_exits_source",
+	"ruby",
+	"complete",
+};
+
+static int append_part(const char *bytes, size_t length, void *buffer)
+{
+	buffer__append(buffer, bytes, length);
+	return 0;
+}
+
+static int write_json(const struct store *store, const char *inner, const json_t *value,
+		      struct error *error)
+{
+	__cleanup(buffer__free) struct buffer text = { 0 };
+
+	json_dump_callback(value, append_part, &text, DUMP_FLAGS);
+	buffer__add(&text, "\n");
+	return store__write(store, inner, text.bytes, text.length, error);
+}
+
+/* The last archive that was looked into. */
+struct known_archive {
+	history_date month;
+	uint32_t days;
+};
+
+/* Its path in the store, or null if it has gone. */
+static json_t *find_report(const struct store *store, const struct series_id *id, history_date date,
+			   struct known_archive *known)
+{
+	__cleanup(cleanup_free) char *plain = series_id__report_path(id, date);
+	__cleanup(cleanup_free) char *archive = series_id__archive_path(id, date);
+
+	if (store__has(store, plain))
+		return json_string(plain);
+	if (known->month != date / 100)
+		*known = (struct known_archive){ date / 100, archive__days(store, archive) };
+	return known->days >> date % 100 & 1 ? json_string(archive) : json_null();
+}
+
+/* The date, how its report is kept, and the columns. */
+static json_t *row_of(const struct series_entry *entry, const json_t *report)
+{
+	const char *path = json_string_value(report);
+	json_t *row =
+		json_pack("[Is?]", (json_int_t)entry->date, path ? strrchr(path, '.') + 1 : NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		json_array_append(row, json_object_get(entry->metrics, columns[i]) ?: json_null());
+	return row;
+}
+
+struct gathered {
+	json_t *page, *index; /* an array of series each */
+};
+
+static int add_series(const struct store *store, const struct series_id *id,
+		      const struct gathered *all, struct error *error)
+{
+	__cleanup(cleanup_free) char *inner = xasprintf("json/%s-stats/%s.json", id->jit, id->name);
+	__cleanup(series__free) struct series series = { 0 };
+	json_auto_t *entries = json_array(), *rows = json_array(), *file = NULL;
+	int status = store__load(store, id, &series, error);
+	struct known_archive archive = { 0 };
+
+	if (status)
+		return status;
+	for (const struct series_entry *entry = series.entries;
+	     entry < series.entries + series.count; entry++) {
+		json_t *report = find_report(store, id, entry->date, &archive);
+
+		/* They are half of an entry's size, and its report has them. */
+		json_object_del(entry->metrics, "top_exit_sites");
+		json_object_del(entry->metrics, "top_exit_site_shares");
+		json_array_append_new(rows, row_of(entry, report));
+		json_array_append_new(entries,
+				      json_pack("{sIsosO}", "date", (json_int_t)entry->date,
+						"report", report, "metrics", entry->metrics));
+	}
+	json_array_append_new(
+		all->page, json_pack("{sssssO}", "name", id->name, "jit", id->jit, "rows", rows));
+	json_array_append_new(all->index, json_pack("{sssssssO?}", "name", id->name, "jit", id->jit,
+						    "path", inner, "latest",
+						    json_array_get(entries, series.count - 1)));
+	file = json_pack("{sisssssO}", "format_version", DATA_VERSION, "name", id->name, "jit",
+			 id->jit, "entries", entries);
+	return write_json(store, inner, file, error);
+}
+
+/* No name in the data can end its element. */
+static int append_inert(const char *bytes, size_t length, void *buffer)
+{
+	for (const char *angle; (angle = memchr(bytes, '<', length)); bytes = angle + 1) {
+		buffer__append(buffer, bytes, angle - bytes);
+		buffer__add(buffer, "\\u003c");
+		length -= angle + 1 - bytes;
+	}
+	return append_part(bytes, length, buffer);
+}
+
+static int write_page(const struct store *store, json_t *series, struct error *error)
+{
+	json_auto_t *names = json_array(),
+		    *data = json_pack("{sOsO}", "columns", names, "series", series);
+	__cleanup(buffer__free) struct buffer page = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		json_array_append_new(names, json_string(columns[i]));
+	buffer__printf(&page,
+		       "%s<style>\n%s</style>\n<script type=\"application/json\" id=\"data\">",
+		       dashboard_html, dashboard_css);
+	json_dump_callback(data, append_inert, &page, DUMP_FLAGS);
+	buffer__printf(&page, "</script>\n<script>\n%s%s%s</script>\n", dashboard_data_js,
+		       dashboard_charts_js, dashboard_js);
+	return store__write(store, DASHBOARD_FILE, page.bytes, page.length, error);
+}
+
+int history__write_dashboard(const struct store *store, struct error *error)
+{
+	__cleanup(series_ids__free) struct series_ids ids = { 0 };
+	json_auto_t *page = json_array(), *series = json_array();
+	json_auto_t *index = json_pack("{sisO}", "format_version", DATA_VERSION, "series", series);
+	int status = store__list(store, NULL, &ids, error);
+
+	for (size_t i = 0; i < ids.count && status == 0; i++)
+		status =
+			add_series(store, &ids.items[i], &(struct gathered){ page, series }, error);
+	status = status ?: write_json(store, "json/index.json", index, error);
+	return status ?: write_page(store, page, error);
+}

@@ -1,0 +1,227 @@
+#include "history/metrics.h"
+
+#include <math.h>
+
+#include "profile/invalidations.h"
+#include "profile/side_exits.h"
+#include "report/names.h"
+#include "report/values.h"
+#include "util/escape.h"
+
+#define TOP_REASONS 5
+#define TOP_SITES 10
+#define DECIMALS 4 /* with fewer than five, no number is written with an exponent */
+
+/* In the order that they are written. Those up to top_exit_reasons are rubybench's. */
+static const struct metric {
+	const char *key;
+	enum metric_type type;
+	unsigned int jits;
+} metrics[] = {
+#define YJIT(key)                               \
+	{                                       \
+		(key), METRIC_NUMBER, RUNS_YJIT \
+	}
+#define ZJIT(key)                               \
+	{                                       \
+		(key), METRIC_NUMBER, RUNS_ZJIT \
+	}
+#define BOTH(key)                                 \
+	{                                         \
+		(key), METRIC_NUMBER, RUNS_EITHER \
+	}
+	/* clang-format off */
+	YJIT("ratio_in_yjit"), ZJIT("ratio_in_zjit"), YJIT("avg_len_in_yjit"),
+	YJIT("inline_code_size"), YJIT("outlined_code_size"), BOTH("compiled_iseq_count"),
+	YJIT("compiled_block_count"), YJIT("invalidation_count"), YJIT("invalidation_ratio"),
+	YJIT("binding_allocations"), YJIT("binding_set"), YJIT("constant_state_bumps"),
+	BOTH("compile_time_ms"), BOTH("side_exits_total"), YJIT("total_exits"),
+	{ "top_exit_reasons", METRIC_OTHER, RUNS_EITHER },
+	{ "ruby", METRIC_TEXT, RUNS_EITHER },
+	YJIT("code_region_size"), YJIT("yjit_alloc_size"), YJIT("code_gc_count"),
+	ZJIT("failed_iseq_count"), ZJIT("code_region_bytes"), ZJIT("zjit_alloc_bytes"),
+	ZJIT("profile_time_ns"), ZJIT("invalidation_time_ns"), ZJIT("invalidated_patch_points"),
+	BOTH("sampled_ratio_in_jit"), BOTH("samples"), BOTH("cpu_s"), BOTH("duration_s"),
+	BOTH("processes"),
+	BOTH("side_exits_per_cpu_s"), BOTH("side_exits_seen"),
+	{ "side_exits_source", METRIC_TEXT, RUNS_EITHER },
+	{ "whole_run", METRIC_OTHER, RUNS_EITHER },
+	{ "full_stats", METRIC_OTHER, RUNS_EITHER },
+	{ "complete", METRIC_OTHER, RUNS_EITHER },
+	{ "top_exit_sites", METRIC_OTHER, RUNS_EITHER },
+	{ "top_exit_site_shares", METRIC_OTHER, RUNS_EITHER },
+	/* clang-format on */
+};
+
+enum metric_type metrics__type_of(const char *key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
+		if (metrics[i].key[0] == key[0] && strcmp(metrics[i].key, key) == 0)
+			return metrics[i].type;
+	return METRIC_OTHER;
+}
+
+double metrics__number(const json_t *entry, const char *key)
+{
+	const json_t *value = json_object_get(entry, key);
+
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+/* YAML has no room for some characters that JSON leaves as they are. */
+static void add_to(json_t *object, const char *name, uint64_t count)
+{
+	__cleanup(cleanup_free) char *key = escape__printable_copy(name, strnlen(name, 160));
+
+	PUT(object, key, values__count(count + json_integer_value(json_object_get(object, key))));
+}
+
+/* Without its line and folder, a site is the same after a deploy. */
+static json_t *top_sites(const struct profile *profile, const struct tally *sites)
+{
+	__cleanup(tally__free) struct tally merged = { 0 };
+	json_t *top = json_object();
+
+	for (const struct tally_row *site = sites->rows; site < sites->rows + sites->count; site++)
+		TALLY_ADD(&merged, site->count, site->key[SITE_INSN], site->key[SITE_LABEL],
+			  site->key[SITE_PATH]);
+	tally__rank(&merged);
+	for (size_t i = 0; i < tally__top(&merged, TOP_SITES); i++) {
+		const uint64_t *key = merged.rows[i].key;
+		const char *path = profile__name(profile, key[SITE_PATH]),
+			   *slash = strrchr(path, '/');
+		__cleanup(cleanup_free) char *name = xasprintf(
+			"%s in %s (%s)", names__insn(profile, key[SITE_INSN]),
+			profile__name(profile, key[SITE_LABEL]), slash ? slash + 1 : path);
+
+		add_to(top, name, merged.rows[i].count);
+	}
+	return top;
+}
+
+/* A lower bound says only how the exits are shared out. */
+static json_t *as_shares(json_t *sites, uint64_t total)
+{
+	const char *name;
+	json_t *count;
+
+	json_object_foreach(sites, name, count)
+		PUT(sites, name, values__real(100.0L * json_integer_value(count) / total, 2));
+	return sites;
+}
+
+static json_t *top_reasons(const struct profile *profile, const struct tally *ranked, bool from_vm)
+{
+	json_t *top = json_object();
+
+	for (size_t i = 0; i < tally__top(ranked, TOP_REASONS); i++)
+		add_to(top,
+		       from_vm ? jit_stats__exit_insn(profile, &ranked->rows[i])
+			       : names__insn(profile, ranked->rows[i].key[0]),
+		       ranked->rows[i].count);
+	return top;
+}
+
+/* The VM's own count if it keeps one, and else that of the probes, unless it is only a bound. */
+static void add_exits(json_t *all, const struct profile *profile,
+		      const struct process_list *processes, const struct jit_stats *stats,
+		      double cpu_s)
+{
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, processes);
+	__cleanup(tally__free) struct tally insns = side_exits__insns(&sites);
+	struct exit_count count = side_exits__count(profile, processes);
+	bool from_vm = !stats->reason && !stats->derived[STAT_SIDE_EXITS_TOTAL].reason;
+	const struct jit_counter *counter =
+		from_vm ? jit_stats__find(stats, "side_exit_count") : NULL;
+	bool has_total = count.counted && (count.exact || count.estimated);
+
+	if (count.counted)
+		PUT(all, "side_exits_seen", values__count(count.seen));
+	if (has_total)
+		PUT(all, "top_exit_sites", top_sites(profile, &sites));
+	else if (sites.total)
+		PUT(all, "top_exit_site_shares",
+		    as_shares(top_sites(profile, &sites), sites.total));
+	if (cpu_s > 0 && (counter && counter->has_change ? counter->change >= 0 : has_total))
+		PUT(all, "side_exits_per_cpu_s",
+		    values__real((counter && counter->has_change
+					  ? (double)counter->change
+					  : (double)count.by_kind[EXIT_KIND_SIDE]) /
+					 cpu_s,
+				 2));
+	if (!from_vm && !has_total)
+		return;
+	PUT(all, "side_exits_source",
+	    json_string(from_vm	      ? "vm"
+			: count.exact ? "exact"
+				      : "estimate"));
+	PUT(all, "top_exit_reasons",
+	    top_reasons(profile, from_vm ? &stats->exits : &insns, from_vm));
+	if (!from_vm)
+		PUT(all, "side_exits_total", values__count(count.by_kind[EXIT_KIND_SIDE]));
+}
+
+static void add_stats(json_t *all, const struct jit_stats *stats)
+{
+	for (size_t i = 0; i < stats->count; i++)
+		PUT(all, stats->counters[i].name, values__count(stats->counters[i].value));
+	for (size_t i = 0; i < DERIVED_STAT_COUNT && !stats->reason; i++) {
+		const struct jit_figure *figure = &stats->derived[i];
+
+		PUT(all, figure->name,
+		    figure->reason || !figure->applies ? json_null()
+		    : figure->whole		       ? values__count((uint64_t)figure->value)
+						       : values__real(figure->value, DECIMALS));
+	}
+}
+
+static void add_run(json_t *all, const struct profile *profile,
+		    const struct process_list *processes)
+{
+	struct invalidation_count invalidations = invalidations__count(profile, processes);
+	__cleanup(interner__free) struct interner versions = { 0 };
+	__cleanup(buffer__free) struct buffer ruby = { 0 };
+	bool whole = true, full = true;
+
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct process *process = processes->items[i];
+		size_t known = versions.count;
+
+		whole &= process->from_birth && process->ended;
+		full &= process->full_stats;
+		if (interner__add_string(&versions, process->ruby) < known)
+			continue;
+		buffer__add(&ruby, known ? ", " : "");
+		escape__printable(&ruby, process->ruby, strlen(process->ruby));
+	}
+	PUT(all, "ruby", values__text(ruby.bytes));
+	PUT(all, "whole_run", json_boolean(whole));
+	PUT(all, "full_stats", json_boolean(full));
+	PUT(all, "complete", json_boolean(profile__is_complete(profile)));
+	PUT(all, "processes", values__count(processes->count));
+	PUT(all, "duration_s", values__real((long double)profile->duration_ns / NS_PER_S, 3));
+	if (invalidations.counted && !invalidations.reason && whole)
+		PUT(all, "invalidated_patch_points", values__count(invalidations.total));
+}
+
+json_t *metrics__of(const struct profile *profile, const struct process_list *processes,
+		    const char *jit)
+{
+	__cleanup(jit_stats__free) struct jit_stats stats = jit_stats__of(profile, processes);
+	unsigned int wanted = strcmp(jit, "zjit") == 0 ? RUNS_ZJIT : RUNS_YJIT;
+	struct jit_samples samples = jit_stats__samples(processes);
+	double cpu_s = profile->rate_hz ? (double)samples.all / (double)profile->rate_hz : -1;
+	json_auto_t *all = json_object();
+	json_t *entry = json_object();
+
+	add_stats(all, &stats);
+	add_run(all, profile, processes);
+	add_exits(all, profile, processes, &stats, cpu_s);
+	PUT(all, "cpu_s", values__real(cpu_s, 2));
+	PUT(all, "samples", values__count(samples.all));
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
+		if (metrics[i].jits & wanted)
+			json_object_set(entry, metrics[i].key,
+					json_object_get(all, metrics[i].key) ?: json_null());
+	return entry;
+}

@@ -1,0 +1,351 @@
+/* Reads a series from YAML, in any of the ways that people and their tools write it. */
+#include <errno.h>
+#include <iconv.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yaml.h>
+
+#include "history/metrics.h"
+#include "history/series.h"
+#include "profile/tally.h"
+#include "util/escape.h"
+
+#define MAX_DEPTH 16
+/* Aliases share what they name, but writing them out would not. */
+#define MAX_ALIASED_NODES 1000000
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct reader {
+	yaml_parser_t parser;
+	yaml_event_t event;
+	const char *path;
+	struct error *error;
+	json_t *anchors; /* by name: the value, and its number of nodes */
+	size_t nodes, aliased_nodes;
+	size_t content_end; /* of the last thing that was not layout */
+};
+
+__printf(3, 4) static int refuse(struct reader *reader, size_t line, const char *format, ...)
+{
+	char cause[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	error__set(reader->error, -EINVAL, "%s:%zu: %s", reader->path, line, cause);
+	error__cure(reader->error, "Mend that line. The file has been left as it is.");
+	return -EINVAL;
+}
+
+static size_t line_of(const struct reader *reader)
+{
+	return reader->event.start_mark.line + 1;
+}
+
+static int next(struct reader *reader)
+{
+	const yaml_parser_t *parser = &reader->parser;
+	const yaml_event_t *event = &reader->event;
+
+	yaml_event_delete(&reader->event);
+	if (!yaml_parser_parse(&reader->parser, &reader->event)) {
+		/* A bracket or quote that is not closed shows only later. */
+		bool is_unclosed = parser->context && (strstr(parser->context, "flow") ||
+						       strstr(parser->context, "quoted") ||
+						       strstr(parser->context, "simple key"));
+
+		return refuse(reader,
+			      (is_unclosed ? parser->context_mark : parser->problem_mark).line + 1,
+			      "%s%s%s", parser->problem ?: "it is not YAML",
+			      parser->context ? " " : "", parser->context ?: "");
+	}
+	if (event->end_mark.index > event->start_mark.index)
+		reader->content_end = event->end_mark.index;
+	return 0;
+}
+
+static const char *text_of(const struct reader *reader)
+{
+	return (const char *)reader->event.data.scalar.value;
+}
+
+/* Digits may be grouped by underscores, as in Ruby. */
+static json_t *number_of(const char *text)
+{
+	char digits[64], *end;
+	size_t length = 0;
+	double real;
+
+	if (strlen(text) >= sizeof(digits) || text[strspn(text, "0123456789_+-.eE")])
+		return NULL;
+	for (; *text; text++)
+		if (*text != '_')
+			digits[length++] = *text;
+	digits[length] = '\0';
+	if (length && length < 19 && !strpbrk(digits, ".eE")) {
+		long long whole = strtoll(digits, &end, 10);
+
+		return *end ? NULL : json_integer(whole);
+	}
+	real = strtod(digits, &end);
+	return length && !*end && isfinite(real) ? json_real(real) : NULL;
+}
+
+static bool says_unknown(const char *text)
+{
+	static const char *const words[] = { "n/a", "nil", "nan", ".nan", "-" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strcasecmp(text, words[i]) == 0)
+			return true;
+	return false;
+}
+
+static json_t *scalar_of(const struct reader *reader, enum metric_type type)
+{
+	const char *text = text_of(reader);
+	bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+	json_t *number =
+		type == METRIC_NUMBER || (is_plain && type != METRIC_TEXT) ? number_of(text) : NULL;
+
+	if (number)
+		return number;
+	if (!is_plain && type != METRIC_NUMBER)
+		return json_string_nocheck(text);
+	if (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0 ||
+	    (type == METRIC_NUMBER && says_unknown(text)))
+		return json_null();
+	if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
+		return json_boolean(strcasecmp(text, "true") == 0);
+	return json_string_nocheck(text);
+}
+
+static int read_value(struct reader *reader, int depth, enum metric_type type, json_t **value);
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
+static int read_members(struct reader *reader, int depth, json_t *container)
+{
+	int status;
+
+	while ((status = next(reader)) == 0 && reader->event.type != YAML_MAPPING_END_EVENT &&
+	       reader->event.type != YAML_SEQUENCE_END_EVENT) {
+		__cleanup(cleanup_free) char *key = NULL;
+		enum metric_type type = METRIC_OTHER;
+		json_auto_t *member = NULL;
+		size_t line = line_of(reader);
+
+		if (json_is_object(container)) {
+			if (reader->event.type != YAML_SCALAR_EVENT)
+				return refuse(reader, line, "a key must be a word");
+			/* Ruby writes a Symbol with a colon before it. */
+			key = xstrdup(text_of(reader) + (text_of(reader)[0] == ':'));
+			type = depth == 0 ? metrics__type_of(key) : METRIC_OTHER;
+			if (json_object_get(container, key))
+				return refuse(reader, line, "%.60s is there twice", key);
+			status = next(reader);
+		}
+		status = status ?: read_value(reader, depth + 1, type, &member);
+		if (status)
+			return status;
+		if (type == METRIC_NUMBER && !json_is_number(member) && !json_is_null(member))
+			return refuse(reader, line, "%s is not a number such as 1234.5, or null",
+				      key);
+		if (key)
+			json_object_set_nocheck(container, key, member);
+		else
+			json_array_append(container, member);
+	}
+	return status;
+}
+
+static int read_alias(struct reader *reader, json_t **value)
+{
+	const json_t *anchor =
+		json_object_get(reader->anchors, (const char *)reader->event.data.alias.anchor);
+	size_t nodes = json_integer_value(json_array_get(anchor, 1));
+
+	if (!anchor)
+		return refuse(reader, line_of(reader), "nothing before this alias has its name");
+	reader->nodes += nodes;
+	reader->aliased_nodes += nodes;
+	if (reader->aliased_nodes > MAX_ALIASED_NODES)
+		return refuse(reader, line_of(reader), "aliases stand for over %d values",
+			      MAX_ALIASED_NODES);
+	*value = json_incref(json_array_get(anchor, 0));
+	return 0;
+}
+
+/* Starts at the value's first event, and ends at its last. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
+static int read_value(struct reader *reader, int depth, enum metric_type type, json_t **value)
+{
+	/* Every kind of node has its anchor first. */
+	const char *name = (const char *)reader->event.data.scalar.anchor;
+	__cleanup(cleanup_free) char *anchor = name ? xstrdup(name) : NULL;
+	size_t before = reader->nodes++;
+	int status = 0;
+
+	if (reader->event.type == YAML_ALIAS_EVENT)
+		return read_alias(reader, value);
+	if (depth > MAX_DEPTH)
+		return refuse(reader, line_of(reader), "values are nested over %d deep", MAX_DEPTH);
+	if (reader->event.type == YAML_SCALAR_EVENT) {
+		*value = scalar_of(reader, type);
+	} else {
+		*value = reader->event.type == YAML_MAPPING_START_EVENT ? json_object()
+									: json_array();
+		status = read_members(reader, depth, *value);
+	}
+	if (anchor)
+		json_object_set_new(
+			reader->anchors, anchor,
+			json_pack("[OI]", *value, (json_int_t)(reader->nodes - before)));
+	return status;
+}
+
+static int read_entry(struct reader *reader, struct series *series)
+{
+	struct series_entry entry = { .line = line_of(reader),
+				      .start = reader->event.start_mark.index };
+	const char *key = reader->event.type == YAML_SCALAR_EVENT ? text_of(reader) : "";
+	int status;
+
+	entry.date = history_date__parse(key);
+	if (!entry.date)
+		return refuse(reader, entry.line,
+			      "\"%.40s\" is not a date such as 20261225 or 2026-12-25", key);
+	series->indent = reader->event.start_mark.column;
+	status = next(reader) ?: read_value(reader, 0, METRIC_OTHER, &entry.metrics);
+	entry.end = reader->content_end;
+	ARRAY_PUSH(series->entries, series->count, series->capacity, entry);
+	if (status == 0 && !json_is_object(entry.metrics))
+		return refuse(
+			reader, entry.line,
+			"a date must be followed by metrics, as in {\"ratio_in_yjit\": 99.5}");
+	return status;
+}
+
+static int read_document(struct reader *reader, struct series *series)
+{
+	const yaml_event_t *event = &reader->event;
+	int status = next(reader);
+
+	status = status ?: next(reader);
+	if (status || event->type == YAML_STREAM_END_EVENT)
+		return status;
+	status = next(reader);
+	if (status == 0 && event->type == YAML_MAPPING_START_EVENT) {
+		series->is_flow = event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE;
+		series->inside = event->end_mark.index;
+		while (status == 0 && (status = next(reader)) == 0 &&
+		       event->type != YAML_MAPPING_END_EVENT)
+			status = read_entry(reader, series);
+	} else if (status == 0 && (event->type != YAML_SCALAR_EVENT || *text_of(reader))) {
+		return refuse(reader, line_of(reader),
+			      "each line must start with a date and a colon and space");
+	}
+	status = status ?: next(reader);
+	status = status ?: next(reader);
+	if (status == 0 && event->type != YAML_STREAM_END_EVENT)
+		return refuse(reader, line_of(reader), "a second YAML document starts here");
+	return status;
+}
+
+/* PowerShell writes UTF-16. */
+static void decode(struct series *series, const char *bytes, size_t length)
+{
+	bool is_wide = length >= 2 &&
+		       (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
+	iconv_t converter = is_wide ? iconv_open("UTF-8", "UTF-16") : NULL;
+	size_t room = 2 * length;
+	__cleanup(cleanup_free) char *narrow = is_wide ? xcalloc(1, room) : NULL;
+	char *from = (char *)bytes, *to = narrow;
+
+	if (is_wide && (intptr_t)converter != -1) {
+		iconv(converter, &from, &length, &to, &room);
+		iconv_close(converter);
+		buffer__append(&series->text, narrow, to - narrow);
+		/* What is left is not text, and is refused as such. */
+		buffer__add(&series->text, length ? "\xff" : "");
+		return;
+	}
+	series->has_mark = length >= 3 && memcmp(bytes, BYTE_ORDER_MARK, 3) == 0;
+	buffer__append(&series->text, series->has_mark ? bytes + 3 : bytes,
+		       series->has_mark ? length - 3 : length);
+}
+
+/* libyaml gives no line for these. */
+static int check_characters(struct reader *reader, const struct buffer *text)
+{
+	size_t line = 1, size;
+
+	for (size_t at = 0; at < text->length; at += size) {
+		uint32_t code = (unsigned char)text->bytes[at];
+
+		size = code < 0x80 ? 1 : utf8__decode(text->bytes + at, text->length - at, &code);
+		if (!size)
+			return refuse(reader, line, "this is not UTF-8; save the file as UTF-8");
+		if ((code < ' ' && code != '\n' && code != '\r' && code != '\t') ||
+		    (code >= 0x7f && code < 0xa0) || code == 0xfeff || code == 0xfffe ||
+		    code == 0xffff)
+			return refuse(reader, line, "YAML does not allow the character U+%04X",
+				      code);
+		line += code == '\n';
+	}
+	return 0;
+}
+
+static int by_date(const void *a, const void *b)
+{
+	const struct series_entry *one = a, *other = b;
+
+	return COMPARE(one->date, other->date) ?: COMPARE(one->line, other->line);
+}
+
+static int sort_entries(struct reader *reader, struct series *series)
+{
+	const struct series_entry *entries = series->entries;
+
+	if (series->count)
+		qsort(series->entries, series->count, sizeof(*entries), by_date);
+	for (size_t i = 1; i < series->count; i++)
+		if (entries[i].date == entries[i - 1].date)
+			return refuse(reader, entries[i].line, "%u is on line %zu too",
+				      entries[i].date, entries[i - 1].line);
+	return 0;
+}
+
+int series__parse(struct series *series, const char *bytes, size_t length, const char *path,
+		  struct error *error)
+{
+	struct reader reader = { .path = path, .error = error };
+	int status;
+
+	if (length > MAX_SERIES_BYTES)
+		return error__set(error, -EFBIG, "%s is larger than %d MiB", path,
+				  MAX_SERIES_BYTES >> 20);
+	decode(series, bytes, length);
+	reader.anchors = json_object();
+	yaml_parser_initialize(&reader.parser);
+	yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);
+	yaml_parser_set_input_string(&reader.parser,
+				     (const unsigned char *)buffer__string(&series->text),
+				     series->text.length);
+	status = check_characters(&reader, &series->text) ?: read_document(&reader, series) ?: sort_entries(&reader, series);
+	yaml_event_delete(&reader.event);
+	yaml_parser_delete(&reader.parser);
+	json_decref(reader.anchors);
+	return status;
+}
+
+void series__free(struct series *series)
+{
+	for (size_t i = 0; i < series->count; i++)
+		json_decref(series->entries[i].metrics);
+	free(series->entries);
+	buffer__free(&series->text);
+	*series = (struct series){ 0 };
+}

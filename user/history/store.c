@@ -1,0 +1,245 @@
+#include "history/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/escape.h"
+#include "util/invoker.h"
+#include "util/output_file.h"
+
+#define EXTENSION ".yml"
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+
+int store__check_name(const char *name, struct error *error)
+{
+	__cleanup(cleanup_free) char *printable = escape__printable_copy(name, strlen(name));
+
+	if (strlen(name) > MAX_HISTORY_NAME)
+		return error__set(error, -EINVAL, "a name can have at most %d bytes",
+				  MAX_HISTORY_NAME);
+	if (name[0] && name[0] != '.' && !strpbrk(name, "/\\") && strcmp(printable, name) == 0)
+		return 0;
+	error__set(error, -EINVAL, "\"%s\" cannot be a name", name);
+	error__cure(error, "It becomes a file's name, so it must be printable, with no slash and "
+			   "no dot at its start.");
+	return -EINVAL;
+}
+
+static int make_folder(int parent, const char *name)
+{
+	struct invoker invoker = invoker__get();
+
+	if (mkdirat(parent, name, 0777))
+		return errno == EEXIST ? 0 : -errno;
+	if (invoker.through_sudo &&
+	    fchownat(parent, name, invoker.uid, invoker.gid, AT_SYMLINK_NOFOLLOW))
+		return -errno;
+	return 0;
+}
+
+int store__open(struct store *store, const char *path, bool create, struct error *error)
+{
+	int status = create ? make_folder(AT_FDCWD, path) : 0;
+
+	*store = (struct store){ path, status ? -1 : open(path, FOLDER_FLAGS) };
+	if (status || store->folder < 0 || flock(store->folder, LOCK_EX))
+		return error__system(error, status ?: -errno, "cannot open the history in %s",
+				     path);
+	return 0;
+}
+
+void store__close(struct store *store)
+{
+	cleanup_fd(&store->folder);
+}
+
+char *series_id__path(const struct series_id *id)
+{
+	return xasprintf("%s-stats/%s" EXTENSION, id->jit, id->name);
+}
+
+char *series_id__report_path(const struct series_id *id, history_date date)
+{
+	return xasprintf(REPORTS_FOLDER "/%u/%s_%s.txt", date, id->name, id->jit);
+}
+
+char *series_id__archive_path(const struct series_id *id, history_date date)
+{
+	return xasprintf(REPORTS_FOLDER "/archive/%u/%s_%s.txt.gz", date / 100, id->name, id->jit);
+}
+
+/* The folder that a file is in, or a negative errno. */
+static int open_parent(const struct store *store, const char *inner, bool create)
+{
+	int folder = openat(store->folder, ".", FOLDER_FLAGS);
+
+	for (const char *slash; folder >= 0 && (slash = strchr(inner, '/')); inner = slash + 1) {
+		__cleanup(cleanup_free) char *name = xstrndup(inner, slash - inner);
+		__cleanup(cleanup_fd) int parent = folder;
+		int status = create ? make_folder(parent, name) : 0;
+
+		folder = status ?: openat(parent, name, FOLDER_FLAGS | O_NOFOLLOW);
+		if (!status && folder < 0)
+			return -errno;
+	}
+	return folder;
+}
+
+static const char *base_of(const char *inner)
+{
+	return strrchr(inner, '/') ? strrchr(inner, '/') + 1 : inner;
+}
+
+static int fail(const struct store *store, const char *action, const char *inner, int status,
+		struct error *error)
+{
+	if (status != -ELOOP && status != -ENOTDIR)
+		return error__system(error, status, "cannot %s %s/%s", action, store->path, inner);
+	error__set(error, status, "cannot %s %s/%s: it is not a plain file in plain folders",
+		   action, store->path, inner);
+	error__cure(error, "A history follows no link, since one could lead out of it.");
+	return status;
+}
+
+/* 0 for a plain file, -ENOENT for none, and -ELOOP for anything else. */
+static int look(int folder, const char *inner, struct stat *status)
+{
+	if (folder < 0)
+		return folder;
+	if (fstatat(folder, base_of(inner), status, AT_SYMLINK_NOFOLLOW))
+		return -errno;
+	return S_ISREG(status->st_mode) ? 0 : -ELOOP;
+}
+
+bool store__has(const struct store *store, const char *inner)
+{
+	struct stat status;
+
+	return fstatat(store->folder, inner, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISREG(status.st_mode);
+}
+
+int store__read(const struct store *store, const char *inner, size_t max_bytes,
+		struct buffer *bytes, struct error *error)
+{
+	__cleanup(cleanup_fd) int folder = open_parent(store, inner, false);
+	__cleanup(cleanup_fd) int fd = -1;
+	struct stat facts = { 0 };
+	int status = look(folder, inner, &facts);
+	char part[1 << 16];
+	ssize_t length = 0;
+
+	if (status)
+		return status == -ENOENT ? 0 : fail(store, "read", inner, status, error);
+	fd = openat(folder, base_of(inner), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	while ((size_t)facts.st_size <= max_bytes && bytes->length <= max_bytes &&
+	       (length = read(fd, part, sizeof(part))) > 0)
+		buffer__append(bytes, part, length);
+	if ((size_t)facts.st_size > max_bytes || bytes->length > max_bytes)
+		return error__set(error, -EFBIG, "%s/%s is larger than %zu MiB", store->path, inner,
+				  max_bytes >> 20);
+	return length < 0 ? fail(store, "read", inner, fd < 0 ? -EACCES : -errno, error) : 0;
+}
+
+int store__write(const struct store *store, const char *inner, const void *bytes, size_t length,
+		 struct error *error)
+{
+	__cleanup(cleanup_fd) int folder = open_parent(store, inner, true);
+	__cleanup(cleanup_free) char *path = xasprintf("%s/%s", store->path, inner);
+	struct output_file *file;
+	struct stat facts;
+	int status = look(folder, inner, &facts);
+
+	if (status && (status != -ENOENT || folder < 0))
+		return fail(store, "write", inner, status, error);
+	status = output_file__open(&file, path, 0, error);
+	if (status)
+		return status;
+	fwrite(bytes, 1, length, output_file__stream(file));
+	return output_file__commit(file, error);
+}
+
+int store__remove(const struct store *store, const char *inner, struct error *error)
+{
+	__cleanup(cleanup_fd) int folder = open_parent(store, inner, false);
+	__cleanup(cleanup_free) char *parent = xstrndup(inner, base_of(inner) - inner);
+
+	if (folder < 0 || unlinkat(folder, base_of(inner), 0))
+		return fail(store, "remove", inner, folder < 0 ? folder : -errno, error);
+	unlinkat(store->folder, parent, AT_REMOVEDIR);
+	return 0;
+}
+
+int store__load(const struct store *store, const struct series_id *id, struct series *series,
+		struct error *error)
+{
+	__cleanup(cleanup_free) char *inner = series_id__path(id);
+	__cleanup(cleanup_free) char *path = xasprintf("%s/%s", store->path, inner);
+	__cleanup(buffer__free) struct buffer bytes = { 0 };
+
+	return store__read(store, inner, MAX_SERIES_BYTES, &bytes, error)
+		       ?: series__parse(series, buffer__string(&bytes), bytes.length, path, error);
+}
+
+static int list_folder(const struct store *store, const char *jit, const char *wanted,
+		       struct series_ids *ids, struct error *error)
+{
+	__cleanup(cleanup_free) char *inner = xasprintf("%s-stats/", jit);
+	int folder = open_parent(store, inner, false);
+	DIR *listing = folder < 0 ? NULL : fdopendir(folder);
+	struct error ignored;
+
+	if (!listing)
+		return folder == -ENOENT
+			       ? 0
+			       : fail(store, "read", inner, folder < 0 ? folder : -errno, error);
+	for (const struct dirent *file; (file = readdir(listing));) {
+		const char *dot = strrchr(file->d_name, '.');
+		struct series_id id = { .jit = jit };
+
+		if (!dot || strcmp(dot, EXTENSION) != 0 || dot - file->d_name > MAX_HISTORY_NAME)
+			continue;
+		memcpy(id.name, file->d_name, dot - file->d_name);
+		if (store__check_name(id.name, &ignored) == 0 &&
+		    (!wanted || strcmp(wanted, id.name) == 0))
+			ARRAY_PUSH(ids->items, ids->count, ids->capacity, id);
+	}
+	closedir(listing);
+	return 0;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	const struct series_id *one = a, *other = b;
+
+	return strcmp(one->name, other->name) ?: strcmp(one->jit, other->jit);
+}
+
+int store__list(const struct store *store, const char *name, struct series_ids *ids,
+		struct error *error)
+{
+	int status = list_folder(store, "yjit", name, ids, error)
+			     ?: list_folder(store, "zjit", name, ids, error);
+
+	if (status == 0 && !ids->count) {
+		error__set(error, -ENOENT, "%s has no history%s%s", store->path, name ? " of " : "",
+			   name ?: "");
+		error__cure(error,
+			    "Give its folder with --dir, or start one with `rbloupe history add`.");
+		return -ENOENT;
+	}
+	if (status == 0)
+		qsort(ids->items, ids->count, sizeof(*ids->items), by_name);
+	return status;
+}
+
+void series_ids__free(struct series_ids *ids)
+{
+	free(ids->items);
+}
