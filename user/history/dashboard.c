@@ -1,12 +1,15 @@
 /* Writes the dashboard: one page that holds its own data, and the same data as JSON files. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "history/archive.h"
 #include "history/history.h"
 #include "util/embed.h"
 
 #define DATA_VERSION 1
+#define MAX_HELPERS 7
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
 EMBED(dashboard_html, "user/history/dashboard.html");
@@ -82,16 +85,28 @@ static json_t *row_of(const struct series_entry *entry, const json_t *report)
 	return row;
 }
 
-struct gathered {
-	json_t *page, *index; /* an array of series each */
+/* What the page and the index have of one series. */
+struct outcome {
+	json_t *page, *index;
+	int status;
+	struct error error;
+};
+
+/* Reading YAML takes most of the time, so each core takes a series at a time. */
+struct work {
+	const struct store *store;
+	struct series_ids ids;
+	struct outcome *outcomes;
+	size_t next;
 };
 
 static int add_series(const struct store *store, const struct series_id *id,
-		      const struct gathered *all, struct error *error)
+		      struct outcome *outcome)
 {
 	__cleanup(cleanup_free) char *inner = xasprintf("json/%s-stats/%s.json", id->jit, id->name);
 	__cleanup(series__free) struct series series = { 0 };
 	json_auto_t *entries = json_array(), *rows = json_array(), *file = NULL;
+	struct error *error = &outcome->error;
 	int status = store__load(store, id, &series, error);
 	struct known_archive archive = { 0 };
 
@@ -109,14 +124,48 @@ static int add_series(const struct store *store, const struct series_id *id,
 				      json_pack("{sIsosO}", "date", (json_int_t)entry->date,
 						"report", report, "metrics", entry->metrics));
 	}
-	json_array_append_new(
-		all->page, json_pack("{sssssO}", "name", id->name, "jit", id->jit, "rows", rows));
-	json_array_append_new(all->index, json_pack("{sssssssO?}", "name", id->name, "jit", id->jit,
-						    "path", inner, "latest",
-						    json_array_get(entries, series.count - 1)));
+	outcome->page = json_pack("{sssssO}", "name", id->name, "jit", id->jit, "rows", rows);
+	outcome->index = json_pack("{sssssssO?}", "name", id->name, "jit", id->jit, "path", inner,
+				   "latest", json_array_get(entries, series.count - 1));
 	file = json_pack("{sisssssO}", "format_version", DATA_VERSION, "name", id->name, "jit",
 			 id->jit, "entries", entries);
 	return write_json(store, inner, file, error);
+}
+
+static void *take_series(void *context)
+{
+	struct work *work = context;
+
+	for (size_t i;
+	     (i = __atomic_fetch_add(&work->next, 1, __ATOMIC_RELAXED)) < work->ids.count;)
+		work->outcomes[i].status =
+			add_series(work->store, &work->ids.items[i], &work->outcomes[i]);
+	return NULL;
+}
+
+static int gather(const struct store *store, json_t *page, json_t *index, struct error *error)
+{
+	struct work work = { .store = store };
+	long cores = sysconf(_SC_NPROCESSORS_ONLN), started = 0;
+	int status = store__list(store, NULL, &work.ids, error);
+	pthread_t helpers[MAX_HELPERS];
+
+	work.outcomes = xcalloc(work.ids.count + 1, sizeof(*work.outcomes));
+	while (started + 1 < cores && started < MAX_HELPERS &&
+	       pthread_create(&helpers[started], NULL, take_series, &work) == 0)
+		started++;
+	take_series(&work);
+	while (started)
+		pthread_join(helpers[--started], NULL);
+	for (size_t i = 0; i < work.ids.count; i++) {
+		json_array_append_new(page, work.outcomes[i].page);
+		json_array_append_new(index, work.outcomes[i].index);
+		if (status == 0 && (status = work.outcomes[i].status))
+			*error = work.outcomes[i].error;
+	}
+	free(work.outcomes);
+	series_ids__free(&work.ids);
+	return status;
 }
 
 /* No name in the data can end its element. */
@@ -149,14 +198,10 @@ static int write_page(const struct store *store, json_t *series, struct error *e
 
 int history__write_dashboard(const struct store *store, struct error *error)
 {
-	__cleanup(series_ids__free) struct series_ids ids = { 0 };
 	json_auto_t *page = json_array(), *series = json_array();
 	json_auto_t *index = json_pack("{sisO}", "format_version", DATA_VERSION, "series", series);
-	int status = store__list(store, NULL, &ids, error);
+	int status = gather(store, page, series, error);
 
-	for (size_t i = 0; i < ids.count && status == 0; i++)
-		status =
-			add_series(store, &ids.items[i], &(struct gathered){ page, series }, error);
 	status = status ?: write_json(store, "json/index.json", index, error);
 	return status ?: write_page(store, page, error);
 }
