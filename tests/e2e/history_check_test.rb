@@ -80,6 +80,29 @@ class HistoryCheckTest < Minitest::Test
                     "a: about 400 a CPU second, from 100"
   end
 
+  def test_a_lower_bound_over_the_limit_is_a_regression_and_is_never_a_baseline
+    usual = Array.new(3) { { top_exit_sites: { "a" => 1000 } } }
+    bound = lambda do |seen|
+      { side_exits_total: nil, side_exits_seen: seen, top_exit_site_shares: { "a" => 100 } }
+    end
+    text = check(*usual, bound.call(9000), status: 3)
+
+    assert_includes text, "rose to at least 9,000 from a median of 1,000"
+    assert_includes text, "grew: a: at least 9,000, from 1,000"
+    assert_includes check(*usual, bound.call(50)), "not judged: exits"
+    assert_includes check(*Array.new(3) { bound.call(50) }, {}), "not judged: exits"
+  end
+
+  def test_an_entry_with_nothing_to_judge_is_not_called_ok
+    assert_includes check({}, {}, {}, USUAL.transform_values { nil }), "not checked: no metric"
+  end
+
+  def test_a_change_in_the_number_of_processes_is_pointed_out
+    text = check({}, {}, { processes: 2 }, { processes: 4, side_exits_total: 2000 }, status: 3)
+
+    assert_includes text, "the processes went from 2 to 4."
+  end
+
   def test_a_change_of_ruby_is_pointed_out
     text = check({}, {}, {}, { ruby: "4.0.0", ratio_in_yjit: 90 }, status: 3)
 

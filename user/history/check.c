@@ -17,6 +17,7 @@ struct reading {
 	const char *key;
 	double value; /* NAN if it says nothing */
 	double error;
+	bool is_floor; /* the true value may be any higher */
 };
 
 struct baseline {
@@ -33,7 +34,7 @@ static bool is_set(const json_t *entry, const char *flag)
 static struct reading first_of(const json_t *entry, const char *key, const char *other)
 {
 	key = other && isnan(metrics__number(entry, key)) ? other : key;
-	return (struct reading){ key, metrics__number(entry, key), 0 };
+	return (struct reading){ .key = key, .value = metrics__number(entry, key) };
 }
 
 static struct reading read_ratio(const json_t *entry)
@@ -61,6 +62,13 @@ static struct reading read_exits(const json_t *entry)
 	const char *source = json_string_value(json_object_get(entry, "side_exits_source")) ?: "";
 	double seen = metrics__number(entry, "side_exits_seen");
 
+	/* A flood of exits spends the probes' budget, and so leaves no total. */
+	if (isnan(reading.value) && seen > 0) {
+		double floor = is_whole ? seen : seen / metrics__number(entry, "cpu_s");
+
+		reading.value = isfinite(floor) ? floor : NAN;
+		reading.is_floor = true;
+	}
 	if ((!is_whole || strcmp(source, "estimate") == 0) && seen > 0)
 		reading.error = reading.value / sqrt(seen);
 	return reading;
@@ -82,7 +90,8 @@ static struct reading read_code_size(const json_t *entry)
 		     metrics__number(entry, "outlined_code_size");
 
 	return isnan(sum) ? first_of(entry, "code_region_bytes", NULL)
-			  : (struct reading){ "inline_code_size + outlined_code_size", sum, 0 };
+			  : (struct reading){ .key = "inline_code_size + outlined_code_size",
+					      .value = sum };
 }
 
 static const struct {
@@ -131,7 +140,7 @@ static struct usual usual_of(const struct baseline *baseline,
 	for (size_t i = 0; i < baseline->count; i++) {
 		struct reading reading = read(baseline->entries[i]);
 
-		if (!isnan(reading.value)) {
+		if (!isnan(reading.value) && !reading.is_floor) {
 			values[usual.count++] = reading.value;
 			error += reading.error;
 		}
@@ -218,12 +227,16 @@ static void write_sites(const json_t *newest, const struct baseline *baseline, s
 
 		for (size_t i = 0; i < baseline->count; i++) {
 			values[known] = exits_at(baseline->entries[i], name, is_site);
-			known += !isnan(values[known]);
+			known +=
+				!isnan(values[known]) && !read_exits(baseline->entries[i]).is_floor;
 		}
 		before = known ? median_of(values, known) : NAN;
 		if (!(now >= 1.25 * before + 10) || shown++ >= SHOWN_SITES)
 			continue;
-		buffer__printf(out, "    grew: %s: %s%s%s, ", name, is_rough ? "about " : "",
+		buffer__printf(out, "    grew: %s: %s%s%s, ", name,
+			       read_exits(newest).is_floor ? "at least "
+			       : is_rough		   ? "about "
+							   : "",
 			       figure(now).text, is_rate ? " a CPU second" : "");
 		if (before > 0)
 			buffer__printf(out, "from %s%c", figure(before).text, '\0');
@@ -257,10 +270,11 @@ static enum verdict judge(enum checked_metric metric, const json_t *newest,
 	if (metric == CHECK_COMPILE_TIME)
 		limit *= slowdown_of(newest, baseline);
 	if (is_share ? now.value >= limit : now.value <= limit)
-		return USUAL;
-	buffer__printf(out, "  %s: %s %s to %s from a median of %s; the limit is %s%c",
+		return now.is_floor ? UNJUDGED : USUAL;
+	buffer__printf(out, "  %s: %s %s to %s%s from a median of %s; the limit is %s%c",
 		       checks[metric].name, now.key, is_share ? "fell" : "rose",
-		       figure(now.value).text, figure(usual.median).text, figure(limit).text, '\0');
+		       now.is_floor ? "at least " : "", figure(now.value).text,
+		       figure(usual.median).text, figure(limit).text, '\0');
 	return WORSE;
 }
 
@@ -286,13 +300,25 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 {
 	const char *ruby = json_string_value(json_object_get(newest, "ruby"));
 	const char *before = json_string_value(json_object_get(baseline->entries[0], "ruby"));
+	double processes = metrics__number(newest, "processes");
+	double processes_before = metrics__number(baseline->entries[0], "processes");
 	__cleanup(buffer__free) struct buffer lines = { 0 }, unjudged = { 0 };
-	bool is_worse;
+	bool is_worse, has_judged = false;
 
-	for (size_t metric = 0; metric < CHECK_COUNT; metric++)
+	for (size_t metric = 0; metric < CHECK_COUNT; metric++) {
 		if (judge(metric, newest, baseline, options, &lines) == UNJUDGED)
 			buffer__printf(&unjudged, "%s%s", unjudged.length ? ", " : "; not judged: ",
 				       checks[metric].name);
+		else
+			has_judged = true;
+	}
+	if (!has_judged) {
+		text__line(
+			out,
+			"%s: not checked: no metric that is on is in it and in %d earlier entries",
+			title, MIN_EARLIER);
+		return false;
+	}
 	is_worse = lines.length;
 	text__line(out, "%s: %s, against %zu earlier entries%s", title,
 		   is_worse ? "REGRESSION" : "ok", baseline->count, buffer__string(&unjudged));
@@ -302,6 +328,9 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 		text__line(out, "%s", lines.bytes + at);
 	if (is_worse && ruby && before && strcmp(ruby, before) != 0)
 		text__line(out, "  Ruby changed from %s to %s.", before, ruby);
+	if (is_worse && fabs(processes - processes_before) > 0)
+		text__line(out, "  Counters are sums, and the processes went from %s to %s.",
+			   figure(processes_before).text, figure(processes).text);
 	return is_worse;
 }
 
