@@ -108,6 +108,14 @@ class HistoryStoreTest < Minitest::Test
     assert_equal "3.4.8", metrics.dig(20_261_203, "ruby")
   end
 
+  def test_a_replaced_entry_keeps_its_owners_keys_as_ruby_reads_them
+    store("20261201:\n  ratio_in_yjit: 1\n  note: café\n  deployed: no\n")
+    add(20_261_201, file: "#{CASES}/rails/recording.rbl")
+    entry = YAML.load_file(path(FILE)).fetch(20_261_201)
+
+    assert_equal [nil, "café", false], entry.values_at("ratio_in_yjit", "note", "deployed")
+  end
+
   EDITED.each do |way, text|
     define_method("test_a_store_saved_as_#{way}_reads_the_same_and_loses_nothing") do
       store(text)
@@ -175,13 +183,52 @@ class HistoryStoreTest < Minitest::Test
     add(20_261_225)
 
     assert_refused "history sync --dir h", 1, "not in a git repository"
-    [%w[init -q -b main], %w[init -q --bare remote], %w[remote add origin remote], %w[add a.jsonl],
-     %w[config user.name test], %w[config user.email test@example.com]].each { git(*_1) }
+    start_repository
+    [%w[init -q --bare remote], %w[remote add origin remote], %w[add a.jsonl]].each { git(*_1) }
     rbloupe("history sync --dir h --push -m stats")
 
     assert_equal %W[stats h/exit-reports/20261225/shop_yjit.txt #{FILE}],
                  git("-C", "remote", "log", "--format=%s", "--name-only", "main").split
     assert_includes rbloupe("history sync --dir h --push").last, "nothing to commit"
+  end
+
+  def start_repository
+    [%w[init -q -b main], %w[config user.name test],
+     %w[config user.email test@example.com]].each { git(*_1) }
+  end
+
+  def test_sync_commits_neither_a_folder_that_is_no_history_nor_a_broken_one
+    start_repository
+    store("<<<<<<< HEAD\n")
+
+    assert_refused "history sync", 1, "has no history"
+    assert_refused "history sync --dir h", 1, "#{FILE}:1: "
+    assert_empty git("ls-files")
+  end
+
+  def test_sync_leaves_a_conflict_unsolved
+    start_repository
+    store(CLEAN)
+    %w[base main other].each do |branch|
+      git("checkout", "-q", "-b", branch, "base") if branch == "other"
+      write("h/notes.txt", branch)
+      rbloupe("history sync --dir h")
+      git("branch", "base") if branch == "base"
+    end
+    git("rebase", "main")
+
+    assert_refused "history sync --dir h", 1, "conflicts that are not solved"
+    assert_equal "UU h/notes.txt\n", git("status", "--short", "h")
+  end
+
+  def test_a_git_hook_can_use_the_history_that_is_being_synced
+    start_repository
+    store(CLEAN)
+    FileUtils.mkdir_p(path(".git/hooks"))
+    File.write(path(".git/hooks/pre-commit"),
+               "#!/bin/sh\ntimeout 5 #{PROGRAM} history check --dir h\n", perm: 0o755)
+
+    assert_match(/not checked.*Committed/m, rbloupe("history sync --dir h").last)
   end
 
   def test_wrong_usage_says_what_is_wrong

@@ -57,13 +57,18 @@ static int add_entry(const struct store *store, const struct profile *profile,
 	__cleanup(buffer__free) struct buffer text = { 0 };
 	json_auto_t *metrics = metrics__of(profile, processes, id->jit);
 	bool replaces = false;
-	int status = store__load(store, id, &series, error)
-			     ?: series__with(&series, date, metrics, path, &text, error);
+	int status = store__load(store, id, &series, error);
 
+	for (size_t i = 0; i < series.count && status == 0; i++) {
+		if (series.entries[i].date != date)
+			continue;
+		replaces = true;
+		/* A new entry has all of rbloupe's keys, so any others are somebody's own. */
+		json_object_update_missing(metrics, series.entries[i].metrics);
+	}
+	status = status ?: series__with(&series, date, metrics, path, &text, error);
 	status = status ?: write_report(store, profile, id, date, error);
 	status = status ?: store__write(store, inner, text.bytes, text.length, error);
-	for (size_t i = 0; i < series.count; i++)
-		replaces |= series.entries[i].date == date;
 	if (status == 0)
 		log__info("%s %u in %s", replaces ? "Replaced" : "Added", date, path);
 	return status;

@@ -94,14 +94,16 @@ static json_t *number_of(const char *text)
 	return length && !*end && isfinite(real) ? json_real(real) : NULL;
 }
 
-static bool says_unknown(const char *text)
-{
-	static const char *const words[] = { "n/a", "nil", "nan", ".nan", "-" };
+static const char *const unknown_words[] = { "n/a", "nil", "nan", ".nan", "-", NULL };
+/* As Ruby reads them. */
+static const char *const true_words[] = { "true", "yes", "on", NULL };
+static const char *const false_words[] = { "false", "no", "off", NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (strcasecmp(text, words[i]) == 0)
-			return true;
-	return false;
+static bool is_among(const char *text, const char *const *words)
+{
+	while (*words && strcasecmp(text, *words) != 0)
+		words++;
+	return *words;
 }
 
 static json_t *scalar_of(const struct reader *reader, enum metric_type type)
@@ -116,10 +118,10 @@ static json_t *scalar_of(const struct reader *reader, enum metric_type type)
 	if (!is_plain && type != METRIC_NUMBER)
 		return json_string_nocheck(text);
 	if (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0 ||
-	    (type == METRIC_NUMBER && says_unknown(text)))
+	    (type == METRIC_NUMBER && is_among(text, unknown_words)))
 		return json_null();
-	if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
-		return json_boolean(strcasecmp(text, "true") == 0);
+	if (is_among(text, true_words) || is_among(text, false_words))
+		return json_boolean(is_among(text, true_words));
 	return json_string_nocheck(text);
 }
 

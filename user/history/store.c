@@ -11,9 +11,11 @@
 
 #include "util/escape.h"
 #include "util/invoker.h"
+#include "util/log.h"
 #include "util/output_file.h"
 
 #define EXTENSION ".yml"
+#define LOAN_VARIABLE "RBLOUPE_HISTORY_LOCK"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 int store__check_name(const char *name, struct error *error)
@@ -43,12 +45,40 @@ static int make_folder(int parent, const char *name)
 	return 0;
 }
 
+/* Which folder it is, however it was named. */
+static char *identity_of(const struct store *store)
+{
+	struct stat facts = { 0 };
+
+	fstat(store->folder, &facts);
+	return xasprintf("%llu:%llu", (unsigned long long)facts.st_dev,
+			 (unsigned long long)facts.st_ino);
+}
+
+void store__lend(const struct store *store)
+{
+	__cleanup(cleanup_free) char *identity = identity_of(store);
+
+	setenv(LOAN_VARIABLE, identity, true);
+}
+
+static int lock(const struct store *store)
+{
+	__cleanup(cleanup_free) char *identity = identity_of(store);
+
+	if (flock(store->folder, LOCK_EX | LOCK_NB) == 0 ||
+	    strcmp(getenv(LOAN_VARIABLE) ?: "", identity) == 0)
+		return 0;
+	log__info("Waiting for another program to be done with %s", store->path);
+	return flock(store->folder, LOCK_EX);
+}
+
 int store__open(struct store *store, const char *path, bool create, struct error *error)
 {
 	int status = create ? make_folder(AT_FDCWD, path) : 0;
 
 	*store = (struct store){ path, status ? -1 : open(path, FOLDER_FLAGS) };
-	if (status || store->folder < 0 || flock(store->folder, LOCK_EX))
+	if (status || store->folder < 0 || lock(store))
 		return error__system(error, status ?: -errno, "cannot open the history in %s",
 				     path);
 	return 0;

@@ -26,8 +26,10 @@ struct series_ids {
 /* Fails unless it can be part of a file's name, and of nothing but that. */
 int store__check_name(const char *name, struct error *error);
 
-/* Waits for any other rbloupe to be done with it. */
+/* Waits for any other rbloupe to be done with it, unless that one has lent it to this. */
 int store__open(struct store *store, const char *path, bool create, struct error *error);
+/* Lets the programs that this one starts and waits for, such as git's hooks, open it. */
+void store__lend(const struct store *store);
 /* It suits __cleanup(). */
 void store__close(struct store *store);
 

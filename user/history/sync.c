@@ -21,6 +21,7 @@ static int run_git(const struct store *store, bool quiet, const char *const *wor
 	int status;
 
 	if (pid == 0) {
+		store__lend(store);
 		if (quiet)
 			dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
 		dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -49,12 +50,36 @@ static int push(const struct store *store, struct error *error)
 	return -EIO;
 }
 
+/* In a folder that is no history, such as the current one, it would commit somebody's work. */
+static int check_history(const struct store *store, struct error *error)
+{
+	__cleanup(series_ids__free) struct series_ids ids = { 0 };
+	int status = store__list(store, NULL, &ids, error);
+
+	for (size_t i = 0; i < ids.count && status == 0; i++) {
+		__cleanup(series__free) struct series series = { 0 };
+
+		status = store__load(store, &ids.items[i], &series, error);
+	}
+	return status;
+}
+
+/* `git add` would call the conflicts solved, markers and all. */
+static int check_merged(const struct store *store, struct error *error)
+{
+	if (GIT(store, true, "diff", "--cached", "--quiet", "--diff-filter=U", "--", ".") == 0)
+		return 0;
+	error__set(error, -EBUSY, "%s has conflicts that are not solved", store->path);
+	error__cure(error, "`git status` lists them. Finish the merge or rebase, and sync again.");
+	return -EBUSY;
+}
+
 int history__sync(const struct store *store, const char *message, bool wants_push,
 		  struct error *error)
 {
 	__cleanup(cleanup_free) char *usual =
 		xasprintf("Update JIT stats for %u", history_date__of(time(NULL)));
-	int found = GIT(store, false, "rev-parse");
+	int found = GIT(store, false, "rev-parse"), status;
 
 	if (found == NOT_RUN)
 		return error__set(error, -ENOENT, "cannot run git; install it");
@@ -64,6 +89,9 @@ int history__sync(const struct store *store, const char *message, bool wants_pus
 		error__cure(error, "Run `git init` there, or clone one.");
 		return -ENOENT;
 	}
+	status = check_merged(store, error) ?: check_history(store, error);
+	if (status)
+		return status;
 	if (GIT(store, false, "add", "--all", "--", "."))
 		return error__set(error, -EIO, "git could not add the changes in %s", store->path);
 	/* What is staged elsewhere in the repository stays so. */
