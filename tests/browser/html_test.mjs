@@ -147,6 +147,8 @@ test("tables sort and filter, and a method leads to its frames", () =>
     await page.getByRole("button", { name: "SQLite3::Statement#step" }).press("Enter");
     const share = ((100 * under("SQLite3::Statement#step")) / sum(stacks)).toFixed(2);
     assert.equal(await page.locator("#matched").textContent(), `Matched ${share}%`);
+    assert.equal((await currentFrame(page)).name, "SQLite3::Statement#step [c function]");
+    assert.ok((await page.locator(".flame").evaluate((frame) => frame.scrollTop)) > 0);
   }));
 
 test("the deepest stack is drawn to its end, and losses are on the first screen", () => {

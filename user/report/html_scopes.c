@@ -8,8 +8,9 @@
 #include "report/names.h"
 #include "report/values.h"
 
-#define MAX_CONTAINER_SCOPES 16
-#define MAX_PROCESS_SCOPES 48
+/* Each costs a pass over all stacks. */
+#define MAX_CONTAINER_SCOPES 12
+#define MAX_PROCESS_SCOPES 24
 
 static json_t *timeline_of(const struct profile *profile, const struct process_list *processes)
 {

@@ -81,6 +81,16 @@ export class FlameCanvas {
     this.describe(node);
   }
 
+  /** Scrolls to the widest match, which in a deep stack is far below the root. */
+  revealMatch() {
+    this.layOut();
+    const found = this.rows.flat().filter(({ key }) => this.matches?.[key]);
+    if (found.length === 0) return;
+    const widest = found.reduce((a, b) => (b.total > a.total ? b : a));
+    this.frame.scrollTop = widest.depth * ROW_PX - this.frame.clientHeight / 2;
+    this.point(widest);
+  }
+
   layOut() {
     const least = (this.zoomed.total * NARROWEST_PX) / this.frame.clientWidth;
     this.rows = [];

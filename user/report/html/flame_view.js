@@ -199,8 +199,11 @@ export function flameView(scope) {
   );
   thread.addEventListener("change", () => rebuild({}));
   search.addEventListener("input", () => mark(search.value));
+  search.addEventListener("keydown", (event) => event.key === "Enter" && graph.revealMatch());
   view.addEventListener("keydown", (event) => event.key === "Escape" && reset());
   view.addEventListener("themechange", () => graph.paint());
   show(graph.tree);
+  // The view has a size only once it is in the page.
+  if (flameSettings.query) queueMicrotask(() => graph.revealMatch());
   return [view];
 }

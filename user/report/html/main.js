@@ -60,6 +60,13 @@ function listScopes() {
     const group = options.filter((_, i) => report.scopes[i].kind === kind);
     if (group.length) scopeChoice.append(element("optgroup", { label }, ...group));
   }
+  const unlisted =
+    report.processes.length - report.scopes.filter(({ kind }) => kind === "process").length;
+  if (options.length > 1 && unlisted > 0) {
+    scopeChoice.append(
+      element("option", { disabled: "" }, `${unlisted} more: use rbloupe report --pid`),
+    );
+  }
   scopeChoice.hidden = options.length === 1;
   scopeChoice.addEventListener("change", render);
 }
