@@ -18,4 +18,4 @@ json_t *metrics__of(const struct profile *profile, const struct process_list *pr
 		    const char *jit);
 
 /* NAN if it is missing or null. */
-double metrics__number(const json_t *metrics, const char *key);
+double metrics__number(const json_t *entry, const char *key);

@@ -166,7 +166,7 @@ int machine__compile_sites(const struct image *image, struct address_range range
 	int status = add_stubs(&finder, &entries, &branches, sites, error);
 
 	if (status == 0 &&
-	    (branches != !!yjit_entry || entries != (size_t)(!!yjit_entry + !!zjit_entry)))
+	    (branches != !!yjit_entry || entries != (size_t) !!yjit_entry + !!zjit_entry))
 		return error__set(error, -ENOEXEC,
 				  "the JIT's stubs cannot be told apart: found %zu for "
 				  "branches and %zu for entries",

@@ -164,9 +164,10 @@ static enum verdict step_back(struct search *search, const struct instruction *t
 /* Sets search->seen to the verdicts of all paths that end at `start`. */
 static void follow_back(struct search *search, struct point start)
 {
-	struct point pending[MAX_PENDING] = { start };
-	size_t count = 1;
+	struct point pending[MAX_PENDING];
+	size_t count = 0;
 
+	pending[count++] = start;
 	for (int step = 0; count && step < MAX_SEARCH_STEPS && !search->seen[REFUTED]; step++) {
 		struct point point = pending[--count];
 		struct predecessors list = predecessors_of(search->prover, point.at);
