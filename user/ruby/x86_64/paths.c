@@ -78,12 +78,11 @@ static void add(struct predecessors *list, const struct instruction *instruction
 static struct predecessors predecessors_of(const struct prover *prover,
 					   const struct instruction *of)
 {
-	const struct instruction *before = of == prover->code->instructions ? NULL : of - 1;
 	struct predecessors list = { 0 };
 
-	if (before && before->address + before->size == of->address && before->flow != FLOW_JUMP &&
-	    before->flow != FLOW_STOP)
-		add(&list, before);
+	if (of != prover->code->instructions && of[-1].address + of[-1].size == of->address &&
+	    of[-1].flow != FLOW_JUMP && of[-1].flow != FLOW_STOP)
+		add(&list, of - 1);
 	for (size_t i = first_jump_to(prover, of->address);
 	     i < prover->jump_count && prover->jumps[i].target == of->address && !list.overflowed;
 	     i++)
