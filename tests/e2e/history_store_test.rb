@@ -43,6 +43,7 @@ class HistoryStoreTest < Minitest::Test
   BROKEN = {
     "20261204: {\"a\": 1\n" => "3: did not find expected",
     "20261399: {}\n" => '3: "20261399" is not a date',
+    "Dec 4: {}\n" => '3: "Dec 4" is not a date',
     "2026-12-01: {}\n" => "3: 20261201 is on line 1 too",
     "\n# caf\xE9\n" => "4: this is not UTF-8",
     "20261204:\n  ratio_in_yjit: 99,5\n" => "4: ratio_in_yjit is not a number",
@@ -114,6 +115,23 @@ class HistoryStoreTest < Minitest::Test
     entry = YAML.load_file(path(FILE)).fetch(20_261_201)
 
     assert_equal [nil, "café", false], entry.values_at("ratio_in_yjit", "note", "deployed")
+  end
+
+  def test_a_replaced_entry_keeps_every_digit_of_an_id
+    ids = { "a" => "0012345", "b" => "123e45", "c" => "12345678901234567890" }
+    store("20261201:\n#{ids.map { |key, id| "  #{key}: #{id}\n" }.join}")
+    add(20_261_201)
+
+    assert_equal ids, YAML.load_file(path(FILE)).fetch(20_261_201).slice(*ids.keys)
+  end
+
+  def test_keys_beside_the_dates_and_merges_read_as_in_ruby_and_comments_keep_their_place
+    text = "owner: me\nusual: &u {samples: 1, cpu_s: 2}\n20261201:\n  <<: *u\n  cpu_s: 3\n  # why\n"
+    store(text)
+    [20_261_203, 20_261_202].each { add(_1) }
+
+    assert_equal YAML.load(text, aliases: true).fetch(20_261_201), metrics.fetch(20_261_201)
+    assert_equal text, read(FILE)[0, text.size]
   end
 
   EDITED.each do |way, text|

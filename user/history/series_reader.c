@@ -1,4 +1,5 @@
 /* Reads a series from YAML, in any of the ways that people and their tools write it. */
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <math.h>
@@ -13,6 +14,8 @@
 #include "util/escape.h"
 
 #define MAX_DEPTH 16
+#define MAX_WHOLE_DIGITS 19
+#define MERGE_KEY "<<"
 /* Aliases share what they name, but writing them out would not. */
 #define MAX_ALIASED_NODES 1000000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -85,7 +88,7 @@ static json_t *number_of(const char *text)
 		if (*text != '_')
 			digits[length++] = *text;
 	digits[length] = '\0';
-	if (length && length < 19 && !strpbrk(digits, ".eE")) {
+	if (length && length < MAX_WHOLE_DIGITS && !strpbrk(digits, ".eE")) {
 		long long whole = strtoll(digits, &end, 10);
 
 		return *end ? NULL : json_integer(whole);
@@ -106,12 +109,21 @@ static bool is_among(const char *text, const char *const *words)
 	return *words;
 }
 
+/* As a number, a commit such as 0012345 or 123e456, or a long id, would lose digits. */
+static bool is_like_an_id(const char *text)
+{
+	return !strchr(text, '.') && ((text[0] == '0' && text[1]) || strpbrk(text, "eE") ||
+				      strlen(text) >= MAX_WHOLE_DIGITS);
+}
+
 static json_t *scalar_of(const struct reader *reader, enum metric_type type)
 {
 	const char *text = text_of(reader);
 	bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
 	json_t *number =
-		type == METRIC_NUMBER || (is_plain && type != METRIC_TEXT) ? number_of(text) : NULL;
+		type == METRIC_NUMBER || (is_plain && type != METRIC_TEXT && !is_like_an_id(text))
+			? number_of(text)
+			: NULL;
 
 	if (number)
 		return number;
@@ -180,6 +192,15 @@ static int read_alias(struct reader *reader, json_t **value)
 	return 0;
 }
 
+/* `<<: *usual` stands for those of its keys that are not given. */
+static void merge(json_t *container)
+{
+	json_t *merged = json_object_get(container, MERGE_KEY);
+
+	if (json_is_object(merged) && json_object_update_missing(container, merged) == 0)
+		json_object_del(container, MERGE_KEY);
+}
+
 /* Starts at the value's first event, and ends at its last. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
 static int read_value(struct reader *reader, int depth, enum metric_type type, json_t **value)
@@ -200,6 +221,7 @@ static int read_value(struct reader *reader, int depth, enum metric_type type, j
 		*value = reader->event.type == YAML_MAPPING_START_EVENT ? json_object()
 									: json_array();
 		status = read_members(reader, depth, *value);
+		merge(*value);
 	}
 	if (anchor)
 		json_object_set_new(
@@ -216,10 +238,16 @@ static int read_entry(struct reader *reader, struct series *series)
 	int status;
 
 	entry.date = history_date__parse(key);
+	series->indent = reader->event.start_mark.column;
+	/* A word is somebody's own key. With a digit, it is a date that went wrong. */
+	if (isalpha((unsigned char)key[0]) && !strpbrk(key, "0123456789")) {
+		json_auto_t *ignored = NULL;
+
+		return next(reader) ?: read_value(reader, 1, METRIC_OTHER, &ignored);
+	}
 	if (!entry.date)
 		return refuse(reader, entry.line,
 			      "\"%.40s\" is not a date such as 20261225 or 2026-12-25", key);
-	series->indent = reader->event.start_mark.column;
 	status = next(reader) ?: read_value(reader, 0, METRIC_OTHER, &entry.metrics);
 	entry.end = reader->content_end;
 	ARRAY_PUSH(series->entries, series->count, series->capacity, entry);

@@ -41,23 +41,37 @@ static size_t line_start(const char *text, size_t at)
 }
 
 /* The comments right above an entry are its own, unless they head the file. */
-static size_t start_with_comments(const char *text, size_t at)
+static size_t start_with_comments(const struct series *series, size_t at)
 {
+	const char *text = series->text.bytes;
 	size_t start = line_start(text, at), above = start;
 
 	while (above) {
-		size_t line = line_start(text, above - 1);
+		size_t line = line_start(text, above - 1), indent = strspn(text + line, " \t");
 
-		if (text[line + strspn(text + line, " \t")] != '#')
+		if (text[line + indent] != '#' || indent > series->indent)
 			return above;
 		above = line;
 	}
 	return start;
 }
 
+/* The comments that are indented under an entry are its own too. */
+static size_t end_with_comments(const struct series *series, size_t at)
+{
+	const char *text = series->text.bytes;
+	size_t indent;
+
+	do {
+		at += strcspn(text + at, "\n");
+		at += text[at] == '\n';
+		indent = strspn(text + at, " \t");
+	} while (indent > series->indent && text[at + indent] == '#');
+	return at;
+}
+
 static struct splice place(const struct series *series, history_date date)
 {
-	const char *text = buffer__string(&series->text);
 	const struct series_entry *later = series->entries, *last = series->entries + series->count;
 	size_t at = series->text.length;
 
@@ -69,15 +83,13 @@ static struct splice place(const struct series *series, history_date date)
 			return (struct splice){ at, end_of(series, later), "", "", false };
 		if (series->is_flow)
 			return (struct splice){ at, at, "", ", ", false };
-		at = start_with_comments(text, at);
+		at = start_with_comments(series, at);
 	} else if (series->is_flow) {
 		at = series->count ? end_of(series, last - 1)
 				   : byte_of(&series->text, series->inside);
 		return (struct splice){ at, at, series->count ? ", " : "", "", false };
 	} else if (series->count) {
-		at = end_of(series, last - 1);
-		at += strcspn(text + at, "\n");
-		at += text[at] == '\n';
+		at = end_with_comments(series, end_of(series, last - 1));
 	}
 	return (struct splice){ at, at, "", "", true };
 }

@@ -78,10 +78,12 @@ int store__open(struct store *store, const char *path, bool create, struct error
 	int status = create ? make_folder(AT_FDCWD, path) : 0;
 
 	*store = (struct store){ path, status ? -1 : open(path, FOLDER_FLAGS) };
-	if (status || store->folder < 0 || lock(store))
-		return error__system(error, status ?: -errno, "cannot open the history in %s",
-				     path);
-	return 0;
+	if (status == 0 && store->folder >= 0 && lock(store) == 0)
+		return 0;
+	status = error__system(error, status ?: -errno, "cannot open the history in %s", path);
+	if (create && status == -ENOENT)
+		error__cure(error, "Create the folder above it first.");
+	return status;
 }
 
 void store__close(struct store *store)
