@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "profile/methods.h"
-
 #define REVISION_DIGITS 12 /* in the folder of a gem that Bundler has from git */
 
 static const char *const kind_names[] = { [ORIGIN_CORE] = "(core)",
@@ -82,11 +80,27 @@ static int most_self_first(const void *a, const void *b)
 	return COMPARE(other->self, one->self) ?: COMPARE(other->total, one->total) ?: strcmp(one->name, other->name);
 }
 
-/* Gives each frame the index of its origin in `times`. The core's is 0. */
-static uint32_t *number_origins(const struct profile *profile, struct origin_times *times)
+/* What the frames of a stack have shown so far. */
+struct way_in {
+	uint32_t frame; /* its entry point; 0 for none */
+	bool is_settled;
+	bool is_in_gem;	   /* the last frame that was not core code */
+	bool opens_origin; /* its leaf is the outermost frame of that origin */
+};
+
+struct origins {
+	const struct profile *profile;
+	struct origin_times all; /* with no times; the core is first */
+	uint32_t *of_frame;	 /* an index of those */
+	uint32_t *of_stack;	 /* that of its innermost frame that is not core code */
+	struct way_in *ways;	 /* by stack */
+};
+
+static void number_origins(struct origins *origins)
 {
-	uint32_t *numbers = xcalloc(profile->frame_count, sizeof(*numbers));
+	const struct profile *profile = origins->profile;
 	__cleanup(interner__free) struct interner names = { 0 };
+	struct origin_times *all = &origins->all;
 	size_t capacity = 0;
 
 	/* The first frame is a placeholder, which has no path. */
@@ -95,43 +109,66 @@ static uint32_t *number_origins(const struct profile *profile, struct origin_tim
 		struct text name =
 			origin.kind == ORIGIN_GEM ? origin.name : text__of(kind_names[origin.kind]);
 
-		numbers[i] = interner__add(&names, name.bytes, name.length);
-		if (numbers[i] == times->count)
-			ARRAY_PUSH(times->items, times->count, capacity,
+		origins->of_frame[i] = interner__add(&names, name.bytes, name.length);
+		if (origins->of_frame[i] == all->count)
+			ARRAY_PUSH(all->items, all->count, capacity,
 				   (struct origin_time){ .name = xstrndup(name.bytes, name.length),
 							 .kind = origin.kind });
 	}
-	return numbers;
 }
 
-struct origin_times origins__times(const struct profile *profile,
+/* Goes down the tree of stacks, counting the frames of each origin on the way. */
+static void mark_outermost(struct origins *origins)
+{
+	const struct stack *stacks = origins->profile->stacks;
+	size_t count = origins->profile->stack_count;
+	__cleanup(cleanup_free) struct {
+		uint32_t callee, sibling;
+	} *links = xcalloc(count, sizeof(*links));
+	__cleanup(cleanup_free) uint32_t *active = xcalloc(origins->all.count, sizeof(*active));
+
+	for (uint32_t i = ROOT_STACK + 1; i < count; i++) {
+		links[i].sibling = links[stacks[i].caller].callee;
+		links[stacks[i].caller].callee = i;
+	}
+	for (uint32_t at = links[ROOT_STACK].callee, next; at; at = next) {
+		origins->ways[at].opens_origin = !active[origins->of_frame[stacks[at].frame]]++;
+		for (next = links[at].callee; !next && at; at = stacks[at].caller) {
+			active[origins->of_frame[stacks[at].frame]]--;
+			next = links[at].sibling;
+		}
+	}
+}
+
+struct origin_times origins__times(const struct origins *origins,
 				   const struct process_list *processes)
 {
-	struct origin_times times = { 0 };
-	__cleanup(cleanup_free) uint32_t *of_frame = number_origins(profile, &times);
-	__cleanup(cleanup_free) uint32_t *of_stack =
-		xcalloc(profile->stack_count, sizeof(*of_stack));
-	__cleanup(cleanup_free) struct method_time *totals =
-		methods__times_by(profile, processes, of_frame);
-	size_t kept = 0;
+	const struct profile *profile = origins->profile;
+	__cleanup(cleanup_free) uint64_t *below = xcalloc(profile->stack_count, sizeof(*below));
+	struct origin_times times = { xcalloc(origins->all.count, sizeof(*times.items)), 0 };
 
-	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++)
-		of_stack[i] =
-			of_frame[profile->stacks[i].frame] ?: of_stack[profile->stacks[i].caller];
-	FOR_EACH_COUNT(count, processes, MEASURE_SAMPLES)
-		times.items[of_stack[count->key.stack]].self += count->amount;
-	for (size_t i = 0; i < times.count; i++) {
-		struct origin_time time = times.items[i];
-
-		time.total = time.kind == ORIGIN_CORE ? time.self : totals[i].total;
-		if (time.total)
-			times.items[kept++] = time;
-		else
-			free(time.name);
+	FOR_EACH_COUNT(count, processes, MEASURE_SAMPLES) {
+		times.items[origins->of_stack[count->key.stack]].self += count->amount;
+		below[count->key.stack] += count->amount;
 	}
-	times.count = kept;
-	if (kept)
-		qsort(times.items, times.count, sizeof(*times.items), most_self_first);
+	for (size_t i = profile->stack_count - 1; i > ROOT_STACK; i--) {
+		if (!below[i])
+			continue;
+		below[profile->stacks[i].caller] += below[i];
+		if (origins->ways[i].opens_origin)
+			times.items[origins->of_frame[profile->stacks[i].frame]].total += below[i];
+	}
+	for (size_t i = 0; i < origins->all.count; i++) {
+		const struct origin_time *origin = &origins->all.items[i];
+		uint64_t self = times.items[i].self,
+			 total = origin->kind == ORIGIN_CORE ? self : times.items[i].total;
+
+		if (total)
+			times.items[times.count++] =
+				(struct origin_time){ xstrdup(origin->name), origin->kind, self,
+						      total };
+	}
+	qsort(times.items, times.count, sizeof(*times.items), most_self_first);
 	return times;
 }
 
@@ -141,13 +178,6 @@ void origin_times__free(struct origin_times *times)
 		free(times->items[i].name);
 	free(times->items);
 }
-
-/* What the frames of a stack have shown so far. */
-struct way_in {
-	uint32_t frame; /* 0 for none */
-	bool is_settled;
-	bool is_in_gem; /* the last frame that was not core code */
-};
 
 /* `<main>`, `<top (required)>`, `<class:Shop>` and their blocks. */
 static bool is_file_level(const char *label)
@@ -188,22 +218,46 @@ static struct way_in step_in(const struct profile *profile, struct way_in way, u
 	return way;
 }
 
-struct tally origins__entry_points(const struct profile *profile,
-				   const struct process_list *processes)
+struct origins *origins__new(const struct profile *profile)
 {
-	__cleanup(cleanup_free) struct way_in *ways = xcalloc(profile->stack_count, sizeof(*ways));
-	__cleanup(cleanup_free) uint8_t *kinds = xcalloc(profile->frame_count, sizeof(*kinds));
-	struct tally entries = { 0 };
+	struct origins *origins = xcalloc(1, sizeof(*origins));
 
-	for (size_t i = 0; i < profile->frame_count; i++)
-		kinds[i] = origin_of_frame(profile, &profile->frames[i]).kind;
+	origins->profile = profile;
+	origins->of_frame = xcalloc(profile->frame_count, sizeof(*origins->of_frame));
+	origins->of_stack = xcalloc(profile->stack_count, sizeof(*origins->of_stack));
+	origins->ways = xcalloc(profile->stack_count, sizeof(*origins->ways));
+	number_origins(origins);
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
 		const struct stack *stack = &profile->stacks[i];
+		uint32_t origin = origins->of_frame[stack->frame];
 
-		ways[i] = step_in(profile, ways[stack->caller], stack->frame, kinds[stack->frame]);
+		origins->of_stack[i] = origin ?: origins->of_stack[stack->caller];
+		origins->ways[i] = step_in(profile, origins->ways[stack->caller], stack->frame,
+					   origins->all.items[origin].kind);
 	}
+	mark_outermost(origins);
+	return origins;
+}
+
+void cleanup_origins(struct origins **origins)
+{
+	if (!*origins)
+		return;
+	origin_times__free(&(*origins)->all);
+	free((*origins)->of_frame);
+	free((*origins)->of_stack);
+	free((*origins)->ways);
+	free(*origins);
+}
+
+struct tally origins__entry_points(const struct origins *origins,
+				   const struct process_list *processes)
+{
+	const struct profile *profile = origins->profile;
+	struct tally entries = { 0 };
+
 	FOR_EACH_COUNT(count, processes, MEASURE_SAMPLES) {
-		uint32_t frame = ways[count->key.stack].frame;
+		uint32_t frame = origins->ways[count->key.stack].frame;
 
 		TALLY_ADD(&entries, count->amount,
 			  frame ? profile->frames[frame].method : NO_ENTRY_POINT);

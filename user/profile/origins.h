@@ -19,6 +19,15 @@ struct origin {
 
 struct origin origin__of(const char *path);
 
+/* What each of a profile's stacks passes through. It is worked out once, for any number of totals.
+ */
+struct origins;
+
+/* The profile must outlive it, and take no more events. */
+struct origins *origins__new(const struct profile *profile);
+/* For __cleanup(). */
+void cleanup_origins(struct origins **origins);
+
 struct origin_time {
 	char *name; /* a gem's, or "(application)", "(standard library)" or "(core)" */
 	enum origin_kind kind;
@@ -32,7 +41,7 @@ struct origin_times {
 };
 
 /* The CPU samples of these processes, the most self time first. */
-struct origin_times origins__times(const struct profile *profile,
+struct origin_times origins__times(const struct origins *origins,
 				   const struct process_list *processes);
 /* It suits __cleanup(). */
 void origin_times__free(struct origin_times *times);
@@ -41,5 +50,5 @@ void origin_times__free(struct origin_times *times);
 #define NO_ENTRY_POINT_NAME "(no application code)"
 
 /* Ranks CPU samples by their entry point. Key: a method, or NO_ENTRY_POINT. */
-struct tally origins__entry_points(const struct profile *profile,
+struct tally origins__entry_points(const struct origins *origins,
 				   const struct process_list *processes);

@@ -39,10 +39,10 @@ static json_t *timeline_of(const struct profile *profile, const struct process_l
 	return spans;
 }
 
-static json_t *gems_of(const struct profile *profile, const struct process_list *processes)
+static json_t *gems_of(const struct origins *origins, const struct process_list *processes)
 {
 	__cleanup(origin_times__free) struct origin_times times =
-		origins__times(profile, processes);
+		origins__times(origins, processes);
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < times.count && i < HTML_ROWS; i++)
@@ -91,8 +91,9 @@ static json_t *waits_of(const struct profile *profile, const struct process_list
 	return html_json__table(rows, waits.count);
 }
 
-static void put_scope(const struct profile *profile, const struct process_list *processes,
-		      const char *kind, const char *name, FILE *out)
+static void put_scope(const struct profile *profile, const struct origins *origins,
+		      const struct process_list *processes, const char *kind, const char *name,
+		      FILE *out)
 {
 	json_t *scope = json_object(), *members = json_array();
 
@@ -104,15 +105,16 @@ static void put_scope(const struct profile *profile, const struct process_list *
 	PUT(scope, "processes", members);
 	PUT(scope, "warning", html_json__string(jit_sections__warning(profile, processes)));
 	PUT(scope, "timeline", timeline_of(profile, processes));
-	PUT(scope, "gems", gems_of(profile, processes));
-	PUT(scope, "entryPoints", take_methods(profile, origins__entry_points(profile, processes)));
+	PUT(scope, "gems", gems_of(origins, processes));
+	PUT(scope, "entryPoints", take_methods(profile, origins__entry_points(origins, processes)));
 	PUT(scope, "interpreted", take_methods(profile, methods__interpreted(profile, processes)));
 	PUT(scope, "waits", waits_of(profile, processes));
 	html_jit__add(scope, profile, processes);
 	html_json__take(scope, out);
 }
 
-static void put_containers(const struct profile *profile, const struct process_list *all, FILE *out)
+static void put_containers(const struct profile *profile, const struct origins *origins,
+			   const struct process_list *all, FILE *out)
 {
 	__cleanup(cleanup_free) uint32_t *groups = xcalloc(all->count, sizeof(*groups));
 	__cleanup(process_list__free) struct process_list members = { 0 };
@@ -135,11 +137,13 @@ static void put_containers(const struct profile *profile, const struct process_l
 			if (groups[at] == group)
 				members.items[members.count++] = all->items[at];
 		fputs(",\n", out);
-		put_scope(profile, &members, "container", interner__at(&names, group), out);
+		put_scope(profile, origins, &members, "container", interner__at(&names, group),
+			  out);
 	}
 }
 
-static void put_processes(const struct profile *profile, const struct process_list *all, FILE *out)
+static void put_processes(const struct profile *profile, const struct origins *origins,
+			  const struct process_list *all, FILE *out)
 {
 	__cleanup(tally__free) struct tally busiest = { 0 };
 
@@ -151,19 +155,21 @@ static void put_processes(const struct profile *profile, const struct process_li
 		__cleanup(cleanup_free) char *name = names__process(profile, process);
 
 		fputs(",\n", out);
-		put_scope(profile, &(struct process_list){ &process, 1 }, "process", name, out);
+		put_scope(profile, origins, &(struct process_list){ &process, 1 }, "process", name,
+			  out);
 	}
 }
 
 void html_scopes__write(const struct profile *profile, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 
 	fputc('[', out);
-	put_scope(profile, &all, "all", "All processes", out);
+	put_scope(profile, origins, &all, "all", "All processes", out);
 	if (all.count > 1) {
-		put_containers(profile, &all, out);
-		put_processes(profile, &all, out);
+		put_containers(profile, origins, &all, out);
+		put_processes(profile, origins, &all, out);
 	}
 	fputc(']', out);
 }

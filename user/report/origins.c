@@ -23,9 +23,10 @@ static void write_gems(const struct origin_times *times, double samples, FILE *o
 
 void origins__write(const struct profile *profile, const struct process_list *processes, FILE *out)
 {
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	__cleanup(origin_times__free) struct origin_times times =
-		origins__times(profile, processes);
-	__cleanup(tally__free) struct tally entries = origins__entry_points(profile, processes);
+		origins__times(origins, processes);
+	__cleanup(tally__free) struct tally entries = origins__entry_points(origins, processes);
 	struct table table = { .indent = 2 };
 
 	if (!entries.count)
@@ -65,9 +66,10 @@ static json_t *entry_point_of(const struct profile *profile, const struct tally_
 void origins__add_json(json_t *object, const struct profile *profile,
 		       const struct process_list *processes)
 {
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	__cleanup(origin_times__free) struct origin_times times =
-		origins__times(profile, processes);
-	__cleanup(tally__free) struct tally entries = origins__entry_points(profile, processes);
+		origins__times(origins, processes);
+	__cleanup(tally__free) struct tally entries = origins__entry_points(origins, processes);
 	json_t *gems = json_array(), *points = json_array();
 
 	for (const struct origin_time *time = times.items; time < times.items + times.count; time++)
