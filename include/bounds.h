@@ -1,4 +1,4 @@
-/* The limits that both sides know. docs/limits.md says what happens past each. */
+/* The limits that both sides know. The docs say what happens past each. */
 #pragma once
 
 #define MAX_PROCESSES 16384

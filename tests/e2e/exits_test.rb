@@ -10,6 +10,13 @@ class ExitsTest < TracingTest
            "count" => 100_000 }.freeze
   EXACT = %w[--exits exact].freeze
 
+  def test_a_ruby_that_a_shells_line_names_is_counted_from_its_start
+    line = "cd / && #{any_ruby} --disable-gems --yjit -e 1; true"
+    process = record("--exits", "exact", "--", "sh", "-c", line).process
+
+    assert_equal [true, true], [process["stats_at_exit"], process.dig("exits", "exact")]
+  end
+
   def assert_known_exits(process)
     exits = process.fetch("exits")
     sites = exits["sites"].select { _1["method"] == "Cart#total" }

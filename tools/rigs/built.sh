@@ -20,7 +20,7 @@ build_ruby() {
 }
 
 rig_static() {
-	build_ruby "$1" --enable-yjit --disable-shared \
+	build_ruby "$1" --enable-yjit --disable-shared --with-out-ext='+,-test-/*' \
 		--enable-load-relative optflags=-O2 debugflags=-g
 	"$1/bin/ruby" --yjit -e 'exit RubyVM::YJIT.enabled?'
 }

@@ -9,6 +9,7 @@
 #include "host/proc.h"
 #include "ruby/elf_file.h"
 
+#define SHELL_SEPARATORS " \t\n;&|()'\""
 #define MAX_WORDS 32
 #define MAX_SHEBANG 256
 #define SYSTEM_LIBRARIES "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib"
@@ -102,6 +103,28 @@ static void visit_program(const struct search *search, const char *name, char sh
 	visit_libruby(*search, fd, path);
 }
 
+/* A program, or else a script's interpreter. */
+static void visit_word(const struct search *search, const char *name)
+{
+	char shebang[MAX_SHEBANG] = "", nested[MAX_SHEBANG], *rest = shebang, *word;
+
+	visit_program(search, name, shebang);
+	while ((word = strsep(&rest, " \t\r")))
+		if (word[0])
+			visit_program(search, word, nested);
+}
+
+/* What a shell is given to run, as far as it shows without running one. */
+static void visit_line(const struct search *search, const char *line)
+{
+	__cleanup(cleanup_free) char *copy = xstrdup(line);
+	char *rest = NULL, *word = strtok_r(copy, SHELL_SEPARATORS, &rest);
+
+	for (size_t i = 0; word && i < MAX_WORDS;
+	     i++, word = strtok_r(NULL, SHELL_SEPARATORS, &rest))
+		visit_word(search, word);
+}
+
 void command_files__each(char *const *command,
 			 void (*visit)(int fd, const char *path, void *context), void *context)
 {
@@ -109,11 +132,8 @@ void command_files__each(char *const *command,
 
 	/* Any word may be a program, as in `env A=1 nice ruby app.rb`. */
 	for (size_t i = 0; command[i] && i < MAX_WORDS; i++) {
-		char shebang[MAX_SHEBANG] = "", nested[MAX_SHEBANG], *rest = shebang, *word;
-
-		visit_program(&search, command[i], shebang);
-		while ((word = strsep(&rest, " \t\r")))
-			if (word[0])
-				visit_program(&search, word, nested);
+		visit_word(&search, command[i]);
+		if (i && command[i - 1][0] == '-' && strchr(command[i - 1], 'c'))
+			visit_line(&search, command[i]);
 	}
 }
