@@ -29,7 +29,7 @@ class JitStatsTest < TracingTest
     end
   end
 
-  ZJIT_BUILDS.product(%w[--zjit --zjit-stats=quiet]).each do |ruby, flag|
+  ZJIT_BUILDS.product(%w[--zjit --zjit-stats-quiet]).each do |ruby, flag|
     define_method("test_zjit_counters_equal_its_stats_on_#{ruby}_with_#{flag}") do
       assert_same_stats(run_to_end(ruby, flag, "exit!"))
     end
@@ -161,7 +161,7 @@ class JitStatsTest < TracingTest
   end
 
   def test_zjit_has_its_own_figures_and_headings
-    recording = run_to_end("4.0.6", "--zjit-stats=quiet", "exit!")
+    recording = run_to_end("4.0.6", "--zjit-stats-quiet", "exit!")
     derived = YAML.safe_load(recording.report("--format", "stats")).dig("processes", 0, "derived")
     own = answer.last
 

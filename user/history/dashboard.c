@@ -112,8 +112,8 @@ static int add_series(const struct store *store, const struct series_id *id,
 
 	if (status)
 		return status;
-	for (const struct series_entry *entry = series.entries;
-	     entry < series.entries + series.count; entry++) {
+	for (size_t i = 0; i < series.count; i++) {
+		const struct series_entry *entry = &series.entries[i];
 		json_t *report = find_report(store, id, entry->date, &archive);
 
 		/* They are half of an entry's size, and its report has them. */

@@ -82,9 +82,12 @@ static json_t *top_sites(const struct profile *profile, const struct tally *site
 	__cleanup(tally__free) struct tally merged = { 0 };
 	json_t *top = json_object();
 
-	for (const struct tally_row *site = sites->rows; site < sites->rows + sites->count; site++)
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct tally_row *site = &sites->rows[i];
+
 		TALLY_ADD(&merged, site->count, site->key[SITE_INSN], site->key[SITE_LABEL],
 			  site->key[SITE_PATH]);
+	}
 	tally__rank(&merged);
 	for (size_t i = 0; i < tally__top(&merged, TOP_SITES); i++) {
 		const uint64_t *key = merged.rows[i].key;

@@ -72,12 +72,13 @@ static size_t end_with_comments(const struct series *series, size_t at)
 
 static struct splice place(const struct series *series, history_date date)
 {
-	const struct series_entry *later = series->entries, *last = series->entries + series->count;
-	size_t at = series->text.length;
+	size_t at = series->text.length, earlier = 0;
 
-	while (later < last && later->date < date)
-		later++;
-	if (later < last) {
+	while (earlier < series->count && series->entries[earlier].date < date)
+		earlier++;
+	if (earlier < series->count) {
+		const struct series_entry *later = &series->entries[earlier];
+
 		at = byte_of(&series->text, later->start);
 		if (later->date == date)
 			return (struct splice){ at, end_of(series, later), "", "", false };
@@ -85,11 +86,11 @@ static struct splice place(const struct series *series, history_date date)
 			return (struct splice){ at, at, "", ", ", false };
 		at = start_with_comments(series, at);
 	} else if (series->is_flow) {
-		at = series->count ? end_of(series, last - 1)
+		at = series->count ? end_of(series, &series->entries[earlier - 1])
 				   : byte_of(&series->text, series->inside);
 		return (struct splice){ at, at, series->count ? ", " : "", "", false };
 	} else if (series->count) {
-		at = end_with_comments(series, end_of(series, last - 1));
+		at = end_with_comments(series, end_of(series, &series->entries[earlier - 1]));
 	}
 	return (struct splice){ at, at, "", "", true };
 }

@@ -31,7 +31,9 @@ void origins__write(const struct profile *profile, const struct process_list *pr
 
 	if (!entries.count)
 		return;
-	write_gems(&times, (double)entries.total, out);
+	/* With one origin there is nothing to tell apart. */
+	if (times.count > 1)
+		write_gems(&times, (double)entries.total, out);
 	table__column(&table, "TOTAL", COLUMN_NUMBER);
 	cells__method_columns(&table);
 	for (size_t i = 0; i < tally__top(&entries, TOP_ROWS); i++) {

@@ -41,9 +41,9 @@ struct compiles *compiles__new(struct tracer *tracer)
 	struct compiles *compiles = tracer->options.compiles ? xcalloc(1, sizeof(*compiles)) : NULL;
 
 	if (compiles)
-		*compiles =
-			(struct compiles){ .tracer = tracer,
-					   .listings = { tracer->listeners, tracer->dictionary } };
+		*compiles = (struct compiles){ .tracer = tracer,
+					       .listings = { .listeners = tracer->listeners,
+							     .dictionary = tracer->dictionary } };
 	return compiles;
 }
 

@@ -31,7 +31,7 @@ static struct value load(const struct image *image, const struct value *register
 	struct value base = memory->reg == NO_REGISTER ? constant(0) : registers[memory->reg];
 
 	if (memory->indexed || memory->thread_local || base.chain.count == MAX_LOAD_CHAIN)
-		return (struct value){ UNKNOWN };
+		return (struct value){ .kind = UNKNOWN };
 	if (base.kind == CONSTANT) {
 		uint64_t address = base.chain.global + memory->value;
 
@@ -62,7 +62,7 @@ static struct value evaluate(const struct image *image, const struct value *regi
 	if (moves && from->reg != NO_REGISTER)
 		return registers[from->reg];
 	if (value.kind != LOADED || from->kind != OPERAND_CONSTANT)
-		return (struct value){ UNKNOWN };
+		return (struct value){ .kind = UNKNOWN };
 	if (instruction->id == X86_INS_SHR && value.shift + (uint64_t)from->value < 64)
 		value.shift += from->value;
 	else if (instruction->id == X86_INS_AND)
@@ -82,7 +82,7 @@ static void execute(const struct image *image, struct value *registers,
 
 	for (int reg = 0; reg < REGISTER_COUNT; reg++)
 		if (instruction->writes & REGISTER_BIT(reg))
-			registers[reg] = (struct value){ UNKNOWN };
+			registers[reg] = (struct value){ .kind = UNKNOWN };
 	if (sets)
 		registers[to->reg] = result;
 }
