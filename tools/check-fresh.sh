@@ -12,7 +12,9 @@ HOME_CHECKOUT=/home/user/rbloupe
 make_root() {
 	debootstrap --variant=minbase --include=make,sudo bookworm "$1" "$(debian_mirror)" \
 		>"$1.log" 2>&1 || die "debootstrap failed: $(tail -n 3 "$1.log")"
+	# It reaches the registries as this machine does, which may be through a mirror.
 	cp /etc/hosts "$1/etc/hosts"
+	[ ! -d /usr/local/share/ca-certificates ] || cp -rL /usr/local/share/ca-certificates "$1/usr/local/share"
 	chroot "$1" useradd --create-home --shell /bin/bash user
 	echo 'user ALL=(ALL) NOPASSWD: ALL' >"$1/etc/sudoers.d/user"
 	# Packages must not start their services on this machine.

@@ -227,12 +227,13 @@ static int follow(struct live_run *run, struct error *error)
 	bool stopping = false, said_lingering = false;
 	int status = 0, end_polls = 0;
 
-	while (status == 0 && clock__now() < deadline && !is_over(run, &said_lingering)) {
+	/* The view comes first, since it is where a message about a command that has ended goes. */
+	while (status == 0 && clock__now() < deadline &&
+	       (!run->view.update || run->view.update(run->view.context)) &&
+	       !is_over(run, &said_lingering)) {
 		size_t alive = tracer__census(run->tracer).alive;
 		uint64_t until = end_polls-- > 0 ? clock__now() + END_POLL_NS : UINT64_MAX;
 
-		if (run->view.update && !run->view.update(run->view.context))
-			break;
 		if (said_lingering && !alive)
 			until = clock__earlier(until, clock__now() + DESCENDANT_POLL_NS);
 		if (tracer__work(run->tracer, run->wakers, clock__earlier(deadline, until)) &&
