@@ -73,7 +73,9 @@
 	F(flag, no_titles)								\
 	F(flag, diagnose)								\
 	F(text, compiles)	/* the filter; empty without the option */		\
-	F(text, event_names)
+	F(text, event_names)								\
+	F(uint, run)		/* random; the same in the parts of one `serve`, else 0 */	\
+	F(uint, part)		/* from 1; each begins at the last clock of the one before */
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -142,7 +144,8 @@
 	F(text, container_name)								\
 	F(text, pod)		/* "namespace/name" under Kubernetes */			\
 	F(uint, since_ns)	/* when it entered the recording */			\
-	F(flag, from_birth)	/* followed since its VM started, or since its fork */
+	F(flag, from_birth)	/* followed since its VM started, or since its fork */ \
+	F(uint, key)		/* the same in every part of a run that has it, else 0 */
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\

@@ -10,8 +10,13 @@ require_relative "rigs"
 #   "debian13"         3.3, shared and stripped, no YJIT, in a chroot
 #   "static"           3.3, static, with DWARF and YJIT
 #   "musl"             3.3, shared, on musl, with no JIT, RubyGems or most extensions
+#
+# Neither conda-forge nor Debian has Ruby 3.0. It is one of the SERIES if $RUBY_3_0 names its prefix.
 module Rubies
-  SERIES = %w[2.5.7 2.6.6 2.7.2 3.1.2 3.2.2 3.3.6 3.4.8 4.0.6].freeze
+  OWN = [*ENV.fetch("RUBY_3_0", nil)].to_h do |prefix|
+    [IO.popen([File.join(prefix, "bin/ruby"), "-e", "print RUBY_VERSION"], &:read), prefix]
+  end.freeze
+  SERIES = (%w[2.5.7 2.6.6 2.7.2 3.1.2 3.2.2 3.3.6 3.4.8 4.0.6] + OWN.keys).sort.freeze
   YJIT = %w[3.3.6 3.4.8 4.0.6].freeze
   OTHER_PATCHES = %w[3.3.3 3.4.1 4.0.2].freeze
   STRIPPED = YJIT.map { |version| "#{version}-stripped" }.freeze
@@ -31,7 +36,7 @@ module Rubies
   def command(name) = Array(path(name))
 
   # The folder with bin/ and lib/ of any Ruby but Debian's two.
-  def prefix(name) = Rigs.folder("rubies/#{name}")
+  def prefix(name) = OWN[name] || Rigs.folder("rubies/#{name}")
 
   # The first of the names that is set up, for a test that any of them would suit.
   def any(*names)
