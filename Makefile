@@ -31,7 +31,7 @@ SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
 ARCHIVE     := $(BUILD)/librbloupe.a
 UNIT_TESTS  := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: all layouts unit-tests install clean help
+.PHONY: all layouts unit-tests clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -107,10 +107,7 @@ $(BUILD)/layouts: $(BUILD)/tools/layouts/layouts.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-include tools/checks.mk
-
-install: $(BUILD)/rbloupe ## copy it, its man pages and bash completion to DESTDIR/PREFIX
-	$(Q)tools/install.sh $< '$(DESTDIR)$(PREFIX)'
+include tools/checks.mk tools/package.mk
 
 clean: ## remove build/
 	$(Q)rm -rf $(BUILD)

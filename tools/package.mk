@@ -1,0 +1,29 @@
+# The targets that put rbloupe on another machine: docs/deploy.md.
+
+MAINTAINER ?= The rbloupe authors <rbloupe@example.invalid>
+
+# user/static/wrap.h says why these are replaced.
+REPLACED = $(shell sed -n 's/^REPLACES.\([a-z_]*\),.*/\1/p' user/static/*.c)
+
+.PHONY: static deb install uninstall
+
+static: $(BUILD)/rbloupe-static ## build build/rbloupe-static, one file for any distribution
+
+# glibc warns of each function that would load a shared object, so a warning is an error.
+$(BUILD)/rbloupe-static: $(BUILD)/user/main.o $(ARCHIVE)
+	$(Q)tools/packages.sh check static
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings,-z,now,-Map=$@.map \
+		$(REPLACED:%=-Wl,--wrap=%) -o $@ -Wl,--start-group $^ \
+		$(shell pkg-config --static --libs $(LIBRARIES)) -lm -lc -Wl,--end-group
+
+deb: $(BUILD)/rbloupe ## build build/rbloupe_VERSION_ARCH.deb, which needs no root
+	$(Q)tools/packages.sh check deb
+	$(call say,DEB,$(BUILD)/rbloupe_$(VERSION)_$$(dpkg --print-architecture).deb)
+	$(Q)tools/deb.sh $< $(VERSION) "$(MAINTAINER)" $(BUILD)
+
+install: $(BUILD)/rbloupe ## copy it, its man pages, completion and systemd unit to DESTDIR/PREFIX
+	$(Q)tools/install.sh $< '$(PREFIX)' '$(DESTDIR)'
+
+uninstall: ## remove what install has copied
+	$(Q)tools/install.sh --remove '$(PREFIX)' '$(DESTDIR)'
