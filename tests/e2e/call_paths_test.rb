@@ -35,7 +35,8 @@ class CallPathsTest < TracingTest
   end
 
   { "2.5.7" => [], "2.6.6" => [], "2.7.2" => [], "debian12" => [], "3.2.2" => [], "3.4.8" => [],
-    "3.3.6" => %w[--yjit], "4.0.6" => %w[--yjit], "4.0.2" => %w[--zjit] }.each do |build, flags|
+    "3.3.6" => %w[--yjit], "4.0.6" => %w[--yjit], "4.0.2" => %w[--zjit],
+    **Rubies::OWN.transform_values { [] } }.each do |build, flags|
     define_method("test_no_call_that_cannot_happen_on_#{build}#{flags.join}") do
       assert_only_real_calls build, flags, 10_000
     end

@@ -11,7 +11,7 @@ require_relative "rigs"
 #   "static"           3.3, static, with DWARF and YJIT
 #   "musl"             3.3, shared, on musl, with no JIT, RubyGems or most extensions
 #
-# Neither conda-forge nor Debian has Ruby 3.0. It is one of the SERIES if $RUBY_3_0 names its prefix.
+# Neither conda-forge nor Debian has Ruby 3.0. It joins the SERIES if $RUBY_3_0 names its prefix.
 module Rubies
   OWN = [*ENV.fetch("RUBY_3_0", nil)].to_h do |prefix|
     [IO.popen([File.join(prefix, "bin/ruby"), "-e", "print RUBY_VERSION"], &:read), prefix]
