@@ -125,8 +125,8 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 					   .bias = entry->bias,
 					   .time_ns = bpf_ktime_get_ns() };
 	if (bpf_map_update_elem(&processes, &pid, entry, BPF_ANY)) {
-		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
-		count_loss(LOSS_PROCESSES);
+		record->process = 0;
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 		return;
 	}
 	send_title(entry->id);

@@ -37,6 +37,7 @@ static __always_inline struct walk *begin_walk(__u32 slot, const struct process_
 	bpf_probe_read_kernel(&walk->vm, sizeof(walk->vm), &binary->vm);
 	walk->bias = process->bias;
 	walk->seed = settings.seed;
+	walk->era = shared.era;
 	walk->thread_pointer = arch_thread_pointer(task);
 	walk->unique = shared.claims[slot % MAX_WALK_SLOTS].ticket * MAX_WALK_SLOTS + slot;
 	walk->process = process->id;

@@ -53,7 +53,9 @@
 	X(failure, 46)		\
 	X(failure_input, 47)	\
 	X(failure_bytes, 48)	\
-	X(failures_left_out, 49)
+	X(failures_left_out, 49)	\
+	X(cost, 50)		\
+	X(upkeep, 51)
 
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
@@ -82,6 +84,17 @@
 	F(uint, user_cpu_ns)	/* rbloupe's own user and system time */		\
 	F(sint, bpf_cpu_ns)	/* -1 when it could not be measured */			\
 	F(uint, max_rss_bytes)
+
+/* In a run of parts, the last event of each clock: the tracer's cost since the part's start. */
+#define EVENT_FIELDS_cost(F)								\
+	F(uint, user_cpu_ns)								\
+	F(sint, bpf_cpu_ns)								\
+	F(uint, rss_bytes)
+
+/* What `serve` tells its server alone: the parts since it began that are not whole somewhere. */
+#define EVENT_FIELDS_upkeep(F)								\
+	F(uint, unsaved_parts)	/* in --dir */						\
+	F(uint, unsent_parts)	/* in the server */
 
 /*
  * The time since the start. It holds for the events up to the next clock; counts cover the time

@@ -127,6 +127,7 @@ struct shared_state {
 	__u64 failed_walks[WALK_ERROR_COUNT]; /* under --diagnose */
 	__u64 lost_ends;		      /* processes whose end could not be sent */
 	__u64 inode;			      /* the answer of identify_mapping */
+	__u64 era;			      /* a new one has every name sent again */
 	__u32 generation;		      /* its low bit picks the counts map */
 	__u32 last_process_id;
 };

@@ -123,7 +123,7 @@ struct thread_record {
 
 struct process_record {
 	__u32 type;
-	__u32 process;
+	__u32 process; /* 0 if there was no room for it */
 	__u32 parent;
 	__u32 binary;
 	__u32 pid;

@@ -48,10 +48,10 @@ WALK_INLINE void send_once(struct walk *walk, __u64 id, void *record, __u64 size
 {
 	__u64 *sent = platform_sent_slot(walk, (id >> 8) & (SENT_CACHE_SLOTS - 1));
 
-	if (sent && *sent == id)
+	if (sent && *sent == (id ^ walk->era))
 		return;
 	if (platform_send(walk, record, size))
 		walk->unsent = 1;
 	else if (sent)
-		*sent = id;
+		*sent = id ^ walk->era;
 }

@@ -180,7 +180,7 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 WALK_INLINE __u64 cache_key(struct walk *walk)
 {
 	const struct control_frame *frame = &walk->current;
-	__u64 hash = mix(walk->seed + walk->process, frame->iseq);
+	__u64 hash = mix(walk->seed + walk->era + walk->process, frame->iseq);
 
 	return mix(mix(hash, frame->pc + frame->at_instruction), frame->method);
 }

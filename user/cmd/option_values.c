@@ -1,4 +1,5 @@
 /* The value parsers that options.h declares. */
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -100,6 +101,32 @@ int option__duration(const struct option_spec *option, const char *text, void *f
 	error__set(error, ERROR_USAGE, "\"%s\" is not a duration", text);
 	error__cure(error, "Write it as 30, 30s, 0.5s, 500ms, 5m or 1h.");
 	return ERROR_USAGE;
+}
+
+int option__size(const struct option_spec *option, const char *text, void *field,
+		 struct error *error)
+{
+	static const char units[] = "KMGT";
+	double value;
+	const char *suffix = read_decimal(text, &value);
+	const char *unit =
+		suffix && *suffix ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
+
+	if (unit) {
+		value = ldexp(value, 10 * (int)(unit - units + 1));
+		suffix += 1 + (strcasecmp(suffix + 1, "iB") == 0);
+	}
+	if (!suffix || (*suffix && strcasecmp(suffix, "B") != 0) ||
+	    (!unit && value != floor(value))) {
+		error__set(error, ERROR_USAGE, "\"%s\" is not a size", text);
+		error__cure(error, "Write it as 5000, 64K, 200M or 1.5G.");
+		return ERROR_USAGE;
+	}
+	if (value < (double)option->minimum || value > (double)option->maximum)
+		return error__set(error, ERROR_USAGE, "\"%s\" is not from %" PRId64 " to %" PRId64,
+				  text, option->minimum, option->maximum);
+	*(uint64_t *)field = (uint64_t)value;
+	return 0;
 }
 
 int option__percent(const struct option_spec *option, const char *text, void *field,

@@ -53,6 +53,7 @@ option_parser option__text;	/* const char *, not empty, pointing into argv */
 option_parser option__integer;	/* int64_t, from `minimum` to `maximum` */
 option_parser option__integers; /* struct integer_list: repeated, or with commas */
 option_parser option__duration; /* uint64_t nanoseconds, above 0: 30, 30s, 0.5s, 500ms, 5m, 1h */
+option_parser option__size;	/* uint64_t, from `minimum` to `maximum`: 4096, 64K, 1.5G, 2GiB */
 option_parser option__percent;	/* double, from 0 to 100: 1.5 or 1.5% */
 option_parser option__choice;	/* int or an enum: the index of the choice; _ may stand for - */
 

@@ -1,5 +1,7 @@
 #include "cmd/sampling_options.h"
 
+#include "cmd/limit_option.h"
+
 #define MAX_RATE_HZ 10000
 #define MIN_BUDGET_PERCENT 0.01
 
@@ -8,7 +10,7 @@ static const struct option_spec options[] = {
 		.name = "rate",
 		.letter = 'r',
 		.value = "HZ",
-		.help = "Samples a second on each CPU (default 99)",
+		.help = "Samples a second on each CPU (default 99; in serve, 19)",
 		.parse = option__integer,
 		.offset = offsetof(struct sampling_options, rate_hz),
 		.minimum = 1,
@@ -31,6 +33,14 @@ static const struct option_spec options[] = {
 		.parse = option__percent,
 		.offset = offsetof(struct sampling_options, budget),
 	},
+	{
+		.name = "limit",
+		.value = "NAME=VALUE",
+		.help = "Change the limit on processes, threads, binaries, stacks, frames, counts, "
+			"ring or memory: memory=256M. Past one, data is dropped and counted",
+		.parse = option__limits,
+		.offset = offsetof(struct sampling_options, limits),
+	},
 	{ 0 },
 };
 
@@ -46,5 +56,6 @@ int sampling_options__apply(const struct sampling_options *given, struct tracer_
 	tracing->rate_hz = given->rate_hz;
 	tracing->exits = given->exits;
 	tracing->budget = given->budget / 100;
+	tracing->limits = given->limits;
 	return 0;
 }

@@ -8,12 +8,14 @@ struct sampling_options {
 	int64_t rate_hz;
 	int exits;
 	double budget; /* in percent */
+	struct limits limits;
 };
 
-#define SAMPLING_DEFAULTS                  \
-	{                                  \
-		.rate_hz = 99, .budget = 1 \
+#define SAMPLING_DEFAULTS_AT(hz)                                       \
+	{                                                              \
+		.rate_hz = (hz), .budget = 1, .limits = DEFAULT_LIMITS \
 	}
+#define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99)
 
 /* Fills a struct sampling_options. */
 extern const struct option_group sampling_group;

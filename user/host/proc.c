@@ -102,6 +102,15 @@ bool proc__status(pid_t pid, struct proc_status *status)
 	return true;
 }
 
+uint64_t proc__own_rss(void)
+{
+	__cleanup(cleanup_file) FILE *file = fopen("/proc/self/statm", "re");
+	char line[128];
+	const char *resident = file && fgets(line, sizeof(line), file) ? strchr(line, ' ') : NULL;
+
+	return resident ? strtoull(resident, NULL, 10) * getpagesize() : 0;
+}
+
 uint64_t proc__age_ns(pid_t pid)
 {
 	__cleanup(cleanup_free) char *text = proc__read(pid, "stat", 1024, NULL);

@@ -25,6 +25,9 @@ struct proc_status {
 
 bool proc__status(pid_t pid, struct proc_status *status);
 
+/* How much of this process is in memory, or 0. */
+uint64_t proc__own_rss(void);
+
 /* How long ago the process started, or 0. */
 uint64_t proc__age_ns(pid_t pid);
 

@@ -7,7 +7,8 @@ static void emit_process(struct announcer *announcer, struct process *process)
 {
 	process->event = ++announcer->processes;
 	listeners__emit(announcer->listeners,
-			EVENT(process, .id = process->event, .parent = process->parent_event,
+			EVENT(process, .id = process->event,
+			      .parent = process->carried ? 0 : process->parent_event,
 			      .pid = process->pid, .ns_pid = process->ns_pid,
 			      .ruby = text__of(process->binary->ruby->version),
 			      .binary = text__of(process->binary->path),
@@ -15,7 +16,8 @@ static void emit_process(struct announcer *announcer, struct process *process)
 			      .container_name = text__of(process->container.name),
 			      .pod = text__of(process->container.pod),
 			      .since_ns = announcer__elapsed(announcer, process->since_ns),
-			      .from_birth = process->from_birth));
+			      .from_birth = process->from_birth && !process->carried,
+			      .key = announcer->in_parts ? process->id : 0));
 }
 
 static void emit_reading(struct announcer *announcer, struct process *process, bool at_fork)
@@ -93,7 +95,9 @@ static void emit_thread(struct announcer *announcer, const struct process *proce
 	struct text ractor = dictionary__text(announcer->dictionary, record->ractor_name);
 	char number[16];
 
-	if (!name.length && (record->flags & THREAD_IS_MAIN))
+	if (!record->id)
+		name = text__of("(other threads)");
+	else if (!name.length && (record->flags & THREAD_IS_MAIN))
 		name = text__of("main");
 	else if (record->flags & THREAD_IS_NOT_RUBY)
 		name = text__of("native");
@@ -110,17 +114,33 @@ static void emit_thread(struct announcer *announcer, const struct process *proce
 uint32_t announcer__thread(struct announcer *announcer, struct process *process,
 			   const struct process *owner, uint64_t id)
 {
-	uint32_t number = number_map__get(&process->thread_of_id, id), *event;
+	struct known_thread *thread = thread_table__find(&process->threads, id);
+	uint32_t *event;
 
-	if (!number)
+	if (!thread)
 		return 0;
-	event = owner == process ? &process->thread_events[number - 1]
-				 : &process->lent_thread_event;
+	event = owner == process ? &thread->event : &process->lent_thread_event;
 	if (!*event) {
 		*event = ++announcer->threads;
-		emit_thread(announcer, owner, &process->threads[number - 1], *event);
+		emit_thread(announcer, owner, &thread->record, *event);
 	}
 	return *event;
+}
+
+void announcer__carry_over(struct process *process)
+{
+	struct readings *readings = &process->readings;
+
+	process->carried = process->event;
+	process->event = process->parent_event = process->lent_thread_event = 0;
+	if (!process->carried)
+		return;
+	process->ran_uncounted = false;
+	process->title_pending = process->title;
+	process->jit_pending = process->jit_read || !process->binary->ruby->has_jit;
+	readings->pending = readings->values;
+	free(readings->emitted);
+	readings->emitted = NULL;
 }
 
 void announcer__end(struct announcer *announcer, const struct process *process)

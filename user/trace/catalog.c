@@ -8,14 +8,24 @@
 #include <unistd.h>
 
 #include "ruby/compile_sites.h"
+#include "util/clock.h"
 #include "util/interner.h"
 #include "util/log.h"
 
 #define MAX_OTHER_FILES 16384
 
+/* Its probes are gone, and its records read, by the time that an id is used again. */
+#define ID_REST_NS (2 * NS_PER_S)
+#define SURPLUS_ID (MAX_BINARIES - 1)
+
 struct catalog {
-	struct known_binary *binaries[MAX_BINARIES];
-	uint32_t count;
+	struct known_binary *binaries[SURPLUS_ID];
+	size_t count, limit;
+	struct {
+		struct known_binary *binary;
+		uint64_t free_ns; /* from when it can be used again */
+	} ids[SURPLUS_ID];
+	struct known_binary surplus;
 	struct interner other_files; /* of struct file_key */
 	inode_identifier *identify;
 	void *context;
@@ -26,26 +36,42 @@ struct file_key {
 	uint64_t device, inode, path_hash;
 };
 
-struct catalog *catalog__new(inode_identifier *identify, void *context)
+struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *context)
 {
 	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
 
+	catalog->limit = limit;
 	catalog->identify = identify;
 	catalog->context = context;
+	catalog->surplus = (struct known_binary){ .id = SURPLUS_ID, .fd = -1, .refused = true };
+	error__set(&catalog->surplus.refusal, -E2BIG, "more than %zu Ruby binaries are in use",
+		   limit);
 	return catalog;
+}
+
+void catalog__remove(struct catalog *catalog, size_t index)
+{
+	struct known_binary *binary = catalog->binaries[index];
+
+	catalog->binaries[index] = catalog->binaries[--catalog->count];
+	catalog->ids[binary->id].binary = NULL;
+	catalog->ids[binary->id].free_ns = clock__now() + ID_REST_NS;
+	compile_sites__free(binary->compile_sites);
+	ruby_binary__free(binary->ruby);
+	cleanup_fd(&binary->fd);
+	free(binary->refusal_notice);
+	free(binary->path);
+	free(binary);
 }
 
 void catalog__free(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
-	for (uint32_t i = 0; i < catalog->count; i++) {
-		compile_sites__free(catalog->binaries[i]->compile_sites);
-		ruby_binary__free(catalog->binaries[i]->ruby);
-		cleanup_fd(&catalog->binaries[i]->fd);
-		free(catalog->binaries[i]->path);
-		free(catalog->binaries[i]);
-	}
+	while (catalog->count)
+		catalog__remove(catalog, 0);
+	free(catalog->surplus.path);
+	free(catalog->surplus.refusal_notice);
 	interner__free(&catalog->other_files);
 	free(catalog);
 }
@@ -64,27 +90,50 @@ bool known_binary__has_changed(const struct known_binary *binary)
 		modified_ns(&status) != binary->identity[3]);
 }
 
-struct known_binary *catalog__at(const struct catalog *catalog, uint32_t id)
+struct known_binary *catalog__at(const struct catalog *catalog, size_t index)
 {
-	return id < catalog->count ? catalog->binaries[id] : NULL;
+	return index < catalog->count ? catalog->binaries[index] : NULL;
+}
+
+struct known_binary *catalog__by_id(const struct catalog *catalog, uint32_t id)
+{
+	return id < SURPLUS_ID ? catalog->ids[id].binary : NULL;
+}
+
+size_t catalog__room(const struct catalog *catalog)
+{
+	return catalog->limit - catalog->count;
+}
+
+static uint32_t free_id(const struct catalog *catalog)
+{
+	uint32_t id = catalog__room(catalog) ? 0 : SURPLUS_ID;
+
+	while (id < SURPLUS_ID &&
+	       (catalog->ids[id].binary || catalog->ids[id].free_ns > clock__now()))
+		id++;
+	return id;
 }
 
 static struct known_binary *analyse(struct catalog *catalog, int fd, const char *path,
 				    const uint64_t identity[4])
 {
-	struct known_binary *binary = xcalloc(1, sizeof(*binary));
+	uint32_t id = free_id(catalog);
+	struct known_binary *binary;
 
-	binary->id = catalog->count;
+	if (id == SURPLUS_ID) {
+		free(catalog->surplus.path);
+		catalog->surplus.path = xstrdup(path);
+		return &catalog->surplus;
+	}
+	binary = xcalloc(1, sizeof(*binary));
+	binary->id = id;
 	binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	binary->path = xstrdup(path);
+	binary->used_ns = clock__now();
 	memcpy(binary->identity, identity, sizeof(binary->identity));
-	catalog->binaries[catalog->count++] = binary;
-	/* The last entry stands for every binary past the limit. */
-	if (catalog->count == MAX_BINARIES)
-		error__set(&binary->refusal, -E2BIG, "there are more than %d Ruby binaries",
-			   MAX_BINARIES - 1);
-	else
-		ruby_binary__analyse(&binary->ruby, fd, &binary->refusal);
+	catalog->binaries[catalog->count++] = catalog->ids[id].binary = binary;
+	ruby_binary__analyse(&binary->ruby, fd, &binary->refusal);
 	binary->refused = !binary->ruby;
 	log__debug("analysed %s: %s", path, binary->ruby ? "usable" : binary->refusal.what);
 	return binary;
@@ -102,14 +151,13 @@ struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *p
 	identity[1] = inode ?: status.st_ino;
 	identity[2] = status.st_size;
 	identity[3] = modified_ns(&status);
-	for (uint32_t i = 0; i < catalog->count; i++)
-		if (memcmp(catalog->binaries[i]->identity, identity, sizeof(identity)) == 0)
+	for (size_t i = 0; i < catalog->count; i++) {
+		if (memcmp(catalog->binaries[i]->identity, identity, sizeof(identity)) == 0) {
+			catalog->binaries[i]->used_ns = clock__now();
 			return catalog->binaries[i];
-	if (!ruby_binary__is_ruby(fd))
-		return NULL;
-	if (catalog->count == MAX_BINARIES)
-		return catalog->binaries[MAX_BINARIES - 1];
-	return analyse(catalog, fd, path, identity);
+		}
+	}
+	return ruby_binary__is_ruby(fd) ? analyse(catalog, fd, path, identity) : NULL;
 }
 
 static struct file_key key_of(const struct mapping *mapping)

@@ -11,14 +11,17 @@ struct known_binary {
 	int fd;
 	char *path; /* as the first process that had it sees it */
 	uint64_t identity[4];
+	uint64_t used_ns;	  /* when a process was last seen to have it */
 	struct ruby_binary *ruby; /* NULL if it could not be analysed */
 	bool refused;		  /* its processes cannot be traced */
 	struct error refusal;
 
 	/* The tracer's. */
 	bool installed;
-	bool modified; /* in place, so its probes have been taken out */
-	bool verified; /* its layout has been checked against a live process */
+	bool was_not_idle;    /* when it seemed to be */
+	char *refusal_notice; /* for each part of the run */
+	bool modified;	      /* in place, so its probes have been taken out */
+	bool verified;	      /* its layout has been checked against a live process */
 	bool said_unverified;
 	bool failure_kept; /* by --diagnose */
 	char caveat[512];  /* what that check could not find, or empty */
@@ -36,13 +39,19 @@ typedef uint64_t inode_identifier(int fd, void *context);
 
 struct catalog;
 
-/* `identify` may be NULL. */
-struct catalog *catalog__new(inode_identifier *identify, void *context);
+/* `identify` may be NULL. One refused binary stands for all those past `limit`. */
+struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *context);
 void catalog__free(struct catalog *catalog);
 
 /* The catalog owns what these return. NULL if the file is not a Ruby. `fd` stays the caller's. */
 struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path);
-struct known_binary *catalog__at(const struct catalog *catalog, uint32_t id);
+/* NULL after the last, and for an id that is not in use. */
+struct known_binary *catalog__at(const struct catalog *catalog, size_t index);
+struct known_binary *catalog__by_id(const struct catalog *catalog, uint32_t id);
+
+size_t catalog__room(const struct catalog *catalog);
+/* Frees a binary that nothing refers to. The last one takes its index. */
+void catalog__remove(struct catalog *catalog, size_t index);
 
 /* False if this mapping is of a file that has been seen not to be a Ruby. */
 bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *mapping);

@@ -63,7 +63,7 @@ struct census census__take(struct target *target,
 			   void (*visit)(struct process *process, void *context), void *context)
 {
 	struct count count = { .target = target,
-			       .catalog = catalog__new(NULL, NULL),
+			       .catalog = catalog__new(MAX_BINARIES - 1, NULL, NULL),
 			       .visit = visit,
 			       .context = context };
 

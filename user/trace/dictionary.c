@@ -27,6 +27,9 @@ struct dictionary {
 	const struct listeners *listeners;
 	native_namer *name_native;
 	void *context;
+	struct dictionary_room room;
+	struct dictionary_drops drops;
+	struct dictionary *successor;
 
 	struct interner texts, frames;
 	struct known_text *known_texts;
@@ -65,13 +68,12 @@ struct dictionary *dictionary__new(const struct listeners *listeners, native_nam
 	dictionary->listeners = listeners;
 	dictionary->name_native = name_native;
 	dictionary->context = context;
+	dictionary->room = (struct dictionary_room){ UINT64_MAX, UINT64_MAX, false };
 	return dictionary;
 }
 
-void dictionary__free(struct dictionary *dictionary)
+static void free_tables(struct dictionary *dictionary)
 {
-	if (!dictionary)
-		return;
 	interner__free(&dictionary->texts);
 	interner__free(&dictionary->frames);
 	number_map__free(&dictionary->node_of_pair);
@@ -82,7 +84,42 @@ void dictionary__free(struct dictionary *dictionary)
 	free(dictionary->known_texts);
 	free(dictionary->frame_events);
 	free(dictionary->nodes);
-	free(dictionary);
+}
+
+void dictionary__free(struct dictionary *dictionary)
+{
+	for (struct dictionary *next; dictionary; dictionary = next) {
+		next = dictionary->successor;
+		free_tables(dictionary);
+		free(dictionary);
+	}
+}
+
+void dictionary__set_room(struct dictionary *dictionary, struct dictionary_room room)
+{
+	dictionary->room = room;
+}
+
+struct dictionary_drops dictionary__drops(const struct dictionary *dictionary)
+{
+	return dictionary->drops;
+}
+
+void dictionary__begin_renewal(struct dictionary *dictionary)
+{
+	dictionary->successor = dictionary__new(dictionary->listeners, dictionary->name_native,
+						dictionary->context);
+	dictionary->successor->room = dictionary->room;
+	dictionary->successor->room.closed = false;
+}
+
+void dictionary__renew(struct dictionary *dictionary)
+{
+	struct dictionary *successor = dictionary->successor;
+
+	free_tables(dictionary);
+	*dictionary = *successor;
+	free(successor);
 }
 
 static uint32_t intern_text(struct dictionary *dictionary, struct text text)
@@ -119,22 +156,34 @@ static uint32_t intern_frame(struct dictionary *dictionary, struct frame frame)
 	return number + 1;
 }
 
+static uint32_t named_frame(struct dictionary *dictionary, enum frame_kind kind, const char *label)
+{
+	return intern_frame(
+		dictionary,
+		(struct frame){ .kind = kind, .label = intern_text(dictionary, text__of(label)) });
+}
+
 static uint32_t marker_frame(struct dictionary *dictionary, uint64_t marker)
 {
-	return intern_frame(dictionary,
-			    (struct frame){ .kind = markers[marker].kind,
-					    .label = intern_text(
-						    dictionary, text__of(markers[marker].label)) });
+	return named_frame(dictionary, markers[marker].kind, markers[marker].label);
+}
+
+static void add_string(struct dictionary *dictionary, uint64_t id, struct text text, bool cut)
+{
+	if (dictionary->room.closed)
+		return;
+	buffer__truncate(&dictionary->label, 0);
+	buffer__append(&dictionary->label, text.bytes, text.length);
+	if (cut)
+		buffer__add(&dictionary->label, CUT_MARK);
+	number_map__set(&dictionary->text_of_id, id, intern_label(dictionary));
 }
 
 void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
 			    size_t length, bool cut)
 {
-	buffer__truncate(&dictionary->label, 0);
-	buffer__append(&dictionary->label, bytes, length);
-	if (cut)
-		buffer__add(&dictionary->label, CUT_MARK);
-	number_map__set(&dictionary->text_of_id, id, intern_label(dictionary));
+	for (; dictionary; dictionary = dictionary->successor)
+		add_string(dictionary, id, (struct text){ bytes, length }, cut);
 }
 
 struct text dictionary__text(const struct dictionary *dictionary, uint64_t id)
@@ -167,6 +216,15 @@ static bool is_missing(const struct dictionary *dictionary, uint64_t id)
 	return id && !number_map__get(&dictionary->text_of_id, id);
 }
 
+static bool admits(const struct dictionary *dictionary, const struct number_map *known, uint64_t id,
+		   uint64_t most, bool *dropped)
+{
+	if (!dictionary->room.closed && known->count < most)
+		return true;
+	*dropped |= !number_map__get(known, id);
+	return false;
+}
+
 static void add_frame(struct dictionary *dictionary, const struct frame_record *record)
 {
 	struct frame frame = { .kind = record->flags & FRAME_IS_C_METHOD ? FRAME_C_METHOD
@@ -175,11 +233,19 @@ static void add_frame(struct dictionary *dictionary, const struct frame_record *
 			       .line = record->line,
 			       .first_line = record->first_line };
 
-	if (is_missing(dictionary, record->name) || is_missing(dictionary, record->owner) ||
+	if (!admits(dictionary, &dictionary->frame_of_id, record->id, dictionary->room.frames,
+		    &dictionary->drops.frames) ||
+	    is_missing(dictionary, record->name) || is_missing(dictionary, record->owner) ||
 	    is_missing(dictionary, record->path))
 		return;
 	frame.label = label_of(dictionary, record);
 	number_map__set(&dictionary->frame_of_id, record->id, intern_frame(dictionary, frame));
+}
+
+static uint32_t missing_frame(struct dictionary *dictionary)
+{
+	return dictionary->drops.frames ? named_frame(dictionary, FRAME_UNKNOWN, "frame dropped")
+					: marker_frame(dictionary, MARKER_UNREADABLE);
 }
 
 static uint32_t frame_of_entry(struct dictionary *dictionary, uint32_t process, uint64_t entry)
@@ -190,7 +256,7 @@ static uint32_t frame_of_entry(struct dictionary *dictionary, uint32_t process, 
 		return marker_frame(dictionary, entry);
 	if ((entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG || !dictionary->name_native)
 		return number_map__get(&dictionary->frame_of_id, entry)
-			       ?: marker_frame(dictionary, MARKER_UNREADABLE);
+			       ?: missing_frame(dictionary);
 	native = dictionary->name_native(process, entry, dictionary->context);
 	return intern_frame(
 		dictionary,
@@ -201,23 +267,29 @@ static uint32_t frame_of_entry(struct dictionary *dictionary, uint32_t process, 
 		});
 }
 
+static uint32_t intern_node(struct dictionary *dictionary, uint32_t caller, uint32_t frame)
+{
+	uint64_t pair = (uint64_t)caller << 32 | frame;
+	uint32_t node = number_map__get(&dictionary->node_of_pair, pair);
+
+	if (node)
+		return node;
+	ARRAY_PUSH(dictionary->nodes, dictionary->node_count, dictionary->node_capacity,
+		   (struct node){ caller, frame, 0 });
+	number_map__set(&dictionary->node_of_pair, pair, dictionary->node_count);
+	return dictionary->node_count;
+}
+
 static void add_stack(struct dictionary *dictionary, const struct stack_record *record)
 {
 	uint32_t node = 0;
 
-	for (uint64_t i = 0; i < record->depth; i++) {
-		uint32_t frame = frame_of_entry(dictionary, record->process, record->entries[i]);
-		uint64_t pair = (uint64_t)node << 32 | frame;
-		uint32_t next = number_map__get(&dictionary->node_of_pair, pair);
-
-		if (!next) {
-			ARRAY_PUSH(dictionary->nodes, dictionary->node_count,
-				   dictionary->node_capacity, (struct node){ node, frame, 0 });
-			next = dictionary->node_count;
-			number_map__set(&dictionary->node_of_pair, pair, next);
-		}
-		node = next;
-	}
+	if (!admits(dictionary, &dictionary->node_of_id, record->id, dictionary->room.stacks,
+		    &dictionary->drops.stacks))
+		return;
+	for (uint64_t i = 0; i < record->depth; i++)
+		node = intern_node(dictionary, node,
+				   frame_of_entry(dictionary, record->process, record->entries[i]));
 	if (node)
 		number_map__set(&dictionary->node_of_id, record->id, node);
 }
@@ -226,13 +298,16 @@ void dictionary__add_record(struct dictionary *dictionary, const void *record)
 {
 	const struct string_record *string = record;
 
-	if (string->type == RECORD_STRING)
-		dictionary__add_string(dictionary, string->id, (const char *)string->bytes,
-				       string->length, string->cut);
-	else if (string->type == RECORD_FRAME)
-		add_frame(dictionary, record);
-	else if (string->type == RECORD_STACK)
-		add_stack(dictionary, record);
+	for (; dictionary; dictionary = dictionary->successor) {
+		if (string->type == RECORD_STRING)
+			add_string(dictionary, string->id,
+				   (struct text){ (const char *)string->bytes, string->length },
+				   string->cut);
+		else if (string->type == RECORD_FRAME)
+			add_frame(dictionary, record);
+		else if (string->type == RECORD_STACK)
+			add_stack(dictionary, record);
+	}
 }
 
 struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack)
@@ -288,6 +363,9 @@ uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id)
 	uint32_t unsent[MAX_STACK_ENTRIES];
 	size_t count = 0;
 
+	if (!number && id && dictionary->drops.stacks)
+		number = intern_node(dictionary, 0,
+				     named_frame(dictionary, FRAME_UNKNOWN, "stack dropped"));
 	for (; number && !dictionary->nodes[number - 1].event;
 	     number = dictionary->nodes[number - 1].caller)
 		unsent[count++] = number;

@@ -22,6 +22,27 @@ struct dictionary *dictionary__new(const struct listeners *listeners, native_nam
 				   void *context);
 void dictionary__free(struct dictionary *dictionary);
 
+/* How much more it may learn. What is there stays. It starts without bounds. */
+struct dictionary_room {
+	uint64_t stacks, frames;
+	bool closed; /* to anything new */
+};
+
+void dictionary__set_room(struct dictionary *dictionary, struct dictionary_room room);
+
+struct dictionary_drops {
+	bool stacks, frames;
+};
+
+struct dictionary_drops dictionary__drops(const struct dictionary *dictionary);
+
+/*
+ * From the first of these calls to the second, what is added is also set aside. The second forgets
+ * everything else, and starts the ids of a new recording.
+ */
+void dictionary__begin_renewal(struct dictionary *dictionary);
+void dictionary__renew(struct dictionary *dictionary);
+
 /* A string that is never added makes the frames that use it unreadable. */
 void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
 			    size_t length, bool cut);
@@ -38,6 +59,9 @@ struct dictionary_leaf {
 
 struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack);
 
-/* These give ids for events, and emit what has not been emitted. An unknown stack gives 0. */
+/*
+ * These give ids for events, and emit what has not been emitted. An unknown stack gives 0, or once
+ * any has been dropped, the stack that says so.
+ */
 uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id);
 uint32_t dictionary__use_string(struct dictionary *dictionary, const char *text);

@@ -15,7 +15,7 @@
  */
 #define UNSTARTED_WATCH_NS (2 * NS_PER_S)
 
-static void note_refusal(struct tracer *tracer, const struct known_binary *binary, pid_t pid)
+static void note_refusal(struct tracer *tracer, struct known_binary *binary, pid_t pid)
 {
 	const struct error *cause = &binary->refusal;
 	struct error error;
@@ -25,10 +25,12 @@ static void note_refusal(struct tracer *tracer, const struct known_binary *binar
 	error__cure(&error, "%s %s.",
 		    cause->cure[0] ? cause->cure : "Other Rubies are not affected.",
 		    failures__advice(tracer, binary));
-	tracer->lost[LOSS_PROCESSES]++;
+	pressure__turn_away(tracer, pid, false);
 	if (!tracer->refusal.what[0])
 		tracer->refusal = error;
-	tracer__notice(tracer, "%s. %s", error.what, error.cure);
+	free(binary->refusal_notice);
+	binary->refusal_notice = xasprintf("%s. %s", error.what, error.cure);
+	tracer__notice(tracer, "%s", binary->refusal_notice);
 }
 
 void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid)
@@ -112,11 +114,14 @@ static void enter(struct tracer *tracer, struct process *process)
 	process->id =
 		__atomic_add_fetch(&tracer->programs.shared->last_process_id, 1, __ATOMIC_SEQ_CST);
 	entry.id = entry.address_space = process->id;
-	result = bpf_map_update_elem(tracer->programs.maps.processes, &process->pid, &entry,
-				     BPF_NOEXIST);
+	result = tracer->pressure.out_of_memory
+			 ? -ENOMEM
+			 : bpf_map_update_elem(tracer->programs.maps.processes, &process->pid,
+					       &entry, BPF_NOEXIST);
 	/* Had it ended or executed just before it was entered, nothing would take it out again. */
 	if (result || !process__has_vm(process)) {
-		tracer->lost[LOSS_PROCESSES] += result && result != -EEXIST;
+		if (result && result != -EEXIST)
+			pressure__turn_away(tracer, process->pid, true);
 		roster__ignore(tracer, process->id, process->pid);
 		process__free(process);
 		return;
@@ -159,6 +164,7 @@ static void consider(pid_t pid, void *context)
 			failures__add_binary(tracer, binary);
 			note_refusal(tracer, binary, pid);
 		}
+		pressure__turn_away(tracer, pid, binary->id == MAX_BINARIES - 1);
 		binary->installed = true;
 		return;
 	}
@@ -200,6 +206,7 @@ void discovery__scan(struct tracer *tracer)
 		tracer->must_scan = false;
 		if (!tracer->started && target__is_family(tracer->target))
 			proc__each_process(join_family, tracer);
+		pressure__begin_scan(tracer);
 		proc__each_process(consider, tracer);
 	}
 }

@@ -3,16 +3,23 @@
 
 static void on_process(struct tracer *tracer, const struct process_record *record)
 {
-	struct known_binary *binary = catalog__at(tracer->catalog, record->binary);
+	struct known_binary *binary = catalog__by_id(tracer->catalog, record->binary);
 	const struct process *parent = roster__find(tracer, record->parent);
 	struct container container;
 	struct process *process;
 
 	if (parent)
 		container = parent->container;
+	/* Its binary was let go as it started. */
+	tracer->must_scan |= !binary;
 	if (!binary || binary->refused ||
 	    (!parent && !target__locate(tracer->target, (pid_t)record->pid, &container))) {
 		roster__ignore(tracer, record->process, (pid_t)record->pid);
+		return;
+	}
+	if (!record->process || tracer->pressure.out_of_memory) {
+		roster__ignore(tracer, record->process, (pid_t)record->pid);
+		pressure__turn_away(tracer, (pid_t)record->pid, true);
 		return;
 	}
 	process = process__new(record->process, (pid_t)record->pid, binary, record->bias);
@@ -45,9 +52,12 @@ static void on_unread_string(struct tracer *tracer, const struct unread_string_r
 	}
 }
 
-static void on_thread(struct process *process, const struct thread_record *record)
+static void on_thread(struct tracer *tracer, struct process *process,
+		      const struct thread_record *record)
 {
-	process__add_thread(process, record);
+	uint64_t most = tracer->pressure.out_of_memory ? 1 : tracer->options.limits.threads;
+
+	tracer->pressure.dropped_threads |= !thread_table__add(&process->threads, record, most);
 	process->has_shared_threads |= !record->tid && process->binary->verified;
 }
 
@@ -63,7 +73,7 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 		process__set_title(process, proc__title_of(title->bytes, title->length,
 							   title->argument_bytes));
 	else if (title->type == RECORD_THREAD)
-		on_thread(process, record);
+		on_thread(tracer, process, record);
 	else if (title->type == RECORD_LAST_MEMORY || title->type == RECORD_FORK_MEMORY)
 		process__keep_memory(process, record);
 	else if (title->type == RECORD_FORK_COPIED)
@@ -93,7 +103,10 @@ int intake__record(void *context, void *record, size_t size)
 		on_unread_string(tracer, record);
 		break;
 	case RECORD_OPERANDS:
-		operands__add(&tracer->operands, record);
+		if (!tracer->pressure.out_of_memory)
+			operands__add(&tracer->operands, record);
+		if (tracer->parts.renewing)
+			operands__add(&tracer->parts.operands, record);
 		break;
 	case RECORD_PROCESS:
 		on_process(tracer, record);

@@ -24,6 +24,15 @@ void operands__install(int map, const struct known_binary *binary)
 	}
 }
 
+void operands__uninstall(int map, const struct known_binary *binary)
+{
+	const struct vm_instructions *instructions = &binary->ruby->instructions;
+
+	for (size_t i = 0; i < instructions->count; i++)
+		bpf_map_delete_elem(map, &(struct instruction_key){
+						 binary->id, instructions->items[i].handler });
+}
+
 void operands__add(struct operand_table *operands, const struct operands_record *record)
 {
 	if (number_map__get(&operands->record_of_id, record->id))

@@ -22,6 +22,7 @@ struct operand_strings {
 
 /* Fills the `instructions` map for a binary. */
 void operands__install(int map, const struct known_binary *binary);
+void operands__uninstall(int map, const struct known_binary *binary);
 
 void operands__add(struct operand_table *operands, const struct operands_record *record);
 /* Emits the strings that have not been emitted. An unknown id gives zeros. */

@@ -45,10 +45,8 @@ void process__free(struct process *process)
 	free_copies(&process->last_memory);
 	free_copies(&process->fork_memory);
 	cleanup_fd(&process->memory_fd);
-	number_map__free(&process->thread_of_id);
-	free(process->threads);
+	thread_table__free(&process->threads);
 	free(process->faults);
-	free(process->thread_events);
 	free(process->readings.values);
 	free(process->readings.emitted);
 	free(process->readings.inherited);
@@ -161,17 +159,6 @@ void process__keep_memory(struct process *process, const struct last_memory_reco
 	*copy = (struct copied_memory){ *copies, record->address, record->size };
 	memcpy(copy->bytes, record->bytes, record->size);
 	*copies = copy;
-}
-
-void process__add_thread(struct process *process, const struct thread_record *record)
-{
-	size_t count = process->thread_count, capacity = process->thread_capacity;
-
-	if (number_map__get(&process->thread_of_id, record->id))
-		return;
-	ARRAY_PUSH(process->thread_events, count, capacity, 0);
-	ARRAY_PUSH(process->threads, process->thread_count, process->thread_capacity, *record);
-	number_map__set(&process->thread_of_id, record->id, process->thread_count);
 }
 
 void process__read_title(struct process *process)

@@ -8,8 +8,8 @@
 #include "ruby/threads.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
+#include "trace/thread_table.h"
 #include "trace/windows.h"
-#include "util/number_map.h"
 
 struct copied_memory;
 
@@ -45,6 +45,7 @@ struct process {
 
 	uint32_t event; /* its id in the recording; 0 until it has been announced */
 	uint32_t parent_event;
+	bool carried; /* over from an earlier part of the run */
 	char *title;
 	struct jit_state jit;
 	uint64_t jit_read_ns;
@@ -57,11 +58,8 @@ struct process {
 
 	struct windowed windowed;
 
-	struct thread_record *threads;
-	uint32_t *thread_events;
+	struct thread_table threads;
 	uint32_t lent_thread_event; /* its one thread, while it counts as its parent's */
-	size_t thread_count, thread_capacity;
-	struct number_map thread_of_id;
 
 	int memory_fd;
 	bool ended;
@@ -90,7 +88,6 @@ bool process__read_constant(struct process *process, uint64_t address, void *to,
 /* Takes over `title`. */
 void process__set_title(struct process *process, char *title);
 void process__keep_memory(struct process *process, const struct last_memory_record *record);
-void process__add_thread(struct process *process, const struct thread_record *record);
 
 /* These read the process, and leave what has changed pending. */
 void process__read_title(struct process *process);

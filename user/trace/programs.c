@@ -43,16 +43,26 @@ static int explain(int status, const char *action, struct error *error)
 	return status;
 }
 
+/* The kernel takes only a power of two. */
+static uint32_t ring_bytes(uint64_t limit, uint32_t cpus)
+{
+	uint32_t ring = 4 * RING_BYTES_PER_CPU;
+
+	if (limit)
+		return 1U << (63 - __builtin_clzll(limit));
+	while (ring < cpus * RING_BYTES_PER_CPU && ring < MAX_RING_BYTES)
+		ring *= 2;
+	return ring;
+}
+
 static void configure(struct programs *programs, const struct programs_options *options)
 {
 	struct rbloupe_bpf *skeleton = programs->skeleton;
 	struct settings *settings = &skeleton->rodata->settings;
-	uint32_t cpus = libbpf_num_possible_cpus(), ring = 4 * RING_BYTES_PER_CPU;
+	uint32_t cpus = libbpf_num_possible_cpus(), ring = ring_bytes(options->limits->ring, cpus);
 	struct bpf_program *program;
 	struct stat namespace;
 
-	while (ring < cpus * RING_BYTES_PER_CPU && ring < MAX_RING_BYTES)
-		ring *= 2;
 	programs->walk_slots = 2 * cpus + SPARE_WALK_SLOTS;
 	if (programs->walk_slots > MAX_WALK_SLOTS)
 		programs->walk_slots = MAX_WALK_SLOTS;
@@ -66,6 +76,9 @@ static void configure(struct programs *programs, const struct programs_options *
 	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
 		settings->pid_namespace = namespace.st_ino;
 	bpf_map__set_max_entries(skeleton->maps.records, ring);
+	bpf_map__set_max_entries(skeleton->maps.processes, options->limits->processes);
+	bpf_map__set_max_entries(skeleton->maps.counts_even, options->limits->counts);
+	bpf_map__set_max_entries(skeleton->maps.counts_odd, options->limits->counts);
 	bpf_map__set_max_entries(skeleton->maps.walks, programs->walk_slots);
 	if (options->diagnose)
 		bpf_map__set_max_entries(skeleton->maps.walk_logs, programs->walk_slots);

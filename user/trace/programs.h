@@ -3,9 +3,11 @@
 
 #include "host/perf_events.h"
 #include "map_entries.h"
+#include "trace/limits.h"
 #include "util/error.h"
 
 struct programs_options {
+	const struct limits *limits;
 	bool family_only;
 	bool diagnose;
 	bool native;

@@ -10,6 +10,7 @@
 #include "trace/programs.h"
 #include "trace/tracer.h"
 
+#define DRAIN_INTERVAL_NS NS_PER_S
 #define MAX_UNSTARTED 64
 
 /* A process that has mapped a Ruby, and whose VM had not started at the last look. */
@@ -35,6 +36,26 @@ struct failures {
 	uint64_t outside_kernel; /* kept or not */
 };
 
+/* Where the trace stands against its limits. */
+struct pressure {
+	uint64_t rss_bytes;
+	bool out_of_memory, dropped_threads;
+	bool had_no_room; /* for a process, since the last scan */
+	unsigned int told;
+	/* The pids that are counted as lost: met since the last scan began, and in the one before.
+	 */
+	struct number_map turned_away, earlier;
+	uint64_t lost_in_kernel;
+};
+
+/* Under options.part_ns. */
+struct parts {
+	uint64_t run, number;
+	bool renewing;
+	struct operand_table operands; /* the next part's */
+	struct event_cost spent;       /* before this part */
+};
+
 struct tracer {
 	struct tracer_options options;
 	const struct listeners *listeners;
@@ -50,6 +71,8 @@ struct tracer {
 	struct compiles *compiles; /* NULL without --compiles */
 	struct announcer announcer;
 	struct windows windows;
+	struct pressure pressure;
+	struct parts parts;
 
 	struct process *processes; /* a hash table, by id */
 	size_t alive, seen;
@@ -77,6 +100,24 @@ struct tracer {
 
 /* Tells the user and the recording, at the next drain. */
 void tracer__notice(struct tracer *tracer, const char *format, ...) __printf(2, 3);
+
+/* parts.c: the start and end of a recording, and the cutting of a run into several. */
+void parts__emit_start(struct tracer *tracer);
+void parts__emit_end(struct tracer *tracer);
+/* These go around each drain. The first returns whether the part ends with it. */
+bool parts__prepare(struct tracer *tracer, uint64_t now);
+void parts__conclude(struct tracer *tracer, uint64_t now, bool ends);
+
+/* pressure.c: what gives way at the limits. */
+void pressure__update(struct tracer *tracer);
+/* Counts a Ruby as lost, once. If it only lacked room, it is tried again. */
+void pressure__turn_away(struct tracer *tracer, pid_t pid, bool for_room);
+void pressure__begin_scan(struct tracer *tracer);
+void pressure__begin_part(struct tracer *tracer);
+void pressure__free(struct pressure *pressure);
+
+/* binary_care.c: lets go of the binaries that have changed, or that nothing runs any more. */
+void binary_care__update(struct tracer *tracer);
 
 /* discovery.c: finding Rubies, and making their binaries known to the kernel side. */
 void discovery__prepare_command(struct tracer *tracer);

@@ -14,7 +14,7 @@ static void take_record(const void *record, void *context)
 	struct thread_survey *survey = context;
 
 	if (thread->type == RECORD_THREAD)
-		process__add_thread(survey->process, thread);
+		thread_table__add(&survey->process->threads, thread, UINT64_MAX);
 	else
 		dictionary__add_record(survey->dictionary, record);
 }

@@ -1,11 +1,9 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <math.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "trace/guard.h"
@@ -13,11 +11,8 @@
 #include "util/clock.h"
 #include "util/log.h"
 
-#define DRAIN_INTERVAL_NS NS_PER_S
 #define UNSTARTED_POLL_NS (20 * NS_PER_MS)
 #define BOOT_POLL_NS (2 * NS_PER_MS)
-
-static const char *const exits_names[] = { "auto", "exact", "off" };
 
 void tracer__notice(struct tracer *tracer, const char *format, ...)
 {
@@ -32,12 +27,14 @@ void tracer__notice(struct tracer *tracer, const char *format, ...)
 
 static void emit_notices(struct tracer *tracer)
 {
-	/* Whether they are warnings is not known until a Ruby is traced, or the run ends. */
-	if (!tracer->seen && !tracer->finishing)
+	bool are_warnings = tracer->seen || tracer->options.part_ns;
+
+	/* That is not known until a Ruby is traced, or the run ends. */
+	if (!are_warnings && !tracer->finishing)
 		return;
 	for (size_t i = 0; i < tracer->notice_count; i++) {
 		/* With no Ruby at all, the same words become the error that ends the run. */
-		if (tracer->seen)
+		if (are_warnings)
 			log__warning("%s", tracer->notices[i]);
 		listeners__emit(tracer->listeners,
 				EVENT(notice, .message = text__of(tracer->notices[i])));
@@ -77,7 +74,8 @@ static int listen_to_kernel(struct tracer *tracer, struct error *error)
 int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		 struct target *target, const struct listeners *listeners, struct error *error)
 {
-	struct programs_options loading = { .family_only = target__is_family(target),
+	struct programs_options loading = { .limits = &options->limits,
+					    .family_only = target__is_family(target),
 					    .diagnose = options->diagnose,
 					    .compiles = options->compiles,
 					    .perf_events = &options->perf_events,
@@ -90,13 +88,15 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 	tracer->target = target;
 	tracer->listeners = listeners;
 	tracer->events = -1;
-	tracer->catalog = catalog__new(programs__identify_inode, &tracer->programs);
+	tracer->catalog =
+		catalog__new(options->limits.binaries, programs__identify_inode, &tracer->programs);
 	tracer->native = options->native ? native__new() : NULL;
 	tracer->dictionary =
 		dictionary__new(listeners, tracer->native ? native__name : NULL, tracer->native);
 	tracer->announcer = (struct announcer){ .listeners = listeners,
 						.dictionary = tracer->dictionary,
-						.no_titles = options->no_titles };
+						.no_titles = options->no_titles,
+						.in_parts = options->part_ns };
 	tracer->compiles = compiles__new(tracer);
 	raise_file_limit();
 	status = programs__load(&tracer->programs, &loading, error)
@@ -107,6 +107,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		return status;
 	}
 	windows__prepare(tracer);
+	pressure__update(tracer);
 	discovery__prepare_command(tracer);
 	discovery__scan(tracer);
 	ring_buffer__consume(tracer->records);
@@ -119,7 +120,7 @@ static void detach_probes(struct tracer *tracer)
 
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
 		windows__disarm(tracer, process, "the recording ended");
-	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++)
+	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
 		probe_set__detach_all(binary);
 }
 
@@ -149,6 +150,8 @@ void tracer__close(struct tracer *tracer)
 	native__free(tracer->native);
 	compiles__free(tracer->compiles);
 	operands__free(&tracer->operands);
+	operands__free(&tracer->parts.operands);
+	pressure__free(&tracer->pressure);
 	dictionary__free(tracer->dictionary);
 	catalog__free(tracer->catalog);
 	free(tracer);
@@ -156,67 +159,27 @@ void tracer__close(struct tracer *tracer)
 
 int tracer__start(struct tracer *tracer, struct error *error)
 {
-	const struct tracer_options *options = &tracer->options;
-	struct utsname system = { 0 };
 	int status;
 
 	/* Exits have been counted since their probes went in, which was before the recording. */
 	drain__counts(tracer);
 	tracer->announcer.start_ns = clock__now();
-	status = programs__start_sampling(&tracer->programs, options->rate_hz, error);
+	status = programs__start_sampling(&tracer->programs, tracer->options.rate_hz, error);
 	if (status)
 		return status;
 	tracer->started = true;
 	trust__update(tracer);
 	waits__enter_earlier(tracer);
 	tracer->next_drain_ns = tracer->announcer.start_ns + DRAIN_INTERVAL_NS;
-	uname(&system);
-	listeners__emit(
-		tracer->listeners,
-		EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME), .rate_hz = options->rate_hz,
-		      .compiles = text__of(options->compiles_text),
-		      .event_names = text__of(options->event_names),
-		      .version = text__of(RBLOUPE_VERSION), .host = text__of(system.nodename),
-		      .kernel = text__of(system.release), .target = text__of(options->target),
-		      .exits = text__of(exits_names[options->exits]), .wall = options->wall,
-		      .native = options->native, .budget_ppm = llround(options->budget * 1e6),
-		      .limit_ns = options->limit_ns, .subprocesses = options->subprocesses,
-		      .keep_root = options->keep_root, .no_titles = options->no_titles,
-		      .diagnose = options->diagnose));
+	parts__emit_start(tracer);
 	emit_notices(tracer);
 	return 0;
-}
-
-/* A probe belongs to an offset in an inode: in a file that is rewritten it would be misplaced. */
-static void drop_changed_binaries(struct tracer *tracer)
-{
-	struct known_binary *binary;
-
-	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++) {
-		if (!binary->start_probes && !binary->invalidation_probes && !binary->exit_probes &&
-		    !binary->compile_probes)
-			continue;
-		if (!known_binary__has_changed(binary))
-			continue;
-		binary->modified = true;
-		probe_set__detach_all(binary);
-		snprintf(binary->no_exits_reason, sizeof(binary->no_exits_reason),
-			 "its binary was modified in place");
-		for (struct process *process = tracer->processes; process;
-		     process = process->hh.next)
-			if (process->binary == binary) {
-				exit_probes__stop(tracer, process);
-				if (!process->event || process->ended)
-					continue;
-				invalidation_probes__describe(tracer, process);
-				compile_probes__describe(tracer, process);
-			}
-	}
 }
 
 static void drain(struct tracer *tracer, bool last)
 {
 	uint64_t now = clock__now();
+	bool ends_part = !last && parts__prepare(tracer, now);
 
 	listeners__emit(tracer->listeners,
 			EVENT(clock, .elapsed_ns = announcer__elapsed(&tracer->announcer, now)));
@@ -225,9 +188,11 @@ static void drain(struct tracer *tracer, bool last)
 	if (last)
 		drain__counts(tracer);
 	roster__refresh(tracer, last ? UINT64_MAX : now, last);
-	drop_changed_binaries(tracer);
+	binary_care__update(tracer);
+	pressure__update(tracer);
 	failures__emit(tracer);
 	emit_notices(tracer);
+	parts__conclude(tracer, now, ends_part);
 	tracer->drains++;
 	tracer->next_drain_ns = now + DRAIN_INTERVAL_NS;
 }
@@ -284,11 +249,6 @@ void tracer__suspend(struct tracer *tracer)
 		windows__suspend(tracer, process);
 }
 
-static uint64_t ns_of(struct timeval time)
-{
-	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
-}
-
 void tracer__stop(struct tracer *tracer)
 {
 	if (tracer->finishing)
@@ -303,14 +263,8 @@ void tracer__stop(struct tracer *tracer)
 
 void tracer__finish(struct tracer *tracer)
 {
-	struct rusage usage = { 0 };
-
 	tracer__stop(tracer);
-	getrusage(RUSAGE_SELF, &usage);
-	listeners__emit(tracer->listeners,
-			EVENT(end, .user_cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime),
-			      .bpf_cpu_ns = programs__cpu_ns(&tracer->programs),
-			      .max_rss_bytes = usage.ru_maxrss * 1024ULL));
+	parts__emit_end(tracer);
 }
 
 bool tracer__has_family(const struct tracer *tracer)

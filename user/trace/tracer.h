@@ -3,6 +3,7 @@
 
 #include "event/listener.h"
 #include "host/perf_events.h"
+#include "trace/limits.h"
 #include "trace/target.h"
 #include "util/method_filter.h"
 
@@ -25,6 +26,14 @@ struct tracer_options {
 	const char *compiles_text, *event_names; /* those two as they were given */
 	char *const *command; /* that is about to be run, so that its Ruby is known beforehand */
 	const char *target;   /* in words */
+	const char *host;     /* NULL for the kernel's name for it */
+	struct limits limits;
+	/*
+	 * If set, a recording ends and the next begins this often, and what the last no longer
+	 * needed is forgotten. It cannot go with wall, diagnose or compiles, which hold on to
+	 * names.
+	 */
+	uint64_t part_ns;
 
 	/* The tracer only records these. */
 	uint64_t limit_ns;

@@ -29,7 +29,7 @@ static bool has_unverified_binary(const struct tracer *tracer)
 {
 	const struct known_binary *binary;
 
-	for (uint32_t id = 0; (binary = catalog__at(tracer->catalog, id)); id++)
+	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
 		if (binary->installed && !binary->verified && !binary->refused)
 			return true;
 	return false;

@@ -366,6 +366,12 @@ static void tell_interrupted(struct tracer *tracer, struct process *process)
 			      .reason = text__of(reason)));
 }
 
+void windows__carry_over(struct tracer *tracer, struct process *process)
+{
+	if (process->windowed.told_interrupted)
+		tell_interrupted(tracer, process);
+}
+
 void windows__report(struct tracer *tracer, struct process *process, bool last)
 {
 	struct windowed *state = &process->windowed;

@@ -54,6 +54,9 @@ void windows__update(struct tracer *tracer);
 /* Emits what the probes have seen. It goes before the counts of that time. */
 void windows__report(struct tracer *tracer, struct process *process, bool last);
 
+/* Says again, in the next part of a run, that its count has been interrupted. */
+void windows__carry_over(struct tracer *tracer, struct process *process);
+
 /* Takes a process's probes out, for a reason that it keeps. */
 void windows__disarm(struct tracer *tracer, struct process *process, const char *reason);
 /* The same, and they are gone when it returns. */
