@@ -158,7 +158,8 @@
 	F(text, pod)		/* "namespace/name" under Kubernetes */			\
 	F(uint, since_ns)	/* when it entered the recording */			\
 	F(flag, from_birth)	/* followed since its VM started, or since its fork */ \
-	F(uint, key)		/* the same in every part of a run that has it, else 0 */
+	F(uint, key)		/* the same in every part of a run that has it, else 0 */ \
+	F(text, host)		/* in a merge of several hosts; empty for the recording's own */
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\
@@ -178,7 +179,8 @@
 	F(uint, until_ns)								\
 	F(flag, executed)	/* it became another program */				\
 	F(uint, status)									\
-	F(uint, signal)		/* 0 unless a signal ended it */
+	F(uint, signal)		/* 0 unless a signal ended it */			\
+	F(flag, outlived)	/* in a merge: it did not end, but its own recording did */
 
 /* A thread under one name. Its non-root fibers count as a second thread, with `fiber` set. */
 #define EVENT_FIELDS_thread(F)								\
