@@ -20,7 +20,7 @@ FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 setup: ## install the packages and set up the Rubies that tests need (root)
-	$(Q)tools/packages.sh install build ruby test
+	$(Q)tools/packages.sh install build ruby test static deb
 	$(Q)tools/rigs.sh
 
 demo: ## trace a small workload and show the reports (root)
@@ -29,7 +29,7 @@ demo: ## trace a small workload and show the reports (root)
 	$(Q)tools/demo.sh
 
 test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) $(if $(KERNELS),setup-kernels) ## run the tests, or with T=WORD the files so named (root)
-	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(BROWSER_FILES)$(KERNELS),all layouts)
+	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(BROWSER_FILES)$(KERNELS),all layouts) $(if $(E2E_FILES),static)
 	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(BROWSER_FILES) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
 
 bench: setup setup-browser ## run the benchmarks, or with T=WORD those so named (root)
@@ -73,7 +73,7 @@ fuzz: ## run each fuzz target for FUZZ_SECONDS, or with T=WORD those so named
 	$(Q)tools/build.sh tools/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_PROGRAMS)
 
 C_FILES     = $(shell find bpf include tests tools user -name '*.[ch]' 2>/dev/null)
-SHELL_FILES = .ci/run user/cmd/completion.bash $(shell find tools -name '*.sh')
+SHELL_FILES = .ci/run user/cmd/completion.bash $(wildcard tools/deb/*) $(shell find tools -name '*.sh')
 TIDY_FILES  = $(filter %.c,$(C_FILES))
 
 lint: ## run every linter, and build with warnings as errors

@@ -49,6 +49,8 @@ fill_root() {
 	cp "$deb" "$root/rbloupe.deb"
 	(cd / && cp -a --parents "$checkout"/{tests,tools} "$cache/rubies/$ruby"/{bin,lib} \
 		"$cache"/{trixie,stamps/trixie,"stamps/$ruby"} "$root")
+	# The checkout may be in /tmp, which this file has emptied at boot.
+	ln -s /dev/null "$root/etc/tmpfiles.d/tmp.conf"
 	cat >"$root/command" <<-SCRIPT
 		export LANG=C.UTF-8 RBLOUPE=/usr/bin/rbloupe RBLOUPE_CACHE=${cache@Q}
 		exec >/dev/ttyS0 2>&1

@@ -1,6 +1,7 @@
 # The targets that put rbloupe on another machine: docs/deploy.md.
 
 MAINTAINER ?= The rbloupe authors <rbloupe@example.invalid>
+DEB_DIR    ?= $(BUILD)
 
 # user/static/wrap.h says why these are replaced.
 REPLACED = $(shell sed -n 's/^REPLACES.\([a-z_]*\),.*/\1/p' user/static/*.c)
@@ -16,11 +17,12 @@ $(BUILD)/rbloupe-static: $(BUILD)/user/main.o $(ARCHIVE)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings,-z,now,-Map=$@.map \
 		$(REPLACED:%=-Wl,--wrap=%) -o $@ -Wl,--start-group $^ \
 		$(shell pkg-config --static --libs $(LIBRARIES)) -lm -lc -Wl,--end-group
+	$(Q)tools/notices.sh $@.map > $@.notices
 
 deb: $(BUILD)/rbloupe ## build build/rbloupe_VERSION_ARCH.deb, which needs no root
 	$(Q)tools/packages.sh check deb
-	$(call say,DEB,$(BUILD)/rbloupe_$(VERSION)_$$(dpkg --print-architecture).deb)
-	$(Q)tools/deb.sh $< $(VERSION) "$(MAINTAINER)" $(BUILD)
+	$(call say,DEB,$(DEB_DIR)/rbloupe_$(VERSION)_$$(dpkg --print-architecture).deb)
+	$(Q)tools/deb.sh $< $(VERSION) "$(MAINTAINER)" '$(DEB_DIR)'
 
 install: $(BUILD)/rbloupe ## copy it, its man pages, completion and systemd unit to DESTDIR/PREFIX
 	$(Q)tools/install.sh $< '$(PREFIX)' '$(DESTDIR)'

@@ -9,18 +9,22 @@ require_relative "../../tests/e2e/support/capabilities"
 class CapabilitiesBench < TracingTest
   include Capabilities
 
+  SET = Capabilities.of_unit
+
   def lost_with(capabilities)
-    lost = abilities(capabilities, *ENV.fetch("RECORD_OPTIONS", "").split).reject { _2 }.keys
+    options = ENV.fetch("RECORD_OPTIONS", "").split
+    lost = abilities(capabilities, *options).reject { |_, works| works }.keys
     lost.empty? ? "nothing" : lost.join(", ")
   rescue Minitest::Assertion => e
     "everything: #{e.message[/rbloupe: (.*)/, 1]}"
   end
 
-  def test_what_is_lost_without_each_capability
-    set = Capabilities.of_unit
-    puts "Linux #{Etc.uname[:release]}; what is lost"
-    puts "with the unit's set: #{lost_with(set)}"
-    puts "with SYS_ADMIN too: #{lost_with(set + %w[SYS_ADMIN])}"
-    set.each { puts "without #{_1}: #{lost_with(set - [_1])}" }
+  def test_with_the_units_set
+    paranoid = File.read("/proc/sys/kernel/perf_event_paranoid").chomp
+    puts "Linux #{Etc.uname[:release]}, perf_event_paranoid #{paranoid}; what is lost"
+    puts "with the unit's set: #{lost_with(SET)}"
+    puts "with SYS_ADMIN too: #{lost_with(SET + %w[SYS_ADMIN])}"
   end
+
+  def test_without_each = SET.each { puts "without #{_1}: #{lost_with(SET - [_1])}" }
 end
