@@ -30,7 +30,7 @@ class UsageTest < Minitest::Test
   def test_wrong_usage_says_what_is_wrong
     assert_refused "", 2, "Usage: rbloupe COMMAND"
     assert_refused "report", 2, "needs a recording"
-    assert_refused "report a.jsonl b.jsonl", 2, 'unexpected argument "b.jsonl"'
+    assert_refused "diff a.jsonl b.jsonl c.jsonl", 2, 'unexpected argument "c.jsonl"'
     assert_refused "report a.jsonl -o a.xyz", 2, "Add --format"
     assert_refused "record -d 0.1 --raw-file -", 2, "Add -o FILE"
     assert_refused "record -d 0.1 --raw-file - -o -", 2, "Add -o FILE"
@@ -97,7 +97,7 @@ class ReportCommandTest < Minitest::Test
       write("bad", bytes)
       assert_refused "report bad", 1, message
     end
-    assert_refused "report .", 1, "it is a folder"
+    assert_refused "diff . a.jsonl", 1, "it is a folder"
   end
 
   def test_a_failure_leaves_existing_files_alone

@@ -1,7 +1,9 @@
 /* rbloupe convert: a recording from one encoding to the other. */
 #include <string.h>
+#include <unistd.h>
 
 #include "cmd/command.h"
+#include "cmd/merged_input.h"
 #include "event/recording_reader.h"
 #include "event/recording_writer.h"
 #include "util/output_file.h"
@@ -19,39 +21,67 @@ static int choose_encoding(const char *path, enum recording_encoding *encoding, 
 	return ERROR_USAGE;
 }
 
-static int convert(const char *from, const char *to, enum recording_encoding encoding,
-		   struct error *error)
+static int play(const struct recording_list *list, const struct listeners *listeners,
+		struct error *error)
+{
+	__cleanup(merged_input__free) struct merged_input merged = { 0 };
+	struct recording_status status;
+	int result;
+
+	if (list->count > 1)
+		return merged_input__read(&merged, list, NULL, error)
+			       ?: merge__play(merged.items, merged.count, listeners, error);
+	result = recording__read(list->items[0].path, listeners, &status, error);
+	if (result == 0)
+		recording_status__warn(&status, list->items[0].path);
+	return result;
+}
+
+static int convert(const struct recording_list *from, const char *to,
+		   enum recording_encoding encoding, struct error *error)
 {
 	struct listeners listeners = { 0 };
-	struct recording_status status;
 	struct recording_writer *writer;
 	int result = recording_writer__open(&writer, to, encoding, RECORDING_ATOMIC, error);
 
 	if (result)
 		return result;
 	listeners__add(&listeners, recording_writer__listener(writer));
-	result = recording__read(from, &listeners, &status, error);
+	result = play(from, &listeners, error);
 	if (result) {
 		recording_writer__discard(writer);
 		return result;
 	}
-	recording_status__warn(&status, from);
 	return recording_writer__close(writer, error);
 }
 
 static int run_convert(void *settings, const struct arguments *arguments, struct error *error)
 {
-	char *const *paths = arguments->operands;
+	__cleanup(recording_list__free) struct recording_list list = { 0 };
+	size_t count = arguments->operand_count;
 	enum recording_encoding encoding;
+	const char *to;
+	int result = 0;
 
 	(void)settings;
-	if (arguments->operand_count < 2)
+	if (count < 2)
 		return error__set(error, ERROR_USAGE, "convert needs two files: IN and OUT");
-	if (choose_encoding(paths[1], &encoding, error))
+	to = arguments->operands[count - 1];
+	if (choose_encoding(to, &encoding, error))
 		return ERROR_USAGE;
-	if (output_file__is_same(paths[1], paths[0]))
-		return error__set(error, ERROR_USAGE, "%s is the recording itself", paths[1]);
-	return convert(paths[0], paths[1], encoding, error);
+	/* `convert *.rbl` would otherwise write over the last of them. */
+	if (count > 2 && !output_file__is_stdout(to) && access(to, F_OK) == 0) {
+		error__set(error, ERROR_USAGE, "%s exists, and a merge does not replace a file",
+			   to);
+		error__cure(error, "End the command with a new name for the merge.");
+		return ERROR_USAGE;
+	}
+	for (size_t i = 0; result == 0 && i + 1 < count; i++)
+		result = merged_input__list(&list, arguments->operands[i], error);
+	for (size_t i = 0; i < list.count; i++)
+		if (output_file__is_same(to, list.items[i].path))
+			return error__set(error, ERROR_USAGE, "%s is the recording itself", to);
+	return result ?: convert(&list, to, encoding, error);
 }
 
 static const struct example examples[] = {
@@ -64,12 +94,13 @@ static const struct example examples[] = {
 const struct command convert_command = {
 	.name = "convert",
 	.summary = "Convert a recording to JSON Lines, or back",
-	.usage = "IN OUT",
+	.usage = "IN... OUT",
 	.description =
 		"Copies a recording's events without loss. The extension of OUT, .rbl or "
 		".jsonl, picks the form to write. As IN, - is stdin; as OUT, it is JSON Lines "
-		"on stdout. Every command reads both forms.",
+		"on stdout. Every command reads both forms. Several recordings, or a folder of "
+		"them, are merged into one, as by `report`.",
 	.examples = examples,
-	.max_operands = 2,
+	.max_operands = SIZE_MAX,
 	.run = run_convert,
 };

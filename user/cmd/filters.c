@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cmd/input.h"
+#include "cmd/merged_input.h"
 #include "host/container.h"
 #include "profile/selection.h"
 #include "util/buffer.h"
@@ -17,13 +18,16 @@
 /* The filters at work, and the first few of each thing that the recording has. */
 struct picker {
 	const struct filters *filters;
-	struct interner pids, containers, threads;
+	struct interner hosts, pids, containers, threads;
 	bool met_pids[ARRAY_SIZE(((struct integer_list *)0)->items)];
-	bool met_container;
+	bool met_host, met_container;
+	struct buffer own_host; /* the recording's */
 };
 
 static void picker__free(struct picker *picker)
 {
+	buffer__free(&picker->own_host);
+	interner__free(&picker->hosts);
 	interner__free(&picker->pids);
 	interner__free(&picker->containers);
 	interner__free(&picker->threads);
@@ -39,6 +43,22 @@ static void remember(struct interner *names, struct text name)
 #define COPY_TEXT(to, text) \
 	snprintf((to), sizeof(to), "%.*s", (int)(text).length, (text).bytes ?: "")
 
+static void note_host(void *context, const struct event_start *start)
+{
+	struct picker *picker = context;
+
+	if (!picker->own_host.length)
+		buffer__append(&picker->own_host, start->host.bytes, start->host.length);
+}
+
+static bool picks_host(struct picker *picker, struct text host)
+{
+	if (!host.length)
+		host = (struct text){ picker->own_host.bytes, picker->own_host.length };
+	remember(&picker->hosts, host);
+	return !picker->filters->host || merged_input__is_host(picker->filters->host, host);
+}
+
 static bool picks_process(const struct event_process *process, void *context)
 {
 	struct picker *picker = context;
@@ -47,6 +67,9 @@ static bool picks_process(const struct event_process *process, void *context)
 	struct container container = { 0 };
 	char pid[24];
 
+	if (!picks_host(picker, process->host))
+		return false;
+	picker->met_host = true;
 	COPY_TEXT(container.id, process->container_id);
 	COPY_TEXT(container.name, process->container_name);
 	COPY_TEXT(container.pod, process->pod);
@@ -87,11 +110,14 @@ static int refuse(struct error *error, const char *noun, const char *name,
 	return -ENOENT;
 }
 
-static int check_picked(const struct picker *picker, struct selection_survey survey,
-			struct error *error)
+static int check_picked(struct picker *picker, struct selection_survey survey, struct error *error)
 {
 	const struct filters *filters = picker->filters;
 
+	/* A recording without a process still has its host. */
+	if (filters->host && !picker->met_host &&
+	    (picker->hosts.count || !picks_host(picker, text__of(""))))
+		return refuse(error, "host", filters->host, &picker->hosts);
 	for (size_t i = 0; i < filters->pids.count; i++) {
 		__cleanup(cleanup_free) char *pid = xasprintf("%" PRId64, filters->pids.items[i]);
 
@@ -116,6 +142,8 @@ static int check_picked(const struct picker *picker, struct selection_survey sur
 
 static void add_words(struct buffer *words, const struct filters *filters)
 {
+	if (filters->host)
+		buffer__printf(words, ", host %s", filters->host);
 	for (size_t i = 0; i < filters->pids.count; i++)
 		buffer__printf(words, ", pid %" PRId64, filters->pids.items[i]);
 	if (filters->container)
@@ -133,36 +161,87 @@ static void cleanup_selection(struct selection **selection)
 	selection__free(*selection);
 }
 
-int filters__load(const struct filters *filters, const char *path, struct profile *profile,
-		  struct error *error)
-{
-	__cleanup(picker__free) struct picker picker = { .filters = filters };
-	__cleanup(cleanup_selection) struct selection *selection = NULL;
-	__cleanup(buffer__free) struct buffer words = { 0 };
-	__cleanup(cleanup_file) FILE *stream = NULL;
-	struct listeners first = { 0 }, second = { 0 };
+/* One recording, or the merge of several, which can be played twice. */
+struct player {
+	const char *path;
+	FILE *stream;
 	struct recording_status status;
+	struct merged_input merged;
+};
+
+static void player__free(struct player *player)
+{
+	cleanup_file(&player->stream);
+	merged_input__free(&player->merged);
+}
+
+static int player__open(struct player *player, const struct recording_list *list, const char *host,
+			struct error *error)
+{
+	player->path = list->items[0].path;
+	return list->count > 1 ? merged_input__read(&player->merged, list, host, error)
+			       : input__open_twice(player->path, &player->stream, error);
+}
+
+static int player__play(struct player *player, const struct listeners *listeners,
+			struct error *error)
+{
+	if (!player->stream)
+		return merge__play(player->merged.items, player->merged.count, listeners, error);
+	rewind(player->stream);
+	return recording__read_stream(player->stream, input__name(player->path), listeners,
+				      &player->status, error);
+}
+
+static int play_picked(const struct filters *filters, const char *words, struct player *player,
+		       struct profile *profile, struct error *error)
+{
+	static const struct listener_handlers handlers = { .on_start = note_host };
+	__cleanup(picker__free) struct picker picker = { .filters = filters };
+	__cleanup(cleanup_selection) struct selection *selection =
+		selection__new(&(struct selection_rules){ .picks_process = picks_process,
+							  .picks_thread = picks_thread,
+							  .context = &picker,
+							  .from_ns = filters->from_ns,
+							  .to_ns = filters->to_ns,
+							  .no_lines = filters->no_lines,
+							  .words = words });
+	struct listeners first = { 0 }, second = { 0 };
+
+	listeners__add(&first, (struct listener){ &handlers, &picker });
+	listeners__add(&first, selection__surveyor(selection));
+	listeners__add(&second, selection__filter(selection, profile__listener(profile)));
+	return player__play(player, &first, error)
+		       ?: check_picked(&picker, selection__survey(selection), error)
+		       ?: player__play(player, &second, error);
+}
+
+int filters__load(const struct filters *filters, const struct recording_list *list,
+		  struct profile *profile, struct error *error)
+{
+	__cleanup(player__free) struct player player = { 0 };
+	__cleanup(buffer__free) struct buffer words = { 0 };
+	struct listeners whole = { 0 };
+	bool picks_all;
 	int result;
 
 	add_words(&words, filters);
-	if (!words.length && !filters->no_lines)
-		return input__load(path, profile, NULL, error);
+	picks_all = !words.length && !filters->no_lines;
+	if (picks_all && list->count == 1)
+		return input__load(list->items[0].path, profile, NULL, error);
 	if (filters->to_ns && filters->from_ns >= filters->to_ns)
 		return error__set(error, ERROR_USAGE, "--from must be before --to");
-	selection = selection__new(&(struct selection_rules){
-		picks_process, picks_thread, &picker, filters->from_ns, filters->to_ns,
-		filters->no_lines, words.length ? words.bytes + strlen(", ") : NULL });
-	listeners__add(&first, selection__surveyor(selection));
-	listeners__add(&second, selection__filter(selection, profile__listener(profile)));
-	result = input__open_twice(path, &stream, error)
-			 ?: recording__read_stream(stream, input__name(path), &first, &status, error)
-			 ?: check_picked(&picker, selection__survey(selection), error);
+	result = player__open(&player, list, filters->host, error);
 	if (result)
 		return result;
-	rewind(stream);
-	result = recording__read_stream(stream, input__name(path), &second, &status, error);
-	if (result == 0)
-		input__finish(path, profile, &status);
+	listeners__add(&whole, profile__listener(profile));
+	result = picks_all ? player__play(&player, &whole, error)
+			   : play_picked(filters, words.length ? words.bytes + strlen(", ") : NULL,
+					 &player, profile, error);
+	if (result == 0 && player.stream)
+		input__finish(player.path, profile, &player.status);
+	else if (result == 0)
+		input__warn_of_faults(profile, "the merge");
 	return result;
 }
 
@@ -179,6 +258,13 @@ static int parse_start(const struct option_spec *option, const char *text, void 
 }
 
 static const struct option_spec options[] = {
+	{
+		.name = "host",
+		.value = "NAME",
+		.help = "Only these hosts; * and ? may stand for parts of a name",
+		.parse = option__text,
+		.offset = offsetof(struct filters, host),
+	},
 	{
 		.name = "pid",
 		.letter = 'p',

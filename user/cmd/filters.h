@@ -2,12 +2,13 @@
 #pragma once
 
 #include "cmd/options.h"
+#include "event/recording_list.h"
 #include "profile/profile.h"
 
 /* A zeroed struct picks everything. */
 struct filters {
 	struct integer_list pids;
-	const char *container, *thread;
+	const char *host, *container, *thread;
 	uint64_t from_ns, to_ns;
 	bool no_lines;
 };
@@ -15,6 +16,9 @@ struct filters {
 /* Fills a struct filters. */
 extern const struct option_group filter_group;
 
-/* As input__load. It fails, saying what there is, if the filters pick nothing. */
-int filters__load(const struct filters *filters, const char *path, struct profile *profile,
-		  struct error *error);
+/*
+ * As input__load, and it merges several recordings. It fails, saying what there is, if the filters
+ * pick nothing.
+ */
+int filters__load(const struct filters *filters, const struct recording_list *list,
+		  struct profile *profile, struct error *error);

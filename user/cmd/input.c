@@ -31,7 +31,7 @@ static void warn_of_fault(const char *name, const struct fault *fault)
 		log__warning("%s has no id; ignoring it", event);
 }
 
-static void warn_of_faults(const struct profile *profile, const char *path)
+void input__warn_of_faults(const struct profile *profile, const char *path)
 {
 	const char *name = input__name(path);
 
@@ -45,7 +45,7 @@ static void warn_of_faults(const struct profile *profile, const char *path)
 void input__finish(const char *path, struct profile *profile, const struct recording_status *status)
 {
 	recording_status__warn(status, path);
-	warn_of_faults(profile, path);
+	input__warn_of_faults(profile, path);
 	if (!recording_status__is_complete(status))
 		profile__mark_incomplete(profile);
 }

@@ -16,5 +16,6 @@ int input__load_with(const char *path, struct profile *profile, const struct lis
 int input__open_twice(const char *path, FILE **stream, struct error *error);
 void input__finish(const char *path, struct profile *profile,
 		   const struct recording_status *status);
+void input__warn_of_faults(const struct profile *profile, const char *path);
 /* What messages call it. */
 const char *input__name(const char *path);

@@ -1,6 +1,7 @@
 /* rbloupe report: a recording in one of the output formats. */
 #include "cmd/command.h"
 #include "cmd/filters.h"
+#include "cmd/merged_input.h"
 #include "cmd/output.h"
 
 struct report_settings {
@@ -12,18 +13,20 @@ struct report_settings {
 static int run_report(void *context, const struct arguments *arguments, struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
+	__cleanup(recording_list__free) struct recording_list list = { 0 };
 	struct report_settings *settings = context;
-	const char *input = arguments->operand_count ? arguments->operands[0] : settings->input;
-	int result;
+	int result = 0;
 
-	if (!input)
+	if (!arguments->operand_count && !settings->input)
 		return error__set(error, ERROR_USAGE, "report needs a recording to read");
-	if (arguments->operand_count && settings->input)
-		return error__set(error, ERROR_USAGE, "report reads one recording, not %s and %s",
-				  settings->input, input);
-	result = output__resolve(&settings->output, input, error);
+	if (settings->input)
+		result = merged_input__list(&list, settings->input, error);
+	for (size_t i = 0; result == 0 && i < arguments->operand_count; i++)
+		result = merged_input__list(&list, arguments->operands[i], error);
+	for (size_t i = 0; result == 0 && i < list.count; i++)
+		result = output__resolve(&settings->output, list.items[i].path, error);
 	if (result == 0)
-		result = filters__load(&settings->filters, input, profile, error);
+		result = filters__load(&settings->filters, &list, profile, error);
 	return result ? result : output__write(&settings->output, profile, error);
 }
 
@@ -54,6 +57,8 @@ static const struct example examples[] = {
 	{ "rbloupe report web.rbl -o web.svg", "A flamegraph." },
 	{ "rbloupe report web.rbl --container web --from 30 --to 1m",
 	  "One container, for half a minute." },
+	{ "rbloupe report web.rbl jobs.rbl --group-by host -o all.svg",
+	  "One flamegraph of two hosts." },
 	{ "rbloupe report web.rbl --source exits -o exits.svg",
 	  "A flamegraph of the stacks that leave the JIT." },
 	{ "rbloupe report web.rbl --format json | jq '.processes[].stats'",
@@ -64,14 +69,15 @@ static const struct example examples[] = {
 const struct command report_command = {
 	.name = "report",
 	.summary = "Turn a recording into a summary, an HTML page or another format",
-	.usage = "FILE [OPTIONS]",
+	.usage = "FILE... [OPTIONS]",
 	.description =
 		"Reads a recording, binary or JSON Lines, and prints its summary or writes "
 		"another format. It needs no privileges and no Ruby. From a recording that is "
-		"cut short or damaged it uses what can be read, and warns.",
+		"cut short or damaged it uses what can be read, and warns. Several recordings, of "
+		"one host or of many, are merged; a folder stands for those in it.",
 	.groups = groups,
 	.examples = examples,
-	.max_operands = 1,
+	.max_operands = SIZE_MAX,
 	.settings_size = sizeof(struct report_settings),
 	.run = run_report,
 };

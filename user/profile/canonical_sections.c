@@ -17,7 +17,8 @@ static const char *yes_or_no(bool flag)
 static const char *key_of(struct buffer *key, const struct process *process, const char *topic)
 {
 	buffer__truncate(key, 0);
-	buffer__printf(key, "pid %" PRIu64 ", %s", process->pid, topic);
+	buffer__printf(key, "pid %" PRIu64 "%s%s, %s", process->pid, process->host[0] ? " on " : "",
+		       process->host, topic);
 	return buffer__string(key);
 }
 

@@ -1,14 +1,12 @@
 /* Adds events to a profile. They are untrusted: this is where they are checked. */
 #include "profile/checked.h"
 #include "profile/compiles.h"
+#include "profile/counts.h"
 #include "profile/failures.h"
 #include "profile/side_exits.h"
 
 #define MAX_NOTICES 1000
 #define MAX_RATE_HZ 1000000
-/* The largest count that every JSON reader keeps exactly. */
-#define MAX_TOTAL (1ULL << 53)
-#define MAX_TOTAL_NS ((uint64_t)INT64_MAX)
 
 static void on_start(void *context, const struct event_start *event)
 {
@@ -81,19 +79,6 @@ static void on_notice(void *context, const struct event_notice *event)
 			   notice);
 }
 
-static void on_lost(void *context, const struct event_lost *event)
-{
-	struct profile *profile = context;
-
-	if (!checked__holds(profile,
-			    event->what < LOSS_COUNT &&
-				    event->count <= MAX_TOTAL - profile->lost[event->what]))
-		return;
-	profile->lost[event->what] += event->count;
-	profile->processes[checked__owner(profile, event->process)].lost[event->what] +=
-		event->count;
-}
-
 static void on_string(void *context, const struct event_string *event)
 {
 	struct profile *profile = context;
@@ -156,6 +141,25 @@ static void on_stack(void *context, const struct event_stack *event)
 		ARRAY_PUSH(profile->stacks, profile->stack_count, profile->stack_capacity, stack);
 }
 
+/* A process that outlived one recording of a merge may be met again in the next. */
+static void link_sequel(struct profile *profile, uint32_t index)
+{
+	const struct process *process = &profile->processes[index];
+	/* Equal texts are one string. */
+	uint64_t key[] = { process->pid, process->ns_pid, (uintptr_t)process->host,
+			   (uintptr_t)process->binary, (uintptr_t)process->container_id };
+	struct slots *slots = &profile->vm_slots;
+	uint32_t number = interner__add(&slots->keys, key, sizeof(key));
+	struct process *earlier;
+
+	if (number == slots->count)
+		ARRAY_PUSH(slots->indexes, slots->count, slots->capacity, UNKNOWN_PROCESS);
+	earlier = &profile->processes[slots->indexes[number]];
+	if (earlier->outlived && !process->from_birth)
+		earlier->sequel = index;
+	slots->indexes[number] = index;
+}
+
 static void on_process(void *context, const struct event_process *event)
 {
 	struct profile *profile = context;
@@ -167,6 +171,7 @@ static void on_process(void *context, const struct event_process *event)
 		.container_id = checked__keep_text(profile, event->container_id),
 		.container_name = checked__keep_text(profile, event->container_name),
 		.pod = checked__keep_text(profile, event->pod),
+		.host = checked__keep_text(profile, event->host),
 		.jit = "",
 		.forked = event->parent != 0,
 		.parent = event->parent ? checked__resolve(profile, &profile->process_ids,
@@ -176,9 +181,11 @@ static void on_process(void *context, const struct event_process *event)
 		.since_ns = event->since_ns,
 	};
 
-	if (checked__define(profile, &profile->process_ids, event->id, profile->process_count))
-		ARRAY_PUSH(profile->processes, profile->process_count, profile->process_capacity,
-			   process);
+	if (!checked__define(profile, &profile->process_ids, event->id, profile->process_count))
+		return;
+	ARRAY_PUSH(profile->processes, profile->process_count, profile->process_capacity, process);
+	profile->names_hosts |= process.host[0] != '\0';
+	link_sequel(profile, (uint32_t)profile->process_count - 1);
 }
 
 static void on_title(void *context, const struct event_title *event)
@@ -208,7 +215,8 @@ static void on_process_end(void *context, const struct event_process_end *event)
 
 	if (!process)
 		return;
-	process->ended = true;
+	process->ended = !event->outlived;
+	process->outlived = event->outlived;
 	process->end = *event;
 }
 
@@ -227,107 +235,6 @@ static void on_thread(void *context, const struct event_thread *event)
 	if (checked__define(profile, &profile->thread_ids, event->id, profile->thread_count))
 		ARRAY_PUSH(profile->threads, profile->thread_count, profile->thread_capacity,
 			   thread);
-}
-
-static void add_to_totals(struct profile *profile, struct process *process,
-			  const struct count_key *key, uint64_t amount)
-{
-	profile->totals[key->measure] += amount;
-	process->totals[key->measure] += amount;
-	if (key->measure == MEASURE_EXITS)
-		process->exits[key->kind] += amount;
-	if (key->measure != MEASURE_SAMPLES)
-		return;
-	process->samples[key->kind] += amount;
-	if (profile->stacks[key->stack].unreadable)
-		profile->unreadable_samples += amount;
-}
-
-static void store_count(struct profile *profile, const struct count_key *key, uint64_t amount)
-{
-	struct process *process = &profile->processes[profile->threads[key->thread].process];
-	uint32_t slot =
-		checked__slot(&profile->count_slots, key, sizeof(*key), process->count_count);
-
-	if (slot == process->count_count)
-		ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
-			   (struct count){ .key = *key });
-	process->counts[slot].amount += amount;
-	process->counts[slot].estimate +=
-		(double)amount * (process->windows.told ? process->windows.weight : 1);
-	add_to_totals(profile, process, key, amount);
-	timeline__add(profile, key, amount);
-}
-
-static void add_count(struct profile *profile, struct count_key key, uint64_t thread,
-		      uint64_t stack, uint64_t amount)
-{
-	uint64_t limit = key.measure == MEASURE_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
-
-	if (!amount || !checked__holds(profile, amount <= limit - profile->totals[key.measure]))
-		return;
-	key.thread = checked__resolve(profile, &profile->thread_ids, thread, UNKNOWN_THREAD);
-	key.stack = stack ? checked__resolve(profile, &profile->stack_ids, stack, MISSING_STACK)
-			  : NO_STACK;
-	store_count(profile, &key, amount);
-}
-
-static void on_samples(void *context, const struct event_samples *event)
-{
-	struct count_key key = { .measure = MEASURE_SAMPLES, .kind = (uint32_t)event->place };
-
-	if (checked__holds(context, event->place < PLACE_COUNT))
-		add_count(context, key, event->thread, event->stack, event->count);
-}
-
-static void on_waits(void *context, const struct event_waits *event)
-{
-	struct count_key key = { .measure = MEASURE_WAITS, .kind = WAIT_BLOCKED };
-
-	if (event->wait < WAIT_COUNT)
-		key.kind = (uint32_t)event->wait;
-	add_count(context, key, event->thread, event->stack, event->ns);
-}
-
-static void on_dispatches(void *context, const struct event_dispatches *event)
-{
-	struct profile *profile = context;
-	struct count_key key = {
-		.measure = MEASURE_DISPATCHES,
-		.thread = checked__resolve(profile, &profile->thread_ids, event->thread,
-					   UNKNOWN_THREAD),
-		.stack =
-			checked__resolve(profile, &profile->stack_ids, event->stack, MISSING_STACK),
-		.operands = checked__operands(profile, event->receiver, 0, event->call, 0),
-	};
-	const struct process *process = &profile->processes[profile->threads[key.thread].process];
-	const uint64_t *totals = process->totals;
-
-	if (!checked__holds(profile, event->depth &&
-					     event->depth < profile->stacks[key.stack].depth &&
-					     event->count <= totals[MEASURE_SAMPLES] -
-								     totals[MEASURE_DISPATCHES]))
-		return;
-	if (profile->stacks[profile__ruby_stack(profile, key.stack)].depth > event->depth + 1)
-		key.kind = DISPATCH_DEEPER;
-	while (profile->stacks[key.stack].depth > event->depth)
-		key.stack = profile->stacks[key.stack].caller;
-	if (event->count)
-		store_count(profile, &key, event->count);
-}
-
-static void on_exits(void *context, const struct event_exits *event)
-{
-	/* A kind from a later release is still known not to be a side exit. */
-	struct count_key key = {
-		.measure = MEASURE_EXITS,
-		.kind = event->kind < EXIT_KIND_COUNT ? event->kind : EXIT_KIND_UNCLASSIFIED,
-		.insn = checked__name(context, event->insn),
-		.operands = checked__operands(context, event->receiver, event->argument,
-					      event->call, event->call_traits),
-	};
-
-	add_count(context, key, event->thread, event->stack, event->count);
 }
 
 static void on_exit_windows(void *context, const struct event_exit_windows *event)
@@ -377,14 +284,6 @@ static void on_invalidation_counting(void *context, const struct event_invalidat
 	process->invalidations.zjit_reason = checked__keep_text(context, event->zjit_reason);
 }
 
-static void on_invalidations(void *context, const struct event_invalidations *event)
-{
-	struct count_key key = { .measure = MEASURE_INVALIDATIONS, .kind = (uint32_t)event->kind };
-
-	if (checked__holds(context, event->kind < INVALIDATION_KIND_COUNT))
-		add_count(context, key, event->thread, event->stack, event->count);
-}
-
 static void on_stats_reading(void *context, const struct event_stats_reading *event)
 {
 	struct profile *profile = context;
@@ -429,7 +328,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_error = on_error,
 		.on_clock = on_clock,
 		.on_notice = on_notice,
-		.on_lost = on_lost,
+		.on_lost = counts__on_lost,
 		.on_string = on_string,
 		.on_frame = on_frame,
 		.on_stack = on_stack,
@@ -438,14 +337,14 @@ struct listener profile__listener(struct profile *profile)
 		.on_jit = on_jit,
 		.on_process_end = on_process_end,
 		.on_thread = on_thread,
-		.on_samples = on_samples,
-		.on_waits = on_waits,
+		.on_samples = counts__on_samples,
+		.on_waits = counts__on_waits,
 		.on_exit_counting = on_exit_counting,
 		.on_exit_windows = on_exit_windows,
-		.on_exits = on_exits,
+		.on_exits = counts__on_exits,
 		.on_invalidation_counting = on_invalidation_counting,
-		.on_invalidations = on_invalidations,
-		.on_dispatches = on_dispatches,
+		.on_invalidations = counts__on_invalidations,
+		.on_dispatches = counts__on_dispatches,
 		.on_stats_reading = on_stats_reading,
 		.on_stat = on_stat,
 		.on_crash = profile_failures__on_crash,

@@ -66,7 +66,7 @@ static bool keep_own_share(struct part *part, const struct process *fork,
 }
 
 static void add_parts(struct parts *parts, const struct profile *profile,
-		      const struct process *process, bool with_parent)
+		      const struct process *process, bool with_parent, bool with_sequel)
 {
 	bool has_exits = false;
 
@@ -76,6 +76,9 @@ static void add_parts(struct parts *parts, const struct profile *profile,
 
 		if (counter->withdrawn || (with_parent && !keep_own_share(&part, process, counter)))
 			continue;
+		/* The later reading holds this one: only the change is this recording's own. */
+		if (with_sequel)
+			part.counter.value = 0;
 		has_exits |= counts_side_exits(part.counter.name);
 		ARRAY_PUSH(parts->items, parts->count, parts->capacity, part);
 	}
@@ -294,6 +297,17 @@ static bool *mark_read(const struct profile *profile, const struct process_list 
 	return read;
 }
 
+static bool is_read_again(const struct profile *profile, const struct process *process,
+			  const bool *read)
+{
+	while (read && process->sequel != UNKNOWN_PROCESS) {
+		if (read[process->sequel])
+			return true;
+		process = &profile->processes[process->sequel];
+	}
+	return false;
+}
+
 struct jit_stats jit_stats__of(const struct profile *profile, const struct process_list *processes)
 {
 	struct jit_stats stats = { .at_exit = true, .jits = jits_of(processes) };
@@ -313,7 +327,8 @@ struct jit_stats jit_stats__of(const struct profile *profile, const struct proce
 			continue;
 		stats.processes++;
 		stats.at_exit &= process->readings.at_exit;
-		add_parts(&parts, profile, process, with_parent);
+		add_parts(&parts, profile, process, with_parent,
+			  is_read_again(profile, process, read));
 	}
 	if (stats.processes)
 		derive(&stats, processes, merge(&stats, &parts));

@@ -140,11 +140,14 @@ struct process {
 	uint64_t pid, ns_pid;
 	char *title; /* the last one, or NULL */
 	const char *ruby, *binary, *container_id, *container_name, *pod;
-	const char *jit; /* empty while none is on */
+	const char *host; /* empty unless the recording is a merge of several hosts */
+	const char *jit;  /* empty while none is on */
 	bool jit_told, jit_built_in, full_stats;
 	bool jit_seen_off; /* before any counter was read */
 	bool forked, from_birth, ended;
+	bool outlived;	 /* in a merge: its own recording ended, at end.until_ns, and it did not */
 	uint32_t parent; /* an index, if it was forked */
+	uint32_t sequel; /* the same VM in a later recording of a merge, or UNKNOWN_PROCESS */
 	uint64_t since_ns;
 	struct event_process_end end;
 	struct crash crash;
@@ -192,6 +195,7 @@ struct fault {
 struct profile {
 	bool started, ended, marked_incomplete;
 	bool wall, native;
+	bool names_hosts; /* some process has a host of its own */
 	uint64_t unix_ns, duration_ns;
 	uint64_t rate_hz; /* 0 when not known */
 	const char *version, *host, *kernel, *target, *exits_mode;
@@ -229,7 +233,7 @@ struct profile {
 
 	struct interner names, operands, notice_keys;
 	struct id_map name_ids, frame_ids, stack_ids, process_ids, thread_ids;
-	struct slots method_slots, count_slots, counter_slots;
+	struct slots method_slots, count_slots, counter_slots, vm_slots;
 };
 
 static inline const char *profile__name(const struct profile *profile, uint64_t name)

@@ -26,6 +26,7 @@ static void add_placeholders(struct profile *profile)
 		.container_id = "",
 		.container_name = "",
 		.pod = "",
+		.host = "",
 		.jit = "",
 	};
 	static const struct thread thread = { .name = "", .ractor = "" };
@@ -91,6 +92,7 @@ void profile__free(struct profile *profile)
 	free_slots(&profile->method_slots);
 	free_slots(&profile->count_slots);
 	free_slots(&profile->counter_slots);
+	free_slots(&profile->vm_slots);
 	free(profile);
 }
 

@@ -197,6 +197,7 @@ static void on_process(void *context, const struct event_process *event)
 		.container_name = keep(&member->container_name, event->container_name),
 		.binary = "",
 		.pod = "",
+		.host = "",
 		.jit = "",
 		.since_ns = event->since_ns,
 	};

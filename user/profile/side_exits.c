@@ -116,7 +116,7 @@ static double ns_between(uint64_t from, uint64_t until)
 
 static uint64_t until_ns(const struct profile *profile, const struct process *process)
 {
-	return process->ended ? process->end.until_ns : profile->duration_ns;
+	return process->ended || process->outlived ? process->end.until_ns : profile->duration_ns;
 }
 
 static double counted_ns(const struct profile *profile, const struct process *process)

@@ -1,8 +1,7 @@
 #include "report/caveats.h"
 
-#include <inttypes.h>
-
 #include "profile/tally.h"
+#include "report/names.h"
 #include "report/text.h"
 
 #define SHOWN_NOTICES 8
@@ -48,14 +47,14 @@ struct caveats caveats__of(const struct profile *profile)
 static void write_notice(const struct profile *profile, const struct notice *notice, uint64_t times,
 			 FILE *out)
 {
-	uint64_t pid = profile->processes[notice->process].pid;
+	__cleanup(cleanup_free) char *pid = names__pid(&profile->processes[notice->process]);
 
 	if (notice->process == UNKNOWN_PROCESS)
 		text__wrapped(out, 2, "%s", notice->message);
 	else if (times == 1)
-		text__wrapped(out, 2, "pid %" PRIu64 ": %s", pid, notice->message);
+		text__wrapped(out, 2, "%s: %s", pid, notice->message);
 	else
-		text__wrapped(out, 2, "pid %" PRIu64 " and %s: %s", pid,
+		text__wrapped(out, 2, "%s and %s: %s", pid,
 			      words__count(times - 1, "other", "others").text, notice->message);
 }
 

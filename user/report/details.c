@@ -94,12 +94,13 @@ static void write_notes(const struct profile *profile, FILE *out)
 		details__line(out, "note", "%s", caveats.lines[i]);
 	for (size_t i = 0; i < profile->notice_count; i++) {
 		const struct notice *notice = &profile->notices[i];
+		__cleanup(cleanup_free) char *pid =
+			names__pid(&profile->processes[notice->process]);
 
 		if (notice->process == UNKNOWN_PROCESS)
 			details__line(out, "notice", "%s", notice->message);
 		else
-			details__line(out, "notice", "pid %" PRIu64 ": %s",
-				      profile->processes[notice->process].pid, notice->message);
+			details__line(out, "notice", "%s: %s", pid, notice->message);
 	}
 	if (profile->notices_left_out)
 		details__line(out, "notice", "and %s more",

@@ -259,6 +259,8 @@ static char *page_name(const struct profile *profile, const struct process *proc
 {
 	if (group_by == GROUP_NONE)
 		return xstrdup(profile->target[0] ? profile->target : "all processes");
+	if (group_by == GROUP_HOST)
+		return names__host_group(profile, process);
 	if (group_by == GROUP_CONTAINER)
 		return names__container_group(profile, process);
 	return names__process(profile, process);
@@ -269,7 +271,8 @@ void exits__write(const struct profile *profile, const struct report_options *op
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	struct process_list members __cleanup(
 		process_list__free) = { xcalloc(all.count, sizeof(*all.items)), 0 };
-	bool merged = options->group_by == GROUP_NONE || options->group_by == GROUP_CONTAINER;
+	bool merged = options->group_by == GROUP_NONE || options->group_by == GROUP_CONTAINER ||
+		      options->group_by == GROUP_HOST;
 	__cleanup(interner__free) struct interner names = { 0 };
 	__cleanup(tally__free) struct tally order = { 0 }; /* key: page, process, name */
 

@@ -36,6 +36,7 @@ static json_t *recording_of(const struct profile *profile, const struct report_o
 	PUT(recording, "span_ends_s", ends);
 	PUT(recording, "description", html_json__string(names__recording(profile)));
 	PUT(recording, "caveats", notes_of(profile));
+	PUT(recording, "names_hosts", json_boolean(profile->names_hosts));
 	PUT(recording, "wall", json_boolean(profile->wall && profile->rate_hz));
 	PUT(recording, "source", json_string(report_source_names[options->source]));
 	return recording;

@@ -215,7 +215,8 @@ static json_t *compiles_of(const struct profile *profile, const struct process_l
 		if (i < HTML_ROWS)
 			json_array_append_new(
 				sentences,
-				json_pack("{soso}", "pid", values__count(process->pid), "text",
+				json_pack("{sososo}", "pid", values__count(process->pid), "host",
+					  values__text(process->host), "text",
 					  html_json__string(compiles__sentence(profile, process))));
 	}
 	compile_list__sort(&list);

@@ -9,7 +9,7 @@
 #include "report/values.h"
 
 /* Each costs a pass over all stacks. */
-#define MAX_CONTAINER_SCOPES 12
+#define MAX_GROUP_SCOPES 12
 #define MAX_PROCESS_SCOPES 24
 
 static json_t *timeline_of(const struct profile *profile, const struct process_list *processes)
@@ -113,8 +113,9 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	html_json__take(scope, out);
 }
 
-static void put_containers(const struct profile *profile, const struct origins *origins,
-			   const struct process_list *all, FILE *out)
+static void put_groups(const struct profile *profile, const struct origins *origins,
+		       const struct process_list *all, const char *kind,
+		       char *(*name_of)(const struct profile *, const struct process *), FILE *out)
 {
 	__cleanup(cleanup_free) uint32_t *groups = xcalloc(all->count, sizeof(*groups));
 	__cleanup(process_list__free) struct process_list members = { 0 };
@@ -123,13 +124,13 @@ static void put_containers(const struct profile *profile, const struct origins *
 
 	members.items = xcalloc(all->count, sizeof(*members.items));
 	for (size_t i = 0; i < all->count; i++) {
-		__cleanup(cleanup_free) char *name = names__container_group(profile, all->items[i]);
+		__cleanup(cleanup_free) char *name = name_of(profile, all->items[i]);
 
 		groups[i] = interner__add_string(&names, name);
 		TALLY_ADD(&busiest, all->items[i]->totals[MEASURE_SAMPLES], groups[i]);
 	}
 	tally__rank(&busiest);
-	for (size_t i = 0; names.count > 1 && i < tally__top(&busiest, MAX_CONTAINER_SCOPES); i++) {
+	for (size_t i = 0; names.count > 1 && i < tally__top(&busiest, MAX_GROUP_SCOPES); i++) {
 		uint32_t group = (uint32_t)busiest.rows[i].key[0];
 
 		members.count = 0;
@@ -137,8 +138,7 @@ static void put_containers(const struct profile *profile, const struct origins *
 			if (groups[at] == group)
 				members.items[members.count++] = all->items[at];
 		fputs(",\n", out);
-		put_scope(profile, origins, &members, "container", interner__at(&names, group),
-			  out);
+		put_scope(profile, origins, &members, kind, interner__at(&names, group), out);
 	}
 }
 
@@ -160,6 +160,14 @@ static void put_processes(const struct profile *profile, const struct origins *o
 	}
 }
 
+static bool has_containers(const struct process_list *all)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (all->items[i]->container_id[0] || all->items[i]->container_name[0])
+			return true;
+	return false;
+}
+
 void html_scopes__write(const struct profile *profile, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
@@ -168,7 +176,10 @@ void html_scopes__write(const struct profile *profile, FILE *out)
 	fputc('[', out);
 	put_scope(profile, origins, &all, "all", "All processes", out);
 	if (all.count > 1) {
-		put_containers(profile, origins, &all, out);
+		put_groups(profile, origins, &all, "host", names__host_group, out);
+		if (!profile->names_hosts || has_containers(&all))
+			put_groups(profile, origins, &all, "container", names__container_group,
+				   out);
 		put_processes(profile, origins, &all, out);
 	}
 	fputc(']', out);

@@ -8,6 +8,7 @@
 #include "report/formats.h"
 #include "report/invalidations.h"
 #include "report/json_report.h"
+#include "report/names.h"
 #include "report/origins.h"
 #include "report/values.h"
 
@@ -162,6 +163,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	json_t *object = values__process(profile, process);
 	bool known = process__is_known(profile, process);
 
+	PUT(object, "host", values__text(names__host(profile, process)));
 	PUT(object, "samples", values__count(process->totals[MEASURE_SAMPLES]));
 	PUT(object, "time", time_of(process));
 	PUT(object, "waiting_s",
@@ -169,6 +171,8 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "binary", values__text(process->binary));
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
 	PUT(object, "ended", ending_of(process));
+	if (process->outlived)
+		PUT(object, "recorded_until_s", values__seconds(process->end.until_ns));
 	PUT(object, "crash", failure_report__crash_json(profile, process));
 	add_stats(object, profile, process);
 	add_exits(object, profile, process, seen);
@@ -204,6 +208,8 @@ static json_t *notices_of(const struct profile *profile)
 
 		PUT(object, "pid",
 		    notice->process == UNKNOWN_PROCESS ? json_null() : values__count(pid));
+		if (profile->names_hosts)
+			PUT(object, "host", values__text(profile->processes[notice->process].host));
 		PUT(object, "message", json_string(notice->message));
 		json_array_append_new(array, object);
 	}

@@ -78,15 +78,34 @@ char *names__container(const struct process *process)
 	return process->container_name[0] ? xstrdup(process->container_name) : short_id(process);
 }
 
+char *names__pid(const struct process *process)
+{
+	return xasprintf("pid %" PRIu64 "%s%s", process->pid, process->host[0] ? " on " : "",
+			 process->host);
+}
+
+const char *names__host(const struct profile *profile, const struct process *process)
+{
+	return profile->names_hosts ? process->host : profile->host;
+}
+
+char *names__host_group(const struct profile *profile, const struct process *process)
+{
+	const char *host = names__host(profile, process);
+
+	return host[0] ? xasprintf("host %s", host) : xstrdup("unknown host");
+}
+
 char *names__process(const struct profile *profile, const struct process *process)
 {
+	__cleanup(cleanup_free) char *pid = names__pid(process);
 	__cleanup(cleanup_free) char *container = names__container(process);
 
 	if (!process__is_known(profile, process))
 		return xstrdup("unknown process");
-	return xasprintf("%s (pid %" PRIu64 "%s%s)",
-			 process->title && process->title[0] ? process->title : "ruby",
-			 process->pid, container[0] ? ", container " : "", container);
+	return xasprintf("%s (%s%s%s)",
+			 process->title && process->title[0] ? process->title : "ruby", pid,
+			 container[0] ? ", container " : "", container);
 }
 
 char *names__container_group(const struct profile *profile, const struct process *process)
@@ -98,19 +117,23 @@ char *names__container_group(const struct profile *profile, const struct process
 	if (!process__is_known(profile, process))
 		return names__process(profile, process);
 	if (!container[0])
-		return xstrdup("host");
+		return process->host[0] ? xasprintf("host %s, outside containers", process->host)
+					: xstrdup("host");
 	buffer__printf(&name, "container %s", container);
 	/* Replicas share a name. */
 	if (process->container_name[0] && id[0])
 		buffer__printf(&name, " (%s)", id);
 	if (process->pod[0])
 		buffer__printf(&name, " in pod %s", process->pod);
+	if (process->host[0])
+		buffer__printf(&name, " on %s", process->host);
 	return buffer__take(&name);
 }
 
 char *names__thread(const struct profile *profile, const struct thread *thread)
 {
 	const struct process *process = &profile->processes[thread->process];
+	__cleanup(cleanup_free) char *pid = names__pid(process);
 	struct buffer name = { 0 };
 
 	if (!process__is_known(profile, process))
@@ -122,7 +145,7 @@ char *names__thread(const struct profile *profile, const struct thread *thread)
 		buffer__add(&name, "fiber, ");
 	if (thread->tid)
 		buffer__printf(&name, "tid %" PRIu64 ", ", thread->tid);
-	buffer__printf(&name, "pid %" PRIu64 ")", process->pid);
+	buffer__printf(&name, "%s)", pid);
 	return buffer__take(&name);
 }
 

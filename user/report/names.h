@@ -14,6 +14,12 @@ char *names__frame(const struct profile *profile, const struct frame *frame);
 /* The label without modules: "block in Shop::Cart#total" becomes "block in Cart#total". */
 char *names__without_modules(const char *label);
 
+/* "pid 12". In a merge of several hosts it is "pid 12 on web-1", here and in the names below. */
+char *names__pid(const struct process *process);
+/* Empty if it is not known. */
+const char *names__host(const struct profile *profile, const struct process *process);
+/* "host web-1" */
+char *names__host_group(const struct profile *profile, const struct process *process);
 /* "puma: worker 0 (pid 12, container web)" */
 char *names__process(const struct profile *profile, const struct process *process);
 /* "container web (0123abcd4567)", or "host" */

@@ -21,6 +21,7 @@ enum {
 	LABEL_PID,
 	LABEL_CONTAINER,
 	LABEL_THREAD,
+	LABEL_HOST,  /* only in a merge of several */
 	LABEL_STATE, /* the only one that is not the thread's */
 	LABEL_COUNT
 };
@@ -140,6 +141,8 @@ static const int64_t *labels_of(struct pprof *file, uint32_t index)
 		labels[LABEL_PID] = take_string(file, xasprintf("%" PRIu64, process->pid));
 	labels[LABEL_CONTAINER] = take_string(file, names__container_group(profile, process));
 	labels[LABEL_THREAD] = take_string(file, names__thread(profile, thread));
+	if (process->host[0])
+		labels[LABEL_HOST] = take_string(file, xstrdup(process->host));
 	return labels;
 }
 
@@ -237,9 +240,8 @@ static void put_measures(struct pprof *file)
 static void put_header(struct pprof *file)
 {
 	static const char *const keys[LABEL_COUNT] = {
-		[LABEL_PROCESS] = "process",	 [LABEL_PID] = "pid",
-		[LABEL_CONTAINER] = "container", [LABEL_THREAD] = "thread",
-		[LABEL_STATE] = "state",
+		[LABEL_PROCESS] = "process", [LABEL_PID] = "pid",   [LABEL_CONTAINER] = "container",
+		[LABEL_THREAD] = "thread",   [LABEL_HOST] = "host", [LABEL_STATE] = "state",
 	};
 	__cleanup(export_notes__free) struct export_notes notes =
 		export_notes__of(file->profile, file->source);
@@ -247,7 +249,8 @@ static void put_header(struct pprof *file)
 
 	string_of(file, "");
 	for (size_t i = 0; i < LABEL_COUNT; i++)
-		file->label_keys[i] = string_of(file, keys[i]);
+		if (i != LABEL_HOST || file->profile->names_hosts)
+			file->label_keys[i] = string_of(file, keys[i]);
 	put_measures(file);
 	PUT_ONE(file, comments, string_of(file, notes.title));
 	for (size_t i = 0; i < notes.count; i++)

@@ -11,10 +11,8 @@ const char *const report_source_names[SOURCE_COUNT] = {
 };
 
 const char *const report_group_names[GROUP_COUNT] = {
-	[GROUP_NONE] = "none",
-	[GROUP_PROCESS] = "process",
-	[GROUP_CONTAINER] = "container",
-	[GROUP_THREAD] = "thread",
+	[GROUP_NONE] = "none",	   [GROUP_PROCESS] = "process", [GROUP_CONTAINER] = "container",
+	[GROUP_THREAD] = "thread", [GROUP_HOST] = "host",
 };
 
 /* clang-format off */

@@ -18,6 +18,7 @@ enum report_group {
 	GROUP_PROCESS,
 	GROUP_CONTAINER,
 	GROUP_THREAD,
+	GROUP_HOST,
 	GROUP_COUNT,
 };
 

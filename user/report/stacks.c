@@ -101,6 +101,8 @@ static uint32_t add_group(struct stacks *stacks, const struct thread *thread)
 		name = names__thread(profile, thread);
 	else if (stacks->group_by == GROUP_CONTAINER)
 		name = names__container_group(profile, process);
+	else if (stacks->group_by == GROUP_HOST)
+		name = names__host_group(profile, process);
 	else if (stacks->group_by == GROUP_PROCESS)
 		name = names__process(profile, process);
 	else

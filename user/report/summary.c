@@ -19,6 +19,7 @@
 #define TOP_SITES 5
 /* Wider than the page, since workers differ only at the ends of their titles. */
 #define PROCESS_TABLE_COLUMNS 110
+#define HOST_COLUMNS 20
 
 static void add_places(struct table *table, const uint64_t *samples)
 {
@@ -37,6 +38,8 @@ static void add_process(struct table *table, const struct profile *profile,
 	bool known = process__is_known(profile, process);
 
 	table__take_cell(table, known ? xasprintf("%" PRIu64, process->pid) : xstrdup("n/a"));
+	if (profile->names_hosts)
+		table__cell(table, process->host);
 	if (containers)
 		table__take_cell(table, names__container(process));
 	table__take_cell(table, known ? xasprintf("%s %s", process->ruby, names__jit(process))
@@ -47,14 +50,14 @@ static void add_process(struct table *table, const struct profile *profile,
 
 /* One row for the processes that the list leaves out. */
 static void add_others(struct table *table, const struct process_list *all,
-		       const struct tally *busiest, bool containers)
+		       const struct tally *busiest, int blanks)
 {
 	uint64_t samples[PLACE_COUNT] = { 0 };
 
 	for (size_t i = TOP_PROCESSES; i < busiest->count; i++)
 		for (size_t place = 0; place < PLACE_COUNT; place++)
 			samples[place] += all->items[busiest->rows[i].key[0]]->samples[place];
-	for (int i = 0; i < 2 + containers; i++)
+	for (int i = 0; i < blanks; i++)
 		table__cell(table, "");
 	add_places(table, samples);
 	table__take_cell(table, xasprintf("(%s)", words__count(busiest->count - TOP_PROCESSES,
@@ -79,6 +82,10 @@ static void write_processes(const struct profile *profile, const struct process_
 	}
 	tally__rank(&busiest);
 	table__column(&table, "PID", COLUMN_NUMBER);
+	if (profile->names_hosts) {
+		table__column(&table, "HOST", COLUMN_TEXT);
+		table.width += HOST_COLUMNS;
+	}
 	if (containers)
 		table__column(&table, "CONTAINER", COLUMN_PATH);
 	table__column(&table, "RUBY", COLUMN_TEXT);
@@ -89,7 +96,7 @@ static void write_processes(const struct profile *profile, const struct process_
 	for (size_t i = 0; i < tally__top(&busiest, TOP_PROCESSES); i++)
 		add_process(&table, profile, all->items[busiest.rows[i].key[0]], containers);
 	if (busiest.count > TOP_PROCESSES)
-		add_others(&table, all, &busiest, containers);
+		add_others(&table, all, &busiest, 2 + profile->names_hosts + containers);
 	fputs("\nProcesses\n", out);
 	table__finish(&table, out);
 }
@@ -198,12 +205,12 @@ static void write_compiles(const struct profile *profile, const struct process_l
 	fputs("\nCompilations (--format compiles lists them)\n", out);
 	for (size_t i = 0; i < all->count && shown < TOP_SITES; i++) {
 		const struct process *process = all->items[i];
-		__cleanup(cleanup_free) char *sentence = NULL;
+		__cleanup(cleanup_free) char *sentence = NULL, *pid = names__pid(process);
 
 		if (profile->compiles.count && !process->compiles.count)
 			continue;
 		sentence = compiles__sentence(profile, process);
-		text__wrapped(out, 2, "pid %" PRIu64 ": %s", process->pid, sentence);
+		text__wrapped(out, 2, "%s: %s", pid, sentence);
 		shown++;
 	}
 }

@@ -67,6 +67,8 @@ json_t *values__process(const struct profile *profile, const struct process *pro
 	PUT(object, "ruby", values__text(process->ruby));
 	PUT(object, "jit", values__text(process->jit));
 	PUT(object, "container", container_of(process));
+	if (profile->names_hosts)
+		PUT(object, "host", values__text(process->host));
 	return object;
 }
 

@@ -20,10 +20,11 @@
  * @property {number} duration_s
  * @property {?number} rate_hz
  * @property {boolean} wall
+ * @property {boolean} names_hosts It is a merge of several.
  * @property {Source} source The one that the flamegraph starts with.
  * @property {number[]} span_ends_s
  * @property {string[]} caveats
- * @property {{pid: ?number, message: string}[]} notices
+ * @property {{pid: ?number, host?: ?string, message: string}[]} notices
  * @property {number} notices_left_out
  * @property {{kind: string, error: ?string, binary: ?string}[]} [failures]
  * @property {number} [failures_left_out]
@@ -45,6 +46,7 @@
  * @typedef {object} Process
  * @property {number} id
  * @property {?number} pid
+ * @property {?string} [host] In a merge of several.
  * @property {string} name
  * @property {?string} title
  * @property {?string} ruby
@@ -78,7 +80,7 @@
 /**
  * @typedef {object} Compiles
  * @property {string} filter
- * @property {Rows<{pid: number, text: string}>} sentences
+ * @property {Rows<{pid: number, host: ?string, text: string}>} sentences
  * @property {Rows<CountedCode & {ns: ?number, failed: number, invalidated: ?number,
  *   bytes: ?number}>} methods
  * @property {Rows<Code & {seconds: number, trigger: string, insn: ?string, outcome: string,
@@ -95,7 +97,7 @@
 
 /**
  * @typedef {object} Scope A choice of processes.
- * @property {"all" | "container" | "process"} kind
+ * @property {"all" | "host" | "container" | "process"} kind
  * @property {string} name
  * @property {number[]} processes Their ids.
  * @property {?string} warning

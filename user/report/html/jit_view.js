@@ -2,6 +2,7 @@
 import { processesOf } from "./data.js";
 import { card, div, element, figures, remark } from "./dom.js";
 import { openInFlame } from "./flame_view.js";
+import { pidColumns } from "./pid_columns.js";
 import { placesOf } from "./shares.js";
 import { fullName } from "./stacks.js";
 import { codeColumn, numberColumn, percentColumn, table, textColumn } from "./table.js";
@@ -127,7 +128,7 @@ function compileCards({ compiles }) {
   const perProcess = table(
     sentences,
     [
-      numberColumn("PID", (row) => row.pid, String),
+      ...pidColumns(),
       textColumn(`Methods that match ${filter}`, (row) => row.text, "words"),
     ],
     { shown: 5 },

@@ -54,6 +54,7 @@ function listScopes() {
   const options = report.scopes.map(({ name }, i) => element("option", { value: String(i) }, name));
   scopeChoice.append(options[0]);
   for (const [kind, label] of [
+    ["host", "Hosts"],
     ["container", "Containers"],
     ["process", "Processes"],
   ]) {

@@ -1,6 +1,7 @@
 // The processes, their containers and their crashes.
 import { processesOf, report } from "./data.js";
 import { card, element, remark } from "./dom.js";
+import { pidColumns } from "./pid_columns.js";
 import { GC, INTERPRETER, JIT, placesOf, splitBar } from "./shares.js";
 import { fullName } from "./stacks.js";
 import { chartColumn, codeCell, numberColumn, table, textColumn } from "./table.js";
@@ -61,7 +62,7 @@ function processTable(processes, choose) {
     );
   /** @type {import("./table.js").Column<import("./data.js").Process>[]} */
   const columns = [
-    numberColumn("PID", (row) => row.pid, String),
+    ...pidColumns(),
     { heading: "Process", kind: "code", order: (row) => row.title, cell },
     textColumn("Ruby", (row) => (row.ruby ? `${row.ruby} ${row.jit}` : "n/a")),
     ...placeColumns(processes),
@@ -72,24 +73,28 @@ function processTable(processes, choose) {
 
 /**
  * @param {import("./data.js").Process[]} processes
+ * @param {"host" | "container"} kind
  * @param {ChooseScope} choose
  */
-function containerTable(processes, choose) {
+function groupTable(processes, kind, choose) {
+  const isHost = kind === "host";
+  const nameOf = (/** @type {import("./data.js").Process} */ { host, group }) =>
+    isHost ? (host ? `host ${host}` : "unknown host") : group;
   /** @type {Map<string, import("./data.js").Process[]>} */
-  const groups = new Map(processes.map(({ group }) => [group, []]));
-  for (const process of processes) groups.get(process.group)?.push(process);
+  const groups = new Map(processes.map((process) => [nameOf(process), []]));
+  for (const process of processes) groups.get(nameOf(process))?.push(process);
   const rows = busiestFirst(
     Array.from(groups, ([name, members]) => ({
       name,
-      location: members[0].container?.pod ?? "",
+      location: isHost ? "" : (members[0].container?.pod ?? ""),
       count: members.length,
       samples: placesOf(members),
     })),
   );
   const cell = (/** @type {import("./data.js").Code} */ row) =>
-    scopeCell(row, (scope) => scope.kind === "container" && scope.name === row.name, choose);
+    scopeCell(row, (scope) => scope.kind === kind && scope.name === row.name, choose);
   return table(rows, [
-    { heading: "Container", kind: "code", order: (row) => row.name, cell },
+    { heading: isHost ? "Host" : "Container", kind: "code", order: (row) => row.name, cell },
     numberColumn("Processes", (row) => row.count),
     ...placeColumns(rows),
   ]);
@@ -133,8 +138,9 @@ export function processesView(scope, choose) {
   crashes[0]?.setAttribute("open", "");
   return [
     crashes.length > 0 && card("Crashes", ...crashes),
+    report.recording.names_hosts && card("Hosts", groupTable(processes, "host", choose)),
     processes.some(({ container }) => container) &&
-      card("Containers", containerTable(processes, choose)),
+      card("Containers", groupTable(processes, "container", choose)),
     card("Processes", processTable(processes, choose)),
   ];
 }

@@ -1,7 +1,8 @@
 // How the recording was made, and what was lost or estimated.
 import { report } from "./data.js";
 import { card, element, figures, remark } from "./dom.js";
-import { numberColumn, table, textColumn } from "./table.js";
+import { pidColumns } from "./pid_columns.js";
+import { table, textColumn } from "./table.js";
 import { counted, fixed, seconds } from "./words.js";
 
 /** @param {import("./data.js").Scope} scope */
@@ -70,7 +71,7 @@ export function recordingView(scope) {
       card(
         "Notices",
         table({ rows: notices, leftOut: moreNotices }, [
-          numberColumn("PID", (row) => row.pid, String),
+          ...pidColumns(),
           textColumn("Message", (row) => row.message, "words"),
         ]),
       ),

@@ -1,0 +1,13 @@
+// The columns that say which process a row is about.
+import { report } from "./data.js";
+import { numberColumn, textColumn } from "./table.js";
+
+/**
+ * @template {{pid: ?number, host?: ?string}} Row
+ * @returns {import("./table.js").Column<Row>[]}
+ */
+export function pidColumns() {
+  const pid = numberColumn("PID", (/** @type {Row} */ row) => row.pid, String);
+  const host = textColumn("Host", (/** @type {Row} */ row) => row.host ?? "");
+  return report.recording.names_hosts ? [pid, host] : [pid];
+}
