@@ -15,7 +15,7 @@ class FailuresTest < TracingTest
     File.chmod(0o777, dir)
     FileUtils.cp(RBLOUPE, dir)
 
-    assert_fails(/cannot load BPF programs/, /sudo/, "-d", 1,
+    assert_fails(/cannot load BPF programs/, /sudo.*rbloupe doctor/, "-d", 1,
                  binary: "./rbloupe",
                  through: %w[setpriv --reuid 65534 --regid 65534 --clear-groups])
     assert_equal ["rbloupe"], Dir.children(dir)
@@ -25,7 +25,7 @@ class FailuresTest < TracingTest
     hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && exec "$@"',
             "sh"]
 
-    assert_fails(/no BTF/, /CONFIG_DEBUG_INFO_BTF/, "-d", 1, through: hide)
+    assert_fails(/no BTF/, /CONFIG_DEBUG_INFO_BTF.*rbloupe doctor/, "-d", 1, through: hide)
   end
 
   def test_without_a_ruby

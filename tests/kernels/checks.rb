@@ -94,6 +94,17 @@ class KernelTest < TracingTest
     end
   end
 
+  def test_doctor_says_whether_exits_can_keep_to_a_budget
+    text, errors, status = rbloupe("doctor", "--json", "-p", start_worker(any_ruby, *YJIT).pid)
+    host, rubies = JSON.parse(text).values_at("host", "rubies")
+    verdicts = [*host.values_at("uprobes", "last_counters", "exits_auto"),
+                rubies.dig(0, "features", "side_exits")]
+    budget = Etc.uname[:release].start_with?("6.1.") ? %w[unavailable limited] : %w[ok ok]
+
+    assert_predicate status, :success?, text + errors
+    assert_equal ["ok", "ok", *budget], verdicts.map { _1["status"] }, text
+  end
+
   def test_stacks_are_named_on_and_off_the_cpu
     worker = start_worker(any_ruby, *YJIT)
     result = recording("--wall", "--native", "-p", worker.pid) do

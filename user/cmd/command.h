@@ -46,6 +46,7 @@ struct command {
 	X(replay)	\
 	X(convert)	\
 	X(history)	\
+	X(doctor)	\
 	X(help)
 /* clang-format on */
 

@@ -181,6 +181,13 @@ static bool fit_name(const struct fitting *fitting, int32_t earlier_shift)
 	return move(&layout->thread_name, shift);
 }
 
+bool thread_fields__show_gvl(const struct ruby_layout *layout)
+{
+	return layout->thread_native == LAYOUT_ABSENT
+		       ? layout->thread_blocking_region != LAYOUT_ABSENT
+		       : layout->thread_ready_link != LAYOUT_ABSENT;
+}
+
 static bool fit_gvl(const struct fitting *fitting, int32_t shift)
 {
 	struct ruby_layout *layout = fitting->layout;
@@ -190,8 +197,7 @@ static bool fit_gvl(const struct fitting *fitting, int32_t shift)
 		layout->thread_ready_link = LAYOUT_ABSENT;
 	move(&layout->thread_blocking_region, shift);
 	move(&layout->thread_unblock, shift);
-	return layout->thread_native == LAYOUT_ABSENT ? shift != NOT_FOUND
-						      : layout->thread_ready_link != LAYOUT_ABSENT;
+	return thread_fields__show_gvl(layout);
 }
 
 const char *thread_fields__fit(struct ruby_layout *layout, const struct live_vm *vm,

@@ -12,3 +12,6 @@
  */
 const char *thread_fields__fit(struct ruby_layout *layout, const struct live_vm *vm,
 			       struct walker *walker);
+
+/* Whether a fitted layout has the fields that tell a wait for the GVL. */
+bool thread_fields__show_gvl(const struct ruby_layout *layout);

@@ -9,17 +9,31 @@ struct count {
 	struct census census;
 	struct target *target;
 	struct catalog *catalog;
-	void (*visit)(struct process *process, void *context);
-	void *context;
+	const struct census_visitor *visitor;
 };
 
-static void note_refusal(struct census *census, const struct known_binary *binary, pid_t pid)
+static void skip(const struct count *count, struct known_binary *binary, pid_t pid)
 {
+	if (count->visitor->skip)
+		count->visitor->skip(pid, binary, count->visitor->context);
+}
+
+static void note_refusal(struct count *count, struct known_binary *binary, pid_t pid)
+{
+	struct census *census = &count->census;
+
+	skip(count, binary, pid);
 	if (census->refused++)
 		return;
 	error__set(&census->refusal, -ENOTSUP, "cannot read pid %d (%s): %s", pid, binary->path,
 		   binary->refusal.what);
 	error__cure(&census->refusal, "%s", binary->refusal.cure);
+}
+
+static void note_unreadable(struct census *census, pid_t pid)
+{
+	if (!census->unreadable++)
+		census->first_unreadable = pid;
 }
 
 static void look_at(pid_t pid, void *context)
@@ -35,39 +49,51 @@ static void look_at(pid_t pid, void *context)
 	if (target__is_family(count->target) && !target__is_in_family(count->target, pid))
 		return;
 	found = catalog__find_in(count->catalog, pid, &binary, &bias);
-	count->census.unreadable += found == -EACCES || found == -EPERM;
-	if (found != 1 || !target__locate(count->target, pid, &container))
+	if ((found != 1 && found != -EACCES && found != -EPERM) ||
+	    !target__locate(count->target, pid, &container))
 		return;
+	if (found != 1) {
+		note_unreadable(&count->census, pid);
+		return;
+	}
 	if (binary->refused) {
-		note_refusal(&count->census, binary, pid);
+		note_refusal(count, binary, pid);
 		return;
 	}
 	process = process__new(count->census.found + 1, pid, binary, bias);
 	process->container = container;
 	if (verification__run(process) == LAYOUT_WRONG) {
 		binary->refused = true;
-		note_refusal(&count->census, binary, pid);
+		note_refusal(count, binary, pid);
 	} else if (proc__status(pid, &status) && process__has_vm(process)) {
 		process->ns_pid = status.innermost;
 		process__read_title(process);
 		process__read_jit(process);
 		count->census.found++;
-		count->visit(process, count->context);
+		count->visitor->visit(process, count->visitor->context);
 	} else if (process->memory_fd < 0 && proc__status(pid, &status)) {
-		count->census.unreadable++;
+		note_unreadable(&count->census, pid);
+		skip(count, binary, pid);
 	}
 	process__free(process);
+}
+
+struct census census__take_with(struct target *target, struct catalog *catalog,
+				const struct census_visitor *visitor)
+{
+	struct count count = { .target = target, .catalog = catalog, .visitor = visitor };
+
+	proc__each_process(look_at, &count);
+	return count.census;
 }
 
 struct census census__take(struct target *target,
 			   void (*visit)(struct process *process, void *context), void *context)
 {
-	struct count count = { .target = target,
-			       .catalog = catalog__new(MAX_BINARIES - 1, NULL, NULL),
-			       .visit = visit,
-			       .context = context };
+	struct catalog *catalog = catalog__new(MAX_BINARIES - 1, NULL, NULL);
+	struct census census = census__take_with(
+		target, catalog, &(struct census_visitor){ .visit = visit, .context = context });
 
-	proc__each_process(look_at, &count);
-	catalog__free(count.catalog);
-	return count.census;
+	catalog__free(catalog);
+	return census;
 }

@@ -6,7 +6,8 @@
 
 struct census {
 	size_t found;
-	size_t unreadable;    /* processes that rbloupe is not allowed to look at */
+	size_t unreadable; /* processes that rbloupe is not allowed to look at */
+	pid_t first_unreadable;
 	size_t refused;	      /* Rubies that cannot be traced */
 	struct error refusal; /* the first one's reason */
 };
@@ -14,3 +15,14 @@ struct census {
 /* Visits each Ruby of the target, with its title and JIT read. A process lasts for its visit. */
 struct census census__take(struct target *target,
 			   void (*visit)(struct process *process, void *context), void *context);
+
+struct census_visitor {
+	void (*visit)(struct process *process, void *context);
+	/* For a Ruby that is refused, or whose memory cannot be read. May be NULL. */
+	void (*skip)(pid_t pid, struct known_binary *binary, void *context);
+	void *context;
+};
+
+/* The same, with binaries that last as long as the caller's catalog. */
+struct census census__take_with(struct target *target, struct catalog *catalog,
+				const struct census_visitor *visitor);

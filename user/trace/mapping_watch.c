@@ -71,7 +71,9 @@ int mapping_watch__open(struct mapping_watch **opened, struct error *error)
 	if (*opened)
 		return 0;
 	mapping_watch__close(watch);
-	return error__system(error, -cause, "cannot watch for new processes");
+	error__system(error, -cause, "cannot watch for new processes");
+	error__cure(error, "`rbloupe doctor` lists what is missing.");
+	return -cause;
 }
 
 void mapping_watch__close(struct mapping_watch *watch)

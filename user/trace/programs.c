@@ -16,6 +16,7 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
+#define ASK_DOCTOR "`rbloupe doctor` lists what is missing."
 #define SPARE_WALK_SLOTS 8
 #define RING_BYTES_PER_CPU (1 << 20)
 #define MAX_RING_BYTES (16 << 20)
@@ -32,14 +33,15 @@ static int explain(int status, const char *action, struct error *error)
 {
 	error__system(error, status, "cannot %s", action);
 	if ((status == -EPERM || status == -EACCES) && geteuid() != 0)
-		error__cure(error, "Run it with sudo.");
+		error__cure(error, "Run it with sudo. " ASK_DOCTOR);
 	else if (status == -EPERM)
 		error__cure(error,
 			    "Root lacks a capability here. In a container, use --privileged; "
-			    "kernel lockdown must not be in confidentiality mode.");
+			    "kernel lockdown must not be in confidentiality mode. " ASK_DOCTOR);
 	else
-		error__cure(error, "rbloupe needs Linux 6.1 or later, built with BPF, uprobes and "
-				   "perf events. --verbose shows the kernel's own words.");
+		error__cure(error,
+			    "rbloupe needs Linux 6.1 or later, built with BPF, uprobes and "
+			    "perf events. --verbose shows the kernel's own words. " ASK_DOCTOR);
 	return status;
 }
 
@@ -203,7 +205,7 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 		error__set(error, -ENOTSUP, "this kernel has no BTF: " KERNEL_BTF " is missing");
 		error__cure(error,
 			    "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the "
-			    "distributions are. In a container, mount /sys.");
+			    "distributions are. In a container, mount /sys. " ASK_DOCTOR);
 		return -ENOTSUP;
 	}
 	if (getrandom(&programs->seed, sizeof(programs->seed), GRND_INSECURE) < 0)
@@ -225,6 +227,9 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	status = attach_lifecycle(programs->skeleton);
 	if (status)
 		return explain(status, "attach to the scheduler's tracepoints", error);
+	programs->counters_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
+	programs->counters_at_exec = programs->skeleton->links.on_prepare_exec ||
+				     programs->skeleton->links.on_begin_new_exec;
 	programs->statistics = bpf_enable_stats(BPF_STATS_RUN_TIME);
 	return compile_programs__start(programs, options, error);
 }

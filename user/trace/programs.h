@@ -22,6 +22,7 @@ struct programs {
 	uint64_t seed;
 	uint32_t walk_slots;
 	bool has_multi_uprobes;
+	bool counters_at_exit, counters_at_exec; /* memory is copied out before it goes */
 
 	/* Descriptors that the skeleton owns. */
 	struct {

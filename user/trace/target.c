@@ -186,6 +186,11 @@ const char *target__describe(const struct target *target)
 	return buffer__string(&target->description);
 }
 
+bool target__is_whole_host(const struct target *target)
+{
+	return !target->pid_count && !target->container && !target->cgroup;
+}
+
 bool target__is_family(const struct target *target)
 {
 	return target->pid_count > 0;

@@ -21,6 +21,7 @@ void target__free(struct target *target);
 /* In words: "every Ruby", "pid 12", "container web". */
 const char *target__describe(const struct target *target);
 
+bool target__is_whole_host(const struct target *target);
 /* Whether the target is some processes and their descendants. */
 bool target__is_family(const struct target *target);
 /* Whether `pid` is one of those, as its chain of parents now shows. */

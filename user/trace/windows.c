@@ -34,6 +34,17 @@ static void ask_to_run_promptly(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+const char *windows__calibrate(const struct programs *programs)
+{
+	if (!probes__kernel_filters_by_process())
+		return "before Linux 6.10 probes cannot be kept within a budget, so they are off "
+		       "unless you choose --exits exact";
+	if (trap_cost__measure(programs))
+		return "the cost of a probe could not be measured, so they are off unless you "
+		       "choose --exits exact";
+	return NULL;
+}
+
 void windows__prepare(struct tracer *tracer)
 {
 	struct windows *windows = &tracer->windows;
@@ -43,13 +54,8 @@ void windows__prepare(struct tracer *tracer)
 	if (tracer->options.exits != EXITS_AUTO)
 		return;
 	ask_to_run_promptly();
-	if (!probes__kernel_filters_by_process())
-		windows->unavailable = "before Linux 6.10 probes cannot be kept within a budget, "
-				       "so they are off unless you choose --exits exact";
-	else if (trap_cost__measure(&tracer->programs))
-		windows->unavailable = "the cost of a probe could not be measured, so they are off "
-				       "unless you choose --exits exact";
-	else if (!(windows->guard = guard__start(&tracer->programs)))
+	windows->unavailable = windows__calibrate(&tracer->programs);
+	if (!windows->unavailable && !(windows->guard = guard__start(&tracer->programs)))
 		windows->unavailable = "rbloupe could not start the thread that keeps the budget";
 }
 

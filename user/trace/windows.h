@@ -9,6 +9,7 @@
 
 struct guard;
 struct process;
+struct programs;
 struct tracer;
 
 /* A process's part. A zeroed struct has not begun. */
@@ -42,7 +43,9 @@ struct windows {
 	const char *unavailable; /* why there are no windows, or NULL */
 };
 
-/* Checks that the kernel can do this, and times its probes. */
+/* Checks that the kernel can do this, and times its probes. Returns why it cannot, or NULL. */
+const char *windows__calibrate(const struct programs *programs);
+/* Does that, and starts the guard. */
 void windows__prepare(struct tracer *tracer);
 
 /* For a process that is new, or whose JIT is on or is about to be. */

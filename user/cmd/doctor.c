@@ -1,0 +1,64 @@
+/* rbloupe doctor: what works on this host, and on each of its Rubies. */
+#include "cmd/command.h"
+#include "cmd/sampling_options.h"
+#include "cmd/target_options.h"
+#include "doctor/checkup.h"
+
+struct doctor_settings {
+	struct target_options target;
+	bool json;
+};
+
+static const struct option_spec options[] = {
+	{
+		.name = "json",
+		.help = "Print a JSON object",
+		.parse = option__flag,
+		.offset = offsetof(struct doctor_settings, json),
+	},
+	{ 0 },
+};
+
+static const struct option_group output_options = { "Output", options };
+
+static const struct group_use groups[] = {
+	{ &target_group, offsetof(struct doctor_settings, target) },
+	{ &output_options, 0 },
+	{ 0 },
+};
+
+static int run_doctor(void *given, const struct arguments *arguments, struct error *error)
+{
+	const struct sampling_options sampling = SAMPLING_DEFAULTS;
+	const struct doctor_settings *settings = given;
+	__cleanup(cleanup_target) struct target *target = NULL;
+	__cleanup(checkup__free) struct checkup checkup = { 0 };
+	int status = target_options__open(&settings->target, 0, &target, error);
+
+	(void)arguments;
+	if (status)
+		return status;
+	checkup__take(&checkup, target, sampling.rate_hz);
+	(settings->json ? checkup__write_json : checkup__write_text)(&checkup, stdout);
+	return checkup.can_record ? STATUS_DONE : STATUS_FAILED;
+}
+
+static const struct example examples[] = {
+	{ "sudo rbloupe doctor", "Check the host and every Ruby on it." },
+	{ "sudo rbloupe doctor -p 4021 --json", "Check one server and its workers, for a script." },
+	{ 0 },
+};
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Check what works on this host and its Rubies",
+	.usage = "[TARGET] [--json]",
+	.description = "Tries the steps that start a recording, and says what works on each Ruby. "
+		       "For what does not, it says why and what to do. It puts no probe in any "
+		       "Ruby. Without root it says what is missing.\n"
+		       "The exit status is 0 if recording works, and 1 if it cannot.",
+	.groups = groups,
+	.examples = examples,
+	.settings_size = sizeof(struct doctor_settings),
+	.run = run_doctor,
+};

@@ -1,0 +1,284 @@
+/* The verdicts on rbloupe's privileges and the host's settings. */
+#include <errno.h>
+#include <linux/capability.h>
+#include <string.h>
+
+#include "doctor/host_verdicts.h"
+#include "report/text.h"
+
+/* From this level, the kernels of Debian and Ubuntu keep perf events for the privileged. */
+#define PARANOID_OF_DISTRIBUTIONS 3
+#define PTRACE_NOBODY 3 /* YAMA_SCOPE_NO_ATTACH */
+
+static const struct need {
+	int capability;
+	const char *name;
+	const char *loss; /* NULL if nothing works without it */
+} needs[] = {
+	{ CAP_BPF, "CAP_BPF", NULL },
+	{ CAP_PERFMON, "CAP_PERFMON", NULL },
+	{ CAP_SYS_PTRACE, "CAP_SYS_PTRACE", "other users' processes are missed" },
+	{ CAP_DAC_READ_SEARCH, "CAP_DAC_READ_SEARCH", "other users' processes are missed" },
+	{ CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE",
+	  "a Ruby whose file was replaced or deleted is missed" },
+	{ CAP_SYS_NICE, "CAP_SYS_NICE", "exit probes may overrun their budget on a busy host" },
+};
+
+static bool has(const struct host_facts *facts, int capability)
+{
+	return restrictions__allow(&facts->restrictions, capability);
+}
+
+static void append(struct buffer *list, const char *separator, const char *item)
+{
+	buffer__printf(list, "%s%s", list->length ? separator : "", item);
+}
+
+static void judge_btf(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "btf", "BTF" };
+
+	if (facts->restrictions.has_btf) {
+		verdicts__add(list, question, GRADE_OK, "the kernel describes its types");
+		return;
+	}
+	verdicts__add(list, question, GRADE_FAILED, "/sys/kernel/btf/vmlinux is missing");
+	verdicts__cure(list, "In a container, mount /sys. On a host, boot a kernel built with "
+			     "CONFIG_DEBUG_INFO_BTF=y.");
+}
+
+static void judge_capabilities(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "capabilities", "capabilities" };
+	__cleanup(buffer__free) struct buffer vital = { 0 };
+	__cleanup(buffer__free) struct buffer all = { 0 };
+	__cleanup(buffer__free) struct buffer losses = { 0 };
+	bool failed = facts->dry_run.failed;
+
+	for (const struct need *need = needs; need < needs + ARRAY_SIZE(needs); need++) {
+		if (has(facts, need->capability))
+			continue;
+		append(&all, ", ", need->name);
+		if (need->loss)
+			buffer__printf(&losses, "%swithout %s, %s", losses.length ? "; " : "",
+				       need->name, need->loss);
+		else
+			append(&vital, " and ", need->name);
+	}
+	if (failed && facts->restrictions.in_user_namespace) {
+		verdicts__add(list, question, GRADE_FAILED,
+			      "those of a user namespace do not count for BPF");
+		verdicts__cure(list, "Run it as the host's root, not in a rootless container.");
+	} else if (failed && vital.length) {
+		verdicts__add(list, question, GRADE_FAILED, "missing %s", vital.bytes);
+		verdicts__cure(list, "Run it with sudo, or grant %s.", all.bytes);
+	} else if (losses.length) {
+		verdicts__add(list, question, GRADE_LIMITED, "%s", losses.bytes);
+		verdicts__cure(list, "Grant %s.", all.bytes);
+	} else {
+		verdicts__add(list, question, GRADE_OK, "enough to trace any process");
+	}
+}
+
+static void judge_lockdown(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "lockdown", "lockdown" };
+	const char *mode = facts->restrictions.lockdown;
+	enum dry_run_step failed = facts->dry_run.failed;
+
+	if (failed && strcmp(mode, "confidentiality") == 0) {
+		verdicts__add(list, question, GRADE_FAILED,
+			      "confidentiality, which forbids BPF to read the kernel's memory");
+		verdicts__cure(list, "Boot with lockdown=integrity. It cannot be lowered before.");
+	} else if (mode[0]) {
+		verdicts__add(list, question, GRADE_OK, "%s", mode);
+	} else if (failed == STEP_CALLS || failed == STEP_LOAD) {
+		verdicts__add(list, question, GRADE_UNKNOWN,
+			      "/sys/kernel/security/lockdown cannot be read");
+	} else {
+		verdicts__add(list, question, GRADE_OK, "not in the way");
+	}
+}
+
+static void judge_seccomp(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "seccomp", "seccomp" };
+	const struct dry_run *tried = &facts->dry_run;
+
+	if (facts->restrictions.seccomp <= 0) {
+		verdicts__add(list, question, GRADE_OK, "no filter");
+	} else if (tried->failed != STEP_CALLS) {
+		verdicts__add(list, question, GRADE_OK, "a filter allows bpf and perf_event_open");
+	} else {
+		verdicts__add(list, question, GRADE_FAILED, "a filter blocks %s%s%s",
+			      tried->bpf_call ? "bpf" : "",
+			      tried->bpf_call && tried->perf_call ? " and " : "",
+			      tried->perf_call ? "perf_event_open" : "");
+		verdicts__cure(list, "Allow bpf and perf_event_open in the container's seccomp "
+				     "profile, or in the unit's SystemCallFilter.");
+	}
+}
+
+/* The key is also the sysctl's name. Returns whether the value is known. */
+static bool is_known(struct verdicts *list, struct question question, long value)
+{
+	if (value == SETTING_UNKNOWN)
+		verdicts__add(list, question, GRADE_UNKNOWN, "/proc/sys/kernel/%s cannot be read",
+			      question.key);
+	return value != SETTING_UNKNOWN;
+}
+
+static void judge_paranoid(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "perf_event_paranoid", "perf access" };
+	long level = facts->restrictions.paranoid;
+
+	if (!is_known(list, question, level))
+		return;
+	if (facts->dry_run.failed >= STEP_WATCH && facts->dry_run.status == -EACCES &&
+	    level >= PARANOID_OF_DISTRIBUTIONS && !has(facts, CAP_SYS_ADMIN)) {
+		verdicts__add(
+			list, question, GRADE_FAILED,
+			"perf_event_paranoid is %ld, at which this kernel wants CAP_SYS_ADMIN",
+			level);
+		verdicts__cure(list, "Grant it, or run: sysctl kernel.perf_event_paranoid=2");
+	} else if (level >= PARANOID_OF_DISTRIBUTIONS && facts->dry_run.failed &&
+		   !has(facts, CAP_SYS_ADMIN)) {
+		verdicts__add(
+			list, question, GRADE_UNKNOWN,
+			"perf_event_paranoid is %ld, at which some kernels want CAP_SYS_ADMIN",
+			level);
+	} else {
+		verdicts__add(list, question, GRADE_OK,
+			      "perf_event_paranoid is %ld, which does not bind %s", level,
+			      level >= PARANOID_OF_DISTRIBUTIONS && has(facts, CAP_SYS_ADMIN)
+				      ? "CAP_SYS_ADMIN"
+				      : "CAP_PERFMON");
+	}
+}
+
+static void judge_sample_rate(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "perf_event_max_sample_rate", "perf sample rate" };
+	long rate = facts->restrictions.max_sample_rate;
+
+	if (!is_known(list, question, rate))
+		return;
+	if (rate >= facts->rate_hz) {
+		verdicts__add(list, question, GRADE_OK, "perf_event_max_sample_rate allows %s Hz",
+			      words__number(rate).text);
+		return;
+	}
+	verdicts__add(list, question, GRADE_LIMITED,
+		      "up to %ld Hz, so the kernel may drop samples at the default %u", rate,
+		      facts->rate_hz);
+	verdicts__cure(list, "Lower --rate, or run: sysctl kernel.%s=10000", question.key);
+}
+
+static void judge_locked_memory(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "perf_event_mlock_kb", "perf memory" };
+	long size = facts->restrictions.mlock_kb;
+
+	if (!is_known(list, question, size))
+		return;
+	if (facts->dry_run.failed == STEP_WATCH && facts->dry_run.status == -EPERM &&
+	    !has(facts, CAP_IPC_LOCK)) {
+		verdicts__add(list, question, GRADE_FAILED,
+			      "too little is left of this user's %ld KiB a CPU", size);
+		verdicts__cure(list, "Grant CAP_IPC_LOCK, or raise `ulimit -l` or kernel.%s.",
+			       question.key);
+	} else {
+		verdicts__add(list, question, GRADE_OK, "perf_event_mlock_kb allows %ld KiB a CPU",
+			      size);
+	}
+}
+
+static void judge_ptrace(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "ptrace_scope", "ptrace scope" };
+	long scope = facts->restrictions.ptrace_scope;
+
+	if (scope <= 0) {
+		verdicts__add(list, question, GRADE_OK, "not restricted");
+	} else if (scope >= PTRACE_NOBODY) {
+		verdicts__add(list, question, GRADE_FAILED,
+			      "%ld, so not even root may read a process's memory", scope);
+		verdicts__cure(list, "Set kernel.yama.ptrace_scope to 2 or less, and reboot.");
+	} else if (has(facts, CAP_SYS_PTRACE)) {
+		verdicts__add(list, question, GRADE_OK, "%ld, which does not bind CAP_SYS_PTRACE",
+			      scope);
+	} else {
+		verdicts__add(list, question, scope == 1 ? GRADE_LIMITED : GRADE_FAILED,
+			      "%ld, so %s can be read", scope,
+			      scope == 1 ? "only a command that rbloupe starts" : "no process");
+		verdicts__cure(list, "Run it with sudo, or grant CAP_SYS_PTRACE.");
+	}
+}
+
+static void judge_namespace(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "pid_namespace", "pid namespace" };
+
+	if (facts->restrictions.proc_is_foreign) {
+		verdicts__add(list, question, GRADE_FAILED,
+			      "/proc is missing, or is that of another pid namespace");
+		verdicts__cure(list, "Mount this namespace's /proc, or run it in the host's.");
+	} else if (facts->restrictions.in_pid_namespace) {
+		verdicts__add(list, question, GRADE_LIMITED,
+			      "not the host's, so processes outside it are hidden");
+		verdicts__cure(list, "Use --pid=host for a container, or hostPID: true for a pod.");
+	} else {
+		verdicts__add(list, question, GRADE_OK, "the host's");
+	}
+}
+
+static void judge_processes(struct verdicts *list, const struct host_facts *facts)
+{
+	const struct question question = { "processes", "processes" };
+	const struct restrictions *found = &facts->restrictions;
+
+	if (found->proc_is_foreign) {
+		verdicts__add(list, question, GRADE_UNKNOWN, "not looked at");
+	} else if (found->hidepid[0] && !found->sees_init) {
+		verdicts__add(list, question, GRADE_LIMITED,
+			      "hidepid=%s on /proc hides those of other users", found->hidepid);
+		verdicts__cure(list, "Run it with sudo, or grant CAP_SYS_PTRACE.");
+	} else if (facts->unreadable) {
+		struct words others = { "" };
+
+		if (facts->unreadable > 1)
+			snprintf(others.text, sizeof(others.text), " and %zu more",
+				 facts->unreadable - 1);
+		verdicts__add(list, question, GRADE_LIMITED,
+			      "pid %d%s cannot be read, so Rubies may be missed",
+			      facts->first_unreadable, others.text);
+		verdicts__cure(list,
+			       has(facts, CAP_SYS_PTRACE) && has(facts, CAP_DAC_READ_SEARCH) &&
+					       has(facts, CAP_CHECKPOINT_RESTORE) &&
+					       !found->in_user_namespace
+				       ? "Look for denials by SELinux or AppArmor in the audit log."
+				       : "Run it with sudo, or grant the capabilities above.");
+	} else {
+		verdicts__add(list, question, GRADE_OK, "all can be read");
+	}
+}
+
+void host_verdicts__settings(struct verdicts *list, const struct host_facts *facts)
+{
+	judge_btf(list, facts);
+	/* Without its own /proc, it cannot read what it holds. */
+	if (!facts->restrictions.proc_is_foreign)
+		judge_capabilities(list, facts);
+	else
+		verdicts__add(list, (struct question){ "capabilities", "capabilities" },
+			      GRADE_UNKNOWN, "not looked at");
+	judge_lockdown(list, facts);
+	judge_seccomp(list, facts);
+	judge_paranoid(list, facts);
+	judge_sample_rate(list, facts);
+	judge_locked_memory(list, facts);
+	judge_ptrace(list, facts);
+	judge_namespace(list, facts);
+	judge_processes(list, facts);
+}
