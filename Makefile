@@ -14,7 +14,8 @@ Q = @
 say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
-LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1
+LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
+	libevent_core libevent_extra
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
@@ -82,6 +83,7 @@ $(addprefix $(BUILD)/,user/report/pprof.o tests/unit/profile_test.o tests/fuzz/r
 $(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flamegraph.js
 
 $(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/history/dashboard*.html user/history/dashboard*.js)
+$(BUILD)/user/serve/server.o: user/serve/index.html
 $(BUILD)/user/cmd/completion.o: user/cmd/completion.bash
 
 $(BUILD)/user/report/html.o: $(BUILD)/generated/page.html

@@ -229,7 +229,8 @@
 	F(uint, windows)	/* that were opened after a time without probes */	\
 	F(uint, heavy_windows)	/* in which the probes took over half of the time */	\
 	F(uint, overruns)	/* probes still in 20 ms after the budget was spent */	\
-	F(uint, burst_windows)	/* that a sudden rise in the rate of exits closed */
+	F(uint, burst_windows)	/* that a sudden rise in the rate of exits closed */	\
+	F(sint, pending_cpu_ns)	/* the change in the skipped time that awaits a window */
 
 /* The leaf of the stack is the site: its line is that of the instruction that exited. */
 #define EVENT_FIELDS_exits(F)								\

@@ -21,6 +21,7 @@ static void add_report(struct outcome *outcome, struct event_exit_windows report
 	outcome->sum.counted_cpu_ns += report.counted_cpu_ns;
 	outcome->sum.skipped_cpu_ns += report.skipped_cpu_ns;
 	outcome->sum.unknown_cpu_ns += report.unknown_cpu_ns;
+	outcome->sum.pending_cpu_ns += report.pending_cpu_ns;
 	outcome->sum.windows += report.windows;
 	outcome->sum.heavy_windows += report.heavy_windows;
 }
@@ -44,8 +45,13 @@ static struct outcome simulate(double load, uint64_t seconds)
 		budget__spend(&budget, STEP_NS + cost, cost, true);
 		outcome.own_ns += STEP_NS;
 		outcome.probe_ns += cost;
-		if (outcome.own_ns % NS_PER_S == 0)
-			add_report(&outcome, budget__report(&budget, false));
+		if (outcome.own_ns % NS_PER_S)
+			continue;
+		add_report(&outcome, budget__report(&budget, false));
+		/* A recording may end after any report, and must account for all the time. */
+		assert_int_equal(outcome.sum.counted_cpu_ns + outcome.sum.skipped_cpu_ns +
+					 outcome.sum.unknown_cpu_ns + outcome.sum.pending_cpu_ns,
+				 outcome.own_ns);
 	}
 	add_report(&outcome, budget__report(&budget, true));
 	return outcome;

@@ -47,6 +47,7 @@ struct command {
 	X(convert)	\
 	X(history)	\
 	X(doctor)	\
+	X(serve)	\
 	X(help)
 /* clang-format on */
 

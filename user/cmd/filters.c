@@ -40,9 +40,6 @@ static void remember(struct interner *names, struct text name)
 			      name.length < MAX_NAME_COLUMNS ? name.length : MAX_NAME_COLUMNS);
 }
 
-#define COPY_TEXT(to, text) \
-	snprintf((to), sizeof(to), "%.*s", (int)(text).length, (text).bytes ?: "")
-
 static void note_host(void *context, const struct event_start *start)
 {
 	struct picker *picker = context;
@@ -70,9 +67,9 @@ static bool picks_process(const struct event_process *process, void *context)
 	if (!picks_host(picker, process->host))
 		return false;
 	picker->met_host = true;
-	COPY_TEXT(container.id, process->container_id);
-	COPY_TEXT(container.name, process->container_name);
-	COPY_TEXT(container.pod, process->pod);
+	TEXT_COPY(container.id, process->container_id);
+	TEXT_COPY(container.name, process->container_name);
+	TEXT_COPY(container.pod, process->pod);
 	snprintf(pid, sizeof(pid), "%" PRIu64, process->pid);
 	remember(&picker->pids, text__of(pid));
 	remember(&picker->containers,

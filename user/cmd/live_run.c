@@ -53,10 +53,12 @@ static int gather_wakers(struct live_run *run, struct error *error)
 {
 	struct epoll_event signal = { .events = EPOLLIN, .data.fd = run->signals };
 	struct epoll_event key = { .events = EPOLLIN | EPOLLET, .data.fd = STDIN_FILENO };
+	struct epoll_event room = { .events = EPOLLOUT | EPOLLET, .data.fd = run->view.outlet };
 
 	run->wakers = epoll_create1(EPOLL_CLOEXEC);
 	if (run->wakers < 0 || epoll_ctl(run->wakers, EPOLL_CTL_ADD, run->signals, &signal) ||
-	    (run->view.reads_keys && epoll_ctl(run->wakers, EPOLL_CTL_ADD, STDIN_FILENO, &key)))
+	    (run->view.reads_keys && epoll_ctl(run->wakers, EPOLL_CTL_ADD, STDIN_FILENO, &key)) ||
+	    (run->view.outlet && epoll_ctl(run->wakers, EPOLL_CTL_ADD, run->view.outlet, &room)))
 		return error__system(error, -errno, "cannot wait for signals and keys");
 	return 0;
 }
@@ -289,7 +291,7 @@ static void emit_error(const struct live_run *run, const struct error *failure)
 {
 	struct error none_found = { 0 };
 
-	if (!failure && live_run__check_found(run, &none_found))
+	if (!failure && !run->options.part_ns && live_run__check_found(run, &none_found))
 		failure = &none_found;
 	if (failure)
 		listeners__emit(&run->listeners, EVENT(error, .message = text__of(failure->what),

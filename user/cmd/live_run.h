@@ -14,6 +14,7 @@ struct live_view {
 	void (*hide)(void *context);
 	void *context;
 	bool reads_keys; /* from stdin */
+	int outlet;	 /* a descriptor whose becoming writable calls for an update; or 0 */
 };
 
 struct live_run {

@@ -17,6 +17,10 @@ static inline struct text text__of(const char *string)
 	return (struct text){ string, string ? strlen(string) : 0 };
 }
 
+/* Into an array, with a NUL, and cut if it must be. */
+#define TEXT_COPY(array, text) \
+	snprintf((array), sizeof(array), "%.*s", (int)(text).length, (text).bytes ?: "")
+
 typedef uint64_t event_uint;
 typedef int64_t event_sint;
 typedef bool event_flag;

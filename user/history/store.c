@@ -33,18 +33,6 @@ int store__check_name(const char *name, struct error *error)
 	return -EINVAL;
 }
 
-static int make_folder(int parent, const char *name)
-{
-	struct invoker invoker = invoker__get();
-
-	if (mkdirat(parent, name, 0777))
-		return errno == EEXIST ? 0 : -errno;
-	if (invoker.through_sudo &&
-	    fchownat(parent, name, invoker.uid, invoker.gid, AT_SYMLINK_NOFOLLOW))
-		return -errno;
-	return 0;
-}
-
 /* Which folder it is, however it was named. */
 static char *identity_of(const struct store *store)
 {
@@ -75,7 +63,7 @@ static int lock(const struct store *store)
 
 int store__open(struct store *store, const char *path, bool create, struct error *error)
 {
-	int status = create ? make_folder(AT_FDCWD, path) : 0;
+	int status = create ? invoker__make_folder(AT_FDCWD, path) : 0;
 
 	*store = (struct store){ path, status ? -1 : open(path, FOLDER_FLAGS) };
 	if (status == 0 && store->folder >= 0 && lock(store) == 0)
@@ -114,7 +102,7 @@ static int open_parent(const struct store *store, const char *inner, bool create
 	for (const char *slash; folder >= 0 && (slash = strchr(inner, '/')); inner = slash + 1) {
 		__cleanup(cleanup_free) char *name = xstrndup(inner, slash - inner);
 		__cleanup(cleanup_fd) int parent = folder;
-		int status = create ? make_folder(parent, name) : 0;
+		int status = create ? invoker__make_folder(parent, name) : 0;
 
 		folder = status ?: openat(parent, name, FOLDER_FLAGS | O_NOFOLLOW);
 		if (!status && folder < 0)

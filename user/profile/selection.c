@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "event/schema.h"
+#include "event/field_roles.h"
 #include "util/buffer.h"
 #include "util/number_map.h"
 
@@ -28,6 +28,8 @@ struct selection {
 	struct number_map processes, threads, compiles; /* enum verdict, by id */
 	struct number_map pids;				/* likewise */
 	struct listeners next;
+	struct field_roles *roles;
+	struct event_cost cost_before, cost_after; /* the range; zeroed without cost events */
 	uint64_t clock_ns;
 	bool has_begun;
 	struct earlier_jit *earlier;
@@ -40,6 +42,7 @@ struct selection *selection__new(const struct selection_rules *rules)
 	struct selection *selection = xcalloc(1, sizeof(*selection));
 
 	selection->rules = *rules;
+	selection->roles = field_roles__new();
 	return selection;
 }
 
@@ -53,6 +56,7 @@ void selection__free(struct selection *selection)
 		number_map__free(&selection->earlier[i].stat_of_name);
 	}
 	free(selection->earlier);
+	field_roles__free(selection->roles);
 	number_map__free(&selection->earlier_of_process);
 	number_map__free(&selection->processes);
 	number_map__free(&selection->threads);
@@ -223,30 +227,28 @@ static bool take_earlier(struct selection *selection, struct event *event)
 	}
 }
 
-static bool is_named(const struct field_schema *field, const char *name)
-{
-	return field->type == FIELD_uint && strcmp(field->name, name) == 0;
-}
-
 /*
  * Makes its times count from the range's start. False if it is about something that was dropped; a
  * crash is about the whole process.
  */
 static bool adapt_fields(const struct selection *selection, struct event *event)
 {
+	const struct role_fields *fields = field_roles__of(selection->roles, event->kind);
 	uint64_t start_ns = selection->survey.from_ns;
 
-	for (const struct field_schema *field = event_schema__by_number(event->kind)->fields;
-	     field->name; field++) {
+	for (size_t i = 0; i < fields->count; i++) {
+		const struct role_field *field = &fields->items[i];
 		event_uint *value = &EVENT_FIELD(event_uint, event, field);
 
-		if (is_named(field, "at_ns") || is_named(field, "since_ns") ||
-		    is_named(field, "until_ns") || is_named(field, "elapsed_ns"))
+		if (field->role == ROLE_TIME)
 			*value = *value > start_ns ? *value - start_ns : 0;
-		if ((is_named(field, "process") && is_dropped(&selection->processes, *value)) ||
-		    (is_named(field, "thread") && event->kind != EVENT_crash &&
+		if (field->defines)
+			continue;
+		if ((field->role == ROLE_PROCESS && event->kind != EVENT_process &&
+		     is_dropped(&selection->processes, *value)) ||
+		    (field->role == ROLE_THREAD && event->kind != EVENT_crash &&
 		     is_dropped(&selection->threads, *value)) ||
-		    (is_named(field, "compile") && is_dropped(&selection->compiles, *value)))
+		    (field->role == ROLE_COMPILE && is_dropped(&selection->compiles, *value)))
 			return false;
 	}
 	return true;
@@ -262,6 +264,22 @@ static bool adapt_process(const struct selection *selection, struct event_proces
 	return !is_dropped(&selection->processes, process->id);
 }
 
+/* Where the recording has the tracer's cost by the second, the end gives that of the range. */
+static void adapt_cost(struct selection *selection, struct event *event)
+{
+	const struct event_cost *before = &selection->cost_before, *after = &selection->cost_after;
+
+	if (event->kind == EVENT_cost && selection->clock_ns <= selection->survey.to_ns)
+		*(selection->has_begun ? &selection->cost_after : &selection->cost_before) =
+			event->cost;
+	if (event->kind != EVENT_end || after->user_cpu_ns <= before->user_cpu_ns)
+		return;
+	event->end.user_cpu_ns = after->user_cpu_ns - before->user_cpu_ns;
+	event->end.bpf_cpu_ns = before->bpf_cpu_ns >= 0 && after->bpf_cpu_ns >= before->bpf_cpu_ns
+					? after->bpf_cpu_ns - before->bpf_cpu_ns
+					: -1;
+}
+
 static bool is_passed(struct selection *selection, struct event *event)
 {
 	const struct selection_rules *rules = &selection->rules;
@@ -271,8 +289,11 @@ static bool is_passed(struct selection *selection, struct event *event)
 	if (!selection->has_begun &&
 	    (!rules->from_ns || selection->clock_ns > selection->survey.from_ns))
 		begin_range(selection);
+	adapt_cost(selection, event);
 	if (event->kind == EVENT_end || event->kind == EVENT_error)
 		return true;
+	if (event->kind == EVENT_cost)
+		return false;
 	if (selection->clock_ns > selection->survey.to_ns || !adapt_fields(selection, event) ||
 	    (event->kind == EVENT_process && !adapt_process(selection, &event->process)))
 		return false;
@@ -296,8 +317,9 @@ static void filter_event(void *context, const struct event *original)
 		buffer__append(&target, event.start.target.bytes, event.start.target.length);
 		buffer__printf(&target, " (only %s)", selection->rules.words);
 		event.start.target = (struct text){ target.bytes, target.length };
-		event.start.unix_ns += selection->survey.from_ns;
 	}
+	if (event.kind == EVENT_start)
+		event.start.unix_ns += selection->survey.from_ns;
 	if (passed)
 		listeners__emit(&selection->next, &event);
 }

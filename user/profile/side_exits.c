@@ -16,11 +16,14 @@ void window_totals__add(struct window_totals *totals, const struct event_exit_wi
 {
 	double counted = (double)event->counted_cpu_ns, skipped = (double)event->skipped_cpu_ns;
 
+	if (counted > 0)
+		totals->weight = fmin((counted + skipped) / counted, MAX_WEIGHT);
+	else if (!totals->told || !event->pending_cpu_ns)
+		totals->weight = 1;
 	totals->told = true;
-	totals->weight = counted > 0 ? fmin((counted + skipped) / counted, MAX_WEIGHT) : 1;
 	totals->counted_ns += counted;
 	totals->skipped_ns += skipped;
-	totals->unknown_ns += (double)event->unknown_cpu_ns;
+	totals->unknown_ns += (double)event->unknown_cpu_ns + (double)event->pending_cpu_ns;
 	totals->probe_ns += (double)event->probe_ns;
 	totals->windows += event->windows;
 	totals->heavy_windows += event->heavy_windows;
@@ -43,7 +46,8 @@ void window_totals__merge(struct window_totals *sum, const struct window_totals 
 
 double side_exits__own_cpu_ns(const struct window_totals *totals)
 {
-	return totals->counted_ns + totals->skipped_ns + totals->unknown_ns;
+	/* In a range of time, what was pending before it makes unknown_ns negative. */
+	return totals->counted_ns + fmax(totals->skipped_ns + totals->unknown_ns, 0);
 }
 
 const char *window_totals__why_unfair(const struct window_totals *totals, const char *inexact)

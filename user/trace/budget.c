@@ -135,7 +135,11 @@ struct event_exit_windows budget__report(struct budget *budget, bool last)
 		budget->gap_ns = 0;
 	} else if (last) {
 		report.unknown_cpu_ns = budget->gap_ns;
+		budget->gap_ns = 0;
 	}
+	/* A reader may stop at any second, and must not take this time for counted. */
+	report.pending_cpu_ns = (int64_t)(budget->gap_ns - budget->told_gap_ns);
+	budget->told_gap_ns = budget->gap_ns;
 	budget->pool = (struct event_exit_windows){ 0 };
 	return report;
 }

@@ -19,6 +19,7 @@ struct budget {
 	bool interrupted; /* JIT code has run without the probes */
 
 	uint64_t gap_ns; /* own CPU time without probes that no window stands for yet */
+	uint64_t told_gap_ns;
 	uint64_t window_own_ns, window_probe_ns;
 	struct event_exit_windows pool; /* since the last report */
 };

@@ -400,7 +400,7 @@ void windows__report(struct tracer *tracer, struct process *process, bool last)
 	report = budget__report(&state->budget, last);
 	report.process = process->event;
 	if (report.counted_cpu_ns || report.probe_ns || report.unknown_cpu_ns || report.windows ||
-	    report.heavy_windows || report.overruns)
+	    report.heavy_windows || report.overruns || report.pending_cpu_ns)
 		listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exit_windows,
 								    .exit_windows = report });
 	state->reported_last = last;

@@ -1,9 +1,12 @@
 #include "util/invoker.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool read_id(const char *variable, uint32_t *id)
@@ -50,4 +53,16 @@ bool invoker__become(const struct invoker *invoker)
 	return set_environment(entry ?: &(struct passwd){ 0 }) &&
 	       (name ? initgroups(name, invoker->gid) : setgroups(0, NULL)) == 0 &&
 	       setgid(invoker->gid) == 0 && setuid(invoker->uid) == 0;
+}
+
+int invoker__make_folder(int parent, const char *name)
+{
+	struct invoker invoker = invoker__get();
+
+	if (mkdirat(parent, name, 0777))
+		return errno == EEXIST ? 0 : -errno;
+	if (invoker.through_sudo &&
+	    fchownat(parent, name, invoker.uid, invoker.gid, AT_SYMLINK_NOFOLLOW))
+		return -errno;
+	return 0;
 }

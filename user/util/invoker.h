@@ -16,3 +16,6 @@ struct invoker invoker__get(void);
 
 /* Takes on that user's ids, groups, HOME, USER, LOGNAME and SHELL for good. Sets errno if false. */
 bool invoker__become(const struct invoker *invoker);
+
+/* Makes a folder that belongs to that user, unless it exists. Returns 0 or a negative errno. */
+int invoker__make_folder(int parent, const char *name);

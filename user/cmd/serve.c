@@ -1,0 +1,203 @@
+/* rbloupe serve: trace all the time, and answer over HTTP. */
+#include <errno.h>
+
+#include "cmd/command.h"
+#include "cmd/live_run.h"
+#include "cmd/sampling_options.h"
+#include "serve/address.h"
+#include "serve/feed.h"
+#include "serve/server_process.h"
+#include "serve/shelf.h"
+#include "util/log.h"
+
+#define MIN_PART_NS (2 * NS_PER_S)
+#define MAX_PART_NS (3600 * NS_PER_S)
+#define DEFAULT_DIR_BYTES GIB
+/* Of --limit memory: what may wait for the server, and what it may keep. */
+#define MEMORY_SHARE 8
+
+struct serve_settings {
+	struct target_options target;
+	struct sampling_options sampling;
+	const char *listen, *token_file, *dir, *host_name;
+	uint64_t dir_bytes, keep_ns, part_ns;
+	bool no_titles, verbose;
+};
+
+struct serving {
+	union address address;
+	struct feed feed;
+	struct shelf *shelf;
+	pid_t server;
+	bool said_where;
+	int status;
+	struct error failure;
+};
+
+static bool update(void *context)
+{
+	struct serving *serving = context;
+
+	feed__send(&serving->feed, shelf__unsaved(serving->shelf));
+	if (!serving->said_where) {
+		__cleanup(cleanup_free) char *where = address__text(&serving->address);
+
+		log__always("Serving http://%s/", where);
+		serving->said_where = true;
+	}
+	serving->status = server_process__check(&serving->server, &serving->failure);
+	return serving->status == 0;
+}
+
+static int check(const struct serve_settings *settings, union address *address, struct error *error)
+{
+	struct error cause;
+
+	if (address__parse(address, settings->listen, &cause)) {
+		error__set(error, ERROR_USAGE, "--listen: %s", cause.what);
+		error__cure(error, "%s", cause.cure);
+		return ERROR_USAGE;
+	}
+	if (settings->part_ns < MIN_PART_NS || settings->part_ns > MAX_PART_NS)
+		return error__set(error, ERROR_USAGE, "--rotate must be from 2s to 1h");
+	if (settings->keep_ns < NS_PER_S)
+		return error__set(error, ERROR_USAGE, "--keep must be at least 1s");
+	if (settings->dir_bytes && !settings->dir)
+		return error__set(error, ERROR_USAGE, "--dir-size needs --dir");
+	return target_options__check(&settings->target, NULL, error);
+}
+
+static int start_server(struct serving *serving, const struct serve_settings *settings,
+			struct error *error)
+{
+	struct server_options options = {
+		.access.is_loopback = address__is_loopback(&serving->address),
+		.keep_ns = settings->keep_ns,
+		.keep_bytes = settings->sampling.limits.memory / MEMORY_SHARE,
+	};
+	int status = settings->token_file
+			     ? access__read_token(&options.access, settings->token_file, error)
+			     : 0;
+	int socket = status ?: address__listen(&serving->address, error);
+
+	if (socket < 0)
+		return socket;
+	if (!options.access.is_loopback && !settings->token_file)
+		log__warning("anyone who can reach this port can read the names of your code and "
+			     "processes; --token-file prevents that");
+	serving->feed.most = options.keep_bytes;
+	return server_process__start(&serving->server, &serving->feed.fd, &options, socket, error);
+}
+
+static int trace(struct serving *serving, struct live_run *run, const struct target_options *target,
+		 struct error *error)
+{
+	int status;
+
+	run->view = (struct live_view){ .update = update,
+					.context = serving,
+					.outlet = serving->feed.fd };
+	listeners__add(&run->listeners, feed__listener(&serving->feed));
+	if (serving->shelf)
+		listeners__add(&run->listeners, shelf__listener(serving->shelf));
+	status = live_run__open(run, target, error) ?: live_run__trace(run, error);
+	live_run__close(run);
+	if (status || !serving->status)
+		return status;
+	*error = serving->failure;
+	return serving->status;
+}
+
+static int run_serve(void *context, const struct arguments *arguments, struct error *error)
+{
+	const struct serve_settings *settings = context;
+	struct live_run run = { .options = { .no_titles = settings->no_titles,
+					     .host = settings->host_name,
+					     .part_ns = settings->part_ns },
+				.waits_for_ruby = true };
+	struct serving serving = { .feed.fd = -1 };
+	int status;
+
+	(void)arguments;
+	log__set_level(settings->verbose ? LOG_DEBUG : LOG_NORMAL);
+	status = check(settings, &serving.address, error);
+	status = status ?: sampling_options__apply(&settings->sampling, &run.options, error);
+	status = status ?: start_server(&serving, settings, error);
+	if (status == 0 && settings->dir)
+		status = shelf__open(&serving.shelf, settings->dir,
+				     settings->dir_bytes ?: DEFAULT_DIR_BYTES, error);
+	status = status ?: trace(&serving, &run, &settings->target, error);
+	shelf__close(serving.shelf);
+	feed__close(&serving.feed);
+	server_process__finish(serving.server);
+	return status;
+}
+
+#define OPTION(flag, operand, parser, field, text)                             \
+	.name = (flag), .value = (operand), .help = (text), .parse = (parser), \
+	.offset = offsetof(struct serve_settings, field)
+
+static const struct option_spec server_options[] = {
+	{ OPTION("listen", "ADDRESS", option__text, listen,
+		 "Where to listen (default 127.0.0.1:9436); :9436 is every address") },
+	{ OPTION("token-file", "FILE", option__text, token_file,
+		 "Require the bearer token in this file, except for /healthz") },
+	{ OPTION("keep", "DURATION", option__duration, keep_ns,
+		 "How far back the reports go (default 10m)") },
+	{ 0 },
+};
+
+static const struct option_spec recording_options[] = {
+	{ OPTION("dir", "DIR", option__text, dir, "Also keep the recordings in this folder") },
+	{ OPTION("dir-size", "SIZE", option__size, dir_bytes,
+		 "Remove its oldest recordings beyond this size (default 1G)"),
+	  .minimum = 16 * KIB, .maximum = GIB * GIB },
+	{ OPTION("rotate", "DURATION", option__duration, part_ns,
+		 "How long each recording is (default 1m)") },
+	{ OPTION("host-name", "NAME", option__text, host_name,
+		 "What the recordings call this host") },
+	{ OPTION("no-titles", NULL, option__flag, no_titles,
+		 "Keep process titles out of the reports and recordings") },
+	{ OPTION("verbose", NULL, option__flag, verbose,
+		 "Also print what rbloupe finds, and the kernel's complaints") },
+	{ 0 },
+};
+
+static const struct option_group server_group = { "Server", server_options };
+static const struct option_group recording_group = { "Recordings", recording_options };
+
+static const struct group_use groups[] = {
+	{ &target_group, offsetof(struct serve_settings, target) },
+	{ &server_group, 0 },
+	{ &recording_group, 0 },
+	{ &sampling_group, offsetof(struct serve_settings, sampling) },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "sudo rbloupe serve", "Every Ruby on the host, at http://127.0.0.1:9436/." },
+	{ "sudo rbloupe serve --dir /var/lib/rbloupe --dir-size 2G",
+	  "Also keep the newest two gigabytes of recordings." },
+	{ "sudo rbloupe serve --listen :9436 --token-file /etc/rbloupe/token",
+	  "For a Prometheus on another host." },
+	{ 0 },
+};
+
+const struct command serve_command = {
+	.name = "serve",
+	.summary = "Trace all the time, for Prometheus, pprof and a browser",
+	.usage = "[TARGET] [OPTIONS]",
+	.description =
+		"Samples at 19 Hz until it is stopped or its target is gone. Over HTTP it gives "
+		"/metrics for Prometheus, /debug/pprof/profile?seconds=N for pprof, Pyroscope and "
+		"Parca, /healthz, and the last minutes as /report.html, /report.json and "
+		"/recording.rbl.",
+	.groups = groups,
+	.examples = examples,
+	.settings_size = sizeof(struct serve_settings),
+	.defaults = &(struct serve_settings){ .sampling = SAMPLING_DEFAULTS_AT(19),
+					      .listen = "127.0.0.1:9436",
+					      .keep_ns = 600 * NS_PER_S,
+					      .part_ns = 60 * NS_PER_S },
+	.run = run_serve,
+};

@@ -1,0 +1,130 @@
+#include "serve/access.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "util/buffer.h"
+
+#define SPACE " \t\r\n"
+#define UTF8_MARK "\xef\xbb\xbf"
+#define MAX_FILE_BYTES (2 * (size_t)MAX_TOKEN_BYTES)
+
+static int refuse_token(const char *path, const char *fault, struct error *error)
+{
+	error__set(error, -EINVAL, "the token in %s %s", path, fault);
+	error__cure(error,
+		    "It must be one word of printable ASCII, of up to %d characters, such as "
+		    "`openssl rand -hex 24` prints.",
+		    MAX_TOKEN_BYTES);
+	return -EINVAL;
+}
+
+int access__read_token(struct access *access, const char *path, struct error *error)
+{
+	__cleanup(cleanup_file) FILE *file = fopen(path, "re");
+	char bytes[MAX_FILE_BYTES + 1] = "", *word = bytes, *end;
+	size_t length = file ? fread(bytes, 1, MAX_FILE_BYTES, file) : 0;
+
+	if (!file || ferror(file))
+		return error__system(error, -errno, "cannot read the token in %s", path);
+	end = bytes + length;
+	if (strncmp(word, UTF8_MARK, strlen(UTF8_MARK)) == 0)
+		word += strlen(UTF8_MARK);
+	word += strspn(word, SPACE);
+	while (end > word && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	if (end == word)
+		return refuse_token(path, "is empty", error);
+	if (length == MAX_FILE_BYTES || end - word > MAX_TOKEN_BYTES)
+		return refuse_token(path, "is too long", error);
+	for (const char *at = word; at < end; at++)
+		if (*at < '!' || *at > '~')
+			return refuse_token(path,
+					    isspace((unsigned char)*at)
+						    ? "has several words or lines"
+						    : "is not plain ASCII",
+					    error);
+	memcpy(access->token, word, end - word + 1);
+	return 0;
+}
+
+/* Its time depends on the length of what was given, and on nothing else. */
+static bool is_token(const struct access *access, const char *given)
+{
+	size_t length = strlen(given);
+	volatile unsigned char difference = length > MAX_TOKEN_BYTES;
+
+	for (size_t i = 0; i <= length && i <= MAX_TOKEN_BYTES; i++)
+		difference |= given[i] ^ access->token[i];
+	return !difference;
+}
+
+static void decode_base64(const char *text, struct buffer *out)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	unsigned int bits = 0, count = 0;
+
+	for (const char *digit; *text && (digit = strchr(digits, *text)); text++) {
+		bits = (bits & 0xff) << 6 | (unsigned int)(digit - digits);
+		count += 6;
+		if (count < 8)
+			continue;
+		count -= 8;
+		buffer__append(out, &(unsigned char){ bits >> count }, 1);
+	}
+}
+
+static const char *after_scheme(const char *header, const char *scheme)
+{
+	size_t length = strlen(scheme);
+
+	if (strncasecmp(header, scheme, length) != 0 || header[length] != ' ')
+		return NULL;
+	return header + length + strspn(header + length, " ");
+}
+
+/* A browser and pprof cannot send a bearer token, so it also serves as any user's password. */
+static bool has_token(const struct access *access, const char *header)
+{
+	__cleanup(buffer__free) struct buffer login = { 0 };
+	const char *bearer = after_scheme(header, "Bearer"), *colon;
+
+	if (bearer)
+		return is_token(access, bearer);
+	decode_base64(after_scheme(header, "Basic") ?: "", &login);
+	colon = strchr(buffer__string(&login), ':');
+	return colon && is_token(access, colon + 1);
+}
+
+static bool names_this_host(const char *host)
+{
+	struct utsname system = { 0 };
+	struct in_addr address;
+
+	uname(&system);
+	return host[0] == '[' || inet_pton(AF_INET, host, &address) == 1 ||
+	       strcasecmp(host, "localhost") == 0 || strcasecmp(host, system.nodename) == 0;
+}
+
+int access__check(const struct access *access, const char *authorization, const char *host,
+		  struct error *error)
+{
+	if (access->token[0] && !has_token(access, authorization ?: "")) {
+		error__set(error, -EACCES, "the token is %s", authorization ? "wrong" : "missing");
+		error__cure(error,
+			    "Send \"Authorization: Bearer TOKEN\", or give it as the password.");
+		return -EACCES;
+	}
+	/* A web page could point a name of its own at loopback, and read the answers. */
+	if (!access->token[0] && access->is_loopback && host && !names_this_host(host)) {
+		error__set(error, -EPERM, "%.80s is not a name of this host", host);
+		error__cure(error,
+			    "Ask for localhost or an address, or start serve with --token-file.");
+		return -EPERM;
+	}
+	return 0;
+}

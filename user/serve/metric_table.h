@@ -1,0 +1,61 @@
+/* Every Prometheus metric. Scripts rely on these names and labels. */
+#pragma once
+
+/* clang-format off */
+
+/* X(ID, name after "rbloupe_", type, its own label or NULL, help) */
+#define CONTAINER_METRICS(X)									\
+	X(PROCESSES, "processes", "gauge", "jit", "Ruby processes that are alive.")		\
+	X(CPU, "cpu_seconds_total", "counter", "tier",						\
+	  "CPU time by where it went, estimated from samples.")					\
+	X(SAMPLES, "samples_total", "counter", NULL, "Samples taken.")				\
+	X(INCOMPLETE_SAMPLES, "incomplete_samples_total", "counter", NULL,			\
+	  "Samples whose stack was cut, unreadable or dropped at a limit.")			\
+	X(CRASHES, "crashes_total", "counter", "cause", "Processes that a fault or SIGKILL ended.")	\
+	X(EXITS_SEEN, "side_exits_seen_total", "counter", "insn",				\
+	  "Side exits that the probes saw while they were in; not scaled.")			\
+	X(EXITS, "side_exits_total", "counter", "accuracy",					\
+	  "All side exits: exact, an estimate or a lower bound. Grows as each part ends.")	\
+	X(WATCHED, "exit_watch_cpu_seconds_total", "counter", "probes",				\
+	  "CPU time under --exits auto with a JIT on, by whether the probes were in or out.")	\
+	X(PROBE_COST, "exit_probe_cpu_seconds_total", "counter", NULL,				\
+	  "CPU time that the exit probes cost the processes under --exits auto.")		\
+	X(INVALIDATIONS, "jit_invalidations_total", "counter", "kind",				\
+	  "Invalidations of JIT code that the probes saw, by cause.")				\
+	X(COMPILED_ISEQS, "jit_compiled_iseqs_total", "counter", "jit",				\
+	  "Methods and blocks that the JIT took on.")						\
+	X(COMPILED_BLOCKS, "jit_compiled_blocks_total", "counter", "jit",			\
+	  "Basic blocks that YJIT compiled.")							\
+	X(INVALIDATED_BLOCKS, "jit_invalidated_blocks_total", "counter", "jit",			\
+	  "Basic blocks that YJIT discarded.")							\
+	X(COMPILE_FAILURES, "jit_compile_failures_total", "counter", "jit",			\
+	  "Compilations that failed.")								\
+	X(COMPILE_TIME, "jit_compile_seconds_total", "counter", "jit",				\
+	  "Time that the JIT spent compiling, by its own clock.")				\
+	X(CODE_GCS, "jit_code_gcs_total", "counter", "jit", "Times that YJIT freed all its code.") \
+	X(CODE_BYTES, "jit_code_bytes", "gauge", "jit",						\
+	  "Memory for JIT code, summed over the processes; forks may share it.")		\
+	X(METADATA_BYTES, "jit_metadata_bytes", "gauge", "jit",					\
+	  "Memory for the JIT's own data, summed over the processes; forks may share it.")	\
+	X(OUT_OF_MEMORY, "jit_out_of_memory_processes", "gauge", "jit",				\
+	  "Processes whose JIT has no room for more code.")
+
+#define HOST_METRICS(X)										\
+	X(BUILD, "build_info", "gauge", "version", "The version of rbloupe; always 1.")		\
+	X(RATE, "sample_rate_hertz", "gauge", NULL, "Samples a second on each CPU.")		\
+	X(OWN_CPU, "own_cpu_seconds_total", "counter", "component", "CPU time of rbloupe itself.") \
+	X(OWN_MEMORY, "own_resident_bytes", "gauge", "component",				\
+	  "Resident memory of rbloupe itself, without its BPF maps.")				\
+	X(LOST, "lost_total", "counter", "what", "What was seen and could not be kept.")	\
+	X(LOST_PARTS, "lost_parts_total", "counter", "where",					\
+	  "Parts of the run that are cut short or missing in --dir, or in the server.")
+
+#define AS_METRIC(id, name, type, label, help) METRIC_##id,
+
+enum metric {
+	CONTAINER_METRICS(AS_METRIC)
+	HOST_METRICS(AS_METRIC)
+	METRIC_COUNT
+};
+
+/* clang-format on */

@@ -1,0 +1,114 @@
+#include "serve/server_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "serve/connections.h"
+#include "util/log.h"
+
+#define NOBODY 65534
+#define PIPE_BYTES (1 << 20)
+#define FINISH_POLLS 200
+#define FINISH_POLL_US 5000
+
+/* Root without CAP_SETUID stays root, and still loses every capability. */
+static int drop_privileges(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	if (geteuid() == 0 && (setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
+			       setresuid(NOBODY, NOBODY, NOBODY)))
+		log__debug("the server stays uid 0: %s", strerror(errno));
+	/* Others of its user must not read its memory. */
+	if (syscall(SYS_capset, &header, none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_DUMPABLE, 0) || chdir("/"))
+		return -errno;
+	return 0;
+}
+
+static void limit_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max < MAX_DESCRIPTORS ? limit.rlim_max : MAX_DESCRIPTORS;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int serve(const struct server_options *options, int socket, int feed)
+{
+	/* These reach the whole group, and it is for the tracer to stop first. */
+	static const int ignored[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
+	int status = drop_privileges();
+	struct server *server;
+
+	if (status) {
+		log__warning("the server cannot drop its privileges: %s", strerror(-status));
+		return 1;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	prctl(PR_SET_NAME, "rbloupe-http");
+	limit_descriptors();
+	server = server__new(options, socket);
+	if (!server)
+		return 1;
+	server__run(server, feed);
+	server__free(server);
+	return 0;
+}
+
+int server_process__start(pid_t *pid, int *feed, const struct server_options *options, int socket,
+			  struct error *error)
+{
+	int ends[2] = { -1, -1 }, status = 0;
+
+	*pid = pipe2(ends, O_CLOEXEC | O_NONBLOCK) ? -1 : fork();
+	if (*pid == 0) {
+		close(ends[1]);
+		_exit(serve(options, socket, ends[0]));
+	}
+	if (*pid < 0) {
+		status = error__system(error, -errno, "cannot start the server");
+		*pid = 0;
+	}
+	close(socket);
+	cleanup_fd(&ends[0]);
+	*feed = ends[1];
+	fcntl(*feed, F_SETPIPE_SZ, PIPE_BYTES);
+	return status;
+}
+
+int server_process__check(pid_t *pid, struct error *error)
+{
+	int end;
+
+	if (waitpid(*pid, &end, WNOHANG) <= 0)
+		return 0;
+	*pid = 0;
+	if (WIFSIGNALED(end))
+		return error__set(error, -ECHILD, "the HTTP server was ended by a signal: %s",
+				  strsignal(WTERMSIG(end)));
+	return error__set(error, -ECHILD, "the HTTP server failed");
+}
+
+void server_process__finish(pid_t pid)
+{
+	for (int i = 0; pid && i < FINISH_POLLS; i++) {
+		if (waitpid(pid, NULL, WNOHANG))
+			return;
+		usleep(FINISH_POLL_US);
+	}
+	if (pid && kill(pid, SIGKILL) == 0)
+		waitpid(pid, NULL, 0);
+}
