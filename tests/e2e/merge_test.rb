@@ -32,7 +32,8 @@ class MergeTest < TracingTest
     alpha = recording("--pid", worker.pid, through: on_host("alpha")) do
       beta = recording("--pid", worker.pid, through: on_host("beta")) { work(worker) }
     end
-    own = { "alpha" => alpha, "beta" => beta }.to_h { [[_1, worker.pid], _2.process["samples"]] }
+    own = { ["alpha", worker.pid] => alpha, ["beta", worker.pid] => beta }
+          .transform_values { _1.process["samples"] }
 
     assert_each_keeps(own, beta.path, alpha.path)
     assert_hosts_are_shown(worker.pid)

@@ -45,6 +45,7 @@ static void test_equal_pids_of_two_hosts_stay_apart(void **state)
 	assert_contains(REPORT("collapsed", .group_by = GROUP_CONTAINER), "[host b, outside");
 	assert_contains(REPORT("exits", .group_by = GROUP_HOST), "Exit report for host b");
 	assert_contains(REPORT("summary", 0), "PID  HOST");
+	assert_contains(REPORT("html", 0), "\"host b\",\"processes\":[2],\"present_s\":3.0");
 	assert_json("duration_s", "4.0");
 	assert_json("notices", "[{'pid':null,'host':null,'message':'On a: no BTF'}]");
 	assert_json("tracer", "{'user_cpu_s':2.0,'bpf_cpu_s':2.0,'max_rss_bytes':3}");

@@ -13,10 +13,6 @@
 #define SLACK_NS (STEP_NS / 4)
 #define MAX_QUOTED_BYTES 2048
 
-/* What a tracer says of its own cost holds for one host and one part. */
-#define COST_EVENT 50
-#define UPKEEP_EVENT 51
-
 /* A chain that is being played. Its next tick is the events up to the next clock that rises. */
 struct source {
 	const struct merge_chain *chain;
@@ -44,8 +40,8 @@ struct merge {
 bool merge__carries(enum event_kind kind)
 {
 	return kind != EVENT_start && kind != EVENT_end && kind != EVENT_clock &&
-	       kind != EVENT_result && kind != EVENT_result_line && (int)kind != COST_EVENT &&
-	       (int)kind != UPKEEP_EVENT;
+	       kind != EVENT_result && kind != EVENT_result_line && kind != EVENT_cost &&
+	       kind != EVENT_upkeep;
 }
 
 static void take_notice(const struct merge *merge, char *message)

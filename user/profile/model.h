@@ -262,6 +262,13 @@ static inline bool process__is_known(const struct profile *profile, const struct
 	return process != &profile->processes[UNKNOWN_PROCESS];
 }
 
+/* When it left the recording. */
+static inline uint64_t process__until_ns(const struct profile *profile,
+					 const struct process *process)
+{
+	return process->ended || process->outlived ? process->end.until_ns : profile->duration_ns;
+}
+
 /* The longest part of a stack that ends in a Ruby frame, or ROOT_STACK. */
 uint32_t profile__ruby_stack(const struct profile *profile, uint32_t stack);
 

@@ -118,16 +118,12 @@ static double ns_between(uint64_t from, uint64_t until)
 	return until > from ? (double)(until - from) : 0;
 }
 
-static uint64_t until_ns(const struct profile *profile, const struct process *process)
-{
-	return process->ended || process->outlived ? process->end.until_ns : profile->duration_ns;
-}
-
 static double counted_ns(const struct profile *profile, const struct process *process)
 {
 	const struct counting *counting = &process->counting;
-	double open =
-		counting->now ? ns_between(counting->changed_ns, until_ns(profile, process)) : 0;
+	double open = counting->now ? ns_between(counting->changed_ns,
+						 process__until_ns(profile, process))
+				    : 0;
 
 	return (double)counting->counted_ns + open;
 }
@@ -203,7 +199,7 @@ static double coverage_of(const struct exit_count *sum, const struct profile *pr
 		if (has_no_jit(process))
 			continue;
 		timed |= process->counting.ever;
-		present += ns_between(process->since_ns, until_ns(profile, process));
+		present += ns_between(process->since_ns, process__until_ns(profile, process));
 		counted += counted_ns(profile, process);
 	}
 	return timed && present > 0 ? fmin(counted / present, 1) : -1;

@@ -1,5 +1,6 @@
 /* The choices of processes in the HTML report, each with the figures that cannot be added up. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "profile/methods.h"
 #include "profile/origins.h"
@@ -91,6 +92,34 @@ static json_t *waits_of(const struct profile *profile, const struct process_list
 	return html_json__table(rows, waits.count);
 }
 
+/* The time for which any of them was present. */
+static uint64_t present_ns(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(tally__free) struct tally stays = { 0 };
+	uint64_t sum_ns = 0, reached_ns = 0;
+
+	for (size_t i = 0; i < processes->count; i++)
+		TALLY_ADD(&stays, 1, processes->items[i]->since_ns,
+			  process__until_ns(profile, processes->items[i]));
+	tally__merge(&stays);
+	for (size_t i = 0; i < stays.count; i++) {
+		uint64_t from_ns = MAX(stays.rows[i].key[0], reached_ns);
+
+		reached_ns = MAX(from_ns, stays.rows[i].key[1]);
+		sum_ns += reached_ns - from_ns;
+	}
+	return sum_ns;
+}
+
+/* Whether some of its processes may have gone unrecorded for some of its time. */
+static bool is_merge(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->process_count; i++)
+		if (profile->processes[i].outlived)
+			return true;
+	return profile->names_hosts;
+}
+
 static void put_scope(const struct profile *profile, const struct origins *origins,
 		      const struct process_list *processes, const char *kind, const char *name,
 		      FILE *out)
@@ -103,6 +132,8 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	PUT(scope, "kind", json_string(kind));
 	PUT(scope, "name", json_string_nocheck(name));
 	PUT(scope, "processes", members);
+	if (strcmp(kind, "all") != 0 && is_merge(profile))
+		PUT(scope, "present_s", values__seconds(present_ns(profile, processes)));
 	PUT(scope, "warning", html_json__string(jit_sections__warning(profile, processes)));
 	PUT(scope, "timeline", timeline_of(profile, processes));
 	PUT(scope, "gems", gems_of(origins, processes));

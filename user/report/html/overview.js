@@ -60,13 +60,18 @@ function alerts(scope, processes) {
   ];
 }
 
-/** @param {number[]} places */
-function cpuFigures(places) {
-  const { rate_hz: rate, duration_s: duration } = report.recording;
+/**
+ * @param {import("./data.js").Scope} scope
+ * @param {number[]} places
+ */
+function cpuFigures(scope, places) {
+  const rate = report.recording.rate_hz;
+  const duration = scope.present_s ?? report.recording.duration_s;
+  const when = scope.present_s === undefined ? "on average" : "while recorded";
   const samples = sum(places);
   return figures([
     ["Samples", whole(samples)],
-    ["CPU cores", rate && duration ? fixed(samples / rate / duration, 2) : "n/a", "on average"],
+    ["CPU cores", rate && duration ? fixed(samples / rate / duration, 2) : "n/a", when],
     ["In GC", percent(places[GC], samples)],
   ]);
 }
@@ -96,7 +101,7 @@ export function overview(scope) {
     ...alerts(scope, processes),
     div(
       "pair",
-      answer("What is slow?", slowVerdict(scope, methods, samples), cpuFigures(places)),
+      answer("What is slow?", slowVerdict(scope, methods, samples), cpuFigures(scope, places)),
       answer("Is the JIT doing its job?", jitVerdict(scope, processes), jitFigures(scope, places)),
     ),
     samples > 0 && card("Where CPU time went", legend(places), splitBar(places), timeline(scope)),
