@@ -24,6 +24,8 @@ documents=$root/usr/share/doc/rbloupe
 fill() {
 	"$checkout/tools/install.sh" "$program" /usr "$root"
 	strip --remove-section=.comment "$root/usr/bin/rbloupe"
+	install -D -m 644 -t "$root/usr/lib/systemd/system/rbloupe.service.d" \
+		"$checkout/tools/deploy/sys-admin.conf"
 	# Until Debian 13, whose packages may have nothing in /lib, that is where units go.
 	[ "$(pkg-config --variable=systemdsystemunitdir systemd)" = /usr/lib/systemd/system ] ||
 		mv "$root/usr/lib" "$root"

@@ -8,7 +8,6 @@ module Capabilities
   UNIT = File.join(Rigs::CHECKOUT, "tools/deploy/rbloupe.service")
   TRACER_UID = 64_001
   TARGET_UID = 64_002
-  PATIENCE_S = 20
   YJIT = %w[--disable-gems --yjit].freeze
 
   def self.of_unit(key = "AmbientCapabilities")
@@ -41,7 +40,7 @@ module Capabilities
     result = recording(options, "--budget", 20, "-p", Process.pid, "-p", box.pid,
                        through: as_user(TRACER_UID, capabilities)) do |tracer|
       workers[:started_later] = start_as_target(copy_of_ruby)
-      wait_until_open(tracer, workers[:started_later].pid)
+      wait_for_later_ruby(tracer, workers)
       2.times { work(*workers.values) }
       nice = Process.getpriority(Process::PRIO_PROCESS, tracer)
     end
@@ -50,13 +49,15 @@ module Capabilities
     workers&.each_value(&:finish)
   end
 
-  # Without some capabilities it never is.
-  def wait_until_open(tracer, pid)
-    deadline = Rigs.now + PATIENCE_S
-    Rigs.wait_for("rbloupe to follow #{pid}", seconds: 2 * PATIENCE_S) do
-      Rigs.now > deadline ||
-        Dir["/proc/#{tracer}/fd/*"].any? { File.identical?(_1, "/proc/#{pid}/mem") }
-    end
+  def follows?(tracer, worker)
+    Dir["/proc/#{tracer}/fd/*"].any? { File.identical?(_1, "/proc/#{worker.pid}/mem") }
+  end
+
+  # One that cannot read this user's first Ruby will not read the next. A guest is slow at it.
+  def wait_for_later_ruby(tracer, workers)
+    return unless follows?(tracer, workers[:other_user])
+
+    Rigs.wait_for("the later Ruby", seconds: 300) { follows?(tracer, workers[:started_later]) }
   end
 
   def judge(result, box, workers)
