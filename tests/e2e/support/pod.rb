@@ -43,9 +43,9 @@ class Pod
 
   def start(arguments)
     words = @container["args"].map { _1.sub("$(NODE_NAME)", "node").sub("0.0.0.0", "127.0.0.1") }
-    podman("run", "--detach", "--name=pod", "--pull=never", "--network=none", "--log-driver=k8s-file",
-           "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024", *security, *volumes,
-           @container["image"], *words, *arguments)
+    podman("run", "--detach", "--name=pod", "--pull=never", "--network=none",
+           "--log-driver=k8s-file", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024",
+           *security, *volumes, @container["image"], *words, *arguments)
     @pid = Integer(podman("inspect", "--format", "{{.State.Pid}}", "pod"))
     Rigs.wait_for("the pod to be ready") do
       raise "the pod has ended: #{podman("logs", "pod")}" unless File.exist?("/proc/#{@pid}")
@@ -94,7 +94,7 @@ class Pod
 
   def volumes
     @container["volumeMounts"].map do |mount|
-      source = HOST_PATHS.fetch(mount["name"]) { |name| FileUtils.mkdir("#{@folder}/#{name}").first }
+      source = HOST_PATHS.fetch(mount["name"]) { FileUtils.mkdir("#{@folder}/#{_1}").first }
       File.write("#{source}/token", "#{TOKEN}\n", perm: 0o400) if mount["name"] == "token"
       "--volume=#{source}:#{mount["mountPath"]}:#{mount["readOnly"] ? "ro" : "rw"}"
     end
