@@ -59,7 +59,7 @@ mke2fs -q -t ext4 -d "$root" "$scratch/disk" 1G >/dev/null
 # NVMe and ext4 are built into these kernels, so they need no initramfs.
 nice qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1G -nodefaults -nic none -display none \
 	-serial stdio -serial "file:$scratch/status" -no-reboot -kernel "$cache/$rig/vmlinuz" \
-	-append 'console=ttyS0 loglevel=1 panic=-1 root=/dev/nvme0n1 rootwait rw init=/init' \
+	-append 'console=ttyS0 loglevel=1 panic=-1 no_timer_check root=/dev/nvme0n1 rootwait rw init=/init' \
 	-drive "file=$scratch/disk,format=raw,if=none,id=disk,cache=unsafe" \
 	-device nvme,drive=disk,serial=1 </dev/null &
 # A time-out ends only this script.
