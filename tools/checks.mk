@@ -15,7 +15,7 @@ BROWSER_FILES := $(call selected,$(wildcard tests/browser/*_test.mjs))
 KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 
-.PHONY: bench setup demo test setup-kernels test-kernels unit sanitized fuzz lint format
+.PHONY: bench soak setup demo test setup-kernels test-kernels unit sanitized fuzz lint format
 .PHONY: setup-browser test-browser replay-add replay-refresh
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
@@ -36,6 +36,10 @@ bench: setup setup-browser ## run the benchmarks, or with T=WORD those so named 
 	+$(Q)$(SUBMAKE) all
 	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.rb)); do ruby $$bench || exit; done
 	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.mjs)); do node $$bench || exit; done
+
+soak: setup ## run the soaks, or with T=WORD those so named (root)
+	+$(Q)$(SUBMAKE) all
+	$(Q)for soak in $(call selected,$(wildcard tools/soak/*.rb)); do ruby $$soak || exit; done
 
 replay-add: all ## add FILE=x.rbl to tests/replay, as NAME if that is given
 	$(Q)tools/replay-cases.sh add '$(FILE)' '$(if $(filter command line,$(origin NAME)),$(NAME))'

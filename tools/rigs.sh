@@ -3,7 +3,7 @@
 #
 #   rigs.sh           all that `make test` needs
 #   rigs.sh NAME...   some: a Ruby's version, VERSION-stripped, static, musl, trixie, gems,
-#                     pprof, linux-6.1, linux-6.12, or yjit for any one Ruby that has it
+#                     pprof, prometheus, linux-6.1, linux-6.12, or yjit for any one Ruby that has it
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -17,6 +17,8 @@
 . "$checkout/tools/rigs/kernels.sh"
 # shellcheck source=tools/rigs/pprof.sh
 . "$checkout/tools/rigs/pprof.sh"
+# shellcheck source=tools/rigs/prometheus.sh
+. "$checkout/tools/rigs/prometheus.sh"
 
 conda_rubies=(2.5.7 2.6.6 2.7.2 3.1.2 3.2.2 3.3.3 3.3.6 3.4.1 3.4.8 4.0.2 4.0.6
 	3.3.6-stripped 3.4.8-stripped 4.0.6-stripped)
@@ -79,7 +81,7 @@ set_up() {
 			;;
 		yjit) set_up "$(yjit_ruby)" ;;
 		gems) make_rig rig_gems gems apt ;;
-		pprof) make_rig rig_pprof pprof apt ;;
+		pprof | prometheus) make_rig "rig_$name" "$name" apt ;;
 		trixie) make_rig rig_trixie trixie trixie ;;
 		linux-6.1 | linux-6.12) make_rig rig_kernel "$name" apt ;;
 		*) die "there is no rig named $name" ;;
@@ -102,7 +104,7 @@ set_up_all() {
 
 	{
 		set_up_conda_rubies
-		set_up pprof
+		set_up pprof prometheus
 	} &
 	lanes+=($!)
 	set_up static &

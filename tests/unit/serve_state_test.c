@@ -1,0 +1,201 @@
+/* What serve keeps of a run: its metrics, its last minutes, and what waits for the server. */
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "serve/feed.h"
+#include "serve/meters.h"
+#include "serve/reel.h"
+#include "serve/registry.h"
+
+#define EMIT(...) listeners__emit(&to, EVENT(__VA_ARGS__))
+#define WEB "{container=\"web\",namespace=\"shop\",pod=\"web-1\""
+
+static struct listeners to;
+static struct meters *meters;
+static struct buffer text;
+
+static int set_up(void **state)
+{
+	(void)state;
+	meters = meters__new();
+	to = (struct listeners){ 0 };
+	listeners__add(&to, meters__listener(meters));
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
+	meters__free(meters);
+	buffer__free(&text);
+	return 0;
+}
+
+static size_t lines_with(const char *wanted)
+{
+	size_t count = 0;
+
+	buffer__truncate(&text, 0);
+	meters__write(meters, (struct server_cost){ 0 }, &text);
+	for (const char *at = text.bytes; (at = strstr(at, wanted)); at++)
+		count++;
+	return count;
+}
+
+static void begin_part(void)
+{
+	EMIT(start, .rate_hz = 20);
+	EMIT(string, 1, text__of("compiled_iseq_count"));
+}
+
+static void add_process(uint64_t id, uint64_t parent, bool from_birth, const char *container)
+{
+	EMIT(process, .id = id, .parent = parent, .from_birth = from_birth,
+	     .container_name = text__of(container), .pod = text__of("shop/web-1"));
+	EMIT(jit, .process = id, .name = text__of("yjit"));
+	EMIT(thread, .id = id, .process = id);
+}
+
+static void read_count(uint64_t process, uint64_t value)
+{
+	EMIT(stats_reading, .process = process);
+	EMIT(stat, .process = process, .name = 1, .value = value);
+}
+
+static void a_counter_has_only_what_was_gained_while_traced(void **state)
+{
+	(void)state;
+	begin_part();
+	add_process(1, 0, false, "web"); /* it was running: +5 */
+	read_count(1, 1000);
+	read_count(1, 1005);
+	add_process(2, 1, true, "web"); /* a fork: +20 */
+	read_count(2, 1005);
+	read_count(2, 1025);
+	add_process(3, 0, true, "web"); /* new: +300 */
+	read_count(3, 300);
+	EMIT(process_end, .process = 3);
+	begin_part();
+	add_process(1, 0, false, "web"); /* carried over, and then reset: +4000 */
+	read_count(1, 1005);
+	read_count(1, 0);
+	read_count(1, 4000);
+	assert_int_equal(lines_with("compiled_iseqs_total" WEB ",jit=\"yjit\"} 4325\n"), 1);
+	assert_int_equal(lines_with("rbloupe_processes" WEB ",jit=\"yjit\"} 1\n"), 1);
+	assert_int_equal(lines_with("compiled_blocks"), 0);
+}
+
+static void a_name_stays_inside_its_label(void **state)
+{
+	(void)state;
+	begin_part();
+	add_process(1, 0, false, "a\"} 1\nx{\\\xff");
+	assert_int_equal(lines_with("\nx"), 0);
+	assert_int_equal(lines_with("rbloupe_processes{container=\"a\\\"} 1\\\\nx{\\\\\\\\xFF\","),
+			 1);
+}
+
+static void series_are_bounded_lose_no_count_and_expire(void **state)
+{
+	const uint64_t many = MAX_SERIES_GROUPS + 40;
+
+	(void)state;
+	begin_part();
+	for (uint64_t id = 1; id <= many; id++) {
+		__cleanup(cleanup_free) char *name = xasprintf("name%d", (int)id);
+
+		add_process(id, 0, false, name);
+		EMIT(samples, .thread = id, .place = PLACE_GC, .count = 10);
+		EMIT(string, id + 1, text__of(name));
+		EMIT(exits, .thread = 1, .insn = id + 1, .count = 1);
+	}
+	assert_int_equal(lines_with("\nrbloupe_samples_total"), MAX_SERIES_GROUPS + 1);
+	assert_int_equal(lines_with("\"(other)\",namespace=\"\",pod=\"\",tier=\"gc\"} 20\n"), 1);
+	assert_int_equal(lines_with("\nrbloupe_side_exits_seen_total"), MAX_LABEL_VALUES + 1);
+	assert_int_equal(lines_with("insn=\"(other)\"} 242\n"), 1);
+	for (int minute = 0; minute < 4; minute++) {
+		assert_int_equal(lines_with("name2\",namespace=\"shop\",pod=\"web-1\",tier"),
+				 PLACE_COUNT);
+		begin_part();
+		add_process(1, 0, false, "name1");
+		EMIT(clock, 60 * NS_PER_S);
+	}
+	assert_int_equal(lines_with("\nrbloupe_samples_total"), 1);
+	assert_int_equal(lines_with("tier=\"gc\"} 0.5\n"), 1);
+}
+
+static void play_part(size_t bytes)
+{
+	__cleanup(cleanup_free) char *filler = xcalloc(bytes + 1, 1);
+
+	EMIT(start, .rate_hz = 20);
+	EMIT(string, 1, { filler, bytes });
+	EMIT(clock, 10 * NS_PER_S);
+	EMIT(end, 0);
+}
+
+static void the_reel_keeps_to_its_time_and_its_size(void **state)
+{
+	__cleanup(reel__free) struct reel reel = { .keep_ns = 25 * NS_PER_S, .most_bytes = 1000 };
+
+	(void)state;
+	listeners__add(&to, reel__listener(&reel));
+	for (int i = 0; i < 10; i++)
+		play_part(10);
+	assert_int_equal(reel.parts[0].from_ns, 60 * NS_PER_S);
+	for (int i = 0; i < 3; i++)
+		play_part(600);
+	assert_int_equal(reel.count, 2);
+	assert_int_equal(reel.now_ns, 130 * NS_PER_S);
+}
+
+static void a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers(void **state)
+{
+	__cleanup(reel__free) struct reel reel = { .keep_ns = UINT64_MAX, .most_bytes = SIZE_MAX };
+	__cleanup(feed__close) struct feed feed = { .most = 100000 };
+	struct listeners server = to;
+	struct feed_reader reader = { 0 };
+	int ends[2];
+
+	(void)state;
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	feed.fd = ends[1];
+	listeners__add(&server, reel__listener(&reel));
+	to = (struct listeners){ 0 };
+	listeners__add(&to, feed__listener(&feed));
+	for (int i = 0; i < 20; i++) {
+		play_part(i < 10 ? 50000 : 10);
+		assert_true(feed__send(&feed, 0));
+		assert_in_range(feed.unsent.length - feed.sent, 0, 160000);
+		for (int turn = 0; i >= 9 && turn < 5; turn++)
+			assert_true(feed_reader__read(&reader, ends[0], &server) &&
+				    feed__send(&feed, 0));
+	}
+	assert_int_equal(feed.dropped_parts, 7);
+	assert_int_equal(lines_with("where=\"server\"} 7\n"), 1);
+	assert_int_equal(reel.now_ns, 130 * NS_PER_S);
+	buffer__free(&reader.pending);
+	close(ends[0]);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_counter_has_only_what_was_gained_while_traced),
+		TEST(a_name_stays_inside_its_label),
+		TEST(series_are_bounded_lose_no_count_and_expire),
+		TEST(the_reel_keeps_to_its_time_and_its_size),
+		TEST(a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
