@@ -28,7 +28,7 @@ fill() {
 		"$checkout/tools/deploy/sys-admin.conf"
 	# Until Debian 13, whose packages may have nothing in /lib, that is where units go.
 	[ "$(pkg-config --variable=systemdsystemunitdir systemd)" = /usr/lib/systemd/system ] ||
-		mv "$root/usr/lib" "$root"
+		{ mkdir "$root/lib" && mv "$root/usr/lib/systemd" "$root/lib"; }
 	install -D -m 644 -t "$documents" "$checkout/README.md"
 	install -D -m 644 -t "$documents/docs" "$checkout"/docs/*
 	cp "$checkout/LICENSE" "$documents/copyright"

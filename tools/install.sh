@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Copies the program under a prefix, with the man pages and bash completion that it prints, and the
-# systemd unit. Or removes them.
+# systemd unit with its user's description. Or removes them.
 #
 #   install.sh PROGRAM|--remove PREFIX [DESTDIR]
 
@@ -8,6 +8,7 @@ set -euo pipefail
 program=$1 prefix=${2%/} top=${3:-}${2%/}
 unit=lib/systemd/system/rbloupe.service
 drop_in=$unit.d/sys-admin.conf
+user=lib/sysusers.d/rbloupe.conf
 deploy=$(dirname "$0")/deploy
 completion=share/bash-completion/completions/rbloupe
 # Folders that are made on the way must be open to all, whatever root's umask.
@@ -28,13 +29,15 @@ write_unit() {
 
 if [ "$program" = --remove ]; then
 	# A page may be of a command that this release no longer has.
-	rm -f "$top"/{bin/rbloupe,"$unit","$drop_in","$completion"} "$top"/share/man/man1/rbloupe{,-*}.1
+	rm -f "$top"/{bin/rbloupe,"$unit","$drop_in","$user","$completion"} \
+		"$top"/share/man/man1/rbloupe{,-*}.1
 	[ ! -d "$top/$unit.d" ] || rmdir --ignore-fail-on-non-empty "$top/$unit.d"
 	exit
 fi
 
 install -D -m 755 "$program" "$top/bin/rbloupe"
 put "$unit" write_unit
+put "$user" cat "$deploy/sysusers.conf"
 # What is staged in DESTDIR is for another machine, whose kernel is not known.
 if [ -z "${3:-}" ] && [ "$(cat /proc/sys/kernel/perf_event_paranoid 2>/dev/null || echo 2)" -gt 2 ]; then
 	put "$drop_in" cat "$deploy/sys-admin.conf"

@@ -41,7 +41,7 @@ class UnitTest < TracingTest
     systemctl("stop")
 
     assert_equal "success", systemctl("show", "-P", "Result")
-    refute_empty Dir["/var/lib/private/rbloupe/*.rbl"]
+    refute_empty Dir["/var/lib/rbloupe/*.rbl"]
   ensure
     system("journalctl", "--no-pager", "-o", "cat", "-u", "rbloupe")
   end
