@@ -89,7 +89,8 @@ class PackagingTest < TracingTest
 
   def test_a_user_builds_a_deb_that_installs_records_and_leaves_nothing_when_purged
     File.chmod(0o777, dir)
-    make("deb", "DEB_DIR=#{dir}", as: as_user(Capabilities::TRACER_UID, %w[DAC_READ_SEARCH]))
+    make("deb", "--old-file=build/rbloupe", "DEB_DIR=#{dir}",
+         as: as_user(Capabilities::TRACER_UID, %w[DAC_READ_SEARCH]))
     deb = Dir["#{dir}/*.deb"].first
     script(<<~SHELL, "inside.sh")
       dpkg --no-triggers --install #{deb}
