@@ -41,6 +41,7 @@ write_init() {
 		/bin/busybox --install -s /bin
 		mount -t sysfs sysfs /sys
 		mount -t devtmpfs devtmpfs /dev
+		ifconfig lo up
 		stty -onlcr
 		export PATH=${prefix@Q}/bin:/bin LANG=C.UTF-8 RUBYLIB=${libraries@Q}
 		export MT_NO_PLUGINS=1 RBLOUPE=${rbloupe@Q} RBLOUPE_CACHE=${cache@Q}

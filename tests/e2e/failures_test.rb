@@ -28,6 +28,11 @@ class FailuresTest < TracingTest
     assert_fails(/no BTF/, /CONFIG_DEBUG_INFO_BTF.*rbloupe doctor/, "-d", 1, through: hide)
   end
 
+  def test_with_the_proc_of_another_pid_namespace
+    assert_fails(/another pid namespace/, /Mount/, "--", any_ruby, "-e", 1,
+                 through: %w[unshare --pid --fork])
+  end
+
   def test_without_a_ruby
     assert_fails(/no Ruby process/, /rbloupe ps/, "-d", 0.1,
                  through: %w[unshare --pid --fork --mount-proc])

@@ -3,9 +3,9 @@
 require "etc"
 require_relative "../e2e/support/tracing"
 
-# What must hold on every kernel. Loading the programs is slow under emulation, so there are only
-# five recordings: one for each choice of --wall and --native, and one with --diagnose. The verifier
-# sees each differently.
+# What must hold on every kernel. Loading the programs is slow under emulation, so there are few
+# recordings. Between them they have each choice of --wall, --native and --diagnose, which the
+# verifier sees differently.
 class KernelTest < TracingTest
   KNOWN_EXITS = Rigs.workload("known_exits.rb")
   YJIT = %w[--disable-gems --yjit].freeze
@@ -103,6 +103,18 @@ class KernelTest < TracingTest
 
     assert_predicate status, :success?, text + errors
     assert_equal ["ok", "ok", *budget], verdicts.map { _1["status"] }, text
+  end
+
+  def test_serve_names_every_count_across_its_parts
+    target = start(any_ruby, YJIT, Rigs.workload("steady.rb")).tap(&:hear)
+    serve = start("sh", "-c", 'exec "$@" 2>&1', "sh", RBLOUPE, "serve", "-p", target.pid,
+                  %w[--listen 0 --exits exact --rotate 2s --dir], "#{dir}/kept")
+    Rigs.wait_for("serve", seconds: 300) { Dir["#{dir}/kept/*"].any? }
+    rounds = (1..).find { work(target) && Dir["#{dir}/kept/*"].size > 2 }
+    target.finish
+
+    assert_predicate serve.finish, :success?, serve.output.read
+    assert_equal 1000 * rounds, site_count(Recording.new("#{dir}/kept").process)
   end
 
   def test_stacks_are_named_on_and_off_the_cpu

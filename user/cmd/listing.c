@@ -1,5 +1,6 @@
 #include "cmd/listing.h"
 
+#include "host/restrictions.h"
 #include "trace/census.h"
 #include "util/output_file.h"
 
@@ -54,7 +55,8 @@ int listing__run(const struct listing *listing, const struct listing_settings *s
 	__cleanup(cleanup_target) struct target *target = NULL;
 	struct listeners listeners = { 0 };
 	struct listing_run run = { listing, { .listeners = &listeners } };
-	int status = target_options__open(&settings->target, 0, &target, error);
+	int status = restrictions__check_proc(error)
+			     ?: target_options__open(&settings->target, 0, &target, error);
 	struct census census;
 
 	if (status)

@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "host/restrictions.h"
 #include "util/buffer.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -90,7 +91,7 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 
 	run->signals = run->wakers = -1;
 	if (status == 0)
-		status = catch_signals(run, error) ?: gather_wakers(run, error)
+		status = restrictions__check_proc(error) ?: catch_signals(run, error) ?: gather_wakers(run, error)
 				 ?: target_options__open(target, run->child.pid, &run->target,
 							 error);
 	if (status)

@@ -112,10 +112,25 @@ static bool has_kernel_symbols(const char *root)
 	return symbols.count > 0;
 }
 
+static bool is_foreign(const char *root)
+{
+	__cleanup(cleanup_free) char *pid = xasprintf("%d", getpid());
+
+	return !links_to(root, "/proc/self", pid, false);
+}
+
+int restrictions__check_proc(struct error *error)
+{
+	if (!is_foreign(""))
+		return 0;
+	error__set(error, -ENOTSUP, "/proc is missing, or is that of another pid namespace");
+	error__cure(error, "Mount this namespace's /proc, or run rbloupe in the host's.");
+	return -ENOTSUP;
+}
+
 void restrictions__read(struct restrictions *found, const char *root)
 {
 	__cleanup(cleanup_free) char *status = read_text(root, "/proc/self/status");
-	__cleanup(cleanup_free) char *pid = xasprintf("%d", getpid());
 
 	*found = (struct restrictions){
 		.paranoid = read_number(root, SYSCTL "perf_event_paranoid"),
@@ -129,7 +144,7 @@ void restrictions__read(struct restrictions *found, const char *root)
 			!links_to(root, "/proc/self/ns/pid", INITIAL_PID_NAMESPACE, true),
 		.in_user_namespace =
 			!links_to(root, "/proc/self/ns/user", INITIAL_USER_NAMESPACE, true),
-		.proc_is_foreign = !links_to(root, "/proc/self", pid, false),
+		.proc_is_foreign = is_foreign(root),
 		.has_btf = is_readable(root, "/sys/kernel/btf/vmlinux"),
 		.has_kernel_symbols = has_kernel_symbols(root),
 	};

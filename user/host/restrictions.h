@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "util/common.h"
+#include "util/error.h"
 
 #define SETTING_UNKNOWN LONG_MIN
 
@@ -22,6 +22,9 @@ struct restrictions {
 
 /* Reads /proc and /sys under `root`, which is "" outside tests. */
 void restrictions__read(struct restrictions *found, const char *root);
+
+/* Fails if the pids in /proc are not those that rbloupe knows processes by. */
+int restrictions__check_proc(struct error *error);
 
 /* Whether a capability is held, or a wider one that the kernel takes in its place. */
 bool restrictions__allow(const struct restrictions *restrictions, int capability);
