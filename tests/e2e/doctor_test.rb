@@ -123,6 +123,13 @@ class DoctorTest < TracingTest
     assert_equal "a filter blocks bpf", found.dig("host", "seccomp", "finding")
   end
 
+  def test_a_filter_that_hides_the_names_of_containers_is_named
+    filter = FILTER.sub("321", "437")
+    found = checkup("-p", worker, through: [any_ruby, "--disable-gems", "-e", filter], status: 0)
+
+    assert_match(/blocks openat2/, found.dig("host", "seccomp", "finding"))
+  end
+
   def test_hidepid_and_a_pid_namespace_are_named
     hiding = ["unshare", "--pid", "--fork", "--mount", "sh", "-c",
               'mount -t proc -o hidepid=2 proc /proc && "$@"; exit $?', "sh", *NOBODY]

@@ -1,6 +1,7 @@
 #include "doctor/checkup.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "doctor/host_verdicts.h"
@@ -158,6 +159,7 @@ void checkup__take(struct checkup *checkup, struct target *target, unsigned int 
 			       facts.dry_run.failed ? NULL : programs__identify_inode, &programs);
 	if (!facts.restrictions.proc_is_foreign)
 		census = census__take_with(target, catalog, &visitor);
+	facts.blocks_openat2 = restrictions__try_call(SYS_openat2) != CALL_ARRIVES;
 	facts.unreadable = census.unreadable;
 	facts.first_unreadable = census.first_unreadable;
 	host_verdicts__settings(&checkup->host, &facts);

@@ -12,6 +12,7 @@
 struct host_facts {
 	struct restrictions restrictions;
 	struct dry_run dry_run;
+	bool blocks_openat2;
 	unsigned int rate_hz; /* the default */
 	size_t unreadable;    /* processes of the target */
 	pid_t first_unreadable;

@@ -107,6 +107,11 @@ static void judge_seccomp(struct verdicts *list, const struct host_facts *facts)
 
 	if (facts->restrictions.seccomp <= 0) {
 		verdicts__add(list, question, GRADE_OK, "no filter");
+	} else if (tried->failed != STEP_CALLS && facts->blocks_openat2) {
+		verdicts__add(list, question, GRADE_LIMITED,
+			      "a filter blocks openat2, so containers have no names");
+		verdicts__cure(list,
+			       "Allow it. systemd's DynamicUser and RestrictSUIDSGID block it.");
 	} else if (tried->failed != STEP_CALLS) {
 		verdicts__add(list, question, GRADE_OK, "a filter allows bpf and perf_event_open");
 	} else {

@@ -35,9 +35,9 @@ static int explain(int status, const char *action, struct error *error)
 	if ((status == -EPERM || status == -EACCES) && geteuid() != 0)
 		error__cure(error, "Run it with sudo. " ASK_DOCTOR);
 	else if (status == -EPERM)
-		error__cure(error,
-			    "Root lacks a capability here. In a container, use --privileged; "
-			    "kernel lockdown must not be in confidentiality mode. " ASK_DOCTOR);
+		error__cure(
+			error,
+			"Root lacks a capability here, or the kernel is locked down. " ASK_DOCTOR);
 	else
 		error__cure(error,
 			    "rbloupe needs Linux 6.1 or later, built with BPF, uprobes and "
