@@ -124,7 +124,7 @@ class DoctorTest < TracingTest
   end
 
   def test_a_filter_that_hides_the_names_of_containers_is_named
-    filter = FILTER.sub("321", "437")
+    filter = FILTER.sub("321", "437").sub("0x80000000", "0x50026")
     found = checkup("-p", worker, through: [any_ruby, "--disable-gems", "-e", filter], status: 0)
 
     assert_match(/blocks openat2/, found.dig("host", "seccomp", "finding"))
