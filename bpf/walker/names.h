@@ -52,6 +52,7 @@ WALK_FUNCTION int walk_step_outward(struct walk *walk, __u32 step)
 
 	if (!walk || walk->failed)
 		return 1;
+	walk->steps++;
 	type = read_int(walk, walk->cursor + walk->vm.layout.body_type);
 	if (type > RUBY_ISEQ_PLAIN || step == MAX_ISEQ_NESTING - 1)
 		return !fail(walk, WALK_ERROR_BAD_ISEQ);

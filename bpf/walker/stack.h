@@ -10,6 +10,8 @@
 #define MAX_ENVIRONMENT_NESTING 256
 /* Some control frames do not show, so more than MAX_STACK_DEPTH of them may have to be read. */
 #define MAX_CONTROL_FRAMES (4 * MAX_STACK_DEPTH)
+/* A cycle in every frame would otherwise take a million steps, with interrupts off. */
+#define MAX_WALK_STEPS (8ULL * MAX_STACK_DEPTH)
 
 WALK_FUNCTION int walk_push(struct walk *walk, __u64 entry)
 {
@@ -46,6 +48,7 @@ WALK_FUNCTION int walk_step_to_method(struct walk *walk, __u32 step)
 		return 1;
 	if (step == MAX_ENVIRONMENT_NESTING - 1)
 		return !fail(walk, WALK_ERROR_ENDLESS_ENVIRONMENT);
+	walk->steps++;
 	read_environment(walk, walk->environment.previous & ~(__u64)RUBY_ENV_TAG_MASK);
 	return 0;
 }
@@ -184,7 +187,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 
 	if (!walk || walk->unsent)
 		return 1;
-	if (index == MAX_CONTROL_FRAMES)
+	if (index == MAX_CONTROL_FRAMES || walk->steps > MAX_WALK_STEPS)
 		return !walk_push(walk, MARKER_CUT);
 	walk->failed = 0;
 	log_frame_start(walk, index);
@@ -235,6 +238,7 @@ WALK_INLINE int begin_stack(struct walk *walk)
 	walk->stack.depth = walk->frame_count = walk->cfp = walk->entered_count = 0;
 	walk->hash = walk->hash_of_callers = walk->seed;
 	walk->leaf_is_c = 1;
+	walk->steps = 0;
 	if (walk->failed)
 		log_failure(walk, WALK_STAGE_CONTEXT);
 	if (walk->ec)

@@ -108,6 +108,7 @@ struct walk {
 	/* Working space. BPF has too little stack for it. */
 	__u64 cursor;
 	__u64 loop_start;
+	__u64 steps; /* along environments and parents, in all the frames so far */
 	struct environment environment;
 	struct control_frame current;
 	struct frame_record frame;

@@ -73,7 +73,9 @@ static int find_sections(Elf *elf, struct section *sections, struct error *error
 			if (sections[i].stored || strcmp(name, wanted[i].name) != 0 ||
 			    header.sh_type == SHT_NOBITS || !header.sh_size)
 				continue;
-			if (!describe(scn, &header, &sections[i]))
+			sections[i].size = header.sh_size;
+			if (sections[i].size <= wanted[i].max_mb << 20 &&
+			    !describe(scn, &header, &sections[i]))
 				return error__set(error, -EINVAL, "%s is damaged", wanted[i].name);
 			if (sections[i].size > wanted[i].max_mb << 20)
 				return error__set(error, -EFBIG, "%s is larger than %zu MiB",

@@ -1,9 +1,16 @@
 #include "ruby/elf_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define MAX_PROGRAM_HEADERS 256
+#define MAX_SECTIONS 4096
+#define MAX_SECTION_NAMES_BYTES (256 << 10)
 #define MAX_SECTION_BYTES (64 << 20)
 #define PAGE_BYTES 4096ULL
 
@@ -78,15 +85,72 @@ static bool read_segments(struct elf_file *file)
 	return file->segment_count > 0;
 }
 
+static bool is_modest_program(const Elf64_Ehdr *header)
+{
+	/* With no count there, the first section has one, of any size. */
+	bool has_count = header->e_shnum || !header->e_shoff;
+
+	return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
+	       header->e_machine == EM_X86_64 &&
+	       (header->e_type == ET_EXEC || header->e_type == ET_DYN) && has_count &&
+	       header->e_shnum <= MAX_SECTIONS;
+}
+
+/* A file of that size, with nothing but the header. */
+static int stand_in(const Elf64_Ehdr *header, off_t size)
+{
+	struct rlimit limit;
+	int fd;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < (rlim_t)size)
+		return -1;
+	fd = memfd_create("header", MFD_CLOEXEC);
+	if (fd >= 0 &&
+	    (ftruncate(fd, size) || write(fd, header, sizeof(*header)) != sizeof(*header)))
+		cleanup_fd(&fd);
+	return fd;
+}
+
+/*
+ * libelf makes room at once for as many sections as a header claims. So it begins on a copy of the
+ * header that was checked, which the file's owner cannot change, and then gets the file itself.
+ */
+static Elf *begin(int fd, int *own_fd)
+{
+	struct stat status;
+	Elf64_Ehdr header;
+	Elf *elf;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    !is_modest_program(&header) || fstat(fd, &status) ||
+	    status.st_size < (off_t)sizeof(header))
+		return NULL;
+	*own_fd = stand_in(&header, status.st_size);
+	elf_version(EV_CURRENT);
+	elf = elf_begin(*own_fd < 0 ? fd : *own_fd, ELF_C_READ, NULL);
+	if (*own_fd < 0 || dup3(fd, *own_fd, O_CLOEXEC) >= 0)
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+/* To name a section, libelf reads or unpacks all the names. */
+static bool has_modest_names(Elf *elf)
+{
+	const Elf64_Shdr *names;
+	size_t index;
+
+	names = elf_getshdrstrndx(elf, &index) ? NULL : elf64_getshdr(elf_getscn(elf, index));
+	return !names ||
+	       (names->sh_size <= MAX_SECTION_NAMES_BYTES && !(names->sh_flags & SHF_COMPRESSED));
+}
+
 int elf_file__open(struct elf_file *file, int fd, struct error *error)
 {
-	const Elf64_Ehdr *header;
-
-	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ .fd = fd, .elf = elf_begin(fd, ELF_C_READ, NULL) };
-	header = file->elf ? elf64_getehdr(file->elf) : NULL;
-	if (!header || header->e_machine != EM_X86_64 ||
-	    (header->e_type != ET_EXEC && header->e_type != ET_DYN) || !read_segments(file)) {
+	*file = (struct elf_file){ .fd = fd, .own_fd = -1 };
+	file->elf = begin(fd, &file->own_fd);
+	if (!file->elf || !has_modest_names(file->elf) || !read_segments(file)) {
 		elf_file__close(file);
 		return error__set(error, -ENOEXEC, "it is not an x86-64 program or library");
 	}
@@ -98,6 +162,7 @@ void elf_file__close(struct elf_file *file)
 {
 	elf_end(file->elf);
 	file->elf = NULL;
+	cleanup_fd(&file->own_fd);
 }
 
 void elf_file__note_read(const struct elf_file *file, uint64_t offset, uint64_t size)

@@ -15,13 +15,15 @@ struct symbol_table {
 };
 
 struct elf_file {
-	int fd; /* the caller's */
+	int fd;	    /* the caller's */
+	int own_fd; /* libelf's */
 	Elf *elf;
 	Elf64_Phdr segments[MAX_SEGMENTS]; /* those that are loaded */
 	size_t segment_count;
 	struct symbol_table dynamic;
 	struct symbol_table full; /* empty when stripped, and until a look-up needs it */
 	bool full_read;
+	uint64_t decoded_bytes; /* of machine code, over the whole analysis */
 
 	/* For --diagnose. With `reads`, which is the caller's, each byte that is used gets a 1. */
 	uint8_t *reads;

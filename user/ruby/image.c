@@ -80,17 +80,19 @@ static void widen(struct address_range *range, const Elf64_Phdr *segment)
 static int read_segments(struct image *image, struct error *error)
 {
 	const struct elf_file *file = image->file;
+	uint64_t total = 0; /* more than the span, where segments overlap */
 
 	for (size_t i = 0; i < file->segment_count; i++) {
 		const Elf64_Phdr *segment = &file->segments[i];
 
 		if (segment->p_vaddr > UINT32_MAX || segment->p_filesz > MAX_IMAGE_BYTES)
 			return error__set(error, -EFBIG, "a segment is out of bounds");
+		total += segment->p_filesz;
 		widen(&image->span, segment);
 		if (segment->p_flags & PF_X)
 			widen(&image->code, segment);
 	}
-	if (image->span.end - image->span.start > MAX_IMAGE_BYTES)
+	if (image->span.end - image->span.start > MAX_IMAGE_BYTES || total > MAX_IMAGE_BYTES)
 		return error__set(error, -EFBIG, "it loads more than %d MB", MAX_IMAGE_BYTES >> 20);
 	image->bytes = xcalloc(image->span.end - image->span.start, 1);
 	for (size_t i = 0; i < file->segment_count; i++) {

@@ -10,6 +10,7 @@
  * memory. In a tight loop two readings often share such a remnant by chance.
  */
 #define READINGS 12
+#define LARGE_BYTES (4 << 20) /* four times a VM's usual stack. More is read only twice. */
 #define MAX_PART_BYTES (64 << 20)
 #define ENVIRONMENT_BYTES (3ULL * RUBY_VALUE_SIZE) /* ep[-2] to ep[0] */
 
@@ -145,7 +146,7 @@ void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout,
 	copy->values = new_part(copy->start, used_value_bytes(copy));
 	read_part(copy, &copy->values);
 	/* A reading that failed is zeros, which no later one agrees with. */
-	for (int i = 1; i < READINGS; i++)
+	for (int i = 1; i < (size + copy->values.size > LARGE_BYTES ? 2 : READINGS); i++)
 		stack_copy__confirm(copy);
 }
 

@@ -16,6 +16,7 @@ struct listing {
 	const struct ruby_layout *layout;
 	struct vm_threads threads;
 	struct number_map seen; /* the nodes */
+	size_t visits;		/* in all the tries */
 };
 
 uint64_t live_vm__address(const struct live_vm *vm)
@@ -80,7 +81,7 @@ static bool each_node(struct listing *listing, uint64_t head,
 		if (node == head)
 			return true;
 		if (number_map__get(&listing->seen, node) ||
-		    listing->seen.count >= MAX_WAITING_THREADS)
+		    listing->visits++ >= MAX_WAITING_THREADS)
 			return false;
 		number_map__set(&listing->seen, node, 1);
 		if (!visit(listing, node))
@@ -125,7 +126,9 @@ struct vm_threads vm_threads__list(const struct live_vm *vm)
 {
 	struct listing listing = { .vm = vm, .layout = &vm->vm->layout };
 
-	for (int i = 0; i < LIST_TRIES && !listing.threads.complete; i++) {
+	for (int i = 0; i < LIST_TRIES && !listing.threads.complete &&
+			listing.visits < MAX_WAITING_THREADS / 2;
+	     i++) {
 		listing.threads.count = 0;
 		listing.seen = (struct number_map){ 0 };
 		listing.threads.complete = add_all(&listing);

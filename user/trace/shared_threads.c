@@ -38,6 +38,7 @@ static void count_descheduled(struct tracer *tracer, struct process *process, ui
 		entry = thread_survey__wait(&survey, &sighting);
 		drain__hold(tracer, &entry.key, ns);
 	}
+	tracer->lost[LOSS_WAITS] += !survey.threads.complete && process__has_vm(process);
 }
 
 static void look_at(struct tracer *tracer, struct process *process)

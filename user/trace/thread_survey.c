@@ -4,6 +4,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/clock.h"
+
+/* A made-up list could take hours to walk. Threads that the kernel vouches for add to the time. */
+#define SURVEY_CPU_NS (2 * NS_PER_S)
+#define CPU_NS_PER_TASK (2 * NS_PER_MS)
 #define MAX_LINE_BYTES 256
 #define PROGRESS_POLLS 20
 #define PROGRESS_POLL_US 1000
@@ -39,6 +44,8 @@ void thread_survey__open(struct thread_survey *survey, struct process *process,
 					  .walker = walker__new(&vm, &output),
 					  .threads = vm_threads__list(&vm) };
 	proc__each_thread(process->pid, note_task, survey);
+	survey->until_cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) + SURVEY_CPU_NS +
+			       survey->own_tids.count * CPU_NS_PER_TASK;
 }
 
 void thread_survey__close(struct thread_survey *survey)
@@ -77,6 +84,10 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
 	pid_t tid = thread->tid ? (pid_t)number_map__get(&survey->own_tids, thread->tid) : 0;
 
 	*sighting = (struct thread_sighting){ 0 };
+	if (clock__read(CLOCK_THREAD_CPUTIME_ID) > survey->until_cpu_ns) {
+		survey->threads.complete = false;
+		return false;
+	}
 	if (tid && proc__status(tid, &sighting->task) &&
 	    sighting->task.process == survey->process->pid)
 		sighting->tid = tid;
@@ -121,14 +132,17 @@ static bool has_sure_leaf(const struct thread_sighting *sighting)
 void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
 				 struct thread_sighting *sighting)
 {
-	uint64_t first;
+	uint64_t first, until_ns = survey->until_cpu_ns;
 	bool progressed;
 
 	if (has_sure_leaf(sighting))
 		return;
 	first = walker__send_stack(survey->walker);
 	progressed = wait_for_progress(sighting->tid);
+	/* This look must not be refused halfway. */
+	survey->until_cpu_ns = UINT64_MAX;
 	thread_survey__look(survey, thread, sighting);
+	survey->until_cpu_ns = until_ns;
 	if (has_sure_leaf(sighting) || (progressed && walker__send_stack(survey->walker) == first))
 		return;
 	sighting->motion = walker__walk_callers(survey->walker, thread);

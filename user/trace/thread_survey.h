@@ -11,6 +11,7 @@ struct thread_survey {
 	struct walker *walker; /* its records go to those two */
 	struct vm_threads threads;
 	struct number_map own_tids; /* from the process's pid namespace to rbloupe's */
+	uint64_t until_cpu_ns;
 };
 
 /* The process's layout must have been verified. The survey must stay where it is. */
@@ -27,7 +28,10 @@ struct thread_sighting {
 	uint64_t id; /* of its record */
 };
 
-/* Leaves the thread's stack in the walker. False if the thread has ended. */
+/*
+ * Leaves the thread's stack in the walker. False if the thread has ended, or if the survey has
+ * taken too long: then its list of threads is no longer complete.
+ */
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
 			 struct thread_sighting *sighting);
 

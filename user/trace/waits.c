@@ -50,7 +50,6 @@ static void enter_waits_of(struct tracer *tracer, struct process *process)
 	uint64_t start_ns = tracer->announcer.start_ns;
 
 	thread_survey__open(&survey, process, tracer->dictionary, tracer->programs.seed);
-	tracer->lost[LOSS_WAITS] += !survey.threads.complete && process__has_vm(process);
 	for (size_t i = 0; i < survey.threads.count; i++) {
 		const struct vm_thread *thread = &survey.threads.items[i];
 		uint64_t since_ns = process->since_ns > start_ns ? process->since_ns : start_ns;
@@ -60,6 +59,7 @@ static void enter_waits_of(struct tracer *tracer, struct process *process)
 		     try++)
 			since_ns = clock__now();
 	}
+	tracer->lost[LOSS_WAITS] += !survey.threads.complete && process__has_vm(process);
 }
 
 void waits__enter_earlier(struct tracer *tracer)

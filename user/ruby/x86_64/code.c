@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #define MAX_FUNCTION_BYTES (1 << 20)
+/* Each search has its own bound, but their product is minutes. A real Ruby needs 2 MB. */
+#define MAX_DECODED_BYTES (16 << 20)
 
 int code__register(unsigned int name)
 {
@@ -105,8 +107,11 @@ static bool decode(struct code *code, const struct image *image, struct address_
 	cs_insn *raw;
 	csh decoder;
 
-	if (!bytes || size > MAX_FUNCTION_BYTES || cs_open(CS_ARCH_X86, CS_MODE_64, &decoder))
+	if (!bytes || size > MAX_FUNCTION_BYTES ||
+	    image->file->decoded_bytes + size > MAX_DECODED_BYTES ||
+	    cs_open(CS_ARCH_X86, CS_MODE_64, &decoder))
 		return false;
+	image->file->decoded_bytes += size;
 	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
 	raw = cs_malloc(decoder);
 	while (raw && cs_disasm_iter(decoder, &bytes, &size, &address, raw))
