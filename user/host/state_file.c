@@ -27,10 +27,25 @@ bool state_file__stat(int root, const char *path, struct stat *status)
 	return handle >= 0 && fstat(handle, status) == 0;
 }
 
+/* A user's link must not make root read a file that is not that user's. */
+static int open_path(int root, const char *path)
+{
+	int handle = open_inside(root, path, O_PATH | O_NOFOLLOW);
+	struct stat link = { .st_uid = (uid_t)-1 }, file;
+
+	if (handle < 0 || (fstat(handle, &link) == 0 && !S_ISLNK(link.st_mode)))
+		return handle;
+	close(handle);
+	handle = open_inside(root, path, O_PATH);
+	if (handle >= 0 && (fstat(handle, &file) || (link.st_uid && link.st_uid != file.st_uid)))
+		cleanup_fd(&handle);
+	return handle;
+}
+
 /* Merely opening a device can act on it, so the file is looked at through O_PATH first. */
 static int open_regular(int root, const char *path, size_t *size)
 {
-	__cleanup(cleanup_fd) int handle = open_inside(root, path, O_PATH);
+	__cleanup(cleanup_fd) int handle = open_path(root, path);
 	struct stat status;
 	char link[32];
 
