@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "ruby/compile_sites.h"
+#include "trace/verification.h"
 #include "util/clock.h"
 #include "util/interner.h"
 #include "util/log.h"
@@ -16,6 +17,8 @@
 
 /* Its probes are gone, and its records read, by the time that an id is used again. */
 #define ID_REST_NS (2 * NS_PER_S)
+/* A file that is written to all the time would be analysed without end, and take every id. */
+#define MAX_VERSIONS 4
 #define SURPLUS_ID (MAX_BINARIES - 1)
 
 struct catalog {
@@ -25,8 +28,8 @@ struct catalog {
 		struct known_binary *binary;
 		uint64_t free_ns; /* from when it can be used again */
 	} ids[SURPLUS_ID];
-	struct known_binary surplus;
-	struct interner other_files; /* of struct file_key */
+	struct known_binary surplus, restless; /* each stands for all that are refused so */
+	struct interner other_files;	       /* of struct file_key */
 	inode_identifier *identify;
 	void *context;
 };
@@ -46,6 +49,8 @@ struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *con
 	catalog->surplus = (struct known_binary){ .id = SURPLUS_ID, .fd = -1, .refused = true };
 	error__set(&catalog->surplus.refusal, -E2BIG, "more than %zu Ruby binaries are in use",
 		   limit);
+	catalog->restless = catalog->surplus;
+	error__set(&catalog->restless.refusal, -EBUSY, "its file keeps being modified");
 	return catalog;
 }
 
@@ -72,6 +77,8 @@ void catalog__free(struct catalog *catalog)
 		catalog__remove(catalog, 0);
 	free(catalog->surplus.path);
 	free(catalog->surplus.refusal_notice);
+	free(catalog->restless.path);
+	free(catalog->restless.refusal_notice);
 	interner__free(&catalog->other_files);
 	free(catalog);
 }
@@ -115,17 +122,21 @@ static uint32_t free_id(const struct catalog *catalog)
 	return id;
 }
 
+static struct known_binary *stand_in(struct known_binary *binary, const char *path)
+{
+	free(binary->path);
+	binary->path = xstrdup(path);
+	return binary;
+}
+
 static struct known_binary *analyse(struct catalog *catalog, int fd, const char *path,
 				    const uint64_t identity[4])
 {
 	uint32_t id = free_id(catalog);
 	struct known_binary *binary;
 
-	if (id == SURPLUS_ID) {
-		free(catalog->surplus.path);
-		catalog->surplus.path = xstrdup(path);
-		return &catalog->surplus;
-	}
+	if (id == SURPLUS_ID)
+		return stand_in(&catalog->surplus, path);
 	binary = xcalloc(1, sizeof(*binary));
 	binary->id = id;
 	binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -142,6 +153,7 @@ static struct known_binary *analyse(struct catalog *catalog, int fd, const char 
 struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path)
 {
 	uint64_t identity[4], inode;
+	size_t versions = 0;
 	struct stat status;
 
 	if (fstat(fd, &status))
@@ -156,7 +168,11 @@ struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *p
 			catalog->binaries[i]->used_ns = clock__now();
 			return catalog->binaries[i];
 		}
+		versions += memcmp(catalog->binaries[i]->identity, identity,
+				   2 * sizeof(*identity)) == 0;
 	}
+	if (versions >= MAX_VERSIONS)
+		return stand_in(&catalog->restless, path);
 	return ruby_binary__is_ruby(fd) ? analyse(catalog, fd, path, identity) : NULL;
 }
 
@@ -220,6 +236,8 @@ int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **b
 	struct search search = { .catalog = catalog, .pid = pid };
 	int found = proc__each_mapping(pid, try_mapping, &search);
 
+	if (found == 1)
+		verification__appeal(search.binary, pid, search.bias);
 	*binary = search.binary;
 	*bias = search.bias;
 	return found ?: search.failure;

@@ -13,6 +13,7 @@ struct known_binary {
 	uint64_t identity[4];
 	uint64_t used_ns;	  /* when a process was last seen to have it */
 	struct ruby_binary *ruby; /* NULL if it could not be analysed */
+	uint64_t rest_until_ns;	  /* until then, a check of its layout is a single look */
 	bool refused;		  /* its processes cannot be traced */
 	struct error refusal;
 
@@ -58,7 +59,7 @@ bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *m
 
 /*
  * Finds the Ruby that a process has mapped, and its load bias. Returns 1, or 0 if it has none, or a
- * negative errno if that cannot be told.
+ * negative errno if that cannot be told. A binary that another process had refused gets its appeal.
  */
 int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **binary,
 		     uint64_t *bias);

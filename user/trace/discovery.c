@@ -46,6 +46,8 @@ void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t
 				   &(struct process_end_record){ .time_ns = clock__now() });
 		tracer->seen -= !process->event;
 	}
+	/* One of those may show that it was only this process that was wrong. */
+	tracer->must_scan = true;
 }
 
 static void arm_start_probes(struct tracer *tracer, struct known_binary *binary)
@@ -226,26 +228,30 @@ void discovery__prepare_command(struct tracer *tracer)
 		command_files__each(tracer->options.command, install_file, tracer);
 }
 
-/* Whether the start probe will see to a process that has just mapped this. */
-static bool is_probed(struct tracer *tracer, pid_t pid, const struct mapping *mapping)
+static const struct known_binary *binary_at(struct tracer *tracer, pid_t pid,
+					    const struct mapping *mapping)
 {
 	__cleanup(cleanup_fd) int fd = proc__open_mapped_file(pid, mapping);
-	const struct known_binary *binary =
-		fd < 0 ? NULL : catalog__add(tracer->catalog, fd, mapping->path);
 
-	return binary && binary->start_probes;
+	return fd < 0 ? NULL : catalog__add(tracer->catalog, fd, mapping->path);
 }
 
 static void on_mapping(pid_t pid, const struct mapping *mapping, void *context)
 {
 	struct tracer *tracer = context;
+	const struct known_binary *binary;
 
 	native__add_mapping(tracer->native, pid, mapping);
 	if (!catalog__may_be_ruby(tracer->catalog, mapping) ||
 	    (target__is_family(tracer->target) && !map_has(tracer->programs.maps.family, pid)))
 		return;
-	if (!is_probed(tracer, pid, mapping))
-		consider(pid, tracer);
+	binary = binary_at(tracer, pid, mapping);
+	if (binary && binary->start_probes)
+		return;
+	consider(pid, tracer);
+	/* Once it has booted, it may clear the binary: see verification__appeal. */
+	if (binary && binary->refused && binary->ruby)
+		watch_unstarted(tracer, pid);
 }
 
 static void revisit_unstarted(struct tracer *tracer)

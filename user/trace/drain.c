@@ -137,17 +137,21 @@ static void emit_losses(struct tracer *tracer)
 	}
 }
 
+void drain__switch(struct tracer *tracer)
+{
+	programs__settle_waits(&tracer->programs);
+	__atomic_fetch_add(&tracer->programs.shared->generation, 1, __ATOMIC_SEQ_CST);
+}
+
 void drain__counts(struct tracer *tracer)
 {
 	struct programs *programs = &tracer->programs;
 	struct count_key keys[KEYS_PER_BATCH];
 	uint64_t counts[KEYS_PER_BATCH];
-	uint32_t generation, position, taken;
+	uint32_t generation = programs->shared->generation - 1, position, taken;
 	void *from = NULL;
 	int status;
 
-	programs__settle_waits(programs);
-	generation = __atomic_fetch_add(&programs->shared->generation, 1, __ATOMIC_SEQ_CST);
 	wait_for_walks(programs);
 	/* Every name that these counts use has been sent by now. */
 	ring_buffer__consume(tracer->records);

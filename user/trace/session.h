@@ -180,7 +180,8 @@ void invalidation_probes__describe(struct tracer *tracer, const struct process *
 void compile_probes__arm(struct tracer *tracer, struct known_binary *binary);
 void compile_probes__describe(struct tracer *tracer, const struct process *process);
 
-/* drain.c: turns the counts so far into events. */
+/* drain.c: the first ends a span of counts, and the second turns that span into events. */
+void drain__switch(struct tracer *tracer);
 void drain__counts(struct tracer *tracer);
 /* Keeps a count for the next drain. */
 void drain__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount);

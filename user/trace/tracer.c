@@ -12,6 +12,7 @@
 #include "util/log.h"
 
 #define UNSTARTED_POLL_NS (20 * NS_PER_MS)
+#define LATE_DRAIN_NS (2 * NS_PER_S)
 #define BOOT_POLL_NS (2 * NS_PER_MS)
 
 void tracer__notice(struct tracer *tracer, const char *format, ...)
@@ -162,6 +163,7 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	int status;
 
 	/* Exits have been counted since their probes went in, which was before the recording. */
+	drain__switch(tracer);
 	drain__counts(tracer);
 	tracer->announcer.start_ns = clock__now();
 	status = programs__start_sampling(&tracer->programs, tracer->options.rate_hz, error);
@@ -181,12 +183,22 @@ static void drain(struct tracer *tracer, bool last)
 	uint64_t now = clock__now();
 	bool ends_part = !last && parts__prepare(tracer, now);
 
+	/* A listener may block on a disk, and what is counted meanwhile is not of this span. */
+	drain__switch(tracer);
+	if (now > tracer->next_drain_ns + LATE_DRAIN_NS)
+		tracer__notice(
+			tracer,
+			"rbloupe was stopped or held up for at least %llu s, so that time is one "
+			"span of the timeline, and Rubies that lived only in it may be missing",
+			(now - tracer->next_drain_ns) / NS_PER_S);
 	listeners__emit(tracer->listeners,
 			EVENT(clock, .elapsed_ns = announcer__elapsed(&tracer->announcer, now)));
 	drain__counts(tracer);
 	/* A process that ended after the maps were switched may have counts in the other one. */
-	if (last)
+	if (last) {
+		drain__switch(tracer);
 		drain__counts(tracer);
+	}
 	roster__refresh(tracer, last ? UINT64_MAX : now, last);
 	binary_care__update(tracer);
 	pressure__update(tracer);

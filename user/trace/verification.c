@@ -1,6 +1,7 @@
 #include "trace/verification.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 #define LOOKS_TO_CONVINCE 5
 #define MAX_LOOKS 20
 #define PAUSE_US 10000
+#define MAX_LOOKING_NS NS_PER_S
+#define REST_PER_LOOKING 10
 
 static uint64_t cpu_time(pid_t pid)
 {
@@ -41,10 +44,11 @@ static bool agree(const struct layout_check *a, const struct layout_check *b)
 }
 
 /* Fields that have moved are known by what they hold, so that needs no second look. */
-static struct layout_check convincing_check(struct process *process)
+static struct layout_check convincing_check(struct process *process, bool only_once)
 {
 	const struct ruby_binary *ruby = process->binary->ruby;
 	struct live_vm vm = process__vm(process);
+	uint64_t until_cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) + MAX_LOOKING_NS;
 	struct layout_check last = { 0 };
 	bool progressed = false;
 	int alike = 0;
@@ -54,7 +58,8 @@ static struct layout_check convincing_check(struct process *process)
 
 		if (check.verdict == LAYOUT_UNDECIDED || (!check.failure && !check.left_out))
 			return check;
-		if (is_stopped(process->pid))
+		if (only_once || is_stopped(process->pid) ||
+		    clock__read(CLOCK_THREAD_CPUTIME_ID) > until_cpu_ns)
 			break;
 		alike = agree(&check, &last) ? alike + progressed : 1;
 		if (alike == LOOKS_TO_CONVINCE)
@@ -73,15 +78,12 @@ static void log_moves(const struct ruby_layout *from, const struct ruby_layout *
 	LAYOUT_FIELDS(LOG_MOVE)
 }
 
-enum layout_verdict verification__run(struct process *process)
+static enum layout_verdict decide(struct process *process, bool only_once)
 {
 	struct known_binary *binary = process->binary;
 	struct ruby_binary *ruby = binary->ruby;
-	struct layout_check check;
+	struct layout_check check = convincing_check(process, only_once);
 
-	if (binary->verified)
-		return LAYOUT_RIGHT;
-	check = convincing_check(process);
 	if (check.verdict == LAYOUT_WRONG) {
 		error__set(&binary->refusal, -ENOTSUP, "it is not laid out as Ruby %s is: %s",
 			   ruby->version, check.failure);
@@ -98,4 +100,36 @@ enum layout_verdict verification__run(struct process *process)
 				 binary->path, check.left_out);
 	}
 	return check.verdict;
+}
+
+/* Processes that never convince either way must not take all of rbloupe's time. */
+enum layout_verdict verification__run(struct process *process)
+{
+	struct known_binary *binary = process->binary;
+	uint64_t began_ns = clock__now(), took_ns;
+	bool resting = began_ns < binary->rest_until_ns;
+	enum layout_verdict verdict;
+
+	if (binary->verified)
+		return LAYOUT_RIGHT;
+	verdict = decide(process, resting);
+	took_ns = clock__now() - began_ns;
+	if (!resting && took_ns >= (uint64_t)MAX_LOOKS * PAUSE_US * 1000)
+		binary->rest_until_ns = clock__now() + took_ns * REST_PER_LOOKING;
+	return verdict;
+}
+
+void verification__appeal(struct known_binary *binary, pid_t pid, uint64_t bias)
+{
+	struct process *process;
+
+	if (!binary->refused || !binary->ruby)
+		return;
+	process = process__new(0, pid, binary, bias);
+	if (decide(process, true) == LAYOUT_RIGHT) {
+		binary->refused = binary->installed = false;
+		free(binary->refusal_notice);
+		binary->refusal_notice = NULL;
+	}
+	process__free(process);
 }

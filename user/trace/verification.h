@@ -10,3 +10,9 @@
  * pass is looked at again and again, which takes a fraction of a second.
  */
 enum layout_verdict verification__run(struct process *process);
+
+/*
+ * Any process can map a real Ruby and fill its variables with garbage. So a binary that was refused
+ * for its layout is trusted after all, and not installed yet, if this process passes in one look.
+ */
+void verification__appeal(struct known_binary *binary, pid_t pid, uint64_t bias);
