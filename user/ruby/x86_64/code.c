@@ -99,6 +99,13 @@ static struct instruction convert(csh decoder, const cs_insn *raw)
 	return instruction;
 }
 
+static bool spend(struct elf_file *file, size_t size)
+{
+	if (file)
+		file->decoded_bytes += size;
+	return !file || file->decoded_bytes <= MAX_DECODED_BYTES;
+}
+
 static bool decode(struct code *code, const struct image *image, struct address_range range)
 {
 	size_t size = range.end - range.start;
@@ -107,11 +114,9 @@ static bool decode(struct code *code, const struct image *image, struct address_
 	cs_insn *raw;
 	csh decoder;
 
-	if (!bytes || size > MAX_FUNCTION_BYTES ||
-	    image->file->decoded_bytes + size > MAX_DECODED_BYTES ||
+	if (!bytes || size > MAX_FUNCTION_BYTES || !spend(image->file, size) ||
 	    cs_open(CS_ARCH_X86, CS_MODE_64, &decoder))
 		return false;
-	image->file->decoded_bytes += size;
 	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
 	raw = cs_malloc(decoder);
 	while (raw && cs_disasm_iter(decoder, &bytes, &size, &address, raw))
