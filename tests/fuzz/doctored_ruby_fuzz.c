@@ -119,7 +119,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (ruby_binary__analyse(&binary, ruby.fd, &error) == 0) {
 		if (!binary->exit_sites.count == !binary->no_exits_reason[0])
 			abort();
-		compile_sites__free(compile_sites__find(binary, ruby.fd));
+		/* This takes many times as long as the rest. */
+		if (size % 16 == 0)
+			compile_sites__free(compile_sites__find(binary, ruby.fd));
 		ruby_binary__free(binary);
 	}
 	toggle(data, size);

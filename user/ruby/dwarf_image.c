@@ -70,14 +70,15 @@ static int find_sections(Elf *elf, struct section *sections, struct error *error
 			gelf_getshdr(scn, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
 
 		for (size_t i = 0; name && i < SECTION_COUNT; i++) {
+			bool too_large;
+
 			if (sections[i].stored || strcmp(name, wanted[i].name) != 0 ||
 			    header.sh_type == SHT_NOBITS || !header.sh_size)
 				continue;
-			sections[i].size = header.sh_size;
-			if (sections[i].size <= wanted[i].max_mb << 20 &&
-			    !describe(scn, &header, &sections[i]))
+			too_large = header.sh_size > wanted[i].max_mb << 20;
+			if (!too_large && !describe(scn, &header, &sections[i]))
 				return error__set(error, -EINVAL, "%s is damaged", wanted[i].name);
-			if (sections[i].size > wanted[i].max_mb << 20)
+			if (too_large || sections[i].size > wanted[i].max_mb << 20)
 				return error__set(error, -EFBIG, "%s is larger than %zu MiB",
 						  wanted[i].name, wanted[i].max_mb);
 		}
