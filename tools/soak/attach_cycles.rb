@@ -42,8 +42,8 @@ class AttachCycles
                "--raw-file", @recording, "--format", "json", "-o", "-"]
     command += %w[-d 0.1] if ending == "duration"
     Open3.popen3(*command) do |_, report, messages, tracer|
-      said = messages.gets
-      abort "rbloupe did not start: #{said}" unless said&.start_with?("Recording")
+      said = messages.gets.to_s
+      abort "rbloupe did not start: #{said}" unless said.start_with?("Recording")
       @probed += 1 if ProbedCode.changed_pages(@target.pid).any?
       Process.kill(ending, tracer.pid) if ending != "duration" && ask
       text = report.read

@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define MB (1 << 20) /* the second is in libruby's code */
+
 static int wait_for_end(void)
 {
 	char byte;
@@ -22,8 +24,8 @@ static int map(const char *root, const char *path, int done)
 {
 	int fd = open(path, O_RDONLY);
 
-	if (mmap(NULL, 1 << 20, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED ||
-	    close(fd) || chroot(root) || write(done, "", 1) != 1)
+	if (mmap(NULL, MB, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, MB) == MAP_FAILED || close(fd) ||
+	    chroot(root) || write(done, "", 1) != 1)
 		return 1;
 	close(done);
 	return wait_for_end();
