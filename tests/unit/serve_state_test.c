@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "profile/selection.h"
 #include "serve/feed.h"
 #include "serve/meters.h"
 #include "serve/reel.h"
@@ -90,6 +91,61 @@ static void a_counter_has_only_what_was_gained_while_traced(void **state)
 	assert_int_equal(lines_with("compiled_iseqs_total" WEB ",jit=\"yjit\"} 4325\n"), 1);
 	assert_int_equal(lines_with("rbloupe_processes" WEB ",jit=\"yjit\"} 1\n"), 1);
 	assert_int_equal(lines_with("compiled_blocks"), 0);
+}
+
+static void a_fork_whose_parent_is_not_named_counts_only_its_own(void **state)
+{
+	(void)state;
+	begin_part();
+	add_process(1, 0, true, "web");
+	EMIT(stats_reading, .process = 1, .at_fork = true);
+	EMIT(stat, .process = 1, .name = 1, .value = 200);
+	read_count(1, 203);
+	assert_int_equal(lines_with("compiled_iseqs_total" WEB ",jit=\"yjit\"} 3\n"), 1);
+}
+
+static void what_is_gained_between_two_parts_is_counted(void **state)
+{
+	(void)state;
+	for (uint64_t part = 0; part < 3; part++) {
+		begin_part();
+		EMIT(process, .id = 1, .key = 77);
+		EMIT(jit, .process = 1, .name = text__of("yjit"));
+		read_count(1, 1000 + 100 * part);
+		read_count(1, 1005 + 100 * part);
+	}
+	assert_int_equal(lines_with("pod=\"\",jit=\"yjit\"} 205\n"), 1);
+}
+
+static void a_process_born_as_a_part_ends_counts_from_zero(void **state)
+{
+	(void)state;
+	begin_part();
+	EMIT(process, .id = 1, .key = 77, .from_birth = true);
+	begin_part();
+	EMIT(process, .id = 1, .key = 77);
+	EMIT(jit, .process = 1, .name = text__of("yjit"));
+	read_count(1, 40);
+	assert_int_equal(lines_with("pod=\"\",jit=\"yjit\"} 40\n"), 1);
+}
+
+static void only_processes_that_ran_in_a_range_are_in_it(void **state)
+{
+	struct selection *selection = selection__new(
+		&(struct selection_rules){ .from_ns = NS_PER_S, .to_ns = 2 * NS_PER_S });
+
+	(void)state;
+	listeners__add(&to, selection__surveyor(selection));
+	begin_part();
+	add_process(4, 0, false, "web");
+	for (uint64_t second = 1; second <= 3; second++) {
+		EMIT(clock, second * NS_PER_S);
+		add_process(second, 0, true, "web");
+		EMIT(process_end, .process = second);
+	}
+	assert_int_equal(selection__survey(selection).processes, 4);
+	assert_int_equal(selection__survey(selection).processes_in_range, 2);
+	selection__free(selection);
 }
 
 static void a_name_stays_inside_its_label(void **state)
@@ -191,6 +247,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_counter_has_only_what_was_gained_while_traced),
+		TEST(a_fork_whose_parent_is_not_named_counts_only_its_own),
+		TEST(what_is_gained_between_two_parts_is_counted),
+		TEST(a_process_born_as_a_part_ends_counts_from_zero),
+		TEST(only_processes_that_ran_in_a_range_are_in_it),
 		TEST(a_name_stays_inside_its_label),
 		TEST(series_are_bounded_lose_no_count_and_expire),
 		TEST(the_reel_keeps_to_its_time_and_its_size),

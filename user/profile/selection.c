@@ -101,14 +101,19 @@ static void survey_process(void *context, const struct event_process *event)
 	judge(&selection->processes, event->id, keep);
 	judge(&selection->pids, event->pid, keep);
 	selection->survey.processes += keep;
+	selection->survey.processes_in_range +=
+		keep && selection->survey.to_ns == selection->survey.duration_ns;
 }
 
 static void survey_end(void *context, const struct event_process_end *event)
 {
 	struct selection *selection = context;
 
-	if (selection->rules.from_ns && selection->survey.from_ns == selection->survey.duration_ns)
-		judge(&selection->processes, event->process, false);
+	if (!selection->rules.from_ns || selection->survey.from_ns != selection->survey.duration_ns)
+		return;
+	selection->survey.processes_in_range -=
+		event->process && number_map__get(&selection->processes, event->process) == KEPT;
+	judge(&selection->processes, event->process, false);
 }
 
 static void survey_thread(void *context, const struct event_thread *event)

@@ -20,7 +20,8 @@ struct selection_rules {
  */
 struct selection_survey {
 	size_t processes, threads; /* that were picked */
-	uint64_t from_ns, to_ns;   /* equal if no time was */
+	size_t processes_in_range;
+	uint64_t from_ns, to_ns; /* equal if no time was */
 	uint64_t duration_ns;
 };
 

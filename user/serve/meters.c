@@ -6,6 +6,7 @@
 #include "profile/checked.h"
 #include "profile/side_exits.h"
 #include "serve/registry.h"
+#include "util/number_map.h"
 
 #define SHORT_ID_DIGITS 12
 #define AS_KEY(name, number, key) [number] = (key),
@@ -34,6 +35,8 @@ static const struct jit_metric {
 /* Beside each of the profile's processes. */
 struct member {
 	struct series_group *group;
+	uint64_t key;	/* the same in every part; 0 for none */
+	bool from_zero; /* as the part before knew */
 	struct reading {
 		bool is_known, was_known;
 		uint64_t value;
@@ -46,6 +49,8 @@ struct meters {
 	struct listeners to_profile;
 	struct member *members;
 	size_t member_count, member_capacity;
+	struct member *former; /* of the part before */
+	struct number_map former_of_key;
 	uint64_t earlier_ns;	/* in the parts before */
 	struct event_cost cost; /* of this part, so far */
 	uint64_t rss_bytes;
@@ -56,19 +61,44 @@ static uint64_t now_of(const struct meters *meters)
 	return meters->earlier_ns + meters->profile->duration_ns;
 }
 
+/* Whether its JIT is known to have begun in this run. The parent of a fork may be in no recording.
+ */
+static bool is_from_zero(const struct meters *meters, uint32_t index)
+{
+	const struct process *process = &meters->profile->processes[index];
+	bool inherits = process->forked || process->readings.from_fork;
+
+	return (process->from_birth && !inherits) || process->jit_seen_off ||
+	       meters->members[index].from_zero;
+}
+
+/* What a process gains between its last reading in a part and its first in the next counts too. */
+static void retire_members(struct meters *meters)
+{
+	number_map__free(&meters->former_of_key);
+	for (size_t i = 1; i < meters->member_count; i++) {
+		series_group__keep(meters->members[i].group, meters->earlier_ns);
+		meters->members[i].from_zero = is_from_zero(meters, i);
+		if (meters->members[i].key)
+			number_map__set(&meters->former_of_key, meters->members[i].key, i);
+	}
+	free(meters->former);
+	meters->former = meters->members;
+	meters->members = NULL;
+	meters->member_count = meters->member_capacity = 0;
+}
+
 static void begin_part(struct meters *meters)
 {
 	if (meters->profile)
 		meters->earlier_ns = now_of(meters);
-	for (size_t i = 1; i < meters->member_count; i++)
-		series_group__keep(meters->members[i].group, meters->earlier_ns);
+	retire_members(meters);
 	registry__expire(meters->registry, meters->earlier_ns);
 	profile__free(meters->profile);
 	meters->profile = profile__new();
 	meters->to_profile = (struct listeners){ 0 };
 	listeners__add(&meters->to_profile, profile__listener(meters->profile));
 	meters->cost = (struct event_cost){ 0 };
-	meters->member_count = 0;
 	ARRAY_PUSH(meters->members, meters->member_count, meters->member_capacity,
 		   (struct member){ 0 });
 }
@@ -94,6 +124,8 @@ void meters__free(struct meters *meters)
 	registry__free(meters->registry);
 	profile__free(meters->profile);
 	free(meters->members);
+	free(meters->former);
+	number_map__free(&meters->former_of_key);
 	free(meters);
 }
 
@@ -122,8 +154,9 @@ static uint32_t owner_of(const struct meters *meters, uint64_t thread)
 }
 
 /* Prometheus sees a rise only in a series that it has seen before, so these start at once. */
-static void add_member(struct meters *meters)
+static void add_member(struct meters *meters, uint64_t key)
 {
+	uint32_t former = key ? number_map__get(&meters->former_of_key, key) : 0;
 	uint32_t index = meters->member_count;
 	const struct process *process = &meters->profile->processes[index];
 	__cleanup(cleanup_free) char *id = xstrndup(process->container_id, SHORT_ID_DIGITS);
@@ -131,7 +164,16 @@ static void add_member(struct meters *meters)
 
 	ARRAY_PUSH(meters->members, meters->member_count, meters->member_capacity,
 		   (struct member){ .group = registry__group(meters->registry, name, process->pod,
-							     now_of(meters)) });
+							     now_of(meters)),
+				    .key = key });
+	if (former) {
+		meters->members[index].from_zero = meters->former[former].from_zero;
+		memcpy(meters->members[index].readings, meters->former[former].readings,
+		       sizeof(meters->former->readings));
+	}
+	/* A gauge needs a reading of this part. */
+	for (size_t row = 0; row < ARRAY_SIZE(jit_metrics); row++)
+		meters->members[index].readings[row].is_known = false;
 	for (size_t i = 0; i < PLACE_COUNT; i++)
 		add(meters, index, METRIC_CPU, tiers[i], 0);
 	add(meters, index, METRIC_SAMPLES, NULL, 0);
@@ -148,7 +190,7 @@ static void on_event(void *context, const struct event *event)
 		begin_part(meters);
 	listeners__emit(&meters->to_profile, event);
 	if (meters->member_count < meters->profile->process_count)
-		add_member(meters);
+		add_member(meters, event->kind == EVENT_process ? event->process.key : 0);
 }
 
 static void on_samples(void *context, const struct event_samples *event)
@@ -210,8 +252,8 @@ static void take_reading(struct meters *meters, uint32_t index, size_t row,
 {
 	const struct process *process = &meters->profile->processes[index];
 	struct reading *last = &meters->members[index].readings[row];
-	bool from_zero = (process->from_birth && !process->forked) || process->jit_seen_off;
-	uint64_t before = last->was_known || from_zero ? last->value : event->value;
+	uint64_t before =
+		last->was_known || is_from_zero(meters, index) ? last->value : event->value;
 
 	last->is_known = !event->withdrawn;
 	if (event->withdrawn)

@@ -52,7 +52,7 @@ static void cut(struct cuts *cuts, const struct reel *reel, size_t index,
 		reel__play(reel, index, &second);
 		cuts->inputs[cuts->count++] =
 			(struct merge_input){ "a part of this run", { tape.bytes, tape.length } };
-		cuts->processes += survey.processes;
+		cuts->processes += survey.processes_in_range;
 	}
 	selection__free(selection);
 }
