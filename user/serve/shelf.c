@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,6 +25,14 @@
 #define MAX_HOST_BYTES 64
 /* More than a file's header, a block's, and what compressing it can add. */
 #define FRAMING_BYTES 1024
+/* A file takes whole blocks, and the parts of a quiet host are small. */
+#define BLOCK_BYTES 4096
+/*
+ * The tracer waits while the folder is read. So one with many files is read only every few parts,
+ * and when it is full, this share of its size is freed beyond what is needed.
+ */
+#define FILES_READ_A_PART 1000
+#define SPARE_SHARE 64
 
 struct shelf {
 	char *folder, *path;
@@ -31,6 +40,7 @@ struct shelf {
 	uint64_t older_bytes;	/* in the other files */
 	uint64_t written_bytes; /* in this one, or more: events count at their raw size until saved
 				 */
+	size_t parts_until_reading;
 	struct recording_writer *writer;
 	uint64_t unsaved;
 	bool failing;
@@ -51,7 +61,7 @@ int shelf__open(struct shelf **opened, const char *folder, uint64_t most_bytes, 
 		return error__system(error, status, "cannot write in the folder %s", folder);
 	*opened = xcalloc(1, sizeof(**opened));
 	(*opened)->folder = xstrdup(folder);
-	(*opened)->most_bytes = most_bytes;
+	(*opened)->most_bytes = most_bytes - most_bytes % BLOCK_BYTES;
 	return 0;
 }
 
@@ -60,15 +70,22 @@ static int is_own(const struct dirent *entry)
 	return fnmatch(OWN_NAMES, entry->d_name, 0) == 0;
 }
 
-/* Keeps the newest of the older files that fit in `room`. Returns whether it removed any. */
-static bool prune(struct shelf *shelf, uint64_t room)
+static uint64_t on_disk(uint64_t size)
+{
+	return roundup(size, BLOCK_BYTES);
+}
+
+/* Keeps the newest of the older files that fit in `room`. */
+static void prune(struct shelf *shelf, uint64_t room)
 {
 	__cleanup(cleanup_fd) int folder = open(shelf->folder, O_DIRECTORY | O_CLOEXEC);
 	__cleanup(cleanup_free) struct dirent **entries = NULL;
-	bool is_full = false, removed = false;
+	int count = scandirat(folder, ".", &entries, is_own, versionsort);
+	bool is_full = false;
 
 	shelf->older_bytes = 0;
-	for (int i = scandirat(folder, ".", &entries, is_own, versionsort); i-- > 0;) {
+	shelf->parts_until_reading = MAX(count, 0) / FILES_READ_A_PART;
+	for (int i = count; i-- > 0;) {
 		__cleanup(cleanup_free) struct dirent *entry = entries[i];
 		struct stat status;
 
@@ -76,13 +93,10 @@ static bool prune(struct shelf *shelf, uint64_t room)
 		    fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
 		    !S_ISREG(status.st_mode))
 			continue;
-		is_full |= shelf->older_bytes + status.st_size > room;
-		if (is_full && unlinkat(folder, entry->d_name, 0) == 0)
-			removed = true;
-		else
-			shelf->older_bytes += status.st_size;
+		is_full |= shelf->older_bytes + on_disk(status.st_size) > room;
+		if (!is_full || (unlinkat(folder, entry->d_name, 0) && errno != ENOENT))
+			shelf->older_bytes += on_disk(status.st_size);
 	}
-	return removed;
 }
 
 static void give_up(struct shelf *shelf, const struct error *cause)
@@ -118,11 +132,17 @@ static char *path_of(const struct shelf *shelf, const struct event_start *start)
 static void begin_file(struct shelf *shelf, const struct event_start *start)
 {
 	struct error error;
+	struct stat status;
 
+	if (shelf->path && lstat(shelf->path, &status) == 0)
+		shelf->older_bytes += on_disk(status.st_size);
 	free(shelf->path);
 	shelf->path = path_of(shelf, start);
 	shelf->written_bytes = FRAMING_BYTES;
-	prune(shelf, shelf->most_bytes - FRAMING_BYTES);
+	if (shelf->parts_until_reading)
+		shelf->parts_until_reading--;
+	else
+		prune(shelf, shelf->most_bytes - BLOCK_BYTES);
 	if (recording_writer__open(&shelf->writer, shelf->path, ENCODING_BINARY, RECORDING_LIVE,
 				   &error))
 		give_up(shelf, &error);
@@ -139,17 +159,25 @@ static void save(struct shelf *shelf)
 		shelf->written_bytes = status.st_size + FRAMING_BYTES;
 }
 
+static bool fits(const struct shelf *shelf)
+{
+	return shelf->older_bytes + shelf->written_bytes <= shelf->most_bytes;
+}
+
 static void make_room(struct shelf *shelf, size_t size)
 {
+	uint64_t spare = shelf->most_bytes / SPARE_SHARE / BLOCK_BYTES * BLOCK_BYTES;
 	struct error error;
 
 	if (shelf->written_bytes + size > shelf->most_bytes)
 		save(shelf);
 	shelf->written_bytes += size;
-	if (!shelf->writer || shelf->older_bytes + shelf->written_bytes <= shelf->most_bytes)
+	if (!shelf->writer || fits(shelf))
 		return;
-	if (shelf->written_bytes <= shelf->most_bytes &&
-	    prune(shelf, shelf->most_bytes - shelf->written_bytes))
+	if (shelf->written_bytes <= shelf->most_bytes)
+		prune(shelf,
+		      shelf->most_bytes - MIN(shelf->written_bytes + spare, shelf->most_bytes));
+	if (fits(shelf))
 		return;
 	error__set(&error, -EFBIG, "%s does not fit in --dir-size, and is cut short", shelf->path);
 	give_up(shelf, &error);
