@@ -94,6 +94,20 @@ class ServeTest < TracingTest
     end
   end
 
+  def test_a_limit_is_told_in_every_part_and_logged_once
+    start_worker(Rubies.path("3.3.6"))
+    words = ["-p", Process.pid, "--limit", "binaries=1", "--dir", "#{dir}/kept", SHORT_PARTS]
+    notice = "--limit binaries=1 was reached"
+    Serving.run(words) do |serving|
+      Rigs.wait_for("a rollover") { shelved[1] }
+      serving.stop
+
+      assert_equal 1, serving.log.scan(notice).size, serving.log
+    end
+
+    shelved.first(2).each { assert_includes Recording.new(_1).json["notices"].to_s, notice }
+  end
+
   private
 
   def pprof(*words)

@@ -14,15 +14,26 @@ enum told {
 	TOLD_THREADS = 1 << 2,
 	TOLD_STACKS = 1 << 3,
 	TOLD_FRAMES = 1 << 4,
+	TOLD_BINARIES = 1 << 5,
 };
+
+/* Those bits are for this part. Above them are the same for the whole run. */
+#define PART_BITS 8
 
 static void tell(struct tracer *tracer, enum told what, const char *name, uint64_t limit,
 		 const char *effect)
 {
+	__cleanup(cleanup_free) char *message = NULL;
+
 	if (tracer->pressure.told & what)
 		return;
-	tracer->pressure.told |= what;
-	tracer__notice(tracer, "--limit %s=%" PRIu64 " was reached, so %s", name, limit, effect);
+	message = xasprintf("--limit %s=%" PRIu64 " was reached, so %s", name, limit, effect);
+	/* Every part says it, and the log says it once. */
+	if (tracer->pressure.told & what << PART_BITS)
+		listeners__emit(tracer->listeners, EVENT(notice, .message = text__of(message)));
+	else
+		tracer__notice(tracer, "%s", message);
+	tracer->pressure.told |= what | what << PART_BITS;
 }
 
 static void tell_of_limits(struct tracer *tracer)
@@ -39,6 +50,11 @@ static void tell_of_limits(struct tracer *tracer)
 	if (pressure->had_no_room && tracer->alive >= limits->processes)
 		tell(tracer, TOLD_PROCESSES, "processes", limits->processes,
 		     "further Rubies are not followed until there is room");
+	/* The notice of the first that was refused is in one part only. */
+	else if (pressure->had_no_room && tracer->options.part_ns &&
+		 !catalog__room(tracer->catalog))
+		tell(tracer, TOLD_BINARIES, "binaries", limits->binaries,
+		     "Rubies of other binaries are not followed until there is room");
 	if (pressure->dropped_threads)
 		tell(tracer, TOLD_THREADS, "threads", limits->threads,
 		     "a process's further threads count as one");
@@ -92,7 +108,7 @@ void pressure__begin_scan(struct tracer *tracer)
 
 void pressure__begin_part(struct tracer *tracer)
 {
-	tracer->pressure.told = 0;
+	tracer->pressure.told &= ~0U << PART_BITS;
 	tracer->pressure.dropped_threads = false;
 }
 

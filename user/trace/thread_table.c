@@ -2,6 +2,13 @@
 
 #include <stdlib.h>
 
+static void append(struct thread_table *table, const struct thread_record *record)
+{
+	ARRAY_PUSH(table->items, table->count, table->capacity,
+		   (struct known_thread){ .record = *record, .sent_again = true });
+	number_map__set(&table->item_of_id, record->id, table->count);
+}
+
 bool thread_table__add(struct thread_table *table, const struct thread_record *record,
 		       uint64_t most)
 {
@@ -15,9 +22,7 @@ bool thread_table__add(struct thread_table *table, const struct thread_record *r
 		table->has_dropped = table->others.sent_again = true;
 		return false;
 	}
-	ARRAY_PUSH(table->items, table->count, table->capacity,
-		   (struct known_thread){ .record = *record, .sent_again = true });
-	number_map__set(&table->item_of_id, record->id, table->count);
+	append(table, record);
 	return true;
 }
 
@@ -43,7 +48,7 @@ void thread_table__renew(struct thread_table *table)
 
 	for (size_t i = 0; i < table->count; i++)
 		if (table->items[i].sent_again)
-			thread_table__add(&kept, &table->items[i].record, UINT64_MAX);
+			append(&kept, &table->items[i].record);
 	thread_table__free(table);
 	*table = kept;
 }
