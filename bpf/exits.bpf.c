@@ -94,7 +94,7 @@ int on_jit_return(struct pt_regs *regs)
 	__u64 started_ns = 0;
 
 	keep_ordinary_stack(regs);
-	cookie.bits = bpf_get_attach_cookie(regs);
+	cookie = take_hit(regs);
 	account = account_of(cookie);
 	process = task_process(bpf_get_current_task_btf());
 	if (process && process->binary == cookie.binary &&

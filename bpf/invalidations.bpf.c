@@ -29,7 +29,7 @@ int on_invalidation(struct pt_regs *regs)
 	int slot;
 
 	keep_ordinary_stack(regs);
-	cookie.bits = bpf_get_attach_cookie(regs);
+	cookie = take_hit(regs);
 	process = task_process(bpf_get_current_task_btf());
 	if (!process || process->binary != cookie.binary)
 		return 0;

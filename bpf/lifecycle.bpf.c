@@ -124,6 +124,7 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 					   .ns_pid = innermost_pid(task),
 					   .bias = entry->bias,
 					   .time_ns = bpf_ktime_get_ns() };
+	__sync_fetch_and_or(ENTERED_WORD(&shared, pid), ENTERED_BIT(pid));
 	if (bpf_map_update_elem(&processes, &pid, entry, BPF_ANY)) {
 		record->process = 0;
 		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
@@ -156,6 +157,7 @@ static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_
 	record.process = entry->id;
 	record.time_ns = bpf_ktime_get_ns();
 	record.cpu_ns = process_cpu_ns();
+	__sync_fetch_and_and(ENTERED_WORD(&shared, pid), ~ENTERED_BIT(pid));
 	/* Several threads may each think that they are the last. Only one can delete the entry. */
 	if (bpf_map_delete_elem(&processes, &pid) == 0 &&
 	    bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP))
@@ -172,7 +174,7 @@ int on_vm_start(struct pt_regs *regs)
 	__u32 pid;
 
 	keep_ordinary_stack(regs);
-	cookie.bits = bpf_get_attach_cookie(regs);
+	cookie = take_hit(regs);
 	pid = task_pid(task);
 	known = bpf_map_lookup_elem(&processes, &pid);
 	if (known && cookie.role == PROBE_JIT_ON &&
@@ -243,7 +245,16 @@ int on_begin_new_exec(void *context __attribute__((unused)))
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
-	leave_process(task_pid((struct task_struct *)arguments[0]), true, 0);
+	__u32 pid = task_pid((struct task_struct *)arguments[0]);
+
+	leave_process(pid, true, 0);
+	if (!pid || (settings.family_only && !bpf_map_lookup_elem(&family, &pid)))
+		return 0;
+	__sync_fetch_and_add(&shared.execs, 1);
+	if (shared.wake_at_exec) {
+		shared.wake_at_exec = false;
+		wake_user_space(RECORD_EXEC, 0);
+	}
 	return 0;
 }
 

@@ -22,6 +22,7 @@ DEFINE_MAP(sleepers, LRU_HASH, MAX_WAITING_THREADS, struct sleeper_key, __u32, 0
 DEFINE_MAP(counts_even, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 DEFINE_MAP(counts_odd, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 DEFINE_MAP(frame_cache, ARRAY, FRAME_CACHE_SLOTS, __u32, struct cached_frame, 0);
+DEFINE_MAP(last_frames, ARRAY, LAST_STACKS *LAST_STACK_DEPTH, __u32, struct cached_frame, 0);
 DEFINE_MAP(sent_cache, ARRAY, SENT_CACHE_SLOTS, __u32, __u64, 0);
 DEFINE_MAP(walks, ARRAY, MAX_WALK_SLOTS, __u32, struct walk, 0);
 DEFINE_MAP(walk_logs, ARRAY, 1, __u32, struct walk_log, 0); /* under --diagnose, one a walk */
@@ -56,6 +57,24 @@ extern struct shared_state shared;
 static __always_inline void keep_ordinary_stack(void *context)
 {
 	bpf_tail_call(context, &no_programs, 0);
+}
+
+#define SLOTS_PER_CPU 2
+
+static __always_inline struct cpu_tally *own_tally(void)
+{
+	__u32 slot = bpf_get_smp_processor_id() * SLOTS_PER_CPU % settings.walk_slots;
+
+	return &shared.claims[slot & (MAX_WALK_SLOTS - 1)].tally;
+}
+
+/* Gives a uprobe's cookie, and counts its trap. */
+static __always_inline union probe_cookie take_hit(void *context)
+{
+	union probe_cookie cookie = { .bits = bpf_get_attach_cookie(context) };
+
+	__sync_fetch_and_add(&own_tally()->traps[cookie.stepped & 1], 1);
+	return cookie;
 }
 
 static __always_inline void count_loss(enum loss what)

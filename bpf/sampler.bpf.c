@@ -235,15 +235,21 @@ int on_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct process_entry *process = task_process(task);
+	struct cpu_tally *tally;
+	__u64 started_ns;
 	int slot;
 
 	/* A task that is ending or executing may have let go of the memory that the VM was in. */
 	if (!process || !task->mm || task_is_executing(task))
 		return 0;
+	started_ns = bpf_ktime_get_ns();
 	slot = claim_walk_slot();
 	if (slot < 0 || take_sample(context, process, slot))
 		count_loss(LOSS_SAMPLES);
 	if (slot >= 0)
 		release_walk_slot(slot);
+	tally = own_tally();
+	tally->samples++;
+	tally->sampling_ns += bpf_ktime_get_ns() - started_ns;
 	return 0;
 }

@@ -31,6 +31,8 @@ static __always_inline struct process_entry *task_process(struct task_struct *ta
 {
 	__u32 pid = task_pid(task);
 
+	if (!(*ENTERED_WORD(&shared, pid) & ENTERED_BIT(pid)))
+		return NULL;
 	return bpf_map_lookup_elem(&processes, &pid);
 }
 

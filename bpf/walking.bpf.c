@@ -5,7 +5,6 @@
 #include "walker/stack.h"
 
 #define SLOT_TRIES 8
-#define SLOTS_PER_CPU 2
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

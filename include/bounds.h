@@ -12,9 +12,14 @@
 #define MAX_NAME_BYTES 1024
 #define MAX_TITLE_BYTES 512
 
+#define PID_LIMIT (1U << 22) /* the kernel's PID_MAX_LIMIT */
+
 /* Both caches forget on a collision, which costs time and never a name. Powers of two. */
 #define FRAME_CACHE_SLOTS (1 << 18)
 #define SENT_CACHE_SLOTS (1 << 18)
+/* The frames of the last stack, by depth, for each of some processes. Powers of two. */
+#define LAST_STACKS 128
+#define LAST_STACK_DEPTH 512
 
 #define MAX_KNOWN_INSTRUCTIONS (MAX_BINARIES * 160)
 #define MAX_SITE_VARIANTS 16 /* combinations of classes at one site between two drains */

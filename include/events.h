@@ -83,13 +83,17 @@
 #define EVENT_FIELDS_end(F)								\
 	F(uint, user_cpu_ns)	/* rbloupe's own user and system time */		\
 	F(sint, bpf_cpu_ns)	/* -1 when it could not be measured */			\
-	F(uint, max_rss_bytes)
+	F(uint, max_rss_bytes)								\
+	F(uint, trap_ns)	/* uprobes' hits, times the measured cost of a trap */	\
+	F(flag, has_traps)
 
 /* In a run of parts, the last event of each clock: the tracer's cost since the part's start. */
 #define EVENT_FIELDS_cost(F)								\
 	F(uint, user_cpu_ns)								\
 	F(sint, bpf_cpu_ns)								\
-	F(uint, rss_bytes)
+	F(uint, rss_bytes)								\
+	F(uint, trap_ns)								\
+	F(flag, has_traps)
 
 /* What `serve` tells its server alone: the parts since it began that are not whole somewhere. */
 #define EVENT_FIELDS_upkeep(F)								\
@@ -180,7 +184,8 @@
 	F(flag, executed)	/* it became another program */				\
 	F(uint, status)									\
 	F(uint, signal)		/* 0 unless a signal ended it */			\
-	F(flag, outlived)	/* in a merge: it did not end, but its own recording did */
+	F(flag, outlived)	/* in a merge: it did not end, but its own recording did */ \
+	F(flag, unseen)		/* it ended by until_ns, and how is not known */
 
 /* A thread under one name. Its non-root fibers count as a second thread, with `fiber` set. */
 #define EVENT_FIELDS_thread(F)								\

@@ -113,10 +113,18 @@ struct settings {
 	__u64 perf_events; /* how many --event-names there are */
 };
 
+/* What one CPU has spent, in the first of its slots. */
+struct cpu_tally {
+	__u64 samples; /* of Rubies */
+	__u64 sampling_ns;
+	__u64 traps[2]; /* as trap_ns */
+};
+
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */
 struct walk_claim {
 	__u64 ticket;
-	__u64 rest_of_cache_line[7];
+	struct cpu_tally tally;
+	__u64 rest_of_cache_line[3];
 };
 
 struct shared_state {
@@ -127,10 +135,17 @@ struct shared_state {
 	__u64 failed_walks[WALK_ERROR_COUNT]; /* under --diagnose */
 	__u64 lost_ends;		      /* processes whose end could not be sent */
 	__u64 inode;			      /* the answer of identify_mapping */
-	__u64 era;			      /* a new one has every name sent again */
-	__u32 generation;		      /* its low bit picks the counts map */
+	__u64 execs; /* of processes that could be traced: see trace/lookout.h */
+	__u64 wake_at_exec;
+	__u64 era;	  /* a new one has every name sent again */
+	__u32 generation; /* its low bit picks the counts map */
 	__u32 last_process_id;
+	/* A bit for each pid that may be in `processes`: cheaper to ask, for all that are not. */
+	__u64 entered[PID_LIMIT / 64];
 };
+
+#define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])
+#define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
 _Static_assert(sizeof(struct process_entry) == 40, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");

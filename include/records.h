@@ -31,6 +31,7 @@ enum record_type {
 	RECORD_FORK_COPIED,
 	RECORD_FAULT,
 	RECORD_WALK_LOG,
+	RECORD_EXEC,
 };
 
 /* Only `length` bytes of `bytes` are sent. */
@@ -159,7 +160,9 @@ struct process_end_record {
 	__u64 cpu_ns; /* all that it has used */
 };
 
-/* RECORD_JIT_ON and RECORD_BUDGET_SPENT wake user space. RECORD_FORK_COPIED ends a fork's memory.
+/*
+ * RECORD_JIT_ON, RECORD_BUDGET_SPENT and RECORD_EXEC wake user space. RECORD_FORK_COPIED ends a
+ * fork's memory.
  */
 struct signal_record {
 	__u32 type;

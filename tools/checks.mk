@@ -33,6 +33,7 @@ test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) $(if $(KERNE
 	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(BROWSER_FILES) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
 
 bench: setup setup-browser ## run the benchmarks, or with T=WORD those so named (root)
+	$(Q)tools/rigs.sh rbspy
 	+$(Q)$(SUBMAKE) all
 	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.rb)); do ruby $$bench || exit; done
 	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.mjs)); do node $$bench || exit; done

@@ -1,6 +1,7 @@
-/* Naming walk->current the way Ruby 3.4's backtraces do, and remembering the name. */
+/* Naming walk->current the way Ruby 3.4's backtraces do. */
 #pragma once
 
+#include "walker/cache.h"
 #include "walker/lines.h"
 #include "walker/objects.h"
 
@@ -28,7 +29,11 @@ WALK_INLINE void name_owner(struct walk *walk)
 		owner = read_word(walk, owner + layout->class_attached);
 		walk->frame.flags |= FRAME_OWNER_IS_SINGLETON;
 	}
+	walk->frame.owner = cached_name(walk, owner);
+	if (walk->frame.owner)
+		return;
 	walk->frame.owner = walk_send_class_name(walk, owner);
+	cache_name(walk, owner, walk->frame.owner);
 }
 
 WALK_FUNCTION int walk_name_c_method(struct walk *walk)
@@ -94,14 +99,18 @@ WALK_FUNCTION int walk_name_path(struct walk *walk, __u64 body)
 	if (!walk)
 		return 0;
 	path = read_word(walk, body + walk->vm.layout.body_path);
+	walk->frame.path = cached_name(walk, path);
+	if (walk->frame.path)
+		return 0;
 	if ((locate_object(walk, &path) & RUBY_T_MASK) != RUBY_T_ARRAY) {
 		walk->frame.path = walk_send_string(walk, path);
-		return 0;
+	} else {
+		real_path = walk_array_entry(walk, path, 1);
+		walk->frame.path = walk_send_string(walk, walk_array_entry(walk, path, 0));
+		if (*(char *)walk->string.bytes != '/' && real_path != (__u64)walk->vm.layout.qnil)
+			walk->frame.path = walk_send_string(walk, real_path);
 	}
-	real_path = walk_array_entry(walk, path, 1);
-	walk->frame.path = walk_send_string(walk, walk_array_entry(walk, path, 0));
-	if (*(char *)walk->string.bytes != '/' && real_path != (__u64)walk->vm.layout.qnil)
-		walk->frame.path = walk_send_string(walk, real_path);
+	cache_name(walk, path, walk->frame.path);
 	return 0;
 }
 
@@ -172,56 +181,4 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 	walk->frame.id = frame_id(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
 	send_once(walk, walk->frame.id, &walk->frame, sizeof(walk->frame));
 	return walk->unsent ? 0 : walk->frame.id;
-}
-
-/*
- * The cache maps addresses to a frame id. The GC frees and moves objects and reuses their
- * addresses, so an entry holds only for the epoch in which its objects are sure to stay in place.
- */
-WALK_INLINE __u64 cache_key(struct walk *walk)
-{
-	const struct control_frame *frame = &walk->current;
-	__u64 hash = mix(walk->seed + walk->era + walk->process, frame->iseq);
-
-	return mix(mix(hash, frame->pc + frame->at_instruction), frame->method);
-}
-
-WALK_INLINE __u64 cached_frame_id(struct walk *walk)
-{
-	__u64 key = cache_key(walk), frame, epoch;
-	volatile struct cached_frame *slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
-
-	if (!slot)
-		return 0;
-	frame = slot->frame;
-	epoch = slot->check ^ frame ^ key;
-	if (epoch == walk->old_epoch || epoch == walk->young_epoch || epoch == walk->frozen_epoch)
-		return frame;
-	return 0;
-}
-
-WALK_INLINE int is_old(struct walk *walk, __u64 object)
-{
-	return !object || (read_word(walk, object) & walk->vm.gc.old_mask) == walk->vm.gc.old_mask;
-}
-
-WALK_FUNCTION int walk_cache_frame_id(struct walk *walk, __u64 frame)
-{
-	struct cached_frame *slot;
-	__u64 key, epoch;
-
-	if (!walk)
-		return 0;
-	/* While the GC marks or moves, it has not yet settled which old objects will stay. */
-	epoch = walk->young_epoch;
-	if (!walk->during_gc && walk->gc_mode != RUBY_GC_MODE_MARKING &&
-	    is_old(walk, walk->current.iseq) && is_old(walk, walk->current.method))
-		epoch = walk->old_epoch;
-	key = cache_key(walk);
-	slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
-	if (slot) {
-		slot->frame = frame;
-		slot->check = key ^ epoch ^ frame;
-	}
-	return 0;
 }

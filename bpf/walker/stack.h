@@ -7,19 +7,17 @@
 #include "walker/context.h"
 #include "walker/names.h"
 
+#define USUAL_VALUE_BYTES 128 /* more than most frames take on the value stack */
 #define MAX_ENVIRONMENT_NESTING 256
 /* Some control frames do not show, so more than MAX_STACK_DEPTH of them may have to be read. */
 #define MAX_CONTROL_FRAMES (4 * MAX_STACK_DEPTH)
 /* A cycle in every frame would otherwise take a million steps, with interrupts off. */
 #define MAX_WALK_STEPS (8ULL * MAX_STACK_DEPTH)
 
-WALK_FUNCTION int walk_push(struct walk *walk, __u64 entry)
+WALK_INLINE int push_entry(struct walk *walk, __u64 entry)
 {
-	__u64 depth;
+	__u64 depth = walk->stack.depth;
 
-	if (!walk)
-		return 0;
-	depth = walk->stack.depth;
 	WALK_BOUND(depth);
 	if (depth >= MAX_STACK_ENTRIES)
 		return 0;
@@ -30,10 +28,45 @@ WALK_FUNCTION int walk_push(struct walk *walk, __u64 entry)
 	return 0;
 }
 
+WALK_FUNCTION int walk_push(struct walk *walk, __u64 entry)
+{
+	return walk ? push_entry(walk, entry) : 0;
+}
+
+/*
+ * Environments that have not escaped lie on the value stack, in the order of their frames, so one
+ * read serves for dozens.
+ */
+WALK_INLINE void read_values(struct walk *walk, __u64 address)
+{
+	__u64 size = VALUES_BYTES - address % VALUES_BYTES;
+	__u64 likely = (walk->frame_count - walk->index) * USUAL_VALUE_BYTES;
+
+	if (address < walk->stack_start || address >= walk->cfp || address < walk->values_start)
+		return;
+	if (size > likely)
+		size = likely;
+	walk->values_start = walk->values_end = address;
+	WALK_BOUND(size);
+	if (size <= VALUES_BYTES && !platform_read(walk, walk->values, size, address))
+		walk->values_end += size;
+}
+
 WALK_INLINE void read_environment(struct walk *walk, __u64 ep)
 {
-	walk->failed |= platform_read(walk, &walk->environment, sizeof(walk->environment),
-				      ep - __builtin_offsetof(struct environment, flags));
+	__u64 address = ep - __builtin_offsetof(struct environment, flags);
+	__u64 end = address + sizeof(walk->environment);
+
+	if (platform_takes_shortcuts(walk) && end > walk->values_end)
+		read_values(walk, address);
+	if (address >= walk->values_start && address < end && end <= walk->values_end &&
+	    address % 8 == 0)
+		walk->environment =
+			*(struct environment *)(walk->values + ((address - walk->values_start) &
+								(VALUES_BYTES - 8)));
+	else
+		walk->failed |=
+			platform_read(walk, &walk->environment, sizeof(walk->environment), address);
 	/* The flags are a Fixnum. */
 	if (!(walk->environment.flags & 1))
 		fail(walk, WALK_ERROR_BAD_ENVIRONMENT);
@@ -165,7 +198,7 @@ WALK_INLINE int add_frame(struct walk *walk, __u64 id)
 	}
 	if (walk->stack.depth >= MAX_STACK_DEPTH)
 		return !walk_push(walk, MARKER_CUT);
-	return walk_push(walk, id ? id : MARKER_UNREADABLE);
+	return push_entry(walk, id ? id : MARKER_UNREADABLE);
 }
 
 /* Call it while walk->leaf_is_c is still the caller's. */
@@ -190,6 +223,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 	if (index == MAX_CONTROL_FRAMES || walk->steps > MAX_WALK_STEPS)
 		return !walk_push(walk, MARKER_CUT);
 	walk->failed = 0;
+	walk->index = index;
 	log_frame_start(walk, index);
 	load_frame(walk, index);
 	magic = walk->environment.flags & RUBY_FRAME_MAGIC_MASK;
@@ -221,7 +255,9 @@ WALK_INLINE void measure_stack(struct walk *walk)
 	__u64 frame_size = layout->frame_size;
 
 	walk->cfp = read_word(walk, walk->ec + layout->ec_cfp);
+	walk->stack_start = start;
 	walk->stack_end = start + size - frame_size;
+	walk->values_start = walk->values_end = 0;
 	/* A thread or fiber has no stack as it starts and as it ends. */
 	if (!start || !size || !walk->cfp || walk->cfp == start + size)
 		return;

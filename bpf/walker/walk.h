@@ -13,6 +13,8 @@
  *   platform_copy(to, from, size)          copies the walker's own memory
  *   platform_send(walk, record, size)      hands a record over; non-zero on failure
  *   platform_frame_slot(walk, index)       a struct cached_frame *, or NULL
+ *   platform_last_slot(walk, index)        likewise, in a second table
+ *   platform_takes_shortcuts(walk)         whether a frame may rest on what was read for another
  *   platform_sent_slot(walk, index)        a __u64 *, or NULL
  *
  * Nothing read from the process is trusted: each object's type is checked and each loop bounded.
@@ -28,6 +30,7 @@
 #define MAX_FRAME_SIZE 64
 #define FRAMES_PER_READ 32
 #define KEPT_ENTERED_FRAMES 4
+#define VALUES_BYTES 4096 /* a page: if any of it is in memory, all is */
 
 /* What the leaf frame's pc says about its line. */
 enum leaf_position {
@@ -97,6 +100,7 @@ struct walk {
 
 	/* Found by walk_stack. */
 	__u64 cfp;
+	__u64 stack_start;
 	__u64 stack_end;
 	__u64 frame_count;
 	__u64 leaf_is_c;
@@ -108,6 +112,8 @@ struct walk {
 	/* Working space. BPF has too little stack for it. */
 	__u64 cursor;
 	__u64 loop_start;
+	__u64 index;			/* of `current` */
+	__u64 values_start, values_end; /* the part of the value stack that is in `values` */
 	__u64 steps; /* along environments and parents, in all the frames so far */
 	struct environment environment;
 	struct control_frame current;
@@ -117,5 +123,6 @@ struct walk {
 	struct unread_string_record unread;
 	struct string_record string;
 	__u8 frames[FRAMES_PER_READ * MAX_FRAME_SIZE + RUBY_VALUE_SIZE];
+	__u8 values[VALUES_BYTES + sizeof(struct environment)];
 	struct stack_record stack;
 };

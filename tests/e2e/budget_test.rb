@@ -45,6 +45,22 @@ class BudgetTest < TracingTest
     assert_equal truth, site_count(exits)
   end
 
+  def test_the_first_window_is_not_spent_while_other_rubies_are_analysed
+    busy = start(any_ruby, "--yjit", Rigs.workload("self_checking.rb"), 0.002).tap(&:hear)
+    others = %w[3.3.6 4.0.6].map { start_worker(Rubies.path(_1)) }
+    found = recording("-p", [busy, *others].map(&:pid).join(",")) { busy.say("check") || busy.hear }
+
+    assert_includes found.process(busy.pid).dig("exits", "sites").map { _1["method"] }, "Object#add"
+  end
+
+  def test_the_tracer_says_what_its_traps_cost
+    recording = record("--exits", "exact", "--", any_ruby, "--yjit", "-e",
+                       "def add(n) = n + n; 50.times { add(1) }; 20_000.times { add(2**61) }")
+    each_ns = recording.json.dig("tracer", "trap_cpu_s") * 1e9 / 20_000
+
+    assert_includes 10..1_000_000, each_ns
+  end
+
   def test_over_the_budget_there_is_an_estimate_with_its_coverage
     process = start_worst_case(200_000)
     truth = nil

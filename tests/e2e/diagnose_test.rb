@@ -71,7 +71,8 @@ class DiagnoseTest < TracingTest
 
   def test_a_binary_without_safe_probe_sites_is_traced_and_kept
     ruby = patched("3.4.8") { |_, bytes| { bytes.index("Entry should not be null") => "e" } }
-    recording = record("--diagnose", "--", ruby, "--yjit", "-e", "sleep 0.1")
+    worker = start_worker(ruby, "--yjit")
+    recording = recording("--diagnose", "-p", worker.pid) { work(worker) }
     failure = recording.json["failures"].find { _1["kind"] == "probe_sites" }
 
     assert_match(/\Ano safe place for the probes/, failure["error"])

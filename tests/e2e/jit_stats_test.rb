@@ -121,6 +121,18 @@ class JitStatsTest < TracingTest
                  recording.report(*%w[--format exits --group-by none]))
   end
 
+  def test_the_fork_of_a_fork_that_only_spawned_does_not_count_its_inheritance
+    recording = record(%w[--exits off --], any_ruby, %w[--disable-gems --yjit-call-threshold=1 -e],
+                       <<~'RUBY')
+                         200.times { |n| eval("def m#{n} = 1; m#{n}") }
+                         fork { fork { print($$) || sleep(0.2) } && exec("true") }
+                       RUBY
+    orphan = recording.process(Integer(recording.stdout))
+
+    assert_operator orphan.dig("stats", "compiled_iseq_count"), :>=, 200
+    assert_operator orphan.dig("stats_change", "compiled_iseq_count").to_i, :<, 10
+  end
+
   def test_a_short_process_without_a_jit_is_known_to_have_had_it_off
     recording = record("--", Rubies.path("4.0.6"), "--disable-gems", "-e", "1")
 

@@ -91,10 +91,12 @@ class ProcessesTest < TracingTest
     assert_worked recording(FAST, "-p", worker.pid) { work(worker) }
   end
 
-  def test_embedded_in_a_program_of_another_name
+  def embedder
     source = script(<<~C, "host.c")
       #include <dlfcn.h>
+      #include <stdio.h>
       int main(int count, char **words) {
+        getchar();
         void *vm = dlopen("libruby-3.1.so.3.1", RTLD_NOW | RTLD_GLOBAL), *stack;
         ((void (*)(void *))dlsym(vm, "ruby_init_stack"))(&stack);
         ((void (*)(void))dlsym(vm, "ruby_init"))();
@@ -102,9 +104,23 @@ class ProcessesTest < TracingTest
         return ((int (*)(void *))dlsym(vm, "ruby_run_node"))(node);
       }
     C
-    system("cc", "-o", host = File.join(dir, "mailer"), source, exception: true)
+    File.join(dir, "mailer").tap { system("cc", "-o", _1, source, exception: true) }
+  end
 
-    assert_worked record(FAST, "--", host, "-r", WORKER, "-e", "Worker.work(0.5)")
+  def test_embedded_in_a_program_of_another_name
+    assert_worked record(FAST, "--", embedder, "-r", WORKER, "-e", "Worker.work(0.5)")
+  end
+
+  def test_loaded_by_a_program_that_has_long_been_running
+    host = start(embedder, WORKER)
+    found = recording(FAST, "--subprocesses", "--pid", host.pid) do |tracer|
+      host.input.print "\n"
+      host.hear
+      wait_until_attached(tracer, host.pid)
+      work(host)
+    end
+
+    assert_worked found
   end
 
   # In a pid namespace of their own, which rbloupe is in too, the next pid can be chosen.

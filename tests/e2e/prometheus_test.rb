@@ -41,6 +41,7 @@ class PrometheusTest < TracingTest
     Apps.rails do |shop|
       Serving.run("-p", shop.pid, "--rate", 99, "--rotate", "3s") do |serving|
         port = start_prometheus(serving)
+        Rigs.wait_for("a first scrape") { query(port, "rbloupe_jit_compiled_iseqs_total") }
         top = under_load(shop) do
           Rigs.wait_for("a rate") { query(port, JIT_IS_BUSY) }
           output_of(program("pprof", "pprof"), "-top", "-cum", "-seconds", "2",

@@ -27,13 +27,14 @@ static void add_report(struct outcome *outcome, struct event_exit_windows report
 }
 
 /* Runs a process for `seconds`, whose probes cost `load` times its own time while they are in. */
-static struct outcome simulate(double load, uint64_t seconds)
+static struct outcome simulate_earning(double load, uint64_t seconds, double earning)
 {
 	unsigned short random[3] = { 1, 2, 3 };
 	struct outcome outcome = { 0 };
 	struct budget budget;
 
 	budget__init(&budget, SHARE);
+	budget.earning = earning;
 	while (outcome.own_ns < seconds * NS_PER_S) {
 		uint64_t cost;
 
@@ -55,6 +56,19 @@ static struct outcome simulate(double load, uint64_t seconds)
 	}
 	add_report(&outcome, budget__report(&budget, true));
 	return outcome;
+}
+
+static struct outcome simulate(double load, uint64_t seconds)
+{
+	return simulate_earning(load, seconds, 1);
+}
+
+static void probes_get_only_the_part_that_sampling_leaves(void **state)
+{
+	uint64_t whole = simulate(0.5, 100).probe_ns;
+
+	(void)state;
+	assert_in_range(simulate_earning(0.5, 100, 0.25).probe_ns, whole / 5, whole * 3 / 10);
 }
 
 static void probes_that_fit_never_come_out(void **state)
@@ -172,6 +186,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(probes_that_fit_never_come_out),
 		cmocka_unit_test(every_load_keeps_the_budget_and_accounts_for_all_of_the_time),
+		cmocka_unit_test(probes_get_only_the_part_that_sampling_leaves),
 		cmocka_unit_test(a_long_quiet_time_saves_up_only_a_little),
 		cmocka_unit_test(only_a_burst_of_exits_marks_the_window_that_it_closes),
 		cmocka_unit_test(a_cpu_clock_that_lags_makes_no_window_heavy),

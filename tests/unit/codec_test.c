@@ -58,11 +58,13 @@ static void every_event_survives_both_codecs(void **state)
 static void the_binary_form_is_as_specified(void **state)
 {
 	__cleanup(buffer__free) struct buffer out = { 0 };
-	struct text expected = TEXT("\x06\x06\xac\x02\x02hi\x04\x02\x00\x01\x07");
+	struct text expected = TEXT("\x06\x06\xac\x02\x02hi\x06\x02\x00\x01\x07\x09\x01");
 
 	(void)state;
 	binary_event__encode(EVENT(string, .id = 300, .bytes = TEXT("hi")), &out);
-	binary_event__encode(EVENT(end, .bpf_cpu_ns = -1, .max_rss_bytes = 7), &out);
+	binary_event__encode(
+		EVENT(end, .bpf_cpu_ns = -1, .max_rss_bytes = 7, .trap_ns = 9, .has_traps = true),
+		&out);
 	assert_int_equal(out.length, expected.length);
 	assert_memory_equal(out.bytes, expected.bytes, expected.length);
 }

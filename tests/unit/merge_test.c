@@ -48,7 +48,8 @@ static void test_equal_pids_of_two_hosts_stay_apart(void **state)
 	assert_contains(REPORT("html", 0), "\"host b\",\"processes\":[2],\"present_s\":3.0");
 	assert_json("duration_s", "4.0");
 	assert_json("notices", "[{'pid':null,'host':null,'message':'On a: no BTF'}]");
-	assert_json("tracer", "{'user_cpu_s':2.0,'bpf_cpu_s':2.0,'max_rss_bytes':3}");
+	assert_json("tracer",
+		    "{'user_cpu_s':2.0,'bpf_cpu_s':2.0,'trap_cpu_s':null,'max_rss_bytes':3}");
 	assert_json("processes.0.ended", "null");
 	assert_json("processes.0.recorded_until_s", "2.0");
 	assert_json("processes.0.exits.total", "2");

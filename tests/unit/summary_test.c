@@ -51,7 +51,9 @@ static void test_json_has_time_in_percent_and_null_for_what_is_unknown(void **st
 	finish();
 	assert_json("complete", "true");
 	assert_json("duration_s", "10.0");
-	assert_json("tracer", "{'user_cpu_s':0.02,'bpf_cpu_s':null,'max_rss_bytes':9000000}");
+	assert_json(
+		"tracer",
+		"{'user_cpu_s':0.02,'bpf_cpu_s':null,'trap_cpu_s':null,'max_rss_bytes':9000000}");
 	assert_json("processes.0.container", "{'id':'0123456789abcdef','name':'web'}");
 	assert_json("processes.0.time", "{'jit':60.0,'interpreter':30.0,'native':0.0,'gc':10.0,'"
 					"jit_compile':0.0,'kernel':0.0}");

@@ -21,8 +21,8 @@ ROW = "%-26<name>s %8<sampled>s %9<charged>s %8<windows>s %9<overruns>s " \
 def report(path, format) = Open3.capture2(RBLOUPE, "report", path, "--format", format).first
 
 def record(path, pids)
-  command = [RBLOUPE, "record", "--native", "--rate", "1999", "--silent", "--raw-file", path,
-             "-o", File::NULL, "--format", "json", "--pid", pids.join(",")]
+  command = [RBLOUPE, "record", "--native", "--rate", "1999", "--budget", "1", "--silent",
+             "--raw-file", path, "-o", File::NULL, "--format", "json", "--pid", pids.join(",")]
   Open3.popen3(*command) do |_, _, messages, waiter|
     messages.gets
     yield

@@ -1,11 +1,16 @@
 # shellcheck shell=bash disable=SC2154 # rigs.sh sets the shared variables
-# Rubies from conda-forge, and stripped copies of them.
+# Rubies from conda-forge, stripped copies of them, and rbspy as a peer for the benchmarks.
+
+# conda_create PREFIX PACKAGE
+conda_create() {
+	MAMBA_ROOT_PREFIX=$cache/conda CONDA_PKGS_DIRS=$cache/conda/pkgs \
+		"$(conda_client)" create -y -q -p "$1" -c conda-forge "$2"
+}
 
 rig_conda() {
 	local prefix=$1 version=${1##*/}
 
-	MAMBA_ROOT_PREFIX=$cache/conda CONDA_PKGS_DIRS=$cache/conda/pkgs \
-		"$(conda_client)" create -y -q -p "$prefix" -c conda-forge "ruby=$version"
+	conda_create "$prefix" "ruby=$version"
 	[ "$("$prefix/bin/ruby" -e 'print RUBY_VERSION')" = "$version" ]
 }
 
@@ -17,4 +22,8 @@ rig_stripped() {
 	strip --strip-all "$prefix/bin/ruby" "$library"
 	# A copy that loaded the original's library would test nothing.
 	"$prefix/bin/ruby" -e 'print File.read("/proc/self/maps")' | grep -F "$library"
+}
+
+rig_rbspy() {
+	conda_create "$1" rbspy=0.45
 }

@@ -4,6 +4,7 @@
 
 #define MAX_RATE_HZ 10000
 #define MIN_BUDGET_PERCENT 0.01
+#define WHOLE_BUDGET_PERCENT 1.0
 
 static const struct option_spec options[] = {
 	{
@@ -29,7 +30,8 @@ static const struct option_spec options[] = {
 	{
 		.name = "budget",
 		.value = "PERCENT",
-		.help = "What --exits auto may cost each process, of its CPU time (default 1)",
+		.help = "What --exits auto may cost each process, of its CPU time (default: what "
+			"sampling leaves of 1)",
 		.parse = option__percent,
 		.offset = offsetof(struct sampling_options, budget),
 	},
@@ -49,13 +51,14 @@ const struct option_group sampling_group = { "Sampling", options };
 int sampling_options__apply(const struct sampling_options *given, struct tracer_options *tracing,
 			    struct error *error)
 {
-	if (given->budget < MIN_BUDGET_PERCENT)
+	tracing->budget_is_for_all = given->budget < 0;
+	if (!tracing->budget_is_for_all && given->budget < MIN_BUDGET_PERCENT)
 		return error__set(error, ERROR_USAGE,
 				  "--budget must be at least %g; for no probes use --exits off",
 				  MIN_BUDGET_PERCENT);
 	tracing->rate_hz = given->rate_hz;
 	tracing->exits = given->exits;
-	tracing->budget = given->budget / 100;
+	tracing->budget = (tracing->budget_is_for_all ? WHOLE_BUDGET_PERCENT : given->budget) / 100;
 	tracing->limits = given->limits;
 	return 0;
 }

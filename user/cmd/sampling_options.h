@@ -7,13 +7,13 @@
 struct sampling_options {
 	int64_t rate_hz;
 	int exits;
-	double budget; /* in percent */
+	double budget; /* in percent; negative if it was not given */
 	struct limits limits;
 };
 
-#define SAMPLING_DEFAULTS_AT(hz)                                       \
-	{                                                              \
-		.rate_hz = (hz), .budget = 1, .limits = DEFAULT_LIMITS \
+#define SAMPLING_DEFAULTS_AT(hz)                                        \
+	{                                                               \
+		.rate_hz = (hz), .budget = -1, .limits = DEFAULT_LIMITS \
 	}
 #define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99)
 

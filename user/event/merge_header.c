@@ -94,7 +94,7 @@ void merge_plan__emit_start(const struct merge_plan *plan, const struct listener
 
 void merge_plan__emit_end(const struct merge_plan *plan, const struct listeners *out)
 {
-	struct event event = { .kind = EVENT_end };
+	struct event event = { .kind = EVENT_end, .end.has_traps = true };
 	struct event_end *sum = &event.end;
 
 	for (size_t i = 0; i < plan->part_count; i++) {
@@ -107,6 +107,9 @@ void merge_plan__emit_end(const struct merge_plan *plan, const struct listeners 
 		if (sum->bpf_cpu_ns < 0 || end->bpf_cpu_ns < 0 ||
 		    __builtin_add_overflow(sum->bpf_cpu_ns, end->bpf_cpu_ns, &sum->bpf_cpu_ns))
 			sum->bpf_cpu_ns = -1;
+		if (!end->has_traps ||
+		    __builtin_add_overflow(sum->trap_ns, end->trap_ns, &sum->trap_ns))
+			sum->has_traps = false;
 		sum->max_rss_bytes = MAX(sum->max_rss_bytes, end->max_rss_bytes);
 	}
 	if (!plan->startless_count)

@@ -279,6 +279,8 @@ static void adapt_cost(struct selection *selection, struct event *event)
 			event->cost;
 	if (event->kind != EVENT_end || after->user_cpu_ns <= before->user_cpu_ns)
 		return;
+	event->end.trap_ns = after->trap_ns - before->trap_ns;
+	event->end.has_traps &= after->trap_ns >= before->trap_ns;
 	event->end.user_cpu_ns = after->user_cpu_ns - before->user_cpu_ns;
 	event->end.bpf_cpu_ns = before->bpf_cpu_ns >= 0 && after->bpf_cpu_ns >= before->bpf_cpu_ns
 					? after->bpf_cpu_ns - before->bpf_cpu_ns

@@ -150,9 +150,9 @@ static json_t *ending_of(const struct process *process)
 		return json_null();
 	object = json_object();
 	PUT(object, "at_s", values__seconds(end->until_ns));
-	PUT(object, "executed", json_boolean(end->executed));
+	PUT(object, "executed", end->unseen ? json_null() : json_boolean(end->executed));
 	PUT(object, "status",
-	    end->executed || end->signal ? json_null() : values__count(end->status));
+	    end->executed || end->signal || end->unseen ? json_null() : values__count(end->status));
 	PUT(object, "signal", end->signal ? values__count(end->signal) : json_null());
 	return object;
 }
@@ -193,6 +193,8 @@ static json_t *tracer_of(const struct profile *profile)
 	PUT(object, "user_cpu_s", values__seconds(tracer->user_cpu_ns));
 	PUT(object, "bpf_cpu_s",
 	    tracer->bpf_cpu_ns < 0 ? json_null() : values__seconds((uint64_t)tracer->bpf_cpu_ns));
+	PUT(object, "trap_cpu_s",
+	    tracer->has_traps ? values__seconds(tracer->trap_ns) : json_null());
 	PUT(object, "max_rss_bytes", values__count(tracer->max_rss_bytes));
 	return object;
 }

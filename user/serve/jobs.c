@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +19,6 @@
 /* Clocks come a little over a second apart. */
 #define CLOCK_SLACK_NS (NS_PER_S / 2)
 #define MAX_LATE_NS (10 * NS_PER_S)
-#define WRITER_NICE 10
 
 enum job_state {
 	JOB_FREE,
@@ -105,7 +103,6 @@ __attribute__((noreturn)) static void write_in_child(const struct jobs *jobs, co
 	struct outcome *outcome = jobs->outcome;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	setpriority(PRIO_PROCESS, 0, WRITER_NICE);
 	alarm(WRITING_SECONDS);
 	dup2(jobs->output, STDOUT_FILENO);
 	closefrom(STDERR_FILENO + 1);

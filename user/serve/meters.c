@@ -295,6 +295,9 @@ static void on_cost(void *context, const struct event_cost *event)
 	if (event->bpf_cpu_ns >= 0)
 		*host_value(meters, METRIC_OWN_CPU, "bpf") +=
 			((double)event->bpf_cpu_ns - (double)meters->cost.bpf_cpu_ns) / NS_PER_S;
+	if (event->has_traps)
+		*host_value(meters, METRIC_OWN_CPU, "traps") +=
+			((double)event->trap_ns - (double)meters->cost.trap_ns) / NS_PER_S;
 	meters->cost = *event;
 	meters->rss_bytes = event->rss_bytes;
 }

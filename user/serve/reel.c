@@ -46,6 +46,8 @@ static void on_event(void *context, const struct event *event)
 		return;
 	reel->end.user_cpu_ns = event->cost.user_cpu_ns;
 	reel->end.bpf_cpu_ns = event->cost.bpf_cpu_ns;
+	reel->end.trap_ns = event->cost.trap_ns;
+	reel->end.has_traps = event->cost.has_traps;
 	if (event->cost.rss_bytes > reel->end.max_rss_bytes)
 		reel->end.max_rss_bytes = event->cost.rss_bytes;
 }

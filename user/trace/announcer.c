@@ -5,6 +5,9 @@
 
 static void emit_process(struct announcer *announcer, struct process *process)
 {
+	/* A fork whose parent is not in the recording would seem to have begun from nothing. */
+	bool is_orphan = process->parent && !process->parent_event;
+
 	process->event = ++announcer->processes;
 	listeners__emit(announcer->listeners,
 			EVENT(process, .id = process->event,
@@ -16,7 +19,7 @@ static void emit_process(struct announcer *announcer, struct process *process)
 			      .container_name = text__of(process->container.name),
 			      .pod = text__of(process->container.pod),
 			      .since_ns = announcer__elapsed(announcer, process->since_ns),
-			      .from_birth = process->from_birth && !process->carried,
+			      .from_birth = process->from_birth && !process->carried && !is_orphan,
 			      .key = announcer->in_parts ? process->id : 0));
 }
 
@@ -150,7 +153,7 @@ void announcer__end(struct announcer *announcer, const struct process *process)
 	listeners__emit(announcer->listeners,
 			EVENT(process_end, .process = process->event,
 			      .until_ns = announcer__elapsed(announcer, process->end.time_ns),
-			      .executed = process->end.executed,
+			      .executed = process->end.executed, .unseen = process->end_unseen,
 			      .status = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
 			      .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0));
 }

@@ -28,7 +28,9 @@
 
 void budget__init(struct budget *budget, double share)
 {
-	*budget = (struct budget){ .share = share, .fork_credit_ns = share * LONGEST_GAP_NS };
+	*budget = (struct budget){ .share = share,
+				   .earning = 1,
+				   .fork_credit_ns = share * LONGEST_GAP_NS };
 }
 
 static void choose_next_window(struct budget *budget, double random)
@@ -39,7 +41,7 @@ static void choose_next_window(struct budget *budget, double random)
 
 void budget__init_fork(struct budget *budget, struct budget *parent, double share, double random)
 {
-	*budget = (struct budget){ .share = share, .interrupted = true };
+	*budget = (struct budget){ .share = share, .earning = 1, .interrupted = true };
 	choose_next_window(budget, random);
 	if (parent) {
 		budget->credit_ns = parent->fork_credit_ns;
@@ -60,13 +62,19 @@ uint64_t budget__step(const struct budget *budget)
 	return (uint64_t)(budget->share * STEP_NS);
 }
 
+static double income(const struct budget *budget)
+{
+	return budget->share * (budget->repaying ? 1 : budget->earning);
+}
+
 void budget__spend(struct budget *budget, uint64_t cpu_ns, uint64_t probe_ns, bool jit_is_on)
 {
 	uint64_t own_ns = cpu_ns > probe_ns ? cpu_ns - probe_ns : 0;
 
-	budget->credit_ns = fmin(budget->credit_ns + budget->share * (double)own_ns -
+	budget->credit_ns = fmin(budget->credit_ns + income(budget) * (double)own_ns -
 					 COST_MARGIN * (double)probe_ns,
 				 budget->share * MAX_SAVINGS_NS);
+	budget->repaying &= budget->credit_ns < 0;
 	budget->pool.probe_ns += probe_ns;
 	if (!jit_is_on)
 		return;
@@ -93,7 +101,7 @@ uint64_t budget__wait(const struct budget *budget)
 {
 	if (!budget->interrupted || budget->credit_ns >= budget->wanted_ns)
 		return 0;
-	return (uint64_t)((budget->wanted_ns - budget->credit_ns) / budget->share) + 1;
+	return (uint64_t)((budget->wanted_ns - budget->credit_ns) / income(budget)) + 1;
 }
 
 void budget__open(struct budget *budget)
@@ -120,6 +128,7 @@ void budget__close(struct budget *budget, struct window_end end, double random)
 	double most_ns = fmin((double)end.all_ns, whole_ns + MIN_MEASURABLE_NS);
 
 	budget->armed = false;
+	budget->repaying = !budget->interrupted && budget->credit_ns < 0;
 	choose_next_window(budget, random);
 	budget->pool.heavy_windows +=
 		(double)budget->window_probe_ns > HEAVY_SHARE * fmax(whole_ns, most_ns);

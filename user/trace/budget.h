@@ -12,10 +12,12 @@
 
 struct budget {
 	double share;
+	double earning; /* the part of that which it gets now; its loan and savings stay whole */
 	double credit_ns;
 	double wanted_ns;      /* the credit at which the next window opens */
 	double fork_credit_ns; /* for its next fork */
 	bool armed;
+	bool repaying;	  /* its loan, with the whole share, or it would go long without a window */
 	bool interrupted; /* JIT code has run without the probes */
 
 	uint64_t gap_ns; /* own CPU time without probes that no window stands for yet */

@@ -49,6 +49,7 @@ struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *con
 	catalog->surplus = (struct known_binary){ .id = SURPLUS_ID, .fd = -1, .refused = true };
 	error__set(&catalog->surplus.refusal, -E2BIG, "more than %zu Ruby binaries are in use",
 		   limit);
+	error__cure(&catalog->surplus.refusal, "It is traced once another has ended: see --limit.");
 	catalog->restless = catalog->surplus;
 	error__set(&catalog->restless.refusal, -EBUSY, "its file keeps being modified");
 	return catalog;

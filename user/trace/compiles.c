@@ -383,7 +383,7 @@ void compiles__drain(struct compiles *compiles)
 	}
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
 		if (process->binary->verified &&
-		    (process->active || process->ended || tracer->finishing))
+		    (process->activity || process->ended || tracer->finishing))
 			emit_futile(tracer, process,
 				    state_of(compiles, process->id, process->parent));
 	for (struct compiling_process *state = compiles->processes; state; state = next) {

@@ -21,6 +21,17 @@ struct frame {
 
 struct node {
 	uint32_t caller, frame, event;
+	uint32_t first_callee; /* most have no other, and so stay out of node_of_pair */
+};
+
+/* The root of a process's last new stack. Its next one most often begins in the same way. */
+#define TRAILS 16
+#define TRAIL_DEPTH 256
+
+struct trail {
+	uint64_t entries[TRAIL_DEPTH];
+	uint32_t nodes[TRAIL_DEPTH];
+	size_t depth;
 };
 
 struct dictionary {
@@ -40,6 +51,7 @@ struct dictionary {
 	struct number_map text_of_id, frame_of_id, node_of_id;
 	uint32_t string_events, frames_emitted, stack_events;
 	struct buffer label;
+	struct trail trails[TRAILS];
 };
 
 static const struct {
@@ -248,15 +260,15 @@ static uint32_t missing_frame(struct dictionary *dictionary)
 					: marker_frame(dictionary, MARKER_UNREADABLE);
 }
 
-static uint32_t frame_of_entry(struct dictionary *dictionary, uint32_t process, uint64_t entry)
+static uint32_t frame_without_record(struct dictionary *dictionary, uint32_t process,
+				     uint64_t entry)
 {
 	struct native_frame native;
 
 	if (entry < MARKER_COUNT)
 		return marker_frame(dictionary, entry);
 	if ((entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG || !dictionary->name_native)
-		return number_map__get(&dictionary->frame_of_id, entry)
-			       ?: missing_frame(dictionary);
+		return missing_frame(dictionary);
 	native = dictionary->name_native(process, entry, dictionary->context);
 	return intern_frame(
 		dictionary,
@@ -269,27 +281,53 @@ static uint32_t frame_of_entry(struct dictionary *dictionary, uint32_t process, 
 
 static uint32_t intern_node(struct dictionary *dictionary, uint32_t caller, uint32_t frame)
 {
+	uint32_t first = caller ? dictionary->nodes[caller - 1].first_callee : 0, node;
 	uint64_t pair = (uint64_t)caller << 32 | frame;
-	uint32_t node = number_map__get(&dictionary->node_of_pair, pair);
 
-	if (node)
+	if (first && dictionary->nodes[first - 1].frame == frame)
+		return first;
+	if ((first || !caller) && (node = number_map__get(&dictionary->node_of_pair, pair)))
 		return node;
 	ARRAY_PUSH(dictionary->nodes, dictionary->node_count, dictionary->node_capacity,
-		   (struct node){ caller, frame, 0 });
-	number_map__set(&dictionary->node_of_pair, pair, dictionary->node_count);
+		   (struct node){ .caller = caller, .frame = frame });
+	if (first || !caller)
+		number_map__set(&dictionary->node_of_pair, pair, dictionary->node_count);
+	else
+		dictionary->nodes[caller - 1].first_callee = dictionary->node_count;
 	return dictionary->node_count;
 }
 
 static void add_stack(struct dictionary *dictionary, const struct stack_record *record)
 {
-	uint32_t node = 0;
+	struct trail *trail = &dictionary->trails[record->process % TRAILS];
+	size_t shared = 0;
+	uint32_t node;
 
 	if (!admits(dictionary, &dictionary->node_of_id, record->id, dictionary->room.stacks,
 		    &dictionary->drops.stacks))
 		return;
-	for (uint64_t i = 0; i < record->depth; i++)
-		node = intern_node(dictionary, node,
-				   frame_of_entry(dictionary, record->process, record->entries[i]));
+	while (shared < trail->depth && shared < record->depth &&
+	       trail->entries[shared] == record->entries[shared])
+		shared++;
+	node = shared ? trail->nodes[shared - 1] : 0;
+	trail->depth = shared;
+	for (uint64_t i = shared; i < record->depth; i++)
+		number_map__prefetch(&dictionary->frame_of_id, record->entries[i]);
+	for (uint64_t i = shared; i < record->depth; i++) {
+		uint64_t entry = record->entries[i];
+		/* Only a frame that is known means the same next time, and in another process. */
+		uint32_t known = (entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG
+					 ? number_map__get(&dictionary->frame_of_id, entry)
+					 : 0;
+
+		node = intern_node(
+			dictionary, node,
+			known ?: frame_without_record(dictionary, record->process, entry));
+		if (!known || trail->depth != i || i == TRAIL_DEPTH)
+			continue;
+		trail->entries[i] = entry;
+		trail->nodes[trail->depth++] = node;
+	}
 	if (node)
 		number_map__set(&dictionary->node_of_id, record->id, node);
 }

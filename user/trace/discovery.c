@@ -25,6 +25,8 @@ static void note_refusal(struct tracer *tracer, struct known_binary *binary, pid
 	error__cure(&error, "%s %s.",
 		    cause->cure[0] ? cause->cure : "Other Rubies are not affected.",
 		    failures__advice(tracer, binary));
+	if (binary->id == MAX_BINARIES - 1)
+		error__cure(&error, "%s", cause->cure);
 	pressure__turn_away(tracer, pid, false);
 	if (!tracer->refusal.what[0])
 		tracer->refusal = error;
@@ -42,8 +44,7 @@ void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t
 		if (process->binary != binary || process->ended)
 			continue;
 		roster__ignore(tracer, process->id, process->pid);
-		roster__mark_ended(tracer, process,
-				   &(struct process_end_record){ .time_ns = clock__now() });
+		roster__mark_ended(tracer, process, NULL);
 		tracer->seen -= !process->event;
 	}
 	/* One of those may show that it was only this process that was wrong. */
@@ -120,6 +121,9 @@ static void enter(struct tracer *tracer, struct process *process)
 			 ? -ENOMEM
 			 : bpf_map_update_elem(tracer->programs.maps.processes, &process->pid,
 					       &entry, BPF_NOEXIST);
+	if (!result)
+		__atomic_fetch_or(ENTERED_WORD(tracer->programs.shared, process->pid),
+				  ENTERED_BIT(process->pid), __ATOMIC_SEQ_CST);
 	/* Had it ended or executed just before it was entered, nothing would take it out again. */
 	if (result || !process__has_vm(process)) {
 		if (result && result != -EEXIST)

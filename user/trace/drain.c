@@ -93,7 +93,7 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 	/* A fork that has run enough Ruby to leave its JIT has done more than spawn. */
 	owner = key->kind == COUNT_EXITS ? process : roster__owner(tracer, process);
 	roster__announce(tracer, owner);
-	owner->active |= key->kind != COUNT_WAIT_NS;
+	owner->activity += key->kind == COUNT_WAIT_NS ? 0 : count;
 	thread = announcer__thread(&tracer->announcer, process, owner, key->thread);
 	stack = dictionary__use_stack(tracer->dictionary, key->stack);
 	if (!thread || !stack)

@@ -23,7 +23,7 @@ static bool starts(struct dry_run *dry_run, struct programs *programs,
 	struct mapping_watch *watch = NULL;
 	bool failed =
 		fails(dry_run, STEP_LOAD, programs__load(programs, options, error)) ||
-		fails(dry_run, STEP_WATCH, mapping_watch__open(&watch, error)) ||
+		fails(dry_run, STEP_WATCH, mapping_watch__open(&watch, false, error)) ||
 		fails(dry_run, STEP_SAMPLE, programs__start_sampling(programs, rate_hz, error));
 
 	mapping_watch__close(watch);

@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "host/perf.h"
 
-#define PAGES_PER_CPU 16
+#define PAGES_PER_CPU 32
 
 struct mapping_watch {
 	int map; /* libbpf's reader wants one, though no program writes to these buffers */
@@ -49,16 +50,18 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 	return LIBBPF_PERF_EVENT_CONT;
 }
 
-int mapping_watch__open(struct mapping_watch **opened, struct error *error)
+int mapping_watch__open(struct mapping_watch **opened, bool prompt, struct error *error)
 {
 	struct mapping_watch *watch = xcalloc(1, sizeof(*watch));
-	struct perf_event_attr attributes = { .size = sizeof(attributes),
-					      .type = PERF_TYPE_SOFTWARE,
-					      .config = PERF_COUNT_SW_BPF_OUTPUT,
-					      .mmap = true,
-					      .mmap2 = true,
-					      .watermark = true,
-					      .wakeup_watermark = 1 };
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.mmap = true,
+		.mmap2 = true,
+		.watermark = true,
+		.wakeup_watermark = prompt ? 1 : PAGES_PER_CPU * getpagesize() / 2
+	};
 	int cause;
 
 	watch->map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mappings", sizeof(int),

@@ -9,7 +9,8 @@
 
 struct mapping_watch;
 
-int mapping_watch__open(struct mapping_watch **opened, struct error *error);
+/* Unless it is `prompt`, it becomes readable only when a buffer is half full. */
+int mapping_watch__open(struct mapping_watch **opened, bool prompt, struct error *error);
 void mapping_watch__close(struct mapping_watch *watch);
 
 /* Readable when there is something to take. */

@@ -9,7 +9,6 @@
 #include <malloc.h>
 #include <math.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "trace/session.h"
@@ -53,23 +52,15 @@ void parts__emit_start(struct tracer *tracer)
 		      .part = options->part_ns ? ++tracer->parts.number : 0));
 }
 
-static uint64_t ns_of(struct timeval time)
-{
-	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
-}
-
 static struct event_end cost_of_part(const struct tracer *tracer)
 {
-	int64_t bpf_ns = programs__cpu_ns(&tracer->programs);
-	struct rusage usage = { 0 };
+	struct event_end cost = own_cost__total(&tracer->programs);
 
-	getrusage(RUSAGE_SELF, &usage);
-	return (struct event_end){
-		.user_cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime) -
-			       tracer->parts.spent.user_cpu_ns,
-		.bpf_cpu_ns = bpf_ns < 0 ? -1 : bpf_ns - tracer->parts.spent.bpf_cpu_ns,
-		.max_rss_bytes = usage.ru_maxrss * KIB,
-	};
+	cost.user_cpu_ns -= tracer->parts.spent.user_cpu_ns;
+	cost.trap_ns -= tracer->parts.spent.trap_ns;
+	if (cost.bpf_cpu_ns >= 0)
+		cost.bpf_cpu_ns -= tracer->parts.spent.bpf_cpu_ns;
+	return cost;
 }
 
 void parts__emit_end(struct tracer *tracer)
@@ -129,13 +120,13 @@ static void begin_next(struct tracer *tracer, uint64_t now)
 	tracer->announcer.start_ns = now;
 	parts__emit_start(tracer);
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		bool active = process->active;
+		uint64_t activity = process->activity;
 
 		if (!process->carried)
 			continue;
 		roster__announce(tracer, process);
 		windows__carry_over(tracer, process);
-		process->active = active;
+		process->activity = activity;
 	}
 	repeat_notices(tracer);
 	pressure__begin_part(tracer);
@@ -150,11 +141,13 @@ void parts__conclude(struct tracer *tracer, uint64_t now, bool ends)
 	cost = cost_of_part(tracer);
 	listeners__emit(tracer->listeners,
 			EVENT(cost, .user_cpu_ns = cost.user_cpu_ns, .bpf_cpu_ns = cost.bpf_cpu_ns,
-			      .rss_bytes = tracer->pressure.rss_bytes));
+			      .rss_bytes = tracer->pressure.rss_bytes, .trap_ns = cost.trap_ns,
+			      .has_traps = cost.has_traps));
 	if (!ends)
 		return;
 	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_end, .end = cost });
 	tracer->parts.spent.user_cpu_ns += cost.user_cpu_ns;
+	tracer->parts.spent.trap_ns += cost.trap_ns;
 	tracer->parts.spent.bpf_cpu_ns += cost.bpf_cpu_ns;
 	begin_next(tracer, now);
 }

@@ -165,13 +165,18 @@ void process__read_title(struct process *process)
 {
 	__cleanup(cleanup_free) char *arguments = NULL;
 	size_t length;
+	char *title;
 
 	if (process->ended || !open_memory(process))
 		return;
 	arguments = proc__read(process->pid, "cmdline", MAX_TITLE_BYTES, &length);
+	title = arguments && length ? proc__title_of(arguments, length, 0) : NULL;
 	/* If the VM is still there, the title was not that of a program that it has executed. */
-	if (arguments && length && process__has_vm(process))
-		process__set_title(process, proc__title_of(arguments, length, 0));
+	if (title && (!process->title || strcmp(title, process->title) != 0) &&
+	    process__has_vm(process))
+		process__set_title(process, title);
+	else
+		free(title);
 }
 
 /* A process that ended unread may have turned its JIT on since a reading in its first moments. */

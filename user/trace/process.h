@@ -53,7 +53,8 @@ struct process {
 	bool jit_read; /* "off" is only said of a JIT that was seen to be */
 	bool jit_pending;
 	bool ran_uncounted; /* its JIT was on in the recording before the exit probes were */
-	bool active;	    /* something was counted since the last refresh */
+	uint64_t activity;  /* what was counted since the last refresh */
+	uint64_t refreshed_cpu_ns;
 	struct readings readings;
 
 	struct windowed windowed;
@@ -63,6 +64,7 @@ struct process {
 
 	int memory_fd;
 	bool ended;
+	bool end_unseen;       /* `end` has only the time by which it had ended */
 	struct faults *faults; /* NULL until the first */
 	struct copied_memory *last_memory, *fork_memory;
 	struct process_end_record end;

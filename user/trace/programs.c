@@ -14,6 +14,8 @@
 #include "trace/probes.h"
 #include "util/log.h"
 
+#define LOCK_TRIES 100
+#define LOCK_PAUSE_US 500
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 #define ASK_DOCTOR "`rbloupe doctor` lists what is missing."
@@ -295,11 +297,16 @@ uint64_t programs__identify_inode(int fd, void *context)
 {
 	const struct programs *programs = context;
 	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-	bool found;
+	bool found = false;
 
 	if (page == MAP_FAILED)
 		return 0;
-	found = run(programs->skeleton->progs.identify_mapping, (uintptr_t)page);
+	/* The kernel only tries the lock on the mappings, and a file must not seem to be two. */
+	for (int i = 0; i < LOCK_TRIES && !found; i++) {
+		if (i)
+			usleep(LOCK_PAUSE_US);
+		found = run(programs->skeleton->progs.identify_mapping, (uintptr_t)page);
+	}
 	munmap(page, 1);
 	return found ? programs->shared->inode : 0;
 }

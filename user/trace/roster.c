@@ -6,6 +6,9 @@
 
 /* A process that was not seen running is read this seldom: its counters cannot have moved much. */
 #define IDLE_REFRESH_DRAINS 10
+/* Among many, nor is one until it has been seen to use this much of a second. */
+#define MANY_PROCESSES 64
+#define BUSY_PERCENT 5
 #define MAX_SPAWN_NS (50 * NS_PER_MS)
 
 struct process *roster__find(const struct tracer *tracer, uint32_t id)
@@ -30,7 +33,8 @@ void roster__mark_ended(struct tracer *tracer, struct process *process,
 	if (process->ended)
 		return;
 	process->ended = true;
-	process->end = *end;
+	process->end_unseen = !end;
+	process->end = end ? *end : (struct process_end_record){ .time_ns = clock__now() };
 	windows__end(tracer, process);
 	tracer->alive--;
 }
@@ -61,7 +65,7 @@ void roster__announce(struct tracer *tracer, struct process *process)
 	exit_probes__describe(tracer, process);
 	invalidation_probes__describe(tracer, process);
 	compile_probes__describe(tracer, process);
-	process->active = true;
+	process->activity += 1;
 }
 
 /* A fork that went straight on to execute something was never a Ruby program of its own. */
@@ -110,8 +114,7 @@ static void notice_lost_ends(struct tracer *tracer)
 	tracer->lost_ends = lost;
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
 		if (!is_in_kernel_table(tracer, process->id, process->pid))
-			roster__mark_ended(tracer, process,
-					   &(struct process_end_record){ .time_ns = clock__now() });
+			roster__mark_ended(tracer, process, NULL);
 }
 
 static void refresh(struct tracer *tracer, struct process *process)
@@ -121,7 +124,7 @@ static void refresh(struct tracer *tracer, struct process *process)
 	process__read_title(process);
 	process__read_jit(process);
 	announcer__update(&tracer->announcer, process);
-	process->active = false;
+	process->activity = 0;
 }
 
 static void retire(struct tracer *tracer, struct process *process)
@@ -137,21 +140,31 @@ static void retire(struct tracer *tracer, struct process *process)
 	process__free(process);
 }
 
+static bool is_due(const struct tracer *tracer, struct process *process)
+{
+	uint64_t busy =
+		tracer->alive > MANY_PROCESSES ? tracer->options.rate_hz * BUSY_PERCENT / 100 : 0;
+	uint64_t before = process->refreshed_cpu_ns;
+
+	if (process->activity > busy)
+		return true;
+	if (!process->event || (tracer->drains + process->id) % IDLE_REFRESH_DRAINS)
+		return false;
+	process->refreshed_cpu_ns = clock__cpu_of(process->pid);
+	return process->refreshed_cpu_ns != before;
+}
+
 void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all)
 {
 	struct process *process, *next;
 
 	notice_lost_ends(tracer);
 	HASH_ITER(hh, tracer->processes, process, next) {
-		bool due = all || process->active ||
-			   (process->event &&
-			    (tracer->drains + process->id) % IDLE_REFRESH_DRAINS == 0);
-
 		if (process->ended && process->end.time_ns < ended_ns) {
 			retire(tracer, process);
 			continue;
 		}
-		if (!process->ended && due)
+		if (!process->ended && (all || is_due(tracer, process)))
 			refresh(tracer, process);
 		/* It may be writing its core. */
 		if (tracer->finishing)

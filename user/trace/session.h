@@ -4,6 +4,7 @@
 #include "ruby/layout_check.h"
 #include "trace/announcer.h"
 #include "trace/compiles.h"
+#include "trace/lookout.h"
 #include "trace/mapping_watch.h"
 #include "trace/native.h"
 #include "trace/operands.h"
@@ -63,6 +64,7 @@ struct tracer {
 	struct programs programs;
 	struct ring_buffer *records;
 	struct mapping_watch *watch;
+	struct lookout lookout;
 	int events; /* an epoll descriptor over those two */
 	struct catalog *catalog;
 	struct dictionary *dictionary;
@@ -142,6 +144,7 @@ void shared_threads__count(struct tracer *tracer);
 /* roster.c: the table of processes. */
 struct process *roster__find(const struct tracer *tracer, uint32_t id);
 void roster__add(struct tracer *tracer, struct process *process);
+/* `end` is NULL if it is not known how. */
 void roster__mark_ended(struct tracer *tracer, struct process *process,
 			const struct process_end_record *end);
 /* Takes a process that is not wanted out of the kernel's table. */

@@ -59,7 +59,8 @@ static void raise_file_limit(void)
 static int listen_to_kernel(struct tracer *tracer, struct error *error)
 {
 	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
-	int status = mapping_watch__open(&tracer->watch, error);
+	/* A native frame is named as its stack arrives, from the mappings known by then. */
+	int status = mapping_watch__open(&tracer->watch, tracer->options.native, error);
 
 	if (status)
 		return status;
@@ -165,11 +166,13 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	/* Exits have been counted since their probes went in, which was before the recording. */
 	drain__switch(tracer);
 	drain__counts(tracer);
+	windows__start(tracer);
 	tracer->announcer.start_ns = clock__now();
 	status = programs__start_sampling(&tracer->programs, tracer->options.rate_hz, error);
 	if (status)
 		return status;
 	tracer->started = true;
+	windows__share_budget(tracer);
 	trust__update(tracer);
 	waits__enter_earlier(tracer);
 	tracer->next_drain_ns = tracer->announcer.start_ns + DRAIN_INTERVAL_NS;
@@ -200,6 +203,7 @@ static void drain(struct tracer *tracer, bool last)
 		drain__counts(tracer);
 	}
 	roster__refresh(tracer, last ? UINT64_MAX : now, last);
+	windows__share_budget(tracer);
 	binary_care__update(tracer);
 	pressure__update(tracer);
 	failures__emit(tracer);
@@ -220,7 +224,8 @@ static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 	struct epoll_event ignored;
 
 	ppoll(sources, ARRAY_SIZE(sources), &timeout, NULL);
-	epoll_wait(tracer->events, &ignored, 1, 0);
+	if (sources[1].revents)
+		epoll_wait(tracer->events, &ignored, 1, 0);
 	return sources[0].revents;
 }
 
@@ -233,6 +238,8 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		size_t ended = tracer->seen - tracer->alive;
 
 		until = clock__earlier(until, tracer->windows.next_ns);
+		until = clock__earlier(until, lookout__plan(&tracer->lookout,
+							    tracer->programs.shared, clock__now()));
 		if (tracer->unstarted_count)
 			until = clock__earlier(until, clock__now() + UNSTARTED_POLL_NS);
 		if (tracer->options.wall)

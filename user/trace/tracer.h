@@ -16,7 +16,8 @@ enum exits_mode {
 struct tracer_options {
 	unsigned int rate_hz;
 	enum exits_mode exits;
-	double budget; /* the share of a process's CPU time that EXITS_AUTO may cost it */
+	double budget;		/* the share of a process's CPU time that EXITS_AUTO may cost it */
+	bool budget_is_for_all; /* sampling and rbloupe's own work come out of it too */
 	bool wall;
 	bool native;
 	bool no_titles;

@@ -66,7 +66,9 @@ int trap_cost__measure(const struct programs *programs)
 	__cleanup(probe_set__detach) struct probe_set *emulated = NULL;
 	__cleanup(probe_set__detach) struct probe_set *stepped = NULL;
 	__u32 *costs = programs->shared->trap_ns, both;
-	int status = attach(&emulated, programs, file, machine__emulated_site);
+	int status = !programs->has_multi_uprobes
+			     ? -ENOTSUP
+			     : attach(&emulated, programs, file, machine__emulated_site);
 
 	if (status)
 		return status;
@@ -76,6 +78,8 @@ int trap_cost__measure(const struct programs *programs)
 		return status;
 	both = time_a_hit();
 	costs[1] = both > 2 * costs[0] ? both - costs[0] : costs[0];
+	for (uint32_t slot = 0; slot < programs->walk_slots; slot++)
+		programs->shared->claims[slot].tally = (struct cpu_tally){ 0 };
 	log__debug("a probe's hit costs %u ns, or %u ns if single-stepped", costs[0], costs[1]);
 	return 0;
 }

@@ -10,8 +10,7 @@
 /* The kernel runs every armed process's filter on each hit, and visits each to arm another. */
 #define MAX_ARMED 64
 #define OVER_BUDGET "the probes did not fit in the budget"
-#define MIN_WAIT_NS (20 * NS_PER_MS)
-#define MAX_WAIT_NS NS_PER_S
+#define LOOK_GRID_NS (40 * NS_PER_MS)
 #define PROMPT_NICE (-15)
 #define PROMPT_SLICE_NS NS_PER_MS
 /* An account is charged for this long after its probes were told to come out. */
@@ -51,12 +50,26 @@ void windows__prepare(struct tracer *tracer)
 
 	windows->next_ns = UINT64_MAX;
 	memcpy(windows->random, &tracer->programs.seed, sizeof(windows->random));
-	if (tracer->options.exits != EXITS_AUTO)
+	windows->earning = 1;
+	if (tracer->options.exits != EXITS_AUTO) {
+		/* Only to tell what the probes have cost. */
+		trap_cost__measure(&tracer->programs);
 		return;
+	}
 	ask_to_run_promptly();
 	windows->unavailable = windows__calibrate(&tracer->programs);
 	if (!windows->unavailable && !(windows->guard = guard__start(&tracer->programs)))
 		windows->unavailable = "rbloupe could not start the thread that keeps the budget";
+}
+
+void windows__share_budget(struct tracer *tracer)
+{
+	const struct tracer_options *options = &tracer->options;
+
+	if (options->budget_is_for_all)
+		tracer->windows.earning =
+			overhead__update(&tracer->windows.overhead, &tracer->programs,
+					 options->rate_hz, options->budget);
 }
 
 static uint64_t cpu_clock(const struct process *process)
@@ -83,7 +96,20 @@ static void collect(struct tracer *tracer, size_t number, uint64_t now)
 		return;
 	if (process && account->passed_ns && account->last_hit_ns > account->passed_ns + OVERRUN_NS)
 		process->windowed.budget.pool.overruns++;
+	if (process)
+		process->windowed.accounts--;
 	tracer->windows.accounts[number].process = 0;
+}
+
+static void note_pace(struct windowed *state, uint64_t cpu)
+{
+	uint64_t now = clock__now();
+
+	if (now < state->paced_ns + LOOK_GRID_NS || cpu < state->paced_cpu_ns)
+		return;
+	state->pace = (double)(cpu - state->paced_cpu_ns) / (double)(now - state->paced_ns);
+	state->paced_cpu_ns = cpu;
+	state->paced_ns = now;
 }
 
 /*
@@ -97,13 +123,15 @@ static bool settle_as(struct tracer *tracer, struct process *process, bool could
 	uint64_t cpu = guard_stopped_at(tracer, state) ?: cpu_clock(process);
 	uint64_t used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
 
-	for (size_t i = 1; i < MAX_ACCOUNTS; i++)
+	for (size_t i = 1; state->accounts && i < MAX_ACCOUNTS; i++)
 		if (tracer->windows.accounts[i].process == process->id)
 			collect(tracer, i, clock__now());
+	note_pace(state, cpu);
 	if (!used && !state->unsettled_ns)
 		return false;
 	if (could_exit && !process->jit.jit)
 		process__read_jit(process);
+	state->budget.earning = tracer->windows.earning;
 	budget__spend(&state->budget, used, state->unsettled_ns, could_exit && process->jit.jit);
 	state->cpu_ns += used;
 	state->unsettled_ns = 0;
@@ -120,10 +148,19 @@ static uint64_t limit_of(const struct tracer *tracer, const struct windowed *sta
 	return tracer->windows.accounts[state->account].seen_ns + budget__allowance(&state->budget);
 }
 
-static void look_again(struct tracer *tracer, struct windowed *state, uint64_t wait_ns)
+/*
+ * Plans the next look at a process that must first use `cpu_ns`. Looks fall on a grid, so that one
+ * wake-up serves many processes, and a far one is left to a drain, which looks at them all.
+ */
+static void look_again(struct tracer *tracer, struct windowed *state, uint64_t cpu_ns)
 {
-	wait_ns = wait_ns < MIN_WAIT_NS ? MIN_WAIT_NS : clock__earlier(wait_ns, MAX_WAIT_NS);
-	state->next_ns = clock__now() + wait_ns;
+	uint64_t now = clock__now();
+
+	state->next_ns = UINT64_MAX;
+	if ((double)cpu_ns >= state->pace * DRAIN_INTERVAL_NS)
+		return;
+	state->next_ns = now + (uint64_t)((double)cpu_ns / state->pace) + LOOK_GRID_NS;
+	state->next_ns -= state->next_ns % LOOK_GRID_NS;
 	tracer->windows.next_ns = clock__earlier(tracer->windows.next_ns, state->next_ns);
 }
 
@@ -178,6 +215,7 @@ static bool arm(struct tracer *tracer, struct process *process)
 		return false;
 	}
 	tracer->windows.armed++;
+	state->accounts++;
 	state->armed = state->ever_armed = true;
 	__atomic_store_n(&account->counting, true, __ATOMIC_SEQ_CST);
 	guard__hold(tracer->windows.guard, number, probes, process->pid);
@@ -241,7 +279,7 @@ static void close_window(struct tracer *tracer, struct process *process, const c
 		      erand48(tracer->windows.random));
 	state->budget.interrupted |= stopped;
 	state->budget.pool.heavy_windows += untimed && !state->budget.pool.heavy_windows;
-	look_again(tracer, state, (uint64_t)(state->budget.wanted_ns / state->budget.share));
+	look_again(tracer, state, budget__wait(&state->budget));
 }
 
 void windows__disarm(struct tracer *tracer, struct process *process, const char *reason)
@@ -278,6 +316,9 @@ static void begin(struct tracer *tracer, struct process *process, struct process
 	state->begun = true;
 	/* The clock of a process that is new started at zero, or with a program that is gone. */
 	state->cpu_ns = process->from_birth ? 0 : cpu_clock(process);
+	state->paced_cpu_ns = state->cpu_ns;
+	state->paced_ns = clock__now();
+	state->pace = 1;
 	if (process->parent && process__has_jit_code(process))
 		budget__init_fork(&state->budget, parent ? &parent->windowed.budget : NULL,
 				  tracer->options.budget, erand48(tracer->windows.random));
@@ -293,6 +334,10 @@ void windows__follow(struct tracer *tracer, struct process *process, bool jit_co
 
 	if (tracer->options.exits != EXITS_AUTO || process->binary->no_exits_reason[0])
 		return;
+	if (!tracer->windows.has_started) {
+		state->jit_coming |= jit_coming;
+		return;
+	}
 	if (is_new)
 		begin(tracer, process, parent);
 	if (jit_coming && !state->armed && !process__has_jit_code(process))
@@ -306,13 +351,18 @@ void windows__follow(struct tracer *tracer, struct process *process, bool jit_co
 	look_again(tracer, state, budget__wait(&state->budget));
 }
 
+void windows__start(struct tracer *tracer)
+{
+	tracer->windows.has_started = true;
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		if (!process->ended)
+			windows__follow(tracer, process, false);
+}
+
 static void check_armed(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
-	const struct probe_account *account = &tracer->programs.shared->accounts[state->account];
 
-	if (!account->passed_ns)
-		return;
 	settle(tracer, process);
 	if (budget__allowance(&state->budget) &&
 	    guard__extend(tracer->windows.guard, state->account, limit_of(tracer, state)))
@@ -327,7 +377,7 @@ static void check_waiting(struct tracer *tracer, struct process *process)
 	bool has_run = settle(tracer, process);
 
 	if (!has_run || !budget__allowance(&state->budget) || !arm(tracer, process))
-		look_again(tracer, state, has_run ? budget__wait(&state->budget) : MAX_WAIT_NS / 4);
+		look_again(tracer, state, has_run ? budget__wait(&state->budget) : UINT64_MAX);
 }
 
 void windows__update(struct tracer *tracer)
@@ -338,7 +388,8 @@ void windows__update(struct tracer *tracer)
 	for (size_t i = 1; windows->armed && i < MAX_ACCOUNTS; i++) {
 		struct process *process;
 
-		if (!windows->accounts[i].process || windows->accounts[i].closed_ns)
+		if (!windows->accounts[i].process || windows->accounts[i].closed_ns ||
+		    !tracer->programs.shared->accounts[i].passed_ns)
 			continue;
 		process = roster__find(tracer, windows->accounts[i].process);
 		if (process)
@@ -391,8 +442,8 @@ void windows__report(struct tracer *tracer, struct process *process, bool last)
 		windows__disarm(tracer, process, "busier processes needed its probes");
 		tracer->windows.crowded = false;
 	}
-	/* Its JIT may have come on unseen. */
-	if (!last && !state->armed && state->next_ns < clock__now())
+	/* Its window may be due, or its JIT may have come on unseen. */
+	if (!last && !state->armed && has_run)
 		windows__follow(tracer, process, false);
 	state->budget.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
 	if (state->budget.interrupted && !state->told_interrupted)

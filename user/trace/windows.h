@@ -6,6 +6,7 @@
 
 #include "map_entries.h"
 #include "trace/budget.h"
+#include "trace/own_cost.h"
 
 struct guard;
 struct process;
@@ -20,6 +21,9 @@ struct windowed {
 	bool told_interrupted, reported_last;
 	struct budget budget;
 	uint8_t account;
+	uint8_t accounts; /* that are charged to it, closed ones too */
+	double pace;	  /* the cores that it used up to paced_ns */
+	uint64_t paced_ns, paced_cpu_ns;
 	uint64_t opened_ns;
 	uint64_t cpu_ns;	 /* its CPU clock at the last look */
 	uint64_t unsettled_ns;	 /* what its probes have cost since then */
@@ -37,7 +41,10 @@ struct windows {
 	} accounts[MAX_ACCOUNTS];
 	size_t armed;
 	struct guard *guard;
-	bool crowded; /* a process that had the credit found no room */
+	struct overhead overhead;
+	double earning; /* as in struct budget */
+	bool crowded;	/* a process that had the credit found no room */
+	bool has_started;
 	uint64_t next_ns;
 	unsigned short random[3];
 	const char *unavailable; /* why there are no windows, or NULL */
@@ -47,6 +54,12 @@ struct windows {
 const char *windows__calibrate(const struct programs *programs);
 /* Does that, and starts the guard. */
 void windows__prepare(struct tracer *tracer);
+
+/* Arms the processes that are known. Before that, a window would spend credit on dropped counts. */
+void windows__start(struct tracer *tracer);
+
+/* At the start and at each drain: sets what the probes earn, if their budget is for all. */
+void windows__share_budget(struct tracer *tracer);
 
 /* For a process that is new, or whose JIT is on or is about to be. */
 void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming);

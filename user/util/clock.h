@@ -21,9 +21,9 @@ static inline uint64_t clock__now(void)
 /* The CPU time that a process has used, or 0 if it is gone. */
 static inline uint64_t clock__cpu_of(pid_t pid)
 {
-	clockid_t clock;
-
-	return clock_getcpuclockid(pid, &clock) ? 0 : clock__read(clock);
+	/* MAKE_PROCESS_CPUCLOCK, without the call that clock_getcpuclockid makes to check the pid.
+	 */
+	return clock__read((clockid_t)(~(unsigned int)pid << 3 | 2));
 }
 
 static inline uint64_t clock__earlier(uint64_t one, uint64_t other)

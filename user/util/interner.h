@@ -1,13 +1,14 @@
 /* Numbers distinct byte strings from 0, in the order in which they are first seen. */
 #pragma once
 
-#include "util/common.h"
+#include "util/number_map.h"
 
 /* A zeroed struct is empty. */
 struct interner {
-	struct interned *table;
+	struct number_map of_hash; /* not uthash, whose chains miss the CPU's cache at each step */
 	struct interned **items;
 	size_t count, capacity;
+	uint64_t secret[2];
 };
 
 /* Returns the key's number, which is the old `count` if it is new. The key is copied. */

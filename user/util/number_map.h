@@ -5,12 +5,13 @@
 
 /* A zeroed struct is empty. */
 struct number_map {
-	uint64_t *keys;
-	uint32_t *values;
+	struct number_slot *slots;
 	size_t count, capacity;
 };
 
 /* 0 if the key is not there. */
 uint32_t number_map__get(const struct number_map *map, uint64_t key);
+/* Has the CPU fetch what a look-up of this key will need. */
+void number_map__prefetch(const struct number_map *map, uint64_t key);
 void number_map__set(struct number_map *map, uint64_t key, uint32_t value);
 void number_map__free(struct number_map *map);

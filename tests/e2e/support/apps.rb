@@ -75,8 +75,9 @@ module Apps
     def default_ruby = Rubies.any("3.3.6", "static")
 
     def puma(ruby, flags, workers)
-      [*with_gems(ruby), "--yjit", *flags, "-S", "puma", "-C", "-", "-w", workers.to_s, "--preload",
-       "-t", "2:2", "-e", "production", "-b", "tcp://127.0.0.1:0", Rigs.workload("shop/config.ru")]
+      [*with_gems(ruby), "--yjit", *flags, "-S", "puma", "-C", Rigs.workload("shop/puma.rb"),
+       "-w", workers.to_s, "--preload", "-t", "2:2", "-e", "production", "-b", "tcp://127.0.0.1:0",
+       Rigs.workload("shop/config.ru")]
     end
 
     def booted(exited, log, count)

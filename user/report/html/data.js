@@ -28,7 +28,8 @@
  * @property {number} notices_left_out
  * @property {{kind: string, error: ?string, binary: ?string}[]} [failures]
  * @property {number} [failures_left_out]
- * @property {?{user_cpu_s: number, bpf_cpu_s: ?number, max_rss_bytes: number}} tracer
+ * @property {?{user_cpu_s: number, bpf_cpu_s: ?number, trap_cpu_s: ?number,
+ *   max_rss_bytes: number}} tracer
  */
 
 /** @typedef {"cpu" | "wall" | "exits"} Source */

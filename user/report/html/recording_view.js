@@ -51,6 +51,7 @@ function costCard() {
       ? figures([
           ["CPU in user space", seconds(tracer.user_cpu_s)],
           ["CPU in BPF", tracer.bpf_cpu_s === null ? "n/a" : seconds(tracer.bpf_cpu_s)],
+          ["CPU in uprobe traps", tracer.trap_cpu_s === null ? "n/a" : seconds(tracer.trap_cpu_s)],
           ["Peak memory", `${fixed(tracer.max_rss_bytes / 1e6, 1)} MB`],
         ])
       : remark("n/a: the recording has no end."),

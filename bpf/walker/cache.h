@@ -1,0 +1,114 @@
+/*
+ * The cache that maps addresses to a frame id. The GC frees and moves objects and reuses their
+ * addresses, so an entry holds only for the epoch in which its objects are sure to stay in place.
+ */
+#pragma once
+
+#include "walker/memory.h"
+
+WALK_INLINE __u64 cache_key(struct walk *walk)
+{
+	const struct control_frame *frame = &walk->current;
+	__u64 hash = mix(walk->seed + walk->era + walk->process, frame->iseq);
+
+	return mix(mix(hash, frame->pc + frame->at_instruction), frame->method);
+}
+
+WALK_INLINE struct cached_frame snapshot_of(const volatile struct cached_frame *slot)
+{
+	return (struct cached_frame){ slot->check, slot->frame };
+}
+
+WALK_INLINE int holds(struct walk *walk, struct cached_frame entry, __u64 key)
+{
+	__u64 epoch = entry.check ^ entry.frame ^ key;
+
+	return epoch == walk->old_epoch || epoch == walk->young_epoch ||
+	       epoch == walk->frozen_epoch;
+}
+
+/*
+ * A look in the large cache is a miss in the CPU's. Most frames are those that the process's last
+ * stack had at the same depth, so copies of those entries are kept side by side.
+ */
+WALK_INLINE struct cached_frame *last_slot(struct walk *walk)
+{
+	__u32 row = walk->process % LAST_STACKS;
+
+	return platform_last_slot(walk, row * LAST_STACK_DEPTH + walk->index % LAST_STACK_DEPTH);
+}
+
+WALK_INLINE __u64 cached_frame_id(struct walk *walk)
+{
+	struct cached_frame *last = last_slot(walk);
+	__u64 key = cache_key(walk);
+	struct cached_frame entry, *slot;
+
+	if (last && holds(walk, entry = snapshot_of(last), key))
+		return entry.frame;
+	slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+	if (!slot || !holds(walk, entry = snapshot_of(slot), key))
+		return 0;
+	if (last)
+		*last = entry;
+	return entry.frame;
+}
+
+WALK_INLINE int is_old(struct walk *walk, __u64 object)
+{
+	return !object || (read_word(walk, object) & walk->vm.gc.old_mask) == walk->vm.gc.old_mask;
+}
+
+/* The epoch for which two objects are sure to stay in place. Either may be 0. */
+WALK_INLINE __u64 epoch_of(struct walk *walk, __u64 first, __u64 second)
+{
+	/* While the GC marks or moves, it has not yet settled which old objects will stay. */
+	if (!walk->during_gc && walk->gc_mode != RUBY_GC_MODE_MARKING && is_old(walk, first) &&
+	    is_old(walk, second))
+		return walk->old_epoch;
+	return walk->young_epoch;
+}
+
+WALK_FUNCTION int walk_cache_frame_id(struct walk *walk, __u64 frame)
+{
+	struct cached_frame *slot;
+	__u64 key, epoch;
+
+	if (!walk)
+		return 0;
+	epoch = epoch_of(walk, walk->current.iseq, walk->current.method);
+	key = cache_key(walk);
+	slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+	if (slot)
+		*slot = (struct cached_frame){ key ^ epoch ^ frame, frame };
+	slot = last_slot(walk);
+	if (slot)
+		*slot = (struct cached_frame){ key ^ epoch ^ frame, frame };
+	return 0;
+}
+
+/* Many frames have one path or one owner, so the cache also maps those objects to a string's id. */
+WALK_INLINE __u64 name_key(struct walk *walk, __u64 object)
+{
+	return mix(~(walk->seed + walk->era + walk->process), object);
+}
+
+WALK_INLINE __u64 cached_name(struct walk *walk, __u64 object)
+{
+	__u64 key = name_key(walk, object);
+	struct cached_frame entry, *slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+
+	if (!platform_takes_shortcuts(walk) || !slot)
+		return 0;
+	entry = snapshot_of(slot);
+	return holds(walk, entry, key) ? entry.frame : 0;
+}
+
+WALK_INLINE void cache_name(struct walk *walk, __u64 object, __u64 name)
+{
+	__u64 key = name_key(walk, object);
+	struct cached_frame *slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+
+	if (platform_takes_shortcuts(walk) && slot && name && !walk->failed && !walk->unsent)
+		*slot = (struct cached_frame){ key ^ epoch_of(walk, object, 0) ^ name, name };
+}

@@ -1,0 +1,98 @@
+# frozen_string_literal: true
+
+require "json"
+require "open3"
+require "tmpdir"
+require_relative "../../../tests/e2e/support/rubies"
+
+# What the benchmarks of cost share: the kernel's clocks, and figures with their spread.
+module Bench
+  RBLOUPE = ENV.fetch("RBLOUPE", File.join(Rigs::CHECKOUT, "build/rbloupe"))
+
+  # A running `rbloupe record`.
+  Recorder = Struct.new(:pid, :path) do
+    def descriptors
+      Dir["/proc/#{pid}/fdinfo/*"].filter_map do |file|
+        File.read(file).scan(/^(\w+):\t(\d+)$/).to_h.transform_values(&:to_i)
+      rescue Errno::ENOENT
+        nil # It has just been closed.
+      end
+    end
+
+    def programs = descriptors.select { _1["prog_type"] }.uniq { _1["prog_id"] }
+
+    # By the kernel's own statistics.
+    def bpf_seconds = programs.sum { _1["run_time_ns"] } / 1e9
+
+    def map_bytes = descriptors.select { _1["map_type"] }.uniq { _1["map_id"] }.sum { _1["memlock"] }
+
+    def report = JSON.parse(IO.popen([RBLOUPE, "report", path, "--format", "json"], &:read))
+  end
+
+  module_function
+
+  # User and system time of all its threads: this is what clock_getcpuclockid(3) computes.
+  def cpu_seconds(pid) = Process.clock_gettime((~pid << 3) | 2)
+
+  # How much each of the readings that `read` gives has grown over the block.
+  def growth(read)
+    before = read.call
+    yield
+    read.call.zip(before).map { |now, earlier| now - earlier }
+  end
+
+  # Yields a Recorder while tracing is live, and gives the block's value and the JSON report.
+  def recording(*options)
+    Dir.mktmpdir("rbloupe-bench") do |folder|
+      path = File.join(folder, "bench.rbl")
+      command = [RBLOUPE, "record", "--silent", "--raw-file", path, "-o", File::NULL,
+                 "--format", "json", *options.map(&:to_s)]
+      Open3.popen3(*command) do |_, _, messages, waiter|
+        messages.gets.then { raise "rbloupe failed: #{_1}" unless _1&.start_with?("Recording") }
+        recorder = Recorder.new(waiter.pid, path)
+        [interrupting(waiter) { yield recorder }, recorder.report]
+      end
+    end
+  end
+
+  def interrupting(waiter)
+    yield
+  ensure
+    signal("INT", waiter)
+  end
+
+  # Sends a signal to a child, and waits for its end.
+  def signal(name, waiter)
+    Process.kill(name, waiter.pid) if waiter.alive?
+  rescue Errno::ESRCH
+    nil # It has just ended by itself.
+  ensure
+    waiter.join
+  end
+
+  # Yields the pid, input and output of a program that has said that it is ready.
+  def running(*command)
+    Open3.popen2(*command.flatten.map(&:to_s)) do |input, output, waiter|
+      output.gets
+      yield waiter.pid, input, output
+    ensure
+      signal("KILL", waiter)
+    end
+  end
+
+  def rbspy = File.join(Rigs.folder("rbspy"), "bin/rbspy")
+
+  def median(values) = values.sort.then { (_1[(_1.size - 1) / 2] + _1[_1.size / 2]) / 2.0 }
+
+  # "12.3 (11.9 to 14.0)": the median and the range.
+  def spread(values, digits = 1)
+    middle, least, most = [median(values), *values.minmax].map { format("%.#{digits}f", _1) }
+    "#{middle} (#{least} to #{most})"
+  end
+
+  def table(heading, rows)
+    puts "", *[heading, heading.map { "---" }, *rows].map { "| #{_1.join(" | ")} |" }
+  end
+end
+
+$stdout.sync = true
