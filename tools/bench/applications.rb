@@ -64,7 +64,8 @@ end
 
 def measure_rails
   costs = rails([]) do |shop|
-    Array.new(ROUNDS) { shares(shop.workers.first) { shop.load(requests: 10**9, seconds: SECONDS) } }
+    worker = shop.workers.first
+    Array.new(ROUNDS) { shares(worker) { shop.load(requests: 10**9, seconds: SECONDS) } }
   end
   shops = PEERS.values.map { |flags| ->(&block) { rails(flags, &block) } }
   [costs, together(shops) { |all| Array.new(ROUNDS) { race(all.map { rails_job(_1) }) } }]
@@ -92,5 +93,5 @@ end
 rows = { "Rails" => measure_rails, "RuboCop" => measure_rubocop }.map do |name, (costs, races)|
   [name, *costs.transpose.map { percent(_1, 2) }, *races.transpose.map { percent(_1, 1) }]
 end
-Bench.table(["% of its CPU time", "User space", "BPF", "Traps", "rbloupe in all", *PEERS.keys.drop(1)],
-            rows)
+parts = ["User space", "BPF", "Traps", "rbloupe in all"]
+Bench.table(["% of its CPU time", *parts, *PEERS.keys.drop(1)], rows)

@@ -100,6 +100,6 @@ end
 command = [Apps.with_gems, "-e", STACKPROF, Rigs.workload("deep_spin.rb"), FRAMES]
 Bench.running(command) { |pid, _, output| compare_profilers(Target.new(pid, output)) }
 rates = [RATE, 999, 9999]
+rounds = Array.new(ROUNDS) { rates.map { stranger_ns(_1) } }
 Bench.table(["Rate, Hz", *rates],
-            [["A sample that is not of Ruby, ns",
-              *Array.new(ROUNDS) { rates.map { stranger_ns(_1) } }.transpose.map { Bench.spread(_1, 0) }]])
+            [["A sample that is not of Ruby, ns", *rounds.transpose.map { Bench.spread(_1, 0) }]])

@@ -29,7 +29,9 @@ def with_workers(count)
   end
 end
 
-rounds = Array.new(ROUNDS) { WORKERS.to_h { |count| [count, with_workers(count) { follow(count) }] } }
+rounds = Array.new(ROUNDS) do
+  WORKERS.to_h { |count| [count, with_workers(count) { follow(count) }] }
+end
 rows = WORKERS.map do |count|
   column = ->(key) { rounds.map { _1[count][key] } }
   [count, Bench.spread(column[:percent], 2), Bench.spread(column[:resident], 0),

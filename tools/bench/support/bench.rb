@@ -24,7 +24,9 @@ module Bench
     # By the kernel's own statistics.
     def bpf_seconds = programs.sum { _1["run_time_ns"] } / 1e9
 
-    def map_bytes = descriptors.select { _1["map_type"] }.uniq { _1["map_id"] }.sum { _1["memlock"] }
+    def maps = descriptors.select { _1["map_type"] }.uniq { _1["map_id"] }
+
+    def map_bytes = maps.sum { _1["memlock"] }
 
     def report = JSON.parse(IO.popen([RBLOUPE, "report", path, "--format", "json"], &:read))
   end
