@@ -46,8 +46,10 @@ static int spoil(struct dl_phdr_info *library, size_t size, void *context)
 			fill(library->dlpi_tls_data, segment->p_memsz / sizeof(uint64_t), 100);
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
 			continue;
+		/* NOLINTBEGIN(*-int-to-ptr) */
 		mprotect((void *)(start & -PAGE_BYTES), segment->p_memsz, PROT_READ | PROT_WRITE);
 		fill((void *)start, segment->p_memsz / sizeof(uint64_t), 95);
+		/* NOLINTEND(*-int-to-ptr) */
 	}
 	return 1;
 }
