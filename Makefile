@@ -86,6 +86,16 @@ $(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/h
 $(BUILD)/user/serve/server.o: user/serve/index.html
 $(BUILD)/user/cmd/completion.o: user/cmd/completion.bash
 
+$(BUILD)/user/recompile/local_ruby.o: user/recompile/question.rb
+$(BUILD)/user/recompile/script.o: $(BUILD)/generated/driver.rb
+
+# Its opening comment comes first, and the class that others inherit before those.
+$(BUILD)/generated/driver.rb: $(addprefix user/recompile/driver/,start.rb jit.rb) \
+	$(sort $(wildcard user/recompile/driver/*.rb))
+	$(call say,JOIN,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)awk 'FNR > 1 || NR == 1' $^ > $@
+
 $(BUILD)/user/report/html.o: $(BUILD)/generated/page.html
 
 $(BUILD)/generated/page.html: tools/bundle-page.sh $(wildcard user/report/html/*)

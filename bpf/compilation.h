@@ -12,7 +12,8 @@ struct word_copy {
 
 struct compilation {
 	__u64 stack_pointer; /* at the JIT function's entry, and so at its return */
-	__u64 stub;	     /* that function's first argument */
+	__u64 arguments[2];  /* that function's first */
+	__u64 stub;	     /* the very first, mixed with the process */
 	__u32 watch;	     /* the key of its compile_watch */
 	__u32 is_described;
 
@@ -32,6 +33,8 @@ struct compilation {
 /* By the kernel's own id of the thread. */
 DEFINE_MAP(compilations, HASH, MAX_OPEN_COMPILATIONS, __u32, struct compilation, 0);
 DEFINE_MAP(compile_watches, ARRAY, MAX_BINARIES *WATCHED_JITS, __u32, struct compile_watch, 0);
+DEFINE_MAP(instruction_shapes, HASH, MAX_BINARIES * 256, struct instruction_key,
+	   struct instruction_shape, BPF_F_NO_PREALLOC);
 
 /* compile_effects.bpf.c */
 int copy_watched_words(struct compilation *compilation, __u64 bias, int is_after);

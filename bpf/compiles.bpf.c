@@ -5,6 +5,7 @@
 #include "walking.h"
 
 #include "listing.h"
+#include "recipe.h"
 
 #define REMEMBERED 1024
 
@@ -63,6 +64,8 @@ static __always_inline struct compilation *begin(const struct pt_regs *regs, __u
 		return NULL;
 	}
 	compilation->stack_pointer = regs->sp;
+	compilation->arguments[0] = arch_first_argument(regs);
+	compilation->arguments[1] = arch_argument(regs, 1);
 	compilation->stub = mix(process->id, arch_first_argument(regs));
 	compilation->watch = watch;
 	compilation->results.type = RECORD_COMPILE_RESULTS;
@@ -116,6 +119,8 @@ static __always_inline int send_inputs(struct walk *walk, struct compilation *co
 	inputs->handler = key.handler;
 	if (walk->unsent || platform_send(walk, inputs, sizeof(*inputs)))
 		return -1;
+	if (settings.for_replay)
+		send_compile_step(walk, compilation, binary);
 	list_instructions(walk, compilation, binary);
 	return 0;
 }
@@ -165,12 +170,15 @@ __noinline int measure(struct compilation *compilation, __u64 bias, __u64 result
 	return false;
 }
 
-static __always_inline int send_results(struct walk *walk, struct compilation *compilation)
+static __always_inline int send_results(struct walk *walk, struct compilation *compilation,
+					__u32 binary)
 {
 	struct compile_results_record *results = &compilation->results;
 	__u64 count = results->change_count;
 
 	results->position = locate(walk, compilation);
+	if (settings.for_replay)
+		send_written_code(walk, compilation, binary);
 	WALK_BOUND(count);
 	if (count > MAX_WORD_CHANGES)
 		return -1;
@@ -192,7 +200,7 @@ static __always_inline void report(struct compilation *compilation,
 
 	if (walk && (compilation->is_described ||
 		     send_inputs(walk, compilation, process->binary, has_pc) == 0))
-		status = is_end ? send_results(walk, compilation) : 0;
+		status = is_end ? send_results(walk, compilation, process->binary) : 0;
 	if (slot >= 0)
 		release_walk_slot(slot);
 	compilation->is_described = true;
@@ -233,6 +241,26 @@ __noinline int note_invalidation(struct process_entry *process, __u32 role, __u3
 	return 0;
 }
 
+/* The VM calls YJIT's hooks whichever JIT is on, just before ZJIT's. */
+static __always_inline void note_hook(const struct pt_regs *regs, enum step_kind kind,
+				      const struct process_entry *process)
+{
+	struct walk *walk;
+	int slot;
+
+	if (!settings.for_replay || watch_of(process) < 0)
+		return;
+	slot = claim_walk_slot();
+	walk = slot < 0 ? NULL : begin_walk(slot, process);
+	if (walk)
+		send_other_step(walk, process->binary, kind, arch_first_argument(regs),
+				arch_argument(regs, kind == STEP_CONSTANT_CACHED ? 2 : 1));
+	else
+		count_loss(LOSS_COMPILES);
+	if (slot >= 0)
+		release_walk_slot(slot);
+}
+
 /* The compilation that this probe is a step of, or NULL. A call inside one is only part of it. */
 static __always_inline struct compilation *
 step_of(const struct pt_regs *regs, union probe_cookie cookie, const struct process_entry *process)
@@ -265,6 +293,10 @@ int on_compile(struct pt_regs *regs)
 		return 0;
 	if (cookie.role < PROBE_COMPILE_BEGIN) {
 		note_invalidation(process, cookie.role, cookie.detail);
+		return 0;
+	}
+	if (cookie.role == PROBE_RECIPE_STEP) {
+		note_hook(regs, cookie.detail, process);
 		return 0;
 	}
 	compilation = step_of(regs, cookie, process);

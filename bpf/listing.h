@@ -5,9 +5,6 @@
 #include "compilation.h"
 #include "operands.h"
 
-DEFINE_MAP(instruction_shapes, HASH, MAX_BINARIES * 256, struct instruction_key,
-	   struct instruction_shape, BPF_F_NO_PREALLOC);
-
 struct lister {
 	struct walk *walk;
 	struct compilation *compilation;

@@ -33,11 +33,13 @@ struct compile_watch {
 	__u32 time_word; /* compile_time_ns */
 	/* The code block's write position, or 0 until the kernel side has seen which word it is. */
 	__u64 position_address;
+	__u64 outlined_address; /* the same of YJIT's outlined code, or 0 */
 };
 
-/* The value of the `instruction_shapes` map: a letter of insn_op_types for each operand. */
+/* The value of the `instruction_shapes` map. */
 struct instruction_shape {
-	char types[MAX_INSTRUCTION_OPERANDS];
+	char types[MAX_INSTRUCTION_OPERANDS]; /* a letter of insn_op_types for each operand */
+	__u32 peek;			      /* enum peek */
 };
 
 /* RECORD_COMPILE_INPUTS. A listing may follow, and then come the results. */
@@ -120,7 +122,7 @@ struct futile_stubs {
 	__u64 count, ns;
 };
 
-_Static_assert(sizeof(struct compile_watch) == 16 * WATCHED_RANGES + WATCHED_WORDS / 4 + 16,
+_Static_assert(sizeof(struct compile_watch) == 16 * WATCHED_RANGES + WATCHED_WORDS / 4 + 24,
 	       "no hidden padding");
 _Static_assert(sizeof(struct compile_inputs_record) == 80, "no hidden padding");
 _Static_assert(sizeof(struct listing_record) == 16 + 72 * INSTRUCTIONS_PER_RECORD,

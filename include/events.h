@@ -45,6 +45,7 @@
 	X(compile_counter, 26)	\
 	X(compile_invalidated, 27)	\
 	X(futile_stubs, 28)	\
+	X(ingredient, 29)	\
 	X(exit_windows, 30)	\
 	X(error, 40)		\
 	X(result, 41)		\
@@ -77,7 +78,8 @@
 	F(text, compiles)	/* the filter; empty without the option */		\
 	F(text, event_names)								\
 	F(uint, run)		/* random; the same in the parts of one `serve`, else 0 */	\
-	F(uint, part)		/* from 1; each begins at the last clock of the one before */
+	F(uint, part)		/* from 1; each begins at the last clock of the one before */ \
+	F(flag, for_replay)
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -369,5 +371,14 @@
 	F(uint, process)								\
 	F(uint, count)									\
 	F(uint, ns)
+
+/*
+ * Under --for-replay: a step of the JIT's, or something that steps refer to. It is a JSON object,
+ * in which {"id":NUMBER} stands for another. Steps happened in the order of their numbers.
+ */
+#define EVENT_FIELDS_ingredient(F)							\
+	F(uint, number)									\
+	F(uint, process)	/* of a compilation that the filter picked; else 0 */	\
+	F(text, json)
 
 /* clang-format on */

@@ -63,6 +63,7 @@ enum probe_role {
 	PROBE_COMPILE_BEGIN,	/* `detail` is an enum compile_trigger */
 	PROBE_COMPILE_POSITION, /* the frame has been brought up to date for a branch */
 	PROBE_COMPILE_END,
+	PROBE_RECIPE_STEP, /* `detail` is an enum step_kind */
 };
 
 /* A probe's attach cookie. */
@@ -110,7 +111,8 @@ struct settings {
 	__u16 diagnose;
 	__u16 native;
 	__u16 wall;
-	__u64 perf_events; /* how many --event-names there are */
+	__u32 perf_events; /* how many --event-names there are */
+	__u32 for_replay;
 };
 
 /* What one CPU has spent, in the first of its slots. */

@@ -32,6 +32,7 @@ enum record_type {
 	RECORD_FAULT,
 	RECORD_WALK_LOG,
 	RECORD_EXEC,
+	RECORD_RECIPE,
 };
 
 /* Only `length` bytes of `bytes` are sent. */

@@ -109,8 +109,9 @@ lint-shell:
 	$(Q)shellcheck --external-sources $(SHELL_FILES)
 
 lint-ruby:
-	$(call say,RUBOCOP,'tests')
+	$(call say,RUBY,'rubocop rbs')
 	$(Q)/usr/bin/rubocop --format quiet --cache false
+	$(Q)/usr/bin/ruby -e 'load Gem.bin_path("rbs", "rbs")' -- -I user/recompile/driver validate --silent
 
 node_modules/.package-lock.json: package-lock.json
 	$(call say,NPM,'package-lock.json')

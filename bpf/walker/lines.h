@@ -54,8 +54,8 @@ WALK_FUNCTION __u64 walk_search_rank(struct walk *walk, __u64 entries, __u64 cou
 	return walk->cursor + 1;
 }
 
-/* Gives 0 when the position has no line. */
-WALK_FUNCTION int walk_line_at(struct walk *walk, __u64 body, __u64 position)
+/* The address of a position's struct iseq_insn_info_entry, or 0. */
+WALK_FUNCTION __u64 walk_line_entry(struct walk *walk, __u64 body, __u64 position)
 {
 	const struct ruby_layout *layout;
 	__u64 entries, count, rank = 1;
@@ -72,7 +72,14 @@ WALK_FUNCTION int walk_line_at(struct walk *walk, __u64 body, __u64 position)
 	else if (count > 1)
 		rank = rank_of(walk, read_word(walk, body + layout->body_line_ranks), position);
 	if (rank == 0 || rank > count)
-		return (int)fail(walk, WALK_ERROR_BAD_LINES);
-	return (int)read_int(walk, entries + (rank - 1) * layout->line_entry_size +
-					   layout->line_entry_line);
+		return fail(walk, WALK_ERROR_BAD_LINES);
+	return entries + (rank - 1) * layout->line_entry_size;
+}
+
+/* Gives 0 when the position has no line. */
+WALK_INLINE int line_at(struct walk *walk, __u64 body, __u64 position)
+{
+	__u64 entry = walk_line_entry(walk, body, position);
+
+	return entry ? (int)read_int(walk, entry + walk->vm.layout.line_entry_line) : 0;
 }

@@ -134,7 +134,7 @@ WALK_FUNCTION int walk_name_lines(struct walk *walk, __u64 body)
 		return 0;
 	if (position && !walk->current.at_instruction)
 		position--;
-	walk->frame.line = walk_line_at(walk, body, position);
+	walk->frame.line = line_at(walk, body, position);
 	return 0;
 }
 

@@ -32,7 +32,7 @@ static void analyse_file(const uint8_t *data, size_t size)
 		return;
 	if (!binary->exit_sites.count == !binary->no_exits_reason[0])
 		abort();
-	compile_sites__free(compile_sites__find(binary, fd));
+	compile_sites__free(compile_sites__find(binary, fd, true));
 	ruby_binary__free(binary);
 }
 

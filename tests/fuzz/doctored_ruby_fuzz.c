@@ -121,7 +121,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 		/* This takes many times as long as the rest. */
 		if (size % 16 == 0)
-			compile_sites__free(compile_sites__find(binary, ruby.fd));
+			compile_sites__free(compile_sites__find(binary, ruby.fd, true));
 		ruby_binary__free(binary);
 	}
 	toggle(data, size);

@@ -9,7 +9,7 @@ require_relative "../e2e/support/tracing"
 class KernelTest < TracingTest
   KNOWN_EXITS = Rigs.workload("known_exits.rb")
   YJIT = %w[--disable-gems --yjit].freeze
-  COMPILES = %w[--compiles * --event-names page-faults].freeze
+  COMPILES = %w[--compiles * --for-replay --event-names page-faults].freeze
   UPROBE_PROGRAM = /^prog_type:\t2$/
   ALARMING = /WARNING|BUG|Oops|Call Trace|segfault|traps:|\bstall|lockup|uprobe|bpf|BPF/
 
@@ -63,6 +63,13 @@ class KernelTest < TracingTest
     "#{dir}/bin/ruby"
   end
 
+  def assert_kept_for_replay(result, process)
+    return assert_includes result.stderr, "keeps nothing" if process["ruby"].start_with?("3.3")
+
+    events, = rbloupe("convert", result.path, "-")
+    assert_match(/"ingredient".*Cart#total.*inline_bytes/, events)
+  end
+
   def test_exits_are_exact_and_counters_are_caught_at_exit_fork_and_exec
     forking = script('at_exit { Process.wait(fork { sleep 0.1; exec "true" }) }')
     command = [any_ruby, YJIT, "-r", forking, KNOWN_EXITS]
@@ -76,6 +83,7 @@ class KernelTest < TracingTest
     assert_includes compiles.map { _1["method"] }, "Cart#total"
     assert_equal(process.dig("stats", "compiled_iseq_count"),
                  compiles.sum { _1["counters"]["compiled_iseq_count"].to_i })
+    assert_kept_for_replay result, process
     assert fork["stats_at_exit"]
     assert_equal 0, fork.dig("stats_change", "compiled_iseq_count")
   end

@@ -18,6 +18,12 @@
 
 #define DEFAULT_FORMAT "html"
 
+#define KEPT_FOR_REPLAY                                                                        \
+	"--for-replay keeps the bytecode of the matching methods and of those that their JIT " \
+	"code depends on, with the numbers and symbols in it; the names of classes, instance " \
+	"variables and methods; and the small numbers and booleans that steered the JIT. It "  \
+	"keeps no contents of strings or collections."
+
 struct record_settings {
 	struct target_options target;
 	struct output output;
@@ -26,7 +32,8 @@ struct record_settings {
 	const char *compiles, *event_names;
 	uint64_t duration_ns;
 	struct sampling_options sampling;
-	bool wall, native, diagnose, no_titles, keep_root, subprocesses, silent, verbose;
+	bool wall, native, diagnose, for_replay, no_titles, keep_root, subprocesses, silent,
+		verbose;
 };
 
 struct paths {
@@ -125,6 +132,8 @@ static int resolve_compiles(const struct record_settings *settings, struct metho
 
 	if (settings->event_names && !settings->compiles)
 		return error__set(error, ERROR_USAGE, "--event-names needs --compiles FILTER");
+	if (settings->for_replay && !settings->compiles)
+		return error__set(error, ERROR_USAGE, "--for-replay needs --compiles FILTER");
 	if (settings->compiles && method_filter__parse(filter, settings->compiles, &cause))
 		option = "--compiles";
 	else if (settings->event_names &&
@@ -138,6 +147,9 @@ static int resolve_compiles(const struct record_settings *settings, struct metho
 	options->compiles = settings->compiles ? filter : NULL;
 	options->compiles_text = settings->compiles;
 	options->event_names = settings->event_names;
+	options->for_replay = settings->for_replay;
+	if (settings->for_replay)
+		log__warning("%s", KEPT_FOR_REPLAY);
 	return 0;
 }
 
@@ -269,6 +281,8 @@ static const struct option_spec tracing_options[] = {
 		.parse = option__text,
 		.offset = offsetof(struct record_settings, compiles),
 	},
+	FLAG("for-replay", for_replay,
+	     "Also keep what the JIT read for those compilations, for `replay --recompile`"),
 	{
 		.name = "event-names",
 		.value = "LIST",

@@ -4,6 +4,7 @@
 #include "cmd/command.h"
 #include "cmd/input.h"
 #include "cmd/replay_failures.h"
+#include "cmd/replay_recompile.h"
 #include "event/recording_list.h"
 #include "profile/canonical.h"
 #include "profile/model.h"
@@ -13,6 +14,7 @@
 
 struct replay_settings {
 	bool compare, strict, verbose;
+	struct recompile_options again;
 };
 
 enum outcome {
@@ -31,12 +33,14 @@ struct replay {
 	struct canonical stored, replayed;
 	struct canonical_comparison comparison;
 	struct retrials retrials;
+	struct cases cases;
 };
 
 static void cleanup_replay(struct replay *replay)
 {
 	profile__free(replay->profile);
 	retrials__free(&replay->retrials);
+	cases__free(&replay->cases);
 	canonical__free(&replay->stored);
 	canonical__free(&replay->replayed);
 }
@@ -149,14 +153,42 @@ static enum outcome judge(const struct replay_settings *settings, struct replay 
 	return OUTCOME_DIFFERENT;
 }
 
+/* What is compared is then what the JIT makes, and not the stored result. */
+static enum outcome recompile(const struct replay_settings *settings, struct recompiler *recompiler,
+			      struct replay *replay)
+{
+	size_t counts[VERDICT_COUNT] = { 0 };
+	struct error error = { 0 };
+	bool differs;
+
+	if ((settings->strict && check_strictly(replay, &error)) ||
+	    recompiler__run(recompiler, replay->path, replay->profile, &replay->cases, counts,
+			    &error))
+		return fail(replay->path, &error);
+	if (!settings->again.recompile)
+		return OUTCOME_GOOD;
+	differs = settings->compare && (counts[VERDICT_DIFFERS] || counts[VERDICT_UNREPLAYABLE]);
+	text__line(stdout, "%s: %s (methods: %s, %s, %s not replayed)", replay->path,
+		   differs	       ? "differs"
+		   : settings->compare ? "matches"
+				       : "recompiled",
+		   words__count(counts[VERDICT_MATCHES], "matches", "match").text,
+		   words__count(counts[VERDICT_DIFFERS], "differs", "differ").text,
+		   words__number(counts[VERDICT_UNREPLAYABLE]).text);
+	return differs ? OUTCOME_DIFFERENT : OUTCOME_GOOD;
+}
+
 static enum outcome replay_one(const struct replay_settings *settings,
-			       const struct listed_recording *item)
+			       struct recompiler *recompiler, const struct listed_recording *item)
 {
 	__cleanup(cleanup_replay) struct replay replay = { .path = item->path,
 							   .profile = profile__new() };
+	bool uses_cases = settings->again.recompile || settings->again.emit;
 	struct error error = { 0 };
 	enum outcome outcome;
 
+	if (uses_cases)
+		listeners__add(&replay.listeners, cases__listener(&replay.cases));
 	if (settings->compare)
 		listeners__add(&replay.listeners, canonical__listener(&replay.stored));
 	listeners__add(&replay.listeners, retrials__listener(&replay.retrials));
@@ -166,6 +198,10 @@ static enum outcome replay_one(const struct replay_settings *settings,
 	}
 	if (input__load_with(item->path, replay.profile, &replay.listeners, &replay.status, &error))
 		return fail(item->path, &error);
+	if (settings->again.recompile)
+		return recompile(settings, recompiler, &replay);
+	if (uses_cases && recompile(settings, recompiler, &replay) == OUTCOME_FAILED)
+		return OUTCOME_FAILED;
 	outcome = judge(settings, &replay);
 	replay_failures__write(&replay.retrials, stdout);
 	if (settings->verbose)
@@ -189,19 +225,35 @@ static int run_replay(void *context, const struct arguments *arguments, struct e
 {
 	__cleanup(recording_list__free) struct recording_list list = { 0 };
 	const struct replay_settings *settings = context;
+	bool has_ruby_options = settings->again.recompile;
+	__cleanup(recompiler__free) struct recompiler recompiler = {
+		.given = &settings->again,
+		.is_strict = settings->strict,
+		.rerun = { .ruby_options = has_ruby_options ? arguments->command : NULL,
+			   .dumps = settings->verbose },
+	};
 	size_t counts[OUTCOME_COUNT] = { 0 };
+	int status;
 
-	if (!arguments->operand_count)
-		return error__set(error, ERROR_USAGE,
-				  "replay needs a recording, or a folder of them");
 	for (size_t i = 0; i < arguments->operand_count; i++)
 		recording_list__add(&list, arguments->operands[i]);
+	for (char **word = arguments->command; !has_ruby_options && word && *word; word++)
+		recording_list__add(&list, *word);
+	if (!list.count)
+		return error__set(error, ERROR_USAGE,
+				  "replay needs a recording, or a folder of them");
+	status = recompiler__prepare(&recompiler, error);
+	if (status)
+		return status;
 	for (size_t i = 0; i < list.count; i++) {
-		counts[replay_one(settings, &list.items[i])]++;
+		counts[replay_one(settings, &recompiler, &list.items[i])]++;
 		/* In one log, each warning stays beside its recording. */
 		fflush(stdout);
 	}
 	print_total(settings, list.count, counts);
+	status = recompiler__finish(&recompiler, error);
+	if (status)
+		return status;
 	if (counts[OUTCOME_FAILED])
 		return STATUS_FAILED;
 	return counts[OUTCOME_DIFFERENT] ? STATUS_DIFFERENT : STATUS_DONE;
@@ -225,6 +277,7 @@ static const struct option_group replay_group = { "Options", options };
 
 static const struct group_use groups[] = {
 	{ &replay_group, 0 },
+	{ &recompile_group, offsetof(struct replay_settings, again) },
 	{ 0 },
 };
 
@@ -232,20 +285,27 @@ static const struct example examples[] = {
 	{ "rbloupe replay --verbose web.rbl", "How it was recorded, and what went wrong." },
 	{ "rbloupe replay --compare --strict cases/",
 	  "Whether every recording in a folder still gives the result that it gave live." },
+	{ "rbloupe replay --recompile --compare cart.rbl -- --yjit-max-versions=1",
+	  "Whether the JIT of the local Ruby makes the recorded code, with this option." },
 	{ 0 },
 };
 
 const struct command replay_command = {
 	.name = "replay",
 	.summary = "Run recordings through rbloupe again, and check them",
-	.usage = "PATH... [OPTIONS]",
+	.usage = "PATH... [OPTIONS] [-- RUBY_OPTION...]",
 	.description =
 		"Feeds each recording to the code that a live run feeds, and prints a line for "
 		"it. A folder stands for the .rbl and .jsonl files below it, and - for stdin. It "
-		"needs no privileges, no BPF and no Ruby, and goes on after a bad file.",
+		"needs no privileges, no BPF and no Ruby, and goes on after a bad file.\n"
+		"With --recompile it has the JIT of a local Ruby, in a sandbox, repeat the "
+		"compilations "
+		"that `record --for-replay` kept. --compare, --strict and --verbose are then about "
+		"those.",
 	.groups = groups,
 	.examples = examples,
 	.max_operands = SIZE_MAX,
+	.takes_command = true,
 	.settings_size = sizeof(struct replay_settings),
 	.run = run_replay,
 };

@@ -81,6 +81,7 @@ void merge_plan__emit_start(const struct merge_plan *plan, const struct listener
 		start->keep_root |= other->keep_root;
 		start->no_titles |= other->no_titles;
 		start->diagnose |= other->diagnose;
+		start->for_replay |= other->for_replay;
 	}
 	if (plan->names_hosts)
 		start->host = list_of(&plan->hosts, &hosts);

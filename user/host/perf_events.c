@@ -1,6 +1,5 @@
 #include "host/perf_events.h"
 
-#include <sched.h>
 #include <string.h>
 #include <strings.h>
 
@@ -91,37 +90,39 @@ int perf_event_list__parse(struct perf_event_list *list, const char *names, stru
 					   : status;
 }
 
-/* A hardware event leaves the kernel out, and with it the probes. */
+/* A hardware event leaves the kernel out, and with it the probes. So must any, without root. */
 int named_event__open(const struct named_event *event, int cpu)
 {
 	struct perf_event_attr attributes = { .type = event->type,
 					      .config = event->config,
 					      .pinned = true,
-					      .exclude_kernel = event->type != PERF_TYPE_SOFTWARE,
+					      .exclude_kernel = event->type != PERF_TYPE_SOFTWARE ||
+								(cpu == OWN_THREAD && geteuid()),
 					      .exclude_hv = true };
 
 	return perf__open_on_cpu(&attributes, cpu);
 }
 
-static int try_event(const struct named_event *event)
+static int try_event(const struct named_event *event, int cpu)
 {
-	__cleanup(cleanup_fd) int fd = named_event__open(event, sched_getcpu());
+	__cleanup(cleanup_fd) int fd = named_event__open(event, cpu);
 
 	return fd < 0 ? fd : 0;
 }
 
-int perf_event_list__check(const struct perf_event_list *list, struct error *error)
+int perf_event_list__check(const struct perf_event_list *list, int cpu, struct error *error)
 {
 	__cleanup(buffer__free) struct buffer usable = { 0 };
 	size_t lacking = 0;
 
-	while (lacking < list->count && try_event(&list->events[lacking]) == 0)
+	while (lacking < list->count && try_event(&list->events[lacking], cpu) == 0)
 		lacking++;
 	if (lacking == list->count)
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		if (try_event(&(struct named_event){ .type = known[i].type,
-						     .config = known[i].config }) == 0)
+						     .config = known[i].config },
+			      cpu) == 0)
 			buffer__printf(&usable, "%s%s", usable.length ? ", " : "",
 				       known[i].names[0]);
 	error__set(error, -ENOTSUP, "this machine cannot count %s", list->events[lacking].name);

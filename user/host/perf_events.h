@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bounds.h"
+#include "host/perf.h"
 #include "util/error.h"
 
 struct perf_event_list {
@@ -16,8 +17,8 @@ struct perf_event_list {
 /* Takes names with commas between them. It does not ask the machine. */
 int perf_event_list__parse(struct perf_event_list *list, const char *names, struct error *error);
 
-/* Fails, listing those that it has, if this machine cannot count one. */
-int perf_event_list__check(const struct perf_event_list *list, struct error *error);
+/* Fails, listing those that it has, if this machine cannot count one on that CPU. */
+int perf_event_list__check(const struct perf_event_list *list, int cpu, struct error *error);
 
-/* Opens an event for every task on a CPU. Returns a negative errno: -ENODEV if it is offline. */
+/* As perf__open_on_cpu. */
 int named_event__open(const struct named_event *event, int cpu);

@@ -35,6 +35,7 @@ static void on_start(void *context, const struct event_start *event)
 	profile->keep_root = event->keep_root;
 	profile->no_titles = event->no_titles;
 	profile->diagnose = event->diagnose;
+	profile->for_replay = event->for_replay;
 }
 
 static void on_end(void *context, const struct event_end *event)

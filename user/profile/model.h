@@ -200,7 +200,7 @@ struct profile {
 	uint64_t rate_hz; /* 0 when not known */
 	const char *version, *host, *kernel, *target, *exits_mode;
 	uint64_t budget_ppm, limit_ns; /* 0 when not known, or not given */
-	bool subprocesses, keep_root, no_titles, diagnose;
+	bool subprocesses, keep_root, no_titles, diagnose, for_replay;
 	const char *error, *error_cure; /* what ended the run; NULL if nothing did */
 	struct event_end tracer;
 

@@ -61,6 +61,7 @@ static void write_options(const struct profile *profile, FILE *out)
 	add_flag(&options, profile->keep_root, "no-drop-root");
 	add_flag(&options, profile->no_titles, "no-titles");
 	add_flag(&options, profile->diagnose, "diagnose");
+	add_flag(&options, profile->for_replay, "for-replay");
 	details__line(out, "options", "%s", options.length ? options.bytes + 1 : "n/a");
 }
 

@@ -85,6 +85,7 @@ static void watch_yjit(struct compile_effects *effects, const struct counter_tab
 		return;
 	effects->code = code;
 	watch->position_address = code->blocks[0].write_pos.address;
+	watch->outlined_address = code->blocks[1].write_pos.address;
 	for (size_t i = 0; i < ARRAY_SIZE(code->blocks); i++) {
 		set_bit(watch->always_sent, word_at(watch, code->blocks[i].write_pos.address));
 		set_bit(watch->always_sent, word_at(watch, code->blocks[i].page_size.address));
@@ -237,6 +238,8 @@ struct compile_measures compile_effects__measure(const struct compile_effects *e
 	measures.code_gc_during = code_gc && code_gc->after != code_gc->before;
 	time_ns = growth_of(effects, results, "compile_time_ns") - (int64_t)results->probe_ns;
 	measures.has_counters = true;
+	measures.blocks = growth_of(effects, results, "compiled_block_count");
+	measures.branches = growth_of(effects, results, "compiled_branch_count");
 	measures.time_ns = time_ns > 0 ? time_ns : 0;
 	/* The write positions have started again. */
 	if (measures.code_gc_during)

@@ -22,6 +22,7 @@ struct compile_measures {
 	bool code_gc_before, code_gc_during; /* before: since the process's last compilation */
 	int64_t time_ns;		     /* by the VM's clock, less the probes' */
 	int64_t inline_bytes, outlined_bytes;
+	int64_t blocks, branches;  /* only YJIT counts them */
 	struct address_range code; /* the write positions of the inline code; empty if not known */
 };
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ruby/recipe_sites.h"
+
 #define UNSAFE "no safe place for the probes in this binary: %.200s"
 
 /* Each JIT writes a jump over invalid code, and expects that to work. */
@@ -100,15 +102,17 @@ static void find(struct compile_sites *found, const struct ruby_binary *binary,
 }
 
 struct compile_sites *compile_sites__find_in(const struct ruby_binary *binary,
-					     const struct image *image)
+					     const struct image *image, bool for_replay)
 {
 	struct compile_sites *found = xcalloc(1, sizeof(*found));
 
 	find(found, binary, image);
+	if (for_replay && !found->reason[0])
+		recipe_sites__add(found, binary, image);
 	return found;
 }
 
-struct compile_sites *compile_sites__find(const struct ruby_binary *binary, int fd)
+struct compile_sites *compile_sites__find(const struct ruby_binary *binary, int fd, bool for_replay)
 {
 	struct compile_sites *found = NULL;
 	struct image image = { 0 };
@@ -117,7 +121,7 @@ struct compile_sites *compile_sites__find(const struct ruby_binary *binary, int 
 
 	if (elf_file__open(&file, fd, &error) == 0) {
 		if (image__load(&image, &file, &error) == 0)
-			found = compile_sites__find_in(binary, &image);
+			found = compile_sites__find_in(binary, &image, for_replay);
 		image__free(&image);
 		elf_file__close(&file);
 	}

@@ -115,6 +115,9 @@ struct call_search {
 int machine__call_sites(const struct image *image, const struct call_search *search,
 			struct probe_sites *sites, struct error *error);
 
+/* Whether generated code at `code` leaves for the interpreter, by returning Qundef. */
+bool machine__is_exit(const char *code, size_t length);
+
 /* Adds a site, if a function starts there. */
 int machine__entry_site(const struct image *image, struct probe_site site,
 			struct probe_sites *sites, struct error *error);

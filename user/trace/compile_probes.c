@@ -4,6 +4,7 @@
 #include "ruby/compile_sites.h"
 #include "trace/probes.h"
 #include "trace/session.h"
+#include "util/log.h"
 
 static void publish(const struct programs *programs, const struct known_binary *binary)
 {
@@ -14,6 +15,8 @@ static void publish(const struct programs *programs, const struct known_binary *
 		bpf_map_update_elem(programs->maps.compile_watches,
 				    &(uint32_t){ binary->id * WATCHED_JITS + jit },
 				    &found->effects[jit].watch, BPF_ANY);
+	bpf_map_update_elem(programs->maps.recipe_layouts, &(uint32_t){ binary->id },
+			    &found->recipe, BPF_ANY);
 	for (size_t i = 0; found->shapes && i < instructions->count; i++)
 		bpf_map_update_elem(
 			programs->maps.instruction_shapes,
@@ -31,9 +34,13 @@ void compile_probes__arm(struct tracer *tracer, struct known_binary *binary)
 
 	if (!tracer->compiles)
 		return;
-	found = binary->compile_sites = compile_sites__find(binary->ruby, binary->fd);
+	found = binary->compile_sites =
+		compile_sites__find(binary->ruby, binary->fd, tracer->options.for_replay);
 	if (found->reason[0])
 		return;
+	if (found->no_recipe_reason[0])
+		log__warning("--for-replay keeps nothing of Ruby %s: %s", binary->ruby->version,
+			     found->no_recipe_reason);
 	publish(&tracer->programs, binary);
 	request.sites = &found->sites;
 	status = probe_set__attach(&binary->compile_probes, &request);

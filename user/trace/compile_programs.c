@@ -1,6 +1,7 @@
 #include "trace/compile_programs.h"
 
 #include <bpf/bpf.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "rbloupe.skel.h"
@@ -20,6 +21,10 @@ void compile_programs__configure(struct rbloupe_bpf *skeleton,
 	if (events)
 		bpf_map__set_max_entries(skeleton->maps.perf_events,
 					 libbpf_num_possible_cpus() * MAX_PERF_EVENTS);
+	if (options->for_replay)
+		bpf_map__set_max_entries(skeleton->maps.recipes,
+					 skeleton->rodata->settings.walk_slots);
+	skeleton->rodata->settings.for_replay = options->for_replay;
 	skeleton->rodata->settings.perf_events = events;
 	bpf_program__set_autoload(skeleton->progs.on_compile, options->compiles);
 	bpf_program__set_autoload(skeleton->progs.on_compiler_switch, events);
@@ -52,10 +57,11 @@ int compile_programs__start(struct programs *programs, const struct programs_opt
 	programs->maps.compile_watches = bpf_map__fd(skeleton->maps.compile_watches);
 	programs->maps.instruction_shapes = bpf_map__fd(skeleton->maps.instruction_shapes);
 	programs->maps.futile_stubs = bpf_map__fd(skeleton->maps.futile_stubs);
+	programs->maps.recipe_layouts = bpf_map__fd(skeleton->maps.recipe_layouts);
 	programs->on_compile = bpf_program__fd(skeleton->progs.on_compile);
 	if (!skeleton->rodata->settings.perf_events)
 		return 0;
-	if (perf_event_list__check(options->perf_events, error))
+	if (perf_event_list__check(options->perf_events, sched_getcpu(), error))
 		return -ENOTSUP;
 	status = 0;
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus() && status == 0; cpu++)

@@ -2,9 +2,11 @@
 
 #include <bpf/bpf.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "trace/code_map.h"
 #include "trace/listings.h"
+#include "trace/recipes/recipes.h"
 #include "trace/session.h"
 
 /* About ten seconds of compiling flat out. */
@@ -20,6 +22,7 @@ struct begun {
 struct compiling_process {
 	uint32_t id;
 	struct code_map *code;
+	struct recipe *recipe; /* NULL without --for-replay */
 	struct number_map listing_of_iseq;
 	struct latest_words latest;
 	struct futile_stubs futile; /* as last emitted */
@@ -33,6 +36,7 @@ struct compiles {
 	struct buffer queue; /* each record follows its size */
 	struct compiling_process *processes;
 	struct listings listings;
+	struct recipes *recipes; /* NULL without --for-replay */
 	uint32_t last_id;
 };
 
@@ -44,6 +48,8 @@ struct compiles *compiles__new(struct tracer *tracer)
 		*compiles = (struct compiles){ .tracer = tracer,
 					       .listings = { .listeners = tracer->listeners,
 							     .dictionary = tracer->dictionary } };
+	if (compiles && tracer->options.for_replay)
+		compiles->recipes = recipes__new(tracer->listeners, tracer->dictionary);
 	return compiles;
 }
 
@@ -53,6 +59,7 @@ static void free_state(struct compiling_process *state)
 		buffer__free(&state->begun[--state->begun_count].listing);
 	free(state->begun);
 	code_map__release(state->code);
+	recipe__free(state->recipe);
 	number_map__free(&state->listing_of_iseq);
 	free(state);
 }
@@ -71,6 +78,7 @@ void compiles__free(struct compiles *compiles)
 	}
 	buffer__free(&compiles->queue);
 	listings__free(&compiles->listings);
+	recipes__free(compiles->recipes);
 	free(compiles);
 }
 
@@ -88,9 +96,9 @@ void compiles__take(struct compiles *compiles, const void *record, size_t size)
 	buffer__append(&compiles->queue, record, size);
 }
 
-static struct compiling_process *state_of(struct compiles *compiles, uint32_t id,
-					  uint32_t parent_id)
+static struct compiling_process *state_of(struct compiles *compiles, const struct process *process)
 {
+	uint32_t id = process->id, parent_id = process->parent;
 	struct compiling_process *state, *parent;
 
 	HASH_FIND(hh, compiles->processes, &id, sizeof(id), state);
@@ -100,6 +108,9 @@ static struct compiling_process *state_of(struct compiles *compiles, uint32_t id
 	state = xcalloc(1, sizeof(*state));
 	state->id = id;
 	state->code = code_map__new(parent ? parent->code : NULL);
+	if (compiles->recipes)
+		state->recipe = recipe__new(compiles->recipes, process->binary,
+					    parent ? parent->recipe : NULL);
 	if (parent)
 		state->latest = parent->latest;
 	HASH_ADD(hh, compiles->processes, id, sizeof(state->id), state);
@@ -252,10 +263,29 @@ static void on_patch(struct tracer *tracer, struct process *process,
 	/* Some builds' code GC goes through the TracePoint's function, from inside the compiler. */
 	if (record->is_all && state->begun_count)
 		patch.kind = INVALIDATION_CODE_GC;
-	if (record->is_all)
+	if (record->is_all) {
 		discard_code(state, patch);
-	else if (compile)
+		recipe__discard_all(state->recipe);
+	} else if (compile)
 		emit_invalidated(compile, &patch);
+}
+
+static void add_to_recipe(const struct compiles *compiles, const struct process *process,
+			  struct compiling_process *state, const struct begun *begun,
+			  const struct compile_measures *measures)
+{
+	struct recipe_compilation compilation = {
+		.process = begun->is_wanted ? process->event : 0,
+		.compile = begun->is_wanted ? compiles->last_id : 0,
+		.method = dictionary__leaf(compiles->tracer->dictionary, begun->inputs.stack).label,
+		.is_zjit = process->jit.jit == JIT_ZJIT,
+		.has_stats = process->jit.full_stats,
+		.trigger = begun->inputs.trigger,
+		.position = begun->inputs.position,
+		.measures = measures,
+	};
+
+	recipe__add_compilation(state->recipe, &compilation);
 }
 
 static void on_results(struct compiles *compiles, struct process *process,
@@ -272,9 +302,9 @@ static void on_results(struct compiles *compiles, struct process *process,
 	if (measures.code_gc_before || measures.code_gc_during)
 		discard_code(state, (struct patch){ compiles->tracer, process, INVALIDATION_CODE_GC,
 						    begun->inputs.time_ns });
+	if (begun->inputs.position < 0)
+		begun->inputs.position = results->position;
 	if (begun->is_wanted) {
-		if (begun->inputs.position < 0)
-			begun->inputs.position = results->position;
 		event = describe(compiles, process, state, &begun->inputs);
 		event.outcome = measures.outcome;
 		event.has_counters = measures.has_counters;
@@ -286,6 +316,7 @@ static void on_results(struct compiles *compiles, struct process *process,
 				&(struct event){ .kind = EVENT_compile, .compile = event });
 		emit_changes(compiles->tracer, process, &event, results);
 	}
+	add_to_recipe(compiles, process, state, begun, &measures);
 	code_map__add(state->code, measures.code, event.id);
 	forget(state, begun);
 }
@@ -297,6 +328,7 @@ union queued {
 	struct listing_record listing;
 	struct compile_results_record results;
 	struct code_patch_record patch;
+	struct recipe_record recipe;
 };
 
 static void handle(struct compiles *compiles, union queued *record, size_t size)
@@ -314,7 +346,7 @@ static void handle(struct compiles *compiles, union queued *record, size_t size)
 			tracer->lost[LOSS_COMPILES] += record->head.type == RECORD_COMPILE_RESULTS;
 		return;
 	}
-	state = state_of(compiles, process->id, process->parent);
+	state = state_of(compiles, process);
 	if (!process->jit.jit && record->head.type == RECORD_COMPILE_INPUTS)
 		process__read_jit(process);
 	if (record->head.type == RECORD_COMPILE_INPUTS)
@@ -325,6 +357,8 @@ static void handle(struct compiles *compiles, union queued *record, size_t size)
 		on_results(compiles, process, state, &record->results);
 	else if (record->head.type == RECORD_CODE_PATCH)
 		on_patch(tracer, process, state, &record->patch);
+	else if (record->head.type == RECORD_RECIPE)
+		recipe__take(state->recipe, &record->recipe);
 }
 
 static void emit_futile(struct tracer *tracer, struct process *process,
@@ -358,6 +392,11 @@ static void finish(struct compiles *compiles, struct process *process,
 			continue;
 		event.compile = describe(compiles, process, state, &begun->inputs);
 		listeners__emit(tracer->listeners, &event);
+		if (process->ended && WIFSIGNALED(process->end.wait_status) &&
+		    WTERMSIG(process->end.wait_status) != SIGKILL)
+			add_to_recipe(compiles, process, state, begun,
+				      &(struct compile_measures){
+					      .outcome = COMPILE_OUTCOME_UNFINISHED });
 	}
 	bpf_map_delete_elem(tracer->programs.maps.futile_stubs, &state->id);
 }
@@ -384,8 +423,7 @@ void compiles__drain(struct compiles *compiles)
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
 		if (process->binary->verified &&
 		    (process->activity || process->ended || tracer->finishing))
-			emit_futile(tracer, process,
-				    state_of(compiles, process->id, process->parent));
+			emit_futile(tracer, process, state_of(compiles, process));
 	for (struct compiling_process *state = compiles->processes; state; state = next) {
 		struct process *process = roster__find(tracer, state->id);
 

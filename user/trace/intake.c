@@ -116,6 +116,7 @@ int intake__record(void *context, void *record, size_t size)
 	case RECORD_LISTING:
 	case RECORD_COMPILE_RESULTS:
 	case RECORD_CODE_PATCH:
+	case RECORD_RECIPE:
 		compiles__take(tracer->compiles, record, size);
 		break;
 	default:

@@ -48,7 +48,8 @@ void parts__emit_start(struct tracer *tracer)
 		      .native = options->native, .budget_ppm = llround(options->budget * 1e6),
 		      .limit_ns = options->limit_ns, .subprocesses = options->subprocesses,
 		      .keep_root = options->keep_root, .no_titles = options->no_titles,
-		      .diagnose = options->diagnose, .run = tracer->parts.run,
+		      .diagnose = options->diagnose, .for_replay = options->for_replay,
+		      .run = tracer->parts.run,
 		      .part = options->part_ns ? ++tracer->parts.number : 0));
 }
 

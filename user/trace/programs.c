@@ -48,9 +48,11 @@ static int explain(int status, const char *action, struct error *error)
 }
 
 /* The kernel takes only a power of two. */
-static uint32_t ring_bytes(uint64_t limit, uint32_t cpus)
+static uint32_t ring_bytes(const struct programs_options *options, uint32_t cpus)
 {
-	uint32_t ring = 4 * RING_BYTES_PER_CPU;
+	/* A recipe has a long method's bytecode in it all at once. */
+	uint32_t ring = options->for_replay ? MAX_RING_BYTES : 4 * RING_BYTES_PER_CPU;
+	uint64_t limit = options->limits->ring;
 
 	if (limit)
 		return 1U << (63 - __builtin_clzll(limit));
@@ -63,7 +65,7 @@ static void configure(struct programs *programs, const struct programs_options *
 {
 	struct rbloupe_bpf *skeleton = programs->skeleton;
 	struct settings *settings = &skeleton->rodata->settings;
-	uint32_t cpus = libbpf_num_possible_cpus(), ring = ring_bytes(options->limits->ring, cpus);
+	uint32_t cpus = libbpf_num_possible_cpus(), ring = ring_bytes(options, cpus);
 	struct bpf_program *program;
 	struct stat namespace;
 

@@ -12,7 +12,7 @@ struct programs_options {
 	bool diagnose;
 	bool native;
 	bool wall;
-	bool compiles;
+	bool compiles, for_replay;
 	const struct perf_event_list *perf_events; /* may be NULL */
 };
 
@@ -28,7 +28,7 @@ struct programs {
 	struct {
 		int binaries, instructions, processes, family, waiting, sleepers, counts[2],
 			records, alarms;
-		int compilations, compile_watches, instruction_shapes, futile_stubs;
+		int compilations, compile_watches, instruction_shapes, futile_stubs, recipe_layouts;
 	} maps;
 	int on_vm_start, on_jit_return, on_invalidation, on_compile;
 

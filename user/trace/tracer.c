@@ -80,6 +80,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 					    .family_only = target__is_family(target),
 					    .diagnose = options->diagnose,
 					    .compiles = options->compiles,
+					    .for_replay = options->for_replay,
 					    .perf_events = &options->perf_events,
 					    .native = options->native,
 					    .wall = options->wall };

@@ -21,7 +21,7 @@ struct tracer_options {
 	bool wall;
 	bool native;
 	bool no_titles;
-	bool diagnose;
+	bool diagnose, for_replay;
 	const struct method_filter *compiles;	 /* NULL to record none */
 	struct perf_event_list perf_events;	 /* to count in each of them */
 	const char *compiles_text, *event_names; /* those two as they were given */

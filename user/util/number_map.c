@@ -1,6 +1,7 @@
 #include "util/number_map.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define FIRST_CAPACITY 16
 
@@ -62,6 +63,16 @@ void number_map__set(struct number_map *map, uint64_t key, uint32_t value)
 	if (map->count * 4 >= map->capacity * 3)
 		grow(map);
 	put(map, key, value);
+}
+
+struct number_map number_map__copy(const struct number_map *map)
+{
+	struct number_map copy = *map;
+
+	if (map->capacity)
+		copy.slots = memcpy(xcalloc(map->capacity, sizeof(*map->slots)), map->slots,
+				    map->capacity * sizeof(*map->slots));
+	return copy;
 }
 
 void number_map__free(struct number_map *map)

@@ -1,0 +1,431 @@
+/* Under --for-replay: sends the steps of a recipe, with what the JIT looks at in each. */
+#include "recipe.h"
+
+#define MAX_JOBS_DONE (2 * MAX_STEP_ITEMS)
+#define PAGE_BYTES 4096
+
+/* Rises when a record is lost, so that everything is sent again. */
+static __u64 recipe_era;
+
+struct worker {
+	struct walk *walk;
+	struct recipe *recipe;
+};
+
+static __always_inline void flush(struct walk *walk, struct recipe_record *record)
+{
+	__u64 count = record->count;
+
+	WALK_BOUND(count);
+	if (count > ITEMS_PER_RECORD ||
+	    platform_send(walk, record,
+			  sizeof(*record) - sizeof(record->items) + count * sizeof(*record->items)))
+		walk->unsent = 1;
+	record->count = 0;
+}
+
+__noinline int send_item(struct walk *walk, struct recipe *recipe, __u32 tag)
+{
+	if (!walk || !recipe || walk->unsent)
+		return 0;
+	recipe->item.tag = tag;
+	recipe->item.use = recipe->job.use;
+	recipe->item.unreadable = walk->failed != 0;
+	recipe->record.items[recipe->record.count % ITEMS_PER_RECORD] = recipe->item;
+	recipe->item = (struct recipe_item){ 0 };
+	if (++recipe->record.count == ITEMS_PER_RECORD || tag == ITEM_END || tag == ITEM_WRITTEN)
+		flush(walk, &recipe->record);
+	return 0;
+}
+
+/* Gives whether that is a change. */
+static __always_inline bool set_sent(struct walk *walk, __u32 tag, __u64 key, bool is_sent)
+{
+	__u64 id = mix(mix(walk->seed + recipe_era, (__u64)walk->process << 32 | tag), key);
+	__u64 *sent = platform_sent_slot(walk, (id >> 8) & (SENT_CACHE_SLOTS - 1));
+
+	if (!sent || (*sent == id) == is_sent)
+		return false;
+	*sent = is_sent ? id : 0;
+	return true;
+}
+
+__noinline int is_news(struct walk *walk, __u32 tag, __u64 key)
+{
+	return walk && set_sent(walk, tag, key, true);
+}
+
+__noinline int do_machine_code(struct walk *walk, struct recipe *recipe)
+{
+	__u64 count;
+
+	if (!walk || !recipe)
+		return 0;
+	count = recipe->job.b - recipe->job.a;
+	if (count > ITEM_CODE_BYTES) {
+		count = ITEM_CODE_BYTES;
+		ADD_JOB(JOB_MACHINE_CODE, recipe->job.use, recipe->job.a + count, recipe->job.b,
+			recipe->job.c);
+	}
+	recipe->item.machine_code.position = recipe->job.a;
+	recipe->item.machine_code.count = count;
+	WALK_BOUND(count);
+	if (count <= ITEM_CODE_BYTES)
+		walk->failed |= bpf_probe_read_user(recipe->item.machine_code.bytes, count,
+						    (void *)(recipe->job.c + recipe->job.a));
+	return send_item(walk, recipe, ITEM_MACHINE_CODE);
+}
+
+static long do_job(__u32 turn __attribute__((unused)), struct worker *worker)
+{
+	struct recipe *recipe = worker->recipe;
+	struct walk *walk = worker->walk;
+
+	if (!recipe->job_count || walk->unsent)
+		return 1;
+	recipe->job = recipe->jobs[--recipe->job_count % MAX_JOBS];
+	walk->failed = 0;
+	switch (recipe->job.kind) {
+	case JOB_VALUE:
+		do_value(walk, recipe);
+		break;
+	case JOB_CLASS:
+		do_class(walk, recipe);
+		break;
+	case JOB_SHAPE:
+		do_shape(walk, recipe);
+		break;
+	case JOB_METHOD:
+		do_method(walk, recipe);
+		break;
+	case JOB_BLOCK:
+		do_block(walk, recipe);
+		break;
+	case JOB_CODE:
+		do_code(walk, recipe);
+		break;
+	case JOB_INSTRUCTION:
+		do_instruction(walk, recipe);
+		break;
+	case JOB_OPERAND:
+		do_operand(walk, recipe);
+		break;
+	case JOB_KNOWN_CALLS:
+		do_known_calls(walk, recipe);
+		break;
+	case JOB_MACHINE_CODE:
+		do_machine_code(walk, recipe);
+		break;
+	default:
+		do_list(walk, recipe);
+	}
+	return 0;
+}
+
+static __always_inline struct recipe *begin(struct walk *walk, __u32 binary)
+{
+	const struct recipe_layout *layout = bpf_map_lookup_elem(&recipe_layouts, &binary);
+	struct recipe *recipe =
+		bpf_map_lookup_elem(&recipes, &(__u32){ walk->unique % MAX_WALK_SLOTS });
+
+	if (!settings.for_replay || !layout || !layout->shape_tree || !recipe)
+		return NULL;
+	recipe->layout = *layout;
+	recipe->binary = binary;
+	recipe->job_count = recipe->record.count = 0;
+	recipe->item = (struct recipe_item){ 0 };
+	recipe->record.type = RECORD_RECIPE;
+	recipe->record.process = walk->process;
+	walk->failed = 0;
+	return recipe;
+}
+
+static __always_inline void do_jobs(struct walk *walk, struct recipe *recipe)
+{
+	struct worker worker = { walk, recipe };
+
+	bpf_loop(MAX_JOBS_DONE, do_job, &worker, 0);
+	walk->failed = recipe->job_count;
+}
+
+/* A loss is counted here, and spoils nothing else that the walk sends. */
+static __always_inline int finish(struct walk *walk, struct recipe *recipe, enum item_tag tag)
+{
+	send_item(walk, recipe, tag);
+	if (walk->unsent) {
+		__sync_fetch_and_add(&recipe_era, 1);
+		count_loss(LOSS_COMPILES);
+	}
+	walk->unsent = 0;
+	return 0;
+}
+
+/* `send` and `respond_to?` look up the method that their first argument names. */
+static __always_inline void add_named_callee(struct walk *walk, struct recipe *recipe, __u64 class,
+					     __u64 argument)
+{
+	__u64 id = argument >> RUBY_SYMBOL_SHIFT;
+
+	if ((object_flags(walk, argument) & RUBY_T_MASK) == RUBY_T_SYMBOL)
+		id = read_word(walk, argument + RUBY_SYMBOL_STRING + RUBY_VALUE_SIZE);
+	else if ((argument & RUBY_SYMBOL_MASK) != RUBY_SYMBOL_FLAG)
+		return;
+	ADD_JOB(JOB_METHOD, USE_NAMED_CALLEE, class, recipe->layout.id_respond_to_missing, class);
+	if (id >> RUBY_ID_SCOPE_SHIFT)
+		ADD_JOB(JOB_METHOD, USE_NAMED_CALLEE, class, id, class);
+}
+
+static __always_inline void add_super(struct walk *walk, struct recipe *recipe, __u64 class)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 method = walk->current.method, holder, definition, origin;
+
+	if (!is_imemo(object_flags(walk, method), RUBY_IMEMO_MENT))
+		return;
+	holder = read_word(walk, method + RUBY_METHOD_DEFINED_CLASS);
+	definition = read_word(walk, method + layout->method_def);
+	origin = read_word(walk, holder + recipe->layout.class_origin);
+	ADD_JOB(JOB_METHOD, USE_SUPER, class, read_word(walk, definition + layout->def_original_id),
+		read_word(walk, origin + layout->class_super));
+	ADD_JOB(JOB_METHOD, USE_CALLER, class,
+		read_word(walk, method + layout->method_def + RUBY_CALLED_ID_AFTER_DEF), holder);
+}
+
+/* Gives how many values the call has on the stack. */
+__noinline __u64 add_callees(struct walk *walk, struct recipe *recipe, __u64 pc, __u64 sp)
+{
+	const struct instruction_shape *shape = walk && recipe ? shape_at(walk, recipe, pc) : NULL;
+	__u64 count, class;
+	struct call call;
+
+	if (!shape)
+		return 0;
+	call = read_call(walk, pc + RUBY_VALUE_SIZE);
+	recipe->item.step.call_flags = call.flags;
+	if (shape->peek == PEEK_YIELD)
+		return call.argc;
+	count = 1ULL + call.argc + !!(call.flags & RUBY_CALL_BLOCK_ARGUMENT);
+	if (call.flags & RUBY_CALL_FORWARDING)
+		return 0;
+	sp -= count * RUBY_VALUE_SIZE;
+	class = class_of(walk, recipe, read_word(walk, sp));
+	if (shape->peek == PEEK_SUPER) {
+		add_super(walk, recipe, class);
+		return count;
+	}
+	if (call.argc)
+		add_named_callee(walk, recipe, class, read_word(walk, sp + RUBY_VALUE_SIZE));
+	ADD_JOB(JOB_METHOD, USE_CALLEE, class, call.method, class);
+	/* opt_neq names `==` first and `!=` second. What `===` and `!=` do rests on `==`. */
+	if (shape->types[1] == 'C')
+		ADD_JOB(JOB_METHOD, USE_CALLEE, class,
+			read_call(walk, pc + 2ULL * RUBY_VALUE_SIZE).method, class);
+	if (call.method == RUBY_ID_EQUAL + 1 || call.method == RUBY_ID_EQUAL + 2)
+		ADD_JOB(JOB_METHOD, USE_CALLEE, class, RUBY_ID_EQUAL, class);
+	return count;
+}
+
+/* Whether a literal is the argument of a call, whose receiver is then on the stack. */
+static __always_inline bool is_before_call(struct walk *walk, struct recipe *recipe, __u64 pc,
+					   const struct instruction_shape *literal)
+{
+	__u64 next = pc + (literal->types[0] ? 2ULL : 1ULL) * RUBY_VALUE_SIZE;
+	const struct instruction_shape *shape = shape_at(walk, recipe, next);
+
+	return shape && shape->peek == PEEK_CALL &&
+	       read_call(walk, next + RUBY_VALUE_SIZE).argc == 1;
+}
+
+/* Adds the jobs for the innermost frame, which is at its instruction. */
+__noinline int add_peeks(struct walk *walk, struct recipe *recipe, __u64 frame)
+{
+	const struct instruction_shape *shape;
+	__u64 pc, sp, class, count = 0;
+
+	if (!walk || !recipe)
+		return 0;
+	pc = read_word(walk, frame + walk->vm.layout.frame_pc);
+	sp = read_word(walk, frame + walk->vm.layout.frame_sp);
+	shape = shape_at(walk, recipe, pc);
+	if (!shape)
+		return 0;
+	recipe->item.step.handler = read_word(walk, pc) - walk->bias;
+	if (shape->peek == PEEK_SELF)
+		ADD_JOB(JOB_VALUE, USE_SELF, read_word(walk, frame + walk->vm.layout.frame_self));
+	if (shape->peek == PEEK_YIELD || shape->peek == PEEK_BLOCK)
+		ADD_JOB(JOB_BLOCK, USE_BLOCK, read_word(walk, frame + walk->vm.layout.frame_ep));
+	if (shape->peek == PEEK_EXPANDED) {
+		class = class_of(walk, recipe, read_word(walk, sp - RUBY_VALUE_SIZE));
+		ADD_JOB(JOB_METHOD, USE_CALLEE, class, recipe->layout.id_method_missing, class);
+		ADD_JOB(JOB_METHOD, USE_CALLEE, class, recipe->layout.id_to_ary, class);
+	}
+	if (shape->peek >= PEEK_TOP && shape->peek <= PEEK_EXPANDED)
+		count = shape->peek == PEEK_TWO ? 2 : 1;
+	else if (shape->peek == PEEK_SHIFTED)
+		count = is_before_call(walk, recipe, pc, shape);
+	else if (shape->peek >= PEEK_CALL && shape->peek <= PEEK_YIELD)
+		count = add_callees(walk, recipe, pc, sp);
+	if (count > MAX_STEP_VALUES)
+		walk->failed = 1;
+	else if (count)
+		ADD_JOB(JOB_VALUES, USE_STACK, sp - count * RUBY_VALUE_SIZE, count);
+	return 0;
+}
+
+/* As rb_vm_base_ptr finds the bottom of a frame's stack. */
+static __always_inline __u64 stack_depth(struct walk *walk, struct recipe *recipe, __u64 frame,
+					 __u64 body)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 below = read_word(walk, frame + layout->frame_size + layout->frame_sp);
+	__u64 flags = read_word(walk, read_word(walk, frame + layout->frame_ep));
+	bool has_receiver = read_int(walk, body + layout->body_type) == RUBY_ISEQ_METHOD ||
+			    (flags & RUBY_FRAME_FLAG_BMETHOD);
+
+	return (read_word(walk, frame + layout->frame_sp) - below) / RUBY_VALUE_SIZE -
+	       read_int(walk, body + recipe->layout.body_local_count) - RUBY_ENV_DATA_WORDS -
+	       has_receiver;
+}
+
+__noinline int send_compile_step(struct walk *walk, struct compilation *compilation, __u32 binary)
+{
+	struct recipe *recipe = walk ? begin(walk, binary) : NULL;
+	const struct compile_inputs_record *inputs;
+	__u64 body;
+
+	if (!recipe || !compilation)
+		return 0;
+	inputs = &compilation->inputs;
+	body = read_word(walk, inputs->iseq + walk->vm.layout.iseq_body);
+	recipe->item.step = (struct item_step){ .kind = STEP_COMPILE,
+						.code = code_key(walk, inputs->iseq),
+						.position = inputs->position,
+						.target = compilation->arguments[1] };
+	if (compilation->results.jit == WATCHED_YJIT && inputs->position >= 0)
+		add_peeks(walk, recipe, walk->cfp);
+	if (compilation->results.jit == WATCHED_ZJIT) {
+		ADD_JOB(JOB_KNOWN_CALLS, USE_CALLEE, body, 0, -1);
+		/* Another escape will discard this code too. */
+		set_sent(walk, ITEM_STEP, recipe->item.step.code, false);
+	}
+	if (inputs->trigger == COMPILE_TRIGGER_BRANCH ||
+	    inputs->trigger == COMPILE_TRIGGER_ENTRY_STUB)
+		ADD_JOB(JOB_MACHINE_CODE, USE_STUB, 0, STUB_BYTES, compilation->arguments[0]);
+	ADD_JOB(JOB_CODE, 0, inputs->iseq);
+	if (inputs->trigger == COMPILE_TRIGGER_EXCEPTION)
+		recipe->item.step.depth = stack_depth(walk, recipe, walk->cfp, body);
+	send_item(walk, recipe, ITEM_STEP);
+	do_jobs(walk, recipe);
+	return finish(walk, recipe, ITEM_END);
+}
+
+/* The number of the watched word at `address`, or WATCHED_WORDS. */
+__noinline __u64 watched_word(const struct compile_watch *watch, __u64 address)
+{
+	for (int i = 0; watch && address && i < WATCHED_RANGES; i++) {
+		__u64 word = (address - watch->ranges[i].address) / sizeof(__u64);
+
+		if (word < watch->ranges[i].count)
+			return watch->ranges[i].first + word;
+	}
+	return WATCHED_WORDS;
+}
+
+__noinline int send_written_code(struct walk *walk, struct compilation *compilation, __u32 binary)
+{
+	struct recipe *recipe = walk ? begin(walk, binary) : NULL;
+	const struct compile_watch *watch;
+	struct item_written written = { 0 };
+	__u64 start;
+
+	if (!recipe || !compilation)
+		return 0;
+	watch = bpf_map_lookup_elem(&compile_watches, &(__u32){ compilation->watch });
+	for (int i = 0; watch && i < 2; i++) {
+		__u64 word =
+			watched_word(watch, i ? watch->outlined_address : watch->position_address);
+
+		WALK_BOUND(word);
+		if (word >= WATCHED_WORDS)
+			continue;
+		written.before[i] = compilation->before.words[word];
+		written.after[i] = compilation->after.words[word];
+	}
+	/*
+	 * Code memory starts on a page. YJIT's branches call from a trampoline at the start of the
+	 * outlined code, and any other compilation returns code from near its own start.
+	 */
+	start = compilation->inputs.trigger == COMPILE_TRIGGER_BRANCH
+			? peek(compilation->stack_pointer) - YJIT_PAGE_BYTES / 2
+			: compilation->results.result - written.before[0];
+	start &= -(__u64)PAGE_BYTES;
+	written.is_copied = compilation->results.result && written.after[0] &&
+			    !(compilation->results.flags & RESULT_IS_STUB_EXIT) &&
+			    (__s64)(written.after[0] - written.before[0]) <= MAX_WRITTEN_BYTES &&
+			    written.after[1] - written.before[1] <= MAX_WRITTEN_BYTES;
+	for (int i = 0; written.is_copied && i < 2; i++)
+		if (written.after[i] > written.before[i])
+			ADD_JOB(JOB_MACHINE_CODE, USE_INLINE + i, written.before[i],
+				written.after[i], start);
+	do_jobs(walk, recipe);
+	recipe->item.written = written;
+	return finish(walk, recipe, ITEM_WRITTEN);
+}
+
+/* Fills in the step of a call of one of the JIT's hooks. False if there is nothing to tell. */
+__noinline int describe_hook(struct walk *walk, struct recipe *recipe, __u64 first, __u64 second)
+{
+	const struct ruby_layout *layout;
+	struct item_step *step;
+	__u64 frame;
+
+	if (!walk || !recipe)
+		return false;
+	layout = &walk->vm.layout;
+	step = &recipe->item.step;
+	if (step->kind == STEP_PROFILE) {
+		frame = read_word(walk, second + layout->ec_cfp);
+		first = read_word(walk, frame + layout->frame_iseq);
+		second = read_word(walk, first + layout->iseq_body) + layout->body_encoded;
+		step->position =
+			(read_word(walk, frame + layout->frame_pc) - read_word(walk, second)) /
+			RUBY_VALUE_SIZE;
+		add_peeks(walk, recipe, frame);
+		ADD_JOB(JOB_CODE, 0, first);
+	} else if (step->kind == STEP_CONSTANT_CACHED) {
+		step->position = (__u32)second;
+		frame = read_word(walk, read_word(walk, first + layout->iseq_body) +
+						layout->body_encoded);
+		ADD_JOB(JOB_OPERAND, USE_OPERAND, frame + (step->position + 1) * RUBY_VALUE_SIZE,
+			'K');
+	} else if (step->kind == STEP_CONSTANT_CHANGED) {
+		return (step->name = walk_send_id_name(walk, first)) != 0;
+	} else if (step->kind == STEP_METHOD_CHANGED) {
+		step->class = read_word(walk, first + RUBY_METHOD_DEFINED_CLASS);
+		step->name =
+			walk_send_id_name(walk, read_word(walk, first + layout->method_def +
+									RUBY_CALLED_ID_AFTER_DEF));
+		return step->name != 0;
+	} else if (step->kind == STEP_SINGLETON) {
+		step->class = first;
+		ADD_JOB(JOB_CLASS, 0, first);
+		return true;
+	}
+	step->code = code_key(walk, first);
+	return step->kind != STEP_ESCAPE || is_news(walk, ITEM_STEP, step->code);
+}
+
+__noinline int send_other_step(struct walk *walk, __u32 binary, __u32 kind, __u64 first,
+			       __u64 second)
+{
+	struct recipe *recipe = walk ? begin(walk, binary) : NULL;
+
+	if (!recipe)
+		return 0;
+	recipe->item.step.kind = kind;
+	if (!describe_hook(walk, recipe, first, second))
+		return 0;
+	send_item(walk, recipe, ITEM_STEP);
+	do_jobs(walk, recipe);
+	return finish(walk, recipe, ITEM_END);
+}
