@@ -3,8 +3,8 @@
 #
 #   rigs.sh           all that `make test` needs
 #   rigs.sh NAME...   some: a Ruby's version, VERSION-stripped, static, musl, trixie, gems,
-#                     pprof, prometheus, rbspy, linux-6.1, linux-6.12, or yjit for any one Ruby
-#                     that has it
+#                     pprof, prometheus, rbspy, kubernetes, linux-6.1, linux-6.12, or yjit for
+#                     any one Ruby that has it
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -80,7 +80,7 @@ set_up() {
 			make_rig rig_source source apt
 			make_rig "rig_$name" "rubies/$name" "$name"
 			;;
-		rbspy) make_rig rig_rbspy rbspy conda ;;
+		rbspy | kubernetes) make_rig "rig_$name" "$name" conda ;;
 		yjit) set_up "$(yjit_ruby)" ;;
 		gems) make_rig rig_gems gems apt ;;
 		pprof | prometheus) make_rig "rig_$name" "$name" apt ;;

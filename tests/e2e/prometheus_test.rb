@@ -1,25 +1,13 @@
 # frozen_string_literal: true
 
-require "socket"
-require "yaml"
 require_relative "support/apps"
+require_relative "support/scraping"
 require_relative "support/serving"
-require_relative "support/tracing"
 
 # A real Prometheus, promtool and pprof against `serve` and the files in tools/deploy.
-class PrometheusTest < TracingTest
+class PrometheusTest < ScrapingTest
   CONFIG = Rigs.tool("deploy/prometheus.yml")
   JIT_IS_BUSY = 'rate(rbloupe_cpu_seconds_total{tier="jit"}[1m]) > 0'
-  RULES = Rigs.tool("deploy/prometheus-rules.yml")
-
-  def program(rig, name) = File.join(Rigs.folder(rig), name)
-
-  def output_of(*command, **options)
-    environment = { "no_proxy" => "127.0.0.1", "HOME" => dir }
-    output, status = Open3.capture2e(environment, *command, **options)
-    assert_predicate status, :success?, output
-    output
-  end
 
   def promtool(*words, **options) = output_of(program("prometheus", "promtool"), *words, **options)
 
@@ -40,7 +28,9 @@ class PrometheusTest < TracingTest
   def test_prometheus_answers_a_query_about_rails_under_load_and_pprof_reads_it
     Apps.rails do |shop|
       Serving.run("-p", shop.pid, "--rate", 99, "--rotate", "3s") do |serving|
-        port = start_prometheus(serving)
+        port = start_prometheus(CONFIG) do |job|
+          job["static_configs"] = [{ "targets" => ["127.0.0.1:#{serving.port}"] }]
+        end
         Rigs.wait_for("a first scrape") { query(port, "rbloupe_jit_compiled_iseqs_total") }
         top = under_load(shop) do
           Rigs.wait_for("a rate") { query(port, JIT_IS_BUSY) }
@@ -65,28 +55,5 @@ class PrometheusTest < TracingTest
   ensure
     done = true
     load.join
-  end
-
-  # With the shipped configuration, but for its target and its pace.
-  def start_prometheus(serving)
-    config = YAML.load_file(CONFIG).merge("rule_files" => [RULES])
-    config["scrape_configs"].first.merge!(
-      "scrape_interval" => "1s",
-      "static_configs" => [{ "targets" => ["127.0.0.1:#{serving.port}"] }]
-    )
-    port = TCPServer.open("127.0.0.1", 0) { _1.addr[1] }
-    start(program("prometheus", "prometheus"), "--log.level=error",
-          "--config.file=#{script(config.to_yaml, "prometheus.yml")}",
-          "--storage.tsdb.path=#{dir}/data", "--web.listen-address=127.0.0.1:#{port}")
-    port
-  end
-
-  # The first value, or nil.
-  def query(port, expression)
-    path = "/api/v1/query?#{URI.encode_www_form(query: expression)}"
-    response = Net::HTTP.start("127.0.0.1", port, nil) { _1.get(path) }
-    JSON.parse(response.body).dig("data", "result", 0, "value", 1)&.to_f if response.code == "200"
-  rescue Errno::ECONNREFUSED
-    nil
   end
 end

@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2154 # rigs.sh sets the shared variables
-# Rubies from conda-forge, stripped copies of them, and rbspy as a peer for the benchmarks.
+# Rubies from conda-forge, stripped copies of them, rbspy as a peer for the benchmarks, and a
+# Kubernetes control plane.
 
-# conda_create PREFIX PACKAGE
+# conda_create PREFIX PACKAGE...
 conda_create() {
 	MAMBA_ROOT_PREFIX=$cache/conda CONDA_PKGS_DIRS=$cache/conda/pkgs \
-		"$(conda_client)" create -y -q -p "$1" -c conda-forge "$2"
+		"$(conda_client)" create -y -q -p "$1" -c conda-forge "${@:2}"
 }
 
 rig_conda() {
@@ -26,4 +27,9 @@ rig_stripped() {
 
 rig_rbspy() {
 	conda_create "$1" rbspy=0.45
+}
+
+# Debian's Prometheus is built without Kubernetes discovery.
+rig_kubernetes() {
+	conda_create "$1" kubernetes-server=1.34 kubernetes-client=1.34 etcd prometheus
 }
