@@ -10,7 +10,7 @@ class ForReplayTest < RecompilingTest
   JITS = { "3.4.8" => "--yjit", "4.0.6" => "--zjit" }.freeze
 
   [%w[3.4.8 --yjit], %w[4.0.6 --yjit], %w[4.0.6 --zjit], %w[3.4.8-stripped --yjit --disable-gems],
-   %w[4.0.6-stripped --zjit-stats=quiet], %w[3.4.1 --yjit-stats=quiet]].each do |name, *flags|
+   %w[4.0.6-stripped --zjit-stats-quiet], %w[3.4.1 --yjit-stats=quiet]].each do |name, *flags|
     define_method("test_each_kind_of_method_compiles_as_recorded_on_#{name}_#{flags.join}") do
       recording = keep_ledger(ruby: name, flags: flags)
       replayed = again(recording.path, "--compare", "--strict")
@@ -32,6 +32,25 @@ class ForReplayTest < RecompilingTest
     assert_equal %w[987001], kept.lines.grep(/"ingredient"/).join.scan(/\b987\d{3,}\b/).uniq
     plain = record("--compiles", "*", "--", ruby, "--yjit", Rigs.workload("ledger.rb"))
     refute_includes as_lines(plain), "ingredient"
+  end
+
+  def test_only_the_length_of_what_is_spread_is_kept
+    recording = keep(<<~RUBY, filter: "*#spread")
+      def take(first, _second, _third, _fourth, key: 0) = first
+      def spread(list, rest, keys) = take(list, *rest, **keys) && take(list, *rest, &nil)
+      40.times { spread([0] * 77, [0] * 3, { key: 1 }) }
+    RUBY
+
+    assert_equal %w[3], as_lines(recording).scan(/length\\":(\d+)/).flatten.uniq
+    assert_equal 0, again(recording.path, "--compare", "--strict").status
+  end
+
+  def test_a_name_in_another_encoding_is_replayed
+    source = "# encoding: iso-8859-1\ndef caf\xE9(a) = a + 1\n40.times { caf\xE9(1) }\n"
+    replayed = again(keep(source, filter: "*#caf*").path, "--compare")
+
+    assert_equal [0, 1], [replayed.status, replayed.rows.size], replayed.stderr
+    assert_match(/\AObject#caf./, replayed.rows.keys.first)
   end
 
   JITS.each do |name, jit|
@@ -73,6 +92,20 @@ class ForReplayTest < RecompilingTest
 
     assert_equal [3, "not replayed"], [replayed.status, replayed.verdict(KINDS[5])]
     assert_match(/: (the recording lacks some bytecode|no stub leads to it)/, replayed.stdout)
+  end
+
+  { "Ingredient \\d+ cannot be read" => -> { _1["result"]["exits"] = "some" },
+    "does not have its exits" => -> { _1["result"].delete("exits") },
+    "kind of step is unknown" => -> { _1["step"] = "other" },
+    "no instruction starts at 1" => -> { _1["at"] = 1 } }.each do |reason, damage|
+    define_method("test_a_damaged_compilation_is_no_match_if_#{reason.tr(" ", "_")}") do
+      path = edited(keep_ledger(filter: "*#polymorphic")) { damage.call(_1) if _1["result"] }
+      replayed = again(path, "--compare", "--emit", cases = File.join(dir, "cases"))
+
+      assert_equal [3, "not replayed"], [replayed.status, replayed.verdict(POLYMORPHIC)]
+      assert_match(/#{reason}/, replayed.stdout)
+      assert_equal 3, Open3.capture2(ruby, *Dir["#{cases}/*"]).last.exitstatus
+    end
   end
 
   # With more arguments than its stack has values, a call makes YJIT panic.
@@ -165,6 +198,7 @@ class ForReplayTest < RecompilingTest
     assert_equal([0, 1].product(%w[3.4.8 4.0.6]),
                  totals.map { _1.values_at("iteration", "ruby_version") })
     assert_equal([10], totals.map { _1["compilations"] }.uniq)
+    assert_equal 1, @replayed.stdout[/\(methods: .*/].scan(/\d+/).sum(&:to_i)
     assert_match(/same results for \d of 1 method.*Time in the JIT, over 2/m, @replayed.stdout)
   end
 
@@ -179,7 +213,9 @@ class ForReplayTest < RecompilingTest
     assert_match(/no compilation that can be run again\n  Record with/, again(old.path).stderr)
     assert_match(/no compilation of a method that matches x/, again(zjit, "--methods", "x").stderr)
     assert_equal 2, rbloupe("record", "--for-replay").last.exitstatus
-    assert_equal 2, rbloupe("replay", "--benchmark", zjit).last.exitstatus
+    [%w[--benchmark], ["--compare", "--emit", dir]].each do |words|
+      assert_equal 2, rbloupe("replay", words, zjit).last.exitstatus
+    end
   end
 
   private

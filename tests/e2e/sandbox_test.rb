@@ -48,6 +48,7 @@ class SandboxTest < RecompilingTest
         "Process.kill(0, #{Process.pid})" => "ESRCH", "'x' * (5 << 30)" => "NoMemoryError",
         "File.write('/tmp/scratch', 'x' * (65 << 20))" => "ENOSPC",
         "File.write('/tmp/scratch', 'x')" => "1", "Process.uid" => "65534",
+        "Process.getrlimit(:NPROC).max <= 4096" => "true",
         "File.read('/proc/self/status')[/CapPrm:.(.*)/, 1].hex" => "0", "ENV['PATH'].to_i" => "0"
       }
       tries = attempts.keys.map { "(begin; #{_1}; rescue Exception; $!.class; end)" }

@@ -24,7 +24,7 @@ static void put(struct cases *cases, const char *line, size_t length)
 
 static void check(const struct batch *batch)
 {
-	size_t size, ingredients, lines = 0, counts[VERDICT_COUNT] = { 0 };
+	size_t size, ingredients, lines = 0;
 	struct rerun rerun = { .count = batch->cases->compilation_count };
 	__cleanup(cleanup_free) char *text = NULL;
 	FILE *out = open_memstream(&text, &size);
@@ -40,7 +40,7 @@ static void check(const struct batch *batch)
 		rerun.repeats[i] =
 			(struct repeat){ .has_result = i % 3,
 					 .result = batch->cases->compilations[i / 2].recorded };
-	verdicts__write(out, batch, &rerun, counts);
+	verdicts__write(out, batch, &rerun);
 	rerun__free(&rerun);
 	fclose(out);
 }

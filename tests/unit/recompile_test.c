@@ -55,7 +55,7 @@ static void take_reaches_just_what_the_references_do(void **state)
 	}
 }
 
-static void cases_are_by_process_and_code_and_leave_out_what_is_malformed(void **state)
+static void cases_are_by_process_and_code_and_keep_what_is_malformed(void **state)
 {
 	__cleanup(cases__free) struct cases cases = { 0 };
 
@@ -67,11 +67,13 @@ static void cases_are_by_process_and_code_and_leave_out_what_is_malformed(void *
 	put(&cases, 4, 9, STEP(1, "twice", COMPILED(8)));
 	put(&cases, 5, 9, "{\"step\":");
 	put(&cases, 6, 9, "{\"step\":\"entry\"}");
+	put(&cases, 7, 9, STEP(1, "A#a", COMPILED(7.5)));
 	cases__gather(&cases, NULL);
-	assert_int_equal(cases.malformed, 3);
-	assert_int_equal(cases.method_count, 2);
+	assert_int_equal(cases.malformed, 4);
+	assert_int_equal(cases.method_count, 4);
+	assert_string_equal(cases.methods[2].label, "(ingredient 5)");
 	assert_int_equal(cases.methods[0].process, 4);
-	assert_int_equal(cases.methods[1].count, 2);
+	assert_int_equal(cases.methods[1].count, 3);
 	assert_string_equal(cases.methods[1].path, "a.rb");
 	assert_int_equal(cases__batch(&cases, 0).count, 1);
 }
@@ -105,7 +107,8 @@ static void only_a_whole_and_equal_result_matches_and_names_stay_text(void **sta
 	struct repeat repeats[] = { { .has_result = true, .result = five },
 				    { .has_result = true, .result = five },
 				    { .has_result = true, .result = five },
-				    { .obstacle = "no stub" } };
+				    { .obstacle = "no stub" },
+				    { .has_result = true, .result = five } };
 	struct rerun rerun = { .repeats = repeats, .count = ARRAY_SIZE(repeats) };
 	__cleanup(cases__free) struct cases cases = { 0 };
 	__cleanup(cleanup_free) char *text = NULL;
@@ -118,13 +121,17 @@ static void only_a_whole_and_equal_result_matches_and_names_stay_text(void **sta
 	put(&cases, 2, 1, STEP(12, "other\\u001b[2J", COMPILED(6)));
 	put(&cases, 3, 1, STEP(13, "unsized", "{\"outcome\":\"compiled\"}"));
 	put(&cases, 4, 1, STEP(14, "stuck", COMPILED(5)));
+	put(&cases, 5, 1, STEP(15, "garbled", COMPILED(true)));
 	cases__gather(&cases, NULL);
 	batch = cases__batch(&cases, 0);
-	verdicts__write(out, &batch, &rerun, counts);
+	verdicts__write(out, &batch, &rerun);
+	verdicts__count(&batch, &rerun, 1, counts);
 	fclose(out);
 	assert_int_equal(counts[VERDICT_MATCHES], 1);
 	assert_int_equal(counts[VERDICT_DIFFERS], 1);
-	assert_int_equal(counts[VERDICT_UNREPLAYABLE], 2);
+	assert_int_equal(counts[VERDICT_UNREPLAYABLE], 3);
+	assert_non_null(strstr(text, "the recording does not have its inline bytes\n"));
+	assert_non_null(strstr(text, "  garbled\n    Ingredient 5 cannot be read\n"));
 	assert_non_null(strstr(text, "#7, entry at 0000: inline bytes 5, recorded 6\n"));
 	assert_non_null(strstr(text, "#7, entry at 0000: no stub\n"));
 	assert_null(strchr(text, '\x1b'));
@@ -134,7 +141,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(take_reaches_just_what_the_references_do),
-		cmocka_unit_test(cases_are_by_process_and_code_and_leave_out_what_is_malformed),
+		cmocka_unit_test(cases_are_by_process_and_code_and_keep_what_is_malformed),
 		cmocka_unit_test(no_ingredient_can_add_a_line_to_a_script),
 		cmocka_unit_test(only_a_whole_and_equal_result_matches_and_names_stay_text),
 	};

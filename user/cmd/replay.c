@@ -242,6 +242,10 @@ static int run_replay(void *context, const struct arguments *arguments, struct e
 	if (!list.count)
 		return error__set(error, ERROR_USAGE,
 				  "replay needs a recording, or a folder of them");
+	if (settings->again.emit && !settings->again.recompile &&
+	    (settings->compare || settings->strict))
+		return error__set(error, ERROR_USAGE,
+				  "with --emit, --compare and --strict need --recompile");
 	status = recompiler__prepare(&recompiler, error);
 	if (status)
 		return status;
@@ -299,9 +303,8 @@ const struct command replay_command = {
 		"it. A folder stands for the .rbl and .jsonl files below it, and - for stdin. It "
 		"needs no privileges, no BPF and no Ruby, and goes on after a bad file.\n"
 		"With --recompile it has the JIT of a local Ruby, in a sandbox, repeat the "
-		"compilations "
-		"that `record --for-replay` kept. --compare, --strict and --verbose are then about "
-		"those.",
+		"compilations that `record --for-replay` kept. --compare, --strict and --verbose "
+		"are then about those.",
 	.groups = groups,
 	.examples = examples,
 	.max_operands = SIZE_MAX,

@@ -173,7 +173,7 @@ static int check_lacks(const struct job *job, const struct rerun *rerun, struct 
 		return -ENODATA;
 	}
 	for (size_t i = 0; i < count && i < SHOWN_LACKS; i++)
-		log__warning("%s lacks %s; using a default", job->path,
+		log__warning("%s lacks %s; using a default where there is one", job->path,
 			     interner__at(&rerun->lacks, i));
 	if (count > SHOWN_LACKS)
 		log__warning("%s lacks %s", job->path,
@@ -200,7 +200,7 @@ static int report(const struct job *job, const struct batch *batch, const struct
 	text__line(stdout, "%s of pid %" PRIu64 " on Ruby %s / again on Ruby %s, %s",
 		   batch->methods->is_zjit ? "ZJIT" : "YJIT", process->pid, process->ruby,
 		   ruby->version, ruby->given);
-	verdicts__write(stdout, batch, rerun, job->counts);
+	verdicts__write(stdout, batch, rerun);
 	if (job->recompiler->rerun.dumps)
 		verdicts__write_dumps(stdout, batch, rerun);
 	putchar('\n');
@@ -229,7 +229,7 @@ static int run_batch(const struct job *job, const struct batch *batch, struct er
 	struct rerun reruns[MAX_RUBIES] = { 0 };
 	int status = 0;
 
-	for (int64_t iteration = 0; status == 0 && iteration < iterations; iteration++)
+	for (int64_t iteration = 0; status == 0 && iteration < iterations; iteration++) {
 		for (size_t i = 0; status == 0 && i < recompiler->ruby_count; i++) {
 			struct timed timed = { job->path, process->pid, &recompiler->rubies[i],
 					       &recompiler->events };
@@ -242,6 +242,9 @@ static int run_batch(const struct job *job, const struct batch *batch, struct er
 				timings__add(&timings[i], &timed, batch, &reruns[i],
 					     recompiler->records);
 		}
+		if (status == 0 && iteration == 0)
+			verdicts__count(batch, reruns, recompiler->ruby_count, job->counts);
+	}
 	if (status == 0 && recompiler->ruby_count == MAX_RUBIES) {
 		text__line(stdout, "%s / %s", recompiler->rubies[0].given,
 			   recompiler->rubies[1].given);
@@ -266,7 +269,7 @@ static int check_cases(const struct job *job, const struct cases *cases, struct 
 		return error__set(error, -EBADMSG, "%s has %s that cannot be read", job->path,
 				  malformed.text);
 	if (cases->malformed)
-		log__warning("%s: left out %s that cannot be read", job->path, malformed.text);
+		log__warning("%s has %s that cannot be read", job->path, malformed.text);
 	if (cases->method_count)
 		return 0;
 	if (filter && cases->compilation_count)

@@ -1,5 +1,6 @@
 #include "recompile/cases.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 
@@ -10,9 +11,10 @@
 bool result__read(struct result *result, const json_t *object)
 {
 	static const char *const keys[] = { RESULT_FIGURES(AS_KEY) };
-	const char *outcome = json_string_value(json_object_get(object, "outcome"));
+	const char *outcome = json_string_value(json_object_get(object, "outcome")) ?: "";
+	bool is_sound = strcmp(outcome, "compiled") == 0 || strcmp(outcome, "failed") == 0 ||
+			strcmp(outcome, "crashed") == 0;
 
-	snprintf(result->outcome, sizeof(result->outcome), "%s", outcome ?: "");
 	for (size_t i = 0; i < RESULT_FIGURE_COUNT; i++) {
 		const json_t *figure = json_object_get(object, keys[i]);
 
@@ -20,8 +22,13 @@ bool result__read(struct result *result, const json_t *object)
 		/* Sums of these cannot overflow. */
 		result->has[i] = json_is_integer(figure) &&
 				 result->figures[i] == (int32_t)result->figures[i];
+		is_sound &= result->has[i] || !figure;
 	}
-	return outcome;
+	if (is_sound)
+		snprintf(result->outcome, sizeof(result->outcome), "%s", outcome);
+	else
+		*result = (struct result){ 0 };
+	return is_sound;
 }
 
 static void on_ingredient(void *context, const struct event_ingredient *event)
@@ -64,40 +71,49 @@ static int64_t number_at(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
-static struct method_case method_of(const struct cases *cases, uint32_t process, const json_t *step)
+static struct method_case method_of(const struct cases *cases, const struct ingredient *ingredient,
+				    const json_t *step)
 {
 	const struct ingredient *found =
 		pantry__get(&cases->pantry, number_at(json_object_get(step, "code"), "id"));
 	json_auto_t *code = found ? json_loads(found->json, 0, NULL) : NULL;
+	const char *label = text_at(step, "method"), *type = text_at(code, "type");
 
-	return (struct method_case){ .process = process,
-				     .label = xstrdup(text_at(step, "method")),
-				     .path = xstrdup(text_at(code, "path")),
-				     .line = number_at(code, "line"),
-				     .is_zjit = strcmp(text_at(step, "jit"), "zjit") == 0,
-				     .has_stats = json_is_true(json_object_get(step, "stats")) };
+	return (struct method_case){
+		.process = ingredient->process,
+		.label = label[0] ? xstrdup(label)
+				  : xasprintf("(ingredient %" PRIu64 ")", ingredient->number),
+		.path = xstrdup(text_at(code, "path")),
+		.line = number_at(code, "line"),
+		.clause = strcmp(type, "rescue") == 0	? " (rescue)"
+			  : strcmp(type, "ensure") == 0 ? " (ensure)"
+							: "",
+		.is_nameless = !label[0],
+		.is_zjit = strcmp(text_at(step, "jit"), "zjit") == 0,
+		.has_stats = json_is_true(json_object_get(step, "stats")),
+	};
 }
 
+/* One that cannot be read is a case too, or its method would seem to match. */
 static void add_compilation(struct cases *cases, struct interner *methods,
 			    const struct ingredient *ingredient)
 {
 	json_auto_t *step = json_loads(ingredient->json, 0, NULL);
-	int64_t key[2] = { ingredient->process, number_at(json_object_get(step, "code"), "id") };
+	uint64_t key[] = { ingredient->process, number_at(json_object_get(step, "code"), "id"),
+			   text_at(step, "method")[0] ? 0 : ingredient->number };
 	struct compilation compilation = { .number = ingredient->number,
 					   .compile = number_at(step, "compile"),
 					   .position = number_at(step, "at") };
 	struct method_case *method;
 	uint32_t index;
 
-	if (!result__read(&compilation.recorded, json_object_get(step, "result"))) {
+	if (!result__read(&compilation.recorded, json_object_get(step, "result")))
 		cases->malformed += json_is_object(step);
-		return;
-	}
 	snprintf(compilation.trigger, sizeof(compilation.trigger), "%s", text_at(step, "step"));
 	index = interner__add(methods, key, sizeof(key));
 	if (index == cases->method_count)
 		ARRAY_PUSH(cases->methods, cases->method_count, cases->method_capacity,
-			   method_of(cases, ingredient->process, step));
+			   method_of(cases, ingredient, step));
 	method = &cases->methods[index];
 	ARRAY_PUSH(method->compilations, method->count, method->capacity, cases->compilation_count);
 	ARRAY_PUSH(cases->compilations, cases->compilation_count, cases->compilation_capacity,
@@ -117,6 +133,8 @@ static int by_process(const void *left, const void *right)
 
 	if (first->process != second->process)
 		return first->process < second->process ? -1 : 1;
+	if (first->is_nameless != second->is_nameless)
+		return first->is_nameless - second->is_nameless;
 	return first->compilations[0] < second->compilations[0] ? -1 : 1;
 }
 
@@ -133,7 +151,8 @@ void cases__gather(struct cases *cases, const struct method_filter *filter)
 	for (size_t i = 0; i < cases->method_count; i++) {
 		struct method_case *method = &cases->methods[i];
 
-		if (!filter || method_filter__matches(filter, method->label, method->path))
+		if (!filter || method->is_nameless ||
+		    method_filter__matches(filter, method->label, method->path))
 			cases->methods[kept++] = *method;
 		else
 			free_method(method);

@@ -20,13 +20,13 @@ enum result_figure {
 
 /* What a compilation gave. */
 struct result {
-	char outcome[16]; /* "compiled", "failed" or "crashed" */
+	char outcome[16]; /* "compiled", "failed" or "crashed"; empty if it cannot be read */
 	bool has[RESULT_FIGURE_COUNT];
 	int64_t figures[RESULT_FIGURE_COUNT];
 };
 
 struct json_t;
-/* False unless it has an outcome. */
+/* False, and empty, unless its outcome and each figure that it has make sense. */
 bool result__read(struct result *result, const struct json_t *object);
 
 struct compilation {
@@ -42,6 +42,8 @@ struct method_case {
 	uint32_t process; /* as events have it */
 	char *label, *path;
 	int64_t line;
+	const char *clause; /* follows the label, for a rescue or an ensure clause */
+	bool is_nameless;   /* it could be of any method, so no filter leaves it out */
 	bool is_zjit, has_stats;
 	size_t *compilations; /* indexes, in the order of time */
 	size_t count, capacity;
@@ -54,7 +56,7 @@ struct cases {
 	size_t compilation_count, compilation_capacity;
 	struct method_case *methods; /* by process, and then as they were first compiled */
 	size_t method_count, method_capacity;
-	uint64_t malformed; /* ingredients that were left out */
+	uint64_t malformed; /* ingredients that cannot be read */
 };
 
 /* It fills the pantry. */

@@ -22,6 +22,7 @@
 #define ROOT "/sys"
 #define SCRATCH_OPTIONS "size=64m,nr_inodes=1024,mode=1777"
 #define MAX_DESCRIPTORS 256
+#define MAX_THREADS 4096 /* under root, with those that nobody has elsewhere */
 #define X32_CALLS 0x40000000
 
 static const char *const system_paths[] = {
@@ -177,7 +178,7 @@ int confinement__enter(const struct sandbox_request *request, uid_t user, gid_t 
 	else if (make_root(request))
 		failed = "its files";
 	else if (set_limit(RLIMIT_AS, SANDBOX_MEMORY_BYTES) || set_limit(RLIMIT_CORE, 0) ||
-		 set_limit(RLIMIT_NOFILE, MAX_DESCRIPTORS))
+		 set_limit(RLIMIT_NOFILE, MAX_DESCRIPTORS) || set_limit(RLIMIT_NPROC, MAX_THREADS))
 		failed = "its limits";
 	else if (drop_privileges(!user))
 		failed = "its loss of privileges";

@@ -17,6 +17,7 @@
 #define LEAST_LIMIT_NS (20 * NS_PER_S)
 #define LIMIT_NS_PER_INGREDIENT (2 * NS_PER_MS)
 #define MAX_RUBY_OPTIONS 256
+#define MAX_LAST_WORDS 400 /* bytes */
 
 /* What one start of Ruby has said so far. */
 struct listening {
@@ -87,9 +88,12 @@ static void take_line(void *context, const char *line)
 static char *last_words(const struct buffer *said)
 {
 	const char *text = buffer__string(said), *line = strstr(text, "[BUG]");
+	int length;
 
 	line = line ?: text + strspn(text, "\n");
-	return xasprintf("%s%.*s", line[0] ? ": " : "", (int)strcspn(line, "\n") % 300, line);
+	length = (int)strcspn(line, "\n");
+	return xasprintf("%s%.*s", length ? ": " : "",
+			 length < MAX_LAST_WORDS ? length : MAX_LAST_WORDS, line);
 }
 
 static char *describe_end(const struct listening *listening, struct sandbox_end end,

@@ -7,6 +7,8 @@
 
 #define AS_WORDS(name, key, words) (words),
 
+static const char *const figure_names[] = { RESULT_FIGURES(AS_WORDS) };
+
 /* One side of a comparison: the recording if `rerun` is NULL. */
 static const struct result *result_of(const struct batch *batch, const struct rerun *rerun,
 				      size_t index)
@@ -30,10 +32,23 @@ static bool differs(const struct result *known, const struct result *other)
 	return strcmp(known->outcome, other->outcome) != 0;
 }
 
-/* A compilation of which nothing but its end is known cannot be said to match. */
-static bool is_comparable(const struct result *recorded)
+/* A figure of the new code that is not known of the old, or RESULT_FIGURE_COUNT. */
+static size_t unknown_figure(const struct result *known, const struct result *other)
 {
-	return recorded->has[RESULT_INLINE_BYTES] || strcmp(recorded->outcome, "compiled") != 0;
+	for (size_t i = 0; strcmp(known->outcome, "compiled") == 0 && i < RESULT_FIGURE_COUNT; i++)
+		if (other->has[i] && !known->has[i])
+			return i;
+	return RESULT_FIGURE_COUNT;
+}
+
+static enum verdict verdict_of(const struct result *known, const struct result *other)
+{
+	if (!known || !other || !known->outcome[0])
+		return VERDICT_UNREPLAYABLE;
+	if (differs(known, other))
+		return VERDICT_DIFFERS;
+	return unknown_figure(known, other) < RESULT_FIGURE_COUNT ? VERDICT_UNREPLAYABLE
+								  : VERDICT_MATCHES;
 }
 
 struct judgement {
@@ -49,20 +64,22 @@ static struct judgement judge(const struct batch *batch, const struct method_cas
 
 	for (size_t i = 0; i < method->count; i++) {
 		size_t index = method->compilations[i];
-		const struct result *known = result_of(batch, before, index);
-		const struct result *other = result_of(batch, after, index);
-		bool is_open = !known || !other || !is_comparable(known);
+		enum verdict verdict =
+			verdict_of(result_of(batch, before, index), result_of(batch, after, index));
 
-		if (!is_open && !differs(known, other))
+		if (verdict == VERDICT_MATCHES)
 			continue;
 		if (judgement.verdict == VERDICT_MATCHES)
-			judgement = (struct judgement){ is_open ? VERDICT_UNREPLAYABLE
-								: VERDICT_DIFFERS,
-							index, 0 };
+			judgement = (struct judgement){ verdict, index, 0 };
 		else
 			judgement.others++;
 	}
 	return judgement;
+}
+
+static bool ended_early(const struct result *result)
+{
+	return strcmp(result->outcome, "failed") == 0 || strcmp(result->outcome, "crashed") == 0;
 }
 
 /* Of two figures, which may be the same one. */
@@ -79,6 +96,7 @@ static void add_sum(struct buffer *text, const struct batch *batch,
 		has_all &= result != NULL;
 		for (size_t figure = first; result && figure <= last; figure++) {
 			has_any |= result->has[figure];
+			has_all &= result->has[figure] || ended_early(result);
 			sum += result->has[figure] ? result->figures[figure] : 0;
 		}
 	}
@@ -111,7 +129,7 @@ static void add_row(struct table *table, const struct batch *batch,
 			buffer__truncate(&text, strlen("n/a"));
 		table__take_cell(table, buffer__take(&text));
 	}
-	table__cell(table, method->label);
+	table__take_cell(table, xasprintf("%s%s", method->label, method->clause));
 }
 
 static struct table new_table(void)
@@ -129,7 +147,6 @@ static struct table new_table(void)
 static void add_differences(struct buffer *text, const struct result *recorded,
 			    const struct repeat *repeat)
 {
-	static const char *const names[] = { RESULT_FIGURES(AS_WORDS) };
 	const struct result *result = &repeat->result;
 
 	if (strcmp(recorded->outcome, result->outcome) != 0) {
@@ -141,13 +158,17 @@ static void add_differences(struct buffer *text, const struct result *recorded,
 	for (size_t i = 0; i < RESULT_FIGURE_COUNT; i++)
 		if (differs_in(recorded, result, i))
 			buffer__printf(text, "%s%s %" PRId64 ", recorded %" PRId64,
-				       text->length ? "; " : "", names[i], result->figures[i],
-				       recorded->figures[i]);
+				       text->length ? "; " : "", figure_names[i],
+				       result->figures[i], recorded->figures[i]);
 }
 
 static void write_heading(FILE *out, const struct method_case *method)
 {
-	text__line(out, "  %s - %s:%" PRId64, method->label, method->path, method->line);
+	if (method->path[0])
+		text__line(out, "  %s%s - %s:%" PRId64, method->label, method->clause, method->path,
+			   method->line);
+	else
+		text__line(out, "  %s", method->label);
 }
 
 static void write_compilation(FILE *out, const struct compilation *compilation, const char *rest)
@@ -163,10 +184,16 @@ static void write_reason(FILE *out, const struct batch *batch, const struct reru
 	const struct repeat *repeat = &rerun->repeats[judgement.first];
 	__cleanup(buffer__free) struct buffer text = { 0 };
 
+	if (!compilation->recorded.outcome[0]) {
+		text__line(out, "    Ingredient %" PRIu64 " cannot be read", compilation->number);
+		return;
+	}
 	if (judgement.verdict == VERDICT_DIFFERS)
 		add_differences(&text, &compilation->recorded, repeat);
 	else if (repeat->has_result)
-		buffer__add(&text, "the recording does not have the size of its code");
+		buffer__printf(
+			&text, "the recording does not have its %s",
+			figure_names[unknown_figure(&compilation->recorded, &repeat->result)]);
 	else
 		buffer__add(&text, repeat->obstacle ?: rerun->trouble ?: "it was not reached");
 	if (judgement.others)
@@ -175,8 +202,7 @@ static void write_reason(FILE *out, const struct batch *batch, const struct reru
 	write_compilation(out, compilation, buffer__string(&text));
 }
 
-void verdicts__write(FILE *out, const struct batch *batch, const struct rerun *rerun,
-		     size_t counts[VERDICT_COUNT])
+void verdicts__write(FILE *out, const struct batch *batch, const struct rerun *rerun)
 {
 	struct table table = new_table();
 	bool has_reasons = false;
@@ -185,7 +211,6 @@ void verdicts__write(FILE *out, const struct batch *batch, const struct rerun *r
 		enum verdict verdict = judge(batch, &batch->methods[i], NULL, rerun).verdict;
 
 		add_row(&table, batch, &batch->methods[i], NULL, rerun, verdict);
-		counts[verdict]++;
 	}
 	table__finish(&table, out);
 	for (size_t i = 0; i < batch->count; i++) {
@@ -198,6 +223,18 @@ void verdicts__write(FILE *out, const struct batch *batch, const struct rerun *r
 		has_reasons = true;
 		write_heading(out, &batch->methods[i]);
 		write_reason(out, batch, rerun, judgement);
+	}
+}
+
+void verdicts__count(const struct batch *batch, const struct rerun *reruns, size_t rerun_count,
+		     size_t counts[VERDICT_COUNT])
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		enum verdict verdict = VERDICT_MATCHES;
+
+		for (size_t j = 0; verdict == VERDICT_MATCHES && j < rerun_count; j++)
+			verdict = judge(batch, &batch->methods[i], NULL, &reruns[j]).verdict;
+		counts[verdict]++;
 	}
 }
 

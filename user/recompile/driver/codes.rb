@@ -48,7 +48,7 @@ module Recompile
         each_position(whole(recorded)) { |at, _, _, instruction| all[at] = instruction }
         all
       end
-      by_position.fetch(position)
+      by_position.fetch(position) { raise Obstacle, "no instruction starts at #{position}" }
     end
 
     def sample(source)

@@ -7,6 +7,7 @@ module Recompile
     RUBY_BLOCK = 1
     C_BLOCK = 3
     CACHE_FLAGS = 0x1a # T_IMEMO
+    TRIGGERS = %w[entry entry_stub branch call exception].freeze
 
     def initialize(jit, pantry, spare_shapes)
       GC.disable
@@ -27,6 +28,9 @@ module Recompile
       @jit.enable
       [@classes, @values, @codes, @methods, @jit].each(&:prepare)
       @pantry.steps.each { |number, step| take(number, step) unless plan["skip"]&.include?(number) }
+      (@compared.keys - @pantry.steps.map(&:first)).each do |number|
+        reporter.obstacle(number, { "method" => "Ingredient #{number}" }, "it is not a step")
+      end
       reporter.finish
     end
 
@@ -41,7 +45,10 @@ module Recompile
     end
 
     def compile(number, step)
+      raise Obstacle, "its kind of step is unknown" unless TRIGGERS.include?(step["step"])
+
       code = @codes[step["code"]]
+      @codes.instruction(step["code"], step["at"])
       @reporter.start(number, step)
       make = @jit.approach(step, code)
       needed = @profiled[step["code"]].keys.flat_map { changes(_1) } + show(step["sees"])

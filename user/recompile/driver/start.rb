@@ -13,6 +13,7 @@ module Recompile
     "yjit" => %w[--yjit-disable --yjit-call-threshold=4000000000 --yjit-exec-mem-size=512],
     "zjit" => %w[--zjit-disable --zjit-call-threshold=4000000000]
   }.freeze
+  STATS = { "yjit" => "--yjit-stats=quiet", "zjit" => "--zjit-stats-quiet" }.freeze
   NARROW_SHAPES = 128
 
   # A step cannot be repeated.
@@ -22,7 +23,7 @@ module Recompile
   def self.restart(jit, stats)
     return if ENV.delete("RECOMPILE_RESTARTED")
 
-    options = [*OPTIONS.fetch(jit), *("--#{jit}-stats=quiet" if stats)]
+    options = [*OPTIONS.fetch(jit), *(STATS[jit] if stats)]
     exec({ "RECOMPILE_RESTARTED" => "1" }, File.realpath("/proc/self/exe"), "--disable-gems", "-W0",
          *options, *ARGV, $PROGRAM_NAME)
   end

@@ -16,12 +16,12 @@ module Recompile
 
     def time = yield
 
+    # Code matches only if all its figures were recorded.
     def result(_number, step, result)
-      recorded = step["result"]
-      figures = recorded.map do |key, value|
-        result[key] == value ? "#{key} #{value}" : "#{key} #{result[key]} (recorded: #{value})"
-      end
-      line(step, recorded <= result, figures.join(", "))
+      recorded = step["result"].is_a?(Hash) ? step["result"] : {}
+      keys = recorded.keys | (result["outcome"] == "compiled" ? result.keys : ["outcome"])
+      figures = keys.map { figure(_1, result[_1], recorded[_1]) }
+      line(step, result.values_at(*keys) == recorded.values_at(*keys), figures.join(", "))
     end
 
     def obstacle(_number, step, reason) = line(step, false, "cannot be replayed: #{reason}")
@@ -32,9 +32,11 @@ module Recompile
 
     def printable(text) = text.gsub(/[^[:print:]]/) { _1.dump[1...-1] }
 
+    def figure(key, now, was) = "#{key} #{now}#{" (recorded: #{was || "nothing"})" if now != was}"
+
     def line(step, matches, text)
       @different += 1 unless matches
-      place = "#{step["method"]}, #{step["step"]} at #{step["at"]}"
+      place = "#{step["method"]}#{", #{step["step"]} at #{step["at"]}" if step["step"]}"
       puts printable("#{matches ? "ok     " : "DIFFERS"} #{place}: #{text}")
     end
   end

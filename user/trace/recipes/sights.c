@@ -6,6 +6,7 @@
 
 struct steering {
 	unsigned int of_any, of_argument; /* details of each value, and of the first argument */
+	int64_t spread; /* the place on the stack of an array that is spread, or -1 */
 };
 
 static unsigned int details_for_callee(const struct recipe *recipe,
@@ -30,6 +31,18 @@ static const struct item_value *first_value(const struct items *items)
 	return NULL;
 }
 
+/* A call's keywords and its block come after its splat. */
+static int64_t spread_place(const struct items *items, uint64_t call_flags)
+{
+	int64_t count = 0;
+
+	for (size_t i = 0; i < items->count; i++)
+		count += (items->at[i].tag == ITEM_VALUE || items->at[i].tag == ITEM_WORD) &&
+			 items->at[i].use == USE_STACK;
+	return count - 1 - !!(call_flags & RUBY_CALL_KEYWORD_SPLAT) -
+	       !!(call_flags & RUBY_CALL_BLOCK_ARGUMENT);
+}
+
 static struct steering steering_of(const struct recipe *recipe, const struct items *items)
 {
 	const struct item_step *step = &items->at[0].step;
@@ -37,7 +50,7 @@ static struct steering steering_of(const struct recipe *recipe, const struct ite
 		vm_instructions__name(&recipe->binary->ruby->instructions, step->handler);
 	const struct item_value *first = first_value(items);
 	bool is_compile = step->kind == STEP_COMPILE;
-	struct steering steering = { is_compile ? 0 : KEEP_HEAP_FLAG, 0 };
+	struct steering steering = { is_compile ? 0 : KEEP_HEAP_FLAG, 0, -1 };
 
 	name = name ? vm_instructions__plain_name(name) : "";
 	if (first && strcmp(name, "opt_case_dispatch") == 0)
@@ -46,7 +59,7 @@ static struct steering steering_of(const struct recipe *recipe, const struct ite
 					   : KEEP_SMALL_NUMBER;
 	if (is_compile &&
 	    (strcmp(name, "expandarray") == 0 || (step->call_flags & RUBY_CALL_SPLAT)))
-		steering.of_any |= KEEP_LENGTH;
+		steering.spread = spread_place(items, step->call_flags);
 	for (size_t i = 0; first && i < items->count; i++)
 		if (items->at[i].tag == ITEM_METHOD && items->at[i].use == USE_CALLEE)
 			steering.of_argument |=
@@ -93,8 +106,9 @@ uint32_t sights__of(struct recipe *recipe, const struct items *items)
 
 	for (size_t i = 0; i < items->count; i++) {
 		const struct recipe_item *item = &items->at[i];
-		unsigned int details =
-			steering.of_any | (json_array_size(stack) == 1 ? steering.of_argument : 0);
+		int64_t place = (int64_t)json_array_size(stack);
+		unsigned int details = steering.of_any | (place == 1 ? steering.of_argument : 0) |
+				       (place == steering.spread ? KEEP_LENGTH : 0);
 
 		if (item->tag == ITEM_STEP || item->tag == ITEM_END)
 			is_whole &= !item->unreadable;

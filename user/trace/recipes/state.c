@@ -127,15 +127,17 @@ uint32_t recipe__share(struct recipe *recipe, json_t *object)
 	return number_map__get(&all->number_of_shared, place);
 }
 
-json_t *recipe__name(const struct recipe *recipe, uint64_t id)
+json_t *any_text(struct text bytes)
 {
-	struct text name = dictionary__text(recipe->all->dictionary, id);
 	__cleanup(buffer__free) struct buffer text = { 0 };
 
-	if (!id)
-		return json_null();
-	escape__utf8(&text, name.bytes, name.length);
+	escape__utf8(&text, bytes.bytes, bytes.length);
 	return json_string(buffer__string(&text));
+}
+
+json_t *recipe__name(const struct recipe *recipe, uint64_t id)
+{
+	return id ? any_text(dictionary__text(recipe->all->dictionary, id)) : json_null();
 }
 
 bool recipe__is_named(const struct recipe *recipe, uint64_t id, const char *name)

@@ -61,7 +61,8 @@ void recipe__learn(struct recipe *recipe, enum fact fact, uint64_t key, uint64_t
 /* These take the object, and give its number. A shared one is the same as any equal to it. */
 uint32_t recipe__keep(struct recipe *recipe, json_t *object);
 uint32_t recipe__share(struct recipe *recipe, json_t *object);
-/* The JSON of a string's id, and of a reference. */
+/* The JSON of a text in any encoding, of a string's id, and of a reference. */
+json_t *any_text(struct text bytes);
 json_t *recipe__name(const struct recipe *recipe, uint64_t id);
 bool recipe__is_named(const struct recipe *recipe, uint64_t id, const char *name);
 json_t *reference(uint32_t number);

@@ -312,8 +312,8 @@ void recipe__add_compilation(struct recipe *recipe, const struct recipe_compilat
 		add_yjit_state(recipe, step, items, written);
 	if (compilation->process)
 		json_object_update_new(
-			step, json_pack("{sIsssssbso}", "compile", (json_int_t)compilation->compile,
-					"method", compilation->method, "jit",
+			step, json_pack("{sIsosssbso}", "compile", (json_int_t)compilation->compile,
+					"method", any_text(text__of(compilation->method)), "jit",
 					compilation->is_zjit ? "zjit" : "yjit", "stats",
 					compilation->has_stats, "result",
 					describe_result(items, written, compilation)));
