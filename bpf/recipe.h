@@ -61,6 +61,9 @@ int send_item(struct walk *walk, struct recipe *recipe, __u32 tag);
 /* Whether something has yet to be sent. From then on it counts as sent. */
 int is_news(struct walk *walk, __u32 tag, __u64 key);
 
+/* recipe_peeks.bpf.c: adds the jobs for the innermost frame, which is at its instruction. */
+int add_peeks(struct walk *walk, struct recipe *recipe, __u64 frame);
+
 /* recipe_values.bpf.c and recipe_code.bpf.c: each does recipe->job. */
 int do_value(struct walk *walk, struct recipe *recipe);
 int do_class(struct walk *walk, struct recipe *recipe);

@@ -13,6 +13,7 @@ SECONDS = 4
 RATE = 99
 # rbspy cannot keep up with more, and would skip samples.
 RBSPY_RATE = 19
+RBSPY_TRIES = 5
 PERF_EVENT_PROGRAM = 7
 STACKPROF = <<~RUBY.freeze
   require "stackprof"
@@ -60,6 +61,11 @@ def rbspy(target, *options)
   raise "rbspy could not keep its rate" if cpu > 0.9
 
   [cpu / RBSPY_RATE, held / RBSPY_RATE]
+rescue Errno::EINVAL
+  raise "rbspy ended early #{RBSPY_TRIES} times" if (tries = (tries || 0) + 1) == RBSPY_TRIES
+
+  warn "#{["rbspy", *options].join(" ")} ended early; starting it again"
+  retry
 end
 
 # It runs inside the target, so its CPU time is the time for which it holds that up.

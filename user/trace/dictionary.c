@@ -2,57 +2,9 @@
 
 #include <stdlib.h>
 
-#include "util/buffer.h"
-#include "util/interner.h"
-#include "util/number_map.h"
+#include "trace/dictionary_tables.h"
 
 #define CUT_MARK "\xe2\x80\xa6" /* an ellipsis */
-
-/* Here texts, frames and nodes are numbered from 1. `event` is the recording's id, or 0. */
-struct known_text {
-	uint32_t length;
-	uint32_t event;
-};
-
-struct frame {
-	uint32_t kind, label, path;
-	int32_t line, first_line;
-};
-
-struct node {
-	uint32_t caller, frame, event;
-	uint32_t first_callee; /* most have no other, and so stay out of node_of_pair */
-};
-
-/* The root of a process's last new stack. Its next one most often begins in the same way. */
-#define TRAILS 16
-#define TRAIL_DEPTH 256
-
-struct trail {
-	uint64_t entries[TRAIL_DEPTH];
-	uint32_t nodes[TRAIL_DEPTH];
-	size_t depth;
-};
-
-struct dictionary {
-	const struct listeners *listeners;
-	native_namer *name_native;
-	void *context;
-	struct dictionary_room room;
-	struct dictionary_drops drops;
-	struct dictionary *successor;
-
-	struct interner texts, frames;
-	struct known_text *known_texts;
-	uint32_t *frame_events;
-	struct node *nodes;
-	size_t text_count, text_capacity, frame_count, frame_capacity, node_count, node_capacity;
-	struct number_map node_of_pair;
-	struct number_map text_of_id, frame_of_id, node_of_id;
-	uint32_t string_events, frames_emitted, stack_events;
-	struct buffer label;
-	struct trail trails[TRAILS];
-};
 
 static const struct {
 	enum frame_kind kind;
@@ -134,7 +86,7 @@ void dictionary__renew(struct dictionary *dictionary)
 	free(successor);
 }
 
-static uint32_t intern_text(struct dictionary *dictionary, struct text text)
+uint32_t dictionary__intern_text(struct dictionary *dictionary, struct text text)
 {
 	uint32_t number = interner__add(&dictionary->texts, text.bytes ?: "", text.length);
 
@@ -144,7 +96,7 @@ static uint32_t intern_text(struct dictionary *dictionary, struct text text)
 	return number + 1;
 }
 
-static struct text text_at(const struct dictionary *dictionary, uint32_t number)
+struct text dictionary__text_at(const struct dictionary *dictionary, uint32_t number)
 {
 	if (!number)
 		return text__of("");
@@ -154,8 +106,8 @@ static struct text text_at(const struct dictionary *dictionary, uint32_t number)
 
 static uint32_t intern_label(struct dictionary *dictionary)
 {
-	return intern_text(dictionary,
-			   (struct text){ dictionary->label.bytes, dictionary->label.length });
+	return dictionary__intern_text(
+		dictionary, (struct text){ dictionary->label.bytes, dictionary->label.length });
 }
 
 static uint32_t intern_frame(struct dictionary *dictionary, struct frame frame)
@@ -170,9 +122,9 @@ static uint32_t intern_frame(struct dictionary *dictionary, struct frame frame)
 
 static uint32_t named_frame(struct dictionary *dictionary, enum frame_kind kind, const char *label)
 {
-	return intern_frame(
-		dictionary,
-		(struct frame){ .kind = kind, .label = intern_text(dictionary, text__of(label)) });
+	return intern_frame(dictionary, (struct frame){ .kind = kind,
+							.label = dictionary__intern_text(
+								dictionary, text__of(label)) });
 }
 
 static uint32_t marker_frame(struct dictionary *dictionary, uint64_t marker)
@@ -200,7 +152,7 @@ void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const ch
 
 struct text dictionary__text(const struct dictionary *dictionary, uint64_t id)
 {
-	return text_at(dictionary, number_map__get(&dictionary->text_of_id, id));
+	return dictionary__text_at(dictionary, number_map__get(&dictionary->text_of_id, id));
 }
 
 /* "block (2 levels) in Cart#total" */
@@ -274,8 +226,10 @@ static uint32_t frame_without_record(struct dictionary *dictionary, uint32_t pro
 		dictionary,
 		(struct frame){
 			.kind = native.file ? FRAME_NATIVE : FRAME_KERNEL,
-			.label = intern_text(dictionary, text__of(native.symbol)),
-			.path = native.file ? intern_text(dictionary, text__of(native.file)) : 0,
+			.label = dictionary__intern_text(dictionary, text__of(native.symbol)),
+			.path = native.file
+					? dictionary__intern_text(dictionary, text__of(native.file))
+					: 0,
 		});
 }
 
@@ -357,65 +311,16 @@ struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uin
 		memcpy(&frame,
 		       interner__at(&dictionary->frames, dictionary->nodes[node - 1].frame - 1),
 		       sizeof(frame));
-	return (struct dictionary_leaf){ text_at(dictionary, frame.label).bytes,
-					 text_at(dictionary, frame.path).bytes };
+	return (struct dictionary_leaf){ dictionary__text_at(dictionary, frame.label).bytes,
+					 dictionary__text_at(dictionary, frame.path).bytes };
 }
 
-static uint32_t use_text(struct dictionary *dictionary, uint32_t number)
+uint32_t dictionary__node(struct dictionary *dictionary, uint64_t id)
 {
-	uint32_t *event = number ? &dictionary->known_texts[number - 1].event : NULL;
-
-	if (event && !*event) {
-		*event = ++dictionary->string_events;
-		listeners__emit(dictionary->listeners,
-				EVENT(string, .id = *event, .bytes = text_at(dictionary, number)));
-	}
-	return event ? *event : 0;
-}
-
-uint32_t dictionary__use_string(struct dictionary *dictionary, const char *text)
-{
-	return use_text(dictionary, intern_text(dictionary, text__of(text)));
-}
-
-static uint32_t use_frame(struct dictionary *dictionary, uint32_t number)
-{
-	uint32_t *event = &dictionary->frame_events[number - 1], label, path;
-	struct frame frame;
-
-	if (*event)
-		return *event;
-	memcpy(&frame, interner__at(&dictionary->frames, number - 1), sizeof(frame));
-	label = use_text(dictionary, frame.label);
-	path = use_text(dictionary, frame.path);
-	*event = ++dictionary->frames_emitted;
-	listeners__emit(dictionary->listeners,
-			EVENT(frame, .id = *event, .kind = frame.kind, .label = label, .path = path,
-			      .line = frame.line, .first_line = frame.first_line));
-	return *event;
-}
-
-uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id)
-{
-	uint32_t number = number_map__get(&dictionary->node_of_id, id), event;
-	uint32_t unsent[MAX_STACK_ENTRIES];
-	size_t count = 0;
+	uint32_t number = number_map__get(&dictionary->node_of_id, id);
 
 	if (!number && id && dictionary->drops.stacks)
 		number = intern_node(dictionary, 0,
 				     named_frame(dictionary, FRAME_UNKNOWN, "stack dropped"));
-	for (; number && !dictionary->nodes[number - 1].event;
-	     number = dictionary->nodes[number - 1].caller)
-		unsent[count++] = number;
-	event = number ? dictionary->nodes[number - 1].event : 0;
-	while (count) {
-		struct node *node = &dictionary->nodes[unsent[--count] - 1];
-		uint32_t frame = use_frame(dictionary, node->frame);
-
-		node->event = ++dictionary->stack_events;
-		listeners__emit(dictionary->listeners,
-				EVENT(stack, .id = node->event, .caller = event, .frame = frame));
-		event = node->event;
-	}
-	return event;
+	return number;
 }

@@ -1,76 +1,15 @@
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "trace/guard.h"
 #include "trace/session.h"
-#include "trace/trap_cost.h"
 #include "util/clock.h"
 
 /* The kernel runs every armed process's filter on each hit, and visits each to arm another. */
 #define MAX_ARMED 64
 #define OVER_BUDGET "the probes did not fit in the budget"
 #define LOOK_GRID_NS (40 * NS_PER_MS)
-#define PROMPT_NICE (-15)
-#define PROMPT_SLICE_NS NS_PER_MS
 /* An account is charged for this long after its probes were told to come out. */
 #define LINGER_NS (200 * NS_PER_MS)
-
-/* Probes stay in until rbloupe runs, so it must not queue behind the processes that it slows. */
-static void ask_to_run_promptly(void)
-{
-	/* struct sched_attr. From Linux 6.12, a short slice lets a task preempt when it wakes. */
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t slice_ns, deadline_ns, period_ns;
-	} attributes = { .size = sizeof(attributes),
-			 .nice = PROMPT_NICE,
-			 .slice_ns = PROMPT_SLICE_NS };
-
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-const char *windows__calibrate(const struct programs *programs)
-{
-	if (!probes__kernel_filters_by_process())
-		return "before Linux 6.10 probes cannot be kept within a budget, so they are off "
-		       "unless you choose --exits exact";
-	if (trap_cost__measure(programs))
-		return "the cost of a probe could not be measured, so they are off unless you "
-		       "choose --exits exact";
-	return NULL;
-}
-
-void windows__prepare(struct tracer *tracer)
-{
-	struct windows *windows = &tracer->windows;
-
-	windows->next_ns = UINT64_MAX;
-	memcpy(windows->random, &tracer->programs.seed, sizeof(windows->random));
-	windows->earning = 1;
-	if (tracer->options.exits != EXITS_AUTO) {
-		/* Only to tell what the probes have cost. */
-		trap_cost__measure(&tracer->programs);
-		return;
-	}
-	ask_to_run_promptly();
-	windows->unavailable = windows__calibrate(&tracer->programs);
-	if (!windows->unavailable && !(windows->guard = guard__start(&tracer->programs)))
-		windows->unavailable = "rbloupe could not start the thread that keeps the budget";
-}
-
-void windows__share_budget(struct tracer *tracer)
-{
-	const struct tracer_options *options = &tracer->options;
-
-	if (options->budget_is_for_all)
-		tracer->windows.earning =
-			overhead__update(&tracer->windows.overhead, &tracer->programs,
-					 options->rate_hz, options->budget);
-}
 
 static uint64_t cpu_clock(const struct process *process)
 {
@@ -112,10 +51,7 @@ static void note_pace(struct windowed *state, uint64_t cpu)
 	state->paced_ns = now;
 }
 
-/*
- * Brings a process's budget up to now. Returns whether it has run since the last time. Without
- * `could_exit`, that time is known to have had no JIT code in it.
- */
+/* Without `could_exit`, the time is known to have had no JIT code in it. */
 static bool settle_as(struct tracer *tracer, struct process *process, bool could_exit)
 {
 	struct windowed *state = &process->windowed;
@@ -138,7 +74,7 @@ static bool settle_as(struct tracer *tracer, struct process *process, bool could
 	return true;
 }
 
-static bool settle(struct tracer *tracer, struct process *process)
+bool windows__settle(struct tracer *tracer, struct process *process)
 {
 	return settle_as(tracer, process, true);
 }
@@ -266,7 +202,7 @@ static void close_window(struct tracer *tracer, struct process *process, const c
 	stopped = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST);
 	/* With all of rbloupe stopped the kernel side ends the count, at an unknown CPU time. */
 	untimed = stopped && !guard_stopped_at(tracer, state);
-	settle(tracer, process);
+	windows__settle(tracer, process);
 	detach(&probes);
 	state->armed = false;
 	tracer->windows.accounts[state->account].closed_ns = clock__now();
@@ -299,7 +235,7 @@ void windows__end(struct tracer *tracer, struct process *process)
 	windows__disarm(tracer, process, "the process ended");
 	if (!parent || !process->windowed.begun)
 		return;
-	settle(tracer, process);
+	windows__settle(tracer, process);
 	budget__end_fork(&process->windowed.budget, &parent->windowed.budget);
 }
 
@@ -363,7 +299,7 @@ static void check_armed(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
 
-	settle(tracer, process);
+	windows__settle(tracer, process);
 	if (budget__allowance(&state->budget) &&
 	    guard__extend(tracer->windows.guard, state->account, limit_of(tracer, state)))
 		return;
@@ -374,7 +310,7 @@ static void check_armed(struct tracer *tracer, struct process *process)
 static void check_waiting(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
-	bool has_run = settle(tracer, process);
+	bool has_run = windows__settle(tracer, process);
 
 	if (!has_run || !budget__allowance(&state->budget) || !arm(tracer, process))
 		look_again(tracer, state, has_run ? budget__wait(&state->budget) : UINT64_MAX);
@@ -408,51 +344,4 @@ void windows__update(struct tracer *tracer)
 		else
 			windows->next_ns = clock__earlier(windows->next_ns, state->next_ns);
 	}
-}
-
-static void tell_interrupted(struct tracer *tracer, struct process *process)
-{
-	struct windowed *state = &process->windowed;
-	uint64_t at_ns = state->interrupted_ns ?: process->since_ns;
-	const char *reason = state->reason ?: "its JIT code ran before its probes were in";
-
-	state->told_interrupted = true;
-	listeners__emit(tracer->listeners,
-			EVENT(exit_counting, .process = process->event, .counting = false,
-			      .at_ns = announcer__elapsed(&tracer->announcer, at_ns),
-			      .reason = text__of(reason)));
-}
-
-void windows__carry_over(struct tracer *tracer, struct process *process)
-{
-	if (process->windowed.told_interrupted)
-		tell_interrupted(tracer, process);
-}
-
-void windows__report(struct tracer *tracer, struct process *process, bool last)
-{
-	struct windowed *state = &process->windowed;
-	struct event_exit_windows report;
-	bool has_run;
-
-	if (!state->begun || !process->event || state->reported_last)
-		return;
-	has_run = settle(tracer, process);
-	if (state->armed && !has_run && tracer->windows.crowded) {
-		windows__disarm(tracer, process, "busier processes needed its probes");
-		tracer->windows.crowded = false;
-	}
-	/* Its window may be due, or its JIT may have come on unseen. */
-	if (!last && !state->armed && has_run)
-		windows__follow(tracer, process, false);
-	state->budget.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
-	if (state->budget.interrupted && !state->told_interrupted)
-		tell_interrupted(tracer, process);
-	report = budget__report(&state->budget, last);
-	report.process = process->event;
-	if (report.counted_cpu_ns || report.probe_ns || report.unknown_cpu_ns || report.windows ||
-	    report.heavy_windows || report.overruns || report.pending_cpu_ns)
-		listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exit_windows,
-								    .exit_windows = report });
-	state->reported_last = last;
 }

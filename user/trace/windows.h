@@ -67,6 +67,9 @@ void windows__follow(struct tracer *tracer, struct process *process, bool jit_co
 /* Takes out the probes whose credit is spent, and puts in those that are due. */
 void windows__update(struct tracer *tracer);
 
+/* Brings a process's budget up to now. Returns whether it has run since the last time. */
+bool windows__settle(struct tracer *tracer, struct process *process);
+
 /* Emits what the probes have seen. It goes before the counts of that time. */
 void windows__report(struct tracer *tracer, struct process *process, bool last);
 

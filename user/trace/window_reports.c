@@ -1,0 +1,49 @@
+/* Tells the listeners how much of each process's time its probes have seen. */
+#include "trace/session.h"
+
+static void tell_interrupted(struct tracer *tracer, struct process *process)
+{
+	struct windowed *state = &process->windowed;
+	uint64_t at_ns = state->interrupted_ns ?: process->since_ns;
+	const char *reason = state->reason ?: "its JIT code ran before its probes were in";
+
+	state->told_interrupted = true;
+	listeners__emit(tracer->listeners,
+			EVENT(exit_counting, .process = process->event, .counting = false,
+			      .at_ns = announcer__elapsed(&tracer->announcer, at_ns),
+			      .reason = text__of(reason)));
+}
+
+void windows__carry_over(struct tracer *tracer, struct process *process)
+{
+	if (process->windowed.told_interrupted)
+		tell_interrupted(tracer, process);
+}
+
+void windows__report(struct tracer *tracer, struct process *process, bool last)
+{
+	struct windowed *state = &process->windowed;
+	struct event_exit_windows report;
+	bool has_run;
+
+	if (!state->begun || !process->event || state->reported_last)
+		return;
+	has_run = windows__settle(tracer, process);
+	if (state->armed && !has_run && tracer->windows.crowded) {
+		windows__disarm(tracer, process, "busier processes needed its probes");
+		tracer->windows.crowded = false;
+	}
+	/* Its window may be due, or its JIT may have come on unseen. */
+	if (!last && !state->armed && has_run)
+		windows__follow(tracer, process, false);
+	state->budget.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
+	if (state->budget.interrupted && !state->told_interrupted)
+		tell_interrupted(tracer, process);
+	report = budget__report(&state->budget, last);
+	report.process = process->event;
+	if (report.counted_cpu_ns || report.probe_ns || report.unknown_cpu_ns || report.windows ||
+	    report.heavy_windows || report.overruns || report.pending_cpu_ns)
+		listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exit_windows,
+								    .exit_windows = report });
+	state->reported_last = last;
+}
