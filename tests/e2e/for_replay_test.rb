@@ -123,7 +123,7 @@ class ForReplayTest < RecompilingTest
       end
       replayed = again(path)
 
-      assert_equal [verdict == "matches" ? verdict : "not replayed", "matches"],
+      assert_equal [verdict, "matches"],
                    %w[Object#crashes Object#works].map { replayed.verdict(_1) }, replayed.stdout
     end
   end

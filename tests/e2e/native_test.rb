@@ -86,7 +86,7 @@ class NativeTest < TracingTest
       burn(0.3) { eval("def sum(a) = \#{(["a"] * 200).join(" + ")}; sum(1)") }
     RUBY
 
-    refute_empty frames.grep(/\A\[yjit::\w+::\w+ - /)
+    refute_empty frames.grep(/\A\[yjit(::\w+){2,} - /)
     assert_empty frames.grep(/_ZN|\[_RN|h\h{16}/)
   end
 

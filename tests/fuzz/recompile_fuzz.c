@@ -6,6 +6,7 @@
 
 #include "recompile/script.h"
 #include "recompile/verdicts.h"
+#include "util/buffer.h"
 
 #define STEP_START "{\"code\":{\"id\":1},\"result\":{\"outcome\":\"compiled\",\"inline_bytes\":1},"
 

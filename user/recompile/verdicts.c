@@ -77,9 +77,11 @@ static struct judgement judge(const struct batch *batch, const struct method_cas
 	return judgement;
 }
 
-static bool ended_early(const struct result *result)
+/* A compilation that failed has no exits. */
+static bool is_known(const struct result *result, size_t figure)
 {
-	return strcmp(result->outcome, "failed") == 0 || strcmp(result->outcome, "crashed") == 0;
+	return result->has[figure] ||
+	       (figure == RESULT_EXITS && strcmp(result->outcome, "failed") == 0);
 }
 
 /* Of two figures, which may be the same one. */
@@ -96,7 +98,7 @@ static void add_sum(struct buffer *text, const struct batch *batch,
 		has_all &= result != NULL;
 		for (size_t figure = first; result && figure <= last; figure++) {
 			has_any |= result->has[figure];
-			has_all &= result->has[figure] || ended_early(result);
+			has_all &= is_known(result, figure);
 			sum += result->has[figure] ? result->figures[figure] : 0;
 		}
 	}

@@ -62,7 +62,7 @@ module Capabilities
 
   def judge(result, box, workers)
     pids = workers.transform_values(&:pid).merge(container: box.pid)
-    seen = pids.transform_values { |pid| result.processes.find { _1["pid"] == pid } || {} }
+    seen = pids.transform_values { |pid| result.with_pid(pid).first || {} }
     seen.transform_values { _1["samples"].to_i.positive? }.merge(
       exits: exits?(seen[:other_user]), container_exits: exits?(seen[:container]),
       container_name: seen[:container].dig("container", "name") == box.name,

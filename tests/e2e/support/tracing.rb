@@ -21,9 +21,15 @@ Recording = Struct.new(:path, :stdout, :stderr, :status) do
 
   def processes = json.fetch("processes")
 
+  # A child of the test is a fork of this Ruby first, and shows as one if it is slow to execute.
+  def with_pid(pid)
+    found = processes.select { |process| process["pid"] == pid }
+    found.size > 1 && found.first["ruby"] == RUBY_VERSION ? found.drop(1) : found
+  end
+
   # The process with this pid, or else the only one.
   def process(pid = nil)
-    found = pid ? processes.select { |process| process["pid"] == pid } : processes
+    found = pid ? with_pid(pid) : processes
     raise "expected one process, and found #{found.size}" unless found.size == 1
 
     found.first

@@ -63,6 +63,14 @@ static json_t *describe_call(const struct listed *listed, enum item_use use)
 	return call;
 }
 
+/* The distance is from the traced process, so the sum may wrap. */
+static json_int_t target_of(uint64_t next, uint64_t distance)
+{
+	uint64_t target = next + distance;
+
+	return (json_int_t)target;
+}
+
 /* Keys and their targets. Only which keys are numbers matters, so the others are null. */
 static json_t *describe_cases(const struct listed *listed, enum item_use use, int64_t next)
 {
@@ -81,7 +89,7 @@ static json_t *describe_cases(const struct listed *listed, enum item_use use, in
 			cases, json_pack("[oI]",
 					 is_number ? values__value(listed->recipe, key, LITERAL)
 						   : json_null(),
-					 (json_int_t)(next + ((int64_t)key[1].word >> 1))));
+					 target_of(next, (int64_t)key[1].word >> 1)));
 	}
 	return cases;
 }
@@ -99,7 +107,7 @@ static json_t *describe_operand(const struct listed *listed, const char *types, 
 	case 'N':
 		return json_integer((json_int_t)word);
 	case 'O':
-		return json_integer((json_int_t)(next + word));
+		return json_integer(target_of(next, word));
 	case 'V':
 		return only_one(list_of(listed, use, false));
 	case 'I':
