@@ -16,8 +16,8 @@ class Tower
 
   def spin(*)
     held = 0.0
-    trap("USR1") { puts held }
-    puts "ready"
+    trap("USR1") { $stdout.syswrite("#{held}\n") }
+    $stdout.syswrite("ready\n")
     now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     while (before = now)
       now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
@@ -27,5 +27,4 @@ class Tower
   alias_method "floor_#{FLOORS}", :spin
 end
 
-$stdout.sync = true
 Tower.new.floor_0(1, 2)

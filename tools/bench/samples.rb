@@ -13,7 +13,6 @@ SECONDS = 4
 RATE = 99
 # rbspy cannot keep up with more, and would skip samples.
 RBSPY_RATE = 19
-RBSPY_TRIES = 5
 PERF_EVENT_PROGRAM = 7
 STACKPROF = <<~RUBY.freeze
   require "stackprof"
@@ -61,11 +60,6 @@ def rbspy(target, *options)
   raise "rbspy could not keep its rate" if cpu > 0.9
 
   [cpu / RBSPY_RATE, held / RBSPY_RATE]
-rescue Errno::EINVAL
-  raise "rbspy ended early #{RBSPY_TRIES} times" if (tries = (tries || 0) + 1) == RBSPY_TRIES
-
-  warn "#{["rbspy", *options].join(" ")} ended early; starting it again"
-  retry
 end
 
 # It runs inside the target, so its CPU time is the time for which it holds that up.
@@ -79,11 +73,21 @@ end
 
 def microseconds(rounds, index) = Bench.spread(rounds.map { _1[index] * 1e6 })
 
-def compare_profilers(target)
-  rounds = Array.new(ROUNDS) do
+def on_target(*options)
+  command = [Apps.with_gems, *options, Rigs.workload("deep_spin.rb"), FRAMES]
+  Bench.running(command) { |pid, _, output| yield Target.new(pid, output) }
+end
+
+# stackprof has a process of its own, since rbspy takes a library that it loads for the VM.
+def round
+  on_target do |target|
     { "rbloupe" => rbloupe(target), "rbspy" => rbspy(target),
-      "rbspy --nonblocking" => rbspy(target, "--nonblocking"), "stackprof" => stackprof(target) }
-  end
+      "rbspy --nonblocking" => rbspy(target, "--nonblocking") }
+  end.merge("stackprof" => on_target("-e", STACKPROF) { stackprof(_1) })
+end
+
+def compare_profilers
+  rounds = Array.new(ROUNDS) { round }
   rows = rounds.first.keys.map do |name|
     own = rounds.map { _1[name] }
     times = rounds.map { _1[name][0] / _1["rbloupe"][0] }
@@ -103,8 +107,7 @@ def stranger_ns(rate)
   end
 end
 
-command = [Apps.with_gems, "-e", STACKPROF, Rigs.workload("deep_spin.rb"), FRAMES]
-Bench.running(command) { |pid, _, output| compare_profilers(Target.new(pid, output)) }
+compare_profilers
 rates = [RATE, 999, 9999]
 rounds = Array.new(ROUNDS) { rates.map { stranger_ns(_1) } }
 Bench.table(["Rate, Hz", *rates],
