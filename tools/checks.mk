@@ -1,9 +1,14 @@
 # The targets that install what they need, and then build in a second make that can see it.
 
 FUZZ_SECONDS ?= 60
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+# How many states clang's analyzer visits in a function. This is clang's own default.
+ANALYZER_NODES ?= 225000
+LINT_BUILD     ?= $(BUILD)/lint
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link \
+	-fno-sanitize-recover=all
 JOBS      = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE   = tools/build.sh $(MAKE) --no-print-directory $(JOBS)
+SANITIZED = $(SUBMAKE) BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
 
 # The files among $(1) whose names hold a word of T, or all of them.
 selected = $(if $(T),$(sort $(foreach file,$(1),$(foreach word,$(T),\
@@ -13,7 +18,7 @@ UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard 
 E2E_FILES     := $(call selected,$(wildcard tests/e2e/*_test.rb))
 BROWSER_FILES := $(call selected,$(wildcard tests/browser/*_test.mjs))
 KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
-FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/fuzz/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
+FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 
 .PHONY: bench soak setup demo test setup-kernels test-kernels unit sanitized fuzz lint format
 .PHONY: setup-browser test-browser replay-add replay-refresh
@@ -69,12 +74,11 @@ unit: sanitized ## run the unit tests, which need no root
 
 sanitized:
 	$(Q)tools/packages.sh install build unit
-	+$(Q)$(if $(UNIT_PROGRAMS),$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_PROGRAMS))
+	+$(Q)$(if $(UNIT_PROGRAMS),$(SANITIZED) $(UNIT_PROGRAMS))
 
 fuzz: ## run each fuzz target for FUZZ_SECONDS, or with T=WORD those so named
-	$(Q)tools/packages.sh install build fuzz
-	+$(Q)$(if $(FUZZ_PROGRAMS),$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) \
-		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(FUZZ_PROGRAMS))
+	$(Q)tools/packages.sh install build unit
+	+$(Q)$(if $(FUZZ_PROGRAMS),$(SANITIZED) $(FUZZ_PROGRAMS))
 	$(Q)tools/build.sh tools/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_PROGRAMS)
 
 C_FILES     = $(shell find bpf include tests tools user -name '*.[ch]' 2>/dev/null)
@@ -83,7 +87,7 @@ TIDY_FILES  = $(filter %.c,$(C_FILES))
 
 lint: ## run every linter, and build with warnings as errors
 	$(Q)tools/packages.sh install build unit ruby lint
-	+$(Q)$(SUBMAKE) --keep-going --output-sync BUILD=$(BUILD)/lint WERROR=1 \
+	+$(Q)$(SUBMAKE) --keep-going --output-sync BUILD=$(LINT_BUILD) WERROR=1 \
 		lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 format: ## format the C files
@@ -102,7 +106,7 @@ lint-tidy: $(TIDY_FILES:%.c=$(BUILD)/%.tidy)
 $(BUILD)/%.tidy: $(BUILD)/%.o $(wildcard .clang-tidy */.clang-tidy */*/.clang-tidy)
 	$(call say,TIDY,$*.c)
 	$(Q)clang-tidy --quiet $*.c -- $(if $(filter bpf/%,$*),$(BPF_OPTIONS) -O2,$(C_OPTIONS)) \
-		>$@ 2>&1 || { cat $@; false; }
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) >$@ 2>&1 || { cat $@; false; }
 
 lint-shell:
 	$(call say,SHELL,'scripts')
