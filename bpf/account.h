@@ -13,17 +13,29 @@ static __always_inline struct probe_account *account_of(union probe_cookie cooki
 	return cookie.account && account->opening == cookie.opening ? account : NULL;
 }
 
-/* Charges the trap, and the time since `started_ns`. */
-static __always_inline void charge(struct probe_account *account, union probe_cookie cookie,
-				   __u64 started_ns)
+/* The trap, and the time from `started_ns`, if that is not 0. */
+static __always_inline __u64 cost_of_hit(union probe_cookie cookie, __u64 started_ns, __u64 now)
 {
-	__u64 now = bpf_ktime_get_ns(), spent;
 	__u64 cost = started_ns ? now - started_ns : 0;
 
 	/* No walk takes this long, unless it was preempted, which cost the process no CPU time. */
 	if (cost > LONGEST_WALK_NS)
 		cost = LONGEST_WALK_NS;
-	cost += shared.trap_ns[cookie.stepped & 1];
+	return cost + shared.trap_ns[cookie.stepped & 1];
+}
+
+/* For a probe that never comes out: what it costs is less for the exit probes to spend. */
+static __always_inline void charge_overhead(union probe_cookie cookie, __u64 started_ns)
+{
+	__sync_fetch_and_add(&own_tally()->overhead_ns,
+			     cost_of_hit(cookie, started_ns, bpf_ktime_get_ns()));
+}
+
+static __always_inline void charge(struct probe_account *account, union probe_cookie cookie,
+				   __u64 started_ns)
+{
+	__u64 now = bpf_ktime_get_ns(), cost = cost_of_hit(cookie, started_ns, now), spent;
+
 	spent = __sync_fetch_and_add(&account->spent_ns, cost) + cost;
 	account->last_hit_ns = now;
 	if (account->passed_ns) {

@@ -2,6 +2,7 @@
  * Counts invalidations of JIT code by the Ruby stack that caused them. Each probe is on the way to
  * one kind: user/ruby/invalidation_sites.c finds the places.
  */
+#include "account.h"
 #include "walking.h"
 
 static __always_inline int count_invalidation(union probe_cookie cookie,
@@ -26,6 +27,7 @@ int on_invalidation(struct pt_regs *regs)
 {
 	union probe_cookie cookie;
 	struct process_entry *process;
+	__u64 started_ns;
 	int slot;
 
 	keep_ordinary_stack(regs);
@@ -33,10 +35,12 @@ int on_invalidation(struct pt_regs *regs)
 	process = task_process(bpf_get_current_task_btf());
 	if (!process || process->binary != cookie.binary)
 		return 0;
+	started_ns = bpf_ktime_get_ns();
 	slot = claim_walk_slot();
 	if (slot < 0 || count_invalidation(cookie, process, slot))
 		count_loss(LOSS_INVALIDATIONS);
 	if (slot >= 0)
 		release_walk_slot(slot);
+	charge_overhead(cookie, started_ns);
 	return 0;
 }

@@ -250,6 +250,6 @@ int on_sample(struct bpf_perf_event_data *context)
 		release_walk_slot(slot);
 	tally = own_tally();
 	tally->samples++;
-	tally->sampling_ns += bpf_ktime_get_ns() - started_ns;
+	tally->overhead_ns += bpf_ktime_get_ns() - started_ns;
 	return 0;
 }

@@ -117,9 +117,9 @@ struct settings {
 
 /* What one CPU has spent, in the first of its slots. */
 struct cpu_tally {
-	__u64 samples; /* of Rubies */
-	__u64 sampling_ns;
-	__u64 traps[2]; /* as trap_ns */
+	__u64 samples;	   /* of Rubies */
+	__u64 overhead_ns; /* of those samples, and of invalidations */
+	__u64 traps[2];	   /* as trap_ns */
 };
 
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */

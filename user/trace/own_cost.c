@@ -7,7 +7,7 @@
 
 #define FADING 0.9
 /* The probes always get this part, and have this one until the cost is known. */
-#define LEAST_PART 0.15
+#define LEAST_PART 0.1
 #define FIRST_PART 0.4
 
 static struct cpu_tally sum_of_cpus(const struct programs *programs)
@@ -18,7 +18,7 @@ static struct cpu_tally sum_of_cpus(const struct programs *programs)
 		const struct cpu_tally *tally = &programs->shared->claims[slot].tally;
 
 		sum.samples += tally->samples;
-		sum.sampling_ns += tally->sampling_ns;
+		sum.overhead_ns += tally->overhead_ns;
 		sum.traps[0] += tally->traps[0];
 		sum.traps[1] += tally->traps[1];
 	}
@@ -45,7 +45,7 @@ double overhead__update(struct overhead *overhead, const struct programs *progra
 			unsigned int rate_hz, double budget)
 {
 	struct cpu_tally tally = sum_of_cpus(programs);
-	uint64_t spent_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID) + tally.sampling_ns;
+	uint64_t spent_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID) + tally.overhead_ns;
 	uint64_t traced_ns = tally.samples * (NS_PER_S / rate_hz);
 
 	if (overhead->spent_ns) {

@@ -15,7 +15,7 @@ struct overhead {
 
 /*
  * Call it at the start and at each drain. Returns the part of `budget`, a share of the traced CPU
- * time, that sampling and rbloupe's own work have lately left over.
+ * time, that samples, invalidations and rbloupe's own work have lately left over.
  */
 double overhead__update(struct overhead *overhead, const struct programs *programs,
 			unsigned int rate_hz, double budget);
