@@ -6,9 +6,14 @@
 #include "util/clock.h"
 
 #define FADING 0.9
-/* The probes always get this part, and have this one until the cost is known. */
-#define LEAST_PART 0.1
+/* The probes have this part until the cost is known. */
 #define FIRST_PART 0.4
+/*
+ * They always get a part. It is larger where less than a core is traced: rbloupe's fixed cost then
+ * uses up the budget, and windows would be too rare for an estimate.
+ */
+#define LEAST_PART 0.05
+#define LEAST_PART_WHEN_QUIET 0.15
 
 static struct cpu_tally sum_of_cpus(const struct programs *programs)
 {
@@ -41,22 +46,31 @@ struct event_end own_cost__total(const struct programs *programs)
 	};
 }
 
-double overhead__update(struct overhead *overhead, const struct programs *programs,
-			unsigned int rate_hz, double budget)
+struct overhead_clocks own_cost__clocks(const struct programs *programs, unsigned int rate_hz)
 {
 	struct cpu_tally tally = sum_of_cpus(programs);
-	uint64_t spent_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID) + tally.overhead_ns;
-	uint64_t traced_ns = tally.samples * (NS_PER_S / rate_hz);
 
-	if (overhead->spent_ns) {
-		overhead->late_spent =
-			FADING * overhead->late_spent + (double)(spent_ns - overhead->spent_ns);
-		overhead->late_traced =
-			FADING * overhead->late_traced + (double)(traced_ns - overhead->traced_ns);
-	}
-	overhead->spent_ns = spent_ns;
-	overhead->traced_ns = traced_ns;
-	if (overhead->late_traced < 1)
+	return (struct overhead_clocks){
+		.wall_ns = clock__now(),
+		.spent_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID) + tally.overhead_ns,
+		.traced_ns = tally.samples * (NS_PER_S / rate_hz),
+	};
+}
+
+double overhead__update(struct overhead *overhead, struct overhead_clocks now, double budget)
+{
+	struct overhead_clocks last = overhead->last;
+	double cores, least;
+
+	overhead->last = now;
+	if (!last.wall_ns)
 		return FIRST_PART;
-	return fmax(1 - overhead->late_spent / overhead->late_traced / budget, LEAST_PART);
+	overhead->wall = FADING * overhead->wall + (double)(now.wall_ns - last.wall_ns);
+	overhead->spent = FADING * overhead->spent + (double)(now.spent_ns - last.spent_ns);
+	overhead->traced = FADING * overhead->traced + (double)(now.traced_ns - last.traced_ns);
+	if (overhead->traced < 1)
+		return FIRST_PART;
+	cores = overhead->traced / overhead->wall;
+	least = fmin(LEAST_PART / fmin(cores, 1), LEAST_PART_WHEN_QUIET);
+	return fmax(1 - overhead->spent / overhead->traced / budget, least);
 }

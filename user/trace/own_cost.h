@@ -7,15 +7,22 @@
 /* Since rbloupe started. */
 struct event_end own_cost__total(const struct programs *programs);
 
+struct overhead_clocks {
+	uint64_t wall_ns;
+	uint64_t spent_ns;  /* on all but the exit probes */
+	uint64_t traced_ns; /* the Rubies' CPU time */
+};
+
+struct overhead_clocks own_cost__clocks(const struct programs *programs, unsigned int rate_hz);
+
 /* A zeroed struct has seen nothing. */
 struct overhead {
-	uint64_t spent_ns, traced_ns;	/* at the last update */
-	double late_spent, late_traced; /* with the past fading */
+	struct overhead_clocks last;
+	double wall, spent, traced; /* their growth, with the past fading */
 };
 
 /*
  * Call it at the start and at each drain. Returns the part of `budget`, a share of the traced CPU
  * time, that samples, invalidations and rbloupe's own work have lately left over.
  */
-double overhead__update(struct overhead *overhead, const struct programs *programs,
-			unsigned int rate_hz, double budget);
+double overhead__update(struct overhead *overhead, struct overhead_clocks now, double budget);

@@ -61,7 +61,7 @@ void windows__share_budget(struct tracer *tracer)
 	const struct tracer_options *options = &tracer->options;
 
 	if (options->budget_is_for_all)
-		tracer->windows.earning =
-			overhead__update(&tracer->windows.overhead, &tracer->programs,
-					 options->rate_hz, options->budget);
+		tracer->windows.earning = overhead__update(
+			&tracer->windows.overhead,
+			own_cost__clocks(&tracer->programs, options->rate_hz), options->budget);
 }
