@@ -66,7 +66,7 @@ static __always_inline struct compilation *begin(const struct pt_regs *regs, __u
 	compilation->stack_pointer = regs->sp;
 	compilation->arguments[0] = arch_first_argument(regs);
 	compilation->arguments[1] = arch_argument(regs, 1);
-	compilation->stub = mix(process->id, arch_first_argument(regs));
+	compilation->stub = mix(mix(settings.seed, process->id), arch_first_argument(regs));
 	compilation->watch = watch;
 	compilation->results.type = RECORD_COMPILE_RESULTS;
 	compilation->results.jit = (__u32)watch % WATCHED_JITS;

@@ -41,7 +41,7 @@ __noinline int send_item(struct walk *walk, struct recipe *recipe, __u32 tag)
 /* Gives whether that is a change. */
 static __always_inline bool set_sent(struct walk *walk, __u32 tag, __u64 key, bool is_sent)
 {
-	__u64 id = mix(mix(walk->seed + recipe_era, (__u64)walk->process << 32 | tag), key);
+	__u64 id = mix(mix(mix(walk->seed, recipe_era), (__u64)walk->process << 32 | tag), key);
 	__u64 *sent = platform_sent_slot(walk, (id >> 8) & (SENT_CACHE_SLOTS - 1));
 
 	if (!sent || (*sent == id) == is_sent)

@@ -184,7 +184,7 @@ static __always_inline void push_native_frames(struct bpf_perf_event_data *conte
 
 	if (place != PLACE_JIT) {
 		/* An address means something only within its process. */
-		walk->hash += walk->process;
+		walk->hash = mix(walk->hash, walk->process);
 		walk_push(walk, user_ip);
 	}
 	size = bpf_get_stack(context, walk->frames, MAX_KERNEL_DEPTH * 8, 0);

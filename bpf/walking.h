@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tasks.h"
+#include "walker/hash.h"
 #include "x86_64.h"
 
 int walk_find_context(struct walk *walk);
@@ -38,6 +39,7 @@ static __always_inline struct walk *begin_walk(__u32 slot, const struct process_
 	walk->bias = process->bias;
 	walk->seed = settings.seed;
 	walk->era = shared.era;
+	walk->cache_seed = mix(mix(walk->seed, walk->era), process->id);
 	walk->thread_pointer = arch_thread_pointer(task);
 	walk->unique = shared.claims[slot % MAX_WALK_SLOTS].ticket * MAX_WALK_SLOTS + slot;
 	walk->process = process->id;

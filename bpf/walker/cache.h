@@ -9,7 +9,7 @@
 WALK_INLINE __u64 cache_key(struct walk *walk)
 {
 	const struct control_frame *frame = &walk->current;
-	__u64 hash = mix(walk->seed + walk->era + walk->process, frame->iseq);
+	__u64 hash = mix(walk->cache_seed, frame->iseq);
 
 	return mix(mix(hash, frame->pc + frame->at_instruction), frame->method);
 }
@@ -90,7 +90,7 @@ WALK_FUNCTION int walk_cache_frame_id(struct walk *walk, __u64 frame)
 /* Many frames have one path or one owner, so the cache also maps those objects to a string's id. */
 WALK_INLINE __u64 name_key(struct walk *walk, __u64 object)
 {
-	return mix(~(walk->seed + walk->era + walk->process), object);
+	return mix(~walk->cache_seed, object);
 }
 
 WALK_INLINE __u64 cached_name(struct walk *walk, __u64 object)

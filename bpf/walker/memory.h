@@ -1,6 +1,7 @@
-/* Reading the process's memory, hashing, and sending each record once. */
+/* Reading the process's memory, and sending each record once. */
 #pragma once
 
+#include "walker/hash.h"
 #include "walker/log.h"
 
 /* A failed read gives 0 and sets walk->failed, so a run of reads needs one check at its end. */
@@ -34,13 +35,6 @@ WALK_INLINE __u64 fail(struct walk *walk, enum walk_error error)
 	log_error(walk, error);
 	walk->failed = 1;
 	return 0;
-}
-
-WALK_INLINE __u64 mix(__u64 hash, __u64 value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-	hash = (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93ULL;
-	return hash ^ (hash >> 29);
 }
 
 /* Sends a record unless the one with this id is known to have gone already. */

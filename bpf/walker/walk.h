@@ -76,7 +76,8 @@ struct walk {
 	struct ruby_vm vm;
 	__u64 bias;
 	__u64 seed;
-	__u64 era; /* what the caches hold from another one does not count */
+	__u64 era;	  /* what the caches hold from another one does not count */
+	__u64 cache_seed; /* a hash of the era and the process */
 	__u64 thread_pointer;
 	__u64 unique; /* differs from walk to walk */
 	__u32 process;

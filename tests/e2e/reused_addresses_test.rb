@@ -32,6 +32,15 @@ class ReusedAddressesTest < TracingTest
     end
   end
 
+  def test_forks_do_not_take_each_others_names_for_neighbouring_addresses
+    recording = record("--rate", 5000, "--exits", "off", "--", Rubies.command("3.4.8"),
+                       "--disable-gems", Rigs.workload("stacks/siblings.rb"))
+    steps = recording.stacks.keys.flatten.uniq.grep(/#step/).map { Backtraces.parse(_1) }
+
+    assert_equal Array.new(8) { ["Object#step#{_1}", "/file#{_1}.rb"] },
+                 steps.map { [_1.label, _1.path] }.uniq.sort
+  end
+
   private
 
   def record_churn(build, mode)

@@ -62,7 +62,7 @@ struct walker *walker__new(const struct live_vm *vm, const struct walker_output 
 	walker->output = *output;
 	walker->walk.vm = *vm->vm;
 	walker->walk.bias = vm->bias;
-	walker->walk.seed = output->seed;
+	walker->walk.seed = walker->walk.cache_seed = output->seed;
 	walker->walk.process = walker->walk.address_space = output->process;
 	walker->walk.leaf_position = LEAF_STALE_IF_JIT;
 	return walker;
