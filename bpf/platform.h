@@ -6,6 +6,7 @@
 /*
  * Global functions are verified once each, not once for each call. Linux 6.1 and 6.12 allow eight
  * nested frames, counting the program and a loop's callback, and naming a class uses them all.
+ * They also share 512 bytes of stack, which is why working values are kept in `walk`.
  */
 #define WALK_FUNCTION __noinline
 #define WALK_BOUND(variable) asm volatile("" : "+r"(variable))

@@ -48,6 +48,10 @@
 #define RUBY_CONSTANT_CACHE_SEGMENTS 8 /* in struct iseq_inline_constant_cache, from 3.2 */
 #define RUBY_CALLED_ID_AFTER_DEF 8     /* in rb_callable_method_entry_t */
 
+/* rb_method_definition_t */
+#define RUBY_DEF_BODY 8
+#define RUBY_DEF_SERIAL_AFTER_ID 8 /* method_serial, from original_id */
+
 /* enum imemo_type */
 #define RUBY_IMEMO_MASK 0x0f
 #define RUBY_IMEMO_CREF 1

@@ -42,7 +42,6 @@
 #define RUBY_METHOD_VISIBILITY_SHIFT 16 /* two bits, and then METHOD_ENTRY_BASIC */
 #define RUBY_DEF_TYPE_MASK 0x0f
 #define RUBY_DEF_IS_OVERLOADED 0x10
-#define RUBY_DEF_BODY 8
 #define RUBY_DEF_ARITY 24 /* body.cfunc.argc */
 #define RUBY_METHOD_ISEQ 0
 #define RUBY_METHOD_CFUNC 1

@@ -61,6 +61,7 @@ WALK_FUNCTION int walk_step_outward(struct walk *walk, __u32 step)
 	type = read_int(walk, walk->cursor + walk->vm.layout.body_type);
 	if (type > RUBY_ISEQ_PLAIN || step == MAX_ISEQ_NESTING - 1)
 		return !fail(walk, WALK_ERROR_BAD_ISEQ);
+	walk->is_fleeting |= type == RUBY_ISEQ_EVAL;
 	if (type == RUBY_ISEQ_TOP || type == RUBY_ISEQ_METHOD || type == RUBY_ISEQ_CLASS ||
 	    type == RUBY_ISEQ_MAIN)
 		return 1;
@@ -110,7 +111,8 @@ WALK_FUNCTION int walk_name_path(struct walk *walk, __u64 body)
 		if (*(char *)walk->string.bytes != '/' && real_path != (__u64)walk->vm.layout.qnil)
 			walk->frame.path = walk_send_string(walk, real_path);
 	}
-	cache_name(walk, path, walk->frame.path);
+	if (!walk->is_fleeting)
+		cache_name(walk, path, walk->frame.path);
 	return 0;
 }
 
@@ -163,6 +165,7 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 	__u64 body = 0, type = RUBY_ISEQ_METHOD;
 
 	walk->frame = (struct frame_record){ .type = RECORD_FRAME };
+	walk->is_fleeting = 0;
 	if (walk->current.iseq) {
 		body = iseq_body(walk, walk->current.iseq);
 		type = read_int(walk, body + walk->vm.layout.body_type);

@@ -29,6 +29,7 @@ WALK_INLINE __u64 send_unread_string(struct walk *walk, __u64 address, __u64 len
 {
 	struct unread_string_record *record = &walk->unread;
 
+	walk->is_fleeting = 1;
 	record->type = RECORD_UNREAD_STRING;
 	record->process = walk->process;
 	record->address = address;

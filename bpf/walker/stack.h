@@ -5,7 +5,7 @@
 #pragma once
 
 #include "walker/context.h"
-#include "walker/names.h"
+#include "walker/identity.h"
 
 #define USUAL_VALUE_BYTES 128 /* more than most frames take on the value stack */
 #define MAX_ENVIRONMENT_NESTING 256
@@ -123,7 +123,11 @@ WALK_INLINE __u64 identify_frame(struct walk *walk)
 	id = cached_frame_id(walk);
 	if (id)
 		return id;
-	id = name_frame(walk);
+	id = walk_recognise_frame(walk);
+	if (!id) {
+		id = name_frame(walk);
+		walk_remember_frame(walk, id);
+	}
 	if (id)
 		walk_cache_frame_id(walk, id);
 	return id;

@@ -115,7 +115,9 @@ struct walk {
 	__u64 loop_start;
 	__u64 index;			/* of `current` */
 	__u64 values_start, values_end; /* the part of the value stack that is in `values` */
-	__u64 steps; /* along environments and parents, in all the frames so far */
+	__u64 steps;	   /* along environments and parents, in all the frames so far */
+	__u64 identity;	   /* of `current`: see identity.h */
+	__u64 is_fleeting; /* `frame` is in an eval, or has a name that was not in memory */
 	struct environment environment;
 	struct control_frame current;
 	struct frame_record frame;

@@ -13,11 +13,14 @@ class ReusedAddressesTest < TracingTest
   MODES.each do |mode, builds|
     builds.each do |build|
       define_method("test_names_stay_right_across_#{mode}_collections_on_#{build}") do
-        rounds = rounds_in(record_churn(build, mode))
-
-        assert_operator rounds.size, :>, 100
-        assert_empty(rounds.reject { |numbers| numbers.uniq.size == 1 })
+        assert_rounds_agree record_churn(build, mode)
       end
+    end
+  end
+
+  %w[method eval owner].product(Rubies::YJIT).each do |part, build|
+    define_method("test_a_new_#{part}_does_not_pass_for_the_one_before_on_#{build}") do
+      assert_rounds_agree record_churn(build, part, "successors.rb")
     end
   end
 
@@ -43,9 +46,16 @@ class ReusedAddressesTest < TracingTest
 
   private
 
-  def record_churn(build, mode)
+  def record_churn(build, mode, workload = "churn.rb")
     record("--rate", 5000, "--exits", "off", "--", Rubies.command(build), "--disable-gems", "-W0",
-           Rigs.workload("stacks/churn.rb"), mode)
+           Rigs.workload("stacks/#{workload}"), mode)
+  end
+
+  def assert_rounds_agree(recording)
+    rounds = rounds_in(recording)
+
+    assert_operator rounds.count { _1.size > 1 }, :>, 100
+    assert_empty(rounds.reject { |numbers| numbers.uniq.size == 1 })
   end
 
   # For each sampled call of a round's method: the round by its caller's line, and by its names.
@@ -54,7 +64,7 @@ class ReusedAddressesTest < TracingTest
       caller, callee = texts.map { Backtraces.parse(_1) }
       next unless caller.path == "caller.rb" && callee.path
 
-      [caller.line - 1, *"#{callee.label} #{callee.path}".scan(/\d+/).map(&:to_i)]
+      [caller.line - 1, *"#{callee.label} #{callee.path}".scan(/(?<=ound|step)\d+/).map(&:to_i)]
     end
   end
 end

@@ -13,6 +13,8 @@ TYPED_DATA_POINTER = 32
 THREAD_STOPPED = 1
 THREAD_STOPPED_FOREVER = 2
 THREAD_KILLED = 3
+TYPE_AND_KIND = 0xf01f
+METHOD_ENTRY = 0x601a
 MAX_LIST = 16
 SEARCHED_BYTES = 4096
 
@@ -35,6 +37,11 @@ end
 
 def data(object)
   word(address(object) + TYPED_DATA_POINTER)
+end
+
+def method_entry(method)
+  ObjectSpace.dump(method)[/"references":.*?\]/].scan(/0x\h+/).map { |at| Integer(at) }
+             .find { |at| word(at) & TYPE_AND_KIND == METHOD_ENTRY }
 end
 
 def list(owner, head_field, link_field)
@@ -121,6 +128,15 @@ end
 check(:singleton_flag) do
   [Named, Named.singleton_class].map { |type| word(address(type)) & LAYOUT[:singleton_flag] } ==
     [0, LAYOUT[:singleton_flag]]
+end
+
+# A definition has its code after its type, and its serial number after its name.
+check(:method_def, :def_original_id, :class_path) do
+  Named.class_eval("def first; end; def second; end", __FILE__, __LINE__)
+  methods = %i[first second].map { |name| Named.instance_method(name) }
+  first, second = methods.map { |method| word(method_entry(method), :method_def) }
+  word(word(word(first + 8), :iseq_body), :body_local) == word(first + 8) &&
+    word(second + 8, :def_original_id) == word(first + 8, :def_original_id) + 1
 end
 
 # The outermost frame is a dummy, and the next one runs this file.

@@ -47,6 +47,7 @@ struct rule {
 #define BODY "rb_iseq_constant_body"
 #define LINE "iseq_insn_info_entry"
 #define METHOD "rb_callable_method_entry_struct"
+#define DEFINITION "rb_method_definition_struct"
 #define CLASS_EXTENSION "rb_classext_struct"
 #define THREAD "rb_thread_struct"
 #define NATIVE "rb_native_thread"
@@ -99,7 +100,7 @@ static const struct rule rules[] = {
 
 	WORD(method_def, NAMES(METHOD ".def")),
 	WORD(method_owner, NAMES(METHOD ".owner")),
-	WORD(def_original_id, NAMES("rb_method_definition_struct.original_id")),
+	WORD(def_original_id, NAMES(DEFINITION ".original_id")),
 	WORD(svar_method, NAMES("vm_svar.cref_or_me")),
 
 	WORD(string_length, NAMES("RString.len", "RString.as.heap.len")),
@@ -234,6 +235,9 @@ static const struct constant constants[] = {
 	IS(THREAD_KILLED, RUBY_THREAD_KILLED),
 	{ "RBasic.flags", OFFSET, 0, NULL },
 	{ "RBasic.klass", OFFSET, RUBY_BASIC_CLASS, NULL },
+	{ DEFINITION ".body", OFFSET, RUBY_DEF_BODY, NULL },
+	{ DEFINITION ".method_serial", OFFSET, RUBY_DEF_SERIAL_AFTER_ID,
+	  DEFINITION ".original_id" },
 	{ RANK_BLOCK, OFFSET, RANK_IMMEDIATE_BYTES, NULL },
 	{ RANK_BLOCK, SIZE, 16 + RUBY_RANK_BLOCK_POSITIONS / 8, NULL },
 	{ RANK_BLOCK ".rank", OFFSET, 0, RANK_BLOCK },

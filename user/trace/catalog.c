@@ -189,11 +189,13 @@ static struct file_key key_of(const struct mapping *mapping)
 
 bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *mapping)
 {
-	struct file_key key = key_of(mapping);
+	struct file_key key;
 	uint32_t number;
 
-	return mapping->executable && mapping->inode &&
-	       !interner__find(&catalog->other_files, &key, sizeof(key), &number);
+	if (!mapping->executable || !mapping->inode)
+		return false;
+	key = key_of(mapping);
+	return !interner__find(&catalog->other_files, &key, sizeof(key), &number);
 }
 
 struct search {
