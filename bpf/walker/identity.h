@@ -1,7 +1,8 @@
 /*
  * Keeping a frame's name through a GC. From Ruby 3.3 a method's definition has a serial number that
- * is never used again, and it keeps the method's code and blocks alive. So a few reads show that a
- * frame is still the one that was named, where naming it again takes dozens.
+ * comes round again after 2^32 definitions at the soonest, and it keeps the method's code and
+ * blocks alive. So a few reads show that a frame is still the one that was named, where naming it
+ * again takes dozens.
  */
 #pragma once
 

@@ -68,6 +68,11 @@ SAMPLE(shared_call, ENTRY_POINTS("call 3f\n", "call 2f\n") MESSAGE);
 SAMPLE(inlined, ENTRY_POINTS("call 3f\n", "") MESSAGE);
 SAMPLE(third_kind, ENTRY_POINTS("call 3f\n", "call 3f\n") NEXT_FUNCTION "call 3b\n" MESSAGE);
 
+SAMPLE(two_entries, "push rbp\n ret\n" NEXT_FUNCTION "sub rsp, 8\n ret\n");
+/* The second call goes through a pointer, as Rust's do. The sample starts at BASE. */
+SAMPLE(far_call, ENTRY_POINTS("call 3f\n", "call [rip + 5f]\n") NEXT_FUNCTION
+       "5: .quad 3b - far_call + 0x1000\n" MESSAGE);
+
 struct sample {
 	struct image image;
 	struct function functions[8];
@@ -223,6 +228,25 @@ static void calls_of_no_sure_kind_are_refused_with_the_reason(void **state)
 	assert_refused(&sample, find_calls(&sample), "of no known kind");
 }
 
+static void a_site_says_whether_its_trap_is_the_dearer_kind(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, two_entries);
+	for (size_t i = 0; i < 2; i++) {
+		struct probe_site site = { .address = sample.functions[i].range.start };
+
+		assert_int_equal(
+			machine__entry_site(&sample.image, site, &sample.sites, &sample.error), 0);
+		assert_int_equal(sample.sites.sites[i].stepped, i);
+	}
+	LOAD(&sample, far_call);
+	assert_int_equal(find_calls(&sample), 0);
+	assert_false(sample.sites.sites[0].stepped);
+	assert_true(sample.sites.sites[1].stepped);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -233,6 +257,7 @@ int main(void)
 		cmocka_unit_test(exits_that_cannot_be_proved_are_refused_with_the_reason),
 		cmocka_unit_test(each_entry_point_gets_its_own_call),
 		cmocka_unit_test(calls_of_no_sure_kind_are_refused_with_the_reason),
+		cmocka_unit_test(a_site_says_whether_its_trap_is_the_dearer_kind),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

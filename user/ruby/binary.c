@@ -128,12 +128,13 @@ static uint64_t function_start(const struct image *image, const char *name)
 	return function && function->range.start == address ? address : 0;
 }
 
-static void add_start_site(struct ruby_binary *binary, uint64_t address, enum probe_role role,
-			   int detail)
+static void add_start_site(struct ruby_binary *binary, const struct image *image, uint64_t address,
+			   enum probe_role role, int detail)
 {
 	if (address)
 		binary->start_sites.sites[binary->start_sites.count++] =
-			(struct probe_site){ .address = address, .role = role, .detail = detail };
+			(struct probe_site){ address, role, detail,
+					     machine__is_stepped(image, address) };
 }
 
 static void find_start_sites(struct ruby_binary *binary, const struct image *image)
@@ -145,12 +146,13 @@ static void find_start_sites(struct ruby_binary *binary, const struct image *ima
 
 	for (int i = 0; i < (int)ARRAY_SIZE(starts); i++) {
 		binary->start_functions[i] = function_start(image, starts[i]);
-		add_start_site(binary, binary->start_functions[i], PROBE_START, i);
+		add_start_site(binary, image, binary->start_functions[i], PROBE_START, i);
 	}
 	if (!binary->start_sites.count || !binary->exit_sites.count)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
-		add_start_site(binary, function_start(image, switches[i]), PROBE_JIT_ON, i < 2);
+		add_start_site(binary, image, function_start(image, switches[i]), PROBE_JIT_ON,
+			       i < 2);
 }
 
 static int analyse(struct ruby_binary *binary, const struct image *image, struct error *error)

@@ -118,6 +118,9 @@ int machine__call_sites(const struct image *image, const struct call_search *sea
 /* Whether generated code at `code` leaves for the interpreter, by returning Qundef. */
 bool machine__is_exit(const char *code, size_t length);
 
+/* Whether a probe there is single-stepped. What does not decode is taken to be. */
+bool machine__is_stepped(const struct image *image, uint64_t address);
+
 /* Adds a site, if a function starts there. */
 int machine__entry_site(const struct image *image, struct probe_site site,
 			struct probe_sites *sites, struct error *error);

@@ -75,7 +75,8 @@ static int visit(const struct finder *finder, uint64_t function, int detail,
 		const struct instruction *at = &code.instructions[i];
 		struct probe_site site = { .address = at->address,
 					   .role = finder->search->role,
-					   .detail = detail };
+					   .detail = detail,
+					   .stepped = instruction__is_stepped(at) };
 		uint64_t callee = instruction__destination(at, finder->image);
 
 		if (at->flow == FLOW_BRANCH || code__at(&code, callee))
@@ -159,6 +160,15 @@ int machine__call_sites(const struct image *image, const struct call_search *sea
 	return status ?: check_complete(&finder);
 }
 
+bool machine__is_stepped(const struct image *image, uint64_t address)
+{
+	__cleanup(code__free) struct code code = { 0 };
+	const struct instruction *at =
+		code__add_function(&code, image, address) ? code__at(&code, address) : NULL;
+
+	return !at || instruction__is_stepped(at);
+}
+
 int machine__entry_site(const struct image *image, struct probe_site site,
 			struct probe_sites *sites, struct error *error)
 {
@@ -169,6 +179,7 @@ int machine__entry_site(const struct image *image, struct probe_site site,
 	    code.instructions[0].address != site.address || code.instructions[0].id == X86_INS_NOP)
 		return error__set(error, -ENOEXEC, "the function at %#lx cannot be probed",
 				  site.address);
+	site.stepped = instruction__is_stepped(code.instructions);
 	return add_site(sites, site, error);
 }
 

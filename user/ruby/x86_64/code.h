@@ -92,5 +92,11 @@ static inline bool operand__is_register(const struct operand *operand, int reg)
 	return operand->kind == OPERAND_REGISTER && operand->reg == reg;
 }
 
+/* Whether the kernel has to single-step it under a probe, where it emulates others. */
+static inline bool instruction__is_stepped(const struct instruction *instruction)
+{
+	return !instruction->target && instruction->id != X86_INS_PUSH;
+}
+
 /* The register that this instruction copies whole into another, or NO_REGISTER. */
 int instruction__copies(const struct instruction *instruction);

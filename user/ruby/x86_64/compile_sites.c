@@ -24,6 +24,7 @@ struct reach {
 	bool times;	/* it turns a Duration into nanoseconds */
 	uint64_t check; /* a call of rb_ec_stack_check */
 	size_t check_count;
+	bool check_stepped;
 };
 
 static bool has_nanoseconds(const struct image *image, const struct function *function)
@@ -65,6 +66,7 @@ static struct reach explore(const struct finder *finder, uint64_t start)
 					continue;
 				if (callee == finder->stack_check) {
 					reach.check = at->address;
+					reach.check_stepped = instruction__is_stepped(at);
 					reach.check_count++;
 				} else if (range__has(finder->range, callee) &&
 					   count < MAX_VISITS && !is_among(queue, count, callee)) {
@@ -139,7 +141,8 @@ static int add_stubs(const struct finder *finder, size_t *entries, size_t *branc
 		if (status == 0 && reach.check)
 			status = add(sites,
 				     (struct probe_site){ .address = reach.check,
-							  .role = PROBE_COMPILE_POSITION },
+							  .role = PROBE_COMPILE_POSITION,
+							  .stepped = reach.check_stepped },
 				     error);
 	}
 	return status;
@@ -228,7 +231,9 @@ int machine__expected_calls(const struct image *image, const struct expectation 
 			return error__set(error, -ENOEXEC, "the check at %#lx follows no call",
 					  reference);
 		if (add(sites,
-			(struct probe_site){ .address = call->address, .role = expectation->role },
+			(struct probe_site){ .address = call->address,
+					     .role = expectation->role,
+					     .stepped = instruction__is_stepped(call) },
 			error))
 			return -E2BIG;
 	}

@@ -136,17 +136,12 @@ static bool add_paths(struct finder *finder, const struct instruction *call)
 	return tested;
 }
 
-static bool is_emulated(const struct instruction *instruction)
-{
-	return instruction->target || instruction->id == X86_INS_PUSH;
-}
-
 /* Lower is cheaper. Negative if a probe here could miscount, or the kernel would not take it. */
 static int cost_of(struct finder *finder, const struct step *step, struct probe_site *site)
 {
 	const struct instruction *at = step->at;
 	bool zero_flag = step->only_qundef && step->compared;
-	int stepped = !is_emulated(at);
+	int stepped = instruction__is_stepped(at);
 
 	/* A probe on a long nop becomes a system call, which a seccomp filter may punish. */
 	if (!step->holders || !step->rcx_kept || at->id == X86_INS_NOP ||
