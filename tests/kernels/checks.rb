@@ -12,6 +12,14 @@ class KernelTest < TracingTest
   COMPILES = %w[--compiles * --for-replay --event-names page-faults].freeze
   UPROBE_PROGRAM = /^prog_type:\t2$/
   ALARMING = /WARNING|BUG|Oops|Call Trace|segfault|traps:|\bstall|lockup|uprobe|bpf|BPF/
+  # The worker's own work is in the kernel so seldom that a recording can have no sample there.
+  KERNEL_WORK = <<~RUBY
+    trap("USR1") do
+      stop = Worker.cpu_time + 0.3
+      File.binread("/dev/zero", 1 << 20) while Worker.cpu_time < stop
+      puts "done"
+    end
+  RUBY
 
   def setup
     super
@@ -126,8 +134,10 @@ class KernelTest < TracingTest
   end
 
   def test_stacks_are_named_on_and_off_the_cpu
-    worker = start_worker(any_ruby, *YJIT)
+    worker = start_worker(any_ruby, *YJIT, "-r", script(KERNEL_WORK))
     result = recording("--wall", "--native", "-p", worker.pid) do
+      Process.kill("USR1", worker.pid)
+      worker.hear
       5.times { work(worker) }
       Rigs.wait_for("the worker to block") { File.read("/proc/#{worker.pid}/stat").include?(") S") }
     end
