@@ -14,5 +14,5 @@ root=$cache/gems
 # The last, empty entry stands for the Ruby's own gems.
 export GEM_PATH=$root/usr/share/rubygems-integration/all:$root/usr/lib/x86_64-linux-gnu/rubygems-integration/3.3.0:
 export RUBYLIB=$root/usr/lib/ruby/vendor_ruby RUBYPATH=$root/usr/bin
-export LD_LIBRARY_PATH=$root/loader NIO4R_PURE=true LANG=C.UTF-8
+export LD_LIBRARY_PATH=$root/loader LANG=C.UTF-8
 exec "$@"

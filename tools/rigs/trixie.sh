@@ -40,9 +40,9 @@ rig_source() {
 
 # The gems are unpacked, not installed: tools/with-gems.sh runs any Ruby 3.3 with them.
 rig_gems() {
-	local root=$1 packages package extensions
-	local wanted=(rubocop puma ruby-railties ruby-actionpack ruby-activerecord ruby-sqlite3
-		ruby-stackprof)
+	local root=$1 packages package extensions nio4r
+	local wanted=(rubocop puma ruby-railties ruby-actionpack ruby-activerecord ruby-activejob
+		ruby-sqlite3 ruby-stackprof)
 
 	mkdir -p "$root/debs"
 	cd "$root/debs" || return
@@ -66,4 +66,19 @@ rig_gems() {
 	# their symbols then bind to the Ruby that is running.
 	mkdir loader
 	cc -shared -x c /dev/null -o loader/libruby-3.3.so.3.3
+
+	# nio4r, which is Puma's event loop, needs one function of glibc 2.38: C23's strtol. So it is
+	# made to ask for libc23.so, a name as long as libc.so.6. That library adds the function and
+	# declares the versions that nio4r needs. All other symbols still bind to the real glibc.
+	nio4r=$(echo "$extensions"/x86_64-linux-gnu/3.3.0/nio4r-*/nio4r_ext.so)
+	grep -aoE 'GLIBC_[0-9.]+' "$nio4r" | sort -u |
+		sed 's/$/ {};/; /^GLIBC_2.38 /s/{}/{ __isoc23_strtol; }/' >loader/libc23.map
+	cc -shared -fPIC -Wl,--version-script=loader/libc23.map -x c - -o loader/libc23.so <<-'END'
+		long strtol(const char *text, char **end, int base);
+		long __isoc23_strtol(const char *text, char **end, int base)
+		{
+			return strtol(text, end, base);
+		}
+	END
+	LC_ALL=C sed -i 's/libc\.so\.6/libc23.so/' "$nio4r"
 }
