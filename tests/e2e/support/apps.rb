@@ -1,48 +1,14 @@
 # frozen_string_literal: true
 
-require "net/http"
+require "rbconfig"
 require "tmpdir"
 require_relative "rubies"
+require_relative "shop"
 
 # Real applications to trace: RuboCop, and a Rails shop under Puma. Both run with YJIT, on Ruby
 # 3.3.6 or else the static build. `flags` are further options for Ruby.
 module Apps
   LINTED = %w[optparse.rb set.rb time.rb].freeze
-
-  # The Rails shop while it runs. `pid` is Puma's master, and `log` a file.
-  Shop = Struct.new(:pid, :workers, :port, :log) do
-    # Sends requests until `requests` are answered or `seconds` have passed, and returns how many
-    # were. Any answer but a success raises.
-    def load(requests: 2000, seconds: 10, clients: 4)
-      deadline = Rigs.now + seconds
-      threads = Array.new(clients) do |client|
-        Thread.new { (client...requests).step(clients).take_while { visit(_1, deadline) }.size }
-      end
-      threads.sum(&:value)
-    end
-
-    private
-
-    # A connection for each request spreads the load over the workers.
-    def visit(turn, deadline)
-      return false if Rigs.now > deadline
-
-      Net::HTTP.start("127.0.0.1", port, nil, read_timeout: 30) do |http|
-        response = http.request(request(turn))
-        response.is_a?(Net::HTTPSuccess) || raise("status #{response.code}: #{File.read(log)}")
-      end
-    end
-
-    def request(turn)
-      product = (turn % 200) + 1
-      case turn % 5
-      when 0, 1 then Net::HTTP::Get.new("/products?page=#{turn % 8}")
-      when 2 then Net::HTTP::Get.new("/products/#{product}")
-      when 3 then Net::HTTP::Get.new("/report")
-      else Net::HTTP::Post.new("/orders").tap { _1.set_form_data(product_id: product, quantity: 2) }
-      end
-    end
-  end
 
   class << self
     # The command that runs a Ruby with the gems. The process that it starts becomes that Ruby.
@@ -58,15 +24,11 @@ module Apps
     end
 
     # Yields the Shop once its workers have booted, and stops it afterwards.
-    def rails(ruby: default_ruby, flags: [], workers: 2)
+    def rails(ruby: default_ruby, flags: [], workers: 2, &block)
+      command = [*with_gems(ruby), "--yjit", *flags, "-S", "puma",
+                 "-C", Rigs.workload("shop/config/puma.rb"), Rigs.workload("shop/config.ru")]
       Dir.mktmpdir("rbloupe-shop") do |folder|
-        log = File.join(folder, "puma.log")
-        pid = Process.spawn({ "SHOP_FOLDER" => folder }, *puma(ruby, flags, workers),
-                            chdir: folder, pgroup: true, in: File::NULL, %i[out err] => log)
-        exited = Process.detach(pid)
-        yield Rigs.wait_for("Puma to boot", seconds: 120) { booted(exited, log, workers) }
-      ensure
-        stop(exited) if exited
+        carrier { |url| puma(command, workers, folder, url, &block) }
       end
     end
 
@@ -74,10 +36,30 @@ module Apps
 
     def default_ruby = Rubies.any("3.3.6", "static")
 
-    def puma(ruby, flags, workers)
-      [*with_gems(ruby), "--yjit", *flags, "-S", "puma", "-C", Rigs.workload("shop/puma.rb"),
-       "-w", workers.to_s, "--preload", "-t", "2:2", "-e", "production", "-b", "tcp://127.0.0.1:0",
-       Rigs.workload("shop/config.ru")]
+    # Yields the URL of the shop's upstream server. That has no JIT and is no child of Puma, so
+    # it stays out of a recording of the shop.
+    def carrier
+      command = [RbConfig.ruby, "--disable=gems,rubyopt", Rigs.workload("carrier.rb"),
+                 Shop::CARRIER_SECONDS.to_s]
+      IO.popen({ "RUBY_YJIT_ENABLE" => nil }, command, "r+", pgroup: true) do |server|
+        yield "http://127.0.0.1:#{Integer(server.readline)}"
+      ensure
+        # A fork of this process would keep the server's input open.
+        Process.kill("TERM", server.pid)
+      end
+    end
+
+    def puma(command, workers, folder, carrier_url)
+      log = File.join(folder, "puma.log")
+      # Rails would prefer the caller's DATABASE_URL to the shop's own database.
+      env = { "SHOP_FOLDER" => folder, "SHOP_CARRIER_URL" => carrier_url, "DATABASE_URL" => nil,
+              "RAILS_ENV" => "production", "WEB_CONCURRENCY" => workers.to_s }
+      pid = Process.spawn(env, *command, chdir: folder, pgroup: true, in: File::NULL,
+                                         %i[out err] => log)
+      exited = Process.detach(pid)
+      yield Rigs.wait_for("Puma to boot", seconds: 120) { booted(exited, log, workers) }
+    ensure
+      stop(exited) if exited
     end
 
     def booted(exited, log, count)

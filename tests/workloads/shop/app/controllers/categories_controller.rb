@@ -1,0 +1,7 @@
+# frozen_string_literal: true
+
+class CategoriesController < DirectoriesController
+  private
+
+  def model = Category
+end

@@ -1,0 +1,7 @@
+# frozen_string_literal: true
+
+class CustomersController < DirectoriesController
+  private
+
+  def model = Customer
+end

@@ -1,0 +1,9 @@
+# frozen_string_literal: true
+
+# What the worker that answers knows about itself.
+class StatusesController < ApplicationController
+  def show
+    render json: { pid: Process.pid, yjit: RubyVM::YJIT.runtime_stats,
+                   compiled_templates: Rails.configuration.x.compiled_templates.value }
+  end
+end
