@@ -15,7 +15,7 @@ module Apps
     # Where each :gift_card request leaves compiled code, and how many times.
     PLANTED = Rigs.workload("shop/app/models/gift_card.rb").then do |path|
       source = File.read(path)
-      Site.new("GiftCard#mix", path, source.lines.index { _1.include?("def mix") } + 2, "opt_mult",
+      Site.new("GiftCard#mix", path, source.lines.index { _1.include?("def mix") } + 2, "opt_plus",
                Integer(source[/CODE_LENGTH = (\d+)/, 1])).freeze
     end
 
@@ -64,14 +64,14 @@ module Apps
       random = Random.new(1)
       pending = {}
       sent = 0
-      loop do
-        while pending.size < clients && sent < requests && Rigs.now < deadline
-          name = mix[sent % mix.size]
-          pending[send_request(*REQUESTS.fetch(name)[random.rand(2**32)])] = Exchange.new(name, +"")
-          sent += 1
-        end
-        pending.empty? ? (return sent) : receive(pending)
+      while sent < requests && Rigs.now < deadline
+        name = mix[sent % mix.size]
+        pending[send_request(*REQUESTS.fetch(name)[random.rand(2**32)])] = Exchange.new(name, +"")
+        sent += 1
+        receive(pending, leave: clients - 1)
       end
+      receive(pending, leave: 0)
+      sent
     ensure
       pending&.each_key(&:close)
     end
@@ -116,15 +116,17 @@ module Apps
       end
     end
 
-    def receive(pending)
-      wait_for(pending.keys).each do |socket|
-        next unless read_to_end?(socket, pending[socket].response)
-
-        socket.close
-        name, response = *pending.delete(socket)
-        worker = Integer(check(name, response)[/^x-served-by: (\d+)/, 1])
-        @counting.synchronize { @answered[[worker, name]] += 1 }
+    # Reads answers until at most `leave` are pending.
+    def receive(pending, leave:)
+      while pending.size > leave
+        ended = wait_for(pending.keys).select { read_to_end?(_1, pending[_1].response) }
+        ended.each(&:close).each { count(*pending.delete(_1)) }
       end
+    end
+
+    def count(name, response)
+      worker = Integer(check(name, response)[/^x-served-by: (\d+)/, 1])
+      @counting.synchronize { @answered[[worker, name]] += 1 }
     end
 
     def wait_for(sockets)
