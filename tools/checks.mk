@@ -20,7 +20,7 @@ BROWSER_FILES := $(call selected,$(wildcard tests/browser/*_test.mjs))
 KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 
-.PHONY: bench soak setup demo test setup-kernels test-kernels unit sanitized fuzz lint format
+.PHONY: bench soak setup demo shop test setup-kernels test-kernels unit sanitized fuzz lint format
 .PHONY: setup-browser test-browser replay-add replay-refresh
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
@@ -32,6 +32,11 @@ demo: ## trace a small workload and show the reports (root)
 	$(Q)tools/packages.sh install build
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/demo.sh
+
+shop: ## run a Rails application under load, to try rbloupe on, until Ctrl-C (root)
+	$(Q)tools/packages.sh install build ruby shop
+	+$(Q)$(SUBMAKE) all
+	$(Q)tools/shop.sh
 
 test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) $(if $(KERNELS),setup-kernels) ## run the tests, or with T=WORD the files so named (root)
 	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(BROWSER_FILES)$(KERNELS),all layouts) $(if $(E2E_FILES),static)

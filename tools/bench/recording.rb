@@ -15,7 +15,7 @@ MAX_BYTES = 5_000_000
 MAX_REPORT_SECONDS = 1
 RUNS = 5
 
-# One client that never pauses keeps about one core busy.
+# One client that never pauses keeps most of one core busy.
 def record(path)
   Apps.rails do |shop|
     command = [RBLOUPE, "record", "--silent", "--raw-file", path, "--format", "json",
