@@ -63,7 +63,7 @@ module Apps
     end
 
     def booted(exited, log, count)
-      text = File.read(log)
+      text = File.binread(log)
       raise "Puma ended: #{text}" unless exited.alive?
 
       workers = text.scan(/Worker (\d+) \(PID: (\d+)\) booted/).sort.map { |_, pid| Integer(pid) }
