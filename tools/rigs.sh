@@ -2,9 +2,9 @@
 # Sets up the Rubies, gems and roots that tests run, in $RBLOUPE_CACHE.
 #
 #   rigs.sh           all that `make test` needs
-#   rigs.sh NAME...   some: a Ruby's version, VERSION-stripped, static, musl, trixie, gems,
-#                     pprof, prometheus, rbspy, kubernetes, linux-6.1, linux-6.12, or yjit for
-#                     any one Ruby that has it
+#   rigs.sh NAME...   some: a Ruby's version, static, musl, hardened, o3, lto, clang, musl-yjit,
+#                     RUBY-stripped, trixie, gems, pprof, prometheus, rbspy, kubernetes, linux-6.1,
+#                     linux-6.12, or yjit for any one Ruby that has it
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -75,10 +75,27 @@ set_up() {
 			set_up "${name%-stripped}"
 			make_rig rig_stripped "rubies/$name" conda
 			;;
+		o3-stripped | lto-stripped | clang-stripped | musl-yjit-stripped)
+			set_up "${name%-stripped}"
+			make_rig rig_stripped "rubies/$name" "$name"
+			;;
 		[0-9]*) make_rig rig_conda "rubies/$name" conda ;;
 		static | musl)
 			make_rig rig_source source apt
 			make_rig "rig_$name" "rubies/$name" "$name"
+			;;
+		hardened-unstripped | o3 | lto | clang)
+			set_up static
+			make_rig rig_objects objects objects
+			make_rig "rig_${name/-/_}" "rubies/$name" "$name"
+			;;
+		hardened)
+			set_up hardened-unstripped
+			make_rig rig_hardened rubies/hardened hardened
+			;;
+		musl-yjit)
+			set_up static
+			make_rig rig_musl_yjit rubies/musl-yjit musl-yjit
 			;;
 		rbspy | kubernetes) make_rig "rig_$name" "$name" conda ;;
 		yjit) set_up "$(yjit_ruby)" ;;
@@ -109,7 +126,7 @@ set_up_all() {
 		set_up pprof prometheus
 	} &
 	lanes+=($!)
-	set_up static &
+	set_up static hardened &
 	lanes+=($!)
 	set_up gems trixie musl &
 	lanes+=($!)

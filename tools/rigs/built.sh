@@ -36,3 +36,123 @@ rig_musl() {
 		--disable-rubygems --with-ext=etc,monitor,pathname,stringio
 	"$1/bin/ruby" -e 'exit File.read("/proc/self/maps").match?(/musl/)'
 }
+
+# The Rubies below are built as others build theirs. They share what no flag changes: the Rust of
+# YJIT, which `static` has compiled, and on glibc also its extensions and an -O0 build of the rest.
+
+# The objects whose machine code or types rbloupe reads.
+read_objects=({vm,gc,cont,eval,iseq,object,shape,symbol,thread,variable,vm_backtrace,vm_trace,yjit}.o)
+# The others that fill or use a __builtin_setjmp buffer, whose layout -fcf-protection changes.
+jumping_objects=({load,ractor,signal}.o)
+yjit_object=yjit/target/release/libyjit.o
+ruby_library=libruby.so.3.3
+
+hardening="-O2 -fcf-protection -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
+-fstack-clash-protection -fstack-protector-strong"
+fortification="-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3"
+hardened_linking="-Wl,-z,relro -Wl,-z,now"
+
+isolated() {
+	nice env -i PATH=/usr/bin:/bin LANG=C.UTF-8 "$@"
+}
+
+# configure_shared CONFIGURE_ARGUMENT...: in the current folder, with YJIT's object in place.
+configure_shared() {
+	isolated "$cache/source/configure" --enable-shared --enable-load-relative --enable-yjit \
+		--disable-install-doc --disable-rjit --without-gmp --with-baseruby=no \
+		optflags=-O0 debugflags=-g0 "$@"
+	mkdir -p "${yjit_object%/*}"
+	touch "${yjit_object%.o}.a"
+	ar p "$cache/rubies/static/lib/libruby-static.a" libyjit.o >"$yjit_object"
+	# The linker's plugins would take it for their own input.
+	objcopy --remove-section=.llvmbc "$yjit_object"
+}
+
+# A Ruby that loaded another's library, or has no YJIT, would test nothing.
+check_shared_ruby() {
+	"$1/bin/ruby" --yjit -rjson -e 'exit RubyVM::YJIT.enabled?'
+	"$1/bin/ruby" -e 'print File.read("/proc/self/maps")' | grep -F "$1/lib/$ruby_library"
+}
+
+rig_objects() {
+	mkdir -p "$1"
+	cd "$1" || return
+	configure_shared
+	isolated make -j"$(nproc)" ruby
+}
+
+# relink_ruby PREFIX MAKE_VARIABLE=VALUE...
+relink_ruby() {
+	local prefix=$1 objects=$1/objects
+	local make=(isolated make -j"$(nproc)" --old-file=miniruby --old-file=libruby-static.a "${@:2}")
+
+	mkdir -p "$prefix"/{bin,lib}
+	cp -a "$cache/objects" "$objects"
+	cd "$objects" || return
+	rm "${read_objects[@]}" "${jumping_objects[@]}" main.o
+	"${make[@]}" "${read_objects[@]}" "${jumping_objects[@]}" main.o
+	"${make[@]}" ruby
+	cp -a ruby "$prefix/bin"
+	cp -a libruby.so* "$prefix/lib"
+	cp -a "$cache/rubies/static/lib/ruby" "$prefix/lib"
+	cd "$prefix" || return
+	rm -rf "$objects"
+	check_shared_ruby "$prefix"
+}
+
+# Docker Hub and ruby-build leave Ruby's own defaults.
+rig_o3() {
+	relink_ruby "$1" optflags="-O3 -fno-fast-math" debugflags=-ggdb3
+}
+
+rig_clang() {
+	relink_ruby "$1" CC=clang optflags="-O3 -fno-fast-math" debugflags=-ggdb3 warnflags=-w
+}
+
+# Ubuntu and Fedora.
+rig_hardened_unstripped() {
+	relink_ruby "$1" optflags="$hardening" cppflags="$fortification" EXTLDFLAGS="$hardened_linking"
+}
+
+rig_hardened() {
+	cp -a "$1-unstripped" "$1"
+	strip --strip-unneeded --remove-section={.comment,.note} "$1/bin/ruby" \
+		"$(realpath "$1/lib/$ruby_library")"
+	check_shared_ruby "$1"
+}
+
+rig_lto() {
+	local flags="$hardening -flto=auto -ffat-lto-objects"
+
+	relink_ruby "$1" optflags="$flags" debugflags=-g cppflags="$fortification" \
+		EXTLDFLAGS="$flags -g $hardened_linking"
+}
+
+# Debian's Rust library is for glibc. Of that, YJIT uses only what musl has too, and libgcc's
+# unwinder, which it reaches only in a panic.
+stub_unwinder() {
+	readelf --syms --wide "$yjit_object" |
+		awk '$7 == "UND" && $8 ~ /^_Unwind_/ { print "void " $8 "(void) { __builtin_trap(); }" }' |
+		isolated musl-gcc -x c -c -fPIC -fvisibility=hidden -o unwinder.o -
+	ld -r -o stubbed.o "$yjit_object" unwinder.o
+	mv stubbed.o "$yjit_object"
+}
+
+# Alpine.
+rig_musl_yjit() {
+	local prefix=$1 objects=$1/objects
+	local flags="-O2 -fno-omit-frame-pointer -fno-plt -fno-strict-aliasing -fstack-clash-protection"
+
+	mkdir -p "$objects"
+	cd "$objects" || return
+	configure_shared --prefix="$prefix" CC=musl-gcc --build=x86_64-linux-musl \
+		LDFLAGS="$hardened_linking" \
+		--with-ext='date,etc,json,json/*,monitor,objspace,pathname,stringio,strscan'
+	stub_unwinder
+	isolated make -j"$(nproc)" optflags="$flags" "${read_objects[@]}"
+	isolated make -j"$(nproc)"
+	isolated make install-local install-ext
+	cd "$prefix" || return
+	rm -rf "$objects"
+	check_shared_ruby "$prefix"
+}
