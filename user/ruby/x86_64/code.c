@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "ruby/x86_64/encoding.h"
+
 #define MAX_FUNCTION_BYTES (1 << 20)
 /* Each search has its own bound, but their product is minutes. A real Ruby needs 2 MB. */
 #define MAX_DECODED_BYTES (16 << 20)
@@ -99,6 +101,38 @@ static struct instruction convert(csh decoder, const cs_insn *raw)
 	return instruction;
 }
 
+/* It has no id, and no operand but an address in the file. */
+static struct instruction from_encoding(const struct encoding *encoding, uint64_t address)
+{
+	struct operand none = { .reg = NO_REGISTER };
+	struct operand memory = { .kind = OPERAND_MEMORY,
+				  .reg = NO_REGISTER,
+				  .value = (int64_t)(address + encoding->size + encoding->distance) };
+
+	return (struct instruction){ .address = address,
+				     .id = X86_INS_INVALID,
+				     .flow = encoding->traps ? FLOW_STOP : FLOW_NEXT,
+				     .size = encoding->size,
+				     .writes_flags = encoding->writes_flags,
+				     .writes = encoding->writes,
+				     .operands = { none, encoding->is_relative ? memory : none } };
+}
+
+static bool decode_one(csh decoder, cs_insn *raw, const uint8_t *bytes, size_t size,
+		       uint64_t address, struct instruction *instruction)
+{
+	struct encoding encoding = encoding__read(bytes, size);
+
+	if (encoding.kind == ENCODING_KNOWN)
+		*instruction = from_encoding(&encoding, address);
+	else if (encoding.kind == ENCODING_OTHER &&
+		 cs_disasm_iter(decoder, &bytes, &size, &address, raw))
+		*instruction = convert(decoder, raw);
+	else
+		return false;
+	return true;
+}
+
 static bool spend(struct elf_file *file, size_t size)
 {
 	if (file)
@@ -110,7 +144,8 @@ static bool decode(struct code *code, const struct image *image, struct address_
 {
 	size_t size = range.end - range.start;
 	const uint8_t *bytes = image__at(image, range.start, size);
-	uint64_t address = range.start;
+	struct instruction instruction;
+	size_t done = 0;
 	cs_insn *raw;
 	csh decoder;
 
@@ -119,12 +154,16 @@ static bool decode(struct code *code, const struct image *image, struct address_
 		return false;
 	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
 	raw = cs_malloc(decoder);
-	while (raw && cs_disasm_iter(decoder, &bytes, &size, &address, raw))
-		ARRAY_PUSH(code->instructions, code->count, code->capacity, convert(decoder, raw));
+	while (raw && done < size &&
+	       decode_one(decoder, raw, bytes + done, size - done, range.start + done,
+			  &instruction)) {
+		ARRAY_PUSH(code->instructions, code->count, code->capacity, instruction);
+		done += instruction.size;
+	}
 	if (raw)
 		cs_free(raw, 1);
 	cs_close(&decoder);
-	return size == 0;
+	return done == size;
 }
 
 static int by_address(const void *left, const void *right)
