@@ -34,6 +34,30 @@ static void arithmetic_gives_what_the_processor_would(void **state)
 	assert_int_equal(outcome.result, 29);
 }
 
+static void a_hardened_function_gives_its_result(void **state)
+{
+	/* endbr64; push rbp; mov rbp, rsp; sub rsp, 16; mov rax, fs:[0x28]; mov [rbp - 8], rax;
+	 * mov eax, 7; rdsspq rax; mov rdx, [rbp - 8]; sub rdx, fs:[0x28]; je +2; ud2; leave;
+	 * bnd ret */
+	struct outcome outcome = emulate(CODE("\xf3\x0f\x1e\xfa\x55\x48\x89\xe5\x48\x83\xec\x10"
+					      "\x64\x48\x8b\x04\x25\x28\x00\x00\x00\x48\x89\x45\xf8"
+					      "\xb8\x07\x00\x00\x00\xf3\x48\x0f\x1e\xc8"
+					      "\x48\x8b\x55\xf8\x64\x48\x2b\x14\x25\x28\x00\x00\x00"
+					      "\x74\x02\x0f\x0b\xc9\xf2\xc3"));
+
+	(void)state;
+	assert_int_equal(outcome.result, 7);
+}
+
+static void an_instruction_of_which_only_the_length_is_known_gives_no_result(void **state)
+{
+	(void)state;
+	/* mov al, 1; then kmovd eax, k1, or another thread-local than the canary; ret */
+	assert_int_equal(emulate(CODE("\xb0\x01\xc5\xfb\x93\xc1\xc3")).result, 0);
+	assert_int_equal(emulate(CODE("\xb0\x01\x64\x48\x8b\x14\x25\x30\x00\x00\x00\xc3")).result,
+			 0);
+}
+
 static void a_loop_or_a_system_call_gives_no_result(void **state)
 {
 	(void)state;
@@ -60,6 +84,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_result_shows_the_field_that_it_was_read_from),
 		cmocka_unit_test(arithmetic_gives_what_the_processor_would),
+		cmocka_unit_test(a_hardened_function_gives_its_result),
+		cmocka_unit_test(an_instruction_of_which_only_the_length_is_known_gives_no_result),
 		cmocka_unit_test(a_loop_or_a_system_call_gives_no_result),
 		cmocka_unit_test(no_code_can_change_the_image),
 	};

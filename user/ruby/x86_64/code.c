@@ -107,7 +107,8 @@ static struct instruction from_encoding(const struct encoding *encoding, uint64_
 	struct operand none = { .reg = NO_REGISTER };
 	struct operand memory = { .kind = OPERAND_MEMORY,
 				  .reg = NO_REGISTER,
-				  .value = (int64_t)(address + encoding->size + encoding->distance) };
+				  .value = (int64_t)(address + encoding->size +
+						     encoding->distance) };
 
 	return (struct instruction){ .address = address,
 				     .id = X86_INS_INVALID,

@@ -12,6 +12,7 @@ enum {
 	RCX = 1,
 	RDX = 2,
 	RSP = 4,
+	RBP = 5,
 	RSI = 6,
 	RDI = 7,
 	REGISTER_COUNT = 16,
@@ -51,7 +52,8 @@ enum flow {
 struct instruction {
 	uint64_t address;
 	uint64_t target;
-	x86_insn id;
+	x86_insn id; /* X86_INS_INVALID for those of encoding.h, which have no operand but an
+			address */
 	enum flow flow;
 	uint8_t size;
 	bool writes_flags;

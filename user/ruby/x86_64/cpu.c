@@ -3,6 +3,8 @@
 #include <string.h>
 
 #define WORD_BYTES 8
+/* The stack protector's word: stack_guard in glibc's tcbhead_t, and canary in musl's pthread. */
+#define CANARY_OFFSET 0x28
 
 static bool convert_register(x86_reg name, struct cpu_operand *to)
 {
@@ -14,10 +16,19 @@ static bool convert_register(x86_reg name, struct cpu_operand *to)
 	return to->reg != NO_REGISTER || to->vector != NO_REGISTER;
 }
 
+static bool is_canary(const struct operand *operand)
+{
+	return operand->thread_local && operand->reg == NO_REGISTER && !operand->indexed &&
+	       operand->value == CANARY_OFFSET;
+}
+
 static bool convert(const cs_insn *raw, const cs_x86_op *from, struct cpu_operand *to)
 {
 	struct operand plain = code__operand(raw, from);
 
+	/* Any number will do, as long as it is the same each time. */
+	if (is_canary(&plain))
+		plain = (struct operand){ .kind = OPERAND_CONSTANT, .size = plain.size };
 	*to = (struct cpu_operand){ plain.kind, NO_REGISTER, NO_REGISTER, NO_REGISTER,
 				    plain.size, 0,	     plain.value };
 	if (plain.kind == OPERAND_REGISTER)
@@ -340,6 +351,10 @@ static bool execute_move(struct cpu *cpu, const struct operation *operation)
 		return true;
 	case X86_INS_POP:
 		set(cpu, to, cpu__pop(cpu));
+		return true;
+	case X86_INS_LEAVE:
+		cpu->registers[RSP] = cpu->registers[RBP];
+		cpu->registers[RBP] = cpu__pop(cpu);
 		return true;
 	default:
 		return operation->id == X86_INS_NOP || operation->id == X86_INS_ENDBR64;

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "ruby/x86_64/cpu.h"
+#include "ruby/x86_64/encoding.h"
 
 #define MAX_STEPS 1000000
 #define MAX_IDLE_STEPS 20000 /* with no call answered: a loop over made-up data */
 #define MAX_OPERATIONS 65536
 #define MAX_DEPTH 32
 #define MAX_GIVEN_UP 16
-#define MAX_INSTRUCTION_BYTES 15
 
 static const int argument_registers[EMULATED_ARGUMENTS] = { RDI, RSI, RDX };
 
@@ -54,22 +54,32 @@ void emulator__free(struct emulator *emulator)
 	free(emulator);
 }
 
+static struct operation decode(struct emulator *emulator, const uint8_t *bytes, uint64_t address)
+{
+	size_t size = MAX_INSTRUCTION_BYTES;
+	struct encoding encoding = encoding__read(bytes, size);
+
+	if (encoding.is_idle)
+		return (struct operation){ .id = X86_INS_NOP, .size = encoding.size };
+	if (encoding.kind == ENCODING_OTHER &&
+	    cs_disasm_iter(emulator->decoder, &bytes, &size, &address, emulator->raw))
+		return operation__of(emulator->raw);
+	return (struct operation){ .id = X86_INS_INVALID };
+}
+
 static const struct operation *fetch(struct emulator *emulator, uint64_t address)
 {
 	uint32_t number = number_map__get(&emulator->by_address, address);
-	size_t size = MAX_INSTRUCTION_BYTES;
 	const uint8_t *bytes;
-	uint64_t at = address;
 
 	if (number)
 		return &emulator->operations[number - 1];
-	bytes = image__at(emulator->image, address, size);
+	bytes = image__at(emulator->image, address, MAX_INSTRUCTION_BYTES);
 	if (!bytes || !emulator->raw || emulator->count == MAX_OPERATIONS ||
-	    !range__has(emulator->image->code, address) ||
-	    !cs_disasm_iter(emulator->decoder, &bytes, &size, &at, emulator->raw))
+	    !range__has(emulator->image->code, address))
 		return NULL;
 	ARRAY_PUSH(emulator->operations, emulator->count, emulator->capacity,
-		   operation__of(emulator->raw));
+		   decode(emulator, bytes, address));
 	number_map__set(&emulator->by_address, address, emulator->count);
 	return &emulator->operations[emulator->count - 1];
 }

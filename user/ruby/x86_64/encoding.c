@@ -274,7 +274,8 @@ static const struct rule *find_rule(const struct reader *reader)
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
 		if (rule->map == reader->map && rule->first_opcode <= reader->opcode &&
 		    reader->opcode <= rule->last_opcode && (rule->schemes & reader->scheme) &&
-		    (rule->prefixes & reader->prefix) && (modrm & rule->modrm_mask) == rule->modrm &&
+		    (rule->prefixes & reader->prefix) &&
+		    (modrm & rule->modrm_mask) == rule->modrm &&
 		    !((rule->traits & ONLY_MEMORY) && names_register(modrm)))
 			return rule;
 	return NULL;
@@ -345,7 +346,9 @@ static struct encoding read_escaped(struct reader *reader)
 {
 	const struct rule *rule;
 
-	reader->map = take_if(reader, ESCAPE_TO_MAP_2) ? 2 : take_if(reader, ESCAPE_TO_MAP_3) ? 3 : 1;
+	reader->map = take_if(reader, ESCAPE_TO_MAP_2)	 ? 2
+		      : take_if(reader, ESCAPE_TO_MAP_3) ? 3
+							 : 1;
 	reader->opcode = take(reader);
 	rule = find_rule(reader);
 	return rule ? take_operands(reader, rule->traits)
@@ -355,7 +358,8 @@ static struct encoding read_escaped(struct reader *reader)
 struct encoding encoding__read(const uint8_t *bytes, size_t size)
 {
 	struct reader reader = { .bytes = bytes,
-				 .size = size < MAX_INSTRUCTION_BYTES ? size : MAX_INSTRUCTION_BYTES,
+				 .size = size < MAX_INSTRUCTION_BYTES ? size
+								      : MAX_INSTRUCTION_BYTES,
 				 .scheme = LEGACY,
 				 .prefix = PLAIN };
 	uint8_t next;

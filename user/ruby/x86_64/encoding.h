@@ -23,7 +23,7 @@ struct encoding {
 	uint16_t writes; /* a bit for each general register that it may change */
 	bool writes_flags;
 	bool traps;
-	bool is_idle;	  /* without a shadow stack, it changes nothing but vectors' upper halves */
+	bool is_idle;	  /* it changes nothing in a process that has no shadow stack */
 	bool is_relative; /* its memory operand is `distance` from the next instruction */
 	int32_t distance;
 };
