@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "code_support.h"
+#include "ruby/machine.h"
 #include "ruby/x86_64/encoding.h"
 
 #include <cmocka.h>
@@ -93,6 +94,26 @@ static void an_address_is_counted_from_after_the_constant(void **state)
 	/* vpternlogd zmm0, zmm1, [rip - 0x100], 0xff */
 	assert_true(decode_function(&code, BYTES("\x62\xf3\x75\x48\x25\x05\x00\xff\xff\xff\xff")));
 	assert_true(code__names(&code, FUNCTION_START + 11 - 0x100));
+}
+
+/* This is how clang compiles rb_during_gc for AMD's processors. */
+static void a_flag_that_bextr_reads_is_found(void **state)
+{
+	struct function function;
+	/* mov rax, [rip + 0x2000]; mov ecx, 0x105; mov rax, [rax + 32]; bextr eax, [rax + 16], ecx;
+	 * ret */
+	struct image image = image_of(&function, BYTES("\x48\x8b\x05\x00\x20\x00\x00"
+						       "\xb9\x05\x01\x00\x00\x48\x8b\x40\x20"
+						       "\xc4\xe2\x70\xf7\x40\x10\xc3"));
+	struct load_chain chain;
+
+	(void)state;
+	assert_true(machine__returned_value(&image, FUNCTION_START, &chain));
+	assert_int_equal(chain.global, FUNCTION_START + 7 + 0x2000);
+	assert_int_equal(chain.count, 2);
+	assert_int_equal(chain.offsets[0], 32);
+	assert_int_equal(chain.offsets[1], 16);
+	assert_int_equal(chain.mask, 1 << 5);
 }
 
 static bool decodes_before_padding(const uint8_t *bytes, size_t size)
@@ -279,6 +300,7 @@ int main(void)
 		cmocka_unit_test(each_has_its_length_and_changes_what_it_says),
 		cmocka_unit_test(a_prefix_or_a_trap_keeps_the_flow_of_control),
 		cmocka_unit_test(an_address_is_counted_from_after_the_constant),
+		cmocka_unit_test(a_flag_that_bextr_reads_is_found),
 		cmocka_unit_test(a_length_that_is_not_certain_fails_the_function),
 		cmocka_unit_test(nothing_that_is_cut_off_is_read),
 		cmocka_unit_test(lengths_and_destinations_are_those_that_objdump_gives),

@@ -116,18 +116,21 @@ static struct instruction from_encoding(const struct encoding *encoding, uint64_
 				     .size = encoding->size,
 				     .writes_flags = encoding->writes_flags,
 				     .writes = encoding->writes,
-				     .operands = { none, encoding->is_relative ? memory : none } };
+				     .operands = { none, encoding->is_relative ? memory : none,
+						   none } };
 }
 
 static bool decode_one(csh decoder, cs_insn *raw, const uint8_t *bytes, size_t size,
 		       uint64_t address, struct instruction *instruction)
 {
 	struct encoding encoding = encoding__read(bytes, size);
+	bool decodes = cs_disasm_iter(decoder, &bytes, &size, &(uint64_t){ address }, raw);
 
-	if (encoding.kind == ENCODING_KNOWN)
+	/* Of those that both know, this is the one whose operands are needed. */
+	if (encoding.kind == ENCODING_KNOWN &&
+	    !(decodes && raw->id == X86_INS_BEXTR && raw->size == encoding.size))
 		*instruction = from_encoding(&encoding, address);
-	else if (encoding.kind == ENCODING_OTHER &&
-		 cs_disasm_iter(decoder, &bytes, &size, &address, raw))
+	else if (encoding.kind != ENCODING_UNCERTAIN && decodes)
 		*instruction = convert(decoder, raw);
 	else
 		return false;

@@ -52,13 +52,12 @@ enum flow {
 struct instruction {
 	uint64_t address;
 	uint64_t target;
-	x86_insn id; /* X86_INS_INVALID for those of encoding.h, which have no operand but an
-			address */
+	x86_insn id; /* X86_INS_INVALID for most of those in encoding.h */
 	enum flow flow;
 	uint8_t size;
 	bool writes_flags;
 	uint16_t writes;	    /* REGISTER_BITs; a call writes all that it may */
-	struct operand operands[2]; /* the destination first */
+	struct operand operands[3]; /* the destination first */
 };
 
 /* The instructions of one or more functions, in address order. */

@@ -46,6 +46,27 @@ static struct value load(const struct image *image, const struct value *register
 	return base;
 }
 
+/* bextr's last operand has the first bit in its lowest byte, and the number of bits in the next. */
+static struct value extract_bits(const struct image *image, const struct value *registers,
+				 const struct instruction *instruction)
+{
+	const struct operand *from = &instruction->operands[1], *by = &instruction->operands[2];
+	struct value value =
+		from->kind == OPERAND_MEMORY ? load(image, registers, from) : registers[from->reg];
+	uint8_t first, count;
+
+	if (value.kind != LOADED || by->kind != OPERAND_REGISTER ||
+	    registers[by->reg].kind != CONSTANT)
+		return (struct value){ .kind = UNKNOWN };
+	first = registers[by->reg].chain.global;
+	count = registers[by->reg].chain.global >> 8;
+	if (value.shift + first + count >= from->size * 8U)
+		return (struct value){ .kind = UNKNOWN };
+	value.shift += first;
+	value.chain.mask &= ((1ULL << count) - 1) << value.shift;
+	return value;
+}
+
 static struct value evaluate(const struct image *image, const struct value *registers,
 			     const struct instruction *instruction)
 {
@@ -55,6 +76,8 @@ static struct value evaluate(const struct image *image, const struct value *regi
 
 	if (instruction->id == X86_INS_LEA && instruction__address(instruction))
 		return constant(instruction__address(instruction));
+	if (instruction->id == X86_INS_BEXTR)
+		return extract_bits(image, registers, instruction);
 	if (moves && from->kind == OPERAND_MEMORY)
 		return load(image, registers, from);
 	if (moves && from->kind == OPERAND_CONSTANT)
