@@ -41,7 +41,8 @@ rig_musl() {
 # YJIT, which `static` has compiled, and on glibc also its extensions and an -O0 build of the rest.
 
 # The objects whose machine code or types rbloupe reads.
-read_objects=({vm,gc,cont,eval,iseq,object,shape,symbol,thread,variable,vm_backtrace,vm_trace,yjit}.o)
+read_objects=({vm,gc,cont,eval,iseq,object,shape,symbol,thread,variable,yjit}.o
+	vm_{backtrace,sync,trace}.o)
 # The others that fill or use a __builtin_setjmp buffer, whose layout -fcf-protection changes.
 jumping_objects=({load,ractor,signal}.o)
 yjit_object=yjit/target/release/libyjit.o
@@ -81,23 +82,35 @@ rig_objects() {
 	isolated make -j"$(nproc)" ruby
 }
 
+# Goes into a copy of the -O0 build.
+copy_objects() {
+	mkdir -p "$1"/{bin,lib}
+	cp -a "$cache/objects" "$1/objects"
+	cd "$1/objects" || return
+}
+
+# What miniruby has generated stays as it is, and nothing needs the static library.
+remake() {
+	isolated make -j"$(nproc)" --old-file=miniruby --old-file=libruby-static.a "$@"
+}
+
+# link_ruby PREFIX MAKE_VARIABLE=VALUE...: compiles the objects that are missing, and installs.
+link_ruby() {
+	local prefix=$1
+
+	remake "${@:2}" ruby
+	cp -a ruby "$prefix/bin"
+	cp -a libruby.so* "$cache/rubies/static/lib/ruby" "$prefix/lib"
+	cd "$prefix" || return
+	rm -rf objects
+	check_shared_ruby "$prefix"
+}
+
 # relink_ruby PREFIX MAKE_VARIABLE=VALUE...
 relink_ruby() {
-	local prefix=$1 objects=$1/objects
-	local make=(isolated make -j"$(nproc)" --old-file=miniruby --old-file=libruby-static.a "${@:2}")
-
-	mkdir -p "$prefix"/{bin,lib}
-	cp -a "$cache/objects" "$objects"
-	cd "$objects" || return
+	copy_objects "$1"
 	rm "${read_objects[@]}" "${jumping_objects[@]}" main.o
-	"${make[@]}" "${read_objects[@]}" "${jumping_objects[@]}" main.o
-	"${make[@]}" ruby
-	cp -a ruby "$prefix/bin"
-	cp -a libruby.so* "$prefix/lib"
-	cp -a "$cache/rubies/static/lib/ruby" "$prefix/lib"
-	cd "$prefix" || return
-	rm -rf "$objects"
-	check_shared_ruby "$prefix"
+	link_ruby "$@"
 }
 
 # Docker Hub and ruby-build leave Ruby's own defaults.
@@ -121,11 +134,15 @@ rig_hardened() {
 	check_shared_ruby "$1"
 }
 
+# Any file's code may end up in a function that rbloupe reads, so all of them take part. The link
+# discards the machine code of fat objects, so most are spared the time that it takes.
 rig_lto() {
-	local flags="$hardening -flto=auto -ffat-lto-objects"
+	local options="$hardening -flto=auto" variables=(debugflags=-g cppflags="$fortification")
 
-	relink_ruby "$1" optflags="$flags" debugflags=-g cppflags="$fortification" \
-		EXTLDFLAGS="$flags -g $hardened_linking"
+	copy_objects "$1"
+	rm ./*.o
+	remake optflags="$options -ffat-lto-objects" "${variables[@]}" "${read_objects[@]}"
+	link_ruby "$1" optflags="$options" "${variables[@]}" EXTLDFLAGS="$options -g $hardened_linking"
 }
 
 # Debian's Rust library is for glibc. Of that, YJIT uses only what musl has too, and libgcc's
@@ -141,7 +158,7 @@ stub_unwinder() {
 # Alpine.
 rig_musl_yjit() {
 	local prefix=$1 objects=$1/objects
-	local flags="-O2 -fno-omit-frame-pointer -fno-plt -fno-strict-aliasing -fstack-clash-protection"
+	local options="-O2 -fno-omit-frame-pointer -fno-plt -fno-strict-aliasing -fstack-clash-protection"
 
 	mkdir -p "$objects"
 	cd "$objects" || return
@@ -149,7 +166,7 @@ rig_musl_yjit() {
 		LDFLAGS="$hardened_linking" \
 		--with-ext='date,etc,json,json/*,monitor,objspace,pathname,stringio,strscan'
 	stub_unwinder
-	isolated make -j"$(nproc)" optflags="$flags" "${read_objects[@]}"
+	isolated make -j"$(nproc)" optflags="$options" "${read_objects[@]}"
 	isolated make -j"$(nproc)"
 	isolated make install-local install-ext
 	cd "$prefix" || return
