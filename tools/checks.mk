@@ -19,9 +19,12 @@ E2E_FILES     := $(call selected,$(wildcard tests/e2e/*_test.rb))
 BROWSER_FILES := $(call selected,$(wildcard tests/browser/*_test.mjs))
 KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
+# Rubies as others build them, but for `hardened`, which `make test` covers.
+MORE_BUILDS   := $(foreach name,o3 lto clang musl-yjit,$(name) $(name)-stripped)
+BUILDS_FILES  := $(call selected,$(shell grep -l Rubies::BUILT tests/e2e/*_test.rb))
 
 .PHONY: bench soak setup demo shop test setup-kernels test-kernels unit sanitized fuzz lint format
-.PHONY: setup-browser test-browser replay-add replay-refresh
+.PHONY: setup-browser test-browser test-builds replay-add replay-refresh
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 setup: ## install the packages and set up the Rubies that tests need (root)
@@ -41,6 +44,12 @@ shop: ## run a Rails application under load, to try rbloupe on, until Ctrl-C (ro
 test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) $(if $(KERNELS),setup-kernels) ## run the tests, or with T=WORD the files so named (root)
 	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(BROWSER_FILES)$(KERNELS),all layouts) $(if $(E2E_FILES),static)
 	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(BROWSER_FILES) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
+
+test-builds: setup ## test Rubies built with -O3, LTO, clang and musl; no test may be skipped (root)
+	$(Q)tools/rigs.sh $(MORE_BUILDS)
+	+$(Q)$(SUBMAKE) all
+	$(Q)CI=true MORE_BUILDS='$(MORE_BUILDS)' ONLY='_on_(hardened|o3|lto|clang|musl-yjit)' \
+		tools/test.sh $(BUILDS_FILES)
 
 bench: setup setup-browser ## run the benchmarks, or with T=WORD those so named (root)
 	$(Q)tools/rigs.sh rbspy

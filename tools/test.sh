@@ -3,6 +3,8 @@
 # the results.
 #
 #   test.sh TEST...
+#
+# With ONLY=PATTERN, minitest runs only the tests whose names match.
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -58,7 +60,8 @@ run_minitest() {
 	local status=0 good bad left_out
 
 	printf '\n== %s\n' "$1"
-	limited /usr/bin/ruby -I "$checkout/tests/e2e" "$1" --verbose 2>&1 | tee "$log" || status=$?
+	limited /usr/bin/ruby -I "$checkout/tests/e2e" "$1" --verbose ${ONLY:+--name "/$ONLY/"} 2>&1 |
+		tee "$log" || status=$?
 	read -r good bad left_out < <(awk '
 		/^[0-9]+ runs, [0-9]+ assertions, / { bad = $5 + $7; left_out = $9; runs = $1 }
 		END { print runs - bad - left_out, bad + 0, left_out + 0 }' "$log")

@@ -6,7 +6,7 @@ require_relative "support/tracing"
 # record --compiles, against the VM's own counters and disassembly.
 class CompilesTest < TracingTest
   WORKLOAD = Rigs.workload("compiles.rb")
-  BUILDS = [*(Rubies::YJIT + Rubies::STRIPPED + ["static"]).map { [_1, "--yjit"] },
+  BUILDS = [*(Rubies::YJIT + Rubies::STRIPPED + Rubies::BUILT + ["static"]).map { [_1, "--yjit"] },
             %w[4.0.6 --zjit], %w[4.0.6-stripped --zjit]].freeze
   RDOC = 'require "rdoc"; require "rdoc/markdown"; ' \
          'text = "# A\n\n* b *c* `d`\n\n[e](f) and **g**\n" * 30; RDoc::Markdown.parse(text)'

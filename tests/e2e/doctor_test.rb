@@ -52,6 +52,17 @@ class DoctorTest < TracingTest
     assert_equal [3, 4, 8, 8], said.map(&:size)
   end
 
+  Rubies::BUILT.each do |name|
+    define_method("test_there_is_no_complaint_and_a_recording_has_every_feature_on_#{name}") do
+      ruby = start_workload(Rubies.path(name), "--yjit")
+      group, = checkup("-p", ruby.pid, status: 0)["rubies"]
+      result = recording("--wall", "--compiles", "Cart#*", "-p", ruby.pid) { work(ruby) }
+
+      assert_empty group["features"].except("container_name", *working(group))
+      assert_equal recorded(result, ruby.pid), working(group)
+    end
+  end
+
   def test_workers_share_a_block_and_a_refused_ruby_spares_them
     workers = Array.new(4) { start_worker(any_ruby, "--disable-gems", "--yjit").pid }.sort
     unknown = start_unknown.pid

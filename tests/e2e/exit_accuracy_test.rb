@@ -13,10 +13,9 @@ class ExitAccuracyTest < TracingTest
   LINTED = "shellwords.rb"
   RESCUES = Rigs.workload("rescues.rb")
   NOT_INSTRUCTIONS = %w[exit_from_branch_stub].freeze
-
-  def assert_close(expected, counted, what)
-    assert_in_delta expected, counted, [expected / 100.0, 10].max, what
-  end
+  BUILDS = [*Rubies::YJIT, *Rubies::BUILT].freeze
+  # RDoc and RuboCop need libyaml, of which there is none for musl.
+  GLIBC_BUILDS = BUILDS.grep_v(/musl/).freeze
 
   def by_instruction(counters)
     counters.select { |key, _| key.start_with?("exit_") }.except(*NOT_INSTRUCTIONS)
@@ -40,8 +39,8 @@ class ExitAccuracyTest < TracingTest
 
     assert exits["exact"], exits["reason"]
     assert_operator total, :>, 50, "the workload has too few exits to prove anything"
-    pairs.each { |insn, (expected, counted)| assert_close expected, counted, insn }
-    assert_close stubs, exits.dig("other_returns", "stub_exit"), "stub exits"
+    pairs.each { |insn, (expected, counted)| assert_equal expected, counted, insn }
+    assert_equal stubs, exits.dig("other_returns", "stub_exit"), "stub exits"
   end
 
   def assert_zjit_agrees(*arguments, ruby: Rubies.path("4.0.6"))
@@ -54,7 +53,7 @@ class ExitAccuracyTest < TracingTest
 
     assert exits["exact"], exits["reason"]
     assert_operator expected, :>, 50
-    assert_close expected, exits.fetch("total"), "side exits"
+    assert_equal expected, exits.fetch("total"), "side exits"
     counters
   end
 
@@ -82,7 +81,7 @@ class ExitAccuracyTest < TracingTest
     record(EXACT, "--", command).process.fetch("exits").tap { assert _1["exact"], _1["reason"] }
   end
 
-  Rubies::YJIT.each do |ruby|
+  GLIBC_BUILDS.each do |ruby|
     define_method("test_rdoc_agrees_on_#{ruby}") { assert_agrees rdoc(ruby, YJIT_STATS) }
 
     define_method("test_rubocop_agrees_on_#{ruby}") { assert_agrees rubocop(ruby) }
@@ -95,8 +94,8 @@ class ExitAccuracyTest < TracingTest
     end
   end
 
-  def rescues_that_agree(ruby)
-    result = record(EXACT, "--", Rubies.path(ruby), YJIT_STATS, RESCUES)
+  def rescues_that_agree(*ruby)
+    result = record(EXACT, "--", ruby, YJIT_STATS, RESCUES)
 
     assert_agrees result.process
     assert_agrees result.process, JSON.parse(result.stdout)
@@ -104,19 +103,20 @@ class ExitAccuracyTest < TracingTest
     result.process.fetch("exits")
   end
 
-  %w[3.4.8-stripped static].each do |ruby|
-    define_method("test_rescues_agree_on_#{ruby}") { rescues_that_agree(ruby) }
+  [*BUILDS, "3.4.8-stripped", "static"].each do |ruby|
+    define_method("test_rescues_agree_on_#{ruby}") { rescues_that_agree(Rubies.path(ruby)) }
   end
 
-  Rubies::YJIT.each do |ruby|
-    define_method("test_rescues_agree_and_are_the_same_without_the_flag_on_#{ruby}") do
-      with = rescues_that_agree(ruby)
+  # A collection can leave an interrupt pending, and so cause an exit that another run lacks.
+  def without_gc(ruby) = [Rubies.path(ruby), "-r", script("GC.disable\n")]
 
-      (MODES - [YJIT_STATS]).map { exact_exits(Rubies.path(ruby), _1, RESCUES) }.each do |without|
-        assert_close with.fetch("total"), without.fetch("total"), "side exits"
-        with["other_returns"].each do |kind, count|
-          assert_close count, without["other_returns"][kind], kind
-        end
+  BUILDS.each do |ruby|
+    define_method("test_rescues_agree_and_are_the_same_without_the_flag_on_#{ruby}") do
+      with = rescues_that_agree(without_gc(ruby))
+
+      (MODES - [YJIT_STATS]).map { exact_exits(without_gc(ruby), _1, RESCUES) }.each do |without|
+        assert_equal with.fetch("total"), without.fetch("total"), "side exits"
+        assert_equal with.fetch("other_returns"), without.fetch("other_returns")
       end
     end
   end
@@ -135,7 +135,7 @@ class ExitAccuracyTest < TracingTest
     (branch(false); double(2**61); entry(2); double(2**61)) while (turn += 1) <= 1000
   RUBY
 
-  Rubies::YJIT.each do |ruby|
+  BUILDS.each do |ruby|
     define_method("test_stub_exits_are_no_side_exits_without_the_flag_on_#{ruby}") do
       MODES.each do |flags|
         exits = exact_exits(bare(ruby), flags, "--yjit-exec-mem-size=1", script(FULL))
@@ -186,7 +186,7 @@ class ExitAccuracyTest < TracingTest
     end
   RUBY
 
-  Rubies::YJIT.each do |ruby|
+  BUILDS.each do |ruby|
     define_method("test_no_exit_is_missed_after_any_kind_of_call_on_#{ruby}") do
       sites = exact_exits(bare(ruby), "--yjit", script(CALLERS)).fetch("sites")
 
@@ -210,7 +210,7 @@ class ExitAccuracyTest < TracingTest
     end
   RUBY
 
-  Rubies::YJIT.each do |ruby|
+  BUILDS.each do |ruby|
     define_method("test_a_traced_return_of_a_c_method_is_outside_the_total_on_#{ruby}") do
       runs = MODES.map { record(EXACT, "--", bare(ruby), _1, script(TRACED)).process }
       expected = runs.first.fetch("stats").values_at("side_exits_total", "traced_cfunc_return")

@@ -30,7 +30,7 @@ class InvalidationsTest < TracingTest
     assert_equal 1, found.dig("kinds", "tracepoint")
   end
 
-  [*Rubies::YJIT, *Rubies::STRIPPED, "static"].each do |ruby|
+  [*Rubies::YJIT, *Rubies::STRIPPED, *Rubies::BUILT, "static"].each do |ruby|
     define_method("test_kinds_equal_the_counters_and_have_their_causes_on_#{ruby}") do
       result = record("--", Rubies.path(ruby), STATS, WORKLOAD)
       found = result.process.fetch("invalidations")

@@ -5,7 +5,8 @@ require_relative "support/tracing"
 
 # The JIT's counters, against what the same process says of itself.
 class JitStatsTest < TracingTest
-  YJIT_BUILDS = [*Rubies::YJIT, *Rubies::STRIPPED, *Rubies::OTHER_PATCHES, "static"].freeze
+  YJIT_BUILDS = [*Rubies::YJIT, *Rubies::STRIPPED, *Rubies::OTHER_PATCHES, *Rubies::BUILT,
+                 "static"].freeze
   ZJIT_BUILDS = %w[4.0.6 4.0.6-stripped 4.0.2].freeze
 
   # A clock, a marker, and tables by method name.
@@ -69,7 +70,8 @@ class JitStatsTest < TracingTest
 
   [%w[3.3.6 --yjit-exec-mem-size=1], %w[static --yjit-exec-mem-size=1],
    %w[3.4.8-stripped --yjit-mem-size=2], %w[3.4.1 --yjit-exec-mem-size=1],
-   %w[4.0.6 --yjit-mem-size=2], %w[4.0.2 --yjit-exec-mem-size=1]].each do |ruby, flag|
+   %w[4.0.6 --yjit-mem-size=2], %w[4.0.2 --yjit-exec-mem-size=1],
+   *Rubies::BUILT.product(%w[--yjit-exec-mem-size=1])].each do |ruby, flag|
     define_method("test_warns_of_a_process_that_is_out_of_code_memory_on_#{ruby}") do
       recording = run_to_end(ruby, flag, "fill")
       stats = assert_same_stats(recording)

@@ -7,6 +7,10 @@ require_relative "support/rubies"
 # Other tests lean on each Ruby being the kind of build that its name says.
 class RigsTest < Minitest::Test
   MAPS = 'print File.read("/proc/self/maps")'
+  # What shows a build's flags, in the code of rb_vm_exec or in its library's tables.
+  SIGNS = { "hardened-unstripped" => [/endbr64.*push +%rbp.*rdsspq/m, /BIND_NOW/],
+            "o3" => [/GNU C.* -ggdb3 -O3/], "lto" => [/rdsspq/, /\.lto_priv\./],
+            "clang" => [/clang version/], "musl-yjit" => [/library: \[libc\.so\]/] }.freeze
 
   def output_of(*command)
     output, status = Open3.capture2e(*command)
@@ -20,10 +24,19 @@ class RigsTest < Minitest::Test
 
   def sections(file) = output_of("readelf", "--section-headers", "--wide", file)
 
-  Rubies::STRIPPED.each do |name|
-    define_method("test_#{name}_loads_its_own_stripped_library") do
+  (Rubies::STRIPPED + Rubies::BUILT - SIGNS.keys).each do |name|
+    define_method("test_the_library_is_its_own_and_stripped_on_#{name}") do
       assert_operator libruby(name), :start_with?, "#{Rubies.prefix(name)}/"
       refute_includes sections(libruby(name)), ".symtab"
+    end
+  end
+
+  SIGNS.slice(*Rubies::BUILT).each do |name, signs|
+    define_method("test_the_flags_have_left_their_signs_on_#{name}") do
+      listing = output_of("objdump", "--disassemble=rb_vm_exec", libruby(name)) +
+                output_of("readelf", "-dsW", "-zp", ".debug_str", libruby(name)).scrub
+
+      signs.each { assert listing.match?(_1), "no #{_1.inspect}" }
     end
   end
 

@@ -5,11 +5,12 @@ require_relative "support/tracing"
 
 # Sampled stacks against Ruby's own, on every build.
 class StacksTest < TracingTest
-  BUILDS = [*Rubies::SERIES, *Rubies::OTHER_PATCHES, *Rubies::STRIPPED,
+  BUILDS = [*Rubies::SERIES, *Rubies::OTHER_PATCHES, *Rubies::STRIPPED, *Rubies::BUILT,
             "debian12", "debian13", "static", "musl"].freeze
   JITS = {
     "interpreter" => [BUILDS, []],
-    "yjit" => [BUILDS.grep(/\A(3\.[34]|4\.|static)/), %w[--yjit --yjit-call-threshold=1]],
+    "yjit" => [BUILDS.grep(/\A(3\.[34]|4\.|static)/) + Rubies::BUILT,
+               %w[--yjit --yjit-call-threshold=1]],
     "zjit" => [BUILDS.grep(/\A4\./), %w[--zjit --zjit-call-threshold=2]]
   }.freeze
   CASES = Rigs.workload("stacks/cases.rb")
@@ -35,7 +36,7 @@ class StacksTest < TracingTest
   end
 
   # Which core methods are written in Ruby differs between the two, so only their labels count.
-  %w[3.3.6 3.3.6-stripped debian13 static musl].each do |build|
+  (%w[3.3.6 3.3.6-stripped debian13 static musl] + Rubies::BUILT).each do |build|
     define_method("test_labels_on_#{build}_are_those_that_ruby_3_4_gives") do
       sampled = Backtraces.probed(record_cases(build, []))
       system(*Rubies.command("3.4.8"), "-W0", CASES, answers, exception: true)

@@ -10,6 +10,15 @@ require_relative "rigs"
 #   "debian13"         3.3, shared and stripped, no YJIT, in a chroot
 #   "static"           3.3, static, with DWARF and YJIT
 #   "musl"             3.3, shared, on musl, with no JIT, RubyGems or most extensions
+#   "hardened"         3.3, shared and stripped, with Ubuntu's and Fedora's flags and YJIT; its
+#                      symbols are in "hardened-unstripped"
+#
+# `make test-builds` adds these to BUILT, each also as NAME-stripped. All are 3.3 with YJIT.
+#
+#   "o3"               -O3 and DWARF, as Docker Hub and ruby-build have it
+#   "lto"              the hardened flags, with link-time optimisation and DWARF
+#   "clang"            clang's -O3 and DWARF
+#   "musl-yjit"        as Alpine has it, with few extensions
 #
 # Neither conda-forge nor Debian has Ruby 3.0. It joins the SERIES if $RUBY_3_0 names its prefix.
 module Rubies
@@ -20,6 +29,8 @@ module Rubies
   YJIT = %w[3.3.6 3.4.8 4.0.6].freeze
   OTHER_PATCHES = %w[3.3.3 3.4.1 4.0.2].freeze
   STRIPPED = YJIT.map { |version| "#{version}-stripped" }.freeze
+  MORE_BUILT = ENV.fetch("MORE_BUILDS", "").split.freeze
+  BUILT = ["hardened", "hardened-unstripped", *MORE_BUILT].freeze
 
   module_function
 
