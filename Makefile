@@ -21,8 +21,10 @@ C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -lm -lpthread
-BPF_OPTIONS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -Ibpf \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+# The verifier checks a global function apart from its callers, and knows nothing of its result.
+# -fsemantic-interposition keeps clang as ignorant, or it drops checks that the verifier wants.
+BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -D__TARGET_ARCH_x86 \
+	-Iinclude -Ibpf -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 SOURCES     := $(wildcard user/*/*.c user/*/*/*.c)
 PPROF       := $(BUILD)/generated/pprof.pb-c

@@ -74,7 +74,7 @@ int on_signal(__u64 *arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *user = (void *)bpf_task_pt_regs(task);
 	struct fault_record record = { .type = RECORD_FAULT, .signal = arguments[0] };
-	const struct k_sigaction *action = (void *)arguments[2];
+	struct k_sigaction *action = (void *)arguments[2];
 	struct process_entry *process;
 	int slot;
 
