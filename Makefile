@@ -3,7 +3,7 @@
 VERSION := 0.1.0
 BUILD   ?= build
 CLANG   ?= clang
-BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
+BPFTOOL ?= $(shell tools/toolchain.sh bpftool)
 CFLAGS  ?= -O2 -g
 PREFIX  ?= /usr/local
 
@@ -31,10 +31,12 @@ PPROF       := $(BUILD)/generated/pprof.pb-c
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
+# -MMD leaves out the skeleton, as a system header.
+LOADERS     := $(patsubst %.c,%.o,$(shell grep -lF rbloupe.skel.h $(SOURCES)))
 ARCHIVE     := $(BUILD)/librbloupe.a
 UNIT_TESTS  := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: all layouts unit-tests clean help
+.PHONY: all layouts unit-tests clean help always
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -48,35 +50,49 @@ $(ARCHIVE): $(OBJECTS)
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-# Before anything is compiled, so that a missing package is named once, with its cure.
-$(BUILD)/packages.ok: tools/packages.txt
-	$(Q)CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' tools/packages.sh check build
-	$(Q)mkdir -p $(@D) && touch $@
+# build/with-clang-19/rbloupe has that compiler's BPF programs, and the rest from this build.
+$(BUILD)/with-%/rbloupe: $(BUILD)/user/main.o $(ARCHIVE) always
+	+$(Q)$(MAKE) --no-print-directory --silent BUILD=$(@D) CLANG=$* $(LOADERS:%=$(@D)/%)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LOADERS:%=$(@D)/%) $(ARCHIVE) $(LDLIBS)
 
-$(BUILD)/%.o: %.c | $(BUILD)/packages.ok
+# $(BUILD)/CLANG.version changes when $(CLANG) does, so that what it made is made again.
+$(BUILD)/CC.version $(BUILD)/CLANG.version $(BUILD)/BPFTOOL.version: $(BUILD)/%.version: always
+	$(Q)mkdir -p $(@D)
+	$(Q)version=$$($($*) --version 2>&1 | sed -n 1p); \
+		[ "$$version" = "$$(cat $@ 2>&1)" ] || echo "$$version" > $@
+
+# Before anything is compiled, so that a missing or unfit package is named once, with its cure.
+$(BUILD)/packages.ok: tools/packages.txt tools/toolchain.sh \
+	$(BUILD)/CC.version $(BUILD)/CLANG.version $(BUILD)/BPFTOOL.version
+	$(Q)export CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)'; \
+		tools/packages.sh check build && tools/toolchain.sh check
+	$(Q)touch $@
+
+$(BUILD)/%.o: %.c $(BUILD)/CC.version | $(BUILD)/packages.ok
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(C_OPTIONS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(BUILD)/packages.ok
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/CLANG.version | $(BUILD)/packages.ok
 	$(call say,BPF,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_OPTIONS) -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -MMD -MP -c -o $@ $<
 
-$(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS)
+$(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS) $(BUILD)/BPFTOOL.version
 	$(call say,SKEL,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(BPFTOOL) gen object $(BUILD)/bpf/rbloupe.o $^
+	$(Q)$(BPFTOOL) gen object $(BUILD)/bpf/rbloupe.o $(BPF_OBJECTS)
 	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/rbloupe.o name rbloupe_bpf > $@
 
-$(filter $(BUILD)/user/trace/%,$(OBJECTS)): $(SKELETON)
+$(LOADERS:%=$(BUILD)/%): $(SKELETON)
 
 $(PPROF).c $(PPROF).h &: user/report/pprof.proto | $(BUILD)/packages.ok
 	$(call say,PROTO,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(PPROF).o: $(PPROF).c
+$(PPROF).o: $(PPROF).c $(BUILD)/CC.version
 	$(call say,CC,$<)
 	$(Q)$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
