@@ -84,6 +84,7 @@ $(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS) $(BUILD)/BPFTOOL.version
 	$(Q)mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen object $(BUILD)/bpf/rbloupe.o $(BPF_OBJECTS)
 	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/rbloupe.o name rbloupe_bpf > $@
+	$(Q)echo "#define BPF_COMPILER \"clang $$($(CLANG) -dumpversion)\"" >> $@
 
 $(LOADERS:%=$(BUILD)/%): $(SKELETON)
 

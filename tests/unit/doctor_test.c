@@ -58,7 +58,9 @@ static void put_sound_host(void)
 
 static struct dry_run failing(enum dry_run_step step, int status)
 {
-	return (struct dry_run){ .failed = step, .status = status, .error.what = "cannot start" };
+	return (struct dry_run){ .failed = step,
+				 .status = status,
+				 .error = { "cannot start", "Mend that." } };
 }
 
 static struct verdicts judge(struct dry_run tried)
@@ -108,13 +110,21 @@ static void only_confidentiality_is_blamed_for_a_failed_load(void **state)
 	put_sound_host();
 	put(LOCKDOWN, "none [integrity] confidentiality\n");
 	expect(tried, "lockdown", GRADE_OK, "integrity");
-	expect(tried, "sampling", GRADE_FAILED, "Linux 6.1");
+	expect(tried, "sampling", GRADE_FAILED, "Mend that.");
 	expect(tried, "uprobes", GRADE_UNKNOWN, "cannot be tried");
 	put(LOCKDOWN, "none integrity [confidentiality]\n");
 	expect(tried, "lockdown", GRADE_FAILED, "lockdown=integrity");
 	put(LOCKDOWN, "none integrity [confidentia");
 	expect(tried, "lockdown", GRADE_UNKNOWN, "cannot be read");
 	expect(passed, "lockdown", GRADE_OK, "not in the way");
+}
+
+static void the_cure_of_a_failed_load_is_kept_beside_another_failure(void **state)
+{
+	(void)state;
+	put_sound_host();
+	put(SYSCTL "yama/ptrace_scope", "3\n");
+	expect(failing(STEP_LOAD, -EACCES), "sampling", GRADE_FAILED, "Mend that.");
 }
 
 static void perf_limits_are_blamed_only_for_what_they_can_cause(void **state)
@@ -149,7 +159,7 @@ static void capabilities_are_named_and_wider_ones_count(void **state)
 	/* CAP_SYS_NICE, CAP_SYS_ADMIN, CAP_SYS_PTRACE and CAP_DAC_OVERRIDE */
 	put("proc/self/status", STATUS("0000000000a80002", "0"));
 	expect(failing(STEP_LOAD, -EPERM), "capabilities", GRADE_OK, "enough");
-	expect(failing(STEP_LOAD, -EPERM), "sampling", GRADE_FAILED, "SELinux");
+	expect(failing(STEP_CALLS, -EPERM), "sampling", GRADE_FAILED, "SELinux");
 	assert_int_equal(symlink("user:[4026532001]", "proc/self/ns/user"), 0);
 	expect(failing(STEP_LOAD, -EPERM), "capabilities", GRADE_FAILED, "user namespace");
 }
@@ -250,6 +260,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(a_sound_host_passes_everything),
 		SCRATCH_TEST(only_confidentiality_is_blamed_for_a_failed_load),
+		SCRATCH_TEST(the_cure_of_a_failed_load_is_kept_beside_another_failure),
 		SCRATCH_TEST(perf_limits_are_blamed_only_for_what_they_can_cause),
 		SCRATCH_TEST(capabilities_are_named_and_wider_ones_count),
 		SCRATCH_TEST(what_hides_processes_is_named),

@@ -6,8 +6,6 @@
 #include "doctor/host_verdicts.h"
 #include "report/text.h"
 
-/* From this level, the kernels of Debian and Ubuntu keep perf events for the privileged. */
-#define PARANOID_OF_DISTRIBUTIONS 3
 #define PTRACE_NOBODY 3 /* YAMA_SCOPE_NO_ATTACH */
 
 static const struct need {

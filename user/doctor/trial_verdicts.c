@@ -18,35 +18,43 @@ static bool is_denial(int status)
 	return status == -EPERM || status == -EACCES;
 }
 
-static void judge_sampling(struct verdicts *list, const struct dry_run *tried)
+static void judge_calls(struct verdicts *list, const struct dry_run *tried)
 {
 	bool explained = verdicts__first(list, GRADE_FAILED);
-	bool missing = tried->bpf_call == CALL_MISSING || tried->perf_call == CALL_MISSING;
+	bool missing = (tried->bpf_call ?: tried->perf_call) == CALL_MISSING;
 
-	if (!tried->failed && tried->options_error.what[0]) {
+	verdicts__add(list, sampling, GRADE_FAILED, "the system call %s is %s",
+		      tried->bpf_call ? "bpf" : "perf_event_open", missing ? "missing" : "refused");
+	if (!explained)
+		verdicts__cure(
+			list,
+			missing ? NEWER_KERNEL
+				: "Look for denials by SELinux or AppArmor in the audit log.");
+}
+
+/* An error's cure points to doctor just when one of its other verdicts has that cure. */
+static const char *own_cure(const struct error *error)
+{
+	return error->cure[0] && !strstr(error->cure, "`rbloupe doctor`") ? error->cure : NULL;
+}
+
+static void judge_sampling(struct verdicts *list, const struct dry_run *tried)
+{
+	if (tried->failed == STEP_CALLS) {
+		judge_calls(list, tried);
+	} else if (tried->failed) {
+		verdicts__add(list, sampling, GRADE_FAILED, "%s", tried->error.what);
+		if (own_cure(&tried->error))
+			verdicts__cure(list, "%s", tried->error.cure);
+	} else if (tried->options_error.what[0]) {
 		verdicts__add(list, sampling, GRADE_LIMITED,
 			      "with --wall, --native and --compiles: %s",
 			      tried->options_error.what);
-		verdicts__cure(list,
-			       "Leave those out. `record --verbose` shows the kernel's own words.");
-		return;
-	}
-	if (!tried->failed) {
+		verdicts__cure(list, "Recording works without those. %s",
+			       tried->options_error.cure);
+	} else {
 		verdicts__add(list, sampling, GRADE_OK, "the programs load, and run on every CPU");
-		return;
 	}
-	if (tried->failed == STEP_CALLS)
-		verdicts__add(list, sampling, GRADE_FAILED, "the system call %s is %s",
-			      tried->bpf_call ? "bpf" : "perf_event_open",
-			      missing ? "missing" : "refused");
-	else
-		verdicts__add(list, sampling, GRADE_FAILED, "%s", tried->error.what);
-	if (explained)
-		return;
-	verdicts__cure(list, "%s `record --verbose` shows the kernel's own words.",
-		       is_denial(tried->status) && !missing
-			       ? "Look for denials by SELinux or AppArmor in the audit log."
-			       : NEWER_KERNEL);
 }
 
 static void judge_uprobes(struct verdicts *list, const struct dry_run *tried)

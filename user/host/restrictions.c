@@ -137,6 +137,7 @@ void restrictions__read(struct restrictions *found, const char *root)
 		.max_sample_rate = read_number(root, SYSCTL "perf_event_max_sample_rate"),
 		.mlock_kb = read_number(root, SYSCTL "perf_event_mlock_kb"),
 		.ptrace_scope = read_number(root, SYSCTL "yama/ptrace_scope"),
+		.bpf_jit = read_number(root, "/proc/sys/net/core/bpf_jit_enable"),
 		.seccomp = number_in(after(status, "\nSeccomp:\t")),
 		.capabilities = strtoull(after(status, "\nCapEff:\t"), NULL, 16),
 		.sees_init = is_readable(root, "/proc/1/status"),

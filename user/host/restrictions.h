@@ -6,10 +6,12 @@
 #include "util/error.h"
 
 #define SETTING_UNKNOWN LONG_MIN
+/* From this level, the kernels of Debian and Ubuntu keep perf events for the privileged. */
+#define PARANOID_OF_DISTRIBUTIONS 3
 
 struct restrictions {
 	/* Each is SETTING_UNKNOWN if its file cannot be read, or holds no number. */
-	long paranoid, max_sample_rate, mlock_kb, ptrace_scope, seccomp;
+	long paranoid, max_sample_rate, mlock_kb, ptrace_scope, seccomp, bpf_jit;
 	uint64_t capabilities; /* the effective ones */
 	char lockdown[32];     /* the mode in force, or empty if it cannot be read */
 	char hidepid[32];      /* that option of /proc, or empty */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "host/perf.h"
+#include "trace/kernel_error.h"
 
 #define PAGES_PER_CPU 32
 
@@ -74,9 +75,11 @@ int mapping_watch__open(struct mapping_watch **opened, bool prompt, struct error
 	if (*opened)
 		return 0;
 	mapping_watch__close(watch);
-	error__system(error, -cause, "cannot watch for new processes");
-	error__cure(error, "`rbloupe doctor` lists what is missing.");
-	return -cause;
+	return kernel_error__explain(&(struct failed_step){ .status = -cause,
+							    .action = "watch for new processes",
+							    .opens_perf_events = true,
+							    .maps_perf_buffers = true },
+				     error);
 }
 
 void mapping_watch__close(struct mapping_watch *watch)

@@ -11,8 +11,9 @@
 #include "host/perf.h"
 #include "rbloupe.skel.h"
 #include "trace/compile_programs.h"
+#include "trace/kernel_error.h"
+#include "trace/load_log.h"
 #include "trace/probes.h"
-#include "util/log.h"
 
 #define LOCK_TRIES 100
 #define LOCK_PAUSE_US 500
@@ -22,30 +23,6 @@
 #define SPARE_WALK_SLOTS 8
 #define RING_BYTES_PER_CPU (1 << 20)
 #define MAX_RING_BYTES (16 << 20)
-
-__printf(2, 0) static int print_libbpf(enum libbpf_print_level level, const char *format,
-				       va_list arguments)
-{
-	if (level == LIBBPF_DEBUG || log__level() < LOG_DEBUG)
-		return 0;
-	return vfprintf(stderr, format, arguments);
-}
-
-static int explain(int status, const char *action, struct error *error)
-{
-	error__system(error, status, "cannot %s", action);
-	if ((status == -EPERM || status == -EACCES) && geteuid() != 0)
-		error__cure(error, "Run it with sudo. " ASK_DOCTOR);
-	else if (status == -EPERM)
-		error__cure(
-			error,
-			"Root lacks a capability here, or the kernel is locked down. " ASK_DOCTOR);
-	else
-		error__cure(error,
-			    "rbloupe needs Linux 6.1 or later, built with BPF, uprobes and "
-			    "perf events. --verbose shows the kernel's own words. " ASK_DOCTOR);
-	return status;
-}
 
 /* The kernel takes only a power of two. */
 static uint32_t ring_bytes(const struct programs_options *options, uint32_t cpus)
@@ -130,6 +107,7 @@ static struct last_hooks find_last_hooks(void)
 static int load(struct programs *programs, const struct programs_options *options,
 		struct last_hooks hooks)
 {
+	load_log__start();
 	rbloupe_bpf__destroy(programs->skeleton);
 	programs->skeleton = rbloupe_bpf__open();
 	if (!programs->skeleton)
@@ -141,6 +119,16 @@ static int load(struct programs *programs, const struct programs_options *option
 				  hooks.fentry && !hooks.exec_tracepoint);
 	bpf_program__set_autoload(programs->skeleton->progs.on_prepare_exec, hooks.exec_tracepoint);
 	return rbloupe_bpf__load(programs->skeleton);
+}
+
+static int explain_load(const struct programs *programs, int status, struct error *error)
+{
+	struct failed_step step = { .status = status,
+				    .action = "load BPF programs",
+				    .object = programs->skeleton ? programs->skeleton->obj : NULL,
+				    .compiler = BPF_COMPILER };
+
+	return kernel_error__explain(&step, error);
 }
 
 static int attach(struct bpf_program *program, struct bpf_link **link)
@@ -204,7 +192,9 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	int status;
 
 	*programs = (struct programs){ .statistics = -1 };
-	libbpf_set_print(print_libbpf);
+	status = kernel_error__foresee(error);
+	if (status)
+		return status;
 	if (access(KERNEL_BTF, R_OK) != 0) {
 		error__set(error, -ENOTSUP, "this kernel has no BTF: " KERNEL_BTF " is missing");
 		error__cure(error,
@@ -223,14 +213,17 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 		status = load(programs, options, hooks);
 	}
 	if (status)
-		return explain(status, "load BPF programs", error);
+		return explain_load(programs, status, error);
 	if (!uprobes_are_safe(programs->skeleton))
 		return error__set(error, -EINVAL,
 				  "this build's uprobe programs could use the per-CPU stack");
 	take_descriptors(programs);
 	status = attach_lifecycle(programs->skeleton);
 	if (status)
-		return explain(status, "attach to the scheduler's tracepoints", error);
+		return kernel_error__explain(
+			&(struct failed_step){ .status = status,
+					       .action = "attach to tracepoints" },
+			error);
 	programs->counters_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
 	programs->counters_at_exec = programs->skeleton->links.on_prepare_exec ||
 				     programs->skeleton->links.on_begin_new_exec;
@@ -264,7 +257,12 @@ int programs__start_sampling(struct programs *programs, unsigned int rate_hz, st
 		status = start_clock(programs, cpu, rate_hz);
 	if (status == 0 && bpf_program__autoload(skeleton->progs.on_switch))
 		status = attach(skeleton->progs.on_switch, &skeleton->links.on_switch);
-	return status ? explain(status, "start sampling", error) : 0;
+	if (status == 0)
+		return 0;
+	return kernel_error__explain(&(struct failed_step){ .status = status,
+							    .action = "start sampling",
+							    .opens_perf_events = true },
+				     error);
 }
 
 void programs__stop_sampling(struct programs *programs)
