@@ -272,9 +272,14 @@ WALK_INLINE void measure_stack(struct walk *walk)
 		walk->frame_count = (walk->stack_end - walk->cfp) / frame_size;
 }
 
-/* Everything before the first frame. Returns whether the frames can be walked. */
-WALK_INLINE int begin_stack(struct walk *walk)
+/*
+ * Everything before the first frame. Returns whether the frames can be walked. Inlined, it would
+ * hold its share of BPF's stack through the whole walk.
+ */
+WALK_FUNCTION int walk_begin_stack(struct walk *walk)
 {
+	if (!walk)
+		return 0;
 	walk->stack.depth = walk->frame_count = walk->cfp = walk->entered_count = 0;
 	walk->hash = walk->hash_of_callers = walk->seed;
 	walk->leaf_is_c = 1;
@@ -298,7 +303,7 @@ WALK_FUNCTION int walk_stack(struct walk *walk)
 {
 	if (!walk)
 		return 0;
-	if (!begin_stack(walk))
+	if (!walk_begin_stack(walk))
 		return walk_push(walk, MARKER_UNREADABLE);
 	visit_frames(walk, walk->frame_count > MAX_CONTROL_FRAMES ? MAX_CONTROL_FRAMES + 1
 								  : walk->frame_count);

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "support/bpf_stacks"
 require_relative "support/tracing"
 
 # Each clang makes other BPF code, which the verifier may refuse. CLANGS names the ones to try.
@@ -21,7 +22,13 @@ class CompilersTest < TracingTest
     end
   end
 
+  def test_the_default_clang_fits_the_oldest_stack = assert_fits_the_stack(RBLOUPE)
+
   ENV.fetch("CLANGS", RECENT).split.each do |clang|
+    define_method("test_#{clang}_fits_the_oldest_stack") do
+      assert_fits_the_stack self.class.built_with(clang)
+    end
+
     [[], *(ENV.key?("CLANGS") ? SETS : [SETS.last])].each do |options|
       define_method("test_#{clang}_counts_exits_exactly #{options.join(" ")}".strip) do
         result = record_with(self.class.built_with(clang), options)
@@ -33,6 +40,13 @@ class CompilersTest < TracingTest
   end
 
   private
+
+  def assert_fits_the_stack(program)
+    chains = BpfStacks.new(File.join(File.dirname(program), "bpf/rbloupe.o")).deepest
+
+    assert_includes chains.flatten, "walk_step_frame"
+    assert_empty(chains.select { _1.sum(&:last) > BpfStacks::LIMIT })
+  end
 
   def record_with(program, options)
     path = new_recording_path

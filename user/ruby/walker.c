@@ -133,7 +133,7 @@ struct walk_failure walker__try_frame(struct walker *walker, const struct walk_i
 	walk->thread_pointer = inputs->thread_pointer;
 	walk->leaf_position = inputs->leaf_position;
 	walk_find_context(walk);
-	if (begin_stack(walk) && inputs->frame < walk->frame_count) {
+	if (walk_begin_stack(walk) && inputs->frame < walk->frame_count) {
 		if (first != inputs->frame)
 			read_frames(walk, first, size_of_frames(walk, first));
 		walk_step_frame(walk, inputs->frame);
