@@ -192,10 +192,9 @@ static bool blame_features(struct inquiry *inquiry)
 
 	if (!missing)
 		return false;
-	/* Every kernel with ring buffers has this helper, and a container may hide the mode. */
-	if (strstr(missing, "bpf_probe_read_kernel"))
-		return blame(inquiry,
-			     "this kernel withholds bpf_probe_read_kernel, as lockdown does",
+	/* Every kernel has these helpers unless it is locked down, which a container may hide. */
+	if (strstr(missing, "bpf_probe_read"))
+		return blame(inquiry, "BPF may not read the kernel's memory, as under lockdown",
 			     "Boot with lockdown=integrity.");
 	error__set(inquiry->error, 0, "this kernel lacks %s", missing);
 	error__cure(inquiry->error, NEWER_KERNEL);
