@@ -286,7 +286,7 @@ int on_compile(struct pt_regs *regs)
 	__u64 started_ns;
 	bool wanted;
 
-	keep_ordinary_stack(regs);
+	keep_ordinary_stack(regs, &no_programs);
 	cookie = take_hit(regs);
 	process = task_process(bpf_get_current_task_btf());
 	if (!process || process->binary != cookie.binary)

@@ -1,86 +1,198 @@
 /*
  * Counts the returns from JIT code to the interpreter. The probes are in the VM's C code, where it
- * gets Qundef from JIT code: user/ruby/exit_sites.c finds the places.
+ * gets Qundef from JIT code: user/ruby/x86_64/exit_sites.c finds the places.
  */
 #include "account.h"
+#include "jit_calls.h"
 #include "operands.h"
-#include "walking.h"
 
-#define MAX_FAILED_ENTRIES 1024
+#define MAX_FAILED_STUBS 1024
+#define WALKED_EXIT_SLOTS 2048
+/* Where the count is an estimate anyway, a site's walks thin out to one in this many exits. */
+#define MOST_EXITS_PER_WALK 32
+#define THINNING 4 /* more exits for each walk, after each walk */
+#define NO_EXIT EXIT_KIND_COUNT
 
-/* The threads whose next return from JIT code comes from an entry that could not be compiled. */
-DEFINE_MAP(failed_entries, LRU_HASH, MAX_FAILED_ENTRIES, __u32, __u8, 0);
+/* An exit that was walked. `check` ties the key to its site, so a torn copy matches nothing. */
+struct walked_exit {
+	__u64 stack, thread, operands;
+	__u32 check;
+	__u32 walks;
+};
 
-static __always_inline bool take_failed_entry(void)
+/* The threads whose next return from JIT code comes from a stub that failed, with the opening. */
+DEFINE_MAP(failed_stubs, LRU_HASH, MAX_FAILED_STUBS, __u32, __u16, 0);
+DEFINE_MAP(walked_exits, ARRAY, WALKED_EXIT_SLOTS, __u32, struct walked_exit, 0);
+
+/* The probes may have come out between the stub and its exit, and gone in again since. */
+static __always_inline bool take_failed_stub(__u16 opening)
 {
 	__u32 thread = bpf_get_current_pid_tgid();
+	__u16 *noted = bpf_map_lookup_elem(&failed_stubs, &thread);
+	bool failed = noted && *noted == opening;
 
-	return bpf_map_lookup_elem(&failed_entries, &thread) &&
-	       bpf_map_delete_elem(&failed_entries, &thread) == 0;
+	if (noted)
+		bpf_map_delete_elem(&failed_stubs, &thread);
+	return failed;
 }
 
-/* The result is None from entry_stub_hit_body, or its caller's if that has inlined it. */
-static __always_inline void note_entry_stub(__u64 result)
+/* For an entry that failed, the result is None unless a caller has inlined entry_stub_hit_body. */
+static __always_inline void note_stub(__u64 result, __u16 opening)
 {
 	__u32 thread = bpf_get_current_pid_tgid();
-	__u8 failed = 1;
 
 	if (!result || arch_is_stub_exit_code(result))
-		bpf_map_update_elem(&failed_entries, &thread, &failed, BPF_ANY);
+		bpf_map_update_elem(&failed_stubs, &thread, &opening, BPF_ANY);
 }
 
-static __always_inline enum exit_kind yjit_exit_kind(const struct pt_regs *regs, struct walk *walk)
+/*
+ * On a shared path, the return address below the stack pointer may be left from an earlier call of
+ * the same function. The frame is then one that C code has just pushed, and that has no JIT code.
+ */
+static __always_inline bool is_fresh_frame(const struct walk *walk, bool is_yjit)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
-	__u64 popped = walk->cfp - layout->frame_size;
 
-	if (take_failed_entry() || arch_left_through_branch_stub(regs))
-		return EXIT_KIND_STUB;
-	if (!walk->cfp || arch_left_through_traced_return(regs))
-		return EXIT_KIND_UNCLASSIFIED;
-	if (arch_left_through_exception_return(regs, peek(popped + layout->frame_jit_return),
-					       peek(walk->cfp + layout->frame_sp)))
-		return EXIT_KIND_EXCEPTION_RETURN;
-	return EXIT_KIND_SIDE;
+	return (peek(peek(walk->cfp + layout->frame_ep)) & RUBY_FRAME_FLAG_FINISH) &&
+	       !has_jit_code(walk, walk->cfp, is_yjit);
 }
 
-static __always_inline int count_exit(const struct pt_regs *regs, struct process_entry *process,
-				      __u32 slot)
+static __always_inline __u32 kind_of_exit(const struct pt_regs *regs, union probe_cookie cookie,
+					  const struct walk *walk)
 {
+	const struct ruby_layout *layout = &walk->vm.layout;
+	bool is_yjit = runs_yjit(&walk->vm, walk->bias);
+	__u64 popped = walk->cfp - layout->frame_size;
+
+	if (!is_yjit && !runs_zjit(&walk->vm, walk->bias))
+		return NO_EXIT; /* RJIT shares the call sites. */
+	if (is_yjit && take_failed_stub(cookie.opening))
+		return EXIT_KIND_STUB;
+	if (!walk->cfp)
+		return EXIT_KIND_UNCLASSIFIED;
+	if (is_yjit &&
+	    arch_left_through_exception_return(regs, peek(popped + layout->frame_jit_return),
+					       peek(walk->cfp + layout->frame_sp)))
+		return EXIT_KIND_EXCEPTION_RETURN;
+	if (cookie.role == PROBE_SHARED_PATH && is_fresh_frame(walk, is_yjit))
+		return NO_EXIT;
+	if (is_yjit && arch_left_through_branch_stub(regs))
+		return EXIT_KIND_STUB;
+	return is_yjit && arch_left_through_traced_return(regs) ? EXIT_KIND_UNCLASSIFIED
+								: EXIT_KIND_SIDE;
+}
+
+static __always_inline __u32 check_of(__u64 site, const struct count_key *key)
+{
+	return mix(mix(mix(site, key->stack), key->thread), key->operands) >> 32;
+}
+
+/* It changes whenever the address of the site's code may have been used again. */
+static __always_inline __u64 site_of(struct walk *walk, const struct count_key *key)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 site = mix(walk->cache_seed, key->detail);
+
+	if (!key->handler)
+		return mix(site, walk->tid);
+	site = mix(site, walk_epoch_of(walk, peek(walk->cfp + layout->frame_iseq)));
+	return mix(site, peek(walk->cfp + layout->frame_pc));
+}
+
+/*
+ * Mostly gives an exit the callers, thread and operands of the last one that was walked at its
+ * site, and then returns 0. Else it returns how many have been walked there, with this one.
+ */
+__noinline int recall_exit(struct count_key *key, __u64 site)
+{
+	const volatile struct walked_exit *walked =
+		bpf_map_lookup_elem(&walked_exits, &(__u32){ site % WALKED_EXIT_SLOTS });
+	__u32 walks;
+
+	if (!key || !walked)
+		return 1;
+	key->stack = walked->stack;
+	key->thread = walked->thread;
+	key->operands = walked->operands;
+	walks = walked->check == check_of(site, key) ? walked->walks : 0;
+	if (walks && bpf_get_prandom_u32() % (walks * THINNING))
+		return 0;
+	key->stack = key->thread = key->operands = 0;
+	return walks + (walks * THINNING < MOST_EXITS_PER_WALK);
+}
+
+static __always_inline void remember_exit(const struct count_key *key, __u64 site, __u32 walks)
+{
+	struct walked_exit *walked =
+		bpf_map_lookup_elem(&walked_exits, &(__u32){ site % WALKED_EXIT_SLOTS });
+
+	if (walked)
+		*walked = (struct walked_exit){ key->stack, key->thread, key->operands,
+						check_of(site, key), walks };
+}
+
+/* Only a side exit has a handler, and a stack. Non-zero on failure. */
+static __always_inline int describe_exit(struct walk *walk, struct count_key *key, __u32 binary)
+{
+	if (!key->handler) {
+		key->thread = walk_send_thread(walk);
+		return walk->unsent != 0;
+	}
+	walk->leaf_position = LEAF_AT_INSTRUCTION;
+	walk_stack(walk);
+	if (finish_walk(walk, key))
+		return -1;
+	add_exit_operands(walk, key, binary);
+	return 0;
+}
+
+/* Gives the kind of exit that it counted, or NO_EXIT, or -1 on failure. */
+static __always_inline int count_exit(const struct pt_regs *regs, union probe_cookie cookie,
+				      const struct process_entry *process, __u32 slot)
+{
+	const struct probe_account *account = account_of(cookie);
+	struct count_key key = { .kind = COUNT_EXITS, .process = process->id };
 	struct walk *walk = begin_walk(slot, process);
-	struct count_key key = { .kind = COUNT_EXITS, .detail = EXIT_KIND_SIDE };
-	__u64 handler;
+	__u64 handler, site;
+	int walks;
 
 	if (!walk)
 		return -1;
-	walk->leaf_position = LEAF_AT_INSTRUCTION;
-	walk_stack(walk);
-	if (runs_yjit(&walk->vm, walk->bias))
-		key.detail = yjit_exit_kind(regs, walk);
-	else if (!runs_zjit(&walk->vm, walk->bias))
-		return 0; /* RJIT shares the call sites. */
-	handler = peek(peek(walk->cfp + walk->vm.layout.frame_pc)) - walk->bias;
-	if (in_range(&walk->vm.code, handler))
-		key.handler = handler;
-	else if (key.detail == EXIT_KIND_SIDE) /* Each of those leaves pc at an instruction. */
-		key.detail = EXIT_KIND_UNCLASSIFIED;
-	if (finish_walk(walk, &key))
-		return -1;
-	if (key.detail == EXIT_KIND_SIDE)
-		add_exit_operands(walk, &key, process->binary);
-	return add_count(&key, 1);
+	walk->cfp = peek(walk->ec + walk->vm.layout.ec_cfp);
+	key.detail = kind_of_exit(regs, cookie, walk);
+	if (key.detail == NO_EXIT)
+		return NO_EXIT;
+	if (key.detail == EXIT_KIND_SIDE) {
+		handler = peek(peek(walk->cfp + walk->vm.layout.frame_pc)) - walk->bias;
+		if (in_range(&walk->vm.code, handler))
+			key.handler = handler;
+		else /* Each side exit leaves pc at an instruction. */
+			key.detail = EXIT_KIND_UNCLASSIFIED;
+	}
+	site = site_of(walk, &key);
+	walks = account && account->is_inexact ? recall_exit(&key, site) : 1;
+	if (walks) {
+		if (describe_exit(walk, &key, process->binary))
+			return -1;
+		remember_exit(&key, site, walks);
+	}
+	key.detail |= account ? account->sample << EXIT_KIND_BITS : 0;
+	return add_count(&key, 1) ? -1 : (__u8)key.detail;
 }
 
-static __always_inline bool is_exit(const struct pt_regs *regs, union probe_cookie cookie,
-				    const struct process_entry *process)
+/* This is all that most hits cost. */
+static __always_inline bool may_be_exit(const struct pt_regs *regs, union probe_cookie cookie,
+					const struct process_entry *process)
 {
 	struct binary_entry *binary = bpf_map_lookup_elem(&binaries, &process->binary);
 	__u64 result = arch_register(regs, cookie.detail);
 
-	if (cookie.role == PROBE_ENTRY_STUB) {
-		note_entry_stub(result);
+	if (cookie.role == PROBE_STUB_RESULT) {
+		note_stub(result, cookie.opening);
 		return false;
 	}
+	if (cookie.role == PROBE_SHARED_PATH)
+		return is_jit_return(process->binary, arch_last_return(regs) - process->bias);
 	return binary && result == (__u64)binary->vm.layout.qundef &&
 	       (cookie.role != PROBE_SLOW_PATH || (regs->flags & ZERO_FLAG));
 }
@@ -92,22 +204,24 @@ int on_jit_return(struct pt_regs *regs)
 	struct process_entry *process;
 	union probe_cookie cookie;
 	__u64 started_ns = 0;
+	int kind = NO_EXIT;
 
-	keep_ordinary_stack(regs);
-	cookie = take_hit(regs);
-	account = account_of(cookie);
+	keep_ordinary_stack(regs, &no_exit_programs);
 	process = task_process(bpf_get_current_task_btf());
+	cookie = with_account(take_hit(regs), process);
+	account = account_of(cookie);
 	if (process && process->binary == cookie.binary &&
-	    (account ? account->counting : !cookie.account) && is_exit(regs, cookie, process)) {
+	    (account ? account->counting : !cookie.account) && may_be_exit(regs, cookie, process)) {
 		int slot = claim_walk_slot();
 
 		started_ns = bpf_ktime_get_ns();
-		if (slot < 0 || count_exit(regs, process, slot))
+		kind = slot < 0 ? -1 : count_exit(regs, cookie, process, slot);
+		if (kind < 0)
 			count_loss(LOSS_EXITS);
 		if (slot >= 0)
 			release_walk_slot(slot);
 	}
 	if (account)
-		charge(account, cookie, started_ns);
+		charge(account, cookie, started_ns, kind == EXIT_KIND_SIDE);
 	return 0;
 }

@@ -173,7 +173,7 @@ int on_vm_start(struct pt_regs *regs)
 	union probe_cookie cookie;
 	__u32 pid;
 
-	keep_ordinary_stack(regs);
+	keep_ordinary_stack(regs, &no_programs);
 	cookie = take_hit(regs);
 	pid = task_pid(task);
 	known = bpf_map_lookup_elem(&processes, &pid);

@@ -17,12 +17,14 @@
 DEFINE_MAP(binaries, ARRAY, MAX_BINARIES, __u32, struct binary_entry, 0);
 DEFINE_MAP(processes, HASH, MAX_PROCESSES, __u32, struct process_entry, 0);
 DEFINE_MAP(family, HASH, MAX_FAMILY, __u32, __u8, 0);
+DEFINE_MAP(armed, HASH, MAX_PROCESSES, __u32, __u64, 0);
 DEFINE_MAP(waiting, HASH, MAX_WAITING_THREADS, __u32, struct wait_entry, 0);
 DEFINE_MAP(sleepers, LRU_HASH, MAX_WAITING_THREADS, struct sleeper_key, __u32, 0);
 DEFINE_MAP(counts_even, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 DEFINE_MAP(counts_odd, HASH, MAX_COUNTS, struct count_key, __u64, 0);
-DEFINE_MAP(frame_cache, ARRAY, FRAME_CACHE_SLOTS, __u32, struct cached_frame, 0);
-DEFINE_MAP(last_frames, ARRAY, LAST_STACKS *LAST_STACK_DEPTH, __u32, struct cached_frame, 0);
+/* Only a map that can be mapped starts at the start of a line of the CPU's cache. */
+DEFINE_MAP(frame_cache, ARRAY, FRAME_CACHE_SLOTS, __u32, struct cached_frame, BPF_F_MMAPABLE);
+DEFINE_MAP(last_frames, ARRAY, LAST_FRAME_SLOTS, __u32, struct cached_frame, BPF_F_MMAPABLE);
 DEFINE_MAP(sent_cache, ARRAY, SENT_CACHE_SLOTS, __u32, __u64, 0);
 DEFINE_MAP(walks, ARRAY, MAX_WALK_SLOTS, __u32, struct walk, 0);
 DEFINE_MAP(walk_logs, ARRAY, 1, __u32, struct walk_log, 0); /* under --diagnose, one a walk */
@@ -38,13 +40,13 @@ struct {
 	__uint(max_entries, 1 << 12);
 } alarms __weak SEC(".maps");
 
-/* Stays empty: see keep_ordinary_stack. */
+/* These stay empty: see keep_ordinary_stack. Programs that share one must be attached alike. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
-} no_programs __weak SEC(".maps");
+} no_programs __weak SEC(".maps"), no_exit_programs __weak SEC(".maps");
 
 extern const volatile struct settings settings;
 extern struct shared_state shared;
@@ -54,9 +56,9 @@ extern struct shared_state shared;
  * which another task overwrites when it preempts the program, and that can crash the kernel. A
  * program that contains a tail call keeps the ordinary stack. This one never finds a target.
  */
-static __always_inline void keep_ordinary_stack(void *context)
+static __always_inline void keep_ordinary_stack(void *context, void *empty)
 {
-	bpf_tail_call(context, &no_programs, 0);
+	bpf_tail_call(context, empty, 0);
 }
 
 #define SLOTS_PER_CPU 2

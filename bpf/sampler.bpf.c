@@ -1,6 +1,6 @@
 /* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
+#include "jit_calls.h"
 #include "operands.h"
-#include "walking.h"
 
 /* How far up the native stack to look for the code that called a library function. */
 #define NATIVE_STACK_WORDS 48
@@ -227,6 +227,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	if (finish_walk(walk, &key))
 		return -1;
 	add_dispatch(walk, &key, process->binary);
+	if (settings.hints && place != PLACE_JIT_COMPILE)
+		hint_at_exit(walk, process, saved->ip, saved->sp);
 	return add_count(&key, 1);
 }
 

@@ -30,6 +30,11 @@ __noinline int claim_walk_slot(void)
 	return -1;
 }
 
+__noinline __u64 walk_epoch_of(struct walk *walk, __u64 object)
+{
+	return walk ? epoch_of(walk, object, 0) : 0;
+}
+
 /* One damaged frame fails every walk, so only the first few logs of each error are sent. */
 static __always_inline void send_log(struct walk *walk, __u64 stack)
 {

@@ -9,6 +9,9 @@ int walk_find_context(struct walk *walk);
 int walk_read_gc(struct walk *walk);
 int walk_stack(struct walk *walk);
 int walk_push(struct walk *walk, __u64 entry);
+__u64 walk_send_thread(struct walk *walk);
+/* The epoch for which an object is sure to stay in place. */
+__u64 walk_epoch_of(struct walk *walk, __u64 object);
 
 /* Gives the index of a slot in `walks` that nothing else is using, or -1. */
 int claim_walk_slot(void);

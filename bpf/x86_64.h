@@ -10,6 +10,7 @@ struct pt_regs {
 };
 
 #define ZERO_FLAG (1 << 6)
+#define LOWEST_CODE (1 << 16) /* the usual vm.mmap_min_addr */
 #define SYSCALL_MPROTECT 10
 #define SYSCALL_FUTEX 202
 #define SYSCALL_RESTART 219
@@ -78,6 +79,15 @@ static __always_inline __u64 arch_result(const struct pt_regs *regs)
 	return regs->ax;
 }
 
+/* A return address stays below the stack pointer until the next call. Signals skip that word. */
+static __always_inline __u64 arch_last_return(const struct pt_regs *regs)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_user(&address, sizeof(address), (__u64 *)regs->sp - 1);
+	return address;
+}
+
 /* YJIT and ZJIT keep the execution context in r12. */
 static __always_inline bool arch_may_be_jit_code(const struct pt_regs *regs, __u64 ec)
 {
@@ -91,7 +101,8 @@ static __always_inline __u64 arch_code_after_counter(__u64 address)
 	__u64 word = 0;
 	__u8 code[16];
 
-	if (bpf_probe_read_user(code, sizeof(code), (void *)address))
+	/* A read that faults costs more than the rest of an exit's count, and most would. */
+	if (address < LOWEST_CODE || bpf_probe_read_user(code, sizeof(code), (void *)address))
 		return 0;
 	if (code[0] == wide && code[10] == lock_prefix)
 		address += 15;

@@ -20,6 +20,10 @@
 /* The frames of the last stack, by depth, for each of some processes. Powers of two. */
 #define LAST_STACKS 128
 #define LAST_STACK_DEPTH 512
+/* The frames that last followed one, for each of some frames. Powers of two. */
+#define FRAME_RUNS 8192
+#define RUN_FRAMES 8
+#define LAST_FRAME_SLOTS (LAST_STACKS * LAST_STACK_DEPTH + FRAME_RUNS * RUN_FRAMES)
 
 #define MAX_KNOWN_INSTRUCTIONS (MAX_BINARIES * 160)
 #define MAX_SITE_VARIANTS 16 /* combinations of classes at one site between two drains */
@@ -33,5 +37,6 @@
 
 #define MAX_WALK_SLOTS 1024
 #define MAX_ACCOUNTS 256
+#define MAX_JIT_CALLS 32 /* places from which the VM calls JIT code */
 #define MAX_LAST_RANGES 26
 #define MAX_LAST_RANGE_BYTES 4096

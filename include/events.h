@@ -13,6 +13,8 @@
 
 #include "places.h"
 
+#define WHOLE_WEIGHT_PPM 1000000
+
 /* clang-format off */
 
 /* X(name, number) */
@@ -79,7 +81,8 @@
 	F(text, event_names)								\
 	F(uint, run)		/* random; the same in the parts of one `serve`, else 0 */	\
 	F(uint, part)		/* from 1; each begins at the last clock of the one before */ \
-	F(flag, for_replay)
+	F(flag, for_replay)								\
+	F(flag, some_threads)	/* a filter has left the others out */
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -224,8 +227,9 @@
 
 /*
  * Under --exits auto, how much of a process's time its probes saw since the event before. It comes
- * before the `exits` of that time, which stand for (counted + skipped) / counted times as many.
- * CPU times are the process's own, without the probes'.
+ * before the `exits` of that time. Of the counted time, all but the whole part is a sample, and
+ * stands for the skipped time too. CPU times are the process's own, without the probes'. The time
+ * without probes is skipped + unknown + pending.
  */
 #define EVENT_FIELDS_exit_windows(F)							\
 	F(uint, process)								\
@@ -234,10 +238,15 @@
 	F(uint, unknown_cpu_ns)	/* skipped, with no window to stand for it */		\
 	F(uint, probe_ns)	/* what the probes cost it */				\
 	F(uint, windows)	/* that were opened after a time without probes */	\
-	F(uint, heavy_windows)	/* in which the probes took over half of the time */	\
+	F(uint, heavy_windows)	/* in which exits made the probes take over half of the time */ \
 	F(uint, overruns)	/* probes still in 20 ms after the budget was spent */	\
-	F(uint, burst_windows)	/* that a sudden rise in the rate of exits closed */	\
-	F(sint, pending_cpu_ns)	/* the change in the skipped time that awaits a window */
+	F(uint, burst_windows)	/* that a burst of such exits closed */			\
+	F(sint, pending_cpu_ns)	/* the change in the skipped time that awaits a window */ \
+	F(uint, whole_cpu_ns)	/* counted, with the probes meant to stay in */		\
+	F(uint, doubtful_exits)	/* at most, in what was left of slower bursts */	\
+	F(flag, has_insns)	/* the VM counts the instructions that it interprets */	\
+	F(uint, expected_insns)	/* in the skipped time, going by the sample */		\
+	F(uint, unwatched_insns)	/* that it did interpret without probes */
 
 /* The leaf of the stack is the site: its line is that of the instruction that exited. */
 #define EVENT_FIELDS_exits(F)								\
@@ -249,7 +258,8 @@
 	F(uint, receiver)	/* string: the class of its first operand, or of self */	\
 	F(uint, argument)	/* string: the class of its second operand */		\
 	F(uint, call)		/* string: the method that it calls */			\
-	F(uint, call_traits)	/* enum call_trait */
+	F(uint, call_traits)	/* enum call_trait */					\
+	F(uint, weight_ppm)	/* what each stands for, in millionths; 0 for that of the time */
 
 /* In some of a stack's samples, this was the innermost call through dynamic dispatch. */
 #define EVENT_FIELDS_dispatches(F)							\

@@ -14,6 +14,7 @@ struct process_entry {
 	__u16 compiling;     /* counts down from the last sample that was in the JIT compiler */
 	__u16 ending;	     /* its last memory has been sent */
 	struct address_range jit_code; /* as far as samples have shown it */
+	__u64 hint_debt; /* samples that its hints of exits have yet to be paid with */
 };
 
 enum count_kind {
@@ -34,6 +35,9 @@ struct count_key {
 	__u32 detail; /* enum place, wait, exit_kind or invalidation_kind */
 };
 
+/* The `detail` of exits has the account's `sample` above their kind. */
+#define EXIT_KIND_BITS 8
+
 /* The value of the `waiting` map. Its key is the thread's id in rbloupe's own namespace. */
 struct wait_entry {
 	struct count_key key;
@@ -53,9 +57,10 @@ struct sleeper_key {
 enum probe_role {
 	PROBE_START,  /* `detail` indexes start_probes */
 	PROBE_JIT_ON, /* a JIT is about to be turned on; with `detail`, if the argument says so */
-	PROBE_JIT_RESULT, /* register `detail` holds what JIT code returned */
-	PROBE_SLOW_PATH,  /* the same if the zero flag is set; else no JIT code has run */
-	PROBE_ENTRY_STUB, /* the result register holds how the compilation of an entry went */
+	PROBE_JIT_RESULT,  /* register `detail` holds what JIT code returned */
+	PROBE_SLOW_PATH,   /* the same if the zero flag is set; else no JIT code has run */
+	PROBE_SHARED_PATH, /* JIT code gave Qundef or did not run: the stack and the frame tell */
+	PROBE_STUB_RESULT, /* the result register holds where a stub of YJIT's is to go on */
 	/* `detail` is an enum invalidation_kind. */
 	PROBE_YJIT_INVALIDATION,
 	PROBE_ZJIT_INVALIDATION,
@@ -88,17 +93,19 @@ struct probe_account {
 	__u64 limit_ns;	 /* user space is woken when this is passed */
 	__u64 passed_ns; /* when that was, or 0 */
 	__u64 last_hit_ns;
-	__u32 opening;	/* tells this use of the account from earlier ones */
-	__u32 counting; /* the probes are all in, not on their way out, and not overrunning */
+	__u16 opening;	 /* tells this use of the account from earlier ones */
+	__u8 sample;	 /* its number, if the probes are in for a sample of the time; else 0 */
+	__u8 is_inexact; /* the process's count is, so most exits may go without a walk */
+	__u32 counting;	 /* the probes are all in, not on their way out, and not overrunning */
 	/* The tally now, and when spent_ns last grew by step_ns and the time before that. */
 	__u64 step_ns;
 	struct checkpoint {
 		__u64 time_ns;
 		__u64 spent_ns;
 		__u32 hits;
-		__u32 exits;
+		__u32 exits; /* side exits */
 	} tally, newer, older;
-	__u64 rest_of_cache_line[1];
+	__u64 trapped_ns; /* the part of spent_ns that is the traps' */
 };
 
 /* Set before the programs are loaded. */
@@ -112,7 +119,9 @@ struct settings {
 	__u16 native;
 	__u16 wall;
 	__u32 perf_events; /* how many --event-names there are */
-	__u32 for_replay;
+	__u16 for_replay;
+	__u8 hints;	      /* of exits are wanted from samples */
+	__u8 by_trace_events; /* a probe's cookie then lacks its account, which is in `armed` */
 };
 
 /* What one CPU has spent, in the first of its slots. */
@@ -149,7 +158,7 @@ struct shared_state {
 #define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])
 #define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
-_Static_assert(sizeof(struct process_entry) == 40, "no hidden padding");
+_Static_assert(sizeof(struct process_entry) == 48, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 32, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");

@@ -33,6 +33,7 @@ enum record_type {
 	RECORD_WALK_LOG,
 	RECORD_EXEC,
 	RECORD_RECIPE,
+	RECORD_EXIT_HINT,
 };
 
 /* Only `length` bytes of `bytes` are sent. */
@@ -162,8 +163,8 @@ struct process_end_record {
 };
 
 /*
- * RECORD_JIT_ON, RECORD_BUDGET_SPENT and RECORD_EXEC wake user space. RECORD_FORK_COPIED ends a
- * fork's memory.
+ * RECORD_JIT_ON, RECORD_BUDGET_SPENT, RECORD_EXIT_HINT and RECORD_EXEC wake user space.
+ * RECORD_FORK_COPIED ends a fork's memory.
  */
 struct signal_record {
 	__u32 type;

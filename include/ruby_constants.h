@@ -78,6 +78,8 @@
 #define RUBY_ENV_FLAG_LOCAL 0x0002
 #define RUBY_ENV_TAG_MASK 0x03 /* GC_GUARDED_PTR_REF clears these in ep[-1] */
 
+#define RUBY_EC_TAG_AFTER_CFP 8 /* in rb_execution_context_t */
+
 /* enum rb_iseq_type */
 #define RUBY_ISEQ_TOP 0
 #define RUBY_ISEQ_METHOD 1

@@ -38,17 +38,51 @@ WALK_INLINE struct cached_frame *last_slot(struct walk *walk)
 	return platform_last_slot(walk, row * LAST_STACK_DEPTH + walk->index % LAST_STACK_DEPTH);
 }
 
+/*
+ * The rest mostly come in the same runs, at whatever depth. So copies of the entries that last
+ * followed a frame are kept side by side too. NULL past the end of the run.
+ */
+WALK_INLINE struct cached_frame *follower_slot(struct walk *walk, __u64 index)
+{
+	__u64 position = index - walk->run_start;
+
+	if (position >= RUN_FRAMES)
+		return 0;
+	return platform_last_slot(walk, LAST_STACKS * LAST_STACK_DEPTH +
+						walk->run % FRAME_RUNS * RUN_FRAMES + position);
+}
+
+/* The CPU fetches the frame's own slot and its followers at the same time. */
+WALK_INLINE struct cached_frame begin_run(struct walk *walk, __u64 key)
+{
+	const volatile struct cached_frame *slot =
+		platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+	const volatile struct cached_frame *next;
+
+	walk->run = key;
+	walk->run_start = walk->index + 1;
+	next = follower_slot(walk, walk->run_start);
+	if (next)
+		(void)next->check;
+	return slot ? snapshot_of(slot) : (struct cached_frame){ 0 };
+}
+
 WALK_INLINE __u64 cached_frame_id(struct walk *walk)
 {
-	struct cached_frame *last = last_slot(walk);
+	struct cached_frame *last = last_slot(walk), *follower;
 	__u64 key = cache_key(walk);
-	struct cached_frame entry, *slot;
+	struct cached_frame entry;
 
 	if (last && holds(walk, entry = snapshot_of(last), key))
 		return entry.frame;
-	slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
-	if (!slot || !holds(walk, entry = snapshot_of(slot), key))
-		return 0;
+	follower = follower_slot(walk, walk->index);
+	if (!follower || !holds(walk, entry = snapshot_of(follower), key)) {
+		entry = begin_run(walk, key);
+		if (!holds(walk, entry, key))
+			return 0;
+		if (follower)
+			*follower = entry;
+	}
 	if (last)
 		*last = entry;
 	return entry.frame;

@@ -284,6 +284,7 @@ WALK_FUNCTION int walk_begin_stack(struct walk *walk)
 	walk->hash = walk->hash_of_callers = walk->seed;
 	walk->leaf_is_c = 1;
 	walk->steps = 0;
+	walk->run_start = MAX_CONTROL_FRAMES + 1;
 	if (walk->failed)
 		log_failure(walk, WALK_STAGE_CONTEXT);
 	if (walk->ec)

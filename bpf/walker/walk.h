@@ -114,6 +114,7 @@ struct walk {
 	__u64 cursor;
 	__u64 loop_start;
 	__u64 index;			/* of `current` */
+	__u64 run, run_start;		/* a frame's key, and the index after it: see cache.h */
 	__u64 values_start, values_end; /* the part of the value stack that is in `values` */
 	__u64 steps;	   /* along environments and parents, in all the frames so far */
 	__u64 identity;	   /* of `current`: see identity.h */

@@ -1,23 +1,17 @@
 # frozen_string_literal: true
 
+require_relative "support/exit_breakpoints"
 require_relative "support/tracing"
 
 # --exits auto: exact while the probes fit in the budget, and honest when they do not.
 class BudgetTest < TracingTest
+  include ExitBreakpoints
+
   WORST_CASE = Rigs.workload("worst_case.rb")
-  INT3 = 0xcc
 
-  # The tests count traps in its code, so no other tracer may share it.
-  def own_ruby
-    @own_ruby ||= File.join(dir, "ruby/bin/ruby").tap do
-      FileUtils.cp_r(File.dirname(any_ruby, 2), File.join(dir, "ruby"))
-    end
-  end
+  def own_ruby = ProbedCode.private_ruby(dir)
 
-  def start_worst_case(*arguments)
-    start(own_ruby, "--disable-gems", "--yjit", WORST_CASE,
-          *arguments).tap(&:hear)
-  end
+  def start_worst_case(*arguments) = start(own_ruby, WORST_CASE, *arguments).tap(&:hear)
 
   def run_for(process, seconds)
     process.say(seconds)
@@ -25,16 +19,6 @@ class BudgetTest < TracingTest
   end
 
   def site_count(exits) = exits["sites"].select { _1["method"] == "Object#add" }.sum { _1["count"] }
-
-  # How many bytes of the VM's code in a process are breakpoints that its file does not have.
-  def breakpoints(pid)
-    code = %r{ r-xp .*#{dir}/ruby/(lib/libruby|bin/ruby$)}
-    line = File.readlines("/proc/#{pid}/maps").grep(code).last
-    range, _, offset, _, _, path = line.split
-    from, to = range.split("-").map(&:hex)
-    in_memory = File.open("/proc/#{pid}/mem") { _1.pread(to - from, from) }
-    in_memory.count(INT3.chr) - File.binread(path, to - from, offset.hex).count(INT3.chr)
-  end
 
   def test_a_few_exits_are_counted_exactly
     process = start_worst_case(1_000_000)
@@ -72,41 +56,25 @@ class BudgetTest < TracingTest
     assert_operator exits["at_least"], :<, truth * 0.8
     assert_in_delta exits["at_least"].fdiv(truth), exits["coverage"], 0.1
     assert_operator exits.dig("probes", "cost_s"), :<, 0.02 * 4 * 1.5
-    assert_match(/About [\d,]+ side exits: an estimate/, result.report("--format", "exits"))
+    assert_match(/About [\d,]+ side exits \(95% interval [\d,]+ to [\d,]+\): an estimate/,
+                 result.report("--format", "exits"))
   end
 
-  def test_when_the_probes_take_most_of_a_window_there_are_shares_and_a_lower_bound
+  def test_a_storm_of_exits_has_an_interval_that_holds_the_truth
     process = start_worst_case
     truth = nil
     exits = recording("-p", process.pid) { truth = run_for(process, 2) }.process["exits"]
 
-    assert_equal [false, false, nil], exits.values_at("exact", "estimated", "total")
     assert_includes 1..(truth / 10), exits["at_least"]
+    assert_includes Range.new(*exits["interval"]), truth
     assert_operator exits.dig("sites", 0, "share"), :>, 99
-    assert_match(/over half/, exits["reason"])
-  end
-
-  def test_only_the_target_has_exit_probes_and_ctrl_z_takes_them_out
-    target = start_worst_case
-    bystander = start_worst_case
-    recording("-p", target.pid) do |tracer|
-      unarmed = breakpoints(bystander.pid)
-
-      assert_operator breakpoints(target.pid), :>, unarmed
-      Process.kill("TSTP", tracer)
-      Rigs.wait_for("rbloupe to stop") { File.read("/proc/#{tracer}/status").match?(/^State:\tT/) }
-
-      assert_equal unarmed, breakpoints(target.pid)
-    end
-
-    assert_equal 0, breakpoints(target.pid)
   end
 
   def test_probes_come_out_while_a_write_of_the_recording_blocks
     target = start_worst_case
     File.mkfifo(path = File.join(dir, "pipe"))
     pipe = File.open(path, "r+b")
-    unarmed = breakpoints(target.pid)
+    unarmed = breakpoints(target)
     tracer = start("sh", "-c", 'exec "$@" 2>&1 >"$0"', path,
                    RBLOUPE, "record", "--raw-file", "-", "-o", "#{dir}/out.svg", "-p", target.pid)
     tracer.hear
@@ -114,10 +82,10 @@ class BudgetTest < TracingTest
       pipe.write_nonblock("x" * 100_000, exception: false)
       File.read("/proc/#{tracer.pid}/wchan").include?("pipe_write")
     end
-    armed = breakpoints(target.pid)
+    armed = breakpoints(target)
     run_for(target, 0.5)
 
-    assert_includes unarmed...armed, breakpoints(target.pid)
+    assert_includes unarmed...armed, breakpoints(target)
   ensure
     pipe&.close
   end
@@ -131,13 +99,32 @@ class BudgetTest < TracingTest
     200.times { add(1, 2) }
   RUBY
 
-  def run_code(code) = record("--", own_ruby, "--disable-gems", "--yjit", "-e", PRELUDE + code)
+  def run_code(code) = record("--", own_ruby, "-e", PRELUDE + code)
 
   def test_exits_in_bursts_get_no_estimate
     exits = run_code("8.times { exits(20_000); busy(0.25) }").process["exits"]
 
     assert_equal [false, nil], exits.values_at("estimated", "total")
     assert_includes 1..160_000, exits["at_least"]
+    assert_includes Range.new(*exits["interval"]), 160_000
+  end
+
+  def test_bursts_that_fall_between_the_windows_take_the_total_away
+    result = record("--", own_ruby, Rigs.workload("exit_patterns.rb"), "hidden_bursts", 5)
+    exits = result.process["exits"]
+
+    assert_nil exits["total"]
+    assert_includes Range.new(*exits["interval"]), Integer(result.stdout)
+    assert_match(/Not Ranked/, result.report("--format", "exits"))
+  end
+
+  def test_the_vm_has_the_last_word_where_it_counts_exits_itself
+    result = record("--", own_ruby, "--yjit-stats=quiet", Rigs.workload("exit_patterns.rb"),
+                    "hidden_bursts", 1)
+    exits, stats = result.process.values_at("exits", "stats")
+
+    assert_equal [true, false], exits.values_at("total_from_vm", "exact")
+    assert_equal [stats["side_exit_count"]] * 3, [exits["total"], *exits["interval"]]
   end
 
   def test_short_forks_share_one_budget_and_are_not_called_exact
@@ -158,7 +145,7 @@ class BudgetTest < TracingTest
 
   def test_a_process_that_ran_while_rbloupe_was_stopped_is_not_exact
     shell = start("sh", "-c", '"$@" -e 1; echo; read -r go; "$@" -e "$0" & exec cat',
-                  "#{PRELUDE}exits(5000); p $$", own_ruby, "--disable-gems", "--yjit")
+                  "#{PRELUDE}exits(5000); p $$", own_ruby)
     shell.hear
     known = start_worst_case
     pid = nil

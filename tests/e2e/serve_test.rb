@@ -123,6 +123,7 @@ class ServeTest < TracingTest
     assert_includes serving.body("/report.html"), "Cart#round_#{rounds}"
     assert_equal exits, serving.metric("side_exits_seen_total")
     assert_equal exits, serving.metric("side_exits_total", accuracy: "exact")
+    assert_equal exits, serving.metric("side_exits_interval_total", bound: "high")
     assert_equal compiled, serving.metric("jit_compiled_iseqs_total", jit: "yjit")
     assert_equal 0, serving.metric("lost_total")
   end

@@ -30,7 +30,7 @@ static void analyse_file(const uint8_t *data, size_t size)
 	ruby_binary__is_ruby(fd);
 	if (ruby_binary__analyse(&binary, fd, &error))
 		return;
-	if (!binary->exit_sites.count == !binary->no_exits_reason[0])
+	if (!binary->exit_sites.choices->count == !binary->no_exits_reason[0])
 		abort();
 	compile_sites__free(compile_sites__find(binary, fd, true));
 	ruby_binary__free(binary);
@@ -50,7 +50,9 @@ static void check_boundaries(const struct image *image, const struct probe_sites
 static void find_sites(const struct image *image)
 {
 	struct call_search search = { .range = image->code, .named = image->code.end - 1 };
+	struct exit_search exit_search = { .interpreter = BASE, .qundef = QUNDEF };
 	struct probe_sites sites = { 0 };
+	struct exit_sites exits;
 	struct address_range cleared[4];
 	struct load_chain chain;
 	struct vm_context context;
@@ -58,8 +60,12 @@ static void find_sites(const struct image *image)
 
 	for (size_t i = 0; i < 2 && i < image->function_count; i++)
 		search.entry_points[i] = image->functions[i].range.start;
-	machine__exit_sites(image, BASE, QUNDEF, &sites, &error);
-	machine__return_sites(image, image->code, search.named, PROBE_ENTRY_STUB, &sites, &error);
+	machine__outer_return_sites(image, image->code, search.named, PROBE_STUB_RESULT,
+				    &exit_search.stub_returns, &error);
+	machine__exit_sites(image, &exit_search, &exits, &error);
+	for (size_t i = 0; i < SITE_CHOICES; i++)
+		check_boundaries(image, &exits.choices[i]);
+	machine__return_sites(image, image->code, search.named, PROBE_STUB_RESULT, &sites, &error);
 	machine__call_sites(image, &search, &sites, &error);
 	machine__entry_site(image, (struct probe_site){ .address = BASE }, &sites, &error);
 	machine__compile_sites(image, image->code, search.entry_points[0], search.entry_points[1],

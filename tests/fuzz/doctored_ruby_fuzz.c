@@ -117,7 +117,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	toggle(data, size);
 	ruby_binary__is_ruby(ruby.fd);
 	if (ruby_binary__analyse(&binary, ruby.fd, &error) == 0) {
-		if (!binary->exit_sites.count == !binary->no_exits_reason[0])
+		if (!binary->exit_sites.choices->count == !binary->no_exits_reason[0])
 			abort();
 		/* This takes many times as long as the rest. */
 		if (size % 16 == 0)

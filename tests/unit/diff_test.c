@@ -1,4 +1,5 @@
 /* The parts of `diff`: matching paths, and telling a change from noise. */
+#include "profile/exit_estimate.h"
 #include "report/diff.h"
 
 #include "report_support.h"
@@ -70,24 +71,41 @@ static void noise_is_no_change_and_a_planted_one_is_found(void **state)
 	}
 }
 
+static struct figure estimate(double seen, double weight)
+{
+	struct exit_doubt doubt = { .counted_ns = 1, .unwatched_ns = weight - 1, .freedom = 30 };
+
+	return exit_sum__figure(
+		(struct exit_sum){ seen, seen * (weight - 1), seen * weight * (weight - 1) },
+		&doubt, 4);
+}
+
 static void bounds_and_estimates_settle_only_what_they_can(void **state)
 {
 	struct figure few = figure__count(1000, 4), many = figure__count(1500, 4);
 
 	(void)state;
-	assert_int_equal(figure__judge(few, many, 0, 0), VERDICT_UP);
-	assert_int_equal(figure__judge(many, few, 0, 0), VERDICT_DOWN);
-	assert_int_equal(figure__judge(few, many, 0, 0.5), VERDICT_SAME);
-	assert_int_equal(figure__judge(few, figure__at_least(many, "cut"), 0, 0), VERDICT_UP);
-	assert_int_equal(figure__judge(figure__at_least(few, "cut"), many, 0, 0),
-			 VERDICT_UNDECIDED);
-	assert_int_equal(figure__judge(figure__unknown("off"), many, 0, 0), VERDICT_UNDECIDED);
-	assert_int_equal(figure__judge(few, figure__estimate(1500, 15, 30, 0.01, 4), 0, 0),
-			 VERDICT_SAME);
-	assert_int_equal(figure__judge(few, figure__estimate(0, 0, 30, 0.001, 4), 0, 0),
-			 VERDICT_SAME);
-	assert_int_equal(figure__judge(few, figure__estimate(9000, 900, 30, 0.1, 4), 0, 0),
-			 VERDICT_UP);
+	assert_int_equal(figure__judge(few, many, 0, 0), CHANGE_UP);
+	assert_int_equal(figure__judge(many, few, 0, 0), CHANGE_DOWN);
+	assert_int_equal(figure__judge(few, many, 0, 0.5), CHANGE_SAME);
+	assert_int_equal(figure__judge(few, figure__at_least(many, "cut"), 0, 0), CHANGE_UP);
+	assert_int_equal(figure__judge(figure__at_least(few, "cut"), many, 0, 0), CHANGE_UNDECIDED);
+	assert_int_equal(figure__judge(figure__unknown("off"), many, 0, 0), CHANGE_UNDECIDED);
+	assert_int_equal(figure__judge(few, estimate(15, 100), 0, 0), CHANGE_SAME);
+	assert_int_equal(figure__judge(few, estimate(0, 1000), 0, 0), CHANGE_SAME);
+	assert_int_equal(figure__judge(few, estimate(900, 10), 0, 0), CHANGE_UP);
+}
+
+static void two_lower_bounds_differ_only_if_their_ranges_are_apart(void **state)
+{
+	struct figure low = { FIGURE_AT_LEAST, .value = 900, .low = 1000, .high = 5000 };
+	struct figure high = { FIGURE_AT_LEAST, .value = 40, .low = 4000, .high = 90000 };
+
+	(void)state;
+	assert_int_equal(figure__judge(low, high, 0, 0), CHANGE_UNDECIDED);
+	high.low = 6000;
+	assert_int_equal(figure__judge(low, high, 0, 0), CHANGE_UP);
+	assert_int_equal(figure__judge(high, low, 0, 0), CHANGE_DOWN);
 }
 
 static struct profile *random_profile(unsigned short seed[3])
@@ -135,6 +153,7 @@ int main(void)
 		REPORT_TEST(paths_lose_their_releases_and_versions),
 		REPORT_TEST(noise_is_no_change_and_a_planted_one_is_found),
 		REPORT_TEST(bounds_and_estimates_settle_only_what_they_can),
+		REPORT_TEST(two_lower_bounds_differ_only_if_their_ranges_are_apart),
 		REPORT_TEST(any_two_profiles_can_be_compared_in_every_format),
 	};
 

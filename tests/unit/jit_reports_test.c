@@ -25,12 +25,13 @@ static void test_exits_counted_throughout_are_exact(void **state)
 	finish();
 	assert_json(
 		EXITS,
-		"{'exact':true,'coverage':1.0,'total':100,'estimated':false,"
+		"{'exact':true,'coverage':1.0,'total':100,'interval':[100,100],"
+		"'total_from_vm':false,'estimated':false,"
 		"'other_returns':{'stub_exit':500,'exception_return':0,'unclassified':0},'sites':["
 		"{'insn':'opt_plus','method':'Cart#total','path':'/a.rb','line':4,'count':80,"
-		"'share':80.0,'operands':[],'advice':null},"
+		"'interval':[80,80],'share':80.0,'operands':[],'advice':null},"
 		"{'insn':'opt_aref','method':'Cart#total','path':'/a.rb','line':5,'count':20,"
-		"'share':20.0,'operands':[],'advice':null}]}");
+		"'interval':[20,20],'share':20.0,'operands':[],'advice':null}]}");
 	assert_contains(REPORT("exits", 0),
 			"Exit report for puma (pid 101, container web)\n"
 			"Date: 2026-12-25T10:00:00Z, for 10.0 s\nRuby: 3.4.8 (JIT: yjit)\n");

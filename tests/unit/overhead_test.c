@@ -34,14 +34,21 @@ static int part_after(struct overhead *overhead, int seconds, uint64_t traced_ms
 static void the_probes_get_what_is_left_and_start_up_is_not_counted(void **state)
 {
 	(void)state;
-	assert_int_equal(part_after(&(struct overhead){ 0 }, 1, 1000, 7), 30);
+	assert_int_equal(part_after(&(struct overhead){ 0 }, 30, 1000, 7), 30);
 	assert_int_equal(part_after(&(struct overhead){ 0 }, 5, 4000, 8), 80);
+}
+
+static void the_dear_first_seconds_do_not_starve_them(void **state)
+{
+	(void)state;
+	assert_in_range(part_after(&(struct overhead){ 0 }, 2, 1000, 10), 20, 35);
+	assert_int_equal(part_after(&(struct overhead){ 0 }, 10, 1000, 10), 5);
 }
 
 static void with_nothing_traced_they_keep_their_first_part(void **state)
 {
 	(void)state;
-	assert_int_equal(part_after(&(struct overhead){ 0 }, 5, 0, 2), 40);
+	assert_int_equal(part_after(&(struct overhead){ 0 }, 5, 0, 2), 35);
 }
 
 static void their_least_part_is_larger_on_a_quiet_host(void **state)
@@ -67,6 +74,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_probes_get_what_is_left_and_start_up_is_not_counted),
+		cmocka_unit_test(the_dear_first_seconds_do_not_starve_them),
 		cmocka_unit_test(with_nothing_traced_they_keep_their_first_part),
 		cmocka_unit_test(their_least_part_is_larger_on_a_quiet_host),
 		cmocka_unit_test(a_dear_spell_fades),

@@ -44,6 +44,21 @@ SAMPLE(barrier,
 SAMPLE(clue_lost, "1:" CALL_JIT MARK(1) "mov ecx, 0\n" MARK(2) "cmp rax, 0x24\n jne 8f\n"
 							       "jmp [r15]\n" DISPATCH VM_EXEC);
 
+/* Callers whose way round the JIT code leaves any value in rax, and no known flags. */
+#define INTERPRETER "1:" CALL_JIT "cmp rax, 0x24\n jne 8f\n jmp [r15]\n" DISPATCH NEXT_FUNCTION
+#define CHECKED_CALL \
+	"cmp byte ptr [rsi], 0\n jne 7f\n mov rdx, [rdi]\n test rdx, rdx\n je 7f\n call rdx\n"
+#define SHARED_END "7:" MARK(1) "call 1b\n ret\n .fill 8, 1, 0x90\n"
+#define SHARING_CALLER(start, other_result) \
+	INTERPRETER start CHECKED_CALL "cmp rax, 0x24\n je 7f\n" other_result SHARED_END
+
+SAMPLE(shared_path, SHARING_CALLER("", "ret\n"));
+SAMPLE(shared_with_results, SHARING_CALLER("", "test al, 1\n je 7f\n ret\n"));
+SAMPLE(after_setjmp,
+       SHARING_CALLER("xor eax, eax\n jmp 3f\n mov eax, 1\n 3: test eax, eax\n je 4f\n ret\n 4:",
+		      "ret\n"));
+SAMPLE(after_longjmp, SHARING_CALLER("jmp 3f\n mov eax, 1\n 3:", "ret\n"));
+
 SAMPLE(never_tested, "1:" CALL_JIT "mov [rbx], rax\n" DISPATCH VM_EXEC);
 
 SAMPLE(unknown_caller,
@@ -68,6 +83,10 @@ SAMPLE(shared_call, ENTRY_POINTS("call 3f\n", "call 2f\n") MESSAGE);
 SAMPLE(inlined, ENTRY_POINTS("call 3f\n", "") MESSAGE);
 SAMPLE(third_kind, ENTRY_POINTS("call 3f\n", "call 3f\n") NEXT_FUNCTION "call 3b\n" MESSAGE);
 
+/* The message's function has two callers, and only the second is reached from generated code. */
+SAMPLE(stub, "lea rax, [rip + 2f]\n ret\n" NEXT_FUNCTION "call 3f\n ret\n" NEXT_FUNCTION
+	     "2: call 3f\n" MARK(1) "ret\n" NEXT_FUNCTION "3: lea rdi, [rip + 4f]\n ret\n" MESSAGE);
+
 SAMPLE(two_entries, "push rbp\n ret\n" NEXT_FUNCTION "sub rsp, 8\n ret\n");
 /* The second call goes through a pointer, as Rust's do. The sample starts at BASE. */
 SAMPLE(far_call, ENTRY_POINTS("call 3f\n", "call [rip + 5f]\n") NEXT_FUNCTION
@@ -76,6 +95,8 @@ SAMPLE(far_call, ENTRY_POINTS("call 3f\n", "call [rip + 5f]\n") NEXT_FUNCTION
 struct sample {
 	struct image image;
 	struct function functions[8];
+	struct exit_search search;
+	struct exit_sites exits;
 	struct probe_sites sites;
 	struct error error;
 };
@@ -115,7 +136,14 @@ static uint64_t mark(const struct sample *sample, uint8_t number)
 
 static int find_exits(struct sample *sample)
 {
-	return machine__exit_sites(&sample->image, BASE, QUNDEF, &sample->sites, &sample->error);
+	int status;
+
+	sample->search.interpreter = BASE;
+	sample->search.qundef = QUNDEF;
+	status = machine__exit_sites(&sample->image, &sample->search, &sample->exits,
+				     &sample->error);
+	sample->sites = sample->exits.choices[SITES_RARELY_HIT];
+	return status;
 }
 
 static int find_calls(struct sample *sample)
@@ -186,6 +214,75 @@ static void a_site_comes_before_rcx_is_overwritten(void **state)
 	assert_one_site_between_the_marks(&sample);
 }
 
+static void with_a_probe_on_the_stubs_a_site_may_come_after_that(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, clue_lost);
+	probe_sites__add(&sample.search.stub_returns, (struct probe_site){ .address = 1 });
+	assert_int_equal(find_exits(&sample), 0);
+	assert_true(sample.sites.sites[0].address > mark(&sample, 2));
+	assert_true(probe_sites__has(&sample.sites, 1));
+	LOAD(&sample, straight);
+	probe_sites__add(&sample.search.stub_returns, (struct probe_site){ .address = 1 });
+	assert_int_equal(find_exits(&sample), 0);
+	assert_false(probe_sites__has(&sample.sites, 1));
+}
+
+static void the_other_choice_of_sites_is_never_single_stepped(void **state)
+{
+	struct sample sample;
+	const struct probe_sites *emulated = &sample.exits.choices[SITES_EMULATED];
+
+	(void)state;
+	LOAD(&sample, throwing);
+	assert_int_equal(find_exits(&sample), 0);
+	assert_true(sample.sites.sites[0].stepped);
+	assert_int_equal(emulated->count, 2);
+	assert_false(emulated->sites[0].stepped || emulated->sites[1].stepped);
+}
+
+static enum probe_role role_in_caller(struct sample *sample)
+{
+	assert_int_equal(find_exits(sample), 0);
+	assert_int_equal(sample->sites.count, 2);
+	return sample->sites.sites[1].role;
+}
+
+static void a_path_is_shared_only_if_the_last_return_address_tells(void **state)
+{
+	const uint16_t call_rdx = 0xd2ff;
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, shared_path);
+	assert_int_equal(role_in_caller(&sample), PROBE_SHARED_PATH);
+	assert_int_equal(sample.sites.sites[1].address, mark(&sample, 1) + MARK_SIZE);
+	assert_int_equal((uint16_t)image__word(&sample.image, sample.exits.jit_returns[1] - 2),
+			 call_rdx);
+	LOAD(&sample, after_setjmp);
+	assert_int_equal(role_in_caller(&sample), PROBE_SHARED_PATH);
+	LOAD(&sample, shared_with_results);
+	assert_int_equal(role_in_caller(&sample), PROBE_JIT_RESULT);
+	LOAD(&sample, after_longjmp);
+	assert_int_equal(role_in_caller(&sample), PROBE_JIT_RESULT);
+}
+
+static void a_stub_is_probed_where_it_returns_to_generated_code(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, stub);
+	assert_int_equal(machine__outer_return_sites(&sample.image, sample.image.code,
+						     sample.image.code.end - 1, PROBE_STUB_RESULT,
+						     &sample.sites, &sample.error),
+			 0);
+	assert_int_equal(sample.sites.count, 1);
+	assert_int_equal(sample.sites.sites[0].address, mark(&sample, 1) + MARK_SIZE);
+}
+
 static void exits_that_cannot_be_proved_are_refused_with_the_reason(void **state)
 {
 	struct sample sample;
@@ -254,6 +351,10 @@ int main(void)
 		cmocka_unit_test(the_check_for_a_throw_needs_no_site_before_it),
 		cmocka_unit_test(no_branch_leads_round_a_site),
 		cmocka_unit_test(a_site_comes_before_rcx_is_overwritten),
+		cmocka_unit_test(with_a_probe_on_the_stubs_a_site_may_come_after_that),
+		cmocka_unit_test(the_other_choice_of_sites_is_never_single_stepped),
+		cmocka_unit_test(a_path_is_shared_only_if_the_last_return_address_tells),
+		cmocka_unit_test(a_stub_is_probed_where_it_returns_to_generated_code),
 		cmocka_unit_test(exits_that_cannot_be_proved_are_refused_with_the_reason),
 		cmocka_unit_test(each_entry_point_gets_its_own_call),
 		cmocka_unit_test(calls_of_no_sure_kind_are_refused_with_the_reason),

@@ -94,7 +94,8 @@ static void figures_are_of_the_last_seconds_only(void **state)
 static void add_windows(uint64_t process, uint64_t counted_ms, uint64_t skipped_ms, bool heavy)
 {
 	EMIT(exit_windows, .process = process, .counted_cpu_ns = counted_ms * NS_PER_MS,
-	     .skipped_cpu_ns = skipped_ms * NS_PER_MS, .windows = 1, .heavy_windows = heavy);
+	     .skipped_cpu_ns = skipped_ms * NS_PER_MS, .windows = 4, .heavy_windows = heavy,
+	     .pending_cpu_ns = (int64_t)((1000 - counted_ms - skipped_ms) * NS_PER_MS));
 	add_samples(process, cart, PLACE_JIT, 100);
 	add_exits(process, cart, "opt_plus", 50);
 }
@@ -117,9 +118,9 @@ static void exit_rates_say_how_far_they_are_known(void **state)
 		add_windows(untold, 100, 0, false);
 		add_samples(unseen, cart, PLACE_JIT, 100);
 	}
-	assert_contains(show(80, 0), " ~500 3.4.8 yjit fair\n");
-	assert_contains(show(80, 0), " >=50 3.4.8 yjit heavy\n");
-	assert_contains(show(80, 0), " >=50 3.4.8 yjit untold\n");
+	assert_contains(show(80, 0), " ~500 350 to 694 3.4.8 yjit fair\n");
+	assert_contains(show(80, 0), " >=50 350 to 4,901,194 3.4.8 yjit heavy\n");
+	assert_contains(show(80, 0), " >=50 50 to 4,919,945 3.4.8 yjit untold\n");
 	assert_contains(show(80, 0), " n/a 3.4.8 yjit unseen\n");
 	assert_contains(show(80, 0), " 0.0% n/a n/a n/a 3.4.8 off off\n");
 	assert_contains(show(80, 0), " 0.0% n/a n/a 0 3.4.8 yjit idle\n");
@@ -130,7 +131,7 @@ static void exit_rates_say_how_far_they_are_known(void **state)
 		tick();
 		add_windows(heavy, 100, 900, false);
 	}
-	assert_contains(show(80, 0), " ~500 3.4.8 yjit heavy\n");
+	assert_contains(show(80, 0), " ~500 377 to 648 3.4.8 yjit heavy\n");
 	assert_lacks(show(80, 0), "Lost");
 }
 

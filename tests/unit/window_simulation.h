@@ -100,19 +100,19 @@ static inline void run_for(struct simulation *run, double ns)
 	while (exits = exits_until(run, run->own_ns + ns) - before,
 	       cost_ns = open ? exits * run->program.hit_ns : 0, cost_ns > STEP_COST_NS)
 		ns /= 2;
-	window_plan__advance(&run->plan,
-			     (struct stretch){ ns + cost_ns, ns + cost_ns, cost_ns,
-					       run->program.lacks_insns ? NAN
-									: exits * INSNS_PER_EXIT },
-			     true);
+	window_plan__advance(
+		&run->plan,
+		(struct stretch){ ns + cost_ns, ns + cost_ns, cost_ns,
+				  run->program.lacks_insns ? NAN : exits * INSNS_PER_EXIT },
+		true);
 	run->own_ns += ns;
 	run->probe_ns += cost_ns;
 	if (!open)
 		return;
 	run->seen[open == WINDOW_SAMPLE ? run->plan.sample : 0] += exits;
-	run->all = (struct window_tally){ run->all.wall_ns + ns + cost_ns,
-					  run->all.probe_ns + cost_ns, run->all.hits + exits,
-					  run->all.exits + exits };
+	run->all =
+		(struct window_tally){ run->all.wall_ns + ns + cost_ns, run->all.probe_ns + cost_ns,
+				       run->all.hits + exits, run->all.exits + exits };
 	if (run->all.probe_ns - run->newer.probe_ns >= run->limit_ns / 4) {
 		run->older = run->newer;
 		run->newer = run->all;
@@ -122,7 +122,8 @@ static inline void run_for(struct simulation *run, double ns)
 static inline void take_sample(struct simulation *run)
 {
 	run->next_sample_ns += SAMPLE_NS;
-	run->interpreter_samples += INTERPRETER_SHARE * run->program.steady * NS_PER_BURST_EXIT / NS_PER_S;
+	run->interpreter_samples +=
+		INTERPRETER_SHARE * run->program.steady * NS_PER_BURST_EXIT / NS_PER_S;
 	if (time_in_bursts(run, run->own_ns + 1) == time_in_bursts(run, run->own_ns))
 		return;
 	run->interpreter_samples += INTERPRETER_SHARE;
@@ -138,9 +139,10 @@ static inline void report(struct simulation *run)
 	window_totals__add(totals, &event, (uint64_t)(run->own_ns + NS_PER_MS));
 	for (uint32_t i = 0; i < KEPT_WEIGHTS; i++) {
 		if (run->seen[i])
-			sample_sums__add(&run->exits, run->seen[i],
-					 weighed__of(run->seen[i], window_plan__weight(&run->plan, i)),
-					 totals->group);
+			sample_sums__add(
+				&run->exits, run->seen[i],
+				weighed__of(run->seen[i], window_plan__weight(&run->plan, i)),
+				totals->group);
 		run->seen[i] = 0;
 	}
 }
@@ -158,7 +160,8 @@ static inline struct simulation simulate(struct program program, uint64_t seed)
 		double ns = fmin(until_ns, run.next_sample_ns) - run.own_ns;
 
 		tend_window(&run);
-		ns = fmin(ns, fmin(window_plan__wait(&run.plan), run.plan.open ? OPEN_STEP_NS : ns));
+		ns = fmin(ns,
+			  fmin(window_plan__wait(&run.plan), run.plan.open ? OPEN_STEP_NS : ns));
 		run_for(&run, ns + 1);
 		if (run.own_ns >= run.next_sample_ns)
 			take_sample(&run);

@@ -80,10 +80,11 @@ static void judge_budget(struct verdicts *list, const struct dry_run *tried)
 	} else if (tried->no_budget_reason) {
 		verdicts__add(list, exits_auto, GRADE_ABSENT, "unavailable: %s",
 			      tried->no_budget_reason);
-		verdicts__cure(list, "Keep such recordings short: they can slow a process down.");
+		verdicts__cure(list, "--exits exact works without, but can slow a process down.");
 	} else {
 		verdicts__add(list, exits_auto, GRADE_OK,
-			      "available: probes can be kept within a budget");
+			      "available: probes can be kept within a budget%s",
+			      tried->by_trace_events ? ", through tracefs" : "");
 	}
 }
 

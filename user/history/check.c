@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "history/metrics.h"
+#include "profile/figure.h"
 #include "profile/tally.h"
 #include "report/text.h"
 
@@ -60,17 +61,23 @@ static struct reading read_exits(const json_t *entry)
 	struct reading reading =
 		first_of(entry, is_whole ? "side_exits_total" : "side_exits_per_cpu_s", NULL);
 	const char *source = json_string_value(json_object_get(entry, "side_exits_source")) ?: "";
+	const json_t *interval = json_object_get(entry, "side_exits_interval");
+	double low = json_number_value(json_array_get(interval, 0));
+	double high = json_number_value(json_array_get(interval, 1));
 	double seen = metrics__number(entry, "side_exits_seen");
+	double unit = is_whole ? 1 : 1 / metrics__number(entry, "cpu_s");
 
 	/* A flood of exits spends the probes' budget, and so leaves no total. */
 	if (isnan(reading.value) && seen > 0) {
-		double floor = is_whole ? seen : seen / metrics__number(entry, "cpu_s");
+		double floor = fmax(seen, low) * unit;
 
 		reading.value = isfinite(floor) ? floor : NAN;
 		reading.is_floor = true;
 	}
 	if ((!is_whole || strcmp(source, "estimate") == 0) && seen > 0)
 		reading.error = reading.value / sqrt(seen);
+	if (!reading.is_floor && isfinite(unit))
+		reading.error = fmax(reading.error, (high - low) / 2 / MARGIN_95 * unit);
 	return reading;
 }
 
@@ -199,8 +206,10 @@ static double exits_at(const json_t *entry, const char *name, bool is_site)
 
 	if (!json_is_object(top))
 		return NAN;
+	/* These are shares of the exits that were seen. */
 	if (top == json_object_get(entry, "top_exit_site_shares"))
-		return value / 100 * total;
+		return value / 100 * metrics__number(entry, "side_exits_seen") /
+		       (is_set(entry, "whole_run") ? 1 : metrics__number(entry, "cpu_s"));
 	if (is_set(entry, "whole_run") || value == 0)
 		return value;
 	/* Sites are counted in the recording, and the VM's reasons since its start. */
@@ -245,16 +254,16 @@ static void write_sites(const json_t *newest, const struct baseline *baseline, s
 	}
 }
 
-enum verdict {
+enum judgement {
 	UNJUDGED,
 	USUAL,
 	WORSE,
 };
 
 /* Adds lines to `out`, each ending in a NUL. */
-static enum verdict judge(enum checked_metric metric, const json_t *newest,
-			  const struct baseline *baseline, const struct check_options *options,
-			  struct buffer *out)
+static enum judgement judge(enum checked_metric metric, const json_t *newest,
+			    const struct baseline *baseline, const struct check_options *options,
+			    struct buffer *out)
 {
 	struct reading now = checks[metric].read(newest);
 	struct usual usual = usual_of(baseline, checks[metric].read);

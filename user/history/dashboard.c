@@ -33,6 +33,7 @@ static const char *const columns[] = {
 	"sampled_ratio_in_jit",
 	"side_exits_total",
 	"side_exits_source",
+	"side_exits_interval",
 	"ruby",
 	"complete",
 };
@@ -118,6 +119,7 @@ static int add_series(const struct store *store, const struct series_id *id,
 
 		/* They are half of an entry's size, and its report has them. */
 		json_object_del(entry->metrics, "top_exit_sites");
+		json_object_del(entry->metrics, "top_exit_site_intervals");
 		json_object_del(entry->metrics, "top_exit_site_shares");
 		json_array_append_new(rows, row_of(entry, report));
 		json_array_append_new(entries,

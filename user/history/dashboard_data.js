@@ -79,7 +79,9 @@ const HistoryData = (() => {
   function wordsOf(entry, metric) {
     const value = valueOf(entry, metric);
     const isEstimate = metric.keys[0] === "side_exits_total" && entry?.values.side_exits_source === "estimate";
-    return value === null ? "n/a" : `${isEstimate ? "about " : ""}${metric.word(value)}`;
+    const interval = isEstimate && entry?.values.side_exits_interval;
+    const range = Array.isArray(interval) ? ` (${interval.map(Number).map(metric.word).join(" to ")})` : "";
+    return value === null ? "n/a" : `${isEstimate ? "about " : ""}${metric.word(value)}${range}`;
   }
 
   /** @param {number} date */

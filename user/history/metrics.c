@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "profile/exit_parts.h"
 #include "profile/invalidations.h"
-#include "profile/side_exits.h"
 #include "report/names.h"
 #include "report/values.h"
 #include "util/escape.h"
@@ -44,11 +44,13 @@ static const struct metric {
 	BOTH("sampled_ratio_in_jit"), BOTH("samples"), BOTH("cpu_s"), BOTH("duration_s"),
 	BOTH("processes"),
 	BOTH("side_exits_per_cpu_s"), BOTH("side_exits_seen"),
+	{ "side_exits_interval", METRIC_OTHER, RUNS_EITHER },
 	{ "side_exits_source", METRIC_TEXT, RUNS_EITHER },
 	{ "whole_run", METRIC_OTHER, RUNS_EITHER },
 	{ "full_stats", METRIC_OTHER, RUNS_EITHER },
 	{ "complete", METRIC_OTHER, RUNS_EITHER },
 	{ "top_exit_sites", METRIC_OTHER, RUNS_EITHER },
+	{ "top_exit_site_intervals", METRIC_OTHER, RUNS_EITHER },
 	{ "top_exit_site_shares", METRIC_OTHER, RUNS_EITHER },
 	/* clang-format on */
 };
@@ -69,18 +71,26 @@ double metrics__number(const json_t *entry, const char *key)
 }
 
 /* YAML has no room for some characters that JSON leaves as they are. */
-static void add_to(json_t *object, const char *name, uint64_t count)
+static char *key_for(const char *name)
 {
-	__cleanup(cleanup_free) char *key = escape__printable_copy(name, strnlen(name, 160));
+	return escape__printable_copy(name, strnlen(name, 160));
+}
 
+static void add_to(json_t *object, const char *key, uint64_t count)
+{
 	PUT(object, key, values__count(count + json_integer_value(json_object_get(object, key))));
 }
 
 /* Without its line and folder, a site is the same after a deploy. */
-static json_t *top_sites(const struct profile *profile, const struct tally *sites)
+static void make_site_key(const struct count *count, const void *profile, uint64_t *key)
 {
-	__cleanup(tally__free) struct tally merged = { 0 };
-	json_t *top = json_object();
+	side_exits__site_key(profile, count, key);
+	key[SITE_LINE] = 0;
+}
+
+static struct tally without_lines(const struct tally *sites)
+{
+	struct tally merged = { 0 };
 
 	for (size_t i = 0; i < sites->count; i++) {
 		const struct tally_row *site = &sites->rows[i];
@@ -89,17 +99,53 @@ static json_t *top_sites(const struct profile *profile, const struct tally *site
 			  site->key[SITE_PATH]);
 	}
 	tally__rank(&merged);
-	for (size_t i = 0; i < tally__top(&merged, TOP_SITES); i++) {
-		const uint64_t *key = merged.rows[i].key;
-		const char *path = profile__name(profile, key[SITE_PATH]),
-			   *slash = strrchr(path, '/');
-		__cleanup(cleanup_free) char *name = xasprintf(
-			"%s in %s (%s)", names__insn(profile, key[SITE_INSN]),
-			profile__name(profile, key[SITE_LABEL]), slash ? slash + 1 : path);
+	return merged;
+}
 
-		add_to(top, name, merged.rows[i].count);
+static char *site_name(const struct profile *profile, const uint64_t *key)
+{
+	const char *path = profile__name(profile, key[SITE_PATH]), *slash = strrchr(path, '/');
+	__cleanup(cleanup_free) char *name =
+		xasprintf("%s in %s (%s)", names__insn(profile, key[SITE_INSN]),
+			  profile__name(profile, key[SITE_LABEL]), slash ? slash + 1 : path);
+
+	return key_for(name);
+}
+
+static json_t *top_sites(const struct profile *profile, const struct tally *sites)
+{
+	json_t *top = json_object();
+
+	for (size_t i = 0; i < tally__top(sites, TOP_SITES); i++) {
+		__cleanup(cleanup_free) char *name = site_name(profile, sites->rows[i].key);
+
+		add_to(top, name, sites->rows[i].count);
 	}
 	return top;
+}
+
+/* In the order of top_sites, since the names are most of an entry's size. */
+static json_t *top_intervals(const struct profile *profile, const struct process_list *processes,
+			     const struct exit_count *all, const struct tally *sites)
+{
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by(profile, processes, make_site_key, profile);
+	__cleanup(interner__free) struct interner names = { 0 };
+	struct figure sums[TOP_SITES] = { 0 };
+	json_t *intervals = json_array();
+
+	for (size_t i = 0; i < tally__top(sites, TOP_SITES); i++) {
+		__cleanup(cleanup_free) char *name = site_name(profile, sites->rows[i].key);
+		struct figure figure = exit_parts__figure(&parts, all, &sites->rows[i]);
+		struct figure *sum = &sums[interner__add_string(&names, name)];
+
+		sum->has_interval = true;
+		sum->interval[0] += figure.interval[0];
+		sum->interval[1] += figure.interval[1];
+	}
+	for (size_t i = 0; i < names.count; i++)
+		json_array_append_new(intervals, values__interval(sums[i], 0));
+	return intervals;
 }
 
 /* A lower bound says only how the exits are shared out. */
@@ -117,11 +163,13 @@ static json_t *top_reasons(const struct profile *profile, const struct tally *ra
 {
 	json_t *top = json_object();
 
-	for (size_t i = 0; i < tally__top(ranked, TOP_REASONS); i++)
-		add_to(top,
-		       from_vm ? jit_stats__exit_insn(profile, &ranked->rows[i])
-			       : names__insn(profile, ranked->rows[i].key[0]),
-		       ranked->rows[i].count);
+	for (size_t i = 0; i < tally__top(ranked, TOP_REASONS); i++) {
+		__cleanup(cleanup_free) char *key =
+			key_for(from_vm ? jit_stats__exit_insn(profile, &ranked->rows[i])
+					: names__insn(profile, ranked->rows[i].key[0]));
+
+		add_to(top, key, ranked->rows[i].count);
+	}
 	return top;
 }
 
@@ -130,16 +178,23 @@ static void add_exits(json_t *all, const struct profile *profile,
 		      const struct process_list *processes, const struct jit_stats *stats,
 		      double cpu_s)
 {
-	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, processes);
+	__cleanup(tally__free) struct tally lines = side_exits__sites(profile, processes);
+	__cleanup(tally__free) struct tally sites = without_lines(&lines);
 	__cleanup(tally__free) struct tally insns = side_exits__insns(&sites);
 	struct exit_count count = side_exits__count(profile, processes);
 	bool from_vm = !stats->reason && !stats->derived[STAT_SIDE_EXITS_TOTAL].reason;
 	const struct jit_counter *counter =
 		from_vm ? jit_stats__find(stats, "side_exit_count") : NULL;
-	bool has_total = count.counted && (count.exact || count.estimated);
+	bool has_total = side_exits__has_total(&count);
 
 	if (count.counted)
 		PUT(all, "side_exits_seen", values__count(count.seen));
+	if (!from_vm && !count.exact)
+		PUT(all, "side_exits_interval",
+		    values__interval(side_exits__figure(&count, MARGIN_95), 0));
+	if (count.estimated)
+		PUT(all, "top_exit_site_intervals",
+		    top_intervals(profile, processes, &count, &sites));
 	if (has_total)
 		PUT(all, "top_exit_sites", top_sites(profile, &sites));
 	else if (sites.total)

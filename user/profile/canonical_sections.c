@@ -145,7 +145,8 @@ static void write_windows(struct canonical_writer *writer, const struct process 
 
 	for (size_t i = 0; i < process->count_count; i++)
 		if (process->counts[i].key.measure == MEASURE_EXITS)
-			estimate += process->counts[i].estimate;
+			estimate += (double)process->counts[i].amount +
+				    process->counts[i].weighed.beyond;
 	canonical__say(writer, key,
 		       "%" PRIu64 ", %" PRIu64 " heavy, %" PRIu64 " bursts, %" PRIu64
 		       " overruns; ns: %.0f counted, %.0f skipped, %.0f unknown, %.0f in probes; "
@@ -153,6 +154,16 @@ static void write_windows(struct canonical_writer *writer, const struct process 
 		       windows->windows, windows->heavy_windows, windows->burst_windows,
 		       windows->overruns, windows->counted_ns, windows->skipped_ns,
 		       windows->unknown_ns, windows->probe_ns, estimate);
+}
+
+static void write_doubts(struct canonical_writer *writer, const struct window_totals *windows,
+			 const char *key)
+{
+	canonical__say(
+		writer, key,
+		"%.0f ns whole, %.0f doubtful exits; instructions: %.0f expected, %.0f unwatched",
+		windows->whole_ns, windows->doubtful_exits, windows->insns.beyond,
+		windows->unwatched_insns);
 }
 
 /* What decides whether a count is exact, an estimate or a lower bound. */
@@ -174,6 +185,8 @@ static void write_coverage(struct canonical_writer *writer)
 				       counting->reason ?: "");
 		if (process->windows.told)
 			write_windows(writer, process, key_of(&key, process, "windows"));
+		if (process->windows.whole_ns > 0 || process->windows.unwatched_insns > 0)
+			write_doubts(writer, &process->windows, key_of(&key, process, "doubts"));
 		if (invalidations->yjit_reason)
 			canonical__say(writer, key_of(&key, process, "invalidations"),
 				       "missed %s; YJIT \"%s\"; ZJIT \"%s\"",

@@ -3,14 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "profile/exit_parts.h"
 #include "profile/methods.h"
-#include "profile/side_exits.h"
 
 /* The exits of one instruction in one method. */
 struct site {
 	const char *insn;
 	uint32_t method;
-	uint64_t amount[SIDE_COUNT], seen[SIDE_COUNT];
+	struct exit_sum sums[SIDE_COUNT];
 	uint64_t busiest[SIDE_COUNT];
 	int64_t lines[SIDE_COUNT];
 };
@@ -21,7 +21,7 @@ struct sites {
 	size_t count, capacity;
 };
 
-enum verdict pair__judge(const struct pair *pair)
+enum change pair__judge(const struct pair *pair)
 {
 	bool share = pair->unit == UNIT_SHARE;
 
@@ -31,8 +31,8 @@ enum verdict pair__judge(const struct pair *pair)
 
 void pairs__add(struct pairs *pairs, struct pair pair)
 {
-	pairs->changed += verdict__is_change(pair.verdict);
-	pairs->undecided += pair.verdict == VERDICT_UNDECIDED;
+	pairs->changed += change__is_real(pair.verdict);
+	pairs->undecided += pair.verdict == CHANGE_UNDECIDED;
 	ARRAY_PUSH(pairs->items, pairs->count, pairs->capacity, pair);
 }
 
@@ -54,21 +54,6 @@ static struct figure cpu_of(const struct profile *profile, double margin)
 				  profile->duration_ns);
 }
 
-static struct figure exit_rate(const struct profile *profile, const struct exit_count *all,
-			       uint64_t amount, uint64_t seen, double margin)
-{
-	struct figure figure = figure__count((double)amount, margin);
-
-	if (!all->counted)
-		figure = figure__unknown(all->reason);
-	else if (all->estimated)
-		figure = figure__estimate((double)amount, seen, all->windows.windows, all->coverage,
-					  margin);
-	else
-		figure = figure__at_least(figure, all->reason);
-	return figure__per_second(figure, profile->duration_ns);
-}
-
 static void add_overall(struct comparison *comparison, const struct exit_count *exits)
 {
 #define AS_PLACE_KEY(name, number, key) [number] = (key),
@@ -81,9 +66,8 @@ static void add_overall(struct comparison *comparison, const struct exit_count *
 
 	FOR_EACH_SIDE(side) {
 		cpu.figures[side] = cpu_of(profiles[side], margin);
-		rate.figures[side] =
-			exit_rate(profiles[side], &exits[side], exits[side].by_kind[EXIT_KIND_SIDE],
-				  exits[side].seen, margin);
+		rate.figures[side] = figure__per_second(side_exits__figure(&exits[side], margin),
+							profiles[side]->duration_ns);
 	}
 	add_judged(pairs, cpu);
 	for (size_t place = 0; place < PLACE_COUNT; place++) {
@@ -156,24 +140,40 @@ static struct site *site_at(struct sites *sites, uint32_t method, const char *in
 	return &sites->items[number];
 }
 
-static void gather_sites(struct sites *sites, const struct comparison *comparison, enum side side,
-			 const struct exit_count *all)
+struct matched_side {
+	const struct matching *matching;
+	enum side side;
+};
+
+static void make_site_key(const struct count *count, const void *context, uint64_t *key)
+{
+	const struct matched_side *matched = context;
+	const struct profile *profile = matched->matching->profiles[matched->side];
+
+	key[0] =
+		matched->matching->of_frame[matched->side][profile->stacks[count->key.stack].frame];
+	key[1] = count->key.insn;
+}
+
+static void gather_sites(struct sites *sites, const struct comparison *comparison, enum side side)
 {
 	const struct profile *profile = comparison->matching.profiles[side];
+	struct matched_side matched = { &comparison->matching, side };
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by(profile, &comparison->processes[side], make_site_key, &matched);
 	__cleanup(tally__free) struct tally lines = { 0 };
 
 	FOR_EACH_COUNT(count, &comparison->processes[side], MEASURE_EXITS) {
-		uint32_t frame = profile->stacks[count->key.stack].frame;
+		uint64_t key[TALLY_KEY_PARTS] = { 0 };
 		struct site *site;
 
 		if (count->key.kind != EXIT_KIND_SIDE)
 			continue;
-		site = site_at(sites, comparison->matching.of_frame[side][frame],
-			       profile__name(profile, count->key.insn));
-		site->amount[side] += side_exits__amount(profile, all, count);
-		site->seen[side] += count->amount;
+		make_site_key(count, &matched, key);
+		site = site_at(sites, key[0], profile__name(profile, key[1]));
+		site->sums[side] = exit_parts__at(&parts, key);
 		TALLY_ADD(&lines, count->amount, (uint64_t)(site - sites->items),
-			  (uint64_t)profile->frames[frame].line);
+			  (uint64_t)profile__leaf(profile, count->key.stack)->line);
 	}
 	tally__merge(&lines);
 	for (size_t i = 0; sites->items && i < lines.count; i++) {
@@ -197,7 +197,7 @@ static void add_exits(struct comparison *comparison, const struct exit_count *ex
 	if (pairs->reasons[OLD] || pairs->reasons[NEW])
 		return;
 	FOR_EACH_SIDE(side)
-		gather_sites(&sites, comparison, side, &exits[side]);
+		gather_sites(&sites, comparison, side);
 	margin = figure__margin(sites.count);
 	for (size_t i = 0; i < sites.count; i++) {
 		const struct site *site = &sites.items[i];
@@ -206,9 +206,9 @@ static void add_exits(struct comparison *comparison, const struct exit_count *ex
 
 		FOR_EACH_SIDE(side) {
 			pair.lines[side] = site->lines[side];
-			pair.figures[side] =
-				exit_rate(comparison->matching.profiles[side], &exits[side],
-					  site->amount[side], site->seen[side], margin);
+			pair.figures[side] = figure__per_second(
+				side_exits__part(&exits[side], site->sums[side], margin),
+				comparison->matching.profiles[side]->duration_ns);
 		}
 		add_judged(pairs, pair);
 	}
@@ -222,12 +222,18 @@ static double gap_of(const struct pair *pair)
 	double before = pair->figures[OLD].value, after = pair->figures[NEW].value;
 	double larger = fmax(before, after);
 
+	/* A lower bound says nothing of how large a gap is, but for what the ranges prove. */
+	if (pair->figures[OLD].kind == FIGURE_AT_LEAST ||
+	    pair->figures[NEW].kind == FIGURE_AT_LEAST)
+		return fmax(fmax(pair->figures[NEW].low - pair->figures[OLD].high,
+				 pair->figures[OLD].low - pair->figures[NEW].high),
+			    0);
 	return fabs(after - before) / (pair->method == NO_METHOD && larger > 0 ? larger : 1);
 }
 
 static int rank_of(const struct pair *pair)
 {
-	return verdict__is_change(pair->verdict) ? 0 : pair->verdict == VERDICT_UNDECIDED ? 1 : 2;
+	return change__is_real(pair->verdict) ? 0 : pair->verdict == CHANGE_UNDECIDED ? 1 : 2;
 }
 
 static int changes_first(const void *left, const void *right)

@@ -34,7 +34,7 @@ struct pair {
 	enum unit unit;
 	int64_t lines[SIDE_COUNT]; /* of an exit's busiest site; 0 for the method's own */
 	struct figure figures[SIDE_COUNT];
-	enum verdict verdict;
+	enum change verdict;
 };
 
 struct pairs {
@@ -62,5 +62,5 @@ size_t comparison__changes(const struct comparison *comparison);
 void comparison__add_stats(struct comparison *comparison);
 void comparison__add_compiles(struct comparison *comparison);
 /* Judges a pair by the rule of its unit. */
-enum verdict pair__judge(const struct pair *pair);
+enum change pair__judge(const struct pair *pair);
 void pairs__add(struct pairs *pairs, struct pair pair);

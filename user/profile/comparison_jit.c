@@ -22,8 +22,8 @@ static void add_totals(struct comparison *comparison, enum topic topic, struct p
 			totals.figures[side], comparison->matching.profiles[side]->duration_ns);
 	rates.verdict = pair__judge(&rates);
 	totals.verdict = pair__judge(&totals);
-	if (verdict__is_change(totals.verdict) && totals.verdict != rates.verdict)
-		totals.verdict = rates.verdict == VERDICT_UNDECIDED ? rates.verdict : VERDICT_SAME;
+	if (change__is_real(totals.verdict) && totals.verdict != rates.verdict)
+		totals.verdict = rates.verdict == CHANGE_UNDECIDED ? rates.verdict : CHANGE_SAME;
 	pairs__add(&comparison->topics[topic],
 		   comparison->has_start_up[OLD] && comparison->has_start_up[NEW] ? totals : rates);
 }

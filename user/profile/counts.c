@@ -33,7 +33,8 @@ static void add_to_totals(struct profile *profile, struct process *process,
 		profile->unreadable_samples += amount;
 }
 
-static void store_count(struct profile *profile, const struct count_key *key, uint64_t amount)
+static void store_count(struct profile *profile, const struct count_key *key, uint64_t amount,
+			struct weighed weighed)
 {
 	struct process *process = &profile->processes[profile->threads[key->thread].process];
 	uint32_t slot =
@@ -43,23 +44,31 @@ static void store_count(struct profile *profile, const struct count_key *key, ui
 		ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
 			   (struct count){ .key = *key });
 	process->counts[slot].amount += amount;
-	process->counts[slot].estimate +=
-		(double)amount * (process->windows.told ? process->windows.weight : 1);
+	process->counts[slot].weighed.beyond += weighed.beyond;
+	process->counts[slot].weighed.spread += weighed.spread;
+	if (key->kind == EXIT_KIND_SIDE)
+		process->extrapolated_exits += weighed.beyond;
 	add_to_totals(profile, process, key, amount);
 	timeline__add(profile, key, amount);
 }
 
 static void add_count(struct profile *profile, struct count_key key, uint64_t thread,
-		      uint64_t stack, uint64_t amount)
+		      uint64_t stack, uint64_t amount, const struct event_exits *exits)
 {
 	uint64_t limit = key.measure == MEASURE_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
+	const struct window_totals *windows;
+	struct weighed weighed = { 0 };
 
 	if (!amount || !checked__holds(profile, amount <= limit - profile->totals[key.measure]))
 		return;
 	key.thread = checked__resolve(profile, &profile->thread_ids, thread, UNKNOWN_THREAD);
 	key.stack = stack ? checked__resolve(profile, &profile->stack_ids, stack, MISSING_STACK)
 			  : NO_STACK;
-	store_count(profile, &key, amount);
+	windows = &profile->processes[profile->threads[key.thread].process].windows;
+	if (exits)
+		weighed = weighed__of((double)amount, window_totals__weight(windows, exits));
+	key.group = weighed.beyond > 0 ? windows->group : 0;
+	store_count(profile, &key, amount, weighed);
 }
 
 void counts__on_samples(void *context, const struct event_samples *event)
@@ -67,7 +76,7 @@ void counts__on_samples(void *context, const struct event_samples *event)
 	struct count_key key = { .measure = MEASURE_SAMPLES, .kind = (uint32_t)event->place };
 
 	if (checked__holds(context, event->place < PLACE_COUNT))
-		add_count(context, key, event->thread, event->stack, event->count);
+		add_count(context, key, event->thread, event->stack, event->count, NULL);
 }
 
 void counts__on_waits(void *context, const struct event_waits *event)
@@ -76,7 +85,7 @@ void counts__on_waits(void *context, const struct event_waits *event)
 
 	if (event->wait < WAIT_COUNT)
 		key.kind = (uint32_t)event->wait;
-	add_count(context, key, event->thread, event->stack, event->ns);
+	add_count(context, key, event->thread, event->stack, event->ns, NULL);
 }
 
 void counts__on_dispatches(void *context, const struct event_dispatches *event)
@@ -103,7 +112,7 @@ void counts__on_dispatches(void *context, const struct event_dispatches *event)
 	while (profile->stacks[key.stack].depth > event->depth)
 		key.stack = profile->stacks[key.stack].caller;
 	if (event->count)
-		store_count(profile, &key, event->count);
+		store_count(profile, &key, event->count, (struct weighed){ 0 });
 }
 
 void counts__on_exits(void *context, const struct event_exits *event)
@@ -117,7 +126,7 @@ void counts__on_exits(void *context, const struct event_exits *event)
 					      event->call, event->call_traits),
 	};
 
-	add_count(context, key, event->thread, event->stack, event->count);
+	add_count(context, key, event->thread, event->stack, event->count, event);
 }
 
 void counts__on_invalidations(void *context, const struct event_invalidations *event)
@@ -125,5 +134,5 @@ void counts__on_invalidations(void *context, const struct event_invalidations *e
 	struct count_key key = { .measure = MEASURE_INVALIDATIONS, .kind = (uint32_t)event->kind };
 
 	if (checked__holds(context, event->kind < INVALIDATION_KIND_COUNT))
-		add_count(context, key, event->thread, event->stack, event->count);
+		add_count(context, key, event->thread, event->stack, event->count, NULL);
 }

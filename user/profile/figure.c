@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define MARGIN_STEP 0.01
+#define NARROW_FACTOR 1.7
 
 double figure__margin(size_t tests)
 {
@@ -29,7 +30,9 @@ struct figure figure__unknown(const char *reason)
 
 struct figure figure__exact(double value)
 {
-	return (struct figure){ FIGURE_MEASURED, value, value, value, NULL };
+	return (struct figure){
+		.kind = FIGURE_MEASURED, .value = value, .low = value, .high = value
+	};
 }
 
 struct figure figure__share(uint64_t part, uint64_t whole, double margin)
@@ -41,37 +44,35 @@ struct figure figure__share(uint64_t part, uint64_t whole, double margin)
 	spread = margin / (2 * sqrt(all));
 	low = fmax(asin(sqrt(fmax(count - 1, 0) / all)) - spread, 0);
 	high = fmin(asin(sqrt(fmin(count + 1, all) / all)) + spread, M_PI_2);
-	return (struct figure){ FIGURE_MEASURED, 100 * count / all, 100 * square(sin(low)),
-				100 * square(sin(high)), NULL };
+	return (struct figure){ .kind = FIGURE_MEASURED,
+				.value = 100 * count / all,
+				.low = 100 * square(sin(low)),
+				.high = 100 * square(sin(high)) };
 }
 
 struct figure figure__count(double count, double margin)
 {
-	return (struct figure){ FIGURE_MEASURED, count, square(fmax(sqrt(count) - margin / 2, 0)),
-				square(sqrt(count + 1) + margin / 2), NULL };
+	return (struct figure){ .kind = FIGURE_MEASURED,
+				.value = count,
+				.low = square(fmax(sqrt(count) - margin / 2, 0)),
+				.high = square(sqrt(count + 1) + margin / 2) };
 }
 
-/* Exits in one window are alike, so many of them are worth no more than their windows. */
-struct figure figure__estimate(double estimate, uint64_t seen, uint64_t windows, double coverage,
-			       double margin)
+bool figure__is_narrow(struct figure figure)
 {
-	double worth = seen ? 1 / (1 / (double)seen + (1 - coverage) / (double)(windows ?: 1)) : 0;
-	struct figure figure;
-
-	if (coverage <= 0)
-		return figure__unknown("the probes saw none of the time");
-	figure =
-		figure__times(figure__count(worth, margin), seen ? estimate / worth : 1 / coverage);
-	figure.kind = FIGURE_ESTIMATE;
-	figure.value = estimate;
-	return figure;
+	return figure.interval[1] <= NARROW_FACTOR * round(figure.value) &&
+	       figure.interval[0] * NARROW_FACTOR >= round(figure.value);
 }
 
 struct figure figure__at_least(struct figure figure, const char *reason)
 {
 	if (figure.kind == FIGURE_UNKNOWN || !reason)
 		return figure;
-	return (struct figure){ FIGURE_AT_LEAST, figure.value, figure.low, INFINITY, reason };
+	return (struct figure){ .kind = FIGURE_AT_LEAST,
+				.value = figure.value,
+				.low = figure.low,
+				.high = INFINITY,
+				.reason = reason };
 }
 
 struct figure figure__times(struct figure figure, double factor)
@@ -79,6 +80,8 @@ struct figure figure__times(struct figure figure, double factor)
 	figure.value *= factor;
 	figure.low *= factor;
 	figure.high *= factor;
+	figure.interval[0] *= factor;
+	figure.interval[1] *= factor;
 	return figure;
 }
 
@@ -91,19 +94,31 @@ struct figure figure__per_second(struct figure figure, uint64_t duration_ns)
 	return figure__times(figure, (double)NS_PER_S / (double)duration_ns);
 }
 
-enum verdict figure__judge(struct figure before, struct figure after, double least,
-			   double least_share)
+/* The value of a lower bound says nothing of its size, so only ranges that are apart decide. */
+static enum change judge_ranges(struct figure before, struct figure after, double least,
+				double least_share)
+{
+	bool up = after.low > before.high;
+	double larger = up ? after.low : before.low, gap = larger - (up ? before.high : after.high);
+
+	if (gap <= 0 || gap < least || gap < least_share * larger)
+		return CHANGE_UNDECIDED;
+	return up ? CHANGE_UP : CHANGE_DOWN;
+}
+
+enum change figure__judge(struct figure before, struct figure after, double least,
+			  double least_share)
 {
 	bool up = after.value > before.value;
 	struct figure larger = up ? after : before, smaller = up ? before : after;
 	double gap = larger.value - smaller.value;
 
 	if (before.kind == FIGURE_UNKNOWN || after.kind == FIGURE_UNKNOWN)
-		return VERDICT_UNDECIDED;
+		return CHANGE_UNDECIDED;
+	if (before.kind == FIGURE_AT_LEAST || after.kind == FIGURE_AT_LEAST)
+		return judge_ranges(before, after, least, least_share);
 	if (gap > hypot(larger.value - larger.low, smaller.high - smaller.value) && gap >= least &&
 	    gap >= least_share * larger.value)
-		return up ? VERDICT_UP : VERDICT_DOWN;
-	if (before.kind == FIGURE_AT_LEAST || after.kind == FIGURE_AT_LEAST)
-		return VERDICT_UNDECIDED;
-	return VERDICT_SAME;
+		return up ? CHANGE_UP : CHANGE_DOWN;
+	return CHANGE_SAME;
 }

@@ -6,6 +6,8 @@
 /* The chance that noise alone shows any change among the figures that are tested together. */
 #define FALSE_ALARM_CHANCE 0.001
 
+#define MARGIN_95 1.96
+
 struct figure {
 	enum figure_kind {
 		FIGURE_UNKNOWN,
@@ -15,13 +17,15 @@ struct figure {
 	} kind;
 	double value, low, high;
 	const char *reason; /* why it is not known, or only a lower bound */
+	bool has_interval;
+	double interval[2]; /* at 95%, of what was not seen; the range also has run-to-run noise */
 };
 
-enum verdict {
-	VERDICT_UNDECIDED, /* a side is not known, or is a bound that settles nothing */
-	VERDICT_SAME,	   /* within noise, or too small to matter */
-	VERDICT_UP,
-	VERDICT_DOWN,
+enum change {
+	CHANGE_UNDECIDED, /* a side is not known, or is a bound that settles nothing */
+	CHANGE_SAME,	  /* within noise, or too small to matter */
+	CHANGE_UP,
+	CHANGE_DOWN,
 };
 
 /* The standard deviations that each of so many figures must be given. */
@@ -33,9 +37,9 @@ struct figure figure__exact(double value);
 struct figure figure__share(uint64_t part, uint64_t whole, double margin);
 /* Events that come at random. */
 struct figure figure__count(double count, double margin);
-/* Events scaled up from those `seen` in some windows, which covered a share of the time. */
-struct figure figure__estimate(double estimate, uint64_t seen, uint64_t windows, double coverage,
-			       double margin);
+
+/* Whether its interval is so narrow that its value can hardly be wrong by a factor of two. */
+bool figure__is_narrow(struct figure figure);
 
 /* Each leaves an unknown figure as it is. A NULL reason changes nothing. */
 struct figure figure__at_least(struct figure figure, const char *reason);
@@ -43,10 +47,10 @@ struct figure figure__times(struct figure figure, double factor);
 struct figure figure__per_second(struct figure figure, uint64_t duration_ns);
 
 /* A change must reach both `least`, and the share `least_share` of the larger figure. */
-enum verdict figure__judge(struct figure before, struct figure after, double least,
-			   double least_share);
+enum change figure__judge(struct figure before, struct figure after, double least,
+			  double least_share);
 
-static inline bool verdict__is_change(enum verdict verdict)
+static inline bool change__is_real(enum change verdict)
 {
-	return verdict == VERDICT_UP || verdict == VERDICT_DOWN;
+	return verdict == CHANGE_UP || verdict == CHANGE_DOWN;
 }

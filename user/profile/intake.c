@@ -3,7 +3,7 @@
 #include "profile/compiles.h"
 #include "profile/counts.h"
 #include "profile/failures.h"
-#include "profile/side_exits.h"
+#include "profile/jit_stats.h"
 
 #define MAX_NOTICES 1000
 #define MAX_RATE_HZ 1000000
@@ -24,6 +24,7 @@ static void on_start(void *context, const struct event_start *event)
 	profile->target = checked__keep_text(profile, event->target);
 	profile->exits_mode = checked__keep_text(profile, event->exits);
 	profile->wall = event->wall;
+	profile->some_threads = event->some_threads;
 	if (event->compiles.length)
 		profile->compiles.filter = checked__keep_text(profile, event->compiles);
 	if (event->event_names.length)
@@ -240,10 +241,11 @@ static void on_thread(void *context, const struct event_thread *event)
 
 static void on_exit_windows(void *context, const struct event_exit_windows *event)
 {
-	struct process *process = checked__process(context, event->process);
+	struct profile *profile = context;
+	struct process *process = checked__process(profile, event->process);
 
 	if (process)
-		window_totals__add(&process->windows, event);
+		window_totals__add(&process->windows, event, profile->duration_ns);
 }
 
 static void on_exit_counting(void *context, const struct event_exit_counting *event)
@@ -297,6 +299,21 @@ static void on_stats_reading(void *context, const struct event_stats_reading *ev
 	process->readings.at_exit = event->at_exit;
 }
 
+/* `counter` is as it was before the event. */
+static void add_to_side_exits(struct readings *readings, const struct counter *counter,
+			      const struct event_stat *event)
+{
+	struct counter *sum = &readings->side_exits;
+
+	sum->name = counter->name;
+	sum->in_first_reading |= readings->count == 1;
+	sum->withdrawn |=
+		event->withdrawn || event->value < counter->last ||
+		__builtin_add_overflow(sum->last, event->value - counter->last, &sum->last);
+	if (readings->count == 1)
+		sum->first = sum->last;
+}
+
 static void on_stat(void *context, const struct event_stat *event)
 {
 	struct profile *profile = context;
@@ -316,6 +333,8 @@ static void on_stat(void *context, const struct event_stat *event)
 	if (slot == readings->counter_count)
 		ARRAY_PUSH(readings->counters, readings->counter_count, readings->counter_capacity,
 			   counter);
+	if (jit_stats__counts_side_exits(profile__name(profile, counter.name)))
+		add_to_side_exits(readings, &readings->counters[slot], event);
 	readings->counters[slot].last = event->value;
 	readings->counters[slot].withdrawn = event->withdrawn;
 }

@@ -18,7 +18,7 @@ struct parts {
 };
 
 /* exit_from_branch_stub shares the prefix, but is no instruction's and counts no side exits. */
-static bool counts_side_exits(const char *name)
+bool jit_stats__counts_side_exits(const char *name)
 {
 	return strncmp(name, EXIT_PREFIX, strlen(EXIT_PREFIX)) == 0 &&
 	       strcmp(name, "exit_from_branch_stub") != 0;
@@ -55,6 +55,17 @@ static struct part part_of(const struct profile *profile, const struct process *
 	return part;
 }
 
+int64_t jit_stats__own_side_exits(const struct profile *profile, const struct process *process)
+{
+	const struct counter *sum = &process->readings.side_exits;
+	struct jit_counter counter = part_of(profile, process, sum).counter;
+
+	if (!sum->name || sum->withdrawn || !counter.has_change || profile->some_threads ||
+	    (process->ended && !process->readings.at_exit))
+		return -1;
+	return counter.change;
+}
+
 /* Takes what a fork inherited out of its part. False if that is not known. */
 static bool keep_own_share(struct part *part, const struct process *fork,
 			   const struct counter *counter)
@@ -79,7 +90,7 @@ static void add_parts(struct parts *parts, const struct profile *profile,
 		/* The later reading holds this one: only the change is this recording's own. */
 		if (with_sequel)
 			part.counter.value = 0;
-		has_exits |= counts_side_exits(part.counter.name);
+		has_exits |= jit_stats__counts_side_exits(part.counter.name);
 		ARRAY_PUSH(parts->items, parts->count, parts->capacity, part);
 	}
 	parts->with_exits += has_exits;
@@ -128,7 +139,7 @@ static bool merge(struct jit_stats *stats, struct parts *parts)
 			ARRAY_PUSH(stats->counters, stats->count, stats->capacity, part->counter);
 		/* Versions differ in their instructions, so one that a process lacks counts as 0.
 		 */
-		if (!counts_side_exits(part->counter.name))
+		if (!jit_stats__counts_side_exits(part->counter.name))
 			continue;
 		if (!summed || part->counter.value > UINT64_MAX - stats->exits.total)
 			exits_known = false;

@@ -8,6 +8,7 @@
 #include "profile/id_map.h"
 #include "profile/profile.h"
 #include "profile/timeline.h"
+#include "profile/window_totals.h"
 
 /* The tracer's deepest stack is about half of this. */
 #define MAX_PROFILE_DEPTH 8192
@@ -77,9 +78,10 @@ struct count {
 		uint32_t thread, stack;
 		uint32_t insn;	   /* a name, for exits */
 		uint32_t operands; /* in the profile's, plus one; or 0 */
+		uint32_t group;	   /* of the windows, for exits that stand for more */
 	} key;
-	uint64_t amount; /* samples, nanoseconds or exits */
-	double estimate; /* the exits that those stand for: see side_exits__amount */
+	uint64_t amount;	/* samples, nanoseconds or exits */
+	struct weighed weighed; /* for exits: see side_exits__amount */
 };
 
 struct counter {
@@ -95,6 +97,7 @@ struct readings {
 	bool from_fork; /* the first one has the values that the process inherited */
 	struct counter *counters;
 	size_t counter_count, counter_capacity;
+	struct counter side_exits; /* the sum of those that count them; withdrawn if one fell */
 };
 
 /* The history of a process's exit_counting events. */
@@ -111,14 +114,6 @@ struct counting {
 struct invalidation_counting {
 	bool missed;
 	const char *yjit_reason, *zjit_reason;
-};
-
-/* The sums of a process's exit_windows events. */
-struct window_totals {
-	bool told;
-	double weight; /* how many exits one stands for, as the last event has it */
-	double counted_ns, skipped_ns, unknown_ns, probe_ns;
-	uint64_t windows, heavy_windows, burst_windows, overruns;
 };
 
 struct crash {
@@ -160,6 +155,7 @@ struct process {
 	struct counting counting;
 	struct invalidation_counting invalidations;
 	struct window_totals windows;
+	double extrapolated_exits; /* the sum of `beyond` over its side exits */
 	struct readings readings;
 	struct compile_recording compiles;
 	struct timeline_track track;
@@ -195,7 +191,8 @@ struct fault {
 struct profile {
 	bool started, ended, marked_incomplete;
 	bool wall, native;
-	bool names_hosts; /* some process has a host of its own */
+	bool some_threads; /* a filter has left the others out */
+	bool names_hosts;  /* some process has a host of its own */
 	uint64_t unix_ns, duration_ns;
 	uint64_t rate_hz; /* 0 when not known */
 	const char *version, *host, *kernel, *target, *exits_mode;

@@ -22,12 +22,14 @@ struct tick {
 struct slice {
 	uint64_t clock;
 	size_t counts;
-	struct window_totals windows;
+	bool has_windows;
+	struct event_exit_windows windows;
 };
 
 struct member {
 	uint64_t id;
 	struct process process;
+	struct window_totals running; /* since it appeared, for the latest weight */
 	char *ruby, *jit, *container_id, *container_name;
 	struct slice *slices;
 	size_t slice_count, slice_capacity;
@@ -248,24 +250,26 @@ static void on_thread(void *context, const struct event_thread *event)
 }
 
 static void add_count(struct recent *recent, struct count_key key, uint64_t thread, uint64_t stack,
-		      uint64_t amount)
+		      uint64_t amount, const struct event_exits *exits)
 {
 	struct member *member = owner_of(recent, thread);
 	struct process *process;
+	struct weighed weighed = { 0 };
 	struct slice *slice;
-	double weight;
 
 	if (!member || !amount || amount >= MAX_AMOUNT)
 		return;
 	process = &member->process;
 	slice = current_slice(recent, member);
-	weight = slice->windows.told ? slice->windows.weight : 1;
+	if (exits)
+		weighed =
+			weighed__of((double)amount, window_totals__weight(&member->running, exits));
+	key.group = member->running.group;
 	key.stack = stack ? checked__resolve(recent->code, &recent->code->stack_ids, stack,
 					     MISSING_STACK)
 			  : NO_STACK;
 	ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
-		   (struct count){
-			   .key = key, .amount = amount, .estimate = (double)amount * weight });
+		   (struct count){ key, amount, weighed });
 	slice->counts++;
 	add_to_totals(process, &key, amount);
 }
@@ -275,7 +279,7 @@ static void on_samples(void *context, const struct event_samples *event)
 	struct count_key key = { .measure = MEASURE_SAMPLES, .kind = (uint32_t)event->place };
 
 	if (event->place < PLACE_COUNT)
-		add_count(context, key, event->thread, event->stack, event->count);
+		add_count(context, key, event->thread, event->stack, event->count, NULL);
 }
 
 static void on_exits(void *context, const struct event_exits *event)
@@ -286,15 +290,25 @@ static void on_exits(void *context, const struct event_exits *event)
 				 .insn = checked__name(recent->code, event->insn) };
 
 	if (event->kind == EXIT_KIND_SIDE)
-		add_count(recent, key, event->thread, event->stack, event->count);
+		add_count(recent, key, event->thread, event->stack, event->count, event);
 }
 
 static void on_exit_windows(void *context, const struct event_exit_windows *event)
 {
-	struct member *member = find_member(context, event->process);
+	struct recent *recent = context;
+	struct member *member = find_member(recent, event->process);
+	struct slice *slice = member ? current_slice(recent, member) : NULL;
 
-	if (member)
-		window_totals__add(&current_slice(context, member)->windows, event);
+	if (!slice)
+		return;
+	if (slice->has_windows) {
+		ARRAY_PUSH(member->slices, member->slice_count, member->slice_capacity,
+			   (struct slice){ .clock = recent->clocks });
+		slice = current_slice(recent, member);
+	}
+	slice->has_windows = true;
+	slice->windows = *event;
+	window_totals__add(&member->running, event, recent->clocks * NS_PER_S);
 }
 
 /* `changed_ns` is kept as the time from which no exit has been missed. */
@@ -360,12 +374,15 @@ struct recent_row *recent__rows(const struct recent *recent, size_t *count)
 	struct recent_span span = recent__span(recent);
 
 	*count = 0;
-	for (const struct member *member = recent->members; member; member = member->hh.next) {
-		struct window_totals windows = { 0 };
+	for (struct member *member = recent->members; member; member = member->hh.next) {
+		const struct slice *slices = member->slices;
 
+		member->process.windows = (struct window_totals){ 0 };
 		for (size_t i = 0; i < member->slice_count; i++)
-			window_totals__merge(&windows, &member->slices[i].windows);
-		rows[*count] = recent_row__of(recent->code, &span, &member->process, &windows);
+			if (slices[i].has_windows)
+				window_totals__add(&member->process.windows, &slices[i].windows,
+						   slices[i].clock * NS_PER_S);
+		rows[*count] = recent_row__of(recent->code, &span, &member->process);
 		rows[(*count)++].id = member->id;
 	}
 	return rows;

@@ -2,89 +2,85 @@
 
 #include <math.h>
 
-#include "profile/side_exits.h"
-
 #define SHORTEST_SPAN_NS (200 * NS_PER_MS)
 /* No honest estimate comes near this, and it keeps every sum of them in range. */
 #define MAX_ESTIMATE 1e12
 
-static double exits_of(const struct recent_row *row, const struct count *count)
+static uint64_t amount_of(const struct exit_count *all, struct exit_sum sum)
 {
-	if (row->exits_are != RATE_ESTIMATED)
-		return (double)count->amount;
-	return fmin(count->estimate * row->exit_scale, MAX_ESTIMATE);
+	return (uint64_t)llround(fmin(sum.seen + (all->estimated ? sum.beyond : 0), MAX_ESTIMATE));
 }
 
-/* A gap is only told of with the window that follows it, so the samples say what is untold. */
-static const char *estimate(struct recent_row *row, struct window_totals windows)
+static void estimate(struct exit_count *exits, const struct profile *code,
+		     const struct process *process, const struct sample_sums *sums)
 {
-	const char *inexact = row->process->counting.reason ?: "counting began in this time";
-	double known_ns = windows.counted_ns + windows.skipped_ns;
-	double sampled_ns = row->cpu * row->seconds * NS_PER_S - windows.probe_ns;
-
-	if (row->process->counting.now || known_ns <= 0)
-		return inexact;
-	windows.unknown_ns = fmax(windows.unknown_ns, sampled_ns - known_ns);
-	row->exit_scale = side_exits__own_cpu_ns(&windows) / known_ns;
-	return window_totals__why_unfair(&windows, inexact);
+	exits->reason = process->counting.reason ?: "counting began in this time";
+	if (process->counting.now || window_totals__own_ns(&process->windows) <= 0)
+		return;
+	exits->is_bounded = true;
+	exits->sum = (struct exit_sum){ 0 };
+	exit_sum__add(&exits->sum, &process->windows, sums);
+	exit_doubt__add(&exits->doubt, &process->windows, sums,
+			side_exits__interpreter_ns(code, process));
+	exits->site_doubt = exits->doubt;
+	exits->estimated =
+		figure__is_narrow(exit_sum__figure(exits->sum, &exits->doubt, MARGIN_95));
+	if (!exits->estimated)
+		exits->reason = exit_doubt__reason(&exits->doubt);
 }
 
-static void judge_exits(struct recent_row *row, const struct profile *code,
-			const struct recent_span *span, const struct window_totals *windows)
+static struct exit_count exits_of(const struct recent_row *row, const struct profile *code,
+				  const struct recent_span *span)
 {
 	const struct process *process = row->process;
 	const struct counting *counting = &process->counting;
+	struct exit_count exits = { .reason = side_exits__why_not_counted(code, process) };
+	struct sample_sums sums = side_exits__sums(process);
 
-	row->exits_reason = side_exits__why_not_counted(code, process);
-	if (!row->exits_reason && row->seconds <= 0)
-		row->exits_reason = "it has only just appeared";
-	if (row->exits_reason)
-		return;
-	if (span->lost[LOSS_EXITS]) {
-		row->exits_reason = "some exits were lost";
-	} else if (counting->now && (counting->changed_ns <= span->from_ns ||
-				     counting->changed_ns <= process->since_ns)) {
-		row->exits_are = RATE_EXACT;
-		return;
-	} else {
-		row->exits_reason = estimate(row, *windows);
-	}
+	if (!exits.reason && row->seconds <= 0)
+		exits.reason = "it has only just appeared";
+	if (exits.reason)
+		return exits;
+	exits.seen = process->totals[MEASURE_EXITS];
+	exits.sum.seen = sums.seen;
+	if (span->lost[LOSS_EXITS])
+		exits.reason = "some exits were lost";
+	else if (counting->now && (counting->changed_ns <= span->from_ns ||
+				   counting->changed_ns <= process->since_ns))
+		exits.exact = exits.is_bounded = true;
+	else
+		estimate(&exits, code, process, &sums);
+	exits.ranks = side_exits__has_total(&exits);
 	/* "At least none" says nothing. */
-	if (!row->exits_reason)
-		row->exits_are = RATE_ESTIMATED;
-	else if (process->totals[MEASURE_EXITS])
-		row->exits_are = RATE_AT_LEAST;
+	exits.counted = side_exits__has_total(&exits) || exits.seen;
+	exits.by_kind[EXIT_KIND_SIDE] = amount_of(&exits, exits.sum);
+	return exits;
 }
 
 struct recent_row recent_row__of(const struct profile *code, const struct recent_span *span,
-				 const struct process *process, const struct window_totals *windows)
+				 const struct process *process)
 {
 	uint64_t from_ns = process->since_ns > span->from_ns ? process->since_ns : span->from_ns;
 	struct recent_row row = { .process = process, .cpu = -1 };
-	struct process_list alone = { &process, 1 };
 
 	if (span->until_ns > from_ns && span->until_ns - from_ns >= SHORTEST_SPAN_NS)
 		row.seconds = (double)(span->until_ns - from_ns) / NS_PER_S;
 	if (row.seconds > 0 && code->rate_hz)
 		row.cpu = (double)process->totals[MEASURE_SAMPLES] / (double)code->rate_hz /
 			  row.seconds;
-	judge_exits(&row, code, span, windows);
-	FOR_EACH_COUNT(count, &alone, MEASURE_EXITS)
-		row.exits += exits_of(&row, count);
+	row.exits = exits_of(&row, code, span);
 	return row;
 }
 
-struct tally recent_row__exit_sites(const struct profile *code, const struct recent_row *row)
+struct tally recent_row__exit_sites(const struct recent_row *row, const struct exit_parts *parts)
 {
-	const struct process *process = row->process;
-	struct process_list alone = { &process, 1 };
 	struct tally sites = { 0 };
 
-	FOR_EACH_COUNT(count, &alone, MEASURE_EXITS) {
-		const struct frame *frame = profile__leaf(code, count->key.stack);
+	for (size_t i = 0; i < parts->count; i++) {
+		struct tally_row site = { .count = amount_of(&row->exits, parts->items[i].sum) };
 
-		TALLY_ADD(&sites, (uint64_t)llround(exits_of(row, count)), count->key.insn,
-			  frame->label, frame->path, (uint64_t)frame->line);
+		memcpy(site.key, parts->items[i].key, sizeof(site.key));
+		tally__add(&sites, site);
 	}
 	tally__rank(&sites);
 	return sites;

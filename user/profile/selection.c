@@ -325,8 +325,10 @@ static void filter_event(void *context, const struct event *original)
 		buffer__printf(&target, " (only %s)", selection->rules.words);
 		event.start.target = (struct text){ target.bytes, target.length };
 	}
-	if (event.kind == EVENT_start)
+	if (event.kind == EVENT_start) {
 		event.start.unix_ns += selection->survey.from_ns;
+		event.start.some_threads |= selection->rules.picks_thread != NULL;
+	}
 	if (passed)
 		listeners__emit(&selection->next, &event);
 }

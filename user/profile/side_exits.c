@@ -1,69 +1,15 @@
 #include "profile/side_exits.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-/* An estimate needs several windows, unless they saw nearly everything. */
-#define MIN_WINDOWS 3
-#define NEARLY_ALL 0.9
-#define MAX_BURST_SHARE 0.01
-/* It also needs a window to stand for most of the time. */
-#define MAX_UNKNOWN_SHARE (1.0 / 3)
-/* No honest recording comes near these, and they keep every sum of estimates in range. */
-#define MAX_WEIGHT 1e6
+#include "profile/jit_stats.h"
+
+/* No honest recording comes near this, and it keeps every sum of estimates in range. */
 #define MAX_ESTIMATE 1e18
-
-void window_totals__add(struct window_totals *totals, const struct event_exit_windows *event)
-{
-	double counted = (double)event->counted_cpu_ns, skipped = (double)event->skipped_cpu_ns;
-
-	if (counted > 0)
-		totals->weight = fmin((counted + skipped) / counted, MAX_WEIGHT);
-	else if (!totals->told || !event->pending_cpu_ns)
-		totals->weight = 1;
-	totals->told = true;
-	totals->counted_ns += counted;
-	totals->skipped_ns += skipped;
-	totals->unknown_ns += (double)event->unknown_cpu_ns + (double)event->pending_cpu_ns;
-	totals->probe_ns += (double)event->probe_ns;
-	totals->windows += event->windows;
-	totals->heavy_windows += event->heavy_windows;
-	totals->burst_windows += event->burst_windows;
-	totals->overruns += event->overruns;
-}
-
-void window_totals__merge(struct window_totals *sum, const struct window_totals *totals)
-{
-	sum->told |= totals->told;
-	sum->counted_ns += totals->counted_ns;
-	sum->skipped_ns += totals->skipped_ns;
-	sum->unknown_ns += totals->unknown_ns;
-	sum->probe_ns += totals->probe_ns;
-	sum->windows += totals->windows;
-	sum->heavy_windows += totals->heavy_windows;
-	sum->burst_windows += totals->burst_windows;
-	sum->overruns += totals->overruns;
-}
-
-double side_exits__own_cpu_ns(const struct window_totals *totals)
-{
-	/* In a range of time, what was pending before it makes unknown_ns negative. */
-	return totals->counted_ns + fmax(totals->skipped_ns + totals->unknown_ns, 0);
-}
-
-const char *window_totals__why_unfair(const struct window_totals *totals, const char *inexact)
-{
-	double own = side_exits__own_cpu_ns(totals);
-
-	if (totals->heavy_windows)
-		return "the probes took over half of a window's time, so its counts cannot be "
-		       "scaled";
-	if ((double)totals->burst_windows > MAX_BURST_SHARE * (double)totals->windows)
-		return "the exits came in bursts, which windows cannot measure fairly";
-	if (totals->unknown_ns > own * MAX_UNKNOWN_SHARE ||
-	    (totals->windows < MIN_WINDOWS && totals->counted_ns < own * NEARLY_ALL))
-		return totals->windows ? "there were too few windows for an estimate" : inexact;
-	return NULL;
-}
+/* The VM's count may raise the estimates by this much. The rest were not at the sites seen. */
+#define MAX_RAISE 1.7
+#define GOLDEN_RATIO 1.618033988749895
 
 static bool has_no_jit(const struct process *process)
 {
@@ -100,17 +46,44 @@ static const char *why_not_exact(const struct profile *profile, const struct pro
 	return profile__is_complete(profile) ? NULL : "the recording is incomplete";
 }
 
-/* For a process whose count is not exact. `inexact` says why that is. */
-static const char *why_no_estimate(const struct profile *profile, const struct process *process,
-				   const char *inexact)
+/* For a process whose count is not exact: whether its windows account for all of its time. */
+static bool has_windows(const struct profile *profile, const struct process *process)
 {
-	const struct window_totals *totals = &process->windows;
-	double own = side_exits__own_cpu_ns(totals);
+	return window_totals__own_ns(&process->windows) > 0 && !process->counting.late &&
+	       profile__is_complete(profile) && !process->lost[LOSS_EXITS] &&
+	       !profile->processes[UNKNOWN_PROCESS].lost[LOSS_EXITS];
+}
 
-	if (!totals->told || own <= 0 || process->counting.late || !profile__is_complete(profile) ||
-	    process->lost[LOSS_EXITS] || profile->processes[UNKNOWN_PROCESS].lost[LOSS_EXITS])
-		return inexact;
-	return window_totals__why_unfair(totals, inexact);
+/* The VM's own count of a process whose probes have missed some, or else a negative number. */
+static double vm_total(const struct profile *profile, const struct process *process)
+{
+	int64_t total;
+
+	if (!process->readings.side_exits.name || !why_not_exact(profile, process) ||
+	    !profile__is_complete(profile))
+		return -1;
+	total = jit_stats__own_side_exits(profile, process);
+	/* The probes and the readings do not begin and end at the very same moment. */
+	return total < 0 ? -1 : fmax((double)total, (double)process->exits[EXIT_KIND_SIDE]);
+}
+
+double side_exits__vm_factor(const struct profile *profile, const struct process *process)
+{
+	double seen = (double)process->exits[EXIT_KIND_SIDE], total = vm_total(profile, process);
+	double beyond = window_totals__beyond(&process->windows, seen, process->extrapolated_exits);
+
+	return total < 0 || beyond <= 0 || total - seen > MAX_RAISE * beyond
+		       ? 1
+		       : (total - seen) / beyond;
+}
+
+double side_exits__interpreter_ns(const struct profile *profile, const struct process *process)
+{
+	double samples =
+		(double)(process->samples[PLACE_INTERPRETER] + process->lost[LOSS_SAMPLES] +
+			 profile->processes[UNKNOWN_PROCESS].lost[LOSS_SAMPLES]);
+
+	return figure__count(samples, MARGIN_95).high * NS_PER_S / (double)profile->rate_hz;
 }
 
 static double ns_between(uint64_t from, uint64_t until)
@@ -143,17 +116,59 @@ static void add_counts(struct exit_count *sum, const struct process *process)
 uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
 			    const struct count *count)
 {
-	const struct window_totals *totals =
-		&profile->processes[profile->threads[count->key.thread].process].windows;
-	double known = totals->counted_ns + totals->skipped_ns;
-	double estimate =
-		count->estimate * (known > 0 ? side_exits__own_cpu_ns(totals) / known : 1);
+	const struct process *process =
+		&profile->processes[profile->threads[count->key.thread].process];
+	double seen = (double)count->amount, beyond;
 
 	if (!total->estimated)
 		return count->amount;
-	return (uint64_t)llround(fmin(
-		estimate,
-		MAX_ESTIMATE * ((double)count->amount / (double)profile->totals[MEASURE_EXITS])));
+	beyond = window_totals__beyond(&process->windows, seen, count->weighed.beyond);
+	if (count->key.kind == EXIT_KIND_SIDE)
+		beyond *= side_exits__vm_factor(profile, process);
+	/* Many small counts have one weight. Rounded the same way, their sum would be off. */
+	beyond += fmod(0.5 + GOLDEN_RATIO * (double)(count - process->counts), 1);
+	return (uint64_t)fmin(seen + beyond,
+			      MAX_ESTIMATE * (seen / (double)profile->totals[MEASURE_EXITS]));
+}
+
+struct sample_sums side_exits__sums(const struct process *process)
+{
+	struct process_list alone = { &process, 1 };
+	struct sample_sums sums = { 0 };
+
+	FOR_EACH_COUNT(count, &alone, MEASURE_EXITS)
+		if (count->key.kind == EXIT_KIND_SIDE)
+			sample_sums__add(&sums, (double)count->amount, count->weighed,
+					 count->key.group);
+	return sums;
+}
+
+/* Returns whether it could bound the process's exits. */
+static bool add_estimate(struct exit_count *sum, const struct profile *profile,
+			 const struct process *process)
+{
+	double interpreter_ns = side_exits__interpreter_ns(profile, process);
+	double total = vm_total(profile, process), hidden = sum->site_doubt.hidden;
+	bool is_exact = !why_not_exact(profile, process), is_told = has_windows(profile, process);
+	struct sample_sums sums = side_exits__sums(process);
+
+	if (!is_exact)
+		exit_doubt__add(&sum->site_doubt, &process->windows, &sums, interpreter_ns);
+	if (is_exact || total >= 0) {
+		sum->sum.seen += is_exact ? sums.seen : total;
+	} else {
+		exit_sum__add(&sum->sum, &process->windows, &sums);
+		exit_doubt__add(&sum->doubt, &process->windows, &sums, interpreter_ns);
+		sum->from_vm = false;
+	}
+	sum->has_vm_counts |= total >= 0;
+	if (total >= 0)
+		sum->site_doubt.hidden =
+			fmin(is_told && side_exits__vm_factor(profile, process) != 1
+				     ? sum->site_doubt.hidden
+				     : INFINITY,
+			     hidden + total - sums.seen);
+	return is_exact || total >= 0 || is_told;
 }
 
 /* Sets whether the sum is exact or an estimate, and if it is neither, the reason that matters. */
@@ -162,6 +177,7 @@ static void judge(struct exit_count *sum, const struct profile *profile,
 {
 	const char *idle = "no Ruby process was seen", *inexact = NULL, *unbounded = NULL;
 
+	sum->from_vm = true;
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
 		const char *reason = side_exits__why_not_counted(profile, process);
@@ -174,13 +190,21 @@ static void judge(struct exit_count *sum, const struct profile *profile,
 			add_counts(sum, process);
 			reason = why_not_exact(profile, process);
 			inexact = inexact ?: reason;
-			if (reason && !unbounded)
-				unbounded = why_no_estimate(profile, process, reason);
+			if (!add_estimate(sum, profile, process))
+				unbounded = unbounded ?: reason;
 		}
 	}
 	sum->reason = unbounded ?: sum->counted ? inexact : idle;
 	sum->exact = !sum->reason;
-	sum->estimated = inexact && !unbounded;
+	sum->is_bounded = sum->counted && !unbounded;
+	sum->estimated = inexact && !unbounded &&
+			 figure__is_narrow(exit_sum__figure(sum->sum, &sum->doubt, MARGIN_95));
+	sum->from_vm &= sum->estimated;
+	sum->ranks =
+		side_exits__has_total(sum) ||
+		(window_totals__unwatched_ns(&sum->windows) <= 0 && !profile->lost[LOSS_EXITS]);
+	if (inexact && !unbounded && !sum->estimated)
+		sum->reason = exit_doubt__reason(&sum->doubt);
 }
 
 static double coverage_of(const struct exit_count *sum, const struct profile *profile,
@@ -191,8 +215,8 @@ static double coverage_of(const struct exit_count *sum, const struct profile *pr
 
 	if (sum->exact)
 		return 1;
-	if (side_exits__own_cpu_ns(&sum->windows) > 0)
-		return sum->windows.counted_ns / side_exits__own_cpu_ns(&sum->windows);
+	if (window_totals__own_ns(&sum->windows) > 0)
+		return sum->windows.counted_ns / window_totals__own_ns(&sum->windows);
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
 
@@ -214,30 +238,114 @@ struct exit_count side_exits__count(const struct profile *profile,
 	sum.coverage = coverage_of(&sum, profile, processes);
 	FOR_EACH_COUNT(count, processes, MEASURE_EXITS)
 		sum.by_kind[count->key.kind] += side_exits__amount(profile, &sum, count);
+	if (sum.estimated && sum.has_vm_counts)
+		sum.by_kind[EXIT_KIND_SIDE] =
+			(uint64_t)llround(fmin(sum.sum.seen + sum.sum.beyond, MAX_ESTIMATE));
 	return sum;
+}
+
+static struct figure figure_of(const struct exit_count *count, struct exit_sum sum,
+			       const struct exit_doubt *doubt, double seen, double margin)
+{
+	struct figure figure = figure__count(sum.seen, margin), estimate;
+
+	if (!count->counted)
+		return figure__unknown(count->reason);
+	if (!count->is_bounded)
+		return figure__at_least(figure__count(seen, margin), count->reason);
+	figure.has_interval = true;
+	figure.interval[0] = figure.interval[1] = sum.seen;
+	if (count->exact)
+		return figure;
+	estimate = exit_sum__figure(sum, doubt, margin);
+	estimate.low -= figure.value - figure.low;
+	estimate.high += figure.high - figure.value;
+	if (count->estimated)
+		return estimate;
+	estimate.kind = FIGURE_AT_LEAST;
+	estimate.value = seen;
+	estimate.reason = count->reason;
+	return estimate;
+}
+
+struct figure side_exits__figure(const struct exit_count *count, double margin)
+{
+	struct figure figure =
+		figure_of(count, count->sum, &count->doubt, (double)count->seen, margin);
+
+	if (count->estimated)
+		figure.value = (double)count->by_kind[EXIT_KIND_SIDE];
+	if (count->from_vm)
+		figure.kind = FIGURE_MEASURED;
+	return figure;
+}
+
+struct figure side_exits__part(const struct exit_count *count, struct exit_sum part, double margin)
+{
+	struct figure figure = figure_of(count, part, &count->site_doubt, part.seen, margin);
+
+	/* No part is more than the whole. */
+	figure.interval[1] =
+		fmin(figure.interval[1], side_exits__figure(count, margin).interval[1]);
+	figure.interval[0] = fmin(figure.interval[0], figure.interval[1]);
+	return figure;
+}
+
+void side_exits__site_key(const struct profile *profile, const struct count *count, uint64_t *key)
+{
+	const struct frame *frame = profile__leaf(profile, count->key.stack);
+
+	key[SITE_INSN] = count->key.insn;
+	key[SITE_LABEL] = frame->label;
+	key[SITE_PATH] = frame->path;
+	key[SITE_LINE] = (uint64_t)frame->line;
 }
 
 static struct tally_row site_of(const struct profile *profile, const struct exit_count *total,
 				const struct count *count)
 {
-	const struct frame *frame = profile__leaf(profile, count->key.stack);
+	struct tally_row row = { .count = side_exits__amount(profile, total, count) };
 
-	return (struct tally_row){
-		.key = { count->key.insn, frame->label, frame->path, (uint64_t)frame->line },
-		.count = side_exits__amount(profile, total, count),
-	};
+	side_exits__site_key(profile, count, row.key);
+	return row;
 }
 
 struct tally side_exits__sites(const struct profile *profile, const struct process_list *processes)
 {
 	struct exit_count total = side_exits__count(profile, processes);
+	uint64_t most = total.by_kind[EXIT_KIND_SIDE];
 	struct tally sites = { 0 };
 
 	FOR_EACH_COUNT(count, processes, MEASURE_EXITS)
 		if (count->key.kind == EXIT_KIND_SIDE)
 			tally__add(&sites, site_of(profile, &total, count));
 	tally__rank(&sites);
+	/* Rounding must not take them past the VM's own count. */
+	if (sites.total > most && sites.total - most < sites.rows[0].count) {
+		sites.rows[0].count -= sites.total - most;
+		sites.total = most;
+	}
 	return sites;
+}
+
+static int by_location(const void *left, const void *right, void *profile)
+{
+	const struct tally_row *a = left, *b = right;
+
+	return strcmp(profile__name(profile, a->key[SITE_PATH]),
+		      profile__name(profile, b->key[SITE_PATH]))
+		       ?: COMPARE(a->key[SITE_LINE], b->key[SITE_LINE])
+				  ?: memcmp(a->key, b->key, sizeof(a->key));
+}
+
+size_t side_exits__order_shown(const struct profile *profile, const struct exit_count *total,
+			       struct tally *sites, size_t limit)
+{
+	size_t shown = tally__top(sites, limit);
+
+	if (shown && !total->ranks)
+		qsort_r(sites->rows, shown, sizeof(*sites->rows), by_location, (void *)profile);
+	return shown;
 }
 
 struct tally side_exits__insns(const struct tally *sites)

@@ -1,16 +1,24 @@
 /* What the counts of side exits say, and how far they can be trusted. Every report asks here. */
 #pragma once
 
+#include "profile/exit_estimate.h"
 #include "profile/model.h"
 #include "profile/tally.h"
 
 struct exit_count {
 	bool counted; /* if not, only `reason` is set */
 	bool exact;
-	bool estimated;	    /* if neither, the counts are lower bounds */
+	bool estimated;	    /* if neither, there is no total, and the counts are lower bounds */
+	bool ranks;	    /* there is a total, or else the probes saw all of some span of time */
+	bool from_vm;	    /* the total is the VM's own, and only the sites are estimates */
 	const char *reason; /* why they are not counted or not exact; else NULL */
 	uint64_t by_kind[EXIT_KIND_COUNT];
 	uint64_t seen;		      /* the side exits that the probes really saw */
+	bool has_vm_counts;	      /* for some of the processes */
+	bool is_bounded;	      /* so that there are intervals, even without a total */
+	struct exit_sum sum;	      /* of the side exits */
+	struct exit_doubt doubt;      /* about that */
+	struct exit_doubt site_doubt; /* the VM's count does not say where the exits were */
 	struct window_totals windows; /* under --exits auto */
 	/* These are negative when they are not known. */
 	double from_s;	 /* when counting began, if it did in just one process */
@@ -22,17 +30,29 @@ struct exit_count {
 struct exit_count side_exits__count(const struct profile *profile,
 				    const struct process_list *processes);
 
+static inline bool side_exits__has_total(const struct exit_count *count)
+{
+	return count->exact || count->estimated;
+}
+
 /* NULL if they were, for some of the time. */
 const char *side_exits__why_not_counted(const struct profile *profile,
 					const struct process *process);
 
-void window_totals__add(struct window_totals *totals, const struct event_exit_windows *event);
-void window_totals__merge(struct window_totals *sum, const struct window_totals *totals);
-/* Why these windows give no estimate, or NULL. `inexact` is the reason if there were none. */
-const char *window_totals__why_unfair(const struct window_totals *totals, const char *inexact);
+struct sample_sums side_exits__sums(const struct process *process);
+/* The most time that a process may have spent in the interpreter, going by its samples. */
+double side_exits__interpreter_ns(const struct profile *profile, const struct process *process);
 
-/* The CPU time that the windows cover or skip, without that of the probes. */
-double side_exits__own_cpu_ns(const struct window_totals *totals);
+/*
+ * The total as a figure whose range is of `margin` standard deviations. A count that is exact has
+ * the range of events that come at random, and an interval of no width.
+ */
+struct figure side_exits__figure(const struct exit_count *count, double margin);
+/* The same for a part of it. */
+struct figure side_exits__part(const struct exit_count *count, struct exit_sum part, double margin);
+
+/* What a process's estimates are multiplied by, to add up to its VM's own count. */
+double side_exits__vm_factor(const struct profile *profile, const struct process *process);
 
 /* How many exits a count stands for, among processes whose total is `total`. */
 uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
@@ -46,9 +66,18 @@ enum {
 	SITE_LINE
 };
 
+void side_exits__site_key(const struct profile *profile, const struct count *count, uint64_t *key);
+
 /* These rank side exits by site, and by instruction (key: its name). */
 struct tally side_exits__sites(const struct profile *profile, const struct process_list *processes);
 struct tally side_exits__insns(const struct tally *sites);
+
+/*
+ * Returns how many of the sites a list of at most `limit` shows. Where they give no ranking, it
+ * puts those in the order of their files and lines.
+ */
+size_t side_exits__order_shown(const struct profile *profile, const struct exit_count *total,
+			       struct tally *sites, size_t limit);
 
 #define SITE_CALLERS TALLY_KEY_PARTS
 

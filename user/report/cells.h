@@ -1,8 +1,10 @@
 /* Cells and sentences that the text reports share. */
 #pragma once
 
-#include "profile/side_exits.h"
+#include "profile/exit_parts.h"
 #include "report/table.h"
+
+#define INTERVAL_HEADING "95% INTERVAL"
 
 /* Two cells: the count, and its share of `total`. */
 void cells__share(struct table *table, uint64_t count, uint64_t total);
@@ -16,6 +18,9 @@ void cells__method_columns(struct table *table);
 void cells__method(struct table *table, const struct profile *profile, uint64_t method);
 /* The cell for a name alone. */
 void cells__label(struct table *table, const char *label);
+
+/* "1,100 to 1,300"; empty if it has no interval, or one of no width. */
+struct words cells__interval(struct figure figure);
 
 /* "1,200 side exits, counted exactly", or the bound with its coverage, or why there is no count. */
 char *cells__exit_count(const struct exit_count *count);

@@ -153,7 +153,7 @@ static const char *paint_box(void *context, uint32_t depth, const struct frame *
 			       words__percent(pair.figures[side].value, 100, 2).text,
 			       words__count(samples, "sample", "samples").text);
 	}
-	if (!verdict__is_change(pair__judge(&pair))) {
+	if (!change__is_real(pair__judge(&pair))) {
 		buffer__add(tooltip, "within noise");
 		return "same";
 	}

@@ -18,6 +18,8 @@ static json_t *figure_json(struct figure figure)
 		PUT(object, "estimated", json_true());
 	if (figure.kind == FIGURE_AT_LEAST)
 		PUT(object, "at_least", values__real(figure.value, DECIMALS));
+	if (figure.has_interval)
+		PUT(object, "interval", values__interval(figure, DECIMALS));
 	if (figure.reason)
 		PUT(object, "reason", json_string(figure.reason));
 	return object;
@@ -41,7 +43,7 @@ static json_t *pair_json(const struct matching *matching, const struct pair *pai
 	static const char *const units[UNIT_COUNT] = { "percent", "percent_of_one_cpu",
 						       "per_second", "number" };
 	static const char *const verdicts[] = {
-		[VERDICT_SAME] = "none", [VERDICT_UP] = "up", [VERDICT_DOWN] = "down"
+		[CHANGE_SAME] = "none", [CHANGE_UP] = "up", [CHANGE_DOWN] = "down"
 	};
 	json_t *object = json_object();
 

@@ -92,16 +92,25 @@ static char *figure_cell(struct figure figure, enum unit unit)
 {
 	static const char *const units[UNIT_COUNT] = { "%", "%", "/s", "" };
 	bool bound = figure.kind == FIGURE_AT_LEAST;
+	char interval[2 * sizeof(struct words) + 8] = "";
 
 	if (figure.kind == FIGURE_UNKNOWN)
 		return xstrdup("n/a");
 	if (unit == UNIT_SHARE)
 		return xstrdup(words__percent(figure.value, 100, 1).text);
-	return xasprintf("%s%s%s",
+	if (figure.has_interval && figure.interval[0] < figure.interval[1])
+		snprintf(interval, sizeof(interval), "(%s to %s)",
+			 amount_words(figure.interval[0], true).text,
+			 amount_words(figure.interval[1], false).text);
+	/* Beside its interval, what was seen would only invite a comparison. */
+	if (bound && interval[0])
+		return xasprintf("%s%s", interval, units[unit]);
+	return xasprintf("%s%s%s%s%s",
 			 bound				  ? ">="
 			 : figure.kind == FIGURE_ESTIMATE ? "~"
 							  : "",
-			 amount_words(figure.value, bound).text, units[unit]);
+			 amount_words(figure.value, bound).text, units[unit],
+			 interval[0] ? " " : "", interval);
 }
 
 static char *change_cell(const struct pair *pair)
@@ -110,16 +119,16 @@ static char *change_cell(const struct pair *pair)
 	bool estimated = before.kind == FIGURE_ESTIMATE || after.kind == FIGURE_ESTIMATE;
 	const char *mark = estimated ? "~" : "";
 
-	if (!verdict__is_change(pair->verdict))
-		return xstrdup(pair->verdict == VERDICT_SAME ? "-" : "?");
+	if (!change__is_real(pair->verdict))
+		return xstrdup(pair->verdict == CHANGE_SAME ? "-" : "?");
 	if (pair->unit == UNIT_SHARE)
 		return xasprintf("%+.1f pt", after.value - before.value);
 	/* An estimate of none does not show that there were none. */
 	if (before.kind == FIGURE_AT_LEAST || after.kind == FIGURE_AT_LEAST ||
 	    (estimated && (before.value <= 0 || after.value <= 0)))
-		return xstrdup(pair->verdict == VERDICT_UP ? "up" : "down");
+		return xstrdup(pair->verdict == CHANGE_UP ? "up" : "down");
 	if (before.value <= 0 || after.value <= 0)
-		return xstrdup(pair->verdict == VERDICT_UP ? "new" : "gone");
+		return xstrdup(pair->verdict == CHANGE_UP ? "new" : "gone");
 	if (after.value >= 2 * before.value)
 		return xasprintf("%sx%s", mark,
 				 amount_words(after.value / before.value, false).text);

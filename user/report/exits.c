@@ -107,11 +107,17 @@ static void write_insns(const struct page *page, const struct tally *insns, bool
 	table__finish(&table, page->out);
 }
 
+/* What windows happened to see gives no shares, so for that it is empty. */
+static struct tally insns_of(const struct page *page, const struct tally *sites)
+{
+	return page->exits.ranks ? side_exits__insns(sites) : (struct tally){ 0 };
+}
+
 static void write_exit_statistics(const struct page *page, const struct tally *sites)
 {
 	__cleanup(cleanup_free) char *sentence = cells__exit_count(&page->exits);
 	__cleanup(cleanup_free) char *cost = cells__probe_cost(&page->exits);
-	__cleanup(tally__free) struct tally insns = side_exits__insns(sites);
+	__cleanup(tally__free) struct tally insns = insns_of(page, sites);
 
 	fputs("\nExit Statistics\n", page->out);
 	text__wrapped(page->out, 2, "%s", sentence);
@@ -128,7 +134,7 @@ static void write_exit_statistics(const struct page *page, const struct tally *s
 
 static void write_reasons(const struct page *page, const struct tally *sites)
 {
-	__cleanup(tally__free) struct tally insns = side_exits__insns(sites);
+	__cleanup(tally__free) struct tally insns = insns_of(page, sites);
 
 	jit_sections__reasons(page->profile, &page->stats, &insns, page->out);
 }
@@ -141,7 +147,7 @@ static void write_callers(const struct page *page, const struct tally_row *site)
 
 	for (size_t i = 0; i < tally__top(&callers, TOP_CALLERS); i++) {
 		const struct tally_row *row = &callers.rows[i];
-		struct words share = words__percent((double)row->count, (double)site->count, 0);
+		struct words share = words__percent((double)row->count, (double)callers.total, 0);
 
 		for (size_t depth = 0; depth < SITE_CALLERS && row->key[depth]; depth++) {
 			const struct frame *frame = &profile->frames[row->key[depth] - 1];
@@ -154,25 +160,46 @@ static void write_callers(const struct page *page, const struct tally_row *site)
 	}
 }
 
-static void write_sites(const struct page *page, const struct tally *sites)
+static void write_site_heading(const struct page *page, size_t rank, const struct tally_row *site,
+			       struct figure figure)
+{
+	const char *insn = names__insn(page->profile, site->key[SITE_INSN]);
+	const char *label = profile__name(page->profile, site->key[SITE_LABEL]);
+	struct words exits = words__count(site->count, "exit", "exits");
+	struct words interval = cells__interval(figure);
+	double total = (double)page->exits.by_kind[EXIT_KIND_SIDE];
+
+	if (page->exits.ranks)
+		text__line(page->out, "  %2zu. %s (%s%s%s) at %s in %s", rank, exits.text,
+			   words__percent(figure.value, total, 1).text,
+			   interval.text[0] ? "; " : "", interval.text, insn, label);
+	else
+		text__line(page->out, "    - at least %s%s%s%s at %s in %s", exits.text,
+			   interval.text[0] ? " (" : "", interval.text, interval.text[0] ? ")" : "",
+			   insn, label);
+}
+
+static void write_sites(const struct page *page, struct tally *sites)
 {
 	const struct profile *profile = page->profile;
+	const struct exit_count *all = &page->exits;
 	__cleanup(exit_causes__free) struct exit_causes causes =
 		exit_causes__of(profile, page->processes);
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by_site(profile, page->processes);
+	size_t shown = side_exits__order_shown(profile, all, sites, TOP_SITES);
 
-	if (sites->count)
-		fputs("\nTop Exit Sites\n", page->out);
-	for (size_t i = 0; i < tally__top(sites, TOP_SITES); i++) {
+	if (shown)
+		fprintf(page->out, "\n%s%s\n",
+			all->ranks ? "Top Exit Sites" : "Exit Sites Seen, Not Ranked",
+			all->is_bounded && !all->exact ? " (with 95% intervals)" : "");
+	for (size_t i = 0; i < shown; i++) {
 		const struct tally_row *site = &sites->rows[i];
 		__cleanup(cleanup_free) char *location =
 			names__location(profile__name(profile, site->key[SITE_PATH]),
 					(int64_t)site->key[SITE_LINE]);
 
-		text__line(page->out, "  %2zu. %s (%s) at %s in %s", i + 1,
-			   words__count(site->count, "exit", "exits").text,
-			   words__percent((double)site->count, (double)sites->total, 1).text,
-			   names__insn(profile, site->key[SITE_INSN]),
-			   profile__name(profile, site->key[SITE_LABEL]));
+		write_site_heading(page, i + 1, site, exit_parts__figure(&parts, all, site));
 		if (location[0])
 			text__line(page->out, "      %s", location);
 		exit_causes__write(&causes, site, NULL, 6, page->out);

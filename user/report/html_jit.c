@@ -26,16 +26,21 @@ static json_t *site_of(const struct profile *profile, const struct tally_row *si
 }
 
 static json_t *exit_sites_of(const struct profile *profile, const struct process_list *processes,
-			     const struct tally *sites)
+			     const struct exit_count *all, struct tally *sites)
 {
 	__cleanup(exit_causes__free) struct exit_causes causes =
 		exit_causes__of(profile, processes);
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by_site(profile, processes);
+	size_t shown = side_exits__order_shown(profile, all, sites, HTML_ROWS);
 	json_t *rows = json_array();
 
-	for (size_t i = 0; i < tally__top(sites, HTML_ROWS); i++) {
+	for (size_t i = 0; i < shown; i++) {
 		const struct tally_row *site = &sites->rows[i];
 		json_t *row = site_of(profile, site);
 
+		PUT(row, "interval",
+		    values__text(cells__interval(exit_parts__figure(&parts, all, site)).text));
 		PUT(row, "insn", json_string(names__insn(profile, site->key[SITE_INSN])));
 		exit_causes__put_words(&causes, site, row);
 		json_array_append_new(rows, row);
@@ -69,9 +74,13 @@ static json_t *exits_of(const struct profile *profile, const struct process_list
 			: count.estimated ? "estimate"
 					  : "bound"));
 	PUT(exits, "sentence", html_json__string(cells__exit_count(&count)));
+	PUT(exits, "interval",
+	    values__text(cells__interval(side_exits__figure(&count, MARGIN_95)).text));
+	PUT(exits, "ranks", json_boolean(count.ranks));
+	PUT(exits, "fromVm", json_boolean(count.from_vm));
 	PUT(exits, "cost", html_json__string(cells__probe_cost(&count)));
 	PUT(exits, "kinds", kinds);
-	PUT(exits, "sites", exit_sites_of(profile, processes, &sites));
+	PUT(exits, "sites", exit_sites_of(profile, processes, &count, &sites));
 	PUT(exits, "insns", insns_of(profile, &sites));
 	return exits;
 }

@@ -1,7 +1,7 @@
 /* The `json` format: the time, counters and exit sites of each process. */
 #include <math.h>
 
-#include "profile/side_exits.h"
+#include "profile/exit_parts.h"
 #include "report/causes.h"
 #include "report/compiles.h"
 #include "report/failures.h"
@@ -72,8 +72,10 @@ static json_t *shared_name(json_t *seen, const char *name)
 	return json_incref(json_object_get(seen, name));
 }
 
-static json_t *sites_of(const struct profile *profile, const struct process_list *one, json_t *seen)
+static json_t *sites_of(const struct profile *profile, const struct process_list *one,
+			const struct exit_count *all, json_t *seen)
 {
+	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, one);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, one);
 	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, one);
 	json_t *array = json_array();
@@ -88,8 +90,12 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 		PUT(site, "line",
 		    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
 		PUT(site, "count", values__count(sites.rows[i].count));
+		PUT(site, "interval",
+		    values__interval(exit_parts__figure(&parts, all, &sites.rows[i]), 0));
 		PUT(site, "share",
-		    values__real(100.0 * (double)sites.rows[i].count / (double)sites.total, 2));
+		    values__real(100.0 * (double)sites.rows[i].count /
+					 (double)all->by_kind[EXIT_KIND_SIDE],
+				 2));
 		exit_causes__put(&causes, &sites.rows[i], site);
 		json_array_append_new(array, site);
 	}
@@ -98,7 +104,7 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 
 static json_t *probes_of(const struct window_totals *totals)
 {
-	double own_ns = side_exits__own_cpu_ns(totals);
+	double own_ns = window_totals__own_ns(totals);
 	json_t *probes = json_object();
 
 	PUT(probes, "cost_s", values__real(totals->probe_ns / NS_PER_S, 6));
@@ -127,7 +133,13 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	PUT(exits, "exact", json_boolean(count.exact));
 	/* Rounded down, so that nearly all is not all. */
 	PUT(exits, "coverage", values__real(floor(count.coverage * 1e6 + 1e-6) / 1e6, 6));
-	PUT(exits, "total", count.exact || count.estimated ? values__count(side) : json_null());
+	PUT(exits, "total", side_exits__has_total(&count) ? values__count(side) : json_null());
+	if (!side_exits__has_total(&count))
+		PUT(exits, "total_reason", json_string(count.reason));
+	PUT(exits, "interval", values__interval(side_exits__figure(&count, MARGIN_95), 0));
+	if (!count.is_bounded)
+		PUT(exits, "interval_reason", json_string(count.reason));
+	PUT(exits, "total_from_vm", json_boolean(count.from_vm));
 	PUT(exits, "estimated", json_boolean(count.estimated));
 	if (count.windows.told)
 		PUT(exits, "probes", probes_of(&count.windows));
@@ -138,7 +150,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	}
 	PUT(exits, "other_returns",
 	    counts_by_key(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
-	PUT(exits, "sites", sites_of(profile, &one, seen));
+	PUT(exits, "sites", sites_of(profile, &one, &count, seen));
 }
 
 static json_t *ending_of(const struct process *process)

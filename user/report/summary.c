@@ -173,20 +173,35 @@ static void write_exits(const struct profile *profile, const struct process_list
 	struct exit_count count = side_exits__count(profile, all);
 	__cleanup(cleanup_free) char *sentence = cells__exit_count(&count);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, all);
+	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, all);
+	size_t shown = side_exits__order_shown(profile, &count, &sites, TOP_SITES);
+	bool intervals = count.is_bounded && !count.exact;
 	struct table table = { .indent = 2 };
 
-	fputs(sites.count ? "\nTop exit sites\n" : "\n", out);
-	text__wrapped(out, sites.count ? 2 : 0, "%s", sentence);
-	if (!sites.count)
+	fputs(!shown	    ? "\n"
+	      : count.ranks ? "\nTop exit sites\n"
+			    : "\nExit sites seen, not ranked\n",
+	      out);
+	text__wrapped(out, shown ? 2 : 0, "%s", sentence);
+	if (!shown)
 		return;
-	table__column(&table, "EXITS", COLUMN_NUMBER);
-	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__column(&table, count.ranks ? "EXITS" : "AT LEAST", COLUMN_NUMBER);
+	if (count.ranks)
+		table__column(&table, "SHARE", COLUMN_NUMBER);
+	if (intervals)
+		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
 	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
 	cells__method_columns(&table);
-	for (size_t i = 0; i < tally__top(&sites, TOP_SITES); i++) {
-		const uint64_t *key = sites.rows[i].key;
+	for (const struct tally_row *site = sites.rows; site < sites.rows + shown; site++) {
+		const uint64_t *key = site->key;
 
-		cells__share(&table, sites.rows[i].count, sites.total);
+		if (count.ranks)
+			cells__share(&table, site->count, count.by_kind[EXIT_KIND_SIDE]);
+		else
+			table__cell(&table, words__number(site->count).text);
+		if (intervals)
+			table__cell(&table,
+				    cells__interval(exit_parts__figure(&parts, &count, site)).text);
 		table__cell(&table, names__insn(profile, key[SITE_INSN]));
 		cells__label(&table, profile__name(profile, key[SITE_LABEL]));
 		table__take_cell(&table, names__location(profile__name(profile, key[SITE_PATH]),

@@ -12,6 +12,7 @@
 #include "util/escape.h"
 
 /* A smaller screen goes without notes and blank lines, or without the lesser columns. */
+#define LARGEST_RATE 1e18
 #define ROOMY_HEIGHT 10
 #define ROOMY_WIDTH 60
 
@@ -97,25 +98,48 @@ static struct words place_words(const struct process *process, enum place place)
 	return share < 0 ? (struct words){ "n/a" } : words__percent(share, 1, 0);
 }
 
-/* Exits a second. A lower bound is rounded down. */
-static struct words rate_words(const struct recent_row *row, double exits)
+/* Exits a second, which `rounding` takes to the digits that are shown. */
+static struct words per_second(const struct recent_row *row, double exits,
+			       double (*rounding)(double))
 {
-	bool bound = row->exits_are == RATE_AT_LEAST;
-	const char *mark = bound ? ">=" : row->exits_are == RATE_ESTIMATED ? "~" : "";
-	struct words words = { "n/a" };
-	double rate, scale;
+	double rate = exits / row->seconds;
+	int decimals = rate <= 0 || rate >= 10 ? 0 : rate < 0.1 ? 2 : 1;
+	double scale = pow(10, decimals);
+	struct words words;
 
-	if (row->exits_are == RATE_UNKNOWN)
-		return words;
-	rate = exits / row->seconds;
-	scale = rate < 0.1 ? 100 : 10;
-	if (rate > 0 && rate < 10)
-		snprintf(words.text, sizeof(words.text), "%s%.*f", mark, rate < 0.1 ? 2 : 1,
-			 bound ? floor(rate * scale) / scale : rate);
-	else
-		snprintf(words.text, sizeof(words.text), "%s%.40s", mark,
-			 words__number((uint64_t)(bound ? rate : rate + 0.5)).text);
+	if (!decimals)
+		return words__number((uint64_t)rounding(fmin(rate, LARGEST_RATE)));
+	snprintf(words.text, sizeof(words.text), "%.*f", decimals, rounding(rate * scale) / scale);
 	return words;
+}
+
+static struct words rate_words(const struct recent_row *row, uint64_t exits)
+{
+	bool bound = !side_exits__has_total(&row->exits);
+	const char *mark = bound ? ">=" : row->exits.estimated ? "~" : "";
+	struct words words = { "n/a" };
+
+	if (row->exits.counted)
+		snprintf(words.text, sizeof(words.text), "%s%.40s", mark,
+			 per_second(row, (double)exits, bound ? floor : round).text);
+	return words;
+}
+
+/* Empty where there is none, or it would say nothing. */
+static struct words interval_words(const struct recent_row *row, struct figure figure)
+{
+	struct words words = { "" };
+
+	if (!row->exits.exact && figure.has_interval)
+		snprintf(words.text, sizeof(words.text), "%.28s to %.28s",
+			 per_second(row, figure.interval[0], floor).text,
+			 per_second(row, figure.interval[1], ceil).text);
+	return words;
+}
+
+static struct words total_interval(const struct recent_row *row)
+{
+	return interval_words(row, side_exits__figure(&row->exits, MARGIN_95));
 }
 
 static char *title_of(const struct process *process)
@@ -165,14 +189,18 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 		heading(state, TOP_BY_JIT, "JIT", 4),	     heading(state, TOP_BY_GC, "GC", 4),
 		heading(state, TOP_BY_EXITS, "EXITS/S", 10),
 	};
-	bool wide = canvas->width >= ROOMY_WIDTH, containers = false;
+	bool wide = canvas->width >= ROOMY_WIDTH, containers = false, intervals = false;
 	struct table table = { 0 };
 
 	for (size_t i = 0; wide && i < list->count; i++)
 		containers |= list->rows[i].process->container_id[0] ||
 			      list->rows[i].process->container_name[0];
+	for (size_t i = 0; wide && i < list->count; i++)
+		intervals |= total_interval(&list->rows[i]).text[0] != '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
 		table__column(&table, headings[i].text, COLUMN_NUMBER);
+	if (intervals)
+		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
 	if (wide)
 		table__column(&table, "RUBY", COLUMN_TEXT);
 	if (containers)
@@ -186,7 +214,9 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 		table__cell(&table, cpu_words(row->cpu).text);
 		table__cell(&table, place_words(process, PLACE_JIT).text);
 		table__cell(&table, place_words(process, PLACE_GC).text);
-		table__cell(&table, rate_words(row, row->exits).text);
+		table__cell(&table, rate_words(row, row->exits.by_kind[EXIT_KIND_SIDE]).text);
+		if (intervals)
+			table__cell(&table, total_interval(row).text);
 		if (wide)
 			table__take_cell(&table,
 					 xasprintf("%s %s", process->ruby, names__jit(process)));
@@ -260,31 +290,48 @@ static void put_methods(struct canvas *canvas, const struct process *process, si
 		put(canvas, TOP_NOTE, "It was not caught running in this time.");
 }
 
-static void put_sites(struct canvas *canvas, const struct recent_row *row,
-		      const struct tally *sites)
+static void put_exits_note(struct canvas *canvas, const struct recent_row *row)
 {
-	static const char *const kinds[] = {
-		[RATE_UNKNOWN] = "not known: ",
-		[RATE_AT_LEAST] = "lower bounds: ",
-		[RATE_ESTIMATED] = "estimated from the time that the probes saw",
-		[RATE_EXACT] = "counted exactly",
-	};
+	const struct exit_count *exits = &row->exits;
+
+	if (exits->exact)
+		put(canvas, TOP_NOTE, "Exits are counted exactly.");
+	else if (exits->estimated)
+		put(canvas, TOP_NOTE, "Exits are estimated from the time that the probes saw.");
+	else
+		put(canvas, TOP_NOTE, "Exits are %s: %s.",
+		    exits->counted ? "lower bounds" : "not known", exits->reason);
+}
+
+static void put_sites(struct canvas *canvas, const struct recent_row *row, struct tally *sites,
+		      const struct exit_parts *parts)
+{
+	bool intervals = total_interval(row).text[0];
 	const struct profile *code = canvas->code;
 	struct table table = { 0 };
+	size_t shown;
 
-	put(canvas, TOP_NOTE, "Exits are %s%s.", kinds[row->exits_are], row->exits_reason ?: "");
+	put_exits_note(canvas, row);
 	if (!sites->count)
 		return;
 	table__column(&table, "EXITS/S", COLUMN_NUMBER);
-	table__column(&table, " SHARE", COLUMN_NUMBER);
+	if (intervals)
+		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
+	if (row->exits.ranks)
+		table__column(&table, " SHARE", COLUMN_NUMBER);
 	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
 	cells__method_columns(&table);
-	for (size_t i = 0; i < tally__top(sites, room(canvas, 1)); i++) {
-		const uint64_t *key = sites->rows[i].key;
-		double exits = (double)sites->rows[i].count;
+	shown = side_exits__order_shown(code, &row->exits, sites, room(canvas, 1));
+	for (const struct tally_row *site = sites->rows; site < sites->rows + shown; site++) {
+		struct figure figure = exit_parts__figure(parts, &row->exits, site);
+		const uint64_t *key = site->key;
 
-		table__cell(&table, rate_words(row, exits).text);
-		table__cell(&table, words__percent(exits, (double)sites->total, 1).text);
+		table__cell(&table, rate_words(row, site->count).text);
+		if (intervals)
+			table__cell(&table, interval_words(row, figure).text);
+		if (row->exits.ranks)
+			table__cell(&table,
+				    words__percent(figure.value, (double)sites->total, 1).text);
 		table__cell(&table, names__insn(code, key[SITE_INSN]));
 		cells__label(&table, profile__name(code, key[SITE_LABEL]));
 		table__take_cell(&table, names__location(profile__name(code, key[SITE_PATH]),
@@ -296,7 +343,10 @@ static void put_sites(struct canvas *canvas, const struct recent_row *row,
 static void put_process(struct canvas *canvas, const struct recent_row *row)
 {
 	const struct process *process = row->process;
-	__cleanup(tally__free) struct tally sites = recent_row__exit_sites(canvas->code, row);
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by_site(canvas->code, &(struct process_list){ &process, 1 });
+	__cleanup(tally__free) struct tally sites = recent_row__exit_sites(row, &parts);
+	struct words interval = total_interval(row);
 	__cleanup(cleanup_free) char *container = names__container(process);
 	__cleanup(cleanup_free) char *title = title_of(process);
 	size_t for_sites;
@@ -304,9 +354,10 @@ static void put_process(struct canvas *canvas, const struct recent_row *row)
 	put_gap(canvas);
 	put(canvas, TOP_TITLE, "pid %" PRIu64 "  %s %s  %s%s%s", process->pid, process->ruby,
 	    names__jit(process), container, container[0] ? "  " : "", title);
-	put(canvas, TOP_PLAIN, "CPU %s from %s, %s exits/s", cpu_words(row->cpu).text,
+	put(canvas, TOP_PLAIN, "CPU %s from %s, %s exits/s%s%s%s", cpu_words(row->cpu).text,
 	    words__count(process->totals[MEASURE_SAMPLES], "sample", "samples").text,
-	    rate_words(row, row->exits).text);
+	    rate_words(row, row->exits.by_kind[EXIT_KIND_SIDE]).text, interval.text[0] ? " (" : "",
+	    interval.text, interval.text[0] ? ")" : "");
 	if (canvas->roomy && top_list__share(process, PLACE_JIT) >= 0)
 		put(canvas, TOP_PLAIN,
 		    "JIT %s  interpreter %s  native %s  GC %s  JIT compile %s  kernel %s",
@@ -320,7 +371,7 @@ static void put_process(struct canvas *canvas, const struct recent_row *row)
 	for_sites = canvas->roomy + 1 + (sites.count > 0) + tally__top(&sites, room(canvas, 0) / 3);
 	put_methods(canvas, process, room(canvas, 1 + for_sites) ?: 1);
 	put_gap(canvas);
-	put_sites(canvas, row, &sites);
+	put_sites(canvas, row, &sites, &parts);
 }
 
 struct top_frame top__frame(struct top_state *state, const struct recent *recent, size_t width,

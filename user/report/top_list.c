@@ -1,5 +1,6 @@
 #include "report/top_list.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define FEWEST_SAMPLES 10
@@ -24,7 +25,10 @@ static double sort_value(const struct recent_row *row, enum top_sort sort)
 	case TOP_BY_GC:
 		return top_list__share(row->process, PLACE_GC);
 	case TOP_BY_EXITS:
-		return row->exits_are == RATE_UNKNOWN ? -1 : row->exits / row->seconds;
+		/* A lower bound may stand for any number, so those come together, unranked. */
+		if (!side_exits__has_total(&row->exits))
+			return row->exits.counted ? INFINITY : -1;
+		return (double)row->exits.by_kind[EXIT_KIND_SIDE] / row->seconds;
 	default:
 		return (double)row->process->pid;
 	}

@@ -24,6 +24,21 @@ json_t *values__seconds(uint64_t ns)
 	return values__real((long double)ns / NS_PER_S, 6);
 }
 
+json_t *values__interval(struct figure figure, int decimals)
+{
+	const double largest = 1e18;
+	double scale = pow(10, decimals);
+	double low = floor(fmin(figure.interval[0], largest) * scale) / scale;
+	double high = ceil(fmin(figure.interval[1], largest) * scale) / scale;
+
+	if (!figure.has_interval)
+		return json_null();
+	return decimals ? json_pack("[oo]", values__real(low, decimals),
+				    values__real(high, decimals))
+			: json_pack("[oo]", values__count((uint64_t)low),
+				    values__count((uint64_t)high));
+}
+
 json_t *values__text(const char *text)
 {
 	return text && text[0] ? json_string(text) : json_null();

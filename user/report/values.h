@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "profile/figure.h"
 #include "profile/jit_stats.h"
 
 /* Sets a key, and takes the value. */
@@ -12,6 +13,8 @@ json_t *values__count(uint64_t count);
 /* Rounded; null if it is negative, which stands for unknown. */
 json_t *values__real(long double value, int decimals);
 json_t *values__seconds(uint64_t ns);
+/* [low, high] at 95%, or null if it has none. */
+json_t *values__interval(struct figure figure, int decimals);
 /* null if it is NULL or empty. */
 json_t *values__text(const char *text);
 

@@ -84,17 +84,32 @@ static int find_layout(struct ruby_binary *binary, const struct image *image,
 	return 0;
 }
 
-/* A failed entry stub also gives Qundef. The function that compiles one has this message. */
-static int find_entry_stub(struct ruby_binary *binary, const struct image *image,
-			   struct error *error)
+static uint64_t find_text(const struct image *image, const char *text)
 {
-	static const char message[] = "Entry should not be null";
-	uint64_t address = image__find(image, 0, message, strlen(message));
+	return image__find(image, 0, text, strlen(text));
+}
 
-	if (!elf_file__symbol(image->file, "rb_yjit_iseq_gen_entry_point"))
-		return 0;
-	return machine__return_sites(image, binary->vm.compiler, address, PROBE_ENTRY_STUB,
-				     &binary->exit_sites, error);
+/* A stub that fails also gives Qundef. The functions that serve YJIT's have these messages. */
+static int place_exit_sites(struct ruby_binary *binary, const struct image *image,
+			    struct error *error)
+{
+	const struct ruby_vm *vm = &binary->vm;
+	struct exit_search search = { .interpreter = vm->interpreter.start,
+				      .qundef = vm->layout.qundef };
+	bool has_yjit = elf_file__symbol(image->file, "rb_yjit_iseq_gen_entry_point");
+	uint64_t entry_message = find_text(image, "Entry should not be null");
+	int status;
+
+	if (machine__outer_return_sites(image, vm->compiler,
+					find_text(image, "Branches should not be null"),
+					PROBE_STUB_RESULT, &search.stub_returns, error))
+		search.stub_returns.count = 0;
+	status = machine__exit_sites(image, &search, &binary->exit_sites, error);
+	for (size_t i = 0; has_yjit && status == 0 && i < SITE_CHOICES; i++)
+		status =
+			machine__return_sites(image, vm->compiler, entry_message, PROBE_STUB_RESULT,
+					      &binary->exit_sites.choices[i], error);
+	return status;
 }
 
 static void find_exit_sites(struct ruby_binary *binary, const struct image *image,
@@ -111,12 +126,10 @@ static void find_exit_sites(struct ruby_binary *binary, const struct image *imag
 		snprintf(reason, size, "exits are not supported before Ruby 3.3");
 	else if (!vm->interpreter.end)
 		snprintf(reason, size, NO_SAFE_PLACE "the interpreter cannot be found");
-	else if (machine__exit_sites(image, vm->interpreter.start, vm->layout.qundef,
-				     &binary->exit_sites, &error) ||
-		 find_entry_stub(binary, image, &error))
+	else if (place_exit_sites(binary, image, &error))
 		snprintf(reason, size, NO_SAFE_PLACE "%.200s", error.what);
 	if (reason[0])
-		binary->exit_sites.count = 0;
+		binary->exit_sites = (struct exit_sites){ 0 };
 }
 
 static uint64_t function_start(const struct image *image, const char *name)
@@ -148,7 +161,7 @@ static void find_start_sites(struct ruby_binary *binary, const struct image *ima
 		binary->start_functions[i] = function_start(image, starts[i]);
 		add_start_site(binary, image, binary->start_functions[i], PROBE_START, i);
 	}
-	if (!binary->start_sites.count || !binary->exit_sites.count)
+	if (!binary->start_sites.count || binary->no_exits_reason[0])
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
 		add_start_site(binary, image, function_start(image, switches[i]), PROBE_JIT_ON,

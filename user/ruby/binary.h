@@ -23,7 +23,7 @@ struct ruby_binary {
 	struct jit_counters *counters;
 
 	/* Where to count exits; none, with the reason, if they cannot be counted. */
-	struct probe_sites exit_sites;
+	struct exit_sites exit_sites;
 	char no_exits_reason[256];
 	struct invalidation_sites invalidations;
 

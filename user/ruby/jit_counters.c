@@ -7,7 +7,7 @@
 
 /* The counters are numbered with YJIT's first. */
 struct jit_counters {
-	uint64_t yjit_enabled, zjit_entry;
+	uint64_t yjit_enabled, zjit_entry, interpreted_insns;
 	struct counter_table yjit, zjit;
 	struct yjit_code yjit_code;
 };
@@ -39,6 +39,7 @@ struct jit_counters *jit_counters__find(const struct image *image, const struct 
 	if (instructions->count && (vm->yjit_enabled || vm->zjit_entry))
 		search.executed_insns =
 			machine__incremented_global(image, instructions->items[0].handler);
+	counters->interpreted_insns = search.executed_insns;
 	if (vm->yjit_enabled)
 		counter_table__find_yjit(&counters->yjit, &counters->yjit_code, &search);
 	if (vm->zjit_entry)
@@ -47,6 +48,11 @@ struct jit_counters *jit_counters__find(const struct image *image, const struct 
 	add_stats_flag(&counters->zjit);
 	emulator__free(search.emulator);
 	return counters;
+}
+
+uint64_t jit_counters__interpreted_insns(const struct jit_counters *counters)
+{
+	return counters->interpreted_insns;
 }
 
 void jit_counters__free(struct jit_counters *counters)

@@ -31,6 +31,9 @@ void jit_counters__free(struct jit_counters *counters);
 const struct counter_table *jit_counters__table(const struct jit_counters *counters, enum jit jit);
 const struct yjit_code *jit_counters__yjit_code(const struct jit_counters *counters);
 
+/* The address of the VM's count of the instructions that it has interpreted, or 0. */
+uint64_t jit_counters__interpreted_insns(const struct jit_counters *counters);
+
 /* The memory that a reading needs, for the kernel side to copy out as a process ends. */
 void jit_counters__last_ranges(const struct jit_counters *counters,
 			       struct last_range ranges[MAX_LAST_RANGES]);

@@ -66,12 +66,35 @@ bool probe_sites__has(const struct probe_sites *sites, uint64_t address);
 /* False if there is no room. An address that is there already keeps its site. */
 bool probe_sites__add(struct probe_sites *sites, struct probe_site site);
 
+/* Two ways to see every exit. Which costs less depends on how many calls of JIT code exit. */
+enum site_choice {
+	SITES_RARELY_HIT, /* where only exits come, though the kernel may have to single-step it */
+	SITES_EMULATED,	  /* where a trap is cheap, though every return from JIT code may pass */
+	SITE_CHOICES,
+};
+
+struct exit_sites {
+	struct probe_sites choices[SITE_CHOICES];
+	uint32_t jit_returns[MAX_JIT_CALLS]; /* where the VM's calls of JIT code return to */
+};
+
+struct exit_search {
+	uint64_t interpreter; /* vm_exec_core */
+	uint64_t qundef;
+	/*
+	 * The returns of the function that serves YJIT's branch stubs, if they are known. They are
+	 * added where a site comes too late for the registers to tell a stub's exit from a side
+	 * exit.
+	 */
+	struct probe_sites stub_returns;
+};
+
 /*
- * Adds the sites at which every Qundef from JIT code is seen exactly once. `interpreter` is
- * vm_exec_core. Fails, saying why, unless that can be proved.
+ * Finds sites at which every Qundef from JIT code is seen exactly once. Fails, saying why, unless
+ * that can be proved.
  */
-int machine__exit_sites(const struct image *image, uint64_t interpreter, uint64_t qundef,
-			struct probe_sites *sites, struct error *error);
+int machine__exit_sites(const struct image *image, const struct exit_search *search,
+			struct exit_sites *found, struct error *error);
 
 /* A function of rbloupe's own that has one instruction of each kind, to time a probe on. */
 void machine__probe_target(void);
@@ -80,6 +103,11 @@ extern const char machine__emulated_site[], machine__stepped_site[];
 /* Adds the returns of the one function in `range` that names the constant at `address`. */
 int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
 			  enum probe_role role, struct probe_sites *sites, struct error *error);
+
+/* The same for the function that generated code calls, and that leads to that one. */
+int machine__outer_return_sites(const struct image *image, struct address_range range,
+				uint64_t address, enum probe_role role, struct probe_sites *sites,
+				struct error *error);
 
 /* Adds the returns of the function that has `address` in it. */
 int machine__returns_of(const struct image *image, uint64_t address, enum probe_role role,

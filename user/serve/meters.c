@@ -312,6 +312,7 @@ static void on_upkeep(void *context, const struct event_upkeep *event)
 static void on_end(void *context, const struct event_end *event)
 {
 	static const char *const accuracies[] = { "exact", "estimate", "lower_bound" };
+	static const char *const bounds[] = { "low", "high" };
 	struct meters *meters = context;
 
 	(void)event;
@@ -324,6 +325,11 @@ static void on_end(void *context, const struct event_end *event)
 		for (size_t j = 0; exits.counted && j < ARRAY_SIZE(accuracies); j++)
 			add(meters, i, METRIC_EXITS, accuracies[j],
 			    j == accuracy ? (double)exits.by_kind[EXIT_KIND_SIDE] : 0);
+		for (size_t j = 0; exits.counted && j < ARRAY_SIZE(bounds); j++)
+			add(meters, i, METRIC_EXITS_INTERVAL, bounds[j],
+			    side_exits__has_total(&exits)
+				    ? side_exits__figure(&exits, MARGIN_95).interval[j]
+				    : 0);
 	}
 }
 

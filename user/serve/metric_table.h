@@ -16,6 +16,8 @@
 	  "Side exits that the probes saw while they were in; not scaled.")			\
 	X(EXITS, "side_exits_total", "counter", "accuracy",					\
 	  "All side exits: exact, an estimate or a lower bound. Grows as each part ends.")	\
+	X(EXITS_INTERVAL, "side_exits_interval_total", "counter", "bound",			\
+	  "The ends of the 95% intervals of the exact counts and the estimates, added up.")	\
 	X(WATCHED, "exit_watch_cpu_seconds_total", "counter", "probes",				\
 	  "CPU time under --exits auto with a JIT on, by whether the probes were in or out.")	\
 	X(PROBE_COST, "exit_probe_cpu_seconds_total", "counter", NULL,				\

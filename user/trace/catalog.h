@@ -5,6 +5,7 @@
 #include "ruby/binary.h"
 
 struct probe_set;
+struct trace_events;
 
 struct known_binary {
 	uint32_t id;
@@ -32,6 +33,7 @@ struct known_binary {
 	struct compile_sites *compile_sites; /* NULL without --compiles */
 	struct probe_set *compile_probes;
 	struct probe_set *exit_probes;
+	struct trace_events *trace_events;
 	char no_exits_reason[384];
 };
 

@@ -77,6 +77,7 @@ void discovery__publish(struct tracer *tracer, const struct known_binary *binary
 	struct binary_entry entry = { .vm = binary->ruby->vm };
 
 	memcpy(entry.start_probes, binary->ruby->start_functions, sizeof(entry.start_probes));
+	memcpy(entry.jit_returns, binary->ruby->exit_sites.jit_returns, sizeof(entry.jit_returns));
 	jit_counters__last_ranges(binary->ruby->counters, entry.last);
 	bpf_map_update_elem(tracer->programs.maps.binaries, &binary->id, &entry, BPF_ANY);
 }

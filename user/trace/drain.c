@@ -41,7 +41,11 @@ static void emit_exits(struct tracer *tracer, const struct process *process,
 	exits.argument = operands.classes[1];
 	exits.call = operands.call;
 	exits.call_traits = operands.call_traits;
-	exits.kind = key->detail;
+	exits.kind = (uint8_t)key->detail;
+	if (tracer->options.exits == EXITS_AUTO)
+		exits.weight_ppm = (uint64_t)(WHOLE_WEIGHT_PPM *
+					      window_plan__weight(&process->windowed.plan,
+								  key->detail >> EXIT_KIND_BITS));
 	exits.insn = name ? dictionary__use_string(tracer->dictionary, name) : 0;
 	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exits, .exits = exits });
 }
@@ -95,8 +99,9 @@ static void emit_count(struct tracer *tracer, const struct count_key *key, uint6
 	roster__announce(tracer, owner);
 	owner->activity += key->kind == COUNT_WAIT_NS ? 0 : count;
 	thread = announcer__thread(&tracer->announcer, process, owner, key->thread);
-	stack = dictionary__use_stack(tracer->dictionary, key->stack);
-	if (!thread || !stack)
+	stack = key->stack ? dictionary__use_stack(tracer->dictionary, key->stack) : 0;
+	/* Only a side exit is worth a walk. */
+	if (!thread || (!stack && (key->stack || key->kind != COUNT_EXITS)))
 		lose(tracer, key, count);
 	else if (key->kind == COUNT_SAMPLES)
 		emit_samples(tracer, key, thread, stack, count);

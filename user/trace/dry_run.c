@@ -56,7 +56,9 @@ void dry_run__make(struct dry_run *dry_run, struct programs *programs, bool fami
 		   unsigned int rate_hz)
 {
 	static const struct limits limits = DEFAULT_LIMITS;
-	struct programs_options plain = { .limits = &limits, .family_only = family_only };
+	struct programs_options plain = { .limits = &limits,
+					  .family_only = family_only,
+					  .windows = true };
 	struct programs_options full = plain;
 
 	*programs = (struct programs){ 0 };
@@ -73,6 +75,8 @@ void dry_run__make(struct dry_run *dry_run, struct programs *programs, bool fami
 	dry_run->uprobe_status = try_uprobe(programs);
 	dry_run->has_multi_uprobes = programs->has_multi_uprobes;
 	dry_run->no_budget_reason = windows__calibrate(programs);
+	dry_run->by_trace_events = programs->by_trace_events;
+	probes__await_removals();
 	dry_run->counters_at_exit = programs->counters_at_exit;
 	dry_run->counters_at_exec = programs->counters_at_exec;
 	dry_run->timed = programs__cpu_ns(programs) >= 0;

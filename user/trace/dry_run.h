@@ -23,7 +23,7 @@ struct dry_run {
 	struct error
 		options_error; /* why --wall, --native and --compiles cannot be had, or empty */
 	int uprobe_status;
-	bool has_multi_uprobes;
+	bool has_multi_uprobes, by_trace_events;
 	const char *no_budget_reason; /* why --exits auto counts nothing, or NULL */
 	bool counters_at_exit, counters_at_exec;
 	bool timed;

@@ -5,10 +5,12 @@
 
 void exit_probes__arm(struct tracer *tracer, struct known_binary *binary)
 {
-	struct probe_request request = { .program = tracer->programs.on_jit_return,
-					 .multi = tracer->programs.has_multi_uprobes,
-					 .binary = binary,
-					 .sites = &binary->ruby->exit_sites };
+	struct probe_request request = {
+		.program = tracer->programs.on_jit_return,
+		.multi = tracer->programs.has_multi_uprobes,
+		.binary = binary,
+		.sites = &binary->ruby->exit_sites.choices[SITES_RARELY_HIT]
+	};
 	char *reason = binary->no_exits_reason;
 	size_t size = sizeof(binary->no_exits_reason);
 	int status;
@@ -20,10 +22,12 @@ void exit_probes__arm(struct tracer *tracer, struct known_binary *binary)
 			 failures__advice(tracer, binary));
 	} else if (!request.sites->count) {
 		snprintf(reason, size, "%s", binary->ruby->no_exits_reason);
-	} else if (tracer->options.exits == EXITS_AUTO) {
-		snprintf(reason, size, "%s", tracer->windows.unavailable ?: "");
+	} else if (tracer->windows.unavailable) {
+		snprintf(reason, size, "%s", tracer->windows.unavailable);
 	} else {
-		status = probe_set__attach(&binary->exit_probes, &request);
+		status = tracer->options.exits == EXITS_AUTO
+				 ? windows__prepare_binary(tracer, binary)
+				 : probe_set__attach(&binary->exit_probes, &request);
 		if (status)
 			snprintf(reason, size, "the kernel refused the probes (%s)",
 				 strerror(-status));

@@ -80,6 +80,8 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 		process__read_inherited(process);
 	else if (title->type == RECORD_JIT_ON)
 		windows__follow(tracer, process, true);
+	else if (title->type == RECORD_EXIT_HINT)
+		windows__take_hint(tracer, process);
 	else if (title->type == RECORD_FAULT)
 		crashes__add_fault(process, record);
 	else if (title->type == RECORD_WALK_LOG)

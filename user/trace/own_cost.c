@@ -5,9 +5,12 @@
 
 #include "util/clock.h"
 
-#define FADING 0.9
-/* The probes have this part until the cost is known. */
-#define FIRST_PART 0.4
+#define FADING 0.8
+/*
+ * The probes have this part at first, and then ever more of what is really left. The first samples
+ * cost the most, since every name is new, and windows that were rare then would blur the whole run.
+ */
+#define FIRST_PART 0.35
 /*
  * They always get a part. It is larger where less than a core is traced: rbloupe's fixed cost then
  * uses up the budget, and windows would be too rare for an estimate.
@@ -60,7 +63,7 @@ struct overhead_clocks own_cost__clocks(const struct programs *programs, unsigne
 double overhead__update(struct overhead *overhead, struct overhead_clocks now, double budget)
 {
 	struct overhead_clocks last = overhead->last;
-	double cores, least;
+	double cores, least, left;
 
 	overhead->last = now;
 	if (!last.wall_ns)
@@ -72,5 +75,8 @@ double overhead__update(struct overhead *overhead, struct overhead_clocks now, d
 		return FIRST_PART;
 	cores = overhead->traced / overhead->wall;
 	least = fmin(LEAST_PART / fmin(cores, 1), LEAST_PART_WHEN_QUIET);
-	return fmax(1 - overhead->spent / overhead->traced / budget, least);
+	left = 1 - overhead->spent / overhead->traced / budget;
+	overhead->trust += (1 - FADING) * (1 - overhead->trust);
+	return fmax(left >= FIRST_PART ? left : FIRST_PART + overhead->trust * (left - FIRST_PART),
+		    least);
 }

@@ -19,6 +19,7 @@ struct overhead_clocks own_cost__clocks(const struct programs *programs, unsigne
 struct overhead {
 	struct overhead_clocks last;
 	double wall, spent, traced; /* their growth, with the past fading */
+	double trust;		    /* in that, from 0 to 1 */
 };
 
 /*

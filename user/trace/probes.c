@@ -6,9 +6,13 @@
 #include <stdlib.h>
 
 #include "host/perf.h"
+#include "trace/trace_events.h"
 
 #define UPROBE_EVENT_TYPE "/sys/bus/event_source/devices/uprobe/type"
 #define CLOSER_STACK_BYTES (64 << 10)
+#define REMOVAL_POLL_US 2000
+
+static unsigned int removals; /* of trace events, that are under way */
 
 struct probe_set {
 	int links[MAX_EXIT_PROBES];
@@ -93,6 +97,15 @@ static int link_one(int program, const char *path, uint64_t offset, uint64_t coo
 	return event < 0 ? event : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 }
 
+static int link_in_process(const struct probe_places *places, const char *path, size_t index)
+{
+	struct trace_site site = { places->program, path, places->offsets[index],
+				   places->cookies[index] };
+
+	return trace_events__define(places->events, &site)
+		       ?: trace_events__arm(*places->events, &site, places->pid);
+}
+
 static int add_link(struct probe_set *set, int link)
 {
 	if (link < 0)
@@ -106,8 +119,6 @@ int probe_set__attach_at(struct probe_set **set, const struct probe_places *plac
 	int status = 0;
 	char path[32];
 
-	if (places->pid && !places->multi)
-		return -ENOTSUP;
 	/* This names the very file that was analysed, though it be deleted or in a container. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", places->file);
 	*set = xcalloc(1, sizeof(**set));
@@ -115,8 +126,10 @@ int probe_set__attach_at(struct probe_set **set, const struct probe_places *plac
 		status = add_link(*set, link_multi(places->program, path, places->offsets,
 						   places->cookies, places->count, places->pid));
 	for (size_t i = 0; !places->multi && i < places->count && status == 0; i++)
-		status = add_link(*set, link_one(places->program, path, places->offsets[i],
-						 places->cookies[i]));
+		status = add_link(*set, places->pid
+						? link_in_process(places, path, i)
+						: link_one(places->program, path,
+							   places->offsets[i], places->cookies[i]));
 	if (status)
 		probe_set__detach(set);
 	return status;
@@ -125,15 +138,21 @@ int probe_set__attach_at(struct probe_set **set, const struct probe_places *plac
 int probe_set__attach(struct probe_set **set, const struct probe_request *request)
 {
 	uint64_t offsets[MAX_EXIT_PROBES], cookies[MAX_EXIT_PROBES];
-	const struct known_binary *binary = request->binary;
-	struct probe_places places = { request->program, request->multi, binary->fd,
-				       offsets,		 cookies,	 request->sites->count,
-				       request->pid };
+	struct known_binary *binary = request->binary;
+	struct probe_places places = { .program = request->program,
+				       .multi = request->multi,
+				       .file = binary->fd,
+				       .offsets = offsets,
+				       .cookies = cookies,
+				       .count = request->sites->count,
+				       .pid = request->pid,
+				       .events = &binary->trace_events };
 
 	for (size_t i = 0; i < places.count; i++) {
 		const struct probe_site *site = &request->sites->sites[i];
 		union probe_cookie cookie = { { binary->id, site->role, site->detail, site->stepped,
-						request->account, request->opening } };
+						request->multi ? request->account : 0,
+						request->multi ? request->opening : 0 } };
 
 		cookies[i] = cookie.bits;
 		if (!ruby_binary__file_offset(binary->ruby, site->address, &offsets[i]))
@@ -152,20 +171,24 @@ static void *close_links(void *argument)
 	return NULL;
 }
 
-/* Closing a link removes its probes quickly, and then waits up to 90 ms for a grace period. */
-void probe_set__detach(struct probe_set **set)
+static void in_background(void *(*work)(void *argument), void *argument)
 {
 	pthread_attr_t attributes;
-	pthread_t closer;
+	pthread_t thread;
 
-	if (!*set)
-		return;
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, CLOSER_STACK_BYTES);
-	if (pthread_create(&closer, &attributes, close_links, *set))
-		close_links(*set);
+	if (pthread_create(&thread, &attributes, work, argument))
+		work(argument);
 	pthread_attr_destroy(&attributes);
+}
+
+/* Closing a link removes its probes quickly, and then waits up to 90 ms for a grace period. */
+void probe_set__detach(struct probe_set **set)
+{
+	if (*set)
+		in_background(close_links, *set);
 	*set = NULL;
 }
 
@@ -182,4 +205,27 @@ void probe_set__detach_all(struct known_binary *binary)
 	probe_set__detach(&binary->start_probes);
 	probe_set__detach(&binary->invalidation_probes);
 	probe_set__detach(&binary->compile_probes);
+	probes__remove_events(&binary->trace_events);
+}
+
+static void *remove_events(void *events)
+{
+	trace_events__remove(events);
+	__atomic_fetch_sub(&removals, 1, __ATOMIC_SEQ_CST);
+	return NULL;
+}
+
+void probes__remove_events(struct trace_events **events)
+{
+	if (!*events)
+		return;
+	__atomic_fetch_add(&removals, 1, __ATOMIC_SEQ_CST);
+	in_background(remove_events, *events);
+	*events = NULL;
+}
+
+void probes__await_removals(void)
+{
+	while (__atomic_load_n(&removals, __ATOMIC_SEQ_CST))
+		usleep(REMOVAL_POLL_US);
 }

@@ -1,4 +1,7 @@
-/* Uprobes: one link for a set of sites where the kernel has uprobe_multi, else one for each. */
+/*
+ * Uprobes: one link for a set of sites where the kernel has uprobe_multi, else one for each. Where
+ * no link can be limited to one process, trace_events.h does that.
+ */
 #pragma once
 
 #include "trace/catalog.h"
@@ -18,10 +21,10 @@ bool probes__is_safe(const struct bpf_program *program);
 struct probe_request {
 	int program;
 	bool multi; /* as the program was loaded */
-	const struct known_binary *binary;
+	struct known_binary *binary;
 	const struct probe_sites *sites;
 	pid_t pid;	 /* 0 for every process that maps the binary */
-	uint8_t account; /* that hits are charged to, or 0 */
+	uint8_t account; /* that hits are charged to, or 0; without `multi`, a map must say it */
 	uint16_t opening;
 };
 
@@ -33,6 +36,7 @@ struct probe_places {
 	const uint64_t *offsets, *cookies;
 	size_t count;
 	pid_t pid;
+	struct trace_events **events; /* the file's, for a pid without `multi` */
 };
 
 /* Returns 0 or a negative errno, and then leaves no probe behind. */
@@ -41,7 +45,11 @@ int probe_set__attach_at(struct probe_set **set, const struct probe_places *plac
 
 /* Takes the probes out at once, and lets the kernel finish in the background. Accepts NULL. */
 void probe_set__detach(struct probe_set **set);
-/* Does so with all of a binary's own. */
+/* Does so with all of a binary's own, and with its trace events. */
 void probe_set__detach_all(struct known_binary *binary);
 /* Returns once the kernel has finished. */
 void probe_set__detach_now(struct probe_set **set);
+
+/* Removes trace events in the background. Call the second before the end, or they stay defined. */
+void probes__remove_events(struct trace_events **events);
+void probes__await_removals(void);

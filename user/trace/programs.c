@@ -55,7 +55,9 @@ static void configure(struct programs *programs, const struct programs_options *
 				       .family_only = options->family_only,
 				       .diagnose = options->diagnose,
 				       .native = options->native,
-				       .wall = options->wall };
+				       .wall = options->wall,
+				       .hints = options->windows,
+				       .by_trace_events = programs->by_trace_events };
 	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
 		settings->pid_namespace = namespace.st_ino;
 	bpf_map__set_max_entries(skeleton->maps.records, ring);
@@ -65,6 +67,8 @@ static void configure(struct programs *programs, const struct programs_options *
 	bpf_map__set_max_entries(skeleton->maps.walks, programs->walk_slots);
 	if (options->diagnose)
 		bpf_map__set_max_entries(skeleton->maps.walk_logs, programs->walk_slots);
+	bpf_map__set_max_entries(skeleton->maps.armed,
+				 programs->by_trace_events ? options->limits->processes : 1);
 	if (!options->family_only)
 		bpf_map__set_max_entries(skeleton->maps.family, 1);
 	if (!options->wall) {
@@ -76,7 +80,8 @@ static void configure(struct programs *programs, const struct programs_options *
 	bpf_program__set_autoload(skeleton->progs.settle_waits, options->wall);
 	bpf_object__for_each_program(program, skeleton->obj)
 		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
-		    programs->has_multi_uprobes)
+		    programs->has_multi_uprobes &&
+		    !(programs->by_trace_events && program == skeleton->progs.on_jit_return))
 			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
 }
 
@@ -180,6 +185,7 @@ static void take_descriptors(struct programs *programs)
 	programs->maps.counts[1] = bpf_map__fd(skeleton->maps.counts_odd);
 	programs->maps.records = bpf_map__fd(skeleton->maps.records);
 	programs->maps.alarms = bpf_map__fd(skeleton->maps.alarms);
+	programs->maps.armed = bpf_map__fd(skeleton->maps.armed);
 	programs->on_vm_start = bpf_program__fd(skeleton->progs.on_vm_start);
 	programs->on_invalidation = bpf_program__fd(skeleton->progs.on_invalidation);
 	programs->on_jit_return = bpf_program__fd(skeleton->progs.on_jit_return);
@@ -205,6 +211,7 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	if (getrandom(&programs->seed, sizeof(programs->seed), GRND_INSECURE) < 0)
 		return error__system(error, -errno, "cannot get a random number");
 	programs->has_multi_uprobes = probes__kernel_has_multi();
+	programs->by_trace_events = options->windows && !probes__kernel_filters_by_process();
 	hooks = find_last_hooks();
 	status = load(programs, options, hooks);
 	/* A kernel without function tracing cannot load those programs. */

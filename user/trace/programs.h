@@ -9,6 +9,7 @@
 struct programs_options {
 	const struct limits *limits;
 	bool family_only;
+	bool windows; /* exit probes go into single processes */
 	bool diagnose;
 	bool native;
 	bool wall;
@@ -22,12 +23,13 @@ struct programs {
 	uint64_t seed;
 	uint32_t walk_slots;
 	bool has_multi_uprobes;
+	bool by_trace_events; /* on_jit_return is attached, since no link can be in one process */
 	bool counters_at_exit, counters_at_exec; /* memory is copied out before it goes */
 
 	/* Descriptors that the skeleton owns. */
 	struct {
 		int binaries, instructions, processes, family, waiting, sleepers, counts[2],
-			records, alarms;
+			records, alarms, armed;
 		int compilations, compile_watches, instruction_shapes, futile_stubs, recipe_layouts;
 	} maps;
 	int on_vm_start, on_jit_return, on_invalidation, on_compile;

@@ -117,6 +117,13 @@ static void notice_lost_ends(struct tracer *tracer)
 			roster__mark_ended(tracer, process, NULL);
 }
 
+void roster__read_again(struct tracer *tracer)
+{
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		if (!process->ended && process->jit.jit)
+			process__read_jit(process);
+}
+
 static void refresh(struct tracer *tracer, struct process *process)
 {
 	/* What was read when it was first seen is the start of every change, and goes out first. */

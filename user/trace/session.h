@@ -155,6 +155,8 @@ void roster__announce(struct tracer *tracer, struct process *process);
 struct process *roster__owner(const struct tracer *tracer, struct process *process);
 /* Does so for each new process, in the order in which they came. */
 void roster__announce_new(struct tracer *tracer);
+/* As the recording starts, so that the counters' changes count from there. */
+void roster__read_again(struct tracer *tracer);
 /* Reads the processes, emits what has changed, and forgets those that ended before `ended_ns`. */
 void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
 

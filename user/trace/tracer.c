@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "trace/guard.h"
+#include "trace/kernel_error.h"
 #include "trace/session.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -69,7 +70,9 @@ static int listen_to_kernel(struct tracer *tracer, struct error *error)
 	tracer->events = epoll_create1(EPOLL_CLOEXEC);
 	if (!tracer->records || tracer->events < 0 ||
 	    epoll_ctl(tracer->events, EPOLL_CTL_ADD, tracer->programs.maps.records, &readable))
-		return error__system(error, -errno, "cannot read the ring buffer");
+		return kernel_error__explain(
+			&(struct failed_step){ .status = -errno, .action = "read the ring buffer" },
+			error);
 	return 0;
 }
 
@@ -78,6 +81,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 {
 	struct programs_options loading = { .limits = &options->limits,
 					    .family_only = target__is_family(target),
+					    .windows = options->exits == EXITS_AUTO,
 					    .diagnose = options->diagnose,
 					    .compiles = options->compiles,
 					    .for_replay = options->for_replay,
@@ -157,6 +161,7 @@ void tracer__close(struct tracer *tracer)
 	pressure__free(&tracer->pressure);
 	dictionary__free(tracer->dictionary);
 	catalog__free(tracer->catalog);
+	probes__await_removals();
 	free(tracer);
 }
 
@@ -167,6 +172,7 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	/* Exits have been counted since their probes went in, which was before the recording. */
 	drain__switch(tracer);
 	drain__counts(tracer);
+	roster__read_again(tracer);
 	windows__start(tracer);
 	tracer->announcer.start_ns = clock__now();
 	status = programs__start_sampling(&tracer->programs, tracer->options.rate_hz, error);

@@ -45,35 +45,38 @@ static uint32_t time_a_hit(void)
 }
 
 static int attach(struct probe_set **set, const struct programs *programs, int file,
-		  const char *site)
+		  const char *site, struct trace_events **events)
 {
 	uint64_t offset = (uintptr_t)site, cookie = 0;
+	struct probe_places places = {
+		.program = programs->on_jit_return,
+		.multi = programs->has_multi_uprobes && !programs->by_trace_events,
+		.file = file,
+		.offsets = &offset,
+		.cookies = &cookie,
+		.count = 1,
+		.pid = getpid(),
+		.events = events,
+	};
 
 	if (file < 0 || proc__each_mapping(getpid(), to_file_offset, &offset) != 1)
 		return -ENOENT;
-	return probe_set__attach_at(set, &(struct probe_places){ .program = programs->on_jit_return,
-								 .multi = true,
-								 .file = file,
-								 .offsets = &offset,
-								 .cookies = &cookie,
-								 .count = 1,
-								 .pid = getpid() });
+	return probe_set__attach_at(set, &places);
 }
 
 int trap_cost__measure(const struct programs *programs)
 {
 	__cleanup(cleanup_fd) int file = proc__open(getpid(), "exe", O_RDONLY);
+	__cleanup(probes__remove_events) struct trace_events *events = NULL;
 	__cleanup(probe_set__detach) struct probe_set *emulated = NULL;
 	__cleanup(probe_set__detach) struct probe_set *stepped = NULL;
 	__u32 *costs = programs->shared->trap_ns, both;
-	int status = !programs->has_multi_uprobes
-			     ? -ENOTSUP
-			     : attach(&emulated, programs, file, machine__emulated_site);
+	int status = attach(&emulated, programs, file, machine__emulated_site, &events);
 
 	if (status)
 		return status;
 	costs[0] = time_a_hit();
-	status = attach(&stepped, programs, file, machine__stepped_site);
+	status = attach(&stepped, programs, file, machine__stepped_site, &events);
 	if (status)
 		return status;
 	both = time_a_hit();

@@ -29,20 +29,21 @@ void windows__report(struct tracer *tracer, struct process *process, bool last)
 	if (!state->begun || !process->event || state->reported_last)
 		return;
 	has_run = windows__settle(tracer, process);
-	if (state->armed && !has_run && tracer->windows.crowded) {
+	if (state->plan.open && !has_run && tracer->windows.crowded) {
 		windows__disarm(tracer, process, "busier processes needed its probes");
 		tracer->windows.crowded = false;
 	}
-	/* Its window may be due, or its JIT may have come on unseen. */
-	if (!last && !state->armed && has_run)
-		windows__follow(tracer, process, false);
-	state->budget.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
-	if (state->budget.interrupted && !state->told_interrupted)
-		tell_interrupted(tracer, process);
-	report = budget__report(&state->budget, last);
+	report = window_plan__report(&state->plan);
 	report.process = process->event;
-	if (report.counted_cpu_ns || report.probe_ns || report.unknown_cpu_ns || report.windows ||
-	    report.heavy_windows || report.overruns || report.pending_cpu_ns)
+	/* Its pace has changed, its window may be due, or its JIT may have come on unseen. */
+	if (!last && (has_run || state->plan.open))
+		windows__tend(tracer, process);
+	state->plan.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
+	if (state->plan.interrupted && !state->told_interrupted)
+		tell_interrupted(tracer, process);
+	if (report.counted_cpu_ns || report.probe_ns || report.windows || report.heavy_windows ||
+	    report.burst_windows || report.overruns || report.pending_cpu_ns ||
+	    report.unwatched_insns)
 		listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exit_windows,
 								    .exit_windows = report });
 	state->reported_last = last;

@@ -4,6 +4,7 @@
 
 #include "trace/guard.h"
 #include "trace/session.h"
+#include "trace/trace_events.h"
 #include "trace/trap_cost.h"
 #include "util/clock.h"
 
@@ -29,13 +30,19 @@ static void ask_to_run_promptly(void)
 
 const char *windows__calibrate(const struct programs *programs)
 {
-	if (!probes__kernel_filters_by_process())
-		return "before Linux 6.10 probes cannot be kept within a budget, so they are off "
-		       "unless you choose --exits exact";
-	if (trap_cost__measure(programs))
-		return "the cost of a probe could not be measured, so they are off unless you "
-		       "choose --exits exact";
-	return NULL;
+	int status;
+
+	if (!programs->has_multi_uprobes || programs->by_trace_events)
+		trace_events__remove_abandoned();
+	status = trap_cost__measure(programs);
+	if (status == 0)
+		return NULL;
+	if (!programs->by_trace_events)
+		return "the cost of a probe could not be measured";
+	if (status == -EPERM || status == -EACCES)
+		return "on this kernel, probes in single processes need a writable "
+		       "/sys/kernel/tracing, or CAP_SYS_ADMIN and CAP_DAC_OVERRIDE to mount one";
+	return "this kernel can put probes in single processes neither by a link nor by tracefs";
 }
 
 void windows__prepare(struct tracer *tracer)
@@ -43,11 +50,10 @@ void windows__prepare(struct tracer *tracer)
 	struct windows *windows = &tracer->windows;
 
 	windows->next_ns = UINT64_MAX;
-	memcpy(windows->random, &tracer->programs.seed, sizeof(windows->random));
 	windows->earning = 1;
 	if (tracer->options.exits != EXITS_AUTO) {
 		/* Only to tell what the probes have cost. */
-		trap_cost__measure(&tracer->programs);
+		windows__calibrate(&tracer->programs);
 		return;
 	}
 	ask_to_run_promptly();

@@ -1,15 +1,18 @@
-#include <stdlib.h>
+#include <bpf/bpf.h>
+#include <math.h>
 
 #include "trace/guard.h"
 #include "trace/session.h"
 #include "util/clock.h"
+#include "util/log.h"
 
 /* The kernel runs every armed process's filter on each hit, and visits each to arm another. */
 #define MAX_ARMED 64
 #define OVER_BUDGET "the probes did not fit in the budget"
-#define LOOK_GRID_NS (40 * NS_PER_MS)
 /* An account is charged for this long after its probes were told to come out. */
 #define LINGER_NS (200 * NS_PER_MS)
+#define CHECKPOINTS 4 /* in a window that spends all that it may */
+#define UNKNOWN_INSNS UINT64_MAX
 
 static uint64_t cpu_clock(const struct process *process)
 {
@@ -18,7 +21,7 @@ static uint64_t cpu_clock(const struct process *process)
 
 static uint64_t guard_stopped_at(const struct tracer *tracer, const struct windowed *state)
 {
-	return state->armed ? guard__stopped_at(tracer->windows.guard, state->account) : 0;
+	return state->plan.open ? guard__stopped_at(tracer->windows.guard, state->account) : 0;
 }
 
 /* Passes what an account has been charged on to its process, and frees it once it is quiet. */
@@ -34,21 +37,32 @@ static void collect(struct tracer *tracer, size_t number, uint64_t now)
 	if (!closed || (now < closed + LINGER_NS && process && !process->ended))
 		return;
 	if (process && account->passed_ns && account->last_hit_ns > account->passed_ns + OVERRUN_NS)
-		process->windowed.budget.pool.overruns++;
+		process->windowed.plan.pool.overruns++;
 	if (process)
 		process->windowed.accounts--;
 	tracer->windows.accounts[number].process = 0;
 }
 
-static void note_pace(struct windowed *state, uint64_t cpu)
+static uint64_t interpreted_insns(struct process *process)
 {
-	uint64_t now = clock__now();
+	uint64_t address = jit_counters__interpreted_insns(process->binary->ruby->counters), count;
+	struct memory memory = process__memory(process);
 
-	if (now < state->paced_ns + LOOK_GRID_NS || cpu < state->paced_cpu_ns)
-		return;
-	state->pace = (double)(cpu - state->paced_cpu_ns) / (double)(now - state->paced_ns);
-	state->paced_cpu_ns = cpu;
-	state->paced_ns = now;
+	return address && memory__read(&memory, process->bias + address, &count, sizeof(count))
+		       ? count
+		       : UNKNOWN_INSNS;
+}
+
+/* The program may have reset the count. */
+static double new_insns(struct process *process, bool has_run)
+{
+	uint64_t before = process->windowed.insns;
+
+	if (has_run)
+		process->windowed.insns = interpreted_insns(process);
+	if (process->windowed.insns == UNKNOWN_INSNS || process->windowed.insns < before)
+		return NAN;
+	return (double)(process->windowed.insns - before);
 }
 
 /* Without `could_exit`, the time is known to have had no JIT code in it. */
@@ -56,22 +70,25 @@ static bool settle_as(struct tracer *tracer, struct process *process, bool could
 {
 	struct windowed *state = &process->windowed;
 	/* A window that the guard has ended has none of the time since. */
-	uint64_t cpu = guard_stopped_at(tracer, state) ?: cpu_clock(process);
+	uint64_t cpu = guard_stopped_at(tracer, state) ?: cpu_clock(process), now = clock__now();
 	uint64_t used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
+	struct stretch stretch = { (double)(now - state->looked_ns), (double)used, 0, 0 };
+	bool has_run;
 
 	for (size_t i = 1; state->accounts && i < MAX_ACCOUNTS; i++)
 		if (tracer->windows.accounts[i].process == process->id)
-			collect(tracer, i, clock__now());
-	note_pace(state, cpu);
-	if (!used && !state->unsettled_ns)
-		return false;
-	if (could_exit && !process->jit.jit)
+			collect(tracer, i, now);
+	has_run = used || state->unsettled_ns;
+	stretch.probe_ns = (double)state->unsettled_ns;
+	stretch.insns = new_insns(process, has_run || state->accounts);
+	if (has_run && could_exit && !process->jit.jit)
 		process__read_jit(process);
-	state->budget.earning = tracer->windows.earning;
-	budget__spend(&state->budget, used, state->unsettled_ns, could_exit && process->jit.jit);
+	state->plan.budget.earning = tracer->windows.earning;
+	window_plan__advance(&state->plan, stretch, could_exit && process->jit.jit);
+	state->looked_ns = now;
 	state->cpu_ns += used;
 	state->unsettled_ns = 0;
-	return true;
+	return has_run;
 }
 
 bool windows__settle(struct tracer *tracer, struct process *process)
@@ -79,24 +96,15 @@ bool windows__settle(struct tracer *tracer, struct process *process)
 	return settle_as(tracer, process, true);
 }
 
-static uint64_t limit_of(const struct tracer *tracer, const struct windowed *state)
+/* A look that is far off is left to a drain, which looks at every process that has run. */
+static void look_again(struct tracer *tracer, struct windowed *state)
 {
-	return tracer->windows.accounts[state->account].seen_ns + budget__allowance(&state->budget);
-}
-
-/*
- * Plans the next look at a process that must first use `cpu_ns`. Looks fall on a grid, so that one
- * wake-up serves many processes, and a far one is left to a drain, which looks at them all.
- */
-static void look_again(struct tracer *tracer, struct windowed *state, uint64_t cpu_ns)
-{
-	uint64_t now = clock__now();
+	double wait_ns = window_plan__wait(&state->plan);
 
 	state->next_ns = UINT64_MAX;
-	if ((double)cpu_ns >= state->pace * DRAIN_INTERVAL_NS)
+	if (wait_ns > DRAIN_INTERVAL_NS || (wait_ns <= 0 && !state->plan.open))
 		return;
-	state->next_ns = now + (uint64_t)((double)cpu_ns / state->pace) + LOOK_GRID_NS;
-	state->next_ns -= state->next_ns % LOOK_GRID_NS;
+	state->next_ns = state->looked_ns + (uint64_t)wait_ns + 1;
 	tracer->windows.next_ns = clock__earlier(tracer->windows.next_ns, state->next_ns);
 }
 
@@ -120,75 +128,129 @@ static uint8_t take_account(struct tracer *tracer, const struct process *process
 	return 0;
 }
 
-static int attach(const struct tracer *tracer, const struct process *process, uint8_t account,
-		  uint16_t opening, struct probe_set **probes)
+static struct probe_request request_for(const struct tracer *tracer, struct known_binary *binary,
+					enum site_choice choice, pid_t pid)
 {
-	return probe_set__attach(
-		probes, &(struct probe_request){ .program = tracer->programs.on_jit_return,
-						 .multi = true,
-						 .binary = process->binary,
-						 .sites = &process->binary->ruby->exit_sites,
-						 .pid = process->pid,
-						 .account = account,
-						 .opening = opening });
+	return (struct probe_request){ .program = tracer->programs.on_jit_return,
+				       .multi = !tracer->programs.by_trace_events,
+				       .binary = binary,
+				       .sites = &binary->ruby->exit_sites.choices[choice],
+				       .pid = pid };
 }
 
-static bool arm(struct tracer *tracer, struct process *process)
+/* rbloupe does not map the binary, so this only defines the trace events. */
+int windows__prepare_binary(const struct tracer *tracer, struct known_binary *binary)
+{
+	struct probe_request request = request_for(tracer, binary, SITES_RARELY_HIT, getpid());
+	__cleanup(probe_set__detach_now) struct probe_set *probes = NULL;
+
+	return request.multi ? 0 : probe_set__attach(&probes, &request);
+}
+
+static int attach(const struct tracer *tracer, const struct process *process, enum window_kind kind,
+		  union probe_cookie account, struct probe_set **probes)
+{
+	struct probe_request request =
+		request_for(tracer, process->binary,
+			    site_chooser__for(&process->windowed.sites, kind), process->pid);
+
+	request.account = account.account;
+	request.opening = account.opening;
+	if (!request.multi &&
+	    bpf_map_update_elem(tracer->programs.maps.armed, &process->id, &account.bits, BPF_ANY))
+		return -errno;
+	return probe_set__attach(probes, &request);
+}
+
+static bool arm(struct tracer *tracer, struct process *process, enum window_kind kind)
 {
 	struct windowed *state = &process->windowed;
 	uint8_t number = take_account(tracer, process);
 	struct probe_account *account = &tracer->programs.shared->accounts[number];
+	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, kind);
 	struct probe_set *probes = NULL;
 
 	if (!number)
 		return false;
 	state->account = number;
-	account->step_ns = budget__step(&state->budget);
-	account->older.time_ns = account->newer.time_ns = state->opened_ns = clock__now();
-	account->limit_ns = limit_of(tracer, state);
-	if (attach(tracer, process, number, account->opening, &probes)) {
+	account->limit_ns = allowance;
+	account->step_ns = allowance / CHECKPOINTS;
+	account->sample = kind == WINDOW_SAMPLE ? window_plan__next_sample(&state->plan) : 0;
+	account->is_inexact = state->plan.interrupted;
+	if (attach(tracer, process, kind,
+		   (union probe_cookie){ .account = number, .opening = account->opening },
+		   &probes)) {
 		tracer->windows.accounts[number].process = 0;
 		return false;
 	}
 	tracer->windows.armed++;
 	state->accounts++;
-	state->armed = state->ever_armed = true;
+	state->ever_armed = true;
+	account->older.time_ns = account->newer.time_ns = state->opened_ns = clock__now();
 	__atomic_store_n(&account->counting, true, __ATOMIC_SEQ_CST);
 	guard__hold(tracer->windows.guard, number, probes, process->pid);
 	/* The process has run on while its probes went in, which matters once it has JIT code. */
-	state->budget.interrupted |= tracer->started && process__has_jit_code(process);
-	settle_as(tracer, process, state->budget.interrupted);
-	budget__open(&state->budget);
+	if (!state->plan.interrupted)
+		state->plan.interrupted = tracer->started && process__has_jit_code(process);
+	settle_as(tracer, process, state->plan.interrupted);
+	window_plan__open(&state->plan, kind);
 	return true;
 }
 
 /*
  * A fork inherits its parent's breakpoints, which then trap with no account. The kernel takes them
- * out of every process that has no probes of its own whenever a link on them is closed.
+ * out of every process that has no probes of its own whenever a link on them is closed. Those of a
+ * trace event go at their first hit.
  */
-static void remove_inherited(const struct tracer *tracer, const struct process *process)
+static void remove_inherited(const struct tracer *tracer, const struct process *fork,
+			     const struct windowed *parent)
 {
-	uint16_t no_such_opening = tracer->programs.shared->accounts[1].opening + INT16_MAX;
-	struct probe_set *probes = NULL;
+	struct probe_request request =
+		request_for(tracer, fork->binary,
+			    site_chooser__for(&parent->sites, parent->plan.open), fork->pid);
+	__cleanup(probe_set__detach) struct probe_set *probes = NULL;
 
-	attach(tracer, process, 1, no_such_opening, &probes);
-	probe_set__detach(&probes);
+	request.account = 1;
+	request.opening = tracer->programs.shared->accounts[1].opening + INT16_MAX;
+	if (request.multi)
+		probe_set__attach(&probes, &request);
 }
 
-static struct window_end window_end(const struct probe_account *account, uint64_t opened_ns)
+static struct window_tally tally_between(const struct checkpoint *from, const struct checkpoint *to)
 {
-	const struct checkpoint *from = &account->older, *to = &account->tally;
-
-	if (!account->passed_ns || to->time_ns <= from->time_ns)
-		return (struct window_end){ 0 };
-	return (struct window_end){ .all_exits = to->exits,
-				    .all_ns = to->time_ns - opened_ns,
-				    .exits = to->exits - from->exits,
-				    .hits = to->hits - from->hits,
-				    .ns = to->time_ns - from->time_ns };
+	return (struct window_tally){ .wall_ns = (double)(int64_t)(to->time_ns - from->time_ns),
+				      .probe_ns = (double)(to->spent_ns - from->spent_ns),
+				      .hits = to->hits - from->hits,
+				      .exits = to->exits - from->exits };
 }
 
-static void close_window(struct tracer *tracer, struct process *process, const char *reason,
+/* Returns whether a trial should follow. */
+static bool learn_from_window(struct windowed *state, const struct probe_account *account,
+			      bool untimed)
+{
+	struct checkpoint start = { .time_ns = state->opened_ns }, last = account->tally;
+	struct window_tally all, end = tally_between(&account->older, &last);
+	enum window_kind kind = state->plan.open;
+
+	if (!account->passed_ns)
+		last.time_ns = state->looked_ns;
+	all = tally_between(&start, &last);
+	window_plan__close(&state->plan, &all, account->passed_ns ? &end : NULL);
+	state->plan.pool.burst_windows += untimed;
+	log__debug("a window of kind %d, at sites %d: %.0f us, %.0f in %.0f hits, %.0f exits%s; "
+		   "next %.0f us of %.0f, with %.0f saved",
+		   kind, site_chooser__for(&state->sites, kind), all.wall_ns / NS_PER_US,
+		   all.probe_ns / NS_PER_US, all.hits, all.exits, account->passed_ns ? ", cut" : "",
+		   state->plan.length_ns / NS_PER_US,
+		   state->plan.length_ns * state->plan.slots / NS_PER_US,
+		   state->plan.budget.balance_ns / NS_PER_US);
+	return site_chooser__learn(
+		&state->sites,
+		(struct window_traps){ kind, (double)account->trapped_ns, all.exits },
+		1 / state->plan.slots);
+}
+
+static bool close_window(struct tracer *tracer, struct process *process, const char *reason,
 			 void (*detach)(struct probe_set **set))
 {
 	struct windowed *state = &process->windowed;
@@ -196,26 +258,22 @@ static void close_window(struct tracer *tracer, struct process *process, const c
 	struct probe_set *probes;
 	bool stopped, untimed;
 
-	if (!state->armed)
-		return;
+	if (!state->plan.open)
+		return false;
 	probes = guard__release(tracer->windows.guard, state->account);
 	stopped = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST);
 	/* With all of rbloupe stopped the kernel side ends the count, at an unknown CPU time. */
 	untimed = stopped && !guard_stopped_at(tracer, state);
 	windows__settle(tracer, process);
 	detach(&probes);
-	state->armed = false;
 	tracer->windows.accounts[state->account].closed_ns = clock__now();
 	tracer->windows.armed--;
-	if (!state->budget.interrupted) {
+	if (!state->plan.interrupted) {
 		state->interrupted_ns = stopped ? account->passed_ns : clock__now();
 		state->reason = stopped ? OVER_BUDGET : reason;
 	}
-	budget__close(&state->budget, window_end(account, state->opened_ns),
-		      erand48(tracer->windows.random));
-	state->budget.interrupted |= stopped;
-	state->budget.pool.heavy_windows += untimed && !state->budget.pool.heavy_windows;
-	look_again(tracer, state, budget__wait(&state->budget));
+	state->plan.interrupted |= stopped;
+	return learn_from_window(state, account, untimed);
 }
 
 void windows__disarm(struct tracer *tracer, struct process *process, const char *reason)
@@ -233,10 +291,12 @@ void windows__end(struct tracer *tracer, struct process *process)
 	struct process *parent = roster__find(tracer, process->parent);
 
 	windows__disarm(tracer, process, "the process ended");
+	if (tracer->programs.by_trace_events)
+		bpf_map_delete_elem(tracer->programs.maps.armed, &process->id);
 	if (!parent || !process->windowed.begun)
 		return;
 	windows__settle(tracer, process);
-	budget__end_fork(&process->windowed.budget, &parent->windowed.budget);
+	budget__end_fork(&process->windowed.plan.budget, &parent->windowed.plan.budget);
 }
 
 static bool wants_probes(const struct process *process)
@@ -245,21 +305,59 @@ static bool wants_probes(const struct process *process)
 	       (process->jit.jit || process->windowed.jit_coming);
 }
 
+static bool has_passed_limit(const struct tracer *tracer, const struct windowed *state)
+{
+	return state->plan.open && tracer->programs.shared->accounts[state->account].passed_ns;
+}
+
+/* The process may have earned more since its limit was set. */
+static bool extend(struct tracer *tracer, const struct windowed *state)
+{
+	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, state->plan.open);
+
+	return allowance &&
+	       guard__extend(tracer->windows.guard, state->account,
+			     tracer->windows.accounts[state->account].seen_ns + allowance);
+}
+
+void windows__tend(struct tracer *tracer, struct process *process)
+{
+	struct windowed *state = &process->windowed;
+	enum window_kind next = WINDOW_NONE;
+
+	if (!wants_probes(process))
+		return;
+	if (has_passed_limit(tracer, state)
+		    ? !extend(tracer, state)
+		    : state->plan.open && window_plan__is_over(&state->plan)) {
+		state->jit_coming = false;
+		if (close_window(tracer, process, OVER_BUDGET, probe_set__detach))
+			next = WINDOW_TRIAL;
+	}
+	next = next ?: window_plan__due(&state->plan);
+	if (next)
+		arm(tracer, process, next);
+	look_again(tracer, state);
+}
+
 static void begin(struct tracer *tracer, struct process *process, struct process *parent)
 {
 	struct windowed *state = &process->windowed;
+	bool has_run_unseen = process->parent && process__has_jit_code(process);
 
 	state->begun = true;
 	/* The clock of a process that is new started at zero, or with a program that is gone. */
 	state->cpu_ns = process->from_birth ? 0 : cpu_clock(process);
-	state->paced_cpu_ns = state->cpu_ns;
-	state->paced_ns = clock__now();
-	state->pace = 1;
-	if (process->parent && process__has_jit_code(process))
-		budget__init_fork(&state->budget, parent ? &parent->windowed.budget : NULL,
-				  tracer->options.budget, erand48(tracer->windows.random));
+	state->insns = interpreted_insns(process);
+	state->looked_ns = clock__now();
+	window_plan__init(&state->plan, tracer->programs.seed * (2 * process->id + 1),
+			  has_run_unseen);
+	if (has_run_unseen)
+		budget__init_fork(&state->plan.budget,
+				  parent ? &parent->windowed.plan.budget : NULL,
+				  tracer->options.budget);
 	else
-		budget__init(&state->budget, tracer->options.budget);
+		budget__init(&state->plan.budget, tracer->options.budget);
 }
 
 void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming)
@@ -276,15 +374,12 @@ void windows__follow(struct tracer *tracer, struct process *process, bool jit_co
 	}
 	if (is_new)
 		begin(tracer, process, parent);
-	if (jit_coming && !state->armed && !process__has_jit_code(process))
+	if (jit_coming && !state->plan.open && !process__has_jit_code(process))
 		settle_as(tracer, process, false);
 	state->jit_coming |= jit_coming;
-	if (state->armed || !wants_probes(process) ||
-	    (budget__allowance(&state->budget) && arm(tracer, process)))
-		return;
-	if (is_new && parent && parent->windowed.armed)
-		remove_inherited(tracer, process);
-	look_again(tracer, state, budget__wait(&state->budget));
+	windows__tend(tracer, process);
+	if (is_new && !state->plan.open && parent && parent->windowed.plan.open)
+		remove_inherited(tracer, process, &parent->windowed);
 }
 
 void windows__start(struct tracer *tracer)
@@ -295,25 +390,23 @@ void windows__start(struct tracer *tracer)
 			windows__follow(tracer, process, false);
 }
 
-static void check_armed(struct tracer *tracer, struct process *process)
+void windows__take_hint(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
 
-	windows__settle(tracer, process);
-	if (budget__allowance(&state->budget) &&
-	    guard__extend(tracer->windows.guard, state->account, limit_of(tracer, state)))
+	if (!wants_probes(process) || state->plan.open || tracer->finishing)
 		return;
-	state->jit_coming = false;
-	windows__disarm(tracer, process, OVER_BUDGET);
+	windows__settle(tracer, process);
+	if (window_plan__may_glance(&state->plan))
+		arm(tracer, process, WINDOW_GLANCE);
+	windows__tend(tracer, process);
 }
 
-static void check_waiting(struct tracer *tracer, struct process *process)
+static void look_at(struct tracer *tracer, struct process *process)
 {
-	struct windowed *state = &process->windowed;
-	bool has_run = windows__settle(tracer, process);
-
-	if (!has_run || !budget__allowance(&state->budget) || !arm(tracer, process))
-		look_again(tracer, state, has_run ? budget__wait(&state->budget) : UINT64_MAX);
+	process->windowed.next_ns = UINT64_MAX;
+	windows__settle(tracer, process);
+	windows__tend(tracer, process);
 }
 
 void windows__update(struct tracer *tracer)
@@ -329,19 +422,16 @@ void windows__update(struct tracer *tracer)
 			continue;
 		process = roster__find(tracer, windows->accounts[i].process);
 		if (process)
-			check_armed(tracer, process);
+			look_at(tracer, process);
 	}
 	if (now < windows->next_ns)
 		return;
 	windows->next_ns = UINT64_MAX;
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		struct windowed *state = &process->windowed;
-
-		if (state->armed || !wants_probes(process))
+		if (!wants_probes(process))
 			continue;
-		if (now >= state->next_ns)
-			check_waiting(tracer, process);
-		else
-			windows->next_ns = clock__earlier(windows->next_ns, state->next_ns);
+		if (now >= process->windowed.next_ns)
+			look_at(tracer, process);
+		windows->next_ns = clock__earlier(windows->next_ns, process->windowed.next_ns);
 	}
 }

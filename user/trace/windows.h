@@ -5,10 +5,11 @@
 #pragma once
 
 #include "map_entries.h"
-#include "trace/budget.h"
 #include "trace/own_cost.h"
+#include "trace/site_choice.h"
 
 struct guard;
+struct known_binary;
 struct process;
 struct programs;
 struct tracer;
@@ -17,19 +18,18 @@ struct tracer;
 struct windowed {
 	bool begun;
 	bool jit_coming; /* its JIT was about to be turned on */
-	bool armed, ever_armed;
+	bool ever_armed;
 	bool told_interrupted, reported_last;
-	struct budget budget;
+	struct window_plan plan;
+	struct site_chooser sites;
 	uint8_t account;
 	uint8_t accounts; /* that are charged to it, closed ones too */
-	double pace;	  /* the cores that it used up to paced_ns */
-	uint64_t paced_ns, paced_cpu_ns;
 	uint64_t opened_ns;
-	uint64_t cpu_ns;	 /* its CPU clock at the last look */
-	uint64_t unsettled_ns;	 /* what its probes have cost since then */
-	uint64_t next_ns;	 /* when to look again while they are out */
-	uint64_t interrupted_ns; /* when they first came out */
-	const char *reason;	 /* why they did */
+	uint64_t looked_ns, cpu_ns, insns; /* the clocks at the last look */
+	uint64_t unsettled_ns;		   /* what its probes have cost since then */
+	uint64_t next_ns;		   /* when to look again */
+	uint64_t interrupted_ns;	   /* when they first came out */
+	const char *reason;		   /* why they did */
 };
 
 /* The tracer's part. */
@@ -46,7 +46,6 @@ struct windows {
 	bool crowded;	/* a process that had the credit found no room */
 	bool has_started;
 	uint64_t next_ns;
-	unsigned short random[3];
 	const char *unavailable; /* why there are no windows, or NULL */
 };
 
@@ -54,6 +53,9 @@ struct windows {
 const char *windows__calibrate(const struct programs *programs);
 /* Does that, and starts the guard. */
 void windows__prepare(struct tracer *tracer);
+
+/* Does now what would make a process's first window late. Returns 0 or a negative errno. */
+int windows__prepare_binary(const struct tracer *tracer, struct known_binary *binary);
 
 /* Arms the processes that are known. Before that, a window would spend credit on dropped counts. */
 void windows__start(struct tracer *tracer);
@@ -64,11 +66,17 @@ void windows__share_budget(struct tracer *tracer);
 /* For a process that is new, or whose JIT is on or is about to be. */
 void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming);
 
-/* Takes out the probes whose credit is spent, and puts in those that are due. */
+/* A sample has found the process where an exit leaves it. */
+void windows__take_hint(struct tracer *tracer, struct process *process);
+
+/* Takes out the probes whose time is up or whose credit is spent, and puts in those that are due.
+ */
 void windows__update(struct tracer *tracer);
 
-/* Brings a process's budget up to now. Returns whether it has run since the last time. */
+/* Brings a process's plan up to now. Returns whether it has run since the last time. */
 bool windows__settle(struct tracer *tracer, struct process *process);
+/* Opens or closes its window if that is due, and plans the next look at it. */
+void windows__tend(struct tracer *tracer, struct process *process);
 
 /* Emits what the probes have seen. It goes before the counts of that time. */
 void windows__report(struct tracer *tracer, struct process *process, bool last);

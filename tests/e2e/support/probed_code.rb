@@ -6,18 +6,32 @@ require_relative "rubies"
 # Finds uprobes in a process by what they do: they change its code.
 module ProbedCode
   PAGE = 4096
+  INT3 = 0xcc
   CODE = %r{^(\h+)-(\h+) r-xp (\h+) \S+ \d+ +/}
 
   module_function
 
   # The addresses of the pages of code that differ from the file that they were mapped from.
-  def changed_pages(pid)
+  def changed_pages(pid) = changes(pid) { |address| [address] }
+
+  def breakpoints(pid)
+    changes(pid) do |address, stored, mapped|
+      (0...stored.bytesize).select { mapped.getbyte(_1) == INT3 && stored.getbyte(_1) != INT3 }
+                           .map { address + _1 }
+    end
+  end
+
+  # Joins what the block makes of each such page.
+  def changes(pid)
     File.open("/proc/#{pid}/mem", "rb") do |memory|
       File.read("/proc/#{pid}/maps").scan(CODE).flat_map do |fields|
         start, stop, offset = fields.map(&:hex)
         file = "/proc/#{pid}/map_files/#{start.to_s(16)}-#{stop.to_s(16)}"
         stored = File.binread(file, stop - start, offset)
-        differing(stored, memory.pread(stored.bytesize, start)).map { |at| start + at }
+        mapped = memory.pread(stored.bytesize, start)
+        differing(stored, mapped).flat_map do |at|
+          yield start + at, stored.byteslice(at, PAGE), mapped.byteslice(at, PAGE)
+        end
       end
     end
   end

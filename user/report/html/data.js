@@ -7,7 +7,7 @@
 
 /** @typedef {{name: string, location: string}} Code */
 /** @typedef {Code & {count: number}} CountedCode */
-/** @typedef {CountedCode & {insn: string, operands: ?string, advice: ?string}} ExitSite */
+/** @typedef {CountedCode & {insn: string, interval: ?string, operands: ?string, advice: ?string}} ExitSite */
 
 /**
  * @typedef {object} Recording The keys of the `json` format, and a few more.
@@ -63,6 +63,9 @@
  * @typedef {object} Exits
  * @property {"none" | "exact" | "estimate" | "bound"} trust
  * @property {string} sentence
+ * @property {?string} interval At 95%, in words.
+ * @property {boolean} ranks Whether the sites can be compared.
+ * @property {boolean} fromVm The total is the VM's own count.
  * @property {?string} cost
  * @property {number[]} kinds Side exits, stub exits, exception returns and unclassified.
  * @property {Rows<ExitSite>} sites

@@ -35,20 +35,30 @@ function causeOf({ operands, advice }) {
  * @param {import("./data.js").Exits} exits
  * @param {import("./methods_view.js").Length} [length]
  */
-export function exitSiteTable({ sites, kinds, trust, sentence }, length = {}) {
+export function exitSiteTable({ sites, kinds, trust, ranks, sentence }, length = {}) {
   /** @type {import("./table.js").Column<import("./data.js").ExitSite>[]} */
   const columns = [
     codeColumn("Site", (site) =>
       openInFlame(site, { source: "exits", direction: "callers", grain: "lines" }),
     ),
     textColumn("Instruction", (site) => site.insn),
-    numberColumn(
-      "Exits",
-      (site) => site.count,
-      (count) => exitCount(trust, count),
-    ),
-    percentColumn("Share", (site) => site.count, kinds[0]),
   ];
+  // Lower bounds are neither sorted nor shared out.
+  if (!ranks) {
+    columns.push({ heading: "Exits", kind: "number", cell: (site) => exitCount(trust, site.count) });
+  } else {
+    columns.push(
+      numberColumn(
+        "Exits",
+        (site) => site.count,
+        (count) => exitCount(trust, count),
+      ),
+      percentColumn("Share", (site) => site.count, kinds[0]),
+    );
+  }
+  if (sites.rows.some((site) => site.interval)) {
+    columns.push({ heading: "95% interval", kind: "number", cell: (site) => site.interval ?? "" });
+  }
   if (length.brief) return table(sites, columns, { ...length, empty: sentence });
   columns.push({ heading: "Operands and advice", kind: "words", cell: causeOf });
   return table(sites, columns, {
@@ -58,15 +68,28 @@ export function exitSiteTable({ sites, kinds, trust, sentence }, length = {}) {
 }
 
 /** @param {import("./data.js").Exits} exits */
-function exitTotals({ trust, kinds, sentence, cost }) {
-  const [side, stubs, returns, unclassified] = kinds.map((count) => exitCount(trust, count));
+export function exitTotal({ trust, kinds, interval, fromVm }) {
+  const note = { none: "not counted", exact: "exact", estimate: "estimate", bound: "lower bound" };
+  /** @type {[string, string, string]} */
+  const figure = [
+    "Side exits",
+    exitCount(fromVm ? "exact" : trust, kinds[0]),
+    fromVm ? "the VM's own count" : note[trust] + (interval ? `; ${interval} at 95%` : ""),
+  ];
+  return figure;
+}
+
+/** @param {import("./data.js").Exits} exits */
+function exitTotals(exits) {
+  const { trust, kinds, sentence, cost } = exits;
+  const [, stubs, returns, unclassified] = kinds.map((count) => exitCount(trust, count));
   return card(
     "Side exits",
     element("p", {}, sentence),
     cost && remark(cost),
     trust !== "none" &&
       figures([
-        ["Side exits", side],
+        exitTotal(exits),
         ["Stub exits", stubs, "outside the total"],
         ["Exception returns", returns, "outside the total"],
         ["Unclassified", unclassified, "outside the total"],
@@ -125,8 +148,8 @@ export function exitsView(scope) {
   const any = exits.sites.rows.length > 0;
   return [
     exitTotals(exits),
-    any && card("Exit sites", exitSiteTable(exits)),
+    any && card(exits.ranks ? "Exit sites" : "Exit sites seen, not ranked", exitSiteTable(exits)),
     dispatchCard(scope),
-    any && insnsCard(exits),
+    any && exits.ranks && insnsCard(exits),
   ];
 }

@@ -1,14 +1,14 @@
 // The first screen: what is slow, and whether the JIT is doing its job.
 import { processesOf, report } from "./data.js";
 import { card, div, element, figures, remark } from "./dom.js";
-import { exitSiteTable } from "./exits_view.js";
+import { exitSiteTable, exitTotal } from "./exits_view.js";
 import { hotCode } from "./hot.js";
 import { invalidationCount } from "./jit_view.js";
 import { entryPointTable, gemTable, hotTable } from "./methods_view.js";
 import { GC, JIT, legend, placesOf, splitBar } from "./shares.js";
 import { timeline } from "./timeline.js";
 import { jitVerdict, slowVerdict } from "./verdict.js";
-import { counted, exitCount, fixed, percent, sum, whole } from "./words.js";
+import { counted, fixed, percent, sum, whole } from "./words.js";
 
 const BRIEF = { shown: 7, brief: true };
 
@@ -81,10 +81,9 @@ function cpuFigures(scope, places) {
  * @param {number[]} places
  */
 function jitFigures({ exits, invalidations }, places) {
-  const trust = { none: "not counted", exact: "exact", estimate: "estimate", bound: "lower bound" };
   return figures([
     ["In JIT code", percent(places[JIT], sum(places))],
-    ["Side exits", exitCount(exits.trust, exits.kinds[0]), trust[exits.trust]],
+    exitTotal(exits),
     ["Invalidations", invalidationCount(invalidations)],
   ]);
 }
@@ -108,7 +107,11 @@ export function overview(scope) {
     div(
       "pair",
       card("Hot methods", brief("methods"), hotTable(methods, "methods", samples, BRIEF)),
-      card("Top exit sites", brief("exits"), exitSiteTable(scope.exits, BRIEF)),
+      card(
+        scope.exits.ranks ? "Top exit sites" : "Exit sites seen, not ranked",
+        brief("exits"),
+        exitSiteTable(scope.exits, BRIEF),
+      ),
       card("Time by gem", brief("methods"), gemTable(scope, samples, BRIEF)),
       card("Time by entry point", brief("methods"), entryPointTable(scope, samples, BRIEF)),
     ),

@@ -8,6 +8,7 @@
 #define MAX_DEPTH 4
 #define MAX_FUNCTIONS 256
 #define MAX_REFERENCES 256
+#define MAX_CLIMBED 16 /* the same from below, where the compiler may have left dead copies */
 
 struct functions {
 	uint64_t starts[MAX_FUNCTIONS];
@@ -206,14 +207,64 @@ int machine__returns_of(const struct image *image, uint64_t address, enum probe_
 	return 0;
 }
 
+static int find_namer(const struct image *image, struct address_range range, uint64_t address,
+		      uint64_t *reference, struct error *error)
+{
+	__cleanup(code__free) struct code code = { 0 };
+
+	*reference = image__find_reference(image, range, address);
+	if (!*reference || !code__add_function(&code, image, *reference) ||
+	    !code__names(&code, address))
+		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
+	return 0;
+}
+
 int machine__return_sites(const struct image *image, struct address_range range, uint64_t address,
 			  enum probe_role role, struct probe_sites *sites, struct error *error)
 {
-	__cleanup(code__free) struct code code = { 0 };
-	uint64_t reference = image__find_reference(image, range, address);
+	uint64_t reference;
 
-	if (!reference || !code__add_function(&code, image, reference) ||
-	    !code__names(&code, address))
-		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
-	return machine__returns_of(image, reference, role, sites, error);
+	return find_namer(image, range, address, &reference, error)
+		       ?: machine__returns_of(image, reference, role, sites, error);
+}
+
+/* Adds the functions in `range` that call this one. Returns whether any takes its address. */
+static bool add_callers(const struct image *image, struct address_range range, uint64_t function,
+			struct functions *callers)
+{
+	uint64_t reference;
+
+	for (int i = 0;
+	     i < MAX_REFERENCES && (reference = image__find_reference(image, range, function));
+	     i++) {
+		__cleanup(code__free) struct code code = { 0 };
+
+		range.start = reference + 1;
+		code__add_function(&code, image, reference);
+		for (size_t j = 0; j < code.count; j++) {
+			if (instruction__address(&code.instructions[j]) == function)
+				return true;
+			if (code.instructions[j].target == function)
+				functions__add(callers, code.instructions[0].address);
+		}
+	}
+	return false;
+}
+
+/* Only that function's result is sure to be in the result register, whatever was inlined. */
+int machine__outer_return_sites(const struct image *image, struct address_range range,
+				uint64_t address, enum probe_role role, struct probe_sites *sites,
+				struct error *error)
+{
+	struct functions callers = { 0 };
+	uint64_t reference;
+	int status = find_namer(image, range, address, &reference, error);
+
+	if (status)
+		return status;
+	functions__add(&callers, image__function_at(image, reference)->range.start);
+	for (size_t i = 0; i < callers.count && i < MAX_CLIMBED; i++)
+		if (add_callers(image, range, callers.starts[i], &callers))
+			return machine__returns_of(image, callers.starts[i], role, sites, error);
+	return error__set(error, -ENOEXEC, "no generated code leads to the text at %#lx", address);
 }

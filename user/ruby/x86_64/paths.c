@@ -118,8 +118,10 @@ bool paths__compares(const struct instruction *instruction, int reg, uint64_t co
 /* A point on a path that is being followed backward, and what is known to hold just before it. */
 struct point {
 	const struct instruction *at;
-	int reg;
-	int zero_flag; /* 1, 0, or -1 if unknown */
+	int reg;	  /* that holds the value; none while a judge has not named one */
+	int zero_flag;	  /* 1, 0, or -1 if unknown */
+	bool moved_stack; /* the stack pointer changes between here and the path's end */
+	uint16_t zeros;	  /* registers whose low halves a test has found to be 0 */
 };
 
 enum verdict {
@@ -132,8 +134,9 @@ enum verdict {
 struct search {
 	struct prover *prover;
 	uint64_t qundef;
+	uint64_t entry; /* at which a path may begin, or 0 */
 	/* Judges `point->at`, which ran just before what the point says held. */
-	enum verdict (*judge)(const struct search *search, const struct point *point);
+	enum verdict (*judge)(const struct search *search, struct point *point);
 	bool seen[REFUTED + 1];
 };
 
@@ -155,8 +158,10 @@ static enum verdict step_back(struct search *search, const struct instruction *t
 		return verdict;
 	if (from->writes_flags)
 		point->zero_flag = -1;
-	if (from->writes & REGISTER_BIT(point->reg))
-		point->reg = instruction__copies(from);
+	point->moved_stack |= from->writes & REGISTER_BIT(RSP);
+	if (!(from->writes & REGISTER_BIT(point->reg)))
+		return GO_ON;
+	point->reg = instruction__copies(from);
 	return point->reg == NO_REGISTER ? REFUTED : GO_ON;
 }
 
@@ -175,12 +180,15 @@ static void follow_back(struct search *search, struct point start)
 		/* Padding is never run. Anything else with no predecessor is entered from afar. */
 		if (prover__gave_up(search->prover) || list.overflowed ||
 		    count + list.count > MAX_PENDING ||
-		    (list.count == 0 && point.at->id != X86_INS_NOP))
+		    (list.count == 0 && point.at->id != X86_INS_NOP &&
+		     point.at->address != search->entry))
 			search->seen[REFUTED] = true;
 		for (size_t i = 0; i < list.count && !search->seen[REFUTED]; i++) {
-			struct point earlier = { list.items[i], point.reg, point.zero_flag };
-			enum verdict verdict = step_back(search, point.at, &earlier);
+			struct point earlier = point;
+			enum verdict verdict;
 
+			earlier.at = list.items[i];
+			verdict = step_back(search, point.at, &earlier);
 			search->seen[verdict] = true;
 			if (verdict == GO_ON)
 				pending[count++] = earlier;
@@ -190,7 +198,7 @@ static void follow_back(struct search *search, struct point start)
 		search->seen[REFUTED] = true;
 }
 
-static enum verdict judge_not_null(const struct search *search, const struct point *point)
+static enum verdict judge_not_null(const struct search *search, struct point *point)
 {
 	(void)search;
 	if (point->zero_flag == 0 && paths__compares(point->at, point->reg, 0))
@@ -202,7 +210,7 @@ static bool is_checked(struct prover *prover, const struct instruction *call, in
 {
 	struct search search = { .prover = prover, .judge = judge_not_null };
 
-	follow_back(&search, (struct point){ call, reg, -1 });
+	follow_back(&search, (struct point){ .at = call, .reg = reg, .zero_flag = -1 });
 	return search.seen[PROVED] && !search.seen[REFUTED];
 }
 
@@ -232,7 +240,7 @@ static bool dereferences(const struct instruction *instruction, int reg)
 	return false;
 }
 
-static enum verdict judge_origin(const struct search *search, const struct point *point)
+static enum verdict judge_origin(const struct search *search, struct point *point)
 {
 	const struct instruction *at = point->at;
 
@@ -249,7 +257,7 @@ enum origin paths__origin(struct prover *prover, const struct instruction *site,
 			  bool zero_flag, uint64_t qundef)
 {
 	struct search search = { .prover = prover, .qundef = qundef, .judge = judge_origin };
-	struct point start = { site, reg, -1 };
+	struct point start = { .at = site, .reg = reg, .zero_flag = -1 };
 
 	if (zero_flag)
 		start.zero_flag = 1;
@@ -257,4 +265,46 @@ enum origin paths__origin(struct prover *prover, const struct instruction *site,
 	if (search.seen[REFUTED] || !search.seen[PROVED])
 		return ORIGIN_UNKNOWN;
 	return search.seen[IMPOSSIBLE] ? ORIGIN_JIT_OR_NEVER : ORIGIN_JIT_ALONE;
+}
+
+/* Where longjmp lands, clang sets a register and then tests it, as it does for setjmp's 0. */
+static bool contradicts_test(struct point *point)
+{
+	const struct instruction *at = point->at;
+	const struct operand *operands = at->operands;
+	bool was_zero = point->zeros & at->writes;
+
+	point->zeros &= ~at->writes;
+	if (point->zero_flag == 1 && at->id == X86_INS_TEST &&
+	    operands[0].size == sizeof(int32_t) &&
+	    operand__is_register(&operands[1], operands[0].reg))
+		point->zeros |= REGISTER_BIT(operands[0].reg);
+	return was_zero && at->id == X86_INS_MOV && operands[1].kind == OPERAND_CONSTANT &&
+	       (int32_t)operands[1].value;
+}
+
+static enum verdict judge_last_call(const struct search *search, struct point *point)
+{
+	const struct instruction *at = point->at;
+
+	if (at->flow == FLOW_CALL && point->moved_stack)
+		return REFUTED;
+	if (at->flow == FLOW_CALL && !paths__calls_jit(search->prover, at))
+		return IMPOSSIBLE;
+	if (at->flow == FLOW_CALL)
+		return point->reg == RAX ? PROVED : REFUTED;
+	if (point->zero_flag == 1 && paths__compares(at, at->operands[0].reg, search->qundef))
+		point->reg = at->operands[0].reg;
+	return contradicts_test(point) ? IMPOSSIBLE : GO_ON;
+}
+
+bool paths__last_call_tells(struct prover *prover, const struct instruction *site, uint64_t entry,
+			    uint64_t qundef)
+{
+	struct search search = {
+		.prover = prover, .qundef = qundef, .entry = entry, .judge = judge_last_call
+	};
+
+	follow_back(&search, (struct point){ .at = site, .reg = NO_REGISTER, .zero_flag = -1 });
+	return search.seen[PROVED] && !search.seen[REFUTED];
 }

@@ -43,3 +43,11 @@ enum origin {
  */
 enum origin paths__origin(struct prover *prover, const struct instruction *site, int reg,
 			  bool zero_flag, uint64_t qundef);
+
+/*
+ * Whether every path to `site` either has made no call since the function's `entry`, or still has
+ * its last call's return address below the stack pointer, and came with Qundef if that was a call
+ * of JIT code.
+ */
+bool paths__last_call_tells(struct prover *prover, const struct instruction *site, uint64_t entry,
+			    uint64_t qundef);

@@ -1,0 +1,73 @@
+# frozen_string_literal: true
+
+require "yaml"
+require_relative "support/apps"
+require_relative "support/serving"
+require_relative "support/tracing"
+
+# An estimate of side exits has its interval wherever it is shown. tools/bench/intervals.rb measures
+# how often that holds the truth.
+class ExitIntervalsTest < TracingTest
+  STEADY = [Rigs.workload("worst_case.rb"), 200_000].freeze
+
+  def start_steady = start(any_ruby, "--disable-gems", "--yjit", STEADY).tap(&:hear)
+
+  def in_words(interval) = interval.map { _1.to_s.gsub(/\B(?=(\d{3})+$)/, ",") }.join(" to ")
+
+  def assert_around(value, interval)
+    assert_operator interval.first, :<, value
+    assert_operator interval.last, :>, value
+  end
+
+  def history_entry(result)
+    rbloupe("history", "add", result.path, "--name", "steady", "--dir", dir)
+    YAML.load_file("#{dir}/yjit-stats/steady.yml").values.first
+  end
+
+  def rate_in_diff(result)
+    pairs = JSON.parse(rbloupe("diff", "--format", "json", result.path, result.path).first)
+    pairs["overall"].last["new"]
+  end
+
+  def test_reports_the_history_and_diff_give_the_same_interval
+    target = start_steady
+    result = recording("-p", target.pid, "--budget", 2) { target.say(4) || target.hear }
+    total, interval, sites = result.process["exits"].values_at("total", "interval", "sites")
+    rate = rate_in_diff(result)
+
+    assert_around total, interval
+    assert_around(*sites.first.values_at("count", "interval"))
+    %w[summary exits].product([interval, sites.first["interval"]]) do |format, range|
+      assert_includes result.report("--format", format).gsub(/\s+/, " "), in_words(range)
+    end
+    assert_equal [interval, sites.first["interval"]],
+                 history_entry(result).then { [_1["side_exits_interval"], _1.dig("top_exit_site_intervals", 0)] }
+    interval.zip(rate["interval"]) { assert_in_epsilon _1.fdiv(total), _2 / rate["value"], 0.01 }
+  end
+
+  def test_the_metrics_have_the_ends_of_the_interval
+    target = start_steady
+    Serving.run("-p", target.pid, "--budget", 2, "--rotate", "4s") do |serving|
+      target.say(60)
+      total = Rigs.wait_for("an estimate", seconds: 60) do
+        serving.metric("side_exits_total", accuracy: "estimate")&.nonzero?
+      end
+
+      assert_around(total, %w[low high].map { serving.metric("side_exits_interval_total", bound: _1) })
+    end
+  end
+
+  def test_a_rails_worker_gets_a_total_and_its_planted_site_an_estimate
+    Apps.rails(workers: 1) do |shop|
+      shop.load(requests: 1500, seconds: 120, planted: true)
+      truth = nil
+      exits = recording("-p", shop.workers.first, "--budget", 3) do
+        truth, = shop.planted_exits { shop.load(requests: 3000, seconds: 120, planted: true) }.values
+      end.process["exits"]
+      site = exits["sites"].find { _1["method"] == Apps::Shop::PLANTED.label }
+
+      assert_operator exits["total"], :>, site["count"]
+      assert_includes (truth / 2)..(truth * 2), site["count"]
+    end
+  end
+end

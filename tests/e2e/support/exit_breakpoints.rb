@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require_relative "probed_code"
+
+# Tests of where the default's exit probes are, which must hold however the kernel is asked for
+# them. `tracer_prefix` is what rbloupe is run through.
+module ExitBreakpoints
+  def tracer_prefix = []
+
+  # They make no exits until they are told to, so their probes stay in.
+  def start_twins
+    ruby = ProbedCode.private_ruby(dir)
+    Array.new(2) { start(ruby, Rigs.workload("worst_case.rb"), 1_000_000).tap(&:hear) }
+  end
+
+  def trace_events
+    mount = Dir.mktmpdir("tracefs", dir)
+    list = 'mount -t tracefs none "$0" && cat "$0/uprobe_events"'
+    text, status = Open3.capture2("unshare", "-m", "sh", "-c", list, mount)
+
+    assert_predicate status, :success?
+    text.scan(%r{^p:rbloupe/\S+})
+  end
+
+  def breakpoints(process) = ProbedCode.breakpoints(process.pid).size
+
+  def planted_exits(result)
+    site = result.process.dig("exits", "sites")&.find { _1["method"] == "Object#add" }
+    site ? site["count"] : flunk(result.report("--format", "exits"))
+  end
+
+  # Ctrl-Z takes the exit probes out, and leaves those that cover the whole binary.
+  def suspend(tracer)
+    Process.kill("TSTP", tracer)
+    Rigs.wait_for("rbloupe to stop") { File.read("/proc/#{tracer}/status").match?(/^State:\tT/) }
+  end
+
+  def test_only_the_target_has_exit_probes_and_its_exits_are_counted
+    target, bystander = start_twins
+    truth = nil
+    result = recording("-p", target.pid, "--budget", 50, through: tracer_prefix) do |tracer|
+      armed, beside = [target, bystander].map { breakpoints(_1) }
+      truth, = [target, bystander].map { _1.say(0.2) || Integer(_1.hear) }
+      suspend(tracer)
+
+      assert_operator armed, :>, beside
+      assert_equal beside, breakpoints(target)
+    end
+
+    assert_equal truth, planted_exits(result)
+    assert_equal [0, []], [breakpoints(target), trace_events]
+  end
+
+  def test_a_killed_run_leaves_no_probe_and_the_next_run_removes_the_rest
+    target, = start_twins
+    left = nil
+    recording("-p", target.pid, through: tracer_prefix) do |tracer|
+      left = trace_events
+      refute_equal 0, breakpoints(target)
+      Process.kill("KILL", tracer)
+    end
+    Rigs.wait_for("the probes to go") { breakpoints(target).zero? }
+
+    assert_equal left, trace_events
+    recording("-p", target.pid, through: tracer_prefix) { assert_empty left & trace_events }
+
+    assert_empty trace_events
+  end
+end
