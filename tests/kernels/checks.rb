@@ -1,12 +1,15 @@
 # frozen_string_literal: true
 
 require "etc"
+require_relative "../e2e/support/exit_breakpoints"
 require_relative "../e2e/support/tracing"
 
 # What must hold on every kernel. Loading the programs is slow under emulation, so there are few
 # recordings. Between them they have each choice of --wall, --native and --diagnose, which the
 # verifier sees differently.
 class KernelTest < TracingTest
+  include ExitBreakpoints
+
   KNOWN_EXITS = Rigs.workload("known_exits.rb")
   YJIT = %w[--disable-gems --yjit].freeze
   COMPILES = %w[--compiles * --for-replay --event-names page-faults].freeze
@@ -96,29 +99,28 @@ class KernelTest < TracingTest
     assert_equal 0, fork.dig("stats_change", "compiled_iseq_count")
   end
 
-  def test_default_exits_keep_to_a_budget_or_say_why_they_are_off
+  def test_default_exits_keep_to_a_budget
     process, hits = attach_to_known_exits("--native")
 
-    if Etc.uname[:release].start_with?("6.1.")
-      assert_nil process.fetch("exits")
-      assert_match(/before Linux 6.10.*--exits exact/, process["exits_reason"])
-      assert_operator hits, :<, 100
-    else
-      assert_includes 1..hits, process["exits"]["at_least"]
-      assert_operator hits, :<, 100_000
-      assert_equal "Cart#total", process.dig("exits", "sites", 0, "method")
+    assert_includes 1..hits, process["exits"]["at_least"]
+    assert_operator hits, :<, 100_000
+    assert_equal "Cart#total", process.dig("exits", "sites", 0, "method")
+  end
+
+  def test_trace_events_are_for_kernels_whose_links_cannot_keep_to_a_process
+    recording("-p", start_twins.first.pid) do
+      assert_equal Etc.uname[:release].start_with?("6.1."), trace_events.any?
     end
   end
 
-  def test_doctor_says_whether_exits_can_keep_to_a_budget
+  def test_doctor_says_that_exits_can_keep_to_a_budget
     text, errors, status = rbloupe("doctor", "--json", "-p", start_worker(any_ruby, *YJIT).pid)
     host, rubies = JSON.parse(text).values_at("host", "rubies")
     verdicts = [*host.values_at("uprobes", "last_counters", "exits_auto"),
                 rubies.dig(0, "features", "side_exits")]
-    budget = Etc.uname[:release].start_with?("6.1.") ? %w[unavailable limited] : %w[ok ok]
 
     assert_predicate status, :success?, text + errors
-    assert_equal ["ok", "ok", *budget], verdicts.map { _1["status"] }, text
+    assert_equal ["ok"], verdicts.map { _1["status"] }.uniq, text
   end
 
   def test_serve_names_every_count_across_its_parts

@@ -62,9 +62,7 @@ class UnitTest < TracingTest
       assert_equal box.name, sampled(worker.pid, box.pid).last.dig("container", "name")
       assert_includes get("/metrics").body, box.name
       assert_includes get("/report.html").body, "Worker.work"
-      unless File.read("/proc/version").start_with?("Linux version 6.1.")
-        Rigs.wait_for("exits", seconds: 300) { sampled(worker.pid, box.pid).all? { exits?(_1) } }
-      end
+      Rigs.wait_for("exits", seconds: 300) { sampled(worker.pid, box.pid).all? { exits?(_1) } }
     end
   end
 end
