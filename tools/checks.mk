@@ -31,7 +31,7 @@ setup: ## install the packages and set up the Rubies that tests need (root)
 	$(Q)tools/packages.sh install build ruby test static deb
 	$(Q)tools/rigs.sh
 
-demo: ## trace a small workload and show the reports (root)
+demo: ## trace RDoc and show the reports (root)
 	$(Q)tools/packages.sh install build
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/demo.sh

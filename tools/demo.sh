@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Traces a small workload on the best Ruby within reach, and shows the reports.
+# Traces RDoc on a Ruby with YJIT, which it sets up if there is none, and shows the reports.
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -16,7 +16,7 @@ as_invoker() {
 has_yjit() {
 	local test='exit RUBY_VERSION.to_f.between?(3.3, 4.0) && RubyVM::YJIT.enabled?'
 
-	as_invoker "$1" --yjit -e "$test" >/dev/null 2>&1
+	as_invoker "$1" --yjit -rrdoc -e "$test" >/dev/null 2>&1
 }
 
 # sudo replaces PATH, and with it the user's version manager.
@@ -41,11 +41,9 @@ choose_ruby() {
 		[ -f "$cache/stamps/$name" ] && has_yjit "$ruby" && return
 	done
 
+	say "No Ruby 3.3 or later with YJIT was found, so one is built. That takes some minutes, once."
 	"$checkout/tools/packages.sh" install ruby
-	ruby=/usr/bin/ruby
-	say "No Ruby 3.3 or later with YJIT was found, so this uses the distribution's."
-	say "It shows where time goes, but not side exits or YJIT's counters. To see those, put such a"
-	say "Ruby, or micromamba, mamba or conda, on PATH, or run \`sudo make test\` first, which builds one."
+	"$checkout/tools/rigs.sh" static
 }
 
 show() {
@@ -60,9 +58,9 @@ choose_ruby
 say "Using $(as_invoker "$ruby" --version)"
 
 show "$build/rbloupe" record --exits exact --raw-file "$build/demo.rbl" --silent \
-	-- "$ruby" --yjit tests/workloads/demo.rb
+	-- "$ruby" --yjit tests/workloads/document.rb
 show "$build/rbloupe" report "$build/demo.rbl" -o "$build/demo.svg"
 show "$build/rbloupe" report "$build/demo.rbl"
-show "$build/rbloupe" report "$build/demo.rbl" --format exits
 printf '\nThe report is %s, and the flamegraph is %s. Open them in a browser.\n' \
 	"$(realpath "$build/demo.html")" "$(realpath "$build/demo.svg")"
+show "$build/rbloupe" report "$build/demo.rbl" --format exits
