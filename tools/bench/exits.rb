@@ -16,7 +16,7 @@ RBLOUPE = File.join(Rigs::CHECKOUT, "build/rbloupe")
 SECONDS = Float(ARGV.fetch(0, 20))
 IN_PROBE = /\[uprobe\]|asm_exc_int3|asm_exc_debug/
 ROW = "%-26<name>s %8<sampled>s %9<charged>s %8<windows>s %9<overruns>s " \
-      "%9<coverage>s %22<figure>s %12<truth>s"
+      "%9<coverage>s %36<figure>s %12<truth>s"
 
 def report(path, format) = Open3.capture2(RBLOUPE, "report", path, "--format", format).first
 
@@ -42,7 +42,7 @@ def percent(share) = format("%.2f%%", 100 * share)
 def figure(exits)
   return "exactly #{exits["total"]}" if exits["exact"]
 
-  exits["estimated"] ? "about #{exits["total"]}" : "at least #{exits["at_least"]}"
+  "#{exits["total"] || "no total"} (#{exits["interval"]&.join(" to ")})"
 end
 
 def print_row(name, sampled, exits, truth)
