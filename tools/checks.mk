@@ -28,7 +28,7 @@ BUILDS_FILES  := $(call selected,$(shell grep -l Rubies::BUILT tests/e2e/*_test.
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
 
 setup: ## install the packages and set up the Rubies that tests need (root)
-	$(Q)tools/packages.sh install build ruby test static deb
+	$(Q)tools/packages.sh install build ruby rigs test static deb
 	$(Q)tools/rigs.sh
 
 demo: ## trace RDoc and show the reports (root)
@@ -37,7 +37,7 @@ demo: ## trace RDoc and show the reports (root)
 	$(Q)tools/demo.sh
 
 shop: ## run a Rails application under load, to try rbloupe on, until Ctrl-C (root)
-	$(Q)tools/packages.sh install build ruby shop
+	$(Q)tools/packages.sh install build ruby rigs shop
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/shop.sh
 
@@ -76,7 +76,7 @@ test-browser: setup-browser ## run the tests in Chromium, which need no root
 	$(Q)tools/test.sh $(BROWSER_FILES)
 
 setup-kernels:
-	$(Q)tools/packages.sh install build ruby test kernels
+	$(Q)tools/packages.sh install build ruby rigs test kernels
 	$(Q)tools/rigs.sh linux-6.1 linux-6.12 yjit
 
 test-kernels: setup-kernels ## run the checks on Linux 6.1 and 6.12 under QEMU (root)

@@ -42,7 +42,7 @@ choose_ruby() {
 	done
 
 	say "No Ruby 3.3 or later with YJIT was found, so one is built. That takes some minutes, once."
-	"$checkout/tools/packages.sh" install ruby
+	"$checkout/tools/packages.sh" install ruby rigs
 	"$checkout/tools/rigs.sh" static
 }
 
