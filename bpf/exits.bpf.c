@@ -8,6 +8,7 @@
 
 #define MAX_FAILED_STUBS 1024
 #define WALKED_EXIT_SLOTS 2048
+#define WALKED_THREAD_SLOTS 1024
 /* Where the count is an estimate anyway, a site's walks thin out to one in this many exits. */
 #define MOST_EXITS_PER_WALK 32
 #define THINNING 4 /* more exits for each walk, after each walk */
@@ -15,14 +16,20 @@
 
 /* An exit that was walked. `check` ties the key to its site, so a torn copy matches nothing. */
 struct walked_exit {
-	__u64 stack, thread, operands;
+	__u64 stack, operands;
 	__u32 check;
 	__u32 walks;
+};
+
+/* The thread of one, tied to its id likewise. */
+struct walked_thread {
+	__u64 thread, check;
 };
 
 /* The threads whose next return from JIT code comes from a stub that failed, with the opening. */
 DEFINE_MAP(failed_stubs, LRU_HASH, MAX_FAILED_STUBS, __u32, __u16, 0);
 DEFINE_MAP(walked_exits, ARRAY, WALKED_EXIT_SLOTS, __u32, struct walked_exit, 0);
+DEFINE_MAP(walked_threads, ARRAY, WALKED_THREAD_SLOTS, __u32, struct walked_thread, 0);
 
 /* The probes may have come out between the stub and its exit, and gone in again since. */
 static __always_inline bool take_failed_stub(__u16 opening)
@@ -84,7 +91,7 @@ static __always_inline __u32 kind_of_exit(const struct pt_regs *regs, union prob
 
 static __always_inline __u32 check_of(__u64 site, const struct count_key *key)
 {
-	return mix(mix(mix(site, key->stack), key->thread), key->operands) >> 32;
+	return mix(mix(site, key->stack), key->operands) >> 32;
 }
 
 /* It changes whenever the address of the site's code may have been used again. */
@@ -94,41 +101,56 @@ static __always_inline __u64 site_of(struct walk *walk, const struct count_key *
 	__u64 site = mix(walk->cache_seed, key->detail);
 
 	if (!key->handler)
-		return mix(site, walk->tid);
+		return site;
 	site = mix(site, walk_epoch_of(walk, peek(walk->cfp + layout->frame_iseq)));
 	return mix(site, peek(walk->cfp + layout->frame_pc));
 }
 
+static __always_inline struct walked_thread *walked_thread_of(const struct walk *walk)
+{
+	return bpf_map_lookup_elem(&walked_threads, &(__u32){ walk->tid % WALKED_THREAD_SLOTS });
+}
+
+static __always_inline __u64 thread_check_of(const struct walk *walk, __u64 thread)
+{
+	return mix(mix(walk->cache_seed, walk->tid), thread);
+}
+
 /*
- * Mostly gives an exit the callers, thread and operands of the last one that was walked at its
- * site, and then returns 0. Else it returns how many have been walked there, with this one.
+ * Mostly gives an exit the callers and operands of the last one that was walked at its site, in any
+ * thread, and then returns 0. Else it returns how many have been walked there, with this one.
  */
-__noinline int recall_exit(struct count_key *key, __u64 site)
+__noinline int recall_exit(struct walk *walk, struct count_key *key, __u64 site)
 {
 	const volatile struct walked_exit *walked =
 		bpf_map_lookup_elem(&walked_exits, &(__u32){ site % WALKED_EXIT_SLOTS });
+	const volatile struct walked_thread *own = walk ? walked_thread_of(walk) : NULL;
 	__u32 walks;
 
-	if (!key || !walked)
+	if (!key || !walked || !own)
 		return 1;
 	key->stack = walked->stack;
-	key->thread = walked->thread;
 	key->operands = walked->operands;
+	key->thread = own->thread;
 	walks = walked->check == check_of(site, key) ? walked->walks : 0;
-	if (walks && bpf_get_prandom_u32() % (walks * THINNING))
+	if (walks && own->check == thread_check_of(walk, key->thread) &&
+	    bpf_get_prandom_u32() % (walks * THINNING))
 		return 0;
 	key->stack = key->thread = key->operands = 0;
 	return walks + (walks * THINNING < MOST_EXITS_PER_WALK);
 }
 
-static __always_inline void remember_exit(const struct count_key *key, __u64 site, __u32 walks)
+__noinline int remember_exit(struct walk *walk, struct count_key *key, __u64 site, __u32 walks)
 {
 	struct walked_exit *walked =
 		bpf_map_lookup_elem(&walked_exits, &(__u32){ site % WALKED_EXIT_SLOTS });
+	struct walked_thread *own = walk ? walked_thread_of(walk) : NULL;
 
-	if (walked)
-		*walked = (struct walked_exit){ key->stack, key->thread, key->operands,
-						check_of(site, key), walks };
+	if (!key || !walked || !own)
+		return 0;
+	*walked = (struct walked_exit){ key->stack, key->operands, check_of(site, key), walks };
+	*own = (struct walked_thread){ key->thread, thread_check_of(walk, key->thread) };
+	return 0;
 }
 
 /* Only a side exit has a handler, and a stack. Non-zero on failure. */
@@ -170,11 +192,11 @@ static __always_inline int count_exit(const struct pt_regs *regs, union probe_co
 			key.detail = EXIT_KIND_UNCLASSIFIED;
 	}
 	site = site_of(walk, &key);
-	walks = account && account->is_inexact ? recall_exit(&key, site) : 1;
+	walks = account && account->is_inexact ? recall_exit(walk, &key, site) : 1;
 	if (walks) {
 		if (describe_exit(walk, &key, process->binary))
 			return -1;
-		remember_exit(&key, site, walks);
+		remember_exit(walk, &key, site, walks);
 	}
 	key.detail |= account ? account->sample << EXIT_KIND_BITS : 0;
 	return add_count(&key, 1) ? -1 : (__u8)key.detail;

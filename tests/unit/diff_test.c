@@ -73,7 +73,7 @@ static void noise_is_no_change_and_a_planted_one_is_found(void **state)
 
 static struct figure estimate(double seen, double weight)
 {
-	struct exit_doubt doubt = { .counted_ns = 1, .unwatched_ns = weight - 1, .freedom = 30 };
+	struct exit_doubt doubt = { .weight = weight - 1, .freedom = 30 };
 
 	return exit_sum__figure(
 		(struct exit_sum){ seen, seen * (weight - 1), seen * weight * (weight - 1) },

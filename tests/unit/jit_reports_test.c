@@ -26,7 +26,7 @@ static void test_exits_counted_throughout_are_exact(void **state)
 	assert_json(
 		EXITS,
 		"{'exact':true,'coverage':1.0,'total':100,'interval':[100,100],"
-		"'total_from_vm':false,'estimated':false,"
+		"'total_from_vm':false,'ranked':true,'estimated':false,"
 		"'other_returns':{'stub_exit':500,'exception_return':0,'unclassified':0},'sites':["
 		"{'insn':'opt_plus','method':'Cart#total','path':'/a.rb','line':4,'count':80,"
 		"'interval':[80,80],'share':80.0,'operands':[],'advice':null},"

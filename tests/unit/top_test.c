@@ -131,7 +131,7 @@ static void exit_rates_say_how_far_they_are_known(void **state)
 		tick();
 		add_windows(heavy, 100, 900, false);
 	}
-	assert_contains(show(80, 0), " ~500 377 to 648 3.4.8 yjit heavy\n");
+	assert_contains(show(80, 0), " ~500 387 to 637 3.4.8 yjit heavy\n");
 	assert_lacks(show(80, 0), "Lost");
 }
 

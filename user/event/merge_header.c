@@ -82,6 +82,7 @@ void merge_plan__emit_start(const struct merge_plan *plan, const struct listener
 		start->no_titles |= other->no_titles;
 		start->diagnose |= other->diagnose;
 		start->for_replay |= other->for_replay;
+		start->some_threads |= other->some_threads;
 	}
 	if (plan->names_hosts)
 		start->host = list_of(&plan->hosts, &hosts);

@@ -192,10 +192,10 @@ static void add_exits(json_t *all, const struct profile *profile,
 	if (!from_vm && !count.exact)
 		PUT(all, "side_exits_interval",
 		    values__interval(side_exits__figure(&count, MARGIN_95), 0));
-	if (count.estimated)
+	if (count.scaled)
 		PUT(all, "top_exit_site_intervals",
 		    top_intervals(profile, processes, &count, &sites));
-	if (has_total)
+	if (count.exact || count.scaled)
 		PUT(all, "top_exit_sites", top_sites(profile, &sites));
 	else if (sites.total)
 		PUT(all, "top_exit_site_shares",
@@ -213,8 +213,9 @@ static void add_exits(json_t *all, const struct profile *profile,
 	    json_string(from_vm	      ? "vm"
 			: count.exact ? "exact"
 				      : "estimate"));
-	PUT(all, "top_exit_reasons",
-	    top_reasons(profile, from_vm ? &stats->exits : &insns, from_vm));
+	if (from_vm || count.ranks)
+		PUT(all, "top_exit_reasons",
+		    top_reasons(profile, from_vm ? &stats->exits : &insns, from_vm));
 	if (!from_vm)
 		PUT(all, "side_exits_total", values__count(count.by_kind[EXIT_KIND_SIDE]));
 }

@@ -77,8 +77,7 @@ static double variance_between(const struct window_totals *totals, const struct 
 	       square(window_totals__stretch(totals));
 }
 
-/* A few windows may all have met one phase. This adds one that saw nothing, and one twice as much.
- */
+/* A few windows may all have met one phase. This adds an empty one, and one of twice as much. */
 static double variance_of_phases(const struct window_totals *totals, double beyond)
 {
 	return 2 * square(beyond / windows_of(totals));
@@ -179,15 +178,20 @@ static void add_hidden(struct exit_doubt *doubt, const struct window_totals *tot
 void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *totals,
 		     const struct sample_sums *side_exits, double interpreter_ns)
 {
-	double beyond = window_totals__beyond(totals, side_exits->seen, side_exits->beyond);
 	double slowing = totals->counted_ns > 0 ? totals->probe_ns / totals->counted_ns : 0;
+	struct exit_sum sum = { 0 };
 
-	doubt->seen += side_exits->seen;
-	doubt->beyond += beyond;
-	doubt->counted_ns += totals->counted_ns;
-	doubt->unwatched_ns += window_totals__unwatched_ns(totals);
+	exit_sum__add(&sum, totals, side_exits);
+	doubt->seen += sum.seen;
+	doubt->beyond += sum.beyond;
+	if (totals->counted_ns > 0)
+		doubt->weight = fmax(doubt->weight,
+				     window_totals__unwatched_ns(totals) / totals->counted_ns);
 	doubt->freedom += freedom_of(totals);
-	doubt->slowed += beyond * fmin(slowing, totals->lacks_insns ? 1 : MAX_CORRECTED_SLOWING);
+	doubt->variance += sum.variance;
+	doubt->squares_by_freedom += square(sum.variance) / fmax(freedom_of(totals), 1);
+	doubt->slowed +=
+		sum.beyond * fmin(slowing, totals->lacks_insns ? 1 : MAX_CORRECTED_SLOWING);
 	doubt->doubtful += totals->doubtful_exits;
 	add_hidden(doubt, totals, interpreter_ns);
 }
@@ -196,13 +200,16 @@ static void find_range(struct exit_sum sum, const struct exit_doubt *doubt, doub
 		       double *low, double *high)
 {
 	double slowing = doubt->beyond > 0 ? doubt->slowed / doubt->beyond : 0;
-	double weight = doubt->counted_ns > 0 ? doubt->unwatched_ns / doubt->counted_ns : 0;
 
-	margin = margin_for(margin, doubt->freedom);
+	/* By Welch and Satterthwaite: quiet processes say nothing of how well a busy one is known.
+	 */
+	margin = margin_for(margin, doubt->variance > 0
+					    ? square(doubt->variance) / doubt->squares_by_freedom
+					    : doubt->freedom);
 	*low = sum.seen +
 	       quantile(sum.beyond, sum.variance, -margin) / (1 + (1 - LEAST_TRUE_COST) * slowing);
 	*high = sum.seen + doubt->hidden + doubt->doubtful * sum.seen / fmax(doubt->seen, 1) +
-		upper_end(sum.beyond, sum.variance, weight, margin) /
+		upper_end(sum.beyond, sum.variance, doubt->weight, margin) /
 			(1 - (MOST_TRUE_COST - 1) * slowing);
 }
 

@@ -18,8 +18,9 @@ void exit_sum__add(struct exit_sum *sum, const struct window_totals *totals,
 /* What is in doubt about all the side exits of some processes. A zeroed struct has none. */
 struct exit_doubt {
 	double seen, beyond;
-	double counted_ns, unwatched_ns;
-	double freedom;	    /* the degrees of it, in the variances */
+	double weight;	/* the most that one more exit would stand for, in any of them */
+	double freedom; /* the degrees of it, in the variances */
+	double variance, squares_by_freedom; /* to weigh those by */
 	double slowed;	    /* `beyond`, times the probes' time over the process's own */
 	double doubtful;    /* exits at the sites that were seen */
 	double hidden;	    /* and at any site */

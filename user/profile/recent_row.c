@@ -50,6 +50,7 @@ static struct exit_count exits_of(const struct recent_row *row, const struct pro
 		exits.exact = exits.is_bounded = true;
 	else
 		estimate(&exits, code, process, &sums);
+	exits.scaled = exits.estimated;
 	exits.ranks = side_exits__has_total(&exits);
 	/* "At least none" says nothing. */
 	exits.counted = side_exits__has_total(&exits) || exits.seen;

@@ -9,6 +9,8 @@
 #define MAX_ESTIMATE 1e18
 /* The VM's count may raise the estimates by this much. The rest were not at the sites seen. */
 #define MAX_RAISE 1.7
+/* If more of the VM's count may be at any site, the sites' estimates mean little. */
+#define MAX_UNPLACED 0.25
 #define GOLDEN_RATIO 1.618033988749895
 
 static bool has_no_jit(const struct process *process)
@@ -120,7 +122,7 @@ uint64_t side_exits__amount(const struct profile *profile, const struct exit_cou
 		&profile->processes[profile->threads[count->key.thread].process];
 	double seen = (double)count->amount, beyond;
 
-	if (!total->estimated)
+	if (!total->scaled)
 		return count->amount;
 	beyond = window_totals__beyond(&process->windows, seen, count->weighed.beyond);
 	if (count->key.kind == EXIT_KIND_SIDE)
@@ -200,8 +202,11 @@ static void judge(struct exit_count *sum, const struct profile *profile,
 	sum->estimated = inexact && !unbounded &&
 			 figure__is_narrow(exit_sum__figure(sum->sum, &sum->doubt, MARGIN_95));
 	sum->from_vm &= sum->estimated;
+	sum->scaled = sum->estimated &&
+		      (!sum->has_vm_counts ||
+		       sum->site_doubt.hidden <= MAX_UNPLACED * (sum->sum.seen + sum->sum.beyond));
 	sum->ranks =
-		side_exits__has_total(sum) ||
+		sum->exact || sum->scaled ||
 		(window_totals__unwatched_ns(&sum->windows) <= 0 && !profile->lost[LOSS_EXITS]);
 	if (inexact && !unbounded && !sum->estimated)
 		sum->reason = exit_doubt__reason(&sum->doubt);
@@ -244,9 +249,10 @@ struct exit_count side_exits__count(const struct profile *profile,
 	return sum;
 }
 
-static struct figure figure_of(const struct exit_count *count, struct exit_sum sum,
-			       const struct exit_doubt *doubt, double seen, double margin)
+static struct figure figure_of(const struct exit_count *count, struct exit_sum sum, bool is_part,
+			       double margin)
 {
+	double seen = is_part ? sum.seen : (double)count->seen;
 	struct figure figure = figure__count(sum.seen, margin), estimate;
 
 	if (!count->counted)
@@ -257,10 +263,10 @@ static struct figure figure_of(const struct exit_count *count, struct exit_sum s
 	figure.interval[0] = figure.interval[1] = sum.seen;
 	if (count->exact)
 		return figure;
-	estimate = exit_sum__figure(sum, doubt, margin);
+	estimate = exit_sum__figure(sum, is_part ? &count->site_doubt : &count->doubt, margin);
 	estimate.low -= figure.value - figure.low;
 	estimate.high += figure.high - figure.value;
-	if (count->estimated)
+	if (is_part ? count->scaled : count->estimated)
 		return estimate;
 	estimate.kind = FIGURE_AT_LEAST;
 	estimate.value = seen;
@@ -270,8 +276,7 @@ static struct figure figure_of(const struct exit_count *count, struct exit_sum s
 
 struct figure side_exits__figure(const struct exit_count *count, double margin)
 {
-	struct figure figure =
-		figure_of(count, count->sum, &count->doubt, (double)count->seen, margin);
+	struct figure figure = figure_of(count, count->sum, false, margin);
 
 	if (count->estimated)
 		figure.value = (double)count->by_kind[EXIT_KIND_SIDE];
@@ -282,7 +287,7 @@ struct figure side_exits__figure(const struct exit_count *count, double margin)
 
 struct figure side_exits__part(const struct exit_count *count, struct exit_sum part, double margin)
 {
-	struct figure figure = figure_of(count, part, &count->site_doubt, part.seen, margin);
+	struct figure figure = figure_of(count, part, true, margin);
 
 	/* No part is more than the whole. */
 	figure.interval[1] =

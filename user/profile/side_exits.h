@@ -8,9 +8,10 @@
 struct exit_count {
 	bool counted; /* if not, only `reason` is set */
 	bool exact;
-	bool estimated;	    /* if neither, there is no total, and the counts are lower bounds */
-	bool ranks;	    /* there is a total, or else the probes saw all of some span of time */
-	bool from_vm;	    /* the total is the VM's own, and only the sites are estimates */
+	bool estimated;	    /* if neither, there is no total */
+	bool scaled;	    /* the sites and other returns are estimates, and not what was seen */
+	bool ranks;	    /* they are, or else the probes saw all of some span of time */
+	bool from_vm;	    /* the total is the VM's own, and says nothing of the sites */
 	const char *reason; /* why they are not counted or not exact; else NULL */
 	uint64_t by_kind[EXIT_KIND_COUNT];
 	uint64_t seen;		      /* the side exits that the probes really saw */
@@ -33,6 +34,12 @@ struct exit_count side_exits__count(const struct profile *profile,
 static inline bool side_exits__has_total(const struct exit_count *count)
 {
 	return count->exact || count->estimated;
+}
+
+/* What the counts of the sites are shares of. */
+static inline uint64_t side_exits__at_sites(const struct exit_count *count)
+{
+	return count->scaled ? count->by_kind[EXIT_KIND_SIDE] : count->seen;
 }
 
 /* NULL if they were, for some of the time. */

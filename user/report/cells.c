@@ -93,9 +93,10 @@ char *cells__exit_count(const struct exit_count *count)
 		return xasprintf("%s, counted exactly.", exits.text);
 	if (count->from_vm)
 		return xasprintf(
-			"%s, by the VM's own count. The sites are estimates from the %s that "
-			"the probes saw in %s of the CPU time.",
-			exits.text, seen.text, coverage.text);
+			"%s, by the VM's own count. The sites are %s the %s that the probes saw in "
+			"%s of the CPU time.",
+			exits.text, count->scaled ? "estimates from" : "only those of", seen.text,
+			coverage.text);
 	if (count->estimated)
 		return xasprintf(
 			"About %s%s%s%s: an estimate from the %s that the probes saw in %s "

@@ -167,7 +167,7 @@ static void write_site_heading(const struct page *page, size_t rank, const struc
 	const char *label = profile__name(page->profile, site->key[SITE_LABEL]);
 	struct words exits = words__count(site->count, "exit", "exits");
 	struct words interval = cells__interval(figure);
-	double total = (double)page->exits.by_kind[EXIT_KIND_SIDE];
+	double total = (double)side_exits__at_sites(&page->exits);
 
 	if (page->exits.ranks)
 		text__line(page->out, "  %2zu. %s (%s%s%s) at %s in %s", rank, exits.text,
@@ -223,9 +223,9 @@ static void write_other_returns(const struct page *page)
 	if (!page->exits.counted)
 		return;
 	fprintf(page->out, "\nOther Returns to the Interpreter (outside the total%s)\n",
-		page->exits.exact	? ""
-		: page->exits.estimated ? "; estimates"
-					: "; lower bounds");
+		page->exits.exact    ? ""
+		: page->exits.scaled ? "; estimates"
+				     : "; lower bounds");
 	for (size_t kind = EXIT_KIND_SIDE + 1; kind < EXIT_KIND_COUNT; kind++)
 		cells__figure(&table, kinds[kind][0], words__number(page->exits.by_kind[kind]).text,
 			      kinds[kind][1]);

@@ -57,7 +57,7 @@ static char *subject_of(const struct profile *profile, enum report_source source
 	size_t count = 0;
 
 	if (source == SOURCE_EXITS && !exits->exact)
-		doubts[count++] = exits->estimated ? "estimates" : "lower bounds";
+		doubts[count++] = exits->scaled ? "estimates" : "lower bounds";
 	if (!profile__is_complete(profile))
 		doubts[count++] = "incomplete recording";
 	buffer__add(&subject, subjects[source]);

@@ -341,8 +341,11 @@ static double expected_total(const struct profile *profile, enum report_source s
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	double total = (double)profile->totals[MEASURE_SAMPLES];
 
-	if (source == SOURCE_EXITS)
-		return (double)side_exits__count(profile, &all).by_kind[EXIT_KIND_SIDE];
+	if (source == SOURCE_EXITS) {
+		struct exit_count exits = side_exits__count(profile, &all);
+
+		return (double)side_exits__at_sites(&exits);
+	}
 	if (source == SOURCE_WALL)
 		total += (double)profile->totals[MEASURE_WAITS] * (double)profile->rate_hz /
 			 NS_PER_S;

@@ -69,14 +69,16 @@ static json_t *exits_of(const struct profile *profile, const struct process_list
 	for (size_t i = 0; i < EXIT_KIND_COUNT; i++)
 		json_array_append_new(kinds, values__count(count.by_kind[i]));
 	PUT(exits, "trust",
-	    json_string(!count.counted	  ? "none"
-			: count.exact	  ? "exact"
-			: count.estimated ? "estimate"
-					  : "bound"));
+	    json_string(!count.counted ? "none"
+			: count.exact  ? "exact"
+			: count.scaled ? "estimate"
+				       : "bound"));
 	PUT(exits, "sentence", html_json__string(cells__exit_count(&count)));
 	PUT(exits, "interval",
 	    values__text(cells__interval(side_exits__figure(&count, MARGIN_95)).text));
 	PUT(exits, "ranks", json_boolean(count.ranks));
+	PUT(exits, "estimated", json_boolean(count.estimated));
+	PUT(exits, "atSites", values__count(side_exits__at_sites(&count)));
 	PUT(exits, "fromVm", json_boolean(count.from_vm));
 	PUT(exits, "cost", html_json__string(cells__probe_cost(&count)));
 	PUT(exits, "kinds", kinds);

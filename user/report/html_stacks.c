@@ -71,7 +71,7 @@ static void put_count(const struct count *count, size_t stack, uint32_t share, u
 
 static void put_counts(const struct profile *profile, const struct process_list *all, FILE *out)
 {
-	const struct exit_count estimated = { .estimated = true };
+	const struct exit_count estimated = { .scaled = true };
 	size_t next = profile->stack_count, written = 0;
 
 	fputs("\"counts\":[", out);

@@ -94,7 +94,7 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 		    values__interval(exit_parts__figure(&parts, all, &sites.rows[i]), 0));
 		PUT(site, "share",
 		    values__real(100.0 * (double)sites.rows[i].count /
-					 (double)all->by_kind[EXIT_KIND_SIDE],
+					 (double)side_exits__at_sites(all),
 				 2));
 		exit_causes__put(&causes, &sites.rows[i], site);
 		json_array_append_new(array, site);
@@ -140,6 +140,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	if (!count.is_bounded)
 		PUT(exits, "interval_reason", json_string(count.reason));
 	PUT(exits, "total_from_vm", json_boolean(count.from_vm));
+	PUT(exits, "ranked", json_boolean(count.ranks));
 	PUT(exits, "estimated", json_boolean(count.estimated));
 	if (count.windows.told)
 		PUT(exits, "probes", probes_of(&count.windows));

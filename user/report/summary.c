@@ -196,7 +196,7 @@ static void write_exits(const struct profile *profile, const struct process_list
 		const uint64_t *key = site->key;
 
 		if (count.ranks)
-			cells__share(&table, site->count, count.by_kind[EXIT_KIND_SIDE]);
+			cells__share(&table, site->count, side_exits__at_sites(&count));
 		else
 			table__cell(&table, words__number(site->count).text);
 		if (intervals)

@@ -25,9 +25,9 @@ static double sort_value(const struct recent_row *row, enum top_sort sort)
 	case TOP_BY_GC:
 		return top_list__share(row->process, PLACE_GC);
 	case TOP_BY_EXITS:
-		/* A lower bound may stand for any number, so those come together, unranked. */
+		/* A lower bound may stand for any number, so those are last, unranked. */
 		if (!side_exits__has_total(&row->exits))
-			return row->exits.counted ? INFINITY : -1;
+			return row->exits.counted ? 0 : -1;
 		return (double)row->exits.by_kind[EXIT_KIND_SIDE] / row->seconds;
 	default:
 		return (double)row->process->pid;

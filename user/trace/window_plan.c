@@ -119,7 +119,10 @@ static void pool_window(struct window_plan *plan, double unseen_ns)
 	if (plan->open == WINDOW_WHOLE) {
 		plan->pool.whole_cpu_ns += (uint64_t)own_ns;
 	} else if (own_ns > 0) {
-		double weight = fmax((planned_ns + unseen_ns) * plan->slots / own_ns, 1);
+		/* A report may have taken most of the window, and the rest must not stand in alone.
+		 */
+		double stands_ns = planned_ns * (1 + unseen_ns / plan->window_ns);
+		double weight = fmax(stands_ns * plan->slots / own_ns, 1);
 
 		plan->weights[plan->sample] = (float)weight;
 		plan->pool.skipped_cpu_ns += (uint64_t)((weight - 1) * own_ns);
@@ -135,7 +138,7 @@ uint8_t window_plan__next_sample(const struct window_plan *plan)
 
 double window_plan__weight(const struct window_plan *plan, uint32_t sample)
 {
-	return sample ? plan->weights[sample % KEPT_WEIGHTS] : 1;
+	return sample ? plan->reported_weights[sample % KEPT_WEIGHTS] : 1;
 }
 
 /* No whole window or glance opens with less. */
@@ -307,8 +310,7 @@ void window_plan__close(struct window_plan *plan, const struct window_tally *all
 			const struct window_tally *end)
 {
 	if (is_counting(plan->open)) {
-		/* The rest would have been alike, unless a storm that is not the rule has cut it.
-		 */
+		/* The rest would have been alike, unless an unusual storm has cut it. */
 		pool_window(plan, end && (plan->was_heavy || !is_storm(end))
 					  ? fmax(plan->left_ns, 0)
 					  : 0);
@@ -352,6 +354,7 @@ struct event_exit_windows window_plan__report(struct window_plan *plan)
 
 	if (is_counting(plan->open))
 		pool_window(plan, 0);
+	memcpy(plan->reported_weights, plan->weights, sizeof(plan->weights));
 	update_pace(plan);
 	revise_plan(plan);
 	report = plan->pool;

@@ -61,7 +61,7 @@ struct window_plan {
 	double insns_pace; /* for each nanosecond of the last gap */
 	bool lacks_insns;
 	uint8_t sample; /* the number of the last */
-	float weights[KEPT_WEIGHTS];
+	float weights[KEPT_WEIGHTS], reported_weights[KEPT_WEIGHTS];
 	struct event_exit_windows pool; /* since the last report */
 };
 

@@ -331,7 +331,10 @@ void windows__tend(struct tracer *tracer, struct process *process)
 		    ? !extend(tracer, state)
 		    : state->plan.open && window_plan__is_over(&state->plan)) {
 		state->jit_coming = false;
-		if (close_window(tracer, process, OVER_BUDGET, probe_set__detach))
+		/* Trace events that were still closing would count under the next account. */
+		if (close_window(tracer, process, OVER_BUDGET,
+				 tracer->programs.by_trace_events ? probe_set__detach_now
+								  : probe_set__detach))
 			next = WINDOW_TRIAL;
 	}
 	next = next ?: window_plan__due(&state->plan);

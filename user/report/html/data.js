@@ -61,7 +61,9 @@
 
 /**
  * @typedef {object} Exits
- * @property {"none" | "exact" | "estimate" | "bound"} trust
+ * @property {"none" | "exact" | "estimate" | "bound"} trust Of the sites and other returns.
+ * @property {boolean} estimated There is a total, though not every exit was seen.
+ * @property {number} atSites What the sites are shares of.
  * @property {string} sentence
  * @property {?string} interval At 95%, in words.
  * @property {boolean} ranks Whether the sites can be compared.

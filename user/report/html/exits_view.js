@@ -35,7 +35,7 @@ function causeOf({ operands, advice }) {
  * @param {import("./data.js").Exits} exits
  * @param {import("./methods_view.js").Length} [length]
  */
-export function exitSiteTable({ sites, kinds, trust, ranks, sentence }, length = {}) {
+export function exitSiteTable({ sites, atSites, trust, ranks, sentence }, length = {}) {
   /** @type {import("./table.js").Column<import("./data.js").ExitSite>[]} */
   const columns = [
     codeColumn("Site", (site) =>
@@ -53,7 +53,7 @@ export function exitSiteTable({ sites, kinds, trust, ranks, sentence }, length =
         (site) => site.count,
         (count) => exitCount(trust, count),
       ),
-      percentColumn("Share", (site) => site.count, kinds[0]),
+      percentColumn("Share", (site) => site.count, atSites),
     );
   }
   if (sites.rows.some((site) => site.interval)) {
@@ -68,7 +68,8 @@ export function exitSiteTable({ sites, kinds, trust, ranks, sentence }, length =
 }
 
 /** @param {import("./data.js").Exits} exits */
-export function exitTotal({ trust, kinds, interval, fromVm }) {
+export function exitTotal({ trust: ofSites, estimated, kinds, interval, fromVm }) {
+  const trust = estimated ? "estimate" : ofSites;
   const note = { none: "not counted", exact: "exact", estimate: "estimate", bound: "lower bound" };
   /** @type {[string, string, string]} */
   const figure = [
@@ -98,7 +99,7 @@ function exitTotals(exits) {
 }
 
 /** @param {import("./data.js").Exits} exits */
-function insnsCard({ insns, trust, kinds }) {
+function insnsCard({ insns, trust, atSites }) {
   return card(
     "Exits by instruction",
     table(
@@ -111,7 +112,7 @@ function insnsCard({ insns, trust, kinds }) {
           (row) => row.count,
           (count) => exitCount(trust, count),
         ),
-        percentColumn("Share", (row) => row.count, kinds[0]),
+        percentColumn("Share", (row) => row.count, atSites),
       ],
       { shown: 10 },
     ),
