@@ -2,7 +2,11 @@
 
 /* The native frames of rb_vm_exec, from its tag on, and of vm_exec_core fit in this many words. */
 #define FRAME_WORDS 80
-/* A process gives one hint for this many samples, and may be a few ahead. */
+/*
+ * A process gives one hint for this many samples, and may be a few ahead. Hints in the method of
+ * the last one are counted apart, so that a site that exits all the time leaves some for the
+ * others.
+ */
 #define SAMPLES_PER_HINT 256
 #define HINTS_AHEAD 3
 
@@ -44,22 +48,30 @@ __noinline int interpreter_is_calling(struct walk *walk, __u32 binary, __u64 sp)
 
 __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __u64 ip, __u64 sp)
 {
+	__u16 *debts, *debt;
+	__u32 method;
 	__u64 frame;
 	bool is_yjit;
 
 	if (!walk || !process)
 		return 0;
-	process->hint_debt -= process->hint_debt != 0;
-	if (process->hint_debt > HINTS_AHEAD * SAMPLES_PER_HINT || !walk->cfp ||
-	    in_range(&process->jit_code, ip))
+	debts = process->hint_debts;
+	debts[0] -= debts[0] != 0;
+	debts[1] -= debts[1] != 0;
+	if (!walk->cfp || in_range(&process->jit_code, ip))
+		return 0;
+	frame = walk->cfp + (walk->leaf_is_c ? walk->vm.layout.frame_size : 0);
+	method = peek(frame + walk->vm.layout.frame_iseq);
+	debt = method == process->hinted_method ? &debts[1] : &debts[0];
+	if (*debt > HINTS_AHEAD * SAMPLES_PER_HINT)
 		return 0;
 	is_yjit = runs_yjit(&walk->vm, walk->bias);
-	frame = walk->cfp + (walk->leaf_is_c ? walk->vm.layout.frame_size : 0);
 	if ((!is_yjit && !runs_zjit(&walk->vm, walk->bias)) || !has_jit_code(walk, frame, is_yjit))
 		return 0;
 	if (in_range(&walk->vm.interpreter, ip - walk->bias) ||
 	    interpreter_is_calling(walk, process->binary, sp)) {
-		process->hint_debt += SAMPLES_PER_HINT;
+		*debt += SAMPLES_PER_HINT;
+		process->hinted_method = method;
 		wake_user_space(RECORD_EXIT_HINT, process->id);
 	}
 	return 0;

@@ -14,7 +14,8 @@ struct process_entry {
 	__u16 compiling;     /* counts down from the last sample that was in the JIT compiler */
 	__u16 ending;	     /* its last memory has been sent */
 	struct address_range jit_code; /* as far as samples have shown it */
-	__u64 hint_debt; /* samples that its hints of exits have yet to be paid with */
+	__u16 hint_debts[2];	       /* see hint_at_exit */
+	__u32 hinted_method;	       /* the low half of its iseq */
 };
 
 enum count_kind {

@@ -141,13 +141,13 @@ double window_plan__weight(const struct window_plan *plan, uint32_t sample)
 	return sample ? plan->reported_weights[sample % KEPT_WEIGHTS] : 1;
 }
 
-/* No whole window or glance opens with less. */
+/* No window opens with less. */
 static double least_balance(const struct window_plan *plan)
 {
 	return budget__reserve(&plan->budget) / 3;
 }
 
-/* A sample may overdraw it a little, since one that is put off favours what comes later. */
+/* Samples and glances may overdraw it a little: what they look for does not wait. */
 static double sample_funds(const struct window_plan *plan)
 {
 	return plan->budget.balance_ns + budget__reserve(&plan->budget) / 2;
@@ -210,7 +210,7 @@ enum window_kind window_plan__due(struct window_plan *plan)
 bool window_plan__may_glance(const struct window_plan *plan)
 {
 	return !plan->open && !plan->was_heavy && plan->rest_ns <= 0 &&
-	       plan->budget.balance_ns >= least_balance(plan);
+	       sample_funds(plan) >= least_balance(plan);
 }
 
 bool window_plan__is_over(const struct window_plan *plan)
@@ -236,7 +236,8 @@ double window_plan__allowance(const struct window_plan *plan, enum window_kind k
 	if (kind == WINDOW_TRIAL)
 		return fmin(reserve_ns, USUAL_COST_NS) / 2;
 	if (kind != WINDOW_SAMPLE)
-		return kind == WINDOW_WHOLE ? balance_ns : fmin(balance_ns, reserve_ns);
+		return kind == WINDOW_WHOLE ? balance_ns
+					    : clamp(balance_ns, least_balance(plan), reserve_ns);
 	/* Where the probes take most of the time, the cost ends a window and not the clock. */
 	return fmin(sample_funds(plan), plan->was_heavy ? USUAL_COST_NS : 1.5 * reserve_ns);
 }
