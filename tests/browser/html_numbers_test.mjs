@@ -73,14 +73,15 @@ test("each process has the samples, exit sites, dispatches and counters of the J
       );
 
       await goTo(page, "exits");
-      const sites = await rowsOf(page, "exit-sites");
-      assert.deepEqual(
-        sites.map(([name, , insn, count]) => [name, insn, numberIn(count)]),
-        exits.sites.map(({ method, insn, count }) => [method, insn, count]),
-      );
-      exits.sites.forEach(({ advice }, i) =>
-        assert.ok(sites[i][5].endsWith(advice?.replaceAll("`", "") ?? "")),
-      );
+      const rows = await rowsOf(page, exits.ranked ? "exit-sites" : "exit-sites-seen-not-ranked");
+      const shown = rows.map(([name, , insn, count]) => [name, insn, numberIn(count)].join());
+      const listed = exits.sites.map(({ method, insn, count }) => [method, insn, count].join());
+      if (exits.ranked) assert.deepEqual(shown, listed);
+      else assert.deepEqual(shown.toSorted(), listed.toSorted());
+      exits.sites.forEach(({ advice }, i) => {
+        const words = advice?.replaceAll("`", "") ?? "";
+        assert.ok(rows.some((row, at) => shown[at] === listed[i] && row.at(-1).endsWith(words)));
+      });
       assert.deepEqual(
         (await rowsOf(page, "calls-through-dynamic-dispatch")).map(([name, , call]) => [
           name,
@@ -142,7 +143,11 @@ test("exits say whether they are exact, an estimate, a lower bound or not counte
   const exits = { event: "exits", count: 1000 };
   const cases = [
     [[counting, exits], "1,000", "exact"],
-    [[counting, windows, exits, { ...counting, counting: false }], "\u2248\u00a04,000", "estimate"],
+    [
+      [counting, windows, exits, { ...counting, counting: false }],
+      "\u2248\u00a04,000",
+      "estimate; 3,171 to 5,038 at 95%",
+    ],
     [[{ ...counting, missed: true }, exits], "\u2265\u00a01,000", "lower bound"],
     [[], "n/a", "not counted"],
   ];

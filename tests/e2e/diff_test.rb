@@ -53,7 +53,8 @@ class DiffTest < Minitest::Test
 
     assert_match(%r{>=40/s +4,000/s +\? +opt_plus.*it was late}m,
                  output_of("diff bound.jsonl exact.jsonl"))
-    assert_match(%r{4,000/s +~4,000/s +- +side exits}, output_of("diff exact.jsonl windows.jsonl"))
+    assert_match(%r{4,000/s +~4,000/s \([\d,]+ to [\d,]+\) +- +side exits},
+                 output_of("diff exact.jsonl windows.jsonl"))
     site = JSON.parse(output_of("diff bound.jsonl windows.jsonl -f json"))["exit_sites"][0]
     assert_nil site.fetch("change")
     assert_equal [nil, 40.0], site["old"].values_at("value", "at_least")
