@@ -60,12 +60,14 @@ class HistoryCheckTest < Minitest::Test
     assert_includes check({}, {}, {}, { ratio_in_yjit: nil }), "not judged: ratio"
   end
 
-  def test_sites_known_only_by_their_shares_are_scaled_to_the_total
-    usual = { top_exit_site_shares: { "a" => 50, "b" => 50 } }
-    worse = { side_exits_total: 5000, top_exit_site_shares: { "a" => 90, "b" => 10 } }
+  def test_beside_the_count_of_the_vm_its_reasons_are_compared_and_not_the_sites_seen
+    usual = { top_exit_site_shares: { "a" => 50, "b" => 50 }, side_exits_seen: 100,
+              side_exits_source: "vm", top_exit_reasons: { "opt_plus" => 1000 } }
+    worse = usual.merge(side_exits_total: 5000, top_exit_site_shares: { "a" => 90, "b" => 10 },
+                        top_exit_reasons: { "opt_plus" => 5000 })
     text = check(usual, usual, usual, worse, status: 3)
 
-    assert_equal ["a: about 4,500, from 500"], text.scan(/grew: (.*)/).flatten
+    assert_equal ["opt_plus: 5,000, from 1,000"], text.scan(/grew: (.*)/).flatten
   end
 
   def test_a_part_of_a_services_life_is_compared_by_its_rate

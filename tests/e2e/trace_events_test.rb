@@ -10,7 +10,7 @@ class TraceEventsTest < TracingTest
 
   def tracer_prefix
     @tracer_prefix ||= ["env", "LD_PRELOAD=#{dir}/old.so"].tap do
-      system("cc", "-shared", "-fPIC", "-o", "#{dir}/old.so",
+      system("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", "#{dir}/old.so",
              Rigs.workload("unmended_filter.c"), exception: true)
     end
   end

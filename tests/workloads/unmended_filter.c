@@ -4,12 +4,12 @@
  * Makes a uprobe_multi link for a negative pid fail as it does before the kernel's pid filter was
  * mended: for its path, which is looked at first.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #define LINK_CREATE 28
 #define MULTI_UPROBE 48
@@ -21,22 +21,22 @@ enum {
 	PID = 14
 };
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
 	long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
-	long given[ARGUMENTS];
+	void *given[ARGUMENTS];
 	const int32_t *attributes;
 	va_list list;
 
-	va_start(list, number);
+	va_start(list, sysno);
 	for (int i = 0; i < ARGUMENTS; i++)
-		given[i] = va_arg(list, long);
+		given[i] = va_arg(list, void *);
 	va_end(list);
-	attributes = (const int32_t *)given[1];
-	if (number == SYS_bpf && (int)given[0] == LINK_CREATE &&
+	attributes = given[1];
+	if (sysno == SYS_bpf && (int)(intptr_t)given[0] == LINK_CREATE &&
 	    attributes[ATTACH_TYPE] == MULTI_UPROBE && attributes[PID] < 0) {
 		errno = EBADF;
 		return -1;
 	}
-	return real(number, given[0], given[1], given[2], given[3], given[4], given[5]);
+	return real(sysno, given[0], given[1], given[2], given[3], given[4], given[5]);
 }

@@ -188,11 +188,11 @@ static struct words figure(double value)
 	return words;
 }
 
+/* Shares give only lower bounds, so they count only where the total is one too. */
 static json_t *sites_of(const json_t *entry)
 {
-	json_t *counts = json_object_get(entry, "top_exit_sites");
-	json_t *sites =
-		json_is_object(counts) ? counts : json_object_get(entry, "top_exit_site_shares");
+	json_t *sites = json_object_get(entry, read_exits(entry).is_floor ? "top_exit_site_shares"
+									  : "top_exit_sites");
 
 	return json_is_object(sites) ? sites : NULL;
 }

@@ -15,9 +15,9 @@ struct figure {
 		FIGURE_ESTIMATE,
 		FIGURE_MEASURED,
 	} kind;
+	bool has_interval;
 	double value, low, high;
 	const char *reason; /* why it is not known, or only a lower bound */
-	bool has_interval;
 	double interval[2]; /* at 95%, of what was not seen; the range also has run-to-run noise */
 };
 
