@@ -56,12 +56,11 @@ class CompilersTest < TracingTest
   end
 
   def assert_known_exits(result)
-    frames, count = result.stacks("--source", "exits").max_by(&:last)
+    frames, count = result.commonest_exit
 
     assert_equal 100_000, count
-    assert_equal(["<main>", "Range#each [c function]", "block in <main>", "Cart#total",
-                  "[opt_plus]"],
-                 frames.map { _1.split(" - ").first })
+    assert_equal ["<main>", "Range#each [c function]", "block in <main>", "Cart#total",
+                  "[opt_plus]"], frames
     assert result.process.dig("exits", "exact")
     assert_operator result.samples_in(/block in <main>/), :>, 0
   end

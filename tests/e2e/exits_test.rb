@@ -47,13 +47,11 @@ class ExitsTest < TracingTest
   end
 
   def test_exit_stacks_have_the_callers
-    stacks = record(EXACT, "--", any_ruby, "--yjit", WORKLOAD).stacks("--source", "exits")
-    frames, count = stacks.max_by(&:last)
+    frames, count = record(EXACT, "--", any_ruby, "--yjit", WORKLOAD).commonest_exit
 
     assert_equal 100_000, count
-    assert_equal(["<main>", "Range#each [c function]", "block in <main>", "Cart#total",
-                  "[opt_plus]"],
-                 frames.map { _1.split(" - ").first })
+    assert_equal ["<main>", "Range#each [c function]", "block in <main>", "Cart#total",
+                  "[opt_plus]"], frames
   end
 
   def test_a_jit_that_is_turned_on_after_boot_is_counted

@@ -44,6 +44,17 @@ Recording = Struct.new(:path, :stdout, :stderr, :status) do
     end
   end
 
+  # The frames of the commonest stack of exits, and how many exits it has. The kernel may be moving
+  # a page as it is read, so a stack that ends alike and has an unreadable frame counts for it too.
+  def commonest_exit
+    all = stacks("--source", "exits")
+    commonest, = all.max_by(&:last)
+    alike = all.select do |frames, _|
+      frames == commonest || (frames.last == commonest.last && frames.any?(/\[unreadable\]/))
+    end
+    [commonest.map { _1.split(" - ").first }, alike.values.sum]
+  end
+
   # How many samples have a frame that matches.
   def samples_in(pattern, *options)
     stacks(*options).sum { |frames, count| frames.grep(pattern).empty? ? 0 : count }
