@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/restrictions.h"
+#include "host/title.h"
 #include "util/buffer.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -64,12 +65,13 @@ static int gather_wakers(struct live_run *run, struct error *error)
 	return 0;
 }
 
-/* Only the program's name: its arguments may be secret, and show in its title if at all. */
+/* Only the program's name: its arguments may be secret. */
 static char *describe(const struct live_run *run)
 {
-	if (run->options.command)
-		return xasprintf("command %s", run->options.command[0]);
-	return xstrdup(target__describe(run->target));
+	char *const *command = run->options.command;
+	__cleanup(cleanup_free) char *program = command ? title__of_program(command[0]) : NULL;
+
+	return program ? xasprintf("command %s", program) : xstrdup(target__describe(run->target));
 }
 
 static bool has_given_up(const struct live_run *run)

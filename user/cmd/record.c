@@ -308,7 +308,7 @@ static const struct option_spec recording_options[] = {
 		.offset = offsetof(struct record_settings, raw_file),
 	},
 	FLAG("diagnose", diagnose, "Keep what a failed stack walk or analysis read, for `replay`"),
-	FLAG("no-titles", no_titles, "Keep process titles out of the recording"),
+	FLAG("no-titles", no_titles, "Leave out process titles and the names of threads"),
 	FLAG("silent", silent, "Print only the line that says that tracing is live, and warnings"),
 	FLAG("verbose", verbose, "Also print what rbloupe finds, and the kernel's complaints"),
 	{ 0 },

@@ -157,7 +157,7 @@ static const struct option_spec recording_options[] = {
 	{ OPTION("host-name", "NAME", option__text, host_name,
 		 "What the recordings call this host") },
 	{ OPTION("no-titles", NULL, option__flag, no_titles,
-		 "Keep process titles out of the reports and recordings") },
+		 "Leave out process titles and the names of threads") },
 	{ OPTION("verbose", NULL, option__flag, verbose,
 		 "Also print what rbloupe finds, and the kernel's complaints") },
 	{ 0 },

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/title.h"
 #include "util/invoker.h"
 
 #define STATUS_NOT_RUN 127
@@ -41,7 +42,7 @@ int child__prepare(struct child *child, char *const *command, bool keep_root, in
 	int ends[2], cause;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return error__system(error, -errno, "cannot start %s", command[0]);
+		return error__system(error, -errno, "cannot start the command");
 	*child = (struct child){ .pid = fork(), .gate = ends[0] };
 	cause = errno;
 	if (child->pid == 0) {
@@ -55,11 +56,12 @@ int child__prepare(struct child *child, char *const *command, bool keep_root, in
 		return 0;
 	close(ends[0]);
 	child->pid = 0;
-	return error__system(error, -cause, "cannot start %s", command[0]);
+	return error__system(error, -cause, "cannot start the command");
 }
 
-int child__release(struct child *child, const char *name, struct error *error)
+int child__release(struct child *child, const char *word, struct error *error)
 {
+	__cleanup(cleanup_free) char *name = title__of_program(word);
 	int cause = 0;
 
 	if (send(child->gate, "", 1, MSG_NOSIGNAL) != 1)

@@ -22,7 +22,7 @@ int child__prepare(struct child *child, char *const *command, bool keep_root, in
 		   struct error *error);
 
 /* Lets it execute the command. Fails if it cannot. */
-int child__release(struct child *child, const char *name, struct error *error);
+int child__release(struct child *child, const char *word, struct error *error);
 
 /* True once it has ended. */
 bool child__reap(struct child *child);

@@ -126,20 +126,12 @@ uint64_t proc__age_ns(pid_t pid)
 	return elapsed > started ? elapsed - started : 0;
 }
 
-char *proc__title_of(const char *bytes, size_t length, size_t argument_bytes)
+size_t proc__title_length(const char *bytes, size_t length, size_t argument_bytes)
 {
-	char *title;
-
-	/* A long title runs on over the environment, up to its NUL. The rest is not ours to keep.
-	 */
-	if (argument_bytes && argument_bytes <= length)
-		length = bytes[argument_bytes - 1] ? strnlen(bytes, length) : argument_bytes;
-	while (length && (bytes[length - 1] == '\0' || bytes[length - 1] == ' '))
-		length--;
-	title = xcalloc(length + 1, 1);
-	for (size_t i = 0; i < length; i++)
-		title[i] = bytes[i] ?: ' ';
-	return title;
+	if (!argument_bytes || argument_bytes > length)
+		return argument_bytes ? length : 0;
+	/* A long title runs on over the environment, up to its NUL. */
+	return bytes[argument_bytes - 1] ? strnlen(bytes, length) : argument_bytes;
 }
 
 /* "55d0-55d1 r-xp 00001000 fe:00 1234   /usr/bin/ruby" */

@@ -32,10 +32,10 @@ uint64_t proc__own_rss(void);
 uint64_t proc__age_ns(pid_t pid);
 
 /*
- * The title as ps shows it, from `length` bytes of a process's argument area, of which the first
- * `argument_bytes` were the arguments. The caller frees it.
+ * How many of `length` bytes of a process's argument area /proc/PID/cmdline would give. The first
+ * `argument_bytes` were the arguments, and the rest the environment.
  */
-char *proc__title_of(const char *bytes, size_t length, size_t argument_bytes);
+size_t proc__title_length(const char *bytes, size_t length, size_t argument_bytes);
 
 struct mapping {
 	uint64_t start, end, offset;

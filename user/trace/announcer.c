@@ -98,6 +98,8 @@ static void emit_thread(struct announcer *announcer, const struct process *proce
 	struct text ractor = dictionary__text(announcer->dictionary, record->ractor_name);
 	char number[16];
 
+	if (announcer->no_titles)
+		name = ractor = text__of("");
 	if (!record->id)
 		name = text__of("(other threads)");
 	else if (!name.length && (record->flags & THREAD_IS_MAIN))

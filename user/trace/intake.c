@@ -70,8 +70,7 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 	if (!process)
 		return;
 	if (title->type == RECORD_TITLE)
-		process__set_title(process, proc__title_of(title->bytes, title->length,
-							   title->argument_bytes));
+		process__set_title(process, title);
 	else if (title->type == RECORD_THREAD)
 		on_thread(tracer, process, record);
 	else if (title->type == RECORD_LAST_MEMORY || title->type == RECORD_FORK_MEMORY)

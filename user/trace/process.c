@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/title.h"
 #include "util/clock.h"
 
 /* A VM turns its JIT on some time after it starts, so "off" says little before this age. */
@@ -51,6 +52,7 @@ void process__free(struct process *process)
 	free(process->readings.emitted);
 	free(process->readings.inherited);
 	free(process->title);
+	free(process->arguments);
 	free(process);
 }
 
@@ -139,7 +141,7 @@ bool process__read_constant(struct process *process, uint64_t address, void *to,
 	       read_memory(process, address, to, size);
 }
 
-void process__set_title(struct process *process, char *title)
+static void replace_title(struct process *process, char *title)
 {
 	if (process->title && strcmp(process->title, title) == 0) {
 		free(title);
@@ -148,6 +150,19 @@ void process__set_title(struct process *process, char *title)
 	free(process->title);
 	process->title = title;
 	process->title_pending = true;
+}
+
+void process__set_title(struct process *process, const struct title_record *record)
+{
+	size_t length = proc__title_length(record->bytes, record->length, record->argument_bytes);
+
+	replace_title(process, title__reduce(record->bytes, length, &process->arguments));
+}
+
+void process__inherit_arguments(struct process *process, const struct process *parent)
+{
+	if (parent && parent->arguments && !process->arguments)
+		process->arguments = xstrdup(parent->arguments);
 }
 
 void process__keep_memory(struct process *process, const struct last_memory_record *record)
@@ -163,18 +178,18 @@ void process__keep_memory(struct process *process, const struct last_memory_reco
 
 void process__read_title(struct process *process)
 {
-	__cleanup(cleanup_free) char *arguments = NULL;
+	__cleanup(cleanup_free) char *words = NULL;
 	size_t length;
 	char *title;
 
 	if (process->ended || !open_memory(process))
 		return;
-	arguments = proc__read(process->pid, "cmdline", MAX_TITLE_BYTES, &length);
-	title = arguments && length ? proc__title_of(arguments, length, 0) : NULL;
+	words = proc__read(process->pid, "cmdline", MAX_TITLE_BYTES, &length);
+	title = words && length ? title__reduce(words, length, &process->arguments) : NULL;
 	/* If the VM is still there, the title was not that of a program that it has executed. */
 	if (title && (!process->title || strcmp(title, process->title) != 0) &&
 	    process__has_vm(process))
-		process__set_title(process, title);
+		replace_title(process, title);
 	else
 		free(title);
 }

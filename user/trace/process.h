@@ -47,6 +47,7 @@ struct process {
 	uint32_t parent_event;
 	bool carried; /* over from an earlier part of the run */
 	char *title;
+	char *arguments; /* never emitted: see title__reduce() */
 	struct jit_state jit;
 	uint64_t jit_read_ns;
 	bool title_pending;
@@ -87,8 +88,9 @@ bool process__has_vm(struct process *process);
 /* Reads constant bytes from the files that it has mapped; never the program's data. */
 bool process__read_constant(struct process *process, uint64_t address, void *to, size_t size);
 
-/* Takes over `title`. */
-void process__set_title(struct process *process, char *title);
+void process__set_title(struct process *process, const struct title_record *record);
+/* So that a fork's title cannot repeat them either. `parent` may be NULL. */
+void process__inherit_arguments(struct process *process, const struct process *parent);
 void process__keep_memory(struct process *process, const struct last_memory_record *record);
 
 /* These read the process, and leave what has changed pending. */

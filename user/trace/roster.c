@@ -23,6 +23,7 @@ void roster__add(struct tracer *tracer, struct process *process)
 {
 	HASH_ADD(hh, tracer->processes, id, sizeof(process->id), process);
 	native__add_process(tracer->native, process, roster__find(tracer, process->parent));
+	process__inherit_arguments(process, roster__find(tracer, process->parent));
 	tracer->alive++;
 	tracer->seen++;
 }
