@@ -7,6 +7,7 @@
 #include "event/block.h"
 #include "event/reading.h"
 #include "util/log.h"
+#include "util/privacy.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 
@@ -79,6 +80,7 @@ int recording__read_stream(FILE *stream, const char *name, const struct listener
 	int result;
 
 	*status = (struct recording_status){ 0 };
+	privacy__inherit(fileno(stream));
 	result = read_either(&reading, &cause);
 	buffer__free(&reading.window);
 	if (reading.failure == -EISDIR)

@@ -8,6 +8,7 @@
 #include "event/schema.h"
 #include "event/weight.h"
 #include "util/output_file.h"
+#include "util/privacy.h"
 
 /* A busy second is split into blocks of about this size. */
 #define FULL_BLOCK (MAX_BLOCK_SIZE / 4)
@@ -45,6 +46,7 @@ int recording_writer__open(struct recording_writer **writer, const char *path,
 	*writer = NULL;
 	if (result)
 		return result;
+	privacy__restrict();
 	*writer = xcalloc(1, sizeof(**writer));
 	(*writer)->file = file;
 	(*writer)->encoding = encoding;

@@ -13,6 +13,7 @@
 #include "util/invoker.h"
 #include "util/log.h"
 #include "util/output_file.h"
+#include "util/privacy.h"
 
 #define EXTENSION ".yml"
 #define LOAN_VARIABLE "RBLOUPE_HISTORY_LOCK"
@@ -158,6 +159,7 @@ int store__read(const struct store *store, const char *inner, size_t max_bytes,
 	if (status)
 		return status == -ENOENT ? 0 : fail(store, "read", inner, status, error);
 	fd = openat(folder, base_of(inner), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	privacy__inherit(fd);
 	while ((size_t)facts.st_size <= max_bytes && bytes->length <= max_bytes &&
 	       (length = read(fd, part, sizeof(part))) > 0)
 		buffer__append(bytes, part, length);

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/privacy.h"
+
 static bool read_id(const char *variable, uint32_t *id)
 {
 	const char *text = getenv(variable);
@@ -58,11 +60,13 @@ bool invoker__become(const struct invoker *invoker)
 int invoker__make_folder(int parent, const char *name)
 {
 	struct invoker invoker = invoker__get();
+	__cleanup(cleanup_fd) int folder = -1;
 
-	if (mkdirat(parent, name, 0777))
+	if (mkdirat(parent, name, 0700))
 		return errno == EEXIST ? 0 : -errno;
-	if (invoker.through_sudo &&
-	    fchownat(parent, name, invoker.uid, invoker.gid, AT_SYMLINK_NOFOLLOW))
+	folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (folder < 0 || (invoker.through_sudo && fchown(folder, invoker.uid, invoker.gid)))
 		return -errno;
+	privacy__apply(folder);
 	return 0;
 }

@@ -11,6 +11,7 @@
 #include "util/destination.h"
 #include "util/invoker.h"
 #include "util/log.h"
+#include "util/privacy.h"
 
 struct output_file {
 	char *path;
@@ -80,21 +81,32 @@ static int open_in_place(struct output_file *file)
 	return is_same_node(&opened, &at->status) ? 0 : -ESTALE;
 }
 
-/* Both calls fail on filesystems without owners, such as FAT, where the file is still of use. */
-static void hand_over(const struct output_file *file)
+static void set_readers(const struct output_file *file, uid_t owner)
 {
 	const struct destination *at = &file->destination;
+	__cleanup(cleanup_fd) int replaced = -1;
+
+	if (!at->exists) {
+		privacy__apply(file->fd);
+		return;
+	}
+	replaced = openat(at->folder, at->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	(at->status.st_uid == owner ? privacy__copy : privacy__apply_within)(file->fd, replaced);
+}
+
+/* This fails on filesystems without owners, such as FAT, where the file is still of use. */
+static void hand_over(const struct output_file *file)
+{
 	struct invoker invoker = invoker__get();
 
-	if (at->exists && at->status.st_uid == invoker.uid && !(file->flags & OUTPUT_FILE_PRIVATE))
-		fchmod(file->fd, at->status.st_mode & ACCESSPERMS);
 	if (invoker.through_sudo && fchown(file->fd, invoker.uid, invoker.gid))
 		log__warning("%s stays root's: %s", file->path, strerror(errno));
+	if (!(file->flags & OUTPUT_FILE_PRIVATE))
+		set_readers(file, invoker.uid);
 }
 
 static int open_temporary(struct output_file *file)
 {
-	mode_t mode = file->flags & OUTPUT_FILE_PRIVATE ? 0600 : 0666;
 	uint64_t random;
 	char name[32];
 
@@ -102,7 +114,7 @@ static int open_temporary(struct output_file *file)
 		return -errno;
 	snprintf(name, sizeof(name), ".rbloupe-%016" PRIx64, random);
 	file->fd = openat(file->destination.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			  mode);
+			  0600);
 	if (file->fd < 0)
 		return -errno;
 	file->temporary = xstrdup(name);

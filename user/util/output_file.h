@@ -8,7 +8,7 @@
 #include "util/error.h"
 
 enum output_file_flags {
-	OUTPUT_FILE_PRIVATE = 1, /* mode 0600 */
+	OUTPUT_FILE_PRIVATE = 1, /* mode 0600; without it, see util/privacy.h */
 	OUTPUT_FILE_LIVE = 2,	 /* takes its name at the first flush, and keeps it from then on */
 };
 
