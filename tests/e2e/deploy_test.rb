@@ -32,7 +32,9 @@ class DeployTest < TracingTest
         end
 
         assert_equal [box.pid, box.name], [process["pid"], process.dig("container", "name")]
-        assert_equal 401, pod.get("/metrics", token: nil).first
+        assert_equal 200, pod.get("/metrics", token: nil, uid: TARGET_UID).first
+        assert_equal 401, pod.get("/report.json", token: nil, uid: TARGET_UID).first
+        assert_equal 200, pod.get("/report.json", uid: TARGET_UID).first
         assert_equal [65_534], pod.uids_of_children
         assert_equal 0, pod.stop
       end

@@ -6,8 +6,6 @@ require_relative "support/tracing"
 
 # `serve` as its clients meet it, the slow and rude ones too.
 class ServeClientsTest < TracingTest
-  TOKEN = "0123456789abcdef"
-  LOGIN = ["me:#{TOKEN}"].pack("m0")
   LONG_PROFILE = "GET /debug/pprof/profile?seconds=600 HTTP/1.1\r\n\r\n"
   ROUTES = %w[/ /metrics /report.html /report.json /recording.rbl
               /debug/pprof/profile?seconds=1].freeze
@@ -28,17 +26,7 @@ class ServeClientsTest < TracingTest
     end
   end
 
-  def codes(serving, headers = {}) = ROUTES.map { serving.get(_1, headers).code }.uniq
-
-  def test_a_token_guards_everything_but_health
-    serve("--token-file", script("\uFEFF#{TOKEN}\r\n", "token")) do |serving|
-      assert_equal %w[401], codes(serving)
-      assert_equal %w[401], codes(serving, "Authorization" => "Bearer #{TOKEN.chop}")
-      assert_equal %w[200], codes(serving, "Authorization" => "Bearer #{TOKEN}")
-      assert_equal "200", serving.get("/", "Authorization" => "Basic #{LOGIN}").code
-      assert_equal "401", serving.get("/nothing").code
-    end
-  end
+  def codes(serving) = ROUTES.map { serving.get(_1).code }.uniq
 
   def test_the_server_has_no_privileges_and_no_way_to_the_kernel_side
     serve do |serving|
@@ -117,6 +105,7 @@ class ServeClientsTest < TracingTest
     taken = TCPServer.new("127.0.0.1", 0).tap { @sockets = [_1] }
     { %w[--listen web:80] => [2, "numeric address"], %w[--rotate 1s] => [2, "from 2s to 1h"],
       %w[--dir-size 1G] => [2, "needs --dir"], %w[--limit stack=5] => [2, "Did you mean stacks?"],
+      %w[--allow-user no-such-user] => [2, "no user called"],
       ["--listen", taken.addr[1]] => [1, "already in use"],
       ["--token-file", script(" \n", "blank")] => [1, "is empty"],
       ["--listen", 0, "--dir", "#{dir}/blank"] => [1, "cannot write in the folder"] }

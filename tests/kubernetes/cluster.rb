@@ -55,7 +55,6 @@ class ClusterTest < ScrapingTest
     token = script("secret", "token")
     Serving.run("--listen", pod_port, "--token-file", token) do
       port = start_prometheus(SCRAPE, tool("prometheus")) do |job|
-        job["authorization"]["credentials_file"] = token
         job["kubernetes_sd_configs"].first["kubeconfig_file"] = @kubeconfig
       end
       rate = Rigs.wait_for("a scrape") { query(port, RATE) }

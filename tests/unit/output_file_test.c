@@ -1,9 +1,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/xattr.h>
 
 #include "scratch_folder.h"
 #include "util/invoker.h"
@@ -68,6 +71,30 @@ static void the_old_file_stays_until_the_commit(void **state)
 	assert_int_equal(write_text("a", "new"), 0);
 	assert_holds("a", "new");
 	assert_int_equal(status_of("a").st_mode & ACCESSPERMS, 0640);
+}
+
+/* Its mode reads 0640, though its group may not read it. */
+static void a_replaced_file_keeps_its_acl(void **state)
+{
+	static const char name[] = "system.posix_acl_access";
+	const struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[5];
+	} acl = { { POSIX_ACL_XATTR_VERSION },
+		  { { ACL_USER_OBJ, ACL_READ | ACL_WRITE, ACL_UNDEFINED_ID },
+		    { ACL_USER, ACL_READ, STRANGER },
+		    { ACL_GROUP_OBJ, 0, ACL_UNDEFINED_ID },
+		    { ACL_MASK, ACL_READ, ACL_UNDEFINED_ID },
+		    { ACL_OTHER, 0, ACL_UNDEFINED_ID } } };
+	char kept[sizeof(acl)];
+
+	(void)state;
+	assert_int_equal(write_text("a", "old"), 0);
+	if (setxattr("a", name, &acl, sizeof(acl), 0))
+		skip();
+	assert_int_equal(write_text("a", "new"), 0);
+	assert_int_equal(getxattr("a", name, kept, sizeof(kept)), sizeof(acl));
+	assert_memory_equal(kept, &acl, sizeof(acl));
 }
 
 static void a_fifo_is_written_in_place(void **state)
@@ -152,6 +179,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(the_old_file_stays_until_the_commit),
+		SCRATCH_TEST(a_replaced_file_keeps_its_acl),
 		SCRATCH_TEST(a_fifo_is_written_in_place),
 		SCRATCH_TEST(own_links_are_followed_and_kept),
 		SCRATCH_TEST(impossible_paths_fail_with_their_cause),

@@ -108,6 +108,13 @@ static void a_token_reads_the_same_however_it_was_saved(void **state)
 	}
 }
 
+static int check(const struct access *access, const char *authorization, const char *host)
+{
+	struct credentials given = { .authorization = authorization, .host = host };
+
+	return access__check_private(access, &given, &error);
+}
+
 static void only_the_whole_token_admits(void **state)
 {
 	static const char *const wrong[] = {
@@ -117,10 +124,11 @@ static void only_the_whole_token_admits(void **state)
 	struct access access = { .token = "s3:cr" };
 
 	(void)state;
-	assert_int_equal(access__check(&access, "bearer  s3:cr", "shop.example", &error), 0);
-	assert_int_equal(access__check(&access, "Basic bWU6czM6Y3I=", NULL, &error), 0);
+	assert_int_equal(check(&access, "bearer  s3:cr", "shop.example"), 0);
+	assert_int_equal(check(&access, "Basic bWU6czM6Y3I=", NULL), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
-		assert_int_equal(access__check(&access, wrong[i], NULL, &error), -EACCES);
+		assert_int_equal(check(&access, wrong[i], NULL), -EACCES);
+	assert_int_equal(check(&(struct access){ 0 }, "Bearer ", NULL), -EPERM);
 }
 
 static void an_address_is_loopback_unless_it_says_otherwise(void **state)

@@ -38,7 +38,8 @@ static void a_command_line_keeps_its_program_script_and_subcommand(void **state)
 		{ "ruby^-I^lib^-r^foo^script.rb^secret.rb^", "ruby script.rb" },
 		{ "ruby^-wIlib^-wr^a.rb^-Ke^-W:no-experimental^-i.bak^-0777^run^x^", "ruby run" },
 		{ "ruby^--yjit^--disable^gems^--enable=jit^--^my app.rb^x^", "ruby my app.rb" },
-		{ "/opt/my ruby/ruby3.1^-C^/srv^-S^rake^db:seed^", "/opt/my ruby/ruby3.1 rake db:seed" },
+		{ "/opt/my ruby/ruby3.1^-C^/srv^-S^rake^db:seed^",
+		  "/opt/my ruby/ruby3.1 rake db:seed" },
 		{ "/opt/ruby@3.3/bin/ruby^", "/opt/ruby@3.3/bin/ruby" },
 		{ "ruby^-e^login 'x'^other.rb^", "ruby -e" },
 		{ "ruby^-neputs 1^", "ruby -e" },
@@ -104,7 +105,8 @@ static void a_title_loses_the_arguments_that_were_copied_into_it(void **state)
 		{ "unicorn worker[0] -c unicorn.rb -E production", "unicorn worker[0]" },
 		{ "puma 6.4.2 (ssl://0.0.0.0:443?key_pem=a b) [shop]", "puma 6.4.2 [shop]" },
 		{ "puma 6.4.2 (tcp://me:secret@host:80)", "puma 6.4.2" },
-		{ "sidekiq 7.2.0 shop [0 of 5 busy] --password=x", "sidekiq 7.2.0 shop [0 of 5 busy]" },
+		{ "sidekiq 7.2.0 shop [0 of 5 busy] --password=x",
+		  "sidekiq 7.2.0 shop [0 of 5 busy]" },
 		{ "importer swordfish", "importer" },
 		{ "importer 482913", "importer" },
 		{ "importer: hunter2", "importer:" },
@@ -157,8 +159,10 @@ static void a_command_that_cannot_run_is_named_without_its_arguments(void **stat
 static void random_command_lines_lose_every_secret_and_keep_their_script(void **state)
 {
 	static const char *const options[] = {
-		"-w^",		"--yjit^",   "-I^secret^",	 "-rsecret^",	     "-wC^secret^",
-		"-Fsecret^",	"-xsecret^", "--enable^secret^", "--crash-report=secret^", "",
+		"-w^",	     "--yjit^",		 "-I^secret^",
+		"-rsecret^", "-wC^secret^",	 "-Fsecret^",
+		"-xsecret^", "--enable^secret^", "--crash-report=secret^",
+		"",
 	};
 	static const char *const scripts[][2] = {
 		{ "app.rb^", "ruby app.rb" },

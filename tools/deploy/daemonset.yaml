@@ -42,6 +42,7 @@ spec:
           args:
             - serve
             - --listen=0.0.0.0:9436
+            # For reports, profiles and recordings. Add --private-metrics to have it guard /metrics.
             - --token-file=/etc/rbloupe/token
             - --host-name=$(NODE_NAME)
             - --dir=/var/lib/rbloupe
@@ -72,7 +73,8 @@ spec:
                 # For the process that speaks HTTP to stop being root.
                 - SETUID
                 - SETGID
-                # Where kernel.perf_event_paranoid is above 2, as on Debian, also:
+                # Where kernel.perf_event_paranoid is above 2, as on Debian, or on a node before
+                # Linux 6.10 that has not mounted tracefs, also:
                 # - SYS_ADMIN
             # The default profile of CRI-O and Podman allows bpf() only with SYS_ADMIN.
             seccompProfile:
@@ -94,11 +96,12 @@ spec:
           resources:
             requests: { cpu: 100m, memory: 256Mi }
             limits: { memory: 1Gi }
-          # Only the folders that name containers, and no runtime's socket. Without
+          # Of the runtimes, only the folders that name containers, and no socket. Without
           # HostToContainer, the mounts below them would outlive their containers.
           volumeMounts:
             - { name: token, mountPath: /etc/rbloupe, readOnly: true }
             - { name: recordings, mountPath: /var/lib/rbloupe }
+            - { name: tracefs, mountPath: /sys/kernel/tracing }
             - name: containerd
               mountPath: /run/containerd/io.containerd.runtime.v2.task
               mountPropagation: HostToContainer
@@ -112,6 +115,11 @@ spec:
           secret: { secretName: rbloupe, defaultMode: 0400 }
         - name: recordings
           emptyDir: { sizeLimit: 2Gi }
+        # Before Linux 6.10, probes are defined by writing there. Later kernels can do without.
+        - name: tracefs
+          hostPath:
+            path: /sys/kernel/tracing
+            type: Directory
         # k3s has it in /run/k3s/containerd, and k0s in /run/k0s/containerd. Change only this path.
         - name: containerd
           hostPath:

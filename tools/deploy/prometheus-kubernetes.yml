@@ -7,8 +7,9 @@ scrape_configs:
     scrape_interval: 15s
     # container, namespace and pod are those of the Ruby, not of rbloupe.
     honor_labels: true
-    authorization:
-      credentials_file: /etc/prometheus/secrets/rbloupe/token
+    # The metrics need no token, unless serve has --private-metrics:
+    # authorization:
+    #   credentials_file: /etc/prometheus/secrets/rbloupe/token
     kubernetes_sd_configs:
       - role: pod
         selectors:

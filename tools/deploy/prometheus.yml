@@ -7,7 +7,7 @@ scrape_configs:
     scrape_interval: 15s
     # container, namespace and pod are those of the Ruby, not of rbloupe.
     honor_labels: true
-    # With --token-file:
+    # The metrics need no token, unless serve has --private-metrics:
     # authorization:
     #   credentials_file: /etc/prometheus/rbloupe-token
     static_configs:

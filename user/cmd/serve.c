@@ -1,5 +1,6 @@
 /* rbloupe serve: trace all the time, and answer over HTTP. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "cmd/command.h"
 #include "cmd/live_run.h"
@@ -8,6 +9,7 @@
 #include "serve/feed.h"
 #include "serve/server_process.h"
 #include "serve/shelf.h"
+#include "util/invoker.h"
 #include "util/log.h"
 
 #define MIN_PART_NS (2 * NS_PER_S)
@@ -21,7 +23,8 @@ struct serve_settings {
 	struct sampling_options sampling;
 	const char *listen, *token_file, *dir, *host_name;
 	uint64_t dir_bytes, keep_ns, part_ns;
-	bool no_titles, verbose;
+	struct user_list users;
+	bool private_metrics, no_titles, verbose;
 };
 
 struct serving {
@@ -71,7 +74,11 @@ static int start_server(struct serving *serving, const struct serve_settings *se
 			struct error *error)
 {
 	struct server_options options = {
-		.access.is_loopback = address__is_loopback(&serving->address),
+		.access = { .users = settings->users,
+			    .owner = geteuid(),
+			    .invoker = invoker__get().uid,
+			    .is_loopback = address__is_loopback(&serving->address) },
+		.private_metrics = settings->private_metrics,
 		.keep_ns = settings->keep_ns,
 		.keep_bytes = settings->sampling.limits.memory / MEMORY_SHARE,
 	};
@@ -83,8 +90,8 @@ static int start_server(struct serving *serving, const struct serve_settings *se
 	if (socket < 0)
 		return socket;
 	if (!options.access.is_loopback && !settings->token_file)
-		log__warning("anyone who can reach this port can read the names of your code and "
-			     "processes; --token-file prevents that");
+		log__warning("without --token-file, other hosts get no report, profile%s",
+			     settings->private_metrics ? ", recording or metric" : " or recording");
 	serving->feed.most = options.keep_bytes;
 	return server_process__start(&serving->server, &serving->feed.fd, &options, socket, error);
 }
@@ -133,6 +140,18 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	return status;
 }
 
+static int parse_users(const struct option_spec *option, const char *text, void *field,
+		       struct error *error)
+{
+	__cleanup(cleanup_free) char *copy = xstrdup(text);
+
+	(void)option;
+	for (char *rest = copy; rest;)
+		if (user_list__add(field, strsep(&rest, ","), error))
+			return ERROR_USAGE;
+	return 0;
+}
+
 #define OPTION(flag, operand, parser, field, text)                             \
 	.name = (flag), .value = (operand), .help = (text), .parse = (parser), \
 	.offset = offsetof(struct serve_settings, field)
@@ -140,8 +159,12 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 static const struct option_spec server_options[] = {
 	{ OPTION("listen", "ADDRESS", option__text, listen,
 		 "Where to listen (default 127.0.0.1:9436); :9436 is every address") },
+	{ OPTION("allow-user", "NAME", parse_users, users,
+		 "Also give reports to this user, over loopback; repeat it for more") },
 	{ OPTION("token-file", "FILE", option__text, token_file,
-		 "Require the bearer token in this file, except for /healthz") },
+		 "Also give reports to whoever sends the token in this file, from any host") },
+	{ OPTION("private-metrics", NULL, option__flag, private_metrics,
+		 "Give /metrics only to those who get reports") },
 	{ OPTION("keep", "DURATION", option__duration, keep_ns,
 		 "How far back the reports go (default 10m)") },
 	{ 0 },
@@ -179,7 +202,7 @@ static const struct example examples[] = {
 	{ "sudo rbloupe serve --dir /var/lib/rbloupe --dir-size 2G",
 	  "Also keep the newest two gigabytes of recordings." },
 	{ "sudo rbloupe serve --listen :9436 --token-file /etc/rbloupe/token",
-	  "For a Prometheus on another host." },
+	  "Metrics for other hosts, and reports for those with the token." },
 	{ 0 },
 };
 
@@ -191,7 +214,8 @@ const struct command serve_command = {
 		"Samples at 19 Hz until it is stopped or its target is gone. Over HTTP it gives "
 		"/metrics for Prometheus, /debug/pprof/profile?seconds=N for pprof, Pyroscope and "
 		"Parca, /healthz, and the last minutes as /report.html, /report.json and "
-		"/recording.rbl.",
+		"/recording.rbl. Profiles, reports and recordings hold names of code, so they are "
+		"only for root, whoever started it, and those whom the options admit.",
 	.groups = groups,
 	.examples = examples,
 	.settings_size = sizeof(struct serve_settings),

@@ -14,19 +14,16 @@
 
 /* Of any other program, the first argument may as well be a password. */
 static const char *const programs_with_subcommands[] = {
-	"bundle",  "bundler",	 "delayed_job", "falcon", "fastlane", "foreman",
-	"gem",	   "good_job",	 "hanami",	"jekyll", "jobs",     "kamal",
-	"karafka", "passenger",	 "pumactl",	"puppet", "rails",    "rake",
-	"rbs",	   "solargraph", "spring",	"steep",  "tapioca",  "thin",
-	"thor",	   NULL,
+	"bundle",   "bundler", "delayed_job", "falcon", "fastlane", "foreman",	  "gem",
+	"good_job", "hanami",  "jekyll",      "jobs",	"kamal",    "karafka",	  "passenger",
+	"pumactl",  "puppet",  "rails",	      "rake",	"rbs",	    "solargraph", "spring",
+	"steep",    "tapioca", "thin",	      "thor",	NULL,
 };
 
 /* From proc_long_options() in ruby.c: those that can have their value in the next word. */
 static const char *const long_options_with_values[] = {
-	"--backtrace-limit",   "--crash-report",      "--disable",
-	"--dump",	       "--enable",	      "--encoding",
-	"--external-encoding", "--internal-encoding", "--parser",
-	NULL,
+	"--backtrace-limit", "--crash-report",	    "--disable",	   "--dump",   "--enable",
+	"--encoding",	     "--external-encoding", "--internal-encoding", "--parser", NULL,
 };
 
 struct parser {

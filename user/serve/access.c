@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -51,6 +53,22 @@ int access__read_token(struct access *access, const char *path, struct error *er
 	return 0;
 }
 
+int user_list__add(struct user_list *list, const char *name, struct error *error)
+{
+	const struct passwd *user = getpwnam(name);
+	unsigned long long uid = user ? user->pw_uid : strtoull(name, NULL, 10);
+
+	if (!user && (!name[0] || name[strspn(name, "0123456789")] || uid >= UINT32_MAX)) {
+		error__set(error, -ENOENT, "there is no user called \"%s\"", name);
+		error__cure(error, "Give a user's name or uid.");
+		return -ENOENT;
+	}
+	if (list->count == ARRAY_SIZE(list->items))
+		return error__set(error, -E2BIG, "there can be at most %zu users", list->count);
+	list->items[list->count++] = (uid_t)uid;
+	return 0;
+}
+
 /* Its time depends on the length of what was given, and on nothing else. */
 static bool is_token(const struct access *access, const char *given)
 {
@@ -93,6 +111,8 @@ static bool has_token(const struct access *access, const char *header)
 	__cleanup(buffer__free) struct buffer login = { 0 };
 	const char *bearer = after_scheme(header, "Bearer"), *colon;
 
+	if (!access->token[0])
+		return false;
 	if (bearer)
 		return is_token(access, bearer);
 	decode_base64(after_scheme(header, "Basic") ?: "", &login);
@@ -110,21 +130,71 @@ static bool names_this_host(const char *host)
 	       strcasecmp(host, "localhost") == 0 || strcasecmp(host, system.nodename) == 0;
 }
 
-int access__check(const struct access *access, const char *authorization, const char *host,
-		  struct error *error)
+/* A web page could point a name of its own at loopback, and read the answers. */
+static int check_host(const char *host, struct error *error)
 {
-	if (access->token[0] && !has_token(access, authorization ?: "")) {
-		error__set(error, -EACCES, "the token is %s", authorization ? "wrong" : "missing");
-		error__cure(error,
-			    "Send \"Authorization: Bearer TOKEN\", or give it as the password.");
-		return -EACCES;
-	}
-	/* A web page could point a name of its own at loopback, and read the answers. */
-	if (!access->token[0] && access->is_loopback && host && !names_this_host(host)) {
-		error__set(error, -EPERM, "%.80s is not a name of this host", host);
-		error__cure(error,
-			    "Ask for localhost or an address, or start serve with --token-file.");
+	if (!host || names_this_host(host))
+		return 0;
+	error__set(error, -EPERM, "%.80s is not a name of this host", host);
+	error__cure(error, "Ask for localhost or an address, or start serve with --token-file.");
+	return -EPERM;
+}
+
+static bool is_allowed(const struct access *access, uid_t uid)
+{
+	for (size_t i = 0; i < access->users.count; i++)
+		if (access->users.items[i] == uid)
+			return true;
+	return uid == 0 || uid == access->owner || uid == access->invoker;
+}
+
+static int check_user(const struct access *access, const struct credentials *given,
+		      struct error *error)
+{
+	const struct peer *peer = &given->peer;
+
+	if (peer->is_known && !given->is_forwarded) {
+		if (is_allowed(access, peer->uid))
+			return check_host(given->host, error);
+		error__set(error, -EPERM, "uid %u may not read this", peer->uid);
+		error__cure(error, "Ask as root, or start serve with --allow-user %u.", peer->uid);
 		return -EPERM;
 	}
-	return 0;
+	if (given->is_forwarded)
+		error__set(error, -EPERM, "through a proxy, this needs a token");
+	else if (peer->is_local)
+		error__set(error, -EPERM, "cannot tell who you are: %s", peer->doubt.what);
+	else
+		error__set(error, -EPERM, "beyond loopback, this needs a token");
+	error__cure(error, "Start serve with --token-file, and send that token.");
+	return -EPERM;
+}
+
+/* Only after a challenge does a browser send a password, so a token makes each refusal one. */
+static int admit_by_token(const struct access *access, const char *authorization,
+			  struct error *error)
+{
+	if (has_token(access, authorization ?: ""))
+		return 0;
+	if (!access->token[0])
+		return -EPERM;
+	error__set(error, -EACCES, "the token is %s", authorization ? "wrong" : "missing");
+	error__cure(error, "Send \"Authorization: Bearer TOKEN\", or give it as the password.");
+	return -EACCES;
+}
+
+int access__check_private(const struct access *access, const struct credentials *given,
+			  struct error *error)
+{
+	if (check_user(access, given, error) == 0)
+		return 0;
+	return admit_by_token(access, given->authorization, error);
+}
+
+int access__check_open(const struct access *access, const struct credentials *given,
+		       struct error *error)
+{
+	if (!access->is_loopback || check_host(given->host, error) == 0)
+		return 0;
+	return admit_by_token(access, given->authorization, error);
 }

@@ -42,11 +42,25 @@ int address__parse(union address *address, const char *text, struct error *error
 	return -EINVAL;
 }
 
+void address__unmap(union address *address)
+{
+	struct sockaddr_in6 v6 = address->v6;
+
+	if (v6.sin6_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr))
+		address->v4 = (struct sockaddr_in){ .sin_family = AF_INET,
+						    .sin_port = v6.sin6_port,
+						    .sin_addr.s_addr = v6.sin6_addr.s6_addr32[3] };
+}
+
 bool address__is_loopback(const union address *address)
 {
-	if (address->any.sa_family == AF_INET6)
-		return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
-	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	union address plain = *address;
+
+	address__unmap(&plain);
+	if (plain.any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&plain.v6.sin6_addr);
+	return plain.any.sa_family == AF_INET &&
+	       ntohl(plain.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 char *address__text(const union address *address)

@@ -1,4 +1,4 @@
-/* Where the server listens. */
+/* Where the server listens, and where its clients are. */
 #pragma once
 
 #include <arpa/inet.h>
@@ -13,6 +13,9 @@ union address {
 
 /* 127.0.0.1:9436, [::1]:9436, localhost:9436, 9436 for loopback, or :9436 for everywhere. */
 int address__parse(union address *address, const char *text, struct error *error);
+
+/* Turns ::ffff:127.0.0.1 into 127.0.0.1. */
+void address__unmap(union address *address);
 
 bool address__is_loopback(const union address *address);
 

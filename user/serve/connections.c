@@ -130,7 +130,7 @@ void connections__free(struct connections *connections)
 	free(connections);
 }
 
-static int fd_of(struct evhttp_request *request)
+int connections__fd_of(struct evhttp_request *request)
 {
 	struct evhttp_connection *connection = evhttp_request_get_connection(request);
 
@@ -140,7 +140,7 @@ static int fd_of(struct evhttp_request *request)
 void connections__extend(struct connections *connections, struct evhttp_request *request,
 			 uint64_t ns, bool busy)
 {
-	int fd = fd_of(request);
+	int fd = connections__fd_of(request);
 	struct connection *connection;
 
 	if (fd < 0 || fd >= MAX_DESCRIPTORS)
@@ -153,7 +153,7 @@ void connections__extend(struct connections *connections, struct evhttp_request 
 
 bool connections__has_hung_up(struct evhttp_request *request)
 {
-	struct pollfd socket = { .fd = fd_of(request), .events = POLLRDHUP };
+	struct pollfd socket = { .fd = connections__fd_of(request), .events = POLLRDHUP };
 
 	return socket.fd < 0 || poll(&socket, 1, 0) == 1;
 }

@@ -18,6 +18,9 @@ struct connections;
 struct connections *connections__new(struct evhttp *http);
 void connections__free(struct connections *connections);
 
+/* The socket that a request came through, or -1. */
+int connections__fd_of(struct evhttp_request *request);
+
 /* Gives a request's connection this much longer to live. If it is `busy`, it does not give way. */
 void connections__extend(struct connections *connections, struct evhttp_request *request,
 			 uint64_t ns, bool busy);

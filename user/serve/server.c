@@ -70,21 +70,55 @@ static void send_metrics(struct server *server, struct evhttp_request *asker)
 	reply__text(asker, "text/plain; version=0.0.4; charset=utf-8", buffer__string(&text));
 }
 
+static bool is_forwarded(const struct evkeyvalq *headers)
+{
+	static const char *const marks[] = { "Forwarded", "Via", "X-Forwarded-For", "X-Real-IP" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (evhttp_find_header(headers, marks[i]))
+			return true;
+	return false;
+}
+
+static int check_access(const struct server *server, struct evhttp_request *asker, bool is_private,
+			struct error *error)
+{
+	const struct evkeyvalq *headers = evhttp_request_get_input_headers(asker);
+	struct credentials given = { .authorization = evhttp_find_header(headers, "Authorization"),
+				     .host = evhttp_request_get_host(asker),
+				     .is_forwarded = is_forwarded(headers) };
+
+	if (!is_private)
+		return access__check_open(&server->options.access, &given, error);
+	peer__identify(&given.peer, connections__fd_of(asker));
+	return access__check_private(&server->options.access, &given, error);
+}
+
+/* A new route is private unless it is named here. */
+static bool is_open(const struct server *server, enum route route)
+{
+	return route == ROUTE_INDEX || (route == ROUTE_METRICS && !server->options.private_metrics);
+}
+
 /* Returns an HTTP status. */
 static int judge(const struct server *server, struct evhttp_request *asker, struct request *request,
 		 struct error *error)
 {
 	const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(asker);
-	const char *authorization =
-		evhttp_find_header(evhttp_request_get_input_headers(asker), "Authorization");
 	int status =
 		request__parse(request, evhttp_uri_get_path(uri) ?: "", evhttp_uri_get_query(uri),
 			       server->options.keep_ns / NS_PER_S, error);
+	struct error refusal;
+	int refused = 0;
 
-	if (status || request->route != ROUTE_HEALTH)
-		status = access__check(&server->options.access, authorization,
-				       evhttp_request_get_host(asker), error)
-				 ?: status;
+	if (request->route != ROUTE_HEALTH)
+		refused = check_access(server, asker,
+				       status != -ENOENT && !is_open(server, request->route),
+				       &refusal);
+	if (refused) {
+		status = refused;
+		*error = refusal;
+	}
 	if (status == -EACCES) {
 		reply__add_header(asker, "WWW-Authenticate", "Bearer realm=\"rbloupe\"");
 		reply__add_header(asker, "WWW-Authenticate", "Basic realm=\"rbloupe\"");

@@ -6,6 +6,7 @@
 
 struct server_options {
 	struct access access;
+	bool private_metrics;
 	uint64_t keep_ns;
 	size_t keep_bytes;
 };

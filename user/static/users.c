@@ -17,6 +17,7 @@
 #define GETENT "/usr/bin/getent"
 
 REPLACES(getpwuid, find_user);
+REPLACES(getpwnam, find_user_by_name);
 REPLACES(initgroups, join_groups);
 
 struct groups {
@@ -56,6 +57,18 @@ struct passwd *find_user(uid_t uid)
 
 	while (users && (user = fgetpwent(users)))
 		if (user->pw_uid == uid)
+			return user;
+	return NULL;
+}
+
+struct passwd *find_user_by_name(const char *name)
+{
+	__cleanup(cleanup_file) FILE *users =
+		ask_getent("passwd", name) ?: fopen("/etc/passwd", "re");
+	struct passwd *user;
+
+	while (users && (user = fgetpwent(users)))
+		if (strcmp(user->pw_name, name) == 0)
 			return user;
 	return NULL;
 }

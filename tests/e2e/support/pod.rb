@@ -9,7 +9,8 @@ class Pod
   DEPLOY = File.join(Rigs::CHECKOUT, "tools/deploy")
   TOKEN = "a-token-for-this-test"
   # Podman stands in for CRI-O, whose files are in another place.
-  HOST_PATHS = { "crio" => "/var/lib/containers/storage/overlay-containers" }.freeze
+  HOST_PATHS = { "crio" => "/var/lib/containers/storage/overlay-containers",
+                 "tracefs" => "/sys/kernel/tracing" }.freeze
 
   def self.daemonset
     YAML.load_stream(File.read("#{DEPLOY}/daemonset.yaml")).find { _1["kind"] == "DaemonSet" }
@@ -55,10 +56,11 @@ class Pod
   end
 
   # Gives the status and the body.
-  def get(path, token: TOKEN)
+  def get(path, token: TOKEN, uid: 0)
     port = @container.dig("ports", 0, "containerPort")
-    output, = Open3.capture2("nsenter", "--net=/proc/#{@pid}/ns/net", "curl", "--silent",
-                             "--noproxy", "*", "--write-out", "%{http_code}", # rubocop:disable Style/FormatStringToken
+    output, = Open3.capture2("nsenter", "--net=/proc/#{@pid}/ns/net", "--setuid=#{uid}",
+                             "curl", "--disable", "--silent", "--noproxy", "*",
+                             "--write-out", "%{http_code}", # rubocop:disable Style/FormatStringToken
                              *(["--oauth2-bearer", token] if token), "http://127.0.0.1:#{port}#{path}")
     [output[-3..].to_i, output[...-3]]
   end
