@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "etc"
+require "socket"
 require_relative "../e2e/support/exit_breakpoints"
 require_relative "../e2e/support/tracing"
 
@@ -74,6 +75,18 @@ class KernelTest < TracingTest
     "#{dir}/bin/ruby"
   end
 
+  def status_for(uid)
+    Process::Sys.seteuid(uid)
+    Socket.tcp("127.0.0.1", 9436) do |socket|
+      socket.write("GET /report.json HTTP/1.0\r\n\r\n")
+      socket.read.split[1]
+    end
+  rescue Errno::ECONNREFUSED
+    nil
+  ensure
+    Process::Sys.seteuid(0)
+  end
+
   def assert_kept_for_replay(result, process)
     return assert_includes result.stderr, "keeps nothing" if process["ruby"].start_with?("3.3")
 
@@ -133,6 +146,14 @@ class KernelTest < TracingTest
 
     assert_predicate serve.finish, :success?, serve.output.read
     assert_equal 1000 * rounds, site_count(Recording.new("#{dir}/kept").process)
+  end
+
+  # The guest has no modules, and so no tcp_diag.
+  def test_serve_tells_root_from_another_user
+    start(RBLOUPE, "serve", "-p", start_worker.pid)
+    Rigs.wait_for("a report", seconds: 300) { status_for(0) == "200" }
+
+    assert_equal "403", status_for(64_003)
   end
 
   def test_stacks_are_named_on_and_off_the_cpu

@@ -11,8 +11,8 @@
 
 #include <cmocka.h>
 
-#include "serve/address.h"
 #include "serve/peer.h"
+#include "serve/tcp_sockets.h"
 
 #define STRANGER 4322
 
@@ -58,6 +58,19 @@ static struct peer peer_of(const struct pair *pair)
 	return peer;
 }
 
+static struct tcp_socket client_by(__typeof__(tcp_sockets__ask) *find, const struct pair *pair)
+{
+	union address from = { 0 }, to = { 0 };
+	struct tcp_socket found = { 0 };
+
+	getpeername(pair->accepted, &from.any, &(socklen_t){ sizeof(from) });
+	getsockname(pair->accepted, &to.any, &(socklen_t){ sizeof(to) });
+	address__unmap(&from);
+	address__unmap(&to);
+	assert_int_equal(find(&from, &to, &found), 0);
+	return found;
+}
+
 static void wait_for_hang_up(const struct pair *pair)
 {
 	assert_int_equal(poll(&(struct pollfd){ .fd = pair->accepted, .events = POLLRDHUP }, 1, -1),
@@ -80,6 +93,9 @@ static void a_user_is_known_over_every_kind_of_loopback(void **state)
 
 		assert_true(peer_of(&pair).is_known);
 		assert_int_equal(peer_of(&pair).uid, pair.uid);
+		assert_int_equal(client_by(tcp_sockets__ask, &pair).uid, pair.uid);
+		assert_int_equal(client_by(tcp_sockets__search, &pair).uid, pair.uid);
+		assert_true(client_by(tcp_sockets__search, &pair).has_inode);
 	}
 }
 
@@ -93,8 +109,9 @@ static void a_client_that_only_reads_is_known_until_it_closes(void **state)
 	assert_int_equal(peer_of(&pair).uid, pair.uid);
 	close(pair.client);
 	pair.client = -1;
+	assert_false(client_by(tcp_sockets__search, &pair).has_inode);
 	assert_false(peer_of(&pair).is_known);
-	assert_string_equal(peer_of(&pair).doubt.what, "your socket is closed");
+	assert_string_equal(peer_of(&pair).doubt, "your socket is closed");
 }
 
 static void a_listener_on_the_port_of_a_client_that_has_gone_is_not_taken_for_it(void **state)
@@ -122,7 +139,8 @@ static void a_user_from_outside_the_user_namespace_is_not_known(void **state)
 
 	(void)state;
 	if (child == 0)
-		_exit(unshare(CLONE_NEWUSER) ? 2 : !strstr(peer_of(&pair).doubt.what, "namespace"));
+		_exit(unshare(CLONE_NEWUSER) ? 2
+					     : !strstr(peer_of(&pair).doubt ?: "", "namespace"));
 	assert_int_equal(waitpid(child, &status, 0), child);
 	if (WEXITSTATUS(status) == 2)
 		skip();

@@ -163,7 +163,7 @@ static int check_user(const struct access *access, const struct credentials *giv
 	if (given->is_forwarded)
 		error__set(error, -EPERM, "through a proxy, this needs a token");
 	else if (peer->is_local)
-		error__set(error, -EPERM, "cannot tell who you are: %s", peer->doubt.what);
+		error__set(error, -EPERM, "cannot tell who you are: %s", peer->doubt);
 	else
 		error__set(error, -EPERM, "beyond loopback, this needs a token");
 	error__cure(error, "Start serve with --token-file, and send that token.");

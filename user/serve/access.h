@@ -2,6 +2,7 @@
 #pragma once
 
 #include "serve/peer.h"
+#include "util/error.h"
 
 #define MAX_TOKEN_BYTES 1024
 #define MAX_ALLOWED_USERS 256

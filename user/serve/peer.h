@@ -3,13 +3,13 @@
 
 #include <sys/types.h>
 
-#include "util/error.h"
+#include "util/common.h"
 
 struct peer {
 	bool is_local; /* it came over loopback */
 	bool is_known;
 	uid_t uid;
-	struct error doubt; /* why a local one is not known */
+	const char *doubt; /* why a local one is not known */
 };
 
 /* Asks the kernel about an accepted TCP socket, and knows a user only if there can be no doubt. */
