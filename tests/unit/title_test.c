@@ -54,6 +54,7 @@ static void a_command_line_keeps_its_program_script_and_subcommand(void **state)
 		{ "ruby^bundle^exec^rake^task[secret]^", "ruby bundle exec rake task" },
 		{ "ruby^bundle3.1^exec^ruby^-e^secret^", "ruby bundle3.1 exec ruby -e" },
 		{ "ruby^bundle^exec^mysql -psecret^", "ruby bundle exec" },
+		{ "ruby^bundle^exec^--keep-file-descriptors^puma^x^", "ruby bundle exec puma" },
 		{ "ruby^bundle^exec^TOKEN=x^", "ruby bundle exec" },
 		{ "ruby^bundle^config^gems.example^me:secret^", "ruby bundle config" },
 		{ "renamed^--yjit^app.rb^secret^", "renamed app.rb" },
@@ -108,6 +109,7 @@ static void a_title_loses_the_arguments_that_were_copied_into_it(void **state)
 		{ "sidekiq 7.2.0 shop [0 of 5 busy] --password=x",
 		  "sidekiq 7.2.0 shop [0 of 5 busy]" },
 		{ "importer swordfish", "importer" },
+		{ "importer[\"hunter2\", \"x\"]", "importer" },
 		{ "importer 482913", "importer" },
 		{ "importer: hunter2", "importer:" },
 		{ "importer: from postgres://me:secret@db/shop", "importer: from" },
@@ -127,9 +129,11 @@ static void a_later_title_cannot_repeat_an_argument_that_was_seen(void **state)
 	__cleanup(cleanup_free) char *arguments = NULL;
 
 	(void)state;
-	assert_reduces("ruby^app.rb^--key=swordfish^worker^", "ruby app.rb", &arguments);
+	assert_reduces("ruby^app.rb^--key=swordfish^worker^hunter2^", "ruby app.rb", &arguments);
 	assert_reduces("app: worker with swordfish", "app: worker with", &arguments);
 	assert_reduces("app: sword", "app: sword", &arguments);
+	assert_reduces("app(swordfish) idle", "app", &arguments);
+	assert_reduces("hunter2 idle", "", &arguments);
 }
 
 static void the_environment_is_no_part_of_a_title(void **state)

@@ -79,7 +79,7 @@ static void keep(struct parser *parser, const char *word, size_t length)
 	buffer__append(&parser->kept, word, length);
 }
 
-/* All of a name or a path, none of an option, and only the start of an assignment or a URL. */
+/* All of a name or a path, none of an option, and the start of a pair, a URL or a list. */
 static size_t name_length(const char *word)
 {
 	const char *at = strrchr(word, '@');
@@ -87,7 +87,7 @@ static size_t name_length(const char *word)
 
 	if (word[0] == '-')
 		return 0;
-	if (has_login || strpbrk(word, "=?") || strstr(word, "://"))
+	if (has_login || strpbrk(word, "=?\",{") || strstr(word, "://"))
 		return strspn(word, ALPHANUMERIC "_./-");
 	return strlen(word);
 }
@@ -167,8 +167,11 @@ static const char *keep_subcommand(struct parser *parser)
 /* Bundler hands a word with spaces to the shell. */
 static const char *keep_executed(struct parser *parser)
 {
-	const char *word = peek(parser);
+	const char *word;
 
+	if (strcmp(peek(parser), "--keep-file-descriptors") == 0)
+		take(parser);
+	word = peek(parser);
 	return !strpbrk(word, " \t\n") && !word[name_length(word)] && keep_name(parser, word)
 		       ? take(parser)
 		       : NULL;
@@ -207,6 +210,24 @@ static bool repeats(const char *word, const char *arguments)
 			return true;
 	}
 	return false;
+}
+
+static bool is_argument(const char *word, const char *arguments)
+{
+	__cleanup(cleanup_free) char *all = xasprintf(" %s ", arguments);
+	__cleanup(cleanup_free) char *one = xasprintf(" %s ", word);
+
+	return strstr(all, one);
+}
+
+/* How much of a title's first word is no argument. Its start may well be in one, as in a path. */
+static size_t own_length(const char *word, const char *arguments)
+{
+	size_t start = strspn(word, ALPHANUMERIC "_-");
+
+	if (is_argument(word, arguments))
+		return 0;
+	return repeats(word + start, arguments) ? start : strlen(word);
 }
 
 /* Keeps "worker 3" after any name, and plain words too after one that ends in a colon. */
@@ -262,7 +283,9 @@ static void parse(struct parser *parser, char **arguments)
 		while (program)
 			program = keep_after(parser, program);
 	} else {
-		keep_description(parser, *arguments ?: "");
+		buffer__truncate(&parser->kept, own_length(program, *arguments ?: ""));
+		if (parser->kept.length == strlen(program))
+			keep_description(parser, *arguments ?: "");
 		return;
 	}
 	*arguments = *arguments ?: rest_of(parser);
