@@ -26,6 +26,10 @@ LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -lm -lpthread
 BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -D__TARGET_ARCH_x86 \
 	-Iinclude -Ibpf -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
+# These go through user/util/checked_malloc.c, in libraries too. A sanitizer has its own.
+CHECKED  := $(if $(findstring -fsanitize,$(CFLAGS)),,malloc calloc realloc)
+CHECKING := $(foreach name,$(CHECKED),-Xlinker --defsym=$(name)=__wrap_$(name))
+
 SOURCES     := $(wildcard user/*/*.c user/*/*/*.c)
 PPROF       := $(BUILD)/generated/pprof.pb-c
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
@@ -44,7 +48,7 @@ all: $(BUILD)/rbloupe ## build build/rbloupe
 
 $(BUILD)/rbloupe: $(BUILD)/user/main.o $(ARCHIVE)
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(CHECKING) -o $@ $^ $(LDLIBS)
 
 $(ARCHIVE): $(OBJECTS)
 	$(call say,AR,$@)
@@ -54,7 +58,7 @@ $(ARCHIVE): $(OBJECTS)
 $(BUILD)/with-%/rbloupe: $(BUILD)/user/main.o $(ARCHIVE) always
 	+$(Q)$(MAKE) --no-print-directory --silent BUILD=$(@D) CLANG=$* $(LOADERS:%=$(@D)/%)
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LOADERS:%=$(@D)/%) $(ARCHIVE) $(LDLIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(CHECKING) -o $@ $< $(LOADERS:%=$(@D)/%) $(ARCHIVE) $(LDLIBS)
 
 # $(BUILD)/CLANG.version changes when $(CLANG) does, so that what it made is made again.
 $(BUILD)/CC.version $(BUILD)/CLANG.version $(BUILD)/BPFTOOL.version: $(BUILD)/%.version: always

@@ -4,7 +4,7 @@ MAINTAINER ?= The rbloupe authors <rbloupe@example.invalid>
 DEB_DIR    ?= $(BUILD)
 
 # user/static/wrap.h says why these are replaced.
-REPLACED = $(shell sed -n 's/^REPLACES.\([a-z_]*\),.*/\1/p' user/static/*.c)
+REPLACED = $(shell sed -n 's/^REPLACES.\([a-z_]*\),.*/\1/p' user/static/*.c) $(CHECKED)
 
 .PHONY: static deb install uninstall
 

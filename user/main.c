@@ -3,12 +3,15 @@
 
 #include "cmd/command.h"
 #include "util/log.h"
+#include "util/out_of_memory.h"
 
 int main(int argc, char **argv)
 {
 	struct error error = { 0 };
-	int result = command__dispatch(argc > 0 ? argv + 1 : argv, &error);
+	int result;
 
+	out_of_memory__prepare();
+	result = command__dispatch(argc > 0 ? argv + 1 : argv, &error);
 	if ((fflush(stdout) || ferror(stdout)) && result >= 0)
 		result = error__system(&error, errno ? -errno : -EIO, "cannot write to stdout");
 	if (result >= 0)

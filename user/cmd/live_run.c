@@ -10,6 +10,7 @@
 #include "host/title.h"
 #include "util/buffer.h"
 #include "util/clock.h"
+#include "util/descriptors.h"
 #include "util/log.h"
 
 /* A process this young may be a shim that is about to execute Ruby. */
@@ -84,6 +85,8 @@ static bool has_given_up(const struct live_run *run)
 	       (!run->waits_for_ruby && target__age_ns(run->target) > SHIM_GRACE_NS);
 }
 
+static void add_rescue(struct live_run *run);
+
 int live_run__open(struct live_run *run, const struct target_options *target, struct error *error)
 {
 	char *const *command = run->options.command;
@@ -92,6 +95,7 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 		command ? child__prepare(&run->child, command, run->keep_root, output, error) : 0;
 
 	run->signals = run->wakers = -1;
+	add_rescue(run);
 	if (status == 0)
 		status = restrictions__check_proc(error) ?: catch_signals(run, error) ?: gather_wakers(run, error)
 				 ?: target_options__open(target, run->child.pid, &run->target,
@@ -318,17 +322,48 @@ int live_run__trace(struct live_run *run, struct error *error)
 	return status ?: save(run, error);
 }
 
+static void wait_for_command(struct live_run *run)
+{
+	child__cancel(&run->child);
+	if (!child__reap(&run->child))
+		log__info("Waiting for the command to end.");
+	while (!child__reap(&run->child))
+		take_signal(run);
+}
+
+static void leave_terminal(void *run)
+{
+	hide_view(run);
+}
+
+/* The tracer is halfway through a step. Closing its descriptors takes its probes out. */
+static void abandon_tracer(void *context)
+{
+	struct live_run *run = context;
+	int kept[] = { run->signals, run->command_output ? fileno(run->command_output) : -1 };
+
+	child__cancel(&run->child);
+	run->tracer = NULL;
+	run->view = (struct live_view){ 0 };
+	descriptors__close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
+	wait_for_command(run);
+}
+
+static void add_rescue(struct live_run *run)
+{
+	run->rescue =
+		(struct rescue){ .save = leave_terminal, .finish = abandon_tracer, .context = run };
+	rescue__add(&run->rescue);
+}
+
 int live_run__close(struct live_run *run)
 {
 	tracer__close(run->tracer);
 	run->tracer = NULL;
 	target__free(run->target);
 	free(run->description);
-	child__cancel(&run->child);
-	if (!child__reap(&run->child))
-		log__info("Waiting for the command to end.");
-	while (!child__reap(&run->child))
-		take_signal(run);
+	wait_for_command(run);
+	rescue__remove(&run->rescue);
 	cleanup_fd(&run->signals);
 	cleanup_fd(&run->wakers);
 	return run->child.status;

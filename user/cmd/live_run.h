@@ -5,6 +5,7 @@
 #include "event/recording_writer.h"
 #include "host/child.h"
 #include "trace/tracer.h"
+#include "util/out_of_memory.h"
 
 /* What shows a run while it is live. */
 struct live_view {
@@ -35,6 +36,7 @@ struct live_run {
 	int signals;
 	int wakers; /* an epoll set of the signals and the keys */
 	char *description;
+	struct rescue rescue;
 };
 
 /* Gets ready, without emitting an event or running the command. Always follow it with __close. */

@@ -14,6 +14,7 @@
 #include "profile/canonical.h"
 #include "util/destination.h"
 #include "util/log.h"
+#include "util/out_of_memory.h"
 #include "util/output_file.h"
 
 #define DEFAULT_FORMAT "html"
@@ -221,6 +222,23 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 	return status ?: closed;
 }
 
+static void name_recording(void *path)
+{
+	if (!output_file__is_stdout(path))
+		out_of_memory__name_recording(path);
+}
+
+static int conclude(const struct record_settings *settings, const struct paths *paths,
+		    const struct profile *profile, bool summarise, struct error *error)
+{
+	__cleanup(rescue__remove) struct rescue rescue = { .save = name_recording,
+							   .context = paths->recording };
+
+	rescue__add(&rescue);
+	return write_reports(settings, paths, profile, summarise, error)
+		       ?: history_target__add(&settings->history.target, profile, error);
+}
+
 static int run_record(void *context, const struct arguments *arguments, struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
@@ -250,8 +268,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	status = trace(&run, settings, profile, paths.recording, error)
 			 ?: live_run__check_found(&run, error);
 	if (status == 0)
-		status = write_reports(settings, &paths, profile, summarise, error)
-				 ?: history_target__add(&settings->history.target, profile, error);
+		status = conclude(settings, &paths, profile, summarise, error);
 	else if (status == -ESRCH && run.tracer && tracer__census(run.tracer).failures)
 		log__info("Wrote the recording to %s", paths.recording);
 	command_status = live_run__close(&run);

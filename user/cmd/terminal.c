@@ -4,11 +4,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #include "util/escape.h"
 #include "util/log.h"
+#include "util/out_of_memory.h"
 
 /* Last, since they define macros with everyday names. */
 #include <curses.h>
@@ -71,6 +73,7 @@ static bool begin(struct terminal *terminal)
 	terminal->screen = newterm(NULL, stdout, stdin);
 	if (!terminal->screen)
 		return false;
+	terminal->shown = true;
 	cbreak();
 	noecho();
 	keypad(stdscr, TRUE);
@@ -85,14 +88,30 @@ static bool begin(struct terminal *terminal)
 	return true;
 }
 
+static void restore_modes(void *modes)
+{
+	tcsetattr(STDOUT_FILENO, TCSADRAIN, modes);
+}
+
+/* Halfway through its start, ncurses has changed the modes and may not be able to end. */
+static bool take_screen(struct terminal *terminal)
+{
+	struct termios modes;
+	__cleanup(rescue__remove) struct rescue rescue = { .save = restore_modes,
+							   .context = &modes };
+
+	if (tcgetattr(STDOUT_FILENO, &modes) == 0)
+		rescue__add(&rescue);
+	if (!terminal->screen && !begin(terminal))
+		return false;
+	terminal->shown = true;
+	refresh();
+	return true;
+}
+
 bool terminal__show(struct terminal *terminal)
 {
-	if (!terminal__is_ours(STDOUT_FILENO) || (!terminal->screen && !begin(terminal)))
-		return false;
-	if (!terminal->shown)
-		refresh();
-	terminal->shown = true;
-	return true;
+	return terminal__is_ours(STDOUT_FILENO) && (terminal->shown || take_screen(terminal));
 }
 
 void terminal__hide(struct terminal *terminal)

@@ -142,7 +142,7 @@ static int choose_view(struct top *top, bool plain, struct error *error)
 }
 
 /* By offset, since what the command left running may still be writing. */
-static void print_command_output(FILE *output)
+static void print_command_output(void *output)
 {
 	char bytes[BUFSIZ];
 	ssize_t length;
@@ -150,6 +150,7 @@ static void print_command_output(FILE *output)
 	for (off_t at = 0; (length = pread(fileno(output), bytes, sizeof(bytes), at)) > 0;
 	     at += length)
 		fwrite(bytes, 1, (size_t)length, stdout);
+	fflush(stdout);
 }
 
 /* An empty host is an answer, but not an empty target that was named. */
@@ -170,6 +171,7 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 			   .state.sort = settings->sort,
 			   .frames = settings->frames };
 	struct live_run *run = &top.run;
+	__cleanup(rescue__remove) struct rescue rescue = { .finish = print_command_output };
 	int status, command_status;
 
 	status = target_options__check(&settings->target, arguments->command, error);
@@ -177,6 +179,9 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 	status = status ?: choose_view(&top, settings->plain, error);
 	if (status)
 		return status;
+	rescue.context = run->command_output;
+	if (run->command_output)
+		rescue__add(&rescue);
 	top.recent = recent__new(settings->window);
 	listeners__add(&run->listeners, recent__listener(top.recent));
 	status = live_run__open(run, &settings->target, error);
@@ -187,6 +192,7 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 	status = status ?: check_end(&top, error);
 	terminal__close(&top.terminal);
 	command_status = live_run__close(run);
+	rescue__remove(&rescue);
 	if (run->command_output)
 		print_command_output(run->command_output);
 	cleanup_file(&run->command_output);

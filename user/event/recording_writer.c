@@ -7,20 +7,26 @@
 #include "event/codec.h"
 #include "event/schema.h"
 #include "event/weight.h"
+#include "util/out_of_memory.h"
 #include "util/output_file.h"
 #include "util/privacy.h"
 
 /* A busy second is split into blocks of about this size. */
 #define FULL_BLOCK (MAX_BLOCK_SIZE / 4)
+/* Enough to compress and write the largest block. */
+#define RESCUE_BYTES (3 * MAX_BLOCK_SIZE)
 
 struct recording_writer {
 	struct output_file *file;
 	enum recording_encoding encoding;
 	struct buffer pending; /* encoded events */
+	size_t whole_bytes;    /* of those, without one that is being encoded */
+	bool has_begun, has_ended;
 	uint32_t blocks;
 	uint64_t size, weight; /* of the file, and of its events with the pending ones */
 	int failure;
 	struct error error; /* describes `failure` */
+	struct rescue rescue;
 };
 
 enum recording_encoding recording_encoding__of(const char *path)
@@ -34,6 +40,8 @@ enum recording_encoding recording_encoding__of(const char *path)
 	}
 	return ENCODING_BINARY;
 }
+
+static void save_pending(void *context);
 
 int recording_writer__open(struct recording_writer **writer, const char *path,
 			   enum recording_encoding encoding, enum recording_mode mode,
@@ -50,6 +58,11 @@ int recording_writer__open(struct recording_writer **writer, const char *path,
 	*writer = xcalloc(1, sizeof(**writer));
 	(*writer)->file = file;
 	(*writer)->encoding = encoding;
+	(*writer)->rescue = (struct rescue){ .save = save_pending, .context = *writer };
+	if (mode == RECORDING_LIVE) {
+		out_of_memory__set_aside(RESCUE_BYTES);
+		rescue__add(&(*writer)->rescue);
+	}
 	return 0;
 }
 
@@ -68,11 +81,13 @@ static int write_block(struct recording_writer *writer)
 
 	if (writer->blocks == 0)
 		file_header__encode(&block);
-	result = block__encode(writer->blocks++, records,
+	result = block__encode(writer->blocks, records,
 			       least > writer->size ? least - writer->size : 0, &block,
 			       &writer->error);
+	result = result ?: write_out(writer, &block);
+	writer->blocks++;
 	writer->size += block.length;
-	return result ? result : write_out(writer, &block);
+	return result;
 }
 
 static void write_pending(struct recording_writer *writer)
@@ -82,6 +97,7 @@ static void write_pending(struct recording_writer *writer)
 	writer->failure = writer->encoding == ENCODING_BINARY ? write_block(writer)
 							      : write_out(writer, &writer->pending);
 	buffer__truncate(&writer->pending, 0);
+	writer->whole_bytes = 0;
 }
 
 static void on_event(void *context, const struct event *event)
@@ -104,8 +120,29 @@ static void on_event(void *context, const struct event *event)
 		binary_event__encode(event, &writer->pending);
 	else
 		json_event__encode(event, &writer->pending);
+	writer->whole_bytes = writer->pending.length;
+	writer->has_begun = true;
+	writer->has_ended = event->kind == EVENT_end;
 	if (event->kind == EVENT_start || writer->pending.length >= FULL_BLOCK)
 		write_pending(writer);
+}
+
+static void save_pending(void *context)
+{
+	struct recording_writer *writer = context;
+	struct error error;
+
+	if (!writer->has_begun)
+		return;
+	if (output_file__name(writer->file))
+		out_of_memory__name_recording(output_file__name(writer->file));
+	out_of_memory__describe(&error);
+	buffer__truncate(&writer->pending, writer->whole_bytes);
+	write_pending(writer);
+	if (!writer->has_ended)
+		on_event(writer, EVENT(error, .message = text__of(error.what),
+				       .cure = text__of(error.cure)));
+	write_pending(writer);
 }
 
 struct listener recording_writer__listener(struct recording_writer *writer)
@@ -146,6 +183,7 @@ void recording_writer__discard(struct recording_writer *writer)
 {
 	if (!writer)
 		return;
+	rescue__remove(&writer->rescue);
 	output_file__discard(writer->file);
 	buffer__free(&writer->pending);
 	free(writer);

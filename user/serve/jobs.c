@@ -13,6 +13,7 @@
 #include "serve/render.h"
 #include "serve/reply.h"
 #include "util/clock.h"
+#include "util/out_of_memory.h"
 
 #define WRITING_SECONDS 60
 #define SENDING_NS (60 * NS_PER_S)
@@ -59,7 +60,7 @@ struct jobs *jobs__new(const struct reel *reel, struct connections *connections)
 	jobs->outcome = mmap(NULL, sizeof(*jobs->outcome), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (jobs->outcome == MAP_FAILED)
-		abort();
+		out_of_memory__exit();
 	return jobs;
 }
 
@@ -149,7 +150,7 @@ static void send_output(struct jobs *jobs, struct job *job)
 	job->state = size ? JOB_SENDING : JOB_FREE;
 	if (size && evbuffer_add_reference(evhttp_request_get_output_buffer(job->asker), bytes,
 					   size, on_sent, job))
-		abort();
+		out_of_memory__exit();
 	if (job->request.route == ROUTE_RECORDING)
 		reply__add_header(job->asker, "Content-Disposition", "attachment");
 	connections__extend(jobs->connections, job->asker, SENDING_NS, false);

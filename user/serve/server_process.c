@@ -13,6 +13,7 @@
 
 #include "serve/connections.h"
 #include "util/log.h"
+#include "util/out_of_memory.h"
 
 #define NOBODY 65534
 #define PIPE_BYTES (1 << 20)
@@ -76,6 +77,7 @@ int server_process__start(pid_t *pid, int *feed, const struct server_options *op
 	*pid = pipe2(ends, O_CLOEXEC | O_NONBLOCK) ? -1 : fork();
 	if (*pid == 0) {
 		close(ends[1]);
+		out_of_memory__leave_to_parent();
 		_exit(serve(options, socket, ends[0]));
 	}
 	if (*pid < 0) {
@@ -99,6 +101,10 @@ int server_process__check(pid_t *pid, struct error *error)
 	if (WIFSIGNALED(end))
 		return error__set(error, -ECHILD, "the HTTP server was ended by a signal: %s",
 				  strsignal(WTERMSIG(end)));
+	if (WEXITSTATUS(end) == STATUS_OUT_OF_MEMORY) {
+		out_of_memory__describe(error);
+		return -ENOMEM;
+	}
 	return error__set(error, -ECHILD, "the HTTP server failed");
 }
 

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -13,6 +12,7 @@
 #include "host/restrictions.h"
 #include "trace/kernel_features.h"
 #include "trace/load_log.h"
+#include "util/out_of_memory.h"
 
 #define ASK_DOCTOR " `rbloupe doctor` checks the rest."
 #define NEWER_KERNEL "Use Linux 6.1 or later, built with BPF, uprobes and perf events."
@@ -21,7 +21,6 @@
 #define UNRESOLVED_FIELD "failed to resolve CO-RE relocation "
 /* Those that libbpf holds during a load, beside one for each map and program. */
 #define LOADER_DESCRIPTORS 2
-#define BTF_BYTES (8 << 20) /* about that of a distribution's kernel, with its index */
 
 struct inquiry {
 	const struct failed_step *step;
@@ -153,26 +152,13 @@ static bool blame_locked_memory(struct inquiry *inquiry)
 	return true;
 }
 
-/* libbpf says that there is no BTF when it has no room to read it. */
-static bool has_room_for_btf(void)
-{
-	void *room = mmap(NULL, BTF_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	return room != MAP_FAILED && munmap(room, BTF_BYTES) == 0;
-}
-
 static bool blame_memory(struct inquiry *inquiry)
 {
-	if (inquiry->step->status != -ENOMEM && (!inquiry->step->object || has_room_for_btf()))
-		return false;
-	if (limit_of(RLIMIT_AS) == RLIM_INFINITY)
-		return blame(inquiry, "there is not enough memory",
-			     "Raise the memory limit of the container or unit, or ask for smaller "
-			     "maps, as with `--limit counts=8192,processes=1024,ring=1M`.");
-	error__set(inquiry->error, 0, "memory ran out, under a limit of %llu KiB of address space",
-		   limit_of(RLIMIT_AS) >> 10);
-	error__cure(inquiry->error, "Run `ulimit -v unlimited` as root first.");
-	return true;
+	return inquiry->step->status == -ENOMEM &&
+	       (out_of_memory__describe(inquiry->error) ||
+		blame(inquiry, "there is not enough memory",
+		      "Raise the memory limit of the container or unit, or ask for smaller "
+		      "maps, as with `--limit counts=8192,processes=1024,ring=1M`."));
 }
 
 /* The verifier's rejections have the same errors, but it gives a reason. */

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/out_of_memory.h"
+
 static void *checked(void *memory)
 {
-	if (!memory) {
-		fputs("rbloupe: out of memory\n", stderr);
-		abort();
-	}
+	if (!memory)
+		out_of_memory__exit();
 	return memory;
 }
 

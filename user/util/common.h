@@ -16,8 +16,8 @@
 #define NS_PER_S 1000000000ULL
 
 /*
- * Allocation that does not fail: without memory these print one line and abort, and the recording
- * keeps every block written so far. Bound a size that comes from outside before passing it here.
+ * Allocation that does not fail: without memory these end in out_of_memory__exit(). Bound a size
+ * that comes from outside before passing it here.
  */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

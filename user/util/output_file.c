@@ -11,17 +11,19 @@
 #include "util/destination.h"
 #include "util/invoker.h"
 #include "util/log.h"
+#include "util/out_of_memory.h"
 #include "util/privacy.h"
 
 struct output_file {
 	char *path;
 	unsigned int flags;
 	struct destination destination;
-	char *temporary; /* its name until it is renamed; NULL if it is written in place */
+	char temporary[32]; /* its name until it is renamed; empty if it is written in place */
 	bool held;
 	int fd;
 	FILE *stream;
 	int failure; /* the first negative errno, which stdio would forget */
+	struct rescue rescue;
 };
 
 static int fail(const struct output_file *file, int code, struct error *error)
@@ -108,7 +110,7 @@ static void hand_over(const struct output_file *file)
 static int open_temporary(struct output_file *file)
 {
 	uint64_t random;
-	char name[32];
+	char name[sizeof(file->temporary)];
 
 	if (getrandom(&random, sizeof(random), 0) < 0)
 		return -errno;
@@ -117,7 +119,7 @@ static int open_temporary(struct output_file *file)
 			  0600);
 	if (file->fd < 0)
 		return -errno;
-	file->temporary = xstrdup(name);
+	memcpy(file->temporary, name, sizeof(name));
 	hand_over(file);
 	return 0;
 }
@@ -143,6 +145,14 @@ static int open_descriptor(struct output_file *file, bool only_check)
 	return only_check ? 0 : open_in_place(file);
 }
 
+static void remove_temporary(void *context)
+{
+	const struct output_file *file = context;
+
+	if (file->temporary[0])
+		unlinkat(file->destination.folder, file->temporary, 0);
+}
+
 static struct output_file *new_file(const char *path, unsigned int flags)
 {
 	struct output_file *file = xcalloc(1, sizeof(*file));
@@ -150,6 +160,8 @@ static struct output_file *new_file(const char *path, unsigned int flags)
 	file->path = xstrdup(path);
 	file->flags = flags;
 	file->fd = file->destination.folder = -1;
+	file->rescue = (struct rescue){ .save = remove_temporary, .context = file };
+	rescue__add(&file->rescue);
 	return file;
 }
 
@@ -205,6 +217,11 @@ FILE *output_file__stream(const struct output_file *file)
 	return file->stream;
 }
 
+const char *output_file__name(const struct output_file *file)
+{
+	return file->temporary[0] || output_file__is_stdout(file->path) ? NULL : file->path;
+}
+
 void output_file__hold(struct output_file *file, bool held)
 {
 	file->held = held;
@@ -214,14 +231,13 @@ static void take_name(struct output_file *file)
 {
 	const struct destination *at = &file->destination;
 
-	if (file->failure || file->held || !file->temporary)
+	if (file->failure || file->held || !file->temporary[0])
 		return;
 	if (renameat(at->folder, file->temporary, at->folder, at->name)) {
 		file->failure = -errno;
 		return;
 	}
-	free(file->temporary);
-	file->temporary = NULL;
+	file->temporary[0] = '\0';
 }
 
 int output_file__flush(struct output_file *file, struct error *error)
@@ -253,10 +269,9 @@ void output_file__discard(struct output_file *file)
 		return;
 	cleanup_file(&file->stream);
 	cleanup_fd(&file->fd);
-	if (file->temporary)
-		unlinkat(file->destination.folder, file->temporary, 0);
+	remove_temporary(file);
+	rescue__remove(&file->rescue);
 	destination__release(&file->destination);
-	free(file->temporary);
 	free(file->path);
 	free(file);
 }

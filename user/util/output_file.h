@@ -22,6 +22,9 @@ FILE *output_file__stream(const struct output_file *file);
 
 int output_file__flush(struct output_file *file, struct error *error);
 
+/* Its path, which the file owns. NULL for stdout, and until it has taken its name. */
+const char *output_file__name(const struct output_file *file);
+
 /* While it is held, a file does not take its name, and a commit removes it if it has none yet. */
 void output_file__hold(struct output_file *file, bool held);
 
