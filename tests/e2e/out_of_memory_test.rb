@@ -100,7 +100,7 @@ class OutOfMemoryTest < TracingTest
     assert_equal ["What was recorded is in #{path}"], said.grep(/recorded/)
     kept = Recording.new(path)
     refute kept.json["complete"]
-    assert_match(/out of memory/, kept.report("--format", "summary"))
+    assert_match(/out of memory/, rbloupe("convert", path, "-").first.lines.last)
     Rigs.wait_for("the probes to leave") { ProbedCode.changed_pages(kept.process["pid"]).empty? }
     assert_equal "done", ask(tracer, 10)
     assert_equal 1, tracer.finish.exitstatus

@@ -3,6 +3,7 @@
 #include "cmd/sampling_options.h"
 #include "cmd/target_options.h"
 #include "doctor/checkup.h"
+#include "util/output_file.h"
 
 struct doctor_settings {
 	struct target_options target;
@@ -33,7 +34,8 @@ static int run_doctor(void *given, const struct arguments *arguments, struct err
 	const struct doctor_settings *settings = given;
 	__cleanup(cleanup_target) struct target *target = NULL;
 	__cleanup(checkup__free) struct checkup checkup = { 0 };
-	int status = target_options__open(&settings->target, 0, &target, error);
+	int status = output_file__check("-", error)
+			     ?: target_options__open(&settings->target, 0, &target, error);
 
 	(void)arguments;
 	if (status)

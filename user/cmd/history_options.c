@@ -41,7 +41,6 @@ static void ask_for_stats(char *const *command)
 int history_options__prepare(const struct history_options *options, char *const *command,
 			     struct error *error)
 {
-	__cleanup(store__close) struct store store = { .folder = -1 };
 	const struct history_target *target = &options->target;
 
 	if (target->dir ? !target->name : target->name || target->date)
@@ -53,8 +52,7 @@ int history_options__prepare(const struct history_options *options, char *const 
 		ask_for_stats(command);
 	if (!target->dir)
 		return 0;
-	return store__open(&store, target->dir, true, error)
-		       ?: history__check_addable(&store, target->name, error);
+	return history__check_addable(target->dir, target->name, target->date, error);
 }
 
 int history_target__add(const struct history_target *target, const struct profile *profile,

@@ -55,7 +55,7 @@ int listing__run(const struct listing *listing, const struct listing_settings *s
 	__cleanup(cleanup_target) struct target *target = NULL;
 	struct listeners listeners = { 0 };
 	struct listing_run run = { listing, { .listeners = &listeners } };
-	int status = restrictions__check_proc(error)
+	int status = output_file__check("-", error) ?: restrictions__check_proc(error)
 			     ?: target_options__open(&settings->target, 0, &target, error);
 	struct census census;
 

@@ -110,6 +110,18 @@ static int check_source(const struct record_settings *settings, struct error *er
 	return 0;
 }
 
+static int check_history_name(const struct record_settings *settings, const char *recording,
+			      struct error *error)
+{
+	const char *folder = settings->history.target.dir;
+
+	if (folder && (output_file__is_same(recording, folder) ||
+		       output_file__is_same(settings->output.path, folder)))
+		return error__set(error, ERROR_USAGE, "%s cannot be both a file and the history",
+				  folder);
+	return 0;
+}
+
 static int resolve(struct record_settings *settings, struct paths *paths, struct error *error)
 {
 	struct output *output = &settings->output;
@@ -122,7 +134,11 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 		paths->report = default_report_path(paths->recording, output->format);
 		output->path = paths->report;
 	}
-	return check_source(settings, error) ?: output__resolve(output, paths->recording, error);
+	if (check_source(settings, error) || check_history_name(settings, paths->recording, error))
+		return ERROR_USAGE;
+	/* The recording comes first, since the default report's name follows from it. */
+	return output_file__check(paths->recording, error)
+		       ?: output__resolve(output, paths->recording, error);
 }
 
 static int resolve_compiles(const struct record_settings *settings, struct method_filter *filter,
@@ -261,6 +277,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
 	status = target_options__check(&settings->target, arguments->command, error)
 			 ?: sampling_options__apply(&settings->sampling, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
+	status = status ?: summarise ? output_file__check("-", error) : 0;
 	status = status ?: history_options__prepare(&settings->history, arguments->command, error);
 	if (status)
 		return status;

@@ -11,6 +11,7 @@
 #include "cmd/terminal.h"
 #include "util/buffer.h"
 #include "util/log.h"
+#include "util/output_file.h"
 
 #define DEFAULT_WINDOW_SECONDS 5
 #define PLAIN_WIDTH 200
@@ -176,6 +177,7 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 
 	status = target_options__check(&settings->target, arguments->command, error);
 	status = status ?: sampling_options__apply(&settings->sampling, &run->options, error);
+	status = status ?: output_file__check("-", error);
 	status = status ?: choose_view(&top, settings->plain, error);
 	if (status)
 		return status;

@@ -1,11 +1,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "history/history.h"
 #include "history/metrics.h"
 #include "report/report.h"
 #include "util/log.h"
+#include "util/output_file.h"
 
 static const char *const jits[] = { "yjit", "zjit" };
 
@@ -17,7 +19,7 @@ static struct series_id id_of(const char *name, const char *jit)
 	return id;
 }
 
-int history__check_addable(const struct store *store, const char *name, struct error *error)
+static int check_readable(const struct store *store, const char *name, struct error *error)
 {
 	int status = store__check_name(name, error);
 
@@ -26,6 +28,39 @@ int history__check_addable(const struct store *store, const char *name, struct e
 		struct series_id id = id_of(name, jits[i]);
 
 		status = store__load(store, &id, &series, error);
+	}
+	return status;
+}
+
+static int check_entry(const struct store *store, const struct series_id *id, history_date date,
+		       struct error *error)
+{
+	__cleanup(cleanup_free) char *inner = series_id__path(id);
+	__cleanup(cleanup_free) char *report = series_id__report_path(id, date);
+	__cleanup(cleanup_free) char *path = xasprintf("%s/%s", store->path, inner);
+	__cleanup(series__free) struct series series = { 0 };
+	__cleanup(buffer__free) struct buffer text = { 0 };
+	json_auto_t *metrics = json_object();
+	int status = store__load(store, id, &series, error);
+
+	status = status ?: series__with(&series, date, metrics, path, &text, error);
+	status = status ?: store__check_write(store, inner, error);
+	return status ?: store__check_write(store, report, error);
+}
+
+int history__check_addable(const char *path, const char *name, history_date date,
+			   struct error *error)
+{
+	__cleanup(store__close) struct store store = { .folder = -1 };
+	int status;
+
+	if (access(path, F_OK))
+		return output_file__check_folder(path, error);
+	status = store__open(&store, path, false, error);
+	for (size_t i = 0; i < ARRAY_SIZE(jits) && status == 0; i++) {
+		struct series_id id = id_of(name, jits[i]);
+
+		status = check_entry(&store, &id, date ?: history_date__of(time(NULL)), error);
 	}
 	return status;
 }
@@ -77,7 +112,7 @@ static int add_entry(const struct store *store, const struct profile *profile,
 int history__add(const struct store *store, const struct profile *profile, const char *name,
 		 history_date date, struct error *error)
 {
-	int status = history__check_addable(store, name, error);
+	int status = check_readable(store, name, error);
 	bool has_jit = false;
 
 	date = date

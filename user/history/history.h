@@ -7,8 +7,9 @@
 /* Adds an entry and an exit report for each JIT that ran. A `date` of 0 is the recording's. */
 int history__add(const struct store *store, const struct profile *profile, const char *name,
 		 history_date date, struct error *error);
-/* Fails as that would for want of a usable store, and changes nothing. */
-int history__check_addable(const struct store *store, const char *name, struct error *error);
+/* Fails as that would for want of a usable store at `path`, and changes nothing. 0 is today. */
+int history__check_addable(const char *path, const char *name, history_date date,
+			   struct error *error);
 
 int history__write_dashboard(const struct store *store, struct error *error);
 

@@ -187,6 +187,32 @@ int store__write(const struct store *store, const char *inner, const void *bytes
 	return output_file__commit(file, error);
 }
 
+/* The first of the folders on the way that is missing. The caller frees it. */
+static char *first_missing(const struct store *store, const char *inner)
+{
+	char *path = xasprintf("%s/%s", store->path, inner);
+
+	for (char *slash = path + strlen(store->path); (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (access(path, F_OK))
+			break;
+		*slash = '/';
+	}
+	return path;
+}
+
+int store__check_write(const struct store *store, const char *inner, struct error *error)
+{
+	__cleanup(cleanup_fd) int folder = open_parent(store, inner, false);
+	__cleanup(cleanup_free) char *path = first_missing(store, inner);
+	struct stat facts;
+	int status = look(folder, inner, &facts);
+
+	if (status && status != -ENOENT)
+		return fail(store, "write", inner, status, error);
+	return (folder < 0 ? output_file__check_folder : output_file__check)(path, error);
+}
+
 int store__remove(const struct store *store, const char *inner, struct error *error)
 {
 	__cleanup(cleanup_fd) int folder = open_parent(store, inner, false);

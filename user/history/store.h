@@ -50,6 +50,8 @@ int store__read(const struct store *store, const char *inner, size_t max_bytes,
 		struct buffer *bytes, struct error *error);
 int store__write(const struct store *store, const char *inner, const void *bytes, size_t length,
 		 struct error *error);
+/* Fails as that would, and changes nothing. */
+int store__check_write(const struct store *store, const char *inner, struct error *error);
 /* With its folder, if that is then empty. */
 int store__remove(const struct store *store, const char *inner, struct error *error);
 

@@ -43,24 +43,23 @@ struct shelf {
 	size_t parts_until_reading;
 	struct recording_writer *writer;
 	uint64_t unsaved;
-	bool failing;
+	bool failing, made_folder;
 };
 
 int shelf__open(struct shelf **opened, const char *folder, uint64_t most_bytes, struct error *error)
 {
-	__cleanup(cleanup_free) char *trial = xasprintf("%s/" PREFIX "trial.rbl", folder);
-	struct error cause;
-	int status;
+	bool is_new = access(folder, F_OK) != 0;
+	int status = output_file__check_folder(folder, error);
 
 	*opened = NULL;
+	if (status)
+		return status;
 	status = invoker__make_folder(AT_FDCWD, folder);
 	if (status)
 		return error__system(error, status, "cannot make the folder %s", folder);
-	status = output_file__check(trial, &cause);
-	if (status)
-		return error__system(error, status, "cannot write in the folder %s", folder);
 	*opened = xcalloc(1, sizeof(**opened));
 	(*opened)->folder = xstrdup(folder);
+	(*opened)->made_folder = is_new;
 	(*opened)->most_bytes = most_bytes - most_bytes % BLOCK_BYTES;
 	return 0;
 }
@@ -233,6 +232,8 @@ void shelf__close(struct shelf *shelf)
 	if (!shelf)
 		return;
 	recording_writer__discard(shelf->writer);
+	if (shelf->made_folder && !shelf->path)
+		rmdir(shelf->folder);
 	free(shelf->folder);
 	free(shelf->path);
 	free(shelf);

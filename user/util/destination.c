@@ -128,6 +128,36 @@ int destination__resolve(struct destination *destination, const char *path)
 	return destination->exists && S_ISDIR(destination->status.st_mode) ? -EISDIR : 0;
 }
 
+static uint64_t attributes_of(const struct destination *at, const char *name)
+{
+	struct statx facts;
+
+	return statx(at->folder, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &facts)
+		       ? 0
+		       : facts.stx_attributes;
+}
+
+static bool is_kept_by_sticky_folder(const struct destination *at)
+{
+	struct stat folder;
+	uid_t self = geteuid();
+
+	return self != 0 && at->status.st_uid != self && fstat(at->folder, &folder) == 0 &&
+	       (folder.st_mode & S_ISVTX) && folder.st_uid != self;
+}
+
+int destination__check_rename(const struct destination *destination)
+{
+	uint64_t own = destination->exists ? attributes_of(destination, destination->name) : 0;
+
+	if (own & STATX_ATTR_MOUNT_ROOT)
+		return -EBUSY;
+	if (((own | attributes_of(destination, "")) & STATX_ATTR_APPEND) ||
+	    (destination->exists && is_kept_by_sticky_folder(destination)))
+		return -EPERM;
+	return 0;
+}
+
 void destination__release(struct destination *destination)
 {
 	cleanup_fd(&destination->folder);

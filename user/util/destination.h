@@ -20,4 +20,6 @@ struct destination {
 
 /* Returns 0 or a negative errno. The file need not exist. Release it whatever the result. */
 int destination__resolve(struct destination *destination, const char *path);
+/* Fails as the renaming of a new file to this name would, where making one does not. */
+int destination__check_rename(const struct destination *destination);
 void destination__release(struct destination *destination);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "util/destination.h"
@@ -40,6 +41,14 @@ static int fail(const struct output_file *file, int code, struct error *error)
 		error__cure(error, "Free some space, or choose another disk.");
 	else if (code == -ENOENT && *file->path)
 		error__cure(error, "Create its folder first.");
+	else if (code == -EROFS || code == -EACCES)
+		error__cure(error, "Choose a place that you can write to.");
+	else if (code == -EISDIR)
+		error__cure(error, "Give the name of a file.");
+	else if (code == -EBUSY)
+		error__cure(error, "A file that is a mount cannot be replaced. Mount its folder.");
+	else if (code == -EPERM)
+		error__cure(error, "It may not be replaced: see its owner, and `lsattr`.");
 	return code;
 }
 
@@ -133,7 +142,9 @@ static int open_descriptor(struct output_file *file, bool only_check)
 	if (output_file__is_stdout(file->path)) {
 		fflush(stdout);
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-		return file->fd < 0 ? -errno : 0;
+		if (file->fd < 0)
+			return -errno;
+		return (fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? -EBADF : 0;
 	}
 	result = destination__resolve(at, file->path);
 	if (result)
@@ -141,8 +152,8 @@ static int open_descriptor(struct output_file *file, bool only_check)
 	if (at->exists && faccessat(at->folder, at->name, W_OK, AT_EACCESS))
 		return -errno;
 	if (is_replaced(at))
-		return open_temporary(file);
-	return only_check ? 0 : open_in_place(file);
+		return destination__check_rename(at) ?: open_temporary(file);
+	return only_check && S_ISFIFO(at->status.st_mode) ? 0 : open_in_place(file);
 }
 
 static void remove_temporary(void *context)
@@ -185,14 +196,49 @@ int output_file__open(struct output_file **opened, const char *path, unsigned in
 	return result;
 }
 
+/* A full disk has room for an empty file. */
+static int check_room(const struct output_file *file)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur == 0)
+		return -EFBIG;
+	return write(file->fd, "", 1) < 0 ? -errno : 0;
+}
+
 int output_file__check(const char *path, struct error *error)
 {
 	struct output_file *file = new_file(path, 0);
 	int result = open_descriptor(file, true);
 
+	if (result == 0 && file->temporary[0])
+		result = check_room(file);
 	if (result)
 		fail(file, result, error);
 	output_file__discard(file);
+	return result;
+}
+
+int output_file__check_folder(const char *path, struct error *error)
+{
+	__cleanup(cleanup_free) char *trial = xasprintf("%s/.rbloupe-trial", path);
+	char *end = trial + strlen(path);
+	struct stat status;
+	struct error cause;
+	int result;
+
+	while (end > trial + 1 && end[-1] == '/')
+		end--;
+	/* One that is still to be made needs what a file of its name would. */
+	*end = '\0';
+	if (lstat(trial, &status) == 0)
+		*end = '/';
+	result = output_file__check(trial, &cause);
+	if (result == 0)
+		return 0;
+	error__system(error, result, "cannot %s the folder %s", *end ? "write in" : "make", path);
+	error__cure(error, "%s",
+		    result == -ENOENT && !*end ? "Create the folder above it first." : cause.cure);
 	return result;
 }
 

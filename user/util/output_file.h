@@ -34,8 +34,10 @@ int output_file__commit(struct output_file *file, struct error *error);
 /* Frees `file`, which may be NULL, and removes it unless it already has its name. */
 void output_file__discard(struct output_file *file);
 
-/* Fails as output_file__open() would, and changes nothing. */
+/* Fails as writing a small file there would, and changes nothing. */
 int output_file__check(const char *path, struct error *error);
+/* The same for a new file in a folder, which may be still to be made. */
+int output_file__check_folder(const char *path, struct error *error);
 
 bool output_file__is_terminal(const char *path);
 
