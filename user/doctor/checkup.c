@@ -91,7 +91,7 @@ static const struct sighting *add_group(struct checkup *checkup, const struct si
 	}
 	group.jit = binary->ruby ? jit_of(&facts) : NULL;
 	if (!binary->refused && facts.jit && !binary->compile_sites)
-		binary->compile_sites = compile_sites__find(binary->ruby, binary->fd, false);
+		binary->compile_sites = compile_sites__find(binary->ruby, binary->contents, false);
 	ruby_verdicts__add(&group.features, &facts, tried);
 	ARRAY_PUSH(checkup->rubies, checkup->ruby_count, checkup->ruby_capacity, group);
 	return at;

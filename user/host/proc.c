@@ -3,14 +3,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "host/stuck_process.h"
 #include "util/clock.h"
 
 #define MAX_STATUS_BYTES (64 << 10)
@@ -49,6 +48,8 @@ int proc__open(pid_t pid, const char *name, int flags)
 	char path[96];
 	int fd;
 
+	if (stuck_process__blocks(pid, name))
+		return -ETIMEDOUT;
 	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
 	fd = open(path, flags | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
@@ -188,29 +189,4 @@ int proc__reopen_regular(int path_fd)
 		return -ENOEXEC;
 	snprintf(name, sizeof(name), "fd/%d", held);
 	return proc__open(getpid(), name, O_RDONLY | O_NONBLOCK);
-}
-
-/* Without the privilege for map_files, the path will do if it still names the same file. */
-static int open_in_root(pid_t pid, const struct mapping *mapping)
-{
-	__cleanup(cleanup_fd) int root = proc__open(pid, "root", O_PATH | O_DIRECTORY);
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	int fd = root < 0 ? -1 : (int)syscall(SYS_openat2, root, mapping->path, &how, sizeof(how));
-	struct stat status;
-
-	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
-		return fd;
-	cleanup_fd(&fd);
-	return -EPERM;
-}
-
-int proc__open_mapped_file(pid_t pid, const struct mapping *mapping)
-{
-	char name[64];
-	int fd;
-
-	snprintf(name, sizeof(name), "map_files/%lx-%lx", mapping->start, mapping->end);
-	fd = proc__open(pid, name, O_PATH);
-	return proc__reopen_regular(fd == -EPERM ? open_in_root(pid, mapping) : fd);
 }

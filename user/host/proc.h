@@ -48,8 +48,5 @@ struct mapping {
 int proc__each_mapping(pid_t pid, bool (*visit)(const struct mapping *mapping, void *context),
 		       void *context);
 
-/* Opens the regular file that is mapped there, though it be deleted or in another root. */
-int proc__open_mapped_file(pid_t pid, const struct mapping *mapping);
-
 /* Opens a regular file for reading, and never a FIFO or device. Closes `path_fd`, an O_PATH one. */
 int proc__reopen_regular(int path_fd);

@@ -4,6 +4,7 @@
  */
 #include <sys/stat.h>
 
+#include "host/file_system.h"
 #include "trace/probes.h"
 #include "trace/session.h"
 #include "util/clock.h"
@@ -45,7 +46,8 @@ static bool is_idle(const struct tracer *tracer, const struct known_binary *bina
 		return true;
 	/* One that is in use, and refused or outside the target, must not cause a scan each time.
 	 */
-	return !binary->was_not_idle && fstat(binary->fd, &status) == 0 && !status.st_nlink;
+	return !binary->was_not_idle && file_system__status(binary->fd, &status) == 0 &&
+	       !status.st_nlink;
 }
 
 static void note_use(struct tracer *tracer, uint64_t now)

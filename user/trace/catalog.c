@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/file_system.h"
+#include "host/target_file.h"
 #include "ruby/compile_sites.h"
 #include "trace/verification.h"
 #include "util/clock.h"
@@ -28,8 +30,8 @@ struct catalog {
 		struct known_binary *binary;
 		uint64_t free_ns; /* from when it can be used again */
 	} ids[SURPLUS_ID];
-	struct known_binary surplus, restless; /* each stands for all that are refused so */
-	struct interner other_files;	       /* of struct file_key */
+	struct known_binary surplus, restless, unread; /* each stands for all that are refused so */
+	struct interner other_files;		       /* of struct file_key */
 	inode_identifier *identify;
 	void *context;
 };
@@ -46,11 +48,13 @@ struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *con
 	catalog->limit = limit;
 	catalog->identify = identify;
 	catalog->context = context;
-	catalog->surplus = (struct known_binary){ .id = SURPLUS_ID, .fd = -1, .refused = true };
+	catalog->surplus = (struct known_binary){
+		.id = SURPLUS_ID, .fd = -1, .contents = -1, .refused = true
+	};
 	error__set(&catalog->surplus.refusal, -E2BIG, "more than %zu Ruby binaries are in use",
 		   limit);
 	error__cure(&catalog->surplus.refusal, "It is traced once another has ended: see --limit.");
-	catalog->restless = catalog->surplus;
+	catalog->restless = catalog->unread = catalog->surplus;
 	error__set(&catalog->restless.refusal, -EBUSY, "its file keeps being modified");
 	return catalog;
 }
@@ -65,6 +69,7 @@ void catalog__remove(struct catalog *catalog, size_t index)
 	compile_sites__free(binary->compile_sites);
 	ruby_binary__free(binary->ruby);
 	cleanup_fd(&binary->fd);
+	cleanup_fd(&binary->contents);
 	free(binary->refusal_notice);
 	free(binary->path);
 	free(binary);
@@ -80,6 +85,8 @@ void catalog__free(struct catalog *catalog)
 	free(catalog->surplus.refusal_notice);
 	free(catalog->restless.path);
 	free(catalog->restless.refusal_notice);
+	free(catalog->unread.path);
+	free(catalog->unread.refusal_notice);
 	interner__free(&catalog->other_files);
 	free(catalog);
 }
@@ -93,7 +100,7 @@ bool known_binary__has_changed(const struct known_binary *binary)
 {
 	struct stat status;
 
-	return fstat(binary->fd, &status) == 0 &&
+	return file_system__status(binary->fd, &status) == 0 &&
 	       ((uint64_t)status.st_size != binary->identity[2] ||
 		modified_ns(&status) != binary->identity[3]);
 }
@@ -130,7 +137,7 @@ static struct known_binary *stand_in(struct known_binary *binary, const char *pa
 	return binary;
 }
 
-static struct known_binary *analyse(struct catalog *catalog, int fd, const char *path,
+static struct known_binary *analyse(struct catalog *catalog, int fd, int contents, const char *path,
 				    const uint64_t identity[4])
 {
 	uint32_t id = free_id(catalog);
@@ -141,40 +148,77 @@ static struct known_binary *analyse(struct catalog *catalog, int fd, const char 
 	binary = xcalloc(1, sizeof(*binary));
 	binary->id = id;
 	binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	binary->contents = fcntl(contents, F_DUPFD_CLOEXEC, 0);
 	binary->path = xstrdup(path);
 	binary->used_ns = clock__now();
 	memcpy(binary->identity, identity, sizeof(binary->identity));
 	catalog->binaries[catalog->count++] = catalog->ids[id].binary = binary;
-	ruby_binary__analyse(&binary->ruby, fd, &binary->refusal);
+	ruby_binary__analyse(&binary->ruby, contents, &binary->refusal);
 	binary->refused = !binary->ruby;
 	log__debug("analysed %s: %s", path, binary->ruby ? "usable" : binary->refusal.what);
 	return binary;
 }
 
-struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path)
+static bool identify_file(const struct catalog *catalog, int fd, uint64_t identity[4])
 {
-	uint64_t identity[4], inode;
-	size_t versions = 0;
 	struct stat status;
+	uint64_t inode;
 
-	if (fstat(fd, &status))
-		return NULL;
+	if (file_system__status(fd, &status))
+		return false;
 	inode = catalog->identify ? catalog->identify(fd, catalog->context) : 0;
 	identity[0] = inode ? 0 : status.st_dev;
 	identity[1] = inode ?: status.st_ino;
 	identity[2] = status.st_size;
 	identity[3] = modified_ns(&status);
+	return true;
+}
+
+/* Counts the other versions of the file too. */
+static struct known_binary *find(const struct catalog *catalog, const uint64_t identity[4],
+				 size_t *versions)
+{
 	for (size_t i = 0; i < catalog->count; i++) {
-		if (memcmp(catalog->binaries[i]->identity, identity, sizeof(identity)) == 0) {
+		if (memcmp(catalog->binaries[i]->identity, identity, 4 * sizeof(*identity)) == 0) {
 			catalog->binaries[i]->used_ns = clock__now();
 			return catalog->binaries[i];
 		}
-		versions += memcmp(catalog->binaries[i]->identity, identity,
-				   2 * sizeof(*identity)) == 0;
+		*versions += memcmp(catalog->binaries[i]->identity, identity,
+				    2 * sizeof(*identity)) == 0;
 	}
-	if (versions >= MAX_VERSIONS)
-		return stand_in(&catalog->restless, path);
-	return ruby_binary__is_ruby(fd) ? analyse(catalog, fd, path, identity) : NULL;
+	return NULL;
+}
+
+/* Returns -ENOEXEC for a file that is not a Ruby, and another errno if that cannot be told. */
+static int add(struct catalog *catalog, int fd, const char *path, struct known_binary **binary)
+{
+	__cleanup(cleanup_fd) int contents = -1;
+	uint64_t identity[4];
+	size_t versions = 0;
+
+	if (!identify_file(catalog, fd, identity))
+		return -ENOEXEC;
+	*binary = find(catalog, identity, &versions);
+	if (!*binary && versions >= MAX_VERSIONS)
+		*binary = stand_in(&catalog->restless, path);
+	if (*binary)
+		return 0;
+	contents = target_file__open(fd, path, ruby_binary__is_ruby);
+	if (contents < 0)
+		return contents;
+	/* To read a remote file brings its status up to date. */
+	if (target_file__is_remote(fd))
+		identify_file(catalog, fd, identity);
+	*binary = analyse(catalog, fd, contents, path, identity);
+	return 0;
+}
+
+struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path)
+{
+	struct known_binary *binary = NULL;
+
+	add(catalog, fd, path, &binary);
+	return binary;
 }
 
 static struct file_key key_of(const struct mapping *mapping)
@@ -204,7 +248,22 @@ struct search {
 	struct known_binary *binary;
 	uint64_t bias;
 	int failure;
+	struct known_binary *unread; /* if a file with a Ruby's name could not be read */
 };
+
+static struct known_binary *refuse_unread(struct catalog *catalog, const char *path, int cause)
+{
+	struct error *refusal = &catalog->unread.refusal;
+
+	if (cause == -ETIMEDOUT) {
+		error__set(refusal, cause, "its file system does not answer");
+		error__cure(refusal, "It can be traced once that FUSE or NFS mount answers again.");
+	} else {
+		error__system(refusal, cause, "cannot copy it from its file system");
+		error__cure(refusal, "Run a Ruby that is on a local disk.");
+	}
+	return stand_in(&catalog->unread, path);
+}
 
 static bool try_mapping(const struct mapping *mapping, void *context)
 {
@@ -213,16 +272,20 @@ static bool try_mapping(const struct mapping *mapping, void *context)
 	struct file_key key = key_of(mapping);
 	__cleanup(cleanup_fd) int fd = -1;
 	const struct ruby_binary *ruby;
+	int status;
 
 	if (!catalog__may_be_ruby(catalog, mapping))
 		return false;
-	fd = proc__open_mapped_file(search->pid, mapping);
-	if (fd < 0 && fd != -ENOEXEC) {
-		search->failure = fd;
+	fd = target_file__hold_mapped(search->pid, mapping);
+	status = fd < 0 ? fd : add(catalog, fd, mapping->path, &search->binary);
+	if (status && status != -ENOEXEC) {
+		search->failure = status;
+		if ((status == -ETIMEDOUT || (target_file__is_remote(fd) && status != -EACCES)) &&
+		    target_file__is_named_like_ruby(mapping->path))
+			search->unread = refuse_unread(catalog, mapping->path, status);
 		return false;
 	}
-	search->binary = fd < 0 ? NULL : catalog__add(catalog, fd, mapping->path);
-	if (!search->binary) {
+	if (status) {
 		if (catalog->other_files.count == MAX_OTHER_FILES)
 			interner__free(&catalog->other_files);
 		interner__add(&catalog->other_files, &key, sizeof(key));
@@ -239,6 +302,10 @@ int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **b
 	struct search search = { .catalog = catalog, .pid = pid };
 	int found = proc__each_mapping(pid, try_mapping, &search);
 
+	if (found == 0 && search.unread) {
+		search.binary = search.unread;
+		found = 1;
+	}
 	if (found == 1)
 		verification__appeal(search.binary, pid, search.bias);
 	*binary = search.binary;

@@ -9,8 +9,9 @@ struct trace_events;
 
 struct known_binary {
 	uint32_t id;
-	int fd;
-	char *path; /* as the first process that had it sees it */
+	int fd;	      /* for probes and its status; may be an O_PATH one: see host/target_file.h */
+	int contents; /* for reading */
+	char *path;   /* as the first process that had it sees it */
 	uint64_t identity[4];
 	uint64_t used_ns;	  /* when a process was last seen to have it */
 	struct ruby_binary *ruby; /* NULL if it could not be analysed */
@@ -46,7 +47,8 @@ struct catalog;
 struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *context);
 void catalog__free(struct catalog *catalog);
 
-/* The catalog owns what these return. NULL if the file is not a Ruby. `fd` stays the caller's. */
+/* The catalog owns what these return. NULL if the file is not a Ruby. `fd`, a held target_file,
+ * stays the caller's. */
 struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path);
 /* NULL after the last, and for an id that is not in use. */
 struct known_binary *catalog__at(const struct catalog *catalog, size_t index);

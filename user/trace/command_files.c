@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/proc.h"
+#include "host/target_file.h"
 #include "ruby/elf_file.h"
 
 #define SHELL_SEPARATORS " \t\n;&|()'\""
@@ -24,6 +25,15 @@ struct search {
 static int open_file(const char *path)
 {
 	return proc__reopen_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+static bool visit_file(const struct search *search, const char *path)
+{
+	__cleanup(cleanup_fd) int held = target_file__hold(path);
+
+	if (held >= 0)
+		search->visit(held, path, search->context);
+	return held >= 0;
 }
 
 /* The first of a list of folders that has `name`, as a path that the caller frees, or NULL. */
@@ -52,11 +62,8 @@ static bool visit_library_in(const char *folders, void *context)
 	__cleanup(cleanup_free) char *path =
 		find_in(folders, search->origin, search->library, R_OK);
 	__cleanup(cleanup_free) char *real_path = path ? realpath(path, NULL) : NULL;
-	__cleanup(cleanup_fd) int fd = real_path ? open_file(real_path) : -1;
 
-	if (fd >= 0)
-		search->visit(fd, real_path, search->context);
-	return fd >= 0;
+	return real_path && visit_file(search, real_path);
 }
 
 static bool note_libruby(const char *library, void *context)
@@ -99,7 +106,7 @@ static void visit_program(const struct search *search, const char *name, char sh
 		snprintf(shebang, MAX_SHEBANG, "%.*s", (int)strcspn(start + 2, "\n"), start + 2);
 		return;
 	}
-	search->visit(fd, path, search->context);
+	visit_file(search, path);
 	visit_libruby(*search, fd, path);
 }
 

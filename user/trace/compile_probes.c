@@ -35,7 +35,7 @@ void compile_probes__arm(struct tracer *tracer, struct known_binary *binary)
 	if (!tracer->compiles)
 		return;
 	found = binary->compile_sites =
-		compile_sites__find(binary->ruby, binary->fd, tracer->options.for_replay);
+		compile_sites__find(binary->ruby, binary->contents, tracer->options.for_replay);
 	if (found->reason[0])
 		return;
 	if (found->no_recipe_reason[0])

@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "host/target_file.h"
 #include "trace/command_files.h"
 #include "trace/probes.h"
 #include "trace/session.h"
@@ -236,7 +237,7 @@ void discovery__prepare_command(struct tracer *tracer)
 static const struct known_binary *binary_at(struct tracer *tracer, pid_t pid,
 					    const struct mapping *mapping)
 {
-	__cleanup(cleanup_fd) int fd = proc__open_mapped_file(pid, mapping);
+	__cleanup(cleanup_fd) int fd = target_file__hold_mapped(pid, mapping);
 
 	return fd < 0 ? NULL : catalog__add(tracer->catalog, fd, mapping->path);
 }

@@ -61,8 +61,8 @@ void failures__add_binary(struct tracer *tracer, struct known_binary *binary)
 		return;
 	binary->failure_kept =
 		keep(tracer,
-		     (struct kept_failure){
-			     .evidence = excerpt__take(kind, binary->fd, binary->path, error) },
+		     (struct kept_failure){ .evidence = excerpt__take(kind, binary->contents,
+								      binary->path, error) },
 		     0);
 	tracer->failures.files += binary->failure_kept;
 }

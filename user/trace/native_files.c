@@ -1,10 +1,13 @@
 #include "trace/native_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "host/file_system.h"
+#include "host/target_file.h"
 #include "ruby/elf_file.h"
 
 #define MAX_FILES 4096
@@ -66,7 +69,7 @@ static struct native_file *hold(struct native_files *files, int fd, const char *
 	struct stat status = { 0 };
 	struct native_file *file;
 
-	if (fd >= 0 && fstat(fd, &status))
+	if (fd >= 0 && file_system__status(fd, &status))
 		return NULL;
 	for (size_t i = 0; i < files->count; i++) {
 		file = files->items[i];
@@ -101,10 +104,10 @@ struct native_file *native_files__hold_open(struct native_files *files, int fd, 
 /* The mapping may have been replaced since it was reported, even by another program's. */
 static int open_mapping(pid_t pid, const struct mapping *mapping)
 {
-	int fd = proc__open_mapped_file(pid, mapping);
+	int fd = target_file__hold_mapped(pid, mapping);
 	struct stat status;
 
-	if (fd >= 0 && (fstat(fd, &status) || status.st_ino != mapping->inode))
+	if (fd >= 0 && (file_system__status(fd, &status) || status.st_ino != mapping->inode))
 		cleanup_fd(&fd);
 	return fd;
 }
@@ -157,18 +160,25 @@ static void add_functions(struct symbols *symbols, struct elf_file *elf)
 	symbols__sort(symbols);
 }
 
-const char *native_file__symbol(struct native_file *file, uint64_t offset)
+static void read_symbols(struct native_file *file)
 {
+	__cleanup(cleanup_fd) int fd = target_file__open(file->fd, file->path, NULL);
 	struct elf_file elf;
 	struct error ignored;
 	struct stat now;
 
+	file->read = fd != -ETIMEDOUT;
 	/* A file that has been written to since is no longer what the process ran. */
-	if (!file->read && file->fd >= 0 && fstat(file->fd, &now) == 0 &&
-	    is_same(&now, &file->status) && elf_file__open(&elf, file->fd, &ignored) == 0) {
+	if (fd >= 0 && file_system__status(file->fd, &now) == 0 && is_same(&now, &file->status) &&
+	    elf_file__open(&elf, fd, &ignored) == 0) {
 		add_functions(&file->symbols, &elf);
 		elf_file__close(&elf);
 	}
-	file->read = true;
+}
+
+const char *native_file__symbol(struct native_file *file, uint64_t offset)
+{
+	if (!file->read && file->fd >= 0)
+		read_symbols(file);
 	return file->kind ?: symbols__find(&file->symbols, offset);
 }

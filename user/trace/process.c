@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/target_file.h"
 #include "host/title.h"
+#include "trace/remote_pages.h"
 #include "util/clock.h"
 
 /* A VM turns its JIT on some time after it starts, so "off" says little before this age. */
@@ -24,7 +26,8 @@ struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary
 	process->pid = process->ns_pid = pid;
 	process->binary = binary;
 	process->bias = bias;
-	process->memory_fd = -1;
+	process->memory_fd = process->pagemap_fd = -1;
+	process->is_remote = target_file__is_remote(binary->fd);
 	process->jit_pending = !binary->ruby->has_jit;
 	return process;
 }
@@ -46,6 +49,7 @@ void process__free(struct process *process)
 	free_copies(&process->last_memory);
 	free_copies(&process->fork_memory);
 	cleanup_fd(&process->memory_fd);
+	cleanup_fd(&process->pagemap_fd);
 	thread_table__free(&process->threads);
 	free(process->faults);
 	free(process->readings.values);
@@ -61,6 +65,13 @@ static bool read_at(int fd, uint64_t address, void *to, size_t size)
 	return address <= INT64_MAX && pread(fd, to, size, (off_t)address) == (ssize_t)size;
 }
 
+/* For the VM's variables, and what it has allocated. */
+static bool read_own(struct process *process, int fd, uint64_t address, void *to, size_t size)
+{
+	return process->is_remote ? remote_pages__read(process, fd, address, to, size)
+				  : read_at(fd, address, to, size);
+}
+
 /* The descriptor stays with the address space that it was opened on, so that is checked once. */
 static bool open_memory(struct process *process)
 {
@@ -72,7 +83,8 @@ static bool open_memory(struct process *process)
 	if (process->memory_fd >= 0)
 		return true;
 	fd = proc__open(process->pid, "mem", O_RDONLY);
-	if (fd >= 0 && read_at(fd, process->bias + ruby->version_address, version, size) &&
+	if (fd >= 0 &&
+	    read_own(process, fd, process->bias + ruby->version_address, version, size) &&
 	    memcmp(version, ruby->version, size) == 0)
 		process->memory_fd = fd;
 	else
@@ -97,8 +109,20 @@ static bool read_memory(void *context, uint64_t address, void *to, size_t size)
 	struct process *process = context;
 
 	if (!process->ended)
-		return open_memory(process) && read_at(process->memory_fd, address, to, size);
+		return open_memory(process) &&
+		       read_own(process, process->memory_fd, address, to, size);
 	return read_copies(process->last_memory, address, to, size);
+}
+
+/* A name may be a constant in any extension's file. */
+static bool read_anywhere(void *context, uint64_t address, void *to, size_t size)
+{
+	struct process *process = context;
+
+	if (process->ended)
+		return read_copies(process->last_memory, address, to, size);
+	return open_memory(process) &&
+	       remote_pages__read(process, process->memory_fd, address, to, size);
 }
 
 struct memory process__memory(struct process *process)
@@ -108,8 +132,9 @@ struct memory process__memory(struct process *process)
 
 struct live_vm process__vm(struct process *process)
 {
-	return (struct live_vm){ &process->binary->ruby->vm, process->bias,
-				 process__memory(process) };
+	return (struct live_vm){ &process->binary->ruby->vm,
+				 process->bias,
+				 { read_anywhere, process } };
 }
 
 /* While a library is being loaded, its variables briefly hold other bytes of its file. */
@@ -136,9 +161,9 @@ bool process__read_constant(struct process *process, uint64_t address, void *to,
 	uint64_t offset;
 
 	if (ruby_binary__file_offset(process->binary->ruby, address - process->bias, &offset))
-		return read_at(process->binary->fd, offset, to, size);
+		return read_at(process->binary->contents, offset, to, size);
 	return !process->ended && proc__each_mapping(process->pid, holds_constants, &wanted) == 1 &&
-	       read_memory(process, address, to, size);
+	       read_anywhere(process, address, to, size);
 }
 
 static void replace_title(struct process *process, char *title)

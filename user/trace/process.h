@@ -63,6 +63,8 @@ struct process {
 	struct thread_table threads;
 	uint32_t lent_thread_event; /* its one thread, while it counts as its parent's */
 
+	bool is_remote; /* its binary is: see host/target_file.h */
+	int pagemap_fd;
 	int memory_fd;
 	bool ended;
 	bool end_unseen;       /* `end` has only the time by which it had ended */
