@@ -98,10 +98,7 @@ class OutOfMemoryTest < TracingTest
     said = grow_until_it_fails(tracer)
 
     assert_equal ["What was recorded is in #{path}"], said.grep(/recorded/)
-    kept = Recording.new(path)
-    refute kept.json["complete"]
-    assert_match(/out of memory/, rbloupe("convert", path, "-").first.lines.last)
-    Rigs.wait_for("the probes to leave") { ProbedCode.changed_pages(kept.process["pid"]).empty? }
+    assert_cut_short_and_let_go Recording.new(path)
     assert_equal "done", ask(tracer, 10)
     assert_equal 1, tracer.finish.exitstatus
     assert_equal ["a.rbl"], Dir.children(out)
@@ -181,6 +178,12 @@ class OutOfMemoryTest < TracingTest
     named = errors.include?("What was recorded is in a.rbl")
     assert_equal named, File.exist?("#{out}/a.rbl"), errors
     Recording.new("#{out}/a.rbl").tap(&:json) if named
+  end
+
+  def assert_cut_short_and_let_go(kept)
+    refute kept.json["complete"]
+    assert_match(/out of memory/, rbloupe("convert", kept.path, "-").first.lines.last)
+    Rigs.wait_for("the probes to leave") { ProbedCode.changed_pages(kept.process["pid"]).empty? }
   end
 
   # Lets it have no more than it has. Only its own user may ask that without CAP_SYS_RESOURCE.

@@ -77,7 +77,7 @@ class OutputsTest < TracingTest
   end
 
   def test_a_start_that_fails_for_another_reason_leaves_no_new_folder
-    assert_refused(/nothing/, HISTORY, "h", "--cgroup", "/nothing", launch: false)
+    assert_refused(/nothing/, HISTORY, "h", "--cgroup", "/nothing")
     assert_refused(/nothing/, "--dir", "d", "--cgroup", "/nothing", command: "serve")
   end
 
@@ -98,9 +98,9 @@ class OutputsTest < TracingTest
   end
 
   # The launched command would leave a file. Other users may be unable to reach the checkout.
-  def assert_refused(message, *words, command: "record", through: [], status: 1, launch: true)
+  def assert_refused(message, *words, command: "record", through: [], status: 1)
     FileUtils.install(RBLOUPE, "#{dir}/rbloupe", mode: 0o755)
-    words += ["--", "touch", "ran"] if command == "record" && launch
+    words += ["--", "touch", "ran"] if command == "record" && !words.include?("--cgroup")
     words += ["--listen", 0] if command == "serve"
     before = contents
     line = ["timeout", 20, through, "./rbloupe", command, words].flatten.map(&:to_s)
