@@ -158,20 +158,12 @@ class HungMountsTest < TracingTest
     assert_predicate status, :success?
   end
 
-  def test_a_process_that_is_stuck_in_an_exec_is_passed_over
-    stuck = start(inside, any_ruby, "-e", <<~RUBY, "#{mount}/spin.so").tap(&:hear)
-      file = File.open(ARGV[0])
-      puts
-      $stdout.flush
-      $stdin.gets
-      exec "true"
-    RUBY
-    ruby = start_worker.pid
+  def test_a_snapshot_shows_where_a_ruby_waits_for_the_mount
     hang
-    stuck.say
-    Rigs.wait_for("the exec") { File.read("/proc/#{stuck.pid}/wchan").match?(/request_wait|fuse/) }
+    pid = start(inside, any_ruby, "-e", "File.read($*[0]) rescue 0", "#{mount}/spin.so").pid
+    Rigs.wait_for("the wait") { File.read("/proc/#{pid}/wchan").match?(/request_wait|fuse/) }
 
-    assert_match(/\b#{ruby}\b/, promptly("ps", "-p", stuck.pid, "-p", ruby).first)
+    assert_match(/IO\.read/, promptly("snapshot", "-p", pid).first)
   end
 
   def test_a_snapshot_does_not_wait_for_a_name_in_a_hung_library

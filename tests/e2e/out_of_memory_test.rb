@@ -118,6 +118,28 @@ class OutOfMemoryTest < TracingTest
     assert_equal File.read("#{dir}/before"), File.read("#{dir}/after")
   end
 
+  def test_top_gives_the_terminal_back_while_it_takes_the_screen
+    @terminal = Tmux.new(dir)
+    words = "#{RBLOUPE} top -n 1 -p #{start_worker.pid}"
+    preload = "LD_PRELOAD=#{failing(0)["LD_PRELOAD"]}"
+    script(<<~SHELL, "tries.sh")
+      ALLOCATIONS_FILE=count #{preload} #{words}
+      stty -g > before
+      for back in $(seq 20 30 320); do
+        FAILING_ALLOCATION=$(($(cat count) - back)) #{preload} #{words} 2>> errors
+        echo $? >> statuses
+        stty -g >> after
+      done
+      touch done
+    SHELL
+    @terminal.type("sh tries.sh")
+    Rigs.wait_for("the tries") { File.exist?("#{dir}/done") }
+
+    assert_equal ["1\n"], File.readlines("#{dir}/statuses").uniq - ["0\n"]
+    assert_equal File.readlines("#{dir}/before"), File.readlines("#{dir}/after").uniq
+    assert_equal "0", @terminal.variable("alternate_on")
+  end
+
   def test_serve_says_it_once_whichever_of_its_processes_runs_out
     %i[pid server_pid].each do |which|
       target = start(own_ruby, script(GROWING)).tap(&:hear)

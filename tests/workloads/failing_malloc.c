@@ -24,7 +24,8 @@ void *failing_malloc(size_t size)
 {
 	static void *(*next)(size_t);
 
-	next = next ?: dlsym(RTLD_NEXT, "malloc");
+	if (!next)
+		next = dlsym(RTLD_NEXT, "malloc");
 	return fails() ? NULL : next(size);
 }
 
@@ -32,7 +33,8 @@ void *failing_calloc(size_t count, size_t size)
 {
 	static void *(*next)(size_t, size_t);
 
-	next = next ?: dlsym(RTLD_NEXT, "calloc");
+	if (!next)
+		next = dlsym(RTLD_NEXT, "calloc");
 	return fails() ? NULL : next(count, size);
 }
 
@@ -40,7 +42,8 @@ void *failing_realloc(void *memory, size_t size)
 {
 	static void *(*next)(void *, size_t);
 
-	next = next ?: dlsym(RTLD_NEXT, "realloc");
+	if (!next)
+		next = dlsym(RTLD_NEXT, "realloc");
 	return fails() ? NULL : next(memory, size);
 }
 

@@ -1,6 +1,6 @@
 /*
- * A process can wait for a file server while it holds its own locks, as when an exec closes a FUSE
- * file. Whoever opens its maps or its memory then waits too.
+ * A process can wait for a file server while it holds its own locks, as in an mmap on NFS.
+ * Whoever opens its maps or its memory then waits too.
  */
 #pragma once
 
