@@ -22,7 +22,7 @@ class OutputsTest < TracingTest
   def test_a_full_disk
     FileUtils.mkdir_p("#{dir}/full")
     filled = after("mount -t tmpfs -o size=4k tmpfs full && echo > full/filler")
-    each_output("full", through: filled, cause: /no space left.*\n.*Free some space/)
+    each_of_records("full", through: filled, cause: /no space left.*\n.*Free some space/)
   end
 
   def test_no_permission
@@ -85,9 +85,13 @@ class OutputsTest < TracingTest
 
   def after(line) = ["unshare", "--mount", "sh", "-c", "#{line} && exec \"$@\"", "sh"]
 
-  def each_output(folder, through:, cause:)
+  def each_of_records(folder, through:, cause:)
     [["--raw-file", "#{folder}/a.rbl"], ["-o", "#{folder}/a.svg"], [HISTORY, folder],
      [HISTORY, "#{folder}/new/"]].each { assert_refused(cause, _1, through: through) }
+  end
+
+  def each_output(folder, through:, cause:)
+    each_of_records(folder, through: through, cause: cause)
     [folder, "#{folder}/new"].each do |path|
       assert_refused(cause, "--dir", path, command: "serve", through: through)
     end

@@ -52,7 +52,8 @@ int shelf__open(struct shelf **opened, const char *folder, uint64_t most_bytes, 
 	int status = output_file__check_folder(folder, error);
 
 	*opened = NULL;
-	if (status)
+	/* Room may come back, so each part is tried, and a failure is warned of. */
+	if (status && status != -ENOSPC && status != -EDQUOT)
 		return status;
 	status = invoker__make_folder(AT_FDCWD, folder);
 	if (status)
