@@ -277,20 +277,13 @@ step_of(const struct pt_regs *regs, union probe_cookie cookie, const struct proc
 	return open && regs->sp == open->stack_pointer ? open : NULL;
 }
 
-SEC("uprobe")
-int on_compile(struct pt_regs *regs)
+static __always_inline int take_step(struct pt_regs *regs, union probe_cookie cookie,
+				     struct process_entry *process)
 {
 	struct compilation *compilation;
-	struct process_entry *process;
-	union probe_cookie cookie;
 	__u64 started_ns;
 	bool wanted;
 
-	keep_ordinary_stack(regs, &no_programs);
-	cookie = take_hit(regs);
-	process = task_process(bpf_get_current_task_btf());
-	if (!process || process->binary != cookie.binary)
-		return 0;
 	if (cookie.role < PROBE_COMPILE_BEGIN) {
 		note_invalidation(process, cookie.role, cookie.detail);
 		return 0;
@@ -322,5 +315,23 @@ int on_compile(struct pt_regs *regs)
 	else
 		compilation->results.probe_ns = bpf_ktime_get_ns() - started_ns;
 	start_perf_events(compilation);
+	return 0;
+}
+
+SEC("uprobe")
+int on_compile(struct pt_regs *regs)
+{
+	struct process_entry *process;
+	union probe_cookie cookie;
+	__u64 started_ns;
+
+	keep_ordinary_stack(regs);
+	cookie = take_hit(regs);
+	process = probed_process(cookie, PROGRAM_COMPILE, regs->ip);
+	if (!process)
+		return 0;
+	started_ns = bpf_ktime_get_ns();
+	take_step(regs, cookie, process);
+	time_spent(started_ns, bpf_ktime_get_ns());
 	return 0;
 }

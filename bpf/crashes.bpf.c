@@ -80,8 +80,8 @@ int on_signal(__u64 *arguments)
 
 	if (!is_wanted(task, record.signal, user))
 		return 0;
-	process = task_process(task);
-	if (!process || !task->mm)
+	process = task->mm ? current_process() : NULL;
+	if (!process)
 		return 0;
 	record.process = process->id;
 	record.tid = task->pid;

@@ -228,12 +228,13 @@ int on_jit_return(struct pt_regs *regs)
 	__u64 started_ns = 0;
 	int kind = NO_EXIT;
 
-	keep_ordinary_stack(regs, &no_exit_programs);
-	process = task_process(bpf_get_current_task_btf());
-	cookie = with_account(take_hit(regs), process);
+	keep_ordinary_stack(regs);
+	cookie = take_hit(regs);
+	process = probed_process(cookie, PROGRAM_JIT_RETURN, regs->ip);
+	if (!process || !add_account(&cookie, process))
+		return 0;
 	account = account_of(cookie);
-	if (process && process->binary == cookie.binary &&
-	    (account ? account->counting : !cookie.account) && may_be_exit(regs, cookie, process)) {
+	if ((account ? account->counting : !cookie.account) && may_be_exit(regs, cookie, process)) {
 		int slot = claim_walk_slot();
 
 		started_ns = bpf_ktime_get_ns();
@@ -245,5 +246,7 @@ int on_jit_return(struct pt_regs *regs)
 	}
 	if (account)
 		charge(account, cookie, started_ns, kind == EXIT_KIND_SIDE);
+	else if (started_ns)
+		time_spent(started_ns, bpf_ktime_get_ns());
 	return 0;
 }

@@ -1,8 +1,9 @@
 /*
  * Counts invalidations of JIT code by the Ruby stack that caused them. Each probe is on the way to
- * one kind: user/ruby/invalidation_sites.c finds the places.
+ * one kind: user/ruby/invalidation_sites.c finds the places. A few more tell that a JIT comes on.
  */
 #include "account.h"
+#include "debts.h"
 #include "walking.h"
 
 static __always_inline int count_invalidation(union probe_cookie cookie,
@@ -23,24 +24,33 @@ static __always_inline int count_invalidation(union probe_cookie cookie,
 }
 
 SEC("uprobe")
-int on_invalidation(struct pt_regs *regs)
+int on_jit_event(struct pt_regs *regs)
 {
 	union probe_cookie cookie;
 	struct process_entry *process;
-	__u64 started_ns;
+	__u64 started_ns = 0;
 	int slot;
 
-	keep_ordinary_stack(regs, &no_programs);
+	keep_ordinary_stack(regs);
 	cookie = take_hit(regs);
-	process = task_process(bpf_get_current_task_btf());
-	if (!process || process->binary != cookie.binary)
+	process = probed_process(cookie, PROGRAM_JIT_EVENT, regs->ip);
+	if (!process)
 		return 0;
-	started_ns = bpf_ktime_get_ns();
-	slot = claim_walk_slot();
-	if (slot < 0 || count_invalidation(cookie, process, slot))
-		count_loss(LOSS_INVALIDATIONS);
-	if (slot >= 0)
-		release_walk_slot(slot);
-	charge_overhead(cookie, started_ns);
+	if (cookie.role == PROBE_JIT_ON) {
+		if (!cookie.detail || (__u8)arch_first_argument(regs))
+			wake_user_space(RECORD_JIT_ON, process->id);
+		return 0;
+	}
+	/* Only the keeper can stop the traps, but the walks can stop here. */
+	if (!process->is_in_debt) {
+		started_ns = bpf_ktime_get_ns();
+		slot = claim_walk_slot();
+		if (slot < 0 || count_invalidation(cookie, process, slot))
+			count_loss(LOSS_INVALIDATIONS);
+		if (slot >= 0)
+			release_walk_slot(slot);
+	}
+	charge_invalidation(process,
+			    cost_of_hit(cookie, started_ns, started_ns ? bpf_ktime_get_ns() : 0));
 	return 0;
 }

@@ -47,9 +47,16 @@ struct mm_struct {
 	unsigned long arg_start;
 	unsigned long arg_end;
 	unsigned long env_end;
+	unsigned long start_stack;
+	unsigned long exec_vm;
+	unsigned long saved_auxv[1];
+	struct file *exe_file;
 };
 
-struct inode;
+struct inode {
+	unsigned long i_ino;
+	long long i_size;
+};
 
 struct file {
 	struct inode *f_inode;
@@ -77,6 +84,7 @@ struct k_sigaction {
 
 struct task_struct {
 	unsigned int __state;
+	unsigned int flags;
 	int pid;
 	int tgid;
 	int exit_code;
@@ -94,5 +102,7 @@ struct task_struct {
 #pragma clang attribute pop
 
 #define SIGNAL_GROUP_EXIT 0x04 /* in signal_struct's flags */
+#define PF_EXITING 0x00000004  /* in task_struct's flags */
+#define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
 #define MAX_PID_NS_LEVEL 32

@@ -1,8 +1,11 @@
 /*
- * Keeps the `processes` map: a VM that starts in a known binary enters it, a fork inherits its
- * parent's entry, and an exec or exit leaves it. User space enters the Rubies that it finds.
+ * Keeps the `processes` map: a new VM of a known binary enters it, a fork inherits its parent's
+ * entry, and an exec or exit leaves it. User space enters the Rubies that it finds.
  */
+#include "debts.h"
 #include "walking.h"
+
+#define EEXIST 17
 
 __noinline __u32 pid_in_own_namespace(__u64 address)
 {
@@ -104,10 +107,12 @@ static __always_inline void send_inherited(const struct process_entry *fork)
 }
 
 /* Enters `task` under a new id, and wakes user space to look at it while it is alive. */
-static __always_inline void enter_process(struct task_struct *task, struct process_entry *entry)
+static __always_inline void enter_process(struct task_struct *task, struct process_entry *entry,
+					  bool had_jit)
 {
 	struct process_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
 	__u32 pid = task_pid(task), parent = entry->id;
+	long status;
 
 	if (!record) {
 		count_loss(LOSS_PROCESSES);
@@ -123,9 +128,14 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 					   .pid = pid,
 					   .ns_pid = innermost_pid(task),
 					   .bias = entry->bias,
-					   .time_ns = bpf_ktime_get_ns() };
-	__sync_fetch_and_or(ENTERED_WORD(&shared, pid), ENTERED_BIT(pid));
-	if (bpf_map_update_elem(&processes, &pid, entry, BPF_ANY)) {
+					   .time_ns = bpf_ktime_get_ns(),
+					   .had_jit = had_jit };
+	status = bpf_map_update_elem(&processes, &pid, entry, parent ? BPF_ANY : BPF_NOEXIST);
+	if (status == -EEXIST) {
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+		return;
+	}
+	if (status) {
 		record->process = 0;
 		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 		return;
@@ -152,75 +162,81 @@ static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_
 					     .executed = executed,
 					     .wait_status = wait_status };
 
+	if (is_known_ruby(pid))
+		__sync_fetch_and_and(ENTERED_WORD(&shared, pid), ~ENTERED_BIT(pid));
 	if (!entry)
 		return;
 	record.process = entry->id;
 	record.time_ns = bpf_ktime_get_ns();
 	record.cpu_ns = process_cpu_ns();
-	__sync_fetch_and_and(ENTERED_WORD(&shared, pid), ~ENTERED_BIT(pid));
 	/* Several threads may each think that they are the last. Only one can delete the entry. */
 	if (bpf_map_delete_elem(&processes, &pid) == 0 &&
 	    bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP))
 		__sync_fetch_and_add(&shared.lost_ends, 1);
 }
 
-SEC("uprobe")
-int on_vm_start(struct pt_regs *regs)
+__noinline int enter_new_vm(__u32 binary, __u64 bias)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct process_entry entry = { 0 }, *known;
-	struct binary_entry *binary;
-	union probe_cookie cookie;
-	__u32 pid;
+	struct process_entry entry = { .binary = binary, .bias = bias };
+	const struct binary_entry *known = bpf_map_lookup_elem(&binaries, &entry.binary);
+	__u32 pid = task_pid(task);
 
-	keep_ordinary_stack(regs, &no_programs);
-	cookie = take_hit(regs);
-	pid = task_pid(task);
-	known = bpf_map_lookup_elem(&processes, &pid);
-	if (known && cookie.role == PROBE_JIT_ON &&
-	    (!cookie.detail || (__u8)arch_first_argument(regs)))
-		wake_user_space(RECORD_JIT_ON, known->id);
-	if (!pid || known || cookie.role != PROBE_START)
+	if (!known || !peek(bias + known->vm.vm_pointer) ||
+	    __sync_fetch_and_or(ENTERED_WORD(&shared, pid), ENTERED_BIT(pid)) & ENTERED_BIT(pid))
 		return 0;
-	if (settings.family_only && !bpf_map_lookup_elem(&family, &pid))
-		return 0;
-	entry.binary = cookie.binary;
-	binary = bpf_map_lookup_elem(&binaries, &entry.binary);
-	if (!binary)
-		return 0;
-	entry.bias = regs->ip - binary->start_probes[cookie.detail & 1];
-	enter_process(task, &entry);
+	if (!may_be_target(pid))
+		wake_user_space(RECORD_BYSTANDER, binary);
+	else
+		enter_process(task, &entry,
+			      runs_yjit(&known->vm, bias) || runs_zjit(&known->vm, bias));
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int on_fork(__u64 *arguments)
+static __always_inline int enter_fork(struct task_struct *child, __u32 parent_pid)
 {
-	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-	struct process_entry *inherited, entry;
-	__u32 parent_pid, child_pid;
-	__u8 member = 1;
+	struct process_entry *inherited = bpf_map_lookup_elem(&processes, &parent_pid), entry;
 
-	if (child->pid != child->tgid)
-		return 0;
-	parent_pid = task_pid(parent);
-	child_pid = task_pid(child);
-	if (settings.family_only && bpf_map_lookup_elem(&family, &parent_pid) &&
-	    bpf_map_update_elem(&family, &child_pid, &member, BPF_ANY))
-		count_loss(LOSS_PROCESSES);
-	inherited = bpf_map_lookup_elem(&processes, &parent_pid);
 	if (!inherited)
 		return 0;
 	entry = *inherited;
 	entry.ending = 0;
-	enter_process(child, &entry);
+	begin_debts_of_fork(&entry);
+	enter_process(child, &entry, false);
+	return 0;
+}
+
+/* From 3.3 a VM starts a thread as it boots, before its JIT. */
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+	__u32 parent_pid = task_pid(parent), child_pid;
+	__u8 member = 1;
+
+	current_process();
+	if (child->pid != child->tgid)
+		return 0;
+	child_pid = task_pid(child);
+	if (settings.family_only && bpf_map_lookup_elem(&family, &parent_pid) &&
+	    bpf_map_update_elem(&family, &child_pid, &member, BPF_ANY))
+		count_loss(LOSS_PROCESSES);
+	/* User space may have marked the pid just as its last owner ended. */
+	if (!is_known_ruby(parent_pid)) {
+		if (is_known_ruby(child_pid))
+			__sync_fetch_and_and(ENTERED_WORD(&shared, child_pid),
+					     ~ENTERED_BIT(child_pid));
+		return 0;
+	}
+	__sync_fetch_and_or(ENTERED_WORD(&shared, child_pid), ENTERED_BIT(child_pid));
+	enter_fork(child, parent_pid);
 	return 0;
 }
 
 /* By the time of sched_process_exec the memory is the new program's. */
 static __always_inline int send_memory_before_exec(void)
 {
-	struct process_entry *process = task_process(bpf_get_current_task_btf());
+	struct process_entry *process = current_process();
 
 	if (process) {
 		send_title(process->id);
@@ -248,22 +264,16 @@ int on_exec(__u64 *arguments)
 	__u32 pid = task_pid((struct task_struct *)arguments[0]);
 
 	leave_process(pid, true, 0);
-	if (!pid || (settings.family_only && !bpf_map_lookup_elem(&family, &pid)))
-		return 0;
-	__sync_fetch_and_add(&shared.execs, 1);
-	if (shared.wake_at_exec) {
-		shared.wake_at_exec = false;
-		wake_user_space(RECORD_EXEC, 0);
-	}
+	report_exec();
 	return 0;
 }
 
 /* Copies out the JIT's counters and the title, if this exit ends a process that still has them. */
 static __always_inline void send_last_memory(struct task_struct *task, int last_thread_live)
 {
-	struct process_entry *process = task_process(task);
+	struct process_entry *process = task->mm ? current_process() : NULL;
 
-	if (!process || !task->mm || process->ending)
+	if (!process || process->ending)
 		return;
 	if (!(task->signal->flags & SIGNAL_GROUP_EXIT) &&
 	    task->signal->live.counter > last_thread_live)

@@ -17,6 +17,9 @@
 DEFINE_MAP(binaries, ARRAY, MAX_BINARIES, __u32, struct binary_entry, 0);
 DEFINE_MAP(processes, HASH, MAX_PROCESSES, __u32, struct process_entry, 0);
 DEFINE_MAP(family, HASH, MAX_FAMILY, __u32, __u8, 0);
+/* A binary's id by its inode. The address of each one's dynamic section is a key too. */
+DEFINE_MAP(ruby_files, HASH, 2 * MAX_BINARIES, __u64, __u32, 0);
+DEFINE_MAP(programs_seen, LRU_HASH, MAX_SEEN_PROGRAMS, __u64, __u32, 0);
 DEFINE_MAP(armed, HASH, MAX_PROCESSES, __u32, __u64, 0);
 DEFINE_MAP(waiting, HASH, MAX_WAITING_THREADS, __u32, struct wait_entry, 0);
 DEFINE_MAP(sleepers, LRU_HASH, MAX_WAITING_THREADS, struct sleeper_key, __u32, 0);
@@ -34,19 +37,19 @@ struct {
 	__uint(max_entries, 1 << 22);
 } records __weak SEC(".maps");
 
-/* Wakes the thread that stands in for a busy tracer: see user/trace/guard.h. */
+/* Wakes the keeper, with the pid of a process that is in debt, or 0: see user/trace/keeper.h. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 1 << 12);
 } alarms __weak SEC(".maps");
 
-/* These stay empty: see keep_ordinary_stack. Programs that share one must be attached alike. */
+/* This stays empty: see keep_ordinary_stack. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
-} no_programs __weak SEC(".maps"), no_exit_programs __weak SEC(".maps");
+} no_programs __weak SEC(".maps");
 
 extern const volatile struct settings settings;
 extern struct shared_state shared;
@@ -56,9 +59,9 @@ extern struct shared_state shared;
  * which another task overwrites when it preempts the program, and that can crash the kernel. A
  * program that contains a tail call keeps the ordinary stack. This one never finds a target.
  */
-static __always_inline void keep_ordinary_stack(void *context, void *empty)
+static __always_inline void keep_ordinary_stack(void *context)
 {
-	bpf_tail_call(context, empty, 0);
+	bpf_tail_call(context, &no_programs, 0);
 }
 
 #define SLOTS_PER_CPU 2
@@ -68,6 +71,18 @@ static __always_inline struct cpu_tally *own_tally(void)
 	__u32 slot = bpf_get_smp_processor_id() * SLOTS_PER_CPU % settings.walk_slots;
 
 	return &shared.claims[slot & (MAX_WALK_SLOTS - 1)].tally;
+}
+
+/* No program takes this long, unless it was preempted, which cost the process no CPU time. */
+#define LONGEST_WALK_NS 1000000
+
+/* Gives the time since `started_ns`, and counts it as rbloupe's. */
+static __always_inline __u64 time_spent(__u64 started_ns, __u64 now)
+{
+	__u64 spent = now - started_ns < LONGEST_WALK_NS ? now - started_ns : LONGEST_WALK_NS;
+
+	__sync_fetch_and_add(&own_tally()->bpf_ns, spent);
+	return spent;
 }
 
 /* Gives a uprobe's cookie, and counts its trap. */
@@ -89,4 +104,9 @@ static __always_inline void wake_user_space(enum record_type type, __u32 process
 	struct signal_record record = { type, process };
 
 	bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline void wake_keeper(__u32 pid)
+{
+	bpf_ringbuf_output(&alarms, &pid, sizeof(pid), BPF_RB_FORCE_WAKEUP);
 }

@@ -1,4 +1,5 @@
 /* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
+#include "debts.h"
 #include "jit_calls.h"
 #include "operands.h"
 
@@ -177,11 +178,39 @@ __noinline int push_kernel_frames(struct walk *walk, __u64 count)
 	return 0;
 }
 
+static long note_file(struct task_struct *task __attribute__((unused)), struct vm_area_struct *area,
+		      __u64 *mapping)
+{
+	__u64 inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
+
+	*mapping = inode ? mix(inode, area->vm_start) : 0;
+	return 0;
+}
+
+/* User space names an address by the file that is mapped there, so it must look before the end. */
+__noinline int report_new_code(__u32 process, __u64 ip)
+{
+	__u64 mapping = 0, *sent;
+
+	bpf_find_vma(bpf_get_current_task_btf(), ip, note_file, &mapping, 0);
+	if (!mapping)
+		return 0;
+	mapping = mix(mix(settings.seed, process), mapping);
+	sent = bpf_map_lookup_elem(&sent_cache, &(__u32){ mapping % SENT_CACHE_SLOTS });
+	if (sent && *sent != mapping) {
+		*sent = mapping;
+		wake_user_space(RECORD_NEW_CODE, process);
+	}
+	return 0;
+}
+
 static __always_inline void push_native_frames(struct bpf_perf_event_data *context,
 					       struct walk *walk, __u64 user_ip, enum place place)
 {
 	long size;
 
+	if (place != PLACE_JIT && !in_range(&walk->vm.code, user_ip - walk->bias))
+		report_new_code(walk->process, user_ip);
 	if (place != PLACE_JIT) {
 		/* An address means something only within its process. */
 		walk->hash = mix(walk->hash, walk->process);
@@ -236,22 +265,24 @@ SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct process_entry *process = task_process(task);
-	struct cpu_tally *tally;
-	__u64 started_ns;
+	struct cpu_tally *tally = own_tally();
+	__u64 started_ns = bpf_ktime_get_ns();
+	struct process_entry *process;
 	int slot;
 
 	/* A task that is ending or executing may have let go of the memory that the VM was in. */
-	if (!process || !task->mm || task_is_executing(task))
+	process = task->mm && !task_is_executing(task) ? current_process() : NULL;
+	if (!process) {
+		time_spent(started_ns, bpf_ktime_get_ns());
 		return 0;
-	started_ns = bpf_ktime_get_ns();
+	}
+	earn_by_sample(process);
 	slot = claim_walk_slot();
 	if (slot < 0 || take_sample(context, process, slot))
 		count_loss(LOSS_SAMPLES);
 	if (slot >= 0)
 		release_walk_slot(slot);
-	tally = own_tally();
 	tally->samples++;
-	tally->overhead_ns += bpf_ktime_get_ns() - started_ns;
+	tally->overhead_ns += time_spent(started_ns, bpf_ktime_get_ns());
 	return 0;
 }

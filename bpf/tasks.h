@@ -2,6 +2,7 @@
 #pragma once
 
 #include "maps.h"
+#include "walker/hash.h"
 
 /* The id that rbloupe's namespace has for the struct pid at `address`, or 0 if it cannot see it. */
 __u32 pid_in_own_namespace(__u64 address);
@@ -27,13 +28,63 @@ static __always_inline struct upid *pid_at_level(struct pid *pid, __u64 level)
 	return numbers + level * bpf_core_type_size(struct upid);
 }
 
+/* User space decides on containers and cgroups. */
+static __always_inline bool may_be_target(__u32 pid)
+{
+	return !settings.family_only || bpf_map_lookup_elem(&family, &pid);
+}
+
+static __always_inline bool is_known_ruby(__u32 pid)
+{
+	return *ENTERED_WORD(&shared, pid) & ENTERED_BIT(pid);
+}
+
 static __always_inline struct process_entry *task_process(struct task_struct *task)
 {
 	__u32 pid = task_pid(task);
 
-	if (!(*ENTERED_WORD(&shared, pid) & ENTERED_BIT(pid)))
+	return is_known_ruby(pid) ? bpf_map_lookup_elem(&processes, &pid) : NULL;
+}
+
+/* Enters the current process if it has started a known VM. Its memory must not be changing hands.
+ */
+int look_for_vm(void);
+/* Has user space look at the current process, unless its new program is known to be no Ruby. */
+int report_exec(void);
+/* Enters the current process, whose VM is that of a binary at this bias. */
+int enter_new_vm(__u32 binary, __u64 bias);
+
+static __always_inline struct process_entry *current_process(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!is_known_ruby(task_pid(task)))
+		look_for_vm();
+	return task_process(task);
+}
+
+/*
+ * The process for which a probe's hit counts, or NULL. While the probes that cover a binary give
+ * way to those of single processes, a hit runs both, the newer first.
+ */
+static __always_inline struct process_entry *probed_process(union probe_cookie cookie,
+							    enum probe_program program, __u32 ip)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct process_entry *process = task_process(task);
+	__u32 *counted = &shared.own_hits[program][(__u32)task->pid % OWN_HIT_SLOTS];
+	__u32 hit = mix(ip, task->pid) | 1;
+
+	if (!process || process->binary != cookie.binary || cookie.reach == REACH_NONE)
 		return NULL;
-	return bpf_map_lookup_elem(&processes, &pid);
+	if (!settings.has_wide_probes)
+		return process;
+	if (cookie.reach == REACH_BINARY && *counted == hit) {
+		*counted = 0;
+		return NULL;
+	}
+	*counted = cookie.reach == REACH_PROCESS ? hit : 0;
+	return process;
 }
 
 static __always_inline bool task_is_executing(struct task_struct *task)

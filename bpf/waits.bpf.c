@@ -1,4 +1,9 @@
-/* Counts the time that Ruby threads spend off the CPU, by the stack that they left it with. */
+/*
+ * Counts the time that Ruby threads spend off the CPU, by the stack that they left it with. Where a
+ * process cannot pay for a walk at each wait, one in N is walked, by chance, and the start of it
+ * counts N times. The rest of the others is for user/trace/long_waits.c to find.
+ */
+#include "debts.h"
 #include "walking.h"
 
 #include "platform.h"
@@ -6,6 +11,12 @@
 
 /* How many of a Ractor's threads one sample looks at. */
 #define MAX_QUEUE_SEARCH 1024
+/* At this debt beyond the credit, N is the number of the thread's recent waits at that place. */
+#define THINNING_NS 8000000ULL
+/* A process also earns this part of the time by the clock, or one that mostly waits could not pay.
+ */
+#define REST_PER_INCOME 2048
+#define TIMED_SWITCHES 61 /* one in this many is timed */
 
 __u64 walk_send_stack(struct walk *walk);
 
@@ -40,9 +51,13 @@ static __always_inline bool is_idle(struct walk *walk)
 }
 
 static __always_inline int begin_wait(struct task_struct *task, bool preempted,
-				      struct process_entry *process, __u32 slot)
+				      struct process_entry *process, __u32 slot, __u64 now,
+				      __u64 others)
 {
-	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS, .since_ns = bpf_ktime_get_ns() };
+	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
+				    .since_ns = now,
+				    .others = others,
+				    .others_until_ns = now + THINNED_WAIT_NS };
 	struct walk *walk = begin_walk(slot, process);
 	enum wait kind;
 	__u32 tid;
@@ -66,9 +81,12 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	return (int)bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY);
 }
 
-static __always_inline void count_wait(struct count_key *key, __u64 from, __u64 until)
+static __always_inline void count_wait(struct wait_entry *entry, __u64 from, __u64 until)
 {
-	if (until > from && add_count(key, until - from))
+	__u64 shared_until = until < entry->others_until_ns ? until : entry->others_until_ns;
+	__u64 of_others = shared_until > from ? (shared_until - from) * entry->others : 0;
+
+	if (until > from && add_count(&entry->key, until - from + of_others))
 		count_loss(LOSS_WAITS);
 }
 
@@ -93,35 +111,118 @@ __noinline int settle_wait(struct wait_entry *entry)
 	since = copy.since_ns;
 	if (now > since && __sync_val_compare_and_swap(&entry->since_ns, since, now) == since) {
 		queued = !copy.queued_ns || copy.queued_ns > now ? now : copy.queued_ns;
-		count_wait(&copy.key, since, queued);
+		count_wait(&copy, since, queued);
 		copy.key.stack = copy.queued_stack;
 		copy.key.detail = WAIT_GVL;
-		count_wait(&copy.key, queued > since ? queued : since, now);
+		count_wait(&copy, queued > since ? queued : since, now);
 	}
 	release_walk_slot(slot);
 	return 0;
+}
+
+static __always_inline void end_wait(struct task_struct *task)
+{
+	__u32 tid = task_tid(task);
+	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
+	__u64 unwalked = *(volatile __u64 *)&own->unwalked;
+	struct process_entry *process;
+	struct wait_entry *ending;
+	__u64 started_ns;
+
+	/* User space takes the mark away once it has made an entry for that wait. */
+	if (UNWALKED_TID(unwalked) == tid &&
+	    __sync_val_compare_and_swap(&own->unwalked, unwalked, 0) == unwalked)
+		return;
+	ending = bpf_map_lookup_elem(&waiting, &tid);
+	if (!ending)
+		return;
+	started_ns = bpf_ktime_get_ns();
+	settle_wait(ending);
+	bpf_map_delete_elem(&waiting, &tid);
+	process = task_process(task);
+	if (process)
+		charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - started_ns);
+}
+
+/* The N for this wait. The places at which a thread waits most often give way first. */
+static __always_inline __u64 thinning_of(struct process_entry *process, struct wait_slot *own,
+					 struct task_struct *task, bool preempted)
+{
+	__u64 sp = preempted ? 0 : ((struct pt_regs *)bpf_task_pt_regs(task))->sp;
+	__u64 debt = debt_of(process, DEBT_WAITS), site = mix(settings.seed, sp) % WAIT_SITES,
+	      turns;
+
+	if (own->generation != (__u16)shared.generation) {
+		own->generation = shared.generation;
+		for (int i = 0; i < WAIT_SITES; i++)
+			own->turns[i] /= 2;
+	}
+	WALK_BOUND(site);
+	if (site >= WAIT_SITES)
+		return 1;
+	turns = own->turns[site] += own->turns[site] != (__u16)~0;
+	if (debt <= CREDIT_NS)
+		return 1;
+	debt = (debt - CREDIT_NS) * 256 / THINNING_NS;
+	return 1 + turns * debt * debt / 256 / 256;
+}
+
+static __always_inline bool leave_unwalked(struct process_entry *process, struct wait_slot *own,
+					   __u64 unwalked, bool preempted)
+{
+	if (__sync_val_compare_and_swap(&own->unwalked, 0, unwalked))
+		return false;
+	own->process = process->id;
+	own->was_preempted = preempted;
+	if (!process->thins_waits) {
+		process->thins_waits = true;
+		wake_user_space(RECORD_THINNED_WAITS, process->id);
+	}
+	return true;
+}
+
+static __always_inline void leave_cpu(struct task_struct *task, bool preempted,
+				      struct process_entry *process)
+{
+	__u32 tid = task_tid(task);
+	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
+	/* A slot that another thread has cannot hold this wait. */
+	__u64 n = own->unwalked ? 1 : thinning_of(process, own, task, preempted);
+	__u64 now = bpf_ktime_get_ns();
+	int slot;
+
+	if (n > 1 && bpf_get_prandom_u32() % (__u32)n) {
+		if (leave_unwalked(process, own, UNWALKED(tid, now), preempted))
+			return;
+		n = 1;
+	}
+	if (task_is_executing(task))
+		return;
+	slot = claim_walk_slot();
+	if (slot < 0 || begin_wait(task, preempted, process, slot, now, n - 1))
+		count_loss(LOSS_WAITS);
+	if (slot >= 0)
+		release_walk_slot(slot);
+	repay(process, DEBT_WAITS, (now - process->rested_ns) / REST_PER_INCOME);
+	process->rested_ns = now;
+	charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - now);
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
 	struct task_struct *from = (void *)arguments[1], *to = (void *)arguments[2];
+	struct cpu_tally *tally = own_tally();
+	__u64 started_ns = ++tally->switches % TIMED_SWITCHES ? 0 : bpf_ktime_get_ns();
 	struct process_entry *process = task_process(from);
-	__u32 tid = task_tid(to);
-	struct wait_entry *ending = bpf_map_lookup_elem(&waiting, &tid);
-	int slot;
 
-	if (ending) {
-		settle_wait(ending);
-		bpf_map_delete_elem(&waiting, &tid);
-	}
-	if (!process || !from->mm || task_is_executing(from))
-		return 0;
-	slot = claim_walk_slot();
-	if (slot < 0 || begin_wait(from, arguments[0] & 1, process, slot))
-		count_loss(LOSS_WAITS);
-	if (slot >= 0)
-		release_walk_slot(slot);
+	if (is_known_ruby(task_pid(to)))
+		end_wait(to);
+	if (process && from->mm && !(from->flags & PF_EXITING))
+		leave_cpu(from, arguments[0] & 1, process);
+	if (started_ns)
+		__sync_fetch_and_add(&tally->bpf_ns,
+				     (bpf_ktime_get_ns() - started_ns) * TIMED_SWITCHES);
 	return 0;
 }
 

@@ -25,6 +25,12 @@
 #define RUN_FRAMES 8
 #define LAST_FRAME_SLOTS (LAST_STACKS * LAST_STACK_DEPTH + FRAME_RUNS * RUN_FRAMES)
 
+/* A collision in these costs time. */
+#define LOOK_SLOTS 4096
+#define WAIT_SLOTS 4096
+#define OWN_HIT_SLOTS 1024
+#define MAX_SEEN_PROGRAMS 8192
+
 #define MAX_KNOWN_INSTRUCTIONS (MAX_BINARIES * 160)
 #define MAX_SITE_VARIANTS 16 /* combinations of classes at one site between two drains */
 #define SITE_VARIANT_SLOTS 2048

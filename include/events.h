@@ -282,12 +282,13 @@
 	F(uint, value)									\
 	F(flag, withdrawn)	/* it had a value, and this reading could not give one */
 
-/* Sent when a process is first seen, and if its invalidations stop being counted. */
+/* Sent when a process is first seen, and whenever some of its invalidations were not counted. */
 #define EVENT_FIELDS_invalidation_counting(F)						\
 	F(uint, process)								\
 	F(flag, missed)		/* the VM ran uncounted in the recording before now */	\
 	F(text, yjit_reason)	/* why YJIT's are not counted; empty if they are */	\
-	F(text, zjit_reason)
+	F(text, zjit_reason)								\
+	F(flag, unwatched)	/* for a while, so a TracePoint may have gone unseen */
 
 /* The stack is that of the Ruby code that caused them. */
 #define EVENT_FIELDS_invalidations(F)							\

@@ -5,6 +5,13 @@
 #include "places.h"
 #include "ruby_vm.h"
 
+/* The costs that the kernel side keeps within their parts of a process's budget. */
+enum debt {
+	DEBT_INVALIDATIONS,
+	DEBT_WAITS,
+	DEBT_COUNT,
+};
+
 /* The value of the `processes` map. Its key is the pid in rbloupe's own namespace. */
 struct process_entry {
 	__u32 id;
@@ -16,6 +23,20 @@ struct process_entry {
 	struct address_range jit_code; /* as far as samples have shown it */
 	__u16 hint_debts[2];	       /* see hint_at_exit */
 	__u32 hinted_method;	       /* the low half of its iseq */
+	struct process_debt {
+		__u64 spent_ns;
+		__u64 earned_ns;
+	} debts[DEBT_COUNT];
+	__u64 rested_ns;   /* until when it has earned by the clock */
+	__u32 is_in_debt;  /* for its invalidations, so their probes are out or on their way */
+	__u32 thins_waits; /* it has had a wait that was not walked */
+};
+
+/* In the `programs_seen` map, what an executable file is. */
+enum program_kind {
+	PROGRAM_UNKNOWN,
+	PROGRAM_OTHER,
+	PROGRAM_RUBY, /* it has the VM in it, or links it */
 };
 
 enum count_kind {
@@ -46,7 +67,28 @@ struct wait_entry {
 	__u64 thread;	    /* its rb_thread_t */
 	__u64 queued_ns;    /* when it was seen to have come to wait for the GVL, or 0 */
 	__u64 queued_stack; /* the stack for the time from then on */
+	__u64 others;	    /* how many waits that were not walked it stands for */
+	__u64 others_until_ns;
 };
+
+/* A walked wait stands for this much of the others. What they last beyond it, user space finds. */
+#define THINNED_WAIT_NS 1000000
+#define WAIT_SITES 8
+
+/* The state of the threads whose ids lead to this slot. */
+struct wait_slot {
+	__u64 unwalked; /* a wait that is going on and has no entry in `waiting`, or 0 */
+	__u32 process;	/* of that wait */
+	__u16 was_preempted;
+	__u16 generation;
+	__u16 turns[WAIT_SITES]; /* recent waits, by the native stack pointer */
+};
+
+#define TID_BITS 22
+#define UNWALKED(tid, since_ns) ((since_ns) / 1024 << TID_BITS | (tid))
+#define UNWALKED_TID(unwalked) ((unwalked) % (1 << TID_BITS))
+#define UNWALKED_AGE_NS(unwalked, now_ns) \
+	((UNWALKED(0, now_ns) - ((unwalked)-UNWALKED_TID(unwalked))) >> TID_BITS << 10)
 
 /* The key of the `sleepers` map. Its value is the thread's key in `waiting`. */
 struct sleeper_key {
@@ -56,7 +98,6 @@ struct sleeper_key {
 
 /* What a probe is for. */
 enum probe_role {
-	PROBE_START,  /* `detail` indexes start_probes */
 	PROBE_JIT_ON, /* a JIT is about to be turned on; with `detail`, if the argument says so */
 	PROBE_JIT_RESULT,  /* register `detail` holds what JIT code returned */
 	PROBE_SLOW_PATH,   /* the same if the zero flag is set; else no JIT code has run */
@@ -72,10 +113,25 @@ enum probe_role {
 	PROBE_RECIPE_STEP, /* `detail` is an enum step_kind */
 };
 
+enum probe_reach {
+	REACH_NONE, /* its hits count for nothing */
+	REACH_PROCESS,
+	REACH_BINARY,
+};
+
+/* The uprobe programs. */
+enum probe_program {
+	PROGRAM_JIT_EVENT,
+	PROGRAM_JIT_RETURN,
+	PROGRAM_COMPILE,
+	PROBE_PROGRAMS,
+};
+
 /* A probe's attach cookie. */
 union probe_cookie {
 	struct {
-		__u16 binary;
+		__u8 binary;
+		__u8 reach;
 		__u8 role;
 		__u8 detail;
 		__u8 stepped;  /* the kernel single-steps its instruction, which costs more */
@@ -106,21 +162,25 @@ struct probe_account {
 		__u32 hits;
 		__u32 exits; /* side exits */
 	} tally, newer, older;
-	__u64 trapped_ns; /* the part of spent_ns that is the traps' */
+	__u64 trapped_ns;     /* the part of spent_ns that is the traps' */
+	__u64 stopped_cpu_ns; /* the process's CPU clock if the keeper has taken them out, or 0 */
 };
 
 /* Set before the programs are loaded. */
 struct settings {
-	__u64 seed;	     /* of every hash, so that a process cannot aim at another's names */
-	__u64 wake_bytes;    /* wake user space when the ring buffer holds this much */
-	__u32 pid_namespace; /* rbloupe's, by inode; 0 for the initial one */
+	__u64 seed;	  /* of every hash, so that a process cannot aim at another's names */
+	__u64 wake_bytes; /* wake user space when the ring buffer holds this much */
+	__u64 sample_incomes_ns[DEBT_COUNT]; /* what a process earns with a sample; 0 for no limit
+					      */
+	__u32 pid_namespace;		     /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
 	__u16 family_only; /* follow only the Rubies in the `family` map */
 	__u16 diagnose;
 	__u16 native;
 	__u16 wall;
 	__u32 perf_events; /* how many --event-names there are */
-	__u16 for_replay;
+	__u8 for_replay;
+	__u8 has_wide_probes; /* some may cover a binary, so every Ruby has to be known */
 	__u8 hints;	      /* of exits are wanted from samples */
 	__u8 by_trace_events; /* a probe's cookie then lacks its account, which is in `armed` */
 };
@@ -128,15 +188,17 @@ struct settings {
 /* What one CPU has spent, in the first of its slots. */
 struct cpu_tally {
 	__u64 samples;	   /* of Rubies */
-	__u64 overhead_ns; /* of those samples, and of invalidations */
-	__u64 traps[2];	   /* as trap_ns */
+	__u64 overhead_ns; /* of those samples */
+	__u64 bpf_ns;	   /* of all the programs that are timed */
+	__u64 switches;
+	__u64 traps[2]; /* as trap_ns */
 };
 
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */
 struct walk_claim {
 	__u64 ticket;
 	struct cpu_tally tally;
-	__u64 rest_of_cache_line[3];
+	__u64 rest_of_cache_line[1];
 };
 
 struct shared_state {
@@ -147,20 +209,27 @@ struct shared_state {
 	__u64 failed_walks[WALK_ERROR_COUNT]; /* under --diagnose */
 	__u64 lost_ends;		      /* processes whose end could not be sent */
 	__u64 inode;			      /* the answer of identify_mapping */
-	__u64 execs; /* of processes that could be traced: see trace/lookout.h */
-	__u64 wake_at_exec;
-	__u64 era;	  /* a new one has every name sent again */
-	__u32 generation; /* its low bit picks the counts map */
+	__u64 binaries_era;		      /* it changes when `ruby_files` gains one */
+	__u64 dropped_ns;		      /* when the keeper last took out all probes, or 0 */
+	__u64 era;			      /* a new one has every name sent again */
+	__u32 generation;		      /* its low bit picks the counts map */
 	__u32 last_process_id;
-	/* A bit for each pid that may be in `processes`: cheaper to ask, for all that are not. */
+	/*
+	 * A bit for each pid that is a known Ruby. One that is not in `processes` is not wanted.
+	 * All other processes pay for this one test.
+	 */
 	__u64 entered[PID_LIMIT / 64];
+	__u32 fruitless_looks[LOOK_SLOTS];	       /* see bpf/arrivals.bpf.c */
+	__u32 own_hits[PROBE_PROGRAMS][OWN_HIT_SLOTS]; /* see probed_process */
+	struct wait_slot wait_slots[WAIT_SLOTS];
 };
 
 #define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])
 #define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
-_Static_assert(sizeof(struct process_entry) == 48, "no hidden padding");
+_Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
-_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 32, "no hidden padding");
+_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 48, "no hidden padding");
+_Static_assert(sizeof(struct wait_slot) == 32, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
-_Static_assert(sizeof(struct settings) == 40, "no hidden padding");
+_Static_assert(sizeof(struct settings) == 56, "no hidden padding");

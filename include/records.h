@@ -34,6 +34,11 @@ enum record_type {
 	RECORD_EXEC,
 	RECORD_RECIPE,
 	RECORD_EXIT_HINT,
+	RECORD_LIBRARIES,
+	RECORD_BYSTANDER,
+	RECORD_DEBT,
+	RECORD_NEW_CODE,
+	RECORD_THINNED_WAITS,
 };
 
 /* Only `length` bytes of `bytes` are sent. */
@@ -133,6 +138,20 @@ struct process_record {
 	__u32 ns_pid;
 	__u64 bias;
 	__u64 time_ns;
+	__u32 had_jit; /* one that is no fork: its JIT was on before it was entered */
+	__u32 padding;
+};
+
+/*
+ * A process that may be a Ruby which the kernel side cannot enter. RECORD_EXEC: it has executed
+ * such a program. RECORD_LIBRARIES: it has libraries that have not been seen together.
+ */
+struct arrival_record {
+	__u32 type;
+	__u32 pid;
+	__u64 key;  /* in `programs_seen` */
+	__u64 size; /* of the program's file */
+	__u64 kind; /* enum program_kind */
 };
 
 /* The start of a process's argument area, of which `argument_bytes` were arguments at exec. */
@@ -163,8 +182,8 @@ struct process_end_record {
 };
 
 /*
- * RECORD_JIT_ON, RECORD_BUDGET_SPENT, RECORD_EXIT_HINT and RECORD_EXEC wake user space.
- * RECORD_FORK_COPIED ends a fork's memory.
+ * Most of these wake user space. RECORD_FORK_COPIED ends a fork's memory. RECORD_BYSTANDER has the
+ * id of a binary, in place of a process's.
  */
 struct signal_record {
 	__u32 type;
@@ -176,7 +195,8 @@ _Static_assert(sizeof(struct unread_string_record) == 32, "no hidden padding");
 _Static_assert(sizeof(struct frame_record) == 48, "no hidden padding");
 _Static_assert(sizeof(struct stack_record) == 24 + 8 * MAX_STACK_ENTRIES, "no hidden padding");
 _Static_assert(sizeof(struct thread_record) == 48, "no hidden padding");
-_Static_assert(sizeof(struct process_record) == 40, "no hidden padding");
+_Static_assert(sizeof(struct process_record) == 48, "no hidden padding");
+_Static_assert(sizeof(struct arrival_record) == 32, "no hidden padding");
 _Static_assert(sizeof(struct title_record) == 16 + MAX_TITLE_BYTES, "no hidden padding");
 _Static_assert(sizeof(struct last_memory_record) == 24 + MAX_LAST_RANGE_BYTES, "no hidden padding");
 _Static_assert(sizeof(struct process_end_record) == 32, "no hidden padding");

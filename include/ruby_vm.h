@@ -72,7 +72,6 @@ struct last_range {
 /* The value of the `binaries` map. */
 struct binary_entry {
 	struct ruby_vm vm;
-	__u64 start_probes[2];		  /* where the probes on the VM's start-up are */
 	__u32 jit_returns[MAX_JIT_CALLS]; /* where its calls of JIT code return to, then zeros */
 	struct last_range last[MAX_LAST_RANGES];
 };

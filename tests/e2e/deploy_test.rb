@@ -7,10 +7,10 @@ require_relative "support/pod"
 class DeployTest < TracingTest
   include Capabilities
 
-  def test_the_units_capabilities_are_enough_for_all_but_timing_bpf
+  def test_the_units_capabilities_are_enough
     lost = abilities(Capabilities.of_unit).reject { |_, works| works }.keys
 
-    assert_equal %i[bpf_cpu], lost
+    assert_empty lost
   end
 
   def test_the_unit_the_daemonset_and_the_docs_name_the_same_capabilities

@@ -103,14 +103,13 @@ class DoctorTest < TracingTest
     end
   end
 
-  def test_without_cap_sys_admin_only_the_timing_is_lost
+  def test_without_cap_sys_admin_nothing_is_lost
     through = without("sys_admin")
     host = checkup("-p", worker, through: through, status: 0)["host"]
     record_once(worker, through: through, status: 0)
 
-    assert_equal(%w[ok unavailable],
-                 host.values_at("capabilities", "bpf_timing").map { _1["status"] })
-    assert_nil Recording.new("#{dir}/once.rbl").json["tracer"].fetch("bpf_cpu_s")
+    assert_equal(%w[ok ok], host.values_at("capabilities", "bpf_timing").map { _1["status"] })
+    refute_nil Recording.new("#{dir}/once.rbl").json["tracer"].fetch("bpf_cpu_s")
   end
 
   def test_without_cap_sys_ptrace_another_users_ruby_cannot_be_read

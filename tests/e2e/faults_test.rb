@@ -20,7 +20,7 @@ class FaultsTest < TracingTest
   def test_after_a_full_ring_buffer_names_are_right_and_nothing_is_unaccounted_for
     target = start_sites
     result = recording("-p", target.pid, "--exits", "exact", "--limit", "ring=64K") do |tracer|
-      while_stopped(tracer) { ask(target, EXITS) }
+      while_frozen(tracer) { ask(target, EXITS) }
       ask(target, EXITS)
     end
 
@@ -35,7 +35,7 @@ class FaultsTest < TracingTest
     child = nil
     result = recording([filler, parent, ending].map { |one| ["-p", one.pid] },
                        "--exits", "exact", "--limit", "ring=64K") do |tracer|
-      while_stopped(tracer) do
+      while_frozen(tracer) do
         ask(filler, EXITS)
         child = Integer(ask(parent, "fork")[/\d+/])
         ending.finish
@@ -49,11 +49,11 @@ class FaultsTest < TracingTest
     assert_equal 1, ended.size
   end
 
-  def test_after_a_stop_counts_are_exact_and_no_span_has_more_than_its_time
+  def test_after_a_freeze_counts_are_exact_and_no_span_has_more_than_its_time
     target = start_sites
     busy = start_worker(own_ruby)
     result = recording("-p", target.pid, "-p", busy.pid, "--exits", "exact") do |tracer|
-      while_stopped(tracer) do
+      while_frozen(tracer) do
         ask(target, EXITS)
         work_for(3.2, busy)
       end
@@ -143,10 +143,12 @@ class FaultsTest < TracingTest
 
   def start_sites = start(own_ruby, Rigs.workload("many_sites.rb")).tap(&:hear)
 
-  def while_stopped(tracer)
-    stop(tracer)
+  # As when its container is paused: the probes stay in.
+  def while_frozen(tracer)
+    both = [keeper_of(tracer), tracer].each { stop(_1) }
     yield
-    Process.kill("CONT", tracer)
+  ensure
+    both&.reverse_each { Process.kill("CONT", _1) }
   end
 
   def work_for(seconds, worker)

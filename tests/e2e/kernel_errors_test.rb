@@ -18,18 +18,6 @@ class KernelErrorsTest < TracingTest
     syscall(157, 22, 2, [program].pack("P").unpack1("Q"))
     exec(*ARGV)
   RUBY
-  # Runs a command after using up the perf buffers that this user may lock beyond `ulimit -l`.
-  HOARDER = <<~RUBY
-    Process.setrlimit(:MEMLOCK, 0)
-    dummy = [1, 128, 9].pack("LLQx112")
-    address = [dummy].pack("P").unpack1("Q")
-    [128, 8].each do |pages|
-      loop { syscall(9, 0, (pages + 1) * 4096, 3, 1, syscall(298, address, 0, -1, -1, 8), 0) }
-    rescue Errno::EPERM
-      next
-    end
-    exit system(*ARGV)
-  RUBY
 
   def setup
     super
@@ -41,11 +29,6 @@ class KernelErrorsTest < TracingTest
     [12, 13, 14, 20, 32, 40].each do |limit|
       assert_says(/limit of #{limit} open files/, /`ulimit -n 65536`/, under("-n", limit))
     end
-  end
-
-  def test_too_little_locked_memory_is_named
-    assert_says(/limit of 0 KiB of locked memory/, /`ulimit -l unlimited`.*CAP_IPC_LOCK/,
-                [*as_user(TRACER_UID, %w[BPF PERFMON]), any_ruby, "--disable-gems", "-e", HOARDER])
   end
 
   # A cgroup's limit more often kills than refuses, so a filter gives ENOMEM in its place.

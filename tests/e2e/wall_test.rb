@@ -104,6 +104,26 @@ class WallTest < TracingTest
     assert_seconds 40 * recording.json["duration_s"], seconds(recording, /thread ticker /), 0.05
   end
 
+  # Each kind of wait is a Queue#pop, at one depth of the native stack.
+  def test_waits_that_are_too_many_to_walk_are_sampled_without_bias
+    recording = record_wall("3.4.8", <<~RUBY)
+      ORDERS, RECEIPTS = Array.new(2) { Queue.new }
+      named("clerk") { loop { pause = ORDERS.pop; sleep pause if pause; RECEIPTS << 1 } }
+      def order(pause) = (ORDERS << pause; RECEIPTS.pop)
+      def brief = 500.times { order(nil) }
+      def middling = 4.times { order(0.003) }
+      def long = 1.times { order(0.6) }
+      times = Array.new(300) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
+      puts times, timed { long }
+    RUBY
+    brief, middling, long = recording.stdout.split.map(&:to_f)
+
+    assert_includes recording.stderr, "estimated from a sample"
+    assert_seconds brief, seconds(recording, /brief -/), 0.3
+    assert_seconds middling, seconds(recording, /middling -/), 0.3
+    assert_in_delta long, seconds(recording, /long -/), 0.3
+  end
+
   Rubies::YJIT.each do |name|
     define_method("test_waits_of_m_n_threads_are_estimated_on_#{name}") do
       process = start_threads("env", "RUBY_MN_THREADS=1", Rubies.path(name))

@@ -57,6 +57,7 @@ class KernelTest < TracingTest
   def attach_to_known_exits(*options)
     target = start(any_ruby, YJIT, KNOWN_EXITS, "pause", "loop").tap(&:hear)
     hits = nil
+    File.write("/proc/sys/kernel/bpf_stats_enabled", "1")
     result = recording(options, "-p", Process.pid) do |tracer|
       assert_predicate target.finish, :success?
       hits = uprobe_hits(tracer)

@@ -22,8 +22,7 @@
 #define NONE "0000000000000000"
 
 static const struct dry_run passed = { .counters_at_exit = true,
-				       .counters_at_exec = true,
-				       .timed = true };
+				       .counters_at_exec = true };
 
 static void put(const char *path, const char *text)
 {
@@ -132,14 +131,13 @@ static void perf_limits_are_blamed_only_for_what_they_can_cause(void **state)
 	(void)state;
 	put_sound_host();
 	put(SYSCTL "perf_event_paranoid", "3\n");
-	expect(failing(STEP_WATCH, -EACCES), "perf_event_paranoid", GRADE_OK, "is 3");
-	expect(failing(STEP_WATCH, -EPERM), "perf_event_mlock_kb", GRADE_OK, "516");
+	expect(failing(STEP_SAMPLE, -EACCES), "perf_event_paranoid", GRADE_OK, "is 3");
+	expect(failing(STEP_SAMPLE, -EPERM), "perf_event_mlock_kb", GRADE_OK, "516");
 	put("proc/self/status", STATUS(BPF_AND_PERFMON, "0"));
 	expect(passed, "perf_event_paranoid", GRADE_OK, "is 3");
-	expect(failing(STEP_WATCH, -EACCES), "perf_event_paranoid", GRADE_FAILED, "paranoid=2");
-	expect(failing(STEP_WATCH, -EPERM), "perf_event_mlock_kb", GRADE_FAILED, "CAP_IPC_LOCK");
+	expect(failing(STEP_SAMPLE, -EACCES), "perf_event_paranoid", GRADE_FAILED, "paranoid=2");
 	put(SYSCTL "perf_event_paranoid", "-1\n");
-	expect(failing(STEP_WATCH, -EACCES), "perf_event_paranoid", GRADE_OK, "is -1");
+	expect(failing(STEP_SAMPLE, -EACCES), "perf_event_paranoid", GRADE_OK, "is -1");
 	put(SYSCTL "perf_event_max_sample_rate", "99\n");
 	expect(passed, "perf_event_max_sample_rate", GRADE_OK, "99 Hz");
 	put(SYSCTL "perf_event_max_sample_rate", "98\n");
@@ -198,7 +196,6 @@ static void what_a_kernel_lacks_is_no_failure(void **state)
 	expect(tried, "uprobes", GRADE_ABSENT, "CONFIG_UPROBE_EVENTS");
 	expect(tried, "exits_auto", GRADE_ABSENT, "without uprobes");
 	expect(tried, "last_counters", GRADE_ABSENT, "last reading");
-	expect(tried, "bpf_timing", GRADE_ABSENT, "CAP_SYS_ADMIN");
 	expect(tried, "kernel_names", GRADE_ABSENT, "CAP_SYSLOG");
 	list = judge(tried);
 	assert_null(verdicts__first(&list, GRADE_FAILED));
@@ -249,7 +246,7 @@ static void any_files_and_names_give_text_that_fits_the_page(void **state)
 		put(files[round % ARRAY_SIZE(files)], text.bytes);
 		checkup.kernel = "6.1";
 		group.binary = checkup.summary = text.bytes;
-		checkup.host = judge(round % 2 ? passed : failing(STEP_WATCH, -EACCES));
+		checkup.host = judge(round % 2 ? passed : failing(STEP_SAMPLE, -EACCES));
 		assert_fits_the_page(&checkup);
 		verdicts__free(&checkup.host);
 	}

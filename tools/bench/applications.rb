@@ -28,7 +28,7 @@ def pin(pid) = system("taskset", "-apc", "0", pid.to_s, out: File::NULL, excepti
 # block. Its start-up and its report are left out: they do not grow with the time traced.
 def shares(pid, &work)
   (cpu, *parts), report = Bench.recording("--pid", pid) do |recorder|
-    read = -> { [*[pid, recorder.pid].map { Bench.cpu_seconds(_1) }, recorder.bpf_seconds] }
+    read = -> { [Bench.cpu_seconds(pid), recorder.user_seconds, recorder.bpf_seconds] }
     Bench.growth(read, &work)
   end
   raise "exits were not counted" unless report.dig("processes", 0, "exits", "probes", "windows")

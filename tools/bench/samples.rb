@@ -42,7 +42,7 @@ end
 def rbloupe(target)
   held, user, bpf = target.compare do |measure|
     Bench.recording("--pid", target.pid) do |recorder|
-      measure.call(-> { [Bench.cpu_seconds(recorder.pid), recorder.bpf_seconds] })
+      measure.call(-> { [recorder.user_seconds, recorder.bpf_seconds] })
     end.first
   end
   [(user + bpf) / RATE, held / RATE, bpf / RATE]
@@ -98,6 +98,7 @@ def compare_profilers
 end
 
 def stranger_ns(rate)
+  Bench.time_bpf
   Bench.running("sh", "-c", "echo ready; while :; do :; done") do
     Bench.recording("--rate", rate) do |recorder|
       read = -> { recorder.programs.find { _1["prog_type"] == PERF_EVENT_PROGRAM } }

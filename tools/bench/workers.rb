@@ -13,7 +13,7 @@ MB = 1e6
 def follow(workers)
   (seconds, user, bpf, maps), report = Bench.recording do |recorder|
     sleep 3
-    read = -> { [Rigs.now, Bench.cpu_seconds(recorder.pid), recorder.bpf_seconds] }
+    read = -> { [Rigs.now, recorder.user_seconds, recorder.bpf_seconds] }
     [*Bench.growth(read) { sleep SECONDS }, recorder.map_bytes]
   end
   raise "workers were missed" if report["processes"].size < workers

@@ -104,6 +104,7 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 		return status;
 	run->description = describe(run);
 	run->options.target = run->description;
+	run->options.command_pid = run->child.pid;
 	run->options.limit_ns = run->duration_ns;
 	run->options.subprocesses = run->waits_for_ruby;
 	run->options.keep_root = run->keep_root;

@@ -138,7 +138,7 @@ static void judge_paranoid(struct verdicts *list, const struct host_facts *facts
 
 	if (!is_known(list, question, level))
 		return;
-	if (facts->dry_run.failed >= STEP_WATCH && facts->dry_run.status == -EACCES &&
+	if (facts->dry_run.failed == STEP_SAMPLE && facts->dry_run.status == -EACCES &&
 	    level >= PARANOID_OF_DISTRIBUTIONS && !has(facts, CAP_SYS_ADMIN)) {
 		verdicts__add(
 			list, question, GRADE_FAILED,
@@ -183,18 +183,9 @@ static void judge_locked_memory(struct verdicts *list, const struct host_facts *
 	const struct question question = { "perf_event_mlock_kb", "perf memory" };
 	long size = facts->restrictions.mlock_kb;
 
-	if (!is_known(list, question, size))
-		return;
-	if (facts->dry_run.failed == STEP_WATCH && facts->dry_run.status == -EPERM &&
-	    !has(facts, CAP_IPC_LOCK)) {
-		verdicts__add(list, question, GRADE_FAILED,
-			      "too little is left of this user's %ld KiB a CPU", size);
-		verdicts__cure(list, "Grant CAP_IPC_LOCK, or raise `ulimit -l` or kernel.%s.",
-			       question.key);
-	} else {
-		verdicts__add(list, question, GRADE_OK, "perf_event_mlock_kb allows %ld KiB a CPU",
-			      size);
-	}
+	if (is_known(list, question, size))
+		verdicts__add(list, question, GRADE_OK,
+			      "perf_event_mlock_kb is %ld, and rbloupe needs none of it", size);
 }
 
 static void judge_ptrace(struct verdicts *list, const struct host_facts *facts)

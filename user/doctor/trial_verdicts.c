@@ -61,15 +61,14 @@ static void judge_uprobes(struct verdicts *list, const struct dry_run *tried)
 {
 	if (!tried->uprobe_status) {
 		verdicts__add(list, uprobes, GRADE_OK, "through %s",
-			      tried->has_multi_uprobes ? "uprobe_multi" : "perf events");
+			      tried->by_trace_events ? "perf events" : "uprobe_multi");
 		return;
 	}
 	verdicts__add(list, uprobes, GRADE_ABSENT,
-		      "refused (%s): no exits, invalidations or --compiles, and short-lived "
-		      "processes may be missed",
+		      "refused (%s): no exits, invalidations or --compiles",
 		      strerror(-tried->uprobe_status));
 	verdicts__cure(list, is_denial(tried->uprobe_status)
-				     ? "Grant CAP_SYS_ADMIN, which they need before Linux 6.6."
+				     ? "Grant CAP_SYS_ADMIN, which they need before Linux 6.10."
 				     : "Use a kernel built with CONFIG_UPROBE_EVENTS=y.");
 }
 
@@ -105,16 +104,6 @@ static void judge_last_counters(struct verdicts *list, const struct dry_run *tri
 	verdicts__cure(list, "Use a kernel built with CONFIG_FUNCTION_TRACER=y, or a newer one.");
 }
 
-static void judge_timing(struct verdicts *list, const struct dry_run *tried)
-{
-	if (tried->timed) {
-		verdicts__add(list, timing, GRADE_OK, "rbloupe's cost in the kernel is measured");
-		return;
-	}
-	verdicts__add(list, timing, GRADE_ABSENT, "rbloupe's cost in the kernel shows as n/a");
-	verdicts__cure(list, "Grant CAP_SYS_ADMIN, if you want that figure.");
-}
-
 static void judge_kernel_names(struct verdicts *list, const struct restrictions *found)
 {
 	if (found->has_kernel_symbols) {
@@ -142,6 +131,6 @@ void host_verdicts__trials(struct verdicts *list, const struct host_facts *facts
 	judge_uprobes(list, tried);
 	judge_budget(list, tried);
 	judge_last_counters(list, tried);
-	judge_timing(list, tried);
+	verdicts__add(list, timing, GRADE_OK, "rbloupe's programs time themselves");
 	judge_kernel_names(list, &facts->restrictions);
 }

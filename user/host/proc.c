@@ -103,6 +103,15 @@ bool proc__status(pid_t pid, struct proc_status *status)
 	return true;
 }
 
+char proc__state(pid_t pid)
+{
+	const size_t enough = 64;
+	__cleanup(cleanup_free) char *text = proc__read(pid, "stat", enough, NULL);
+	const char *name_end = text ? strrchr(text, ')') : NULL;
+
+	return (char)(name_end && name_end[1] ? name_end[2] : 0);
+}
+
 uint64_t proc__own_rss(void)
 {
 	__cleanup(cleanup_file) FILE *file = fopen("/proc/self/statm", "re");

@@ -25,6 +25,9 @@ struct proc_status {
 
 bool proc__status(pid_t pid, struct proc_status *status);
 
+/* Its letter alone, which is much quicker to get, or 0. */
+char proc__state(pid_t pid);
+
 /* How much of this process is in memory, or 0. */
 uint64_t proc__own_rss(void);
 

@@ -21,7 +21,7 @@ static const char *why_not_recorded(const struct profile *profile, const struct 
 static const char *why_not_all(const struct profile *profile, const struct process *process)
 {
 	if (process->compiles.missed)
-		return "its JIT was running before its binary had been analysed";
+		return "its JIT ran while its probes were not in";
 	if (profile->lost[LOSS_COMPILES])
 		return "some compilations were lost";
 	return profile__is_complete(profile) ? NULL : "the recording is incomplete";

@@ -283,6 +283,7 @@ static void on_invalidation_counting(void *context, const struct event_invalidat
 	if (!process)
 		return;
 	process->invalidations.missed |= event->missed;
+	process->invalidations.unwatched |= event->unwatched;
 	process->invalidations.yjit_reason = checked__keep_text(context, event->yjit_reason);
 	process->invalidations.zjit_reason = checked__keep_text(context, event->zjit_reason);
 }

@@ -14,7 +14,7 @@ static const char *why_not_counted(const struct process *process)
 static const char *why_not_exact(const struct profile *profile, const struct process *process)
 {
 	if (process->invalidations.missed)
-		return "its JIT was running before its binary had been analysed";
+		return "some came while its probes were out, as after too many for its budget";
 	if (process->lost[LOSS_INVALIDATIONS] ||
 	    profile->processes[UNKNOWN_PROCESS].lost[LOSS_INVALIDATIONS])
 		return "some invalidations were lost";
@@ -33,6 +33,7 @@ struct invalidation_count invalidations__count(const struct profile *profile,
 
 		if (process->jit_told && !process->jit[0] && !has_counts)
 			continue;
+		sum.unwatched |= process->invalidations.unwatched;
 		sum.counted |= !reason || has_counts;
 		sum.reason = sum.reason ?: reason ?: why_not_exact(profile, process);
 	}

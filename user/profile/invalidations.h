@@ -7,6 +7,7 @@
 struct invalidation_count {
 	bool counted;	    /* if not, only `reason` is set */
 	const char *reason; /* why they are not counted, or are lower bounds; else NULL */
+	bool unwatched; /* for a while: the JIT vouches for the total, but not for TracePoints */
 	uint64_t by_kind[INVALIDATION_KIND_COUNT];
 	uint64_t total; /* without TracePoints, each of which discards all code */
 };

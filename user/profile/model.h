@@ -112,7 +112,7 @@ struct counting {
 
 /* A process's last invalidation_counting event. The reasons are NULL without one. */
 struct invalidation_counting {
-	bool missed;
+	bool missed, unwatched;
 	const char *yjit_reason, *zjit_reason;
 };
 

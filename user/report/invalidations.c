@@ -33,9 +33,15 @@ static void write_kinds(const struct invalidation_count *count, FILE *out)
 	table__column(&table, NULL, COLUMN_TEXT);
 	table__column(&table, NULL, COLUMN_TEXT);
 	for (size_t kind = 0; kind < INVALIDATION_KIND_COUNT; kind++) {
+		bool is_bound =
+			kind == INVALIDATION_TRACEPOINT && count->unwatched && !count->reason;
+		__cleanup(cleanup_free) char *number =
+			xasprintf("%s%s", is_bound ? "at least " : "",
+				  words__number(count->by_kind[kind]).text);
+
 		if (!count->by_kind[kind])
 			continue;
-		table__cell(&table, words__number(count->by_kind[kind]).text);
+		table__cell(&table, number);
 		table__cell(&table, invalidation_kind_names[kind]);
 		table__cell(&table, invalidation_meanings[kind]);
 	}
@@ -134,6 +140,7 @@ void invalidations__add_json(json_t *object, const struct profile *profile,
 		PUT(value, "at_least", values__count(count.total));
 		PUT(value, "reason", json_string(count.reason));
 	}
+	PUT(value, "tracepoint_exact", json_boolean(!count.reason && !count.unwatched));
 	kinds = json_object();
 	for (size_t kind = 0; kind < INVALIDATION_KIND_COUNT; kind++)
 		PUT(kinds, invalidation_kind_names[kind], values__count(count.by_kind[kind]));

@@ -34,6 +34,25 @@ bool ruby_binary__is_ruby(int fd)
 	return is_ruby;
 }
 
+static bool is_libruby(const char *library, void *context)
+{
+	(void)context;
+	return strncmp(library, "libruby", strlen("libruby")) == 0;
+}
+
+bool ruby_binary__is_or_links_ruby(int fd)
+{
+	struct elf_file file;
+	struct error ignored;
+	bool links;
+
+	if (elf_file__open(&file, fd, &ignored))
+		return false;
+	links = elf_file__find_dynamic(&file, DT_NEEDED, is_libruby, NULL);
+	elf_file__close(&file);
+	return links || ruby_binary__is_ruby(fd);
+}
+
 static bool parse_version(const char *text, struct ruby_version *version)
 {
 	unsigned int *parts[] = { &version->major, &version->minor, &version->patch };
@@ -141,31 +160,28 @@ static uint64_t function_start(const struct image *image, const char *name)
 	return function && function->range.start == address ? address : 0;
 }
 
-static void add_start_site(struct ruby_binary *binary, const struct image *image, uint64_t address,
-			   enum probe_role role, int detail)
+static void find_jit_switches(struct ruby_binary *binary, const struct image *image)
 {
-	if (address)
-		binary->start_sites.sites[binary->start_sites.count++] =
-			(struct probe_site){ address, role, detail,
-					     machine__is_stepped(image, address) };
-}
-
-static void find_start_sites(struct ruby_binary *binary, const struct image *image)
-{
-	static const char *const starts[] = { "ruby_init", "ruby_setup" };
 	/* Every Ruby calls the first two, with an argument that says whether the JIT is wanted. */
 	static const char *const switches[] = { "rb_yjit_init", "rb_zjit_init", "rb_yjit_enable",
 						"rb_zjit_enable" };
 
-	for (int i = 0; i < (int)ARRAY_SIZE(starts); i++) {
-		binary->start_functions[i] = function_start(image, starts[i]);
-		add_start_site(binary, image, binary->start_functions[i], PROBE_START, i);
+	for (size_t i = 0; !binary->no_exits_reason[0] && i < ARRAY_SIZE(switches); i++) {
+		uint64_t address = function_start(image, switches[i]);
+
+		if (address)
+			probe_sites__add(
+				&binary->jit_switches,
+				(struct probe_site){ address, PROBE_JIT_ON, i < 2,
+						     machine__is_stepped(image, address) });
 	}
-	if (!binary->start_sites.count || binary->no_exits_reason[0])
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
-		add_start_site(binary, image, function_start(image, switches[i]), PROBE_JIT_ON,
-			       i < 2);
+}
+
+static uint64_t find_dynamic_section(const struct elf_file *file)
+{
+	const Elf64_Shdr *section = elf_file__section_named(file, ".dynamic");
+
+	return section ? section->sh_addr : 0;
 }
 
 static int analyse(struct ruby_binary *binary, const struct image *image, struct error *error)
@@ -187,7 +203,8 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions, version);
 	find_exit_sites(binary, image, version);
 	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
-	find_start_sites(binary, image);
+	find_jit_switches(binary, image);
+	binary->dynamic_section = find_dynamic_section(image->file);
 	binary->segment_count = image->file->segment_count;
 	memcpy(binary->segments, image->file->segments, sizeof(binary->segments));
 	return 0;

@@ -15,9 +15,9 @@ struct ruby_binary {
 	struct ruby_vm vm;
 	bool layout_is_exact; /* from its DWARF, or from the table's row for this very release */
 	bool has_jit;
-	uint64_t start_functions[2];	/* the VM starts in one of them; either may be 0 */
-	struct probe_sites start_sites; /* those, and the functions that turn a JIT on */
-	uint64_t object_class;		/* rb_cObject */
+	uint64_t dynamic_section;	 /* its address, or 0 */
+	struct probe_sites jit_switches; /* the functions that turn a JIT on */
+	uint64_t object_class;		 /* rb_cObject */
 	uint64_t late_classes[2]; /* globals that are set once the VM and its main thread are */
 	struct vm_instructions instructions;
 	struct jit_counters *counters;
@@ -33,6 +33,8 @@ struct ruby_binary {
 
 /* A quick look, for every file that a process maps. */
 bool ruby_binary__is_ruby(int fd);
+/* The same, or a program that names libruby among its libraries. */
+bool ruby_binary__is_or_links_ruby(int fd);
 
 /* Fails with the cause and the cure for a Ruby that cannot be traced. Does not keep `fd`. */
 int ruby_binary__analyse(struct ruby_binary **binary, int fd, struct error *error);

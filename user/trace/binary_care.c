@@ -1,11 +1,10 @@
 /*
- * A binary is held open, with probes in it, for the processes that may yet start. That keeps the
+ * A binary is held open for the processes that may yet start. That keeps the
  * disk space of a deleted one, and each deploy may bring another.
  */
 #include <sys/stat.h>
 
 #include "host/file_system.h"
-#include "trace/probes.h"
 #include "trace/session.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -17,12 +16,11 @@
 /* A probe belongs to an offset in an inode: in a file that is rewritten it would be misplaced. */
 static void disarm_if_changed(struct tracer *tracer, struct known_binary *binary)
 {
-	if ((!binary->start_probes && !binary->invalidation_probes && !binary->exit_probes &&
-	     !binary->compile_probes) ||
+	if (!binary->installed || binary->refused || binary->modified ||
 	    !known_binary__has_changed(binary))
 		return;
+	discovery__withdraw(tracer, binary);
 	binary->modified = true;
-	probe_set__detach_all(binary);
 	snprintf(binary->no_exits_reason, sizeof(binary->no_exits_reason),
 		 "its binary was modified in place");
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
@@ -77,11 +75,11 @@ static void release_idle(struct tracer *tracer)
 		if (binary->was_not_idle)
 			continue;
 		log__debug("letting go of %s", binary->path);
-		probe_set__detach_all(binary);
+		discovery__withdraw(tracer, binary);
 		if (binary->ruby)
 			operands__uninstall(tracer->programs.maps.instructions, binary);
 		catalog__remove(tracer->catalog, i);
-		/* A process that has just mapped it was left to its probes. */
+		/* A process that has just mapped it was left to the kernel side. */
 		tracer->must_scan = true;
 	}
 }

@@ -105,6 +105,11 @@ bool known_binary__has_changed(const struct known_binary *binary)
 		modified_ns(&status) != binary->identity[3]);
 }
 
+uint64_t known_binary__inode(const struct known_binary *binary)
+{
+	return binary->identity[0] ? 0 : binary->identity[1];
+}
+
 struct known_binary *catalog__at(const struct catalog *catalog, size_t index)
 {
 	return index < catalog->count ? catalog->binaries[index] : NULL;

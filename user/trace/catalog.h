@@ -5,7 +5,15 @@
 #include "ruby/binary.h"
 
 struct probe_set;
-struct trace_events;
+
+/* Probes that stay in, for one of the uprobe programs: see standing.c. */
+struct standing_probes {
+	struct probe_sites sites;
+	struct probe_set *wide;	 /* in every process that maps the binary */
+	struct probe_set *ahead; /* in the command, from before it runs */
+	uint64_t wide_since_ns;
+	char refusal[192]; /* why they cannot be had, or empty */
+};
 
 struct known_binary {
 	uint32_t id;
@@ -26,15 +34,13 @@ struct known_binary {
 	bool modified;	      /* in place, so its probes have been taken out */
 	bool verified;	      /* its layout has been checked against a live process */
 	bool said_unverified;
-	bool failure_kept; /* by --diagnose */
-	char caveat[512];  /* what that check could not find, or empty */
-	struct probe_set *start_probes;
-	struct probe_set *invalidation_probes;
-	int invalidation_status;	     /* of attaching them */
+	bool failure_kept;   /* by --diagnose */
+	char caveat[512];    /* what that check could not find, or empty */
+	bool has_bystander;  /* a process that is no target has been seen to map it */
+	uint64_t scanned_ns; /* when those that ran it before it was installed had been found, or 0
+			      */
+	struct standing_probes standing[PROBE_PROGRAMS];
 	struct compile_sites *compile_sites; /* NULL without --compiles */
-	struct probe_set *compile_probes;
-	struct probe_set *exit_probes;
-	struct trace_events *trace_events;
 	char no_exits_reason[384];
 };
 
@@ -67,6 +73,9 @@ bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *m
  */
 int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **binary,
 		     uint64_t *bias);
+
+/* The number that the inode_identifier gave for it, or 0. */
+uint64_t known_binary__inode(const struct known_binary *binary);
 
 /* Whether the file has been written to since it was analysed. */
 bool known_binary__has_changed(const struct known_binary *binary);

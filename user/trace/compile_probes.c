@@ -1,8 +1,7 @@
-/* Arms a binary's probes for --compiles, and says for each process whether they record. */
+/* Chooses a binary's probes for --compiles, and says for each process whether they record. */
 #include <bpf/bpf.h>
 
 #include "ruby/compile_sites.h"
-#include "trace/probes.h"
 #include "trace/session.h"
 #include "util/log.h"
 
@@ -24,13 +23,9 @@ static void publish(const struct programs *programs, const struct known_binary *
 			&found->shapes[i], BPF_NOEXIST);
 }
 
-void compile_probes__arm(struct tracer *tracer, struct known_binary *binary)
+void compile_probes__prepare(struct tracer *tracer, struct known_binary *binary)
 {
-	struct probe_request request = { .program = tracer->programs.on_compile,
-					 .multi = tracer->programs.has_multi_uprobes,
-					 .binary = binary };
 	struct compile_sites *found;
-	int status;
 
 	if (!tracer->compiles)
 		return;
@@ -42,26 +37,26 @@ void compile_probes__arm(struct tracer *tracer, struct known_binary *binary)
 		log__warning("--for-replay keeps nothing of Ruby %s: %s", binary->ruby->version,
 			     found->no_recipe_reason);
 	publish(&tracer->programs, binary);
-	request.sites = &found->sites;
-	status = probe_set__attach(&binary->compile_probes, &request);
-	if (status)
-		snprintf(found->reason, sizeof(found->reason), "the kernel refused the probes (%s)",
-			 strerror(-status));
+	binary->standing[PROGRAM_COMPILE].sites = found->sites;
 }
 
 void compile_probes__describe(struct tracer *tracer, const struct process *process)
 {
 	const struct known_binary *binary = process->binary;
 	const struct compile_sites *found = binary->compile_sites;
+	const char *reason = binary->standing[PROGRAM_COMPILE].refusal;
 
 	if (!found)
 		return;
+	if (binary->modified)
+		reason = "its binary was modified in place";
+	else if (found->reason[0])
+		reason = found->reason;
 	listeners__emit(
 		tracer->listeners,
 		EVENT(compile_recording, .process = process->event,
-		      .missed = process->ran_uncounted,
-		      .reason = text__of(binary->modified ? "its binary was modified in place"
-							  : found->reason),
+		      .missed = process->ran_uncounted || process->standing.missed[PROGRAM_COMPILE],
+		      .reason = text__of(reason),
 		      .yjit_invalidations_reason =
 			      text__of(found->invalidations_reason[WATCHED_YJIT]),
 		      .zjit_invalidations_reason =

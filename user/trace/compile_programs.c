@@ -58,7 +58,6 @@ int compile_programs__start(struct programs *programs, const struct programs_opt
 	programs->maps.instruction_shapes = bpf_map__fd(skeleton->maps.instruction_shapes);
 	programs->maps.futile_stubs = bpf_map__fd(skeleton->maps.futile_stubs);
 	programs->maps.recipe_layouts = bpf_map__fd(skeleton->maps.recipe_layouts);
-	programs->on_compile = bpf_program__fd(skeleton->progs.on_compile);
 	if (!skeleton->rodata->settings.perf_events)
 		return 0;
 	if (perf_event_list__check(options->perf_events, sched_getcpu(), error))

@@ -1,20 +1,15 @@
 /*
- * Finds the Rubies that the kernel side does not know yet. Once a binary is installed, a probe on
- * its start-up enters later processes with no help from here.
+ * Finds the Rubies that the kernel side does not know yet. Once a binary is installed, the kernel
+ * side enters later processes with no help from here.
  */
 #include <bpf/bpf.h>
 #include <errno.h>
 
 #include "host/target_file.h"
 #include "trace/command_files.h"
-#include "trace/probes.h"
 #include "trace/session.h"
 #include "util/clock.h"
 #include "util/log.h"
-
-/* How long a process that has mapped a Ruby is watched for a VM that the probe came too late for.
- */
-#define UNSTARTED_WATCH_NS (2 * NS_PER_S)
 
 static void note_refusal(struct tracer *tracer, struct known_binary *binary, pid_t pid)
 {
@@ -39,7 +34,7 @@ static void note_refusal(struct tracer *tracer, struct known_binary *binary, pid
 void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid)
 {
 	binary->refused = true;
-	probe_set__detach_all(binary);
+	discovery__withdraw(tracer, binary);
 	note_refusal(tracer, binary, pid);
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		if (process->binary != binary || process->ended)
@@ -52,35 +47,40 @@ void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t
 	tracer->must_scan = true;
 }
 
-static void arm_start_probes(struct tracer *tracer, struct known_binary *binary)
-{
-	struct probe_sites sites = binary->ruby->start_sites;
-	struct probe_request request = { .program = tracer->programs.on_vm_start,
-					 .multi = tracer->programs.has_multi_uprobes,
-					 .binary = binary,
-					 .sites = &sites };
-	int status;
-
-	/* Only windows need to know when a JIT comes on. */
-	while ((tracer->options.exits != EXITS_AUTO || tracer->windows.unavailable) &&
-	       sites.count && sites.sites[sites.count - 1].role == PROBE_JIT_ON)
-		sites.count--;
-	status = sites.count ? probe_set__attach(&binary->start_probes, &request) : -ENOEXEC;
-	if (status)
-		tracer__notice(tracer,
-			       "cannot probe the start-up of %s (%s), so its short-lived processes "
-			       "may be missed",
-			       binary->path, strerror(-status));
-}
-
 void discovery__publish(struct tracer *tracer, const struct known_binary *binary)
 {
 	struct binary_entry entry = { .vm = binary->ruby->vm };
 
-	memcpy(entry.start_probes, binary->ruby->start_functions, sizeof(entry.start_probes));
 	memcpy(entry.jit_returns, binary->ruby->exit_sites.jit_returns, sizeof(entry.jit_returns));
 	jit_counters__last_ranges(binary->ruby->counters, entry.last);
 	bpf_map_update_elem(tracer->programs.maps.binaries, &binary->id, &entry, BPF_ANY);
+}
+
+static void publish_file(const struct tracer *tracer, const struct known_binary *binary)
+{
+	const uint64_t keys[] = { known_binary__inode(binary), binary->ruby->dynamic_section };
+
+	for (size_t i = 0; keys[0] && i < ARRAY_SIZE(keys); i++)
+		bpf_map_update_elem(tracer->programs.maps.ruby_files, &keys[i], &binary->id,
+				    BPF_ANY);
+	tracer->programs.shared->binaries_era++;
+}
+
+void discovery__withdraw(struct tracer *tracer, struct known_binary *binary)
+{
+	int files = tracer->programs.maps.ruby_files;
+	const struct known_binary *other;
+	bool is_shared = false;
+
+	standing__remove_binary(tracer, binary);
+	if (!binary->ruby || binary->modified)
+		return;
+	bpf_map_delete_elem(files, &(uint64_t){ known_binary__inode(binary) });
+	for (size_t i = 0; (other = catalog__at(tracer->catalog, i)); i++)
+		is_shared |= other != binary && other->ruby &&
+			     other->ruby->dynamic_section == binary->ruby->dynamic_section;
+	if (!is_shared)
+		bpf_map_delete_elem(files, &binary->ruby->dynamic_section);
 }
 
 static void install(struct tracer *tracer, struct known_binary *binary)
@@ -89,24 +89,22 @@ static void install(struct tracer *tracer, struct known_binary *binary)
 	operands__install(tracer->programs.maps.instructions, binary);
 	if (tracer->options.exits != EXITS_OFF)
 		failures__add_binary(tracer, binary);
-	/* A process that the start probe enters must find the exit probes in place. */
-	exit_probes__arm(tracer, binary);
-	invalidation_probes__arm(tracer, binary);
-	compile_probes__arm(tracer, binary);
-	arm_start_probes(tracer, binary);
+	exit_probes__prepare(tracer, binary);
+	invalidation_probes__prepare(tracer, binary);
+	compile_probes__prepare(tracer, binary);
+	/* A process that the kernel side enters must find the probes in place. */
+	standing__add_binary(tracer, binary);
+	publish_file(tracer, binary);
 	binary->installed = true;
+	binary->scanned_ns = 0;
 	/* Others may have mapped it while it was being analysed. */
 	tracer->must_scan = true;
 }
 
-static void watch_unstarted(struct tracer *tracer, pid_t pid)
+static void mark_known(const struct tracer *tracer, pid_t pid)
 {
-	for (size_t i = 0; i < tracer->unstarted_count; i++)
-		if (tracer->unstarted[i].pid == pid)
-			return;
-	if (tracer->unstarted_count < MAX_UNSTARTED)
-		tracer->unstarted[tracer->unstarted_count++] =
-			(struct unstarted){ pid, clock__now() + UNSTARTED_WATCH_NS };
+	__atomic_fetch_or(ENTERED_WORD(tracer->programs.shared, pid), ENTERED_BIT(pid),
+			  __ATOMIC_SEQ_CST);
 }
 
 /* Takes over the process. */
@@ -123,9 +121,7 @@ static void enter(struct tracer *tracer, struct process *process)
 			 ? -ENOMEM
 			 : bpf_map_update_elem(tracer->programs.maps.processes, &process->pid,
 					       &entry, BPF_NOEXIST);
-	if (!result)
-		__atomic_fetch_or(ENTERED_WORD(tracer->programs.shared, process->pid),
-				  ENTERED_BIT(process->pid), __ATOMIC_SEQ_CST);
+	mark_known(tracer, process->pid);
 	/* Had it ended or executed just before it was entered, nothing would take it out again. */
 	if (result || !process__has_vm(process)) {
 		if (result && result != -EEXIST)
@@ -142,6 +138,7 @@ static void enter(struct tracer *tracer, struct process *process)
 	process->ran_uncounted = tracer->started && process__has_jit_code(process);
 	roster__add(tracer, process);
 	tracer->awaits_boot |= !process->binary->verified;
+	standing__follow(tracer, process);
 	windows__follow(tracer, process, false);
 	/* It may have forked before it was entered. */
 	tracer->must_scan = true;
@@ -154,43 +151,95 @@ static bool map_has(int map, pid_t pid)
 	return bpf_map_lookup_elem(map, &pid, &large_enough) == 0;
 }
 
-static void consider(pid_t pid, void *context)
+static bool is_any(const struct mapping *mapping, void *context)
 {
-	struct tracer *tracer = context;
+	(void)mapping, (void)context;
+	return true;
+}
+
+/* If not, it has ended, and may have been a Ruby. */
+static bool has_memory(pid_t pid)
+{
+	return proc__each_mapping(pid, is_any, NULL) == 1;
+}
+
+bool discovery__may_be_target(const struct tracer *tracer, pid_t pid)
+{
+	if (!target__is_family(tracer->target))
+		return true;
+	return map_has(tracer->programs.maps.family, pid) ||
+	       (!tracer->started && target__is_in_family(tracer->target, pid));
+}
+
+static enum finding turn_away(struct tracer *tracer, struct known_binary *binary, pid_t pid)
+{
+	if (!binary->installed) {
+		failures__add_binary(tracer, binary);
+		note_refusal(tracer, binary, pid);
+	}
+	pressure__turn_away(tracer, pid, binary->id == MAX_BINARIES - 1);
+	binary->installed = true;
+	mark_known(tracer, pid);
+	/* Once it has booted, it may clear the binary: see verification__appeal. */
+	return binary->ruby ? FOUND_UNSTARTED : FOUND_RUBY;
+}
+
+static enum finding take_on(struct tracer *tracer, struct process *process, bool may_enter)
+{
+	struct known_binary *binary = process->binary;
+	bool is_wrong = trust__decide(tracer, process) == LAYOUT_WRONG;
+	pid_t pid = process->pid;
+
+	if (!binary->installed && !is_wrong) {
+		install(tracer, binary);
+		may_enter = true;
+	}
+	binary->installed = true;
+	if (!is_wrong && may_enter && process__has_vm(process)) {
+		enter(tracer, process);
+		return FOUND_RUBY;
+	}
+	process__free(process);
+	if (!is_wrong)
+		arrivals__watch(tracer, pid);
+	return is_wrong ? FOUND_RUBY : FOUND_UNSTARTED;
+}
+
+enum finding discovery__consider(struct tracer *tracer, pid_t pid, bool may_enter)
+{
 	struct known_binary *binary;
 	struct container container;
 	struct process *process;
 	uint64_t bias;
+	int found;
 
-	if (map_has(tracer->programs.maps.processes, pid) ||
-	    (target__is_family(tracer->target) && !map_has(tracer->programs.maps.family, pid)) ||
-	    catalog__find_in(tracer->catalog, pid, &binary, &bias) != 1 ||
-	    !target__locate(tracer->target, pid, &container))
-		return;
-	if (binary->refused) {
-		if (!binary->installed) {
-			failures__add_binary(tracer, binary);
-			note_refusal(tracer, binary, pid);
-		}
-		pressure__turn_away(tracer, pid, binary->id == MAX_BINARIES - 1);
-		binary->installed = true;
-		return;
+	if (map_has(tracer->programs.maps.processes, pid))
+		return FOUND_RUBY;
+	if (!discovery__may_be_target(tracer, pid)) {
+		standing__check_bystander(tracer, pid);
+		return has_memory(pid) ? FOUND_NO_RUBY : FOUND_NOTHING;
 	}
+	found = catalog__find_in(tracer->catalog, pid, &binary, &bias);
+	if (found != 1)
+		return found || !has_memory(pid) ? FOUND_NOTHING : FOUND_NO_RUBY;
+	if (!target__locate(tracer->target, pid, &container)) {
+		mark_known(tracer, pid);
+		standing__spare_bystander(tracer, binary);
+		return FOUND_RUBY;
+	}
+	if (binary->refused)
+		return turn_away(tracer, binary, pid);
 	process = process__new(0, pid, binary, bias);
-	if (trust__decide(tracer, process) == LAYOUT_WRONG) {
-		binary->installed = true;
-		process__free(process);
-		return;
-	}
-	if (!binary->installed)
-		install(tracer, binary);
 	process->container = container;
-	if (process__has_vm(process)) {
-		enter(tracer, process);
-		return;
-	}
-	process__free(process);
-	watch_unstarted(tracer, pid);
+	return take_on(tracer, process, may_enter);
+}
+
+static void consider(pid_t pid, void *context)
+{
+	struct tracer *tracer = context;
+
+	if (!target__is_family(tracer->target) || map_has(tracer->programs.maps.family, pid))
+		discovery__consider(tracer, pid, true);
 }
 
 static void join_family(pid_t pid, void *context)
@@ -208,6 +257,7 @@ void discovery__scan(struct tracer *tracer)
 {
 	/* Each round can only miss the children of what the round before it found. */
 	const int max_rounds = 4;
+	struct known_binary *binary;
 
 	tracer->must_scan = true;
 	for (int round = 0; tracer->must_scan && round < max_rounds; round++) {
@@ -217,6 +267,9 @@ void discovery__scan(struct tracer *tracer)
 		pressure__begin_scan(tracer);
 		proc__each_process(consider, tracer);
 	}
+	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
+		if (binary->installed && !binary->scanned_ns)
+			binary->scanned_ns = clock__now();
 }
 
 static void install_file(int fd, const char *path, void *context)
@@ -234,49 +287,9 @@ void discovery__prepare_command(struct tracer *tracer)
 		command_files__each(tracer->options.command, install_file, tracer);
 }
 
-static const struct known_binary *binary_at(struct tracer *tracer, pid_t pid,
-					    const struct mapping *mapping)
-{
-	__cleanup(cleanup_fd) int fd = target_file__hold_mapped(pid, mapping);
-
-	return fd < 0 ? NULL : catalog__add(tracer->catalog, fd, mapping->path);
-}
-
-static void on_mapping(pid_t pid, const struct mapping *mapping, void *context)
-{
-	struct tracer *tracer = context;
-	const struct known_binary *binary;
-
-	native__add_mapping(tracer->native, pid, mapping);
-	if (!catalog__may_be_ruby(tracer->catalog, mapping) ||
-	    (target__is_family(tracer->target) && !map_has(tracer->programs.maps.family, pid)))
-		return;
-	binary = binary_at(tracer, pid, mapping);
-	if (binary && binary->start_probes)
-		return;
-	consider(pid, tracer);
-	/* Once it has booted, it may clear the binary: see verification__appeal. */
-	if (binary && binary->refused && binary->ruby)
-		watch_unstarted(tracer, pid);
-}
-
-static void revisit_unstarted(struct tracer *tracer)
-{
-	for (size_t i = tracer->unstarted_count; i-- > 0;) {
-		pid_t pid = tracer->unstarted[i].pid;
-
-		consider(pid, tracer);
-		if (map_has(tracer->programs.maps.processes, pid) ||
-		    clock__now() > tracer->unstarted[i].until_ns)
-			tracer->unstarted[i] = tracer->unstarted[--tracer->unstarted_count];
-	}
-}
-
 void discovery__update(struct tracer *tracer)
 {
-	if (!mapping_watch__take(tracer->watch, on_mapping, tracer))
-		tracer->must_scan = true;
-	revisit_unstarted(tracer);
+	arrivals__update(tracer);
 	if (tracer->must_scan)
 		discovery__scan(tracer);
 }

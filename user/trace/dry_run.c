@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "trace/mapping_watch.h"
 #include "trace/probes.h"
 #include "trace/windows.h"
 
@@ -20,13 +19,10 @@ static bool starts(struct dry_run *dry_run, struct programs *programs,
 		   const struct programs_options *options, unsigned int rate_hz)
 {
 	struct error *error = &dry_run->error;
-	struct mapping_watch *watch = NULL;
 	bool failed =
 		fails(dry_run, STEP_LOAD, programs__load(programs, options, error)) ||
-		fails(dry_run, STEP_WATCH, mapping_watch__open(&watch, false, error)) ||
 		fails(dry_run, STEP_SAMPLE, programs__start_sampling(programs, rate_hz, error));
 
-	mapping_watch__close(watch);
 	if (failed)
 		programs__close(programs);
 	else
@@ -34,22 +30,15 @@ static bool starts(struct dry_run *dry_run, struct programs *programs,
 	return !failed;
 }
 
-/* On a file that no process maps. Without uprobe_multi, a probe goes into all that do. */
+/* On a file that no process maps. */
 static int try_uprobe(const struct programs *programs)
 {
 	__cleanup(cleanup_fd) int file = memfd_create("rbloupe", MFD_CLOEXEC);
 	__cleanup(probe_set__detach) struct probe_set *probes = NULL;
-	uint64_t zero = 0;
 
 	if (file < 0 || ftruncate(file, getpagesize()))
 		return -errno;
-	return probe_set__attach_at(&probes,
-				    &(struct probe_places){ .program = programs->on_vm_start,
-							    .multi = programs->has_multi_uprobes,
-							    .file = file,
-							    .offsets = &zero,
-							    .cookies = &zero,
-							    .count = 1 });
+	return probe_set__attach_blank(&probes, programs->probes, file, 0, 0);
 }
 
 void dry_run__make(struct dry_run *dry_run, struct programs *programs, bool family_only,
@@ -73,11 +62,8 @@ void dry_run__make(struct dry_run *dry_run, struct programs *programs, bool fami
 			return;
 	}
 	dry_run->uprobe_status = try_uprobe(programs);
-	dry_run->has_multi_uprobes = programs->has_multi_uprobes;
 	dry_run->no_budget_reason = windows__calibrate(programs);
 	dry_run->by_trace_events = programs->by_trace_events;
-	probes__await_removals();
 	dry_run->counters_at_exit = programs->counters_at_exit;
 	dry_run->counters_at_exec = programs->counters_at_exec;
-	dry_run->timed = programs__cpu_ns(programs) >= 0;
 }

@@ -9,7 +9,6 @@ enum dry_run_step {
 	STEP_NONE,
 	STEP_CALLS, /* bpf or perf_event_open does not reach the kernel */
 	STEP_LOAD,
-	STEP_WATCH,
 	STEP_SAMPLE,
 };
 
@@ -23,10 +22,9 @@ struct dry_run {
 	struct error
 		options_error; /* why --wall, --native and --compiles cannot be had, or empty */
 	int uprobe_status;
-	bool has_multi_uprobes, by_trace_events;
+	bool by_trace_events;
 	const char *no_budget_reason; /* why --exits auto counts nothing, or NULL */
 	bool counters_at_exit, counters_at_exec;
-	bool timed;
 };
 
 /* If no step failed, `programs` stay loaded, and idle. The caller closes them either way. */

@@ -1,16 +1,10 @@
-/* Arms a binary's exit probes, and says for each process whether its exits are counted. */
-#include "trace/probes.h"
+/* Chooses a binary's exit probes, and says for each process whether its exits are counted. */
 #include "trace/session.h"
 #include "util/clock.h"
 
-void exit_probes__arm(struct tracer *tracer, struct known_binary *binary)
+void exit_probes__prepare(struct tracer *tracer, struct known_binary *binary)
 {
-	struct probe_request request = {
-		.program = tracer->programs.on_jit_return,
-		.multi = tracer->programs.has_multi_uprobes,
-		.binary = binary,
-		.sites = &binary->ruby->exit_sites.choices[SITES_RARELY_HIT]
-	};
+	const struct probe_sites *sites = &binary->ruby->exit_sites.choices[SITES_RARELY_HIT];
 	char *reason = binary->no_exits_reason;
 	size_t size = sizeof(binary->no_exits_reason);
 	int status;
@@ -20,39 +14,61 @@ void exit_probes__arm(struct tracer *tracer, struct known_binary *binary)
 	} else if (ruby_binary__site_failure(binary->ruby) == binary->ruby->no_exits_reason) {
 		snprintf(reason, size, "%s (%s)", binary->ruby->no_exits_reason,
 			 failures__advice(tracer, binary));
-	} else if (!request.sites->count) {
+	} else if (!sites->count) {
 		snprintf(reason, size, "%s", binary->ruby->no_exits_reason);
+	} else if (tracer->options.exits == EXITS_EXACT) {
+		binary->standing[PROGRAM_JIT_RETURN].sites = *sites;
 	} else if (tracer->windows.unavailable) {
 		snprintf(reason, size, "%s", tracer->windows.unavailable);
 	} else {
-		status = tracer->options.exits == EXITS_AUTO
-				 ? windows__prepare_binary(tracer, binary)
-				 : probe_set__attach(&binary->exit_probes, &request);
+		status = windows__prepare_binary(tracer, binary);
 		if (status)
 			snprintf(reason, size, "the kernel refused the probes (%s)",
 				 strerror(-status));
 	}
 }
 
+static void emit(struct tracer *tracer, const struct process *process, uint64_t at_ns,
+		 struct event_exit_counting event)
+{
+	event.process = process->event;
+	event.at_ns = announcer__elapsed(&tracer->announcer, at_ns);
+	listeners__emit(tracer->listeners,
+			&(struct event){ .kind = EVENT_exit_counting, .exit_counting = event });
+}
+
 void exit_probes__describe(struct tracer *tracer, const struct process *process)
 {
-	const char *reason = process->binary->no_exits_reason;
-	bool counting = !reason[0];
+	const struct known_binary *binary = process->binary;
+	const char *reason = binary->no_exits_reason[0]
+				     ? binary->no_exits_reason
+				     : binary->standing[PROGRAM_JIT_RETURN].refusal;
+	bool counting = !reason[0], missed = process->standing.missed[PROGRAM_JIT_RETURN];
 
 	if (counting && process->ran_uncounted)
 		reason = "its JIT was running before its binary had been analysed";
-	listeners__emit(tracer->listeners,
-			EVENT(exit_counting, .process = process->event, .counting = counting,
-			      .at_ns = announcer__elapsed(&tracer->announcer, process->since_ns),
-			      .missed = process->ran_uncounted, .reason = text__of(reason)));
+	else if (counting && missed)
+		reason = process->resumed_ns ? WAS_STOPPED : RAN_BEFORE_PROBES;
+	emit(tracer, process, process->resumed_ns ?: process->since_ns,
+	     (struct event_exit_counting){ .counting = counting,
+					   .missed = process->ran_uncounted || missed,
+					   .reason = text__of(reason) });
+}
+
+void exit_probes__interrupt(struct tracer *tracer, struct process *process, uint64_t at_ns)
+{
+	process->resumed_ns = clock__now();
+	if (process->event)
+		emit(tracer, process, at_ns,
+		     (struct event_exit_counting){ .reason = text__of(WAS_STOPPED) });
 }
 
 void exit_probes__stop(struct tracer *tracer, struct process *process)
 {
-	windows__disarm(tracer, process, process->binary->no_exits_reason);
+	const char *reason = process->binary->no_exits_reason;
+
+	windows__disarm(tracer, process, reason);
 	if (process->event && !process->ended)
-		listeners__emit(tracer->listeners,
-				EVENT(exit_counting, .process = process->event,
-				      .at_ns = announcer__elapsed(&tracer->announcer, clock__now()),
-				      .reason = text__of(process->binary->no_exits_reason)));
+		emit(tracer, process, clock__now(),
+		     (struct event_exit_counting){ .reason = text__of(reason) });
 }

@@ -15,6 +15,8 @@ static void on_process(struct tracer *tracer, const struct process_record *recor
 	if (!binary || binary->refused ||
 	    (!parent && !target__locate(tracer->target, (pid_t)record->pid, &container))) {
 		roster__ignore(tracer, record->process, (pid_t)record->pid);
+		if (binary && !binary->refused)
+			standing__check_bystander(tracer, (pid_t)record->pid);
 		return;
 	}
 	if (!record->process || tracer->pressure.out_of_memory) {
@@ -28,11 +30,17 @@ static void on_process(struct tracer *tracer, const struct process_record *recor
 	process->ns_pid = (pid_t)record->ns_pid;
 	process->container = container;
 	process->since_ns = record->time_ns;
-	process->from_birth = tracer->started;
+	/* One that was running when its binary was installed may be entered by either side. */
+	process->from_birth =
+		tracer->started && (record->parent || (!record->had_jit && binary->scanned_ns &&
+						       record->time_ns > binary->scanned_ns));
+	process->ran_uncounted =
+		tracer->started && record->had_jit && process__has_jit_code(process);
 	roster__add(tracer, process);
 	/* Should the kernel side fail to copy a short fork's counters, this is all there is. */
 	if (record->parent)
 		process__read_jit(process);
+	standing__follow(tracer, process);
 	windows__follow(tracer, process, false);
 }
 
@@ -69,24 +77,48 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 
 	if (!process)
 		return;
-	if (title->type == RECORD_TITLE)
+	switch (title->type) {
+	case RECORD_TITLE:
 		process__set_title(process, title);
-	else if (title->type == RECORD_THREAD)
+		break;
+	case RECORD_THREAD:
 		on_thread(tracer, process, record);
-	else if (title->type == RECORD_LAST_MEMORY || title->type == RECORD_FORK_MEMORY)
+		break;
+	case RECORD_LAST_MEMORY:
+	case RECORD_FORK_MEMORY:
 		process__keep_memory(process, record);
-	else if (title->type == RECORD_FORK_COPIED)
+		break;
+	case RECORD_FORK_COPIED:
 		process__read_inherited(process);
-	else if (title->type == RECORD_JIT_ON)
+		standing__take_inherited(process);
+		break;
+	case RECORD_JIT_ON:
 		windows__follow(tracer, process, true);
-	else if (title->type == RECORD_EXIT_HINT)
+		break;
+	case RECORD_EXIT_HINT:
 		windows__take_hint(tracer, process);
-	else if (title->type == RECORD_FAULT)
+		break;
+	case RECORD_DEBT:
+		standing__take_debt(tracer, process);
+		break;
+	case RECORD_NEW_CODE:
+		native__read_mappings(tracer->native, process);
+		break;
+	case RECORD_THINNED_WAITS:
+		long_waits__follow(tracer, process);
+		break;
+	case RECORD_FAULT:
 		crashes__add_fault(process, record);
-	else if (title->type == RECORD_WALK_LOG)
+		break;
+	case RECORD_WALK_LOG:
 		failures__add_walk(tracer, process, record);
-	else if (title->type == RECORD_PROCESS_END)
+		break;
+	case RECORD_PROCESS_END:
 		roster__mark_ended(tracer, process, record);
+		break;
+	default:
+		break;
+	}
 }
 
 int intake__record(void *context, void *record, size_t size)
@@ -102,6 +134,15 @@ int intake__record(void *context, void *record, size_t size)
 		break;
 	case RECORD_UNREAD_STRING:
 		on_unread_string(tracer, record);
+		break;
+	case RECORD_EXEC:
+	case RECORD_LIBRARIES:
+		arrivals__add(tracer, record);
+		break;
+	case RECORD_BYSTANDER:
+		standing__spare_bystander(
+			tracer,
+			catalog__by_id(tracer->catalog, ((struct signal_record *)record)->process));
 		break;
 	case RECORD_OPERANDS:
 		if (!tracer->pressure.out_of_memory)

@@ -1,17 +1,16 @@
-/* Arms a binary's invalidation probes, and says for each process whether they count. */
-#include "trace/probes.h"
+/* Chooses a binary's invalidation probes, and says for each process whether they count. */
 #include "trace/session.h"
 
-void invalidation_probes__arm(struct tracer *tracer, struct known_binary *binary)
+void invalidation_probes__prepare(struct tracer *tracer, struct known_binary *binary)
 {
-	struct probe_request request = { .program = tracer->programs.on_invalidation,
-					 .multi = tracer->programs.has_multi_uprobes,
-					 .binary = binary,
-					 .sites = &binary->ruby->invalidations.sites };
+	struct probe_sites *sites = &binary->standing[PROGRAM_JIT_EVENT].sites;
+	const struct probe_sites *switches = &binary->ruby->jit_switches;
 
-	if (tracer->options.exits != EXITS_OFF && request.sites->count)
-		binary->invalidation_status =
-			probe_set__attach(&binary->invalidation_probes, &request);
+	if (tracer->options.exits != EXITS_OFF)
+		*sites = binary->ruby->invalidations.sites;
+	/* Only windows need to know when a JIT comes on. */
+	for (size_t i = 0; tracer->options.exits == EXITS_AUTO && i < switches->count; i++)
+		probe_sites__add(sites, switches->sites[i]);
 }
 
 static char *why_not_counted(const struct tracer *tracer, const struct known_binary *binary,
@@ -21,10 +20,8 @@ static char *why_not_counted(const struct tracer *tracer, const struct known_bin
 		return xstrdup("the recording was made with --exits off");
 	if (no_sites_reason[0])
 		return xstrdup(no_sites_reason);
-	if (binary->invalidation_status)
-		return xasprintf("the kernel refused the probes (%s)",
-				 strerror(-binary->invalidation_status));
-	return xstrdup(binary->modified ? "its binary was modified in place" : "");
+	return xstrdup(binary->modified ? "its binary was modified in place"
+					: binary->standing[PROGRAM_JIT_EVENT].refusal);
 }
 
 void invalidation_probes__describe(struct tracer *tracer, const struct process *process)
@@ -36,6 +33,8 @@ void invalidation_probes__describe(struct tracer *tracer, const struct process *
 
 	listeners__emit(tracer->listeners,
 			EVENT(invalidation_counting, .process = process->event,
-			      .missed = process->ran_uncounted, .yjit_reason = text__of(yjit),
-			      .zjit_reason = text__of(zjit)));
+			      .missed = process->ran_uncounted ||
+					process->standing.missed[PROGRAM_JIT_EVENT],
+			      .unwatched = process->standing.was_unwatched,
+			      .yjit_reason = text__of(yjit), .zjit_reason = text__of(zjit)));
 }

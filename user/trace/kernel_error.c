@@ -139,19 +139,6 @@ static bool blame_paranoia(struct inquiry *inquiry)
 		     "Grant it, or run: sysctl kernel.perf_event_paranoid=2");
 }
 
-/* BPF maps count against the cgroup's memory, and not against this limit. */
-static bool blame_locked_memory(struct inquiry *inquiry)
-{
-	if (!inquiry->step->maps_perf_buffers || inquiry->step->status != -EPERM ||
-	    !lacks(inquiry, CAP_IPC_LOCK))
-		return false;
-	error__set(inquiry->error, 0, "the limit of %llu KiB of locked memory is too low",
-		   limit_of(RLIMIT_MEMLOCK) >> 10);
-	error__cure(inquiry->error,
-		    "Run `ulimit -l unlimited` as root first, or grant CAP_IPC_LOCK.");
-	return true;
-}
-
 static bool blame_memory(struct inquiry *inquiry)
 {
 	return inquiry->step->status == -ENOMEM &&
@@ -233,9 +220,9 @@ static void admit_ignorance(const struct failed_step *step, struct error *error)
 
 /* Each rules out a cause that would mislead those after it. */
 static bool (*const suspects[])(struct inquiry *) = {
-	blame_descriptors, blame_capabilities,	blame_calls,	    blame_lockdown,
-	blame_paranoia,	   blame_locked_memory, blame_memory,	    blame_security_module,
-	blame_features,	   blame_jit,		blame_kernel_types, blame_rbloupe,
+	blame_descriptors, blame_capabilities, blame_calls,	      blame_lockdown,
+	blame_paranoia,	   blame_memory,       blame_security_module, blame_features,
+	blame_jit,	   blame_kernel_types, blame_rbloupe,
 };
 
 int kernel_error__explain(const struct failed_step *step, struct error *error)

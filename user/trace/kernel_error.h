@@ -8,7 +8,7 @@ struct bpf_object;
 struct failed_step {
 	int status;	    /* a negative errno */
 	const char *action; /* follows "cannot" */
-	bool opens_perf_events, maps_perf_buffers;
+	bool opens_perf_events;
 
 	/* These are set for a load, whose words are in the load_log. */
 	const struct bpf_object *object;

@@ -13,7 +13,7 @@
 /* Code in a process. */
 struct region {
 	struct address_range range;
-	uint64_t offset;
+	uint64_t offset, inode;
 	struct native_file *file;
 };
 
@@ -85,6 +85,7 @@ static void add_region(struct native *native, struct code_map *map, const struct
 {
 	struct region region = { { mapping->start, mapping->end },
 				 mapping->offset,
+				 mapping->inode,
 				 native_files__hold(&native->files, map->process->pid, mapping) };
 	size_t kept = 0;
 
@@ -108,12 +109,19 @@ struct scan {
 	struct code_map *map;
 };
 
+static bool is_known(const struct code_map *map, const struct mapping *mapping, uint64_t address)
+{
+	const struct region *region = region_at(map, address);
+
+	return region && region->inode == mapping->inode;
+}
+
 static bool add_if_new(const struct mapping *mapping, void *context)
 {
 	const struct scan *scan = context;
 
-	if (!mapping->executable ||
-	    (region_at(scan->map, mapping->start) && region_at(scan->map, mapping->end - 1)))
+	if (!mapping->executable || (is_known(scan->map, mapping, mapping->start) &&
+				     is_known(scan->map, mapping, mapping->end - 1)))
 		return false;
 	/* Without its VM, the pid is now another program's. */
 	if (!process__has_vm(scan->map->process))
@@ -148,18 +156,12 @@ void native__add_process(struct native *native, struct process *process,
 		scan(native, map);
 }
 
-void native__add_mapping(struct native *native, pid_t pid, const struct mapping *mapping)
+void native__read_mappings(struct native *native, const struct process *process)
 {
-	struct code_map *newest = NULL;
+	struct code_map *map = native ? find_map(native, process->id) : NULL;
 
-	/* A JIT makes anonymous memory executable thousands of times. A scan finds that. */
-	if (!native || !mapping->executable || !mapping->inode)
-		return;
-	for (struct code_map *map = native->maps; map; map = map->hh.next)
-		if (map->process->pid == pid)
-			newest = map;
-	if (newest && !(newest->process->ended && newest->process->end.executed))
-		add_region(native, newest, mapping);
+	if (map)
+		scan(native, map);
 }
 
 void native__remove_process(struct native *native, const struct process *process)

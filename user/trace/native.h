@@ -14,7 +14,8 @@ void native__free(struct native *native);
 /* These three do nothing if `native` is NULL. `parent` may be NULL. */
 void native__add_process(struct native *native, struct process *process,
 			 const struct process *parent);
-void native__add_mapping(struct native *native, pid_t pid, const struct mapping *mapping);
+/* When it runs code that it has not run before. */
+void native__read_mappings(struct native *native, const struct process *process);
 void native__remove_process(struct native *native, const struct process *process);
 
 /* A native_namer, whose context is the struct native. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/resource.h>
 
+#include "trace/probes.h"
 #include "util/clock.h"
 
 #define FADING 0.8
@@ -27,10 +28,16 @@ static struct cpu_tally sum_of_cpus(const struct programs *programs)
 
 		sum.samples += tally->samples;
 		sum.overhead_ns += tally->overhead_ns;
+		sum.bpf_ns += tally->bpf_ns;
 		sum.traps[0] += tally->traps[0];
 		sum.traps[1] += tally->traps[1];
 	}
 	return sum;
+}
+
+static uint64_t user_cpu_ns(const struct programs *programs)
+{
+	return clock__read(CLOCK_PROCESS_CPUTIME_ID) + probes__keeper_cpu_ns(programs->probes);
 }
 
 struct event_end own_cost__total(const struct programs *programs)
@@ -41,8 +48,8 @@ struct event_end own_cost__total(const struct programs *programs)
 
 	getrusage(RUSAGE_SELF, &usage);
 	return (struct event_end){
-		.user_cpu_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID),
-		.bpf_cpu_ns = programs__cpu_ns(programs),
+		.user_cpu_ns = user_cpu_ns(programs),
+		.bpf_cpu_ns = (int64_t)tally.bpf_ns,
 		.max_rss_bytes = usage.ru_maxrss * KIB,
 		.trap_ns = tally.traps[0] * trap_ns[0] + tally.traps[1] * trap_ns[1],
 		.has_traps = trap_ns[1] != 0,
@@ -55,7 +62,7 @@ struct overhead_clocks own_cost__clocks(const struct programs *programs, unsigne
 
 	return (struct overhead_clocks){
 		.wall_ns = clock__now(),
-		.spent_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID) + tally.overhead_ns,
+		.spent_ns = user_cpu_ns(programs) + tally.overhead_ns,
 		.traced_ns = tally.samples * (NS_PER_S / rate_hz),
 	};
 }

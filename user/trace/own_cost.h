@@ -9,7 +9,7 @@ struct event_end own_cost__total(const struct programs *programs);
 
 struct overhead_clocks {
 	uint64_t wall_ns;
-	uint64_t spent_ns;  /* on all but the exit probes */
+	uint64_t spent_ns;  /* on samples, and in user space */
 	uint64_t traced_ns; /* the Rubies' CPU time */
 };
 
@@ -24,6 +24,6 @@ struct overhead {
 
 /*
  * Call it at the start and at each drain. Returns the part of `budget`, a share of the traced CPU
- * time, that samples, invalidations and rbloupe's own work have lately left over.
+ * time, that samples and rbloupe's own work have lately left over.
  */
 double overhead__update(struct overhead *overhead, struct overhead_clocks now, double budget);

@@ -59,8 +59,7 @@ static struct event_end cost_of_part(const struct tracer *tracer)
 
 	cost.user_cpu_ns -= tracer->parts.spent.user_cpu_ns;
 	cost.trap_ns -= tracer->parts.spent.trap_ns;
-	if (cost.bpf_cpu_ns >= 0)
-		cost.bpf_cpu_ns -= tracer->parts.spent.bpf_cpu_ns;
+	cost.bpf_cpu_ns -= tracer->parts.spent.bpf_cpu_ns;
 	return cost;
 }
 
@@ -97,6 +96,7 @@ static void forget(struct tracer *tracer)
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		thread_table__renew(&process->threads);
 		announcer__carry_over(process);
+		standing__carry_over(process);
 	}
 	malloc_trim(0);
 }

@@ -1,231 +1,212 @@
 #include "trace/probes.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <pthread.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "host/perf.h"
-#include "trace/trace_events.h"
+#include "util/clock.h"
 
-#define UPROBE_EVENT_TYPE "/sys/bus/event_source/devices/uprobe/type"
-#define CLOSER_STACK_BYTES (64 << 10)
-#define REMOVAL_POLL_US 2000
-
-static unsigned int removals; /* of trace events, that are under way */
+struct probes {
+	struct keeper_options options;
+	int socket;
+	pid_t keeper;
+	uint64_t last_set;
+	uint64_t removal_ns;
+};
 
 struct probe_set {
-	int links[MAX_EXIT_PROBES];
-	size_t count;
+	struct probes *probes;
+	uint64_t number;
+	uint64_t removal_ns;
 };
 
-/* The members of union bpf_attr that BPF_LINK_CREATE reads for uprobe_multi. */
-struct multi_link_attributes {
-	uint32_t program, target, attach_type, flags;
-	uint64_t path, offsets, reference_counters, cookies;
-	uint32_t count, uprobe_flags, pid, padding;
-};
-
-static int link_multi(int program, const char *path, const uint64_t *offsets,
-		      const uint64_t *cookies, size_t count, pid_t pid)
+int probes__open(struct probes **opened, struct keeper_options options)
 {
-	struct multi_link_attributes attributes = { .program = program,
-						    .attach_type = MULTI_UPROBE_TYPE,
-						    .path = (uintptr_t)path,
-						    .offsets = (uintptr_t)offsets,
-						    .cookies = (uintptr_t)cookies,
-						    .count = count,
-						    .pid = pid };
-	long fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
+	int ends[2], cause;
+	pid_t keeper;
 
-	return fd < 0 ? -errno : (int)fd;
-}
-
-static int try_link(pid_t pid)
-{
-	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV },
-					    { .code = BPF_JMP | BPF_EXIT } };
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = MULTI_UPROBE_TYPE);
-	__cleanup(cleanup_fd) int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL",
-							  nothing, ARRAY_SIZE(nothing), &options);
-	uint64_t zero = 0;
-
-	return program < 0 ? -ENOTSUP : link_multi(program, "/", &zero, &zero, 1, pid);
-}
-
-/* A kernel that has the link type gets as far as finding that "/" is not a regular file. */
-bool probes__kernel_has_multi(void)
-{
-	return try_link(0) == -EBADF;
-}
-
-/* The release that mended the filter also began to refuse a negative pid first of all. */
-bool probes__kernel_filters_by_process(void)
-{
-	return probes__kernel_has_multi() && try_link(-1) == -EINVAL;
-}
-
-bool probes__is_safe(const struct bpf_program *program)
-{
-	const struct bpf_insn *instructions = bpf_program__insns(program);
-
-	for (size_t i = 0; i < bpf_program__insn_cnt(program); i++)
-		if (instructions[i].code == (BPF_JMP | BPF_CALL) && instructions[i].src_reg == 0 &&
-		    instructions[i].imm == BPF_FUNC_tail_call)
-			return true;
-	return false;
-}
-
-static int uprobe_event_type(void)
-{
-	__cleanup(cleanup_file) FILE *file = fopen(UPROBE_EVENT_TYPE, "re");
-	char text[16];
-
-	return file && fgets(text, sizeof(text), file) ? (int)strtol(text, NULL, 10) : -ENOTSUP;
-}
-
-static int link_one(int program, const char *path, uint64_t offset, uint64_t cookie)
-{
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
-	int type = uprobe_event_type();
-	struct perf_event_attr attributes = { .type = type,
-					      .uprobe_path = (uintptr_t)path,
-					      .probe_offset = offset };
-	/* The program runs on every CPU, whichever the event is on. The link keeps the event. */
-	__cleanup(cleanup_fd) int event = type < 0 ? type : perf__open_on_cpu(&attributes, 0);
-
-	return event < 0 ? event : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
-}
-
-static int link_in_process(const struct probe_places *places, const char *path, size_t index)
-{
-	struct trace_site site = { places->program, path, places->offsets[index],
-				   places->cookies[index] };
-
-	return trace_events__define(places->events, &site)
-		       ?: trace_events__arm(*places->events, &site, places->pid);
-}
-
-static int add_link(struct probe_set *set, int link)
-{
-	if (link < 0)
-		return link;
-	set->links[set->count++] = link;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	options.socket = ends[1];
+	options.tracer = getpid();
+	keeper = fork();
+	cause = errno;
+	if (keeper == 0) {
+		keeper__run(&options);
+		_exit(0);
+	}
+	close(ends[1]);
+	if (keeper < 0) {
+		close(ends[0]);
+		return -cause;
+	}
+	*opened = xcalloc(1, sizeof(**opened));
+	**opened = (struct probes){ .options = options, .socket = ends[0], .keeper = keeper };
 	return 0;
 }
 
-int probe_set__attach_at(struct probe_set **set, const struct probe_places *places)
+void probes__close(struct probes *probes)
 {
-	int status = 0;
-	char path[32];
-
-	/* This names the very file that was analysed, though it be deleted or in a container. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", places->file);
-	*set = xcalloc(1, sizeof(**set));
-	if (places->multi)
-		status = add_link(*set, link_multi(places->program, path, places->offsets,
-						   places->cookies, places->count, places->pid));
-	for (size_t i = 0; !places->multi && i < places->count && status == 0; i++)
-		status = add_link(*set, places->pid
-						? link_in_process(places, path, i)
-						: link_one(places->program, path,
-							   places->offsets[i], places->cookies[i]));
-	if (status)
-		probe_set__detach(set);
-	return status;
+	if (!probes)
+		return;
+	/* A fork of the tracer may have the descriptor too. */
+	shutdown(probes->socket, SHUT_RDWR);
+	cleanup_fd(&probes->socket);
+	waitpid(probes->keeper, NULL, 0);
+	free(probes);
 }
 
-int probe_set__attach(struct probe_set **set, const struct probe_request *request)
+int probes__fd(const struct probes *probes)
 {
-	uint64_t offsets[MAX_EXIT_PROBES], cookies[MAX_EXIT_PROBES];
-	struct known_binary *binary = request->binary;
-	struct probe_places places = { .program = request->program,
-				       .multi = request->multi,
-				       .file = binary->fd,
-				       .offsets = offsets,
-				       .cookies = cookies,
-				       .count = request->sites->count,
-				       .pid = request->pid,
-				       .events = &binary->trace_events };
+	return probes->socket;
+}
 
-	for (size_t i = 0; i < places.count; i++) {
+void probes__lose_keeper(struct probes *probes)
+{
+	struct shared_state *shared = probes->options.shared;
+
+	cleanup_fd(&probes->socket);
+	shared->dropped_ns = clock__now();
+	for (size_t i = 1; i < MAX_ACCOUNTS; i++) {
+		shared->accounts[i].counting = false;
+		shared->accounts[i].passed_ns = shared->accounts[i].passed_ns ?: shared->dropped_ns;
+	}
+}
+
+uint64_t probes__keeper_cpu_ns(const struct probes *probes)
+{
+	return clock__cpu_of(probes->keeper);
+}
+
+uint64_t probes__removal_ns(const struct probes *probes)
+{
+	return probes->removal_ns;
+}
+
+static bool tell(struct probes *probes, struct keeper_request *request, int file)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(file))] = { 0 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ request, sizeof(*request) },
+				  .msg_iovlen = 1 };
+
+	if (file >= 0) {
+		message.msg_control = control;
+		message.msg_controllen = sizeof(control);
+		*CMSG_FIRSTHDR(&message) = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(file)),
+							     .cmsg_level = SOL_SOCKET,
+							     .cmsg_type = SCM_RIGHTS };
+		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &file, sizeof(file));
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(probes->socket, &message, MSG_NOSIGNAL)) > 0;
+}
+
+static struct keeper_answer ask(struct probes *probes, struct keeper_request *request, int file)
+{
+	struct keeper_answer answer;
+
+	if (tell(probes, request, file) &&
+	    TEMP_FAILURE_RETRY(recv(probes->socket, &answer, sizeof(answer), 0)) > 0)
+		return answer;
+	return (struct keeper_answer){ .status = -ECHILD };
+}
+
+static int attach(struct probe_set **set, struct probes *probes, struct keeper_request *request,
+		  int file)
+{
+	struct keeper_answer answer;
+
+	request->order = ORDER_ATTACH;
+	request->set = ++probes->last_set;
+	answer = ask(probes, request, file);
+	if (answer.status)
+		return answer.status;
+	*set = xcalloc(1, sizeof(**set));
+	**set = (struct probe_set){ probes, request->set, answer.cpu_ns };
+	probes->removal_ns += answer.cpu_ns;
+	return 0;
+}
+
+int probe_set__attach(struct probe_set **set, struct probes *probes,
+		      const struct probe_request *request)
+{
+	const struct known_binary *binary = request->binary;
+	struct keeper_request order = {
+		.file = binary->id,
+		.account = request->account,
+		.is_on_credit = request->is_on_credit,
+		.places = { .program = probes->options.programs[request->program],
+			    .pid = request->pid,
+			    .count = request->sites->count }
+	};
+	union probe_cookie cookie = { .binary = binary->id,
+				      .reach = request->pid ? REACH_PROCESS : REACH_BINARY };
+
+	if (request->counts_nothing)
+		cookie.reach = REACH_NONE;
+	if (!probes->options.by_trace_events) {
+		cookie.account = request->account;
+		cookie.opening = request->opening;
+	}
+	for (size_t i = 0; i < order.places.count; i++) {
 		const struct probe_site *site = &request->sites->sites[i];
-		union probe_cookie cookie = { { binary->id, site->role, site->detail, site->stepped,
-						request->multi ? request->account : 0,
-						request->multi ? request->opening : 0 } };
 
-		cookies[i] = cookie.bits;
-		if (!ruby_binary__file_offset(binary->ruby, site->address, &offsets[i]))
+		cookie.role = site->role;
+		cookie.detail = site->detail;
+		cookie.stepped = site->stepped;
+		order.places.cookies[i] = cookie.bits;
+		if (!ruby_binary__file_offset(binary->ruby, site->address,
+					      &order.places.offsets[i]))
 			return -ERANGE;
 	}
-	return probe_set__attach_at(set, &places);
+	return attach(set, probes, &order, binary->fd);
 }
 
-static void *close_links(void *argument)
+int probe_set__attach_blank(struct probe_set **set, struct probes *probes, int file,
+			    uint64_t offset, pid_t pid)
 {
-	struct probe_set *set = argument;
+	struct keeper_request order = {
+		.file = OTHER_FILE,
+		.places = { probes->options.programs[PROGRAM_JIT_RETURN], pid, 1, { offset } }
+	};
 
-	for (size_t i = 0; i < set->count; i++)
-		close(set->links[i]);
-	free(set);
-	return NULL;
+	return attach(set, probes, &order, file);
 }
 
-static void in_background(void *(*work)(void *argument), void *argument)
+static void detach(struct probe_set **set, enum keeper_order order)
 {
-	pthread_attr_t attributes;
-	pthread_t thread;
+	struct keeper_request request = { .order = order };
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, CLOSER_STACK_BYTES);
-	if (pthread_create(&thread, &attributes, work, argument))
-		work(argument);
-	pthread_attr_destroy(&attributes);
+	if (!*set)
+		return;
+	request.set = (*set)->number;
+	(*set)->probes->removal_ns -= (*set)->removal_ns;
+	if (order == ORDER_DETACH)
+		tell((*set)->probes, &request, -1);
+	else
+		ask((*set)->probes, &request, -1);
+	free(*set);
+	*set = NULL;
 }
 
-/* Closing a link removes its probes quickly, and then waits up to 90 ms for a grace period. */
 void probe_set__detach(struct probe_set **set)
 {
-	if (*set)
-		in_background(close_links, *set);
-	*set = NULL;
+	detach(set, ORDER_DETACH);
 }
 
 void probe_set__detach_now(struct probe_set **set)
 {
-	if (*set)
-		close_links(*set);
-	*set = NULL;
+	detach(set, ORDER_DETACH_NOW);
 }
 
-void probe_set__detach_all(struct known_binary *binary)
+void probes__drop_all(struct probes *probes)
 {
-	probe_set__detach(&binary->exit_probes);
-	probe_set__detach(&binary->start_probes);
-	probe_set__detach(&binary->invalidation_probes);
-	probe_set__detach(&binary->compile_probes);
-	probes__remove_events(&binary->trace_events);
+	ask(probes, &(struct keeper_request){ .order = ORDER_DROP_ALL }, -1);
 }
 
-static void *remove_events(void *events)
+void probes__forget_file(struct probes *probes, uint32_t file)
 {
-	trace_events__remove(events);
-	__atomic_fetch_sub(&removals, 1, __ATOMIC_SEQ_CST);
-	return NULL;
-}
-
-void probes__remove_events(struct trace_events **events)
-{
-	if (!*events)
-		return;
-	__atomic_fetch_add(&removals, 1, __ATOMIC_SEQ_CST);
-	in_background(remove_events, *events);
-	*events = NULL;
-}
-
-void probes__await_removals(void)
-{
-	while (__atomic_load_n(&removals, __ATOMIC_SEQ_CST))
-		usleep(REMOVAL_POLL_US);
+	tell(probes, &(struct keeper_request){ .order = ORDER_FORGET_FILE, .file = file }, -1);
 }

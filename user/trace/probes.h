@@ -1,55 +1,52 @@
-/*
- * Uprobes: one link for a set of sites where the kernel has uprobe_multi, else one for each. Where
- * no link can be limited to one process, trace_events.h does that.
- */
+/* Puts uprobes in and takes them out, through the keeper: see keeper.h. */
 #pragma once
 
 #include "trace/catalog.h"
+#include "trace/keeper.h"
 
-/* BPF_TRACE_UPROBE_MULTI, from Linux 6.6, which libbpf 1.1 and its headers do not have. */
-#define MULTI_UPROBE_TYPE 48
+struct probes;
+struct probe_set;
 
-bool probes__kernel_has_multi(void);
-/* Whether such a link's pid covers all of its threads. At first it covered only one. */
-bool probes__kernel_filters_by_process(void);
+/* Starts the keeper. It fills in the options' socket and tracer. Returns 0 or a negative errno. */
+int probes__open(struct probes **opened, struct keeper_options options);
+/* Returns when every probe is out and the keeper has ended. Accepts NULL. */
+void probes__close(struct probes *probes);
 
-struct bpf_program;
+/* It hangs up if the keeper ends. Call the second then, which counts as a drop of all probes. */
+int probes__fd(const struct probes *probes);
+void probes__lose_keeper(struct probes *probes);
 
-/* Whether a program has the tail call that keeps it off the per-CPU stack. */
-bool probes__is_safe(const struct bpf_program *program);
+uint64_t probes__keeper_cpu_ns(const struct probes *probes);
+/*
+ * About how long it would take to remove all that are in. The kernel visits every process that has
+ * the file mapped, for each probe, so this is what limits their number.
+ */
+uint64_t probes__removal_ns(const struct probes *probes);
 
 struct probe_request {
-	int program;
-	bool multi; /* as the program was loaded */
-	struct known_binary *binary;
+	enum probe_program program;
+	const struct known_binary *binary;
 	const struct probe_sites *sites;
 	pid_t pid;	 /* 0 for every process that maps the binary */
-	uint8_t account; /* that hits are charged to, or 0; without `multi`, a map must say it */
+	uint8_t account; /* that hits are charged to, or 0; with trace events, a map must say it */
 	uint16_t opening;
+	bool is_on_credit;
+	bool counts_nothing;
 };
 
-/* The same, for places in any file. */
-struct probe_places {
-	int program;
-	bool multi;
-	int file;
-	const uint64_t *offsets, *cookies;
-	size_t count;
-	pid_t pid;
-	struct trace_events **events; /* the file's, for a pid without `multi` */
-};
+/* These return 0 or a negative errno, and then leave no probe behind. */
+int probe_set__attach(struct probe_set **set, struct probes *probes,
+		      const struct probe_request *request);
+/* A probe that counts nothing, in a file that is no Ruby. */
+int probe_set__attach_blank(struct probe_set **set, struct probes *probes, int file,
+			    uint64_t offset, pid_t pid);
 
-/* Returns 0 or a negative errno, and then leaves no probe behind. */
-int probe_set__attach(struct probe_set **set, const struct probe_request *request);
-int probe_set__attach_at(struct probe_set **set, const struct probe_places *places);
-
-/* Takes the probes out at once, and lets the kernel finish in the background. Accepts NULL. */
+/* Has them taken out at once, unless the keeper has done so. Accepts NULL. */
 void probe_set__detach(struct probe_set **set);
-/* Does so with all of a binary's own, and with its trace events. */
-void probe_set__detach_all(struct known_binary *binary);
 /* Returns once the kernel has finished. */
 void probe_set__detach_now(struct probe_set **set);
 
-/* Removes trace events in the background. Call the second before the end, or they stay defined. */
-void probes__remove_events(struct trace_events **events);
-void probes__await_removals(void);
+/* Takes them all out, as a stop would. Their sets must still be detached. */
+void probes__drop_all(struct probes *probes);
+/* For a binary's id, or OTHER_FILE, once its sets have been detached. */
+void probes__forget_file(struct probes *probes, uint32_t file);

@@ -287,17 +287,22 @@ void process__read_inherited(struct process *process)
 	free_copies(&process->fork_memory);
 }
 
-bool process__has_jit_code(struct process *process)
+uint64_t process__counter(const struct process *process, const uint64_t *values, const char *name)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 
+	for (size_t i = 0; values && i < jit_counters__count(counters); i++)
+		if (values[i] != COUNTER_NOT_KEPT &&
+		    strcmp(jit_counters__name(counters, i), name) == 0)
+			return values[i];
+	return COUNTER_NOT_KEPT;
+}
+
+bool process__has_jit_code(struct process *process)
+{
 	process__read_jit(process);
 	if (!process__has_vm(process))
 		return true;
-	if (!process->jit.jit)
-		return false;
-	for (size_t i = 0; process->readings.values && i < jit_counters__count(counters); i++)
-		if (strcmp(jit_counters__name(counters, i), "compiled_iseq_count") == 0)
-			return process->readings.values[i] != 0;
-	return true;
+	return process->jit.jit &&
+	       process__counter(process, process->readings.values, "compiled_iseq_count") != 0;
 }

@@ -8,6 +8,7 @@
 #include "ruby/threads.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
+#include "trace/standing.h"
 #include "trace/thread_table.h"
 #include "trace/windows.h"
 
@@ -40,7 +41,8 @@ struct process {
 	uint64_t since_ns;
 	uint64_t looked_ns; /* when it was last searched for M:N threads */
 	bool from_birth;
-	bool waits_entered;	 /* those that had begun before it was traced */
+	bool waits_entered; /* those that had begun before it was traced */
+	bool thins_waits;
 	bool has_shared_threads; /* M:N ones */
 
 	uint32_t event; /* its id in the recording; 0 until it has been announced */
@@ -53,12 +55,14 @@ struct process {
 	bool title_pending;
 	bool jit_read; /* "off" is only said of a JIT that was seen to be */
 	bool jit_pending;
-	bool ran_uncounted; /* its JIT was on in the recording before the exit probes were */
-	uint64_t activity;  /* what was counted since the last refresh */
+	bool ran_uncounted;  /* its JIT was on in the recording before the exit probes were */
+	uint64_t resumed_ns; /* when its exact count last went on after a stop, or 0 */
+	uint64_t activity;   /* what was counted since the last refresh */
 	uint64_t refreshed_cpu_ns;
 	struct readings readings;
 
 	struct windowed windowed;
+	struct standing standing;
 
 	struct thread_table threads;
 	uint32_t lent_thread_event; /* its one thread, while it counts as its parent's */
@@ -101,6 +105,9 @@ void process__read_jit(struct process *process);
 
 /* Reads the counters that a fork began with, from the memory that was kept for that. */
 void process__read_inherited(struct process *process);
+
+/* One of a reading's counters, or COUNTER_NOT_KEPT. `values` may be NULL. */
+uint64_t process__counter(const struct process *process, const uint64_t *values, const char *name);
 
 /* Whether its JIT may have compiled something by now, as it may if it cannot be read. */
 bool process__has_jit_code(struct process *process);

@@ -14,6 +14,7 @@
 #include "trace/kernel_error.h"
 #include "trace/load_log.h"
 #include "trace/probes.h"
+#include "util/clock.h"
 
 #define LOCK_TRIES 100
 #define LOCK_PAUSE_US 500
@@ -57,7 +58,11 @@ static void configure(struct programs *programs, const struct programs_options *
 				       .native = options->native,
 				       .wall = options->wall,
 				       .hints = options->windows,
-				       .by_trace_events = programs->by_trace_events };
+				       .has_wide_probes = options->has_wide_probes,
+				       .by_trace_events =
+					       options->windows && programs->by_trace_events };
+	memcpy(settings->sample_incomes_ns, options->sample_incomes_ns,
+	       sizeof(settings->sample_incomes_ns));
 	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
 		settings->pid_namespace = namespace.st_ino;
 	bpf_map__set_max_entries(skeleton->maps.records, ring);
@@ -68,7 +73,7 @@ static void configure(struct programs *programs, const struct programs_options *
 	if (options->diagnose)
 		bpf_map__set_max_entries(skeleton->maps.walk_logs, programs->walk_slots);
 	bpf_map__set_max_entries(skeleton->maps.armed,
-				 programs->by_trace_events ? options->limits->processes : 1);
+				 settings->by_trace_events ? options->limits->processes : 1);
 	if (!options->family_only)
 		bpf_map__set_max_entries(skeleton->maps.family, 1);
 	if (!options->wall) {
@@ -80,8 +85,7 @@ static void configure(struct programs *programs, const struct programs_options *
 	bpf_program__set_autoload(skeleton->progs.settle_waits, options->wall);
 	bpf_object__for_each_program(program, skeleton->obj)
 		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
-		    programs->has_multi_uprobes &&
-		    !(programs->by_trace_events && program == skeleton->progs.on_jit_return))
+		    !programs->by_trace_events)
 			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
 }
 
@@ -165,7 +169,7 @@ static bool uprobes_are_safe(const struct rbloupe_bpf *skeleton)
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, skeleton->obj)
-		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !probes__is_safe(program))
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !links__is_safe(program))
 			return false;
 	return true;
 }
@@ -184,11 +188,27 @@ static void take_descriptors(struct programs *programs)
 	programs->maps.counts[0] = bpf_map__fd(skeleton->maps.counts_even);
 	programs->maps.counts[1] = bpf_map__fd(skeleton->maps.counts_odd);
 	programs->maps.records = bpf_map__fd(skeleton->maps.records);
-	programs->maps.alarms = bpf_map__fd(skeleton->maps.alarms);
 	programs->maps.armed = bpf_map__fd(skeleton->maps.armed);
-	programs->on_vm_start = bpf_program__fd(skeleton->progs.on_vm_start);
-	programs->on_invalidation = bpf_program__fd(skeleton->progs.on_invalidation);
-	programs->on_jit_return = bpf_program__fd(skeleton->progs.on_jit_return);
+	programs->maps.ruby_files = bpf_map__fd(skeleton->maps.ruby_files);
+	programs->maps.programs_seen = bpf_map__fd(skeleton->maps.programs_seen);
+}
+
+static int start_keeper(struct programs *programs, struct error *error)
+{
+	const struct rbloupe_bpf *skeleton = programs->skeleton;
+	struct keeper_options options = {
+		.shared = programs->shared,
+		.alarms = bpf_map__fd(skeleton->maps.alarms),
+		.programs = { [PROGRAM_JIT_EVENT] = bpf_program__fd(skeleton->progs.on_jit_event),
+			      [PROGRAM_JIT_RETURN] = bpf_program__fd(skeleton->progs.on_jit_return),
+			      [PROGRAM_COMPILE] = bpf_program__fd(skeleton->progs.on_compile) },
+		.by_trace_events = programs->by_trace_events
+	};
+	int status = probes__open(&programs->probes, options);
+
+	return status ? error__system(error, status,
+				      "cannot start the process that holds the probes")
+		      : 0;
 }
 
 int programs__load(struct programs *programs, const struct programs_options *options,
@@ -197,7 +217,7 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	struct last_hooks hooks;
 	int status;
 
-	*programs = (struct programs){ .statistics = -1 };
+	*programs = (struct programs){ 0 };
 	status = kernel_error__foresee(error);
 	if (status)
 		return status;
@@ -210,8 +230,7 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	}
 	if (getrandom(&programs->seed, sizeof(programs->seed), GRND_INSECURE) < 0)
 		return error__system(error, -errno, "cannot get a random number");
-	programs->has_multi_uprobes = probes__kernel_has_multi();
-	programs->by_trace_events = options->windows && !probes__kernel_filters_by_process();
+	programs->by_trace_events = !links__kernel_has_multi();
 	hooks = find_last_hooks();
 	status = load(programs, options, hooks);
 	/* A kernel without function tracing cannot load those programs. */
@@ -234,8 +253,7 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	programs->counters_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
 	programs->counters_at_exec = programs->skeleton->links.on_prepare_exec ||
 				     programs->skeleton->links.on_begin_new_exec;
-	programs->statistics = bpf_enable_stats(BPF_STATS_RUN_TIME);
-	return compile_programs__start(programs, options, error);
+	return compile_programs__start(programs, options, error) ?: start_keeper(programs, error);
 }
 
 static int start_clock(struct programs *programs, int cpu, unsigned int rate_hz)
@@ -272,13 +290,17 @@ int programs__start_sampling(struct programs *programs, unsigned int rate_hz, st
 				     error);
 }
 
-void programs__stop_sampling(struct programs *programs)
+uint64_t programs__stop_sampling(struct programs *programs)
 {
+	uint64_t now;
+
 	while (programs->clock_count)
 		close(programs->clocks[--programs->clock_count]);
 	programs__settle_waits(programs);
+	now = clock__now();
 	bpf_link__destroy(programs->skeleton->links.on_switch);
 	programs->skeleton->links.on_switch = NULL;
+	return now;
 }
 
 void programs__close(struct programs *programs)
@@ -287,7 +309,7 @@ void programs__close(struct programs *programs)
 		return;
 	programs__stop_sampling(programs);
 	free(programs->clocks);
-	cleanup_fd(&programs->statistics);
+	probes__close(programs->probes);
 	rbloupe_bpf__destroy(programs->skeleton);
 	*programs = (struct programs){ 0 };
 }
@@ -334,22 +356,4 @@ bool programs__has_family(const struct programs *programs)
 		if (bpf_map_get_next_key(programs->maps.family, NULL, &pid) == 0)
 			return true;
 	return false;
-}
-
-int64_t programs__cpu_ns(const struct programs *programs)
-{
-	struct bpf_program *program;
-	int64_t total = 0;
-
-	if (programs->statistics < 0)
-		return -1;
-	bpf_object__for_each_program(program, programs->skeleton->obj) {
-		struct bpf_prog_info info = { 0 };
-		uint32_t size = sizeof(info);
-
-		if (bpf_program__autoload(program) &&
-		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
-			total += (int64_t)info.run_time_ns;
-	}
-	return total;
 }

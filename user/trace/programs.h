@@ -9,7 +9,9 @@
 struct programs_options {
 	const struct limits *limits;
 	bool family_only;
-	bool windows; /* exit probes go into single processes */
+	bool windows;	      /* exit probes come and go */
+	bool has_wide_probes; /* some may be in every process of a binary */
+	uint64_t sample_incomes_ns[DEBT_COUNT];
 	bool diagnose;
 	bool native;
 	bool wall;
@@ -22,31 +24,30 @@ struct programs {
 	struct shared_state *shared;
 	uint64_t seed;
 	uint32_t walk_slots;
-	bool has_multi_uprobes;
-	bool by_trace_events; /* on_jit_return is attached, since no link can be in one process */
+	bool by_trace_events;			 /* no link can be limited to one process */
 	bool counters_at_exit, counters_at_exec; /* memory is copied out before it goes */
 
 	/* Descriptors that the skeleton owns. */
 	struct {
 		int binaries, instructions, processes, family, waiting, sleepers, counts[2],
-			records, alarms, armed;
+			records, armed, ruby_files, programs_seen;
 		int compilations, compile_watches, instruction_shapes, futile_stubs, recipe_layouts;
 	} maps;
-	int on_vm_start, on_jit_return, on_invalidation, on_compile;
+	struct probes *probes;
 
 	int *clocks; /* a perf event for each CPU that is online */
 	size_t clock_count;
-	int statistics; /* while open, the kernel times BPF programs */
 };
 
-/* Loads the programs, and attaches those that follow processes. */
+/* Loads the programs, attaches those that follow processes, and starts the keeper of probes. */
 int programs__load(struct programs *programs, const struct programs_options *options,
 		   struct error *error);
 /* Accepts a zeroed struct. */
 void programs__close(struct programs *programs);
 
 int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error);
-void programs__stop_sampling(struct programs *programs);
+/* Gives the time at which the counts ended. */
+uint64_t programs__stop_sampling(struct programs *programs);
 
 /* Counts the time so far of the threads that are still off the CPU. */
 void programs__settle_waits(const struct programs *programs);
@@ -56,6 +57,3 @@ bool programs__has_family(const struct programs *programs);
 
 /* An inode_identifier; its context is the programs. */
 uint64_t programs__identify_inode(int fd, void *context);
-
-/* The time that they have run, or -1 if the kernel would not measure it. */
-int64_t programs__cpu_ns(const struct programs *programs);

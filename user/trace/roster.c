@@ -37,6 +37,7 @@ void roster__mark_ended(struct tracer *tracer, struct process *process,
 	process->end_unseen = !end;
 	process->end = end ? *end : (struct process_end_record){ .time_ns = clock__now() };
 	windows__end(tracer, process);
+	standing__release(tracer, process);
 	tracer->alive--;
 }
 
@@ -131,6 +132,7 @@ static void refresh(struct tracer *tracer, struct process *process)
 	roster__announce(tracer, process);
 	process__read_title(process);
 	process__read_jit(process);
+	standing__check(tracer, process);
 	announcer__update(&tracer->announcer, process);
 	process->activity = 0;
 }

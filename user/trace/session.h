@@ -4,20 +4,29 @@
 #include "ruby/layout_check.h"
 #include "trace/announcer.h"
 #include "trace/compiles.h"
-#include "trace/lookout.h"
-#include "trace/mapping_watch.h"
 #include "trace/native.h"
 #include "trace/operands.h"
 #include "trace/programs.h"
+#include "trace/thread_survey.h"
 #include "trace/tracer.h"
 
 #define DRAIN_INTERVAL_NS NS_PER_S
-#define MAX_UNSTARTED 64
+#define MAX_ARRIVALS 256
+/* The parts of a process's budget that these may have. The exit probes get what they leave. */
+#define INVALIDATIONS_PART 0.25
+#define WAITS_PART 0.4
 
-/* A process that has mapped a Ruby, and whose VM had not started at the last look. */
-struct unstarted {
-	pid_t pid;
-	uint64_t until_ns;
+#define WAS_STOPPED "rbloupe was stopped"
+#define RAN_BEFORE_PROBES "its JIT code ran before its probes were in"
+
+/* The processes that may be becoming Rubies. */
+struct arrivals {
+	struct arrival {
+		struct arrival_record record;
+		uint64_t since_ns, next_ns;
+	} items[MAX_ARRIVALS];
+	size_t count;
+	uint64_t next_ns;
 };
 
 /* A count that was made in user space, or whose binary has not been verified yet. */
@@ -63,9 +72,7 @@ struct tracer {
 	struct target *target;
 	struct programs programs;
 	struct ring_buffer *records;
-	struct mapping_watch *watch;
-	struct lookout lookout;
-	int events; /* an epoll descriptor over those two */
+	int events; /* an epoll descriptor over those */
 	struct catalog *catalog;
 	struct dictionary *dictionary;
 	struct operand_table operands;
@@ -73,19 +80,23 @@ struct tracer {
 	struct compiles *compiles; /* NULL without --compiles */
 	struct announcer announcer;
 	struct windows windows;
+	struct standings standings;
 	struct pressure pressure;
 	struct parts parts;
 
 	struct process *processes; /* a hash table, by id */
 	size_t alive, seen;
-	struct unstarted unstarted[MAX_UNSTARTED];
-	size_t unstarted_count;
+	struct arrivals arrivals;
 	bool must_scan;
 	bool awaits_boot; /* of a process on which to verify its binary */
 	struct held_count *held;
 	size_t held_count, held_capacity;
 	bool said_shared_threads;
 	uint64_t next_look_ns; /* at them */
+	struct {
+		uint64_t last_ns, next_ns; /* 0 while no process's waits are thinned */
+		bool told;
+	} long_waits;
 
 	char **notices; /* that have not been emitted yet */
 	size_t notice_count, notice_capacity;
@@ -124,12 +135,35 @@ void binary_care__update(struct tracer *tracer);
 /* discovery.c: finding Rubies, and making their binaries known to the kernel side. */
 void discovery__prepare_command(struct tracer *tracer);
 void discovery__scan(struct tracer *tracer);
-/* Follows up on new mappings and unstarted VMs. */
+
+enum finding {
+	FOUND_NOTHING, /* it has ended, or cannot be read */
+	FOUND_NO_RUBY,
+	FOUND_UNSTARTED,
+	FOUND_RUBY, /* whether it is traced or not */
+};
+
+enum finding discovery__consider(struct tracer *tracer, pid_t pid, bool may_enter);
+/* False for a process outside the target's family. */
+bool discovery__may_be_target(const struct tracer *tracer, pid_t pid);
+/* Follows up on arrivals, and scans if that is needed. */
 void discovery__update(struct tracer *tracer);
 /* Gives the kernel side a binary's layout and addresses, as they are now. */
 void discovery__publish(struct tracer *tracer, const struct known_binary *binary);
+/* Takes its probes out, and has the kernel side enter no more of its processes. */
+void discovery__withdraw(struct tracer *tracer, struct known_binary *binary);
 /* Stops tracing a binary, for the reason in binary->refusal. */
 void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid);
+
+/* arrivals.c */
+void arrivals__add(struct tracer *tracer, const struct arrival_record *record);
+/* For a process that maps a Ruby whose VM has not started. */
+void arrivals__watch(struct tracer *tracer, pid_t pid);
+void arrivals__update(struct tracer *tracer);
+
+/* bystanders.c */
+bool bystanders__exist(struct tracer *tracer, const struct known_binary *binary);
+bool bystanders__is_one(struct tracer *tracer, const struct known_binary *binary, pid_t pid);
 
 /* trust.c: verifying layouts. A binary with a wrong one is refused. */
 enum layout_verdict trust__decide(struct tracer *tracer, struct process *process);
@@ -137,8 +171,15 @@ void trust__update(struct tracer *tracer);
 /* Whether a count of an unverified binary can be held until the next drain. If not, it says so. */
 bool trust__can_wait(struct tracer *tracer, struct process *process);
 
-/* waits.c and shared_threads.c: what --wall needs from user space. Without it they do nothing. */
+/* waits.c, long_waits.c and shared_threads.c: what --wall needs from user space. */
 void waits__enter_earlier(struct tracer *tracer);
+/* After a look at a thread whose wait has been entered: it may be queued for the GVL meanwhile. */
+void waits__await_queueing(struct tracer *tracer, const struct thread_survey *survey,
+			   const struct vm_thread *thread, uint32_t tid);
+/* Takes back an entry that was made in user space. False if the kernel side has replaced it. */
+bool waits__withdraw(struct tracer *tracer, uint32_t tid, uint64_t since_ns);
+void long_waits__follow(struct tracer *tracer, struct process *process);
+void long_waits__find(struct tracer *tracer);
 void shared_threads__count(struct tracer *tracer);
 
 /* roster.c: the table of processes. */
@@ -177,12 +218,12 @@ void failures__free(struct failures *failures);
 /* intake.c: the records from the ring buffer. Its context is the tracer. */
 int intake__record(void *context, void *record, size_t size);
 
-/* invalidation_probes.c: they stay armed, as they run only when code is invalidated. */
-void invalidation_probes__arm(struct tracer *tracer, struct known_binary *binary);
+/* invalidation_probes.c */
+void invalidation_probes__prepare(struct tracer *tracer, struct known_binary *binary);
 void invalidation_probes__describe(struct tracer *tracer, const struct process *process);
 
 /* compile_probes.c: without --compiles they do nothing. */
-void compile_probes__arm(struct tracer *tracer, struct known_binary *binary);
+void compile_probes__prepare(struct tracer *tracer, struct known_binary *binary);
 void compile_probes__describe(struct tracer *tracer, const struct process *process);
 
 /* drain.c: the first ends a span of counts, and the second turns that span into events. */
@@ -192,7 +233,9 @@ void drain__counts(struct tracer *tracer);
 void drain__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount);
 
 /* exit_probes.c: when exits are counted. */
-void exit_probes__arm(struct tracer *tracer, struct known_binary *binary);
+void exit_probes__prepare(struct tracer *tracer, struct known_binary *binary);
+/* Under --exits exact, for a process whose probes were out from then until now. */
+void exit_probes__interrupt(struct tracer *tracer, struct process *process, uint64_t at_ns);
 /* For a process whose binary has been given a no_exits_reason. */
 void exit_probes__stop(struct tracer *tracer, struct process *process);
 void exit_probes__describe(struct tracer *tracer, const struct process *process);

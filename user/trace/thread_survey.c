@@ -157,6 +157,8 @@ struct wait_entry thread_survey__wait(struct thread_survey *survey,
 					     .detail = sighting->wait } };
 
 	walker__push(survey->walker, MARKER_OFF_CPU);
+	if (sighting->wait == WAIT_CPU)
+		walker__push(survey->walker, MARKER_CPU_WAIT);
 	entry.key.stack = walker__send_stack(survey->walker);
 	walker__push(survey->walker, MARKER_GVL_WAIT);
 	entry.queued_stack = walker__send_stack(survey->walker);

@@ -6,13 +6,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "trace/guard.h"
+#include "host/scheduling.h"
 #include "trace/kernel_error.h"
+#include "trace/probes.h"
 #include "trace/session.h"
 #include "util/clock.h"
 #include "util/log.h"
 
-#define UNSTARTED_POLL_NS (20 * NS_PER_MS)
 #define LATE_DRAIN_NS (2 * NS_PER_S)
 #define BOOT_POLL_NS (2 * NS_PER_MS)
 
@@ -60,11 +60,7 @@ static void raise_file_limit(void)
 static int listen_to_kernel(struct tracer *tracer, struct error *error)
 {
 	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
-	/* A native frame is named as its stack arrives, from the mappings known by then. */
-	int status = mapping_watch__open(&tracer->watch, tracer->options.native, error);
 
-	if (status)
-		return status;
 	tracer->records =
 		ring_buffer__new(tracer->programs.maps.records, intake__record, tracer, NULL);
 	tracer->events = epoll_create1(EPOLL_CLOEXEC);
@@ -76,12 +72,20 @@ static int listen_to_kernel(struct tracer *tracer, struct error *error)
 	return 0;
 }
 
+static uint64_t income_of_sample(const struct tracer_options *options, double part)
+{
+	return (uint64_t)(options->budget * part * NS_PER_S / options->rate_hz) + 1;
+}
+
 int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		 struct target *target, const struct listeners *listeners, struct error *error)
 {
 	struct programs_options loading = { .limits = &options->limits,
 					    .family_only = target__is_family(target),
 					    .windows = options->exits == EXITS_AUTO,
+					    .has_wide_probes = !target__is_whole_host(target) &&
+							       (options->exits == EXITS_EXACT ||
+								options->compiles),
 					    .diagnose = options->diagnose,
 					    .compiles = options->compiles,
 					    .for_replay = options->for_replay,
@@ -91,6 +95,10 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
 	int status;
 
+	loading.sample_incomes_ns[DEBT_WAITS] = income_of_sample(options, WAITS_PART);
+	if (options->exits == EXITS_AUTO)
+		loading.sample_incomes_ns[DEBT_INVALIDATIONS] =
+			income_of_sample(options, INVALIDATIONS_PART);
 	tracer->options = *options;
 	tracer->target = target;
 	tracer->listeners = listeners;
@@ -113,6 +121,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		tracer__close(tracer);
 		return status;
 	}
+	scheduling__ask_to_run_promptly();
 	windows__prepare(tracer);
 	pressure__update(tracer);
 	discovery__prepare_command(tracer);
@@ -128,7 +137,7 @@ static void detach_probes(struct tracer *tracer)
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
 		windows__disarm(tracer, process, "the recording ended");
 	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
-		probe_set__detach_all(binary);
+		standing__remove_binary(tracer, binary);
 }
 
 void tracer__close(struct tracer *tracer)
@@ -138,7 +147,6 @@ void tracer__close(struct tracer *tracer)
 	if (!tracer)
 		return;
 	detach_probes(tracer);
-	guard__stop(tracer->windows.guard);
 	process = tracer->processes;
 	HASH_CLEAR(hh, tracer->processes);
 	for (; process; process = next) {
@@ -152,7 +160,6 @@ void tracer__close(struct tracer *tracer)
 	failures__free(&tracer->failures);
 	cleanup_fd(&tracer->events);
 	ring_buffer__free(tracer->records);
-	mapping_watch__close(tracer->watch);
 	programs__close(&tracer->programs);
 	native__free(tracer->native);
 	compiles__free(tracer->compiles);
@@ -161,7 +168,6 @@ void tracer__close(struct tracer *tracer)
 	pressure__free(&tracer->pressure);
 	dictionary__free(tracer->dictionary);
 	catalog__free(tracer->catalog);
-	probes__await_removals();
 	free(tracer);
 }
 
@@ -173,6 +179,7 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	drain__switch(tracer);
 	drain__counts(tracer);
 	roster__read_again(tracer);
+	standing__start(tracer);
 	windows__start(tracer);
 	tracer->announcer.start_ns = clock__now();
 	status = programs__start_sampling(&tracer->programs, tracer->options.rate_hz, error);
@@ -188,9 +195,8 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	return 0;
 }
 
-static void drain(struct tracer *tracer, bool last)
+static void drain(struct tracer *tracer, uint64_t now, bool last)
 {
-	uint64_t now = clock__now();
 	bool ends_part = !last && parts__prepare(tracer, now);
 
 	/* A listener may block on a disk, and what is counted meanwhile is not of this span. */
@@ -209,6 +215,8 @@ static void drain(struct tracer *tracer, bool last)
 		drain__switch(tracer);
 		drain__counts(tracer);
 	}
+	if (!last)
+		standing__review(tracer);
 	roster__refresh(tracer, last ? UINT64_MAX : now, last);
 	windows__share_budget(tracer);
 	binary_care__update(tracer);
@@ -225,7 +233,7 @@ static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 {
 	struct pollfd sources[] = { { .fd = other, .events = POLLIN },
 				    { .fd = tracer->events, .events = POLLIN },
-				    { .fd = mapping_watch__fd(tracer->watch), .events = POLLIN } };
+				    { .fd = probes__fd(tracer->programs.probes) } };
 	uint64_t now = clock__now(), left = until_ns > now ? until_ns - now : 0;
 	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
 	struct epoll_event ignored;
@@ -233,6 +241,11 @@ static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 	ppoll(sources, ARRAY_SIZE(sources), &timeout, NULL);
 	if (sources[1].revents)
 		epoll_wait(tracer->events, &ignored, 1, 0);
+	if (sources[2].revents) {
+		probes__lose_keeper(tracer->programs.probes);
+		tracer__notice(tracer, "the process that held the probes was killed, so exits and "
+				       "invalidations are no longer counted");
+	}
 	return sources[0].revents;
 }
 
@@ -245,10 +258,9 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		size_t ended = tracer->seen - tracer->alive;
 
 		until = clock__earlier(until, tracer->windows.next_ns);
-		until = clock__earlier(until, lookout__plan(&tracer->lookout,
-							    tracer->programs.shared, clock__now()));
-		if (tracer->unstarted_count)
-			until = clock__earlier(until, clock__now() + UNSTARTED_POLL_NS);
+		until = clock__earlier(until, tracer->arrivals.next_ns);
+		until = clock__earlier(until, tracer->standings.next_ns);
+		until = clock__earlier(until, tracer->long_waits.next_ns ?: UINT64_MAX);
 		if (tracer->options.wall)
 			until = clock__earlier(until, tracer->next_look_ns);
 		if (tracer->awaits_boot)
@@ -256,13 +268,15 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		done = readable = sleep_until(tracer, other, until);
 		ring_buffer__consume(tracer->records);
 		windows__update(tracer);
+		standing__update(tracer);
 		trust__update(tracer);
 		discovery__update(tracer);
 		waits__enter_earlier(tracer);
+		long_waits__find(tracer);
 		shared_threads__count(tracer);
 		done |= tracer->seen - tracer->alive != ended || clock__now() >= deadline_ns;
 		if (clock__now() >= tracer->next_drain_ns) {
-			drain(tracer, false);
+			drain(tracer, clock__now(), false);
 			done = true;
 		}
 	}
@@ -271,20 +285,20 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 
 void tracer__suspend(struct tracer *tracer)
 {
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		windows__suspend(tracer, process);
+	probes__drop_all(tracer->programs.probes);
 }
 
 void tracer__stop(struct tracer *tracer)
 {
 	if (tracer->finishing)
 		return;
-	/* Taking the probes out is slow, and that time is part of the recording. */
-	detach_probes(tracer);
-	programs__stop_sampling(&tracer->programs);
+	ring_buffer__consume(tracer->records);
 	tracer->finishing = true;
+	standing__update(tracer);
+	detach_probes(tracer);
+	long_waits__find(tracer);
 	shared_threads__count(tracer);
-	drain(tracer, true);
+	drain(tracer, programs__stop_sampling(&tracer->programs), true);
 }
 
 void tracer__finish(struct tracer *tracer)

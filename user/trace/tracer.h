@@ -26,8 +26,9 @@ struct tracer_options {
 	struct perf_event_list perf_events;	 /* to count in each of them */
 	const char *compiles_text, *event_names; /* those two as they were given */
 	char *const *command; /* that is about to be run, so that its Ruby is known beforehand */
-	const char *target;   /* in words */
-	const char *host;     /* NULL for the kernel's name for it */
+	pid_t command_pid;
+	const char *target; /* in words */
+	const char *host;   /* NULL for the kernel's name for it */
 	struct limits limits;
 	/*
 	 * If set, a recording ends and the next begins this often, and what the last no longer
@@ -57,7 +58,7 @@ int tracer__start(struct tracer *tracer, struct error *error);
  */
 bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns);
 
-/* Takes out the probes that need rbloupe to keep them within their budget, before it stops. */
+/* Takes out the probes before rbloupe stops itself. They go in again when it goes on. */
 void tracer__suspend(struct tracer *tracer);
 
 /* Takes the probes out, and emits the last counts. */

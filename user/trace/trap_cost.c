@@ -45,38 +45,27 @@ static uint32_t time_a_hit(void)
 }
 
 static int attach(struct probe_set **set, const struct programs *programs, int file,
-		  const char *site, struct trace_events **events)
+		  const char *site)
 {
-	uint64_t offset = (uintptr_t)site, cookie = 0;
-	struct probe_places places = {
-		.program = programs->on_jit_return,
-		.multi = programs->has_multi_uprobes && !programs->by_trace_events,
-		.file = file,
-		.offsets = &offset,
-		.cookies = &cookie,
-		.count = 1,
-		.pid = getpid(),
-		.events = events,
-	};
+	uint64_t offset = (uintptr_t)site;
 
 	if (file < 0 || proc__each_mapping(getpid(), to_file_offset, &offset) != 1)
 		return -ENOENT;
-	return probe_set__attach_at(set, &places);
+	return probe_set__attach_blank(set, programs->probes, file, offset, getpid());
 }
 
-int trap_cost__measure(const struct programs *programs)
+static int measure(const struct programs *programs)
 {
 	__cleanup(cleanup_fd) int file = proc__open(getpid(), "exe", O_RDONLY);
-	__cleanup(probes__remove_events) struct trace_events *events = NULL;
 	__cleanup(probe_set__detach) struct probe_set *emulated = NULL;
 	__cleanup(probe_set__detach) struct probe_set *stepped = NULL;
 	__u32 *costs = programs->shared->trap_ns, both;
-	int status = attach(&emulated, programs, file, machine__emulated_site, &events);
+	int status = attach(&emulated, programs, file, machine__emulated_site);
 
 	if (status)
 		return status;
 	costs[0] = time_a_hit();
-	status = attach(&stepped, programs, file, machine__stepped_site, &events);
+	status = attach(&stepped, programs, file, machine__stepped_site);
 	if (status)
 		return status;
 	both = time_a_hit();
@@ -85,4 +74,12 @@ int trap_cost__measure(const struct programs *programs)
 		programs->shared->claims[slot].tally = (struct cpu_tally){ 0 };
 	log__debug("a probe's hit costs %u ns, or %u ns if single-stepped", costs[0], costs[1]);
 	return 0;
+}
+
+int trap_cost__measure(const struct programs *programs)
+{
+	int status = measure(programs);
+
+	probes__forget_file(programs->probes, OTHER_FILE);
+	return status;
 }

@@ -10,6 +10,24 @@
 
 #define ENTER_TRIES 3
 
+void waits__await_queueing(struct tracer *tracer, const struct thread_survey *survey,
+			   const struct vm_thread *thread, uint32_t tid)
+{
+	struct sleeper_key sleeper = { .thread = thread->address, .process = survey->process->id };
+
+	if (walker__may_be_queued(survey->walker))
+		bpf_map_update_elem(tracer->programs.maps.sleepers, &sleeper, &tid, BPF_ANY);
+}
+
+bool waits__withdraw(struct tracer *tracer, uint32_t tid, uint64_t since_ns)
+{
+	int waiting = tracer->programs.maps.waiting;
+	struct wait_entry now;
+
+	return bpf_map_lookup_elem(waiting, &tid, &now) == 0 && now.since_ns == since_ns &&
+	       bpf_map_delete_elem(waiting, &tid) == 0;
+}
+
 /*
  * From the moment of the entry, the kernel side ends the wait when the thread wakes. Had it woken
  * just before, the entry would count while it runs, so it is withdrawn unless the thread has not
@@ -19,11 +37,12 @@ static bool enter_wait(struct tracer *tracer, struct thread_survey *survey,
 		       const struct vm_thread *thread, uint64_t since_ns)
 {
 	const struct programs *programs = &tracer->programs;
-	struct sleeper_key sleeper = { .thread = thread->address, .process = survey->process->id };
 	struct thread_sighting sighting;
-	struct wait_entry entry, now;
+	struct wait_entry entry;
 
-	if (!thread_survey__look(survey, thread, &sighting) || !sighting.tid || sighting.running)
+	if (!thread_survey__look(survey, thread, &sighting) || !sighting.tid || sighting.running ||
+	    UNWALKED_TID(programs->shared->wait_slots[sighting.tid % WAIT_SLOTS].unwalked) ==
+		    (uint64_t)sighting.tid)
 		return true;
 	entry = thread_survey__wait(survey, &sighting);
 	entry.thread = thread->address;
@@ -31,17 +50,11 @@ static bool enter_wait(struct tracer *tracer, struct thread_survey *survey,
 	if (bpf_map_update_elem(programs->maps.waiting, &sighting.tid, &entry, BPF_NOEXIST))
 		return true;
 	if (thread_sighting__holds(&sighting)) {
-		if (walker__may_be_queued(survey->walker))
-			bpf_map_update_elem(programs->maps.sleepers, &sleeper, &sighting.tid,
-					    BPF_ANY);
+		waits__await_queueing(tracer, survey, thread, sighting.tid);
 		return true;
 	}
-	if (bpf_map_lookup_elem(programs->maps.waiting, &sighting.tid, &now) ||
-	    now.since_ns != since_ns)
-		return true;
 	/* This may take out a wait that has begun this instant, which the next try then finds. */
-	bpf_map_delete_elem(programs->maps.waiting, &sighting.tid);
-	return false;
+	return !waits__withdraw(tracer, sighting.tid, since_ns);
 }
 
 static void enter_waits_of(struct tracer *tracer, struct process *process)
@@ -67,7 +80,7 @@ void waits__enter_earlier(struct tracer *tracer)
 	if (!tracer->options.wall)
 		return;
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (process->from_birth || process->waits_entered || process->ended ||
+		if (process->parent || process->waits_entered || process->ended ||
 		    !process->binary->verified)
 			continue;
 		process->waits_entered = true;

@@ -1,38 +1,14 @@
 /* Whether this host can keep probes within a budget, and how large that is. */
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "trace/guard.h"
 #include "trace/session.h"
 #include "trace/trace_events.h"
 #include "trace/trap_cost.h"
 #include "util/clock.h"
 
-#define PROMPT_NICE (-15)
-#define PROMPT_SLICE_NS NS_PER_MS
-
-/* Probes stay in until rbloupe runs, so it must not queue behind the processes that it slows. */
-static void ask_to_run_promptly(void)
-{
-	/* struct sched_attr. From Linux 6.12, a short slice lets a task preempt when it wakes. */
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t slice_ns, deadline_ns, period_ns;
-	} attributes = { .size = sizeof(attributes),
-			 .nice = PROMPT_NICE,
-			 .slice_ns = PROMPT_SLICE_NS };
-
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 const char *windows__calibrate(const struct programs *programs)
 {
 	int status;
 
-	if (!programs->has_multi_uprobes || programs->by_trace_events)
+	if (programs->by_trace_events)
 		trace_events__remove_abandoned();
 	status = trap_cost__measure(programs);
 	if (status == 0)
@@ -51,15 +27,7 @@ void windows__prepare(struct tracer *tracer)
 
 	windows->next_ns = UINT64_MAX;
 	windows->earning = 1;
-	if (tracer->options.exits != EXITS_AUTO) {
-		/* Only to tell what the probes have cost. */
-		windows__calibrate(&tracer->programs);
-		return;
-	}
-	ask_to_run_promptly();
 	windows->unavailable = windows__calibrate(&tracer->programs);
-	if (!windows->unavailable && !(windows->guard = guard__start(&tracer->programs)))
-		windows->unavailable = "rbloupe could not start the thread that keeps the budget";
 }
 
 void windows__share_budget(struct tracer *tracer)

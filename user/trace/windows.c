@@ -1,13 +1,14 @@
 #include <bpf/bpf.h>
 #include <math.h>
 
-#include "trace/guard.h"
+#include "trace/probes.h"
 #include "trace/session.h"
 #include "util/clock.h"
 #include "util/log.h"
 
 /* The kernel runs every armed process's filter on each hit, and visits each to arm another. */
 #define MAX_ARMED 64
+#define MAX_REMOVAL_NS (200 * NS_PER_MS) /* of all probes: see probes__removal_ns */
 #define OVER_BUDGET "the probes did not fit in the budget"
 /* An account is charged for this long after its probes were told to come out. */
 #define LINGER_NS (200 * NS_PER_MS)
@@ -19,9 +20,10 @@ static uint64_t cpu_clock(const struct process *process)
 	return process->ended ? process->end.cpu_ns : clock__cpu_of(process->pid);
 }
 
-static uint64_t guard_stopped_at(const struct tracer *tracer, const struct windowed *state)
+static uint64_t keeper_stopped_at(const struct tracer *tracer, const struct windowed *state)
 {
-	return state->plan.open ? guard__stopped_at(tracer->windows.guard, state->account) : 0;
+	return state->plan.open ? tracer->programs.shared->accounts[state->account].stopped_cpu_ns
+				: 0;
 }
 
 /* Passes what an account has been charged on to its process, and frees it once it is quiet. */
@@ -69,8 +71,8 @@ static double new_insns(struct process *process, bool has_run)
 static bool settle_as(struct tracer *tracer, struct process *process, bool could_exit)
 {
 	struct windowed *state = &process->windowed;
-	/* A window that the guard has ended has none of the time since. */
-	uint64_t cpu = guard_stopped_at(tracer, state) ?: cpu_clock(process), now = clock__now();
+	/* A window that the keeper has ended has none of the time since. */
+	uint64_t cpu = keeper_stopped_at(tracer, state) ?: cpu_clock(process), now = clock__now();
 	uint64_t used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
 	struct stretch stretch = { (double)(now - state->looked_ns), (double)used, 0, 0 };
 	bool has_run;
@@ -96,6 +98,12 @@ bool windows__settle(struct tracer *tracer, struct process *process)
 	return settle_as(tracer, process, true);
 }
 
+void windows__charge(struct process *process, uint64_t spent_ns)
+{
+	if (process->windowed.begun)
+		budget__settle(&process->windowed.plan.budget, 0, (double)spent_ns);
+}
+
 /* A look that is far off is left to a drain, which looks at every process that has run. */
 static void look_again(struct tracer *tracer, struct windowed *state)
 {
@@ -111,8 +119,11 @@ static void look_again(struct tracer *tracer, struct windowed *state)
 static uint8_t take_account(struct tracer *tracer, const struct process *process)
 {
 	struct windows *windows = &tracer->windows;
+	bool has_room =
+		windows->armed < MAX_ARMED &&
+		(!windows->armed || probes__removal_ns(tracer->programs.probes) < MAX_REMOVAL_NS);
 
-	for (size_t i = 1; i < MAX_ACCOUNTS && windows->armed < MAX_ARMED; i++) {
+	for (size_t i = 1; i < MAX_ACCOUNTS && has_room; i++) {
 		struct probe_account *account = &tracer->programs.shared->accounts[i];
 
 		if (windows->accounts[i].process)
@@ -128,38 +139,38 @@ static uint8_t take_account(struct tracer *tracer, const struct process *process
 	return 0;
 }
 
-static struct probe_request request_for(const struct tracer *tracer, struct known_binary *binary,
-					enum site_choice choice, pid_t pid)
+static struct probe_request request_for(const struct known_binary *binary, enum site_choice choice,
+					pid_t pid)
 {
-	return (struct probe_request){ .program = tracer->programs.on_jit_return,
-				       .multi = !tracer->programs.by_trace_events,
+	return (struct probe_request){ .program = PROGRAM_JIT_RETURN,
 				       .binary = binary,
 				       .sites = &binary->ruby->exit_sites.choices[choice],
 				       .pid = pid };
 }
 
 /* rbloupe does not map the binary, so this only defines the trace events. */
-int windows__prepare_binary(const struct tracer *tracer, struct known_binary *binary)
+int windows__prepare_binary(const struct tracer *tracer, const struct known_binary *binary)
 {
-	struct probe_request request = request_for(tracer, binary, SITES_RARELY_HIT, getpid());
+	struct probe_request request = request_for(binary, SITES_RARELY_HIT, getpid());
 	__cleanup(probe_set__detach_now) struct probe_set *probes = NULL;
 
-	return request.multi ? 0 : probe_set__attach(&probes, &request);
+	return tracer->programs.by_trace_events
+		       ? probe_set__attach(&probes, tracer->programs.probes, &request)
+		       : 0;
 }
 
-static int attach(const struct tracer *tracer, const struct process *process, enum window_kind kind,
-		  union probe_cookie account, struct probe_set **probes)
+static int attach(const struct tracer *tracer, struct process *process, enum window_kind kind,
+		  union probe_cookie account)
 {
-	struct probe_request request =
-		request_for(tracer, process->binary,
-			    site_chooser__for(&process->windowed.sites, kind), process->pid);
+	struct probe_request request = request_for(
+		process->binary, site_chooser__for(&process->windowed.sites, kind), process->pid);
 
 	request.account = account.account;
 	request.opening = account.opening;
-	if (!request.multi &&
+	if (tracer->programs.by_trace_events &&
 	    bpf_map_update_elem(tracer->programs.maps.armed, &process->id, &account.bits, BPF_ANY))
 		return -errno;
-	return probe_set__attach(probes, &request);
+	return probe_set__attach(&process->windowed.probes, tracer->programs.probes, &request);
 }
 
 static bool arm(struct tracer *tracer, struct process *process, enum window_kind kind)
@@ -168,7 +179,6 @@ static bool arm(struct tracer *tracer, struct process *process, enum window_kind
 	uint8_t number = take_account(tracer, process);
 	struct probe_account *account = &tracer->programs.shared->accounts[number];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, kind);
-	struct probe_set *probes = NULL;
 
 	if (!number)
 		return false;
@@ -178,8 +188,7 @@ static bool arm(struct tracer *tracer, struct process *process, enum window_kind
 	account->sample = kind == WINDOW_SAMPLE ? window_plan__next_sample(&state->plan) : 0;
 	account->is_inexact = state->plan.interrupted;
 	if (attach(tracer, process, kind,
-		   (union probe_cookie){ .account = number, .opening = account->opening },
-		   &probes)) {
+		   (union probe_cookie){ .account = number, .opening = account->opening })) {
 		tracer->windows.accounts[number].process = 0;
 		return false;
 	}
@@ -188,7 +197,6 @@ static bool arm(struct tracer *tracer, struct process *process, enum window_kind
 	state->ever_armed = true;
 	account->older.time_ns = account->newer.time_ns = state->opened_ns = clock__now();
 	__atomic_store_n(&account->counting, true, __ATOMIC_SEQ_CST);
-	guard__hold(tracer->windows.guard, number, probes, process->pid);
 	/* The process has run on while its probes went in, which matters once it has JIT code. */
 	if (!state->plan.interrupted)
 		state->plan.interrupted = tracer->started && process__has_jit_code(process);
@@ -205,15 +213,13 @@ static bool arm(struct tracer *tracer, struct process *process, enum window_kind
 static void remove_inherited(const struct tracer *tracer, const struct process *fork,
 			     const struct windowed *parent)
 {
-	struct probe_request request =
-		request_for(tracer, fork->binary,
-			    site_chooser__for(&parent->sites, parent->plan.open), fork->pid);
+	struct probe_request request = request_for(
+		fork->binary, site_chooser__for(&parent->sites, parent->plan.open), fork->pid);
 	__cleanup(probe_set__detach) struct probe_set *probes = NULL;
 
-	request.account = 1;
-	request.opening = tracer->programs.shared->accounts[1].opening + INT16_MAX;
-	if (request.multi)
-		probe_set__attach(&probes, &request);
+	request.counts_nothing = true;
+	if (!tracer->programs.by_trace_events)
+		probe_set__attach(&probes, tracer->programs.probes, &request);
 }
 
 static struct window_tally tally_between(const struct checkpoint *from, const struct checkpoint *to)
@@ -255,22 +261,23 @@ static bool close_window(struct tracer *tracer, struct process *process, const c
 {
 	struct windowed *state = &process->windowed;
 	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
-	struct probe_set *probes;
 	bool stopped, untimed;
 
 	if (!state->plan.open)
 		return false;
-	probes = guard__release(tracer->windows.guard, state->account);
-	stopped = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST);
-	/* With all of rbloupe stopped the kernel side ends the count, at an unknown CPU time. */
-	untimed = stopped && !guard_stopped_at(tracer, state);
+	stopped = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST) ||
+		  account->stopped_cpu_ns;
+	/* With the keeper held up too, the kernel side ends the count, at an unknown CPU time. */
+	untimed = stopped && !keeper_stopped_at(tracer, state);
 	windows__settle(tracer, process);
-	detach(&probes);
+	detach(&state->probes);
 	tracer->windows.accounts[state->account].closed_ns = clock__now();
 	tracer->windows.armed--;
 	if (!state->plan.interrupted) {
 		state->interrupted_ns = stopped ? account->passed_ns : clock__now();
 		state->reason = stopped ? OVER_BUDGET : reason;
+		if (stopped && account->passed_ns == tracer->programs.shared->dropped_ns)
+			state->reason = WAS_STOPPED;
 	}
 	state->plan.interrupted |= stopped;
 	return learn_from_window(state, account, untimed);
@@ -279,11 +286,6 @@ static bool close_window(struct tracer *tracer, struct process *process, const c
 void windows__disarm(struct tracer *tracer, struct process *process, const char *reason)
 {
 	close_window(tracer, process, reason, probe_set__detach);
-}
-
-void windows__suspend(struct tracer *tracer, struct process *process)
-{
-	close_window(tracer, process, "rbloupe was suspended", probe_set__detach_now);
 }
 
 void windows__end(struct tracer *tracer, struct process *process)
@@ -307,17 +309,22 @@ static bool wants_probes(const struct process *process)
 
 static bool has_passed_limit(const struct tracer *tracer, const struct windowed *state)
 {
-	return state->plan.open && tracer->programs.shared->accounts[state->account].passed_ns;
+	const struct probe_account *account = &tracer->programs.shared->accounts[state->account];
+
+	return state->plan.open && (account->passed_ns || !account->counting);
 }
 
 /* The process may have earned more since its limit was set. */
 static bool extend(struct tracer *tracer, const struct windowed *state)
 {
+	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, state->plan.open);
 
-	return allowance &&
-	       guard__extend(tracer->windows.guard, state->account,
-			     tracer->windows.accounts[state->account].seen_ns + allowance);
+	if (!allowance || !account->counting || account->stopped_cpu_ns)
+		return false;
+	account->limit_ns = tracer->windows.accounts[state->account].seen_ns + allowance;
+	__atomic_store_n(&account->passed_ns, 0, __ATOMIC_SEQ_CST);
+	return true;
 }
 
 void windows__tend(struct tracer *tracer, struct process *process)
@@ -421,7 +428,8 @@ void windows__update(struct tracer *tracer)
 		struct process *process;
 
 		if (!windows->accounts[i].process || windows->accounts[i].closed_ns ||
-		    !tracer->programs.shared->accounts[i].passed_ns)
+		    (!tracer->programs.shared->accounts[i].passed_ns &&
+		     tracer->programs.shared->accounts[i].counting))
 			continue;
 		process = roster__find(tracer, windows->accounts[i].process);
 		if (process)

@@ -8,7 +8,6 @@
 #include "trace/own_cost.h"
 #include "trace/site_choice.h"
 
-struct guard;
 struct known_binary;
 struct process;
 struct programs;
@@ -22,6 +21,7 @@ struct windowed {
 	bool told_interrupted, reported_last;
 	struct window_plan plan;
 	struct site_chooser sites;
+	struct probe_set *probes;
 	uint8_t account;
 	uint8_t accounts; /* that are charged to it, closed ones too */
 	uint64_t opened_ns;
@@ -40,22 +40,21 @@ struct windows {
 		uint64_t closed_ns;
 	} accounts[MAX_ACCOUNTS];
 	size_t armed;
-	struct guard *guard;
 	struct overhead overhead;
 	double earning; /* as in struct budget */
 	bool crowded;	/* a process that had the credit found no room */
 	bool has_started;
 	uint64_t next_ns;
-	const char *unavailable; /* why there are no windows, or NULL */
+	const char *unavailable; /* why no probe can be in a single process, or NULL */
 };
 
 /* Checks that the kernel can do this, and times its probes. Returns why it cannot, or NULL. */
 const char *windows__calibrate(const struct programs *programs);
-/* Does that, and starts the guard. */
+/* Does that for a trace. */
 void windows__prepare(struct tracer *tracer);
 
 /* Does now what would make a process's first window late. Returns 0 or a negative errno. */
-int windows__prepare_binary(const struct tracer *tracer, struct known_binary *binary);
+int windows__prepare_binary(const struct tracer *tracer, const struct known_binary *binary);
 
 /* Arms the processes that are known. Before that, a window would spend credit on dropped counts. */
 void windows__start(struct tracer *tracer);
@@ -75,6 +74,8 @@ void windows__update(struct tracer *tracer);
 
 /* Brings a process's plan up to now. Returns whether it has run since the last time. */
 bool windows__settle(struct tracer *tracer, struct process *process);
+/* Takes what its invalidations and waits have cost from its budget. */
+void windows__charge(struct process *process, uint64_t spent_ns);
 /* Opens or closes its window if that is due, and plans the next look at it. */
 void windows__tend(struct tracer *tracer, struct process *process);
 
@@ -86,7 +87,5 @@ void windows__carry_over(struct tracer *tracer, struct process *process);
 
 /* Takes a process's probes out, for a reason that it keeps. */
 void windows__disarm(struct tracer *tracer, struct process *process, const char *reason);
-/* The same, and they are gone when it returns. */
-void windows__suspend(struct tracer *tracer, struct process *process);
 /* For a process that has ended. */
 void windows__end(struct tracer *tracer, struct process *process);

@@ -63,6 +63,7 @@ void cleanup_fd(int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
+	*fd = -1;
 }
 
 void cleanup_file(FILE **file)

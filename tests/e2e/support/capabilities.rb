@@ -65,8 +65,7 @@ module Capabilities
     seen = pids.transform_values { |pid| result.with_pid(pid).first || {} }
     seen.transform_values { _1["samples"].to_i.positive? }.merge(
       exits: exits?(seen[:other_user]), container_exits: exits?(seen[:container]),
-      container_name: seen[:container].dig("container", "name") == box.name,
-      bpf_cpu: !result.json.dig("tracer", "bpf_cpu_s").nil?
+      container_name: seen[:container].dig("container", "name") == box.name
     )
   end
 

@@ -2,7 +2,7 @@
 
 require_relative "probed_code"
 
-# Tests of where the default's exit probes are, which must hold however the kernel is asked for
+# Tests of where the probes are, which must hold however the kernel is asked for
 # them. `tracer_prefix` is what rbloupe is run through.
 module ExitBreakpoints
   def tracer_prefix = []
@@ -29,26 +29,40 @@ module ExitBreakpoints
     site ? site["count"] : flunk(result.report("--format", "exits"))
   end
 
-  # Ctrl-Z takes the exit probes out, and leaves those that cover the whole binary.
-  def suspend(tracer)
-    Process.kill("TSTP", tracer)
+  def signal(name, tracer)
+    Process.kill(name, tracer)
     Rigs.wait_for("rbloupe to stop") { File.read("/proc/#{tracer}/status").match?(/^State:\tT/) }
   end
 
-  def test_only_the_target_has_exit_probes_and_its_exits_are_counted
+  def test_only_the_target_has_probes_and_its_exits_are_counted
     target, bystander = start_twins
     truth = nil
     result = recording("-p", target.pid, "--budget", 50, through: tracer_prefix) do |tracer|
-      armed, beside = [target, bystander].map { breakpoints(_1) }
+      refute_equal 0, breakpoints(target)
+      assert_empty ProbedCode.changed_pages(bystander.pid)
       truth, = [target, bystander].map { _1.say(0.2) || Integer(_1.hear) }
-      suspend(tracer)
+      signal("TSTP", tracer)
 
-      assert_operator armed, :>, beside
-      assert_equal beside, breakpoints(target)
+      assert_equal 0, breakpoints(target)
     end
 
     assert_equal truth, planted_exits(result)
     assert_equal [0, []], [breakpoints(target), trace_events]
+  end
+
+  # The late one is seen as it starts, and the probes of the whole binary give way mid-count.
+  def test_a_bystander_that_comes_later_loses_the_probes_and_the_count_stays_exact
+    ruby = ProbedCode.private_ruby(dir)
+    target = start(ruby, Rigs.workload("worst_case.rb")).tap(&:hear)
+    truth = nil
+    result = recording("-p", target.pid, "--exits", "exact", through: tracer_prefix) do
+      2.times { target.say(0.5) }
+      late = start(ruby, Rigs.workload("worst_case.rb")).tap(&:hear)
+      Rigs.wait_for("the bystander to be spared") { breakpoints(late).zero? }
+      truth = target.say(0.1) || Array.new(3) { Integer(target.hear) }.last
+    end
+
+    assert_equal [true, truth], [result.process.dig("exits", "exact"), planted_exits(result)]
   end
 
   def test_a_killed_run_leaves_no_probe_and_the_next_run_removes_the_rest
@@ -57,7 +71,9 @@ module ExitBreakpoints
     recording("-p", target.pid, through: tracer_prefix) do |tracer|
       left = trace_events
       refute_equal 0, breakpoints(target)
-      Process.kill("KILL", tracer)
+      keeper = keeper_of(tracer)
+      signal("STOP", keeper)
+      Process.kill("KILL", tracer, keeper)
     end
     Rigs.wait_for("the probes to go") { breakpoints(target).zero? }
 

@@ -125,6 +125,12 @@ class TracingTest < Minitest::Test
     end
   end
 
+  # The process that holds a tracer's probes.
+  def keeper_of(tracer)
+    File.read("/proc/#{tracer}/task/#{tracer}/children").split.map(&:to_i)
+        .find { File.read("/proc/#{_1}/comm") == "probe-keeper\n" }
+  end
+
   # Gives stdout, stderr and the status.
   def rbloupe(*words, **options) = Open3.capture3(RBLOUPE, *words.flatten.map(&:to_s), **options)
 

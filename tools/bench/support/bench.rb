@@ -21,8 +21,12 @@ module Bench
 
     def programs = descriptors.select { _1["prog_type"] }.uniq { _1["prog_id"] }
 
-    # By the kernel's own statistics.
-    def bpf_seconds = programs.sum { _1["run_time_ns"] } / 1e9
+    def keeper = Integer(File.read("/proc/#{pid}/task/#{pid}/children").split.last)
+
+    def user_seconds = Bench.cpu_seconds(pid) + Bench.cpu_seconds(keeper)
+
+    # By the kernel's own statistics, which run from the first call.
+    def bpf_seconds = Bench.time_bpf.then { programs.sum { _1["run_time_ns"] } / 1e9 }
 
     def maps = descriptors.select { _1["map_type"] }.uniq { _1["map_id"] }
 
@@ -35,6 +39,12 @@ module Bench
 
   # User and system time of all its threads: this is what clock_getcpuclockid(3) computes.
   def cpu_seconds(pid) = Process.clock_gettime((~pid << 3) | 2)
+
+  # Has the kernel time every BPF program until this process ends, which slows them a little.
+  def time_bpf
+    enable_stats = 32
+    @time_bpf ||= syscall(321, enable_stats, ["\0" * 4].pack("P").unpack1("Q"), 4)
+  end
 
   # How much each of the readings that `read` gives has grown over the block.
   def growth(read)
