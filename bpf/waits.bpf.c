@@ -1,7 +1,7 @@
 /*
  * Counts the time that Ruby threads spend off the CPU, by the stack that they left it with. Where a
- * process cannot pay for a walk at each wait, one in N is walked, by chance, and the start of it
- * counts N times. The rest of the others is for user/trace/long_waits.c to find.
+ * process cannot pay for a walk at each wait, one in N is walked, by chance, and stands for the
+ * others: see TIMED_WAIT_NS. The long ones among those are for user/trace/long_waits.c to find.
  */
 #include "debts.h"
 #include "walking.h"
@@ -16,6 +16,7 @@
 /* A process also earns this part of the time by the clock, or one that mostly waits could not pay.
  */
 #define REST_PER_INCOME 2048
+#define MOST_THINNING 4096
 #define TIMED_SWITCHES 61 /* one in this many is timed */
 
 __u64 walk_send_stack(struct walk *walk);
@@ -50,14 +51,18 @@ static __always_inline bool is_idle(struct walk *walk)
 	return !walk->failed && (!walk->thread || has_ended(walk));
 }
 
+/* What is known of a wait before its walk. */
+struct walked_wait {
+	__u64 since_ns, others, timed_ns;
+};
+
 static __always_inline int begin_wait(struct task_struct *task, bool preempted,
-				      struct process_entry *process, __u32 slot, __u64 now,
-				      __u64 others)
+				      struct process_entry *process, __u32 slot,
+				      struct walked_wait wait)
 {
 	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
-				    .since_ns = now,
-				    .others = others,
-				    .others_until_ns = now + THINNED_WAIT_NS };
+				    .since_ns = wait.since_ns,
+				    .others = wait.others };
 	struct walk *walk = begin_walk(slot, process);
 	enum wait kind;
 	__u32 tid;
@@ -78,14 +83,20 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	if (kind == WAIT_BLOCKED && queues_sleepers(&walk->vm.layout))
 		prepare_for_queueing(walk, &entry);
 	tid = walk->tid;
-	return (int)bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY);
+	/* The walk has made this wait longer than those that it stands for. */
+	entry.others_from_ns = bpf_ktime_get_ns() + TIMED_WAIT_NS;
+	return bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY) ||
+	       (wait.timed_ns && add_count(&entry.key, wait.timed_ns));
 }
 
 static __always_inline void count_wait(struct wait_entry *entry, __u64 from, __u64 until)
 {
-	__u64 shared_until = until < entry->others_until_ns ? until : entry->others_until_ns;
-	__u64 of_others = shared_until > from ? (shared_until - from) * entry->others : 0;
+	__u64 first = entry->others_from_ns, last = first + THINNED_WAIT_NS - TIMED_WAIT_NS;
+	__u64 of_others;
 
+	first = first > from ? first : from;
+	last = last < until ? last : until;
+	of_others = last > first ? (last - first) * entry->others : 0;
 	if (until > from && add_count(&entry->key, until - from + of_others))
 		count_loss(LOSS_WAITS);
 }
@@ -120,20 +131,28 @@ __noinline int settle_wait(struct wait_entry *entry)
 	return 0;
 }
 
+/* Returns whether the thread was in one. User space takes the mark of one that it has entered. */
+static __always_inline bool end_unwalked_wait(__u32 tid)
+{
+	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
+	__u64 unwalked = *(volatile __u64 *)&own->unwalked, length;
+
+	if (UNWALKED_TID(unwalked) != tid ||
+	    __sync_val_compare_and_swap(&own->unwalked, unwalked, 0) != unwalked)
+		return false;
+	length = UNWALKED_AGE_NS(unwalked, bpf_ktime_get_ns());
+	own->timed_ns[own->place % WAIT_PLACES] += length < TIMED_WAIT_NS ? length : TIMED_WAIT_NS;
+	return true;
+}
+
 static __always_inline void end_wait(struct task_struct *task)
 {
 	__u32 tid = task_tid(task);
-	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
-	__u64 unwalked = *(volatile __u64 *)&own->unwalked;
+	struct wait_entry *ending =
+		end_unwalked_wait(tid) ? NULL : bpf_map_lookup_elem(&waiting, &tid);
 	struct process_entry *process;
-	struct wait_entry *ending;
 	__u64 started_ns;
 
-	/* User space takes the mark away once it has made an entry for that wait. */
-	if (UNWALKED_TID(unwalked) == tid &&
-	    __sync_val_compare_and_swap(&own->unwalked, unwalked, 0) == unwalked)
-		return;
-	ending = bpf_map_lookup_elem(&waiting, &tid);
 	if (!ending)
 		return;
 	started_ns = bpf_ktime_get_ns();
@@ -144,41 +163,65 @@ static __always_inline void end_wait(struct task_struct *task)
 		charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - started_ns);
 }
 
-/* The N for this wait. The places at which a thread waits most often give way first. */
-static __always_inline __u64 thinning_of(struct process_entry *process, struct wait_slot *own,
-					 struct task_struct *task, bool preempted)
+static __always_inline __u64 place_of(struct task_struct *task, bool preempted)
 {
-	__u64 sp = preempted ? 0 : ((struct pt_regs *)bpf_task_pt_regs(task))->sp;
-	__u64 debt = debt_of(process, DEBT_WAITS), site = mix(settings.seed, sp) % WAIT_SITES,
-	      turns;
+	__u64 place = 0;
 
-	if (own->generation != (__u16)shared.generation) {
+	if (!preempted && task->__state != TASK_RUNNING)
+		place = 1 +
+			(__u32)mix(settings.seed, ((struct pt_regs *)bpf_task_pt_regs(task))->sp) %
+				(WAIT_PLACES - 1);
+	WALK_BOUND(place);
+	return place % WAIT_PLACES;
+}
+
+/* A slot goes to another thread once its owner has not needed it for a whole drain. */
+static __always_inline bool take_slot(struct wait_slot *own, __u32 tid, __u32 process)
+{
+	if (own->owner != tid || own->process != process) {
+		if (own->unwalked || (own->owner && shared.generation - own->owned_generation < 2))
+			return false;
+		own->owner = tid;
+		own->process = process;
+		__builtin_memset(own->timed_ns, 0, sizeof(own->timed_ns));
+	}
+	own->owned_generation = shared.generation;
+	return true;
+}
+
+/* The N for this wait. The places at which a thread waits most often give way first. */
+static __always_inline __u32 thinning_of(struct process_entry *process, struct wait_slot *own,
+					 __u32 tid, __u64 place)
+{
+	__u64 debt = debt_of(process, DEBT_WAITS), turns, n;
+
+	if (own->generation != shared.generation) {
 		own->generation = shared.generation;
-		for (int i = 0; i < WAIT_SITES; i++)
+		for (int i = 0; i < WAIT_PLACES; i++)
 			own->turns[i] /= 2;
 	}
-	WALK_BOUND(site);
-	if (site >= WAIT_SITES)
-		return 1;
-	turns = own->turns[site] += own->turns[site] != (__u16)~0;
+	turns = own->turns[place] += own->turns[place] != (__u16)~0;
 	if (debt <= CREDIT_NS)
 		return 1;
 	debt = (debt - CREDIT_NS) * 256 / THINNING_NS;
-	return 1 + turns * debt * debt / 256 / 256;
+	n = 1 + turns * debt * debt / 256 / 256;
+	if (n == 1 || !take_slot(own, tid, process->id))
+		return 1;
+	return n < MOST_THINNING ? n : MOST_THINNING;
 }
 
-static __always_inline bool leave_unwalked(struct process_entry *process, struct wait_slot *own,
-					   __u64 unwalked, bool preempted)
+static __always_inline void walk_wait(struct task_struct *task, bool preempted,
+				      struct process_entry *process, struct walked_wait wait)
 {
-	if (__sync_val_compare_and_swap(&own->unwalked, 0, unwalked))
-		return false;
-	own->process = process->id;
-	own->was_preempted = preempted;
-	if (!process->thins_waits) {
-		process->thins_waits = true;
-		wake_user_space(RECORD_THINNED_WAITS, process->id);
-	}
-	return true;
+	int slot = claim_walk_slot();
+
+	if (slot < 0 || begin_wait(task, preempted, process, slot, wait))
+		count_loss(LOSS_WAITS);
+	if (slot >= 0)
+		release_walk_slot(slot);
+	repay(process, DEBT_WAITS, (wait.since_ns - process->rested_ns) / REST_PER_INCOME);
+	process->rested_ns = wait.since_ns;
+	charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - wait.since_ns);
 }
 
 static __always_inline void leave_cpu(struct task_struct *task, bool preempted,
@@ -186,26 +229,25 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted,
 {
 	__u32 tid = task_tid(task);
 	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
-	/* A slot that another thread has cannot hold this wait. */
-	__u64 n = own->unwalked ? 1 : thinning_of(process, own, task, preempted);
-	__u64 now = bpf_ktime_get_ns();
-	int slot;
+	__u64 place = place_of(task, preempted);
+	__u32 n = thinning_of(process, own, tid, place);
+	struct walked_wait wait = { bpf_ktime_get_ns(), n - 1, 0 };
 
-	if (n > 1 && bpf_get_prandom_u32() % (__u32)n) {
-		if (leave_unwalked(process, own, UNWALKED(tid, now), preempted))
-			return;
-		n = 1;
+	if (n > 1 && bpf_get_prandom_u32() % n) {
+		own->place = place;
+		own->unwalked = UNWALKED(tid, wait.since_ns);
+		if (!process->thins_waits)
+			wake_user_space(RECORD_THINNED_WAITS, process->id);
+		process->thins_waits = true;
+		return;
 	}
 	if (task_is_executing(task))
 		return;
-	slot = claim_walk_slot();
-	if (slot < 0 || begin_wait(task, preempted, process, slot, now, n - 1))
-		count_loss(LOSS_WAITS);
-	if (slot >= 0)
-		release_walk_slot(slot);
-	repay(process, DEBT_WAITS, (now - process->rested_ns) / REST_PER_INCOME);
-	process->rested_ns = now;
-	charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - now);
+	if (own->owner == tid && own->process == process->id) {
+		wait.timed_ns = own->timed_ns[place];
+		own->timed_ns[place] = 0;
+	}
+	walk_wait(task, preempted, process, wait);
 }
 
 SEC("tp_btf/sched_switch")

@@ -63,25 +63,32 @@ struct count_key {
 /* The value of the `waiting` map. Its key is the thread's id in rbloupe's own namespace. */
 struct wait_entry {
 	struct count_key key;
-	__u64 since_ns;	    /* the time before this is already counted */
-	__u64 thread;	    /* its rb_thread_t */
-	__u64 queued_ns;    /* when it was seen to have come to wait for the GVL, or 0 */
-	__u64 queued_stack; /* the stack for the time from then on */
-	__u64 others;	    /* how many waits that were not walked it stands for */
-	__u64 others_until_ns;
+	__u64 since_ns;	      /* the time before this is already counted */
+	__u64 thread;	      /* its rb_thread_t */
+	__u64 queued_ns;      /* when it was seen to have come to wait for the GVL, or 0 */
+	__u64 queued_stack;   /* the stack for the time from then on */
+	__u64 others;	      /* how many waits that were not walked it stands for */
+	__u64 others_from_ns; /* and for which part of them */
 };
 
-/* A walked wait stands for this much of the others. What they last beyond it, user space finds. */
+/*
+ * A wait that is not walked has three parts. The first is timed, and goes to the next walked wait
+ * at its place. That one stands for the second too. What it lasts beyond those, user space finds.
+ */
+#define TIMED_WAIT_NS 50000
 #define THINNED_WAIT_NS 1000000
-#define WAIT_SITES 8
+#define WAIT_PLACES 16 /* told apart by the native stack pointer; 0 is for preemptions */
 
 /* The state of the threads whose ids lead to this slot. */
 struct wait_slot {
 	__u64 unwalked; /* a wait that is going on and has no entry in `waiting`, or 0 */
-	__u32 process;	/* of that wait */
-	__u16 was_preempted;
-	__u16 generation;
-	__u16 turns[WAIT_SITES]; /* recent waits, by the native stack pointer */
+	__u32 process;	/* of that wait, as is the place */
+	__u32 place;
+	__u32 owner; /* the one thread that may leave waits unwalked */
+	__u32 owned_generation;
+	__u64 generation;
+	__u16 turns[WAIT_PLACES]; /* recent waits */
+	__u32 timed_ns[WAIT_PLACES];
 };
 
 #define TID_BITS 22
@@ -203,6 +210,7 @@ struct walk_claim {
 
 struct shared_state {
 	struct walk_claim claims[MAX_WALK_SLOTS];
+	struct wait_slot wait_slots[WAIT_SLOTS];
 	struct probe_account accounts[MAX_ACCOUNTS];
 	__u32 trap_ns[2]; /* of an emulated instruction, and of one that is single-stepped */
 	__u64 lost[LOSS_COUNT];
@@ -221,7 +229,6 @@ struct shared_state {
 	__u64 entered[PID_LIMIT / 64];
 	__u32 fruitless_looks[LOOK_SLOTS];	       /* see bpf/arrivals.bpf.c */
 	__u32 own_hits[PROBE_PROGRAMS][OWN_HIT_SLOTS]; /* see probed_process */
-	struct wait_slot wait_slots[WAIT_SLOTS];
 };
 
 #define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])
@@ -230,6 +237,6 @@ struct shared_state {
 _Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 48, "no hidden padding");
-_Static_assert(sizeof(struct wait_slot) == 32, "no hidden padding");
+_Static_assert(sizeof(struct wait_slot) == 128, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
 _Static_assert(sizeof(struct settings) == 56, "no hidden padding");

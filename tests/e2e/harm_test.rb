@@ -110,20 +110,21 @@ class HarmTest < TracingTest
     end
   end
 
-  { "4.0.6" => %w[--zjit bindings], "3.4.8" => %w[--yjit tracepoints] }.each do |ruby, (jit, kind)|
-    define_method("test_too_many_#{kind}_take_the_probes_out_and_are_a_lower_bound") do
-      target = start(Rubies.path(ruby), jit, Rigs.workload("costly.rb"), kind).tap(&:hear)
+  { bindings: %w[4.0.6 --zjit],
+    one_constant: %w[3.4.8 --yjit --yjit-call-threshold=1] }.each do |kind, (ruby, *flags)|
+    define_method("test_too_many_invalidations_by_#{kind}_are_a_lower_bound") do
+      target = start(Rubies.path(ruby), flags, Rigs.workload("costly.rb"), kind).tap(&:hear)
       found = recording("-p", target.pid) { ask(target, 500_000) }.process["invalidations"]
 
       assert_equal [false, nil], found.values_at("exact", "total")
-      assert_includes 1..50_000, found["kinds"].values.sum
+      assert_includes 1..15_000, found["kinds"].values.sum
       assert_includes found["reason"], "budget"
     end
   end
 
   def test_invalidations_are_counted_again_once_they_have_been_paid_for
     code = <<~RUBY
-      def burst = 100_000.times { TracePoint.new(:c_call) { nil }.enable { nil } }
+      def burst = 300.times { TracePoint.new(:c_call) { nil }.enable { nil } }
       def rate = RATE
       def later = (Object.const_set(:RATE, 1); 100.times { rate }; Object.send(:remove_const, :RATE))
       burst

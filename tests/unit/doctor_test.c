@@ -21,8 +21,7 @@
 #define BPF_AND_PERFMON "000000c000000000"
 #define NONE "0000000000000000"
 
-static const struct dry_run passed = { .counters_at_exit = true,
-				       .counters_at_exec = true };
+static const struct dry_run passed = { .counters_at_exit = true, .counters_at_exec = true };
 
 static void put(const char *path, const char *text)
 {

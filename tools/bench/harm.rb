@@ -20,7 +20,7 @@ end
 # On one CPU a hand-over is quickest, so that tracing it weighs most, and its time is steady.
 ONE_CPU = %w[taskset -c 0].freeze
 CASES = {
-  "tracepoints" => Case.new(costly("3.4.8", "--yjit", "tracepoints"), 400_000, []),
+  "tracepoints" => Case.new(costly("3.4.8", "tracepoints"), 400_000, []),
   "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 1_000_000, []),
   "one_constant" => Case.new(costly("3.4.8", "--yjit", "--yjit-call-threshold=1", "one_constant"),
                              1, []),

@@ -95,6 +95,11 @@ int target_file__hold_mapped(pid_t pid, const struct mapping *mapping)
 	return hold(pid, fd == -EPERM ? find_in_root(pid, mapping) : fd, mapping->path);
 }
 
+int target_file__hold_program(pid_t pid)
+{
+	return hold(pid, proc__open(pid, "exe", O_PATH), "a program");
+}
+
 int target_file__hold(const char *path)
 {
 	int fd = open(path, O_PATH | O_CLOEXEC);

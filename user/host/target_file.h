@@ -12,6 +12,7 @@
 
 /* Holds the file that is mapped there, though it be deleted or in another root. */
 int target_file__hold_mapped(pid_t pid, const struct mapping *mapping);
+int target_file__hold_program(pid_t pid);
 int target_file__hold(const char *path);
 
 bool target_file__is_remote(int held);

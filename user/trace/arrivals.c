@@ -3,9 +3,9 @@
  * bpf/arrivals.bpf.c. Each is looked at ever more slowly, until it is clear what it is.
  */
 #include <bpf/bpf.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
+#include "host/file_system.h"
+#include "host/target_file.h"
 #include "trace/session.h"
 #include "util/clock.h"
 
@@ -44,14 +44,18 @@ void arrivals__watch(struct tracer *tracer, pid_t pid)
 /* The process may have executed yet another program, which the size tells well enough. */
 static uint32_t kind_of_program(const struct tracer *tracer, const struct arrival_record *record)
 {
-	__cleanup(cleanup_fd) int file =
-		proc__reopen_regular(proc__open((pid_t)record->pid, "exe", O_PATH));
+	__cleanup(cleanup_fd) int held = target_file__hold_program((pid_t)record->pid);
+	__cleanup(cleanup_fd) int file = -1;
 	struct stat status;
 	uint32_t kind;
 
-	if (file < 0 || fstat(file, &status) || (uint64_t)status.st_size != record->size)
+	if (held < 0 || file_system__status(held, &status) ||
+	    (uint64_t)status.st_size != record->size)
 		return PROGRAM_UNKNOWN;
-	kind = ruby_binary__is_or_links_ruby(file) ? PROGRAM_RUBY : PROGRAM_OTHER;
+	file = target_file__open(held, "a program", ruby_binary__is_or_links_ruby);
+	if (file < 0 && file != -ENOEXEC)
+		return PROGRAM_UNKNOWN;
+	kind = file < 0 ? PROGRAM_OTHER : PROGRAM_RUBY;
 	bpf_map_update_elem(tracer->programs.maps.programs_seen, &record->key, &kind, BPF_ANY);
 	return kind;
 }

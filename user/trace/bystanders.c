@@ -1,7 +1,7 @@
 /* Finds the processes that map a binary and are no targets, without analysing what else they map.
  */
-#include <sys/stat.h>
-
+#include "host/file_system.h"
+#include "host/target_file.h"
 #include "trace/session.h"
 
 struct search {
@@ -19,7 +19,7 @@ static bool is_binary(const struct mapping *mapping, void *context)
 
 	if (!mapping->executable || (uint32_t)mapping->inode != search->inode)
 		return false;
-	fd = proc__open_mapped_file(search->pid, mapping);
+	fd = target_file__hold_mapped(search->pid, mapping);
 	return fd >= 0 && programs__identify_inode(fd, &search->tracer->programs) ==
 				  known_binary__inode(search->binary);
 }
@@ -40,7 +40,7 @@ static struct search search_for(struct tracer *tracer, const struct known_binary
 {
 	struct stat status = { 0 };
 
-	fstat(binary->fd, &status);
+	file_system__status(binary->fd, &status);
 	return (struct search){ .tracer = tracer, .binary = binary, .inode = status.st_ino };
 }
 

@@ -195,6 +195,8 @@ static enum finding take_on(struct tracer *tracer, struct process *process, bool
 		may_enter = true;
 	}
 	binary->installed = true;
+	/* The kernel side knows a file by its inode, which a remote one does not give away. */
+	may_enter |= !known_binary__inode(binary);
 	if (!is_wrong && may_enter && process__has_vm(process)) {
 		enter(tracer, process);
 		return FOUND_RUBY;

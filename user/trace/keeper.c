@@ -14,6 +14,8 @@
 #include "host/scheduling.h"
 #include "trace/trace_events.h"
 #include "util/clock.h"
+#include "util/descriptors.h"
+#include "util/out_of_memory.h"
 
 /* The tracer gets this long to act first, since it may find that there is credit left. */
 #define GRACE_MS 4
@@ -253,16 +255,11 @@ static bool take_request(struct keeper *keeper)
 	return true;
 }
 
-static int by_number(const void *left, const void *right)
-{
-	return *(const int *)left - *(const int *)right;
-}
-
 /* What is sent to the tracer's terminal, group or name must not reach it, nor its pipes stay open.
  */
 static void stand_apart(const struct keeper_options *options)
 {
-	int kept[PROBE_PROGRAMS + 2] = { options->socket, options->alarms }, from = 0;
+	int kept[PROBE_PROGRAMS + 2] = { options->socket, options->alarms };
 	sigset_t all;
 
 	sigfillset(&all);
@@ -271,13 +268,8 @@ static void stand_apart(const struct keeper_options *options)
 	scheduling__ask_to_run_promptly();
 	prctl(PR_SET_NAME, "probe-keeper");
 	memcpy(kept + 2, options->programs, sizeof(options->programs));
-	qsort(kept, ARRAY_SIZE(kept), sizeof(*kept), by_number);
-	for (size_t i = 0; i < ARRAY_SIZE(kept); i++) {
-		if (kept[i] > from)
-			close_range(from, kept[i] - 1, 0);
-		from = kept[i] < 0 ? from : kept[i] + 1;
-	}
-	close_range(from, ~0U, 0);
+	descriptors__close_others(0, kept, ARRAY_SIZE(kept));
+	out_of_memory__leave_to_parent();
 }
 
 static void keep_watch(struct keeper *keeper, struct ring_buffer *alarms)

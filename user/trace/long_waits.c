@@ -49,7 +49,7 @@ static void enter(struct look *look, struct wait_slot *slot, uint64_t unwalked)
 	}
 	if (!thread_survey__look(&look->survey, thread, &sighting))
 		return;
-	if (slot->was_preempted)
+	if (!slot->place)
 		sighting.wait = WAIT_CPU;
 	entry = thread_survey__wait(&look->survey, &sighting);
 	entry.thread = sighting.wait == WAIT_BLOCKED ? thread->address : 0;
@@ -65,8 +65,8 @@ static void enter(struct look *look, struct wait_slot *slot, uint64_t unwalked)
 	if (sighting.wait == WAIT_BLOCKED)
 		waits__await_queueing(look->tracer, &look->survey, thread, tid);
 	age_ns -= THINNED_WAIT_NS;
-	if (age_ns < look->gap_ns)
-		drain__hold(look->tracer, &entry.key, look->gap_ns - age_ns);
+	drain__hold(look->tracer, &entry.key,
+		    TIMED_WAIT_NS + (age_ns < look->gap_ns ? look->gap_ns - age_ns : 0));
 }
 
 static void look_at(struct tracer *tracer, struct process *process, uint64_t gap_ns)
