@@ -17,6 +17,9 @@
  */
 #define REST_PER_INCOME 2048
 #define MOST_THINNING 4096
+/* What a walked wait may add for the others. It stands for at least the first ms of each. */
+#define MOST_OF_OTHERS_NS 100000000
+#define LEAST_LONG_NS 1000000
 #define TIMED_SWITCHES 61 /* one in this many is timed */
 
 __u64 walk_send_stack(struct walk *walk);
@@ -53,7 +56,8 @@ static __always_inline bool is_idle(struct walk *walk)
 
 /* What is known of a wait before its walk. */
 struct walked_wait {
-	__u64 since_ns, others, timed_ns;
+	__u64 since_ns;
+	__u32 others, long_ns, timed_ns;
 };
 
 static __always_inline int begin_wait(struct task_struct *task, bool preempted,
@@ -62,7 +66,8 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 {
 	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
 				    .since_ns = wait.since_ns,
-				    .others = wait.others };
+				    .others = wait.others,
+				    .others_ns = wait.long_ns - TIMED_WAIT_NS };
 	struct walk *walk = begin_walk(slot, process);
 	enum wait kind;
 	__u32 tid;
@@ -91,7 +96,7 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 
 static __always_inline void count_wait(struct wait_entry *entry, __u64 from, __u64 until)
 {
-	__u64 first = entry->others_from_ns, last = first + THINNED_WAIT_NS - TIMED_WAIT_NS;
+	__u64 first = entry->others_from_ns, last = first + entry->others_ns;
 	__u64 of_others;
 
 	first = first > from ? first : from;
@@ -231,10 +236,12 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted,
 	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
 	__u64 place = place_of(task, preempted);
 	__u32 n = thinning_of(process, own, tid, place);
-	struct walked_wait wait = { bpf_ktime_get_ns(), n - 1, 0 };
+	struct walked_wait wait = { bpf_ktime_get_ns(), n - 1,
+				    LEAST_LONG_NS + MOST_OF_OTHERS_NS / n, 0 };
 
 	if (n > 1 && bpf_get_prandom_u32() % n) {
 		own->place = place;
+		own->long_ns = wait.long_ns;
 		own->unwalked = UNWALKED(tid, wait.since_ns);
 		if (!process->thins_waits)
 			wake_user_space(RECORD_THINNED_WAITS, process->id);

@@ -69,6 +69,7 @@ struct wait_entry {
 	__u64 queued_stack;   /* the stack for the time from then on */
 	__u64 others;	      /* how many waits that were not walked it stands for */
 	__u64 others_from_ns; /* and for which part of them */
+	__u64 others_ns;
 };
 
 /*
@@ -76,7 +77,6 @@ struct wait_entry {
  * at its place. That one stands for the second too. What it lasts beyond those, user space finds.
  */
 #define TIMED_WAIT_NS 50000
-#define THINNED_WAIT_NS 1000000
 #define WAIT_PLACES 16 /* told apart by the native stack pointer; 0 is for preemptions */
 
 /* The state of the threads whose ids lead to this slot. */
@@ -86,7 +86,8 @@ struct wait_slot {
 	__u32 place;
 	__u32 owner; /* the one thread that may leave waits unwalked */
 	__u32 owned_generation;
-	__u64 generation;
+	__u32 generation;
+	__u32 long_ns;		  /* where the second part of the unwalked wait ends */
 	__u16 turns[WAIT_PLACES]; /* recent waits */
 	__u32 timed_ns[WAIT_PLACES];
 };
@@ -236,7 +237,7 @@ struct shared_state {
 
 _Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
-_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 48, "no hidden padding");
+_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 56, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 128, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
 _Static_assert(sizeof(struct settings) == 56, "no hidden padding");

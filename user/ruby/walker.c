@@ -88,20 +88,23 @@ static void walk_copy(struct walker *walker, struct stack_copy *copy)
 	walker->memory = copy->live;
 }
 
-static struct stack_motion walk_thread(struct walker *walker, const struct vm_thread *thread,
-				       bool doubt_leaf)
+void walker__copy(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
 {
-	__cleanup(stack_copy__free) struct stack_copy copy = { 0 };
 	struct walk *walk = &walker->walk;
-	uint64_t epoch = read_epoch(walk);
 
-	walk->thread = thread->address;
-	walk->ec = memory__word(&walker->memory, walk->thread + walk->vm.layout.thread_ec);
-	stack_copy__take(&copy, &walk->vm.layout, walker->memory, walk->ec);
-	if (doubt_leaf && !copy.moved && copy.count > 1) {
-		copy.count--;
-		copy.partial = true;
-	}
+	*copy = (struct thread_copy){ .thread = thread->address, .epoch = read_epoch(walk) };
+	copy->context = memory__word(&walker->memory, copy->thread + walk->vm.layout.thread_ec);
+	stack_copy__take(&copy->stack, &walk->vm.layout, walker->memory, copy->context);
+}
+
+struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy *taken)
+{
+	__cleanup(stack_copy__free) struct stack_copy copy = taken->stack;
+	struct walk *walk = &walker->walk;
+	uint64_t epoch = taken->epoch;
+
+	walk->thread = taken->thread;
+	walk->ec = taken->context;
 	walk_copy(walker, &copy);
 	/* After a GC, only a frame that is still on the stack was surely named from live code. */
 	if (read_epoch(walk) != epoch && !stack_copy__confirm(&copy)) {
@@ -115,12 +118,22 @@ static struct stack_motion walk_thread(struct walker *walker, const struct vm_th
 
 struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread)
 {
-	return walk_thread(walker, thread, false);
+	struct thread_copy copy;
+
+	walker__copy(walker, thread, &copy);
+	return walker__walk_copy(walker, &copy);
 }
 
 struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread)
 {
-	return walk_thread(walker, thread, true);
+	struct thread_copy copy;
+
+	walker__copy(walker, thread, &copy);
+	if (!copy.stack.moved && copy.stack.count > 1) {
+		copy.stack.count--;
+		copy.stack.partial = true;
+	}
+	return walker__walk_copy(walker, &copy);
 }
 
 struct walk_failure walker__try_frame(struct walker *walker, const struct walk_inputs *inputs)
@@ -158,8 +171,9 @@ uint64_t walker__send_thread(struct walker *walker, uint32_t tid)
 	return walk_send_thread(&walker->walk);
 }
 
-enum wait walker__wait(struct walker *walker, uint64_t futex)
+enum wait walker__wait(struct walker *walker, const struct vm_thread *thread, uint64_t futex)
 {
+	walker->walk.thread = thread->address;
 	return wait_of_sleeper(&walker->walk, futex);
 }
 

@@ -3,6 +3,7 @@
 
 #include "failure_records.h"
 #include "places.h"
+#include "ruby/stack_copy.h"
 #include "ruby/threads.h"
 
 struct walker;
@@ -22,6 +23,15 @@ struct stack_motion {
 	bool partial; /* its deepest frames are left out for that reason */
 };
 
+struct thread_copy {
+	struct stack_copy stack;
+	uint64_t thread, context, epoch;
+};
+
+/* The two steps of walker__walk. The first takes microseconds. The second frees the copy. */
+void walker__copy(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy);
+struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy *taken);
+
 /* Walks a thread's stack, and sends its frames. The functions below are about this thread. */
 struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread);
 /* The same without the innermost frame, unless the stack is seen to move. */
@@ -31,7 +41,7 @@ void walker__push(struct walker *walker, enum frame_marker marker);
 uint64_t walker__send_stack(struct walker *walker);
 uint64_t walker__send_thread(struct walker *walker, uint32_t tid);
 /* `futex` is the address that its native thread sleeps on, or 0. */
-enum wait walker__wait(struct walker *walker, uint64_t futex);
+enum wait walker__wait(struct walker *walker, const struct vm_thread *thread, uint64_t futex);
 /* Whether it could come to wait for the GVL without running first. */
 bool walker__may_be_queued(const struct walker *walker);
 

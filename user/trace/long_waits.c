@@ -10,15 +10,19 @@
 #include "trace/thread_survey.h"
 #include "util/clock.h"
 
-#define LOOK_INTERVAL_NS (15 * NS_PER_MS)
+#define LOOK_INTERVAL_NS (25 * NS_PER_MS)
 #define REST_PER_LOOK 100 /* so that looking takes 1% of a core at most */
-/* A wait that is this much too short now may be long enough once its stack has been read. */
-#define READING_NS (700 * NS_PER_US)
+#define FADING 8	  /* of what looks have cost */
+/* A wait that is this much too short now may be long enough once the threads have been listed. */
+#define LISTING_NS (700 * NS_PER_US)
 
-struct look {
-	struct tracer *tracer;
-	struct thread_survey survey;
-	uint64_t gap_ns;
+/* Naming a stack takes longer than many waits, so all are copied first. */
+struct long_wait {
+	struct wait_slot *slot;
+	uint64_t unwalked, at_ns, beyond_ns;
+	const struct vm_thread *thread;
+	struct thread_sighting sighting;
+	struct thread_copy copy;
 };
 
 static const struct vm_thread *find_thread(const struct thread_survey *survey, uint32_t tid)
@@ -32,60 +36,87 @@ static const struct vm_thread *find_thread(const struct thread_survey *survey, u
 	return NULL;
 }
 
-/* While the slot has this mark, the thread has not run, and the kernel side heeds no entry. */
-static void enter(struct look *look, struct wait_slot *slot, uint64_t unwalked)
+/* By how much the slot's wait is long, if that is not negative. */
+static int64_t beyond_ns(const struct wait_slot *slot, uint64_t unwalked)
 {
-	const struct programs *programs = &look->tracer->programs;
-	uint32_t tid = UNWALKED_TID(unwalked);
-	const struct vm_thread *thread = find_thread(&look->survey, tid);
-	struct thread_sighting sighting;
-	struct wait_entry entry;
-	uint64_t age_ns;
+	return (int64_t)UNWALKED_AGE_NS(unwalked, clock__now()) - slot->long_ns;
+}
 
-	if (!thread) {
+/* While the slot keeps its mark, the thread has not run. */
+static bool take(struct thread_survey *survey, struct wait_slot *slot, struct long_wait *wait)
+{
+	uint64_t unwalked = __atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE);
+	pid_t tid = UNWALKED_TID(unwalked);
+	int64_t beyond;
+
+	if (!unwalked || slot->process != survey->process->id)
+		return false;
+	beyond = beyond_ns(slot, unwalked);
+	if (beyond < 0)
+		return false;
+	*wait = (struct long_wait){
+		slot, unwalked, clock__now(), beyond, find_thread(survey, tid), .sighting.tid = tid
+	};
+	if (!wait->thread) {
 		/* It is none of Ruby's, so it is idle and not waiting. */
-		__sync_bool_compare_and_swap(&slot->unwalked, unwalked, 0);
-		return;
+		if (survey->threads.complete)
+			__sync_bool_compare_and_swap(&slot->unwalked, unwalked, 0);
+		return false;
 	}
-	if (!thread_survey__look(&look->survey, thread, &sighting))
-		return;
-	if (!slot->place)
-		sighting.wait = WAIT_CPU;
-	entry = thread_survey__wait(&look->survey, &sighting);
-	entry.thread = sighting.wait == WAIT_BLOCKED ? thread->address : 0;
-	entry.since_ns = clock__now();
-	age_ns = UNWALKED_AGE_NS(unwalked, entry.since_ns);
-	if (age_ns < THINNED_WAIT_NS || slot->unwalked != unwalked ||
-	    bpf_map_update_elem(programs->maps.waiting, &tid, &entry, BPF_NOEXIST))
-		return;
-	if (!__sync_bool_compare_and_swap(&slot->unwalked, unwalked, 0)) {
-		waits__withdraw(look->tracer, tid, entry.since_ns);
-		return;
+	wait->sighting.wait =
+		slot->place ? thread_survey__wait_of(survey, wait->thread, tid) : WAIT_CPU;
+	walker__copy(survey->walker, wait->thread, &wait->copy);
+	if (__atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE) == unwalked)
+		return true;
+	stack_copy__free(&wait->copy.stack);
+	return false;
+}
+
+/* Returns whether the kernel side counts the rest of the wait. */
+static bool enter(struct tracer *tracer, const struct long_wait *wait, struct wait_entry *entry)
+{
+	uint32_t tid = wait->sighting.tid;
+
+	entry->thread = wait->sighting.wait == WAIT_BLOCKED ? wait->thread->address : 0;
+	entry->since_ns = wait->at_ns;
+	if (wait->slot->unwalked != wait->unwalked ||
+	    bpf_map_update_elem(tracer->programs.maps.waiting, &tid, entry, BPF_NOEXIST))
+		return false;
+	if (__sync_bool_compare_and_swap(&wait->slot->unwalked, wait->unwalked, 0))
+		return true;
+	waits__withdraw(tracer, tid, entry->since_ns);
+	return false;
+}
+
+static void count(struct tracer *tracer, struct thread_survey *survey, struct long_wait *wait,
+		  uint64_t gap_ns)
+{
+	struct wait_entry entry;
+
+	walker__walk_copy(survey->walker, &wait->copy);
+	wait->sighting.id = walker__send_thread(survey->walker, wait->sighting.tid);
+	entry = thread_survey__wait(survey, &wait->sighting);
+	if (enter(tracer, wait, &entry)) {
+		if (entry.thread)
+			waits__await_queueing(tracer, survey, wait->thread, wait->sighting.tid);
+		gap_ns += TIMED_WAIT_NS - clock__earlier(wait->beyond_ns, gap_ns);
 	}
-	if (sighting.wait == WAIT_BLOCKED)
-		waits__await_queueing(look->tracer, &look->survey, thread, tid);
-	age_ns -= THINNED_WAIT_NS;
-	drain__hold(look->tracer, &entry.key,
-		    TIMED_WAIT_NS + (age_ns < look->gap_ns ? look->gap_ns - age_ns : 0));
+	drain__hold(tracer, &entry.key, gap_ns);
 }
 
 static void look_at(struct tracer *tracer, struct process *process, uint64_t gap_ns)
 {
-	struct look look = { .tracer = tracer, .gap_ns = gap_ns };
+	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
+	__cleanup(cleanup_free) struct long_wait *waits = NULL;
+	size_t taken = 0, capacity = 0;
+	struct long_wait wait;
 
-	for (size_t i = 0; i < WAIT_SLOTS; i++) {
-		struct wait_slot *slot = &tracer->programs.shared->wait_slots[i];
-		uint64_t unwalked = __atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE);
-
-		if (!unwalked || slot->process != process->id ||
-		    UNWALKED_AGE_NS(unwalked, clock__now()) + READING_NS < THINNED_WAIT_NS)
-			continue;
-		if (!look.survey.process)
-			thread_survey__open(&look.survey, process, tracer->dictionary,
-					    tracer->programs.seed);
-		enter(&look, slot, unwalked);
-	}
-	thread_survey__close(&look.survey);
+	thread_survey__open(&survey, process, tracer->dictionary, tracer->programs.seed);
+	for (size_t i = 0; i < WAIT_SLOTS; i++)
+		if (take(&survey, &tracer->programs.shared->wait_slots[i], &wait))
+			ARRAY_PUSH(waits, taken, capacity, wait);
+	for (size_t i = 0; i < taken; i++)
+		count(tracer, &survey, &waits[i], gap_ns);
 }
 
 void long_waits__follow(struct tracer *tracer, struct process *process)
@@ -102,15 +133,16 @@ void long_waits__follow(struct tracer *tracer, struct process *process)
 	tracer->long_waits.told = true;
 }
 
-/* The processes that have an unwalked wait. */
+/* The processes that have a wait that may be long enough. */
 static struct number_map find_processes(const struct tracer *tracer)
 {
 	struct number_map ids = { 0 };
 
 	for (size_t i = 0; i < WAIT_SLOTS; i++) {
 		const struct wait_slot *slot = &tracer->programs.shared->wait_slots[i];
+		uint64_t unwalked = __atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE);
 
-		if (slot->unwalked && slot->process)
+		if (unwalked && beyond_ns(slot, unwalked) > -(int64_t)LISTING_NS)
 			number_map__set(&ids, slot->process, 1);
 	}
 	return ids;
@@ -133,10 +165,13 @@ void long_waits__find(struct tracer *tracer)
 		if (process->binary->verified && number_map__get(&ids, process->id))
 			look_at(tracer, process, now - tracer->long_waits.last_ns);
 	}
-	rest_ns = (clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_PER_LOOK;
+	tracer->long_waits.cost_ns += clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	tracer->long_waits.cost_ns -= tracer->long_waits.cost_ns / FADING;
+	rest_ns = tracer->long_waits.cost_ns / FADING * REST_PER_LOOK;
 	if (rest_ns < LOOK_INTERVAL_NS)
 		rest_ns = LOOK_INTERVAL_NS;
 	tracer->long_waits.last_ns = now;
 	/* Looks that kept a beat could keep meeting one phase of a periodic thread. */
-	tracer->long_waits.next_ns = is_needed ? now + rest_ns + (uint64_t)random() % rest_ns : 0;
+	tracer->long_waits.next_ns =
+		is_needed ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
 }

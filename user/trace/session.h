@@ -95,6 +95,7 @@ struct tracer {
 	uint64_t next_look_ns; /* at them */
 	struct {
 		uint64_t last_ns, next_ns; /* 0 while no process's waits are thinned */
+		uint64_t cost_ns;
 		bool told;
 	} long_waits;
 

@@ -77,6 +77,12 @@ static uint64_t futex_of(pid_t tid)
 	return number == SYS_futex || number == SYS_restart_syscall ? address : 0;
 }
 
+enum wait thread_survey__wait_of(struct thread_survey *survey, const struct vm_thread *thread,
+				 pid_t tid)
+{
+	return walker__wait(survey->walker, thread, tid ? futex_of(tid) : 0);
+}
+
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
 			 struct thread_sighting *sighting)
 {
@@ -92,7 +98,7 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
 	    sighting->task.process == survey->process->pid)
 		sighting->tid = tid;
 	sighting->motion = walker__walk(survey->walker, thread);
-	sighting->wait = walker__wait(survey->walker, sighting->tid ? futex_of(tid) : 0);
+	sighting->wait = thread_survey__wait_of(survey, thread, sighting->tid);
 	sighting->running =
 		sighting->motion.moved || (sighting->tid && sighting->task.state == 'R');
 	sighting->id = walker__send_thread(survey->walker, sighting->tid);

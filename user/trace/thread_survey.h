@@ -42,6 +42,10 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
 void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
 				 struct thread_sighting *sighting);
 
+/* What the thread waits for now, if it sleeps. `tid` is as in a sighting. */
+enum wait thread_survey__wait_of(struct thread_survey *survey, const struct vm_thread *thread,
+				 pid_t tid);
+
 /* After a look, sends the stack as that of a wait. The entry lacks its thread and its time. */
 struct wait_entry thread_survey__wait(struct thread_survey *survey,
 				      const struct thread_sighting *sighting);
