@@ -22,7 +22,11 @@ static __always_inline struct probe_account *account_of(union probe_cookie cooki
 {
 	struct probe_account *account = &shared.accounts[cookie.account];
 
-	return cookie.account && account->opening == cookie.opening ? account : NULL;
+	if (!cookie.account || account->opening != cookie.opening)
+		account = NULL;
+	/* Or the compiler tests the cookie in its place later, which a verifier cannot follow. */
+	barrier_var(account);
+	return account;
 }
 
 /* The trap, and the time from `started_ns`, if that is not 0. */

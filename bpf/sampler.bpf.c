@@ -221,6 +221,24 @@ static __always_inline void push_native_frames(struct bpf_perf_event_data *conte
 		push_kernel_frames(walk, size / 8);
 }
 
+/* How many samples this one stands for. It is 0 if another does for it. */
+static __always_inline __u32 weight_by_depth(struct walk *walk, struct process_entry *process)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 bytes = peek(walk->ec + layout->ec_vm_stack) - peek(walk->ec + layout->ec_cfp) +
+		      peek(walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
+	__u64 class = bytes / ((__u64)layout->frame_size * AFFORDABLE_FRAMES), turn;
+
+	if (!class || walk->failed)
+		return 1;
+	if (class >= DEPTH_CLASSES)
+		class = DEPTH_CLASSES - 1;
+	barrier_var(class);
+	turn = process->deep_turns[class % DEPTH_CLASSES];
+	process->deep_turns[class % DEPTH_CLASSES] = (turn + 1) % (class + 1);
+	return turn == mix(settings.seed, process->id) % (class + 1) ? class + 1 : 0;
+}
+
 static __always_inline int take_sample(struct bpf_perf_event_data *context,
 				       struct process_entry *process, __u32 slot)
 {
@@ -229,11 +247,15 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	struct count_key key = { .kind = COUNT_SAMPLES };
 	bool in_kernel = arch_is_kernel_address(context->regs.ip);
 	enum place place;
+	__u32 weight;
 
 	if (!walk)
 		return -1;
 	if (settings.wall)
 		notice_queued_sleepers(walk);
+	weight = weight_by_depth(walk, process);
+	if (!weight)
+		return 0;
 	place = user_place(process, walk, saved, in_kernel);
 	walk->leaf_position =
 		is_pushing_frame(walk, saved) ? LEAF_HALF_PUSHED : leaf_position(place);
@@ -258,7 +280,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	add_dispatch(walk, &key, process->binary);
 	if (settings.hints && place != PLACE_JIT_COMPILE)
 		hint_at_exit(walk, process, saved->ip, saved->sp);
-	return add_count(&key, 1);
+	return add_count(&key, weight);
 }
 
 SEC("perf_event")

@@ -12,6 +12,10 @@ enum debt {
 	DEBT_COUNT,
 };
 
+/* Of the samples with N times as many frames as a walk can afford, one in N is walked. */
+#define AFFORDABLE_FRAMES 512
+#define DEPTH_CLASSES (MAX_STACK_DEPTH / AFFORDABLE_FRAMES)
+
 /* The value of the `processes` map. Its key is the pid in rbloupe's own namespace. */
 struct process_entry {
 	__u32 id;
@@ -30,6 +34,7 @@ struct process_entry {
 	__u64 rested_ns;   /* until when it has earned by the clock */
 	__u32 is_in_debt;  /* for its invalidations, so their probes are out or on their way */
 	__u32 thins_waits; /* it has had a wait that was not walked */
+	__u8 deep_turns[DEPTH_CLASSES];
 };
 
 /* In the `programs_seen` map, what an executable file is. */
@@ -235,7 +240,7 @@ struct shared_state {
 #define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])
 #define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
-_Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
+_Static_assert(sizeof(struct process_entry) == 104, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 56, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 128, "no hidden padding");

@@ -122,9 +122,23 @@ class HarmTest < TracingTest
     end
   end
 
+  def test_deep_stacks_are_walked_less_often_and_keep_their_share
+    code = <<~RUBY
+      def burn(stop = Process.clock_gettime(2) + 0.05) = (nil while Process.clock_gettime(2) < stop)
+      def deep(levels) = levels.zero? ? burn : deep(levels - 1)
+      40.times { deep(3700); burn }
+    RUBY
+    deep, shallow = record("--", own_ruby, "-e", code).report("--format", "collapsed").lines
+                    .grep(/burn/).partition { _1.size > 10_000 }
+                    .map { |lines| lines.map { Integer(_1.split.last) } }
+
+    assert_equal [0], deep.map { _1 % 8 }.uniq
+    assert_in_delta 0.5, deep.sum.fdiv(deep.sum + shallow.sum), 0.1
+  end
+
   def test_invalidations_are_counted_again_once_they_have_been_paid_for
     code = <<~RUBY
-      def burst = 300.times { TracePoint.new(:c_call) { nil }.enable { nil } }
+      def burst = TracePoint.new(:c_call) { nil }.then { |hook| 20_000.times { hook.enable { nil } } }
       def rate = RATE
       def later = (Object.const_set(:RATE, 1); 100.times { rate }; Object.send(:remove_const, :RATE))
       burst

@@ -134,6 +134,19 @@ class HungMountsTest < TracingTest
     assert Recording.new("#{dir}/a.rbl").json["complete"]
   end
 
+  def test_no_probe_is_placed_in_a_page_that_a_hung_mount_must_send
+    target = start_remote_ruby
+    tracer = start_record("#{dir}/a.rbl", "-p", target.pid, "-d", 3).tap(&:hear)
+    stop(tracer.pid)
+    Rigs.wait_for("the probes to go") { ProbedCode.breakpoints(target.pid).empty? }
+    Dir.glob("ruby/{bin/ruby,lib/libruby.so*}", base: files).each { drop_pages(_1) }
+    hang
+    Process.kill("CONT", tracer.pid)
+
+    assert tracer.waiter.join(PROMPT_SECONDS), "rbloupe is blocked"
+    assert Recording.new("#{dir}/a.rbl").json["complete"]
+  end
+
   def test_native_frames_in_a_hung_library_have_no_name
     target = start_caller
     tracer = start_record("#{dir}/a.rbl", "-p", target.pid, "--native", "-d", 3).tap(&:hear)
@@ -189,7 +202,7 @@ class HungMountsTest < TracingTest
 
   def answer = ask(@server, "answer")
 
-  def drop_pages = File.open("/proc/#{@server.pid}/root#{mount}/spin.so", &:close)
+  def drop_pages(name = "spin.so") = File.open("/proc/#{@server.pid}/root#{mount}/#{name}", &:close)
 
   def cc(*words) = system("cc", *words, exception: true)
 

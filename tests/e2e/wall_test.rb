@@ -111,7 +111,7 @@ class WallTest < TracingTest
       named("clerk") { loop { pause = ORDERS.pop; sleep pause if pause; RECEIPTS << 1 } }
       def order(pause) = (ORDERS << pause; RECEIPTS.pop)
       def brief = 500.times { order(nil) }
-      def middling = 4.times { order(0.003) }
+      def middling = 1.times { order(0.012) }
       def long = 1.times { order(0.6) }
       times = Array.new(300) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
       puts times, timed { long }

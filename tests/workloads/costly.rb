@@ -41,6 +41,8 @@ def one_constant(_) = Object.send(:remove_const, :TAX)
 
 def descend(levels, &) = levels.zero? ? yield : descend(levels - 1, &)
 
+def deep_stack(times) = descend(4000) { times.times { doubled(_1) } }
+
 def hand_overs(times)
   orders, receipts = Array.new(2) { Thread::Queue.new }
   clerk = Thread.new { times.times { receipts << orders.pop } }

@@ -70,6 +70,7 @@ void catalog__remove(struct catalog *catalog, size_t index)
 	ruby_binary__free(binary->ruby);
 	cleanup_fd(&binary->fd);
 	cleanup_fd(&binary->contents);
+	page_cache__close(&binary->pages);
 	free(binary->refusal_notice);
 	free(binary->path);
 	free(binary);
@@ -199,7 +200,9 @@ static int add(struct catalog *catalog, int fd, const char *path, struct known_b
 {
 	__cleanup(cleanup_fd) int contents = -1;
 	uint64_t identity[4];
+	struct page_cache pages;
 	size_t versions = 0;
+	int status;
 
 	if (!identify_file(catalog, fd, identity))
 		return -ENOEXEC;
@@ -214,7 +217,14 @@ static int add(struct catalog *catalog, int fd, const char *path, struct known_b
 	/* To read a remote file brings its status up to date. */
 	if (target_file__is_remote(fd))
 		identify_file(catalog, fd, identity);
+	status = page_cache__open(&pages, fd);
+	if (status)
+		return status;
 	*binary = analyse(catalog, fd, contents, path, identity);
+	if ((*binary)->ruby)
+		(*binary)->pages = pages;
+	else
+		page_cache__close(&pages);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* The Ruby binaries on the host. Each is analysed once, however many processes map it. */
 #pragma once
 
+#include "host/page_cache.h"
 #include "host/proc.h"
 #include "ruby/binary.h"
 
@@ -19,7 +20,8 @@ struct known_binary {
 	uint32_t id;
 	int fd;	      /* for probes and its status; may be an O_PATH one: see host/target_file.h */
 	int contents; /* for reading */
-	char *path;   /* as the first process that had it sees it */
+	struct page_cache pages;
+	char *path; /* as the first process that had it sees it */
 	uint64_t identity[4];
 	uint64_t used_ns;	  /* when a process was last seen to have it */
 	struct ruby_binary *ruby; /* NULL if it could not be analysed */

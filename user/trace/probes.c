@@ -161,7 +161,8 @@ int probe_set__attach(struct probe_set **set, struct probes *probes,
 					      &order.places.offsets[i]))
 			return -ERANGE;
 	}
-	return attach(set, probes, &order, binary->fd);
+	return page_cache__fetch(&binary->pages, order.places.offsets, order.places.count)
+		       ?: attach(set, probes, &order, binary->fd);
 }
 
 int probe_set__attach_blank(struct probe_set **set, struct probes *probes, int file,

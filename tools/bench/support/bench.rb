@@ -10,7 +10,9 @@ module Bench
   RBLOUPE = ENV.fetch("RBLOUPE", File.join(Rigs::CHECKOUT, "build/rbloupe"))
 
   # A running `rbloupe record`.
-  Recorder = Struct.new(:pid, :path) do
+  Recorder = Struct.new(:waiter, :path) do
+    def pid = waiter.pid
+
     def descriptors
       Dir["/proc/#{pid}/fdinfo/*"].filter_map do |file|
         File.read(file).scan(/^(\w+):\t(\d+)$/).to_h.transform_values(&:to_i)
@@ -61,7 +63,7 @@ module Bench
                  "--format", "json", *options.map(&:to_s)]
       Open3.popen3(*command) do |_, _, messages, waiter|
         messages.gets.then { raise "rbloupe failed: #{_1}" unless _1&.start_with?("Recording") }
-        recorder = Recorder.new(waiter.pid, path)
+        recorder = Recorder.new(waiter, path)
         [interrupting(waiter) { yield recorder }, recorder.report]
       end
     end
