@@ -34,7 +34,8 @@ end
 
 rounds = Bench.running(Rubies.path("3.4.8"), "--yjit", Rigs.workload("idle_forks.rb"),
                        RUBIES) do |_, input, output|
-  Bench.running(forker) do |_, asking, answers|
+  # It goes before the Rubies, so that it waits for locks more than for a CPU.
+  Bench.running(%w[nice -n -20], forker) do |_, asking, answers|
     Array.new(ROUNDS) { round(-> { asking.puts || Float(answers.gets) }) }
   end
 ensure

@@ -45,7 +45,7 @@ def as_target(one)
 end
 
 def as_bystander(one)
-  other = one.command.size == 1 ? CASES.fetch("tracepoints", one).command : one.command
+  other = one.command.size == 1 ? costly("3.4.8", "tracepoints") : one.command
   Bench.running(other) do |target|
     timed(one) { |_, work| Bench.recording("-p", target, *one.options) { work.call }.first }
   end

@@ -1,8 +1,8 @@
 /*
- * The probes that stay in: those on invalidations and on a JIT's start, and those of --exits exact
- * and
- * --compiles. Each target has its own. Those of the two options cover a whole binary instead, for
- * as long as only targets map it, since then a fork has them from its first instruction.
+ * The probes that stay in: those on invalidations and on a JIT's start, and those of the options
+ * `--exits exact` and `--compiles`. Each target has its own. Those of the two options cover a whole
+ * binary instead, for as long as only targets map it, since then a fork has them from its first
+ * instruction.
  */
 #pragma once
 
