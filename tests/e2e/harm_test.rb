@@ -48,6 +48,20 @@ class HarmTest < TracingTest
     assert_equal [false, 100_000], [fork["exact"], fork.dig("sites", 0, "count")]
   end
 
+  def test_a_crowd_that_forms_under_tracing_is_left_without_probes
+    last = recording do
+      Open3.popen2(*own_ruby, Rigs.workload("idle_forks.rb"), "600") do |_, output, master|
+        output.gets
+        eldest = File.read("/proc/#{master.pid}/task/#{master.pid}/children").split.first(50)
+        Rigs.wait_for("the probes to be out") do
+          [master.pid, *eldest].all? { ProbedCode.changed_pages(_1).empty? }
+        end
+      end
+    end.processes.last
+
+    assert_match(/so many processes/, last["exits_reason"] || last["exits"]["reason"])
+  end
+
   def test_nothing_watches_the_mappings_of_other_programs_or_times_their_bpf
     recording("-p", start_checking.pid) do |tracer|
       held = [tracer, keeper_of(tracer)].flat_map { Dir["/proc/#{_1}/fd/*"] }

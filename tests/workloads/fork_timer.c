@@ -1,9 +1,11 @@
 /*
  * Forks every two milliseconds. It says "ready", and for each line of input prints the longest time
- * in seconds that a fork has taken since the line before.
+ * in seconds that a fork has taken since the line before. Only one that had to sleep counts, as it
+ * does for a lock: any other was held up by a busy CPU or by the hypervisor.
  */
 #include <poll.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,13 +20,24 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static long sleeps(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
 static double time_fork(void)
 {
+	long slept = sleeps();
 	double started = now(), took;
 
 	if (fork() == 0)
 		_exit(0);
 	took = now() - started;
+	if (sleeps() == slept)
+		took = 0;
 	wait(NULL);
 	return took;
 }

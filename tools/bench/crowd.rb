@@ -41,7 +41,7 @@ rounds = Bench.running(Rubies.path("3.4.8"), "--yjit", Rigs.workload("idle_forks
 ensure
   input.close.then { output.read }
 end
-columns = { stop: "To stop", untraced: "Longest fork, untraced", starting: "While it starts",
+columns = { stop: "To stop", untraced: "Longest stall of a fork, untraced", starting: "While it starts",
             running: "While it runs", stopping: "While it stops" }
 Bench.table(columns.values.map { "#{_1}, ms" },
             [columns.keys.map { |key| Bench.spread(rounds.map { _1[key] * 1000 }) }])

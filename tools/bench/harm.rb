@@ -21,12 +21,12 @@ end
 ONE_CPU = %w[taskset -c 0].freeze
 CASES = {
   "tracepoints" => Case.new(costly("3.4.8", "tracepoints"), 400_000, []),
-  "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 1_000_000, []),
+  "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 40_000, []),
   "one_constant" => Case.new(costly("3.4.8", "--yjit", "--yjit-call-threshold=1", "one_constant"),
                              1, []),
-  "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 100_000_000, []),
-  "hand_overs" => Case.new([*ONE_CPU, *costly("3.4.8", "hand_overs")], 100_000, ["--wall"]),
-  "page_flips" => Case.new([page_flips], 1_000_000, [])
+  "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 50_000_000, []),
+  "hand_overs" => Case.new([*ONE_CPU, *costly("3.4.8", "hand_overs")], 50_000, ["--wall"]),
+  "page_flips" => Case.new([page_flips], 200_000, [])
 }.then { |all| ARGV.size > 1 ? all.slice(*ARGV.drop(1)) : all }
 
 def timed(one)

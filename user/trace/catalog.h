@@ -30,6 +30,7 @@ struct known_binary {
 	struct error refusal;
 
 	/* The tracer's. */
+	size_t processes, processes_at_shed; /* traced and alive: see crowds.c */
 	bool installed;
 	bool was_not_idle;    /* when it seemed to be */
 	char *refusal_notice; /* for each part of the run */

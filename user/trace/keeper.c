@@ -32,6 +32,12 @@ struct held_set {
 	uint8_t account;
 	bool is_on_credit;
 	struct links links;
+	uint64_t cpu_ns; /* of putting it in, which is about that of taking it out */
+};
+
+struct removal {
+	struct links links;
+	uint64_t start_ns;
 };
 
 struct keeper {
@@ -40,6 +46,7 @@ struct keeper {
 	size_t count, capacity;
 	struct trace_events *events[OTHER_FILE + 1];
 	uint64_t next_look_ns;
+	uint64_t removed_ns;	/* when the removals so far should be done with the kernel's lock */
 	uint64_t traced_cpu_ns; /* the tracer's CPU clock, if a debugger held it at the last look */
 };
 
@@ -72,27 +79,38 @@ static void close_links(const struct links *links)
 		close(links->items[i]);
 }
 
-static void *close_and_free(void *links)
+static void *remove_in_turn(void *argument)
 {
-	close_links(links);
-	free(links);
+	struct removal *removal = argument;
+	struct timespec start = { (time_t)(removal->start_ns / NS_PER_S),
+				  (long)(removal->start_ns % NS_PER_S) };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL);
+	close_links(&removal->links);
+	free(removal);
 	__atomic_fetch_sub(&closers, 1, __ATOMIC_SEQ_CST);
 	return NULL;
 }
 
-/* A probe in a whole file has a link of its own, if not all share one, and each is slow to close.
+/*
+ * Closing a link first holds a lock that every fork on the host needs, and then waits for long. So
+ * each has a thread, and they start in turn, or a fork would have to queue behind them all. A probe
+ * in a whole file has a link of its own, if not all share one.
  */
 static void take_out(struct keeper *keeper, size_t index)
 {
 	const struct held_set *set = &keeper->sets[index];
 	size_t step = set->pid ? set->links.count : 1;
+	uint64_t now = clock__now();
 
 	for (size_t i = 0; i < set->links.count; i += step) {
-		struct links *some = xcalloc(1, sizeof(*some));
+		struct removal *some = xcalloc(1, sizeof(*some));
 
-		memcpy(some->items, set->links.items + i, step * sizeof(*some->items));
-		some->count = step;
-		in_background(&closers, close_and_free, some);
+		memcpy(some->links.items, set->links.items + i, step * sizeof(*some->links.items));
+		some->links.count = step;
+		some->start_ns = keeper->removed_ns > now ? keeper->removed_ns : now;
+		keeper->removed_ns = some->start_ns + set->cpu_ns * step / set->links.count;
+		in_background(&closers, remove_in_turn, some);
 	}
 	keeper->sets[index] = keeper->sets[--keeper->count];
 }
@@ -184,20 +202,20 @@ static void look_at_tracer(struct keeper *keeper)
 static struct keeper_answer attach(struct keeper *keeper, const struct keeper_request *request,
 				   int file)
 {
-	struct held_set set = { request->set,
-				request->places.pid,
-				request->account,
-				request->is_on_credit,
-				{ { 0 }, 0 } };
+	struct held_set set = { .number = request->set,
+				.pid = request->places.pid,
+				.account = request->account,
+				.is_on_credit = request->is_on_credit };
 	uint64_t cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	int status = links__attach(&set.links, &request->places, file,
 				   keeper->options.by_trace_events ? &keeper->events[request->file]
 								   : NULL);
 
+	set.cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	ARRAY_PUSH(keeper->sets, keeper->count, keeper->capacity, set);
 	if (status)
 		take_out(keeper, keeper->count - 1);
-	return (struct keeper_answer){ status, clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns };
+	return (struct keeper_answer){ status, set.cpu_ns };
 }
 
 static void detach(struct keeper *keeper, uint64_t number, bool now)

@@ -21,6 +21,7 @@ struct process *roster__find(const struct tracer *tracer, uint32_t id)
 
 void roster__add(struct tracer *tracer, struct process *process)
 {
+	crowds__add(tracer, process->binary);
 	HASH_ADD(hh, tracer->processes, id, sizeof(process->id), process);
 	native__add_process(tracer->native, process, roster__find(tracer, process->parent));
 	process__inherit_arguments(process, roster__find(tracer, process->parent));
@@ -38,6 +39,7 @@ void roster__mark_ended(struct tracer *tracer, struct process *process,
 	process->end = end ? *end : (struct process_end_record){ .time_ns = clock__now() };
 	windows__end(tracer, process);
 	standing__release(tracer, process);
+	crowds__remove(process->binary);
 	tracer->alive--;
 }
 

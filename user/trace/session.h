@@ -17,6 +17,7 @@
 #define WAITS_PART 0.4
 
 #define WAS_STOPPED "rbloupe was stopped"
+#define TOO_MANY_PROCESSES "so many processes run this Ruby that probes would hold up forks"
 #define RAN_BEFORE_PROBES "its JIT code ran before its probes were in"
 
 /* The processes that may be becoming Rubies. */
@@ -165,6 +166,11 @@ void arrivals__update(struct tracer *tracer);
 /* bystanders.c */
 bool bystanders__exist(struct tracer *tracer, const struct known_binary *binary);
 bool bystanders__is_one(struct tracer *tracer, const struct known_binary *binary, pid_t pid);
+
+/* crowds.c: each goes with a process's coming or going. */
+void crowds__add(struct tracer *tracer, struct known_binary *binary);
+void crowds__remove(struct known_binary *binary);
+bool crowds__leave_no_room(const struct known_binary *binary);
 
 /* trust.c: verifying layouts. A binary with a wrong one is refused. */
 enum layout_verdict trust__decide(struct tracer *tracer, struct process *process);

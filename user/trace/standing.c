@@ -136,6 +136,12 @@ static void stop_watching(struct tracer *tracer, struct process *process)
 	disarm(tracer, process, PROGRAM_JIT_EVENT);
 }
 
+void standing__give_way(struct tracer *tracer, struct process *process)
+{
+	if (process->standing.own[PROGRAM_JIT_EVENT] && !is_exact(tracer, PROGRAM_JIT_EVENT))
+		stop_watching(tracer, process);
+}
+
 static void arm(struct tracer *tracer, struct process *process, enum probe_program program)
 {
 	struct standings *all = &tracer->standings;
@@ -159,14 +165,21 @@ static bool has_room(const struct tracer *tracer)
 		probes__removal_ns(tracer->programs.probes) < MAX_REMOVAL_NS);
 }
 
+/* Until the start, it is not known how many processes there are. */
+static bool may_take_room(const struct tracer *tracer, const struct process *process)
+{
+	return tracer->standings.has_started && !process->standing.is_in_debt &&
+	       !process->standing.due_ns && !crowds__leave_no_room(process->binary) &&
+	       keeps_pace(tracer);
+}
+
 static void arm_what_fits(struct tracer *tracer, struct process *process)
 {
 	FOR_EACH_PROGRAM(program)
 	{
 		if (!lacks(process, program) ||
 		    (!is_exact(tracer, program) &&
-		     (process->standing.is_in_debt || process->standing.due_ns ||
-		      !has_room(tracer) || !keeps_pace(tracer))))
+		     (!may_take_room(tracer, process) || !has_room(tracer))))
 			continue;
 		arm(tracer, process, program);
 		close_gap(tracer, process, program);
@@ -315,9 +328,7 @@ void standing__follow(struct tracer *tracer, struct process *process)
 		tracer->standings.next_ns =
 			clock__earlier(tracer->standings.next_ns, state->due_ns);
 	}
-	/* Before the start, those that have a JIT are to come first. */
-	if (tracer->started || process->jit.jit)
-		arm_what_fits(tracer, process);
+	arm_what_fits(tracer, process);
 }
 
 void standing__take_inherited(struct process *process)
@@ -339,6 +350,10 @@ void standing__take_debt(struct tracer *tracer, struct process *process)
 
 void standing__start(struct tracer *tracer)
 {
+	tracer->standings.has_started = true;
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		if (process->jit.jit)
+			arm_what_fits(tracer, process);
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		arm_what_fits(tracer, process);
 		standing__check(tracer, process);
@@ -446,10 +461,9 @@ void standing__review(struct tracer *tracer)
 		if (!process->activity || process->ended)
 			continue;
 		settle(tracer, process);
-		if (!lacks(process, PROGRAM_JIT_EVENT) || process->standing.is_in_debt)
+		if (!lacks(process, PROGRAM_JIT_EVENT) || !may_take_room(tracer, process))
 			continue;
-		if (is_busy(process) && !has_room(tracer) && keeps_pace(tracer) &&
-		    (idle = next_idle(idle)))
+		if (is_busy(process) && !has_room(tracer) && (idle = next_idle(idle)))
 			stop_watching(tracer, idle);
 		arm_what_fits(tracer, process);
 	}

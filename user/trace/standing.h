@@ -29,6 +29,7 @@ struct standing {
 
 /* The tracer's part. */
 struct standings {
+	bool has_started;
 	size_t armed;
 	uint64_t dropped_ns; /* the last drop that it has made up for */
 	uint64_t paid_ns;    /* until when the work of arming would have lasted, at its due pace */
@@ -50,6 +51,8 @@ void standing__follow(struct tracer *tracer, struct process *process);
 void standing__take_inherited(struct process *process);
 /* The keeper has taken out its invalidation probes. */
 void standing__take_debt(struct tracer *tracer, struct process *process);
+/* Takes out those of its probes that keep to the budget. They come back when there is room. */
+void standing__give_way(struct tracer *tracer, struct process *process);
 /* For a process that has ended, and for each as the recording does. */
 void standing__release(struct tracer *tracer, struct process *process);
 

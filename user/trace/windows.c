@@ -176,7 +176,7 @@ static int attach(const struct tracer *tracer, struct process *process, enum win
 static bool arm(struct tracer *tracer, struct process *process, enum window_kind kind)
 {
 	struct windowed *state = &process->windowed;
-	uint8_t number = take_account(tracer, process);
+	uint8_t number = crowds__leave_no_room(process->binary) ? 0 : take_account(tracer, process);
 	struct probe_account *account = &tracer->programs.shared->accounts[number];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, kind);
 
@@ -218,7 +218,7 @@ static void remove_inherited(const struct tracer *tracer, const struct process *
 	__cleanup(probe_set__detach) struct probe_set *probes = NULL;
 
 	request.counts_nothing = true;
-	if (!tracer->programs.by_trace_events)
+	if (!tracer->programs.by_trace_events && !crowds__leave_no_room(fork->binary))
 		probe_set__attach(&probes, tracer->programs.probes, &request);
 }
 

@@ -1,0 +1,41 @@
+/*
+ * To put a probe in or take it out, the kernel visits every process that maps the binary, and no
+ * process on the host can fork meanwhile. So the budgeted probes give way as a binary gains
+ * processes.
+ */
+#include "trace/session.h"
+
+#define CROWD 512
+#define FEW 32
+
+bool crowds__leave_no_room(const struct known_binary *binary)
+{
+	return binary->processes > CROWD;
+}
+
+/* Those that come back are given room by what they cost now. */
+static void shed(struct tracer *tracer, const struct known_binary *binary)
+{
+	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+		if (process->binary != binary || process->ended)
+			continue;
+		windows__disarm(tracer, process, TOO_MANY_PROCESSES);
+		standing__give_way(tracer, process);
+	}
+}
+
+void crowds__add(struct tracer *tracer, struct known_binary *binary)
+{
+	size_t base = binary->processes_at_shed > FEW ? binary->processes_at_shed : FEW;
+
+	if (++binary->processes <= 2 * base && binary->processes != CROWD + 1)
+		return;
+	binary->processes_at_shed = binary->processes;
+	shed(tracer, binary);
+}
+
+void crowds__remove(struct known_binary *binary)
+{
+	if (--binary->processes < binary->processes_at_shed)
+		binary->processes_at_shed = binary->processes;
+}
