@@ -49,7 +49,7 @@ class HarmTest < TracingTest
   end
 
   def test_a_crowd_that_forms_under_tracing_is_left_without_probes
-    last = recording do
+    result = recording do
       Open3.popen2(*own_ruby, Rigs.workload("idle_forks.rb"), "600") do |_, output, master|
         output.gets
         eldest = File.read("/proc/#{master.pid}/task/#{master.pid}/children").split.first(50)
@@ -57,9 +57,9 @@ class HarmTest < TracingTest
           [master.pid, *eldest].all? { ProbedCode.changed_pages(_1).empty? }
         end
       end
-    end.processes.last
+    end
 
-    assert_match(/so many processes/, last["exits_reason"] || last["exits"]["reason"])
+    assert_match(/more than 512 processes run .*hold up every fork/, result.stderr)
   end
 
   def test_nothing_watches_the_mappings_of_other_programs_or_times_their_bpf

@@ -24,7 +24,7 @@ CASES = {
   "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 40_000, []),
   "one_constant" => Case.new(costly("3.4.8", "--yjit", "--yjit-call-threshold=1", "one_constant"),
                              1, []),
-  "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 50_000_000, []),
+  "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 300_000_000, []),
   "hand_overs" => Case.new([*ONE_CPU, *costly("3.4.8", "hand_overs")], 50_000, ["--wall"]),
   "page_flips" => Case.new([page_flips], 200_000, [])
 }.then { |all| ARGV.size > 1 ? all.slice(*ARGV.drop(1)) : all }

@@ -36,7 +36,7 @@ struct known_binary {
 	char *refusal_notice; /* for each part of the run */
 	bool modified;	      /* in place, so its probes have been taken out */
 	bool verified;	      /* its layout has been checked against a live process */
-	bool said_unverified;
+	bool said_unverified, said_crowded;
 	bool failure_kept;   /* by --diagnose */
 	char caveat[512];    /* what that check could not find, or empty */
 	bool has_bystander;  /* a process that is no target has been seen to map it */

@@ -19,7 +19,7 @@ static void shed(struct tracer *tracer, const struct known_binary *binary)
 	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		if (process->binary != binary || process->ended)
 			continue;
-		windows__disarm(tracer, process, TOO_MANY_PROCESSES);
+		windows__disarm(tracer, process, "its binary gained many processes");
 		standing__give_way(tracer, process);
 	}
 }
@@ -32,6 +32,14 @@ void crowds__add(struct tracer *tracer, struct known_binary *binary)
 		return;
 	binary->processes_at_shed = binary->processes;
 	shed(tracer, binary);
+	if (!crowds__leave_no_room(binary) || binary->said_crowded ||
+	    tracer->options.exits != EXITS_AUTO || !binary->ruby->has_jit)
+		return;
+	binary->said_crowded = true;
+	tracer__notice(tracer,
+		       "while more than %d processes run %s, their exits and invalidations are not "
+		       "counted: placing a probe would hold up every fork on the host",
+		       CROWD, binary->path);
 }
 
 void crowds__remove(struct known_binary *binary)

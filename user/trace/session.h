@@ -17,7 +17,6 @@
 #define WAITS_PART 0.4
 
 #define WAS_STOPPED "rbloupe was stopped"
-#define TOO_MANY_PROCESSES "so many processes run this Ruby that probes would hold up forks"
 #define RAN_BEFORE_PROBES "its JIT code ran before its probes were in"
 
 /* The processes that may be becoming Rubies. */
