@@ -5,6 +5,8 @@
 #include "walking.h"
 
 #define SIGKILL 9
+#define SIGSTOP 19
+#define STOP_SIGNALS 4 /* from that one on */
 /* SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS. */
 #define FAULT_SIGNALS (1U << 4 | 1U << 5 | 1U << 6 | 1U << 7 | 1U << 8 | 1U << 11 | 1U << 31)
 #define SA_ONSTACK 0x08000000
@@ -78,6 +80,8 @@ int on_signal(__u64 *arguments)
 	struct process_entry *process;
 	int slot;
 
+	if (record.signal - SIGSTOP < STOP_SIGNALS && task_pid(task) == settings.tracer)
+		wake_keeper(settings.tracer);
 	if (!is_wanted(task, record.signal, user))
 		return 0;
 	process = task->mm ? current_process() : NULL;

@@ -32,7 +32,16 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
+typedef struct {
+} seqlock_t;
+
 struct signal_struct {
+	struct list_head thread_head;
+	seqlock_t stats_lock;
 	atomic_t live;
 	int group_exit_code;
 	unsigned int flags;
@@ -82,6 +91,10 @@ struct k_sigaction {
 	struct sigaction sa;
 };
 
+struct uprobe_task {
+	struct uprobe *active_uprobe;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
@@ -96,6 +109,8 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct sched_entity se;
+	struct list_head thread_node;
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 };
 

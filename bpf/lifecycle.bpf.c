@@ -2,6 +2,7 @@
  * Keeps the `processes` map: a new VM of a known binary enters it, a fork inherits its parent's
  * entry, and an exec or exit leaves it. User space enters the Rubies that it finds.
  */
+#include "cpu_clock.h"
 #include "debts.h"
 #include "walking.h"
 
@@ -143,16 +144,9 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 	send_title(entry->id);
 	if (parent)
 		send_inherited(entry);
+	else
+		record->cpu_ns = process_cpu_ns();
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
-}
-
-/* The threads that are gone have added theirs to the signal struct. The leader goes last. */
-static __always_inline __u64 process_cpu_ns(void)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 total = task->signal->sum_sched_runtime + task->se.sum_exec_runtime;
-
-	return task->pid == task->tgid ? total : total + task->group_leader->se.sum_exec_runtime;
 }
 
 static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_status)

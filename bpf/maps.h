@@ -4,6 +4,7 @@
 #include "kernel.h"
 #include "map_entries.h"
 #include "walker/walk.h"
+#include "x86_64.h"
 
 #define DEFINE_MAP(name, kind, entries, key_type, value_type, flags) \
 	struct {                                                     \
@@ -37,7 +38,7 @@ struct {
 	__uint(max_entries, 1 << 22);
 } records __weak SEC(".maps");
 
-/* Wakes the keeper, with the pid of a process that is in debt, or 0: see user/trace/keeper.h. */
+/* Wakes the keeper, with the pid of a process in debt, of a tracer that is being stopped, or 0. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 1 << 12);
@@ -85,12 +86,20 @@ static __always_inline __u64 time_spent(__u64 started_ns, __u64 now)
 	return spent;
 }
 
-/* Gives a uprobe's cookie, and counts its trap. */
-static __always_inline union probe_cookie take_hit(void *context)
+/* What will tell that a task has only just come back from a hit: see is_in_probe. */
+static __always_inline __u64 mark_of_hit(const struct pt_regs *regs, union probe_cookie cookie)
 {
-	union probe_cookie cookie = { .bits = bpf_get_attach_cookie(context) };
+	return cookie.stepped ? regs->ip : arch_scratch_checksum(regs);
+}
 
-	__sync_fetch_and_add(&own_tally()->traps[cookie.stepped & 1], 1);
+/* Gives a uprobe's cookie, and counts its trap. */
+static __always_inline union probe_cookie take_hit(struct pt_regs *regs)
+{
+	union probe_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
+	struct cpu_tally *tally = own_tally();
+
+	__sync_fetch_and_add(&tally->traps[cookie.stepped & 1], 1);
+	tally->last_hit = mark_of_hit(regs, cookie);
 	return cookie;
 }
 

@@ -227,16 +227,45 @@ static __always_inline __u32 weight_by_depth(struct walk *walk, struct process_e
 	const struct ruby_layout *layout = &walk->vm.layout;
 	__u64 bytes = peek(walk->ec + layout->ec_vm_stack) - peek(walk->ec + layout->ec_cfp) +
 		      peek(walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
-	__u64 class = bytes / ((__u64)layout->frame_size * AFFORDABLE_FRAMES), turn;
+	__u64 frames = bytes / layout->frame_size;
+	__u32 weight, step;
 
-	if (!class || walk->failed)
+	if (frames < settings.affordable_frames || walk->failed)
 		return 1;
-	if (class >= DEPTH_CLASSES)
-		class = DEPTH_CLASSES - 1;
-	barrier_var(class);
-	turn = process->deep_turns[class % DEPTH_CLASSES];
-	process->deep_turns[class % DEPTH_CLASSES] = (turn + 1) % (class + 1);
-	return turn == mix(settings.seed, process->id) % (class + 1) ? class + 1 : 0;
+	weight = (frames < MAX_STACK_DEPTH ? frames : MAX_STACK_DEPTH - 1) /
+			 settings.affordable_frames +
+		 1;
+	step = (1ULL << 32) / weight;
+	process->walk_credit += step;
+	return (__u32)(process->walk_credit + mix(settings.seed, process->id)) < step ? weight : 0;
+}
+
+/*
+ * Whether the time was that of a probe's hit. The kernel returns from one with interrupts off, so a
+ * sample that is due then lands on the program's next instruction.
+ */
+static __always_inline bool is_in_probe(struct bpf_perf_event_data *context, __u64 last_hit)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *user = (void *)bpf_task_pt_regs(task);
+
+	if (!task->utask)
+		return false;
+	if (task->utask->active_uprobe)
+		return true;
+	if (arch_is_in_system_call(user))
+		return false;
+	if (arch_is_kernel_address(context->regs.ip) && arch_is_at_breakpoint(user))
+		return true;
+	return last_hit && (last_hit == arch_scratch_checksum(user) ||
+			    user->ip - last_hit <= LONGEST_INSTRUCTION);
+}
+
+static __always_inline int count_tracer_sample(const struct process_entry *process)
+{
+	struct count_key key = { .kind = COUNT_TRACER_SAMPLES, .process = process->id };
+
+	return add_count(&key, 1);
 }
 
 static __always_inline int take_sample(struct bpf_perf_event_data *context,
@@ -288,10 +317,11 @@ int on_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_tally *tally = own_tally();
-	__u64 started_ns = bpf_ktime_get_ns();
+	__u64 started_ns = bpf_ktime_get_ns(), last_hit = tally->last_hit;
 	struct process_entry *process;
 	int slot;
 
+	tally->last_hit = 0;
 	/* A task that is ending or executing may have let go of the memory that the VM was in. */
 	process = task->mm && !task_is_executing(task) ? current_process() : NULL;
 	if (!process) {
@@ -300,7 +330,8 @@ int on_sample(struct bpf_perf_event_data *context)
 	}
 	earn_by_sample(process);
 	slot = claim_walk_slot();
-	if (slot < 0 || take_sample(context, process, slot))
+	if (slot < 0 || (is_in_probe(context, last_hit) ? count_tracer_sample(process)
+							: take_sample(context, process, slot)))
 		count_loss(LOSS_SAMPLES);
 	if (slot >= 0)
 		release_walk_slot(slot);

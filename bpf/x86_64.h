@@ -11,6 +11,7 @@ struct pt_regs {
 
 #define ZERO_FLAG (1 << 6)
 #define LOWEST_CODE (1 << 16) /* the usual vm.mmap_min_addr */
+#define LONGEST_INSTRUCTION 15
 #define SYSCALL_MPROTECT 10
 #define SYSCALL_FUTEX 202
 #define SYSCALL_RESTART 219
@@ -32,6 +33,22 @@ static __always_inline bool arch_is_kernel_address(__u64 address)
 static __always_inline bool arch_is_in_system_call(const struct pt_regs *regs)
 {
 	return (__s64)regs->orig_ax >= 0;
+}
+
+/* Whether the task has trapped on a breakpoint. The kernel soon sets ip back to its start. */
+static __always_inline bool arch_is_at_breakpoint(const struct pt_regs *regs)
+{
+	const __u8 breakpoint = 0xcc;
+	__u8 code[2] = { 0 };
+
+	bpf_probe_read_user(code, sizeof(code), (void *)regs->ip - 1);
+	return code[0] == breakpoint || code[1] == breakpoint;
+}
+
+/* Of registers that an emulated instruction keeps, and that other code soon changes. */
+static __always_inline __u64 arch_scratch_checksum(const struct pt_regs *regs)
+{
+	return regs->ax + regs->cx * 3 + regs->dx * 5 + regs->si * 7 + regs->di * 11;
 }
 
 /* The address that a task sleeps on, or 0. A wait with a timeout resumes as restart_syscall. */

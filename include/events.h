@@ -49,6 +49,7 @@
 	X(futile_stubs, 28)	\
 	X(ingredient, 29)	\
 	X(exit_windows, 30)	\
+	X(cpu_time, 31)		\
 	X(error, 40)		\
 	X(result, 41)		\
 	X(result_line, 42)	\
@@ -168,7 +169,8 @@
 	F(uint, since_ns)	/* when it entered the recording */			\
 	F(flag, from_birth)	/* followed since its VM started, or since its fork */ \
 	F(uint, key)		/* the same in every part of a run that has it, else 0 */ \
-	F(text, host)		/* in a merge of several hosts; empty for the recording's own */
+	F(text, host)		/* in a merge of several hosts; empty for the recording's own */ \
+	F(flag, has_cpu_time)	/* cpu_time events give all that it uses */
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\
@@ -206,6 +208,12 @@
 	F(uint, stack)									\
 	F(uint, place)		/* enum place */					\
 	F(uint, count)
+
+/* What the kernel has accounted to a process since the event before. It follows the samples. */
+#define EVENT_FIELDS_cpu_time(F)							\
+	F(uint, process)								\
+	F(uint, ns)									\
+	F(uint, tracer_samples)	/* in rbloupe's probes; no `samples` event has them */
 
 /* Time off the CPU. The stack ends in a FRAME_STATE frame that names the wait. */
 #define EVENT_FIELDS_waits(F)								\

@@ -12,10 +12,6 @@ enum debt {
 	DEBT_COUNT,
 };
 
-/* Of the samples with N times as many frames as a walk can afford, one in N is walked. */
-#define AFFORDABLE_FRAMES 512
-#define DEPTH_CLASSES (MAX_STACK_DEPTH / AFFORDABLE_FRAMES)
-
 /* The value of the `processes` map. Its key is the pid in rbloupe's own namespace. */
 struct process_entry {
 	__u32 id;
@@ -34,7 +30,8 @@ struct process_entry {
 	__u64 rested_ns;   /* until when it has earned by the clock */
 	__u32 is_in_debt;  /* for its invalidations, so their probes are out or on their way */
 	__u32 thins_waits; /* it has had a wait that was not walked */
-	__u8 deep_turns[DEPTH_CLASSES];
+	__u32 walk_credit; /* see weight_by_depth */
+	__u32 padding;
 };
 
 /* In the `programs_seen` map, what an executable file is. */
@@ -49,6 +46,7 @@ enum count_kind {
 	COUNT_WAIT_NS,
 	COUNT_EXITS,
 	COUNT_INVALIDATIONS,
+	COUNT_TRACER_SAMPLES, /* its key has only the process */
 };
 
 /* The key of the two `counts` maps. */
@@ -187,7 +185,9 @@ struct settings {
 					      */
 	__u32 pid_namespace;		     /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
-	__u16 family_only; /* follow only the Rubies in the `family` map */
+	__u32 affordable_frames; /* of the samples with N times as many, one in N is walked */
+	__u32 tracer;		 /* its pid */
+	__u16 family_only;	 /* follow only the Rubies in the `family` map */
 	__u16 diagnose;
 	__u16 native;
 	__u16 wall;
@@ -205,13 +205,13 @@ struct cpu_tally {
 	__u64 bpf_ns;	   /* of all the programs that are timed */
 	__u64 switches;
 	__u64 traps[2]; /* as trap_ns */
+	__u64 last_hit; /* since the last sample: see mark_of_hit */
 };
 
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */
 struct walk_claim {
 	__u64 ticket;
 	struct cpu_tally tally;
-	__u64 rest_of_cache_line[1];
 };
 
 struct shared_state {
@@ -245,4 +245,4 @@ _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 56, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 128, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
-_Static_assert(sizeof(struct settings) == 56, "no hidden padding");
+_Static_assert(sizeof(struct settings) == 64, "no hidden padding");

@@ -96,6 +96,7 @@ enum frame_marker {
 	MARKER_OFF_CPU,
 	MARKER_GVL_WAIT,
 	MARKER_CPU_WAIT,
+	MARKER_SWITCHING,
 	MARKER_COUNT,
 };
 
@@ -138,6 +139,7 @@ struct process_record {
 	__u32 ns_pid;
 	__u64 bias;
 	__u64 time_ns;
+	__u64 cpu_ns;  /* what it had used before */
 	__u32 had_jit; /* one that is no fork: its JIT was on before it was entered */
 	__u32 padding;
 };
@@ -195,7 +197,7 @@ _Static_assert(sizeof(struct unread_string_record) == 32, "no hidden padding");
 _Static_assert(sizeof(struct frame_record) == 48, "no hidden padding");
 _Static_assert(sizeof(struct stack_record) == 24 + 8 * MAX_STACK_ENTRIES, "no hidden padding");
 _Static_assert(sizeof(struct thread_record) == 48, "no hidden padding");
-_Static_assert(sizeof(struct process_record) == 48, "no hidden padding");
+_Static_assert(sizeof(struct process_record) == 56, "no hidden padding");
 _Static_assert(sizeof(struct arrival_record) == 32, "no hidden padding");
 _Static_assert(sizeof(struct title_record) == 16 + MAX_TITLE_BYTES, "no hidden padding");
 _Static_assert(sizeof(struct last_memory_record) == 24 + MAX_LAST_RANGE_BYTES, "no hidden padding");

@@ -14,6 +14,9 @@ class KernelTest < TracingTest
   KNOWN_EXITS = Rigs.workload("known_exits.rb")
   YJIT = %w[--disable-gems --yjit].freeze
   COMPILES = %w[--compiles * --for-replay --event-names page-faults].freeze
+  PIDFD_OPEN = 434
+  PIDFD_GETFD = 438
+  PERF_EVENT_IOC_ID = 0x80082407
   UPROBE_PROGRAM = /^prog_type:\t2$/
   ALARMING = /WARNING|BUG|Oops|Call Trace|segfault|traps:|\bstall|lockup|uprobe|bpf|BPF/
   # The worker's own work is in the kernel so seldom that a recording can have no sample there.
@@ -74,6 +77,26 @@ class KernelTest < TracingTest
     FileUtils.cp_r(vm, "#{dir}/lib", dereference_root: false)
     FileUtils.cp(any_ruby, "#{dir}/bin", preserve: true)
     "#{dir}/bin/ruby"
+  end
+
+  # Until both CPUs have their two, and they are not the `former` ones. Gives their ids.
+  def wait_for_timers(tracer, former)
+    Rigs.wait_for("new timers") do
+      ids = perf_event_ids(tracer)
+      ids if ids.size == 4 && ids != former
+    end
+  end
+
+  def perf_event_ids(pid)
+    pidfd = IO.for_fd(syscall(PIDFD_OPEN, pid, 0))
+    Dir["/proc/#{pid}/fd/*"].select { File.readlink(_1).include?("perf_event") }.map do |path|
+      event = IO.for_fd(syscall(PIDFD_GETFD, pidfd.fileno, Integer(File.basename(path)), 0))
+      String.new.tap { event.ioctl(PERF_EVENT_IOC_ID, _1) }.unpack1("Q").tap { event.close }
+    end
+  rescue Errno::ENOENT, Errno::EBADF, Errno::ENOTTY
+    [] # A descriptor has just been closed.
+  ensure
+    pidfd&.close
   end
 
   def status_for(uid)
@@ -171,6 +194,22 @@ class KernelTest < TracingTest
     refute_empty stacks.grep(/\A<main>;Worker.serve;IO#gets.*off-cpu/)
     refute_empty stacks.grep(/\[kernel: (?!unknown)/)
     assert_equal [0], result.json["lost"].values.uniq
+  end
+
+  def test_a_cpu_that_comes_online_is_sampled_and_again_after_it_was_offline
+    online = "/sys/devices/system/cpu/cpu1/online"
+    worker = start_worker(any_ruby, "--disable-gems")
+    File.write(online, "0")
+    result = recording("--exits", "off", "-p", worker.pid) do |tracer|
+      File.write(online, "1")
+      timers = wait_for_timers(tracer, [])
+      %w[0 1].each { File.write(online, _1) }
+      wait_for_timers(tracer, timers)
+      system("taskset", "-apc", "1", worker.pid.to_s, out: File::NULL, exception: true)
+      4.times { work(worker) }
+    end
+
+    assert_operator result.samples_in(/Worker.work/), :>, 30
   end
 
   def test_a_failed_walk_and_a_crash_are_kept

@@ -41,6 +41,10 @@ static void write_processes(struct canonical_writer *writer)
 			       ", own pid %" PRIu64,
 			       process->since_ns, yes_or_no(process->from_birth),
 			       profile->processes[process->parent].pid, process->ns_pid);
+		if (process->has_cpu_time)
+			canonical__say(writer, key_of(&key, process, "CPU time"),
+				       "%" PRIu64 " ns, %" PRIu64 " samples in probes",
+				       process->cpu_ns, process->tracer_samples);
 		if (process->title)
 			canonical__say(writer, key_of(&key, process, "title"), "%s",
 				       process->title);

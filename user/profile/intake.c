@@ -2,6 +2,7 @@
 #include "profile/checked.h"
 #include "profile/compiles.h"
 #include "profile/counts.h"
+#include "profile/cpu_time.h"
 #include "profile/failures.h"
 #include "profile/jit_stats.h"
 
@@ -180,6 +181,7 @@ static void on_process(void *context, const struct event_process *event)
 							   event->parent, UNKNOWN_PROCESS)
 					: UNKNOWN_PROCESS,
 		.from_birth = event->from_birth,
+		.has_cpu_time = event->has_cpu_time,
 		.since_ns = event->since_ns,
 	};
 
@@ -359,6 +361,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_process_end = on_process_end,
 		.on_thread = on_thread,
 		.on_samples = counts__on_samples,
+		.on_cpu_time = cpu_time__on_event,
 		.on_waits = counts__on_waits,
 		.on_exit_counting = on_exit_counting,
 		.on_exit_windows = on_exit_windows,

@@ -148,6 +148,8 @@ struct process {
 	struct crash crash;
 	uint64_t totals[MEASURE_COUNT];
 	uint64_t samples[PLACE_COUNT];
+	bool has_cpu_time; /* see cpu_time.h */
+	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];
 	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */
 	struct count *counts;

@@ -11,6 +11,7 @@
 #define MAX_TICKS (2 * MAX_RECENT_SECONDS)
 /* No honest event comes near this, and it keeps every sum in range. */
 #define MAX_AMOUNT (1ULL << 36)
+#define MAX_CPU_NS (1ULL << 52)
 
 /* What came between two clocks. */
 struct tick {
@@ -22,6 +23,7 @@ struct tick {
 struct slice {
 	uint64_t clock;
 	size_t counts;
+	uint64_t cpu_ns, tracer_samples;
 	bool has_windows;
 	struct event_exit_windows windows;
 };
@@ -137,6 +139,8 @@ static void drop_first_slice(struct member *member)
 
 	for (size_t i = 0; i < counts; i++)
 		add_to_totals(process, &process->counts[i].key, -process->counts[i].amount);
+	process->cpu_ns -= member->slices[0].cpu_ns;
+	process->tracer_samples -= member->slices[0].tracer_samples;
 	process->count_count -= counts;
 	if (counts)
 		memmove(process->counts, process->counts + counts,
@@ -201,6 +205,7 @@ static void on_process(void *context, const struct event_process *event)
 		.pod = "",
 		.host = "",
 		.jit = "",
+		.has_cpu_time = event->has_cpu_time,
 		.since_ns = event->since_ns,
 	};
 	HASH_ADD(hh, recent->members, id, sizeof(member->id), member);
@@ -282,6 +287,20 @@ static void on_samples(void *context, const struct event_samples *event)
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
 }
 
+static void on_cpu_time(void *context, const struct event_cpu_time *event)
+{
+	struct member *member = find_member(context, event->process);
+	struct slice *slice;
+
+	if (!member || event->ns >= MAX_CPU_NS || event->tracer_samples >= MAX_AMOUNT)
+		return;
+	slice = current_slice(context, member);
+	slice->cpu_ns += event->ns;
+	slice->tracer_samples += event->tracer_samples;
+	member->process.cpu_ns += event->ns;
+	member->process.tracer_samples += event->tracer_samples;
+}
+
 static void on_exits(void *context, const struct event_exits *event)
 {
 	struct recent *recent = context;
@@ -348,6 +367,7 @@ struct listener recent__listener(struct recent *recent)
 		.on_process_end = on_process_end,
 		.on_thread = on_thread,
 		.on_samples = on_samples,
+		.on_cpu_time = on_cpu_time,
 		.on_exits = on_exits,
 		.on_exit_windows = on_exit_windows,
 		.on_exit_counting = on_exit_counting,

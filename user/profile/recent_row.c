@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "profile/cpu_time.h"
+
 #define SHORTEST_SPAN_NS (200 * NS_PER_MS)
 /* No honest estimate comes near this, and it keeps every sum of them in range. */
 #define MAX_ESTIMATE 1e12
@@ -62,13 +64,13 @@ struct recent_row recent_row__of(const struct profile *code, const struct recent
 				 const struct process *process)
 {
 	uint64_t from_ns = process->since_ns > span->from_ns ? process->since_ns : span->from_ns;
+	double cpu_s = cpu_time__of(code, &(struct process_list){ &process, 1 }).seconds;
 	struct recent_row row = { .process = process, .cpu = -1 };
 
 	if (span->until_ns > from_ns && span->until_ns - from_ns >= SHORTEST_SPAN_NS)
 		row.seconds = (double)(span->until_ns - from_ns) / NS_PER_S;
-	if (row.seconds > 0 && code->rate_hz)
-		row.cpu = (double)process->totals[MEASURE_SAMPLES] / (double)code->rate_hz /
-			  row.seconds;
+	if (row.seconds > 0 && cpu_s >= 0)
+		row.cpu = cpu_s / row.seconds;
 	row.exits = exits_of(&row, code, span);
 	return row;
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "profile/cpu_time.h"
 #include "profile/methods.h"
 #include "profile/origins.h"
 #include "report/html.h"
@@ -134,6 +135,7 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	PUT(scope, "processes", members);
 	if (strcmp(kind, "all") != 0 && is_merge(profile))
 		PUT(scope, "present_s", values__seconds(present_ns(profile, processes)));
+	PUT(scope, "cpu_s", values__real(cpu_time__of(profile, processes).seconds, 3));
 	PUT(scope, "warning", html_json__string(jit_sections__warning(profile, processes)));
 	PUT(scope, "timeline", timeline_of(profile, processes));
 	PUT(scope, "gems", gems_of(origins, processes));

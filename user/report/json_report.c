@@ -1,6 +1,7 @@
 /* The `json` format: the time, counters and exit sites of each process. */
 #include <math.h>
 
+#include "profile/cpu_time.h"
 #include "profile/exit_parts.h"
 #include "report/causes.h"
 #include "report/compiles.h"
@@ -39,6 +40,20 @@ static json_t *time_of(const struct process *process)
 	for (size_t i = 0; samples && i < PLACE_COUNT; i++)
 		PUT(object, keys[i], values__real(100.0L * process->samples[i] / samples, 2));
 	return object;
+}
+
+static void add_cpu_time(json_t *object, const struct profile *profile,
+			 const struct process *process)
+{
+	const char *reason = cpu_time__why_unaccounted(profile, process);
+
+	PUT(object, "cpu_s", reason ? json_null() : values__seconds(process->cpu_ns));
+	PUT(object, "tracer_samples",
+	    reason ? json_null() : values__count(process->tracer_samples));
+	if (!reason)
+		return;
+	PUT(object, "cpu_s_reason", json_string(reason));
+	PUT(object, "tracer_samples_reason", json_string(reason));
 }
 
 static void add_stats(json_t *object, const struct profile *profile, const struct process *process)
@@ -178,6 +193,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 
 	PUT(object, "host", values__text(names__host(profile, process)));
 	PUT(object, "samples", values__count(process->totals[MEASURE_SAMPLES]));
+	add_cpu_time(object, profile, process);
 	PUT(object, "time", time_of(process));
 	PUT(object, "waiting_s",
 	    profile->wall ? values__seconds(process->totals[MEASURE_WAITS]) : json_null());

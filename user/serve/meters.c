@@ -35,8 +35,9 @@ static const struct jit_metric {
 /* Beside each of the profile's processes. */
 struct member {
 	struct series_group *group;
-	uint64_t key;	/* the same in every part; 0 for none */
-	bool from_zero; /* as the part before knew */
+	uint64_t key;		     /* the same in every part; 0 for none */
+	bool from_zero;		     /* as the part before knew */
+	double samples[PLACE_COUNT]; /* since its last CPU time */
 	struct reading {
 		bool is_known, was_known;
 		uint64_t value;
@@ -200,13 +201,48 @@ static void on_samples(void *context, const struct event_samples *event)
 	uint32_t process = owner_of(meters, event->thread), stack;
 	double count = (double)event->count;
 
-	if (event->place >= PLACE_COUNT || !profile->rate_hz)
+	if (event->place >= PLACE_COUNT)
 		return;
-	add(meters, process, METRIC_CPU, tiers[event->place], count / (double)profile->rate_hz);
+	meters->members[process].samples[event->place] += count;
 	add(meters, process, METRIC_SAMPLES, NULL, count);
 	if (!id_map__find(&profile->stack_ids, event->stack, &stack) ||
 	    profile->stacks[stack].unreadable)
 		add(meters, process, METRIC_INCOMPLETE_SAMPLES, NULL, count);
+}
+
+/* Shares out the time among the tiers as `weights` are. False if they are all 0. */
+static bool share_out(struct meters *meters, uint32_t process, const double *weights,
+		      double seconds)
+{
+	double whole = 0;
+
+	for (size_t i = 0; i < PLACE_COUNT; i++)
+		whole += weights[i];
+	for (size_t i = 0; whole > 0 && i < PLACE_COUNT; i++)
+		add(meters, process, METRIC_CPU, tiers[i], seconds * weights[i] / whole);
+	return whole > 0;
+}
+
+/* Time without a sample goes where its container's time has gone. */
+static void on_cpu_time(void *context, const struct event_cpu_time *event)
+{
+	struct meters *meters = context;
+	uint32_t process = process_of(meters, event->process);
+	struct member *member = &meters->members[process];
+	double seconds = (double)event->ns / NS_PER_S, so_far[PLACE_COUNT], sampled = 0;
+
+	if (!process)
+		return;
+	for (size_t i = 0; i < PLACE_COUNT; i++) {
+		so_far[i] = *series_group__value(member->group, METRIC_CPU, tiers[i]);
+		sampled += member->samples[i];
+	}
+	if (event->tracer_samples)
+		seconds *= sampled / (sampled + (double)event->tracer_samples);
+	if (!share_out(meters, process, member->samples, seconds) &&
+	    !share_out(meters, process, so_far, seconds))
+		add(meters, process, METRIC_CPU, "unknown", seconds);
+	memset(member->samples, 0, sizeof(member->samples));
 }
 
 static void on_exits(void *context, const struct event_exits *event)
@@ -338,6 +374,7 @@ struct listener meters__listener(struct meters *meters)
 	static const struct listener_handlers handlers = {
 		.on_event = on_event,
 		.on_samples = on_samples,
+		.on_cpu_time = on_cpu_time,
 		.on_exits = on_exits,
 		.on_exit_windows = on_exit_windows,
 		.on_invalidations = on_invalidations,

@@ -7,7 +7,7 @@
 #define CONTAINER_METRICS(X)									\
 	X(PROCESSES, "processes", "gauge", "jit", "Ruby processes that are alive.")		\
 	X(CPU, "cpu_seconds_total", "counter", "tier",						\
-	  "CPU time by where it went, estimated from samples.")					\
+	  "CPU time as the kernel accounts it, by where the samples found it.")			\
 	X(SAMPLES, "samples_total", "counter", NULL, "Samples taken.")				\
 	X(INCOMPLETE_SAMPLES, "incomplete_samples_total", "counter", NULL,			\
 	  "Samples whose stack was cut, unreadable or dropped at a limit.")			\

@@ -20,7 +20,7 @@ static void emit_process(struct announcer *announcer, struct process *process)
 			      .pod = text__of(process->container.pod),
 			      .since_ns = announcer__elapsed(announcer, process->since_ns),
 			      .from_birth = process->from_birth && !process->carried && !is_orphan,
-			      .key = announcer->in_parts ? process->id : 0));
+			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true));
 }
 
 static void emit_reading(struct announcer *announcer, struct process *process, bool at_fork)

@@ -83,17 +83,24 @@ static void lose(struct tracer *tracer, const struct count_key *key, uint64_t co
 	tracer->lost[losses[key->kind]] += key->kind == COUNT_WAIT_NS ? 1 : count;
 }
 
-static void emit_count(struct tracer *tracer, const struct count_key *key, uint64_t count)
+void drain__emit(struct tracer *tracer, const struct count_key *key, uint64_t count)
 {
 	struct process *process = roster__find(tracer, key->process), *owner;
 	uint32_t thread, stack;
 
 	if (!process || process->binary->refused)
 		return;
+	if (key->kind == COUNT_TRACER_SAMPLES) {
+		process->tracer_samples += count;
+		process->shortfall.counted += (double)count;
+		return;
+	}
 	if (!process->binary->verified) {
 		(trust__can_wait(tracer, process) ? drain__hold : lose)(tracer, key, count);
 		return;
 	}
+	if (key->kind == COUNT_SAMPLES)
+		process->shortfall.counted += (double)count;
 	/* A fork that has run enough Ruby to leave its JIT has done more than spawn. */
 	owner = key->kind == COUNT_EXITS ? process : roster__owner(tracer, process);
 	roster__announce(tracer, owner);
@@ -126,7 +133,7 @@ static void emit_held_counts(struct tracer *tracer)
 	tracer->held = NULL;
 	tracer->held_count = tracer->held_capacity = 0;
 	for (size_t i = 0; i < count; i++)
-		emit_count(tracer, &held[i].key, held[i].amount);
+		drain__emit(tracer, &held[i].key, held[i].amount);
 }
 
 static void emit_losses(struct tracer *tracer)
@@ -172,9 +179,11 @@ void drain__counts(struct tracer *tracer)
 							&position, keys, counts, &taken, NULL);
 		for (uint32_t i = 0; tracer->started && (!status || status == -ENOENT) && i < taken;
 		     i++)
-			emit_count(tracer, &keys[i], counts[i]);
+			drain__emit(tracer, &keys[i], counts[i]);
 		from = &position;
 	} while (status == 0);
+	for (struct process *process = tracer->processes; process; process = process->hh.next)
+		cpu_times__report(tracer, process);
 	compiles__drain(tracer->compiles);
 	if (tracer->started)
 		emit_losses(tracer);

@@ -19,8 +19,11 @@
 
 /* The tracer gets this long to act first, since it may find that there is credit left. */
 #define GRACE_MS 4
-/* Nothing tells a process that its parent has been stopped. */
+/* An alarm tells of a signal that may stop the tracer. Nothing tells of a debugger. */
 #define LOOK_MS 40
+#define ALERT_NS NS_PER_S
+/* Looks are paid for from the budget, so they are rarer while that limits all probes. */
+#define BUDGETED_LOOK_MS 1000
 /* A debugger stops it too, and so does strace, for a moment at each system call. */
 #define SECOND_LOOK_MS 10
 #define WORKER_STACK_BYTES (64 << 10)
@@ -45,7 +48,7 @@ struct keeper {
 	struct held_set *sets;
 	size_t count, capacity;
 	struct trace_events *events[OTHER_FILE + 1];
-	uint64_t next_look_ns;
+	uint64_t looked_ns, alert_until_ns;
 	uint64_t removed_ns;	/* when the removals so far should be done with the kernel's lock */
 	uint64_t traced_cpu_ns; /* the tracer's CPU clock, if a debugger held it at the last look */
 };
@@ -181,6 +184,8 @@ static int take_alarm(void *context, void *record, size_t size)
 	struct keeper *keeper = context;
 
 	(void)size;
+	if (*(pid_t *)record == keeper->options.tracer)
+		keeper->alert_until_ns = clock__now() + ALERT_NS;
 	for (size_t i = keeper->count; i-- > 0;)
 		if (keeper->sets[i].is_on_credit && keeper->sets[i].pid == *(pid_t *)record)
 			take_out(keeper, i);
@@ -196,7 +201,20 @@ static void look_at_tracer(struct keeper *keeper)
 	if (state == 'T' || (cpu_ns && cpu_ns == keeper->traced_cpu_ns))
 		drop_all(keeper);
 	keeper->traced_cpu_ns = cpu_ns;
-	keeper->next_look_ns = clock__now() + (cpu_ns ? SECOND_LOOK_MS : LOOK_MS) * NS_PER_MS;
+	keeper->looked_ns = clock__now();
+}
+
+static int ms_to_next_look(const struct keeper *keeper)
+{
+	uint64_t now = clock__now(), gap_ms = BUDGETED_LOOK_MS, gone_ms;
+
+	for (size_t i = 0; i < keeper->count; i++)
+		if (!keeper->sets[i].account && !keeper->sets[i].is_on_credit)
+			gap_ms = LOOK_MS;
+	if (keeper->traced_cpu_ns || now < keeper->alert_until_ns)
+		gap_ms = SECOND_LOOK_MS;
+	gone_ms = (now - keeper->looked_ns) / NS_PER_MS;
+	return gone_ms < gap_ms ? (int)(gap_ms - gone_ms) : 0;
 }
 
 static struct keeper_answer attach(struct keeper *keeper, const struct keeper_request *request,
@@ -297,18 +315,15 @@ static void keep_watch(struct keeper *keeper, struct ring_buffer *alarms)
 
 	while (!sources[0].revents || take_request(keeper)) {
 		bool pending;
-		int look_ms;
 
 		ring_buffer__consume(alarms);
 		pending = take_out_overdue(keeper);
-		if (keeper->count && clock__now() >= keeper->next_look_ns)
+		if (keeper->count && !ms_to_next_look(keeper))
 			look_at_tracer(keeper);
-		look_ms =
-			(int)((int64_t)(keeper->next_look_ns - clock__now()) / (int64_t)NS_PER_MS);
 		poll(sources, ARRAY_SIZE(sources),
 		     !keeper->count ? -1
 		     : pending	    ? GRACE_MS
-				    : (look_ms > 0 ? look_ms : 0) + 1);
+				    : ms_to_next_look(keeper));
 	}
 }
 

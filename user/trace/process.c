@@ -137,6 +137,11 @@ struct live_vm process__vm(struct process *process)
 				 { read_anywhere, process } };
 }
 
+uint64_t process__cpu_ns(const struct process *process)
+{
+	return process->ended ? process->end.cpu_ns : clock__cpu_of(process->pid);
+}
+
 /* While a library is being loaded, its variables briefly hold other bytes of its file. */
 bool process__has_vm(struct process *process)
 {

@@ -8,6 +8,7 @@
 #include "ruby/threads.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
+#include "trace/shortfall.h"
 #include "trace/standing.h"
 #include "trace/thread_table.h"
 #include "trace/windows.h"
@@ -59,10 +60,13 @@ struct process {
 	uint64_t resumed_ns; /* when its exact count last went on after a stop, or 0 */
 	uint64_t activity;   /* what was counted since the last refresh */
 	uint64_t refreshed_cpu_ns;
+	uint64_t reported_cpu_ns; /* its CPU clock, as far as the recording has it */
+	uint64_t tracer_samples;  /* that the recording does not have yet */
 	struct readings readings;
 
 	struct windowed windowed;
 	struct standing standing;
+	struct shortfall shortfall;
 
 	struct thread_table threads;
 	uint32_t lent_thread_event; /* its one thread, while it counts as its parent's */
@@ -87,6 +91,9 @@ void process__free(struct process *process);
  */
 struct memory process__memory(struct process *process);
 struct live_vm process__vm(struct process *process);
+
+/* Its CPU clock, or 0 if that cannot be read. */
+uint64_t process__cpu_ns(const struct process *process);
 
 /* Whether its VM has started. */
 bool process__has_vm(struct process *process);

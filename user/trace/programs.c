@@ -2,13 +2,13 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "host/perf.h"
 #include "rbloupe.skel.h"
 #include "trace/compile_programs.h"
 #include "trace/kernel_error.h"
@@ -24,6 +24,9 @@
 #define SPARE_WALK_SLOTS 8
 #define RING_BYTES_PER_CPU (1 << 20)
 #define MAX_RING_BYTES (16 << 20)
+#define MAX_AFFORDABLE_FRAMES 512
+/* Walking them takes a few percent of a CPU. With more, the samples would show their own cost. */
+#define FRAMES_PER_SECOND 160000
 
 /* The kernel takes only a power of two. */
 static uint32_t ring_bytes(const struct programs_options *options, uint32_t cpus)
@@ -39,6 +42,13 @@ static uint32_t ring_bytes(const struct programs_options *options, uint32_t cpus
 	return ring;
 }
 
+static uint32_t affordable_frames(unsigned int rate_hz)
+{
+	if (rate_hz <= FRAMES_PER_SECOND / MAX_AFFORDABLE_FRAMES)
+		return MAX_AFFORDABLE_FRAMES;
+	return FRAMES_PER_SECOND / rate_hz;
+}
+
 static void configure(struct programs *programs, const struct programs_options *options)
 {
 	struct rbloupe_bpf *skeleton = programs->skeleton;
@@ -52,7 +62,9 @@ static void configure(struct programs *programs, const struct programs_options *
 		programs->walk_slots = MAX_WALK_SLOTS;
 	*settings = (struct settings){ .seed = programs->seed,
 				       .wake_bytes = ring / 4,
+				       .tracer = getpid(),
 				       .walk_slots = programs->walk_slots,
+				       .affordable_frames = affordable_frames(options->rate_hz),
 				       .family_only = options->family_only,
 				       .diagnose = options->diagnose,
 				       .native = options->native,
@@ -256,30 +268,12 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 	return compile_programs__start(programs, options, error) ?: start_keeper(programs, error);
 }
 
-static int start_clock(struct programs *programs, int cpu, unsigned int rate_hz)
-{
-	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
-					      .config = PERF_COUNT_SW_CPU_CLOCK,
-					      .sample_period = NS_PER_S / rate_hz,
-					      .exclude_idle = true };
-	int fd = perf__open_on_cpu(&attributes, cpu);
-
-	if (fd < 0)
-		return fd == -ENODEV ? 0 : fd;
-	programs->clocks[programs->clock_count++] = fd;
-	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(programs->skeleton->progs.on_sample)))
-		return -errno;
-	return 0;
-}
-
 int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error)
 {
 	struct rbloupe_bpf *skeleton = programs->skeleton;
-	int cpus = libbpf_num_possible_cpus(), status = 0;
+	int status = sample_clocks__start(&programs->clocks,
+					  bpf_program__fd(skeleton->progs.on_sample), rate_hz);
 
-	programs->clocks = xcalloc(cpus, sizeof(*programs->clocks));
-	for (int cpu = 0; cpu < cpus && status == 0; cpu++)
-		status = start_clock(programs, cpu, rate_hz);
 	if (status == 0 && bpf_program__autoload(skeleton->progs.on_switch))
 		status = attach(skeleton->progs.on_switch, &skeleton->links.on_switch);
 	if (status == 0)
@@ -294,8 +288,8 @@ uint64_t programs__stop_sampling(struct programs *programs)
 {
 	uint64_t now;
 
-	while (programs->clock_count)
-		close(programs->clocks[--programs->clock_count]);
+	sample_clocks__stop(programs->clocks);
+	programs->clocks = NULL;
 	programs__settle_waits(programs);
 	now = clock__now();
 	bpf_link__destroy(programs->skeleton->links.on_switch);
@@ -308,7 +302,6 @@ void programs__close(struct programs *programs)
 	if (!programs->skeleton)
 		return;
 	programs__stop_sampling(programs);
-	free(programs->clocks);
 	probes__close(programs->probes);
 	rbloupe_bpf__destroy(programs->skeleton);
 	*programs = (struct programs){ 0 };

@@ -4,10 +4,12 @@
 #include "host/perf_events.h"
 #include "map_entries.h"
 #include "trace/limits.h"
+#include "trace/sample_clocks.h"
 #include "util/error.h"
 
 struct programs_options {
 	const struct limits *limits;
+	unsigned int rate_hz;
 	bool family_only;
 	bool windows;	      /* exit probes come and go */
 	bool has_wide_probes; /* some may be in every process of a binary */
@@ -35,8 +37,7 @@ struct programs {
 	} maps;
 	struct probes *probes;
 
-	int *clocks; /* a perf event for each CPU that is online */
-	size_t clock_count;
+	struct sample_clocks *clocks; /* NULL unless it is sampling */
 };
 
 /* Loads the programs, attaches those that follow processes, and starts the keeper of probes. */

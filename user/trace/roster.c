@@ -143,6 +143,7 @@ static void retire(struct tracer *tracer, struct process *process)
 {
 	if (!only_spawned(process) && !process->binary->refused)
 		refresh(tracer, process);
+	cpu_times__report(tracer, process);
 	windows__report(tracer, process, true);
 	crashes__emit(tracer, process);
 	if (process->event)
@@ -162,7 +163,7 @@ static bool is_due(const struct tracer *tracer, struct process *process)
 		return true;
 	if (!process->event || (tracer->drains + process->id) % IDLE_REFRESH_DRAINS)
 		return false;
-	process->refreshed_cpu_ns = clock__cpu_of(process->pid);
+	process->refreshed_cpu_ns = process->reported_cpu_ns;
 	return process->refreshed_cpu_ns != before;
 }
 

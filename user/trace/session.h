@@ -207,6 +207,10 @@ void roster__read_again(struct tracer *tracer);
 /* Reads the processes, emits what has changed, and forgets those that ended before `ended_ns`. */
 void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
 
+/* cpu_times.c: the second goes after a process's samples, and gives the time since the last. */
+void cpu_times__start(struct tracer *tracer);
+void cpu_times__report(struct tracer *tracer, struct process *process);
+
 /* crashes.c: a crash is emitted once, when the process or the recording ends. */
 void crashes__add_fault(struct process *process, const struct fault_record *record);
 void crashes__emit(struct tracer *tracer, struct process *process);
@@ -235,6 +239,7 @@ void compile_probes__describe(struct tracer *tracer, const struct process *proce
 /* drain.c: the first ends a span of counts, and the second turns that span into events. */
 void drain__switch(struct tracer *tracer);
 void drain__counts(struct tracer *tracer);
+void drain__emit(struct tracer *tracer, const struct count_key *key, uint64_t count);
 /* Keeps a count for the next drain. */
 void drain__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount);
 

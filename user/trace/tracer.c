@@ -81,6 +81,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		 struct target *target, const struct listeners *listeners, struct error *error)
 {
 	struct programs_options loading = { .limits = &options->limits,
+					    .rate_hz = options->rate_hz,
 					    .family_only = target__is_family(target),
 					    .windows = options->exits == EXITS_AUTO,
 					    .has_wide_probes = !target__is_whole_host(target) &&
@@ -181,6 +182,7 @@ int tracer__start(struct tracer *tracer, struct error *error)
 	roster__read_again(tracer);
 	standing__start(tracer);
 	windows__start(tracer);
+	cpu_times__start(tracer);
 	tracer->announcer.start_ns = clock__now();
 	status = programs__start_sampling(&tracer->programs, tracer->options.rate_hz, error);
 	if (status)
@@ -257,6 +259,7 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		uint64_t until = clock__earlier(deadline_ns, tracer->next_drain_ns);
 		size_t ended = tracer->seen - tracer->alive;
 
+		until = clock__earlier(until, sample_clocks__due_ns(tracer->programs.clocks));
 		until = clock__earlier(until, tracer->windows.next_ns);
 		until = clock__earlier(until, tracer->arrivals.next_ns);
 		until = clock__earlier(until, tracer->standings.next_ns);
@@ -268,6 +271,7 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		done = readable = sleep_until(tracer, other, until);
 		ring_buffer__consume(tracer->records);
 		windows__update(tracer);
+		sample_clocks__update(tracer->programs.clocks);
 		standing__update(tracer);
 		trust__update(tracer);
 		discovery__update(tracer);

@@ -15,11 +15,6 @@
 #define CHECKPOINTS 4 /* in a window that spends all that it may */
 #define UNKNOWN_INSNS UINT64_MAX
 
-static uint64_t cpu_clock(const struct process *process)
-{
-	return process->ended ? process->end.cpu_ns : clock__cpu_of(process->pid);
-}
-
 static uint64_t keeper_stopped_at(const struct tracer *tracer, const struct windowed *state)
 {
 	return state->plan.open ? tracer->programs.shared->accounts[state->account].stopped_cpu_ns
@@ -72,7 +67,8 @@ static bool settle_as(struct tracer *tracer, struct process *process, bool could
 {
 	struct windowed *state = &process->windowed;
 	/* A window that the keeper has ended has none of the time since. */
-	uint64_t cpu = keeper_stopped_at(tracer, state) ?: cpu_clock(process), now = clock__now();
+	uint64_t cpu = keeper_stopped_at(tracer, state) ?: process__cpu_ns(process),
+		 now = clock__now();
 	uint64_t used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
 	struct stretch stretch = { (double)(now - state->looked_ns), (double)used, 0, 0 };
 	bool has_run;
@@ -357,7 +353,7 @@ static void begin(struct tracer *tracer, struct process *process, struct process
 
 	state->begun = true;
 	/* The clock of a process that is new started at zero, or with a program that is gone. */
-	state->cpu_ns = process->from_birth ? 0 : cpu_clock(process);
+	state->cpu_ns = process->from_birth ? 0 : process__cpu_ns(process);
 	state->insns = interpreted_insns(process);
 	state->looked_ns = clock__now();
 	window_plan__init(&state->plan, tracer->programs.seed * (2 * process->id + 1),

@@ -106,6 +106,7 @@
  * @property {"all" | "host" | "container" | "process"} kind
  * @property {string} name
  * @property {number[]} processes Their ids.
+ * @property {?number} cpu_s
  * @property {number} [present_s] For a part of a merge: how long any of them was recorded.
  * @property {?string} warning
  * @property {number[][]} timeline For each span, the samples by place and then the exits seen.

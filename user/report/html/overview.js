@@ -65,13 +65,12 @@ function alerts(scope, processes) {
  * @param {number[]} places
  */
 function cpuFigures(scope, places) {
-  const rate = report.recording.rate_hz;
   const duration = scope.present_s ?? report.recording.duration_s;
   const when = scope.present_s === undefined ? "on average" : "while recorded";
   const samples = sum(places);
   return figures([
     ["Samples", whole(samples)],
-    ["CPU cores", rate && duration ? fixed(samples / rate / duration, 2) : "n/a", when],
+    ["CPU cores", scope.cpu_s !== null && duration ? fixed(scope.cpu_s / duration, 2) : "n/a", when],
     ["In GC", percent(places[GC], samples)],
   ]);
 }

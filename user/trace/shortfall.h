@@ -1,0 +1,25 @@
+/*
+ * The CPU time that no timer can sample. The kernel charges a thread from the moment at which it is
+ * woken, before it runs, and for setting the timer of its next sleep, which is left out whenever
+ * the sampler's timer is due sooner. In a VM these can take longer than the thread's own work.
+ *
+ * So where samples fall short of the kernel's account by more than chance, and the process switches
+ * often enough to explain that, the rest is counted under a frame of its own.
+ */
+#pragma once
+
+#include "util/common.h"
+
+/* A zeroed struct has seen nothing. */
+struct shortfall {
+	double expected, counted; /* samples, since the comparison last began */
+	bool is_explained;
+	uint64_t switches, cpu_ns; /* the process's, when they were last read */
+	uint32_t tid;		   /* of the thread with the most switches */
+};
+
+struct process;
+struct tracer;
+
+/* After the samples of a span in which the process used this much CPU time. */
+void shortfall__make_up(struct tracer *tracer, struct process *process, uint64_t used_ns);
