@@ -41,9 +41,11 @@ class HarmTest < TracingTest
 
   def test_a_fork_beside_a_bystander_is_counted_and_not_called_exact
     start_checking
-    code = "at_exit { Process.wait(fork { sleep 0.5; load #{Rigs.workload("known_exits.rb").dump} }) }"
-    fork = record("--exits", "exact", "--", own_ruby, "-e", "200.times { 1.times { nil } }; #{code}")
-           .processes.last["exits"]
+    code = <<~RUBY
+      200.times { 1.times { nil } }
+      at_exit { Process.wait(fork { sleep 0.5; load #{Rigs.workload("known_exits.rb").dump} }) }
+    RUBY
+    fork = record("--exits", "exact", "--", own_ruby, "-e", code).processes.last["exits"]
 
     assert_equal [false, 100_000], [fork["exact"], fork.dig("sites", 0, "count")]
   end
@@ -110,7 +112,7 @@ class HarmTest < TracingTest
     end
   end
 
-  %w[auto exact].each do |mode| # rubocop:disable Style/CombinableLoops
+  %w[auto exact].each do |mode|
     define_method("test_without_its_keeper_no_count_is_called_exact_with_exits_#{mode}") do
       target = start(own_ruby, Rigs.workload("many_sites.rb")).tap(&:hear)
       result = recording("-p", target.pid, "--exits", mode) do |tracer|
@@ -142,9 +144,8 @@ class HarmTest < TracingTest
       def deep(levels) = levels.zero? ? burn : deep(levels - 1)
       40.times { deep(3700); burn }
     RUBY
-    deep, shallow = record("--", own_ruby, "-e", code).report("--format", "collapsed").lines
-                    .grep(/burn/).partition { _1.size > 10_000 }
-                    .map { |lines| lines.map { Integer(_1.split.last) } }
+    stacks = record("--", own_ruby, "-e", code).stacks.select { |frames, _| frames.any?(/burn/) }
+    deep, shallow = stacks.partition { |frames, _| frames.size > 1000 }.map { _1.map(&:last) }
 
     assert_equal [0], deep.map { _1 % 8 }.uniq
     assert_in_delta 0.5, deep.sum.fdiv(deep.sum + shallow.sum), 0.1

@@ -49,7 +49,7 @@ class SamplingTest < TracingTest
   end
 
   def test_the_probes_time_is_not_shown_as_the_programs
-    code = "def less(n) = n - 1; 100.times { less(1) }; 100_000.times { less(-(1 << 62)); 40.times { } }"
+    code = "def less(n) = n - 1; 100.times { less(1) }; 100_000.times { less(-(1 << 62)) }"
     plain, probed = %w[off exact].map do |mode|
       record_code(code, "--rate", 2000, "--exits", mode, flags: "--yjit").process
     end
@@ -57,7 +57,7 @@ class SamplingTest < TracingTest
 
     assert_equal 0, plain["tracer_samples"]
     assert_operator probed["tracer_samples"], :>, 0.7 * added
-    assert_in_delta 1, (probed["samples"] + probed["tracer_samples"]) / 2000.0 / probed["cpu_s"], 0.15
+    assert_in_epsilon probed["cpu_s"] * 2000, probed["samples"] + probed["tracer_samples"], 0.15
   end
 
   def test_a_deep_stack_keeps_its_share_at_the_highest_rates

@@ -158,6 +158,21 @@ static void a_name_stays_inside_its_label(void **state)
 			 1);
 }
 
+static void cpu_time_is_the_kernels_and_is_shared_out_as_the_samples_fell(void **state)
+{
+	(void)state;
+	begin_part();
+	add_process(1, 0, false, "web");
+	EMIT(cpu_time, .process = 1, .ns = NS_PER_S);
+	EMIT(samples, .thread = 1, .place = PLACE_GC, .count = 1);
+	EMIT(samples, .thread = 1, .place = PLACE_JIT, .count = 3);
+	EMIT(cpu_time, .process = 1, .ns = 10 * NS_PER_S, .tracer_samples = 1);
+	EMIT(cpu_time, .process = 1, .ns = 4 * NS_PER_S);
+	assert_int_equal(lines_with("tier=\"unknown\"} 1\n"), 1);
+	assert_int_equal(lines_with("tier=\"gc\"} 3\n"), 1);
+	assert_int_equal(lines_with("tier=\"jit\"} 9\n"), 1);
+}
+
 static void series_are_bounded_lose_no_count_and_expire(void **state)
 {
 	const uint64_t many = MAX_SERIES_GROUPS + 40;
@@ -169,6 +184,7 @@ static void series_are_bounded_lose_no_count_and_expire(void **state)
 
 		add_process(id, 0, false, name);
 		EMIT(samples, .thread = id, .place = PLACE_GC, .count = 10);
+		EMIT(cpu_time, .process = id, .ns = NS_PER_S / 2);
 		EMIT(string, id + 1, text__of(name));
 		EMIT(exits, .thread = 1, .insn = id + 1, .count = 1);
 	}
@@ -252,6 +268,7 @@ int main(void)
 		TEST(a_process_born_as_a_part_ends_counts_from_zero),
 		TEST(only_processes_that_ran_in_a_range_are_in_it),
 		TEST(a_name_stays_inside_its_label),
+		TEST(cpu_time_is_the_kernels_and_is_shared_out_as_the_samples_fell),
 		TEST(series_are_bounded_lose_no_count_and_expire),
 		TEST(the_reel_keeps_to_its_time_and_its_size),
 		TEST(a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers),

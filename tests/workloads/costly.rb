@@ -33,13 +33,13 @@ READERS = 20_000
 
 def prepare_one_constant
   Object.const_set(:TAX, 19)
-  READERS.times { eval("def tax_#{_1} = TAX", binding, __FILE__, __LINE__) } # rubocop:disable Security/Eval, Style/DocumentDynamicEvalDefinition
+  READERS.times { eval("def tax_#{_1} = TAX", binding, __FILE__, __LINE__) } # rubocop:disable Security/Eval
   2.times { READERS.times { |reader| send(:"tax_#{reader}") } }
 end
 
 def one_constant(_) = Object.send(:remove_const, :TAX)
 
-def descend(levels, &) = levels.zero? ? yield : descend(levels - 1, &)
+def descend(levels, &block) = levels.zero? ? yield : descend(levels - 1, &block)
 
 def deep_stack(times) = descend(4000) { times.times { doubled(_1) } }
 

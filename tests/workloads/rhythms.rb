@@ -5,6 +5,7 @@
 #
 #   rhythms.rb SECONDS
 def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+def cpu_time = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 
 STOP = now + Float(ARGV.fetch(0))
 
@@ -26,7 +27,7 @@ end.merge("short_naps" => -> { napping(0.00005) }, "long_naps" => -> { napping(0
 HABITS.each do |name, habit|
   fork do
     habit.call
-    $stdout.syswrite("#{Process.pid} #{name} #{Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)}\n")
+    $stdout.syswrite("#{Process.pid} #{name} #{cpu_time}\n")
     exit!
   end
 end

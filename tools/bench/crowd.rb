@@ -11,7 +11,8 @@ RUBIES = Integer(ARGV.fetch(1, 2000))
 SECONDS = 10
 
 def forker
-  path = File.join(Dir.mktmpdir("rbloupe-crowd").tap { |dir| at_exit { FileUtils.rm_rf(dir) } }, "a")
+  folder = Dir.mktmpdir("rbloupe-crowd").tap { |dir| at_exit { FileUtils.rm_rf(dir) } }
+  path = File.join(folder, "fork_timer")
   system("cc", "-O2", "-o", path, Rigs.workload("fork_timer.c"), exception: true)
   path
 end
@@ -41,7 +42,7 @@ rounds = Bench.running(Rubies.path("3.4.8"), "--yjit", Rigs.workload("idle_forks
 ensure
   input.close.then { output.read }
 end
-columns = { stop: "To stop", untraced: "Longest stall of a fork, untraced", starting: "While it starts",
+columns = { stop: "To stop", untraced: "Longest stall, untraced", starting: "While it starts",
             running: "While it runs", stopping: "While it stops" }
 Bench.table(columns.values.map { "#{_1}, ms" },
             [columns.keys.map { |key| Bench.spread(rounds.map { _1[key] * 1000 }) }])

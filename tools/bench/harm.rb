@@ -51,6 +51,10 @@ def as_bystander(one)
   end
 end
 
+def change(from, to)
+  format("%<percent>+.1f%%, %<ms>+.1f ms", percent: ((to / from) - 1) * 100, ms: to - from)
+end
+
 WAYS = { untraced: method(:timed), again: method(:timed), bystander: method(:as_bystander),
          target: method(:as_target) }.freeze
 
@@ -59,7 +63,7 @@ rows = Bench.running(costly("3.4.8", "tracepoints")) do
   CASES.map do |name, one|
     rounds = Array.new(ROUNDS) { WAYS.to_a.shuffle.to_h.transform_values { _1.call(one) } }
     plain, *others = WAYS.keys.map { |way| Bench.median(rounds.map { _1[way] }) * 1000 }
-    [name, plain.round(1), *others.map { format("%+.1f%%, %+.1f ms", ((_1 / plain) - 1) * 100, _1 - plain) }]
+    [name, plain.round(1), *others.map { change(plain, _1) }]
   end
 end
 Bench.table(["Case", "Untraced, ms", "Untraced again", "As a bystander", "As a target"], rows)
