@@ -57,5 +57,9 @@ static __always_inline void charge_invalidation(struct process_entry *process, _
 		return;
 	process->is_in_debt = true;
 	wake_keeper(task_pid(bpf_get_current_task_btf()));
-	wake_user_space(RECORD_DEBT, process->id);
+	if (wake_user_space(RECORD_DEBT, process->id))
+		return;
+	/* The tracer then takes every count to have a gap, and puts the probes back. */
+	shared.dropped_ns = bpf_ktime_get_ns();
+	process->is_in_debt = false;
 }

@@ -109,10 +109,10 @@ static __always_inline void send_inherited(const struct process_entry *fork)
 
 /* Enters `task` under a new id, and wakes user space to look at it while it is alive. */
 static __always_inline void enter_process(struct task_struct *task, struct process_entry *entry,
-					  bool had_jit)
+					  bool is_fork, bool had_jit)
 {
 	struct process_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
-	__u32 pid = task_pid(task), parent = entry->id;
+	__u32 pid = task_pid(task), parent = is_fork ? entry->id : 0;
 	long status;
 
 	if (!record) {
@@ -120,7 +120,7 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 		return;
 	}
 	entry->id = __sync_fetch_and_add(&shared.last_process_id, 1) + 1;
-	if (!parent)
+	if (!is_fork)
 		entry->address_space = entry->id;
 	*record = (struct process_record){ .type = RECORD_PROCESS,
 					   .process = entry->id,
@@ -131,7 +131,7 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 					   .bias = entry->bias,
 					   .time_ns = bpf_ktime_get_ns(),
 					   .had_jit = had_jit };
-	status = bpf_map_update_elem(&processes, &pid, entry, parent ? BPF_ANY : BPF_NOEXIST);
+	status = bpf_map_update_elem(&processes, &pid, entry, is_fork ? BPF_ANY : BPF_NOEXIST);
 	if (status == -EEXIST) {
 		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
 		return;
@@ -142,10 +142,10 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 		return;
 	}
 	send_title(entry->id);
-	if (parent)
+	if (is_fork)
 		send_inherited(entry);
 	else
-		record->cpu_ns = process_cpu_ns();
+		record->exec = shared.execs[pid % EXEC_SLOTS];
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 }
 
@@ -182,7 +182,7 @@ __noinline int enter_new_vm(__u32 binary, __u64 bias)
 	if (!may_be_target(pid))
 		wake_user_space(RECORD_BYSTANDER, binary);
 	else
-		enter_process(task, &entry,
+		enter_process(task, &entry, false,
 			      runs_yjit(&known->vm, bias) || runs_zjit(&known->vm, bias));
 	return 0;
 }
@@ -196,7 +196,7 @@ static __always_inline int enter_fork(struct task_struct *child, __u32 parent_pi
 	entry = *inherited;
 	entry.ending = 0;
 	begin_debts_of_fork(&entry);
-	enter_process(child, &entry, false);
+	enter_process(child, &entry, true, false);
 	return 0;
 }
 
@@ -255,8 +255,11 @@ int on_begin_new_exec(void *context __attribute__((unused)))
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
-	__u32 pid = task_pid((struct task_struct *)arguments[0]);
+	struct task_struct *task = (void *)arguments[0];
+	__u32 pid = task_pid(task);
 
+	shared.execs[pid % EXEC_SLOTS] =
+		EXEC_MARK(pid, task->signal->sum_sched_runtime + task->se.sum_exec_runtime);
 	leave_process(pid, true, 0);
 	report_exec();
 	return 0;
@@ -265,8 +268,11 @@ int on_exec(__u64 *arguments)
 /* Copies out the JIT's counters and the title, if this exit ends a process that still has them. */
 static __always_inline void send_last_memory(struct task_struct *task, int last_thread_live)
 {
-	struct process_entry *process = task->mm ? current_process() : NULL;
+	struct process_entry *process;
 
+	if (!is_known_ruby(task_pid(task)))
+		look_for_vm();
+	process = task->mm ? task_process(task) : NULL;
 	if (!process || process->ending)
 		return;
 	if (!(task->signal->flags & SIGNAL_GROUP_EXIT) &&

@@ -108,11 +108,12 @@ static __always_inline void count_loss(enum loss what)
 	__sync_fetch_and_add(&shared.lost[what], 1);
 }
 
-static __always_inline void wake_user_space(enum record_type type, __u32 process)
+/* False if the ring is full. */
+static __always_inline bool wake_user_space(enum record_type type, __u32 process)
 {
 	struct signal_record record = { type, process };
 
-	bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+	return bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP) == 0;
 }
 
 static __always_inline void wake_keeper(__u32 pid)

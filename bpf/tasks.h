@@ -58,7 +58,8 @@ static __always_inline struct process_entry *current_process(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!is_known_ruby(task_pid(task)))
+	/* An ending task has its memory for a while after the exit that would take it out again. */
+	if (!is_known_ruby(task_pid(task)) && !(task->flags & PF_EXITING))
 		look_for_vm();
 	return task_process(task);
 }

@@ -139,7 +139,7 @@ __noinline int settle_wait(struct wait_entry *entry)
 /* Returns whether the thread was in one. User space takes the mark of one that it has entered. */
 static __always_inline bool end_unwalked_wait(__u32 tid)
 {
-	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
+	struct wait_slot *own = wait_slot_of(&shared, tid);
 	__u64 unwalked = *(volatile __u64 *)&own->unwalked, length;
 
 	if (UNWALKED_TID(unwalked) != tid ||
@@ -150,7 +150,7 @@ static __always_inline bool end_unwalked_wait(__u32 tid)
 	return true;
 }
 
-static __always_inline void end_wait(struct task_struct *task)
+static __noinline void end_wait(struct task_struct *task)
 {
 	__u32 tid = task_tid(task);
 	struct wait_entry *ending =
@@ -180,11 +180,10 @@ static __always_inline __u64 place_of(struct task_struct *task, bool preempted)
 	return place % WAIT_PLACES;
 }
 
-/* A slot goes to another thread once its owner has not needed it for a whole drain. */
 static __always_inline bool take_slot(struct wait_slot *own, __u32 tid, __u32 process)
 {
 	if (own->owner != tid || own->process != process) {
-		if (own->unwalked || (own->owner && shared.generation - own->owned_generation < 2))
+		if (is_wait_slot_held(own, shared.generation))
 			return false;
 		own->owner = tid;
 		own->process = process;
@@ -195,8 +194,8 @@ static __always_inline bool take_slot(struct wait_slot *own, __u32 tid, __u32 pr
 }
 
 /* The N for this wait. The places at which a thread waits most often give way first. */
-static __always_inline __u32 thinning_of(struct process_entry *process, struct wait_slot *own,
-					 __u32 tid, __u64 place)
+static __noinline __u32 thinning_of(struct process_entry *process, struct wait_slot *own, __u32 tid,
+				    __u64 place)
 {
 	__u64 debt = debt_of(process, DEBT_WAITS), turns, n;
 
@@ -233,7 +232,7 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted,
 				      struct process_entry *process)
 {
 	__u32 tid = task_tid(task);
-	struct wait_slot *own = &shared.wait_slots[tid % WAIT_SLOTS];
+	struct wait_slot *own = wait_slot_of(&shared, tid);
 	__u64 place = place_of(task, preempted);
 	__u32 n = thinning_of(process, own, tid, place);
 	struct walked_wait wait = { bpf_ktime_get_ns(), n - 1,

@@ -28,10 +28,9 @@ struct process_entry {
 		__u64 earned_ns;
 	} debts[DEBT_COUNT];
 	__u64 rested_ns;   /* until when it has earned by the clock */
-	__u32 is_in_debt;  /* for its invalidations, so their probes are out or on their way */
-	__u32 thins_waits; /* it has had a wait that was not walked */
+	__u16 is_in_debt;  /* for its invalidations, so their probes are out or on their way */
+	__u16 thins_waits; /* it has had a wait that was not walked */
 	__u32 walk_credit; /* see weight_by_depth */
-	__u32 padding;
 };
 
 /* In the `programs_seen` map, what an executable file is. */
@@ -94,6 +93,12 @@ struct wait_slot {
 	__u16 turns[WAIT_PLACES]; /* recent waits */
 	__u32 timed_ns[WAIT_PLACES];
 };
+
+/* A slot goes to another thread once its owner has not needed it for a whole drain. */
+static inline int is_wait_slot_held(const struct wait_slot *slot, __u32 generation)
+{
+	return slot->unwalked || (slot->owner && generation - slot->owned_generation < 2);
+}
 
 #define TID_BITS 22
 #define UNWALKED(tid, since_ns) ((since_ns) / 1024 << TID_BITS | (tid))
@@ -214,6 +219,11 @@ struct walk_claim {
 	struct cpu_tally tally;
 };
 
+#define EXEC_SLOTS 1024
+#define EXEC_MARK(pid, cpu_ns) ((cpu_ns) / 1024 << TID_BITS | (pid))
+#define EXEC_MARK_PID(mark) ((mark) % (1 << TID_BITS))
+#define EXEC_MARK_CPU_NS(mark) ((mark) >> TID_BITS << 10)
+
 struct shared_state {
 	struct walk_claim claims[MAX_WALK_SLOTS];
 	struct wait_slot wait_slots[WAIT_SLOTS];
@@ -224,7 +234,7 @@ struct shared_state {
 	__u64 lost_ends;		      /* processes whose end could not be sent */
 	__u64 inode;			      /* the answer of identify_mapping */
 	__u64 binaries_era;		      /* it changes when `ruby_files` gains one */
-	__u64 dropped_ns;		      /* when the keeper last took out all probes, or 0 */
+	__u64 dropped_ns;		      /* when probes last came out unknown to the tracer */
 	__u64 era;			      /* a new one has every name sent again */
 	__u32 generation;		      /* its low bit picks the counts map */
 	__u32 last_process_id;
@@ -233,14 +243,26 @@ struct shared_state {
 	 * All other processes pay for this one test.
 	 */
 	__u64 entered[PID_LIMIT / 64];
-	__u32 fruitless_looks[LOOK_SLOTS];	       /* see bpf/arrivals.bpf.c */
+	__u64 execs[EXEC_SLOTS];	   /* the CPU clocks at the latest of them, by pid */
+	__u32 fruitless_looks[LOOK_SLOTS]; /* see bpf/arrivals.bpf.c */
 	__u32 own_hits[PROBE_PROGRAMS][OWN_HIT_SLOTS]; /* see probed_process */
 };
+
+/* A thread has a second choice, for when another has its first. */
+static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 tid)
+{
+	struct wait_slot *first = &state->wait_slots[tid % WAIT_SLOTS];
+	struct wait_slot *second = &state->wait_slots[tid * 0x9e3779b1U >> 16 & (WAIT_SLOTS - 1)];
+
+	if (first->owner == tid || !first->owner)
+		return first;
+	return second->owner == tid || is_wait_slot_held(first, state->generation) ? second : first;
+}
 
 #define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])
 #define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
-_Static_assert(sizeof(struct process_entry) == 104, "no hidden padding");
+_Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 56, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 128, "no hidden padding");

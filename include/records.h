@@ -139,7 +139,7 @@ struct process_record {
 	__u32 ns_pid;
 	__u64 bias;
 	__u64 time_ns;
-	__u64 cpu_ns;  /* what it had used before */
+	__u64 exec;    /* its slot of `execs` */
 	__u32 had_jit; /* one that is no fork: its JIT was on before it was entered */
 	__u32 padding;
 };

@@ -48,14 +48,14 @@ class BudgetTest < TracingTest
   def test_over_the_budget_there_is_an_estimate_with_its_coverage
     process = start_worst_case(200_000)
     truth = nil
-    result = recording("-p", process.pid, "--budget", 2) { truth = run_for(process, 4) }
+    result = recording("-p", process.pid, "--budget", 2) { truth = run_for(process, 10) }
     exits = result.process["exits"]
 
     assert_equal [false, true], exits.values_at("exact", "estimated"), exits.inspect
     assert_in_epsilon truth, exits["total"], 0.3
     assert_operator exits["at_least"], :<, truth * 0.8
     assert_in_delta exits["at_least"].fdiv(truth), exits["coverage"], 0.1
-    assert_operator exits.dig("probes", "cost_s"), :<, 0.02 * 4 * 1.5
+    assert_operator exits.dig("probes", "cost_s"), :<, 0.02 * 10 * 1.5
     assert_match(/About [\d,]+ side exits \(95% interval [\d,]+ to [\d,]+\): an estimate/,
                  result.report("--format", "exits"))
   end

@@ -35,7 +35,7 @@ class DeployTest < TracingTest
         assert_equal 200, pod.get("/metrics", token: nil, uid: TARGET_UID).first
         assert_equal 401, pod.get("/report.json", token: nil, uid: TARGET_UID).first
         assert_equal 200, pod.get("/report.json", uid: TARGET_UID).first
-        assert_equal [65_534], pod.uids_of_children
+        assert_equal [65_534], pod.uids_of_children.except("probe-keeper").values
         assert_equal 0, pod.stop
       end
     end

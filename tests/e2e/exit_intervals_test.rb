@@ -32,7 +32,7 @@ class ExitIntervalsTest < TracingTest
 
   def test_reports_the_history_and_diff_give_the_same_interval
     target = start_steady
-    result = recording("-p", target.pid, "--budget", 2) { target.say(4) || target.hear }
+    result = recording("-p", target.pid, "--budget", 2) { target.say(10) || target.hear }
     total, interval, sites = result.process["exits"].values_at("total", "interval", "sites")
     entry = history_entry(result)
 

@@ -64,6 +64,18 @@ class HarmTest < TracingTest
     assert_match(/more than 512 processes run .*hold up every fork/, result.stderr)
   end
 
+  def test_one_target_in_a_crowd_is_left_without_probes
+    target = start_checking
+    Open3.popen2(*own_ruby, Rigs.workload("idle_forks.rb"), "1500") do |_, output|
+      output.gets
+      result = recording("-p", target.pid) do
+        Rigs.wait_for("the probes to be out") { ProbedCode.changed_pages(target.pid).empty? }
+      end
+
+      assert_includes result.stderr, "more than 512 processes"
+    end
+  end
+
   def test_nothing_watches_the_mappings_of_other_programs_or_times_their_bpf
     recording("-p", start_checking.pid) do |tracer|
       held = [tracer, keeper_of(tracer)].flat_map { Dir["/proc/#{_1}/fd/*"] }

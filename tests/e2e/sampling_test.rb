@@ -48,6 +48,25 @@ class SamplingTest < TracingTest
     end
   end
 
+  def test_a_script_that_ends_before_its_first_sample_has_its_cpu_time
+    ruby = Rubies.path("3.1.2")
+    script = [ruby, "--disable-gems", "-e", "#{CLOCK}burn(0.02); puts cpu"]
+    result = record("--rate", 1, "--", ruby, "-e", "3.times { system(*ARGV) }", "--", script)
+    scripts = result.processes.select { _1["title"].end_with?("-e") }.last(3)
+
+    assert_in_delta result.stdout.lines.sum(&:to_f), scripts.sum { _1["cpu_s"] }, 0.02
+  end
+
+  def test_a_sample_of_a_process_that_is_ending_does_not_bring_it_back
+    code = "puts; $stdout.flush; $stdin.gets; 300.times { Process.wait(fork { exit! }) }"
+    parent = start(any_ruby, "--disable-gems", "-e", code).tap(&:hear)
+    result = recording("--rate", 10_000, "--exits", "off") { parent.finish }
+    pids = result.processes.reject { _1["ruby"] == RUBY_VERSION }.map { _1["pid"] }
+
+    assert_operator pids.size, :>, 300
+    assert_empty(pids.tally.select { |_, count| count > 1 })
+  end
+
   def test_the_probes_time_is_not_shown_as_the_programs
     code = "def less(n) = n - 1; 100.times { less(1) }; 100_000.times { less(-(1 << 62)) }"
     plain, probed = %w[off exact].map do |mode|

@@ -9,7 +9,7 @@ struct search {
 	const struct known_binary *binary;
 	uint32_t inode; /* overlayfs may change the upper bits */
 	pid_t pid;
-	bool found;
+	size_t found, enough;
 };
 
 static bool is_binary(const struct mapping *mapping, void *context)
@@ -30,10 +30,10 @@ static void look_at(pid_t pid, void *context)
 	struct container container;
 
 	search->pid = pid;
-	search->found =
-		search->found || (proc__each_mapping(pid, is_binary, search) == 1 &&
-				  !(discovery__may_be_target(search->tracer, pid) &&
-				    target__locate(search->tracer->target, pid, &container)));
+	search->found += search->found < search->enough &&
+			 proc__each_mapping(pid, is_binary, search) == 1 &&
+			 !(discovery__may_be_target(search->tracer, pid) &&
+			   target__locate(search->tracer->target, pid, &container));
 }
 
 static struct search search_for(struct tracer *tracer, const struct known_binary *binary)
@@ -41,7 +41,9 @@ static struct search search_for(struct tracer *tracer, const struct known_binary
 	struct stat status = { 0 };
 
 	file_system__status(binary->fd, &status);
-	return (struct search){ .tracer = tracer, .binary = binary, .inode = status.st_ino };
+	return (struct search){
+		.tracer = tracer, .binary = binary, .inode = status.st_ino, .enough = 1
+	};
 }
 
 bool bystanders__is_one(struct tracer *tracer, const struct known_binary *binary, pid_t pid)
@@ -52,10 +54,11 @@ bool bystanders__is_one(struct tracer *tracer, const struct known_binary *binary
 	return search.found;
 }
 
-bool bystanders__exist(struct tracer *tracer, const struct known_binary *binary)
+size_t bystanders__count(struct tracer *tracer, const struct known_binary *binary, size_t enough)
 {
 	struct search search = search_for(tracer, binary);
 
+	search.enough = enough;
 	if (!target__is_whole_host(tracer->target))
 		proc__each_process(look_at, &search);
 	return search.found;

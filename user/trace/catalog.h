@@ -31,6 +31,8 @@ struct known_binary {
 
 	/* The tracer's. */
 	size_t processes, processes_at_shed; /* traced and alive: see crowds.c */
+	size_t bystanders;
+	uint64_t recount_ns; /* of those, at the earliest */
 	bool installed;
 	bool was_not_idle;    /* when it seemed to be */
 	char *refusal_notice; /* for each part of the run */

@@ -233,7 +233,7 @@ enum finding discovery__consider(struct tracer *tracer, pid_t pid, bool may_ente
 		return turn_away(tracer, binary, pid);
 	process = process__new(0, pid, binary, bias);
 	process->container = container;
-	process->reported_cpu_ns = process__cpu_ns(process);
+	cpu_times__follow(process, tracer->programs.shared->execs[pid % EXEC_SLOTS]);
 	return take_on(tracer, process, may_enter);
 }
 

@@ -30,7 +30,8 @@ static void on_process(struct tracer *tracer, const struct process_record *recor
 	process->ns_pid = (pid_t)record->ns_pid;
 	process->container = container;
 	process->since_ns = record->time_ns;
-	process->reported_cpu_ns = record->cpu_ns;
+	if (!record->parent)
+		cpu_times__follow(process, record->exec);
 	/* One that was running when its binary was installed may be entered by either side. */
 	process->from_birth =
 		tracer->started && (record->parent || (!record->had_jit && binary->scanned_ns &&

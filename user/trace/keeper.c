@@ -104,15 +104,19 @@ static void take_out(struct keeper *keeper, size_t index)
 {
 	const struct held_set *set = &keeper->sets[index];
 	size_t step = set->pid ? set->links.count : 1;
+	const struct probe_account *account = &keeper->options.shared->accounts[set->account];
 	uint64_t now = clock__now();
+	/* One that has spent its budget cannot wait. */
+	bool is_costing = set->account && account->spent_ns >= account->limit_ns;
 
 	for (size_t i = 0; i < set->links.count; i += step) {
 		struct removal *some = xcalloc(1, sizeof(*some));
 
 		memcpy(some->links.items, set->links.items + i, step * sizeof(*some->links.items));
 		some->links.count = step;
-		some->start_ns = keeper->removed_ns > now ? keeper->removed_ns : now;
-		keeper->removed_ns = some->start_ns + set->cpu_ns * step / set->links.count;
+		keeper->removed_ns = keeper->removed_ns > now ? keeper->removed_ns : now;
+		some->start_ns = is_costing ? now : keeper->removed_ns;
+		keeper->removed_ns += set->cpu_ns * step / set->links.count;
 		in_background(&closers, remove_in_turn, some);
 	}
 	keeper->sets[index] = keeper->sets[--keeper->count];

@@ -15,6 +15,7 @@ struct probes {
 	pid_t keeper;
 	uint64_t last_set;
 	uint64_t removal_ns;
+	uint64_t site_ns[OTHER_FILE + 1];
 };
 
 struct probe_set {
@@ -86,6 +87,11 @@ uint64_t probes__removal_ns(const struct probes *probes)
 	return probes->removal_ns;
 }
 
+uint64_t probes__site_ns(const struct probes *probes, const struct known_binary *binary)
+{
+	return probes->site_ns[binary->id];
+}
+
 static bool tell(struct probes *probes, struct keeper_request *request, int file)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(file))] = { 0 };
@@ -126,6 +132,7 @@ static int attach(struct probe_set **set, struct probes *probes, struct keeper_r
 	*set = xcalloc(1, sizeof(**set));
 	**set = (struct probe_set){ probes, request->set, answer.cpu_ns };
 	probes->removal_ns += answer.cpu_ns;
+	probes->site_ns[request->file] = answer.cpu_ns / (request->places.count ?: 1);
 	return 0;
 }
 

@@ -22,6 +22,8 @@ uint64_t probes__keeper_cpu_ns(const struct probes *probes);
  * the file mapped, for each probe, so this is what limits their number.
  */
 uint64_t probes__removal_ns(const struct probes *probes);
+/* What one probe in this binary last took to put in. */
+uint64_t probes__site_ns(const struct probes *probes, const struct known_binary *binary);
 
 struct probe_request {
 	enum probe_program program;

@@ -60,7 +60,8 @@ struct process {
 	uint64_t resumed_ns; /* when its exact count last went on after a stop, or 0 */
 	uint64_t activity;   /* what was counted since the last refresh */
 	uint64_t refreshed_cpu_ns;
-	uint64_t reported_cpu_ns; /* its CPU clock, as far as the recording has it */
+	uint64_t read_cpu_ns;	  /* its CPU clock when the counts were last switched */
+	uint64_t reported_cpu_ns; /* and as far as the recording has it */
 	uint64_t tracer_samples;  /* that the recording does not have yet */
 	struct readings readings;
 

@@ -121,6 +121,19 @@ static void notice_lost_ends(struct tracer *tracer)
 			roster__mark_ended(tracer, process, NULL);
 }
 
+/* One that was entered between its exit and the end of its memory has no exit to take it out. */
+static void notice_ghosts(struct tracer *tracer)
+{
+	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+		if (process->ended || process->read_cpu_ns || process__cpu_ns(process) ||
+		    !is_in_kernel_table(tracer, process->id, process->pid) ||
+		    proc__state(process->pid))
+			continue;
+		roster__ignore(tracer, process->id, process->pid);
+		roster__mark_ended(tracer, process, NULL);
+	}
+}
+
 void roster__read_again(struct tracer *tracer)
 {
 	for (struct process *process = tracer->processes; process; process = process->hh.next)
@@ -143,7 +156,7 @@ static void retire(struct tracer *tracer, struct process *process)
 {
 	if (!only_spawned(process) && !process->binary->refused)
 		refresh(tracer, process);
-	cpu_times__report(tracer, process);
+	cpu_times__end(tracer, process);
 	windows__report(tracer, process, true);
 	crashes__emit(tracer, process);
 	if (process->event)
@@ -172,6 +185,7 @@ void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all)
 	struct process *process, *next;
 
 	notice_lost_ends(tracer);
+	notice_ghosts(tracer);
 	HASH_ITER(hh, tracer->processes, process, next) {
 		if (process->ended && process->end.time_ns < ended_ns) {
 			retire(tracer, process);

@@ -9,7 +9,7 @@
 struct sample_clocks;
 
 /* Has the BPF program `program` run `rate_hz` times a second on each CPU. A negative errno. */
-int sample_clocks__start(struct sample_clocks **clocks, int program, unsigned int rate_hz);
+int sample_clocks__start(struct sample_clocks **started, int program, unsigned int rate_hz);
 /* Accepts NULL. */
 void sample_clocks__stop(struct sample_clocks *clocks);
 

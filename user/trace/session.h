@@ -163,12 +163,14 @@ void arrivals__watch(struct tracer *tracer, pid_t pid);
 void arrivals__update(struct tracer *tracer);
 
 /* bystanders.c */
-bool bystanders__exist(struct tracer *tracer, const struct known_binary *binary);
+size_t bystanders__count(struct tracer *tracer, const struct known_binary *binary, size_t enough);
 bool bystanders__is_one(struct tracer *tracer, const struct known_binary *binary, pid_t pid);
 
 /* crowds.c: each goes with a process's coming or going. */
 void crowds__add(struct tracer *tracer, struct known_binary *binary);
 void crowds__remove(struct known_binary *binary);
+/* At each drain: counts the processes that are no targets, where probes have been slow. */
+void crowds__update(struct tracer *tracer);
 bool crowds__leave_no_room(const struct known_binary *binary);
 
 /* trust.c: verifying layouts. A binary with a wrong one is refused. */
@@ -207,9 +209,13 @@ void roster__read_again(struct tracer *tracer);
 /* Reads the processes, emits what has changed, and forgets those that ended before `ended_ns`. */
 void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all);
 
-/* cpu_times.c: the second goes after a process's samples, and gives the time since the last. */
+/* cpu_times.c: the clocks are read as a span of counts ends, and reported after its samples. */
+/* For a process that is no fork. `exec` is its slot of the shared `execs`. */
+void cpu_times__follow(struct process *process, uint64_t exec);
 void cpu_times__start(struct tracer *tracer);
+void cpu_times__read(struct tracer *tracer);
 void cpu_times__report(struct tracer *tracer, struct process *process);
+void cpu_times__end(struct tracer *tracer, struct process *process);
 
 /* crashes.c: a crash is emitted once, when the process or the recording ends. */
 void crashes__add_fault(struct process *process, const struct fault_record *record);

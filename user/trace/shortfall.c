@@ -87,9 +87,15 @@ void shortfall__make_up(struct tracer *tracer, struct process *process, uint64_t
 {
 	struct shortfall *state = &process->shortfall;
 	double in_span = (double)used_ns * tracer->options.rate_hz / NS_PER_S, missing;
+	/* Lost samples are no shortfall. They may be of this span or of the next. */
+	uint64_t lost = tracer->lost[LOSS_SAMPLES] + tracer->programs.shared->lost[LOSS_SAMPLES];
 
-	if (!process->binary->verified)
+	if (lost != state->lost || !process->binary->verified) {
+		state->lost = state->next_lost;
+		state->next_lost = lost;
+		begin_again(state);
 		return;
+	}
 	state->expected += in_span;
 	missing = floor(state->expected - state->counted);
 	if (!state->is_explained && missing > LEAST_DEVIATIONS * sqrt(state->expected)) {

@@ -13,6 +13,7 @@
 /* A zeroed struct has seen nothing. */
 struct shortfall {
 	double expected, counted; /* samples, since the comparison last began */
+	uint64_t lost, next_lost; /* samples, of any process, as of the last two spans */
 	bool is_explained;
 	uint64_t switches, cpu_ns; /* the process's, when they were last read */
 	uint32_t tid;		   /* of the thread with the most switches */

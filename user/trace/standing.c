@@ -7,10 +7,10 @@
 
 /* The kernel runs every armed process's filter on each hit. */
 #define MAX_ARMED 128
-#define MAX_REMOVAL_NS (100 * NS_PER_MS) /* half of what the exit probes may bring it to */
+#define MAX_REMOVAL_NS (35 * NS_PER_MS) /* half of what the exit probes may bring it to */
 /* Arming may take this part of a core, after a burst. */
 #define REST_PER_WORK 50
-#define BURST_NS (4 * MAX_REMOVAL_NS * REST_PER_WORK)
+#define BURST_NS (8 * MAX_REMOVAL_NS * REST_PER_WORK)
 /* By then most forks that were only a step of `spawn` are gone. */
 #define FORK_DELAY_NS (10 * NS_PER_MS)
 #define UNKNOWN COUNTER_NOT_KEPT
@@ -225,7 +225,7 @@ void standing__add_binary(struct tracer *tracer, struct known_binary *binary)
 	pid_t command = tracer->started ? 0 : tracer->options.command_pid;
 
 	if (wants_wide(tracer, binary))
-		binary->has_bystander = bystanders__exist(tracer, binary);
+		binary->has_bystander = bystanders__count(tracer, binary, 1);
 	arm_wide(tracer, binary);
 	FOR_EACH_PROGRAM(program)
 	if (command && is_wanted(binary, program) && !binary->standing[program].wide)

@@ -203,6 +203,7 @@ static void drain(struct tracer *tracer, uint64_t now, bool last)
 
 	/* A listener may block on a disk, and what is counted meanwhile is not of this span. */
 	drain__switch(tracer);
+	cpu_times__read(tracer);
 	if (now > tracer->next_drain_ns + LATE_DRAIN_NS)
 		tracer__notice(
 			tracer,
@@ -217,8 +218,10 @@ static void drain(struct tracer *tracer, uint64_t now, bool last)
 		drain__switch(tracer);
 		drain__counts(tracer);
 	}
-	if (!last)
+	if (!last) {
+		crowds__update(tracer);
 		standing__review(tracer);
+	}
 	roster__refresh(tracer, last ? UINT64_MAX : now, last);
 	windows__share_budget(tracer);
 	binary_care__update(tracer);

@@ -41,7 +41,7 @@ static bool enter_wait(struct tracer *tracer, struct thread_survey *survey,
 	struct wait_entry entry;
 
 	if (!thread_survey__look(survey, thread, &sighting) || !sighting.tid || sighting.running ||
-	    UNWALKED_TID(programs->shared->wait_slots[sighting.tid % WAIT_SLOTS].unwalked) ==
+	    UNWALKED_TID(wait_slot_of(programs->shared, sighting.tid)->unwalked) ==
 		    (uint64_t)sighting.tid)
 		return true;
 	entry = thread_survey__wait(survey, &sighting);

@@ -8,7 +8,7 @@
 
 /* The kernel runs every armed process's filter on each hit, and visits each to arm another. */
 #define MAX_ARMED 64
-#define MAX_REMOVAL_NS (200 * NS_PER_MS) /* of all probes: see probes__removal_ns */
+#define MAX_REMOVAL_NS (70 * NS_PER_MS) /* of all probes: see probes__removal_ns */
 #define OVER_BUDGET "the probes did not fit in the budget"
 /* An account is charged for this long after its probes were told to come out. */
 #define LINGER_NS (200 * NS_PER_MS)

@@ -65,7 +65,9 @@ class Pod
     [output[-3..].to_i, output[...-3]]
   end
 
-  def uids_of_children = `ps -o uid= --ppid #{@pid}`.split.map(&:to_i)
+  def uids_of_children
+    `ps -o comm=,uid= --ppid #{@pid}`.lines.to_h(&:split).transform_values(&:to_i)
+  end
 
   # Gives its exit status.
   def stop
