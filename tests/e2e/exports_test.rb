@@ -38,15 +38,15 @@ class ExportsTest < Minitest::Test
     end
   end
 
-  def test_pprof_labels_split_the_samples_as_groups_do
+  def test_pprof_labels_split_the_samples_as_json_does
     RECORDINGS.each_key do |name|
       tags = pprof_tags("#{name} --source cpu --group-by none")
-      %w[process container thread].each do |group|
-        roots = stacks("#{name} --source cpu --group-by #{group}")
-        assert_equal sums(roots.map { |frames, count| [frames[0].name[1..-2], count] }), tags[group]
-      end
       busy = processes(name).select { _1["samples"].positive? }
+      threads = stacks("#{name} --source cpu --group-by thread")
+                .map { |frames, count| [frames[0].name[/tid (\d+), pid/, 1], count] }
+
       assert_equal busy.to_h { [_1["pid"].to_s, _1["samples"]] }, tags["pid"]
+      assert_equal sums(threads), tags["tid"]
       assert_equal busy.sum { (_1["samples"] * _1.dig("time", "gc") / 100).round },
                    tags.dig("state", "gc")
     end
@@ -54,8 +54,10 @@ class ExportsTest < Minitest::Test
 
   def test_callgrind_annotate_shows_self_and_inclusive_costs_whatever_recurses
     CASES.each do |words|
-      expected = self_and_total(stacks(words)) { activations(_1, words.include?("none")) }
-      total = stacks(words).values.sum
+      all = stacks(words)
+      namesakes = namesakes(all.keys.flatten)
+      expected = self_and_total(all) { activations(_1, namesakes, words.include?("none")) }
+      total = all.values.sum
 
       assert_equal expected.transform_values(&:first).merge("PROGRAM TOTALS" => total),
                    costs(annotate(words))
@@ -201,13 +203,20 @@ class ExportsTest < Minitest::Test
         .to_h { |cost, function| [function, cost.delete(",").to_i] }
   end
 
+  # The names and paths of frames that differ only in their folder.
+  def namesakes(frames)
+    frames.map { [_1.name, _1.path] }.uniq.group_by { |name, path| [name, path&.[](%r{[^/]*\z})] }
+          .values.reject(&:one?).flatten(1)
+  end
+
   # What callgrind_annotate calls the frames of a stack.
-  def activations(frames, add_root)
+  def activations(frames, namesakes, add_root)
     levels = Hash.new(0)
     (add_root ? ["???:[all]"] : []) + frames.map do |frame|
       file, name = [frame.path || "???", frame.name.gsub("'") { "\\x27" }].map do |text|
         text.sub(/\A /) { "\\x20" }
       end
+      name += " - #{file}" if namesakes.include?([frame.name, frame.path])
       level = levels[[file, name]] += 1
       "#{file}:#{name}#{"'#{level}" if level > 1}"
     end

@@ -46,6 +46,7 @@ class ServeTest < TracingTest
       tags = pprof("-tags", script(profile.value, "cpu.pb.gz"))
 
       assert_equal [late.pid.to_s], tags[/^ *pid:.*?\n\n/m].scan(/: (\d+)$/).flatten
+      assert_equal %w[pid process ruby_container state tid], tags.scan(/^ *(\w+): Total/).flatten
       assert_in_delta 2, serving.report("seconds=2")["duration_s"], 1
       assert_equal [early.pid], serving.report("pid=#{early.pid}")["processes"].map { _1["pid"] }
     end

@@ -137,6 +137,35 @@ static void leave(void *context, const struct tree_node *node)
 		add_cost(graph, &graph->path[graph->depth - 1], callee, node->total);
 }
 
+/* KCachegrind ignores a file's folder, and would merge `<top (required)>` of every base.rb. */
+static void tell_namesakes_apart(struct callgrind *graph)
+{
+	__cleanup(cleanup_free) uint32_t *groups = xcalloc(graph->function_count, sizeof(*groups));
+	__cleanup(cleanup_free) uint32_t *sizes = xcalloc(graph->function_count, sizeof(*sizes));
+	struct interner keys = { 0 };
+
+	for (size_t i = 0; i < graph->function_count; i++) {
+		const struct function *function = &graph->functions[i];
+		__cleanup(cleanup_free) char *key =
+			xasprintf("%s%s", interner__at(&graph->texts, function->name),
+				  basename(interner__at(&graph->texts, function->file)));
+
+		groups[i] = interner__add_string(&keys, key);
+		sizes[groups[i]]++;
+	}
+	interner__free(&keys);
+	for (size_t i = 0; i < graph->function_count; i++) {
+		struct function *function = &graph->functions[i];
+		__cleanup(cleanup_free) char *name = NULL;
+
+		if (sizes[groups[i]] == 1)
+			continue;
+		name = xasprintf("%s - %s", interner__at(&graph->texts, function->name),
+				 interner__at(&graph->texts, function->file));
+		function->name = add_text(graph, name, "'");
+	}
+}
+
 /* Writes "tag=(id)", and returns whether the id is new, so that its text must follow. */
 static bool put_id(FILE *out, const char *tag, struct interner *written, uint64_t key)
 {
@@ -217,6 +246,7 @@ void callgrind__write(const struct profile *profile, const struct report_options
 	stacks__walk(graph.stacks, &(struct tree_visitor){ enter, leave, &graph });
 	interner__free(&graph.cost_keys);
 	tally__merge(&graph.costs);
+	tell_namesakes_apart(&graph);
 	put_header(&graph, options->source);
 	put_costs(&graph);
 

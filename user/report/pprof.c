@@ -2,39 +2,32 @@
  * The `pprof` format: a gzipped protocol buffer with a labelled sample for each count. Messages
  * that follow each other merge, so the profile is written in small parts and never held whole.
  */
-#include <inttypes.h>
 #include <math.h>
 #include <pprof.pb-c.h>
 #include <stdlib.h>
 
 #include "report/exports.h"
 #include "report/formats.h"
-#include "report/names.h"
-#include "util/escape.h"
+#include "report/thread_labels.h"
 #include "util/gzip.h"
 
 #define MAPPING_ID 1
 #define MAX_VALUES 2
 
-enum {
-	LABEL_PROCESS,
-	LABEL_PID,
-	LABEL_CONTAINER,
-	LABEL_THREAD,
-	LABEL_HOST,  /* only in a merge of several */
-	LABEL_STATE, /* the only one that is not the thread's */
-	LABEL_COUNT
+struct sample_labels {
+	Pprof__Label items[MAX_THREAD_LABELS + 1]; /* the thread's, then the state */
+	size_t count;
 };
 
 struct pprof {
 	const struct profile *profile;
-	enum report_source source;
+	const struct report_options *options;
 	struct stacks *stacks;
 	struct gzip *gzip;
 	struct interner strings, functions;
-	int64_t label_keys[LABEL_COUNT];
-	int64_t (*thread_labels)[LABEL_STATE]; /* by thread; all 0 until its first sample */
-	bool *located;			       /* by key: its location was written */
+	struct sample_labels *labels; /* by thread; empty until its first sample */
+	/* By key; 0 until it is written. Parca takes only ids that go 1, 2, 3 through the file. */
+	uint32_t *location_ids, location_count;
 	uint64_t *path;
 	size_t depth, path_capacity;
 	uint8_t *packed;
@@ -71,15 +64,6 @@ static int64_t string_of(struct pprof *file, const char *printable)
 	if (number == known)
 		PUT_ONE(file, strings, (char *)printable);
 	return number;
-}
-
-/* Frees `raw`. */
-static int64_t take_string(struct pprof *file, char *raw)
-{
-	__cleanup(cleanup_free) char *text = escape__printable_copy(raw, strlen(raw));
-
-	free(raw);
-	return string_of(file, text);
 }
 
 static uint64_t function_of(struct pprof *file, const struct export_frame *frame)
@@ -121,29 +105,40 @@ static void add_to_path(struct pprof *file, uint32_t key)
 
 	if (!label.text)
 		return;
-	if (!file->located[key])
-		put_location(file, key + 1, label);
-	file->located[key] = true;
-	ARRAY_PUSH(file->path, file->depth, file->path_capacity, key + 1);
+	if (!file->location_ids[key]) {
+		file->location_ids[key] = ++file->location_count;
+		put_location(file, file->location_count, label);
+	}
+	ARRAY_PUSH(file->path, file->depth, file->path_capacity, file->location_ids[key]);
 }
 
-static const int64_t *labels_of(struct pprof *file, uint32_t index)
+static int64_t as_int64(uint64_t number)
 {
-	const struct profile *profile = file->profile;
-	const struct thread *thread = &profile->threads[index];
-	const struct process *process = &profile->processes[thread->process];
-	int64_t *labels = file->thread_labels[index];
+	return number > INT64_MAX ? INT64_MAX : (int64_t)number;
+}
 
-	if (labels[LABEL_PROCESS])
-		return labels;
-	labels[LABEL_PROCESS] = take_string(file, names__process(profile, process));
-	if (process__is_known(profile, process))
-		labels[LABEL_PID] = take_string(file, xasprintf("%" PRIu64, process->pid));
-	labels[LABEL_CONTAINER] = take_string(file, names__container_group(profile, process));
-	labels[LABEL_THREAD] = take_string(file, names__thread(profile, thread));
-	if (process->host[0])
-		labels[LABEL_HOST] = take_string(file, xstrdup(process->host));
-	return labels;
+static void add_label(struct pprof *file, struct sample_labels *labels, const char *key,
+		      const char *text, uint64_t number)
+{
+	Pprof__Label *label = &labels->items[labels->count++];
+
+	pprof__label__init(label);
+	label->key = string_of(file, key);
+	label->text = text ? string_of(file, text) : 0;
+	label->number = as_int64(number);
+}
+
+static struct sample_labels labels_of(struct pprof *file, uint32_t thread)
+{
+	__cleanup(thread_labels__free) struct thread_labels own = { 0 };
+
+	if (!file->labels[thread].count)
+		own = thread_labels__of(file->profile, &file->profile->threads[thread],
+					file->options);
+	for (size_t i = 0; i < own.count; i++)
+		add_label(file, &file->labels[thread], own.items[i].key, own.items[i].text,
+			  own.items[i].number);
+	return file->labels[thread];
 }
 
 static const char *state_of(const struct count_key *key)
@@ -154,12 +149,7 @@ static const char *state_of(const struct count_key *key)
 
 	if (key->measure == MEASURE_SAMPLES)
 		return places[key->kind];
-	return key->measure == MEASURE_WAITS ? "waiting" : "";
-}
-
-static int64_t as_int64(uint64_t number)
-{
-	return number > INT64_MAX ? INT64_MAX : (int64_t)number;
+	return key->measure == MEASURE_WAITS ? "waiting" : NULL;
 }
 
 static int64_t samples_as_ns(const struct profile *profile, uint64_t samples)
@@ -169,7 +159,7 @@ static int64_t samples_as_ns(const struct profile *profile, uint64_t samples)
 
 static bool has_time(const struct pprof *file)
 {
-	return file->source != SOURCE_EXITS && file->profile->rate_hz;
+	return file->options->source != SOURCE_EXITS && file->profile->rate_hz;
 }
 
 static void put_sample(void *context, const struct picked_count *picked)
@@ -177,9 +167,9 @@ static void put_sample(void *context, const struct picked_count *picked)
 	struct pprof *file = context;
 	const struct profile *profile = file->profile;
 	const struct count_key *key = &picked->count->key;
-	const int64_t *texts = labels_of(file, key->thread);
+	struct sample_labels labels = labels_of(file, key->thread);
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	Pprof__Label labels[LABEL_COUNT], *present[LABEL_COUNT];
+	Pprof__Label *present[ARRAY_SIZE(labels.items)];
 	int64_t values[MAX_VALUES] = { 0 };
 
 	file->depth = 0;
@@ -187,13 +177,10 @@ static void put_sample(void *context, const struct picked_count *picked)
 	for (uint32_t at = key->stack; at != ROOT_STACK; at = profile->stacks[at].caller)
 		add_to_path(file, stacks__frame_key(file->stacks, profile->stacks[at].frame));
 	add_to_path(file, picked->group_key);
-	for (size_t i = 0; i < LABEL_COUNT; i++) {
-		pprof__label__init(&labels[i]);
-		labels[i].key = file->label_keys[i];
-		labels[i].text = i == LABEL_STATE ? string_of(file, state_of(key)) : texts[i];
-		if (labels[i].text)
-			present[sample.n_labels++] = &labels[i];
-	}
+	if (state_of(key))
+		add_label(file, &labels, "state", state_of(key), 0);
+	for (size_t i = 0; i < labels.count; i++)
+		present[sample.n_labels++] = &labels.items[i];
 	values[key->measure == MEASURE_WAITS] = as_int64(picked->amount);
 	if (key->measure == MEASURE_SAMPLES && has_time(file))
 		values[1] = samples_as_ns(profile, picked->amount);
@@ -223,11 +210,15 @@ static void put_measures(struct pprof *file)
 		[SOURCE_EXITS] = "exits",
 	};
 	Pprof__Profile header = PPROF__PROFILE__INIT;
-	Pprof__Measure count = measure_of(file, counts[file->source], "count"), time;
+	enum report_source source = file->options->source;
+	Pprof__Measure count = measure_of(file, counts[source], "count"), time;
 
+	/* Parca and Pyroscope make the period's type a part of the profile's, so each needs one. */
+	header.period_measure = &count;
+	header.period = 1;
 	PUT_ONE(file, measures, &count);
 	if (has_time(file)) {
-		time = measure_of(file, report_source_names[file->source], "nanoseconds");
+		time = measure_of(file, report_source_names[source], "nanoseconds");
 		PUT_ONE(file, measures, &time);
 		header.period_measure = &time;
 		header.period = samples_as_ns(file->profile, 1);
@@ -239,18 +230,11 @@ static void put_measures(struct pprof *file)
 
 static void put_header(struct pprof *file)
 {
-	static const char *const keys[LABEL_COUNT] = {
-		[LABEL_PROCESS] = "process", [LABEL_PID] = "pid",   [LABEL_CONTAINER] = "container",
-		[LABEL_THREAD] = "thread",   [LABEL_HOST] = "host", [LABEL_STATE] = "state",
-	};
 	__cleanup(export_notes__free) struct export_notes notes =
-		export_notes__of(file->profile, file->source);
+		export_notes__of(file->profile, file->options->source);
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 
 	string_of(file, "");
-	for (size_t i = 0; i < LABEL_COUNT; i++)
-		if (i != LABEL_HOST || file->profile->names_hosts)
-			file->label_keys[i] = string_of(file, keys[i]);
 	put_measures(file);
 	PUT_ONE(file, comments, string_of(file, notes.title));
 	for (size_t i = 0; i < notes.count; i++)
@@ -265,12 +249,12 @@ static void put_header(struct pprof *file)
 
 void pprof__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
-	struct pprof file = { .profile = profile, .source = options->source };
+	struct pprof file = { .profile = profile, .options = options };
 
 	file.gzip = gzip__open(out);
 	file.stacks = stacks__new(profile, options, false);
-	file.located = xcalloc(stacks__key_count(file.stacks), sizeof(*file.located));
-	file.thread_labels = xcalloc(profile->thread_count, sizeof(*file.thread_labels));
+	file.location_ids = xcalloc(stacks__key_count(file.stacks), sizeof(*file.location_ids));
+	file.labels = xcalloc(profile->thread_count, sizeof(*file.labels));
 	put_header(&file);
 	stacks__each_count(file.stacks, put_sample, &file);
 	gzip__close(file.gzip);
@@ -278,8 +262,8 @@ void pprof__write(const struct profile *profile, const struct report_options *op
 	stacks__free(file.stacks);
 	interner__free(&file.strings);
 	interner__free(&file.functions);
-	free(file.thread_labels);
-	free(file.located);
+	free(file.labels);
+	free(file.location_ids);
 	free(file.path);
 	free(file.packed);
 }

@@ -31,6 +31,7 @@ struct report_options {
 	enum report_source source;
 	enum report_group group_by;
 	double flame_min_width; /* in percent: narrower frames are left out; 0 for the default */
+	bool for_scraper;	/* a pprof file that is one of many in a store of time series */
 };
 
 struct report_format {

@@ -61,6 +61,19 @@ static void add_spelling(struct stacks *stacks, struct stack_label label, char e
 	ARRAY_PUSH(stacks->spellings, stacks->spelling_count, stacks->spelling_capacity, spelling);
 }
 
+/* At the end of a line, flamegraph.pl and inferno would take " 2" for the first of two counts. */
+static void escape_last_number(struct buffer *text)
+{
+	const char *space = strrchr(buffer__string(text), ' ');
+	__cleanup(cleanup_free) char *number = NULL;
+
+	if (!space || !space[1] || space[1 + strspn(space + 1, "0123456789.")])
+		return;
+	number = xstrdup(space + 1);
+	buffer__truncate(text, (size_t)(space - text->bytes));
+	buffer__printf(text, "\\x20%s", number);
+}
+
 /* Frees `raw`, and returns its slot as a leaf. With `as_lines`, the next is its slot as a caller.
  */
 static uint32_t add_text(struct stacks *stacks, char *raw, const struct frame *frame)
@@ -81,6 +94,8 @@ static uint32_t add_text(struct stacks *stacks, char *raw, const struct frame *f
 		}
 	}
 	free(raw);
+	if (stacks->as_lines)
+		escape_last_number(&text);
 	number = interner__add_string(&stacks->texts, buffer__string(&text));
 	label.text = interner__at(&stacks->texts, number);
 	if (number == known) {

@@ -12,8 +12,9 @@ struct stack_label {
 struct stacks;
 
 /*
- * With `as_lines`, no text holds a semicolon, and nodes come in the byte order of their paths
- * joined by semicolons. A frame is then visited twice: as the end of a path, and as a caller.
+ * With `as_lines`, no text holds a semicolon or ends like a count, and nodes come in the byte order
+ * of their paths joined by semicolons. A frame is then visited twice: as the end of a path, and as
+ * a caller.
  */
 struct stacks *stacks__new(const struct profile *profile, const struct report_options *options,
 			   bool as_lines);

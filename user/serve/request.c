@@ -141,6 +141,10 @@ int request__parse(struct request *request, const char *path, const char *query,
 	status = parse_path(request, path, error);
 	if (status || request->route < ROUTE_PROFILE)
 		return status;
+	/* A scraper adds profiles up, which a root frame with a pid in it would prevent. */
+	if (request->route == ROUTE_PROFILE)
+		request->options =
+			(struct report_options){ .group_by = GROUP_NONE, .for_scraper = true };
 	if (request->route == ROUTE_PROFILE && most_seconds > PROFILE_SECONDS)
 		request->seconds = PROFILE_SECONDS;
 	for (char *rest = copy; rest && status == 0;)
