@@ -56,6 +56,6 @@ static inline int parse_sample(struct sample_parse *parse, const char *line)
 	for (char *word = strtok_r(parse->line, " ", &rest); word;
 	     word = strtok_r(NULL, " ", &rest))
 		parse->words[count++] = word;
-	return options__parse(groups, true, parse->words, &parse->settings, &parse->arguments,
-			      &parse->error);
+	return options__parse(groups, COMMAND_AFTER_DASHES, parse->words, &parse->settings,
+			      &parse->arguments, &parse->error);
 }

@@ -26,7 +26,9 @@ const struct command *command__find(const char *name, struct error *error)
 	suggestion__offer(&suggestion, "--help");
 	suggestion__offer(&suggestion, "--version");
 	error__set(error, ERROR_USAGE, "unknown command \"%s\"", name);
-	if (suggestion.nearest)
+	if (strcmp(name, "inspect") == 0) /* rbspy's */
+		error__cure(error, "`rbloupe doctor --pid PID` says what can be read in a Ruby.");
+	else if (suggestion.nearest)
 		error__cure(error, "Did you mean `rbloupe %s`?", suggestion.nearest);
 	else
 		error__cure(error, "`rbloupe --help` lists the commands.");
@@ -48,6 +50,13 @@ static int check_arguments(const struct command *command, const struct arguments
 	return ERROR_USAGE;
 }
 
+static enum command_start command_start(const struct command *command)
+{
+	if (!command->takes_command)
+		return COMMAND_NEVER;
+	return command->max_operands ? COMMAND_AFTER_DASHES : COMMAND_AT_OPERAND;
+}
+
 static int run(const struct command *command, char **words, struct error *error)
 {
 	static const struct group_use no_groups[] = { { 0 } };
@@ -56,7 +65,7 @@ static int run(const struct command *command, char **words, struct error *error)
 
 	if (command->defaults)
 		memcpy(settings, command->defaults, command->settings_size);
-	if (options__parse(command->groups ? command->groups : no_groups, command->takes_command,
+	if (options__parse(command->groups ? command->groups : no_groups, command_start(command),
 			   words, settings, &arguments, error))
 		return ERROR_USAGE;
 	if (arguments.help) {

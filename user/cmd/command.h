@@ -24,7 +24,8 @@ struct command {
 	const struct example *examples; /* ends in { 0 } */
 	const char *const *actions;	/* the words that its first operand can be, or NULL */
 	size_t max_operands;
-	bool takes_command; /* "-- COMMAND..." */
+	bool takes_command; /* "-- COMMAND..."; if it takes no operands, the dashes may be left out
+			     */
 
 	/* The struct that the options fill starts as a copy of `defaults`, or zeroed. */
 	size_t settings_size;

@@ -19,13 +19,7 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static const struct option_group output_options = { "Output", options };
-
-const struct group_use listing_groups[] = {
-	{ &target_group, offsetof(struct listing_settings, target) },
-	{ &output_options, 0 },
-	{ 0 },
-};
+const struct option_group listing_output_group = { "Output", options };
 
 static void announce(struct process *process, void *context)
 {

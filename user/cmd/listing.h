@@ -11,7 +11,8 @@ struct listing_settings {
 	bool json;
 };
 
-extern const struct group_use listing_groups[];
+/* Fills `json` in a struct listing_settings. */
+extern const struct option_group listing_output_group;
 
 struct listing {
 	/* Called for each process once it has been announced. May be NULL. */

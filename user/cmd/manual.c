@@ -48,6 +48,8 @@ static void print_options(FILE *out, const struct command *command)
 {
 	fputs(".SH OPTIONS\n", out);
 	for (const struct group_use *use = command->groups; use->group; use++) {
+		if (!use->group->heading)
+			continue;
 		fprintf(out, ".SS %s\n", use->group->heading);
 		for (const struct option_spec *option = use->group->options; option->name;
 		     option++) {

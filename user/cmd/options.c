@@ -22,7 +22,7 @@ static bool has_name(const struct option_spec *option, const char *name)
 		if (strcmp(*alias, name) == 0)
 			return true;
 	}
-	return strcmp(option->name, name) == 0;
+	return !option->only_letter && strcmp(option->name, name) == 0;
 }
 
 /* Finds an option by `name`, or by `letter` if that is NULL. */
@@ -109,8 +109,41 @@ static int parse_letters(struct parser *parser, const char *word)
 	return 0;
 }
 
-int options__parse(const struct group_use *groups, bool takes_command, char **words, void *settings,
-		   struct arguments *arguments, struct error *error)
+static bool could_be_option(const struct parser *parser, const char *word)
+{
+	__cleanup(cleanup_free) char *name = NULL;
+
+	if (word[0] != '-' || !word[1])
+		return false;
+	if (word[1] != '-')
+		return word[1] == 'h' || find(parser, NULL, word[1]).option;
+	name = xstrndup(word + 2, strcspn(word + 2, "="));
+	return !name[0] || strcmp(name, "help") == 0 || find(parser, name, 0).option;
+}
+
+/* In `ruby app.rb -o out.txt`, a wrong guess at whose option that is would overwrite a file. */
+static int check_bare_command(const struct parser *parser, char **command)
+{
+	if (command[0][0] && !command[0][strspn(command[0], "0123456789")]) {
+		error__set(parser->error, ERROR_USAGE, "unexpected argument \"%s\"", command[0]);
+		error__cure(parser->error, "For a process, type --pid %s.", command[0]);
+		return ERROR_USAGE;
+	}
+	for (char **word = command + 1; *word; word++) {
+		if (!could_be_option(parser, *word))
+			continue;
+		error__set(parser->error, ERROR_USAGE,
+			   "cannot tell whether %.*s is for rbloupe or for the command",
+			   (*word)[1] == '-' ? (int)strcspn(*word, "=") : 2, *word);
+		error__cure(parser->error, "Put rbloupe's options first, then --, then the command "
+					   "with its own: --rate 50 -- ruby -w app.rb");
+		return ERROR_USAGE;
+	}
+	return 0;
+}
+
+int options__parse(const struct group_use *groups, enum command_start start, char **words,
+		   void *settings, struct arguments *arguments, struct error *error)
 {
 	struct parser parser = { groups, settings, words, error };
 	bool options_ended = false;
@@ -119,10 +152,15 @@ int options__parse(const struct group_use *groups, bool takes_command, char **wo
 	*arguments = (struct arguments){ .operands = words };
 	while (result == 0 && *parser.next && !arguments->help && !arguments->command) {
 		char *word = *parser.next++;
+		bool is_operand = options_ended || word[0] != '-' || !word[1];
 
-		if (options_ended || word[0] != '-' || !word[1])
+		if (is_operand && start == COMMAND_AT_OPERAND) {
+			arguments->command = parser.next - 1;
+			return check_bare_command(&parser, arguments->command);
+		}
+		if (is_operand)
 			words[arguments->operand_count++] = word;
-		else if (strcmp(word, "--") == 0 && takes_command)
+		else if (strcmp(word, "--") == 0 && start != COMMAND_NEVER)
 			arguments->command = parser.next;
 		else if (strcmp(word, "--") == 0)
 			options_ended = true;

@@ -18,6 +18,7 @@ typedef int option_parser(const struct option_spec *option, const char *text, vo
 struct option_spec {
 	const char *name; /* without the dashes */
 	char letter;	  /* or 0 */
+	bool only_letter; /* another option has the name, which this one uses only in errors */
 	const char *const *aliases;
 	const char *value; /* what help calls the value: "FILE"; NULL for a flag */
 	const char *help;  /* NULL hides the option */
@@ -31,7 +32,7 @@ struct option_spec {
 
 /* Options that fill one struct. Commands can share a group. */
 struct option_group {
-	const char *heading;
+	const char *heading;		   /* NULL if all its options are hidden */
 	const struct option_spec *options; /* ends in { 0 } */
 };
 
@@ -67,13 +68,20 @@ char *option__list_choices(const struct option_spec *option);
 struct arguments {
 	char **operands;
 	size_t operand_count;
-	char **command; /* what follows "--", ending in NULL; NULL without "--" */
+	char **command; /* the program to run and its arguments, ending in NULL; or NULL */
 	bool help;	/* -h or --help was given; the rest was not parsed */
+};
+
+/* Where the command to run starts. */
+enum command_start {
+	COMMAND_NEVER, /* there is none: the words after "--" are operands */
+	COMMAND_AFTER_DASHES,
+	COMMAND_AT_OPERAND, /* after "--", or at the first word that is no option */
 };
 
 /*
  * Parses `words`, which ends in NULL, into `settings`, and gathers the operands at its front.
- * `groups` ends in { 0 }. Without `takes_command`, the words after "--" are operands.
+ * `groups` ends in { 0 }.
  */
-int options__parse(const struct group_use *groups, bool takes_command, char **words, void *settings,
-		   struct arguments *arguments, struct error *error);
+int options__parse(const struct group_use *groups, enum command_start start, char **words,
+		   void *settings, struct arguments *arguments, struct error *error);

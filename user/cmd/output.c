@@ -3,6 +3,8 @@
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "util/output_file.h"
 
@@ -114,14 +116,39 @@ static const struct option_spec options[] = {
 
 const struct option_group output_group = { "Output", options };
 
+int output__set_format(struct output *output, const char *name, struct error *error)
+{
+	struct error cause = { 0 };
+
+	if (parse_format(&(struct option_spec){ .choice_at = format_at }, name, &output->format,
+			 &cause) == 0)
+		return 0;
+	error__set(error, ERROR_USAGE, "--format: %s", cause.what);
+	error__cure(error, "%s", cause.cure);
+	return ERROR_USAGE;
+}
+
+const struct report_format *output__format_of_stdout(void)
+{
+	__cleanup(cleanup_free) char *path = NULL;
+	struct stat status;
+
+	/* One that has something in it is a log of more than this report. */
+	if (fstat(STDOUT_FILENO, &status) || !S_ISREG(status.st_mode) || status.st_size)
+		return NULL;
+	path = realpath("/proc/self/fd/1", NULL);
+	return path ? report_format__by_path(path) : NULL;
+}
+
 static int resolve_format(struct output *output, struct error *error)
 {
 	__cleanup(cleanup_free) char *formats = NULL;
 
 	if (!output->format)
-		output->format = output_file__is_stdout(output->path)
-					 ? report_format__by_name("summary")
-					 : report_format__by_path(output->path);
+		output->format =
+			output_file__is_stdout(output->path)
+				? output__format_of_stdout() ?: report_format__by_name("summary")
+				: report_format__by_path(output->path);
 	if (output->format)
 		return 0;
 	formats = option__list_choices(&(struct option_spec){ .choice_at = format_at });

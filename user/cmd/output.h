@@ -14,9 +14,15 @@ struct output {
 /* Fills a struct output. */
 extern const struct option_group output_group;
 
+/* As --format NAME does, with the same error. */
+int output__set_format(struct output *output, const char *name, struct error *error);
+
+/* The format that the file's name says, after a shell's `> FILE`. Otherwise NULL. */
+const struct report_format *output__format_of_stdout(void);
+
 /*
- * Fills in what is missing: the format from the path's extension, or the summary if there is no
- * path; the path as stdout. Then checks that the destination can be written, is not the file
+ * Fills in what is missing: the path as stdout, and the format from the file's name, or for stdout
+ * else the summary. Then checks that the destination can be written, is not the file
  * `recording`, and is no terminal if the format is binary. A command with other defaults sets them
  * first.
  */

@@ -14,6 +14,12 @@ static int run_ps(void *settings, const struct arguments *arguments, struct erro
 	return listing__run(&(struct listing){ .write = write_list }, settings, error);
 }
 
+static const struct group_use groups[] = {
+	{ &target_group, offsetof(struct listing_settings, target) },
+	{ &listing_output_group, 0 },
+	{ 0 },
+};
+
 static const struct example examples[] = {
 	{ "sudo rbloupe ps", "Every Ruby on the host, with its version, JIT and container." },
 	{ "sudo rbloupe ps --container web --json", "Those of one container, for a script." },
@@ -27,7 +33,7 @@ const struct command ps_command = {
 	.description =
 		"Lists the processes that have a Ruby VM, whatever they are called. It loads "
 		"no BPF program. Without root it sees only your own processes.",
-	.groups = listing_groups,
+	.groups = groups,
 	.examples = examples,
 	.settings_size = sizeof(struct listing_settings),
 	.run = run_ps,

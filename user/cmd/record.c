@@ -10,6 +10,7 @@
 #include "cmd/live_run.h"
 #include "cmd/output.h"
 #include "cmd/progress.h"
+#include "cmd/rbspy_options.h"
 #include "cmd/sampling_options.h"
 #include "profile/canonical.h"
 #include "util/destination.h"
@@ -28,6 +29,8 @@
 struct record_settings {
 	struct target_options target;
 	struct output output;
+	struct output_letters letters;
+	struct rbspy_options rbspy;
 	struct history_options history;
 	const char *raw_file;
 	const char *compiles, *event_names;
@@ -103,6 +106,8 @@ static int check_source(const struct record_settings *settings, struct error *er
 
 	if (settings->output.format == report_format__by_name("compiles") && !settings->compiles)
 		return error__set(error, ERROR_USAGE, "--format compiles needs --compiles FILTER");
+	if (settings->rbspy.on_cpu && settings->wall)
+		return error__set(error, ERROR_USAGE, "--on-cpu cannot go with --wall");
 	if (source == SOURCE_WALL && !settings->wall)
 		return error__set(error, ERROR_USAGE, "--source wall needs --wall");
 	if (source == SOURCE_EXITS && settings->sampling.exits == EXITS_OFF)
@@ -261,7 +266,6 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	__cleanup(method_filter__free) struct method_filter filter = { 0 };
 	__cleanup(cleanup_paths) struct paths paths = { 0 };
 	struct record_settings *settings = context;
-	bool summarise = !settings->output.path && !settings->output.format && !settings->silent;
 	struct live_run run = { .options = { .wall = settings->wall,
 					     .native = settings->native,
 					     .no_titles = settings->no_titles,
@@ -273,7 +277,11 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 				.keep_root = settings->keep_root,
 				.waits_for_ruby = settings->subprocesses };
 	int status, command_status;
+	bool summarise;
 
+	if (output_letters__apply(&settings->letters, &settings->output, error))
+		return ERROR_USAGE;
+	summarise = !settings->output.path && !settings->output.format && !settings->silent;
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
 	status = target_options__check(&settings->target, arguments->command, error)
 			 ?: sampling_options__apply(&settings->sampling, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
@@ -326,10 +334,20 @@ static const struct option_spec tracing_options[] = {
 	},
 	FLAG("wall", wall, "Also count the time that threads spend waiting"),
 	FLAG("native", native, "Add the native function and the kernel's frames to each sample"),
-	FLAG("subprocesses", subprocesses, "Wait for a Ruby to start below a --pid that has none"),
-	FLAG("no-drop-root", keep_root, "Under sudo, run the command as root"),
-	{ .name = "on-cpu", .parse = option__ignored },
-	{ .name = "nonblocking", .parse = option__ignored },
+	{
+		.name = "subprocesses",
+		.letter = 's',
+		.help = "Wait for a Ruby to start below a --pid that has none",
+		.parse = option__flag,
+		.offset = offsetof(struct record_settings, subprocesses),
+	},
+	{
+		.name = "no-drop-root",
+		.letter = 'n',
+		.help = "Under sudo, run the command as root",
+		.parse = option__flag,
+		.offset = offsetof(struct record_settings, keep_root),
+	},
 	{ 0 },
 };
 
@@ -357,6 +375,8 @@ static const struct group_use groups[] = {
 	{ &tracing_group, 0 },
 	{ &recording_group, 0 },
 	{ &history_group, offsetof(struct record_settings, history) },
+	{ &rbspy_group, offsetof(struct record_settings, rbspy) },
+	{ &output_letters_group, offsetof(struct record_settings, letters) },
 	{ &output_group, offsetof(struct record_settings, output) },
 	{ 0 },
 };
@@ -374,7 +394,7 @@ static const struct example examples[] = {
 const struct command record_command = {
 	.name = "record",
 	.summary = "Trace Ruby processes into a recording and a report",
-	.usage = "[TARGET] [OPTIONS] [-- COMMAND...]",
+	.usage = "[TARGET] [OPTIONS] [[--] COMMAND...]",
 	.description = "Samples until the duration ends, the target exits or Ctrl-C. It always "
 		       "writes the recording. Without --output the report goes beside it, and "
 		       "without --format too it is an HTML page, and the summary is printed.",

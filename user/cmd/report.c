@@ -3,6 +3,8 @@
 #include "cmd/filters.h"
 #include "cmd/merged_input.h"
 #include "cmd/output.h"
+#include "util/log.h"
+#include "util/output_file.h"
 
 struct report_settings {
 	const char *input;
@@ -10,11 +12,23 @@ struct report_settings {
 	struct output output;
 };
 
+/* rbspy takes only --input, and its default is a flamegraph. A pipe does not say which is wanted.
+ */
+static bool may_expect_flamegraph(const struct report_settings *settings)
+{
+	const struct output *output = &settings->output;
+
+	return settings->input && !output->format &&
+	       (!output->path || output_file__is_stdout(output->path)) &&
+	       !output__format_of_stdout() && !output_file__is_terminal("-");
+}
+
 static int run_report(void *context, const struct arguments *arguments, struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
 	__cleanup(recording_list__free) struct recording_list list = { 0 };
 	struct report_settings *settings = context;
+	bool in_doubt = may_expect_flamegraph(settings);
 	int result = 0;
 
 	if (!arguments->operand_count && !settings->input)
@@ -27,7 +41,11 @@ static int run_report(void *context, const struct arguments *arguments, struct e
 		result = output__resolve(&settings->output, list.items[i].path, error);
 	if (result == 0)
 		result = filters__load(&settings->filters, &list, profile, error);
-	return result ? result : output__write(&settings->output, profile, error);
+	if (result == 0)
+		result = output__write(&settings->output, profile, error);
+	if (result == 0 && in_doubt)
+		log__info("Wrote the summary. For a flamegraph, add --format flamegraph.");
+	return result;
 }
 
 static const struct option_spec input_options[] = {

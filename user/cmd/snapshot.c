@@ -4,9 +4,15 @@
 #include <stdlib.h>
 
 #include "cmd/listing.h"
+#include "cmd/rbspy_options.h"
 #include "trace/thread_survey.h"
 #include "util/clock.h"
 #include "util/log.h"
+
+struct snapshot_settings {
+	struct listing_settings listing;
+	struct rbspy_options rbspy;
+};
 
 static enum thread_state state_of(const struct thread_sighting *sighting)
 {
@@ -23,7 +29,8 @@ static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
 	struct thread_sighting sighting;
 	struct snapshot_thread taken;
 
-	if (!thread_survey__look(survey, thread, &sighting))
+	if (!thread_survey__look(survey, thread, &sighting) ||
+	    (snapshot->only_running && !sighting.running))
 		return;
 	thread_survey__confirm_leaf(survey, thread, &sighting);
 	taken = (struct snapshot_thread){
@@ -70,17 +77,25 @@ static void write_snapshot(const struct profile *profile, bool json, FILE *out, 
 	(json ? report__write_snapshot_json : report__write_snapshot)(profile, snapshot, out);
 }
 
-static int run_snapshot(void *settings, const struct arguments *arguments, struct error *error)
+static int run_snapshot(void *context, const struct arguments *arguments, struct error *error)
 {
-	struct snapshot snapshot = { 0 };
+	const struct snapshot_settings *settings = context;
+	struct snapshot snapshot = { .only_running = settings->rbspy.on_cpu };
 	struct listing listing = { take_process, write_snapshot, &snapshot };
-	int status = listing__run(&listing, settings, error);
+	int status = listing__run(&listing, &settings->listing, error);
 
 	(void)arguments;
 	free(snapshot.processes);
 	free(snapshot.threads);
 	return status;
 }
+
+static const struct group_use groups[] = {
+	{ &target_group, offsetof(struct snapshot_settings, listing.target) },
+	{ &listing_output_group, offsetof(struct snapshot_settings, listing) },
+	{ &rbspy_group, offsetof(struct snapshot_settings, rbspy) },
+	{ 0 },
+};
 
 static const struct example examples[] = {
 	{ "sudo rbloupe snapshot -p 4021", "What a stuck server and its workers are doing." },
@@ -94,8 +109,8 @@ const struct command snapshot_command = {
 	.usage = "[TARGET] [--json]",
 	.description = "Prints the stack and state of every Ruby thread, blocked ones too. It does "
 		       "not pause the process, and loads no BPF program.",
-	.groups = listing_groups,
+	.groups = groups,
 	.examples = examples,
-	.settings_size = sizeof(struct listing_settings),
+	.settings_size = sizeof(struct snapshot_settings),
 	.run = run_snapshot,
 };

@@ -266,7 +266,7 @@ static const struct example examples[] = {
 const struct command top_command = {
 	.name = "top",
 	.summary = "Watch each Ruby's CPU, JIT, GC and side exits, live",
-	.usage = "[TARGET] [OPTIONS] [-- COMMAND...]",
+	.usage = "[TARGET] [OPTIONS] [[--] COMMAND...]",
 	.description =
 		"Shows every Ruby process with its CPU, its shares of time in JIT code and in GC, "
 		"and its side exits a second: ~ marks an estimate, and >= a lower bound. Enter "

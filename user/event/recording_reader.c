@@ -6,10 +6,13 @@
 
 #include "event/block.h"
 #include "event/reading.h"
+#include "util/gzip.h"
 #include "util/log.h"
 #include "util/privacy.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
+#define RBSPY_MAGIC "rbspy0" /* and a digit, inside gzip */
+#define FOREIGN_HEAD_SIZE 4096
 
 static bool starts_with(struct text text, const char *prefix)
 {
@@ -33,9 +36,16 @@ static int refuse_foreign(struct reading *reading, struct error *error)
 		{ "```", "Remove the Markdown fences around the events." },
 		{ "", "Give the .rbl file that `rbloupe record` wrote, or its .jsonl form." },
 	};
-	struct text head = reading__peek(reading, RECORDING_MAGIC_SIZE);
+	struct text head = reading__peek(reading, FOREIGN_HEAD_SIZE);
 	size_t i = 0;
 
+	if (starts_with(head, RBSPY_MAGIC) ||
+	    gzip__starts_with(head.bytes, head.length, RBSPY_MAGIC)) {
+		error__set(error, -ENOEXEC, "it is a raw file of rbspy, not an rbloupe recording");
+		error__cure(error,
+			    "Read it with `rbspy report`, or record again with `rbloupe record`.");
+		return -ENOEXEC;
+	}
 	while (!starts_with(head, known[i].prefix))
 		i++;
 	error__set(error, -ENOEXEC,

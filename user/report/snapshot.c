@@ -74,6 +74,8 @@ void report__write_snapshot(const struct profile *profile, const struct snapshot
 		text__line(out, "%s, Ruby %s", name, process->ruby);
 		if (taken->missing)
 			text__line(out, "  Threads may be missing: %s.", taken->missing);
+		else if (snapshot->only_running && !taken->thread_count)
+			text__line(out, "  No thread is running.");
 		for (size_t j = 0; j < taken->thread_count; j++) {
 			fputc('\n', out);
 			write_thread(profile, &snapshot->threads[taken->first_thread + j], out);

@@ -24,6 +24,7 @@ struct snapshot_process {
 };
 
 struct snapshot {
+	bool only_running; /* the other threads were left out */
 	struct snapshot_process *processes;
 	size_t process_count, process_capacity;
 	struct snapshot_thread *threads;

@@ -1,6 +1,7 @@
 #include "util/gzip.h"
 
 #include <stdlib.h>
+#include <string.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -54,4 +55,20 @@ void gzip__close(struct gzip *gzip)
 	drain(gzip, Z_FINISH);
 	deflateEnd(&gzip->stream);
 	free(gzip);
+}
+
+bool gzip__starts_with(const char *bytes, size_t length, const char *prefix)
+{
+	__cleanup(cleanup_free) char *start = xcalloc(strlen(prefix) + 1, 1);
+	z_stream stream = { .next_in = (const Bytef *)bytes,
+			    .avail_in = (uInt)length,
+			    .next_out = (Bytef *)start,
+			    .avail_out = (uInt)strlen(prefix),
+			    .zalloc = allocate };
+
+	if (inflateInit2(&stream, MAX_WBITS + WITH_GZIP_HEADER) != Z_OK)
+		return false;
+	inflate(&stream, Z_NO_FLUSH);
+	inflateEnd(&stream);
+	return strcmp(start, prefix) == 0;
 }
