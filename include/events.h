@@ -53,6 +53,7 @@
 	X(error, 40)		\
 	X(result, 41)		\
 	X(result_line, 42)	\
+	X(command_failed, 44)	\
 	X(crash, 45)		\
 	X(failure, 46)		\
 	X(failure_input, 47)	\
@@ -122,6 +123,10 @@
 #define EVENT_FIELDS_error(F)								\
 	F(text, message)								\
 	F(text, cure)
+
+/* The command that rbloupe started has ended, and not with 0. */
+#define EVENT_FIELDS_command_failed(F)							\
+	F(uint, status)		/* as a shell gives it */
 
 /* Begins a section of the canonical result, which the live profile gave just before the end. */
 #define EVENT_FIELDS_result(F)								\

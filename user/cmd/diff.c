@@ -19,8 +19,14 @@ static const struct diff_format {
 	{ "flamegraph", ".svg", diff__write_flamegraph },
 };
 
+enum fail_on {
+	FAIL_ON_CHANGE,
+	FAIL_ON_WORSE,
+};
+
 struct diff_settings {
 	int format;
+	enum fail_on fail_on;
 	const char *path;
 };
 
@@ -70,6 +76,8 @@ static int write_comparison(const struct profile *before, const struct profile *
 			    const struct diff_settings *settings, struct error *error)
 {
 	__cleanup(comparison__free) struct comparison comparison = comparison__of(before, after);
+	size_t failures = settings->fail_on == FAIL_ON_WORSE ? comparison__regressions(&comparison)
+							     : comparison__changes(&comparison);
 	struct output_file *file;
 	int status = output_file__open(&file, settings->path, 0, error);
 
@@ -77,7 +85,7 @@ static int write_comparison(const struct profile *before, const struct profile *
 		return status;
 	formats[settings->format].write(&comparison, output_file__stream(file));
 	status = output_file__commit(file, error);
-	return status ?: comparison__changes(&comparison) ? STATUS_DIFFERENT : STATUS_DONE;
+	return status ?: failures ? STATUS_DIFFERENT : STATUS_DONE;
 }
 
 static int run_diff(void *context, const struct arguments *arguments, struct error *error)
@@ -114,6 +122,15 @@ static const struct option_spec options[] = {
 		.parse = option__text,
 		.offset = offsetof(struct diff_settings, path),
 	},
+	{
+		.name = "fail-on",
+		.value = "WHAT",
+		.help = "Exit with 3 on any change (the default), or only if CPU time, waiting or "
+			"side exits got worse",
+		.parse = option__choice,
+		.offset = offsetof(struct diff_settings, fail_on),
+		.choices = WORDS("change", "worse"),
+	},
 	{ 0 },
 };
 
@@ -123,6 +140,8 @@ static const struct group_use groups[] = { { &group, 0 }, { 0 } };
 static const struct example examples[] = {
 	{ "rbloupe diff before.rbl after.rbl",
 	  "The methods, exit sites and counters that changed." },
+	{ "rbloupe diff before.rbl after.rbl --fail-on worse",
+	  "Fail a build only on a regression." },
 	{ "rbloupe diff before.rbl after.rbl -o change.svg",
 	  "A flamegraph that is red where time grew, and blue where it shrank." },
 	{ "rbloupe diff before.rbl after.rbl -f json | jq '.exit_sites[0]'",
@@ -135,7 +154,8 @@ const struct command diff_command = {
 	.summary = "Show what changed between two recordings",
 	.usage = "OLD NEW [OPTIONS]",
 	.description =
-		"Compares hot methods, exit sites, JIT counters and compilations. It allows for "
+		"Compares CPU time, waits, hot methods, exit sites, JIT counters and compilations. "
+		"It allows for "
 		"the recordings' lengths and rates, matches code across moved lines, release "
 		"folders and versions of gems, and leaves out what sampling noise could explain. "
 		"The exit status is 3 if anything changed. It needs no privileges and no Ruby.",

@@ -317,6 +317,9 @@ int live_run__trace(struct live_run *run, struct error *error)
 		return status;
 	status = go_live(run, error) ?: follow(run, error);
 	tracer__stop(run->tracer);
+	if (child__reap(&run->child) && run->child.status && run->writer)
+		listeners__emit(&run->listeners,
+				EVENT(command_failed, .status = (uint64_t)run->child.status));
 	emit_error(run, status < 0 ? error : NULL);
 	tracer__finish(run->tracer);
 	/* The last drain may have found the first Ruby. */

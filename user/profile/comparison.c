@@ -4,7 +4,12 @@
 #include <stdlib.h>
 
 #include "profile/exit_parts.h"
-#include "profile/methods.h"
+
+#define OVERALL_FIGURES (PLACE_COUNT + 6)
+/* So few more side exits cost nothing, in a recording of any length. */
+#define LEAST_COSTLY_EXITS 100
+/* A shell's status for a command that a signal ended is above this. */
+#define SIGNAL_STATUS 128
 
 /* The exits of one instruction in one method. */
 struct site {
@@ -23,10 +28,13 @@ struct sites {
 
 enum change pair__judge(const struct pair *pair)
 {
-	bool share = pair->unit == UNIT_SHARE;
+	static const double least[UNIT_COUNT] = { [UNIT_SHARE] = LEAST_POINTS,
+						  [UNIT_CPU] = LEAST_POINTS,
+						  [UNIT_THREAD] = LEAST_POINTS,
+						  [UNIT_SECONDS] = LEAST_SECONDS };
 
-	return figure__judge(pair->figures[OLD], pair->figures[NEW], share ? LEAST_POINTS : 0,
-			     share ? 0 : LEAST_SHARE);
+	return figure__judge(pair->figures[OLD], pair->figures[NEW], least[pair->unit],
+			     pair->unit == UNIT_SHARE ? 0 : LEAST_SHARE);
 }
 
 void pairs__add(struct pairs *pairs, struct pair pair)
@@ -36,22 +44,30 @@ void pairs__add(struct pairs *pairs, struct pair pair)
 	ARRAY_PUSH(pairs->items, pairs->count, pairs->capacity, pair);
 }
 
-static void add_judged(struct pairs *pairs, struct pair pair)
+void pairs__add_judged(struct pairs *pairs, struct pair pair)
 {
 	pair.verdict = pair__judge(&pair);
 	pairs__add(pairs, pair);
 }
 
-static struct figure cpu_of(const struct profile *profile, double margin)
+/* A whole run that has become faster makes the same exits at a higher rate. */
+static void add_overall_exits(struct comparison *comparison, const struct exit_count *exits,
+			      double margin)
 {
-	struct figure samples = figure__count((double)profile->totals[MEASURE_SAMPLES], margin);
+	struct pair total = { "side_exits_total", NO_METHOD, .unit = UNIT_NUMBER };
+	struct pair rate = { "side_exits", NO_METHOD, .unit = UNIT_RATE };
+	struct pair *cost = comparison->of_whole_runs ? &total : &rate;
 
-	if (!profile->rate_hz)
-		return figure__unknown("its rate is not known");
-	samples =
-		figure__at_least(samples, profile->lost[LOSS_SAMPLES] ? "samples were lost" : NULL);
-	return figure__per_second(figure__times(samples, 100 / (double)profile->rate_hz),
-				  profile->duration_ns);
+	FOR_EACH_SIDE(side) {
+		total.figures[side] = side_exits__figure(&exits[side], margin);
+		rate.figures[side] = figure__per_second(
+			total.figures[side], comparison->matching.profiles[side]->duration_ns);
+	}
+	cost->is_cost =
+		fmax(total.figures[NEW].value, total.figures[NEW].low) >= LEAST_COSTLY_EXITS;
+	if (comparison->of_whole_runs)
+		pairs__add_judged(&comparison->topics[TOPIC_OVERALL], total);
+	pairs__add_judged(&comparison->topics[TOPIC_OVERALL], rate);
 }
 
 static void add_overall(struct comparison *comparison, const struct exit_count *exits)
@@ -59,17 +75,10 @@ static void add_overall(struct comparison *comparison, const struct exit_count *
 #define AS_PLACE_KEY(name, number, key) [number] = (key),
 	static const char *const places[PLACE_COUNT] = { PLACES(AS_PLACE_KEY) };
 	const struct profile *const *profiles = comparison->matching.profiles;
-	struct pair cpu = { "cpu", NO_METHOD, .unit = UNIT_CPU };
-	struct pair rate = { "side_exits", NO_METHOD, .unit = UNIT_RATE };
 	struct pairs *pairs = &comparison->topics[TOPIC_OVERALL];
-	double margin = figure__margin(PLACE_COUNT + 2);
+	double margin = figure__margin(OVERALL_FIGURES);
 
-	FOR_EACH_SIDE(side) {
-		cpu.figures[side] = cpu_of(profiles[side], margin);
-		rate.figures[side] = figure__per_second(side_exits__figure(&exits[side], margin),
-							profiles[side]->duration_ns);
-	}
-	add_judged(pairs, cpu);
+	comparison__add_overall_times(comparison, margin);
 	for (size_t place = 0; place < PLACE_COUNT; place++) {
 		struct pair share = { places[place], NO_METHOD, .unit = UNIT_SHARE };
 
@@ -81,9 +90,9 @@ static void add_overall(struct comparison *comparison, const struct exit_count *
 			share.figures[side] = figure__share(
 				samples, profiles[side]->totals[MEASURE_SAMPLES], margin);
 		}
-		add_judged(pairs, share);
+		pairs__add_judged(pairs, share);
 	}
-	add_judged(pairs, rate);
+	add_overall_exits(comparison, exits, margin);
 }
 
 /* Indexed by the matching's methods. */
@@ -125,7 +134,7 @@ static void add_methods(struct comparison *comparison, enum topic topic,
 						    : times[side][method].total,
 				matching->profiles[side]->totals[MEASURE_SAMPLES], margin);
 		if (pair.figures[OLD].value > 0 || pair.figures[NEW].value > 0)
-			add_judged(pairs, pair);
+			pairs__add_judged(pairs, pair);
 	}
 }
 
@@ -210,7 +219,7 @@ static void add_exits(struct comparison *comparison, const struct exit_count *ex
 				side_exits__part(&exits[side], site->sums[side], margin),
 				comparison->matching.profiles[side]->duration_ns);
 		}
-		add_judged(pairs, pair);
+		pairs__add_judged(pairs, pair);
 	}
 	interner__free(&sites.keys);
 	free(sites.items);
@@ -247,9 +256,21 @@ static int changes_first(const void *left, const void *right)
 	return order ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
+/* A run that --duration or a signal has stopped says nothing of what all of it takes. */
+static bool is_whole_run(const struct profile *profile, const struct process_list *all)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (process__is_known(profile, all->items[i]) &&
+		    !(all->items[i]->from_birth && all->items[i]->ended))
+			return false;
+	return profile->command_status <= SIGNAL_STATUS &&
+	       (!profile->limit_ns || profile->duration_ns < profile->limit_ns);
+}
+
 struct comparison comparison__of(const struct profile *before, const struct profile *after)
 {
-	struct comparison comparison = { .matching = matching__of(before, after) };
+	struct comparison comparison = { .matching = matching__of(before, after),
+					 .of_whole_runs = true };
 	struct method_time *times[SIDE_COUNT];
 	struct exit_count exits[SIDE_COUNT];
 
@@ -261,10 +282,15 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 		for (size_t i = 0; i < all->count; i++)
 			comparison.has_start_up[side] |=
 				all->items[i]->from_birth && !all->items[i]->forked;
+		comparison.of_whole_runs &=
+			comparison.has_start_up[side] && is_whole_run(profile, all);
+		comparison.cpu[side] = cpu_time__of(profile, all);
 		exits[side] = side_exits__count(profile, all);
 		times[side] = times_of(&comparison, side);
 	}
 	add_overall(&comparison, exits);
+	comparison__add_cpu_times(&comparison, times);
+	comparison__add_waits(&comparison);
 	add_methods(&comparison, TOPIC_SELF, times);
 	add_methods(&comparison, TOPIC_TOTAL, times);
 	add_exits(&comparison, exits);
@@ -295,4 +321,14 @@ size_t comparison__changes(const struct comparison *comparison)
 	for (size_t i = 0; i < TOPIC_COUNT; i++)
 		changes += comparison->topics[i].changed;
 	return changes;
+}
+
+size_t comparison__regressions(const struct comparison *comparison)
+{
+	size_t regressions = 0;
+
+	for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
+		for (size_t i = 0; i < comparison->topics[topic].count; i++)
+			regressions += pair__is_worse(&comparison->topics[topic].items[i]);
+	return regressions;
 }

@@ -75,6 +75,13 @@ struct figure figure__at_least(struct figure figure, const char *reason)
 				.reason = reason };
 }
 
+struct figure figure__widened(struct figure figure, double below, double above)
+{
+	figure.low = fmax(figure.value - hypot(figure.value - figure.low, below * figure.value), 0);
+	figure.high = figure.value + hypot(figure.high - figure.value, above * figure.value);
+	return figure;
+}
+
 struct figure figure__times(struct figure figure, double factor)
 {
 	figure.value *= factor;

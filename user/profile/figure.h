@@ -43,6 +43,8 @@ bool figure__is_narrow(struct figure figure);
 
 /* Each leaves an unknown figure as it is. A NULL reason changes nothing. */
 struct figure figure__at_least(struct figure figure, const char *reason);
+/* Adds noise of its own to the range, as shares of the value. */
+struct figure figure__widened(struct figure figure, double below, double above);
 struct figure figure__times(struct figure figure, double factor);
 struct figure figure__per_second(struct figure figure, uint64_t duration_ns);
 

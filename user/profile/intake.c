@@ -40,6 +40,13 @@ static void on_start(void *context, const struct event_start *event)
 	profile->for_replay = event->for_replay;
 }
 
+static void on_command_failed(void *context, const struct event_command_failed *event)
+{
+	struct profile *profile = context;
+
+	profile->command_status = event->status;
+}
+
 static void on_end(void *context, const struct event_end *event)
 {
 	struct profile *profile = context;
@@ -348,6 +355,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_event = checked__begin_event,
 		.on_start = on_start,
 		.on_end = on_end,
+		.on_command_failed = on_command_failed,
 		.on_error = on_error,
 		.on_clock = on_clock,
 		.on_notice = on_notice,

@@ -201,6 +201,7 @@ struct profile {
 	uint64_t budget_ppm, limit_ns; /* 0 when not known, or not given */
 	bool subprocesses, keep_root, no_titles, diagnose, for_replay;
 	const char *error, *error_cure; /* what ended the run; NULL if nothing did */
+	uint64_t command_status;	/* 0 unless the command that was recorded failed */
 	struct event_end tracer;
 
 	uint64_t totals[MEASURE_COUNT]; /* bounded, so that no sum of amounts overflows */

@@ -297,7 +297,8 @@ static bool is_passed(struct selection *selection, struct event *event)
 	    (!rules->from_ns || selection->clock_ns > selection->survey.from_ns))
 		begin_range(selection);
 	adapt_cost(selection, event);
-	if (event->kind == EVENT_end || event->kind == EVENT_error)
+	if (event->kind == EVENT_end || event->kind == EVENT_error ||
+	    event->kind == EVENT_command_failed)
 		return true;
 	if (event->kind == EVENT_cost)
 		return false;

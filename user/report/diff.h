@@ -9,7 +9,10 @@ void diff__write_json(const struct comparison *comparison, FILE *out);
 /* Both sides must have samples. */
 void diff__write_flamegraph(const struct comparison *comparison, FILE *out);
 
-/* "Old: 990 samples in 2 processes of every Ruby on web-1, ...". The caller frees it. */
+/* The different Rubies and JITs of a side. The caller frees the list. */
+struct process_list diff__rubies(const struct comparison *comparison, enum side side);
+
+/* "Old: Ruby 3.4.8 with YJIT, 10.0 s of CPU, 990 samples in 2 processes of ...". Free it. */
 char *diff__describe(const struct comparison *comparison, enum side side);
 
 /* What makes the two hard to compare, as sentences. A zeroed struct is empty. */

@@ -192,7 +192,7 @@ void diff__write_flamegraph(const struct comparison *comparison, FILE *out)
 	__cleanup(cleanup_free) char *after = diff__describe(comparison, NEW);
 	struct merged *merged = xcalloc(1, sizeof(*merged));
 	struct flamegraph_paint paint = {
-		.title = "Change in CPU time",
+		.title = "Change in shares of CPU time",
 		.subtitles = { before, after,
 			       "A box is as wide as the mean of its two shares of the samples, and "
 			       "coloured by how its share changed." },

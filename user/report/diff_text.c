@@ -9,18 +9,75 @@
 
 #define TOP_CHANGES 12
 #define TOP_UNDECIDED 5
+#define TOP_REGRESSIONS 6
 #define TABLE_COLUMNS 120
 #define LARGEST_NUMBER 1e18
 
 static const char *const side_names[SIDE_COUNT] = { "Old", "New" };
 
+static int by_ruby(const void *left, const void *right)
+{
+	const struct process *a = *(const struct process *const *)left;
+	const struct process *b = *(const struct process *const *)right;
+
+	return strverscmp(a->ruby, b->ruby) ?: strcmp(names__jit(a), names__jit(b));
+}
+
+struct process_list diff__rubies(const struct comparison *comparison, enum side side)
+{
+	const struct profile *profile = comparison->matching.profiles[side];
+	struct process_list list = profile__processes(profile);
+	size_t all = list.count;
+
+	if (all)
+		qsort(list.items, all, sizeof(*list.items), by_ruby);
+	list.count = 0;
+	for (size_t i = 0; i < all; i++)
+		if (process__is_known(profile, list.items[i]) &&
+		    (!list.count || by_ruby(&list.items[list.count - 1], &list.items[i])))
+			list.items[list.count++] = list.items[i];
+	return list;
+}
+
+static const char *jit_words(const struct process *process)
+{
+	if (process->jit[0])
+		return strcmp(process->jit, "zjit") == 0 ? " with ZJIT" : " with YJIT";
+	if (!process->jit_told)
+		return "";
+	return process->jit_built_in ? " with its JIT off" : " without a JIT";
+}
+
+/* "Ruby 3.3.6 with its JIT off and Ruby 3.4.8 with YJIT" */
+static char *rubies_of(const struct comparison *comparison, enum side side)
+{
+	__cleanup(process_list__free) struct process_list rubies = diff__rubies(comparison, side);
+	struct buffer text = { 0 };
+
+	for (size_t i = 0; i < rubies.count; i++) {
+		const char *version = rubies.items[i]->ruby;
+
+		buffer__printf(&text, "%sRuby %s%s", i ? " and " : "",
+			       version[0] ? version : "of an unknown version",
+			       jit_words(rubies.items[i]));
+	}
+	buffer__add(&text, rubies.count ? "" : "no Ruby");
+	return buffer__take(&text);
+}
+
 char *diff__describe(const struct comparison *comparison, enum side side)
 {
 	const struct profile *profile = comparison->matching.profiles[side];
 	__cleanup(cleanup_free) char *recording = names__recording(profile);
+	__cleanup(cleanup_free) char *rubies = rubies_of(comparison, side);
+	double cpu_s = comparison->cpu[side].seconds;
+	char cpu[sizeof(struct words) + 16] = "";
 
+	if (cpu_s >= 0 && cpu_s * NS_PER_S < LARGEST_NUMBER)
+		snprintf(cpu, sizeof(cpu), "%s of CPU, ",
+			 words__seconds((uint64_t)(cpu_s * NS_PER_S)).text);
 	return xasprintf(
-		"%s: %s in %s of %s", side_names[side],
+		"%s: %s, %s%s in %s of %s", side_names[side], rubies, cpu,
 		words__count(profile->totals[MEASURE_SAMPLES], "sample", "samples").text,
 		words__count(comparison->processes[side].count, "process", "processes").text,
 		recording);
@@ -49,6 +106,14 @@ struct diff_notes diff__notes(const struct comparison *comparison)
 
 		for (size_t i = 0; i < caveats.count; i++)
 			ADD_NOTE(notes, "%s: %s", side_names[side], caveats.lines[i]);
+		if (profiles[side]->command_status)
+			ADD_NOTE(notes, "%s: Its command failed with status %s.", side_names[side],
+				 words__number(profiles[side]->command_status).text);
+		if (comparison__has_only_samples(comparison, side))
+			ADD_NOTE(notes,
+				 "%s: Its CPU time is from samples, which fall short in a program "
+				 "that sleeps often.",
+				 side_names[side]);
 		if (comparison->has_start_up[side] && !comparison->has_start_up[!side])
 			ADD_NOTE(notes, "%s: Only this one holds a Ruby's start-up.",
 				 side_names[side]);
@@ -90,7 +155,7 @@ static struct words amount_words(double value, bool bound)
 
 static char *figure_cell(struct figure figure, enum unit unit)
 {
-	static const char *const units[UNIT_COUNT] = { "%", "%", "/s", "" };
+	static const char *const units[UNIT_COUNT] = { "%", "%", "/s", "", " s", "%" };
 	bool bound = figure.kind == FIGURE_AT_LEAST;
 	char interval[2 * sizeof(struct words) + 8] = "";
 
@@ -98,6 +163,8 @@ static char *figure_cell(struct figure figure, enum unit unit)
 		return xstrdup("n/a");
 	if (unit == UNIT_SHARE)
 		return xstrdup(words__percent(figure.value, 100, 1).text);
+	if (unit == UNIT_SECONDS)
+		return xasprintf("%s%.2f s", bound ? ">=" : "", figure.value);
 	if (figure.has_interval && figure.interval[0] < figure.interval[1])
 		snprintf(interval, sizeof(interval), "(%s to %s)",
 			 amount_words(figure.interval[0], true).text,
@@ -159,12 +226,16 @@ static const char *overall_name(const char *key)
 {
 	static const char *const names[][2] = {
 		{ "cpu", "CPU used, of one CPU" },
+		{ "cpu_time", "CPU time" },
+		{ "elapsed", "elapsed time" },
+		{ "waiting", "waiting, summed over threads" },
 		{ "jit", "time in JIT code" },
 		{ "interpreter", "in the interpreter" },
 		{ "native", "in native code" },
 		{ "gc", "in GC" },
 		{ "jit_compile", "in the JIT compiler" },
 		{ "kernel", "in the kernel" },
+		{ "side_exits_total", "side exits in all" },
 		{ "side_exits", "side exits" },
 	};
 
@@ -184,8 +255,8 @@ static void write_pairs(const struct comparison *comparison, enum topic topic, s
 	table__column(&table, "OLD", COLUMN_NUMBER);
 	table__column(&table, "NEW", COLUMN_NUMBER);
 	table__column(&table, "CHANGE", COLUMN_NUMBER);
-	if (topic == TOPIC_EXITS)
-		table__column(&table, "INSTRUCTION", COLUMN_TEXT);
+	if (topic == TOPIC_EXITS || topic == TOPIC_WAITS)
+		table__column(&table, topic == TOPIC_EXITS ? "INSTRUCTION" : "WAIT", COLUMN_TEXT);
 	if (of_methods)
 		cells__method_columns(&table);
 	else
@@ -235,8 +306,10 @@ static void explain(const struct pairs *pairs, enum figure_kind kind, const char
 static void write_topic(const struct comparison *comparison, enum topic topic, FILE *out)
 {
 	static const char *const headings[TOPIC_COUNT] = {
+		[TOPIC_CPU] = "Methods by their own CPU time",
+		[TOPIC_WAITS] = "Methods by waiting time",
 		[TOPIC_SELF] = "Methods by self time, as a share of the samples",
-		[TOPIC_TOTAL] = "Methods by total time",
+		[TOPIC_TOTAL] = "Methods by total time, as a share of the samples",
 		[TOPIC_EXITS] = "Exit sites",
 		[TOPIC_STATS] = "JIT counters",
 		[TOPIC_COMPILES] = "Compilations",
@@ -246,7 +319,11 @@ static void write_topic(const struct comparison *comparison, enum topic topic, F
 	size_t bounds = topic == TOPIC_EXITS || topic == TOPIC_COMPILES ? pairs->undecided : 0;
 	__cleanup(buffer__free) struct buffer line = { 0 };
 
-	fprintf(out, "\n%s\n", headings[topic]);
+	fprintf(out, "\n%s%s\n", headings[topic],
+		comparison->of_whole_runs ? ""
+		: topic == TOPIC_CPU	  ? ", in percent of one CPU"
+		: topic == TOPIC_WAITS	  ? ", in percent of one thread"
+					  : "");
 	if (pairs->reasons[OLD] || pairs->reasons[NEW]) {
 		write_reasons(pairs->reasons, "Nothing to compare", out);
 		return;
@@ -264,18 +341,62 @@ static void write_topic(const struct comparison *comparison, enum topic topic, F
 	explain(pairs, FIGURE_UNKNOWN, "Not known, for example,", out);
 }
 
+static void add_regression(struct buffer *line, const struct matching *matching,
+			   const struct pair *pair)
+{
+	__cleanup(cleanup_free) char *change = change_cell(pair), *method = NULL;
+
+	if (pair->method == NO_METHOD) {
+		buffer__add(line,
+			    strcmp(pair->name, "cpu") == 0 ? "CPU used" : overall_name(pair->name));
+	} else {
+		enum side side = matching__naming_side(matching, pair->method);
+
+		method = names__method(matching->profiles[side],
+				       matching->methods[pair->method].frames[side]);
+		buffer__printf(line, "%s in %s", pair->is_wait ? "waiting" : "CPU", method);
+	}
+	buffer__printf(line, " (%s)", change);
+}
+
+static void write_verdict(const struct comparison *comparison, FILE *out)
+{
+	const char *const *unwaited = comparison->topics[TOPIC_WAITS].reasons;
+	size_t changes = comparison__changes(comparison), worse = 0;
+	__cleanup(buffer__free) struct buffer line = { 0 };
+
+	fprintf(out, "%s beyond noise.%s\n",
+		changes ? words__count(changes, "change", "changes").text : "No change",
+		!comparison->of_whole_runs && (unwaited[OLD] || unwaited[NEW])
+			? " Waiting time is not compared: that needs `record --wall`."
+			: "");
+	for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
+		for (size_t i = 0; i < comparison->topics[topic].count; i++) {
+			const struct pair *pair = &comparison->topics[topic].items[i];
+
+			if (!pair__is_worse(pair) || worse++ >= TOP_REGRESSIONS)
+				continue;
+			buffer__add(&line, line.length ? ", " : "");
+			add_regression(&line, &comparison->matching, pair);
+		}
+	if (worse > TOP_REGRESSIONS)
+		buffer__printf(&line, ", and %zu more", worse - TOP_REGRESSIONS);
+	if (worse)
+		text__wrapped(out, 0, "Worse: %s.", line.bytes);
+	else if (changes)
+		fputs("No cost grew.\n", out);
+}
+
 void diff__write_text(const struct comparison *comparison, FILE *out)
 {
 	__cleanup(diff_notes__free) struct diff_notes notes = diff__notes(comparison);
-	size_t changes = comparison__changes(comparison);
 
 	FOR_EACH_SIDE(side) {
 		__cleanup(cleanup_free) char *description = diff__describe(comparison, side);
 
 		text__wrapped(out, 0, "%s", description);
 	}
-	fprintf(out, "%s beyond noise.\n",
-		changes ? words__count(changes, "change", "changes").text : "No change");
+	write_verdict(comparison, out);
 	fputs("\nOverall (- within noise, ? cannot be told, ~ estimate, >= lower bound)\n", out);
 	write_pairs(comparison, TOPIC_OVERALL, comparison->topics[TOPIC_OVERALL].count, 0, out);
 	for (enum topic topic = TOPIC_OVERALL + 1; topic < TOPIC_COUNT; topic++)
