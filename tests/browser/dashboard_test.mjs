@@ -28,7 +28,9 @@ for (const [index, ruby] of skip ? [] : RUBIES.map(rubyOf).entries()) {
     history("add", recording, "--name", name, "--date", `2020010${index + 1}`);
   }
 }
-history("add", stored("ruby-4.0-zjit"), "--name", HOSTILE, "--date", "20200103");
+for (const revision of ["b7", HOSTILE]) {
+  history("add", stored("ruby-4.0-zjit"), "--name", HOSTILE, "--date", "20200103", "--revision", revision);
+}
 appendFileSync(join(dir, "zjit-stats", `${HOSTILE}.yml`), '20200104: {ruby: "</script><b>"}\n');
 history("dashboard");
 history("prune");
@@ -89,5 +91,14 @@ test("a hostile name stays text, and its links work", () =>
     assert.equal(await page.locator("h2").textContent(), `${HOSTILE} (ZJIT)`);
     assert.equal(await page.locator("img, b").count(), 0);
     const links = await page.locator("main a").evaluateAll((all) => all.map((link) => link.href));
-    assert.equal(links.filter((link) => readFileSync(new URL(link)).length).length, 2);
+    assert.equal(links.filter((link) => readFileSync(new URL(link)).length).length, 3);
+  }));
+
+test("each revision of a day has its own row and its own place in a chart", () =>
+  open(async (page) => {
+    await page.locator("tbody a").first().click();
+    const dots = page.locator("figure", { hasText: "Compiled iseqs" }).locator("circle");
+    await dots.first().waitFor();
+    assert.deepEqual(await column(page, "Date"), ["2020-01-04", `2020-01-03 ${HOSTILE}`, "2020-01-03 b7"]);
+    assert.equal(new Set(await dots.evaluateAll((all) => all.map((dot) => dot.getAttribute("cx")))).size, 2);
   }));

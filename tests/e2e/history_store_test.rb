@@ -96,7 +96,7 @@ class HistoryStoreTest < Minitest::Test
 
     assert_includes YAML.load_file(path("h/zjit-stats/shop.yml")).values.first, "failed_iseq_count"
     assert_path_exists path("h/exit-reports/20261225/shop_zjit.txt")
-    assert_equal [nil, nil], rails.values_at("side_exits_total", "ratio_in_yjit")
+    assert_nil rails.fetch("side_exits_total")
     assert_operator rails["processes"], :>, 1
   end
 
@@ -114,7 +114,8 @@ class HistoryStoreTest < Minitest::Test
     add(20_261_201, file: "#{CASES}/rails/recording.rbl")
     entry = YAML.load_file(path(FILE)).fetch(20_261_201)
 
-    assert_equal [nil, "café", false], entry.values_at("ratio_in_yjit", "note", "deployed")
+    assert_equal ["café", false], entry.values_at("note", "deployed")
+    assert_predicate entry["ratio_in_yjit"], :nan?
   end
 
   def test_a_replaced_entry_keeps_every_digit_of_an_id
@@ -259,5 +260,8 @@ class HistoryStoreTest < Minitest::Test
     assert_refused "history check", 1, "has no history"
     assert_refused "record --full-stats", 2, "a command that rbloupe starts"
     assert_refused "record --history h", 2, "go together"
+    assert_refused "record --revision a", 2, "need --history"
+    assert_refused "history check --revision a", 2, "--revision is for history add"
+    assert_refused "history add a.jsonl --name a --revision \e", 2, "must be printable"
   end
 end

@@ -31,10 +31,11 @@ static void test_aliases_cannot_stand_for_without_end(void **state)
 /* Entries for some odd days, each written in any of several ways. Returns how many. */
 static size_t random_file(struct buffer *text, unsigned short seed[3])
 {
-	static const char *const forms[] = { "202612%02d: {\"a\":1}",
-					     "2026-12-%02d:\n  a: é # ü\n  b:\n    - 1",
-					     "# 日本\n'202612%02d': {a: 1,\n  b: 2} # x",
-					     "202612%02d:\n  a: |\n    text\n" };
+	static const char *const forms[] = {
+		"202612%02d: {\"a\":1}", "2026-12-%02d:\n  a: é # ü\n  b:\n    - 1",
+		"# 日本\n'202612%02d': {a: 1,\n  b: 2} # x",
+		"202612%02d:\n  a: 1\n  b:", "202612%02d:\n  a: |\n    text\n"
+	};
 	size_t count = 0;
 
 	for (int day = 1; day < 10; day += 2) {

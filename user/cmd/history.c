@@ -125,6 +125,8 @@ static int check_options_fit(const struct history_settings *settings, const char
 	} uses[] = {
 		{ settings->target.name, "--name is", "add and check" },
 		{ settings->target.date, "--date is", "add" },
+		{ settings->target.revision, "--revision is", "add" },
+		{ settings->target.allows_failure, "--allow-failure is", "add" },
 		{ has_check_options(&settings->check), "--threshold, --spreads and --window are",
 		  "check" },
 		{ settings->sync.message || settings->sync.push, "--message and --push are",
@@ -223,13 +225,17 @@ static const struct option_spec store_options[] = {
 	       "What to add under, or the only name to check"),
 	OPTION("date", "DATE", option__date, target.date,
 	       "The day to add under (default the recording's, in UTC)"),
+	OPTION("revision", "TEXT", option__revision, target.revision,
+	       "A commit or release, which keeps this entry apart from others of its day"),
+	OPTION("allow-failure", NULL, option__flag, target.allows_failure,
+	       "Add a command's recording even if its exit status was not 0"),
 	{ 0 },
 };
 
 static const struct option_spec check_options[] = {
 	OPTION("threshold", "METRIC=N", parse_thresholds, check.thresholds,
 	       "How much worse is a regression, or off. In points: ratio=1, time-in-jit=5. In "
-	       "percent: exits=25, "
+	       "percent: cpu=40, exits=25, "
 	       "invalidations=20, compile-time=50, code-size=5"),
 	OPTION("spreads", "N", parse_number, check.spreads,
 	       "It must also be this many spreads worse (default 4)"),

@@ -1,15 +1,26 @@
 #include "cmd/history_options.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "history/history.h"
+#include "history/revisions.h"
+#include "profile/model.h"
 
 int option__history_name(const struct option_spec *option, const char *text, void *field,
 			 struct error *error)
 {
 	return store__check_name(text, error) ? ERROR_USAGE
 					      : option__text(option, text, field, error);
+}
+
+int option__revision(const struct option_spec *option, const char *text, void *field,
+		     struct error *error)
+{
+	return revision__check(text, error) ? ERROR_USAGE
+					    : option__text(option, text, field, error);
 }
 
 int option__date(const struct option_spec *option, const char *text, void *field,
@@ -45,6 +56,9 @@ int history_options__prepare(const struct history_options *options, char *const 
 
 	if (target->dir ? !target->name : target->name || target->date)
 		return error__set(error, ERROR_USAGE, "--history DIR and --name NAME go together");
+	if (!target->dir && (target->revision || target->allows_failure))
+		return error__set(error, ERROR_USAGE,
+				  "--revision and --allow-failure need --history DIR");
 	if (options->full_stats && !command)
 		return error__set(error, ERROR_USAGE,
 				  "--full-stats is for a command that rbloupe starts, after --");
@@ -55,15 +69,32 @@ int history_options__prepare(const struct history_options *options, char *const 
 	return history__check_addable(target->dir, target->name, target->date, error);
 }
 
+int history_target__check(const struct history_target *target, const struct profile *profile,
+			  struct error *error)
+{
+	if (!target->dir || !profile->command_status || target->allows_failure)
+		return 0;
+	error__set(error, -ECANCELED,
+		   "the command failed with status %" PRIu64 ", so it is not added to the history",
+		   profile->command_status);
+	error__cure(error, "If it did all of its work, add the recording with `rbloupe history add "
+			   "--allow-failure`.");
+	return -ECANCELED;
+}
+
 int history_target__add(const struct history_target *target, const struct profile *profile,
 			struct error *error)
 {
 	__cleanup(store__close) struct store store = { .folder = -1 };
+	int status;
 
 	if (!target->dir)
 		return 0;
-	return store__open(&store, target->dir, true, error)
-		       ?: history__add(&store, profile, target->name, target->date, error);
+	status = history_target__check(target, profile, error)
+			 ?: store__open(&store, target->dir, true, error);
+	return status
+		       ?: history__add(&store, profile, target->name, target->date,
+				       target->revision, error);
 }
 
 static const struct option_spec options[] = {
@@ -87,6 +118,19 @@ static const struct option_spec options[] = {
 		.help = "The day to add them under (default today, in UTC)",
 		.parse = option__date,
 		.offset = offsetof(struct history_options, target.date),
+	},
+	{
+		.name = "revision",
+		.value = "TEXT",
+		.help = "A commit or release, which keeps this entry apart from others of its day",
+		.parse = option__revision,
+		.offset = offsetof(struct history_options, target.revision),
+	},
+	{
+		.name = "allow-failure",
+		.help = "Add them even if the command's exit status is not 0",
+		.parse = option__flag,
+		.offset = offsetof(struct history_options, target.allows_failure),
 	},
 	{
 		.name = "full-stats",

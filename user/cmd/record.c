@@ -254,10 +254,16 @@ static int conclude(const struct record_settings *settings, const struct paths *
 {
 	__cleanup(rescue__remove) struct rescue rescue = { .save = name_recording,
 							   .context = paths->recording };
+	struct error refusal;
+	int status;
 
 	rescue__add(&rescue);
-	return write_reports(settings, paths, profile, summarise, error)
-		       ?: history_target__add(&settings->history.target, profile, error);
+	status = write_reports(settings, paths, profile, summarise, error);
+	if (status || history_target__check(&settings->history.target, profile, &refusal) == 0)
+		return status ?: history_target__add(&settings->history.target, profile, error);
+	/* The exit status stays the command's. */
+	log__error(&refusal);
+	return 0;
 }
 
 static int run_record(void *context, const struct arguments *arguments, struct error *error)

@@ -3,8 +3,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "history/archive.h"
 #include "history/history.h"
 #include "history/metrics.h"
+#include "history/revisions.h"
 #include "report/report.h"
 #include "util/log.h"
 #include "util/output_file.h"
@@ -65,10 +67,28 @@ int history__check_addable(const char *path, const char *name, history_date date
 	return status;
 }
 
+/* Those of a day that has been pruned are in its month's archive. */
+static int read_reports(const struct store *store, const struct series_id *id, history_date date,
+			struct buffer *reports, struct error *error)
+{
+	__cleanup(cleanup_free) char *plain = series_id__report_path(id, date);
+	__cleanup(cleanup_free) char *packed = series_id__archive_path(id, date);
+	__cleanup(archive__free) struct archive month = { 0 };
+	int status;
+
+	if (store__has(store, plain))
+		return store__read(store, plain, MAX_ARCHIVE_BYTES / ARCHIVE_DAYS, reports, error);
+	status = archive__read(store, packed, date / 100 * 100, &month, error);
+	buffer__add(reports, buffer__string(&month.days[date % 100]));
+	return status;
+}
+
 static int write_report(const struct store *store, const struct profile *profile,
-			const struct series_id *id, history_date date, struct error *error)
+			const struct series_id *id, history_date date, const char *revision,
+			const char *earlier, struct error *error)
 {
 	__cleanup(cleanup_free) char *inner = series_id__report_path(id, date), *text = NULL;
+	__cleanup(buffer__free) struct buffer day = { 0 };
 	size_t length;
 	FILE *out = open_memstream(&text, &length);
 	int status;
@@ -78,39 +98,51 @@ static int write_report(const struct store *store, const struct profile *profile
 	status = report__write(profile, report_format__by_name("exits"),
 			       &(struct report_options){ .group_by = GROUP_NONE }, out, error);
 	fclose(out);
-	return status ?: store__write(store, inner, text, length, error);
+	if (status)
+		return status;
+	revisions__join_reports(&day, revision, text, earlier);
+	return store__write(store, inner, day.bytes, day.length, error);
+}
+
+static size_t entries_on(const struct revisions *revisions, history_date date)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < revisions->count; i++)
+		count += revisions->items[i].date == date;
+	return count;
 }
 
 /* The report goes first, so that no entry is ever without one. */
 static int add_entry(const struct store *store, const struct profile *profile,
 		     const struct process_list *processes, const struct series_id *id,
-		     history_date date, struct error *error)
+		     history_date date, const char *revision, struct error *error)
 {
 	__cleanup(cleanup_free) char *inner = series_id__path(id);
 	__cleanup(cleanup_free) char *path = xasprintf("%s/%s", store->path, inner);
 	__cleanup(series__free) struct series series = { 0 };
-	__cleanup(buffer__free) struct buffer text = { 0 };
-	json_auto_t *metrics = metrics__of(profile, processes, id->jit);
-	bool replaces = false;
+	__cleanup(buffer__free) struct buffer text = { 0 }, reports = { 0 };
+	json_auto_t *metrics = metrics__of(profile, processes, id->jit, revision);
 	int status = store__load(store, id, &series, error);
+	__cleanup(revisions__free) struct revisions revisions = revisions__of(&series);
+	bool replaces = revisions__join_day(&revisions, date, metrics);
 
-	for (size_t i = 0; i < series.count && status == 0; i++) {
-		if (series.entries[i].date != date)
-			continue;
-		replaces = true;
-		/* A new entry has all of rbloupe's keys, so any others are somebody's own. */
-		json_object_update_missing(metrics, series.entries[i].metrics);
-	}
+	if (status == 0 && entries_on(&revisions, date) > replaces)
+		status = read_reports(store, id, date, &reports, error);
 	status = status ?: series__with(&series, date, metrics, path, &text, error);
-	status = status ?: write_report(store, profile, id, date, error);
+	status = status
+			 ?: write_report(store, profile, id, date, revision,
+					 buffer__string(&reports), error);
 	status = status ?: store__write(store, inner, text.bytes, text.length, error);
 	if (status == 0)
-		log__info("%s %u in %s", replaces ? "Replaced" : "Added", date, path);
+		log__info("%s %u%s%s in %s%s", replaces ? "Replaced" : "Added", date,
+			  revision ? " " : "", revision ?: "", path,
+			  replaces && !revision ? "; --revision keeps several entries a day" : "");
 	return status;
 }
 
 int history__add(const struct store *store, const struct profile *profile, const char *name,
-		 history_date date, struct error *error)
+		 history_date date, const char *revision, struct error *error)
 {
 	int status = check_readable(store, name, error);
 	bool has_jit = false;
@@ -130,7 +162,7 @@ int history__add(const struct store *store, const struct profile *profile, const
 				running.items[running.count++] = running.items[j];
 		has_jit |= running.count > 0;
 		if (running.count)
-			status = add_entry(store, profile, &running, &id, date, error);
+			status = add_entry(store, profile, &running, &id, date, revision, error);
 	}
 	if (status || has_jit)
 		return status;

@@ -4,12 +4,20 @@
 #include <stdlib.h>
 
 #include "history/metrics.h"
+#include "history/revisions.h"
 #include "profile/figure.h"
 #include "profile/tally.h"
 #include "report/text.h"
 
 #define MIN_EARLIER 3
 #define SHOWN_SITES 5
+/* Smaller changes in CPU time never matter: in a run, and in percent of one CPU. */
+#define LEAST_CPU_S 0.1
+#define LEAST_CPU_PERCENT 1
+/* However much CPU time varies, this many times the highest of the earlier ones is not noise. */
+#define BEYOND_HIGHEST 1.25
+/* A service is warming up if this much more of its code than usual is new in the recording. */
+#define WARMING_SHARE 0.02
 /* Makes the median deviation of normal noise its standard deviation. */
 #define DEVIATIONS_PER_MAD 1.4826
 
@@ -18,6 +26,7 @@ struct reading {
 	const char *key;
 	double value; /* NAN if it says nothing */
 	double error;
+	double least;  /* a smaller change does not matter, if that depends on the entry */
 	bool is_floor; /* the true value may be any higher */
 };
 
@@ -38,9 +47,36 @@ static struct reading first_of(const json_t *entry, const char *key, const char 
 	return (struct reading){ .key = key, .value = metrics__number(entry, key) };
 }
 
+/* Older entries do not say, and have it from the samples. */
+static bool has_sampled_cpu(const json_t *entry)
+{
+	return strcmp(json_string_value(json_object_get(entry, "cpu_source")) ?: "samples",
+		      "samples") == 0;
+}
+
+/* A whole run's CPU time, or what a part of a service's life used in each second. */
+static struct reading read_cpu(const json_t *entry)
+{
+	struct reading reading = first_of(entry, "cpu_s", NULL);
+
+	reading.least = LEAST_CPU_S;
+	if (!is_set(entry, "whole_run")) {
+		double unit = 100 / metrics__number(entry, "duration_s");
+
+		reading.key = "the percent of one CPU in use";
+		reading.value = isfinite(unit) ? reading.value * unit : NAN;
+		reading.least = fmax(LEAST_CPU_S * unit, LEAST_CPU_PERCENT);
+	}
+	if (has_sampled_cpu(entry) && metrics__number(entry, "samples") > 0)
+		reading.error = reading.value / sqrt(metrics__number(entry, "samples"));
+	return reading;
+}
+
+/* The ratio since a VM's start rises with its age. */
 static struct reading read_ratio(const json_t *entry)
 {
-	return first_of(entry, "ratio_in_yjit", "ratio_in_zjit");
+	return is_set(entry, "whole_run") ? first_of(entry, "ratio_in_yjit", "ratio_in_zjit")
+					  : first_of(entry, "ratio_in_recording", NULL);
 }
 
 static struct reading read_time_in_jit(const json_t *entry)
@@ -101,18 +137,45 @@ static struct reading read_code_size(const json_t *entry)
 					      .value = sum };
 }
 
+static struct reading per_second(const json_t *entry, const char *key)
+{
+	double rate = metrics__number(entry, key) / metrics__number(entry, "duration_s");
+
+	return (struct reading){ .key = key, .value = isfinite(rate) ? rate : NAN };
+}
+
+static struct reading read_new_invalidations(const json_t *entry)
+{
+	return per_second(entry, "invalidations_in_recording");
+}
+
+static struct reading read_new_compile_time(const json_t *entry)
+{
+	return per_second(entry, "compile_ms_in_recording");
+}
+
+static struct reading read_new_code(const json_t *entry)
+{
+	return per_second(entry, "code_bytes_in_recording");
+}
+
 static const struct {
 	const char *name;
 	struct reading (*read)(const json_t *entry);
 	bool is_share; /* in percent, and more is better */
 	double least;  /* a smaller change never matters */
+	/* For a counter that runs from the start of the VM: its growth in the recording. */
+	struct reading (*read_growth)(const json_t *entry);
 } checks[CHECK_COUNT] = {
+	[CHECK_CPU] = { "cpu", read_cpu, false, 0 },
 	[CHECK_RATIO] = { "ratio", read_ratio, true, 0 },
 	[CHECK_TIME_IN_JIT] = { "time-in-jit", read_time_in_jit, true, 0 },
 	[CHECK_EXITS] = { "exits", read_exits, false, 100 },
-	[CHECK_INVALIDATIONS] = { "invalidations", read_invalidations, false, 10 },
-	[CHECK_COMPILE_TIME] = { "compile-time", read_compile_time, false, 20 },
-	[CHECK_CODE_SIZE] = { "code-size", read_code_size, false, 4096 },
+	[CHECK_INVALIDATIONS] = { "invalidations", read_invalidations, false, 10,
+				  read_new_invalidations },
+	[CHECK_COMPILE_TIME] = { "compile-time", read_compile_time, false, 20,
+				 read_new_compile_time },
+	[CHECK_CODE_SIZE] = { "code-size", read_code_size, false, 4096, read_new_code },
 };
 
 const char *checked_metric__name(size_t metric)
@@ -134,7 +197,7 @@ static double median_of(double *values, size_t count)
 
 struct usual {
 	size_t count;
-	double median, spread;
+	double median, spread, highest;
 };
 
 static struct usual usual_of(const struct baseline *baseline,
@@ -155,6 +218,7 @@ static struct usual usual_of(const struct baseline *baseline,
 	if (!usual.count)
 		return usual;
 	usual.median = median_of(values, usual.count);
+	usual.highest = values[usual.count - 1];
 	for (size_t i = 0; i < usual.count; i++)
 		values[i] = fabs(values[i] - usual.median);
 	usual.spread = fmax(DEVIATIONS_PER_MAD * median_of(values, usual.count),
@@ -197,11 +261,20 @@ static json_t *sites_of(const json_t *entry)
 	return json_is_object(sites) ? sites : NULL;
 }
 
+static const char *without_prefix(const char *reason)
+{
+	size_t length = strlen(EXIT_REASON_PREFIX);
+
+	return reason + (strncmp(reason, EXIT_REASON_PREFIX, length) == 0 ? length : 0);
+}
+
 /* In the unit of read_exits. One that is not among the top counts as none. */
 static double exits_at(const json_t *entry, const char *name, bool is_site)
 {
 	const json_t *top = is_site ? sites_of(entry) : json_object_get(entry, "top_exit_reasons");
-	double value = json_number_value(json_object_get(top, name)),
+	__cleanup(cleanup_free) char *prefixed = xasprintf(EXIT_REASON_PREFIX "%s", name);
+	double value = json_number_value(json_object_get(top, name)
+						 ?: json_object_get(top, prefixed)),
 	       total = read_exits(entry).value;
 
 	if (!json_is_object(top))
@@ -228,9 +301,10 @@ static void write_sites(const json_t *newest, const struct baseline *baseline, s
 	bool is_rate = !is_set(newest, "whole_run");
 	bool is_rough = is_rate || strcmp(source, is_site ? "exact" : "vm") != 0;
 	size_t shown = 0;
-	const char *name;
+	const char *key;
 
-	json_object_foreach(top, name, count) {
+	json_object_foreach(top, key, count) {
+		const char *name = is_site ? key : without_prefix(key);
 		double before, now = exits_at(newest, name, is_site);
 		size_t known = 0;
 
@@ -256,9 +330,68 @@ static void write_sites(const json_t *newest, const struct baseline *baseline, s
 
 enum judgement {
 	UNJUDGED,
+	OF_AGE, /* over its limit, as an older or a younger service could be */
 	USUAL,
 	WORSE,
 };
+
+/* Whether a counter grew in the recording by at least `least` more than it usually does. */
+static bool grew_more(enum checked_metric metric, const json_t *newest,
+		      const struct baseline *baseline, double spreads, double least)
+{
+	struct usual usual = usual_of(baseline, checks[metric].read_growth);
+	double excess = checks[metric].read_growth(newest).value - usual.median;
+
+	return usual.count >= MIN_EARLIER && excess > spreads * usual.spread &&
+	       excess * metrics__number(newest, "duration_s") > least;
+}
+
+/* A service that is younger than usual has less code, and is compiling more. */
+static bool is_warming_up(const json_t *newest, const struct baseline *baseline)
+{
+	double size = read_code_size(newest).value;
+
+	return !is_set(newest, "whole_run") &&
+	       size - metrics__number(newest, "code_bytes_in_recording") <
+		       usual_of(baseline, read_code_size).median &&
+	       grew_more(CHECK_CODE_SIZE, newest, baseline, 0, WARMING_SHARE * size);
+}
+
+/* For a part of a service's life that is over a limit: whether its age alone could put it there. */
+static bool may_be_age(enum checked_metric metric, const json_t *newest,
+		       const struct baseline *baseline, const struct check_options *options,
+		       double least, double limit)
+{
+	double not_compiled = metrics__number(newest, "sampled_ratio_not_compiled") / 100;
+
+	if (checks[metric].read_growth)
+		return !grew_more(metric, newest, baseline, options->spreads, least);
+	if (!is_warming_up(newest, baseline))
+		return false;
+	/* A warm-up costs time in the interpreter and the compiler. */
+	return metric != CHECK_CPU || !(read_cpu(newest).value * (1 - not_compiled) > limit);
+}
+
+/* Samples can fall well short of the kernel's account, so the two are not compared. */
+static struct usual usual_for(enum checked_metric metric, const json_t *newest,
+			      const struct baseline *baseline, bool with_warm_ups)
+{
+	bool uses_cpu =
+		metric == CHECK_CPU || (metric == CHECK_EXITS && !is_set(newest, "whole_run"));
+	struct baseline alike = { xcalloc(baseline->count + 1, sizeof(void *)), 0 };
+	struct usual usual;
+
+	for (size_t i = 0; i < baseline->count; i++) {
+		const json_t *entry = baseline->entries[i];
+
+		if ((!uses_cpu || has_sampled_cpu(entry) == has_sampled_cpu(newest)) &&
+		    (with_warm_ups || !is_warming_up(entry, baseline)))
+			alike.entries[alike.count++] = entry;
+	}
+	usual = usual_of(&alike, checks[metric].read);
+	free(alike.entries);
+	return usual;
+}
 
 /* Adds lines to `out`, each ending in a NUL. */
 static enum judgement judge(enum checked_metric metric, const json_t *newest,
@@ -266,35 +399,46 @@ static enum judgement judge(enum checked_metric metric, const json_t *newest,
 			    struct buffer *out)
 {
 	struct reading now = checks[metric].read(newest);
-	struct usual usual = usual_of(baseline, checks[metric].read);
-	double threshold = options->thresholds[metric], allowed, limit;
-	bool is_share = checks[metric].is_share;
+	struct usual usual = usual_for(metric, newest, baseline, metric != CHECK_CPU);
+	double threshold = options->thresholds[metric], least, noise, allowed, limit;
+	bool is_share = checks[metric].is_share, is_whole = is_set(newest, "whole_run");
 
+	/* Earlier warm-ups would raise the limit of CPU time, so they count only for want of
+	 * others. */
+	if (usual.count < MIN_EARLIER)
+		usual = usual_for(metric, newest, baseline, true);
 	if (isnan(now.value) || usual.count < MIN_EARLIER || isinf(threshold))
 		return UNJUDGED;
-	allowed =
-		fmax(is_share ? threshold : threshold / 100 * usual.median,
-		     fmax(options->spreads * fmax(usual.spread, now.error), checks[metric].least));
+	least = fmax(is_share ? threshold : threshold / 100 * usual.median,
+		     fmax(checks[metric].least, now.least));
+	noise = options->spreads * usual.spread;
+	if (metric == CHECK_CPU && !has_sampled_cpu(newest))
+		noise = fmin(noise, BEYOND_HIGHEST * usual.highest - usual.median);
+	allowed = fmax(least, fmax(noise, options->spreads * now.error));
 	limit = is_share ? usual.median - allowed : usual.median + allowed;
 	if (metric == CHECK_COMPILE_TIME)
 		limit *= slowdown_of(newest, baseline);
 	if (is_share ? now.value >= limit : now.value <= limit)
 		return now.is_floor ? UNJUDGED : USUAL;
+	if (!is_whole && may_be_age(metric, newest, baseline, options, least, limit))
+		return OF_AGE;
 	buffer__printf(out, "  %s: %s %s to %s%s from a median of %s; the limit is %s%c",
 		       checks[metric].name, now.key, is_share ? "fell" : "rose",
 		       now.is_floor ? "at least " : "", figure(now.value).text,
 		       figure(usual.median).text, figure(limit).text, '\0');
+	if (metric == CHECK_CPU && !is_whole)
+		buffer__printf(out, "    More load would do that too.%c", '\0');
 	return WORSE;
 }
 
 /* --yjit-stats changes the code that is generated, and a part of a run is not like a whole one. */
-static struct baseline baseline_of(const struct series *series, size_t window)
+static struct baseline baseline_of(const struct revisions *all, size_t window)
 {
-	struct baseline baseline = { xcalloc(series->count, sizeof(void *)), 0 };
-	const json_t *newest = series->entries[series->count - 1].metrics;
+	struct baseline baseline = { xcalloc(all->count, sizeof(void *)), 0 };
+	const json_t *newest = all->items[all->count - 1].metrics;
 
-	for (size_t i = series->count - 1; i-- > 0 && baseline.count < window;) {
-		const json_t *entry = series->entries[i].metrics;
+	for (size_t i = all->count - 1; i-- > 0 && baseline.count < window;) {
+		const json_t *entry = all->items[i].metrics;
 
 		if (is_set(entry, "complete") &&
 		    is_set(entry, "full_stats") == is_set(newest, "full_stats") &&
@@ -304,6 +448,11 @@ static struct baseline baseline_of(const struct series *series, size_t window)
 	return baseline;
 }
 
+static void add_name(struct buffer *list, const char *heading, size_t metric)
+{
+	buffer__printf(list, "%s%s", list->length ? ", " : heading, checks[metric].name);
+}
+
 static bool write_verdict(const char *title, const json_t *newest, const struct baseline *baseline,
 			  const struct check_options *options, FILE *out)
 {
@@ -311,15 +460,17 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 	const char *before = json_string_value(json_object_get(baseline->entries[0], "ruby"));
 	double processes = metrics__number(newest, "processes");
 	double processes_before = metrics__number(baseline->entries[0], "processes");
-	__cleanup(buffer__free) struct buffer lines = { 0 }, unjudged = { 0 };
+	__cleanup(buffer__free) struct buffer lines = { 0 }, unjudged = { 0 }, of_age = { 0 };
 	bool is_worse, has_judged = false;
 
 	for (size_t metric = 0; metric < CHECK_COUNT; metric++) {
-		if (judge(metric, newest, baseline, options, &lines) == UNJUDGED)
-			buffer__printf(&unjudged, "%s%s", unjudged.length ? ", " : "; not judged: ",
-				       checks[metric].name);
-		else
-			has_judged = true;
+		enum judgement judgement = judge(metric, newest, baseline, options, &lines);
+
+		if (judgement == UNJUDGED)
+			add_name(&unjudged, "; not judged: ", metric);
+		else if (judgement == OF_AGE)
+			add_name(&of_age, "; may differ by the service's age: ", metric);
+		has_judged |= judgement != UNJUDGED;
 	}
 	if (!has_judged) {
 		text__line(
@@ -329,8 +480,9 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 		return false;
 	}
 	is_worse = lines.length;
-	text__line(out, "%s: %s, against %zu earlier entries%s", title,
-		   is_worse ? "REGRESSION" : "ok", baseline->count, buffer__string(&unjudged));
+	text__line(out, "%s: %s, against %zu earlier entries%s%s", title,
+		   is_worse ? "REGRESSION" : "ok", baseline->count, buffer__string(&unjudged),
+		   buffer__string(&of_age));
 	if (is_worse)
 		write_sites(newest, baseline, &lines);
 	for (size_t at = 0; at < lines.length; at += strlen(lines.bytes + at) + 1)
@@ -346,8 +498,9 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 bool check__series(const struct series_id *id, const struct series *series,
 		   const struct check_options *options, FILE *out)
 {
-	const struct series_entry *newest =
-		series->count ? &series->entries[series->count - 1] : NULL;
+	__cleanup(revisions__free) struct revisions all = revisions__of(series);
+	const struct dated_entry *newest = all.count ? &all.items[all.count - 1] : NULL;
+	const char *revision = newest ? revision__of(newest->metrics) : NULL;
 	__cleanup(cleanup_free) char *title = NULL;
 	struct baseline baseline;
 	bool is_worse = false;
@@ -356,14 +509,15 @@ bool check__series(const struct series_id *id, const struct series *series,
 		text__line(out, "%s (%s): not checked: it has no entries", id->name, id->jit);
 		return false;
 	}
-	title = xasprintf("%s (%s) %u", id->name, id->jit, newest->date);
-	baseline = baseline_of(series, options->window);
+	title = xasprintf("%s (%s) %u%s%s", id->name, id->jit, newest->date, revision ? " " : "",
+			  revision ?: "");
+	baseline = baseline_of(&all, options->window);
 	if (!is_set(newest->metrics, "complete"))
 		text__line(out, "%s: not checked: its recording was incomplete", title);
 	else if (baseline.count < MIN_EARLIER)
 		text__line(out, "%s: not checked: it needs %d earlier entries%s, and has %zu",
 			   title, MIN_EARLIER,
-			   baseline.count + 1 < series->count ? " recorded in the same way" : "",
+			   baseline.count + 1 < all.count ? " recorded in the same way" : "",
 			   baseline.count);
 	else
 		is_worse = write_verdict(title, newest->metrics, &baseline, options, out);

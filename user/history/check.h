@@ -4,6 +4,7 @@
 #include "history/store.h"
 
 enum checked_metric {
+	CHECK_CPU,
 	CHECK_RATIO,
 	CHECK_TIME_IN_JIT,
 	CHECK_EXITS,
@@ -20,9 +21,9 @@ struct check_options {
 	int64_t window; /* how many of those are used */
 };
 
-#define DEFAULT_CHECK_OPTIONS                                                     \
-	{                                                                         \
-		.thresholds = { 1, 5, 25, 20, 50, 5 }, .spreads = 4, .window = 10 \
+#define DEFAULT_CHECK_OPTIONS                                                         \
+	{                                                                             \
+		.thresholds = { 40, 1, 5, 25, 20, 50, 5 }, .spreads = 4, .window = 10 \
 	}
 
 /* What --threshold calls it. */

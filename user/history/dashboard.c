@@ -6,6 +6,7 @@
 
 #include "history/archive.h"
 #include "history/history.h"
+#include "history/revisions.h"
 #include "util/embed.h"
 
 #define DATA_VERSION 1
@@ -34,7 +35,11 @@ static const char *const columns[] = {
 	"side_exits_total",
 	"side_exits_source",
 	"side_exits_interval",
+	"cpu_s",
+	"duration_s",
+	"whole_run",
 	"ruby",
+	"revision",
 	"complete",
 };
 
@@ -75,7 +80,7 @@ static json_t *find_report(const struct store *store, const struct series_id *id
 }
 
 /* The date, how its report is kept, and the columns. */
-static json_t *row_of(const struct series_entry *entry, const json_t *report)
+static json_t *row_of(const struct dated_entry *entry, const json_t *report)
 {
 	const char *path = json_string_value(report);
 	json_t *row =
@@ -109,26 +114,29 @@ static int add_series(const struct store *store, const struct series_id *id,
 	json_auto_t *entries = json_array(), *rows = json_array(), *file = NULL;
 	struct error *error = &outcome->error;
 	int status = store__load(store, id, &series, error);
+	__cleanup(revisions__free) struct revisions revisions = revisions__of(&series);
 	struct known_archive archive = { 0 };
 
 	if (status)
 		return status;
-	for (size_t i = 0; i < series.count; i++) {
-		const struct series_entry *entry = &series.entries[i];
+	for (size_t i = 0; i < revisions.count; i++) {
+		const struct dated_entry *entry = &revisions.items[i];
 		json_t *report = find_report(store, id, entry->date, &archive);
 
+		revisions__detach(entry->metrics);
 		/* They are half of an entry's size, and its report has them. */
 		json_object_del(entry->metrics, "top_exit_sites");
 		json_object_del(entry->metrics, "top_exit_site_intervals");
 		json_object_del(entry->metrics, "top_exit_site_shares");
 		json_array_append_new(rows, row_of(entry, report));
 		json_array_append_new(entries,
-				      json_pack("{sIsosO}", "date", (json_int_t)entry->date,
-						"report", report, "metrics", entry->metrics));
+				      json_pack("{sIss?sosO}", "date", (json_int_t)entry->date,
+						"revision", revision__of(entry->metrics), "report",
+						report, "metrics", entry->metrics));
 	}
 	outcome->page = json_pack("{sssssO}", "name", id->name, "jit", id->jit, "rows", rows);
 	outcome->index = json_pack("{sssssssO?}", "name", id->name, "jit", id->jit, "path", inner,
-				   "latest", json_array_get(entries, series.count - 1));
+				   "latest", json_array_get(entries, revisions.count - 1));
 	file = json_pack("{sisssssO}", "format_version", DATA_VERSION, "name", id->name, "jit",
 			 id->jit, "entries", entries);
 	return write_json(store, inner, file, error);

@@ -3,7 +3,7 @@
 
 /** @typedef {{key: string | number | null, content: (Node | string)[], className?: string}} HistoryCell */
 
-const { metrics: METRICS, series: SERIES, valueOf: metricOf, wordsOf, dayOf } = HistoryData;
+const { metrics: METRICS, series: SERIES, valueOf: metricOf, wordsOf, dayOf, labelOf } = HistoryData;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -59,7 +59,7 @@ const ENTRY_HEADINGS = ["Date", "Ruby", "Exit report", ...METRICS.map((metric) =
 /** @param {HistoryEntry | undefined} entry @returns {HistoryCell[]} */
 function entryCells(entry) {
   const href = entry?.report;
-  const day = entry ? dayOf(entry.date) + (entry.values.complete === false ? " (incomplete)" : "") : "n/a";
+  const day = entry ? labelOf(entry) + (entry.values.complete === false ? " (incomplete)" : "") : "n/a";
   const report = href ? make("a", { href }, href.endsWith(".gz") ? "archive" : "report") : "n/a";
   return [
     { key: entry ? day : null, content: [day], className: "text" },
@@ -82,7 +82,7 @@ function latestView() {
       row.toggleAttribute("hidden", !name.toLowerCase().includes(filter.value.trim().toLowerCase()));
     }
   });
-  const note = "Ratio in JIT and average length need --yjit-stats. Time in JIT code is sampled.";
+  const note = "CPU time is of a whole run, and CPUs in use of a part of one. Ratio in JIT and average length need --yjit-stats. Time in JIT code is sampled.";
   return [make("h2", {}, "Latest entries"), make("p", {}, note), make("p", {}, filter), table];
 }
 
@@ -125,7 +125,7 @@ function changeCell(before, after, metric) {
 /** @param {URLSearchParams} address */
 function compareView(address) {
   const all = SERIES.flatMap((series) => series.entries);
-  const dates = [...new Set(all.map((entry) => dayOf(entry.date)))].sort().reverse();
+  const dates = [...new Set(all.sort((a, b) => a.date - b.date).map(labelOf))].reverse();
   const rubies = [...new Set(all.filter((entry) => entry.ruby).map((entry) => `Ruby ${entry.ruby}`))];
   rubies.sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
   const sides = [address.get("a") ?? dates[1] ?? dates[0] ?? "", address.get("b") ?? dates[0] ?? ""];
@@ -142,7 +142,8 @@ function compareView(address) {
   });
   const rows = SERIES.flatMap((series) => {
     const [before, after] = sides.map((side) =>
-      series.entries.filter((entry) => side === dayOf(entry.date) || side === `Ruby ${entry.ruby}`).at(-1),
+      series.entries.filter((entry) => [labelOf(entry), `Ruby ${entry.ruby}`].includes(side)).at(-1) ??
+      series.entries.filter((entry) => side === dayOf(entry.date)).at(-1),
     );
     return before || after ? [[nameCell(series), ...METRICS.map((metric) => changeCell(before, after, metric))]] : [];
   });

@@ -6,6 +6,7 @@ const HistoryCharts = (() => {
   const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [320, 140, 62, 312, 16, 120];
   const MAX_DOTS = 60;
   const LABEL_WIDTH = 34;
+  const DAY_MS = 86_400_000;
 
   /**
    * @param {Element} parent
@@ -28,15 +29,27 @@ const HistoryCharts = (() => {
   const scale = (low, high, from, to) => (value) =>
     from + (to - from) * (high > low ? (value - low) / (high - low) : 0.5);
 
-  /** @param {HistoryEntry} entry */
-  const timeOf = (entry) => Date.parse(HistoryData.dayOf(entry.date));
+  /**
+   * Where each entry lies along the axis. Those of one day share it out.
+   * @param {HistoryEntry[]} entries
+   * @returns {(entry: HistoryEntry) => number}
+   */
+  function timeAxis(entries) {
+    /** @param {HistoryEntry} entry */
+    const timeOf = (entry) => {
+      const day = entries.filter(({ date }) => date === entry.date);
+      return Date.parse(HistoryData.dayOf(entry.date)) + (DAY_MS * day.indexOf(entry)) / day.length;
+    };
+    const x = scale(timeOf(entries[0]), timeOf(entries[entries.length - 1]), LEFT + 4, RIGHT);
+    return (entry) => x(timeOf(entry));
+  }
 
-  /** @param {Element} svg @param {HistoryEntry[]} entries @param {(time: number) => number} x */
+  /** @param {Element} svg @param {HistoryEntry[]} entries @param {(entry: HistoryEntry) => number} x */
   function markVersions(svg, entries, x) {
     let ruby = "";
     let free = 0;
     for (const entry of entries.filter((each) => each.ruby)) {
-      const at = x(timeOf(entry));
+      const at = x(entry);
       if (ruby && entry.ruby !== ruby) {
         const line = add(svg, "line", { class: "version", x1: at, x2: at, y1: TOP - 3, y2: BOTTOM });
         add(line, "title", {}, `Ruby ${ruby} to ${entry.ruby}`);
@@ -65,7 +78,7 @@ const HistoryCharts = (() => {
     }
     const [low, high] = [Math.min, Math.max].map((pick) => known.reduce((a, b) => pick(a, b)));
     const [first, last] = [entries[0], entries[entries.length - 1]];
-    const x = scale(timeOf(first), timeOf(last), LEFT + 4, RIGHT);
+    const x = timeAxis(entries);
     const y = scale(low, high, BOTTOM - 4, TOP + 4);
     for (const value of new Set([low, high])) {
       add(svg, "line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y(value), y2: y(value) });
@@ -80,9 +93,9 @@ const HistoryCharts = (() => {
       if (value === null) return;
       const entry = entries[index];
       const joins = index > 0 && values[index - 1] !== null;
-      const [cx, cy] = [x(timeOf(entry)).toFixed(1), y(value).toFixed(1)];
+      const [cx, cy] = [x(entry).toFixed(1), y(value).toFixed(1)];
       const dot = add(svg, "circle", { cx, cy, r: 2.5, opacity: entries.length > MAX_DOTS && joins ? 0 : 1 });
-      add(dot, "title", {}, `${HistoryData.dayOf(entry.date)}: ${HistoryData.wordsOf(entry, metric)}`);
+      add(dot, "title", {}, `${HistoryData.labelOf(entry)}: ${HistoryData.wordsOf(entry, metric)}`);
       steps += `${joins ? "L" : "M"}${cx} ${cy}`;
     });
     line.setAttribute("d", steps);

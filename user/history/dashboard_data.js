@@ -2,7 +2,7 @@
 // The dashboard's data, its metrics, and how their values are worded.
 /* exported HistoryData */
 
-/** @typedef {{date: number, report: string | null, ruby: string, values: Record<string, unknown>}} HistoryEntry */
+/** @typedef {{date: number, report: string | null, ruby: string, revision: string, values: Record<string, unknown>}} HistoryEntry */
 /** @typedef {{name: string, jit: string, title: string, entries: HistoryEntry[]}} HistorySeries */
 /**
  * @typedef {object} HistoryMetric
@@ -33,6 +33,8 @@ const HistoryData = (() => {
 
   /** @type {HistoryMetric[]} */
   const allMetrics = [
+    { title: "CPU time", keys: ["whole_cpu_s"], word: (seconds) => `${hundredths(seconds)} s`, better: -1 },
+    { title: "CPUs in use", keys: ["cpus"], word: hundredths, better: -1 },
     { title: "Ratio in JIT", keys: ["ratio_in_yjit", "ratio_in_zjit"], word: percent, better: 1 },
     { title: "Average length", keys: ["avg_len_in_yjit"], word: tenths, better: 1 },
     { title: "Inline size", keys: ["inline_code_size"], word: bytes, better: -1 },
@@ -59,7 +61,11 @@ const HistoryData = (() => {
       const month = Math.floor(Number(date) / 100);
       const path = kept === "gz" ? `archive/${month}/${file}.gz` : `${date}/${file}`;
       const ruby = typeof values.ruby === "string" ? values.ruby : "";
-      return { date: Number(date), report: kept ? `exit-reports/${path}` : null, ruby, values };
+      const revision = typeof values.revision === "string" ? values.revision : "";
+      const { cpu_s: cpu, duration_s: duration } = values;
+      if (values.whole_run !== false) values.whole_cpu_s = cpu;
+      else if (typeof cpu === "number" && Number(duration) > 0) values.cpus = cpu / Number(duration);
+      return { date: Number(date), report: kept ? `exit-reports/${path}` : null, ruby, revision, values };
     }),
   }));
 
@@ -87,5 +93,8 @@ const HistoryData = (() => {
   /** @param {number} date */
   const dayOf = (date) => String(date).replace(/(....)(..)(..)/, "$1-$2-$3");
 
-  return { metrics, series, valueOf, wordsOf, dayOf };
+  /** @param {HistoryEntry} entry Its day, and its revision if it has one. */
+  const labelOf = (entry) => `${dayOf(entry.date)} ${entry.revision}`.trimEnd();
+
+  return { metrics, series, valueOf, wordsOf, dayOf, labelOf };
 })();

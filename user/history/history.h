@@ -4,9 +4,12 @@
 #include "history/store.h"
 #include "profile/profile.h"
 
-/* Adds an entry and an exit report for each JIT that ran. A `date` of 0 is the recording's. */
+/*
+ * Adds an entry and an exit report for each JIT that ran. A `date` of 0 is the recording's, and
+ * `revision` may be NULL.
+ */
 int history__add(const struct store *store, const struct profile *profile, const char *name,
-		 history_date date, struct error *error);
+		 history_date date, const char *revision, struct error *error);
 /* Fails as that would for want of a usable store at `path`, and changes nothing. 0 is today. */
 int history__check_addable(const char *path, const char *name, history_date date,
 			   struct error *error);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "profile/cpu_time.h"
 #include "profile/exit_parts.h"
 #include "profile/invalidations.h"
 #include "report/names.h"
@@ -38,11 +39,14 @@ static const struct metric {
 	BOTH("compile_time_ms"), BOTH("side_exits_total"), YJIT("total_exits"),
 	{ "top_exit_reasons", METRIC_OTHER, RUNS_EITHER },
 	{ "ruby", METRIC_TEXT, RUNS_EITHER },
+	{ "revision", METRIC_TEXT, RUNS_EITHER },
 	YJIT("code_region_size"), YJIT("yjit_alloc_size"), YJIT("code_gc_count"),
 	ZJIT("failed_iseq_count"), ZJIT("code_region_bytes"), ZJIT("zjit_alloc_bytes"),
 	ZJIT("profile_time_ns"), ZJIT("invalidation_time_ns"), ZJIT("invalidated_patch_points"),
 	BOTH("sampled_ratio_in_jit"), BOTH("samples"), BOTH("cpu_s"), BOTH("duration_s"),
-	BOTH("processes"),
+	BOTH("processes"), { "cpu_source", METRIC_TEXT, RUNS_EITHER }, BOTH("sampled_ratio_not_compiled"),
+	BOTH("ratio_in_recording"), YJIT("invalidations_in_recording"),
+	BOTH("compile_ms_in_recording"), BOTH("code_bytes_in_recording"),
 	BOTH("side_exits_per_cpu_s"), BOTH("side_exits_seen"),
 	{ "side_exits_interval", METRIC_OTHER, RUNS_EITHER },
 	{ "side_exits_source", METRIC_TEXT, RUNS_EITHER },
@@ -61,6 +65,18 @@ enum metric_type metrics__type_of(const char *key)
 		if (metrics[i].key[0] == key[0] && strcmp(metrics[i].key, key) == 0)
 			return metrics[i].type;
 	return METRIC_OTHER;
+}
+
+bool metrics__needs_number(const char *key)
+{
+	static const char *const keys[] = { "ratio_in_yjit",	  "avg_len_in_yjit",
+					    "inline_code_size",	  "outlined_code_size",
+					    "invalidation_ratio", "compile_time_ms" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(keys[i], key) == 0)
+			return true;
+	return false;
 }
 
 double metrics__number(const json_t *entry, const char *key)
@@ -164,9 +180,10 @@ static json_t *top_reasons(const struct profile *profile, const struct tally *ra
 	json_t *top = json_object();
 
 	for (size_t i = 0; i < tally__top(ranked, TOP_REASONS); i++) {
-		__cleanup(cleanup_free) char *key =
+		__cleanup(cleanup_free) char *insn =
 			key_for(from_vm ? jit_stats__exit_insn(profile, &ranked->rows[i])
 					: names__insn(profile, ranked->rows[i].key[0]));
+		__cleanup(cleanup_free) char *key = xasprintf(EXIT_REASON_PREFIX "%s", insn);
 
 		add_to(top, key, ranked->rows[i].count);
 	}
@@ -234,6 +251,62 @@ static void add_stats(json_t *all, const struct jit_stats *stats)
 	}
 }
 
+/* NAN if it is not known. */
+static double growth_of(const struct jit_stats *stats, const char *name)
+{
+	const struct jit_counter *counter = jit_stats__find(stats, name);
+
+	return counter && counter->has_change && counter->change >= 0 ? (double)counter->change
+								      : NAN;
+}
+
+static void put_known(json_t *all, const char *key, double value, int decimals)
+{
+	if (isfinite(value) && value >= 0)
+		PUT(all, key,
+		    decimals ? values__real(value, decimals) : values__count((uint64_t)value));
+}
+
+/* What the counters grew by, which unlike their values does not grow with the age of the VM. */
+static void add_growth(json_t *all, const struct jit_stats *stats)
+{
+	bool is_zjit = stats->jits == RUNS_ZJIT;
+	double compiled = is_zjit ? growth_of(stats, "zjit_insn_count")
+				  : growth_of(stats, "yjit_insns_count") -
+					    growth_of(stats, "side_exit_count");
+	double interpreted = growth_of(stats, is_zjit ? "vm_insn_count" : "vm_insns_count");
+	double code = is_zjit ? growth_of(stats, "code_region_bytes")
+			      : growth_of(stats, "inline_code_size") +
+					growth_of(stats, "outlined_code_size");
+
+	if (!stats->reason &&
+	    !stats->derived[is_zjit ? STAT_RATIO_IN_ZJIT : STAT_RATIO_IN_YJIT].reason)
+		put_known(all, "ratio_in_recording", 100 * compiled / (compiled + interpreted),
+			  DECIMALS);
+	put_known(all, "invalidations_in_recording", growth_of(stats, "invalidation_count"), 0);
+	put_known(all, "compile_ms_in_recording", growth_of(stats, "compile_time_ns") / NS_PER_MS,
+		  DECIMALS);
+	put_known(all, "code_bytes_in_recording", code, 0);
+}
+
+static void add_time(json_t *all, const struct process_list *processes, struct cpu_time cpu)
+{
+	uint64_t samples = jit_stats__samples(processes).all, not_compiled = 0;
+
+	for (size_t i = 0; i < processes->count; i++)
+		not_compiled += processes->items[i]->samples[PLACE_INTERPRETER] +
+				processes->items[i]->samples[PLACE_JIT_COMPILE];
+	PUT(all, "cpu_s", values__real(cpu.seconds, 3));
+	if (cpu.seconds >= 0)
+		PUT(all, "cpu_source",
+		    json_string(cpu.is_accounted		   ? "kernel"
+				: cpu.estimating_samples < samples ? "both"
+								   : "samples"));
+	PUT(all, "samples", values__count(samples));
+	put_known(all, "sampled_ratio_not_compiled", 100 * (double)not_compiled / (double)samples,
+		  DECIMALS);
+}
+
 static void add_run(json_t *all, const struct profile *profile,
 		    const struct process_list *processes)
 {
@@ -264,20 +337,20 @@ static void add_run(json_t *all, const struct profile *profile,
 }
 
 json_t *metrics__of(const struct profile *profile, const struct process_list *processes,
-		    const char *jit)
+		    const char *jit, const char *revision)
 {
 	__cleanup(jit_stats__free) struct jit_stats stats = jit_stats__of(profile, processes);
 	unsigned int wanted = strcmp(jit, "zjit") == 0 ? RUNS_ZJIT : RUNS_YJIT;
-	struct jit_samples samples = jit_stats__samples(processes);
-	double cpu_s = profile->rate_hz ? (double)samples.all / (double)profile->rate_hz : -1;
+	struct cpu_time cpu = cpu_time__of(profile, processes);
 	json_auto_t *all = json_object();
 	json_t *entry = json_object();
 
 	add_stats(all, &stats);
 	add_run(all, profile, processes);
-	add_exits(all, profile, processes, &stats, cpu_s);
-	PUT(all, "cpu_s", values__real(cpu_s, 2));
-	PUT(all, "samples", values__count(samples.all));
+	add_exits(all, profile, processes, &stats, cpu.seconds);
+	add_growth(all, &stats);
+	add_time(all, processes, cpu);
+	PUT(all, "revision", values__text(revision));
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		if (metrics[i].jits & wanted)
 			json_object_set(entry, metrics[i].key,

@@ -5,6 +5,9 @@
 
 #include "profile/model.h"
 
+/* Before each key of top_exit_reasons, as in the VM's counters. */
+#define EXIT_REASON_PREFIX "exit_"
+
 enum metric_type {
 	METRIC_OTHER,
 	METRIC_NUMBER, /* or null */
@@ -13,9 +16,15 @@ enum metric_type {
 
 enum metric_type metrics__type_of(const char *key);
 
-/* For processes that run one JIT, "yjit" or "zjit". What is not known is null. A new reference. */
+/* Whether rubybench's dashboard script calculates with this key, and so fails if it is null. */
+bool metrics__needs_number(const char *key);
+
+/*
+ * For processes that run one JIT, "yjit" or "zjit". `revision` may be NULL. What is not known is
+ * null. A new reference.
+ */
 json_t *metrics__of(const struct profile *profile, const struct process_list *processes,
-		    const char *jit);
+		    const char *jit, const char *revision);
 
 /* NAN if it is missing or null. */
 double metrics__number(const json_t *entry, const char *key);

@@ -65,7 +65,8 @@ static int next(struct reader *reader)
 			      "%s%s%s", parser->problem ?: "it is not YAML",
 			      parser->context ? " " : "", parser->context ?: "");
 	}
-	if (event->end_mark.index > event->start_mark.index)
+	/* Ruby writes nil as nothing, which lies just after its colon. */
+	if (event->end_mark.index > event->start_mark.index || event->type == YAML_SCALAR_EVENT)
 		reader->content_end = event->end_mark.index;
 	return 0;
 }

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "history/metrics.h"
 #include "history/series.h"
+
+#define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
 /* Replaces the bytes from `start` to `end`. */
 struct splice {
@@ -115,11 +118,32 @@ static bool reads_right(const struct series *before, const struct series *after,
 	return has_new && old == before->count;
 }
 
+/* JSON, but for YAML's "not a number" where rubybench's script, which reads YJIT's, needs one. */
+static char *entry_text(const json_t *metrics)
+{
+	bool is_yjit = json_object_get(metrics, "ratio_in_yjit");
+	struct buffer text = { 0 };
+	const char *key;
+	json_t *value;
+
+	buffer__add(&text, "{");
+	json_object_foreach((json_t *)metrics, key, value) {
+		json_auto_t *name = json_string_nocheck(key);
+		__cleanup(cleanup_free) char *quoted = json_dumps(name, DUMP_FLAGS);
+		__cleanup(cleanup_free) char *dumped = json_dumps(value, DUMP_FLAGS);
+		bool is_nan = is_yjit && json_is_null(value) && metrics__needs_number(key);
+
+		buffer__printf(&text, "%s%s:%s", text.length > 1 ? "," : "", quoted,
+			       is_nan ? ".nan" : dumped);
+	}
+	buffer__add(&text, "}");
+	return buffer__take(&text);
+}
+
 int series__with(const struct series *series, history_date date, const json_t *metrics,
 		 const char *path, struct buffer *out, struct error *error)
 {
-	__cleanup(cleanup_free) char *json =
-		json_dumps(metrics, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	__cleanup(cleanup_free) char *json = entry_text(metrics);
 	__cleanup(series__free) struct series result = { 0 };
 	const char *text = buffer__string(&series->text);
 	const char *newline = strstr(text, "\r\n") ? "\r\n" : "\n";
