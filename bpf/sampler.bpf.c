@@ -221,6 +221,28 @@ static __always_inline void push_native_frames(struct bpf_perf_event_data *conte
 		push_kernel_frames(walk, size / 8);
 }
 
+/*
+ * Whether the innermost frame is the interpreter's. YJIT marks a frame only as it enters it, so one
+ * that the VM has just pushed for compiled code has no mark yet. ZJIT marks none.
+ */
+static __always_inline bool is_leaf_interpreted(struct walk *walk)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 body;
+
+	if (walk->leaf_is_c)
+		return false;
+	if (runs_zjit(&walk->vm, walk->bias))
+		return !has_jit_code(walk, walk->cfp, false);
+	if (walk->current.jit_return)
+		return false;
+	if (!runs_yjit(&walk->vm, walk->bias))
+		return true;
+	body = peek(peek(walk->cfp + layout->frame_iseq) + layout->iseq_body);
+	return !peek(body + layout->body_jit_entry) ||
+	       peek(walk->cfp + layout->frame_pc) != peek(body + layout->body_encoded);
+}
+
 /* How many samples this one stands for. It is 0 if another does for it. */
 static __always_inline __u32 weight_by_depth(struct walk *walk, struct process_entry *process)
 {
@@ -300,8 +322,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 		place = PLACE_KERNEL;
 	/* The VM's helpers, when they work for an interpreted frame, are part of the interpreter.
 	 */
-	else if (place == PLACE_NATIVE && !walk->leaf_is_c && !walk->current.jit_return &&
-		 in_range(&walk->vm.code, saved->ip - walk->bias))
+	else if (place == PLACE_NATIVE && in_range(&walk->vm.code, saved->ip - walk->bias) &&
+		 is_leaf_interpreted(walk))
 		place = PLACE_INTERPRETER;
 	key.detail = place;
 	if (finish_walk(walk, &key))

@@ -10,6 +10,9 @@
 	X(JIT_COMPILE, 4, "jit_compile") \
 	X(KERNEL, 5, "kernel")
 
+/* The label of the frame that stands for CPU time which no timer can sample. */
+#define CONTEXT_SWITCH_LABEL "context switch"
+
 /* Why a thread was off the CPU. */
 #define WAITS(X)                                                                                \
 	X(BLOCKED, 0, "blocked") /* I/O, sleep, or a Ruby lock, queue or join */                \

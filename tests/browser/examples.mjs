@@ -43,7 +43,7 @@ export function hostileRecording() {
     { event: "samples", thread: 2, stack: 1, place: 1, count: 40 },
     { event: "waits", ...at, ns: SECOND },
     { event: "exits", ...at, insn: 3, receiver: 4, count: 5 },
-    { event: "dispatches", ...at, depth: 1, receiver: 4, call: 1, count: 2 },
+    { event: "dispatches", ...at, depth: 1, receiver: 4, call: 1, count: 20 },
     { event: "invalidations", ...at, count: 1 },
     { event: "compile", id: 1, ...at, insn: 3 },
     { event: "stats_reading", process: 1 },

@@ -54,7 +54,7 @@ class ReportCommandTest < Minitest::Test
   def test_the_extension_picks_the_format_unless_one_is_given
     assert_empty output_of("report a.jsonl -o a.svg")
     assert_includes read("a.svg"), "<svg"
-    output_of("report --input a.jsonl --file a.svg --format folded --flame-min-width 0.5")
+    rbloupe("report --input a.jsonl --file a.svg --format folded --flame-min-width 0.5")
     assert_equal collapsed(97), read("a.svg")
   end
 

@@ -76,11 +76,11 @@ static void test_self_samples_have_the_callee_as_their_innermost_ruby_frame(void
 	add_dispatch(STACK(root, site, callee, ruby("radius", 3)), "Ring\x1b[2J", 25);
 	add_samples(1, STACK(root), PLACE_JIT, 60);
 	finish();
-	assert_string_equal(
-		json_at(DISPATCH),
-		"[{'call':'area','method':'draw','path':'/a.rb','line':7,'samples':40,"
-		"'self_samples':15,'receivers':[{'class':'Ring\\u001B[2J','samples':25},"
-		"{'class':'Circle','samples':15}]}]");
+	assert_string_equal(json_at(DISPATCH),
+			    "[{'call':'area','method':'draw','path':'/a.rb','line':7,'samples':40,"
+			    "'self_samples':15,'ranked':true,'receivers':[{'class':'Ring\\u001B[2J'"
+			    ",'samples':25},"
+			    "{'class':'Circle','samples':15}]}]");
 	assert_string_equal(json_at("processes.0.samples"), "100");
 	assert_contains(REPORT("exits", 0), "1. 15.0% self, 40.0% under `area` in draw\n");
 	assert_null(strchr(rig.output, '\x1b'));

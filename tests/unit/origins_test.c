@@ -30,6 +30,7 @@ static void test_other_code_is_rubys_or_the_applications(void **state)
 	(void)state;
 	check("/usr/local/lib/ruby/3.4.0/set.rb", ORIGIN_STANDARD_LIBRARY, "");
 	check("/usr/lib/x86_64-linux-gnu/ruby/3.1.0/rbconfig.rb", ORIGIN_STANDARD_LIBRARY, "");
+	check("/usr/local/bundle/specifications/rack-3.1.8.gemspec", ORIGIN_STANDARD_LIBRARY, "");
 	check("<internal:kernel>", ORIGIN_CORE, "");
 	check("/srv/shop/gems/billing/lib/billing.rb", ORIGIN_APPLICATION, "");
 	check("/srv/shop/app/gems/ruby-2.rb", ORIGIN_APPLICATION, "");

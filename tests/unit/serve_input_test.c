@@ -52,9 +52,13 @@ static void a_bad_query_is_refused_by_name(void **state)
 		{ "source=gpu", "cpu, wall" },
 		{ "format=png", "flamegraph" },
 		{ "second=5", "no parameter" },
+		{ "source=wall&format=stats", "cannot go with the stats format" },
 	};
 
 	(void)state;
+	assert_int_equal(parse("/metrics", "container=web"), -EINVAL);
+	assert_int_equal(parse("/metrics", "scraper=1"), 0);
+	assert_int_equal(parse("/debug/pprof/profile", "format=json"), -EINVAL);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_int_equal(parse("/report.json", cases[i][0]), -EINVAL);
 		assert_non_null(strstr(error.what, cases[i][1]));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmd/help.h"
+#include "util/log.h"
 #include "util/suggest.h"
 
 #define AS_COMMAND_ROW(name) &name##_command,
@@ -74,6 +75,9 @@ static int run(const struct command *command, char **words, struct error *error)
 	}
 	if (check_arguments(command, &arguments, error))
 		return ERROR_USAGE;
+	if (arguments.overridden)
+		log__warning("--%s is given more than once, and only the last counts",
+			     arguments.overridden);
 	return command->run(settings, &arguments, error);
 }
 

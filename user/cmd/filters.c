@@ -261,6 +261,7 @@ static const struct option_spec options[] = {
 		.help = "Only these hosts; * and ? may stand for parts of a name",
 		.parse = option__text,
 		.offset = offsetof(struct filters, host),
+		.repetition = REPETITION_REFUSED,
 	},
 	{
 		.name = "pid",
@@ -269,6 +270,7 @@ static const struct option_spec options[] = {
 		.help = "Only this process; repeat it, or use commas, for more",
 		.parse = option__integers,
 		.offset = offsetof(struct filters, pids),
+		.repetition = REPETITION_ADDS,
 		.minimum = 1,
 		.maximum = MAX_PID,
 	},
@@ -278,6 +280,7 @@ static const struct option_spec options[] = {
 		.help = "Only the processes of this container or pod",
 		.parse = option__text,
 		.offset = offsetof(struct filters, container),
+		.repetition = REPETITION_REFUSED,
 	},
 	{
 		.name = "thread",
@@ -285,6 +288,7 @@ static const struct option_spec options[] = {
 		.help = "Only these threads; * and ? may stand for parts of a name",
 		.parse = option__text,
 		.offset = offsetof(struct filters, thread),
+		.repetition = REPETITION_REFUSED,
 	},
 	{
 		.name = "from",

@@ -96,6 +96,8 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 
 	run->signals = run->wakers = -1;
 	add_rescue(run);
+	if (run->keep_root && !command)
+		log__warning("--no-drop-root changes nothing without a command to run");
 	if (status == 0)
 		status = restrictions__check_proc(error) ?: catch_signals(run, error) ?: gather_wakers(run, error)
 				 ?: target_options__open(target, run->child.pid, &run->target,

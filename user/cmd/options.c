@@ -4,11 +4,20 @@
 
 #include "util/suggest.h"
 
+/* More than any command has. */
+#define MAX_VALUED_OPTIONS 64
+
 struct parser {
 	const struct group_use *groups;
 	void *settings;
 	char **next;
 	struct error *error;
+	struct arguments *arguments;
+	struct given_value {
+		const struct option_spec *option;
+		const char *text;
+	} given[MAX_VALUED_OPTIONS];
+	size_t given_count;
 };
 
 struct match {
@@ -55,6 +64,27 @@ static int refuse_unknown(const struct parser *parser, const char *dashes, const
 	return ERROR_USAGE;
 }
 
+static int check_repetition(struct parser *parser, const struct option_spec *option,
+			    const char *value)
+{
+	if (!value || option->repetition == REPETITION_ADDS)
+		return 0;
+	for (size_t i = 0; i < parser->given_count; i++) {
+		if (parser->given[i].option != option)
+			continue;
+		if (strcmp(parser->given[i].text, value) == 0)
+			return 0;
+		if (option->repetition == REPETITION_REFUSED)
+			return error__set(parser->error, ERROR_USAGE, "--%s can be given only once",
+					  option->name);
+		parser->arguments->overridden = option->name;
+		return 0;
+	}
+	if (parser->given_count < MAX_VALUED_OPTIONS)
+		parser->given[parser->given_count++] = (struct given_value){ option, value };
+	return 0;
+}
+
 /* `value` is the one that was joined to the option, if any. */
 static int apply(struct parser *parser, struct match match, const char *value)
 {
@@ -70,6 +100,8 @@ static int apply(struct parser *parser, struct match match, const char *value)
 					  option->name, option->name, option->value);
 		value = *parser->next++;
 	}
+	if (check_repetition(parser, option, value))
+		return ERROR_USAGE;
 	if (option->parse(option, value, match.field, &cause) == 0)
 		return 0;
 	error__set(parser->error, ERROR_USAGE, "--%s: %s", option->name, cause.what);
@@ -145,7 +177,11 @@ static int check_bare_command(const struct parser *parser, char **command)
 int options__parse(const struct group_use *groups, enum command_start start, char **words,
 		   void *settings, struct arguments *arguments, struct error *error)
 {
-	struct parser parser = { groups, settings, words, error };
+	struct parser parser = { .groups = groups,
+				 .settings = settings,
+				 .next = words,
+				 .error = error,
+				 .arguments = arguments };
 	bool options_ended = false;
 	int result = 0;
 

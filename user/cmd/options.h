@@ -15,10 +15,18 @@ struct option_spec;
 typedef int option_parser(const struct option_spec *option, const char *text, void *field,
 			  struct error *error);
 
+/* What it means to give an option that has a value twice, with different ones. */
+enum repetition {
+	REPETITION_OVERRIDES, /* with a warning */
+	REPETITION_ADDS,
+	REPETITION_REFUSED, /* it picks things, so a second would silently drop the first's */
+};
+
 struct option_spec {
 	const char *name; /* without the dashes */
 	char letter;	  /* or 0 */
 	bool only_letter; /* another option has the name, which this one uses only in errors */
+	enum repetition repetition;
 	const char *const *aliases;
 	const char *value; /* what help calls the value: "FILE"; NULL for a flag */
 	const char *help;  /* NULL hides the option */
@@ -68,8 +76,9 @@ char *option__list_choices(const struct option_spec *option);
 struct arguments {
 	char **operands;
 	size_t operand_count;
-	char **command; /* the program to run and its arguments, ending in NULL; or NULL */
-	bool help;	/* -h or --help was given; the rest was not parsed */
+	char **command;		/* the program to run and its arguments, ending in NULL; or NULL */
+	const char *overridden; /* the name of an option whose earlier value does not count */
+	bool help;		/* -h or --help was given; the rest was not parsed */
 };
 
 /* Where the command to run starts. */

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/option_fit.h"
+#include "util/log.h"
 #include "util/output_file.h"
 
 #define MAX_FLAME_WIDTH 100
@@ -90,7 +92,8 @@ static const struct option_spec options[] = {
 	{
 		.name = "source",
 		.value = "SOURCE",
-		.help = "The stacks to show; by default wall if it was recorded, else cpu",
+		.help = "What to count; for stacks the default is wall if it was recorded, else "
+			"cpu",
 		.parse = parse_after_default,
 		.offset = offsetof(struct output, options.source),
 		.choice_at = source_at,
@@ -98,8 +101,8 @@ static const struct option_spec options[] = {
 	{
 		.name = "group-by",
 		.value = "GROUP",
-		.help = "The root frame to add to each stack; by default the process, if there are "
-			"several",
+		.help = "The root frame to add to each stack (default: the process, if there are "
+			"several), or what to give a summary or exit report each",
 		.parse = parse_after_default,
 		.offset = offsetof(struct output, options.group_by),
 		.choice_at = group_at,
@@ -177,6 +180,31 @@ int output__resolve(struct output *output, const char *recording, struct error *
 		return ERROR_USAGE;
 	}
 	return output_file__check(output->path, error);
+}
+
+static int heed(enum option_fit fit, const struct error *why, struct error *error)
+{
+	if (fit == OPTION_IS_IDLE)
+		log__warning("%s. %s", why->what, why->cure);
+	if (fit != OPTION_IS_REFUSED)
+		return 0;
+	*error = *why;
+	return ERROR_USAGE;
+}
+
+int output__check_options(const struct output *output, struct error *error)
+{
+	const struct report_format *format = output->format;
+	struct error why = { 0 };
+
+	if (heed(option_fit__source(format, output->options.source, &why), &why, error) ||
+	    heed(option_fit__group(format, output->options.group_by, &why), &why, error))
+		return ERROR_USAGE;
+	if (output->options.flame_min_width > 0 && format != report_format__by_name("flamegraph"))
+		log__warning("--flame-min-width changes nothing in the %s format. It is for "
+			     "--format flamegraph.",
+			     format->name);
+	return 0;
 }
 
 int output__write(const struct output *output, const struct profile *profile, struct error *error)

@@ -28,5 +28,8 @@ const struct report_format *output__format_of_stdout(void);
  */
 int output__resolve(struct output *output, const char *recording, struct error *error);
 
+/* For a resolved output: refuses an option that its format lacks, and warns of an idle one. */
+int output__check_options(const struct output *output, struct error *error);
+
 /* Writes the report of a resolved output. A failure leaves an existing file as it was. */
 int output__write(const struct output *output, const struct profile *profile, struct error *error);

@@ -130,6 +130,7 @@ static int check_history_name(const struct record_settings *settings, const char
 static int resolve(struct record_settings *settings, struct paths *paths, struct error *error)
 {
 	struct output *output = &settings->output;
+	int status;
 
 	if (check_stdout(settings, error))
 		return ERROR_USAGE;
@@ -142,8 +143,9 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 	if (check_source(settings, error) || check_history_name(settings, paths->recording, error))
 		return ERROR_USAGE;
 	/* The recording comes first, since the default report's name follows from it. */
-	return output_file__check(paths->recording, error)
-		       ?: output__resolve(output, paths->recording, error);
+	status = output_file__check(paths->recording, error)
+			 ?: output__resolve(output, paths->recording, error);
+	return status ?: output__check_options(output, error);
 }
 
 static int resolve_compiles(const struct record_settings *settings, struct method_filter *filter,
@@ -179,7 +181,9 @@ static int resolve_compiles(const struct record_settings *settings, struct metho
 static int write_reports(const struct record_settings *settings, const struct paths *paths,
 			 const struct profile *profile, bool summarise, struct error *error)
 {
-	struct output summary = { .format = report_format__by_name("summary"), .path = "-" };
+	struct output summary = { .format = report_format__by_name("summary"),
+				  .path = "-",
+				  .options.source = settings->output.options.source };
 	int status = output__write(&settings->output, profile, error);
 
 	if (status == 0 && summarise)
@@ -328,6 +332,7 @@ static const struct option_spec tracing_options[] = {
 			"path, with commas between them; ~ excludes, and * is all",
 		.parse = option__text,
 		.offset = offsetof(struct record_settings, compiles),
+		.repetition = REPETITION_REFUSED,
 	},
 	FLAG("for-replay", for_replay,
 	     "Also keep what the JIT read for those compilations, for `replay --recompile`"),
@@ -337,6 +342,7 @@ static const struct option_spec tracing_options[] = {
 		.help = "Perf events to count in each compilation: instructions,PAPI_TOT_CYC",
 		.parse = option__text,
 		.offset = offsetof(struct record_settings, event_names),
+		.repetition = REPETITION_REFUSED,
 	},
 	FLAG("wall", wall, "Also count the time that threads spend waiting"),
 	FLAG("native", native, "Add the native function and the kernel's frames to each sample"),

@@ -37,26 +37,28 @@ static int parse_ruby(const struct option_spec *option, const char *text, void *
 	return option__text(option, text, &names->items[names->count++], error);
 }
 
-#define OPTION(flag, what, parser, field, text)                                     \
+#define OPTION(flag, what, parser, field, text, ...)                                \
 	{                                                                           \
 		.name = (flag), .value = (what), .help = (text), .parse = (parser), \
 		.offset = offsetof(struct recompile_options, field), .minimum = 1,  \
-		.maximum = MAX_ITERATIONS                                           \
+		.maximum = MAX_ITERATIONS, __VA_ARGS__                              \
 	}
 
 static const struct option_spec options[] = {
 	OPTION("recompile", NULL, option__flag, recompile,
 	       "Have a local Ruby's JIT repeat the compilations of `record --for-replay`"),
 	OPTION("ruby", "PATH", parse_ruby, rubies,
-	       "The Ruby to use (default: ruby). Give two to compare them"),
-	OPTION("methods", "FILTER", option__text, methods, "Only these methods, as in --compiles"),
+	       "The Ruby to use (default: ruby). Give two to compare them",
+	       .repetition = REPETITION_ADDS),
+	OPTION("methods", "FILTER", option__text, methods, "Only these methods, as in --compiles",
+	       .repetition = REPETITION_REFUSED),
 	OPTION("emit", "DIR", option__text, emit, "Write each method's case as a Ruby script"),
 	OPTION("benchmark", NULL, option__flag, benchmark,
 	       "Repeat the compilations, and time them"),
 	OPTION("iterations", "N", option__integer, iterations,
 	       "How often to repeat them (default 5)"),
 	OPTION("event-names", "LIST", option__text, event_names,
-	       "Perf events to count in each compilation"),
+	       "Perf events to count in each compilation", .repetition = REPETITION_REFUSED),
 	OPTION("results-file", "FILE", option__text, results_file,
 	       "Write each compilation's time, size and events as JSON"),
 	OPTION("time-limit", "DURATION", option__duration, limit_ns,

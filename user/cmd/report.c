@@ -23,6 +23,18 @@ static bool may_expect_flamegraph(const struct report_settings *settings)
 	       !output__format_of_stdout() && !output_file__is_terminal("-");
 }
 
+static int check_options(const struct report_settings *settings, struct error *error)
+{
+	if (settings->output.format == report_format__by_name("stats")) {
+		if (settings->filters.thread)
+			log__warning("--thread changes no counter in the stats format. A JIT "
+				     "belongs to a process.");
+		if (settings->filters.no_lines)
+			log__warning("--no-lines changes nothing in the stats format.");
+	}
+	return output__check_options(&settings->output, error);
+}
+
 static int run_report(void *context, const struct arguments *arguments, struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
@@ -40,6 +52,8 @@ static int run_report(void *context, const struct arguments *arguments, struct e
 	for (size_t i = 0; result == 0 && i < list.count; i++)
 		result = output__resolve(&settings->output, list.items[i].path, error);
 	if (result == 0)
+		result = check_options(settings, error);
+	if (result == 0)
 		result = filters__load(&settings->filters, &list, profile, error);
 	if (result == 0)
 		result = output__write(&settings->output, profile, error);
@@ -56,6 +70,7 @@ static const struct option_spec input_options[] = {
 		.help = "Another way to name the recording; - is stdin",
 		.parse = option__text,
 		.offset = offsetof(struct report_settings, input),
+		.repetition = REPETITION_REFUSED,
 	},
 	{ 0 },
 };

@@ -1,6 +1,7 @@
 #include "cmd/sampling_options.h"
 
 #include "cmd/limit_option.h"
+#include "util/log.h"
 
 #define MAX_RATE_HZ 10000
 #define MIN_BUDGET_PERCENT 0.01
@@ -42,6 +43,7 @@ static const struct option_spec options[] = {
 			"ring or memory: memory=256M. Past one, data is dropped and counted",
 		.parse = option__limits,
 		.offset = offsetof(struct sampling_options, limits),
+		.repetition = REPETITION_ADDS,
 	},
 	{ 0 },
 };
@@ -56,6 +58,9 @@ int sampling_options__apply(const struct sampling_options *given, struct tracer_
 		return error__set(error, ERROR_USAGE,
 				  "--budget must be at least %g; for no probes use --exits off",
 				  MIN_BUDGET_PERCENT);
+	if (!tracing->budget_is_for_all && given->exits != EXITS_AUTO && !tracing->wall)
+		log__warning(
+			"--budget changes nothing here: it is for --exits auto and for --wall");
 	tracing->rate_hz = given->rate_hz;
 	tracing->exits = given->exits;
 	tracing->budget = (tracing->budget_is_for_all ? WHOLE_BUDGET_PERCENT : given->budget) / 100;

@@ -15,6 +15,7 @@ static const struct option_spec options[] = {
 		.help = "This process and its descendants; may be repeated",
 		.parse = option__integers,
 		.offset = offsetof(struct target_options, pids),
+		.repetition = REPETITION_ADDS,
 		.minimum = 1,
 		.maximum = INT_MAX,
 	},
@@ -24,6 +25,7 @@ static const struct option_spec options[] = {
 		.help = "The Rubies in this container or pod",
 		.parse = option__text,
 		.offset = offsetof(struct target_options, container),
+		.repetition = REPETITION_REFUSED,
 	},
 	{
 		.name = "cgroup",
@@ -31,6 +33,7 @@ static const struct option_spec options[] = {
 		.help = "The Rubies in this cgroup and below it",
 		.parse = option__text,
 		.offset = offsetof(struct target_options, cgroup),
+		.repetition = REPETITION_REFUSED,
 	},
 	{ 0 },
 };

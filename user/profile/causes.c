@@ -4,6 +4,8 @@
 
 /* An index packs a site into the first parts of a key, and has the last for a detail. */
 #define DETAIL (TALLY_KEY_PARTS - 1)
+/* With fewer, chance alone can double or halve a count. */
+#define FEWEST_RANKED_SAMPLES 10
 
 struct operands causes__operands(const struct profile *profile, uint64_t index)
 {
@@ -118,12 +120,13 @@ struct dispatch_sites causes__dispatch_sites(const struct profile *profile,
 	tally__merge(&all);
 	tally__merge(&receivers);
 	tally__merge(&own);
-	sites = (struct dispatch_sites){ xcalloc(all.count, sizeof(*sites.items)), all.count };
+	sites = (struct dispatch_sites){ xcalloc(all.count, sizeof(*sites.items)), all.count, 0 };
 	for (size_t i = 0; i < all.count; i++) {
 		__cleanup(tally__free) struct tally self = details_of(&own, &all.rows[i]);
 
 		sites.items[i] = (struct dispatch_site){ all.rows[i], self.total,
 							 details_of(&receivers, &all.rows[i]) };
+		sites.ranked += self.total >= FEWEST_RANKED_SAMPLES;
 	}
 	qsort(sites.items, sites.count, sizeof(*sites.items), by_self);
 	return sites;

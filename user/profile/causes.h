@@ -25,6 +25,7 @@ struct dispatch_site {
 struct dispatch_sites {
 	struct dispatch_site *items; /* by `self`, then by samples */
 	size_t count;
+	size_t ranked; /* the first so many have enough samples for their order to mean something */
 };
 
 struct dispatch_sites causes__dispatch_sites(const struct profile *profile,

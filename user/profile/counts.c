@@ -1,6 +1,7 @@
 #include "profile/counts.h"
 
 #include "profile/checked.h"
+#include "profile/jit_verdict.h"
 
 /* The largest count that every JSON reader keeps exactly. */
 #define MAX_TOTAL (1ULL << 53)
@@ -29,6 +30,7 @@ static void add_to_totals(struct profile *profile, struct process *process,
 	if (key->measure != MEASURE_SAMPLES)
 		return;
 	process->samples[key->kind] += amount;
+	jit_verdict__note_samples(profile, process);
 	if (profile->stacks[key->stack].unreadable)
 		profile->unreadable_samples += amount;
 }

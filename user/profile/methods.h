@@ -1,7 +1,7 @@
 /* Time by method. A method is named by the index of one of its frames: see `frame.method`. */
 #pragma once
 
-#include "profile/model.h"
+#include "profile/stack_weights.h"
 #include "profile/tally.h"
 
 struct method_time {
@@ -15,6 +15,10 @@ struct method_time *methods__times(const struct profile *profile,
 /* The same by another key of each frame, which is less than the number of frames. */
 struct method_time *methods__times_by(const struct profile *profile,
 				      const struct process_list *processes, const uint32_t *keys);
+
+/* The same of any measure. */
+struct method_time *methods__weighed(const struct profile *profile,
+				     const struct stack_weights *weights);
 
 /* Ranks the Ruby methods by the samples that found them in the interpreter. Key: the method. */
 struct tally methods__interpreted(const struct profile *profile,

@@ -148,7 +148,8 @@ struct process {
 	struct crash crash;
 	uint64_t totals[MEASURE_COUNT];
 	uint64_t samples[PLACE_COUNT];
-	bool has_cpu_time; /* see cpu_time.h */
+	uint64_t samples_before_jit[PLACE_COUNT]; /* a part of those: see jit_verdict.h */
+	bool has_cpu_time;			  /* see cpu_time.h */
 	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];
 	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */
@@ -244,6 +245,13 @@ static inline const char *profile__name(const struct profile *profile, uint64_t 
 static inline const struct frame *profile__leaf(const struct profile *profile, uint32_t stack)
 {
 	return &profile->frames[profile->stacks[stack].frame];
+}
+
+static inline bool profile__is_context_switch(const struct profile *profile,
+					      const struct frame *frame)
+{
+	return frame->kind == FRAME_STATE &&
+	       strcmp(profile__name(profile, frame->label), CONTEXT_SWITCH_LABEL) == 0;
 }
 
 /* Some of a profile's processes. The pointers hold until its next event. */

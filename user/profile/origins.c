@@ -4,10 +4,14 @@
 #include <stdlib.h>
 
 #define REVISION_DIGITS 12 /* in the folder of a gem that Bundler has from git */
+/* Code passes calls on if its own time is below these parts of the whole, and of its total. */
+#define PASSING_SHARE_OF_ALL 0.01
+#define PASSING_SHARE_OF_TOTAL 0.1
 
 static const char *const kind_names[] = { [ORIGIN_CORE] = "(core)",
 					  [ORIGIN_APPLICATION] = "(application)",
-					  [ORIGIN_STANDARD_LIBRARY] = "(standard library)" };
+					  [ORIGIN_STANDARD_LIBRARY] = "(standard library)",
+					  [ORIGIN_CONTEXT_SWITCH] = "(" CONTEXT_SWITCH_LABEL ")" };
 
 static const char *after(const char *text, const char *prefix)
 {
@@ -61,6 +65,9 @@ struct origin origin__of(const char *path)
 			origin = (struct origin){ ORIGIN_GEM, { rest, gem_name_length(rest) } };
 		else if ((rest = after(at, "/vendor_ruby/") ?: after(at, "/site_ruby/")))
 			origin = library_at(rest);
+		else if (after(at, "/specifications/") &&
+			 strcmp(strrchr(path, '.') ?: "", ".gemspec") == 0)
+			origin = (struct origin){ .kind = ORIGIN_STANDARD_LIBRARY };
 		else if ((rest = after(at, "/ruby/")) && (rest = after_version(rest)) &&
 			 !after(rest, "bin/") && origin.kind != ORIGIN_GEM)
 			origin.kind = ORIGIN_STANDARD_LIBRARY;
@@ -68,9 +75,28 @@ struct origin origin__of(const char *path)
 	return origin;
 }
 
+/* RubyGems, Zeitwerk and Bootsnap each put their own in front of Ruby's. */
+static bool wraps_loading(const char *label)
+{
+	const char *owner = after(label, "block ") ? strstr(label, " in ") : NULL;
+	const char *name = owner ? owner + strlen(" in ") : label;
+
+	name = after(name, "Kernel#") ?: after(name, "Kernel.") ?: name;
+	return strcmp(name, "require") == 0 || strcmp(name, "replace_require") == 0 ||
+	       strcmp(label, "Kernel#load") == 0;
+}
+
 static struct origin origin_of_frame(const struct profile *profile, const struct frame *frame)
 {
-	return origin__of(frame->kind == FRAME_RUBY ? profile__name(profile, frame->path) : "");
+	struct origin origin =
+		origin__of(frame->kind == FRAME_RUBY ? profile__name(profile, frame->path) : "");
+
+	if (profile__is_context_switch(profile, frame))
+		return (struct origin){ .kind = ORIGIN_CONTEXT_SWITCH };
+	if (origin.kind != ORIGIN_APPLICATION &&
+	    wraps_loading(profile__name(profile, frame->label)))
+		return (struct origin){ .kind = ORIGIN_CORE };
+	return origin;
 }
 
 static int most_self_first(const void *a, const void *b)
@@ -140,18 +166,22 @@ static void mark_outermost(struct origins *origins)
 	}
 }
 
+static bool passes_on(uint64_t self, uint64_t total, uint64_t all)
+{
+	return (double)self < PASSING_SHARE_OF_ALL * (double)all &&
+	       (double)self < PASSING_SHARE_OF_TOTAL * (double)total;
+}
+
 struct origin_times origins__times(const struct origins *origins,
-				   const struct process_list *processes)
+				   const struct stack_weights *weights)
 {
 	const struct profile *profile = origins->profile;
 	__cleanup(cleanup_free) uint64_t *below = xcalloc(profile->stack_count, sizeof(*below));
 	struct origin_times times = { xcalloc(origins->all.count, sizeof(*times.items)), 0 };
 
-	FOR_EACH_COUNT(count, processes, MEASURE_SAMPLES) {
-		times.items[origins->of_stack[count->key.stack]].self += count->amount;
-		below[count->key.stack] += count->amount;
-	}
 	for (size_t i = profile->stack_count - 1; i > ROOT_STACK; i--) {
+		times.items[origins->of_stack[i]].self += weights->of_stack[i];
+		below[i] += weights->of_stack[i];
 		if (!below[i])
 			continue;
 		below[profile->stacks[i].caller] += below[i];
@@ -164,9 +194,11 @@ struct origin_times origins__times(const struct origins *origins,
 			 total = origin->kind == ORIGIN_CORE ? self : times.items[i].total;
 
 		if (total)
-			times.items[times.count++] =
-				(struct origin_time){ xstrdup(origin->name), origin->kind, self,
-						      total };
+			times.items[times.count++] = (struct origin_time){
+				xstrdup(origin->name), origin->kind, self, total,
+				origin->kind != ORIGIN_APPLICATION &&
+					passes_on(self, total, weights->total)
+			};
 	}
 	qsort(times.items, times.count, sizeof(*times.items), most_self_first);
 	return times;
@@ -209,6 +241,8 @@ static struct way_in step_in(const struct profile *profile, struct way_in way, u
 
 	if (way.is_settled || kind == ORIGIN_CORE)
 		return way;
+	if (kind == ORIGIN_CONTEXT_SWITCH)
+		way.frame = index;
 	if (kind == ORIGIN_APPLICATION) {
 		way.is_settled = !is_file_level(label) || (way.is_in_gem && after(label, "block "));
 		if (way.is_settled || !is_launcher(profile__name(profile, frame->path)))
@@ -251,16 +285,17 @@ void cleanup_origins(struct origins **origins)
 }
 
 struct tally origins__entry_points(const struct origins *origins,
-				   const struct process_list *processes)
+				   const struct stack_weights *weights)
 {
 	const struct profile *profile = origins->profile;
 	struct tally entries = { 0 };
 
-	FOR_EACH_COUNT(count, processes, MEASURE_SAMPLES) {
-		uint32_t frame = origins->ways[count->key.stack].frame;
+	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
+		uint32_t frame = origins->ways[i].frame;
 
-		TALLY_ADD(&entries, count->amount,
-			  frame ? profile->frames[frame].method : NO_ENTRY_POINT);
+		if (weights->of_stack[i])
+			TALLY_ADD(&entries, weights->of_stack[i],
+				  frame ? profile->frames[frame].method : NO_ENTRY_POINT);
 	}
 	tally__rank(&entries);
 	return entries;

@@ -1,7 +1,7 @@
 /* Whose code time was spent in, going by paths: by gem, and by the application's entry points. */
 #pragma once
 
-#include "profile/model.h"
+#include "profile/stack_weights.h"
 #include "profile/tally.h"
 
 enum origin_kind {
@@ -9,6 +9,7 @@ enum origin_kind {
 	ORIGIN_APPLICATION,
 	ORIGIN_STANDARD_LIBRARY,
 	ORIGIN_GEM,
+	ORIGIN_CONTEXT_SWITCH, /* of a frame, never of a path */
 };
 
 /* `name` is a part of the path: a gem's name, without its version. */
@@ -29,10 +30,11 @@ struct origins *origins__new(const struct profile *profile);
 void cleanup_origins(struct origins **origins);
 
 struct origin_time {
-	char *name; /* a gem's, or "(application)", "(standard library)" or "(core)" */
+	char *name; /* a gem's, or the kind's in brackets: "(application)" */
 	enum origin_kind kind;
 	uint64_t self;	/* core code counts for its caller */
 	uint64_t total; /* samples with its code anywhere in the stack */
+	bool passes_on; /* it is in many stacks, but next to none of the time is its own */
 };
 
 struct origin_times {
@@ -40,15 +42,15 @@ struct origin_times {
 	size_t count;
 };
 
-/* The CPU samples of these processes, the most self time first. */
+/* The most self time first. */
 struct origin_times origins__times(const struct origins *origins,
-				   const struct process_list *processes);
+				   const struct stack_weights *weights);
 /* It suits __cleanup(). */
 void origin_times__free(struct origin_times *times);
 
 #define NO_ENTRY_POINT UINT64_MAX
 #define NO_ENTRY_POINT_NAME "(no application code)"
 
-/* Ranks CPU samples by their entry point. Key: a method, or NO_ENTRY_POINT. */
+/* Ranks entry points. Key: a method, the frame of a context switch, or NO_ENTRY_POINT. */
 struct tally origins__entry_points(const struct origins *origins,
-				   const struct process_list *processes);
+				   const struct stack_weights *weights);

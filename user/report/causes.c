@@ -151,6 +151,18 @@ char *dispatches__receivers(const struct profile *profile, const struct dispatch
 	return shares_of(profile, &site->receivers, TOP_RECEIVERS, add_receiver);
 }
 
+char *dispatches__unranked(const struct dispatch_sites *sites)
+{
+	size_t count = sites->count - sites->ranked;
+
+	if (!count)
+		return NULL;
+	return xasprintf("%s too few samples to rank. Record for longer, or see --format json.",
+			 sites->ranked
+				 ? words__count(count, "more site has", "more sites have").text
+				 : words__count(count, "site has", "sites have").text);
+}
+
 static void write_dispatch_site(const struct profile *profile, const struct dispatch_site *site,
 				size_t rank, uint64_t samples, FILE *out)
 {
@@ -174,6 +186,7 @@ void dispatches__write(const struct profile *profile, const struct process_list 
 {
 	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
 		causes__dispatch_sites(profile, processes);
+	__cleanup(cleanup_free) char *unranked = dispatches__unranked(&sites);
 	uint64_t samples = 0;
 
 	for (size_t i = 0; i < processes->count; i++)
@@ -186,19 +199,25 @@ void dispatches__write(const struct profile *profile, const struct process_list 
 		      out);
 		return;
 	}
-	text__wrapped(out, 2,
-		      "Shares of all samples, not the cost of dispatch: `self` had the called "
-		      "method as the innermost Ruby frame, and `under` had this as the innermost "
-		      "such call. Calls of C methods and blocks do not show.");
-	for (size_t i = 0; i < sites.count && i < TOP_DISPATCH_SITES; i++)
+	if (sites.ranked)
+		text__wrapped(
+			out, 2,
+			"Shares of all samples, not the cost of dispatch: `self` had the called "
+			"method as the innermost Ruby frame, and `under` had this as the innermost "
+			"such call. Calls of C methods and blocks do not show.");
+	for (size_t i = 0; i < sites.ranked && i < TOP_DISPATCH_SITES; i++)
 		write_dispatch_site(profile, &sites.items[i], i + 1, samples, out);
-	if (sites.count > TOP_DISPATCH_SITES)
-		text__line(out, "  and %s (see --format json)",
-			   words__count(sites.count - TOP_DISPATCH_SITES, "more site", "more sites")
-				   .text);
+	if (sites.ranked > TOP_DISPATCH_SITES)
+		text__line(
+			out, "  and %s (see --format json)",
+			words__count(sites.ranked - TOP_DISPATCH_SITES, "more site", "more sites")
+				.text);
+	if (unranked)
+		text__wrapped(out, 2, "%s", unranked);
 }
 
-static json_t *dispatch_site_value(const struct profile *profile, const struct dispatch_site *site)
+static json_t *dispatch_site_value(const struct profile *profile, const struct dispatch_site *site,
+				   bool is_ranked)
 {
 	json_t *object = json_object(), *receivers = json_array();
 	const uint64_t *key = site->row.key;
@@ -210,6 +229,7 @@ static json_t *dispatch_site_value(const struct profile *profile, const struct d
 	    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
 	PUT(object, "samples", values__count(site->row.count));
 	PUT(object, "self_samples", values__count(site->self));
+	PUT(object, "ranked", json_boolean(is_ranked));
 	for (size_t i = 0; i < site->receivers.count; i++) {
 		json_t *receiver = json_object();
 
@@ -231,6 +251,7 @@ json_t *dispatches__json(const struct profile *profile, const struct process *pr
 		return json_null();
 	array = json_array();
 	for (size_t i = 0; i < sites.count; i++)
-		json_array_append_new(array, dispatch_site_value(profile, &sites.items[i]));
+		json_array_append_new(
+			array, dispatch_site_value(profile, &sites.items[i], i < sites.ranked));
 	return array;
 }

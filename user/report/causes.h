@@ -29,6 +29,8 @@ void exit_causes__put_words(const struct exit_causes *causes, const struct tally
 
 /* "Circle (60%), Square (40%)", which the caller frees. */
 char *dispatches__receivers(const struct profile *profile, const struct dispatch_site *site);
+/* A sentence on the sites with too few samples, or NULL. The caller frees it. */
+char *dispatches__unranked(const struct dispatch_sites *sites);
 /* The section of the exits report. */
 void dispatches__write(const struct profile *profile, const struct process_list *processes,
 		       FILE *out);

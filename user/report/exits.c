@@ -11,6 +11,8 @@
 #include "report/invalidations.h"
 #include "report/jit_sections.h"
 #include "report/names.h"
+#include "report/process_groups.h"
+#include "report/verdicts.h"
 
 #define TOP_INSNS 20
 #define TOP_SITES 10
@@ -269,6 +271,7 @@ static void write_page(const struct profile *profile, const struct process_list 
 	};
 
 	if (write_header(&page, name)) {
+		verdicts__write_jit(profile, processes, out);
 		jit_sections__figures(&page.stats, processes, out);
 		write_exit_statistics(&page, &sites);
 		write_reasons(&page, &sites);
@@ -281,48 +284,16 @@ static void write_page(const struct profile *profile, const struct process_list 
 	jit_stats__free(&page.stats);
 }
 
-static char *page_name(const struct profile *profile, const struct process *process,
-		       enum report_group group_by)
-{
-	if (group_by == GROUP_NONE)
-		return xstrdup(profile->target[0] ? profile->target : "all processes");
-	if (group_by == GROUP_HOST)
-		return names__host_group(profile, process);
-	if (group_by == GROUP_CONTAINER)
-		return names__container_group(profile, process);
-	return names__process(profile, process);
-}
-
 void exits__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	struct process_list members __cleanup(
-		process_list__free) = { xcalloc(all.count, sizeof(*all.items)), 0 };
-	bool merged = options->group_by == GROUP_NONE || options->group_by == GROUP_CONTAINER ||
-		      options->group_by == GROUP_HOST;
-	__cleanup(interner__free) struct interner names = { 0 };
-	__cleanup(tally__free) struct tally order = { 0 }; /* key: page, process, name */
+	__cleanup(process_groups__free) struct process_groups groups =
+		process_groups__of(profile, options->group_by);
 
-	for (size_t i = 0; i < all.count; i++) {
-		__cleanup(cleanup_free) char *name =
-			page_name(profile, all.items[i], options->group_by);
-		uint32_t number = interner__add_string(&names, name);
-
-		TALLY_ADD(&order, 1, merged ? number : i, i, number);
+	for (size_t i = 0; i < groups.count; i++) {
+		fputs(i ? "\n\n" : "", out);
+		write_page(profile, &groups.items[i].members, groups.items[i].name, out);
 	}
-	tally__merge(&order);
-	for (size_t i = 0; i < order.count; i++) {
-		const uint64_t *key = order.rows[i].key;
-
-		members.items[members.count++] = all.items[key[1]];
-		if (i + 1 < order.count && order.rows[i + 1].key[0] == key[0])
-			continue;
-		if (key[0])
-			fputs("\n\n", out);
-		write_page(profile, &members, interner__at(&names, (uint32_t)key[2]), out);
-		members.count = 0;
-	}
-	if (!all.count)
+	if (!groups.count)
 		fputs("No Ruby process was traced.\n", out);
 	caveats__write(profile, out);
 }

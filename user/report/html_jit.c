@@ -87,13 +87,14 @@ static json_t *exits_of(const struct profile *profile, const struct process_list
 	return exits;
 }
 
-static json_t *dispatches_of(const struct profile *profile, const struct process_list *processes)
+static void add_dispatches(json_t *scope, const struct profile *profile,
+			   const struct process_list *processes)
 {
 	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
 		causes__dispatch_sites(profile, processes);
 	json_t *rows = json_array();
 
-	for (size_t i = 0; i < sites.count && i < HTML_ROWS; i++) {
+	for (size_t i = 0; i < sites.ranked && i < HTML_ROWS; i++) {
 		const struct dispatch_site *site = &sites.items[i];
 		json_t *row = site_of(profile, &site->row);
 
@@ -102,7 +103,8 @@ static json_t *dispatches_of(const struct profile *profile, const struct process
 		PUT(row, "receivers", html_json__string(dispatches__receivers(profile, site)));
 		json_array_append_new(rows, row);
 	}
-	return html_json__table(rows, sites.count);
+	PUT(scope, "dispatches", html_json__table(rows, sites.ranked));
+	PUT(scope, "unrankedDispatches", html_json__string(dispatches__unranked(&sites)));
 }
 
 static json_t *cause_of(const struct profile *profile, const struct tally_row *cause)
@@ -243,7 +245,7 @@ void html_jit__add(json_t *scope, const struct profile *profile,
 		   const struct process_list *processes)
 {
 	PUT(scope, "exits", exits_of(profile, processes));
-	PUT(scope, "dispatches", dispatches_of(profile, processes));
+	add_dispatches(scope, profile, processes);
 	PUT(scope, "invalidations", invalidations_of(profile, processes));
 	PUT(scope, "stats", stats_of(profile, processes));
 	PUT(scope, "compiles", compiles_of(profile, processes));

@@ -9,6 +9,7 @@
 #include "report/jit_sections.h"
 #include "report/names.h"
 #include "report/values.h"
+#include "report/verdicts.h"
 
 /* Each costs a pass over all stacks. */
 #define MAX_GROUP_SCOPES 12
@@ -41,19 +42,18 @@ static json_t *timeline_of(const struct profile *profile, const struct process_l
 	return spans;
 }
 
-static json_t *gems_of(const struct origins *origins, const struct process_list *processes)
+static json_t *gems_of(const struct origin_times *times)
 {
-	__cleanup(origin_times__free) struct origin_times times =
-		origins__times(origins, processes);
 	json_t *rows = json_array();
+	size_t count = 0;
 
-	for (size_t i = 0; i < times.count && i < HTML_ROWS; i++)
-		json_array_append_new(rows,
-				      json_pack("{sssbsoso}", "name", times.items[i].name, "isGem",
-						times.items[i].kind == ORIGIN_GEM, "self",
-						values__count(times.items[i].self), "total",
-						values__count(times.items[i].total)));
-	return html_json__table(rows, times.count);
+	for (const struct origin_time *time = times->items; time < times->items + times->count;
+	     time++)
+		if (!time->passes_on && count++ < HTML_ROWS)
+			json_array_append_new(rows, json_pack("{sssoso}", "name", time->name,
+							      "self", values__count(time->self),
+							      "total", values__count(time->total)));
+	return html_json__table(rows, count);
 }
 
 /* Frees a ranking whose key is a method. */
@@ -121,6 +121,19 @@ static bool is_merge(const struct profile *profile)
 	return profile->names_hosts;
 }
 
+static void add_origins(json_t *scope, const struct profile *profile, const struct origins *origins,
+			const struct process_list *processes)
+{
+	__cleanup(stack_weights__free) struct stack_weights samples =
+		stack_weights__cpu(profile, processes);
+	__cleanup(origin_times__free) struct origin_times gems = origins__times(origins, &samples);
+	struct tally entries = origins__entry_points(origins, &samples);
+
+	PUT(scope, "slowVerdict", verdicts__slow(profile, &samples, &gems, &entries));
+	PUT(scope, "gems", gems_of(&gems));
+	PUT(scope, "entryPoints", take_methods(profile, entries));
+}
+
 static void put_scope(const struct profile *profile, const struct origins *origins,
 		      const struct process_list *processes, const char *kind, const char *name,
 		      FILE *out)
@@ -138,8 +151,8 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	PUT(scope, "cpu_s", values__real(cpu_time__of(profile, processes).seconds, 3));
 	PUT(scope, "warning", html_json__string(jit_sections__warning(profile, processes)));
 	PUT(scope, "timeline", timeline_of(profile, processes));
-	PUT(scope, "gems", gems_of(origins, processes));
-	PUT(scope, "entryPoints", take_methods(profile, origins__entry_points(origins, processes)));
+	PUT(scope, "jitVerdict", verdicts__jit(profile, processes));
+	add_origins(scope, profile, origins, processes);
 	PUT(scope, "interpreted", take_methods(profile, methods__interpreted(profile, processes)));
 	PUT(scope, "waits", waits_of(profile, processes));
 	html_jit__add(scope, profile, processes);

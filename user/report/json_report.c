@@ -12,6 +12,7 @@
 #include "report/names.h"
 #include "report/origins.h"
 #include "report/values.h"
+#include "report/verdicts.h"
 
 #define AS_KEY(name, number, key) [number] = (key),
 
@@ -195,6 +196,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "samples", values__count(process->totals[MEASURE_SAMPLES]));
 	add_cpu_time(object, profile, process);
 	PUT(object, "time", time_of(process));
+	PUT(object, "jit_verdict", verdicts__jit(profile, &(struct process_list){ &process, 1 }));
 	PUT(object, "waiting_s",
 	    profile->wall ? values__seconds(process->totals[MEASURE_WAITS]) : json_null());
 	PUT(object, "binary", values__text(process->binary));
@@ -275,6 +277,7 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	(void)options;
 	for (size_t i = 0; i < all.count; i++)
 		json_array_append_new(processes, process_of(profile, all.items[i], seen));
+	PUT(report, "jit_verdict", verdicts__jit(profile, &all));
 	PUT(report, "processes", processes);
 	origins__add_json(report, profile, &all);
 	PUT(report, "listings", compiles__listings_json(profile));

@@ -131,11 +131,15 @@ int report__write(const struct profile *profile, const struct report_format *for
 		  const struct report_options *options, FILE *out, struct error *error)
 {
 	struct report_options settled = *options;
-	int result = format->draws_stacks ? check_source(profile, options->source, error) : 0;
+	/* By default the summary has both CPU time and waits. */
+	bool is_summary = format->write == summary__write;
+	int result = format->draws_stacks || is_summary
+			     ? check_source(profile, options->source, error)
+			     : 0;
 
 	if (result < 0)
 		return result;
-	if (settled.source == SOURCE_DEFAULT)
+	if (settled.source == SOURCE_DEFAULT && !is_summary)
 		settled.source = has_wall(profile) ? SOURCE_WALL : SOURCE_CPU;
 	format->write(profile, &settled, out);
 	return 0;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "profile/cpu_time.h"
 #include "profile/methods.h"
 #include "report/causes.h"
 #include "report/caveats.h"
@@ -12,6 +13,8 @@
 #include "report/jit_sections.h"
 #include "report/names.h"
 #include "report/origins.h"
+#include "report/process_groups.h"
+#include "report/verdicts.h"
 
 #define TOP_PROCESSES 10
 #define TOP_METHODS 10
@@ -20,6 +23,36 @@
 /* Wider than the page, since workers differ only at the ends of their titles. */
 #define PROCESS_TABLE_COLUMNS 110
 #define HOST_COLUMNS 20
+/* Of all samples. Less than this is not worth a line. */
+#define NOTABLE_SHARE 0.01
+
+/* What the rankings of methods, gems and entry points are by. */
+static const struct measure_words {
+	struct stack_weights (*weigh)(const struct profile *, const struct process_list *);
+	const char *self, *total, *suffix;
+} measures[SOURCE_COUNT] = {
+	[SOURCE_DEFAULT] = { stack_weights__cpu, "self time", "total time", "" },
+	[SOURCE_CPU] = { stack_weights__cpu, "self time", "total time", "" },
+	[SOURCE_WALL] = { stack_weights__wall, "self wall-clock time, summed over threads",
+			  "total wall-clock time", " by wall-clock time" },
+	[SOURCE_EXITS] = { stack_weights__exits, "their own side exits",
+			   "side exits, with those of their callees", " by side exits" },
+};
+
+/* The columns that only some recordings have. */
+struct extra_columns {
+	bool container, cpu;
+};
+
+static void add_cpu_time(struct table *table, const struct profile *profile,
+			 const struct process_list *processes)
+{
+	struct cpu_time time = cpu_time__of(profile, processes);
+
+	table__take_cell(table, time.is_accounted ? xasprintf("%.*f s", time.seconds < 10 ? 2 : 1,
+							      time.seconds)
+						  : xstrdup("n/a"));
+}
 
 static void add_places(struct table *table, const uint64_t *samples)
 {
@@ -33,36 +66,66 @@ static void add_places(struct table *table, const uint64_t *samples)
 }
 
 static void add_process(struct table *table, const struct profile *profile,
-			const struct process *process, bool containers)
+			const struct process *process, struct extra_columns has)
 {
 	bool known = process__is_known(profile, process);
 
 	table__take_cell(table, known ? xasprintf("%" PRIu64, process->pid) : xstrdup("n/a"));
 	if (profile->names_hosts)
 		table__cell(table, process->host);
-	if (containers)
+	if (has.container)
 		table__take_cell(table, names__container(process));
 	table__take_cell(table, known ? xasprintf("%s %s", process->ruby, names__jit(process))
 				      : xstrdup("n/a"));
+	if (has.cpu)
+		add_cpu_time(table, profile, &(struct process_list){ &process, 1 });
 	add_places(table, process->samples);
 	table__cell(table, !known ? "(unknown process)" : process->title ? process->title : "");
 }
 
 /* One row for the processes that the list leaves out. */
-static void add_others(struct table *table, const struct process_list *all,
-		       const struct tally *busiest, int blanks)
+static void add_others(struct table *table, const struct profile *profile,
+		       const struct process_list *all, const struct tally *busiest,
+		       struct extra_columns has)
 {
+	__cleanup(process_list__free) struct process_list others = { 0 };
 	uint64_t samples[PLACE_COUNT] = { 0 };
 
-	for (size_t i = TOP_PROCESSES; i < busiest->count; i++)
+	others.items = xcalloc(all->count, sizeof(*others.items));
+	for (size_t i = TOP_PROCESSES; i < busiest->count; i++) {
+		const struct process *process = all->items[busiest->rows[i].key[0]];
+
+		others.items[others.count++] = process;
 		for (size_t place = 0; place < PLACE_COUNT; place++)
-			samples[place] += all->items[busiest->rows[i].key[0]]->samples[place];
-	for (int i = 0; i < blanks; i++)
+			samples[place] += process->samples[place];
+	}
+	for (int i = 0; i < 2 + profile->names_hosts + has.container; i++)
 		table__cell(table, "");
+	if (has.cpu)
+		add_cpu_time(table, profile, &others);
 	add_places(table, samples);
 	table__take_cell(table, xasprintf("(%s)", words__count(busiest->count - TOP_PROCESSES,
 							       "more process", "more processes")
 							  .text));
+}
+
+static void write_tracer_share(const struct profile *profile, const struct process_list *all,
+			       FILE *out)
+{
+	double own = 0, theirs = 0;
+
+	for (size_t i = 0; i < all->count; i++) {
+		if (cpu_time__why_unaccounted(profile, all->items[i]))
+			continue;
+		own += (double)all->items[i]->tracer_samples;
+		theirs += (double)all->items[i]->totals[MEASURE_SAMPLES];
+	}
+	if (own > 1 && own >= NOTABLE_SHARE * (own + theirs) && profile->rate_hz)
+		text__wrapped(out, 2,
+			      "rbloupe's probes took another %.2f s (%s of the sum), which no "
+			      "figure here includes.",
+			      own / (double)profile->rate_hz,
+			      words__percent(own, own + theirs, 0).text);
 }
 
 static void write_processes(const struct profile *profile, const struct process_list *all,
@@ -74,11 +137,12 @@ static void write_processes(const struct profile *profile, const struct process_
 	};
 	__cleanup(tally__free) struct tally busiest = { 0 };
 	struct table table = { .indent = 2, .width = PROCESS_TABLE_COLUMNS };
-	bool containers = false;
+	struct extra_columns has = { 0 };
 
 	for (size_t i = 0; i < all->count; i++) {
 		TALLY_ADD(&busiest, all->items[i]->totals[MEASURE_SAMPLES], i);
-		containers |= all->items[i]->container_id[0] || all->items[i]->container_name[0];
+		has.container |= all->items[i]->container_id[0] || all->items[i]->container_name[0];
+		has.cpu |= !cpu_time__why_unaccounted(profile, all->items[i]);
 	}
 	tally__rank(&busiest);
 	table__column(&table, "PID", COLUMN_NUMBER);
@@ -86,27 +150,31 @@ static void write_processes(const struct profile *profile, const struct process_
 		table__column(&table, "HOST", COLUMN_TEXT);
 		table.width += HOST_COLUMNS;
 	}
-	if (containers)
+	if (has.container)
 		table__column(&table, "CONTAINER", COLUMN_PATH);
 	table__column(&table, "RUBY", COLUMN_TEXT);
+	if (has.cpu)
+		table__column(&table, "CPU", COLUMN_NUMBER);
 	table__column(&table, "SAMPLES", COLUMN_NUMBER);
 	for (size_t i = 0; i < PLACE_COUNT; i++)
 		table__column(&table, places[i], COLUMN_TIGHT);
 	table__column(&table, "TITLE", COLUMN_TEXT);
 	for (size_t i = 0; i < tally__top(&busiest, TOP_PROCESSES); i++)
-		add_process(&table, profile, all->items[busiest.rows[i].key[0]], containers);
+		add_process(&table, profile, all->items[busiest.rows[i].key[0]], has);
 	if (busiest.count > TOP_PROCESSES)
-		add_others(&table, all, &busiest, 2 + profile->names_hosts + containers);
+		add_others(&table, profile, all, &busiest, has);
 	fputs("\nProcesses\n", out);
 	table__finish(&table, out);
+	write_tracer_share(profile, all, out);
 }
 
-static void write_top_methods(const struct profile *profile, const struct method_time *times,
-			      bool by_self, FILE *out)
+/* Returns whether the list has the frame of context switches. */
+static bool write_top_methods(const struct profile *profile, const struct method_time *times,
+			      double whole, bool by_self, FILE *out)
 {
-	double samples = (double)profile->totals[MEASURE_SAMPLES];
 	__cleanup(tally__free) struct tally top = { 0 };
 	struct table table = { .indent = 2 };
+	bool has_switches = false;
 
 	for (size_t i = 0; i < profile->frame_count; i++)
 		if (by_self ? times[i].self : times[i].total)
@@ -118,26 +186,37 @@ static void write_top_methods(const struct profile *profile, const struct method
 	for (size_t i = 0; i < tally__top(&top, TOP_METHODS); i++) {
 		uint64_t method = top.rows[i].key[0];
 
-		table__cell(&table, words__percent((double)times[method].self, samples, 1).text);
-		table__cell(&table, words__percent((double)times[method].total, samples, 1).text);
+		table__cell(&table, words__percent((double)times[method].self, whole, 1).text);
+		table__cell(&table, words__percent((double)times[method].total, whole, 1).text);
 		cells__method(&table, profile, method);
+		has_switches |= profile__is_context_switch(profile, &profile->frames[method]);
 	}
-	fprintf(out, "\nTop methods by %s time\n", by_self ? "self" : "total");
 	table__finish(&table, out);
+	return has_switches;
 }
 
-static void write_methods(const struct profile *profile, const struct process_list *all, FILE *out)
+static void write_rankings(const struct profile *profile, const struct origins *origins,
+			   const struct process_list *all, enum report_source source, FILE *out)
 {
-	struct method_time *times;
+	const struct measure_words *measure = &measures[source];
+	__cleanup(stack_weights__free) struct stack_weights weights = measure->weigh(profile, all);
+	__cleanup(cleanup_free) struct method_time *times = NULL;
 
-	if (!profile->totals[MEASURE_SAMPLES]) {
+	if (source == SOURCE_EXITS && (!weights.total || !side_exits__count(profile, all).ranks)) {
+		fputs("\nToo few side exits were seen to rank methods by them.\n", out);
+		return;
+	}
+	if (!weights.total) {
 		fputs("\nNo samples: no traced Ruby was caught running on a CPU.\n", out);
 		return;
 	}
-	times = methods__times(profile, all);
-	write_top_methods(profile, times, true, out);
-	write_top_methods(profile, times, false, out);
-	free(times);
+	times = methods__weighed(profile, &weights);
+	fprintf(out, "\nTop methods by %s\n", measure->self);
+	if (write_top_methods(profile, times, (double)weights.total, true, out))
+		text__wrapped(out, 2, "%s", CONTEXT_SWITCH_MEANING);
+	fprintf(out, "\nTop methods by %s\n", measure->total);
+	write_top_methods(profile, times, (double)weights.total, false, out);
+	origins__write(profile, origins, &weights, measure->suffix, out);
 }
 
 static void write_waits(const struct profile *profile, const struct process_list *all, FILE *out)
@@ -230,26 +309,40 @@ static void write_compiles(const struct profile *profile, const struct process_l
 	}
 }
 
+static void write_group(const struct profile *profile, const struct origins *origins,
+			const struct process_list *members, enum report_source source, FILE *out)
+{
+	write_processes(profile, members, out);
+	write_rankings(profile, origins, members, source, out);
+	if (source == SOURCE_DEFAULT || source == SOURCE_WALL)
+		write_waits(profile, members, out);
+	verdicts__write_jit(profile, members, out);
+	write_exits(profile, members, out);
+	write_compiles(profile, members, out);
+}
+
 void summary__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
+	enum report_group group_by = options->group_by ?: GROUP_NONE;
+	__cleanup(process_groups__free) struct process_groups groups =
+		process_groups__of(profile, group_by);
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	__cleanup(cleanup_free) char *recording = names__recording(profile);
 
-	(void)options;
 	text__wrapped(out, 0, "%s of %s",
 		      words__count(profile->totals[MEASURE_SAMPLES], "sample", "samples").text,
 		      recording);
 	jit_sections__warn(profile, &all, out);
-	if (all.count) {
-		write_processes(profile, &all, out);
-		write_methods(profile, &all, out);
-		origins__write(profile, &all, out);
-		write_waits(profile, &all, out);
-		write_exits(profile, &all, out);
-		write_compiles(profile, &all, out);
-	} else {
-		fputs("\nNo Ruby process was traced.\n", out);
+	for (size_t i = 0; i < groups.count; i++) {
+		if (group_by != GROUP_NONE) {
+			fputs("\n\n", out);
+			text__wrapped(out, 0, "Summary of %s", groups.items[i].name);
+		}
+		write_group(profile, origins, &groups.items[i].members, options->source, out);
 	}
+	if (!groups.count)
+		fputs("\nNo Ruby process was traced.\n", out);
 	failure_report__write(profile, out);
 	caveats__write(profile, out);
 }

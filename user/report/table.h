@@ -3,7 +3,7 @@
 
 #include "report/text.h"
 
-#define MAX_TABLE_COLUMNS 12
+#define MAX_TABLE_COLUMNS 13
 
 enum column_style {
 	COLUMN_NUMBER, /* aligned right */

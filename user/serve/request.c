@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/option_fit.h"
 #include "util/buffer.h"
 
 #define REPORT_PATH "/report"
@@ -91,11 +92,26 @@ static int parse_container(struct request *request, const char *text, struct err
 	return 0;
 }
 
+/* Scrapers and browsers add parameters of their own, but one of ours must not seem to work. */
+static int refuse_if_known(const char *name, struct error *error)
+{
+	static const char *const known[] = { "seconds", "pid",	    "container",
+					     "source",	"group-by", "group_by" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (strcmp(name, known[i]) == 0)
+			return error__set(error, -EINVAL,
+					  "%s is only for profiles, reports and recordings", name);
+	return 0;
+}
+
 static int parse_parameter(struct request *request, const char *name, const char *text,
 			   uint64_t most_seconds, struct error *error)
 {
 	struct report_options *options = &request->options;
 
+	if (request->route < ROUTE_PROFILE)
+		return refuse_if_known(name, error);
 	if (strcmp(name, "seconds") == 0)
 		return parse_number(name, text, most_seconds, &request->seconds, error);
 	if (strcmp(name, "pid") == 0)
@@ -110,6 +126,11 @@ static int parse_parameter(struct request *request, const char *name, const char
 				    error);
 	if (request->route == ROUTE_REPORT && strcmp(name, "format") == 0)
 		return parse_format(request, text, error);
+	if (request->format && strcmp(name, "format") == 0 &&
+	    strcmp(text, request->format->name) != 0)
+		return error__set(
+			error, -EINVAL,
+			"a profile is always pprof; /report?format=NAME has the other formats");
 	/* Scrapers add parameters that only Go knows. */
 	if (request->route == ROUTE_PROFILE)
 		return 0;
@@ -131,6 +152,17 @@ static int parse_pair(struct request *request, char *pair, uint64_t most_seconds
 	return name[0] ? parse_parameter(request, name, text, most_seconds, error) : 0;
 }
 
+static int check_fit(const struct request *request, struct error *error)
+{
+	const struct report_format *format = request->format;
+
+	if (format &&
+	    (option_fit__source(format, request->options.source, error) == OPTION_IS_REFUSED ||
+	     option_fit__group(format, request->options.group_by, error) == OPTION_IS_REFUSED))
+		return -EINVAL;
+	return 0;
+}
+
 int request__parse(struct request *request, const char *path, const char *query,
 		   uint64_t most_seconds, struct error *error)
 {
@@ -139,7 +171,7 @@ int request__parse(struct request *request, const char *path, const char *query,
 
 	*request = (struct request){ .seconds = most_seconds };
 	status = parse_path(request, path, error);
-	if (status || request->route < ROUTE_PROFILE)
+	if (status)
 		return status;
 	/* A scraper adds profiles up, which a root frame with a pid in it would prevent. */
 	if (request->route == ROUTE_PROFILE)
@@ -149,7 +181,7 @@ int request__parse(struct request *request, const char *path, const char *query,
 		request->seconds = PROFILE_SECONDS;
 	for (char *rest = copy; rest && status == 0;)
 		status = parse_pair(request, strsep(&rest, "&"), most_seconds, error);
-	return status;
+	return status ?: check_fit(request, error);
 }
 
 const char *request__content_type(const struct request *request)

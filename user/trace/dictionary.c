@@ -22,7 +22,7 @@ static const struct {
 	[MARKER_OFF_CPU] = { FRAME_STATE, "off-cpu" },
 	[MARKER_GVL_WAIT] = { FRAME_STATE, "waiting for gvl" },
 	[MARKER_CPU_WAIT] = { FRAME_STATE, "waiting for cpu" },
-	[MARKER_SWITCHING] = { FRAME_STATE, "context switch" },
+	[MARKER_SWITCHING] = { FRAME_STATE, CONTEXT_SWITCH_LABEL },
 };
 
 struct dictionary *dictionary__new(const struct listeners *listeners, native_namer *name_native,

@@ -101,6 +101,8 @@
  *   framesLeftOut: number}>} causes
  */
 
+/** @typedef {{tone: "good" | "warn" | "unknown", headline: string, detail: string}} Verdict */
+
 /**
  * @typedef {object} Scope A choice of processes.
  * @property {"all" | "host" | "container" | "process"} kind
@@ -109,13 +111,16 @@
  * @property {?number} cpu_s
  * @property {number} [present_s] For a part of a merge: how long any of them was recorded.
  * @property {?string} warning
+ * @property {Verdict} slowVerdict
+ * @property {Verdict & {samples: number, jit_samples: number}} jitVerdict
  * @property {number[][]} timeline For each span, the samples by place and then the exits seen.
- * @property {Rows<{name: string, isGem: boolean, self: number, total: number}>} gems
+ * @property {Rows<{name: string, self: number, total: number}>} gems
  * @property {Rows<CountedCode>} entryPoints
  * @property {Rows<CountedCode>} interpreted
  * @property {Rows<Code & {wait: string, seconds: number}>} waits
  * @property {Exits} exits
  * @property {Rows<CountedCode & {call: ?string, self: number, receivers: string}>} dispatches
+ * @property {?string} unrankedDispatches In words, if some sites have too few samples.
  * @property {Invalidations} invalidations
  * @property {Stats} stats
  * @property {?Compiles} compiles
@@ -138,9 +143,4 @@ export const report = JSON.parse(document.getElementById("data")?.textContent ??
 export function processesOf(scope) {
   const ids = new Set(scope.processes);
   return report.processes.filter((process) => ids.has(process.id));
-}
-
-/** @param {Process} process */
-export function hasJit(process) {
-  return !["off", "none", "n/a"].includes(process.jit);
 }

@@ -122,6 +122,7 @@ function insnsCard({ insns, trust, atSites }) {
 /** @param {import("./data.js").Scope} scope */
 function dispatchCard(scope) {
   const samples = sum(placesOf(processesOf(scope)));
+  const unranked = scope.unrankedDispatches;
   return card(
     "Calls through dynamic dispatch",
     remark(
@@ -138,8 +139,9 @@ function dispatchCard(scope) {
         percentColumn("Under", (row) => row.count, samples),
         textColumn("Receivers", (row) => row.receivers, "words"),
       ],
-      { shown: 10, empty: samples ? "No sample found one." : "n/a: no samples" },
+      { shown: 10, empty: samples ? (unranked ?? "No sample found one.") : "n/a: no samples" },
     ),
+    scope.dispatches.rows.length > 0 && unranked && remark(unranked),
   );
 }
 

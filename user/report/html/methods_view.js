@@ -113,7 +113,7 @@ export function methodsView(scope) {
       "pair",
       card(
         "Time by gem",
-        remark("C methods and the GC count for their caller."),
+        remark("C methods and the GC count for their caller. Gems that only pass calls on are left out."),
         gemTable(scope, samples),
       ),
       card(

@@ -5,16 +5,15 @@ import { exitSiteTable, exitTotal } from "./exits_view.js";
 import { hotCode } from "./hot.js";
 import { invalidationCount } from "./jit_view.js";
 import { entryPointTable, gemTable, hotTable } from "./methods_view.js";
-import { GC, JIT, legend, placesOf, splitBar } from "./shares.js";
+import { GC, legend, placesOf, splitBar } from "./shares.js";
 import { timeline } from "./timeline.js";
-import { jitVerdict, slowVerdict } from "./verdict.js";
 import { counted, fixed, percent, sum, whole } from "./words.js";
 
 const BRIEF = { shown: 7, brief: true };
 
 /**
  * @param {string} question
- * @param {import("./verdict.js").Verdict} verdict
+ * @param {import("./data.js").Verdict} verdict
  * @param {HTMLElement} numbers
  */
 function answer(question, { tone, headline, detail }, numbers) {
@@ -75,13 +74,10 @@ function cpuFigures(scope, places) {
   ]);
 }
 
-/**
- * @param {import("./data.js").Scope} scope
- * @param {number[]} places
- */
-function jitFigures({ exits, invalidations }, places) {
+/** @param {import("./data.js").Scope} scope */
+function jitFigures({ jitVerdict, exits, invalidations }) {
   return figures([
-    ["In JIT code", percent(places[JIT], sum(places))],
+    ["In JIT code", percent(jitVerdict.jit_samples, jitVerdict.samples)],
     exitTotal(exits),
     ["Invalidations", invalidationCount(invalidations)],
   ]);
@@ -99,8 +95,8 @@ export function overview(scope) {
     ...alerts(scope, processes),
     div(
       "pair",
-      answer("What is slow?", slowVerdict(scope, methods, samples), cpuFigures(scope, places)),
-      answer("Is the JIT doing its job?", jitVerdict(scope, processes), jitFigures(scope, places)),
+      answer("What is slow?", scope.slowVerdict, cpuFigures(scope, places)),
+      answer("Is the JIT doing its job?", scope.jitVerdict, jitFigures(scope)),
     ),
     samples > 0 && card("Where CPU time went", legend(places), splitBar(places), timeline(scope)),
     div(

@@ -1,0 +1,65 @@
+#include "report/process_groups.h"
+
+#include <stdlib.h>
+
+#include "profile/tally.h"
+#include "report/names.h"
+
+static char *group_name(const struct profile *profile, const struct process *process,
+			enum report_group group_by)
+{
+	if (group_by == GROUP_NONE)
+		return xstrdup(profile->target[0] ? profile->target : "all processes");
+	if (group_by == GROUP_HOST)
+		return names__host_group(profile, process);
+	if (group_by == GROUP_CONTAINER)
+		return names__container_group(profile, process);
+	return names__process(profile, process);
+}
+
+static void add_member(struct process_group *group, const struct process *process, size_t *capacity)
+{
+	ARRAY_PUSH(group->members.items, group->members.count, *capacity, process);
+	group->samples += process->totals[MEASURE_SAMPLES];
+	group->has_busy_jit |= process->jit[0] && process->totals[MEASURE_SAMPLES];
+}
+
+static int most_telling_first(const void *left, const void *right)
+{
+	const struct process_group *a = left, *b = right;
+
+	return COMPARE(b->has_busy_jit, a->has_busy_jit)
+		       ?: COMPARE(b->samples, a->samples)
+		       ?: COMPARE(a->position, b->position);
+}
+
+struct process_groups process_groups__of(const struct profile *profile, enum report_group group_by)
+{
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_free) size_t *capacities = xcalloc(all.count, sizeof(*capacities));
+	struct process_groups groups = { xcalloc(all.count, sizeof(*groups.items)), 0 };
+	bool merges =
+		group_by == GROUP_NONE || group_by == GROUP_CONTAINER || group_by == GROUP_HOST;
+	__cleanup(interner__free) struct interner names = { 0 };
+
+	for (size_t i = 0; i < all.count; i++) {
+		__cleanup(cleanup_free) char *name = group_name(profile, all.items[i], group_by);
+		size_t number = merges ? interner__add_string(&names, name) : i;
+
+		if (number == groups.count)
+			groups.items[groups.count++] =
+				(struct process_group){ .name = xstrdup(name), .position = i };
+		add_member(&groups.items[number], all.items[i], &capacities[number]);
+	}
+	qsort(groups.items, groups.count, sizeof(*groups.items), most_telling_first);
+	return groups;
+}
+
+void process_groups__free(struct process_groups *groups)
+{
+	for (size_t i = 0; i < groups->count; i++) {
+		free(groups->items[i].name);
+		process_list__free(&groups->items[i].members);
+	}
+	free(groups->items);
+}
