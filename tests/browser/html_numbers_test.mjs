@@ -175,7 +175,7 @@ test("the verdict on the JIT follows the samples", async () => {
     ["yjit", 95, 5, "Yes: YJIT has 95% of the time in Ruby code"],
     ["zjit", 625, 375, "Partly: ZJIT has 62% of the time in Ruby code"],
     ["yjit", 1, 999, "No: YJIT has <1% of the time in Ruby code"],
-    ["yjit", 9, 0, "Yes: the interpreter is left with 0.0% of CPU time"],
+    ["yjit", 9, 0, "Yes: the interpreter takes under 1% of CPU time"],
     ["", 0, 100, "The JIT is off"],
   ];
   await open(oneStack([]), async (page) => {

@@ -88,13 +88,11 @@ static bool is_warming_up(const struct jit_verdict *verdict)
 
 static enum jit_answer answer_by_samples(const struct jit_verdict *verdict)
 {
-	struct figure left = figure__share(verdict->interpreted, verdict->samples, MARGIN_95);
-
 	if (is_warming_up(verdict))
 		return JIT_ANSWER_WARMING_UP;
 	if (jit_verdict__has_good_share(verdict))
 		return JIT_ANSWER_YES;
-	if (verdict->samples && left.high <= LITTLE_PERCENT)
+	if (verdict->samples && verdict->left.high <= LITTLE_PERCENT)
 		return verdict->compiled > verdict->interpreted ? JIT_ANSWER_YES
 								: JIT_ANSWER_LITTLE_TO_GAIN;
 	if (!is_telling(verdict))
@@ -127,6 +125,7 @@ struct jit_verdict jit_verdict__of(const struct profile *profile,
 	}
 	verdict.share =
 		figure__share(verdict.compiled, verdict.compiled + verdict.interpreted, MARGIN_95);
+	verdict.left = figure__share(verdict.interpreted, verdict.samples, MARGIN_95);
 	verdict.answer = verdict.with_jit ? answer_by_samples(&verdict) : without;
 	if (verdict.with_jit && jit_stats__out_of_memory(profile, processes))
 		verdict.answer = JIT_ANSWER_OUT_OF_MEMORY;

@@ -30,7 +30,8 @@ struct jit_verdict {
 	uint64_t samples, compiled, interpreted, compiling;
 	uint64_t samples_without_jit, samples_before_jit; /* neither is judged */
 	struct figure
-		share; /* `compiled`, in percent of it and `interpreted`, with its 95% range */
+		share;	    /* `compiled`, in percent of it and `interpreted`, with its 95% range */
+	struct figure left; /* `interpreted`, in percent of `samples`, likewise */
 };
 
 struct jit_verdict jit_verdict__of(const struct profile *profile,

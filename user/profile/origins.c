@@ -11,7 +11,7 @@
 static const char *const kind_names[] = { [ORIGIN_CORE] = "(core)",
 					  [ORIGIN_APPLICATION] = "(application)",
 					  [ORIGIN_STANDARD_LIBRARY] = "(standard library)",
-					  [ORIGIN_CONTEXT_SWITCH] = "(" CONTEXT_SWITCH_LABEL ")" };
+					  [ORIGIN_CONTEXT_SWITCH] = "(context switch)" };
 
 static const char *after(const char *text, const char *prefix)
 {

@@ -1,5 +1,7 @@
 #include "report/verdicts.h"
 
+#include <math.h>
+
 #include "profile/jit_verdict.h"
 #include "report/names.h"
 #include "report/text.h"
@@ -28,9 +30,8 @@ static char *jit_headline(const struct jit_verdict *verdict)
 
 	if (verdict->answer == JIT_ANSWER_LITTLE_TO_GAIN ||
 	    (verdict->answer == JIT_ANSWER_YES && !jit_verdict__has_good_share(verdict)))
-		return xasprintf("%s: the interpreter is left with %s of CPU time",
-				 grades[verdict->answer],
-				 percent(verdict->interpreted, verdict->samples, 1).text);
+		return xasprintf("%s: the interpreter takes under %.0f%% of CPU time",
+				 grades[verdict->answer], ceil(verdict->left.high));
 	switch (verdict->answer) {
 	case JIT_ANSWER_YES:
 	case JIT_ANSWER_PARTLY:

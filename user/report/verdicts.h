@@ -7,7 +7,7 @@
 
 #define CONTEXT_SWITCH_MEANING                                                                   \
 	"[context switch] is the kernel's work of putting threads to sleep and waking them. It " \
-	"has no stack; `record --wall` shows where they sleep."
+	"has no stack; recording with --wall shows where they sleep."
 
 /* Each returns a new object with `headline`, `detail` and `tone`; the JIT's has its figures too. */
 json_t *verdicts__jit(const struct profile *profile, const struct process_list *processes);
