@@ -14,6 +14,8 @@
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define OTHER "fedcba9876543210fedcba9876543210fedcba9876543210fedcba9876543210"
+#define TASK "34dc0b5e626f2c5c4c5170e34b10e765"
+#define ALLOCATION "4744f0ea-7616-ab3a-a420-8e25056e3861"
 #define IN_DOCKER "0::/system.slice/docker-" ID ".scope\n"
 #define DOCKER_CONFIG "/var/lib/docker/containers/" ID "/config.v2.json"
 #define USER_SERVICE "0::/user.slice/user-1000.slice/user@1000.service"
@@ -115,6 +117,15 @@ static void services_sessions_and_monitors_are_not_containers(void **state)
 		"0::/system.slice/backup-" ID ".scope\n",
 		"0::/system.slice/" ID ".service\n",
 		"0::/docker/" ID "0\n",
+		"0::/lxc.monitor.web\n",
+		"0::/lxc.payload.\n",
+		"0::/system.slice/lxc.service\n",
+		"0::/machine.slice/systemd-nspawn@web.service/supervisor\n",
+		"0::/machine.slice/machine-qemu\\x2d1\\x2dweb.scope/libvirt/emulator\n",
+		"0::/system.slice/backup.scope/payload\n",
+		"0::/nomad.slice/share.slice\n",
+		"0::/system.slice/" ALLOCATION ".backup.scope\n",
+		"0::/ecs/" TASK "\n",
 	};
 
 	(void)state;
@@ -161,6 +172,50 @@ static void cri_o_and_docker_under_kubernetes_give_the_pod_and_container(void **
 	    "{\"Name\":\"/k8s_app_web-0_shop_1_0\",\"Config\":{\"Labels\":" LABELS "}}");
 	expect("0::/kubepods.slice/crio-" ID ".scope\n", ID, "app", "shop/web-0");
 	expect("0::/kubepods/pod1/" OTHER "\n", OTHER, "app", "shop/web-0");
+}
+
+static void a_cgroup_names_containers_of_lxc_nspawn_nomad_and_fargate(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "0::/lxc.payload.web.1/system.slice/puma.service\n", "web.1" },
+		{ "4:cpu:/lxc.payload/web\n", "web" },
+		{ "0::/lxc/101/ns/init.scope\n", "101" },
+		{ "0::/lxc.payload.web/system.slice/docker-" ID ".scope\n", "web" },
+		{ "0::/machine.slice/machine-lxc\\x2d812\\x2dmy\\x2dweb.scope/libvirt\n",
+		  "my-web" },
+		{ "0::/machine.slice/systemd-nspawn@my-web.service/payload/init.scope\n",
+		  "my-web" },
+		{ "0::/machine.slice/machine-my\\x2dweb.scope/payload\n", "my-web" },
+		{ "5:pids:/machine.slice/web.scope\n0::/machine.slice/web.scope/payload\n", "web" },
+		{ "0::/nomad.slice/share.slice/" ALLOCATION ".web.scope\n", "web",
+		  ALLOCATION ".web" },
+		{ "0::/../" ALLOCATION ".web.scope\n", "web", ALLOCATION ".web" },
+		{ "7:cpuset:/nomad/share\n3:freezer:/nomad/" ALLOCATION ".web\n", "web",
+		  ALLOCATION ".web" },
+		{ "9:pids:/ecs/" TASK "/" TASK "-2495160603\n", "ecs-34dc0b5e-2495160603",
+		  TASK "-2495160603" },
+		{ "9:pids:/ecs/" TASK "-607325679\n", "ecs-34dc0b5e-607325679", TASK "-607325679" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		expect(cases[i][0], cases[i][2] ?: cases[i][1], cases[i][1], "");
+	expect("0::/docker/" ID "/lxc.payload.web\n", ID, "", "");
+}
+
+static void docker_under_ecs_and_nomad_gives_the_name_that_was_chosen(void **state)
+{
+	(void)state;
+	put(DOCKER_CONFIG,
+	    "{\"Name\":\"/ecs-shop-7-web-e2c8f1b4d9a6c3e01f00\",\"Config\":{\"Labels\":{"
+	    "\"com.amazonaws.ecs.container-name\":\"web\","
+	    "\"com.amazonaws.ecs.task-definition-family\":\"shop\"}}}");
+	put("/var/lib/docker/containers/" OTHER "/config.v2.json",
+	    "{\"Name\":\"/mail-jobs-" ALLOCATION "\",\"Config\":{\"Labels\":{"
+	    "\"com.hashicorp.nomad.alloc_id\":\"" ALLOCATION "\"}}}");
+	expect("0::/ecstasks.slice/ecstasks-" TASK ".slice/docker-" ID ".scope\n", ID, "web",
+	       "shop");
+	expect("0::/nomad.slice/docker-" OTHER ".scope\n", OTHER, "mail-jobs", "");
 }
 
 static void podman_is_read_from_a_moved_storage_and_its_volatile_list(void **state)
@@ -330,6 +385,8 @@ static void a_container_matches_its_names_and_the_start_of_a_long_id(void **stat
 		assert_false(container__matches(&pod, wrong[i]));
 	assert_true(container__matches(&runc, "worker2"));
 	assert_false(container__matches(&runc, "worker"));
+	assert_true(container__matches(&(struct container){ ALLOCATION ".web", "web", "" },
+				       "4744f0ea"));
 	assert_false(container__matches(&none, ""));
 }
 
@@ -342,6 +399,8 @@ int main(void)
 		IN_ROOT(docker_is_read_from_a_custom_data_root),
 		IN_ROOT(containerd_gives_the_pod_and_container),
 		IN_ROOT(cri_o_and_docker_under_kubernetes_give_the_pod_and_container),
+		IN_ROOT(a_cgroup_names_containers_of_lxc_nspawn_nomad_and_fargate),
+		IN_ROOT(docker_under_ecs_and_nomad_gives_the_name_that_was_chosen),
 		IN_ROOT(podman_is_read_from_a_moved_storage_and_its_volatile_list),
 		IN_ROOT(a_users_storage_names_only_that_users_containers),
 		IN_ROOT(of_nested_containers_the_outermost_known_one_counts),

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/cgroup_names.h"
+
 struct span {
 	const char *text;
 	size_t length;
@@ -58,7 +60,7 @@ static bool next_line(struct span *rest, struct span *controllers, struct span *
 	return true;
 }
 
-bool cgroup__is_engine_id(const char *text, size_t length)
+static bool is_engine_id(const char *text, size_t length)
 {
 	size_t digits = 0;
 
@@ -85,7 +87,7 @@ static bool find_id(struct span name, char id[static ENGINE_ID_LENGTH + 1])
 		return false;
 	engine = (struct span){ name.text, name.length - ENGINE_ID_LENGTH };
 	digits = name.text + engine.length;
-	if (!cgroup__is_engine_id(digits, ENGINE_ID_LENGTH))
+	if (!is_engine_id(digits, ENGINE_ID_LENGTH))
 		return false;
 	if (drop_suffix(&engine, ":"))
 		take(&engine, ':');
@@ -113,15 +115,32 @@ static long find_user(struct span name)
 	return strtol(name.text, NULL, 10);
 }
 
+static bool find_named(struct span parent, struct span name, struct span below,
+		       struct container *container)
+{
+	struct span child = take(&below, '/');
+	__cleanup(cleanup_free) char *parent_text = xstrndup(parent.text, parent.length);
+	__cleanup(cleanup_free) char *name_text = xstrndup(name.text, name.length);
+	__cleanup(cleanup_free) char *child_text = xstrndup(child.text, child.length);
+
+	return cgroup_names__identify(parent_text, name_text, child_text, container);
+}
+
 static void read_path(struct span path, struct cgroup_clues *clues)
 {
-	while (path.length && clues->id_count < MAX_NESTED_CONTAINERS) {
-		struct span name = take(&path, '/');
+	struct span name = { "", 0 };
 
-		if (find_id(name, clues->ids[clues->id_count]))
-			clues->id_count++;
+	while (path.length && clues->count < MAX_NESTED_CONTAINERS) {
+		struct container *next = &clues->containers[clues->count];
+		struct span parent = name;
+
+		name = take(&path, '/');
+		/* A container could give a cgroup below its own any name. */
+		if (find_id(name, next->id) ||
+		    (clues->count == 0 && find_named(parent, name, path, next)))
+			clues->count++;
 		/* Slices below a container's cgroup belong to a systemd inside it. */
-		else if (clues->id_count == 0 && clues->uid == CGROUP_NO_USER)
+		else if (clues->count == 0 && clues->uid == CGROUP_NO_USER)
 			clues->uid = find_user(name);
 	}
 }
@@ -131,7 +150,7 @@ void cgroup__read_clues(const char *cgroups, struct cgroup_clues *clues)
 	struct span rest = { cgroups, strlen(cgroups) }, controllers, path;
 
 	*clues = (struct cgroup_clues){ .uid = CGROUP_NO_USER };
-	while (clues->id_count == 0 && next_line(&rest, &controllers, &path))
+	while (clues->count == 0 && next_line(&rest, &controllers, &path))
 		read_path(path, clues);
 }
 

@@ -1,7 +1,7 @@
 /* What the text of /proc/PID/cgroup says about a process, under cgroup v1, v2 or both. */
 #pragma once
 
-#include "util/common.h"
+#include "host/container.h"
 
 /* Container engines make ids of this many hexadecimal digits. */
 #define ENGINE_ID_LENGTH 64
@@ -9,8 +9,9 @@
 #define CGROUP_NO_USER (-1L)
 
 struct cgroup_clues {
-	char ids[MAX_NESTED_CONTAINERS][ENGINE_ID_LENGTH + 1]; /* the outermost container first */
-	size_t id_count;
+	/* The outermost first. Each has an id, and a name if the path gives one. */
+	struct container containers[MAX_NESTED_CONTAINERS];
+	size_t count;
 	long uid; /* whose systemd slice the process is in, which tells a rootless engine's owner */
 };
 
@@ -21,5 +22,3 @@ void cgroup__read_clues(const char *cgroups, struct cgroup_clues *clues);
  * for v2). `path` starts at the hierarchy's true root, which itself holds nobody.
  */
 bool cgroup__is_within(const char *cgroups, const char *controller, const char *path);
-
-bool cgroup__is_engine_id(const char *text, size_t length);

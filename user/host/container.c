@@ -10,6 +10,8 @@
 
 /* Shorter starts of an id would make a name such as "db" select strangers too. */
 #define SHORTEST_ID_START 4
+/* An ECS task's. Ids that are words have no start to go by. */
+#define SHORTEST_RANDOM_ID 32
 
 struct named_container {
 	struct container container;
@@ -41,12 +43,6 @@ void containers__free(struct containers *containers)
 	free(containers);
 }
 
-static void set_only_id(struct container *container, const char *id)
-{
-	*container = (struct container){ 0 };
-	snprintf(container->id, sizeof(container->id), "%s", id);
-}
-
 /* Only names are remembered: a runtime may not have written its files yet. */
 static bool find_name(struct containers *containers, long uid, struct container *container)
 {
@@ -72,14 +68,14 @@ bool containers__identify(struct containers *containers, const char *cgroups,
 
 	cgroup__read_clues(cgroups, &clues);
 	/* A container can give the cgroups below its own any name, so the outer id goes first. */
-	for (size_t i = 0; i < clues.id_count; i++) {
-		set_only_id(container, clues.ids[i]);
-		if (find_name(containers, clues.uid, container))
+	for (size_t i = 0; i < clues.count; i++) {
+		*container = clues.containers[i];
+		if (container->name[0] || find_name(containers, clues.uid, container))
 			return true;
 	}
-	set_only_id(container, clues.ids[0]);
-	return clues.id_count > 0 || runc_states__identify(&containers->runc, containers->root,
-							   clues.uid, cgroups, container);
+	*container = clues.containers[0];
+	return clues.count > 0 || runc_states__identify(&containers->runc, containers->root,
+							clues.uid, cgroups, container);
 }
 
 bool container__matches(const struct container *container, const char *wanted)
@@ -93,5 +89,5 @@ bool container__matches(const struct container *container, const char *wanted)
 	    strcmp(wanted, container->pod) == 0 || (slash && strcmp(wanted, slash + 1) == 0))
 		return true;
 	return length >= SHORTEST_ID_START && strncmp(wanted, container->id, length) == 0 &&
-	       cgroup__is_engine_id(container->id, strlen(container->id));
+	       strspn(container->id, "0123456789abcdef-") >= SHORTEST_RANDOM_ID;
 }

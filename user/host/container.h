@@ -9,7 +9,7 @@
 struct container {
 	char id[129]; /* as the runtime has it, in full */
 	char name[256];
-	char pod[320]; /* "namespace/name" */
+	char pod[320]; /* "namespace/name"; on ECS the task's family, and under Nomad the job */
 };
 
 #define MAX_REMEMBERED_CONTAINERS 256

@@ -31,11 +31,17 @@ static bool name_from_labels(struct container *container, const json_t *labels)
 		/* CRI-O, and Docker under Kubernetes */
 		{ "io.kubernetes.container.name", "io.kubernetes.pod.name",
 		  "io.kubernetes.pod.namespace" },
+		{ "com.amazonaws.ecs.container-name", "com.amazonaws.ecs.task-definition-family",
+		  "" },
+		/* Nomad, with the `extra_labels` option */
+		{ "com.hashicorp.nomad.task_name", "com.hashicorp.nomad.job_name", "" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		const char *pod = state_file__string(labels, keys[i].pod);
-		const char *pod_namespace = state_file__string(labels, keys[i].pod_namespace);
+		const char *pod_namespace =
+			keys[i].pod_namespace[0] ? state_file__string(labels, keys[i].pod_namespace)
+						 : "";
 
 		if (pod[0] && set_name(container, state_file__string(labels, keys[i].name))) {
 			snprintf(container->pod, sizeof(container->pod), "%s%s%s", pod_namespace,
@@ -46,6 +52,16 @@ static bool name_from_labels(struct container *container, const json_t *labels)
 	return set_name(container, state_file__string(labels, "nerdctl/name"));
 }
 
+/* Nomad calls a container TASK-ALLOCATION. */
+static void drop_allocation(char *name, const json_t *labels)
+{
+	const char *allocation = state_file__string(labels, "com.hashicorp.nomad.alloc_id");
+	char *at = allocation[0] ? strstr(name, allocation) : NULL;
+
+	if (at && at > name + 1 && at[-1] == '-')
+		at[-1] = '\0';
+}
+
 static bool ask_docker(const struct lookup *lookup, const char *settings, const char *data_root)
 {
 	json_auto_t *daemon = state_file__json(lookup->root, "%s/daemon.json", settings);
@@ -54,10 +70,13 @@ static bool ask_docker(const struct lookup *lookup, const char *settings, const 
 		state_file__json(lookup->root, "%s/containers/%s/config.v2.json",
 				 custom[0] ? custom : data_root, lookup->container->id);
 	const char *name = state_file__string(config, "Name");
+	const json_t *labels = json_object_get(json_object_get(config, "Config"), "Labels");
 
-	return name_from_labels(lookup->container,
-				json_object_get(json_object_get(config, "Config"), "Labels")) ||
-	       set_name(lookup->container, name + (name[0] == '/'));
+	if (!name_from_labels(lookup->container, labels) &&
+	    !set_name(lookup->container, name + (name[0] == '/')))
+		return false;
+	drop_allocation(lookup->container->name, labels);
+	return true;
 }
 
 static bool ask_containerd_namespace(const char *folder, const char *name, void *context)

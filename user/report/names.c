@@ -121,7 +121,8 @@ char *names__container_group(const struct profile *profile, const struct process
 					: xstrdup("host");
 	buffer__printf(&name, "container %s", container);
 	/* Replicas share a name. */
-	if (process->container_name[0] && id[0])
+	if (process->container_name[0] && id[0] &&
+	    strcmp(process->container_id, process->container_name) != 0)
 		buffer__printf(&name, " (%s)", id);
 	if (process->pod[0])
 		buffer__printf(&name, " in pod %s", process->pod);
