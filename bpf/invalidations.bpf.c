@@ -1,6 +1,7 @@
 /*
  * Counts invalidations of JIT code by the Ruby stack that caused them. Each probe is on the way to
- * one kind: user/ruby/invalidation_sites.c finds the places. A few more tell that a JIT comes on.
+ * one kind: user/ruby/invalidation_sites.c finds the places. A few more tell that a JIT comes on,
+ * or that its counters are reset.
  */
 #include "account.h"
 #include "debts.h"
@@ -42,7 +43,13 @@ int on_jit_event(struct pt_regs *regs)
 		return 0;
 	}
 	/* Only the keeper can stop the traps, but the walks can stop here. */
-	if (!process->is_in_debt) {
+	if (cookie.role == PROBE_STATS_RESET) {
+		if (!process->is_in_debt)
+			bpf_ringbuf_output(
+				&records,
+				&(struct signal_record){ RECORD_STATS_RESET, process->id },
+				sizeof(struct signal_record), BPF_RB_NO_WAKEUP);
+	} else if (!process->is_in_debt) {
 		started_ns = bpf_ktime_get_ns();
 		slot = claim_walk_slot();
 		if (slot < 0 || count_invalidation(cookie, process, slot))

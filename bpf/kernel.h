@@ -44,6 +44,7 @@ struct signal_struct {
 	seqlock_t stats_lock;
 	atomic_t live;
 	int group_exit_code;
+	struct task_struct *group_exec_task;
 	unsigned int flags;
 	unsigned long long sum_sched_runtime;
 };

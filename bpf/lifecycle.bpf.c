@@ -291,6 +291,19 @@ int on_do_exit(void *context __attribute__((unused)))
 	return 0;
 }
 
+/* An exit or an exec of the whole process also ends its first thread while others remain. */
+static __always_inline void report_first_thread(struct task_struct *task)
+{
+	struct process_entry *process;
+
+	if (task->pid != task->tgid || (task->signal->flags & SIGNAL_GROUP_EXIT) ||
+	    task->signal->group_exec_task)
+		return;
+	process = task_process(task);
+	if (process)
+		wake_user_space(RECORD_FIRST_THREAD_END, process->id);
+}
+
 SEC("tp_btf/sched_process_exit")
 int on_task_exit(__u64 *arguments)
 {
@@ -299,8 +312,10 @@ int on_task_exit(__u64 *arguments)
 	__u32 pid = task_pid(task);
 
 	send_last_memory(task, 0);
-	if (signal->live.counter)
+	if (signal->live.counter) {
+		report_first_thread(task);
 		return 0;
+	}
 	leave_process(pid, false,
 		      signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code
 							: task->exit_code);

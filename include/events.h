@@ -170,12 +170,13 @@
 	F(text, binary)		/* the file with the VM in it, as the process sees it */ \
 	F(text, container_id)	/* empty outside a container */				\
 	F(text, container_name)								\
-	F(text, pod)		/* "namespace/name" under Kubernetes */			\
+	F(text, pod)		/* "namespace/name"; an ECS family or a Nomad job */	\
 	F(uint, since_ns)	/* when it entered the recording */			\
 	F(flag, from_birth)	/* followed since its VM started, or since its fork */ \
 	F(uint, key)		/* the same in every part of a run that has it, else 0 */ \
 	F(text, host)		/* in a merge of several hosts; empty for the recording's own */ \
-	F(flag, has_cpu_time)	/* cpu_time events give all that it uses */
+	F(flag, has_cpu_time)	/* cpu_time events give all that it uses */		\
+	F(flag, hides_gc)	/* its GC cannot be seen at work, so no sample has that place */
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\
@@ -287,7 +288,8 @@
 #define EVENT_FIELDS_stats_reading(F)							\
 	F(uint, process)								\
 	F(flag, at_exit)								\
-	F(flag, at_fork)	/* the values that it inherited; only ever the first reading */
+	F(flag, at_fork)	/* the values that it inherited; only ever the first reading */ \
+	F(flag, after_reset)	/* a probe saw reset_stats! since the reading before */
 
 #define EVENT_FIELDS_stat(F)								\
 	F(uint, process)								\

@@ -127,6 +127,7 @@ enum probe_role {
 	PROBE_COMPILE_POSITION, /* the frame has been brought up to date for a branch */
 	PROBE_COMPILE_END,
 	PROBE_RECIPE_STEP, /* `detail` is an enum step_kind */
+	PROBE_STATS_RESET, /* the program has called reset_stats! */
 };
 
 enum probe_reach {

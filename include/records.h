@@ -39,6 +39,8 @@ enum record_type {
 	RECORD_DEBT,
 	RECORD_NEW_CODE,
 	RECORD_THINNED_WAITS,
+	RECORD_FIRST_THREAD_END,
+	RECORD_STATS_RESET,
 };
 
 /* Only `length` bytes of `bytes` are sent. */
@@ -63,6 +65,7 @@ enum frame_record_flags {
 	FRAME_IS_C_METHOD = 1 << 0,
 	FRAME_IN_BLOCK = 1 << 1,
 	FRAME_OWNER_IS_SINGLETON = 1 << 2,
+	FRAME_IS_PARSING = 1 << 3, /* it has only a path */
 };
 
 struct frame_record {

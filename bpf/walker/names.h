@@ -159,6 +159,15 @@ WALK_INLINE __u64 frame_id(struct walk *walk, __u64 handler)
 	return (hash & ~(FRAME_ID_TAG_MASK | FRAME_ID_HANDLER)) | FRAME_ID_TAG | handler;
 }
 
+WALK_INLINE __u64 send_frame(struct walk *walk, __u64 handler)
+{
+	if (walk->failed || walk->unsent)
+		return 0;
+	walk->frame.id = frame_id(walk, handler);
+	send_once(walk, walk->frame.id, &walk->frame, sizeof(walk->frame));
+	return walk->unsent ? 0 : walk->frame.id;
+}
+
 /* Sends walk->current's record and gives its id, or 0. A C method's iseq is 0. */
 WALK_INLINE __u64 name_frame(struct walk *walk)
 {
@@ -179,9 +188,17 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 		walk_name_path(walk, body);
 		walk_name_lines(walk, body);
 	}
-	if (walk->failed || walk->unsent)
-		return 0;
-	walk->frame.id = frame_id(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
-	send_once(walk, walk->frame.id, &walk->frame, sizeof(walk->frame));
-	return walk->unsent ? 0 : walk->frame.id;
+	return send_frame(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
+}
+
+/*
+ * From 3.2, a frame with no pc stands for the file that is being parsed and compiled, or loaded as
+ * bytecode. Its iseq has little but the path, and in 3.2 is no object, so it is never cached.
+ */
+WALK_INLINE __u64 name_parsing_frame(struct walk *walk)
+{
+	walk->frame = (struct frame_record){ .type = RECORD_FRAME, .flags = FRAME_IS_PARSING };
+	walk->is_fleeting = 1;
+	walk_name_path(walk, read_word(walk, walk->current.iseq + walk->vm.layout.iseq_body));
+	return send_frame(walk, 0);
 }

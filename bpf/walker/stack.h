@@ -205,6 +205,14 @@ WALK_INLINE int add_frame(struct walk *walk, __u64 id)
 	return push_entry(walk, id ? id : MARKER_UNREADABLE);
 }
 
+/* Loading bytecode pushes one for each level of nesting in the file. They show as one. */
+WALK_INLINE int add_parsing_frame(struct walk *walk)
+{
+	__u64 id = name_parsing_frame(walk);
+
+	return mix(walk->hash_of_callers, id) == walk->hash ? 0 : add_frame(walk, id);
+}
+
 /* Call it while walk->leaf_is_c is still the caller's. */
 WALK_INLINE void note_entered_frame(struct walk *walk, __u32 index)
 {
@@ -235,9 +243,10 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 	walk->leaf_is_c = !is_ruby_frame(magic);
 	if (walk->failed)
 		return add_frame(walk, 0);
-	if (magic == RUBY_FRAME_MAGIC_IFUNC ||
-	    (magic == RUBY_FRAME_MAGIC_DUMMY && !walk->current.pc))
+	if (magic == RUBY_FRAME_MAGIC_IFUNC)
 		return 0;
+	if (magic == RUBY_FRAME_MAGIC_DUMMY && !walk->current.pc)
+		return walk->current.iseq ? add_parsing_frame(walk) : 0;
 	if (magic == RUBY_FRAME_MAGIC_CFUNC)
 		walk->current.iseq = walk->current.pc = 0;
 	else if (!walk->current.iseq || (walk->leaf_is_c && magic != RUBY_FRAME_MAGIC_DUMMY))

@@ -93,6 +93,37 @@ static void a_counter_has_only_what_was_gained_while_traced(void **state)
 	assert_int_equal(lines_with("compiled_blocks"), 0);
 }
 
+static void a_reset_also_counts_for_counters_that_have_caught_up(void **state)
+{
+	static const uint64_t values[][3] = { { 10, 500, 4 }, { 12, 30, 6 } };
+
+	(void)state;
+	begin_part();
+	EMIT(string, 2, text__of("compiled_block_count"));
+	EMIT(string, 3, text__of("invalidation_count"));
+	add_process(1, 0, true, "web");
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		read_count(1, values[i][0]);
+		EMIT(stat, .process = 1, .name = 2, .value = values[i][1]);
+		EMIT(stat, .process = 1, .name = 3, .value = values[i][2]);
+	}
+	assert_int_equal(lines_with("compiled_iseqs_total" WEB ",jit=\"yjit\"} 22\n"), 1);
+	assert_int_equal(lines_with("compiled_blocks_total" WEB ",jit=\"yjit\"} 530\n"), 1);
+	assert_int_equal(lines_with("invalidated_blocks_total" WEB ",jit=\"yjit\"} 10\n"), 1);
+}
+
+static void a_gc_that_cannot_be_seen_has_no_series(void **state)
+{
+	(void)state;
+	begin_part();
+	EMIT(process, .id = 1, .hides_gc = true, .has_cpu_time = true);
+	EMIT(thread, .id = 1, .process = 1);
+	EMIT(samples, .thread = 1, .place = PLACE_NATIVE, .count = 20);
+	EMIT(cpu_time, .process = 1, .ns = NS_PER_S);
+	assert_int_equal(lines_with("tier=\"native\"} 1\n"), 1);
+	assert_int_equal(lines_with("tier=\"gc\""), 0);
+}
+
 static void a_fork_whose_parent_is_not_named_counts_only_its_own(void **state)
 {
 	(void)state;
@@ -263,6 +294,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_counter_has_only_what_was_gained_while_traced),
+		TEST(a_reset_also_counts_for_counters_that_have_caught_up),
+		TEST(a_gc_that_cannot_be_seen_has_no_series),
 		TEST(a_fork_whose_parent_is_not_named_counts_only_its_own),
 		TEST(what_is_gained_between_two_parts_is_counted),
 		TEST(a_process_born_as_a_part_ends_counts_from_zero),

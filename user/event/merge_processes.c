@@ -165,7 +165,8 @@ bool merge_processes__take(struct merge_processes *processes, const struct merge
 		process->compiles = event->compile_recording;
 		return true;
 	case EVENT_stats_reading:
-		process->reading_held = repeats && !event->stats_reading.at_exit;
+		process->reading_held = repeats && !event->stats_reading.at_exit &&
+					!event->stats_reading.after_reset;
 		return !process->reading_held;
 	default:
 		return take_stat(processes, process, &event->stat);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "host/errand.h"
+#include "host/proc.h"
 
 #define ZFS_MAGIC 0x2fc12fc1
 #define BCACHEFS_MAGIC 0xca451a4e
@@ -54,7 +55,9 @@ int file_system__status(int fd, struct stat *status)
 /* "36 35 98:0 / /mnt rw,noatime master:1 - ext4 /dev/root rw" */
 static bool find_type(pid_t pid, uint64_t mount, char type[TYPE_BYTES])
 {
-	__cleanup(cleanup_free) char *path = xasprintf("/proc/%d/mountinfo", pid), *line = NULL;
+	__cleanup(cleanup_free) char *path =
+		xasprintf("/proc/%d/mountinfo", proc__live_thread(pid));
+	__cleanup(cleanup_free) char *line = NULL;
 	__cleanup(cleanup_file) FILE *mounts = fopen(path, "re");
 	size_t capacity = 0;
 

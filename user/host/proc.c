@@ -43,11 +43,49 @@ void proc__each_thread(pid_t pid, void (*visit)(pid_t tid, void *context), void 
 	each_number(folder, visit, context);
 }
 
+static bool lacks_program(pid_t tid)
+{
+	char path[32], start;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", tid);
+	return readlink(path, &start, 1) < 0 && errno == ENOENT;
+}
+
+static void note_live_thread(pid_t tid, void *context)
+{
+	pid_t *found = context;
+
+	if (!*found && !lacks_program(tid))
+		*found = tid;
+}
+
+pid_t proc__live_thread(pid_t pid)
+{
+	pid_t found = 0;
+
+	if (lacks_program(pid))
+		proc__each_thread(pid, note_live_thread, &found);
+	return found ?: pid;
+}
+
+/* These are about one thread, or stay true of the process when its first has ended. */
+static bool suits_any_thread(const char *name)
+{
+	static const char *const names[] = { "schedstat", "stat", "status", "syscall", "wchan" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
 int proc__open(pid_t pid, const char *name, int flags)
 {
 	char path[96];
 	int fd;
 
+	if (!suits_any_thread(name))
+		pid = proc__live_thread(pid);
 	if (stuck_process__blocks(pid, name))
 		return -ETIMEDOUT;
 	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);

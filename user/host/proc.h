@@ -9,7 +9,14 @@
 void proc__each_process(void (*visit)(pid_t pid, void *context), void *context);
 void proc__each_thread(pid_t pid, void (*visit)(pid_t tid, void *context), void *context);
 
-/* Opens /proc/PID/NAME. Returns a descriptor or a negative errno. */
+/*
+ * The pid, or the oldest thread that is left if the first has ended. That one stays as a zombie,
+ * and /proc shows no memory, files or cgroups for it.
+ */
+pid_t proc__live_thread(pid_t pid);
+
+/* Opens /proc/PID/NAME, through a live thread where that matters. Returns a descriptor or a
+ * negative errno. */
 int proc__open(pid_t pid, const char *name, int flags);
 
 /* The start of /proc/PID/NAME, with a NUL after it. The caller frees it. `length` may be NULL. */

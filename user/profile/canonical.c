@@ -112,7 +112,7 @@ static void take_checksums(struct canonical_writer *writer, const struct profile
 
 		writer->frames[i] = canonical__checksum(
 			"%d\n%s\n%s\n%" PRId64 "\n%" PRId64, frame->kind,
-			profile__name(profile, frame->label), profile__name(profile, frame->path),
+			canonical__label(profile, frame), profile__name(profile, frame->path),
 			frame->line, frame->first_line);
 	}
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++)

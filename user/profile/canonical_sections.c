@@ -85,7 +85,7 @@ static void write_counts(struct canonical_writer *writer, enum measure measure)
 		const char *file = basename(profile__name(profile, leaf->path));
 
 		buffer__truncate(&key, 0);
-		buffer__add(&key, profile__name(profile, leaf->label));
+		buffer__add(&key, canonical__label(profile, leaf));
 		if (file[0])
 			buffer__printf(&key, " - %s", file);
 		if (measure == MEASURE_EXITS)
@@ -275,10 +275,9 @@ static void write_compiles(struct canonical_writer *writer)
 	for (size_t i = 0; i < store->count; i++) {
 		const struct compile *compile = &store->items[i];
 
-		canonical__sum(
-			writer,
-			profile__name(profile, profile__leaf(profile, compile->stack)->label), 1,
-			compile_checksum(writer, compile, listings[compile->listing]));
+		canonical__sum(writer,
+			       canonical__label(profile, profile__leaf(profile, compile->stack)), 1,
+			       compile_checksum(writer, compile, listings[compile->listing]));
 	}
 }
 

@@ -38,3 +38,9 @@ void canonical__sum(struct canonical_writer *writer, const char *key, uint64_t a
 		    uint32_t details);
 
 uint32_t canonical__checksum(const char *format, ...) __printf(1, 2);
+
+/* A result has the label that was recorded, whatever reports have come to call the frame. */
+static inline const char *canonical__label(const struct profile *profile, const struct frame *frame)
+{
+	return profile__name(profile, frame->ruby_label ?: frame->label);
+}

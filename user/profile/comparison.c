@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "profile/exit_parts.h"
+#include "profile/place_share.h"
 
 #define OVERALL_FIGURES (PLACE_COUNT + 6)
 /* So few more side exits cost nothing, in a recording of any length. */
@@ -77,18 +78,28 @@ static void add_overall(struct comparison *comparison, const struct exit_count *
 	const struct profile *const *profiles = comparison->matching.profiles;
 	struct pairs *pairs = &comparison->topics[TOPIC_OVERALL];
 	double margin = figure__margin(OVERALL_FIGURES);
+	const char *no_gc[SIDE_COUNT];
 
+	FOR_EACH_SIDE(side)
+		no_gc[side] = place_share__why_unknown_in(&comparison->processes[side], PLACE_GC);
 	comparison__add_overall_times(comparison, margin);
 	for (size_t place = 0; place < PLACE_COUNT; place++) {
 		struct pair share = { places[place], NO_METHOD, .unit = UNIT_SHARE };
 
 		FOR_EACH_SIDE(side) {
+			const char *reason =
+				place_share__why_unknown_in(&comparison->processes[side], place);
 			uint64_t samples = 0;
 
+			if (place == PLACE_NATIVE && !no_gc[OLD] != !no_gc[NEW])
+				reason = no_gc[side];
 			for (size_t i = 0; i < comparison->processes[side].count; i++)
 				samples += comparison->processes[side].items[i]->samples[place];
-			share.figures[side] = figure__share(
-				samples, profiles[side]->totals[MEASURE_SAMPLES], margin);
+			share.figures[side] =
+				reason ? figure__unknown(reason)
+				       : figure__share(samples,
+						       profiles[side]->totals[MEASURE_SAMPLES],
+						       margin);
 		}
 		pairs__add_judged(pairs, share);
 	}

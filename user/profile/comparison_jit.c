@@ -3,6 +3,7 @@
 
 #include "profile/comparison.h"
 #include "profile/compiles.h"
+#include "profile/counter_resets.h"
 #include "profile/jit_stats.h"
 
 #define NO_COUNTER "its Ruby does not keep this counter"
@@ -53,6 +54,8 @@ static struct figure counter_figure(const struct jit_counter *counter, double ma
 		return figure__unknown(NO_COUNTER);
 	if (is_level(counter->name))
 		return figure__exact((double)counter->value);
+	if (counter->is_bound)
+		return figure__unknown(RESET_REASON);
 	if (!counter->has_change || counter->change < 0)
 		return figure__unknown("how it changed during the recording is not known");
 	if (ends_in(counter->name, "_ns"))

@@ -1,10 +1,12 @@
 /* Adds events to a profile. They are untrusted: this is where they are checked. */
 #include "profile/checked.h"
 #include "profile/compiles.h"
+#include "profile/counter_resets.h"
 #include "profile/counts.h"
 #include "profile/cpu_time.h"
 #include "profile/failures.h"
 #include "profile/jit_stats.h"
+#include "profile/template_name.h"
 
 #define MAX_NOTICES 1000
 #define MAX_RATE_HZ 1000000
@@ -104,6 +106,17 @@ static uint32_t method_of(struct profile *profile, const struct frame *frame)
 	return checked__slot(&profile->method_slots, key, sizeof(key), profile->frame_count);
 }
 
+static void name_template(struct profile *profile, struct frame *frame)
+{
+	__cleanup(cleanup_free) char *label = template_name__of(
+		profile__name(profile, frame->label), profile__name(profile, frame->path));
+
+	if (!label || frame->kind != FRAME_RUBY)
+		return;
+	frame->ruby_label = frame->label;
+	frame->label = interner__add_string(&profile->names, label);
+}
+
 static void on_frame(void *context, const struct event_frame *event)
 {
 	struct profile *profile = context;
@@ -120,6 +133,7 @@ static void on_frame(void *context, const struct event_frame *event)
 	if (event->label && !id_map__find(&profile->name_ids, event->label, &name)) {
 		checked__define(profile, &profile->frame_ids, event->id, MISSING_FRAME);
 	} else if (checked__define(profile, &profile->frame_ids, event->id, profile->frame_count)) {
+		name_template(profile, &frame);
 		frame.method = method_of(profile, &frame);
 		ARRAY_PUSH(profile->frames, profile->frame_count, profile->frame_capacity, frame);
 	}
@@ -189,6 +203,7 @@ static void on_process(void *context, const struct event_process *event)
 					: UNKNOWN_PROCESS,
 		.from_birth = event->from_birth,
 		.has_cpu_time = event->has_cpu_time,
+		.hides_gc = event->hides_gc,
 		.since_ns = event->since_ns,
 	};
 
@@ -305,6 +320,7 @@ static void on_stats_reading(void *context, const struct event_stats_reading *ev
 	if (!process)
 		return;
 	process->readings.from_fork |= event->at_fork && !process->readings.count;
+	process->readings.was_reset |= event->after_reset;
 	process->readings.count++;
 	process->readings.at_exit = event->at_exit;
 }
@@ -345,6 +361,8 @@ static void on_stat(void *context, const struct event_stat *event)
 			   counter);
 	if (jit_stats__counts_side_exits(profile__name(profile, counter.name)))
 		add_to_side_exits(readings, &readings->counters[slot], event);
+	counter_resets__watch(readings, &readings->counters[slot],
+			      profile__name(profile, counter.name), event);
 	readings->counters[slot].last = event->value;
 	readings->counters[slot].withdrawn = event->withdrawn;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "profile/counter_resets.h"
+
 #define EXIT_PREFIX "exit_"
 #define NEEDS_FLAG(what) what " is only kept with --yjit-stats"
 
@@ -38,20 +40,36 @@ static bool runs_without_jit(const char *name)
 	return false;
 }
 
+static bool is_cleared(const struct process *process, const char *name)
+{
+	return process->readings.was_reset && counter_resets__clears(name);
+}
+
 static struct part part_of(const struct profile *profile, const struct process *process,
 			   const struct counter *counter)
 {
 	const char *name = profile__name(profile, counter->name);
-	struct part part = { { name, counter->last, false, 0 }, counter->name };
+	struct part part = { { .name = name, .value = counter->last }, counter->name };
 	bool from_zero = (process->from_birth && !process->forked) ||
 			 (process->jit_seen_off && !runs_without_jit(name));
 	bool from_first = counter->in_first_reading && process->readings.count > 1 &&
 			  !process->jit_seen_off &&
 			  (!process->forked || process->readings.from_fork);
+	bool is_known;
 
-	if (from_zero || from_first)
-		part.counter.has_change = !__builtin_sub_overflow(
-			counter->last, from_zero ? 0 : counter->first, &part.counter.change);
+	if (!from_zero && !from_first)
+		return part;
+	is_known = !__builtin_sub_overflow(counter->last, from_zero ? 0 : counter->first,
+					   &part.counter.change);
+	/* What it gained between the last reading and a reset is lost. */
+	if (is_cleared(process, name))
+		part.counter.is_bound =
+			is_known &&
+			!__builtin_add_overflow(part.counter.change, counter->cleared,
+						&part.counter.change) &&
+			part.counter.change >= 0 && !runs_without_jit(name);
+	else
+		part.counter.has_change = is_known;
 	return part;
 }
 
@@ -70,6 +88,8 @@ int64_t jit_stats__own_side_exits(const struct profile *profile, const struct pr
 static bool keep_own_share(struct part *part, const struct process *fork,
 			   const struct counter *counter)
 {
+	if (is_cleared(fork, part->counter.name))
+		return !runs_without_jit(part->counter.name);
 	if (!fork->readings.from_fork)
 		return !runs_without_jit(part->counter.name);
 	part->counter.value = counter->last > counter->first ? counter->last - counter->first : 0;
@@ -111,12 +131,15 @@ static bool sum_parts(struct part *parts, size_t count)
 
 	for (size_t i = 1; i < count; i++) {
 		const struct jit_counter *counter = &parts[i].counter;
+		bool is_bounded;
 
 		if (__builtin_add_overflow(sum->value, counter->value, &sum->value))
 			return false;
-		if (!counter->has_change ||
-		    __builtin_add_overflow(sum->change, counter->change, &sum->change))
-			sum->has_change = false;
+		is_bounded = (sum->has_change || sum->is_bound) &&
+			     (counter->has_change || counter->is_bound) &&
+			     !__builtin_add_overflow(sum->change, counter->change, &sum->change);
+		sum->has_change &= counter->has_change && is_bounded;
+		sum->is_bound = is_bounded && !sum->has_change;
 	}
 	return true;
 }
@@ -198,6 +221,8 @@ static struct jit_figure interpreted_insns(const struct jit_stats *stats, const 
 {
 	struct jit_figure insns = input(stats, name, reason);
 
+	if (insns.value > 0 && stats->was_reset)
+		return unknown(RESET_REASON ", which clears only the JIT's count of instructions");
 	/* Every program starts in the interpreter: taking 0 for a count would give a false 100%. */
 	return insns.value > 0 ? insns : unknown(reason);
 }
@@ -337,6 +362,7 @@ struct jit_stats jit_stats__of(const struct profile *profile, const struct proce
 		if (with_parent && !process->readings.from_fork && !process->jit_seen_off)
 			continue;
 		stats.processes++;
+		stats.was_reset |= process->readings.was_reset;
 		stats.at_exit &= process->readings.at_exit;
 		add_parts(&parts, profile, process, with_parent,
 			  is_read_again(profile, process, read));

@@ -9,6 +9,7 @@ struct jit_counter {
 	uint64_t value; /* at the last reading; a fork that is summed with its parent adds only its
 			   own */
 	bool has_change;
+	bool is_bound;	/* there is no change, as it was reset; but it is at least `change` */
 	int64_t change; /* over the recording */
 };
 
@@ -48,6 +49,7 @@ struct jit_stats {
 	const char *reason;
 	unsigned int jits;	      /* RUNS_YJIT unless some process runs ZJIT; set in any case */
 	bool at_exit;		      /* every last reading was made as its process exited */
+	bool was_reset;		      /* a process called reset_stats! in the recording */
 	struct jit_counter *counters; /* by name; only those that every process has */
 	size_t count, capacity;
 	struct jit_figure derived[DERIVED_STAT_COUNT];

@@ -50,18 +50,6 @@ char *matching__stable_path(const char *path)
 	return buffer__take(&stable);
 }
 
-/* Rails ends a template's method in numbers that differ at each boot: _index_html_erb__123_456. */
-static size_t stable_label_length(const char *label)
-{
-	size_t end = strlen(label), start = end;
-	const char *numbers;
-
-	while (start && strchr(DIGITS "_", label[start - 1]))
-		start--;
-	numbers = label + start + strspn(label + start, "_");
-	return numbers - (label + start) >= 2 && strchr(numbers, '_') ? start : end;
-}
-
 static uint32_t add_key(struct interner *keys, const struct profile *profile,
 			const struct frame *frame, bool by_file_name)
 {
@@ -71,8 +59,7 @@ static uint32_t add_key(struct interner *keys, const struct profile *profile,
 		matching__stable_path(by_file_name ? basename(path) : path);
 	__cleanup(buffer__free) struct buffer key = { 0 };
 
-	buffer__printf(&key, "%d %.*s%c%s", frame->kind, (int)stable_label_length(label), label,
-		       '\0', stable);
+	buffer__printf(&key, "%d %s%c%s", frame->kind, label, '\0', stable);
 	return interner__add(keys, key.bytes, key.length);
 }
 

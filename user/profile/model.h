@@ -33,6 +33,7 @@ enum {
 struct frame {
 	enum frame_kind kind;
 	uint32_t label, path; /* names */
+	uint32_t ruby_label;  /* as recorded, where `label` is a template's; else NO_NAME */
 	uint32_t method;      /* the first frame that differs from this one only in `line` */
 	int64_t line, first_line;
 };
@@ -89,12 +90,16 @@ struct counter {
 	bool in_first_reading;
 	bool withdrawn; /* the last reading could not give it */
 	uint64_t first, last;
+	uint64_t reading, previous; /* the one that last changed it, and its value before that */
+	uint64_t cleared;	    /* the sum of its last values before each fall */
 };
 
 struct readings {
 	uint64_t count;
-	bool at_exit;	/* of the last one */
-	bool from_fork; /* the first one has the values that the process inherited */
+	bool at_exit;	    /* of the last one */
+	bool from_fork;	    /* the first one has the values that the process inherited */
+	bool was_reset;	    /* see counter_resets.h */
+	uint64_t last_fall; /* the reading that last showed a reset, or 0 */
 	struct counter *counters;
 	size_t counter_count, counter_capacity;
 	struct counter side_exits; /* the sum of those that count them; withdrawn if one fell */
@@ -149,6 +154,7 @@ struct process {
 	uint64_t totals[MEASURE_COUNT];
 	uint64_t samples[PLACE_COUNT];
 	uint64_t samples_before_jit[PLACE_COUNT]; /* a part of those: see jit_verdict.h */
+	bool hides_gc;				  /* see place_share.h */
 	bool has_cpu_time;			  /* see cpu_time.h */
 	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];

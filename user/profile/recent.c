@@ -206,6 +206,7 @@ static void on_process(void *context, const struct event_process *event)
 		.host = "",
 		.jit = "",
 		.has_cpu_time = event->has_cpu_time,
+		.hides_gc = event->hides_gc,
 		.since_ns = event->since_ns,
 	};
 	HASH_ADD(hh, recent->members, id, sizeof(member->id), member);

@@ -1,5 +1,6 @@
 #include "report/captions.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "report/names.h"
@@ -13,12 +14,24 @@ static char *take_printable(char *raw)
 	return text;
 }
 
+/* "block in Cart#total" gives "total", and "carts/show.html.erb" gives "show.html.erb". */
+static const char *shortest(const char *name)
+{
+	const char *mark = strpbrk(name, "#."), *owner = mark;
+
+	if (!mark || !mark[1] || mark[1] == '<')
+		return name;
+	while (owner > name && !strchr(" /", owner[-1]))
+		owner--;
+	return *mark == '#' || isupper((unsigned char)*owner) ? mark + 1 : owner;
+}
+
 struct captions captions__of(const struct profile *profile, struct stack_label label)
 {
 	const struct frame *frame = label.frame;
 	struct captions captions = { .full = label.text };
 	__cleanup(cleanup_free) char *location = NULL;
-	const char *name, *method;
+	const char *name;
 
 	if (!frame || frame->label == NO_NAME ||
 	    (frame->kind != FRAME_RUBY && frame->kind != FRAME_C_METHOD)) {
@@ -32,8 +45,6 @@ struct captions captions__of(const struct profile *profile, struct stack_label l
 							 : names__method(profile, frame));
 	captions.texts[1] = take_printable(xstrdup(name));
 	captions.texts[2] = take_printable(names__without_modules(name));
-	method = strpbrk(captions.texts[2], "#.");
-	captions.texts[3] =
-		xstrdup(method && method[1] && method[1] != '<' ? method + 1 : captions.texts[2]);
+	captions.texts[3] = xstrdup(shortest(captions.texts[2]));
 	return captions;
 }

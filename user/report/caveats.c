@@ -1,5 +1,6 @@
 #include "report/caveats.h"
 
+#include "profile/place_share.h"
 #include "profile/tally.h"
 #include "report/names.h"
 #include "report/text.h"
@@ -21,6 +22,8 @@ struct caveats caveats__of(const struct profile *profile)
 		[LOSS_PROCESSES] = { "Ruby process could not be followed",
 				     "Ruby processes could not be followed" },
 	};
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	const char *no_gc = place_share__why_unknown_in(&all, PLACE_GC);
 	struct caveats caveats = { 0 };
 
 	if (!profile__is_complete(profile))
@@ -40,6 +43,8 @@ struct caveats caveats__of(const struct profile *profile)
 		    words__percent((double)profile->unreadable_samples,
 				   (double)profile->totals[MEASURE_SAMPLES], 1)
 			    .text);
+	if (no_gc)
+		ADD(caveats, "GC time is n/a: %s.", no_gc);
 	return caveats;
 }
 

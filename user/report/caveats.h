@@ -6,7 +6,7 @@
 #define MAX_CAVEAT_LENGTH 128
 
 struct caveats {
-	char lines[LOSS_COUNT + 3][MAX_CAVEAT_LENGTH];
+	char lines[LOSS_COUNT + 4][MAX_CAVEAT_LENGTH];
 	size_t count;
 };
 

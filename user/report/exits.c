@@ -129,8 +129,9 @@ static void write_exit_statistics(const struct page *page, const struct tally *s
 	if (page->exits.counted || page->stats.reason ||
 	    page->stats.derived[STAT_SIDE_EXITS_TOTAL].reason)
 		return;
-	text__line(page->out, "  The VM's own counters have %s since its start.",
-		   words__count(page->stats.exits.total, "side exit", "side exits").text);
+	text__line(page->out, "  The VM's own counters have %s since %s.",
+		   words__count(page->stats.exits.total, "side exit", "side exits").text,
+		   page->stats.was_reset ? "their reset" : "its start");
 	write_insns(page, &page->stats.exits, true);
 }
 

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "profile/place_share.h"
 #include "report/captions.h"
 #include "report/caveats.h"
 #include "report/cells.h"
@@ -250,12 +251,15 @@ static double put_swatch(FILE *out, struct flamegraph_colour colour, const char 
 static void put_legend(const struct flamegraph *graph, int y)
 {
 	size_t end = graph->source == SOURCE_CPU ? PLACE_COUNT : SHARE_EXITS;
+	__cleanup(process_list__free) struct process_list all = profile__processes(graph->profile);
 	double x = MARGIN;
 
 	for (size_t i = 0; graph->source != SOURCE_EXITS && graph->all.total && i < end; i++) {
 		struct words share =
 			words__percent((double)graph->all.shares[i], (double)graph->all.total, 1);
 
+		if (i < PLACE_COUNT && place_share__why_unknown_in(&all, i))
+			share = (struct words){ "n/a" };
 		x = put_swatch(graph->out, shares[i], share.text, x, y);
 	}
 }

@@ -1,6 +1,7 @@
 /* The `html` format: the page that tools/bundle-page.sh makes of html/, and its data as JSON. */
 #include "report/html.h"
 
+#include "profile/place_share.h"
 #include "report/caveats.h"
 #include "report/failures.h"
 #include "report/formats.h"
@@ -53,6 +54,9 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "jit", json_string(names__jit(process)));
 	PUT(object, "group", html_json__string(names__container_group(profile, process)));
 	PUT(object, "samples", samples);
+	PUT(object, "hides_gc",
+	    json_boolean(
+		    place_share__why_unknown_in(&(struct process_list){ &process, 1 }, PLACE_GC)));
 	PUT(object, "waiting_s", values__seconds(process->totals[MEASURE_WAITS]));
 	PUT(object, "crash", failure_report__crash_json(profile, process));
 	return object;

@@ -156,9 +156,9 @@ static json_t *stats_of(const struct profile *profile, const struct process_list
 							jit_sections__figure(&stats, i).text,
 							"reason", figure->reason));
 	}
-	return json_pack("{ss?sbsososo}", "reason", stats.reason, "atExit", stats.at_exit,
-			 "processes", values__count(stats.processes), "counters", counters,
-			 "derived", derived);
+	return json_pack("{ss?sbsbsososo}", "reason", stats.reason, "atExit", stats.at_exit,
+			 "wasReset", stats.was_reset, "processes", values__count(stats.processes),
+			 "counters", counters, "derived", derived);
 }
 
 static json_t *known(bool is_known, int64_t value)

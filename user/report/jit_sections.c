@@ -67,10 +67,10 @@ static void add_counter(struct table *table, const struct jit_stats *stats, cons
 		return;
 	}
 	size = counter->change < 0 ? -(uint64_t)counter->change : (uint64_t)counter->change;
-	change = xasprintf("%c%s in the recording", counter->change < 0 ? '-' : '+',
-			   words__number(size).text);
+	change = xasprintf("%s%c%s in the recording", counter->is_bound ? "at least " : "",
+			   counter->change < 0 ? '-' : '+', words__number(size).text);
 	cells__figure(table, name, words__number(counter->value).text,
-		      counter->has_change ? change : "");
+		      counter->has_change || counter->is_bound ? change : "");
 }
 
 static void add_sampled_share(struct table *table, const struct process_list *processes)
@@ -103,7 +103,9 @@ static void write_performance(const struct jit_stats *stats, const struct proces
 	if (stats->reason)
 		text__line(out, "  Counters are n/a: %s.", stats->reason);
 	else
-		text__line(out, "  Counters run from the start of the VM to %s.",
+		text__line(out, "  Counters run from %s to %s.",
+			   stats->was_reset ? "the program's last reset_stats!"
+					    : "the start of the VM",
 			   stats->at_exit ? "its exit" : "the last reading, not to its exit");
 	if (stats->processes && processes->count > 1)
 		text__wrapped(
@@ -255,7 +257,8 @@ void jit_sections__reasons(const struct profile *profile, const struct jit_stats
 	const struct family *family = stats->jits == RUNS_ZJIT ? zjit_families : yjit_families;
 
 	if (!stats->reason && !stats->derived[STAT_SIDE_EXITS_TOTAL].reason) {
-		fputs("\nReasons by Family (the VM's counters, since its start)\n", out);
+		fprintf(out, "\nReasons by Family (the VM's counters, since %s)\n",
+			stats->was_reset ? "their reset" : "its start");
 		for (; family->heading; family++)
 			write_family(stats, family, out);
 	} else if (insns->total) {

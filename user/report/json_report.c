@@ -1,8 +1,10 @@
 /* The `json` format: the time, counters and exit sites of each process. */
 #include <math.h>
 
+#include "profile/counter_resets.h"
 #include "profile/cpu_time.h"
 #include "profile/exit_parts.h"
+#include "profile/place_share.h"
 #include "report/causes.h"
 #include "report/compiles.h"
 #include "report/failures.h"
@@ -38,8 +40,15 @@ static json_t *time_of(const struct process *process)
 	uint64_t samples = process->totals[MEASURE_SAMPLES];
 	json_t *object = samples ? json_object() : json_null();
 
-	for (size_t i = 0; samples && i < PLACE_COUNT; i++)
-		PUT(object, keys[i], values__real(100.0L * process->samples[i] / samples, 2));
+	for (size_t i = 0; samples && i < PLACE_COUNT; i++) {
+		const char *reason = place_share__why_unknown(process, i);
+		__cleanup(cleanup_free) char *reason_key = xasprintf("%s_reason", keys[i]);
+
+		PUT(object, keys[i],
+		    reason ? json_null() : values__real(100.0L * process->samples[i] / samples, 2));
+		if (reason)
+			PUT(object, reason_key, json_string(reason));
+	}
 	return object;
 }
 
@@ -55,6 +64,17 @@ static void add_cpu_time(json_t *object, const struct profile *profile,
 		return;
 	PUT(object, "cpu_s_reason", json_string(reason));
 	PUT(object, "tracer_samples_reason", json_string(reason));
+}
+
+static json_t *lower_bounds_of(const struct jit_stats *stats)
+{
+	json_t *bounds = json_object();
+
+	for (size_t i = 0; i < stats->count; i++)
+		if (stats->counters[i].is_bound)
+			PUT(bounds, stats->counters[i].name,
+			    json_integer(stats->counters[i].change));
+	return bounds;
 }
 
 static void add_stats(json_t *object, const struct profile *profile, const struct process *process)
@@ -77,6 +97,10 @@ static void add_stats(json_t *object, const struct profile *profile, const struc
 	PUT(object, "stats", values);
 	PUT(object, "stats_reasons", values__add_derived(values, profile, &stats));
 	PUT(object, "stats_change", changes);
+	if (stats.was_reset) {
+		PUT(object, "stats_change_reason", json_string(RESET_REASON));
+		PUT(object, "stats_change_at_least", lower_bounds_of(&stats));
+	}
 	PUT(object, "stats_at_exit", json_boolean(stats.at_exit));
 }
 

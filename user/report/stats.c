@@ -1,4 +1,5 @@
 /* The `stats` format: each process's JIT counters, as YAML. */
+#include "profile/counter_resets.h"
 #include "report/formats.h"
 #include "report/values.h"
 #include "util/escape.h"
@@ -102,6 +103,8 @@ static json_t *counters_of(const struct jit_stats *stats)
 
 		PUT(counter, "value", values__count(stats->counters[i].value));
 		PUT(counter, "change", values__change(&stats->counters[i]));
+		if (stats->counters[i].is_bound)
+			PUT(counter, "change_at_least", json_integer(stats->counters[i].change));
 		PUT(counters, stats->counters[i].name, counter);
 	}
 	return counters;
@@ -120,6 +123,8 @@ static void print_process(const struct profile *profile, const struct process *p
 		return;
 	}
 	PUT(head, "read_at_exit", json_boolean(stats.at_exit));
+	if (stats.was_reset)
+		PUT(head, "change_reason", json_string(RESET_REASON));
 	print_members(head, "- ", "  ", out);
 	derived = json_object();
 	reasons = values__add_derived(derived, profile, &stats);

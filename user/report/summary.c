@@ -4,6 +4,7 @@
 
 #include "profile/cpu_time.h"
 #include "profile/methods.h"
+#include "profile/place_share.h"
 #include "report/causes.h"
 #include "report/caveats.h"
 #include "report/cells.h"
@@ -54,15 +55,21 @@ static void add_cpu_time(struct table *table, const struct profile *profile,
 						  : xstrdup("n/a"));
 }
 
-static void add_places(struct table *table, const uint64_t *samples)
+static void add_places(struct table *table, const struct process_list *processes)
 {
-	uint64_t total = 0;
+	uint64_t samples[PLACE_COUNT] = { 0 }, total = 0;
 
-	for (size_t i = 0; i < PLACE_COUNT; i++)
-		total += samples[i];
+	for (size_t i = 0; i < processes->count; i++) {
+		total += processes->items[i]->totals[MEASURE_SAMPLES];
+		for (size_t place = 0; place < PLACE_COUNT; place++)
+			samples[place] += processes->items[i]->samples[place];
+	}
 	table__cell(table, words__number(total).text);
 	for (size_t i = 0; i < PLACE_COUNT; i++)
-		table__cell(table, words__percent((double)samples[i], (double)total, 0).text);
+		table__cell(table,
+			    place_share__why_unknown_in(processes, i)
+				    ? "n/a"
+				    : words__percent((double)samples[i], (double)total, 0).text);
 }
 
 static void add_process(struct table *table, const struct profile *profile,
@@ -79,7 +86,7 @@ static void add_process(struct table *table, const struct profile *profile,
 				      : xstrdup("n/a"));
 	if (has.cpu)
 		add_cpu_time(table, profile, &(struct process_list){ &process, 1 });
-	add_places(table, process->samples);
+	add_places(table, &(struct process_list){ &process, 1 });
 	table__cell(table, !known ? "(unknown process)" : process->title ? process->title : "");
 }
 
@@ -89,21 +96,15 @@ static void add_others(struct table *table, const struct profile *profile,
 		       struct extra_columns has)
 {
 	__cleanup(process_list__free) struct process_list others = { 0 };
-	uint64_t samples[PLACE_COUNT] = { 0 };
 
 	others.items = xcalloc(all->count, sizeof(*others.items));
-	for (size_t i = TOP_PROCESSES; i < busiest->count; i++) {
-		const struct process *process = all->items[busiest->rows[i].key[0]];
-
-		others.items[others.count++] = process;
-		for (size_t place = 0; place < PLACE_COUNT; place++)
-			samples[place] += process->samples[place];
-	}
+	for (size_t i = TOP_PROCESSES; i < busiest->count; i++)
+		others.items[others.count++] = all->items[busiest->rows[i].key[0]];
 	for (int i = 0; i < 2 + profile->names_hosts + has.container; i++)
 		table__cell(table, "");
 	if (has.cpu)
 		add_cpu_time(table, profile, &others);
-	add_places(table, samples);
+	add_places(table, &others);
 	table__take_cell(table, xasprintf("(%s)", words__count(busiest->count - TOP_PROCESSES,
 							       "more process", "more processes")
 							  .text));

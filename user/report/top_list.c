@@ -1,5 +1,7 @@
 #include "report/top_list.h"
 
+#include "profile/place_share.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,7 +13,9 @@ double top_list__share(const struct process *process, enum place place)
 {
 	uint64_t samples = process->totals[MEASURE_SAMPLES];
 
-	return samples >= FEWEST_SAMPLES ? (double)process->samples[place] / (double)samples : -1;
+	return samples >= FEWEST_SAMPLES && !place_share__why_unknown(process, place)
+		       ? (double)process->samples[place] / (double)samples
+		       : -1;
 }
 
 /* Negative if it is not known. */

@@ -177,6 +177,22 @@ static void find_jit_switches(struct ruby_binary *binary, const struct image *im
 	}
 }
 
+static void find_stats_resets(struct ruby_binary *binary, const struct image *image)
+{
+	static const char *const resets[] = { "rb_yjit_reset_stats_bang",
+					      "rb_zjit_reset_stats_bang" };
+
+	for (size_t i = 0; binary->invalidations.sites.count && i < ARRAY_SIZE(resets); i++) {
+		uint64_t address = function_start(image, resets[i]);
+
+		if (address)
+			probe_sites__add(
+				&binary->stats_resets,
+				(struct probe_site){ address, PROBE_STATS_RESET, 0,
+						     machine__is_stepped(image, address) });
+	}
+}
+
 static uint64_t find_dynamic_section(const struct elf_file *file)
 {
 	const Elf64_Shdr *section = elf_file__section_named(file, ".dynamic");
@@ -204,6 +220,7 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	find_exit_sites(binary, image, version);
 	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
 	find_jit_switches(binary, image);
+	find_stats_resets(binary, image);
 	binary->dynamic_section = find_dynamic_section(image->file);
 	binary->segment_count = image->file->segment_count;
 	memcpy(binary->segments, image->file->segments, sizeof(binary->segments));

@@ -17,6 +17,7 @@ struct ruby_binary {
 	bool has_jit;
 	uint64_t dynamic_section;	 /* its address, or 0 */
 	struct probe_sites jit_switches; /* the functions that turn a JIT on */
+	struct probe_sites stats_resets; /* where each JIT's reset_stats! begins */
 	uint64_t object_class;		 /* rb_cObject */
 	uint64_t late_classes[2]; /* globals that are set once the VM and its main thread are */
 	struct vm_instructions instructions;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "profile/checked.h"
+#include "profile/place_share.h"
 #include "profile/side_exits.h"
 #include "serve/registry.h"
 #include "util/number_map.h"
@@ -37,10 +38,13 @@ struct member {
 	struct series_group *group;
 	uint64_t key;		     /* the same in every part; 0 for none */
 	bool from_zero;		     /* as the part before knew */
+	uint64_t last_fall;	     /* as in the profile's readings, once it is made up for */
 	double samples[PLACE_COUNT]; /* since its last CPU time */
 	struct reading {
 		bool is_known, was_known;
 		uint64_t value;
+		uint64_t number,
+			overtaken; /* the reading that set it, and the value that it rose from */
 	} readings[ARRAY_SIZE(jit_metrics)];
 };
 
@@ -173,10 +177,13 @@ static void add_member(struct meters *meters, uint64_t key)
 		       sizeof(meters->former->readings));
 	}
 	/* A gauge needs a reading of this part. */
-	for (size_t row = 0; row < ARRAY_SIZE(jit_metrics); row++)
+	for (size_t row = 0; row < ARRAY_SIZE(jit_metrics); row++) {
 		meters->members[index].readings[row].is_known = false;
+		meters->members[index].readings[row].number = 0;
+	}
 	for (size_t i = 0; i < PLACE_COUNT; i++)
-		add(meters, index, METRIC_CPU, tiers[i], 0);
+		if (!place_share__why_unknown(process, i))
+			add(meters, index, METRIC_CPU, tiers[i], 0);
 	add(meters, index, METRIC_SAMPLES, NULL, 0);
 	add(meters, index, METRIC_INCOMPLETE_SAMPLES, NULL, 0);
 	add(meters, index, METRIC_CRASHES, "fault", 0);
@@ -219,7 +226,8 @@ static bool share_out(struct meters *meters, uint32_t process, const double *wei
 	for (size_t i = 0; i < PLACE_COUNT; i++)
 		whole += weights[i];
 	for (size_t i = 0; whole > 0 && i < PLACE_COUNT; i++)
-		add(meters, process, METRIC_CPU, tiers[i], seconds * weights[i] / whole);
+		if (weights[i] > 0)
+			add(meters, process, METRIC_CPU, tiers[i], seconds * weights[i] / whole);
 	return whole > 0;
 }
 
@@ -234,7 +242,9 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 	if (!process)
 		return;
 	for (size_t i = 0; i < PLACE_COUNT; i++) {
-		so_far[i] = *series_group__value(member->group, METRIC_CPU, tiers[i]);
+		so_far[i] = place_share__why_unknown(&meters->profile->processes[process], i)
+				    ? 0
+				    : *series_group__value(member->group, METRIC_CPU, tiers[i]);
 		sampled += member->samples[i];
 	}
 	if (event->tracer_samples)
@@ -299,8 +309,32 @@ static void take_reading(struct meters *meters, uint32_t index, size_t row,
 		add(meters, index, jit_metrics[row].metric, process->jit,
 		    (double)(event->value - (before > event->value ? 0 : before)) *
 			    jit_metrics[row].unit);
+	last->overtaken = before > event->value ? 0 : before;
+	last->number = process->readings.count;
 	last->was_known = true;
 	last->value = event->value;
+}
+
+/* A reset that one counter shows has also cleared those that are now as high as before. */
+static void follow_reset(struct meters *meters, uint32_t index)
+{
+	const struct process *process = &meters->profile->processes[index];
+	struct member *member = &meters->members[index];
+
+	if (member->last_fall == process->readings.last_fall)
+		return;
+	member->last_fall = process->readings.last_fall;
+	for (size_t row = 0; row < ARRAY_SIZE(jit_metrics); row++) {
+		struct reading *last = &member->readings[row];
+
+		if (!jit_metrics[row].unit || !last->was_known)
+			continue;
+		if (last->number == member->last_fall)
+			add(meters, index, jit_metrics[row].metric, process->jit,
+			    (double)last->overtaken * jit_metrics[row].unit);
+		else
+			last->value = 0;
+	}
 }
 
 static void on_stat(void *context, const struct event_stat *event)
@@ -310,6 +344,7 @@ static void on_stat(void *context, const struct event_stat *event)
 		profile__name(meters->profile, checked__name(meters->profile, event->name));
 	uint32_t process = process_of(meters, event->process);
 
+	follow_reset(meters, process);
 	for (size_t row = 0; process && name[0] && row < ARRAY_SIZE(jit_metrics); row++)
 		if (strcmp(name, jit_metrics[row].names[0]) == 0 ||
 		    strcmp(name, jit_metrics[row].names[1]) == 0)

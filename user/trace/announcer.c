@@ -20,7 +20,8 @@ static void emit_process(struct announcer *announcer, struct process *process)
 			      .pod = text__of(process->container.pod),
 			      .since_ns = announcer__elapsed(announcer, process->since_ns),
 			      .from_birth = process->from_birth && !process->carried && !is_orphan,
-			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true));
+			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true,
+			      .hides_gc = !process->binary->ruby->vm.gc.known));
 }
 
 static void emit_reading(struct announcer *announcer, struct process *process, bool at_fork)
@@ -36,7 +37,9 @@ static void emit_reading(struct announcer *announcer, struct process *process, b
 	}
 	listeners__emit(announcer->listeners,
 			EVENT(stats_reading, .process = process->event,
-			      .at_exit = !at_fork && readings->at_exit, .at_fork = at_fork));
+			      .at_exit = !at_fork && readings->at_exit, .at_fork = at_fork,
+			      .after_reset = !at_fork && readings->was_reset));
+	readings->was_reset &= at_fork;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t value = at_fork ? readings->inherited[i] : readings->values[i];
 		bool known = value != COUNTER_NOT_KEPT;

@@ -52,6 +52,8 @@ void compile_probes__describe(struct tracer *tracer, const struct process *proce
 		reason = "its binary was modified in place";
 	else if (found->reason[0])
 		reason = found->reason;
+	else if (process->lacks_first_thread && !binary->standing[PROGRAM_COMPILE].wide)
+		reason = FIRST_THREAD_ENDED;
 	listeners__emit(
 		tracer->listeners,
 		EVENT(compile_recording, .process = process->event,

@@ -176,6 +176,15 @@ static uint32_t label_of(struct dictionary *dictionary, const struct frame_recor
 	return intern_label(dictionary);
 }
 
+/* "<parse and compile cart.rb>" */
+static uint32_t parsing_label_of(struct dictionary *dictionary, const struct frame_record *record)
+{
+	buffer__truncate(&dictionary->label, 0);
+	buffer__printf(&dictionary->label, "<parse and compile %s>",
+		       basename(dictionary__text(dictionary, record->path).bytes));
+	return intern_label(dictionary);
+}
+
 static bool is_missing(const struct dictionary *dictionary, uint64_t id)
 {
 	return id && !number_map__get(&dictionary->text_of_id, id);
@@ -203,7 +212,8 @@ static void add_frame(struct dictionary *dictionary, const struct frame_record *
 	    is_missing(dictionary, record->name) || is_missing(dictionary, record->owner) ||
 	    is_missing(dictionary, record->path))
 		return;
-	frame.label = label_of(dictionary, record);
+	frame.label = record->flags & FRAME_IS_PARSING ? parsing_label_of(dictionary, record)
+						       : label_of(dictionary, record);
 	number_map__set(&dictionary->frame_of_id, record->id, intern_frame(dictionary, frame));
 }
 

@@ -44,12 +44,18 @@ void exit_probes__describe(struct tracer *tracer, const struct process *process)
 				     ? binary->no_exits_reason
 				     : binary->standing[PROGRAM_JIT_RETURN].refusal;
 	bool counting = !reason[0], missed = process->standing.missed[PROGRAM_JIT_RETURN];
+	uint64_t at_ns = process->resumed_ns ?: process->since_ns;
 
+	if (counting && process->lacks_first_thread && !binary->standing[PROGRAM_JIT_RETURN].wide) {
+		counting = false;
+		reason = FIRST_THREAD_ENDED;
+		at_ns = clock__now();
+	}
 	if (counting && process->ran_uncounted)
 		reason = "its JIT was running before its binary had been analysed";
 	else if (counting && missed)
 		reason = process->resumed_ns ? WAS_STOPPED : RAN_BEFORE_PROBES;
-	emit(tracer, process, process->resumed_ns ?: process->since_ns,
+	emit(tracer, process, at_ns,
 	     (struct event_exit_counting){ .counting = counting,
 					   .missed = process->ran_uncounted || missed,
 					   .reason = text__of(reason) });

@@ -103,6 +103,13 @@ static void on_record_of_process(struct tracer *tracer, const void *record)
 	case RECORD_DEBT:
 		standing__take_debt(tracer, process);
 		break;
+	case RECORD_FIRST_THREAD_END:
+		standing__lose_first_thread(tracer, process);
+		break;
+	case RECORD_STATS_RESET:
+		process->readings.was_reset = true;
+		process->activity++;
+		break;
 	case RECORD_NEW_CODE:
 		native__read_mappings(tracer->native, process);
 		break;

@@ -5,12 +5,15 @@ void invalidation_probes__prepare(struct tracer *tracer, struct known_binary *bi
 {
 	struct probe_sites *sites = &binary->standing[PROGRAM_JIT_EVENT].sites;
 	const struct probe_sites *switches = &binary->ruby->jit_switches;
+	const struct probe_sites *resets = &binary->ruby->stats_resets;
 
 	if (tracer->options.exits != EXITS_OFF)
 		*sites = binary->ruby->invalidations.sites;
 	/* Only windows need to know when a JIT comes on. */
 	for (size_t i = 0; tracer->options.exits == EXITS_AUTO && i < switches->count; i++)
 		probe_sites__add(sites, switches->sites[i]);
+	for (size_t i = 0; tracer->options.exits != EXITS_OFF && i < resets->count; i++)
+		probe_sites__add(sites, resets->sites[i]);
 }
 
 static char *why_not_counted(const struct tracer *tracer, const struct known_binary *binary,

@@ -20,6 +20,7 @@ struct readings {
 	uint64_t *values, *emitted;
 	uint64_t *inherited; /* by a fork, until they are emitted */
 	bool off_at_fork;    /* likewise */
+	bool was_reset;	     /* a probe saw reset_stats!, and no reading has said so yet */
 	bool pending;
 	bool at_exit;
 };
@@ -44,6 +45,7 @@ struct process {
 	bool from_birth;
 	bool waits_entered; /* those that had begun before it was traced */
 	bool thins_waits;
+	bool lacks_first_thread; /* so it can have no probes of its own */
 	bool has_shared_threads; /* M:N ones */
 
 	uint32_t event; /* its id in the recording; 0 until it has been announced */

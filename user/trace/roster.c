@@ -21,6 +21,8 @@ struct process *roster__find(const struct tracer *tracer, uint32_t id)
 
 void roster__add(struct tracer *tracer, struct process *process)
 {
+	process->lacks_first_thread =
+		!process->from_birth && proc__live_thread(process->pid) != process->pid;
 	crowds__add(tracer, process->binary);
 	HASH_ADD(hh, tracer->processes, id, sizeof(process->id), process);
 	native__add_process(tracer->native, process, roster__find(tracer, process->parent));

@@ -17,6 +17,7 @@
 #define WAITS_PART 0.4
 
 #define WAS_STOPPED "rbloupe was stopped"
+#define FIRST_THREAD_ENDED "its first thread has ended, and the kernel ties probes to that one"
 #define RAN_BEFORE_PROBES "its JIT code ran before its probes were in"
 
 /* The processes that may be becoming Rubies. */

@@ -142,11 +142,32 @@ void standing__give_way(struct tracer *tracer, struct process *process)
 		stop_watching(tracer, process);
 }
 
+void standing__lose_first_thread(struct tracer *tracer, struct process *process)
+{
+	process->lacks_first_thread = true;
+	windows__disarm(tracer, process, FIRST_THREAD_ENDED);
+	if (tracer->options.exits == EXITS_AUTO)
+		miss(tracer, process, PROGRAM_JIT_RETURN);
+	FOR_EACH_PROGRAM(program)
+	{
+		if (!process->standing.own[program])
+			continue;
+		if (program == PROGRAM_JIT_EVENT) {
+			stop_watching(tracer, process);
+		} else {
+			disarm(tracer, process, program);
+			miss(tracer, process, program);
+		}
+	}
+}
+
 static void arm(struct tracer *tracer, struct process *process, enum probe_program program)
 {
 	struct standings *all = &tracer->standings;
 	uint64_t before = probes__removal_ns(tracer->programs.probes), now = clock__now();
 
+	if (process->lacks_first_thread)
+		return;
 	attach(tracer, process->binary, program, process->pid, &process->standing.own[program]);
 	all->armed += program == PROGRAM_JIT_EVENT && process->standing.own[program];
 	all->paid_ns = (all->paid_ns > now ? all->paid_ns : now) +
@@ -169,8 +190,8 @@ static bool has_room(const struct tracer *tracer)
 static bool may_take_room(const struct tracer *tracer, const struct process *process)
 {
 	return tracer->standings.has_started && !process->standing.is_in_debt &&
-	       !process->standing.due_ns && !crowds__leave_no_room(process->binary) &&
-	       keeps_pace(tracer);
+	       !process->lacks_first_thread && !process->standing.due_ns &&
+	       !crowds__leave_no_room(process->binary) && keeps_pace(tracer);
 }
 
 static void arm_what_fits(struct tracer *tracer, struct process *process)

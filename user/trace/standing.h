@@ -53,6 +53,8 @@ void standing__take_inherited(struct process *process);
 void standing__take_debt(struct tracer *tracer, struct process *process);
 /* Takes out those of its probes that keep to the budget. They come back when there is room. */
 void standing__give_way(struct tracer *tracer, struct process *process);
+/* The kernel places a process's own probes through its first thread, which has ended. */
+void standing__lose_first_thread(struct tracer *tracer, struct process *process);
 /* For a process that has ended, and for each as the recording does. */
 void standing__release(struct tracer *tracer, struct process *process);
 

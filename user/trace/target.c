@@ -31,7 +31,7 @@ static int add_pid(struct target *target, pid_t pid, struct error *error)
 	struct proc_status status;
 	int fd = -1;
 
-	if (proc__status(pid, &status) && status.state != 'Z')
+	if (proc__status(proc__live_thread(pid), &status) && status.state != 'Z')
 		fd = pidfd_open(status.process, 0);
 	if (fd < 0) {
 		error__set(error, -ESRCH, "there is no process %d", pid);

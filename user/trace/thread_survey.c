@@ -83,6 +83,18 @@ enum wait thread_survey__wait_of(struct thread_survey *survey, const struct vm_t
 	return walker__wait(survey->walker, thread, tid ? futex_of(tid) : 0);
 }
 
+/* The VM still lists it. Its tid is 0 where that comes from libc, whose copy the kernel clears. */
+static bool is_ended_first_thread(struct thread_survey *survey, const struct vm_thread *thread,
+				  const struct thread_sighting *sighting)
+{
+	struct live_vm vm = process__vm(survey->process);
+	pid_t pid = survey->process->pid;
+
+	if (sighting->tid)
+		return sighting->task.state == 'Z';
+	return thread->address == live_vm__main_thread(&vm) && proc__live_thread(pid) != pid;
+}
+
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
 			 struct thread_sighting *sighting)
 {
@@ -97,6 +109,8 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
 	if (tid && proc__status(tid, &sighting->task) &&
 	    sighting->task.process == survey->process->pid)
 		sighting->tid = tid;
+	if (is_ended_first_thread(survey, thread, sighting))
+		return false;
 	sighting->motion = walker__walk(survey->walker, thread);
 	sighting->wait = thread_survey__wait_of(survey, thread, sighting->tid);
 	sighting->running =

@@ -28,14 +28,16 @@ static bool pause_for_progress(pid_t pid)
 	struct proc_status status;
 
 	usleep(PAUSE_US);
-	return proc__status(pid, &status) && (status.state == 'S' || cpu_time(pid) > before);
+	return proc__status(proc__live_thread(pid), &status) &&
+	       (status.state == 'S' || cpu_time(pid) > before);
 }
 
 static bool is_stopped(pid_t pid)
 {
 	struct proc_status status;
 
-	return proc__status(pid, &status) && (status.state == 'T' || status.state == 't');
+	return proc__status(proc__live_thread(pid), &status) &&
+	       (status.state == 'T' || status.state == 't');
 }
 
 static bool agree(const struct layout_check *a, const struct layout_check *b)

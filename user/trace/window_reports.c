@@ -5,7 +5,7 @@ static void tell_interrupted(struct tracer *tracer, struct process *process)
 {
 	struct windowed *state = &process->windowed;
 	uint64_t at_ns = state->interrupted_ns ?: process->since_ns;
-	const char *reason = state->reason ?: RAN_BEFORE_PROBES;
+	const char *reason = process->lacks_first_thread ? FIRST_THREAD_ENDED : state->reason ?: RAN_BEFORE_PROBES;
 
 	state->told_interrupted = true;
 	listeners__emit(tracer->listeners,

@@ -172,7 +172,8 @@ static int attach(const struct tracer *tracer, struct process *process, enum win
 static bool arm(struct tracer *tracer, struct process *process, enum window_kind kind)
 {
 	struct windowed *state = &process->windowed;
-	uint8_t number = crowds__leave_no_room(process->binary) ? 0 : take_account(tracer, process);
+	bool may_arm = !process->lacks_first_thread && !crowds__leave_no_room(process->binary);
+	uint8_t number = may_arm ? take_account(tracer, process) : 0;
 	struct probe_account *account = &tracer->programs.shared->accounts[number];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, kind);
 

@@ -55,6 +55,7 @@
  * @property {?{pod?: string}} container
  * @property {string} group Its container in words, or "host".
  * @property {number[]} samples By place.
+ * @property {boolean} hides_gc Its samples in the GC count as native.
  * @property {number} waiting_s
  * @property {?Crash} crash
  */
@@ -78,6 +79,7 @@
  * @typedef {object} Stats
  * @property {?string} reason Why there are none.
  * @property {boolean} atExit
+ * @property {boolean} wasReset
  * @property {number} processes Those that were read.
  * @property {{name: string, value: number, change: ?number}[]} counters
  * @property {{name: string, text: string, reason: ?string}[]} derived

@@ -11,6 +11,8 @@ const STRIP_PX = 3;
 const INSET_PX = 5;
 const NARROWEST_PX = 0.5;
 const FEWEST_LETTERS = 3;
+/** What comes before a method's own name, or before a template's. */
+const OWNER_OR_FOLDER = /^[^#.]*(?:\/|(?:#|\b[A-Z]\w*\.)(?=[^<]))/;
 
 /**
  * The longest caption that fits, else the start of the shortest.
@@ -24,7 +26,7 @@ function captionOf(pen, { name, location }, room) {
   const bare = bareName(name);
   const short = bare.replace(/\b(?:[A-Z]\w*::)+/g, "");
   const file = location.slice(location.lastIndexOf("/") + 1);
-  const shortest = name.startsWith("[") ? name : short.replace(/^[^#.]*[#.](?=[^<])/, "");
+  const shortest = name.startsWith("[") ? name : short.replace(OWNER_OR_FOLDER, "");
   const fits = (/** @type {string} */ text) => pen.measureText(text).width <= room;
   const fitting = [`${name}  ${file}`, bare, short, shortest].find(fits);
   if (fitting !== undefined) return fitting;

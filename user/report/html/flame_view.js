@@ -1,5 +1,5 @@
 // The flamegraph with its controls.
-import { report } from "./data.js";
+import { processesOf, report } from "./data.js";
 import { button, div, element, remark, segments } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { FlameTree } from "./flame_tree.js";
@@ -130,7 +130,8 @@ function flameSwitches(scope, change) {
 function flameKey(scope, { root }) {
   if (flameSettings.source === "exits") return remark(scope.exits.sentence);
   if (root.total === 0) return remark("No samples.");
-  return legend(root.shares.slice(0, flameSettings.source === "wall" ? EXITS : PLACE_COUNT));
+  const shown = flameSettings.source === "wall" ? EXITS : PLACE_COUNT;
+  return legend(root.shares.slice(0, shown), processesOf(scope));
 }
 
 /** @param {FlameScope} scope */

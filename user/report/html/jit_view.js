@@ -45,12 +45,13 @@ export function invalidationCount({ total, reason }) {
 function derivedCard({ stats, processes, warning }) {
   if (stats.reason) return card("JIT statistics", remark(`n/a: ${stats.reason}.`));
   const unknown = stats.derived.filter(({ reason }) => reason);
+  const since = stats.wasReset ? "the program's last reset_stats!" : "the start of the VM";
   const until = stats.atExit ? "its exit" : "the last reading";
   const summed = ` They are sums over ${stats.processes} of ${processes.length} processes.`;
   return card(
     "JIT statistics",
     warning && div("alert bad", warning),
-    remark(`Counters run from the start of the VM to ${until}.`, processes.length > 1 && summed),
+    remark(`Counters run from ${since} to ${until}.`, processes.length > 1 && summed),
     figures([
       ...stats.counters.filter(({ name }) => LEADING_COUNTERS.includes(name)).map(counterFigure),
       ...stats.derived.filter(({ reason }) => !reason).map(derivedFigure),

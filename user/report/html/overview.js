@@ -5,7 +5,7 @@ import { exitSiteTable, exitTotal } from "./exits_view.js";
 import { hotCode } from "./hot.js";
 import { invalidationCount } from "./jit_view.js";
 import { entryPointTable, gemTable, hotTable } from "./methods_view.js";
-import { GC, legend, placesOf, splitBar } from "./shares.js";
+import { GC, hidesGc, legend, placesOf, splitBar } from "./shares.js";
 import { timeline } from "./timeline.js";
 import { counted, fixed, percent, sum, whole } from "./words.js";
 
@@ -70,7 +70,7 @@ function cpuFigures(scope, places) {
   return figures([
     ["Samples", whole(samples)],
     ["CPU cores", scope.cpu_s !== null && duration ? fixed(scope.cpu_s / duration, 2) : "n/a", when],
-    ["In GC", percent(places[GC], samples)],
+    ["In GC", hidesGc(processesOf(scope)) ? "n/a" : percent(places[GC], samples)],
   ]);
 }
 
@@ -98,7 +98,8 @@ export function overview(scope) {
       answer("What is slow?", scope.slowVerdict, cpuFigures(scope, places)),
       answer("Is the JIT doing its job?", scope.jitVerdict, jitFigures(scope)),
     ),
-    samples > 0 && card("Where CPU time went", legend(places), splitBar(places), timeline(scope)),
+    samples > 0 &&
+      card("Where CPU time went", legend(places, processes), splitBar(places), timeline(scope)),
     div(
       "pair",
       card("Hot methods", brief("methods"), hotTable(methods, "methods", samples, BRIEF)),

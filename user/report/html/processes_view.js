@@ -2,7 +2,7 @@
 import { processesOf, report } from "./data.js";
 import { card, element, remark } from "./dom.js";
 import { pidColumns } from "./pid_columns.js";
-import { GC, INTERPRETER, JIT, placesOf, splitBar } from "./shares.js";
+import { GC, hidesGc, INTERPRETER, JIT, placesOf, splitBar } from "./shares.js";
 import { fullName } from "./stacks.js";
 import { chartColumn, codeCell, numberColumn, table, textColumn } from "./table.js";
 import { locationOf, percent, seconds, sum } from "./words.js";
@@ -10,16 +10,17 @@ import { locationOf, percent, seconds, sum } from "./words.js";
 /** @typedef {(index: number) => void} ChooseScope */
 
 /**
- * @template {{samples: number[]}} Row
+ * @template {{samples: number[], hides_gc: boolean}} Row
  * @param {Row[]} rows The busiest first.
  * @returns {import("./table.js").Column<Row>[]}
  */
 function placeColumns(rows) {
   const share = (/** @type {string} */ heading, /** @type {number} */ place) => ({
-    ...numberColumn(heading, (/** @type {Row} */ { samples }) =>
-      sum(samples) ? samples[place] / sum(samples) : null,
+    ...numberColumn(heading, (/** @type {Row} */ { samples, hides_gc }) =>
+      sum(samples) && !(place === GC && hides_gc) ? samples[place] / sum(samples) : null,
     ),
-    cell: (/** @type {Row} */ { samples }) => percent(samples[place], sum(samples), 0),
+    cell: (/** @type {Row} */ { samples, hides_gc }) =>
+      place === GC && hides_gc ? "n/a" : percent(samples[place], sum(samples), 0),
   });
   return [
     chartColumn("CPU time by place", (row) => splitBar(row.samples, sum(rows[0].samples))),
@@ -89,6 +90,7 @@ function groupTable(processes, kind, choose) {
       location: isHost ? "" : (members[0].container?.pod ?? ""),
       count: members.length,
       samples: placesOf(members),
+      hides_gc: hidesGc(members),
     })),
   );
   const cell = (/** @type {import("./data.js").Code} */ row) =>

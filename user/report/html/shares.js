@@ -69,12 +69,24 @@ export function plainBar(amount, full, colour = "plain") {
   return div("bar", fill);
 }
 
-/** @param {number[]} amounts By share. */
-export function legend(amounts) {
+/**
+ * Whether the GC's share of these processes is not known.
+ * @param {{hides_gc: boolean}[]} processes
+ */
+export function hidesGc(processes) {
+  return processes.some((process) => process.hides_gc);
+}
+
+/**
+ * @param {number[]} amounts By share.
+ * @param {import("./data.js").Process[]} processes Whose they are.
+ */
+export function legend(amounts, processes) {
   const all = sum(amounts);
   const entries = amounts.map((amount, share) => {
     const { key, name } = SHARES[share];
-    const figure = element("strong", {}, percent(amount, all));
+    const isKnown = share !== GC || !hidesGc(processes);
+    const figure = element("strong", {}, isKnown ? percent(amount, all) : "n/a");
     return element("li", {}, element("i", { class: key }), `${name} `, figure);
   });
   return element("ul", { class: "legend" }, ...entries);

@@ -1,0 +1,9 @@
+/* Whether the share of the samples that fell in a place is known. */
+#pragma once
+
+#include "profile/model.h"
+
+/* NULL if it is. */
+const char *place_share__why_unknown(const struct process *process, enum place place);
+/* The same for the samples of several processes together. */
+const char *place_share__why_unknown_in(const struct process_list *processes, enum place place);
