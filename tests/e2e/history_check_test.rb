@@ -114,11 +114,12 @@ class HistoryCheckTest < Minitest::Test
     end
   end
 
-  def test_twice_the_cpu_in_each_second_is_a_regression_at_any_age
+  def test_twice_the_cpu_in_each_second_is_a_regression_unless_it_has_just_started
     usual = [600, 3600, 900].map { service(_1) }
 
     check(*usual, service(700, cpu_s: 8, duration_s: 20))
-    [0, 30, 700, 86_400].each do |age|
+    assert_includes check(*usual, service(0, cpu_s: 40)), "the service's age: cpu"
+    [30, 700, 86_400].each do |age|
       text = check(*usual, service(age, cpu_s: 2 * service(age)[:cpu_s]), status: 3)
 
       assert_equal ["cpu"], text.scan(/^  (\S+): /).flatten

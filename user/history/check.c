@@ -18,6 +18,8 @@
 #define BEYOND_HIGHEST 1.25
 /* A service is warming up if this much more of its code than usual is new in the recording. */
 #define WARMING_SHARE 0.02
+/* With this much it has just started, and also loads code and fills caches, at any cost. */
+#define COLD_SHARE 0.1
 /* Makes the median deviation of normal noise its standard deviation. */
 #define DEVIATIONS_PER_MAD 1.4826
 
@@ -347,14 +349,14 @@ static bool grew_more(enum checked_metric metric, const json_t *newest,
 }
 
 /* A service that is younger than usual has less code, and is compiling more. */
-static bool is_warming_up(const json_t *newest, const struct baseline *baseline)
+static bool is_warming_up(const json_t *newest, const struct baseline *baseline, double share)
 {
 	double size = read_code_size(newest).value;
 
 	return !is_set(newest, "whole_run") &&
 	       size - metrics__number(newest, "code_bytes_in_recording") <
 		       usual_of(baseline, read_code_size).median &&
-	       grew_more(CHECK_CODE_SIZE, newest, baseline, 0, WARMING_SHARE * size);
+	       grew_more(CHECK_CODE_SIZE, newest, baseline, 0, share * size);
 }
 
 /* For a part of a service's life that is over a limit: whether its age alone could put it there. */
@@ -366,10 +368,12 @@ static bool may_be_age(enum checked_metric metric, const json_t *newest,
 
 	if (checks[metric].read_growth)
 		return !grew_more(metric, newest, baseline, options->spreads, least);
-	if (!is_warming_up(newest, baseline))
+	if (!is_warming_up(newest, baseline, WARMING_SHARE))
 		return false;
-	/* A warm-up costs time in the interpreter and the compiler. */
-	return metric != CHECK_CPU || !(read_cpu(newest).value * (1 - not_compiled) > limit);
+	if (metric != CHECK_CPU || is_warming_up(newest, baseline, COLD_SHARE))
+		return true;
+	/* The rest of a warm-up costs time in the interpreter and the compiler. */
+	return !(read_cpu(newest).value * (1 - not_compiled) > limit);
 }
 
 /* Samples can fall well short of the kernel's account, so the two are not compared. */
@@ -385,7 +389,7 @@ static struct usual usual_for(enum checked_metric metric, const json_t *newest,
 		const json_t *entry = baseline->entries[i];
 
 		if ((!uses_cpu || has_sampled_cpu(entry) == has_sampled_cpu(newest)) &&
-		    (with_warm_ups || !is_warming_up(entry, baseline)))
+		    (with_warm_ups || !is_warming_up(entry, baseline, WARMING_SHARE)))
 			alike.entries[alike.count++] = entry;
 	}
 	usual = usual_of(&alike, checks[metric].read);

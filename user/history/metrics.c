@@ -256,8 +256,7 @@ static double growth_of(const struct jit_stats *stats, const char *name)
 {
 	const struct jit_counter *counter = jit_stats__find(stats, name);
 
-	return counter && counter->has_change && counter->change >= 0 ? (double)counter->change
-								      : NAN;
+	return counter && counter->has_change ? (double)counter->change : NAN;
 }
 
 static void put_known(json_t *all, const char *key, double value, int decimals)
@@ -286,7 +285,8 @@ static void add_growth(json_t *all, const struct jit_stats *stats)
 	put_known(all, "invalidations_in_recording", growth_of(stats, "invalidation_count"), 0);
 	put_known(all, "compile_ms_in_recording", growth_of(stats, "compile_time_ns") / NS_PER_MS,
 		  DECIMALS);
-	put_known(all, "code_bytes_in_recording", code, 0);
+	/* A size can also fall. */
+	put_known(all, "code_bytes_in_recording", code < 0 ? 0 : code, 0);
 }
 
 static void add_time(json_t *all, const struct process_list *processes, struct cpu_time cpu)
