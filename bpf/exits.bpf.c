@@ -168,6 +168,12 @@ static __always_inline int describe_exit(struct walk *walk, struct count_key *ke
 	return 0;
 }
 
+/* This is all that JIT code tests. Only the thread itself clears it, which it has yet to do. */
+static __always_inline bool has_interrupt(const struct walk *walk)
+{
+	return (__u32)peek(walk->ec + walk->vm.layout.ec_cfp + RUBY_EC_INTERRUPTS_AFTER_CFP);
+}
+
 /* Gives the kind of exit that it counted, or NO_EXIT, or -1 on failure. */
 static __always_inline int count_exit(const struct pt_regs *regs, union probe_cookie cookie,
 				      const struct process_entry *process, __u32 slot)
@@ -191,6 +197,8 @@ static __always_inline int count_exit(const struct pt_regs *regs, union probe_co
 		else /* Each side exit leaves pc at an instruction. */
 			key.detail = EXIT_KIND_UNCLASSIFIED;
 	}
+	if (key.handler && has_interrupt(walk))
+		key.detail |= EXIT_HAD_INTERRUPT;
 	site = site_of(walk, &key);
 	walks = account && account->is_inexact ? recall_exit(walk, &key, site) : 1;
 	if (walks) {
@@ -199,7 +207,7 @@ static __always_inline int count_exit(const struct pt_regs *regs, union probe_co
 		remember_exit(walk, &key, site, walks);
 	}
 	key.detail |= account ? account->sample << EXIT_KIND_BITS : 0;
-	return add_count(&key, 1) ? -1 : (__u8)key.detail;
+	return add_count(&key, 1) ? -1 : (int)(key.detail & EXIT_KIND_MASK);
 }
 
 /* This is all that most hits cost. */

@@ -8,6 +8,7 @@
 #include "walking.h"
 
 #include "calls.h"
+#include "exit_checks.h"
 
 #define MAX_SUPERCLASSES 128
 #define MAX_CALL_LENGTH 3
@@ -136,7 +137,8 @@ static __always_inline void begin_record(struct walk *walk, const struct call *c
 static __always_inline __u64 hash_record(struct walk *walk)
 {
 	struct operands_record *record = &walk->operands;
-	__u64 hash = mix(mix(walk->seed, record->call), record->call_traits);
+	__u64 hash = mix(mix(walk->seed, record->call),
+			 (__u32)record->evidence << 16 | record->call_traits);
 
 	for (int i = 0; i < MAX_OPERANDS; i++)
 		hash = mix(mix(hash, record->classes[i].name),
@@ -173,7 +175,8 @@ __noinline __u64 finish_record(struct walk *walk, __u64 depth, __u32 handler)
 	if (!walk || leaf >= MAX_STACK_ENTRIES)
 		return 0;
 	site = mix(walk->stack.entries[leaf], (__u64)walk->process << 32 | handler);
-	if (!admit_variant(site, hash_record(walk))) {
+	hash_record(walk);
+	if (walk->operands.classes[0].form && !admit_variant(site, walk->operands.id)) {
 		walk->operands.classes[0] = (struct operand_class){ .form = CLASS_OTHER };
 		walk->operands.classes[1] = (struct operand_class){ .form = CLASS_NONE };
 		hash_record(walk);
@@ -207,7 +210,7 @@ static __always_inline bool exit_instruction(struct walk *walk, __u32 binary, __
 		return true;
 	*pc += (__u64)entry->length * RUBY_VALUE_SIZE;
 	entry = instruction_at(walk, binary, *pc);
-	if (!entry || !entry->is_shift)
+	if (!entry || entry->check != CHECK_SHIFT)
 		return false;
 	instruction->call_data = entry->call_data;
 	return true;
@@ -237,7 +240,9 @@ __noinline int add_exit_operands(struct walk *walk, struct count_key *key, __u32
 	if (walk->failed)
 		return 0;
 	begin_record(walk, &call, instruction.rule);
-	describe_operand(walk, 0, first);
+	walk->operands.evidence = check_exit(walk, instruction.check, first, instruction.length);
+	if (instruction.rule != OPERANDS_NONE)
+		describe_operand(walk, 0, first);
 	if (instruction.count > 1)
 		describe_operand(walk, 1, first + RUBY_VALUE_SIZE);
 	key->operands = finish_record(walk, walk->stack.depth, key->handler);

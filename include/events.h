@@ -273,7 +273,8 @@
 	F(uint, argument)	/* string: the class of its second operand */		\
 	F(uint, call)		/* string: the method that it calls */			\
 	F(uint, call_traits)	/* enum call_trait */					\
-	F(uint, weight_ppm)	/* what each stands for, in millionths; 0 for that of the time */
+	F(uint, weight_ppm)	/* what each stands for, in millionths; 0 for that of the time */ \
+	F(uint, evidence)	/* enum exit_evidence */
 
 /* In some of a stack's samples, this was the innermost call through dynamic dispatch. */
 #define EVENT_FIELDS_dispatches(F)							\

@@ -59,7 +59,9 @@ struct count_key {
 	__u32 detail; /* enum place, wait, exit_kind or invalidation_kind */
 };
 
-/* The `detail` of exits has the account's `sample` above their kind. */
+/* The `detail` of exits has their kind, then this flag, and then the account's `sample`. */
+#define EXIT_HAD_INTERRUPT (1 << 7)
+#define EXIT_KIND_MASK (EXIT_HAD_INTERRUPT - 1)
 #define EXIT_KIND_BITS 8
 
 /* The value of the `waiting` map. Its key is the thread's id in rbloupe's own namespace. */

@@ -12,6 +12,24 @@ enum operand_rule {
 	OPERANDS_CALL,	  /* the receiver, which lies under the call's arguments */
 	OPERANDS_SUPER,	  /* the same, but the call does not name its method */
 	OPERANDS_LITERAL, /* the top of the stack, if `<<` comes next: YJIT compiles both as one */
+	OPERANDS_NONE,
+};
+
+/* What is looked at to tell why an instruction exits. The result is an enum exit_evidence. */
+enum exit_check {
+	CHECK_NOTHING,
+	CHECK_SUM,
+	CHECK_DIFFERENCE,
+	CHECK_PRODUCT,
+	CHECK_DIVISOR,
+	CHECK_SHIFT,
+	CHECK_LITERAL_SHIFT,
+	CHECK_SUCCESSOR,
+	CHECK_RACTORS,
+	CHECK_FROZEN_AND_RACTORS,
+	CHECK_REST,
+	CHECK_FLIP_FLOP,
+	CHECK_BLOCK_PARAMETER,
 };
 
 /* The key of the `instructions` map. */
@@ -26,7 +44,7 @@ struct instruction_entry {
 	__u8 count;
 	__u8 length;	/* in words, with the handler's; 0 where nothing needs it */
 	__u8 call_data; /* which of those words points to an rb_call_data; 0 for none */
-	__u8 is_shift;
+	__u8 check;
 };
 
 enum class_form {
@@ -63,7 +81,8 @@ struct operand_class {
 /* RECORD_OPERANDS. It holds names of classes and of a method, and never a value. */
 struct operands_record {
 	__u32 type;
-	__u32 call_traits;
+	__u16 call_traits;
+	__u16 evidence;
 	__u64 id;
 	__u64 call; /* a string: the method's name */
 	struct operand_class classes[MAX_OPERANDS];

@@ -91,6 +91,21 @@ enum call_trait {
 	CALL_PASSES_BLOCK = 1 << 1,
 };
 
+/* What the VM's state said at a side exit. */
+enum exit_evidence {
+	EVIDENCE_NO_INTERRUPT = 1 << 0, /* one of these two is set, except in older recordings */
+	EVIDENCE_INTERRUPT = 1 << 1,
+	EVIDENCE_CHECKED = 1 << 2, /* its instruction's check was made: see enum exit_check */
+	EVIDENCE_OVERFLOW = 1 << 3,
+	EVIDENCE_ZERO_DIVISOR = 1 << 4,
+	EVIDENCE_FROZEN = 1 << 5,
+	EVIDENCE_RACTORS = 1 << 6,	   /* a second Ractor has been made */
+	EVIDENCE_REST = 1 << 7,		   /* a multiple assignment has a *rest */
+	EVIDENCE_FLIP_FLOP = 1 << 8,	   /* `getspecial` reads no part of a match */
+	EVIDENCE_BLOCK_IS_OBJECT = 1 << 9, /* the &block parameter has been read as a value */
+	EVIDENCE_ALL = (1 << 10) - 1,
+};
+
 #define AS_PLACE(name, number, key) PLACE_##name = (number),
 #define AS_WAIT(name, number, key) WAIT_##name = (number),
 #define AS_EXIT_KIND(name, number, key) EXIT_KIND_##name = (number),

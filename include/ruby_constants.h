@@ -16,6 +16,7 @@
 #define RUBY_T_ICLASS 0x1c
 #define RUBY_T_MOVED 0x1e
 #define RUBY_MOVED_DESTINATION 16 /* struct RMoved's, from 3.0 */
+#define RUBY_FL_FREEZE (1 << 11)
 #define RUBY_FL_USHIFT 12
 #define RUBY_FL_USER1 (1 << (RUBY_FL_USHIFT + 1))
 #define RUBY_FL_PROMOTED (1 << 5) /* the object is old; before 3.3 it needs the next bit too */
@@ -75,10 +76,12 @@
 #define RUBY_FRAME_MAGIC_DUMMY 0x09990001
 #define RUBY_FRAME_FLAG_FINISH 0x0020
 #define RUBY_FRAME_FLAG_BMETHOD 0x0040
+#define RUBY_FRAME_FLAG_MODIFIED_BLOCK_PARAM 0x0200
 #define RUBY_ENV_FLAG_LOCAL 0x0002
 #define RUBY_ENV_TAG_MASK 0x03 /* GC_GUARDED_PTR_REF clears these in ep[-1] */
 
-#define RUBY_EC_TAG_AFTER_CFP 8 /* in rb_execution_context_t */
+#define RUBY_EC_TAG_AFTER_CFP 8		/* in rb_execution_context_t */
+#define RUBY_EC_INTERRUPTS_AFTER_CFP 16 /* its interrupt_flag, from 3.1 */
 
 /* enum rb_iseq_type */
 #define RUBY_ISEQ_TOP 0

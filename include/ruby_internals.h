@@ -9,7 +9,6 @@
 #define RUBY_T_HASH 0x08
 #define RUBY_T_STRUCT 0x09
 #define RUBY_T_SYMBOL 0x14
-#define RUBY_FL_FREEZE (1 << 11)
 #define RUBY_FL_USER4 (1 << (RUBY_FL_USHIFT + 4)) /* in 4.0, ROBJECT_HEAP */
 #define RUBY_SHAPE_SHIFT 32			  /* SHAPE_FLAG_SHIFT */
 

@@ -40,11 +40,12 @@ struct ruby_vm {
 	struct ruby_layout layout;
 	struct vm_context context;
 	struct vm_gc gc;
-	__u64 vm_pointer;		  /* ruby_current_vm_ptr */
-	__u64 id_table;			  /* ruby_global_symbols.ids */
-	__u64 yjit_enabled;		  /* rb_yjit_enabled_p */
-	__u64 zjit_entry;		  /* rb_zjit_entry, which is set while ZJIT is on */
-	struct address_range code;	  /* all of the binary's machine code */
+	__u64 vm_pointer;	   /* ruby_current_vm_ptr */
+	__u64 id_table;		   /* ruby_global_symbols.ids */
+	__u64 yjit_enabled;	   /* rb_yjit_enabled_p */
+	__u64 zjit_entry;	   /* rb_zjit_entry, which is set while ZJIT is on */
+	__u64 single_ractor;	   /* ruby_single_main_ractor: NULL once there was a second */
+	struct address_range code; /* all of the binary's machine code */
 	struct address_range interpreter; /* vm_exec_core */
 	struct address_range compiler;	  /* YJIT's and ZJIT's own code */
 };

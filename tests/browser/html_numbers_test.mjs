@@ -78,9 +78,10 @@ test("each process has the samples, exit sites, dispatches and counters of the J
       const listed = exits.sites.map(({ method, insn, count }) => [method, insn, count].join());
       if (exits.ranked) assert.deepEqual(shown, listed);
       else assert.deepEqual(shown.toSorted(), listed.toSorted());
-      exits.sites.forEach(({ advice }, i) => {
+      exits.sites.forEach(({ cause, advice }, i) => {
         const words = advice?.replaceAll("`", "") ?? "";
-        assert.ok(rows.some((row, at) => shown[at] === listed[i] && row.at(-1).endsWith(words)));
+        const cells = rows.filter((_, at) => shown[at] === listed[i]).map((row) => row.at(-1));
+        assert.ok(cells.some((cell) => cell.startsWith(cause) && cell.endsWith(words)));
       });
       assert.deepEqual(
         (await rowsOf(page, "calls-through-dynamic-dispatch")).map(([name, , call]) => [

@@ -7,17 +7,17 @@ class ExitCausesTest < TracingTest
   EXITS = Rigs.workload("causes/exits.rb")
   CALLS = Rigs.workload("causes/calls.rb")
 
-  # The classes at each site of the workload, and the advice.
+  # The classes at each site of the workload, and the cause.
   CAUSES = {
-    "overflow" => [%w[Integer Integer], /overflow/],
-    "index" => [%w[Array Range], /Fixnum index/],
-    "singleton" => [["Array", "Position (singleton)"], /Fixnum index/],
-    "splat" => [%w[Parcel], /splat/],
-    "splat_with_block" => [%w[Parcel], /splat/],
-    "unpack" => [%w[Array], /multiple assignment/],
-    "Parcel#relabel" => [%w[Parcel], /frozen/],
-    "once" => [nil, %r{/o}],
-    "reassign" => [nil, /&block/]
+    "overflow" => [%w[Integer Integer], "overflow"],
+    "index" => [%w[Array Range], "operand_type"],
+    "singleton" => [["Array", "Position (singleton)"], "operand_type"],
+    "splat" => [%w[Parcel], "arguments"],
+    "splat_with_block" => [%w[Parcel], "arguments"],
+    "unpack" => [%w[Array], "unsupported"],
+    "Parcel#relabel" => [%w[Parcel], "frozen"],
+    "once" => [nil, "unsupported"],
+    "reassign" => [nil, "unsupported"]
   }.freeze
   RECEIVERS = {
     "nil" => "NilClass", "yes" => "TrueClass", "no" => "FalseClass", "symbol" => "Symbol",
@@ -53,14 +53,14 @@ class ExitCausesTest < TracingTest
   end
 
   def assert_causes(sites)
-    CAUSES.each do |name, (seen, advice)|
+    CAUSES.each do |name, (seen, cause)|
       site = sites.fetch(name)
 
       assert_equal seen ? { seen => site["count"] } : {}, classes(site), name
-      assert_match advice, site["advice"]
+      assert_equal cause, site["cause"], name
     end
     RECEIVERS.each { |name, seen| assert_equal [[seen]], classes(sites["kind_of_#{name}"]).keys }
-    assert_match(/shift overflows|`<<` after this literal overflows/, sites.dig("shift", "advice"))
+    assert_equal "overflow", sites.dig("shift", "cause")
     assert_operator sites.dig("steady", "count").to_i, :<, 10
   end
 
@@ -147,9 +147,9 @@ class ExitCausesTest < TracingTest
     result = record_exits("3.4.8", "--yjit")
     rbloupe("convert", result.path, events = File.join(dir, "events.jsonl"))
 
-    assert_match(/Operands: Array \(100%\)\n +Advice: Likely a multiple/,
+    assert_match(/Operands: Array \(100%\)\n +Advice: The JIT cannot compile a multiple/,
                  result.report("--format", "exits"))
-    assert_match(/At the first site:\n +(Operands|Advice): /, result.report)
+    assert_match(/At the first site:\n +Cause: /, result.report)
     assert_includes File.read(events), "Integer (Bignum)"
     refute_match(/secret|#{2**70}|#{(2**62) - 1}/, File.read(events))
   end

@@ -2,23 +2,24 @@
 #include "report_support.h"
 
 #define SITE "processes.0.exits.sites.0"
+#define CHECKED (EVIDENCE_NO_INTERRUPT | EVIDENCE_CHECKED)
 #define DISPATCH "processes.0.dynamic_dispatch"
 
 static void add_operands(const char *insn, const char *receiver, const char *call,
-			 const char *argument, uint64_t count)
+			 const char *argument, uint64_t evidence, uint64_t count)
 {
 	EMIT(exits, .thread = 1, .stack = STACK(ruby("Cart#total", 4)), .insn = add_string(insn),
 	     .receiver = add_string(receiver), .argument = add_string(argument),
-	     .call = add_string(call), .count = count);
+	     .call = add_string(call), .evidence = evidence, .count = count);
 }
 
-static const char *advice_for(const char *insn, const char *receiver, const char *call,
-			      const char *argument)
+static const char *cause_for(const char *insn, const char *receiver, const char *call,
+			     const char *argument, uint64_t evidence)
 {
 	begin(false);
 	add_process("puma", NULL);
-	add_operands(insn, receiver, call, argument, 1);
-	return json_at(SITE ".advice");
+	add_operands(insn, receiver, call, argument, evidence, 1);
+	return json_at(SITE ".cause");
 }
 
 /* Samples in `stack`, whose second frame made a dynamic call. */
@@ -34,9 +35,9 @@ static void test_a_site_ranks_its_operands(void **state)
 	(void)state;
 	begin(false);
 	add_process("puma", NULL);
-	add_operands("opt_plus", "Float", "+", "Integer", 20);
-	add_operands("opt_plus", "Integer", "+", "Integer", 70);
-	add_operands("opt_plus", NULL, NULL, NULL, 10);
+	add_operands("opt_plus", "Float", "+", "Integer", CHECKED, 20);
+	add_operands("opt_plus", "Integer", "+", "Integer", CHECKED | EVIDENCE_OVERFLOW, 70);
+	add_operands("opt_plus", NULL, NULL, NULL, EVIDENCE_NO_INTERRUPT, 10);
 	finish();
 	assert_string_equal(json_at(SITE ".operands"),
 			    "[{'classes':['Integer','Integer'],'call':'+','count':70},"
@@ -45,19 +46,60 @@ static void test_a_site_ranks_its_operands(void **state)
 	assert_contains(
 		REPORT("exits", 0),
 		"Operands: Integer + Integer (70%), Float + Integer (20%), (not read) (10%)\n"
-		"      Advice: Likely integer overflow");
+		"      Advice: The result is too large");
 }
 
-static void test_advice_depends_on_the_operands(void **state)
+static void test_an_interrupt_is_the_cause_only_where_the_jit_tests_for_one(void **state)
+{
+	const uint64_t pending = EVIDENCE_INTERRUPT | EVIDENCE_CHECKED;
+
+	(void)state;
+	assert_contains(
+		cause_for("opt_mult", "Integer", "*", "Integer", pending | EVIDENCE_OVERFLOW),
+		"interrupt");
+	assert_contains(cause_for("send", "Array", "is_a?", NULL, pending), "interrupt");
+	assert_contains(cause_for("once", NULL, NULL, NULL, pending), "unsupported");
+	assert_contains(cause_for("expandarray", "Array", NULL, NULL, pending | EVIDENCE_REST),
+			"unsupported");
+}
+
+static void test_without_evidence_the_cause_is_unknown(void **state)
 {
 	(void)state;
-	assert_contains(advice_for("opt_plus", "Integer", "+", "Integer"), "overflow");
-	assert_contains(advice_for("opt_plus", "Integer", "+", "Symbol"), "other classes");
-	assert_contains(advice_for("putobject", "Integer", "<<", NULL), "overflows");
-	assert_contains(advice_for("putobject", NULL, NULL, NULL), "invalidated");
-	assert_contains(advice_for("trace_opt_plus", "Integer", "+", "Integer"), "TracePoint");
-	assert_string_equal(advice_for("opt_plus", "(unreadable)", "+", "Integer"), "null");
-	assert_string_equal(advice_for(NULL, NULL, NULL, NULL), "null");
+	assert_contains(cause_for("opt_plus", "Integer", "+", "Integer", CHECKED), "unknown");
+	assert_contains(cause_for("send", "Cart", "total", NULL, CHECKED), "unknown");
+	assert_contains(cause_for("opt_aref", "(unreadable)", "[]", "Range", CHECKED), "unknown");
+	assert_contains(cause_for("expandarray", NULL, NULL, NULL, EVIDENCE_NO_INTERRUPT),
+			"unknown");
+	assert_contains(cause_for(NULL, NULL, NULL, NULL, CHECKED), "unknown");
+	assert_string_equal(json_at(SITE ".advice"), "null");
+}
+
+static void test_an_older_recording_has_only_the_causes_that_an_instruction_proves(void **state)
+{
+	(void)state;
+	assert_contains(cause_for("once", NULL, NULL, NULL, 0), "unsupported");
+	assert_contains(cause_for("trace_opt_plus", "Integer", "+", "Integer", 0), "tracing");
+	assert_contains(cause_for("leave", NULL, NULL, NULL, 0), "unknown");
+	assert_contains(cause_for("putobject", "Integer", "<<", NULL, 0), "unknown");
+	assert_contains(cause_for("opt_plus", "Integer", "+", "Integer", 0), "unknown");
+	assert_contains(json_at(SITE ".advice"), "Record again");
+}
+
+static void test_a_site_has_the_cause_of_most_of_its_exits(void **state)
+{
+	(void)state;
+	begin(false);
+	add_process("puma", NULL);
+	add_operands("opt_plus", "Integer", "+", "Integer", CHECKED | EVIDENCE_OVERFLOW, 39);
+	add_operands("opt_plus", "Integer", "+", "Integer", CHECKED, 1);
+	add_operands("opt_plus", "Float", "+", "Float", EVIDENCE_INTERRUPT, 30);
+	add_operands("opt_plus", "String", "+", "String", EVIDENCE_INTERRUPT, 30);
+	finish();
+	assert_contains(json_at(SITE ".cause"), "interrupt");
+	assert_contains(json_at(SITE ".advice"), "switch threads");
+	assert_string_equal(json_at(SITE ".causes"), "{'interrupt':60,'overflow':39,'unknown':1}");
+	assert_contains(REPORT("exits", 0), "Cause: interrupt (60%), overflow (39%)\n");
 }
 
 static void test_self_samples_have_the_callee_as_their_innermost_ruby_frame(void **state)
@@ -107,7 +149,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		REPORT_TEST(test_a_site_ranks_its_operands),
-		REPORT_TEST(test_advice_depends_on_the_operands),
+		REPORT_TEST(test_an_interrupt_is_the_cause_only_where_the_jit_tests_for_one),
+		REPORT_TEST(test_without_evidence_the_cause_is_unknown),
+		REPORT_TEST(test_an_older_recording_has_only_the_causes_that_an_instruction_proves),
+		REPORT_TEST(test_a_site_has_the_cause_of_most_of_its_exits),
 		REPORT_TEST(test_self_samples_have_the_callee_as_their_innermost_ruby_frame),
 		REPORT_TEST(test_impossible_dispatches_are_inconsistencies),
 	};

@@ -1,6 +1,9 @@
 /* Exit counts and JIT counters, as `json`, `stats` and `exits` give them. */
 #include "report_support.h"
 
+#define NO_EVIDENCE                                                                           \
+	"'An older rbloupe made this recording, without the evidence that tells why. Record " \
+	"again.'"
 #define EXITS "processes.0.exits"
 #define STATS "processes.0.stats"
 
@@ -29,9 +32,11 @@ static void test_exits_counted_throughout_are_exact(void **state)
 		"'total_from_vm':false,'ranked':true,'estimated':false,"
 		"'other_returns':{'stub_exit':500,'exception_return':0,'unclassified':0},'sites':["
 		"{'insn':'opt_plus','method':'Cart#total','path':'/a.rb','line':4,'count':80,"
-		"'interval':[80,80],'share':80.0,'operands':[],'advice':null},"
+		"'interval':[80,80],'share':80.0,'operands':[],'cause':'unknown',"
+		"'causes':{'unknown':80},'advice':" NO_EVIDENCE "},"
 		"{'insn':'opt_aref','method':'Cart#total','path':'/a.rb','line':5,'count':20,"
-		"'interval':[20,20],'share':20.0,'operands':[],'advice':null}]}");
+		"'interval':[20,20],'share':20.0,'operands':[],'cause':'unknown',"
+		"'causes':{'unknown':20},'advice':" NO_EVIDENCE "}]}");
 	assert_contains(REPORT("exits", 0),
 			"Exit report for puma (pid 101, container web)\n"
 			"Date: 2026-12-25T10:00:00Z, for 10.0 s\nRuby: 3.4.8 (JIT: yjit)\n");
@@ -40,7 +45,9 @@ static void test_exits_counted_throughout_are_exact(void **state)
 			"     80  80.0%  opt_plus\n     20  20.0%  opt_aref\n");
 	assert_contains(rig.output,
 			"   1. 80 exits (80.0%) at opt_plus in Cart#total\n      /a.rb:4\n"
-			"       75% from a - /a.rb:1\n       25% from b - /a.rb:2\n");
+			"      Cause: unknown\n");
+	assert_contains(rig.output,
+			"again.\n       75% from a - /a.rb:1\n       25% from b - /a.rb:2\n");
 	assert_contains(rig.output, "  stub exits         500");
 }
 

@@ -25,6 +25,7 @@ static const char *const names_of_role[] = {
 		       "what count kind pid ns_pid key status signal tid place wait ns "
 		       "counted_cpu_ns skipped_cpu_ns unknown_cpu_ns probe_ns windows "
 		       "heavy_windows overruns burst_windows call_traits depth value compiler "
+		       "evidence "
 		       "trap_ns parts address position trigger outcome number whole_cpu_ns "
 		       "doubtful_exits weight_ppm expected_insns unwatched_insns tracer_samples",
 };

@@ -64,8 +64,9 @@ static struct tally details_of(const struct tally *index, const struct tally_row
 	return details;
 }
 
-struct tally causes__index_exits(const struct process_list *processes,
-				 const struct profile *profile)
+struct tally
+causes__index_exits(const struct process_list *processes, const struct profile *profile,
+		    uint32_t (*detail)(const struct profile *, const struct count_key *))
 {
 	struct exit_count total = side_exits__count(profile, processes);
 	struct tally index = { 0 };
@@ -75,7 +76,7 @@ struct tally causes__index_exits(const struct process_list *processes,
 
 		site.count = side_exits__amount(profile, &total, count);
 		if (count->key.kind == EXIT_KIND_SIDE)
-			tally__add(&index, index_row(&site, count->key.operands));
+			tally__add(&index, index_row(&site, detail(profile, &count->key)));
 	}
 	tally__merge(&index);
 	return index;
@@ -83,11 +84,11 @@ struct tally causes__index_exits(const struct process_list *processes,
 
 struct tally causes__at_exit_site(const struct tally *index, const struct tally_row *site)
 {
-	struct tally operands = details_of(index, site);
+	struct tally details = details_of(index, site);
 
-	if (operands.count == 1 && !operands.rows[0].key[0])
-		tally__free(&operands);
-	return operands;
+	if (details.count == 1 && !details.rows[0].key[0])
+		tally__free(&details);
+	return details;
 }
 
 static int by_self(const void *left, const void *right)

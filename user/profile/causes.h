@@ -6,10 +6,11 @@
 /* What a count's `operands` stands for. Its names are NO_NAME where there is none. */
 struct operands causes__operands(const struct profile *profile, uint64_t index);
 
-/* An index of side exits by site and operands, for causes__at_exit_site. */
-struct tally causes__index_exits(const struct process_list *processes,
-				 const struct profile *profile);
-/* Ranks a site's exits by their operands (key). Empty if its instruction has none. */
+/* An index of side exits by site and by a detail of each count, for causes__at_exit_site. */
+struct tally
+causes__index_exits(const struct process_list *processes, const struct profile *profile,
+		    uint32_t (*detail)(const struct profile *, const struct count_key *));
+/* Ranks a site's exits by their detail (key). Empty if that is 0 for all. */
 struct tally causes__at_exit_site(const struct tally *index, const struct tally_row *site);
 
 /* A site is a call of one method name at a label, path and line. The name takes SITE_INSN's place.

@@ -126,6 +126,7 @@ void counts__on_exits(void *context, const struct event_exits *event)
 		.insn = checked__name(context, event->insn),
 		.operands = checked__operands(context, event->receiver, event->argument,
 					      event->call, event->call_traits),
+		.evidence = event->evidence & EVIDENCE_ALL,
 	};
 
 	add_count(context, key, event->thread, event->stack, event->count, event);

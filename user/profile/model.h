@@ -79,6 +79,7 @@ struct count {
 		uint32_t thread, stack;
 		uint32_t insn;	   /* a name, for exits */
 		uint32_t operands; /* in the profile's, plus one; or 0 */
+		uint32_t evidence; /* enum exit_evidence */
 		uint32_t group;	   /* of the windows, for exits that stand for more */
 	} key;
 	uint64_t amount;	/* samples, nanoseconds or exits */

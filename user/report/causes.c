@@ -1,45 +1,34 @@
 #include "report/causes.h"
 
-#include "report/advice.h"
+#include "analysis/site_cause.h"
 #include "report/names.h"
 #include "report/text.h"
 #include "report/values.h"
 
 #define TOP_OPERANDS 4
+#define LEAST_CAUSE_SHARE 0.05
 #define TOP_DISPATCH_SITES 10
 #define TOP_RECEIVERS 6
 #define DETAIL_INDENT 6
 #define NOT_READ "(not read)"
 
+static uint32_t operands_of(const struct profile *profile, const struct count_key *key)
+{
+	(void)profile;
+	return key->operands;
+}
+
 struct exit_causes exit_causes__of(const struct profile *profile,
 				   const struct process_list *processes)
 {
-	struct exit_causes causes = { profile, NULL, causes__index_exits(processes, profile) };
-
-	for (size_t i = 0; i < processes->count; i++) {
-		const char *jit = processes->items[i]->jit;
-
-		if (processes->items[i]->totals[MEASURE_EXITS])
-			causes.jit = !causes.jit || strcmp(causes.jit, jit) == 0 ? jit : "";
-	}
-	causes.jit = causes.jit ?: "";
-	return causes;
+	return (struct exit_causes){ profile, causes__index_exits(processes, profile, operands_of),
+				     site_cause__index(profile, processes) };
 }
 
 void exit_causes__free(struct exit_causes *causes)
 {
 	tally__free(&causes->index);
-}
-
-static const char *advice_of(const struct exit_causes *causes, const struct tally_row *site,
-			     const struct tally *seen)
-{
-	const struct profile *profile = causes->profile;
-	struct operands commonest =
-		causes__operands(profile, seen->count ? seen->rows[0].key[0] : 0);
-
-	return advice__for_exit(profile, causes->jit, profile__name(profile, site->key[SITE_INSN]),
-				&commonest);
+	tally__free(&causes->by_rule);
 }
 
 static const char *class_name(const struct profile *profile, uint64_t name)
@@ -84,20 +73,44 @@ static char *shares_of(const struct profile *profile, const struct tally *seen, 
 	return buffer__take(&line);
 }
 
+static void add_cause(struct buffer *line, const struct profile *profile, uint64_t cause)
+{
+	(void)profile;
+	buffer__add(line, exit_cause_names[cause]);
+}
+
+/* "overflow", or "overflow (90%), interrupt (10%)". The caller frees it. */
+static char *cause_words(const struct profile *profile, const struct site_cause *cause)
+{
+	size_t shown = 1;
+	struct tally large = cause->all;
+
+	while (shown < large.count &&
+	       (double)large.rows[shown].count >= LEAST_CAUSE_SHARE * (double)large.total)
+		shown++;
+	if (shown == 1)
+		return xstrdup(exit_cause_names[cause->commonest]);
+	large.count = shown;
+	return shares_of(profile, &large, shown, add_cause);
+}
+
 void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
 			const char *heading, int indent, FILE *out)
 {
 	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
 	__cleanup(cleanup_free) char *operands =
 		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
-	const char *advice = advice_of(causes, site, &seen);
+	__cleanup(site_cause__free) struct site_cause cause =
+		site_cause__of(&causes->by_rule, site);
+	__cleanup(cleanup_free) char *words = cause_words(causes->profile, &cause);
 
-	if (heading && (seen.count || advice))
+	if (heading)
 		text__line(out, "%s", heading);
+	text__wrapped(out, indent, "Cause: %s", words);
 	if (seen.count)
 		text__wrapped(out, indent, "Operands: %s", operands);
-	if (advice)
-		text__wrapped(out, indent, "Advice: %s", advice);
+	if (cause.advice)
+		text__wrapped(out, indent, "Advice: %s", cause.advice);
 }
 
 void exit_causes__put_words(const struct exit_causes *causes, const struct tally_row *site,
@@ -106,9 +119,13 @@ void exit_causes__put_words(const struct exit_causes *causes, const struct tally
 	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
 	__cleanup(cleanup_free) char *operands =
 		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
+	__cleanup(site_cause__free) struct site_cause cause =
+		site_cause__of(&causes->by_rule, site);
+	__cleanup(cleanup_free) char *words = cause_words(causes->profile, &cause);
 
 	PUT(object, "operands", values__text(operands));
-	PUT(object, "advice", values__text(advice_of(causes, site, &seen)));
+	PUT(object, "cause", values__text(words));
+	PUT(object, "advice", values__text(cause.advice));
 }
 
 static json_t *name_value(const struct profile *profile, uint64_t name)
@@ -130,10 +147,22 @@ static json_t *operands_value(const struct profile *profile, uint64_t index)
 	return object;
 }
 
+static json_t *cause_counts(const struct tally *causes)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < causes->count; i++)
+		PUT(object, exit_cause_names[causes->rows[i].key[0]],
+		    values__count(causes->rows[i].count));
+	return object;
+}
+
 void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
 		      json_t *object)
 {
 	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(site_cause__free) struct site_cause cause =
+		site_cause__of(&causes->by_rule, site);
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < seen.count; i++) {
@@ -143,7 +172,9 @@ void exit_causes__put(const struct exit_causes *causes, const struct tally_row *
 		json_array_append_new(array, entry);
 	}
 	PUT(object, "operands", array);
-	PUT(object, "advice", values__text(advice_of(causes, site, &seen)));
+	PUT(object, "cause", json_string(exit_cause_names[cause.commonest]));
+	PUT(object, "causes", cause_counts(&cause.all));
+	PUT(object, "advice", values__text(cause.advice));
 }
 
 char *dispatches__receivers(const struct profile *profile, const struct dispatch_site *site)

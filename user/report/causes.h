@@ -1,4 +1,4 @@
-/* Operand classes, advice and dynamic dispatch, as the text reports and JSON show them. */
+/* Operand classes, causes, advice and dynamic dispatch, as the text reports and JSON show them. */
 #pragma once
 
 #include <jansson.h>
@@ -8,8 +8,8 @@
 /* What explains the exit sites of some processes. */
 struct exit_causes {
 	const struct profile *profile;
-	const char *jit; /* empty if the processes with exits differ in it */
-	struct tally index;
+	struct tally index; /* by operands */
+	struct tally by_rule;
 };
 
 struct exit_causes exit_causes__of(const struct profile *profile,
@@ -20,10 +20,10 @@ void exit_causes__free(struct exit_causes *causes);
 /* These take a row of side_exits__sites. The heading may be NULL. */
 void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
 			const char *heading, int indent, FILE *out);
-/* Sets `operands` and `advice`. */
+/* Sets `operands`, `cause`, `causes` and `advice`. */
 void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
 		      json_t *object);
-/* Likewise, with the operands in the words of the text reports. */
+/* Sets `operands`, `cause` and `advice`, in the words of the text reports. */
 void exit_causes__put_words(const struct exit_causes *causes, const struct tally_row *site,
 			    json_t *object);
 

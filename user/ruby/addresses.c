@@ -119,6 +119,30 @@ static uint64_t find_yjit_flag(const struct image *image, struct ruby_version ve
 	return image__function_at(image, enabled) ? machine__first_global(image, enabled) : enabled;
 }
 
+struct ractor_search {
+	uint64_t standard_input, found;
+};
+
+static bool is_not_standard_input(uint64_t address, void *context)
+{
+	struct ractor_search *search = context;
+
+	search->found = address == search->standard_input ? 0 : address;
+	return search->found;
+}
+
+/* rb_ractor_stdin tests it, in rb_ractor_main_p, and then returns rb_stdin. */
+static uint64_t find_single_ractor(const struct image *image)
+{
+	struct ractor_search search = { elf_file__symbol(image->file, "rb_stdin"),
+					elf_file__symbol(image->file, "ruby_single_main_ractor") };
+
+	if (!search.found)
+		machine__find_global(image, elf_file__symbol(image->file, "rb_ractor_stdin"), 1,
+				     is_not_standard_input, &search);
+	return search.found;
+}
+
 int addresses__find(struct ruby_binary *binary, const struct image *image,
 		    struct ruby_version version, struct error *error)
 {
@@ -131,6 +155,7 @@ int addresses__find(struct ruby_binary *binary, const struct image *image,
 	vm->vm_pointer = elf_file__symbol(image->file, "ruby_current_vm_ptr");
 	vm->yjit_enabled = find_yjit_flag(image, version);
 	vm->zjit_entry = elf_file__symbol(image->file, "rb_zjit_entry");
+	vm->single_ractor = find_single_ractor(image);
 	find_gc(vm, image, version);
 	find_compiler(vm, image);
 	if (!vm->vm_pointer)

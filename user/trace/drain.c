@@ -41,7 +41,11 @@ static void emit_exits(struct tracer *tracer, const struct process *process,
 	exits.argument = operands.classes[1];
 	exits.call = operands.call;
 	exits.call_traits = operands.call_traits;
-	exits.kind = (uint8_t)key->detail;
+	exits.kind = key->detail & EXIT_KIND_MASK;
+	if (exits.kind == EXIT_KIND_SIDE)
+		exits.evidence = operands.evidence |
+				 (key->detail & EXIT_HAD_INTERRUPT ? EVIDENCE_INTERRUPT
+								   : EVIDENCE_NO_INTERRUPT);
 	if (tracer->options.exits == EXITS_AUTO)
 		exits.weight_ppm = (uint64_t)(WHOLE_WEIGHT_PPM *
 					      window_plan__weight(&process->windowed.plan,

@@ -105,6 +105,7 @@ struct operand_strings operands__use(const struct operand_table *operands,
 					       : dictionary__text(dictionary, record->call);
 	strings.call = call.length ? dictionary__use_string(dictionary, call.bytes) : 0;
 	strings.call_traits = record->call_traits;
+	strings.evidence = record->evidence;
 	return strings;
 }
 

@@ -14,10 +14,10 @@ struct operand_table {
 	struct number_map record_of_id;
 };
 
-/* Strings of the recording, or 0, and enum call_trait. */
+/* Strings of the recording, or 0, an enum call_trait and an enum exit_evidence. */
 struct operand_strings {
 	uint32_t classes[MAX_OPERANDS];
-	uint32_t call, call_traits;
+	uint32_t call, call_traits, evidence;
 };
 
 /* Fills the `instructions` map for a binary. */

@@ -7,7 +7,10 @@
 
 /** @typedef {{name: string, location: string}} Code */
 /** @typedef {Code & {count: number}} CountedCode */
-/** @typedef {CountedCode & {insn: string, interval: ?string, operands: ?string, advice: ?string}} ExitSite */
+/**
+ * @typedef {CountedCode & {insn: string, interval: ?string, operands: ?string, cause: string,
+ *   advice: ?string}} ExitSite
+ */
 
 /**
  * @typedef {object} Recording The keys of the `json` format, and a few more.

@@ -23,9 +23,10 @@ function withCode(advice) {
 }
 
 /** @param {import("./data.js").ExitSite} site */
-function causeOf({ operands, advice }) {
+function causeOf({ cause, operands, advice }) {
   return div(
     "",
+    element("p", {}, element("strong", {}, cause)),
     operands && element("p", { class: "operands" }, operands),
     advice && remark(...withCode(advice)),
   );
@@ -60,10 +61,10 @@ export function exitSiteTable({ sites, atSites, trust, ranks, sentence }, length
     columns.push({ heading: "95% interval", kind: "number", cell: (site) => site.interval ?? "" });
   }
   if (length.brief) return table(sites, columns, { ...length, empty: sentence });
-  columns.push({ heading: "Operands and advice", kind: "words", cell: causeOf });
+  columns.push({ heading: "Cause and advice", kind: "words", cell: causeOf });
   return table(sites, columns, {
     shown: 10,
-    searchText: (site) => `${fullName(site)} ${site.insn}`,
+    searchText: (site) => `${fullName(site)} ${site.insn} ${site.cause}`,
   });
 }
 
