@@ -51,7 +51,10 @@ class Serving
     @exited.value
   end
 
-  def server_pid = Integer(File.read("/proc/#{pid}/task/#{pid}/children"))
+  def server_pid
+    File.read("/proc/#{pid}/task/#{pid}/children").split.map(&:to_i)
+        .find { File.read("/proc/#{_1}/comm") != "probe-keeper\n" }
+  end
 
   def url(path) = "http://127.0.0.1:#{port}#{path}"
 
