@@ -75,7 +75,8 @@ class ShopTest < TracingTest
     end
 
     assert_equal 4, started.size, "the carrier, Puma and its two workers"
-    assert_empty(started.select { File.exist?("/proc/#{_1}") })
+    Rigs.wait_for("them all to be gone") { started.none? { File.exist?("/proc/#{_1}") } }
+
     assert_empty Dir.children(dir)
     assert_equal files, shop_files
   end

@@ -177,7 +177,10 @@ int probe_set__attach_blank(struct probe_set **set, struct probes *probes, int f
 {
 	struct keeper_request order = {
 		.file = OTHER_FILE,
-		.places = { probes->options.programs[PROGRAM_JIT_RETURN], pid, 1, { offset } }
+		.places = { .program = probes->options.programs[PROGRAM_JIT_RETURN],
+			    .pid = pid,
+			    .count = 1,
+			    .offsets = { offset } }
 	};
 
 	return attach(set, probes, &order, file);
