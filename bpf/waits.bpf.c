@@ -1,7 +1,7 @@
 /*
  * Counts the time that Ruby threads spend off the CPU, by the stack that they left it with. Where a
  * process cannot pay for a walk at each wait, one in N is walked, by chance, and stands for the
- * others: see TIMED_WAIT_NS. The long ones among those are for user/trace/long_waits.c to find.
+ * others: see timed_wait_ns. The long ones among those are for user/trace/long_waits.c to find.
  */
 #include "debts.h"
 #include "walking.h"
@@ -17,9 +17,6 @@
  */
 #define REST_PER_INCOME 2048
 #define MOST_THINNING 4096
-/* What a walked wait may add for the others. It stands for at least the first ms of each. */
-#define MOST_OF_OTHERS_NS 100000000
-#define LEAST_LONG_NS 1000000
 #define TIMED_SWITCHES 61 /* one in this many is timed */
 
 __u64 walk_send_stack(struct walk *walk);
@@ -67,7 +64,8 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
 				    .since_ns = wait.since_ns,
 				    .others = wait.others,
-				    .others_ns = wait.long_ns - TIMED_WAIT_NS };
+				    .others_from_ns = timed_wait_ns(wait.long_ns),
+				    .others_ns = wait.long_ns - timed_wait_ns(wait.long_ns) };
 	struct walk *walk = begin_walk(slot, process);
 	enum wait kind;
 	__u32 tid;
@@ -89,7 +87,7 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 		prepare_for_queueing(walk, &entry);
 	tid = walk->tid;
 	/* The walk has made this wait longer than those that it stands for. */
-	entry.others_from_ns = bpf_ktime_get_ns() + TIMED_WAIT_NS;
+	entry.others_from_ns += bpf_ktime_get_ns();
 	return bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY) ||
 	       (wait.timed_ns && add_count(&entry.key, wait.timed_ns));
 }
@@ -140,13 +138,14 @@ __noinline int settle_wait(struct wait_entry *entry)
 static __always_inline bool end_unwalked_wait(__u32 tid)
 {
 	struct wait_slot *own = wait_slot_of(&shared, tid);
-	__u64 unwalked = *(volatile __u64 *)&own->unwalked, length;
+	__u64 unwalked = *(volatile __u64 *)&own->unwalked, length, most;
 
 	if (UNWALKED_TID(unwalked) != tid ||
 	    __sync_val_compare_and_swap(&own->unwalked, unwalked, 0) != unwalked)
 		return false;
 	length = UNWALKED_AGE_NS(unwalked, bpf_ktime_get_ns());
-	own->timed_ns[own->place % WAIT_PLACES] += length < TIMED_WAIT_NS ? length : TIMED_WAIT_NS;
+	most = timed_wait_ns(own->long_ns);
+	own->timed_ns[own->place % WAIT_PLACES] += length < most ? length : most;
 	return true;
 }
 
@@ -235,8 +234,7 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted,
 	struct wait_slot *own = wait_slot_of(&shared, tid);
 	__u64 place = place_of(task, preempted);
 	__u32 n = thinning_of(process, own, tid, place);
-	struct walked_wait wait = { bpf_ktime_get_ns(), n - 1,
-				    LEAST_LONG_NS + MOST_OF_OTHERS_NS / n, 0 };
+	struct walked_wait wait = { bpf_ktime_get_ns(), n - 1, LONG_WAIT_NS(n), 0 };
 
 	if (n > 1 && bpf_get_prandom_u32() % n) {
 		own->place = place;

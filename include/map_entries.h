@@ -80,7 +80,18 @@ struct wait_entry {
  * A wait that is not walked has three parts. The first is timed, and goes to the next walked wait
  * at its place. That one stands for the second too. What it lasts beyond those, user space finds.
  */
-#define TIMED_WAIT_NS 50000
+#define LEAST_TIMED_NS 50000
+#define LEAST_LONG_NS 1000000
+#define LONG_WAIT_NS(n) (LEAST_LONG_NS + 100000000 / (n)) /* where the second part ends */
+
+/* Where the first ends. One walk in very many must not add more than 0.4 s, by its luck alone. */
+static inline __u32 timed_wait_ns(__u32 long_ns)
+{
+	__u32 second = 4 * (long_ns - LEAST_LONG_NS);
+
+	return second < long_ns - LEAST_TIMED_NS ? long_ns - second : LEAST_TIMED_NS;
+}
+
 #define WAIT_PLACES 16 /* told apart by the native stack pointer; 0 is for preemptions */
 
 /* The state of the threads whose ids lead to this slot. */

@@ -100,9 +100,12 @@ char *cells__exit_count(const struct exit_count *count)
 	if (count->estimated)
 		return xasprintf(
 			"About %s%s%s%s: an estimate from the %s that the probes saw in %s "
-			"of the CPU time.",
+			"of the CPU time.%s",
 			exits.text, interval.text[0] ? " (95% interval " : "", interval.text,
-			interval.text[0] ? ")" : "", seen.text, coverage.text);
+			interval.text[0] ? ")" : "", seen.text, coverage.text,
+			count->windows.lacks_insns ? " It leaves out any burst that was too brief "
+						     "for a sample to meet."
+						   : "");
 	if (interval.text[0])
 		return xasprintf(
 			"At least %s, seen in %s of the CPU time. The 95%% interval is %s, "

@@ -133,6 +133,8 @@ static void enter(struct tracer *tracer, struct process *process)
 	if (proc__status(process->pid, &status))
 		process->ns_pid = status.innermost;
 	process->since_ns = tracer->started ? clock__now() : 0;
+	/* On a busy host, the command can be found here before the kernel side sees it run. */
+	process->from_birth = tracer->started && process->pid == tracer->options.command_pid;
 	process__read_title(process);
 	process__read_jit(process);
 	process->ran_uncounted = tracer->started && process__has_jit_code(process);

@@ -91,6 +91,7 @@ static bool enter(struct tracer *tracer, const struct long_wait *wait, struct wa
 static void count(struct tracer *tracer, struct thread_survey *survey, struct long_wait *wait,
 		  uint64_t gap_ns)
 {
+	uint32_t timed_ns = timed_wait_ns(wait->slot->long_ns);
 	struct wait_entry entry;
 
 	walker__walk_copy(survey->walker, &wait->copy);
@@ -99,7 +100,7 @@ static void count(struct tracer *tracer, struct thread_survey *survey, struct lo
 	if (enter(tracer, wait, &entry)) {
 		if (entry.thread)
 			waits__await_queueing(tracer, survey, wait->thread, wait->sighting.tid);
-		gap_ns += TIMED_WAIT_NS - clock__earlier(wait->beyond_ns, gap_ns);
+		gap_ns += timed_ns - clock__earlier(wait->beyond_ns, gap_ns);
 	}
 	drain__hold(tracer, &entry.key, gap_ns);
 }
