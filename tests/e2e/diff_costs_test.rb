@@ -11,7 +11,7 @@ class DiffCostsTest < Minitest::Test
   # `cpu` and `waits` are seconds by method, and `sampled` is the part of `cpu` that has samples.
   USUAL = { cpu: { "Cart#total" => 3, "Tax#rate" => 2 }, waits: nil, seconds: 20, whole: false,
             ruby: "3.4.8", jit: "yjit", sampled: 1, accounted: true, exits: 0,
-            wait_kind: 0 }.freeze
+            wait_kind: 0, status: 0 }.freeze
   WAITING_FOR_CPU = 2
   Run = Struct.new(*USUAL.keys, keyword_init: true)
 
@@ -22,6 +22,24 @@ class DiffCostsTest < Minitest::Test
     assert_match(/^ +5.00 s +10.00 s +x2 +CPU time$/, text)
     assert_match(/^ +3.00 s +6.00 s +x2 +Cart#total/, text)
     assert_includes text, "Worse: CPU time (x2), elapsed time (x2), CPU in Cart#total (x2)"
+  end
+
+  def test_a_run_that_fails_or_is_killed_is_worse_though_it_cost_no_more
+    whole = { whole: true }
+
+    assert_includes compare(whole, { **whole, status: 1 }, 3), "Worse: the new command failed"
+    assert_includes compare(whole, { **whole, status: 137 }, 3), "did not reach its end"
+    compare({ **whole, status: 1 }, { **whole, status: 1 }, 0)
+  end
+
+  def test_the_name_that_stdout_leads_to_picks_the_format
+    compare({}, {}, 0)
+    %w[a.svg a.log].each do |name|
+      system(PROGRAM, "diff", "old.jsonl", "new.jsonl", chdir: @folder, out: path(name))
+    end
+
+    assert_includes read("a.svg"), "<svg"
+    assert_includes read("a.log"), "No change"
   end
 
   def test_a_method_whose_share_fell_has_not_got_cheaper
@@ -135,6 +153,6 @@ class DiffCostsTest < Minitest::Test
      { event: "jit", process: 1, name: run.jit, built_in: true },
      { event: "exit_counting", process: 1, counting: true }, { event: "thread", id: 1, process: 1 },
      *code, { event: "clock", elapsed_ns: ns(run.seconds) }, *counts(run),
-     *ending, { event: "end" }]
+     *ending, { event: "command_failed", status: run.status }, { event: "end" }]
   end
 end

@@ -18,7 +18,7 @@ class FiltersTest < Minitest::Test
   end
 
   def process_events(id, **more)
-    [{ event: "process", id: id, pid: 100 + id, from_birth: true, **more },
+    [{ event: "process", id: id, pid: 100 + id, from_birth: true, has_cpu_time: true, **more },
      { event: "jit", process: id, name: "yjit", built_in: true },
      { event: "exit_counting", process: id, counting: true },
      { event: "thread", id: id, process: id, tid: 100 + id, name: "puma #{id}" }]
@@ -28,6 +28,7 @@ class FiltersTest < Minitest::Test
   def second_events(second)
     [1, 2].flat_map do |id|
       [{ event: "samples", thread: id, stack: id, count: second * id },
+       { event: "cpu_time", process: id, ns: second * SECOND / 4 },
        { event: "exits", thread: id, stack: id, insn: 4, count: second },
        { event: "stats_reading", process: id, at_fork: id == 2 && second == 1 },
        { event: "stat", process: id, name: 3, value: 10 * second }]
@@ -45,6 +46,11 @@ class FiltersTest < Minitest::Test
   def json(filters, file = "b.jsonl") = JSON.parse(output_of("report #{file} -f json #{filters}"))
 
   def samples(filters) = json(filters)["processes"].to_h { _1.values_at("pid", "samples") }
+
+  def test_only_a_filter_by_thread_loses_the_cpu_time
+    { "--pid 101" => 2.5, "--no-lines" => 2.5, "--from 1 --to 3" => 1.25, "--thread 101" => nil }
+      .each { |filter, time| assert_equal [time], [json(filter).dig("processes", 0, "cpu_s")] }
+  end
 
   def test_pid_container_and_thread_each_pick_their_own
     assert_equal({ 101 => 10 }, samples("--pid 101"))

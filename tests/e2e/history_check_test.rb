@@ -110,7 +110,7 @@ class HistoryCheckTest < Minitest::Test
             10, 1800, 250_000, 0, 30, 10_000]
 
     (4..ages.size).each do |count|
-      assert_includes check(*ages.first(count).map { service(_1) }), ": ok, against"
+      assert_match(/: (ok|undecided), against/, check(*ages.first(count).map { service(_1) }))
     end
   end
 
@@ -118,7 +118,7 @@ class HistoryCheckTest < Minitest::Test
     usual = [600, 3600, 900].map { service(_1) }
 
     check(*usual, service(700, cpu_s: 8, duration_s: 20))
-    assert_includes check(*usual, service(0, cpu_s: 40)), "the service's age: cpu"
+    assert_match(/: undecided, .*age: cpu.*again later/m, check(*usual, service(0, cpu_s: 40)))
     [30, 700, 86_400].each do |age|
       text = check(*usual, service(age, cpu_s: 2 * service(age)[:cpu_s]), status: 3)
 
@@ -140,6 +140,10 @@ class HistoryCheckTest < Minitest::Test
 
     assert_equal ["invalidations"], check(*usual, storm, status: 3).scan(/^  (\S+): /).flatten
     assert_includes check(*usual, service(86_400)), "the service's age: invalidations"
+    released = usual.map { _1.reject { |key, _| key.end_with?("_in_recording") } }
+
+    check(*released, storm)
+    check(*released, storm.merge(invalidations_in_recording: 5000), status: 3)
   end
 
   def test_cpu_time_from_samples_is_compared_only_with_its_like

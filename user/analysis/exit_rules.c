@@ -42,7 +42,7 @@ static const struct {
 	"nop pop dup swap setn topn adjuststack putnil putself putstring putchilledstring "   \
 	"getlocal getlocal_WC_0 getlocal_WC_1 setlocal setlocal_WC_0 setlocal_WC_1 newarray " \
 	"newhash newrange duparray duphash concatstrings anytostring getglobal setglobal "    \
-	"getinstancevariable definedivar defined"
+	"defined"
 
 #define INTERRUPT                                                                            \
 	"Ruby stopped here to switch threads, or for a signal, a finalizer or a profiler's " \

@@ -37,7 +37,9 @@ static const char *format_at(size_t index)
 
 static int resolve(struct diff_settings *settings, char *const *inputs, struct error *error)
 {
-	const char *extension = strrchr(settings->path, '.') ?: "";
+	bool is_stdout = output_file__is_stdout(settings->path);
+	__cleanup(cleanup_free) char *redirected = is_stdout ? output_file__path_of_stdout() : NULL;
+	const char *extension = strrchr(redirected ?: settings->path, '.') ?: "";
 
 	if (strcmp(inputs[OLD], "-") == 0 && strcmp(inputs[NEW], "-") == 0)
 		return error__set(error, ERROR_USAGE, "only one recording can come from stdin");
@@ -48,11 +50,11 @@ static int resolve(struct diff_settings *settings, char *const *inputs, struct e
 			error__cure(error, "Give the comparison another name.");
 			return ERROR_USAGE;
 		}
-	if (output_file__is_stdout(settings->path))
-		extension = formats[0].extension;
 	for (size_t i = 0; settings->format == NOT_GIVEN && i < ARRAY_SIZE(formats); i++)
 		if (strcasecmp(extension, formats[i].extension) == 0)
 			settings->format = (int)i;
+	if (settings->format == NOT_GIVEN && is_stdout)
+		settings->format = 0;
 	if (settings->format != NOT_GIVEN)
 		return output_file__check(settings->path, error);
 	error__set(error, ERROR_USAGE, "cannot tell the format from the name %s", settings->path);

@@ -91,7 +91,7 @@ static bool picks_thread(const struct event_thread *thread, void *context)
 	const char *wanted = picker->filters->thread;
 
 	remember(&picker->threads, text__of(name[0] ? name : tid));
-	return !wanted || glob__matches(wanted, name) || strcmp(wanted, tid) == 0;
+	return glob__matches(wanted, name) || strcmp(wanted, tid) == 0;
 }
 
 static int refuse(struct error *error, const char *noun, const char *name,
@@ -195,14 +195,14 @@ static int play_picked(const struct filters *filters, const char *words, struct 
 {
 	static const struct listener_handlers handlers = { .on_start = note_host };
 	__cleanup(picker__free) struct picker picker = { .filters = filters };
-	__cleanup(cleanup_selection) struct selection *selection =
-		selection__new(&(struct selection_rules){ .picks_process = picks_process,
-							  .picks_thread = picks_thread,
-							  .context = &picker,
-							  .from_ns = filters->from_ns,
-							  .to_ns = filters->to_ns,
-							  .no_lines = filters->no_lines,
-							  .words = words });
+	__cleanup(cleanup_selection) struct selection *selection = selection__new(
+		&(struct selection_rules){ .picks_process = picks_process,
+					   .picks_thread = filters->thread ? picks_thread : NULL,
+					   .context = &picker,
+					   .from_ns = filters->from_ns,
+					   .to_ns = filters->to_ns,
+					   .no_lines = filters->no_lines,
+					   .words = words });
 	struct listeners first = { 0 }, second = { 0 };
 
 	listeners__add(&first, (struct listener){ &handlers, &picker });

@@ -133,13 +133,8 @@ int output__set_format(struct output *output, const char *name, struct error *er
 
 const struct report_format *output__format_of_stdout(void)
 {
-	__cleanup(cleanup_free) char *path = NULL;
-	struct stat status;
+	__cleanup(cleanup_free) char *path = output_file__path_of_stdout();
 
-	/* One that has something in it is a log of more than this report. */
-	if (fstat(STDOUT_FILENO, &status) || !S_ISREG(status.st_mode) || status.st_size)
-		return NULL;
-	path = realpath("/proc/self/fd/1", NULL);
 	return path ? report_format__by_path(path) : NULL;
 }
 

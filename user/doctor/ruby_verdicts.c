@@ -97,7 +97,7 @@ static bool lacks_jit(const struct judging *judging, struct question question)
 		deny(judging, question, "its JIT is off, and too old to be probed", USE_A_JIT);
 	else if (!judging->facts->jit)
 		deny(judging, question, "its JIT is off",
-		     "Start Ruby with --yjit, or call RubyVM::YJIT.enable.");
+		     "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable.");
 	else
 		return false;
 	return true;

@@ -366,8 +366,13 @@ static bool may_be_age(enum checked_metric metric, const json_t *newest,
 {
 	double not_compiled = metrics__number(newest, "sampled_ratio_not_compiled") / 100;
 
+	/* No age explains a growth within the recording that is over the limit by itself. */
 	if (checks[metric].read_growth)
-		return !grew_more(metric, newest, baseline, options->spreads, least);
+		return !grew_more(metric, newest, baseline, options->spreads, least) &&
+		       !(usual_of(baseline, checks[metric].read_growth).count < MIN_EARLIER &&
+			 checks[metric].read_growth(newest).value *
+					 metrics__number(newest, "duration_s") >
+				 limit);
 	if (!is_warming_up(newest, baseline, WARMING_SHARE))
 		return false;
 	if (metric != CHECK_CPU || is_warming_up(newest, baseline, COLD_SHARE))
@@ -465,7 +470,7 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 	double processes = metrics__number(newest, "processes");
 	double processes_before = metrics__number(baseline->entries[0], "processes");
 	__cleanup(buffer__free) struct buffer lines = { 0 }, unjudged = { 0 }, of_age = { 0 };
-	bool is_worse, has_judged = false;
+	bool is_worse, has_judged = false, is_cold = false;
 
 	for (size_t metric = 0; metric < CHECK_COUNT; metric++) {
 		enum judgement judgement = judge(metric, newest, baseline, options, &lines);
@@ -475,6 +480,7 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 		else if (judgement == OF_AGE)
 			add_name(&of_age, "; may differ by the service's age: ", metric);
 		has_judged |= judgement != UNJUDGED;
+		is_cold |= metric == CHECK_CPU && judgement == OF_AGE;
 	}
 	if (!has_judged) {
 		text__line(
@@ -485,12 +491,17 @@ static bool write_verdict(const char *title, const json_t *newest, const struct 
 	}
 	is_worse = lines.length;
 	text__line(out, "%s: %s, against %zu earlier entries%s%s", title,
-		   is_worse ? "REGRESSION" : "ok", baseline->count, buffer__string(&unjudged),
-		   buffer__string(&of_age));
+		   is_worse  ? "REGRESSION"
+		   : is_cold ? "undecided"
+			     : "ok",
+		   baseline->count, buffer__string(&unjudged), buffer__string(&of_age));
 	if (is_worse)
 		write_sites(newest, baseline, &lines);
 	for (size_t at = 0; at < lines.length; at += strlen(lines.bytes + at) + 1)
 		text__line(out, "%s", lines.bytes + at);
+	if (is_cold)
+		text__line(out, "  Its CPU time is over the limit, but it was still warming up. "
+				"Record it again later.");
 	if (is_worse && ruby && before && strcmp(ruby, before) != 0)
 		text__line(out, "  Ruby changed from %s to %s.", before, ruby);
 	if (is_worse && fabs(processes - processes_before) > 0)

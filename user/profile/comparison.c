@@ -278,6 +278,21 @@ static bool is_whole_run(const struct profile *profile, const struct process_lis
 	       (!profile->limit_ns || profile->duration_ns < profile->limit_ns);
 }
 
+/* Such a run can look no dearer, since it has not done all of its work. */
+static const char *setback_of(const struct comparison *comparison)
+{
+	const struct profile *const *profiles = comparison->matching.profiles;
+
+	if (!comparison->has_start_up[OLD] || !comparison->has_start_up[NEW] ||
+	    !is_whole_run(profiles[OLD], &comparison->processes[OLD]))
+		return NULL;
+	if (!is_whole_run(profiles[NEW], &comparison->processes[NEW]))
+		return "the new run did not reach its end";
+	return profiles[NEW]->command_status && !profiles[OLD]->command_status
+		       ? "the new command failed"
+		       : NULL;
+}
+
 struct comparison comparison__of(const struct profile *before, const struct profile *after)
 {
 	struct comparison comparison = { .matching = matching__of(before, after),
@@ -299,6 +314,7 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 		exits[side] = side_exits__count(profile, all);
 		times[side] = times_of(&comparison, side);
 	}
+	comparison.setback = setback_of(&comparison);
 	add_overall(&comparison, exits);
 	comparison__add_cpu_times(&comparison, times);
 	comparison__add_waits(&comparison);
@@ -336,7 +352,7 @@ size_t comparison__changes(const struct comparison *comparison)
 
 size_t comparison__regressions(const struct comparison *comparison)
 {
-	size_t regressions = 0;
+	size_t regressions = comparison->setback != NULL;
 
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
 		for (size_t i = 0; i < comparison->topics[topic].count; i++)

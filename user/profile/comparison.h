@@ -58,6 +58,7 @@ struct comparison {
 	struct process_list processes[SIDE_COUNT];
 	bool has_start_up[SIDE_COUNT]; /* of some Ruby, whose warm-up does not grow with time */
 	bool of_whole_runs;	       /* both have every process from its start to its end */
+	const char *setback; /* how the new run failed to end as the old one did, or NULL */
 	struct cpu_time cpu[SIDE_COUNT];
 	struct pairs topics[TOPIC_COUNT];
 };

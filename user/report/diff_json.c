@@ -109,6 +109,7 @@ void diff__write_json(const struct comparison *comparison, FILE *out)
 		PUT(root, side_keys[side], recording_json(comparison, side));
 	PUT(root, "changes", values__count(comparison__changes(comparison)));
 	PUT(root, "worse", values__count(comparison__regressions(comparison)));
+	PUT(root, "setback", values__text(comparison->setback));
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++) {
 		const struct pairs *pairs = &comparison->topics[topic];
 		bool compared = !pairs->reasons[OLD] && !pairs->reasons[NEW];

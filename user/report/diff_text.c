@@ -370,6 +370,10 @@ static void write_verdict(const struct comparison *comparison, FILE *out)
 		!comparison->of_whole_runs && (unwaited[OLD] || unwaited[NEW])
 			? " Waiting time is not compared: that needs `record --wall`."
 			: "");
+	if (comparison->setback) {
+		buffer__add(&line, comparison->setback);
+		worse++;
+	}
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
 		for (size_t i = 0; i < comparison->topics[topic].count; i++) {
 			const struct pair *pair = &comparison->topics[topic].items[i];

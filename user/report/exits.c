@@ -76,7 +76,8 @@ static bool write_header(const struct page *page, const char *name)
 		off += process->jit_told && !process->jit[0] && process->jit_built_in;
 		absent += process->jit_told && !process->jit[0] && !process->jit_built_in;
 	}
-	warn(page, off, "the JIT is off", "Start Ruby with --yjit, or call RubyVM::YJIT.enable.");
+	warn(page, off, "the JIT is off",
+	     "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable.");
 	warn(page, absent, "the JIT is not built in", "Use Ruby 3.3 or later, built with YJIT.");
 	jit_sections__warn(profile, page->processes, page->out);
 	return off + absent < page->processes->count || page->exits.counted;

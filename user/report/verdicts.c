@@ -84,7 +84,7 @@ static char *jit_detail(const struct jit_verdict *verdict)
 	struct buffer detail = { 0 };
 
 	if (verdict->answer == JIT_ANSWER_OFF)
-		return xstrdup("Start Ruby with --yjit, or call RubyVM::YJIT.enable.");
+		return xstrdup("Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable.");
 	if (verdict->answer == JIT_ANSWER_NOT_BUILT_IN)
 		return xstrdup("Use Ruby 3.3 or later, built with YJIT.");
 	if (verdict->answer == JIT_ANSWER_UNKNOWN)

@@ -338,3 +338,13 @@ bool output_file__is_same(const char *path, const char *other)
 	       fstat(one.folder, &first) == 0 && fstat(two.folder, &second) == 0 &&
 	       is_same_node(&first, &second);
 }
+
+char *output_file__path_of_stdout(void)
+{
+	struct stat status;
+
+	/* One that has something in it is a log of more than this output. */
+	if (fstat(STDOUT_FILENO, &status) || !S_ISREG(status.st_mode) || status.st_size)
+		return NULL;
+	return realpath("/proc/self/fd/1", NULL);
+}

@@ -44,6 +44,9 @@ bool output_file__is_terminal(const char *path);
 /* Whether writing `path` would overwrite `other`, which need not exist yet. */
 bool output_file__is_same(const char *path, const char *other);
 
+/* The path of the empty file that stdout leads to, or NULL. The caller frees it. */
+char *output_file__path_of_stdout(void);
+
 static inline bool output_file__is_stdout(const char *path)
 {
 	return path[0] == '-' && !path[1];
