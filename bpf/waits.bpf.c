@@ -57,18 +57,33 @@ struct walked_wait {
 	__u32 others, long_ns, timed_ns;
 };
 
+/* Its frame is large, and so is kept out from under the walk's. */
+static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct walked_wait *wait)
+{
+	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
+				    .since_ns = wait->since_ns,
+				    .others = wait->others,
+				    .others_ns = wait->long_ns - timed_wait_ns(wait->long_ns) };
+	__u32 tid;
+
+	if (finish_walk(walk, &entry.key))
+		return -1;
+	entry.key.detail = kind;
+	if (kind == WAIT_BLOCKED && queues_sleepers(&walk->vm.layout))
+		prepare_for_queueing(walk, &entry);
+	tid = walk->tid;
+	/* The walk has made this wait longer than those that it stands for. */
+	entry.others_from_ns = bpf_ktime_get_ns() + timed_wait_ns(wait->long_ns);
+	return bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY) ||
+	       (wait->timed_ns && add_count(&entry.key, wait->timed_ns));
+}
+
 static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 				      struct process_entry *process, __u32 slot,
 				      struct walked_wait wait)
 {
-	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
-				    .since_ns = wait.since_ns,
-				    .others = wait.others,
-				    .others_from_ns = timed_wait_ns(wait.long_ns),
-				    .others_ns = wait.long_ns - timed_wait_ns(wait.long_ns) };
 	struct walk *walk = begin_walk(slot, process);
 	enum wait kind;
-	__u32 tid;
 
 	if (!walk)
 		return -1;
@@ -80,16 +95,7 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	walk_push(walk, MARKER_OFF_CPU);
 	if (kind != WAIT_BLOCKED)
 		walk_push(walk, kind == WAIT_GVL ? MARKER_GVL_WAIT : MARKER_CPU_WAIT);
-	if (finish_walk(walk, &entry.key))
-		return -1;
-	entry.key.detail = kind;
-	if (kind == WAIT_BLOCKED && queues_sleepers(&walk->vm.layout))
-		prepare_for_queueing(walk, &entry);
-	tid = walk->tid;
-	/* The walk has made this wait longer than those that it stands for. */
-	entry.others_from_ns += bpf_ktime_get_ns();
-	return bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY) ||
-	       (wait.timed_ns && add_count(&entry.key, wait.timed_ns));
+	return enter_wait(walk, kind, &wait);
 }
 
 static __always_inline void count_wait(struct wait_entry *entry, __u64 from, __u64 until)

@@ -50,11 +50,11 @@ class SamplingTest < TracingTest
 
   def test_a_script_that_ends_before_its_first_sample_has_its_cpu_time
     ruby = Rubies.path("3.1.2")
-    script = [ruby, "--disable-gems", "-e", "#{CLOCK}burn(0.02); puts cpu"]
+    script = [ruby, "--disable-gems", "-e", "#{CLOCK}burn(0.15); puts $$, cpu"]
     result = record("--rate", 1, "--", ruby, "-e", "3.times { system(*ARGV) }", "--", script)
-    scripts = result.processes.select { _1["title"].end_with?("-e") }.last(3)
+    pids, times = result.stdout.split.each_slice(2).to_a.transpose
 
-    assert_in_delta result.stdout.lines.sum(&:to_f), scripts.sum { _1["cpu_s"] }, 0.02
+    assert_in_delta times.sum(&:to_f), pids.sum { result.with_pid(_1.to_i).last["cpu_s"] }, 0.02
   end
 
   def test_a_sample_of_a_process_that_is_ending_does_not_bring_it_back

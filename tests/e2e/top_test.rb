@@ -28,7 +28,7 @@ class TopTest < TracingTest
   end
 
   def test_a_process_is_listed_opened_and_resized
-    open_top
+    open_top("--exits exact")
     terminal.wait_for(/^ *#{shop} +[\d.]+% +\d+% +\d+% +\S+ +3\.\d\.\d yjit +#{TITLE}$/)
     terminal.press("s")
     terminal.wait_for(/\*JIT/)

@@ -139,7 +139,7 @@ static void say_so(void)
 	log__divert((struct log_sink){ 0 });
 	out_of_memory__describe(&error);
 	if (!attempt(print, &error))
-		fprintf(stderr, "rbloupe: %s\n", error.what);
+		fprintf(stderr, "rbloupe: %s\n  %s\n", error.what, error.cure);
 	if (recording[0] && !attempt(print_recording, NULL))
 		fprintf(stderr, "What was recorded is in %s\n", recording);
 }
