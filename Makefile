@@ -30,7 +30,7 @@ BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -D__TARGET_ARC
 CHECKED  := $(if $(findstring -fsanitize,$(CFLAGS)),,malloc calloc realloc)
 CHECKING := $(foreach name,$(CHECKED),-Xlinker --defsym=$(name)=__wrap_$(name))
 
-SOURCES     := $(wildcard user/*/*.c user/*/*/*.c)
+SOURCES     := $(sort $(shell find user -mindepth 2 -name '*.c'))
 PPROF       := $(BUILD)/generated/pprof.pb-c
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
