@@ -25,7 +25,7 @@ BUILDS_FILES  := $(call selected,$(shell grep -l Rubies::BUILT tests/e2e/*_test.
 
 .PHONY: bench soak setup demo shop test setup-kernels test-kernels unit sanitized fuzz lint format
 .PHONY: setup-browser test-browser test-builds replay-add replay-refresh
-.PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
+.PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js lint-structure
 
 setup: ## install the packages and set up the Rubies that tests need (root)
 	$(Q)tools/packages.sh install build ruby rigs test static deb
@@ -121,6 +121,10 @@ $(BUILD)/%.tidy: $(BUILD)/%.o $(wildcard .clang-tidy */.clang-tidy */*/.clang-ti
 	$(call say,TIDY,$*.c)
 	$(Q)clang-tidy --quiet $*.c -- $(if $(filter bpf/%,$*),$(BPF_OPTIONS) -O2,$(C_OPTIONS)) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) >$@ 2>&1 || { cat $@; false; }
+
+lint-structure: $(BUILD)/user/main.o $(SOURCES:%.c=$(BUILD)/%.o) $(BPF_OBJECTS) ## check for circles, crowded folders and broken layers
+	$(call say,SHAPE,'bpf include user')
+	$(Q)BUILD=$(BUILD) tools/structure/check.sh tools/structure/layers.txt $^
 
 lint-shell:
 	$(call say,SHELL,'scripts')
