@@ -107,7 +107,7 @@ $(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flameg
 
 $(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/history/dashboard*.html user/history/dashboard*.js)
 $(BUILD)/user/serve/server.o: user/serve/index.html
-$(BUILD)/user/cmd/completion.o: user/cmd/completion.bash
+$(BUILD)/user/cli/completion.o: user/cli/completion.bash
 
 $(BUILD)/user/recompile/local_ruby.o: user/recompile/question.rb
 $(BUILD)/user/recompile/script.o: $(BUILD)/generated/driver.rb

@@ -96,7 +96,7 @@ fuzz: ## run each fuzz target for FUZZ_SECONDS, or with T=WORD those so named
 	$(Q)tools/build.sh tools/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_PROGRAMS)
 
 C_FILES     = $(shell find bpf include tests tools user -name '*.[ch]' 2>/dev/null)
-SHELL_FILES = .ci/run user/cmd/completion.bash $(wildcard tools/deb/*) $(shell find tools -name '*.sh')
+SHELL_FILES = .ci/run user/cli/completion.bash $(wildcard tools/deb/*) $(shell find tools -name '*.sh')
 TIDY_FILES  = $(filter %.c,$(C_FILES))
 
 lint: ## run every linter, and build with warnings as errors

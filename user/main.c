@@ -1,7 +1,7 @@
 /* Runs a command, prints its error once, and turns its result into the exit status. */
 #include <errno.h>
 
-#include "cmd/command.h"
+#include "cli/command.h"
 #include "util/log.h"
 #include "util/out_of_memory.h"
 

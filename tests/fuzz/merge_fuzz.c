@@ -3,8 +3,8 @@
  * What comes out must be one valid recording.
  */
 #include "../unit/merge_support.h"
-#include "event/merge.h"
-#include "event/tape.h"
+#include "event/event_buffer.h"
+#include "event/recording/merge/merge.h"
 #include "profile/profile.h"
 
 #define MAX_INPUTS 8
@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		fill(&event, schema ?: event_schema__by_number(EVENT_clock), &input);
 		count += !count || (event.kind == EVENT_start && count < MAX_INPUTS);
-		listeners__add(&recorder, tape__recorder(&tapes[count - 1]));
+		listeners__add(&recorder, event_buffer__recorder(&tapes[count - 1]));
 		listeners__emit(&recorder, &event);
 	}
 	for (size_t i = 0; i < count; i++)

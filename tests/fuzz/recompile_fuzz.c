@@ -19,8 +19,8 @@ static void put(struct cases *cases, const char *line, size_t length)
 
 	buffer__add(&json, line[0] & 4 ? STEP_START : "");
 	buffer__append(&json, line + 1, length - 1);
-	pantry__put(&cases->pantry, cases->pantry.count + 1, line[0] & 3,
-		    (struct text){ json.bytes, json.length });
+	ingredients__put(&cases->ingredients, cases->ingredients.count + 1, line[0] & 3,
+			 (struct text){ json.bytes, json.length });
 }
 
 static void check(const struct batch *batch)

@@ -4,9 +4,9 @@
  */
 #include <stdlib.h>
 
-#include "event/block.h"
-#include "event/codec.h"
-#include "event/recording_reader.h"
+#include "event/binary_codec.h"
+#include "event/recording/block.h"
+#include "event/recording/reader.h"
 #include "event/schema.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "event/codec.h"
-#include "event/recording_reader.h"
+#include "event/binary_codec.h"
+#include "event/recording/reader.h"
 #include "event/schema.h"
 
 #define TEXT(literal) ((struct text){ (literal), sizeof(literal) - 1 })

@@ -121,7 +121,8 @@ static void assert_merge_equals_first_tape(void)
 	size_t threads;
 
 	begin_empty();
-	tape__play((struct text){ tapes.items[0].bytes, tapes.items[0].length }, &rig.listeners);
+	event_buffer__play((struct text){ tapes.items[0].bytes, tapes.items[0].length },
+			   &rig.listeners);
 	assert_true(profile__is_complete(rig.profile));
 	uncut = canonical__of(rig.profile);
 	json = xstrdup(REPORT("json", 0));

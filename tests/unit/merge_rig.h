@@ -1,8 +1,8 @@
 /* For tests of merging: tapes that EMIT writes to, and their merge as the rig's profile. */
 #pragma once
 
-#include "event/merge.h"
-#include "event/tape.h"
+#include "event/event_buffer.h"
+#include "event/recording/merge/merge.h"
 #include "merge_support.h"
 #include "profile/model.h"
 #include "report_support.h"
@@ -31,7 +31,7 @@ static inline void begin_tape(struct event_start start)
 {
 	reset_rig(NULL);
 	snprintf(tapes.names[tapes.count], sizeof(tapes.names[0]), "%d.rbl", (int)tapes.count + 1);
-	listeners__add(&rig.listeners, tape__recorder(&tapes.items[tapes.count++]));
+	listeners__add(&rig.listeners, event_buffer__recorder(&tapes.items[tapes.count++]));
 	start.unix_ns += EPOCH_NS;
 	start.rate_hz = start.rate_hz ?: 100;
 	start.host = start.host.length ? start.host : TEXT("web-1");

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/options.h"
+#include "cli/options.h"
 
 struct sample_settings {
 	bool silent;

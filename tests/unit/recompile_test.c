@@ -30,7 +30,7 @@ static void take_reaches_just_what_the_references_do(void **state)
 
 	(void)state;
 	for (int round = 0; round < 50; round++) {
-		__cleanup(pantry__free) struct pantry pantry = { 0 };
+		__cleanup(ingredients__free) struct ingredients ingredients = { 0 };
 		__cleanup(numbers__free) struct numbers taken = { 0 };
 		bool is_needed[GRAPH_SIZE + 1] = { [GRAPH_SIZE] = true };
 		size_t needed = 0;
@@ -43,12 +43,12 @@ static void take_reaches_just_what_the_references_do(void **state)
 					  "\"b\":[{ \"id\" : %ld }]}",
 					  first, second);
 
-			assert_true(pantry__put(&pantry, number, 0, text__of(json)));
+			assert_true(ingredients__put(&ingredients, number, 0, text__of(json)));
 			is_needed[first] |= is_needed[number];
 			is_needed[second] |= is_needed[number];
 			needed += is_needed[number];
 		}
-		pantry__take(&pantry, GRAPH_SIZE, &taken);
+		ingredients__take(&ingredients, GRAPH_SIZE, &taken);
 		assert_int_equal(taken.count, needed);
 		for (size_t i = 0; i < taken.count; i++)
 			assert_true(is_needed[taken.items[i]]);

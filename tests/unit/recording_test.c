@@ -1,9 +1,9 @@
 #include <errno.h>
 #include <zstd.h>
 
-#include "event/block.h"
-#include "event/recording_writer.h"
-#include "event/weight.h"
+#include "event/recording/block.h"
+#include "event/recording/weight.h"
+#include "event/recording/writer.h"
 #include "event_support.h"
 #include "scratch_folder.h"
 

@@ -1,9 +1,9 @@
 /* The recordings in tests/replay/ give the results that they gave live, and their reports. */
 #include <glob.h>
 
-#include "cmd/command.h"
-#include "cmd/input.h"
+#include "cli/command.h"
 #include "event_support.h"
+#include "profile/loader.h"
 #include "report/report.h"
 
 #define CASES "tests/replay"
@@ -70,7 +70,7 @@ static void a_case_gives_its_result_and_reports(void **state)
 	struct error error;
 
 	assert_int_equal(command__dispatch(words, &error), STATUS_DONE);
-	assert_int_equal(input__load(recording, profile, NULL, &error), 0);
+	assert_int_equal(profile_loader__load(recording, profile, NULL, &error), 0);
 	assert_int_equal(glob(pattern, 0, NULL, &reports), 0);
 	for (size_t i = 0; i < reports.gl_pathc; i++)
 		assert_report(profile, reports.gl_pathv[i]);

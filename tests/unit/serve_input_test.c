@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "cmd/limit_option.h"
+#include "cli/groups/limit_option.h"
 #include "scratch_folder.h"
 #include "serve/access.h"
 #include "serve/address.h"

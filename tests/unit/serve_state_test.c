@@ -10,31 +10,31 @@
 #include <cmocka.h>
 
 #include "profile/selection.h"
-#include "serve/feed.h"
-#include "serve/meters.h"
-#include "serve/reel.h"
+#include "serve/collector.h"
+#include "serve/event_pipe.h"
+#include "serve/recent_parts.h"
 #include "serve/registry.h"
 
 #define EMIT(...) listeners__emit(&to, EVENT(__VA_ARGS__))
 #define WEB "{container=\"web\",namespace=\"shop\",pod=\"web-1\""
 
 static struct listeners to;
-static struct meters *meters;
+static struct collector *collector;
 static struct buffer text;
 
 static int set_up(void **state)
 {
 	(void)state;
-	meters = meters__new();
+	collector = collector__new();
 	to = (struct listeners){ 0 };
-	listeners__add(&to, meters__listener(meters));
+	listeners__add(&to, collector__listener(collector));
 	return 0;
 }
 
 static int tear_down(void **state)
 {
 	(void)state;
-	meters__free(meters);
+	collector__free(collector);
 	buffer__free(&text);
 	return 0;
 }
@@ -44,7 +44,7 @@ static size_t lines_with(const char *wanted)
 	size_t count = 0;
 
 	buffer__truncate(&text, 0);
-	meters__write(meters, (struct server_cost){ 0 }, &text);
+	collector__write(collector, (struct server_cost){ 0 }, &text);
 	for (const char *at = text.bytes; (at = strstr(at, wanted)); at++)
 		count++;
 	return count;
@@ -246,10 +246,11 @@ static void play_part(size_t bytes)
 
 static void the_reel_keeps_to_its_time_and_its_size(void **state)
 {
-	__cleanup(reel__free) struct reel reel = { .keep_ns = 25 * NS_PER_S, .most_bytes = 1000 };
+	__cleanup(recent_parts__free) struct reel reel = { .keep_ns = 25 * NS_PER_S,
+							   .most_bytes = 1000 };
 
 	(void)state;
-	listeners__add(&to, reel__listener(&reel));
+	listeners__add(&to, recent_parts__listener(&reel));
 	for (int i = 0; i < 10; i++)
 		play_part(10);
 	assert_int_equal(reel.parts[0].from_ns, 60 * NS_PER_S);
@@ -261,7 +262,8 @@ static void the_reel_keeps_to_its_time_and_its_size(void **state)
 
 static void a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers(void **state)
 {
-	__cleanup(reel__free) struct reel reel = { .keep_ns = UINT64_MAX, .most_bytes = SIZE_MAX };
+	__cleanup(recent_parts__free) struct reel reel = { .keep_ns = UINT64_MAX,
+							   .most_bytes = SIZE_MAX };
 	__cleanup(feed__close) struct feed feed = { .most = 100000 };
 	struct listeners server = to;
 	struct feed_reader reader = { 0 };
@@ -270,7 +272,7 @@ static void a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers(void *
 	(void)state;
 	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
 	feed.fd = ends[1];
-	listeners__add(&server, reel__listener(&reel));
+	listeners__add(&server, recent_parts__listener(&reel));
 	to = (struct listeners){ 0 };
 	listeners__add(&to, feed__listener(&feed));
 	for (int i = 0; i < 20; i++) {

@@ -2,10 +2,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cmd/command.h"
-#include "cmd/merged_input.h"
-#include "event/recording_reader.h"
-#include "event/recording_writer.h"
+#include "cli/command.h"
+#include "event/recording/merge/inputs.h"
+#include "event/recording/reader.h"
+#include "event/recording/writer.h"
 #include "util/output_file.h"
 
 static int choose_encoding(const char *path, enum recording_encoding *encoding, struct error *error)

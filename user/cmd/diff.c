@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "cmd/command.h"
-#include "cmd/input.h"
+#include "cli/command.h"
+#include "profile/loader.h"
 #include "util/output_file.h"
 
 #define NOT_GIVEN (-1)
@@ -65,7 +65,7 @@ static int resolve(struct diff_settings *settings, char *const *inputs, struct e
 static int load(const char *path, struct profile *profile, const struct diff_format *format,
 		struct error *error)
 {
-	int status = input__load(path, profile, NULL, error);
+	int status = profile_loader__load(path, profile, NULL, error);
 
 	if (status || format->write != diff__write_flamegraph || profile->totals[MEASURE_SAMPLES])
 		return status;

@@ -1,7 +1,7 @@
 /* rbloupe doctor: what works on this host, and on each of its Rubies. */
-#include "cmd/command.h"
-#include "cmd/sampling_options.h"
-#include "cmd/target_options.h"
+#include "cli/command.h"
+#include "cli/groups/sampling_options.h"
+#include "cli/groups/target_options.h"
 #include "doctor/checkup.h"
 #include "util/output_file.h"
 

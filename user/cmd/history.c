@@ -6,10 +6,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "cmd/command.h"
-#include "cmd/history_options.h"
-#include "cmd/input.h"
+#include "cli/command.h"
+#include "cli/groups/history_options.h"
 #include "history/check.h"
+#include "profile/loader.h"
 #include "util/log.h"
 #include "util/suggest.h"
 
@@ -41,7 +41,7 @@ static int run_add(const struct history_settings *settings, const char *file, st
 	if (!file || !settings->target.name)
 		return error__set(error, ERROR_USAGE,
 				  "history add needs a recording and --name NAME");
-	return input__load(file, profile, NULL, error)
+	return profile_loader__load(file, profile, NULL, error)
 		       ?: history_target__add(&settings->target, profile, error);
 }
 

@@ -1,5 +1,5 @@
 /* rbloupe ps: the Ruby processes that are running now. */
-#include "cmd/listing.h"
+#include "live/inspection.h"
 #include "report/report.h"
 
 static void write_list(const struct profile *profile, bool json, FILE *out, void *context)

@@ -5,13 +5,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cmd/command.h"
-#include "cmd/history_options.h"
-#include "cmd/live_run.h"
-#include "cmd/output.h"
-#include "cmd/progress.h"
-#include "cmd/rbspy_options.h"
-#include "cmd/sampling_options.h"
+#include "cli/command.h"
+#include "cli/groups/history_options.h"
+#include "cli/groups/output.h"
+#include "cli/groups/rbspy_options.h"
+#include "cli/groups/sampling_options.h"
+#include "live/live_run.h"
+#include "live/progress.h"
 #include "profile/canonical.h"
 #include "util/destination.h"
 #include "util/log.h"

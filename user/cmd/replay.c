@@ -1,13 +1,13 @@
 /* rbloupe replay: recordings through the listeners of a live run. */
 #include <errno.h>
 
-#include "cmd/command.h"
-#include "cmd/input.h"
+#include "cli/command.h"
 #include "cmd/replay_failures.h"
-#include "cmd/replay_recompile.h"
-#include "event/recording_list.h"
+#include "event/recording/list.h"
 #include "profile/canonical.h"
+#include "profile/loader.h"
 #include "profile/model.h"
+#include "recompile/recompiler.h"
 #include "report/details.h"
 #include "report/text.h"
 #include "util/log.h"
@@ -196,7 +196,8 @@ static enum outcome replay_one(const struct replay_settings *settings,
 		error__set(&error, -ENOENT, "%s", item->problem);
 		return fail(item->path, &error);
 	}
-	if (input__load_with(item->path, replay.profile, &replay.listeners, &replay.status, &error))
+	if (profile_loader__load_with(item->path, replay.profile, &replay.listeners, &replay.status,
+				      &error))
 		return fail(item->path, &error);
 	if (settings->again.recompile)
 		return recompile(settings, recompiler, &replay);

@@ -1,8 +1,8 @@
 /* rbloupe report: a recording in one of the output formats. */
-#include "cmd/command.h"
-#include "cmd/filters.h"
-#include "cmd/merged_input.h"
-#include "cmd/output.h"
+#include "cli/command.h"
+#include "cli/groups/filters.h"
+#include "cli/groups/output.h"
+#include "event/recording/merge/inputs.h"
 #include "util/log.h"
 #include "util/output_file.h"
 

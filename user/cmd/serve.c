@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cmd/command.h"
-#include "cmd/live_run.h"
-#include "cmd/sampling_options.h"
+#include "cli/command.h"
+#include "cli/groups/sampling_options.h"
+#include "event/recording/rotation.h"
+#include "live/live_run.h"
 #include "serve/address.h"
-#include "serve/feed.h"
+#include "serve/event_pipe.h"
 #include "serve/server_process.h"
-#include "serve/shelf.h"
 #include "util/invoker.h"
 #include "util/log.h"
 
@@ -30,7 +30,7 @@ struct serve_settings {
 struct serving {
 	union address address;
 	struct feed feed;
-	struct shelf *shelf;
+	struct rotation *rotation;
 	pid_t server;
 	bool said_where;
 	int status;
@@ -41,7 +41,7 @@ static bool update(void *context)
 {
 	struct serving *serving = context;
 
-	feed__send(&serving->feed, shelf__unsaved(serving->shelf));
+	feed__send(&serving->feed, rotation__unsaved(serving->rotation));
 	if (!serving->said_where) {
 		__cleanup(cleanup_free) char *where = address__text(&serving->address);
 
@@ -105,8 +105,8 @@ static int trace(struct serving *serving, struct live_run *run, const struct tar
 					.context = serving,
 					.outlet = serving->feed.fd };
 	listeners__add(&run->listeners, feed__listener(&serving->feed));
-	if (serving->shelf)
-		listeners__add(&run->listeners, shelf__listener(serving->shelf));
+	if (serving->rotation)
+		listeners__add(&run->listeners, rotation__listener(serving->rotation));
 	status = live_run__open(run, target, error) ?: live_run__trace(run, error);
 	live_run__close(run);
 	if (status || !serving->status)
@@ -131,10 +131,10 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	status = status ?: sampling_options__apply(&settings->sampling, &run.options, error);
 	status = status ?: start_server(&serving, settings, error);
 	if (status == 0 && settings->dir)
-		status = shelf__open(&serving.shelf, settings->dir,
-				     settings->dir_bytes ?: DEFAULT_DIR_BYTES, error);
+		status = rotation__open(&serving.rotation, settings->dir,
+					settings->dir_bytes ?: DEFAULT_DIR_BYTES, error);
 	status = status ?: trace(&serving, &run, &settings->target, error);
-	shelf__close(serving.shelf);
+	rotation__close(serving.rotation);
 	feed__close(&serving.feed);
 	server_process__finish(serving.server);
 	return status;

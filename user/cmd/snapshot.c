@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "cmd/listing.h"
-#include "cmd/rbspy_options.h"
+#include "cli/groups/rbspy_options.h"
+#include "live/inspection.h"
 #include "trace/thread_survey.h"
 #include "util/clock.h"
 #include "util/log.h"

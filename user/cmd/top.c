@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cmd/command.h"
-#include "cmd/live_run.h"
-#include "cmd/sampling_options.h"
-#include "cmd/terminal.h"
+#include "cli/command.h"
+#include "cli/groups/sampling_options.h"
+#include "live/live_run.h"
+#include "live/terminal.h"
 #include "util/buffer.h"
 #include "util/log.h"
 #include "util/output_file.h"

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "event/codec.h"
+#include "event/binary_codec.h"
 #include "event/schema.h"
 
 #define MAX_VARINT 10

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "event/codec.h"
+#include "event/binary_codec.h"
 #include "event/schema.h"
 
 /* Beyond this, tools that hold numbers as doubles round them, so they are written as strings. */

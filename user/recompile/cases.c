@@ -36,7 +36,7 @@ static void on_ingredient(void *context, const struct event_ingredient *event)
 	struct cases *cases = context;
 
 	cases->malformed +=
-		!pantry__put(&cases->pantry, event->number, event->process, event->json);
+		!ingredients__put(&cases->ingredients, event->number, event->process, event->json);
 }
 
 struct listener cases__listener(struct cases *cases)
@@ -74,8 +74,8 @@ static int64_t number_at(const json_t *object, const char *key)
 static struct method_case method_of(const struct cases *cases, const struct ingredient *ingredient,
 				    const json_t *step)
 {
-	const struct ingredient *found =
-		pantry__get(&cases->pantry, number_at(json_object_get(step, "code"), "id"));
+	const struct ingredient *found = ingredients__get(
+		&cases->ingredients, number_at(json_object_get(step, "code"), "id"));
 	json_auto_t *code = found ? json_loads(found->json, 0, NULL) : NULL;
 	const char *label = text_at(step, "method"), *type = text_at(code, "type");
 
@@ -143,11 +143,11 @@ void cases__gather(struct cases *cases, const struct method_filter *filter)
 	__cleanup(interner__free) struct interner methods = { 0 };
 	size_t kept = 0;
 
-	for (size_t i = 0; i < cases->pantry.count; i++)
-		check(cases, &cases->pantry.items[i]);
-	for (size_t i = 0; i < cases->pantry.count; i++)
-		if (cases->pantry.items[i].process)
-			add_compilation(cases, &methods, &cases->pantry.items[i]);
+	for (size_t i = 0; i < cases->ingredients.count; i++)
+		check(cases, &cases->ingredients.items[i]);
+	for (size_t i = 0; i < cases->ingredients.count; i++)
+		if (cases->ingredients.items[i].process)
+			add_compilation(cases, &methods, &cases->ingredients.items[i]);
 	for (size_t i = 0; i < cases->method_count; i++) {
 		struct method_case *method = &cases->methods[i];
 
@@ -168,7 +168,7 @@ void cases__free(struct cases *cases)
 		free_method(&cases->methods[i]);
 	free(cases->methods);
 	free(cases->compilations);
-	pantry__free(&cases->pantry);
+	ingredients__free(&cases->ingredients);
 }
 
 struct batch cases__batch(struct cases *cases, size_t index)

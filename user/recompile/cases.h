@@ -1,8 +1,8 @@
 /* The compilations of a recording that can be run again, by process and by method. */
 #pragma once
 
+#include "event/ingredients.h"
 #include "event/listener.h"
-#include "event/pantry.h"
 #include "util/method_filter.h"
 
 /* X(name, JSON key, words) */
@@ -51,7 +51,7 @@ struct method_case {
 
 /* A zeroed struct is empty. */
 struct cases {
-	struct pantry pantry;
+	struct ingredients ingredients;
 	struct compilation *compilations;
 	size_t compilation_count, compilation_capacity;
 	struct method_case *methods; /* by process, and then as they were first compiled */
@@ -59,7 +59,7 @@ struct cases {
 	uint64_t malformed; /* ingredients that cannot be read */
 };
 
-/* It fills the pantry. */
+/* It fills the ingredients. */
 struct listener cases__listener(struct cases *cases);
 /* Then this finds the methods, or those that `filter` picks if that is not NULL. */
 void cases__gather(struct cases *cases, const struct method_filter *filter);

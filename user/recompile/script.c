@@ -32,7 +32,7 @@ static void write_plan(FILE *out, const struct numbers *compared, const struct s
 size_t script__write(FILE *out, const struct batch *batch, const struct script_plan *plan)
 {
 	__cleanup(numbers__free) struct numbers compared = { 0 }, taken = { 0 };
-	struct pantry *pantry = &batch->cases->pantry;
+	struct ingredients *ingredients = &batch->cases->ingredients;
 
 	for (size_t i = 0; i < batch->count; i++)
 		for (size_t j = 0; j < batch->methods[i].count; j++)
@@ -40,8 +40,8 @@ size_t script__write(FILE *out, const struct batch *batch, const struct script_p
 				   batch->cases->compilations[batch->methods[i].compilations[j]]
 					   .number);
 	for (size_t i = 0; i < compared.count; i++)
-		pantry__take(pantry, compared.items[i], &taken);
-	pantry__put_back(pantry, &taken);
+		ingredients__take(ingredients, compared.items[i], &taken);
+	ingredients__put_back(ingredients, &taken);
 	numbers__sort(&taken);
 	fprintf(out, "%s\nRecompile.main(DATA)\n\n__END__\n%s%s\n", recompile_driver,
 		batch->methods->is_zjit ? "zjit" : "yjit",
@@ -49,6 +49,6 @@ size_t script__write(FILE *out, const struct batch *batch, const struct script_p
 	write_plan(out, &compared, plan);
 	for (size_t i = 0; i < taken.count; i++)
 		fprintf(out, "[%" PRIu64 ",%s]\n", taken.items[i],
-			pantry__get(pantry, taken.items[i])->json);
+			ingredients__get(ingredients, taken.items[i])->json);
 	return taken.count;
 }

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "event/merge.h"
-#include "event/recording_writer.h"
-#include "event/tape.h"
+#include "event/event_buffer.h"
+#include "event/recording/merge/merge.h"
+#include "event/recording/writer.h"
 #include "host/container.h"
 #include "profile/selection.h"
 
@@ -45,11 +45,11 @@ static void cut(struct cuts *cuts, const struct reel *reel, size_t index,
 	struct buffer tape = { 0 };
 
 	listeners__add(&first, selection__surveyor(selection));
-	listeners__add(&second, selection__filter(selection, tape__recorder(&tape)));
-	reel__play(reel, index, &first);
+	listeners__add(&second, selection__filter(selection, event_buffer__recorder(&tape)));
+	recent_parts__play(reel, index, &first);
 	survey = selection__survey(selection);
 	if (survey.from_ns < survey.to_ns) {
-		reel__play(reel, index, &second);
+		recent_parts__play(reel, index, &second);
 		cuts->inputs[cuts->count++] =
 			(struct merge_input){ "a part of this run", { tape.bytes, tape.length } };
 		cuts->processes += survey.processes_in_range;
@@ -101,7 +101,7 @@ int render__write(const struct reel *reel, const struct request *request, uint64
 		buffer__printf(&words, "%scontainer %s", request->pid ? " in " : "",
 			       request->container);
 	for (size_t i = 0; i < reel->count; i++) {
-		const struct reel_part *part = &reel->parts[i];
+		const struct recent_part *part = &reel->parts[i];
 
 		if (part->until_ns > from_ns && part->from_ns < until_ns)
 			cut(&cuts, reel, i,

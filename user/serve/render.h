@@ -1,7 +1,7 @@
 /* A stretch of the reel as a report or a recording. */
 #pragma once
 
-#include "serve/reel.h"
+#include "serve/recent_parts.h"
 #include "serve/request.h"
 
 /* Writes to stdout. Returns 0, -ENODATA if it lacks what was asked for, or another errno. */

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "host/proc.h"
-#include "serve/feed.h"
-#include "serve/jobs.h"
-#include "serve/meters.h"
+#include "serve/collector.h"
+#include "serve/event_pipe.h"
 #include "serve/reply.h"
+#include "serve/report_queue.h"
 #include "util/clock.h"
 #include "util/embed.h"
 #include "util/log.h"
@@ -34,7 +34,7 @@ struct server {
 	struct feed_reader feed;
 	struct listeners listeners;
 	struct reel reel;
-	struct meters *meters;
+	struct collector *collector;
 	uint64_t heard_ns; /* from the tracer; 0 until then */
 };
 
@@ -63,10 +63,11 @@ static void send_metrics(struct server *server, struct evhttp_request *asker)
 {
 	__cleanup(buffer__free) struct buffer text = { 0 };
 
-	meters__write(server->meters,
-		      (struct server_cost){ seconds_of(RUSAGE_SELF) + seconds_of(RUSAGE_CHILDREN),
-					    proc__own_rss() },
-		      &text);
+	collector__write(
+		server->collector,
+		(struct server_cost){ seconds_of(RUSAGE_SELF) + seconds_of(RUSAGE_CHILDREN),
+				      proc__own_rss() },
+		&text);
 	reply__text(asker, "text/plain; version=0.0.4; charset=utf-8", buffer__string(&text));
 }
 
@@ -219,9 +220,9 @@ struct server *server__new(const struct server_options *options, int socket)
 	server->options = *options;
 	server->reel =
 		(struct reel){ .keep_ns = options->keep_ns, .most_bytes = options->keep_bytes };
-	server->meters = meters__new();
-	listeners__add(&server->listeners, reel__listener(&server->reel));
-	listeners__add(&server->listeners, meters__listener(server->meters));
+	server->collector = collector__new();
+	listeners__add(&server->listeners, recent_parts__listener(&server->reel));
+	listeners__add(&server->listeners, collector__listener(server->collector));
 	listeners__add(&server->listeners, (struct listener){ &handlers, server });
 	event_set_log_callback(log_for_libevent);
 	server->base = event_base_new();
@@ -248,8 +249,8 @@ void server__free(struct server *server)
 		event_base_free(server->base);
 	jobs__free(server->jobs);
 	connections__free(server->connections);
-	meters__free(server->meters);
-	reel__free(&server->reel);
+	collector__free(server->collector);
+	recent_parts__free(&server->reel);
 	buffer__free(&server->feed.pending);
 	free(server);
 }

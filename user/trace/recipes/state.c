@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "event/codec.h"
+#include "event/binary_codec.h"
 #include "util/escape.h"
 #include "util/log.h"
 
@@ -29,7 +29,7 @@ void recipes__free(struct recipes *recipes)
 {
 	if (!recipes)
 		return;
-	pantry__free(&recipes->pantry);
+	ingredients__free(&recipes->ingredients);
 	interner__free(&recipes->shared);
 	interner__free(&recipes->definitions);
 	number_map__free(&recipes->number_of_shared);
@@ -93,11 +93,11 @@ void recipe__learn(struct recipe *recipe, enum fact fact, uint64_t key, uint64_t
 /* One that is too large for an event is one that the recording lacks. */
 static uint32_t put(struct recipes *all, const char *text)
 {
-	uint32_t number = all->pantry.count + 1;
+	uint32_t number = all->ingredients.count + 1;
 
 	if (strlen(text) > MAX_INGREDIENT_BYTES)
 		return 0;
-	pantry__put(&all->pantry, number, 0, text__of(text));
+	ingredients__put(&all->ingredients, number, 0, text__of(text));
 	return number;
 }
 
@@ -198,7 +198,7 @@ static void end_step(struct recipe *recipe)
 
 static bool has_room(struct recipes *all)
 {
-	if (!all->is_full && all->pantry.bytes > MAX_PANTRY_BYTES) {
+	if (!all->is_full && all->ingredients.bytes > MAX_PANTRY_BYTES) {
 		all->is_full = true;
 		log__warning("--for-replay has kept %llu MiB, and keeps no later compilation",
 			     MAX_PANTRY_BYTES >> 20);

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "event/pantry.h"
+#include "event/ingredients.h"
 #include "trace/recipes/recipes.h"
 #include "util/interner.h"
 
@@ -15,7 +15,7 @@ struct writer {
 struct recipes {
 	const struct listeners *listeners;
 	const struct dictionary *dictionary;
-	struct pantry pantry;
+	struct ingredients ingredients;
 	struct interner shared; /* the texts of ingredients that have no identity */
 	struct number_map number_of_shared;
 	struct interner definitions; /* the kernel side's items of classes and shapes */

@@ -282,14 +282,15 @@ static void emit(struct recipes *all, uint32_t step, uint32_t process)
 {
 	__cleanup(numbers__free) struct numbers taken = { 0 };
 
-	pantry__take(&all->pantry, step, &taken);
+	ingredients__take(&all->ingredients, step, &taken);
 	numbers__sort(&taken);
 	for (size_t i = 0; i < taken.count; i++)
 		listeners__emit(
 			all->listeners,
 			EVENT(ingredient, .number = taken.items[i],
 			      .process = taken.items[i] == step ? process : 0,
-			      .json = text__of(pantry__get(&all->pantry, taken.items[i])->json)));
+			      .json = text__of(
+				      ingredients__get(&all->ingredients, taken.items[i])->json)));
 }
 
 void recipe__add_compilation(struct recipe *recipe, const struct recipe_compilation *compilation)

@@ -1,0 +1,218 @@
+#include "cli/groups/output.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "report/option_fit.h"
+#include "util/log.h"
+#include "util/output_file.h"
+
+#define MAX_FLAME_WIDTH 100
+
+static const char *format_at(size_t index)
+{
+	return index < report_format_count ? report_formats[index].name : NULL;
+}
+
+static const char *source_at(size_t index)
+{
+	return index + 1 < SOURCE_COUNT ? report_source_names[index + 1] : NULL;
+}
+
+static const char *group_at(size_t index)
+{
+	return index + 1 < GROUP_COUNT ? report_group_names[index + 1] : NULL;
+}
+
+static int parse_format(const struct option_spec *option, const char *text, void *field,
+			struct error *error)
+{
+	const struct report_format **format = field;
+	int index;
+
+	*format = report_format__by_name(text);
+	if (*format)
+		return 0;
+	if (option__choice(option, text, &index, error))
+		return ERROR_USAGE;
+	*format = &report_formats[index];
+	return 0;
+}
+
+/* For an enum whose first value is the default, which has no name. */
+static int parse_after_default(const struct option_spec *option, const char *text, void *field,
+			       struct error *error)
+{
+	int result = option__choice(option, text, field, error);
+
+	if (result == 0)
+		++*(int *)field;
+	return result;
+}
+
+static int parse_width(const struct option_spec *option, const char *text, void *field,
+		       struct error *error)
+{
+	double *width = field;
+	char *end;
+
+	(void)option;
+	*width = strtod(text, &end);
+	if (end == text || *end || !(*width >= 0 && *width <= MAX_FLAME_WIDTH))
+		return error__set(error, ERROR_USAGE, "\"%s\" is not a number from 0 to %d", text,
+				  MAX_FLAME_WIDTH);
+	/* To the report, 0 asks for the default; here it asks for every frame. */
+	if (*width == 0)
+		*width = DBL_MIN;
+	return 0;
+}
+
+static const struct option_spec options[] = {
+	{
+		.name = "format",
+		.letter = 'f',
+		.value = "FORMAT",
+		.help = "What to write; by default, what the extension of the output file says",
+		.parse = parse_format,
+		.offset = offsetof(struct output, format),
+		.choice_at = format_at,
+	},
+	{
+		.name = "output",
+		.letter = 'o',
+		.aliases = WORDS("file"),
+		.value = "FILE",
+		.help = "Where to write it; - is stdout",
+		.parse = option__text,
+		.offset = offsetof(struct output, path),
+	},
+	{
+		.name = "source",
+		.value = "SOURCE",
+		.help = "What to count; for stacks the default is wall if it was recorded, else "
+			"cpu",
+		.parse = parse_after_default,
+		.offset = offsetof(struct output, options.source),
+		.choice_at = source_at,
+	},
+	{
+		.name = "group-by",
+		.value = "GROUP",
+		.help = "The root frame to add to each stack (default: the process, if there are "
+			"several), or what to give a summary or exit report each",
+		.parse = parse_after_default,
+		.offset = offsetof(struct output, options.group_by),
+		.choice_at = group_at,
+	},
+	{
+		.name = "flame-min-width",
+		.value = "PERCENT",
+		.help = "Leave narrower frames out of a flamegraph",
+		.parse = parse_width,
+		.offset = offsetof(struct output, options.flame_min_width),
+	},
+	{ 0 },
+};
+
+const struct option_group output_group = { "Output", options };
+
+int output__set_format(struct output *output, const char *name, struct error *error)
+{
+	struct error cause = { 0 };
+
+	if (parse_format(&(struct option_spec){ .choice_at = format_at }, name, &output->format,
+			 &cause) == 0)
+		return 0;
+	error__set(error, ERROR_USAGE, "--format: %s", cause.what);
+	error__cure(error, "%s", cause.cure);
+	return ERROR_USAGE;
+}
+
+const struct report_format *output__format_of_stdout(void)
+{
+	__cleanup(cleanup_free) char *path = output_file__path_of_stdout();
+
+	return path ? report_format__by_path(path) : NULL;
+}
+
+static int resolve_format(struct output *output, struct error *error)
+{
+	__cleanup(cleanup_free) char *formats = NULL;
+
+	if (!output->format)
+		output->format =
+			output_file__is_stdout(output->path)
+				? output__format_of_stdout() ?: report_format__by_name("summary")
+				: report_format__by_path(output->path);
+	if (output->format)
+		return 0;
+	formats = option__list_choices(&(struct option_spec){ .choice_at = format_at });
+	error__set(error, ERROR_USAGE, "cannot tell the format from the name %s", output->path);
+	error__cure(error, "Add --format with one of %s.", formats);
+	return ERROR_USAGE;
+}
+
+int output__resolve(struct output *output, const char *recording, struct error *error)
+{
+	if (!output->path)
+		output->path = "-";
+	if (output_file__is_same(output->path, recording)) {
+		error__set(error, ERROR_USAGE, "%s is the recording itself", output->path);
+		error__cure(error, "Give the report another name.");
+		return ERROR_USAGE;
+	}
+	if (resolve_format(output, error))
+		return ERROR_USAGE;
+	if (output->format->is_binary && output_file__is_terminal(output->path)) {
+		error__set(error, ERROR_USAGE,
+			   "the %s format is binary, and would garble the terminal",
+			   output->format->name);
+		error__cure(error, "Write it to a file, as with -o profile%s, or to a pipe.",
+			    output->format->extensions[0]);
+		return ERROR_USAGE;
+	}
+	return output_file__check(output->path, error);
+}
+
+static int heed(enum option_fit fit, const struct error *why, struct error *error)
+{
+	if (fit == OPTION_IS_IDLE)
+		log__warning("%s. %s", why->what, why->cure);
+	if (fit != OPTION_IS_REFUSED)
+		return 0;
+	*error = *why;
+	return ERROR_USAGE;
+}
+
+int output__check_options(const struct output *output, struct error *error)
+{
+	const struct report_format *format = output->format;
+	struct error why = { 0 };
+
+	if (heed(option_fit__source(format, output->options.source, &why), &why, error) ||
+	    heed(option_fit__group(format, output->options.group_by, &why), &why, error))
+		return ERROR_USAGE;
+	if (output->options.flame_min_width > 0 && format != report_format__by_name("flamegraph"))
+		log__warning("--flame-min-width changes nothing in the %s format. It is for "
+			     "--format flamegraph.",
+			     format->name);
+	return 0;
+}
+
+int output__write(const struct output *output, const struct profile *profile, struct error *error)
+{
+	struct output_file *file;
+	int result = output_file__open(&file, output->path, 0, error);
+
+	if (result)
+		return result;
+	result = report__write(profile, output->format, &output->options, output_file__stream(file),
+			       error);
+	if (result == 0)
+		return output_file__commit(file, error);
+	output_file__discard(file);
+	return result;
+}

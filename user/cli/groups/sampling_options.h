@@ -1,0 +1,25 @@
+/* The options that say how closely a live run looks. */
+#pragma once
+
+#include "cli/options.h"
+#include "trace/tracer.h"
+
+struct sampling_options {
+	int64_t rate_hz;
+	int exits;
+	double budget; /* in percent; negative if it was not given */
+	struct limits limits;
+};
+
+#define SAMPLING_DEFAULTS_AT(hz)                                        \
+	{                                                               \
+		.rate_hz = (hz), .budget = -1, .limits = DEFAULT_LIMITS \
+	}
+#define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99)
+
+/* Fills a struct sampling_options. */
+extern const struct option_group sampling_group;
+
+/* Checks them, and sets their part of the tracer's options. */
+int sampling_options__apply(const struct sampling_options *given, struct tracer_options *tracing,
+			    struct error *error);

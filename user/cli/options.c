@@ -1,0 +1,211 @@
+#include "cli/options.h"
+
+#include <string.h>
+
+#include "util/suggest.h"
+
+/* More than any command has. */
+#define MAX_VALUED_OPTIONS 64
+
+struct parser {
+	const struct group_use *groups;
+	void *settings;
+	char **next;
+	struct error *error;
+	struct arguments *arguments;
+	struct given_value {
+		const struct option_spec *option;
+		const char *text;
+	} given[MAX_VALUED_OPTIONS];
+	size_t given_count;
+};
+
+struct match {
+	const struct option_spec *option; /* NULL if there is none */
+	void *field;
+};
+
+static bool has_name(const struct option_spec *option, const char *name)
+{
+	for (const char *const *alias = option->aliases; alias && *alias; alias++) {
+		if (strcmp(*alias, name) == 0)
+			return true;
+	}
+	return !option->only_letter && strcmp(option->name, name) == 0;
+}
+
+/* Finds an option by `name`, or by `letter` if that is NULL. */
+static struct match find(const struct parser *parser, const char *name, char letter)
+{
+	for (const struct group_use *use = parser->groups; use->group; use++) {
+		for (const struct option_spec *option = use->group->options; option->name;
+		     option++) {
+			if (name ? has_name(option, name) : option->letter == letter)
+				return (struct match){ option, (char *)parser->settings +
+								       use->offset +
+								       option->offset };
+		}
+	}
+	return (struct match){ 0 };
+}
+
+static int refuse_unknown(const struct parser *parser, const char *dashes, const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (const struct group_use *use = parser->groups; use->group; use++) {
+		for (const struct option_spec *option = use->group->options; option->name; option++)
+			suggestion__offer(&suggestion, option->name);
+	}
+	suggestion__offer(&suggestion, "help");
+	error__set(parser->error, ERROR_USAGE, "unknown option %s%s", dashes, name);
+	if (suggestion.nearest)
+		error__cure(parser->error, "Did you mean --%s?", suggestion.nearest);
+	return ERROR_USAGE;
+}
+
+static int check_repetition(struct parser *parser, const struct option_spec *option,
+			    const char *value)
+{
+	if (!value || option->repetition == REPETITION_ADDS)
+		return 0;
+	for (size_t i = 0; i < parser->given_count; i++) {
+		if (parser->given[i].option != option)
+			continue;
+		if (strcmp(parser->given[i].text, value) == 0)
+			return 0;
+		if (option->repetition == REPETITION_REFUSED)
+			return error__set(parser->error, ERROR_USAGE, "--%s can be given only once",
+					  option->name);
+		parser->arguments->overridden = option->name;
+		return 0;
+	}
+	if (parser->given_count < MAX_VALUED_OPTIONS)
+		parser->given[parser->given_count++] = (struct given_value){ option, value };
+	return 0;
+}
+
+/* `value` is the one that was joined to the option, if any. */
+static int apply(struct parser *parser, struct match match, const char *value)
+{
+	const struct option_spec *option = match.option;
+	struct error cause = { 0 };
+
+	if (!option->value && value)
+		return error__set(parser->error, ERROR_USAGE, "--%s takes no value", option->name);
+	if (option->value && !value) {
+		/* `-o --silent` is a forgotten value far more often than a file's name. */
+		if (!*parser->next || strncmp(*parser->next, "--", 2) == 0)
+			return error__set(parser->error, ERROR_USAGE, "--%s needs a value: --%s %s",
+					  option->name, option->name, option->value);
+		value = *parser->next++;
+	}
+	if (check_repetition(parser, option, value))
+		return ERROR_USAGE;
+	if (option->parse(option, value, match.field, &cause) == 0)
+		return 0;
+	error__set(parser->error, ERROR_USAGE, "--%s: %s", option->name, cause.what);
+	error__cure(parser->error, "%s", cause.cure);
+	return ERROR_USAGE;
+}
+
+static int parse_long(struct parser *parser, const char *word)
+{
+	const char *equals = strchrnul(word, '=');
+	__cleanup(cleanup_free) char *name = xstrndup(word, (size_t)(equals - word));
+	struct match match = find(parser, name, 0);
+
+	if (!match.option)
+		return refuse_unknown(parser, "--", name);
+	return apply(parser, match, *equals ? equals + 1 : NULL);
+}
+
+static int parse_letters(struct parser *parser, const char *word)
+{
+	/* `-output` would otherwise write to a file named "utput". */
+	if (find(parser, word, 0).option)
+		return refuse_unknown(parser, "-", word);
+	for (const char *letter = word; *letter; letter++) {
+		struct match match = find(parser, NULL, *letter);
+		int result;
+
+		if (!match.option)
+			return refuse_unknown(parser, "-", word);
+		if (match.option->value)
+			return apply(parser, match,
+				     letter[1] ? letter + 1 + (letter[1] == '=') : NULL);
+		result = apply(parser, match, NULL);
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static bool could_be_option(const struct parser *parser, const char *word)
+{
+	__cleanup(cleanup_free) char *name = NULL;
+
+	if (word[0] != '-' || !word[1])
+		return false;
+	if (word[1] != '-')
+		return word[1] == 'h' || find(parser, NULL, word[1]).option;
+	name = xstrndup(word + 2, strcspn(word + 2, "="));
+	return !name[0] || strcmp(name, "help") == 0 || find(parser, name, 0).option;
+}
+
+/* In `ruby app.rb -o out.txt`, a wrong guess at whose option that is would overwrite a file. */
+static int check_bare_command(const struct parser *parser, char **command)
+{
+	if (command[0][0] && !command[0][strspn(command[0], "0123456789")]) {
+		error__set(parser->error, ERROR_USAGE, "unexpected argument \"%s\"", command[0]);
+		error__cure(parser->error, "For a process, type --pid %s.", command[0]);
+		return ERROR_USAGE;
+	}
+	for (char **word = command + 1; *word; word++) {
+		if (!could_be_option(parser, *word))
+			continue;
+		error__set(parser->error, ERROR_USAGE,
+			   "cannot tell whether %.*s is for rbloupe or for the command",
+			   (*word)[1] == '-' ? (int)strcspn(*word, "=") : 2, *word);
+		error__cure(parser->error, "Put rbloupe's options first, then --, then the command "
+					   "with its own: --rate 50 -- ruby -w app.rb");
+		return ERROR_USAGE;
+	}
+	return 0;
+}
+
+int options__parse(const struct group_use *groups, enum command_start start, char **words,
+		   void *settings, struct arguments *arguments, struct error *error)
+{
+	struct parser parser = { .groups = groups,
+				 .settings = settings,
+				 .next = words,
+				 .error = error,
+				 .arguments = arguments };
+	bool options_ended = false;
+	int result = 0;
+
+	*arguments = (struct arguments){ .operands = words };
+	while (result == 0 && *parser.next && !arguments->help && !arguments->command) {
+		char *word = *parser.next++;
+		bool is_operand = options_ended || word[0] != '-' || !word[1];
+
+		if (is_operand && start == COMMAND_AT_OPERAND) {
+			arguments->command = parser.next - 1;
+			return check_bare_command(&parser, arguments->command);
+		}
+		if (is_operand)
+			words[arguments->operand_count++] = word;
+		else if (strcmp(word, "--") == 0 && start != COMMAND_NEVER)
+			arguments->command = parser.next;
+		else if (strcmp(word, "--") == 0)
+			options_ended = true;
+		else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
+			arguments->help = true;
+		else if (word[1] == '-')
+			result = parse_long(&parser, word + 2);
+		else
+			result = parse_letters(&parser, word + 1);
+	}
+	return result;
+}

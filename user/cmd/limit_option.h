@@ -1,7 +1,0 @@
-/* --limit NAME=VALUE */
-#pragma once
-
-#include "cmd/options.h"
-
-/* Changes a struct limits. It takes several with commas between them. */
-option_parser option__limits;

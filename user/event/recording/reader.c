@@ -1,0 +1,161 @@
+#include "event/recording/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "event/recording/block.h"
+#include "event/recording/scanner.h"
+#include "util/gzip.h"
+#include "util/log.h"
+#include "util/privacy.h"
+
+#define UTF8_BOM "\xef\xbb\xbf"
+#define RBSPY_MAGIC "rbspy0" /* and a digit, inside gzip */
+#define FOREIGN_HEAD_SIZE 4096
+
+static bool starts_with(struct text text, const char *prefix)
+{
+	return text.length >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
+}
+
+static int refuse_foreign(struct reading *reading, struct error *error)
+{
+	static const struct {
+		const char *prefix;
+		const char *cure;
+	} known[] = {
+		{ "\xff\xfe", "It is UTF-16. Save it as UTF-8." },
+		{ "\xfe\xff", "It is UTF-16. Save it as UTF-8." },
+		{ "\x1f\x8b", "It is compressed with gzip. Unpack it first." },
+		{ "\x28\xb5\x2f\xfd", "It is compressed with zstd. Unpack it first." },
+		{ "\x89RBL", "It was changed by a copy in text mode. Copy it again as binary." },
+		{ "[", "JSON Lines has one event a line and no array; `jq -c '.[]'` converts it." },
+		{ "#", "JSON Lines has no comments. Remove that line." },
+		{ "//", "JSON Lines has no comments. Remove that line." },
+		{ "```", "Remove the Markdown fences around the events." },
+		{ "", "Give the .rbl file that `rbloupe record` wrote, or its .jsonl form." },
+	};
+	struct text head = reading__peek(reading, FOREIGN_HEAD_SIZE);
+	size_t i = 0;
+
+	if (starts_with(head, RBSPY_MAGIC) ||
+	    gzip__starts_with(head.bytes, head.length, RBSPY_MAGIC)) {
+		error__set(error, -ENOEXEC, "it is a raw file of rbspy, not an rbloupe recording");
+		error__cure(error,
+			    "Read it with `rbspy report`, or record again with `rbloupe record`.");
+		return -ENOEXEC;
+	}
+	while (!starts_with(head, known[i].prefix))
+		i++;
+	error__set(error, -ENOEXEC,
+		   "it is not an rbloupe recording: it has no .rbl header, and line %" PRIu64
+		   " is not a JSON object",
+		   reading->line);
+	error__cure(error, "%s", known[i].cure);
+	return -ENOEXEC;
+}
+
+static int read_either(struct reading *reading, struct error *error)
+{
+	struct text head = reading__peek(reading, RECORDING_MAGIC_SIZE);
+	int result;
+
+	if (head.length == 0)
+		return error__set(error, -ENODATA, "it is empty");
+	if (memcmp(head.bytes, RECORDING_MAGIC, MIN(head.length, RECORDING_MAGIC_SIZE)) == 0)
+		return reading__binary(reading, error);
+	if (starts_with(head, UTF8_BOM))
+		reading__consume(reading, strlen(UTF8_BOM));
+	result = reading__json_lines(reading, error);
+	return result == -ENOEXEC ? refuse_foreign(reading, error) : result;
+}
+
+static const char *why_no_events(const struct recording_status *status)
+{
+	if (status->damage.count)
+		return "it is damaged, and no event in it can be read";
+	if (status->cut)
+		return "it is cut short before its first whole event";
+	if (status->unknown_events.count)
+		return "it has no event of a kind that this rbloupe knows";
+	return "it has no events";
+}
+
+int recording__read_stream(FILE *stream, const char *name, const struct listeners *listeners,
+			   struct recording_status *status, struct error *error)
+{
+	struct reading reading = { .stream = stream, .listeners = listeners, .status = status };
+	struct error cause = { 0 };
+	int result;
+
+	*status = (struct recording_status){ 0 };
+	privacy__inherit(fileno(stream));
+	result = read_either(&reading, &cause);
+	buffer__free(&reading.window);
+	if (reading.failure == -EISDIR)
+		result = error__set(&cause, -EISDIR, "it is a folder, not a recording");
+	else if (reading.failure)
+		return error__system(error, reading.failure, "cannot read %s", name);
+	else if (result == 0 && status->events == 0)
+		result = error__set(&cause, -ENODATA, "%s", why_no_events(status));
+	if (result) {
+		error__set(error, result, "cannot read %s: %s", name, cause.what);
+		error__cure(error, "%s", cause.cure);
+	}
+	return result;
+}
+
+static bool is_stdin(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+int recording__read(const char *path, const struct listeners *listeners,
+		    struct recording_status *status, struct error *error)
+{
+	__cleanup(cleanup_file) FILE *stream = NULL;
+
+	if (is_stdin(path))
+		return recording__read_stream(stdin, "stdin", listeners, status, error);
+	stream = fopen(path, "re");
+	if (!stream)
+		return error__system(error, -errno, "cannot read %s", path);
+	return recording__read_stream(stream, path, listeners, status, error);
+}
+
+bool recording_status__is_complete(const struct recording_status *status)
+{
+	return status->has_start && status->has_end;
+}
+
+static void warn_of(const char *name, const struct finding *finding, const char *before,
+		    const char *noun, const char *after)
+{
+	bool several = finding->count > 1;
+
+	if (finding->count)
+		log__warning("%s%s %" PRIu64 " %s%s%s (%sat %s)", name, before, finding->count,
+			     noun, several ? "s" : "", after, several ? "the first " : "",
+			     finding->first);
+}
+
+void recording_status__warn(const struct recording_status *status, const char *path)
+{
+	const char *name = is_stdin(path) ? "stdin" : path;
+
+	warn_of(name, &status->damage, " is incomplete: skipped", "damaged block", "");
+	if (status->cut && !status->has_end)
+		log__warning("%s is incomplete: it is cut short; using what comes before the cut",
+			     name);
+	else if (status->cut)
+		log__warning("%s: ignored an unfinished line after the end event", name);
+	else if (!status->damage.count && !recording_status__is_complete(status))
+		log__warning("%s is incomplete: it has no %s event", name,
+			     status->has_end ? "start" : "end");
+	if (status->surplus.count)
+		log__warning("%s: ignored what follows the recording, from %s", name,
+			     status->surplus.first);
+	warn_of(name, &status->unknown_events, ": skipped", "event", " of unknown kind");
+	warn_of(name, &status->unknown_fields, ": ignored unknown fields in", "event", "");
+}

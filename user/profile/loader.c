@@ -1,0 +1,100 @@
+#include "profile/loader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "event/schema.h"
+#include "profile/model.h"
+#include "util/log.h"
+
+const char *input__name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "stdin" : path;
+}
+
+static void warn_of_fault(const char *name, const struct fault *fault)
+{
+	__cleanup(cleanup_free) char *event =
+		xasprintf("%s: event %" PRIu64 " (%s)", name, fault->position,
+			  event_schema__by_number(fault->event)->name);
+
+	if (fault->kind == FAULT_MISSING)
+		log__warning("%s refers to %s %" PRIu64 ", which is missing; using a placeholder",
+			     event, fault->noun, fault->id);
+	else if (fault->kind == FAULT_IMPOSSIBLE)
+		log__warning("%s has a value that cannot be true", event);
+	else if (fault->id)
+		log__warning("%s defines %s %" PRIu64 " again; keeping the first", event,
+			     fault->noun, fault->id);
+	else
+		log__warning("%s has no id; ignoring it", event);
+}
+
+void profile_loader__warn_of_faults(const struct profile *profile, const char *path)
+{
+	const char *name = input__name(path);
+
+	for (size_t i = 0; i < profile->fault_count; i++)
+		warn_of_fault(name, &profile->faults[i]);
+	if (profile->inconsistencies > profile->fault_count)
+		log__warning("%s: and %" PRIu64 " more like these", name,
+			     profile->inconsistencies - profile->fault_count);
+}
+
+void profile_loader__finish(const char *path, struct profile *profile,
+			    const struct recording_status *status)
+{
+	recording_status__warn(status, path);
+	profile_loader__warn_of_faults(profile, path);
+	if (!recording_status__is_complete(status))
+		profile__mark_incomplete(profile);
+}
+
+int input__open_twice(const char *path, FILE **stream, struct error *error)
+{
+	__cleanup(cleanup_file) FILE *source =
+		strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
+	char bytes[1 << 16];
+	size_t length;
+
+	if (!source)
+		return error__system(error, -errno, "cannot read %s", input__name(path));
+	if (ftell(source) == 0) {
+		*stream = source;
+		source = NULL;
+		return 0;
+	}
+	*stream = tmpfile();
+	while (*stream && (length = fread(bytes, 1, sizeof(bytes), source)) &&
+	       fwrite(bytes, 1, length, *stream) == length)
+		continue;
+	if (!*stream || ferror(source) || ferror(*stream) || fseek(*stream, 0, SEEK_SET))
+		return error__system(error, -errno, "cannot copy %s to a temporary file",
+				     input__name(path));
+	return 0;
+}
+
+int profile_loader__load_with(const char *path, struct profile *profile,
+			      const struct listeners *others, struct recording_status *status,
+			      struct error *error)
+{
+	struct listeners listeners = { 0 };
+	struct recording_status unwanted;
+	int result;
+
+	status = status ?: &unwanted;
+	listeners__add(&listeners, profile__listener(profile));
+	for (size_t i = 0; i < others->count; i++)
+		listeners__add(&listeners, others->items[i]);
+	result = recording__read(path, &listeners, status, error);
+	if (result == 0)
+		profile_loader__finish(path, profile, status);
+	return result;
+}
+
+int profile_loader__load(const char *path, struct profile *profile, struct recording_status *status,
+			 struct error *error)
+{
+	return profile_loader__load_with(path, profile, &(struct listeners){ 0 }, status, error);
+}

@@ -1,0 +1,22 @@
+/* The reading of a recording into a profile, for every command that takes one. */
+#pragma once
+
+#include "event/recording/reader.h"
+#include "profile/profile.h"
+
+/* Warns of whatever is cut, damaged, skipped or missing. `status` may be NULL. */
+int profile_loader__load(const char *path, struct profile *profile, struct recording_status *status,
+			 struct error *error);
+
+/* As profile_loader__load. `others` get each event after the profile has. */
+int profile_loader__load_with(const char *path, struct profile *profile,
+			      const struct listeners *others, struct recording_status *status,
+			      struct error *error);
+
+/* The parts, for a reader that goes over a recording twice. A pipe is copied, so that it can. */
+int input__open_twice(const char *path, FILE **stream, struct error *error);
+void profile_loader__finish(const char *path, struct profile *profile,
+			    const struct recording_status *status);
+void profile_loader__warn_of_faults(const struct profile *profile, const char *path);
+/* What messages call it. */
+const char *input__name(const char *path);
