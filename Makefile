@@ -92,7 +92,7 @@ $(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS) $(BUILD)/BPFTOOL.version
 
 $(LOADERS:%=$(BUILD)/%): $(SKELETON)
 
-$(PPROF).c $(PPROF).h &: user/report/pprof.proto | $(BUILD)/packages.ok
+$(PPROF).c $(PPROF).h &: user/report/export/pprof.proto | $(BUILD)/packages.ok
 	$(call say,PROTO,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
@@ -101,9 +101,9 @@ $(PPROF).o: $(PPROF).c $(BUILD)/CC.version
 	$(call say,CC,$<)
 	$(Q)$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(addprefix $(BUILD)/,user/report/pprof.o tests/unit/profile_test.o tests/fuzz/report_fuzz.o): $(PPROF).h
+$(addprefix $(BUILD)/,user/report/export/pprof.o tests/unit/profile_test.o tests/fuzz/report_fuzz.o): $(PPROF).h
 
-$(BUILD)/user/report/flamegraph.o: user/report/flamegraph.css user/report/flamegraph.js
+$(BUILD)/user/report/flamegraph/flamegraph.o: user/report/flamegraph/flamegraph.css user/report/flamegraph/flamegraph.js
 
 $(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/history/dashboard*.html user/history/dashboard*.js)
 $(BUILD)/user/serve/server.o: user/serve/index.html
@@ -119,7 +119,7 @@ $(BUILD)/generated/driver.rb: $(addprefix user/recompile/driver/,start.rb jit.rb
 	$(Q)mkdir -p $(@D)
 	$(Q)awk 'FNR > 1 || NR == 1' $^ > $@
 
-$(BUILD)/user/report/html.o: $(BUILD)/generated/page.html
+$(BUILD)/user/report/html/html.o: $(BUILD)/generated/page.html
 
 $(BUILD)/generated/page.html: tools/bundle-page.sh $(wildcard user/report/html/*)
 	$(call say,PAGE,$@)

@@ -146,7 +146,7 @@ class ExitAdviceTest < TracingTest
   end
 
   def test_every_cause_has_a_program
-    rules = File.read(File.join(Rigs::CHECKOUT, "user/analysis/exit_rules.h"))
+    rules = File.read(File.join(Rigs::CHECKOUT, "user/analysis/exits/exit_rules.h"))
 
     assert_equal rules.scan(/X\(\w+, "(\w+)"\)/).flatten.sort, FAULTS.map { _1[1] }.uniq.sort
   end

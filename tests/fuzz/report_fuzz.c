@@ -11,10 +11,10 @@
 #include "event/schema.h"
 #include "profile/canonical.h"
 #include "profile/model.h"
-#include "report/details.h"
 #include "report/diff.h"
 #include "report/report.h"
-#include "report/top.h"
+#include "report/text/details.h"
+#include "report/text/top.h"
 #include "util/escape.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -179,7 +179,7 @@ static void check(const struct profile *profile, const struct report_format *for
 	struct error error;
 	size_t length;
 	FILE *out = open_memstream(&text, &length);
-	uint64_t samples = profile->totals[MEASURE_SAMPLES], sum;
+	uint64_t samples = profile->totals[COUNTED_SAMPLES], sum;
 	int result = report__write(profile, format, options, out, &error);
 
 	fclose(out);
@@ -196,7 +196,7 @@ static void check(const struct profile *profile, const struct report_format *for
 		require(strlen(text) == length);
 	}
 	sum = check_text(format->name, text, samples);
-	require(options->source != SOURCE_CPU || sum == samples);
+	require(options->source != MEASURE_CPU || sum == samples);
 }
 
 static void write_details(const struct profile *profile, const struct report_options *options,
@@ -234,7 +234,7 @@ static void check_diff(const struct profile *early, const struct profile *profil
 	require(!comparison__changes(&same));
 	diff__write_text(&pair, out);
 	diff__write_json(&pair, out);
-	if (early->totals[MEASURE_SAMPLES])
+	if (early->totals[COUNTED_SAMPLES])
 		diff__write_flamegraph(&pair, out);
 	fclose(out);
 	check_lines(text);
@@ -264,8 +264,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct report_options options = { 0 };
 	struct listeners listeners = { 0 }, first_half = { 0 };
 
-	options.source = take_bytes(&input, 1) % SOURCE_COUNT;
-	options.group_by = take_bytes(&input, 1) % GROUP_COUNT;
+	options.source = take_bytes(&input, 1) % MEASURE_COUNT;
+	options.group_by = take_bytes(&input, 1) % LABEL_COUNT;
 	listeners__add(&listeners, profile__listener(profile));
 	listeners__add(&listeners, canonical__listener(&claimed));
 	listeners__add(&listeners, recent__listener(recent));

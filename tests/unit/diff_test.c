@@ -1,5 +1,5 @@
 /* The parts of `diff`: matching paths, and telling a change from noise. */
-#include "profile/exit_estimate.h"
+#include "analysis/exits/exit_estimate.h"
 #include "report/diff.h"
 
 #include "report_support.h"

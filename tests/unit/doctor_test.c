@@ -7,8 +7,8 @@
 
 #include "doctor/checkup.h"
 #include "doctor/host_verdicts.h"
-#include "report/text.h"
 #include "scratch_folder.h"
+#include "util/text.h"
 
 /* It needs the headers above. */
 #include <cmocka.h>

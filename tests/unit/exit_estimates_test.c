@@ -94,7 +94,7 @@ static void test_a_well_watched_process_does_not_hide_one_that_was_hardly_seen(v
 	finish();
 	assert_json(EXITS ".total", "null");
 	assert_json("processes.1.exits.total", "300");
-	assert_contains(REPORT("exits", .group_by = GROUP_NONE), "At least 150 side exits");
+	assert_contains(REPORT("exits", .group_by = LABEL_NONE), "At least 150 side exits");
 }
 
 int main(void)

@@ -125,13 +125,13 @@ static void test_a_merged_count_is_exact_only_if_every_jit_was_counted(void **st
 	add_exits(2, STACK(ruby("Cart#total", 4)), "opt_plus", 5);
 	EMIT(jit, .process = add_process("cron", NULL), .built_in = true);
 	finish();
-	assert_contains(REPORT("exits", .group_by = GROUP_NONE), "105 side exits, counted exactly");
+	assert_contains(REPORT("exits", .group_by = LABEL_NONE), "105 side exits, counted exactly");
 	assert_contains(rig.output, "1. 85 exits");
 	assert_contains(rig.output, "the JIT is off in 1 of 3 processes");
 	EMIT(jit, .process = 3, .name = TEXT("yjit"), .built_in = true);
-	assert_contains(REPORT("exits", .group_by = GROUP_NONE),
+	assert_contains(REPORT("exits", .group_by = LABEL_NONE),
 			"At least 105 side exits, counted for 66.7% of the time");
-	assert_contains(REPORT("exits", .group_by = GROUP_CONTAINER),
+	assert_contains(REPORT("exits", .group_by = LABEL_CONTAINER),
 			"105 side exits, counted exactly");
 	assert_contains(rig.output, "\n\nExit report for host\n");
 }
@@ -191,11 +191,11 @@ static void test_a_ratio_never_mixes_processes_that_keep_different_counters(void
 		add_full_stats(add_process("app", NULL));
 		add_stat(process, "vm_insns_count", 300);
 	}
-	assert_contains(REPORT("exits", .group_by = GROUP_NONE), "ratio_in_yjit     75.00%");
+	assert_contains(REPORT("exits", .group_by = LABEL_NONE), "ratio_in_yjit     75.00%");
 	assert_contains(rig.output, "side_exits_total     200");
 	EMIT(stats_reading, .process = add_process("plain", NULL));
 	add_stat(3, "vm_insns_count", 9000);
-	assert_contains(REPORT("exits", .group_by = GROUP_NONE), "ratio_in_yjit     n/a");
+	assert_contains(REPORT("exits", .group_by = LABEL_NONE), "ratio_in_yjit     n/a");
 	assert_contains(rig.output, "side_exits_total  n/a");
 }
 
@@ -281,7 +281,7 @@ static void test_a_sum_has_what_forks_inherited_once(void **state)
 	add_compiled(4, false, 660);
 	assert_json("processes.1.stats.compile_time_ns", "630000000");
 	assert_json("processes.3.stats_change", "{'compile_time_ns':null}");
-	assert_contains(REPORT("exits", .group_by = GROUP_NONE), " 734");
+	assert_contains(REPORT("exits", .group_by = LABEL_NONE), " 734");
 	assert_contains(rig.output, "sums over 3 of 4 processes");
 }
 

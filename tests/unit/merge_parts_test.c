@@ -126,7 +126,7 @@ static void assert_merge_equals_first_tape(void)
 	assert_true(profile__is_complete(rig.profile));
 	uncut = canonical__of(rig.profile);
 	json = xstrdup(REPORT("json", 0));
-	stacks = xstrdup(REPORT("collapsed", .group_by = GROUP_THREAD));
+	stacks = xstrdup(REPORT("collapsed", .group_by = LABEL_THREAD));
 	timeline = rig.profile->timeline;
 	threads = rig.profile->thread_count;
 
@@ -137,7 +137,7 @@ static void assert_merge_equals_first_tape(void)
 		fail_msg("%s, %s: %s became %s", comparison.section, comparison.key,
 			 comparison.recorded, comparison.replayed);
 	assert_string_equal(REPORT("json", 0), json);
-	assert_string_equal(REPORT("collapsed", .group_by = GROUP_THREAD), stacks);
+	assert_string_equal(REPORT("collapsed", .group_by = LABEL_THREAD), stacks);
 	assert_memory_equal(rig.profile->timeline.ends_ns, timeline.ends_ns,
 			    sizeof(timeline.ends_ns));
 	assert_int_equal(rig.profile->thread_count, threads);

@@ -1,7 +1,7 @@
 /* Merging separate recordings: time, hosts, and what is refused. */
+#include "analysis/exits/side_exits.h"
+#include "analysis/jit_stats.h"
 #include "merge_rig.h"
-#include "profile/jit_stats.h"
-#include "profile/side_exits.h"
 
 #define S NS_PER_S
 
@@ -38,12 +38,12 @@ static void test_equal_pids_of_two_hosts_stay_apart(void **state)
 	BEGIN_TAPE(.host = TEXT("b"), .unix_ns = S);
 	record_for(3);
 	assert_int_equal(merge_tapes(0), 0);
-	assert_string_equal(REPORT("collapsed", .group_by = GROUP_HOST),
+	assert_string_equal(REPORT("collapsed", .group_by = LABEL_HOST),
 			    "[host a];work - /a.rb:1 20\n[host b];work - /a.rb:1 30\n");
 	assert_contains(REPORT("collapsed", 0), "[puma (pid 101 on b)];work - /a.rb:1 30");
-	assert_contains(REPORT("collapsed", .group_by = GROUP_THREAD), "pid 101 on a)];work");
-	assert_contains(REPORT("collapsed", .group_by = GROUP_CONTAINER), "[host b, outside");
-	assert_contains(REPORT("exits", .group_by = GROUP_HOST), "Exit report for host b");
+	assert_contains(REPORT("collapsed", .group_by = LABEL_THREAD), "pid 101 on a)];work");
+	assert_contains(REPORT("collapsed", .group_by = LABEL_CONTAINER), "[host b, outside");
+	assert_contains(REPORT("exits", .group_by = LABEL_HOST), "Exit report for host b");
 	assert_contains(REPORT("summary", 0), "PID  HOST");
 	assert_contains(REPORT("html", 0), "\"host b\",\"processes\":[2],\"present_s\":3.0");
 	assert_json("duration_s", "4.0");
@@ -174,7 +174,7 @@ static void test_a_cut_input_is_used_and_the_merge_is_incomplete(void **state)
 	add_samples(1, 99, PLACE_JIT, 7);
 	assert_int_equal(merge_tapes(0), 0);
 	assert_json("complete", "false");
-	assert_string_equal(REPORT("collapsed", .group_by = GROUP_NONE),
+	assert_string_equal(REPORT("collapsed", .group_by = LABEL_NONE),
 			    "[missing from the recording] 7\nwork - /a.rb:1 40\n");
 }
 

@@ -1,4 +1,4 @@
-#include "profile/origins.h"
+#include "analysis/origins.h"
 
 #include "event_support.h"
 

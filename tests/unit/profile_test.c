@@ -71,8 +71,9 @@ static void test_a_deep_stack_is_whole_and_an_absurd_one_is_cut(void **state)
 	add_exits(1, 100000, "leave", 1);
 	assert_int_equal(count_of(REPORT("collapsed", 0), ';'), 4199 + MAX_PROFILE_DEPTH - 1);
 	assert_contains(rig.output, ";[stack cut] 3\n");
-	assert_contains(REPORT("flamegraph", .source = SOURCE_EXITS, .group_by = GROUP_THREAD),
-			"data-box=\"8194 0 1 ");
+	assert_contains(
+		REPORT("flamegraph", .source = MEASURE_SIDE_EXITS, .group_by = LABEL_THREAD),
+		"data-box=\"8194 0 1 ");
 }
 
 static void test_a_count_that_would_overflow_is_refused_and_counted(void **state)
@@ -125,7 +126,7 @@ static void test_a_steady_workload_does_not_grow_the_profile(void **state)
 }
 
 /* The text lives until the next report. */
-static const char *render_as_text(const struct report_format *format, enum report_group group_by)
+static const char *render_as_text(const struct report_format *format, enum label_id group_by)
 {
 	char *text;
 
@@ -152,7 +153,7 @@ static void test_hostile_names_stay_text_in_every_format(void **state)
 	EMIT(stats_reading, .process = 1);
 	add_stat(1, name, 1);
 	for (size_t i = 0; i < report_format_count; i++) {
-		render_as_text(&report_formats[i], GROUP_PROCESS);
+		render_as_text(&report_formats[i], LABEL_PROCESS);
 		assert_null(strpbrk(rig.output, "\x1b\x7f\x9b\xff"));
 		assert_lacks(rig.output, ";\n\\");
 		assert_contains(rig.output, "[2J");
@@ -160,7 +161,7 @@ static void test_hostile_names_stay_text_in_every_format(void **state)
 	assert_string_equal(REPORT("collapsed", 0),
 			    "<b>&\"\\x3B\\n\\x1B[2J\\x7F\\u009B\\xFF]]> - "
 			    "<b>&\"\\x3B\\n\\x1B[2J\\x7F\\u009B\\xFF]]>:1 3\n");
-	assert_lacks(REPORT("flamegraph", .group_by = GROUP_CONTAINER), "<b>");
+	assert_lacks(REPORT("flamegraph", .group_by = LABEL_CONTAINER), "<b>");
 	assert_contains(rig.output, "&lt;b&gt;&amp;&quot;;\\n\\x1B[2J\\x7F\\u009B\\xFF]]&gt;");
 	assert_contains(REPORT("stats", 0),
 			"  title: \"<b>&\\\";\\n\\x1B[2J\\x7F\\u009B\\\\xFF]]>\"\n");
@@ -192,10 +193,10 @@ static void test_random_events_render_alike_twice(void **state)
 		}
 		for (size_t i = 0; i < report_format_count; i++) {
 			__cleanup(cleanup_free) char *first =
-				xstrdup(render_as_text(&report_formats[i], GROUP_DEFAULT));
+				xstrdup(render_as_text(&report_formats[i], LABEL_DEFAULT));
 
 			assert_null(strpbrk(first, "\x1b\r\xff"));
-			assert_string_equal(render_as_text(&report_formats[i], GROUP_DEFAULT),
+			assert_string_equal(render_as_text(&report_formats[i], LABEL_DEFAULT),
 					    first);
 		}
 		assert_json("complete", "false");

@@ -31,7 +31,7 @@ static void a_path_picks_its_format_and_its_span(void **state)
 	assert_int_equal(request.seconds, 600);
 	assert_int_equal(parse("/debug/pprof/profile", "gc=1"), 0);
 	assert_string_equal(request.format->name, "pprof");
-	assert_int_equal(request.options.group_by, GROUP_NONE);
+	assert_int_equal(request.options.group_by, LABEL_NONE);
 	assert_int_equal(request.seconds, 30);
 	assert_int_equal(parse("/report", "format=exits&&container=shop%2Fweb+1&pid=7"), 0);
 	assert_string_equal(request.format->name, "exits");

@@ -82,7 +82,7 @@ static void test_processes_are_roots_only_when_several_have_stacks(void **state)
 	assert_string_equal(REPORT("collapsed", 0),
 			    "[cron (pid 102)];f - /a.rb:1 3\n"
 			    "[puma (pid 101, container web)];f - /a.rb:1 2\n");
-	assert_string_equal(REPORT("collapsed", .group_by = GROUP_NONE), "f - /a.rb:1 5\n");
+	assert_string_equal(REPORT("collapsed", .group_by = LABEL_NONE), "f - /a.rb:1 5\n");
 }
 
 static void test_containers_and_threads_can_be_roots(void **state)
@@ -97,9 +97,9 @@ static void test_containers_and_threads_can_be_roots(void **state)
 	EMIT(thread, .id = 9, .process = add_process("c", NULL), .ractor = TEXT("#2"),
 	     .fiber = true);
 	add_samples(9, stack, PLACE_JIT, 4);
-	assert_string_equal(REPORT("collapsed", .group_by = GROUP_CONTAINER),
+	assert_string_equal(REPORT("collapsed", .group_by = LABEL_CONTAINER),
 			    "[container web (0123456789ab)];f - /a.rb:1 3\n[host];f - /a.rb:1 4\n");
-	assert_string_equal(REPORT("collapsed", .group_by = GROUP_THREAD),
+	assert_string_equal(REPORT("collapsed", .group_by = LABEL_THREAD),
 			    "[thread (Ractor #2, fiber, pid 103)];f - /a.rb:1 4\n"
 			    "[thread main (tid 101, pid 101)];f - /a.rb:1 1\n"
 			    "[thread main (tid 102, pid 102)];f - /a.rb:1 2\n");
@@ -118,7 +118,7 @@ static void test_waits_too_short_for_a_sample_still_add_up(void **state)
 		     .ns = 4 * NS_PER_MS);
 	assert_string_equal(REPORT("collapsed", 0),
 			    "f - /a.rb:2;[off-cpu] 1\nf - /a.rb:4;[off-cpu] 1\nz - /a.rb:1 5\n");
-	assert_string_equal(REPORT("collapsed", .source = SOURCE_CPU), "z - /a.rb:1 5\n");
+	assert_string_equal(REPORT("collapsed", .source = MEASURE_CPU), "z - /a.rb:1 5\n");
 	assert_contains(REPORT("flamegraph", 0),
 			"<title>all\n7 samples, 100.00%\nJIT code 71.4%, waiting 28.6%<");
 }
@@ -134,10 +134,10 @@ static void test_exit_stacks_end_in_the_instruction_and_hold_only_side_exits(voi
 	add_exits(1, stack, "opt_plus", 7);
 	add_exits(1, stack, NULL, 1);
 	EMIT(exits, .thread = 1, .stack = stack, .kind = EXIT_KIND_STUB, .count = 50);
-	assert_string_equal(REPORT("collapsed", .source = SOURCE_EXITS),
+	assert_string_equal(REPORT("collapsed", .source = MEASURE_SIDE_EXITS),
 			    "f - /a.rb:1;g - /a.rb:2;[opt_plus] 7\nf - /a.rb:1;g - "
 			    "/a.rb:2;[unknown instruction] 1\n");
-	assert_contains(REPORT("flamegraph", .source = SOURCE_EXITS),
+	assert_contains(REPORT("flamegraph", .source = MEASURE_SIDE_EXITS),
 			"<title>[opt_plus]\n7 side exits, 87.50%");
 }
 
@@ -146,10 +146,10 @@ static void test_a_source_that_was_not_recorded_is_an_error(void **state)
 	(void)state;
 	begin(false);
 	EMIT(exit_counting, .process = add_process("app", NULL), .reason = TEXT("no probe site"));
-	assert_string_equal(REPORT("flamegraph", .source = SOURCE_WALL), "");
+	assert_string_equal(REPORT("flamegraph", .source = MEASURE_WALL), "");
 	assert_int_equal(rig.result, -ENODATA);
 	assert_contains(rig.error.cure, "--wall");
-	assert_string_equal(REPORT("flamegraph", .source = SOURCE_EXITS), "");
+	assert_string_equal(REPORT("flamegraph", .source = MEASURE_SIDE_EXITS), "");
 	assert_int_equal(rig.result, -ENODATA);
 	assert_contains(rig.error.what, "no probe site");
 	assert_contains(REPORT("flamegraph", 0), "No samples");

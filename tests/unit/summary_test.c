@@ -1,6 +1,6 @@
 /* Processes and their time, as `summary`, `json` and `ps` give them. */
-#include "report/text.h"
 #include "report_support.h"
+#include "util/text.h"
 
 static void add_recursion(void)
 {

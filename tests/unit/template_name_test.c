@@ -1,6 +1,6 @@
 /* Compiled templates are named by their file. */
 #include "profile/canonical.h"
-#include "profile/template_name.h"
+#include "profile/intake/template_name.h"
 
 #include "report_support.h"
 
@@ -59,7 +59,7 @@ static void workers_share_one_frame_for_a_view(void **state)
 {
 	(void)state;
 	add_two_workers();
-	assert_string_equal(REPORT("collapsed", .group_by = GROUP_NONE),
+	assert_string_equal(REPORT("collapsed", .group_by = LABEL_NONE),
 			    "carts/show.html.erb - " VIEW ":3 20\n");
 	assert_contains(REPORT("summary", 0), "100.0%  100.0%  carts/show.html.erb");
 	assert_lacks(REPORT("html", 0), METHOD);

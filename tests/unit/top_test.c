@@ -1,8 +1,8 @@
 /* What `top` shows of made-up events, without a terminal. */
-#include "report/top.h"
+#include "report/text/top.h"
 
-#include "report/text.h"
 #include "report_support.h"
+#include "util/text.h"
 
 #define TOP_TEST(test) cmocka_unit_test_setup_teardown(test, start, stop)
 

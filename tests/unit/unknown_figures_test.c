@@ -1,7 +1,7 @@
 /* What reports say after a reset_stats!, and of a GC that cannot be seen. */
-#include "profile/counter_resets.h"
-#include "profile/jit_stats.h"
-#include "report/top_list.h"
+#include "analysis/jit_stats.h"
+#include "profile/jit_counters.h"
+#include "report/text/top_list.h"
 
 #include "report_support.h"
 

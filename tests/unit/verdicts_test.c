@@ -87,7 +87,7 @@ static void test_rubies_without_a_jit_are_not_judged(void **state)
 		assert_contains(REPORT(formats[i], 0),
 				"Yes: YJIT has 98% of the time in Ruby code");
 	assert_contains(rig.output, "2 processes with no JIT on, with 90% of all samples");
-	assert_contains(REPORT("exits", .group_by = GROUP_NONE), "Yes: YJIT has 98%");
+	assert_contains(REPORT("exits", .group_by = LABEL_NONE), "Yes: YJIT has 98%");
 }
 
 static void test_time_before_the_jit_was_on_is_not_judged(void **state)
@@ -228,12 +228,13 @@ static void test_the_summary_ranks_by_the_source_that_is_asked_for(void **state)
 	EMIT(exit_counting, .process = 1, .counting = true);
 	add_exits(1, STACK(ruby("leaves", 9)), "opt_plus", 40);
 	finish();
-	assert_contains(REPORT("summary", .source = SOURCE_WALL), "  75.0%  75.0%  fetch ");
+	assert_contains(REPORT("summary", .source = MEASURE_WALL), "  75.0%  75.0%  fetch ");
 	assert_contains(rig.output, "  25.0%  25.0%  work ");
-	assert_contains(REPORT("summary", .source = SOURCE_EXITS), "  100.0%  100.0%  leaves ");
+	assert_contains(REPORT("summary", .source = MEASURE_SIDE_EXITS),
+			"  100.0%  100.0%  leaves ");
 	assert_contains(REPORT("summary", 0), "  100.0%  100.0%  work ");
 	assert_contains(rig.output, "Top waits");
-	assert_lacks(REPORT("summary", .source = SOURCE_CPU), "Top waits");
+	assert_lacks(REPORT("summary", .source = MEASURE_CPU), "Top waits");
 }
 
 static void test_each_group_has_a_summary_of_its_own(void **state)
@@ -242,7 +243,7 @@ static void test_each_group_has_a_summary_of_its_own(void **state)
 	begin(false);
 	add_time(add_process("puma", "web"), 90, 0, 0);
 	add_time(add_process("cron", NULL), 0, 50, 0);
-	assert_contains(REPORT("summary", .group_by = GROUP_CONTAINER), "Summary of container web");
+	assert_contains(REPORT("summary", .group_by = LABEL_CONTAINER), "Summary of container web");
 	assert_contains(rig.output, "Yes: YJIT has 100%");
 	assert_contains(strstr(rig.output, "Summary of host"), "No: YJIT has 0%");
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "profile/exit_estimate.h"
+#include "analysis/exits/exit_estimate.h"
 #include "trace/window_plan.h"
 
 #define SHARE 0.01

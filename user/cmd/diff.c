@@ -67,7 +67,7 @@ static int load(const char *path, struct profile *profile, const struct diff_for
 {
 	int status = profile_loader__load(path, profile, NULL, error);
 
-	if (status || format->write != diff__write_flamegraph || profile->totals[MEASURE_SAMPLES])
+	if (status || format->write != diff__write_flamegraph || profile->totals[COUNTED_SAMPLES])
 		return status;
 	error__set(error, -ENODATA, "%s has no samples to draw", path);
 	error__cure(error, "--format text compares the rest.");

@@ -102,15 +102,15 @@ static int check_stdout(const struct record_settings *settings, struct error *er
 
 static int check_source(const struct record_settings *settings, struct error *error)
 {
-	enum report_source source = settings->output.options.source;
+	enum measure_id source = settings->output.options.source;
 
 	if (settings->output.format == report_format__by_name("compiles") && !settings->compiles)
 		return error__set(error, ERROR_USAGE, "--format compiles needs --compiles FILTER");
 	if (settings->rbspy.on_cpu && settings->wall)
 		return error__set(error, ERROR_USAGE, "--on-cpu cannot go with --wall");
-	if (source == SOURCE_WALL && !settings->wall)
+	if (source == MEASURE_WALL && !settings->wall)
 		return error__set(error, ERROR_USAGE, "--source wall needs --wall");
-	if (source == SOURCE_EXITS && settings->sampling.exits == EXITS_OFF)
+	if (source == MEASURE_SIDE_EXITS && settings->sampling.exits == EXITS_OFF)
 		return error__set(error, ERROR_USAGE, "--source exits cannot go with --exits off");
 	return 0;
 }

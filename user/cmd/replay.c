@@ -8,9 +8,9 @@
 #include "profile/loader.h"
 #include "profile/model.h"
 #include "recompile/recompiler.h"
-#include "report/details.h"
-#include "report/text.h"
+#include "report/text/details.h"
 #include "util/log.h"
+#include "util/text.h"
 
 struct replay_settings {
 	bool compare, strict, verbose;
@@ -59,7 +59,7 @@ static void print_line(const struct replay *replay, const char *verdict)
 	text__line(stdout, "%s: %s (%s, %s, %s, %s%s%s)", replay->path, verdict,
 		   words__seconds(profile->duration_ns).text,
 		   words__count(profile->process_count - 1, "process", "processes").text,
-		   words__count(profile->totals[MEASURE_SAMPLES], "sample", "samples").text,
+		   words__count(profile->totals[COUNTED_SAMPLES], "sample", "samples").text,
 		   words__count(replay->status.events, "event", "events").text,
 		   profile__is_complete(profile) ? "" : "; incomplete",
 		   profile->error ? "; ended by an error" : "");

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "report/failures.h"
-#include "report/text.h"
+#include "report/sections/failures.h"
+#include "util/text.h"
 
 static size_t count_of(const struct retrials *retrials, enum retrial_verdict verdict)
 {

@@ -1,5 +1,5 @@
 /* rbloupe snapshot: every thread's stack now. */
-#include "report/snapshot.h"
+#include "report/text/snapshot.h"
 
 #include <stdlib.h>
 

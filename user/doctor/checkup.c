@@ -6,9 +6,9 @@
 
 #include "doctor/host_verdicts.h"
 #include "doctor/ruby_verdicts.h"
-#include "report/text.h"
 #include "ruby/compile_sites.h"
 #include "trace/census.h"
+#include "util/text.h"
 
 /* Grouping waits for the end, since a later process can get a binary verified or refused. */
 struct sightings {

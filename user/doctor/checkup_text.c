@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "doctor/checkup.h"
-#include "report/text.h"
 #include "util/escape.h"
+#include "util/text.h"
 
 #define LABEL_START 8
 #define FINDING_START 26

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "doctor/host_verdicts.h"
-#include "report/text.h"
+#include "util/text.h"
 
 #define PTRACE_NOBODY 3 /* YAMA_SCOPE_NO_ATTACH */
 

@@ -96,7 +96,7 @@ static int write_report(const struct store *store, const struct profile *profile
 	if (!out)
 		return error__system(error, -errno, "cannot make the exit report");
 	status = report__write(profile, report_format__by_name("exits"),
-			       &(struct report_options){ .group_by = GROUP_NONE }, out, error);
+			       &(struct report_options){ .group_by = LABEL_NONE }, out, error);
 	fclose(out);
 	if (status)
 		return status;

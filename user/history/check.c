@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/figure.h"
 #include "history/metrics.h"
 #include "history/revisions.h"
-#include "profile/figure.h"
 #include "profile/tally.h"
-#include "report/text.h"
+#include "util/text.h"
 
 #define MIN_EARLIER 3
 #define SHOWN_SITES 5

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "profile/cpu_time.h"
-#include "profile/exit_parts.h"
-#include "profile/invalidations.h"
-#include "report/names.h"
+#include "analysis/cpu_time.h"
+#include "analysis/exits/exit_parts.h"
+#include "analysis/invalidations.h"
+#include "profile/names.h"
 #include "report/values.h"
 #include "util/escape.h"
 

@@ -3,8 +3,8 @@
 
 #include "history/archive.h"
 #include "history/history.h"
-#include "report/text.h"
 #include "util/log.h"
+#include "util/text.h"
 
 struct pruning {
 	const struct store *store;

@@ -7,8 +7,8 @@
 
 #include "live/terminal.h"
 #include "profile/model.h"
-#include "report/text.h"
 #include "util/log.h"
+#include "util/text.h"
 
 #define ERASE_LINE "\r\x1B[K"
 
@@ -45,7 +45,7 @@ static void describe(const struct progress *progress, struct buffer *line)
 		buffer__printf(line, " of %g", (double)progress->limit_ns / NS_PER_S);
 	buffer__printf(line, ", %s, %s, %s",
 		       words__count(profile->process_count - 1, "process", "processes").text,
-		       words__count(profile->totals[MEASURE_SAMPLES], "sample", "samples").text,
+		       words__count(profile->totals[COUNTED_SAMPLES], "sample", "samples").text,
 		       counted || exits ? words__count(exits, "exit seen", "exits seen").text
 					: "exits n/a");
 }

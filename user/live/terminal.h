@@ -1,7 +1,7 @@
 /* The terminal as one screen, through ncurses: it draws frames of `top`, and reads its keys. */
 #pragma once
 
-#include "report/top.h"
+#include "report/text/top.h"
 
 struct terminal_size {
 	size_t width, height;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "profile/causes.h"
+#include "analysis/exits/causes.h"
 
 #define FOR_EACH_PROCESS(process, profile)                                                     \
 	for (const struct process *process = (profile)->processes; /* NOLINT(*-parentheses) */ \
@@ -88,7 +88,7 @@ static void write_counts(struct canonical_writer *writer, enum measure measure)
 		buffer__add(&key, canonical__label(profile, leaf));
 		if (file[0])
 			buffer__printf(&key, " - %s", file);
-		if (measure == MEASURE_EXITS)
+		if (measure == COUNTED_EXITS)
 			buffer__printf(&key, ":%" PRId64 " at %s", leaf->line,
 				       profile__name(profile, count->key.insn));
 		canonical__sum(writer, buffer__string(&key), count->amount,
@@ -102,11 +102,11 @@ static void write_counts(struct canonical_writer *writer, enum measure measure)
 		write_counts(writer, measure);                    \
 	}
 
-DEFINE_COUNTS(samples, MEASURE_SAMPLES)
-DEFINE_COUNTS(waits, MEASURE_WAITS)
-DEFINE_COUNTS(exits, MEASURE_EXITS)
-DEFINE_COUNTS(dispatches, MEASURE_DISPATCHES)
-DEFINE_COUNTS(invalidations, MEASURE_INVALIDATIONS)
+DEFINE_COUNTS(samples, COUNTED_SAMPLES)
+DEFINE_COUNTS(waits, COUNTED_WAITS)
+DEFINE_COUNTS(exits, COUNTED_EXITS)
+DEFINE_COUNTS(dispatches, COUNTED_DISPATCHES)
+DEFINE_COUNTS(invalidations, COUNTED_INVALIDATIONS)
 
 /* A line for each counter, whose digest covers every process's first and last value. */
 static void write_stats(struct canonical_writer *writer)
@@ -148,7 +148,7 @@ static void write_windows(struct canonical_writer *writer, const struct process 
 	double estimate = 0;
 
 	for (size_t i = 0; i < process->count_count; i++)
-		if (process->counts[i].key.measure == MEASURE_EXITS)
+		if (process->counts[i].key.measure == COUNTED_EXITS)
 			estimate += (double)process->counts[i].amount +
 				    process->counts[i].weighed.beyond;
 	canonical__say(writer, key,

@@ -1,12 +1,12 @@
 /* Adds events to a profile. They are untrusted: this is where they are checked. */
-#include "profile/checked.h"
-#include "profile/compiles.h"
-#include "profile/counter_resets.h"
-#include "profile/counts.h"
-#include "profile/cpu_time.h"
-#include "profile/failures.h"
-#include "profile/jit_stats.h"
-#include "profile/template_name.h"
+#include "analysis/compiles.h"
+#include "analysis/cpu_time.h"
+#include "analysis/jit_stats.h"
+#include "profile/intake/checked.h"
+#include "profile/intake/counts.h"
+#include "profile/intake/failures.h"
+#include "profile/intake/template_name.h"
+#include "profile/jit_counters.h"
 
 #define MAX_NOTICES 1000
 #define MAX_RATE_HZ 1000000

@@ -6,8 +6,8 @@
 
 #include "profile/compile_model.h"
 #include "profile/id_map.h"
+#include "profile/intake/timeline.h"
 #include "profile/profile.h"
-#include "profile/timeline.h"
 #include "profile/window_totals.h"
 
 /* The tracer's deepest stack is about half of this. */
@@ -53,12 +53,12 @@ struct thread {
 };
 
 enum measure {
-	MEASURE_SAMPLES,
-	MEASURE_WAITS,
-	MEASURE_EXITS,
-	MEASURE_INVALIDATIONS,
-	MEASURE_DISPATCHES, /* samples; the stack ends at the frame that made the call */
-	MEASURE_COUNT
+	COUNTED_SAMPLES,
+	COUNTED_WAITS,
+	COUNTED_EXITS,
+	COUNTED_INVALIDATIONS,
+	COUNTED_DISPATCHES, /* samples; the stack ends at the frame that made the call */
+	COUNTED_TYPES
 };
 
 enum dispatch_kind {
@@ -152,7 +152,7 @@ struct process {
 	uint64_t since_ns;
 	struct event_process_end end;
 	struct crash crash;
-	uint64_t totals[MEASURE_COUNT];
+	uint64_t totals[COUNTED_TYPES];
 	uint64_t samples[PLACE_COUNT];
 	uint64_t samples_before_jit[PLACE_COUNT]; /* a part of those: see jit_verdict.h */
 	bool hides_gc;				  /* see place_share.h */
@@ -212,7 +212,7 @@ struct profile {
 	uint64_t command_status;	/* 0 unless the command that was recorded failed */
 	struct event_end tracer;
 
-	uint64_t totals[MEASURE_COUNT]; /* bounded, so that no sum of amounts overflows */
+	uint64_t totals[COUNTED_TYPES]; /* bounded, so that no sum of amounts overflows */
 	uint64_t lost[LOSS_COUNT];
 	uint64_t unreadable_samples;
 	uint64_t inconsistencies; /* ids that nothing defined, and events that cannot be true */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <uthash.h>
 
-#include "profile/checked.h"
-#include "profile/side_exits.h"
+#include "analysis/exits/side_exits.h"
+#include "profile/intake/checked.h"
 
 /* Clocks come a little over a second apart. */
 #define CLOCK_SLACK_NS (NS_PER_S / 2)
@@ -129,7 +129,7 @@ static struct slice *current_slice(const struct recent *recent, struct member *m
 static void add_to_totals(struct process *process, const struct count_key *key, uint64_t amount)
 {
 	process->totals[key->measure] += amount;
-	(key->measure == MEASURE_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
+	(key->measure == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
 }
 
 static void drop_first_slice(struct member *member)
@@ -282,7 +282,7 @@ static void add_count(struct recent *recent, struct count_key key, uint64_t thre
 
 static void on_samples(void *context, const struct event_samples *event)
 {
-	struct count_key key = { .measure = MEASURE_SAMPLES, .kind = (uint32_t)event->place };
+	struct count_key key = { .measure = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
 
 	if (event->place < PLACE_COUNT)
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
@@ -305,7 +305,7 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 static void on_exits(void *context, const struct event_exits *event)
 {
 	struct recent *recent = context;
-	struct count_key key = { .measure = MEASURE_EXITS,
+	struct count_key key = { .measure = COUNTED_EXITS,
 				 .kind = EXIT_KIND_SIDE,
 				 .insn = checked__name(recent->code, event->insn) };
 

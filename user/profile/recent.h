@@ -1,7 +1,7 @@
 /* The last few seconds of a live trace. What is older is forgotten, but for the names of code. */
 #pragma once
 
-#include "profile/recent_row.h"
+#include "analysis/recent_row.h"
 
 #define MAX_RECENT_SECONDS 60
 

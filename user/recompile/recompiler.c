@@ -9,10 +9,10 @@
 #include "profile/model.h"
 #include "recompile/script.h"
 #include "recompile/timings.h"
-#include "report/text.h"
 #include "util/invoker.h"
 #include "util/log.h"
 #include "util/output_file.h"
+#include "util/text.h"
 
 #define DEFAULT_ITERATIONS 5
 #define MAX_ITERATIONS 10000

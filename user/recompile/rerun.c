@@ -7,7 +7,7 @@
 #include "host/child.h"
 #include "recompile/sandbox.h"
 #include "recompile/script.h"
-#include "report/text.h"
+#include "util/text.h"
 
 #define MARK "\x1erecompile "
 #define MAX_CRASHES 8

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "report/names.h"
+#include "profile/names.h"
 
 /* A longer name loses its modules before the table has to cut it. */
 #define LONG_METHOD_COLUMNS 48

@@ -1,7 +1,7 @@
 /* Cells and sentences that the text reports share. */
 #pragma once
 
-#include "profile/exit_parts.h"
+#include "analysis/exits/exit_parts.h"
 #include "report/table.h"
 
 #define INTERVAL_HEADING "95% INTERVAL"

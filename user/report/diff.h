@@ -1,8 +1,8 @@
 /* The formats of a comparison. Each is a pure function of it. */
 #pragma once
 
-#include "profile/comparison.h"
-#include "report/text.h"
+#include "analysis/diff/comparison.h"
+#include "util/text.h"
 
 void diff__write_text(const struct comparison *comparison, FILE *out);
 void diff__write_json(const struct comparison *comparison, FILE *out);

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "profile/names.h"
 #include "report/cells.h"
-#include "report/names.h"
 #include "util/escape.h"
 
 /* Frees `raw`. */
@@ -44,19 +44,19 @@ void export_frame__free(struct export_frame *frame)
 	free(frame->path);
 }
 
-static char *subject_of(const struct profile *profile, enum report_source source,
+static char *subject_of(const struct profile *profile, enum measure_id source,
 			const struct exit_count *exits)
 {
-	static const char *const subjects[SOURCE_COUNT] = {
-		[SOURCE_CPU] = "CPU samples",
-		[SOURCE_WALL] = "Wall-clock samples",
-		[SOURCE_EXITS] = "Side exits",
+	static const char *const subjects[MEASURE_COUNT] = {
+		[MEASURE_CPU] = "CPU samples",
+		[MEASURE_WALL] = "Wall-clock samples",
+		[MEASURE_SIDE_EXITS] = "Side exits",
 	};
 	const char *doubts[2];
 	struct buffer subject = { 0 };
 	size_t count = 0;
 
-	if (source == SOURCE_EXITS && !exits->exact)
+	if (source == MEASURE_SIDE_EXITS && !exits->exact)
 		doubts[count++] = exits->scaled ? "estimates" : "lower bounds";
 	if (!profile__is_complete(profile))
 		doubts[count++] = "incomplete recording";
@@ -67,7 +67,7 @@ static char *subject_of(const struct profile *profile, enum report_source source
 	return buffer__take(&subject);
 }
 
-struct export_notes export_notes__of(const struct profile *profile, enum report_source source)
+struct export_notes export_notes__of(const struct profile *profile, enum measure_id source)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	struct exit_count exits = side_exits__count(profile, &all);
@@ -76,7 +76,7 @@ struct export_notes export_notes__of(const struct profile *profile, enum report_
 	struct caveats caveats = caveats__of(profile);
 
 	notes.title = printable(xasprintf("%s of %s", notes.subject, recording));
-	if (source == SOURCE_EXITS)
+	if (source == MEASURE_SIDE_EXITS)
 		notes.lines[notes.count++] = printable(cells__exit_count(&exits));
 	for (size_t i = 0; i < caveats.count; i++)
 		notes.lines[notes.count++] = printable(xstrdup(caveats.lines[i]));

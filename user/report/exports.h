@@ -1,7 +1,7 @@
 /* What the formats for other tools share: a frame in its parts, and what to say of the counts. */
 #pragma once
 
-#include "report/caveats.h"
+#include "report/sections/caveats.h"
 #include "report/stacks.h"
 
 /* The texts are printable. Whatever is not known, or does not apply, is empty or 0. */
@@ -23,6 +23,6 @@ struct export_notes {
 	size_t count;
 };
 
-struct export_notes export_notes__of(const struct profile *profile, enum report_source source);
+struct export_notes export_notes__of(const struct profile *profile, enum measure_id source);
 /* It suits __cleanup(). */
 void export_notes__free(struct export_notes *notes);

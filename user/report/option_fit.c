@@ -21,20 +21,20 @@ static const struct limited_format {
 	struct values sources, groups;
 } limited_formats[] = {
 	{ "html", { ALL, 0, NULL }, { 0, ALL, "The page's menus pick a process or a container." } },
-	{ "summary", { ALL, 0, NULL }, { ~BIT_OF(GROUP_THREAD), 0, FOR_GROUPS } },
+	{ "summary", { ALL, 0, NULL }, { ~BIT_OF(LABEL_THREAD), 0, FOR_GROUPS } },
 	{ "exits",
-	  { BIT_OF(SOURCE_EXITS), BIT_OF(SOURCE_CPU), FOR_SOURCES },
-	  { ~BIT_OF(GROUP_THREAD), ALL, "A JIT belongs to a process, so each has one report." } },
+	  { BIT_OF(MEASURE_SIDE_EXITS), BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	  { ~BIT_OF(LABEL_THREAD), ALL, "A JIT belongs to a process, so each has one report." } },
 	{ "stats",
-	  { 0, BIT_OF(SOURCE_CPU), FOR_SOURCES },
-	  { BIT_OF(GROUP_PROCESS), BIT_OF(GROUP_NONE), FOR_GROUPS } },
+	  { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	  { BIT_OF(LABEL_PROCESS), BIT_OF(LABEL_NONE), FOR_GROUPS } },
 	{ "compiles",
-	  { 0, BIT_OF(SOURCE_CPU), FOR_SOURCES },
-	  { BIT_OF(GROUP_PROCESS), BIT_OF(GROUP_NONE), FOR_GROUPS } },
+	  { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	  { BIT_OF(LABEL_PROCESS), BIT_OF(LABEL_NONE), FOR_GROUPS } },
 	{ "json",
-	  { BIT_OF(SOURCE_CPU), ALL,
+	  { BIT_OF(MEASURE_CPU), ALL,
 	    "It has each process's waiting time and exits, but its shares are of CPU samples." },
-	  { BIT_OF(GROUP_PROCESS), ~BIT_OF(GROUP_THREAD),
+	  { BIT_OF(LABEL_PROCESS), ~BIT_OF(LABEL_THREAD),
 	    "It lists each process, with its container and host." } },
 };
 
@@ -59,7 +59,7 @@ static enum option_fit judge(const char *format, const struct values *values, co
 	return is_idle ? OPTION_IS_IDLE : OPTION_IS_REFUSED;
 }
 
-enum option_fit option_fit__source(const struct report_format *format, enum report_source source,
+enum option_fit option_fit__source(const struct report_format *format, enum measure_id source,
 				   struct error *error)
 {
 	const struct limited_format *limits = limits_of(format);
@@ -69,7 +69,7 @@ enum option_fit option_fit__source(const struct report_format *format, enum repo
 		      : OPTION_FITS;
 }
 
-enum option_fit option_fit__group(const struct report_format *format, enum report_group group,
+enum option_fit option_fit__group(const struct report_format *format, enum label_id group,
 				  struct error *error)
 {
 	const struct limited_format *limits = limits_of(format);

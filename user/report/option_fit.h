@@ -10,7 +10,7 @@ enum option_fit {
 };
 
 /* Unless the option fits, each says why in `error`, with a cure. A default always fits. */
-enum option_fit option_fit__source(const struct report_format *format, enum report_source source,
+enum option_fit option_fit__source(const struct report_format *format, enum measure_id source,
 				   struct error *error);
-enum option_fit option_fit__group(const struct report_format *format, enum report_group group,
+enum option_fit option_fit__group(const struct report_format *format, enum label_id group,
 				  struct error *error);

@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
+#include "profile/names.h"
 #include "profile/tally.h"
-#include "report/names.h"
 
 static char *group_name(const struct profile *profile, const struct process *process,
-			enum report_group group_by)
+			enum label_id group_by)
 {
-	if (group_by == GROUP_NONE)
+	if (group_by == LABEL_NONE)
 		return xstrdup(profile->target[0] ? profile->target : "all processes");
-	if (group_by == GROUP_HOST)
+	if (group_by == LABEL_HOST)
 		return names__host_group(profile, process);
-	if (group_by == GROUP_CONTAINER)
+	if (group_by == LABEL_CONTAINER)
 		return names__container_group(profile, process);
 	return names__process(profile, process);
 }
@@ -20,8 +20,8 @@ static char *group_name(const struct profile *profile, const struct process *pro
 static void add_member(struct process_group *group, const struct process *process, size_t *capacity)
 {
 	ARRAY_PUSH(group->members.items, group->members.count, *capacity, process);
-	group->samples += process->totals[MEASURE_SAMPLES];
-	group->has_busy_jit |= process->jit[0] && process->totals[MEASURE_SAMPLES];
+	group->samples += process->totals[COUNTED_SAMPLES];
+	group->has_busy_jit |= process->jit[0] && process->totals[COUNTED_SAMPLES];
 }
 
 static int most_telling_first(const void *left, const void *right)
@@ -33,13 +33,13 @@ static int most_telling_first(const void *left, const void *right)
 		       ?: COMPARE(a->position, b->position);
 }
 
-struct process_groups process_groups__of(const struct profile *profile, enum report_group group_by)
+struct process_groups process_groups__of(const struct profile *profile, enum label_id group_by)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	__cleanup(cleanup_free) size_t *capacities = xcalloc(all.count, sizeof(*capacities));
 	struct process_groups groups = { xcalloc(all.count, sizeof(*groups.items)), 0 };
 	bool merges =
-		group_by == GROUP_NONE || group_by == GROUP_CONTAINER || group_by == GROUP_HOST;
+		group_by == LABEL_NONE || group_by == LABEL_CONTAINER || group_by == LABEL_HOST;
 	__cleanup(interner__free) struct interner names = { 0 };
 
 	for (size_t i = 0; i < all.count; i++) {

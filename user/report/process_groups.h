@@ -21,6 +21,6 @@ struct process_groups {
  * Each process is a group of its own unless `group_by` merges some. Those whose JIT was at work
  * come first, and then the busier ones.
  */
-struct process_groups process_groups__of(const struct profile *profile, enum report_group group_by);
+struct process_groups process_groups__of(const struct profile *profile, enum label_id group_by);
 /* It suits __cleanup(). */
 void process_groups__free(struct process_groups *groups);

@@ -1,18 +1,18 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "profile/side_exits.h"
+#include "analysis/exits/side_exits.h"
 #include "report/formats.h"
 
-const char *const report_source_names[SOURCE_COUNT] = {
-	[SOURCE_CPU] = "cpu",
-	[SOURCE_WALL] = "wall",
-	[SOURCE_EXITS] = "exits",
+const char *const report_source_names[MEASURE_COUNT] = {
+	[MEASURE_CPU] = "cpu",
+	[MEASURE_WALL] = "wall",
+	[MEASURE_SIDE_EXITS] = "exits",
 };
 
-const char *const report_group_names[GROUP_COUNT] = {
-	[GROUP_NONE] = "none",	   [GROUP_PROCESS] = "process", [GROUP_CONTAINER] = "container",
-	[GROUP_THREAD] = "thread", [GROUP_HOST] = "host",
+const char *const report_group_names[LABEL_COUNT] = {
+	[LABEL_NONE] = "none",	   [LABEL_PROCESS] = "process", [LABEL_CONTAINER] = "container",
+	[LABEL_THREAD] = "thread", [LABEL_HOST] = "host",
 };
 
 /* clang-format off */
@@ -107,18 +107,17 @@ static bool has_wall(const struct profile *profile)
 	return profile->wall && profile->rate_hz;
 }
 
-static int check_source(const struct profile *profile, enum report_source source,
-			struct error *error)
+static int check_source(const struct profile *profile, enum measure_id source, struct error *error)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	struct exit_count exits = side_exits__count(profile, &all);
 
-	if (source == SOURCE_WALL && !has_wall(profile)) {
+	if (source == MEASURE_WALL && !has_wall(profile)) {
 		error__set(error, -ENODATA, "the recording has no wall-clock time");
 		error__cure(error, "Record with --wall, or use --source cpu.");
 		return -ENODATA;
 	}
-	if (source == SOURCE_EXITS && !exits.counted) {
+	if (source == MEASURE_SIDE_EXITS && !exits.counted) {
 		error__set(error, -ENODATA, "the recording has no side exits: %s", exits.reason);
 		error__cure(error, "Record a Ruby that has its JIT on, without --exits off, or use "
 				   "--source cpu.");
@@ -139,8 +138,8 @@ int report__write(const struct profile *profile, const struct report_format *for
 
 	if (result < 0)
 		return result;
-	if (settled.source == SOURCE_DEFAULT && !is_summary)
-		settled.source = has_wall(profile) ? SOURCE_WALL : SOURCE_CPU;
+	if (settled.source == MEASURE_DEFAULT && !is_summary)
+		settled.source = has_wall(profile) ? MEASURE_WALL : MEASURE_CPU;
 	format->write(profile, &settled, out);
 	return 0;
 }

@@ -4,32 +4,32 @@
 #include "profile/profile.h"
 #include "util/error.h"
 
-enum report_source {
-	SOURCE_DEFAULT, /* wall if the recording has it, else cpu */
-	SOURCE_CPU,
-	SOURCE_WALL,
-	SOURCE_EXITS,
-	SOURCE_COUNT,
+enum measure_id {
+	MEASURE_DEFAULT, /* wall if the recording has it, else cpu */
+	MEASURE_CPU,
+	MEASURE_WALL,
+	MEASURE_SIDE_EXITS,
+	MEASURE_COUNT,
 };
 
-enum report_group {
-	GROUP_DEFAULT, /* process if several have something to show, else none */
-	GROUP_NONE,
-	GROUP_PROCESS,
-	GROUP_CONTAINER,
-	GROUP_THREAD,
-	GROUP_HOST,
-	GROUP_COUNT,
+enum label_id {
+	LABEL_DEFAULT, /* process if several have something to show, else none */
+	LABEL_NONE,
+	LABEL_PROCESS,
+	LABEL_CONTAINER,
+	LABEL_THREAD,
+	LABEL_HOST,
+	LABEL_COUNT,
 };
 
 /* The values of --source and --group-by, indexed by the enums. The default's entry is NULL. */
-extern const char *const report_source_names[SOURCE_COUNT];
-extern const char *const report_group_names[GROUP_COUNT];
+extern const char *const report_source_names[MEASURE_COUNT];
+extern const char *const report_group_names[LABEL_COUNT];
 
 /* A zeroed struct asks for the defaults. */
 struct report_options {
-	enum report_source source;
-	enum report_group group_by;
+	enum measure_id source;
+	enum label_id group_by;
 	double flame_min_width; /* in percent: narrower frames are left out; 0 for the default */
 	bool for_scraper;	/* a pprof file that is one of many in a store of time series */
 };

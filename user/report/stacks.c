@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "profile/side_exits.h"
-#include "report/names.h"
+#include "analysis/exits/side_exits.h"
+#include "profile/names.h"
 #include "util/escape.h"
 
 #define NO_KEY UINT32_MAX
@@ -17,8 +17,8 @@ struct spelling {
 
 struct stacks {
 	const struct profile *profile;
-	enum report_source source;
-	enum report_group group_by;
+	enum measure_id source;
+	enum label_id group_by;
 	bool as_lines;
 	struct interner texts;
 	struct spelling *spellings;
@@ -31,10 +31,10 @@ struct stacks {
 
 static bool is_picked(const struct stacks *stacks, const struct count *count)
 {
-	if (stacks->source == SOURCE_EXITS)
-		return count->key.measure == MEASURE_EXITS && count->key.kind == EXIT_KIND_SIDE;
-	return count->key.measure == MEASURE_SAMPLES ||
-	       (count->key.measure == MEASURE_WAITS && stacks->source == SOURCE_WALL);
+	if (stacks->source == MEASURE_SIDE_EXITS)
+		return count->key.measure == COUNTED_EXITS && count->key.kind == EXIT_KIND_SIDE;
+	return count->key.measure == COUNTED_SAMPLES ||
+	       (count->key.measure == COUNTED_WAITS && stacks->source == MEASURE_WALL);
 }
 
 static bool has_stacks(const struct stacks *stacks, const struct process *process)
@@ -45,13 +45,13 @@ static bool has_stacks(const struct stacks *stacks, const struct process *proces
 	return false;
 }
 
-static enum report_group default_group(const struct stacks *stacks)
+static enum label_id default_group(const struct stacks *stacks)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < stacks->profile->process_count; i++)
 		count += has_stacks(stacks, &stacks->profile->processes[i]);
-	return count > 1 ? GROUP_PROCESS : GROUP_NONE;
+	return count > 1 ? LABEL_PROCESS : LABEL_NONE;
 }
 
 static void add_spelling(struct stacks *stacks, struct stack_label label, char end)
@@ -112,13 +112,13 @@ static uint32_t add_group(struct stacks *stacks, const struct thread *thread)
 	const struct process *process = &profile->processes[thread->process];
 	__cleanup(cleanup_free) char *name = NULL;
 
-	if (stacks->group_by == GROUP_THREAD)
+	if (stacks->group_by == LABEL_THREAD)
 		name = names__thread(profile, thread);
-	else if (stacks->group_by == GROUP_CONTAINER)
+	else if (stacks->group_by == LABEL_CONTAINER)
 		name = names__container_group(profile, process);
-	else if (stacks->group_by == GROUP_HOST)
+	else if (stacks->group_by == LABEL_HOST)
 		name = names__host_group(profile, process);
-	else if (stacks->group_by == GROUP_PROCESS)
+	else if (stacks->group_by == LABEL_PROCESS)
 		name = names__process(profile, process);
 	else
 		return NO_KEY;
@@ -132,7 +132,7 @@ static void add_insns(struct stacks *stacks)
 
 	for (size_t i = 0; i < profile->names.count; i++)
 		stacks->insn_keys[i] = NO_KEY;
-	FOR_EACH_COUNT(count, &all, MEASURE_EXITS) {
+	FOR_EACH_COUNT(count, &all, COUNTED_EXITS) {
 		uint32_t insn = count->key.insn;
 
 		if (stacks->insn_keys[insn] == NO_KEY)
@@ -184,7 +184,7 @@ struct stacks *stacks__new(const struct profile *profile, const struct report_op
 	stacks->profile = profile;
 	stacks->source = options->source;
 	stacks->group_by =
-		options->group_by == GROUP_DEFAULT ? default_group(stacks) : options->group_by;
+		options->group_by == LABEL_DEFAULT ? default_group(stacks) : options->group_by;
 	stacks->as_lines = as_lines;
 	stacks->caller_keys = xcalloc(profile->frame_count, sizeof(uint32_t));
 	stacks->leaf_keys = xcalloc(profile->frame_count, sizeof(uint32_t));
@@ -222,12 +222,12 @@ static void add_to_tree(const struct stacks *stacks, struct call_tree *tree,
 	const struct count_key *key = &count->key;
 	const struct stack *stack = &stacks->profile->stacks[key->stack];
 
-	if (key->measure == MEASURE_EXITS)
+	if (key->measure == COUNTED_EXITS)
 		call_tree__add(tree, key->stack, stacks->insn_keys[key->insn], SHARE_EXITS,
 			       side_exits__amount(stacks->profile, exits, count));
 	else
 		call_tree__add(tree, stack->caller, stacks->leaf_keys[stack->frame],
-			       key->measure == MEASURE_WAITS ? SHARE_WAITING : key->kind,
+			       key->measure == COUNTED_WAITS ? SHARE_WAITING : key->kind,
 			       count->amount);
 }
 
@@ -275,7 +275,7 @@ void stacks__each_count(const struct stacks *stacks,
 
 			if (!is_picked(stacks, count))
 				continue;
-			if (count->key.measure == MEASURE_EXITS) {
+			if (count->key.measure == COUNTED_EXITS) {
 				picked.amount = side_exits__amount(profile, &exits, count);
 				picked.insn_key = stacks->insn_keys[count->key.insn];
 			}

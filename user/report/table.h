@@ -1,7 +1,7 @@
 /* Text in aligned columns. Cells are escaped, and long ones are cut so that rows fit the page. */
 #pragma once
 
-#include "report/text.h"
+#include "util/text.h"
 
 #define MAX_TABLE_COLUMNS 13
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "report/text.h"
+#include "util/text.h"
 
 #define FORMAT_VERSION 1
 #define TOP_EXIT_REASONS 5

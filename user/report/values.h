@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "profile/figure.h"
-#include "profile/jit_stats.h"
+#include "analysis/figure.h"
+#include "analysis/jit_stats.h"
 
 /* Sets a key, and takes the value. */
 #define PUT(object, key, value) json_object_set_new((object), (key), (value))

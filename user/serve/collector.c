@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "profile/checked.h"
-#include "profile/place_share.h"
-#include "profile/side_exits.h"
+#include "analysis/exits/side_exits.h"
+#include "analysis/place_share.h"
+#include "profile/intake/checked.h"
 #include "serve/registry.h"
 #include "util/number_map.h"
 

@@ -119,10 +119,10 @@ static int parse_parameter(struct request *request, const char *name, const char
 	if (strcmp(name, "container") == 0)
 		return parse_container(request, text, error);
 	if (request->format && strcmp(name, "source") == 0)
-		return parse_choice(name, text, report_source_names, SOURCE_COUNT, &options->source,
-				    error);
+		return parse_choice(name, text, report_source_names, MEASURE_COUNT,
+				    &options->source, error);
 	if (request->format && (strcmp(name, "group-by") == 0 || strcmp(name, "group_by") == 0))
-		return parse_choice(name, text, report_group_names, GROUP_COUNT, &options->group_by,
+		return parse_choice(name, text, report_group_names, LABEL_COUNT, &options->group_by,
 				    error);
 	if (request->route == ROUTE_REPORT && strcmp(name, "format") == 0)
 		return parse_format(request, text, error);
@@ -176,7 +176,7 @@ int request__parse(struct request *request, const char *path, const char *query,
 	/* A scraper adds profiles up, which a root frame with a pid in it would prevent. */
 	if (request->route == ROUTE_PROFILE)
 		request->options =
-			(struct report_options){ .group_by = GROUP_NONE, .for_scraper = true };
+			(struct report_options){ .group_by = LABEL_NONE, .for_scraper = true };
 	if (request->route == ROUTE_PROFILE && most_seconds > PROFILE_SECONDS)
 		request->seconds = PROFILE_SECONDS;
 	for (char *rest = copy; rest && status == 0;)

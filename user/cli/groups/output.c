@@ -19,12 +19,12 @@ static const char *format_at(size_t index)
 
 static const char *source_at(size_t index)
 {
-	return index + 1 < SOURCE_COUNT ? report_source_names[index + 1] : NULL;
+	return index + 1 < MEASURE_COUNT ? report_source_names[index + 1] : NULL;
 }
 
 static const char *group_at(size_t index)
 {
-	return index + 1 < GROUP_COUNT ? report_group_names[index + 1] : NULL;
+	return index + 1 < LABEL_COUNT ? report_group_names[index + 1] : NULL;
 }
 
 static int parse_format(const struct option_spec *option, const char *text, void *field,

@@ -1,0 +1,102 @@
+#include "analysis/methods.h"
+
+#include "profile/call_tree.h"
+
+struct timing {
+	struct method_time *times;
+	uint32_t *active; /* how often each method is on the current path */
+};
+
+static void enter(void *context, const struct tree_node *node)
+{
+	struct timing *timing = context;
+
+	if (!node->depth)
+		return;
+	timing->times[node->key].self += node->self;
+	timing->active[node->key]++;
+}
+
+static void leave(void *context, const struct tree_node *node)
+{
+	struct timing *timing = context;
+
+	if (node->depth && --timing->active[node->key] == 0)
+		timing->times[node->key].total += node->total;
+}
+
+static struct method_time *times_of(const struct profile *profile,
+				    const struct stack_weights *weights, const uint32_t *keys)
+{
+	__cleanup(cleanup_free) uint32_t *active = xcalloc(profile->frame_count, sizeof(*active));
+	struct timing timing = { xcalloc(profile->frame_count, sizeof(*timing.times)), active };
+	struct call_tree *tree = call_tree__new(profile, keys);
+
+	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++)
+		if (weights->of_stack[i])
+			call_tree__add(tree, profile->stacks[i].caller,
+				       keys[profile->stacks[i].frame], 0, weights->of_stack[i]);
+	call_tree__walk(tree, 0, &(struct tree_visitor){ enter, leave, &timing });
+	call_tree__free(tree);
+	return timing.times;
+}
+
+struct method_time *methods__times_by(const struct profile *profile,
+				      const struct process_list *processes, const uint32_t *keys)
+{
+	__cleanup(stack_weights__free) struct stack_weights samples =
+		stack_weights__cpu(profile, processes);
+
+	return times_of(profile, &samples, keys);
+}
+
+struct method_time *methods__weighed(const struct profile *profile,
+				     const struct stack_weights *weights)
+{
+	__cleanup(cleanup_free) uint32_t *methods = xcalloc(profile->frame_count, sizeof(*methods));
+
+	for (size_t i = 0; i < profile->frame_count; i++)
+		methods[i] = profile->frames[i].method;
+	return times_of(profile, weights, methods);
+}
+
+struct method_time *methods__times(const struct profile *profile,
+				   const struct process_list *processes)
+{
+	__cleanup(stack_weights__free) struct stack_weights samples =
+		stack_weights__cpu(profile, processes);
+
+	return methods__weighed(profile, &samples);
+}
+
+struct tally methods__interpreted(const struct profile *profile,
+				  const struct process_list *processes)
+{
+	struct tally methods = { 0 };
+
+	FOR_EACH_COUNT(count, processes, COUNTED_SAMPLES) {
+		uint32_t stack;
+
+		if (count->key.kind != PLACE_INTERPRETER)
+			continue;
+		stack = profile__ruby_stack(profile, count->key.stack);
+		if (stack != ROOT_STACK)
+			TALLY_ADD(&methods, count->amount, profile__leaf(profile, stack)->method);
+	}
+	tally__rank(&methods);
+	return methods;
+}
+
+struct tally methods__waiting(const struct profile *profile, const struct process_list *processes)
+{
+	struct tally waits = { 0 };
+
+	FOR_EACH_COUNT(count, processes, COUNTED_WAITS) {
+		uint32_t stack = profile__ruby_stack(profile, count->key.stack);
+
+		TALLY_ADD(&waits, count->amount, profile__leaf(profile, count->key.stack)->method,
+			  profile__leaf(profile, stack == ROOT_STACK ? NO_STACK : stack)->method);
+	}
+	tally__rank(&waits);
+	return waits;
+}

@@ -1,0 +1,302 @@
+#include "analysis/origins.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define REVISION_DIGITS 12 /* in the folder of a gem that Bundler has from git */
+/* Code passes calls on if its own time is below these parts of the whole, and of its total. */
+#define PASSING_SHARE_OF_ALL 0.01
+#define PASSING_SHARE_OF_TOTAL 0.1
+
+static const char *const kind_names[] = { [ORIGIN_CORE] = "(core)",
+					  [ORIGIN_APPLICATION] = "(application)",
+					  [ORIGIN_STANDARD_LIBRARY] = "(standard library)",
+					  [ORIGIN_CONTEXT_SWITCH] = "(context switch)" };
+
+static const char *after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* What follows a folder such as "3.4.0/" or "3.4.0+1/", or NULL. */
+static const char *after_version(const char *text)
+{
+	size_t length = strspn(text, "0123456789.+");
+
+	return length >= 3 && text[1] == '.' && text[length] == '/' ? text + length + 1 : NULL;
+}
+
+/* The length of the name in a folder "name-1.2.3-platform" or "name-revision", or 0. */
+static size_t gem_name_length(const char *folder)
+{
+	size_t length = strcspn(folder, "/");
+
+	for (size_t i = 1; folder[length] && i < length; i++) {
+		const char *rest = folder + i + 1;
+		size_t digits = strspn(rest, "0123456789");
+
+		if (folder[i] == '-' && ((digits && strchr("./", rest[digits])) ||
+					 (length - i - 1 == REVISION_DIGITS &&
+					  strspn(rest, "0123456789abcdef") == REVISION_DIGITS)))
+			return i;
+	}
+	return 0;
+}
+
+/* A distribution installs a library with no folder for its version. */
+static struct origin library_at(const char *files)
+{
+	files = after_version(files) ?: files;
+	return (struct origin){ ORIGIN_GEM, { files, strcspn(files, "/.") } };
+}
+
+struct origin origin__of(const char *path)
+{
+	struct origin origin = { .kind = ORIGIN_APPLICATION };
+
+	if (!path[0] || after(path, "<internal:") || strcmp(path, "(eval)") == 0)
+		return (struct origin){ .kind = ORIGIN_CORE };
+	/* The last folder that says so decides: gems are installed inside Ruby, and inside each
+	 * other. */
+	for (const char *at = strchr(path, '/'); at; at = strchr(at + 1, '/')) {
+		const char *rest;
+
+		if ((rest = after(at, "/gems/")) && gem_name_length(rest))
+			origin = (struct origin){ ORIGIN_GEM, { rest, gem_name_length(rest) } };
+		else if ((rest = after(at, "/vendor_ruby/") ?: after(at, "/site_ruby/")))
+			origin = library_at(rest);
+		else if (after(at, "/specifications/") &&
+			 strcmp(strrchr(path, '.') ?: "", ".gemspec") == 0)
+			origin = (struct origin){ .kind = ORIGIN_STANDARD_LIBRARY };
+		else if ((rest = after(at, "/ruby/")) && (rest = after_version(rest)) &&
+			 !after(rest, "bin/") && origin.kind != ORIGIN_GEM)
+			origin.kind = ORIGIN_STANDARD_LIBRARY;
+	}
+	return origin;
+}
+
+/* RubyGems, Zeitwerk and Bootsnap each put their own in front of Ruby's. */
+static bool wraps_loading(const char *label)
+{
+	const char *owner = after(label, "block ") ? strstr(label, " in ") : NULL;
+	const char *name = owner ? owner + strlen(" in ") : label;
+
+	name = after(name, "Kernel#") ?: after(name, "Kernel.") ?: name;
+	return strcmp(name, "require") == 0 || strcmp(name, "replace_require") == 0 ||
+	       strcmp(label, "Kernel#load") == 0;
+}
+
+static struct origin origin_of_frame(const struct profile *profile, const struct frame *frame)
+{
+	struct origin origin =
+		origin__of(frame->kind == FRAME_RUBY ? profile__name(profile, frame->path) : "");
+
+	if (profile__is_context_switch(profile, frame))
+		return (struct origin){ .kind = ORIGIN_CONTEXT_SWITCH };
+	if (origin.kind != ORIGIN_APPLICATION &&
+	    wraps_loading(profile__name(profile, frame->label)))
+		return (struct origin){ .kind = ORIGIN_CORE };
+	return origin;
+}
+
+static int most_self_first(const void *a, const void *b)
+{
+	const struct origin_time *one = a, *other = b;
+
+	return COMPARE(other->self, one->self) ?: COMPARE(other->total, one->total) ?: strcmp(one->name, other->name);
+}
+
+/* What the frames of a stack have shown so far. */
+struct way_in {
+	uint32_t frame; /* its entry point; 0 for none */
+	bool is_settled;
+	bool is_in_gem;	   /* the last frame that was not core code */
+	bool opens_origin; /* its leaf is the outermost frame of that origin */
+};
+
+struct origins {
+	const struct profile *profile;
+	struct origin_times all; /* with no times; the core is first */
+	uint32_t *of_frame;	 /* an index of those */
+	uint32_t *of_stack;	 /* that of its innermost frame that is not core code */
+	struct way_in *ways;	 /* by stack */
+};
+
+static void number_origins(struct origins *origins)
+{
+	const struct profile *profile = origins->profile;
+	__cleanup(interner__free) struct interner names = { 0 };
+	struct origin_times *all = &origins->all;
+	size_t capacity = 0;
+
+	/* The first frame is a placeholder, which has no path. */
+	for (size_t i = 0; i < profile->frame_count; i++) {
+		struct origin origin = origin_of_frame(profile, &profile->frames[i]);
+		struct text name =
+			origin.kind == ORIGIN_GEM ? origin.name : text__of(kind_names[origin.kind]);
+
+		origins->of_frame[i] = interner__add(&names, name.bytes, name.length);
+		if (origins->of_frame[i] == all->count)
+			ARRAY_PUSH(all->items, all->count, capacity,
+				   (struct origin_time){ .name = xstrndup(name.bytes, name.length),
+							 .kind = origin.kind });
+	}
+}
+
+/* Goes down the tree of stacks, counting the frames of each origin on the way. */
+static void mark_outermost(struct origins *origins)
+{
+	const struct stack *stacks = origins->profile->stacks;
+	size_t count = origins->profile->stack_count;
+	__cleanup(cleanup_free) struct {
+		uint32_t callee, sibling;
+	} *links = xcalloc(count, sizeof(*links));
+	__cleanup(cleanup_free) uint32_t *active = xcalloc(origins->all.count, sizeof(*active));
+
+	for (uint32_t i = ROOT_STACK + 1; i < count; i++) {
+		links[i].sibling = links[stacks[i].caller].callee;
+		links[stacks[i].caller].callee = i;
+	}
+	for (uint32_t at = links[ROOT_STACK].callee, next; at; at = next) {
+		origins->ways[at].opens_origin = !active[origins->of_frame[stacks[at].frame]]++;
+		for (next = links[at].callee; !next && at; at = stacks[at].caller) {
+			active[origins->of_frame[stacks[at].frame]]--;
+			next = links[at].sibling;
+		}
+	}
+}
+
+static bool passes_on(uint64_t self, uint64_t total, uint64_t all)
+{
+	return (double)self < PASSING_SHARE_OF_ALL * (double)all &&
+	       (double)self < PASSING_SHARE_OF_TOTAL * (double)total;
+}
+
+struct origin_times origins__times(const struct origins *origins,
+				   const struct stack_weights *weights)
+{
+	const struct profile *profile = origins->profile;
+	__cleanup(cleanup_free) uint64_t *below = xcalloc(profile->stack_count, sizeof(*below));
+	struct origin_times times = { xcalloc(origins->all.count, sizeof(*times.items)), 0 };
+
+	for (size_t i = profile->stack_count - 1; i > ROOT_STACK; i--) {
+		times.items[origins->of_stack[i]].self += weights->of_stack[i];
+		below[i] += weights->of_stack[i];
+		if (!below[i])
+			continue;
+		below[profile->stacks[i].caller] += below[i];
+		if (origins->ways[i].opens_origin)
+			times.items[origins->of_frame[profile->stacks[i].frame]].total += below[i];
+	}
+	for (size_t i = 0; i < origins->all.count; i++) {
+		const struct origin_time *origin = &origins->all.items[i];
+		uint64_t self = times.items[i].self,
+			 total = origin->kind == ORIGIN_CORE ? self : times.items[i].total;
+
+		if (total)
+			times.items[times.count++] = (struct origin_time){
+				xstrdup(origin->name), origin->kind, self, total,
+				origin->kind != ORIGIN_APPLICATION &&
+					passes_on(self, total, weights->total)
+			};
+	}
+	qsort(times.items, times.count, sizeof(*times.items), most_self_first);
+	return times;
+}
+
+void origin_times__free(struct origin_times *times)
+{
+	for (size_t i = 0; i < times->count; i++)
+		free(times->items[i].name);
+	free(times->items);
+}
+
+/* `<main>`, `<top (required)>`, `<class:Shop>` and their blocks. */
+static bool is_file_level(const char *label)
+{
+	const char *owner = after(label, "block ") ? strstr(label, " in ") : NULL;
+
+	label = owner ? owner + strlen(" in ") : label;
+	return label[0] == '<' && isalpha((unsigned char)label[1]);
+}
+
+static bool is_launcher(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash - path >= 3 &&
+	       (after(slash - 3, "bin/") || after(slash - 3, "exe/")) &&
+	       (slash - path == 3 || slash[-4] == '/');
+}
+
+/*
+ * The file that starts a server is under every stack, so code at a file's level is an entry point
+ * only if nothing better follows. A block there that a gem calls is one: a route, or a task.
+ */
+static struct way_in step_in(const struct profile *profile, struct way_in way, uint32_t index,
+			     enum origin_kind kind)
+{
+	const struct frame *frame = &profile->frames[index];
+	const char *label = profile__name(profile, frame->label);
+
+	if (way.is_settled || kind == ORIGIN_CORE)
+		return way;
+	if (kind == ORIGIN_CONTEXT_SWITCH)
+		way.frame = index;
+	if (kind == ORIGIN_APPLICATION) {
+		way.is_settled = !is_file_level(label) || (way.is_in_gem && after(label, "block "));
+		if (way.is_settled || !is_launcher(profile__name(profile, frame->path)))
+			way.frame = index;
+	}
+	way.is_in_gem = kind == ORIGIN_GEM;
+	return way;
+}
+
+struct origins *origins__new(const struct profile *profile)
+{
+	struct origins *origins = xcalloc(1, sizeof(*origins));
+
+	origins->profile = profile;
+	origins->of_frame = xcalloc(profile->frame_count, sizeof(*origins->of_frame));
+	origins->of_stack = xcalloc(profile->stack_count, sizeof(*origins->of_stack));
+	origins->ways = xcalloc(profile->stack_count, sizeof(*origins->ways));
+	number_origins(origins);
+	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
+		const struct stack *stack = &profile->stacks[i];
+		uint32_t origin = origins->of_frame[stack->frame];
+
+		origins->of_stack[i] = origin ?: origins->of_stack[stack->caller];
+		origins->ways[i] = step_in(profile, origins->ways[stack->caller], stack->frame,
+					   origins->all.items[origin].kind);
+	}
+	mark_outermost(origins);
+	return origins;
+}
+
+void cleanup_origins(struct origins **origins)
+{
+	if (!*origins)
+		return;
+	origin_times__free(&(*origins)->all);
+	free((*origins)->of_frame);
+	free((*origins)->of_stack);
+	free((*origins)->ways);
+	free(*origins);
+}
+
+struct tally origins__entry_points(const struct origins *origins,
+				   const struct stack_weights *weights)
+{
+	const struct profile *profile = origins->profile;
+	struct tally entries = { 0 };
+
+	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
+		uint32_t frame = origins->ways[i].frame;
+
+		if (weights->of_stack[i])
+			TALLY_ADD(&entries, weights->of_stack[i],
+				  frame ? profile->frames[frame].method : NO_ENTRY_POINT);
+	}
+	tally__rank(&entries);
+	return entries;
+}

@@ -1,0 +1,56 @@
+/* Whose code time was spent in, going by paths: by gem, and by the application's entry points. */
+#pragma once
+
+#include "analysis/stack_weights.h"
+#include "profile/tally.h"
+
+enum origin_kind {
+	ORIGIN_CORE, /* C methods, the VM's states and Ruby's own <internal:> files */
+	ORIGIN_APPLICATION,
+	ORIGIN_STANDARD_LIBRARY,
+	ORIGIN_GEM,
+	ORIGIN_CONTEXT_SWITCH, /* of a frame, never of a path */
+};
+
+/* `name` is a part of the path: a gem's name, without its version. */
+struct origin {
+	enum origin_kind kind;
+	struct text name;
+};
+
+struct origin origin__of(const char *path);
+
+/* What each of a profile's stacks passes through. It is worked out once, for any number of totals.
+ */
+struct origins;
+
+/* The profile must outlive it, and take no more events. */
+struct origins *origins__new(const struct profile *profile);
+/* For __cleanup(). */
+void cleanup_origins(struct origins **origins);
+
+struct origin_time {
+	char *name; /* a gem's, or the kind's in brackets: "(application)" */
+	enum origin_kind kind;
+	uint64_t self;	/* core code counts for its caller */
+	uint64_t total; /* samples with its code anywhere in the stack */
+	bool passes_on; /* it is in many stacks, but next to none of the time is its own */
+};
+
+struct origin_times {
+	struct origin_time *items;
+	size_t count;
+};
+
+/* The most self time first. */
+struct origin_times origins__times(const struct origins *origins,
+				   const struct stack_weights *weights);
+/* It suits __cleanup(). */
+void origin_times__free(struct origin_times *times);
+
+#define NO_ENTRY_POINT UINT64_MAX
+#define NO_ENTRY_POINT_NAME "(no application code)"
+
+/* Ranks entry points. Key: a method, the frame of a context switch, or NO_ENTRY_POINT. */
+struct tally origins__entry_points(const struct origins *origins,
+				   const struct stack_weights *weights);

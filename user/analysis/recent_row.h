@@ -1,0 +1,26 @@
+/* One process's figures over a span of a live trace, and how far they can be trusted. */
+#pragma once
+
+#include "analysis/exits/exit_parts.h"
+
+struct recent_span {
+	uint64_t clocks; /* so far */
+	uint64_t from_ns, until_ns;
+	uint64_t lost[LOSS_COUNT];
+};
+
+struct recent_row {
+	uint64_t id;
+	/* Its counts and totals are those of the span. It holds until the next event. */
+	const struct process *process;
+	double seconds;		 /* of the span since it appeared; 0 if too few to divide by */
+	double cpu;		 /* 1 for a whole CPU; negative if it is not known */
+	struct exit_count exits; /* in the span; only side exits, and none by the VM's count */
+};
+
+/* The process's windows are those of the span too. */
+struct recent_row recent_row__of(const struct profile *code, const struct recent_span *span,
+				 const struct process *process);
+
+/* Ranks the parts of its side exits, which are by site. */
+struct tally recent_row__exit_sites(const struct recent_row *row, const struct exit_parts *parts);

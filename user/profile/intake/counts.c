@@ -1,0 +1,141 @@
+#include "profile/intake/counts.h"
+
+#include "analysis/jit_verdict.h"
+#include "profile/intake/checked.h"
+
+/* The largest count that every JSON reader keeps exactly. */
+#define MAX_TOTAL (1ULL << 53)
+#define MAX_TOTAL_NS ((uint64_t)INT64_MAX)
+
+void counts__on_lost(void *context, const struct event_lost *event)
+{
+	struct profile *profile = context;
+
+	if (!checked__holds(profile,
+			    event->what < LOSS_COUNT &&
+				    event->count <= MAX_TOTAL - profile->lost[event->what]))
+		return;
+	profile->lost[event->what] += event->count;
+	profile->processes[checked__owner(profile, event->process)].lost[event->what] +=
+		event->count;
+}
+
+static void add_to_totals(struct profile *profile, struct process *process,
+			  const struct count_key *key, uint64_t amount)
+{
+	profile->totals[key->measure] += amount;
+	process->totals[key->measure] += amount;
+	if (key->measure == COUNTED_EXITS)
+		process->exits[key->kind] += amount;
+	if (key->measure != COUNTED_SAMPLES)
+		return;
+	process->samples[key->kind] += amount;
+	jit_verdict__note_samples(profile, process);
+	if (profile->stacks[key->stack].unreadable)
+		profile->unreadable_samples += amount;
+}
+
+static void store_count(struct profile *profile, const struct count_key *key, uint64_t amount,
+			struct weighed weighed)
+{
+	struct process *process = &profile->processes[profile->threads[key->thread].process];
+	uint32_t slot =
+		checked__slot(&profile->count_slots, key, sizeof(*key), process->count_count);
+
+	if (slot == process->count_count)
+		ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,
+			   (struct count){ .key = *key });
+	process->counts[slot].amount += amount;
+	process->counts[slot].weighed.beyond += weighed.beyond;
+	process->counts[slot].weighed.spread += weighed.spread;
+	if (key->kind == EXIT_KIND_SIDE)
+		process->extrapolated_exits += weighed.beyond;
+	add_to_totals(profile, process, key, amount);
+	timeline__add(profile, key, amount);
+}
+
+static void add_count(struct profile *profile, struct count_key key, uint64_t thread,
+		      uint64_t stack, uint64_t amount, const struct event_exits *exits)
+{
+	uint64_t limit = key.measure == COUNTED_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
+	const struct window_totals *windows;
+	struct weighed weighed = { 0 };
+
+	if (!amount || !checked__holds(profile, amount <= limit - profile->totals[key.measure]))
+		return;
+	key.thread = checked__resolve(profile, &profile->thread_ids, thread, UNKNOWN_THREAD);
+	key.stack = stack ? checked__resolve(profile, &profile->stack_ids, stack, MISSING_STACK)
+			  : NO_STACK;
+	windows = &profile->processes[profile->threads[key.thread].process].windows;
+	if (exits)
+		weighed = weighed__of((double)amount, window_totals__weight(windows, exits));
+	key.group = weighed.beyond > 0 ? windows->group : 0;
+	store_count(profile, &key, amount, weighed);
+}
+
+void counts__on_samples(void *context, const struct event_samples *event)
+{
+	struct count_key key = { .measure = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
+
+	if (checked__holds(context, event->place < PLACE_COUNT))
+		add_count(context, key, event->thread, event->stack, event->count, NULL);
+}
+
+void counts__on_waits(void *context, const struct event_waits *event)
+{
+	struct count_key key = { .measure = COUNTED_WAITS, .kind = WAIT_BLOCKED };
+
+	if (event->wait < WAIT_COUNT)
+		key.kind = (uint32_t)event->wait;
+	add_count(context, key, event->thread, event->stack, event->ns, NULL);
+}
+
+void counts__on_dispatches(void *context, const struct event_dispatches *event)
+{
+	struct profile *profile = context;
+	struct count_key key = {
+		.measure = COUNTED_DISPATCHES,
+		.thread = checked__resolve(profile, &profile->thread_ids, event->thread,
+					   UNKNOWN_THREAD),
+		.stack =
+			checked__resolve(profile, &profile->stack_ids, event->stack, MISSING_STACK),
+		.operands = checked__operands(profile, event->receiver, 0, event->call, 0),
+	};
+	const struct process *process = &profile->processes[profile->threads[key.thread].process];
+	const uint64_t *totals = process->totals;
+
+	if (!checked__holds(profile, event->depth &&
+					     event->depth < profile->stacks[key.stack].depth &&
+					     event->count <= totals[COUNTED_SAMPLES] -
+								     totals[COUNTED_DISPATCHES]))
+		return;
+	if (profile->stacks[profile__ruby_stack(profile, key.stack)].depth > event->depth + 1)
+		key.kind = DISPATCH_DEEPER;
+	while (profile->stacks[key.stack].depth > event->depth)
+		key.stack = profile->stacks[key.stack].caller;
+	if (event->count)
+		store_count(profile, &key, event->count, (struct weighed){ 0 });
+}
+
+void counts__on_exits(void *context, const struct event_exits *event)
+{
+	/* A kind from a later release is still known not to be a side exit. */
+	struct count_key key = {
+		.measure = COUNTED_EXITS,
+		.kind = event->kind < EXIT_KIND_COUNT ? event->kind : EXIT_KIND_UNCLASSIFIED,
+		.insn = checked__name(context, event->insn),
+		.operands = checked__operands(context, event->receiver, event->argument,
+					      event->call, event->call_traits),
+		.evidence = event->evidence & EVIDENCE_ALL,
+	};
+
+	add_count(context, key, event->thread, event->stack, event->count, event);
+}
+
+void counts__on_invalidations(void *context, const struct event_invalidations *event)
+{
+	struct count_key key = { .measure = COUNTED_INVALIDATIONS, .kind = (uint32_t)event->kind };
+
+	if (checked__holds(context, event->kind < INVALIDATION_KIND_COUNT))
+		add_count(context, key, event->thread, event->stack, event->count, NULL);
+}

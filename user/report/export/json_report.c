@@ -1,0 +1,309 @@
+/* The `json` format: the time, counters and exit sites of each process. */
+#include <math.h>
+
+#include "analysis/cpu_time.h"
+#include "analysis/exits/exit_parts.h"
+#include "analysis/place_share.h"
+#include "profile/jit_counters.h"
+#include "profile/names.h"
+#include "report/export/json_report.h"
+#include "report/formats.h"
+#include "report/sections/causes.h"
+#include "report/sections/compiles.h"
+#include "report/sections/failures.h"
+#include "report/sections/invalidations.h"
+#include "report/sections/origins.h"
+#include "report/sections/verdicts.h"
+#include "report/values.h"
+
+#define AS_KEY(name, number, key) [number] = (key),
+
+static json_t *counts_by_key(const uint64_t *counts, const char *const *keys, size_t count)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		PUT(object, keys[i], values__count(counts[i]));
+	return object;
+}
+
+static json_t *lost_of(const uint64_t *lost)
+{
+	static const char *const keys[] = { LOSSES(AS_KEY) };
+
+	return counts_by_key(lost, keys, LOSS_COUNT);
+}
+
+static json_t *time_of(const struct process *process)
+{
+	static const char *const keys[] = { PLACES(AS_KEY) };
+	uint64_t samples = process->totals[COUNTED_SAMPLES];
+	json_t *object = samples ? json_object() : json_null();
+
+	for (size_t i = 0; samples && i < PLACE_COUNT; i++) {
+		const char *reason = place_share__why_unknown(process, i);
+		__cleanup(cleanup_free) char *reason_key = xasprintf("%s_reason", keys[i]);
+
+		PUT(object, keys[i],
+		    reason ? json_null() : values__real(100.0L * process->samples[i] / samples, 2));
+		if (reason)
+			PUT(object, reason_key, json_string(reason));
+	}
+	return object;
+}
+
+static void add_cpu_time(json_t *object, const struct profile *profile,
+			 const struct process *process)
+{
+	const char *reason = cpu_time__why_unaccounted(profile, process);
+
+	PUT(object, "cpu_s", reason ? json_null() : values__seconds(process->cpu_ns));
+	PUT(object, "tracer_samples",
+	    reason ? json_null() : values__count(process->tracer_samples));
+	if (!reason)
+		return;
+	PUT(object, "cpu_s_reason", json_string(reason));
+	PUT(object, "tracer_samples_reason", json_string(reason));
+}
+
+static json_t *lower_bounds_of(const struct jit_stats *stats)
+{
+	json_t *bounds = json_object();
+
+	for (size_t i = 0; i < stats->count; i++)
+		if (stats->counters[i].is_bound)
+			PUT(bounds, stats->counters[i].name,
+			    json_integer(stats->counters[i].change));
+	return bounds;
+}
+
+static void add_stats(json_t *object, const struct profile *profile, const struct process *process)
+{
+	__cleanup(jit_stats__free) struct jit_stats stats =
+		jit_stats__of(profile, &(struct process_list){ &process, 1 });
+	json_t *values, *changes;
+
+	if (stats.reason) {
+		PUT(object, "stats", json_null());
+		PUT(object, "stats_reason", json_string(stats.reason));
+		return;
+	}
+	values = json_object();
+	changes = json_object();
+	for (size_t i = 0; i < stats.count; i++) {
+		PUT(values, stats.counters[i].name, values__count(stats.counters[i].value));
+		PUT(changes, stats.counters[i].name, values__change(&stats.counters[i]));
+	}
+	PUT(object, "stats", values);
+	PUT(object, "stats_reasons", values__add_derived(values, profile, &stats));
+	PUT(object, "stats_change", changes);
+	if (stats.was_reset) {
+		PUT(object, "stats_change_reason", json_string(RESET_REASON));
+		PUT(object, "stats_change_at_least", lower_bounds_of(&stats));
+	}
+	PUT(object, "stats_at_exit", json_boolean(stats.at_exit));
+}
+
+/* Sites repeat a few names, so they share one string for each, kept in `seen`. */
+static json_t *shared_name(json_t *seen, const char *name)
+{
+	if (!json_object_get(seen, name))
+		PUT(seen, name, values__text(name));
+	return json_incref(json_object_get(seen, name));
+}
+
+static json_t *sites_of(const struct profile *profile, const struct process_list *one,
+			const struct exit_count *all, json_t *seen)
+{
+	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, one);
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, one);
+	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, one);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < sites.count; i++) {
+		const uint64_t *key = sites.rows[i].key;
+		json_t *site = json_object();
+
+		PUT(site, "insn", shared_name(seen, profile__name(profile, key[SITE_INSN])));
+		PUT(site, "method", shared_name(seen, profile__name(profile, key[SITE_LABEL])));
+		PUT(site, "path", shared_name(seen, profile__name(profile, key[SITE_PATH])));
+		PUT(site, "line",
+		    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
+		PUT(site, "count", values__count(sites.rows[i].count));
+		PUT(site, "interval",
+		    values__interval(exit_parts__figure(&parts, all, &sites.rows[i]), 0));
+		PUT(site, "share",
+		    values__real(100.0 * (double)sites.rows[i].count /
+					 (double)side_exits__at_sites(all),
+				 2));
+		exit_causes__put(&causes, &sites.rows[i], site);
+		json_array_append_new(array, site);
+	}
+	return array;
+}
+
+static json_t *probes_of(const struct window_totals *totals)
+{
+	double own_ns = window_totals__own_ns(totals);
+	json_t *probes = json_object();
+
+	PUT(probes, "cost_s", values__real(totals->probe_ns / NS_PER_S, 6));
+	PUT(probes, "process_cpu_s", values__real(own_ns / NS_PER_S, 6));
+	PUT(probes, "windows", values__count(totals->windows));
+	PUT(probes, "heavy_windows", values__count(totals->heavy_windows));
+	PUT(probes, "burst_windows", values__count(totals->burst_windows));
+	PUT(probes, "overruns", values__count(totals->overruns));
+	return probes;
+}
+
+static void add_exits(json_t *object, const struct profile *profile, const struct process *process,
+		      json_t *seen)
+{
+	static const char *const kinds[] = { EXIT_KINDS(AS_KEY) };
+	struct process_list one = { &process, 1 };
+	struct exit_count count = side_exits__count(profile, &one);
+	uint64_t side = count.by_kind[EXIT_KIND_SIDE];
+	json_t *exits = count.counted ? json_object() : json_null();
+
+	PUT(object, "exits", exits);
+	if (!count.counted) {
+		PUT(object, "exits_reason", json_string(count.reason));
+		return;
+	}
+	PUT(exits, "exact", json_boolean(count.exact));
+	/* Rounded down, so that nearly all is not all. */
+	PUT(exits, "coverage", values__real(floor(count.coverage * 1e6 + 1e-6) / 1e6, 6));
+	PUT(exits, "total", side_exits__has_total(&count) ? values__count(side) : json_null());
+	if (!side_exits__has_total(&count))
+		PUT(exits, "total_reason", json_string(count.reason));
+	PUT(exits, "interval", values__interval(side_exits__figure(&count, MARGIN_95), 0));
+	if (!count.is_bounded)
+		PUT(exits, "interval_reason", json_string(count.reason));
+	PUT(exits, "total_from_vm", json_boolean(count.from_vm));
+	PUT(exits, "ranked", json_boolean(count.ranks));
+	PUT(exits, "estimated", json_boolean(count.estimated));
+	if (count.windows.told)
+		PUT(exits, "probes", probes_of(&count.windows));
+	if (!count.exact) {
+		PUT(exits, "at_least", values__count(count.seen));
+		PUT(exits, "counted_from_s", values__real(count.from_s, 6));
+		PUT(exits, "reason", json_string(count.reason));
+	}
+	PUT(exits, "other_returns",
+	    counts_by_key(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
+	PUT(exits, "sites", sites_of(profile, &one, &count, seen));
+}
+
+static json_t *ending_of(const struct process *process)
+{
+	const struct event_process_end *end = &process->end;
+	json_t *object;
+
+	if (!process->ended)
+		return json_null();
+	object = json_object();
+	PUT(object, "at_s", values__seconds(end->until_ns));
+	PUT(object, "executed", end->unseen ? json_null() : json_boolean(end->executed));
+	PUT(object, "status",
+	    end->executed || end->signal || end->unseen ? json_null() : values__count(end->status));
+	PUT(object, "signal", end->signal ? values__count(end->signal) : json_null());
+	return object;
+}
+
+static json_t *process_of(const struct profile *profile, const struct process *process,
+			  json_t *seen)
+{
+	json_t *object = values__process(profile, process);
+	bool known = process__is_known(profile, process);
+
+	PUT(object, "host", values__text(names__host(profile, process)));
+	PUT(object, "samples", values__count(process->totals[COUNTED_SAMPLES]));
+	add_cpu_time(object, profile, process);
+	PUT(object, "time", time_of(process));
+	PUT(object, "jit_verdict", verdicts__jit(profile, &(struct process_list){ &process, 1 }));
+	PUT(object, "waiting_s",
+	    profile->wall ? values__seconds(process->totals[COUNTED_WAITS]) : json_null());
+	PUT(object, "binary", values__text(process->binary));
+	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
+	PUT(object, "ended", ending_of(process));
+	if (process->outlived)
+		PUT(object, "recorded_until_s", values__seconds(process->end.until_ns));
+	PUT(object, "crash", failure_report__crash_json(profile, process));
+	add_stats(object, profile, process);
+	add_exits(object, profile, process, seen);
+	invalidations__add_json(object, profile, process);
+	compiles__add_json(object, profile, process);
+	PUT(object, "dynamic_dispatch", dispatches__json(profile, process));
+	return object;
+}
+
+static json_t *tracer_of(const struct profile *profile)
+{
+	const struct event_end *tracer = &profile->tracer;
+	json_t *object;
+
+	if (!profile->ended)
+		return json_null();
+	object = json_object();
+	PUT(object, "user_cpu_s", values__seconds(tracer->user_cpu_ns));
+	PUT(object, "bpf_cpu_s",
+	    tracer->bpf_cpu_ns < 0 ? json_null() : values__seconds((uint64_t)tracer->bpf_cpu_ns));
+	PUT(object, "trap_cpu_s",
+	    tracer->has_traps ? values__seconds(tracer->trap_ns) : json_null());
+	PUT(object, "max_rss_bytes", values__count(tracer->max_rss_bytes));
+	return object;
+}
+
+static json_t *notices_of(const struct profile *profile)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < profile->notice_count; i++) {
+		const struct notice *notice = &profile->notices[i];
+		uint64_t pid = profile->processes[notice->process].pid;
+		json_t *object = json_object();
+
+		PUT(object, "pid",
+		    notice->process == UNKNOWN_PROCESS ? json_null() : values__count(pid));
+		if (profile->names_hosts)
+			PUT(object, "host", values__text(profile->processes[notice->process].host));
+		PUT(object, "message", json_string(notice->message));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+json_t *json_report__recording(const struct profile *profile)
+{
+	json_t *report = values__recording(profile);
+
+	PUT(report, "target", values__text(profile->target));
+	PUT(report, "host", values__text(profile->host));
+	PUT(report, "kernel", values__text(profile->kernel));
+	PUT(report, "rbloupe", values__text(profile->version));
+	PUT(report, "lost", lost_of(profile->lost));
+	PUT(report, "unreadable_samples", values__count(profile->unreadable_samples));
+	PUT(report, "inconsistencies", values__count(profile->inconsistencies));
+	PUT(report, "notices", notices_of(profile));
+	PUT(report, "notices_left_out", values__count(profile->notices_left_out));
+	failure_report__add_json(report, profile);
+	PUT(report, "tracer", tracer_of(profile));
+	return report;
+}
+
+void json_report__write(const struct profile *profile, const struct report_options *options,
+			FILE *out)
+{
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	json_t *report = json_report__recording(profile), *processes = json_array();
+	json_auto_t *seen = json_object();
+
+	(void)options;
+	for (size_t i = 0; i < all.count; i++)
+		json_array_append_new(processes, process_of(profile, all.items[i], seen));
+	PUT(report, "jit_verdict", verdicts__jit(profile, &all));
+	PUT(report, "processes", processes);
+	origins__add_json(report, profile, &all);
+	PUT(report, "listings", compiles__listings_json(profile));
+	values__print(report, out);
+}

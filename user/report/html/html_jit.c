@@ -1,0 +1,252 @@
+/* What the HTML report says of the JIT in some processes. */
+#include <stdlib.h>
+
+#include "analysis/invalidations.h"
+#include "profile/names.h"
+#include "report/cells.h"
+#include "report/html/html.h"
+#include "report/sections/causes.h"
+#include "report/sections/compiles.h"
+#include "report/sections/invalidations.h"
+#include "report/sections/jit_sections.h"
+#include "report/values.h"
+
+#define CAUSE_FRAMES 8
+#define CAUSE_ROWS 50
+
+/* {name, location, count} */
+static json_t *site_of(const struct profile *profile, const struct tally_row *site)
+{
+	char *location = names__location(profile__name(profile, site->key[SITE_PATH]),
+					 (int64_t)site->key[SITE_LINE]);
+
+	return json_pack("{sssoso}", "name", profile__name(profile, site->key[SITE_LABEL]),
+			 "location", html_json__string(location), "count",
+			 values__count(site->count));
+}
+
+static json_t *exit_sites_of(const struct profile *profile, const struct process_list *processes,
+			     const struct exit_count *all, struct tally *sites)
+{
+	__cleanup(exit_causes__free) struct exit_causes causes =
+		exit_causes__of(profile, processes);
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by_site(profile, processes);
+	size_t shown = side_exits__order_shown(profile, all, sites, HTML_ROWS);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct tally_row *site = &sites->rows[i];
+		json_t *row = site_of(profile, site);
+
+		PUT(row, "interval",
+		    values__text(cells__interval(exit_parts__figure(&parts, all, site)).text));
+		PUT(row, "insn", json_string(names__insn(profile, site->key[SITE_INSN])));
+		exit_causes__put_words(&causes, site, row);
+		json_array_append_new(rows, row);
+	}
+	return html_json__table(rows, sites->count);
+}
+
+static json_t *insns_of(const struct profile *profile, const struct tally *sites)
+{
+	__cleanup(tally__free) struct tally insns = side_exits__insns(sites);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < tally__top(&insns, HTML_ROWS); i++)
+		json_array_append_new(rows, json_pack("{ssso}", "name",
+						      names__insn(profile, insns.rows[i].key[0]),
+						      "count", values__count(insns.rows[i].count)));
+	return html_json__table(rows, insns.count);
+}
+
+static json_t *exits_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, processes);
+	struct exit_count count = side_exits__count(profile, processes);
+	json_t *exits = json_object(), *kinds = json_array();
+
+	for (size_t i = 0; i < EXIT_KIND_COUNT; i++)
+		json_array_append_new(kinds, values__count(count.by_kind[i]));
+	PUT(exits, "trust",
+	    json_string(!count.counted ? "none"
+			: count.exact  ? "exact"
+			: count.scaled ? "estimate"
+				       : "bound"));
+	PUT(exits, "sentence", html_json__string(cells__exit_count(&count)));
+	PUT(exits, "interval",
+	    values__text(cells__interval(side_exits__figure(&count, MARGIN_95)).text));
+	PUT(exits, "ranks", json_boolean(count.ranks));
+	PUT(exits, "estimated", json_boolean(count.estimated));
+	PUT(exits, "atSites", values__count(side_exits__at_sites(&count)));
+	PUT(exits, "fromVm", json_boolean(count.from_vm));
+	PUT(exits, "cost", html_json__string(cells__probe_cost(&count)));
+	PUT(exits, "kinds", kinds);
+	PUT(exits, "sites", exit_sites_of(profile, processes, &count, &sites));
+	PUT(exits, "insns", insns_of(profile, &sites));
+	return exits;
+}
+
+static void add_dispatches(json_t *scope, const struct profile *profile,
+			   const struct process_list *processes)
+{
+	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
+		causes__dispatch_sites(profile, processes);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < sites.ranked && i < HTML_ROWS; i++) {
+		const struct dispatch_site *site = &sites.items[i];
+		json_t *row = site_of(profile, &site->row);
+
+		PUT(row, "call", values__text(profile__name(profile, site->row.key[SITE_CALL])));
+		PUT(row, "self", values__count(site->self));
+		PUT(row, "receivers", html_json__string(dispatches__receivers(profile, site)));
+		json_array_append_new(rows, row);
+	}
+	PUT(scope, "dispatches", html_json__table(rows, sites.ranked));
+	PUT(scope, "unrankedDispatches", html_json__string(dispatches__unranked(&sites)));
+}
+
+static json_t *cause_of(const struct profile *profile, const struct tally_row *cause)
+{
+	uint32_t stack = (uint32_t)cause->key[CAUSE_STACK];
+	uint64_t kind = cause->key[CAUSE_KIND];
+	json_t *frames = json_array();
+
+	for (int depth = 0; depth < CAUSE_FRAMES && stack != ROOT_STACK; depth++) {
+		json_array_append_new(frames, html_json__string(names__frame(
+						      profile, profile__leaf(profile, stack))));
+		stack = profile->stacks[stack].caller;
+	}
+	return json_pack("{sssssososi}", "kind", invalidation_kind_names[kind], "meaning",
+			 invalidation_meanings[kind], "count", values__count(cause->count), "stack",
+			 frames, "framesLeftOut", profile->stacks[stack].depth);
+}
+
+static json_t *invalidations_of(const struct profile *profile, const struct process_list *processes)
+{
+	struct invalidation_count count = invalidations__count(profile, processes);
+	__cleanup(tally__free) struct tally causes = invalidations__causes(processes);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < tally__top(&causes, CAUSE_ROWS); i++)
+		json_array_append_new(rows, cause_of(profile, &causes.rows[i]));
+	return json_pack("{sososo}", "total",
+			 count.counted ? values__count(count.total) : json_null(), "reason",
+			 values__text(count.reason), "causes",
+			 html_json__table(rows, causes.count));
+}
+
+static json_t *stats_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(jit_stats__free) struct jit_stats stats = jit_stats__of(profile, processes);
+	json_t *counters = json_array(), *derived = json_array();
+
+	for (size_t i = 0; i < stats.count; i++)
+		json_array_append_new(counters,
+				      json_pack("{sssoso}", "name", stats.counters[i].name, "value",
+						values__count(stats.counters[i].value), "change",
+						values__change(&stats.counters[i])));
+	for (size_t i = 0; !stats.reason && i < DERIVED_STAT_COUNT; i++) {
+		const struct jit_figure *figure = &stats.derived[i];
+
+		if (figure->applies && i != STAT_SAMPLED_RATIO_IN_JIT)
+			json_array_append_new(derived,
+					      json_pack("{ssssss?}", "name", figure->name, "text",
+							jit_sections__figure(&stats, i).text,
+							"reason", figure->reason));
+	}
+	return json_pack("{ss?sbsbsososo}", "reason", stats.reason, "atExit", stats.at_exit,
+			 "wasReset", stats.was_reset, "processes", values__count(stats.processes),
+			 "counters", counters, "derived", derived);
+}
+
+static json_t *known(bool is_known, int64_t value)
+{
+	return is_known ? json_integer(value) : json_null();
+}
+
+static json_t *compiled_methods_of(const struct profile *profile, const struct compile_list *list,
+				   bool knows_invalidations)
+{
+	size_t count;
+	__cleanup(cleanup_free) struct compile_totals *sums =
+		compiles__by_method(profile, list, &count);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < count && i < HTML_ROWS; i++) {
+		const struct compile_totals *sum = &sums[i];
+		json_t *row =
+			html_json__method(profile, compile__frame(profile, sum->first)->method);
+
+		PUT(row, "ns", known(!sum->unmeasured, sum->time_ns));
+		PUT(row, "count", values__count(sum->count));
+		PUT(row, "failed", values__count(sum->failed));
+		PUT(row, "invalidated", known(knows_invalidations, (int64_t)sum->invalidated));
+		PUT(row, "bytes", known(!sum->unsized, sum->bytes));
+		json_array_append_new(rows, row);
+	}
+	return html_json__table(rows, count);
+}
+
+static json_t *compile_of(const struct profile *profile, const struct compile *compile)
+{
+	json_t *row = html_json__method(profile, compile__frame(profile, compile)->method);
+
+	PUT(row, "seconds", values__seconds(compile->at_ns));
+	PUT(row, "trigger", json_string(compile_trigger_names[compile->trigger]));
+	PUT(row, "insn", values__text(profile__name(profile, compile->insn)));
+	PUT(row, "outcome", json_string(compile_outcome_names[compile->outcome]));
+	PUT(row, "ns", known(compile->has_counters, compile->time_ns));
+	PUT(row, "invalidation",
+	    values__text(compile->invalidations ? invalidation_kind_names[compile->invalidation]
+						: NULL));
+	return row;
+}
+
+/* null without --compiles. */
+static json_t *compiles_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(compile_list__free) struct compile_list list = { 0 };
+	json_t *sentences, *first;
+	bool knows_invalidations = true;
+	size_t capacity = 0;
+
+	if (!profile->compiles.filter)
+		return json_null();
+	sentences = json_array();
+	first = json_array();
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct process *process = processes->items[i];
+
+		for (size_t at = 0; at < process->compiles.count; at++)
+			ARRAY_PUSH(list.items, list.count, capacity,
+				   &profile->compiles.items[process->compiles.indexes[at]]);
+		if (process->compiles.count &&
+		    compiles__coverage(profile, process).invalidations_reason)
+			knows_invalidations = false;
+		if (i < HTML_ROWS)
+			json_array_append_new(
+				sentences,
+				json_pack("{sososo}", "pid", values__count(process->pid), "host",
+					  values__text(process->host), "text",
+					  html_json__string(compiles__sentence(profile, process))));
+	}
+	compile_list__sort(&list);
+	for (size_t i = 0; i < list.count && i < HTML_ROWS; i++)
+		json_array_append_new(first, compile_of(profile, list.items[i]));
+	return json_pack("{sssososo}", "filter", profile->compiles.filter, "sentences",
+			 html_json__table(sentences, processes->count), "methods",
+			 compiled_methods_of(profile, &list, knows_invalidations), "first",
+			 html_json__table(first, list.count));
+}
+
+void html_jit__add(json_t *scope, const struct profile *profile,
+		   const struct process_list *processes)
+{
+	PUT(scope, "exits", exits_of(profile, processes));
+	add_dispatches(scope, profile, processes);
+	PUT(scope, "invalidations", invalidations_of(profile, processes));
+	PUT(scope, "stats", stats_of(profile, processes));
+	PUT(scope, "compiles", compiles_of(profile, processes));
+}

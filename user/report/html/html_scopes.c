@@ -1,0 +1,232 @@
+/* The choices of processes in the HTML report, each with the figures that cannot be added up. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "analysis/cpu_time.h"
+#include "analysis/methods.h"
+#include "analysis/origins.h"
+#include "profile/names.h"
+#include "report/html/html.h"
+#include "report/sections/jit_sections.h"
+#include "report/sections/verdicts.h"
+#include "report/values.h"
+
+/* Each costs a pass over all stacks. */
+#define MAX_GROUP_SCOPES 12
+#define MAX_PROCESS_SCOPES 24
+
+static json_t *timeline_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(cleanup_free) struct timeline_point *sums = xcalloc(MAX_SPANS, sizeof(*sums));
+	json_t *spans = json_array();
+
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct timeline_track *track = &processes->items[i]->track;
+
+		for (size_t at = 0; at < track->count; at++) {
+			const struct timeline_point *point = &track->points[at];
+
+			for (size_t place = 0; place < PLACE_COUNT; place++)
+				sums[point->span].samples[place] += point->samples[place];
+			sums[point->span].exits += point->exits;
+		}
+	}
+	for (size_t i = 0; i <= profile->timeline.last; i++) {
+		json_t *span = json_array();
+
+		for (size_t place = 0; place < PLACE_COUNT; place++)
+			json_array_append_new(span, values__count(sums[i].samples[place]));
+		json_array_append_new(span, values__count(sums[i].exits));
+		json_array_append_new(spans, span);
+	}
+	return spans;
+}
+
+static json_t *gems_of(const struct origin_times *times)
+{
+	json_t *rows = json_array();
+	size_t count = 0;
+
+	for (const struct origin_time *time = times->items; time < times->items + times->count;
+	     time++)
+		if (!time->passes_on && count++ < HTML_ROWS)
+			json_array_append_new(rows, json_pack("{sssoso}", "name", time->name,
+							      "self", values__count(time->self),
+							      "total", values__count(time->total)));
+	return html_json__table(rows, count);
+}
+
+/* Frees a ranking whose key is a method. */
+static json_t *take_methods(const struct profile *profile, struct tally methods)
+{
+	json_t *rows = json_array(), *table;
+
+	for (size_t i = 0; i < tally__top(&methods, HTML_ROWS); i++) {
+		uint64_t method = methods.rows[i].key[0];
+		json_t *row =
+			method == NO_ENTRY_POINT
+				? json_pack("{ssss}", "name", NO_ENTRY_POINT_NAME, "location", "")
+				: html_json__method(profile, method);
+
+		PUT(row, "count", values__count(methods.rows[i].count));
+		json_array_append_new(rows, row);
+	}
+	table = html_json__table(rows, methods.count);
+	tally__free(&methods);
+	return table;
+}
+
+static json_t *waits_of(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(tally__free) struct tally waits = methods__waiting(profile, processes);
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < tally__top(&waits, HTML_ROWS); i++) {
+		const uint64_t *key = waits.rows[i].key;
+		json_t *row = html_json__method(profile, key[1]);
+
+		PUT(row, "wait",
+		    html_json__string(names__method(profile, &profile->frames[key[0]])));
+		PUT(row, "seconds", values__seconds(waits.rows[i].count));
+		json_array_append_new(rows, row);
+	}
+	return html_json__table(rows, waits.count);
+}
+
+/* The time for which any of them was present. */
+static uint64_t present_ns(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(tally__free) struct tally stays = { 0 };
+	uint64_t sum_ns = 0, reached_ns = 0;
+
+	for (size_t i = 0; i < processes->count; i++)
+		TALLY_ADD(&stays, 1, processes->items[i]->since_ns,
+			  process__until_ns(profile, processes->items[i]));
+	tally__merge(&stays);
+	for (size_t i = 0; i < stays.count; i++) {
+		uint64_t from_ns = MAX(stays.rows[i].key[0], reached_ns);
+
+		reached_ns = MAX(from_ns, stays.rows[i].key[1]);
+		sum_ns += reached_ns - from_ns;
+	}
+	return sum_ns;
+}
+
+/* Whether some of its processes may have gone unrecorded for some of its time. */
+static bool is_merge(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->process_count; i++)
+		if (profile->processes[i].outlived)
+			return true;
+	return profile->names_hosts;
+}
+
+static void add_origins(json_t *scope, const struct profile *profile, const struct origins *origins,
+			const struct process_list *processes)
+{
+	__cleanup(stack_weights__free) struct stack_weights samples =
+		stack_weights__cpu(profile, processes);
+	__cleanup(origin_times__free) struct origin_times gems = origins__times(origins, &samples);
+	struct tally entries = origins__entry_points(origins, &samples);
+
+	PUT(scope, "slowVerdict", verdicts__slow(profile, &samples, &gems, &entries));
+	PUT(scope, "gems", gems_of(&gems));
+	PUT(scope, "entryPoints", take_methods(profile, entries));
+}
+
+static void put_scope(const struct profile *profile, const struct origins *origins,
+		      const struct process_list *processes, const char *kind, const char *name,
+		      FILE *out)
+{
+	json_t *scope = json_object(), *members = json_array();
+
+	for (size_t i = 0; i < processes->count; i++)
+		json_array_append_new(members,
+				      json_integer(processes->items[i] - profile->processes));
+	PUT(scope, "kind", json_string(kind));
+	PUT(scope, "name", json_string_nocheck(name));
+	PUT(scope, "processes", members);
+	if (strcmp(kind, "all") != 0 && is_merge(profile))
+		PUT(scope, "present_s", values__seconds(present_ns(profile, processes)));
+	PUT(scope, "cpu_s", values__real(cpu_time__of(profile, processes).seconds, 3));
+	PUT(scope, "warning", html_json__string(jit_sections__warning(profile, processes)));
+	PUT(scope, "timeline", timeline_of(profile, processes));
+	PUT(scope, "jitVerdict", verdicts__jit(profile, processes));
+	add_origins(scope, profile, origins, processes);
+	PUT(scope, "interpreted", take_methods(profile, methods__interpreted(profile, processes)));
+	PUT(scope, "waits", waits_of(profile, processes));
+	html_jit__add(scope, profile, processes);
+	html_json__take(scope, out);
+}
+
+static void put_groups(const struct profile *profile, const struct origins *origins,
+		       const struct process_list *all, const char *kind,
+		       char *(*name_of)(const struct profile *, const struct process *), FILE *out)
+{
+	__cleanup(cleanup_free) uint32_t *groups = xcalloc(all->count, sizeof(*groups));
+	__cleanup(process_list__free) struct process_list members = { 0 };
+	__cleanup(interner__free) struct interner names = { 0 };
+	__cleanup(tally__free) struct tally busiest = { 0 };
+
+	members.items = xcalloc(all->count, sizeof(*members.items));
+	for (size_t i = 0; i < all->count; i++) {
+		__cleanup(cleanup_free) char *name = name_of(profile, all->items[i]);
+
+		groups[i] = interner__add_string(&names, name);
+		TALLY_ADD(&busiest, all->items[i]->totals[COUNTED_SAMPLES], groups[i]);
+	}
+	tally__rank(&busiest);
+	for (size_t i = 0; names.count > 1 && i < tally__top(&busiest, MAX_GROUP_SCOPES); i++) {
+		uint32_t group = (uint32_t)busiest.rows[i].key[0];
+
+		members.count = 0;
+		for (size_t at = 0; at < all->count; at++)
+			if (groups[at] == group)
+				members.items[members.count++] = all->items[at];
+		fputs(",\n", out);
+		put_scope(profile, origins, &members, kind, interner__at(&names, group), out);
+	}
+}
+
+static void put_processes(const struct profile *profile, const struct origins *origins,
+			  const struct process_list *all, FILE *out)
+{
+	__cleanup(tally__free) struct tally busiest = { 0 };
+
+	for (size_t i = 0; i < all->count; i++)
+		TALLY_ADD(&busiest, all->items[i]->totals[COUNTED_SAMPLES], i);
+	tally__rank(&busiest);
+	for (size_t i = 0; i < tally__top(&busiest, MAX_PROCESS_SCOPES); i++) {
+		const struct process *process = all->items[busiest.rows[i].key[0]];
+		__cleanup(cleanup_free) char *name = names__process(profile, process);
+
+		fputs(",\n", out);
+		put_scope(profile, origins, &(struct process_list){ &process, 1 }, "process", name,
+			  out);
+	}
+}
+
+static bool has_containers(const struct process_list *all)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (all->items[i]->container_id[0] || all->items[i]->container_name[0])
+			return true;
+	return false;
+}
+
+void html_scopes__write(const struct profile *profile, FILE *out)
+{
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
+
+	fputc('[', out);
+	put_scope(profile, origins, &all, "all", "All processes", out);
+	if (all.count > 1) {
+		put_groups(profile, origins, &all, "host", names__host_group, out);
+		if (!profile->names_hosts || has_containers(&all))
+			put_groups(profile, origins, &all, "container", names__container_group,
+				   out);
+		put_processes(profile, origins, &all, out);
+	}
+	fputc(']', out);
+}

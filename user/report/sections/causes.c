@@ -1,0 +1,288 @@
+#include "report/sections/causes.h"
+
+#include "analysis/exits/site_cause.h"
+#include "profile/names.h"
+#include "report/values.h"
+#include "util/text.h"
+
+#define TOP_OPERANDS 4
+#define LEAST_CAUSE_SHARE 0.05
+#define TOP_DISPATCH_SITES 10
+#define TOP_RECEIVERS 6
+#define DETAIL_INDENT 6
+#define NOT_READ "(not read)"
+
+static uint32_t operands_of(const struct profile *profile, const struct count_key *key)
+{
+	(void)profile;
+	return key->operands;
+}
+
+struct exit_causes exit_causes__of(const struct profile *profile,
+				   const struct process_list *processes)
+{
+	return (struct exit_causes){ profile, causes__index_exits(processes, profile, operands_of),
+				     site_cause__index(profile, processes) };
+}
+
+void exit_causes__free(struct exit_causes *causes)
+{
+	tally__free(&causes->index);
+	tally__free(&causes->by_rule);
+}
+
+static const char *class_name(const struct profile *profile, uint64_t name)
+{
+	return name == NO_NAME ? NOT_READ : profile__name(profile, name);
+}
+
+/* "Integer + Float", "Cart: total", "Array" */
+static void add_operands(struct buffer *line, const struct profile *profile, uint64_t index)
+{
+	struct operands operands = causes__operands(profile, index);
+	const char *call = profile__name(profile, operands.call);
+
+	buffer__add(line, class_name(profile, operands.receiver));
+	if (operands.argument != NO_NAME)
+		buffer__printf(line, " %s %s", call[0] ? call : "with",
+			       profile__name(profile, operands.argument));
+	else if (call[0])
+		buffer__printf(line, " gets `%s`", call);
+}
+
+static void add_receiver(struct buffer *line, const struct profile *profile, uint64_t name)
+{
+	buffer__add(line, class_name(profile, name));
+}
+
+/* "Circle (60%), Square (30%) and 2 more" */
+static char *shares_of(const struct profile *profile, const struct tally *seen, size_t limit,
+		       void (*add)(struct buffer *, const struct profile *, uint64_t))
+{
+	struct buffer line = { 0 };
+
+	for (size_t i = 0; i < tally__top(seen, limit); i++) {
+		buffer__add(&line, i ? ", " : "");
+		add(&line, profile, seen->rows[i].key[0]);
+		buffer__printf(
+			&line, " (%s)",
+			words__percent((double)seen->rows[i].count, (double)seen->total, 0).text);
+	}
+	if (seen->count > limit)
+		buffer__printf(&line, " and %zu more", seen->count - limit);
+	return buffer__take(&line);
+}
+
+static void add_cause(struct buffer *line, const struct profile *profile, uint64_t cause)
+{
+	(void)profile;
+	buffer__add(line, exit_cause_names[cause]);
+}
+
+/* "overflow", or "overflow (90%), interrupt (10%)". The caller frees it. */
+static char *cause_words(const struct profile *profile, const struct site_cause *cause)
+{
+	size_t shown = 1;
+	struct tally large = cause->all;
+
+	while (shown < large.count &&
+	       (double)large.rows[shown].count >= LEAST_CAUSE_SHARE * (double)large.total)
+		shown++;
+	if (shown == 1)
+		return xstrdup(exit_cause_names[cause->commonest]);
+	large.count = shown;
+	return shares_of(profile, &large, shown, add_cause);
+}
+
+void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
+			const char *heading, int indent, FILE *out)
+{
+	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(cleanup_free) char *operands =
+		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
+	__cleanup(site_cause__free) struct site_cause cause =
+		site_cause__of(&causes->by_rule, site);
+	__cleanup(cleanup_free) char *words = cause_words(causes->profile, &cause);
+
+	if (heading)
+		text__line(out, "%s", heading);
+	text__wrapped(out, indent, "Cause: %s", words);
+	if (seen.count)
+		text__wrapped(out, indent, "Operands: %s", operands);
+	if (cause.advice)
+		text__wrapped(out, indent, "Advice: %s", cause.advice);
+}
+
+void exit_causes__put_words(const struct exit_causes *causes, const struct tally_row *site,
+			    json_t *object)
+{
+	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(cleanup_free) char *operands =
+		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
+	__cleanup(site_cause__free) struct site_cause cause =
+		site_cause__of(&causes->by_rule, site);
+	__cleanup(cleanup_free) char *words = cause_words(causes->profile, &cause);
+
+	PUT(object, "operands", values__text(operands));
+	PUT(object, "cause", values__text(words));
+	PUT(object, "advice", values__text(cause.advice));
+}
+
+static json_t *name_value(const struct profile *profile, uint64_t name)
+{
+	return values__text(profile__name(profile, name));
+}
+
+static json_t *operands_value(const struct profile *profile, uint64_t index)
+{
+	struct operands operands = causes__operands(profile, index);
+	json_t *object = json_object(), *classes = json_array();
+
+	if (operands.receiver != NO_NAME)
+		json_array_append_new(classes, name_value(profile, operands.receiver));
+	if (operands.argument != NO_NAME)
+		json_array_append_new(classes, name_value(profile, operands.argument));
+	PUT(object, "classes", classes);
+	PUT(object, "call", name_value(profile, operands.call));
+	return object;
+}
+
+static json_t *cause_counts(const struct tally *causes)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < causes->count; i++)
+		PUT(object, exit_cause_names[causes->rows[i].key[0]],
+		    values__count(causes->rows[i].count));
+	return object;
+}
+
+void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
+		      json_t *object)
+{
+	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(site_cause__free) struct site_cause cause =
+		site_cause__of(&causes->by_rule, site);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < seen.count; i++) {
+		json_t *entry = operands_value(causes->profile, seen.rows[i].key[0]);
+
+		PUT(entry, "count", values__count(seen.rows[i].count));
+		json_array_append_new(array, entry);
+	}
+	PUT(object, "operands", array);
+	PUT(object, "cause", json_string(exit_cause_names[cause.commonest]));
+	PUT(object, "causes", cause_counts(&cause.all));
+	PUT(object, "advice", values__text(cause.advice));
+}
+
+char *dispatches__receivers(const struct profile *profile, const struct dispatch_site *site)
+{
+	return shares_of(profile, &site->receivers, TOP_RECEIVERS, add_receiver);
+}
+
+char *dispatches__unranked(const struct dispatch_sites *sites)
+{
+	size_t count = sites->count - sites->ranked;
+
+	if (!count)
+		return NULL;
+	return xasprintf("%s too few samples to rank. Record for longer, or see --format json.",
+			 sites->ranked
+				 ? words__count(count, "more site has", "more sites have").text
+				 : words__count(count, "site has", "sites have").text);
+}
+
+static void write_dispatch_site(const struct profile *profile, const struct dispatch_site *site,
+				size_t rank, uint64_t samples, FILE *out)
+{
+	const uint64_t *key = site->row.key;
+	__cleanup(cleanup_free) char *location =
+		names__location(profile__name(profile, key[SITE_PATH]), (int64_t)key[SITE_LINE]);
+	__cleanup(cleanup_free) char *receivers = dispatches__receivers(profile, site);
+
+	text__line(out, "  %2zu. %s self, %s under `%s` in %s", rank,
+		   words__percent((double)site->self, (double)samples, 1).text,
+		   words__percent((double)site->row.count, (double)samples, 1).text,
+		   class_name(profile, key[SITE_CALL]), profile__name(profile, key[SITE_LABEL]));
+	if (location[0])
+		text__line(out, "      %s", location);
+	text__wrapped(out, DETAIL_INDENT, "Receivers in %s: %s",
+		      words__count(site->row.count, "sample", "samples").text, receivers);
+}
+
+void dispatches__write(const struct profile *profile, const struct process_list *processes,
+		       FILE *out)
+{
+	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
+		causes__dispatch_sites(profile, processes);
+	__cleanup(cleanup_free) char *unranked = dispatches__unranked(&sites);
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < processes->count; i++)
+		samples += processes->items[i]->totals[COUNTED_SAMPLES];
+	fputs("\nCalls Through Dynamic Dispatch\n", out);
+	if (!sites.count) {
+		fputs(samples ? "  No sample found one. Calls of C methods and blocks do not "
+				"show.\n"
+			      : "  n/a: no samples\n",
+		      out);
+		return;
+	}
+	if (sites.ranked)
+		text__wrapped(
+			out, 2,
+			"Shares of all samples, not the cost of dispatch: `self` had the called "
+			"method as the innermost Ruby frame, and `under` had this as the innermost "
+			"such call. Calls of C methods and blocks do not show.");
+	for (size_t i = 0; i < sites.ranked && i < TOP_DISPATCH_SITES; i++)
+		write_dispatch_site(profile, &sites.items[i], i + 1, samples, out);
+	if (sites.ranked > TOP_DISPATCH_SITES)
+		text__line(
+			out, "  and %s (see --format json)",
+			words__count(sites.ranked - TOP_DISPATCH_SITES, "more site", "more sites")
+				.text);
+	if (unranked)
+		text__wrapped(out, 2, "%s", unranked);
+}
+
+static json_t *dispatch_site_value(const struct profile *profile, const struct dispatch_site *site,
+				   bool is_ranked)
+{
+	json_t *object = json_object(), *receivers = json_array();
+	const uint64_t *key = site->row.key;
+
+	PUT(object, "call", name_value(profile, key[SITE_CALL]));
+	PUT(object, "method", name_value(profile, key[SITE_LABEL]));
+	PUT(object, "path", name_value(profile, key[SITE_PATH]));
+	PUT(object, "line",
+	    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
+	PUT(object, "samples", values__count(site->row.count));
+	PUT(object, "self_samples", values__count(site->self));
+	PUT(object, "ranked", json_boolean(is_ranked));
+	for (size_t i = 0; i < site->receivers.count; i++) {
+		json_t *receiver = json_object();
+
+		PUT(receiver, "class", name_value(profile, site->receivers.rows[i].key[0]));
+		PUT(receiver, "samples", values__count(site->receivers.rows[i].count));
+		json_array_append_new(receivers, receiver);
+	}
+	PUT(object, "receivers", receivers);
+	return object;
+}
+
+json_t *dispatches__json(const struct profile *profile, const struct process *process)
+{
+	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
+		causes__dispatch_sites(profile, &(struct process_list){ &process, 1 });
+	json_t *array;
+
+	if (!sites.count && (!process->jit[0] || !process->totals[COUNTED_SAMPLES]))
+		return json_null();
+	array = json_array();
+	for (size_t i = 0; i < sites.count; i++)
+		json_array_append_new(
+			array, dispatch_site_value(profile, &sites.items[i], i < sites.ranked));
+	return array;
+}

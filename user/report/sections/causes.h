@@ -1,0 +1,38 @@
+/* Operand classes, causes, advice and dynamic dispatch, as the text reports and JSON show them. */
+#pragma once
+
+#include <jansson.h>
+
+#include "analysis/exits/causes.h"
+
+/* What explains the exit sites of some processes. */
+struct exit_causes {
+	const struct profile *profile;
+	struct tally index; /* by operands */
+	struct tally by_rule;
+};
+
+struct exit_causes exit_causes__of(const struct profile *profile,
+				   const struct process_list *processes);
+/* It suits __cleanup(). */
+void exit_causes__free(struct exit_causes *causes);
+
+/* These take a row of side_exits__sites. The heading may be NULL. */
+void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
+			const char *heading, int indent, FILE *out);
+/* Sets `operands`, `cause`, `causes` and `advice`. */
+void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
+		      json_t *object);
+/* Sets `operands`, `cause` and `advice`, in the words of the text reports. */
+void exit_causes__put_words(const struct exit_causes *causes, const struct tally_row *site,
+			    json_t *object);
+
+/* "Circle (60%), Square (40%)", which the caller frees. */
+char *dispatches__receivers(const struct profile *profile, const struct dispatch_site *site);
+/* A sentence on the sites with too few samples, or NULL. The caller frees it. */
+char *dispatches__unranked(const struct dispatch_sites *sites);
+/* The section of the exits report. */
+void dispatches__write(const struct profile *profile, const struct process_list *processes,
+		       FILE *out);
+/* The value of `dynamic_dispatch`. */
+json_t *dispatches__json(const struct profile *profile, const struct process *process);

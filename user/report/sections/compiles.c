@@ -1,0 +1,271 @@
+/* The `compiles` format: JIT compilations by method and in time order, and what was compiled. */
+#include "report/sections/compiles.h"
+
+#include <inttypes.h>
+
+#include "profile/names.h"
+#include "report/cells.h"
+#include "report/formats.h"
+#include "report/sections/caveats.h"
+#include "report/sections/invalidations.h"
+
+#define SHOWN_CALLERS 3
+#define INDENT 6
+
+#define AS_KEY(name, number, key) [number] = (key),
+
+const char *const compile_trigger_names[] = { COMPILE_TRIGGERS(AS_KEY) };
+const char *const compile_outcome_names[] = { COMPILE_OUTCOMES(AS_KEY) };
+
+const char *compiles__invalidation_name(const struct compile *compile)
+{
+	return compile->invalidation == INVALIDATION_CODE_GC
+		       ? "code_gc"
+		       : invalidation_kind_names[compile->invalidation];
+}
+
+static struct words milliseconds(int64_t ns)
+{
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%.3f ms", (double)ns / NS_PER_MS);
+	return words;
+}
+
+static struct words signed_number(int64_t number, const char *plus)
+{
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%s%.40s", number < 0 ? "-" : plus,
+		 words__number(number < 0 ? -(uint64_t)number : (uint64_t)number).text);
+	return words;
+}
+
+static bool has_blocks(const struct process *process)
+{
+	return strcmp(process->jit, "zjit") != 0;
+}
+
+char *compiles__sentence(const struct profile *profile, const struct process *process)
+{
+	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+	struct compile_coverage coverage = compiles__coverage(profile, process);
+	struct compile_totals all = { 0 };
+	struct buffer text = { 0 };
+
+	if (!coverage.recorded)
+		return xasprintf("n/a: %s", coverage.reason);
+	for (size_t i = 0; i < list.count; i++)
+		compile_totals__add(&all, profile, list.items[i]);
+	buffer__printf(&text, "%s%s", coverage.reason ? "At least " : "",
+		       words__count(all.count, "compilation", "compilations").text);
+	if (all.count > all.unmeasured)
+		buffer__printf(&text, " took %s%s", all.unmeasured ? "over " : "",
+			       milliseconds(all.time_ns).text);
+	if (all.failed)
+		buffer__printf(&text, "; %s failed", words__number(all.failed).text);
+	if (all.invalidated)
+		buffer__printf(&text, "; %s invalidated later",
+			       words__count(all.invalidated, "was", "were").text);
+	buffer__printf(&text, "%s%s.", coverage.reason ? ": " : "", coverage.reason ?: "");
+	return buffer__take(&text);
+}
+
+static void write_methods(const struct profile *profile, const struct process *process,
+			  const struct compile_totals *rows, size_t count, FILE *out)
+{
+	bool knows_invalidations = !compiles__coverage(profile, process).invalidations_reason;
+	struct table table = { .indent = 2 };
+
+	fputs("\nBy Method\n", out);
+	table__column(&table, "time", COLUMN_NUMBER);
+	table__column(&table, "count", COLUMN_NUMBER);
+	table__column(&table, "failed", COLUMN_NUMBER);
+	table__column(&table, "invalid", COLUMN_NUMBER);
+	if (has_blocks(process))
+		table__column(&table, "blocks", COLUMN_NUMBER);
+	table__column(&table, "bytes", COLUMN_NUMBER);
+	cells__method_columns(&table);
+	for (const struct compile_totals *row = rows; row < rows + count; row++) {
+		table__cell(&table, row->unmeasured ? "n/a" : milliseconds(row->time_ns).text);
+		table__cell(&table, words__number(row->count).text);
+		table__cell(&table, words__number(row->failed).text);
+		table__cell(&table,
+			    knows_invalidations ? words__number(row->invalidated).text : "n/a");
+		if (has_blocks(process))
+			table__cell(&table,
+				    row->unmeasured ? "n/a" : signed_number(row->blocks, "").text);
+		table__cell(&table, row->unsized ? "n/a" : signed_number(row->bytes, "").text);
+		cells__method(&table, profile, compile__frame(profile, row->first)->method);
+	}
+	table__finish(&table, out);
+}
+
+static void write_inputs(const struct profile *profile, const struct compile *compile, FILE *out)
+{
+	__cleanup(buffer__free) struct buffer text = { 0 };
+
+	buffer__add(&text, compile_trigger_names[compile->trigger]);
+	if (compile->position >= 0)
+		buffer__printf(&text, " at %04" PRId64, compile->position);
+	if (compile->insn)
+		buffer__printf(&text, " %s", profile__name(profile, compile->insn));
+	if (compile->call)
+		buffer__printf(&text, " %s", profile__name(profile, compile->call));
+	if (compile->receiver)
+		buffer__printf(&text, " on %s", profile__name(profile, compile->receiver));
+	if (compile->argument)
+		buffer__printf(&text, " and %s", profile__name(profile, compile->argument));
+	if (compile->self)
+		buffer__printf(&text, "; self is %s", profile__name(profile, compile->self));
+	text__wrapped(out, INDENT, "%s", text.bytes);
+}
+
+static void write_results(const struct profile *profile, const struct compile *compile, FILE *out)
+{
+	__cleanup(buffer__free) struct buffer text = { 0 };
+	const char *separator = "; ";
+
+	buffer__add(&text, compile_outcome_names[compile->outcome]);
+	if (compile->has_counters)
+		buffer__printf(&text, " in %s", milliseconds(compile->time_ns).text);
+	if (compile->has_bytes)
+		buffer__printf(
+			&text, ", %s bytes",
+			signed_number(compile->inline_bytes + compile->outlined_bytes, "").text);
+	for (size_t i = 0; i < compile->change_count; i++) {
+		const struct compile_change *change =
+			&profile->compiles.changes[compile->first_change + i];
+		const char *name = profile__name(profile, change->name);
+
+		if (strcmp(name, "compile_time_ns") == 0)
+			continue;
+		buffer__printf(&text, "%s%s%s%s", separator, name, change->is_perf ? "=" : "",
+			       signed_number(change->change, change->is_perf ? "" : "+").text);
+		separator = " ";
+	}
+	text__wrapped(out, INDENT, "%s", text.bytes);
+	if (compile->invalidations)
+		text__line(out, "%*sinvalidated at %.6f s in pid %" PRIu64 ": %s", INDENT, "",
+			   (double)compile->invalidated_ns / NS_PER_S,
+			   profile->processes[compile->invalidated_in].pid,
+			   compiles__invalidation_name(compile));
+}
+
+static void write_compile(const struct profile *profile, const struct compile *compile, FILE *out)
+{
+	__cleanup(cleanup_free) char *method =
+		names__frame(profile, compile__frame(profile, compile));
+	uint32_t stack = profile->stacks[compile->stack].caller;
+
+	text__line(out, "  #%" PRIu64 " at %.6f s: %s", compile->id,
+		   (double)compile->at_ns / NS_PER_S, method);
+	write_inputs(profile, compile, out);
+	write_results(profile, compile, out);
+	for (int depth = 0; depth < SHOWN_CALLERS && stack != ROOT_STACK; depth++) {
+		const struct frame *frame = profile__leaf(profile, stack);
+		__cleanup(cleanup_free) char *caller = frame->kind == FRAME_RUBY
+							       ? names__frame(profile, frame)
+							       : names__method(profile, frame);
+
+		text__line(out, "%*sfrom %s", INDENT, "", caller);
+		stack = profile->stacks[stack].caller;
+	}
+}
+
+void compiles__write_each(const struct profile *profile, const struct process *process, FILE *out)
+{
+	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+
+	for (size_t i = 0; i < list.count; i++)
+		write_compile(profile, list.items[i], out);
+}
+
+static void write_listing(const struct profile *profile, const struct compile *compile, FILE *out)
+{
+	const struct listing *listing = &profile->compiles.listings[compile->listing - 1];
+	const struct frame *frame = compile__frame(profile, compile);
+	__cleanup(cleanup_free) char *method = names__method(profile, frame);
+	__cleanup(cleanup_free) char *definition = names__definition(profile, frame);
+
+	text__line(out, "  %s%s%s, first compiled in #%" PRIu64, method, definition[0] ? " - " : "",
+		   definition, compile->id);
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listing_line *line = &listing->lines[i];
+
+		text__line(out, "%*s%04" PRIu64 " %-*s%s", INDENT, "", line->position,
+			   line->operands ? 28 : 0, profile__name(profile, line->name),
+			   profile__name(profile, line->operands));
+	}
+	if (listing->is_cut)
+		text__line(out, "%*s(the rest is past the limit, or could not be read)", INDENT,
+			   "");
+}
+
+/* Methods may share a listing, and one that is redefined has several. */
+static void write_listings(const struct profile *profile, const struct compile_list *list,
+			   FILE *out)
+{
+	__cleanup(interner__free) struct interner shown = { 0 };
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct compile *compile = list->items[i];
+		uint32_t key[] = { compile->listing, compile__frame(profile, compile)->method };
+		size_t before = shown.count;
+
+		if (!compile->listing || interner__add(&shown, key, sizeof(key)) < before)
+			continue;
+		if (!before)
+			fputs("\nInstructions\n", out);
+		write_listing(profile, compile, out);
+	}
+}
+
+static void write_process(const struct profile *profile, const struct process *process, FILE *out)
+{
+	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+	__cleanup(cleanup_free) char *name = names__process(profile, process);
+	__cleanup(cleanup_free) char *sentence = compiles__sentence(profile, process);
+	struct compile_coverage coverage = compiles__coverage(profile, process);
+	size_t method_count;
+	__cleanup(cleanup_free) struct compile_totals *methods =
+		compiles__by_method(profile, &list, &method_count);
+
+	fputc('\n', out);
+	text__line(out, "%s: Ruby %s, JIT %s", name, process->ruby[0] ? process->ruby : "n/a",
+		   names__jit(process));
+	text__wrapped(out, 2, "%s", sentence);
+	if (process->compiles.futile_count)
+		text__wrapped(out, 2,
+			      "Also, in all of its methods, %s found nothing to compile or no "
+			      "room, in %s.",
+			      words__count(process->compiles.futile_count, "hit of a stub",
+					   "hits of stubs")
+				      .text,
+			      milliseconds((int64_t)process->compiles.futile_ns).text);
+	if (!list.count)
+		return;
+	if (coverage.invalidations_reason)
+		text__wrapped(out, 2, "Which were invalidated is not known: %s.",
+			      coverage.invalidations_reason);
+	write_methods(profile, process, methods, method_count, out);
+	fputs("\nIn Time Order\n", out);
+	compiles__write_each(profile, process, out);
+	write_listings(profile, &list, out);
+}
+
+void compiles__write(const struct profile *profile, const struct report_options *options, FILE *out)
+{
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_free) char *recording = names__recording(profile);
+
+	(void)options;
+	text__wrapped(out, 0, "JIT compilations: %s", recording);
+	if (profile->compiles.filter)
+		text__wrapped(out, 0, "Filter: %s", profile->compiles.filter);
+	else
+		text__line(out, "n/a: the recording was made without --compiles");
+	for (size_t i = 0; i < all.count && profile->compiles.filter; i++)
+		write_process(profile, all.items[i], out);
+	caveats__write(profile, out);
+}

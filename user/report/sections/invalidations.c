@@ -1,0 +1,149 @@
+#include "report/sections/invalidations.h"
+
+#include "analysis/invalidations.h"
+#include "profile/names.h"
+#include "report/table.h"
+#include "report/values.h"
+
+#define TOP_CAUSES 10
+#define SHOWN_FRAMES 4
+#define JSON_CAUSES 100
+#define JSON_FRAMES 64
+
+#define AS_KEY(name, number, key) [number] = (key),
+
+const char *const invalidation_kind_names[] = { INVALIDATION_KINDS(AS_KEY) };
+
+const char *const invalidation_meanings[INVALIDATION_KIND_COUNT] = {
+	[INVALIDATION_METHOD] = "a method was defined, removed or overridden",
+	[INVALIDATION_CONSTANT] = "a constant of the same name was set or removed",
+	[INVALIDATION_CONSTANT_CACHE] = "a constant's inline cache was filled after compilation",
+	[INVALIDATION_BASIC_OPERATOR] = "an operator such as Integer#+ was redefined",
+	[INVALIDATION_SINGLETON_CLASS] = "an object got a singleton class",
+	[INVALIDATION_RACTOR] = "a second Ractor started",
+	[INVALIDATION_ENVIRONMENT] = "a Proc or Binding captured a frame's local variables",
+	[INVALIDATION_TRACEPOINT] = "each discarded all compiled code; outside the total",
+};
+
+static void write_kinds(const struct invalidation_count *count, FILE *out)
+{
+	struct table table = { .indent = 2 };
+
+	table__column(&table, NULL, COLUMN_NUMBER);
+	table__column(&table, NULL, COLUMN_TEXT);
+	table__column(&table, NULL, COLUMN_TEXT);
+	for (size_t kind = 0; kind < INVALIDATION_KIND_COUNT; kind++) {
+		bool is_bound =
+			kind == INVALIDATION_TRACEPOINT && count->unwatched && !count->reason;
+		__cleanup(cleanup_free) char *number =
+			xasprintf("%s%s", is_bound ? "at least " : "",
+				  words__number(count->by_kind[kind]).text);
+
+		if (!count->by_kind[kind])
+			continue;
+		table__cell(&table, number);
+		table__cell(&table, invalidation_kind_names[kind]);
+		table__cell(&table, invalidation_meanings[kind]);
+	}
+	table__finish(&table, out);
+}
+
+static void write_stack(const struct profile *profile, uint32_t stack, FILE *out)
+{
+	for (int depth = 0; depth < SHOWN_FRAMES && stack != ROOT_STACK; depth++) {
+		const struct frame *frame = profile__leaf(profile, stack);
+		__cleanup(cleanup_free) char *text = frame->kind == FRAME_RUBY
+							     ? names__frame(profile, frame)
+							     : names__method(profile, frame);
+
+		text__line(out, "      %4s %s", depth ? "from" : "in", text);
+		stack = profile->stacks[stack].caller;
+	}
+}
+
+void invalidations__write(const struct profile *profile, const struct process_list *processes,
+			  FILE *out)
+{
+	struct invalidation_count count = invalidations__count(profile, processes);
+	__cleanup(tally__free) struct tally causes = invalidations__causes(processes);
+	struct words total = words__count(count.total, "invalidation", "invalidations");
+
+	fputs("\nInvalidations\n", out);
+	if (!count.counted)
+		text__wrapped(out, 2, "n/a: %s", count.reason);
+	else if (count.reason)
+		text__wrapped(out, 2, "At least %s: %s.", total.text, count.reason);
+	else
+		text__line(out, "  %s, counted exactly.", total.text);
+	if (causes.count)
+		write_kinds(&count, out);
+	for (size_t i = 0; i < tally__top(&causes, TOP_CAUSES); i++) {
+		const struct tally_row *cause = &causes.rows[i];
+
+		text__line(out, "  %2zu. %s of kind %s", i + 1, words__number(cause->count).text,
+			   invalidation_kind_names[cause->key[CAUSE_KIND]]);
+		write_stack(profile, (uint32_t)cause->key[CAUSE_STACK], out);
+	}
+	if (causes.count > TOP_CAUSES)
+		text__line(
+			out, "  and %s (see --format json)",
+			words__count(causes.count - TOP_CAUSES, "more cause", "more causes").text);
+}
+
+static json_t *cause_of(const struct profile *profile, const struct tally_row *row)
+{
+	uint32_t stack = (uint32_t)row->key[CAUSE_STACK];
+	json_t *cause = json_object(), *frames = json_array();
+
+	for (int depth = 0; depth < JSON_FRAMES && stack != ROOT_STACK; depth++) {
+		__cleanup(cleanup_free) char *text =
+			names__frame(profile, profile__leaf(profile, stack));
+
+		json_array_append_new(frames, values__text(text));
+		stack = profile->stacks[stack].caller;
+	}
+	PUT(cause, "kind", json_string(invalidation_kind_names[row->key[CAUSE_KIND]]));
+	PUT(cause, "count", values__count(row->count));
+	PUT(cause, "stack", frames);
+	PUT(cause, "frames_left_out", values__count(profile->stacks[stack].depth));
+	return cause;
+}
+
+static void add_causes(json_t *object, const struct profile *profile,
+		       const struct process_list *one)
+{
+	__cleanup(tally__free) struct tally causes = invalidations__causes(one);
+	size_t shown = tally__top(&causes, JSON_CAUSES);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < shown; i++)
+		json_array_append_new(array, cause_of(profile, &causes.rows[i]));
+	PUT(object, "causes", array);
+	PUT(object, "causes_left_out", values__count(causes.count - shown));
+}
+
+void invalidations__add_json(json_t *object, const struct profile *profile,
+			     const struct process *process)
+{
+	struct process_list one = { &process, 1 };
+	struct invalidation_count count = invalidations__count(profile, &one);
+	json_t *value = count.counted ? json_object() : json_null(), *kinds;
+
+	PUT(object, "invalidations", value);
+	if (!count.counted) {
+		PUT(object, "invalidations_reason", json_string(count.reason));
+		return;
+	}
+	PUT(value, "exact", json_boolean(!count.reason));
+	PUT(value, "total", count.reason ? json_null() : values__count(count.total));
+	if (count.reason) {
+		PUT(value, "at_least", values__count(count.total));
+		PUT(value, "reason", json_string(count.reason));
+	}
+	PUT(value, "tracepoint_exact", json_boolean(!count.reason && !count.unwatched));
+	kinds = json_object();
+	for (size_t kind = 0; kind < INVALIDATION_KIND_COUNT; kind++)
+		PUT(kinds, invalidation_kind_names[kind], values__count(count.by_kind[kind]));
+	PUT(value, "kinds", kinds);
+	add_causes(value, profile, &one);
+}

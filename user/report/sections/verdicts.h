@@ -1,0 +1,19 @@
+/* The answers that reports open with, in words: what is slow, and how well the JIT does. */
+#pragma once
+
+#include <jansson.h>
+
+#include "analysis/origins.h"
+
+#define CONTEXT_SWITCH_MEANING                                                                   \
+	"[context switch] is the kernel's work of putting threads to sleep and waking them. It " \
+	"has no stack; recording with --wall shows where they sleep."
+
+/* Each returns a new object with `headline`, `detail` and `tone`; the JIT's has its figures too. */
+json_t *verdicts__jit(const struct profile *profile, const struct process_list *processes);
+json_t *verdicts__slow(const struct profile *profile, const struct stack_weights *samples,
+		       const struct origin_times *gems, const struct tally *entry_points);
+
+/* The verdict on the JIT, as a section of a text report. */
+void verdicts__write_jit(const struct profile *profile, const struct process_list *processes,
+			 FILE *out);

@@ -1,0 +1,301 @@
+/* The `exits` format: how well the JIT does for each process, and where code leaves it. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/jit_stats.h"
+#include "analysis/methods.h"
+#include "profile/names.h"
+#include "report/cells.h"
+#include "report/formats.h"
+#include "report/process_groups.h"
+#include "report/sections/causes.h"
+#include "report/sections/caveats.h"
+#include "report/sections/invalidations.h"
+#include "report/sections/jit_sections.h"
+#include "report/sections/verdicts.h"
+
+#define TOP_INSNS 20
+#define TOP_SITES 10
+#define TOP_CALLERS 2
+#define TOP_INTERPRETED 10
+#define SHOWN_RUBIES 4
+
+/* The report on one process, or on several merged. */
+struct page {
+	const struct profile *profile;
+	const struct process_list *processes;
+	struct jit_stats stats;
+	struct exit_count exits;
+	uint64_t samples;
+	FILE *out;
+};
+
+static void write_rubies(const struct page *page)
+{
+	__cleanup(interner__free) struct interner rubies = { 0 };
+	__cleanup(buffer__free) struct buffer list = { 0 };
+
+	for (size_t i = 0; i < page->processes->count; i++) {
+		const struct process *process = page->processes->items[i];
+		__cleanup(cleanup_free) char *ruby =
+			xasprintf("%s (JIT: %s)", process->ruby[0] ? process->ruby : "n/a",
+				  names__jit(process));
+
+		interner__add_string(&rubies, ruby);
+	}
+	for (uint32_t i = 0; i < rubies.count && i < SHOWN_RUBIES; i++)
+		buffer__printf(&list, "%s%s", i ? ", " : "", interner__at(&rubies, i));
+	if (rubies.count > SHOWN_RUBIES)
+		buffer__printf(&list, " and %zu more", rubies.count - SHOWN_RUBIES);
+	text__wrapped(page->out, 0, "Ruby: %s", buffer__string(&list));
+}
+
+static void warn(const struct page *page, size_t count, const char *problem, const char *cure)
+{
+	if (count && page->processes->count == 1)
+		text__wrapped(page->out, 0, "Warning: %s. %s", problem, cure);
+	else if (count)
+		text__wrapped(page->out, 0, "Warning: %s in %zu of %zu processes. %s", problem,
+			      count, page->processes->count, cure);
+}
+
+/* Returns whether any process may have a JIT on. */
+static bool write_header(const struct page *page, const char *name)
+{
+	const struct profile *profile = page->profile;
+	size_t off = 0, absent = 0;
+
+	text__wrapped(page->out, 0, "Exit report for %s", name);
+	text__line(page->out, "Date: %s, for %s",
+		   profile->started ? words__date(profile->unix_ns).text : "n/a",
+		   words__seconds(profile->duration_ns).text);
+	write_rubies(page);
+	for (size_t i = 0; i < page->processes->count; i++) {
+		const struct process *process = page->processes->items[i];
+
+		off += process->jit_told && !process->jit[0] && process->jit_built_in;
+		absent += process->jit_told && !process->jit[0] && !process->jit_built_in;
+	}
+	warn(page, off, "the JIT is off",
+	     "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable.");
+	warn(page, absent, "the JIT is not built in", "Use Ruby 3.3 or later, built with YJIT.");
+	jit_sections__warn(profile, page->processes, page->out);
+	return off + absent < page->processes->count || page->exits.counted;
+}
+
+static void write_insns(const struct page *page, const struct tally *insns, bool from_counters)
+{
+	struct table table = { .indent = 2 };
+	uint64_t rest = insns->total;
+
+	if (!insns->count)
+		return;
+	table__column(&table, "EXITS", COLUMN_NUMBER);
+	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__column(&table,
+		      from_counters && page->stats.jits == RUNS_ZJIT ? "REASON" : "INSTRUCTION",
+		      COLUMN_TEXT);
+	for (size_t i = 0; i < tally__top(insns, TOP_INSNS); i++) {
+		const struct tally_row *row = &insns->rows[i];
+
+		cells__share(&table, row->count, insns->total);
+		table__cell(&table, from_counters ? jit_stats__exit_insn(page->profile, row)
+						  : names__insn(page->profile, row->key[0]));
+		rest -= row->count;
+	}
+	if (rest) {
+		cells__share(&table, rest, insns->total);
+		table__take_cell(&table, xasprintf("(%zu more)", insns->count - TOP_INSNS));
+	}
+	table__finish(&table, page->out);
+}
+
+/* What windows happened to see gives no shares, so for that it is empty. */
+static struct tally insns_of(const struct page *page, const struct tally *sites)
+{
+	return page->exits.ranks ? side_exits__insns(sites) : (struct tally){ 0 };
+}
+
+static void write_exit_statistics(const struct page *page, const struct tally *sites)
+{
+	__cleanup(cleanup_free) char *sentence = cells__exit_count(&page->exits);
+	__cleanup(cleanup_free) char *cost = cells__probe_cost(&page->exits);
+	__cleanup(tally__free) struct tally insns = insns_of(page, sites);
+
+	fputs("\nExit Statistics\n", page->out);
+	text__wrapped(page->out, 2, "%s", sentence);
+	if (cost)
+		text__wrapped(page->out, 2, "%s", cost);
+	write_insns(page, &insns, false);
+	if (page->exits.counted || page->stats.reason ||
+	    page->stats.derived[STAT_SIDE_EXITS_TOTAL].reason)
+		return;
+	text__line(page->out, "  The VM's own counters have %s since %s.",
+		   words__count(page->stats.exits.total, "side exit", "side exits").text,
+		   page->stats.was_reset ? "their reset" : "its start");
+	write_insns(page, &page->stats.exits, true);
+}
+
+static void write_reasons(const struct page *page, const struct tally *sites)
+{
+	__cleanup(tally__free) struct tally insns = insns_of(page, sites);
+
+	jit_sections__reasons(page->profile, &page->stats, &insns, page->out);
+}
+
+static void write_callers(const struct page *page, const struct tally_row *site)
+{
+	const struct profile *profile = page->profile;
+	__cleanup(tally__free) struct tally callers =
+		side_exits__callers(profile, page->processes, site);
+
+	for (size_t i = 0; i < tally__top(&callers, TOP_CALLERS); i++) {
+		const struct tally_row *row = &callers.rows[i];
+		struct words share = words__percent((double)row->count, (double)callers.total, 0);
+
+		for (size_t depth = 0; depth < SITE_CALLERS && row->key[depth]; depth++) {
+			const struct frame *frame = &profile->frames[row->key[depth] - 1];
+			__cleanup(cleanup_free) char *text =
+				frame->kind == FRAME_RUBY ? names__frame(profile, frame)
+							  : names__method(profile, frame);
+
+			text__line(page->out, "      %4s from %s", depth ? "" : share.text, text);
+		}
+	}
+}
+
+static void write_site_heading(const struct page *page, size_t rank, const struct tally_row *site,
+			       struct figure figure)
+{
+	const char *insn = names__insn(page->profile, site->key[SITE_INSN]);
+	const char *label = profile__name(page->profile, site->key[SITE_LABEL]);
+	struct words exits = words__count(site->count, "exit", "exits");
+	struct words interval = cells__interval(figure);
+	double total = (double)side_exits__at_sites(&page->exits);
+
+	if (page->exits.ranks)
+		text__line(page->out, "  %2zu. %s (%s%s%s) at %s in %s", rank, exits.text,
+			   words__percent(figure.value, total, 1).text,
+			   interval.text[0] ? "; " : "", interval.text, insn, label);
+	else
+		text__line(page->out, "    - at least %s%s%s%s at %s in %s", exits.text,
+			   interval.text[0] ? " (" : "", interval.text, interval.text[0] ? ")" : "",
+			   insn, label);
+}
+
+static void write_sites(const struct page *page, struct tally *sites)
+{
+	const struct profile *profile = page->profile;
+	const struct exit_count *all = &page->exits;
+	__cleanup(exit_causes__free) struct exit_causes causes =
+		exit_causes__of(profile, page->processes);
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by_site(profile, page->processes);
+	size_t shown = side_exits__order_shown(profile, all, sites, TOP_SITES);
+
+	if (shown)
+		fprintf(page->out, "\n%s%s\n",
+			all->ranks ? "Top Exit Sites" : "Exit Sites Seen, Not Ranked",
+			all->is_bounded && !all->exact ? " (with 95% intervals)" : "");
+	for (size_t i = 0; i < shown; i++) {
+		const struct tally_row *site = &sites->rows[i];
+		__cleanup(cleanup_free) char *location =
+			names__location(profile__name(profile, site->key[SITE_PATH]),
+					(int64_t)site->key[SITE_LINE]);
+
+		write_site_heading(page, i + 1, site, exit_parts__figure(&parts, all, site));
+		if (location[0])
+			text__line(page->out, "      %s", location);
+		exit_causes__write(&causes, site, NULL, 6, page->out);
+		write_callers(page, site);
+	}
+	if (sites->count > TOP_SITES)
+		text__line(page->out, "  and %s (see --format json)",
+			   words__count(sites->count - TOP_SITES, "more site", "more sites").text);
+}
+
+static void write_other_returns(const struct page *page)
+{
+	static const char *const kinds[EXIT_KIND_COUNT][2] = {
+		[EXIT_KIND_STUB] = { "stub exits", "a branch or entry could not be compiled" },
+		[EXIT_KIND_EXCEPTION_RETURN] = { "exception returns",
+						 "a frame that was entered by a handler returned" },
+		[EXIT_KIND_UNCLASSIFIED] = { "unclassified", "their kind could not be proved" },
+	};
+	struct table table = cells__figure_table();
+
+	if (!page->exits.counted)
+		return;
+	fprintf(page->out, "\nOther Returns to the Interpreter (outside the total%s)\n",
+		page->exits.exact    ? ""
+		: page->exits.scaled ? "; estimates"
+				     : "; lower bounds");
+	for (size_t kind = EXIT_KIND_SIDE + 1; kind < EXIT_KIND_COUNT; kind++)
+		cells__figure(&table, kinds[kind][0], words__number(page->exits.by_kind[kind]).text,
+			      kinds[kind][1]);
+	table__finish(&table, page->out);
+}
+
+static void write_interpreted(const struct page *page)
+{
+	__cleanup(tally__free) struct tally methods =
+		methods__interpreted(page->profile, page->processes);
+	struct table table = { .indent = 2 };
+
+	fputs("\nHot Methods in the Interpreter\n", page->out);
+	if (!methods.count) {
+		fputs(page->samples ? "  No sample found a method in the interpreter.\n"
+				    : "  n/a: no samples\n",
+		      page->out);
+		return;
+	}
+	table__column(&table, "SAMPLES", COLUMN_NUMBER);
+	table__column(&table, "OF ALL", COLUMN_NUMBER);
+	cells__method_columns(&table);
+	for (size_t i = 0; i < tally__top(&methods, TOP_INTERPRETED); i++) {
+		cells__share(&table, methods.rows[i].count, page->samples);
+		cells__method(&table, page->profile, methods.rows[i].key[0]);
+	}
+	table__finish(&table, page->out);
+}
+
+static void write_page(const struct profile *profile, const struct process_list *processes,
+		       const char *name, FILE *out)
+{
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, processes);
+	struct page page = {
+		.profile = profile,
+		.processes = processes,
+		.stats = jit_stats__of(profile, processes),
+		.exits = side_exits__count(profile, processes),
+		.samples = jit_stats__samples(processes).all,
+		.out = out,
+	};
+
+	if (write_header(&page, name)) {
+		verdicts__write_jit(profile, processes, out);
+		jit_sections__figures(&page.stats, processes, out);
+		write_exit_statistics(&page, &sites);
+		write_reasons(&page, &sites);
+		write_sites(&page, &sites);
+		write_other_returns(&page);
+		invalidations__write(profile, processes, out);
+		dispatches__write(profile, processes, out);
+	}
+	write_interpreted(&page);
+	jit_stats__free(&page.stats);
+}
+
+void exits__write(const struct profile *profile, const struct report_options *options, FILE *out)
+{
+	__cleanup(process_groups__free) struct process_groups groups =
+		process_groups__of(profile, options->group_by);
+
+	for (size_t i = 0; i < groups.count; i++) {
+		fputs(i ? "\n\n" : "", out);
+		write_page(profile, &groups.items[i].members, groups.items[i].name, out);
+	}
+	if (!groups.count)
+		fputs("No Ruby process was traced.\n", out);
+	caveats__write(profile, out);
+}

@@ -1,0 +1,56 @@
+/* The list of processes that `ps` prints. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "profile/names.h"
+#include "report/report.h"
+#include "report/table.h"
+#include "report/values.h"
+
+static int by_pid(const void *left, const void *right)
+{
+	const struct process *const *a = left, *const *b = right;
+
+	return (*a)->pid != (*b)->pid ? COMPARE((*a)->pid, (*b)->pid) : COMPARE(*a, *b);
+}
+
+static struct process_list processes_by_pid(const struct profile *profile)
+{
+	struct process_list all = profile__processes(profile);
+
+	qsort(all.items, all.count, sizeof(*all.items), by_pid);
+	return all;
+}
+
+void report__write_ps(const struct profile *profile, FILE *out)
+{
+	__cleanup(process_list__free) struct process_list all = processes_by_pid(profile);
+	struct table table = { .width = SIZE_MAX };
+
+	table__column(&table, "PID", COLUMN_NUMBER);
+	table__column(&table, "RUBY", COLUMN_TEXT);
+	table__column(&table, "JIT", COLUMN_TEXT);
+	table__column(&table, "CONTAINER", COLUMN_TEXT);
+	table__column(&table, "TITLE", COLUMN_TEXT);
+	for (size_t i = 0; i < all.count; i++) {
+		const struct process *process = all.items[i];
+		__cleanup(cleanup_free) char *container = names__container(process);
+
+		table__take_cell(&table, xasprintf("%" PRIu64, process->pid));
+		table__cell(&table, process->ruby[0] ? process->ruby : "n/a");
+		table__cell(&table, names__jit(process));
+		table__cell(&table, container[0] ? container : "-");
+		table__cell(&table, process->title ? process->title : "");
+	}
+	table__finish(&table, out);
+}
+
+void report__write_ps_json(const struct profile *profile, FILE *out)
+{
+	__cleanup(process_list__free) struct process_list all = processes_by_pid(profile);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < all.count; i++)
+		json_array_append_new(array, values__process(profile, all.items[i]));
+	values__print(array, out);
+}

@@ -1,0 +1,133 @@
+#include "report/text/snapshot.h"
+
+#include <inttypes.h>
+
+#include "profile/names.h"
+#include "report/values.h"
+#include "util/text.h"
+
+static const struct {
+	const char *key, *words;
+} states[] = {
+	[THREAD_RUNNING] = { "running", "running" },
+	[THREAD_BLOCKED] = { "blocked", "blocked" },
+	[THREAD_WAITING_FOR_GVL] = { "gvl", "waiting for the GVL" },
+	[THREAD_STOPPED] = { "stopped", "stopped" },
+};
+
+#define AS_FRAME_KEY(name, number, key) [FRAME_##name] = (key),
+
+static const char *const frame_kinds[] = { FRAME_KINDS(AS_FRAME_KEY) };
+
+static uint32_t index_of(const struct id_map *map, uint32_t id, uint32_t otherwise)
+{
+	uint32_t index;
+
+	return id_map__find(map, id, &index) ? index : otherwise;
+}
+
+static const struct process *process_of(const struct profile *profile,
+					const struct snapshot_process *taken)
+{
+	return &profile->processes[index_of(&profile->process_ids, taken->process,
+					    UNKNOWN_PROCESS)];
+}
+
+static const struct thread *thread_of(const struct profile *profile,
+				      const struct snapshot_thread *taken)
+{
+	return &profile->threads[index_of(&profile->thread_ids, taken->thread, UNKNOWN_THREAD)];
+}
+
+#define FOR_EACH_FRAME(stack, profile, taken)                                                 \
+	for (uint32_t stack = index_of(&(profile)->stack_ids, (taken)->stack, MISSING_STACK); \
+	     (stack) != ROOT_STACK; (stack) = (profile)->stacks[stack].caller)
+
+static void write_thread(const struct profile *profile, const struct snapshot_thread *taken,
+			 FILE *out)
+{
+	__cleanup(cleanup_free) char *name = names__thread(profile, thread_of(profile, taken));
+
+	text__line(out, "  %s: %s", name, states[taken->state].words);
+	if (taken->partial)
+		text__line(out, "    [deeper frames were changing]");
+	FOR_EACH_FRAME(stack, profile, taken) {
+		__cleanup(cleanup_free) char *frame =
+			names__frame(profile, profile__leaf(profile, stack));
+
+		text__line(out, "    %s", frame);
+	}
+}
+
+void report__write_snapshot(const struct profile *profile, const struct snapshot *snapshot,
+			    FILE *out)
+{
+	if (!snapshot->process_count)
+		text__line(out, "No Ruby is running.");
+	for (size_t i = 0; i < snapshot->process_count; i++) {
+		const struct snapshot_process *taken = &snapshot->processes[i];
+		const struct process *process = process_of(profile, taken);
+		__cleanup(cleanup_free) char *name = names__process(profile, process);
+
+		if (i)
+			fputc('\n', out);
+		text__line(out, "%s, Ruby %s", name, process->ruby);
+		if (taken->missing)
+			text__line(out, "  Threads may be missing: %s.", taken->missing);
+		else if (snapshot->only_running && !taken->thread_count)
+			text__line(out, "  No thread is running.");
+		for (size_t j = 0; j < taken->thread_count; j++) {
+			fputc('\n', out);
+			write_thread(profile, &snapshot->threads[taken->first_thread + j], out);
+		}
+	}
+}
+
+static json_t *frame_json(const struct profile *profile, const struct frame *frame)
+{
+	json_t *object = json_object();
+
+	PUT(object, "kind", json_string(frame_kinds[frame->kind]));
+	PUT(object, "method", values__text(profile__name(profile, frame->label)));
+	PUT(object, "path", values__text(profile__name(profile, frame->path)));
+	PUT(object, "line", frame->line ? json_integer(frame->line) : json_null());
+	return object;
+}
+
+static json_t *thread_json(const struct profile *profile, const struct snapshot_thread *taken)
+{
+	const struct thread *thread = thread_of(profile, taken);
+	json_t *object = json_object(), *frames = json_array();
+
+	FOR_EACH_FRAME(stack, profile, taken)
+		json_array_append_new(frames, frame_json(profile, profile__leaf(profile, stack)));
+	PUT(object, "name", values__text(thread->name));
+	PUT(object, "tid", thread->tid ? values__count(thread->tid) : json_null());
+	PUT(object, "ractor", values__text(thread->ractor));
+	PUT(object, "fiber", json_boolean(thread->fiber));
+	PUT(object, "state", json_string(states[taken->state].key));
+	PUT(object, "partial", json_boolean(taken->partial));
+	PUT(object, "frames", frames);
+	return object;
+}
+
+void report__write_snapshot_json(const struct profile *profile, const struct snapshot *snapshot,
+				 FILE *out)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < snapshot->process_count; i++) {
+		const struct snapshot_process *taken = &snapshot->processes[i];
+		json_t *object = values__process(profile, process_of(profile, taken));
+		json_t *threads = json_array();
+
+		for (size_t j = 0; j < taken->thread_count; j++)
+			json_array_append_new(
+				threads,
+				thread_json(profile, &snapshot->threads[taken->first_thread + j]));
+		PUT(object, "threads_missing", values__text(taken->missing));
+		PUT(object, "threads", threads);
+		json_array_append_new(array, object);
+	}
+	values__print(array, out);
+}

@@ -1,0 +1,350 @@
+/* The `summary` format: a recording on one screen or two. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/cpu_time.h"
+#include "analysis/methods.h"
+#include "analysis/place_share.h"
+#include "profile/names.h"
+#include "report/cells.h"
+#include "report/formats.h"
+#include "report/process_groups.h"
+#include "report/sections/causes.h"
+#include "report/sections/caveats.h"
+#include "report/sections/compiles.h"
+#include "report/sections/failures.h"
+#include "report/sections/jit_sections.h"
+#include "report/sections/origins.h"
+#include "report/sections/verdicts.h"
+
+#define TOP_PROCESSES 10
+#define TOP_METHODS 10
+#define TOP_WAITS 5
+#define TOP_SITES 5
+/* Wider than the page, since workers differ only at the ends of their titles. */
+#define PROCESS_TABLE_COLUMNS 110
+#define HOST_COLUMNS 20
+/* Of all samples. Less than this is not worth a line. */
+#define NOTABLE_SHARE 0.01
+
+/* What the rankings of methods, gems and entry points are by. */
+static const struct measure_words {
+	struct stack_weights (*weigh)(const struct profile *, const struct process_list *);
+	const char *self, *total, *suffix;
+} measures[MEASURE_COUNT] = {
+	[MEASURE_DEFAULT] = { stack_weights__cpu, "self time", "total time", "" },
+	[MEASURE_CPU] = { stack_weights__cpu, "self time", "total time", "" },
+	[MEASURE_WALL] = { stack_weights__wall, "self wall-clock time, summed over threads",
+			   "total wall-clock time", " by wall-clock time" },
+	[MEASURE_SIDE_EXITS] = { stack_weights__exits, "their own side exits",
+				 "side exits, with those of their callees", " by side exits" },
+};
+
+/* The columns that only some recordings have. */
+struct extra_columns {
+	bool container, cpu;
+};
+
+static void add_cpu_time(struct table *table, const struct profile *profile,
+			 const struct process_list *processes)
+{
+	struct cpu_time time = cpu_time__of(profile, processes);
+
+	table__take_cell(table, time.is_accounted ? xasprintf("%.*f s", time.seconds < 10 ? 2 : 1,
+							      time.seconds)
+						  : xstrdup("n/a"));
+}
+
+static void add_places(struct table *table, const struct process_list *processes)
+{
+	uint64_t samples[PLACE_COUNT] = { 0 }, total = 0;
+
+	for (size_t i = 0; i < processes->count; i++) {
+		total += processes->items[i]->totals[COUNTED_SAMPLES];
+		for (size_t place = 0; place < PLACE_COUNT; place++)
+			samples[place] += processes->items[i]->samples[place];
+	}
+	table__cell(table, words__number(total).text);
+	for (size_t i = 0; i < PLACE_COUNT; i++)
+		table__cell(table,
+			    place_share__why_unknown_in(processes, i)
+				    ? "n/a"
+				    : words__percent((double)samples[i], (double)total, 0).text);
+}
+
+static void add_process(struct table *table, const struct profile *profile,
+			const struct process *process, struct extra_columns has)
+{
+	bool known = process__is_known(profile, process);
+
+	table__take_cell(table, known ? xasprintf("%" PRIu64, process->pid) : xstrdup("n/a"));
+	if (profile->names_hosts)
+		table__cell(table, process->host);
+	if (has.container)
+		table__take_cell(table, names__container(process));
+	table__take_cell(table, known ? xasprintf("%s %s", process->ruby, names__jit(process))
+				      : xstrdup("n/a"));
+	if (has.cpu)
+		add_cpu_time(table, profile, &(struct process_list){ &process, 1 });
+	add_places(table, &(struct process_list){ &process, 1 });
+	table__cell(table, !known ? "(unknown process)" : process->title ? process->title : "");
+}
+
+/* One row for the processes that the list leaves out. */
+static void add_others(struct table *table, const struct profile *profile,
+		       const struct process_list *all, const struct tally *busiest,
+		       struct extra_columns has)
+{
+	__cleanup(process_list__free) struct process_list others = { 0 };
+
+	others.items = xcalloc(all->count, sizeof(*others.items));
+	for (size_t i = TOP_PROCESSES; i < busiest->count; i++)
+		others.items[others.count++] = all->items[busiest->rows[i].key[0]];
+	for (int i = 0; i < 2 + profile->names_hosts + has.container; i++)
+		table__cell(table, "");
+	if (has.cpu)
+		add_cpu_time(table, profile, &others);
+	add_places(table, &others);
+	table__take_cell(table, xasprintf("(%s)", words__count(busiest->count - TOP_PROCESSES,
+							       "more process", "more processes")
+							  .text));
+}
+
+static void write_tracer_share(const struct profile *profile, const struct process_list *all,
+			       FILE *out)
+{
+	double own = 0, theirs = 0;
+
+	for (size_t i = 0; i < all->count; i++) {
+		if (cpu_time__why_unaccounted(profile, all->items[i]))
+			continue;
+		own += (double)all->items[i]->tracer_samples;
+		theirs += (double)all->items[i]->totals[COUNTED_SAMPLES];
+	}
+	if (own > 1 && own >= NOTABLE_SHARE * (own + theirs) && profile->rate_hz)
+		text__wrapped(out, 2,
+			      "rbloupe's probes took another %.2f s (%s of the sum), which no "
+			      "figure here includes.",
+			      own / (double)profile->rate_hz,
+			      words__percent(own, own + theirs, 0).text);
+}
+
+static void write_processes(const struct profile *profile, const struct process_list *all,
+			    FILE *out)
+{
+	static const char *const places[PLACE_COUNT] = {
+		[PLACE_JIT] = "JIT", [PLACE_INTERPRETER] = "INTERP", [PLACE_NATIVE] = "NATIVE",
+		[PLACE_GC] = "GC",   [PLACE_JIT_COMPILE] = "COMP",   [PLACE_KERNEL] = "KERN",
+	};
+	__cleanup(tally__free) struct tally busiest = { 0 };
+	struct table table = { .indent = 2, .width = PROCESS_TABLE_COLUMNS };
+	struct extra_columns has = { 0 };
+
+	for (size_t i = 0; i < all->count; i++) {
+		TALLY_ADD(&busiest, all->items[i]->totals[COUNTED_SAMPLES], i);
+		has.container |= all->items[i]->container_id[0] || all->items[i]->container_name[0];
+		has.cpu |= !cpu_time__why_unaccounted(profile, all->items[i]);
+	}
+	tally__rank(&busiest);
+	table__column(&table, "PID", COLUMN_NUMBER);
+	if (profile->names_hosts) {
+		table__column(&table, "HOST", COLUMN_TEXT);
+		table.width += HOST_COLUMNS;
+	}
+	if (has.container)
+		table__column(&table, "CONTAINER", COLUMN_PATH);
+	table__column(&table, "RUBY", COLUMN_TEXT);
+	if (has.cpu)
+		table__column(&table, "CPU", COLUMN_NUMBER);
+	table__column(&table, "SAMPLES", COLUMN_NUMBER);
+	for (size_t i = 0; i < PLACE_COUNT; i++)
+		table__column(&table, places[i], COLUMN_TIGHT);
+	table__column(&table, "TITLE", COLUMN_TEXT);
+	for (size_t i = 0; i < tally__top(&busiest, TOP_PROCESSES); i++)
+		add_process(&table, profile, all->items[busiest.rows[i].key[0]], has);
+	if (busiest.count > TOP_PROCESSES)
+		add_others(&table, profile, all, &busiest, has);
+	fputs("\nProcesses\n", out);
+	table__finish(&table, out);
+	write_tracer_share(profile, all, out);
+}
+
+/* Returns whether the list has the frame of context switches. */
+static bool write_top_methods(const struct profile *profile, const struct method_time *times,
+			      double whole, bool by_self, FILE *out)
+{
+	__cleanup(tally__free) struct tally top = { 0 };
+	struct table table = { .indent = 2 };
+	bool has_switches = false;
+
+	for (size_t i = 0; i < profile->frame_count; i++)
+		if (by_self ? times[i].self : times[i].total)
+			TALLY_ADD(&top, by_self ? times[i].self : times[i].total, i);
+	tally__rank(&top);
+	table__column(&table, "SELF", COLUMN_NUMBER);
+	table__column(&table, "TOTAL", COLUMN_NUMBER);
+	cells__method_columns(&table);
+	for (size_t i = 0; i < tally__top(&top, TOP_METHODS); i++) {
+		uint64_t method = top.rows[i].key[0];
+
+		table__cell(&table, words__percent((double)times[method].self, whole, 1).text);
+		table__cell(&table, words__percent((double)times[method].total, whole, 1).text);
+		cells__method(&table, profile, method);
+		has_switches |= profile__is_context_switch(profile, &profile->frames[method]);
+	}
+	table__finish(&table, out);
+	return has_switches;
+}
+
+static void write_rankings(const struct profile *profile, const struct origins *origins,
+			   const struct process_list *all, enum measure_id source, FILE *out)
+{
+	const struct measure_words *measure = &measures[source];
+	__cleanup(stack_weights__free) struct stack_weights weights = measure->weigh(profile, all);
+	__cleanup(cleanup_free) struct method_time *times = NULL;
+
+	if (source == MEASURE_SIDE_EXITS &&
+	    (!weights.total || !side_exits__count(profile, all).ranks)) {
+		fputs("\nToo few side exits were seen to rank methods by them.\n", out);
+		return;
+	}
+	if (!weights.total) {
+		fputs("\nNo samples: no traced Ruby was caught running on a CPU.\n", out);
+		return;
+	}
+	times = methods__weighed(profile, &weights);
+	fprintf(out, "\nTop methods by %s\n", measure->self);
+	if (write_top_methods(profile, times, (double)weights.total, true, out))
+		text__wrapped(out, 2, "%s", CONTEXT_SWITCH_MEANING);
+	fprintf(out, "\nTop methods by %s\n", measure->total);
+	write_top_methods(profile, times, (double)weights.total, false, out);
+	origins__write(profile, origins, &weights, measure->suffix, out);
+}
+
+static void write_waits(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	__cleanup(tally__free) struct tally waits = methods__waiting(profile, all);
+	struct table table = { .indent = 2 };
+
+	if (!waits.count)
+		return;
+	table__column(&table, "TIME", COLUMN_NUMBER);
+	table__column(&table, "WAIT", COLUMN_TEXT);
+	cells__method_columns(&table);
+	for (size_t i = 0; i < tally__top(&waits, TOP_WAITS); i++) {
+		table__cell(&table, words__seconds(waits.rows[i].count).text);
+		table__take_cell(&table,
+				 names__method(profile, &profile->frames[waits.rows[i].key[0]]));
+		cells__method(&table, profile, waits.rows[i].key[1]);
+	}
+	fputs("\nTop waits, summed over threads\n", out);
+	table__finish(&table, out);
+}
+
+static void explain_top_site(const struct profile *profile, const struct process_list *all,
+			     const struct tally_row *site, FILE *out)
+{
+	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, all);
+
+	exit_causes__write(&causes, site, "  At the first site:", 4, out);
+}
+
+static void write_exits(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	struct exit_count count = side_exits__count(profile, all);
+	__cleanup(cleanup_free) char *sentence = cells__exit_count(&count);
+	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, all);
+	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, all);
+	size_t shown = side_exits__order_shown(profile, &count, &sites, TOP_SITES);
+	bool intervals = count.is_bounded && !count.exact;
+	struct table table = { .indent = 2 };
+
+	fputs(!shown	    ? "\n"
+	      : count.ranks ? "\nTop exit sites\n"
+			    : "\nExit sites seen, not ranked\n",
+	      out);
+	text__wrapped(out, shown ? 2 : 0, "%s", sentence);
+	if (!shown)
+		return;
+	table__column(&table, count.ranks ? "EXITS" : "AT LEAST", COLUMN_NUMBER);
+	if (count.ranks)
+		table__column(&table, "SHARE", COLUMN_NUMBER);
+	if (intervals)
+		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
+	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
+	cells__method_columns(&table);
+	for (const struct tally_row *site = sites.rows; site < sites.rows + shown; site++) {
+		const uint64_t *key = site->key;
+
+		if (count.ranks)
+			cells__share(&table, site->count, side_exits__at_sites(&count));
+		else
+			table__cell(&table, words__number(site->count).text);
+		if (intervals)
+			table__cell(&table,
+				    cells__interval(exit_parts__figure(&parts, &count, site)).text);
+		table__cell(&table, names__insn(profile, key[SITE_INSN]));
+		cells__label(&table, profile__name(profile, key[SITE_LABEL]));
+		table__take_cell(&table, names__location(profile__name(profile, key[SITE_PATH]),
+							 (int64_t)key[SITE_LINE]));
+	}
+	table__finish(&table, out);
+	explain_top_site(profile, all, &sites.rows[0], out);
+}
+
+static void write_compiles(const struct profile *profile, const struct process_list *all, FILE *out)
+{
+	size_t shown = 0;
+
+	if (!profile->compiles.filter)
+		return;
+	fputs("\nCompilations (--format compiles lists them)\n", out);
+	for (size_t i = 0; i < all->count && shown < TOP_SITES; i++) {
+		const struct process *process = all->items[i];
+		__cleanup(cleanup_free) char *sentence = NULL, *pid = names__pid(process);
+
+		if (profile->compiles.count && !process->compiles.count)
+			continue;
+		sentence = compiles__sentence(profile, process);
+		text__wrapped(out, 2, "%s: %s", pid, sentence);
+		shown++;
+	}
+}
+
+static void write_group(const struct profile *profile, const struct origins *origins,
+			const struct process_list *members, enum measure_id source, FILE *out)
+{
+	write_processes(profile, members, out);
+	write_rankings(profile, origins, members, source, out);
+	if (source == MEASURE_DEFAULT || source == MEASURE_WALL)
+		write_waits(profile, members, out);
+	verdicts__write_jit(profile, members, out);
+	write_exits(profile, members, out);
+	write_compiles(profile, members, out);
+}
+
+void summary__write(const struct profile *profile, const struct report_options *options, FILE *out)
+{
+	enum label_id group_by = options->group_by ?: LABEL_NONE;
+	__cleanup(process_groups__free) struct process_groups groups =
+		process_groups__of(profile, group_by);
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
+	__cleanup(cleanup_free) char *recording = names__recording(profile);
+
+	text__wrapped(out, 0, "%s of %s",
+		      words__count(profile->totals[COUNTED_SAMPLES], "sample", "samples").text,
+		      recording);
+	jit_sections__warn(profile, &all, out);
+	for (size_t i = 0; i < groups.count; i++) {
+		if (group_by != LABEL_NONE) {
+			fputs("\n\n", out);
+			text__wrapped(out, 0, "Summary of %s", groups.items[i].name);
+		}
+		write_group(profile, origins, &groups.items[i].members, options->source, out);
+	}
+	if (!groups.count)
+		fputs("\nNo Ruby process was traced.\n", out);
+	failure_report__write(profile, out);
+	caveats__write(profile, out);
+}

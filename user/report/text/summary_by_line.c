@@ -1,0 +1,125 @@
+/* The `summary-by-line` format: for each group, every line with its own and its total count. */
+#include <stdlib.h>
+
+#include "report/cells.h"
+#include "report/exports.h"
+#include "report/formats.h"
+
+struct line {
+	uint64_t self, total;
+	uint32_t active; /* how often it is on the current path */
+};
+
+struct by_line {
+	struct stacks *stacks;
+	enum measure_id source;
+	struct line *lines; /* by key */
+	uint32_t *counted;  /* the keys that have a total in this group */
+	size_t counted_count;
+	uint32_t *path;
+	size_t depth, path_capacity;
+	bool any;
+	FILE *out;
+};
+
+static int by_count(const void *left, const void *right, void *context)
+{
+	const uint32_t *a = left, *b = right;
+	const struct line *lines = context;
+
+	if (lines[*a].self != lines[*b].self)
+		return COMPARE(lines[*b].self, lines[*a].self);
+	return COMPARE(lines[*b].total, lines[*a].total) ?: COMPARE(*a, *b);
+}
+
+static struct words amount_of(const struct by_line *report, uint64_t count)
+{
+	return report->source == MEASURE_SIDE_EXITS ? words__count(count, "side exit", "side exits")
+						    : words__count(count, "sample", "samples");
+}
+
+/* Leaves the lines zeroed for the next group. */
+static void write_group(struct by_line *report, const struct tree_node *root)
+{
+	const char *group = stacks__label(report->stacks, root->key).text;
+	struct table table = { .indent = 2, .width = SIZE_MAX };
+
+	qsort_r(report->counted, report->counted_count, sizeof(*report->counted), by_count,
+		report->lines);
+	table__column(&table, "SELF", COLUMN_NUMBER);
+	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__column(&table, "TOTAL", COLUMN_NUMBER);
+	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__column(&table, "LINE", COLUMN_TEXT);
+	for (size_t i = 0; i < report->counted_count; i++) {
+		struct line *line = &report->lines[report->counted[i]];
+
+		cells__share(&table, line->self, root->total);
+		cells__share(&table, line->total, root->total);
+		table__cell(&table, stacks__label(report->stacks, report->counted[i]).text);
+		*line = (struct line){ 0 };
+	}
+	report->counted_count = 0;
+	report->any = true;
+	fprintf(report->out, "\n%s%s%s\n", amount_of(report, root->total).text, group ? " in " : "",
+		group ?: "");
+	table__finish(&table, report->out);
+}
+
+static void enter(void *context, const struct tree_node *node)
+{
+	struct by_line *report = context;
+
+	ARRAY_PUSH(report->path, report->depth, report->path_capacity, node->key);
+	if (!node->depth)
+		return;
+	/* An exit's leaf is its instruction, and what is wanted here is the line that holds it. */
+	if (report->source != MEASURE_SIDE_EXITS)
+		report->lines[node->key].self += node->self;
+	else if (node->self)
+		report->lines[report->path[node->depth - 1]].self += node->self;
+	report->lines[node->key].active++;
+}
+
+static void leave(void *context, const struct tree_node *node)
+{
+	struct by_line *report = context;
+	uint64_t total = node->total - (report->source == MEASURE_SIDE_EXITS ? node->self : 0);
+	struct line *line;
+
+	report->depth--;
+	if (!node->depth) {
+		if (node->total)
+			write_group(report, node);
+		return;
+	}
+	line = &report->lines[node->key];
+	if (--line->active || !total)
+		return;
+	if (!line->total)
+		report->counted[report->counted_count++] = node->key;
+	line->total += total;
+}
+
+void summary_by_line__write(const struct profile *profile, const struct report_options *options,
+			    FILE *out)
+{
+	__cleanup(export_notes__free) struct export_notes notes =
+		export_notes__of(profile, options->source);
+	struct by_line report = { .source = options->source, .out = out };
+
+	report.stacks = stacks__new(profile, options, false);
+	report.lines = xcalloc(stacks__key_count(report.stacks), sizeof(*report.lines));
+	report.counted = xcalloc(stacks__key_count(report.stacks), sizeof(*report.counted));
+	text__wrapped(out, 0, "%s", notes.title);
+	for (size_t i = 0; i < notes.count; i++)
+		text__wrapped(out, 0, "%s", notes.lines[i]);
+	stacks__walk(report.stacks, &(struct tree_visitor){ enter, leave, &report });
+	if (!report.any)
+		fprintf(out, "\n%s\n", amount_of(&report, 0).text);
+
+	stacks__free(report.stacks);
+	free(report.lines);
+	free(report.counted);
+	free(report.path);
+}

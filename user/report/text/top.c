@@ -1,0 +1,411 @@
+#include "report/text/top.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "analysis/methods.h"
+#include "profile/names.h"
+#include "report/cells.h"
+#include "report/text/top_list.h"
+#include "util/escape.h"
+
+/* A smaller screen goes without notes and blank lines, or without the lesser columns. */
+#define LARGEST_RATE 1e18
+#define ROOMY_HEIGHT 10
+#define ROOMY_WIDTH 60
+
+#define LIST_KEYS "q quit  Enter open  Up/Down select  s Left/Right sort  r reverse"
+#define PROCESS_KEYS "q quit  Esc back  Up/Down scroll  s sort by self or total"
+
+struct canvas {
+	struct top_frame frame;
+	struct top_state *state;
+	const struct profile *code;
+	struct recent_span span;
+	size_t width;
+	size_t limit; /* of the lines that may be added now */
+	bool roomy, is_screen;
+};
+
+__printf(3, 4) static void put(struct canvas *canvas, enum top_style style, const char *format, ...)
+{
+	__cleanup(cleanup_free) char *raw = NULL;
+	struct top_frame *frame = &canvas->frame;
+	va_list arguments;
+	char *text;
+	int length;
+
+	if (frame->count >= canvas->limit)
+		return;
+	va_start(arguments, format);
+	length = vasprintf(&raw, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		raw = NULL;
+	text = escape__printable_copy(raw, raw ? (size_t)length : 0);
+	text[text__fitting(text, canvas->width)] = '\0';
+	ARRAY_PUSH(frame->items, frame->count, frame->capacity, (struct top_line){ text, style });
+}
+
+static void put_gap(struct canvas *canvas)
+{
+	if (canvas->roomy)
+		put(canvas, TOP_PLAIN, "%s", "");
+}
+
+/* The lines that are left, once `taken` more are used. */
+static size_t room(const struct canvas *canvas, size_t taken)
+{
+	taken += canvas->frame.count;
+	return canvas->limit > taken ? canvas->limit - taken : 0;
+}
+
+/* Line 0 has the headings, so a `selected` of 0 selects nothing. */
+static void put_table(struct canvas *canvas, struct table *table, size_t selected)
+{
+	__cleanup(cleanup_free) char *text = NULL;
+	size_t length, number = 0;
+	FILE *out = open_memstream(&text, &length);
+
+	if (!out)
+		return;
+	table->width = canvas->width;
+	table__finish(table, out);
+	fclose(out);
+	for (char *rest = text, *line; rest && *rest && (line = strsep(&rest, "\n")); number++)
+		put(canvas,
+		    !number		 ? TOP_HEADING
+		    : number == selected ? TOP_SELECTED
+					 : TOP_PLAIN,
+		    "%s", line);
+}
+
+static struct words cpu_words(double cpu)
+{
+	struct words words = { "n/a" };
+
+	if (cpu >= 0)
+		snprintf(words.text, sizeof(words.text), "%.1f%%", 100 * cpu);
+	return words;
+}
+
+static struct words place_words(const struct process *process, enum place place)
+{
+	double share = top_list__share(process, place);
+
+	return share < 0 ? (struct words){ "n/a" } : words__percent(share, 1, 0);
+}
+
+/* Exits a second, which `rounding` takes to the digits that are shown. */
+static struct words per_second(const struct recent_row *row, double exits,
+			       double (*rounding)(double))
+{
+	double rate = exits / row->seconds;
+	int decimals = rate <= 0 || rate >= 10 ? 0 : rate < 0.1 ? 2 : 1;
+	double scale = pow(10, decimals);
+	struct words words;
+
+	if (!decimals)
+		return words__number((uint64_t)rounding(fmin(rate, LARGEST_RATE)));
+	snprintf(words.text, sizeof(words.text), "%.*f", decimals, rounding(rate * scale) / scale);
+	return words;
+}
+
+static struct words rate_words(const struct recent_row *row, uint64_t exits)
+{
+	bool bound = !side_exits__has_total(&row->exits);
+	const char *mark = bound ? ">=" : row->exits.estimated ? "~" : "";
+	struct words words = { "n/a" };
+
+	if (row->exits.counted)
+		snprintf(words.text, sizeof(words.text), "%s%.40s", mark,
+			 per_second(row, (double)exits, bound ? floor : round).text);
+	return words;
+}
+
+/* Empty where there is none, or it would say nothing. */
+static struct words interval_words(const struct recent_row *row, struct figure figure)
+{
+	struct words words = { "" };
+
+	if (!row->exits.exact && figure.has_interval)
+		snprintf(words.text, sizeof(words.text), "%.28s to %.28s",
+			 per_second(row, figure.interval[0], floor).text,
+			 per_second(row, figure.interval[1], ceil).text);
+	return words;
+}
+
+static struct words total_interval(const struct recent_row *row)
+{
+	return interval_words(row, side_exits__figure(&row->exits, MARGIN_95));
+}
+
+static char *title_of(const struct process *process)
+{
+	return xasprintf("%s%s", process->ended ? "(ended) " : "", process->title ?: "");
+}
+
+static void put_title(struct canvas *canvas, const struct top_list *list)
+{
+	const struct recent_span *span = &canvas->span;
+	size_t alive = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		alive += !list->rows[i].process->ended;
+	if (!span->clocks) {
+		put(canvas, TOP_TITLE, "rbloupe top: waiting for the first second of %s",
+		    canvas->code->target);
+		return;
+	}
+	put(canvas, TOP_TITLE, "rbloupe top: %s, the last %s of %s (%s)",
+	    words__count(alive, "process", "processes").text,
+	    words__seconds(span->until_ns - span->from_ns).text,
+	    words__seconds(span->until_ns).text, canvas->code->target);
+	if (span->lost[LOSS_SAMPLES] || span->lost[LOSS_EXITS] || span->lost[LOSS_PROCESSES])
+		put(canvas, TOP_WARNING, "Lost in this time: %s, %s, %s",
+		    words__count(span->lost[LOSS_SAMPLES], "sample", "samples").text,
+		    words__count(span->lost[LOSS_EXITS], "exit", "exits").text,
+		    words__count(span->lost[LOSS_PROCESSES], "process", "processes").text);
+}
+
+/* Its least width keeps the columns still while their numbers change. */
+static struct words heading(const struct top_state *state, enum top_sort sort, const char *name,
+			    int width)
+{
+	const char *mark = sort == state->sort ? "*" : "";
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%*s%s", width - (int)strlen(name), mark, name);
+	return words;
+}
+
+static void put_processes(struct canvas *canvas, const struct top_list *list, size_t end)
+{
+	const struct top_state *state = canvas->state;
+	const struct words headings[] = {
+		heading(state, TOP_BY_PID, "PID", 7),	     heading(state, TOP_BY_CPU, "CPU", 6),
+		heading(state, TOP_BY_JIT, "JIT", 4),	     heading(state, TOP_BY_GC, "GC", 4),
+		heading(state, TOP_BY_EXITS, "EXITS/S", 10),
+	};
+	bool wide = canvas->width >= ROOMY_WIDTH, containers = false, intervals = false;
+	struct table table = { 0 };
+
+	for (size_t i = 0; wide && i < list->count; i++)
+		containers |= list->rows[i].process->container_id[0] ||
+			      list->rows[i].process->container_name[0];
+	for (size_t i = 0; wide && i < list->count; i++)
+		intervals |= total_interval(&list->rows[i]).text[0] != '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+		table__column(&table, headings[i].text, COLUMN_NUMBER);
+	if (intervals)
+		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
+	if (wide)
+		table__column(&table, "RUBY", COLUMN_TEXT);
+	if (containers)
+		table__column(&table, "CONTAINER", COLUMN_PATH);
+	table__column(&table, "TITLE", COLUMN_TEXT);
+	for (size_t i = state->first; i < end; i++) {
+		const struct recent_row *row = &list->rows[i];
+		const struct process *process = row->process;
+
+		table__take_cell(&table, xasprintf("%" PRIu64, process->pid));
+		table__cell(&table, cpu_words(row->cpu).text);
+		table__cell(&table, place_words(process, PLACE_JIT).text);
+		table__cell(&table, place_words(process, PLACE_GC).text);
+		table__cell(&table, rate_words(row, row->exits.by_kind[EXIT_KIND_SIDE]).text);
+		if (intervals)
+			table__cell(&table, total_interval(row).text);
+		if (wide)
+			table__take_cell(&table,
+					 xasprintf("%s %s", process->ruby, names__jit(process)));
+		if (containers)
+			table__take_cell(&table, names__container(process));
+		table__take_cell(&table, title_of(process));
+	}
+	put_table(canvas, &table, canvas->is_screen ? list->selected - state->first + 1 : 0);
+}
+
+/* Moves `first` so that the page is full if it can be, and returns where the page ends. */
+static size_t page_end(size_t *first, size_t page, size_t count)
+{
+	if (page >= count)
+		*first = 0;
+	else if (*first > count - page)
+		*first = count - page;
+	return page >= count ? count : *first + page;
+}
+
+static void put_list(struct canvas *canvas, const struct top_list *list)
+{
+	struct top_state *state = canvas->state;
+	size_t end;
+
+	if (canvas->roomy)
+		put(canvas, TOP_NOTE,
+		    "JIT and GC are shares of a process's CPU time. ~ is an estimate, >= a lower "
+		    "bound.");
+	put_gap(canvas);
+	state->page = room(canvas, 1) ?: 1;
+	if (state->first > list->selected)
+		state->first = list->selected;
+	if (list->selected - state->first >= state->page)
+		state->first = list->selected + 1 - state->page;
+	end = page_end(&state->first, state->page, list->count);
+	put_processes(canvas, list, end);
+	if (!list->count && canvas->span.clocks)
+		put(canvas, TOP_NOTE, "No Ruby is running. Those that start will appear here.");
+}
+
+static void put_methods(struct canvas *canvas, const struct process *process, size_t page)
+{
+	const struct profile *code = canvas->code;
+	struct top_state *state = canvas->state;
+	__cleanup(cleanup_free) struct method_time *times =
+		methods__times(code, &(struct process_list){ &process, 1 });
+	double samples = (double)process->totals[COUNTED_SAMPLES];
+	__cleanup(tally__free) struct tally top = { 0 };
+	struct table table = { 0 };
+	size_t end;
+
+	for (size_t i = 0; i < code->frame_count; i++)
+		if (state->by_total ? times[i].total : times[i].self)
+			TALLY_ADD(&top, state->by_total ? times[i].total : times[i].self, i);
+	tally__rank(&top);
+	state->page = page;
+	end = page_end(&state->first_method, page, top.count);
+	table__column(&table, state->by_total ? "   SELF" : "  *SELF", COLUMN_NUMBER);
+	table__column(&table, state->by_total ? "*TOTAL" : " TOTAL", COLUMN_NUMBER);
+	cells__method_columns(&table);
+	for (size_t i = state->first_method; i < end; i++) {
+		uint64_t method = top.rows[i].key[0];
+
+		table__cell(&table, words__percent((double)times[method].self, samples, 1).text);
+		table__cell(&table, words__percent((double)times[method].total, samples, 1).text);
+		cells__method(&table, code, method);
+	}
+	put_table(canvas, &table, 0);
+	if (!top.count)
+		put(canvas, TOP_NOTE, "It was not caught running in this time.");
+}
+
+static void put_exits_note(struct canvas *canvas, const struct recent_row *row)
+{
+	const struct exit_count *exits = &row->exits;
+
+	if (exits->exact)
+		put(canvas, TOP_NOTE, "Exits are counted exactly.");
+	else if (exits->estimated)
+		put(canvas, TOP_NOTE, "Exits are estimated from the time that the probes saw.");
+	else
+		put(canvas, TOP_NOTE, "Exits are %s: %s.",
+		    exits->counted ? "lower bounds" : "not known", exits->reason);
+}
+
+static void put_sites(struct canvas *canvas, const struct recent_row *row, struct tally *sites,
+		      const struct exit_parts *parts)
+{
+	bool intervals = total_interval(row).text[0];
+	const struct profile *code = canvas->code;
+	struct table table = { 0 };
+	size_t shown;
+
+	put_exits_note(canvas, row);
+	if (!sites->count)
+		return;
+	table__column(&table, "EXITS/S", COLUMN_NUMBER);
+	if (intervals)
+		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
+	if (row->exits.ranks)
+		table__column(&table, " SHARE", COLUMN_NUMBER);
+	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
+	cells__method_columns(&table);
+	shown = side_exits__order_shown(code, &row->exits, sites, room(canvas, 1));
+	for (const struct tally_row *site = sites->rows; site < sites->rows + shown; site++) {
+		struct figure figure = exit_parts__figure(parts, &row->exits, site);
+		const uint64_t *key = site->key;
+
+		table__cell(&table, rate_words(row, site->count).text);
+		if (intervals)
+			table__cell(&table, interval_words(row, figure).text);
+		if (row->exits.ranks)
+			table__cell(&table,
+				    words__percent(figure.value, (double)sites->total, 1).text);
+		table__cell(&table, names__insn(code, key[SITE_INSN]));
+		cells__label(&table, profile__name(code, key[SITE_LABEL]));
+		table__take_cell(&table, names__location(profile__name(code, key[SITE_PATH]),
+							 (int64_t)key[SITE_LINE]));
+	}
+	put_table(canvas, &table, 0);
+}
+
+static void put_process(struct canvas *canvas, const struct recent_row *row)
+{
+	const struct process *process = row->process;
+	__cleanup(exit_parts__free) struct exit_parts parts =
+		exit_parts__by_site(canvas->code, &(struct process_list){ &process, 1 });
+	__cleanup(tally__free) struct tally sites = recent_row__exit_sites(row, &parts);
+	struct words interval = total_interval(row);
+	__cleanup(cleanup_free) char *container = names__container(process);
+	__cleanup(cleanup_free) char *title = title_of(process);
+	size_t for_sites;
+
+	put_gap(canvas);
+	put(canvas, TOP_TITLE, "pid %" PRIu64 "  %s %s  %s%s%s", process->pid, process->ruby,
+	    names__jit(process), container, container[0] ? "  " : "", title);
+	put(canvas, TOP_PLAIN, "CPU %s from %s, %s exits/s%s%s%s", cpu_words(row->cpu).text,
+	    words__count(process->totals[COUNTED_SAMPLES], "sample", "samples").text,
+	    rate_words(row, row->exits.by_kind[EXIT_KIND_SIDE]).text, interval.text[0] ? " (" : "",
+	    interval.text, interval.text[0] ? ")" : "");
+	if (canvas->roomy && top_list__share(process, PLACE_JIT) >= 0)
+		put(canvas, TOP_PLAIN,
+		    "JIT %s  interpreter %s  native %s  GC %s  JIT compile %s  kernel %s",
+		    place_words(process, PLACE_JIT).text,
+		    place_words(process, PLACE_INTERPRETER).text,
+		    place_words(process, PLACE_NATIVE).text, place_words(process, PLACE_GC).text,
+		    place_words(process, PLACE_JIT_COMPILE).text,
+		    place_words(process, PLACE_KERNEL).text);
+	put_gap(canvas);
+	/* A gap and a note; then the headings, and up to a third of the screen. */
+	for_sites = canvas->roomy + 1 + (sites.count > 0) + tally__top(&sites, room(canvas, 0) / 3);
+	put_methods(canvas, process, room(canvas, 1 + for_sites) ?: 1);
+	put_gap(canvas);
+	put_sites(canvas, row, &sites, &parts);
+}
+
+struct top_frame top__frame(struct top_state *state, const struct recent *recent, size_t width,
+			    size_t height)
+{
+	__cleanup(top_list__free) struct top_list list = top_list__of(state, recent);
+	struct canvas canvas = { .state = state,
+				 .code = recent__code(recent),
+				 .span = recent__span(recent),
+				 .width = width,
+				 .roomy = height >= ROOMY_HEIGHT,
+				 .is_screen = height > 0 };
+	bool has_message = state->message && canvas.roomy, has_keys = height > 3;
+
+	canvas.limit = height ? height - has_keys - has_message : UINT32_MAX;
+	put_title(&canvas, &list);
+	if (!state->opened)
+		put_list(&canvas, &list);
+	else if (list.has_selected)
+		put_process(&canvas, &list.rows[list.selected]);
+	else
+		put(&canvas, TOP_NOTE, "The process has ended.");
+	while (height && room(&canvas, 0))
+		put(&canvas, TOP_PLAIN, "%s", "");
+	canvas.limit = height;
+	if (has_message)
+		put(&canvas, TOP_WARNING, "%s", state->message);
+	put(&canvas, TOP_KEYS, "%s", state->opened ? PROCESS_KEYS : LIST_KEYS);
+	return canvas.frame;
+}
+
+void top_frame__free(struct top_frame *frame)
+{
+	for (size_t i = 0; i < frame->count; i++)
+		free(frame->items[i].text);
+	free(frame->items);
+}
