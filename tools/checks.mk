@@ -15,13 +15,13 @@ selected = $(if $(T),$(sort $(foreach file,$(1),$(foreach word,$(T),\
 	$(if $(findstring $(word),$(notdir $(file))),$(file))))),$(sort $(1)))
 
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/unit/*_test.c)))
-E2E_FILES     := $(call selected,$(wildcard tests/e2e/*_test.rb))
+E2E_FILES     := $(call selected,$(wildcard tests/e2e/*/*_test.rb))
 BROWSER_FILES := $(call selected,$(wildcard tests/browser/*_test.mjs))
 KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
 # Rubies as others build them, but for `hardened`, which `make test` covers.
 MORE_BUILDS   := $(foreach name,o3 lto clang musl-yjit,$(name) $(name)-stripped)
-BUILDS_FILES  := $(call selected,$(shell grep -l Rubies::BUILT tests/e2e/*_test.rb))
+BUILDS_FILES  := $(call selected,$(shell grep -l Rubies::BUILT tests/e2e/*/*_test.rb))
 
 .PHONY: bench soak setup demo shop test setup-kernels test-kernels unit sanitized fuzz lint format
 .PHONY: setup-browser test-browser test-builds replay-add replay-refresh

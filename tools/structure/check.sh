@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck disable=SC2016 # awk expands them
 # Checks the shape of bpf/, include/ and user/ in the current folder. It finds:
 #
 #   - modules that use each other in a circle

@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+require_relative "../support/capabilities"
+require_relative "../support/pod"
+
+# The files in tools/deploy. tests/systemd/unit.rb runs the unit itself.
+class DeployTest < TracingTest
+  include Capabilities
+
+  def test_the_units_capabilities_are_enough
+    lost = abilities(Capabilities.of_unit).reject { |_, works| works }.keys
+
+    assert_empty lost
+  end
+
+  def test_the_unit_the_daemonset_and_the_docs_name_the_same_capabilities
+    set = Capabilities.of_unit
+    context = Pod.daemonset.dig("spec", "template", "spec", "containers", 0, "securityContext")
+    documented = File.read("#{Rigs::CHECKOUT}/docs/deploy.md", encoding: "UTF-8")
+
+    assert_equal set, Capabilities.of_unit("CapabilityBoundingSet")
+    assert_equal set, context.dig("capabilities", "add") - %w[SETUID SETGID]
+    assert_equal set, documented.scan(/^\| `CAP_(\w+)` \|/).flatten
+  end
+
+  def test_the_daemonsets_pod_serves_another_containers_ruby_from_the_images_last_stage
+    system("make", "-s", "static", chdir: Rigs::CHECKOUT, exception: true)
+    Containers.podman("#{Containers::MOUNT}/worker.rb", "forever") do |box|
+      Pod.play(dir, "--container", box.name) do |pod|
+        process = Rigs.wait_for("samples") do
+          JSON.parse(pod.get("/report.json").last)["processes"].find { _1["samples"].positive? }
+        end
+
+        assert_equal [box.pid, box.name], [process["pid"], process.dig("container", "name")]
+        assert_equal 200, pod.get("/metrics", token: nil, uid: TARGET_UID).first
+        assert_equal 401, pod.get("/report.json", token: nil, uid: TARGET_UID).first
+        assert_equal 200, pod.get("/report.json", uid: TARGET_UID).first
+        assert_equal [65_534], pod.uids_of_children.except("probe-keeper").values
+        assert_equal 0, pod.stop
+      end
+    end
+  end
+end

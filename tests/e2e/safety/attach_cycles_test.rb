@@ -1,0 +1,13 @@
+# frozen_string_literal: true
+
+require_relative "../support/tracing"
+
+class AttachCyclesTest < TracingTest
+  def test_ten_cycles_leave_a_busy_process_running_and_correct
+    Rubies.any("3.4.8", "static")
+    text, status = Open3.capture2e(RbConfig.ruby, Rigs.tool("soak/attach_cycles.rb"), "10")
+
+    assert_predicate status, :success?, text
+    assert_match(/^10 cycles .* no probe is left$/, text)
+  end
+end

@@ -1,0 +1,169 @@
+# frozen_string_literal: true
+
+require_relative "../support/snapshots"
+
+class WallTest < TracingTest
+  include Snapshots
+
+  RATE = 499
+  EVERY_GVL = [*Rubies::SERIES, "musl"].freeze
+  PRELUDE = <<~RUBY
+    $stdout.sync = true
+    def now; Process.clock_gettime(Process::CLOCK_MONOTONIC); end
+    def timed; start = now; yield; now - start; end
+    def named(name, &block); Thread.new(&block).tap { |thread| thread.name = name }; end
+    def burn(seconds)
+      stop = now + seconds
+      10_000.times {} while now < stop
+    end
+  RUBY
+
+  %w[2.5.7 3.1.2 3.4.8].each do |name|
+    define_method("test_half_cpu_and_half_sleep_match_the_programs_own_clock_on_#{name}") do
+      recording = record_wall(name, <<~RUBY)
+        def work; burn(0.05); end
+        def rest; sleep(0.05); end
+        puts Array.new(15) { [timed { work }, timed { rest }] }.transpose.map(&:sum)
+      RUBY
+      worked, rested = recording.stdout.split.map(&:to_f)
+
+      assert_seconds worked, seconds(recording, /work -/), 0.1
+      assert_seconds rested, seconds(recording, /rest -/), 0.02
+      assert_operator seconds(recording, /rest -/, /off-cpu/), :>, 0.95 * rested
+    end
+  end
+
+  EVERY_GVL.each do |name|
+    define_method("test_only_threads_that_want_the_gvl_wait_for_it_on_#{name}") do
+      process = start_ready(command(name, <<~RUBY))
+        pipe = IO.pipe
+        named("sleeper") { sleep }
+        named("napper") { sleep 1000 }
+        named("reader") { pipe.first.read }
+        named("taker") { Queue.new.pop }
+        puts "ready"
+        $stdin.gets
+        puts timed { %w[a b].map { |name| named(name) { burn(0.8) } }.each(&:join) }
+        $stdin.gets
+      RUBY
+      threads_when(process.pid) { |all| all.values.all? { |one| one["state"] == "blocked" } }
+      recording = wall_recording(process) { process.tap(&:say).hear }
+
+      assert_operator seconds(recording, /thread [ab] /, /waiting for gvl/), :>, 0.5
+      %w[sleeper napper reader taker].each do |thread|
+        assert_equal 0, seconds(recording, /thread #{thread} /, /waiting for gvl/), thread
+        assert_seconds recording.json["duration_s"], seconds(recording, /thread #{thread} /), 0.03
+      end
+    end
+  end
+
+  EVERY_GVL.each do |name| # rubocop:disable Style/CombinableLoops
+    define_method("test_a_woken_thread_waits_for_the_gvl_until_it_runs_on_#{name}") do
+      recording = record_wall(name, <<~RUBY)
+        queue = Queue.new
+        waited = 0
+        taker = named("taker") { 6.times { pushed = queue.pop; waited += now - pushed } }
+        6.times { sleep 0.05; queue << now; burn(0.08) }
+        taker.join
+        puts waited
+      RUBY
+
+      assert_seconds recording.stdout.to_f,
+                     seconds(recording, /thread taker /, /pop/, /waiting for (gvl|cpu)/), 0.2
+    end
+
+    define_method("test_a_thread_that_has_ended_stops_counting_on_#{name}") do
+      recording = record_wall(name, "puts timed { Thread.new { sleep 0.2 }.join }; sleep 0.6")
+      others = seconds(recording, //) - seconds(recording, /tid #{recording.process["pid"]},/)
+
+      assert_seconds recording.stdout.to_f, others, 0.25
+    end
+  end
+
+  def test_a_wait_counts_from_the_start_of_the_recording_until_its_process_ends
+    blocked = start_ready(command("3.4.8", "sleep 0.5; puts 'ready'; $stdin.read"))
+    other = start_ready(command("3.4.8", "puts 'ready'; $stdin.gets; sleep 0.7; puts; sleep"))
+    recording = recording("--wall", "-r", RATE, "-p", blocked.pid, "-p", other.pid) do
+      other.tap(&:say).hear
+      Process.kill("KILL", blocked.pid)
+      sleep 0.7
+    end
+    waited = recording.process(blocked.pid)["waiting_s"]
+
+    assert_includes 0.7..(recording.json["duration_s"] - 0.6), waited
+  end
+
+  def test_threads_that_wake_while_they_are_entered_count_each_moment_once
+    process = start_ready(command("3.4.8", <<~RUBY))
+      40.times { |index| named("ticker") { loop { sleep 0.005 + (index * 0.001) } } }
+      puts "ready"
+      sleep
+    RUBY
+    recording = record("--wall", "-r", RATE, "-d", 1, "-p", process.pid)
+
+    assert_seconds 40 * recording.json["duration_s"], seconds(recording, /thread ticker /), 0.05
+  end
+
+  # Each kind of wait is a Queue#pop, at one depth of the native stack.
+  def test_waits_that_are_too_many_to_walk_are_sampled_without_bias
+    recording = record_wall("3.4.8", <<~RUBY)
+      ORDERS, RECEIPTS = Array.new(2) { Queue.new }
+      named("clerk") { loop { pause = ORDERS.pop; sleep pause if pause; RECEIPTS << 1 } }
+      def order(pause) = (ORDERS << pause; RECEIPTS.pop)
+      def brief = 500.times { order(nil) }
+      def middling = 1.times { order(0.012) }
+      def long = 1.times { order(0.6) }
+      times = Array.new(300) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
+      puts times, timed { long }
+    RUBY
+    brief, middling, long = recording.stdout.split.map(&:to_f)
+
+    assert_includes recording.stderr, "estimated from a sample"
+    assert_seconds brief, seconds(recording, /brief -/), 0.3
+    assert_seconds middling, seconds(recording, /middling -/), 0.3
+    assert_in_delta long, seconds(recording, /long -/), 0.3
+  end
+
+  Rubies::YJIT.each do |name|
+    define_method("test_waits_of_m_n_threads_are_estimated_on_#{name}") do
+      process = start_threads("env", "RUBY_MN_THREADS=1", Rubies.path(name))
+      recording = record("--wall", "-r", RATE, "-d", 0.5, "-p", process.pid)
+
+      assert_match(/pid #{process.pid} has M:N threads, whose waits are estimated/,
+                   recording.stderr)
+      %w[main taker deep reader locker napper].each do |thread|
+        assert_seconds recording.json["duration_s"], seconds(recording, /thread #{thread} /), 0.05
+      end
+    end
+  end
+
+  def test_an_m_n_thread_that_runs_is_not_also_counted_as_waiting
+    words = command("3.4.8", <<~RUBY)
+      puts timed { %w[a b].map { |name| named(name) { burn(2) } }.each(&:join) }
+    RUBY
+    recording = record("--wall", "-r", RATE, "--", "env", "RUBY_MN_THREADS=1", words)
+
+    assert_seconds 2 * recording.stdout.to_f, seconds(recording, /thread [ab] /), 0.15
+    assert_seconds recording.stdout.to_f, seconds(recording, /waiting for gvl/), 0.25
+  end
+
+  private
+
+  def command(name, text)
+    [Rubies.path(name), "--disable-gems", script(PRELUDE + text, "#{text.hash.abs}.rb")]
+  end
+
+  def record_wall(name, text) = record("--wall", "-r", RATE, "--", command(name, text))
+
+  def wall_recording(process, &block) = recording("--wall", "-r", RATE, "-p", process.pid, &block)
+
+  # The time in the stacks that have a frame for each pattern.
+  def seconds(recording, *patterns)
+    @stacks ||= recording.stacks("--group-by", "thread")
+    @stacks.sum { |frames, count| patterns.all? { |it| frames.any?(it) } ? count : 0 }.fdiv(RATE)
+  end
+
+  def assert_seconds(expected, actual, share)
+    assert_in_delta expected, actual, (expected * share) + 0.005
+  end
+end
