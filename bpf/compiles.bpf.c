@@ -1,6 +1,6 @@
 /*
  * Records JIT compilations. The probes are at the entry and the returns of each function through
- * which the JIT is asked to compile: user/ruby/compile_sites.c finds the places.
+ * which the JIT is asked to compile: user/ruby/jit/compile_sites.c finds the places.
  */
 #include "walking.h"
 

@@ -1,7 +1,7 @@
 /*
  * Counts invalidations of JIT code by the Ruby stack that caused them. Each probe is on the way to
- * one kind: user/ruby/invalidation_sites.c finds the places. A few more tell that a JIT comes on,
- * or that its counters are reset.
+ * one kind: user/ruby/jit/invalidation_sites.c finds the places. A few more tell that a JIT comes
+ * on, or that its counters are reset.
  */
 #include "account.h"
 #include "debts.h"

@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ruby/compile_sites.h"
-#include "ruby/x86_64/code.h"
+#include "ruby/arch/x86_64/code.h"
+#include "ruby/jit/compile_sites.h"
 
 #define BASE 0x1000
 #define MAX_FUNCTIONS 8
@@ -60,26 +60,27 @@ static void find_sites(const struct image *image)
 
 	for (size_t i = 0; i < 2 && i < image->function_count; i++)
 		search.entry_points[i] = image->functions[i].range.start;
-	machine__outer_return_sites(image, image->code, search.named, PROBE_STUB_RESULT,
-				    &exit_search.stub_returns, &error);
-	machine__exit_sites(image, &exit_search, &exits, &error);
+	call_sites__add_outer_returns(image, image->code, search.named, PROBE_STUB_RESULT,
+				      &exit_search.stub_returns, &error);
+	exit_sites__find(image, &exit_search, &exits, &error);
 	for (size_t i = 0; i < SITE_CHOICES; i++)
 		check_boundaries(image, &exits.choices[i]);
-	machine__return_sites(image, image->code, search.named, PROBE_STUB_RESULT, &sites, &error);
-	machine__call_sites(image, &search, &sites, &error);
-	machine__entry_site(image, (struct probe_site){ .address = BASE }, &sites, &error);
-	machine__compile_sites(image, image->code, search.entry_points[0], search.entry_points[1],
-			       &sites, &error);
-	machine__expected_calls(
+	call_sites__add_namer_returns(image, image->code, search.named, PROBE_STUB_RESULT, &sites,
+				      &error);
+	call_sites__add_calls(image, &search, &sites, &error);
+	call_sites__add_entry(image, (struct probe_site){ .address = BASE }, &sites, &error);
+	compiler_calls__add_entries(image, image->code, search.entry_points[0],
+				    search.entry_points[1], &sites, &error);
+	compiler_calls__add_expected(
 		image,
 		&(struct expectation){ image->code, search.named, search.named, PROBE_CODE_PATCH },
 		&sites, &error);
 	check_boundaries(image, &sites);
-	machine__returned_value(image, BASE, &chain);
-	machine__first_thread_local(image, BASE, &context);
-	machine__flag_read_by_callee(image, BASE);
-	machine__cleared_ranges(image, BASE, cleared, ARRAY_SIZE(cleared));
-	machine__incremented_global(image, BASE);
+	globals__returned_value(image, BASE, &chain);
+	globals__first_thread_local(image, BASE, &context);
+	globals__flag_read_by_callee(image, BASE);
+	globals__cleared_ranges(image, BASE, cleared, ARRAY_SIZE(cleared));
+	globals__incremented(image, BASE);
 }
 
 static void analyse_code(const uint8_t *data, size_t size)

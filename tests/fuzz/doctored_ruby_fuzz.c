@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ruby/compile_sites.h"
+#include "ruby/jit/compile_sites.h"
 
 #define HEADER_BYTES 2048 /* at each end of the file */
 #define MAX_CHANGES 256

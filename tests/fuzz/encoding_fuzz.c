@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "../unit/code_support.h"
-#include "ruby/x86_64/encoding.h"
+#include "ruby/arch/x86_64/encoding.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

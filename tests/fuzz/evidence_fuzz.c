@@ -14,11 +14,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void run(struct evidence *evidence)
 {
-	__cleanup(retrials__free) struct retrials retrials = { 0 };
-	struct listeners listeners = listeners_of(&retrials);
+	__cleanup(reproductions__free) struct reproductions reproductions = { 0 };
+	struct listeners listeners = listeners_of(&reproductions);
 
 	evidence__emit(evidence, 0, &listeners);
-	if (retrials.count != 1 || !retrials.items[0].outcome.what[0])
+	if (reproductions.count != 1 || !reproductions.items[0].outcome.what[0])
 		abort();
 	cleanup_evidence(&evidence);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/layout_source.h"
+#include "ruby/layout/layout_dwarf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	elf_version(EV_CURRENT);
 	elf = elf_memory(copy, size);
-	if (elf && layout__from_dwarf(elf, &layout, &error) == 0 &&
+	if (elf && layout_dwarf__read(elf, &layout, &error) == 0 &&
 	    (layout.frame_size <= 0 || layout.frame_size > UINT16_MAX))
 		abort();
 	elf_end(elf);

@@ -1,7 +1,7 @@
 /* Takes some bytes as the one function of an image. */
 #pragma once
 
-#include "ruby/x86_64/code.h"
+#include "ruby/arch/x86_64/code.h"
 
 #define FUNCTION_START 0x1000
 

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/container.h"
-#include "host/state_file.h"
+#include "host/containers/container.h"
+#include "host/containers/state_file.h"
 #include "scratch_folder.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "doctor/checkup.h"
+#include "doctor/doctor_report.h"
 #include "doctor/host_verdicts.h"
 #include "scratch_folder.h"
 #include "util/text.h"
@@ -200,13 +200,13 @@ static void what_a_kernel_lacks_is_no_failure(void **state)
 	assert_null(verdicts__first(&list, GRADE_FAILED));
 }
 
-static void assert_fits_the_page(struct checkup *checkup)
+static void assert_fits_the_page(struct doctor_report *doctor_report)
 {
 	__cleanup(cleanup_free) char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	checkup__write_text(checkup, out);
+	doctor_text__write(doctor_report, out);
 	fclose(out);
 	assert_null(strchr(text, '\033'));
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
@@ -238,16 +238,16 @@ static void any_files_and_names_give_text_that_fits_the_page(void **state)
 	for (int round = 0; round < 200; round++) {
 		__cleanup(buffer__free) struct buffer text = { 0 };
 		struct ruby_group group = { 0 };
-		struct checkup checkup = { .rubies = &group, .ruby_count = 1 };
+		struct doctor_report doctor_report = { .rubies = &group, .ruby_count = 1 };
 
 		for (int i = rand_r(&seed) % 30; i >= 0; i--)
 			buffer__add(&text, parts[rand_r(&seed) % ARRAY_SIZE(parts)]);
 		put(files[round % ARRAY_SIZE(files)], text.bytes);
-		checkup.kernel = "6.1";
-		group.binary = checkup.summary = text.bytes;
-		checkup.host = judge(round % 2 ? passed : failing(STEP_SAMPLE, -EACCES));
-		assert_fits_the_page(&checkup);
-		verdicts__free(&checkup.host);
+		doctor_report.kernel = "6.1";
+		group.binary = doctor_report.summary = text.bytes;
+		doctor_report.host = judge(round % 2 ? passed : failing(STEP_SAMPLE, -EACCES));
+		assert_fits_the_page(&doctor_report);
+		verdicts__free(&doctor_report.host);
 	}
 }
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "ruby/emulator.h"
+#include "ruby/arch/emulator.h"
 
 #define CODE_START 0x1000
 #define CODE_BYTES 512
@@ -28,22 +28,22 @@ static inline struct outcome emulate(const uint8_t *code, size_t size)
 	struct elf_file file = { 0 };
 	struct image image = { .file = &file, .bytes = bytes, .span = span, .code = span };
 	struct emulator *emulator = emulator__new(&image);
-	struct made_up_memory memory;
+	struct emulated_memory memory;
 	struct outcome outcome = { 0 };
 	const struct variable *holder;
 
 	size = size < CODE_BYTES ? size : CODE_BYTES;
 	memcpy(bytes, code, size);
-	made_up_memory__init(&memory, &image, 0);
+	emulated_memory__init(&memory, &image, 0);
 	memory.data_start = span.end;
 	outcome.result =
 		emulator__run(emulator, &(struct emulation){ &memory, enter_every_call, NULL },
 			      (struct emulated_call){ .function = CODE_START });
-	holder = made_up_memory__holder(&memory, outcome.result);
+	holder = emulated_memory__holder(&memory, outcome.result);
 	if (holder)
 		outcome.location = holder->location;
 	outcome.image_intact = memcmp(bytes, code, size) == 0;
-	made_up_memory__free(&memory);
+	emulated_memory__free(&memory);
 	emulator__free(emulator);
 	return outcome;
 }

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "code_support.h"
-#include "ruby/machine.h"
-#include "ruby/x86_64/encoding.h"
+#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/x86_64/encoding.h"
 
 #include <cmocka.h>
 
@@ -108,7 +108,7 @@ static void a_flag_that_bextr_reads_is_found(void **state)
 	struct load_chain chain;
 
 	(void)state;
-	assert_true(machine__returned_value(&image, FUNCTION_START, &chain));
+	assert_true(globals__returned_value(&image, FUNCTION_START, &chain));
 	assert_int_equal(chain.global, FUNCTION_START + 7 + 0x2000);
 	assert_int_equal(chain.count, 2);
 	assert_int_equal(chain.offsets[0], 32);

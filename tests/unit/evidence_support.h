@@ -1,9 +1,9 @@
 /* For tests of --diagnose: a small VM with one frame, whose contents the test chooses. */
 #pragma once
 
-#include "diagnose/retrials.h"
-#include "diagnose/trial.h"
-#include "ruby/layout_source.h"
+#include "diagnose/reproducer.h"
+#include "diagnose/reproductions.h"
+#include "ruby/layout/layout_dwarf.h"
 #include "ruby_constants.h"
 
 #define THREAD_POINTER 0x7f0000001000ULL
@@ -25,7 +25,7 @@ static inline struct evidence *one_frame(enum failure_kind kind, uint64_t iseq, 
 	uint64_t frame;
 	bool seen;
 
-	*layout = *layout__from_table((struct ruby_version){ 3, 4, 8 }, &seen);
+	*layout = *layout_table__find((struct ruby_version){ 3, 4, 8 }, &seen);
 	frame = STACK + STACK_WORDS * RUBY_VALUE_SIZE - 2ULL * layout->frame_size;
 	evidence->inputs.vm.context.access = CONTEXT_TLS_FIXED;
 	evidence->inputs.walk.thread_pointer = THREAD_POINTER;
@@ -40,10 +40,10 @@ static inline struct evidence *one_frame(enum failure_kind kind, uint64_t iseq, 
 	return evidence;
 }
 
-static inline struct listeners listeners_of(struct retrials *retrials)
+static inline struct listeners listeners_of(struct reproductions *reproductions)
 {
 	struct listeners listeners = { 0 };
 
-	listeners__add(&listeners, retrials__listener(retrials));
+	listeners__add(&listeners, reproductions__listener(reproductions));
 	return listeners;
 }

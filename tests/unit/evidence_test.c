@@ -57,8 +57,8 @@ static struct evidence *walk_through_garbage(unsigned short seed[3])
 	put_word(evidence, HEAP, RUBY_T_IMEMO | RUBY_IMEMO_ISEQ << RUBY_FL_USHIFT);
 	for (uint64_t i = 1; i < HEAP_WORDS; i++)
 		put_word(evidence, HEAP + i * CELL_BYTES, random_word(seed));
-	trial__run(evidence, (struct memory){ read_or_make_hole, &evidence->memory },
-		   &evidence->error);
+	reproducer__run(evidence, (struct memory){ read_or_make_hole, &evidence->memory },
+			&evidence->error);
 	return evidence;
 }
 
@@ -76,8 +76,8 @@ static void garbage_fails_alike_after_redaction_and_none_of_it_is_left(void **st
 	(void)state;
 	for (int round = 0; round < ROUNDS; round++) {
 		__cleanup(cleanup_evidence) struct evidence *evidence = walk_through_garbage(seed);
-		__cleanup(retrials__free) struct retrials retrials = { 0 };
-		struct listeners listeners = listeners_of(&retrials);
+		__cleanup(reproductions__free) struct reproductions reproductions = { 0 };
+		struct listeners listeners = listeners_of(&reproductions);
 
 		assert_true(redaction__apply(evidence));
 		for (size_t i = 0; i < evidence->memory.cell_count; i++)
@@ -86,9 +86,9 @@ static void garbage_fails_alike_after_redaction_and_none_of_it_is_left(void **st
 		for (size_t i = 0; i < evidence->memory.hole_count; i++)
 			assert_no_letters(evidence->memory.holes[i] + 16);
 		evidence__emit(evidence, 0, &listeners);
-		assert_int_equal(retrials.count, 1);
-		assert_string_equal(retrials.items[0].outcome.what, evidence->error.what);
-		assert_int_equal(retrials.items[0].verdict, RETRIAL_SAME);
+		assert_int_equal(reproductions.count, 1);
+		assert_string_equal(reproductions.items[0].outcome.what, evidence->error.what);
+		assert_int_equal(reproductions.items[0].verdict, REPRODUCTION_SAME);
 		number_map__set(&errors, strlen(evidence->error.what), 1);
 	}
 	assert_in_range(errors.count, 5, WALK_ERROR_COUNT + 1);
@@ -118,7 +118,7 @@ static void scrambled_evidence_gives_a_verdict_with_words(void **state)
 {
 	static const struct listener_handlers handlers = { .on_event = scramble };
 	struct scrambler scrambler = { .seed = { 7 } };
-	size_t verdicts[RETRIAL_IMPOSSIBLE + 1] = { 0 };
+	size_t verdicts[REPRODUCTION_IMPOSSIBLE + 1] = { 0 };
 	struct listeners listeners = { 0 };
 
 	(void)state;
@@ -126,13 +126,13 @@ static void scrambled_evidence_gives_a_verdict_with_words(void **state)
 	for (int round = 0; round < ROUNDS; round++) {
 		__cleanup(cleanup_evidence) struct evidence *evidence =
 			walk_through_garbage(scrambler.seed);
-		__cleanup(retrials__free) struct retrials retrials = { 0 };
+		__cleanup(reproductions__free) struct reproductions reproductions = { 0 };
 
-		scrambler.next = listeners_of(&retrials);
+		scrambler.next = listeners_of(&reproductions);
 		evidence__emit(evidence, 0, &listeners);
-		assert_int_equal(retrials.count, 1);
-		assert_true(retrials.items[0].outcome.what[0]);
-		verdicts[retrials.items[0].verdict]++;
+		assert_int_equal(reproductions.count, 1);
+		assert_true(reproductions.items[0].outcome.what[0]);
+		verdicts[reproductions.items[0].verdict]++;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(verdicts); i++)
 		assert_in_range(verdicts[i], 10, ROUNDS);
@@ -142,7 +142,7 @@ static void assert_impossible(struct evidence *evidence, const char *reason)
 {
 	struct error outcome;
 
-	assert_true(trial__repeat(evidence, &outcome) < 0);
+	assert_true(reproducer__run_recorded(evidence, &outcome) < 0);
 	assert_contains(outcome.what, reason);
 	cleanup_evidence(&evidence);
 }
@@ -194,7 +194,7 @@ static void a_few_bytes_cannot_claim_a_large_binary(void **state)
 	struct error outcome;
 
 	(void)state;
-	assert_int_equal(trial__repeat(small, &outcome), 0);
+	assert_int_equal(reproducer__run_recorded(small, &outcome), 0);
 	assert_string_equal(outcome.what, "its version cannot be read");
 	assert_impossible(headers_alone(1ULL << 40, 4096, 0), "its file is larger");
 	assert_impossible(headers_alone(100, 4096, 0), "past the end");
@@ -204,17 +204,17 @@ static void a_few_bytes_cannot_claim_a_large_binary(void **state)
 
 static void only_so_many_failures_are_run(void **state)
 {
-	__cleanup(retrials__free) struct retrials retrials = { 0 };
-	struct listeners listeners = listeners_of(&retrials);
+	__cleanup(reproductions__free) struct reproductions reproductions = { 0 };
+	struct listeners listeners = listeners_of(&reproductions);
 
 	(void)state;
 	for (int i = 0; i < 10; i++)
 		listeners__emit(&listeners, EVENT(failure, .kind = FAILURE_BINARY));
-	assert_int_equal(retrials.count, MAX_KEPT_FILES);
+	assert_int_equal(reproductions.count, MAX_KEPT_FILES);
 	for (int i = 10; i < 100; i++)
 		listeners__emit(&listeners, EVENT(failure, .kind = FAILURE_WALK));
-	assert_int_equal(retrials.count, MAX_KEPT_FAILURES);
-	assert_int_equal(retrials.skipped, 100 - MAX_KEPT_FAILURES);
+	assert_int_equal(reproductions.count, MAX_KEPT_FAILURES);
+	assert_int_equal(reproductions.skipped, 100 - MAX_KEPT_FAILURES);
 }
 
 int main(void)

@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-#include "ruby/layout_source.h"
+#include "ruby/layout/layout_dwarf.h"
 
 #include "layout_fixture/vm.c" /* NOLINT(bugprone-suspicious-include) */
 
@@ -67,7 +67,7 @@ static void compile(const char *compiler)
 static int read_layout(void)
 {
 	Elf *elf = elf_memory(binary.bytes, binary.size);
-	int err = layout__from_dwarf(elf, &layout, &error);
+	int err = layout_dwarf__read(elf, &layout, &error);
 
 	elf_end(elf);
 	return err;

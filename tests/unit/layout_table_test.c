@@ -1,7 +1,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "ruby/layout_table.h"
+#include "ruby/layout/layout_table.h"
 
 #include <cmocka.h>
 
@@ -10,7 +10,7 @@ static const struct ruby_layout *look_up(unsigned int major, unsigned int minor,
 {
 	bool seen = !expect_seen;
 	const struct ruby_layout *layout =
-		layout__from_table((struct ruby_version){ major, minor, patch }, &seen);
+		layout_table__find((struct ruby_version){ major, minor, patch }, &seen);
 
 	assert_int_equal(seen, expect_seen);
 	return layout;
@@ -19,7 +19,7 @@ static const struct ruby_layout *look_up(unsigned int major, unsigned int minor,
 static void each_release_finds_its_own_row(void **state)
 {
 	size_t count;
-	const struct layout_release *rows = layout__releases(&count);
+	const struct layout_release *rows = known_layouts__list(&count);
 
 	(void)state;
 	for (const struct layout_release *row = rows; row < rows + count; row++)
@@ -31,7 +31,7 @@ static void each_release_finds_its_own_row(void **state)
 static void no_patch_release_is_skipped(void **state)
 {
 	size_t count;
-	const struct layout_release *rows = layout__releases(&count);
+	const struct layout_release *rows = known_layouts__list(&count);
 
 	(void)state;
 	for (size_t i = 1; i < count; i++)
@@ -62,7 +62,7 @@ static void an_unknown_series_has_no_layout(void **state)
 	assert_null(look_up(2, 4, 10, false));
 	assert_null(look_up(3, 5, 0, false));
 	assert_null(look_up(99, 0, 0, false));
-	assert_string_equal(layout__known_series(), "2.5 to 4.0");
+	assert_string_equal(known_layouts__series(), "2.5 to 4.0");
 }
 
 int main(void)

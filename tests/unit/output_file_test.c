@@ -9,8 +9,8 @@
 #include <sys/xattr.h>
 
 #include "scratch_folder.h"
-#include "util/invoker.h"
-#include "util/output_file.h"
+#include "util/files/invoker.h"
+#include "util/files/output_file.h"
 
 #include <cmocka.h>
 

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "ruby/machine.h"
+#include "ruby/arch/probe_sites.h"
 
 #define QUNDEF 0x24
 
@@ -140,8 +140,7 @@ static int find_exits(struct sample *sample)
 
 	sample->search.interpreter = BASE;
 	sample->search.qundef = QUNDEF;
-	status = machine__exit_sites(&sample->image, &sample->search, &sample->exits,
-				     &sample->error);
+	status = exit_sites__find(&sample->image, &sample->search, &sample->exits, &sample->error);
 	sample->sites = sample->exits.choices[SITES_RARELY_HIT];
 	return status;
 }
@@ -154,7 +153,7 @@ static int find_calls(struct sample *sample)
 		.entry_points = { BASE, sample->functions[1].range.start },
 	};
 
-	return machine__call_sites(&sample->image, &search, &sample->sites, &sample->error);
+	return call_sites__add_calls(&sample->image, &search, &sample->sites, &sample->error);
 }
 
 static void assert_refused(const struct sample *sample, int status, const char *reason)
@@ -275,9 +274,9 @@ static void a_stub_is_probed_where_it_returns_to_generated_code(void **state)
 
 	(void)state;
 	LOAD(&sample, stub);
-	assert_int_equal(machine__outer_return_sites(&sample.image, sample.image.code,
-						     sample.image.code.end - 1, PROBE_STUB_RESULT,
-						     &sample.sites, &sample.error),
+	assert_int_equal(call_sites__add_outer_returns(&sample.image, sample.image.code,
+						       sample.image.code.end - 1, PROBE_STUB_RESULT,
+						       &sample.sites, &sample.error),
 			 0);
 	assert_int_equal(sample.sites.count, 1);
 	assert_int_equal(sample.sites.sites[0].address, mark(&sample, 1) + MARK_SIZE);
@@ -335,7 +334,8 @@ static void a_site_says_whether_its_trap_is_the_dearer_kind(void **state)
 		struct probe_site site = { .address = sample.functions[i].range.start };
 
 		assert_int_equal(
-			machine__entry_site(&sample.image, site, &sample.sites, &sample.error), 0);
+			call_sites__add_entry(&sample.image, site, &sample.sites, &sample.error),
+			0);
 		assert_int_equal(sample.sites.sites[i].stepped, i);
 	}
 	LOAD(&sample, far_call);

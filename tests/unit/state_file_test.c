@@ -4,7 +4,7 @@
 #include <sys/inotify.h>
 #include <sys/sysmacros.h>
 
-#include "host/state_file.h"
+#include "host/containers/state_file.h"
 #include "scratch_folder.h"
 
 #include <cmocka.h>

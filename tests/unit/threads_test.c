@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "ruby/layout_source.h"
-#include "ruby/stack_copy.h"
-#include "ruby/threads.h"
+#include "ruby/layout/layout_dwarf.h"
+#include "ruby/vm/stack_copy.h"
+#include "ruby/vm/threads.h"
 
 /* Addresses in the made-up process. */
 enum {
@@ -63,7 +63,7 @@ static struct live_vm make_vm(struct fake *fake)
 	bool seen;
 
 	*fake = (struct fake){ .vm.vm_pointer = VM_POINTER };
-	fake->vm.layout = *layout__from_table((struct ruby_version){ 2, 7, 8 }, &seen);
+	fake->vm.layout = *layout_table__find((struct ruby_version){ 2, 7, 8 }, &seen);
 	put(fake, VM_POINTER, VM);
 	previous = VM + layout->vm_threads;
 	for (uint64_t i = 0; i <= 3; i++) {

@@ -1,11 +1,12 @@
-/* Generates user/ruby/layout_table.inc from DWARF, or checks it. See docs/layouts.md. */
+/* Generates user/ruby/arch/x86_64/known_layouts.inc from DWARF, or checks it. See docs/layouts.md.
+ */
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/layout_table.h"
+#include "ruby/layout/layout_table.h"
 
 #define LINE_WIDTH 96
 #define TAB_WIDTH 8
@@ -62,7 +63,7 @@ static int read_file(const char *path, struct ruby_layout *layout, struct error 
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (!elf)
 		return error__set(error, -ENOEXEC, "cannot read it: %s", elf_errmsg(-1));
-	err = layout__from_dwarf(elf, layout, error);
+	err = layout_dwarf__read(elf, layout, error);
 	elf_end(elf);
 	return err;
 }
@@ -87,10 +88,10 @@ static int read_argument(const char *argument, struct layout_release *release)
 static bool matches_table(const char *argument, const struct layout_release *release)
 {
 	bool seen, same = true;
-	const struct ruby_layout *known = layout__from_table(release->version, &seen);
+	const struct ruby_layout *known = layout_table__find(release->version, &seen);
 
 	if (!known) {
-		printf("%s: the table covers %s only\n", argument, layout__known_series());
+		printf("%s: the table covers %s only\n", argument, known_layouts__series());
 		return false;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(field_names); i++) {
@@ -208,7 +209,7 @@ static void print_table(const struct table *table)
 static int merge(struct table *table, char **arguments)
 {
 	size_t count;
-	const struct layout_release *old = layout__releases(&count);
+	const struct layout_release *old = known_layouts__list(&count);
 	struct table known;
 
 	table->rows = memcpy(xcalloc(count, sizeof(*old)), old, count * sizeof(*old));

@@ -6,7 +6,7 @@
 #include "event/recording/merge/inputs.h"
 #include "event/recording/reader.h"
 #include "event/recording/writer.h"
-#include "util/output_file.h"
+#include "util/files/output_file.h"
 
 static int choose_encoding(const char *path, enum recording_encoding *encoding, struct error *error)
 {

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "profile/loader.h"
-#include "util/output_file.h"
+#include "util/files/output_file.h"
 
 #define NOT_GIVEN (-1)
 

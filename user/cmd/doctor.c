@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "cli/groups/sampling_options.h"
 #include "cli/groups/target_options.h"
-#include "doctor/checkup.h"
-#include "util/output_file.h"
+#include "doctor/doctor_report.h"
+#include "util/files/output_file.h"
 
 struct doctor_settings {
 	struct target_options target;
@@ -33,16 +33,16 @@ static int run_doctor(void *given, const struct arguments *arguments, struct err
 	const struct sampling_options sampling = SAMPLING_DEFAULTS;
 	const struct doctor_settings *settings = given;
 	__cleanup(cleanup_target) struct target *target = NULL;
-	__cleanup(checkup__free) struct checkup checkup = { 0 };
+	__cleanup(doctor_report__free) struct doctor_report doctor_report = { 0 };
 	int status = output_file__check("-", error)
 			     ?: target_options__open(&settings->target, 0, &target, error);
 
 	(void)arguments;
 	if (status)
 		return status;
-	checkup__take(&checkup, target, sampling.rate_hz);
-	(settings->json ? checkup__write_json : checkup__write_text)(&checkup, stdout);
-	return checkup.can_record ? STATUS_DONE : STATUS_FAILED;
+	doctor_report__make(&doctor_report, target, sampling.rate_hz);
+	(settings->json ? doctor_json__write : doctor_text__write)(&doctor_report, stdout);
+	return doctor_report.can_record ? STATUS_DONE : STATUS_FAILED;
 }
 
 static const struct example examples[] = {

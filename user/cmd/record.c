@@ -13,10 +13,10 @@
 #include "live/live_run.h"
 #include "live/progress.h"
 #include "profile/canonical.h"
-#include "util/destination.h"
+#include "util/files/destination.h"
+#include "util/files/output_file.h"
 #include "util/log.h"
 #include "util/out_of_memory.h"
-#include "util/output_file.h"
 
 #define DEFAULT_FORMAT "html"
 

@@ -32,14 +32,14 @@ struct replay {
 	struct listeners listeners; /* beside the profile's */
 	struct canonical stored, replayed;
 	struct canonical_comparison comparison;
-	struct retrials retrials;
+	struct reproductions reproductions;
 	struct cases cases;
 };
 
 static void cleanup_replay(struct replay *replay)
 {
 	profile__free(replay->profile);
-	retrials__free(&replay->retrials);
+	reproductions__free(&replay->reproductions);
 	cases__free(&replay->cases);
 	canonical__free(&replay->stored);
 	canonical__free(&replay->replayed);
@@ -137,13 +137,13 @@ static enum outcome judge(const struct replay_settings *settings, struct replay 
 	if ((settings->strict && check_strictly(replay, &error)) ||
 	    (settings->compare && compare(replay, &error)) ||
 	    ((settings->strict || settings->compare) &&
-	     replay_failures__check(&replay->retrials, replay->path, &error))) {
+	     replay_failures__check(&replay->reproductions, replay->path, &error))) {
 		log__error(&error);
 		print_line(replay, "failed");
 		return OUTCOME_FAILED;
 	}
 	if (!replay->comparison.differences &&
-	    !(settings->compare && replay_failures__differ(&replay->retrials))) {
+	    !(settings->compare && replay_failures__differ(&replay->reproductions))) {
 		print_line(replay, settings->compare ? "matches" : "replayed");
 		return OUTCOME_GOOD;
 	}
@@ -191,7 +191,7 @@ static enum outcome replay_one(const struct replay_settings *settings,
 		listeners__add(&replay.listeners, cases__listener(&replay.cases));
 	if (settings->compare)
 		listeners__add(&replay.listeners, canonical__listener(&replay.stored));
-	listeners__add(&replay.listeners, retrials__listener(&replay.retrials));
+	listeners__add(&replay.listeners, reproductions__listener(&replay.reproductions));
 	if (item->problem) {
 		error__set(&error, -ENOENT, "%s", item->problem);
 		return fail(item->path, &error);
@@ -204,7 +204,7 @@ static enum outcome replay_one(const struct replay_settings *settings,
 	if (uses_cases && recompile(settings, recompiler, &replay) == OUTCOME_FAILED)
 		return OUTCOME_FAILED;
 	outcome = judge(settings, &replay);
-	replay_failures__write(&replay.retrials, stdout);
+	replay_failures__write(&replay.reproductions, stdout);
 	if (settings->verbose)
 		details__write(replay.profile, stdout);
 	return outcome;

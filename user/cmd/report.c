@@ -3,8 +3,8 @@
 #include "cli/groups/filters.h"
 #include "cli/groups/output.h"
 #include "event/recording/merge/inputs.h"
+#include "util/files/output_file.h"
 #include "util/log.h"
-#include "util/output_file.h"
 
 struct report_settings {
 	const char *input;

@@ -9,7 +9,7 @@
 #include "serve/address.h"
 #include "serve/event_pipe.h"
 #include "serve/server_process.h"
-#include "util/invoker.h"
+#include "util/files/invoker.h"
 #include "util/log.h"
 
 #define MIN_PART_NS (2 * NS_PER_S)

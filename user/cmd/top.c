@@ -10,8 +10,8 @@
 #include "live/live_run.h"
 #include "live/terminal.h"
 #include "util/buffer.h"
+#include "util/files/output_file.h"
 #include "util/log.h"
-#include "util/output_file.h"
 
 #define DEFAULT_WINDOW_SECONDS 5
 #define PLAIN_WIDTH 200

@@ -1,7 +1,7 @@
 #include "diagnose/capture.h"
 
 #include "diagnose/redaction.h"
-#include "diagnose/trial.h"
+#include "diagnose/reproducer.h"
 
 #define LAYOUT_TRIES 3
 
@@ -49,8 +49,8 @@ struct evidence *capture__walk(const struct walk_log *log, const struct live_vm 
 
 	evidence->inputs.walk =
 		(struct walk_inputs){ log->thread_pointer, log->leaf_position, frame };
-	trial__describe_walk((struct walk_failure){ log->stage, log->error, frame },
-			     &evidence->error);
+	reproducer__describe_walk((struct walk_failure){ log->stage, log->error, frame },
+				  &evidence->error);
 	add_reads(&evidence->memory, log);
 	return redacted(evidence);
 }
@@ -86,7 +86,8 @@ struct evidence *capture__layout(const struct ruby_binary *binary, const struct 
 	memcpy(evidence->inputs.late_classes, binary->late_classes, sizeof(binary->late_classes));
 	for (int i = 0; i < LAYOUT_TRIES; i++) {
 		sparse_memory__free(&evidence->memory);
-		trial__run(evidence, (struct memory){ read_once, &snapshot }, &evidence->error);
+		reproducer__run(evidence, (struct memory){ read_once, &snapshot },
+				&evidence->error);
 		if (strcmp(evidence->error.what, NO_FAILURE) != 0)
 			return redacted(evidence);
 	}

@@ -3,7 +3,7 @@
 
 #include "diagnose/sparse_memory.h"
 #include "event/listener.h"
-#include "ruby/walker.h"
+#include "ruby/vm/walker.h"
 #include "util/error.h"
 
 #define MAX_EXCERPT_BYTES (32 << 20)

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "diagnose/trial.h"
+#include "diagnose/reproducer.h"
 #include "ruby/binary.h"
 
 #define MAX_FILE_BYTES (1 << 30)

@@ -6,5 +6,5 @@
 /* Analyses the file once more, which failed with `error`. NULL if it is too large to keep. */
 struct evidence *excerpt__take(enum failure_kind kind, int fd, const char *path, const char *error);
 
-/* As trial__repeat. What was not kept reads as zeros. */
+/* As reproducer__run_recorded. What was not kept reads as zeros. */
 int excerpt__analyse(const struct evidence *evidence, struct error *outcome);

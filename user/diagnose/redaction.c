@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "diagnose/trial.h"
+#include "diagnose/reproducer.h"
 
 /* In cells read, over all runs. The tracer waits meanwhile. */
 #define MAX_WORK (100 << 20)
@@ -78,7 +78,7 @@ static bool runs_the_same(struct redaction *redaction)
 		return false;
 	redaction->step = 0;
 	redaction->diverged = false;
-	trial__run(redaction->evidence, (struct memory){ read_again, redaction }, &outcome);
+	reproducer__run(redaction->evidence, (struct memory){ read_again, redaction }, &outcome);
 	return !redaction->diverged && redaction->step == redaction->step_count &&
 	       strcmp(outcome.what, redaction->outcome.what) == 0;
 }
@@ -178,7 +178,7 @@ static void keep_what_is_read(struct evidence *evidence, bool with_holes)
 	struct copier copier = { .from = &evidence->memory, .with_holes = with_holes };
 	struct error outcome;
 
-	trial__run(evidence, (struct memory){ read_and_copy, &copier }, &outcome);
+	reproducer__run(evidence, (struct memory){ read_and_copy, &copier }, &outcome);
 	sparse_memory__free(&evidence->memory);
 	evidence->memory = copier.to;
 }
@@ -188,7 +188,7 @@ bool redaction__apply(struct evidence *evidence)
 	struct redaction redaction = { .evidence = evidence };
 	struct sparse_memory *memory = &evidence->memory;
 
-	trial__run(evidence, (struct memory){ read_first, &redaction }, &redaction.outcome);
+	reproducer__run(evidence, (struct memory){ read_first, &redaction }, &redaction.outcome);
 	reduce(&redaction);
 	free(redaction.path);
 	number_map__free(&redaction.pages);

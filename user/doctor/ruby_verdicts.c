@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "ruby/compile_sites.h"
-#include "ruby/thread_fields.h"
+#include "ruby/jit/compile_sites.h"
+#include "ruby/layout/thread_fields.h"
 
 #define USE_A_JIT "Use Ruby 3.3 or later, built with YJIT."
 #define REPORT_IT "`rbloupe record --diagnose` keeps what a bug report needs."

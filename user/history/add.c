@@ -8,8 +8,8 @@
 #include "history/metrics.h"
 #include "history/revisions.h"
 #include "report/report.h"
+#include "util/files/output_file.h"
 #include "util/log.h"
-#include "util/output_file.h"
 
 static const char *const jits[] = { "yjit", "zjit" };
 

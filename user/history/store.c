@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "util/escape.h"
-#include "util/invoker.h"
+#include "util/files/invoker.h"
+#include "util/files/output_file.h"
+#include "util/files/privacy.h"
 #include "util/log.h"
-#include "util/output_file.h"
-#include "util/privacy.h"
 
 #define EXTENSION ".yml"
 #define LOAN_VARIABLE "RBLOUPE_HISTORY_LOCK"

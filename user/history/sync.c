@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "history/history.h"
-#include "util/invoker.h"
+#include "util/files/invoker.h"
 #include "util/log.h"
 
 #define NOT_RUN 127

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "host/title.h"
-#include "util/invoker.h"
+#include "util/files/invoker.h"
 
 #define STATUS_NOT_RUN 127
 

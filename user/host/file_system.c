@@ -9,8 +9,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "host/errand.h"
 #include "host/proc.h"
+#include "host/timed_call.h"
 
 #define ZFS_MAGIC 0x2fc12fc1
 #define BCACHEFS_MAGIC 0xca451a4e
@@ -75,7 +75,7 @@ static int ask_if_local(const struct errand *errand)
 		return -errno;
 	for (size_t i = 0; i < ARRAY_SIZE(local_types); i++)
 		if ((uint32_t)facts.f_type == local_types[i].magic)
-			return ERRAND_DONE;
+			return TIMED_CALL_DONE;
 	return -EREMOTE;
 }
 
@@ -97,5 +97,5 @@ bool file_system__is_local(pid_t pid, int fd, const char *warning)
 			return true;
 	/* A mount is not listed once it is detached, or from outside a process's root. */
 	errand.device = makedev(0, status.stx_dev_minor);
-	return !is_listed && errand__run(&errand) == ERRAND_DONE;
+	return !is_listed && timed_call__run(&errand) == TIMED_CALL_DONE;
 }

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "host/errand.h"
 #include "host/file_system.h"
 #include "host/target_file.h"
+#include "host/timed_call.h"
 
 /* An instruction may end on the page after the one that it starts on. */
 #define PAGES_OF_SITE 2
@@ -32,7 +32,8 @@ int page_cache__open(struct page_cache *cache, int held)
 		return 0;
 	if (file_system__status(held, &status))
 		return -errno;
-	fd = errand__run(&(struct errand){ .work = reopen, .fd = held, .device = status.st_dev });
+	fd = timed_call__run(
+		&(struct errand){ .work = reopen, .fd = held, .device = status.st_dev });
 	if (fd < 0)
 		return fd;
 	/* The kernel puts no probe in a shared mapping. FUSE's direct mode allows none. */
@@ -53,7 +54,7 @@ static int populate(const struct errand *errand)
 {
 	const struct pages *pages = errand->context;
 
-	return madvise(pages->start, pages->size, MADV_POPULATE_READ) ? -errno : ERRAND_DONE;
+	return madvise(pages->start, pages->size, MADV_POPULATE_READ) ? -errno : TIMED_CALL_DONE;
 }
 
 static int fetch_site(const struct page_cache *cache, uint64_t offset)
@@ -69,9 +70,9 @@ static int fetch_site(const struct page_cache *cache, uint64_t offset)
 		pages.size = cache->size - first;
 	if (mincore(pages.start, pages.size, is_there) == 0 && (is_there[0] & is_there[1] & 1))
 		return 0;
-	status = errand__run(&(struct errand){
+	status = timed_call__run(&(struct errand){
 		.work = populate, .fd = -1, .context = &pages, .device = cache->device });
-	return status == ERRAND_DONE ? 0 : status;
+	return status == TIMED_CALL_DONE ? 0 : status;
 }
 
 int page_cache__fetch(const struct page_cache *cache, const uint64_t *offsets, size_t count)

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/errand.h"
 #include "host/proc.h"
+#include "host/timed_call.h"
 
 #define MAX_SYMBOL_BYTES 128
 
@@ -40,7 +40,7 @@ static int try_locks(const struct errand *errand)
 	__cleanup(cleanup_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char byte;
 
-	return fd < 0 || read(fd, &byte, 1) < 0 ? -errno : ERRAND_DONE;
+	return fd < 0 || read(fd, &byte, 1) < 0 ? -errno : TIMED_CALL_DONE;
 }
 
 bool stuck_process__blocks(pid_t pid, const char *name)
@@ -51,6 +51,6 @@ bool stuck_process__blocks(pid_t pid, const char *name)
 		return false;
 	warning = xasprintf("cannot read pid %d: it is stuck in a file system that does not answer",
 			    pid);
-	return errand__run(&(struct errand){
+	return timed_call__run(&(struct errand){
 		       .work = try_locks, .fd = -1, .pid = pid, .warning = warning }) == -ETIMEDOUT;
 }

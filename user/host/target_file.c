@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "host/errand.h"
 #include "host/file_system.h"
+#include "host/timed_call.h"
 
 #define MAX_COPY_BYTES (256 << 20)
 #define COPY_STEP_BYTES (128 << 10)
@@ -73,11 +73,11 @@ static int find_in_root(pid_t pid, const struct mapping *mapping)
 	struct stat status;
 
 	if (fd == -EAGAIN)
-		fd = errand__run(&(struct errand){ .work = look_up_slowly,
-						   .fd = root,
-						   .context = mapping->path,
-						   .device = mapping->device,
-						   .warning = warning });
+		fd = timed_call__run(&(struct errand){ .work = look_up_slowly,
+						       .fd = root,
+						       .context = mapping->path,
+						       .device = mapping->device,
+						       .warning = warning });
 	if (fd == -ETIMEDOUT ||
 	    (fd >= 0 && file_system__status(fd, &status) == 0 && status.st_ino == mapping->inode))
 		return fd;
@@ -120,7 +120,7 @@ static int copy_bytes(int from, int to)
 	for (size_t total = 0; (length = read(from, bytes, COPY_STEP_BYTES)) > 0; total += length) {
 		if (total + length > MAX_COPY_BYTES || write(to, bytes, length) != length)
 			return -EFBIG;
-		errand__report_progress();
+		timed_call__report_progress();
 	}
 	return length < 0 ? -errno : 0;
 }
@@ -134,10 +134,10 @@ static int make_copy(const struct errand *errand)
 
 	if (fd < 0)
 		return fd;
-	errand__report_progress();
+	timed_call__report_progress();
 	if (request->is_wanted && !request->is_wanted(fd))
 		return -ENOEXEC;
-	errand__report_progress();
+	timed_call__report_progress();
 	copy = memfd_create("copy", MFD_CLOEXEC);
 	return copy < 0 ? -errno : copy_bytes(fd, copy) ?: copy;
 }
@@ -151,11 +151,12 @@ int target_file__open(int held, const char *path, bool (*is_wanted)(int fd))
 	if (file_system__status(held, &status))
 		return -errno;
 	if (target_file__is_remote(held))
-		return errand__run(&(struct errand){ .work = make_copy,
-						     .fd = held,
-						     .context = &(struct copy_request){ is_wanted },
-						     .device = status.st_dev,
-						     .warning = warning });
+		return timed_call__run(
+			&(struct errand){ .work = make_copy,
+					  .fd = held,
+					  .context = &(struct copy_request){ is_wanted },
+					  .device = status.st_dev,
+					  .warning = warning });
 	if (is_wanted && !is_wanted(held))
 		return -ENOEXEC;
 	fd = fcntl(held, F_DUPFD_CLOEXEC, 0);

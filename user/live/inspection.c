@@ -2,7 +2,7 @@
 
 #include "host/restrictions.h"
 #include "trace/census.h"
-#include "util/output_file.h"
+#include "util/files/output_file.h"
 
 struct listing_run {
 	const struct listing *listing;

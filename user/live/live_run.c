@@ -10,7 +10,7 @@
 #include "host/title.h"
 #include "util/buffer.h"
 #include "util/clock.h"
-#include "util/descriptors.h"
+#include "util/files/descriptors.h"
 #include "util/log.h"
 
 /* A process this young may be a shim that is about to execute Ruby. */

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "util/embed.h"
-#include "util/invoker.h"
+#include "util/files/invoker.h"
 
 #define CURE "Give a Ruby 3.4 or 4.0 with --ruby PATH."
 #define STATUS_NOT_RUN 127

@@ -9,9 +9,9 @@
 #include "profile/model.h"
 #include "recompile/script.h"
 #include "recompile/timings.h"
-#include "util/invoker.h"
+#include "util/files/invoker.h"
+#include "util/files/output_file.h"
 #include "util/log.h"
-#include "util/output_file.h"
 #include "util/text.h"
 
 #define DEFAULT_ITERATIONS 5

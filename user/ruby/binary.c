@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/addresses.h"
+#include "ruby/vm/addresses.h"
 
 static bool defines_vm(const struct elf_file *file)
 {
@@ -85,18 +85,18 @@ static int read_version(struct ruby_binary *binary, const struct image *image,
 static int find_layout(struct ruby_binary *binary, const struct image *image,
 		       struct ruby_version version, struct error *error)
 {
-	const struct ruby_layout *known = layout__from_table(version, &binary->layout_is_exact);
+	const struct ruby_layout *known = layout_table__find(version, &binary->layout_is_exact);
 	struct error ignored;
 
 	if (!known) {
 		error__set(error, -ENOTSUP, "Ruby %s is not supported", binary->version);
 		error__cure(error, "This rbloupe reads Ruby %s. Use one of those%s.",
-			    layout__known_series(),
+			    known_layouts__series(),
 			    version.major >= 3 ? ", or a newer rbloupe" : "");
 		return -ENOTSUP;
 	}
 	if (!image->file->ignores_dwarf &&
-	    layout__from_dwarf(image->file->elf, &binary->vm.layout, &ignored) == 0)
+	    layout_dwarf__read(image->file->elf, &binary->vm.layout, &ignored) == 0)
 		binary->layout_is_exact = true;
 	else
 		binary->vm.layout = *known;
@@ -119,15 +119,15 @@ static int place_exit_sites(struct ruby_binary *binary, const struct image *imag
 	uint64_t entry_message = find_text(image, "Entry should not be null");
 	int status;
 
-	if (machine__outer_return_sites(image, vm->compiler,
-					find_text(image, "Branches should not be null"),
-					PROBE_STUB_RESULT, &search.stub_returns, error))
+	if (call_sites__add_outer_returns(image, vm->compiler,
+					  find_text(image, "Branches should not be null"),
+					  PROBE_STUB_RESULT, &search.stub_returns, error))
 		search.stub_returns.count = 0;
-	status = machine__exit_sites(image, &search, &binary->exit_sites, error);
+	status = exit_sites__find(image, &search, &binary->exit_sites, error);
 	for (size_t i = 0; has_yjit && status == 0 && i < SITE_CHOICES; i++)
-		status =
-			machine__return_sites(image, vm->compiler, entry_message, PROBE_STUB_RESULT,
-					      &binary->exit_sites.choices[i], error);
+		status = call_sites__add_namer_returns(image, vm->compiler, entry_message,
+						       PROBE_STUB_RESULT,
+						       &binary->exit_sites.choices[i], error);
 	return status;
 }
 
@@ -173,7 +173,7 @@ static void find_jit_switches(struct ruby_binary *binary, const struct image *im
 			probe_sites__add(
 				&binary->jit_switches,
 				(struct probe_site){ address, PROBE_JIT_ON, i < 2,
-						     machine__is_stepped(image, address) });
+						     call_sites__is_stepped(image, address) });
 	}
 }
 
@@ -189,7 +189,7 @@ static void find_stats_resets(struct ruby_binary *binary, const struct image *im
 			probe_sites__add(
 				&binary->stats_resets,
 				(struct probe_site){ address, PROBE_STATS_RESET, 0,
-						     machine__is_stepped(image, address) });
+						     call_sites__is_stepped(image, address) });
 	}
 }
 

@@ -7,7 +7,7 @@
 #include "event/event_buffer.h"
 #include "event/recording/merge/merge.h"
 #include "event/recording/writer.h"
-#include "host/container.h"
+#include "host/containers/container.h"
 #include "profile/selection.h"
 
 /* The parts, cut down to what was asked for. */

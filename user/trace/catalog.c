@@ -9,7 +9,7 @@
 
 #include "host/file_system.h"
 #include "host/target_file.h"
-#include "ruby/compile_sites.h"
+#include "ruby/jit/compile_sites.h"
 #include "trace/verification.h"
 #include "util/clock.h"
 #include "util/interner.h"

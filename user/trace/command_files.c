@@ -8,7 +8,7 @@
 
 #include "host/proc.h"
 #include "host/target_file.h"
-#include "ruby/elf_file.h"
+#include "ruby/elf/elf_file.h"
 
 #define SHELL_SEPARATORS " \t\n;&|()'\""
 #define MAX_WORDS 32

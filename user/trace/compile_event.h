@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compile_records.h"
-#include "ruby/compile_sites.h"
+#include "ruby/jit/compile_sites.h"
 #include "trace/session.h"
 
 /* It is unfinished, and lacks its id and its listing. What it refers to has been emitted. */

@@ -1,7 +1,7 @@
 /* Chooses a binary's probes for --compiles, and says for each process whether they record. */
 #include <bpf/bpf.h>
 
-#include "ruby/compile_sites.h"
+#include "ruby/jit/compile_sites.h"
 #include "trace/session.h"
 #include "util/log.h"
 

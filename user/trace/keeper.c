@@ -14,7 +14,7 @@
 #include "host/scheduling.h"
 #include "trace/trace_events.h"
 #include "util/clock.h"
-#include "util/descriptors.h"
+#include "util/files/descriptors.h"
 #include "util/out_of_memory.h"
 
 /* The tracer gets this long to act first, since it may find that there is credit left. */

@@ -1,7 +1,7 @@
 /* Words the instructions that the kernel side lists, and emits each distinct listing once. */
 #pragma once
 
-#include "ruby/compile_sites.h"
+#include "ruby/jit/compile_sites.h"
 #include "trace/dictionary.h"
 #include "util/buffer.h"
 #include "util/interner.h"

@@ -8,7 +8,7 @@
 
 #include "host/file_system.h"
 #include "host/target_file.h"
-#include "ruby/elf_file.h"
+#include "ruby/elf/elf_file.h"
 
 #define MAX_FILES 4096
 #define MAX_SPARE_FILES 128 /* that no process maps now, kept for the next that does */

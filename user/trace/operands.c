@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <stdlib.h>
 
-#include "ruby/operand_rules.h"
+#include "ruby/vm/operand_rules.h"
 
 #define UNREADABLE "(unreadable)"
 

@@ -4,8 +4,8 @@
 #include <uthash.h>
 
 #include "failure_records.h"
-#include "host/container.h"
-#include "ruby/threads.h"
+#include "host/containers/container.h"
+#include "ruby/vm/threads.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
 #include "trace/shortfall.h"

@@ -1,7 +1,7 @@
 /* The state of a live trace, which the files of this folder share. */
 #pragma once
 
-#include "ruby/layout_check.h"
+#include "ruby/layout/layout_check.h"
 #include "trace/announcer.h"
 #include "trace/compiles.h"
 #include "trace/native.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "map_entries.h"
-#include "ruby/walker.h"
+#include "ruby/vm/walker.h"
 #include "trace/process.h"
 
 struct thread_survey {

@@ -37,7 +37,7 @@ static uint32_t time_a_hit(void)
 		uint64_t start = clock__now();
 
 		for (int hit = 0; hit < HITS_PER_BATCH; hit++)
-			machine__probe_target();
+			probe_target__run();
 		times[i] = (clock__now() - start) / HITS_PER_BATCH;
 	}
 	qsort(times, BATCHES, sizeof(*times), by_size);
@@ -60,12 +60,12 @@ static int measure(const struct programs *programs)
 	__cleanup(probe_set__detach) struct probe_set *emulated = NULL;
 	__cleanup(probe_set__detach) struct probe_set *stepped = NULL;
 	__u32 *costs = programs->shared->trap_ns, both;
-	int status = attach(&emulated, programs, file, machine__emulated_site);
+	int status = attach(&emulated, programs, file, probe_target__emulated_site);
 
 	if (status)
 		return status;
 	costs[0] = time_a_hit();
-	status = attach(&stepped, programs, file, machine__stepped_site);
+	status = attach(&stepped, programs, file, probe_target__stepped_site);
 	if (status)
 		return status;
 	both = time_a_hit();

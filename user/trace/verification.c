@@ -56,7 +56,7 @@ static struct layout_check convincing_check(struct process *process, bool only_o
 	int alike = 0;
 
 	for (int look = 0; look < MAX_LOOKS; look++) {
-		struct layout_check check = layout__check(ruby, &vm);
+		struct layout_check check = layout_check__run(ruby, &vm);
 
 		if (check.verdict == LAYOUT_UNDECIDED || (!check.failure && !check.left_out))
 			return check;

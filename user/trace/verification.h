@@ -1,7 +1,7 @@
 /* Decides whether a binary's layout is to be trusted, from one of its processes. */
 #pragma once
 
-#include "ruby/layout_check.h"
+#include "ruby/layout/layout_check.h"
 #include "trace/process.h"
 
 /*

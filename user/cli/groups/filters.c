@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "event/recording/merge/inputs.h"
-#include "host/container.h"
+#include "host/containers/container.h"
 #include "profile/loader.h"
 #include "profile/selection.h"
 #include "util/buffer.h"

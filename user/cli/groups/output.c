@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "report/option_fit.h"
+#include "util/files/output_file.h"
 #include "util/log.h"
-#include "util/output_file.h"
 
 #define MAX_FLAME_WIDTH 100
 

@@ -6,9 +6,9 @@
 
 #include "event/recording/block.h"
 #include "event/recording/scanner.h"
-#include "util/gzip.h"
+#include "util/files/gzip.h"
+#include "util/files/privacy.h"
 #include "util/log.h"
-#include "util/privacy.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 #define RBSPY_MAGIC "rbspy0" /* and a digit, inside gzip */

@@ -14,9 +14,9 @@
 
 #include "event/binary_codec.h"
 #include "event/recording/writer.h"
-#include "util/invoker.h"
+#include "util/files/invoker.h"
+#include "util/files/output_file.h"
 #include "util/log.h"
-#include "util/output_file.h"
 
 /* No other file is ever removed. The names sort by age. */
 #define PREFIX "rbloupe-serve-"

@@ -7,9 +7,9 @@
 #include "event/recording/block.h"
 #include "event/recording/weight.h"
 #include "event/schema.h"
+#include "util/files/output_file.h"
+#include "util/files/privacy.h"
 #include "util/out_of_memory.h"
-#include "util/output_file.h"
-#include "util/privacy.h"
 
 /* A busy second is split into blocks of about this size. */
 #define FULL_BLOCK (MAX_BLOCK_SIZE / 4)

@@ -9,7 +9,7 @@
 #include "report/export/thread_labels.h"
 #include "report/exports.h"
 #include "report/formats.h"
-#include "util/gzip.h"
+#include "util/files/gzip.h"
 
 #define MAPPING_ID 1
 #define MAX_VALUES 2

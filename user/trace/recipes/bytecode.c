@@ -1,5 +1,5 @@
 /* Describes an iseq: its parameters, and its instructions with their operands. */
-#include "ruby/compile_sites.h"
+#include "ruby/jit/compile_sites.h"
 #include "ruby_internals.h"
 #include "trace/recipes/state.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "recipe_records.h"
-#include "ruby/compile_effects.h"
+#include "ruby/jit/compile_effects.h"
 #include "trace/catalog.h"
 #include "trace/dictionary.h"
 

@@ -1,5 +1,5 @@
 /* Describes each step, with the earlier ones that left the JIT as this one found it. */
-#include "ruby/machine.h"
+#include "ruby/arch/probe_sites.h"
 #include "ruby_internals.h"
 #include "trace/recipes/state.h"
 #include "util/buffer.h"
@@ -216,7 +216,7 @@ static int64_t count_exits(const struct items *items, enum item_use use, bool is
 	}
 	for (size_t at = 0; at < code.length; at++)
 		exits += is_in_use(start + at, use, is_paged) &&
-			 machine__is_exit(code.bytes + at, code.length - at);
+			 generated_code__is_exit(code.bytes + at, code.length - at);
 	return exits;
 }
 

@@ -1,5 +1,5 @@
 /* Describes classes, values and methods by what the JIT can tell of them, and no more. */
-#include "ruby/recipe_sites.h"
+#include "ruby/jit/recipe_sites.h"
 #include "ruby_internals.h"
 #include "trace/recipes/state.h"
 

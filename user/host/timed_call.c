@@ -1,0 +1,166 @@
+#include "host/timed_call.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/files/descriptors.h"
+#include "util/log.h"
+#include "util/out_of_memory.h"
+
+#define PATIENCE_MS 1000
+#define LONGEST_NS (10 * NS_PER_S)
+/* What always answers late must not take all of rbloupe's time. */
+#define REST_PER_WAIT 5
+#define IN_PROGRESS (TIMED_CALL_DONE - 1)
+
+static struct late_errand {
+	uint64_t device;
+	pid_t pid, child; /* the child is 0 once it has ended */
+	uint64_t rest_until_ns;
+} * late;
+static size_t late_count, late_capacity;
+static int to_parent = -1;
+
+union descriptor_message {
+	struct cmsghdr header;
+	char room[CMSG_SPACE(sizeof(int))];
+};
+
+static void answer(int result)
+{
+	union descriptor_message control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
+							 .cmsg_level = SOL_SOCKET,
+							 .cmsg_type = SCM_RIGHTS } };
+	struct msghdr message = { .msg_iov = &(struct iovec){ &result, sizeof(result) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = result < 0 ? 0 : sizeof(control) };
+
+	memcpy(control.room + CMSG_LEN(0), &result, sizeof(result));
+	if (sendmsg(to_parent, &message, MSG_NOSIGNAL) < 0)
+		_exit(EXIT_FAILURE);
+}
+
+void timed_call__report_progress(void)
+{
+	answer(IN_PROGRESS);
+}
+
+/* A reader of rbloupe's output must see its end, and a probe goes with its last descriptor. */
+__attribute__((noreturn)) static void run_in_child(const struct errand *errand, int socket)
+{
+	const int kept[] = { socket, errand->fd };
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "rbloupe-read");
+	signal(SIGXFSZ, SIG_IGN);
+	out_of_memory__leave_to_parent();
+	descriptors__close_others(0, kept, ARRAY_SIZE(kept));
+	to_parent = socket;
+	answer(errand->work(errand));
+	_exit(EXIT_SUCCESS);
+}
+
+static int receive(int socket)
+{
+	union descriptor_message control = { 0 };
+	int result;
+	struct msghdr message = { .msg_iov = &(struct iovec){ &result, sizeof(result) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+
+	if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) != sizeof(result))
+		return -EIO;
+	if (result < 0)
+		return result;
+	if (!message.msg_controllen)
+		return -EMFILE;
+	memcpy(&result, control.room + CMSG_LEN(0), sizeof(result));
+	return result;
+}
+
+/* IN_PROGRESS if it is late. */
+static int await_answer(int socket, uint64_t until_ns)
+{
+	struct pollfd source = { .fd = socket, .events = POLLIN };
+	int result = IN_PROGRESS, ready = 1;
+
+	while (result == IN_PROGRESS && ready && clock__now() < until_ns) {
+		ready = poll(&source, 1, PATIENCE_MS);
+		if (ready > 0)
+			result = receive(socket);
+	}
+	return result;
+}
+
+static bool is_late(const struct errand *errand)
+{
+	bool found = false;
+
+	for (size_t i = late_count; i-- > 0;) {
+		if (late[i].child && waitpid(late[i].child, NULL, WNOHANG))
+			late[i].child = 0;
+		if (!late[i].child && clock__now() > late[i].rest_until_ns)
+			late[i] = late[--late_count];
+		else
+			found |= late[i].device == errand->device && late[i].pid == errand->pid;
+	}
+	return found;
+}
+
+/* The child is not killed: its end tells that there are answers again. */
+static int leave_behind(const struct errand *errand, pid_t child, uint64_t began_ns)
+{
+	uint64_t now = clock__now();
+
+	ARRAY_PUSH(late, late_count, late_capacity,
+		   (struct late_errand){ errand->device, errand->pid, child,
+					 now + (now - began_ns) * REST_PER_WAIT });
+	if (errand->warning)
+		log__warning("%s", errand->warning);
+	return -ETIMEDOUT;
+}
+
+static int start(const struct errand *errand, pid_t *child)
+{
+	int ends[2], cause;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	*child = fork();
+	cause = errno;
+	if (*child == 0)
+		run_in_child(errand, ends[1]);
+	close(ends[1]);
+	if (*child > 0)
+		return ends[0];
+	close(ends[0]);
+	return -cause;
+}
+
+int timed_call__run(const struct errand *errand)
+{
+	uint64_t began_ns = clock__now();
+	pid_t child = 0;
+	__cleanup(cleanup_fd) int socket = is_late(errand) ? -ETIMEDOUT : start(errand, &child);
+	int result, end = 0;
+
+	if (socket < 0)
+		return socket;
+	result = await_answer(socket, began_ns + LONGEST_NS);
+	if (result == IN_PROGRESS)
+		return leave_behind(errand, child, began_ns);
+	waitpid(child, &end, 0);
+	if (WIFEXITED(end) && WEXITSTATUS(end) == STATUS_OUT_OF_MEMORY)
+		out_of_memory__exit();
+	return result;
+}

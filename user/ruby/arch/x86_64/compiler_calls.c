@@ -1,0 +1,244 @@
+/* Finds the functions through which a JIT is asked to compile, and where it overwrites code. */
+#include <errno.h>
+#include <string.h>
+
+#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/x86_64/code.h"
+
+/* A stub's function takes a lock, times its work and compiles, each perhaps in a function. */
+#define TIMING_DEPTH 2
+#define STACK_CHECK_DEPTH 3
+#define MAX_VISITS 48
+#define MAX_CANDIDATES 4096
+#define MAX_REFERENCES 64
+#define MAX_STEPS_BACK 12
+
+struct finder {
+	const struct image *image;
+	struct address_range range;
+	uint64_t stack_check; /* rb_ec_stack_check, or 0 */
+};
+
+/* What lies below a function. */
+struct reach {
+	bool times;	/* it turns a Duration into nanoseconds */
+	uint64_t check; /* a call of rb_ec_stack_check */
+	size_t check_count;
+	bool check_stepped;
+};
+
+static bool has_nanoseconds(const struct image *image, const struct function *function)
+{
+	const uint32_t per_second = NS_PER_S;
+	uint64_t size = function->range.end - function->range.start;
+	const void *bytes = image__at(image, function->range.start, size);
+
+	return bytes && memmem(bytes, size, &per_second, sizeof(per_second));
+}
+
+static bool is_among(const uint64_t *items, size_t count, uint64_t item)
+{
+	while (count && items[count - 1] != item)
+		count--;
+	return count;
+}
+
+/* Goes down a level at a time. Below the timing, only the timed functions' callees matter. */
+static struct reach explore(const struct finder *finder, uint64_t start)
+{
+	uint64_t queue[MAX_VISITS] = { start };
+	struct reach reach = { 0 };
+	size_t count = 1, next = 0;
+
+	for (int depth = 0; depth <= (reach.times ? STACK_CHECK_DEPTH : TIMING_DEPTH); depth++) {
+		for (size_t end = count; next < end; next++) {
+			__cleanup(code__free) struct code code = { 0 };
+
+			if (!code__add_function(&code, finder->image, queue[next]))
+				continue;
+			reach.times |= has_nanoseconds(
+				finder->image, image__function_at(finder->image, queue[next]));
+			for (size_t i = 0; i < code.count; i++) {
+				const struct instruction *at = &code.instructions[i];
+				uint64_t callee = instruction__destination(at, finder->image);
+
+				if (at->flow != FLOW_CALL || !callee)
+					continue;
+				if (callee == finder->stack_check) {
+					reach.check = at->address;
+					reach.check_stepped = instruction__is_stepped(at);
+					reach.check_count++;
+				} else if (range__has(finder->range, callee) &&
+					   count < MAX_VISITS && !is_among(queue, count, callee)) {
+					queue[count++] = callee;
+				}
+			}
+		}
+	}
+	return reach;
+}
+
+static int add(struct probe_sites *sites, struct probe_site site, struct error *error)
+{
+	return probe_sites__add(sites, site)
+		       ? 0
+		       : error__set(error, -E2BIG, "there are too many probe sites");
+}
+
+static int add_function(const struct image *image, uint64_t function, enum compile_trigger trigger,
+			struct probe_sites *sites, struct error *error)
+{
+	return call_sites__add_entry(image,
+				     (struct probe_site){ .address = function,
+							  .role = PROBE_COMPILE_BEGIN,
+							  .detail = (int)trigger },
+				     sites, error)
+		       ?: call_sites__add_returns(image, function, PROBE_COMPILE_END, sites, error);
+}
+
+/* The function whose address the bytes at `at` would load, were they `lea register, [rip + n]`. */
+static uint64_t function_taken(const struct finder *finder, uint64_t at)
+{
+	const uint8_t wide = 0x48, high_register = 0x04, lea = 0x8d, mode = 0xc7, relative = 0x05;
+	const uint8_t *bytes = image__at(finder->image, at, 7);
+	const struct function *function;
+	int32_t distance;
+
+	if (!bytes || (bytes[0] & ~high_register) != wide || bytes[1] != lea ||
+	    (bytes[2] & mode) != relative)
+		return 0;
+	memcpy(&distance, bytes + 3, sizeof(distance));
+	at += 7 + (int64_t)distance;
+	function = range__has(finder->range, at) ? image__function_at(finder->image, at) : NULL;
+	return function && function->range.start == at ? at : 0;
+}
+
+/* Generated code calls the stubs' functions, so the JIT takes their addresses. They time their
+ * work. */
+static int add_stubs(const struct finder *finder, size_t *entries, size_t *branches,
+		     struct probe_sites *sites, struct error *error)
+{
+	uint64_t seen[MAX_CANDIDATES];
+	size_t count = 0;
+	int status = 0;
+
+	for (uint64_t at = finder->range.start;
+	     at < finder->range.end && count < MAX_CANDIDATES && status == 0; at++) {
+		uint64_t function = function_taken(finder, at);
+		struct reach reach;
+
+		if (!function || is_among(seen, count, function))
+			continue;
+		seen[count++] = function;
+		reach = explore(finder, function);
+		if (!reach.times)
+			continue;
+		*(reach.check_count ? branches : entries) += reach.check_count ?: 1;
+		status = add_function(finder->image, function,
+				      reach.check ? COMPILE_TRIGGER_BRANCH
+						  : COMPILE_TRIGGER_ENTRY_STUB,
+				      sites, error);
+		if (status == 0 && reach.check)
+			status = add(sites,
+				     (struct probe_site){ .address = reach.check,
+							  .role = PROBE_COMPILE_POSITION,
+							  .stepped = reach.check_stepped },
+				     error);
+	}
+	return status;
+}
+
+static uint64_t first_callee(const struct image *image, uint64_t function)
+{
+	__cleanup(code__free) struct code code = { 0 };
+
+	code__add_function(&code, image, function);
+	for (size_t i = 0; i < code.count; i++)
+		if (code.instructions[i].flow == FLOW_CALL)
+			return instruction__destination(&code.instructions[i], image);
+	return 0;
+}
+
+int compiler_calls__add_entries(const struct image *image, struct address_range range,
+				uint64_t yjit_entry, uint64_t zjit_entry, struct probe_sites *sites,
+				struct error *error)
+{
+	/* YJIT's entry point begins with the stack check that its branch stub also makes. */
+	struct finder finder = { image, range, yjit_entry ? first_callee(image, yjit_entry) : 0 };
+	size_t entries = 0, branches = 0;
+	int status = add_stubs(&finder, &entries, &branches, sites, error);
+
+	if (status == 0 &&
+	    (branches != !!yjit_entry || entries != (size_t) !!yjit_entry + !!zjit_entry))
+		return error__set(error, -ENOEXEC,
+				  "the JIT's stubs cannot be told apart: found %zu for "
+				  "branches and %zu for entries",
+				  branches, entries);
+	if (status == 0 && yjit_entry)
+		status = add_function(image, yjit_entry, COMPILE_TRIGGER_ENTRY, sites, error);
+	if (status == 0 && zjit_entry)
+		status = add_function(image, zjit_entry, COMPILE_TRIGGER_ENTRY, sites, error);
+	return status;
+}
+
+/* The conditional jump that leads to the run of instructions in which `at` is, or NULL. */
+static const struct instruction *deciding_branch(const struct code *code,
+						 const struct instruction *at)
+{
+	for (int step = 0; step < MAX_STEPS_BACK && at > code->instructions; step++, at--) {
+		for (size_t i = 0; i < code->count; i++)
+			if (code->instructions[i].flow == FLOW_BRANCH &&
+			    code->instructions[i].target == at->address)
+				return &code->instructions[i];
+		if (at[-1].flow != FLOW_NEXT)
+			return at[-1].flow == FLOW_BRANCH ? at - 1 : NULL;
+	}
+	return NULL;
+}
+
+static const struct instruction *call_before(const struct code *code, const struct instruction *at)
+{
+	for (int step = 0; at && step < MAX_STEPS_BACK && at > code->instructions; step++) {
+		if ((--at)->flow == FLOW_CALL)
+			return at;
+		if (at->flow != FLOW_NEXT)
+			break;
+	}
+	return NULL;
+}
+
+int compiler_calls__add_expected(const struct image *image, const struct expectation *expectation,
+				 struct probe_sites *sites, struct error *error)
+{
+	struct address_range rest = expectation->range;
+	size_t before = sites->count;
+	uint64_t reference;
+
+	for (int i = 0; i < MAX_REFERENCES &&
+			(reference = image__find_reference(image, rest, expectation->message));
+	     i++) {
+		__cleanup(code__free) struct code code = { 0 };
+		const struct instruction *naming, *call;
+
+		rest.start = reference + 1;
+		if (!code__add_function(&code, image, reference) ||
+		    !code__names(&code, expectation->also_named))
+			continue;
+		naming =
+			code__at(&code, reference - 3); /* the distance is a lea's fourth byte on */
+		call = naming ? call_before(&code, deciding_branch(&code, naming)) : NULL;
+		if (!call)
+			return error__set(error, -ENOEXEC, "the check at %#lx follows no call",
+					  reference);
+		if (add(sites,
+			(struct probe_site){ .address = call->address,
+					     .role = expectation->role,
+					     .stepped = instruction__is_stepped(call) },
+			error))
+			return -E2BIG;
+	}
+	return sites->count > before
+		       ? 0
+		       : error__set(error, -ENOEXEC, "no function names the text at %#lx",
+				    expectation->message);
+}

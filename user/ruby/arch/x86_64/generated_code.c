@@ -1,0 +1,11 @@
+/* What the code that YJIT and ZJIT write looks like. */
+#include <string.h>
+
+#include "ruby/arch/probe_sites.h"
+
+bool generated_code__is_exit(const char *code, size_t length)
+{
+	static const char load_qundef[] = { '\xb8', 0x24, 0, 0, 0 }; /* mov eax, Qundef */
+
+	return length >= sizeof(load_qundef) && memcmp(code, load_qundef, sizeof(load_qundef)) == 0;
+}

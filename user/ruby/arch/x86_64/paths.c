@@ -1,0 +1,310 @@
+#include "ruby/arch/x86_64/paths.h"
+
+#include <stdlib.h>
+
+#define MAX_PREDECESSORS 32
+#define MAX_PENDING 256
+#define MAX_SEARCH_STEPS 512
+#define MAX_PROVER_STEPS 4000000 /* Ruby 4.0 takes a sixteenth of this */
+
+struct jump {
+	uint64_t target;
+	const struct instruction *from;
+};
+
+static int by_target(const void *left, const void *right)
+{
+	const struct jump *a = left, *b = right;
+
+	return (a->target > b->target) - (a->target < b->target);
+}
+
+void prover__set_code(struct prover *prover, const struct code *code)
+{
+	prover->code = code;
+	prover->jump_count = 0;
+	for (size_t i = 0; i < code->count; i++) {
+		const struct instruction *at = &code->instructions[i];
+
+		if (at->target && at->flow != FLOW_CALL)
+			ARRAY_PUSH(prover->jumps, prover->jump_count, prover->jump_capacity,
+				   (struct jump){ at->target, at });
+	}
+	if (prover->jump_count)
+		qsort(prover->jumps, prover->jump_count, sizeof(*prover->jumps), by_target);
+}
+
+void prover__free(struct prover *prover)
+{
+	free(prover->jumps);
+	*prover = (struct prover){ 0 };
+}
+
+bool prover__gave_up(const struct prover *prover)
+{
+	return prover->steps > MAX_PROVER_STEPS;
+}
+
+/* The index of the first jump whose target is not below `address`. */
+static size_t first_jump_to(const struct prover *prover, uint64_t address)
+{
+	size_t low = 0, high = prover->jump_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (prover->jumps[middle].target < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct predecessors {
+	const struct instruction *items[MAX_PREDECESSORS];
+	size_t count;
+	bool overflowed;
+};
+
+static void add(struct predecessors *list, const struct instruction *instruction)
+{
+	if (list->count == MAX_PREDECESSORS)
+		list->overflowed = true;
+	else
+		list->items[list->count++] = instruction;
+}
+
+static struct predecessors predecessors_of(const struct prover *prover,
+					   const struct instruction *of)
+{
+	struct predecessors list = { 0 };
+
+	if (of != prover->code->instructions && of[-1].address + of[-1].size == of->address &&
+	    of[-1].flow != FLOW_JUMP && of[-1].flow != FLOW_STOP)
+		add(&list, of - 1);
+	for (size_t i = first_jump_to(prover, of->address);
+	     i < prover->jump_count && prover->jumps[i].target == of->address && !list.overflowed;
+	     i++)
+		add(&list, prover->jumps[i].from);
+	return list;
+}
+
+int paths__zero_flag(const struct instruction *branch, const struct instruction *to)
+{
+	bool taken = branch->target == to->address;
+
+	if (branch->target == branch->address + branch->size)
+		return -1;
+	if (branch->id == X86_INS_JE)
+		return taken;
+	if (branch->id == X86_INS_JNE)
+		return !taken;
+	return -1;
+}
+
+bool paths__compares(const struct instruction *instruction, int reg, uint64_t constant)
+{
+	const struct operand *operands = instruction->operands;
+
+	if (!operand__is_register(&operands[0], reg) || operands[0].size != 8)
+		return false;
+	if (instruction->id == X86_INS_TEST)
+		return constant == 0 && operand__is_register(&operands[1], reg);
+	return instruction->id == X86_INS_CMP && operands[1].kind == OPERAND_CONSTANT &&
+	       (uint64_t)operands[1].value == constant;
+}
+
+/* A point on a path that is being followed backward, and what is known to hold just before it. */
+struct point {
+	const struct instruction *at;
+	int reg;	  /* that holds the value; none while a judge has not named one */
+	int zero_flag;	  /* 1, 0, or -1 if unknown */
+	bool moved_stack; /* the stack pointer changes between here and the path's end */
+	uint16_t zeros;	  /* registers whose low halves a test has found to be 0 */
+};
+
+enum verdict {
+	GO_ON,
+	PROVED,
+	IMPOSSIBLE, /* the condition cannot hold on this path */
+	REFUTED,
+};
+
+struct search {
+	struct prover *prover;
+	uint64_t qundef;
+	uint64_t entry; /* at which a path may begin, or 0 */
+	/* Judges `point->at`, which ran just before what the point says held. */
+	enum verdict (*judge)(const struct search *search, struct point *point);
+	bool seen[REFUTED + 1];
+};
+
+/* Moves what is known from after an instruction to before it. */
+static enum verdict step_back(struct search *search, const struct instruction *to,
+			      struct point *point)
+{
+	const struct instruction *from = point->at;
+	int zero_flag = from->flow == FLOW_BRANCH ? paths__zero_flag(from, to) : -1;
+	enum verdict verdict;
+
+	if (zero_flag >= 0) {
+		if (point->zero_flag == !zero_flag)
+			return IMPOSSIBLE;
+		point->zero_flag = zero_flag;
+	}
+	verdict = search->judge(search, point);
+	if (verdict != GO_ON)
+		return verdict;
+	if (from->writes_flags)
+		point->zero_flag = -1;
+	point->moved_stack |= from->writes & REGISTER_BIT(RSP);
+	if (!(from->writes & REGISTER_BIT(point->reg)))
+		return GO_ON;
+	point->reg = instruction__copies(from);
+	return point->reg == NO_REGISTER ? REFUTED : GO_ON;
+}
+
+/* Sets search->seen to the verdicts of all paths that end at `start`. */
+static void follow_back(struct search *search, struct point start)
+{
+	struct point pending[MAX_PENDING];
+	size_t count = 0;
+
+	pending[count++] = start;
+	for (int step = 0; count && step < MAX_SEARCH_STEPS && !search->seen[REFUTED]; step++) {
+		struct point point = pending[--count];
+		struct predecessors list = predecessors_of(search->prover, point.at);
+
+		search->prover->steps += 1 + list.count;
+		/* Padding is never run. Anything else with no predecessor is entered from afar. */
+		if (prover__gave_up(search->prover) || list.overflowed ||
+		    count + list.count > MAX_PENDING ||
+		    (list.count == 0 && point.at->id != X86_INS_NOP &&
+		     point.at->address != search->entry))
+			search->seen[REFUTED] = true;
+		for (size_t i = 0; i < list.count && !search->seen[REFUTED]; i++) {
+			struct point earlier = point;
+			enum verdict verdict;
+
+			earlier.at = list.items[i];
+			verdict = step_back(search, point.at, &earlier);
+			search->seen[verdict] = true;
+			if (verdict == GO_ON)
+				pending[count++] = earlier;
+		}
+	}
+	if (count)
+		search->seen[REFUTED] = true;
+}
+
+static enum verdict judge_not_null(const struct search *search, struct point *point)
+{
+	(void)search;
+	if (point->zero_flag == 0 && paths__compares(point->at, point->reg, 0))
+		return PROVED;
+	return point->at->flow == FLOW_CALL ? REFUTED : GO_ON;
+}
+
+static bool is_checked(struct prover *prover, const struct instruction *call, int reg)
+{
+	struct search search = { .prover = prover, .judge = judge_not_null };
+
+	follow_back(&search, (struct point){ .at = call, .reg = reg, .zero_flag = -1 });
+	return search.seen[PROVED] && !search.seen[REFUTED];
+}
+
+bool paths__calls_jit(struct prover *prover, const struct instruction *call)
+{
+	const struct operand *target = &call->operands[0];
+
+	if (call->flow != FLOW_CALL || call->target || instruction__address(call))
+		return false;
+	return (target->kind == OPERAND_REGISTER && is_checked(prover, call, target->reg)) ||
+	       is_checked(prover, call, RDX);
+}
+
+/* Qundef is a small number: an instruction that reads memory through it would have faulted. */
+static bool dereferences(const struct instruction *instruction, int reg)
+{
+	if (instruction->id == X86_INS_LEA || instruction->id == X86_INS_NOP ||
+	    (instruction->writes & REGISTER_BIT(reg)))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(instruction->operands); i++) {
+		const struct operand *operand = &instruction->operands[i];
+
+		if (operand->kind == OPERAND_MEMORY && operand->reg == reg && !operand->indexed &&
+		    !operand->thread_local && operand->value < 2048)
+			return true;
+	}
+	return false;
+}
+
+static enum verdict judge_origin(const struct search *search, struct point *point)
+{
+	const struct instruction *at = point->at;
+
+	if (at->flow == FLOW_CALL)
+		return point->reg == RAX && paths__calls_jit(search->prover, at) ? PROVED : REFUTED;
+	if (dereferences(at, point->reg) ||
+	    (point->zero_flag == 1 && paths__compares(at, point->reg, 0)) ||
+	    (point->zero_flag == 0 && paths__compares(at, point->reg, search->qundef)))
+		return IMPOSSIBLE;
+	return GO_ON;
+}
+
+enum origin paths__origin(struct prover *prover, const struct instruction *site, int reg,
+			  bool zero_flag, uint64_t qundef)
+{
+	struct search search = { .prover = prover, .qundef = qundef, .judge = judge_origin };
+	struct point start = { .at = site, .reg = reg, .zero_flag = -1 };
+
+	if (zero_flag)
+		start.zero_flag = 1;
+	follow_back(&search, start);
+	if (search.seen[REFUTED] || !search.seen[PROVED])
+		return ORIGIN_UNKNOWN;
+	return search.seen[IMPOSSIBLE] ? ORIGIN_JIT_OR_NEVER : ORIGIN_JIT_ALONE;
+}
+
+/* Where longjmp lands, clang sets a register and then tests it, as it does for setjmp's 0. */
+static bool contradicts_test(struct point *point)
+{
+	const struct instruction *at = point->at;
+	const struct operand *operands = at->operands;
+	bool was_zero = point->zeros & at->writes;
+
+	point->zeros &= ~at->writes;
+	if (point->zero_flag == 1 && at->id == X86_INS_TEST &&
+	    operands[0].size == sizeof(int32_t) &&
+	    operand__is_register(&operands[1], operands[0].reg))
+		point->zeros |= REGISTER_BIT(operands[0].reg);
+	return was_zero && at->id == X86_INS_MOV && operands[1].kind == OPERAND_CONSTANT &&
+	       (int32_t)operands[1].value;
+}
+
+static enum verdict judge_last_call(const struct search *search, struct point *point)
+{
+	const struct instruction *at = point->at;
+
+	if (at->flow == FLOW_CALL && point->moved_stack)
+		return REFUTED;
+	if (at->flow == FLOW_CALL && !paths__calls_jit(search->prover, at))
+		return IMPOSSIBLE;
+	if (at->flow == FLOW_CALL)
+		return point->reg == RAX ? PROVED : REFUTED;
+	if (point->zero_flag == 1 && paths__compares(at, at->operands[0].reg, search->qundef))
+		point->reg = at->operands[0].reg;
+	return contradicts_test(point) ? IMPOSSIBLE : GO_ON;
+}
+
+bool paths__last_call_tells(struct prover *prover, const struct instruction *site, uint64_t entry,
+			    uint64_t qundef)
+{
+	struct search search = {
+		.prover = prover, .qundef = qundef, .entry = entry, .judge = judge_last_call
+	};
+
+	follow_back(&search, (struct point){ .at = site, .reg = NO_REGISTER, .zero_flag = -1 });
+	return search.seen[PROVED] && !search.seen[REFUTED];
+}

@@ -1,0 +1,214 @@
+#include "ruby/elf/image.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static uint8_t *bytes_at(const struct image *image, uint64_t address, uint64_t size)
+{
+	if (!range__has(image->span, address) || size > image->span.end - address)
+		return NULL;
+	return image->bytes + (address - image->span.start);
+}
+
+/* Of a search, only what it finds is noted: zeros in place of the rest give the same result. */
+static void note_read(const struct image *image, uint64_t address, uint64_t size)
+{
+	const struct elf_file *file = image->file;
+
+	for (size_t i = 0; file && file->reads && i < file->segment_count; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+		uint64_t start = address > segment->p_vaddr ? address : segment->p_vaddr;
+		uint64_t end = segment->p_vaddr + segment->p_filesz;
+
+		if (end > address + size)
+			end = address + size;
+		if (start < end)
+			elf_file__note_read(file, start - segment->p_vaddr + segment->p_offset,
+					    end - start);
+	}
+}
+
+const void *image__at(const struct image *image, uint64_t address, uint64_t size)
+{
+	const void *bytes = bytes_at(image, address, size);
+
+	if (bytes)
+		note_read(image, address, size);
+	return bytes;
+}
+
+static uint64_t word_of(const void *bytes)
+{
+	uint64_t value = 0;
+
+	if (bytes)
+		memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
+uint64_t image__word(const struct image *image, uint64_t address)
+{
+	return word_of(image__at(image, address, sizeof(uint64_t)));
+}
+
+uint64_t image__scanned_word(const struct image *image, uint64_t address)
+{
+	return word_of(bytes_at(image, address, sizeof(uint64_t)));
+}
+
+const char *image__string(const struct image *image, uint64_t address, size_t max_length)
+{
+	const char *text = (const char *)bytes_at(image, address, 1);
+	uint64_t room = image->span.end - address;
+	size_t limit = room <= max_length ? room : max_length + 1;
+	size_t length = text ? strnlen(text, limit) : 0;
+
+	note_read(image, address, length);
+	return text && length < limit ? text : NULL;
+}
+
+static void widen(struct address_range *range, const Elf64_Phdr *segment)
+{
+	if (!range->end || segment->p_vaddr < range->start)
+		range->start = segment->p_vaddr;
+	if (segment->p_vaddr + segment->p_filesz > range->end)
+		range->end = segment->p_vaddr + segment->p_filesz;
+}
+
+static int read_segments(struct image *image, struct error *error)
+{
+	const struct elf_file *file = image->file;
+	uint64_t total = 0; /* more than the span, where segments overlap */
+
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+
+		if (segment->p_vaddr > UINT32_MAX || segment->p_filesz > MAX_IMAGE_BYTES)
+			return error__set(error, -EFBIG, "a segment is out of bounds");
+		total += segment->p_filesz;
+		widen(&image->span, segment);
+		if (segment->p_flags & PF_X)
+			widen(&image->code, segment);
+	}
+	if (image->span.end - image->span.start > MAX_IMAGE_BYTES || total > MAX_IMAGE_BYTES)
+		return error__set(error, -EFBIG, "it loads more than %d MB", MAX_IMAGE_BYTES >> 20);
+	image->bytes = xcalloc(image->span.end - image->span.start, 1);
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+		uint8_t *to = image->bytes + (segment->p_vaddr - image->span.start);
+
+		if (segment->p_filesz &&
+		    pread(file->fd, to, segment->p_filesz, (off_t)segment->p_offset) !=
+			    (ssize_t)segment->p_filesz)
+			return error__set(error, -EIO, "the file is cut short");
+	}
+	return 0;
+}
+
+static void apply(struct image *image, const Elf64_Rela *relocation)
+{
+	const struct symbol_table *table = &image->file->dynamic;
+	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
+	void *place = bytes_at(image, relocation->r_offset, sizeof(uint64_t));
+	uint64_t value = relocation->r_addend;
+
+	if (type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_64) {
+		if (index < table->count && table->symbols[index].st_shndx != SHN_UNDEF)
+			value += table->symbols[index].st_value;
+		else
+			value = 0;
+	} else if (type != R_X86_64_RELATIVE) {
+		return;
+	}
+	if (place)
+		memcpy(place, &value, sizeof(value));
+}
+
+static void relocate(struct image *image)
+{
+	Elf_Scn *section = NULL;
+	const Elf_Data *data;
+	size_t capacity = 0;
+
+	/* A linker writes .rela.dyn and .rela.plt. */
+	for (int i = 0; i < 2 && (data = elf_file__next_section(image->file, &section, SHT_RELA));
+	     i++) {
+		const Elf64_Rela *relocations = data->d_buf;
+
+		for (size_t j = 0; j < data->d_size / sizeof(*relocations); j++) {
+			apply(image, &relocations[j]);
+			if (ELF64_R_TYPE(relocations[j].r_info) != R_X86_64_RELATIVE)
+				ARRAY_PUSH(image->relocations, image->relocation_count, capacity,
+					   relocations[j]);
+		}
+	}
+}
+
+int image__load(struct image *image, struct elf_file *file, struct error *error)
+{
+	int status;
+
+	*image = (struct image){ .file = file };
+	status = read_segments(image, error);
+	if (status)
+		return status;
+	relocate(image);
+	image__read_functions(image);
+	return 0;
+}
+
+void image__free(struct image *image)
+{
+	free(image->bytes);
+	free(image->relocations);
+	free(image->functions);
+	*image = (struct image){ 0 };
+}
+
+uint64_t image__find(const struct image *image, uint64_t from, const void *bytes, size_t size)
+{
+	const uint8_t *start, *found;
+
+	if (from < image->span.start)
+		from = image->span.start;
+	start = bytes_at(image, from, size);
+	found = start ? memmem(start, image->span.end - from, bytes, size) : NULL;
+	if (!found)
+		return 0;
+	note_read(image, from + (found - start), size);
+	return from + (found - start);
+}
+
+uint64_t image__find_reference(const struct image *image, struct address_range range,
+			       uint64_t target)
+{
+	const uint8_t *bytes = bytes_at(image, range.start, range.end - range.start);
+	uint32_t value;
+
+	for (uint64_t at = range.start; bytes && at + sizeof(value) <= range.end; at++, bytes++) {
+		memcpy(&value, bytes, sizeof(value));
+		if (value == (uint32_t)(target - at - sizeof(value))) {
+			note_read(image, at, sizeof(value));
+			return at;
+		}
+	}
+	return 0;
+}
+
+uint32_t image__relocation(const struct image *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->relocation_count; i++)
+		if (image->relocations[i].r_offset == address)
+			return ELF64_R_TYPE(image->relocations[i].r_info);
+	return R_X86_64_NONE;
+}
+
+bool image__is_data(const struct image *image, uint64_t address)
+{
+	const Elf64_Phdr *segment =
+		segments__find(image->file->segments, image->file->segment_count, address);
+
+	return segment && (segment->p_flags & PF_W);
+}

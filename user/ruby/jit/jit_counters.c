@@ -1,0 +1,151 @@
+#include "ruby/jit/jit_counters.h"
+
+#include <stdlib.h>
+
+#include "ruby/arch/probe_sites.h"
+#include "ruby/jit/yjit_code.h"
+
+/* The counters are numbered with YJIT's first. */
+struct jit_counters {
+	uint64_t yjit_enabled, zjit_entry, interpreted_insns;
+	struct counter_table yjit, zjit;
+	struct yjit_code yjit_code;
+};
+
+const char *jit__name(enum jit jit)
+{
+	return jit == JIT_YJIT ? "yjit" : jit == JIT_ZJIT ? "zjit" : "";
+}
+
+static void add_stats_flag(struct counter_table *table)
+{
+	if (table->stats_flag)
+		variable_set__add(&table->variables,
+				  (struct location){ .address = table->stats_flag, .size = 1 });
+}
+
+struct jit_counters *jit_counters__find(const struct image *image, const struct ruby_vm *vm,
+					const struct vm_instructions *instructions,
+					struct ruby_version version)
+{
+	struct jit_counters *counters = xcalloc(1, sizeof(*counters));
+	struct counter_search search = {
+		image, vm, instructions, version, emulator__new(image), 0
+	};
+
+	counters->yjit_enabled = vm->yjit_enabled;
+	counters->zjit_entry = vm->zjit_entry;
+	/* In the builds that count instructions, each handler starts by doing so. */
+	if (instructions->count && (vm->yjit_enabled || vm->zjit_entry))
+		search.executed_insns = globals__incremented(image, instructions->items[0].handler);
+	counters->interpreted_insns = search.executed_insns;
+	if (vm->yjit_enabled)
+		counter_table__find_yjit(&counters->yjit, &counters->yjit_code, &search);
+	if (vm->zjit_entry)
+		counter_table__find_zjit(&counters->zjit, &search);
+	add_stats_flag(&counters->yjit);
+	add_stats_flag(&counters->zjit);
+	emulator__free(search.emulator);
+	return counters;
+}
+
+uint64_t jit_counters__interpreted_insns(const struct jit_counters *counters)
+{
+	return counters->interpreted_insns;
+}
+
+void jit_counters__free(struct jit_counters *counters)
+{
+	if (!counters)
+		return;
+	counter_table__free(&counters->yjit);
+	counter_table__free(&counters->zjit);
+	free(counters);
+}
+
+const struct counter_table *jit_counters__table(const struct jit_counters *counters, enum jit jit)
+{
+	return jit == JIT_YJIT ? &counters->yjit : &counters->zjit;
+}
+
+const struct yjit_code *jit_counters__yjit_code(const struct jit_counters *counters)
+{
+	return &counters->yjit_code;
+}
+
+static struct last_range *add_last_ranges(struct last_range *to, const struct variable_set *set,
+					  enum last_range_use use)
+{
+	for (size_t i = 0; i < set->count; i++, to++) {
+		*to = set->ranges[i];
+		to->use = use;
+	}
+	return to;
+}
+
+void jit_counters__last_ranges(const struct jit_counters *counters,
+			       struct last_range ranges[MAX_LAST_RANGES])
+{
+	_Static_assert(2 + 2 * MAX_SET_RANGES <= MAX_LAST_RANGES, "there is room for them all");
+
+	if (counters->yjit_enabled)
+		*ranges++ = (struct last_range){ .address = counters->yjit_enabled, .size = 1 };
+	if (counters->zjit_entry)
+		*ranges++ = (struct last_range){ .address = counters->zjit_entry,
+						 .size = sizeof(uint64_t) };
+	ranges = add_last_ranges(ranges, &counters->yjit.variables, LAST_RANGE_WITH_YJIT);
+	add_last_ranges(ranges, &counters->zjit.variables, LAST_RANGE_WITH_ZJIT);
+}
+
+bool jit_counters__read_state(const struct jit_counters *counters, const struct memory *memory,
+			      uint64_t bias, struct jit_state *state)
+{
+	uint8_t yjit = 0, stats = 0;
+	uint64_t zjit = 0, flag;
+
+	if (counters->yjit_enabled &&
+	    !memory__read(memory, bias + counters->yjit_enabled, &yjit, 1))
+		return false;
+	if (yjit > 1)
+		return false;
+	if (!yjit && counters->zjit_entry &&
+	    !memory__read(memory, bias + counters->zjit_entry, &zjit, sizeof(zjit)))
+		return false;
+	flag = yjit ? counters->yjit.stats_flag : zjit ? counters->zjit.stats_flag : 0;
+	if (flag && !memory__read(memory, bias + flag, &stats, 1))
+		return false;
+	*state = (struct jit_state){ yjit ? JIT_YJIT : zjit ? JIT_ZJIT : JIT_NONE, stats == 1 };
+	return true;
+}
+
+size_t jit_counters__count(const struct jit_counters *counters)
+{
+	return counters->yjit.count + counters->zjit.count;
+}
+
+const char *jit_counters__name(const struct jit_counters *counters, size_t number)
+{
+	if (number < counters->yjit.count)
+		return counters->yjit.items[number].name;
+	return counters->zjit.items[number - counters->yjit.count].name;
+}
+
+bool jit_counters__read(const struct jit_counters *counters, const struct memory *memory,
+			uint64_t bias, struct jit_state state, uint64_t *values)
+{
+	const struct counter_table *table = jit_counters__table(counters, state.jit);
+	struct counter_term essential = counter_table__term(table, "compiled_iseq_count");
+	struct variable_values variables;
+
+	if (!state.jit || !essential.count)
+		return false;
+	for (size_t i = 0; i < jit_counters__count(counters); i++)
+		values[i] = COUNTER_NOT_KEPT;
+	if (state.jit == JIT_ZJIT)
+		values += counters->yjit.count;
+	variable_set__read(&table->variables, memory, bias, &variables);
+	counter_table__read(table, &variables, state.full_stats, values);
+	if (state.jit == JIT_YJIT)
+		yjit_code__read(&counters->yjit_code, &variables, values);
+	return values[essential.first] != COUNTER_NOT_KEPT;
+}

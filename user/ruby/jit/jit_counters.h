@@ -1,0 +1,55 @@
+/* Where a binary's JITs keep their counters, and the reading of them from outside. */
+#pragma once
+
+#include "ruby/elf/image.h"
+#include "ruby/layout/layout_dwarf.h"
+#include "ruby/vm/instructions.h"
+#include "ruby/vm/memory.h"
+
+enum jit {
+	JIT_NONE,
+	JIT_YJIT,
+	JIT_ZJIT,
+};
+
+struct jit_state {
+	enum jit jit;
+	bool full_stats; /* --yjit-stats or --zjit-stats */
+};
+
+/* "yjit", "zjit" or "". */
+const char *jit__name(enum jit jit);
+
+struct jit_counters;
+
+/* Never NULL: what the binary does not give away is left out of every reading. */
+struct jit_counters *jit_counters__find(const struct image *image, const struct ruby_vm *vm,
+					const struct vm_instructions *instructions,
+					struct ruby_version version);
+void jit_counters__free(struct jit_counters *counters);
+
+const struct counter_table *jit_counters__table(const struct jit_counters *counters, enum jit jit);
+const struct yjit_code *jit_counters__yjit_code(const struct jit_counters *counters);
+
+/* The address of the VM's count of the instructions that it has interpreted, or 0. */
+uint64_t jit_counters__interpreted_insns(const struct jit_counters *counters);
+
+/* The memory that a reading needs, for the kernel side to copy out as a process ends. */
+void jit_counters__last_ranges(const struct jit_counters *counters,
+			       struct last_range ranges[MAX_LAST_RANGES]);
+
+bool jit_counters__read_state(const struct jit_counters *counters, const struct memory *memory,
+			      uint64_t bias, struct jit_state *state);
+
+/* Counters are numbered from 0, and a number means the same for every process of the binary. */
+size_t jit_counters__count(const struct jit_counters *counters);
+const char *jit_counters__name(const struct jit_counters *counters, size_t number);
+
+#define COUNTER_NOT_KEPT UINT64_MAX
+
+/*
+ * Fills `values`, which has room for every counter. One that this process does not keep, or that
+ * could not be read, is COUNTER_NOT_KEPT. False if the JIT's main counters could not be read.
+ */
+bool jit_counters__read(const struct jit_counters *counters, const struct memory *memory,
+			uint64_t bias, struct jit_state state, uint64_t *values);

@@ -1,0 +1,49 @@
+/*
+ * A JIT's own function for RubyVM::YJIT.runtime_stats or RubyVM::ZJIT.stats, followed by the
+ * emulator. Each value that it puts in its hash shows which variables it came from. That holds for
+ * any layout that rustc gives the structs, and needs no symbol but the exported ones.
+ */
+#pragma once
+
+#include "ruby/arch/emulator.h"
+
+#define MAX_COUNTER_NAME 96
+#define MAX_REHEARSED_STATS 2048
+
+struct rehearsed_stat {
+	char *name;
+	uint64_t value;
+	size_t variables_read; /* by the time that it was known */
+};
+
+struct rehearsal {
+	struct emulated_memory memory;
+	struct rehearsed_stat *stats; /* those that are integers, in the order of the hash */
+	size_t count, capacity;
+};
+
+struct rehearsal_plan {
+	struct emulator *emulator;
+	const struct image *image;
+	const struct ruby_vm *vm;
+	const char *function; /* exported */
+	struct {
+		uint64_t address; /* 0 for none */
+		bool value;
+	} flags[2];
+	const char *last_stat;	   /* where to stop */
+	const char *builtin;	   /* a stat that may instead come from a Primitive of that name */
+	uint64_t builtin_function; /* kept from one rehearsal to the next */
+};
+
+/* Rehearsals with different seeds give each variable different numbers. */
+void rehearsal__run(struct rehearsal *rehearsal, struct rehearsal_plan *plan, uint64_t seed);
+void rehearsal__free(struct rehearsal *rehearsal);
+
+const struct rehearsed_stat *rehearsal__find(const struct rehearsal *rehearsal, const char *name);
+
+/* Whether the stat was one variable as it is, the same one in each of `count` rehearsals. */
+bool rehearsals__locate(const struct rehearsal *rehearsals, size_t count, const char *name,
+			struct location *location);
+
+bool is_counter_name(const char *text, size_t length);

@@ -1,0 +1,221 @@
+#include "ruby/vm/walker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ruby/vm/stack_copy.h"
+#include "walker/walk.h"
+
+#define CACHED_FRAMES 1024
+
+struct walker {
+	struct walk walk; /* first, so that the platform finds the rest */
+	struct memory memory;
+	struct walker_output output;
+	struct walk_log *log;
+	struct cached_frame frames[CACHED_FRAMES];
+};
+
+#define WALK_FUNCTION static __attribute__((unused))
+#define WALK_BOUND(variable) ((void)(variable))
+#define WALK_LOOP(name, step)                                               \
+	static void name(struct walk *walk, __u32 count)                    \
+	{                                                                   \
+		for (__u32 index = 0; index < count && !step(walk, index);) \
+			index++;                                            \
+	}
+
+/* As in the kernel, a read that fails gives zeros. */
+static int platform_read(struct walk *walk, void *to, size_t size, uint64_t address)
+{
+	if (memory__read(&((struct walker *)walk)->memory, address, to, size))
+		return 0;
+	memset(to, 0, size);
+	return 1;
+}
+
+static int platform_send(struct walk *walk, const void *record, size_t size)
+{
+	const struct walker_output *output = &((struct walker *)walk)->output;
+
+	(void)size;
+	output->send(record, output->context);
+	return 0;
+}
+
+#define platform_frame_slot(walk, index) \
+	(&((struct walker *)(walk))->frames[(index) % CACHED_FRAMES])
+#define platform_last_slot(walk, index) ((void)(index), NULL)
+#define platform_takes_shortcuts(walk) false
+#define platform_sent_slot(walk, index) NULL
+#define platform_log(walk) (((struct walker *)(walk))->log)
+#define platform_copy memcpy
+
+#include "walker/stack.h"
+#include "walker/waiting.h"
+
+struct walker *walker__new(const struct live_vm *vm, const struct walker_output *output)
+{
+	struct walker *walker = xcalloc(1, sizeof(*walker));
+
+	walker->memory = vm->memory;
+	walker->output = *output;
+	walker->walk.vm = *vm->vm;
+	walker->walk.bias = vm->bias;
+	walker->walk.seed = walker->walk.cache_seed = output->seed;
+	walker->walk.process = walker->walk.address_space = output->process;
+	walker->walk.leaf_position = LEAF_STALE_IF_JIT;
+	return walker;
+}
+
+void cleanup_walker(struct walker **walker)
+{
+	free(*walker);
+}
+
+static uint64_t read_epoch(struct walk *walk)
+{
+	walk->unique++;
+	walk_read_gc(walk);
+	return walk->young_epoch;
+}
+
+static void walk_copy(struct walker *walker, struct stack_copy *copy)
+{
+	walker->memory = stack_copy__memory(copy);
+	walker->walk.failed = 0;
+	walk_stack(&walker->walk);
+	walker->memory = copy->live;
+}
+
+void walker__copy(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
+{
+	struct walk *walk = &walker->walk;
+
+	*copy = (struct thread_copy){ .thread = thread->address, .epoch = read_epoch(walk) };
+	copy->context = memory__word(&walker->memory, copy->thread + walk->vm.layout.thread_ec);
+	stack_copy__take(&copy->stack, &walk->vm.layout, walker->memory, copy->context);
+}
+
+struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy *taken)
+{
+	__cleanup(stack_copy__free) struct stack_copy copy = taken->stack;
+	struct walk *walk = &walker->walk;
+	uint64_t epoch = taken->epoch;
+
+	walk->thread = taken->thread;
+	walk->ec = taken->context;
+	walk_copy(walker, &copy);
+	/* After a GC, only a frame that is still on the stack was surely named from live code. */
+	if (read_epoch(walk) != epoch && !stack_copy__confirm(&copy)) {
+		do {
+			memset(walker->frames, 0, sizeof(walker->frames));
+			walk_copy(walker, &copy);
+		} while (!stack_copy__confirm(&copy));
+	}
+	return (struct stack_motion){ copy.moved, copy.partial };
+}
+
+struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread)
+{
+	struct thread_copy copy;
+
+	walker__copy(walker, thread, &copy);
+	return walker__walk_copy(walker, &copy);
+}
+
+struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread)
+{
+	struct thread_copy copy;
+
+	walker__copy(walker, thread, &copy);
+	if (!copy.stack.moved && copy.stack.count > 1) {
+		copy.stack.count--;
+		copy.stack.partial = true;
+	}
+	return walker__walk_copy(walker, &copy);
+}
+
+struct walk_failure walker__try_frame(struct walker *walker, const struct walk_inputs *inputs)
+{
+	__cleanup(cleanup_free) struct walk_log *log = xreallocarray(NULL, 1, sizeof(*log));
+	uint64_t first = inputs->frame - inputs->frame % FRAMES_PER_READ;
+	struct walk *walk = &walker->walk;
+
+	walker->log = log;
+	walk->thread_pointer = inputs->thread_pointer;
+	walk->leaf_position = inputs->leaf_position;
+	walk_find_context(walk);
+	if (walk_begin_stack(walk) && inputs->frame < walk->frame_count) {
+		if (first != inputs->frame)
+			read_frames(walk, first, size_of_frames(walk, first));
+		walk_step_frame(walk, inputs->frame);
+	}
+	walker->log = NULL;
+	return (struct walk_failure){ log->stage, log->error, inputs->frame };
+}
+
+void walker__push(struct walker *walker, enum frame_marker marker)
+{
+	walk_push(&walker->walk, marker);
+}
+
+uint64_t walker__send_stack(struct walker *walker)
+{
+	return walk_send_stack(&walker->walk);
+}
+
+uint64_t walker__send_thread(struct walker *walker, uint32_t tid)
+{
+	walker->walk.tid = tid;
+	return walk_send_thread(&walker->walk);
+}
+
+enum wait walker__wait(struct walker *walker, const struct vm_thread *thread, uint64_t futex)
+{
+	walker->walk.thread = thread->address;
+	return wait_of_sleeper(&walker->walk, futex);
+}
+
+bool walker__may_be_queued(const struct walker *walker)
+{
+	return queues_sleepers(&walker->walk.vm.layout);
+}
+
+bool walker__thread_has_ended(struct walker *walker, uint64_t thread)
+{
+	walker->walk.thread = thread;
+	return has_ended(&walker->walk);
+}
+
+static bool last_string_is(const struct walk *walk, uint64_t id, const char *text)
+{
+	return id && !walk->failed && walk->string.id == id &&
+	       walk->string.length == strlen(text) &&
+	       memcmp(walk->string.bytes, text, strlen(text)) == 0;
+}
+
+bool walker__id_is(struct walker *walker, uint64_t id, const char *name)
+{
+	struct walk *walk = &walker->walk;
+
+	walk->failed = 0;
+	return last_string_is(walk, walk_send_string(walk, id_name(walk, id)), name);
+}
+
+bool walker__class_is(struct walker *walker, uint64_t class, const char *name)
+{
+	struct walk *walk = &walker->walk;
+	uint64_t singleton;
+
+	walk->failed = 0;
+	singleton = read_word(walk, class + RUBY_BASIC_CLASS);
+	return is_singleton_class(walk, object_flags(walk, singleton)) &&
+	       read_word(walk, singleton + walk->vm.layout.class_attached) == class &&
+	       last_string_is(walk, walk_send_class_name(walk, class), name);
+}
+
+unsigned int walker__type_of(struct walker *walker, uint64_t value)
+{
+	return object_flags(&walker->walk, value) & RUBY_T_MASK;
+}
