@@ -36,6 +36,18 @@ static void operands_mix_with_options_and_a_command_is_untouched(void **state)
 	assert_null(parse.arguments.command[2]);
 }
 
+static void an_option_counts_as_given_whatever_its_value(void **state)
+{
+	const struct sample_settings *settings = &parse.settings;
+
+	(void)state;
+	assert_int_equal(parse_sample(&parse, "--budget 0 --exits off -s"), 0);
+	assert_true(arguments__gave(&parse.arguments, &settings->budget));
+	assert_true(arguments__gave(&parse.arguments, &settings->exits));
+	assert_true(arguments__gave(&parse.arguments, &settings->silent));
+	assert_false(arguments__gave(&parse.arguments, &settings->rate));
+}
+
 static void durations_are_exact_in_every_unit(void **state)
 {
 	static const struct {
@@ -115,6 +127,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_spelling_of_an_option_gives_its_value),
 		cmocka_unit_test(operands_mix_with_options_and_a_command_is_untouched),
+		cmocka_unit_test(an_option_counts_as_given_whatever_its_value),
 		cmocka_unit_test(durations_are_exact_in_every_unit),
 		cmocka_unit_test(a_mistake_is_named_with_its_cure),
 		cmocka_unit_test(values_that_only_look_like_numbers_are_refused),

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "cli/groups/limit_option.h"
+#include "cli/groups/sampling_options.h"
 #include "scratch_folder.h"
 #include "serve/access.h"
 #include "serve/address.h"
@@ -161,22 +161,32 @@ static void an_address_is_loopback_unless_it_says_otherwise(void **state)
 		assert_int_equal(address__parse(&address, refused[i], &error), -EINVAL);
 }
 
+static int parse_limits(struct limits *limits, char *text)
+{
+	static const struct group_use groups[] = { { &sampling_group, 0 }, { 0 } };
+	struct sampling_options sampling = SAMPLING_DEFAULTS;
+	struct arguments arguments;
+	int result = options__parse(groups, COMMAND_NEVER, (char *[]){ "--limit", text, NULL },
+				    &sampling, &arguments, &error);
+
+	*limits = sampling.limits;
+	return result;
+}
+
 static void limits_take_sizes_as_people_write_them(void **state)
 {
-	static const char *const refused[] = { "memory",       "memory=",    "memory=1K",
-					       "memory=1X",    "stacks=1.5", "stacks=-1",
-					       "binaries=256", "stacks=1," };
-	struct limits limits = DEFAULT_LIMITS;
+	static char *const refused[] = { "memory",     "memory=",   "memory=1K",    "memory=1X",
+					 "stacks=1.5", "stacks=-1", "binaries=256", "stacks=1," };
+	struct limits limits;
 
 	(void)state;
-	assert_int_equal(option__limits(NULL, "memory=1.5GiB,ring=64kb,stacks=7", &limits, &error),
-			 0);
+	assert_int_equal(parse_limits(&limits, "memory=1.5GiB,ring=64kb,stacks=7"), 0);
 	assert_int_equal(limits.memory, 3 * GIB / 2);
 	assert_int_equal(limits.ring, 64 * KIB);
 	assert_int_equal(limits.stacks, 7);
 	assert_int_equal(limits.processes, MAX_PROCESSES);
 	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
-		assert_int_equal(option__limits(NULL, refused[i], &limits, &error), ERROR_USAGE);
+		assert_int_equal(parse_limits(&limits, refused[i]), ERROR_USAGE);
 }
 
 int main(void)

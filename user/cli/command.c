@@ -75,9 +75,7 @@ static int run(const struct command *command, char **words, struct error *error)
 	}
 	if (check_arguments(command, &arguments, error))
 		return ERROR_USAGE;
-	if (arguments.overridden)
-		log__warning("--%s is given more than once, and only the last counts",
-			     arguments.overridden);
+	arguments__warn_of_overrides(&arguments);
 	return command->run(settings, &arguments, error);
 }
 

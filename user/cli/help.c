@@ -116,6 +116,13 @@ static int run_help(void *context, const struct arguments *arguments, struct err
 	const struct help_settings *settings = context;
 	const struct command *command = NULL;
 
+	if (settings->man + settings->bash_completion + settings->names > 1)
+		return error__set(error, ERROR_USAGE,
+				  "give only one of --man, --bash-completion and --commands");
+	if (arguments->operand_count && (settings->bash_completion || settings->names))
+		return error__set(
+			error, ERROR_USAGE,
+			"--bash-completion and --commands cover every command, so name none");
 	if (arguments->operand_count && !(command = command__find(arguments->operands[0], error)))
 		return ERROR_USAGE;
 	if (settings->names)

@@ -54,16 +54,11 @@ int option__integer(const struct option_spec *option, const char *text, void *fi
 int option__integers(const struct option_spec *option, const char *text, void *field,
 		     struct error *error)
 {
-	__cleanup(cleanup_free) char *copy = xstrdup(text);
 	struct integer_list *list = field;
 
-	for (char *rest = copy; rest; list->count++) {
-		if (list->count == ARRAY_SIZE(list->items))
-			return error__set(error, ERROR_USAGE, "more than %zu values", list->count);
-		if (option__integer(option, strsep(&rest, ","), &list->items[list->count], error))
-			return ERROR_USAGE;
-	}
-	return 0;
+	if (list->count == ARRAY_SIZE(list->items))
+		return error__set(error, ERROR_USAGE, "more than %zu values", list->count);
+	return option__integer(option, text, &list->items[list->count++], error);
 }
 
 /* Reads plain decimals only, where strtod() alone takes "nan" and "0x1". Returns the rest. */

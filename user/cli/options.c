@@ -2,10 +2,8 @@
 
 #include <string.h>
 
+#include "util/log.h"
 #include "util/suggest.h"
-
-/* More than any command has. */
-#define MAX_VALUED_OPTIONS 64
 
 struct parser {
 	const struct group_use *groups;
@@ -13,11 +11,6 @@ struct parser {
 	char **next;
 	struct error *error;
 	struct arguments *arguments;
-	struct given_value {
-		const struct option_spec *option;
-		const char *text;
-	} given[MAX_VALUED_OPTIONS];
-	size_t given_count;
 };
 
 struct match {
@@ -64,32 +57,75 @@ static int refuse_unknown(const struct parser *parser, const char *dashes, const
 	return ERROR_USAGE;
 }
 
-static int check_repetition(struct parser *parser, const struct option_spec *option,
-			    const char *value)
+bool arguments__gave(const struct arguments *arguments, const void *field)
 {
-	if (!value || option->repetition == REPETITION_ADDS)
-		return 0;
-	for (size_t i = 0; i < parser->given_count; i++) {
-		if (parser->given[i].option != option)
+	for (size_t i = 0; i < arguments->given_count; i++)
+		if (arguments->given[i].field == field)
+			return true;
+	return false;
+}
+
+void arguments__warn_of_overrides(const struct arguments *arguments)
+{
+	for (size_t i = 0; i < arguments->given_count; i++) {
+		const struct given_option *given = &arguments->given[i];
+
+		if (given->is_overridden)
+			log__warning("--%s%s%.*s is given more than once, and only the last counts",
+				     given->option->name, given->key_length ? " " : "",
+				     (int)given->key_length, given->text);
+	}
+}
+
+static int note_given(struct parser *parser, struct given_option now)
+{
+	struct arguments *arguments = parser->arguments;
+	const struct option_spec *option = now.option;
+
+	for (size_t i = 0; i < arguments->given_count; i++) {
+		struct given_option *before = &arguments->given[i];
+
+		if (before->option != option ||
+		    strncmp(before->text, now.text, now.key_length) != 0)
 			continue;
-		if (strcmp(parser->given[i].text, value) == 0)
+		if ((option->repetition == REPETITION_ADDS && !now.key_length) ||
+		    (before->length == now.length &&
+		     memcmp(before->text, now.text, now.length) == 0))
 			return 0;
 		if (option->repetition == REPETITION_REFUSED)
 			return error__set(parser->error, ERROR_USAGE, "--%s can be given only once",
 					  option->name);
-		parser->arguments->overridden = option->name;
+		before->is_overridden = true;
 		return 0;
 	}
-	if (parser->given_count < MAX_VALUED_OPTIONS)
-		parser->given[parser->given_count++] = (struct given_value){ option, value };
+	if (arguments->given_count == MAX_GIVEN_OPTIONS)
+		return error__set(parser->error, ERROR_USAGE, "there are too many options");
+	arguments->given[arguments->given_count++] = now;
 	return 0;
+}
+
+/* The value, or one item of a list, is the first `length` bytes of `text`. */
+static int store(struct parser *parser, struct match match, const char *text, size_t length)
+{
+	const struct option_spec *option = match.option;
+	__cleanup(cleanup_free) char *item = option->is_list ? xstrndup(text, length) : NULL;
+	const char *equals = item ? strchr(item, '=') : NULL;
+	struct error cause = { 0 };
+
+	if (note_given(parser, (struct given_option){ option, match.field, text, length,
+						      equals ? equals + 1 - item : 0, false }))
+		return ERROR_USAGE;
+	if (option->parse(option, item ?: text, match.field, &cause) == 0)
+		return 0;
+	error__set(parser->error, ERROR_USAGE, "--%s: %s", option->name, cause.what);
+	error__cure(parser->error, "%s", cause.cure);
+	return ERROR_USAGE;
 }
 
 /* `value` is the one that was joined to the option, if any. */
 static int apply(struct parser *parser, struct match match, const char *value)
 {
 	const struct option_spec *option = match.option;
-	struct error cause = { 0 };
 
 	if (!option->value && value)
 		return error__set(parser->error, ERROR_USAGE, "--%s takes no value", option->name);
@@ -100,13 +136,14 @@ static int apply(struct parser *parser, struct match match, const char *value)
 					  option->name, option->name, option->value);
 		value = *parser->next++;
 	}
-	if (check_repetition(parser, option, value))
-		return ERROR_USAGE;
-	if (option->parse(option, value, match.field, &cause) == 0)
-		return 0;
-	error__set(parser->error, ERROR_USAGE, "--%s: %s", option->name, cause.what);
-	error__cure(parser->error, "%s", cause.cure);
-	return ERROR_USAGE;
+	for (const char *item = value ?: "";; item++) {
+		size_t length = strcspn(item, option->is_list ? "," : "");
+		int result = store(parser, match, item, length);
+
+		item += length;
+		if (result || !*item)
+			return result;
+	}
 }
 
 static int parse_long(struct parser *parser, const char *word)

@@ -11,7 +11,7 @@
 
 struct option_spec;
 
-/* Stores `text`, which is NULL for a flag, in `field`. An error need not name the option. */
+/* Stores `text`, which is empty for a flag, in `field`. An error need not name the option. */
 typedef int option_parser(const struct option_spec *option, const char *text, void *field,
 			  struct error *error);
 
@@ -26,6 +26,7 @@ struct option_spec {
 	const char *name; /* without the dashes */
 	char letter;	  /* or 0 */
 	bool only_letter; /* another option has the name, which this one uses only in errors */
+	bool is_list;	  /* its value is items with commas between them, each parsed alone */
 	enum repetition repetition;
 	const char *const *aliases;
 	const char *value; /* what help calls the value: "FILE"; NULL for a flag */
@@ -60,7 +61,7 @@ option_parser option__flag;	/* bool */
 option_parser option__ignored;	/* none: accepted for compatibility */
 option_parser option__text;	/* const char *, not empty, pointing into argv */
 option_parser option__integer;	/* int64_t, from `minimum` to `maximum` */
-option_parser option__integers; /* struct integer_list: repeated, or with commas */
+option_parser option__integers; /* struct integer_list, to which it adds one */
 option_parser option__duration; /* uint64_t nanoseconds, above 0: 30, 30s, 0.5s, 500ms, 5m, 1h */
 option_parser option__size;	/* uint64_t, from `minimum` to `maximum`: 4096, 64K, 1.5G, 2GiB */
 option_parser option__percent;	/* double, from 0 to 100: 1.5 or 1.5% */
@@ -72,14 +73,33 @@ const char *option__choice_at(const struct option_spec *option, size_t index);
 /* The option's choices with commas between them. The caller frees it. */
 char *option__list_choices(const struct option_spec *option);
 
-/* What is left of a command line without its options. The words point into argv. */
+/* More than any command has. */
+#define MAX_GIVEN_OPTIONS 96
+
+/* An option on the command line. In a list of NAME=VALUE, each name counts as an option. */
+struct given_option {
+	const struct option_spec *option;
+	const void *field;
+	const char *text;	   /* its first value */
+	size_t length, key_length; /* of that, and of the "NAME=" that it starts with */
+	bool is_overridden;	   /* by a later, different value */
+};
+
+/* What a command line holds beside the options' values. The words point into argv. */
 struct arguments {
+	struct given_option given[MAX_GIVEN_OPTIONS];
+	size_t given_count;
 	char **operands;
 	size_t operand_count;
-	char **command;		/* the program to run and its arguments, ending in NULL; or NULL */
-	const char *overridden; /* the name of an option whose earlier value does not count */
-	bool help;		/* -h or --help was given; the rest was not parsed */
+	char **command; /* the program to run and its arguments, ending in NULL; or NULL */
+	bool help;	/* -h or --help was given; the rest was not parsed */
 };
+
+/* Whether the option that fills this field of the settings was given, with whatever value. */
+bool arguments__gave(const struct arguments *arguments, const void *field);
+
+/* Warns of each option whose earlier value does not count. */
+void arguments__warn_of_overrides(const struct arguments *arguments);
 
 /* Where the command to run starts. */
 enum command_start {

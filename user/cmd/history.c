@@ -105,34 +105,24 @@ static const struct action {
 		{ "sync", run_sync },
 		{ "prune", run_prune } };
 
-static bool has_check_options(const struct check_options *options)
-{
-	bool differs = options->window != defaults.check.window ||
-		       options->spreads != defaults.check.spreads;
-
-	for (size_t i = 0; i < CHECK_COUNT; i++)
-		differs |= options->thresholds[i] != defaults.check.thresholds[i];
-	return differs;
-}
-
 /* An option that would be ignored, as --name would be by `prune --drop`, could lose something. */
-static int check_options_fit(const struct history_settings *settings, const char *action,
+static int check_options_fit(const struct history_settings *settings,
+			     const struct arguments *arguments, const char *action,
 			     struct error *error)
 {
+#define GAVE(field) arguments__gave(arguments, &settings->field)
 	const struct {
 		bool given;
 		const char *options, *actions;
 	} uses[] = {
-		{ settings->target.name, "--name is", "add and check" },
-		{ settings->target.date, "--date is", "add" },
-		{ settings->target.revision, "--revision is", "add" },
-		{ settings->target.allows_failure, "--allow-failure is", "add" },
-		{ has_check_options(&settings->check), "--threshold, --spreads and --window are",
-		  "check" },
-		{ settings->sync.message || settings->sync.push, "--message and --push are",
-		  "sync" },
-		{ settings->prune.drop || settings->prune.keep_days != DEFAULT_KEEP_DAYS,
-		  "--keep and --drop are", "prune" },
+		{ GAVE(target.name), "--name is", "add and check" },
+		{ GAVE(target.date), "--date is", "add" },
+		{ GAVE(target.revision), "--revision is", "add" },
+		{ GAVE(target.allows_failure), "--allow-failure is", "add" },
+		{ GAVE(check.thresholds) || GAVE(check.spreads) || GAVE(check.window),
+		  "--threshold, --spreads and --window are", "check" },
+		{ GAVE(sync.message) || GAVE(sync.push), "--message and --push are", "sync" },
+		{ GAVE(prune.keep_days) || GAVE(prune.drop), "--keep and --drop are", "prune" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
@@ -155,7 +145,7 @@ static int run_history(void *context, const struct arguments *arguments, struct 
 		suggestion__offer(&suggestion, action->name);
 		if (strcmp(name, action->name) != 0)
 			continue;
-		if (check_options_fit(settings, name, error))
+		if (check_options_fit(settings, arguments, name, error))
 			return ERROR_USAGE;
 		if (!action->run)
 			return run_add(settings, file, error);
@@ -186,30 +176,24 @@ static int parse_number(const struct option_spec *option, const char *text, void
 	return 0;
 }
 
-/* "exits=50,compile-time=off" */
-static int parse_thresholds(const struct option_spec *option, const char *text, void *field,
-			    struct error *error)
+/* "exits=50" or "compile-time=off" */
+static int parse_threshold(const struct option_spec *option, const char *text, void *field,
+			   struct error *error)
 {
-	__cleanup(cleanup_free) char *copy = xstrdup(text);
+	__cleanup(cleanup_free) char *name = xstrndup(text, strcspn(text, "="));
+	const char *equals = strchr(text, '=');
 	double *thresholds = field;
-	char *rest = copy;
+	int metric;
 
-	for (char *value; (value = strsep(&rest, ","));) {
-		const char *name = strsep(&value, "=");
-		int metric;
-
-		if (option__choice(&(struct option_spec){ .choice_at = checked_metric__name },
-				   name + strspn(name, " "), &metric, error))
-			return ERROR_USAGE;
-		if (!value)
-			return error__set(error, ERROR_USAGE, "write it as %s=10, or %s=off", name,
-					  name);
-		if (strcmp(value, "off") == 0)
-			thresholds[metric] = INFINITY;
-		else if (parse_number(option, value, &thresholds[metric], error))
-			return ERROR_USAGE;
-	}
-	return 0;
+	if (option__choice(&(struct option_spec){ .choice_at = checked_metric__name },
+			   name + strspn(name, " "), &metric, error))
+		return ERROR_USAGE;
+	if (!equals)
+		return error__set(error, ERROR_USAGE, "write it as %s=10, or %s=off", name, name);
+	thresholds[metric] = INFINITY;
+	return strcmp(equals, "=off") == 0
+		       ? 0
+		       : parse_number(option, equals + 1, &thresholds[metric], error);
 }
 
 #define OPTION(name_, value_, parser, field, help_, ...)                                \
@@ -233,11 +217,11 @@ static const struct option_spec store_options[] = {
 };
 
 static const struct option_spec check_options[] = {
-	OPTION("threshold", "METRIC=N", parse_thresholds, check.thresholds,
+	OPTION("threshold", "METRIC=N", parse_threshold, check.thresholds,
 	       "How much worse is a regression, or off. In points: ratio=1, time-in-jit=5. In "
 	       "percent: cpu=40, exits=25, "
 	       "invalidations=20, compile-time=50, code-size=5",
-	       .repetition = REPETITION_ADDS),
+	       .is_list = true, .repetition = REPETITION_ADDS),
 	OPTION("spreads", "N", parse_number, check.spreads,
 	       "It must also be this many spreads worse (default 4)"),
 	OPTION("window", "N", option__integer, check.window,

@@ -294,7 +294,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	summarise = !settings->output.path && !settings->output.format && !settings->silent;
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
 	status = target_options__check(&settings->target, arguments->command, error)
-			 ?: sampling_options__apply(&settings->sampling, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
+			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
 	status = status ?: summarise ? output_file__check("-", error) : 0;
 	status = status ?: history_options__prepare(&settings->history, arguments->command, error);
 	if (status)

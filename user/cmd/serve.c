@@ -14,7 +14,6 @@
 
 #define MIN_PART_NS (2 * NS_PER_S)
 #define MAX_PART_NS (3600 * NS_PER_S)
-#define DEFAULT_DIR_BYTES GIB
 /* Of --limit memory: what may wait for the server, and what it may keep. */
 #define MEMORY_SHARE 8
 
@@ -52,7 +51,8 @@ static bool update(void *context)
 	return serving->status == 0;
 }
 
-static int check(const struct serve_settings *settings, union address *address, struct error *error)
+static int check(const struct serve_settings *settings, const struct arguments *arguments,
+		 union address *address, struct error *error)
 {
 	struct error cause;
 
@@ -65,7 +65,7 @@ static int check(const struct serve_settings *settings, union address *address, 
 		return error__set(error, ERROR_USAGE, "--rotate must be from 2s to 1h");
 	if (settings->keep_ns < NS_PER_S)
 		return error__set(error, ERROR_USAGE, "--keep must be at least 1s");
-	if (settings->dir_bytes && !settings->dir)
+	if (arguments__gave(arguments, &settings->dir_bytes) && !settings->dir)
 		return error__set(error, ERROR_USAGE, "--dir-size needs --dir");
 	return target_options__check(&settings->target, NULL, error);
 }
@@ -125,14 +125,15 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	struct serving serving = { .feed.fd = -1 };
 	int status;
 
-	(void)arguments;
 	log__set_level(settings->verbose ? LOG_DEBUG : LOG_NORMAL);
-	status = check(settings, &serving.address, error);
-	status = status ?: sampling_options__apply(&settings->sampling, &run.options, error);
+	status = check(settings, arguments, &serving.address, error);
+	status = status
+			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options,
+						    error);
 	status = status ?: start_server(&serving, settings, error);
 	if (status == 0 && settings->dir)
-		status = rotation__open(&serving.rotation, settings->dir,
-					settings->dir_bytes ?: DEFAULT_DIR_BYTES, error);
+		status = rotation__open(&serving.rotation, settings->dir, settings->dir_bytes,
+					error);
 	status = status ?: trace(&serving, &run, &settings->target, error);
 	rotation__close(serving.rotation);
 	feed__close(&serving.feed);
@@ -140,16 +141,11 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	return status;
 }
 
-static int parse_users(const struct option_spec *option, const char *text, void *field,
-		       struct error *error)
+static int parse_user(const struct option_spec *option, const char *text, void *field,
+		      struct error *error)
 {
-	__cleanup(cleanup_free) char *copy = xstrdup(text);
-
 	(void)option;
-	for (char *rest = copy; rest;)
-		if (user_list__add(field, strsep(&rest, ","), error))
-			return ERROR_USAGE;
-	return 0;
+	return user_list__add(field, text, error);
 }
 
 #define OPTION(flag, operand, parser, field, text)                             \
@@ -159,9 +155,9 @@ static int parse_users(const struct option_spec *option, const char *text, void 
 static const struct option_spec server_options[] = {
 	{ OPTION("listen", "ADDRESS", option__text, listen,
 		 "Where to listen (default 127.0.0.1:9436); :9436 is every address") },
-	{ OPTION("allow-user", "NAME", parse_users, users,
+	{ OPTION("allow-user", "NAME", parse_user, users,
 		 "Also give reports to this user, over loopback; repeat it for more"),
-	  .repetition = REPETITION_ADDS },
+	  .is_list = true, .repetition = REPETITION_ADDS },
 	{ OPTION("token-file", "FILE", option__text, token_file,
 		 "Also give reports to whoever sends the token in this file, from any host") },
 	{ OPTION("private-metrics", NULL, option__flag, private_metrics,
@@ -222,6 +218,7 @@ const struct command serve_command = {
 	.settings_size = sizeof(struct serve_settings),
 	.defaults = &(struct serve_settings){ .sampling = SAMPLING_DEFAULTS_AT(19),
 					      .listen = "127.0.0.1:9436",
+					      .dir_bytes = GIB,
 					      .keep_ns = 600 * NS_PER_S,
 					      .part_ns = 60 * NS_PER_S },
 	.run = run_serve,

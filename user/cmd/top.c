@@ -176,7 +176,9 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 	int status, command_status;
 
 	status = target_options__check(&settings->target, arguments->command, error);
-	status = status ?: sampling_options__apply(&settings->sampling, &run->options, error);
+	status = status
+			 ?: sampling_options__apply(&settings->sampling, arguments, &run->options,
+						    error);
 	status = status ?: output_file__check("-", error);
 	status = status ?: choose_view(&top, settings->plain, error);
 	if (status)

@@ -62,6 +62,32 @@ class OptionsTest < Minitest::Test
       end
   end
 
+  def test_an_option_of_another_action_is_refused_at_its_default_value_too
+    checks = ["--window 10", "--spreads 4", "--threshold exits=25"]
+    actions = ["add b.jsonl --name web", "check", "dashboard", "sync", "prune"]
+
+    (actions - ["check"]).product(checks).each do |action, option|
+      assert_refused "history #{action} #{option}", 2, "for history check, not #{action[/\w+/]}"
+    end
+    (actions - ["prune"]).each do |action|
+      assert_refused "history #{action} --keep 14", 2, "for history prune, not #{action[/\w+/]}"
+    end
+  end
+
+  def test_help_refuses_an_output_that_it_would_not_print
+    assert_refused "help --man --commands", 2, "only one of"
+    assert_refused "help record --bash-completion", 2, "name none"
+  end
+
+  def test_every_overridden_value_is_warned_of
+    warnings = rbloupe("report b.jsonl -f json -f collapsed -o x.txt -o y.txt").last
+
+    assert_equal %w[--format --output], warnings.scan(/(\S+) is given more than once/).flatten
+    warnings = rbloupe("history check --threshold cpu=1,exits=5 --threshold exits=9", status: 1).last
+
+    assert_equal ["exits="], warnings.scan(/(\S+) is given more than once/).flatten
+  end
+
   def test_an_earlier_value_is_not_dropped_silently
     assert_refused "report b.jsonl --container web --container db", 2, "only once"
     assert_refused "ps --container web --container db", 2, "only once"

@@ -270,6 +270,7 @@ static const struct option_spec options[] = {
 		.help = "Only this process; repeat it, or use commas, for more",
 		.parse = option__integers,
 		.offset = offsetof(struct filters, pids),
+		.is_list = true,
 		.repetition = REPETITION_ADDS,
 		.minimum = 1,
 		.maximum = MAX_PID,

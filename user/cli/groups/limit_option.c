@@ -17,27 +17,19 @@ static const char *name_at(size_t index)
 	return index < ARRAY_SIZE(limits) ? limits[index].name : NULL;
 }
 
-static int parse_one(char *text, struct limits *values, struct error *error)
-{
-	char *name = strsep(&text, "=");
-	int index = 0;
-
-	if (option__choice(&(struct option_spec){ .choice_at = name_at }, name, &index, error))
-		return ERROR_USAGE;
-	if (!text)
-		return error__set(error, ERROR_USAGE, "%s needs a value, as in %s=1000", name,
-				  name);
-	return option__size(&limits[index], text, (char *)values + limits[index].offset, error);
-}
-
 int option__limits(const struct option_spec *option, const char *text, void *field,
 		   struct error *error)
 {
-	__cleanup(cleanup_free) char *copy = xstrdup(text);
+	__cleanup(cleanup_free) char *name = xstrndup(text, strcspn(text, "="));
+	const char *equals = strchr(text, '=');
+	int index = 0;
 
 	(void)option;
-	for (char *rest = copy; rest;)
-		if (parse_one(strsep(&rest, ","), field, error))
-			return ERROR_USAGE;
-	return 0;
+	if (option__choice(&(struct option_spec){ .choice_at = name_at }, name, &index, error))
+		return ERROR_USAGE;
+	if (!equals)
+		return error__set(error, ERROR_USAGE, "%s needs a value, as in %s=1000", name,
+				  name);
+	return option__size(&limits[index], equals + 1, (char *)field + limits[index].offset,
+			    error);
 }

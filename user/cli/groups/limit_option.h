@@ -3,5 +3,5 @@
 
 #include "cli/options.h"
 
-/* Changes a struct limits. It takes several with commas between them. */
+/* Changes one field of a struct limits. */
 option_parser option__limits;

@@ -5,7 +5,6 @@
 
 #define MAX_RATE_HZ 10000
 #define MIN_BUDGET_PERCENT 0.01
-#define WHOLE_BUDGET_PERCENT 1.0
 
 static const struct option_spec options[] = {
 	{
@@ -43,6 +42,7 @@ static const struct option_spec options[] = {
 			"ring or memory: memory=256M. Past one, data is dropped and counted",
 		.parse = option__limits,
 		.offset = offsetof(struct sampling_options, limits),
+		.is_list = true,
 		.repetition = REPETITION_ADDS,
 	},
 	{ 0 },
@@ -50,11 +50,11 @@ static const struct option_spec options[] = {
 
 const struct option_group sampling_group = { "Sampling", options };
 
-int sampling_options__apply(const struct sampling_options *given, struct tracer_options *tracing,
-			    struct error *error)
+int sampling_options__apply(const struct sampling_options *given, const struct arguments *arguments,
+			    struct tracer_options *tracing, struct error *error)
 {
-	tracing->budget_is_for_all = given->budget < 0;
-	if (!tracing->budget_is_for_all && given->budget < MIN_BUDGET_PERCENT)
+	tracing->budget_is_for_all = !arguments__gave(arguments, &given->budget);
+	if (given->budget < MIN_BUDGET_PERCENT)
 		return error__set(error, ERROR_USAGE,
 				  "--budget must be at least %g; for no probes use --exits off",
 				  MIN_BUDGET_PERCENT);
@@ -63,7 +63,7 @@ int sampling_options__apply(const struct sampling_options *given, struct tracer_
 			"--budget changes nothing here: it is for --exits auto and for --wall");
 	tracing->rate_hz = given->rate_hz;
 	tracing->exits = given->exits;
-	tracing->budget = (tracing->budget_is_for_all ? WHOLE_BUDGET_PERCENT : given->budget) / 100;
+	tracing->budget = given->budget / 100;
 	tracing->limits = given->limits;
 	return 0;
 }

@@ -7,13 +7,13 @@
 struct sampling_options {
 	int64_t rate_hz;
 	int exits;
-	double budget; /* in percent; negative if it was not given */
+	double budget; /* in percent */
 	struct limits limits;
 };
 
-#define SAMPLING_DEFAULTS_AT(hz)                                        \
-	{                                                               \
-		.rate_hz = (hz), .budget = -1, .limits = DEFAULT_LIMITS \
+#define SAMPLING_DEFAULTS_AT(hz)                                       \
+	{                                                              \
+		.rate_hz = (hz), .budget = 1, .limits = DEFAULT_LIMITS \
 	}
 #define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99)
 
@@ -21,5 +21,5 @@ struct sampling_options {
 extern const struct option_group sampling_group;
 
 /* Checks them, and sets their part of the tracer's options. */
-int sampling_options__apply(const struct sampling_options *given, struct tracer_options *tracing,
-			    struct error *error);
+int sampling_options__apply(const struct sampling_options *given, const struct arguments *arguments,
+			    struct tracer_options *tracing, struct error *error);

@@ -15,6 +15,7 @@ static const struct option_spec options[] = {
 		.help = "This process and its descendants; may be repeated",
 		.parse = option__integers,
 		.offset = offsetof(struct target_options, pids),
+		.is_list = true,
 		.repetition = REPETITION_ADDS,
 		.minimum = 1,
 		.maximum = INT_MAX,
