@@ -103,8 +103,6 @@ $(PPROF).o: $(PPROF).c $(BUILD)/CC.version
 
 $(addprefix $(BUILD)/,user/report/export/pprof.o tests/unit/profile_test.o tests/fuzz/report_fuzz.o): $(PPROF).h
 
-$(BUILD)/user/report/flamegraph/flamegraph.o: user/report/flamegraph/flamegraph.css user/report/flamegraph/flamegraph.js
-
 $(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/history/dashboard*.html user/history/dashboard*.js)
 $(BUILD)/user/serve/server.o: user/serve/index.html
 $(BUILD)/user/cli/completion.o: user/cli/completion.bash
@@ -119,12 +117,17 @@ $(BUILD)/generated/driver.rb: $(addprefix user/recompile/driver/,start.rb jit.rb
 	$(Q)mkdir -p $(@D)
 	$(Q)awk 'FNR > 1 || NR == 1' $^ > $@
 
-$(BUILD)/user/report/html/html.o: $(BUILD)/generated/page.html
+# The script and the style sheet of the page in a folder of user/.
+bundled = $(addprefix $(BUILD)/generated/web/$(1)/,main.js style.css)
 
-$(BUILD)/generated/page.html: tools/bundle-page.sh $(wildcard user/report/html/*)
-	$(call say,PAGE,$@)
-	$(Q)mkdir -p $(@D)
-	$(Q)$< user/report/html > $@
+$(BUILD)/user/report/html/html.o: $(call bundled,report/html) user/report/html/body.html
+$(BUILD)/user/report/flamegraph/flamegraph.o: $(call bundled,report/flamegraph)
+
+# A page's Content-Security-Policy names each by its hash, in Base64.
+$(BUILD)/generated/web/%: user/% $(shell find user -name '*.js' -o -name '*.css') | $(BUILD)/packages.ok
+	$(call say,BUNDLE,$<)
+	$(Q)esbuild $< --bundle --format=iife --log-level=warning --outfile=$@
+	$(Q)sha256sum < $@ | head -c 64 | tr a-f A-F | basenc -d --base16 | base64 -w 0 > $@.sha256
 
 unit-tests: $(UNIT_TESTS)
 

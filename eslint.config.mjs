@@ -29,7 +29,7 @@ export default [
     },
   },
   {
-    files: ["user/report/html/*.js"],
+    files: ["user/report/{html,web}/**/*.js"],
     languageOptions: { sourceType: "module" },
   },
   {

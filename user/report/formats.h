@@ -13,7 +13,6 @@ DECLARE_FORMAT(collapsed);
 DECLARE_FORMAT(compiles);
 DECLARE_FORMAT(exits);
 DECLARE_FORMAT(flamegraph);
-DECLARE_FORMAT(html);
 DECLARE_FORMAT(json_report);
 DECLARE_FORMAT(pprof);
 DECLARE_FORMAT(speedscope);

@@ -3,6 +3,7 @@
 
 #include "analysis/exits/side_exits.h"
 #include "report/formats.h"
+#include "report/html/html.h"
 
 const char *const report_source_names[MEASURE_COUNT] = {
 	[MEASURE_CPU] = "cpu",

@@ -1,4 +1,4 @@
-/* The `flamegraph` format: one SVG, root at the top. flamegraph.js adds zoom and search to it. */
+/* The `flamegraph` format: one SVG, root at the top. main.js adds zoom and search to it. */
 #include "report/flamegraph/flamegraph.h"
 
 #include <inttypes.h>
@@ -12,11 +12,11 @@
 #include "report/formats.h"
 #include "report/sections/caveats.h"
 #include "report/stacks.h"
-#include "util/embed.h"
+#include "report/web/web_page.h"
 #include "util/escape.h"
 
-EMBED(flamegraph_style, "user/report/flamegraph/flamegraph.css");
-EMBED(flamegraph_script, "user/report/flamegraph/flamegraph.js");
+EMBED(flamegraph_style, BUNDLED("report/flamegraph/style.css"));
+EMBED(flamegraph_script, BUNDLED("report/flamegraph/main.js"));
 
 /* In pixels. The script reads those that it needs from the SVG. */
 #define IMAGE_WIDTH 1200

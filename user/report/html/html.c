@@ -1,18 +1,17 @@
-/* The `html` format: the page that tools/bundle-page.sh makes of html/, and its data as JSON. */
 #include "report/html/html.h"
 
 #include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/export/json_report.h"
-#include "report/formats.h"
+#include "report/html/html_scopes.h"
+#include "report/html/html_stacks.h"
 #include "report/sections/caveats.h"
 #include "report/sections/failures.h"
 #include "report/values.h"
-#include "util/embed.h"
+#include "report/web/page_json.h"
+#include "report/web/web_page.h"
 
-EMBED(html_page, RBLOUPE_GENERATED "/page.html");
-
-#define DATA_MARK "@DATA@"
+WEB_PAGE(html_page, "rbloupe", "report/html");
 
 static json_t *notes_of(const struct profile *profile)
 {
@@ -23,7 +22,7 @@ static json_t *notes_of(const struct profile *profile)
 		json_array_append_new(notes, json_string(caveats.lines[i]));
 	if (profile->error)
 		json_array_append_new(notes,
-				      html_json__string(xasprintf("The run ended with an error: %s",
+				      page_json__string(xasprintf("The run ended with an error: %s",
 								  profile->error)));
 	return notes;
 }
@@ -35,7 +34,7 @@ static json_t *recording_of(const struct profile *profile, const struct report_o
 	for (size_t i = 0; i <= profile->timeline.last; i++)
 		json_array_append_new(ends, values__seconds(profile->timeline.ends_ns[i]));
 	PUT(recording, "span_ends_s", ends);
-	PUT(recording, "description", html_json__string(names__recording(profile)));
+	PUT(recording, "description", page_json__string(names__recording(profile)));
 	PUT(recording, "caveats", notes_of(profile));
 	PUT(recording, "names_hosts", json_boolean(profile->names_hosts));
 	PUT(recording, "wall", json_boolean(profile->wall && profile->rate_hz));
@@ -50,9 +49,9 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	for (size_t i = 0; i < PLACE_COUNT; i++)
 		json_array_append_new(samples, values__count(process->samples[i]));
 	PUT(object, "id", json_integer(process - profile->processes));
-	PUT(object, "name", html_json__string(names__process(profile, process)));
+	PUT(object, "name", page_json__string(names__process(profile, process)));
 	PUT(object, "jit", json_string(names__jit(process)));
-	PUT(object, "group", html_json__string(names__container_group(profile, process)));
+	PUT(object, "group", page_json__string(names__container_group(profile, process)));
 	PUT(object, "samples", samples);
 	PUT(object, "hides_gc",
 	    json_boolean(
@@ -65,20 +64,19 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 void html__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	const char *mark = strstr(html_page, DATA_MARK);
 
-	fwrite(html_page, 1, (size_t)(mark - html_page), out);
+	web_page__begin(&html_page, out);
 	fputs("{\"recording\":", out);
-	html_json__take(recording_of(profile, options), out);
+	page_json__take(recording_of(profile, options), out);
 	fputs(",\n\"processes\":[", out);
 	for (size_t i = 0; i < all.count; i++) {
 		fputs(i ? ",\n" : "", out);
-		html_json__take(process_of(profile, all.items[i]), out);
+		page_json__take(process_of(profile, all.items[i]), out);
 	}
 	fputs("],\n\"scopes\":", out);
 	html_scopes__write(profile, out);
 	fputs(",\n\"stacks\":", out);
 	html_stacks__write(profile, out);
 	fputc('}', out);
-	fputs(mark + strlen(DATA_MARK), out);
+	web_page__end(&html_page, out);
 }

@@ -1,15 +1,17 @@
-/* What the HTML report says of the JIT in some processes. */
+#include "report/html/html_jit.h"
+
 #include <stdlib.h>
 
 #include "analysis/invalidations.h"
 #include "profile/names.h"
 #include "report/cells.h"
-#include "report/html/html.h"
+#include "report/html/html_rows.h"
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
 #include "report/sections/invalidations.h"
 #include "report/sections/jit_sections.h"
 #include "report/values.h"
+#include "report/web/page_json.h"
 
 #define CAUSE_FRAMES 8
 #define CAUSE_ROWS 50
@@ -21,7 +23,7 @@ static json_t *site_of(const struct profile *profile, const struct tally_row *si
 					 (int64_t)site->key[SITE_LINE]);
 
 	return json_pack("{sssoso}", "name", profile__name(profile, site->key[SITE_LABEL]),
-			 "location", html_json__string(location), "count",
+			 "location", page_json__string(location), "count",
 			 values__count(site->count));
 }
 
@@ -45,7 +47,7 @@ static json_t *exit_sites_of(const struct profile *profile, const struct process
 		exit_causes__put_words(&causes, site, row);
 		json_array_append_new(rows, row);
 	}
-	return html_json__table(rows, sites->count);
+	return html_rows__table(rows, sites->count);
 }
 
 static json_t *insns_of(const struct profile *profile, const struct tally *sites)
@@ -57,7 +59,7 @@ static json_t *insns_of(const struct profile *profile, const struct tally *sites
 		json_array_append_new(rows, json_pack("{ssso}", "name",
 						      names__insn(profile, insns.rows[i].key[0]),
 						      "count", values__count(insns.rows[i].count)));
-	return html_json__table(rows, insns.count);
+	return html_rows__table(rows, insns.count);
 }
 
 static json_t *exits_of(const struct profile *profile, const struct process_list *processes)
@@ -73,14 +75,14 @@ static json_t *exits_of(const struct profile *profile, const struct process_list
 			: count.exact  ? "exact"
 			: count.scaled ? "estimate"
 				       : "bound"));
-	PUT(exits, "sentence", html_json__string(cells__exit_count(&count)));
+	PUT(exits, "sentence", page_json__string(cells__exit_count(&count)));
 	PUT(exits, "interval",
 	    values__text(cells__interval(side_exits__figure(&count, MARGIN_95)).text));
 	PUT(exits, "ranks", json_boolean(count.ranks));
 	PUT(exits, "estimated", json_boolean(count.estimated));
 	PUT(exits, "atSites", values__count(side_exits__at_sites(&count)));
 	PUT(exits, "fromVm", json_boolean(count.from_vm));
-	PUT(exits, "cost", html_json__string(cells__probe_cost(&count)));
+	PUT(exits, "cost", page_json__string(cells__probe_cost(&count)));
 	PUT(exits, "kinds", kinds);
 	PUT(exits, "sites", exit_sites_of(profile, processes, &count, &sites));
 	PUT(exits, "insns", insns_of(profile, &sites));
@@ -100,11 +102,11 @@ static void add_dispatches(json_t *scope, const struct profile *profile,
 
 		PUT(row, "call", values__text(profile__name(profile, site->row.key[SITE_CALL])));
 		PUT(row, "self", values__count(site->self));
-		PUT(row, "receivers", html_json__string(dispatches__receivers(profile, site)));
+		PUT(row, "receivers", page_json__string(dispatches__receivers(profile, site)));
 		json_array_append_new(rows, row);
 	}
-	PUT(scope, "dispatches", html_json__table(rows, sites.ranked));
-	PUT(scope, "unrankedDispatches", html_json__string(dispatches__unranked(&sites)));
+	PUT(scope, "dispatches", html_rows__table(rows, sites.ranked));
+	PUT(scope, "unrankedDispatches", page_json__string(dispatches__unranked(&sites)));
 }
 
 static json_t *cause_of(const struct profile *profile, const struct tally_row *cause)
@@ -114,7 +116,7 @@ static json_t *cause_of(const struct profile *profile, const struct tally_row *c
 	json_t *frames = json_array();
 
 	for (int depth = 0; depth < CAUSE_FRAMES && stack != ROOT_STACK; depth++) {
-		json_array_append_new(frames, html_json__string(names__frame(
+		json_array_append_new(frames, page_json__string(names__frame(
 						      profile, profile__leaf(profile, stack))));
 		stack = profile->stacks[stack].caller;
 	}
@@ -134,7 +136,7 @@ static json_t *invalidations_of(const struct profile *profile, const struct proc
 	return json_pack("{sososo}", "total",
 			 count.counted ? values__count(count.total) : json_null(), "reason",
 			 values__text(count.reason), "causes",
-			 html_json__table(rows, causes.count));
+			 html_rows__table(rows, causes.count));
 }
 
 static json_t *stats_of(const struct profile *profile, const struct process_list *processes)
@@ -177,7 +179,7 @@ static json_t *compiled_methods_of(const struct profile *profile, const struct c
 	for (size_t i = 0; i < count && i < HTML_ROWS; i++) {
 		const struct compile_totals *sum = &sums[i];
 		json_t *row =
-			html_json__method(profile, compile__frame(profile, sum->first)->method);
+			html_rows__method(profile, compile__frame(profile, sum->first)->method);
 
 		PUT(row, "ns", known(!sum->unmeasured, sum->time_ns));
 		PUT(row, "count", values__count(sum->count));
@@ -186,12 +188,12 @@ static json_t *compiled_methods_of(const struct profile *profile, const struct c
 		PUT(row, "bytes", known(!sum->unsized, sum->bytes));
 		json_array_append_new(rows, row);
 	}
-	return html_json__table(rows, count);
+	return html_rows__table(rows, count);
 }
 
 static json_t *compile_of(const struct profile *profile, const struct compile *compile)
 {
-	json_t *row = html_json__method(profile, compile__frame(profile, compile)->method);
+	json_t *row = html_rows__method(profile, compile__frame(profile, compile)->method);
 
 	PUT(row, "seconds", values__seconds(compile->at_ns));
 	PUT(row, "trigger", json_string(compile_trigger_names[compile->trigger]));
@@ -230,15 +232,15 @@ static json_t *compiles_of(const struct profile *profile, const struct process_l
 				sentences,
 				json_pack("{sososo}", "pid", values__count(process->pid), "host",
 					  values__text(process->host), "text",
-					  html_json__string(compiles__sentence(profile, process))));
+					  page_json__string(compiles__sentence(profile, process))));
 	}
 	compile_list__sort(&list);
 	for (size_t i = 0; i < list.count && i < HTML_ROWS; i++)
 		json_array_append_new(first, compile_of(profile, list.items[i]));
 	return json_pack("{sssososo}", "filter", profile->compiles.filter, "sentences",
-			 html_json__table(sentences, processes->count), "methods",
+			 html_rows__table(sentences, processes->count), "methods",
 			 compiled_methods_of(profile, &list, knows_invalidations), "first",
-			 html_json__table(first, list.count));
+			 html_rows__table(first, list.count));
 }
 
 void html_jit__add(json_t *scope, const struct profile *profile,

@@ -1,4 +1,5 @@
-/* The choices of processes in the HTML report, each with the figures that cannot be added up. */
+#include "report/html/html_scopes.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -6,10 +7,12 @@
 #include "analysis/methods.h"
 #include "analysis/origins.h"
 #include "profile/names.h"
-#include "report/html/html.h"
+#include "report/html/html_jit.h"
+#include "report/html/html_rows.h"
 #include "report/sections/jit_sections.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
+#include "report/web/page_json.h"
 
 /* Each costs a pass over all stacks. */
 #define MAX_GROUP_SCOPES 12
@@ -53,7 +56,7 @@ static json_t *gems_of(const struct origin_times *times)
 			json_array_append_new(rows, json_pack("{sssoso}", "name", time->name,
 							      "self", values__count(time->self),
 							      "total", values__count(time->total)));
-	return html_json__table(rows, count);
+	return html_rows__table(rows, count);
 }
 
 /* Frees a ranking whose key is a method. */
@@ -66,12 +69,12 @@ static json_t *take_methods(const struct profile *profile, struct tally methods)
 		json_t *row =
 			method == NO_ENTRY_POINT
 				? json_pack("{ssss}", "name", NO_ENTRY_POINT_NAME, "location", "")
-				: html_json__method(profile, method);
+				: html_rows__method(profile, method);
 
 		PUT(row, "count", values__count(methods.rows[i].count));
 		json_array_append_new(rows, row);
 	}
-	table = html_json__table(rows, methods.count);
+	table = html_rows__table(rows, methods.count);
 	tally__free(&methods);
 	return table;
 }
@@ -83,14 +86,14 @@ static json_t *waits_of(const struct profile *profile, const struct process_list
 
 	for (size_t i = 0; i < tally__top(&waits, HTML_ROWS); i++) {
 		const uint64_t *key = waits.rows[i].key;
-		json_t *row = html_json__method(profile, key[1]);
+		json_t *row = html_rows__method(profile, key[1]);
 
 		PUT(row, "wait",
-		    html_json__string(names__method(profile, &profile->frames[key[0]])));
+		    page_json__string(names__method(profile, &profile->frames[key[0]])));
 		PUT(row, "seconds", values__seconds(waits.rows[i].count));
 		json_array_append_new(rows, row);
 	}
-	return html_json__table(rows, waits.count);
+	return html_rows__table(rows, waits.count);
 }
 
 /* The time for which any of them was present. */
@@ -149,14 +152,14 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	if (strcmp(kind, "all") != 0 && is_merge(profile))
 		PUT(scope, "present_s", values__seconds(present_ns(profile, processes)));
 	PUT(scope, "cpu_s", values__real(cpu_time__of(profile, processes).seconds, 3));
-	PUT(scope, "warning", html_json__string(jit_sections__warning(profile, processes)));
+	PUT(scope, "warning", page_json__string(jit_sections__warning(profile, processes)));
 	PUT(scope, "timeline", timeline_of(profile, processes));
 	PUT(scope, "jitVerdict", verdicts__jit(profile, processes));
 	add_origins(scope, profile, origins, processes);
 	PUT(scope, "interpreted", take_methods(profile, methods__interpreted(profile, processes)));
 	PUT(scope, "waits", waits_of(profile, processes));
 	html_jit__add(scope, profile, processes);
-	html_json__take(scope, out);
+	page_json__take(scope, out);
 }
 
 static void put_groups(const struct profile *profile, const struct origins *origins,

@@ -1,13 +1,11 @@
-/*
- * The stacks of the HTML report, as flat arrays of numbers that go straight to the file. A side
- * exit gets one more stack, whose frame is its instruction.
- */
+#include "report/html/html_stacks.h"
+
 #include <inttypes.h>
 
 #include "analysis/exits/side_exits.h"
 #include "profile/call_tree.h"
 #include "profile/names.h"
-#include "report/html/html.h"
+#include "report/web/page_json.h"
 
 /* Beside each count of exits that were seen, the number that they stand for. */
 #define SHARE_ESTIMATE SHARE_COUNT
@@ -97,7 +95,7 @@ static void put_method(struct tables *tables, struct method_key key)
 	const char *path = in_ruby ? profile__name(profile, frame->path) : "";
 
 	fputc('[', tables->out);
-	html_json__take_text(key.insn ? xasprintf("[%s]", names__insn(profile, key.insn - 1))
+	page_json__take_text(key.insn ? xasprintf("[%s]", names__insn(profile, key.insn - 1))
 				      : names__method(profile, frame),
 			     tables->out);
 	fprintf(tables->out, ",%" PRIu32 ",%" PRId64 "]",
@@ -126,7 +124,7 @@ static void put_names(struct tables *tables)
 	fputs("],\n\"paths\":[", out);
 	for (uint32_t i = 0; i < tables->paths.count; i++) {
 		fputs(i ? "," : "", out);
-		html_json__put_text(interner__at(&tables->paths, i), out);
+		page_json__put_text(interner__at(&tables->paths, i), out);
 	}
 	fputs("],\n", out);
 }
@@ -136,7 +134,7 @@ static void put_threads(const struct profile *profile, FILE *out)
 	fputs("\"threads\":[", out);
 	for (size_t i = 0; i < profile->thread_count; i++) {
 		fprintf(out, "%s[%" PRIu32 ",", i ? "," : "", profile->threads[i].process);
-		html_json__take_text(names__thread(profile, &profile->threads[i]), out);
+		page_json__take_text(names__thread(profile, &profile->threads[i]), out);
 		fputc(']', out);
 	}
 	fputc(']', out);

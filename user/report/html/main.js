@@ -1,17 +1,17 @@
 // The frame of the page: the choice of view, of processes and of theme.
-import { report } from "./data.js";
-import { div, element } from "./dom.js";
-import { exitsView } from "./exits_view.js";
-import { flameView, setFlame } from "./flame_view.js";
-import { jitView } from "./jit_view.js";
-import { methodsView } from "./methods_view.js";
-import { overview } from "./overview.js";
-import { processesView } from "./processes_view.js";
-import { recordingView } from "./recording_view.js";
+import { report } from "./model/data.js";
+import { div, element } from "../web/dom.js";
+import { exitsView } from "./views/exits.js";
+import { flameView, setFlame } from "./views/flame.js";
+import { jitView } from "./views/jit.js";
+import { methodsView } from "./views/methods.js";
+import { overview } from "./views/overview.js";
+import { processesView } from "./views/processes.js";
+import { recordingView } from "./views/recording.js";
 
 /**
- * @type {[title: string, build: (scope: import("./data.js").Scope,
- *   choose: (index: number) => void) => import("./dom.js").Child[]][]}
+ * @type {[title: string, build: (scope: import("./model/data.js").Scope,
+ *   choose: (index: number) => void) => import("../web/dom.js").Child[]][]}
  */
 const VIEWS = [
   ["Overview", overview],

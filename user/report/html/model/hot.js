@@ -1,5 +1,5 @@
 // Self and total CPU samples by method or by line.
-import { PLACE_COUNT } from "./shares.js";
+import { PLACE_COUNT } from "../parts/shares.js";
 import { codeOf, forest, keyCount, weigh } from "./stacks.js";
 
 /** @typedef {import("./data.js").Code & {self: number, total: number, places: number[]}} Hot */

@@ -1,10 +1,10 @@
 // Time by method, line, gem and entry point, and the waits.
-import { processesOf, report } from "./data.js";
-import { card, div, remark, segments } from "./dom.js";
-import { openInFlame } from "./flame_view.js";
-import { hotCode } from "./hot.js";
-import { placesOf, plainBar, splitBar } from "./shares.js";
-import { fullName } from "./stacks.js";
+import { processesOf, report } from "../model/data.js";
+import { card, div, remark, segments } from "../../web/dom.js";
+import { openInFlame } from "./flame.js";
+import { hotCode } from "../model/hot.js";
+import { placesOf, plainBar, splitBar } from "../parts/shares.js";
+import { fullName } from "../model/stacks.js";
 import {
   chartColumn,
   codeColumn,
@@ -12,21 +12,21 @@ import {
   percentColumn,
   table,
   textColumn,
-} from "./table.js";
-import { seconds, sum } from "./words.js";
+} from "../parts/table.js";
+import { seconds, sum } from "../../web/words.js";
 
 /** @typedef {{shown?: number, brief?: boolean}} Length */
 
 const NO_SAMPLES = "n/a: no samples";
 
 /**
- * @param {import("./hot.js").Hot[]} rows
- * @param {import("./stacks.js").Grain} grain
+ * @param {import("../model/hot.js").Hot[]} rows
+ * @param {import("../model/stacks.js").Grain} grain
  * @param {number} samples
  * @param {Length} length
  */
 export function hotTable(rows, grain, samples, length) {
-  /** @type {import("./table.js").Column<import("./hot.js").Hot>[]} */
+  /** @type {import("../parts/table.js").Column<import("../model/hot.js").Hot>[]} */
   const columns = [
     codeColumn(grain === "methods" ? "Method" : "Line", (row) => openInFlame(row, { grain })),
     chartColumn("Self time by place", (row) => splitBar(row.places, rows[0].self)),
@@ -39,7 +39,7 @@ export function hotTable(rows, grain, samples, length) {
 }
 
 /**
- * @param {import("./data.js").Scope} scope
+ * @param {import("../model/data.js").Scope} scope
  * @param {number} samples
  * @param {Length} [length]
  */
@@ -57,7 +57,7 @@ export function gemTable({ gems }, samples, length) {
 }
 
 /**
- * @param {import("./data.js").Scope} scope
+ * @param {import("../model/data.js").Scope} scope
  * @param {number} samples
  * @param {Length} [length]
  */
@@ -73,7 +73,7 @@ export function entryPointTable({ entryPoints }, samples, length) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function waitsCard({ waits }) {
   return card(
     "Waits",
@@ -87,11 +87,11 @@ function waitsCard({ waits }) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 export function methodsView(scope) {
   const samples = sum(placesOf(processesOf(scope)));
   const holder = div("");
-  const choose = (/** @type {import("./stacks.js").Grain} */ grain) =>
+  const choose = (/** @type {import("../model/stacks.js").Grain} */ grain) =>
     holder.replaceChildren(hotTable(hotCode(scope, grain), grain, samples, {}));
   choose("methods");
   return [

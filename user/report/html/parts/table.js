@@ -1,12 +1,12 @@
 // Tables that sort by any column, and show more rows on request.
-import { button, div, element, remark } from "./dom.js";
-import { counted, percent, whole } from "./words.js";
+import { button, div, element, remark } from "../../web/dom.js";
+import { counted, percent, whole } from "../../web/words.js";
 
 /**
  * @template Row
  * @typedef {object} Column
  * @property {string} heading
- * @property {(row: Row) => import("./dom.js").Child} cell
+ * @property {(row: Row) => import("../../web/dom.js").Child} cell
  * @property {(row: Row) => number | string | null} [order] Without it, the column does not sort.
  * @property {"number" | "chart" | "code" | "words" | "short"} kind Its class in the style sheet.
  */
@@ -57,7 +57,7 @@ function headings(columns, sort) {
 
 /**
  * @template Row
- * @param {import("./data.js").Rows<Row> | Row[]} source In the order that it starts with.
+ * @param {import("../model/data.js").Rows<Row> | Row[]} source In the order that it starts with.
  * @param {Column<Row>[]} columns
  * @param {TableOptions<Row>} [options]
  */
@@ -167,7 +167,7 @@ export function chartColumn(heading, cell) {
 
 /**
  * A method above its location, which loses its start if it is too long.
- * @param {import("./data.js").Code} code
+ * @param {import("../model/data.js").Code} code
  * @param {() => void} [open]
  */
 export function codeCell({ name, location }, open) {
@@ -181,7 +181,7 @@ export function codeCell({ name, location }, open) {
 }
 
 /**
- * @template {import("./data.js").Code} Row
+ * @template {import("../model/data.js").Code} Row
  * @param {string} heading
  * @param {(row: Row) => void} [open] Makes the name a button.
  * @returns {Column<Row>}

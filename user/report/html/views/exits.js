@@ -1,9 +1,9 @@
 // Where code leaves the JIT and why, and the calls that it does not specialise.
-import { processesOf } from "./data.js";
-import { card, div, element, figures, remark } from "./dom.js";
-import { openInFlame } from "./flame_view.js";
-import { placesOf, plainBar } from "./shares.js";
-import { fullName } from "./stacks.js";
+import { processesOf } from "../model/data.js";
+import { card, div, element, figures, remark } from "../../web/dom.js";
+import { openInFlame } from "./flame.js";
+import { placesOf, plainBar } from "../parts/shares.js";
+import { fullName } from "../model/stacks.js";
 import {
   chartColumn,
   codeColumn,
@@ -11,8 +11,8 @@ import {
   percentColumn,
   table,
   textColumn,
-} from "./table.js";
-import { exitCount, sum } from "./words.js";
+} from "../parts/table.js";
+import { exitCount, sum } from "../../web/words.js";
 
 /**
  * Advice marks its code with backticks.
@@ -22,7 +22,7 @@ function withCode(advice) {
   return advice.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
 }
 
-/** @param {import("./data.js").ExitSite} site */
+/** @param {import("../model/data.js").ExitSite} site */
 function causeOf({ cause, operands, advice }) {
   return div(
     "",
@@ -33,11 +33,11 @@ function causeOf({ cause, operands, advice }) {
 }
 
 /**
- * @param {import("./data.js").Exits} exits
- * @param {import("./methods_view.js").Length} [length]
+ * @param {import("../model/data.js").Exits} exits
+ * @param {import("./methods.js").Length} [length]
  */
 export function exitSiteTable({ sites, atSites, trust, ranks, sentence }, length = {}) {
-  /** @type {import("./table.js").Column<import("./data.js").ExitSite>[]} */
+  /** @type {import("../parts/table.js").Column<import("../model/data.js").ExitSite>[]} */
   const columns = [
     codeColumn("Site", (site) =>
       openInFlame(site, { source: "exits", direction: "callers", grain: "lines" }),
@@ -68,7 +68,7 @@ export function exitSiteTable({ sites, atSites, trust, ranks, sentence }, length
   });
 }
 
-/** @param {import("./data.js").Exits} exits */
+/** @param {import("../model/data.js").Exits} exits */
 export function exitTotal({ trust: ofSites, estimated, kinds, interval, fromVm }) {
   const trust = estimated ? "estimate" : ofSites;
   const note = { none: "not counted", exact: "exact", estimate: "estimate", bound: "lower bound" };
@@ -81,7 +81,7 @@ export function exitTotal({ trust: ofSites, estimated, kinds, interval, fromVm }
   return figure;
 }
 
-/** @param {import("./data.js").Exits} exits */
+/** @param {import("../model/data.js").Exits} exits */
 function exitTotals(exits) {
   const { trust, kinds, sentence, cost } = exits;
   const [, stubs, returns, unclassified] = kinds.map((count) => exitCount(trust, count));
@@ -99,7 +99,7 @@ function exitTotals(exits) {
   );
 }
 
-/** @param {import("./data.js").Exits} exits */
+/** @param {import("../model/data.js").Exits} exits */
 function insnsCard({ insns, trust, atSites }) {
   return card(
     "Exits by instruction",
@@ -120,7 +120,7 @@ function insnsCard({ insns, trust, atSites }) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function dispatchCard(scope) {
   const samples = sum(placesOf(processesOf(scope)));
   const unranked = scope.unrankedDispatches;
@@ -146,7 +146,7 @@ function dispatchCard(scope) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 export function exitsView(scope) {
   const { exits } = scope;
   const any = exits.sites.rows.length > 0;

@@ -1,12 +1,12 @@
 // The JIT's counters, what it left to the interpreter, its invalidations and its compilations.
-import { processesOf } from "./data.js";
-import { card, div, element, figures, remark } from "./dom.js";
-import { openInFlame } from "./flame_view.js";
-import { pidColumns } from "./pid_columns.js";
-import { placesOf } from "./shares.js";
-import { fullName } from "./stacks.js";
-import { codeColumn, numberColumn, percentColumn, table, textColumn } from "./table.js";
-import { counted, fixed, milliseconds, sum, whole } from "./words.js";
+import { processesOf } from "../model/data.js";
+import { card, div, element, figures, remark } from "../../web/dom.js";
+import { openInFlame } from "./flame.js";
+import { pidColumns } from "../parts/pid_columns.js";
+import { placesOf } from "../parts/shares.js";
+import { fullName } from "../model/stacks.js";
+import { codeColumn, numberColumn, percentColumn, table, textColumn } from "../parts/table.js";
+import { counted, fixed, milliseconds, sum, whole } from "../../web/words.js";
 
 const LEADING_COUNTERS = [
   "compiled_iseq_count",
@@ -21,7 +21,7 @@ function signed(change) {
 }
 
 /**
- * @param {import("./data.js").Stats["counters"][0]} counter
+ * @param {import("../model/data.js").Stats["counters"][0]} counter
  * @returns {[string, string, ?string]}
  */
 function counterFigure({ name, value, change }) {
@@ -29,19 +29,19 @@ function counterFigure({ name, value, change }) {
 }
 
 /**
- * @param {import("./data.js").Stats["derived"][0]} figure
+ * @param {import("../model/data.js").Stats["derived"][0]} figure
  * @returns {[string, string, ?string]}
  */
 function derivedFigure({ name, text, reason }) {
   return [name, text, reason];
 }
 
-/** @param {import("./data.js").Invalidations} invalidations */
+/** @param {import("../model/data.js").Invalidations} invalidations */
 export function invalidationCount({ total, reason }) {
   return total === null ? "n/a" : (reason ? "\u2265\u00a0" : "") + whole(total);
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function derivedCard({ stats, processes, warning }) {
   if (stats.reason) return card("JIT statistics", remark(`n/a: ${stats.reason}.`));
   const unknown = stats.derived.filter(({ reason }) => reason);
@@ -60,7 +60,7 @@ function derivedCard({ stats, processes, warning }) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function countersCard({ stats }) {
   return card(
     "Counters",
@@ -76,7 +76,7 @@ function countersCard({ stats }) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function interpretedCard(scope) {
   const samples = sum(placesOf(processesOf(scope)));
   const empty = samples ? "No sample found a method in the interpreter." : "n/a: no samples";
@@ -101,7 +101,7 @@ function causeStack({ stack: [first, ...callers], framesLeftOut }) {
   return element("details", {}, element("summary", {}, first), list);
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function invalidationsCard({ invalidations: { total, reason, causes } }) {
   if (total === null) return card("Invalidations", remark(`n/a: ${reason}.`));
   const amount = counted(total, "invalidation");
@@ -122,7 +122,7 @@ function invalidationsCard({ invalidations: { total, reason, causes } }) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function compileCards({ compiles }) {
   if (!compiles) return [card("Compilations", remark("n/a: record with --compiles FILTER."))];
   const { filter, sentences, methods, first } = compiles;
@@ -173,7 +173,7 @@ function compileCards({ compiles }) {
   ];
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 export function jitView(scope) {
   return [
     derivedCard(scope),

@@ -1,19 +1,19 @@
 // The first screen: what is slow, and whether the JIT is doing its job.
-import { processesOf, report } from "./data.js";
-import { card, div, element, figures, remark } from "./dom.js";
-import { exitSiteTable, exitTotal } from "./exits_view.js";
-import { hotCode } from "./hot.js";
-import { invalidationCount } from "./jit_view.js";
-import { entryPointTable, gemTable, hotTable } from "./methods_view.js";
-import { GC, hidesGc, legend, placesOf, splitBar } from "./shares.js";
-import { timeline } from "./timeline.js";
-import { counted, fixed, percent, sum, whole } from "./words.js";
+import { processesOf, report } from "../model/data.js";
+import { card, div, element, figures, remark } from "../../web/dom.js";
+import { exitSiteTable, exitTotal } from "./exits.js";
+import { hotCode } from "../model/hot.js";
+import { invalidationCount } from "./jit.js";
+import { entryPointTable, gemTable, hotTable } from "./methods.js";
+import { GC, hidesGc, legend, placesOf, splitBar } from "../parts/shares.js";
+import { timeline } from "../parts/timeline.js";
+import { counted, fixed, percent, sum, whole } from "../../web/words.js";
 
 const BRIEF = { shown: 7, brief: true };
 
 /**
  * @param {string} question
- * @param {import("./data.js").Verdict} verdict
+ * @param {import("../model/data.js").Verdict} verdict
  * @param {HTMLElement} numbers
  */
 function answer(question, { tone, headline, detail }, numbers) {
@@ -36,8 +36,8 @@ function onward(view, text) {
 }
 
 /**
- * @param {import("./data.js").Scope} scope
- * @param {import("./data.js").Process[]} processes
+ * @param {import("../model/data.js").Scope} scope
+ * @param {import("../model/data.js").Process[]} processes
  */
 function alerts(scope, processes) {
   const crashed = processes.filter(({ crash }) => crash).length;
@@ -60,7 +60,7 @@ function alerts(scope, processes) {
 }
 
 /**
- * @param {import("./data.js").Scope} scope
+ * @param {import("../model/data.js").Scope} scope
  * @param {number[]} places
  */
 function cpuFigures(scope, places) {
@@ -74,7 +74,7 @@ function cpuFigures(scope, places) {
   ]);
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function jitFigures({ jitVerdict, exits, invalidations }) {
   return figures([
     ["In JIT code", percent(jitVerdict.jit_samples, jitVerdict.samples)],
@@ -83,7 +83,7 @@ function jitFigures({ jitVerdict, exits, invalidations }) {
   ]);
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 export function overview(scope) {
   const processes = processesOf(scope);
   if (processes.length === 0) return [...alerts(scope, []), card("No Ruby process was traced")];

@@ -1,18 +1,18 @@
 // The processes, their containers and their crashes.
-import { processesOf, report } from "./data.js";
-import { card, element, remark } from "./dom.js";
-import { pidColumns } from "./pid_columns.js";
-import { GC, hidesGc, INTERPRETER, JIT, placesOf, splitBar } from "./shares.js";
-import { fullName } from "./stacks.js";
-import { chartColumn, codeCell, numberColumn, table, textColumn } from "./table.js";
-import { locationOf, percent, seconds, sum } from "./words.js";
+import { processesOf, report } from "../model/data.js";
+import { card, element, remark } from "../../web/dom.js";
+import { pidColumns } from "../parts/pid_columns.js";
+import { GC, hidesGc, INTERPRETER, JIT, placesOf, splitBar } from "../parts/shares.js";
+import { fullName } from "../model/stacks.js";
+import { chartColumn, codeCell, numberColumn, table, textColumn } from "../parts/table.js";
+import { locationOf, percent, seconds, sum } from "../../web/words.js";
 
 /** @typedef {(index: number) => void} ChooseScope */
 
 /**
  * @template {{samples: number[], hides_gc: boolean}} Row
  * @param {Row[]} rows The busiest first.
- * @returns {import("./table.js").Column<Row>[]}
+ * @returns {import("../parts/table.js").Column<Row>[]}
  */
 function placeColumns(rows) {
   const share = (/** @type {string} */ heading, /** @type {number} */ place) => ({
@@ -41,8 +41,8 @@ function busiestFirst(rows) {
 
 /**
  * A name that chooses its scope, if the page has one for it.
- * @param {import("./data.js").Code} code
- * @param {(scope: import("./data.js").Scope) => boolean} isIts
+ * @param {import("../model/data.js").Code} code
+ * @param {(scope: import("../model/data.js").Scope) => boolean} isIts
  * @param {ChooseScope} choose
  */
 function scopeCell(code, isIts, choose) {
@@ -51,17 +51,17 @@ function scopeCell(code, isIts, choose) {
 }
 
 /**
- * @param {import("./data.js").Process[]} processes
+ * @param {import("../model/data.js").Process[]} processes
  * @param {ChooseScope} choose
  */
 function processTable(processes, choose) {
-  const cell = (/** @type {import("./data.js").Process} */ { id, title, name, container, group }) =>
+  const cell = (/** @type {import("../model/data.js").Process} */ { id, title, name, container, group }) =>
     scopeCell(
       { name: title ?? name, location: container ? group : "" },
       (scope) => scope.kind === "process" && scope.processes[0] === id,
       choose,
     );
-  /** @type {import("./table.js").Column<import("./data.js").Process>[]} */
+  /** @type {import("../parts/table.js").Column<import("../model/data.js").Process>[]} */
   const columns = [
     ...pidColumns(),
     { heading: "Process", kind: "code", order: (row) => row.title, cell },
@@ -73,15 +73,15 @@ function processTable(processes, choose) {
 }
 
 /**
- * @param {import("./data.js").Process[]} processes
+ * @param {import("../model/data.js").Process[]} processes
  * @param {"host" | "container"} kind
  * @param {ChooseScope} choose
  */
 function groupTable(processes, kind, choose) {
   const isHost = kind === "host";
-  const nameOf = (/** @type {import("./data.js").Process} */ { host, group }) =>
+  const nameOf = (/** @type {import("../model/data.js").Process} */ { host, group }) =>
     isHost ? (host ? `host ${host}` : "unknown host") : group;
-  /** @type {Map<string, import("./data.js").Process[]>} */
+  /** @type {Map<string, import("../model/data.js").Process[]>} */
   const groups = new Map(processes.map((process) => [nameOf(process), []]));
   for (const process of processes) groups.get(nameOf(process))?.push(process);
   const rows = busiestFirst(
@@ -93,7 +93,7 @@ function groupTable(processes, kind, choose) {
       hides_gc: hidesGc(members),
     })),
   );
-  const cell = (/** @type {import("./data.js").Code} */ row) =>
+  const cell = (/** @type {import("../model/data.js").Code} */ row) =>
     scopeCell(row, (scope) => scope.kind === kind && scope.name === row.name, choose);
   return table(rows, [
     { heading: isHost ? "Host" : "Container", kind: "code", order: (row) => row.name, cell },
@@ -102,7 +102,7 @@ function groupTable(processes, kind, choose) {
   ]);
 }
 
-/** @param {import("./data.js").Process} process */
+/** @param {import("../model/data.js").Process} process */
 function crashOf({ name, crash }) {
   if (!crash) return null;
   const compiler = crash.in_compiler ? "in the JIT compiler" : "not in the JIT compiler";
@@ -131,7 +131,7 @@ function crashOf({ name, crash }) {
 }
 
 /**
- * @param {import("./data.js").Scope} scope
+ * @param {import("../model/data.js").Scope} scope
  * @param {ChooseScope} choose
  */
 export function processesView(scope, choose) {

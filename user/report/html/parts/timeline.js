@@ -1,14 +1,14 @@
 // CPU time and side exits over the length of the recording, as columns.
-import { report } from "./data.js";
-import { div, element, remark } from "./dom.js";
+import { report } from "../model/data.js";
+import { div, element, remark } from "../../web/dom.js";
 import { EXITS, pieces, PLACE_COUNT, splitInWords } from "./shares.js";
-import { counted, fixed, seconds, sum, whole } from "./words.js";
+import { counted, fixed, seconds, sum, whole } from "../../web/words.js";
 
 /** @typedef {{from: number, to: number, counts: number[]}} Span */
 
 /**
  * The last span ends wherever the recording did. A short one joins the one before.
- * @param {import("./data.js").Scope} scope
+ * @param {import("../model/data.js").Scope} scope
  * @returns {Span[]}
  */
 function spansOf(scope) {
@@ -58,7 +58,7 @@ function columnChart(spans, amounts, perSecond, axis, describe) {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 export function timeline(scope) {
   const { rate_hz: rate, duration_s: duration } = report.recording;
   if (duration <= 0) return remark("Time is n/a: the recording has no clock.");

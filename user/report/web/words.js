@@ -71,7 +71,7 @@ export function bareName(name) {
 
 /**
  * A count of exits, marked if it is an estimate or a lower bound.
- * @param {import("./data.js").Exits["trust"]} trust
+ * @param {import("../html/model/data.js").Exits["trust"]} trust
  * @param {number} count
  */
 export function exitCount(trust, count) {

@@ -1,5 +1,5 @@
 // The columns that say which process a row is about.
-import { report } from "./data.js";
+import { report } from "../model/data.js";
 import { numberColumn, textColumn } from "./table.js";
 
 /**

@@ -1,12 +1,11 @@
-/* JSON for the HTML report. */
-#include <stdlib.h>
+#include "report/web/page_json.h"
 
-#include "profile/names.h"
-#include "report/html/html.h"
-#include "report/values.h"
+#include <stdlib.h>
+#include <string.h>
+
 #include "util/escape.h"
 
-void html_json__put_text(const char *text, FILE *out)
+void page_json__put_text(const char *text, FILE *out)
 {
 	__cleanup(cleanup_free) char *printable = escape__printable_copy(text, strlen(text));
 
@@ -23,9 +22,9 @@ void html_json__put_text(const char *text, FILE *out)
 	fputc('"', out);
 }
 
-void html_json__take_text(char *text, FILE *out)
+void page_json__take_text(char *text, FILE *out)
 {
-	html_json__put_text(text, out);
+	page_json__put_text(text, out);
 	free(text);
 }
 
@@ -40,7 +39,7 @@ static void put_value(json_t *value, FILE *out)
 		fputc('{', out);
 		json_object_foreach(value, key, member) {
 			fputs(index++ ? "," : "", out);
-			html_json__put_text(key, out);
+			page_json__put_text(key, out);
 			fputc(':', out);
 			put_value(member, out);
 		}
@@ -53,37 +52,23 @@ static void put_value(json_t *value, FILE *out)
 		}
 		fputc(']', out);
 	} else if (json_is_string(value)) {
-		html_json__put_text(json_string_value(value), out);
+		page_json__put_text(json_string_value(value), out);
 	} else {
 		json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 	}
 }
 
-void html_json__take(json_t *value, FILE *out)
+void page_json__take(json_t *value, FILE *out)
 {
 	put_value(value, out);
 	json_decref(value);
 }
 
-json_t *html_json__string(char *text)
+json_t *page_json__string(char *text)
 {
 	/* It is checked when it is written. */
 	json_t *value = text ? json_string_nocheck(text) : json_null();
 
 	free(text);
 	return value;
-}
-
-json_t *html_json__table(json_t *rows, size_t count_of_all)
-{
-	return json_pack("{soso}", "rows", rows, "leftOut",
-			 values__count(count_of_all - json_array_size(rows)));
-}
-
-json_t *html_json__method(const struct profile *profile, uint64_t method)
-{
-	const struct frame *frame = &profile->frames[method];
-
-	return json_pack("{soso}", "name", html_json__string(names__method(profile, frame)),
-			 "location", html_json__string(names__definition(profile, frame)));
 }

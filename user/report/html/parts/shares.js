@@ -1,6 +1,6 @@
 // What time is split into, in the order of call_tree.h, and the bars that show a split.
-import { div, element } from "./dom.js";
-import { percent, sum } from "./words.js";
+import { div, element } from "../../web/dom.js";
+import { percent, sum } from "../../web/words.js";
 
 /** `key` names a colour in the style sheet. */
 export const SHARES = [
@@ -17,7 +17,7 @@ export const [JIT, INTERPRETER, NATIVE, GC] = [0, 1, 2, 3];
 export const PLACE_COUNT = 6;
 export const [WAITING, EXITS, ESTIMATED_EXITS] = [6, 7, 8];
 
-/** @param {import("./data.js").Process[]} processes */
+/** @param {import("../model/data.js").Process[]} processes */
 export function placesOf(processes) {
   return Array.from({ length: PLACE_COUNT }, (_, place) =>
     sum(processes.map((process) => process.samples[place])),
@@ -79,7 +79,7 @@ export function hidesGc(processes) {
 
 /**
  * @param {number[]} amounts By share.
- * @param {import("./data.js").Process[]} processes Whose they are.
+ * @param {import("../model/data.js").Process[]} processes Whose they are.
  */
 export function legend(amounts, processes) {
   const all = sum(amounts);

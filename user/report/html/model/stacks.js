@@ -1,7 +1,7 @@
 // The recording's stacks as a tree in flat arrays, and the weights that a choice puts on them.
 import { report } from "./data.js";
-import { ESTIMATED_EXITS, EXITS, PLACE_COUNT, SHARES, WAITING } from "./shares.js";
-import { locationOf } from "./words.js";
+import { ESTIMATED_EXITS, EXITS, PLACE_COUNT, SHARES, WAITING } from "../parts/shares.js";
+import { locationOf } from "../../web/words.js";
 
 /** @typedef {"methods" | "lines"} Grain What frames are told apart by. */
 

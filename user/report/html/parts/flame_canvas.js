@@ -1,10 +1,10 @@
 // Draws a FlameTree, and moves through it by pointer and keyboard. The canvas is only as tall as
 // its scrolling frame, since a browser refuses one as tall as the deepest stacks.
-import { div, element } from "./dom.js";
+import { div, element } from "../../web/dom.js";
 import { SHARES } from "./shares.js";
-import { bareName } from "./words.js";
+import { bareName } from "../../web/words.js";
 
-/** @typedef {import("./flame_tree.js").FlameNode} Box */
+/** @typedef {import("../model/flame_tree.js").FlameNode} Box */
 
 const ROW_PX = 21;
 const STRIP_PX = 3;
@@ -17,7 +17,7 @@ const OWNER_OR_FOLDER = /^[^#.]*(?:\/|(?:#|\b[A-Z]\w*\.)(?=[^<]))/;
 /**
  * The longest caption that fits, else the start of the shortest.
  * @param {CanvasRenderingContext2D} pen
- * @param {import("./data.js").Code} code
+ * @param {import("../model/data.js").Code} code
  * @param {number} room
  */
 function captionOf(pen, { name, location }, room) {
@@ -37,7 +37,7 @@ function captionOf(pen, { name, location }, room) {
 
 export class FlameCanvas {
   /**
-   * @param {import("./flame_tree.js").FlameTree} tree
+   * @param {import("../model/flame_tree.js").FlameTree} tree
    * @param {(node: Box) => void} describe Called with the frame under the pointer or cursor.
    */
   constructor(tree, describe) {
@@ -61,7 +61,7 @@ export class FlameCanvas {
     new ResizeObserver(() => this.layOut()).observe(this.frame);
   }
 
-  /** @param {import("./flame_tree.js").FlameTree} tree */
+  /** @param {import("../model/flame_tree.js").FlameTree} tree */
   show(tree) {
     this.tree = tree;
     this.frame.scrollTop = 0;

@@ -1,21 +1,21 @@
 // The flamegraph with its controls.
-import { processesOf, report } from "./data.js";
-import { button, div, element, remark, segments } from "./dom.js";
-import { FlameCanvas } from "./flame_canvas.js";
-import { FlameTree } from "./flame_tree.js";
-import { EXITS, legend, PLACE_COUNT, splitInWords } from "./shares.js";
-import { fullName, weigh } from "./stacks.js";
-import { codeCell } from "./table.js";
-import { counted, exitCount, percent, seconds, sum } from "./words.js";
+import { processesOf, report } from "../model/data.js";
+import { button, div, element, remark, segments } from "../../web/dom.js";
+import { FlameCanvas } from "../parts/flame_canvas.js";
+import { FlameTree } from "../model/flame_tree.js";
+import { EXITS, legend, PLACE_COUNT, splitInWords } from "../parts/shares.js";
+import { fullName, weigh } from "../model/stacks.js";
+import { codeCell } from "../parts/table.js";
+import { counted, exitCount, percent, seconds, sum } from "../../web/words.js";
 
-/** @typedef {import("./data.js").Scope} FlameScope */
+/** @typedef {import("../model/data.js").Scope} FlameScope */
 
 /**
  * @typedef {object} FlameSettings They outlive the view.
- * @property {import("./data.js").Source} source
+ * @property {import("../model/data.js").Source} source
  * @property {"callees" | "callers"} direction
- * @property {import("./stacks.js").Grain} grain
- * @property {string | import("./data.js").Code} query Typed text, or one frame.
+ * @property {import("../model/stacks.js").Grain} grain
+ * @property {string | import("../model/data.js").Code} query Typed text, or one frame.
  */
 
 const LISTED_THREADS = 200;
@@ -30,7 +30,7 @@ export function setFlame(settings) {
 
 /**
  * Goes to the flamegraph, with one method or line marked.
- * @param {import("./data.js").Code} code
+ * @param {import("../model/data.js").Code} code
  * @param {Partial<FlameSettings>} [settings]
  */
 export function openInFlame(code, settings) {
@@ -53,7 +53,7 @@ function amountInWords(scope, amount) {
 /**
  * @param {FlameScope} scope
  * @param {FlameTree} tree
- * @param {import("./flame_tree.js").FlameNode} node
+ * @param {import("../model/flame_tree.js").FlameNode} node
  */
 function frameDetails(scope, tree, node) {
   const self = node.total - sum(tree.children(node).map(({ total }) => total));

@@ -1,11 +1,11 @@
 // How the recording was made, and what was lost or estimated.
-import { report } from "./data.js";
-import { card, element, figures, remark } from "./dom.js";
-import { pidColumns } from "./pid_columns.js";
-import { table, textColumn } from "./table.js";
-import { counted, fixed, seconds } from "./words.js";
+import { report } from "../model/data.js";
+import { card, element, figures, remark } from "../../web/dom.js";
+import { pidColumns } from "../parts/pid_columns.js";
+import { table, textColumn } from "../parts/table.js";
+import { counted, fixed, seconds } from "../../web/words.js";
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 function trustCard({ exits, invalidations }) {
   const { caveats } = report.recording;
   const lines = [
@@ -58,7 +58,7 @@ function costCard() {
   );
 }
 
-/** @param {import("./data.js").Scope} scope */
+/** @param {import("../model/data.js").Scope} scope */
 export function recordingView(scope) {
   const {
     notices,

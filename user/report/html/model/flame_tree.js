@@ -1,8 +1,8 @@
 // The flamegraph's tree, from the roots down or from the leaves up. A node's children are worked
 // out when they are first wanted, so the cost follows what is on the screen.
-import { SHARES } from "./shares.js";
+import { SHARES } from "../parts/shares.js";
 import { accumulate, codeOf, forest, fullName, keyCount } from "./stacks.js";
-import { bareName, sum } from "./words.js";
+import { bareName, sum } from "../../web/words.js";
 
 /**
  * @typedef {object} FlameNode

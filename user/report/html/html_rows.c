@@ -1,0 +1,19 @@
+#include "report/html/html_rows.h"
+
+#include "profile/names.h"
+#include "report/values.h"
+#include "report/web/page_json.h"
+
+json_t *html_rows__table(json_t *rows, size_t count_of_all)
+{
+	return json_pack("{soso}", "rows", rows, "leftOut",
+			 values__count(count_of_all - json_array_size(rows)));
+}
+
+json_t *html_rows__method(const struct profile *profile, uint64_t method)
+{
+	const struct frame *frame = &profile->frames[method];
+
+	return json_pack("{soso}", "name", page_json__string(names__method(profile, frame)),
+			 "location", page_json__string(names__definition(profile, frame)));
+}
