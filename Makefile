@@ -15,7 +15,7 @@ say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
-	libevent_core libevent_extra
+	libevent_core libevent_extra libutf8proc
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \

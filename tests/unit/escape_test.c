@@ -61,6 +61,15 @@ static void test_random_bytes_become_utf8_that_needs_no_more_escaping(void **sta
 	}
 }
 
+static void test_wide_characters_take_two_columns_and_combining_marks_none(void **state)
+{
+	(void)state;
+	assert_int_equal(utf8__columns('a'), 1);
+	assert_int_equal(utf8__columns(0x6F22), 2); /* an ideograph */
+	assert_int_equal(utf8__columns(0x2705), 2); /* an emoji among the dingbats */
+	assert_int_equal(utf8__columns(0x0301), 0); /* an acute accent */
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -69,6 +78,7 @@ int main(void)
 		cmocka_unit_test(test_overlong_surrogate_and_cut_sequences_are_escaped_by_byte),
 		cmocka_unit_test(test_xml_and_yaml_quote_their_own_syntax),
 		cmocka_unit_test(test_random_bytes_become_utf8_that_needs_no_more_escaping),
+		cmocka_unit_test(test_wide_characters_take_two_columns_and_combining_marks_none),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "util/escape.h"
 
+#include <utf8proc.h>
+
 #define LAST_CODE 0x10FFFF
 
 /* Appends a format's own spelling of a character and returns true, if it has one. */
@@ -153,11 +155,5 @@ void escape__yaml(struct buffer *out, const char *bytes, size_t length)
 
 size_t utf8__columns(uint32_t code)
 {
-	/* The main blocks of Hangul, kana, ideographs, full-width forms and emoji. */
-	static const struct range wide[] = {
-		{ 0x1100, 0x115F }, { 0x2E80, 0xA4CF },	  { 0xAC00, 0xD7A3 },	{ 0xF900, 0xFAFF },
-		{ 0xFF01, 0xFF60 }, { 0x1F300, 0x1FAFF }, { 0x20000, 0x3FFFD },
-	};
-
-	return code >= wide[0].first && is_in(code, wide, ARRAY_SIZE(wide)) ? 2 : 1;
+	return (size_t)utf8proc_charwidth((utf8proc_int32_t)code);
 }

@@ -9,16 +9,20 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
-/* Pyroscope refuses a profile with a value of over 2,048 bytes. A column has at most four. */
 #define MAX_COLUMNS 256
+/* Pyroscope refuses a profile with a longer value. Combining marks take bytes but no columns. */
+#define MAX_BYTES 2048
 
 /* Frees `raw`. */
 static void add_text(struct thread_labels *labels, const char *key, char *raw)
 {
 	char *text = escape__printable_copy(raw, strlen(raw));
+	size_t length = text__fitting(text, MAX_COLUMNS);
 
 	free(raw);
-	text[text__fitting(text, MAX_COLUMNS)] = '\0';
+	while (length > MAX_BYTES || (text[length] & 0xC0) == 0x80)
+		length--;
+	text[length] = '\0';
 	labels->items[labels->count++] = (struct thread_label){ .key = key, .text = text };
 }
 
