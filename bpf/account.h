@@ -1,4 +1,4 @@
-/* Charging a probe's hits to the overhead budget. user/trace/budget.c is the other side. */
+/* Charging a probe's hits to the overhead budget. user/trace/kernel/budget.c is the other side. */
 #pragma once
 
 #include "maps.h"

@@ -288,7 +288,7 @@ static __always_inline int take_step(struct pt_regs *regs, union probe_cookie co
 		note_invalidation(process, cookie.role, cookie.detail);
 		return 0;
 	}
-	if (cookie.role == PROBE_RECIPE_STEP) {
+	if (cookie.role == PROBE_REPLAY_STEP) {
 		note_hook(regs, cookie.detail, process);
 		return 0;
 	}

@@ -1,6 +1,7 @@
 /*
  * Sends the Ruby stack of a thread that takes a signal that can crash it. Which of those was a
- * crash, user/trace/crashes.c decides: Ruby survives some, and answers the rest with another.
+ * crash, user/trace/features/crashes.c decides: Ruby survives some, and answers the rest with
+ * another.
  */
 #include "walking.h"
 

@@ -1,7 +1,7 @@
 /*
  * Keeps invalidations and waits within their parts of a process's budget. Each sample of the
  * process earns it some time for both. What they spend, the exit probes cannot: see
- * user/trace/windows.c.
+ * user/trace/features/exits/windows.c.
  */
 #pragma once
 

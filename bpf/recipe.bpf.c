@@ -5,14 +5,14 @@
 #define PAGE_BYTES 4096
 
 /* Rises when a record is lost, so that everything is sent again. */
-static __u64 recipe_era;
+static __u64 replay_era;
 
 struct worker {
 	struct walk *walk;
 	struct recipe *recipe;
 };
 
-static __always_inline void flush(struct walk *walk, struct recipe_record *record)
+static __always_inline void flush(struct walk *walk, struct replay_record *record)
 {
 	__u64 count = record->count;
 
@@ -32,7 +32,7 @@ __noinline int send_item(struct walk *walk, struct recipe *recipe, __u32 tag)
 	recipe->item.use = recipe->job.use;
 	recipe->item.unreadable = walk->failed != 0;
 	recipe->record.items[recipe->record.count % ITEMS_PER_RECORD] = recipe->item;
-	recipe->item = (struct recipe_item){ 0 };
+	recipe->item = (struct replay_item){ 0 };
 	if (++recipe->record.count == ITEMS_PER_RECORD || tag == ITEM_END || tag == ITEM_WRITTEN)
 		flush(walk, &recipe->record);
 	return 0;
@@ -41,7 +41,7 @@ __noinline int send_item(struct walk *walk, struct recipe *recipe, __u32 tag)
 /* Gives whether that is a change. */
 static __always_inline bool set_sent(struct walk *walk, __u32 tag, __u64 key, bool is_sent)
 {
-	__u64 id = mix(mix(mix(walk->seed, recipe_era), (__u64)walk->process << 32 | tag), key);
+	__u64 id = mix(mix(mix(walk->seed, replay_era), (__u64)walk->process << 32 | tag), key);
 	__u64 *sent = platform_sent_slot(walk, (id >> 8) & (SENT_CACHE_SLOTS - 1));
 
 	if (!sent || (*sent == id) == is_sent)
@@ -124,7 +124,7 @@ static long do_job(__u32 turn __attribute__((unused)), struct worker *worker)
 
 static __always_inline struct recipe *begin(struct walk *walk, __u32 binary)
 {
-	const struct recipe_layout *layout = bpf_map_lookup_elem(&recipe_layouts, &binary);
+	const struct replay_layout *layout = bpf_map_lookup_elem(&replay_layouts, &binary);
 	struct recipe *recipe =
 		bpf_map_lookup_elem(&recipes, &(__u32){ walk->unique % MAX_WALK_SLOTS });
 
@@ -133,8 +133,8 @@ static __always_inline struct recipe *begin(struct walk *walk, __u32 binary)
 	recipe->layout = *layout;
 	recipe->binary = binary;
 	recipe->job_count = recipe->record.count = 0;
-	recipe->item = (struct recipe_item){ 0 };
-	recipe->record.type = RECORD_RECIPE;
+	recipe->item = (struct replay_item){ 0 };
+	recipe->record.type = RECORD_REPLAY;
 	recipe->record.process = walk->process;
 	walk->failed = 0;
 	return recipe;
@@ -153,7 +153,7 @@ static __always_inline int finish(struct walk *walk, struct recipe *recipe, enum
 {
 	send_item(walk, recipe, tag);
 	if (walk->unsent) {
-		__sync_fetch_and_add(&recipe_era, 1);
+		__sync_fetch_and_add(&replay_era, 1);
 		count_loss(LOSS_COMPILES);
 	}
 	walk->unsent = 0;

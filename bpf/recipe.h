@@ -5,7 +5,7 @@
 #pragma once
 
 #include "compilation.h"
-#include "recipe_records.h"
+#include "replay_records.h"
 #include "ruby_internals.h"
 #include "walking.h"
 
@@ -38,17 +38,17 @@ struct job {
 };
 
 struct recipe {
-	struct recipe_layout layout;
+	struct replay_layout layout;
 	__u64 binary;
 	__u64 job_count;
 	__u64 constants[KEPT_CONSTANTS]; /* the latest that JOB_KNOWN_CALLS has passed */
 	struct job job;			 /* the one in hand */
 	struct job jobs[MAX_JOBS];
-	struct recipe_item item; /* the one being filled in */
-	struct recipe_record record;
+	struct replay_item item; /* the one being filled in */
+	struct replay_record record;
 };
 
-DEFINE_MAP(recipe_layouts, ARRAY, MAX_BINARIES, __u32, struct recipe_layout, 0);
+DEFINE_MAP(replay_layouts, ARRAY, MAX_BINARIES, __u32, struct replay_layout, 0);
 DEFINE_MAP(recipes, ARRAY, 1, __u32, struct recipe, 0); /* under --for-replay, one a walk */
 
 /* recipe.bpf.c. These three are called with a walk whose context has been found. */

@@ -1,7 +1,8 @@
 /*
  * Counts the time that Ruby threads spend off the CPU, by the stack that they left it with. Where a
  * process cannot pay for a walk at each wait, one in N is walked, by chance, and stands for the
- * others: see timed_wait_ns. The long ones among those are for user/trace/long_waits.c to find.
+ * others: see timed_wait_ns. The long ones among those are for
+ * user/trace/features/waits/long_waits.c to find.
  */
 #include "debts.h"
 #include "walking.h"

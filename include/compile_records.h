@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bounds.h"
+#include "kinds.h"
 #include "operand_records.h"
-#include "places.h"
 
 #define WATCHED_RANGES 12
 #define WATCHED_RANGE_WORDS 512

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "places.h"
+#include "kinds.h"
 
 #define WHOLE_WEIGHT_PPM 1000000
 

@@ -1,7 +1,7 @@
 /* What the kernel side sends about a crash, and under --diagnose about a walk that failed. */
 #pragma once
 
-#include "places.h"
+#include "kinds.h"
 #include "records.h"
 
 enum fault_record_flags {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "failure_records.h"
-#include "places.h"
+#include "kinds.h"
 #include "ruby_vm.h"
 
 /* The costs that the kernel side keeps within their parts of a process's budget. */
@@ -139,7 +139,7 @@ enum probe_role {
 	PROBE_COMPILE_BEGIN,	/* `detail` is an enum compile_trigger */
 	PROBE_COMPILE_POSITION, /* the frame has been brought up to date for a branch */
 	PROBE_COMPILE_END,
-	PROBE_RECIPE_STEP, /* `detail` is an enum step_kind */
+	PROBE_REPLAY_STEP, /* `detail` is an enum step_kind */
 	PROBE_STATS_RESET, /* the program has called reset_stats! */
 };
 

@@ -1,7 +1,7 @@
 /* Why walk->thread is not running. */
 #pragma once
 
-#include "places.h"
+#include "kinds.h"
 #include "walker/memory.h"
 
 /* From 3.2. A node that is in no list is zero, or points at itself. */

@@ -1,4 +1,4 @@
-#include "trace/code_map.h"
+#include "trace/features/compiles/code_map.h"
 
 #include "event_support.h"
 

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "trace/own_cost.h"
+#include "trace/kernel/own_cost.h"
 #include "util/clock.h"
 
 #define BUDGET 0.01

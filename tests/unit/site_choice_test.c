@@ -1,5 +1,5 @@
 #include "event_support.h"
-#include "trace/site_choice.h"
+#include "trace/features/exits/site_choice.h"
 
 #define SELDOM_WATCHED 0.01
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/exits/exit_estimate.h"
-#include "trace/window_plan.h"
+#include "trace/features/exits/window_plan.h"
 
 #define SHARE 0.01
 #define SAMPLE_NS (NS_PER_S / 99.0)

@@ -304,7 +304,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 			 ?: live_run__check_found(&run, error);
 	if (status == 0)
 		status = conclude(settings, &paths, profile, summarise, error);
-	else if (status == -ESRCH && run.tracer && tracer__census(run.tracer).failures)
+	else if (status == -ESRCH && run.tracer && tracer__status(run.tracer).failures)
 		log__info("Wrote the recording to %s", paths.recording);
 	command_status = live_run__close(&run);
 	return status ?: command_status;

@@ -5,7 +5,7 @@
 
 #include "cli/groups/rbspy_options.h"
 #include "live/inspection.h"
-#include "trace/thread_survey.h"
+#include "trace/processes/thread_survey.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -14,7 +14,7 @@ struct snapshot_settings {
 	struct rbspy_options rbspy;
 };
 
-static enum thread_state state_of(const struct thread_sighting *sighting)
+static enum thread_state state_of(const struct thread_observation *sighting)
 {
 	if (sighting->running)
 		return THREAD_RUNNING;
@@ -26,7 +26,7 @@ static enum thread_state state_of(const struct thread_sighting *sighting)
 static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
 			struct thread_survey *survey, const struct vm_thread *thread)
 {
-	struct thread_sighting sighting;
+	struct thread_observation sighting;
 	struct snapshot_thread taken;
 
 	if (!thread_survey__look(survey, thread, &sighting) ||

@@ -98,7 +98,7 @@ static bool update_screen(void *context)
 	__cleanup(top_frame__free) struct top_frame frame = { 0 };
 	struct terminal_size size = terminal__size(STDOUT_FILENO);
 	struct top *top = context;
-	struct tracer_census census = tracer__census(top->run.tracer);
+	struct tracer_status census = tracer__status(top->run.tracer);
 
 	top->stale |= !top->terminal.shown;
 	if (!terminal__show(&top->terminal))
@@ -159,7 +159,7 @@ static int check_end(const struct top *top, struct error *error)
 {
 	if (top->write_error && top->write_error != EPIPE)
 		return error__system(error, -top->write_error, "cannot write to stdout");
-	if (target__is_family(top->run.target) || tracer__census(top->run.tracer).refusal)
+	if (target__is_family(top->run.target) || tracer__status(top->run.tracer).refusal)
 		return live_run__check_found(&top->run, error);
 	return 0;
 }
@@ -191,7 +191,7 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 	status = live_run__open(run, &settings->target, error);
 	status = status ?: live_run__trace(run, error);
 	/* A target that ended within a second has had no frame yet. */
-	if (status == 0 && !run->view.reads_keys && !top.drawn && tracer__census(run->tracer).seen)
+	if (status == 0 && !run->view.reads_keys && !top.drawn && tracer__status(run->tracer).seen)
 		print_frame(&top);
 	status = status ?: check_end(&top, error);
 	terminal__close(&top.terminal);

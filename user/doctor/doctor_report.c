@@ -7,7 +7,7 @@
 #include "doctor/host_verdicts.h"
 #include "doctor/ruby_verdicts.h"
 #include "ruby/jit/compile_sites.h"
-#include "trace/census.h"
+#include "trace/processes/process_scan.h"
 #include "util/text.h"
 
 /* Grouping waits for the end, since a later process can get a binary verified or refused. */
@@ -151,7 +151,7 @@ void doctor_report__make(struct doctor_report *doctor_report, struct target *tar
 {
 	struct host_facts facts = { .rate_hz = rate_hz };
 	struct sightings seen = { 0 };
-	struct census_visitor visitor = { note_process, note_untraceable, &seen };
+	struct scan_visitor visitor = { note_process, note_untraceable, &seen };
 	struct utsname system = { 0 };
 	struct census census = { 0 };
 	struct programs programs;
@@ -164,7 +164,7 @@ void doctor_report__make(struct doctor_report *doctor_report, struct target *tar
 	catalog = catalog__new(MAX_BINARIES - 1,
 			       facts.dry_run.failed ? NULL : programs__identify_inode, &programs);
 	if (!facts.restrictions.proc_is_foreign)
-		census = census__take_with(target, catalog, &visitor);
+		census = process_scan__run_with(target, catalog, &visitor);
 	facts.blocks_openat2 = restrictions__try_call(SYS_openat2) != CALL_ARRIVES;
 	facts.unreadable = census.unreadable;
 	facts.first_unreadable = census.first_unreadable;

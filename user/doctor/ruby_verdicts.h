@@ -2,7 +2,7 @@
 #pragma once
 
 #include "doctor/verdict.h"
-#include "trace/catalog.h"
+#include "trace/binaries/catalog.h"
 #include "trace/dry_run.h"
 
 /* What the processes of a group have in common, and what is counted among them. */

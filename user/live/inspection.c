@@ -1,7 +1,7 @@
 #include "live/inspection.h"
 
 #include "host/restrictions.h"
-#include "trace/census.h"
+#include "trace/processes/process_scan.h"
 #include "util/files/output_file.h"
 
 struct listing_run {
@@ -57,7 +57,7 @@ int listing__run(const struct listing *listing, const struct listing_settings *s
 		return status;
 	listeners__add(&listeners, profile__listener(profile));
 	run.announcer.dictionary = dictionary__new(&listeners, NULL, NULL);
-	census = census__take(target, announce, &run);
+	census = process_scan__run(target, announce, &run);
 	dictionary__free(run.announcer.dictionary);
 	return target_options__judge(target, &census, error)
 		       ?: print(listing, profile, settings->json, error);

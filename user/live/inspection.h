@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/groups/target_options.h"
 #include "profile/profile.h"
-#include "trace/announcer.h"
+#include "trace/processes/announcer.h"
 
 struct listing_settings {
 	struct target_options target;

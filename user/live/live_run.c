@@ -77,7 +77,7 @@ static char *describe(const struct live_run *run)
 
 static bool has_given_up(const struct live_run *run)
 {
-	struct tracer_census census = tracer__census(run->tracer);
+	struct tracer_status census = tracer__status(run->tracer);
 
 	if (census.seen || run->options.command || !target__is_family(run->target))
 		return false;
@@ -112,14 +112,14 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 	run->options.keep_root = run->keep_root;
 	status = tracer__open(&run->tracer, &run->options, run->target, &run->listeners, error);
 	/* A failure that has been kept is worth a recording of its own. */
-	if (status || tracer__census(run->tracer).failures)
+	if (status || tracer__status(run->tracer).failures)
 		return status;
 	return has_given_up(run) ? live_run__check_found(run, error) : 0;
 }
 
 int live_run__check_found(const struct live_run *run, struct error *error)
 {
-	struct tracer_census census = tracer__census(run->tracer);
+	struct tracer_status census = tracer__status(run->tracer);
 
 	if (census.seen)
 		return 0;
@@ -195,7 +195,7 @@ static bool has_signal(const struct live_run *run)
 
 static void say_started(const struct live_run *run)
 {
-	size_t found = tracer__census(run->tracer).alive;
+	size_t found = tracer__status(run->tracer).alive;
 	__cleanup(buffer__free) struct buffer line = { 0 };
 
 	buffer__printf(&line, "%s %s at %u Hz", run->writer ? "Recording" : "Watching",
@@ -211,7 +211,7 @@ static void say_started(const struct live_run *run)
 
 static bool is_over(struct live_run *run, bool *said_lingering)
 {
-	struct tracer_census census = tracer__census(run->tracer);
+	struct tracer_status census = tracer__status(run->tracer);
 	bool command_ended = run->options.command && child__reap(&run->child);
 	bool lingering = command_ended && (census.alive || tracer__has_family(run->tracer));
 
@@ -225,7 +225,7 @@ static bool is_over(struct live_run *run, bool *said_lingering)
 
 static int save(struct live_run *run, struct error *error)
 {
-	struct tracer_census census = tracer__census(run->tracer);
+	struct tracer_status census = tracer__status(run->tracer);
 
 	if (!run->writer)
 		return 0;
@@ -243,7 +243,7 @@ static int follow(struct live_run *run, struct error *error)
 	while (status == 0 && clock__now() < deadline &&
 	       (!run->view.update || run->view.update(run->view.context)) &&
 	       !is_over(run, &said_lingering)) {
-		size_t alive = tracer__census(run->tracer).alive;
+		size_t alive = tracer__status(run->tracer).alive;
 		uint64_t until = end_polls-- > 0 ? clock__now() + END_POLL_NS : UINT64_MAX;
 
 		if (said_lingering && !alive)
@@ -257,7 +257,7 @@ static int follow(struct live_run *run, struct error *error)
 		}
 		if (stopping && child__reap(&run->child))
 			break;
-		if (alive && !tracer__census(run->tracer).alive && target__is_family(run->target))
+		if (alive && !tracer__status(run->tracer).alive && target__is_family(run->target))
 			end_polls = END_POLLS;
 		status = save(run, error);
 	}

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "trace/probes.h"
-#include "trace/windows.h"
+#include "trace/features/exits/windows.h"
+#include "trace/kernel/probes.h"
 
 static bool fails(struct dry_run *dry_run, enum dry_run_step step, int status)
 {

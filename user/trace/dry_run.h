@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/restrictions.h"
-#include "trace/programs.h"
+#include "trace/kernel/programs.h"
 
 /* The first step that failed. */
 enum dry_run_step {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "ruby/layout/layout_check.h"
-#include "trace/announcer.h"
-#include "trace/compiles.h"
-#include "trace/native.h"
-#include "trace/operands.h"
-#include "trace/programs.h"
-#include "trace/thread_survey.h"
+#include "trace/features/compiles/compilations.h"
+#include "trace/features/native/native.h"
+#include "trace/kernel/programs.h"
+#include "trace/names/operands.h"
+#include "trace/processes/announcer.h"
+#include "trace/processes/thread_survey.h"
 #include "trace/tracer.h"
 
 #define DRAIN_INTERVAL_NS NS_PER_S

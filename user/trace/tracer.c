@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "host/scheduling.h"
-#include "trace/kernel_error.h"
-#include "trace/probes.h"
+#include "trace/kernel/kernel_error.h"
+#include "trace/kernel/probes.h"
 #include "trace/session.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -319,9 +319,9 @@ bool tracer__has_family(const struct tracer *tracer)
 	return programs__has_family(&tracer->programs);
 }
 
-struct tracer_census tracer__census(const struct tracer *tracer)
+struct tracer_status tracer__status(const struct tracer *tracer)
 {
-	return (struct tracer_census){ tracer->alive, tracer->seen,
+	return (struct tracer_status){ tracer->alive, tracer->seen,
 				       tracer->refusal.what[0] ? &tracer->refusal : NULL,
 				       tracer->failures.count };
 }

@@ -70,11 +70,11 @@ void tracer__finish(struct tracer *tracer);
 /* Whether a process of the target's family, Ruby or not, is still alive. */
 bool tracer__has_family(const struct tracer *tracer);
 
-struct tracer_census {
+struct tracer_status {
 	size_t alive;
 	size_t seen;		     /* ever */
 	const struct error *refusal; /* why the first Ruby that could not be traced was not */
 	size_t failures;	     /* that --diagnose has kept */
 };
 
-struct tracer_census tracer__census(const struct tracer *tracer);
+struct tracer_status tracer__status(const struct tracer *tracer);

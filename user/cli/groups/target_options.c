@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "trace/census.h"
+#include "trace/processes/process_scan.h"
 #include "util/log.h"
 
 static const struct option_spec options[] = {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "places.h"
+#include "kinds.h"
 #include "util/common.h"
 
 #define MAX_SPANS 240

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compile_records.h"
-#include "recipe_records.h"
+#include "replay_records.h"
 #include "ruby/binary.h"
 #include "ruby/jit/compile_effects.h"
 
@@ -15,8 +15,8 @@ struct compile_sites {
 	/* By opcode, as binary->instructions has them; NULL if they are not known. */
 	struct instruction_shape *shapes;
 	/* Under --for-replay. The layout is zeroed unless the reason is empty. */
-	struct recipe_layout recipe;
-	char no_recipe_reason[256];
+	struct replay_layout recipe;
+	char no_replay_reason[256];
 };
 
 /* Never NULL. `fd` is the file that `binary` was learned from, which must outlive the result. */

@@ -14,7 +14,7 @@
 
 static const struct {
 	const char *series;
-	struct recipe_layout layout;
+	struct replay_layout layout;
 } known[] = {
 	{ "3.4.",
 	  { .shape_tree_is_pointer = true,
@@ -88,7 +88,7 @@ static enum peek peek_of(const char *name, const struct instruction_shape *shape
 	return shape->types[0] == 'C' ? PEEK_CALL : PEEK_NOTHING;
 }
 
-static int find_layout(struct recipe_layout *layout, const struct ruby_binary *binary,
+static int find_layout(struct replay_layout *layout, const struct ruby_binary *binary,
 		       const struct image *image, struct error *error)
 {
 	size_t row = 0;
@@ -116,7 +116,7 @@ static int add_hooks(struct probe_sites *sites, const struct image *image, struc
 {
 	for (int kind = STEP_PROFILE; kind < STEP_KINDS; kind++) {
 		struct probe_site site = { .address = elf_file__symbol(image->file, hooks[kind]),
-					   .role = PROBE_RECIPE_STEP,
+					   .role = PROBE_REPLAY_STEP,
 					   .detail = kind };
 
 		if (!site.address && kind == STEP_PROFILE)
@@ -138,9 +138,9 @@ void recipe_sites__add(struct compile_sites *found, const struct ruby_binary *bi
 	error__set(&error, -ENOEXEC, "the operands of its instructions cannot be found");
 	if (!found->shapes || find_layout(&found->recipe, binary, image, &error) ||
 	    add_hooks(&found->sites, image, &error)) {
-		snprintf(found->no_recipe_reason, sizeof(found->no_recipe_reason), "%.200s",
+		snprintf(found->no_replay_reason, sizeof(found->no_replay_reason), "%.200s",
 			 error.what);
-		found->recipe = (struct recipe_layout){ 0 };
+		found->recipe = (struct replay_layout){ 0 };
 		found->sites.count = count;
 		return;
 	}
@@ -150,7 +150,7 @@ void recipe_sites__add(struct compile_sites *found, const struct ruby_binary *bi
 				&found->shapes[i]);
 }
 
-struct shape_traits recipe_sites__shape_traits(const struct recipe_layout *layout, uint32_t id)
+struct shape_traits recipe_sites__shape_traits(const struct replay_layout *layout, uint32_t id)
 {
 	if (layout->shape_index_mask != UINT32_MAX)
 		return (struct shape_traits){ id & COMPLEX_BIT,

@@ -13,4 +13,4 @@ struct shape_traits {
 	int slot; /* which of the GC's sizes of slot its object is in; -1 if it does not say */
 };
 
-struct shape_traits recipe_sites__shape_traits(const struct recipe_layout *layout, uint32_t id);
+struct shape_traits recipe_sites__shape_traits(const struct replay_layout *layout, uint32_t id);

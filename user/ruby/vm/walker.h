@@ -2,7 +2,7 @@
 #pragma once
 
 #include "failure_records.h"
-#include "places.h"
+#include "kinds.h"
 #include "ruby/vm/stack_copy.h"
 #include "ruby/vm/threads.h"
 

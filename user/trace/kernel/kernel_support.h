@@ -1,0 +1,10 @@
+/* Asks the kernel for each feature that a BPF object uses. */
+#pragma once
+
+struct bpf_object;
+
+/*
+ * Names the first one that it lacks, as in "the BPF helper bpf_loop", or gives NULL. The caller
+ * frees the name. Without CAP_BPF, or a free descriptor, every feature seems to be missing.
+ */
+char *kernel_support__find_missing(const struct bpf_object *object);

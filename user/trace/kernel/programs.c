@@ -1,0 +1,352 @@
+#include "trace/kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "rbloupe.skel.h"
+#include "trace/features/compiles/compiles.h"
+#include "trace/kernel/kernel_error.h"
+#include "trace/kernel/load_log.h"
+#include "trace/kernel/probes.h"
+#include "util/clock.h"
+
+#define LOCK_TRIES 100
+#define LOCK_PAUSE_US 500
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define INITIAL_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
+#define ASK_DOCTOR "`rbloupe doctor` lists what is missing."
+#define SPARE_WALK_SLOTS 8
+#define RING_BYTES_PER_CPU (1 << 20)
+#define MAX_RING_BYTES (16 << 20)
+#define MAX_AFFORDABLE_FRAMES 512
+/* Walking them takes a few percent of a CPU. With more, the samples would show their own cost. */
+#define FRAMES_PER_SECOND 160000
+
+/* The kernel takes only a power of two. */
+static uint32_t ring_bytes(const struct programs_options *options, uint32_t cpus)
+{
+	/* A recipe has a long method's bytecode in it all at once. */
+	uint32_t ring = options->for_replay ? MAX_RING_BYTES : 4 * RING_BYTES_PER_CPU;
+	uint64_t limit = options->limits->ring;
+
+	if (limit)
+		return 1U << (63 - __builtin_clzll(limit));
+	while (ring < cpus * RING_BYTES_PER_CPU && ring < MAX_RING_BYTES)
+		ring *= 2;
+	return ring;
+}
+
+static uint32_t affordable_frames(unsigned int rate_hz)
+{
+	if (rate_hz <= FRAMES_PER_SECOND / MAX_AFFORDABLE_FRAMES)
+		return MAX_AFFORDABLE_FRAMES;
+	return FRAMES_PER_SECOND / rate_hz;
+}
+
+static void configure(struct programs *programs, const struct programs_options *options)
+{
+	struct rbloupe_bpf *skeleton = programs->skeleton;
+	struct settings *settings = &skeleton->rodata->settings;
+	uint32_t cpus = libbpf_num_possible_cpus(), ring = ring_bytes(options, cpus);
+	struct bpf_program *program;
+	struct stat namespace;
+
+	programs->walk_slots = 2 * cpus + SPARE_WALK_SLOTS;
+	if (programs->walk_slots > MAX_WALK_SLOTS)
+		programs->walk_slots = MAX_WALK_SLOTS;
+	*settings = (struct settings){ .seed = programs->seed,
+				       .wake_bytes = ring / 4,
+				       .tracer = getpid(),
+				       .walk_slots = programs->walk_slots,
+				       .affordable_frames = affordable_frames(options->rate_hz),
+				       .family_only = options->family_only,
+				       .diagnose = options->diagnose,
+				       .native = options->native,
+				       .wall = options->wall,
+				       .hints = options->windows,
+				       .has_wide_probes = options->has_wide_probes,
+				       .by_trace_events =
+					       options->windows && programs->by_trace_events };
+	memcpy(settings->sample_incomes_ns, options->sample_incomes_ns,
+	       sizeof(settings->sample_incomes_ns));
+	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
+		settings->pid_namespace = namespace.st_ino;
+	bpf_map__set_max_entries(skeleton->maps.records, ring);
+	bpf_map__set_max_entries(skeleton->maps.processes, options->limits->processes);
+	bpf_map__set_max_entries(skeleton->maps.counts_even, options->limits->counts);
+	bpf_map__set_max_entries(skeleton->maps.counts_odd, options->limits->counts);
+	bpf_map__set_max_entries(skeleton->maps.walks, programs->walk_slots);
+	if (options->diagnose)
+		bpf_map__set_max_entries(skeleton->maps.walk_logs, programs->walk_slots);
+	bpf_map__set_max_entries(skeleton->maps.armed,
+				 settings->by_trace_events ? options->limits->processes : 1);
+	if (!options->family_only)
+		bpf_map__set_max_entries(skeleton->maps.family, 1);
+	if (!options->wall) {
+		bpf_map__set_max_entries(skeleton->maps.waiting, 1);
+		bpf_map__set_max_entries(skeleton->maps.sleepers, 1);
+	}
+	compile_programs__configure(skeleton, options);
+	bpf_program__set_autoload(skeleton->progs.on_switch, options->wall);
+	bpf_program__set_autoload(skeleton->progs.settle_waits, options->wall);
+	bpf_object__for_each_program(program, skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
+		    !programs->by_trace_events)
+			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
+}
+
+/* Where a process's memory can be copied before it goes: at a tracepoint, or else by fentry. */
+struct last_hooks {
+	bool exit_tracepoint, exec_tracepoint, fentry;
+};
+
+static struct last_hooks find_last_hooks(void)
+{
+	struct btf *kernel = btf__parse_raw(KERNEL_BTF);
+	struct last_hooks hooks = { 0 };
+
+	if (kernel) {
+		/* The release that moved it before exit_mm also gave it a struct of its own. */
+		hooks.exit_tracepoint =
+			btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit",
+					       BTF_KIND_STRUCT) >= 0;
+		hooks.exec_tracepoint =
+			btf__find_by_name_kind(kernel, "btf_trace_sched_prepare_exec",
+					       BTF_KIND_TYPEDEF) >= 0;
+	}
+	hooks.fentry = !hooks.exit_tracepoint || !hooks.exec_tracepoint;
+	btf__free(kernel);
+	return hooks;
+}
+
+static int load(struct programs *programs, const struct programs_options *options,
+		struct last_hooks hooks)
+{
+	load_log__start();
+	rbloupe_bpf__destroy(programs->skeleton);
+	programs->skeleton = rbloupe_bpf__open();
+	if (!programs->skeleton)
+		return -errno;
+	configure(programs, options);
+	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit,
+				  hooks.fentry && !hooks.exit_tracepoint);
+	bpf_program__set_autoload(programs->skeleton->progs.on_begin_new_exec,
+				  hooks.fentry && !hooks.exec_tracepoint);
+	bpf_program__set_autoload(programs->skeleton->progs.on_prepare_exec, hooks.exec_tracepoint);
+	return rbloupe_bpf__load(programs->skeleton);
+}
+
+static int explain_load(const struct programs *programs, int status, struct error *error)
+{
+	struct failed_step step = { .status = status,
+				    .action = "load BPF programs",
+				    .object = programs->skeleton ? programs->skeleton->obj : NULL,
+				    .compiler = BPF_COMPILER };
+
+	return kernel_error__explain(&step, error);
+}
+
+static int attach(struct bpf_program *program, struct bpf_link **link)
+{
+	*link = bpf_program__attach(program);
+	return *link ? 0 : -errno;
+}
+
+static int attach_lifecycle(struct rbloupe_bpf *skeleton)
+{
+	/* Without these, a process keeps the counters of the last periodic reading. */
+	if (bpf_program__autoload(skeleton->progs.on_do_exit))
+		attach(skeleton->progs.on_do_exit, &skeleton->links.on_do_exit);
+	if (bpf_program__autoload(skeleton->progs.on_begin_new_exec))
+		attach(skeleton->progs.on_begin_new_exec, &skeleton->links.on_begin_new_exec);
+	if (bpf_program__autoload(skeleton->progs.on_prepare_exec))
+		attach(skeleton->progs.on_prepare_exec, &skeleton->links.on_prepare_exec);
+	/* The ways out come first, so that no process enters a map that it cannot leave. */
+	if (attach(skeleton->progs.on_task_exit, &skeleton->links.on_task_exit) ||
+	    attach(skeleton->progs.on_signal, &skeleton->links.on_signal) ||
+	    attach(skeleton->progs.on_exec, &skeleton->links.on_exec) ||
+	    attach(skeleton->progs.on_fork, &skeleton->links.on_fork))
+		return -errno;
+	return 0;
+}
+
+static bool uprobes_are_safe(const struct rbloupe_bpf *skeleton)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !links__is_safe(program))
+			return false;
+	return true;
+}
+
+static void take_descriptors(struct programs *programs)
+{
+	const struct rbloupe_bpf *skeleton = programs->skeleton;
+
+	programs->shared = &skeleton->bss->shared;
+	programs->maps.binaries = bpf_map__fd(skeleton->maps.binaries);
+	programs->maps.instructions = bpf_map__fd(skeleton->maps.instructions);
+	programs->maps.processes = bpf_map__fd(skeleton->maps.processes);
+	programs->maps.family = bpf_map__fd(skeleton->maps.family);
+	programs->maps.waiting = bpf_map__fd(skeleton->maps.waiting);
+	programs->maps.sleepers = bpf_map__fd(skeleton->maps.sleepers);
+	programs->maps.counts[0] = bpf_map__fd(skeleton->maps.counts_even);
+	programs->maps.counts[1] = bpf_map__fd(skeleton->maps.counts_odd);
+	programs->maps.records = bpf_map__fd(skeleton->maps.records);
+	programs->maps.armed = bpf_map__fd(skeleton->maps.armed);
+	programs->maps.ruby_files = bpf_map__fd(skeleton->maps.ruby_files);
+	programs->maps.programs_seen = bpf_map__fd(skeleton->maps.programs_seen);
+}
+
+static int start_keeper(struct programs *programs, struct error *error)
+{
+	const struct rbloupe_bpf *skeleton = programs->skeleton;
+	struct keeper_options options = {
+		.shared = programs->shared,
+		.alarms = bpf_map__fd(skeleton->maps.alarms),
+		.programs = { [PROGRAM_JIT_EVENT] = bpf_program__fd(skeleton->progs.on_jit_event),
+			      [PROGRAM_JIT_RETURN] = bpf_program__fd(skeleton->progs.on_jit_return),
+			      [PROGRAM_COMPILE] = bpf_program__fd(skeleton->progs.on_compile) },
+		.by_trace_events = programs->by_trace_events
+	};
+	int status = probes__open(&programs->probes, options);
+
+	return status ? error__system(error, status,
+				      "cannot start the process that holds the probes")
+		      : 0;
+}
+
+int programs__load(struct programs *programs, const struct programs_options *options,
+		   struct error *error)
+{
+	struct last_hooks hooks;
+	int status;
+
+	*programs = (struct programs){ 0 };
+	status = kernel_error__foresee(error);
+	if (status)
+		return status;
+	if (access(KERNEL_BTF, R_OK) != 0) {
+		error__set(error, -ENOTSUP, "this kernel has no BTF: " KERNEL_BTF " is missing");
+		error__cure(error,
+			    "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the "
+			    "distributions are. In a container, mount /sys. " ASK_DOCTOR);
+		return -ENOTSUP;
+	}
+	if (getrandom(&programs->seed, sizeof(programs->seed), GRND_INSECURE) < 0)
+		return error__system(error, -errno, "cannot get a random number");
+	programs->by_trace_events = !links__kernel_has_multi();
+	hooks = find_last_hooks();
+	status = load(programs, options, hooks);
+	/* A kernel without function tracing cannot load those programs. */
+	if (status && hooks.fentry) {
+		hooks.fentry = false;
+		status = load(programs, options, hooks);
+	}
+	if (status)
+		return explain_load(programs, status, error);
+	if (!uprobes_are_safe(programs->skeleton))
+		return error__set(error, -EINVAL,
+				  "this build's uprobe programs could use the per-CPU stack");
+	take_descriptors(programs);
+	status = attach_lifecycle(programs->skeleton);
+	if (status)
+		return kernel_error__explain(
+			&(struct failed_step){ .status = status,
+					       .action = "attach to tracepoints" },
+			error);
+	programs->counters_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
+	programs->counters_at_exec = programs->skeleton->links.on_prepare_exec ||
+				     programs->skeleton->links.on_begin_new_exec;
+	return compile_programs__start(programs, options, error) ?: start_keeper(programs, error);
+}
+
+int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error)
+{
+	struct rbloupe_bpf *skeleton = programs->skeleton;
+	int status = sample_clocks__start(&programs->clocks,
+					  bpf_program__fd(skeleton->progs.on_sample), rate_hz);
+
+	if (status == 0 && bpf_program__autoload(skeleton->progs.on_switch))
+		status = attach(skeleton->progs.on_switch, &skeleton->links.on_switch);
+	if (status == 0)
+		return 0;
+	return kernel_error__explain(&(struct failed_step){ .status = status,
+							    .action = "start sampling",
+							    .opens_perf_events = true },
+				     error);
+}
+
+uint64_t programs__stop_sampling(struct programs *programs)
+{
+	uint64_t now;
+
+	sample_clocks__stop(programs->clocks);
+	programs->clocks = NULL;
+	programs__settle_waits(programs);
+	now = clock__now();
+	bpf_link__destroy(programs->skeleton->links.on_switch);
+	programs->skeleton->links.on_switch = NULL;
+	return now;
+}
+
+void programs__close(struct programs *programs)
+{
+	if (!programs->skeleton)
+		return;
+	programs__stop_sampling(programs);
+	probes__close(programs->probes);
+	rbloupe_bpf__destroy(programs->skeleton);
+	*programs = (struct programs){ 0 };
+}
+
+static bool run(const struct bpf_program *program, uint64_t argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
+		    .ctx_size_in = sizeof(argument));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &options) == 0 && !options.retval;
+}
+
+uint64_t programs__identify_inode(int fd, void *context)
+{
+	const struct programs *programs = context;
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	bool found = false;
+
+	if (page == MAP_FAILED)
+		return 0;
+	/* The kernel only tries the lock on the mappings, and a file must not seem to be two. */
+	for (int i = 0; i < LOCK_TRIES && !found; i++) {
+		if (i)
+			usleep(LOCK_PAUSE_US);
+		found = run(programs->skeleton->progs.identify_mapping, (uintptr_t)page);
+	}
+	munmap(page, 1);
+	return found ? programs->shared->inode : 0;
+}
+
+void programs__settle_waits(const struct programs *programs)
+{
+	if (programs->skeleton->links.on_switch)
+		run(programs->skeleton->progs.settle_waits, 0);
+}
+
+bool programs__has_family(const struct programs *programs)
+{
+	/* A search can pass a daemon's place before its fork, and its parent's after the exit. */
+	const int searches = 3;
+	uint32_t pid;
+
+	for (int i = 0; i < searches; i++)
+		if (bpf_map_get_next_key(programs->maps.family, NULL, &pid) == 0)
+			return true;
+	return false;
+}

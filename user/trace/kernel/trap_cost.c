@@ -1,0 +1,85 @@
+#include "trace/kernel/trap_cost.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "trace/kernel/probes.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+#define BATCHES 7
+#define HITS_PER_BATCH 40
+
+static bool to_file_offset(const struct mapping *mapping, void *context)
+{
+	uint64_t *address = context;
+
+	if (*address < mapping->start || *address >= mapping->end)
+		return false;
+	*address += mapping->offset - mapping->start;
+	return true;
+}
+
+static int by_size(const void *left, const void *right)
+{
+	return (*(const uint64_t *)left > *(const uint64_t *)right) -
+	       (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+/* The median of several batches, so that one that is preempted does not count. */
+static uint32_t time_a_hit(void)
+{
+	uint64_t times[BATCHES];
+
+	for (size_t i = 0; i < BATCHES; i++) {
+		uint64_t start = clock__now();
+
+		for (int hit = 0; hit < HITS_PER_BATCH; hit++)
+			probe_target__run();
+		times[i] = (clock__now() - start) / HITS_PER_BATCH;
+	}
+	qsort(times, BATCHES, sizeof(*times), by_size);
+	return times[BATCHES / 2];
+}
+
+static int attach(struct probe_set **set, const struct programs *programs, int file,
+		  const char *site)
+{
+	uint64_t offset = (uintptr_t)site;
+
+	if (file < 0 || proc__each_mapping(getpid(), to_file_offset, &offset) != 1)
+		return -ENOENT;
+	return probe_set__attach_blank(set, programs->probes, file, offset, getpid());
+}
+
+static int measure(const struct programs *programs)
+{
+	__cleanup(cleanup_fd) int file = proc__open(getpid(), "exe", O_RDONLY);
+	__cleanup(probe_set__detach) struct probe_set *emulated = NULL;
+	__cleanup(probe_set__detach) struct probe_set *stepped = NULL;
+	__u32 *costs = programs->shared->trap_ns, both;
+	int status = attach(&emulated, programs, file, probe_target__emulated_site);
+
+	if (status)
+		return status;
+	costs[0] = time_a_hit();
+	status = attach(&stepped, programs, file, probe_target__stepped_site);
+	if (status)
+		return status;
+	both = time_a_hit();
+	costs[1] = both > 2 * costs[0] ? both - costs[0] : costs[0];
+	for (uint32_t slot = 0; slot < programs->walk_slots; slot++)
+		programs->shared->claims[slot].tally = (struct cpu_tally){ 0 };
+	log__debug("a probe's hit costs %u ns, or %u ns if single-stepped", costs[0], costs[1]);
+	return 0;
+}
+
+int trap_cost__measure(const struct programs *programs)
+{
+	int status = measure(programs);
+
+	probes__forget_file(programs->probes, OTHER_FILE);
+	return status;
+}

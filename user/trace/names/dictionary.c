@@ -1,0 +1,337 @@
+#include "trace/names/dictionary.h"
+
+#include <stdlib.h>
+
+#include "trace/names/dictionary_tables.h"
+
+#define CUT_MARK "\xe2\x80\xa6" /* an ellipsis */
+
+static const struct {
+	enum frame_kind kind;
+	const char *label;
+} markers[MARKER_COUNT] = {
+	[0] = { FRAME_UNKNOWN, "unreadable" },
+	[MARKER_UNREADABLE] = { FRAME_UNKNOWN, "unreadable" },
+	[MARKER_CUT] = { FRAME_UNKNOWN, "stack cut" },
+	[MARKER_NO_FRAMES] = { FRAME_STATE, "no ruby frames" },
+	[MARKER_GC] = { FRAME_STATE, "gc" },
+	[MARKER_GC_MARKING] = { FRAME_STATE, "gc marking" },
+	[MARKER_GC_SWEEPING] = { FRAME_STATE, "gc sweeping" },
+	[MARKER_GC_COMPACTING] = { FRAME_STATE, "gc compacting" },
+	[MARKER_JIT_COMPILE] = { FRAME_STATE, "jit compile" },
+	[MARKER_OFF_CPU] = { FRAME_STATE, "off-cpu" },
+	[MARKER_GVL_WAIT] = { FRAME_STATE, "waiting for gvl" },
+	[MARKER_CPU_WAIT] = { FRAME_STATE, "waiting for cpu" },
+	[MARKER_SWITCHING] = { FRAME_STATE, CONTEXT_SWITCH_LABEL },
+};
+
+struct dictionary *dictionary__new(const struct listeners *listeners, native_namer *name_native,
+				   void *context)
+{
+	struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
+
+	dictionary->listeners = listeners;
+	dictionary->name_native = name_native;
+	dictionary->context = context;
+	dictionary->room = (struct dictionary_room){ UINT64_MAX, UINT64_MAX, false };
+	return dictionary;
+}
+
+static void free_tables(struct dictionary *dictionary)
+{
+	interner__free(&dictionary->texts);
+	interner__free(&dictionary->frames);
+	number_map__free(&dictionary->node_of_pair);
+	number_map__free(&dictionary->text_of_id);
+	number_map__free(&dictionary->frame_of_id);
+	number_map__free(&dictionary->node_of_id);
+	buffer__free(&dictionary->label);
+	free(dictionary->known_texts);
+	free(dictionary->frame_events);
+	free(dictionary->nodes);
+}
+
+void dictionary__free(struct dictionary *dictionary)
+{
+	for (struct dictionary *next; dictionary; dictionary = next) {
+		next = dictionary->successor;
+		free_tables(dictionary);
+		free(dictionary);
+	}
+}
+
+void dictionary__set_room(struct dictionary *dictionary, struct dictionary_room room)
+{
+	dictionary->room = room;
+}
+
+struct dictionary_drops dictionary__drops(const struct dictionary *dictionary)
+{
+	return dictionary->drops;
+}
+
+void dictionary__begin_renewal(struct dictionary *dictionary)
+{
+	dictionary->successor = dictionary__new(dictionary->listeners, dictionary->name_native,
+						dictionary->context);
+	dictionary->successor->room = dictionary->room;
+	dictionary->successor->room.closed = false;
+}
+
+void dictionary__renew(struct dictionary *dictionary)
+{
+	struct dictionary *successor = dictionary->successor;
+
+	free_tables(dictionary);
+	*dictionary = *successor;
+	free(successor);
+}
+
+uint32_t dictionary__intern_text(struct dictionary *dictionary, struct text text)
+{
+	uint32_t number = interner__add(&dictionary->texts, text.bytes ?: "", text.length);
+
+	if (number == dictionary->text_count)
+		ARRAY_PUSH(dictionary->known_texts, dictionary->text_count,
+			   dictionary->text_capacity, (struct known_text){ .length = text.length });
+	return number + 1;
+}
+
+struct text dictionary__text_at(const struct dictionary *dictionary, uint32_t number)
+{
+	if (!number)
+		return text__of("");
+	return (struct text){ interner__at(&dictionary->texts, number - 1),
+			      dictionary->known_texts[number - 1].length };
+}
+
+static uint32_t intern_label(struct dictionary *dictionary)
+{
+	return dictionary__intern_text(
+		dictionary, (struct text){ dictionary->label.bytes, dictionary->label.length });
+}
+
+static uint32_t intern_frame(struct dictionary *dictionary, struct frame frame)
+{
+	uint32_t number = interner__add(&dictionary->frames, &frame, sizeof(frame));
+
+	if (number == dictionary->frame_count)
+		ARRAY_PUSH(dictionary->frame_events, dictionary->frame_count,
+			   dictionary->frame_capacity, 0);
+	return number + 1;
+}
+
+static uint32_t named_frame(struct dictionary *dictionary, enum frame_kind kind, const char *label)
+{
+	return intern_frame(dictionary, (struct frame){ .kind = kind,
+							.label = dictionary__intern_text(
+								dictionary, text__of(label)) });
+}
+
+static uint32_t marker_frame(struct dictionary *dictionary, uint64_t marker)
+{
+	return named_frame(dictionary, markers[marker].kind, markers[marker].label);
+}
+
+static void add_string(struct dictionary *dictionary, uint64_t id, struct text text, bool cut)
+{
+	if (dictionary->room.closed)
+		return;
+	buffer__truncate(&dictionary->label, 0);
+	buffer__append(&dictionary->label, text.bytes, text.length);
+	if (cut)
+		buffer__add(&dictionary->label, CUT_MARK);
+	number_map__set(&dictionary->text_of_id, id, intern_label(dictionary));
+}
+
+void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
+			    size_t length, bool cut)
+{
+	for (; dictionary; dictionary = dictionary->successor)
+		add_string(dictionary, id, (struct text){ bytes, length }, cut);
+}
+
+struct text dictionary__text(const struct dictionary *dictionary, uint64_t id)
+{
+	return dictionary__text_at(dictionary, number_map__get(&dictionary->text_of_id, id));
+}
+
+/* "block (2 levels) in Cart#total" */
+static uint32_t label_of(struct dictionary *dictionary, const struct frame_record *record)
+{
+	struct text owner = dictionary__text(dictionary, record->owner);
+	struct text name = dictionary__text(dictionary, record->name);
+	struct buffer *label = &dictionary->label;
+
+	buffer__truncate(label, 0);
+	if (record->block_levels > 1)
+		buffer__printf(label, "block (%u levels) in ", record->block_levels);
+	else if (record->flags & FRAME_IN_BLOCK)
+		buffer__add(label, "block in ");
+	if (record->owner) {
+		buffer__append(label, owner.bytes, owner.length);
+		buffer__add(label, record->flags & FRAME_OWNER_IS_SINGLETON ? "." : "#");
+	}
+	buffer__append(label, name.bytes, name.length);
+	return intern_label(dictionary);
+}
+
+/* "<parse and compile cart.rb>" */
+static uint32_t parsing_label_of(struct dictionary *dictionary, const struct frame_record *record)
+{
+	buffer__truncate(&dictionary->label, 0);
+	buffer__printf(&dictionary->label, "<parse and compile %s>",
+		       basename(dictionary__text(dictionary, record->path).bytes));
+	return intern_label(dictionary);
+}
+
+static bool is_missing(const struct dictionary *dictionary, uint64_t id)
+{
+	return id && !number_map__get(&dictionary->text_of_id, id);
+}
+
+static bool admits(const struct dictionary *dictionary, const struct number_map *known, uint64_t id,
+		   uint64_t most, bool *dropped)
+{
+	if (!dictionary->room.closed && known->count < most)
+		return true;
+	*dropped |= !number_map__get(known, id);
+	return false;
+}
+
+static void add_frame(struct dictionary *dictionary, const struct frame_record *record)
+{
+	struct frame frame = { .kind = record->flags & FRAME_IS_C_METHOD ? FRAME_C_METHOD
+									 : FRAME_RUBY,
+			       .path = number_map__get(&dictionary->text_of_id, record->path),
+			       .line = record->line,
+			       .first_line = record->first_line };
+
+	if (!admits(dictionary, &dictionary->frame_of_id, record->id, dictionary->room.frames,
+		    &dictionary->drops.frames) ||
+	    is_missing(dictionary, record->name) || is_missing(dictionary, record->owner) ||
+	    is_missing(dictionary, record->path))
+		return;
+	frame.label = record->flags & FRAME_IS_PARSING ? parsing_label_of(dictionary, record)
+						       : label_of(dictionary, record);
+	number_map__set(&dictionary->frame_of_id, record->id, intern_frame(dictionary, frame));
+}
+
+static uint32_t missing_frame(struct dictionary *dictionary)
+{
+	return dictionary->drops.frames ? named_frame(dictionary, FRAME_UNKNOWN, "frame dropped")
+					: marker_frame(dictionary, MARKER_UNREADABLE);
+}
+
+static uint32_t frame_without_record(struct dictionary *dictionary, uint32_t process,
+				     uint64_t entry)
+{
+	struct native_frame native;
+
+	if (entry < MARKER_COUNT)
+		return marker_frame(dictionary, entry);
+	if ((entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG || !dictionary->name_native)
+		return missing_frame(dictionary);
+	native = dictionary->name_native(process, entry, dictionary->context);
+	return intern_frame(
+		dictionary,
+		(struct frame){
+			.kind = native.file ? FRAME_NATIVE : FRAME_KERNEL,
+			.label = dictionary__intern_text(dictionary, text__of(native.symbol)),
+			.path = native.file
+					? dictionary__intern_text(dictionary, text__of(native.file))
+					: 0,
+		});
+}
+
+static uint32_t intern_node(struct dictionary *dictionary, uint32_t caller, uint32_t frame)
+{
+	uint32_t first = caller ? dictionary->nodes[caller - 1].first_callee : 0, node;
+	uint64_t pair = (uint64_t)caller << 32 | frame;
+
+	if (first && dictionary->nodes[first - 1].frame == frame)
+		return first;
+	if ((first || !caller) && (node = number_map__get(&dictionary->node_of_pair, pair)))
+		return node;
+	ARRAY_PUSH(dictionary->nodes, dictionary->node_count, dictionary->node_capacity,
+		   (struct node){ .caller = caller, .frame = frame });
+	if (first || !caller)
+		number_map__set(&dictionary->node_of_pair, pair, dictionary->node_count);
+	else
+		dictionary->nodes[caller - 1].first_callee = dictionary->node_count;
+	return dictionary->node_count;
+}
+
+static void add_stack(struct dictionary *dictionary, const struct stack_record *record)
+{
+	struct trail *trail = &dictionary->trails[record->process % TRAILS];
+	size_t shared = 0;
+	uint32_t node;
+
+	if (!admits(dictionary, &dictionary->node_of_id, record->id, dictionary->room.stacks,
+		    &dictionary->drops.stacks))
+		return;
+	while (shared < trail->depth && shared < record->depth &&
+	       trail->entries[shared] == record->entries[shared])
+		shared++;
+	node = shared ? trail->nodes[shared - 1] : 0;
+	trail->depth = shared;
+	for (uint64_t i = shared; i < record->depth; i++)
+		number_map__prefetch(&dictionary->frame_of_id, record->entries[i]);
+	for (uint64_t i = shared; i < record->depth; i++) {
+		uint64_t entry = record->entries[i];
+		/* Only a frame that is known means the same next time, and in another process. */
+		uint32_t known = (entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG
+					 ? number_map__get(&dictionary->frame_of_id, entry)
+					 : 0;
+
+		node = intern_node(
+			dictionary, node,
+			known ?: frame_without_record(dictionary, record->process, entry));
+		if (!known || trail->depth != i || i == TRAIL_DEPTH)
+			continue;
+		trail->entries[i] = entry;
+		trail->nodes[trail->depth++] = node;
+	}
+	if (node)
+		number_map__set(&dictionary->node_of_id, record->id, node);
+}
+
+void dictionary__add_record(struct dictionary *dictionary, const void *record)
+{
+	const struct string_record *string = record;
+
+	for (; dictionary; dictionary = dictionary->successor) {
+		if (string->type == RECORD_STRING)
+			add_string(dictionary, string->id,
+				   (struct text){ (const char *)string->bytes, string->length },
+				   string->cut);
+		else if (string->type == RECORD_FRAME)
+			add_frame(dictionary, record);
+		else if (string->type == RECORD_STACK)
+			add_stack(dictionary, record);
+	}
+}
+
+struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack)
+{
+	uint32_t node = number_map__get(&dictionary->node_of_id, stack);
+	struct frame frame = { 0 };
+
+	if (node)
+		memcpy(&frame,
+		       interner__at(&dictionary->frames, dictionary->nodes[node - 1].frame - 1),
+		       sizeof(frame));
+	return (struct dictionary_leaf){ dictionary__text_at(dictionary, frame.label).bytes,
+					 dictionary__text_at(dictionary, frame.path).bytes };
+}
+
+uint32_t dictionary__node(struct dictionary *dictionary, uint64_t id)
+{
+	uint32_t number = number_map__get(&dictionary->node_of_id, id);
+
+	if (!number && id && dictionary->drops.stacks)
+		number = intern_node(dictionary, 0,
+				     named_frame(dictionary, FRAME_UNKNOWN, "stack dropped"));
+	return number;
+}

@@ -1,0 +1,164 @@
+#include "trace/processes/announcer.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+static void emit_process(struct announcer *announcer, struct process *process)
+{
+	/* A fork whose parent is not in the recording would seem to have begun from nothing. */
+	bool is_orphan = process->parent && !process->parent_event;
+
+	process->event = ++announcer->processes;
+	listeners__emit(announcer->listeners,
+			EVENT(process, .id = process->event,
+			      .parent = process->carried ? 0 : process->parent_event,
+			      .pid = process->pid, .ns_pid = process->ns_pid,
+			      .ruby = text__of(process->binary->ruby->version),
+			      .binary = text__of(process->binary->path),
+			      .container_id = text__of(process->container.id),
+			      .container_name = text__of(process->container.name),
+			      .pod = text__of(process->container.pod),
+			      .since_ns = announcer__elapsed(announcer, process->since_ns),
+			      .from_birth = process->from_birth && !process->carried && !is_orphan,
+			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true,
+			      .hides_gc = !process->binary->ruby->vm.gc.known));
+}
+
+static void emit_reading(struct announcer *announcer, struct process *process, bool at_fork)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+	struct readings *readings = &process->readings;
+	size_t count = jit_counters__count(counters);
+
+	if (!readings->emitted) {
+		readings->emitted = xcalloc(count, sizeof(*readings->emitted));
+		for (size_t i = 0; i < count; i++)
+			readings->emitted[i] = COUNTER_NOT_KEPT;
+	}
+	listeners__emit(announcer->listeners,
+			EVENT(stats_reading, .process = process->event,
+			      .at_exit = !at_fork && readings->at_exit, .at_fork = at_fork,
+			      .after_reset = !at_fork && readings->was_reset));
+	readings->was_reset &= at_fork;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = at_fork ? readings->inherited[i] : readings->values[i];
+		bool known = value != COUNTER_NOT_KEPT;
+		uint32_t name;
+
+		if (value == readings->emitted[i])
+			continue;
+		readings->emitted[i] = value;
+		name = dictionary__use_string(announcer->dictionary,
+					      jit_counters__name(counters, i));
+		listeners__emit(announcer->listeners,
+				EVENT(stat, .process = process->event, .name = name,
+				      .value = known ? value : 0, .withdrawn = !known));
+	}
+}
+
+static void emit_jit(struct announcer *announcer, struct process *process)
+{
+	struct readings *readings = &process->readings;
+	bool built_in = process->binary->ruby->has_jit;
+
+	if (readings->off_at_fork)
+		listeners__emit(announcer->listeners,
+				EVENT(jit, .process = process->event, .name = text__of(""),
+				      .built_in = built_in));
+	if (process->jit_pending)
+		listeners__emit(announcer->listeners,
+				EVENT(jit, .process = process->event,
+				      .name = text__of(jit__name(process->jit.jit)),
+				      .built_in = built_in, .full_stats = process->jit.full_stats,
+				      .unknown = built_in && !process->jit_read));
+	if (readings->inherited)
+		emit_reading(announcer, process, true);
+	if (readings->pending)
+		emit_reading(announcer, process, false);
+	free(readings->inherited);
+	readings->inherited = NULL;
+	readings->off_at_fork = false;
+}
+
+bool announcer__update(struct announcer *announcer, struct process *process)
+{
+	bool is_new = !process->event;
+
+	if (is_new)
+		emit_process(announcer, process);
+	if (process->title_pending && !announcer->no_titles)
+		listeners__emit(announcer->listeners, EVENT(title, .process = process->event,
+							    .title = text__of(process->title)));
+	emit_jit(announcer, process);
+	process->title_pending = process->jit_pending = process->readings.pending = false;
+	return is_new;
+}
+
+static void emit_thread(struct announcer *announcer, const struct process *process,
+			const struct thread_record *record, uint32_t event)
+{
+	struct text name = dictionary__text(announcer->dictionary, record->name);
+	struct text ractor = dictionary__text(announcer->dictionary, record->ractor_name);
+	char number[16];
+
+	if (announcer->no_titles)
+		name = ractor = text__of("");
+	if (!record->id)
+		name = text__of("(other threads)");
+	else if (!name.length && (record->flags & THREAD_IS_MAIN))
+		name = text__of("main");
+	else if (record->flags & THREAD_IS_NOT_RUBY)
+		name = text__of("native");
+	if (!ractor.length && record->ractor_number) {
+		snprintf(number, sizeof(number), "#%u", record->ractor_number);
+		ractor = text__of(number);
+	}
+	listeners__emit(announcer->listeners,
+			EVENT(thread, .id = event, .process = process->event, .tid = record->tid,
+			      .name = name, .ractor = ractor,
+			      .fiber = record->flags & THREAD_IN_FIBER));
+}
+
+uint32_t announcer__thread(struct announcer *announcer, struct process *process,
+			   const struct process *owner, uint64_t id)
+{
+	struct known_thread *thread = thread_table__find(&process->threads, id);
+	uint32_t *event;
+
+	if (!thread)
+		return 0;
+	event = owner == process ? &thread->event : &process->lent_thread_event;
+	if (!*event) {
+		*event = ++announcer->threads;
+		emit_thread(announcer, owner, &thread->record, *event);
+	}
+	return *event;
+}
+
+void announcer__carry_over(struct process *process)
+{
+	struct readings *readings = &process->readings;
+
+	process->carried = process->event;
+	process->event = process->parent_event = process->lent_thread_event = 0;
+	if (!process->carried)
+		return;
+	process->ran_uncounted = false;
+	process->title_pending = process->title;
+	process->jit_pending = process->jit_read || !process->binary->ruby->has_jit;
+	readings->pending = readings->values;
+	free(readings->emitted);
+	readings->emitted = NULL;
+}
+
+void announcer__end(struct announcer *announcer, const struct process *process)
+{
+	int status = (int)process->end.wait_status;
+
+	listeners__emit(announcer->listeners,
+			EVENT(process_end, .process = process->event,
+			      .until_ns = announcer__elapsed(announcer, process->end.time_ns),
+			      .executed = process->end.executed, .unseen = process->end_unseen,
+			      .status = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+			      .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0));
+}

@@ -1,0 +1,313 @@
+#include "trace/processes/process.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "host/target_file.h"
+#include "host/title.h"
+#include "trace/processes/remote_pages.h"
+#include "util/clock.h"
+
+/* A VM turns its JIT on some time after it starts, so "off" says little before this age. */
+#define BOOT_NS NS_PER_S
+
+struct copied_memory {
+	struct copied_memory *next;
+	uint64_t address, size;
+	uint8_t bytes[];
+};
+
+struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary, uint64_t bias)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	process->id = id;
+	process->pid = process->ns_pid = pid;
+	process->binary = binary;
+	process->bias = bias;
+	process->memory_fd = process->pagemap_fd = -1;
+	process->is_remote = target_file__is_remote(binary->fd);
+	process->jit_pending = !binary->ruby->has_jit;
+	return process;
+}
+
+static void free_copies(struct copied_memory **copies)
+{
+	while (*copies) {
+		struct copied_memory *next = (*copies)->next;
+
+		free(*copies);
+		*copies = next;
+	}
+}
+
+void process__free(struct process *process)
+{
+	if (!process)
+		return;
+	free_copies(&process->last_memory);
+	free_copies(&process->fork_memory);
+	cleanup_fd(&process->memory_fd);
+	cleanup_fd(&process->pagemap_fd);
+	thread_table__free(&process->threads);
+	free(process->faults);
+	free(process->readings.values);
+	free(process->readings.emitted);
+	free(process->readings.inherited);
+	free(process->title);
+	free(process->arguments);
+	free(process);
+}
+
+static bool read_at(int fd, uint64_t address, void *to, size_t size)
+{
+	return address <= INT64_MAX && pread(fd, to, size, (off_t)address) == (ssize_t)size;
+}
+
+/* For the VM's variables, and what it has allocated. */
+static bool read_own(struct process *process, int fd, uint64_t address, void *to, size_t size)
+{
+	return process->is_remote ? remote_pages__read(process, fd, address, to, size)
+				  : read_at(fd, address, to, size);
+}
+
+/* The descriptor stays with the address space that it was opened on, so that is checked once. */
+static bool open_memory(struct process *process)
+{
+	const struct ruby_binary *ruby = process->binary->ruby;
+	size_t size = strlen(ruby->version) + 1;
+	char version[sizeof(ruby->version)];
+	int fd;
+
+	if (process->memory_fd >= 0)
+		return true;
+	fd = proc__open(process->pid, "mem", O_RDONLY);
+	if (fd >= 0 &&
+	    read_own(process, fd, process->bias + ruby->version_address, version, size) &&
+	    memcmp(version, ruby->version, size) == 0)
+		process->memory_fd = fd;
+	else
+		cleanup_fd(&fd);
+	return process->memory_fd >= 0;
+}
+
+static bool read_copies(void *copies, uint64_t address, void *to, size_t size)
+{
+	for (const struct copied_memory *copy = copies; copy; copy = copy->next) {
+		if (address >= copy->address && size <= copy->size &&
+		    address - copy->address <= copy->size - size) {
+			memcpy(to, copy->bytes + (address - copy->address), size);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool read_memory(void *context, uint64_t address, void *to, size_t size)
+{
+	struct process *process = context;
+
+	if (!process->ended)
+		return open_memory(process) &&
+		       read_own(process, process->memory_fd, address, to, size);
+	return read_copies(process->last_memory, address, to, size);
+}
+
+/* A name may be a constant in any extension's file. */
+static bool read_anywhere(void *context, uint64_t address, void *to, size_t size)
+{
+	struct process *process = context;
+
+	if (process->ended)
+		return read_copies(process->last_memory, address, to, size);
+	return open_memory(process) &&
+	       remote_pages__read(process, process->memory_fd, address, to, size);
+}
+
+struct memory process__memory(struct process *process)
+{
+	return (struct memory){ read_memory, process };
+}
+
+struct live_vm process__vm(struct process *process)
+{
+	return (struct live_vm){ &process->binary->ruby->vm,
+				 process->bias,
+				 { read_anywhere, process } };
+}
+
+uint64_t process__cpu_ns(const struct process *process)
+{
+	return process->ended ? process->end.cpu_ns : clock__cpu_of(process->pid);
+}
+
+/* While a library is being loaded, its variables briefly hold other bytes of its file. */
+bool process__has_vm(struct process *process)
+{
+	uint64_t vm = 0;
+
+	return read_memory(process, process->bias + process->binary->ruby->vm.vm_pointer, &vm,
+			   sizeof(vm)) &&
+	       vm && read_memory(process, vm, &vm, sizeof(vm));
+}
+
+static bool holds_constants(const struct mapping *mapping, void *context)
+{
+	const struct address_range *wanted = context;
+
+	return mapping->inode && !mapping->writable && mapping->start <= wanted->start &&
+	       wanted->start <= wanted->end && wanted->end <= mapping->end;
+}
+
+bool process__read_constant(struct process *process, uint64_t address, void *to, size_t size)
+{
+	struct address_range wanted = { address, address + size };
+	uint64_t offset;
+
+	if (ruby_binary__file_offset(process->binary->ruby, address - process->bias, &offset))
+		return read_at(process->binary->contents, offset, to, size);
+	return !process->ended && proc__each_mapping(process->pid, holds_constants, &wanted) == 1 &&
+	       read_anywhere(process, address, to, size);
+}
+
+static void replace_title(struct process *process, char *title)
+{
+	if (process->title && strcmp(process->title, title) == 0) {
+		free(title);
+		return;
+	}
+	free(process->title);
+	process->title = title;
+	process->title_pending = true;
+}
+
+void process__set_title(struct process *process, const struct title_record *record)
+{
+	size_t length = proc__title_length(record->bytes, record->length, record->argument_bytes);
+
+	replace_title(process, title__reduce(record->bytes, length, &process->arguments));
+}
+
+void process__inherit_arguments(struct process *process, const struct process *parent)
+{
+	if (parent && parent->arguments && !process->arguments)
+		process->arguments = xstrdup(parent->arguments);
+}
+
+void process__keep_memory(struct process *process, const struct last_memory_record *record)
+{
+	struct copied_memory **copies =
+		record->type == RECORD_FORK_MEMORY ? &process->fork_memory : &process->last_memory;
+	struct copied_memory *copy = xcalloc(1, sizeof(*copy) + record->size);
+
+	*copy = (struct copied_memory){ *copies, record->address, record->size };
+	memcpy(copy->bytes, record->bytes, record->size);
+	*copies = copy;
+}
+
+void process__read_title(struct process *process)
+{
+	__cleanup(cleanup_free) char *words = NULL;
+	size_t length;
+	char *title;
+
+	if (process->ended || !open_memory(process))
+		return;
+	words = proc__read(process->pid, "cmdline", MAX_TITLE_BYTES, &length);
+	title = words && length ? title__reduce(words, length, &process->arguments) : NULL;
+	/* If the VM is still there, the title was not that of a program that it has executed. */
+	if (title && (!process->title || strcmp(title, process->title) != 0) &&
+	    process__has_vm(process))
+		replace_title(process, title);
+	else
+		free(title);
+}
+
+/* A process that ended unread may have turned its JIT on since a reading in its first moments. */
+static void doubt_early_reading(struct process *process)
+{
+	if (!process->ended || !process->jit_read || process->jit.jit ||
+	    process->jit_read_ns - process->since_ns >= BOOT_NS)
+		return;
+	process->jit_read = false;
+	process->jit_pending = true;
+}
+
+void process__read_jit(struct process *process)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+	__cleanup(cleanup_free) uint64_t *values = NULL;
+	struct memory memory = process__memory(process);
+	struct readings *readings = &process->readings;
+	size_t count = jit_counters__count(counters);
+	struct jit_state state;
+
+	if (!process->binary->ruby->has_jit)
+		return;
+	if (!jit_counters__read_state(counters, &memory, process->bias, &state)) {
+		doubt_early_reading(process);
+		return;
+	}
+	process->jit_pending |= !process->jit_read || state.jit != process->jit.jit ||
+				state.full_stats != process->jit.full_stats;
+	process->jit = state;
+	process->jit_read = true;
+	process->jit_read_ns = clock__now();
+	if (!state.jit)
+		return;
+	values = xcalloc(count, sizeof(*values));
+	if (!jit_counters__read(counters, &memory, process->bias, state, values))
+		return;
+	free(readings->values);
+	readings->values = values;
+	values = NULL;
+	readings->pending = true;
+	readings->at_exit = process->ended;
+}
+
+void process__read_inherited(struct process *process)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+	struct memory memory = { read_copies, process->fork_memory };
+	__cleanup(cleanup_free) uint64_t *values = NULL;
+	struct jit_state state;
+
+	/* It must be the first reading in the recording. */
+	if (process->binary->ruby->has_jit && !process->readings.emitted &&
+	    jit_counters__read_state(counters, &memory, process->bias, &state)) {
+		process->readings.off_at_fork = !state.jit;
+		process->jit_pending = true;
+		/* A JIT that is on stays on. One that is off is for a later reading to tell. */
+		if (state.jit && !process->jit_read) {
+			process->jit = state;
+			process->jit_read = true;
+		}
+		values = xcalloc(jit_counters__count(counters), sizeof(*values));
+		if (jit_counters__read(counters, &memory, process->bias, state, values)) {
+			process->readings.inherited = values;
+			values = NULL;
+		}
+	}
+	free_copies(&process->fork_memory);
+}
+
+uint64_t process__counter(const struct process *process, const uint64_t *values, const char *name)
+{
+	const struct jit_counters *counters = process->binary->ruby->counters;
+
+	for (size_t i = 0; values && i < jit_counters__count(counters); i++)
+		if (values[i] != COUNTER_NOT_KEPT &&
+		    strcmp(jit_counters__name(counters, i), name) == 0)
+			return values[i];
+	return COUNTER_NOT_KEPT;
+}
+
+bool process__has_jit_code(struct process *process)
+{
+	process__read_jit(process);
+	if (!process__has_vm(process))
+		return true;
+	return process->jit.jit &&
+	       process__counter(process, process->readings.values, "compiled_iseq_count") != 0;
+}

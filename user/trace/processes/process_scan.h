@@ -1,0 +1,29 @@
+/* The Rubies that are running now, found through /proc alone. */
+#pragma once
+
+#include "trace/processes/process.h"
+#include "trace/target.h"
+
+struct census {
+	size_t found;
+	size_t unreadable; /* processes that rbloupe is not allowed to look at */
+	pid_t first_unreadable;
+	size_t refused;	      /* Rubies that cannot be traced */
+	struct error refusal; /* the first one's reason */
+};
+
+/* Visits each Ruby of the target, with its title and JIT read. A process lasts for its visit. */
+struct census process_scan__run(struct target *target,
+				void (*visit)(struct process *process, void *context),
+				void *context);
+
+struct scan_visitor {
+	void (*visit)(struct process *process, void *context);
+	/* For a Ruby that is refused, or whose memory cannot be read. May be NULL. */
+	void (*skip)(pid_t pid, struct known_binary *binary, void *context);
+	void *context;
+};
+
+/* The same, with binaries that last as long as the caller's catalog. */
+struct census process_scan__run_with(struct target *target, struct catalog *catalog,
+				     const struct scan_visitor *visitor);

@@ -1,0 +1,75 @@
+#include "trace/processes/remote_pages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "host/file_system.h"
+#include "host/target_file.h"
+
+/* The bits of an entry of /proc/PID/pagemap for a page in memory, and in swap. */
+#define PAGE_IS_LOADED (3ULL << 62)
+
+struct search {
+	struct process *process;
+	uint64_t address;
+	int source; /* -1 if there is none */
+	uint64_t offset;
+};
+
+static bool is_loaded(struct process *process, uint64_t address)
+{
+	uint64_t entry = 0;
+
+	if (process->pagemap_fd < 0)
+		process->pagemap_fd = proc__open(process->pid, "pagemap", O_RDONLY);
+	return pread(process->pagemap_fd, &entry, sizeof(entry),
+		     (off_t)(address / getpagesize() * sizeof(entry))) == sizeof(entry) &&
+	       (entry & PAGE_IS_LOADED);
+}
+
+static bool is_same_file(int one, int other)
+{
+	struct stat first, second;
+
+	return file_system__status(one, &first) == 0 && file_system__status(other, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool choose_source(const struct mapping *mapping, void *context)
+{
+	struct search *search = context;
+	const struct known_binary *binary = search->process->binary;
+	__cleanup(cleanup_fd) int held = -1;
+
+	if (search->address >= mapping->end)
+		return false;
+	if (search->address < mapping->start || !mapping->inode)
+		return true;
+	held = target_file__hold_mapped(search->process->pid, mapping);
+	if (held == -ETIMEDOUT || target_file__is_remote(held)) {
+		search->source = is_same_file(held, binary->fd) ? binary->contents : -1;
+		search->offset = mapping->offset + (search->address - mapping->start);
+	}
+	return true;
+}
+
+bool remote_pages__read(struct process *process, int memory, uint64_t address, void *to,
+			size_t size)
+{
+	const size_t page = getpagesize();
+
+	for (size_t done = 0, part; done < size; done += part) {
+		struct search search = { process, address + done, memory, address + done };
+
+		part = MIN(size - done, page - search.address % page);
+		if (search.address > INT64_MAX ||
+		    (!is_loaded(process, search.address) &&
+		     proc__each_mapping(process->pid, choose_source, &search) != 1) ||
+		    pread(search.source, (char *)to + done, part, (off_t)search.offset) !=
+			    (ssize_t)part)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,14 @@
+/*
+ * Reads a process's memory without making the kernel fetch a page from a file server. That could
+ * block for ever, with a lock held that the process needs too.
+ */
+#pragma once
+
+#include "trace/processes/process.h"
+
+/*
+ * `memory` is its /proc/PID/mem. A remote page that the process has not loaded comes from the copy
+ * of its Ruby's file, and cannot be read if it is another file's.
+ */
+bool remote_pages__read(struct process *process, int memory, uint64_t address, void *to,
+			size_t size);

@@ -1,0 +1,196 @@
+#include "trace/processes/thread_survey.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+
+/* A made-up list could take hours to walk. Threads that the kernel vouches for add to the time. */
+#define SURVEY_CPU_NS (2 * NS_PER_S)
+#define CPU_NS_PER_TASK (2 * NS_PER_MS)
+#define MAX_LINE_BYTES 256
+#define PROGRESS_POLLS 20
+#define PROGRESS_POLL_US 1000
+
+static void take_record(const void *record, void *context)
+{
+	const struct thread_record *thread = record;
+	struct thread_survey *survey = context;
+
+	if (thread->type == RECORD_THREAD)
+		thread_table__add(&survey->process->threads, thread, UINT64_MAX);
+	else
+		dictionary__add_record(survey->dictionary, record);
+}
+
+static void note_task(pid_t tid, void *context)
+{
+	struct thread_survey *survey = context;
+	struct proc_status status;
+
+	if (proc__status(tid, &status))
+		number_map__set(&survey->own_tids, status.innermost, tid);
+}
+
+void thread_survey__open(struct thread_survey *survey, struct process *process,
+			 struct dictionary *dictionary, uint64_t seed)
+{
+	struct walker_output output = { take_record, survey, seed, process->id };
+	struct live_vm vm = process__vm(process);
+
+	*survey = (struct thread_survey){ .process = process,
+					  .dictionary = dictionary,
+					  .walker = walker__new(&vm, &output),
+					  .threads = vm_threads__list(&vm) };
+	proc__each_thread(process->pid, note_task, survey);
+	survey->until_cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) + SURVEY_CPU_NS +
+			       survey->own_tids.count * CPU_NS_PER_TASK;
+}
+
+void thread_survey__close(struct thread_survey *survey)
+{
+	cleanup_walker(&survey->walker);
+	vm_threads__free(&survey->threads);
+	number_map__free(&survey->own_tids);
+}
+
+/* The system call that a task waits in, with its first argument, or -1. */
+static long syscall_of(pid_t tid, uint64_t *argument)
+{
+	__cleanup(cleanup_free) char *text = proc__read(tid, "syscall", MAX_LINE_BYTES, NULL);
+	char *rest = text;
+	long number = text ? strtol(text, &rest, 10) : -1;
+
+	if (rest == text)
+		return -1;
+	*argument = strtoull(rest, NULL, 16);
+	return number;
+}
+
+/* The address that a task sleeps on, or 0. A wait with a timeout resumes as restart_syscall. */
+static uint64_t futex_of(pid_t tid)
+{
+	uint64_t address = 0;
+	long number = syscall_of(tid, &address);
+
+	return number == SYS_futex || number == SYS_restart_syscall ? address : 0;
+}
+
+enum wait thread_survey__wait_of(struct thread_survey *survey, const struct vm_thread *thread,
+				 pid_t tid)
+{
+	return walker__wait(survey->walker, thread, tid ? futex_of(tid) : 0);
+}
+
+/* The VM still lists it. Its tid is 0 where that comes from libc, whose copy the kernel clears. */
+static bool is_ended_first_thread(struct thread_survey *survey, const struct vm_thread *thread,
+				  const struct thread_observation *sighting)
+{
+	struct live_vm vm = process__vm(survey->process);
+	pid_t pid = survey->process->pid;
+
+	if (sighting->tid)
+		return sighting->task.state == 'Z';
+	return thread->address == live_vm__main_thread(&vm) && proc__live_thread(pid) != pid;
+}
+
+bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
+			 struct thread_observation *sighting)
+{
+	struct live_vm vm = process__vm(survey->process);
+	pid_t tid = thread->tid ? (pid_t)number_map__get(&survey->own_tids, thread->tid) : 0;
+
+	*sighting = (struct thread_observation){ 0 };
+	if (clock__read(CLOCK_THREAD_CPUTIME_ID) > survey->until_cpu_ns) {
+		survey->threads.complete = false;
+		return false;
+	}
+	if (tid && proc__status(tid, &sighting->task) &&
+	    sighting->task.process == survey->process->pid)
+		sighting->tid = tid;
+	if (is_ended_first_thread(survey, thread, sighting))
+		return false;
+	sighting->motion = walker__walk(survey->walker, thread);
+	sighting->wait = thread_survey__wait_of(survey, thread, sighting->tid);
+	sighting->running =
+		sighting->motion.moved || (sighting->tid && sighting->task.state == 'R');
+	sighting->id = walker__send_thread(survey->walker, sighting->tid);
+	return live_vm__has_thread(&vm, thread->address) &&
+	       (thread->address == live_vm__main_thread(&vm) ||
+		!walker__thread_has_ended(survey->walker, thread->address));
+}
+
+static uint64_t run_time_of(pid_t tid)
+{
+	__cleanup(cleanup_free) char *text = proc__read(tid, "schedstat", MAX_LINE_BYTES, NULL);
+
+	return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static bool wait_for_progress(pid_t tid)
+{
+	uint64_t before = run_time_of(tid);
+
+	for (int i = 0; i < PROGRESS_POLLS; i++) {
+		usleep(PROGRESS_POLL_US);
+		if (run_time_of(tid) > before)
+			return true;
+	}
+	return false;
+}
+
+static bool has_sure_leaf(const struct thread_observation *sighting)
+{
+	uint64_t ignored;
+
+	return !sighting->tid || sighting->motion.moved ||
+	       ((sighting->task.state == 'S' || syscall_of(sighting->tid, &ignored) >= 0) &&
+		thread_observation__holds(sighting));
+}
+
+void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
+				 struct thread_observation *sighting)
+{
+	uint64_t first, until_ns = survey->until_cpu_ns;
+	bool progressed;
+
+	if (has_sure_leaf(sighting))
+		return;
+	first = walker__send_stack(survey->walker);
+	progressed = wait_for_progress(sighting->tid);
+	/* This look must not be refused halfway. */
+	survey->until_cpu_ns = UINT64_MAX;
+	thread_survey__look(survey, thread, sighting);
+	survey->until_cpu_ns = until_ns;
+	if (has_sure_leaf(sighting) || (progressed && walker__send_stack(survey->walker) == first))
+		return;
+	sighting->motion = walker__walk_callers(survey->walker, thread);
+}
+
+struct wait_entry thread_survey__wait(struct thread_survey *survey,
+				      const struct thread_observation *sighting)
+{
+	struct wait_entry entry = { .key = { .thread = sighting->id,
+					     .process = survey->process->id,
+					     .kind = COUNT_WAIT_NS,
+					     .detail = sighting->wait } };
+
+	walker__push(survey->walker, MARKER_OFF_CPU);
+	if (sighting->wait == WAIT_CPU)
+		walker__push(survey->walker, MARKER_CPU_WAIT);
+	entry.key.stack = walker__send_stack(survey->walker);
+	walker__push(survey->walker, MARKER_GVL_WAIT);
+	entry.queued_stack = walker__send_stack(survey->walker);
+	if (sighting->wait == WAIT_GVL)
+		entry.key.stack = entry.queued_stack;
+	return entry;
+}
+
+bool thread_observation__holds(const struct thread_observation *sighting)
+{
+	struct proc_status now;
+
+	return proc__status(sighting->tid, &now) && now.state == sighting->task.state &&
+	       now.switches == sighting->task.switches;
+}
