@@ -5,9 +5,15 @@
  * Recordings outlive releases: an event keeps its number, and fields are only ever appended. A
  * reader takes a field that a recording lacks as zero or empty.
  *
- * Field types: uint (64 bits), sint (64 bits, signed), flag (a boolean), text (any bytes).
- * Strings, frames, stacks, processes and threads each have ids that count up from 1, and are
- * defined before their first use. The id 0 means none.
+ * Field types:
+ *   uint, sint   64 bits, unsigned or signed
+ *   flag         a boolean
+ *   text         any bytes
+ *   time         a uint: nanoseconds since the recording's start
+ *   id(KIND)     a uint: the id that this event defines. Each kind's ids count up from 1
+ *   ref(KIND)    a uint: an id that an earlier event has defined, or 0 for none
+ *
+ * Merging and filtering rewrite the last three, so a time or an id must never be a plain uint.
  */
 #pragma once
 
@@ -112,11 +118,11 @@
  * since the clock before. The last clock is the recording's duration.
  */
 #define EVENT_FIELDS_clock(F)								\
-	F(uint, elapsed_ns)
+	F(time, elapsed_ns)
 
 /* Something that a reader of the results should know, such as a Ruby that could not be traced. */
 #define EVENT_FIELDS_notice(F)								\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(text, message)
 
 /* What ended the run, as it was printed. */
@@ -137,33 +143,33 @@
 	F(text, value)
 
 #define EVENT_FIELDS_lost(F)								\
-	F(uint, process)	/* 0 when it is not known whose they were */		\
+	F(ref(PROCESS), process)	/* 0 when it is not known whose they were */	\
 	F(uint, what)		/* enum loss */						\
 	F(uint, count)
 
 #define EVENT_FIELDS_string(F)								\
-	F(uint, id)									\
+	F(id(STRING), id)								\
 	F(text, bytes)
 
 /* A position in code. A FRAME_STATE or FRAME_UNKNOWN label is stored without its brackets. */
 #define EVENT_FIELDS_frame(F)								\
-	F(uint, id)									\
+	F(id(FRAME), id)								\
 	F(uint, kind)		/* enum frame_kind */					\
-	F(uint, label)		/* string: "block in Cart#total" */			\
-	F(uint, path)		/* string */						\
+	F(ref(STRING), label)	/* "block in Cart#total" */				\
+	F(ref(STRING), path)								\
 	F(sint, line)		/* 0 when not known: a C method, or a leaf in JIT code */ \
 	F(sint, first_line)	/* where the method or block begins */
 
 /* Stacks form a tree: each is one frame on top of a shorter stack. */
 #define EVENT_FIELDS_stack(F)								\
-	F(uint, id)									\
-	F(uint, caller)		/* stack; 0 when `frame` is the root */			\
-	F(uint, frame)
+	F(id(STACK), id)								\
+	F(ref(STACK), caller)	/* 0 when `frame` is the root */			\
+	F(ref(FRAME), frame)
 
 /* One Ruby VM. A pid that executes another Ruby becomes a new process. */
 #define EVENT_FIELDS_process(F)								\
-	F(uint, id)									\
-	F(uint, parent)		/* the process that it was forked from */		\
+	F(id(PROCESS), id)								\
+	F(ref(PROCESS), parent)	/* the process that it was forked from */		\
 	F(uint, pid)		/* in rbloupe's pid namespace */			\
 	F(uint, ns_pid)		/* in its own */					\
 	F(text, ruby)		/* "3.4.8" */						\
@@ -171,7 +177,7 @@
 	F(text, container_id)	/* empty outside a container */				\
 	F(text, container_name)								\
 	F(text, pod)		/* "namespace/name"; an ECS family or a Nomad job */	\
-	F(uint, since_ns)	/* when it entered the recording */			\
+	F(time, since_ns)	/* when it entered the recording */			\
 	F(flag, from_birth)	/* followed since its VM started, or since its fork */ \
 	F(uint, key)		/* the same in every part of a run that has it, else 0 */ \
 	F(text, host)		/* in a merge of several hosts; empty for the recording's own */ \
@@ -180,20 +186,20 @@
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(text, title)
 
 /* Sent when a process's JIT is first looked at, and when it turns one on. */
 #define EVENT_FIELDS_jit(F)								\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(text, name)		/* "yjit", "zjit", or empty while none is on */		\
 	F(flag, built_in)	/* the binary has YJIT or ZJIT */			\
 	F(flag, full_stats)	/* it runs with --yjit-stats or --zjit-stats */	\
 	F(flag, unknown)	/* it could not be read, and an earlier "off" no longer holds */
 
 #define EVENT_FIELDS_process_end(F)							\
-	F(uint, process)								\
-	F(uint, until_ns)								\
+	F(ref(PROCESS), process)							\
+	F(time, until_ns)								\
 	F(flag, executed)	/* it became another program */				\
 	F(uint, status)									\
 	F(uint, signal)		/* 0 unless a signal ended it */			\
@@ -202,29 +208,29 @@
 
 /* A thread under one name. Its non-root fibers count as a second thread, with `fiber` set. */
 #define EVENT_FIELDS_thread(F)								\
-	F(uint, id)									\
-	F(uint, process)								\
+	F(id(THREAD), id)								\
+	F(ref(PROCESS), process)							\
 	F(uint, tid)		/* 0 for an M:N thread, which has no native thread */	\
 	F(text, name)		/* Thread#name; "main" for the unnamed main thread */	\
 	F(text, ractor)		/* its name, else "#2"; empty for the main Ractor */	\
 	F(flag, fiber)
 
 #define EVENT_FIELDS_samples(F)								\
-	F(uint, thread)									\
-	F(uint, stack)									\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
 	F(uint, place)		/* enum place */					\
 	F(uint, count)
 
 /* What the kernel has accounted to a process since the event before. It follows the samples. */
 #define EVENT_FIELDS_cpu_time(F)							\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(uint, ns)									\
 	F(uint, tracer_samples)	/* in rbloupe's probes; no `samples` event has them */
 
 /* Time off the CPU. The stack ends in a FRAME_STATE frame that names the wait. */
 #define EVENT_FIELDS_waits(F)								\
-	F(uint, thread)									\
-	F(uint, stack)									\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
 	F(uint, wait)		/* enum wait */						\
 	F(uint, ns)
 
@@ -233,9 +239,9 @@
  * change; counts are exact only if `counting` held from the process's `since_ns` on.
  */
 #define EVENT_FIELDS_exit_counting(F)							\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(flag, counting)								\
-	F(uint, at_ns)									\
+	F(time, at_ns)									\
 	F(flag, missed)		/* the VM ran uncounted in the recording before now */	\
 	F(text, reason)		/* why they are not, or were not, counted */
 
@@ -246,7 +252,7 @@
  * without probes is skipped + unknown + pending.
  */
 #define EVENT_FIELDS_exit_windows(F)							\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(uint, counted_cpu_ns)								\
 	F(uint, skipped_cpu_ns)								\
 	F(uint, unknown_cpu_ns)	/* skipped, with no window to stand for it */		\
@@ -264,43 +270,43 @@
 
 /* The leaf of the stack is the site: its line is that of the instruction that exited. */
 #define EVENT_FIELDS_exits(F)								\
-	F(uint, thread)									\
-	F(uint, stack)									\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
 	F(uint, kind)		/* enum exit_kind */					\
-	F(uint, insn)		/* string: "opt_plus"; 0 when it could not be read */	\
+	F(ref(STRING), insn)	/* "opt_plus"; 0 when it could not be read */		\
 	F(uint, count)									\
-	F(uint, receiver)	/* string: the class of its first operand, or of self */	\
-	F(uint, argument)	/* string: the class of its second operand */		\
-	F(uint, call)		/* string: the method that it calls */			\
+	F(ref(STRING), receiver)	/* the class of its first operand, or of self */ \
+	F(ref(STRING), argument)	/* the class of its second operand */		\
+	F(ref(STRING), call)	/* the method that it calls */				\
 	F(uint, call_traits)	/* enum call_trait */					\
 	F(uint, weight_ppm)	/* what each stands for, in millionths; 0 for that of the time */ \
 	F(uint, evidence)	/* enum exit_evidence */
 
 /* In some of a stack's samples, this was the innermost call through dynamic dispatch. */
 #define EVENT_FIELDS_dispatches(F)							\
-	F(uint, thread)									\
-	F(uint, stack)		/* the samples' */					\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)	/* the samples' */					\
 	F(uint, depth)		/* the frame that made the call; the root is 1 */	\
-	F(uint, receiver)	/* string: a class */					\
-	F(uint, call)		/* string: the method that it calls */			\
+	F(ref(STRING), receiver)	/* a class */					\
+	F(ref(STRING), call)	/* the method that it calls */				\
 	F(uint, count)
 
 /* The JIT's counters were read. A `stat` follows for each that is new or has changed. */
 #define EVENT_FIELDS_stats_reading(F)							\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(flag, at_exit)								\
 	F(flag, at_fork)	/* the values that it inherited; only ever the first reading */ \
 	F(flag, after_reset)	/* a probe saw reset_stats! since the reading before */
 
 #define EVENT_FIELDS_stat(F)								\
-	F(uint, process)								\
-	F(uint, name)		/* string: a key of RubyVM::YJIT.runtime_stats */	\
+	F(ref(PROCESS), process)							\
+	F(ref(STRING), name)	/* a key of RubyVM::YJIT.runtime_stats */		\
 	F(uint, value)									\
 	F(flag, withdrawn)	/* it had a value, and this reading could not give one */
 
 /* Sent when a process is first seen, and whenever some of its invalidations were not counted. */
 #define EVENT_FIELDS_invalidation_counting(F)						\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(flag, missed)		/* the VM ran uncounted in the recording before now */	\
 	F(text, yjit_reason)	/* why YJIT's are not counted; empty if they are */	\
 	F(text, zjit_reason)								\
@@ -308,18 +314,18 @@
 
 /* The stack is that of the Ruby code that caused them. */
 #define EVENT_FIELDS_invalidations(F)							\
-	F(uint, thread)									\
-	F(uint, stack)									\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
 	F(uint, kind)		/* enum invalidation_kind */				\
 	F(uint, count)
 
 /* The signal that led to a process's death, as the thread that it struck took it. */
 #define EVENT_FIELDS_crash(F)								\
-	F(uint, process)								\
-	F(uint, at_ns)									\
+	F(ref(PROCESS), process)							\
+	F(time, at_ns)									\
 	F(uint, signal)		/* the first: a handler may have raised another */	\
-	F(uint, thread)		/* 0 when it is not known, as is the stack */		\
-	F(uint, stack)									\
+	F(ref(THREAD), thread)	/* 0 when it is not known, as is the stack */		\
+	F(ref(STACK), stack)								\
 	F(uint, compiler)	/* enum compiler_verdict */
 
 /* Under --diagnose, something that could not be read. Its inputs and bytes come right after it. */
@@ -329,7 +335,7 @@
 	F(text, error)									\
 	F(text, binary)									\
 	F(uint, pid)		/* 0 if it is about the binary alone */			\
-	F(uint, stack)		/* of a failed walk, with its unreadable frames */
+	F(ref(STACK), stack)	/* of a failed walk, with its unreadable frames */
 
 #define EVENT_FIELDS_failure_input(F)							\
 	F(text, name)		/* "vm.layout.frame_pc" */				\
@@ -345,7 +351,7 @@
 
 /* Under --compiles: sent when a process is first seen, and if they stop being recorded. */
 #define EVENT_FIELDS_compile_recording(F)						\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(flag, missed)		/* its JIT ran unrecorded in the recording before now */	\
 	F(text, reason)		/* why they are not recorded; empty if they are */	\
 	F(text, yjit_invalidations_reason)	/* likewise for their invalidations */	\
@@ -353,25 +359,25 @@
 
 /* The next instruction of a listing. The first defines the listing's id. */
 #define EVENT_FIELDS_instruction(F)							\
-	F(uint, listing)								\
+	F(id(LISTING), listing)								\
 	F(uint, position)	/* in words */						\
-	F(uint, name)		/* string; 0 says that the rest is missing */		\
-	F(uint, operands)	/* string, with literals by class only */
+	F(ref(STRING), name)	/* 0 says that the rest is missing */			\
+	F(ref(STRING), operands)	/* with literals by class only */
 
 /* One call of the JIT compiler. The leaf of the stack is the method that it compiled. */
 #define EVENT_FIELDS_compile(F)								\
-	F(uint, id)									\
-	F(uint, thread)									\
-	F(uint, stack)									\
-	F(uint, at_ns)									\
+	F(id(COMPILE), id)								\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
+	F(time, at_ns)									\
 	F(uint, trigger)	/* enum compile_trigger */				\
-	F(uint, listing)								\
+	F(ref(LISTING), listing)							\
 	F(sint, position)	/* of the first instruction compiled; -1 if not known */	\
-	F(uint, insn)		/* string: that instruction */				\
-	F(uint, self)		/* string: a class, as the next two are in `exits` */	\
-	F(uint, receiver)								\
-	F(uint, argument)								\
-	F(uint, call)									\
+	F(ref(STRING), insn)	/* that instruction */					\
+	F(ref(STRING), self)	/* a class, as the next two are in `exits` */		\
+	F(ref(STRING), receiver)							\
+	F(ref(STRING), argument)							\
+	F(ref(STRING), call)								\
 	F(uint, outcome)	/* enum compile_outcome */				\
 	F(flag, has_counters)	/* time_ns and the counters' changes are known */	\
 	F(sint, time_ns)								\
@@ -381,21 +387,21 @@
 
 /* These follow their `compile`: one for each counter that changed, and for each perf event. */
 #define EVENT_FIELDS_compile_counter(F)							\
-	F(uint, compile)								\
-	F(uint, name)		/* string */						\
+	F(ref(COMPILE), compile)							\
+	F(ref(STRING), name)								\
 	F(sint, change)									\
 	F(flag, is_perf)
 
 /* Code that a compilation wrote was discarded, in its process or in a fork. */
 #define EVENT_FIELDS_compile_invalidated(F)						\
-	F(uint, compile)								\
-	F(uint, process)								\
-	F(uint, at_ns)									\
+	F(ref(COMPILE), compile)							\
+	F(ref(PROCESS), process)							\
+	F(time, at_ns)									\
 	F(uint, kind)		/* enum invalidation_kind */
 
 /* Calls of the compiler that found their code there already, or no room for it, in any method. */
 #define EVENT_FIELDS_futile_stubs(F)							\
-	F(uint, process)								\
+	F(ref(PROCESS), process)							\
 	F(uint, count)									\
 	F(uint, ns)
 
@@ -405,7 +411,7 @@
  */
 #define EVENT_FIELDS_ingredient(F)							\
 	F(uint, number)									\
-	F(uint, process)	/* of a compilation that the filter picked; else 0 */	\
+	F(ref(PROCESS), process)	/* of a compilation that the filter picked; else 0 */ \
 	F(text, json)
 
 /* clang-format on */

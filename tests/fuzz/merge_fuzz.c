@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
 	struct text input = { (const char *)data, size };
-	struct buffer tapes[MAX_INPUTS] = { 0 };
+	struct buffer events[MAX_INPUTS] = { 0 };
 	struct merge_input inputs[MAX_INPUTS];
 	struct listeners out = { 0 };
 	struct validity seen;
@@ -54,16 +54,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		fill(&event, schema ?: event_schema__by_number(EVENT_clock), &input);
 		count += !count || (event.kind == EVENT_start && count < MAX_INPUTS);
-		listeners__add(&recorder, event_buffer__recorder(&tapes[count - 1]));
+		listeners__add(&recorder, event_buffer__recorder(&events[count - 1]));
 		listeners__emit(&recorder, &event);
 	}
 	for (size_t i = 0; i < count; i++)
-		inputs[i] = (struct merge_input){ "input", { tapes[i].bytes, tapes[i].length } };
+		inputs[i] = (struct merge_input){ "input", { events[i].bytes, events[i].length } };
 	listeners__add(&out, validity__listener(&seen));
 	listeners__add(&out, profile__listener(profile));
 	if (merge__play(inputs, count, &out, &error) && seen.events)
 		abort();
 	for (size_t i = 0; i < count; i++)
-		buffer__free(&tapes[i]);
+		buffer__free(&events[i]);
 	return 0;
 }

@@ -1,3 +1,4 @@
+#include "event/json_codec.h"
 #include "event_support.h"
 
 #define ROUNDS 300

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "event/binary_codec.h"
+#include "event/json_codec.h"
 #include "event/recording/reader.h"
 #include "event/schema.h"
 

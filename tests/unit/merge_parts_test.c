@@ -38,8 +38,8 @@ static void define_process(struct traced *process, uint64_t parent, uint64_t sin
 /* The wall clock steps at random between parts. */
 static void begin_part(struct run *run)
 {
-	BEGIN_TAPE(.run = 7, .part = run->parts + 1, .wall = true,
-		   .unix_ns = run->parts ? (uint64_t)random() : 0);
+	BEGIN_INPUT(.run = 7, .part = run->parts + 1, .wall = true,
+		    .unix_ns = run->parts ? (uint64_t)random() : 0);
 	run->parts++;
 	run->part_ns = run->now_ns;
 	run->threads = 0;
@@ -112,7 +112,7 @@ static void record(unsigned short seed, uint64_t ticks, uint64_t cuts)
 	EMIT(end, .bpf_cpu_ns = 0);
 }
 
-static void assert_merge_equals_first_tape(void)
+static void assert_merge_equals_first_input(void)
 {
 	__cleanup(canonical__free) struct canonical uncut = { 0 }, merged = { 0 };
 	__cleanup(cleanup_free) char *json = NULL, *stacks = NULL;
@@ -121,7 +121,7 @@ static void assert_merge_equals_first_tape(void)
 	size_t threads;
 
 	begin_empty();
-	event_buffer__play((struct text){ tapes.items[0].bytes, tapes.items[0].length },
+	event_buffer__play((struct text){ buffers.items[0].bytes, buffers.items[0].length },
 			   &rig.listeners);
 	assert_true(profile__is_complete(rig.profile));
 	uncut = canonical__of(rig.profile);
@@ -130,7 +130,7 @@ static void assert_merge_equals_first_tape(void)
 	timeline = rig.profile->timeline;
 	threads = rig.profile->thread_count;
 
-	assert_int_equal(merge_tapes(1), 0);
+	assert_int_equal(merge_all(1), 0);
 	merged = canonical__of(rig.profile);
 	comparison = canonical__compare(&uncut, &merged);
 	if (comparison.differences)
@@ -151,30 +151,41 @@ static void test_a_run_cut_at_random_merges_into_the_uncut_one(void **state)
 	for (unsigned short seed = 0; seed < 100; seed++) {
 		record(seed, 20, 0);
 		record(seed, 20, random_number(cuts));
-		assert_merge_equals_first_tape();
-		reset_tapes(state);
+		assert_merge_equals_first_input();
+		reset_inputs(state);
 	}
 }
 
 static void test_a_day_of_parts_is_one_recording(void **state)
 {
 	(void)state;
-	record(1, MAX_TAPES - 1, 0);
-	record(1, MAX_TAPES - 1, UINT64_MAX);
-	assert_int_equal(tapes.count, MAX_TAPES);
-	assert_merge_equals_first_tape();
+	record(1, MAX_INPUTS - 1, 0);
+	record(1, MAX_INPUTS - 1, UINT64_MAX);
+	assert_int_equal(buffers.count, MAX_INPUTS);
+	assert_merge_equals_first_input();
 }
 
-static void test_every_field_is_known_to_be_an_id_or_not(void **state)
+static bool has_a_role_somewhere(const char *name)
+{
+	for (size_t i = 0; event_schema__at(i); i++)
+		for (const struct field_schema *field = event_schema__at(i)->fields; field->name;
+		     field++)
+			if (field->role != ROLE_PLAIN && strcmp(field->name, name) == 0)
+				return true;
+	return false;
+}
+
+/* A merge would leave such a field as it is, and so point it at something else. */
+static void test_no_plain_number_is_named_like_a_time_or_an_id(void **state)
 {
 	(void)state;
 	for (size_t i = 0; event_schema__at(i); i++) {
 		const struct event_schema *event = event_schema__at(i);
 
 		for (const struct field_schema *field = event->fields; field->name; field++)
-			if (merge__carries(event->kind) &&
-			    field_role__of(event, field) == ROLE_UNKNOWN)
-				fail_msg("add %s.%s to event/field_roles.c", event->name,
+			if (field->type == FIELD_uint && field->role == ROLE_PLAIN &&
+			    has_a_role_somewhere(field->name))
+				fail_msg("give %s.%s its type in include/events.h", event->name,
 					 field->name);
 	}
 }
@@ -189,7 +200,7 @@ static void emit_nonsense(unsigned short seed[3])
 	while (!schema || schema->kind == EVENT_end);
 	event = random_event(schema, seed);
 	for (const struct field_schema *field = schema->fields; field->name; field++)
-		if (field->type == FIELD_uint && field_role__of(schema, field) != ROLE_TIME)
+		if (field->type == FIELD_uint && field->role != ROLE_TIME)
 			EVENT_FIELD(event_uint, &event, field) %= 4;
 	if (event.kind == EVENT_clock)
 		event.clock.elapsed_ns >>= 6;
@@ -202,17 +213,17 @@ static void test_nonsense_merges_into_a_valid_recording_without_an_end(void **st
 
 	for (int round = 0; round < 100; round++) {
 		for (uint64_t i = 0; i < 4; i++) {
-			BEGIN_TAPE(.run = 1 + i / 2, .part = 1 + i + nrand48(seed) % 2 * i,
-				   .host = text__of(i < 2 ? "a" : "b"));
+			BEGIN_INPUT(.run = 1 + i / 2, .part = 1 + i + nrand48(seed) % 2 * i,
+				    .host = text__of(i < 2 ? "a" : "b"));
 			for (int events = 0; events < 200; events++)
 				emit_nonsense(seed);
 			EMIT(end, .bpf_cpu_ns = 0);
 		}
-		if (merge_tapes(0) == 0)
+		if (merge_all(0) == 0)
 			assert_false(rig.profile->ended);
 		else
 			assert_contains(rig.error.what, "cannot merge");
-		reset_tapes(state);
+		reset_inputs(state);
 	}
 }
 
@@ -221,7 +232,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		MERGE_TEST(test_a_run_cut_at_random_merges_into_the_uncut_one),
 		MERGE_TEST(test_a_day_of_parts_is_one_recording),
-		MERGE_TEST(test_every_field_is_known_to_be_an_id_or_not),
+		MERGE_TEST(test_no_plain_number_is_named_like_a_time_or_an_id),
 		MERGE_TEST(test_nonsense_merges_into_a_valid_recording_without_an_end),
 	};
 

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "event/field_roles.h"
 #include "event/listener.h"
+#include "event/schema.h"
 
 struct validity {
 	uint64_t last[ID_ROLE_COUNT];
@@ -23,13 +23,10 @@ static inline void require(bool condition, const struct event *event, const char
 
 static inline void check_validity(void *context, const struct event *event)
 {
-	static struct field_roles *roles;
 	struct validity *seen = context;
-	const struct role_fields *fields;
+	const struct event_schema *schema = event_schema__by_number(event->kind);
 	uint64_t *defined = NULL;
 
-	roles = roles ?: field_roles__new();
-	fields = field_roles__of(roles, event->kind);
 	require((event->kind == EVENT_start) == !seen->events++ && !seen->ended, event,
 		"it is out of place");
 	seen->ended = event->kind == EVENT_end;
@@ -37,12 +34,12 @@ static inline void check_validity(void *context, const struct event *event)
 		require(event->clock.elapsed_ns > seen->clock_ns, event, "it does not rise");
 		seen->clock_ns = event->clock.elapsed_ns;
 	}
-	for (size_t i = 0; i < fields->count; i++) {
-		const struct role_field *field = &fields->items[i];
-		uint64_t id = EVENT_FIELD(const event_uint, event, field);
+	for (const struct field_schema *field = schema->fields; field->name; field++) {
+		uint64_t id;
 
-		if (field->role == ROLE_TIME)
+		if (field->role >= ID_ROLE_COUNT)
 			continue;
+		id = EVENT_FIELD(const event_uint, event, field);
 		if (field->defines && id == seen->last[field->role] + 1)
 			defined = &seen->last[field->role];
 		else

@@ -32,12 +32,12 @@ static void record_for(uint64_t seconds)
 static void test_equal_pids_of_two_hosts_stay_apart(void **state)
 {
 	(void)state;
-	BEGIN_TAPE(.host = TEXT("a"));
+	BEGIN_INPUT(.host = TEXT("a"));
 	EMIT(notice, .message = TEXT("no BTF"));
 	record_for(2);
-	BEGIN_TAPE(.host = TEXT("b"), .unix_ns = S);
+	BEGIN_INPUT(.host = TEXT("b"), .unix_ns = S);
 	record_for(3);
-	assert_int_equal(merge_tapes(0), 0);
+	assert_int_equal(merge_all(0), 0);
 	assert_string_equal(REPORT("collapsed", .group_by = LABEL_HOST),
 			    "[host a];work - /a.rb:1 20\n[host b];work - /a.rb:1 30\n");
 	assert_contains(REPORT("collapsed", 0), "[puma (pid 101 on b)];work - /a.rb:1 30");
@@ -63,12 +63,12 @@ static void test_a_process_met_twice_counts_its_counters_once(void **state)
 	__cleanup(jit_stats__free) struct jit_stats stats = { 0 };
 
 	(void)state;
-	BEGIN_TAPE(0);
+	BEGIN_INPUT(0);
 	record_for(2);
-	BEGIN_TAPE(.unix_ns = 60 * S);
+	BEGIN_INPUT(.unix_ns = 60 * S);
 	run_for(3, 500);
 	EMIT(end, .bpf_cpu_ns = -1);
-	assert_int_equal(merge_tapes(0), 0);
+	assert_int_equal(merge_all(0), 0);
 	all = profile__processes(rig.profile);
 	stats = jit_stats__of(rig.profile, &all);
 	assert_int_equal(jit_stats__find(&stats, "compiled_iseq_count")->value, 503);
@@ -83,14 +83,14 @@ static void test_coverage_counts_a_process_only_while_it_was_recorded(void **sta
 	__cleanup(process_list__free) struct process_list all = { 0 };
 
 	(void)state;
-	BEGIN_TAPE(.host = TEXT("a"));
+	BEGIN_INPUT(.host = TEXT("a"));
 	record_for(2);
-	BEGIN_TAPE(.host = TEXT("b"), .exits = TEXT("off"));
+	BEGIN_INPUT(.host = TEXT("b"), .exits = TEXT("off"));
 	add_process("jobs", NULL);
 	EMIT(clock, .elapsed_ns = 6 * S);
 	EMIT(error, .message = TEXT("disk full"));
 	EMIT(end, .bpf_cpu_ns = 0);
-	assert_int_equal(merge_tapes(0), 0);
+	assert_int_equal(merge_all(0), 0);
 	all = profile__processes(rig.profile);
 	assert_false(side_exits__count(rig.profile, &all).exact);
 	assert_float_equal(side_exits__count(rig.profile, &all).coverage, 0.25, 1e-6);
@@ -100,11 +100,11 @@ static void test_coverage_counts_a_process_only_while_it_was_recorded(void **sta
 static void test_nothing_is_exact_in_a_run_with_a_missing_part(void **state)
 {
 	(void)state;
-	BEGIN_TAPE(.run = 5, .part = 1);
+	BEGIN_INPUT(.run = 5, .part = 1);
 	record_for(2);
-	BEGIN_TAPE(.run = 5, .part = 3, .unix_ns = 4 * S);
+	BEGIN_INPUT(.run = 5, .part = 3, .unix_ns = 4 * S);
 	record_for(2);
-	assert_int_equal(merge_tapes(0), 0);
+	assert_int_equal(merge_all(0), 0);
 	assert_json("duration_s", "4.0");
 	assert_json("processes.0.exits.exact", "false");
 	assert_json("processes.1.exits.reason", "'a part of the run is missing'");
@@ -117,11 +117,11 @@ static void test_the_timeline_is_level_at_every_phase(void **state)
 	for (uint64_t phase_ms = 0; phase_ms < 1000; phase_ms += phase_ms / 10 == 49 ? 1 : 10) {
 		const struct timeline_track *track;
 
-		BEGIN_TAPE(.host = TEXT("a"));
+		BEGIN_INPUT(.host = TEXT("a"));
 		record_for(20);
-		BEGIN_TAPE(.host = TEXT("b"), .unix_ns = 2 * S + phase_ms * NS_PER_MS);
+		BEGIN_INPUT(.host = TEXT("b"), .unix_ns = 2 * S + phase_ms * NS_PER_MS);
 		record_for(10);
-		assert_int_equal(merge_tapes(0), 0);
+		assert_int_equal(merge_all(0), 0);
 		assert_int_equal(rig.profile->timeline.last, 19);
 		track = &rig.profile->processes[2].track;
 		assert_int_equal(track->count, 10);
@@ -130,7 +130,7 @@ static void test_the_timeline_is_level_at_every_phase(void **state)
 			assert_int_equal(track->points[i].span, track->points[0].span + i);
 			assert_int_equal(track->points[i].samples[PLACE_JIT], 10);
 		}
-		reset_tapes(state);
+		reset_inputs(state);
 	}
 }
 
@@ -150,29 +150,29 @@ static void test_what_would_give_a_wrong_number_is_refused(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		begin_tape(cases[i].first);
+		begin_input(cases[i].first);
 		record_for(2);
-		begin_tape(cases[i].second);
+		begin_input(cases[i].second);
 		record_for(2);
-		assert_true(merge_tapes(0) < 0);
+		assert_true(merge_all(0) < 0);
 		assert_contains(rig.error.what, cases[i].cause);
 		assert_contains(rig.error.what, "1.rbl");
 		assert_contains(rig.error.what, "2.rbl");
 		assert_true(rig.error.cure[0]);
 		assert_int_equal(rig.profile->events, 0);
-		reset_tapes(state);
+		reset_inputs(state);
 	}
 }
 
 static void test_a_cut_input_is_used_and_the_merge_is_incomplete(void **state)
 {
 	(void)state;
-	BEGIN_TAPE(.host = TEXT("a"));
+	BEGIN_INPUT(.host = TEXT("a"));
 	record_for(2);
-	BEGIN_TAPE(.host = TEXT("b"));
+	BEGIN_INPUT(.host = TEXT("b"));
 	run_for(2, 0);
 	add_samples(1, 99, PLACE_JIT, 7);
-	assert_int_equal(merge_tapes(0), 0);
+	assert_int_equal(merge_all(0), 0);
 	assert_json("complete", "false");
 	assert_string_equal(REPORT("collapsed", .group_by = LABEL_NONE),
 			    "[missing from the recording] 7\nwork - /a.rb:1 40\n");

@@ -31,7 +31,7 @@ static struct pair connect_pair(const char *listen_at, const char *connect_to)
 {
 	struct pair pair = { .uid = geteuid() ?: STRANGER };
 	__cleanup(cleanup_fd) int listener = -1;
-	union address server, wanted;
+	union socket_address server, wanted;
 	struct error error;
 
 	assert_int_equal(address__parse(&server, listen_at, &error), 0);
@@ -60,7 +60,7 @@ static struct peer peer_of(const struct pair *pair)
 
 static struct tcp_socket client_by(__typeof__(tcp_sockets__ask) *find, const struct pair *pair)
 {
-	union address from = { 0 }, to = { 0 };
+	union socket_address from = { 0 }, to = { 0 };
 	struct tcp_socket found = { 0 };
 
 	getpeername(pair->accepted, &from.any, &(socklen_t){ sizeof(from) });
@@ -117,7 +117,7 @@ static void a_client_that_only_reads_is_known_until_it_closes(void **state)
 static void a_listener_on_the_port_of_a_client_that_has_gone_is_not_taken_for_it(void **state)
 {
 	__cleanup(close_pair) struct pair pair = connect_pair("0", "0");
-	union address address = { 0 };
+	union socket_address address = { 0 };
 	struct error error;
 
 	(void)state;

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <zstd.h>
 
+#include "event/json_codec.h"
 #include "event/recording/block.h"
 #include "event/recording/weight.h"
 #include "event/recording/writer.h"

@@ -19,7 +19,7 @@ static struct listeners to;
 static struct rotation *rotation;
 static char *folder;
 
-static void open_shelf(uint64_t most_bytes)
+static void open_rotation(uint64_t most_bytes)
 {
 	struct error error;
 
@@ -72,7 +72,7 @@ static void add_noise(size_t length)
 static void a_part_goes_on_when_the_older_ones_were_moved_away(void **state)
 {
 	(void)state;
-	open_shelf(8 * BLOCK);
+	open_rotation(8 * BLOCK);
 	begin_part(0);
 	add_noise(5 * BLOCK);
 	EMIT(end, 0);
@@ -86,7 +86,7 @@ static void a_part_goes_on_when_the_older_ones_were_moved_away(void **state)
 static void a_small_part_counts_as_the_block_that_it_takes(void **state)
 {
 	(void)state;
-	open_shelf(4 * BLOCK + 2000);
+	open_rotation(4 * BLOCK + 2000);
 	for (uint64_t minute = 0; minute < 10; minute++) {
 		begin_part(minute);
 		EMIT(end, 0);
@@ -100,7 +100,7 @@ static void a_folder_that_is_too_large_to_read_for_each_part_keeps_its_size(void
 	const size_t most = 2100, spare = most / 64;
 
 	(void)state;
-	open_shelf(most * BLOCK);
+	open_rotation(most * BLOCK);
 	for (size_t i = 0; i < most - 5; i++) {
 		__cleanup(cleanup_free) char *path =
 			xasprintf("%s/rbloupe-serve-19690101T000000Z-%zu.rbl", folder, i);

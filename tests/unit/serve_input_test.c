@@ -146,7 +146,7 @@ static void an_address_is_loopback_unless_it_says_otherwise(void **state)
 	static const char *const refused[] = {
 		":", "::1", "127.0.0.1", "1.2.3:80", ":65536", "[]:1"
 	};
-	union address address;
+	union socket_address address;
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

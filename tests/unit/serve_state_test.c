@@ -244,48 +244,48 @@ static void play_part(size_t bytes)
 	EMIT(end, 0);
 }
 
-static void the_reel_keeps_to_its_time_and_its_size(void **state)
+static void the_recent_parts_keep_to_their_time_and_size(void **state)
 {
-	__cleanup(recent_parts__free) struct reel reel = { .keep_ns = 25 * NS_PER_S,
-							   .most_bytes = 1000 };
+	__cleanup(recent_parts__free) struct recent_parts recent = { .keep_ns = 25 * NS_PER_S,
+								     .most_bytes = 1000 };
 
 	(void)state;
-	listeners__add(&to, recent_parts__listener(&reel));
+	listeners__add(&to, recent_parts__listener(&recent));
 	for (int i = 0; i < 10; i++)
 		play_part(10);
-	assert_int_equal(reel.parts[0].from_ns, 60 * NS_PER_S);
+	assert_int_equal(recent.parts[0].from_ns, 60 * NS_PER_S);
 	for (int i = 0; i < 3; i++)
 		play_part(600);
-	assert_int_equal(reel.count, 2);
-	assert_int_equal(reel.now_ns, 130 * NS_PER_S);
+	assert_int_equal(recent.count, 2);
+	assert_int_equal(recent.now_ns, 130 * NS_PER_S);
 }
 
 static void a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers(void **state)
 {
-	__cleanup(recent_parts__free) struct reel reel = { .keep_ns = UINT64_MAX,
-							   .most_bytes = SIZE_MAX };
-	__cleanup(feed__close) struct feed feed = { .most = 100000 };
+	__cleanup(recent_parts__free) struct recent_parts recent = { .keep_ns = UINT64_MAX,
+								     .most_bytes = SIZE_MAX };
+	__cleanup(event_pipe__close) struct event_pipe pipe = { .most = 100000 };
 	struct listeners server = to;
-	struct feed_reader reader = { 0 };
+	struct event_pipe_reader reader = { 0 };
 	int ends[2];
 
 	(void)state;
 	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-	feed.fd = ends[1];
-	listeners__add(&server, recent_parts__listener(&reel));
+	pipe.fd = ends[1];
+	listeners__add(&server, recent_parts__listener(&recent));
 	to = (struct listeners){ 0 };
-	listeners__add(&to, feed__listener(&feed));
+	listeners__add(&to, event_pipe__listener(&pipe));
 	for (int i = 0; i < 20; i++) {
 		play_part(i < 10 ? 50000 : 10);
-		assert_true(feed__send(&feed, 0));
-		assert_in_range(feed.unsent.length - feed.sent, 0, 160000);
+		assert_true(event_pipe__send(&pipe, 0));
+		assert_in_range(pipe.unsent.length - pipe.sent, 0, 160000);
 		for (int turn = 0; i >= 9 && turn < 5; turn++)
-			assert_true(feed_reader__read(&reader, ends[0], &server) &&
-				    feed__send(&feed, 0));
+			assert_true(event_pipe_reader__read(&reader, ends[0], &server) &&
+				    event_pipe__send(&pipe, 0));
 	}
-	assert_int_equal(feed.dropped_parts, 7);
+	assert_int_equal(pipe.dropped_parts, 7);
 	assert_int_equal(lines_with("where=\"server\"} 7\n"), 1);
-	assert_int_equal(reel.now_ns, 130 * NS_PER_S);
+	assert_int_equal(recent.now_ns, 130 * NS_PER_S);
 	buffer__free(&reader.pending);
 	close(ends[0]);
 }
@@ -305,7 +305,7 @@ int main(void)
 		TEST(a_name_stays_inside_its_label),
 		TEST(cpu_time_is_the_kernels_and_is_shared_out_as_the_samples_fell),
 		TEST(series_are_bounded_lose_no_count_and_expire),
-		TEST(the_reel_keeps_to_its_time_and_its_size),
+		TEST(the_recent_parts_keep_to_their_time_and_size),
 		TEST(a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers),
 	};
 

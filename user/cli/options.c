@@ -5,7 +5,7 @@
 #include "util/log.h"
 #include "util/suggest.h"
 
-struct parser {
+struct line_parser {
 	const struct group_use *groups;
 	void *settings;
 	char **next;
@@ -13,7 +13,7 @@ struct parser {
 	struct arguments *arguments;
 };
 
-struct match {
+struct option_match {
 	const struct option_spec *option; /* NULL if there is none */
 	void *field;
 };
@@ -28,21 +28,21 @@ static bool has_name(const struct option_spec *option, const char *name)
 }
 
 /* Finds an option by `name`, or by `letter` if that is NULL. */
-static struct match find(const struct parser *parser, const char *name, char letter)
+static struct option_match find(const struct line_parser *parser, const char *name, char letter)
 {
 	for (const struct group_use *use = parser->groups; use->group; use++) {
 		for (const struct option_spec *option = use->group->options; option->name;
 		     option++) {
 			if (name ? has_name(option, name) : option->letter == letter)
-				return (struct match){ option, (char *)parser->settings +
-								       use->offset +
-								       option->offset };
+				return (struct option_match){ option, (char *)parser->settings +
+									      use->offset +
+									      option->offset };
 		}
 	}
-	return (struct match){ 0 };
+	return (struct option_match){ 0 };
 }
 
-static int refuse_unknown(const struct parser *parser, const char *dashes, const char *name)
+static int refuse_unknown(const struct line_parser *parser, const char *dashes, const char *name)
 {
 	struct suggestion suggestion = { .typed = name };
 
@@ -77,7 +77,7 @@ void arguments__warn_of_overrides(const struct arguments *arguments)
 	}
 }
 
-static int note_given(struct parser *parser, struct given_option now)
+static int note_given(struct line_parser *parser, struct given_option now)
 {
 	struct arguments *arguments = parser->arguments;
 	const struct option_spec *option = now.option;
@@ -105,7 +105,8 @@ static int note_given(struct parser *parser, struct given_option now)
 }
 
 /* The value, or one item of a list, is the first `length` bytes of `text`. */
-static int store(struct parser *parser, struct match match, const char *text, size_t length)
+static int store(struct line_parser *parser, struct option_match match, const char *text,
+		 size_t length)
 {
 	const struct option_spec *option = match.option;
 	__cleanup(cleanup_free) char *item = option->is_list ? xstrndup(text, length) : NULL;
@@ -123,7 +124,7 @@ static int store(struct parser *parser, struct match match, const char *text, si
 }
 
 /* `value` is the one that was joined to the option, if any. */
-static int apply(struct parser *parser, struct match match, const char *value)
+static int apply(struct line_parser *parser, struct option_match match, const char *value)
 {
 	const struct option_spec *option = match.option;
 
@@ -146,24 +147,24 @@ static int apply(struct parser *parser, struct match match, const char *value)
 	}
 }
 
-static int parse_long(struct parser *parser, const char *word)
+static int parse_long(struct line_parser *parser, const char *word)
 {
 	const char *equals = strchrnul(word, '=');
 	__cleanup(cleanup_free) char *name = xstrndup(word, (size_t)(equals - word));
-	struct match match = find(parser, name, 0);
+	struct option_match match = find(parser, name, 0);
 
 	if (!match.option)
 		return refuse_unknown(parser, "--", name);
 	return apply(parser, match, *equals ? equals + 1 : NULL);
 }
 
-static int parse_letters(struct parser *parser, const char *word)
+static int parse_letters(struct line_parser *parser, const char *word)
 {
 	/* `-output` would otherwise write to a file named "utput". */
 	if (find(parser, word, 0).option)
 		return refuse_unknown(parser, "-", word);
 	for (const char *letter = word; *letter; letter++) {
-		struct match match = find(parser, NULL, *letter);
+		struct option_match match = find(parser, NULL, *letter);
 		int result;
 
 		if (!match.option)
@@ -178,7 +179,7 @@ static int parse_letters(struct parser *parser, const char *word)
 	return 0;
 }
 
-static bool could_be_option(const struct parser *parser, const char *word)
+static bool could_be_option(const struct line_parser *parser, const char *word)
 {
 	__cleanup(cleanup_free) char *name = NULL;
 
@@ -191,7 +192,7 @@ static bool could_be_option(const struct parser *parser, const char *word)
 }
 
 /* In `ruby app.rb -o out.txt`, a wrong guess at whose option that is would overwrite a file. */
-static int check_bare_command(const struct parser *parser, char **command)
+static int check_bare_command(const struct line_parser *parser, char **command)
 {
 	if (command[0][0] && !command[0][strspn(command[0], "0123456789")]) {
 		error__set(parser->error, ERROR_USAGE, "unexpected argument \"%s\"", command[0]);
@@ -214,11 +215,11 @@ static int check_bare_command(const struct parser *parser, char **command)
 int options__parse(const struct group_use *groups, enum command_start start, char **words,
 		   void *settings, struct arguments *arguments, struct error *error)
 {
-	struct parser parser = { .groups = groups,
-				 .settings = settings,
-				 .next = words,
-				 .error = error,
-				 .arguments = arguments };
+	struct line_parser parser = { .groups = groups,
+				      .settings = settings,
+				      .next = words,
+				      .error = error,
+				      .arguments = arguments };
 	bool options_ended = false;
 	int result = 0;
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "event/recording/merge/inputs.h"
+#include "event/recording/merge/merge.h"
 #include "event/recording/reader.h"
 #include "event/recording/writer.h"
 #include "util/files/output_file.h"
@@ -24,12 +24,12 @@ static int choose_encoding(const char *path, enum recording_encoding *encoding, 
 static int play(const struct recording_list *list, const struct listeners *listeners,
 		struct error *error)
 {
-	__cleanup(merged_input__free) struct merged_input merged = { 0 };
+	__cleanup(merge_inputs__free) struct merge_inputs merged = { 0 };
 	struct recording_status status;
 	int result;
 
 	if (list->count > 1)
-		return merged_input__read(&merged, list, NULL, error)
+		return merge_inputs__read(&merged, list, NULL, error)
 			       ?: merge__play(merged.items, merged.count, listeners, error);
 	result = recording__read(list->items[0].path, listeners, &status, error);
 	if (result == 0)
@@ -40,14 +40,12 @@ static int play(const struct recording_list *list, const struct listeners *liste
 static int convert(const struct recording_list *from, const char *to,
 		   enum recording_encoding encoding, struct error *error)
 {
-	struct listeners listeners = { 0 };
 	struct recording_writer *writer;
 	int result = recording_writer__open(&writer, to, encoding, RECORDING_ATOMIC, error);
 
 	if (result)
 		return result;
-	listeners__add(&listeners, recording_writer__listener(writer));
-	result = play(from, &listeners, error);
+	result = play(from, ONLY(recording_writer__listener(writer)), error);
 	if (result) {
 		recording_writer__discard(writer);
 		return result;
@@ -77,7 +75,7 @@ static int run_convert(void *settings, const struct arguments *arguments, struct
 		return ERROR_USAGE;
 	}
 	for (size_t i = 0; result == 0 && i + 1 < count; i++)
-		result = merged_input__list(&list, arguments->operands[i], error);
+		result = recording_list__add_or_fail(&list, arguments->operands[i], error);
 	for (size_t i = 0; i < list.count; i++)
 		if (output_file__is_same(to, list.items[i].path))
 			return error__set(error, ERROR_USAGE, "%s is the recording itself", to);

@@ -207,11 +207,9 @@ static void store_result(void *context, const struct event_end *event)
 {
 	const struct result_keeper *keeper = context;
 	__cleanup(canonical__free) struct canonical result = canonical__of(keeper->profile);
-	struct listeners listeners = { 0 };
 
 	(void)event;
-	listeners__add(&listeners, recording_writer__listener(keeper->writer));
-	canonical__emit(&result, &listeners);
+	canonical__emit(&result, ONLY(recording_writer__listener(keeper->writer)));
 }
 
 static int trace(struct live_run *run, const struct record_settings *settings,

@@ -17,7 +17,7 @@ struct replay_settings {
 	struct recompile_options again;
 };
 
-enum outcome {
+enum replay_outcome {
 	OUTCOME_GOOD,
 	OUTCOME_DIFFERENT,
 	OUTCOME_FAILED,
@@ -45,7 +45,7 @@ static void cleanup_replay(struct replay *replay)
 	canonical__free(&replay->replayed);
 }
 
-static enum outcome fail(const char *path, const struct error *error)
+static enum replay_outcome fail(const char *path, const struct error *error)
 {
 	log__error(error);
 	text__line(stdout, "%s: failed", path);
@@ -130,7 +130,7 @@ static void print_difference(const struct canonical_comparison *comparison)
 		puts("  The sums agree, but not their parts, such as callers, lines or threads.");
 }
 
-static enum outcome judge(const struct replay_settings *settings, struct replay *replay)
+static enum replay_outcome judge(const struct replay_settings *settings, struct replay *replay)
 {
 	struct error error = { 0 };
 
@@ -154,8 +154,8 @@ static enum outcome judge(const struct replay_settings *settings, struct replay 
 }
 
 /* What is compared is then what the JIT makes, and not the stored result. */
-static enum outcome recompile(const struct replay_settings *settings, struct recompiler *recompiler,
-			      struct replay *replay)
+static enum replay_outcome recompile(const struct replay_settings *settings,
+				     struct recompiler *recompiler, struct replay *replay)
 {
 	size_t counts[VERDICT_COUNT] = { 0 };
 	struct error error = { 0 };
@@ -178,14 +178,15 @@ static enum outcome recompile(const struct replay_settings *settings, struct rec
 	return differs ? OUTCOME_DIFFERENT : OUTCOME_GOOD;
 }
 
-static enum outcome replay_one(const struct replay_settings *settings,
-			       struct recompiler *recompiler, const struct listed_recording *item)
+static enum replay_outcome replay_one(const struct replay_settings *settings,
+				      struct recompiler *recompiler,
+				      const struct listed_recording *item)
 {
 	__cleanup(cleanup_replay) struct replay replay = { .path = item->path,
 							   .profile = profile__new() };
 	bool uses_cases = settings->again.recompile || settings->again.emit;
 	struct error error = { 0 };
-	enum outcome outcome;
+	enum replay_outcome outcome;
 
 	if (uses_cases)
 		listeners__add(&replay.listeners, cases__listener(&replay.cases));

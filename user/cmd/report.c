@@ -2,7 +2,6 @@
 #include "cli/command.h"
 #include "cli/groups/filters.h"
 #include "cli/groups/output.h"
-#include "event/recording/merge/inputs.h"
 #include "util/files/output_file.h"
 #include "util/log.h"
 
@@ -46,9 +45,9 @@ static int run_report(void *context, const struct arguments *arguments, struct e
 	if (!arguments->operand_count && !settings->input)
 		return error__set(error, ERROR_USAGE, "report needs a recording to read");
 	if (settings->input)
-		result = merged_input__list(&list, settings->input, error);
+		result = recording_list__add_or_fail(&list, settings->input, error);
 	for (size_t i = 0; result == 0 && i < arguments->operand_count; i++)
-		result = merged_input__list(&list, arguments->operands[i], error);
+		result = recording_list__add_or_fail(&list, arguments->operands[i], error);
 	for (size_t i = 0; result == 0 && i < list.count; i++)
 		result = output__resolve(&settings->output, list.items[i].path, error);
 	if (result == 0)

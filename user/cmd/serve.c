@@ -27,8 +27,8 @@ struct serve_settings {
 };
 
 struct serving {
-	union address address;
-	struct feed feed;
+	union socket_address address;
+	struct event_pipe pipe;
 	struct rotation *rotation;
 	pid_t server;
 	bool said_where;
@@ -40,7 +40,7 @@ static bool update(void *context)
 {
 	struct serving *serving = context;
 
-	feed__send(&serving->feed, rotation__unsaved(serving->rotation));
+	event_pipe__send(&serving->pipe, rotation__unsaved(serving->rotation));
 	if (!serving->said_where) {
 		__cleanup(cleanup_free) char *where = address__text(&serving->address);
 
@@ -52,7 +52,7 @@ static bool update(void *context)
 }
 
 static int check(const struct serve_settings *settings, const struct arguments *arguments,
-		 union address *address, struct error *error)
+		 union socket_address *address, struct error *error)
 {
 	struct error cause;
 
@@ -92,8 +92,8 @@ static int start_server(struct serving *serving, const struct serve_settings *se
 	if (!options.access.is_loopback && !settings->token_file)
 		log__warning("without --token-file, other hosts get no report, profile%s",
 			     settings->private_metrics ? ", recording or metric" : " or recording");
-	serving->feed.most = options.keep_bytes;
-	return server_process__start(&serving->server, &serving->feed.fd, &options, socket, error);
+	serving->pipe.most = options.keep_bytes;
+	return server_process__start(&serving->server, &serving->pipe.fd, &options, socket, error);
 }
 
 static int trace(struct serving *serving, struct live_run *run, const struct target_options *target,
@@ -103,8 +103,8 @@ static int trace(struct serving *serving, struct live_run *run, const struct tar
 
 	run->view = (struct live_view){ .update = update,
 					.context = serving,
-					.outlet = serving->feed.fd };
-	listeners__add(&run->listeners, feed__listener(&serving->feed));
+					.outlet = serving->pipe.fd };
+	listeners__add(&run->listeners, event_pipe__listener(&serving->pipe));
 	if (serving->rotation)
 		listeners__add(&run->listeners, rotation__listener(serving->rotation));
 	status = live_run__open(run, target, error) ?: live_run__trace(run, error);
@@ -122,7 +122,7 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 					     .host = settings->host_name,
 					     .part_ns = settings->part_ns },
 				.waits_for_ruby = true };
-	struct serving serving = { .feed.fd = -1 };
+	struct serving serving = { .pipe.fd = -1 };
 	int status;
 
 	log__set_level(settings->verbose ? LOG_DEBUG : LOG_NORMAL);
@@ -136,7 +136,7 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 					error);
 	status = status ?: trace(&serving, &run, &settings->target, error);
 	rotation__close(serving.rotation);
-	feed__close(&serving.feed);
+	event_pipe__close(&serving.pipe);
 	server_process__finish(serving.server);
 	return status;
 }

@@ -1,8 +1,8 @@
-/* Events as size-prefixed records of varints. */
+#include "event/binary_codec.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
-#include "event/binary_codec.h"
 #include "event/schema.h"
 
 #define MAX_VARINT 10

@@ -1,4 +1,4 @@
-/* One event as a binary record or as a line of JSON. docs/recording.md specifies both. */
+/* One event as a binary record: its size, and then its number and fields as varints. */
 #pragma once
 
 #include "event/event.h"
@@ -10,8 +10,6 @@
 
 /* As a binary record, without its size prefix. */
 #define MAX_EVENT_SIZE ((size_t)256 * 1024)
-/* Enough for the largest event with every byte written as \u0000. */
-#define MAX_JSON_LINE (8 * MAX_EVENT_SIZE)
 
 enum decoded {
 	DECODED_EVENT,
@@ -26,15 +24,6 @@ size_t binary_event__size(const struct event *event);
 void binary_event__encode(const struct event *event, struct buffer *out);
 /* Takes one record from the front of `input`. The event's texts point into it. */
 enum decoded binary_event__decode(struct text *input, struct event *event);
-
-/* Appends one line, with its newline. */
-void json_event__encode(const struct event *event, struct buffer *out);
-/*
- * The event's texts point into `storage`, which is emptied first. For any result but
- * DECODED_EVENT, `error` says what was unknown or wrong.
- */
-enum decoded json_event__decode(struct text line, struct event *event, struct buffer *storage,
-				struct error *error);
 
 /* Returns 0 if this rbloupe can read a recording of that format version. */
 int recording_version__check(uint64_t version, struct error *error);

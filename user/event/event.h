@@ -25,6 +25,9 @@ typedef uint64_t event_uint;
 typedef int64_t event_sint;
 typedef bool event_flag;
 typedef struct text event_text;
+typedef event_uint event_time;
+#define event_id(kind) event_uint
+#define event_ref(kind) event_uint
 
 #define AS_EVENT_KIND(name, number) EVENT_##name = (number),
 #define AS_EVENT_FIELD(type, name) event_##type name;

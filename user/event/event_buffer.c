@@ -7,22 +7,22 @@ static void on_event(void *context, const struct event *event)
 	binary_event__encode(event, context);
 }
 
-struct listener event_buffer__recorder(struct buffer *tape)
+struct listener event_buffer__recorder(struct buffer *events)
 {
 	static const struct listener_handlers handlers = { .on_event = on_event };
 
-	return (struct listener){ &handlers, tape };
+	return (struct listener){ &handlers, events };
 }
 
-bool event_buffer__next(struct text *tape, struct event *event)
+bool event_buffer__next(struct text *events, struct event *event)
 {
-	return tape->length && binary_event__decode(tape, event) == DECODED_EVENT;
+	return events->length && binary_event__decode(events, event) == DECODED_EVENT;
 }
 
-void event_buffer__play(struct text tape, const struct listeners *listeners)
+void event_buffer__play(struct text events, const struct listeners *listeners)
 {
 	struct event event;
 
-	while (event_buffer__next(&tape, &event))
+	while (event_buffer__next(&events, &event))
 		listeners__emit(listeners, &event);
 }

@@ -4,10 +4,10 @@
 #include "event/listener.h"
 #include "util/buffer.h"
 
-/* Appends each event to `tape`, which must outlive it. */
-struct listener event_buffer__recorder(struct buffer *tape);
+/* Appends each event to `events`, which must outlive it. */
+struct listener event_buffer__recorder(struct buffer *events);
 
-/* Takes the next event from the front of `tape`, into which its texts point. False at the end. */
-bool event_buffer__next(struct text *tape, struct event *event);
+/* Takes the next event from the front of `events`, into which its texts point. False at the end. */
+bool event_buffer__next(struct text *events, struct event *event);
 
-void event_buffer__play(struct text tape, const struct listeners *listeners);
+void event_buffer__play(struct text events, const struct listeners *listeners);

@@ -1,4 +1,5 @@
-/* Events as lines of JSON. */
+#include "event/json_codec.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -6,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "event/binary_codec.h"
 #include "event/schema.h"
 
 /* Beyond this, tools that hold numbers as doubles round them, so they are written as strings. */

@@ -1,6 +1,9 @@
 #include "event/listener.h"
 
 #include <assert.h>
+#include <stdarg.h>
+
+#include "util/out_of_memory.h"
 
 void listeners__add(struct listeners *listeners, struct listener listener)
 {
@@ -8,18 +11,18 @@ void listeners__add(struct listeners *listeners, struct listener listener)
 	listeners->items[listeners->count++] = listener;
 }
 
-#define AS_DISPATCH(name, number)                                             \
-	case EVENT_##name:                                                    \
-		if (handlers->on_##name)                                      \
-			handlers->on_##name(listener->context, &event->name); \
+#define AS_DISPATCH(name, number)                                            \
+	case EVENT_##name:                                                   \
+		if (handlers->on_##name)                                     \
+			handlers->on_##name(listener.context, &event->name); \
 		break;
 
-static void deliver(const struct listener *listener, const struct event *event)
+void listener__emit(struct listener listener, const struct event *event)
 {
-	const struct listener_handlers *handlers = listener->handlers;
+	const struct listener_handlers *handlers = listener.handlers;
 
 	if (handlers->on_event)
-		handlers->on_event(listener->context, event);
+		handlers->on_event(listener.context, event);
 	switch (event->kind) {
 		EVENTS(AS_DISPATCH)
 	}
@@ -28,5 +31,17 @@ static void deliver(const struct listener *listener, const struct event *event)
 void listeners__emit(const struct listeners *listeners, const struct event *event)
 {
 	for (size_t i = 0; i < listeners->count; i++)
-		deliver(&listeners->items[i], event);
+		listener__emit(listeners->items[i], event);
+}
+
+void listeners__notice(const struct listeners *listeners, const char *format, ...)
+{
+	__cleanup(cleanup_free) char *message = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&message, format, arguments) < 0)
+		out_of_memory__exit();
+	va_end(arguments);
+	listeners__emit(listeners, EVENT(notice, .message = text__of(message)));
 }

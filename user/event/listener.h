@@ -25,5 +25,12 @@ struct listeners {
 	size_t count;
 };
 
+/* A list of one listener, which lives until the end of the block. */
+#define ONLY(listener) (&(const struct listeners){ { (listener) }, 1 })
+
 void listeners__add(struct listeners *listeners, struct listener listener);
 void listeners__emit(const struct listeners *listeners, const struct event *event);
+/* To a listener that stands alone. */
+void listener__emit(struct listener listener, const struct event *event);
+/* Emits a notice that is about no one process. */
+void listeners__notice(const struct listeners *listeners, const char *format, ...) __printf(2, 3);

@@ -1,8 +1,17 @@
 #include "event/schema.h"
 
+/* What each type in the table stands for: how it is stored, its role, and whether it defines. */
+#define TYPE_uint FIELD_uint, ROLE_PLAIN, false
+#define TYPE_sint FIELD_sint, ROLE_PLAIN, false
+#define TYPE_flag FIELD_flag, ROLE_PLAIN, false
+#define TYPE_text FIELD_text, ROLE_PLAIN, false
+#define TYPE_time FIELD_uint, ROLE_TIME, false
+#define TYPE_id(kind) FIELD_uint, ROLE_##kind, true
+#define TYPE_ref(kind) FIELD_uint, ROLE_##kind, false
+
 /* A field's macro is not told its event, so each list is built where `this_event` names that. */
 #define AS_FIELD_SCHEMA(type, name) \
-	{ #name, FIELD_##type, offsetof(struct event, start) + offsetof(this_event, name) },
+	{ #name, TYPE_##type, offsetof(struct event, start) + offsetof(this_event, name) },
 #define AS_SCHEMA_FUNCTION(name, number)                                                   \
 	static const struct event_schema *schema_of_##name(void)                           \
 	{                                                                                  \

@@ -1,4 +1,4 @@
-/* The table in include/events.h as data, for the codecs. */
+/* The table in include/events.h as data, for the codecs and for code that rewrites events. */
 #pragma once
 
 #include "event/event.h"
@@ -10,9 +10,25 @@ enum field_type {
 	FIELD_text,
 };
 
+enum field_role {
+	/* An id, of this kind. */
+	ROLE_STRING,
+	ROLE_FRAME,
+	ROLE_STACK,
+	ROLE_PROCESS,
+	ROLE_THREAD,
+	ROLE_LISTING,
+	ROLE_COMPILE,
+	ID_ROLE_COUNT,
+	ROLE_TIME = ID_ROLE_COUNT,
+	ROLE_PLAIN,
+};
+
 struct field_schema {
 	const char *name; /* NULL after an event's last field */
 	enum field_type type;
+	enum field_role role;
+	bool defines;  /* it is the id that its event defines */
 	size_t offset; /* in struct event */
 };
 

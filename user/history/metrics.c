@@ -14,7 +14,7 @@
 #define DECIMALS 4 /* with fewer than five, no number is written with an exponent */
 
 /* In the order that they are written. Those up to top_exit_reasons are rubybench's. */
-static const struct metric {
+static const struct metric_spec {
 	const char *key;
 	enum metric_type type;
 	unsigned int jits;

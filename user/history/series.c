@@ -20,7 +20,7 @@
 #define MAX_ALIASED_NODES 1000000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-struct reader {
+struct series_reader {
 	yaml_parser_t parser;
 	yaml_event_t event;
 	const char *path;
@@ -30,7 +30,7 @@ struct reader {
 	size_t content_end; /* of the last thing that was not layout */
 };
 
-__printf(3, 4) static int refuse(struct reader *reader, size_t line, const char *format, ...)
+__printf(3, 4) static int refuse(struct series_reader *reader, size_t line, const char *format, ...)
 {
 	char cause[256];
 	va_list arguments;
@@ -43,12 +43,12 @@ __printf(3, 4) static int refuse(struct reader *reader, size_t line, const char 
 	return -EINVAL;
 }
 
-static size_t line_of(const struct reader *reader)
+static size_t line_of(const struct series_reader *reader)
 {
 	return reader->event.start_mark.line + 1;
 }
 
-static int next(struct reader *reader)
+static int next(struct series_reader *reader)
 {
 	const yaml_parser_t *parser = &reader->parser;
 	const yaml_event_t *event = &reader->event;
@@ -71,7 +71,7 @@ static int next(struct reader *reader)
 	return 0;
 }
 
-static const char *text_of(const struct reader *reader)
+static const char *text_of(const struct series_reader *reader)
 {
 	return (const char *)reader->event.data.scalar.value;
 }
@@ -117,7 +117,7 @@ static bool is_like_an_id(const char *text)
 				      strlen(text) >= MAX_WHOLE_DIGITS);
 }
 
-static json_t *scalar_of(const struct reader *reader, enum metric_type type)
+static json_t *scalar_of(const struct series_reader *reader, enum metric_type type)
 {
 	const char *text = text_of(reader);
 	bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
@@ -138,10 +138,11 @@ static json_t *scalar_of(const struct reader *reader, enum metric_type type)
 	return json_string_nocheck(text);
 }
 
-static int read_value(struct reader *reader, int depth, enum metric_type type, json_t **value);
+static int read_value(struct series_reader *reader, int depth, enum metric_type type,
+		      json_t **value);
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
-static int read_members(struct reader *reader, int depth, json_t *container)
+static int read_members(struct series_reader *reader, int depth, json_t *container)
 {
 	int status;
 
@@ -176,7 +177,7 @@ static int read_members(struct reader *reader, int depth, json_t *container)
 	return status;
 }
 
-static int read_alias(struct reader *reader, json_t **value)
+static int read_alias(struct series_reader *reader, json_t **value)
 {
 	const json_t *anchor =
 		json_object_get(reader->anchors, (const char *)reader->event.data.alias.anchor);
@@ -204,7 +205,8 @@ static void merge(json_t *container)
 
 /* Starts at the value's first event, and ends at its last. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
-static int read_value(struct reader *reader, int depth, enum metric_type type, json_t **value)
+static int read_value(struct series_reader *reader, int depth, enum metric_type type,
+		      json_t **value)
 {
 	/* Every kind of node has its anchor first. */
 	const char *name = (const char *)reader->event.data.scalar.anchor;
@@ -231,7 +233,7 @@ static int read_value(struct reader *reader, int depth, enum metric_type type, j
 	return status;
 }
 
-static int read_entry(struct reader *reader, struct series *series)
+static int read_entry(struct series_reader *reader, struct series *series)
 {
 	struct series_entry entry = { .line = line_of(reader),
 				      .start = reader->event.start_mark.index };
@@ -259,7 +261,7 @@ static int read_entry(struct reader *reader, struct series *series)
 	return status;
 }
 
-static int read_document(struct reader *reader, struct series *series)
+static int read_document(struct series_reader *reader, struct series *series)
 {
 	const yaml_event_t *event = &reader->event;
 	int status = next(reader);
@@ -309,7 +311,7 @@ static void decode(struct series *series, const char *bytes, size_t length)
 }
 
 /* libyaml gives no line for these. */
-static int check_characters(struct reader *reader, const struct buffer *text)
+static int check_characters(struct series_reader *reader, const struct buffer *text)
 {
 	size_t line = 1, size;
 
@@ -336,7 +338,7 @@ static int by_date(const void *a, const void *b)
 	return COMPARE(one->date, other->date) ?: COMPARE(one->line, other->line);
 }
 
-static int sort_entries(struct reader *reader, struct series *series)
+static int sort_entries(struct series_reader *reader, struct series *series)
 {
 	const struct series_entry *entries = series->entries;
 
@@ -352,7 +354,7 @@ static int sort_entries(struct reader *reader, struct series *series)
 int series__parse(struct series *series, const char *bytes, size_t length, const char *path,
 		  struct error *error)
 {
-	struct reader reader = { .path = path, .error = error };
+	struct series_reader reader = { .path = path, .error = error };
 	int status;
 
 	if (length > MAX_SERIES_BYTES)

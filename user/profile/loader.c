@@ -1,17 +1,10 @@
 #include "profile/loader.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "event/schema.h"
 #include "profile/model.h"
 #include "util/log.h"
-
-const char *input__name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? "stdin" : path;
-}
 
 static void warn_of_fault(const char *name, const struct fault *fault)
 {
@@ -33,7 +26,7 @@ static void warn_of_fault(const char *name, const struct fault *fault)
 
 void profile_loader__warn_of_faults(const struct profile *profile, const char *path)
 {
-	const char *name = input__name(path);
+	const char *name = recording__name(path);
 
 	for (size_t i = 0; i < profile->fault_count; i++)
 		warn_of_fault(name, &profile->faults[i]);
@@ -49,30 +42,6 @@ void profile_loader__finish(const char *path, struct profile *profile,
 	profile_loader__warn_of_faults(profile, path);
 	if (!recording_status__is_complete(status))
 		profile__mark_incomplete(profile);
-}
-
-int input__open_twice(const char *path, FILE **stream, struct error *error)
-{
-	__cleanup(cleanup_file) FILE *source =
-		strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
-	char bytes[1 << 16];
-	size_t length;
-
-	if (!source)
-		return error__system(error, -errno, "cannot read %s", input__name(path));
-	if (ftell(source) == 0) {
-		*stream = source;
-		source = NULL;
-		return 0;
-	}
-	*stream = tmpfile();
-	while (*stream && (length = fread(bytes, 1, sizeof(bytes), source)) &&
-	       fwrite(bytes, 1, length, *stream) == length)
-		continue;
-	if (!*stream || ferror(source) || ferror(*stream) || fseek(*stream, 0, SEEK_SET))
-		return error__system(error, -errno, "cannot copy %s to a temporary file",
-				     input__name(path));
-	return 0;
 }
 
 int profile_loader__load_with(const char *path, struct profile *profile,

@@ -13,10 +13,7 @@ int profile_loader__load_with(const char *path, struct profile *profile,
 			      const struct listeners *others, struct recording_status *status,
 			      struct error *error);
 
-/* The parts, for a reader that goes over a recording twice. A pipe is copied, so that it can. */
-int input__open_twice(const char *path, FILE **stream, struct error *error);
+/* The warnings alone, for a caller that has played the events itself. */
 void profile_loader__finish(const char *path, struct profile *profile,
 			    const struct recording_status *status);
 void profile_loader__warn_of_faults(const struct profile *profile, const char *path);
-/* What messages call it. */
-const char *input__name(const char *path);

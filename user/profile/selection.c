@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "event/field_roles.h"
+#include "event/schema.h"
 #include "util/buffer.h"
 #include "util/number_map.h"
 
@@ -28,7 +28,6 @@ struct selection {
 	struct number_map processes, threads, compiles; /* enum verdict, by id */
 	struct number_map pids;				/* likewise */
 	struct listeners next;
-	struct field_roles *roles;
 	struct event_cost cost_before, cost_after; /* the range; zeroed without cost events */
 	uint64_t clock_ns;
 	bool has_begun;
@@ -42,7 +41,6 @@ struct selection *selection__new(const struct selection_rules *rules)
 	struct selection *selection = xcalloc(1, sizeof(*selection));
 
 	selection->rules = *rules;
-	selection->roles = field_roles__new();
 	return selection;
 }
 
@@ -56,7 +54,6 @@ void selection__free(struct selection *selection)
 		number_map__free(&selection->earlier[i].stat_of_name);
 	}
 	free(selection->earlier);
-	field_roles__free(selection->roles);
 	number_map__free(&selection->earlier_of_process);
 	number_map__free(&selection->processes);
 	number_map__free(&selection->threads);
@@ -238,11 +235,10 @@ static bool take_earlier(struct selection *selection, struct event *event)
  */
 static bool adapt_fields(const struct selection *selection, struct event *event)
 {
-	const struct role_fields *fields = field_roles__of(selection->roles, event->kind);
+	const struct event_schema *schema = event_schema__by_number(event->kind);
 	uint64_t start_ns = selection->survey.from_ns;
 
-	for (size_t i = 0; i < fields->count; i++) {
-		const struct role_field *field = &fields->items[i];
+	for (const struct field_schema *field = schema->fields; field->name; field++) {
 		event_uint *value = &EVENT_FIELD(event_uint, event, field);
 
 		if (field->role == ROLE_TIME)

@@ -7,7 +7,7 @@
 
 #define BACKLOG 128
 
-static bool parse_host(union address *address, char *host, uint16_t port)
+static bool parse_host(union socket_address *address, char *host, uint16_t port)
 {
 	size_t length = strlen(host);
 
@@ -25,7 +25,7 @@ static bool parse_host(union address *address, char *host, uint16_t port)
 	return !length || inet_pton(AF_INET, host, &address->v4.sin_addr) == 1;
 }
 
-int address__parse(union address *address, const char *text, struct error *error)
+int address__parse(union socket_address *address, const char *text, struct error *error)
 {
 	const char *colon = strrchr(text, ':'), *digits = colon ? colon + 1 : text;
 	__cleanup(cleanup_free) char *host =
@@ -42,7 +42,7 @@ int address__parse(union address *address, const char *text, struct error *error
 	return -EINVAL;
 }
 
-void address__unmap(union address *address)
+void address__unmap(union socket_address *address)
 {
 	struct sockaddr_in6 v6 = address->v6;
 
@@ -52,9 +52,9 @@ void address__unmap(union address *address)
 						    .sin_addr.s_addr = v6.sin6_addr.s6_addr32[3] };
 }
 
-bool address__is_loopback(const union address *address)
+bool address__is_loopback(const union socket_address *address)
 {
-	union address plain = *address;
+	union socket_address plain = *address;
 
 	address__unmap(&plain);
 	if (plain.any.sa_family == AF_INET6)
@@ -63,7 +63,7 @@ bool address__is_loopback(const union address *address)
 	       ntohl(plain.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-char *address__text(const union address *address)
+char *address__text(const union socket_address *address)
 {
 	char host[INET6_ADDRSTRLEN];
 
@@ -75,7 +75,7 @@ char *address__text(const union address *address)
 			 ntohs(address->v4.sin_port));
 }
 
-int address__listen(union address *address, struct error *error)
+int address__listen(union socket_address *address, struct error *error)
 {
 	__cleanup(cleanup_free) char *text = address__text(address);
 	int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

@@ -34,13 +34,13 @@ static const struct jit_metric {
 };
 
 /* Beside each of the profile's processes. */
-struct member {
+struct collected_process {
 	struct series_group *group;
 	uint64_t key;		     /* the same in every part; 0 for none */
 	bool from_zero;		     /* as the part before knew */
 	uint64_t last_fall;	     /* as in the profile's readings, once it is made up for */
 	double samples[PLACE_COUNT]; /* since its last CPU time */
-	struct reading {
+	struct counter_reading {
 		bool is_known, was_known;
 		uint64_t value;
 		uint64_t number,
@@ -52,9 +52,9 @@ struct collector {
 	struct registry *registry;
 	struct profile *profile; /* of this part */
 	struct listeners to_profile;
-	struct member *members;
+	struct collected_process *members;
 	size_t member_count, member_capacity;
-	struct member *former; /* of the part before */
+	struct collected_process *former; /* of the part before */
 	struct number_map former_of_key;
 	uint64_t earlier_ns;	/* in the parts before */
 	struct event_cost cost; /* of this part, so far */
@@ -105,7 +105,7 @@ static void begin_part(struct collector *collector)
 	listeners__add(&collector->to_profile, profile__listener(collector->profile));
 	collector->cost = (struct event_cost){ 0 };
 	ARRAY_PUSH(collector->members, collector->member_count, collector->member_capacity,
-		   (struct member){ 0 });
+		   (struct collected_process){ 0 });
 }
 
 static double *host_value(struct collector *collector, enum metric metric, const char *label)
@@ -168,9 +168,10 @@ static void add_member(struct collector *collector, uint64_t key)
 	const char *name = process->container_name[0] ? process->container_name : id;
 
 	ARRAY_PUSH(collector->members, collector->member_count, collector->member_capacity,
-		   (struct member){ .group = registry__group(collector->registry, name,
-							     process->pod, now_of(collector)),
-				    .key = key });
+		   (struct collected_process){ .group = registry__group(collector->registry, name,
+									process->pod,
+									now_of(collector)),
+					       .key = key });
 	if (former) {
 		collector->members[index].from_zero = collector->former[former].from_zero;
 		memcpy(collector->members[index].readings, collector->former[former].readings,
@@ -236,7 +237,7 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 {
 	struct collector *collector = context;
 	uint32_t process = process_of(collector, event->process);
-	struct member *member = &collector->members[process];
+	struct collected_process *member = &collector->members[process];
 	double seconds = (double)event->ns / NS_PER_S, so_far[PLACE_COUNT], sampled = 0;
 
 	if (!process)
@@ -297,7 +298,7 @@ static void take_reading(struct collector *collector, uint32_t index, size_t row
 			 const struct event_stat *event)
 {
 	const struct process *process = &collector->profile->processes[index];
-	struct reading *last = &collector->members[index].readings[row];
+	struct counter_reading *last = &collector->members[index].readings[row];
 	uint64_t before =
 		last->was_known || is_from_zero(collector, index) ? last->value : event->value;
 
@@ -319,13 +320,13 @@ static void take_reading(struct collector *collector, uint32_t index, size_t row
 static void follow_reset(struct collector *collector, uint32_t index)
 {
 	const struct process *process = &collector->profile->processes[index];
-	struct member *member = &collector->members[index];
+	struct collected_process *member = &collector->members[index];
 
 	if (member->last_fall == process->readings.last_fall)
 		return;
 	member->last_fall = process->readings.last_fall;
 	for (size_t row = 0; row < ARRAY_SIZE(jit_metrics); row++) {
-		struct reading *last = &member->readings[row];
+		struct counter_reading *last = &member->readings[row];
 
 		if (!jit_metrics[row].unit || !last->was_known)
 			continue;
@@ -427,7 +428,7 @@ struct listener collector__listener(struct collector *collector)
 static void add_gauges(struct collector *collector, uint32_t index)
 {
 	const struct process *process = &collector->profile->processes[index];
-	const struct reading *readings = collector->members[index].readings;
+	const struct counter_reading *readings = collector->members[index].readings;
 
 	add(collector, index, METRIC_PROCESSES,
 	    process->jit[0]	? process->jit

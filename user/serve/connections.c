@@ -26,7 +26,7 @@ struct connections {
 	size_t count;
 };
 
-struct arrival {
+struct new_connection {
 	struct connections *connections;
 	struct bufferevent *stream;
 };
@@ -81,7 +81,7 @@ static void make_room(struct connections *connections)
 
 static void admit(evutil_socket_t none, short what, void *context)
 {
-	__cleanup(cleanup_free) struct arrival *arrival = context;
+	__cleanup(cleanup_free) struct new_connection *arrival = context;
 	struct connections *connections = arrival->connections;
 	int fd = bufferevent_getfd(arrival->stream);
 	uint64_t now = clock__now();
@@ -104,12 +104,12 @@ static void admit(evutil_socket_t none, short what, void *context)
 static struct bufferevent *on_accept(struct event_base *base, void *context)
 {
 	struct bufferevent *stream = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
-	struct arrival *arrival;
+	struct new_connection *arrival;
 
 	if (!stream)
 		return NULL;
 	arrival = xcalloc(1, sizeof(*arrival));
-	*arrival = (struct arrival){ context, stream };
+	*arrival = (struct new_connection){ context, stream };
 	bufferevent_setwatermark(stream, EV_READ, 0, MAX_UNREAD_BYTES);
 	bufferevent_incref(stream);
 	if (event_base_once(base, -1, EV_TIMEOUT, admit, arrival, NULL))

@@ -10,24 +10,24 @@
 
 static void on_event(void *context, const struct event *event)
 {
-	struct feed *feed = context;
-	bool is_full = feed->unsent.length - feed->sent > feed->most;
+	struct event_pipe *pipe = context;
+	bool is_full = pipe->unsent.length - pipe->sent > pipe->most;
 
 	if (event->kind == EVENT_start)
-		feed->dropping = false;
-	feed->dropped_parts += is_full && !feed->dropping;
-	feed->dropping |= is_full;
-	if (feed->dropping)
+		pipe->dropping = false;
+	pipe->dropped_parts += is_full && !pipe->dropping;
+	pipe->dropping |= is_full;
+	if (pipe->dropping)
 		return;
-	binary_event__encode(event, &feed->unsent);
-	feed->in_batch = true;
+	binary_event__encode(event, &pipe->unsent);
+	pipe->in_batch = true;
 }
 
-struct listener feed__listener(struct feed *feed)
+struct listener event_pipe__listener(struct event_pipe *pipe)
 {
 	static const struct listener_handlers handlers = { .on_event = on_event };
 
-	return (struct listener){ &handlers, feed };
+	return (struct listener){ &handlers, pipe };
 }
 
 static void drop_front(struct buffer *buffer, size_t length)
@@ -38,37 +38,38 @@ static void drop_front(struct buffer *buffer, size_t length)
 	buffer__truncate(buffer, buffer->length - length);
 }
 
-bool feed__send(struct feed *feed, uint64_t unsaved_parts)
+bool event_pipe__send(struct event_pipe *pipe, uint64_t unsaved_parts)
 {
-	struct buffer *unsent = &feed->unsent;
+	struct buffer *unsent = &pipe->unsent;
 
-	if (feed->in_batch)
-		binary_event__encode(EVENT(upkeep, unsaved_parts, feed->dropped_parts), unsent);
-	feed->in_batch = false;
-	while (feed->sent < unsent->length) {
+	if (pipe->in_batch)
+		binary_event__encode(EVENT(upkeep, unsaved_parts, pipe->dropped_parts), unsent);
+	pipe->in_batch = false;
+	while (pipe->sent < unsent->length) {
 		ssize_t written =
-			write(feed->fd, unsent->bytes + feed->sent, unsent->length - feed->sent);
+			write(pipe->fd, unsent->bytes + pipe->sent, unsent->length - pipe->sent);
 
 		if (written < 0 && errno != EAGAIN)
 			return false;
 		if (written < 0)
 			break;
-		feed->sent += written;
+		pipe->sent += written;
 	}
-	if (feed->sent >= unsent->length / 2) {
-		drop_front(unsent, feed->sent);
-		feed->sent = 0;
+	if (pipe->sent >= unsent->length / 2) {
+		drop_front(unsent, pipe->sent);
+		pipe->sent = 0;
 	}
 	return true;
 }
 
-void feed__close(struct feed *feed)
+void event_pipe__close(struct event_pipe *pipe)
 {
-	cleanup_fd(&feed->fd);
-	buffer__free(&feed->unsent);
+	cleanup_fd(&pipe->fd);
+	buffer__free(&pipe->unsent);
 }
 
-bool feed_reader__read(struct feed_reader *reader, int fd, const struct listeners *listeners)
+bool event_pipe_reader__read(struct event_pipe_reader *reader, int fd,
+			     const struct listeners *listeners)
 {
 	__cleanup(cleanup_free) char *bytes = xreallocarray(NULL, READ_BYTES, 1);
 	struct buffer *pending = &reader->pending;

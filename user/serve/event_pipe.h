@@ -8,7 +8,7 @@
 #include "util/buffer.h"
 
 /* Set `fd`, which must not block, and `most`; zero the rest. */
-struct feed {
+struct event_pipe {
 	int fd;
 	size_t most;
 	struct buffer unsent;
@@ -17,16 +17,17 @@ struct feed {
 	uint64_t dropped_parts;
 };
 
-struct listener feed__listener(struct feed *feed);
+struct listener event_pipe__listener(struct event_pipe *pipe);
 /* Ends the batch, and sends what the pipe takes now. False once the server has gone. */
-bool feed__send(struct feed *feed, uint64_t unsaved_parts);
-void feed__close(struct feed *feed);
+bool event_pipe__send(struct event_pipe *pipe, uint64_t unsaved_parts);
+void event_pipe__close(struct event_pipe *pipe);
 
 /* The server's end. A zeroed struct has nothing pending. */
-struct feed_reader {
+struct event_pipe_reader {
 	struct buffer pending;
 	size_t scanned;
 };
 
-/* Reads once, and emits each batch that is whole. False at the end of the feed. */
-bool feed_reader__read(struct feed_reader *reader, int fd, const struct listeners *listeners);
+/* Reads once, and emits each batch that is whole. False at the end of the pipe. */
+bool event_pipe_reader__read(struct event_pipe_reader *reader, int fd,
+			     const struct listeners *listeners);

@@ -6,7 +6,8 @@
 
 #include "serve/tcp_sockets.h"
 
-static bool read_end(int (*get)(int, __SOCKADDR_ARG, socklen_t *), int fd, union address *address)
+static bool read_end(int (*get)(int, __SOCKADDR_ARG, socklen_t *), int fd,
+		     union socket_address *address)
 {
 	if (get(fd, &address->any, &(socklen_t){ sizeof(*address) }))
 		return false;
@@ -50,7 +51,7 @@ static bool may_be_unmapped(uid_t uid)
 
 void peer__identify(struct peer *peer, int connection)
 {
-	union address from = { 0 }, to = { 0 };
+	union socket_address from = { 0 }, to = { 0 };
 	struct tcp_socket found = { 0 };
 
 	*peer = (struct peer){ .is_local = read_end(getpeername, connection, &from) &&

@@ -4,14 +4,14 @@
 #include "event/listener.h"
 #include "util/buffer.h"
 
-/* Times are on the reel's own clock, which stands still for a part that never arrived. */
+/* Times are on a clock of their own, which stands still for a part that never arrived. */
 struct recent_part {
-	struct buffer tape;
+	struct buffer events;
 	uint64_t from_ns, until_ns;
 };
 
 /* Set the first two, and zero the rest. */
-struct reel {
+struct recent_parts {
 	uint64_t keep_ns;
 	size_t most_bytes; /* beside the newest part */
 
@@ -23,8 +23,9 @@ struct reel {
 	struct event_end end; /* that it would have now */
 };
 
-struct listener recent_parts__listener(struct reel *reel);
-void recent_parts__free(struct reel *reel);
+struct listener recent_parts__listener(struct recent_parts *recent);
+void recent_parts__free(struct recent_parts *recent);
 
 /* A part as a whole recording, though it be the one that is still growing. */
-void recent_parts__play(const struct reel *reel, size_t index, const struct listeners *listeners);
+void recent_parts__play(const struct recent_parts *recent, size_t index,
+			const struct listeners *listeners);

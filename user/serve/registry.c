@@ -16,7 +16,7 @@ static const struct {
 	const char *name, *type, *label, *help;
 } metrics[METRIC_COUNT] = { CONTAINER_METRICS(AS_DESCRIPTION) HOST_METRICS(AS_DESCRIPTION) };
 
-struct family {
+struct metric_family {
 	struct interner labels; /* as they are written */
 	double *values;
 	size_t count, capacity;
@@ -25,7 +25,7 @@ struct family {
 struct series_group {
 	char *labels;
 	uint64_t kept_ns;
-	struct family families[METRIC_COUNT];
+	struct metric_family families[METRIC_COUNT];
 };
 
 /* The first is the host's, and the last place is for the one that stands for the rest. */
@@ -51,11 +51,11 @@ struct registry *registry__new(void)
 	return registry;
 }
 
-static void clear_family(struct family *family)
+static void clear_family(struct metric_family *family)
 {
 	interner__free(&family->labels);
 	free(family->values);
-	*family = (struct family){ 0 };
+	*family = (struct metric_family){ 0 };
 }
 
 static void free_group(struct series_group *group)
@@ -139,7 +139,7 @@ void registry__expire(struct registry *registry, uint64_t now_ns)
 double *series_group__value(struct series_group *group, enum metric metric, const char *label)
 {
 	__cleanup(buffer__free) struct buffer key = { 0 };
-	struct family *family = &group->families[metric];
+	struct metric_family *family = &group->families[metric];
 	uint32_t number;
 
 	if (label)
@@ -166,7 +166,7 @@ void registry__clear_gauges(struct registry *registry)
 
 static void write_family(const struct series_group *group, enum metric metric, struct buffer *out)
 {
-	const struct family *family = &group->families[metric];
+	const struct metric_family *family = &group->families[metric];
 
 	for (size_t i = 0; i < family->count; i++) {
 		const char *own = interner__at(&family->labels, i);

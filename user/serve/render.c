@@ -10,19 +10,6 @@
 #include "host/containers/container.h"
 #include "profile/selection.h"
 
-/* The parts, cut down to what was asked for. */
-struct cuts {
-	struct merge_input *inputs;
-	size_t count, processes;
-};
-
-static void cuts__free(struct cuts *cuts)
-{
-	for (size_t i = 0; i < cuts->count; i++)
-		free((char *)cuts->inputs[i].tape.bytes);
-	free(cuts->inputs);
-}
-
 static bool picks_process(const struct event_process *process, void *context)
 {
 	const struct request *request = context;
@@ -36,51 +23,48 @@ static bool picks_process(const struct event_process *process, void *context)
 	return !request->container[0] || container__matches(&container, request->container);
 }
 
-static void cut(struct cuts *cuts, const struct reel *reel, size_t index,
-		const struct selection_rules *rules)
+/* Adds a part, cut down to what was asked for. Returns how many processes that leaves in it. */
+static size_t cut(struct merge_inputs *cuts, const struct recent_parts *recent, size_t index,
+		  const struct selection_rules *rules)
 {
 	struct selection *selection = selection__new(rules);
-	struct listeners first = { 0 }, second = { 0 };
 	struct selection_survey survey;
-	struct buffer tape = { 0 };
+	struct buffer events = { 0 };
 
-	listeners__add(&first, selection__surveyor(selection));
-	listeners__add(&second, selection__filter(selection, event_buffer__recorder(&tape)));
-	recent_parts__play(reel, index, &first);
+	recent_parts__play(recent, index, ONLY(selection__surveyor(selection)));
 	survey = selection__survey(selection);
 	if (survey.from_ns < survey.to_ns) {
-		recent_parts__play(reel, index, &second);
-		cuts->inputs[cuts->count++] =
-			(struct merge_input){ "a part of this run", { tape.bytes, tape.length } };
-		cuts->processes += survey.processes_in_range;
+		recent_parts__play(
+			recent, index,
+			ONLY(selection__filter(selection, event_buffer__recorder(&events))));
+		merge_inputs__take(cuts, "a part of this run", &events);
 	}
 	selection__free(selection);
+	return survey.from_ns < survey.to_ns ? survey.processes_in_range : 0;
 }
 
-static int write_recording(const struct cuts *cuts, struct error *error)
+static int write_recording(const struct merge_inputs *cuts, struct error *error)
 {
-	struct listeners listeners = { 0 };
 	struct recording_writer *writer;
 	int status = recording_writer__open(&writer, "-", ENCODING_BINARY, RECORDING_LIVE, error);
 
 	if (status)
 		return status;
-	listeners__add(&listeners, recording_writer__listener(writer));
-	status = merge__play(cuts->inputs, cuts->count, &listeners, error);
+	status = merge__play(cuts->items, cuts->count, ONLY(recording_writer__listener(writer)),
+			     error);
 	if (status == 0)
 		return recording_writer__close(writer, error);
 	recording_writer__discard(writer);
 	return status;
 }
 
-static int write_report(const struct cuts *cuts, const struct request *request, struct error *error)
+static int write_report(const struct merge_inputs *cuts, const struct request *request,
+			struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
-	struct listeners listeners = { 0 };
 	int status;
 
-	listeners__add(&listeners, profile__listener(profile));
-	status = merge__play(cuts->inputs, cuts->count, &listeners, error)
+	status = merge__play(cuts->items, cuts->count, ONLY(profile__listener(profile)), error)
 			 ?: report__write(profile, request->format, &request->options, stdout,
 					  error);
 	if (status == 0 && (fflush(stdout) || ferror(stdout)))
@@ -88,34 +72,35 @@ static int write_report(const struct cuts *cuts, const struct request *request, 
 	return status;
 }
 
-int render__write(const struct reel *reel, const struct request *request, uint64_t from_ns,
-		  uint64_t until_ns, struct error *error)
+int render__write(const struct recent_parts *recent, const struct request *request,
+		  uint64_t from_ns, uint64_t until_ns, struct error *error)
 {
-	__cleanup(cuts__free) struct cuts cuts = { .inputs = xcalloc(reel->count + 1,
-								     sizeof(*cuts.inputs)) };
+	__cleanup(merge_inputs__free) struct merge_inputs cuts = { 0 };
 	__cleanup(buffer__free) struct buffer words = { 0 };
+	size_t processes = 0;
 
 	if (request->pid)
 		buffer__printf(&words, "pid %" PRIu64, request->pid);
 	if (request->container[0])
 		buffer__printf(&words, "%scontainer %s", request->pid ? " in " : "",
 			       request->container);
-	for (size_t i = 0; i < reel->count; i++) {
-		const struct recent_part *part = &reel->parts[i];
+	for (size_t i = 0; i < recent->count; i++) {
+		const struct recent_part *part = &recent->parts[i];
 
 		if (part->until_ns > from_ns && part->from_ns < until_ns)
-			cut(&cuts, reel, i,
-			    &(struct selection_rules){ .picks_process = picks_process,
-						       .context = (void *)request,
-						       .from_ns = from_ns > part->from_ns
-									  ? from_ns - part->from_ns
-									  : 0,
-						       .to_ns = until_ns - part->from_ns,
-						       .words = words.bytes });
+			processes += cut(&cuts, recent, i,
+					 &(struct selection_rules){
+						 .picks_process = picks_process,
+						 .context = (void *)request,
+						 .from_ns = from_ns > part->from_ns
+								    ? from_ns - part->from_ns
+								    : 0,
+						 .to_ns = until_ns - part->from_ns,
+						 .words = words.bytes });
 	}
 	if (!cuts.count)
 		return error__set(error, -ENODATA, "nothing is kept of that time");
-	if (words.length && !cuts.processes)
+	if (words.length && !processes)
 		return error__set(error, -ENODATA, "no Ruby of %s ran in that time", words.bytes);
 	return request->format ? write_report(&cuts, request, error)
 			       : write_recording(&cuts, error);

@@ -21,149 +21,154 @@
 #define CLOCK_SLACK_NS (NS_PER_S / 2)
 #define MAX_LATE_NS (10 * NS_PER_S)
 
-enum job_state {
-	JOB_FREE,
-	JOB_WAITING,
-	JOB_WRITING,
-	JOB_SENDING,
+enum report_state {
+	REPORT_FREE,
+	REPORT_WAITING,
+	REPORT_WRITING,
+	REPORT_SENDING,
 };
 
-struct job {
-	enum job_state state;
+struct queued_report {
+	enum report_state state;
 	struct evhttp_request *asker; /* until it is sending */
 	struct request request;
-	uint64_t from_ns, until_ns; /* on the reel */
+	uint64_t from_ns, until_ns; /* on the clock of the recent parts */
 	uint64_t due_ns;	    /* on the monotonic clock */
 };
 
 /* Shared with the writer. */
-struct outcome {
+struct writer_outcome {
 	int status;
 	struct error error;
 };
 
-struct jobs {
-	const struct reel *reel;
+struct report_queue {
+	const struct recent_parts *recent;
 	struct connections *connections;
-	struct job items[MAX_JOBS];
-	struct job *writing; /* one at a time */
+	struct queued_report items[MAX_QUEUED_REPORTS];
+	struct queued_report *writing; /* one at a time */
 	pid_t writer;
 	int output;
-	struct outcome *outcome;
+	struct writer_outcome *outcome;
 };
 
-struct jobs *jobs__new(const struct reel *reel, struct connections *connections)
+struct report_queue *report_queue__new(const struct recent_parts *recent,
+				       struct connections *connections)
 {
-	struct jobs *jobs = xcalloc(1, sizeof(*jobs));
+	struct report_queue *queue = xcalloc(1, sizeof(*queue));
 
-	*jobs = (struct jobs){ .reel = reel, .connections = connections, .output = -1 };
-	jobs->outcome = mmap(NULL, sizeof(*jobs->outcome), PROT_READ | PROT_WRITE,
-			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (jobs->outcome == MAP_FAILED)
+	*queue =
+		(struct report_queue){ .recent = recent, .connections = connections, .output = -1 };
+	queue->outcome = mmap(NULL, sizeof(*queue->outcome), PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (queue->outcome == MAP_FAILED)
 		out_of_memory__exit();
-	return jobs;
+	return queue;
 }
 
-static void fail(struct jobs *jobs, struct job *job, int status, const struct error *error)
+static void fail(struct report_queue *queue, struct queued_report *report, int status,
+		 const struct error *error)
 {
-	job->state = JOB_FREE;
-	connections__extend(jobs->connections, job->asker, SENDING_NS, false);
-	reply__error(job->asker, status, error);
+	report->state = REPORT_FREE;
+	connections__extend(queue->connections, report->asker, SENDING_NS, false);
+	reply__error(report->asker, status, error);
 }
 
-static void turn_away(struct jobs *jobs, struct job *job, const char *why)
+static void turn_away(struct report_queue *queue, struct queued_report *report, const char *why)
 {
 	struct error error;
 
 	error__set(&error, -EAGAIN, "%s", why);
-	fail(jobs, job, HTTP_SERVUNAVAIL, &error);
+	fail(queue, report, HTTP_SERVUNAVAIL, &error);
 }
 
-void jobs__cancel(struct jobs *jobs)
+void report_queue__cancel(struct report_queue *queue)
 {
-	if (jobs->writing) {
-		kill(jobs->writer, SIGKILL);
-		waitpid(jobs->writer, NULL, 0);
-		jobs->writing = NULL;
-		cleanup_fd(&jobs->output);
+	if (queue->writing) {
+		kill(queue->writer, SIGKILL);
+		waitpid(queue->writer, NULL, 0);
+		queue->writing = NULL;
+		cleanup_fd(&queue->output);
 	}
-	for (struct job *job = jobs->items; job < jobs->items + MAX_JOBS; job++)
-		if (job->state == JOB_WAITING || job->state == JOB_WRITING)
-			turn_away(jobs, job, "rbloupe is stopping");
+	for (struct queued_report *report = queue->items;
+	     report < queue->items + MAX_QUEUED_REPORTS; report++)
+		if (report->state == REPORT_WAITING || report->state == REPORT_WRITING)
+			turn_away(queue, report, "rbloupe is stopping");
 }
 
-void jobs__free(struct jobs *jobs)
+void report_queue__free(struct report_queue *queue)
 {
-	if (jobs)
-		munmap(jobs->outcome, sizeof(*jobs->outcome));
-	free(jobs);
+	if (queue)
+		munmap(queue->outcome, sizeof(*queue->outcome));
+	free(queue);
 }
 
-__attribute__((noreturn)) static void write_in_child(const struct jobs *jobs, const struct job *job)
+__attribute__((noreturn)) static void write_in_child(const struct report_queue *queue,
+						     const struct queued_report *report)
 {
-	struct outcome *outcome = jobs->outcome;
+	struct writer_outcome *outcome = queue->outcome;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	alarm(WRITING_SECONDS);
-	dup2(jobs->output, STDOUT_FILENO);
+	dup2(queue->output, STDOUT_FILENO);
 	closefrom(STDERR_FILENO + 1);
-	outcome->status = render__write(jobs->reel, &job->request, job->from_ns, job->until_ns,
-					&outcome->error);
+	outcome->status = render__write(queue->recent, &report->request, report->from_ns,
+					report->until_ns, &outcome->error);
 	_exit(0);
 }
 
-static void begin_writing(struct jobs *jobs, struct job *job)
+static void begin_writing(struct report_queue *queue, struct queued_report *report)
 {
 	struct error error;
 
-	jobs->output = memfd_create("report", MFD_CLOEXEC);
-	jobs->writer = jobs->output < 0 ? -1 : fork();
-	if (jobs->writer == 0)
-		write_in_child(jobs, job);
-	if (jobs->writer < 0) {
+	queue->output = memfd_create("report", MFD_CLOEXEC);
+	queue->writer = queue->output < 0 ? -1 : fork();
+	if (queue->writer == 0)
+		write_in_child(queue, report);
+	if (queue->writer < 0) {
 		error__system(&error, -errno, "cannot start writing the answer");
-		cleanup_fd(&jobs->output);
-		fail(jobs, job, HTTP_SERVUNAVAIL, &error);
+		cleanup_fd(&queue->output);
+		fail(queue, report, HTTP_SERVUNAVAIL, &error);
 		return;
 	}
-	job->state = JOB_WRITING;
-	jobs->writing = job;
+	report->state = REPORT_WRITING;
+	queue->writing = report;
 }
 
 static void on_sent(const void *bytes, size_t size, void *context)
 {
-	struct job *job = context;
+	struct queued_report *report = context;
 
 	munmap((void *)bytes, size);
-	job->state = JOB_FREE;
+	report->state = REPORT_FREE;
 }
 
-static void send_output(struct jobs *jobs, struct job *job)
+static void send_output(struct report_queue *queue, struct queued_report *report)
 {
-	size_t size = lseek(jobs->output, 0, SEEK_END);
-	void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, jobs->output, 0) : NULL;
+	size_t size = lseek(queue->output, 0, SEEK_END);
+	void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, queue->output, 0) : NULL;
 
 	if (bytes == MAP_FAILED) {
-		turn_away(jobs, job, "there is no memory for the answer");
+		turn_away(queue, report, "there is no memory for the answer");
 		return;
 	}
-	job->state = size ? JOB_SENDING : JOB_FREE;
-	if (size && evbuffer_add_reference(evhttp_request_get_output_buffer(job->asker), bytes,
-					   size, on_sent, job))
+	report->state = size ? REPORT_SENDING : REPORT_FREE;
+	if (size && evbuffer_add_reference(evhttp_request_get_output_buffer(report->asker), bytes,
+					   size, on_sent, report))
 		out_of_memory__exit();
-	if (job->request.route == ROUTE_RECORDING)
-		reply__add_header(job->asker, "Content-Disposition", "attachment");
-	connections__extend(jobs->connections, job->asker, SENDING_NS, false);
-	reply__send(job->asker, HTTP_OK, request__content_type(&job->request));
+	if (report->request.route == ROUTE_RECORDING)
+		reply__add_header(report->asker, "Content-Disposition", "attachment");
+	connections__extend(queue->connections, report->asker, SENDING_NS, false);
+	reply__send(report->asker, HTTP_OK, request__content_type(&report->request));
 }
 
-static void finish_writing(struct jobs *jobs)
+static void finish_writing(struct report_queue *queue)
 {
-	struct outcome *outcome = jobs->outcome;
-	struct job *job = jobs->writing;
+	struct writer_outcome *outcome = queue->outcome;
+	struct queued_report *report = queue->writing;
 	int end;
 
-	if (!job || waitpid(jobs->writer, &end, WNOHANG) <= 0)
+	if (!report || waitpid(queue->writer, &end, WNOHANG) <= 0)
 		return;
 	if (end) {
 		outcome->status =
@@ -173,62 +178,68 @@ static void finish_writing(struct jobs *jobs)
 		error__cure(&outcome->error, "Ask for fewer seconds, or for one container.");
 	}
 	if (outcome->status)
-		fail(jobs, job, outcome->status == -ENODATA ? HTTP_NOTFOUND : HTTP_INTERNAL,
+		fail(queue, report, outcome->status == -ENODATA ? HTTP_NOTFOUND : HTTP_INTERNAL,
 		     &outcome->error);
 	else
-		send_output(jobs, job);
-	jobs->writing = NULL;
-	cleanup_fd(&jobs->output);
+		send_output(queue, report);
+	queue->writing = NULL;
+	cleanup_fd(&queue->output);
 }
 
-void jobs__advance(struct jobs *jobs)
+void report_queue__advance(struct report_queue *queue)
 {
 	uint64_t now = clock__now();
-	struct job *next = NULL;
+	struct queued_report *next = NULL;
 
-	finish_writing(jobs);
-	for (struct job *job = jobs->items; job < jobs->items + MAX_JOBS; job++) {
-		if (job->state != JOB_WAITING)
+	finish_writing(queue);
+	for (struct queued_report *report = queue->items;
+	     report < queue->items + MAX_QUEUED_REPORTS; report++) {
+		if (report->state != REPORT_WAITING)
 			continue;
-		if (jobs->reel->now_ns + CLOCK_SLACK_NS > job->until_ns)
-			next = next && next->due_ns < job->due_ns ? next : job;
-		else if (now > job->due_ns + MAX_LATE_NS)
-			turn_away(jobs, job, "the tracer has stopped answering");
+		if (queue->recent->now_ns + CLOCK_SLACK_NS > report->until_ns)
+			next = next && next->due_ns < report->due_ns ? next : report;
+		else if (now > report->due_ns + MAX_LATE_NS)
+			turn_away(queue, report, "the tracer has stopped answering");
 	}
-	if (next && !jobs->writing)
-		begin_writing(jobs, next);
+	if (next && !queue->writing)
+		begin_writing(queue, next);
 }
 
-static struct job *find_room(struct jobs *jobs)
+static struct queued_report *find_room(struct report_queue *queue)
 {
-	for (struct job *job = jobs->items; job < jobs->items + MAX_JOBS; job++)
-		if (job->state == JOB_FREE)
-			return job;
-	for (struct job *job = jobs->items; job < jobs->items + MAX_JOBS; job++) {
-		if (job->state == JOB_WAITING && connections__has_hung_up(job->asker)) {
-			turn_away(jobs, job, "another request needed the place of this one");
-			return job;
+	for (struct queued_report *report = queue->items;
+	     report < queue->items + MAX_QUEUED_REPORTS; report++)
+		if (report->state == REPORT_FREE)
+			return report;
+	for (struct queued_report *report = queue->items;
+	     report < queue->items + MAX_QUEUED_REPORTS; report++) {
+		if (report->state == REPORT_WAITING && connections__has_hung_up(report->asker)) {
+			turn_away(queue, report, "another request needed the place of this one");
+			return report;
 		}
 	}
 	return NULL;
 }
 
-void jobs__add(struct jobs *jobs, struct evhttp_request *asker, const struct request *request)
+void report_queue__add(struct report_queue *queue, struct evhttp_request *asker,
+		       const struct request *request)
 {
-	uint64_t now_ns = jobs->reel->now_ns, length_ns = request->seconds * NS_PER_S;
+	uint64_t now_ns = queue->recent->now_ns, length_ns = request->seconds * NS_PER_S;
 	uint64_t wait_ns = request->route == ROUTE_PROFILE ? length_ns : now_ns ? 0 : NS_PER_S;
-	struct job added = { JOB_WAITING, asker, *request, .until_ns = now_ns + wait_ns,
-			     .due_ns = clock__now() + wait_ns };
-	struct job *job = find_room(jobs);
+	struct queued_report added = { REPORT_WAITING, asker, *request,
+				       .until_ns = now_ns + wait_ns,
+				       .due_ns = clock__now() + wait_ns };
+	struct queued_report *report = find_room(queue);
 
 	added.from_ns = added.until_ns > length_ns ? added.until_ns - length_ns : 0;
-	if (!job) {
+	if (!report) {
 		reply__add_header(asker, "Retry-After", "5");
-		turn_away(jobs, &added, "too many profiles and reports are under way");
+		turn_away(queue, &added, "too many profiles and reports are under way");
 		return;
 	}
-	*job = added;
-	connections__extend(jobs->connections, asker,
-			    wait_ns + MAX_LATE_NS + NS_PER_S * MAX_JOBS * WRITING_SECONDS, true);
-	jobs__advance(jobs);
+	*report = added;
+	connections__extend(queue->connections, asker,
+			    wait_ns + MAX_LATE_NS + NS_PER_S * MAX_QUEUED_REPORTS * WRITING_SECONDS,
+			    true);
+	report_queue__advance(queue);
 }

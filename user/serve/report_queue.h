@@ -8,18 +8,20 @@
 #include "serve/recent_parts.h"
 #include "serve/request.h"
 
-#define MAX_JOBS 16
+#define MAX_QUEUED_REPORTS 16
 
-struct jobs;
+struct report_queue;
 
 /* The arguments must outlive it, and it must outlive the answers that it has begun. */
-struct jobs *jobs__new(const struct reel *reel, struct connections *connections);
+struct report_queue *report_queue__new(const struct recent_parts *recent,
+				       struct connections *connections);
 /* Ends the writer, and turns the waiting requests away. */
-void jobs__cancel(struct jobs *jobs);
-void jobs__free(struct jobs *jobs);
+void report_queue__cancel(struct report_queue *queue);
+void report_queue__free(struct report_queue *queue);
 
 /* Takes over `asker`, and answers it now or later. */
-void jobs__add(struct jobs *jobs, struct evhttp_request *asker, const struct request *request);
+void report_queue__add(struct report_queue *queue, struct evhttp_request *asker,
+		       const struct request *request);
 
-/* Call it when the reel has moved on, a child has ended, or a second has passed. */
-void jobs__advance(struct jobs *jobs);
+/* Call it when more events have come, a child has ended, or a second has passed. */
+void report_queue__advance(struct report_queue *queue);

@@ -30,10 +30,10 @@ struct server {
 	struct evhttp *http;
 	struct event *tick, *child_ended;
 	struct connections *connections;
-	struct jobs *jobs;
-	struct feed_reader feed;
+	struct report_queue *queue;
+	struct event_pipe_reader pipe;
 	struct listeners listeners;
-	struct reel reel;
+	struct recent_parts recent;
 	struct collector *collector;
 	uint64_t heard_ns; /* from the tracer; 0 until then */
 };
@@ -156,7 +156,7 @@ static void on_request(struct evhttp_request *asker, void *context)
 	else if (request.route == ROUTE_METRICS)
 		send_metrics(server, asker);
 	else
-		jobs__add(server->jobs, asker, &request);
+		report_queue__add(server->queue, asker, &request);
 }
 
 static void on_tick(evutil_socket_t fd, short what, void *context)
@@ -165,16 +165,16 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 
 	(void)fd, (void)what;
 	connections__sweep(server->connections);
-	jobs__advance(server->jobs);
+	report_queue__advance(server->queue);
 }
 
-static void on_feed(evutil_socket_t fd, short what, void *context)
+static void on_pipe(evutil_socket_t fd, short what, void *context)
 {
 	struct server *server = context;
 
 	(void)what;
-	if (feed_reader__read(&server->feed, fd, &server->listeners))
-		jobs__advance(server->jobs);
+	if (event_pipe_reader__read(&server->pipe, fd, &server->listeners))
+		report_queue__advance(server->queue);
 	else
 		event_base_loopbreak(server->base);
 }
@@ -202,7 +202,7 @@ static bool start_http(struct server *server, int socket)
 	if (!server->http || !server->tick || !server->child_ended)
 		return false;
 	server->connections = connections__new(server->http);
-	server->jobs = jobs__new(&server->reel, server->connections);
+	server->queue = report_queue__new(&server->recent, server->connections);
 	evhttp_set_allowed_methods(server->http, EVERY_METHOD);
 	evhttp_set_max_headers_size(server->http, MAX_HEADER_BYTES);
 	evhttp_set_max_body_size(server->http, MAX_HEADER_BYTES);
@@ -218,10 +218,10 @@ struct server *server__new(const struct server_options *options, int socket)
 	struct server *server = xcalloc(1, sizeof(*server));
 
 	server->options = *options;
-	server->reel =
-		(struct reel){ .keep_ns = options->keep_ns, .most_bytes = options->keep_bytes };
+	server->recent = (struct recent_parts){ .keep_ns = options->keep_ns,
+						.most_bytes = options->keep_bytes };
 	server->collector = collector__new();
-	listeners__add(&server->listeners, recent_parts__listener(&server->reel));
+	listeners__add(&server->listeners, recent_parts__listener(&server->recent));
 	listeners__add(&server->listeners, collector__listener(server->collector));
 	listeners__add(&server->listeners, (struct listener){ &handlers, server });
 	event_set_log_callback(log_for_libevent);
@@ -235,8 +235,8 @@ struct server *server__new(const struct server_options *options, int socket)
 
 void server__free(struct server *server)
 {
-	if (server->jobs) {
-		jobs__cancel(server->jobs);
+	if (server->queue) {
+		report_queue__cancel(server->queue);
 		server__poll(server);
 	}
 	if (server->http)
@@ -247,23 +247,24 @@ void server__free(struct server *server)
 		event_free(server->child_ended);
 	if (server->base)
 		event_base_free(server->base);
-	jobs__free(server->jobs);
+	report_queue__free(server->queue);
 	connections__free(server->connections);
 	collector__free(server->collector);
-	recent_parts__free(&server->reel);
-	buffer__free(&server->feed.pending);
+	recent_parts__free(&server->recent);
+	buffer__free(&server->pipe.pending);
 	free(server);
 }
 
-void server__run(struct server *server, int feed)
+void server__run(struct server *server, int pipe)
 {
-	struct event *fed = event_new(server->base, feed, EV_READ | EV_PERSIST, on_feed, server);
+	struct event *readable =
+		event_new(server->base, pipe, EV_READ | EV_PERSIST, on_pipe, server);
 
-	if (!fed)
+	if (!readable)
 		return;
-	if (event_add(fed, NULL) == 0)
+	if (event_add(readable, NULL) == 0)
 		event_base_dispatch(server->base);
-	event_free(fed);
+	event_free(readable);
 }
 
 const struct listeners *server__listeners(const struct server *server)

@@ -17,8 +17,8 @@ struct server;
 struct server *server__new(const struct server_options *options, int socket);
 void server__free(struct server *server);
 
-/* Answers requests until the feed ends. */
-void server__run(struct server *server, int feed);
+/* Answers requests until the pipe ends. */
+void server__run(struct server *server, int pipe);
 
 /* For a caller that brings the events itself: takes them, and does what can be done at once. */
 const struct listeners *server__listeners(const struct server *server);

@@ -46,7 +46,7 @@ static void limit_descriptors(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int serve(const struct server_options *options, int socket, int feed)
+static int serve(const struct server_options *options, int socket, int pipe)
 {
 	/* These reach the whole group, and it is for the tracer to stop first. */
 	static const int ignored[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
@@ -64,12 +64,12 @@ static int serve(const struct server_options *options, int socket, int feed)
 	server = server__new(options, socket);
 	if (!server)
 		return 1;
-	server__run(server, feed);
+	server__run(server, pipe);
 	server__free(server);
 	return 0;
 }
 
-int server_process__start(pid_t *pid, int *feed, const struct server_options *options, int socket,
+int server_process__start(pid_t *pid, int *pipe, const struct server_options *options, int socket,
 			  struct error *error)
 {
 	int ends[2] = { -1, -1 }, status = 0;
@@ -86,8 +86,8 @@ int server_process__start(pid_t *pid, int *feed, const struct server_options *op
 	}
 	close(socket);
 	cleanup_fd(&ends[0]);
-	*feed = ends[1];
-	fcntl(*feed, F_SETPIPE_SZ, PIPE_BYTES);
+	*pipe = ends[1];
+	fcntl(*pipe, F_SETPIPE_SZ, PIPE_BYTES);
 	return status;
 }
 

@@ -6,14 +6,14 @@
 #include "serve/server.h"
 
 /*
- * Forks, before anything is attached, and closes `socket`. Gives the feed's end for writing, which
+ * Forks, before anything is attached, and closes `socket`. Gives the pipe's end for writing, which
  * does not block. The server ends when that is closed.
  */
-int server_process__start(pid_t *pid, int *feed, const struct server_options *options, int socket,
+int server_process__start(pid_t *pid, int *pipe, const struct server_options *options, int socket,
 			  struct error *error);
 
 /* Fails if it has ended, and then zeroes `pid`. */
 int server_process__check(pid_t *pid, struct error *error);
 
-/* Waits a moment for it, once the feed is closed. Accepts 0. */
+/* Waits a moment for it, once the pipe is closed. Accepts 0. */
 void server_process__finish(pid_t pid);

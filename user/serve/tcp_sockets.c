@@ -12,12 +12,12 @@
 /* In every network namespace. With it, the lookup finds the socket that gets our packets. */
 #define LOOPBACK_INTERFACE 1
 
-struct question {
+struct diag_question {
 	struct nlmsghdr header;
 	struct inet_diag_req_v2 request;
 };
 
-struct answer {
+struct diag_answer {
 	struct nlmsghdr header;
 	union {
 		struct nlmsgerr failure;
@@ -26,7 +26,7 @@ struct answer {
 };
 
 /* Of /proc/net/tcp, after the two ends. */
-enum column {
+enum tcp_column {
 	STATE,
 	QUEUES,
 	TIMER,
@@ -37,7 +37,7 @@ enum column {
 	COLUMN_COUNT
 };
 
-static void put_end(const union address *address, __be32 host[4], __be16 *port)
+static void put_end(const union socket_address *address, __be32 host[4], __be16 *port)
 {
 	bool is_v6 = address->any.sa_family == AF_INET6;
 
@@ -49,11 +49,12 @@ static void put_end(const union address *address, __be32 host[4], __be16 *port)
 }
 
 /* The kernel has answered by the time that send() returns, and nobody else may write to us. */
-int tcp_sockets__ask(const union address *from, const union address *to, struct tcp_socket *found)
+int tcp_sockets__ask(const union socket_address *from, const union socket_address *to,
+		     struct tcp_socket *found)
 {
 	__cleanup(cleanup_fd) int kernel =
 		socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-	struct question question = {
+	struct diag_question question = {
 		.header = { sizeof(question), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0 },
 		.request = { .sdiag_family = from->any.sa_family,
 			     .sdiag_protocol = IPPROTO_TCP,
@@ -61,7 +62,7 @@ int tcp_sockets__ask(const union address *from, const union address *to, struct 
 			     .id.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } },
 	};
 	struct inet_diag_sockid *id = &question.request.id;
-	struct answer answer = { 0 };
+	struct diag_answer answer = { 0 };
 
 	put_end(from, id->idiag_src, &id->idiag_sport);
 	put_end(to, id->idiag_dst, &id->idiag_dport);
@@ -76,7 +77,7 @@ int tcp_sockets__ask(const union address *from, const union address *to, struct 
 }
 
 /* As the kernel prints it: each word of the address as a number. */
-static void print_end(struct buffer *out, const union address *address, bool as_v6)
+static void print_end(struct buffer *out, const union socket_address *address, bool as_v6)
 {
 	bool is_mapped = as_v6 && address->any.sa_family == AF_INET;
 	__be32 host[4] = { 0, 0, is_mapped ? htonl(UINT16_MAX) : 0 };
@@ -103,8 +104,8 @@ static bool parse_columns(char *text, struct tcp_socket *found)
 	return true;
 }
 
-static bool search_table(const union address *from, const union address *to, bool is_v6,
-			 struct tcp_socket *found)
+static bool search_table(const union socket_address *from, const union socket_address *to,
+			 bool is_v6, struct tcp_socket *found)
 {
 	__cleanup(cleanup_file) FILE *table =
 		fopen(is_v6 ? "/proc/net/tcp6" : "/proc/net/tcp", "re");
@@ -123,7 +124,7 @@ static bool search_table(const union address *from, const union address *to, boo
 	return false;
 }
 
-int tcp_sockets__search(const union address *from, const union address *to,
+int tcp_sockets__search(const union socket_address *from, const union socket_address *to,
 			struct tcp_socket *found)
 {
 	if (from->any.sa_family == AF_INET && search_table(from, to, false, found))

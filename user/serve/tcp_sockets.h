@@ -13,8 +13,9 @@ struct tcp_socket {
  * A lookup over loopback, which needs AF_NETLINK and the module tcp_diag. Without a match it may
  * give a listener on that port. Returns 0 or a negative errno.
  */
-int tcp_sockets__ask(const union address *from, const union address *to, struct tcp_socket *found);
+int tcp_sockets__ask(const union socket_address *from, const union socket_address *to,
+		     struct tcp_socket *found);
 
 /* Needs only /proc, but reads through every socket. Returns 0 or -ENOENT. */
-int tcp_sockets__search(const union address *from, const union address *to,
+int tcp_sockets__search(const union socket_address *from, const union socket_address *to,
 			struct tcp_socket *found);

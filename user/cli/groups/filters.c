@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "event/recording/merge/inputs.h"
+#include "event/recording/player.h"
 #include "host/containers/container.h"
 #include "profile/loader.h"
 #include "profile/selection.h"
@@ -53,7 +53,7 @@ static bool picks_host(struct picker *picker, struct text host)
 	if (!host.length)
 		host = (struct text){ picker->own_host.bytes, picker->own_host.length };
 	remember(&picker->hosts, host);
-	return !picker->filters->host || merged_input__is_host(picker->filters->host, host);
+	return !picker->filters->host || merge_inputs__is_host(picker->filters->host, host);
 }
 
 static bool picks_process(const struct event_process *process, void *context)
@@ -158,38 +158,6 @@ static void cleanup_selection(struct selection **selection)
 	selection__free(*selection);
 }
 
-/* One recording, or the merge of several, which can be played twice. */
-struct player {
-	const char *path;
-	FILE *stream;
-	struct recording_status status;
-	struct merged_input merged;
-};
-
-static void player__free(struct player *player)
-{
-	cleanup_file(&player->stream);
-	merged_input__free(&player->merged);
-}
-
-static int player__open(struct player *player, const struct recording_list *list, const char *host,
-			struct error *error)
-{
-	player->path = list->items[0].path;
-	return list->count > 1 ? merged_input__read(&player->merged, list, host, error)
-			       : input__open_twice(player->path, &player->stream, error);
-}
-
-static int player__play(struct player *player, const struct listeners *listeners,
-			struct error *error)
-{
-	if (!player->stream)
-		return merge__play(player->merged.items, player->merged.count, listeners, error);
-	rewind(player->stream);
-	return recording__read_stream(player->stream, input__name(player->path), listeners,
-				      &player->status, error);
-}
-
 static int play_picked(const struct filters *filters, const char *words, struct player *player,
 		       struct profile *profile, struct error *error)
 {
@@ -218,7 +186,6 @@ int filters__load(const struct filters *filters, const struct recording_list *li
 {
 	__cleanup(player__free) struct player player = { 0 };
 	__cleanup(buffer__free) struct buffer words = { 0 };
-	struct listeners whole = { 0 };
 	bool picks_all;
 	int result;
 
@@ -231,8 +198,7 @@ int filters__load(const struct filters *filters, const struct recording_list *li
 	result = player__open(&player, list, filters->host, error);
 	if (result)
 		return result;
-	listeners__add(&whole, profile__listener(profile));
-	result = picks_all ? player__play(&player, &whole, error)
+	result = picks_all ? player__play(&player, ONLY(profile__listener(profile)), error)
 			   : play_picked(filters, words.length ? words.bytes + strlen(", ") : NULL,
 					 &player, profile, error);
 	if (result == 0 && player.stream)

@@ -1,18 +1,18 @@
-/* Reads the blocks of a binary recording, and finds its way past those that are damaged. */
+#include "event/recording/binary_reader.h"
+
 #include <endian.h>
 #include <errno.h>
 
 #include "event/recording/block.h"
-#include "event/recording/scanner.h"
 
 struct block_reader {
-	struct reading *reading;
+	struct scanner *scanner;
 	char *records;
 	uint32_t next_sequence;
 	bool searching;		/* bytes were skipped since the last good block */
 	bool cut;		/* the search began at a block that the input ends in */
 	uint64_t checked_until; /* the end of the last payload that failed its checksum */
-	struct finding gap;	/* where the search began */
+	struct occurrences gap; /* where the search began */
 };
 
 static void skip(struct block_reader *reader, size_t length, bool cut)
@@ -20,35 +20,35 @@ static void skip(struct block_reader *reader, size_t length, bool cut)
 	if (!reader->searching) {
 		reader->searching = true;
 		reader->cut = cut;
-		reading__note(reader->reading, &reader->gap, 0, "");
+		scanner__note(reader->scanner, &reader->gap, 0, "");
 	}
-	reading__consume(reader->reading, length);
+	scanner__consume(reader->scanner, length);
 }
 
 static void count_damage(struct block_reader *reader, uint64_t blocks)
 {
-	struct finding *damage = &reader->reading->status->damage;
+	struct occurrences *damage = &reader->scanner->status->damage;
 
 	if (!damage->count && reader->searching)
 		*damage = reader->gap;
-	reading__note(reader->reading, damage, blocks, "");
+	scanner__note(reader->scanner, damage, blocks, "");
 }
 
-static int deliver_records(struct reading *reading, struct text records, uint64_t end,
+static int deliver_records(struct scanner *scanner, struct text records, uint64_t end,
 			   struct error *error)
 {
-	while (records.length && !reading->ended) {
+	while (records.length && !scanner->ended) {
 		struct event event;
 		enum decoded decoded = binary_event__decode(&records, &event);
 
 		if (decoded == DECODED_INVALID)
 			return error__set(error, -EBADMSG,
 					  "a block holds an event with an impossible length");
-		if (reading__deliver(reading, decoded, &event, "", end, error))
+		if (scanner__deliver(scanner, decoded, &event, "", end, error))
 			return -EFBIG;
 	}
 	if (records.length)
-		reading__note(reading, &reading->status->surplus, 1, "");
+		scanner__note(scanner, &scanner->status->surplus, 1, "");
 	return 0;
 }
 
@@ -62,11 +62,11 @@ static int use_block(struct block_reader *reader, const struct block_header *hea
 		count_damage(reader, header->sequence - reader->next_sequence);
 	reader->next_sequence = header->sequence + 1;
 	reader->searching = false;
-	reader->gap = (struct finding){ 0 };
+	reader->gap = (struct occurrences){ 0 };
 	if (result)
 		return result;
-	return deliver_records(reader->reading, (struct text){ reader->records, header->raw_size },
-			       reader->reading->offset + sizeof(*header) + header->stored_size,
+	return deliver_records(reader->scanner, (struct text){ reader->records, header->raw_size },
+			       reader->scanner->offset + sizeof(*header) + header->stored_size,
 			       error);
 }
 
@@ -76,7 +76,7 @@ static int use_block(struct block_reader *reader, const struct block_header *hea
  */
 static void skip_bad_payload(struct block_reader *reader, size_t block_size)
 {
-	uint64_t offset = reader->reading->offset;
+	uint64_t offset = reader->scanner->offset;
 
 	skip(reader, offset < reader->checked_until ? block_size : 1, false);
 	if (offset >= reader->checked_until)
@@ -92,7 +92,7 @@ static int read_block(struct block_reader *reader, const struct block_header *he
 
 	if (result)
 		return result;
-	ahead = reading__peek(reader->reading, size);
+	ahead = scanner__peek(reader->scanner, size);
 	if (ahead.length < size) {
 		skip(reader, 1, true);
 	} else if (block__checksum(ahead.bytes + sizeof(*header), header->stored_size) !=
@@ -101,25 +101,25 @@ static int read_block(struct block_reader *reader, const struct block_header *he
 	} else {
 		result = use_block(reader, header, ahead.bytes + sizeof(*header), error);
 		if (result == 0)
-			reading__consume(reader->reading, size);
+			scanner__consume(reader->scanner, size);
 	}
 	return result;
 }
 
 static int read_blocks(struct block_reader *reader, struct error *error)
 {
-	struct reading *reading = reader->reading;
+	struct scanner *scanner = reader->scanner;
 	struct block_header header;
 	int result = 0;
 
-	while (result == 0 && reading__peek(reading, 1).length) {
-		struct text ahead = reading__peek(reading, sizeof(header));
+	while (result == 0 && scanner__peek(scanner, 1).length) {
+		struct text ahead = scanner__peek(scanner, sizeof(header));
 		bool whole = ahead.length >= sizeof(header);
 		bool found = whole && block_header__decode(ahead.bytes, &header);
 
 		/* A number that goes back begins another recording, whose ids mean other things. */
-		if (reading->ended || (found && header.sequence < reader->next_sequence)) {
-			reading__note(reading, &reading->status->surplus, 1, "");
+		if (scanner->ended || (found && header.sequence < reader->next_sequence)) {
+			scanner__note(scanner, &scanner->status->surplus, 1, "");
 			break;
 		}
 		if (found)
@@ -127,27 +127,27 @@ static int read_blocks(struct block_reader *reader, struct error *error)
 		else
 			skip(reader, 1, !whole);
 	}
-	return result ? reading__locate(reading, result, error) : 0;
+	return result ? scanner__locate(scanner, result, error) : 0;
 }
 
-int reading__binary(struct reading *reading, struct error *error)
+int binary_reader__read(struct scanner *scanner, struct error *error)
 {
 	__cleanup(cleanup_free) char *records = xcalloc(MAX_BLOCK_SIZE, 1);
-	struct block_reader reader = { .reading = reading, .records = records };
-	struct text ahead = reading__peek(reading, sizeof(struct file_header));
+	struct block_reader reader = { .scanner = scanner, .records = records };
+	struct text ahead = scanner__peek(scanner, sizeof(struct file_header));
 	struct file_header header;
 	int result;
 
 	if (ahead.length < sizeof(header)) {
-		reading->status->cut = true;
+		scanner->status->cut = true;
 		return 0;
 	}
 	memcpy(&header, ahead.bytes, sizeof(header));
-	reading__consume(reading, sizeof(header));
+	scanner__consume(scanner, sizeof(header));
 	result = recording_version__check(le32toh(header.version), error);
 	if (result == 0)
 		result = read_blocks(&reader, error);
-	reading->status->cut = reader.searching && reader.cut;
+	scanner->status->cut = reader.searching && reader.cut;
 	if (reader.searching && !reader.cut)
 		count_damage(&reader, 1);
 	return result;

@@ -1,7 +1,8 @@
-/* Reads a recording in JSON Lines, as rbloupe writes it or as an editor saves it. */
+#include "event/recording/json_reader.h"
+
 #include <errno.h>
 
-#include "event/recording/scanner.h"
+#include "event/json_codec.h"
 
 /* What editors leave around lines. Old DOS tools end a file with Ctrl-Z. */
 #define BLANKS " \t\r\n\x1a"
@@ -12,22 +13,22 @@ static bool is_blank(char byte)
 }
 
 /* Consumes blanks and counts their lines. Returns whether anything else follows. */
-static bool find_content(struct reading *reading)
+static bool find_content(struct scanner *scanner)
 {
-	for (struct text ahead; (ahead = reading__peek(reading, 2)).length;) {
+	for (struct text ahead; (ahead = scanner__peek(scanner, 2)).length;) {
 		if (!is_blank(ahead.bytes[0]))
 			return true;
-		reading->line += ahead.bytes[0] == '\n' ||
+		scanner->line += ahead.bytes[0] == '\n' ||
 				 (ahead.bytes[0] == '\r' && ahead.bytes[1] != '\n');
-		reading__consume(reading, 1);
+		scanner__consume(scanner, 1);
 	}
 	return false;
 }
 
 /* The rest of the line without trailing blanks, or more than MAX_JSON_LINE bytes of it. */
-static struct text peek_line(struct reading *reading)
+static struct text peek_line(struct scanner *scanner)
 {
-	struct text ahead = reading__peek(reading, 1);
+	struct text ahead = scanner__peek(scanner, 1);
 	size_t length = 0;
 
 	while (length < ahead.length && ahead.bytes[length] != '\n' &&
@@ -35,19 +36,19 @@ static struct text peek_line(struct reading *reading)
 		if (++length > MAX_JSON_LINE)
 			return (struct text){ ahead.bytes, length };
 		if (length == ahead.length)
-			ahead = reading__peek(reading, length + 1);
+			ahead = scanner__peek(scanner, length + 1);
 	}
 	while (length > 0 && is_blank(ahead.bytes[length - 1]))
 		length--;
 	return (struct text){ ahead.bytes, length };
 }
 
-static int check_order(const struct reading *reading, const struct event *event,
+static int check_order(const struct scanner *scanner, const struct event *event,
 		       struct error *error)
 {
-	if (reading->ended)
+	if (scanner->ended)
 		error__set(error, -EBADMSG, "an event follows the end event");
-	else if (event->kind == EVENT_start && reading->status->events)
+	else if (event->kind == EVENT_start && scanner->status->events)
 		error__set(error, -EBADMSG, "a start event follows other events");
 	else
 		return 0;
@@ -56,22 +57,22 @@ static int check_order(const struct reading *reading, const struct event *event,
 }
 
 /* An unfinished line is a cut if it is the last, and otherwise the error that is already set. */
-static int accept_cut(struct reading *reading, struct error *error)
+static int accept_cut(struct scanner *scanner, struct error *error)
 {
-	uint64_t line = reading->line;
+	uint64_t line = scanner->line;
 
-	reading->status->cut = !find_content(reading);
-	reading->line = line;
-	if (reading->status->cut)
+	scanner->status->cut = !find_content(scanner);
+	scanner->line = line;
+	if (scanner->status->cut)
 		return 0;
 	if (!error->cure[0])
 		error__cure(error, "Each line must hold one whole event.");
 	return -EBADMSG;
 }
 
-static int read_line(struct reading *reading, struct buffer *storage, struct error *error)
+static int read_line(struct scanner *scanner, struct buffer *storage, struct error *error)
 {
-	struct text line = peek_line(reading);
+	struct text line = peek_line(scanner);
 	enum decoded decoded;
 	struct event event;
 
@@ -79,25 +80,25 @@ static int read_line(struct reading *reading, struct buffer *storage, struct err
 		return error__set(error, -EFBIG, "the line is longer than %zu KiB",
 				  MAX_JSON_LINE / 1024);
 	decoded = json_event__decode(line, &event, storage, error);
-	reading__consume(reading, line.length);
+	scanner__consume(scanner, line.length);
 	if (decoded == DECODED_INVALID)
 		return -EBADMSG;
 	if (decoded == DECODED_CUT)
-		return accept_cut(reading, error);
-	if (decoded != DECODED_UNKNOWN_KIND && check_order(reading, &event, error))
+		return accept_cut(scanner, error);
+	if (decoded != DECODED_UNKNOWN_KIND && check_order(scanner, &event, error))
 		return -EBADMSG;
-	return reading__deliver(reading, decoded, &event, error->what, reading->offset, error);
+	return scanner__deliver(scanner, decoded, &event, error->what, scanner->offset, error);
 }
 
-int reading__json_lines(struct reading *reading, struct error *error)
+int json_reader__read(struct scanner *scanner, struct error *error)
 {
 	__cleanup(buffer__free) struct buffer storage = { 0 };
 	int result = 0;
 
-	reading->line = 1;
-	if (find_content(reading) && reading__peek(reading, 1).bytes[0] != '{')
+	scanner->line = 1;
+	if (find_content(scanner) && scanner__peek(scanner, 1).bytes[0] != '{')
 		return -ENOEXEC;
-	while (result == 0 && find_content(reading))
-		result = read_line(reading, &storage, error);
-	return result ? reading__locate(reading, result, error) : 0;
+	while (result == 0 && find_content(scanner))
+		result = read_line(scanner, &storage, error);
+	return result ? scanner__locate(scanner, result, error) : 0;
 }

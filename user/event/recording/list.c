@@ -77,6 +77,17 @@ void recording_list__add(struct recording_list *list, const char *path)
 	add(list, path, problem);
 }
 
+int recording_list__add_or_fail(struct recording_list *list, const char *path, struct error *error)
+{
+	size_t first = list->count;
+
+	recording_list__add(list, path);
+	for (size_t i = first; i < list->count; i++)
+		if (list->items[i].problem)
+			return error__set(error, -ENOENT, "%s", list->items[i].problem);
+	return 0;
+}
+
 void recording_list__free(struct recording_list *list)
 {
 	for (size_t i = 0; i < list->count; i++) {

@@ -19,5 +19,7 @@ struct recording_list {
  * Below a folder it follows links to files, but not to folders.
  */
 void recording_list__add(struct recording_list *list, const char *path);
+/* As recording_list__add, but it fails for a folder that gives no recording. */
+int recording_list__add_or_fail(struct recording_list *list, const char *path, struct error *error);
 /* It suits __cleanup(). */
 void recording_list__free(struct recording_list *list);

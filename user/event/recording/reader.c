@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "event/recording/binary_reader.h"
 #include "event/recording/block.h"
-#include "event/recording/scanner.h"
+#include "event/recording/json_reader.h"
 #include "util/files/gzip.h"
 #include "util/files/privacy.h"
-#include "util/log.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 #define RBSPY_MAGIC "rbspy0" /* and a digit, inside gzip */
@@ -19,7 +19,7 @@ static bool starts_with(struct text text, const char *prefix)
 	return text.length >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
 }
 
-static int refuse_foreign(struct reading *reading, struct error *error)
+static int refuse_foreign(struct scanner *scanner, struct error *error)
 {
 	static const struct {
 		const char *prefix;
@@ -36,7 +36,7 @@ static int refuse_foreign(struct reading *reading, struct error *error)
 		{ "```", "Remove the Markdown fences around the events." },
 		{ "", "Give the .rbl file that `rbloupe record` wrote, or its .jsonl form." },
 	};
-	struct text head = reading__peek(reading, FOREIGN_HEAD_SIZE);
+	struct text head = scanner__peek(scanner, FOREIGN_HEAD_SIZE);
 	size_t i = 0;
 
 	if (starts_with(head, RBSPY_MAGIC) ||
@@ -51,24 +51,24 @@ static int refuse_foreign(struct reading *reading, struct error *error)
 	error__set(error, -ENOEXEC,
 		   "it is not an rbloupe recording: it has no .rbl header, and line %" PRIu64
 		   " is not a JSON object",
-		   reading->line);
+		   scanner->line);
 	error__cure(error, "%s", known[i].cure);
 	return -ENOEXEC;
 }
 
-static int read_either(struct reading *reading, struct error *error)
+static int read_either(struct scanner *scanner, struct error *error)
 {
-	struct text head = reading__peek(reading, RECORDING_MAGIC_SIZE);
+	struct text head = scanner__peek(scanner, RECORDING_MAGIC_SIZE);
 	int result;
 
 	if (head.length == 0)
 		return error__set(error, -ENODATA, "it is empty");
 	if (memcmp(head.bytes, RECORDING_MAGIC, MIN(head.length, RECORDING_MAGIC_SIZE)) == 0)
-		return reading__binary(reading, error);
+		return binary_reader__read(scanner, error);
 	if (starts_with(head, UTF8_BOM))
-		reading__consume(reading, strlen(UTF8_BOM));
-	result = reading__json_lines(reading, error);
-	return result == -ENOEXEC ? refuse_foreign(reading, error) : result;
+		scanner__consume(scanner, strlen(UTF8_BOM));
+	result = json_reader__read(scanner, error);
+	return result == -ENOEXEC ? refuse_foreign(scanner, error) : result;
 }
 
 static const char *why_no_events(const struct recording_status *status)
@@ -85,18 +85,18 @@ static const char *why_no_events(const struct recording_status *status)
 int recording__read_stream(FILE *stream, const char *name, const struct listeners *listeners,
 			   struct recording_status *status, struct error *error)
 {
-	struct reading reading = { .stream = stream, .listeners = listeners, .status = status };
+	struct scanner scanner = { .stream = stream, .listeners = listeners, .status = status };
 	struct error cause = { 0 };
 	int result;
 
 	*status = (struct recording_status){ 0 };
 	privacy__inherit(fileno(stream));
-	result = read_either(&reading, &cause);
-	buffer__free(&reading.window);
-	if (reading.failure == -EISDIR)
+	result = read_either(&scanner, &cause);
+	buffer__free(&scanner.window);
+	if (scanner.failure == -EISDIR)
 		result = error__set(&cause, -EISDIR, "it is a folder, not a recording");
-	else if (reading.failure)
-		return error__system(error, reading.failure, "cannot read %s", name);
+	else if (scanner.failure)
+		return error__system(error, scanner.failure, "cannot read %s", name);
 	else if (result == 0 && status->events == 0)
 		result = error__set(&cause, -ENODATA, "%s", why_no_events(status));
 	if (result) {
@@ -106,56 +106,15 @@ int recording__read_stream(FILE *stream, const char *name, const struct listener
 	return result;
 }
 
-static bool is_stdin(const char *path)
-{
-	return strcmp(path, "-") == 0;
-}
-
 int recording__read(const char *path, const struct listeners *listeners,
 		    struct recording_status *status, struct error *error)
 {
 	__cleanup(cleanup_file) FILE *stream = NULL;
 
-	if (is_stdin(path))
+	if (strcmp(path, "-") == 0)
 		return recording__read_stream(stdin, "stdin", listeners, status, error);
 	stream = fopen(path, "re");
 	if (!stream)
 		return error__system(error, -errno, "cannot read %s", path);
 	return recording__read_stream(stream, path, listeners, status, error);
-}
-
-bool recording_status__is_complete(const struct recording_status *status)
-{
-	return status->has_start && status->has_end;
-}
-
-static void warn_of(const char *name, const struct finding *finding, const char *before,
-		    const char *noun, const char *after)
-{
-	bool several = finding->count > 1;
-
-	if (finding->count)
-		log__warning("%s%s %" PRIu64 " %s%s%s (%sat %s)", name, before, finding->count,
-			     noun, several ? "s" : "", after, several ? "the first " : "",
-			     finding->first);
-}
-
-void recording_status__warn(const struct recording_status *status, const char *path)
-{
-	const char *name = is_stdin(path) ? "stdin" : path;
-
-	warn_of(name, &status->damage, " is incomplete: skipped", "damaged block", "");
-	if (status->cut && !status->has_end)
-		log__warning("%s is incomplete: it is cut short; using what comes before the cut",
-			     name);
-	else if (status->cut)
-		log__warning("%s: ignored an unfinished line after the end event", name);
-	else if (!status->damage.count && !recording_status__is_complete(status))
-		log__warning("%s is incomplete: it has no %s event", name,
-			     status->has_end ? "start" : "end");
-	if (status->surplus.count)
-		log__warning("%s: ignored what follows the recording, from %s", name,
-			     status->surplus.first);
-	warn_of(name, &status->unknown_events, ": skipped", "event", " of unknown kind");
-	warn_of(name, &status->unknown_fields, ": ignored unknown fields in", "event", "");
 }

@@ -202,7 +202,6 @@ static void end_file(struct rotation *rotation)
 static void on_event(void *context, const struct event *event)
 {
 	struct rotation *rotation = context;
-	struct listeners writer = { 0 };
 
 	if (event->kind == EVENT_start)
 		begin_file(rotation, &event->start);
@@ -211,8 +210,7 @@ static void on_event(void *context, const struct event *event)
 		make_room(rotation, binary_event__size(event) + 3);
 	if (!rotation->writer)
 		return;
-	listeners__add(&writer, recording_writer__listener(rotation->writer));
-	listeners__emit(&writer, event);
+	listener__emit(recording_writer__listener(rotation->writer), event);
 	if (event->kind == EVENT_cost)
 		save(rotation);
 	else if (event->kind == EVENT_end)

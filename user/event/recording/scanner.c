@@ -7,77 +7,77 @@
 
 #define CHUNK_SIZE 16384
 
-static void slide_window(struct reading *reading)
+static void slide_window(struct scanner *scanner)
 {
-	struct buffer *window = &reading->window;
+	struct buffer *window = &scanner->window;
 
 	/* Waiting until half is consumed keeps the copying linear in the input. */
-	if (reading->used <= window->length / 2)
+	if (scanner->used <= window->length / 2)
 		return;
-	memmove(window->bytes, window->bytes + reading->used, window->length - reading->used);
-	buffer__truncate(window, window->length - reading->used);
-	reading->used = 0;
+	memmove(window->bytes, window->bytes + scanner->used, window->length - scanner->used);
+	buffer__truncate(window, window->length - scanner->used);
+	scanner->used = 0;
 }
 
-struct text reading__peek(struct reading *reading, size_t wanted)
+struct text scanner__peek(struct scanner *scanner, size_t wanted)
 {
-	struct buffer *window = &reading->window;
+	struct buffer *window = &scanner->window;
 
-	while (window->length - reading->used < wanted && !reading->failure &&
-	       !feof(reading->stream)) {
+	while (window->length - scanner->used < wanted && !scanner->failure &&
+	       !feof(scanner->stream)) {
 		char chunk[CHUNK_SIZE];
-		size_t length = fread(chunk, 1, sizeof(chunk), reading->stream);
+		size_t length = fread(chunk, 1, sizeof(chunk), scanner->stream);
 
-		if (ferror(reading->stream))
-			reading->failure = errno ? -errno : -EIO;
-		slide_window(reading);
+		if (ferror(scanner->stream))
+			scanner->failure = errno ? -errno : -EIO;
+		slide_window(scanner);
 		buffer__append(window, chunk, length);
 	}
-	return (struct text){ buffer__string(window) + reading->used,
-			      window->length - reading->used };
+	return (struct text){ buffer__string(window) + scanner->used,
+			      window->length - scanner->used };
 }
 
-void reading__consume(struct reading *reading, size_t length)
+void scanner__consume(struct scanner *scanner, size_t length)
 {
-	reading->used += length;
-	reading->offset += length;
+	scanner->used += length;
+	scanner->offset += length;
 }
 
 /* `detail` may be `text` itself. */
-static void put_position(const struct reading *reading, const char *detail, char *text, size_t size)
+static void put_position(const struct scanner *scanner, const char *detail, char *text, size_t size)
 {
 	__cleanup(cleanup_free) char *description = xasprintf(
-		"%s %" PRIu64 "%s%s", reading->line ? "line" : "byte",
-		reading->line ? reading->line : reading->offset, *detail ? ": " : "", detail);
+		"%s %" PRIu64 "%s%s", scanner->line ? "line" : "byte",
+		scanner->line ? scanner->line : scanner->offset, *detail ? ": " : "", detail);
 
 	snprintf(text, size, "%s", description);
 }
 
-void reading__note(const struct reading *reading, struct finding *finding, uint64_t count,
+void scanner__note(const struct scanner *scanner, struct occurrences *found, uint64_t count,
 		   const char *detail)
 {
-	if (!finding->first[0])
-		put_position(reading, detail, finding->first, sizeof(finding->first));
-	finding->count += count;
+	if (!found->first[0])
+		put_position(scanner, detail, found->first, sizeof(found->first));
+	found->count += count;
 }
 
-int reading__locate(const struct reading *reading, int code, struct error *error)
+int scanner__locate(const struct scanner *scanner, int code, struct error *error)
 {
-	put_position(reading, error->what, error->what, sizeof(error->what));
+	put_position(scanner, error->what, error->what, sizeof(error->what));
 	return code;
 }
 
-int reading__deliver(struct reading *reading, enum decoded decoded, const struct event *event,
+int scanner__deliver(struct scanner *scanner, enum decoded decoded, const struct event *event,
 		     const char *detail, uint64_t end, struct error *error)
 {
-	struct recording_status *status = reading->status;
+	struct recording_status *status = scanner->status;
 
 	if (decoded == DECODED_UNKNOWN_KIND) {
-		reading__note(reading, &status->unknown_events, 1, detail);
+		scanner__note(scanner, &status->unknown_events, 1, detail);
 		return 0;
 	}
-	reading->weight += weight__of(event->kind);
-	if (end < weight__least_size(reading->weight)) {
+	scanner->weight += weight__of(event->kind);
+	if (end < weight__least_size(scanner->weight)) {
 		error__set(error, -EFBIG,
 			   "it defines too much for its size: %" PRIu64 " events in %" PRIu64
 			   " bytes",
@@ -87,15 +87,15 @@ int reading__deliver(struct reading *reading, enum decoded decoded, const struct
 		return -EFBIG;
 	}
 	if (decoded == DECODED_EXTRA_FIELDS)
-		reading__note(reading, &status->unknown_fields, 1, detail);
+		scanner__note(scanner, &status->unknown_fields, 1, detail);
 	if (event->kind == EVENT_end) {
-		reading->ended = true;
+		scanner->ended = true;
 		if (status->damage.count)
 			return 0;
 	}
 	status->has_start |= event->kind == EVENT_start;
 	status->has_end |= event->kind == EVENT_end;
 	status->events++;
-	listeners__emit(reading->listeners, event);
+	listeners__emit(scanner->listeners, event);
 	return 0;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "event/binary_codec.h"
-#include "event/recording/reader.h"
+#include "event/listener.h"
+#include "event/recording/status.h"
 
-struct reading {
+struct scanner {
 	FILE *stream;
 	struct buffer window;
 	size_t used;	 /* the part of the window that was consumed */
@@ -18,23 +19,19 @@ struct reading {
 };
 
 /* The bytes ahead: at least `wanted`, unless the input ends. They live until the next peek. */
-struct text reading__peek(struct reading *reading, size_t wanted);
-void reading__consume(struct reading *reading, size_t length);
+struct text scanner__peek(struct scanner *scanner, size_t wanted);
+void scanner__consume(struct scanner *scanner, size_t length);
 
-/* Adds to a finding, which is at the present position. `detail` may be empty. */
-void reading__note(const struct reading *reading, struct finding *finding, uint64_t count,
+/* Counts something that was met at the present position. `detail` may be empty. */
+void scanner__note(const struct scanner *scanner, struct occurrences *found, uint64_t count,
 		   const char *detail);
 
 /* Puts the present position before the error's text, and returns `code`. */
-int reading__locate(const struct reading *reading, int code, struct error *error);
+int scanner__locate(const struct scanner *scanner, int code, struct error *error);
 
 /*
  * Delivers or counts a result of decoding that is neither cut nor invalid. Fails if the input up to
  * `end`, where the event's block or line ends, is too small for what it has defined.
  */
-int reading__deliver(struct reading *reading, enum decoded decoded, const struct event *event,
+int scanner__deliver(struct scanner *scanner, enum decoded decoded, const struct event *event,
 		     const char *detail, uint64_t end, struct error *error);
-
-int reading__binary(struct reading *reading, struct error *error);
-/* Returns -ENOEXEC, and sets no error, if the input does not begin like JSON Lines. */
-int reading__json_lines(struct reading *reading, struct error *error);

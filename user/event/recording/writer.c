@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "event/binary_codec.h"
+#include "event/json_codec.h"
 #include "event/recording/block.h"
 #include "event/recording/weight.h"
 #include "event/schema.h"

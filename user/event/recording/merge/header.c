@@ -1,8 +1,8 @@
-/* The events with which a merge opens and closes. */
+#include "event/recording/merge/header.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "event/recording/merge/plan.h"
 #include "util/buffer.h"
 
 #define MAX_LISTED 3
@@ -35,36 +35,31 @@ static void list_values(const struct merge_plan *plan, struct event_start *start
 		*field = list_of(&values, list);
 }
 
-static void take_notice(const struct listeners *out, char *message)
-{
-	__cleanup(cleanup_free) char *owned = message;
-
-	listeners__emit(out, EVENT(notice, .message = text__of(owned)));
-}
-
 static void emit_notices(const struct merge_plan *plan, const struct listeners *out)
 {
 	if (plan->uncovered_ns)
-		take_notice(out, xasprintf("No recording covers %.1f s between the first and the "
-					   "last. That time is left out of the duration and of the "
-					   "timeline.",
-					   (double)plan->uncovered_ns / NS_PER_S));
+		listeners__notice(out,
+				  "No recording covers %.1f s between the first and the "
+				  "last. That time is left out of the duration and of the "
+				  "timeline.",
+				  (double)plan->uncovered_ns / NS_PER_S);
 	for (size_t i = 0; i < plan->chain_count; i++) {
 		const struct merge_part *part = plan->chains[i].parts;
 
 		if (plan->chains[i].follows_gap)
-			take_notice(out, xasprintf("Some of a run is missing between part %" PRIu64
-						   " (%s) and part %" PRIu64
-						   " (%s), so none of its counts is exact.",
-						   part[-1].start.part, part[-1].input->name,
-						   part->start.part, part->input->name));
+			listeners__notice(out,
+					  "Some of a run is missing between part %" PRIu64
+					  " (%s) and part %" PRIu64
+					  " (%s), so none of its counts is exact.",
+					  part[-1].start.part, part[-1].input->name,
+					  part->start.part, part->input->name);
 	}
 	for (size_t i = 0; i < plan->startless_count; i++)
-		take_notice(out, xasprintf("%s is left out: it has no start event to place it by.",
-					   plan->startless[i]));
+		listeners__notice(out, "%s is left out: it has no start event to place it by.",
+				  plan->startless[i]);
 }
 
-void merge_plan__emit_start(const struct merge_plan *plan, const struct listeners *out)
+void merge_header__emit_start(const struct merge_plan *plan, const struct listeners *out)
 {
 	__cleanup(buffer__free) struct buffer hosts = { 0 }, versions = { 0 }, kernels = { 0 };
 	__cleanup(buffer__free) struct buffer targets = { 0 }, exits = { 0 };
@@ -94,7 +89,7 @@ void merge_plan__emit_start(const struct merge_plan *plan, const struct listener
 	emit_notices(plan, out);
 }
 
-void merge_plan__emit_end(const struct merge_plan *plan, const struct listeners *out)
+void merge_header__emit_end(const struct merge_plan *plan, const struct listeners *out)
 {
 	struct event event = { .kind = EVENT_end, .end.has_traps = true };
 	struct event_end *sum = &event.end;

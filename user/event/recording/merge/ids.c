@@ -54,7 +54,7 @@ static bool resolve(struct merge_ids *ids, struct merge_numbering *numbering, en
 }
 
 static bool define(struct merge_ids *ids, struct merge_numbering *numbering,
-		   const struct role_field *field, struct event *event)
+		   const struct field_schema *field, struct event *event)
 {
 	struct number_map *map = &numbering->ids[field->role];
 	event_uint *id = &EVENT_FIELD(event_uint, event, field), own = *id;
@@ -78,18 +78,17 @@ static bool define(struct merge_ids *ids, struct merge_numbering *numbering,
 bool merge_ids__rewrite(struct merge_ids *ids, struct merge_numbering *numbering,
 			struct event *event)
 {
-	const struct role_fields *fields = field_roles__of(ids->roles, event->kind);
-	const struct role_field *defined = NULL;
+	const struct event_schema *schema = event_schema__by_number(event->kind);
+	const struct field_schema *defined = NULL;
 
-	for (size_t i = 0; i < fields->count; i++) {
-		const struct role_field *field = &fields->items[i];
+	for (const struct field_schema *field = schema->fields; field->name; field++) {
 		event_uint *value = &EVENT_FIELD(event_uint, event, field);
 
 		if (field->defines)
 			defined = field;
 		else if (field->role == ROLE_TIME)
 			*value = MIN(*value, MERGE_LAST_NS) + numbering->offset_ns;
-		else if (!resolve(ids, numbering, field->role, value))
+		else if (field->role != ROLE_PLAIN && !resolve(ids, numbering, field->role, value))
 			return false;
 	}
 	return !defined || define(ids, numbering, defined, event);
@@ -99,7 +98,6 @@ void merge_ids__free(struct merge_ids *ids)
 {
 	for (size_t i = 0; i < ID_ROLE_COUNT; i++)
 		interner__free(&ids->contents[i]);
-	field_roles__free(ids->roles);
 	buffer__free(&ids->scratch);
 }
 

@@ -1,15 +1,14 @@
 /* The ids of a merge, in which equal strings, frames, stacks and threads are defined once. */
 #pragma once
 
-#include "event/field_roles.h"
 #include "event/listener.h"
+#include "event/schema.h"
 #include "util/buffer.h"
 #include "util/interner.h"
 #include "util/number_map.h"
 
 struct merge_ids {
 	const struct listeners *out;
-	struct field_roles *roles;
 	uint32_t last[ID_ROLE_COUNT];
 	struct interner contents[ID_ROLE_COUNT];
 	struct buffer scratch;

@@ -1,25 +1,31 @@
-/* The recordings that a command's operands stand for, read into memory and played as one. */
+/* The recordings that are to be merged, read into memory. */
 #pragma once
 
+#include "event/event.h"
 #include "event/recording/list.h"
-#include "event/recording/merge/merge.h"
+#include "util/buffer.h"
+
+struct merge_input {
+	const char *name;   /* for messages */
+	struct text events; /* an event buffer; untrusted */
+};
 
 /* A zeroed struct is empty. */
-struct merged_input {
-	struct merge_input *items; /* it owns their tapes */
+struct merge_inputs {
+	struct merge_input *items; /* it owns their events */
 	size_t count, capacity;
 };
 
-/* Adds a file, or a folder's recordings. It fails for a folder that gives none. */
-int merged_input__list(struct recording_list *list, const char *path, struct error *error);
+/* Adds an event buffer, and leaves `events` empty. `name` must outlive it. */
+void merge_inputs__take(struct merge_inputs *inputs, const char *name, struct buffer *events);
 
 /*
  * Warns of whatever is cut or damaged. With a `host` pattern it leaves out the recordings of other
  * hosts, unless that would be all. `list` must outlive it.
  */
-int merged_input__read(struct merged_input *input, const struct recording_list *list,
+int merge_inputs__read(struct merge_inputs *inputs, const struct recording_list *list,
 		       const char *host, struct error *error);
 /* It suits __cleanup(). */
-void merged_input__free(struct merged_input *input);
+void merge_inputs__free(struct merge_inputs *inputs);
 
-bool merged_input__is_host(const char *pattern, struct text host);
+bool merge_inputs__is_host(const char *pattern, struct text host);

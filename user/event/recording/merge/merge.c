@@ -1,4 +1,3 @@
-/* Interleaves the chains of a plan, a tick at a time, under one clock. */
 #include "event/recording/merge/merge.h"
 
 #include <inttypes.h>
@@ -6,7 +5,10 @@
 #include <sys/param.h>
 
 #include "event/event_buffer.h"
+#include "event/recording/merge/header.h"
 #include "event/recording/merge/processes.h"
+
+/* The chains of a plan are interleaved, a tick at a time, under one clock. */
 
 /* The tracer's own period, and how far a chain may run ahead of such steps, or behind. */
 #define STEP_NS ((int64_t)NS_PER_S)
@@ -17,7 +19,7 @@
 struct source {
 	const struct merge_chain *chain;
 	const struct merge_part *part;
-	struct text tape;
+	struct text events;
 	struct merge_numbering numbering;
 	struct merge_processes processes;
 	uint64_t from_ns, until_ns; /* the time that the tick covers */
@@ -37,18 +39,12 @@ struct merge {
 	bool stepped;
 };
 
-bool merge__carries(enum event_kind kind)
+/* False for the kinds that a merge leaves out, or makes anew. */
+static bool is_carried(enum event_kind kind)
 {
 	return kind != EVENT_start && kind != EVENT_end && kind != EVENT_clock &&
 	       kind != EVENT_result && kind != EVENT_result_line && kind != EVENT_cost &&
 	       kind != EVENT_upkeep;
-}
-
-static void take_notice(const struct merge *merge, char *message)
-{
-	__cleanup(cleanup_free) char *owned = message;
-
-	listeners__emit(merge->ids.out, EVENT(notice, .message = text__of(owned)));
 }
 
 #define QUOTE(text) (int)MIN((text).length, MAX_QUOTED_BYTES), (text).bytes
@@ -58,17 +54,17 @@ static void pass_on(struct merge *merge, struct source *source, struct event *ev
 	const struct merge_part *part = source->part;
 	bool opening = source->until_ns == source->numbering.offset_ns;
 
-	if (!merge__carries(event->kind) ||
+	if (!is_carried(event->kind) ||
 	    !merge_ids__rewrite(&merge->ids, &source->numbering, event) ||
 	    !merge_processes__take(&source->processes, part, &source->numbering, opening, event))
 		return;
 	if (event->kind == EVENT_error && merge->plan.chain_count > 1)
-		take_notice(merge, xasprintf("%s ended with an error: %.*s", part->input->name,
-					     QUOTE(event->error.message)));
+		listeners__notice(merge->ids.out, "%s ended with an error: %.*s", part->input->name,
+				  QUOTE(event->error.message));
 	else if (event->kind == EVENT_notice && !event->notice.process && merge->plan.names_hosts &&
 		 !part->has_hosts)
-		take_notice(merge, xasprintf("On %.*s: %.*s", QUOTE(merge_part__host(part)),
-					     QUOTE(event->notice.message)));
+		listeners__notice(merge->ids.out, "On %.*s: %.*s", QUOTE(merge_part__host(part)),
+				  QUOTE(event->notice.message));
 	else
 		listeners__emit(merge->ids.out, event);
 }
@@ -78,8 +74,8 @@ static void begin_part(struct source *source, const struct merge_part *part)
 	struct event start;
 
 	source->part = part;
-	source->tape = part->input->tape;
-	event_buffer__next(&source->tape, &start);
+	source->events = part->input->events;
+	event_buffer__next(&source->events, &start);
 	source->numbering.offset_ns = source->until_ns;
 }
 
@@ -88,9 +84,10 @@ static void end_part(struct merge *merge, struct source *source)
 	merge_processes__end_part(&source->processes, source->part);
 	if (source->numbering.faults) {
 		merge->faulty = true;
-		take_notice(merge, xasprintf("%s has ids or times that are missing or impossible "
-					     "(%" PRIu64 "). What depends on them is left out.",
-					     source->part->input->name, source->numbering.faults));
+		listeners__notice(merge->ids.out,
+				  "%s has ids or times that are missing or impossible "
+				  "(%" PRIu64 "). What depends on them is left out.",
+				  source->part->input->name, source->numbering.faults);
 	}
 	merge_numbering__free(&source->numbering);
 }
@@ -103,7 +100,7 @@ static bool play_tick(struct merge *merge, struct source *source)
 	for (;;) {
 		uint64_t elapsed_ns = source->until_ns - source->numbering.offset_ns;
 
-		if (!event_buffer__next(&source->tape, &event) || event.kind == EVENT_end) {
+		if (!event_buffer__next(&source->events, &event) || event.kind == EVENT_end) {
 			end_part(merge, source);
 			if (source->part == &source->chain->parts[source->chain->count - 1])
 				return false;
@@ -244,12 +241,11 @@ int merge__play(const struct merge_input *inputs, size_t count, const struct lis
 
 	if (result)
 		return result;
-	merge.ids.roles = field_roles__new();
 	merge.heap = xcalloc(merge.plan.chain_count, sizeof(*merge.heap));
-	merge_plan__emit_start(&merge.plan, out);
+	merge_header__emit_start(&merge.plan, out);
 	for (size_t next = 0; next < merge.plan.chain_count;)
 		next = play_stretch(&merge, next);
 	if (!merge.faulty)
-		merge_plan__emit_end(&merge.plan, out);
+		merge_header__emit_end(&merge.plan, out);
 	return 0;
 }

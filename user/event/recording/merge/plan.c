@@ -1,11 +1,14 @@
 #include "event/recording/merge/plan.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "event/event_buffer.h"
 #include "util/number_map.h"
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct text merge_part__host(const struct merge_part *part)
 {
@@ -17,10 +20,10 @@ static uint32_t add_host(struct merge_plan *plan, struct text host)
 	return interner__add(&plan->hosts, host.bytes, host.length);
 }
 
-static void add_stay(struct merge_plan *plan, struct merge_part *part,
+static void add_span(struct merge_plan *plan, struct merge_part *part,
 		     const struct event_process *process)
 {
-	struct merge_stay stay = {
+	struct process_span span = {
 		.host = add_host(plan,
 				 process->host.length ? process->host : merge_part__host(part)),
 		.pid = process->pid,
@@ -30,35 +33,35 @@ static void add_stay(struct merge_plan *plan, struct merge_part *part,
 
 	part->has_hosts |= process->host.length > 0;
 	part->pid_digest = part->pid_digest * 31 + process->pid;
-	part->stay_count++;
-	ARRAY_PUSH(plan->stays, plan->stay_count, plan->stay_capacity, stay);
+	part->span_count++;
+	ARRAY_PUSH(plan->spans, plan->span_count, plan->span_capacity, span);
 }
 
 static void survey(struct merge_plan *plan, const struct merge_input *input)
 {
-	__cleanup(number_map__free) struct number_map stay_of_process = { 0 };
-	struct merge_part part = { .input = input, .first_stay = plan->stay_count };
-	struct text tape = input->tape;
+	__cleanup(number_map__free) struct number_map span_of_process = { 0 };
+	struct merge_part part = { .input = input, .first_span = plan->span_count };
+	struct text events = input->events;
 	struct event event;
 
-	if (!event_buffer__next(&tape, &event) || event.kind != EVENT_start) {
+	if (!event_buffer__next(&events, &event) || event.kind != EVENT_start) {
 		ARRAY_PUSH(plan->startless, plan->startless_count, plan->startless_capacity,
 			   input->name);
 		return;
 	}
 	part.start = event.start;
-	while (!part.whole && event_buffer__next(&tape, &event)) {
+	while (!part.whole && event_buffer__next(&events, &event)) {
 		if (event.kind == EVENT_clock) {
 			part.duration_ns = MAX(part.duration_ns, event.clock.elapsed_ns);
 		} else if (event.kind == EVENT_process) {
-			add_stay(plan, &part, &event.process);
-			number_map__set(&stay_of_process, event.process.id, plan->stay_count);
+			add_span(plan, &part, &event.process);
+			number_map__set(&span_of_process, event.process.id, plan->span_count);
 		} else if (event.kind == EVENT_process_end) {
-			uint32_t stay =
-				number_map__get(&stay_of_process, event.process_end.process);
+			uint32_t span =
+				number_map__get(&span_of_process, event.process_end.process);
 
-			if (stay)
-				plan->stays[stay - 1].until_ns = event.process_end.until_ns;
+			if (span)
+				plan->spans[span - 1].until_ns = event.process_end.until_ns;
 		} else if (event.kind == EVENT_end) {
 			part.end = event.end;
 			part.whole = true;
@@ -68,6 +71,131 @@ static void survey(struct merge_plan *plan, const struct merge_input *input)
 		add_host(plan, merge_part__host(&part));
 	plan->names_hosts |= part.has_hosts || plan->hosts.count > 1;
 	ARRAY_PUSH(plan->parts, plan->part_count, plan->part_capacity, part);
+}
+
+static int compare_texts(struct text a, struct text b)
+{
+	return memcmp(a.bytes, b.bytes, MIN(a.length, b.length)) ?: ORDER(a.length, b.length);
+}
+
+/* 0 for two copies of one recording or part. */
+static int compare_contents(const struct merge_part *a, const struct merge_part *b)
+{
+	if (a->start.run || b->start.run)
+		return ORDER(a->start.run, b->start.run) ?: ORDER(a->start.part, b->start.part);
+	return ORDER(a->start.unix_ns, b->start.unix_ns)
+		       ?: compare_texts(a->start.host, b->start.host)
+		       ?: ORDER(a->duration_ns, b->duration_ns)
+		       ?: ORDER(a->pid_digest, b->pid_digest);
+}
+
+static int by_contents(const void *left, const void *right)
+{
+	const struct merge_part *a = left, *b = right;
+
+	return compare_contents(a, b) ?: ORDER(a->input, b->input);
+}
+
+static int refuse(struct error *error, const struct merge_part *a, const struct merge_part *b,
+		  const char *cause, const char *cure)
+{
+	error__set(error, -EINVAL, "cannot merge %s and %s: %s", a->input->name, b->input->name,
+		   cause);
+	error__cure(error, "%s", cure);
+	return -EINVAL;
+}
+
+static int check_options(const struct merge_part *a, const struct merge_part *b,
+			 struct error *error)
+{
+	if (a->start.rate_hz != b->start.rate_hz) {
+		__cleanup(cleanup_free) char *cause =
+			xasprintf("they were sampled at %" PRIu64 " Hz and at %" PRIu64 " Hz",
+				  a->start.rate_hz, b->start.rate_hz);
+
+		return refuse(error, a, b, cause,
+			      "Report on each alone, or record both with the same --rate.");
+	}
+	if (a->start.wall != b->start.wall)
+		return refuse(error, a, b, "only one of them was recorded with --wall",
+			      "Report on each alone, or record both with --wall or both without.");
+	if (a->start.native != b->start.native)
+		return refuse(
+			error, a, b, "only one of them was recorded with --native",
+			"Report on each alone, or record both with --native or both without.");
+	if (compare_texts(a->start.compiles, b->start.compiles) ||
+	    compare_texts(a->start.event_names, b->start.event_names))
+		return refuse(error, a, b, "they do not record the same compilations",
+			      "Report on each alone, or record both with the same --compiles and "
+			      "the same perf events.");
+	return 0;
+}
+
+/* Refuses sorted parts whose sum would be a wrong number. */
+static int check_parts(const struct merge_plan *plan, struct error *error)
+{
+	for (size_t i = 1; i < plan->part_count; i++) {
+		const struct merge_part *a = &plan->parts[i - 1], *b = &plan->parts[i];
+
+		if (compare_contents(a, b) == 0)
+			return refuse(error, a, b,
+				      a->start.run ? "they are the same part of one run"
+						   : "they are the same recording",
+				      "Give it only once.");
+		if (check_options(a, b, error))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+static int by_process(const void *left, const void *right)
+{
+	const struct process_span *a = left, *b = right;
+
+	return ORDER(a->host, b->host)
+		       ?: ORDER(a->pid, b->pid)
+		       ?: ORDER(a->from_ns, b->from_ns) ?: ORDER(a->part, b->part);
+}
+
+static void place_spans(struct merge_plan *plan, const struct merge_part *part)
+{
+	for (size_t i = 0; i < part->span_count; i++) {
+		struct process_span *span = &plan->spans[part->first_span + i];
+
+		span->part = part;
+		span->from_ns = part->wall_ns + MIN(span->from_ns, part->duration_ns);
+		span->until_ns = part->wall_ns + MIN(span->until_ns, part->duration_ns);
+	}
+}
+
+/* Refuses placed parts that would count one process twice. */
+static int check_spans(struct merge_plan *plan, struct error *error)
+{
+	const struct process_span *longest = NULL;
+
+	for (size_t i = 0; i < plan->part_count; i++)
+		place_spans(plan, &plan->parts[i]);
+	if (plan->span_count)
+		qsort(plan->spans, plan->span_count, sizeof(*plan->spans), by_process);
+	for (size_t i = 0; i < plan->span_count; i++) {
+		const struct process_span *span = &plan->spans[i];
+		bool same = longest && longest->host == span->host && longest->pid == span->pid;
+
+		if (same && longest->part != span->part &&
+		    span->from_ns < MIN(span->until_ns, longest->until_ns)) {
+			__cleanup(cleanup_free) char *cause =
+				xasprintf("both hold pid %" PRIu64 " on %.64s at the same time, so "
+					  "it would be counted twice",
+					  span->pid, interner__at(&plan->hosts, span->host));
+
+			return refuse(error, longest->part, span->part, cause,
+				      "Leave one out. If they are of two machines, those need "
+				      "different host names.");
+		}
+		if (!same || span->until_ns > longest->until_ns)
+			longest = span;
+	}
+	return 0;
 }
 
 /* Puts the parts on the wall clock, which may have stepped between two parts of a run. */
@@ -107,9 +235,7 @@ static int by_time(const void *left, const void *right)
 {
 	const struct merge_chain *a = left, *b = right;
 
-	if (a->from_ns != b->from_ns)
-		return a->from_ns < b->from_ns ? -1 : 1;
-	return (a->parts > b->parts) - (a->parts < b->parts);
+	return ORDER(a->from_ns, b->from_ns) ?: ORDER(a->parts, b->parts);
 }
 
 static void close_up(struct merge_plan *plan)
@@ -145,9 +271,8 @@ int merge_plan__make(struct merge_plan *plan, const struct merge_input *inputs, 
 		error__cure(error, "Report on it alone.");
 		return -ENODATA;
 	}
-	qsort(plan->parts, plan->part_count, sizeof(*plan->parts), merge_part__compare);
-	result = merge_plan__check_parts(plan, error)
-			 ?: make_chains(plan, error) ?: merge_plan__check_stays(plan, error);
+	qsort(plan->parts, plan->part_count, sizeof(*plan->parts), by_contents);
+	result = check_parts(plan, error) ?: make_chains(plan, error) ?: check_spans(plan, error);
 	if (result == 0)
 		close_up(plan);
 	return result;
@@ -157,7 +282,7 @@ void merge_plan__free(struct merge_plan *plan)
 {
 	free(plan->parts);
 	free(plan->chains);
-	free(plan->stays);
+	free(plan->spans);
 	free(plan->startless);
 	interner__free(&plan->hosts);
 }

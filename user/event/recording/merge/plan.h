@@ -1,13 +1,13 @@
 /* What a first reading of a merge's inputs decides: whether they fit together, and where. */
 #pragma once
 
-#include "event/recording/merge/merge.h"
+#include "event/recording/merge/inputs.h"
 #include "util/interner.h"
 
 /* About the year 2116. Two times up to this add up without overflow. */
 #define MERGE_LAST_NS (1ULL << 62)
 
-/* An input that has a start event. Its texts point into the tape. */
+/* An input that has a start event. Its texts point into the events. */
 struct merge_part {
 	const struct merge_input *input;
 	struct event_start start;
@@ -16,7 +16,7 @@ struct merge_part {
 	bool has_hosts; /* it is itself a merge of several */
 	uint64_t duration_ns;
 	uint64_t pid_digest;
-	size_t first_stay, stay_count;
+	size_t first_span, span_count;
 	uint64_t wall_ns; /* where it begins on the wall clock */
 };
 
@@ -30,7 +30,7 @@ struct merge_chain {
 };
 
 /* The time for which one input holds one process, since that input's start. */
-struct merge_stay {
+struct process_span {
 	uint32_t host;
 	uint64_t pid, from_ns, until_ns;
 	const struct merge_part *part;
@@ -41,8 +41,8 @@ struct merge_plan {
 	size_t part_count, part_capacity;
 	struct merge_chain *chains; /* by from_ns */
 	size_t chain_count, chain_capacity;
-	struct merge_stay *stays;
-	size_t stay_count, stay_capacity;
+	struct process_span *spans;
+	size_t span_count, span_capacity;
 	const char **startless; /* the names of the inputs that are left out */
 	size_t startless_count, startless_capacity;
 	struct interner hosts;
@@ -58,12 +58,3 @@ void merge_plan__free(struct merge_plan *plan);
 
 /* The host of a part's processes, unless they name their own. Never empty. */
 struct text merge_part__host(const struct merge_part *part);
-
-/* merge_checks.c. The first needs the parts sorted; the second needs them placed. */
-int merge_plan__check_parts(const struct merge_plan *plan, struct error *error);
-int merge_plan__check_stays(struct merge_plan *plan, struct error *error);
-int merge_part__compare(const void *left, const void *right);
-
-/* merge_header.c: the start event with the notices of the plan, and the end event. */
-void merge_plan__emit_start(const struct merge_plan *plan, const struct listeners *out);
-void merge_plan__emit_end(const struct merge_plan *plan, const struct listeners *out);
