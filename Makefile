@@ -17,14 +17,15 @@ endif
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
 	libevent_core libevent_extra libutf8proc
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
-C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' -Iinclude -Iuser -Ibpf \
+INCLUDES  := -Iinclude -Iinclude/arch/x86_64 -Ibpf -Ibpf/arch/x86_64
+C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -lm -lpthread
 # The verifier checks a global function apart from its callers, and knows nothing of its result.
 # -fsemantic-interposition keeps clang as ignorant, or it drops checks that the verifier wants.
 BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -D__TARGET_ARCH_x86 \
-	-Iinclude -Ibpf -idirafter /usr/include/$(shell uname -m)-linux-gnu
+	$(INCLUDES) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 # These go through user/util/checked_malloc.c, in libraries too. A sanitizer has its own.
 CHECKED  := $(if $(findstring -fsanitize,$(CFLAGS)),,malloc calloc realloc)
@@ -33,7 +34,7 @@ CHECKING := $(foreach name,$(CHECKED),-Xlinker --defsym=$(name)=__wrap_$(name))
 SOURCES     := $(sort $(shell find user -mindepth 2 -name '*.c'))
 PPROF       := $(BUILD)/generated/pprof.pb-c
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
-BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find bpf -name '*.bpf.c')))
 SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
 # -MMD leaves out the skeleton, as a system header.
 LOADERS     := $(patsubst %.c,%.o,$(shell grep -lF rbloupe.skel.h $(SOURCES)))

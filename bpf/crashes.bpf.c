@@ -3,7 +3,8 @@
  * crash, user/trace/features/crashes.c decides: Ruby survives some, and answers the rest with
  * another.
  */
-#include "walking.h"
+#include "core/arrivals.h"
+#include "frames/jit_calls.h"
 
 #define SIGKILL 9
 #define SIGSTOP 19
@@ -22,7 +23,7 @@ static __always_inline bool is_in_c_method(const struct walk *walk)
 static __always_inline enum compiler_verdict
 judge_compiler(const struct process_entry *process, struct walk *walk, const struct pt_regs *user)
 {
-	__u64 ip = user->ip;
+	__u64 ip = arch_ip(user);
 
 	if (!runs_yjit(&walk->vm, walk->bias) && !runs_zjit(&walk->vm, walk->bias))
 		return COMPILER_OUTSIDE;
@@ -31,7 +32,7 @@ judge_compiler(const struct process_entry *process, struct walk *walk, const str
 	if (in_range(&walk->vm.interpreter, ip - walk->bias) || in_range(&process->jit_code, ip))
 		return COMPILER_OUTSIDE;
 	/* A JIT compiles only the innermost frame. */
-	if (is_in_c_method(walk) && !is_called_by_compiler(walk, user->sp, false))
+	if (is_in_c_method(walk) && !is_called_by_compiler(walk, arch_sp(user), false))
 		return COMPILER_OUTSIDE;
 	return COMPILER_UNKNOWN;
 }
@@ -44,9 +45,9 @@ static __always_inline void add_stack(struct fault_record *record, struct proces
 
 	if (!walk)
 		return;
-	if (in_range(&walk->vm.interpreter, user->ip - walk->bias))
+	if (in_range(&walk->vm.interpreter, arch_ip(user) - walk->bias))
 		walk->leaf_position = LEAF_PAST_INSTRUCTION;
-	else if (in_range(&walk->vm.compiler, user->ip - walk->bias))
+	else if (in_range(&walk->vm.compiler, arch_ip(user) - walk->bias))
 		walk->leaf_position = LEAF_STALE;
 	else
 		walk->leaf_position = LEAF_STALE_IF_JIT;
@@ -91,10 +92,10 @@ int on_signal(__u64 *arguments)
 	record.process = process->id;
 	record.tid = task->pid;
 	record.time_ns = bpf_ktime_get_ns();
-	record.native_sp = user->sp;
+	record.native_sp = arch_sp(user);
 	if (!BPF_CORE_READ(action, sa.sa_handler))
 		record.flags |= FAULT_IS_FATAL;
-	if (user->sp - task->sas_ss_sp < task->sas_ss_size)
+	if (arch_sp(user) - task->sas_ss_sp < task->sas_ss_size)
 		record.flags |= FAULT_ON_SIGNAL_STACK;
 	if (task->sas_ss_size && (BPF_CORE_READ(action, sa.sa_flags) & SA_ONSTACK))
 		record.flags |= FAULT_SWITCHES_STACK;

@@ -2,9 +2,9 @@
  * Counts the returns from JIT code to the interpreter. The probes are in the VM's C code, where it
  * gets Qundef from JIT code: user/ruby/arch/x86_64/exit_sites.c finds the places.
  */
-#include "account.h"
-#include "jit_calls.h"
-#include "operands.h"
+#include "core/account.h"
+#include "frames/jit_calls.h"
+#include "frames/operands.h"
 
 #define MAX_FAILED_STUBS 1024
 #define WALKED_EXIT_SLOTS 2048
@@ -224,7 +224,7 @@ static __always_inline bool may_be_exit(const struct pt_regs *regs, union probe_
 	if (cookie.role == PROBE_SHARED_PATH)
 		return is_jit_return(process->binary, arch_last_return(regs) - process->bias);
 	return binary && result == (__u64)binary->vm.layout.qundef &&
-	       (cookie.role != PROBE_SLOW_PATH || (regs->flags & ZERO_FLAG));
+	       (cookie.role != PROBE_SLOW_PATH || arch_has_zero_flag(regs));
 }
 
 SEC("uprobe")
@@ -238,7 +238,7 @@ int on_jit_return(struct pt_regs *regs)
 
 	keep_ordinary_stack(regs);
 	cookie = take_hit(regs);
-	process = probed_process(cookie, PROGRAM_JIT_RETURN, regs->ip);
+	process = probed_process(cookie, PROGRAM_JIT_RETURN, arch_ip(regs));
 	if (!process || !add_account(&cookie, process))
 		return 0;
 	account = account_of(cookie);

@@ -3,9 +3,9 @@
  * one kind: user/ruby/jit/invalidation_sites.c finds the places. A few more tell that a JIT comes
  * on, or that its counters are reset.
  */
-#include "account.h"
-#include "debts.h"
-#include "walking.h"
+#include "core/account.h"
+#include "core/debts.h"
+#include "core/walking.h"
 
 static __always_inline int count_invalidation(union probe_cookie cookie,
 					      struct process_entry *process, __u32 slot)
@@ -34,7 +34,7 @@ int on_jit_event(struct pt_regs *regs)
 
 	keep_ordinary_stack(regs);
 	cookie = take_hit(regs);
-	process = probed_process(cookie, PROGRAM_JIT_EVENT, regs->ip);
+	process = probed_process(cookie, PROGRAM_JIT_EVENT, arch_ip(regs));
 	if (!process)
 		return 0;
 	if (cookie.role == PROBE_JIT_ON) {
@@ -45,10 +45,7 @@ int on_jit_event(struct pt_regs *regs)
 	/* Only the keeper can stop the traps, but the walks can stop here. */
 	if (cookie.role == PROBE_STATS_RESET) {
 		if (!process->is_in_debt)
-			bpf_ringbuf_output(
-				&records,
-				&(struct signal_record){ RECORD_STATS_RESET, process->id },
-				sizeof(struct signal_record), BPF_RB_NO_WAKEUP);
+			send_signal(RECORD_STATS_RESET, process->id, BPF_RB_NO_WAKEUP);
 	} else if (!process->is_in_debt) {
 		started_ns = bpf_ktime_get_ns();
 		slot = claim_walk_slot();

@@ -4,10 +4,12 @@
  * others: see timed_wait_ns. The long ones among those are for
  * user/trace/features/waits/long_waits.c to find.
  */
-#include "debts.h"
-#include "walking.h"
+#include "waits.h"
 
-#include "platform.h"
+#include "core/debts.h"
+#include "core/walking.h"
+
+#include "core/platform.h"
 #include "walker/waiting.h"
 
 /* How many of a Ractor's threads one sample looks at. */
@@ -19,8 +21,6 @@
 #define REST_PER_INCOME 2048
 #define MOST_THINNING 4096
 #define TIMED_SWITCHES 61 /* one in this many is timed */
-
-__u64 walk_send_stack(struct walk *walk);
 
 static __always_inline enum wait wait_kind(struct task_struct *task, bool preempted,
 					   struct walk *walk)
@@ -179,9 +179,9 @@ static __always_inline __u64 place_of(struct task_struct *task, bool preempted)
 	__u64 place = 0;
 
 	if (!preempted && task->__state != TASK_RUNNING)
-		place = 1 +
-			(__u32)mix(settings.seed, ((struct pt_regs *)bpf_task_pt_regs(task))->sp) %
-				(WAIT_PLACES - 1);
+		place = 1 + (__u32)mix(settings.seed,
+				       arch_sp((struct pt_regs *)bpf_task_pt_regs(task))) %
+				    (WAIT_PLACES - 1);
 	WALK_BOUND(place);
 	return place % WAIT_PLACES;
 }

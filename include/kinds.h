@@ -1,4 +1,4 @@
-/* The small enumerations that both the kernel side and recordings use. Their numbers are stored. */
+/* The small enumerations that both sides share. Recordings store their numbers. */
 #pragma once
 
 /* Where a sample found its thread: X(name, number, JSON key). */
@@ -127,3 +127,74 @@ enum compile_trigger { COMPILE_TRIGGERS(AS_COMPILE_TRIGGER) COMPILE_TRIGGER_COUN
 enum compile_outcome { COMPILE_OUTCOMES(AS_COMPILE_OUTCOME) COMPILE_OUTCOME_COUNT };
 enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
 /* clang-format on */
+
+/* The rest are not stored. */
+
+/* What the ring buffer carries: see records.h. */
+enum record_type {
+	RECORD_STRING,
+	RECORD_UNREAD_STRING,
+	RECORD_FRAME,
+	RECORD_STACK,
+	RECORD_THREAD,
+	RECORD_PROCESS,
+	RECORD_TITLE,
+	RECORD_LAST_MEMORY,
+	RECORD_PROCESS_END,
+	RECORD_JIT_ON,
+	RECORD_BUDGET_SPENT,
+	RECORD_OPERANDS,
+	RECORD_COMPILE_INPUTS,
+	RECORD_LISTING,
+	RECORD_COMPILE_RESULTS,
+	RECORD_CODE_PATCH,
+	RECORD_FORK_MEMORY,
+	RECORD_FORK_COPIED,
+	RECORD_FAULT,
+	RECORD_WALK_LOG,
+	RECORD_EXEC,
+	RECORD_REPLAY,
+	RECORD_EXIT_HINT,
+	RECORD_LIBRARIES,
+	RECORD_BYSTANDER,
+	RECORD_DEBT,
+	RECORD_NEW_CODE,
+	RECORD_THINNED_WAITS,
+	RECORD_FIRST_THREAD_END,
+	RECORD_STATS_RESET,
+};
+
+/* What an entry of the `counts` maps counts. */
+enum count_kind {
+	COUNT_SAMPLES,
+	COUNT_WAIT_NS,
+	COUNT_EXITS,
+	COUNT_INVALIDATIONS,
+	COUNT_TRACER_SAMPLES, /* its key has only the process */
+};
+
+/* What a probe is for. */
+enum probe_role {
+	PROBE_JIT_ON, /* a JIT is about to be turned on; with `detail`, if the argument says so */
+	PROBE_JIT_RESULT,  /* register `detail` holds what JIT code returned */
+	PROBE_SLOW_PATH,   /* the same if the zero flag is set; else no JIT code has run */
+	PROBE_SHARED_PATH, /* JIT code gave Qundef or did not run: the stack and the frame tell */
+	PROBE_STUB_RESULT, /* the result register holds where a stub of YJIT's is to go on */
+	/* `detail` is an enum invalidation_kind. */
+	PROBE_YJIT_INVALIDATION,
+	PROBE_ZJIT_INVALIDATION,
+	PROBE_CODE_PATCH,	/* the JIT's write position is at code that it is invalidating */
+	PROBE_COMPILE_BEGIN,	/* `detail` is an enum compile_trigger */
+	PROBE_COMPILE_POSITION, /* the frame has been brought up to date for a branch */
+	PROBE_COMPILE_END,
+	PROBE_REPLAY_STEP, /* `detail` is an enum step_kind */
+	PROBE_STATS_RESET, /* the program has called reset_stats! */
+};
+
+/* The uprobe programs. */
+enum probe_program {
+	PROGRAM_JIT_EVENT,
+	PROGRAM_JIT_RETURN,
+	PROGRAM_COMPILE,
+	PROBE_PROGRAMS,
+};

@@ -40,14 +40,6 @@ enum program_kind {
 	PROGRAM_RUBY, /* it has the VM in it, or links it */
 };
 
-enum count_kind {
-	COUNT_SAMPLES,
-	COUNT_WAIT_NS,
-	COUNT_EXITS,
-	COUNT_INVALIDATIONS,
-	COUNT_TRACER_SAMPLES, /* its key has only the process */
-};
-
 /* The key of the two `counts` maps. */
 struct count_key {
 	__u64 stack;
@@ -125,36 +117,10 @@ struct sleeper_key {
 	__u64 process;
 };
 
-/* What a probe is for. */
-enum probe_role {
-	PROBE_JIT_ON, /* a JIT is about to be turned on; with `detail`, if the argument says so */
-	PROBE_JIT_RESULT,  /* register `detail` holds what JIT code returned */
-	PROBE_SLOW_PATH,   /* the same if the zero flag is set; else no JIT code has run */
-	PROBE_SHARED_PATH, /* JIT code gave Qundef or did not run: the stack and the frame tell */
-	PROBE_STUB_RESULT, /* the result register holds where a stub of YJIT's is to go on */
-	/* `detail` is an enum invalidation_kind. */
-	PROBE_YJIT_INVALIDATION,
-	PROBE_ZJIT_INVALIDATION,
-	PROBE_CODE_PATCH,	/* the JIT's write position is at code that it is invalidating */
-	PROBE_COMPILE_BEGIN,	/* `detail` is an enum compile_trigger */
-	PROBE_COMPILE_POSITION, /* the frame has been brought up to date for a branch */
-	PROBE_COMPILE_END,
-	PROBE_REPLAY_STEP, /* `detail` is an enum step_kind */
-	PROBE_STATS_RESET, /* the program has called reset_stats! */
-};
-
 enum probe_reach {
 	REACH_NONE, /* its hits count for nothing */
 	REACH_PROCESS,
 	REACH_BINARY,
-};
-
-/* The uprobe programs. */
-enum probe_program {
-	PROGRAM_JIT_EVENT,
-	PROGRAM_JIT_RETURN,
-	PROGRAM_COMPILE,
-	PROBE_PROGRAMS,
 };
 
 /* A probe's attach cookie. */
@@ -258,7 +224,7 @@ struct shared_state {
 	 */
 	__u64 entered[PID_LIMIT / 64];
 	__u64 execs[EXEC_SLOTS];	   /* the CPU clocks at the latest of them, by pid */
-	__u32 fruitless_looks[LOOK_SLOTS]; /* see bpf/arrivals.bpf.c */
+	__u32 fruitless_looks[LOOK_SLOTS]; /* see bpf/core/arrivals.bpf.c */
 	__u32 own_hits[PROBE_PROGRAMS][OWN_HIT_SLOTS]; /* see probed_process */
 };
 

@@ -1,6 +1,6 @@
 /*
- * What the two sides share under --for-replay. A recipe is all that the JIT has read, as a series
- * of steps. The kernel side sends each step as a run of items, from ITEM_STEP to ITEM_END.
+ * What the two sides share under --for-replay. A replay log is all that the JIT has read, as a
+ * series of steps. The kernel side sends each step as a run of items, from ITEM_STEP to ITEM_END.
  */
 #pragma once
 
@@ -25,11 +25,11 @@ enum special_class {
 	SPECIAL_CLASSES,
 };
 
-/* The value of the `replay_layouts` map, by binary: what only a recipe needs of a Ruby. */
+/* The value of the `replay_layouts` map, by binary: what only --for-replay needs of a Ruby. */
 struct replay_layout {
 	__u64 special_classes[SPECIAL_CLASSES]; /* the variables that hold them, in the file */
 	__u64 plain_new;			/* rb_class_new_instance_pass_kw */
-	__u64 shape_tree; /* rb_shape_tree, or a pointer to it; 0 without recipes */
+	__u64 shape_tree; /* rb_shape_tree, or a pointer to it; 0 without --for-replay */
 	__u32 shape_tree_is_pointer;
 	__u32 shape_index_mask; /* SHAPE_ID_OFFSET_MASK */
 	/* Offsets in rb_shape_t, a class, an iseq's body and a constant cache's entry. */

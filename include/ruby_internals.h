@@ -1,4 +1,4 @@
-/* Numbers from Ruby's internals that recipes need, and that are the same in 3.4 and 4.0. */
+/* Numbers from Ruby's internals that --for-replay needs. They are the same in 3.4 and 4.0. */
 #pragma once
 
 #include "ruby_constants.h"

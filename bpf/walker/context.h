@@ -1,10 +1,10 @@
 /* The execution context of the running thread, that thread's name, and the state of the GC. */
 #pragma once
 
+#include "abi.h"
 #include "walker/objects.h"
 
 #define MAX_THREAD_SEARCH 4096
-#define TCB_DTV 8 /* where glibc and musl keep the dynamic thread vector on x86-64 */
 #define MAIN_RACTOR_ID 1
 
 WALK_INLINE __u64 thread_local_address(struct walk *walk)
@@ -38,7 +38,7 @@ WALK_FUNCTION int walk_step_to_own_thread(struct walk *walk, __u32 step)
 	layout = &walk->vm.layout;
 	thread = walk->cursor - layout->thread_link;
 	/* One node is the list's head, inside the VM. No context points back at it. */
-	if (read_word(walk, thread + layout->thread_pthread) == walk->thread_pointer &&
+	if (read_word(walk, thread + layout->thread_pthread) == PTHREAD_OF(walk->thread_pointer) &&
 	    !platform_read(walk, &ec, sizeof(ec), thread + layout->thread_ec) &&
 	    read_word(walk, ec + layout->ec_thread) == thread) {
 		walk->ec = ec;
@@ -63,7 +63,6 @@ WALK_FUNCTION int walk_find_context(struct walk *walk)
 		address = thread_local_address(walk);
 		walk->ec = address ? read_word(walk, address) : 0;
 	} else {
-		/* On x86-64 a thread's pthread_t is its thread pointer. */
 		holder = read_word(walk, walk->bias + walk->vm.context.address);
 		if (holder) {
 			walk->loop_start = read_word(walk, holder + walk->vm.layout.ec_thread) +

@@ -16,7 +16,7 @@ class UprobeSafetyTest < TracingTest
       programs = loaded_programs(pid)
     end
     uprobes, others = programs.partition { _1["type"] == "kprobe" }
-    sources = Dir[File.join(Rigs::CHECKOUT, "bpf/*.c")]
+    sources = Dir[File.join(Rigs::CHECKOUT, "bpf/**/*.c")]
     in_source = sources.sum { File.read(_1).scan('SEC("uprobe').size }
 
     assert_equal in_source, uprobes.size

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/jit/recipe_sites.h"
+#include "ruby/jit/replay_sites.h"
 
 #define UNSAFE "no safe place for the probes in this binary: %.200s"
 
@@ -108,7 +108,7 @@ struct compile_sites *compile_sites__find_in(const struct ruby_binary *binary,
 
 	find(found, binary, image);
 	if (for_replay && !found->reason[0])
-		recipe_sites__add(found, binary, image);
+		replay_sites__add(found, binary, image);
 	return found;
 }
 

@@ -15,7 +15,7 @@ struct compile_sites {
 	/* By opcode, as binary->instructions has them; NULL if they are not known. */
 	struct instruction_shape *shapes;
 	/* Under --for-replay. The layout is zeroed unless the reason is empty. */
-	struct replay_layout recipe;
+	struct replay_layout replay;
 	char no_replay_reason[256];
 };
 

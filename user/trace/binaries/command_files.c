@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "abi.h"
 #include "host/proc.h"
 #include "host/target_file.h"
 #include "ruby/elf/elf_file.h"
@@ -13,7 +14,7 @@
 #define SHELL_SEPARATORS " \t\n;&|()'\""
 #define MAX_WORDS 32
 #define MAX_SHEBANG 256
-#define SYSTEM_LIBRARIES "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib"
+#define SYSTEM_LIBRARIES "/usr/local/lib:/usr/lib/" MULTIARCH ":/usr/lib64:/usr/lib"
 
 struct search {
 	void (*visit)(int fd, const char *path, void *context);

@@ -441,7 +441,7 @@ void standing__update(struct tracer *tracer)
 	}
 }
 
-/* The exit probes lose only what was earned by running: see bpf/debts.h. */
+/* The exit probes lose only what was earned by running: see bpf/core/debts.h. */
 static void settle(struct tracer *tracer, struct process *process)
 {
 	struct standing *state = &process->standing;

@@ -1,6 +1,6 @@
 /*
  * Follows up on the processes that may be Rubies which the kernel side cannot enter by itself: see
- * bpf/arrivals.bpf.c. Each is looked at ever more slowly, until it is clear what it is.
+ * bpf/core/arrivals.bpf.c. Each is looked at ever more slowly, until it is clear what it is.
  */
 #include <bpf/bpf.h>
 

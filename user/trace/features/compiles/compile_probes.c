@@ -15,7 +15,7 @@ static void publish(const struct programs *programs, const struct known_binary *
 				    &(uint32_t){ binary->id * WATCHED_JITS + jit },
 				    &found->effects[jit].watch, BPF_ANY);
 	bpf_map_update_elem(programs->maps.replay_layouts, &(uint32_t){ binary->id },
-			    &found->recipe, BPF_ANY);
+			    &found->replay, BPF_ANY);
 	for (size_t i = 0; found->shapes && i < instructions->count; i++)
 		bpf_map_update_elem(
 			programs->maps.instruction_shapes,

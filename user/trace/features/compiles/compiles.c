@@ -22,7 +22,7 @@ void compile_programs__configure(struct rbloupe_bpf *skeleton,
 		bpf_map__set_max_entries(skeleton->maps.perf_events,
 					 libbpf_num_possible_cpus() * MAX_PERF_EVENTS);
 	if (options->for_replay)
-		bpf_map__set_max_entries(skeleton->maps.recipes,
+		bpf_map__set_max_entries(skeleton->maps.step_readers,
 					 skeleton->rodata->settings.walk_slots);
 	skeleton->rodata->settings.for_replay = options->for_replay;
 	skeleton->rodata->settings.perf_events = events;

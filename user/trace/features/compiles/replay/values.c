@@ -1,5 +1,5 @@
 /* Describes classes, values and methods by what the JIT can tell of them, and no more. */
-#include "ruby/jit/recipe_sites.h"
+#include "ruby/jit/replay_sites.h"
 #include "ruby_internals.h"
 #include "trace/features/compiles/replay/facts.h"
 
@@ -11,7 +11,7 @@
 
 static const struct replay_layout *layout_of(const struct recipe *recipe)
 {
-	return &recipe->binary->compile_sites->recipe;
+	return &recipe->binary->compile_sites->replay;
 }
 
 void values__define(struct recipe *recipe, const struct replay_item *item)
@@ -93,7 +93,7 @@ uint32_t values__class(struct recipe *recipe, uint64_t address)
 static bool add_shape(const struct recipe *recipe, json_t *object, uint32_t id)
 {
 	const struct replay_layout *layout = layout_of(recipe);
-	struct shape_traits traits = recipe_sites__shape_traits(layout, id);
+	struct shape_traits traits = replay_sites__shape_traits(layout, id);
 	uint64_t index = id & layout->shape_index_mask;
 	json_t *fields = json_array();
 	struct replay_item item;
@@ -106,7 +106,7 @@ static bool add_shape(const struct recipe *recipe, json_t *object, uint32_t id)
 		else if (item.shape.type && !layout->shape_tree_is_pointer)
 			json_array_insert_new(fields, 0, json_string("object_id"));
 		if (traits.slot < 0)
-			traits.slot = recipe_sites__shape_traits(layout, index).slot;
+			traits.slot = replay_sites__shape_traits(layout, index).slot;
 		index = item.shape.parent;
 	}
 	set_unless_plain(object, "fields", fields);

@@ -1,0 +1,122 @@
+/* The few kernel structs that the programs read. CO-RE finds their fields in the running kernel. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "arch_types.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct ns_common {
+	unsigned int inum;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+typedef struct {
+} seqlock_t;
+
+struct signal_struct {
+	struct list_head thread_head;
+	seqlock_t stats_lock;
+	atomic_t live;
+	int group_exit_code;
+	struct task_struct *group_exec_task;
+	unsigned int flags;
+	unsigned long long sum_sched_runtime;
+};
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+struct mm_struct {
+	unsigned long arg_start;
+	unsigned long arg_end;
+	unsigned long env_end;
+	unsigned long start_stack;
+	unsigned long exec_vm;
+	unsigned long saved_auxv[1];
+	struct file *exe_file;
+};
+
+struct inode {
+	unsigned long i_ino;
+	long long i_size;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
+	struct file *vm_file;
+	const struct vm_operations_struct *vm_ops;
+};
+
+struct sigaction {
+	void *sa_handler;
+	unsigned long sa_flags;
+};
+
+struct k_sigaction {
+	struct sigaction sa;
+};
+
+struct uprobe_task {
+	struct uprobe *active_uprobe;
+};
+
+struct task_struct {
+	unsigned int __state;
+	unsigned int flags;
+	int pid;
+	int tgid;
+	int exit_code;
+	unsigned int in_execve : 1;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct signal_struct *signal;
+	struct mm_struct *mm;
+	unsigned long sas_ss_sp;
+	unsigned long sas_ss_size;
+	struct sched_entity se;
+	struct list_head thread_node;
+	struct uprobe_task *utask;
+	struct thread_struct thread;
+};
+
+#pragma clang attribute pop
+
+#define SIGNAL_GROUP_EXIT 0x04 /* in signal_struct's flags */
+#define PF_EXITING 0x00000004  /* in task_struct's flags */
+#define PF_KTHREAD 0x00200000
+#define TASK_RUNNING 0
+#define MAX_PID_NS_LEVEL 32

@@ -1,0 +1,98 @@
+#include "frames/jit_calls.h"
+
+/* How far up the native stack to look for the code that called a library function. */
+#define NATIVE_STACK_WORDS 48
+/* The native frames of rb_vm_exec, from its tag on, and of vm_exec_core fit in this many words. */
+#define FRAME_WORDS 80
+/*
+ * A process gives one hint for this many samples, and may be a few ahead. Hints in the method of
+ * the last one are counted apart, so that a site that exits all the time leaves some for the
+ * others.
+ */
+#define SAMPLES_PER_HINT 256
+#define HINTS_AHEAD 3
+
+__noinline int is_jit_return(__u32 binary, __u64 address)
+{
+	const struct binary_entry *entry = bpf_map_lookup_elem(&binaries, &binary);
+
+	for (int i = 0; entry && i < MAX_JIT_CALLS && entry->jit_returns[i]; i++)
+		if (entry->jit_returns[i] == address)
+			return true;
+	return false;
+}
+
+/*
+ * The innermost tag is in the frame of the rb_vm_exec that runs the Ruby code. The first return
+ * address below it that is the interpreter's, or that of a call of JIT code, says which of the two
+ * is at work. A word that is left from an earlier call can mislead, so this is only a guess.
+ */
+__noinline int interpreter_is_calling(struct walk *walk, __u32 binary, __u64 sp)
+{
+	__u64 tag, *words;
+
+	if (!walk)
+		return false;
+	words = (__u64 *)walk->frames;
+	tag = peek(walk->ec + walk->vm.layout.ec_cfp + RUBY_EC_TAG_AFTER_CFP);
+	if (bpf_probe_read_user(words, FRAME_WORDS * 8, (__u64 *)tag - FRAME_WORDS))
+		return false;
+	for (int i = FRAME_WORDS - 1; i >= 0 && (tag -= 8) >= sp; i--) {
+		__u64 address = words[i] - walk->bias;
+
+		if (in_range(&walk->vm.code, address) && is_jit_return(binary, address))
+			return false;
+		if (in_range(&walk->vm.interpreter, address))
+			return true;
+	}
+	return false;
+}
+
+__noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __u64 ip, __u64 sp)
+{
+	__u16 *debts, *debt;
+	__u32 method;
+	__u64 frame;
+	bool is_yjit;
+
+	if (!walk || !process)
+		return 0;
+	debts = process->hint_debts;
+	debts[0] -= debts[0] != 0;
+	debts[1] -= debts[1] != 0;
+	if (!walk->cfp || in_range(&process->jit_code, ip))
+		return 0;
+	frame = walk->cfp + (walk->leaf_is_c ? walk->vm.layout.frame_size : 0);
+	method = peek(frame + walk->vm.layout.frame_iseq);
+	debt = method == process->hinted_method ? &debts[1] : &debts[0];
+	if (*debt > HINTS_AHEAD * SAMPLES_PER_HINT)
+		return 0;
+	is_yjit = runs_yjit(&walk->vm, walk->bias);
+	if ((!is_yjit && !runs_zjit(&walk->vm, walk->bias)) || !has_jit_code(walk, frame, is_yjit))
+		return 0;
+	if (in_range(&walk->vm.interpreter, ip - walk->bias) ||
+	    interpreter_is_calling(walk, process->binary, sp)) {
+		*debt += SAMPLES_PER_HINT;
+		process->hinted_method = method;
+		wake_user_space(RECORD_EXIT_HINT, process->id);
+	}
+	return 0;
+}
+
+__noinline int is_called_by_compiler(struct walk *walk, __u64 sp, int nearest)
+{
+	__u64 *words;
+
+	if (!walk)
+		return 0;
+	words = (__u64 *)walk->frames;
+	if (bpf_probe_read_user(words, NATIVE_STACK_WORDS * 8, (void *)sp))
+		return 0;
+	for (int i = 0; i < NATIVE_STACK_WORDS; i++) {
+		if (in_range(&walk->vm.compiler, words[i] - walk->bias))
+			return 1;
+		if (nearest && in_range(&walk->vm.code, words[i] - walk->bias))
+			return 0;
+	}
+	return 0;
+}

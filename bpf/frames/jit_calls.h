@@ -1,0 +1,30 @@
+/* What the native stack and a frame say about the VM's calls of JIT code and compilers. */
+#pragma once
+
+#include "core/walking.h"
+
+/* Whether one of those calls returns to this address in the file. */
+int is_jit_return(__u32 binary, __u64 address);
+
+/*
+ * Wakes user space now and then if the thread is where an exit leaves it, so that it can look for a
+ * burst of them. Call it after walk_stack, which it leaves walk->frames unfit for.
+ */
+int hint_at_exit(struct walk *walk, struct process_entry *process, __u64 ip, __u64 sp);
+
+/*
+ * Whether the top of the native stack has an address in a compiler: anywhere, or with `nearest` as
+ * the first of the VM's addresses. It uses walk->frames.
+ */
+int is_called_by_compiler(struct walk *walk, __u64 sp, int nearest);
+
+/* YJIT marks the frames that it runs. For ZJIT, only the method can tell. */
+static __always_inline bool has_jit_code(const struct walk *walk, __u64 frame, bool is_yjit)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+
+	if (is_yjit)
+		return peek(frame + layout->frame_jit_return);
+	return peek(peek(peek(frame + layout->frame_iseq) + layout->iseq_body) +
+		    layout->body_jit_entry);
+}

@@ -1,0 +1,343 @@
+/* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
+#include "core/arrivals.h"
+#include "core/debts.h"
+#include "frames/jit_calls.h"
+#include "frames/operands.h"
+#include "waits.h"
+
+#define SAMPLES_AFTER_COMPILER 6
+/* The most code that lies between the start of a frame's push and its end. */
+#define PUSH_CODE_BYTES 256
+
+/* The kernel's struct bpf_perf_event_data, as far as it is used. */
+struct bpf_perf_event_data {
+	struct pt_regs regs;
+};
+
+static long note_anonymous_code(struct task_struct *task __attribute__((unused)),
+				struct vm_area_struct *area, struct address_range *range)
+{
+	if (!area->vm_file && !area->vm_ops) {
+		range->start = area->vm_start;
+		range->end = area->vm_end;
+	}
+	return 0;
+}
+
+/*
+ * JIT code is in anonymous memory. Other generated code, such as libffi's, can be far away with
+ * libraries in between, so the process's range grows only by areas that touch it.
+ */
+static __always_inline bool is_jit_code(struct process_entry *process, struct walk *walk,
+					const struct pt_regs *user)
+{
+	struct address_range *known = &process->jit_code, found = { 0 };
+
+	if (in_range(known, arch_ip(user)))
+		return true;
+	if (in_range(&walk->vm.code, arch_ip(user) - walk->bias) ||
+	    !arch_may_be_jit_code(user, walk->ec))
+		return false;
+	bpf_find_vma(bpf_get_current_task_btf(), arch_ip(user), note_anonymous_code, &found, 0);
+	if (!found.end)
+		return false;
+	if (found.start > known->end || found.end < known->start)
+		*known = found;
+	if (found.start < known->start)
+		known->start = found.start;
+	if (found.end > known->end)
+		known->end = found.end;
+	return true;
+}
+
+/*
+ * The compiler also spends time in malloc and mprotect. Without unwinding, the stack can show a
+ * return address that is long dead, so for malloc it counts only just after a sample in the
+ * compiler.
+ */
+static __always_inline bool is_compiling(struct process_entry *process, struct walk *walk,
+					 const struct pt_regs *user, bool in_kernel)
+{
+	if (in_range(&walk->vm.compiler, arch_ip(user) - walk->bias)) {
+		process->compiling = SAMPLES_AFTER_COMPILER;
+		return true;
+	}
+	if (in_range(&walk->vm.code, arch_ip(user) - walk->bias))
+		return false;
+	if (in_kernel && arch_is_in_mprotect(user))
+		return is_called_by_compiler(walk, arch_sp(user), false);
+	return process->compiling && is_called_by_compiler(walk, arch_sp(user), true);
+}
+
+/* While one thread runs the GC, others may be busy outside the GVL. */
+static __always_inline bool is_collecting(struct walk *walk)
+{
+	return walk->during_gc && walk->thread &&
+	       (walk->vm.layout.thread_blocking_region == LAYOUT_ABSENT ||
+		!peek(walk->thread + walk->vm.layout.thread_blocking_region));
+}
+
+/* Where the thread is in user space, as far as that shows without its Ruby stack. */
+static __always_inline enum place user_place(struct process_entry *process, struct walk *walk,
+					     const struct pt_regs *user, bool in_kernel)
+{
+	bool has_jit = runs_yjit(&walk->vm, walk->bias) || runs_zjit(&walk->vm, walk->bias);
+
+	if (process->compiling)
+		process->compiling--;
+	if (is_collecting(walk))
+		return PLACE_GC;
+	if (in_range(&walk->vm.interpreter, arch_ip(user) - walk->bias))
+		return PLACE_INTERPRETER;
+	if (has_jit && is_jit_code(process, walk, user))
+		return PLACE_JIT;
+	if (has_jit && is_compiling(process, walk, user, in_kernel))
+		return PLACE_JIT_COMPILE;
+	return PLACE_NATIVE;
+}
+
+struct store_search {
+	const struct pt_regs *user;
+	const __u8 *code;
+	__u64 address;
+	bool found;
+};
+
+static long look_for_store(__u32 offset, struct store_search *search)
+{
+	const __u8 *code = search->code + offset % PUSH_CODE_BYTES;
+
+	search->found = arch_store_address(search->user, code) == search->address;
+	return search->found;
+}
+
+/*
+ * Before 3.0 a frame is made current first and filled in afterwards, `ep` last. Until then it holds
+ * an earlier call, which may look sound, so only the code that is about to run can tell.
+ */
+static __always_inline bool is_pushing_frame(struct walk *walk, const struct pt_regs *user)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	struct store_search search = { .user = user, .code = walk->frames };
+
+	if (walk->vm.context.access != CONTEXT_GLOBAL ||
+	    !in_range(&walk->vm.code, arch_ip(user) - walk->bias) ||
+	    bpf_probe_read_user(walk->frames, PUSH_CODE_BYTES + 8, (void *)arch_ip(user)))
+		return false;
+	search.address = peek(walk->ec + layout->ec_cfp) + layout->frame_ep;
+	bpf_loop(PUSH_CODE_BYTES, look_for_store, &search, 0);
+	return search.found;
+}
+
+static __always_inline enum leaf_position leaf_position(enum place place)
+{
+	if (place == PLACE_JIT)
+		return LEAF_STALE;
+	if (place == PLACE_JIT_COMPILE)
+		return LEAF_AT_INSTRUCTION;
+	return place == PLACE_NATIVE ? LEAF_STALE_IF_JIT : LEAF_PAST_INSTRUCTION;
+}
+
+static __always_inline enum frame_marker gc_marker(__u64 mode)
+{
+	if (mode == RUBY_GC_MODE_MARKING)
+		return MARKER_GC_MARKING;
+	if (mode == RUBY_GC_MODE_SWEEPING)
+		return MARKER_GC_SWEEPING;
+	return mode == RUBY_GC_MODE_COMPACTING ? MARKER_GC_COMPACTING : MARKER_GC;
+}
+
+/* Pushes the `count` addresses that are in walk->frames, which has them leaf first. */
+__noinline int push_kernel_frames(struct walk *walk, __u64 count)
+{
+	if (!walk)
+		return 0;
+	for (int i = MAX_KERNEL_DEPTH - 1; i >= 0; i--)
+		if ((__u64)i < count)
+			walk_push(walk, ((__u64 *)walk->frames)[i]);
+	return 0;
+}
+
+static long note_file(struct task_struct *task __attribute__((unused)), struct vm_area_struct *area,
+		      __u64 *mapping)
+{
+	__u64 inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
+
+	*mapping = inode ? mix(inode, area->vm_start) : 0;
+	return 0;
+}
+
+/* User space names an address by the file that is mapped there, so it must look before the end. */
+__noinline int report_new_code(__u32 process, __u64 ip)
+{
+	__u64 mapping = 0, *sent;
+
+	bpf_find_vma(bpf_get_current_task_btf(), ip, note_file, &mapping, 0);
+	if (!mapping)
+		return 0;
+	mapping = mix(mix(settings.seed, process), mapping);
+	sent = bpf_map_lookup_elem(&sent_cache, &(__u32){ mapping % SENT_CACHE_SLOTS });
+	if (sent && *sent != mapping) {
+		*sent = mapping;
+		wake_user_space(RECORD_NEW_CODE, process);
+	}
+	return 0;
+}
+
+static __always_inline void push_native_frames(struct bpf_perf_event_data *context,
+					       struct walk *walk, __u64 user_ip, enum place place)
+{
+	long size;
+
+	if (place != PLACE_JIT && !in_range(&walk->vm.code, user_ip - walk->bias))
+		report_new_code(walk->process, user_ip);
+	if (place != PLACE_JIT) {
+		/* An address means something only within its process. */
+		walk->hash = mix(walk->hash, walk->process);
+		walk_push(walk, user_ip);
+	}
+	size = bpf_get_stack(context, walk->frames, MAX_KERNEL_DEPTH * 8, 0);
+	if (size > 0)
+		push_kernel_frames(walk, size / 8);
+}
+
+/*
+ * Whether the innermost frame is the interpreter's. YJIT marks a frame only as it enters it, so one
+ * that the VM has just pushed for compiled code has no mark yet. ZJIT marks none.
+ */
+static __always_inline bool is_leaf_interpreted(struct walk *walk)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 body;
+
+	if (walk->leaf_is_c)
+		return false;
+	if (runs_zjit(&walk->vm, walk->bias))
+		return !has_jit_code(walk, walk->cfp, false);
+	if (walk->current.jit_return)
+		return false;
+	if (!runs_yjit(&walk->vm, walk->bias))
+		return true;
+	body = peek(peek(walk->cfp + layout->frame_iseq) + layout->iseq_body);
+	return !peek(body + layout->body_jit_entry) ||
+	       peek(walk->cfp + layout->frame_pc) != peek(body + layout->body_encoded);
+}
+
+/* How many samples this one stands for. It is 0 if another does for it. */
+static __always_inline __u32 weight_by_depth(struct walk *walk, struct process_entry *process)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 bytes = peek(walk->ec + layout->ec_vm_stack) - peek(walk->ec + layout->ec_cfp) +
+		      peek(walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
+	__u64 frames = bytes / layout->frame_size;
+	__u32 weight, step;
+
+	if (frames < settings.affordable_frames || walk->failed)
+		return 1;
+	weight = (frames < MAX_STACK_DEPTH ? frames : MAX_STACK_DEPTH - 1) /
+			 settings.affordable_frames +
+		 1;
+	step = (1ULL << 32) / weight;
+	process->walk_credit += step;
+	return (__u32)(process->walk_credit + mix(settings.seed, process->id)) < step ? weight : 0;
+}
+
+/*
+ * Whether the time was that of a probe's hit. The kernel returns from one with interrupts off, so a
+ * sample that is due then lands on the program's next instruction.
+ */
+static __always_inline bool is_in_probe(struct bpf_perf_event_data *context, __u64 last_hit)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *user = (void *)bpf_task_pt_regs(task);
+
+	if (!task->utask)
+		return false;
+	if (task->utask->active_uprobe)
+		return true;
+	if (arch_is_in_system_call(user))
+		return false;
+	if (arch_is_kernel_address(arch_ip(&context->regs)) && arch_is_at_breakpoint(user))
+		return true;
+	return last_hit && (last_hit == arch_scratch_checksum(user) ||
+			    arch_ip(user) - last_hit <= LONGEST_INSTRUCTION);
+}
+
+static __always_inline int count_tracer_sample(const struct process_entry *process)
+{
+	struct count_key key = { .kind = COUNT_TRACER_SAMPLES, .process = process->id };
+
+	return add_count(&key, 1);
+}
+
+static __always_inline int take_sample(struct bpf_perf_event_data *context,
+				       struct process_entry *process, __u32 slot)
+{
+	const struct pt_regs *saved = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	struct walk *walk = begin_walk(slot, process);
+	struct count_key key = { .kind = COUNT_SAMPLES };
+	bool in_kernel = arch_is_kernel_address(arch_ip(&context->regs));
+	enum place place;
+	__u32 weight;
+
+	if (!walk)
+		return -1;
+	if (settings.wall)
+		notice_queued_sleepers(walk);
+	weight = weight_by_depth(walk, process);
+	if (!weight)
+		return 0;
+	place = user_place(process, walk, saved, in_kernel);
+	walk->leaf_position =
+		is_pushing_frame(walk, saved) ? LEAF_HALF_PUSHED : leaf_position(place);
+	walk_stack(walk);
+	if (place == PLACE_GC)
+		walk_push(walk, gc_marker(walk->gc_mode));
+	else if (place == PLACE_JIT_COMPILE)
+		walk_push(walk, MARKER_JIT_COMPILE);
+	if (settings.native)
+		push_native_frames(context, walk, arch_ip(saved), place);
+
+	if (place != PLACE_GC && place != PLACE_JIT_COMPILE && in_kernel)
+		place = PLACE_KERNEL;
+	/* The VM's helpers, when they work for an interpreted frame, are part of the interpreter.
+	 */
+	else if (place == PLACE_NATIVE && in_range(&walk->vm.code, arch_ip(saved) - walk->bias) &&
+		 is_leaf_interpreted(walk))
+		place = PLACE_INTERPRETER;
+	key.detail = place;
+	if (finish_walk(walk, &key))
+		return -1;
+	add_dispatch(walk, &key, process->binary);
+	if (settings.hints && place != PLACE_JIT_COMPILE)
+		hint_at_exit(walk, process, arch_ip(saved), arch_sp(saved));
+	return add_count(&key, weight);
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_tally *tally = own_tally();
+	__u64 started_ns = bpf_ktime_get_ns(), last_hit = tally->last_hit;
+	struct process_entry *process;
+	int slot;
+
+	tally->last_hit = 0;
+	/* A task that is ending or executing may have let go of the memory that the VM was in. */
+	process = task->mm && !task_is_executing(task) ? current_process() : NULL;
+	if (!process) {
+		time_spent(started_ns, bpf_ktime_get_ns());
+		return 0;
+	}
+	earn_by_sample(process);
+	slot = claim_walk_slot();
+	if (slot < 0 || (is_in_probe(context, last_hit) ? count_tracer_sample(process)
+							: take_sample(context, process, slot)))
+		count_loss(LOSS_SAMPLES);
+	if (slot >= 0)
+		release_walk_slot(slot);
+	tally->samples++;
+	tally->overhead_ns += time_spent(started_ns, bpf_ktime_get_ns());
+	return 0;
+}
