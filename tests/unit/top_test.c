@@ -194,7 +194,7 @@ static void processes_that_ended_are_forgotten(void **state)
 		add_samples(id, cart, PLACE_JIT, 1);
 		EMIT(process_end, .process = id);
 	}
-	free(recent__rows(recent, &count));
+	free(recent_rows__of(recent, &count));
 	assert_int_equal(count, 5);
 	assert_contains(show(80, 0), "0 processes");
 	assert_contains(show(80, 0), "\n1100 1.0% n/a n/a 0 3.4.8 yjit (ended) job\n");

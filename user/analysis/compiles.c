@@ -15,7 +15,7 @@ static const char *why_not_recorded(const struct profile *profile, const struct 
 		return "the recording does not say that they were recorded";
 	if (recording->reason[0])
 		return recording->reason;
-	return process->jit_told && !process->jit[0] ? "the JIT is off" : NULL;
+	return process__runs_no_jit(process) ? "the JIT is off" : NULL;
 }
 
 static const char *why_not_all(const struct profile *profile, const struct process *process)
@@ -32,9 +32,8 @@ struct compile_coverage compiles__coverage(const struct profile *profile,
 {
 	const struct compile_recording *recording = &process->compiles;
 	const char *reason = why_not_recorded(profile, process);
-	const char *unknown = strcmp(process->jit, "zjit") == 0
-				      ? recording->zjit_invalidations_reason
-				      : recording->yjit_invalidations_reason;
+	const char *unknown = process__runs_zjit(process) ? recording->zjit_invalidations_reason
+							  : recording->yjit_invalidations_reason;
 
 	return (struct compile_coverage){ .recorded = !reason || recording->count,
 					  .reason = reason ?: why_not_all(profile, process),

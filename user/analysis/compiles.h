@@ -1,15 +1,7 @@
-/* The compilations in a profile: how their events are taken in, and what they add up to. */
+/* What a profile's compilations add up to, and whether it has them all. */
 #pragma once
 
 #include "profile/model.h"
-
-/* The profile's handlers of these events. */
-void compiles__on_recording(void *context, const struct event_compile_recording *event);
-void compiles__on_instruction(void *context, const struct event_instruction *event);
-void compiles__on_compile(void *context, const struct event_compile *event);
-void compiles__on_counter(void *context, const struct event_compile_counter *event);
-void compiles__on_invalidated(void *context, const struct event_compile_invalidated *event);
-void compiles__on_futile(void *context, const struct event_futile_stubs *event);
 
 struct compile_coverage {
 	bool recorded;	    /* if not, only `reason` is set */

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-#include "profile/intake/checked.h"
-
-/* So that the sums of any recording's processes stay in range. */
-#define MAX_AMOUNT (1ULL << 60)
-
 const char *cpu_time__why_unaccounted(const struct profile *profile, const struct process *process)
 {
 	if (!process->has_cpu_time)
@@ -36,17 +31,4 @@ struct cpu_time cpu_time__of(const struct profile *profile, const struct process
 	if (!time.is_accounted && !profile->rate_hz)
 		time.seconds = -1;
 	return time;
-}
-
-void cpu_time__on_event(void *context, const struct event_cpu_time *event)
-{
-	struct process *process = checked__process(context, event->process);
-
-	if (!process ||
-	    !checked__holds(context,
-			    event->ns <= MAX_AMOUNT - process->cpu_ns &&
-				    event->tracer_samples <= MAX_AMOUNT - process->tracer_samples))
-		return;
-	process->cpu_ns += event->ns;
-	process->tracer_samples += event->tracer_samples;
 }

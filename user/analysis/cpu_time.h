@@ -15,6 +15,3 @@ struct cpu_time cpu_time__of(const struct profile *profile, const struct process
 
 /* Why process->cpu_ns is not the kernel's account of what the profile shows of it, or NULL. */
 const char *cpu_time__why_unaccounted(const struct profile *profile, const struct process *process);
-
-/* Its context is the profile. */
-void cpu_time__on_event(void *context, const struct event_cpu_time *event);

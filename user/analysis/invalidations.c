@@ -4,7 +4,7 @@ static const char *why_not_counted(const struct process *process)
 {
 	const struct invalidation_counting *counting = &process->invalidations;
 	const char *reason =
-		strcmp(process->jit, "zjit") == 0 ? counting->zjit_reason : counting->yjit_reason;
+		process__runs_zjit(process) ? counting->zjit_reason : counting->yjit_reason;
 
 	if (!reason)
 		return "the recording does not say that they were counted";
@@ -31,7 +31,7 @@ struct invalidation_count invalidations__count(const struct profile *profile,
 		const char *reason = why_not_counted(process);
 		bool has_counts = process->totals[COUNTED_INVALIDATIONS];
 
-		if (process->jit_told && !process->jit[0] && !has_counts)
+		if (process__runs_no_jit(process) && !has_counts)
 			continue;
 		sum.unwatched |= process->invalidations.unwatched;
 		sum.counted |= !reason || has_counts;

@@ -4,7 +4,6 @@
 
 #include "profile/jit_counters.h"
 
-#define EXIT_PREFIX "exit_"
 #define NEEDS_FLAG(what) what " is only kept with --yjit-stats"
 
 /* One process's counter, on its way into the sum. */
@@ -19,30 +18,9 @@ struct parts {
 	size_t with_exits; /* the processes that count exits by instruction */
 };
 
-/* exit_from_branch_stub shares the prefix, but is no instruction's and counts no side exits. */
-bool jit_stats__counts_side_exits(const char *name)
-{
-	return strncmp(name, EXIT_PREFIX, strlen(EXIT_PREFIX)) == 0 &&
-	       strcmp(name, "exit_from_branch_stub") != 0;
-}
-
-/* The VM moves these whether or not a JIT is on. */
-static bool runs_without_jit(const char *name)
-{
-	static const char *const names[] = { "iseq_alloc_count",   "live_iseq_count",
-					     "object_shape_count", "total_insn_count",
-					     "total_insns_count",  "vm_insn_count",
-					     "vm_insns_count" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
-}
-
 static bool is_cleared(const struct process *process, const char *name)
 {
-	return process->readings.was_reset && counter_resets__clears(name);
+	return process->readings.was_reset && jit_counters__is_resettable(name);
 }
 
 static struct part part_of(const struct profile *profile, const struct process *process,
@@ -51,7 +29,7 @@ static struct part part_of(const struct profile *profile, const struct process *
 	const char *name = profile__name(profile, counter->name);
 	struct part part = { { .name = name, .value = counter->last }, counter->name };
 	bool from_zero = (process->from_birth && !process->forked) ||
-			 (process->jit_seen_off && !runs_without_jit(name));
+			 (process->jit_seen_off && !jit_counters__runs_without_jit(name));
 	bool from_first = counter->in_first_reading && process->readings.count > 1 &&
 			  !process->jit_seen_off &&
 			  (!process->forked || process->readings.from_fork);
@@ -67,7 +45,7 @@ static struct part part_of(const struct profile *profile, const struct process *
 			is_known &&
 			!__builtin_add_overflow(part.counter.change, counter->cleared,
 						&part.counter.change) &&
-			part.counter.change >= 0 && !runs_without_jit(name);
+			part.counter.change >= 0 && !jit_counters__runs_without_jit(name);
 	else
 		part.counter.has_change = is_known;
 	return part;
@@ -89,15 +67,15 @@ static bool keep_own_share(struct part *part, const struct process *fork,
 			   const struct counter *counter)
 {
 	if (is_cleared(fork, part->counter.name))
-		return !runs_without_jit(part->counter.name);
+		return !jit_counters__runs_without_jit(part->counter.name);
 	if (!fork->readings.from_fork)
-		return !runs_without_jit(part->counter.name);
+		return !jit_counters__runs_without_jit(part->counter.name);
 	part->counter.value = counter->last > counter->first ? counter->last - counter->first : 0;
 	return counter->in_first_reading;
 }
 
 static void add_parts(struct parts *parts, const struct profile *profile,
-		      const struct process *process, bool with_parent, bool with_sequel)
+		      const struct process *process, bool with_parent, bool is_continued)
 {
 	bool has_exits = false;
 
@@ -108,9 +86,9 @@ static void add_parts(struct parts *parts, const struct profile *profile,
 		if (counter->withdrawn || (with_parent && !keep_own_share(&part, process, counter)))
 			continue;
 		/* The later reading holds this one: only the change is this recording's own. */
-		if (with_sequel)
+		if (is_continued)
 			part.counter.value = 0;
-		has_exits |= jit_stats__counts_side_exits(part.counter.name);
+		has_exits |= jit_counters__counts_side_exits(part.counter.name);
 		ARRAY_PUSH(parts->items, parts->count, parts->capacity, part);
 	}
 	parts->with_exits += has_exits;
@@ -162,7 +140,7 @@ static bool merge(struct jit_stats *stats, struct parts *parts)
 			ARRAY_PUSH(stats->counters, stats->count, stats->capacity, part->counter);
 		/* Versions differ in their instructions, so one that a process lacks counts as 0.
 		 */
-		if (!jit_stats__counts_side_exits(part->counter.name))
+		if (!jit_counters__counts_side_exits(part->counter.name))
 			continue;
 		if (!summed || part->counter.value > UINT64_MAX - stats->exits.total)
 			exits_known = false;
@@ -317,8 +295,7 @@ static unsigned int jits_of(const struct process_list *processes)
 
 	for (size_t i = 0; i < processes->count; i++)
 		if (processes->items[i]->jit[0])
-			jits |= strcmp(processes->items[i]->jit, "zjit") == 0 ? RUNS_ZJIT
-									      : RUNS_YJIT;
+			jits |= process__runs_zjit(processes->items[i]) ? RUNS_ZJIT : RUNS_YJIT;
 	return jits ?: RUNS_YJIT;
 }
 
@@ -336,10 +313,10 @@ static bool *mark_read(const struct profile *profile, const struct process_list 
 static bool is_read_again(const struct profile *profile, const struct process *process,
 			  const bool *read)
 {
-	while (read && process->sequel != UNKNOWN_PROCESS) {
-		if (read[process->sequel])
+	while (read && process->continuation != UNKNOWN_PROCESS) {
+		if (read[process->continuation])
 			return true;
-		process = &profile->processes[process->sequel];
+		process = &profile->processes[process->continuation];
 	}
 	return false;
 }

@@ -70,9 +70,7 @@ struct jit_samples jit_stats__samples(const struct process_list *processes);
 /* NULL if the counter is missing. */
 const struct jit_counter *jit_stats__find(const struct jit_stats *stats, const char *name);
 
-bool jit_stats__counts_side_exits(const char *counter_name);
-/* Those that a process made in the recording, by its VM's own count; negative if that is not known.
- */
+/* A process's side exits in the recording, by its VM's own count; negative if not known. */
 int64_t jit_stats__own_side_exits(const struct profile *profile, const struct process *process);
 
 /* The instruction, or ZJIT's reason, that a row of `exits` counts. */

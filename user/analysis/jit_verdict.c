@@ -7,22 +7,10 @@
 /* Of all CPU time. An interpreter that surely takes less is not worth any tuning. */
 #define LITTLE_PERCENT 5
 #define FEWEST_SAMPLES 10
-/*
- * A second's samples come before the reading of the JIT's state, so a Ruby that starts with --yjit
- * can seem to be without it for that long.
- */
-#define FIRST_READING_NS (3 * NS_PER_S / 2)
 
 static bool is_off(const struct process *process)
 {
-	return process->jit_told && !process->jit[0] && process->jit_built_in;
-}
-
-void jit_verdict__note_samples(const struct profile *profile, struct process *process)
-{
-	if (is_off(process) && profile->duration_ns > process->since_ns &&
-	    profile->duration_ns - process->since_ns > FIRST_READING_NS)
-		memcpy(process->samples_before_jit, process->samples, sizeof(process->samples));
+	return process__runs_no_jit(process) && process->jit_built_in;
 }
 
 /* Ruby loads RubyGems before the program, once, and no JIT is at work yet. */
@@ -56,7 +44,7 @@ static void add_process(struct jit_verdict *verdict, const struct profile *profi
 	if (!before[PLACE_INTERPRETER])
 		before[PLACE_INTERPRETER] = interpreted_at_start(profile, process);
 	verdict->with_jit++;
-	verdict->jits |= strcmp(process->jit, "zjit") == 0 ? RUNS_ZJIT : RUNS_YJIT;
+	verdict->jits |= process__runs_zjit(process) ? RUNS_ZJIT : RUNS_YJIT;
 	verdict->compiled += all[PLACE_JIT] - before[PLACE_JIT];
 	verdict->interpreted += all[PLACE_INTERPRETER] - before[PLACE_INTERPRETER];
 	verdict->compiling += all[PLACE_JIT_COMPILE] - before[PLACE_JIT_COMPILE];

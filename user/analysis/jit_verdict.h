@@ -39,6 +39,3 @@ struct jit_verdict jit_verdict__of(const struct profile *profile,
 
 /* A yes without it rests on how little time the interpreter takes. */
 bool jit_verdict__has_good_share(const struct jit_verdict *verdict);
-
-/* Call it after each count of samples, so that it knows those from before the JIT was on. */
-void jit_verdict__note_samples(const struct profile *profile, struct process *process);

@@ -60,12 +60,12 @@ static struct exit_count exits_of(const struct recent_row *row, const struct pro
 	return exits;
 }
 
-struct recent_row recent_row__of(const struct profile *code, const struct recent_span *span,
-				 const struct process *process)
+static struct recent_row row_of(const struct profile *code, const struct recent_span *span,
+				const struct process *process)
 {
 	uint64_t from_ns = process->since_ns > span->from_ns ? process->since_ns : span->from_ns;
 	double cpu_s = cpu_time__of(code, &(struct process_list){ &process, 1 }).seconds;
-	struct recent_row row = { .process = process, .cpu = -1 };
+	struct recent_row row = { .id = recent__id_of(process), .process = process, .cpu = -1 };
 
 	if (span->until_ns > from_ns && span->until_ns - from_ns >= SHORTEST_SPAN_NS)
 		row.seconds = (double)(span->until_ns - from_ns) / NS_PER_S;
@@ -73,6 +73,17 @@ struct recent_row recent_row__of(const struct profile *code, const struct recent
 		row.cpu = cpu_s / row.seconds;
 	row.exits = exits_of(&row, code, span);
 	return row;
+}
+
+struct recent_row *recent_rows__of(const struct recent *recent, size_t *count)
+{
+	__cleanup(process_list__free) struct process_list all = recent__processes(recent);
+	struct recent_row *rows = xcalloc(all.count, sizeof(*rows));
+	struct recent_span span = recent__span(recent);
+
+	for (*count = 0; *count < all.count; ++*count)
+		rows[*count] = row_of(recent__code(recent), &span, all.items[*count]);
+	return rows;
 }
 
 struct tally recent_row__exit_sites(const struct recent_row *row, const struct exit_parts *parts)

@@ -2,12 +2,7 @@
 #pragma once
 
 #include "analysis/exits/exit_parts.h"
-
-struct recent_span {
-	uint64_t clocks; /* so far */
-	uint64_t from_ns, until_ns;
-	uint64_t lost[LOSS_COUNT];
-};
+#include "profile/recent.h"
 
 struct recent_row {
 	uint64_t id;
@@ -18,9 +13,8 @@ struct recent_row {
 	struct exit_count exits; /* in the span; only side exits, and none by the VM's count */
 };
 
-/* The process's windows are those of the span too. */
-struct recent_row recent_row__of(const struct profile *code, const struct recent_span *span,
-				 const struct process *process);
+/* A row for each of recent__processes. The caller frees the array. */
+struct recent_row *recent_rows__of(const struct recent *recent, size_t *count);
 
 /* Ranks the parts of its side exits, which are by site. */
 struct tally recent_row__exit_sites(const struct recent_row *row, const struct exit_parts *parts);

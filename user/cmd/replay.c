@@ -114,9 +114,9 @@ static int compare(struct replay *replay, struct error *error)
 static void print_side(const char *side, const char *key, const char *value)
 {
 	if (value)
-		details__line(stdout, side, "%s: %s", key, value);
+		text__field(stdout, side, "%s: %s", key, value);
 	else
-		details__line(stdout, side, "no such line");
+		text__field(stdout, side, "no such line");
 }
 
 static void print_difference(const struct canonical_comparison *comparison)

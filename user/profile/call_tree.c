@@ -5,7 +5,7 @@
 #include "profile/tally.h"
 
 /* The lists that hang on a stack. 0 ends a list. */
-struct links {
+struct stack_links {
 	uint32_t first_callee, next_callee;
 	uint32_t first_leaf;
 };
@@ -30,7 +30,7 @@ struct level {
 struct call_tree {
 	const struct profile *profile;
 	const uint32_t *frame_keys;
-	struct links *links;
+	struct stack_links *links;
 	struct leaf *leaves;
 	size_t leaf_count, leaf_capacity;
 	struct item *items;
@@ -87,7 +87,7 @@ void call_tree__add(struct call_tree *tree, uint32_t caller, uint32_t key, uint3
 /* Queues what hangs on a stack, and unlinks it for the next walk. */
 static void expand(struct call_tree *tree, uint32_t stack)
 {
-	struct links *links = &tree->links[stack];
+	struct stack_links *links = &tree->links[stack];
 
 	for (uint32_t at = links->first_callee; at; at = tree->links[at].next_callee)
 		ARRAY_PUSH(tree->items, tree->item_count, tree->item_capacity,

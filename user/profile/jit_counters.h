@@ -1,13 +1,13 @@
-/* What a program's own call of reset_stats! does to its JIT's counters. */
+/* What the name of one of a JIT's counters says about it. */
 #pragma once
 
-#include "profile/model.h"
+#include <stdbool.h>
 
+#define EXIT_PREFIX "exit_"
 #define RESET_REASON "the program called reset_stats!"
 
 /* Whether reset_stats! sets this counter, or a part of it, to zero. */
-bool counter_resets__clears(const char *name);
-
-/* Call it before `counter` takes the event's value. A count that falls shows a reset. */
-void counter_resets__watch(struct readings *readings, struct counter *counter, const char *name,
-			   const struct event_stat *event);
+bool jit_counters__is_resettable(const char *name);
+bool jit_counters__counts_side_exits(const char *name);
+/* Whether the VM moves it even while no JIT is on. */
+bool jit_counters__runs_without_jit(const char *name);

@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include "profile/compile_model.h"
 #include "profile/id_map.h"
-#include "profile/intake/timeline.h"
-#include "profile/profile.h"
 #include "profile/window_totals.h"
 
 /* The tracer's deepest stack is about half of this. */
@@ -52,7 +49,8 @@ struct thread {
 	bool fiber;
 };
 
-enum measure {
+/* Each comes from the event of that name. */
+enum count_type {
 	COUNTED_SAMPLES,
 	COUNTED_WAITS,
 	COUNTED_EXITS,
@@ -74,10 +72,14 @@ struct operands {
 /* All that was counted of one kind on one stack of one thread. */
 struct count {
 	struct count_key {
-		enum measure measure;
+		enum count_type type;
 		uint32_t kind; /* enum place, wait, exit_kind, invalidation_kind or dispatch_kind */
-		uint32_t thread, stack;
-		uint32_t insn;	   /* a name, for exits */
+		uint32_t thread; /* which gives it its labels: see label.h */
+		uint32_t stack;
+		union {
+			uint32_t leaf; /* a name, for one more frame on top of the stack */
+			uint32_t insn; /* an exit's leaf is its instruction */
+		};
 		uint32_t operands; /* in the profile's, plus one; or 0 */
 		uint32_t evidence; /* enum exit_evidence */
 		uint32_t group;	   /* of the windows, for exits that stand for more */
@@ -99,7 +101,7 @@ struct readings {
 	uint64_t count;
 	bool at_exit;	    /* of the last one */
 	bool from_fork;	    /* the first one has the values that the process inherited */
-	bool was_reset;	    /* see counter_resets.h */
+	bool was_reset;	    /* by the program's call of reset_stats! */
 	uint64_t last_fall; /* the reading that last showed a reset, or 0 */
 	struct counter *counters;
 	size_t counter_count, counter_capacity;
@@ -137,6 +139,82 @@ struct failure {
 	const char *error, *binary;
 };
 
+/* The instructions of a compiled method. */
+struct bytecode {
+	struct listing_line {
+		uint64_t position;
+		uint32_t name, operands;
+	} * lines;
+	size_t count, capacity;
+	bool is_cut;
+};
+
+struct compile_change {
+	uint32_t name;
+	bool is_perf; /* of --event-names, and not one of the VM's counters */
+	int64_t change;
+};
+
+struct compile {
+	uint64_t id, at_ns;
+	uint32_t thread, stack;
+	uint32_t listing; /* plus one; or 0 */
+	int64_t position; /* negative if it is not known */
+	uint32_t insn, self, receiver, argument, call;
+	enum compile_trigger trigger;
+	enum compile_outcome outcome;
+	bool has_counters, has_bytes;
+	int64_t time_ns, inline_bytes, outlined_bytes;
+	size_t first_change, change_count;
+	/* The patches of its code, here or in forks, and the first of them. */
+	uint64_t invalidations, invalidated_ns;
+	uint32_t invalidated_in; /* a process */
+	int invalidation;	 /* enum invalidation_kind, or INVALIDATION_CODE_GC */
+};
+
+/* A process's compilations. The reasons are NULL without a compile_recording event. */
+struct compile_recording {
+	bool missed;
+	const char *reason, *yjit_invalidations_reason, *zjit_invalidations_reason;
+	uint64_t futile_count, futile_ns;
+	uint32_t *indexes; /* of its compilations */
+	size_t count, capacity;
+};
+
+struct compile_store {
+	const char *filter, *event_names; /* NULL without the option */
+	struct compile *items;
+	size_t count, capacity;
+	struct compile_change *changes;
+	size_t change_count, change_capacity;
+	struct bytecode *listings;
+	size_t listing_count, listing_capacity;
+	struct id_map ids, listing_ids;
+};
+
+/* The timeline's spans end at the recording's clocks. Neighbours merge to stay this few. */
+#define MAX_SPANS 240
+
+/* What one process did in one span. */
+struct timeline_point {
+	uint32_t span;
+	uint64_t samples[PLACE_COUNT];
+	uint64_t exits; /* the side exits that the probes saw */
+};
+
+/* A process has points only where it has counts. They are in time order. */
+struct timeline_track {
+	struct timeline_point *points;
+	size_t count, capacity;
+};
+
+/* A zeroed struct has one span, of no length. */
+struct timeline {
+	uint64_t ends_ns[MAX_SPANS];
+	uint32_t last;
+	uint64_t shortest_ns; /* the last span grows until it is this long */
+};
+
 struct process {
 	uint64_t pid, ns_pid;
 	char *title; /* the last one, or NULL */
@@ -148,15 +226,15 @@ struct process {
 	bool forked, from_birth, ended;
 	bool outlived;	 /* in a merge: its own recording ended, at end.until_ns, and it did not */
 	uint32_t parent; /* an index, if it was forked */
-	uint32_t sequel; /* the same VM in a later recording of a merge, or UNKNOWN_PROCESS */
+	uint32_t continuation; /* the same VM in a later recording of a merge, or UNKNOWN_PROCESS */
 	uint64_t since_ns;
 	struct event_process_end end;
 	struct crash crash;
 	uint64_t totals[COUNTED_TYPES];
 	uint64_t samples[PLACE_COUNT];
-	uint64_t samples_before_jit[PLACE_COUNT]; /* a part of those: see jit_verdict.h */
-	bool hides_gc;				  /* see place_share.h */
-	bool has_cpu_time;			  /* see cpu_time.h */
+	uint64_t samples_before_jit[PLACE_COUNT]; /* a part of those */
+	bool hides_gc;				  /* its GC's time counts as native */
+	bool has_cpu_time;			  /* by the kernel's account */
 	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];
 	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */
@@ -244,6 +322,12 @@ struct profile {
 	struct slots method_slots, count_slots, counter_slots, vm_slots;
 };
 
+/* It has its first and last events, was not marked incomplete, and no event was inconsistent. */
+bool profile__is_complete(const struct profile *profile);
+
+/* What a count's `operands` stands for. Its names are NO_NAME where there is none. */
+struct operands profile__operands(const struct profile *profile, uint64_t index);
+
 static inline const char *profile__name(const struct profile *profile, uint64_t name)
 {
 	return interner__at(&profile->names, (uint32_t)name);
@@ -252,6 +336,11 @@ static inline const char *profile__name(const struct profile *profile, uint64_t 
 static inline const struct frame *profile__leaf(const struct profile *profile, uint32_t stack)
 {
 	return &profile->frames[profile->stacks[stack].frame];
+}
+
+static inline struct process *profile__process_of(const struct profile *profile, uint32_t thread)
+{
+	return &profile->processes[profile->threads[thread].process];
 }
 
 static inline bool profile__is_context_switch(const struct profile *profile,
@@ -272,9 +361,33 @@ struct process_list profile__processes(const struct profile *profile);
 /* It suits __cleanup(). */
 void process_list__free(struct process_list *list);
 
+uint64_t process_list__samples(const struct process_list *list);
+uint64_t process_list__samples_in(const struct process_list *list, enum place place);
+
 static inline bool process__is_known(const struct profile *profile, const struct process *process)
 {
 	return process != &profile->processes[UNKNOWN_PROCESS];
+}
+
+/* It is known to have no JIT on, whether or not its Ruby was built with one. */
+static inline bool process__runs_no_jit(const struct process *process)
+{
+	return process->jit_told && !process->jit[0];
+}
+
+static inline bool process__runs_zjit(const struct process *process)
+{
+	return strcmp(process->jit, "zjit") == 0;
+}
+
+static inline bool process__is_in_container(const struct process *process)
+{
+	return process->container_id[0] || process->container_name[0];
+}
+
+static inline bool count_key__is_side_exit(const struct count_key *key)
+{
+	return key->type == COUNTED_EXITS && key->kind == EXIT_KIND_SIDE;
 }
 
 /* When it left the recording. */
@@ -287,17 +400,17 @@ static inline uint64_t process__until_ns(const struct profile *profile,
 /* The longest part of a stack that ends in a Ruby frame, or ROOT_STACK. */
 uint32_t profile__ruby_stack(const struct profile *profile, uint32_t stack);
 
-/* Goes over the counts of one measure in a list of processes. */
-#define FOR_EACH_COUNT(count_, list, measure_)                                            \
+/* Goes over the counts of one type in a list of processes. */
+#define FOR_EACH_COUNT(count_, list, type_)                                               \
 	for (size_t process_ = 0, at_ = 0; process_ < (list)->count; process_++, at_ = 0) \
 		for (const struct count *count_; /* NOLINT(*-parentheses) */              \
-		     ((count_) = process__next_count((list)->items[process_], (measure_), &at_));)
+		     ((count_) = process__next_count((list)->items[process_], (type_), &at_));)
 
 static inline const struct count *process__next_count(const struct process *process,
-						      enum measure measure, size_t *at)
+						      enum count_type type, size_t *at)
 {
 	while (*at < process->count_count)
-		if (process->counts[(*at)++].key.measure == measure)
+		if (process->counts[(*at)++].key.type == type)
 			return &process->counts[*at - 1];
 	return NULL;
 }

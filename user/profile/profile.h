@@ -1,4 +1,4 @@
-/* The aggregate of a recording's events, from which every report is written. */
+/* Adds up a recording's events in a profile, which model.h describes. The events are untrusted. */
 #pragma once
 
 #include "event/listener.h"
@@ -16,6 +16,3 @@ struct listener profile__listener(struct profile *profile);
 
 /* Says that some events never arrived, as after a damaged block. */
 void profile__mark_incomplete(struct profile *profile);
-
-/* It has its first and last events, was not marked incomplete, and no event was inconsistent. */
-bool profile__is_complete(const struct profile *profile);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <uthash.h>
 
-#include "analysis/exits/side_exits.h"
 #include "profile/intake/checked.h"
 
 /* Clocks come a little over a second apart. */
@@ -28,21 +27,21 @@ struct slice {
 	struct event_exit_windows windows;
 };
 
-struct member {
+struct recent_process {
+	struct process process; /* first, for recent__id_of */
 	uint64_t id;
-	struct process process;
 	struct window_totals running; /* since it appeared, for the latest weight */
 	char *ruby, *jit, *container_id, *container_name;
 	struct slice *slices;
 	size_t slice_count, slice_capacity;
-	struct member_thread *threads;
+	struct recent_thread *threads;
 	UT_hash_handle hh;
 };
 
-struct member_thread {
+struct recent_thread {
 	uint64_t id;
-	struct member *member;
-	struct member_thread *next;
+	struct recent_process *member;
+	struct recent_thread *next;
 	UT_hash_handle hh;
 };
 
@@ -52,8 +51,8 @@ struct recent {
 	struct listeners code_listeners;
 	struct tick ticks[MAX_TICKS];
 	size_t tick_count;
-	struct member *members;
-	struct member_thread *threads;
+	struct recent_process *members;
+	struct recent_thread *threads;
 };
 
 struct recent *recent__new(unsigned int seconds)
@@ -67,9 +66,9 @@ struct recent *recent__new(unsigned int seconds)
 	return recent;
 }
 
-static void remove_member(struct recent *recent, struct member *member)
+static void remove_member(struct recent *recent, struct recent_process *member)
 {
-	for (struct member_thread *thread; recent->threads && (thread = member->threads);) {
+	for (struct recent_thread *thread; recent->threads && (thread = member->threads);) {
 		member->threads = thread->next;
 		HASH_DEL(recent->threads, thread);
 		free(thread);
@@ -101,23 +100,23 @@ const struct profile *recent__code(const struct recent *recent)
 	return recent->code;
 }
 
-static struct member *find_member(const struct recent *recent, uint64_t id)
+static struct recent_process *find_member(const struct recent *recent, uint64_t id)
 {
-	struct member *member;
+	struct recent_process *member;
 
 	HASH_FIND(hh, recent->members, &id, sizeof(id), member);
 	return member;
 }
 
-static struct member *owner_of(const struct recent *recent, uint64_t id)
+static struct recent_process *owner_of(const struct recent *recent, uint64_t id)
 {
-	struct member_thread *thread;
+	struct recent_thread *thread;
 
 	HASH_FIND(hh, recent->threads, &id, sizeof(id), thread);
 	return thread ? thread->member : NULL;
 }
 
-static struct slice *current_slice(const struct recent *recent, struct member *member)
+static struct slice *current_slice(const struct recent *recent, struct recent_process *member)
 {
 	if (!member->slice_count || member->slices[member->slice_count - 1].clock != recent->clocks)
 		ARRAY_PUSH(member->slices, member->slice_count, member->slice_capacity,
@@ -128,11 +127,11 @@ static struct slice *current_slice(const struct recent *recent, struct member *m
 /* `amount` may have wrapped, to take a count out again. */
 static void add_to_totals(struct process *process, const struct count_key *key, uint64_t amount)
 {
-	process->totals[key->measure] += amount;
-	(key->measure == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
+	process->totals[key->type] += amount;
+	(key->type == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
 }
 
-static void drop_first_slice(struct member *member)
+static void drop_first_slice(struct recent_process *member)
 {
 	struct process *process = &member->process;
 	size_t counts = member->slices[0].counts;
@@ -152,7 +151,7 @@ static void on_clock(void *context, const struct event_clock *event)
 {
 	struct recent *recent = context;
 	struct tick *ticks = recent->ticks;
-	struct member *member, *next;
+	struct recent_process *member, *next;
 
 	if (event->elapsed_ns < ticks[recent->tick_count - 1].until_ns)
 		return;
@@ -190,7 +189,7 @@ static const char *keep(char **slot, struct text text)
 static void on_process(void *context, const struct event_process *event)
 {
 	struct recent *recent = context;
-	struct member *member;
+	struct recent_process *member;
 
 	if (find_member(recent, event->id))
 		return;
@@ -214,7 +213,7 @@ static void on_process(void *context, const struct event_process *event)
 
 static void on_title(void *context, const struct event_title *event)
 {
-	struct member *member = find_member(context, event->process);
+	struct recent_process *member = find_member(context, event->process);
 
 	if (member)
 		keep(&member->process.title, event->title);
@@ -222,7 +221,7 @@ static void on_title(void *context, const struct event_title *event)
 
 static void on_jit(void *context, const struct event_jit *event)
 {
-	struct member *member = find_member(context, event->process);
+	struct recent_process *member = find_member(context, event->process);
 
 	if (!member)
 		return;
@@ -233,7 +232,7 @@ static void on_jit(void *context, const struct event_jit *event)
 
 static void on_process_end(void *context, const struct event_process_end *event)
 {
-	struct member *member = find_member(context, event->process);
+	struct recent_process *member = find_member(context, event->process);
 
 	if (member)
 		member->process.ended = true;
@@ -242,13 +241,13 @@ static void on_process_end(void *context, const struct event_process_end *event)
 static void on_thread(void *context, const struct event_thread *event)
 {
 	struct recent *recent = context;
-	struct member *member = find_member(recent, event->process);
-	struct member_thread *thread;
+	struct recent_process *member = find_member(recent, event->process);
+	struct recent_thread *thread;
 
 	if (!member || owner_of(recent, event->id))
 		return;
 	thread = xcalloc(1, sizeof(*thread));
-	*thread = (struct member_thread){ .id = event->id,
+	*thread = (struct recent_thread){ .id = event->id,
 					  .member = member,
 					  .next = member->threads };
 	member->threads = thread;
@@ -258,7 +257,7 @@ static void on_thread(void *context, const struct event_thread *event)
 static void add_count(struct recent *recent, struct count_key key, uint64_t thread, uint64_t stack,
 		      uint64_t amount, const struct event_exits *exits)
 {
-	struct member *member = owner_of(recent, thread);
+	struct recent_process *member = owner_of(recent, thread);
 	struct process *process;
 	struct weighed weighed = { 0 };
 	struct slice *slice;
@@ -282,7 +281,7 @@ static void add_count(struct recent *recent, struct count_key key, uint64_t thre
 
 static void on_samples(void *context, const struct event_samples *event)
 {
-	struct count_key key = { .measure = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
+	struct count_key key = { .type = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
 
 	if (event->place < PLACE_COUNT)
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
@@ -290,7 +289,7 @@ static void on_samples(void *context, const struct event_samples *event)
 
 static void on_cpu_time(void *context, const struct event_cpu_time *event)
 {
-	struct member *member = find_member(context, event->process);
+	struct recent_process *member = find_member(context, event->process);
 	struct slice *slice;
 
 	if (!member || event->ns >= MAX_CPU_NS || event->tracer_samples >= MAX_AMOUNT)
@@ -305,7 +304,7 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 static void on_exits(void *context, const struct event_exits *event)
 {
 	struct recent *recent = context;
-	struct count_key key = { .measure = COUNTED_EXITS,
+	struct count_key key = { .type = COUNTED_EXITS,
 				 .kind = EXIT_KIND_SIDE,
 				 .insn = checked__name(recent->code, event->insn) };
 
@@ -316,7 +315,7 @@ static void on_exits(void *context, const struct event_exits *event)
 static void on_exit_windows(void *context, const struct event_exit_windows *event)
 {
 	struct recent *recent = context;
-	struct member *member = find_member(recent, event->process);
+	struct recent_process *member = find_member(recent, event->process);
 	struct slice *slice = member ? current_slice(recent, member) : NULL;
 
 	if (!slice)
@@ -334,7 +333,7 @@ static void on_exit_windows(void *context, const struct event_exit_windows *even
 /* `changed_ns` is kept as the time from which no exit has been missed. */
 static void on_exit_counting(void *context, const struct event_exit_counting *event)
 {
-	struct member *member = find_member(context, event->process);
+	struct recent_process *member = find_member(context, event->process);
 	struct counting *counting;
 
 	if (!member)
@@ -389,13 +388,11 @@ struct recent_span recent__span(const struct recent *recent)
 	return span;
 }
 
-struct recent_row *recent__rows(const struct recent *recent, size_t *count)
+struct process_list recent__processes(const struct recent *recent)
 {
-	struct recent_row *rows = xcalloc(HASH_COUNT(recent->members) + 1, sizeof(*rows));
-	struct recent_span span = recent__span(recent);
+	struct process_list list = { xcalloc(HASH_COUNT(recent->members), sizeof(*list.items)), 0 };
 
-	*count = 0;
-	for (struct member *member = recent->members; member; member = member->hh.next) {
+	for (struct recent_process *member = recent->members; member; member = member->hh.next) {
 		const struct slice *slices = member->slices;
 
 		member->process.windows = (struct window_totals){ 0 };
@@ -403,8 +400,12 @@ struct recent_row *recent__rows(const struct recent *recent, size_t *count)
 			if (slices[i].has_windows)
 				window_totals__add(&member->process.windows, &slices[i].windows,
 						   slices[i].clock * NS_PER_S);
-		rows[*count] = recent_row__of(recent->code, &span, &member->process);
-		rows[(*count)++].id = member->id;
+		list.items[list.count++] = &member->process;
 	}
-	return rows;
+	return list;
+}
+
+uint64_t recent__id_of(const struct process *process)
+{
+	return ((const struct recent_process *)process)->id;
 }

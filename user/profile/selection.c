@@ -6,7 +6,7 @@
 #include "util/buffer.h"
 #include "util/number_map.h"
 
-enum verdict {
+enum selection_choice {
 	UNDEFINED, /* the profile is left to complain of it */
 	KEPT,
 	DROPPED,
@@ -25,7 +25,7 @@ struct earlier_jit {
 struct selection {
 	struct selection_rules rules;
 	struct selection_survey survey;
-	struct number_map processes, threads, compiles; /* enum verdict, by id */
+	struct number_map processes, threads, compiles; /* enum selection_choice, by id */
 	struct number_map pids;				/* likewise */
 	struct listeners next;
 	struct event_cost cost_before, cost_after; /* the range; zeroed without cost events */
@@ -62,15 +62,15 @@ void selection__free(struct selection *selection)
 	free(selection);
 }
 
-static bool is_dropped(const struct number_map *verdicts, uint64_t id)
+static bool is_dropped(const struct number_map *choices, uint64_t id)
 {
-	return id && number_map__get(verdicts, id) == DROPPED;
+	return id && number_map__get(choices, id) == DROPPED;
 }
 
-static void judge(struct number_map *verdicts, uint64_t id, bool keep)
+static void choose(struct number_map *choices, uint64_t id, bool keep)
 {
 	if (id)
-		number_map__set(verdicts, id, keep ? KEPT : DROPPED);
+		number_map__set(choices, id, keep ? KEPT : DROPPED);
 }
 
 /* The time between two clocks is in the range if its middle is. */
@@ -95,8 +95,8 @@ static void survey_process(void *context, const struct event_process *event)
 	const struct selection_rules *rules = &selection->rules;
 	bool keep = !rules->picks_process || rules->picks_process(event, rules->context);
 
-	judge(&selection->processes, event->id, keep);
-	judge(&selection->pids, event->pid, keep);
+	choose(&selection->processes, event->id, keep);
+	choose(&selection->pids, event->pid, keep);
 	selection->survey.processes += keep;
 	selection->survey.processes_in_range +=
 		keep && selection->survey.to_ns == selection->survey.duration_ns;
@@ -110,7 +110,7 @@ static void survey_end(void *context, const struct event_process_end *event)
 		return;
 	selection->survey.processes_in_range -=
 		event->process && number_map__get(&selection->processes, event->process) == KEPT;
-	judge(&selection->processes, event->process, false);
+	choose(&selection->processes, event->process, false);
 }
 
 static void survey_thread(void *context, const struct event_thread *event)
@@ -120,7 +120,7 @@ static void survey_thread(void *context, const struct event_thread *event)
 	bool keep = !is_dropped(&selection->processes, event->process) &&
 		    (!rules->picks_thread || rules->picks_thread(event, rules->context));
 
-	judge(&selection->threads, event->id, keep);
+	choose(&selection->threads, event->id, keep);
 	selection->survey.threads += keep;
 }
 
@@ -316,7 +316,7 @@ static void filter_event(void *context, const struct event *original)
 	bool passed = is_passed(selection, &event);
 
 	if (event.kind == EVENT_compile && !passed)
-		judge(&selection->compiles, event.compile.id, false);
+		choose(&selection->compiles, event.compile.id, false);
 	if (event.kind == EVENT_start && selection->rules.words) {
 		buffer__append(&target, event.start.target.bytes, event.start.target.length);
 		buffer__printf(&target, " (only %s)", selection->rules.words);

@@ -16,8 +16,7 @@ struct selection_rules {
 	const char *words; /* what it picks, to add to the recording's target; may be NULL */
 };
 
-/* What a first reading found. Counts have the resolution of the clock events, and so has the range.
- */
+/* What a first reading found. The range begins and ends at clock events, as counts do. */
 struct selection_survey {
 	size_t processes, threads; /* that were picked */
 	size_t processes_in_range;

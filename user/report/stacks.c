@@ -32,9 +32,9 @@ struct stacks {
 static bool is_picked(const struct stacks *stacks, const struct count *count)
 {
 	if (stacks->source == MEASURE_SIDE_EXITS)
-		return count->key.measure == COUNTED_EXITS && count->key.kind == EXIT_KIND_SIDE;
-	return count->key.measure == COUNTED_SAMPLES ||
-	       (count->key.measure == COUNTED_WAITS && stacks->source == MEASURE_WALL);
+		return count->key.type == COUNTED_EXITS && count->key.kind == EXIT_KIND_SIDE;
+	return count->key.type == COUNTED_SAMPLES ||
+	       (count->key.type == COUNTED_WAITS && stacks->source == MEASURE_WALL);
 }
 
 static bool has_stacks(const struct stacks *stacks, const struct process *process)
@@ -222,12 +222,12 @@ static void add_to_tree(const struct stacks *stacks, struct call_tree *tree,
 	const struct count_key *key = &count->key;
 	const struct stack *stack = &stacks->profile->stacks[key->stack];
 
-	if (key->measure == COUNTED_EXITS)
+	if (key->type == COUNTED_EXITS)
 		call_tree__add(tree, key->stack, stacks->insn_keys[key->insn], SHARE_EXITS,
 			       side_exits__amount(stacks->profile, exits, count));
 	else
 		call_tree__add(tree, stack->caller, stacks->leaf_keys[stack->frame],
-			       key->measure == COUNTED_WAITS ? SHARE_WAITING : key->kind,
+			       key->type == COUNTED_WAITS ? SHARE_WAITING : key->kind,
 			       count->amount);
 }
 
@@ -275,7 +275,7 @@ void stacks__each_count(const struct stacks *stacks,
 
 			if (!is_picked(stacks, count))
 				continue;
-			if (count->key.measure == COUNTED_EXITS) {
+			if (count->key.type == COUNTED_EXITS) {
 				picked.amount = side_exits__amount(profile, &exits, count);
 				picked.insn_key = stacks->insn_keys[count->key.insn];
 			}

@@ -6,6 +6,7 @@
 #include "analysis/exits/side_exits.h"
 #include "analysis/place_share.h"
 #include "profile/intake/checked.h"
+#include "profile/profile.h"
 #include "serve/registry.h"
 #include "util/number_map.h"
 

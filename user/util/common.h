@@ -1,6 +1,7 @@
 /* Small things that every module uses: attributes, array sizes, allocation and clean-up. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,6 +25,8 @@ void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((retu
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) __printf(1, 2) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list arguments) __printf(1, 0)
+	__attribute__((returns_nonnull));
 
 /* Makes room for item number `count` of a growing array, and returns the array. */
 void *xgrow(void *items, size_t *capacity, size_t count, size_t size)

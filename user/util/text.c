@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "util/escape.h"
+
+#define FIELD_NAME_COLUMNS 10
 
 struct words words__number(uint64_t number)
 {
@@ -52,6 +55,14 @@ struct words words__percent(double part, double whole, int decimals)
 	return words;
 }
 
+struct words words__range(struct words low, struct words high)
+{
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%.28s to %.28s", low.text, high.text);
+	return words;
+}
+
 struct words words__seconds(uint64_t ns)
 {
 	struct words words;
@@ -72,14 +83,19 @@ struct words words__date(uint64_t unix_ns)
 	return words;
 }
 
-__printf(1, 0) static char *format_printable(const char *format, va_list arguments)
+char *text__take_printable(char *raw)
 {
-	__cleanup(cleanup_free) char *raw = NULL;
-	int length = vasprintf(&raw, format, arguments);
+	char *text = escape__printable_copy(raw, strlen(raw));
 
-	if (length < 0)
-		raw = NULL;
-	return escape__printable_copy(raw, raw ? (size_t)length : 0);
+	free(raw);
+	return text;
+}
+
+bool text__is_among(const char *text, const char *const *words)
+{
+	while (*words && strcmp(text, *words) != 0)
+		words++;
+	return *words != NULL;
 }
 
 void text__line(FILE *out, const char *format, ...)
@@ -88,9 +104,20 @@ void text__line(FILE *out, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	line = format_printable(format, arguments);
+	line = text__take_printable(xvasprintf(format, arguments));
 	va_end(arguments);
 	fprintf(out, "%s\n", line);
+}
+
+void text__field(FILE *out, const char *name, const char *format, ...)
+{
+	__cleanup(cleanup_free) char *heading = xasprintf("%s:", name), *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	text = xvasprintf(format, arguments);
+	va_end(arguments);
+	text__line(out, "  %-*s %s", FIELD_NAME_COLUMNS, heading, text);
 }
 
 void text__wrapped(FILE *out, int indent, const char *format, ...)
@@ -100,7 +127,7 @@ void text__wrapped(FILE *out, int indent, const char *format, ...)
 	int margin = indent;
 
 	va_start(arguments, format);
-	text = format_printable(format, arguments);
+	text = text__take_printable(xvasprintf(format, arguments));
 	va_end(arguments);
 	for (const char *rest = text; *rest; margin = indent + 2) {
 		size_t length = text__fitting(rest, (size_t)(PAGE_COLUMNS - margin));
@@ -113,8 +140,24 @@ void text__wrapped(FILE *out, int indent, const char *format, ...)
 	}
 }
 
-/* Goes over the text until `limit` columns are full. Returns the bytes, and the columns in `limit`.
- */
+void sentences__add(struct sentences *sentences, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	ARRAY_PUSH(sentences->lines, sentences->count, sentences->capacity,
+		   xvasprintf(format, arguments));
+	va_end(arguments);
+}
+
+void sentences__free(struct sentences *sentences)
+{
+	for (size_t i = 0; i < sentences->count; i++)
+		free(sentences->lines[i]);
+	free(sentences->lines);
+}
+
+/* Returns how many bytes fit in `limit` columns, and sets `limit` to the columns that they take. */
 static size_t advance(const char *text, size_t *limit)
 {
 	size_t length = 0, columns = 0, size;

@@ -17,15 +17,34 @@ struct words words__number(uint64_t number);
 struct words words__count(uint64_t number, const char *one, const char *many);
 /* "12.5%" with one decimal. Only nothing is "0.0%", only all is "100.0%"; "n/a" of no whole. */
 struct words words__percent(double part, double whole, int decimals);
+/* "1,100 to 1,300" */
+struct words words__range(struct words low, struct words high);
 /* "10.0 s", "0.094 s" */
 struct words words__seconds(uint64_t ns);
 /* "2026-12-25T10:00:00Z" */
 struct words words__date(uint64_t unix_ns);
 
+/* Returns a printable copy, and frees `raw`. */
+char *text__take_printable(char *raw);
+/* Whether the text is one of the words, which end with NULL. */
+bool text__is_among(const char *text, const char *const *words);
+
 /* Escapes the text, and prints it with a newline. */
 void text__line(FILE *out, const char *format, ...) __printf(2, 3);
+/* As text__line, in a column after "  name:". */
+void text__field(FILE *out, const char *name, const char *format, ...) __printf(3, 4);
 /* As text__line, broken between words to fit the page. Later lines are indented further. */
 void text__wrapped(FILE *out, int indent, const char *format, ...) __printf(3, 4);
+
+/* Whole sentences, which it owns. A zeroed struct is empty. */
+struct sentences {
+	char **lines;
+	size_t count, capacity;
+};
+
+void sentences__add(struct sentences *sentences, const char *format, ...) __printf(2, 3);
+/* It suits __cleanup(). */
+void sentences__free(struct sentences *sentences);
 
 /* The rest take printable text. */
 size_t text__columns(const char *text);

@@ -137,7 +137,7 @@ struct compiled {
 
 static bool runs_no_jit(const struct process *process)
 {
-	return process->jit_told && !process->jit[0] && !process->compiles.count;
+	return process__runs_no_jit(process) && !process->compiles.count;
 }
 
 static struct compiled compiled_of(const struct comparison *comparison, enum side side)

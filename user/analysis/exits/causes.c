@@ -7,16 +7,6 @@
 /* With fewer, chance alone can double or halve a count. */
 #define FEWEST_RANKED_SAMPLES 10
 
-struct operands causes__operands(const struct profile *profile, uint64_t index)
-{
-	struct operands operands = { 0 };
-
-	if (index)
-		memcpy(&operands, interner__at(&profile->operands, (uint32_t)index - 1),
-		       sizeof(operands));
-	return operands;
-}
-
 static struct tally_row site_at(const struct profile *profile, const struct count *count,
 				uint32_t what)
 {
@@ -110,7 +100,7 @@ struct dispatch_sites causes__dispatch_sites(const struct profile *profile,
 	struct dispatch_sites sites;
 
 	FOR_EACH_COUNT(count, processes, COUNTED_DISPATCHES) {
-		struct operands operands = causes__operands(profile, count->key.operands);
+		struct operands operands = profile__operands(profile, count->key.operands);
 		struct tally_row site = site_at(profile, count, operands.call);
 
 		tally__add(&all, site);

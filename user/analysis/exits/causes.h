@@ -3,9 +3,6 @@
 
 #include "analysis/exits/side_exits.h"
 
-/* What a count's `operands` stands for. Its names are NO_NAME where there is none. */
-struct operands causes__operands(const struct profile *profile, uint64_t index);
-
 /* An index of side exits by site and by a detail of each count, for causes__at_exit_site. */
 struct tally
 causes__index_exits(const struct process_list *processes, const struct profile *profile,

@@ -336,9 +336,9 @@ static bool fits_classes(const struct rule *rule, const struct sighting *seen)
 
 uint32_t exit_rules__match(const struct profile *profile, const struct count_key *exits)
 {
-	struct operands operands = causes__operands(profile, exits->operands);
+	struct operands operands = profile__operands(profile, exits->operands);
 	struct sighting seen = {
-		.jit = jit_of(&profile->processes[profile->threads[exits->thread].process]),
+		.jit = jit_of(profile__process_of(profile, exits->thread)),
 		.insn = profile__name(profile, exits->insn),
 		.call = profile__name(profile, operands.call),
 		.receiver = profile__name(profile, operands.receiver),

@@ -15,7 +15,7 @@
 
 static bool has_no_jit(const struct process *process)
 {
-	return process->jit_told && !process->jit[0] && !process->totals[COUNTED_EXITS];
+	return process__runs_no_jit(process) && !process->totals[COUNTED_EXITS];
 }
 
 static const char *given_reason(const struct process *process, const char *otherwise)
@@ -118,8 +118,7 @@ static void add_counts(struct exit_count *sum, const struct process *process)
 uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
 			    const struct count *count)
 {
-	const struct process *process =
-		&profile->processes[profile->threads[count->key.thread].process];
+	const struct process *process = profile__process_of(profile, count->key.thread);
 	double seen = (double)count->amount, beyond;
 
 	if (!total->scaled)

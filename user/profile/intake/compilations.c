@@ -1,7 +1,5 @@
-/* Adds the events of --compiles to a profile. They are untrusted. */
-#include <stdlib.h>
+#include "profile/intake/compilations.h"
 
-#include "analysis/compiles.h"
 #include "profile/intake/checked.h"
 
 /* No true figure comes near these, and with them no sum of fewer than 2^24 overflows. */
@@ -16,7 +14,7 @@ static bool is_figure(int64_t value)
 	return value > -MAX_FIGURE && value < MAX_FIGURE;
 }
 
-void compiles__on_recording(void *context, const struct event_compile_recording *event)
+void compilations__on_recording(void *context, const struct event_compile_recording *event)
 {
 	struct process *process = checked__process(context, event->process);
 	struct compile_recording *recording;
@@ -32,20 +30,20 @@ void compiles__on_recording(void *context, const struct event_compile_recording 
 		checked__keep_text(context, event->zjit_invalidations_reason);
 }
 
-void compiles__on_instruction(void *context, const struct event_instruction *event)
+void compilations__on_instruction(void *context, const struct event_instruction *event)
 {
 	struct profile *profile = context;
 	struct compile_store *store = &profile->compiles;
 	struct listing_line line = { event->position, checked__name(profile, event->name),
 				     checked__name(profile, event->operands) };
 	uint32_t index = (uint32_t)store->listing_count;
-	struct listing *listing;
+	struct bytecode *listing;
 
 	if (!id_map__find(&store->listing_ids, event->listing, &index)) {
 		if (!checked__define(profile, &store->listing_ids, event->listing, index))
 			return;
 		ARRAY_PUSH(store->listings, store->listing_count, store->listing_capacity,
-			   (struct listing){ 0 });
+			   (struct bytecode){ 0 });
 	}
 	listing = &store->listings[index];
 	if (event->name)
@@ -53,7 +51,7 @@ void compiles__on_instruction(void *context, const struct event_instruction *eve
 	listing->is_cut |= !event->name;
 }
 
-void compiles__on_compile(void *context, const struct event_compile *event)
+void compilations__on_compile(void *context, const struct event_compile *event)
 {
 	struct profile *profile = context;
 	struct compile_store *store = &profile->compiles;
@@ -83,8 +81,7 @@ void compiles__on_compile(void *context, const struct event_compile *event)
 		.outlined_bytes = event->outlined_bytes,
 		.first_change = store->change_count,
 	};
-	struct compile_recording *owner =
-		&profile->processes[profile->threads[compile.thread].process].compiles;
+	struct compile_recording *owner = &profile__process_of(profile, compile.thread)->compiles;
 
 	if (!checked__holds(profile, event->trigger < COMPILE_TRIGGER_COUNT &&
 					     event->outcome < COMPILE_OUTCOME_COUNT &&
@@ -105,7 +102,7 @@ static struct compile *find_compile(struct profile *profile, uint64_t id)
 	return index == NO_COMPILE ? NULL : &profile->compiles.items[index];
 }
 
-void compiles__on_counter(void *context, const struct event_compile_counter *event)
+void compilations__on_counter(void *context, const struct event_compile_counter *event)
 {
 	struct profile *profile = context;
 	struct compile_store *store = &profile->compiles;
@@ -122,7 +119,7 @@ void compiles__on_counter(void *context, const struct event_compile_counter *eve
 	compile->change_count++;
 }
 
-void compiles__on_invalidated(void *context, const struct event_compile_invalidated *event)
+void compilations__on_invalidated(void *context, const struct event_compile_invalidated *event)
 {
 	struct compile *compile = find_compile(context, event->compile);
 
@@ -136,7 +133,7 @@ void compiles__on_invalidated(void *context, const struct event_compile_invalida
 	compile->invalidation = event->kind;
 }
 
-void compiles__on_futile(void *context, const struct event_futile_stubs *event)
+void compilations__on_futile(void *context, const struct event_futile_stubs *event)
 {
 	struct process *process = checked__process(context, event->process);
 
@@ -146,15 +143,4 @@ void compiles__on_futile(void *context, const struct event_futile_stubs *event)
 		return;
 	process->compiles.futile_count += event->count;
 	process->compiles.futile_ns += event->ns;
-}
-
-void compile_store__free(struct compile_store *store)
-{
-	for (size_t i = 0; i < store->listing_count; i++)
-		free(store->listings[i].lines);
-	free(store->listings);
-	free(store->items);
-	free(store->changes);
-	id_map__free(&store->ids);
-	id_map__free(&store->listing_ids);
 }

@@ -1,11 +1,18 @@
 #include "profile/intake/counts.h"
 
-#include "analysis/jit_verdict.h"
 #include "profile/intake/checked.h"
+#include "profile/intake/timeline.h"
 
 /* The largest count that every JSON reader keeps exactly. */
 #define MAX_TOTAL (1ULL << 53)
 #define MAX_TOTAL_NS ((uint64_t)INT64_MAX)
+/* So that the sums of any recording's processes stay in range. */
+#define MAX_CPU_AMOUNT (1ULL << 60)
+/*
+ * A second's samples come before the reading of the JIT's state, so a Ruby that starts with --yjit
+ * can seem to be without it for that long.
+ */
+#define FIRST_READING_NS (3 * NS_PER_S / 2)
 
 void counts__on_lost(void *context, const struct event_lost *event)
 {
@@ -23,14 +30,17 @@ void counts__on_lost(void *context, const struct event_lost *event)
 static void add_to_totals(struct profile *profile, struct process *process,
 			  const struct count_key *key, uint64_t amount)
 {
-	profile->totals[key->measure] += amount;
-	process->totals[key->measure] += amount;
-	if (key->measure == COUNTED_EXITS)
+	profile->totals[key->type] += amount;
+	process->totals[key->type] += amount;
+	if (key->type == COUNTED_EXITS)
 		process->exits[key->kind] += amount;
-	if (key->measure != COUNTED_SAMPLES)
+	if (key->type != COUNTED_SAMPLES)
 		return;
 	process->samples[key->kind] += amount;
-	jit_verdict__note_samples(profile, process);
+	if (process__runs_no_jit(process) && process->jit_built_in &&
+	    profile->duration_ns > process->since_ns &&
+	    profile->duration_ns - process->since_ns > FIRST_READING_NS)
+		memcpy(process->samples_before_jit, process->samples, sizeof(process->samples));
 	if (profile->stacks[key->stack].unreadable)
 		profile->unreadable_samples += amount;
 }
@@ -38,7 +48,7 @@ static void add_to_totals(struct profile *profile, struct process *process,
 static void store_count(struct profile *profile, const struct count_key *key, uint64_t amount,
 			struct weighed weighed)
 {
-	struct process *process = &profile->processes[profile->threads[key->thread].process];
+	struct process *process = profile__process_of(profile, key->thread);
 	uint32_t slot =
 		checked__slot(&profile->count_slots, key, sizeof(*key), process->count_count);
 
@@ -57,16 +67,16 @@ static void store_count(struct profile *profile, const struct count_key *key, ui
 static void add_count(struct profile *profile, struct count_key key, uint64_t thread,
 		      uint64_t stack, uint64_t amount, const struct event_exits *exits)
 {
-	uint64_t limit = key.measure == COUNTED_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
+	uint64_t limit = key.type == COUNTED_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
 	const struct window_totals *windows;
 	struct weighed weighed = { 0 };
 
-	if (!amount || !checked__holds(profile, amount <= limit - profile->totals[key.measure]))
+	if (!amount || !checked__holds(profile, amount <= limit - profile->totals[key.type]))
 		return;
 	key.thread = checked__resolve(profile, &profile->thread_ids, thread, UNKNOWN_THREAD);
 	key.stack = stack ? checked__resolve(profile, &profile->stack_ids, stack, MISSING_STACK)
 			  : NO_STACK;
-	windows = &profile->processes[profile->threads[key.thread].process].windows;
+	windows = &profile__process_of(profile, key.thread)->windows;
 	if (exits)
 		weighed = weighed__of((double)amount, window_totals__weight(windows, exits));
 	key.group = weighed.beyond > 0 ? windows->group : 0;
@@ -75,7 +85,7 @@ static void add_count(struct profile *profile, struct count_key key, uint64_t th
 
 void counts__on_samples(void *context, const struct event_samples *event)
 {
-	struct count_key key = { .measure = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
+	struct count_key key = { .type = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
 
 	if (checked__holds(context, event->place < PLACE_COUNT))
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
@@ -83,7 +93,7 @@ void counts__on_samples(void *context, const struct event_samples *event)
 
 void counts__on_waits(void *context, const struct event_waits *event)
 {
-	struct count_key key = { .measure = COUNTED_WAITS, .kind = WAIT_BLOCKED };
+	struct count_key key = { .type = COUNTED_WAITS, .kind = WAIT_BLOCKED };
 
 	if (event->wait < WAIT_COUNT)
 		key.kind = (uint32_t)event->wait;
@@ -94,14 +104,14 @@ void counts__on_dispatches(void *context, const struct event_dispatches *event)
 {
 	struct profile *profile = context;
 	struct count_key key = {
-		.measure = COUNTED_DISPATCHES,
+		.type = COUNTED_DISPATCHES,
 		.thread = checked__resolve(profile, &profile->thread_ids, event->thread,
 					   UNKNOWN_THREAD),
 		.stack =
 			checked__resolve(profile, &profile->stack_ids, event->stack, MISSING_STACK),
 		.operands = checked__operands(profile, event->receiver, 0, event->call, 0),
 	};
-	const struct process *process = &profile->processes[profile->threads[key.thread].process];
+	const struct process *process = profile__process_of(profile, key.thread);
 	const uint64_t *totals = process->totals;
 
 	if (!checked__holds(profile, event->depth &&
@@ -121,7 +131,7 @@ void counts__on_exits(void *context, const struct event_exits *event)
 {
 	/* A kind from a later release is still known not to be a side exit. */
 	struct count_key key = {
-		.measure = COUNTED_EXITS,
+		.type = COUNTED_EXITS,
 		.kind = event->kind < EXIT_KIND_COUNT ? event->kind : EXIT_KIND_UNCLASSIFIED,
 		.insn = checked__name(context, event->insn),
 		.operands = checked__operands(context, event->receiver, event->argument,
@@ -134,8 +144,21 @@ void counts__on_exits(void *context, const struct event_exits *event)
 
 void counts__on_invalidations(void *context, const struct event_invalidations *event)
 {
-	struct count_key key = { .measure = COUNTED_INVALIDATIONS, .kind = (uint32_t)event->kind };
+	struct count_key key = { .type = COUNTED_INVALIDATIONS, .kind = (uint32_t)event->kind };
 
 	if (checked__holds(context, event->kind < INVALIDATION_KIND_COUNT))
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
+}
+
+void counts__on_cpu_time(void *context, const struct event_cpu_time *event)
+{
+	struct process *process = checked__process(context, event->process);
+
+	if (!process ||
+	    !checked__holds(context, event->ns <= MAX_CPU_AMOUNT - process->cpu_ns &&
+					     event->tracer_samples <=
+						     MAX_CPU_AMOUNT - process->tracer_samples))
+		return;
+	process->cpu_ns += event->ns;
+	process->tracer_samples += event->tracer_samples;
 }

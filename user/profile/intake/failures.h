@@ -1,4 +1,4 @@
-/* Takes crashes, and what --diagnose kept, into a profile. The context of each is the profile. */
+/* Adds crashes, and what --diagnose kept, to a profile, which is the handlers' context. */
 #pragma once
 
 #include "event/event.h"

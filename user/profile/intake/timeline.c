@@ -1,7 +1,5 @@
 #include "profile/intake/timeline.h"
 
-#include "profile/model.h"
-
 /* Maps are drained early when a process ends, and a span that short would be mostly noise. */
 #define SHORTEST_SPAN_NS (NS_PER_S / 2)
 
@@ -54,12 +52,11 @@ void timeline__advance(struct profile *profile, uint64_t elapsed_ns)
 
 void timeline__add(struct profile *profile, const struct count_key *key, uint64_t amount)
 {
-	struct timeline_track *track =
-		&profile->processes[profile->threads[key->thread].process].track;
-	bool is_exit = key->measure == COUNTED_EXITS && key->kind == EXIT_KIND_SIDE;
+	struct timeline_track *track = &profile__process_of(profile, key->thread)->track;
+	bool is_exit = count_key__is_side_exit(key);
 	uint32_t span = profile->timeline.last;
 
-	if (!is_exit && key->measure != COUNTED_SAMPLES)
+	if (!is_exit && key->type != COUNTED_SAMPLES)
 		return;
 	if (!track->count || track->points[track->count - 1].span != span)
 		ARRAY_PUSH(track->points, track->count, track->capacity,

@@ -147,9 +147,9 @@ static const char *state_of(const struct count_key *key)
 	static const char *const places[PLACE_COUNT] = { PLACES(PLACE_KEY) };
 #undef PLACE_KEY
 
-	if (key->measure == COUNTED_SAMPLES)
+	if (key->type == COUNTED_SAMPLES)
 		return places[key->kind];
-	return key->measure == COUNTED_WAITS ? "waiting" : NULL;
+	return key->type == COUNTED_WAITS ? "waiting" : NULL;
 }
 
 static int64_t samples_as_ns(const struct profile *profile, uint64_t samples)
@@ -181,8 +181,8 @@ static void put_sample(void *context, const struct picked_count *picked)
 		add_label(file, &labels, "state", state_of(key), 0);
 	for (size_t i = 0; i < labels.count; i++)
 		present[sample.n_labels++] = &labels.items[i];
-	values[key->measure == COUNTED_WAITS] = as_int64(picked->amount);
-	if (key->measure == COUNTED_SAMPLES && has_time(file))
+	values[key->type == COUNTED_WAITS] = as_int64(picked->amount);
+	if (key->type == COUNTED_SAMPLES && has_time(file))
 		values[1] = samples_as_ns(profile, picked->amount);
 	sample.n_locations = file->depth;
 	sample.locations = file->path;

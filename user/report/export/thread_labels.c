@@ -64,8 +64,7 @@ static char *kind_of(const char *name, const char *nameless)
 
 static char *container_of(const struct process *process)
 {
-	return process->container_name[0] || process->container_id[0] ? names__container(process)
-								      : xstrdup("(none)");
+	return process__is_in_container(process) ? names__container(process) : xstrdup("(none)");
 }
 
 struct thread_labels thread_labels__of(const struct profile *profile, const struct thread *thread,

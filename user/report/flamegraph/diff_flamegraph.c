@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "profile/profile.h"
 #include "report/diff.h"
 #include "report/flamegraph/flamegraph.h"
 #include "util/number_map.h"

@@ -35,7 +35,7 @@ static uint32_t line_number(struct tables *tables, struct method_key method, int
 
 static bool is_side_exit(const struct count *count)
 {
-	return count->key.measure == COUNTED_EXITS && count->key.kind == EXIT_KIND_SIDE;
+	return count->key.type == COUNTED_EXITS && count->key.kind == EXIT_KIND_SIDE;
 }
 
 /* For each stack, how far back its caller is, and its line. The root is left out. */

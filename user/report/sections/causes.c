@@ -39,7 +39,7 @@ static const char *class_name(const struct profile *profile, uint64_t name)
 /* "Integer + Float", "Cart: total", "Array" */
 static void add_operands(struct buffer *line, const struct profile *profile, uint64_t index)
 {
-	struct operands operands = causes__operands(profile, index);
+	struct operands operands = profile__operands(profile, index);
 	const char *call = profile__name(profile, operands.call);
 
 	buffer__add(line, class_name(profile, operands.receiver));
@@ -135,7 +135,7 @@ static json_t *name_value(const struct profile *profile, uint64_t name)
 
 static json_t *operands_value(const struct profile *profile, uint64_t index)
 {
-	struct operands operands = causes__operands(profile, index);
+	struct operands operands = profile__operands(profile, index);
 	json_t *object = json_object(), *classes = json_array();
 
 	if (operands.receiver != NO_NAME)

@@ -183,7 +183,7 @@ void compiles__write_each(const struct profile *profile, const struct process *p
 
 static void write_listing(const struct profile *profile, const struct compile *compile, FILE *out)
 {
-	const struct listing *listing = &profile->compiles.listings[compile->listing - 1];
+	const struct bytecode *listing = &profile->compiles.listings[compile->listing - 1];
 	const struct frame *frame = compile__frame(profile, compile);
 	__cleanup(cleanup_free) char *method = names__method(profile, frame);
 	__cleanup(cleanup_free) char *definition = names__definition(profile, frame);

@@ -120,7 +120,7 @@ json_t *compiles__listings_json(const struct profile *profile)
 	json_t *listings = json_array();
 
 	for (size_t i = 0; i < profile->compiles.listing_count; i++) {
-		const struct listing *listing = &profile->compiles.listings[i];
+		const struct bytecode *listing = &profile->compiles.listings[i];
 		json_t *lines = json_array();
 
 		for (size_t at = 0; at < listing->count; at++) {

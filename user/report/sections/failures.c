@@ -5,7 +5,6 @@
 
 #include "analysis/compiles.h"
 #include "profile/names.h"
-#include "report/text/details.h"
 #include "report/values.h"
 #include "util/text.h"
 
@@ -142,19 +141,19 @@ void failure_report__write_details(const struct profile *profile, FILE *out)
 		if (!process->crash.signal)
 			continue;
 		heading = describe_crash(profile, process);
-		details__line(out, "crash", "%s", heading);
+		text__field(out, "crash", "%s", heading);
 		write_stack(profile, process->crash.stack, SIZE_MAX, indent, out);
 	}
 	for (size_t i = 0; i < profile->failure_count; i++) {
 		const struct failure *failure = &profile->failures[i];
 
-		details__line(out, "failure", "%s of %s: %s", failure_report__kind(failure->kind),
-			      failure->binary, failure->error);
+		text__field(out, "failure", "%s of %s: %s", failure_report__kind(failure->kind),
+			    failure->binary, failure->error);
 		if (failure->stack != ROOT_STACK)
 			write_stack(profile, failure->stack, SIZE_MAX, indent, out);
 	}
 	if (profile->failures_left_out)
-		details__line(
+		text__field(
 			out, "failure", "%s not kept",
 			words__count(profile->failures_left_out, "other was", "others were").text);
 }

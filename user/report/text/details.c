@@ -1,7 +1,6 @@
 #include "report/text/details.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "profile/names.h"
 #include "report/sections/caveats.h"
@@ -9,21 +8,7 @@
 #include "report/sections/failures.h"
 #include "util/text.h"
 
-#define LABEL_COLUMNS 10
 #define PPM_PER_PERCENT 10000.0
-
-void details__line(FILE *out, const char *label, const char *format, ...)
-{
-	__cleanup(cleanup_free) char *heading = xasprintf("%s:", label);
-	__cleanup(cleanup_free) char *text = NULL;
-	va_list arguments;
-
-	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
-	va_end(arguments);
-	text__line(out, "  %-*s %s", LABEL_COLUMNS, heading, text ?: "");
-}
 
 static const char *or_unknown(const char *text)
 {
@@ -62,17 +47,17 @@ static void write_options(const struct profile *profile, FILE *out)
 	add_flag(&options, profile->no_titles, "no-titles");
 	add_flag(&options, profile->diagnose, "diagnose");
 	add_flag(&options, profile->for_replay, "for-replay");
-	details__line(out, "options", "%s", options.length ? options.bytes + 1 : "n/a");
+	text__field(out, "options", "%s", options.length ? options.bytes + 1 : "n/a");
 }
 
 static void write_origin(const struct profile *profile, FILE *out)
 {
-	details__line(out, "made", "%s on %s, by rbloupe %s",
-		      profile->started ? words__date(profile->unix_ns).text : "n/a",
-		      or_unknown(profile->host), or_unknown(profile->version));
-	details__line(out, "target", "%s", or_unknown(profile->target));
+	text__field(out, "made", "%s on %s, by rbloupe %s",
+		    profile->started ? words__date(profile->unix_ns).text : "n/a",
+		    or_unknown(profile->host), or_unknown(profile->version));
+	text__field(out, "target", "%s", or_unknown(profile->target));
 	write_options(profile, out);
-	details__line(out, "kernel", "%s", or_unknown(profile->kernel));
+	text__field(out, "kernel", "%s", or_unknown(profile->kernel));
 }
 
 static void write_rubies(const struct profile *profile, FILE *out)
@@ -81,8 +66,8 @@ static void write_rubies(const struct profile *profile, FILE *out)
 		const struct process *process = &profile->processes[i];
 		__cleanup(cleanup_free) char *name = names__process(profile, process);
 
-		details__line(out, "Ruby", "%s, JIT %s, %s: %s", or_unknown(process->ruby),
-			      names__jit(process), or_unknown(process->binary), name);
+		text__field(out, "Ruby", "%s, JIT %s, %s: %s", or_unknown(process->ruby),
+			    names__jit(process), or_unknown(process->binary), name);
 		compiles__write_each(profile, process, out);
 	}
 }
@@ -92,29 +77,29 @@ static void write_notes(const struct profile *profile, FILE *out)
 	struct caveats caveats = caveats__of(profile);
 
 	for (size_t i = 0; i < caveats.count; i++)
-		details__line(out, "note", "%s", caveats.lines[i]);
+		text__field(out, "note", "%s", caveats.lines[i]);
 	for (size_t i = 0; i < profile->notice_count; i++) {
 		const struct notice *notice = &profile->notices[i];
 		__cleanup(cleanup_free) char *pid =
 			names__pid(&profile->processes[notice->process]);
 
 		if (notice->process == UNKNOWN_PROCESS)
-			details__line(out, "notice", "%s", notice->message);
+			text__field(out, "notice", "%s", notice->message);
 		else
-			details__line(out, "notice", "%s: %s", pid, notice->message);
+			text__field(out, "notice", "%s: %s", pid, notice->message);
 	}
 	if (profile->notices_left_out)
-		details__line(out, "notice", "and %s more",
-			      words__number(profile->notices_left_out).text);
+		text__field(out, "notice", "and %s more",
+			    words__number(profile->notices_left_out).text);
 }
 
 static void write_error(const struct profile *profile, FILE *out)
 {
 	if (!profile->error)
 		return;
-	details__line(out, "error", "%s", profile->error);
+	text__field(out, "error", "%s", profile->error);
 	if (profile->error_cure[0])
-		details__line(out, "advice", "%s", profile->error_cure);
+		text__field(out, "advice", "%s", profile->error_cure);
 }
 
 void details__write(const struct profile *profile, FILE *out)

@@ -42,7 +42,7 @@ struct process_list diff__rubies(const struct comparison *comparison, enum side 
 static const char *jit_words(const struct process *process)
 {
 	if (process->jit[0])
-		return strcmp(process->jit, "zjit") == 0 ? " with ZJIT" : " with YJIT";
+		return process__runs_zjit(process) ? " with ZJIT" : " with YJIT";
 	if (!process->jit_told)
 		return "";
 	return process->jit_built_in ? " with its JIT off" : " without a JIT";

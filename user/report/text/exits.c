@@ -73,8 +73,8 @@ static bool write_header(const struct page *page, const char *name)
 	for (size_t i = 0; i < page->processes->count; i++) {
 		const struct process *process = page->processes->items[i];
 
-		off += process->jit_told && !process->jit[0] && process->jit_built_in;
-		absent += process->jit_told && !process->jit[0] && !process->jit_built_in;
+		off += process__runs_no_jit(process) && process->jit_built_in;
+		absent += process__runs_no_jit(process) && !process->jit_built_in;
 	}
 	warn(page, off, "the JIT is off",
 	     "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable.");

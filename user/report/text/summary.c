@@ -142,7 +142,7 @@ static void write_processes(const struct profile *profile, const struct process_
 
 	for (size_t i = 0; i < all->count; i++) {
 		TALLY_ADD(&busiest, all->items[i]->totals[COUNTED_SAMPLES], i);
-		has.container |= all->items[i]->container_id[0] || all->items[i]->container_name[0];
+		has.container |= process__is_in_container(all->items[i]);
 		has.cpu |= !cpu_time__why_unaccounted(profile, all->items[i]);
 	}
 	tally__rank(&busiest);

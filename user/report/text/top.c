@@ -193,8 +193,7 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 	struct table table = { 0 };
 
 	for (size_t i = 0; wide && i < list->count; i++)
-		containers |= list->rows[i].process->container_id[0] ||
-			      list->rows[i].process->container_name[0];
+		containers |= process__is_in_container(list->rows[i].process);
 	for (size_t i = 0; wide && i < list->count; i++)
 		intervals |= total_interval(&list->rows[i]).text[0] != '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)

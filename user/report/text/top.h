@@ -1,7 +1,7 @@
 /* What `top` shows, as lines of printable text, and what its keys do. It knows no terminal. */
 #pragma once
 
-#include "profile/recent.h"
+#include "analysis/recent_row.h"
 
 enum top_sort {
 	TOP_BY_CPU,

@@ -56,7 +56,7 @@ struct top_list top_list__of(const struct top_state *state, const struct recent 
 	struct top_state order = *state;
 	struct top_list list = { 0 };
 
-	list.rows = recent__rows(recent, &list.count);
+	list.rows = recent_rows__of(recent, &list.count);
 	qsort_r(list.rows, list.count, sizeof(*list.rows), in_order, &order);
 	for (size_t i = 0; i < list.count; i++)
 		if (list.rows[i].id == state->selected) {
