@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "history/check.h"
+#include "history/series_writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/options.h"
+#include "cli/option_values.h"
 
 struct sample_settings {
 	bool silent;

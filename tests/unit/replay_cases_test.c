@@ -1,13 +1,16 @@
 /* The recordings in tests/replay/ give the results that they gave live, and their reports. */
 #include <glob.h>
 
-#include "cli/command.h"
+#include "cli/dispatch.h"
 #include "event_support.h"
 #include "profile/loader.h"
 #include "report/report.h"
 
 #define CASES "tests/replay"
 #define RECORDING "recording.rbl"
+
+extern const struct command replay_command;
+static const struct command *const commands[] = { &replay_command, NULL };
 
 static char *read_expected(const char *path)
 {
@@ -69,7 +72,7 @@ static void a_case_gives_its_result_and_reports(void **state)
 	char *words[] = { "replay", "--compare", "--strict", recording, NULL };
 	struct error error;
 
-	assert_int_equal(command__dispatch(words, &error), STATUS_DONE);
+	assert_int_equal(dispatch__run(commands, words, &error), STATUS_DONE);
 	assert_int_equal(profile_loader__load(recording, profile, NULL, &error), 0);
 	assert_int_equal(glob(pattern, 0, NULL, &reports), 0);
 	for (size_t i = 0; i < reports.gl_pathc; i++)

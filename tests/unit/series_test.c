@@ -1,6 +1,7 @@
 #include "history/series.h"
 
 #include "event_support.h"
+#include "history/series_writer.h"
 
 static void test_a_date_is_a_real_day_with_its_year_first(void **state)
 {

@@ -1,7 +1,7 @@
-/* What a command is, and the table of them. */
+/* What a command is: its help, its options, and the function that runs it. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option_values.h"
 
 enum exit_status {
 	STATUS_DONE = 0,
@@ -24,8 +24,8 @@ struct command {
 	const struct example *examples; /* ends in { 0 } */
 	const char *const *actions;	/* the words that its first operand can be, or NULL */
 	size_t max_operands;
-	bool takes_command; /* "-- COMMAND..."; if it takes no operands, the dashes may be left out
-			     */
+	/* "-- COMMAND..."; if it takes no operands, the dashes may be left out. */
+	bool takes_command;
 
 	/* The struct that the options fill starts as a copy of `defaults`, or zeroed. */
 	size_t settings_size;
@@ -35,31 +35,6 @@ struct command {
 	int (*run)(void *settings, const struct arguments *arguments, struct error *error);
 };
 
-/* In the order that help lists them. X(name) is `const struct command name_command`. */
-/* clang-format off */
-#define COMMANDS(X)	\
-	X(record)	\
-	X(report)	\
-	X(ps)		\
-	X(top)		\
-	X(snapshot)	\
-	X(diff)		\
-	X(replay)	\
-	X(convert)	\
-	X(history)	\
-	X(doctor)	\
-	X(serve)	\
-	X(help)
-/* clang-format on */
-
-#define AS_COMMAND_DECLARATION(name) extern const struct command name##_command;
-COMMANDS(AS_COMMAND_DECLARATION)
-
-/* Command number `index`, or NULL after the last. */
-const struct command *command__at(size_t index);
-
-/* Returns NULL and sets a usage error if there is no such command. */
-const struct command *command__find(const char *name, struct error *error);
-
-/* Runs a command line that lacks the program's name and ends in NULL. Returns as `run` does. */
-int command__dispatch(char **words, struct error *error);
+/* `commands` ends in NULL. Returns NULL and sets a usage error if there is no such command. */
+const struct command *command__find(const struct command *const *commands, const char *name,
+				    struct error *error);

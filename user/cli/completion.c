@@ -1,6 +1,5 @@
 #include "cli/completion.h"
 
-#include "cli/command.h"
 #include "util/embed.h"
 
 EMBED(completion_script, "user/cli/completion.bash");
@@ -25,12 +24,12 @@ static void print_option(FILE *out, const struct command *command, const struct 
 		print_form(out, command, option, "-", (char[]){ option->letter, '\0' });
 }
 
-void completion__print(FILE *out)
+void completion__print(FILE *out, const struct command *const *commands)
 {
 	const struct command *command;
 
 	fprintf(out, "%s\n_rbloupe_table() {\n\tcat <<'TABLE'\n", completion_script);
-	for (size_t i = 0; (command = command__at(i)); i++) {
+	for (size_t i = 0; (command = commands[i]); i++) {
 		fprintf(out, "%s\n", command->name);
 		for (const char *const *action = command->actions; action && *action; action++)
 			fprintf(out, "%s %s\n", command->name, *action);

@@ -1,6 +1,6 @@
 /* Bash completion, made from the tables of commands and options. */
 #pragma once
 
-#include "util/common.h"
+#include "cli/command.h"
 
-void completion__print(FILE *out);
+void completion__print(FILE *out, const struct command *const *commands);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "cli/completion.h"
-#include "cli/manual.h"
 #include "util/buffer.h"
 
 #define WIDTH 80
@@ -92,92 +90,17 @@ void help__print_command(FILE *out, const struct command *command)
 	}
 }
 
-void help__print_overview(FILE *out)
+void help__print_overview(FILE *out, const struct command *const *commands)
 {
 	fputs("Usage: rbloupe COMMAND [OPTIONS]\n\n", out);
 	print_wrapped(out, HELP_PURPOSE, 0);
 	fputs("\nCommands:\n", out);
-	for (size_t i = 0; command__at(i); i++)
-		print_wrapped(out, command__at(i)->summary,
-			      fprintf(out, "  %-10s ", command__at(i)->name));
+	for (size_t i = 0; commands[i]; i++)
+		print_wrapped(out, commands[i]->summary,
+			      fprintf(out, "  %-10s ", commands[i]->name));
 	fputs("\nOptions:\n"
 	      "  -h, --help     Show this help; after a command, show that command's\n"
 	      "  -V, --version  Show the version\n\n",
 	      out);
 	print_wrapped(out, "Exit status: " HELP_STATUSES, 0);
 }
-
-struct help_settings {
-	bool man, bash_completion, names;
-};
-
-static int run_help(void *context, const struct arguments *arguments, struct error *error)
-{
-	const struct help_settings *settings = context;
-	const struct command *command = NULL;
-
-	if (settings->man + settings->bash_completion + settings->names > 1)
-		return error__set(error, ERROR_USAGE,
-				  "give only one of --man, --bash-completion and --commands");
-	if (arguments->operand_count && (settings->bash_completion || settings->names))
-		return error__set(
-			error, ERROR_USAGE,
-			"--bash-completion and --commands cover every command, so name none");
-	if (arguments->operand_count && !(command = command__find(arguments->operands[0], error)))
-		return ERROR_USAGE;
-	if (settings->names)
-		for (size_t i = 0; command__at(i); i++)
-			puts(command__at(i)->name);
-	else if (settings->bash_completion)
-		completion__print(stdout);
-	else if (settings->man)
-		manual__print(stdout, command);
-	else if (command)
-		help__print_command(stdout, command);
-	else
-		help__print_overview(stdout);
-	return STATUS_DONE;
-}
-
-static const struct option_spec options[] = {
-	{
-		.name = "man",
-		.help = "Print it as a man page",
-		.parse = option__flag,
-		.offset = offsetof(struct help_settings, man),
-	},
-	{
-		.name = "bash-completion",
-		.help = "Print a script that has bash complete commands, options and their values",
-		.parse = option__flag,
-		.offset = offsetof(struct help_settings, bash_completion),
-	},
-	{
-		.name = "commands",
-		.help = "Print only the names of the commands",
-		.parse = option__flag,
-		.offset = offsetof(struct help_settings, names),
-	},
-	{ 0 },
-};
-
-static const struct option_group group = { "Output", options };
-static const struct group_use groups[] = { { &group, 0 }, { 0 } };
-
-static const struct example examples[] = {
-	{ "rbloupe help record --man | man -l -", "A man page, with nothing installed." },
-	{ "source <(rbloupe help --bash-completion)", "Completion in this shell." },
-	{ 0 },
-};
-
-const struct command help_command = {
-	.name = "help",
-	.summary = "Show a command's options and examples",
-	.usage = "[COMMAND] [OPTIONS]",
-	.description = "Lists the commands, or shows the options and examples of one.",
-	.groups = groups,
-	.examples = examples,
-	.max_operands = 1,
-	.settings_size = sizeof(struct help_settings),
-	.run = run_help,
-};

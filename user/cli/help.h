@@ -12,5 +12,5 @@
 char *help__option_forms(const struct option_spec *option);
 char *help__option_text(const struct option_spec *option);
 
-void help__print_overview(FILE *out);
+void help__print_overview(FILE *out, const struct command *const *commands);
 void help__print_command(FILE *out, const struct command *command);

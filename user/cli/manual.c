@@ -88,7 +88,7 @@ static void print_command(FILE *out, const struct command *command)
 	fputs(".SH SEE ALSO\n.BR rbloupe (1)\n", out);
 }
 
-void manual__print(FILE *out, const struct command *command)
+void manual__print(FILE *out, const struct command *const *commands, const struct command *command)
 {
 	if (command) {
 		print_command(out, command);
@@ -98,9 +98,9 @@ void manual__print(FILE *out, const struct command *command)
 	fputs(".SH SYNOPSIS\n.B rbloupe\nCOMMAND [OPTIONS]\n.SH DESCRIPTION\n", out);
 	print_text(out, HELP_PURPOSE);
 	fputs(".SH COMMANDS\n", out);
-	for (size_t i = 0; command__at(i); i++) {
-		fprintf(out, ".TP\n.BR rbloupe\\-%s (1)\n", command__at(i)->name);
-		print_text(out, command__at(i)->summary);
+	for (size_t i = 0; commands[i]; i++) {
+		fprintf(out, ".TP\n.BR rbloupe\\-%s (1)\n", commands[i]->name);
+		print_text(out, commands[i]->summary);
 	}
 	fputs(".SH EXIT STATUS\n", out);
 	print_text(out, HELP_STATUSES);

@@ -1,4 +1,5 @@
-/* The value parsers that options.h declares. */
+#include "cli/option_values.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -6,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/options.h"
+#include "util/buffer.h"
 #include "util/suggest.h"
 
 #define DIGITS "0123456789"
@@ -55,10 +56,14 @@ int option__integers(const struct option_spec *option, const char *text, void *f
 		     struct error *error)
 {
 	struct integer_list *list = field;
+	int64_t value = 0;
 
 	if (list->count == ARRAY_SIZE(list->items))
 		return error__set(error, ERROR_USAGE, "more than %zu values", list->count);
-	return option__integer(option, text, &list->items[list->count++], error);
+	if (option__integer(option, text, &value, error))
+		return ERROR_USAGE;
+	list->items[list->count++] = (int)value;
+	return 0;
 }
 
 /* Reads plain decimals only, where strtod() alone takes "nan" and "0x1". Returns the rest. */
@@ -147,16 +152,11 @@ const char *option__choice_at(const struct option_spec *option, size_t index)
 
 char *option__list_choices(const struct option_spec *option)
 {
-	char *list = xstrdup("");
+	struct buffer list = { 0 };
 
-	for (size_t i = 0; option__choice_at(option, i); i++) {
-		char *longer =
-			xasprintf("%s%s%s", list, i ? ", " : "", option__choice_at(option, i));
-
-		free(list);
-		list = longer;
-	}
-	return list;
+	for (size_t i = 0; option__choice_at(option, i); i++)
+		buffer__printf(&list, "%s%s", i ? ", " : "", option__choice_at(option, i));
+	return buffer__take(&list);
 }
 
 int option__choice(const struct option_spec *option, const char *text, void *field,

@@ -57,6 +57,15 @@ static int refuse_unknown(const struct line_parser *parser, const char *dashes, 
 	return ERROR_USAGE;
 }
 
+int option__blame(const char *name, struct error *error)
+{
+	struct error cause = *error;
+
+	error__set(error, ERROR_USAGE, "--%s: %s", name, cause.what);
+	error__cure(error, "%s", cause.cure);
+	return ERROR_USAGE;
+}
+
 bool arguments__gave(const struct arguments *arguments, const void *field)
 {
 	for (size_t i = 0; i < arguments->given_count; i++)
@@ -111,16 +120,13 @@ static int store(struct line_parser *parser, struct option_match match, const ch
 	const struct option_spec *option = match.option;
 	__cleanup(cleanup_free) char *item = option->is_list ? xstrndup(text, length) : NULL;
 	const char *equals = item ? strchr(item, '=') : NULL;
-	struct error cause = { 0 };
 
 	if (note_given(parser, (struct given_option){ option, match.field, text, length,
 						      equals ? equals + 1 - item : 0, false }))
 		return ERROR_USAGE;
-	if (option->parse(option, item ?: text, match.field, &cause) == 0)
-		return 0;
-	error__set(parser->error, ERROR_USAGE, "--%s: %s", option->name, cause.what);
-	error__cure(parser->error, "%s", cause.cure);
-	return ERROR_USAGE;
+	if (option->parse(option, item ?: text, match.field, parser->error))
+		return option__blame(option->name, parser->error);
+	return 0;
 }
 
 /* `value` is the one that was joined to the option, if any. */

@@ -1,4 +1,4 @@
-/* Option tables, which drive both parsing and help, and the parsers of their values. */
+/* Option tables, which drive both parsing and help. */
 #pragma once
 
 #include "util/error.h"
@@ -9,6 +9,7 @@
 /* A list of words that ends in NULL, for the tables below. */
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+struct command;
 struct option_spec;
 
 /* Stores `text`, which is empty for a flag, in `field`. An error need not name the option. */
@@ -51,28 +52,6 @@ struct group_use {
 	size_t offset;
 };
 
-struct integer_list {
-	int64_t items[256];
-	size_t count;
-};
-
-/* Each names the type of its field. */
-option_parser option__flag;	/* bool */
-option_parser option__ignored;	/* none: accepted for compatibility */
-option_parser option__text;	/* const char *, not empty, pointing into argv */
-option_parser option__integer;	/* int64_t, from `minimum` to `maximum` */
-option_parser option__integers; /* struct integer_list, to which it adds one */
-option_parser option__duration; /* uint64_t nanoseconds, above 0: 30, 30s, 0.5s, 500ms, 5m, 1h */
-option_parser option__size;	/* uint64_t, from `minimum` to `maximum`: 4096, 64K, 1.5G, 2GiB */
-option_parser option__percent;	/* double, from 0 to 100: 1.5 or 1.5% */
-option_parser option__choice;	/* int or an enum: the index of the choice; _ may stand for - */
-
-/* The option's choice number `index`, or NULL after the last. */
-const char *option__choice_at(const struct option_spec *option, size_t index);
-
-/* The option's choices with commas between them. The caller frees it. */
-char *option__list_choices(const struct option_spec *option);
-
 /* More than any command has. */
 #define MAX_GIVEN_OPTIONS 96
 
@@ -92,7 +71,8 @@ struct arguments {
 	char **operands;
 	size_t operand_count;
 	char **command; /* the program to run and its arguments, ending in NULL; or NULL */
-	bool help;	/* -h or --help was given; the rest was not parsed */
+	const struct command *const *commands; /* all that there are, ending in NULL */
+	bool help;			       /* -h or --help was given; the rest was not parsed */
 };
 
 /* Whether the option that fills this field of the settings was given, with whatever value. */
@@ -100,6 +80,9 @@ bool arguments__gave(const struct arguments *arguments, const void *field);
 
 /* Warns of each option whose earlier value does not count. */
 void arguments__warn_of_overrides(const struct arguments *arguments);
+
+/* Turns an error about a value into a usage error about the option `name`, and returns that. */
+int option__blame(const char *name, struct error *error);
 
 /* Where the command to run starts. */
 enum command_start {

@@ -106,33 +106,18 @@ static int run_diff(void *context, const struct arguments *arguments, struct err
 	return status ?: write_comparison(before, after, settings, error);
 }
 
+#define AT(field) offsetof(struct diff_settings, field)
+
 static const struct option_spec options[] = {
-	{
-		.name = "format",
-		.letter = 'f',
-		.value = "FORMAT",
-		.help = "What to write; by default, what the extension of the output file says",
-		.parse = option__choice,
-		.offset = offsetof(struct diff_settings, format),
-		.choice_at = format_at,
-	},
-	{
-		.name = "output",
-		.letter = 'o',
-		.value = "FILE",
-		.help = "Where to write it; - is stdout",
-		.parse = option__text,
-		.offset = offsetof(struct diff_settings, path),
-	},
-	{
-		.name = "fail-on",
-		.value = "WHAT",
-		.help = "Exit with 3 on any change (the default), or only if CPU time, waiting or "
-			"side exits got worse",
-		.parse = option__choice,
-		.offset = offsetof(struct diff_settings, fail_on),
-		.choices = WORDS("change", "worse"),
-	},
+	OPTION("format", "FORMAT", option__choice, AT(format),
+	       "What to write; by default, what the extension of the output file says",
+	       .letter = 'f', .choice_at = format_at),
+	OPTION("output", "FILE", option__text, AT(path), "Where to write it; - is stdout",
+	       .letter = 'o'),
+	OPTION("fail-on", "WHAT", option__choice, AT(fail_on),
+	       "Exit with 3 on any change (the default), or only if CPU time, waiting or "
+	       "side exits got worse",
+	       .choices = WORDS("change", "worse")),
 	{ 0 },
 };
 

@@ -10,20 +10,17 @@ struct doctor_settings {
 	bool json;
 };
 
+#define AT(field) offsetof(struct doctor_settings, field)
+
 static const struct option_spec options[] = {
-	{
-		.name = "json",
-		.help = "Print a JSON object",
-		.parse = option__flag,
-		.offset = offsetof(struct doctor_settings, json),
-	},
+	FLAG("json", AT(json), "Print a JSON object"),
 	{ 0 },
 };
 
 static const struct option_group output_options = { "Output", options };
 
 static const struct group_use groups[] = {
-	{ &target_group, offsetof(struct doctor_settings, target) },
+	{ &target_group, AT(target) },
 	{ &output_options, 0 },
 	{ 0 },
 };
@@ -34,8 +31,9 @@ static int run_doctor(void *given, const struct arguments *arguments, struct err
 	const struct doctor_settings *settings = given;
 	__cleanup(cleanup_target) struct target *target = NULL;
 	__cleanup(doctor_report__free) struct doctor_report doctor_report = { 0 };
+	struct target_request request;
 	int status = output_file__check("-", error)
-			     ?: target_options__open(&settings->target, 0, &target, error);
+			     ?: target_options__request(&settings->target, false, &request, error) ?: target__open(&target, &request, error);
 
 	(void)arguments;
 	if (status)

@@ -1,6 +1,4 @@
 /* rbloupe history: JIT stats over time. */
-#include "history/history.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +7,9 @@
 #include "cli/command.h"
 #include "cli/groups/history_options.h"
 #include "history/check.h"
+#include "history/dashboard.h"
+#include "history/prune.h"
+#include "history/sync.h"
 #include "profile/loader.h"
 #include "util/log.h"
 #include "util/suggest.h"
@@ -196,46 +197,42 @@ static int parse_threshold(const struct option_spec *option, const char *text, v
 		       : parse_number(option, equals + 1, &thresholds[metric], error);
 }
 
-#define OPTION(name_, value_, parser, field, help_, ...)                                \
-	{                                                                               \
-		.name = (name_), .value = (value_), .help = (help_), .parse = (parser), \
-		.offset = offsetof(struct history_settings, field), __VA_ARGS__         \
-	}
+#define AT(field) offsetof(struct history_settings, field)
 
 static const struct option_spec store_options[] = {
-	OPTION("dir", "DIR", option__text, target.dir,
+	OPTION("dir", "DIR", option__text, AT(target.dir),
 	       "The history's folder (default the current one)"),
-	OPTION("name", "NAME", option__history_name, target.name,
+	OPTION("name", "NAME", option__history_name, AT(target.name),
 	       "What to add under, or the only name to check"),
-	OPTION("date", "DATE", option__date, target.date,
+	OPTION("date", "DATE", option__date, AT(target.date),
 	       "The day to add under (default the recording's, in UTC)"),
-	OPTION("revision", "TEXT", option__revision, target.revision,
+	OPTION("revision", "TEXT", option__revision, AT(target.revision),
 	       "A commit or release, which keeps this entry apart from others of its day"),
-	OPTION("allow-failure", NULL, option__flag, target.allows_failure,
-	       "Add a command's recording even if its exit status was not 0"),
+	FLAG("allow-failure", AT(target.allows_failure),
+	     "Add a command's recording even if its exit status was not 0"),
 	{ 0 },
 };
 
 static const struct option_spec check_options[] = {
-	OPTION("threshold", "METRIC=N", parse_threshold, check.thresholds,
+	OPTION("threshold", "METRIC=N", parse_threshold, AT(check.thresholds),
 	       "How much worse is a regression, or off. In points: ratio=1, time-in-jit=5. In "
 	       "percent: cpu=40, exits=25, "
 	       "invalidations=20, compile-time=50, code-size=5",
 	       .is_list = true, .repetition = REPETITION_ADDS),
-	OPTION("spreads", "N", parse_number, check.spreads,
+	OPTION("spreads", "N", parse_number, AT(check.spreads),
 	       "It must also be this many spreads worse (default 4)"),
-	OPTION("window", "N", option__integer, check.window,
+	OPTION("window", "N", option__integer, AT(check.window),
 	       "How many earlier entries to use (default 10)", .minimum = 3, .maximum = MAX_DAYS),
 	{ 0 },
 };
 
 static const struct option_spec upkeep_options[] = {
-	OPTION("message", "TEXT", option__text, sync.message, "The commit's message",
+	OPTION("message", "TEXT", option__text, AT(sync.message), "The commit's message",
 	       .letter = 'm'),
-	OPTION("push", NULL, option__flag, sync.push, "Push after committing"),
-	OPTION("keep", "DAYS", option__integer, prune.keep_days,
+	FLAG("push", AT(sync.push), "Push after committing"),
+	OPTION("keep", "DAYS", option__integer, AT(prune.keep_days),
 	       "Leave the reports of this many days as they are (default 14)", .maximum = MAX_DAYS),
-	OPTION("drop", NULL, option__flag, prune.drop, "Delete older reports, packed ones too"),
+	FLAG("drop", AT(prune.drop), "Delete older reports, packed ones too"),
 	{ 0 },
 };
 

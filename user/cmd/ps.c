@@ -1,6 +1,13 @@
 /* rbloupe ps: the Ruby processes that are running now. */
+#include "cli/command.h"
+#include "cli/groups/target_options.h"
 #include "live/inspection.h"
 #include "report/report.h"
+
+struct ps_settings {
+	struct target_options target;
+	bool json;
+};
 
 static void write_list(const struct profile *profile, bool json, FILE *out, void *context)
 {
@@ -8,15 +15,28 @@ static void write_list(const struct profile *profile, bool json, FILE *out, void
 	(json ? report__write_ps_json : report__write_ps)(profile, out);
 }
 
-static int run_ps(void *settings, const struct arguments *arguments, struct error *error)
+static int run_ps(void *context, const struct arguments *arguments, struct error *error)
 {
+	const struct ps_settings *settings = context;
+	struct inspection inspection = { .json = settings->json, .write = write_list };
+
 	(void)arguments;
-	return listing__run(&(struct listing){ .write = write_list }, settings, error);
+	return target_options__request(&settings->target, false, &inspection.target, error)
+		       ?: inspection__run(&inspection, error);
 }
 
+#define AT(field) offsetof(struct ps_settings, field)
+
+static const struct option_spec options[] = {
+	FLAG("json", AT(json), "Print a JSON array"),
+	{ 0 },
+};
+
+static const struct option_group json_group = { "Output", options };
+
 static const struct group_use groups[] = {
-	{ &target_group, offsetof(struct listing_settings, target) },
-	{ &listing_output_group, 0 },
+	{ &target_group, AT(target) },
+	{ &json_group, 0 },
 	{ 0 },
 };
 
@@ -35,6 +55,6 @@ const struct command ps_command = {
 		"no BPF program. Without root it sees only your own processes.",
 	.groups = groups,
 	.examples = examples,
-	.settings_size = sizeof(struct listing_settings),
+	.settings_size = sizeof(struct ps_settings),
 	.run = run_ps,
 };

@@ -10,6 +10,7 @@
 #include "cli/groups/output.h"
 #include "cli/groups/rbspy_options.h"
 #include "cli/groups/sampling_options.h"
+#include "cli/groups/target_options.h"
 #include "live/live_run.h"
 #include "live/progress.h"
 #include "profile/canonical.h"
@@ -151,23 +152,15 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 static int resolve_compiles(const struct record_settings *settings, struct method_filter *filter,
 			    struct tracer_options *options, struct error *error)
 {
-	struct error cause = { 0 };
-	const char *option = NULL;
-
 	if (settings->event_names && !settings->compiles)
 		return error__set(error, ERROR_USAGE, "--event-names needs --compiles FILTER");
 	if (settings->for_replay && !settings->compiles)
 		return error__set(error, ERROR_USAGE, "--for-replay needs --compiles FILTER");
-	if (settings->compiles && method_filter__parse(filter, settings->compiles, &cause))
-		option = "--compiles";
-	else if (settings->event_names &&
-		 perf_event_list__parse(&options->perf_events, settings->event_names, &cause))
-		option = "--event-names";
-	if (option) {
-		error__set(error, ERROR_USAGE, "%s: %s", option, cause.what);
-		error__cure(error, "%s", cause.cure);
-		return ERROR_USAGE;
-	}
+	if (settings->compiles && method_filter__parse(filter, settings->compiles, error))
+		return option__blame("compiles", error);
+	if (settings->event_names &&
+	    perf_event_list__parse(&options->perf_events, settings->event_names, error))
+		return option__blame("event-names", error);
 	options->compiles = settings->compiles ? filter : NULL;
 	options->compiles_text = settings->compiles;
 	options->event_names = settings->event_names;
@@ -228,7 +221,7 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 					RECORDING_LIVE, error);
 	if (status)
 		return status;
-	status = live_run__open(run, &settings->target, error);
+	status = live_run__open(run, error);
 	if (status) {
 		recording_writer__discard(run->writer);
 		return status;
@@ -261,8 +254,10 @@ static int conclude(const struct record_settings *settings, const struct paths *
 
 	rescue__add(&rescue);
 	status = write_reports(settings, paths, profile, summarise, error);
-	if (status || history_target__check(&settings->history.target, profile, &refusal) == 0)
-		return status ?: history_target__add(&settings->history.target, profile, error);
+	if (status || !settings->history.target.dir)
+		return status;
+	if (history_target__check_command(&settings->history.target, profile, &refusal) == 0)
+		return history_target__add(&settings->history.target, profile, error);
 	/* The exit status stays the command's. */
 	log__error(&refusal);
 	return 0;
@@ -291,7 +286,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 		return ERROR_USAGE;
 	summarise = !settings->output.path && !settings->output.format && !settings->silent;
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
-	status = target_options__check(&settings->target, arguments->command, error)
+	status = target_options__request(&settings->target, arguments->command, &run.request, error)
 			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
 	status = status ?: summarise ? output_file__check("-", error) : 0;
 	status = status ?: history_options__prepare(&settings->history, arguments->command, error);
@@ -308,71 +303,38 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	return status ?: command_status;
 }
 
-#define FLAG(flag, field, text)                                        \
-	{                                                              \
-		.name = (flag), .help = (text), .parse = option__flag, \
-		.offset = offsetof(struct record_settings, field)      \
-	}
+#define AT(field) offsetof(struct record_settings, field)
 
 static const struct option_spec tracing_options[] = {
-	{
-		.name = "duration",
-		.letter = 'd',
-		.value = "DURATION",
-		.help = "Stop after this long: 30, 30s, 5m",
-		.parse = option__duration,
-		.offset = offsetof(struct record_settings, duration_ns),
-	},
-	{
-		.name = "compiles",
-		.value = "FILTER",
-		.help = "Record each JIT compilation of these methods: globs on Class#method or a "
-			"path, with commas between them; ~ excludes, and * is all",
-		.parse = option__text,
-		.offset = offsetof(struct record_settings, compiles),
-		.repetition = REPETITION_REFUSED,
-	},
-	FLAG("for-replay", for_replay,
+	OPTION("duration", "DURATION", option__duration, AT(duration_ns),
+	       "Stop after this long: 30, 30s, 5m", .letter = 'd'),
+	OPTION("compiles", "FILTER", option__text, AT(compiles),
+	       "Record each JIT compilation of these methods: globs on Class#method or a "
+	       "path, with commas between them; ~ excludes, and * is all",
+	       .repetition = REPETITION_REFUSED),
+	FLAG("for-replay", AT(for_replay),
 	     "Also keep what the JIT read for those compilations, for `replay --recompile`"),
-	{
-		.name = "event-names",
-		.value = "LIST",
-		.help = "Perf events to count in each compilation: instructions,PAPI_TOT_CYC",
-		.parse = option__text,
-		.offset = offsetof(struct record_settings, event_names),
-		.repetition = REPETITION_REFUSED,
-	},
-	FLAG("wall", wall, "Also count the time that threads spend waiting"),
-	FLAG("native", native, "Add the native function and the kernel's frames to each sample"),
-	{
-		.name = "subprocesses",
-		.letter = 's',
-		.help = "Wait for a Ruby to start below a --pid that has none",
-		.parse = option__flag,
-		.offset = offsetof(struct record_settings, subprocesses),
-	},
-	{
-		.name = "no-drop-root",
-		.letter = 'n',
-		.help = "Under sudo, run the command as root",
-		.parse = option__flag,
-		.offset = offsetof(struct record_settings, keep_root),
-	},
+	OPTION("event-names", "LIST", option__text, AT(event_names),
+	       "Perf events to count in each compilation: instructions,PAPI_TOT_CYC",
+	       .repetition = REPETITION_REFUSED),
+	FLAG("wall", AT(wall), "Also count the time that threads spend waiting"),
+	FLAG("native", AT(native),
+	     "Add the native function and the kernel's frames to each sample"),
+	FLAG("subprocesses", AT(subprocesses),
+	     "Wait for a Ruby to start below a --pid that has none", .letter = 's'),
+	FLAG("no-drop-root", AT(keep_root), "Under sudo, run the command as root", .letter = 'n'),
 	{ 0 },
 };
 
 static const struct option_spec recording_options[] = {
-	{
-		.name = "raw-file",
-		.value = "FILE",
-		.help = "Where the recording goes (default rbloupe-DATE-TIME.rbl)",
-		.parse = option__text,
-		.offset = offsetof(struct record_settings, raw_file),
-	},
-	FLAG("diagnose", diagnose, "Keep what a failed stack walk or analysis read, for `replay`"),
-	FLAG("no-titles", no_titles, "Leave out process titles and the names of threads"),
-	FLAG("silent", silent, "Print only the line that says that tracing is live, and warnings"),
-	FLAG("verbose", verbose, "Also print what rbloupe finds, and the kernel's complaints"),
+	OPTION("raw-file", "FILE", option__text, AT(raw_file),
+	       "Where the recording goes (default rbloupe-DATE-TIME.rbl)"),
+	FLAG("diagnose", AT(diagnose),
+	     "Keep what a failed stack walk or analysis read, for `replay`"),
+	FLAG("no-titles", AT(no_titles), "Leave out process titles and the names of threads"),
+	FLAG("silent", AT(silent),
+	     "Print only the line that says that tracing is live, and warnings"),
+	FLAG("verbose", AT(verbose), "Also print what rbloupe finds, and the kernel's complaints"),
 	{ 0 },
 };
 
@@ -380,14 +342,14 @@ static const struct option_group tracing_group = { "Tracing", tracing_options };
 static const struct option_group recording_group = { "Recording", recording_options };
 
 static const struct group_use groups[] = {
-	{ &target_group, offsetof(struct record_settings, target) },
-	{ &sampling_group, offsetof(struct record_settings, sampling) },
+	{ &target_group, AT(target) },
+	{ &sampling_group, AT(sampling) },
 	{ &tracing_group, 0 },
 	{ &recording_group, 0 },
-	{ &history_group, offsetof(struct record_settings, history) },
-	{ &rbspy_group, offsetof(struct record_settings, rbspy) },
-	{ &output_letters_group, offsetof(struct record_settings, letters) },
-	{ &output_group, offsetof(struct record_settings, output) },
+	{ &history_group, AT(history) },
+	{ &rbspy_group, AT(rbspy) },
+	{ &output_letters_group, AT(letters) },
+	{ &output_group, AT(output) },
 	{ 0 },
 };
 

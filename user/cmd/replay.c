@@ -2,15 +2,18 @@
 #include <errno.h>
 
 #include "cli/command.h"
-#include "cmd/replay_failures.h"
+#include "diagnose/reproductions.h"
 #include "event/recording/list.h"
 #include "profile/canonical.h"
 #include "profile/loader.h"
 #include "profile/model.h"
 #include "recompile/recompiler.h"
+#include "report/sections/failures.h"
 #include "report/text/details.h"
 #include "util/log.h"
 #include "util/text.h"
+
+#define MAX_ITERATIONS 10000
 
 struct replay_settings {
 	bool compare, strict, verbose;
@@ -130,6 +133,53 @@ static void print_difference(const struct canonical_comparison *comparison)
 		puts("  The sums agree, but not their parts, such as callers, lines or threads.");
 }
 
+static size_t count_of(const struct reproductions *reproductions, enum reproduction_verdict verdict)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < reproductions->count; i++)
+		count += reproductions->items[i].verdict == verdict;
+	return count;
+}
+
+static int check_reproductions(const struct reproductions *reproductions, const char *path,
+			       struct error *error)
+{
+	uint64_t count = count_of(reproductions, REPRODUCTION_IMPOSSIBLE) + reproductions->skipped;
+
+	if (!count)
+		return 0;
+	return error__set(error, -EBADMSG, "%s: %s cannot be run again", path,
+			  words__count(count, "kept failure", "kept failures").text);
+}
+
+static void write_reproduction(const struct reproduction *reproduction, FILE *out)
+{
+	static const char *const verdicts[] = {
+		[REPRODUCTION_SAME] = "reaches the same error",
+		[REPRODUCTION_DIFFERENT] = "has another result",
+		[REPRODUCTION_IMPOSSIBLE] = "cannot be run again",
+	};
+
+	text__line(out, "  %s of %s %s", failure_report__kind(reproduction->kind),
+		   reproduction->binary, verdicts[reproduction->verdict]);
+	text__line(out, "    recorded: %s", reproduction->recorded.what);
+	if (reproduction->verdict != REPRODUCTION_SAME)
+		text__line(out, "    %s %s",
+			   reproduction->verdict == REPRODUCTION_DIFFERENT ? "replayed:"
+									   : "because: ",
+			   reproduction->outcome.what);
+}
+
+static void write_reproductions(const struct reproductions *reproductions, FILE *out)
+{
+	for (size_t i = 0; i < reproductions->count; i++)
+		write_reproduction(&reproductions->items[i], out);
+	if (reproductions->skipped)
+		text__line(out, "  %s past what a recording can have, and not run",
+			   words__count(reproductions->skipped, "failure is", "failures are").text);
+}
+
 static enum replay_outcome judge(const struct replay_settings *settings, struct replay *replay)
 {
 	struct error error = { 0 };
@@ -137,13 +187,13 @@ static enum replay_outcome judge(const struct replay_settings *settings, struct 
 	if ((settings->strict && check_strictly(replay, &error)) ||
 	    (settings->compare && compare(replay, &error)) ||
 	    ((settings->strict || settings->compare) &&
-	     replay_failures__check(&replay->reproductions, replay->path, &error))) {
+	     check_reproductions(&replay->reproductions, replay->path, &error))) {
 		log__error(&error);
 		print_line(replay, "failed");
 		return OUTCOME_FAILED;
 	}
 	if (!replay->comparison.differences &&
-	    !(settings->compare && replay_failures__differ(&replay->reproductions))) {
+	    !(settings->compare && count_of(&replay->reproductions, REPRODUCTION_DIFFERENT))) {
 		print_line(replay, settings->compare ? "matches" : "replayed");
 		return OUTCOME_GOOD;
 	}
@@ -205,7 +255,7 @@ static enum replay_outcome replay_one(const struct replay_settings *settings,
 	if (uses_cases && recompile(settings, recompiler, &replay) == OUTCOME_FAILED)
 		return OUTCOME_FAILED;
 	outcome = judge(settings, &replay);
-	replay_failures__write(&replay.reproductions, stdout);
+	write_reproductions(&replay.reproductions, stdout);
 	if (settings->verbose)
 		details__write(replay.profile, stdout);
 	return outcome;
@@ -221,6 +271,42 @@ static void print_total(const struct replay_settings *settings, size_t total,
 	else
 		printf("%zu replayed", counts[OUTCOME_GOOD]);
 	printf(", %zu failed\n", counts[OUTCOME_FAILED]);
+}
+
+/* An option that is given without the one that it needs. */
+static const char *lone_option(const struct recompile_options *given,
+			       const struct arguments *arguments)
+{
+	if (given->methods && !given->recompile && !given->emit)
+		return "--methods needs --recompile or --emit";
+	if (!given->recompile && (given->rubies.count || given->benchmark || given->limit_ns ||
+				  given->results_file || given->event_names))
+		return "--ruby, --benchmark, --event-names, --results-file and --time-limit need "
+		       "--recompile";
+	if (arguments__gave(arguments, &given->iterations) && !given->benchmark)
+		return "--iterations needs --benchmark";
+	return given->event_names && !given->results_file
+		       ? "--event-names needs --results-file FILE"
+		       : NULL;
+}
+
+static int check_options(const struct replay_settings *settings, const struct arguments *arguments,
+			 struct recompiler *recompiler, struct error *error)
+{
+	const struct recompile_options *given = &settings->again;
+	const char *lone = lone_option(given, arguments);
+
+	if (given->emit && !given->recompile && (settings->compare || settings->strict))
+		return error__set(error, ERROR_USAGE,
+				  "with --emit, --compare and --strict need --recompile");
+	if (lone)
+		return error__set(error, ERROR_USAGE, "%s", lone);
+	if (given->methods && method_filter__parse(&recompiler->filter, given->methods, error))
+		return option__blame("methods", error);
+	if (given->event_names &&
+	    perf_event_list__parse(&recompiler->events, given->event_names, error))
+		return option__blame("event-names", error);
+	return 0;
 }
 
 static int run_replay(void *context, const struct arguments *arguments, struct error *error)
@@ -244,11 +330,8 @@ static int run_replay(void *context, const struct arguments *arguments, struct e
 	if (!list.count)
 		return error__set(error, ERROR_USAGE,
 				  "replay needs a recording, or a folder of them");
-	if (settings->again.emit && !settings->again.recompile &&
-	    (settings->compare || settings->strict))
-		return error__set(error, ERROR_USAGE,
-				  "with --emit, --compare and --strict need --recompile");
-	status = recompiler__prepare(&recompiler, error);
+	status = check_options(settings, arguments, &recompiler, error)
+			 ?: recompiler__prepare(&recompiler, error);
 	if (status)
 		return status;
 	for (size_t i = 0; i < list.count; i++) {
@@ -265,25 +348,55 @@ static int run_replay(void *context, const struct arguments *arguments, struct e
 	return counts[OUTCOME_DIFFERENT] ? STATUS_DIFFERENT : STATUS_DONE;
 }
 
-#define FLAG(flag, field, text)                                        \
-	{                                                              \
-		.name = (flag), .help = (text), .parse = option__flag, \
-		.offset = offsetof(struct replay_settings, field)      \
-	}
+static int parse_ruby(const struct option_spec *option, const char *text, void *field,
+		      struct error *error)
+{
+	struct ruby_names *names = field;
+
+	if (names->count == MAX_RUBIES)
+		return error__set(error, ERROR_USAGE, "it can be given at most twice");
+	return option__text(option, text, &names->items[names->count++], error);
+}
+
+#define AT(field) offsetof(struct replay_settings, field)
 
 static const struct option_spec options[] = {
-	FLAG("compare", compare,
+	FLAG("compare", AT(compare),
 	     "Check the result against the stored one, show the first difference and exit with 3"),
-	FLAG("strict", strict, "Fail if an event refers to something that the recording lacks"),
-	FLAG("verbose", verbose, "Print the recorded options, kernel, Rubies, notices and errors"),
+	FLAG("strict", AT(strict), "Fail if an event refers to something that the recording lacks"),
+	FLAG("verbose", AT(verbose),
+	     "Print the recorded options, kernel, Rubies, notices and errors"),
+	{ 0 },
+};
+
+static const struct option_spec recompile_options[] = {
+	FLAG("recompile", AT(again.recompile),
+	     "Have a local Ruby's JIT repeat the compilations of `record --for-replay`"),
+	OPTION("ruby", "PATH", parse_ruby, AT(again.rubies),
+	       "The Ruby to use (default: ruby). Give two to compare them",
+	       .repetition = REPETITION_ADDS),
+	OPTION("methods", "FILTER", option__text, AT(again.methods),
+	       "Only these methods, as in --compiles", .repetition = REPETITION_REFUSED),
+	OPTION("emit", "DIR", option__text, AT(again.emit),
+	       "Write each method's case as a Ruby script"),
+	FLAG("benchmark", AT(again.benchmark), "Repeat the compilations, and time them"),
+	OPTION("iterations", "N", option__integer, AT(again.iterations),
+	       "How often to repeat them (default 5)", .minimum = 1, .maximum = MAX_ITERATIONS),
+	OPTION("event-names", "LIST", option__text, AT(again.event_names),
+	       "Perf events to count in each compilation", .repetition = REPETITION_REFUSED),
+	OPTION("results-file", "FILE", option__text, AT(again.results_file),
+	       "Write each compilation's time, size and events as JSON"),
+	OPTION("time-limit", "DURATION", option__duration, AT(again.limit_ns),
+	       "Stop a Ruby after this long (default: 20 s, and more for much work)"),
 	{ 0 },
 };
 
 static const struct option_group replay_group = { "Options", options };
+static const struct option_group recompile_group = { "Compiling again", recompile_options };
 
 static const struct group_use groups[] = {
 	{ &replay_group, 0 },
-	{ &recompile_group, offsetof(struct replay_settings, again) },
+	{ &recompile_group, 0 },
 	{ 0 },
 };
 
@@ -312,5 +425,6 @@ const struct command replay_command = {
 	.max_operands = SIZE_MAX,
 	.takes_command = true,
 	.settings_size = sizeof(struct replay_settings),
+	.defaults = &(struct replay_settings){ .again.iterations = 5 },
 	.run = run_replay,
 };

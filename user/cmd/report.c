@@ -61,16 +61,12 @@ static int run_report(void *context, const struct arguments *arguments, struct e
 	return result;
 }
 
+#define AT(field) offsetof(struct report_settings, field)
+
 static const struct option_spec input_options[] = {
-	{
-		.name = "input",
-		.letter = 'i',
-		.value = "FILE",
-		.help = "Another way to name the recording; - is stdin",
-		.parse = option__text,
-		.offset = offsetof(struct report_settings, input),
-		.repetition = REPETITION_REFUSED,
-	},
+	OPTION("input", "FILE", option__text, AT(input),
+	       "Another way to name the recording; - is stdin", .letter = 'i',
+	       .repetition = REPETITION_REFUSED),
 	{ 0 },
 };
 
@@ -78,8 +74,8 @@ static const struct option_group input_group = { "Input", input_options };
 
 static const struct group_use groups[] = {
 	{ &input_group, 0 },
-	{ &filter_group, offsetof(struct report_settings, filters) },
-	{ &output_group, offsetof(struct report_settings, output) },
+	{ &filter_group, AT(filters) },
+	{ &output_group, AT(output) },
 	{ 0 },
 };
 

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/groups/sampling_options.h"
+#include "cli/groups/target_options.h"
 #include "event/recording/rotation.h"
 #include "live/live_run.h"
 #include "serve/address.h"
@@ -54,20 +55,15 @@ static bool update(void *context)
 static int check(const struct serve_settings *settings, const struct arguments *arguments,
 		 union socket_address *address, struct error *error)
 {
-	struct error cause;
-
-	if (address__parse(address, settings->listen, &cause)) {
-		error__set(error, ERROR_USAGE, "--listen: %s", cause.what);
-		error__cure(error, "%s", cause.cure);
-		return ERROR_USAGE;
-	}
+	if (address__parse(address, settings->listen, error))
+		return option__blame("listen", error);
 	if (settings->part_ns < MIN_PART_NS || settings->part_ns > MAX_PART_NS)
 		return error__set(error, ERROR_USAGE, "--rotate must be from 2s to 1h");
 	if (settings->keep_ns < NS_PER_S)
 		return error__set(error, ERROR_USAGE, "--keep must be at least 1s");
 	if (arguments__gave(arguments, &settings->dir_bytes) && !settings->dir)
 		return error__set(error, ERROR_USAGE, "--dir-size needs --dir");
-	return target_options__check(&settings->target, NULL, error);
+	return 0;
 }
 
 static int start_server(struct serving *serving, const struct serve_settings *settings,
@@ -96,8 +92,7 @@ static int start_server(struct serving *serving, const struct serve_settings *se
 	return server_process__start(&serving->server, &serving->pipe.fd, &options, socket, error);
 }
 
-static int trace(struct serving *serving, struct live_run *run, const struct target_options *target,
-		 struct error *error)
+static int trace(struct serving *serving, struct live_run *run, struct error *error)
 {
 	int status;
 
@@ -107,7 +102,7 @@ static int trace(struct serving *serving, struct live_run *run, const struct tar
 	listeners__add(&run->listeners, event_pipe__listener(&serving->pipe));
 	if (serving->rotation)
 		listeners__add(&run->listeners, rotation__listener(serving->rotation));
-	status = live_run__open(run, target, error) ?: live_run__trace(run, error);
+	status = live_run__open(run, error) ?: live_run__trace(run, error);
 	live_run__close(run);
 	if (status || !serving->status)
 		return status;
@@ -127,6 +122,7 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 
 	log__set_level(settings->verbose ? LOG_DEBUG : LOG_NORMAL);
 	status = check(settings, arguments, &serving.address, error);
+	status = status ?: target_options__request(&settings->target, false, &run.request, error);
 	status = status
 			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options,
 						    error);
@@ -134,7 +130,7 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	if (status == 0 && settings->dir)
 		status = rotation__open(&serving.rotation, settings->dir, settings->dir_bytes,
 					error);
-	status = status ?: trace(&serving, &run, &settings->target, error);
+	status = status ?: trace(&serving, &run, error);
 	rotation__close(serving.rotation);
 	event_pipe__close(&serving.pipe);
 	server_process__finish(serving.server);
@@ -148,38 +144,33 @@ static int parse_user(const struct option_spec *option, const char *text, void *
 	return user_list__add(field, text, error);
 }
 
-#define OPTION(flag, operand, parser, field, text)                             \
-	.name = (flag), .value = (operand), .help = (text), .parse = (parser), \
-	.offset = offsetof(struct serve_settings, field)
+#define AT(field) offsetof(struct serve_settings, field)
 
 static const struct option_spec server_options[] = {
-	{ OPTION("listen", "ADDRESS", option__text, listen,
-		 "Where to listen (default 127.0.0.1:9436); :9436 is every address") },
-	{ OPTION("allow-user", "NAME", parse_user, users,
-		 "Also give reports to this user, over loopback; repeat it for more"),
-	  .is_list = true, .repetition = REPETITION_ADDS },
-	{ OPTION("token-file", "FILE", option__text, token_file,
-		 "Also give reports to whoever sends the token in this file, from any host") },
-	{ OPTION("private-metrics", NULL, option__flag, private_metrics,
-		 "Give /metrics only to those who get reports") },
-	{ OPTION("keep", "DURATION", option__duration, keep_ns,
-		 "How far back the reports go (default 10m)") },
+	OPTION("listen", "ADDRESS", option__text, AT(listen),
+	       "Where to listen (default 127.0.0.1:9436); :9436 is every address"),
+	OPTION("allow-user", "NAME", parse_user, AT(users),
+	       "Also give reports to this user, over loopback; repeat it for more", .is_list = true,
+	       .repetition = REPETITION_ADDS),
+	OPTION("token-file", "FILE", option__text, AT(token_file),
+	       "Also give reports to whoever sends the token in this file, from any host"),
+	FLAG("private-metrics", AT(private_metrics), "Give /metrics only to those who get reports"),
+	OPTION("keep", "DURATION", option__duration, AT(keep_ns),
+	       "How far back the reports go (default 10m)"),
 	{ 0 },
 };
 
 static const struct option_spec recording_options[] = {
-	{ OPTION("dir", "DIR", option__text, dir, "Also keep the recordings in this folder") },
-	{ OPTION("dir-size", "SIZE", option__size, dir_bytes,
-		 "Remove its oldest recordings beyond this size (default 1G)"),
-	  .minimum = 16 * KIB, .maximum = GIB * GIB },
-	{ OPTION("rotate", "DURATION", option__duration, part_ns,
-		 "How long each recording is (default 1m)") },
-	{ OPTION("host-name", "NAME", option__text, host_name,
-		 "What the recordings call this host") },
-	{ OPTION("no-titles", NULL, option__flag, no_titles,
-		 "Leave out process titles and the names of threads") },
-	{ OPTION("verbose", NULL, option__flag, verbose,
-		 "Also print what rbloupe finds, and the kernel's complaints") },
+	OPTION("dir", "DIR", option__text, AT(dir), "Also keep the recordings in this folder"),
+	OPTION("dir-size", "SIZE", option__size, AT(dir_bytes),
+	       "Remove its oldest recordings beyond this size (default 1G)", .minimum = 16 * KIB,
+	       .maximum = GIB * GIB),
+	OPTION("rotate", "DURATION", option__duration, AT(part_ns),
+	       "How long each recording is (default 1m)"),
+	OPTION("host-name", "NAME", option__text, AT(host_name),
+	       "What the recordings call this host"),
+	FLAG("no-titles", AT(no_titles), "Leave out process titles and the names of threads"),
+	FLAG("verbose", AT(verbose), "Also print what rbloupe finds, and the kernel's complaints"),
 	{ 0 },
 };
 
@@ -187,10 +178,10 @@ static const struct option_group server_group = { "Server", server_options };
 static const struct option_group recording_group = { "Recordings", recording_options };
 
 static const struct group_use groups[] = {
-	{ &target_group, offsetof(struct serve_settings, target) },
+	{ &target_group, AT(target) },
 	{ &server_group, 0 },
 	{ &recording_group, 0 },
-	{ &sampling_group, offsetof(struct serve_settings, sampling) },
+	{ &sampling_group, AT(sampling) },
 	{ 0 },
 };
 

@@ -3,15 +3,18 @@
 
 #include <stdlib.h>
 
+#include "cli/command.h"
 #include "cli/groups/rbspy_options.h"
+#include "cli/groups/target_options.h"
 #include "live/inspection.h"
 #include "trace/processes/thread_survey.h"
 #include "util/clock.h"
 #include "util/log.h"
 
 struct snapshot_settings {
-	struct listing_settings listing;
+	struct target_options target;
 	struct rbspy_options rbspy;
+	bool json;
 };
 
 static enum thread_state state_of(const struct thread_observation *sighting)
@@ -81,8 +84,12 @@ static int run_snapshot(void *context, const struct arguments *arguments, struct
 {
 	const struct snapshot_settings *settings = context;
 	struct snapshot snapshot = { .only_running = settings->rbspy.on_cpu };
-	struct listing listing = { take_process, write_snapshot, &snapshot };
-	int status = listing__run(&listing, &settings->listing, error);
+	struct inspection inspection = { .json = settings->json,
+					 .visit = take_process,
+					 .write = write_snapshot,
+					 .context = &snapshot };
+	int status = target_options__request(&settings->target, false, &inspection.target, error)
+			     ?: inspection__run(&inspection, error);
 
 	(void)arguments;
 	free(snapshot.processes);
@@ -90,10 +97,19 @@ static int run_snapshot(void *context, const struct arguments *arguments, struct
 	return status;
 }
 
+#define AT(field) offsetof(struct snapshot_settings, field)
+
+static const struct option_spec options[] = {
+	FLAG("json", AT(json), "Print a JSON array"),
+	{ 0 },
+};
+
+static const struct option_group json_group = { "Output", options };
+
 static const struct group_use groups[] = {
-	{ &target_group, offsetof(struct snapshot_settings, listing.target) },
-	{ &listing_output_group, offsetof(struct snapshot_settings, listing) },
-	{ &rbspy_group, offsetof(struct snapshot_settings, rbspy) },
+	{ &target_group, AT(target) },
+	{ &json_group, 0 },
+	{ &rbspy_group, AT(rbspy) },
 	{ 0 },
 };
 

@@ -7,6 +7,7 @@
 
 #include "cli/command.h"
 #include "cli/groups/sampling_options.h"
+#include "cli/groups/target_options.h"
 #include "live/live_run.h"
 #include "live/terminal.h"
 #include "util/buffer.h"
@@ -175,7 +176,8 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 	__cleanup(rescue__remove) struct rescue rescue = { .finish = print_command_output };
 	int status, command_status;
 
-	status = target_options__check(&settings->target, arguments->command, error);
+	status = target_options__request(&settings->target, arguments->command, &run->request,
+					 error);
 	status = status
 			 ?: sampling_options__apply(&settings->sampling, arguments, &run->options,
 						    error);
@@ -188,7 +190,7 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 		rescue__add(&rescue);
 	top.recent = recent__new(settings->window);
 	listeners__add(&run->listeners, recent__listener(top.recent));
-	status = live_run__open(run, &settings->target, error);
+	status = live_run__open(run, error);
 	status = status ?: live_run__trace(run, error);
 	/* A target that ended within a second has had no frame yet. */
 	if (status == 0 && !run->view.reads_keys && !top.drawn && tracer__status(run->tracer).seen)
@@ -205,55 +207,28 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 	return status ?: command_status;
 }
 
+#define AT(field) offsetof(struct top_settings, field)
+
 static const struct option_spec view_options[] = {
-	{
-		.name = "sort",
-		.value = "COLUMN",
-		.help = "The order of the processes (default cpu)",
-		.parse = option__choice,
-		.offset = offsetof(struct top_settings, sort),
-		.choices = top_sort_names,
-	},
-	{
-		.name = "window",
-		.value = "SECONDS",
-		.help = "How far back the figures look (default 5)",
-		.parse = option__integer,
-		.offset = offsetof(struct top_settings, window),
-		.minimum = 1,
-		.maximum = MAX_RECENT_SECONDS,
-	},
-	{
-		.name = "frames",
-		.letter = 'n',
-		.value = "COUNT",
-		.help = "Stop after this many frames, which come one a second",
-		.parse = option__integer,
-		.offset = offsetof(struct top_settings, frames),
-		.minimum = 1,
-		.maximum = INT32_MAX,
-	},
-	{
-		.name = "plain",
-		.help = "Print plain frames on a terminal too",
-		.parse = option__flag,
-		.offset = offsetof(struct top_settings, plain),
-	},
-	{
-		.name = "no-drop-root",
-		.help = "Under sudo, run the command as root",
-		.parse = option__flag,
-		.offset = offsetof(struct top_settings, keep_root),
-	},
+	OPTION("sort", "COLUMN", option__choice, AT(sort),
+	       "The order of the processes (default cpu)", .choices = top_sort_names),
+	OPTION("window", "SECONDS", option__integer, AT(window),
+	       "How far back the figures look (default 5)", .minimum = 1,
+	       .maximum = MAX_RECENT_SECONDS),
+	OPTION("frames", "COUNT", option__integer, AT(frames),
+	       "Stop after this many frames, which come one a second", .letter = 'n', .minimum = 1,
+	       .maximum = INT32_MAX),
+	FLAG("plain", AT(plain), "Print plain frames on a terminal too"),
+	FLAG("no-drop-root", AT(keep_root), "Under sudo, run the command as root"),
 	{ 0 },
 };
 
 static const struct option_group view_group = { "View", view_options };
 
 static const struct group_use groups[] = {
-	{ &target_group, offsetof(struct top_settings, target) },
+	{ &target_group, AT(target) },
 	{ &view_group, 0 },
-	{ &sampling_group, offsetof(struct top_settings, sampling) },
+	{ &sampling_group, AT(sampling) },
 	{ 0 },
 };
 

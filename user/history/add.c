@@ -1,12 +1,15 @@
+#include "history/add.h"
+
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "history/archive.h"
-#include "history/history.h"
 #include "history/metrics.h"
 #include "history/revisions.h"
+#include "history/series_writer.h"
 #include "report/report.h"
 #include "util/files/output_file.h"
 #include "util/log.h"
@@ -50,19 +53,19 @@ static int check_entry(const struct store *store, const struct series_id *id, hi
 	return status ?: store__check_write(store, report, error);
 }
 
-int history__check_addable(const char *path, const char *name, history_date date,
-			   struct error *error)
+int history_target__check_store(const struct history_target *target, struct error *error)
 {
 	__cleanup(store__close) struct store store = { .folder = -1 };
 	int status;
 
-	if (access(path, F_OK))
-		return output_file__check_folder(path, error);
-	status = store__open(&store, path, false, error);
+	if (access(target->dir, F_OK))
+		return output_file__check_folder(target->dir, error);
+	status = store__open(&store, target->dir, false, error);
 	for (size_t i = 0; i < ARRAY_SIZE(jits) && status == 0; i++) {
-		struct series_id id = id_of(name, jits[i]);
+		struct series_id id = id_of(target->name, jits[i]);
 
-		status = check_entry(&store, &id, date ?: history_date__of(time(NULL)), error);
+		status = check_entry(&store, &id, target->date ?: history_date__of(time(NULL)),
+				     error);
 	}
 	return status;
 }
@@ -141,19 +144,32 @@ static int add_entry(const struct store *store, const struct profile *profile,
 	return status;
 }
 
-int history__add(const struct store *store, const struct profile *profile, const char *name,
-		 history_date date, const char *revision, struct error *error)
+int history_target__check_command(const struct history_target *target,
+				  const struct profile *profile, struct error *error)
 {
-	int status = check_readable(store, name, error);
+	if (!profile->command_status || target->allows_failure)
+		return 0;
+	error__set(error, -ECANCELED,
+		   "the command failed with status %" PRIu64 ", so it is not added to the history",
+		   profile->command_status);
+	error__cure(error, "If it did all of its work, add the recording with `rbloupe history add "
+			   "--allow-failure`.");
+	return -ECANCELED;
+}
+
+int history_target__add(const struct history_target *target, const struct profile *profile,
+			struct error *error)
+{
+	__cleanup(store__close) struct store store = { .folder = -1 };
+	int64_t unix_s = profile->unix_ns ? (int64_t)(profile->unix_ns / NS_PER_S) : time(NULL);
+	history_date date = target->date ?: history_date__of(unix_s);
+	int status = history_target__check_command(target, profile, error) ?: store__open(&store, target->dir, true, error) ?: check_readable(&store, target->name, error);
 	bool has_jit = false;
 
-	date = date
-		       ?: history_date__of(profile->unix_ns ? (int64_t)(profile->unix_ns / NS_PER_S)
-							    : time(NULL));
 	for (size_t i = 0; i < ARRAY_SIZE(jits) && status == 0; i++) {
 		__cleanup(process_list__free) struct process_list running =
 			profile__processes(profile);
-		struct series_id id = id_of(name, jits[i]);
+		struct series_id id = id_of(target->name, jits[i]);
 		size_t all = running.count;
 
 		running.count = 0;
@@ -162,7 +178,8 @@ int history__add(const struct store *store, const struct profile *profile, const
 				running.items[running.count++] = running.items[j];
 		has_jit |= running.count > 0;
 		if (running.count)
-			status = add_entry(store, profile, &running, &id, date, revision, error);
+			status = add_entry(&store, profile, &running, &id, date, target->revision,
+					   error);
 	}
 	if (status || has_jit)
 		return status;

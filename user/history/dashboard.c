@@ -1,11 +1,11 @@
-/* Writes the dashboard: one page that holds its own data, and the same data as JSON files. */
+#include "history/dashboard.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "history/archive.h"
-#include "history/history.h"
 #include "history/revisions.h"
 #include "util/embed.h"
 
@@ -92,7 +92,7 @@ static json_t *row_of(const struct dated_entry *entry, const json_t *report)
 }
 
 /* What the page and the index have of one series. */
-struct outcome {
+struct series_outcome {
 	json_t *page, *index;
 	int status;
 	struct error error;
@@ -102,12 +102,12 @@ struct outcome {
 struct work {
 	const struct store *store;
 	struct series_ids ids;
-	struct outcome *outcomes;
+	struct series_outcome *outcomes;
 	size_t next;
 };
 
 static int add_series(const struct store *store, const struct series_id *id,
-		      struct outcome *outcome)
+		      struct series_outcome *outcome)
 {
 	__cleanup(cleanup_free) char *inner = xasprintf("json/%s-stats/%s.json", id->jit, id->name);
 	__cleanup(series__free) struct series series = { 0 };

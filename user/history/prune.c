@@ -1,8 +1,9 @@
-/* Packs old exit reports into archives, or drops them. */
+#include "history/prune.h"
+
 #include <stdlib.h>
 
 #include "history/archive.h"
-#include "history/history.h"
+#include "history/dashboard.h"
 #include "util/log.h"
 #include "util/text.h"
 

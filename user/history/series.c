@@ -1,4 +1,5 @@
-/* Reads a series from YAML, in any of the ways that people and their tools write it. */
+#include "history/series.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
@@ -9,7 +10,6 @@
 #include <yaml.h>
 
 #include "history/metrics.h"
-#include "history/series.h"
 #include "profile/tally.h"
 #include "util/escape.h"
 

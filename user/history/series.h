@@ -1,6 +1,6 @@
 /*
- * One name's entries, as the text of its YAML file. People edit these, so an entry is put in by
- * changing only its own part of the text.
+ * One name's entries, read from YAML in any of the ways that people and their tools write it. The
+ * text is kept too, since people edit these files and their layout and comments must survive.
  */
 #pragma once
 
@@ -35,7 +35,3 @@ int series__parse(struct series *series, const char *bytes, size_t length, const
 		  struct error *error);
 /* It suits __cleanup(). */
 void series__free(struct series *series);
-
-/* Appends the file as it is with this entry added or replaced, having checked that it reads so. */
-int series__with(const struct series *series, history_date date, const json_t *metrics,
-		 const char *path, struct buffer *out, struct error *error);

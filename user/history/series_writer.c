@@ -1,11 +1,11 @@
-/* Puts one entry into the text of a series, and leaves the rest as it was written. */
+#include "history/series_writer.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "history/metrics.h"
-#include "history/series.h"
 
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 

@@ -1,11 +1,11 @@
-/* Commits a history with the user's own git, so that its settings, hooks and credentials apply. */
+#include "history/sync.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "history/history.h"
 #include "util/files/invoker.h"
 #include "util/log.h"
 

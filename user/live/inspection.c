@@ -1,36 +1,28 @@
 #include "live/inspection.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "host/restrictions.h"
 #include "trace/processes/process_scan.h"
 #include "util/files/output_file.h"
+#include "util/log.h"
 
-struct listing_run {
-	const struct listing *listing;
+struct inspection_run {
+	const struct inspection *inspection;
 	struct announcer announcer;
 };
 
-static const struct option_spec options[] = {
-	{
-		.name = "json",
-		.help = "Print a JSON array",
-		.parse = option__flag,
-		.offset = offsetof(struct listing_settings, json),
-	},
-	{ 0 },
-};
-
-const struct option_group listing_output_group = { "Output", options };
-
 static void announce(struct process *process, void *context)
 {
-	struct listing_run *run = context;
+	struct inspection_run *run = context;
 
 	announcer__update(&run->announcer, process);
-	if (run->listing->visit)
-		run->listing->visit(&run->announcer, process, run->listing->context);
+	if (run->inspection->visit)
+		run->inspection->visit(&run->announcer, process, run->inspection->context);
 }
 
-static int print(const struct listing *listing, const struct profile *profile, bool json,
+static int print(const struct inspection *inspection, const struct profile *profile,
 		 struct error *error)
 {
 	struct output_file *file;
@@ -38,19 +30,48 @@ static int print(const struct listing *listing, const struct profile *profile, b
 
 	if (status)
 		return status;
-	listing->write(profile, json, output_file__stream(file), listing->context);
+	inspection->write(profile, inspection->json, output_file__stream(file),
+			  inspection->context);
 	return output_file__commit(file, error);
 }
 
-int listing__run(const struct listing *listing, const struct listing_settings *settings,
-		 struct error *error)
+/* Warns of what could not be read. Fails if that left nothing of a target that was named. */
+static int check_scan(const struct target *target, const struct census *census, struct error *error)
+{
+	if (!census->found && target__is_family(target)) {
+		if (census->refused) {
+			*error = census->refusal;
+			return -ENOTSUP;
+		}
+		if (census->unreadable) {
+			error__set(error, -EACCES, "not allowed to read %s",
+				   target__describe(target));
+			error__cure(error, "Run it with sudo.");
+			return -EACCES;
+		}
+		error__set(error, -ESRCH, "%s is not a Ruby process, and has none below it",
+			   target__describe(target));
+		error__cure(error, "`rbloupe ps` lists the Ruby processes.");
+		return -ESRCH;
+	}
+	if (census->refused)
+		log__warning("%s%s. %s", census->refusal.what,
+			     census->refused > 1 ? ", and likewise others" : "",
+			     census->refusal.cure);
+	if (census->unreadable && geteuid() != 0)
+		log__warning("%zu processes could not be read. Run it with sudo to see every Ruby.",
+			     census->unreadable);
+	return 0;
+}
+
+int inspection__run(const struct inspection *inspection, struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
 	__cleanup(cleanup_target) struct target *target = NULL;
 	struct listeners listeners = { 0 };
-	struct listing_run run = { listing, { .listeners = &listeners } };
+	struct inspection_run run = { inspection, { .listeners = &listeners } };
 	int status = output_file__check("-", error) ?: restrictions__check_proc(error)
-			     ?: target_options__open(&settings->target, 0, &target, error);
+			     ?: target__open(&target, &inspection->target, error);
 	struct census census;
 
 	if (status)
@@ -59,6 +80,5 @@ int listing__run(const struct listing *listing, const struct listing_settings *s
 	run.announcer.dictionary = dictionary__new(&listeners, NULL, NULL);
 	census = process_scan__run(target, announce, &run);
 	dictionary__free(run.announcer.dictionary);
-	return target_options__judge(target, &census, error)
-		       ?: print(listing, profile, settings->json, error);
+	return check_scan(target, &census, error) ?: print(inspection, profile, error);
 }

@@ -1,25 +1,18 @@
-/* What `ps` and `snapshot` share: their options, and a profile of the Rubies that run now. */
+/* One look at the Rubies that run now, without BPF, for `ps` and `snapshot`. */
 #pragma once
 
-#include "cli/command.h"
-#include "cli/groups/target_options.h"
 #include "profile/profile.h"
 #include "trace/processes/announcer.h"
+#include "trace/target.h"
 
-struct listing_settings {
-	struct target_options target;
+struct inspection {
+	struct target_request target;
 	bool json;
-};
-
-/* Fills `json` in a struct listing_settings. */
-extern const struct option_group listing_output_group;
-
-struct listing {
 	/* Called for each process once it has been announced. May be NULL. */
 	void (*visit)(struct announcer *announcer, struct process *process, void *context);
 	void (*write)(const struct profile *profile, bool json, FILE *out, void *context);
 	void *context;
 };
 
-int listing__run(const struct listing *listing, const struct listing_settings *settings,
-		 struct error *error);
+/* Makes a profile of the target's processes, and writes it to stdout. */
+int inspection__run(const struct inspection *inspection, struct error *error);

@@ -87,7 +87,7 @@ static bool has_given_up(const struct live_run *run)
 
 static void add_rescue(struct live_run *run);
 
-int live_run__open(struct live_run *run, const struct target_options *target, struct error *error)
+int live_run__open(struct live_run *run, struct error *error)
 {
 	char *const *command = run->options.command;
 	int output = run->command_output ? fileno(run->command_output) : -1;
@@ -96,11 +96,13 @@ int live_run__open(struct live_run *run, const struct target_options *target, st
 
 	run->signals = run->wakers = -1;
 	add_rescue(run);
+	if (command)
+		run->request = (struct target_request){ .pids = &run->child.pid, .pid_count = 1 };
 	if (run->keep_root && !command)
 		log__warning("--no-drop-root changes nothing without a command to run");
 	if (status == 0)
 		status = restrictions__check_proc(error) ?: catch_signals(run, error) ?: gather_wakers(run, error)
-				 ?: target_options__open(target, run->child.pid, &run->target,
+				 ?: target__open(&run->target, &run->request,
 							 error);
 	if (status)
 		return status;

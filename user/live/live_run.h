@@ -1,7 +1,6 @@
 /* One run of the tracer: from its start to the duration's end, the target's exit or a signal. */
 #pragma once
 
-#include "cli/groups/target_options.h"
 #include "event/recording/writer.h"
 #include "host/child.h"
 #include "trace/tracer.h"
@@ -20,6 +19,7 @@ struct live_view {
 
 struct live_run {
 	/* Set by the caller. */
+	struct target_request request; /* empty with a command */
 	struct tracer_options options;
 	uint64_t duration_ns; /* 0 for no limit */
 	bool keep_root;
@@ -40,7 +40,7 @@ struct live_run {
 };
 
 /* Gets ready, without emitting an event or running the command. Always follow it with __close. */
-int live_run__open(struct live_run *run, const struct target_options *target, struct error *error);
+int live_run__open(struct live_run *run, struct error *error);
 
 /*
  * Traces. Once it has emitted the start event it also emits the end event, whatever it returns.

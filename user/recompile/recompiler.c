@@ -14,105 +14,25 @@
 #include "util/log.h"
 #include "util/text.h"
 
-#define DEFAULT_ITERATIONS 5
-#define MAX_ITERATIONS 10000
 #define SHOWN_LACKS 10
 #define MAX_NAME_PART 80
 
 /* One recording's work. */
-struct job {
+struct recompile_job {
 	struct recompiler *recompiler;
 	const char *path;
 	const struct profile *profile;
 	size_t *counts;
 };
 
-static int parse_ruby(const struct option_spec *option, const char *text, void *field,
-		      struct error *error)
-{
-	struct ruby_names *names = field;
-
-	if (names->count == MAX_RUBIES)
-		return error__set(error, ERROR_USAGE, "it can be given at most twice");
-	return option__text(option, text, &names->items[names->count++], error);
-}
-
-#define OPTION(flag, what, parser, field, text, ...)                                \
-	{                                                                           \
-		.name = (flag), .value = (what), .help = (text), .parse = (parser), \
-		.offset = offsetof(struct recompile_options, field), .minimum = 1,  \
-		.maximum = MAX_ITERATIONS, __VA_ARGS__                              \
-	}
-
-static const struct option_spec options[] = {
-	OPTION("recompile", NULL, option__flag, recompile,
-	       "Have a local Ruby's JIT repeat the compilations of `record --for-replay`"),
-	OPTION("ruby", "PATH", parse_ruby, rubies,
-	       "The Ruby to use (default: ruby). Give two to compare them",
-	       .repetition = REPETITION_ADDS),
-	OPTION("methods", "FILTER", option__text, methods, "Only these methods, as in --compiles",
-	       .repetition = REPETITION_REFUSED),
-	OPTION("emit", "DIR", option__text, emit, "Write each method's case as a Ruby script"),
-	OPTION("benchmark", NULL, option__flag, benchmark,
-	       "Repeat the compilations, and time them"),
-	OPTION("iterations", "N", option__integer, iterations,
-	       "How often to repeat them (default 5)"),
-	OPTION("event-names", "LIST", option__text, event_names,
-	       "Perf events to count in each compilation", .repetition = REPETITION_REFUSED),
-	OPTION("results-file", "FILE", option__text, results_file,
-	       "Write each compilation's time, size and events as JSON"),
-	OPTION("time-limit", "DURATION", option__duration, limit_ns,
-	       "Stop a Ruby after this long (default: 20 s, and more for much work)"),
-	{ 0 },
-};
-
-const struct option_group recompile_group = { "Compiling again", options };
-
-/* An option that is given without the one that it needs. */
-static const char *lone_option(const struct recompile_options *given)
-{
-	if (given->methods && !given->recompile && !given->emit)
-		return "--methods needs --recompile or --emit";
-	if (!given->recompile && (given->rubies.count || given->benchmark || given->limit_ns ||
-				  given->results_file || given->event_names))
-		return "--ruby, --benchmark, --event-names, --results-file and --time-limit need "
-		       "--recompile";
-	if (given->iterations && !given->benchmark)
-		return "--iterations needs --benchmark";
-	return given->event_names && !given->results_file
-		       ? "--event-names needs --results-file FILE"
-		       : NULL;
-}
-
-static int parse_lists(struct recompiler *recompiler, struct error *error)
-{
-	const struct recompile_options *given = recompiler->given;
-	struct error cause = { 0 };
-	const char *option = NULL;
-
-	if (given->methods && method_filter__parse(&recompiler->filter, given->methods, &cause))
-		option = "--methods";
-	else if (given->event_names &&
-		 perf_event_list__parse(&recompiler->events, given->event_names, &cause))
-		option = "--event-names";
-	if (!option)
-		return 0;
-	error__set(error, ERROR_USAGE, "%s: %s", option, cause.what);
-	error__cure(error, "%s", cause.cure);
-	return ERROR_USAGE;
-}
-
 int recompiler__prepare(struct recompiler *recompiler, struct error *error)
 {
 	const struct recompile_options *given = recompiler->given;
 	int status;
 
-	if (lone_option(given))
-		return error__set(error, ERROR_USAGE, "%s", lone_option(given));
 	recompiler->rerun.events = &recompiler->events;
 	recompiler->rerun.limit_ns = given->limit_ns;
-	status = parse_lists(recompiler, error)
-			 ?: perf_event_list__check(&recompiler->events, OWN_THREAD, error);
+	status = perf_event_list__check(&recompiler->events, OWN_THREAD, error);
 	if (status == 0 && given->results_file) {
 		recompiler->records = json_array();
 		status = output_file__check(given->results_file, error);
@@ -164,7 +84,8 @@ static int emit(struct recompiler *recompiler, struct cases *cases, struct error
 	return status;
 }
 
-static int check_lacks(const struct job *job, const struct rerun *rerun, struct error *error)
+static int check_lacks(const struct recompile_job *job, const struct rerun *rerun,
+		       struct error *error)
 {
 	size_t count = rerun->lacks.count;
 
@@ -183,8 +104,8 @@ static int check_lacks(const struct job *job, const struct rerun *rerun, struct 
 	return 0;
 }
 
-static int run_once(const struct job *job, const struct batch *batch, const struct local_ruby *ruby,
-		    struct rerun *rerun, struct error *error)
+static int run_once(const struct recompile_job *job, const struct batch *batch,
+		    const struct local_ruby *ruby, struct rerun *rerun, struct error *error)
 {
 	bool is_zjit = batch->methods->is_zjit;
 
@@ -196,8 +117,9 @@ static int run_once(const struct job *job, const struct batch *batch, const stru
 	return -ENOTSUP;
 }
 
-static int report(const struct job *job, const struct batch *batch, const struct process *process,
-		  const struct local_ruby *ruby, const struct rerun *rerun, struct error *error)
+static int report(const struct recompile_job *job, const struct batch *batch,
+		  const struct process *process, const struct local_ruby *ruby,
+		  const struct rerun *rerun, struct error *error)
 {
 	text__line(stdout, "%s of pid %" PRIu64 " on Ruby %s / again on Ruby %s, %s",
 		   batch->methods->is_zjit ? "ZJIT" : "YJIT", process->pid, process->ruby,
@@ -221,12 +143,13 @@ static const struct process *process_of(const struct profile *profile, uint64_t 
 }
 
 /* The Rubies take turns, so that both meet the same noise. Only the first turn is judged. */
-static int run_batch(const struct job *job, const struct batch *batch, struct error *error)
+static int run_batch(const struct recompile_job *job, const struct batch *batch,
+		     struct error *error)
 {
 	const struct process *process = process_of(job->profile, batch->methods->process);
 	struct recompiler *recompiler = job->recompiler;
 	const struct recompile_options *given = recompiler->given;
-	int64_t iterations = given->benchmark ? given->iterations ?: DEFAULT_ITERATIONS : 1;
+	int64_t iterations = given->benchmark ? given->iterations : 1;
 	struct timings timings[MAX_RUBIES] = { 0 };
 	struct rerun reruns[MAX_RUBIES] = { 0 };
 	int status = 0;
@@ -262,7 +185,8 @@ static int run_batch(const struct job *job, const struct batch *batch, struct er
 	return status;
 }
 
-static int check_cases(const struct job *job, const struct cases *cases, struct error *error)
+static int check_cases(const struct recompile_job *job, const struct cases *cases,
+		       struct error *error)
 {
 	const char *filter = job->recompiler->given->methods;
 	struct words malformed = words__count(cases->malformed, "ingredient", "ingredients");
@@ -288,7 +212,7 @@ int recompiler__run(struct recompiler *recompiler, const char *path, const struc
 		    struct cases *cases, size_t counts[VERDICT_COUNT], struct error *error)
 {
 	const struct recompile_options *given = recompiler->given;
-	struct job job = { recompiler, path, profile, counts };
+	struct recompile_job job = { recompiler, path, profile, counts };
 	int status;
 
 	cases__gather(cases, given->methods ? &recompiler->filter : NULL);

@@ -1,7 +1,6 @@
-/* `replay --recompile` and `--emit`: their options, and their work on one recording. */
+/* `replay --recompile` and `--emit`: their work on one recording after another. */
 #pragma once
 
-#include "cli/options.h"
 #include "profile/profile.h"
 #include "recompile/verdicts.h"
 
@@ -18,8 +17,6 @@ struct recompile_options {
 	uint64_t limit_ns;
 };
 
-extern const struct option_group recompile_group;
-
 /* A zeroed struct does nothing. */
 struct recompiler {
 	const struct recompile_options *given;
@@ -33,7 +30,7 @@ struct recompiler {
 	size_t scripts; /* that --emit has written */
 };
 
-/* Checks the options and finds the Rubies. Set `given`, `is_strict` and `rerun` first. */
+/* Finds the Rubies. Set `given`, `is_strict`, `filter`, `events` and `rerun` first. */
 int recompiler__prepare(struct recompiler *recompiler, struct error *error);
 
 /* Prints what came of a recording's cases, and counts their verdicts. */

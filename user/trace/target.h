@@ -18,6 +18,11 @@ struct target;
 int target__open(struct target **opened, const struct target_request *request, struct error *error);
 void target__free(struct target *target);
 
+static inline void cleanup_target(struct target **target)
+{
+	target__free(*target);
+}
+
 /* In words: "every Ruby", "pid 12", "container web". */
 const char *target__describe(const struct target *target);
 

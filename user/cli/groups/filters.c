@@ -116,7 +116,7 @@ static int check_picked(struct picker *picker, struct selection_survey survey, s
 	    (picker->hosts.count || !picks_host(picker, text__of(""))))
 		return refuse(error, "host", filters->host, &picker->hosts);
 	for (size_t i = 0; i < filters->pids.count; i++) {
-		__cleanup(cleanup_free) char *pid = xasprintf("%" PRId64, filters->pids.items[i]);
+		__cleanup(cleanup_free) char *pid = xasprintf("%d", filters->pids.items[i]);
 
 		if (!picker->met_pids[i])
 			return refuse(error, "pid", pid, &picker->pids);
@@ -142,7 +142,7 @@ static void add_words(struct buffer *words, const struct filters *filters)
 	if (filters->host)
 		buffer__printf(words, ", host %s", filters->host);
 	for (size_t i = 0; i < filters->pids.count; i++)
-		buffer__printf(words, ", pid %" PRId64, filters->pids.items[i]);
+		buffer__printf(words, ", pid %d", filters->pids.items[i]);
 	if (filters->container)
 		buffer__printf(words, ", container %s", filters->container);
 	if (filters->thread)
@@ -220,63 +220,25 @@ static int parse_start(const struct option_spec *option, const char *text, void 
 	return 0;
 }
 
+#define AT(field) offsetof(struct filters, field)
+
 static const struct option_spec options[] = {
-	{
-		.name = "host",
-		.value = "NAME",
-		.help = "Only these hosts; * and ? may stand for parts of a name",
-		.parse = option__text,
-		.offset = offsetof(struct filters, host),
-		.repetition = REPETITION_REFUSED,
-	},
-	{
-		.name = "pid",
-		.letter = 'p',
-		.value = "PID",
-		.help = "Only this process; repeat it, or use commas, for more",
-		.parse = option__integers,
-		.offset = offsetof(struct filters, pids),
-		.is_list = true,
-		.repetition = REPETITION_ADDS,
-		.minimum = 1,
-		.maximum = MAX_PID,
-	},
-	{
-		.name = "container",
-		.value = "ID-OR-NAME",
-		.help = "Only the processes of this container or pod",
-		.parse = option__text,
-		.offset = offsetof(struct filters, container),
-		.repetition = REPETITION_REFUSED,
-	},
-	{
-		.name = "thread",
-		.value = "NAME-OR-TID",
-		.help = "Only these threads; * and ? may stand for parts of a name",
-		.parse = option__text,
-		.offset = offsetof(struct filters, thread),
-		.repetition = REPETITION_REFUSED,
-	},
-	{
-		.name = "from",
-		.value = "DURATION",
-		.help = "Only from this long after the start: 30, 30s, 5m",
-		.parse = parse_start,
-		.offset = offsetof(struct filters, from_ns),
-	},
-	{
-		.name = "to",
-		.value = "DURATION",
-		.help = "Only up to this long after the start",
-		.parse = option__duration,
-		.offset = offsetof(struct filters, to_ns),
-	},
-	{
-		.name = "no-lines",
-		.help = "Merge the lines of each method",
-		.parse = option__flag,
-		.offset = offsetof(struct filters, no_lines),
-	},
+	OPTION("host", "NAME", option__text, AT(host),
+	       "Only these hosts; * and ? may stand for parts of a name",
+	       .repetition = REPETITION_REFUSED),
+	OPTION("pid", "PID", option__integers, AT(pids),
+	       "Only this process; repeat it, or use commas, for more", .letter = 'p',
+	       .is_list = true, .repetition = REPETITION_ADDS, .minimum = 1, .maximum = MAX_PID),
+	OPTION("container", "ID-OR-NAME", option__text, AT(container),
+	       "Only the processes of this container or pod", .repetition = REPETITION_REFUSED),
+	OPTION("thread", "NAME-OR-TID", option__text, AT(thread),
+	       "Only these threads; * and ? may stand for parts of a name",
+	       .repetition = REPETITION_REFUSED),
+	OPTION("from", "DURATION", parse_start, AT(from_ns),
+	       "Only from this long after the start: 30, 30s, 5m"),
+	OPTION("to", "DURATION", option__duration, AT(to_ns),
+	       "Only up to this long after the start"),
+	FLAG("no-lines", AT(no_lines), "Merge the lines of each method"),
 	{ 0 },
 };
 

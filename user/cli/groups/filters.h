@@ -1,7 +1,7 @@
 /* The options that pick a part of a recording, and the reading of that part. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option_values.h"
 #include "event/recording/list.h"
 #include "profile/profile.h"
 

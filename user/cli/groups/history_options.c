@@ -1,13 +1,10 @@
 #include "cli/groups/history_options.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "history/history.h"
 #include "history/revisions.h"
-#include "profile/model.h"
+#include "history/store.h"
 
 int option__history_name(const struct option_spec *option, const char *text, void *field,
 			 struct error *error)
@@ -64,80 +61,23 @@ int history_options__prepare(const struct history_options *options, char *const 
 				  "--full-stats is for a command that rbloupe starts, after --");
 	if (options->full_stats)
 		ask_for_stats(command);
-	if (!target->dir)
-		return 0;
-	return history__check_addable(target->dir, target->name, target->date, error);
+	return target->dir ? history_target__check_store(target, error) : 0;
 }
 
-int history_target__check(const struct history_target *target, const struct profile *profile,
-			  struct error *error)
-{
-	if (!target->dir || !profile->command_status || target->allows_failure)
-		return 0;
-	error__set(error, -ECANCELED,
-		   "the command failed with status %" PRIu64 ", so it is not added to the history",
-		   profile->command_status);
-	error__cure(error, "If it did all of its work, add the recording with `rbloupe history add "
-			   "--allow-failure`.");
-	return -ECANCELED;
-}
-
-int history_target__add(const struct history_target *target, const struct profile *profile,
-			struct error *error)
-{
-	__cleanup(store__close) struct store store = { .folder = -1 };
-	int status;
-
-	if (!target->dir)
-		return 0;
-	status = history_target__check(target, profile, error)
-			 ?: store__open(&store, target->dir, true, error);
-	return status
-		       ?: history__add(&store, profile, target->name, target->date,
-				       target->revision, error);
-}
+#define AT(field) offsetof(struct history_options, field)
 
 static const struct option_spec options[] = {
-	{
-		.name = "history",
-		.value = "DIR",
-		.help = "Also add the JIT's stats to the history in this folder",
-		.parse = option__text,
-		.offset = offsetof(struct history_options, target.dir),
-	},
-	{
-		.name = "name",
-		.value = "NAME",
-		.help = "What to add them under",
-		.parse = option__history_name,
-		.offset = offsetof(struct history_options, target.name),
-	},
-	{
-		.name = "date",
-		.value = "DATE",
-		.help = "The day to add them under (default today, in UTC)",
-		.parse = option__date,
-		.offset = offsetof(struct history_options, target.date),
-	},
-	{
-		.name = "revision",
-		.value = "TEXT",
-		.help = "A commit or release, which keeps this entry apart from others of its day",
-		.parse = option__revision,
-		.offset = offsetof(struct history_options, target.revision),
-	},
-	{
-		.name = "allow-failure",
-		.help = "Add them even if the command's exit status is not 0",
-		.parse = option__flag,
-		.offset = offsetof(struct history_options, target.allows_failure),
-	},
-	{
-		.name = "full-stats",
-		.help = "Run the command with --yjit-stats, for ratio_in_yjit; it needs Ruby 3.3",
-		.parse = option__flag,
-		.offset = offsetof(struct history_options, full_stats),
-	},
+	OPTION("history", "DIR", option__text, AT(target.dir),
+	       "Also add the JIT's stats to the history in this folder"),
+	OPTION("name", "NAME", option__history_name, AT(target.name), "What to add them under"),
+	OPTION("date", "DATE", option__date, AT(target.date),
+	       "The day to add them under (default today, in UTC)"),
+	OPTION("revision", "TEXT", option__revision, AT(target.revision),
+	       "A commit or release, which keeps this entry apart from others of its day"),
+	FLAG("allow-failure", AT(target.allows_failure),
+	     "Add them even if the command's exit status is not 0"),
+	FLAG("full-stats", AT(full_stats),
+	     "Run the command with --yjit-stats, for ratio_in_yjit; it needs Ruby 3.3"),
 	{ 0 },
 };
 

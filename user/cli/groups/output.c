@@ -70,50 +70,24 @@ static int parse_width(const struct option_spec *option, const char *text, void 
 	return 0;
 }
 
+#define AT(field) offsetof(struct output, field)
+
 static const struct option_spec options[] = {
-	{
-		.name = "format",
-		.letter = 'f',
-		.value = "FORMAT",
-		.help = "What to write; by default, what the extension of the output file says",
-		.parse = parse_format,
-		.offset = offsetof(struct output, format),
-		.choice_at = format_at,
-	},
-	{
-		.name = "output",
-		.letter = 'o',
-		.aliases = WORDS("file"),
-		.value = "FILE",
-		.help = "Where to write it; - is stdout",
-		.parse = option__text,
-		.offset = offsetof(struct output, path),
-	},
-	{
-		.name = "source",
-		.value = "SOURCE",
-		.help = "What to count; for stacks the default is wall if it was recorded, else "
-			"cpu",
-		.parse = parse_after_default,
-		.offset = offsetof(struct output, options.source),
-		.choice_at = source_at,
-	},
-	{
-		.name = "group-by",
-		.value = "GROUP",
-		.help = "The root frame to add to each stack (default: the process, if there are "
-			"several), or what to give a summary or exit report each",
-		.parse = parse_after_default,
-		.offset = offsetof(struct output, options.group_by),
-		.choice_at = group_at,
-	},
-	{
-		.name = "flame-min-width",
-		.value = "PERCENT",
-		.help = "Leave narrower frames out of a flamegraph",
-		.parse = parse_width,
-		.offset = offsetof(struct output, options.flame_min_width),
-	},
+	OPTION("format", "FORMAT", parse_format, AT(format),
+	       "What to write; by default, what the extension of the output file says",
+	       .letter = 'f', .choice_at = format_at),
+	OPTION("output", "FILE", option__text, AT(path), "Where to write it; - is stdout",
+	       .letter = 'o', .aliases = WORDS("file")),
+	OPTION("source", "SOURCE", parse_after_default, AT(options.source),
+	       "What to count; for stacks the default is wall if it was recorded, else "
+	       "cpu",
+	       .choice_at = source_at),
+	OPTION("group-by", "GROUP", parse_after_default, AT(options.group_by),
+	       "The root frame to add to each stack (default: the process, if there are "
+	       "several), or what to give a summary or exit report each",
+	       .choice_at = group_at),
+	OPTION("flame-min-width", "PERCENT", parse_width, AT(options.flame_min_width),
+	       "Leave narrower frames out of a flamegraph"),
 	{ 0 },
 };
 
@@ -121,14 +95,10 @@ const struct option_group output_group = { "Output", options };
 
 int output__set_format(struct output *output, const char *name, struct error *error)
 {
-	struct error cause = { 0 };
-
 	if (parse_format(&(struct option_spec){ .choice_at = format_at }, name, &output->format,
-			 &cause) == 0)
-		return 0;
-	error__set(error, ERROR_USAGE, "--format: %s", cause.what);
-	error__cure(error, "%s", cause.cure);
-	return ERROR_USAGE;
+			 error))
+		return option__blame("format", error);
+	return 0;
 }
 
 const struct report_format *output__format_of_stdout(void)

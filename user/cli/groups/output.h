@@ -1,7 +1,7 @@
 /* The OUTPUT options that commands share, and the writing of the report that they ask for. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option_values.h"
 #include "report/report.h"
 
 /* A zeroed struct holds the defaults. */

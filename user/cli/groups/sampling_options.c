@@ -1,50 +1,61 @@
 #include "cli/groups/sampling_options.h"
 
-#include "cli/groups/limit_option.h"
+#include <string.h>
+
 #include "util/log.h"
 
 #define MAX_RATE_HZ 10000
 #define MIN_BUDGET_PERCENT 0.01
 
+#define AS_SPEC(limit, usual, least, most)          \
+	{ .name = #limit,                           \
+	  .offset = offsetof(struct limits, limit), \
+	  .minimum = (least),                       \
+	  .maximum = (most) },
+
+static const struct option_spec limits[] = { LIMITS(AS_SPEC) };
+
+static const char *name_at(size_t index)
+{
+	return index < ARRAY_SIZE(limits) ? limits[index].name : NULL;
+}
+
+/* "memory=256M" */
+static int parse_limit(const struct option_spec *option, const char *text, void *field,
+		       struct error *error)
+{
+	__cleanup(cleanup_free) char *name = xstrndup(text, strcspn(text, "="));
+	const char *equals = strchr(text, '=');
+	int index = 0;
+
+	(void)option;
+	if (option__choice(&(struct option_spec){ .choice_at = name_at }, name, &index, error))
+		return ERROR_USAGE;
+	if (!equals)
+		return error__set(error, ERROR_USAGE, "%s needs a value, as in %s=1000", name,
+				  name);
+	return option__size(&limits[index], equals + 1, (char *)field + limits[index].offset,
+			    error);
+}
+
+#define AT(field) offsetof(struct sampling_options, field)
+
 static const struct option_spec options[] = {
-	{
-		.name = "rate",
-		.letter = 'r',
-		.value = "HZ",
-		.help = "Samples a second on each CPU (default 99; in serve, 19)",
-		.parse = option__integer,
-		.offset = offsetof(struct sampling_options, rate_hz),
-		.minimum = 1,
-		.maximum = MAX_RATE_HZ,
-	},
-	{
-		.name = "exits",
-		.value = "MODE",
-		.help = "How to count the JIT's side exits: auto (the default) keeps within the "
-			"budget, "
-			"and exact counts every one, however much that slows a process down",
-		.parse = option__choice,
-		.offset = offsetof(struct sampling_options, exits),
-		.choices = WORDS("auto", "exact", "off"),
-	},
-	{
-		.name = "budget",
-		.value = "PERCENT",
-		.help = "What --exits auto may cost each process, of its CPU time (default: what "
-			"sampling leaves of 1)",
-		.parse = option__percent,
-		.offset = offsetof(struct sampling_options, budget),
-	},
-	{
-		.name = "limit",
-		.value = "NAME=VALUE",
-		.help = "Change the limit on processes, threads, binaries, stacks, frames, counts, "
-			"ring or memory: memory=256M. Past one, data is dropped and counted",
-		.parse = option__limits,
-		.offset = offsetof(struct sampling_options, limits),
-		.is_list = true,
-		.repetition = REPETITION_ADDS,
-	},
+	OPTION("rate", "HZ", option__integer, AT(rate_hz),
+	       "Samples a second on each CPU (default 99; in serve, 19)", .letter = 'r',
+	       .minimum = 1, .maximum = MAX_RATE_HZ),
+	OPTION("exits", "MODE", option__choice, AT(exits),
+	       "How to count the JIT's side exits: auto (the default) keeps within the "
+	       "budget, "
+	       "and exact counts every one, however much that slows a process down",
+	       .choices = WORDS("auto", "exact", "off")),
+	OPTION("budget", "PERCENT", option__percent, AT(budget),
+	       "What --exits auto may cost each process, of its CPU time (default: what "
+	       "sampling leaves of 1)"),
+	OPTION("limit", "NAME=VALUE", parse_limit, AT(limits),
+	       "Change the limit on processes, threads, binaries, stacks, frames, counts, "
+	       "ring or memory: memory=256M. Past one, data is dropped and counted",
+	       .is_list = true, .repetition = REPETITION_ADDS),
 	{ 0 },
 };
 

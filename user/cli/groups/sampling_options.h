@@ -1,7 +1,7 @@
 /* The options that say how closely a live run looks. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option_values.h"
 #include "trace/tracer.h"
 
 struct sampling_options {
