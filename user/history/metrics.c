@@ -5,6 +5,7 @@
 #include "analysis/cpu_time.h"
 #include "analysis/exits/exit_parts.h"
 #include "analysis/invalidations.h"
+#include "analysis/regression.h"
 #include "profile/names.h"
 #include "report/values.h"
 #include "util/escape.h"
@@ -77,13 +78,6 @@ bool metrics__needs_number(const char *key)
 		if (strcmp(keys[i], key) == 0)
 			return true;
 	return false;
-}
-
-double metrics__number(const json_t *entry, const char *key)
-{
-	const json_t *value = json_object_get(entry, key);
-
-	return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
 /* YAML has no room for some characters that JSON leaves as they are. */

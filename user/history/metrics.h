@@ -5,9 +5,6 @@
 
 #include "profile/model.h"
 
-/* Before each key of top_exit_reasons, as in the VM's counters. */
-#define EXIT_REASON_PREFIX "exit_"
-
 enum metric_type {
 	METRIC_OTHER,
 	METRIC_NUMBER, /* or null */
@@ -25,6 +22,3 @@ bool metrics__needs_number(const char *key);
  */
 json_t *metrics__of(const struct profile *profile, const struct process_list *processes,
 		    const char *jit, const char *revision);
-
-/* NAN if it is missing or null. */
-double metrics__number(const json_t *entry, const char *key);

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -11,7 +10,6 @@
 
 #include "history/metrics.h"
 #include "profile/tally.h"
-#include "util/escape.h"
 
 #define MAX_DEPTH 16
 #define MAX_WHOLE_DIGITS 19
@@ -287,48 +285,60 @@ static int read_document(struct series_reader *reader, struct series *series)
 	return status;
 }
 
-/* PowerShell writes UTF-16. */
-static void decode(struct series *series, const char *bytes, size_t length)
+/* The line of the byte at `end`. */
+static size_t line_at(const char *text, const char *end)
 {
-	bool is_wide = length >= 2 &&
-		       (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
-	iconv_t converter = is_wide ? iconv_open("UTF-8", "UTF-16") : NULL;
-	size_t room = 2 * length;
-	__cleanup(cleanup_free) char *narrow = is_wide ? xcalloc(1, room) : NULL;
-	char *from = (char *)bytes, *to = narrow;
+	size_t line = 1;
 
-	if (is_wide && (intptr_t)converter != -1) {
-		iconv(converter, &from, &length, &to, &room);
-		iconv_close(converter);
-		buffer__append(&series->text, narrow, to - narrow);
-		/* What is left is not text, and is refused as such. */
-		buffer__add(&series->text, length ? "\xff" : "");
-		return;
-	}
-	series->has_mark = length >= 3 && memcmp(bytes, BYTE_ORDER_MARK, 3) == 0;
-	buffer__append(&series->text, series->has_mark ? bytes + 3 : bytes,
-		       series->has_mark ? length - 3 : length);
+	while (text < end)
+		line += *text++ == '\n';
+	return line;
 }
 
-/* libyaml gives no line for these. */
-static int check_characters(struct series_reader *reader, const struct buffer *text)
+static int refuse_character(struct series_reader *reader, const char *text, const char *at,
+			    int code)
 {
-	size_t line = 1, size;
+	return refuse(reader, line_at(text, at), "YAML does not allow the character U+%04X", code);
+}
 
-	for (size_t at = 0; at < text->length; at += size) {
-		uint32_t code = (unsigned char)text->bytes[at];
+/* libyaml's decoder, which it exports but does not declare. It fills parser->buffer with UTF-8. */
+int yaml_parser_update_buffer(yaml_parser_t *parser, size_t length);
 
-		size = code < 0x80 ? 1 : utf8__decode(text->bytes + at, text->length - at, &code);
-		if (!size)
-			return refuse(reader, line, "this is not UTF-8; save the file as UTF-8");
-		if ((code < ' ' && code != '\n' && code != '\r' && code != '\t') ||
-		    (code >= 0x7f && code < 0xa0) || code == 0xfeff || code == 0xfffe ||
-		    code == 0xffff)
-			return refuse(reader, line, "YAML does not allow the character U+%04X",
-				      code);
-		line += code == '\n';
+/* Keeps the file as UTF-8, whatever libyaml finds it to be: PowerShell writes UTF-16. */
+static int decode(struct series_reader *reader, struct buffer *text, const char *bytes,
+		  size_t length)
+{
+	__cleanup(yaml_parser_delete) yaml_parser_t decoder;
+	int is_text = true;
+
+	yaml_parser_initialize(&decoder);
+	yaml_parser_set_input_string(&decoder, (const unsigned char *)bytes, length);
+	while (is_text && !decoder.eof) {
+		decoder.buffer.pointer = decoder.buffer.last;
+		decoder.unread = 0;
+		is_text = yaml_parser_update_buffer(&decoder, 1);
+		buffer__append(text, decoder.buffer.pointer,
+			       decoder.buffer.last - decoder.buffer.pointer);
 	}
-	return 0;
+	/* It ends the text with a NUL. */
+	buffer__truncate(text, strlen(buffer__string(text)));
+	if (is_text)
+		return 0;
+	return strstr(decoder.problem, "control characters")
+		       ? refuse_character(reader, text->bytes, text->bytes + text->length,
+					  decoder.problem_value)
+		       : refuse(reader, line_at(text->bytes, text->bytes + text->length),
+				"this is not UTF-8; save the file as UTF-8");
+}
+
+/* libyaml lets these through, and would take the first for a line break. */
+static int check_characters(struct series_reader *reader, const char *text)
+{
+	const char *next_line = strstr(text, "\xc2\x85"), *mark = strstr(text, BYTE_ORDER_MARK);
+
+	if (next_line)
+		return refuse_character(reader, text, next_line, 0x85);
+	return mark ? refuse_character(reader, text, mark, 0xfeff) : 0;
 }
 
 static int by_date(const void *a, const void *b)
@@ -360,14 +370,17 @@ int series__parse(struct series *series, const char *bytes, size_t length, const
 	if (length > MAX_SERIES_BYTES)
 		return error__set(error, -EFBIG, "%s is larger than %d MiB", path,
 				  MAX_SERIES_BYTES >> 20);
-	decode(series, bytes, length);
+	status = decode(&reader, &series->text, bytes, length);
+	if (status)
+		return status;
+	series->has_mark = length >= 3 && memcmp(bytes, BYTE_ORDER_MARK, 3) == 0;
 	reader.anchors = json_object();
 	yaml_parser_initialize(&reader.parser);
 	yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);
 	yaml_parser_set_input_string(&reader.parser,
 				     (const unsigned char *)buffer__string(&series->text),
 				     series->text.length);
-	status = check_characters(&reader, &series->text) ?: read_document(&reader, series) ?: sort_entries(&reader, series);
+	status = check_characters(&reader, buffer__string(&series->text)) ?: read_document(&reader, series) ?: sort_entries(&reader, series);
 	yaml_event_delete(&reader.event);
 	yaml_parser_delete(&reader.parser);
 	json_decref(reader.anchors);
