@@ -11,8 +11,8 @@
 
 #include <cmocka.h>
 
-#include "serve/peer.h"
-#include "serve/tcp_sockets.h"
+#include "serve/access/peer.h"
+#include "serve/access/tcp_sockets.h"
 
 #define STRANGER 4322
 

@@ -10,7 +10,7 @@
 
 #include "cli/groups/sampling_options.h"
 #include "scratch_folder.h"
-#include "serve/access.h"
+#include "serve/access/access.h"
 #include "serve/address.h"
 #include "serve/request.h"
 #include "trace/limits.h"

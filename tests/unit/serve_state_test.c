@@ -10,10 +10,10 @@
 #include <cmocka.h>
 
 #include "profile/selection.h"
-#include "serve/collector.h"
 #include "serve/event_pipe.h"
+#include "serve/metrics/collector.h"
+#include "serve/metrics/registry.h"
 #include "serve/recent_parts.h"
-#include "serve/registry.h"
 
 #define EMIT(...) listeners__emit(&to, EVENT(__VA_ARGS__))
 #define WEB "{container=\"web\",namespace=\"shop\",pod=\"web-1\""

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "host/proc.h"
-#include "serve/collector.h"
 #include "serve/event_pipe.h"
+#include "serve/metrics/collector.h"
 #include "serve/reply.h"
 #include "serve/report_queue.h"
 #include "util/clock.h"

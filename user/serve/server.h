@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/listener.h"
-#include "serve/access.h"
+#include "serve/access/access.h"
 
 struct server_options {
 	struct access access;

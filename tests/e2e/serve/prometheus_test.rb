@@ -17,7 +17,7 @@ class PrometheusTest < ScrapingTest
   end
 
   def test_the_rules_and_the_manual_use_the_metrics_that_there_are
-    table = File.read(File.join(Rigs::CHECKOUT, "user/serve/metric_table.h"))
+    table = File.read(File.join(Rigs::CHECKOUT, "user/serve/metrics/table.h"))
     names = table.scan(/X\(\w+, "(\w+)"/).flatten
     manual = File.read(File.join(Rigs::CHECKOUT, "docs/metrics.md"))
 

@@ -1,4 +1,4 @@
-#include "serve/collector.h"
+#include "serve/metrics/collector.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "analysis/place_share.h"
 #include "profile/intake/checked.h"
 #include "profile/profile.h"
-#include "serve/registry.h"
+#include "serve/metrics/registry.h"
 #include "util/number_map.h"
 
 #define SHORT_ID_DIGITS 12

@@ -1,10 +1,10 @@
-#include "serve/peer.h"
+#include "serve/access/peer.h"
 
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "serve/tcp_sockets.h"
+#include "serve/access/tcp_sockets.h"
 
 static bool read_end(int (*get)(int, __SOCKADDR_ARG, socklen_t *), int fd,
 		     union socket_address *address)

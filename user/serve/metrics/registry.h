@@ -1,7 +1,7 @@
 /* The metrics' values, by container, in bounded numbers; and their text for Prometheus. */
 #pragma once
 
-#include "serve/metric_table.h"
+#include "serve/metrics/table.h"
 #include "util/buffer.h"
 
 #define MAX_SERIES_GROUPS 250

@@ -1,4 +1,4 @@
-#include "serve/registry.h"
+#include "serve/metrics/registry.h"
 
 #include <stdlib.h>
 #include <string.h>

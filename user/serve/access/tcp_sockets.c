@@ -1,4 +1,4 @@
-#include "serve/tcp_sockets.h"
+#include "serve/access/tcp_sockets.h"
 
 #include <errno.h>
 #include <linux/inet_diag.h>

@@ -1,7 +1,7 @@
 /* Who may ask the server for what. */
 #pragma once
 
-#include "serve/peer.h"
+#include "serve/access/peer.h"
 #include "util/error.h"
 
 #define MAX_TOKEN_BYTES 1024
