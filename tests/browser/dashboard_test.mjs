@@ -1,33 +1,25 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { launch, withPage } from "./browser.mjs";
-import { CHECKOUT, RBLOUPE, scratchFile, stored } from "./recordings.mjs";
+import { RBLOUPE, scratchFile, stored } from "./recordings.mjs";
 
 const browser = await launch();
 after(() => browser.close());
 
 const dir = scratchFile("");
 const HOSTILE = `<img src=x onerror=alert(1)> "'&#?%`;
-const RUBIES = ["3.3.6", "3.4.8", "4.0.6"];
 const history = (...words) => execFileSync(RBLOUPE, ["history", ...words, "--dir", dir], { stdio: "pipe" });
 const series = (name) => JSON.parse(readFileSync(join(dir, `json/yjit-stats/${name}.json`), "utf8")).entries;
+const grouped = (number) => number.toLocaleString("en-US");
 
-const rubyOf = (version) => join(process.env.RBLOUPE_CACHE ?? "/var/cache/rbloupe", "rubies", version, "bin/ruby");
-const skip = !RUBIES.map(rubyOf).every(existsSync) && "conda-forge's Rubies are not set up";
-
-// Two real workloads on each Ruby, a day apart.
-for (const [index, ruby] of skip ? [] : RUBIES.map(rubyOf).entries()) {
-  for (const name of ["checkout", "rescues"]) {
-    const recording = scratchFile(".rbl");
-    const options = ["--silent", "--full-stats", "--raw-file", recording, "-o", `${recording}.txt`];
-    const workload = join(CHECKOUT, "tests/workloads", `${name}.rb`);
-    execFileSync(RBLOUPE, ["record", ...options, "--", ruby, "--disable-gems", workload], { stdio: "pipe" });
-    history("add", recording, "--name", name, "--date", `2020010${index + 1}`);
-  }
+// One workload on three Rubies, a day apart. Only the one on 3.4 has a ratio.
+for (const [index, name] of ["ruby-3.3", "ruby-3.4", "ruby-3.4", "ruby-4.0"].entries()) {
+  history("add", stored(name), "--name", "checkout", "--date", `2020010${index + 1}`);
 }
+history("add", stored("rails"), "--name", "shop", "--date", "20200104");
 for (const revision of ["b7", HOSTILE]) {
   history("add", stored("ruby-4.0-zjit"), "--name", HOSTILE, "--date", "20200103", "--revision", revision);
 }
@@ -42,38 +34,38 @@ async function column(page, heading) {
   return page.locator(`tbody tr:visible td:nth-child(${headings.indexOf(heading) + 1})`).allInnerTexts();
 }
 
-test("the table has the newest entries, with n/a for what is missing, and sorts and filters", { skip }, () =>
+test("the table has the newest entries, with n/a for what is missing, and sorts and filters", () =>
   open(async (page) => {
-    const blocks = ["checkout", "rescues"].map((name) => series(name).at(-1).metrics.compiled_block_count);
-    assert.deepEqual(await column(page, "Name"), [`${HOSTILE} (ZJIT)`, "checkout", "rescues"]);
-    assert.deepEqual(await column(page, "Ruby"), ["</script><b>", "4.0.6", "4.0.6"]);
+    const blocks = ["checkout", "shop"].map((name) => series(name).at(-1).metrics.compiled_block_count);
+    assert.deepEqual(await column(page, "Name"), [`${HOSTILE} (ZJIT)`, "checkout", "shop"]);
+    assert.deepEqual(await column(page, "Ruby"), ["</script><b>", "4.0.6", "3.3.6"]);
     assert.deepEqual(await column(page, "Ratio in JIT"), ["n/a", "n/a", "n/a"]);
     await page.getByRole("button", { name: "Compiled blocks" }).click();
-    assert.deepEqual(await column(page, "Compiled blocks"), [...blocks.sort((a, b) => b - a).map(String), "n/a"]);
+    assert.deepEqual(await column(page, "Compiled blocks"), [...blocks.sort((a, b) => b - a).map(grouped), "n/a"]);
     await page.keyboard.press("Enter");
-    assert.deepEqual(await column(page, "Compiled blocks"), [...blocks.reverse().map(String), "n/a"]);
-    await page.getByLabel("Filter by name").fill("resc");
-    assert.deepEqual(await column(page, "Name"), ["rescues"]);
+    assert.deepEqual(await column(page, "Compiled blocks"), [...blocks.reverse().map(grouped), "n/a"]);
+    await page.getByLabel("Filter by name").fill("sho");
+    assert.deepEqual(await column(page, "Name"), ["shop"]);
     await page.getByRole("link", { name: "report" }).click();
-    assert.match(await page.locator("body").innerText(), /^Exit report for .*rescues/s);
+    assert.match(await page.locator("body").innerText(), /^Exit report for .*shop/s);
   }));
 
-test("a name has charts that mark each change of Ruby, and links to its packed reports", { skip }, () =>
+test("a name has charts that mark each change of Ruby, and links to its packed reports", () =>
   open(async (page) => {
     await page.getByRole("link", { name: "checkout" }).click();
     const ratio = page.locator("figure", { hasText: "Ratio in JIT" });
-    assert.deepEqual(await ratio.locator("text.version").allTextContents(), RUBIES.slice(1));
+    assert.deepEqual(await ratio.locator("text.version").allTextContents(), ["3.4.8", "4.0.6"]);
     assert.equal(await ratio.locator("circle").count(), 2);
-    assert.deepEqual(await column(page, "Exit report"), ["report", "archive", "archive"]);
+    assert.deepEqual(await column(page, "Exit report"), ["report", "archive", "archive", "archive"]);
     const links = await page.locator("main a").evaluateAll((all) => all.map((link) => link.href));
     for (const link of links) assert.ok(readFileSync(new URL(link)).length > 0, link);
   }));
 
-test("two Ruby versions, or two dates, stand side by side", { skip }, () =>
+test("two Ruby versions, or two dates, stand side by side", () =>
   open(async (page) => {
-    const [before, , last] = series("checkout").map((entry) => entry.metrics.compiled_block_count);
+    const [before, , , last] = series("checkout").map((entry) => entry.metrics.compiled_block_count);
     await page.getByRole("link", { name: "Compare" }).click();
-    for (const sides of [["Ruby 3.3.6", "Ruby 4.0.6"], ["2020-01-01", "2020-01-03"]]) {
+    for (const sides of [["Ruby 3.3.6", "Ruby 4.0.6"], ["2020-01-01", "2020-01-04"]]) {
       for (const [index, id] of ["a", "b"].entries()) {
         const shown = await page.locator("table").elementHandle();
         await page.selectOption(`#${id}`, sides[index]);
