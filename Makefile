@@ -2,6 +2,7 @@
 
 VERSION := 0.1.0
 BUILD   ?= build
+ARCH    := $(shell uname -m)
 CLANG   ?= clang
 BPFTOOL ?= $(shell tools/toolchain.sh bpftool)
 CFLAGS  ?= -O2 -g
@@ -27,11 +28,13 @@ LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -lm -lpthread
 BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -D__TARGET_ARCH_x86 \
 	$(INCLUDES) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
-# These go through user/util/checked_malloc.c, in libraries too. A sanitizer has its own.
+# These go through user/util/out_of_memory.c, in libraries too. A sanitizer has its own.
 CHECKED  := $(if $(findstring -fsanitize,$(CFLAGS)),,malloc calloc realloc)
 CHECKING := $(foreach name,$(CHECKED),-Xlinker --defsym=$(name)=__wrap_$(name))
 
-SOURCES     := $(sort $(shell find user -mindepth 2 -name '*.c'))
+# A folder in an arch/ is for one CPU architecture.
+SOURCES     := $(sort $(shell find user -mindepth 2 -name '*.c' \
+	\( -path '*/arch/$(ARCH)/*' -o ! -path '*/arch/*/*' \)))
 PPROF       := $(BUILD)/generated/pprof.pb-c
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find bpf -name '*.bpf.c')))
@@ -139,6 +142,10 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(ARCHIVE)
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+$(BUILD)/tests/fuzz/seeds/%_seeds: $(addprefix $(BUILD)/tests/fuzz/seeds/,%_seeds.o main.o) $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 layouts: $(BUILD)/layouts ## build the generator of the table of Ruby layouts
 

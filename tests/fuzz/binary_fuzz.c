@@ -9,6 +9,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "ruby/arch/call_sites.h"
+#include "ruby/arch/compiler_calls.h"
+#include "ruby/arch/globals.h"
 #include "ruby/arch/x86_64/code.h"
 #include "ruby/jit/compile_sites.h"
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/containers/container.h"
+#include "host/containers/containers.h"
 #include "host/containers/state_file.h"
 #include "scratch_folder.h"
 

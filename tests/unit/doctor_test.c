@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "doctor/doctor_report.h"
+#include "doctor/doctor_json.h"
+#include "doctor/doctor_text.h"
 #include "doctor/host_verdicts.h"
 #include "scratch_folder.h"
 #include "util/text.h"
@@ -67,8 +68,7 @@ static struct verdicts judge(struct dry_run tried)
 	struct verdicts list = { 0 };
 
 	restrictions__read(&facts.restrictions, ".");
-	host_verdicts__settings(&list, &facts);
-	host_verdicts__trials(&list, &facts);
+	host_verdicts__add(&list, &facts);
 	return list;
 }
 
@@ -200,13 +200,13 @@ static void what_a_kernel_lacks_is_no_failure(void **state)
 	assert_null(verdicts__first(&list, GRADE_FAILED));
 }
 
-static void assert_fits_the_page(struct doctor_report *doctor_report)
+static void assert_fits_the_page(struct doctor_report *report)
 {
 	__cleanup(cleanup_free) char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	doctor_text__write(doctor_report, out);
+	doctor_text__write(report, out);
 	fclose(out);
 	assert_null(strchr(text, '\033'));
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
@@ -238,16 +238,16 @@ static void any_files_and_names_give_text_that_fits_the_page(void **state)
 	for (int round = 0; round < 200; round++) {
 		__cleanup(buffer__free) struct buffer text = { 0 };
 		struct ruby_group group = { 0 };
-		struct doctor_report doctor_report = { .rubies = &group, .ruby_count = 1 };
+		struct doctor_report report = { .rubies = &group, .ruby_count = 1 };
 
 		for (int i = rand_r(&seed) % 30; i >= 0; i--)
 			buffer__add(&text, parts[rand_r(&seed) % ARRAY_SIZE(parts)]);
 		put(files[round % ARRAY_SIZE(files)], text.bytes);
-		doctor_report.kernel = "6.1";
-		group.binary = doctor_report.summary = text.bytes;
-		doctor_report.host = judge(round % 2 ? passed : failing(STEP_SAMPLE, -EACCES));
-		assert_fits_the_page(&doctor_report);
-		verdicts__free(&doctor_report.host);
+		report.kernel = "6.1";
+		group.binary = report.summary = text.bytes;
+		report.host = judge(round % 2 ? passed : failing(STEP_SAMPLE, -EACCES));
+		assert_fits_the_page(&report);
+		verdicts__free(&report.host);
 	}
 }
 

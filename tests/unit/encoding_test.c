@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "code_support.h"
-#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/globals.h"
 #include "ruby/arch/x86_64/encoding.h"
 
 #include <cmocka.h>

@@ -3,7 +3,7 @@
 
 #include "diagnose/reproducer.h"
 #include "diagnose/reproductions.h"
-#include "ruby/layout/layout_dwarf.h"
+#include "ruby/layout/layout_table.h"
 #include "ruby_constants.h"
 
 #define THREAD_POINTER 0x7f0000001000ULL

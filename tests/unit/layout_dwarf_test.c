@@ -15,6 +15,7 @@
 #include "ruby/layout/layout_dwarf.h"
 
 #include "layout_fixture/vm.c" /* NOLINT(bugprone-suspicious-include) */
+#include "ruby/layout/layout_table.h"
 
 #define MAX_FILE_SIZE (1 << 20)
 #define MUTATIONS 2000

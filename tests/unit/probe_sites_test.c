@@ -7,7 +7,8 @@
 
 #include <cmocka.h>
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/call_sites.h"
+#include "ruby/arch/exit_sites.h"
 
 #define QUNDEF 0x24
 

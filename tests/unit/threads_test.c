@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "ruby/layout/layout_dwarf.h"
+#include "ruby/layout/layout_table.h"
 #include "ruby/vm/stack_copy.h"
 #include "ruby/vm/threads.h"
 

@@ -2,7 +2,8 @@
 #include "cli/command.h"
 #include "cli/groups/sampling_options.h"
 #include "cli/groups/target_options.h"
-#include "doctor/doctor_report.h"
+#include "doctor/doctor_json.h"
+#include "doctor/doctor_text.h"
 #include "util/files/output_file.h"
 
 struct doctor_settings {
@@ -30,7 +31,7 @@ static int run_doctor(void *given, const struct arguments *arguments, struct err
 	const struct sampling_options sampling = SAMPLING_DEFAULTS;
 	const struct doctor_settings *settings = given;
 	__cleanup(cleanup_target) struct target *target = NULL;
-	__cleanup(doctor_report__free) struct doctor_report doctor_report = { 0 };
+	__cleanup(doctor_report__free) struct doctor_report report = { 0 };
 	struct target_request request;
 	int status = output_file__check("-", error)
 			     ?: target_options__request(&settings->target, false, &request, error) ?: target__open(&target, &request, error);
@@ -38,9 +39,9 @@ static int run_doctor(void *given, const struct arguments *arguments, struct err
 	(void)arguments;
 	if (status)
 		return status;
-	doctor_report__make(&doctor_report, target, sampling.rate_hz);
-	(settings->json ? doctor_json__write : doctor_text__write)(&doctor_report, stdout);
-	return doctor_report.can_record ? STATUS_DONE : STATUS_FAILED;
+	doctor_report__make(&report, target, sampling.rate_hz);
+	(settings->json ? doctor_json__write : doctor_text__write)(&report, stdout);
+	return report.can_record ? STATUS_DONE : STATUS_FAILED;
 }
 
 static const struct example examples[] = {

@@ -55,7 +55,7 @@ struct evidence *capture__walk(const struct walk_log *log, const struct live_vm 
 	return redacted(evidence);
 }
 
-struct snapshot {
+struct memory_snapshot {
 	struct memory live;
 	struct sparse_memory *kept;
 };
@@ -63,7 +63,7 @@ struct snapshot {
 /* A byte is read from the process once, so that the check sees what a replay will. */
 static bool read_once(void *context, uint64_t address, void *to, size_t size)
 {
-	struct snapshot *snapshot = context;
+	struct memory_snapshot *snapshot = context;
 
 	if (sparse_memory__read(snapshot->kept, address, to, size))
 		return true;
@@ -79,7 +79,7 @@ struct evidence *capture__layout(const struct ruby_binary *binary, const struct 
 				 const char *path)
 {
 	struct evidence *evidence = new_evidence(FAILURE_LAYOUT, vm, path);
-	struct snapshot snapshot = { vm->memory, &evidence->memory };
+	struct memory_snapshot snapshot = { vm->memory, &evidence->memory };
 
 	evidence->inputs.object_class = binary->object_class;
 	evidence->inputs.layout_is_exact = binary->layout_is_exact;

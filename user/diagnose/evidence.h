@@ -6,6 +6,7 @@
 #include "ruby/vm/walker.h"
 #include "util/error.h"
 
+#define NO_FAILURE "no failure" /* the outcome of code that did not fail when it was run again */
 #define MAX_EXCERPT_BYTES (32 << 20)
 #define MAX_EXCERPT_PIECES 65536
 

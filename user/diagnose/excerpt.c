@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "diagnose/reproducer.h"
 #include "ruby/binary.h"
 
 #define MAX_FILE_BYTES (1 << 30)
@@ -141,7 +140,7 @@ static uint64_t size_of_section(int fd, const Elf64_Ehdr *header, size_t index, 
 }
 
 /* A few bytes of a recording can claim large tables, which libelf would make room for. */
-static bool has_modest_tables(int fd)
+static bool has_small_tables(int fd)
 {
 	Elf64_Ehdr header = { 0 };
 	Elf64_Shdr section;
@@ -165,7 +164,7 @@ static bool has_modest_tables(int fd)
 	return total <= MAX_EXCERPT_BYTES;
 }
 
-static bool has_modest_segments(const struct elf_file *file)
+static bool has_small_segments(const struct elf_file *file)
 {
 	uint64_t start = UINT64_MAX, end = 0;
 
@@ -191,11 +190,11 @@ int excerpt__analyse(const struct evidence *evidence, struct error *outcome)
 
 	if (status)
 		return status;
-	if (!has_modest_tables(fd))
+	if (!has_small_tables(fd))
 		return error__set(outcome, -EFBIG, "its tables are too large");
 	if (elf_file__open(&file, fd, outcome))
 		return 0;
-	if (has_modest_segments(&file))
+	if (has_small_segments(&file))
 		analyse(&file, outcome);
 	else
 		status = error__set(outcome, -EFBIG, "its segments take more than %d MB",

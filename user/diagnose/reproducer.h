@@ -3,8 +3,6 @@
 
 #include "diagnose/evidence.h"
 
-#define NO_FAILURE "no failure"
-
 void reproducer__describe_walk(struct walk_failure failure, struct error *outcome);
 
 /* On any memory. The inputs must be sound. */

@@ -1,7 +1,7 @@
-/* A doctor_report as scripts read it. */
+#include "doctor/doctor_json.h"
+
 #include <string.h>
 
-#include "doctor/doctor_report.h"
 #include "report/values.h"
 #include "util/escape.h"
 
@@ -42,15 +42,14 @@ static json_t *group_of(const struct ruby_group *group)
 			 "features", object_of(&group->features));
 }
 
-void doctor_json__write(const struct doctor_report *doctor_report, FILE *out)
+void doctor_json__write(const struct doctor_report *report, FILE *out)
 {
 	json_t *rubies = json_array();
 
-	for (size_t i = 0; i < doctor_report->ruby_count; i++)
-		json_array_append_new(rubies, group_of(&doctor_report->rubies[i]));
-	values__print(json_pack("{sb so so so so}", "can_record", doctor_report->can_record,
-				"summary", text_of(doctor_report->summary), "kernel",
-				text_of(doctor_report->kernel), "host",
-				object_of(&doctor_report->host), "rubies", rubies),
+	for (size_t i = 0; i < report->ruby_count; i++)
+		json_array_append_new(rubies, group_of(&report->rubies[i]));
+	values__print(json_pack("{sb so so so so}", "can_record", report->can_record, "summary",
+				text_of(report->summary), "kernel", text_of(report->kernel), "host",
+				object_of(&report->host), "rubies", rubies),
 		      out);
 }

@@ -24,9 +24,5 @@ struct doctor_report {
 };
 
 /* It puts no probe in any process but rbloupe's own. */
-void doctor_report__make(struct doctor_report *doctor_report, struct target *target,
-			 unsigned int rate_hz);
-void doctor_report__free(struct doctor_report *doctor_report);
-
-void doctor_text__write(const struct doctor_report *doctor_report, FILE *out);
-void doctor_json__write(const struct doctor_report *doctor_report, FILE *out);
+void doctor_report__make(struct doctor_report *report, struct target *target, unsigned int rate_hz);
+void doctor_report__free(struct doctor_report *report);

@@ -1,7 +1,7 @@
-/* A doctor_report as people read it. */
+#include "doctor/doctor_text.h"
+
 #include <string.h>
 
-#include "doctor/doctor_report.h"
 #include "util/escape.h"
 #include "util/text.h"
 
@@ -103,12 +103,12 @@ static void write_group(FILE *out, const struct ruby_group *group)
 	write_verdicts(out, &group->features);
 }
 
-void doctor_text__write(const struct doctor_report *doctor_report, FILE *out)
+void doctor_text__write(const struct doctor_report *report, FILE *out)
 {
-	text__line(out, "Host: Linux %s", doctor_report->kernel);
-	write_verdicts(out, &doctor_report->host);
-	for (size_t i = 0; i < doctor_report->ruby_count; i++)
-		write_group(out, &doctor_report->rubies[i]);
+	text__line(out, "Host: Linux %s", report->kernel);
+	write_verdicts(out, &report->host);
+	for (size_t i = 0; i < report->ruby_count; i++)
+		write_group(out, &report->rubies[i]);
 	fputc('\n', out);
-	text__wrapped(out, 0, "%s", doctor_report->summary);
+	text__wrapped(out, 0, "%s", report->summary);
 }

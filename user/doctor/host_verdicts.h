@@ -18,7 +18,5 @@ struct host_facts {
 	pid_t first_unreadable;
 };
 
-/* Appends the verdicts on privileges and settings. */
-void host_verdicts__settings(struct verdicts *list, const struct host_facts *facts);
-/* Appends those on the steps that were tried. They lean on the others, which go first. */
-void host_verdicts__trials(struct verdicts *list, const struct host_facts *facts);
+/* Appends the verdicts on privileges and settings, and then those on the steps that were tried. */
+void host_verdicts__add(struct verdicts *list, const struct host_facts *facts);

@@ -67,11 +67,11 @@ static bool find_type(pid_t pid, uint64_t mount, char type[TYPE_BYTES])
 	return false;
 }
 
-static int ask_if_local(const struct errand *errand)
+static int ask_if_local(const struct timed_call *call)
 {
 	struct statfs facts;
 
-	if (fstatfs(errand->fd, &facts))
+	if (fstatfs(call->fd, &facts))
 		return -errno;
 	for (size_t i = 0; i < ARRAY_SIZE(local_types); i++)
 		if ((uint32_t)facts.f_type == local_types[i].magic)
@@ -81,7 +81,7 @@ static int ask_if_local(const struct errand *errand)
 
 bool file_system__is_local(pid_t pid, int fd, const char *warning)
 {
-	struct errand errand = { .work = ask_if_local, .fd = fd, .warning = warning };
+	struct timed_call call = { .work = ask_if_local, .fd = fd, .warning = warning };
 	char type[TYPE_BYTES];
 	struct statx status;
 	bool is_listed;
@@ -96,6 +96,6 @@ bool file_system__is_local(pid_t pid, int fd, const char *warning)
 		if (strcmp(type, local_types[i].name) == 0)
 			return true;
 	/* A mount is not listed once it is detached, or from outside a process's root. */
-	errand.device = makedev(0, status.stx_dev_minor);
-	return !is_listed && timed_call__run(&errand) == TIMED_CALL_DONE;
+	call.device = makedev(0, status.stx_dev_minor);
+	return !is_listed && timed_call__run(&call) == TIMED_CALL_DONE;
 }

@@ -1,5 +1,4 @@
-/* Tells a file system that the kernel serves from one that waits for a server, as FUSE and NFS do.
- */
+/* Tells a local file system from one that waits for a server, as FUSE and NFS do. */
 #pragma once
 
 #include <sys/stat.h>

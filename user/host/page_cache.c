@@ -16,9 +16,9 @@ struct pages {
 	size_t size;
 };
 
-static int reopen(const struct errand *errand)
+static int reopen(const struct timed_call *call)
 {
-	return proc__reopen_regular(errand->fd);
+	return proc__reopen_regular(call->fd);
 }
 
 int page_cache__open(struct page_cache *cache, int held)
@@ -33,7 +33,7 @@ int page_cache__open(struct page_cache *cache, int held)
 	if (file_system__status(held, &status))
 		return -errno;
 	fd = timed_call__run(
-		&(struct errand){ .work = reopen, .fd = held, .device = status.st_dev });
+		&(struct timed_call){ .work = reopen, .fd = held, .device = status.st_dev });
 	if (fd < 0)
 		return fd;
 	/* The kernel puts no probe in a shared mapping. FUSE's direct mode allows none. */
@@ -50,9 +50,9 @@ void page_cache__close(struct page_cache *cache)
 		munmap(cache->start, cache->size);
 }
 
-static int populate(const struct errand *errand)
+static int populate(const struct timed_call *call)
 {
-	const struct pages *pages = errand->context;
+	const struct pages *pages = call->context;
 
 	return madvise(pages->start, pages->size, MADV_POPULATE_READ) ? -errno : TIMED_CALL_DONE;
 }
@@ -70,7 +70,7 @@ static int fetch_site(const struct page_cache *cache, uint64_t offset)
 		pages.size = cache->size - first;
 	if (mincore(pages.start, pages.size, is_there) == 0 && (is_there[0] & is_there[1] & 1))
 		return 0;
-	status = timed_call__run(&(struct errand){
+	status = timed_call__run(&(struct timed_call){
 		.work = populate, .fd = -1, .context = &pages, .device = cache->device });
 	return status == TIMED_CALL_DONE ? 0 : status;
 }

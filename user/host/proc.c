@@ -9,10 +9,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "host/stuck_process.h"
+#include "host/timed_call.h"
 #include "util/clock.h"
 
 #define MAX_STATUS_BYTES (64 << 10)
+#define MAX_SYMBOL_BYTES 128
 #define START_TIME_FIELD 22 /* of /proc/PID/stat */
 
 static void each_number(const char *folder, void (*visit)(pid_t pid, void *context), void *context)
@@ -68,29 +69,74 @@ pid_t proc__live_thread(pid_t pid)
 	return found ?: pid;
 }
 
-/* These are about one thread, or stay true of the process when its first has ended. */
-static bool suits_any_thread(const char *name)
+static bool is_one_of(const char *name, const char *const *names)
 {
-	static const char *const names[] = { "schedstat", "stat", "status", "syscall", "wchan" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
+	while (*names && strcmp(name, *names) != 0)
+		names++;
+	return *names;
 }
 
-int proc__open(pid_t pid, const char *name, int flags)
+static int open_file(pid_t pid, const char *name, int flags)
 {
 	char path[96];
 	int fd;
 
-	if (!suits_any_thread(name))
-		pid = proc__live_thread(pid);
-	if (stuck_process__blocks(pid, name))
-		return -ETIMEDOUT;
 	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
 	fd = open(path, flags | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+static bool waits_for_server(pid_t pid)
+{
+	/* Parts of the names of the kernel's functions in which FUSE and NFS sleep. */
+	static const char *const waits[] = { "request_wait_answer", "fuse_", "rpc_wait", "nfs",
+					     "folio_wait" };
+	__cleanup(cleanup_fd) int fd = open_file(pid, "wchan", O_RDONLY);
+	char function[MAX_SYMBOL_BYTES + 1] = "";
+
+	if (fd < 0 || read(fd, function, MAX_SYMBOL_BYTES) < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		if (strstr(function, waits[i]))
+			return true;
+	return false;
+}
+
+/* Nothing is mapped at address 0, but to find that out takes both of its locks. */
+static int try_locks(const struct timed_call *call)
+{
+	__cleanup(cleanup_fd) int fd = open_file(call->pid, "mem", O_RDONLY);
+	char byte;
+
+	return fd < 0 ? fd : read(fd, &byte, 1) < 0 ? -errno : TIMED_CALL_DONE;
+}
+
+/*
+ * A process can wait for a file server while it holds its own locks, as in an mmap on NFS. Whoever
+ * opens its maps or its memory then waits too. The first time, this prints a warning.
+ */
+static bool is_stuck(pid_t pid)
+{
+	__cleanup(cleanup_free) char *warning = NULL;
+
+	if (!waits_for_server(pid))
+		return false;
+	warning = xasprintf("cannot read pid %d: it is stuck in a file system that does not answer",
+			    pid);
+	return timed_call__run(&(struct timed_call){
+		       .work = try_locks, .fd = -1, .pid = pid, .warning = warning }) == -ETIMEDOUT;
+}
+
+int proc__open(pid_t pid, const char *name, int flags)
+{
+	/* These are about one thread, or stay true of the process when its first has ended. */
+	static const char *const of_any_thread[] = { "schedstat", "stat",  "status",
+						     "syscall",	  "wchan", NULL };
+	static const char *const locking[] = { "maps", "mem", "pagemap", "stat", "syscall", NULL };
+
+	if (!is_one_of(name, of_any_thread))
+		pid = proc__live_thread(pid);
+	return is_one_of(name, locking) && is_stuck(pid) ? -ETIMEDOUT : open_file(pid, name, flags);
 }
 
 char *proc__read(pid_t pid, const char *name, size_t limit, size_t *length)

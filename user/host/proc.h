@@ -15,8 +15,10 @@ void proc__each_thread(pid_t pid, void (*visit)(pid_t tid, void *context), void 
  */
 pid_t proc__live_thread(pid_t pid);
 
-/* Opens /proc/PID/NAME, through a live thread where that matters. Returns a descriptor or a
- * negative errno. */
+/*
+ * Opens /proc/PID/NAME, through a live thread where that matters. Returns a descriptor or a
+ * negative errno, which is -ETIMEDOUT if that would block on a process that is stuck.
+ */
 int proc__open(pid_t pid, const char *name, int flags);
 
 /* The start of /proc/PID/NAME, with a NUL after it. The caller frees it. `length` may be NULL. */

@@ -7,8 +7,7 @@
 #define MAX_SYMBOL_NAME 512
 #define MAX_NAMES_BYTES (64 << 20)
 
-/* The kernel lists no sizes. A function ends at the next symbol, unless that is another module's.
- */
+/* The kernel lists no sizes. A function ends at the next symbol, or after this many bytes. */
 #define MAX_KERNEL_FUNCTION_BYTES (64 << 10)
 
 void symbols__add(struct symbols *symbols, uint64_t start, uint64_t size, const char *name)

@@ -59,9 +59,9 @@ static int look_up(int root, const char *path, uint64_t resolve)
 	return fd < 0 ? -errno : fd;
 }
 
-static int look_up_slowly(const struct errand *errand)
+static int look_up_slowly(const struct timed_call *call)
 {
-	return look_up(errand->fd, errand->context, 0);
+	return look_up(call->fd, call->context, 0);
 }
 
 /* Without the privilege for map_files, the path will do if it still names the same file. */
@@ -73,11 +73,11 @@ static int find_in_root(pid_t pid, const struct mapping *mapping)
 	struct stat status;
 
 	if (fd == -EAGAIN)
-		fd = timed_call__run(&(struct errand){ .work = look_up_slowly,
-						       .fd = root,
-						       .context = mapping->path,
-						       .device = mapping->device,
-						       .warning = warning });
+		fd = timed_call__run(&(struct timed_call){ .work = look_up_slowly,
+							   .fd = root,
+							   .context = mapping->path,
+							   .device = mapping->device,
+							   .warning = warning });
 	if (fd == -ETIMEDOUT ||
 	    (fd >= 0 && file_system__status(fd, &status) == 0 && status.st_ino == mapping->inode))
 		return fd;
@@ -126,10 +126,10 @@ static int copy_bytes(int from, int to)
 }
 
 /* The file is closed before the answer goes, since that too can block. */
-static int make_copy(const struct errand *errand)
+static int make_copy(const struct timed_call *call)
 {
-	const struct copy_request *request = errand->context;
-	__cleanup(cleanup_fd) int fd = proc__reopen_regular(errand->fd);
+	const struct copy_request *request = call->context;
+	__cleanup(cleanup_fd) int fd = proc__reopen_regular(call->fd);
 	int copy;
 
 	if (fd < 0)
@@ -152,11 +152,11 @@ int target_file__open(int held, const char *path, bool (*is_wanted)(int fd))
 		return -errno;
 	if (target_file__is_remote(held))
 		return timed_call__run(
-			&(struct errand){ .work = make_copy,
-					  .fd = held,
-					  .context = &(struct copy_request){ is_wanted },
-					  .device = status.st_dev,
-					  .warning = warning });
+			&(struct timed_call){ .work = make_copy,
+					      .fd = held,
+					      .context = &(struct copy_request){ is_wanted },
+					      .device = status.st_dev,
+					      .warning = warning });
 	if (is_wanted && !is_wanted(held))
 		return -ENOEXEC;
 	fd = fcntl(held, F_DUPFD_CLOEXEC, 0);

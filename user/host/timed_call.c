@@ -17,11 +17,11 @@
 
 #define PATIENCE_MS 1000
 #define LONGEST_NS (10 * NS_PER_S)
-/* What always answers late must not take all of rbloupe's time. */
+/* After a timeout, calls fail for this many times as long, so that waits take little time. */
 #define REST_PER_WAIT 5
 #define IN_PROGRESS (TIMED_CALL_DONE - 1)
 
-static struct late_errand {
+static struct late_call {
 	uint64_t device;
 	pid_t pid, child; /* the child is 0 once it has ended */
 	uint64_t rest_until_ns;
@@ -55,9 +55,9 @@ void timed_call__report_progress(void)
 }
 
 /* A reader of rbloupe's output must see its end, and a probe goes with its last descriptor. */
-__attribute__((noreturn)) static void run_in_child(const struct errand *errand, int socket)
+__attribute__((noreturn)) static void run_in_child(const struct timed_call *call, int socket)
 {
-	const int kept[] = { socket, errand->fd };
+	const int kept[] = { socket, call->fd };
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "rbloupe-read");
@@ -65,7 +65,7 @@ __attribute__((noreturn)) static void run_in_child(const struct errand *errand, 
 	out_of_memory__leave_to_parent();
 	descriptors__close_others(0, kept, ARRAY_SIZE(kept));
 	to_parent = socket;
-	answer(errand->work(errand));
+	answer(call->work(call));
 	_exit(EXIT_SUCCESS);
 }
 
@@ -102,7 +102,7 @@ static int await_answer(int socket, uint64_t until_ns)
 	return result;
 }
 
-static bool is_late(const struct errand *errand)
+static bool is_late(const struct timed_call *call)
 {
 	bool found = false;
 
@@ -112,25 +112,25 @@ static bool is_late(const struct errand *errand)
 		if (!late[i].child && clock__now() > late[i].rest_until_ns)
 			late[i] = late[--late_count];
 		else
-			found |= late[i].device == errand->device && late[i].pid == errand->pid;
+			found |= late[i].device == call->device && late[i].pid == call->pid;
 	}
 	return found;
 }
 
 /* The child is not killed: its end tells that there are answers again. */
-static int leave_behind(const struct errand *errand, pid_t child, uint64_t began_ns)
+static int leave_behind(const struct timed_call *call, pid_t child, uint64_t began_ns)
 {
 	uint64_t now = clock__now();
 
 	ARRAY_PUSH(late, late_count, late_capacity,
-		   (struct late_errand){ errand->device, errand->pid, child,
-					 now + (now - began_ns) * REST_PER_WAIT });
-	if (errand->warning)
-		log__warning("%s", errand->warning);
+		   (struct late_call){ call->device, call->pid, child,
+				       now + (now - began_ns) * REST_PER_WAIT });
+	if (call->warning)
+		log__warning("%s", call->warning);
 	return -ETIMEDOUT;
 }
 
-static int start(const struct errand *errand, pid_t *child)
+static int start(const struct timed_call *call, pid_t *child)
 {
 	int ends[2], cause;
 
@@ -139,7 +139,7 @@ static int start(const struct errand *errand, pid_t *child)
 	*child = fork();
 	cause = errno;
 	if (*child == 0)
-		run_in_child(errand, ends[1]);
+		run_in_child(call, ends[1]);
 	close(ends[1]);
 	if (*child > 0)
 		return ends[0];
@@ -147,18 +147,18 @@ static int start(const struct errand *errand, pid_t *child)
 	return -cause;
 }
 
-int timed_call__run(const struct errand *errand)
+int timed_call__run(const struct timed_call *call)
 {
 	uint64_t began_ns = clock__now();
 	pid_t child = 0;
-	__cleanup(cleanup_fd) int socket = is_late(errand) ? -ETIMEDOUT : start(errand, &child);
+	__cleanup(cleanup_fd) int socket = is_late(call) ? -ETIMEDOUT : start(call, &child);
 	int result, end = 0;
 
 	if (socket < 0)
 		return socket;
 	result = await_answer(socket, began_ns + LONGEST_NS);
 	if (result == IN_PROGRESS)
-		return leave_behind(errand, child, began_ns);
+		return leave_behind(call, child, began_ns);
 	waitpid(child, &end, 0);
 	if (WIFEXITED(end) && WEXITSTATUS(end) == STATUS_OUT_OF_MEMORY)
 		out_of_memory__exit();

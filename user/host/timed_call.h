@@ -1,14 +1,14 @@
 /*
- * Work that may never return, done by a child that can be left behind. No signal ends a wait for a
- * FUSE server, and a thread in one would keep rbloupe from exiting.
+ * Calls a function that may never return, in a child that is left behind if it takes too long. No
+ * signal ends a wait for a FUSE server, and a thread in one would keep rbloupe from exiting.
  */
 #pragma once
 
 #include "util/common.h"
 
-struct errand {
+struct timed_call {
 	/* Runs in the child. Returns a descriptor to send back, or a negative errno. */
-	int (*work)(const struct errand *errand);
+	int (*work)(const struct timed_call *call);
 	int fd; /* the only descriptor that the child keeps, or -1 */
 	const void *context;
 	/* What may not answer: a device, or else a process. */
@@ -22,9 +22,9 @@ struct errand {
 
 /*
  * Gives what `work` returned, or -ETIMEDOUT after a second without progress. From then until that
- * child has ended, errands to the same device or process fail at once. For the main thread.
+ * child has ended, calls to the same device or process fail at once. For the main thread.
  */
-int timed_call__run(const struct errand *errand);
+int timed_call__run(const struct timed_call *call);
 
 /* For `work`: earns another second, up to ten in all. */
 void timed_call__report_progress(void);

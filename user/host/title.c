@@ -26,7 +26,7 @@ static const char *const long_options_with_values[] = {
 	"--encoding",	     "--external-encoding", "--internal-encoding", "--parser", NULL,
 };
 
-struct parser {
+struct title_parser {
 	char *next; /* the words that are still to be read, each ending in NUL */
 	const char *end;
 	bool is_joined; /* they were split at spaces, so one argument can look like several */
@@ -58,12 +58,12 @@ static bool is_ruby(const char *path)
 }
 
 /* Empty at the end. */
-static const char *peek(const struct parser *parser)
+static const char *peek(const struct title_parser *parser)
 {
 	return parser->next < parser->end ? parser->next : "";
 }
 
-static const char *take(struct parser *parser)
+static const char *take(struct title_parser *parser)
 {
 	const char *word = peek(parser);
 
@@ -72,7 +72,7 @@ static const char *take(struct parser *parser)
 	return word;
 }
 
-static void keep(struct parser *parser, const char *word, size_t length)
+static void keep(struct title_parser *parser, const char *word, size_t length)
 {
 	if (length && parser->kept.length)
 		buffer__add(&parser->kept, " ");
@@ -93,7 +93,7 @@ static size_t name_length(const char *word)
 }
 
 /* False unless it was kept whole. */
-static bool keep_name(struct parser *parser, const char *word)
+static bool keep_name(struct title_parser *parser, const char *word)
 {
 	size_t length = name_length(word);
 
@@ -102,7 +102,7 @@ static bool keep_name(struct parser *parser, const char *word)
 }
 
 /* Skips one of Ruby's options with its value, as proc_options() does. True if it was -e. */
-static bool skip_ruby_option(struct parser *parser)
+static bool skip_ruby_option(struct title_parser *parser)
 {
 	const char *word = take(parser);
 
@@ -129,7 +129,7 @@ static bool has_ruby_extension(const char *word)
 }
 
 /* Keeps and returns the script after Ruby's options, or returns NULL if there is no file. */
-static const char *keep_script(struct parser *parser, bool is_surely_ruby)
+static const char *keep_script(struct title_parser *parser, bool is_surely_ruby)
 {
 	const char *first = peek(parser), *script;
 
@@ -150,7 +150,7 @@ static const char *keep_script(struct parser *parser, bool is_surely_ruby)
 }
 
 /* Keeps "db:migrate", and "import" of "import[arguments]". Returns the word if it was one. */
-static const char *keep_subcommand(struct parser *parser)
+static const char *keep_subcommand(struct title_parser *parser)
 {
 	const char *word = peek(parser);
 	size_t length = strspn(word, LOWER_CASE DIGITS "_:-");
@@ -165,7 +165,7 @@ static const char *keep_subcommand(struct parser *parser)
 }
 
 /* Bundler hands a word with spaces to the shell. */
-static const char *keep_executed(struct parser *parser)
+static const char *keep_executed(struct title_parser *parser)
 {
 	const char *word;
 
@@ -178,7 +178,7 @@ static const char *keep_executed(struct parser *parser)
 }
 
 /* Keeps what belongs to a program that has been kept. Returns the one that it runs, or NULL. */
-static const char *keep_after(struct parser *parser, const char *program)
+static const char *keep_after(struct title_parser *parser, const char *program)
 {
 	const char *subcommand;
 
@@ -231,7 +231,7 @@ static size_t own_length(const char *word, const char *arguments)
 }
 
 /* Keeps "worker 3" after any name, and plain words too after one that ends in a colon. */
-static void keep_description(struct parser *parser, const char *arguments)
+static void keep_description(struct title_parser *parser, const char *arguments)
 {
 	bool is_labelled = false;
 
@@ -246,7 +246,7 @@ static void keep_description(struct parser *parser, const char *arguments)
 	}
 }
 
-static char *rest_of(const struct parser *parser)
+static char *rest_of(const struct title_parser *parser)
 {
 	size_t length = parser->next < parser->end ? parser->end - parser->next : 0;
 	char *rest = xcalloc(length + 1, 1);
@@ -257,7 +257,7 @@ static char *rest_of(const struct parser *parser)
 }
 
 /* What follows the NUL of a title that was set is left over from the arguments. */
-static void split_at_spaces(struct parser *parser)
+static void split_at_spaces(struct title_parser *parser)
 {
 	parser->is_joined = true;
 	parser->end = parser->next + strlen(parser->next);
@@ -266,7 +266,7 @@ static void split_at_spaces(struct parser *parser)
 		*space++ = '\0';
 }
 
-static void parse(struct parser *parser, char **arguments)
+static void parse(struct title_parser *parser, char **arguments)
 {
 	bool has_several = parser->next + strlen(parser->next) < parser->end;
 	const char *program;
@@ -294,7 +294,7 @@ static void parse(struct parser *parser, char **arguments)
 char *title__reduce(const char *bytes, size_t length, char **arguments)
 {
 	__cleanup(buffer__free) struct buffer words = { 0 };
-	struct parser parser = { 0 };
+	struct title_parser parser = { 0 };
 
 	while (length && (bytes[length - 1] == '\0' || bytes[length - 1] == ' '))
 		length--;

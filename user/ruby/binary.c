@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ruby/arch/call_sites.h"
+#include "ruby/layout/layout_dwarf.h"
+#include "ruby/layout/layout_table.h"
 #include "ruby/vm/addresses.h"
 
 static bool defines_vm(const struct elf_file *file)
@@ -103,11 +106,6 @@ static int find_layout(struct ruby_binary *binary, const struct image *image,
 	return 0;
 }
 
-static uint64_t find_text(const struct image *image, const char *text)
-{
-	return image__find(image, 0, text, strlen(text));
-}
-
 /* A stub that fails also gives Qundef. The functions that serve YJIT's have these messages. */
 static int place_exit_sites(struct ruby_binary *binary, const struct image *image,
 			    struct error *error)
@@ -116,11 +114,11 @@ static int place_exit_sites(struct ruby_binary *binary, const struct image *imag
 	struct exit_search search = { .interpreter = vm->interpreter.start,
 				      .qundef = vm->layout.qundef };
 	bool has_yjit = elf_file__symbol(image->file, "rb_yjit_iseq_gen_entry_point");
-	uint64_t entry_message = find_text(image, "Entry should not be null");
+	uint64_t entry_message = image__find_text(image, "Entry should not be null");
 	int status;
 
 	if (call_sites__add_outer_returns(image, vm->compiler,
-					  find_text(image, "Branches should not be null"),
+					  image__find_text(image, "Branches should not be null"),
 					  PROBE_STUB_RESULT, &search.stub_returns, error))
 		search.stub_returns.count = 0;
 	status = exit_sites__find(image, &search, &binary->exit_sites, error);
@@ -151,46 +149,33 @@ static void find_exit_sites(struct ruby_binary *binary, const struct image *imag
 		binary->exit_sites = (struct exit_sites){ 0 };
 }
 
-static uint64_t function_start(const struct image *image, const char *name)
+/* Adds a site at the start of a function, if the binary has one of that name. */
+static void add_start(struct probe_sites *sites, const struct image *image, const char *name,
+		      enum probe_role role, int detail)
 {
 	uint64_t address = elf_file__symbol(image->file, name);
 	const struct function *function = image__function_at(image, address);
 
 	/* The unwind table must agree with the symbol that an instruction starts here. */
-	return function && function->range.start == address ? address : 0;
+	if (address && function && function->range.start == address)
+		probe_sites__add(sites,
+				 (struct probe_site){ address, role, detail,
+						      call_sites__is_stepped(image, address) });
 }
 
 static void find_jit_switches(struct ruby_binary *binary, const struct image *image)
 {
 	/* Every Ruby calls the first two, with an argument that says whether the JIT is wanted. */
-	static const char *const switches[] = { "rb_yjit_init", "rb_zjit_init", "rb_yjit_enable",
-						"rb_zjit_enable" };
-
-	for (size_t i = 0; !binary->no_exits_reason[0] && i < ARRAY_SIZE(switches); i++) {
-		uint64_t address = function_start(image, switches[i]);
-
-		if (address)
-			probe_sites__add(
-				&binary->jit_switches,
-				(struct probe_site){ address, PROBE_JIT_ON, i < 2,
-						     call_sites__is_stepped(image, address) });
-	}
+	add_start(&binary->jit_switches, image, "rb_yjit_init", PROBE_JIT_ON, true);
+	add_start(&binary->jit_switches, image, "rb_zjit_init", PROBE_JIT_ON, true);
+	add_start(&binary->jit_switches, image, "rb_yjit_enable", PROBE_JIT_ON, false);
+	add_start(&binary->jit_switches, image, "rb_zjit_enable", PROBE_JIT_ON, false);
 }
 
 static void find_stats_resets(struct ruby_binary *binary, const struct image *image)
 {
-	static const char *const resets[] = { "rb_yjit_reset_stats_bang",
-					      "rb_zjit_reset_stats_bang" };
-
-	for (size_t i = 0; binary->invalidations.sites.count && i < ARRAY_SIZE(resets); i++) {
-		uint64_t address = function_start(image, resets[i]);
-
-		if (address)
-			probe_sites__add(
-				&binary->stats_resets,
-				(struct probe_site){ address, PROBE_STATS_RESET, 0,
-						     call_sites__is_stepped(image, address) });
-	}
+	add_start(&binary->stats_resets, image, "rb_yjit_reset_stats_bang", PROBE_STATS_RESET, 0);
+	add_start(&binary->stats_resets, image, "rb_zjit_reset_stats_bang", PROBE_STATS_RESET, 0);
 }
 
 static uint64_t find_dynamic_section(const struct elf_file *file)
@@ -209,7 +194,7 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	if (status)
 		return status;
 	vm_instructions__find(&binary->instructions, image);
-	status = addresses__find(binary, image, version, error);
+	status = addresses__find(&binary->vm, &binary->instructions, image, version, error);
 	if (status)
 		return status;
 	binary->has_jit = binary->vm.yjit_enabled || binary->vm.zjit_entry;
@@ -219,8 +204,10 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions, version);
 	find_exit_sites(binary, image, version);
 	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
-	find_jit_switches(binary, image);
-	find_stats_resets(binary, image);
+	if (!binary->no_exits_reason[0])
+		find_jit_switches(binary, image);
+	if (binary->invalidations.sites.count)
+		find_stats_resets(binary, image);
 	binary->dynamic_section = find_dynamic_section(image->file);
 	binary->segment_count = image->file->segment_count;
 	memcpy(binary->segments, image->file->segments, sizeof(binary->segments));

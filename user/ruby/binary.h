@@ -1,10 +1,9 @@
 /* What a Ruby binary is, learned from its bytes alone. It is never run, and never trusted. */
 #pragma once
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/exit_sites.h"
 #include "ruby/jit/invalidation_sites.h"
 #include "ruby/jit/jit_counters.h"
-#include "ruby/layout/layout_dwarf.h"
 #include "ruby/vm/instructions.h"
 
 #define MAX_VERSION_LENGTH 15

@@ -1,7 +1,7 @@
 /* Which processes the user asked for. */
 #pragma once
 
-#include "host/containers/container.h"
+#include "host/containers/containers.h"
 #include "util/error.h"
 
 /* What was asked for. With nothing set, it is every Ruby on the host. */

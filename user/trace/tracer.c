@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "host/scheduling.h"
@@ -11,6 +10,7 @@
 #include "trace/kernel/probes.h"
 #include "trace/session.h"
 #include "util/clock.h"
+#include "util/files/descriptors.h"
 #include "util/log.h"
 
 #define LATE_DRAIN_NS (2 * NS_PER_S)
@@ -43,17 +43,6 @@ static void emit_notices(struct tracer *tracer)
 		free(tracer->notices[i]);
 	}
 	tracer->notice_count = 0;
-}
-
-/* There is a descriptor for each process's memory. */
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
 }
 
 /* An epoll set sleeps through records that were sent without a wake-up, which poll would not. */
@@ -114,7 +103,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 						.no_titles = options->no_titles,
 						.in_parts = options->part_ns };
 	tracer->compiles = compiles__new(tracer);
-	raise_file_limit();
+	descriptors__raise_limit();
 	status = programs__load(&tracer->programs, &loading, error)
 			 ?: listen_to_kernel(tracer, error);
 	*opened = status ? NULL : tracer;

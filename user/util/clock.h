@@ -21,8 +21,7 @@ static inline uint64_t clock__now(void)
 /* The CPU time that a process has used, or 0 if it is gone. */
 static inline uint64_t clock__cpu_of(pid_t pid)
 {
-	/* MAKE_PROCESS_CPUCLOCK, without the call that clock_getcpuclockid makes to check the pid.
-	 */
+	/* MAKE_PROCESS_CPUCLOCK. clock_getcpuclockid would add a system call, to check the pid. */
 	return clock__read((clockid_t)(~(unsigned int)pid << 3 | 2));
 }
 

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/out_of_memory.h"
+void (*on_failed_allocation)(void) __attribute__((noreturn)) = abort;
 
 static void *checked(void *memory)
 {
 	if (!memory)
-		out_of_memory__exit();
+		on_failed_allocation();
 	return memory;
 }
 

@@ -16,10 +16,10 @@
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL
 
-/*
- * Allocation that does not fail: without memory these end in out_of_memory__exit(). Bound a size
- * that comes from outside before passing it here.
- */
+/* It is abort(), until out_of_memory__prepare() puts an orderly end in its place. */
+extern void (*on_failed_allocation)(void) __attribute__((noreturn));
+
+/* Allocation that never returns NULL. Bound a size that comes from outside before passing it. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));

@@ -14,6 +14,8 @@
 
 #define STACK_BYTES (1 << 20)
 #define MESSAGE_BYTES (256 << 10) /* malloc grows its heap by 128 KiB and more */
+/* Only a damaged file asks for this much at once, and that is for its reader to refuse. */
+#define ABSURD_BYTES ((size_t)UINT32_MAX)
 
 static struct rescue *rescues;
 static void *spare;
@@ -76,6 +78,7 @@ static __attribute__((noinline)) void grow_stack(size_t bytes)
 
 void out_of_memory__prepare(void)
 {
+	on_failed_allocation = out_of_memory__exit;
 	/* Without room, growing it would be a SIGSEGV. */
 	out_of_memory__set_aside(STACK_BYTES + MESSAGE_BYTES);
 	release_spare();
@@ -163,4 +166,38 @@ void out_of_memory__exit(void)
 	for (struct rescue *at = rescues; at && at->process == getpid(); at = at->next)
 		attempt(at->finish, at->context);
 	_exit(EXIT_FAILURE);
+}
+
+/*
+ * The program and all its libraries call these for malloc and its kin: see CHECKED in the Makefile.
+ * On NULL, a library would exit, crash, blame its input, or leave something out in silence.
+ */
+void *glibc_malloc(size_t size) __asm__("__libc_malloc");
+void *glibc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
+void *glibc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
+
+void *checked_malloc(size_t size) __asm__("__wrap_malloc");
+void *checked_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+void *checked_realloc(void *memory, size_t size) __asm__("__wrap_realloc");
+
+static void *checked(void *memory, size_t count, size_t size)
+{
+	if (!memory && count && size && count <= ABSURD_BYTES / size)
+		out_of_memory__exit();
+	return memory;
+}
+
+void *checked_malloc(size_t size)
+{
+	return checked(glibc_malloc(size), 1, size);
+}
+
+void *checked_calloc(size_t count, size_t size)
+{
+	return checked(glibc_calloc(count, size), count, size);
+}
+
+void *checked_realloc(void *memory, size_t size)
+{
+	return checked(glibc_realloc(memory, size), 1, size);
 }

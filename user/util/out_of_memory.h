@@ -26,7 +26,7 @@ void rescue__add(struct rescue *rescue);
 /* Accepts one that has not been added. It suits __cleanup(). */
 void rescue__remove(struct rescue *rescue);
 
-/* Sets aside stack, which cannot grow without memory, and what the message needs. */
+/* Call it first. Sets aside stack, which cannot grow without memory, and what the message needs. */
 void out_of_memory__prepare(void);
 
 /* Sets aside at least this much for the rescues. It is address space only, until they use it. */

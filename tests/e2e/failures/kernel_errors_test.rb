@@ -92,6 +92,10 @@ class KernelErrorsTest < TracingTest
     assert_match(/ulimit -n/, sampling_verdict(under("-n", 20))["cure"])
   end
 
+  def test_doctor_raises_a_soft_limit_as_a_recording_does
+    assert_equal "ok", sampling_verdict(under("-Sn", 20))["status"]
+  end
+
   private
 
   def target = @target ||= start_worker(any_ruby, "--disable-gems").pid.to_s

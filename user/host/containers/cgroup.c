@@ -5,16 +5,16 @@
 
 #include "host/containers/cgroup_names.h"
 
-struct span {
+struct substring {
 	const char *text;
 	size_t length;
 };
 
 /* Takes from `rest` what comes before the next `separator`, or all of it. */
-static struct span take(struct span *rest, char separator)
+static struct substring take(struct substring *rest, char separator)
 {
 	const char *end = memchr(rest->text, separator, rest->length);
-	struct span piece = { rest->text, end ? (size_t)(end - rest->text) : rest->length };
+	struct substring piece = { rest->text, end ? (size_t)(end - rest->text) : rest->length };
 	size_t used = piece.length + (end != NULL);
 
 	rest->text += used;
@@ -22,7 +22,7 @@ static struct span take(struct span *rest, char separator)
 	return piece;
 }
 
-static bool drop_prefix(struct span *span, const char *prefix)
+static bool drop_prefix(struct substring *span, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
@@ -33,7 +33,7 @@ static bool drop_prefix(struct span *span, const char *prefix)
 	return true;
 }
 
-static bool drop_suffix(struct span *span, const char *suffix)
+static bool drop_suffix(struct substring *span, const char *suffix)
 {
 	size_t length = strlen(suffix);
 
@@ -44,13 +44,13 @@ static bool drop_suffix(struct span *span, const char *suffix)
 	return true;
 }
 
-static bool equals(struct span span, const char *text)
+static bool equals(struct substring span, const char *text)
 {
 	return drop_prefix(&span, text) && span.length == 0;
 }
 
 /* A line is "NUMBER:CONTROLLERS:PATH", and the path may have colons of its own. */
-static bool next_line(struct span *rest, struct span *controllers, struct span *path)
+static bool next_line(struct substring *rest, struct substring *controllers, struct substring *path)
 {
 	if (rest->length == 0)
 		return false;
@@ -73,19 +73,19 @@ static bool is_engine_id(const char *text, size_t length)
  * A container's cgroup is named ID, ENGINE-ID, ENGINE-ID.scope or SLICE:ENGINE:ID. The engines are
  * listed because their monitors have cgroups of the same form, such as libpod-conmon-ID.scope.
  */
-static bool find_id(struct span name, char id[static ENGINE_ID_LENGTH + 1])
+static bool find_id(struct substring name, char id[static ENGINE_ID_LENGTH + 1])
 {
 	static const char *const engines[] = {
 		"",	"docker", "cri-containerd", "nerdctl",
 		"crio", "libpod", "libpod-payload", "runc",
 	};
-	struct span engine;
+	struct substring engine;
 	const char *digits;
 
 	drop_suffix(&name, ".scope");
 	if (name.length < ENGINE_ID_LENGTH)
 		return false;
-	engine = (struct span){ name.text, name.length - ENGINE_ID_LENGTH };
+	engine = (struct substring){ name.text, name.length - ENGINE_ID_LENGTH };
 	digits = name.text + engine.length;
 	if (!is_engine_id(digits, ENGINE_ID_LENGTH))
 		return false;
@@ -105,7 +105,7 @@ static bool find_id(struct span name, char id[static ENGINE_ID_LENGTH + 1])
 }
 
 /* Both "user-1000.slice" and "user@1000.service" count: a cgroup namespace may hide the first. */
-static long find_user(struct span name)
+static long find_user(struct substring name)
 {
 	if (!(drop_prefix(&name, "user-") && drop_suffix(&name, ".slice")) &&
 	    !(drop_prefix(&name, "user@") && drop_suffix(&name, ".service")))
@@ -115,10 +115,10 @@ static long find_user(struct span name)
 	return strtol(name.text, NULL, 10);
 }
 
-static bool find_named(struct span parent, struct span name, struct span below,
+static bool find_named(struct substring parent, struct substring name, struct substring below,
 		       struct container *container)
 {
-	struct span child = take(&below, '/');
+	struct substring child = take(&below, '/');
 	__cleanup(cleanup_free) char *parent_text = xstrndup(parent.text, parent.length);
 	__cleanup(cleanup_free) char *name_text = xstrndup(name.text, name.length);
 	__cleanup(cleanup_free) char *child_text = xstrndup(child.text, child.length);
@@ -126,13 +126,13 @@ static bool find_named(struct span parent, struct span name, struct span below,
 	return cgroup_names__identify(parent_text, name_text, child_text, container);
 }
 
-static void read_path(struct span path, struct cgroup_clues *clues)
+static void read_path(struct substring path, struct cgroup_clues *clues)
 {
-	struct span name = { "", 0 };
+	struct substring name = { "", 0 };
 
 	while (path.length && clues->count < MAX_NESTED_CONTAINERS) {
 		struct container *next = &clues->containers[clues->count];
-		struct span parent = name;
+		struct substring parent = name;
 
 		name = take(&path, '/');
 		/* A container could give a cgroup below its own any name. */
@@ -147,14 +147,14 @@ static void read_path(struct span path, struct cgroup_clues *clues)
 
 void cgroup__read_clues(const char *cgroups, struct cgroup_clues *clues)
 {
-	struct span rest = { cgroups, strlen(cgroups) }, controllers, path;
+	struct substring rest = { cgroups, strlen(cgroups) }, controllers, path;
 
 	*clues = (struct cgroup_clues){ .uid = CGROUP_NO_USER };
 	while (clues->count == 0 && next_line(&rest, &controllers, &path))
 		read_path(path, clues);
 }
 
-static bool has_controller(struct span controllers, const char *wanted)
+static bool has_controller(struct substring controllers, const char *wanted)
 {
 	do {
 		if (equals(take(&controllers, ','), wanted))
@@ -163,7 +163,7 @@ static bool has_controller(struct span controllers, const char *wanted)
 	return false;
 }
 
-static bool is_at_or_below(struct span path, const char *top)
+static bool is_at_or_below(struct substring path, const char *top)
 {
 	return drop_prefix(&path, top) && (path.length == 0 || path.text[0] == '/');
 }
@@ -172,7 +172,7 @@ static bool is_at_or_below(struct span path, const char *top)
  * Seen from another cgroup namespace, a path climbs with "/.." to an ancestor that it does not
  * name. What follows can then match any tail of the true path.
  */
-static bool is_within(struct span path, const char *top)
+static bool is_within(struct substring path, const char *top)
 {
 	if (!is_at_or_below(path, "/.."))
 		return is_at_or_below(path, top);
@@ -187,7 +187,7 @@ static bool is_within(struct span path, const char *top)
 
 bool cgroup__is_within(const char *cgroups, const char *controller, const char *path)
 {
-	struct span rest = { cgroups, strlen(cgroups) }, controllers, own;
+	struct substring rest = { cgroups, strlen(cgroups) }, controllers, own;
 
 	if (path[0] != '/' || path[1] == '\0')
 		return false;

@@ -8,7 +8,7 @@
 #include "host/containers/cgroup.h"
 #include "host/containers/state_file.h"
 
-struct lookup {
+struct engine_lookup {
 	int root;
 	struct container *container;
 };
@@ -62,7 +62,8 @@ static void drop_allocation(char *name, const json_t *labels)
 		at[-1] = '\0';
 }
 
-static bool ask_docker(const struct lookup *lookup, const char *settings, const char *data_root)
+static bool ask_docker(const struct engine_lookup *lookup, const char *settings,
+		       const char *data_root)
 {
 	json_auto_t *daemon = state_file__json(lookup->root, "%s/daemon.json", settings);
 	const char *custom = state_file__string(daemon, "data-root");
@@ -81,14 +82,14 @@ static bool ask_docker(const struct lookup *lookup, const char *settings, const 
 
 static bool ask_containerd_namespace(const char *folder, const char *name, void *context)
 {
-	const struct lookup *lookup = context;
+	const struct engine_lookup *lookup = context;
 	json_auto_t *config = state_file__json(lookup->root, "%s/%s/%s/config.json", folder, name,
 					       lookup->container->id);
 
 	return name_from_labels(lookup->container, json_object_get(config, "annotations"));
 }
 
-static bool ask_containerd(struct lookup *lookup)
+static bool ask_containerd(struct engine_lookup *lookup)
 {
 	static const char *const folders[] = {
 		"/run/containerd/io.containerd.runtime.v2.task",
@@ -104,7 +105,8 @@ static bool ask_containerd(struct lookup *lookup)
 	return false;
 }
 
-static bool ask_storage_list(const struct lookup *lookup, const char *folder, const char *list)
+static bool ask_storage_list(const struct engine_lookup *lookup, const char *folder,
+			     const char *list)
 {
 	json_auto_t *entries = state_file__json(lookup->root, "%s/%s", folder, list);
 	const json_t *entry;
@@ -121,7 +123,7 @@ static bool ask_storage_list(const struct lookup *lookup, const char *folder, co
 }
 
 /* CRI-O and Podman share a storage library, which has a folder DRIVER-containers. */
-static bool ask_storage(const struct lookup *lookup, const char *storage)
+static bool ask_storage(const struct engine_lookup *lookup, const char *storage)
 {
 	static const char *const drivers[] = { "overlay", "vfs", "btrfs", "zfs" };
 
@@ -141,7 +143,7 @@ static bool ask_storage(const struct lookup *lookup, const char *storage)
 }
 
 /* Asks the storage that `settings`/storage.conf moves it to, or else the usual one. */
-static bool ask_configured_storage(const struct lookup *lookup, const char *settings,
+static bool ask_configured_storage(const struct engine_lookup *lookup, const char *settings,
 				   const char *usual)
 {
 	__cleanup(cleanup_free) char *path = xasprintf("%s/storage.conf", settings);
@@ -170,7 +172,7 @@ static char *find_home(int root, long uid)
 	return NULL;
 }
 
-static bool ask_rootless(const struct lookup *lookup, const char *home)
+static bool ask_rootless(const struct engine_lookup *lookup, const char *home)
 {
 	__cleanup(cleanup_free) char *podman_settings = xasprintf("%s/.config/containers", home);
 	__cleanup(cleanup_free) char *podman =
@@ -184,7 +186,7 @@ static bool ask_rootless(const struct lookup *lookup, const char *home)
 
 bool container_engine__name(int root, long uid, struct container *container)
 {
-	struct lookup lookup = { root, container };
+	struct engine_lookup lookup = { root, container };
 	__cleanup(cleanup_free) char *home = uid == CGROUP_NO_USER ? NULL : find_home(root, uid);
 
 	return ask_docker(&lookup, "/etc/docker", "/var/lib/docker") ||

@@ -17,7 +17,7 @@ struct runc_state {
 	UT_hash_handle hh;
 };
 
-struct search {
+struct runc_search {
 	struct runc_states *states;
 	int root;
 	const char *cgroups;
@@ -82,7 +82,7 @@ static const struct runc_state *current_state(struct runc_states *states, int ro
 /* One container's cgroup may lie below another's, so the search goes on for the deepest. */
 static bool try_container(const char *folder, const char *id, void *context)
 {
-	struct search *search = context;
+	struct runc_search *search = context;
 	struct container *container = search->container;
 	__cleanup(cleanup_free) char *file = xasprintf("%s/%s/state.json", folder, id);
 	const struct runc_state *state = current_state(search->states, search->root, file);
@@ -99,7 +99,7 @@ static bool try_container(const char *folder, const char *id, void *context)
 bool runc_states__identify(struct runc_states *states, int root, long uid, const char *cgroups,
 			   struct container *container)
 {
-	struct search search = { states, root, cgroups, container, 0 };
+	struct runc_search search = { states, root, cgroups, container, 0 };
 
 	state_file__search(root, "/run/runc", try_container, &search);
 	/* containerd's `ctr run` takes any word as an id too. */

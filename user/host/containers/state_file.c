@@ -93,8 +93,7 @@ json_t *state_file__json(int root, const char *format, ...)
 	if (!text)
 		return NULL;
 	skip = strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
-	/* An unlimited resource is written as 2^64 - 1, which is too large for jansson's integers.
-	 */
+	/* An unlimited resource is written as 2^64 - 1, which overflows jansson's integers. */
 	return json_loads(text + skip, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
 }
 

@@ -1,5 +1,5 @@
 /*
- * Follows a binary's code instruction by instruction on made-up data, to learn where it finds a
+ * Follows a binary's code instruction by instruction on invented data, to learn where it finds a
  * value whatever compiled it. Nothing is executed: the registers, the stack and the heap are arrays
  * here, and the number of steps is bounded.
  */

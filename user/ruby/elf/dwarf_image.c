@@ -24,7 +24,7 @@ static const struct {
 
 #define SECTION_COUNT ARRAY_SIZE(wanted)
 
-struct section {
+struct dwarf_section {
 	const char *stored;
 	size_t stored_size;
 	size_t size;
@@ -38,14 +38,14 @@ struct headers {
 	char names[SECTION_COUNT + 1][NAME_SIZE];
 };
 
-static bool describe(Elf_Scn *scn, const GElf_Shdr *header, struct section *section)
+static bool describe(Elf_Scn *scn, const GElf_Shdr *header, struct dwarf_section *section)
 {
 	Elf_Data *data = elf_rawdata(scn, NULL);
 	Elf64_Chdr compressed;
 
 	if (!data || !data->d_buf)
 		return false;
-	*section = (struct section){ data->d_buf, data->d_size, data->d_size, 0 };
+	*section = (struct dwarf_section){ data->d_buf, data->d_size, data->d_size, 0 };
 	if (!(header->sh_flags & SHF_COMPRESSED))
 		return true;
 	if (data->d_size < sizeof(compressed))
@@ -58,7 +58,7 @@ static bool describe(Elf_Scn *scn, const GElf_Shdr *header, struct section *sect
 	return compressed.ch_type != 0;
 }
 
-static int find_sections(Elf *elf, struct section *sections, struct error *error)
+static int find_sections(Elf *elf, struct dwarf_section *sections, struct error *error)
 {
 	size_t names;
 
@@ -86,7 +86,7 @@ static int find_sections(Elf *elf, struct section *sections, struct error *error
 	return sections[0].size ? 0 : error__set(error, -ENOENT, "the file has no DWARF");
 }
 
-static bool unpack(const struct section *section, char *to)
+static bool unpack(const struct dwarf_section *section, char *to)
 {
 	uLongf size = section->size;
 
@@ -112,7 +112,7 @@ static size_t padded(size_t size)
 }
 
 /* Lays out an ELF file that holds just `sections`, and returns its size. */
-static size_t plan(struct headers *headers, const struct section *sections)
+static size_t plan(struct headers *headers, const struct dwarf_section *sections)
 {
 	size_t end = sizeof(*headers);
 
@@ -157,7 +157,7 @@ static int check_kind(Elf *elf, struct error *error)
 
 int dwarf_image__open(struct dwarf_image *image, Elf *elf, struct error *error)
 {
-	struct section sections[SECTION_COUNT] = {};
+	struct dwarf_section sections[SECTION_COUNT] = {};
 	struct headers headers = {};
 	size_t size;
 	int err;

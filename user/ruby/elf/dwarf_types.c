@@ -17,15 +17,15 @@
 #define MAX_STRUCT_BYTES (1U << 30)
 #define MAX_CPU_NS (2 * NS_PER_S)
 
-struct entry {
+struct named_die {
 	Dwarf_Die die;
 	UT_hash_handle hh;
 };
 
 struct dwarf_types {
 	struct dwarf_image image;
-	struct entry *structs;
-	struct entry *enumerators;
+	struct named_die *structs;
+	struct named_die *enumerators;
 	struct Dwarf_CU *checked_unit;
 	uint64_t cpu_deadline;
 	uint64_t last_tick;
@@ -125,19 +125,20 @@ static bool read_number(struct dwarf_types *types, Dwarf_Die *die, int name, uin
 	return dwarf_formudata(&attribute, value) == 0 || fail(types, "a number is damaged");
 }
 
-static struct entry *find(struct entry *table, const char *name, size_t length)
+static struct named_die *find(struct named_die *table, const char *name, size_t length)
 {
-	struct entry *entry;
+	struct named_die *entry;
 
 	HASH_FIND(hh, table, name, length, entry);
 	return entry;
 }
 
-static void add(struct dwarf_types *types, struct entry **table, Dwarf_Die *named, Dwarf_Die *die)
+static void add(struct dwarf_types *types, struct named_die **table, Dwarf_Die *named,
+		Dwarf_Die *die)
 {
 	const char *name = name_of(types, named);
 	size_t length = strnlen(name, MAX_NAME_LENGTH);
-	struct entry *entry;
+	struct named_die *entry;
 
 	if (!length || length == MAX_NAME_LENGTH || find(*table, name, length))
 		return;
@@ -220,13 +221,13 @@ int dwarf_types__open(struct dwarf_types **types, Elf *elf, const char *const *u
 	return dwarf_types__status(*types, error);
 }
 
-static void free_table(struct entry *table)
+static void free_table(struct named_die *table)
 {
-	struct entry *entry = table;
+	struct named_die *entry = table;
 
 	HASH_CLEAR(hh, table);
 	while (entry) {
-		struct entry *next = entry->hh.next;
+		struct named_die *next = entry->hh.next;
 
 		free(entry);
 		entry = next;
@@ -303,7 +304,7 @@ static bool find_member(struct dwarf_types *types, Dwarf_Die *parent, const char
 bool dwarf_types__place(struct dwarf_types *types, const char *path, struct dwarf_place *place)
 {
 	size_t length = strcspn(path, ".");
-	struct entry *entry = find(types->structs, path, length);
+	struct named_die *entry = find(types->structs, path, length);
 	Dwarf_Die type, member;
 
 	if (!entry)
@@ -323,7 +324,7 @@ bool dwarf_types__place(struct dwarf_types *types, const char *path, struct dwar
 
 bool dwarf_types__enumerator(struct dwarf_types *types, const char *name, uint64_t *value)
 {
-	struct entry *entry = find(types->enumerators, name, strlen(name));
+	struct named_die *entry = find(types->enumerators, name, strlen(name));
 
 	return entry && read_number(types, &entry->die, DW_AT_const_value, value);
 }

@@ -8,11 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ruby/arch/abi.h"
+
 #define MAX_PROGRAM_HEADERS 256
 #define MAX_SECTIONS 4096
 #define MAX_SECTION_NAMES_BYTES (256 << 10)
 #define MAX_SECTION_BYTES (64 << 20)
-#define PAGE_BYTES 4096ULL
 
 static Elf_Data *section_data(Elf_Scn *section)
 {
@@ -85,20 +86,20 @@ static bool read_segments(struct elf_file *file)
 	return file->segment_count > 0;
 }
 
-static bool is_modest_program(const Elf64_Ehdr *header)
+static bool has_sound_header(const Elf64_Ehdr *header)
 {
 	/* With no count there, the first section has one, of any size. */
 	bool has_count = header->e_shnum || !header->e_shoff;
 
 	return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
 	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-	       header->e_machine == EM_X86_64 &&
+	       header->e_machine == abi__elf_machine() &&
 	       (header->e_type == ET_EXEC || header->e_type == ET_DYN) && has_count &&
 	       header->e_shnum <= MAX_SECTIONS;
 }
 
-/* A file of that size, with nothing but the header. */
-static int stand_in(const Elf64_Ehdr *header, off_t size)
+/* Makes a file of that size, with nothing in it but the header. */
+static int header_copy(const Elf64_Ehdr *header, off_t size)
 {
 	struct rlimit limit;
 	int fd;
@@ -122,11 +123,10 @@ static Elf *begin(int fd, int *own_fd)
 	Elf64_Ehdr header;
 	Elf *elf;
 
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    !is_modest_program(&header) || fstat(fd, &status) ||
-	    status.st_size < (off_t)sizeof(header))
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || !has_sound_header(&header) ||
+	    fstat(fd, &status) || status.st_size < (off_t)sizeof(header))
 		return NULL;
-	*own_fd = stand_in(&header, status.st_size);
+	*own_fd = header_copy(&header, status.st_size);
 	elf_version(EV_CURRENT);
 	elf = elf_begin(*own_fd < 0 ? fd : *own_fd, ELF_C_READ, NULL);
 	if (*own_fd < 0 || dup3(fd, *own_fd, O_CLOEXEC) >= 0)
@@ -136,7 +136,7 @@ static Elf *begin(int fd, int *own_fd)
 }
 
 /* To name a section, libelf reads or unpacks all the names. */
-static bool has_modest_names(Elf *elf)
+static bool has_small_section_names(Elf *elf)
 {
 	const Elf64_Shdr *names;
 	size_t index;
@@ -150,9 +150,10 @@ int elf_file__open(struct elf_file *file, int fd, struct error *error)
 {
 	*file = (struct elf_file){ .fd = fd, .own_fd = -1 };
 	file->elf = begin(fd, &file->own_fd);
-	if (!file->elf || !has_modest_names(file->elf) || !read_segments(file)) {
+	if (!file->elf || !has_small_section_names(file->elf) || !read_segments(file)) {
 		elf_file__close(file);
-		return error__set(error, -ENOEXEC, "it is not an x86-64 program or library");
+		return error__set(error, -ENOEXEC, "it is not an %s program or library",
+				  abi__name());
 	}
 	read_symbols(file, SHT_DYNSYM, &file->dynamic);
 	return 0;
@@ -234,7 +235,7 @@ bool segments__bias(const Elf64_Phdr *segments, size_t count, uint64_t mapping_s
 {
 	for (size_t i = 0; i < count; i++) {
 		const Elf64_Phdr *segment = &segments[i];
-		uint64_t first = segment->p_offset & ~(PAGE_BYTES - 1);
+		uint64_t first = segment->p_offset & -(uint64_t)getpagesize();
 
 		if (!(segment->p_flags & PF_X) || mapping_offset < first ||
 		    mapping_offset >= segment->p_offset + segment->p_filesz)

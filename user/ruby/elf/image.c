@@ -5,6 +5,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ruby/arch/abi.h"
+
+/*
+ * An entry of .eh_frame starts with its length and, unless it is a CIE, the distance back to its
+ * CIE. An FDE goes on with the function's start, relative to that field, and its size.
+ */
+#define ENTRY_CIE_AT 4
+#define FDE_START_AT 8
+#define FDE_SIZE_AT 12
+#define CIE_AUGMENTATION_AT 9
+#define MAX_AUGMENTATION 8
+
 static uint8_t *bytes_at(const struct image *image, uint64_t address, uint64_t size)
 {
 	if (!range__has(image->span, address) || size > image->span.end - address)
@@ -37,6 +49,11 @@ const void *image__at(const struct image *image, uint64_t address, uint64_t size
 	if (bytes)
 		note_read(image, address, size);
 	return bytes;
+}
+
+const void *image__scanned_at(const struct image *image, uint64_t address, uint64_t size)
+{
+	return bytes_at(image, address, size);
 }
 
 static uint64_t word_of(const void *bytes)
@@ -110,19 +127,18 @@ static int read_segments(struct image *image, struct error *error)
 static void apply(struct image *image, const Elf64_Rela *relocation)
 {
 	const struct symbol_table *table = &image->file->dynamic;
-	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
+	enum relocation_kind kind = abi__relocation_kind(ELF64_R_TYPE(relocation->r_info));
+	uint32_t index = ELF64_R_SYM(relocation->r_info);
 	void *place = bytes_at(image, relocation->r_offset, sizeof(uint64_t));
 	uint64_t value = relocation->r_addend;
 
-	if (type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_64) {
+	if (kind == RELOCATION_SYMBOL) {
 		if (index < table->count && table->symbols[index].st_shndx != SHN_UNDEF)
 			value += table->symbols[index].st_value;
 		else
 			value = 0;
-	} else if (type != R_X86_64_RELATIVE) {
-		return;
 	}
-	if (place)
+	if (place && kind != RELOCATION_OTHER)
 		memcpy(place, &value, sizeof(value));
 }
 
@@ -139,11 +155,61 @@ static void relocate(struct image *image)
 
 		for (size_t j = 0; j < data->d_size / sizeof(*relocations); j++) {
 			apply(image, &relocations[j]);
-			if (ELF64_R_TYPE(relocations[j].r_info) != R_X86_64_RELATIVE)
+			if (abi__relocation_kind(ELF64_R_TYPE(relocations[j].r_info)) !=
+			    RELOCATION_RELATIVE)
 				ARRAY_PUSH(image->relocations, image->relocation_count, capacity,
 					   relocations[j]);
 		}
 	}
+}
+
+static uint32_t int_at(const struct image *image, uint64_t address)
+{
+	return (uint32_t)image__word(image, address);
+}
+
+static int by_start(const void *left, const void *right)
+{
+	uint64_t a = ((const struct function *)left)->range.start;
+	uint64_t b = ((const struct function *)right)->range.start;
+
+	return (a > b) - (a < b);
+}
+
+static struct function read_function(const struct image *image, uint64_t entry)
+{
+	uint64_t cie = entry + ENTRY_CIE_AT - int_at(image, entry + ENTRY_CIE_AT);
+	uint64_t start = entry + FDE_START_AT + (int32_t)int_at(image, entry + FDE_START_AT);
+	const char *augmentation =
+		image__string(image, cie + CIE_AUGMENTATION_AT, MAX_AUGMENTATION);
+
+	return (struct function){ { start, start + int_at(image, entry + FDE_SIZE_AT) },
+				  augmentation && strchr(augmentation, 'P') };
+}
+
+/* They come from the unwind table, which strip keeps. */
+static void read_functions(struct image *image)
+{
+	const Elf64_Shdr *section = elf_file__section_named(image->file, ".eh_frame");
+	size_t capacity = 0;
+	uint64_t length;
+
+	if (!section || !image__at(image, section->sh_addr, section->sh_size))
+		return;
+	for (uint64_t entry = section->sh_addr;
+	     entry < section->sh_addr + section->sh_size && (length = int_at(image, entry));
+	     entry += ENTRY_CIE_AT + length) {
+		struct function function;
+
+		if (length < FDE_SIZE_AT || !int_at(image, entry + ENTRY_CIE_AT))
+			continue;
+		function = read_function(image, entry);
+		if (range__has(image->code, function.range.start) &&
+		    function.range.end <= image->code.end)
+			ARRAY_PUSH(image->functions, image->function_count, capacity, function);
+	}
+	if (image->functions)
+		qsort(image->functions, image->function_count, sizeof(*image->functions), by_start);
 }
 
 int image__load(struct image *image, struct elf_file *file, struct error *error)
@@ -155,7 +221,7 @@ int image__load(struct image *image, struct elf_file *file, struct error *error)
 	if (status)
 		return status;
 	relocate(image);
-	image__read_functions(image);
+	read_functions(image);
 	return 0;
 }
 
@@ -181,20 +247,9 @@ uint64_t image__find(const struct image *image, uint64_t from, const void *bytes
 	return from + (found - start);
 }
 
-uint64_t image__find_reference(const struct image *image, struct address_range range,
-			       uint64_t target)
+uint64_t image__find_text(const struct image *image, const char *text)
 {
-	const uint8_t *bytes = bytes_at(image, range.start, range.end - range.start);
-	uint32_t value;
-
-	for (uint64_t at = range.start; bytes && at + sizeof(value) <= range.end; at++, bytes++) {
-		memcpy(&value, bytes, sizeof(value));
-		if (value == (uint32_t)(target - at - sizeof(value))) {
-			note_read(image, at, sizeof(value));
-			return at;
-		}
-	}
-	return 0;
+	return image__find(image, 0, text, strlen(text));
 }
 
 uint32_t image__relocation(const struct image *image, uint64_t address)
@@ -202,7 +257,7 @@ uint32_t image__relocation(const struct image *image, uint64_t address)
 	for (size_t i = 0; i < image->relocation_count; i++)
 		if (image->relocations[i].r_offset == address)
 			return ELF64_R_TYPE(image->relocations[i].r_info);
-	return R_X86_64_NONE;
+	return 0;
 }
 
 bool image__is_data(const struct image *image, uint64_t address)
@@ -211,4 +266,20 @@ bool image__is_data(const struct image *image, uint64_t address)
 		segments__find(image->file->segments, image->file->segment_count, address);
 
 	return segment && (segment->p_flags & PF_W);
+}
+
+static int by_containment(const void *key, const void *item)
+{
+	const struct address_range *range = &((const struct function *)item)->range;
+	uint64_t address = *(const uint64_t *)key;
+
+	return (address >= range->end) - (address < range->start);
+}
+
+const struct function *image__function_at(const struct image *image, uint64_t address)
+{
+	if (!image->functions)
+		return NULL;
+	return bsearch(&address, image->functions, image->function_count, sizeof(*image->functions),
+		       by_containment);
 }

@@ -38,26 +38,19 @@ const void *image__at(const struct image *image, uint64_t address, uint64_t size
 /* These give 0, or NULL, outside the image. */
 uint64_t image__word(const struct image *image, uint64_t address);
 const char *image__string(const struct image *image, uint64_t address, size_t max_length);
-/* As image__word, for a search of the whole image: --diagnose does not keep the word. */
+/* As image__at and image__word, for a wide search: --diagnose does not keep these bytes. */
+const void *image__scanned_at(const struct image *image, uint64_t address, uint64_t size);
 uint64_t image__scanned_word(const struct image *image, uint64_t address);
 
 /* The first address at or after `from` with these bytes, or 0. */
 uint64_t image__find(const struct image *image, uint64_t from, const void *bytes, size_t size);
+uint64_t image__find_text(const struct image *image, const char *text);
 
-/*
- * The first address in `range` of four bytes that would be a reference to `target` if they ended an
- * instruction, or 0. Only decoding can tell whether they do.
- */
-uint64_t image__find_reference(const struct image *image, struct address_range range,
-			       uint64_t target);
-
-/* The type of the relocation at `address`, or R_X86_64_NONE. */
+/* The type of the relocation at `address`, or 0. */
 uint32_t image__relocation(const struct image *image, uint64_t address);
 
 /* Whether the file gives `address` an initial value that the program can change. */
 bool image__is_data(const struct image *image, uint64_t address);
 
-/* Part of image__load. Functions come from the unwind table, which strip keeps. */
-void image__read_functions(struct image *image);
 /* The function that contains `address`, or NULL. */
 const struct function *image__function_at(const struct image *image, uint64_t address);

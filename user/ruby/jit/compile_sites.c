@@ -1,11 +1,13 @@
 #include "ruby/jit/compile_sites.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "ruby/arch/compiler_calls.h"
 #include "ruby/jit/replay_sites.h"
 
-#define UNSAFE "no safe place for the probes in this binary: %.200s"
+#define UNSAFE NO_SAFE_PLACE "%.200s"
 
 /* Each JIT writes a jump over invalid code, and expects that to work. */
 static const struct {
@@ -15,11 +17,6 @@ static const struct {
 	[WATCHED_YJIT] = { "can rewrite existing code", "invalidation needs the entry_exit field" },
 	[WATCHED_ZJIT] = { "can write existing code", "can write existing code" },
 };
-
-static uint64_t find_text(const struct image *image, const char *text)
-{
-	return image__find(image, 0, text, strlen(text));
-}
 
 /* Like their names, the instructions' operand types are one run of strings. */
 static struct instruction_shape *find_shapes(const struct image *image, size_t count)
@@ -52,8 +49,8 @@ static void add_patch_sites(struct compile_sites *found, const struct ruby_binar
 	enum probe_role role =
 		jit == WATCHED_YJIT ? PROBE_YJIT_INVALIDATION : PROBE_ZJIT_INVALIDATION;
 	struct expectation expectation = { binary->vm.compiler,
-					   find_text(image, patchers[jit].expectation),
-					   find_text(image, patchers[jit].also_named),
+					   image__find_text(image, patchers[jit].expectation),
+					   image__find_text(image, patchers[jit].also_named),
 					   PROBE_CODE_PATCH };
 	char *reason = found->invalidations_reason[jit];
 	size_t size = sizeof(found->invalidations_reason[jit]), count = found->sites.count;
@@ -101,6 +98,26 @@ static void find(struct compile_sites *found, const struct ruby_binary *binary,
 		found->shapes = find_shapes(image, binary->instructions.count);
 }
 
+static void find_for_replay(struct compile_sites *found, const struct ruby_binary *binary,
+			    const struct image *image)
+{
+	size_t count = found->sites.count;
+	struct error error;
+
+	error__set(&error, -ENOEXEC, "the operands of its instructions cannot be found");
+	if (!found->shapes || replay_sites__find_layout(&found->replay, binary, image, &error) ||
+	    replay_sites__add_hooks(&found->sites, image, &error)) {
+		snprintf(found->no_replay_reason, sizeof(found->no_replay_reason), "%.200s",
+			 error.what);
+		found->replay = (struct replay_layout){ 0 };
+		found->sites.count = count;
+		return;
+	}
+	for (size_t i = 0; i < binary->instructions.count; i++)
+		found->shapes[i].peek =
+			replay_sites__peek(binary->instructions.items[i].name, &found->shapes[i]);
+}
+
 struct compile_sites *compile_sites__find_in(const struct ruby_binary *binary,
 					     const struct image *image, bool for_replay)
 {
@@ -108,7 +125,7 @@ struct compile_sites *compile_sites__find_in(const struct ruby_binary *binary,
 
 	find(found, binary, image);
 	if (for_replay && !found->reason[0])
-		replay_sites__add(found, binary, image);
+		find_for_replay(found, binary, image);
 	return found;
 }
 

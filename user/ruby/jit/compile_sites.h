@@ -8,8 +8,7 @@
 
 struct compile_sites {
 	struct probe_sites sites;
-	/* Why compilations cannot be recorded, and why not their invalidations. Empty if they can.
-	 */
+	/* Why compilations, or their invalidations, cannot be recorded. Empty if they can. */
 	char reason[256], invalidations_reason[WATCHED_JITS][256];
 	struct compile_effects effects[WATCHED_JITS];
 	/* By opcode, as binary->instructions has them; NULL if they are not known. */

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/jit/jit_counters.h"
-
 void counter_table__add(struct counter_table *table, const char *name, struct counter_source source)
 {
 	source.name = xstrdup(name);

@@ -1,12 +1,12 @@
 /* One JIT's counters in one binary: where each is, or how it follows from others. */
 #pragma once
 
-#include "ruby/jit/stats_run.h"
 #include "ruby/jit/variable_set.h"
-#include "ruby/layout/layout_dwarf.h"
+#include "ruby/version.h"
 #include "ruby/vm/instructions.h"
 
 #define MAX_TERMS 3
+#define COUNTER_NOT_KEPT UINT64_MAX
 
 /* Counters that lie side by side in the table. */
 struct counter_term {
@@ -52,7 +52,7 @@ struct counter_term counter_table__term(const struct counter_table *table, const
 void counter_table__read(const struct counter_table *table, const struct variable_values *variables,
 			 bool full_stats, uint64_t *values);
 
-/* What the two searches below work from. */
+/* What the search for a JIT's counters works from. */
 struct counter_search {
 	const struct image *image;
 	const struct ruby_vm *vm;
@@ -61,10 +61,3 @@ struct counter_search {
 	struct emulator *emulator;
 	uint64_t executed_insns; /* the VM's count of them; 0 if this build keeps none */
 };
-
-struct yjit_code;
-
-/* In yjit_counters.c and zjit_counters.c. They leave out what the binary does not give away. */
-void counter_table__find_yjit(struct counter_table *table, struct yjit_code *code,
-			      const struct counter_search *search);
-void counter_table__find_zjit(struct counter_table *table, const struct counter_search *search);

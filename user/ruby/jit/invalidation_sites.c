@@ -7,13 +7,15 @@
 #include <errno.h>
 #include <string.h>
 
-struct jit {
+#include "ruby/arch/call_sites.h"
+
+struct invalidator {
 	enum probe_role role;
 	const char *message; /* only the functions that patch one block or patch point name it */
 	const char *entry_points[INVALIDATION_KIND_COUNT];
 };
 
-static const struct jit yjit = {
+static const struct invalidator yjit = {
 	PROBE_YJIT_INVALIDATION,
 	"invalidation needs the entry_exit field",
 	{
@@ -28,7 +30,7 @@ static const struct jit yjit = {
 	},
 };
 
-static const struct jit zjit = {
+static const struct invalidator zjit = {
 	PROBE_ZJIT_INVALIDATION,
 	"can write existing code",
 	{
@@ -43,14 +45,14 @@ static const struct jit zjit = {
 };
 
 /* Ruby 3.3 lacks some kinds. If a kind were missed, its calls would be left unexplained. */
-static int add_sites(const struct jit *jit, const struct image *image, struct address_range range,
-		     struct probe_sites *sites, struct error *error)
+static int add_sites(const struct invalidator *jit, const struct image *image,
+		     struct address_range range, struct probe_sites *sites, struct error *error)
 {
 	struct call_search search = { .range = range, .role = jit->role };
 	uint64_t tracing =
 		elf_file__symbol(image->file, jit->entry_points[INVALIDATION_TRACEPOINT]);
 
-	search.named = image__find(image, 0, jit->message, strlen(jit->message));
+	search.named = image__find_text(image, jit->message);
 	for (int kind = 0; kind < INVALIDATION_KIND_COUNT; kind++)
 		if (jit->entry_points[kind] && kind != INVALIDATION_TRACEPOINT)
 			search.entry_points[kind] =
@@ -66,8 +68,8 @@ static int add_sites(const struct jit *jit, const struct image *image, struct ad
 		       ?: call_sites__add_calls(image, &search, sites, error);
 }
 
-static void find_for(const struct jit *jit, const struct image *image, const struct ruby_vm *vm,
-		     struct probe_sites *sites, char reason[static 256])
+static void find_for(const struct invalidator *jit, const struct image *image,
+		     const struct ruby_vm *vm, struct probe_sites *sites, char reason[static 256])
 {
 	size_t count = sites->count;
 	struct error error;

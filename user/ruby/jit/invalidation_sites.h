@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ruby/arch/probe_sites.h"
+#include "ruby/elf/image.h"
 
 /* A site's detail is its enum invalidation_kind. A JIT with a reason has no sites. */
 struct invalidation_sites {

@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-#include "ruby/arch/probe_sites.h"
-#include "ruby/jit/yjit_code.h"
+#include "ruby/arch/globals.h"
+#include "ruby/jit/yjit_counters.h"
+#include "ruby/jit/zjit_counters.h"
 
 /* The counters are numbered with YJIT's first. */
 struct jit_counters {
@@ -40,9 +41,9 @@ struct jit_counters *jit_counters__find(const struct image *image, const struct 
 		search.executed_insns = globals__incremented(image, instructions->items[0].handler);
 	counters->interpreted_insns = search.executed_insns;
 	if (vm->yjit_enabled)
-		counter_table__find_yjit(&counters->yjit, &counters->yjit_code, &search);
+		yjit_counters__find(&counters->yjit, &counters->yjit_code, &search);
 	if (vm->zjit_entry)
-		counter_table__find_zjit(&counters->zjit, &search);
+		zjit_counters__find(&counters->zjit, &search);
 	add_stats_flag(&counters->yjit);
 	add_stats_flag(&counters->zjit);
 	emulator__free(search.emulator);

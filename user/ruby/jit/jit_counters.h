@@ -1,10 +1,7 @@
 /* Where a binary's JITs keep their counters, and the reading of them from outside. */
 #pragma once
 
-#include "ruby/elf/image.h"
-#include "ruby/layout/layout_dwarf.h"
-#include "ruby/vm/instructions.h"
-#include "ruby/vm/memory.h"
+#include "ruby/jit/counter_table.h"
 
 enum jit {
 	JIT_NONE,
@@ -44,8 +41,6 @@ bool jit_counters__read_state(const struct jit_counters *counters, const struct 
 /* Counters are numbered from 0, and a number means the same for every process of the binary. */
 size_t jit_counters__count(const struct jit_counters *counters);
 const char *jit_counters__name(const struct jit_counters *counters, size_t number);
-
-#define COUNTER_NOT_KEPT UINT64_MAX
 
 /*
  * Fills `values`, which has room for every counter. One that this process does not keep, or that

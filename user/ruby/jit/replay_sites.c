@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "ruby/arch/call_sites.h"
+#include "ruby/arch/globals.h"
+
 /* In 3.4 these are whole ids: OBJ_TOO_COMPLEX_SHAPE_ID, FIRST_T_OBJECT_SHAPE_ID and HEAP_COUNT. */
 #define COMPLEX_SHAPE 2
 #define FIRST_SLOT_SHAPE 3
@@ -11,7 +14,12 @@
 #define SLOT_SHIFT 22
 #define SLOT_MASK 7
 #define COMPLEX_BIT (1U << 27)
+/* In both, these lie near fields of the layout record: in rb_classext_t, and in an iseq's body. */
+#define ORIGIN_BEFORE_ATTACHED 16
+#define LOCAL_COUNT_BEFORE_ATTRS 28 /* local_table_size */
+#define STACK_MAX_BEFORE_ATTRS 4
 
+/* What cannot be had from the layout record. */
 static const struct {
 	const char *series;
 	struct replay_layout layout;
@@ -22,9 +30,6 @@ static const struct {
 	    .shape_parent = 28,
 	    .shape_type = 24,
 	    .class_methods = 24,
-	    .class_origin = 112,
-	    .body_local_count = 232,
-	    .body_stack_max = 256,
 	    .constant_cref = 32,
 	    .id_respond_to_missing = 157,
 	    .id_method_missing = 2897,
@@ -35,9 +40,6 @@ static const struct {
 	    .shape_parent = 24,
 	    .shape_type = 32,
 	    .class_methods = 48,
-	    .class_origin = 120,
-	    .body_local_count = 240,
-	    .body_stack_max = 264,
 	    .constant_cref = 16,
 	    .id_respond_to_missing = 158,
 	    .id_method_missing = 2913,
@@ -80,16 +82,18 @@ static const struct {
 	{ "putobject_INT2FIX_1_", PEEK_SHIFTED },
 };
 
-static enum peek peek_of(const char *name, const struct instruction_shape *shape)
+enum peek replay_sites__peek(const char *instruction, const struct instruction_shape *shape)
 {
+	const char *name = vm_instructions__plain_name(instruction);
+
 	for (size_t i = 0; i < ARRAY_SIZE(peeks); i++)
 		if (strcmp(name, peeks[i].name) == 0)
 			return peeks[i].peek;
 	return shape->types[0] == 'C' ? PEEK_CALL : PEEK_NOTHING;
 }
 
-static int find_layout(struct replay_layout *layout, const struct ruby_binary *binary,
-		       const struct image *image, struct error *error)
+int replay_sites__find_layout(struct replay_layout *layout, const struct ruby_binary *binary,
+			      const struct image *image, struct error *error)
 {
 	size_t row = 0;
 
@@ -99,6 +103,9 @@ static int find_layout(struct replay_layout *layout, const struct ruby_binary *b
 	if (row == ARRAY_SIZE(known))
 		return error__set(error, -ENOTSUP, "it needs Ruby 3.4 or 4.0");
 	*layout = known[row].layout;
+	layout->class_origin = binary->vm.layout.class_attached - ORIGIN_BEFORE_ATTACHED;
+	layout->body_local_count = binary->vm.layout.body_builtin_attrs - LOCAL_COUNT_BEFORE_ATTRS;
+	layout->body_stack_max = binary->vm.layout.body_builtin_attrs - STACK_MAX_BEFORE_ATTRS;
 	for (size_t i = 0; i < SPECIAL_CLASSES; i++)
 		if (!(layout->special_classes[i] =
 			      elf_file__symbol(image->file, class_variables[i])))
@@ -112,7 +119,8 @@ static int find_layout(struct replay_layout *layout, const struct ruby_binary *b
 	return layout->shape_tree ? 0 : error__set(error, -ENOEXEC, "its shapes cannot be found");
 }
 
-static int add_hooks(struct probe_sites *sites, const struct image *image, struct error *error)
+int replay_sites__add_hooks(struct probe_sites *sites, const struct image *image,
+			    struct error *error)
 {
 	for (int kind = STEP_PROFILE; kind < STEP_KINDS; kind++) {
 		struct probe_site site = { .address = elf_file__symbol(image->file, hooks[kind]),
@@ -127,27 +135,6 @@ static int add_hooks(struct probe_sites *sites, const struct image *image, struc
 			return -ENOEXEC;
 	}
 	return 0;
-}
-
-void replay_sites__add(struct compile_sites *found, const struct ruby_binary *binary,
-		       const struct image *image)
-{
-	size_t count = found->sites.count;
-	struct error error;
-
-	error__set(&error, -ENOEXEC, "the operands of its instructions cannot be found");
-	if (!found->shapes || find_layout(&found->replay, binary, image, &error) ||
-	    add_hooks(&found->sites, image, &error)) {
-		snprintf(found->no_replay_reason, sizeof(found->no_replay_reason), "%.200s",
-			 error.what);
-		found->replay = (struct replay_layout){ 0 };
-		found->sites.count = count;
-		return;
-	}
-	for (size_t i = 0; i < binary->instructions.count; i++)
-		found->shapes[i].peek =
-			peek_of(vm_instructions__plain_name(binary->instructions.items[i].name),
-				&found->shapes[i]);
 }
 
 struct shape_traits replay_sites__shape_traits(const struct replay_layout *layout, uint32_t id)

@@ -1,11 +1,19 @@
 /* What --for-replay needs to know of a binary, beyond what --compiles does. */
 #pragma once
 
-#include "ruby/jit/compile_sites.h"
+#include "compile_records.h"
+#include "replay_records.h"
+#include "ruby/binary.h"
 
-/* Fills in the replay layout, its probes and each instruction's peek; or else the reason. */
-void replay_sites__add(struct compile_sites *found, const struct ruby_binary *binary,
-		       const struct image *image);
+int replay_sites__find_layout(struct replay_layout *layout, const struct ruby_binary *binary,
+			      const struct image *image, struct error *error);
+
+/* Adds a site at each of the JIT's hooks through which the VM changes what it will compile. */
+int replay_sites__add_hooks(struct probe_sites *sites, const struct image *image,
+			    struct error *error);
+
+/* What the JIT looks at when it compiles an instruction. */
+enum peek replay_sites__peek(const char *instruction, const struct instruction_shape *shape);
 
 /* What a shape's id says, beside its index. */
 struct shape_traits {

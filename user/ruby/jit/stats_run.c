@@ -9,8 +9,8 @@
 #define MAX_BUILTIN_TRIES 4
 
 /* What the functions of the C API that are not followed give back. */
-#define MADE_UP_HASH 0x1000
-#define MADE_UP_SYMBOL 0x200c
+#define FAKE_HASH 0x1000
+#define FAKE_SYMBOL 0x200c
 
 /* X(name) */
 #define ANSWERED(X)    \
@@ -19,9 +19,9 @@
 #define AS_MEMBER(name) uint64_t name;
 #define AS_LOOK_UP(name) .name = elf_file__symbol(plan->image->file, #name),
 
-struct stage {
-	struct rehearsal *rehearsal;
-	const struct rehearsal_plan *plan;
+struct stats_context {
+	struct stats_run *run;
+	const struct stats_plan *plan;
 	char key[MAX_COUNTER_NAME + 1]; /* the last that was interned */
 	ANSWERED(AS_MEMBER)
 };
@@ -34,51 +34,50 @@ bool is_counter_name(const char *text, size_t length)
 	return length && length <= MAX_COUNTER_NAME;
 }
 
-static void take_key(struct stage *stage, uint64_t address, size_t limit)
+static void take_key(struct stats_context *state, uint64_t address, size_t limit)
 {
 	size_t available, length;
-	const char *text = emulated_memory__bytes(&stage->rehearsal->memory, address, &available);
+	const char *text = emulated_memory__bytes(&state->run->memory, address, &available);
 
 	length = text ? strnlen(text, limit < available ? limit : available) : 0;
-	stage->key[0] = '\0';
+	state->key[0] = '\0';
 	if (text && is_counter_name(text, length))
-		snprintf(stage->key, sizeof(stage->key), "%.*s", (int)length, text);
+		snprintf(state->key, sizeof(state->key), "%.*s", (int)length, text);
 }
 
 /* An odd VALUE is a Fixnum. */
-static void add_stat(struct rehearsal *rehearsal, const char *name, uint64_t value)
+static void add_stat(struct stats_run *run, const char *name, uint64_t value)
 {
-	if (name[0] && (value & 1) && rehearsal->count < MAX_REHEARSED_STATS)
-		ARRAY_PUSH(rehearsal->stats, rehearsal->count, rehearsal->capacity,
-			   (struct rehearsed_stat){ xstrdup(name), value >> 1,
-						    rehearsal->memory.count });
+	if (name[0] && (value & 1) && run->count < MAX_EMULATED_STATS)
+		ARRAY_PUSH(run->stats, run->count, run->capacity,
+			   (struct emulated_stat){ xstrdup(name), value >> 1, run->memory.count });
 }
 
-/* Returns whether the rehearsal is over. */
-static bool take_stat(struct stage *stage, uint64_t key, uint64_t value)
+/* Returns whether the run is over. */
+static bool take_stat(struct stats_context *state, uint64_t key, uint64_t value)
 {
-	if (key == MADE_UP_SYMBOL)
-		add_stat(stage->rehearsal, stage->key, value);
-	return strcmp(stage->key, stage->plan->last_stat) == 0;
+	if (key == FAKE_SYMBOL)
+		add_stat(state->run, state->key, value);
+	return strcmp(state->key, state->plan->last_stat) == 0;
 }
 
 static enum call_answer on_call(struct emulated_call *call, void *context)
 {
 	const uint64_t *arguments = call->arguments;
 	uint64_t function = call->function;
-	struct stage *stage = context;
+	struct stats_context *state = context;
 
-	if (function == stage->rb_hash_aset)
-		return take_stat(stage, arguments[1], arguments[2]) ? CALL_STOP : CALL_RETURN;
-	if (function == stage->rb_intern)
-		take_key(stage, arguments[0], MAX_COUNTER_NAME + 1);
-	else if (function == stage->rb_intern2)
-		take_key(stage, arguments[0], arguments[1]);
-	else if (function == stage->rb_id2sym)
-		call->result = MADE_UP_SYMBOL;
-	else if (function == stage->rb_hash_new)
-		call->result = MADE_UP_HASH;
-	else if (function == stage->rb_ull2inum || function == stage->rb_uint2inum)
+	if (function == state->rb_hash_aset)
+		return take_stat(state, arguments[1], arguments[2]) ? CALL_STOP : CALL_RETURN;
+	if (function == state->rb_intern)
+		take_key(state, arguments[0], MAX_COUNTER_NAME + 1);
+	else if (function == state->rb_intern2)
+		take_key(state, arguments[0], arguments[1]);
+	else if (function == state->rb_id2sym)
+		call->result = FAKE_SYMBOL;
+	else if (function == state->rb_hash_new)
+		call->result = FAKE_HASH;
+	else if (function == state->rb_ull2inum || function == state->rb_uint2inum)
 		call->result = arguments[0] << 1 | 1;
 	else
 		return CALL_ENTER;
@@ -99,55 +98,55 @@ static uint64_t find_builtin(const struct image *image, const char *name)
 	return pointer ? image__word(image, pointer - BUILTIN_NAME_AT) : 0;
 }
 
-static uint64_t follow(struct stage *stage, uint64_t function)
+static uint64_t follow(struct stats_context *state, uint64_t function)
 {
-	const struct rehearsal_plan *plan = stage->plan;
-	struct emulation emulation = { &stage->rehearsal->memory, on_call, stage };
+	const struct stats_plan *plan = state->plan;
+	struct emulation emulation = { &state->run->memory, on_call, state };
 	/* The third argument is the one key that is wanted, or nil for all. */
 	struct emulated_call call = { function, { 0, 0, plan->vm->layout.qnil }, 0 };
 
 	return function ? emulator__run(plan->emulator, &emulation, call) : 0;
 }
 
-void rehearsal__run(struct rehearsal *rehearsal, struct rehearsal_plan *plan, uint64_t seed)
+void stats_run__emulate(struct stats_run *run, struct stats_plan *plan, uint64_t seed)
 {
-	struct stage stage = { .rehearsal = rehearsal, .plan = plan, ANSWERED(AS_LOOK_UP) };
+	struct stats_context state = { .run = run, .plan = plan, ANSWERED(AS_LOOK_UP) };
 
-	*rehearsal = (struct rehearsal){ 0 };
-	emulated_memory__init(&rehearsal->memory, plan->image, seed);
+	*run = (struct stats_run){ 0 };
+	emulated_memory__init(&run->memory, plan->image, seed);
 	for (size_t i = 0; i < ARRAY_SIZE(plan->flags); i++)
 		if (plan->flags[i].address)
-			emulated_memory__set_flag(&rehearsal->memory, plan->flags[i].address,
+			emulated_memory__set_flag(&run->memory, plan->flags[i].address,
 						  plan->flags[i].value);
-	follow(&stage, elf_file__symbol(plan->image->file, plan->function));
-	if (!plan->builtin || rehearsal__find(rehearsal, plan->builtin))
+	follow(&state, elf_file__symbol(plan->image->file, plan->function));
+	if (!plan->builtin || stats_run__find(run, plan->builtin))
 		return;
 	plan->builtin_function = plan->builtin_function ?: find_builtin(plan->image, plan->builtin);
-	add_stat(rehearsal, plan->builtin, follow(&stage, plan->builtin_function));
+	add_stat(run, plan->builtin, follow(&state, plan->builtin_function));
 }
 
-void rehearsal__free(struct rehearsal *rehearsal)
+void stats_run__free(struct stats_run *run)
 {
-	while (rehearsal->count)
-		free(rehearsal->stats[--rehearsal->count].name);
-	free(rehearsal->stats);
-	emulated_memory__free(&rehearsal->memory);
+	while (run->count)
+		free(run->stats[--run->count].name);
+	free(run->stats);
+	emulated_memory__free(&run->memory);
 }
 
-const struct rehearsed_stat *rehearsal__find(const struct rehearsal *rehearsal, const char *name)
+const struct emulated_stat *stats_run__find(const struct stats_run *run, const char *name)
 {
-	for (size_t i = 0; i < rehearsal->count; i++)
-		if (strcmp(rehearsal->stats[i].name, name) == 0)
-			return &rehearsal->stats[i];
+	for (size_t i = 0; i < run->count; i++)
+		if (strcmp(run->stats[i].name, name) == 0)
+			return &run->stats[i];
 	return NULL;
 }
 
-bool rehearsals__locate(const struct rehearsal *rehearsals, size_t count, const char *name,
+bool stats_runs__locate(const struct stats_run *runs, size_t count, const char *name,
 			struct location *location)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct emulated_memory *memory = &rehearsals[i].memory;
-		const struct rehearsed_stat *stat = rehearsal__find(&rehearsals[i], name);
+		const struct emulated_memory *memory = &runs[i].memory;
+		const struct emulated_stat *stat = stats_run__find(&runs[i], name);
 		const struct variable *holder =
 			stat ? emulated_memory__holder(memory, stat->value) : NULL;
 

@@ -40,10 +40,9 @@ static uint64_t code_size(const struct block_values *block)
 			       block->outlined);
 }
 
-static bool explains(const struct code_block *block, const struct rehearsal *rehearsal,
-		     uint64_t size)
+static bool explains(const struct code_block *block, const struct stats_run *run, uint64_t size)
 {
-	const struct emulated_memory *memory = &rehearsal->memory;
+	const struct emulated_memory *memory = &run->memory;
 	const struct variable *position = emulated_memory__at(memory, block->write_pos);
 	const struct variable *page = emulated_memory__at(memory, block->page_size);
 	const struct variable *past = emulated_memory__at(memory, block->past_page_bytes);
@@ -53,13 +52,13 @@ static bool explains(const struct code_block *block, const struct rehearsal *reh
 	       yjit_code__size(position->value, page->value, past->value, outlined->value) == size;
 }
 
-static bool explains_all(const struct code_block *block, const struct rehearsal *rehearsals,
-			 size_t count, const char *name)
+static bool explains_all(const struct code_block *block, const struct stats_run *runs, size_t count,
+			 const char *name)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct rehearsed_stat *stat = rehearsal__find(&rehearsals[i], name);
+		const struct emulated_stat *stat = stats_run__find(&runs[i], name);
 
-		if (!stat || !explains(block, &rehearsals[i], stat->value))
+		if (!stat || !explains(block, &runs[i], stat->value))
 			return false;
 	}
 	return true;
@@ -71,13 +70,13 @@ struct candidates {
 };
 
 /* The last globals of a size that were read before a stat was known. */
-static struct candidates read_before(const struct rehearsal *rehearsal, const char *name, int size)
+static struct candidates read_before(const struct stats_run *run, const char *name, int size)
 {
-	const struct rehearsed_stat *stat = rehearsal__find(rehearsal, name);
+	const struct emulated_stat *stat = stats_run__find(run, name);
 	struct candidates list = { 0 };
 
 	for (size_t i = stat ? stat->variables_read : 0; i-- > 0 && list.count < MAX_CANDIDATES;) {
-		struct location location = rehearsal->memory.variables[i].location;
+		struct location location = run->memory.variables[i].location;
 
 		if (location.size == size && !location.indirect)
 			list.items[list.count++] = location;
@@ -85,12 +84,12 @@ static struct candidates read_before(const struct rehearsal *rehearsal, const ch
 	return list;
 }
 
-/* Exactly one choice of fields must give what the binary's own code gave, in every rehearsal. */
-static bool find_block(struct code_block *found, const struct rehearsal *rehearsals, size_t count,
+/* Exactly one choice of fields must give what the binary's own code gave, in every run. */
+static bool find_block(struct code_block *found, const struct stats_run *runs, size_t count,
 		       const char *name)
 {
-	struct candidates words = read_before(rehearsals, name, sizeof(uint64_t));
-	struct candidates flags = read_before(rehearsals, name, sizeof(bool));
+	struct candidates words = read_before(runs, name, sizeof(uint64_t));
+	struct candidates flags = read_before(runs, name, sizeof(bool));
 	size_t n = words.count, matches = 0;
 
 	for (size_t i = 0; i < n * n * n * flags.count; i++) {
@@ -98,7 +97,7 @@ static bool find_block(struct code_block *found, const struct rehearsal *rehears
 					    words.items[i / n / n % n],
 					    flags.items[i / n / n / n] };
 
-		if (explains_all(&block, rehearsals, count, name)) {
+		if (explains_all(&block, runs, count, name)) {
 			*found = block;
 			matches++;
 		}
@@ -117,12 +116,11 @@ static struct location field_after(struct location location)
 }
 
 void yjit_code__find(struct yjit_code *code, struct counter_table *table,
-		     const struct rehearsal *rehearsals, size_t count)
+		     const struct stats_run *runs, size_t count)
 {
-	code->found =
-		find_block(&code->blocks[0], rehearsals, count, names[INLINE_SIZE]) &&
-		find_block(&code->blocks[1], rehearsals, count, names[OUTLINED_SIZE]) &&
-		rehearsals__locate(rehearsals, count, names[REGION_SIZE], &code->mapped_bytes);
+	code->found = find_block(&code->blocks[0], runs, count, names[INLINE_SIZE]) &&
+		      find_block(&code->blocks[1], runs, count, names[OUTLINED_SIZE]) &&
+		      stats_runs__locate(runs, count, names[REGION_SIZE], &code->mapped_bytes);
 	if (!code->found)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(code->blocks); i++) {

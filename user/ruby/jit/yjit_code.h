@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ruby/jit/counter_table.h"
+#include "ruby/jit/stats_run.h"
 
 /* The fields of a CodeBlock that its code_size() reads. */
 struct code_block {
@@ -19,9 +20,9 @@ struct yjit_code {
 uint64_t yjit_code__size(uint64_t write_pos, uint64_t page_size, uint64_t past_page_bytes,
 			 bool outlined);
 
-/* Adds the counters to `table`, if the rehearsals leave no doubt about any field. */
+/* Adds the counters to `table`, if the runs leave no doubt about any field. */
 void yjit_code__find(struct yjit_code *code, struct counter_table *table,
-		     const struct rehearsal *rehearsals, size_t count);
+		     const struct stats_run *runs, size_t count);
 
 /* Fills in those counters of the table, unless the fields contradict each other. */
 void yjit_code__read(const struct yjit_code *code, const struct variable_values *variables,

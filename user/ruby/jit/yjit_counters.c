@@ -1,14 +1,14 @@
-/* Finds YJIT's counters. */
+#include "ruby/jit/yjit_counters.h"
+
 #include <string.h>
 
-#include "ruby/arch/probe_sites.h"
-#include "ruby/jit/yjit_code.h"
+#include "ruby/arch/globals.h"
 
 #define MAX_NAMED_COUNTERS 1024
 #define RUST_STR_BYTES 16
 
 /* Enough that each flag and each order of the fields' values comes up. */
-#define REHEARSALS 16
+#define RUNS 16
 
 /* The counters that YJIT's own code increments. The rest need code that only --yjit-stats adds. */
 static const char *const always_kept[] = {
@@ -134,13 +134,13 @@ static void add_sum(struct counter_table *table, const char *name, const char *f
 		counter_table__add(table, name, sum);
 }
 
-/* Whether a source gives what every rehearsal gave. It is a constant, or a number of bits. */
-static bool agrees(const struct counter_source *source, const struct rehearsal *rehearsals,
+/* Whether a source gives what every run gave. It is a constant, or a number of bits. */
+static bool agrees(const struct counter_source *source, const struct stats_run *runs,
 		   const char *name)
 {
-	for (const struct rehearsal *at = rehearsals; at < rehearsals + REHEARSALS; at++) {
+	for (const struct stats_run *at = runs; at < runs + RUNS; at++) {
 		const struct variable *bits = emulated_memory__at(&at->memory, source->location);
-		const struct rehearsed_stat *stat = rehearsal__find(at, name);
+		const struct emulated_stat *stat = stats_run__find(at, name);
 
 		if (!stat || !stat->value ||
 		    stat->value != (bits ? (bits->value + 7) / 8 : source->constant))
@@ -149,20 +149,19 @@ static bool agrees(const struct counter_source *source, const struct rehearsal *
 	return true;
 }
 
-static void add_context_sizes(struct counter_table *table, const struct rehearsal *rehearsals)
+static void add_context_sizes(struct counter_table *table, const struct stats_run *runs)
 {
-	const struct rehearsed_stat *cache = rehearsal__find(rehearsals, "context_cache_bytes");
-	const struct rehearsed_stat *data = rehearsal__find(rehearsals, "context_data_bytes");
+	const struct emulated_stat *cache = stats_run__find(runs, "context_cache_bytes");
+	const struct emulated_stat *data = stats_run__find(runs, "context_data_bytes");
 	struct counter_source source = { .kind = SOURCE_CONSTANT,
 					 .constant = cache ? cache->value : 0 };
 
-	if (cache && agrees(&source, rehearsals, cache->name))
+	if (cache && agrees(&source, runs, cache->name))
 		counter_table__add(table, cache->name, source);
 	for (size_t i = 0; data && i < data->variables_read; i++) {
-		source = (struct counter_source){
-			.kind = SOURCE_BITS, .location = rehearsals->memory.variables[i].location
-		};
-		if (agrees(&source, rehearsals, data->name)) {
+		source = (struct counter_source){ .kind = SOURCE_BITS,
+						  .location = runs->memory.variables[i].location };
+		if (agrees(&source, runs, data->name)) {
 			counter_table__add(table, data->name, source);
 			return;
 		}
@@ -170,12 +169,12 @@ static void add_context_sizes(struct counter_table *table, const struct rehearsa
 }
 
 /* What runtime_stats gives before it comes to the struct of counters. */
-static void add_rehearsed(struct counter_table *table, struct yjit_code *code,
-			  const struct counter_search *search)
+static void add_emulated(struct counter_table *table, struct yjit_code *code,
+			 const struct counter_search *search)
 {
 	static const char *const variables[] = { "yjit_alloc_size", "live_iseq_count",
 						 "iseq_alloc_count", "object_shape_count" };
-	struct rehearsal_plan plan = {
+	struct stats_plan plan = {
 		.emulator = search->emulator,
 		.image = search->image,
 		.vm = search->vm,
@@ -184,22 +183,22 @@ static void add_rehearsed(struct counter_table *table, struct yjit_code *code,
 		.last_stat = "code_gc_count",
 		.builtin = "object_shape_count",
 	};
-	struct rehearsal rehearsals[REHEARSALS];
+	struct stats_run runs[RUNS];
 	struct counter_source source = { .kind = SOURCE_VARIABLE };
 
-	for (size_t i = 0; i < REHEARSALS; i++)
-		rehearsal__run(&rehearsals[i], &plan, i);
-	yjit_code__find(code, table, rehearsals, REHEARSALS);
+	for (size_t i = 0; i < RUNS; i++)
+		stats_run__emulate(&runs[i], &plan, i);
+	yjit_code__find(code, table, runs, RUNS);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		if (rehearsals__locate(rehearsals, REHEARSALS, variables[i], &source.location))
+		if (stats_runs__locate(runs, RUNS, variables[i], &source.location))
 			counter_table__add(table, variables[i], source);
-	add_context_sizes(table, rehearsals);
-	for (size_t i = 0; i < REHEARSALS; i++)
-		rehearsal__free(&rehearsals[i]);
+	add_context_sizes(table, runs);
+	for (size_t i = 0; i < RUNS; i++)
+		stats_run__free(&runs[i]);
 }
 
-void counter_table__find_yjit(struct counter_table *table, struct yjit_code *code,
-			      const struct counter_search *search)
+void yjit_counters__find(struct counter_table *table, struct yjit_code *code,
+			 const struct counter_search *search)
 {
 	const struct image *image = search->image;
 	uint64_t reset = elf_file__symbol(image->file, "rb_yjit_reset_stats_bang");
@@ -221,5 +220,5 @@ void counter_table__find_yjit(struct counter_table *table, struct yjit_code *cod
 	add_sum(table, "total_exit_count", "side_exit_count", "leave_interp_return", NULL);
 	add_sum(table, "total_insns_count", "yjit_insns_count", "vm_insns_count",
 		"side_exit_count");
-	add_rehearsed(table, code, search);
+	add_emulated(table, code, search);
 }

@@ -1,4 +1,5 @@
-/* Reads a layout from DWARF, by the rules of layout_rules.h. */
+#include "ruby/layout/layout_dwarf.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -15,7 +16,7 @@ static bool exists(struct dwarf_types *types, const char *path)
 	return dwarf_types__place(types, path, &place);
 }
 
-static bool measure(struct dwarf_types *types, const char *name, enum measure how,
+static bool measure(struct dwarf_types *types, const char *name, enum dwarf_measure how,
 		    const char *origin, int64_t *value)
 {
 	struct dwarf_place place, start = {};
@@ -39,7 +40,7 @@ static bool measure(struct dwarf_types *types, const char *name, enum measure ho
 	return true;
 }
 
-static bool is_in_bounds(const struct rule *rule, int64_t value)
+static bool is_in_bounds(const struct layout_rule *rule, int64_t value)
 {
 	int64_t lowest = rule->origin ? -MAX_OFFSET : rule->measure == SIZE;
 	int64_t highest = rule->measure == BIT_OFFSET ? MAX_OFFSET * 8 : MAX_OFFSET;
@@ -48,7 +49,7 @@ static bool is_in_bounds(const struct rule *rule, int64_t value)
 	       value != LAYOUT_ABSENT;
 }
 
-static bool is_readable(struct dwarf_types *types, const struct rule *rule, const char *name)
+static bool is_readable(struct dwarf_types *types, const struct layout_rule *rule, const char *name)
 {
 	struct dwarf_place place;
 
@@ -58,8 +59,8 @@ static bool is_readable(struct dwarf_types *types, const struct rule *rule, cons
 }
 
 /* RCLASS_EXT() is a macro. Wherever it has a field in the layout, it points just past RClass. */
-static bool add_class_size(struct dwarf_types *types, const struct rule *rule, const char *name,
-			   int64_t *value)
+static bool add_class_size(struct dwarf_types *types, const struct layout_rule *rule,
+			   const char *name, int64_t *value)
 {
 	int64_t size;
 
@@ -72,7 +73,7 @@ static bool add_class_size(struct dwarf_types *types, const struct rule *rule, c
 	return true;
 }
 
-static int apply_rule(struct dwarf_types *types, const struct rule *rule, __s32 *slot,
+static int apply_rule(struct dwarf_types *types, const struct layout_rule *rule, __s32 *slot,
 		      struct error *error)
 {
 	*slot = LAYOUT_ABSENT;

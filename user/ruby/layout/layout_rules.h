@@ -1,8 +1,9 @@
 /* Where DWARF has a layout: one rule for each field, and one for each constant to confirm. */
 #pragma once
 
-#include "ruby/layout/layout_dwarf.h"
+#include "layout.h"
 #include "ruby_constants.h"
+#include "util/common.h"
 
 #define MAX_NAMES 2
 
@@ -11,7 +12,7 @@ static const char *const units[] = {
 	"vm.c", "vm_backtrace.c", "iseq.c", "symbol.c", "gc.c", "class.c", "debug.c", NULL,
 };
 
-enum measure {
+enum dwarf_measure {
 	OFFSET,
 	BIT_OFFSET,
 	SIZE,
@@ -20,10 +21,10 @@ enum measure {
 	MAGIC, /* as VALUE, under the mask for frame magics */
 };
 
-struct rule {
+struct layout_rule {
 	const char *field;
 	size_t slot;
-	enum measure measure;
+	enum dwarf_measure measure;
 	unsigned int width;	      /* the bytes that the walker reads there, or 0 for any */
 	const char *names[MAX_NAMES]; /* the first that exists counts */
 	bool optional;
@@ -56,7 +57,7 @@ struct rule {
 #define GC_PROFILE "rb_objspace.profile"
 #define RANK_BLOCK "succ_index_table.succ_part"
 
-static const struct rule rules[] = {
+static const struct layout_rule rules[] = {
 	ENUM(qnil, NAMES("RUBY_Qnil")),
 	ENUM(qundef, NAMES("RUBY_Qundef")),
 	ENUM(last_operator_id, NAMES("tLAST_OP_ID")),
@@ -160,7 +161,7 @@ _Static_assert(ARRAY_SIZE(rules) == sizeof(struct ruby_layout) / sizeof(__s32),
 /* What the walker takes for granted. Each is compared where the DWARF shows it. */
 struct constant {
 	const char *name;
-	enum measure measure;
+	enum dwarf_measure measure;
 	int64_t value;
 	const char *origin;
 };

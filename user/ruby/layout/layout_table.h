@@ -1,23 +1,10 @@
-/* The rows behind layout_table__find(), for the generator and for tests. */
+/* Looks up a Ruby's layout by its version, for a binary that has no DWARF. */
 #pragma once
 
-#include "ruby/layout/layout_dwarf.h"
+#include "ruby/arch/known_layouts.h"
 
-enum layout_origin {
-	LAYOUT_FROM_SOURCE, /* generated from the DWARF of the release's compiled source */
-	LAYOUT_MEASURED,    /* entered after measuring a binary that has no DWARF */
-};
-
-struct layout_release {
-	struct ruby_version version;
-	enum layout_origin origin;
-	struct ruby_layout layout;
-};
-
-/* Every known release, oldest first. */
-const struct layout_release *known_layouts__list(size_t *count);
-
-static inline bool ruby_version__same_series(struct ruby_version a, struct ruby_version b)
-{
-	return a.major == b.major && a.minor == b.minor;
-}
+/*
+ * The layout of the release, or of the closest known one in its series. Sets `*seen` to whether the
+ * table was generated from this very release. Returns NULL for an unknown series.
+ */
+const struct ruby_layout *layout_table__find(struct ruby_version version, bool *seen);

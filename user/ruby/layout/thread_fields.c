@@ -1,5 +1,6 @@
 #include "ruby/layout/thread_fields.h"
 
+#include "ruby/arch/abi.h"
 #include "ruby_constants.h"
 
 #define WORD 8L
@@ -53,13 +54,9 @@ static bool move(int32_t *field, int32_t shift)
 	return shift != NOT_FOUND;
 }
 
-/* On x86-64 a pthread_t points at itself. So does an empty list, but in both its words. */
 static bool holds_pthread(const struct fitting *fitting, uint64_t address)
 {
-	uint64_t pthread = word_at(fitting, address);
-
-	return pthread && word_at(fitting, pthread) == pthread &&
-	       word_at(fitting, pthread + WORD) != pthread;
+	return abi__is_pthread(&fitting->vm->memory, word_at(fitting, address));
 }
 
 /* After top_self and top_wrapper. */

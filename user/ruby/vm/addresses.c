@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "ruby/arch/globals.h"
 #include "ruby_constants.h"
 
 /* The symbol table's first serial number is just above those of the parser's tokens. */
@@ -143,12 +144,9 @@ static uint64_t find_single_ractor(const struct image *image)
 	return search.found;
 }
 
-int addresses__find(struct ruby_binary *binary, const struct image *image,
-		    struct ruby_version version, struct error *error)
+int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructions,
+		    const struct image *image, struct ruby_version version, struct error *error)
 {
-	const struct vm_instructions *instructions = &binary->instructions;
-	struct ruby_vm *vm = &binary->vm;
-
 	vm->code = image->code;
 	if (instructions->count)
 		vm->interpreter = image__function_at(image, instructions->items[0].handler)->range;

@@ -2,16 +2,13 @@
 
 #include <stdlib.h>
 
+#include "ruby/arch/abi.h"
 #include "util/number_map.h"
 
 #define LIST_TRIES 8
 #define LIST_PREVIOUS 8 /* struct ccan_list_node's prev */
 
-/* Where `struct pthread` has the tid on x86-64. */
-#define GLIBC_TID 720
-#define MUSL_TID 48
-
-struct listing {
+struct thread_listing {
 	const struct live_vm *vm;
 	const struct ruby_layout *layout;
 	struct vm_threads threads;
@@ -61,15 +58,13 @@ static struct vm_thread describe(const struct live_vm *vm, uint64_t address)
 		pthread = memory__word(&vm->memory, address + layout->thread_pthread);
 	}
 	if (pthread)
-		thread.tid = (uint32_t)memory__word(
-			&vm->memory,
-			pthread + (ruby_vm__is_on_musl(vm->vm) ? MUSL_TID : GLIBC_TID));
+		thread.tid = abi__tid_of(&vm->memory, pthread, ruby_vm__is_on_musl(vm->vm));
 	return thread;
 }
 
 /* Returns whether it came round to the head, through nodes that were linked both ways. */
-static bool each_node(struct listing *listing, uint64_t head,
-		      bool (*visit)(struct listing *listing, uint64_t node))
+static bool each_node(struct thread_listing *listing, uint64_t head,
+		      bool (*visit)(struct thread_listing *listing, uint64_t node))
 {
 	const struct memory *memory = &listing->vm->memory;
 
@@ -90,7 +85,7 @@ static bool each_node(struct listing *listing, uint64_t head,
 	}
 }
 
-static bool add_thread(struct listing *listing, uint64_t node)
+static bool add_thread(struct thread_listing *listing, uint64_t node)
 {
 	struct vm_threads *threads = &listing->threads;
 	uint64_t address = node - listing->layout->thread_link;
@@ -102,14 +97,14 @@ static bool add_thread(struct listing *listing, uint64_t node)
 	return true;
 }
 
-static bool add_ractor(struct listing *listing, uint64_t node)
+static bool add_ractor(struct thread_listing *listing, uint64_t node)
 {
 	const struct ruby_layout *layout = listing->layout;
 
 	return each_node(listing, node - layout->ractor_link + layout->ractor_threads, add_thread);
 }
 
-static bool add_all(struct listing *listing)
+static bool add_all(struct thread_listing *listing)
 {
 	const struct ruby_layout *layout = listing->layout;
 	uint64_t vm = live_vm__address(listing->vm);
@@ -124,7 +119,7 @@ static bool add_all(struct listing *listing)
 
 struct vm_threads vm_threads__list(const struct live_vm *vm)
 {
-	struct listing listing = { .vm = vm, .layout = &vm->vm->layout };
+	struct thread_listing listing = { .vm = vm, .layout = &vm->vm->layout };
 
 	for (int i = 0; i < LIST_TRIES && !listing.threads.complete &&
 			listing.visits < MAX_WAITING_THREADS / 2;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "ruby/arch/probe_target.h"
 #include "trace/kernel/probes.h"
 #include "util/clock.h"
 #include "util/log.h"

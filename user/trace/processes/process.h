@@ -4,7 +4,7 @@
 #include <uthash.h>
 
 #include "failure_records.h"
-#include "host/containers/container.h"
+#include "host/containers/containers.h"
 #include "ruby/vm/threads.h"
 #include "trace/binaries/catalog.h"
 #include "trace/features/exits/windows.h"

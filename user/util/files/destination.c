@@ -12,7 +12,7 @@
 
 #define MAX_LINKS 40 /* MAXSYMLINKS in the kernel */
 
-struct walk {
+struct path_walk {
 	struct destination *at;
 	char *path;
 	const char *rest; /* the part of `path` still to walk */
@@ -53,7 +53,7 @@ static bool is_in_proc(const struct destination *at)
 }
 
 /* Reads the link through its descriptor, so that it is the link whose owner was checked. */
-static int splice_link(struct walk *walk, int link)
+static int splice_link(struct path_walk *walk, int link)
 {
 	char target[PATH_MAX];
 	ssize_t length = readlinkat(link, "", target, sizeof(target));
@@ -70,7 +70,7 @@ static int splice_link(struct walk *walk, int link)
 }
 
 /* Takes the name that was just cut from the path. Returns 1 once it is the last. */
-static int step(struct walk *walk)
+static int step(struct path_walk *walk)
 {
 	struct destination *at = walk->at;
 	__cleanup(cleanup_fd) int node =
@@ -95,7 +95,7 @@ static int step(struct walk *walk)
 	return fstatat(at->folder, at->name, &at->status, 0) ? -errno : 1;
 }
 
-static int cut_name(struct walk *walk)
+static int cut_name(struct path_walk *walk)
 {
 	const char *name = walk->rest + strspn(walk->rest, "/");
 	size_t length = strcspn(name, "/");
@@ -112,7 +112,7 @@ static int cut_name(struct walk *walk)
 
 int destination__resolve(struct destination *destination, const char *path)
 {
-	struct walk walk = { .at = destination, .rest = path };
+	struct path_walk walk = { .at = destination, .rest = path };
 	int result;
 
 	*destination = (struct destination){ .folder = AT_FDCWD };

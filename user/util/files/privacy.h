@@ -6,8 +6,7 @@
 
 #include "util/common.h"
 
-/* Takes note of an input. One that is no regular file, or has an ACL, counts as its owner's alone.
- */
+/* Notes an input. One that is no regular file, or has an ACL, counts as its owner's alone. */
 void privacy__inherit(int fd);
 
 /* The same for an input that is private, as a running process is. */

@@ -1,7 +1,7 @@
-/* Finds a function's entry and returns, and the calls that reach those that name a message. */
+#include "ruby/arch/call_sites.h"
+
 #include <errno.h>
 
-#include "ruby/arch/probe_sites.h"
 #include "ruby/arch/x86_64/code.h"
 
 /* An entry point takes a lock, catches panics and times its work, each perhaps in a function. */
@@ -15,7 +15,7 @@ struct functions {
 	size_t count;
 };
 
-struct finder {
+struct call_finder {
 	const struct image *image;
 	const struct call_search *search;
 	struct functions targets;
@@ -37,13 +37,13 @@ static void functions__add(struct functions *functions, uint64_t start)
 		functions->starts[functions->count++] = start;
 }
 
-static void find_targets(struct finder *finder)
+static void find_targets(struct call_finder *finder)
 {
 	struct address_range rest = finder->search->range;
 	uint64_t named = finder->search->named, reference;
 
 	for (int i = 0;
-	     i < MAX_REFERENCES && (reference = image__find_reference(finder->image, rest, named));
+	     i < MAX_REFERENCES && (reference = code__find_reference(finder->image, rest, named));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 
@@ -59,13 +59,11 @@ static int add_site(struct probe_sites *sites, struct probe_site site, struct er
 	if (probe_sites__has(sites, site.address))
 		return error__set(error, -ENOEXEC, "the code at %#lx serves two entry points",
 				  site.address);
-	return probe_sites__add(sites, site)
-		       ? 0
-		       : error__set(error, -E2BIG, "there are too many probe sites");
+	return probe_sites__add_or_fail(sites, site, error);
 }
 
 /* Adds a function's calls of a target to the sites, and its other callees to `queue`. */
-static int visit(const struct finder *finder, uint64_t function, int detail,
+static int visit(const struct call_finder *finder, uint64_t function, int detail,
 		 struct functions *queue)
 {
 	__cleanup(code__free) struct code code = { 0 };
@@ -91,7 +89,7 @@ static int visit(const struct finder *finder, uint64_t function, int detail,
 }
 
 /* Goes down a level at a time, and stops at the first that has a call. */
-static int add_nearest_calls(const struct finder *finder, uint64_t entry_point, int detail)
+static int add_nearest_calls(const struct call_finder *finder, uint64_t entry_point, int detail)
 {
 	struct functions queue = { { entry_point }, 1 };
 	size_t before = finder->sites->count, next = 0;
@@ -111,13 +109,13 @@ static int add_nearest_calls(const struct finder *finder, uint64_t entry_point, 
 }
 
 /* A direct call of `target` that is not a site, or 0. */
-static uint64_t unexplained_call(const struct finder *finder, uint64_t target)
+static uint64_t unexplained_call(const struct call_finder *finder, uint64_t target)
 {
 	struct address_range rest = finder->search->range;
 	uint64_t reference;
 
 	for (int i = 0;
-	     i < MAX_REFERENCES && (reference = image__find_reference(finder->image, rest, target));
+	     i < MAX_REFERENCES && (reference = code__find_reference(finder->image, rest, target));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 		const struct instruction *call;
@@ -134,7 +132,7 @@ static uint64_t unexplained_call(const struct finder *finder, uint64_t target)
 }
 
 /* Only for a lone target: where each entry point has a copy of its own, some are not wanted. */
-static int check_complete(const struct finder *finder)
+static int check_complete(const struct call_finder *finder)
 {
 	uint64_t call = finder->targets.count == 1
 				? unexplained_call(finder, finder->targets.starts[0])
@@ -148,7 +146,9 @@ static int check_complete(const struct finder *finder)
 int call_sites__add_calls(const struct image *image, const struct call_search *search,
 			  struct probe_sites *sites, struct error *error)
 {
-	struct finder finder = { .image = image, .search = search, .sites = sites, .error = error };
+	struct call_finder finder = {
+		.image = image, .search = search, .sites = sites, .error = error
+	};
 	int status = 0;
 
 	find_targets(&finder);
@@ -199,8 +199,9 @@ int call_sites__add_returns(const struct image *image, uint64_t address, enum pr
 			return error__set(error, -ENOEXEC, "the jump at %#lx leaves its function",
 					  at->address);
 		if (at->id == X86_INS_RET &&
-		    !probe_sites__add(sites, (struct probe_site){ at->address, role, RAX, true }))
-			return error__set(error, -E2BIG, "there are too many probe sites");
+		    probe_sites__add_or_fail(
+			    sites, (struct probe_site){ at->address, role, RAX, true }, error))
+			return -E2BIG;
 	}
 	if (sites->count == sites_before)
 		return error__set(error, -ENOEXEC, "the function at %#lx never returns", address);
@@ -212,7 +213,7 @@ static int find_namer(const struct image *image, struct address_range range, uin
 {
 	__cleanup(code__free) struct code code = { 0 };
 
-	*reference = image__find_reference(image, range, address);
+	*reference = code__find_reference(image, range, address);
 	if (!*reference || !code__add_function(&code, image, *reference) ||
 	    !code__names(&code, address))
 		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
@@ -236,7 +237,7 @@ static bool add_callers(const struct image *image, struct address_range range, u
 	uint64_t reference;
 
 	for (int i = 0;
-	     i < MAX_REFERENCES && (reference = image__find_reference(image, range, function));
+	     i < MAX_REFERENCES && (reference = code__find_reference(image, range, function));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 

@@ -1,6 +1,7 @@
 #include "ruby/arch/x86_64/code.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "ruby/arch/x86_64/encoding.h"
 
@@ -275,4 +276,20 @@ uint64_t instruction__destination(const struct instruction *instruction, const s
 	else if (slot)
 		destination = image__word(image, slot);
 	return range__has(image->code, destination) ? destination : 0;
+}
+
+uint64_t code__find_reference(const struct image *image, struct address_range range,
+			      uint64_t target)
+{
+	const uint8_t *bytes = image__scanned_at(image, range.start, range.end - range.start);
+	uint32_t value;
+
+	for (uint64_t at = range.start; bytes && at + sizeof(value) <= range.end; at++, bytes++) {
+		memcpy(&value, bytes, sizeof(value));
+		if (value == (uint32_t)(target - at - sizeof(value))) {
+			image__at(image, at, sizeof(value)); /* for --diagnose to keep */
+			return at;
+		}
+	}
+	return 0;
 }

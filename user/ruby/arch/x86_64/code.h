@@ -3,23 +3,8 @@
 
 #include <capstone/capstone.h>
 
+#include "ruby/arch/x86_64/registers.h"
 #include "ruby/elf/image.h"
-
-/* Numbered as in an instruction's encoding. A part of a register counts as the register. */
-enum {
-	NO_REGISTER = -1,
-	RAX = 0,
-	RCX = 1,
-	RDX = 2,
-	RSP = 4,
-	RBP = 5,
-	RSI = 6,
-	RDI = 7,
-	REGISTER_COUNT = 16,
-};
-
-#define CALLER_SAVED 0x0fc7 /* rax, rcx, rdx, rsi, rdi and r8 to r11 */
-#define REGISTER_BIT(number) ((number) < 0 ? 0U : 1U << (number))
 
 enum operand_kind {
 	OPERAND_NONE,
@@ -81,6 +66,13 @@ const struct instruction *code__next(const struct code *code, const struct instr
 
 /* Whether a memory operand of any instruction is this address in the file. */
 bool code__names(const struct code *code, uint64_t address);
+
+/*
+ * The first address in `range` of four bytes that would be a reference to `target` if they ended an
+ * instruction, or 0. Only decoding can tell whether they do.
+ */
+uint64_t code__find_reference(const struct image *image, struct address_range range,
+			      uint64_t target);
 
 /* Where a call or jump goes within the file, through the PLT or GOT if need be, or 0. */
 uint64_t instruction__destination(const struct instruction *instruction, const struct image *image);

@@ -1,8 +1,9 @@
-/* Finds the functions through which a JIT is asked to compile, and where it overwrites code. */
+#include "ruby/arch/compiler_calls.h"
+
 #include <errno.h>
 #include <string.h>
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/call_sites.h"
 #include "ruby/arch/x86_64/code.h"
 
 /* A stub's function takes a lock, times its work and compiles, each perhaps in a function. */
@@ -13,7 +14,7 @@
 #define MAX_REFERENCES 64
 #define MAX_STEPS_BACK 12
 
-struct finder {
+struct stub_finder {
 	const struct image *image;
 	struct address_range range;
 	uint64_t stack_check; /* rb_ec_stack_check, or 0 */
@@ -44,7 +45,7 @@ static bool is_among(const uint64_t *items, size_t count, uint64_t item)
 }
 
 /* Goes down a level at a time. Below the timing, only the timed functions' callees matter. */
-static struct reach explore(const struct finder *finder, uint64_t start)
+static struct reach explore(const struct stub_finder *finder, uint64_t start)
 {
 	uint64_t queue[MAX_VISITS] = { start };
 	struct reach reach = { 0 };
@@ -78,13 +79,6 @@ static struct reach explore(const struct finder *finder, uint64_t start)
 	return reach;
 }
 
-static int add(struct probe_sites *sites, struct probe_site site, struct error *error)
-{
-	return probe_sites__add(sites, site)
-		       ? 0
-		       : error__set(error, -E2BIG, "there are too many probe sites");
-}
-
 static int add_function(const struct image *image, uint64_t function, enum compile_trigger trigger,
 			struct probe_sites *sites, struct error *error)
 {
@@ -97,7 +91,7 @@ static int add_function(const struct image *image, uint64_t function, enum compi
 }
 
 /* The function whose address the bytes at `at` would load, were they `lea register, [rip + n]`. */
-static uint64_t function_taken(const struct finder *finder, uint64_t at)
+static uint64_t function_taken(const struct stub_finder *finder, uint64_t at)
 {
 	const uint8_t wide = 0x48, high_register = 0x04, lea = 0x8d, mode = 0xc7, relative = 0x05;
 	const uint8_t *bytes = image__at(finder->image, at, 7);
@@ -113,9 +107,8 @@ static uint64_t function_taken(const struct finder *finder, uint64_t at)
 	return function && function->range.start == at ? at : 0;
 }
 
-/* Generated code calls the stubs' functions, so the JIT takes their addresses. They time their
- * work. */
-static int add_stubs(const struct finder *finder, size_t *entries, size_t *branches,
+/* A stub's function is one whose address the JIT takes, and that times its work. */
+static int add_stubs(const struct stub_finder *finder, size_t *entries, size_t *branches,
 		     struct probe_sites *sites, struct error *error)
 {
 	uint64_t seen[MAX_CANDIDATES];
@@ -139,11 +132,12 @@ static int add_stubs(const struct finder *finder, size_t *entries, size_t *branc
 						  : COMPILE_TRIGGER_ENTRY_STUB,
 				      sites, error);
 		if (status == 0 && reach.check)
-			status = add(sites,
-				     (struct probe_site){ .address = reach.check,
-							  .role = PROBE_COMPILE_POSITION,
-							  .stepped = reach.check_stepped },
-				     error);
+			status = probe_sites__add_or_fail(
+				sites,
+				(struct probe_site){ .address = reach.check,
+						     .role = PROBE_COMPILE_POSITION,
+						     .stepped = reach.check_stepped },
+				error);
 	}
 	return status;
 }
@@ -164,7 +158,8 @@ int compiler_calls__add_entries(const struct image *image, struct address_range 
 				struct error *error)
 {
 	/* YJIT's entry point begins with the stack check that its branch stub also makes. */
-	struct finder finder = { image, range, yjit_entry ? first_callee(image, yjit_entry) : 0 };
+	struct stub_finder finder = { image, range,
+				      yjit_entry ? first_callee(image, yjit_entry) : 0 };
 	size_t entries = 0, branches = 0;
 	int status = add_stubs(&finder, &entries, &branches, sites, error);
 
@@ -215,7 +210,7 @@ int compiler_calls__add_expected(const struct image *image, const struct expecta
 	uint64_t reference;
 
 	for (int i = 0; i < MAX_REFERENCES &&
-			(reference = image__find_reference(image, rest, expectation->message));
+			(reference = code__find_reference(image, rest, expectation->message));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 		const struct instruction *naming, *call;
@@ -230,11 +225,12 @@ int compiler_calls__add_expected(const struct image *image, const struct expecta
 		if (!call)
 			return error__set(error, -ENOEXEC, "the check at %#lx follows no call",
 					  reference);
-		if (add(sites,
-			(struct probe_site){ .address = call->address,
-					     .role = expectation->role,
-					     .stepped = instruction__is_stepped(call) },
-			error))
+		if (probe_sites__add_or_fail(
+			    sites,
+			    (struct probe_site){ .address = call->address,
+						 .role = expectation->role,
+						 .stepped = instruction__is_stepped(call) },
+			    error))
 			return -E2BIG;
 	}
 	return sites->count > before

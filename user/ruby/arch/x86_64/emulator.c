@@ -6,7 +6,7 @@
 #include "ruby/arch/x86_64/encoding.h"
 
 #define MAX_STEPS 1000000
-#define MAX_IDLE_STEPS 20000 /* with no call answered: a loop over made-up data */
+#define MAX_IDLE_STEPS 20000 /* with no call answered: a loop over invented data */
 #define MAX_OPERATIONS 65536
 #define MAX_DEPTH 32
 #define MAX_GIVEN_UP 16
@@ -22,7 +22,7 @@ struct emulator {
 	struct number_map by_address;
 };
 
-struct run {
+struct emulator_run {
 	const struct emulation *emulation;
 	struct cpu cpu;
 	struct cpu callers[MAX_DEPTH]; /* as each was when it made its call */
@@ -84,7 +84,7 @@ static const struct operation *fetch(struct emulator *emulator, uint64_t address
 	return &emulator->operations[emulator->count - 1];
 }
 
-static void leave(struct run *run)
+static void leave(struct emulator_run *run)
 {
 	run->ended |= run->depth == 0;
 	run->depth -= !run->ended;
@@ -92,7 +92,7 @@ static void leave(struct run *run)
 }
 
 /* The registers that a callee may change are cleared, so that none passes for its result. */
-static void give_up(struct run *run)
+static void give_up(struct emulator_run *run)
 {
 	if (run->depth == 0 || ++run->given_up > MAX_GIVEN_UP) {
 		run->ended = true;
@@ -106,7 +106,7 @@ static void give_up(struct run *run)
 }
 
 /* A jump may end in a function too: from the PLT, or as a tail call. */
-static void go_to(struct run *run, uint64_t target)
+static void go_to(struct emulator_run *run, uint64_t target)
 {
 	const struct emulation *emulation = run->emulation;
 	struct emulated_call call = { .function = target };
@@ -125,7 +125,7 @@ static void go_to(struct run *run, uint64_t target)
 	}
 }
 
-static void enter(struct run *run, uint64_t target)
+static void enter(struct emulator_run *run, uint64_t target)
 {
 	struct cpu *cpu = &run->cpu;
 
@@ -137,7 +137,7 @@ static void enter(struct run *run, uint64_t target)
 	go_to(run, target);
 }
 
-static void step(struct run *run, const struct operation *operation)
+static void step(struct emulator_run *run, const struct operation *operation)
 {
 	run->cpu.next += operation->size;
 	if (operation->id == X86_INS_CALL)
@@ -153,8 +153,8 @@ static void step(struct run *run, const struct operation *operation)
 uint64_t emulator__run(struct emulator *emulator, const struct emulation *emulation,
 		       struct emulated_call call)
 {
-	struct run run = { .emulation = emulation,
-			   .cpu = { .next = call.function, .memory = emulation->memory } };
+	struct emulator_run run = { .emulation = emulation,
+				    .cpu = { .next = call.function, .memory = emulation->memory } };
 
 	run.cpu.registers[RSP] = emulated_memory__stack_top();
 	cpu__push(&run.cpu, 0);

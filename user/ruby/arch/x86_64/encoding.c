@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/arch/x86_64/registers.h"
+#include "util/common.h"
 
 enum {
 	OPERAND_SIZE_PREFIX = 0x66,
@@ -77,7 +78,7 @@ static const char *const evex_opcodes[MAP_COUNT] = {
 	[6] = "13-13 2c-2d 42-43 4c-4f 56-57 96-9f a6-af b6-bf d6-d7 ",
 };
 
-struct rule {
+struct opcode_rule {
 	uint8_t schemes, map, prefixes, first_opcode, last_opcode;
 	uint16_t traits;
 	uint8_t modrm_mask, modrm;
@@ -89,7 +90,7 @@ struct rule {
 #define ANY_MODRM 0, 0
 
 /* The first that fits holds. A vector instruction that has none changes only vectors and memory. */
-static const struct rule rules[] = {
+static const struct opcode_rule rules[] = {
 	/* rdssp, incssp, saveprevssp, rstorssp and wrss */
 	{ LEGACY, 1, WITH_F3, 0x1e, 0x1e, WRITES_RM | IS_IDLE, REGISTER_FORM(1) },
 	{ LEGACY, 1, WITH_F3, 0xae, 0xae, 0, REGISTER_FORM(5) },
@@ -155,7 +156,7 @@ static const struct rule rules[] = {
 };
 
 /* An instruction's bytes, and the fields that have been read from them. */
-struct reader {
+struct encoding_reader {
 	const uint8_t *bytes;
 	size_t size, at; /* `at` goes past `size` if the instruction is cut off */
 	enum scheme scheme;
@@ -166,12 +167,12 @@ struct reader {
 	bool moves_address; /* a prefix adds a base to an address, or cuts it to 32 bits */
 };
 
-static uint8_t peek(const struct reader *reader)
+static uint8_t peek(const struct encoding_reader *reader)
 {
 	return reader->at < reader->size ? reader->bytes[reader->at] : 0;
 }
 
-static uint8_t take(struct reader *reader)
+static uint8_t take(struct encoding_reader *reader)
 {
 	uint8_t byte = peek(reader);
 
@@ -179,7 +180,7 @@ static uint8_t take(struct reader *reader)
 	return byte;
 }
 
-static bool take_if(struct reader *reader, uint8_t byte)
+static bool take_if(struct encoding_reader *reader, uint8_t byte)
 {
 	bool matches = peek(reader) == byte;
 
@@ -193,7 +194,7 @@ static bool is_unused_segment(uint8_t byte)
 	return (byte & 0xe7) == 0x26;
 }
 
-static bool take_prefix(struct reader *reader)
+static bool take_prefix(struct encoding_reader *reader)
 {
 	uint8_t byte = peek(reader);
 
@@ -212,7 +213,7 @@ static bool take_prefix(struct reader *reader)
 }
 
 /* REX is 0100WRXB. One that another prefix follows is ignored. */
-static void take_prefixes(struct reader *reader)
+static void take_prefixes(struct encoding_reader *reader)
 {
 	for (;;) {
 		uint8_t rex = (peek(reader) & 0xf0) == 0x40 ? take(reader) : 0;
@@ -233,7 +234,7 @@ static void take_prefixes(struct reader *reader)
  *   c4  RXBmmmmm WvvvvLpp
  *   62  RXBR0mmm Wvvvv1pp zLLbVaaa
  */
-static bool take_vector_prefix(struct reader *reader)
+static bool take_vector_prefix(struct encoding_reader *reader)
 {
 	bool is_alone = reader->prefix == PLAIN && !reader->is_locked && !reader->has_rex;
 	uint8_t kind = take(reader), first = take(reader);
@@ -249,7 +250,7 @@ static bool take_vector_prefix(struct reader *reader)
 	return is_alone && reader->map < MAP_COUNT && (kind != EVEX_PREFIX || second & 4);
 }
 
-static bool is_assigned(const struct reader *reader)
+static bool is_assigned(const struct encoding_reader *reader)
 {
 	static const char digits[] = "0123456789abcdef";
 	const char opcode[] = { digits[reader->opcode >> 4], digits[reader->opcode & 0x0f] };
@@ -267,11 +268,11 @@ static bool names_register(uint8_t modrm)
 	return modrm >> 6 == 3;
 }
 
-static const struct rule *find_rule(const struct reader *reader)
+static const struct opcode_rule *find_rule(const struct encoding_reader *reader)
 {
 	uint8_t modrm = peek(reader);
 
-	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
+	for (const struct opcode_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
 		if (rule->map == reader->map && rule->first_opcode <= reader->opcode &&
 		    reader->opcode <= rule->last_opcode && (rule->schemes & reader->scheme) &&
 		    (rule->prefixes & reader->prefix) &&
@@ -282,7 +283,7 @@ static const struct rule *find_rule(const struct reader *reader)
 }
 
 /* ModRM is mod, reg and rm in 2, 3 and 3 bits. The lowest three of SIB are its base. */
-static void take_address(struct reader *reader, uint8_t modrm, struct encoding *encoding)
+static void take_address(struct encoding_reader *reader, uint8_t modrm, struct encoding *encoding)
 {
 	const uint8_t with_sib = 4, without_base = 5;
 	uint8_t mod = modrm >> 6, rm = modrm & 7;
@@ -298,7 +299,8 @@ static void take_address(struct reader *reader, uint8_t modrm, struct encoding *
 	encoding->distance = encoding->is_relative ? (int32_t)displacement : 0;
 }
 
-static uint16_t registers_written(const struct reader *reader, uint16_t traits, uint8_t modrm)
+static uint16_t registers_written(const struct encoding_reader *reader, uint16_t traits,
+				  uint8_t modrm)
 {
 	return (traits & WRITES_REG ? 1U << (reader->high_reg + (modrm >> 3 & 7)) : 0) |
 	       (traits & WRITES_RM && names_register(modrm) ? 1U << (reader->high_rm + (modrm & 7))
@@ -309,7 +311,7 @@ static uint16_t registers_written(const struct reader *reader, uint16_t traits, 
 }
 
 /* Takes what follows the opcode. */
-static struct encoding take_operands(struct reader *reader, uint16_t traits)
+static struct encoding take_operands(struct encoding_reader *reader, uint16_t traits)
 {
 	struct encoding encoding = { .kind = ENCODING_KNOWN,
 				     .writes_flags = traits & WRITES_FLAGS,
@@ -330,10 +332,10 @@ static struct encoding take_operands(struct reader *reader, uint16_t traits)
 	return encoding;
 }
 
-static struct encoding read_vector(struct reader *reader)
+static struct encoding read_vector(struct encoding_reader *reader)
 {
 	bool is_well_formed = take_vector_prefix(reader);
-	const struct rule *rule;
+	const struct opcode_rule *rule;
 
 	reader->opcode = take(reader);
 	if (!is_well_formed || !is_assigned(reader))
@@ -342,9 +344,9 @@ static struct encoding read_vector(struct reader *reader)
 	return take_operands(reader, rule ? rule->traits : 0);
 }
 
-static struct encoding read_escaped(struct reader *reader)
+static struct encoding read_escaped(struct encoding_reader *reader)
 {
-	const struct rule *rule;
+	const struct opcode_rule *rule;
 
 	reader->map = take_if(reader, ESCAPE_TO_MAP_2)	 ? 2
 		      : take_if(reader, ESCAPE_TO_MAP_3) ? 3
@@ -357,11 +359,12 @@ static struct encoding read_escaped(struct reader *reader)
 
 struct encoding encoding__read(const uint8_t *bytes, size_t size)
 {
-	struct reader reader = { .bytes = bytes,
-				 .size = size < MAX_INSTRUCTION_BYTES ? size
-								      : MAX_INSTRUCTION_BYTES,
-				 .scheme = LEGACY,
-				 .prefix = PLAIN };
+	struct encoding_reader reader = { .bytes = bytes,
+					  .size = size < MAX_INSTRUCTION_BYTES
+							  ? size
+							  : MAX_INSTRUCTION_BYTES,
+					  .scheme = LEGACY,
+					  .prefix = PLAIN };
 	uint8_t next;
 
 	take_prefixes(&reader);

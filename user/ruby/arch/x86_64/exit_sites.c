@@ -1,14 +1,13 @@
 /*
- * Chooses where to probe for the Qundef with which JIT code returns to the interpreter.
- *
  * The VM calls JIT code from vm_exec_core and from the functions that call that. After each such
  * call, a Qundef takes one of a few short paths, and each must pass exactly one probe. The rest is
  * a matter of cost: a probe traps each time that its instruction runs, and from 4 to 16 times as
  * long if the kernel has to single-step it.
  */
+#include "ruby/arch/exit_sites.h"
+
 #include <errno.h>
 
-#include "ruby/arch/probe_sites.h"
 #include "ruby/arch/x86_64/paths.h"
 
 #define MAX_PATH_STEPS 32
@@ -17,15 +16,15 @@
 #define MAX_OUTLINED_PARTS 8
 #define MAX_CALLERS 16
 
-/* What makes a site dear. Each outweighs those before it, and the loss of the clue in rcx. */
+/* What makes a site costly. Each outweighs all before it. To come after rcx is lost costs 1. */
 enum {
-	COST_OF_LITTLE = 2,
+	COST_OF_RARE_STEP = 2,
 	COST_OF_SHARING = 4,
 	COST_OF_EVERY_RETURN = 8,
-	COST_OF_ALL = 16,
+	COST_OF_FREQUENT_STEP = 16,
 };
 
-struct step {
+struct path_step {
 	const struct instruction *at;
 	uint16_t holders; /* the registers that hold the result before it runs */
 	bool compared;	  /* the zero flag says whether the result is Qundef */
@@ -33,15 +32,15 @@ struct step {
 	bool rcx_kept;	  /* JIT code leaves a clue to the kind of exit in rcx */
 };
 
-struct path {
-	struct step steps[MAX_PATH_STEPS];
+struct exit_path {
+	struct path_step steps[MAX_PATH_STEPS];
 	size_t count;
 	unsigned int forks; /* the branches on it that do not depend on the result */
 	bool tested;	    /* it has come to the branch that does */
 	bool throws;	    /* it left at the check for a pending throw */
 };
 
-struct finder {
+struct exit_finder {
 	const struct image *image;
 	const struct exit_search *search;
 	struct exit_sites *found;
@@ -51,7 +50,7 @@ struct finder {
 	struct prover prover;
 	uint64_t function; /* whose code that is */
 	bool in_interpreter;
-	struct path paths[MAX_PATHS];
+	struct exit_path paths[MAX_PATHS];
 	size_t path_count;
 };
 
@@ -60,7 +59,7 @@ static int first_holder(uint16_t holders)
 	return holders ? __builtin_ctz(holders) : NO_REGISTER;
 }
 
-static void track(const struct finder *finder, struct step *step)
+static void track(const struct exit_finder *finder, struct path_step *step)
 {
 	const struct instruction *at = step->at;
 	bool copies = step->holders & REGISTER_BIT(instruction__copies(at));
@@ -76,10 +75,10 @@ static void track(const struct finder *finder, struct step *step)
 }
 
 /* Right after its call, the interpreter tests ec->tag->state, an int. */
-static bool is_throw(const struct finder *finder, const struct path *path,
+static bool is_throw(const struct exit_finder *finder, const struct exit_path *path,
 		     const struct instruction *to)
 {
-	const struct step *branch = &path->steps[path->count - 1], *setter = branch;
+	const struct path_step *branch = &path->steps[path->count - 1], *setter = branch;
 	const struct operand *operands;
 
 	while (setter > path->steps && !setter->at->writes_flags)
@@ -95,14 +94,14 @@ static bool is_throw(const struct finder *finder, const struct path *path,
 }
 
 /* Follows a Qundef from a call. `take` has a bit for each fork. False if there is no end to it. */
-static bool trace(const struct finder *finder, const struct instruction *call, unsigned int take,
-		  struct path *path)
+static bool trace(const struct exit_finder *finder, const struct instruction *call,
+		  unsigned int take, struct exit_path *path)
 {
-	struct step step = { .at = code__next(&finder->code, call),
-			     .holders = REGISTER_BIT(RAX),
-			     .rcx_kept = true };
+	struct path_step step = { .at = code__next(&finder->code, call),
+				  .holders = REGISTER_BIT(RAX),
+				  .rcx_kept = true };
 
-	for (*path = (struct path){ 0 }; step.at && path->count < MAX_PATH_STEPS;) {
+	for (*path = (struct exit_path){ 0 }; step.at && path->count < MAX_PATH_STEPS;) {
 		const struct instruction *at = step.at, *next = code__next(&finder->code, at);
 		const struct instruction *target = code__at(&finder->code, at->target);
 
@@ -129,12 +128,12 @@ static bool trace(const struct finder *finder, const struct instruction *call, u
 }
 
 /* A throw never comes with a Qundef. Any other path needs a site, even if it ends at a call. */
-static bool add_paths(struct finder *finder, const struct instruction *call)
+static bool add_paths(struct exit_finder *finder, const struct instruction *call)
 {
 	bool tested = false;
 
 	for (unsigned int take = 0; take < 1U << MAX_FORKS; take++) {
-		struct path path;
+		struct exit_path path;
 		bool ends = trace(finder, call, take, &path);
 
 		if (take >> path.forks || (path.throws && !path.tested))
@@ -151,7 +150,7 @@ static bool add_paths(struct finder *finder, const struct instruction *call)
  * The clue in rcx tells of a stub's exit, which a probe on the stub can do too, or of a return from
  * an exception handler, which the interpreter never gets.
  */
-static bool needs_clue(const struct finder *finder)
+static bool needs_clue(const struct exit_finder *finder)
 {
 	return !finder->in_interpreter || !finder->search->stub_returns.count;
 }
@@ -160,13 +159,14 @@ static bool needs_clue(const struct finder *finder)
  * Outside the interpreter, sharing a site with the code that has no JIT entry beats a trap for
  * every block that a C method yields to. Inside, that code is every call.
  */
-static bool may_share(const struct finder *finder, const struct step *step)
+static bool may_share(const struct exit_finder *finder, const struct path_step *step)
 {
 	return step->only_qundef && !finder->in_interpreter;
 }
 
 /* Finds how a probe here tells an exit, and gives the cost of its other hits, or -1. */
-static int cost_of_hits(struct finder *finder, const struct step *step, struct probe_site *site)
+static int cost_of_hits(struct exit_finder *finder, const struct path_step *step,
+			struct probe_site *site)
 {
 	bool zero_flag = step->only_qundef && step->compared;
 	uint64_t qundef = finder->search->qundef;
@@ -192,8 +192,8 @@ static int cost_of_hits(struct finder *finder, const struct step *step, struct p
 }
 
 /* Lower is cheaper. Negative if a probe here could miscount, or the kernel would not take it. */
-static int cost_of(struct finder *finder, enum site_choice choice, const struct step *step,
-		   struct probe_site *site)
+static int cost_of(struct exit_finder *finder, enum site_choice choice,
+		   const struct path_step *step, struct probe_site *site)
 {
 	const struct instruction *at = step->at;
 	int cost;
@@ -209,18 +209,18 @@ static int cost_of(struct finder *finder, enum site_choice choice, const struct 
 				     .stepped = instruction__is_stepped(at) };
 	cost = cost_of_hits(finder, step, site);
 	if (cost >= 0 && site->stepped)
-		cost += choice == SITES_EMULATED ? COST_OF_ALL : COST_OF_LITTLE;
+		cost += choice == SITES_EMULATED ? COST_OF_FREQUENT_STEP : COST_OF_RARE_STEP;
 	return cost < 0 ? cost : cost + !step->rcx_kept;
 }
 
-static bool add_cheapest_site(struct finder *finder, enum site_choice choice,
-			      const struct path *path, const struct probe_sites *banned,
+static bool add_cheapest_site(struct exit_finder *finder, enum site_choice choice,
+			      const struct exit_path *path, const struct probe_sites *banned,
 			      struct probe_sites *sites)
 {
 	struct probe_site best = { 0 }, site = { 0 };
 	int best_cost = -1;
 
-	for (const struct step *step = path->steps; step < path->steps + path->count; step++) {
+	for (const struct path_step *step = path->steps; step < path->steps + path->count; step++) {
 		int cost = probe_sites__has(banned, step->at->address)
 				   ? -1
 				   : cost_of(finder, choice, step, &site);
@@ -235,10 +235,10 @@ static bool add_cheapest_site(struct finder *finder, enum site_choice choice,
 }
 
 /* A site that a Qundef would reach after it has been counted at another, or 0. */
-static uint64_t second_site(const struct finder *finder, const struct probe_sites *sites)
+static uint64_t second_site(const struct exit_finder *finder, const struct probe_sites *sites)
 {
-	for (const struct path *path = finder->paths; path < finder->paths + finder->path_count;
-	     path++) {
+	for (const struct exit_path *path = finder->paths;
+	     path < finder->paths + finder->path_count; path++) {
 		bool counted = false;
 
 		for (size_t i = 0; i < path->count; i++) {
@@ -252,11 +252,11 @@ static uint64_t second_site(const struct finder *finder, const struct probe_site
 	return 0;
 }
 
-static bool loses_clue(const struct finder *finder, const struct probe_sites *sites)
+static bool loses_clue(const struct exit_finder *finder, const struct probe_sites *sites)
 {
-	for (const struct path *path = finder->paths; path < finder->paths + finder->path_count;
-	     path++)
-		for (const struct step *step = path->steps; step < path->steps + path->count;
+	for (const struct exit_path *path = finder->paths;
+	     path < finder->paths + finder->path_count; path++)
+		for (const struct path_step *step = path->steps; step < path->steps + path->count;
 		     step++)
 			if (!step->rcx_kept && probe_sites__has(sites, step->at->address))
 				return true;
@@ -264,7 +264,7 @@ static bool loses_clue(const struct finder *finder, const struct probe_sites *si
 }
 
 /* Paths merge, so one path's best site may lie on another that needs an earlier one of its own. */
-static bool choose_sites(struct finder *finder, enum site_choice choice)
+static bool choose_sites(struct exit_finder *finder, enum site_choice choice)
 {
 	struct probe_sites *sites = &finder->found->choices[choice], banned = { 0 }, chosen;
 	struct probe_site second = { 0 };
@@ -284,7 +284,7 @@ static bool choose_sites(struct finder *finder, enum site_choice choice)
 }
 
 /* Decodes a function with the parts that the compiler has moved out of it. */
-static bool decode_whole(struct finder *finder, uint64_t function)
+static bool decode_whole(struct exit_finder *finder, uint64_t function)
 {
 	struct code *code = &finder->code;
 	size_t parts = 0;
@@ -306,7 +306,7 @@ static bool decode_whole(struct finder *finder, uint64_t function)
 	return true;
 }
 
-static int add_sites_of(struct finder *finder, uint64_t function, struct error *error)
+static int add_sites_of(struct exit_finder *finder, uint64_t function, struct error *error)
 {
 	if (!decode_whole(finder, function))
 		return error__set(error, -ENOEXEC, "the function at %#lx does not decode",
@@ -333,7 +333,7 @@ static int add_sites_of(struct finder *finder, uint64_t function, struct error *
 	return 0;
 }
 
-static bool is_on_a_path(const struct finder *finder, const struct instruction *instruction)
+static bool is_on_a_path(const struct exit_finder *finder, const struct instruction *instruction)
 {
 	for (size_t i = 0; i < finder->path_count; i++)
 		if (finder->paths[i].steps[finder->paths[i].count - 1].at == instruction)
@@ -358,7 +358,7 @@ static bool passes_null(const struct code *code, const struct instruction *call)
  * fetches its table of handlers. A call that no known path leads to means a missed call of JIT
  * code.
  */
-static size_t unexplained_calls(const struct finder *finder)
+static size_t unexplained_calls(const struct exit_finder *finder)
 {
 	size_t count = 0;
 
@@ -372,14 +372,14 @@ static size_t unexplained_calls(const struct finder *finder)
 	return count;
 }
 
-static int add_callers_sites(struct finder *finder, struct error *error)
+static int add_callers_sites(struct exit_finder *finder, struct error *error)
 {
 	struct address_range rest = finder->image->code;
 	size_t calls_before = finder->jit_calls;
 	uint64_t reference;
 
-	for (int callers = 0; (reference = image__find_reference(finder->image, rest,
-								 finder->search->interpreter));) {
+	for (int callers = 0; (reference = code__find_reference(finder->image, rest,
+								finder->search->interpreter));) {
 		const uint8_t call_opcode = 0xe8;
 		const struct function *caller = image__function_at(finder->image, reference);
 		int status;
@@ -401,21 +401,22 @@ static int add_callers_sites(struct finder *finder, struct error *error)
 	return 0;
 }
 
-static int add_stub_returns(const struct finder *finder, struct error *error)
+static int add_stub_returns(const struct exit_finder *finder, struct error *error)
 {
 	const struct probe_sites *returns = &finder->search->stub_returns;
 
 	for (size_t choice = 0; choice < SITE_CHOICES; choice++)
 		for (size_t i = 0; finder->loses_clue[choice] && i < returns->count; i++)
-			if (!probe_sites__add(&finder->found->choices[choice], returns->sites[i]))
-				return error__set(error, -E2BIG, "there are too many probe sites");
+			if (probe_sites__add_or_fail(&finder->found->choices[choice],
+						     returns->sites[i], error))
+				return -E2BIG;
 	return 0;
 }
 
 int exit_sites__find(const struct image *image, const struct exit_search *search,
 		     struct exit_sites *found, struct error *error)
 {
-	__cleanup(cleanup_free) struct finder *finder = xcalloc(1, sizeof(*finder));
+	__cleanup(cleanup_free) struct exit_finder *finder = xcalloc(1, sizeof(*finder));
 	int status;
 
 	*found = (struct exit_sites){ 0 };

@@ -1,7 +1,6 @@
-/* What the code that YJIT and ZJIT write looks like. */
-#include <string.h>
+#include "ruby/arch/generated_code.h"
 
-#include "ruby/arch/probe_sites.h"
+#include <string.h>
 
 bool generated_code__is_exit(const char *code, size_t length)
 {

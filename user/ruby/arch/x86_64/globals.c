@@ -1,7 +1,7 @@
-/* Reads the addresses of globals, and offsets into them, out of short functions. */
+#include "ruby/arch/globals.h"
+
 #include <string.h>
 
-#include "ruby/arch/probe_sites.h"
 #include "ruby/arch/x86_64/code.h"
 
 #define MAX_STEPS 256
@@ -10,7 +10,7 @@
 #define MAX_FUNCTIONS_VISITED 32
 
 /* A register's content: nothing known, the constant chain.global, or the end of the chain. */
-struct value {
+struct register_value {
 	enum {
 		UNKNOWN,
 		CONSTANT,
@@ -20,25 +20,26 @@ struct value {
 	struct load_chain chain;
 };
 
-static struct value constant(uint64_t number)
+static struct register_value constant(uint64_t number)
 {
-	return (struct value){ .kind = CONSTANT, .chain.global = number };
+	return (struct register_value){ .kind = CONSTANT, .chain.global = number };
 }
 
-static struct value load(const struct image *image, const struct value *registers,
-			 const struct operand *memory)
+static struct register_value load(const struct image *image, const struct register_value *registers,
+				  const struct operand *memory)
 {
-	struct value base = memory->reg == NO_REGISTER ? constant(0) : registers[memory->reg];
+	struct register_value base =
+		memory->reg == NO_REGISTER ? constant(0) : registers[memory->reg];
 
 	if (memory->indexed || memory->thread_local || base.chain.count == MAX_LOAD_CHAIN)
-		return (struct value){ .kind = UNKNOWN };
+		return (struct register_value){ .kind = UNKNOWN };
 	if (base.kind == CONSTANT) {
 		uint64_t address = base.chain.global + memory->value;
 
 		/* A pointer that is set from the start is the GOT's. */
 		if (memory->size == 8 && image__word(image, address))
 			return constant(image__word(image, address));
-		base = (struct value){ .kind = LOADED, .chain.global = address };
+		base = (struct register_value){ .kind = LOADED, .chain.global = address };
 	} else if (base.kind == LOADED) {
 		base.chain.offsets[base.chain.count++] = memory->value;
 	}
@@ -47,31 +48,33 @@ static struct value load(const struct image *image, const struct value *register
 }
 
 /* bextr's last operand has the first bit in its lowest byte, and the number of bits in the next. */
-static struct value extract_bits(const struct image *image, const struct value *registers,
-				 const struct instruction *instruction)
+static struct register_value extract_bits(const struct image *image,
+					  const struct register_value *registers,
+					  const struct instruction *instruction)
 {
 	const struct operand *from = &instruction->operands[1], *by = &instruction->operands[2];
-	struct value value =
+	struct register_value value =
 		from->kind == OPERAND_MEMORY ? load(image, registers, from) : registers[from->reg];
 	uint8_t first, count;
 
 	if (value.kind != LOADED || by->kind != OPERAND_REGISTER ||
 	    registers[by->reg].kind != CONSTANT)
-		return (struct value){ .kind = UNKNOWN };
+		return (struct register_value){ .kind = UNKNOWN };
 	first = registers[by->reg].chain.global;
 	count = registers[by->reg].chain.global >> 8;
 	if (value.shift + first + count >= from->size * 8U)
-		return (struct value){ .kind = UNKNOWN };
+		return (struct register_value){ .kind = UNKNOWN };
 	value.shift += first;
 	value.chain.mask &= ((1ULL << count) - 1) << value.shift;
 	return value;
 }
 
-static struct value evaluate(const struct image *image, const struct value *registers,
-			     const struct instruction *instruction)
+static struct register_value evaluate(const struct image *image,
+				      const struct register_value *registers,
+				      const struct instruction *instruction)
 {
 	const struct operand *from = &instruction->operands[1];
-	struct value value = registers[instruction->operands[0].reg];
+	struct register_value value = registers[instruction->operands[0].reg];
 	bool moves = instruction->id == X86_INS_MOV || instruction->id == X86_INS_MOVZX;
 
 	if (instruction->id == X86_INS_LEA && instruction__address(instruction))
@@ -85,7 +88,7 @@ static struct value evaluate(const struct image *image, const struct value *regi
 	if (moves && from->reg != NO_REGISTER)
 		return registers[from->reg];
 	if (value.kind != LOADED || from->kind != OPERAND_CONSTANT)
-		return (struct value){ .kind = UNKNOWN };
+		return (struct register_value){ .kind = UNKNOWN };
 	if (instruction->id == X86_INS_SHR && value.shift + (uint64_t)from->value < 64)
 		value.shift += from->value;
 	else if (instruction->id == X86_INS_AND)
@@ -95,23 +98,24 @@ static struct value evaluate(const struct image *image, const struct value *regi
 	return value;
 }
 
-static void execute(const struct image *image, struct value *registers,
+static void execute(const struct image *image, struct register_value *registers,
 		    const struct instruction *instruction)
 {
 	const struct operand *to = &instruction->operands[0];
 	bool sets = to->kind == OPERAND_REGISTER && instruction->flow == FLOW_NEXT &&
 		    (instruction->writes & REGISTER_BIT(to->reg));
-	struct value result = sets ? evaluate(image, registers, instruction) : (struct value){ 0 };
+	struct register_value result =
+		sets ? evaluate(image, registers, instruction) : (struct register_value){ 0 };
 
 	for (int reg = 0; reg < REGISTER_COUNT; reg++)
 		if (instruction->writes & REGISTER_BIT(reg))
-			registers[reg] = (struct value){ .kind = UNKNOWN };
+			registers[reg] = (struct register_value){ .kind = UNKNOWN };
 	if (sets)
 		registers[to->reg] = result;
 }
 
 /* Runs from `address` to the function's return, taking each comparison as unequal. */
-static bool run(const struct image *image, uint64_t address, struct value *registers)
+static bool run(const struct image *image, uint64_t address, struct register_value *registers)
 {
 	__cleanup(code__free) struct code code = { 0 };
 	uint64_t returns[MAX_CALL_DEPTH];
@@ -143,7 +147,7 @@ static bool run(const struct image *image, uint64_t address, struct value *regis
 
 bool globals__returned_value(const struct image *image, uint64_t function, struct load_chain *chain)
 {
-	struct value registers[REGISTER_COUNT] = { 0 };
+	struct register_value registers[REGISTER_COUNT] = { 0 };
 
 	if (!run(image, function, registers) || registers[RAX].kind != LOADED)
 		return false;
@@ -177,7 +181,7 @@ static bool through_got(const struct image *image, const struct code *code,
 
 /* A program's thread-locals are below the thread pointer; the stack protector's word is above. */
 static bool at_fixed_offset(const struct code *code, const struct instruction *at,
-			    const struct value *registers, struct vm_context *context)
+			    const struct register_value *registers, struct vm_context *context)
 {
 	const struct operand *memory = &at->operands[1];
 	int64_t offset = memory->value;
@@ -197,7 +201,7 @@ bool globals__first_thread_local(const struct image *image, uint64_t function,
 				 struct vm_context *context)
 {
 	__cleanup(code__free) struct code code = { 0 };
-	struct value registers[REGISTER_COUNT] = { 0 };
+	struct register_value registers[REGISTER_COUNT] = { 0 };
 	uint64_t address = function;
 
 	for (int step = 0; step < MAX_STEPS && code__add_function(&code, image, address); step++) {
@@ -299,7 +303,7 @@ size_t globals__cleared_ranges(const struct image *image, uint64_t function,
 			       struct address_range *ranges, size_t capacity)
 {
 	__cleanup(code__free) struct code code = { 0 };
-	struct value registers[REGISTER_COUNT] = { 0 };
+	struct register_value registers[REGISTER_COUNT] = { 0 };
 	size_t count = 0;
 
 	code__add_function(&code, image, function);

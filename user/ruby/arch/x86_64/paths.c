@@ -116,7 +116,7 @@ bool paths__compares(const struct instruction *instruction, int reg, uint64_t co
 }
 
 /* A point on a path that is being followed backward, and what is known to hold just before it. */
-struct point {
+struct path_point {
 	const struct instruction *at;
 	int reg;	  /* that holds the value; none while a judge has not named one */
 	int zero_flag;	  /* 1, 0, or -1 if unknown */
@@ -124,29 +124,29 @@ struct point {
 	uint16_t zeros;	  /* registers whose low halves a test has found to be 0 */
 };
 
-enum verdict {
+enum proof {
 	GO_ON,
 	PROVED,
 	IMPOSSIBLE, /* the condition cannot hold on this path */
 	REFUTED,
 };
 
-struct search {
+struct backward_search {
 	struct prover *prover;
 	uint64_t qundef;
 	uint64_t entry; /* at which a path may begin, or 0 */
 	/* Judges `point->at`, which ran just before what the point says held. */
-	enum verdict (*judge)(const struct search *search, struct point *point);
+	enum proof (*judge)(const struct backward_search *search, struct path_point *point);
 	bool seen[REFUTED + 1];
 };
 
 /* Moves what is known from after an instruction to before it. */
-static enum verdict step_back(struct search *search, const struct instruction *to,
-			      struct point *point)
+static enum proof step_back(struct backward_search *search, const struct instruction *to,
+			    struct path_point *point)
 {
 	const struct instruction *from = point->at;
 	int zero_flag = from->flow == FLOW_BRANCH ? paths__zero_flag(from, to) : -1;
-	enum verdict verdict;
+	enum proof verdict;
 
 	if (zero_flag >= 0) {
 		if (point->zero_flag == !zero_flag)
@@ -166,14 +166,14 @@ static enum verdict step_back(struct search *search, const struct instruction *t
 }
 
 /* Sets search->seen to the verdicts of all paths that end at `start`. */
-static void follow_back(struct search *search, struct point start)
+static void follow_back(struct backward_search *search, struct path_point start)
 {
-	struct point pending[MAX_PENDING];
+	struct path_point pending[MAX_PENDING];
 	size_t count = 0;
 
 	pending[count++] = start;
 	for (int step = 0; count && step < MAX_SEARCH_STEPS && !search->seen[REFUTED]; step++) {
-		struct point point = pending[--count];
+		struct path_point point = pending[--count];
 		struct predecessors list = predecessors_of(search->prover, point.at);
 
 		search->prover->steps += 1 + list.count;
@@ -184,8 +184,8 @@ static void follow_back(struct search *search, struct point start)
 		     point.at->address != search->entry))
 			search->seen[REFUTED] = true;
 		for (size_t i = 0; i < list.count && !search->seen[REFUTED]; i++) {
-			struct point earlier = point;
-			enum verdict verdict;
+			struct path_point earlier = point;
+			enum proof verdict;
 
 			earlier.at = list.items[i];
 			verdict = step_back(search, point.at, &earlier);
@@ -198,7 +198,7 @@ static void follow_back(struct search *search, struct point start)
 		search->seen[REFUTED] = true;
 }
 
-static enum verdict judge_not_null(const struct search *search, struct point *point)
+static enum proof judge_not_null(const struct backward_search *search, struct path_point *point)
 {
 	(void)search;
 	if (point->zero_flag == 0 && paths__compares(point->at, point->reg, 0))
@@ -208,9 +208,9 @@ static enum verdict judge_not_null(const struct search *search, struct point *po
 
 static bool is_checked(struct prover *prover, const struct instruction *call, int reg)
 {
-	struct search search = { .prover = prover, .judge = judge_not_null };
+	struct backward_search search = { .prover = prover, .judge = judge_not_null };
 
-	follow_back(&search, (struct point){ .at = call, .reg = reg, .zero_flag = -1 });
+	follow_back(&search, (struct path_point){ .at = call, .reg = reg, .zero_flag = -1 });
 	return search.seen[PROVED] && !search.seen[REFUTED];
 }
 
@@ -240,7 +240,7 @@ static bool dereferences(const struct instruction *instruction, int reg)
 	return false;
 }
 
-static enum verdict judge_origin(const struct search *search, struct point *point)
+static enum proof judge_origin(const struct backward_search *search, struct path_point *point)
 {
 	const struct instruction *at = point->at;
 
@@ -256,8 +256,10 @@ static enum verdict judge_origin(const struct search *search, struct point *poin
 enum origin paths__origin(struct prover *prover, const struct instruction *site, int reg,
 			  bool zero_flag, uint64_t qundef)
 {
-	struct search search = { .prover = prover, .qundef = qundef, .judge = judge_origin };
-	struct point start = { .at = site, .reg = reg, .zero_flag = -1 };
+	struct backward_search search = { .prover = prover,
+					  .qundef = qundef,
+					  .judge = judge_origin };
+	struct path_point start = { .at = site, .reg = reg, .zero_flag = -1 };
 
 	if (zero_flag)
 		start.zero_flag = 1;
@@ -268,7 +270,7 @@ enum origin paths__origin(struct prover *prover, const struct instruction *site,
 }
 
 /* Where longjmp lands, clang sets a register and then tests it, as it does for setjmp's 0. */
-static bool contradicts_test(struct point *point)
+static bool contradicts_test(struct path_point *point)
 {
 	const struct instruction *at = point->at;
 	const struct operand *operands = at->operands;
@@ -283,7 +285,7 @@ static bool contradicts_test(struct point *point)
 	       (int32_t)operands[1].value;
 }
 
-static enum verdict judge_last_call(const struct search *search, struct point *point)
+static enum proof judge_last_call(const struct backward_search *search, struct path_point *point)
 {
 	const struct instruction *at = point->at;
 
@@ -301,10 +303,11 @@ static enum verdict judge_last_call(const struct search *search, struct point *p
 bool paths__last_call_tells(struct prover *prover, const struct instruction *site, uint64_t entry,
 			    uint64_t qundef)
 {
-	struct search search = {
+	struct backward_search search = {
 		.prover = prover, .qundef = qundef, .entry = entry, .judge = judge_last_call
 	};
 
-	follow_back(&search, (struct point){ .at = site, .reg = NO_REGISTER, .zero_flag = -1 });
+	follow_back(&search,
+		    (struct path_point){ .at = site, .reg = NO_REGISTER, .zero_flag = -1 });
 	return search.seen[PROVED] && !search.seen[REFUTED];
 }

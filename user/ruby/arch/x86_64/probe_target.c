@@ -1,5 +1,4 @@
-/* Two instructions on which rbloupe times its own probes: see probe_target__run. */
-#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/probe_target.h"
 
 __asm__(".pushsection .text\n"
 	".globl probe_target__run, probe_target__emulated_site, probe_target__stepped_site\n"

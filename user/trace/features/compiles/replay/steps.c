@@ -1,5 +1,5 @@
 /* Describes each step, with the earlier ones that left the JIT as this one found it. */
-#include "ruby/arch/probe_sites.h"
+#include "ruby/arch/generated_code.h"
 #include "ruby_internals.h"
 #include "trace/features/compiles/replay/facts.h"
 #include "util/buffer.h"

@@ -1,4 +1,5 @@
 /* Describes classes, values and methods by what the JIT can tell of them, and no more. */
+#include "ruby/jit/compile_sites.h"
 #include "ruby/jit/replay_sites.h"
 #include "ruby_internals.h"
 #include "trace/features/compiles/replay/facts.h"

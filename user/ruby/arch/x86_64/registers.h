@@ -1,0 +1,18 @@
+/* The general registers of x86-64. */
+#pragma once
+
+/* Numbered as in an instruction's encoding. A part of a register counts as the register. */
+enum {
+	NO_REGISTER = -1,
+	RAX = 0,
+	RCX = 1,
+	RDX = 2,
+	RSP = 4,
+	RBP = 5,
+	RSI = 6,
+	RDI = 7,
+	REGISTER_COUNT = 16,
+};
+
+#define CALLER_SAVED 0x0fc7 /* rax, rcx, rdx, rsi, rdi and r8 to r11 */
+#define REGISTER_BIT(number) ((number) < 0 ? 0U : 1U << (number))
