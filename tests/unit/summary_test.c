@@ -1,4 +1,5 @@
 /* Processes and their time, as `summary`, `json` and `ps` give them. */
+#include "report/text/ps.h"
 #include "report_support.h"
 #include "util/text.h"
 
@@ -116,15 +117,15 @@ static void test_ps_needs_only_process_events(void **state)
 {
 	(void)state;
 	begin_empty();
-	assert_string_equal(print(report__write_ps_json), "[]\n");
+	assert_string_equal(print(ps__write_json), "[]\n");
 	add_process("puma\x1b", "web");
 	EMIT(process, .id = 2, .pid = 7, .ruby = TEXT("2.7.2"));
 	EMIT(jit, .process = 2);
-	assert_string_equal(print(report__write_ps), "PID  RUBY   JIT   CONTAINER  TITLE\n"
-						     "  7  2.7.2  none  -\n"
-						     "101  3.4.8  yjit  web        puma\\x1B\n");
+	assert_string_equal(print(ps__write), "PID  RUBY   JIT   CONTAINER  TITLE\n"
+					      "  7  2.7.2  none  -\n"
+					      "101  3.4.8  yjit  web        puma\\x1B\n");
 	assert_contains(
-		print(report__write_ps_json),
+		print(ps__write_json),
 		"[\n  {\n    \"pid\": 7,\n    \"ns_pid\": null,\n    \"title\": null,\n"
 		"    \"ruby\": \"2.7.2\",\n    \"jit\": null,\n    \"container\": null\n  },\n");
 }

@@ -129,3 +129,11 @@ enum change figure__judge(struct figure before, struct figure after, double leas
 		return up ? CHANGE_UP : CHANGE_DOWN;
 	return CHANGE_SAME;
 }
+
+struct words figure__interval_words(struct figure figure)
+{
+	if (!figure__has_wide_interval(figure))
+		return (struct words){ "" };
+	return words__range(words__number((uint64_t)fmin(figure.interval[0], LARGEST_FIGURE)),
+			    words__number((uint64_t)fmin(figure.interval[1], LARGEST_FIGURE)));
+}

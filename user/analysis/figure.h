@@ -1,12 +1,14 @@
 /* A measured number with the range that chance leaves it, and whether two of them differ. */
 #pragma once
 
-#include "util/common.h"
+#include "util/text.h"
 
 /* The chance that noise alone shows any change among the figures that are tested together. */
 #define FALSE_ALARM_CHANCE 0.001
 
 #define MARGIN_95 1.96
+/* Up to this, a figure can be written as a whole number. */
+#define LARGEST_FIGURE 1e18
 
 struct figure {
 	enum figure_kind {
@@ -51,6 +53,14 @@ struct figure figure__per_second(struct figure figure, uint64_t duration_ns);
 /* A change must reach both `least`, and the share `least_share` of the larger figure. */
 enum change figure__judge(struct figure before, struct figure after, double least,
 			  double least_share);
+
+/* "1,100 to 1,300"; empty if it has no interval, or one of no width. */
+struct words figure__interval_words(struct figure figure);
+
+static inline bool figure__has_wide_interval(struct figure figure)
+{
+	return figure.has_interval && figure.interval[0] < figure.interval[1];
+}
 
 static inline bool change__is_real(enum change verdict)
 {

@@ -45,7 +45,7 @@ struct method_time *methods__times_by(const struct profile *profile,
 				      const struct process_list *processes, const uint32_t *keys)
 {
 	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__cpu(profile, processes);
+		stack_weights__of(MEASURE_CPU, profile, processes);
 
 	return times_of(profile, &samples, keys);
 }
@@ -64,7 +64,7 @@ struct method_time *methods__times(const struct profile *profile,
 				   const struct process_list *processes)
 {
 	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__cpu(profile, processes);
+		stack_weights__of(MEASURE_CPU, profile, processes);
 
 	return methods__weighed(profile, &samples);
 }

@@ -2,31 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/exits/side_exits.h"
-
 /* What all wall-clock time is scaled to, since nanoseconds of samples could overflow. */
 #define WALL_WHOLE 1e15
-
-static struct stack_weights none(const struct profile *profile)
-{
-	return (struct stack_weights){ xcalloc(profile->stack_count, sizeof(uint64_t)), 0 };
-}
-
-static void add(struct stack_weights *weights, uint32_t stack, uint64_t amount)
-{
-	weights->of_stack[stack] += amount;
-	weights->total += amount;
-}
-
-struct stack_weights stack_weights__cpu(const struct profile *profile,
-					const struct process_list *processes)
-{
-	struct stack_weights weights = none(profile);
-
-	FOR_EACH_COUNT(count, processes, COUNTED_SAMPLES)
-		add(&weights, count->key.stack, count->amount);
-	return weights;
-}
 
 /* The stack without the leaf that says what kind of wait it is. */
 static uint32_t waiter_of(const struct profile *profile, uint32_t stack)
@@ -37,32 +14,41 @@ static uint32_t waiter_of(const struct profile *profile, uint32_t stack)
 											  : stack;
 }
 
-struct stack_weights stack_weights__wall(const struct profile *profile,
-					 const struct process_list *processes)
+/* Samples and waits have different units, so each is taken as a part of all wall-clock time. */
+static uint64_t part_of_wall(const struct profile *profile, const struct count *count)
 {
 	double sample_ns = (double)NS_PER_S / (double)profile->rate_hz;
 	double all_ns = (double)profile->totals[COUNTED_SAMPLES] * sample_ns +
 			(double)profile->totals[COUNTED_WAITS];
-	struct stack_weights weights = none(profile);
+	double ns = (double)count->amount * (count->key.type == COUNTED_WAITS ? 1 : sample_ns);
 
-	FOR_EACH_COUNT(count, processes, COUNTED_SAMPLES)
-		add(&weights, count->key.stack,
-		    (uint64_t)((double)count->amount * sample_ns / all_ns * WALL_WHOLE));
-	FOR_EACH_COUNT(count, processes, COUNTED_WAITS)
-		add(&weights, waiter_of(profile, count->key.stack),
-		    (uint64_t)((double)count->amount / all_ns * WALL_WHOLE));
-	return weights;
+	return (uint64_t)(ns / all_ns * WALL_WHOLE);
 }
 
-struct stack_weights stack_weights__exits(const struct profile *profile,
-					  const struct process_list *processes)
+struct stack_weights stack_weights__of(enum measure_id id, const struct profile *profile,
+				       const struct process_list *processes)
 {
-	struct exit_count exits = side_exits__count(profile, processes);
-	struct stack_weights weights = none(profile);
+	__cleanup(measurement__free) struct measurement all =
+		measurement__of(id, profile, processes);
+	struct stack_weights weights = { xcalloc(profile->stack_count, sizeof(uint64_t)),
+					 .ranks = all.ranks };
 
-	FOR_EACH_COUNT(count, processes, COUNTED_EXITS)
-		if (count->key.kind == EXIT_KIND_SIDE)
-			add(&weights, count->key.stack, side_exits__amount(profile, &exits, count));
+	for (size_t i = 0; i < processes->count; i++)
+		for (size_t at = 0; at < processes->items[i]->count_count; at++) {
+			const struct count *count = &processes->items[i]->counts[at];
+			uint32_t stack = count->key.stack;
+			uint64_t amount;
+
+			if (!measure__takes(all.measure, &count->key))
+				continue;
+			amount = measure__has_type(all.measure, COUNTED_WAITS)
+					 ? part_of_wall(profile, count)
+					 : measurement__amount(&all, count);
+			weights.of_stack[count->key.type == COUNTED_WAITS
+						 ? waiter_of(profile, stack)
+						 : stack] += amount;
+			weights.total += amount;
+		}
 	return weights;
 }
 

@@ -1,8 +1,8 @@
 /* rbloupe ps: the Ruby processes that are running now. */
+#include "report/text/ps.h"
 #include "cli/command.h"
 #include "cli/groups/target_options.h"
 #include "live/inspection.h"
-#include "report/report.h"
 
 struct ps_settings {
 	struct target_options target;
@@ -12,7 +12,7 @@ struct ps_settings {
 static void write_list(const struct profile *profile, bool json, FILE *out, void *context)
 {
 	(void)context;
-	(json ? report__write_ps_json : report__write_ps)(profile, out);
+	(json ? ps__write_json : ps__write)(profile, out);
 }
 
 static int run_ps(void *context, const struct arguments *arguments, struct error *error)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/caveats.h"
 #include "analysis/cpu_time.h"
 #include "analysis/exits/exit_parts.h"
 #include "analysis/invalidations.h"
@@ -307,13 +308,12 @@ static void add_run(json_t *all, const struct profile *profile,
 	struct invalidation_count invalidations = invalidations__count(profile, processes);
 	__cleanup(interner__free) struct interner versions = { 0 };
 	__cleanup(buffer__free) struct buffer ruby = { 0 };
-	bool whole = true, full = true;
+	bool whole = caveats__is_whole_run(profile, processes), full = true;
 
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
 		size_t known = versions.count;
 
-		whole &= process->from_birth && process->ended;
 		full &= process->full_stats;
 		if (interner__add_string(&versions, process->ruby) < known)
 			continue;

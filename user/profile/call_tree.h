@@ -9,9 +9,16 @@
 /* What a weight is of: an enum place, or one of these. */
 enum {
 	SHARE_WAITING = PLACE_COUNT, /* added in nanoseconds, and visited in the unit of samples */
-	SHARE_EXITS,
+	SHARE_EXITS,		     /* and any other measure that is no time */
 	SHARE_COUNT,
 };
+
+static inline uint32_t count_key__share(const struct count_key *key)
+{
+	if (key->type == COUNTED_SAMPLES)
+		return key->kind;
+	return key->type == COUNTED_WAITS ? SHARE_WAITING : SHARE_EXITS;
+}
 
 struct tree_node {
 	uint32_t key;

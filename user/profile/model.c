@@ -35,13 +35,13 @@ void process_list__free(struct process_list *list)
 	free(list->items);
 }
 
-uint64_t process_list__samples(const struct process_list *list)
+uint64_t process_list__total(const struct process_list *list, enum count_type type)
 {
-	uint64_t samples = 0;
+	uint64_t total = 0;
 
 	for (size_t i = 0; i < list->count; i++)
-		samples += list->items[i]->totals[COUNTED_SAMPLES];
-	return samples;
+		total += list->items[i]->totals[type];
+	return total;
 }
 
 uint64_t process_list__samples_in(const struct process_list *list, enum place place)

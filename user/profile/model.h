@@ -361,7 +361,7 @@ struct process_list profile__processes(const struct profile *profile);
 /* It suits __cleanup(). */
 void process_list__free(struct process_list *list);
 
-uint64_t process_list__samples(const struct process_list *list);
+uint64_t process_list__total(const struct process_list *list, enum count_type type);
 uint64_t process_list__samples_in(const struct process_list *list, enum place place);
 
 static inline bool process__is_known(const struct profile *profile, const struct process *process)

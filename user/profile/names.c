@@ -6,6 +6,8 @@
 
 #define SHORT_ID_LENGTH 12
 
+const char *const place_keys[PLACE_COUNT] = { PLACES(AS_KEY) };
+
 static const char *name_or_unknown(const struct profile *profile, uint64_t name)
 {
 	return name == NO_NAME ? "(unknown)" : profile__name(profile, name);

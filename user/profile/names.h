@@ -3,6 +3,12 @@
 
 #include "profile/model.h"
 
+/* Makes an array of the keys in a list of kinds. */
+#define AS_KEY(name, number, key) [number] = (key),
+
+/* The words that JSON and pprof have for the places. */
+extern const char *const place_keys[PLACE_COUNT];
+
 /* "Cart#total", "Array#map [c function]", "[gc marking]" */
 char *names__method(const struct profile *profile, const struct frame *frame);
 /* "/app/cart.rb:4"; empty without a path. */

@@ -1,7 +1,7 @@
 /* Cells and sentences that the text reports share. */
 #pragma once
 
-#include "analysis/exits/exit_parts.h"
+#include "profile/model.h"
 #include "report/table.h"
 
 #define INTERVAL_HEADING "95% INTERVAL"
@@ -18,11 +18,3 @@ void cells__method_columns(struct table *table);
 void cells__method(struct table *table, const struct profile *profile, uint64_t method);
 /* The cell for a name alone. */
 void cells__label(struct table *table, const char *label);
-
-/* "1,100 to 1,300"; empty if it has no interval, or one of no width. */
-struct words cells__interval(struct figure figure);
-
-/* "1,200 side exits, counted exactly", or the bound with its coverage, or why there is no count. */
-char *cells__exit_count(const struct exit_count *count);
-/* What --exits auto cost, likewise; NULL under another mode. */
-char *cells__probe_cost(const struct exit_count *count);

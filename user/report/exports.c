@@ -2,18 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/caveats.h"
 #include "profile/names.h"
-#include "report/cells.h"
-#include "util/escape.h"
-
-/* Frees `raw`. */
-static char *printable(char *raw)
-{
-	char *text = escape__printable_copy(raw, strlen(raw));
-
-	free(raw);
-	return text;
-}
 
 /* `eval` can give code a negative line, which callgrind would read as a relative one. */
 static int32_t line_or_unknown(int64_t line)
@@ -28,11 +18,12 @@ struct export_frame export_frame__of(const struct profile *profile, struct stack
 	if (!frame)
 		return (struct export_frame){ .name = xstrdup(label.text), .path = xstrdup("") };
 	if (frame->kind != FRAME_RUBY)
-		return (struct export_frame){ .name = printable(names__method(profile, frame)),
+		return (struct export_frame){ .name = text__take_printable(
+						      names__method(profile, frame)),
 					      .path = xstrdup("") };
 	return (struct export_frame){
-		.name = printable(names__method(profile, frame)),
-		.path = printable(xstrdup(profile__name(profile, frame->path))),
+		.name = text__take_printable(names__method(profile, frame)),
+		.path = text__take_printable(xstrdup(profile__name(profile, frame->path))),
 		.line = line_or_unknown(frame->line),
 		.first_line = line_or_unknown(frame->first_line),
 	};
@@ -44,42 +35,32 @@ void export_frame__free(struct export_frame *frame)
 	free(frame->path);
 }
 
-static char *subject_of(const struct profile *profile, enum measure_id source,
-			const struct exit_count *exits)
+static char *subject_of(const struct measurement *measurement)
 {
-	static const char *const subjects[MEASURE_COUNT] = {
-		[MEASURE_CPU] = "CPU samples",
-		[MEASURE_WALL] = "Wall-clock samples",
-		[MEASURE_SIDE_EXITS] = "Side exits",
-	};
-	const char *doubts[2];
-	struct buffer subject = { 0 };
-	size_t count = 0;
+	const char *subject = measurement->measure->subject, *doubt = measurement->doubt;
 
-	if (source == MEASURE_SIDE_EXITS && !exits->exact)
-		doubts[count++] = exits->scaled ? "estimates" : "lower bounds";
-	if (!profile__is_complete(profile))
-		doubts[count++] = "incomplete recording";
-	buffer__add(&subject, subjects[source]);
-	for (size_t i = 0; i < count; i++)
-		buffer__printf(&subject, "%s%s", i ? ", " : " (", doubts[i]);
-	buffer__add(&subject, count ? ")" : "");
-	return buffer__take(&subject);
+	if (!profile__is_complete(measurement->profile))
+		return xasprintf("%s (%s%sincomplete recording)", subject, doubt ?: "",
+				 doubt ? ", " : "");
+	return doubt ? xasprintf("%s (%s)", subject, doubt) : xstrdup(subject);
 }
 
 struct export_notes export_notes__of(const struct profile *profile, enum measure_id source)
 {
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	struct exit_count exits = side_exits__count(profile, &all);
+	__cleanup(process_list__free) struct process_list processes = profile__processes(profile);
+	__cleanup(measurement__free) struct measurement all =
+		measurement__of(source, profile, &processes);
+	__cleanup(sentences__free) struct sentences caveats = caveats__of(profile);
 	__cleanup(cleanup_free) char *recording = names__recording(profile);
-	struct export_notes notes = { .subject = subject_of(profile, source, &exits) };
-	struct caveats caveats = caveats__of(profile);
+	struct export_notes notes = { .subject = subject_of(&all) };
 
-	notes.title = printable(xasprintf("%s of %s", notes.subject, recording));
-	if (source == MEASURE_SIDE_EXITS)
-		notes.lines[notes.count++] = printable(cells__exit_count(&exits));
+	notes.title = text__take_printable(xasprintf("%s of %s", notes.subject, recording));
+	if (all.sentence) {
+		all.sentence = text__take_printable(all.sentence);
+		sentences__add(&notes.remarks, "%s", all.sentence);
+	}
 	for (size_t i = 0; i < caveats.count; i++)
-		notes.lines[notes.count++] = printable(xstrdup(caveats.lines[i]));
+		sentences__add(&notes.remarks, "%s", caveats.lines[i]);
 	return notes;
 }
 
@@ -87,6 +68,5 @@ void export_notes__free(struct export_notes *notes)
 {
 	free(notes->subject);
 	free(notes->title);
-	for (size_t i = 0; i < notes->count; i++)
-		free(notes->lines[i]);
+	sentences__free(&notes->remarks);
 }

@@ -1,7 +1,6 @@
 /* What the formats for other tools share: a frame in its parts, and what to say of the counts. */
 #pragma once
 
-#include "report/sections/caveats.h"
 #include "report/stacks.h"
 
 /* The texts are printable. Whatever is not known, or does not apply, is empty or 0. */
@@ -18,9 +17,7 @@ void export_frame__free(struct export_frame *frame);
 struct export_notes {
 	char *subject; /* "Side exits (lower bounds, incomplete recording)" */
 	char *title;   /* the subject, and what it is of: the target, host, length and date */
-	/* How exits were counted, and what was lost. */
-	char *lines[1 + ARRAY_SIZE(((struct caveats *)NULL)->lines)];
-	size_t count;
+	struct sentences remarks; /* how it was counted, and what was lost */
 };
 
 struct export_notes export_notes__of(const struct profile *profile, enum measure_id source);

@@ -2,20 +2,7 @@
 
 #include <stdlib.h>
 
-#include "profile/names.h"
 #include "profile/tally.h"
-
-static char *group_name(const struct profile *profile, const struct process *process,
-			enum label_id group_by)
-{
-	if (group_by == LABEL_NONE)
-		return xstrdup(profile->target[0] ? profile->target : "all processes");
-	if (group_by == LABEL_HOST)
-		return names__host_group(profile, process);
-	if (group_by == LABEL_CONTAINER)
-		return names__container_group(profile, process);
-	return names__process(profile, process);
-}
 
 static void add_member(struct process_group *group, const struct process *process, size_t *capacity)
 {
@@ -24,7 +11,7 @@ static void add_member(struct process_group *group, const struct process *proces
 	group->has_busy_jit |= process->jit[0] && process->totals[COUNTED_SAMPLES];
 }
 
-static int most_telling_first(const void *left, const void *right)
+static int most_important_first(const void *left, const void *right)
 {
 	const struct process_group *a = left, *b = right;
 
@@ -38,20 +25,19 @@ struct process_groups process_groups__of(const struct profile *profile, enum lab
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	__cleanup(cleanup_free) size_t *capacities = xcalloc(all.count, sizeof(*capacities));
 	struct process_groups groups = { xcalloc(all.count, sizeof(*groups.items)), 0 };
-	bool merges =
-		group_by == LABEL_NONE || group_by == LABEL_CONTAINER || group_by == LABEL_HOST;
+	const struct label *label = &labels[labels[group_by].of_process ? group_by : LABEL_PROCESS];
 	__cleanup(interner__free) struct interner names = { 0 };
 
 	for (size_t i = 0; i < all.count; i++) {
-		__cleanup(cleanup_free) char *name = group_name(profile, all.items[i], group_by);
-		size_t number = merges ? interner__add_string(&names, name) : i;
+		__cleanup(cleanup_free) char *name = label->of_process(profile, all.items[i]);
+		size_t number = label->spans_processes ? interner__add_string(&names, name) : i;
 
 		if (number == groups.count)
 			groups.items[groups.count++] =
 				(struct process_group){ .name = xstrdup(name), .position = i };
 		add_member(&groups.items[number], all.items[i], &capacities[number]);
 	}
-	qsort(groups.items, groups.count, sizeof(*groups.items), most_telling_first);
+	qsort(groups.items, groups.count, sizeof(*groups.items), most_important_first);
 	return groups;
 }
 

@@ -1,8 +1,7 @@
-/* The groups of processes that --group-by gives a report each, the most telling first. */
+/* The groups of processes that --group-by gives a report each, the most important first. */
 #pragma once
 
-#include "profile/model.h"
-#include "report/report.h"
+#include "profile/label.h"
 
 struct process_group {
 	char *name;

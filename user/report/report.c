@@ -1,48 +1,65 @@
+#include "report/report.h"
+
 #include <errno.h>
 #include <strings.h>
 
-#include "analysis/exits/side_exits.h"
-#include "report/formats.h"
+#include "report/export/callgrind.h"
+#include "report/export/collapsed.h"
+#include "report/export/json_report.h"
+#include "report/export/pprof.h"
+#include "report/export/speedscope.h"
+#include "report/export/stats.h"
+#include "report/flamegraph/flamegraph.h"
 #include "report/html/html.h"
+#include "report/sections/compiles.h"
+#include "report/text/exits.h"
+#include "report/text/summary.h"
+#include "report/text/summary_by_line.h"
 
-const char *const report_source_names[MEASURE_COUNT] = {
-	[MEASURE_CPU] = "cpu",
-	[MEASURE_WALL] = "wall",
-	[MEASURE_SIDE_EXITS] = "exits",
-};
+#define BIT_OF(value) (1U << (value))
+#define ALL (~0U)
+#define OF_PROCESSES \
+	(BIT_OF(LABEL_NONE) | BIT_OF(LABEL_PROCESS) | BIT_OF(LABEL_CONTAINER) | BIT_OF(LABEL_HOST))
 
-const char *const report_group_names[LABEL_COUNT] = {
-	[LABEL_NONE] = "none",	   [LABEL_PROCESS] = "process", [LABEL_CONTAINER] = "container",
-	[LABEL_THREAD] = "thread", [LABEL_HOST] = "host",
-};
+#define FOR_SOURCES "--format summary, flamegraph and html show any source."
+#define FOR_GROUPS "--format flamegraph takes any group, and summary and exits any but thread."
 
 /* clang-format off */
 const struct report_format report_formats[] = {
 	{ "html", { NULL }, { ".html", ".htm" }, "one page with everything, for a browser",
-	  true, .write = html__write },
+	  DRAWS_MEASURE, .write = html__write,
+	  .groups = { 0, ALL, "The page's menus pick a process or a container." } },
 	{ "flamegraph", { NULL }, { ".svg" }, "an SVG with zoom and search",
-	  true, .write = flamegraph__write },
+	  DRAWS_MEASURE, .write = flamegraph__write },
 	{ "collapsed", { "folded" }, { ".collapsed", ".folded", ".collapsed.txt" },
-	  "a line for each stack", true, .write = collapsed__write },
+	  "a line for each stack", DRAWS_MEASURE, .write = collapsed__write },
 	{ "speedscope", { NULL }, { ".speedscope.json", ".speedscope" }, "stacks for speedscope",
-	  true, .write = speedscope__write },
+	  DRAWS_MEASURE, .write = speedscope__write },
 	{ "pprof", { NULL }, { ".pb.gz", ".pprof", ".pprof.gz" }, "labelled stacks for pprof",
-	  true, .write = pprof__write, .is_binary = true },
+	  DRAWS_MEASURE, .write = pprof__write, .is_binary = true },
 	{ "callgrind", { NULL }, { ".callgrind", ".callgrind.txt" }, "a call graph for KCachegrind",
-	  true, .write = callgrind__write, .prefix = "callgrind.out" },
+	  DRAWS_MEASURE, .write = callgrind__write, .prefix = "callgrind.out" },
 	{ "summary", { NULL }, { ".txt" }, "processes, top methods and top exit sites",
-	  false, .write = summary__write },
+	  RANKS_BY_MEASURE, .write = summary__write, .groups = { OF_PROCESSES, 0, FOR_GROUPS } },
 	{ "summary-by-line", { "summary_by_line" },
 	  { ".summary-by-line.txt", ".summary_by_line.txt" }, "the count of every line",
-	  true, .write = summary_by_line__write },
+	  DRAWS_MEASURE, .write = summary_by_line__write },
 	{ "exits", { NULL }, { ".exits" }, "where and how often code leaves the JIT",
-	  false, .write = exits__write },
+	  .write = exits__write,
+	  .sources = { BIT_OF(MEASURE_SIDE_EXITS), BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	  .groups = { OF_PROCESSES, ALL, "A JIT belongs to a process, so each has one report." } },
 	{ "stats", { NULL }, { ".yml", ".yaml" }, "the JIT's counters, as YAML",
-	  false, .write = stats__write },
+	  .write = stats__write, .sources = { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	  .groups = { BIT_OF(LABEL_PROCESS), BIT_OF(LABEL_NONE), FOR_GROUPS } },
 	{ "compiles", { NULL }, { ".compiles" }, "what the JIT compiled, by method and in time order",
-	  false, .write = compiles__write },
+	  .write = compiles__write, .sources = { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	  .groups = { BIT_OF(LABEL_PROCESS), BIT_OF(LABEL_NONE), FOR_GROUPS } },
 	{ "json", { NULL }, { ".json" }, "time, counters and exit sites of each process",
-	  false, .write = json_report__write },
+	  .write = json_report__write,
+	  .sources = { BIT_OF(MEASURE_CPU), ALL,
+	    "It has each process's waiting time and exits, but its shares are of CPU samples." },
+	  .groups = { BIT_OF(LABEL_PROCESS), OF_PROCESSES,
+	    "It lists each process, with its container and host." } },
 };
 /* clang-format on */
 
@@ -103,44 +120,43 @@ const struct report_format *report_format__by_path(const char *path)
 	return found;
 }
 
-static bool has_wall(const struct profile *profile)
-{
-	return profile->wall && profile->rate_hz;
-}
-
-static int check_source(const struct profile *profile, enum measure_id source, struct error *error)
-{
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	struct exit_count exits = side_exits__count(profile, &all);
-
-	if (source == MEASURE_WALL && !has_wall(profile)) {
-		error__set(error, -ENODATA, "the recording has no wall-clock time");
-		error__cure(error, "Record with --wall, or use --source cpu.");
-		return -ENODATA;
-	}
-	if (source == MEASURE_SIDE_EXITS && !exits.counted) {
-		error__set(error, -ENODATA, "the recording has no side exits: %s", exits.reason);
-		error__cure(error, "Record a Ruby that has its JIT on, without --exits off, or use "
-				   "--source cpu.");
-		return -ENODATA;
-	}
-	return 0;
-}
-
 int report__write(const struct profile *profile, const struct report_format *format,
 		  const struct report_options *options, FILE *out, struct error *error)
 {
+	const struct measure *measure = &measures[options->source];
 	struct report_options settled = *options;
-	/* By default the summary has both CPU time and waits. */
-	bool is_summary = format->write == summary__write;
-	int result = format->draws_stacks || is_summary
-			     ? check_source(profile, options->source, error)
-			     : 0;
 
-	if (result < 0)
-		return result;
-	if (settled.source == MEASURE_DEFAULT && !is_summary)
-		settled.source = has_wall(profile) ? MEASURE_WALL : MEASURE_CPU;
+	if (format->use != IGNORES_MEASURE && measure->check && measure->check(profile, error))
+		return -ENODATA;
+	if (format->use == DRAWS_MEASURE && settled.source == MEASURE_DEFAULT)
+		settled.source = measure__default(profile);
 	format->write(profile, &settled, out);
 	return 0;
+}
+
+static enum option_fit judge(const char *format, const struct option_limits *limits,
+			     const char *option, unsigned int value, const char *name,
+			     struct error *error)
+{
+	bool is_idle = limits->idle & BIT_OF(value);
+
+	if (!name || !limits->cure || (limits->honoured & BIT_OF(value)))
+		return OPTION_FITS;
+	error__set(error, -EINVAL, "%s %s %s the %s format", option, name,
+		   is_idle ? "changes nothing in" : "cannot go with", format);
+	error__cure(error, "%s", limits->cure);
+	return is_idle ? OPTION_IS_IDLE : OPTION_IS_REFUSED;
+}
+
+enum option_fit option_fit__source(const struct report_format *format, enum measure_id source,
+				   struct error *error)
+{
+	return judge(format->name, &format->sources, "--source", source, measures[source].name,
+		     error);
+}
+
+enum option_fit option_fit__group(const struct report_format *format, enum label_id group,
+				  struct error *error)
+{
+	return judge(format->name, &format->groups, "--group-by", group, labels[group].name, error);
 }

@@ -1,37 +1,13 @@
-/* The output formats. Each is a pure function of a profile and these options. */
+/* The table of formats. Each is a pure function of a profile and these options. */
 #pragma once
 
 #include "profile/profile.h"
-#include "util/error.h"
+#include "report/options.h"
 
-enum measure_id {
-	MEASURE_DEFAULT, /* wall if the recording has it, else cpu */
-	MEASURE_CPU,
-	MEASURE_WALL,
-	MEASURE_SIDE_EXITS,
-	MEASURE_COUNT,
-};
-
-enum label_id {
-	LABEL_DEFAULT, /* process if several have something to show, else none */
-	LABEL_NONE,
-	LABEL_PROCESS,
-	LABEL_CONTAINER,
-	LABEL_THREAD,
-	LABEL_HOST,
-	LABEL_COUNT,
-};
-
-/* The values of --source and --group-by, indexed by the enums. The default's entry is NULL. */
-extern const char *const report_source_names[MEASURE_COUNT];
-extern const char *const report_group_names[LABEL_COUNT];
-
-/* A zeroed struct asks for the defaults. */
-struct report_options {
-	enum measure_id source;
-	enum label_id group_by;
-	double flame_min_width; /* in percent: narrower frames are left out; 0 for the default */
-	bool for_scraper;	/* a pprof file that is one of many in a store of time series */
+/* What a format does with the values of an option, as bits. A value in neither set is refused. */
+struct option_limits {
+	unsigned int honoured, idle;
+	const char *cure; /* NULL if it honours every value */
 };
 
 struct report_format {
@@ -39,11 +15,16 @@ struct report_format {
 	const char *aliases[2];	   /* ends with NULL */
 	const char *extensions[4]; /* with the dot, the usual one first; ends with NULL */
 	const char *description;
-	bool draws_stacks; /* it reads the stacks that `source` picks */
+	enum {
+		IGNORES_MEASURE,
+		DRAWS_MEASURE,	  /* it is given one that the recording has */
+		RANKS_BY_MEASURE, /* likewise, or the default */
+	} use;
 	bool is_binary;
 	void (*write)(const struct profile *profile, const struct report_options *options,
 		      FILE *out);
 	const char *prefix; /* of a file's name, which says the format whatever follows; or NULL */
+	struct option_limits sources, groups;
 };
 
 extern const struct report_format report_formats[];
@@ -60,6 +41,14 @@ const struct report_format *report_format__by_path(const char *path);
 int report__write(const struct profile *profile, const struct report_format *format,
 		  const struct report_options *options, FILE *out, struct error *error);
 
-/* What `ps` prints, as a table or as a JSON array. They need only process, title and jit events. */
-void report__write_ps(const struct profile *profile, FILE *out);
-void report__write_ps_json(const struct profile *profile, FILE *out);
+enum option_fit {
+	OPTION_FITS,
+	OPTION_IS_IDLE,	  /* it changes nothing, and the report cannot be misread for that */
+	OPTION_IS_REFUSED /* it asks for what the format does not have */
+};
+
+/* Unless the option fits, each says why in `error`, with a cure. A default always fits. */
+enum option_fit option_fit__source(const struct report_format *format, enum measure_id source,
+				   struct error *error);
+enum option_fit option_fit__group(const struct report_format *format, enum label_id group,
+				  struct error *error);

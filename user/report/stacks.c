@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/exits/side_exits.h"
 #include "profile/names.h"
+#include "profile/tally.h"
 #include "util/escape.h"
 
 #define NO_KEY UINT32_MAX
@@ -17,42 +17,15 @@ struct spelling {
 
 struct stacks {
 	const struct profile *profile;
-	enum measure_id source;
-	enum label_id group_by;
 	bool as_lines;
 	struct interner texts;
 	struct spelling *spellings;
 	size_t spelling_count, spelling_capacity;
-	/* Each holds slots while texts are added, and keys once they are sorted. */
+	/* The keys in these are slots while texts are added, until those are sorted. */
 	uint32_t *caller_keys, *leaf_keys; /* by frame */
-	uint32_t *insn_keys;		   /* by name */
-	uint32_t *group_keys;		   /* by thread */
+	struct picked_count *picked;
+	size_t picked_count, picked_capacity;
 };
-
-static bool is_picked(const struct stacks *stacks, const struct count *count)
-{
-	if (stacks->source == MEASURE_SIDE_EXITS)
-		return count->key.type == COUNTED_EXITS && count->key.kind == EXIT_KIND_SIDE;
-	return count->key.type == COUNTED_SAMPLES ||
-	       (count->key.type == COUNTED_WAITS && stacks->source == MEASURE_WALL);
-}
-
-static bool has_stacks(const struct stacks *stacks, const struct process *process)
-{
-	for (size_t i = 0; i < process->count_count; i++)
-		if (is_picked(stacks, &process->counts[i]))
-			return true;
-	return false;
-}
-
-static enum label_id default_group(const struct stacks *stacks)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < stacks->profile->process_count; i++)
-		count += has_stacks(stacks, &stacks->profile->processes[i]);
-	return count > 1 ? LABEL_PROCESS : LABEL_NONE;
-}
 
 static void add_spelling(struct stacks *stacks, struct stack_label label, char end)
 {
@@ -74,8 +47,7 @@ static void escape_last_number(struct buffer *text)
 	buffer__printf(text, "\\x20%s", number);
 }
 
-/* Frees `raw`, and returns its slot as a leaf. With `as_lines`, the next is its slot as a caller.
- */
+/* Frees `raw`, and returns its slot as a leaf. With `as_lines`, a caller has the next slot. */
 static uint32_t add_text(struct stacks *stacks, char *raw, const struct frame *frame)
 {
 	__cleanup(buffer__free) struct buffer text = { 0 };
@@ -106,38 +78,62 @@ static uint32_t add_text(struct stacks *stacks, char *raw, const struct frame *f
 	return stacks->as_lines ? 2 * number : number;
 }
 
-static uint32_t add_group(struct stacks *stacks, const struct thread *thread)
+static void pick_counts(struct stacks *stacks, enum measure_id id)
 {
 	const struct profile *profile = stacks->profile;
-	const struct process *process = &profile->processes[thread->process];
-	__cleanup(cleanup_free) char *name = NULL;
+	__cleanup(process_list__free) struct process_list processes = profile__processes(profile);
+	__cleanup(measurement__free) struct measurement all =
+		measurement__of(id, profile, &processes);
 
-	if (stacks->group_by == LABEL_THREAD)
-		name = names__thread(profile, thread);
-	else if (stacks->group_by == LABEL_CONTAINER)
-		name = names__container_group(profile, process);
-	else if (stacks->group_by == LABEL_HOST)
-		name = names__host_group(profile, process);
-	else if (stacks->group_by == LABEL_PROCESS)
-		name = names__process(profile, process);
-	else
-		return NO_KEY;
-	return add_text(stacks, xasprintf("[%s]", name), NULL) + stacks->as_lines;
+	for (size_t process = 0; process < profile->process_count; process++)
+		for (size_t i = 0; i < profile->processes[process].count_count; i++) {
+			const struct count *count = &profile->processes[process].counts[i];
+
+			if (measure__takes(all.measure, &count->key))
+				ARRAY_PUSH(stacks->picked, stacks->picked_count,
+					   stacks->picked_capacity,
+					   (struct picked_count){ count,
+								  measurement__amount(&all, count),
+								  NO_KEY, NO_KEY });
+		}
 }
 
-static void add_insns(struct stacks *stacks)
+static bool has_several_processes(const struct stacks *stacks)
 {
-	const struct profile *profile = stacks->profile;
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	const struct picked_count *first = stacks->picked;
 
-	for (size_t i = 0; i < profile->names.count; i++)
-		stacks->insn_keys[i] = NO_KEY;
-	FOR_EACH_COUNT(count, &all, COUNTED_EXITS) {
-		uint32_t insn = count->key.insn;
+	return first &&
+	       profile__process_of(stacks->profile, first->count->key.thread) !=
+		       profile__process_of(stacks->profile,
+					   first[stacks->picked_count - 1].count->key.thread);
+}
 
-		if (stacks->insn_keys[insn] == NO_KEY)
-			stacks->insn_keys[insn] = add_text(
-				stacks, xasprintf("[%s]", names__insn(profile, insn)), NULL);
+static void add_groups(struct stacks *stacks, const struct label *label)
+{
+	__cleanup(number_map__free) struct number_map slots = { 0 };
+
+	for (size_t i = 0; i < stacks->picked_count; i++) {
+		const struct count_key *key = &stacks->picked[i].count->key;
+		uint64_t value = label__value(label, key);
+
+		if (!number_map__get(&slots, value)) {
+			__cleanup(cleanup_free) char *text =
+				label__text(label, stacks->profile, key);
+
+			number_map__set(&slots, value,
+					1 + add_text(stacks, xasprintf("[%s]", text), NULL));
+		}
+		stacks->picked[i].group_key = number_map__get(&slots, value) - 1 + stacks->as_lines;
+	}
+}
+
+static void add_leaves(struct stacks *stacks, const struct measure *measure)
+{
+	for (size_t i = 0; i < stacks->picked_count; i++) {
+		const char *leaf =
+			measure->leaf(stacks->profile, stacks->picked[i].count->key.leaf);
+
+		stacks->picked[i].leaf_key = add_text(stacks, xasprintf("[%s]", leaf), NULL);
 	}
 }
 
@@ -153,16 +149,8 @@ static int by_text(const void *left, const void *right)
 	return (unsigned char)(*x ? *x : a->end) - (unsigned char)(*y ? *y : b->end);
 }
 
-static void slots_to_keys(uint32_t *slots, size_t count, const uint32_t *keys)
-{
-	for (size_t i = 0; i < count; i++)
-		if (slots[i] != NO_KEY)
-			slots[i] = keys[slots[i]];
-}
-
 static void sort_texts(struct stacks *stacks)
 {
-	const struct profile *profile = stacks->profile;
 	__cleanup(cleanup_free) uint32_t *keys = xcalloc(stacks->spelling_count, sizeof(*keys));
 
 	if (!stacks->spellings)
@@ -170,35 +158,40 @@ static void sort_texts(struct stacks *stacks)
 	qsort(stacks->spellings, stacks->spelling_count, sizeof(*stacks->spellings), by_text);
 	for (size_t i = 0; i < stacks->spelling_count; i++)
 		keys[stacks->spellings[i].slot] = (uint32_t)i;
-	slots_to_keys(stacks->caller_keys, profile->frame_count, keys);
-	slots_to_keys(stacks->leaf_keys, profile->frame_count, keys);
-	slots_to_keys(stacks->insn_keys, profile->names.count, keys);
-	slots_to_keys(stacks->group_keys, profile->thread_count, keys);
+	for (size_t i = 0; i < stacks->profile->frame_count; i++) {
+		stacks->caller_keys[i] = keys[stacks->caller_keys[i]];
+		stacks->leaf_keys[i] = keys[stacks->leaf_keys[i]];
+	}
+	for (size_t i = 0; i < stacks->picked_count; i++) {
+		struct picked_count *picked = &stacks->picked[i];
+
+		picked->group_key = picked->group_key == NO_KEY ? NO_KEY : keys[picked->group_key];
+		picked->leaf_key = picked->leaf_key == NO_KEY ? NO_KEY : keys[picked->leaf_key];
+	}
 }
 
 struct stacks *stacks__new(const struct profile *profile, const struct report_options *options,
 			   bool as_lines)
 {
 	struct stacks *stacks = xcalloc(1, sizeof(*stacks));
+	enum label_id group_by;
 
 	stacks->profile = profile;
-	stacks->source = options->source;
-	stacks->group_by =
-		options->group_by == LABEL_DEFAULT ? default_group(stacks) : options->group_by;
 	stacks->as_lines = as_lines;
 	stacks->caller_keys = xcalloc(profile->frame_count, sizeof(uint32_t));
 	stacks->leaf_keys = xcalloc(profile->frame_count, sizeof(uint32_t));
-	stacks->insn_keys = xcalloc(profile->names.count, sizeof(uint32_t));
-	stacks->group_keys = xcalloc(profile->thread_count, sizeof(uint32_t));
 	for (size_t i = 0; i < profile->frame_count; i++) {
 		const struct frame *frame = &profile->frames[i];
 
 		stacks->leaf_keys[i] = add_text(stacks, names__frame(profile, frame), frame);
 		stacks->caller_keys[i] = stacks->leaf_keys[i] + as_lines;
 	}
-	for (size_t i = 0; i < profile->thread_count; i++)
-		stacks->group_keys[i] = add_group(stacks, &profile->threads[i]);
-	add_insns(stacks);
+	pick_counts(stacks, options->source);
+	group_by = options->group_by ?: has_several_processes(stacks) ? LABEL_PROCESS : LABEL_NONE;
+	if (group_by != LABEL_NONE)
+		add_groups(stacks, &labels[group_by]);
+	if (measures[options->source].leaf)
+		add_leaves(stacks, &measures[options->source]);
 	sort_texts(stacks);
 	return stacks;
 }
@@ -211,77 +204,42 @@ void stacks__free(struct stacks *stacks)
 	free(stacks->spellings);
 	free(stacks->caller_keys);
 	free(stacks->leaf_keys);
-	free(stacks->insn_keys);
-	free(stacks->group_keys);
+	free(stacks->picked);
 	free(stacks);
 }
 
-static void add_to_tree(const struct stacks *stacks, struct call_tree *tree,
-			const struct exit_count *exits, const struct count *count)
+static int by_group(const void *left, const void *right)
 {
-	const struct count_key *key = &count->key;
-	const struct stack *stack = &stacks->profile->stacks[key->stack];
+	const struct picked_count *a = left, *b = right;
 
-	if (key->type == COUNTED_EXITS)
-		call_tree__add(tree, key->stack, stacks->insn_keys[key->insn], SHARE_EXITS,
-			       side_exits__amount(stacks->profile, exits, count));
-	else
-		call_tree__add(tree, stack->caller, stacks->leaf_keys[stack->frame],
-			       key->type == COUNTED_WAITS ? SHARE_WAITING : key->kind,
-			       count->amount);
+	return COMPARE(a->group_key, b->group_key);
 }
 
-void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visitor)
+void stacks__walk(struct stacks *stacks, const struct tree_visitor *visitor)
 {
-	const struct profile *profile = stacks->profile;
-	struct call_tree *tree = call_tree__new(profile, stacks->caller_keys);
-	__cleanup(tally__free) struct tally picked = { 0 };
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	struct exit_count exits = side_exits__count(profile, &all);
+	struct call_tree *tree = call_tree__new(stacks->profile, stacks->caller_keys);
 
-	for (size_t process = 0; process < profile->process_count; process++) {
-		const struct count *counts = profile->processes[process].counts;
+	if (stacks->picked)
+		qsort(stacks->picked, stacks->picked_count, sizeof(*stacks->picked), by_group);
+	for (size_t i = 0; stacks->picked && i < stacks->picked_count; i++) {
+		const struct picked_count *picked = &stacks->picked[i];
+		const struct count_key *key = &picked->count->key;
+		const struct stack *stack = &stacks->profile->stacks[key->stack];
+		bool has_leaf = picked->leaf_key != NO_KEY;
 
-		for (size_t i = 0; i < profile->processes[process].count_count; i++)
-			if (is_picked(stacks, &counts[i]))
-				TALLY_ADD(&picked, 1, stacks->group_keys[counts[i].key.thread],
-					  process, i);
-	}
-	tally__merge(&picked);
-	for (size_t i = 0; i < picked.count; i++) {
-		const uint64_t *key = picked.rows[i].key;
-
-		add_to_tree(stacks, tree, &exits, &profile->processes[key[1]].counts[key[2]]);
-		if (i + 1 == picked.count || picked.rows[i + 1].key[0] != key[0])
-			call_tree__walk(tree, (uint32_t)key[0], visitor);
+		call_tree__add(tree, has_leaf ? key->stack : stack->caller,
+			       has_leaf ? picked->leaf_key : stacks->leaf_keys[stack->frame],
+			       count_key__share(key), picked->amount);
+		if (i + 1 == stacks->picked_count || picked[1].group_key != picked->group_key)
+			call_tree__walk(tree, picked->group_key, visitor);
 	}
 	call_tree__free(tree);
 }
 
-void stacks__each_count(const struct stacks *stacks,
-			void (*visit)(void *context, const struct picked_count *picked),
-			void *context)
+const struct picked_count *stacks__counts(const struct stacks *stacks, size_t *count)
 {
-	const struct profile *profile = stacks->profile;
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	struct exit_count exits = side_exits__count(profile, &all);
-
-	for (size_t process = 0; process < profile->process_count; process++) {
-		for (size_t i = 0; i < profile->processes[process].count_count; i++) {
-			const struct count *count = &profile->processes[process].counts[i];
-			struct picked_count picked = { count, count->amount,
-						       stacks->group_keys[count->key.thread],
-						       NO_KEY };
-
-			if (!is_picked(stacks, count))
-				continue;
-			if (count->key.type == COUNTED_EXITS) {
-				picked.amount = side_exits__amount(profile, &exits, count);
-				picked.insn_key = stacks->insn_keys[count->key.insn];
-			}
-			visit(context, &picked);
-		}
-	}
+	*count = stacks->picked_count;
+	return stacks->picked;
 }
 
 uint32_t stacks__frame_key(const struct stacks *stacks, uint32_t frame)

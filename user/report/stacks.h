@@ -1,12 +1,11 @@
 /* The stacks that --source and --group-by pick, as a tree in which equal texts are merged. */
 #pragma once
 
-#include "profile/call_tree.h"
-#include "report/report.h"
+#include "report/options.h"
 
 struct stack_label {
 	const char *text;	   /* printable; NULL for a root that stands for no group */
-	const struct frame *frame; /* NULL for a group or an instruction */
+	const struct frame *frame; /* NULL for a group or a leaf */
 };
 
 struct stacks;
@@ -21,19 +20,17 @@ struct stacks *stacks__new(const struct profile *profile, const struct report_op
 void stacks__free(struct stacks *stacks);
 
 /* Walks one tree for each group, in the order of their texts. */
-void stacks__walk(const struct stacks *stacks, const struct tree_visitor *visitor);
+void stacks__walk(struct stacks *stacks, const struct tree_visitor *visitor);
 
-/* A count of the source. A key that does not apply has a label without text. */
+/* A count of the measure. A key that does not apply has a label without text. */
 struct picked_count {
 	const struct count *count;
-	uint64_t amount; /* samples, nanoseconds, or the exits that it stands for */
-	uint32_t group_key, insn_key;
+	uint64_t amount; /* see measurement__amount */
+	uint32_t group_key, leaf_key;
 };
 
-/* Goes over the counts behind the trees, for a format that keeps their threads apart. */
-void stacks__each_count(const struct stacks *stacks,
-			void (*visit)(void *context, const struct picked_count *picked),
-			void *context);
+/* The counts behind the trees, for a format that keeps their labels apart. */
+const struct picked_count *stacks__counts(const struct stacks *stacks, size_t *count);
 uint32_t stacks__frame_key(const struct stacks *stacks, uint32_t frame);
 
 size_t stacks__key_count(const struct stacks *stacks);

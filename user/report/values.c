@@ -26,10 +26,9 @@ json_t *values__seconds(uint64_t ns)
 
 json_t *values__interval(struct figure figure, int decimals)
 {
-	const double largest = 1e18;
 	double scale = pow(10, decimals);
-	double low = floor(fmin(figure.interval[0], largest) * scale) / scale;
-	double high = ceil(fmin(figure.interval[1], largest) * scale) / scale;
+	double low = floor(fmin(figure.interval[0], LARGEST_FIGURE) * scale) / scale;
+	double high = ceil(fmin(figure.interval[1], LARGEST_FIGURE) * scale) / scale;
 
 	if (!figure.has_interval)
 		return json_null();

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/option_fit.h"
+#include "report/report.h"
 #include "util/buffer.h"
 
 #define REPORT_PATH "/report"
@@ -54,15 +54,15 @@ static int parse_number(const char *name, const char *text, uint64_t most, uint6
 }
 
 /* The first of `names` is NULL. */
-static int parse_choice(const char *name, const char *text, const char *const *names, size_t count,
+static int parse_choice(const char *name, const char *text, const char *(*name_at)(size_t),
 			unsigned int *choice, struct error *error)
 {
 	__cleanup(buffer__free) struct buffer list = { 0 };
 
-	for (*choice = 1; *choice < count; ++*choice) {
-		if (strcmp(text, names[*choice]) == 0)
+	for (*choice = 1; name_at(*choice - 1); ++*choice) {
+		if (strcmp(text, name_at(*choice - 1)) == 0)
 			return 0;
-		buffer__printf(&list, "%s%s", list.length ? ", " : "", names[*choice]);
+		buffer__printf(&list, "%s%s", list.length ? ", " : "", name_at(*choice - 1));
 	}
 	return error__set(error, -EINVAL, "%s must be one of %s, not \"" SHOWN "\"", name,
 			  buffer__string(&list), text);
@@ -119,11 +119,9 @@ static int parse_parameter(struct request *request, const char *name, const char
 	if (strcmp(name, "container") == 0)
 		return parse_container(request, text, error);
 	if (request->format && strcmp(name, "source") == 0)
-		return parse_choice(name, text, report_source_names, MEASURE_COUNT,
-				    &options->source, error);
+		return parse_choice(name, text, measure__name_at, &options->source, error);
 	if (request->format && (strcmp(name, "group-by") == 0 || strcmp(name, "group_by") == 0))
-		return parse_choice(name, text, report_group_names, LABEL_COUNT, &options->group_by,
-				    error);
+		return parse_choice(name, text, label__name_at, &options->group_by, error);
 	if (request->route == ROUTE_REPORT && strcmp(name, "format") == 0)
 		return parse_format(request, text, error);
 	if (request->format && strcmp(name, "format") == 0 &&

@@ -3,14 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/caveats.h"
 #include "analysis/exits/exit_parts.h"
 #include "analysis/place_share.h"
 
 #define OVERALL_FIGURES (PLACE_COUNT + 6)
 /* So few more side exits cost nothing, in a recording of any length. */
 #define LEAST_COSTLY_EXITS 100
-/* A shell's status for a command that a signal ended is above this. */
-#define SIGNAL_STATUS 128
 
 /* The exits of one instruction in one method. */
 struct site {
@@ -267,26 +266,15 @@ static int changes_first(const void *left, const void *right)
 	return order ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
-/* A run that --duration or a signal has stopped says nothing of what all of it takes. */
-static bool is_whole_run(const struct profile *profile, const struct process_list *all)
-{
-	for (size_t i = 0; i < all->count; i++)
-		if (process__is_known(profile, all->items[i]) &&
-		    !(all->items[i]->from_birth && all->items[i]->ended))
-			return false;
-	return profile->command_status <= SIGNAL_STATUS &&
-	       (!profile->limit_ns || profile->duration_ns < profile->limit_ns);
-}
-
 /* Such a run can look no dearer, since it has not done all of its work. */
 static const char *setback_of(const struct comparison *comparison)
 {
 	const struct profile *const *profiles = comparison->matching.profiles;
 
 	if (!comparison->has_start_up[OLD] || !comparison->has_start_up[NEW] ||
-	    !is_whole_run(profiles[OLD], &comparison->processes[OLD]))
+	    !caveats__is_whole_run(profiles[OLD], &comparison->processes[OLD]))
 		return NULL;
-	if (!is_whole_run(profiles[NEW], &comparison->processes[NEW]))
+	if (!caveats__is_whole_run(profiles[NEW], &comparison->processes[NEW]))
 		return "the new run did not reach its end";
 	return profiles[NEW]->command_status && !profiles[OLD]->command_status
 		       ? "the new command failed"
@@ -309,7 +297,7 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 			comparison.has_start_up[side] |=
 				all->items[i]->from_birth && !all->items[i]->forked;
 		comparison.of_whole_runs &=
-			comparison.has_start_up[side] && is_whole_run(profile, all);
+			comparison.has_start_up[side] && caveats__is_whole_run(profile, all);
 		comparison.cpu[side] = cpu_time__of(profile, all);
 		exits[side] = side_exits__count(profile, all);
 		times[side] = times_of(&comparison, side);

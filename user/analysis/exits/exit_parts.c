@@ -53,7 +53,7 @@ struct exit_parts exit_parts__by(const struct profile *profile,
 		for (size_t at = 0; at < processes->items[i]->count_count; at++) {
 			const struct count *exits = &processes->items[i]->counts[at];
 
-			if (exits->key.type != COUNTED_EXITS || exits->key.kind != EXIT_KIND_SIDE)
+			if (!count_key__is_side_exit(&exits->key))
 				continue;
 			ARRAY_PUSH(items, count, capacity,
 				   (struct keyed_count){ .process = i, .position = at });

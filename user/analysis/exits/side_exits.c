@@ -115,21 +115,24 @@ static void add_counts(struct exit_count *sum, const struct process *process)
 	window_totals__merge(&sum->windows, totals);
 }
 
-uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
-			    const struct count *count)
+uint64_t side_exits__estimate(const struct profile *profile, const struct count *count)
 {
 	const struct process *process = profile__process_of(profile, count->key.thread);
-	double seen = (double)count->amount, beyond;
+	double seen = (double)count->amount;
+	double beyond = window_totals__beyond(&process->windows, seen, count->weighed.beyond);
 
-	if (!total->scaled)
-		return count->amount;
-	beyond = window_totals__beyond(&process->windows, seen, count->weighed.beyond);
 	if (count->key.kind == EXIT_KIND_SIDE)
 		beyond *= side_exits__vm_factor(profile, process);
 	/* Many small counts have one weight. Rounded the same way, their sum would be off. */
 	beyond += fmod(0.5 + GOLDEN_RATIO * (double)(count - process->counts), 1);
 	return (uint64_t)fmin(seen + beyond,
 			      MAX_ESTIMATE * (seen / (double)profile->totals[COUNTED_EXITS]));
+}
+
+uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
+			    const struct count *count)
+{
+	return total->scaled ? side_exits__estimate(profile, count) : count->amount;
 }
 
 struct sample_sums side_exits__sums(const struct process *process)
@@ -383,4 +386,59 @@ struct tally side_exits__callers(const struct profile *profile,
 	}
 	tally__rank(&callers);
 	return callers;
+}
+
+char *side_exits__sentence(const struct exit_count *count)
+{
+	struct words exits =
+		words__count(count->by_kind[EXIT_KIND_SIDE], "side exit", "side exits");
+	struct words from = { "" }, seen = words__number(count->seen);
+	struct words interval = figure__interval_words(side_exits__figure(count, MARGIN_95));
+	struct words coverage = words__percent(count->coverage, 1, 1);
+
+	if (!count->counted)
+		return xasprintf("Side exits were not counted: %s.", count->reason);
+	if (count->exact)
+		return xasprintf("%s, counted exactly.", exits.text);
+	if (count->from_vm)
+		return xasprintf(
+			"%s, by the VM's own count. The sites are %s the %s that the probes saw in "
+			"%s of the CPU time.",
+			exits.text, count->scaled ? "estimates from" : "only those of", seen.text,
+			coverage.text);
+	if (count->estimated)
+		return xasprintf(
+			"About %s%s%s%s: an estimate from the %s that the probes saw in %s "
+			"of the CPU time.%s",
+			exits.text, interval.text[0] ? " (95% interval " : "", interval.text,
+			interval.text[0] ? ")" : "", seen.text, coverage.text,
+			count->windows.lacks_insns ? " It leaves out any burst that was too brief "
+						     "for a sample to meet."
+						   : "");
+	if (interval.text[0])
+		return xasprintf(
+			"At least %s, seen in %s of the CPU time. The 95%% interval is %s, "
+			"too wide for a total: %s.",
+			exits.text, coverage.text, interval.text, count->reason);
+	if (count->from_s >= 0 && !count->windows.told)
+		snprintf(from.text, sizeof(from.text), " from %.3f s,", count->from_s);
+	if (count->coverage < 0)
+		return xasprintf("At least %s. Not exact: %s.", exits.text, count->reason);
+	return xasprintf("At least %s, counted%s for %s of the time. Not exact: %s.", exits.text,
+			 from.text, coverage.text, count->reason);
+}
+
+char *side_exits__probe_cost(const struct exit_count *count)
+{
+	const struct window_totals *totals = &count->windows;
+	double own_ns = window_totals__own_ns(totals);
+
+	if (!totals->told || own_ns <= 0)
+		return NULL;
+	return xasprintf(
+		"The probes cost an estimated %.1f ms, beside %.0f ms of CPU time with the JIT on, "
+		"with %s and %s.",
+		totals->probe_ns / NS_PER_MS, own_ns / NS_PER_MS,
+		words__count(totals->windows, "window", "windows").text,
+		words__count(totals->overruns, "overrun", "overruns").text);
 }

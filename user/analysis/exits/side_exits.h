@@ -42,6 +42,11 @@ static inline uint64_t side_exits__at_sites(const struct exit_count *count)
 	return count->scaled ? count->by_kind[EXIT_KIND_SIDE] : count->seen;
 }
 
+/* "1,200 side exits, counted exactly.", or the bound, or why there is no count. Free it. */
+char *side_exits__sentence(const struct exit_count *count);
+/* What --exits auto cost, likewise; NULL under another mode. */
+char *side_exits__probe_cost(const struct exit_count *count);
+
 /* NULL if they were, for some of the time. */
 const char *side_exits__why_not_counted(const struct profile *profile,
 					const struct process *process);
@@ -61,7 +66,9 @@ struct figure side_exits__part(const struct exit_count *count, struct exit_sum p
 /* What a process's estimates are multiplied by, to add up to its VM's own count. */
 double side_exits__vm_factor(const struct profile *profile, const struct process *process);
 
-/* How many exits a count stands for, among processes whose total is `total`. */
+/* How many exits a count stands for, with those that the probes did not see. */
+uint64_t side_exits__estimate(const struct profile *profile, const struct count *count);
+/* That, or only those that were seen, as suits the processes whose total is `total`. */
 uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
 			    const struct count *count);
 

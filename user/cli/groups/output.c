@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "report/option_fit.h"
+#include "report/report.h"
 #include "util/files/output_file.h"
 #include "util/log.h"
 
@@ -15,16 +15,6 @@
 static const char *format_at(size_t index)
 {
 	return index < report_format_count ? report_formats[index].name : NULL;
-}
-
-static const char *source_at(size_t index)
-{
-	return index + 1 < MEASURE_COUNT ? report_source_names[index + 1] : NULL;
-}
-
-static const char *group_at(size_t index)
-{
-	return index + 1 < LABEL_COUNT ? report_group_names[index + 1] : NULL;
 }
 
 static int parse_format(const struct option_spec *option, const char *text, void *field,
@@ -81,11 +71,11 @@ static const struct option_spec options[] = {
 	OPTION("source", "SOURCE", parse_after_default, AT(options.source),
 	       "What to count; for stacks the default is wall if it was recorded, else "
 	       "cpu",
-	       .choice_at = source_at),
+	       .choice_at = measure__name_at),
 	OPTION("group-by", "GROUP", parse_after_default, AT(options.group_by),
 	       "The root frame to add to each stack (default: the process, if there are "
 	       "several), or what to give a summary or exit report each",
-	       .choice_at = group_at),
+	       .choice_at = label__name_at),
 	OPTION("flame-min-width", "PERCENT", parse_width, AT(options.flame_min_width),
 	       "Leave narrower frames out of a flamegraph"),
 	{ 0 },

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/groups/output.h"
 #include "util/log.h"
 
 static int parse_version(const struct option_spec *option, const char *text, void *field,

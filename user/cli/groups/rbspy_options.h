@@ -2,7 +2,9 @@
  */
 #pragma once
 
-#include "cli/groups/output.h"
+#include "cli/options.h"
+
+struct output;
 
 /* A zeroed struct holds the defaults. */
 struct rbspy_options {

@@ -1,17 +1,10 @@
-/*
- * The `callgrind` format: a call graph with a cost on each line and each call.
- *
- * Readers take a function's inclusive cost from the calls into it, or from its own cost and the
- * calls out of it. Both are right only if no stack holds a function twice, and none is a root in
- * one stack and called in another. So, as in Valgrind, a function that is already on the stack is
- * another one, `name'2`, then `name'3`; and every stack has a root.
- */
+#include "report/export/callgrind.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "profile/tally.h"
 #include "report/exports.h"
-#include "report/formats.h"
 #include "util/buffer.h"
 
 #define NO_FILE "???"
@@ -29,7 +22,7 @@ enum {
 #define FUNCTION_OF(activation) ((activation) >> 32)
 #define LEVEL_OF(activation) ((uint32_t)(activation))
 
-struct function {
+struct graph_function {
 	uint32_t file, name;
 	int32_t first_line;
 	uint32_t active; /* how often it is on the current path */
@@ -51,7 +44,7 @@ struct callgrind {
 	const struct profile *profile;
 	struct stacks *stacks;
 	struct interner texts, function_keys, cost_keys;
-	struct function *functions;
+	struct graph_function *functions;
 	size_t function_count, function_capacity;
 	struct position *positions, root;
 	struct call *path;
@@ -87,7 +80,7 @@ static struct position new_position(struct callgrind *graph, struct stack_label 
 
 	if (function == graph->function_count)
 		ARRAY_PUSH(graph->functions, graph->function_count, graph->function_capacity,
-			   (struct function){ file, name, frame.first_line, 0 });
+			   (struct graph_function){ file, name, frame.first_line, 0 });
 	return (struct position){ true, function, frame.line };
 }
 
@@ -145,7 +138,7 @@ static void tell_namesakes_apart(struct callgrind *graph)
 	struct interner keys = { 0 };
 
 	for (size_t i = 0; i < graph->function_count; i++) {
-		const struct function *function = &graph->functions[i];
+		const struct graph_function *function = &graph->functions[i];
 		__cleanup(cleanup_free) char *key =
 			xasprintf("%s%s", interner__at(&graph->texts, function->name),
 				  basename(interner__at(&graph->texts, function->file)));
@@ -155,7 +148,7 @@ static void tell_namesakes_apart(struct callgrind *graph)
 	}
 	interner__free(&keys);
 	for (size_t i = 0; i < graph->function_count; i++) {
-		struct function *function = &graph->functions[i];
+		struct graph_function *function = &graph->functions[i];
 		__cleanup(cleanup_free) char *name = NULL;
 
 		if (sizes[groups[i]] == 1)
@@ -200,8 +193,10 @@ static void put_costs(struct callgrind *graph)
 	for (size_t i = 0; i < graph->costs.count; i++) {
 		const struct tally_row *row = &graph->costs.rows[i];
 		const uint64_t *key = row->key;
-		const struct function *caller = &graph->functions[FUNCTION_OF(key[COST_FUNCTION])];
-		const struct function *callee = &graph->functions[FUNCTION_OF(key[COST_CALLEE])];
+		const struct graph_function *caller =
+			&graph->functions[FUNCTION_OF(key[COST_FUNCTION])];
+		const struct graph_function *callee =
+			&graph->functions[FUNCTION_OF(key[COST_CALLEE])];
 
 		if (!i || row[-1].key[COST_FUNCTION] != key[COST_FUNCTION]) {
 			fputc('\n', graph->out);
@@ -227,12 +222,12 @@ static void put_header(const struct callgrind *graph, enum measure_id source)
 	fprintf(graph->out,
 		"# callgrind format\nversion: 1\ncreator: rbloupe " RBLOUPE_VERSION "\ncmd: %s\n",
 		notes.title);
-	for (size_t i = 0; i < notes.count; i++)
-		fprintf(graph->out, "desc: Note: %s\n", notes.lines[i]);
+	for (size_t i = 0; i < notes.remarks.count; i++)
+		fprintf(graph->out, "desc: Note: %s\n", notes.remarks.lines[i]);
 	fprintf(graph->out,
 		"desc: Note: Calls were not counted: the count of a call repeats its cost.\n"
 		"positions: line\nevents: %s\nsummary: %" PRIu64 "\n",
-		source == MEASURE_SIDE_EXITS ? "Exits" : "Samples", graph->total);
+		measures[source].callgrind_event, graph->total);
 }
 
 void callgrind__write(const struct profile *profile, const struct report_options *options,

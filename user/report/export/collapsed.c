@@ -1,7 +1,7 @@
-/* The `collapsed` format: a line for each stack, root first, with its count. */
+#include "report/export/collapsed.h"
+
 #include <inttypes.h>
 
-#include "report/formats.h"
 #include "report/stacks.h"
 #include "util/buffer.h"
 

@@ -1,4 +1,5 @@
-/* The `json` format: the time, counters and exit sites of each process. */
+#include "report/export/json_report.h"
+
 #include <math.h>
 
 #include "analysis/cpu_time.h"
@@ -6,8 +7,6 @@
 #include "analysis/place_share.h"
 #include "profile/jit_counters.h"
 #include "profile/names.h"
-#include "report/export/json_report.h"
-#include "report/formats.h"
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
 #include "report/sections/failures.h"
@@ -15,8 +14,6 @@
 #include "report/sections/origins.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
-
-#define AS_KEY(name, number, key) [number] = (key),
 
 static json_t *counts_by_key(const uint64_t *counts, const char *const *keys, size_t count)
 {
@@ -36,15 +33,14 @@ static json_t *lost_of(const uint64_t *lost)
 
 static json_t *time_of(const struct process *process)
 {
-	static const char *const keys[] = { PLACES(AS_KEY) };
 	uint64_t samples = process->totals[COUNTED_SAMPLES];
 	json_t *object = samples ? json_object() : json_null();
 
 	for (size_t i = 0; samples && i < PLACE_COUNT; i++) {
 		const char *reason = place_share__why_unknown(process, i);
-		__cleanup(cleanup_free) char *reason_key = xasprintf("%s_reason", keys[i]);
+		__cleanup(cleanup_free) char *reason_key = xasprintf("%s_reason", place_keys[i]);
 
-		PUT(object, keys[i],
+		PUT(object, place_keys[i],
 		    reason ? json_null() : values__real(100.0L * process->samples[i] / samples, 2));
 		if (reason)
 			PUT(object, reason_key, json_string(reason));

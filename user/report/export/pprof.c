@@ -1,31 +1,32 @@
-/*
- * The `pprof` format: a gzipped protocol buffer with a labelled sample for each count. Messages
- * that follow each other merge, so the profile is written in small parts and never held whole.
- */
+#include "report/export/pprof.h"
+
 #include <math.h>
 #include <pprof.pb-c.h>
 #include <stdlib.h>
 
-#include "report/export/thread_labels.h"
+#include "profile/names.h"
 #include "report/exports.h"
-#include "report/formats.h"
 #include "util/files/gzip.h"
 
 #define MAPPING_ID 1
 #define MAX_VALUES 2
 
 struct sample_labels {
-	Pprof__Label items[MAX_THREAD_LABELS + 1]; /* the thread's, then the state */
+	Pprof__Label
+		items[ARRAY_SIZE(((struct tags *)NULL)->items) + 1]; /* the tags, then the state */
 	size_t count;
 };
 
 struct pprof {
 	const struct profile *profile;
-	const struct report_options *options;
+	const struct measure *measure;
+	bool for_scraper;
 	struct stacks *stacks;
 	struct gzip *gzip;
 	struct interner strings, functions;
-	struct sample_labels *labels; /* by thread; empty until its first sample */
+	struct interner label_values;
+	struct sample_labels *tagged; /* for each of those */
+	size_t tagged_count, tagged_capacity;
 	/* By key; 0 until it is written. Parca takes only ids that go 1, 2, 3 through the file. */
 	uint32_t *location_ids, location_count;
 	uint64_t *path;
@@ -117,10 +118,10 @@ static int64_t as_int64(uint64_t number)
 	return number > INT64_MAX ? INT64_MAX : (int64_t)number;
 }
 
-static void add_label(struct pprof *file, struct sample_labels *labels, const char *key,
+static void add_label(struct pprof *file, struct sample_labels *own, const char *key,
 		      const char *text, uint64_t number)
 {
-	Pprof__Label *label = &labels->items[labels->count++];
+	Pprof__Label *label = &own->items[own->count++];
 
 	pprof__label__init(label);
 	label->key = string_of(file, key);
@@ -128,27 +129,28 @@ static void add_label(struct pprof *file, struct sample_labels *labels, const ch
 	label->number = as_int64(number);
 }
 
-static struct sample_labels labels_of(struct pprof *file, uint32_t thread)
+static struct sample_labels labels_of(struct pprof *file, const struct count_key *key)
 {
-	__cleanup(thread_labels__free) struct thread_labels own = { 0 };
+	__cleanup(tags__free) struct tags tags = { 0 };
+	uint32_t values[LABEL_COUNT], number;
 
-	if (!file->labels[thread].count)
-		own = thread_labels__of(file->profile, &file->profile->threads[thread],
-					file->options);
-	for (size_t i = 0; i < own.count; i++)
-		add_label(file, &file->labels[thread], own.items[i].key, own.items[i].text,
-			  own.items[i].number);
-	return file->labels[thread];
+	for (size_t i = 0; i < LABEL_COUNT; i++)
+		values[i] = labels[i].add_tags ? label__value(&labels[i], key) : 0;
+	number = interner__add(&file->label_values, values, sizeof(values));
+	if (number == file->tagged_count) {
+		tags = tags__of(file->profile, key, file->for_scraper);
+		ARRAY_PUSH(file->tagged, file->tagged_count, file->tagged_capacity,
+			   (struct sample_labels){ 0 });
+	}
+	for (const struct tag *tag = tags.items; tag < tags.items + tags.count; tag++)
+		add_label(file, &file->tagged[number], tag->key, tag->text, tag->number);
+	return file->tagged[number];
 }
 
 static const char *state_of(const struct count_key *key)
 {
-#define PLACE_KEY(name, number, text) [number] = (text),
-	static const char *const places[PLACE_COUNT] = { PLACES(PLACE_KEY) };
-#undef PLACE_KEY
-
 	if (key->type == COUNTED_SAMPLES)
-		return places[key->kind];
+		return place_keys[key->kind];
 	return key->type == COUNTED_WAITS ? "waiting" : NULL;
 }
 
@@ -159,28 +161,27 @@ static int64_t samples_as_ns(const struct profile *profile, uint64_t samples)
 
 static bool has_time(const struct pprof *file)
 {
-	return file->options->source != MEASURE_SIDE_EXITS && file->profile->rate_hz;
+	return file->measure->time_shares && file->profile->rate_hz;
 }
 
-static void put_sample(void *context, const struct picked_count *picked)
+static void put_sample(struct pprof *file, const struct picked_count *picked)
 {
-	struct pprof *file = context;
 	const struct profile *profile = file->profile;
 	const struct count_key *key = &picked->count->key;
-	struct sample_labels labels = labels_of(file, key->thread);
+	struct sample_labels own = labels_of(file, key);
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	Pprof__Label *present[ARRAY_SIZE(labels.items)];
+	Pprof__Label *present[ARRAY_SIZE(own.items)];
 	int64_t values[MAX_VALUES] = { 0 };
 
 	file->depth = 0;
-	add_to_path(file, picked->insn_key);
+	add_to_path(file, picked->leaf_key);
 	for (uint32_t at = key->stack; at != ROOT_STACK; at = profile->stacks[at].caller)
 		add_to_path(file, stacks__frame_key(file->stacks, profile->stacks[at].frame));
 	add_to_path(file, picked->group_key);
 	if (state_of(key))
-		add_label(file, &labels, "state", state_of(key), 0);
-	for (size_t i = 0; i < labels.count; i++)
-		present[sample.n_labels++] = &labels.items[i];
+		add_label(file, &own, "state", state_of(key), 0);
+	for (size_t i = 0; i < own.count; i++)
+		present[sample.n_labels++] = &own.items[i];
 	values[key->type == COUNTED_WAITS] = as_int64(picked->amount);
 	if (key->type == COUNTED_SAMPLES && has_time(file))
 		values[1] = samples_as_ns(profile, picked->amount);
@@ -201,24 +202,17 @@ static Pprof__Measure measure_of(struct pprof *file, const char *name, const cha
 	return measure;
 }
 
-/* Waits are kept in nanoseconds, so beside wall-clock time the samples are only those on a CPU. */
 static void put_measures(struct pprof *file)
 {
-	static const char *const counts[MEASURE_COUNT] = {
-		[MEASURE_CPU] = "samples",
-		[MEASURE_WALL] = "cpu_samples",
-		[MEASURE_SIDE_EXITS] = "exits",
-	};
 	Pprof__Profile header = PPROF__PROFILE__INIT;
-	enum measure_id source = file->options->source;
-	Pprof__Measure count = measure_of(file, counts[source], "count"), time;
+	Pprof__Measure count = measure_of(file, file->measure->pprof_type, "count"), time;
 
 	/* Parca and Pyroscope make the period's type a part of the profile's, so each needs one. */
 	header.period_measure = &count;
 	header.period = 1;
 	PUT_ONE(file, measures, &count);
 	if (has_time(file)) {
-		time = measure_of(file, report_source_names[source], "nanoseconds");
+		time = measure_of(file, file->measure->name, "nanoseconds");
 		PUT_ONE(file, measures, &time);
 		header.period_measure = &time;
 		header.period = samples_as_ns(file->profile, 1);
@@ -228,17 +222,17 @@ static void put_measures(struct pprof *file)
 	put(file, &header);
 }
 
-static void put_header(struct pprof *file)
+static void put_header(struct pprof *file, enum measure_id source)
 {
 	__cleanup(export_notes__free) struct export_notes notes =
-		export_notes__of(file->profile, file->options->source);
+		export_notes__of(file->profile, source);
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 
 	string_of(file, "");
 	put_measures(file);
 	PUT_ONE(file, comments, string_of(file, notes.title));
-	for (size_t i = 0; i < notes.count; i++)
-		PUT_ONE(file, comments, string_of(file, notes.lines[i]));
+	for (size_t i = 0; i < notes.remarks.count; i++)
+		PUT_ONE(file, comments, string_of(file, notes.remarks.lines[i]));
 	/* Without a mapping that has its names already, pprof looks for a binary to get them from.
 	 */
 	mapping.id = MAPPING_ID;
@@ -249,20 +243,26 @@ static void put_header(struct pprof *file)
 
 void pprof__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
-	struct pprof file = { .profile = profile, .options = options };
+	struct pprof file = { .profile = profile,
+			      .measure = &measures[options->source],
+			      .for_scraper = options->for_scraper };
+	const struct picked_count *counts;
+	size_t count;
 
 	file.gzip = gzip__open(out);
 	file.stacks = stacks__new(profile, options, false);
 	file.location_ids = xcalloc(stacks__key_count(file.stacks), sizeof(*file.location_ids));
-	file.labels = xcalloc(profile->thread_count, sizeof(*file.labels));
-	put_header(&file);
-	stacks__each_count(file.stacks, put_sample, &file);
+	put_header(&file, options->source);
+	counts = stacks__counts(file.stacks, &count);
+	for (size_t i = 0; i < count; i++)
+		put_sample(&file, &counts[i]);
 	gzip__close(file.gzip);
 
 	stacks__free(file.stacks);
 	interner__free(&file.strings);
 	interner__free(&file.functions);
-	free(file.labels);
+	interner__free(&file.label_values);
+	free(file.tagged);
 	free(file.location_ids);
 	free(file.path);
 	free(file.packed);

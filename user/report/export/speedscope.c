@@ -1,12 +1,9 @@
-/*
- * The `speedscope` format: one sampled profile, with a sample for each stack. The samples are
- * written as they are walked, since as a jansson tree they would take many times the memory.
- */
+#include "report/export/speedscope.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "report/exports.h"
-#include "report/formats.h"
 #include "report/values.h"
 #include "util/buffer.h"
 
@@ -103,8 +100,8 @@ void speedscope__write(const struct profile *profile, const struct report_option
 	file.stacks = stacks__new(profile, options, false);
 	file.numbers = xcalloc(stacks__key_count(file.stacks), sizeof(*file.numbers));
 	file.keys = xcalloc(stacks__key_count(file.stacks), sizeof(*file.keys));
-	for (size_t i = 0; i < notes.count; i++)
-		json_array_append_new(lines, json_string(notes.lines[i]));
+	for (size_t i = 0; i < notes.remarks.count; i++)
+		json_array_append_new(lines, json_string(notes.remarks.lines[i]));
 
 	fputs("{\"$schema\":\"" SCHEMA "\",\"exporter\":\"rbloupe@" RBLOUPE_VERSION "\"", out);
 	put_value(out, ",\n\"name\":", json_string(notes.title));

@@ -1,6 +1,6 @@
-/* The `stats` format: each process's JIT counters, as YAML. */
+#include "report/export/stats.h"
+
 #include "profile/jit_counters.h"
-#include "report/formats.h"
 #include "report/values.h"
 #include "util/escape.h"
 

@@ -1,18 +1,8 @@
 #include "report/flamegraph/captions.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "profile/names.h"
-#include "util/escape.h"
-
-static char *take_printable(char *raw)
-{
-	char *text = escape__printable_copy(raw, strlen(raw));
-
-	free(raw);
-	return text;
-}
 
 /* "block in Cart#total" gives "total", and "carts/show.html.erb" gives "show.html.erb". */
 static const char *shortest(const char *name)
@@ -40,11 +30,11 @@ struct captions captions__of(const struct profile *profile, struct stack_label l
 	}
 	name = profile__name(profile, frame->label);
 	location = names__location(basename(profile__name(profile, frame->path)), frame->line);
-	captions.texts[0] =
-		take_printable(frame->kind == FRAME_RUBY ? xasprintf("%s - %s", name, location)
+	captions.texts[0] = text__take_printable(frame->kind == FRAME_RUBY
+							 ? xasprintf("%s - %s", name, location)
 							 : names__method(profile, frame));
-	captions.texts[1] = take_printable(xstrdup(name));
-	captions.texts[2] = take_printable(names__without_modules(name));
+	captions.texts[1] = text__take_printable(xstrdup(name));
+	captions.texts[2] = text__take_printable(names__without_modules(name));
 	captions.texts[3] = xstrdup(shortest(captions.texts[2]));
 	return captions;
 }

@@ -1,16 +1,13 @@
-/* The `flamegraph` format: one SVG, root at the top. main.js adds zoom and search to it. */
 #include "report/flamegraph/flamegraph.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/caveats.h"
 #include "analysis/place_share.h"
 #include "profile/names.h"
-#include "report/cells.h"
 #include "report/flamegraph/captions.h"
-#include "report/formats.h"
-#include "report/sections/caveats.h"
 #include "report/stacks.h"
 #include "report/web/web_page.h"
 #include "util/escape.h"
@@ -51,7 +48,7 @@ struct box {
 struct flamegraph {
 	const struct profile *profile;
 	const struct flamegraph_paint *paint; /* or NULL */
-	enum measure_id source;
+	struct measurement measured;
 	struct stacks *stacks;
 	struct tree_node all;
 	double least; /* the smallest total that is drawn */
@@ -142,19 +139,12 @@ static void put_caption(FILE *out, const struct captions *captions, double width
 	fputs("&#8230;", out);
 }
 
-static struct words amount_of(const struct flamegraph *graph, uint64_t count)
-{
-	if (graph->source == MEASURE_SIDE_EXITS)
-		return words__count(count, "side exit", "side exits");
-	return words__count(count, "sample", "samples");
-}
-
 static void put_amounts(const struct flamegraph *graph, const struct tree_node *node)
 {
 	const char *separator = "\n";
 	FILE *out = graph->out;
 
-	fprintf(out, "\n%s, ", amount_of(graph, node->total).text);
+	fprintf(out, "\n%s, ", measure__words(graph->measured.measure, node->total).text);
 	put_text(out, words__percent((double)node->total, (double)graph->all.total, 2).text);
 	if (node->self)
 		fprintf(out, ", %s of them here", words__number(node->self).text);
@@ -250,12 +240,10 @@ static double put_swatch(FILE *out, struct flamegraph_colour colour, const char 
 
 static void put_legend(const struct flamegraph *graph, int y)
 {
-	size_t end = graph->source == MEASURE_CPU ? PLACE_COUNT : SHARE_EXITS;
 	__cleanup(process_list__free) struct process_list all = profile__processes(graph->profile);
 	double x = MARGIN;
 
-	for (size_t i = 0; graph->source != MEASURE_SIDE_EXITS && graph->all.total && i < end;
-	     i++) {
+	for (size_t i = 0; graph->all.total && i < graph->measured.measure->time_shares; i++) {
 		struct words share =
 			words__percent((double)graph->all.shares[i], (double)graph->all.total, 1);
 
@@ -266,26 +254,21 @@ static void put_legend(const struct flamegraph *graph, int y)
 }
 
 /* Returns where the graph begins. */
-static int put_header(const struct flamegraph *graph, const struct caveats *caveats)
+static int put_header(const struct flamegraph *graph, const struct sentences *caveats)
 {
-	static const char *const titles[MEASURE_COUNT] = {
-		[MEASURE_CPU] = "CPU time",
-		[MEASURE_WALL] = "Wall-clock time",
-		[MEASURE_SIDE_EXITS] = "Side exits",
-	};
 	__cleanup(process_list__free) struct process_list all = profile__processes(graph->profile);
-	struct exit_count exits = side_exits__count(graph->profile, &all);
-	__cleanup(cleanup_free) char *sentence = cells__exit_count(&exits);
 	__cleanup(cleanup_free) char *recording = names__recording(graph->profile);
-	__cleanup(cleanup_free) char *subtitle =
-		xasprintf("%s of %s", amount_of(graph, graph->all.total).text, recording);
+	__cleanup(cleanup_free) char *subtitle = xasprintf(
+		"%s of %s", measure__words(graph->measured.measure, graph->all.total).text,
+		recording);
 	int y = 26;
 
-	put_line(graph->out, "title", y, titles[graph->source]);
+	put_line(graph->out, "title", y, graph->measured.measure->title);
 	put_line(graph->out, "subtitle", y += LINE_HEIGHT + 2, subtitle);
 	put_legend(graph, y += LINE_HEIGHT + 2);
-	if (graph->source == MEASURE_SIDE_EXITS)
-		put_line(graph->out, exits.exact ? "subtitle" : "caveat", y, sentence);
+	if (graph->measured.sentence)
+		put_line(graph->out, graph->measured.doubt ? "caveat" : "subtitle", y,
+			 graph->measured.sentence);
 	else if (!graph->all.total)
 		put_line(graph->out, "caveat", y,
 			 all.count ? "No samples: no traced Ruby was caught running."
@@ -313,7 +296,7 @@ static int put_painted_header(const struct flamegraph_paint *paint, FILE *out)
 
 static void put_image(struct flamegraph *graph)
 {
-	struct caveats caveats = caveats__of(graph->profile);
+	__cleanup(sentences__free) struct sentences caveats = caveats__of(graph->profile);
 	size_t lines = graph->paint ? graph->paint->caveat_count + 2 : caveats.count;
 	size_t height = 80 + lines * LINE_HEIGHT + (size_t)(graph->rows + 2) * ROW_HEIGHT;
 	FILE *out = graph->out;
@@ -340,36 +323,21 @@ static void put_image(struct flamegraph *graph)
 	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flamegraph_script);
 }
 
-/* Known ahead of the walk to within a sample, so that narrow boxes need never be stored. */
-static double expected_total(const struct profile *profile, enum measure_id source)
-{
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	double total = (double)profile->totals[COUNTED_SAMPLES];
-
-	if (source == MEASURE_SIDE_EXITS) {
-		struct exit_count exits = side_exits__count(profile, &all);
-
-		return (double)side_exits__at_sites(&exits);
-	}
-	if (source == MEASURE_WALL)
-		total += (double)profile->totals[COUNTED_WAITS] * (double)profile->rate_hz /
-			 NS_PER_S;
-	return total;
-}
-
 static void draw(const struct profile *profile, const struct report_options *options,
 		 const struct flamegraph_paint *paint, FILE *out)
 {
 	double min_width =
 		options->flame_min_width > 0 ? options->flame_min_width : DEFAULT_MIN_WIDTH;
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	struct flamegraph *graph = xcalloc(1, sizeof(*graph));
 
 	graph->profile = profile;
 	graph->paint = paint;
-	graph->source = options->source;
+	graph->measured = measurement__of(options->source, profile, &all);
 	graph->stacks = stacks__new(profile, options, false);
 	graph->all.key = ALL_KEY;
-	graph->least = expected_total(profile, options->source) * min_width / 100;
+	/* The total is known ahead of the walk, so that narrow boxes need never be stored. */
+	graph->least = graph->measured.total * min_width / 100;
 	graph->caption_numbers = xcalloc(stacks__key_count(graph->stacks), sizeof(uint32_t));
 	graph->out = out;
 	ARRAY_PUSH(graph->captions, graph->caption_count, graph->caption_capacity,
@@ -384,6 +352,7 @@ static void draw(const struct profile *profile, const struct report_options *opt
 	free(graph->caption_numbers);
 	free(graph->boxes);
 	stacks__free(graph->stacks);
+	measurement__free(&graph->measured);
 	free(graph);
 }
 

@@ -1,13 +1,14 @@
-/* The flamegraph's drawing, for a report that has colours and words of its own. */
+/* The `flamegraph` format: one SVG, root at the top. main.js adds zoom and search to it. */
 #pragma once
 
-#include "profile/model.h"
+#include "report/options.h"
 #include "util/buffer.h"
 
 struct flamegraph_colour {
 	const char *class, *name;
 };
 
+/* For a report that has colours and words of its own. */
 struct flamegraph_paint {
 	const char *title;
 	const char *subtitles[4];		/* ends in NULL */
@@ -26,3 +27,6 @@ struct flamegraph_paint {
 /* Draws the CPU samples. */
 void flamegraph__write_painted(const struct profile *profile, const struct flamegraph_paint *paint,
 			       FILE *out);
+
+void flamegraph__write(const struct profile *profile, const struct report_options *options,
+		       FILE *out);

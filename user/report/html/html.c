@@ -1,11 +1,11 @@
 #include "report/html/html.h"
 
+#include "analysis/caveats.h"
 #include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/export/json_report.h"
 #include "report/html/html_scopes.h"
 #include "report/html/html_stacks.h"
-#include "report/sections/caveats.h"
 #include "report/sections/failures.h"
 #include "report/values.h"
 #include "report/web/page_json.h"
@@ -15,7 +15,7 @@ WEB_PAGE(html_page, "rbloupe", "report/html");
 
 static json_t *notes_of(const struct profile *profile)
 {
-	struct caveats caveats = caveats__of(profile);
+	__cleanup(sentences__free) struct sentences caveats = caveats__of(profile);
 	json_t *notes = json_array();
 
 	for (size_t i = 0; i < caveats.count; i++)
@@ -38,7 +38,7 @@ static json_t *recording_of(const struct profile *profile, const struct report_o
 	PUT(recording, "caveats", notes_of(profile));
 	PUT(recording, "names_hosts", json_boolean(profile->names_hosts));
 	PUT(recording, "wall", json_boolean(profile->wall && profile->rate_hz));
-	PUT(recording, "source", json_string(report_source_names[options->source]));
+	PUT(recording, "source", json_string(measures[options->source].name));
 	return recording;
 }
 

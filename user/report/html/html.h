@@ -2,6 +2,6 @@
 #pragma once
 
 #include "profile/model.h"
-#include "report/report.h"
+#include "report/options.h"
 
 void html__write(const struct profile *profile, const struct report_options *options, FILE *out);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/exits/exit_parts.h"
 #include "analysis/invalidations.h"
 #include "profile/names.h"
 #include "report/cells.h"
@@ -42,7 +43,8 @@ static json_t *exit_sites_of(const struct profile *profile, const struct process
 		json_t *row = site_of(profile, site);
 
 		PUT(row, "interval",
-		    values__text(cells__interval(exit_parts__figure(&parts, all, site)).text));
+		    values__text(
+			    figure__interval_words(exit_parts__figure(&parts, all, site)).text));
 		PUT(row, "insn", json_string(names__insn(profile, site->key[SITE_INSN])));
 		exit_causes__put_words(&causes, site, row);
 		json_array_append_new(rows, row);
@@ -75,14 +77,14 @@ static json_t *exits_of(const struct profile *profile, const struct process_list
 			: count.exact  ? "exact"
 			: count.scaled ? "estimate"
 				       : "bound"));
-	PUT(exits, "sentence", page_json__string(cells__exit_count(&count)));
+	PUT(exits, "sentence", page_json__string(side_exits__sentence(&count)));
 	PUT(exits, "interval",
-	    values__text(cells__interval(side_exits__figure(&count, MARGIN_95)).text));
+	    values__text(figure__interval_words(side_exits__figure(&count, MARGIN_95)).text));
 	PUT(exits, "ranks", json_boolean(count.ranks));
 	PUT(exits, "estimated", json_boolean(count.estimated));
 	PUT(exits, "atSites", values__count(side_exits__at_sites(&count)));
 	PUT(exits, "fromVm", json_boolean(count.from_vm));
-	PUT(exits, "cost", page_json__string(cells__probe_cost(&count)));
+	PUT(exits, "cost", page_json__string(side_exits__probe_cost(&count)));
 	PUT(exits, "kinds", kinds);
 	PUT(exits, "sites", exit_sites_of(profile, processes, &count, &sites));
 	PUT(exits, "insns", insns_of(profile, &sites));

@@ -128,7 +128,7 @@ static void add_origins(json_t *scope, const struct profile *profile, const stru
 			const struct process_list *processes)
 {
 	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__cpu(profile, processes);
+		stack_weights__of(MEASURE_CPU, profile, processes);
 	__cleanup(origin_times__free) struct origin_times gems = origins__times(origins, &samples);
 	struct tally entries = origins__entry_points(origins, &samples);
 

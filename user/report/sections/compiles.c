@@ -5,14 +5,11 @@
 
 #include "profile/names.h"
 #include "report/cells.h"
-#include "report/formats.h"
-#include "report/sections/caveats.h"
 #include "report/sections/invalidations.h"
+#include "report/sections/notes.h"
 
 #define SHOWN_CALLERS 3
 #define INDENT 6
-
-#define AS_KEY(name, number, key) [number] = (key),
 
 const char *const compile_trigger_names[] = { COMPILE_TRIGGERS(AS_KEY) };
 const char *const compile_outcome_names[] = { COMPILE_OUTCOMES(AS_KEY) };
@@ -267,5 +264,5 @@ void compiles__write(const struct profile *profile, const struct report_options 
 		text__line(out, "n/a: the recording was made without --compiles");
 	for (size_t i = 0; i < all.count && profile->compiles.filter; i++)
 		write_process(profile, all.items[i], out);
-	caveats__write(profile, out);
+	notes__write(profile, out);
 }

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "analysis/compiles.h"
+#include "report/options.h"
 
 extern const char *const compile_trigger_names[COMPILE_TRIGGER_COUNT];
 extern const char *const compile_outcome_names[COMPILE_OUTCOME_COUNT];
@@ -21,3 +22,6 @@ void compiles__add_json(json_t *object, const struct profile *profile,
 			const struct process *process);
 /* The instructions that compilations refer to by number. */
 json_t *compiles__listings_json(const struct profile *profile);
+
+void compiles__write(const struct profile *profile, const struct report_options *options,
+		     FILE *out);

@@ -12,8 +12,6 @@
 #define SHOWN_FRAMES 10
 #define SHOWN_FAILURES 5
 
-#define AS_KEY(name, number, key) [number] = (key),
-
 const char *failure_report__kind(enum failure_kind kind)
 {
 	static const char *const kinds[FAILURE_KIND_COUNT] = {

@@ -10,8 +10,6 @@
 #define JSON_CAUSES 100
 #define JSON_FRAMES 64
 
-#define AS_KEY(name, number, key) [number] = (key),
-
 const char *const invalidation_kind_names[] = { INVALIDATION_KINDS(AS_KEY) };
 
 const char *const invalidation_meanings[INVALIDATION_KIND_COUNT] = {

@@ -76,7 +76,7 @@ void origins__add_json(json_t *object, const struct profile *profile,
 {
 	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__cpu(profile, processes);
+		stack_weights__of(MEASURE_CPU, profile, processes);
 	__cleanup(origin_times__free) struct origin_times times = origins__times(origins, &samples);
 	__cleanup(tally__free) struct tally entries = origins__entry_points(origins, &samples);
 	json_t *gems = json_array(), *points = json_array();

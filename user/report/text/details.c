@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/caveats.h"
 #include "profile/names.h"
-#include "report/sections/caveats.h"
 #include "report/sections/compiles.h"
 #include "report/sections/failures.h"
 #include "util/text.h"
@@ -74,7 +74,7 @@ static void write_rubies(const struct profile *profile, FILE *out)
 
 static void write_notes(const struct profile *profile, FILE *out)
 {
-	struct caveats caveats = caveats__of(profile);
+	__cleanup(sentences__free) struct sentences caveats = caveats__of(profile);
 
 	for (size_t i = 0; i < caveats.count; i++)
 		text__field(out, "note", "%s", caveats.lines[i]);

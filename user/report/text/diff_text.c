@@ -2,16 +2,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/caveats.h"
 #include "profile/names.h"
 #include "report/cells.h"
 #include "report/diff.h"
-#include "report/sections/caveats.h"
 
 #define TOP_CHANGES 12
 #define TOP_UNDECIDED 5
 #define TOP_REGRESSIONS 6
 #define TABLE_COLUMNS 120
-#define LARGEST_NUMBER 1e18
 
 static const char *const side_names[SIDE_COUNT] = { "Old", "New" };
 
@@ -73,7 +72,7 @@ char *diff__describe(const struct comparison *comparison, enum side side)
 	double cpu_s = comparison->cpu[side].seconds;
 	char cpu[sizeof(struct words) + 16] = "";
 
-	if (cpu_s >= 0 && cpu_s * NS_PER_S < LARGEST_NUMBER)
+	if (cpu_s >= 0 && cpu_s * NS_PER_S < LARGEST_FIGURE)
 		snprintf(cpu, sizeof(cpu), "%s of CPU, ",
 			 words__seconds((uint64_t)(cpu_s * NS_PER_S)).text);
 	return xasprintf(
@@ -102,7 +101,7 @@ struct diff_notes diff__notes(const struct comparison *comparison)
 	struct diff_notes notes = { 0 };
 
 	FOR_EACH_SIDE(side) {
-		struct caveats caveats = caveats__of(profiles[side]);
+		__cleanup(sentences__free) struct sentences caveats = caveats__of(profiles[side]);
 
 		for (size_t i = 0; i < caveats.count; i++)
 			ADD_NOTE(notes, "%s: %s", side_names[side], caveats.lines[i]);
@@ -147,7 +146,7 @@ static struct words amount_words(double value, bool bound)
 	struct words words;
 
 	value = (bound ? floor(value * scale) : round(value * scale)) / scale;
-	if (!decimals && value < LARGEST_NUMBER)
+	if (!decimals && value < LARGEST_FIGURE)
 		return words__number((uint64_t)value);
 	snprintf(words.text, sizeof(words.text), decimals ? "%.*f" : "%.*e", decimals, value);
 	return words;
@@ -157,7 +156,7 @@ static char *figure_cell(struct figure figure, enum unit unit)
 {
 	static const char *const units[UNIT_COUNT] = { "%", "%", "/s", "", " s", "%" };
 	bool bound = figure.kind == FIGURE_AT_LEAST;
-	char interval[2 * sizeof(struct words) + 8] = "";
+	char interval[sizeof(struct words) + 2] = "";
 
 	if (figure.kind == FIGURE_UNKNOWN)
 		return xstrdup("n/a");
@@ -165,10 +164,11 @@ static char *figure_cell(struct figure figure, enum unit unit)
 		return xstrdup(words__percent(figure.value, 100, 1).text);
 	if (unit == UNIT_SECONDS)
 		return xasprintf("%s%.2f s", bound ? ">=" : "", figure.value);
-	if (figure.has_interval && figure.interval[0] < figure.interval[1])
-		snprintf(interval, sizeof(interval), "(%s to %s)",
-			 amount_words(figure.interval[0], true).text,
-			 amount_words(figure.interval[1], false).text);
+	if (figure__has_wide_interval(figure))
+		snprintf(interval, sizeof(interval), "(%s)",
+			 words__range(amount_words(figure.interval[0], true),
+				      amount_words(figure.interval[1], false))
+				 .text);
 	/* Beside its interval, what was seen would only invite a comparison. */
 	if (bound && interval[0])
 		return xasprintf("%s%s", interval, units[unit]);

@@ -1,17 +1,18 @@
-/* The `exits` format: how well the JIT does for each process, and where code leaves it. */
+#include "report/text/exits.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/exits/exit_parts.h"
 #include "analysis/jit_stats.h"
 #include "analysis/methods.h"
 #include "profile/names.h"
 #include "report/cells.h"
-#include "report/formats.h"
 #include "report/process_groups.h"
 #include "report/sections/causes.h"
-#include "report/sections/caveats.h"
 #include "report/sections/invalidations.h"
 #include "report/sections/jit_sections.h"
+#include "report/sections/notes.h"
 #include "report/sections/verdicts.h"
 
 #define TOP_INSNS 20
@@ -118,8 +119,8 @@ static struct tally insns_of(const struct page *page, const struct tally *sites)
 
 static void write_exit_statistics(const struct page *page, const struct tally *sites)
 {
-	__cleanup(cleanup_free) char *sentence = cells__exit_count(&page->exits);
-	__cleanup(cleanup_free) char *cost = cells__probe_cost(&page->exits);
+	__cleanup(cleanup_free) char *sentence = side_exits__sentence(&page->exits);
+	__cleanup(cleanup_free) char *cost = side_exits__probe_cost(&page->exits);
 	__cleanup(tally__free) struct tally insns = insns_of(page, sites);
 
 	fputs("\nExit Statistics\n", page->out);
@@ -170,7 +171,7 @@ static void write_site_heading(const struct page *page, size_t rank, const struc
 	const char *insn = names__insn(page->profile, site->key[SITE_INSN]);
 	const char *label = profile__name(page->profile, site->key[SITE_LABEL]);
 	struct words exits = words__count(site->count, "exit", "exits");
-	struct words interval = cells__interval(figure);
+	struct words interval = figure__interval_words(figure);
 	double total = (double)side_exits__at_sites(&page->exits);
 
 	if (page->exits.ranks)
@@ -297,5 +298,5 @@ void exits__write(const struct profile *profile, const struct report_options *op
 	}
 	if (!groups.count)
 		fputs("No Ruby process was traced.\n", out);
-	caveats__write(profile, out);
+	notes__write(profile, out);
 }

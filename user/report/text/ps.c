@@ -1,9 +1,9 @@
-/* The list of processes that `ps` prints. */
+#include "report/text/ps.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "profile/names.h"
-#include "report/report.h"
 #include "report/table.h"
 #include "report/values.h"
 
@@ -22,7 +22,7 @@ static struct process_list processes_by_pid(const struct profile *profile)
 	return all;
 }
 
-void report__write_ps(const struct profile *profile, FILE *out)
+void ps__write(const struct profile *profile, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = processes_by_pid(profile);
 	struct table table = { .width = SIZE_MAX };
@@ -45,7 +45,7 @@ void report__write_ps(const struct profile *profile, FILE *out)
 	table__finish(&table, out);
 }
 
-void report__write_ps_json(const struct profile *profile, FILE *out)
+void ps__write_json(const struct profile *profile, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = processes_by_pid(profile);
 	json_t *array = json_array();

@@ -1,19 +1,20 @@
-/* The `summary` format: a recording on one screen or two. */
+#include "report/text/summary.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "analysis/cpu_time.h"
+#include "analysis/exits/exit_parts.h"
 #include "analysis/methods.h"
 #include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/cells.h"
-#include "report/formats.h"
 #include "report/process_groups.h"
 #include "report/sections/causes.h"
-#include "report/sections/caveats.h"
 #include "report/sections/compiles.h"
 #include "report/sections/failures.h"
 #include "report/sections/jit_sections.h"
+#include "report/sections/notes.h"
 #include "report/sections/origins.h"
 #include "report/sections/verdicts.h"
 
@@ -26,19 +27,6 @@
 #define HOST_COLUMNS 20
 /* Of all samples. Less than this is not worth a line. */
 #define NOTABLE_SHARE 0.01
-
-/* What the rankings of methods, gems and entry points are by. */
-static const struct measure_words {
-	struct stack_weights (*weigh)(const struct profile *, const struct process_list *);
-	const char *self, *total, *suffix;
-} measures[MEASURE_COUNT] = {
-	[MEASURE_DEFAULT] = { stack_weights__cpu, "self time", "total time", "" },
-	[MEASURE_CPU] = { stack_weights__cpu, "self time", "total time", "" },
-	[MEASURE_WALL] = { stack_weights__wall, "self wall-clock time, summed over threads",
-			   "total wall-clock time", " by wall-clock time" },
-	[MEASURE_SIDE_EXITS] = { stack_weights__exits, "their own side exits",
-				 "side exits, with those of their callees", " by side exits" },
-};
 
 /* The columns that only some recordings have. */
 struct extra_columns {
@@ -199,13 +187,13 @@ static bool write_top_methods(const struct profile *profile, const struct method
 static void write_rankings(const struct profile *profile, const struct origins *origins,
 			   const struct process_list *all, enum measure_id source, FILE *out)
 {
-	const struct measure_words *measure = &measures[source];
-	__cleanup(stack_weights__free) struct stack_weights weights = measure->weigh(profile, all);
+	const struct measure *measure = &measures[source];
+	__cleanup(stack_weights__free) struct stack_weights weights =
+		stack_weights__of(source, profile, all);
 	__cleanup(cleanup_free) struct method_time *times = NULL;
 
-	if (source == MEASURE_SIDE_EXITS &&
-	    (!weights.total || !side_exits__count(profile, all).ranks)) {
-		fputs("\nToo few side exits were seen to rank methods by them.\n", out);
+	if (!measure->time_shares && (!weights.total || !weights.ranks)) {
+		fprintf(out, "\nToo few %s were seen to rank methods by them.\n", measure->units);
 		return;
 	}
 	if (!weights.total) {
@@ -213,12 +201,12 @@ static void write_rankings(const struct profile *profile, const struct origins *
 		return;
 	}
 	times = methods__weighed(profile, &weights);
-	fprintf(out, "\nTop methods by %s\n", measure->self);
+	fprintf(out, "\nTop methods by %s\n", measure->by_self);
 	if (write_top_methods(profile, times, (double)weights.total, true, out))
 		text__wrapped(out, 2, "%s", CONTEXT_SWITCH_MEANING);
-	fprintf(out, "\nTop methods by %s\n", measure->total);
+	fprintf(out, "\nTop methods by %s\n", measure->by_total);
 	write_top_methods(profile, times, (double)weights.total, false, out);
-	origins__write(profile, origins, &weights, measure->suffix, out);
+	origins__write(profile, origins, &weights, measure->by, out);
 }
 
 static void write_waits(const struct profile *profile, const struct process_list *all, FILE *out)
@@ -252,7 +240,7 @@ static void explain_top_site(const struct profile *profile, const struct process
 static void write_exits(const struct profile *profile, const struct process_list *all, FILE *out)
 {
 	struct exit_count count = side_exits__count(profile, all);
-	__cleanup(cleanup_free) char *sentence = cells__exit_count(&count);
+	__cleanup(cleanup_free) char *sentence = side_exits__sentence(&count);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, all);
 	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, all);
 	size_t shown = side_exits__order_shown(profile, &count, &sites, TOP_SITES);
@@ -282,7 +270,8 @@ static void write_exits(const struct profile *profile, const struct process_list
 			table__cell(&table, words__number(site->count).text);
 		if (intervals)
 			table__cell(&table,
-				    cells__interval(exit_parts__figure(&parts, &count, site)).text);
+				    figure__interval_words(exit_parts__figure(&parts, &count, site))
+					    .text);
 		table__cell(&table, names__insn(profile, key[SITE_INSN]));
 		cells__label(&table, profile__name(profile, key[SITE_LABEL]));
 		table__take_cell(&table, names__location(profile__name(profile, key[SITE_PATH]),
@@ -315,8 +304,9 @@ static void write_group(const struct profile *profile, const struct origins *ori
 			const struct process_list *members, enum measure_id source, FILE *out)
 {
 	write_processes(profile, members, out);
-	write_rankings(profile, origins, members, source, out);
-	if (source == MEASURE_DEFAULT || source == MEASURE_WALL)
+	write_rankings(profile, origins, members, source ?: MEASURE_CPU, out);
+	/* By default it has both CPU time and waits. */
+	if (source == MEASURE_DEFAULT || measure__has_type(&measures[source], COUNTED_WAITS))
 		write_waits(profile, members, out);
 	verdicts__write_jit(profile, members, out);
 	write_exits(profile, members, out);
@@ -346,5 +336,5 @@ void summary__write(const struct profile *profile, const struct report_options *
 	if (!groups.count)
 		fputs("\nNo Ruby process was traced.\n", out);
 	failure_report__write(profile, out);
-	caveats__write(profile, out);
+	notes__write(profile, out);
 }

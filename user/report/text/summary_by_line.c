@@ -1,20 +1,21 @@
-/* The `summary-by-line` format: for each group, every line with its own and its total count. */
+#include "report/text/summary_by_line.h"
+
 #include <stdlib.h>
 
+#include "profile/tally.h"
 #include "report/cells.h"
 #include "report/exports.h"
-#include "report/formats.h"
 
-struct line {
+struct line_total {
 	uint64_t self, total;
 	uint32_t active; /* how often it is on the current path */
 };
 
 struct by_line {
 	struct stacks *stacks;
-	enum measure_id source;
-	struct line *lines; /* by key */
-	uint32_t *counted;  /* the keys that have a total in this group */
+	const struct measure *measure;
+	struct line_total *lines; /* by key */
+	uint32_t *counted;	  /* the keys that have a total in this group */
 	size_t counted_count;
 	uint32_t *path;
 	size_t depth, path_capacity;
@@ -25,17 +26,11 @@ struct by_line {
 static int by_count(const void *left, const void *right, void *context)
 {
 	const uint32_t *a = left, *b = right;
-	const struct line *lines = context;
+	const struct line_total *lines = context;
 
 	if (lines[*a].self != lines[*b].self)
 		return COMPARE(lines[*b].self, lines[*a].self);
 	return COMPARE(lines[*b].total, lines[*a].total) ?: COMPARE(*a, *b);
-}
-
-static struct words amount_of(const struct by_line *report, uint64_t count)
-{
-	return report->source == MEASURE_SIDE_EXITS ? words__count(count, "side exit", "side exits")
-						    : words__count(count, "sample", "samples");
 }
 
 /* Leaves the lines zeroed for the next group. */
@@ -52,17 +47,17 @@ static void write_group(struct by_line *report, const struct tree_node *root)
 	table__column(&table, "SHARE", COLUMN_NUMBER);
 	table__column(&table, "LINE", COLUMN_TEXT);
 	for (size_t i = 0; i < report->counted_count; i++) {
-		struct line *line = &report->lines[report->counted[i]];
+		struct line_total *line = &report->lines[report->counted[i]];
 
 		cells__share(&table, line->self, root->total);
 		cells__share(&table, line->total, root->total);
 		table__cell(&table, stacks__label(report->stacks, report->counted[i]).text);
-		*line = (struct line){ 0 };
+		*line = (struct line_total){ 0 };
 	}
 	report->counted_count = 0;
 	report->any = true;
-	fprintf(report->out, "\n%s%s%s\n", amount_of(report, root->total).text, group ? " in " : "",
-		group ?: "");
+	fprintf(report->out, "\n%s%s%s\n", measure__words(report->measure, root->total).text,
+		group ? " in " : "", group ?: "");
 	table__finish(&table, report->out);
 }
 
@@ -73,8 +68,8 @@ static void enter(void *context, const struct tree_node *node)
 	ARRAY_PUSH(report->path, report->depth, report->path_capacity, node->key);
 	if (!node->depth)
 		return;
-	/* An exit's leaf is its instruction, and what is wanted here is the line that holds it. */
-	if (report->source != MEASURE_SIDE_EXITS)
+	/* A leaf, such as an exit's instruction, counts for the line that holds it. */
+	if (!report->measure->leaf)
 		report->lines[node->key].self += node->self;
 	else if (node->self)
 		report->lines[report->path[node->depth - 1]].self += node->self;
@@ -84,8 +79,8 @@ static void enter(void *context, const struct tree_node *node)
 static void leave(void *context, const struct tree_node *node)
 {
 	struct by_line *report = context;
-	uint64_t total = node->total - (report->source == MEASURE_SIDE_EXITS ? node->self : 0);
-	struct line *line;
+	uint64_t total = node->total - (report->measure->leaf ? node->self : 0);
+	struct line_total *line;
 
 	report->depth--;
 	if (!node->depth) {
@@ -106,17 +101,17 @@ void summary_by_line__write(const struct profile *profile, const struct report_o
 {
 	__cleanup(export_notes__free) struct export_notes notes =
 		export_notes__of(profile, options->source);
-	struct by_line report = { .source = options->source, .out = out };
+	struct by_line report = { .measure = &measures[options->source], .out = out };
 
 	report.stacks = stacks__new(profile, options, false);
 	report.lines = xcalloc(stacks__key_count(report.stacks), sizeof(*report.lines));
 	report.counted = xcalloc(stacks__key_count(report.stacks), sizeof(*report.counted));
 	text__wrapped(out, 0, "%s", notes.title);
-	for (size_t i = 0; i < notes.count; i++)
-		text__wrapped(out, 0, "%s", notes.lines[i]);
+	for (size_t i = 0; i < notes.remarks.count; i++)
+		text__wrapped(out, 0, "%s", notes.remarks.lines[i]);
 	stacks__walk(report.stacks, &(struct tree_visitor){ enter, leave, &report });
 	if (!report.any)
-		fprintf(out, "\n%s\n", amount_of(&report, 0).text);
+		fprintf(out, "\n%s\n", measure__words(report.measure, 0).text);
 
 	stacks__free(report.stacks);
 	free(report.lines);

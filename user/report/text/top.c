@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "analysis/exits/exit_parts.h"
 #include "analysis/methods.h"
 #include "profile/names.h"
 #include "report/cells.h"
@@ -12,7 +13,6 @@
 #include "util/escape.h"
 
 /* A smaller screen goes without notes and blank lines, or without the lesser columns. */
-#define LARGEST_RATE 1e18
 #define ROOMY_HEIGHT 10
 #define ROOMY_WIDTH 60
 
@@ -108,7 +108,7 @@ static struct words per_second(const struct recent_row *row, double exits,
 	struct words words;
 
 	if (!decimals)
-		return words__number((uint64_t)rounding(fmin(rate, LARGEST_RATE)));
+		return words__number((uint64_t)rounding(fmin(rate, LARGEST_FIGURE)));
 	snprintf(words.text, sizeof(words.text), "%.*f", decimals, rounding(rate * scale) / scale);
 	return words;
 }
@@ -128,13 +128,10 @@ static struct words rate_words(const struct recent_row *row, uint64_t exits)
 /* Empty where there is none, or it would say nothing. */
 static struct words interval_words(const struct recent_row *row, struct figure figure)
 {
-	struct words words = { "" };
-
-	if (!row->exits.exact && figure.has_interval)
-		snprintf(words.text, sizeof(words.text), "%.28s to %.28s",
-			 per_second(row, figure.interval[0], floor).text,
-			 per_second(row, figure.interval[1], ceil).text);
-	return words;
+	if (row->exits.exact || !figure.has_interval)
+		return (struct words){ "" };
+	return words__range(per_second(row, figure.interval[0], floor),
+			    per_second(row, figure.interval[1], ceil));
 }
 
 static struct words total_interval(const struct recent_row *row)

@@ -1,0 +1,118 @@
+#include "analysis/measure.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/exits/side_exits.h"
+#include "profile/names.h"
+
+static int check_wall(const struct profile *profile, struct error *error)
+{
+	if (profile->wall && profile->rate_hz)
+		return 0;
+	error__set(error, -ENODATA, "the recording has no wall-clock time");
+	error__cure(error, "Record with --wall, or use --source cpu.");
+	return -ENODATA;
+}
+
+static int check_exits(const struct profile *profile, struct error *error)
+{
+	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	struct exit_count exits = side_exits__count(profile, &all);
+
+	if (exits.counted)
+		return 0;
+	error__set(error, -ENODATA, "the recording has no side exits: %s", exits.reason);
+	error__cure(error, "Record a Ruby that has its JIT on, without --exits off, or use "
+			   "--source cpu.");
+	return -ENODATA;
+}
+
+static void assess_exits(struct measurement *measurement, const struct process_list *processes)
+{
+	struct exit_count exits = side_exits__count(measurement->profile, processes);
+
+	measurement->total = (double)side_exits__at_sites(&exits);
+	measurement->ranks = exits.ranks;
+	measurement->scaled = exits.scaled;
+	measurement->doubt = exits.exact ? NULL : exits.scaled ? "estimates" : "lower bounds";
+	measurement->sentence = side_exits__sentence(&exits);
+}
+
+const struct measure measures[MEASURE_COUNT] = {
+	[MEASURE_CPU] = {
+		.name = "cpu",
+		.types = 1U << COUNTED_SAMPLES,
+		.time_shares = PLACE_COUNT,
+		.unit = "sample", .units = "samples",
+		.title = "CPU time", .subject = "CPU samples",
+		.by_self = "self time", .by_total = "total time", .by = "",
+		.pprof_type = "samples", .callgrind_event = "Samples",
+	},
+	[MEASURE_WALL] = {
+		.name = "wall",
+		.types = 1U << COUNTED_SAMPLES | 1U << COUNTED_WAITS,
+		.time_shares = SHARE_WAITING + 1,
+		.unit = "sample", .units = "samples",
+		.title = "Wall-clock time", .subject = "Wall-clock samples",
+		.by_self = "self wall-clock time, summed over threads",
+		.by_total = "total wall-clock time", .by = " by wall-clock time",
+		/* pprof keeps waits in nanoseconds, so its samples are only those on a CPU. */
+		.pprof_type = "cpu_samples", .callgrind_event = "Samples",
+		.check = check_wall,
+	},
+	[MEASURE_SIDE_EXITS] = {
+		.name = "exits",
+		.types = 1U << COUNTED_EXITS,
+		.unit = "side exit", .units = "side exits",
+		.title = "Side exits", .subject = "Side exits",
+		.by_self = "their own side exits",
+		.by_total = "side exits, with those of their callees", .by = " by side exits",
+		.pprof_type = "exits", .callgrind_event = "Exits",
+		.takes = count_key__is_side_exit,
+		.leaf = names__insn,
+		.check = check_exits,
+		.assess = assess_exits,
+		.estimate = side_exits__estimate,
+	},
+};
+
+const char *measure__name_at(size_t index)
+{
+	return index + 1 < MEASURE_COUNT ? measures[index + 1].name : NULL;
+}
+
+bool measure__is_recorded(const struct measure *measure, const struct profile *profile)
+{
+	struct error ignored = { 0 };
+
+	return !measure->check || measure->check(profile, &ignored) == 0;
+}
+
+enum measure_id measure__default(const struct profile *profile)
+{
+	return measure__is_recorded(&measures[MEASURE_WALL], profile) ? MEASURE_WALL : MEASURE_CPU;
+}
+
+struct measurement measurement__of(enum measure_id id, const struct profile *profile,
+				   const struct process_list *processes)
+{
+	struct measurement measurement = { &measures[id], profile, .ranks = true };
+
+	for (enum count_type type = 0; type < COUNTED_TYPES; type++) {
+		double sum = (double)process_list__total(processes, type);
+
+		if (measure__has_type(&measures[id], type))
+			measurement.total += type == COUNTED_WAITS
+						     ? sum * (double)profile->rate_hz / NS_PER_S
+						     : sum;
+	}
+	if (measures[id].assess)
+		measures[id].assess(&measurement, processes);
+	return measurement;
+}
+
+void measurement__free(struct measurement *measurement)
+{
+	free(measurement->sentence);
+}

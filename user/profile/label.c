@@ -1,0 +1,160 @@
+#include "profile/label.h"
+
+#include <stdlib.h>
+
+#include "profile/names.h"
+#include "util/text.h"
+
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
+#define MAX_COLUMNS 256
+/* Pyroscope refuses a profile with a longer value. Combining marks take bytes but no columns. */
+#define MAX_BYTES 2048
+
+/* Frees `raw`. */
+static void add_text(struct tags *tags, const char *key, char *raw)
+{
+	char *text = text__take_printable(raw);
+	size_t length = text__fitting(text, MAX_COLUMNS);
+
+	while (length > MAX_BYTES || (text[length] & 0xC0) == 0x80)
+		length--;
+	text[length] = '\0';
+	tags->items[tags->count++] = (struct tag){ .key = key, .text = text };
+}
+
+static void add_number(struct tags *tags, const char *key, uint64_t number)
+{
+	if (number)
+		tags->items[tags->count++] = (struct tag){ key, NULL, number };
+}
+
+/* "worker12" becomes "workerN". Any other word with a digit may be an id, and becomes "N". */
+static void add_without_number(struct buffer *kind, const char *word, size_t length)
+{
+	size_t letters = strspn(word, LETTERS);
+	bool is_counted = letters + strspn(word + letters, DIGITS) == length;
+
+	if (letters == length || (is_counted && strspn(word, HEX_DIGITS) < length))
+		buffer__append(kind, word, letters);
+	if (letters < length)
+		buffer__add(kind, "N");
+}
+
+/* What the members of a pool share. Their names hold pids, counters and ids. */
+static char *kind_of(const char *name, const char *nameless)
+{
+	struct buffer kind = { 0 };
+
+	if (!name || !name[0])
+		return xstrdup(nameless);
+	while (*name) {
+		size_t gap = strcspn(name, LETTERS DIGITS);
+		size_t length = strspn(name + gap, LETTERS DIGITS);
+
+		buffer__append(&kind, name, gap);
+		add_without_number(&kind, name + gap, length);
+		name += gap + length;
+	}
+	return buffer__take(&kind);
+}
+
+static void tag_process(struct tags *tags, const struct profile *profile,
+			const struct count_key *key)
+{
+	const struct process *process = profile__process_of(profile, key->thread);
+
+	add_text(tags, "process", kind_of(process->title, "ruby"));
+	add_number(tags, "pid", process->pid);
+}
+
+static void tag_container(struct tags *tags, const struct profile *profile,
+			  const struct count_key *key)
+{
+	const struct process *process = profile__process_of(profile, key->thread);
+
+	add_text(tags, "ruby_container",
+		 process__is_in_container(process) ? names__container(process) : xstrdup("(none)"));
+	if (process->pod[0])
+		add_text(tags, "ruby_pod", xstrdup(process->pod));
+}
+
+static void tag_thread(struct tags *tags, const struct profile *profile,
+		       const struct count_key *key)
+{
+	const struct thread *thread = &profile->threads[key->thread];
+
+	if (!tags->for_scraper)
+		add_text(tags, "thread", kind_of(thread->name, "(unnamed)"));
+	add_number(tags, "tid", thread->tid);
+}
+
+static void tag_host(struct tags *tags, const struct profile *profile, const struct count_key *key)
+{
+	const struct process *process = profile__process_of(profile, key->thread);
+
+	if (process->host[0])
+		add_text(tags, "ruby_host", xstrdup(process->host));
+}
+
+static char *name_everything(const struct profile *profile, const struct process *process)
+{
+	(void)process;
+	return xstrdup(profile->target[0] ? profile->target : "all processes");
+}
+
+static char *name_thread(const struct profile *profile, const struct count_key *key)
+{
+	return names__thread(profile, &profile->threads[key->thread]);
+}
+
+#define BY_THREAD offsetof(struct count_key, thread)
+
+const struct label labels[LABEL_COUNT] = {
+	[LABEL_NONE] = { "none", BY_THREAD, .spans_processes = true,
+			 .of_process = name_everything },
+	[LABEL_PROCESS] = { "process", BY_THREAD, .of_process = names__process,
+			    .add_tags = tag_process },
+	[LABEL_CONTAINER] = { "container", BY_THREAD, .spans_processes = true,
+			      .of_process = names__container_group, .add_tags = tag_container },
+	[LABEL_THREAD] = { "thread", BY_THREAD, .of_count = name_thread, .add_tags = tag_thread },
+	[LABEL_HOST] = { "host", BY_THREAD, .spans_processes = true,
+			 .of_process = names__host_group, .add_tags = tag_host },
+};
+
+const char *label__name_at(size_t index)
+{
+	return index + 1 < LABEL_COUNT ? labels[index + 1].name : NULL;
+}
+
+char *label__text(const struct label *label, const struct profile *profile,
+		  const struct count_key *key)
+{
+	return label->of_process
+		       ? label->of_process(profile, profile__process_of(profile, key->thread))
+		       : label->of_count(profile, key);
+}
+
+struct tags tags__of(const struct profile *profile, const struct count_key *key, bool for_scraper)
+{
+	const struct process *process = profile__process_of(profile, key->thread);
+	struct tags tags = { .for_scraper = for_scraper };
+
+	if (!process__is_known(profile, process)) {
+		add_text(&tags, "process", names__process(profile, process));
+		return tags;
+	}
+	/* What tells processes apart comes before what they share. */
+	for (int shared = false; shared <= true; shared++)
+		for (const struct label *label = labels; label < labels + LABEL_COUNT; label++)
+			if (label->add_tags && label->spans_processes == shared)
+				label->add_tags(&tags, profile, key);
+	return tags;
+}
+
+void tags__free(struct tags *tags)
+{
+	for (size_t i = 0; i < tags->count; i++)
+		free(tags->items[i].text);
+}
