@@ -53,7 +53,7 @@ static struct entry_reading first_of(const json_t *entry, const char *key, const
 	return (struct entry_reading){ .key = key, .value = number_at(entry, key) };
 }
 
-/* Older entries do not say, and have it from the samples. */
+/* Entries of release 0.1.0 have no cpu_source, and their CPU time is from the samples. */
 static bool has_sampled_cpu(const json_t *entry)
 {
 	return strcmp(json_string_value(json_object_get(entry, "cpu_source")) ?: "samples",

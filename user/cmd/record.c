@@ -77,7 +77,7 @@ static char *path_beside(const char *recording, const struct report_format *form
 	return xasprintf("%.*s%s", (int)length, recording, format->extensions[0] ?: ".txt");
 }
 
-/* Nothing belongs beside /dev/null or /dev/stdout. */
+/* The report goes beside the recording, unless that is /dev/null or /dev/stdout. */
 static char *default_report_path(const char *recording, const struct report_format *format)
 {
 	__cleanup(destination__release) struct destination at = { .folder = -1 };
@@ -215,8 +215,7 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 	int status, closed;
 
 	run->replaces_file = access(recording, F_OK) == 0;
-	/* This comes before signals are caught, so that one can end the wait for a FIFO's reader.
-	 */
+	/* Signals are not caught yet, so Ctrl-C can still end the wait for a FIFO's reader. */
 	status = recording_writer__open(&run->writer, recording, recording_encoding__of(recording),
 					RECORDING_LIVE, error);
 	if (status)

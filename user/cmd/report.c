@@ -11,7 +11,9 @@ struct report_settings {
 	struct output output;
 };
 
-/* rbspy takes only --input, and its default is a flamegraph. A pipe does not say which is wanted.
+/*
+ * --input is rbspy's option, and rbspy writes a flamegraph by default. Its users may expect one
+ * when they pipe the report, where no file name says which format is wanted.
  */
 static bool may_expect_flamegraph(const struct report_settings *settings)
 {

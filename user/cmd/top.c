@@ -114,7 +114,7 @@ static bool update_screen(void *context)
 			live_run__interrupt(&top->run);
 			return false;
 		}
-	/* The end of every process comes here too, and they may be thousands a second. */
+	/* This is also called when a process ends, which may be thousands of times a second. */
 	if (!top->stale && top->drawn == recent__span(top->recent).clocks &&
 	    size.width == top->size.width && size.height == top->size.height)
 		return true;
@@ -143,7 +143,7 @@ static int choose_view(struct top *top, bool plain, struct error *error)
 	return 0;
 }
 
-/* By offset, since what the command left running may still be writing. */
+/* Reads by offset, since processes that the command left running may still be writing. */
 static void print_command_output(void *output)
 {
 	char bytes[BUFSIZ];
@@ -155,7 +155,7 @@ static void print_command_output(void *output)
 	fflush(stdout);
 }
 
-/* An empty host is an answer, but not an empty target that was named. */
+/* Finding no Ruby is an error only if the user named processes, or one was refused. */
 static int check_end(const struct top *top, struct error *error)
 {
 	if (top->write_error && top->write_error != EPIPE)

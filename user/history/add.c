@@ -70,7 +70,7 @@ int history_target__check_store(const struct history_target *target, struct erro
 	return status;
 }
 
-/* Those of a day that has been pruned are in its month's archive. */
+/* The reports of a day that has been pruned are in its month's archive. */
 static int read_reports(const struct store *store, const struct series_id *id, history_date date,
 			struct buffer *reports, struct error *error)
 {

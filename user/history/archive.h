@@ -11,8 +11,10 @@ struct archive {
 	struct buffer days[ARCHIVE_DAYS];
 };
 
-/* `first` is the month's day 0, as in 20261200. An archive that is missing is empty, and the
- * reverse. */
+/*
+ * `first` is the month's day 0, as in 20261200. A missing file reads as empty, and writing an empty
+ * archive removes the file.
+ */
 int archive__read(const struct store *store, const char *inner, history_date first,
 		  struct archive *month, struct error *error);
 int archive__write(const struct store *store, const char *inner, history_date first,

@@ -26,7 +26,7 @@ struct series_ids {
 /* Fails unless it can be part of a file's name, and of nothing but that. */
 int store__check_name(const char *name, struct error *error);
 
-/* Waits for any other rbloupe to be done with it, unless that one has lent it to this. */
+/* Takes the folder's lock, waiting if need be, unless a parent process has lent it. */
 int store__open(struct store *store, const char *path, bool create, struct error *error);
 /* Lets the programs that this one starts and waits for, such as git's hooks, open it. */
 void store__lend(const struct store *store);

@@ -51,7 +51,7 @@ static int catch_signals(struct live_run *run, struct error *error)
 	return run->signals < 0 ? error__system(error, -errno, "cannot catch signals") : 0;
 }
 
-/* Keys wake it by their edge: in the background they are not its to read. */
+/* Keys are edge-triggered: in the background they stay unread, and must not wake it for ever. */
 static int gather_wakers(struct live_run *run, struct error *error)
 {
 	struct epoll_event signal = { .events = EPOLLIN, .data.fd = run->signals };
@@ -157,8 +157,7 @@ void live_run__interrupt(struct live_run *run)
 		kill(run->child.pid, SIGINT);
 }
 
-/* Waits for a signal. Returns whether it asks rbloupe to stop, and passes that on to the command.
- */
+/* Waits for a signal. If it asks rbloupe to stop, passes it on to the command and returns true. */
 static bool take_signal(struct live_run *run)
 {
 	struct signalfd_siginfo signal;

@@ -13,8 +13,7 @@
 /* Above the longest request. libevent goes on reading while it writes an answer. */
 #define MAX_UNREAD_BYTES (32 << 10)
 
-/* Nothing says when libevent closes one, so its inode tells it from a later use of its descriptor.
- */
+/* libevent does not say when it closes one. The inode shows whether its descriptor was reused. */
 struct connection {
 	ino_t inode; /* 0 for none */
 	uint64_t since_ns, until_ns;

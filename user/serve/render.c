@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "event/event_buffer.h"
 #include "event/recording/merge/merge.h"
@@ -77,6 +76,8 @@ int render__write(const struct recent_parts *recent, const struct request *reque
 {
 	__cleanup(merge_inputs__free) struct merge_inputs cuts = { 0 };
 	__cleanup(buffer__free) struct buffer words = { 0 };
+	struct selection_rules rules = { .picks_process = picks_process,
+					 .context = (void *)request };
 	size_t processes = 0;
 
 	if (request->pid)
@@ -84,19 +85,14 @@ int render__write(const struct recent_parts *recent, const struct request *reque
 	if (request->container[0])
 		buffer__printf(&words, "%scontainer %s", request->pid ? " in " : "",
 			       request->container);
+	rules.words = words.bytes;
 	for (size_t i = 0; i < recent->count; i++) {
 		const struct recent_part *part = &recent->parts[i];
 
+		rules.from_ns = from_ns > part->from_ns ? from_ns - part->from_ns : 0;
+		rules.to_ns = until_ns - part->from_ns;
 		if (part->until_ns > from_ns && part->from_ns < until_ns)
-			processes += cut(&cuts, recent, i,
-					 &(struct selection_rules){
-						 .picks_process = picks_process,
-						 .context = (void *)request,
-						 .from_ns = from_ns > part->from_ns
-								    ? from_ns - part->from_ns
-								    : 0,
-						 .to_ns = until_ns - part->from_ns,
-						 .words = words.bytes });
+			processes += cut(&cuts, recent, i, &rules);
 	}
 	if (!cuts.count)
 		return error__set(error, -ENODATA, "nothing is kept of that time");

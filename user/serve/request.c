@@ -92,7 +92,7 @@ static int parse_container(struct request *request, const char *text, struct err
 	return 0;
 }
 
-/* Scrapers and browsers add parameters of their own, but one of ours must not seem to work. */
+/* Unknown parameters are ignored, as scrapers add their own. Ours are refused where idle. */
 static int refuse_if_known(const char *name, struct error *error)
 {
 	static const char *const known[] = { "seconds", "pid",	    "container",

@@ -83,7 +83,7 @@ class OptionsTest < Minitest::Test
     warnings = rbloupe("report b.jsonl -f json -f collapsed -o x.txt -o y.txt").last
 
     assert_equal %w[--format --output], warnings.scan(/(\S+) is given more than once/).flatten
-    warnings = rbloupe("history check --threshold cpu=1,exits=5 --threshold exits=9", status: 1).last
+    _, warnings = rbloupe("history check --threshold cpu=1,exits=5 --threshold exits=9", status: 1)
 
     assert_equal ["exits="], warnings.scan(/(\S+) is given more than once/).flatten
   end

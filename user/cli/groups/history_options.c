@@ -32,7 +32,7 @@ int option__date(const struct option_spec *option, const char *text, void *field
 				  "\"%s\" is not a date such as 20261225 or 2026-12-25", text);
 }
 
-/* Ruby refuses to have both JITs on, and either flag turns its own on. */
+/* Either stats flag turns its JIT on, and Ruby refuses to run both, so this picks one. */
 static void ask_for_stats(char *const *command)
 {
 	const char *given = getenv("RUBYOPT") ?: "";

@@ -67,7 +67,7 @@ static bool looks_like_file(const char *word)
 	return strpbrk(word, "./") || strcmp(word, "-") == 0;
 }
 
-/* A format that is only mistyped must not become a file, so it takes a sign of rbspy's order. */
+/* Swaps only on a clear sign of rbspy's order, or a mistyped format would become a file's name. */
 static bool are_swapped(const struct output_letters *letters, const struct output *output)
 {
 	if (letters->f && report_format__by_name(letters->f))

@@ -1,5 +1,4 @@
-/* What rbspy's users type, where it is not what rbloupe's own options say. Help lists none of it.
- */
+/* What rbspy's users type, where it differs from rbloupe's options. Help lists none of it. */
 #pragma once
 
 #include "cli/options.h"

@@ -52,7 +52,7 @@ static int deliver_records(struct scanner *scanner, struct text records, uint64_
 	return 0;
 }
 
-/* Its checksums are right, so a fault in it was written, not suffered, and is refused. */
+/* Its checksums are right, so any fault in it is the writer's and not damage, and is an error. */
 static int use_block(struct block_reader *reader, const struct block_header *header,
 		     const char *payload, struct error *error)
 {

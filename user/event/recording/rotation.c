@@ -28,8 +28,8 @@
 /* A file takes whole blocks, and the parts of a quiet host are small. */
 #define BLOCK_BYTES 4096
 /*
- * The tracer waits while the folder is read. So one with many files is read only every few parts,
- * and when it is full, this share of its size is freed beyond what is needed.
+ * The tracer waits while the folder is listed, so a folder with many files is listed only every few
+ * parts. For the same reason, a full one is pruned further than needed, by 1/SPARE_SHARE.
  */
 #define FILES_READ_A_PART 1000
 #define SPARE_SHARE 64
@@ -38,8 +38,7 @@ struct rotation {
 	char *folder, *path;
 	uint64_t most_bytes;
 	uint64_t older_bytes;	/* in the other files */
-	uint64_t written_bytes; /* in this one, or more: events count at their raw size until saved
-				 */
+	uint64_t written_bytes; /* in this one; unsaved events count uncompressed */
 	size_t parts_until_reading;
 	struct recording_writer *writer;
 	uint64_t unsaved;

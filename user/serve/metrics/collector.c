@@ -34,7 +34,7 @@ static const struct jit_metric {
 	{ METRIC_OUT_OF_MEMORY, { "out_of_code_memory", "" }, 0 },
 };
 
-/* Beside each of the profile's processes. */
+/* What is kept for each of the profile's processes, at the same index. */
 struct collected_process {
 	struct series_group *group;
 	uint64_t key;		     /* the same in every part; 0 for none */
@@ -52,7 +52,6 @@ struct collected_process {
 struct collector {
 	struct registry *registry;
 	struct profile *profile; /* of this part */
-	struct listeners to_profile;
 	struct collected_process *members;
 	size_t member_count, member_capacity;
 	struct collected_process *former; /* of the part before */
@@ -67,8 +66,7 @@ static uint64_t now_of(const struct collector *collector)
 	return collector->earlier_ns + collector->profile->duration_ns;
 }
 
-/* Whether its JIT is known to have begun in this run. The parent of a fork may be in no recording.
- */
+/* Whether its counters are known to have started at 0 in this run. A fork's do not. */
 static bool is_from_zero(const struct collector *collector, uint32_t index)
 {
 	const struct process *process = &collector->profile->processes[index];
@@ -102,8 +100,6 @@ static void begin_part(struct collector *collector)
 	registry__expire(collector->registry, collector->earlier_ns);
 	profile__free(collector->profile);
 	collector->profile = profile__new();
-	collector->to_profile = (struct listeners){ 0 };
-	listeners__add(&collector->to_profile, profile__listener(collector->profile));
 	collector->cost = (struct event_cost){ 0 };
 	ARRAY_PUSH(collector->members, collector->member_count, collector->member_capacity,
 		   (struct collected_process){ 0 });
@@ -198,7 +194,7 @@ static void on_event(void *context, const struct event *event)
 
 	if (event->kind == EVENT_start)
 		begin_part(collector);
-	listeners__emit(&collector->to_profile, event);
+	listener__emit(profile__listener(collector->profile), event);
 	if (collector->member_count < collector->profile->process_count)
 		add_member(collector, event->kind == EVENT_process ? event->process.key : 0);
 }
@@ -233,7 +229,7 @@ static bool share_out(struct collector *collector, uint32_t process, const doubl
 	return whole > 0;
 }
 
-/* Time without a sample goes where its container's time has gone. */
+/* CPU time without a sample is shared among the tiers as its container's has been so far. */
 static void on_cpu_time(void *context, const struct event_cpu_time *event)
 {
 	struct collector *collector = context;
@@ -317,7 +313,7 @@ static void take_reading(struct collector *collector, uint32_t index, size_t row
 	last->value = event->value;
 }
 
-/* A reset that one counter shows has also cleared those that are now as high as before. */
+/* If one counter fell, all were reset, even those that have since risen past their old value. */
 static void follow_reset(struct collector *collector, uint32_t index)
 {
 	const struct process *process = &collector->profile->processes[index];

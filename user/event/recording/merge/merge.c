@@ -32,7 +32,7 @@ struct merge {
 	struct merge_ids ids;
 	uint64_t clock_ns;
 	bool faulty;
-	/* The chains in hand, which overlap, and their time. The one due first is on top. */
+	/* The overlapping chains being played, and their time. The one due first is on top. */
 	struct source **heap;
 	size_t heap_count;
 	uint64_t from_ns, until_ns;

@@ -9,7 +9,7 @@ struct merged_process {
 	const struct merge_part *first_part, *last_part;
 	bool ended;
 	bool counting_told, counting, missed;
-	bool reading_held; /* it is emitted only if one of its counters is news */
+	bool reading_held; /* it is emitted only if one of its counters has changed */
 	struct event_invalidation_counting invalidations;
 	struct event_compile_recording compiles;
 };
@@ -55,8 +55,8 @@ static void give_reason(struct text *reason)
 }
 
 /* Whatever was counted of a run with a gap is only a lower bound. */
-static void disclaim(const struct merge_processes *processes, struct merged_process *process,
-		     uint64_t at_ns)
+static void mark_inexact(const struct merge_processes *processes, struct merged_process *process,
+			 uint64_t at_ns)
 {
 	const struct listeners *out = processes->ids->out;
 
@@ -105,7 +105,7 @@ static bool take_stat(struct merge_processes *processes, struct merged_process *
 	return !process->reading_held;
 }
 
-/* What a part repeats is news only if it makes the count less exact. */
+/* A part repeats the earlier state. That is kept only if it makes a count less exact. */
 static bool take_counting(struct merged_process *process, const struct event_exit_counting *event,
 			  bool repeats)
 {
@@ -153,7 +153,7 @@ bool merge_processes__take(struct merge_processes *processes, const struct merge
 		return true;
 	switch (event->kind) {
 	case EVENT_process_end:
-		disclaim(processes, process, event->process_end.until_ns);
+		mark_inexact(processes, process, event->process_end.until_ns);
 		process->ended = true;
 		return true;
 	case EVENT_exit_counting:
@@ -173,14 +173,14 @@ bool merge_processes__take(struct merge_processes *processes, const struct merge
 	}
 }
 
-static void take_leave(const struct merge_processes *processes, struct merged_process *process)
+static void end_process(const struct merge_processes *processes, struct merged_process *process)
 {
 	const struct merge_chain *chain = processes->chain;
 	const struct merge_part *last = process->last_part;
 	uint64_t until_ns =
 		chain->from_ns + (last->wall_ns - chain->parts->wall_ns) + last->duration_ns;
 
-	disclaim(processes, process, until_ns);
+	mark_inexact(processes, process, until_ns);
 	if (until_ns < processes->plan->duration_ns)
 		listeners__emit(processes->ids->out, EVENT(process_end, .process = process->id,
 							   .until_ns = until_ns, .outlived = true));
@@ -197,7 +197,7 @@ void merge_processes__end_part(struct merge_processes *processes, const struct m
 		if (process->ended)
 			continue;
 		if (is_last || process->last_part != part)
-			take_leave(processes, process);
+			end_process(processes, process);
 		else
 			processes->present[kept++] = processes->present[i];
 	}

@@ -26,7 +26,7 @@ struct merge_processes {
 bool merge_processes__take(struct merge_processes *processes, const struct merge_part *part,
 			   struct merge_numbering *numbering, bool opening, struct event *event);
 
-/* Takes leave of the processes that no later part will go on with. */
+/* Ends the processes that the next part does not continue. */
 void merge_processes__end_part(struct merge_processes *processes, const struct merge_part *part);
 
 void merge_processes__free(struct merge_processes *processes);
