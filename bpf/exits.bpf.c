@@ -7,11 +7,12 @@
 #include "frames/operands.h"
 
 #define MAX_FAILED_STUBS 1024
-#define WALKED_EXIT_SLOTS 2048
+/* Rails has hundreds of sites in each worker, and two that share a slot are always walked. */
+#define WALKED_EXIT_SLOTS 16384
 #define WALKED_THREAD_SLOTS 1024
 /* Where the count is an estimate anyway, a site's walks thin out to one in this many exits. */
-#define MOST_EXITS_PER_WALK 32
-#define THINNING 4 /* more exits for each walk, after each walk */
+#define MOST_EXITS_PER_WALK 48
+#define THINNING 6 /* more exits for each walk, after each walk */
 #define NO_EXIT EXIT_KIND_COUNT
 
 /* An exit that was walked. `check` ties the key to its site, so a torn copy matches nothing. */

@@ -8,6 +8,9 @@
 /* rbloupe's own work on a window is about half of this, and should not outweigh the probes'. */
 #define USUAL_COST_NS (1000.0 * NS_PER_US)
 #define LIGHT_LOAD 0.02
+/* With this many windows to go on, a heavier load has the longer ones too. */
+#define ENOUGH_WINDOWS 6
+#define MODERATE_LOAD 0.05
 #define SHORTEST_PERIOD_NS (100.0 * NS_PER_MS)
 #define LONGEST_PERIOD_NS (2000.0 * NS_PER_MS)
 #define SHORTEST_WINDOW_NS (2.0 * NS_PER_MS)
@@ -157,7 +160,8 @@ static double sample_funds(const struct window_plan *plan)
 static double usual_period(const struct window_plan *plan)
 {
 	double income = budget__income(&plan->budget);
-	double long_ns = plan->load < LIGHT_LOAD ? fmin(2 * USUAL_COST_NS / income, NS_PER_S) : 0;
+	double light = plan->windows < ENOUGH_WINDOWS ? LIGHT_LOAD : MODERATE_LOAD;
+	double long_ns = plan->load < light ? fmin(2 * USUAL_COST_NS / income, NS_PER_S) : 0;
 
 	return clamp(fmax(USUAL_COST_NS / income, long_ns), SHORTEST_PERIOD_NS, LONGEST_PERIOD_NS);
 }
@@ -253,6 +257,7 @@ void window_plan__open(struct window_plan *plan, enum window_kind kind)
 		plan->sample = window_plan__next_sample(plan);
 		plan->weights[plan->sample] = (float)plan->slots;
 	}
+	plan->windows += plan->interrupted;
 	plan->pool.windows += plan->interrupted;
 	plan->left_ns = plan->length_ns;
 	plan->window_ns = 0;

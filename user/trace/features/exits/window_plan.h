@@ -52,6 +52,7 @@ struct window_plan {
 	double load, peak_load; /* what the probes cost for each nanosecond of a window */
 	double load_weight_ns;	/* the time that `load` rests on, with the past fading */
 	bool was_heavy;		/* the last one */
+	uint64_t windows;	/* since the count stopped being exact */
 	double rest_ns;		/* until the next glance */
 
 	struct stretch unreported; /* of the open window */
