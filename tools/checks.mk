@@ -95,6 +95,17 @@ fuzz: ## run each fuzz target for FUZZ_SECONDS, or with T=WORD those so named
 	+$(Q)$(if $(FUZZ_PROGRAMS),$(SANITIZED) $(FUZZ_PROGRAMS))
 	$(Q)tools/build.sh tools/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_PROGRAMS)
 
+SEEDED := elf dwarf instructions
+RUBIES  = $(or $(RBLOUPE_CACHE),/var/cache/rbloupe)/rubies
+
+.PHONY: fuzz-seeds
+fuzz-seeds: $(SEEDED:%=$(BUILD)/tests/fuzz/seeds/%_seeds) ## cut seeds for `make fuzz` out of the test Rubies
+	$(Q)for name in $(SEEDED); do \
+		corpus=$(BUILD)/sanitized/tests/fuzz/$${name}_fuzz.corpus; mkdir -p $$corpus; \
+		$(BUILD)/tests/fuzz/seeds/$${name}_seeds $$corpus \
+			$(wildcard $(RUBIES)/*/bin/ruby $(RUBIES)/*/lib/libruby.so) || exit; \
+	done
+
 C_FILES     = $(shell find bpf include tests tools user -name '*.[ch]' 2>/dev/null)
 SHELL_FILES = .ci/run user/cli/completion.bash $(wildcard tools/deb/*) $(shell find tools -name '*.sh')
 TIDY_FILES  = $(filter %.c,$(C_FILES))

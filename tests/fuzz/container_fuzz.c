@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/containers/container.h"
+#include "host/containers/containers.h"
 
 #define ID "0000000000000000000000000000000000000000000000000000000000000000"
 

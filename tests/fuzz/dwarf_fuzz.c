@@ -1,4 +1,4 @@
-/* Any bytes, as an ELF file, give a layout within bounds or an error. */
+/* Any bytes, as an ELF file, give a layout within bounds or an error. See `make fuzz-seeds`. */
 #include <stdlib.h>
 #include <string.h>
 
