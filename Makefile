@@ -16,13 +16,13 @@ say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
-	libevent_core libevent_extra libutf8proc
+	libevent_core libevent_extra libseccomp libutf8proc
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 INCLUDES  := -Iinclude -Iinclude/arch/x86_64 -Ibpf -Ibpf/arch/x86_64
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -lm -lpthread
+LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm -lpthread
 # The verifier checks a global function apart from its callers, and knows nothing of its result.
 # -fsemantic-interposition keeps clang as ignorant, or it drops checks that the verifier wants.
 BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -D__TARGET_ARCH_x86 \
@@ -111,15 +111,16 @@ $(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/h
 $(BUILD)/user/serve/server.o: user/serve/index.html
 $(BUILD)/user/cli/completion.o: user/cli/completion.bash
 
-$(BUILD)/user/recompile/local_ruby.o: user/recompile/question.rb
-$(BUILD)/user/recompile/script.o: $(BUILD)/generated/driver.rb
+$(BUILD)/user/recompile/local_ruby.o: user/recompile/describe_ruby.rb
+$(BUILD)/user/recompile/script.o: user/recompile/driver/start.rb $(BUILD)/generated/driver.rb
 
-# Its opening comment comes first, and the class that others inherit before those.
-$(BUILD)/generated/driver.rb: $(addprefix user/recompile/driver/,start.rb jit.rb) \
-	$(sort $(wildcard user/recompile/driver/*.rb))
+# The rest of the driver, less each file's magic comment. What others use as they load comes first.
+$(BUILD)/generated/driver.rb: $(addprefix user/recompile/driver/,vm.rb jit.rb) \
+	user/recompile/arch/$(ARCH)/machine.rb \
+	$(filter-out %/start.rb,$(sort $(wildcard user/recompile/driver/*.rb)))
 	$(call say,JOIN,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)awk 'FNR > 1 || NR == 1' $^ > $@
+	$(Q)awk 'FNR > 1' $^ > $@
 
 # The script and the style sheet of the page in a folder of user/.
 bundled = $(addprefix $(BUILD)/generated/web/$(1)/,main.js style.css)

@@ -1,4 +1,6 @@
-/* Any symbol name can be shown. */
+/* Any symbol name can be shown, soon and in a bounded length. */
+#include <stdlib.h>
+
 #include "util/rust_name.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -9,5 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	__cleanup(buffer__free) struct buffer name = { 0 };
 
 	rust_name__append(&name, symbol);
+	if (name.length > size + 16384)
+		abort();
 	return 0;
 }

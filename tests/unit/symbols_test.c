@@ -46,6 +46,35 @@ static void a_damaged_name_never_vanishes(void **state)
 	}
 }
 
+static void stays_as_it_is(const char *symbol)
+{
+	__cleanup(buffer__free) struct buffer name = { 0 };
+
+	rust_name__append(&name, symbol);
+	assert_string_equal(buffer__string(&name), symbol);
+}
+
+static void a_name_that_would_never_end_stays_mangled(void **state)
+{
+	__cleanup(buffer__free) struct buffer pairs = { 0 };
+	static const char digits[] =
+		"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	const int depth = 50, start = strlen("INvC1a1b");
+
+	(void)state;
+	/* Each tuple holds the next one, and then a back reference to that. */
+	buffer__add(&pairs, "_RINvC1a1b");
+	for (int i = 0; i < depth; i++)
+		buffer__add(&pairs, "T");
+	buffer__add(&pairs, "u");
+	for (int i = depth; i > 0; i--)
+		buffer__printf(&pairs, "B%c_E", digits[start + i - 1]);
+	buffer__add(&pairs, "E");
+	stays_as_it_is(pairs.bytes);
+	/* A function type with 62^10 lifetimes, in a path that is not shown. */
+	stays_as_it_is("_RNvMINtC1a1bFGzzzzzzzzzz_EuEu1f");
+}
+
 static void a_kernel_function_ends_at_the_next_symbol(void **state)
 {
 	static char list[] = "ffff2000 t in_module\t[m]\nffff1000 T __alias\nffff1000 T read\n"
@@ -67,6 +96,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rust_names_lose_their_hash_and_others_stay),
 		cmocka_unit_test(a_damaged_name_never_vanishes),
+		cmocka_unit_test(a_name_that_would_never_end_stays_mangled),
 		cmocka_unit_test(a_kernel_function_ends_at_the_next_symbol),
 	};
 

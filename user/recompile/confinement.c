@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/audit.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -22,8 +20,7 @@
 #define ROOT "/sys"
 #define SCRATCH_OPTIONS "size=64m,nr_inodes=1024,mode=1777"
 #define MAX_DESCRIPTORS 256
-#define MAX_THREADS 4096 /* under root, with those that nobody has elsewhere */
-#define X32_CALLS 0x40000000
+#define MAX_THREADS 4096 /* under root, with those that the user `nobody` has elsewhere */
 
 static const char *const system_paths[] = {
 	"/usr/lib", "/usr/lib64", "/usr/local/lib", "/lib", "/lib64", "/etc/ld.so.cache",
@@ -61,15 +58,15 @@ static int make_place(char *path, bool is_folder)
 /* A path that does not exist is not needed, and one inside another is there already. */
 static int show(const char *path, uint64_t attributes)
 {
-	__cleanup(cleanup_free) char *inside = xasprintf(ROOT "%s", path);
+	__cleanup(cleanup_free) char *place = xasprintf(ROOT "%s", path);
 	struct mount_attr change = { .attr_set = attributes | MOUNT_ATTR_NOSUID };
 	struct stat status;
 
-	if (path[0] != '/' || stat(path, &status) || access(inside, F_OK) == 0)
+	if (path[0] != '/' || stat(path, &status) || access(place, F_OK) == 0)
 		return 0;
-	return make_place(inside, S_ISDIR(status.st_mode)) ||
-	       mount(path, inside, NULL, MS_BIND | MS_REC, NULL) ||
-	       mount_setattr(AT_FDCWD, inside, AT_RECURSIVE, &change, sizeof(change));
+	return make_place(place, S_ISDIR(status.st_mode)) ||
+	       mount(path, place, NULL, MS_BIND | MS_REC, NULL) ||
+	       mount_setattr(AT_FDCWD, place, AT_RECURSIVE, &change, sizeof(change));
 }
 
 static int mount_new(const char *type, const char *path, const char *options)
@@ -78,7 +75,7 @@ static int mount_new(const char *type, const char *path, const char *options)
 	       mount(type, path, type, MS_NOSUID | MS_NODEV | MS_NOEXEC, options);
 }
 
-static int make_root(const struct sandbox_request *request)
+static int make_root(const struct confinement *inside)
 {
 	const uint64_t read_only = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV;
 	struct mount_attr seal = { .attr_set = read_only };
@@ -91,10 +88,10 @@ static int make_root(const struct sandbox_request *request)
 		failed = show(system_paths[i], read_only);
 	for (size_t i = 0; !failed && i < ARRAY_SIZE(devices); i++)
 		failed = show(devices[i], MOUNT_ATTR_RDONLY);
-	for (size_t i = 0; !failed && i < request->path_count; i++)
-		failed = show(request->paths[i], read_only);
+	for (size_t i = 0; !failed && i < inside->path_count; i++)
+		failed = show(inside->paths[i], read_only);
 	return failed ||
-	       write_file(ROOT SANDBOX_SCRIPT, request->script->bytes, request->script->length) ||
+	       write_file(ROOT SANDBOX_SCRIPT, inside->script->bytes, inside->script->length) ||
 	       mount_setattr(AT_FDCWD, ROOT, 0, &seal, sizeof(seal)) || chroot(ROOT) ||
 	       chdir("/tmp");
 }
@@ -120,54 +117,46 @@ static int drop_privileges(bool is_root)
 	return syscall(SYS_capset, &header, none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define GIVE(verdict) BPF_STMT(BPF_RET | BPF_K, verdict)
-#define REFUSE(call, code) \
-	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), GIVE(SECCOMP_RET_ERRNO | (code))
-
 /*
  * It stays one process, with no socket and no memory beside its own, so that the limits are on all
  * of it. The C library makes threads with clone when clone3 seems not to exist.
  */
 static int filter_calls(void)
 {
-	struct sock_filter code[] = {
-		LOAD(arch),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
-		GIVE(SECCOMP_RET_KILL_PROCESS),
-		LOAD(nr),
-		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, X32_CALLS, 0, 1),
-		GIVE(SECCOMP_RET_KILL_PROCESS),
-		REFUSE(clone3, ENOSYS),
-		REFUSE(fork, EPERM),
-		REFUSE(vfork, EPERM),
-		REFUSE(socket, EPERM),
-		REFUSE(socketpair, EPERM),
-		REFUSE(io_uring_setup, EPERM),
-		REFUSE(memfd_create, EPERM),
-		REFUSE(memfd_secret, EPERM),
-		REFUSE(shmget, EPERM),
-		REFUSE(msgget, EPERM),
-		REFUSE(semget, EPERM),
-		REFUSE(add_key, EPERM),
-		REFUSE(keyctl, EPERM),
-		REFUSE(request_key, EPERM),
-		REFUSE(bpf, EPERM),
-		REFUSE(perf_event_open, EPERM),
-		REFUSE(userfaultfd, EPERM),
-		REFUSE(unshare, EPERM),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
-		LOAD(args[0]),
-		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_THREAD, 1, 0),
-		GIVE(SECCOMP_RET_ERRNO | EPERM),
-		GIVE(SECCOMP_RET_ALLOW),
+	static const int refused[] = {
+		SCMP_SYS(fork),
+		SCMP_SYS(vfork),
+		SCMP_SYS(socket),
+		SCMP_SYS(socketpair),
+		SCMP_SYS(io_uring_setup),
+		SCMP_SYS(memfd_create),
+		SCMP_SYS(memfd_secret),
+		SCMP_SYS(shmget),
+		SCMP_SYS(msgget),
+		SCMP_SYS(semget),
+		SCMP_SYS(add_key),
+		SCMP_SYS(keyctl),
+		SCMP_SYS(request_key),
+		SCMP_SYS(bpf),
+		SCMP_SYS(perf_event_open),
+		SCMP_SYS(userfaultfd),
+		SCMP_SYS(unshare),
 	};
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
+		?: seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1)
+		?: seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0)
+		?: seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1, SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, 0));
 
-	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-		     &(struct sock_fprog){ ARRAY_SIZE(code), code });
+	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(refused); i++)
+		status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), refused[i], 0);
+	status = status ?: seccomp_load(filter);
+	seccomp_release(filter);
+	errno = -status;
+	return status;
 }
 
-int confinement__enter(const struct sandbox_request *request, uid_t user, gid_t group,
+int confinement__enter(const struct confinement *inside, uid_t user, gid_t group,
 		       struct error *error)
 {
 	const char *failed = NULL;
@@ -175,7 +164,7 @@ int confinement__enter(const struct sandbox_request *request, uid_t user, gid_t 
 	umask(022);
 	if (user && map_ids(user, group))
 		failed = "its user";
-	else if (make_root(request))
+	else if (make_root(inside))
 		failed = "its files";
 	else if (set_limit(RLIMIT_AS, SANDBOX_MEMORY_BYTES) || set_limit(RLIMIT_CORE, 0) ||
 		 set_limit(RLIMIT_NOFILE, MAX_DESCRIPTORS) || set_limit(RLIMIT_NPROC, MAX_THREADS))

@@ -14,7 +14,7 @@
 #define CURE "Give a Ruby 3.4 or 4.0 with --ruby PATH."
 #define STATUS_NOT_RUN 127
 
-EMBED(question, "user/recompile/question.rb");
+EMBED(describe_ruby, "user/recompile/describe_ruby.rb");
 
 /* NULL if it gave no answer. */
 static json_t *ask(const char *name, int *status)
@@ -32,7 +32,7 @@ static json_t *ask(const char *name, int *status)
 		dup2(ends[1], STDOUT_FILENO);
 		unsetenv("RUBYOPT");
 		if (!invoker.through_sudo || invoker__become(&invoker))
-			execlp(name, name, "-W0", "-e", question, NULL);
+			execlp(name, name, "-W0", "-e", describe_ruby, NULL);
 		_exit(STATUS_NOT_RUN);
 	}
 	close(ends[1]);

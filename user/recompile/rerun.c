@@ -17,10 +17,10 @@
 #define LEAST_LIMIT_NS (20 * NS_PER_S)
 #define LIMIT_NS_PER_INGREDIENT (2 * NS_PER_MS)
 #define MAX_RUBY_OPTIONS 256
-#define MAX_LAST_WORDS 400 /* bytes */
+#define MAX_REASON_BYTES 400 /* bytes */
 
 /* What one start of Ruby has said so far. */
-struct listening {
+struct ruby_output {
 	struct rerun *rerun;
 	const struct rerun_options *options;
 	struct number_map repeat_of_number; /* an index, from 1 */
@@ -30,14 +30,14 @@ struct listening {
 	size_t dumped;
 };
 
-static struct repeat *repeat_of(const struct listening *listening, uint64_t number)
+static struct repeat *repeat_of(const struct ruby_output *output, uint64_t number)
 {
-	uint32_t place = number_map__get(&listening->repeat_of_number, number);
+	uint32_t place = number_map__get(&output->repeat_of_number, number);
 
-	return place ? &listening->rerun->repeats[place - 1] : NULL;
+	return place ? &output->rerun->repeats[place - 1] : NULL;
 }
 
-static void end_repeat(struct listening *listening, struct repeat *repeat, const json_t *message)
+static void end_repeat(struct ruby_output *output, struct repeat *repeat, const json_t *message)
 {
 	const char *obstacle = json_string_value(json_object_get(message, "obstacle"));
 	const json_t *spent = json_object_get(message, "spent");
@@ -49,43 +49,43 @@ static void end_repeat(struct listening *listening, struct repeat *repeat, const
 	repeat->has_result = result__read(&repeat->result, json_object_get(message, "result"));
 	for (size_t i = 0; i < MAX_PERF_EVENTS; i++)
 		repeat->events[i] = json_integer_value(json_array_get(spent, i + 1));
-	if (listening->options->dumps && listening->dumped < MAX_ALL_DUMP_BYTES) {
-		listening->dumped += listening->said.length;
-		repeat->dump = buffer__take(&listening->said);
+	if (output->options->dumps && output->dumped < MAX_ALL_DUMP_BYTES) {
+		output->dumped += output->said.length;
+		repeat->dump = buffer__take(&output->said);
 	}
 }
 
-static void take_message(struct listening *listening, const char *text)
+static void take_message(struct ruby_output *output, const char *text)
 {
 	json_auto_t *message = json_loads(text, 0, NULL);
 	const char *lack = json_string_value(json_object_get(message, "lacks"));
 	uint64_t starts = json_integer_value(json_object_get(message, "starts"));
 	uint64_t ends = json_integer_value(json_object_get(message, "ends"));
 
-	if (lack && listening->rerun->lacks.count < MAX_LACKS)
-		interner__add_string(&listening->rerun->lacks, lack);
+	if (lack && output->rerun->lacks.count < MAX_LACKS)
+		interner__add_string(&output->rerun->lacks, lack);
 	if (starts) {
-		listening->open_step = starts;
-		buffer__truncate(&listening->said, 0);
+		output->open_step = starts;
+		buffer__truncate(&output->said, 0);
 	}
-	if (ends && repeat_of(listening, ends))
-		end_repeat(listening, repeat_of(listening, ends), message);
-	listening->has_finished |= json_is_true(json_object_get(message, "finished"));
+	if (ends && repeat_of(output, ends))
+		end_repeat(output, repeat_of(output, ends), message);
+	output->has_finished |= json_is_true(json_object_get(message, "finished"));
 }
 
 static void take_line(void *context, const char *line)
 {
-	struct listening *listening = context;
+	struct ruby_output *output = context;
 	const char *mark = strstr(line, MARK);
 
 	if (mark)
-		take_message(listening, mark + strlen(MARK));
-	else if (listening->said.length < MAX_DUMP_BYTES)
-		buffer__printf(&listening->said, "%s\n", line);
+		take_message(output, mark + strlen(MARK));
+	else if (output->said.length < MAX_DUMP_BYTES)
+		buffer__printf(&output->said, "%s\n", line);
 }
 
 /* The line that best says why Ruby ended. The caller frees it. */
-static char *last_words(const struct buffer *said)
+static char *reason_for_end(const struct buffer *said)
 {
 	const char *text = buffer__string(said), *line = strstr(text, "[BUG]");
 	int length;
@@ -93,13 +93,13 @@ static char *last_words(const struct buffer *said)
 	line = line ?: text + strspn(text, "\n");
 	length = (int)strcspn(line, "\n");
 	return xasprintf("%s%.*s", length ? ": " : "",
-			 length < MAX_LAST_WORDS ? length : MAX_LAST_WORDS, line);
+			 length < MAX_REASON_BYTES ? length : MAX_REASON_BYTES, line);
 }
 
-static char *describe_end(const struct listening *listening, struct sandbox_end end,
+static char *describe_end(const struct ruby_output *output, struct sandbox_end end,
 			  uint64_t limit_ns)
 {
-	__cleanup(cleanup_free) char *words = last_words(&listening->said);
+	__cleanup(cleanup_free) char *words = reason_for_end(&output->said);
 
 	if (end.timed_out)
 		return xasprintf("Ruby was stopped at the time limit of %s",
@@ -110,20 +110,24 @@ static char *describe_end(const struct listening *listening, struct sandbox_end 
 	return xasprintf("Ruby exited early, with status %d%s", end.status, words);
 }
 
-static int start_ruby(struct listening *listening, const struct batch *batch,
+static int start_ruby(struct ruby_output *output, const struct batch *batch,
 		      const struct local_ruby *ruby, const struct numbers *skipped,
 		      struct sandbox_end *end, struct error *error)
 {
-	const struct rerun_options *options = listening->options;
+	const struct rerun_options *options = output->options;
 	__cleanup(cleanup_free) char *gems = xasprintf("GEM_PATH=%s", ruby->gem_path);
 	char *command[MAX_RUBY_OPTIONS] = { ruby->executable, "--disable-gems", SANDBOX_SCRIPT };
 	char *environment[] = { "HOME=/tmp", "LANG=C.UTF-8", gems, NULL };
 	struct script_plan plan = { skipped, SANDBOX_FIRST_COUNTER, options->events->count };
 	__cleanup(buffer__free) struct buffer script = { 0 };
 	FILE *out = open_memstream(&script.bytes, &script.length);
-	struct sandbox_request request = { command,	      environment, ruby->paths,
-					   ruby->path_count,  &script,	   options->events,
-					   options->limit_ns, take_line,   listening };
+	struct sandbox_request request = { .command = command,
+					   .environment = environment,
+					   .inside = { ruby->paths, ruby->path_count, &script },
+					   .counters = options->events,
+					   .limit_ns = options->limit_ns,
+					   .take_line = take_line,
+					   .context = output };
 	size_t words = 3, ingredients;
 	int status;
 
@@ -142,26 +146,26 @@ static int start_ruby(struct listening *listening, const struct batch *batch,
 	if (!request.limit_ns)
 		request.limit_ns = LEAST_LIMIT_NS + ingredients * LIMIT_NS_PER_INGREDIENT;
 	status = sandbox__run(&request, end, error);
-	free(listening->rerun->trouble);
-	listening->rerun->trouble = status || listening->has_finished
-					    ? NULL
-					    : describe_end(listening, *end, request.limit_ns);
+	free(output->rerun->trouble);
+	output->rerun->trouble = status || output->has_finished
+					 ? NULL
+					 : describe_end(output, *end, request.limit_ns);
 	return status;
 }
 
 /* Returns whether the others are worth another start, without the step that it crashed in. */
-static bool note_crash(struct listening *listening, struct sandbox_end end, struct numbers *skipped)
+static bool note_crash(struct ruby_output *output, struct sandbox_end end, struct numbers *skipped)
 {
-	struct repeat *repeat = repeat_of(listening, listening->open_step);
+	struct repeat *repeat = repeat_of(output, output->open_step);
 
-	if (!listening->rerun->trouble || end.timed_out || end.status <= STATUS_SIGNAL_BASE ||
-	    !listening->open_step || (repeat && (repeat->has_result || repeat->obstacle)))
+	if (!output->rerun->trouble || end.timed_out || end.status <= STATUS_SIGNAL_BASE ||
+	    !output->open_step || (repeat && (repeat->has_result || repeat->obstacle)))
 		return false;
 	if (repeat)
 		*repeat = (struct repeat){ .has_result = true,
 					   .result = { .outcome = "crashed" },
-					   .dump = last_words(&listening->said) };
-	ARRAY_PUSH(skipped->items, skipped->count, skipped->capacity, listening->open_step);
+					   .dump = reason_for_end(&output->said) };
+	ARRAY_PUSH(skipped->items, skipped->count, skipped->capacity, output->open_step);
 	return skipped->count <= MAX_CRASHES;
 }
 
@@ -169,7 +173,7 @@ int rerun__run(struct rerun *rerun, const struct batch *batch, const struct loca
 	       const struct rerun_options *options, struct error *error)
 {
 	__cleanup(numbers__free) struct numbers skipped = { 0 };
-	struct listening listening = { .rerun = rerun, .options = options };
+	struct ruby_output output = { .rerun = rerun, .options = options };
 	const struct cases *cases = batch->cases;
 	struct sandbox_end end = { 0 };
 	int status;
@@ -181,16 +185,16 @@ int rerun__run(struct rerun *rerun, const struct batch *batch, const struct loca
 		for (size_t j = 0; j < batch->methods[i].count; j++) {
 			size_t index = batch->methods[i].compilations[j];
 
-			number_map__set(&listening.repeat_of_number,
-					cases->compilations[index].number, index + 1);
+			number_map__set(&output.repeat_of_number, cases->compilations[index].number,
+					index + 1);
 		}
 	do {
-		listening.open_step = 0;
-		buffer__truncate(&listening.said, 0);
-		status = start_ruby(&listening, batch, ruby, &skipped, &end, error);
-	} while (status == 0 && note_crash(&listening, end, &skipped));
-	number_map__free(&listening.repeat_of_number);
-	buffer__free(&listening.said);
+		output.open_step = 0;
+		buffer__truncate(&output.said, 0);
+		status = start_ruby(&output, batch, ruby, &skipped, &end, error);
+	} while (status == 0 && note_crash(&output, end, &skipped));
+	number_map__free(&output.repeat_of_number);
+	buffer__free(&output.said);
 	return status;
 }
 

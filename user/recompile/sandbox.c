@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "host/child.h"
-#include "recompile/confinement.h"
 #include "util/clock.h"
 
 #define NAMESPACES (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)
@@ -55,7 +54,7 @@ static int become_program(const struct sandbox_request *request, int output, uid
 	status = open_counters(request->counters, error);
 	if (status)
 		return status;
-	status = confinement__enter(request, user, group, error);
+	status = confinement__enter(&request->inside, user, group, error);
 	if (status) {
 		error__cure(error, CURE);
 		return status;

@@ -4,20 +4,14 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "host/perf_events.h"
-#include "util/buffer.h"
+#include "recompile/confinement.h"
 
-#define SANDBOX_SCRIPT "/script.rb"
 #define SANDBOX_FIRST_COUNTER 3
-#define SANDBOX_MEMORY_BYTES (4ULL << 30)
 
 struct sandbox_request {
 	char *const *command, *const *environment;
-	char *const *paths; /* whole ones */
-	size_t path_count;
-	const struct buffer *script;
+	struct confinement inside;
 	const struct perf_event_list *counters; /* of the program, from SANDBOX_FIRST_COUNTER on */
 	uint64_t limit_ns;
 	/* Gets each line of its stdout and stderr, which is cut if it is very long. */

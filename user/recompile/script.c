@@ -1,10 +1,34 @@
 #include "recompile/script.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "ruby/arch/known_layouts.h"
 #include "util/embed.h"
 
-EMBED(recompile_driver, RBLOUPE_GENERATED "/driver.rb");
+EMBED(driver_start, "user/recompile/driver/start.rb");
+EMBED(driver_rest, RBLOUPE_GENERATED "/driver.rb");
+
+/* Each layout from Ruby 3.4 on, under the first release that has it. */
+static void write_layouts(FILE *out)
+{
+	size_t count;
+	const struct layout_release *first = known_layouts__list(&count);
+
+	fputs("\nRecompile::LAYOUTS = {\n", out);
+	for (const struct layout_release *at = first; at < first + count; at++) {
+		if (at->version.major * 100 + at->version.minor < 304 ||
+		    (at > first && ruby_version__same_series(at->version, at[-1].version) &&
+		     memcmp(&at->layout, &at[-1].layout, sizeof(at->layout)) == 0))
+			continue;
+		fprintf(out, "  [%u, %u, %u] => {\n", at->version.major, at->version.minor,
+			at->version.patch);
+#define WRITE_FIELD(name) fprintf(out, "    " #name ": %d,\n", at->layout.name);
+		LAYOUT_FIELDS(WRITE_FIELD)
+		fputs("  },\n", out);
+	}
+	fputs("}.freeze\n", out);
+}
 
 static void write_numbers(FILE *out, const char *key, const struct numbers *numbers)
 {
@@ -43,7 +67,9 @@ size_t script__write(FILE *out, const struct batch *batch, const struct script_p
 		ingredients__take(ingredients, compared.items[i], &taken);
 	ingredients__put_back(ingredients, &taken);
 	numbers__sort(&taken);
-	fprintf(out, "%s\nRecompile.main(DATA)\n\n__END__\n%s%s\n", recompile_driver,
+	fputs(driver_start, out);
+	write_layouts(out);
+	fprintf(out, "%s\nRecompile.main(DATA)\n\n__END__\n%s%s\n", driver_rest,
 		batch->methods->is_zjit ? "zjit" : "yjit",
 		batch->methods->has_stats ? " stats" : "");
 	write_plan(out, &compared, plan);

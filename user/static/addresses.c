@@ -1,15 +1,9 @@
-/* libevent refers to these. Addresses and ports are numbers here, and no name is looked up. */
+#include "static/addresses.h"
+
 #include <arpa/inet.h>
-#include <netdb.h>
 #include <stdlib.h>
 
-#include "static/wrap.h"
 #include "util/common.h"
-
-REPLACES(getaddrinfo, parse_address);
-REPLACES(freeaddrinfo, free_address);
-REPLACES(getservbyname, find_no_service);
-REPLACES(getprotobynumber, find_no_protocol);
 
 struct address {
 	struct addrinfo info;

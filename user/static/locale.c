@@ -1,12 +1,7 @@
-/* Locales without glibc's conversion modules: UTF-8, and ASCII for every other. */
+#include "static/locale.h"
+
 #include <langinfo.h>
-#include <locale.h>
 #include <string.h>
-
-#include "static/wrap.h"
-
-ORIGINAL(setlocale, set_any_locale);
-REPLACES(setlocale, set_built_in_locale);
 
 char *set_built_in_locale(int category, const char *locale)
 {

@@ -1,9 +1,7 @@
-/* Users and groups come from the host's getent, which knows LDAP and the like, or else from /etc.
- */
+#include "static/users.h"
+
 #include <fcntl.h>
-#include <grp.h>
 #include <limits.h>
-#include <pwd.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,14 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "static/wrap.h"
 #include "util/common.h"
 
 #define GETENT "/usr/bin/getent"
-
-REPLACES(getpwuid, find_user);
-REPLACES(getpwnam, find_user_by_name);
-REPLACES(initgroups, join_groups);
 
 struct groups {
 	gid_t *ids; /* room for NGROUPS_MAX */

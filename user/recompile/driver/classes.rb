@@ -3,28 +3,29 @@
 module Recompile
   # Stand-ins for classes and modules. Ruby's own stand for themselves.
   class Classes
+    KINDS = %w[class module singleton metaclass].freeze
     NAME = /\A[A-Z]\w*(::[A-Z]\w*)*\z/
     # A singleton class of one of these changes what YJIT assumes.
     WATCHED = [String, Array, Hash].freeze
 
-    def initialize(pantry)
-      @pantry = pantry
+    def initialize(ingredients)
+      @ingredients = ingredients
       @attached = {}.compare_by_identity
     end
 
     # Making a singleton class can discard code, so all are made at the start.
     def prepare
-      @pantry.each_reference("class", "module", "singleton", "metaclass") { |one, _| self[one] }
+      @ingredients.each_reference(*KINDS) { |reference, _| self[reference] }
     end
 
-    def [](reference) = @pantry.make(reference, "a class") { _1 ? build(_1) : Object }
+    def [](reference) = @ingredients.make(reference, "a class") { _1 ? build(_1) : Object }
 
     # The object that a singleton class was made for.
     def instance_of(klass) = @attached[klass]
 
     # It, if it is one of Ruby's own or the metaclass of one.
     def native(reference)
-      recorded = @pantry.fetch(reference, "a class") or return
+      recorded = @ingredients.fetch(reference, "a class") or return
       recorded["of"] ? native(recorded["of"])&.singleton_class : core(recorded["name"])
     end
 

@@ -3,34 +3,33 @@
 module Recompile
   # An iseq in this Ruby. `depth` is how many blocks it is from its method.
   Code = Struct.new(:address, :depth, :words_below_stack) do
-    def body = Vm.peek(address + 16)
+    def body = Vm.peek(address + LAYOUT[:iseq_body])
 
-    def pc(position) = Vm.peek(body + 8) + (position * Vm::WORD)
+    def pc(position) = Vm.peek(body + LAYOUT[:body_encoded]) + (position * Vm::WORD)
   end
 
   # Makes iseqs of recorded instructions, or finds the ones that are built into this Ruby.
   class Codes
-    # In struct rb_iseq_constant_body. From stack_max on, 4.0 has them a word later.
+    # In struct rb_iseq_constant_body. The last two come just before a field of the layout.
     PARAMETERS = 16
     OPTIONAL_TABLE = 48
     KEYWORD = 56
-    STACK_MAX = 256
-    MANDATORY_ONLY = 288
+    STACK_MAX = LAYOUT[:body_builtin_attrs] - 4
+    MANDATORY_ONLY = LAYOUT[:body_jit_entry] - Vm::WORD
     ENVIRONMENT_WORDS = 3
     # The loader checks the depth of the stack, which it could only tell from the catch table.
     DEEP_START = [[:redo, nil, :at0, :at0, :at0, 20_000]].freeze
 
-    def initialize(pantry, values)
-      @pantry = pantry
+    def initialize(ingredients, values)
+      @ingredients = ingredients
       @values = values
       @outer = {}
-      @shift = Vm.ruby4? ? Vm::WORD : 0
       sample = sample("def sample(a) = [a, a, a, a, a]")
       raise "this Ruby's iseqs are not laid out as expected" if stack_max(sample.body) != 5
     end
 
     def [](reference)
-      made = @pantry.make(reference, "a method's bytecode") { build(whole(_1)) }
+      made = @ingredients.make(reference, "a method's bytecode") { build(whole(_1)) }
       made.is_a?(Code) ? made : raise(Obstacle, made)
     end
 
@@ -43,7 +42,7 @@ module Recompile
 
     # As it was recorded: its line, whether it has an event, its name, its types and its operands.
     def instruction(reference, position)
-      by_position = @pantry.make(reference, "some instructions") do |recorded|
+      by_position = @ingredients.make(reference, "some instructions") do |recorded|
         all = {}
         each_position(whole(recorded)) { |at, _, _, instruction| all[at] = instruction }
         all
@@ -60,14 +59,14 @@ module Recompile
 
     def address_of(iseq) = Vm.call("rb_iseqw_to_iseq", Vm.word_of(iseq))
 
-    def stack_max(body) = Vm.peek(body + STACK_MAX + @shift, "L")
+    def stack_max(body) = Vm.peek(body + STACK_MAX, "L")
 
     def names_of(iseq) = iseq.to_a.last.grep(Array).map { _1.first.name }
 
     def whole(recorded)
       return recorded unless recorded&.key?("first_parts")
 
-      parts = recorded["first_parts"].map { @pantry.fetch(_1, "some bytecode") }
+      parts = recorded["first_parts"].map { @ingredients.fetch(_1, "some bytecode") }
       return unless parts.all?
 
       recorded.merge("instructions" => (parts << recorded).flat_map { _1["instructions"] })
@@ -106,7 +105,7 @@ module Recompile
     end
 
     def with_relatives(iseq)
-      shortcut = Vm.peek(Code.new(address_of(iseq)).body + MANDATORY_ONLY + @shift)
+      shortcut = Vm.peek(Code.new(address_of(iseq)).body + MANDATORY_ONLY)
       others = shortcut.zero? ? [] : [Fiddle.dlunwrap(Vm.call("rb_iseqw_new", shortcut))]
       iseq.each_child { others << _1 }
       [iseq, *others.flat_map { with_relatives(_1) }]
@@ -133,7 +132,7 @@ module Recompile
       put_literals(code, recorded)
       put_parameters(code.body, recorded)
       limits = recorded.values_at("stack_max", "attributes")
-      Vm.write(code.body + STACK_MAX + @shift, limits.pack("LL"))
+      Vm.write(code.body + STACK_MAX, limits.pack("LL"))
       iseq
     end
 

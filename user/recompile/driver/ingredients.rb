@@ -2,22 +2,22 @@
 
 module Recompile
   # The recorded ingredients, and the stand-in that has been made of each.
-  class Pantry
-    def initialize(ingredients, reporter)
-      @ingredients = ingredients.compact
+  class Ingredients
+    def initialize(recorded, reporter)
+      @recorded = recorded.compact
       @reporter = reporter
       @made = {}
     end
 
-    def steps = @ingredients.select { |_, ingredient| ingredient["step"] }.sort
+    def steps = @recorded.select { |_, ingredient| ingredient["step"] }.sort
 
     def each_reference(*kinds)
-      @ingredients.each { |id, one| yield({ "id" => id }, one) if kinds.include?(one["is"]) }
+      @recorded.each { |id, one| yield({ "id" => id }, one) if kinds.include?(one["is"]) }
     end
 
     # What a reference stands for. One that the recording lacks is reported, and gives nil.
     def fetch(reference, what)
-      @ingredients[reference["id"]] || lack("#{what} (ingredient #{reference["id"]})")
+      @recorded[reference["id"]] || lack("#{what} (ingredient #{reference["id"]})")
     end
 
     def lack(what) = @reporter.lack(what).then { nil }

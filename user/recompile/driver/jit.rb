@@ -3,7 +3,6 @@
 module Recompile
   # What the two JITs have in common.
   class Jit
-    EXIT = "\xB8\x24\0\0\0".b # mov eax, Qundef
     PAGE = 4096
     MAX_BSS = 1 << 20
 

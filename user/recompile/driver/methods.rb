@@ -7,7 +7,7 @@ module Recompile
     # In rb_method_entry_t, and where an UnboundMethod has one.
     FLAGS = 2
     DEFINED_CLASS = 8
-    DEFINITION = 16
+    DEFINITION = LAYOUT[:method_def]
     ENTRY_SIZE = 40
     ENTRY_OF_METHOD = 64
     KINDS = %w[ruby c writer reader block zsuper alias undefined unimplemented optimized missing
@@ -19,8 +19,8 @@ module Recompile
     MAIN_RACTOR = 1
     CALLER = "caller of super"
 
-    def initialize(pantry, classes, codes)
-      @pantry = pantry
+    def initialize(ingredients, classes, codes)
+      @ingredients = ingredients
       @classes = classes
       @codes = codes
       @entries = {}
@@ -31,22 +31,24 @@ module Recompile
     # Defining a method discards code that depends on its name, so all are defined at the start.
     def prepare
       wanted = {}
-      @pantry.each_reference("sight") { |_, sight| lookups(sight).each { wanted[key(*_1)] = _1 } }
+      @ingredients.each_reference("sight") do |_, seen|
+        lookups(seen).each { wanted[key(*_1)] = _1 }
+      end
       known = wanted.transform_values { |klass, name| find(klass, name) }
       wanted.each { |key, (klass, name)| define(klass, name, known[key]) }
       @entries = wanted.transform_values { |klass, name| entry_of(find(klass, name)) }
       known.each { |key, method| Vm.poke(@entries[key] + DEFINITION, @undefined) unless method }
     end
 
-    def changes(sight)
-      found = sight["calls"].flat_map do |call|
+    def changes(seen)
+      found = seen["calls"].flat_map do |call|
         install(@entries.fetch(key(@classes[call["class"]], call["name"].to_s)), call["method"])
       end
-      sight["caller"] ? found + super_changes(sight) : found
+      seen["caller"] ? found + super_changes(seen) : found
     end
 
     # The entry that a frame has whose method calls super, or 0.
-    def caller_of(sight) = sight["caller"] ? @entries[key(BasicObject, caller_name(sight))] : 0
+    def caller_of(seen) = seen["caller"] ? @entries[key(BasicObject, caller_name(seen))] : 0
 
     # The stand-ins that the JIT has been given for a recorded entry.
     def take_served(entry) = @served.delete(entry)&.keys || []
@@ -55,15 +57,15 @@ module Recompile
 
     def key(klass, name) = [Vm.word_of(klass), name]
 
-    def caller_name(sight) = "#{CALLER} #{sight["caller"]["id"]}"
+    def caller_name(seen) = "#{CALLER} #{seen["caller"]["id"]}"
 
-    def super_name(sight) = "super #{sight["super"]&.fetch("id")}"
+    def super_name(seen) = "super #{seen["super"]&.fetch("id")}"
 
-    def lookups(sight)
-      pairs = sight["calls"].map { [@classes[_1["class"]], _1["name"].to_s] }
-      return pairs unless sight["caller"]
+    def lookups(seen)
+      pairs = seen["calls"].map { [@classes[_1["class"]], _1["name"].to_s] }
+      return pairs unless seen["caller"]
 
-      pairs.push([BasicObject, caller_name(sight)], [BasicObject, super_name(sight)])
+      pairs.push([BasicObject, caller_name(seen)], [BasicObject, super_name(seen)])
     end
 
     def find(klass, name)
@@ -81,20 +83,20 @@ module Recompile
     def entry_of(method) = Vm.peek(Vm.word_of(method) + ENTRY_OF_METHOD)
 
     # Super is looked up from the caller's class, here the receiver's, by the caller's first name.
-    def super_changes(sight)
-      caller = caller_of(sight)
-      @pantry.fetch(sight["caller"], "a method")&.then { @served[_1["entry"]][caller] = true }
-      [[caller + DEFINITION, [definition("c", [0, 0, 0, Vm.id_of(super_name(sight))])].pack("Q")],
-       *install(@entries[key(BasicObject, super_name(sight))], sight["super"])]
+    def super_changes(seen)
+      caller = caller_of(seen)
+      @ingredients.fetch(seen["caller"], "a method")&.then { @served[_1["entry"]][caller] = true }
+      [[caller + DEFINITION, [definition("c", [0, 0, 0, Vm.id_of(super_name(seen))])].pack("Q")],
+       *install(@entries[key(BasicObject, super_name(seen))], seen["super"])]
     end
 
     def install(entry, reference)
-      recorded = reference && @pantry.fetch(reference, "a method")
+      recorded = reference && @ingredients.fetch(reference, "a method")
       return [[entry + DEFINITION, [@undefined].pack("Q")]] unless recorded
 
       @served[recorded["entry"]][entry] = true
       flags = (Vm.peek(entry + FLAGS, "C") & ~7) | VISIBILITIES.index(recorded["visibility"])
-      found = @pantry.make(reference, "a method") { build(recorded) }
+      found = @ingredients.make(reference, "a method") { build(recorded) }
       [[entry + FLAGS, [recorded["basic"] ? flags | BASIC : flags].pack("C")],
        [entry + DEFINITION, [recorded["alias"] ? aliased(entry, found) : found].pack("Q")]]
     end

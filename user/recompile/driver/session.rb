@@ -9,13 +9,13 @@ module Recompile
     CACHE_FLAGS = 0x1a # T_IMEMO
     TRIGGERS = %w[entry entry_stub branch call exception].freeze
 
-    def initialize(jit, pantry, spare_shapes)
+    def initialize(jit, ingredients, spare_shapes)
       GC.disable
-      @pantry = pantry
-      @classes = Classes.new(pantry)
-      @values = Values.new(pantry, @classes, spare_shapes)
-      @codes = Codes.new(pantry, @values)
-      @methods = Methods.new(pantry, @classes, @codes)
+      @ingredients = ingredients
+      @classes = Classes.new(ingredients)
+      @values = Values.new(ingredients, @classes, spare_shapes)
+      @codes = Codes.new(ingredients, @values)
+      @methods = Methods.new(ingredients, @classes, @codes)
       @frame = Frame.new
       @jit = (jit == "zjit" ? Zjit : Yjit).new(@frame, @codes)
       @caches = Hash.new { |all, name| all[name] = [] }
@@ -27,8 +27,9 @@ module Recompile
       @compared = plan["compare"].to_h { [_1, true] }
       @jit.enable
       [@classes, @values, @codes, @methods, @jit].each(&:prepare)
-      @pantry.steps.each { |number, step| take(number, step) unless plan["skip"]&.include?(number) }
-      (@compared.keys - @pantry.steps.map(&:first)).each do |number|
+      steps = @ingredients.steps
+      steps.each { |number, step| take(number, step) unless plan["skip"]&.include?(number) }
+      (@compared.keys - steps.map(&:first)).each do |number|
         reporter.obstacle(number, { "method" => "Ingredient #{number}" }, "it is not a step")
       end
       reporter.finish
@@ -37,7 +38,7 @@ module Recompile
     private
 
     def take(number, step)
-      step["after"].each { @pantry.fetch(_1, "an earlier step") }
+      step["after"].each { @ingredients.fetch(_1, "an earlier step") }
       respond_to?(hook = "on_#{step["step"]}", true) ? __send__(hook, step) : compile(number, step)
     rescue StandardError => e
       reason = e.is_a?(Obstacle) ? e.message : "its inputs make no sense (#{e.message[0, 200]})"
@@ -61,20 +62,20 @@ module Recompile
 
     # Puts what was seen in the frame, and gives the changes to memory that go with it.
     def show(reference)
-      sight = reference && @pantry.fetch(reference, "what the JIT saw")
-      return @frame.show(Vm::QNIL, [], 0, 0).then { [] } unless sight
+      seen = reference && @ingredients.fetch(reference, "what the JIT saw")
+      return @frame.show(Vm::QNIL, [], 0, 0).then { [] } unless seen
 
-      @pantry.lack("some of what the JIT saw (ingredient #{reference["id"]})") if sight["cut"]
-      stack = sight["stack"].map { @values[_1] }
-      caller = @methods.caller_of(sight)
-      @frame.show(@values[sight["self"]], stack, handler(sight["block"]), caller)
-      return changes(sight) if caller.zero?
+      @ingredients.lack("some of what the JIT saw (ingredient #{reference["id"]})") if seen["cut"]
+      stack = seen["stack"].map { @values[_1] }
+      caller = @methods.caller_of(seen)
+      @frame.show(@values[seen["self"]], stack, handler(seen["block"]), caller)
+      return changes(seen) if caller.zero?
 
-      changes(sight) << [caller + Methods::DEFINED_CLASS, [class_of(stack.first)].pack("Q")]
+      changes(seen) << [caller + Methods::DEFINED_CLASS, [class_of(stack.first)].pack("Q")]
     end
 
-    def changes(sight)
-      [sight["self"], *sight["stack"]].flat_map { @values.present(_1) } + @methods.changes(sight)
+    def changes(seen)
+      [seen["self"], *seen["stack"]].flat_map { @values.present(_1) } + @methods.changes(seen)
     end
 
     def class_of(word)
@@ -97,8 +98,8 @@ module Recompile
     def on_profile(step)
       @frame.enter(@codes[step["code"]], step["at"])
       needed = show(step["sees"])
-      sight = step["sees"] && @pantry.fetch(step["sees"], "what the JIT saw")
-      @profiled[step["code"]][sight] = true if sight
+      seen = step["sees"] && @ingredients.fetch(step["sees"], "what the JIT saw")
+      @profiled[step["code"]][seen] = true if seen
       instruction = @codes.instruction(step["code"], step["at"])[2]
       Vm.with(needed) { @jit.profile(instruction) }
     end

@@ -40,9 +40,9 @@ module Recompile
     restart(jit, stats)
     spare_shapes = reserve_shapes
     %w[rubygems fiddle json].each { require _1 }
-    plan, *ingredients = data.each_line.map { JSON.parse(_1, freeze: true) }
-    reporter = plan["for_rbloupe"] ? Wire.new(plan) : Table.new
-    Session.new(jit, Pantry.new(ingredients.to_h, reporter), spare_shapes).run(plan, reporter)
+    plan, *recorded = data.each_line.map { JSON.parse(_1, freeze: true) }
+    reporter = plan["for_rbloupe"] ? JsonReporter.new(plan) : TextReporter.new
+    Session.new(jit, Ingredients.new(recorded.to_h, reporter), spare_shapes).run(plan, reporter)
     $stdout.flush
     exit!(reporter.status)
   end

@@ -4,13 +4,7 @@ module Recompile
   # YJIT's stubs, by where in the inline code the branch to each is. A stub loads its Branch, or the
   # Entry of a method with optional arguments, and calls the compiler through a trampoline.
   class Stubs
-    STUB = /\x48\xBF.{6}\0\0[\xBE\xE9]/mn # mov rdi, the struct; then mov esi, or a jump
-    CALL = /\xE8(?<near>.{4})|\x48\xB8(?<far>.{8})\xFF\xD0/mn
-    LOAD_BYTES = 10
-    JUMP_BYTES = 5
-    JUMP = 0xE9
     STRUCT_BYTES = 40
-    MAX_BRANCH = 32
     # How far from its recorded place a branch is looked for.
     NEAR = 512
 
@@ -22,17 +16,17 @@ module Recompile
       @start = start
       @frame = frame
       @stubs = {}
-      entry, branch = between(from, to).partition { entry?(_1) }.map(&:first)
-      @entry_hit = Vm.function(callee(entry + LOAD_BYTES), 2)
-      @branch_hit = Vm.function(callee(branch + LOAD_BYTES + JUMP_BYTES), 3)
-      @start_fields = { true => start_field(struct(entry)), false => start_field(struct(branch)) }
-      learn_branch(struct(branch), sample.address)
+      entry, branch = between(from, to).partition { Machine.entry?(_1) }.map(&:first)
+      @entry_hit = Vm.function(Machine.callee(entry), 2)
+      @branch_hit = Vm.function(Machine.callee(branch), 3)
+      @start_fields = [entry, branch].to_h { [_1 == entry, start_field(Machine.struct(_1))] }
+      learn_branch(Machine.struct(branch), sample.address)
     end
 
     # Takes in the outlined code between two positions.
     def add(from, to)
       between(from, to).each do |stub|
-        found = [struct(stub), entry?(stub)]
+        found = [Machine.struct(stub), Machine.entry?(stub)]
         known = (@stubs[Vm.peek(found.first + @start_fields[found.last], "L")] ||= [])
         known << found unless known.include?(found)
       end
@@ -54,25 +48,14 @@ module Recompile
 
     private
 
-    def between(from, to) = Written.search_halves(@start, STUB, from, to, true).map { @start + _1 }
-
-    def struct(stub) = Vm.peek(stub + 2)
-
-    # A jump forward is the one to the next page, in the middle of a branch's stub.
-    def entry?(stub)
-      Vm.peek(stub + LOAD_BYTES, "C") == JUMP && Vm.peek(stub + LOAD_BYTES + 1, "l").negative?
-    end
-
-    def callee(jump)
-      trampoline = jump + JUMP_BYTES + Vm.peek(jump + 1, "l")
-      call = Vm.read(trampoline, 32).match(CALL)
-      call[:far]&.unpack1("Q") || (trampoline + call.end(0) + call[:near].unpack1("l"))
+    def between(from, to)
+      JitCode.search_halves(@start, Machine::STUB, from, to, true).map { @start + _1 }
     end
 
     # Only its start and its end are two 32-bit numbers so close together.
     def start_field(address)
       pairs = Vm.read(address, STRUCT_BYTES).unpack("L*").each_cons(2)
-      4 * pairs.find_index { |from, to| from.positive? && (to - from).between?(0, MAX_BRANCH) }
+      4 * pairs.find_index { |at, to| at.positive? && (to - at).between?(0, Machine::MAX_BRANCH) }
     end
 
     # Both its target and the block that it is in lead to the iseq.

@@ -21,10 +21,9 @@ module Recompile
       "float" => ->(_) { Float("1e-300") }, "bignum" => ->(_) { Integer("1#{"0" * 30}") },
       "struct" => ->(length) { Struct.new(*Array.new([length, 1].max) { :"member#{_1}" }).new }
     }.freeze
-    ATTACHED = { false => 128, true => 136 }.freeze
 
-    def initialize(pantry, classes, spare_shapes)
-      @pantry = pantry
+    def initialize(ingredients, classes, spare_shapes)
+      @ingredients = ingredients
       @classes = classes
       @spare_shapes = spare_shapes
       @narrow_shapes = {}
@@ -33,19 +32,19 @@ module Recompile
 
     # A name that has been made a static Symbol can never be a dynamic one.
     def prepare
-      @pantry.each_reference("symbol") { |reference, symbol| self[reference] if symbol["dynamic"] }
-      @pantry.each_reference("symbol", "object") { |reference, _| self[reference] }
+      @ingredients.each_reference("symbol") { |reference, one| self[reference] if one["dynamic"] }
+      @ingredients.each_reference("symbol", "object") { |reference, _| self[reference] }
     end
 
     def [](value)
       return Vm.word_of(value) unless value.is_a?(Hash)
 
-      @pantry.make(value, "a value") { _1 ? build(_1) : Vm::QNIL }
+      @ingredients.make(value, "a value") { _1 ? build(_1) : Vm::QNIL }
     end
 
     # Brings a value that is about to be looked at up to date. Gives the changes that it needs.
     def present(value)
-      recorded = @pantry.fetch(value, "a value") if value.is_a?(Hash)
+      recorded = @ingredients.fetch(value, "a value") if value.is_a?(Hash)
       return [] unless recorded && recorded["is"] == "object"
 
       word = self[value]
@@ -69,7 +68,7 @@ module Recompile
       address = Vm.word_of(klass)
       return [[address + VARIATIONS, "\0"]] unless @classes.instance_of(klass)
 
-      [[address + ATTACHED[Vm.ruby4?], [word].pack("Q")]]
+      [[address + LAYOUT[:class_attached], [word].pack("Q")]]
     end
 
     def build(recorded)

@@ -1,12 +1,18 @@
 # frozen_string_literal: true
 
 module Recompile
+  # This Ruby's layout record, which include/layout.h describes. rbloupe writes LAYOUTS.
+  LAYOUT = RUBY_VERSION.split(".").map(&:to_i).then do |*series, patch|
+    release = LAYOUTS.keys.select { _1.first(2) == series && _1.last <= patch }.max
+    LAYOUTS.fetch(release) { abort "This script cannot run on Ruby #{RUBY_VERSION}." }
+  end
+
   # This Ruby's memory and C functions.
   module Vm
     WORD = 8
     MASK = (1 << 64) - 1
-    QNIL = 0x04
-    QUNDEF = 0x24
+    QNIL = LAYOUT[:qnil]
+    QUNDEF = LAYOUT[:qundef]
     CLASS = 8 # in RBasic
     DATA_POINTER = 32 # in RTypedData
 

@@ -19,7 +19,7 @@ module Recompile
       compile_sample(@filler = @codes.sample(SAMPLE))
       sample = @codes.sample(SAMPLE)
       changes = calibrate { compile_sample(sample) }
-      outlined = Written::HALF + RubyVM::YJIT.runtime_stats(:outlined_code_size)
+      outlined = JitCode::HALF + RubyVM::YJIT.runtime_stats(:outlined_code_size)
       @outlined, from, @scanned = only(changes.select { _1.last == outlined })
       @stubs = Stubs.new(@start, @frame, sample, from, @scanned)
       @moves = []
@@ -42,10 +42,11 @@ module Recompile
       counts_now, ends = state
       result = COUNTERS.keys.zip(counts_now.zip(counts).map { |now, was| now - was }).to_h
       # YJIT leaves a page that is filled to its last byte out of its size.
-      result["outlined_bytes"] += Written::HALF if result["outlined_bytes"].negative?
+      result["outlined_bytes"] += JitCode::HALF if result["outlined_bytes"].negative?
       return { "outcome" => "failed", **result } if returned.zero? || returned == @stubs.exit
 
-      exits = starts.zip(ends, [false, true]).sum { Written.search_halves(@start, EXIT, *_1).size }
+      halves = starts.zip(ends, [false, true])
+      exits = halves.sum { JitCode.search_halves(@start, Machine::EXIT, *_1).size }
       { "outcome" => "compiled", **result, "exits" => exits }
     end
 
@@ -74,10 +75,10 @@ module Recompile
 
     # Code that goes on from the last needs no jump, so it follows that even if that has moved.
     def move_to(inline, outlined, inline_end, _outlined_end, branch)
-      goes_on = inline == @last_end && branch&.between?(inline - Stubs::MAX_BRANCH, inline)
+      goes_on = inline == @last_end && branch&.between?(inline - Machine::MAX_BRANCH, inline)
       unless goes_on && Vm.peek(@position) != inline + @shift
         gap = positions.zip([inline, outlined]).map { |now, recorded| now - recorded }.max
-        @shift = [@shift, gap.ceildiv(Written::PAGE) * Written::PAGE].max
+        @shift = [@shift, gap.ceildiv(JitCode::PAGE) * JitCode::PAGE].max
         map_up_to(outlined + @shift)
         put(inline + @shift, outlined + @shift)
       end
@@ -91,8 +92,8 @@ module Recompile
     def map_up_to(position)
       return if position < @mapped
 
-      @mapped = (position + 1).ceildiv(Written::PAGE) * Written::PAGE
-      put(@mapped, @mapped + Written::HALF)
+      @mapped = (position + 1).ceildiv(JitCode::PAGE) * JitCode::PAGE
+      put(@mapped, @mapped + JitCode::HALF)
       compile_sample(@filler)
     end
   end

@@ -29,7 +29,8 @@ module Recompile
       sizes = { "inline_bytes" => to - from, "outlined_bytes" => 0 }
       return { "outcome" => "failed", **sizes } if failed
 
-      { "outcome" => "compiled", **sizes, "exits" => Written.search(@start, EXIT, from, to).size }
+      exits = JitCode.search(@start, Machine::EXIT, from, to).size
+      { "outcome" => "compiled", **sizes, "exits" => exits }
     end
 
     def escape(code) = notify("invalidate_no_ep_escape", code.address)

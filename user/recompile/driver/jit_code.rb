@@ -2,7 +2,7 @@
 
 module Recompile
   # The machine code that a JIT has written.
-  module Written
+  module JitCode
     # YJIT's inline and outlined code take turns, by halves of this.
     PAGE = 16_384
     HALF = PAGE / 2

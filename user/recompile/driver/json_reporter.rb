@@ -2,7 +2,7 @@
 
 module Recompile
   # Tells rbloupe, in lines of JSON among whatever the JIT prints.
-  class Wire
+  class JsonReporter
     MARK = "\x1Erecompile "
 
     def initialize(plan)

@@ -2,7 +2,7 @@
 
 module Recompile
   # Prints each compilation beside the recorded one, for a person.
-  class Table
+  class TextReporter
     def initialize
       @different = 0
       @lacked = {}
