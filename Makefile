@@ -107,7 +107,6 @@ $(PPROF).o: $(PPROF).c $(BUILD)/CC.version
 
 $(addprefix $(BUILD)/,user/report/export/pprof.o tests/unit/profile_test.o tests/fuzz/report_fuzz.o): $(PPROF).h
 
-$(BUILD)/user/history/dashboard.o: $(wildcard user/history/dashboard*.css user/history/dashboard*.html user/history/dashboard*.js)
 $(BUILD)/user/serve/server.o: user/serve/index.html
 $(BUILD)/user/cli/completion.o: user/cli/completion.bash
 
@@ -127,6 +126,8 @@ bundled = $(addprefix $(BUILD)/generated/web/$(1)/,main.js style.css)
 
 $(BUILD)/user/report/html/html.o: $(call bundled,report/html) user/report/html/body.html
 $(BUILD)/user/report/flamegraph/flamegraph.o: $(call bundled,report/flamegraph)
+$(BUILD)/user/history/dashboard/dashboard_page.o: $(call bundled,history/dashboard) \
+	user/history/dashboard/body.html
 
 # A page's Content-Security-Policy names each by its hash, in Base64.
 $(BUILD)/generated/web/%: user/% $(shell find user -name '*.js' -o -name '*.css') | $(BUILD)/packages.ok

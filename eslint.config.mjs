@@ -16,7 +16,7 @@ export default [
   js.configs.recommended,
   {
     files: ["user/**/*.js"],
-    languageOptions: { sourceType: "script", globals: globals.browser },
+    languageOptions: { globals: globals.browser },
     rules: {
       ...SHARED_RULES,
       // Names come from traced processes, and must stay text.
@@ -27,10 +27,6 @@ export default [
         { property: "insertAdjacentHTML" },
       ],
     },
-  },
-  {
-    files: ["user/report/{html,web}/**/*.js"],
-    languageOptions: { sourceType: "module" },
   },
   {
     // Tests also hold functions that run in the page.

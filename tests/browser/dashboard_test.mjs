@@ -23,7 +23,10 @@ history("add", stored("rails"), "--name", "shop", "--date", "20200104");
 for (const revision of ["b7", HOSTILE]) {
   history("add", stored("ruby-4.0-zjit"), "--name", HOSTILE, "--date", "20200103", "--revision", revision);
 }
-appendFileSync(join(dir, "zjit-stats", `${HOSTILE}.yml`), '20200104: {ruby: "</script><b>"}\n');
+const PART_OF_A_RUN =
+  'ruby: "</script><b>", whole_run: false, cpu_s: 3, duration_s: 2, side_exits_total: 4000, ' +
+  "side_exits_source: estimate, side_exits_interval: [3000, 5000]";
+appendFileSync(join(dir, "zjit-stats", `${HOSTILE}.yml`), `20200104: {${PART_OF_A_RUN}}\n`);
 history("dashboard");
 history("prune");
 
@@ -84,6 +87,14 @@ test("a hostile name stays text, and its links work", () =>
     assert.equal(await page.locator("img, b").count(), 0);
     const links = await page.locator("main a").evaluateAll((all) => all.map((link) => link.href));
     assert.equal(links.filter((link) => readFileSync(new URL(link)).length).length, 3);
+  }));
+
+test("a part of a run shows its CPUs in use, and an estimate its interval", () =>
+  open(async (page) => {
+    const newest = async (heading) => (await column(page, heading))[0];
+    assert.equal(await newest("CPU time"), "n/a");
+    assert.equal(await newest("CPUs in use"), "1.50");
+    assert.equal(await newest("Side exits"), "about 4,000 (3,000 to 5,000)");
   }));
 
 test("each revision of a day has its own row and its own place in a chart", () =>

@@ -1,5 +1,6 @@
 // Using the HTML report.
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { launch, withPage } from "./browser.mjs";
 import { HOSTILE, hostileRecording, oneStack } from "./examples.mjs";
@@ -132,6 +133,19 @@ test("a container, a process or a thread narrows the flamegraph", () =>
     await goTo(page, "flamegraph");
     assert.equal((await currentFrame(page)).count, 40);
   }));
+
+test("the page draws a measure that only its data knows", () => {
+  const path = reportFile(stored("ruby-3.4"), ".html");
+  const renamed = readFileSync(path, "utf8")
+    .replaceAll(/"(name|measure)":"exits"/g, '"$1":"objects"')
+    .replaceAll('"Exits","unit":["side exit","side exits"]', '"Objects","unit":["object","objects"]');
+  writeFileSync(path, renamed);
+  return withPage(browser, path, async (page) => {
+    await page.locator("#card-top-exit-sites button.name").first().click();
+    assert.ok(await page.getByLabel("Objects").isChecked());
+    assert.match(await page.locator("#frame strong").textContent(), /\d objects, /);
+  });
+});
 
 test("tables sort and filter, and a method leads to its frames", () =>
   open(rails, async (page) => {

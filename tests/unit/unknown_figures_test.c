@@ -77,7 +77,8 @@ static void a_gc_that_cannot_be_seen_has_no_share(void **state)
 	assert_contains(REPORT("summary", 0), "100% n/a");
 	assert_contains(rig.output, "GC time is n/a: the Ruby has a modular or unknown GC");
 	assert_contains(REPORT("flamegraph", 0), "GC n/a");
-	assert_contains(REPORT("html", 0), "\"hides_gc\":true");
+	assert_contains(REPORT("html", 0), "\"unknownShares\":[3]");
+	assert_contains(REPORT("html", 0), "\"inGc\":\"n/a\"");
 	assert_true(top_list__share(&rig.profile->processes[1], PLACE_GC) < 0);
 }
 

@@ -33,6 +33,7 @@ static void assess_exits(struct measurement *measurement, const struct process_l
 	struct exit_count exits = side_exits__count(measurement->profile, processes);
 
 	measurement->total = (double)side_exits__at_sites(&exits);
+	measurement->uncounted = !exits.counted;
 	measurement->ranks = exits.ranks;
 	measurement->scaled = exits.scaled;
 	measurement->doubt = exits.exact ? NULL : exits.scaled ? "estimates" : "lower bounds";
@@ -45,6 +46,7 @@ const struct measure measures[MEASURE_COUNT] = {
 		.types = 1U << COUNTED_SAMPLES,
 		.time_shares = PLACE_COUNT,
 		.unit = "sample", .units = "samples",
+		.label = "CPU",
 		.title = "CPU time", .subject = "CPU samples",
 		.by_self = "self time", .by_total = "total time", .by = "",
 		.pprof_type = "samples", .callgrind_event = "Samples",
@@ -54,6 +56,7 @@ const struct measure measures[MEASURE_COUNT] = {
 		.types = 1U << COUNTED_SAMPLES | 1U << COUNTED_WAITS,
 		.time_shares = SHARE_WAITING + 1,
 		.unit = "sample", .units = "samples",
+		.label = "Wall", .cure = "Record with --wall.",
 		.title = "Wall-clock time", .subject = "Wall-clock samples",
 		.by_self = "self wall-clock time, summed over threads",
 		.by_total = "total wall-clock time", .by = " by wall-clock time",
@@ -65,6 +68,7 @@ const struct measure measures[MEASURE_COUNT] = {
 		.name = "exits",
 		.types = 1U << COUNTED_EXITS,
 		.unit = "side exit", .units = "side exits",
+		.label = "Exits",
 		.title = "Side exits", .subject = "Side exits",
 		.by_self = "their own side exits",
 		.by_total = "side exits, with those of their callees", .by = " by side exits",

@@ -21,6 +21,8 @@ struct measure {
 	size_t time_shares; /* a time is divided into the first so many shares; 0 if it is no time
 			     */
 	const char *unit, *units;
+	const char *label;		     /* of its switch in the HTML report */
+	const char *cure;		     /* what that says if the recording lacks it */
 	const char *title;		     /* of a picture of it */
 	const char *subject;		     /* of a file of its counts */
 	const char *by_self, *by_total, *by; /* the ends of the headings of its rankings */
@@ -67,6 +69,7 @@ struct measurement {
 	const struct measure *measure;
 	const struct profile *profile;
 	double total;	   /* in its unit, to within one */
+	bool uncounted;	   /* `assess` found that these processes lack it; `sentence` says why */
 	bool ranks;	   /* enough of it was seen to rank code by it */
 	bool scaled;	   /* its amounts are estimates */
 	const char *doubt; /* "estimates" or "lower bounds"; NULL if its amounts are exact */

@@ -33,15 +33,14 @@ struct baseline {
 	size_t count;
 };
 
-/* NAN if it is missing or null. */
-static double number_at(const json_t *entry, const char *key)
+double entry__number(const json_t *entry, const char *key)
 {
 	const json_t *value = json_object_get(entry, key);
 
 	return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-static bool is_set(const json_t *entry, const char *flag)
+bool entry__is_set(const json_t *entry, const char *flag)
 {
 	/* An entry that lacks these is rubybench's: a whole run with --yjit-stats. */
 	return !json_is_false(json_object_get(entry, flag));
@@ -49,8 +48,8 @@ static bool is_set(const json_t *entry, const char *flag)
 
 static struct entry_reading first_of(const json_t *entry, const char *key, const char *other)
 {
-	key = other && isnan(number_at(entry, key)) ? other : key;
-	return (struct entry_reading){ .key = key, .value = number_at(entry, key) };
+	key = other && isnan(entry__number(entry, key)) ? other : key;
+	return (struct entry_reading){ .key = key, .value = entry__number(entry, key) };
 }
 
 /* Entries of release 0.1.0 have no cpu_source, and their CPU time is from the samples. */
@@ -66,29 +65,29 @@ static struct entry_reading read_cpu(const json_t *entry)
 	struct entry_reading reading = first_of(entry, "cpu_s", NULL);
 
 	reading.least = LEAST_CPU_S;
-	if (!is_set(entry, "whole_run")) {
-		double unit = 100 / number_at(entry, "duration_s");
+	if (!entry__is_set(entry, "whole_run")) {
+		double unit = 100 / entry__number(entry, "duration_s");
 
 		reading.key = "the percent of one CPU in use";
 		reading.value = isfinite(unit) ? reading.value * unit : NAN;
 		reading.least = fmax(LEAST_CPU_S * unit, LEAST_CPU_PERCENT);
 	}
-	if (has_sampled_cpu(entry) && number_at(entry, "samples") > 0)
-		reading.error = reading.value / sqrt(number_at(entry, "samples"));
+	if (has_sampled_cpu(entry) && entry__number(entry, "samples") > 0)
+		reading.error = reading.value / sqrt(entry__number(entry, "samples"));
 	return reading;
 }
 
 /* The ratio since a VM's start rises with its age. */
 static struct entry_reading read_ratio(const json_t *entry)
 {
-	return is_set(entry, "whole_run") ? first_of(entry, "ratio_in_yjit", "ratio_in_zjit")
-					  : first_of(entry, "ratio_in_recording", NULL);
+	return entry__is_set(entry, "whole_run") ? first_of(entry, "ratio_in_yjit", "ratio_in_zjit")
+						 : first_of(entry, "ratio_in_recording", NULL);
 }
 
 static struct entry_reading read_time_in_jit(const json_t *entry)
 {
 	struct entry_reading reading = first_of(entry, "sampled_ratio_in_jit", NULL);
-	double samples = number_at(entry, "samples");
+	double samples = entry__number(entry, "samples");
 	/* With two more of each kind, so that none or all is not taken for certain. */
 	double share = (reading.value / 100 * samples + 2) / (samples + 4);
 
@@ -99,15 +98,15 @@ static struct entry_reading read_time_in_jit(const json_t *entry)
 /* A part of a service's life is compared by its rate. */
 static struct entry_reading read_exits(const json_t *entry)
 {
-	bool is_whole = is_set(entry, "whole_run");
+	bool is_whole = entry__is_set(entry, "whole_run");
 	struct entry_reading reading =
 		first_of(entry, is_whole ? "side_exits_total" : "side_exits_per_cpu_s", NULL);
 	const char *source = json_string_value(json_object_get(entry, "side_exits_source")) ?: "";
 	const json_t *interval = json_object_get(entry, "side_exits_interval");
 	double low = json_number_value(json_array_get(interval, 0));
 	double high = json_number_value(json_array_get(interval, 1));
-	double seen = number_at(entry, "side_exits_seen");
-	double unit = is_whole ? 1 : 1 / number_at(entry, "cpu_s");
+	double seen = entry__number(entry, "side_exits_seen");
+	double unit = is_whole ? 1 : 1 / entry__number(entry, "cpu_s");
 
 	/* A flood of exits spends the probes' budget, and so leaves no total. */
 	if (isnan(reading.value) && seen > 0) {
@@ -135,7 +134,8 @@ static struct entry_reading read_compile_time(const json_t *entry)
 
 static struct entry_reading read_code_size(const json_t *entry)
 {
-	double sum = number_at(entry, "inline_code_size") + number_at(entry, "outlined_code_size");
+	double sum = entry__number(entry, "inline_code_size") +
+		     entry__number(entry, "outlined_code_size");
 
 	return isnan(sum) ? first_of(entry, "code_region_bytes", NULL)
 			  : (struct entry_reading){ .key = "inline_code_size + outlined_code_size",
@@ -144,7 +144,7 @@ static struct entry_reading read_code_size(const json_t *entry)
 
 static struct entry_reading per_second(const json_t *entry, const char *key)
 {
-	double rate = number_at(entry, key) / number_at(entry, "duration_s");
+	double rate = entry__number(entry, key) / entry__number(entry, "duration_s");
 
 	return (struct entry_reading){ .key = key, .value = isfinite(rate) ? rate : NAN };
 }
@@ -233,8 +233,8 @@ static struct usual usual_of(const struct baseline *baseline,
 
 static struct entry_reading read_rest_of_run(const json_t *entry)
 {
-	return (struct entry_reading){ .value = 1000 * number_at(entry, "duration_s") -
-						number_at(entry, "compile_time_ms") };
+	return (struct entry_reading){ .value = 1000 * entry__number(entry, "duration_s") -
+						entry__number(entry, "compile_time_ms") };
 }
 
 /* Compile time is by the wall clock. On a day when the rest of the run is slower, so may it be. */
@@ -242,7 +242,7 @@ static double slowdown_of(const json_t *newest, const struct baseline *baseline)
 {
 	struct usual rest = usual_of(baseline, read_rest_of_run);
 
-	return is_set(newest, "whole_run") && rest.median > 0
+	return entry__is_set(newest, "whole_run") && rest.median > 0
 		       ? fmax(1, read_rest_of_run(newest).value / rest.median)
 		       : 1;
 }
@@ -276,13 +276,13 @@ static double exits_at(const json_t *entry, const char *name, bool is_site)
 		return NAN;
 	/* These are shares of the exits that were seen. */
 	if (top == json_object_get(entry, "top_exit_site_shares"))
-		return value / 100 * number_at(entry, "side_exits_seen") /
-		       (is_set(entry, "whole_run") ? 1 : number_at(entry, "cpu_s"));
-	if (is_set(entry, "whole_run") || value == 0)
+		return value / 100 * entry__number(entry, "side_exits_seen") /
+		       (entry__is_set(entry, "whole_run") ? 1 : entry__number(entry, "cpu_s"));
+	if (entry__is_set(entry, "whole_run") || value == 0)
 		return value;
 	/* Sites are counted in the recording, and the VM's reasons since its start. */
-	return is_site ? value / number_at(entry, "cpu_s")
-		       : value / number_at(entry, "side_exits_total") * total;
+	return is_site ? value / entry__number(entry, "cpu_s")
+		       : value / entry__number(entry, "side_exits_total") * total;
 }
 
 /* By site if there is one to compare with, and else by instruction. */
@@ -322,7 +322,7 @@ static bool grew_more(enum checked_metric metric, const json_t *newest,
 	double excess = checks[metric].read_growth(newest).value - usual.median;
 
 	return usual.count >= MIN_EARLIER && excess > spreads * usual.spread &&
-	       excess * number_at(newest, "duration_s") > least;
+	       excess * entry__number(newest, "duration_s") > least;
 }
 
 /* A service that is younger than usual has less code, and is compiling more. */
@@ -330,8 +330,8 @@ static bool is_warming_up(const json_t *newest, const struct baseline *baseline,
 {
 	double size = read_code_size(newest).value;
 
-	return !is_set(newest, "whole_run") &&
-	       size - number_at(newest, "code_bytes_in_recording") <
+	return !entry__is_set(newest, "whole_run") &&
+	       size - entry__number(newest, "code_bytes_in_recording") <
 		       usual_of(baseline, read_code_size).median &&
 	       grew_more(CHECK_CODE_SIZE, newest, baseline, 0, share * size);
 }
@@ -341,14 +341,14 @@ static bool may_be_age(enum checked_metric metric, const json_t *newest,
 		       const struct baseline *baseline, const struct check_options *options,
 		       double least, double limit)
 {
-	double not_compiled = number_at(newest, "sampled_ratio_not_compiled") / 100;
+	double not_compiled = entry__number(newest, "sampled_ratio_not_compiled") / 100;
 
 	/* No age explains a growth within the recording that is over the limit by itself. */
 	if (checks[metric].read_growth)
 		return !grew_more(metric, newest, baseline, options->spreads, least) &&
 		       !(usual_of(baseline, checks[metric].read_growth).count < MIN_EARLIER &&
 			 checks[metric].read_growth(newest).value *
-					 number_at(newest, "duration_s") >
+					 entry__number(newest, "duration_s") >
 				 limit);
 	if (!is_warming_up(newest, baseline, WARMING_SHARE))
 		return false;
@@ -362,8 +362,8 @@ static bool may_be_age(enum checked_metric metric, const json_t *newest,
 static struct usual usual_for(enum checked_metric metric, const json_t *newest,
 			      const struct baseline *baseline, bool with_warm_ups)
 {
-	bool uses_cpu =
-		metric == CHECK_CPU || (metric == CHECK_EXITS && !is_set(newest, "whole_run"));
+	bool uses_cpu = metric == CHECK_CPU ||
+			(metric == CHECK_EXITS && !entry__is_set(newest, "whole_run"));
 	struct baseline alike = { xcalloc(baseline->count + 1, sizeof(void *)), 0 };
 	struct usual usual;
 
@@ -386,7 +386,7 @@ static struct judged_metric judge(enum checked_metric metric, const json_t *newe
 	struct entry_reading now = checks[metric].read(newest);
 	struct usual usual = usual_for(metric, newest, baseline, metric != CHECK_CPU);
 	double threshold = options->thresholds[metric], least, noise, allowed, limit;
-	bool is_share = checks[metric].is_share, is_whole = is_set(newest, "whole_run");
+	bool is_share = checks[metric].is_share, is_whole = entry__is_set(newest, "whole_run");
 	enum metric_verdict verdict = METRIC_WORSE;
 
 	/* Earlier warm-ups would raise the limit of CPU time, so they are a last resort. */
@@ -420,9 +420,9 @@ static struct baseline baseline_of(const json_t *const *entries, size_t count, s
 	for (size_t i = count - 1; i-- > 0 && baseline.count < window;) {
 		const json_t *entry = entries[i];
 
-		if (is_set(entry, "complete") &&
-		    is_set(entry, "full_stats") == is_set(newest, "full_stats") &&
-		    is_set(entry, "whole_run") == is_set(newest, "whole_run"))
+		if (entry__is_set(entry, "complete") &&
+		    entry__is_set(entry, "full_stats") == entry__is_set(newest, "full_stats") &&
+		    entry__is_set(entry, "whole_run") == entry__is_set(newest, "whole_run"))
 			baseline.entries[baseline.count++] = entry;
 	}
 	return baseline;
@@ -449,14 +449,14 @@ struct regression regression__judge(const json_t *const *entries, size_t count,
 	const json_t *newest = entries[count - 1], *previous = baseline.entries[0];
 	struct regression result = {
 		.baseline_count = baseline.count,
-		.is_whole_run = is_set(newest, "whole_run"),
+		.is_whole_run = entry__is_set(newest, "whole_run"),
 		.ruby = json_string_value(json_object_get(newest, "ruby")),
 		.ruby_before = json_string_value(json_object_get(previous, "ruby")),
-		.processes = number_at(newest, "processes"),
-		.processes_before = number_at(previous, "processes"),
+		.processes = entry__number(newest, "processes"),
+		.processes_before = entry__number(previous, "processes"),
 	};
 
-	if (!is_set(newest, "complete")) {
+	if (!entry__is_set(newest, "complete")) {
 		result.verdict = REGRESSION_INCOMPLETE;
 	} else if (baseline.count < MIN_EARLIER) {
 		result.verdict = REGRESSION_TOO_FEW;

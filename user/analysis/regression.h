@@ -11,6 +11,11 @@
 /* Before each key of top_exit_reasons, as in the VM's counters. */
 #define EXIT_REASON_PREFIX "exit_"
 
+/* A metric of an entry; NAN if it is missing or null. */
+double entry__number(const json_t *entry, const char *key);
+/* One of `whole_run`, `full_stats` and `complete`. */
+bool entry__is_set(const json_t *entry, const char *flag);
+
 enum checked_metric {
 	CHECK_CPU,
 	CHECK_RATIO,

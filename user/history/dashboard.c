@@ -6,42 +6,12 @@
 #include <unistd.h>
 
 #include "history/archive.h"
+#include "history/dashboard/dashboard_page.h"
 #include "history/revisions.h"
-#include "util/embed.h"
 
 #define DATA_VERSION 1
 #define MAX_HELPERS 7
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
-
-EMBED(dashboard_html, "user/history/dashboard.html");
-EMBED(dashboard_css, "user/history/dashboard.css");
-EMBED(dashboard_data_js, "user/history/dashboard_data.js");
-EMBED(dashboard_charts_js, "user/history/dashboard_charts.js");
-EMBED(dashboard_js, "user/history/dashboard.js");
-
-/* What the page shows of every entry. */
-static const char *const columns[] = {
-	"ratio_in_yjit",
-	"ratio_in_zjit",
-	"avg_len_in_yjit",
-	"inline_code_size",
-	"outlined_code_size",
-	"code_region_bytes",
-	"compiled_iseq_count",
-	"compiled_block_count",
-	"invalidation_ratio",
-	"compile_time_ms",
-	"sampled_ratio_in_jit",
-	"side_exits_total",
-	"side_exits_source",
-	"side_exits_interval",
-	"cpu_s",
-	"duration_s",
-	"whole_run",
-	"ruby",
-	"revision",
-	"complete",
-};
 
 static int append_part(const char *bytes, size_t length, void *buffer)
 {
@@ -77,18 +47,6 @@ static json_t *find_report(const struct store *store, const struct series_id *id
 	if (known->month != date / 100)
 		*known = (struct known_archive){ date / 100, archive__days(store, archive) };
 	return known->days >> date % 100 & 1 ? json_string(archive) : json_null();
-}
-
-/* The date, how its report is kept, and the columns. */
-static json_t *row_of(const struct dated_entry *entry, const json_t *report)
-{
-	const char *path = json_string_value(report);
-	json_t *row =
-		json_pack("[Is?]", (json_int_t)entry->date, path ? strrchr(path, '.') + 1 : NULL);
-
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		json_array_append(row, json_object_get(entry->metrics, columns[i]) ?: json_null());
-	return row;
 }
 
 /* What the page and the index have of one series. */
@@ -128,13 +86,13 @@ static int add_series(const struct store *store, const struct series_id *id,
 		json_object_del(entry->metrics, "top_exit_sites");
 		json_object_del(entry->metrics, "top_exit_site_intervals");
 		json_object_del(entry->metrics, "top_exit_site_shares");
-		json_array_append_new(rows, row_of(entry, report));
+		json_array_append_new(rows, dashboard_page__row(entry, json_string_value(report)));
 		json_array_append_new(entries,
 				      json_pack("{sIss?sosO}", "date", (json_int_t)entry->date,
 						"revision", revision__of(entry->metrics), "report",
 						report, "metrics", entry->metrics));
 	}
-	outcome->page = json_pack("{sssssO}", "name", id->name, "jit", id->jit, "rows", rows);
+	outcome->page = dashboard_page__series(id, inner, rows);
 	outcome->index = json_pack("{sssssssO?}", "name", id->name, "jit", id->jit, "path", inner,
 				   "latest", json_array_get(entries, revisions.count - 1));
 	file = json_pack("{sisssssO}", "format_version", DATA_VERSION, "name", id->name, "jit",
@@ -178,34 +136,6 @@ static int gather(const struct store *store, json_t *page, json_t *index, struct
 	return status;
 }
 
-/* No name in the data can end its element. */
-static int append_inert(const char *bytes, size_t length, void *buffer)
-{
-	for (const char *angle; (angle = memchr(bytes, '<', length)); bytes = angle + 1) {
-		buffer__append(buffer, bytes, angle - bytes);
-		buffer__add(buffer, "\\u003c");
-		length -= angle + 1 - bytes;
-	}
-	return append_part(bytes, length, buffer);
-}
-
-static int write_page(const struct store *store, json_t *series, struct error *error)
-{
-	json_auto_t *names = json_array(),
-		    *data = json_pack("{sOsO}", "columns", names, "series", series);
-	__cleanup(buffer__free) struct buffer page = { 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		json_array_append_new(names, json_string(columns[i]));
-	buffer__printf(&page,
-		       "%s<style>\n%s</style>\n<script type=\"application/json\" id=\"data\">",
-		       dashboard_html, dashboard_css);
-	json_dump_callback(data, append_inert, &page, DUMP_FLAGS);
-	buffer__printf(&page, "</script>\n<script>\n%s%s%s</script>\n", dashboard_data_js,
-		       dashboard_charts_js, dashboard_js);
-	return store__write(store, DASHBOARD_FILE, page.bytes, page.length, error);
-}
-
 int history__write_dashboard(const struct store *store, struct error *error)
 {
 	json_auto_t *page = json_array(), *series = json_array();
@@ -213,5 +143,5 @@ int history__write_dashboard(const struct store *store, struct error *error)
 	int status = gather(store, page, series, error);
 
 	status = status ?: write_json(store, "json/index.json", index, error);
-	return status ?: write_page(store, page, error);
+	return status ?: dashboard_page__write(store, page, error);
 }

@@ -29,7 +29,7 @@ EMBED(flamegraph_script, BUNDLED("report/flamegraph/main.js"));
 #define FEWEST_COLUMNS 3
 #define ALL_KEY UINT32_MAX
 
-static const struct flamegraph_colour shares[SHARE_COUNT] = {
+const struct flamegraph_colour flamegraph_colours[SHARE_COUNT] = {
 	[PLACE_JIT] = { "jit", "JIT code" },
 	[PLACE_INTERPRETER] = { "interpreter", "interpreter" },
 	[PLACE_NATIVE] = { "native", "native" },
@@ -151,7 +151,7 @@ static void put_amounts(const struct flamegraph *graph, const struct tree_node *
 	for (size_t i = 0; i < SHARE_EXITS; i++) {
 		if (!node->shares[i])
 			continue;
-		fprintf(out, "%s%s ", separator, shares[i].name);
+		fprintf(out, "%s%s ", separator, flamegraph_colours[i].name);
 		put_text(out, words__percent((double)node->shares[i], (double)node->total, 1).text);
 		separator = ", ";
 	}
@@ -171,7 +171,7 @@ static const char *class_of(const struct flamegraph *graph, const struct tree_no
 	for (size_t i = 1; i < SHARE_COUNT; i++)
 		if (node->shares[i] > node->shares[largest])
 			largest = i;
-	return shares[largest].class;
+	return flamegraph_colours[largest].class;
 }
 
 static void put_box(struct flamegraph *graph, const struct box *box)
@@ -249,7 +249,7 @@ static void put_legend(const struct flamegraph *graph, int y)
 
 		if (i < PLACE_COUNT && place_share__why_unknown_in(&all, i))
 			share = (struct words){ "n/a" };
-		x = put_swatch(graph->out, shares[i], share.text, x, y);
+		x = put_swatch(graph->out, flamegraph_colours[i], share.text, x, y);
 	}
 }
 
@@ -310,10 +310,11 @@ static void put_image(struct flamegraph *graph)
 		IMAGE_WIDTH, height, flamegraph_style);
 	top = graph->paint ? put_painted_header(graph->paint, out) : put_header(graph, &caveats);
 	fprintf(out,
-		"<g id=\"frames\" transform=\"translate(0 %d)\" data-margin=\"%d\" "
-		"data-inset=\"%d\" "
-		"data-character=\"%.1f\" data-left-out=\"%d\">\n",
-		top, MARGIN, TEXT_INSET, CHARACTER_WIDTH, graph->left_out);
+		"<g id=\"frames\" transform=\"translate(0 %d)\" data-left-out=\"%d\" data-layout='{"
+		"\"margin\":%d,\"inset\":%d,\"characterWidth\":%.1f,\"fewestColumns\":%d,"
+		"\"gapShare\":%.2f}'>\n",
+		top, graph->left_out, MARGIN, TEXT_INSET, CHARACTER_WIDTH, FEWEST_COLUMNS,
+		GAP_SHARE);
 	if (graph->all.total)
 		put_box(graph, &(struct box){ graph->all, 0 });
 	for (size_t i = graph->box_count; i-- > 0;)

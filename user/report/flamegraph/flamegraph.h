@@ -1,12 +1,16 @@
 /* The `flamegraph` format: one SVG, root at the top. main.js adds zoom and search to it. */
 #pragma once
 
+#include "profile/call_tree.h"
 #include "report/options.h"
 #include "util/buffer.h"
 
 struct flamegraph_colour {
 	const char *class, *name;
 };
+
+/* Indexed by share. */
+extern const struct flamegraph_colour flamegraph_colours[SHARE_COUNT];
 
 /* For a report that has colours and words of its own. */
 struct flamegraph_paint {

@@ -1,5 +1,8 @@
-// Zoom and search for the SVG that flamegraph.c writes. It is embedded in a CDATA section.
-"use strict";
+// Zoom and search for the SVG that flamegraph.c writes.
+import { fittingCaption } from "../web/captions.js";
+import { button, byId, element, svgElement } from "../web/dom.js";
+import { matches } from "../web/search.js";
+import { percent } from "../web/words.js";
 
 /**
  * @typedef {object} Box
@@ -11,170 +14,115 @@
  * @property {string[]} captions From the longest to the shortest.
  */
 
-(() => {
-  const XHTML = "http://www.w3.org/1999/xhtml";
-  const FEWEST_COLUMNS = 3;
-  const GAP_SHARE = 0.15;
-  const NARROWEST_IMAGE = 900;
-  const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]/g;
+const NARROWEST_IMAGE = 900;
 
-  const image = /** @type {SVGSVGElement} */ (document.querySelector("svg"));
-  const frames = /** @type {SVGGElement} */ (document.querySelector("#frames"));
-  const margin = Number(frames.dataset.margin);
-  const inset = Number(frames.dataset.inset);
-  const characterWidth = Number(frames.dataset.character);
-  const boxes = readBoxes();
-  if (boxes.length === 0) return;
+const image = document.documentElement;
+const frames = byId("frames");
+/**
+ * The lengths that flamegraph.c drew with.
+ * @type {{margin: number, inset: number, characterWidth: number, fewestColumns: number,
+ *   gapShare: number}}
+ */
+const layout = JSON.parse(frames.dataset.layout ?? "");
+const pen = /** @type {CanvasRenderingContext2D} */ (element("canvas").getContext("2d"));
+const boxes = readBoxes();
+const all = boxes[0];
+let zoomed = all;
 
-  const all = boxes[0];
-  let zoomed = all;
+const matched = element("output", { id: "matched" });
+const search = element("input", {
+  id: "search",
+  type: "search",
+  placeholder: "Search (Ctrl-F)",
+  "aria-label": "Search frames",
+});
+const reset = button("Reset (Esc)", startOver, { id: "reset" });
 
-  /** @returns {Box[]} The root comes first. */
-  function readBoxes() {
-    const lines = (document.querySelector("#captions")?.textContent ?? "").split("\n");
-    const captions = lines.map((line) => line.split("\t"));
-    return Array.from(frames.querySelectorAll("g"), (group) => {
-      const [row, start, total, number] = (group.dataset.box ?? "").split(" ").map(Number);
-      const name = (group.children[0].textContent ?? "").split("\n", 1)[0];
-      return { group, row, start, total, name, captions: captions[number] };
-    });
-  }
-
-  /** @param {string} text */
-  function columns(text) {
-    return text.replace(WIDE, "xx").length;
-  }
-
-  /**
-   * @param {Box} box
-   * @param {number} width
-   */
-  function caption(box, width) {
-    const room = Math.floor((width - 2 * inset) / characterWidth);
-    if (room < FEWEST_COLUMNS) return "";
-    const fitting = box.captions.find((text) => columns(text) <= room);
-    if (fitting !== undefined) return fitting;
-    const start = Array.from(box.captions[box.captions.length - 1]).slice(0, room - 1);
-    while (columns(start.join("")) >= room) start.pop();
-    return `${start.join("")}\u2026`;
-  }
-
-  /**
-   * @param {Box} box
-   * @param {number} x
-   * @param {number} width
-   */
-  function place(box, x, width) {
-    const [, rect, text] = Array.from(box.group.children);
-    rect.setAttribute("x", String(x));
-    rect.setAttribute("width", String(width - Math.min(width * GAP_SHARE, 1)));
-    text.setAttribute("x", String(x + inset));
-    text.textContent = caption(box, width);
-  }
-
-  function draw() {
-    const view = window.visualViewport;
-    const imageWidth = Math.max(view ? view.width * view.scale : innerWidth, NARROWEST_IMAGE);
-    const scale = (imageWidth - 2 * margin) / zoomed.total;
-    image.setAttribute("width", String(Math.floor(imageWidth)));
-    for (const box of boxes) {
-      const start = Math.max(box.start, zoomed.start);
-      const end = Math.min(box.start + box.total, zoomed.start + zoomed.total);
-      box.group.classList.toggle("hidden", start >= end);
-      box.group.classList.toggle("caller", box.row < zoomed.row);
-      if (start < end) place(box, margin + (start - zoomed.start) * scale, (end - start) * scale);
-    }
-    reset.disabled = zoomed === all && search.value === "";
-  }
-
-  /**
-   * Text with no capitals ignores case. A name such as `Hash#[]` or `Integer#+` is matched as it
-   * is, and text that no frame holds is tried as a regular expression.
-   * @param {string} query
-   * @returns {Box[]}
-   */
-  function find(query) {
-    if (query === "") return [];
-    const anyCase = query === query.toLowerCase();
-    const named = boxes.slice(1);
-    const found = named.filter((box) => (anyCase ? box.name.toLowerCase() : box.name).includes(query));
-    if (found.length > 0) return found;
-    try {
-      const pattern = new RegExp(query, anyCase ? "i" : "");
-      return named.filter((box) => pattern.test(box.name));
-    } catch {
-      return [];
-    }
-  }
-
-  /**
-   * The samples under any of these boxes, each counted once.
-   * @param {Box[]} found
-   */
-  function covered(found) {
-    let total = 0;
-    let end = 0;
-    for (const box of found.sort((a, b) => a.start - b.start || a.row - b.row)) {
-      if (box.start < end) continue;
-      total += box.total;
-      end = box.start + box.total;
-    }
-    return total;
-  }
-
-  function highlight() {
-    const found = find(search.value);
-    const share = ((100 * covered(found)) / all.total).toFixed(2);
-    const scope = frames.dataset.leftOut === "1" ? ", without frames too narrow to draw" : "";
-    for (const box of boxes) box.group.classList.remove("match");
-    for (const box of found) box.group.classList.add("match");
-    matched.textContent = search.value === "" ? "" : `Matched: ${share}% of all${scope}`;
-    reset.disabled = zoomed === all && search.value === "";
-  }
-
-  function startOver() {
-    zoomed = all;
-    search.value = "";
-    highlight();
-    draw();
-  }
-
-  /**
-   * @template {keyof HTMLElementTagNameMap} Name
-   * @param {Element} parent
-   * @param {Name} name
-   * @param {Record<string, string>} attributes
-   */
-  function add(parent, name, attributes) {
-    const element = document.createElementNS(XHTML, name);
-    for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-    return /** @type {HTMLElementTagNameMap[Name]} */ (parent.appendChild(element));
-  }
-
-  const controls = document.createElementNS("http://www.w3.org/2000/svg", "foreignObject");
-  controls.id = "controls";
-  controls.setAttribute("width", "100%");
-  controls.setAttribute("height", "40");
-  image.append(controls);
-
-  const bar = add(controls, "div", { class: "bar" });
-  const matched = add(bar, "output", { id: "matched" });
-  const search = add(bar, "input", {
-    id: "search",
-    type: "search",
-    placeholder: "Search (Ctrl-F)",
-    "aria-label": "Search frames",
+/** @returns {Box[]} The root comes first. */
+function readBoxes() {
+  const lines = byId("captions").textContent.split("\n");
+  const captions = lines.map((line) => line.split("\t"));
+  return Array.from(frames.querySelectorAll("g"), (group) => {
+    const [row, start, total, number] = (group.dataset.box ?? "").split(" ").map(Number);
+    const name = group.children[0].textContent.split("\n", 1)[0];
+    return { group, row, start, total, name, captions: captions[number] };
   });
-  const reset = add(bar, "button", { id: "reset" });
-  reset.textContent = "Reset (Esc)";
+}
 
-  const byGroup = new Map(boxes.map((box) => [/** @type {Node | null} */ (box.group), box]));
+/**
+ * @param {Box} box
+ * @param {number} x
+ * @param {number} width
+ */
+function place({ group, captions }, x, width) {
+  const [, rect, text] = group.children;
+  const columns = Math.floor((width - 2 * layout.inset) / layout.characterWidth);
+  rect.setAttribute("x", String(x));
+  rect.setAttribute("width", String(width - Math.min(width * layout.gapShare, 1)));
+  text.setAttribute("x", String(x + layout.inset));
+  text.textContent = columns < layout.fewestColumns ? "" : fittingCaption(pen, captions, columns);
+}
+
+function draw() {
+  const { margin } = layout;
+  const view = window.visualViewport;
+  const imageWidth = Math.max(view ? view.width * view.scale : innerWidth, NARROWEST_IMAGE);
+  const scale = (imageWidth - 2 * margin) / zoomed.total;
+  image.setAttribute("width", String(Math.floor(imageWidth)));
+  for (const box of boxes) {
+    const start = Math.max(box.start, zoomed.start);
+    const end = Math.min(box.start + box.total, zoomed.start + zoomed.total);
+    box.group.classList.toggle("hidden", start >= end);
+    box.group.classList.toggle("caller", box.row < zoomed.row);
+    if (start < end) place(box, margin + (start - zoomed.start) * scale, (end - start) * scale);
+  }
+  reset.disabled = zoomed === all && search.value === "";
+}
+
+/**
+ * The samples under any of these boxes, each counted once.
+ * @param {Box[]} found
+ */
+function covered(found) {
+  let total = 0;
+  let end = 0;
+  for (const box of found.sort((a, b) => a.start - b.start || a.row - b.row)) {
+    if (box.start < end) continue;
+    total += box.total;
+    end = box.start + box.total;
+  }
+  return total;
+}
+
+function highlight() {
+  const named = search.value === "" ? [] : boxes.slice(1);
+  const isMatch = matches(search.value, named.map(({ name }) => name));
+  const found = named.filter((_, i) => isMatch[i]);
+  const share = percent(covered(found), all.total, 2);
+  const scope = frames.dataset.leftOut === "1" ? ", without frames too narrow to draw" : "";
+  for (const box of boxes) box.group.classList.remove("match");
+  for (const box of found) box.group.classList.add("match");
+  matched.textContent = search.value === "" ? "" : `Matched: ${share} of all${scope}`;
+  reset.disabled = zoomed === all && search.value === "";
+}
+
+function startOver() {
+  zoomed = all;
+  search.value = "";
+  highlight();
+  draw();
+}
+
+function addControls() {
+  const bar = element("div", { class: "bar" }, matched, search, reset);
+  const controls = svgElement("foreignObject", { id: "controls", width: "100%", height: 40 }, bar);
+  image.append(controls);
   frames.addEventListener("click", (event) => {
-    zoomed = byGroup.get(/** @type {Element} */ (event.target).parentNode) ?? zoomed;
+    const clicked = /** @type {Element} */ (event.target).parentNode;
+    zoomed = boxes.find(({ group }) => group === clicked) ?? zoomed;
     draw();
   });
   search.addEventListener("input", highlight);
-  reset.addEventListener("click", startOver);
   addEventListener("resize", draw);
   addEventListener("scroll", () => controls.setAttribute("y", String(scrollY)));
   addEventListener("keydown", (event) => {
@@ -184,5 +132,11 @@
     search.focus();
     search.select();
   });
+}
+
+if (all) {
+  const { fontSize, fontFamily } = getComputedStyle(all.group.children[2]);
+  pen.font = `${fontSize} ${fontFamily}`;
+  addControls();
   draw();
-})();
+}

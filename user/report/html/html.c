@@ -4,6 +4,7 @@
 #include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/export/json_report.h"
+#include "report/html/html_measures.h"
 #include "report/html/html_scopes.h"
 #include "report/html/html_stacks.h"
 #include "report/sections/failures.h"
@@ -37,26 +38,36 @@ static json_t *recording_of(const struct profile *profile, const struct report_o
 	PUT(recording, "description", page_json__string(names__recording(profile)));
 	PUT(recording, "caveats", notes_of(profile));
 	PUT(recording, "names_hosts", json_boolean(profile->names_hosts));
-	PUT(recording, "wall", json_boolean(profile->wall && profile->rate_hz));
-	PUT(recording, "source", json_string(measures[options->source].name));
+	PUT(recording, "measure", json_string(measures[options->source].name));
 	return recording;
 }
 
 static json_t *process_of(const struct profile *profile, const struct process *process)
 {
-	json_t *object = values__process(profile, process), *samples = json_array();
+	json_t *object = values__process(profile, process);
+	json_t *samples = json_array(), *unknown = json_array();
 
-	for (size_t i = 0; i < PLACE_COUNT; i++)
-		json_array_append_new(samples, values__count(process->samples[i]));
+	for (int share = 0; share < SHARE_COUNT; share++) {
+		bool is_place = share < PLACE_COUNT;
+
+		json_array_append_new(samples,
+				      values__count(is_place ? process->samples[share] : 0));
+		if (is_place &&
+		    place_share__why_unknown_in(&(struct process_list){ &process, 1 }, share))
+			json_array_append_new(unknown, json_integer(share));
+	}
 	PUT(object, "id", json_integer(process - profile->processes));
 	PUT(object, "name", page_json__string(names__process(profile, process)));
 	PUT(object, "jit", json_string(names__jit(process)));
-	PUT(object, "group", page_json__string(names__container_group(profile, process)));
+	PUT(object, "groups",
+	    json_pack("{soso}", "host", page_json__string(names__host_group(profile, process)),
+		      "container", page_json__string(names__container_group(profile, process))));
 	PUT(object, "samples", samples);
-	PUT(object, "hides_gc",
-	    json_boolean(
-		    place_share__why_unknown_in(&(struct process_list){ &process, 1 }, PLACE_GC)));
-	PUT(object, "waiting_s", values__seconds(process->totals[COUNTED_WAITS]));
+	PUT(object, "unknownShares", unknown);
+	PUT(object, "waiting_s",
+	    measure__is_recorded(&measures[MEASURE_WALL], profile)
+		    ? values__seconds(process->totals[COUNTED_WAITS])
+		    : json_null());
 	PUT(object, "crash", failure_report__crash_json(profile, process));
 	return object;
 }
@@ -68,6 +79,8 @@ void html__write(const struct profile *profile, const struct report_options *opt
 	web_page__begin(&html_page, out);
 	fputs("{\"recording\":", out);
 	page_json__take(recording_of(profile, options), out);
+	fputs(",\n\"shares\":", out);
+	page_json__take(html_measures__shares(), out);
 	fputs(",\n\"processes\":[", out);
 	for (size_t i = 0; i < all.count; i++) {
 		fputs(i ? ",\n" : "", out);

@@ -6,6 +6,7 @@
 #include "analysis/invalidations.h"
 #include "profile/names.h"
 #include "report/cells.h"
+#include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
@@ -64,28 +65,53 @@ static json_t *insns_of(const struct profile *profile, const struct tally *sites
 	return html_rows__table(rows, insns.count);
 }
 
+/* [name, value, remark] */
+static json_t *figure_of(const char *name, const char *mark, uint64_t count, const char *remark)
+{
+	return json_pack("[ss+s]", name, mark ?: "n/a", mark ? words__number(count).text : "",
+			 remark);
+}
+
+static json_t *exit_total_of(const struct exit_count *count)
+{
+	struct words interval = figure__interval_words(side_exits__figure(count, MARGIN_95));
+	const char *mark = html_measures__mark(count->counted, count->exact || count->from_vm,
+					       count->estimated);
+	const char *trust = !count->counted    ? "not counted"
+			    : count->exact     ? "exact"
+			    : count->estimated ? "estimate"
+					       : "lower bound";
+	__cleanup(cleanup_free) char *remark =
+		interval.text[0] ? xasprintf("%s; %s at 95%%", trust, interval.text)
+				 : xstrdup(trust);
+
+	return figure_of("Side exits", mark, count->by_kind[EXIT_KIND_SIDE],
+			 count->from_vm ? "the VM's own count" : remark);
+}
+
 static json_t *exits_of(const struct profile *profile, const struct process_list *processes)
 {
+	static const char *const names[EXIT_KIND_COUNT] = {
+		[EXIT_KIND_STUB] = "Stub exits",
+		[EXIT_KIND_EXCEPTION_RETURN] = "Exception returns",
+		[EXIT_KIND_UNCLASSIFIED] = "Unclassified",
+	};
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, processes);
 	struct exit_count count = side_exits__count(profile, processes);
-	json_t *exits = json_object(), *kinds = json_array();
+	const char *mark = html_measures__mark(count.counted, count.exact, count.scaled);
+	json_t *exits =
+		json_pack("{ssss?}", "measure", measures[MEASURE_SIDE_EXITS].name, "mark", mark);
+	json_t *others = json_array();
 
-	for (size_t i = 0; i < EXIT_KIND_COUNT; i++)
-		json_array_append_new(kinds, values__count(count.by_kind[i]));
-	PUT(exits, "trust",
-	    json_string(!count.counted ? "none"
-			: count.exact  ? "exact"
-			: count.scaled ? "estimate"
-				       : "bound"));
+	for (size_t i = EXIT_KIND_SIDE + 1; i < EXIT_KIND_COUNT; i++)
+		json_array_append_new(
+			others, figure_of(names[i], mark, count.by_kind[i], "outside the total"));
+	PUT(exits, "total", exit_total_of(&count));
+	PUT(exits, "others", others);
 	PUT(exits, "sentence", page_json__string(side_exits__sentence(&count)));
-	PUT(exits, "interval",
-	    values__text(figure__interval_words(side_exits__figure(&count, MARGIN_95)).text));
 	PUT(exits, "ranks", json_boolean(count.ranks));
-	PUT(exits, "estimated", json_boolean(count.estimated));
 	PUT(exits, "atSites", values__count(side_exits__at_sites(&count)));
-	PUT(exits, "fromVm", json_boolean(count.from_vm));
 	PUT(exits, "cost", page_json__string(side_exits__probe_cost(&count)));
-	PUT(exits, "kinds", kinds);
 	PUT(exits, "sites", exit_sites_of(profile, processes, &count, &sites));
 	PUT(exits, "insns", insns_of(profile, &sites));
 	return exits;
@@ -131,14 +157,26 @@ static json_t *invalidations_of(const struct profile *profile, const struct proc
 {
 	struct invalidation_count count = invalidations__count(profile, processes);
 	__cleanup(tally__free) struct tally causes = invalidations__causes(processes);
+	const char *mark = html_measures__mark(count.counted, !count.reason, false);
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < tally__top(&causes, CAUSE_ROWS); i++)
 		json_array_append_new(rows, cause_of(profile, &causes.rows[i]));
-	return json_pack("{sososo}", "total",
-			 count.counted ? values__count(count.total) : json_null(), "reason",
+	return json_pack("{soss?soso}", "total", values__count(count.total), "mark", mark, "reason",
 			 values__text(count.reason), "causes",
 			 html_rows__table(rows, causes.count));
+}
+
+/* Whether the counter is shown beside the derived figures. */
+static bool is_leading(const char *counter)
+{
+	static const char *const leading[] = { "compiled_iseq_count", "compiled_block_count",
+					       "code_region_size", "code_region_bytes" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(leading); i++)
+		if (strcmp(counter, leading[i]) == 0)
+			return true;
+	return false;
 }
 
 static json_t *stats_of(const struct profile *profile, const struct process_list *processes)
@@ -148,17 +186,18 @@ static json_t *stats_of(const struct profile *profile, const struct process_list
 
 	for (size_t i = 0; i < stats.count; i++)
 		json_array_append_new(counters,
-				      json_pack("{sssoso}", "name", stats.counters[i].name, "value",
-						values__count(stats.counters[i].value), "change",
-						values__change(&stats.counters[i])));
+				      json_pack("{sssososb}", "name", stats.counters[i].name,
+						"value", values__count(stats.counters[i].value),
+						"change", values__change(&stats.counters[i]),
+						"isLeading", is_leading(stats.counters[i].name)));
 	for (size_t i = 0; !stats.reason && i < DERIVED_STAT_COUNT; i++) {
 		const struct jit_figure *figure = &stats.derived[i];
 
 		if (figure->applies && i != STAT_SAMPLED_RATIO_IN_JIT)
 			json_array_append_new(derived,
-					      json_pack("{ssssss?}", "name", figure->name, "text",
+					      json_pack("[sss?]", figure->name,
 							jit_sections__figure(&stats, i).text,
-							"reason", figure->reason));
+							figure->reason));
 	}
 	return json_pack("{ss?sbsbsososo}", "reason", stats.reason, "atExit", stats.at_exit,
 			 "wasReset", stats.was_reset, "processes", values__count(stats.processes),

@@ -6,8 +6,10 @@
 #include "analysis/cpu_time.h"
 #include "analysis/methods.h"
 #include "analysis/origins.h"
+#include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/html/html_jit.h"
+#include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
 #include "report/sections/jit_sections.h"
 #include "report/sections/verdicts.h"
@@ -20,7 +22,7 @@
 
 static json_t *timeline_of(const struct profile *profile, const struct process_list *processes)
 {
-	__cleanup(cleanup_free) struct timeline_point *sums = xcalloc(MAX_SPANS, sizeof(*sums));
+	__cleanup(cleanup_free) uint64_t(*sums)[SHARE_COUNT] = xcalloc(MAX_SPANS, sizeof(*sums));
 	json_t *spans = json_array();
 
 	for (size_t i = 0; i < processes->count; i++) {
@@ -30,16 +32,15 @@ static json_t *timeline_of(const struct profile *profile, const struct process_l
 			const struct timeline_point *point = &track->points[at];
 
 			for (size_t place = 0; place < PLACE_COUNT; place++)
-				sums[point->span].samples[place] += point->samples[place];
-			sums[point->span].exits += point->exits;
+				sums[point->span][place] += point->samples[place];
+			sums[point->span][SHARE_EXITS] += point->exits;
 		}
 	}
 	for (size_t i = 0; i <= profile->timeline.last; i++) {
 		json_t *span = json_array();
 
-		for (size_t place = 0; place < PLACE_COUNT; place++)
-			json_array_append_new(span, values__count(sums[i].samples[place]));
-		json_array_append_new(span, values__count(sums[i].exits));
+		for (size_t share = 0; share < SHARE_COUNT; share++)
+			json_array_append_new(span, values__count(sums[i][share]));
 		json_array_append_new(spans, span);
 	}
 	return spans;
@@ -82,7 +83,7 @@ static json_t *take_methods(const struct profile *profile, struct tally methods)
 static json_t *waits_of(const struct profile *profile, const struct process_list *processes)
 {
 	__cleanup(tally__free) struct tally waits = methods__waiting(profile, processes);
-	json_t *rows = json_array();
+	json_t *rows = json_array(), *table;
 
 	for (size_t i = 0; i < tally__top(&waits, HTML_ROWS); i++) {
 		const uint64_t *key = waits.rows[i].key;
@@ -93,7 +94,9 @@ static json_t *waits_of(const struct profile *profile, const struct process_list
 		PUT(row, "seconds", values__seconds(waits.rows[i].count));
 		json_array_append_new(rows, row);
 	}
-	return html_rows__table(rows, waits.count);
+	table = html_rows__table(rows, waits.count);
+	PUT(table, "measure", json_string(measures[MEASURE_WALL].name));
+	return table;
 }
 
 /* The time for which any of them was present. */
@@ -122,6 +125,18 @@ static bool is_merge(const struct profile *profile)
 		if (profile->processes[i].outlived)
 			return true;
 	return profile->names_hosts;
+}
+
+static void add_samples(json_t *scope, const struct process_list *processes)
+{
+	uint64_t all = process_list__total(processes, COUNTED_SAMPLES);
+	uint64_t in_gc = process_list__samples_in(processes, PLACE_GC);
+
+	PUT(scope, "samples", values__count(all));
+	PUT(scope, "inGc",
+	    json_string(place_share__why_unknown_in(processes, PLACE_GC)
+				? "n/a"
+				: words__percent((double)in_gc, (double)all, 1).text));
 }
 
 static void add_origins(json_t *scope, const struct profile *profile, const struct origins *origins,
@@ -153,11 +168,15 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 		PUT(scope, "present_s", values__seconds(present_ns(profile, processes)));
 	PUT(scope, "cpu_s", values__real(cpu_time__of(profile, processes).seconds, 3));
 	PUT(scope, "warning", page_json__string(jit_sections__warning(profile, processes)));
+	add_samples(scope, processes);
+	PUT(scope, "measures", html_measures__of(profile, processes));
 	PUT(scope, "timeline", timeline_of(profile, processes));
 	PUT(scope, "jitVerdict", verdicts__jit(profile, processes));
 	add_origins(scope, profile, origins, processes);
 	PUT(scope, "interpreted", take_methods(profile, methods__interpreted(profile, processes)));
-	PUT(scope, "waits", waits_of(profile, processes));
+	PUT(scope, "waits",
+	    measure__is_recorded(&measures[MEASURE_WALL], profile) ? waits_of(profile, processes)
+								   : json_null());
 	html_jit__add(scope, profile, processes);
 	page_json__take(scope, out);
 }

@@ -1,18 +1,17 @@
 #include "report/html/html_stacks.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "analysis/exits/side_exits.h"
-#include "profile/call_tree.h"
 #include "profile/names.h"
+#include "report/flamegraph/captions.h"
+#include "report/html/html_measures.h"
 #include "report/web/page_json.h"
-
-/* Beside each count of exits that were seen, the number that they stand for. */
-#define SHARE_ESTIMATE SHARE_COUNT
 
 /* The page's methods and lines are numbered in the order of these keys' first use. */
 struct method_key {
-	uint32_t frame, insn; /* `insn` is a name plus one; or 0 for the method `frame` */
+	enum measure_id leaf_of; /* MEASURE_DEFAULT unless it is the leaf of a count */
+	uint32_t index;		 /* the name of that leaf, or else a frame */
 };
 
 struct line_key {
@@ -23,6 +22,8 @@ struct line_key {
 struct tables {
 	const struct profile *profile;
 	struct interner methods, lines, paths;
+	size_t next_stack; /* for the next leaf */
+	const char *separator;
 	FILE *out;
 };
 
@@ -33,73 +34,112 @@ static uint32_t line_number(struct tables *tables, struct method_key method, int
 	return interner__add(&tables->lines, &key, sizeof(key));
 }
 
-static bool is_side_exit(const struct count *count)
+/* The first measure that takes a count; MEASURE_COUNT if none does. */
+static enum measure_id measure_of(const struct count *count)
 {
-	return count->key.type == COUNTED_EXITS && count->key.kind == EXIT_KIND_SIDE;
+	enum measure_id id = MEASURE_DEFAULT + 1;
+
+	while (id < MEASURE_COUNT && !measure__takes(&measures[id], &count->key))
+		id++;
+	return id;
+}
+
+/* Goes over the counts that any measure takes, each once. */
+static void each_count(struct tables *tables,
+		       void (*visit)(struct tables *, enum measure_id, const struct count *))
+{
+	const struct profile *profile = tables->profile;
+
+	tables->next_stack = profile->stack_count;
+	for (size_t process = 0; process < profile->process_count; process++) {
+		for (size_t i = 0; i < profile->processes[process].count_count; i++) {
+			const struct count *count = &profile->processes[process].counts[i];
+			enum measure_id id = measure_of(count);
+
+			if (id < MEASURE_COUNT)
+				visit(tables, id, count);
+		}
+	}
+}
+
+static void put_leaf(struct tables *tables, enum measure_id id, const struct count *count)
+{
+	if (measures[id].leaf)
+		fprintf(tables->out, ",%zu,%" PRIu32, tables->next_stack++ - count->key.stack,
+			line_number(tables, (struct method_key){ id, count->key.insn }, 0));
 }
 
 /* For each stack, how far back its caller is, and its line. The root is left out. */
-static void put_tree(struct tables *tables, const struct process_list *all)
+static void put_tree(struct tables *tables)
 {
 	const struct profile *profile = tables->profile;
 	__cleanup(cleanup_free) uint32_t *lines = xcalloc(profile->frame_count, sizeof(*lines));
-	size_t next = profile->stack_count;
 
 	for (size_t i = 0; i < profile->frame_count; i++)
-		lines[i] = line_number(tables, (struct method_key){ profile->frames[i].method, 0 },
+		lines[i] = line_number(tables,
+				       (struct method_key){ .index = profile->frames[i].method },
 				       profile->frames[i].line);
 	fputs("\"tree\":[", tables->out);
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++)
 		fprintf(tables->out, "%s%zu,%" PRIu32, i > ROOT_STACK + 1 ? "," : "",
 			i - profile->stacks[i].caller, lines[profile->stacks[i].frame]);
-	FOR_EACH_COUNT(count, all, COUNTED_EXITS)
-		if (is_side_exit(count))
-			fprintf(tables->out, ",%zu,%" PRIu32, next++ - count->key.stack,
-				line_number(tables, (struct method_key){ 0, count->key.insn + 1 },
-					    0));
+	each_count(tables, put_leaf);
 	fputs("],\n", tables->out);
 }
 
-static void put_count(const struct count *count, size_t stack, uint32_t share, uint64_t amount,
-		      size_t position, FILE *out)
+static void put_amount(struct tables *tables, const struct count *count, size_t stack,
+		       uint32_t column, uint64_t amount)
 {
-	fprintf(out, "%s%" PRIu32 ",%zu,%" PRIu32 ",%" PRIu64, position ? "," : "",
-		count->key.thread, stack, share, amount);
+	fprintf(tables->out, "%s%" PRIu32 ",%zu,%" PRIu32 ",%" PRIu64, tables->separator,
+		count->key.thread, stack, column, amount);
+	tables->separator = ",";
 }
 
-static void put_counts(const struct profile *profile, const struct process_list *all, FILE *out)
+static void put_count(struct tables *tables, enum measure_id id, const struct count *count)
 {
-	const struct exit_count estimated = { .scaled = true };
-	size_t next = profile->stack_count, written = 0;
+	const struct measure *measure = &measures[id];
+	size_t stack = measure->leaf ? tables->next_stack++ : count->key.stack;
+	uint32_t column = measure->time_shares ? count_key__share(&count->key)
+					       : html_measures__column(id, false);
 
-	fputs("\"counts\":[", out);
-	FOR_EACH_COUNT(count, all, COUNTED_SAMPLES)
-		put_count(count, count->key.stack, count->key.kind, count->amount, written++, out);
-	FOR_EACH_COUNT(count, all, COUNTED_WAITS)
-		put_count(count, count->key.stack, SHARE_WAITING, count->amount, written++, out);
-	FOR_EACH_COUNT(count, all, COUNTED_EXITS) {
-		if (!is_side_exit(count))
+	put_amount(tables, count, stack, column, count->amount);
+	if (measure->estimate)
+		put_amount(tables, count, stack, html_measures__column(id, true),
+			   measure->estimate(tables->profile, count));
+}
+
+/* The page makes the longest of several itself, since it has the line. */
+static void put_captions(struct captions captions, FILE *out)
+{
+	char **texts = captions.texts;
+	size_t first = texts[1] ? 1 : 0;
+
+	for (size_t i = first; i < CAPTION_COUNT && texts[i]; i++) {
+		if (i > first && strcmp(texts[i], texts[i - 1]) == 0)
 			continue;
-		put_count(count, next, SHARE_EXITS, count->amount, written++, out);
-		put_count(count, next++, SHARE_ESTIMATE,
-			  side_exits__amount(profile, &estimated, count), written++, out);
+		fputc(',', out);
+		page_json__put_text(texts[i], out);
 	}
-	fputs("],\n", out);
+	for (size_t i = 0; i < CAPTION_COUNT; i++)
+		free(texts[i]);
 }
 
 static void put_method(struct tables *tables, struct method_key key)
 {
 	const struct profile *profile = tables->profile;
-	const struct frame *frame = &profile->frames[key.frame];
-	bool in_ruby = !key.insn && frame->kind == FRAME_RUBY;
+	const struct frame *frame = key.leaf_of ? NULL : &profile->frames[key.index];
+	bool in_ruby = frame && frame->kind == FRAME_RUBY;
 	const char *path = in_ruby ? profile__name(profile, frame->path) : "";
+	__cleanup(cleanup_free) char *name =
+		frame ? names__method(profile, frame)
+		      : xasprintf("[%s]", measures[key.leaf_of].leaf(profile, key.index));
 
 	fputc('[', tables->out);
-	page_json__take_text(key.insn ? xasprintf("[%s]", names__insn(profile, key.insn - 1))
-				      : names__method(profile, frame),
-			     tables->out);
-	fprintf(tables->out, ",%" PRIu32 ",%" PRId64 "]",
-		interner__add_string(&tables->paths, path), in_ruby ? frame->first_line : 0);
+	page_json__put_text(name, tables->out);
+	fprintf(tables->out, ",%" PRIu32 ",%" PRId64, interner__add_string(&tables->paths, path),
+		in_ruby ? frame->first_line : 0);
+	put_captions(captions__of(profile, (struct stack_label){ name, frame }), tables->out);
+	fputc(']', tables->out);
 }
 
 static void put_names(struct tables *tables)
@@ -142,12 +182,13 @@ static void put_threads(const struct profile *profile, FILE *out)
 
 void html_stacks__write(const struct profile *profile, FILE *out)
 {
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	struct tables tables = { .profile = profile, .out = out };
+	struct tables tables = { .profile = profile, .separator = "", .out = out };
 
 	fputc('{', out);
-	put_tree(&tables, &all);
-	put_counts(profile, &all, out);
+	put_tree(&tables);
+	fputs("\"counts\":[", out);
+	each_count(&tables, put_count);
+	fputs("],\n", out);
 	put_names(&tables);
 	put_threads(profile, out);
 	fputc('}', out);

@@ -3,5 +3,5 @@
 
 #include "profile/model.h"
 
-/* Every stack and its counts. A side exit gets one more stack, whose frame is its instruction. */
+/* Every stack and its counts. A count whose measure has a leaf gets one more stack, for that. */
 void html_stacks__write(const struct profile *profile, FILE *out);

@@ -1,17 +1,19 @@
 // The frame of the page: the choice of view, of processes and of theme.
+import { byId, element } from "../web/dom.js";
 import { report } from "./model/data.js";
-import { div, element } from "../web/dom.js";
+import { div } from "./parts/cards.js";
 import { exitsView } from "./views/exits.js";
-import { flameView, setFlame } from "./views/flame.js";
+import { flameView } from "./views/flame.js";
 import { jitView } from "./views/jit.js";
 import { methodsView } from "./views/methods.js";
 import { overview } from "./views/overview.js";
 import { processesView } from "./views/processes.js";
 import { recordingView } from "./views/recording.js";
+/** @import { Child } from "../web/dom.js" */
+/** @import { Scope } from "./model/data.js" */
 
 /**
- * @type {[title: string, build: (scope: import("./model/data.js").Scope,
- *   choose: (index: number) => void) => import("../web/dom.js").Child[]][]}
+ * @type {[title: string, build: (scope: Scope, choose: (index: number) => void) => Child[]][]}
  */
 const VIEWS = [
   ["Overview", overview],
@@ -23,7 +25,6 @@ const VIEWS = [
   ["Recording", recordingView],
 ];
 
-const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const scopeChoice = /** @type {HTMLSelectElement} */ (byId("scope"));
 const links = VIEWS.map(([title]) => element("a", { href: `#${title.toLowerCase()}` }, title));
 
@@ -98,7 +99,6 @@ function focusSearch(event) {
 document.title = `rbloupe: ${report.recording.description}`;
 byId("description").textContent = byId("description").title = report.recording.description;
 byId("views").append(...links);
-setFlame({ source: report.recording.source });
 listScopes();
 followTheme();
 addEventListener("hashchange", render);

@@ -1,52 +1,46 @@
 // Builds elements. A string always becomes a text node, so no name is ever parsed as markup.
 
 /** @typedef {Node | string | null | undefined | false} Child */
+/** @typedef {Record<string, string | number>} Attributes */
 
 /**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, string>} attributes
+ * @param {string} namespace
+ * @param {string} tag
+ * @param {Attributes} attributes
  * @param {Child[]} children
  */
-export function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+function build(namespace, tag, attributes, children) {
+  const made = document.createElementNS(namespace, tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
   for (const child of children) if (child) made.append(child);
   return made;
 }
 
 /**
- * @param {string} classes
+ * An HTML element, in an SVG document too.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
  * @param {Child[]} children
  */
-export function div(classes, ...children) {
-  return element("div", { class: classes }, ...children);
-}
-
-/** @param {Child[]} children */
-export function remark(...children) {
-  return element("p", { class: "remark" }, ...children);
+export function element(tag, attributes = {}, ...children) {
+  const made = build("http://www.w3.org/1999/xhtml", tag, attributes, children);
+  return /** @type {HTMLElementTagNameMap[Tag]} */ (made);
 }
 
 /**
- * A section whose id is its title in lower case, with hyphens.
- * @param {string} title
+ * @param {keyof SVGElementTagNameMap} tag
+ * @param {Attributes} attributes
  * @param {Child[]} children
  */
-export function card(title, ...children) {
-  const id = title.toLowerCase().replace(/\W+/g, "-");
-  return element(
-    "section",
-    { class: "card", id: `card-${id}` },
-    element("h2", {}, title),
-    ...children,
-  );
+export function svgElement(tag, attributes, ...children) {
+  return build("http://www.w3.org/2000/svg", tag, attributes, children);
 }
 
 /**
  * @param {Child} label
  * @param {() => void} action
- * @param {Record<string, string>} [attributes]
+ * @param {Attributes} [attributes]
  */
 export function button(label, action, attributes = {}) {
   const made = element("button", { type: "button", ...attributes }, label);
@@ -54,29 +48,7 @@ export function button(label, action, attributes = {}) {
   return made;
 }
 
-/**
- * Radio buttons that look like one switch. A choice with a reason is disabled.
- * @template {string} Value
- * @param {string} name
- * @param {[value: Value, label: string, reason?: string | false][]} choices
- * @param {Value} chosen
- * @param {(value: Value) => void} choose
- */
-export function segments(name, choices, chosen, choose) {
-  const labels = choices.map(([value, label, reason]) => {
-    const input = element("input", { type: "radio", name, value });
-    input.checked = value === chosen;
-    input.disabled = Boolean(reason);
-    input.addEventListener("change", () => choose(value));
-    return element("label", reason ? { title: reason } : {}, input, label);
-  });
-  return element("div", { class: "segments", role: "radiogroup", "aria-label": name }, ...labels);
-}
-
-/** @param {[name: string, value: Child, remark?: ?string][]} entries */
-export function figures(entries) {
-  const parts = entries.map(([name, value, note]) =>
-    div("", element("dt", {}, name), element("dd", {}, value, note && element("small", {}, note))),
-  );
-  return element("dl", { class: "figures" }, ...parts);
+/** @param {string} id Of an element that the page is written with. */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
 }

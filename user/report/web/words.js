@@ -1,4 +1,4 @@
-// Numbers and names as the text reports write them, whatever the browser's locale.
+// Words for the numbers that a page works out as it is used, whatever the browser's locale.
 
 /** @param {number[]} numbers */
 export function sum(numbers) {
@@ -57,24 +57,9 @@ export function milliseconds(ns) {
 }
 
 /**
- * @param {?string} path
- * @param {?number} line
- */
-export function locationOf(path, line) {
-  return path && line ? `${path}:${line}` : (path ?? "");
-}
-
-/** @param {string} name */
-export function bareName(name) {
-  return name.replace(/ \[c function\]$/, "");
-}
-
-/**
- * A count of exits, marked if it is an estimate or a lower bound.
- * @param {import("../html/model/data.js").Exits["trust"]} trust
+ * @param {?string} mark What says that it is an estimate or a lower bound; null if it is not known.
  * @param {number} count
  */
-export function exitCount(trust, count) {
-  if (trust === "none") return "n/a";
-  return { exact: "", estimate: "\u2248\u00a0", bound: "\u2265\u00a0" }[trust] + whole(count);
+export function marked(mark, count) {
+  return mark === null ? "n/a" : mark + whole(count);
 }

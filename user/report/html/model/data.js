@@ -1,10 +1,12 @@
 // The data that html.c writes into the page. Every string in it is printable, and none is trusted.
+import { byId } from "../../web/dom.js";
 
 /**
  * @template Row
  * @typedef {{rows: Row[], leftOut: number}} Rows
  */
 
+/** @typedef {[name: string, value: string, remark?: ?string]} Figure */
 /** @typedef {{name: string, location: string}} Code */
 /** @typedef {Code & {count: number}} CountedCode */
 /**
@@ -22,9 +24,8 @@
  * @property {?string} date
  * @property {number} duration_s
  * @property {?number} rate_hz
- * @property {boolean} wall
  * @property {boolean} names_hosts It is a merge of several.
- * @property {Source} source The one that the flamegraph starts with.
+ * @property {string} measure The one that the flamegraph starts with.
  * @property {number[]} span_ends_s
  * @property {string[]} caveats
  * @property {{pid: ?number, host?: ?string, message: string}[]} notices
@@ -35,7 +36,25 @@
  *   max_rss_bytes: number}} tracer
  */
 
-/** @typedef {"cpu" | "wall" | "exits"} Source */
+/**
+ * @typedef {object} Share Something that time or a count is split into, such as GC.
+ * @property {string} key It names a colour in the style sheet.
+ * @property {string} name
+ * @property {?string} heading If the tables of processes have a column for it.
+ */
+
+/**
+ * @typedef {object} Measure What stacks can be weighed by.
+ * @property {string} name
+ * @property {string} label
+ * @property {?string} reason Why the scope lacks it.
+ * @property {{column: number, share: number, scale: number}[]} parts The counts that it takes in.
+ * @property {[one: string, many: string]} unit
+ * @property {number} perSecond How many of the unit make a second; 0 if that is not known.
+ * @property {string} mark It goes before each amount: see `marked`.
+ * @property {?string} note It takes the place of the flamegraph's legend.
+ * @property {?{axis: [one: string, many: string], qualifier: string}} chart Over time.
+ */
 
 /**
  * @typedef {object} Crash
@@ -56,24 +75,23 @@
  * @property {?string} ruby
  * @property {string} jit "yjit", "zjit", "off", "none" or "n/a"
  * @property {?{pod?: string}} container
- * @property {string} group Its container in words, or "host".
- * @property {number[]} samples By place.
- * @property {boolean} hides_gc Its samples in the GC count as native.
- * @property {number} waiting_s
+ * @property {{host: string, container: string}} groups The names of those that it belongs to.
+ * @property {number[]} samples By share.
+ * @property {number[]} unknownShares Those whose samples are counted under another.
+ * @property {?number} waiting_s
  * @property {?Crash} crash
  */
 
 /**
  * @typedef {object} Exits
- * @property {"none" | "exact" | "estimate" | "bound"} trust Of the sites and other returns.
- * @property {boolean} estimated There is a total, though not every exit was seen.
+ * @property {string} measure The one that has their stacks.
+ * @property {?string} mark Of the sites' counts: see `marked`.
+ * @property {Figure} total
+ * @property {Figure[]} others The returns to the interpreter that are outside the total.
  * @property {number} atSites What the sites are shares of.
  * @property {string} sentence
- * @property {?string} interval At 95%, in words.
  * @property {boolean} ranks Whether the sites can be compared.
- * @property {boolean} fromVm The total is the VM's own count.
  * @property {?string} cost
- * @property {number[]} kinds Side exits, stub exits, exception returns and unclassified.
  * @property {Rows<ExitSite>} sites
  * @property {Rows<{name: string, count: number}>} insns
  */
@@ -84,8 +102,8 @@
  * @property {boolean} atExit
  * @property {boolean} wasReset
  * @property {number} processes Those that were read.
- * @property {{name: string, value: number, change: ?number}[]} counters
- * @property {{name: string, text: string, reason: ?string}[]} derived
+ * @property {{name: string, value: number, change: ?number, isLeading: boolean}[]} counters
+ * @property {Figure[]} derived The remark says why one is not known.
  */
 
 /**
@@ -100,11 +118,14 @@
 
 /**
  * @typedef {object} Invalidations
- * @property {?number} total
+ * @property {number} total
+ * @property {?string} mark See `marked`.
  * @property {?string} reason Why there is no total, or why it is a lower bound.
  * @property {Rows<{kind: string, meaning: string, count: number, stack: string[],
  *   framesLeftOut: number}>} causes
  */
+
+/** @typedef {Rows<Code & {wait: string, seconds: number}> & {measure: string}} Waits */
 
 /** @typedef {{tone: "good" | "warn" | "unknown", headline: string, detail: string}} Verdict */
 
@@ -113,16 +134,19 @@
  * @property {"all" | "host" | "container" | "process"} kind
  * @property {string} name
  * @property {number[]} processes Their ids.
+ * @property {number} samples
+ * @property {string} inGc Their share that was in the GC, in words.
  * @property {?number} cpu_s
  * @property {number} [present_s] For a part of a merge: how long any of them was recorded.
  * @property {?string} warning
  * @property {Verdict} slowVerdict
  * @property {Verdict & {samples: number, jit_samples: number}} jitVerdict
- * @property {number[][]} timeline For each span, the samples by place and then the exits seen.
+ * @property {Measure[]} measures The first is that of `samples`, and is never lacking.
+ * @property {number[][]} timeline For each span, the amounts by share.
  * @property {Rows<{name: string, self: number, total: number}>} gems
  * @property {Rows<CountedCode>} entryPoints
  * @property {Rows<CountedCode>} interpreted
- * @property {Rows<Code & {wait: string, seconds: number}>} waits
+ * @property {?Waits} waits
  * @property {Exits} exits
  * @property {Rows<CountedCode & {call: ?string, self: number, receivers: string}>} dispatches
  * @property {?string} unrankedDispatches In words, if some sites have too few samples.
@@ -134,15 +158,18 @@
 /**
  * @typedef {object} StackData
  * @property {number[]} tree Pairs, from stack 1 on: how far back its caller is, and its line.
- * @property {number[]} counts Fours: thread, stack, share and amount.
+ * @property {number[]} counts Fours: thread, stack, column and amount.
  * @property {number[]} lines Pairs: method, and line number or 0.
- * @property {[name: string, path: number, firstLine: number][]} methods
+ * @property {[name: string, path: number, firstLine: number, ...captions: string[]][]} methods
  * @property {string[]} paths
  * @property {[process: number, name: string][]} threads
  */
 
-/** @type {{recording: Recording, processes: Process[], scopes: Scope[], stacks: StackData}} */
-export const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+/**
+ * @type {{recording: Recording, shares: Share[], processes: Process[], scopes: Scope[],
+ *   stacks: StackData}}
+ */
+export const report = JSON.parse(byId("data").textContent);
 
 /** @param {Scope} scope */
 export function processesOf(scope) {

@@ -1,8 +1,11 @@
 // The flamegraph's tree, from the roots down or from the leaves up. A node's children are worked
 // out when they are first wanted, so the cost follows what is on the screen.
-import { SHARES } from "../parts/shares.js";
-import { accumulate, codeOf, forest, fullName, keyCount } from "./stacks.js";
-import { bareName, sum } from "../../web/words.js";
+import { matches } from "../../web/search.js";
+import { sum } from "../../web/words.js";
+import { report } from "./data.js";
+import { accumulate, captionsOf, codeOf, forest, fullName, keyCount } from "./stacks.js";
+/** @import { Code } from "./data.js" */
+/** @import { Grain, Weights } from "./stacks.js" */
 
 /**
  * @typedef {object} FlameNode
@@ -24,14 +27,14 @@ import { bareName, sum } from "../../web/words.js";
  */
 function newNode(key, parent) {
   const depth = parent ? parent.depth + 1 : 0;
-  const shares = new Array(SHARES.length).fill(0);
+  const shares = report.shares.map(() => 0);
   return { key, parent, depth, start: 0, total: 0, shares, stacks: [], leaves: [] };
 }
 
 export class FlameTree {
   /**
-   * @param {import("./stacks.js").Weights} weights
-   * @param {import("./stacks.js").Grain} grain
+   * @param {Weights} weights
+   * @param {Grain} grain
    * @param {boolean} inverted
    */
   constructor(weights, grain, inverted) {
@@ -56,6 +59,13 @@ export class FlameTree {
   /** @param {FlameNode} node */
   code(node) {
     return node.parent ? codeOf(this.grain, node.key) : { name: "all", location: "" };
+  }
+
+  /** @param {FlameNode} node From the longest, which has its file, to the shortest. */
+  captions(node) {
+    if (!node.parent) return ["all"];
+    const { name, location } = this.code(node);
+    return [`${name}  ${location.split("/").at(-1)}`, ...captionsOf(this.grain, node.key)];
   }
 
   /** @param {FlameNode} node */
@@ -119,30 +129,22 @@ export class FlameTree {
   }
 
   /**
-   * Text with no capitals ignores case, and text that no frame holds is tried as a regular
-   * expression. `total` is the weight under any match, drawn or not, counted once.
+   * `total` is the weight under any match, drawn or not, counted once.
    * @param {string} query
    */
   search(query) {
-    const anyCase = query === query.toLowerCase();
     const names = Array.from({ length: keyCount(this.grain) }, (_, key) =>
       fullName(codeOf(this.grain, key)),
     );
-    let keys = names.map((name) => (anyCase ? name.toLowerCase() : name).includes(query));
-    try {
-      const pattern = new RegExp(query, anyCase ? "i" : "");
-      if (!keys.includes(true)) keys = names.map((name) => pattern.test(name));
-    } catch {
-      // It is only text, then.
-    }
-    return this.cover(keys);
+    return this.cover(matches(query, names));
   }
 
-  /** @param {import("./data.js").Code} code A C method may lack its mark, as in an exit site. */
+  /** @param {Code} code A C method may lack its mark, as in an exit site. */
   searchExactly(code) {
     const isIt = (/** @type {number} */ key) => {
       const { name, location } = codeOf(this.grain, key);
-      return bareName(name) === bareName(code.name) && (!location || location === code.location);
+      const [label] = captionsOf(this.grain, key);
+      return [name, label].includes(code.name) && (!location || location === code.location);
     };
     return this.cover(Array.from({ length: keyCount(this.grain) }, (_, key) => isIt(key)));
   }

@@ -1,13 +1,15 @@
 // Self and total CPU samples by method or by line.
-import { PLACE_COUNT } from "../parts/shares.js";
+import { report } from "./data.js";
 import { codeOf, forest, keyCount, weigh } from "./stacks.js";
+/** @import { Code, Scope } from "./data.js" */
+/** @import { Grain } from "./stacks.js" */
 
-/** @typedef {import("./data.js").Code & {self: number, total: number, places: number[]}} Hot */
+/** @typedef {Code & {self: number, total: number, shares: number[]}} Hot */
 
 /**
  * A key that recurses counts once, at its outermost frame.
  * @param {Float64Array} totals By stack.
- * @param {import("./stacks.js").Grain} grain
+ * @param {Grain} grain
  */
 function totalsByKey(totals, grain) {
   const { firstCallee, nextCallee, keys } = forest();
@@ -33,24 +35,24 @@ function totalsByKey(totals, grain) {
 }
 
 /**
- * @param {import("./data.js").Scope} scope
- * @param {import("./stacks.js").Grain} grain
+ * @param {Scope} scope
+ * @param {Grain} grain
  * @returns {Hot[]} The most self time first.
  */
 export function hotCode(scope, grain) {
-  const { leaves, totals } = weigh(scope, "cpu");
+  const { leaves, totals } = weigh(scope, scope.measures[0]);
   const keyOf = forest().keys[grain];
   /** @type {Map<number, Hot>} */
   const rows = new Map();
   totalsByKey(totals, grain).forEach((total, key) => {
     if (total === 0) return;
     const { name, location } = codeOf(grain, key);
-    rows.set(key, { name, location, self: 0, total, places: new Array(PLACE_COUNT).fill(0) });
+    rows.set(key, { name, location, self: 0, total, shares: report.shares.map(() => 0) });
   });
   for (const { stack, share, amount } of leaves) {
     const row = /** @type {Hot} */ (rows.get(keyOf[stack]));
     row.self += amount;
-    row.places[share] += amount;
+    row.shares[share] += amount;
   }
   return [...rows.values()].sort((a, b) => b.self - a.self);
 }

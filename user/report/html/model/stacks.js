@@ -1,9 +1,14 @@
 // The recording's stacks as a tree in flat arrays, and the weights that a choice puts on them.
 import { report } from "./data.js";
-import { ESTIMATED_EXITS, EXITS, PLACE_COUNT, SHARES, WAITING } from "../parts/shares.js";
-import { locationOf } from "../../web/words.js";
+/** @import { Code, Measure, Scope } from "./data.js" */
 
 /** @typedef {"methods" | "lines"} Grain What frames are told apart by. */
+
+/** @type {[grain: Grain, label: string][]} */
+export const GRAINS = [
+  ["methods", "Methods"],
+  ["lines", "Lines"],
+];
 
 /**
  * @typedef {object} Forest Indexed by stack. 0 is the root, and also ends a list of callees.
@@ -49,16 +54,43 @@ export function keyCount(grain) {
 /**
  * @param {Grain} grain
  * @param {number} key
- * @returns {import("./data.js").Code}
+ */
+function methodOf(grain, key) {
+  const { methods, lines } = report.stacks;
+  return methods[grain === "methods" ? key : lines[2 * key]];
+}
+
+/**
+ * @param {Grain} grain
+ * @param {number} key
+ * @returns {Code}
  */
 export function codeOf(grain, key) {
-  const { methods, lines, paths } = report.stacks;
-  const [name, path, firstLine] = methods[grain === "methods" ? key : lines[2 * key]];
+  const { lines, paths } = report.stacks;
+  const [name, path, firstLine] = methodOf(grain, key);
   const line = grain === "methods" ? firstLine : lines[2 * key + 1];
   return { name, location: locationOf(paths[path], line) };
 }
 
-/** @param {import("./data.js").Code} code */
+/**
+ * Ever shorter names. The first is the label alone, which is what an exit site goes by.
+ * @param {Grain} grain
+ * @param {number} key
+ */
+export function captionsOf(grain, key) {
+  const [, , , ...captions] = methodOf(grain, key);
+  return captions;
+}
+
+/**
+ * @param {?string} path
+ * @param {?number} line
+ */
+export function locationOf(path, line) {
+  return path && line ? `${path}:${line}` : (path ?? "");
+}
+
+/** @param {Code} code */
 export function fullName({ name, location }) {
   return location ? `${name} - ${location}` : name;
 }
@@ -74,28 +106,46 @@ export function accumulate(weights) {
 }
 
 /**
- * Waits come out in the unit of samples.
- * @param {import("./data.js").Scope} scope
- * @param {import("./data.js").Source} source
+ * @param {Scope} scope
+ * @param {Measure} measure
  * @param {?number} [onlyThread]
  * @returns {Weights}
  */
-export function weigh(scope, source, onlyThread = null) {
+export function weigh(scope, measure, onlyThread = null) {
   const { counts, threads } = report.stacks;
   const members = new Set(scope.processes);
   const picked = threads.map(([process], i) => members.has(process) && (onlyThread ?? i) === i);
-  const scales = new Array(SHARES.length + 1).fill(0);
-  if (source === "exits") scales[scope.exits.trust === "estimate" ? ESTIMATED_EXITS : EXITS] = 1;
-  else scales.fill(1, 0, PLACE_COUNT);
-  if (source === "wall") scales[WAITING] = (report.recording.rate_hz ?? 0) / 1e9;
-
+  const parts = partsByColumn(measure);
   const leaves = [];
   const totals = new Float64Array(forest().caller.length);
   for (let at = 0; at < counts.length; at += 4) {
-    const amount = counts[at + 3] * scales[counts[at + 2]];
-    if (amount === 0 || !picked[counts[at]]) continue;
-    leaves.push({ stack: counts[at + 1], share: Math.min(counts[at + 2], EXITS), amount });
+    const part = parts.get(counts[at + 2]);
+    if (!part || counts[at + 3] === 0 || !picked[counts[at]]) continue;
+    const amount = counts[at + 3] * part.scale;
+    leaves.push({ stack: counts[at + 1], share: part.share, amount });
     totals[counts[at + 1]] += amount;
   }
   return { leaves, totals: accumulate(totals) };
+}
+
+/**
+ * @param {Scope} scope
+ * @returns {number[]} Its threads that have any count, the one with the most samples first.
+ */
+export function busiestThreads(scope) {
+  const { counts, threads } = report.stacks;
+  const members = new Set(scope.processes);
+  const sampled = partsByColumn(scope.measures[0]);
+  const samples = new Map();
+  for (let at = 0; at < counts.length; at += 4) {
+    if (!members.has(threads[counts[at]][0])) continue;
+    const amount = sampled.has(counts[at + 2]) ? counts[at + 3] : 0;
+    samples.set(counts[at], (samples.get(counts[at]) ?? 0) + amount);
+  }
+  return [...samples].sort((a, b) => b[1] - a[1]).map(([thread]) => thread);
+}
+
+/** @param {Measure} measure */
+function partsByColumn({ parts }) {
+  return new Map(parts.map((part) => [part.column, part]));
 }

@@ -1,44 +1,21 @@
 // Draws a FlameTree, and moves through it by pointer and keyboard. The canvas is only as tall as
 // its scrolling frame, since a browser refuses one as tall as the deepest stacks.
-import { div, element } from "../../web/dom.js";
-import { SHARES } from "./shares.js";
-import { bareName } from "../../web/words.js";
-
-/** @typedef {import("../model/flame_tree.js").FlameNode} Box */
+import { fittingCaption } from "../../web/captions.js";
+import { element } from "../../web/dom.js";
+import { report } from "../model/data.js";
+import { div } from "./cards.js";
+/** @import { FlameNode, FlameTree } from "../model/flame_tree.js" */
 
 const ROW_PX = 21;
 const STRIP_PX = 3;
 const INSET_PX = 5;
 const NARROWEST_PX = 0.5;
-const FEWEST_LETTERS = 3;
-/** What comes before a method's own name, or before a template's. */
-const OWNER_OR_FOLDER = /^[^#.]*(?:\/|(?:#|\b[A-Z]\w*\.)(?=[^<]))/;
-
-/**
- * The longest caption that fits, else the start of the shortest.
- * @param {CanvasRenderingContext2D} pen
- * @param {import("../model/data.js").Code} code
- * @param {number} room
- */
-function captionOf(pen, { name, location }, room) {
-  const letters = Math.floor(room / pen.measureText("m").width);
-  if (letters < FEWEST_LETTERS) return "";
-  const bare = bareName(name);
-  const short = bare.replace(/\b(?:[A-Z]\w*::)+/g, "");
-  const file = location.slice(location.lastIndexOf("/") + 1);
-  const shortest = name.startsWith("[") ? name : short.replace(OWNER_OR_FOLDER, "");
-  const fits = (/** @type {string} */ text) => pen.measureText(text).width <= room;
-  const fitting = [`${name}  ${file}`, bare, short, shortest].find(fits);
-  if (fitting !== undefined) return fitting;
-  const start = Array.from(shortest).slice(0, letters - 1);
-  while (start.length && !fits(`${start.join("")}\u2026`)) start.pop();
-  return `${start.join("")}\u2026`;
-}
+const FEWEST_COLUMNS = 3;
 
 export class FlameCanvas {
   /**
-   * @param {import("../model/flame_tree.js").FlameTree} tree
-   * @param {(node: Box) => void} describe Called with the frame under the pointer or cursor.
+   * @param {FlameTree} tree
+   * @param {(node: FlameNode) => void} describe Called with the frame under the pointer or cursor.
    */
   constructor(tree, describe) {
     this.tree = tree;
@@ -46,7 +23,7 @@ export class FlameCanvas {
     this.zoomed = this.cursor = tree.root;
     /** @type {?boolean[]} By key, during a search. */
     this.matches = null;
-    /** @type {Box[][]} */
+    /** @type {FlameNode[][]} */
     this.rows = [];
     this.canvas = element("canvas");
     this.sheet = div("sheet", this.canvas);
@@ -61,21 +38,21 @@ export class FlameCanvas {
     new ResizeObserver(() => this.layOut()).observe(this.frame);
   }
 
-  /** @param {import("../model/flame_tree.js").FlameTree} tree */
+  /** @param {FlameTree} tree */
   show(tree) {
     this.tree = tree;
     this.frame.scrollTop = 0;
     this.zoom(tree.root);
   }
 
-  /** @param {Box} node */
+  /** @param {FlameNode} node */
   zoom(node) {
     this.zoomed = this.cursor = node;
     this.layOut();
     this.describe(node);
   }
 
-  /** @param {Box | undefined} node */
+  /** @param {FlameNode | undefined} node */
   point(node) {
     if (!node || node === this.cursor) return;
     this.cursor = node;
@@ -105,7 +82,7 @@ export class FlameCanvas {
     this.paint();
   }
 
-  /** @param {Box} node */
+  /** @param {FlameNode} node */
   extent(node) {
     const width = this.frame.clientWidth;
     if (node.depth <= this.zoomed.depth) return { x: 0, width };
@@ -125,7 +102,7 @@ export class FlameCanvas {
   onKey(event) {
     const { cursor } = this;
     const row = this.rows[cursor.depth] ?? [];
-    /** @type {Record<string, ?Box | undefined>} */
+    /** @type {Record<string, ?FlameNode | undefined>} */
     const targets = {
       ArrowUp: cursor.parent,
       ArrowDown: this.rows[cursor.depth + 1]?.find(({ parent }) => parent === cursor),
@@ -160,8 +137,9 @@ export class FlameCanvas {
     pen.font = `11.5px ${getComputedStyle(this.canvas).fontFamily}`;
     pen.textBaseline = "middle";
     const palette = {
-      colours: SHARES.map(({ key }) => this.colour(`var(--${key})`)),
-      tints: SHARES.map(({ key }) =>
+      columnWidth: pen.measureText("m").width,
+      colours: report.shares.map(({ key }) => this.colour(`var(--${key})`)),
+      tints: report.shares.map(({ key }) =>
         this.colour(`color-mix(in srgb, var(--${key}) 42%, var(--tint))`),
       ),
       ink: this.colour("var(--ink)"),
@@ -180,11 +158,12 @@ export class FlameCanvas {
   /**
    * The box is tinted with its largest share, and the strip along its foot has all of them.
    * @param {CanvasRenderingContext2D} pen
-   * @param {Box} node
+   * @param {FlameNode} node
    * @param {number} y
-   * @param {{colours: string[], tints: string[], ink: string, boxInk: string, match: string}} palette
+   * @param {{colours: string[], tints: string[], ink: string, boxInk: string, match: string,
+   *   columnWidth: number}} palette
    */
-  paintBox(pen, node, y, { colours, tints, ink, boxInk, match }) {
+  paintBox(pen, node, y, { colours, tints, ink, boxInk, match, columnWidth }) {
     const { x, width: full } = this.extent(node);
     const width = full - Math.min(full * 0.15, 1);
     const height = ROW_PX - 1;
@@ -205,8 +184,9 @@ export class FlameCanvas {
     pen.fillStyle = isFaint ? ink : boxInk;
     pen.strokeStyle = ink;
     pen.lineWidth = 2;
-    if (width > 4 * INSET_PX) {
-      const caption = captionOf(pen, this.tree.code(node), width - 2 * INSET_PX);
+    const columns = Math.floor((width - 2 * INSET_PX) / columnWidth);
+    if (columns >= FEWEST_COLUMNS) {
+      const caption = fittingCaption(pen, this.tree.captions(node), columns);
       pen.fillText(caption, x + INSET_PX, y + (height - STRIP_PX) / 2 + 1);
     }
     if (node === this.cursor && node.parent) pen.strokeRect(x, y, width, height);

@@ -1,34 +1,26 @@
-// What time is split into, in the order of call_tree.h, and the bars that show a split.
-import { div, element } from "../../web/dom.js";
+// The bars and legends that show how time is split into shares.
+import { element } from "../../web/dom.js";
 import { percent, sum } from "../../web/words.js";
+import { processesOf, report } from "../model/data.js";
+import { div } from "./cards.js";
+/** @import { Measure, Process, Scope } from "../model/data.js" */
 
-/** `key` names a colour in the style sheet. */
-export const SHARES = [
-  { key: "jit", name: "JIT code" },
-  { key: "interpreter", name: "Interpreter" },
-  { key: "native", name: "Native" },
-  { key: "gc", name: "GC" },
-  { key: "compile", name: "JIT compile" },
-  { key: "kernel", name: "Kernel" },
-  { key: "waiting", name: "Waiting" },
-  { key: "exits", name: "Side exits" },
-];
-export const [JIT, INTERPRETER, NATIVE, GC] = [0, 1, 2, 3];
-export const PLACE_COUNT = 6;
-export const [WAITING, EXITS, ESTIMATED_EXITS] = [6, 7, 8];
-
-/** @param {import("../model/data.js").Process[]} processes */
-export function placesOf(processes) {
-  return Array.from({ length: PLACE_COUNT }, (_, place) =>
-    sum(processes.map((process) => process.samples[place])),
-  );
+/**
+ * The samples of some processes together.
+ * @param {Process[]} processes
+ */
+export function splitOf(processes) {
+  return {
+    samples: report.shares.map((_, share) => sum(processes.map(({ samples }) => samples[share]))),
+    unknownShares: processes.flatMap(({ unknownShares }) => unknownShares),
+  };
 }
 
 /** @param {number[]} amounts By share. */
 export function splitInWords(amounts) {
   const all = sum(amounts);
   const parts = amounts.map(
-    (amount, i) => amount > 0 && `${SHARES[i].name} ${percent(amount, all)}`,
+    (amount, i) => amount > 0 && `${report.shares[i].name} ${percent(amount, all)}`,
   );
   return parts.filter(Boolean).join(", ");
 }
@@ -41,7 +33,7 @@ export function pieces(amounts) {
   const all = sum(amounts);
   return amounts.flatMap((amount, share) => {
     if (amount <= 0) return [];
-    const piece = element("i", { class: SHARES[share].key });
+    const piece = element("i", { class: report.shares[share].key });
     piece.style.flexGrow = String((100 * amount) / all);
     return [piece];
   });
@@ -70,24 +62,16 @@ export function plainBar(amount, full, colour = "plain") {
 }
 
 /**
- * Whether the GC's share of these processes is not known.
- * @param {{hides_gc: boolean}[]} processes
- */
-export function hidesGc(processes) {
-  return processes.some((process) => process.hides_gc);
-}
-
-/**
  * @param {number[]} amounts By share.
- * @param {import("../model/data.js").Process[]} processes Whose they are.
+ * @param {Scope} scope Whose they are.
+ * @param {Measure} measure
  */
-export function legend(amounts, processes) {
-  const all = sum(amounts);
-  const entries = amounts.map((amount, share) => {
-    const { key, name } = SHARES[share];
-    const isKnown = share !== GC || !hidesGc(processes);
-    const figure = element("strong", {}, isKnown ? percent(amount, all) : "n/a");
-    return element("li", {}, element("i", { class: key }), `${name} `, figure);
+export function legend(amounts, scope, { parts }) {
+  const { unknownShares } = splitOf(processesOf(scope));
+  const entries = parts.map(({ share }) => {
+    const { key, name } = report.shares[share];
+    const words = unknownShares.includes(share) ? "n/a" : percent(amounts[share], sum(amounts));
+    return element("li", {}, element("i", { class: key }), `${name} `, element("strong", {}, words));
   });
   return element("ul", { class: "legend" }, ...entries);
 }

@@ -1,12 +1,16 @@
 // Tables that sort by any column, and show more rows on request.
-import { button, div, element, remark } from "../../web/dom.js";
+import { button, element } from "../../web/dom.js";
+import { sortRows } from "../../web/sorting.js";
 import { counted, percent, whole } from "../../web/words.js";
+import { div, remark } from "./cards.js";
+/** @import { Child } from "../../web/dom.js" */
+/** @import { Code, Rows } from "../model/data.js" */
 
 /**
  * @template Row
  * @typedef {object} Column
  * @property {string} heading
- * @property {(row: Row) => import("../../web/dom.js").Child} cell
+ * @property {(row: Row) => Child} cell
  * @property {(row: Row) => number | string | null} [order] Without it, the column does not sort.
  * @property {"number" | "chart" | "code" | "words" | "short"} kind Its class in the style sheet.
  */
@@ -24,40 +28,8 @@ const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
 
 /**
- * Unknown values come last in either direction.
- * @param {number | string | null} a
- * @param {number | string | null} b
- * @param {boolean} descending
- */
-function compareCells(a, b, descending) {
-  if (a === null || b === null) return Number(a === null) - Number(b === null);
-  return (Number(a > b) - Number(a < b)) * (descending ? -1 : 1);
-}
-
-/**
  * @template Row
- * @param {Column<Row>[]} columns
- * @param {(order: NonNullable<Column<Row>["order"]>, descending: boolean) => void} sort
- */
-function headings(columns, sort) {
-  const cells = columns.map(({ heading, order, kind }) => {
-    const cell = element("th", { class: kind, scope: "col" });
-    const choose = () => {
-      const was = cell.getAttribute("aria-sort");
-      const descending = was ? was === "ascending" : kind === "number";
-      for (const other of cells) other.removeAttribute("aria-sort");
-      cell.setAttribute("aria-sort", descending ? "descending" : "ascending");
-      if (order) sort(order, descending);
-    };
-    cell.append(order ? button(heading, choose) : heading);
-    return cell;
-  });
-  return element("thead", {}, element("tr", {}, ...cells));
-}
-
-/**
- * @template Row
- * @param {import("../model/data.js").Rows<Row> | Row[]} source In the order that it starts with.
+ * @param {Rows<Row> | Row[]} source In the order that it starts with.
  * @param {Column<Row>[]} columns
  * @param {TableOptions<Row>} [options]
  */
@@ -79,10 +51,16 @@ export function table(source, columns, options = {}) {
     limit += MORE_ROWS;
     fill();
   });
-  const head = headings(columns, (order, descending) => {
-    rows.sort((a, b) => compareCells(order(a), order(b), descending));
-    fill();
+  const headings = columns.map(({ heading, order, kind }) => {
+    const cell = element("th", { class: kind, scope: "col" });
+    const sort = () => {
+      if (order) sortRows(rows, cell, kind === "number", order);
+      fill();
+    };
+    cell.append(order ? button(heading, sort) : heading);
+    return cell;
   });
+  const head = element("thead", {}, element("tr", {}, ...headings));
 
   function fill() {
     const query = filter.value.toLowerCase();
@@ -167,7 +145,7 @@ export function chartColumn(heading, cell) {
 
 /**
  * A method above its location, which loses its start if it is too long.
- * @param {import("../model/data.js").Code} code
+ * @param {Code} code
  * @param {() => void} [open]
  */
 export function codeCell({ name, location }, open) {
@@ -181,7 +159,7 @@ export function codeCell({ name, location }, open) {
 }
 
 /**
- * @template {import("../model/data.js").Code} Row
+ * @template {Code} Row
  * @param {string} heading
  * @param {(row: Row) => void} [open] Makes the name a button.
  * @returns {Column<Row>}

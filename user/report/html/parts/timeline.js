@@ -1,14 +1,16 @@
-// CPU time and side exits over the length of the recording, as columns.
-import { report } from "../model/data.js";
-import { div, element, remark } from "../../web/dom.js";
-import { EXITS, pieces, PLACE_COUNT, splitInWords } from "./shares.js";
+// A chart of columns over the length of the recording, for each measure that has one.
+import { element } from "../../web/dom.js";
 import { counted, fixed, seconds, sum, whole } from "../../web/words.js";
+import { report } from "../model/data.js";
+import { div, remark } from "./cards.js";
+import { pieces, splitInWords } from "./shares.js";
+/** @import { Measure, Scope } from "../model/data.js" */
 
 /** @typedef {{from: number, to: number, counts: number[]}} Span */
 
 /**
  * The last span ends wherever the recording did. A short one joins the one before.
- * @param {import("../model/data.js").Scope} scope
+ * @param {Scope} scope
  * @returns {Span[]}
  */
 function spansOf(scope) {
@@ -33,56 +35,44 @@ function roundUp(value) {
 
 /**
  * @param {Span[]} spans
- * @param {(span: Span) => number[]} amounts By share.
- * @param {number} perSecond The amount that makes one on the axis.
- * @param {(top: number) => string} axis
- * @param {(span: Span) => string} describe
+ * @param {Measure} measure
  */
-function columnChart(spans, amounts, perSecond, axis, describe) {
+function columnChart(spans, { parts, unit, perSecond, chart }) {
+  if (!chart) return null;
+  const shares = parts.map(({ share }) => share);
+  const amounts = spans.map(({ counts }) =>
+    counts.map((count, share) => (shares.includes(share) ? count : 0)),
+  );
   const levels = spans.map(
-    (span) => sum(amounts(span)) / perSecond / (span.to - span.from || Infinity),
+    ({ from, to }, i) => sum(amounts[i]) / (perSecond || 1) / (to - from || Infinity),
   );
   const top = roundUp(Math.max(...levels) || 1);
-  const columns = spans.map((span, i) => {
-    const title = `${seconds(span.from)} to ${seconds(span.to)}: ${describe(span)}`;
-    const stack = div("stack", ...pieces(amounts(span)));
+  const columns = spans.map(({ from, to }, i) => {
+    const total = counted(sum(amounts[i]), ...unit) + chart.qualifier;
+    const split = shares.length > 1 ? `. ${splitInWords(amounts[i])}` : "";
+    const title = `${seconds(from)} to ${seconds(to)}: ${total}${split}`;
+    const stack = div("stack", ...pieces(amounts[i]));
     const column = element("div", { role: "img", title, "aria-label": title }, stack);
     stack.style.height = `${(100 * levels[i]) / top}%`;
-    column.style.flexGrow = String((100 * (span.to - span.from)) / report.recording.duration_s);
+    column.style.flexGrow = String((100 * (to - from)) / report.recording.duration_s);
     return column;
   });
+  const height = top < 10 ? Number(top.toPrecision(2)) : whole(top);
   return div(
-    "chart",
-    div("top", axis(top)),
+    shares.length > 1 ? "chart" : "chart low",
+    div("top", `${height} ${chart.axis[top === 1 ? 0 : 1]}${chart.qualifier}`),
     div(spans.length > 90 ? "columns dense" : "columns", ...columns),
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 export function timeline(scope) {
-  const { rate_hz: rate, duration_s: duration } = report.recording;
+  const duration = report.recording.duration_s;
   if (duration <= 0) return remark("Time is n/a: the recording has no clock.");
   const spans = spansOf(scope);
-  const places = (/** @type {Span} */ span) => span.counts.slice(0, PLACE_COUNT);
-  const cpu = columnChart(
-    spans,
-    places,
-    rate ?? 1,
-    (top) =>
-      `${Number(top.toPrecision(2))} ${rate ? `CPU core${top === 1 ? "" : "s"}` : "samples a second"}`,
-    (span) => [counted(sum(places(span)), "sample"), splitInWords(places(span))].join(". "),
-  );
-  const seen = scope.exits.trust === "exact" ? "" : " seen by the probes";
-  const exits = columnChart(
-    spans,
-    (span) => [...new Array(EXITS).fill(0), span.counts[PLACE_COUNT]],
-    1,
-    (top) => `${top < 10 ? Number(top.toPrecision(2)) : whole(top)} side exits a second${seen}`,
-    (span) => counted(span.counts[PLACE_COUNT], "side exit") + seen,
-  );
-  exits.classList.add("low");
+  const charts = scope.measures.map((measure) => columnChart(spans, measure));
   const ticks = [0, 1, 2, 3, 4].map((i) =>
     element("span", {}, `${fixed((duration * i) / 4, duration < 1 ? 2 : 1)} s`),
   );
-  return div("timeline", cpu, scope.exits.kinds[0] > 0 && exits, div("ticks", ...ticks));
+  return div("timeline", ...charts, div("ticks", ...ticks));
 }

@@ -1,9 +1,9 @@
 // Where code leaves the JIT and why, and the calls that it does not specialise.
-import { processesOf } from "../model/data.js";
-import { card, div, element, figures, remark } from "../../web/dom.js";
-import { openInFlame } from "./flame.js";
-import { placesOf, plainBar } from "../parts/shares.js";
+import { element } from "../../web/dom.js";
+import { marked } from "../../web/words.js";
 import { fullName } from "../model/stacks.js";
+import { card, div, figures, remark } from "../parts/cards.js";
+import { plainBar } from "../parts/shares.js";
 import {
   chartColumn,
   codeColumn,
@@ -12,7 +12,10 @@ import {
   table,
   textColumn,
 } from "../parts/table.js";
-import { exitCount, sum } from "../../web/words.js";
+import { openInFlame } from "./flame.js";
+/** @import { ExitSite, Exits, Scope } from "../model/data.js" */
+/** @import { Column } from "../parts/table.js" */
+/** @import { Length } from "./methods.js" */
 
 /**
  * Advice marks its code with backticks.
@@ -22,7 +25,7 @@ function withCode(advice) {
   return advice.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
 }
 
-/** @param {import("../model/data.js").ExitSite} site */
+/** @param {ExitSite} site */
 function causeOf({ cause, operands, advice }) {
   return div(
     "",
@@ -33,30 +36,30 @@ function causeOf({ cause, operands, advice }) {
 }
 
 /**
- * @param {import("../model/data.js").Exits} exits
- * @param {import("./methods.js").Length} [length]
+ * @param {Exits} exits
+ * @returns {Column<{count: number}>[]}
  */
-export function exitSiteTable({ sites, atSites, trust, ranks, sentence }, length = {}) {
-  /** @type {import("../parts/table.js").Column<import("../model/data.js").ExitSite>[]} */
+function countColumns({ mark, atSites }) {
+  return [
+    numberColumn("Exits", (row) => row.count, (count) => marked(mark, count)),
+    percentColumn("Share", (row) => row.count, atSites),
+  ];
+}
+
+/**
+ * @param {Exits} exits
+ * @param {Length} [length]
+ */
+export function exitSiteTable(exits, length = {}) {
+  const { measure, sites, mark, ranks, sentence } = exits;
+  /** @type {Column<ExitSite>[]} */
   const columns = [
-    codeColumn("Site", (site) =>
-      openInFlame(site, { source: "exits", direction: "callers", grain: "lines" }),
-    ),
+    codeColumn("Site", (site) => openInFlame(site, { measure, direction: "callers", grain: "lines" })),
     textColumn("Instruction", (site) => site.insn),
   ];
   // Lower bounds are neither sorted nor shared out.
-  if (!ranks) {
-    columns.push({ heading: "Exits", kind: "number", cell: (site) => exitCount(trust, site.count) });
-  } else {
-    columns.push(
-      numberColumn(
-        "Exits",
-        (site) => site.count,
-        (count) => exitCount(trust, count),
-      ),
-      percentColumn("Share", (site) => site.count, atSites),
-    );
-  }
+  if (ranks) columns.push(...countColumns(exits));
+  else columns.push({ heading: "Exits", kind: "number", cell: (site) => marked(mark, site.count) });
   if (sites.rows.some((site) => site.interval)) {
     columns.push({ heading: "95% interval", kind: "number", cell: (site) => site.interval ?? "" });
   }
@@ -68,39 +71,19 @@ export function exitSiteTable({ sites, atSites, trust, ranks, sentence }, length
   });
 }
 
-/** @param {import("../model/data.js").Exits} exits */
-export function exitTotal({ trust: ofSites, estimated, kinds, interval, fromVm }) {
-  const trust = estimated ? "estimate" : ofSites;
-  const note = { none: "not counted", exact: "exact", estimate: "estimate", bound: "lower bound" };
-  /** @type {[string, string, string]} */
-  const figure = [
-    "Side exits",
-    exitCount(fromVm ? "exact" : trust, kinds[0]),
-    fromVm ? "the VM's own count" : note[trust] + (interval ? `; ${interval} at 95%` : ""),
-  ];
-  return figure;
-}
-
-/** @param {import("../model/data.js").Exits} exits */
-function exitTotals(exits) {
-  const { trust, kinds, sentence, cost } = exits;
-  const [, stubs, returns, unclassified] = kinds.map((count) => exitCount(trust, count));
+/** @param {Exits} exits */
+function totalsCard({ mark, total, others, sentence, cost }) {
   return card(
     "Side exits",
     element("p", {}, sentence),
     cost && remark(cost),
-    trust !== "none" &&
-      figures([
-        exitTotal(exits),
-        ["Stub exits", stubs, "outside the total"],
-        ["Exception returns", returns, "outside the total"],
-        ["Unclassified", unclassified, "outside the total"],
-      ]),
+    mark !== null && figures([total, ...others]),
   );
 }
 
-/** @param {import("../model/data.js").Exits} exits */
-function insnsCard({ insns, trust, atSites }) {
+/** @param {Exits} exits */
+function insnsCard(exits) {
+  const { insns } = exits;
   return card(
     "Exits by instruction",
     table(
@@ -108,22 +91,16 @@ function insnsCard({ insns, trust, atSites }) {
       [
         textColumn("Instruction", (row) => row.name, "code"),
         chartColumn("", (row) => plainBar(row.count, insns.rows[0].count, "exits")),
-        numberColumn(
-          "Exits",
-          (row) => row.count,
-          (count) => exitCount(trust, count),
-        ),
-        percentColumn("Share", (row) => row.count, atSites),
+        ...countColumns(exits),
       ],
       { shown: 10 },
     ),
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 function dispatchCard(scope) {
-  const samples = sum(placesOf(processesOf(scope)));
-  const unranked = scope.unrankedDispatches;
+  const { samples, unrankedDispatches: unranked } = scope;
   return card(
     "Calls through dynamic dispatch",
     remark(
@@ -146,12 +123,12 @@ function dispatchCard(scope) {
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 export function exitsView(scope) {
   const { exits } = scope;
   const any = exits.sites.rows.length > 0;
   return [
-    exitTotals(exits),
+    totalsCard(exits),
     any && card(exits.ranks ? "Exit sites" : "Exit sites seen, not ranked", exitSiteTable(exits)),
     dispatchCard(scope),
     any && exits.ranks && insnsCard(exits),

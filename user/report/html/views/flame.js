@@ -1,106 +1,102 @@
 // The flamegraph with its controls.
-import { processesOf, report } from "../model/data.js";
-import { button, div, element, remark, segments } from "../../web/dom.js";
-import { FlameCanvas } from "../parts/flame_canvas.js";
+import { button, element } from "../../web/dom.js";
+import { counted, percent, seconds, sum } from "../../web/words.js";
+import { report } from "../model/data.js";
 import { FlameTree } from "../model/flame_tree.js";
-import { EXITS, legend, PLACE_COUNT, splitInWords } from "../parts/shares.js";
-import { fullName, weigh } from "../model/stacks.js";
+import { busiestThreads, fullName, GRAINS, weigh } from "../model/stacks.js";
+import { div, remark, segments } from "../parts/cards.js";
+import { FlameCanvas } from "../parts/flame_canvas.js";
+import { legend, splitInWords } from "../parts/shares.js";
 import { codeCell } from "../parts/table.js";
-import { counted, exitCount, percent, seconds, sum } from "../../web/words.js";
-
-/** @typedef {import("../model/data.js").Scope} FlameScope */
+/** @import { Code, Measure, Scope } from "../model/data.js" */
+/** @import { FlameNode } from "../model/flame_tree.js" */
+/** @import { Grain } from "../model/stacks.js" */
 
 /**
  * @typedef {object} FlameSettings They outlive the view.
- * @property {import("../model/data.js").Source} source
+ * @property {?string} measure Its name. Without one that the scope has, it is the first.
  * @property {"callees" | "callers"} direction
- * @property {import("../model/stacks.js").Grain} grain
- * @property {string | import("../model/data.js").Code} query Typed text, or one frame.
+ * @property {Grain} grain
+ * @property {string | Code} query Typed text, or one frame.
  */
 
 const LISTED_THREADS = 200;
 
 /** @type {FlameSettings} */
-const flameSettings = { source: "cpu", direction: "callees", grain: "methods", query: "" };
+const flameSettings = {
+  measure: report.recording.measure,
+  direction: "callees",
+  grain: "methods",
+  query: "",
+};
 
 /** @param {Partial<FlameSettings>} settings */
-export function setFlame(settings) {
+function setFlame(settings) {
   Object.assign(flameSettings, settings);
 }
 
 /**
  * Goes to the flamegraph, with one method or line marked.
- * @param {import("../model/data.js").Code} code
+ * @param {Code} code
  * @param {Partial<FlameSettings>} [settings]
  */
 export function openInFlame(code, settings) {
-  setFlame({ source: "cpu", direction: "callees", grain: "methods", query: code, ...settings });
+  setFlame({ measure: null, direction: "callees", grain: "methods", query: code, ...settings });
   location.hash = "flamegraph";
 }
 
-/**
- * @param {FlameScope} scope
- * @param {number} amount
- */
-function amountInWords(scope, amount) {
-  const rate = report.recording.rate_hz;
-  if (flameSettings.source === "exits") {
-    return `${exitCount(scope.exits.trust, amount)} side exit${amount === 1 ? "" : "s"}`;
-  }
-  return counted(amount, "sample") + (rate ? ` (${seconds(amount / rate)})` : "");
+/** @param {Scope} scope */
+function chosenMeasure({ measures }) {
+  return measures.find(({ name, reason }) => name === flameSettings.measure && !reason) ?? measures[0];
 }
 
 /**
- * @param {FlameScope} scope
- * @param {FlameTree} tree
- * @param {import("../model/flame_tree.js").FlameNode} node
+ * @param {Measure} measure
+ * @param {number} amount
  */
-function frameDetails(scope, tree, node) {
+function amountInWords({ mark, unit, perSecond }, amount) {
+  return mark + counted(amount, ...unit) + (perSecond ? ` (${seconds(amount / perSecond)})` : "");
+}
+
+/**
+ * @param {Measure} measure
+ * @param {FlameTree} tree
+ * @param {FlameNode} node
+ */
+function frameDetails(measure, tree, node) {
   const self = node.total - sum(tree.children(node).map(({ total }) => total));
-  const amount = `${amountInWords(scope, node.total)}, ${percent(node.total, tree.root.total, 2)}`;
+  const amount = `${amountInWords(measure, node.total)}, ${percent(node.total, tree.root.total, 2)}`;
   const here = !tree.inverted && self >= 0.5 ? `; self ${percent(self, tree.root.total, 2)}` : "";
-  const split = flameSettings.source !== "exits" && splitInWords(node.shares);
+  const split = measure.parts.length > 1 && splitInWords(node.shares);
   return [
     div("code", codeCell(tree.code(node))),
     div("amounts", element("strong", {}, amount + here), element("span", {}, split)),
   ];
 }
 
-/** @param {FlameScope} scope */
+/** @param {Scope} scope */
 function threadChoice(scope) {
-  const { counts, threads } = report.stacks;
-  const members = new Set(scope.processes);
-  const samples = new Map();
-  for (let at = 0; at < counts.length; at += 4) {
-    if (!members.has(threads[counts[at]][0])) continue;
-    const amount = counts[at + 2] < PLACE_COUNT ? counts[at + 3] : 0;
-    samples.set(counts[at], (samples.get(counts[at]) ?? 0) + amount);
-  }
-  const busiest = [...samples].sort((a, b) => b[1] - a[1]).slice(0, LISTED_THREADS);
-  const options = busiest.map(([i]) => element("option", { value: String(i) }, threads[i][1]));
+  const options = busiestThreads(scope)
+    .slice(0, LISTED_THREADS)
+    .map((thread) => element("option", { value: thread }, report.stacks.threads[thread][1]));
   const all = element("option", { value: "" }, "All threads");
   return element("select", { "aria-label": "Thread" }, all, ...options);
 }
 
 /**
- * @param {FlameScope} scope
+ * @param {Scope} scope
  * @param {(settings: Partial<FlameSettings>) => void} change
  */
 function flameSwitches(scope, change) {
-  const noWall = !report.recording.wall && "Record with --wall.";
-  const noExits = scope.exits.trust === "none" && scope.exits.sentence;
-  if (flameSettings.source === "exits" && noExits) setFlame({ source: "cpu" });
-  const { source, direction, grain } = flameSettings;
+  const { direction, grain } = flameSettings;
+  const chosen = chosenMeasure(scope).name;
+  setFlame({ measure: chosen });
   return [
     segments(
       "Stacks",
-      [
-        ["cpu", "CPU"],
-        ["wall", "Wall", noWall],
-        ["exits", "Exits", noExits],
-      ],
-      source,
-      (value) => change({ source: value }),
+      scope.measures.map(({ name, label, reason }) => [name, label, reason]),
+      chosen,
+      (value) => change({ measure: value }),
     ),
     segments(
       "Direction",
@@ -111,30 +107,21 @@ function flameSwitches(scope, change) {
       direction,
       (value) => change({ direction: value }),
     ),
-    segments(
-      "Frames",
-      [
-        ["methods", "Methods"],
-        ["lines", "Lines"],
-      ],
-      grain,
-      (value) => change({ grain: value }),
-    ),
+    segments("Frames", GRAINS, grain, (value) => change({ grain: value })),
   ];
 }
 
 /**
- * @param {FlameScope} scope
+ * @param {Scope} scope
  * @param {FlameTree} tree
  */
 function flameKey(scope, { root }) {
-  if (flameSettings.source === "exits") return remark(scope.exits.sentence);
-  if (root.total === 0) return remark("No samples.");
-  const shown = flameSettings.source === "wall" ? EXITS : PLACE_COUNT;
-  return legend(root.shares.slice(0, shown), processesOf(scope));
+  const measure = chosenMeasure(scope);
+  if (measure.note) return remark(measure.note);
+  return root.total === 0 ? remark(`No ${measure.unit[1]}.`) : legend(root.shares, scope, measure);
 }
 
-/** @param {FlameScope} scope */
+/** @param {Scope} scope */
 export function flameView(scope) {
   const switches = flameSwitches(scope, rebuild);
   const thread = threadChoice(scope);
@@ -148,12 +135,12 @@ export function flameView(scope) {
   const key = div("key");
   const details = element("div", { id: "frame", "aria-live": "polite" });
   const graph = new FlameCanvas(newTree(), (node) =>
-    details.replaceChildren(...frameDetails(scope, graph.tree, node)),
+    details.replaceChildren(...frameDetails(chosenMeasure(scope), graph.tree, node)),
   );
 
   function newTree() {
-    const { source, grain, direction } = flameSettings;
-    const weights = weigh(scope, source, thread.value ? Number(thread.value) : null);
+    const { grain, direction } = flameSettings;
+    const weights = weigh(scope, chosenMeasure(scope), thread.value ? Number(thread.value) : null);
     return new FlameTree(weights, grain, direction === "callers");
   }
 

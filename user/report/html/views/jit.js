@@ -1,19 +1,12 @@
 // The JIT's counters, what it left to the interpreter, its invalidations and its compilations.
-import { processesOf } from "../model/data.js";
-import { card, div, element, figures, remark } from "../../web/dom.js";
-import { openInFlame } from "./flame.js";
-import { pidColumns } from "../parts/pid_columns.js";
-import { placesOf } from "../parts/shares.js";
+import { element } from "../../web/dom.js";
+import { counted, fixed, milliseconds, whole } from "../../web/words.js";
 import { fullName } from "../model/stacks.js";
+import { card, div, figures, remark } from "../parts/cards.js";
+import { pidColumns } from "../parts/pid_columns.js";
 import { codeColumn, numberColumn, percentColumn, table, textColumn } from "../parts/table.js";
-import { counted, fixed, milliseconds, sum, whole } from "../../web/words.js";
-
-const LEADING_COUNTERS = [
-  "compiled_iseq_count",
-  "compiled_block_count",
-  "code_region_size",
-  "code_region_bytes",
-];
+import { openInFlame } from "./flame.js";
+/** @import { Figure, Scope, Stats } from "../model/data.js" */
 
 /** @param {number} change */
 function signed(change) {
@@ -21,30 +14,17 @@ function signed(change) {
 }
 
 /**
- * @param {import("../model/data.js").Stats["counters"][0]} counter
- * @returns {[string, string, ?string]}
+ * @param {Stats["counters"][0]} counter
+ * @returns {Figure}
  */
 function counterFigure({ name, value, change }) {
   return [name, whole(value), change === null ? null : `${signed(change)} in the recording`];
 }
 
-/**
- * @param {import("../model/data.js").Stats["derived"][0]} figure
- * @returns {[string, string, ?string]}
- */
-function derivedFigure({ name, text, reason }) {
-  return [name, text, reason];
-}
-
-/** @param {import("../model/data.js").Invalidations} invalidations */
-export function invalidationCount({ total, reason }) {
-  return total === null ? "n/a" : (reason ? "\u2265\u00a0" : "") + whole(total);
-}
-
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 function derivedCard({ stats, processes, warning }) {
   if (stats.reason) return card("JIT statistics", remark(`n/a: ${stats.reason}.`));
-  const unknown = stats.derived.filter(({ reason }) => reason);
+  const unknown = stats.derived.filter(([, , reason]) => reason);
   const since = stats.wasReset ? "the program's last reset_stats!" : "the start of the VM";
   const until = stats.atExit ? "its exit" : "the last reading";
   const summed = ` They are sums over ${stats.processes} of ${processes.length} processes.`;
@@ -53,14 +33,14 @@ function derivedCard({ stats, processes, warning }) {
     warning && div("alert bad", warning),
     remark(`Counters run from ${since} to ${until}.`, processes.length > 1 && summed),
     figures([
-      ...stats.counters.filter(({ name }) => LEADING_COUNTERS.includes(name)).map(counterFigure),
-      ...stats.derived.filter(({ reason }) => !reason).map(derivedFigure),
+      ...stats.counters.filter(({ isLeading }) => isLeading).map(counterFigure),
+      ...stats.derived.filter(([, , reason]) => !reason),
     ]),
-    unknown.length > 0 && figures(unknown.map(derivedFigure)),
+    unknown.length > 0 && figures(unknown),
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 function countersCard({ stats }) {
   return card(
     "Counters",
@@ -76,9 +56,9 @@ function countersCard({ stats }) {
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 function interpretedCard(scope) {
-  const samples = sum(placesOf(processesOf(scope)));
+  const { samples } = scope;
   const empty = samples ? "No sample found a method in the interpreter." : "n/a: no samples";
   return card(
     "Hot methods in the interpreter",
@@ -101,9 +81,9 @@ function causeStack({ stack: [first, ...callers], framesLeftOut }) {
   return element("details", {}, element("summary", {}, first), list);
 }
 
-/** @param {import("../model/data.js").Scope} scope */
-function invalidationsCard({ invalidations: { total, reason, causes } }) {
-  if (total === null) return card("Invalidations", remark(`n/a: ${reason}.`));
+/** @param {Scope} scope */
+function invalidationsCard({ invalidations: { total, mark, reason, causes } }) {
+  if (mark === null) return card("Invalidations", remark(`n/a: ${reason}.`));
   const amount = counted(total, "invalidation");
   return card(
     "Invalidations",
@@ -122,7 +102,7 @@ function invalidationsCard({ invalidations: { total, reason, causes } }) {
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 function compileCards({ compiles }) {
   if (!compiles) return [card("Compilations", remark("n/a: record with --compiles FILTER."))];
   const { filter, sentences, methods, first } = compiles;
@@ -173,7 +153,7 @@ function compileCards({ compiles }) {
   ];
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 export function jitView(scope) {
   return [
     derivedCard(scope),

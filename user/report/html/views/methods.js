@@ -1,10 +1,9 @@
 // Time by method, line, gem and entry point, and the waits.
-import { processesOf, report } from "../model/data.js";
-import { card, div, remark, segments } from "../../web/dom.js";
-import { openInFlame } from "./flame.js";
+import { seconds } from "../../web/words.js";
 import { hotCode } from "../model/hot.js";
-import { placesOf, plainBar, splitBar } from "../parts/shares.js";
-import { fullName } from "../model/stacks.js";
+import { fullName, GRAINS } from "../model/stacks.js";
+import { card, div, remark, segments } from "../parts/cards.js";
+import { plainBar, splitBar } from "../parts/shares.js";
 import {
   chartColumn,
   codeColumn,
@@ -13,23 +12,28 @@ import {
   table,
   textColumn,
 } from "../parts/table.js";
-import { seconds, sum } from "../../web/words.js";
+import { openInFlame } from "./flame.js";
+/** @import { Scope, Waits } from "../model/data.js" */
+/** @import { Hot } from "../model/hot.js" */
+/** @import { Grain } from "../model/stacks.js" */
+/** @import { Column } from "../parts/table.js" */
 
 /** @typedef {{shown?: number, brief?: boolean}} Length */
 
 const NO_SAMPLES = "n/a: no samples";
 
 /**
- * @param {import("../model/hot.js").Hot[]} rows
- * @param {import("../model/stacks.js").Grain} grain
- * @param {number} samples
+ * @param {Scope} scope
+ * @param {Grain} grain
  * @param {Length} length
  */
-export function hotTable(rows, grain, samples, length) {
-  /** @type {import("../parts/table.js").Column<import("../model/hot.js").Hot>[]} */
+export function hotTable(scope, grain, length) {
+  const { samples } = scope;
+  const rows = hotCode(scope, grain);
+  /** @type {Column<Hot>[]} */
   const columns = [
     codeColumn(grain === "methods" ? "Method" : "Line", (row) => openInFlame(row, { grain })),
-    chartColumn("Self time by place", (row) => splitBar(row.places, rows[0].self)),
+    chartColumn("Self time by place", (row) => splitBar(row.shares, rows[0].self)),
     percentColumn("Self", (row) => row.self, samples),
     percentColumn("Total", (row) => row.total, samples),
   ];
@@ -39,11 +43,10 @@ export function hotTable(rows, grain, samples, length) {
 }
 
 /**
- * @param {import("../model/data.js").Scope} scope
- * @param {number} samples
+ * @param {Scope} scope
  * @param {Length} [length]
  */
-export function gemTable({ gems }, samples, length) {
+export function gemTable({ gems, samples }, length) {
   return table(
     gems,
     [
@@ -57,11 +60,10 @@ export function gemTable({ gems }, samples, length) {
 }
 
 /**
- * @param {import("../model/data.js").Scope} scope
- * @param {number} samples
+ * @param {Scope} scope
  * @param {Length} [length]
  */
-export function entryPointTable({ entryPoints }, samples, length) {
+export function entryPointTable({ entryPoints, samples }, length) {
   return table(
     entryPoints,
     [
@@ -73,13 +75,13 @@ export function entryPointTable({ entryPoints }, samples, length) {
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
-function waitsCard({ waits }) {
+/** @param {Waits} waits */
+function waitsCard(waits) {
   return card(
     "Waits",
     remark("Time off the CPU, summed over threads."),
     table(waits, [
-      codeColumn("Method", (row) => openInFlame(row, { source: "wall" })),
+      codeColumn("Method", (row) => openInFlame(row, { measure: waits.measure })),
       textColumn("Wait", (row) => row.wait),
       chartColumn("", (row) => plainBar(row.seconds, waits.rows[0].seconds, "waiting")),
       numberColumn("Time", (row) => row.seconds, seconds),
@@ -87,26 +89,17 @@ function waitsCard({ waits }) {
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 export function methodsView(scope) {
-  const samples = sum(placesOf(processesOf(scope)));
   const holder = div("");
-  const choose = (/** @type {import("../model/stacks.js").Grain} */ grain) =>
-    holder.replaceChildren(hotTable(hotCode(scope, grain), grain, samples, {}));
+  const choose = (/** @type {Grain} */ grain) =>
+    holder.replaceChildren(hotTable(scope, grain, {}));
   choose("methods");
   return [
     card(
       "Hot code",
       remark("Shares of CPU samples. Total takes in callees. A leaf in JIT code has no line."),
-      segments(
-        "Rows",
-        [
-          ["methods", "Methods"],
-          ["lines", "Lines"],
-        ],
-        "methods",
-        choose,
-      ),
+      segments("Rows", GRAINS, "methods", choose),
       holder,
     ),
     div(
@@ -114,14 +107,14 @@ export function methodsView(scope) {
       card(
         "Time by gem",
         remark("C methods and the GC count for their caller. Gems that only pass calls on are left out."),
-        gemTable(scope, samples),
+        gemTable(scope),
       ),
       card(
         "Time by entry point",
         remark("Where the application's own code was entered."),
-        entryPointTable(scope, samples),
+        entryPointTable(scope),
       ),
     ),
-    report.recording.wall && waitsCard(scope),
+    scope.waits && waitsCard(scope.waits),
   ];
 }

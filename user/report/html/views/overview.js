@@ -1,19 +1,19 @@
 // The first screen: what is slow, and whether the JIT is doing its job.
+import { element } from "../../web/dom.js";
+import { counted, fixed, marked, percent, whole } from "../../web/words.js";
 import { processesOf, report } from "../model/data.js";
-import { card, div, element, figures, remark } from "../../web/dom.js";
-import { exitSiteTable, exitTotal } from "./exits.js";
-import { hotCode } from "../model/hot.js";
-import { invalidationCount } from "./jit.js";
-import { entryPointTable, gemTable, hotTable } from "./methods.js";
-import { GC, hidesGc, legend, placesOf, splitBar } from "../parts/shares.js";
+import { card, div, figures, remark } from "../parts/cards.js";
+import { legend, splitBar, splitOf } from "../parts/shares.js";
 import { timeline } from "../parts/timeline.js";
-import { counted, fixed, percent, sum, whole } from "../../web/words.js";
+import { exitSiteTable } from "./exits.js";
+import { entryPointTable, gemTable, hotTable } from "./methods.js";
+/** @import { Process, Scope, Verdict } from "../model/data.js" */
 
 const BRIEF = { shown: 7, brief: true };
 
 /**
  * @param {string} question
- * @param {import("../model/data.js").Verdict} verdict
+ * @param {Verdict} verdict
  * @param {HTMLElement} numbers
  */
 function answer(question, { tone, headline, detail }, numbers) {
@@ -36,8 +36,8 @@ function onward(view, text) {
 }
 
 /**
- * @param {import("../model/data.js").Scope} scope
- * @param {import("../model/data.js").Process[]} processes
+ * @param {Scope} scope
+ * @param {Process[]} processes
  */
 function alerts(scope, processes) {
   const crashed = processes.filter(({ crash }) => crash).length;
@@ -59,57 +59,56 @@ function alerts(scope, processes) {
   ];
 }
 
-/**
- * @param {import("../model/data.js").Scope} scope
- * @param {number[]} places
- */
-function cpuFigures(scope, places) {
+/** @param {Scope} scope */
+function cpuFigures(scope) {
   const duration = scope.present_s ?? report.recording.duration_s;
   const when = scope.present_s === undefined ? "on average" : "while recorded";
-  const samples = sum(places);
   return figures([
-    ["Samples", whole(samples)],
+    ["Samples", whole(scope.samples)],
     ["CPU cores", scope.cpu_s !== null && duration ? fixed(scope.cpu_s / duration, 2) : "n/a", when],
-    ["In GC", hidesGc(processesOf(scope)) ? "n/a" : percent(places[GC], samples)],
+    ["In GC", scope.inGc],
   ]);
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 function jitFigures({ jitVerdict, exits, invalidations }) {
   return figures([
     ["In JIT code", percent(jitVerdict.jit_samples, jitVerdict.samples)],
-    exitTotal(exits),
-    ["Invalidations", invalidationCount(invalidations)],
+    exits.total,
+    ["Invalidations", marked(invalidations.mark, invalidations.total)],
   ]);
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 export function overview(scope) {
   const processes = processesOf(scope);
   if (processes.length === 0) return [...alerts(scope, []), card("No Ruby process was traced")];
-  const places = placesOf(processes);
-  const samples = sum(places);
-  const methods = hotCode(scope, "methods");
+  const { samples } = splitOf(processes);
   const brief = (/** @type {string} */ view) => onward(view, "All");
   return [
     ...alerts(scope, processes),
     div(
       "pair",
-      answer("What is slow?", scope.slowVerdict, cpuFigures(scope, places)),
+      answer("What is slow?", scope.slowVerdict, cpuFigures(scope)),
       answer("Is the JIT doing its job?", scope.jitVerdict, jitFigures(scope)),
     ),
-    samples > 0 &&
-      card("Where CPU time went", legend(places, processes), splitBar(places), timeline(scope)),
+    scope.samples > 0 &&
+      card(
+        "Where CPU time went",
+        legend(samples, scope, scope.measures[0]),
+        splitBar(samples),
+        timeline(scope),
+      ),
     div(
       "pair",
-      card("Hot methods", brief("methods"), hotTable(methods, "methods", samples, BRIEF)),
+      card("Hot methods", brief("methods"), hotTable(scope, "methods", BRIEF)),
       card(
         scope.exits.ranks ? "Top exit sites" : "Exit sites seen, not ranked",
         brief("exits"),
         exitSiteTable(scope.exits, BRIEF),
       ),
-      card("Time by gem", brief("methods"), gemTable(scope, samples, BRIEF)),
-      card("Time by entry point", brief("methods"), entryPointTable(scope, samples, BRIEF)),
+      card("Time by gem", brief("methods"), gemTable(scope, BRIEF)),
+      card("Time by entry point", brief("methods"), entryPointTable(scope, BRIEF)),
     ),
   ];
 }

@@ -1,33 +1,44 @@
 // The processes, their containers and their crashes.
+import { element } from "../../web/dom.js";
+import { percent, seconds, sum } from "../../web/words.js";
 import { processesOf, report } from "../model/data.js";
-import { card, element, remark } from "../../web/dom.js";
+import { fullName, locationOf } from "../model/stacks.js";
+import { card, remark } from "../parts/cards.js";
 import { pidColumns } from "../parts/pid_columns.js";
-import { GC, hidesGc, INTERPRETER, JIT, placesOf, splitBar } from "../parts/shares.js";
-import { fullName } from "../model/stacks.js";
+import { splitBar, splitOf } from "../parts/shares.js";
 import { chartColumn, codeCell, numberColumn, table, textColumn } from "../parts/table.js";
-import { locationOf, percent, seconds, sum } from "../../web/words.js";
+/** @import { Code, Process, Scope } from "../model/data.js" */
+/** @import { Column } from "../parts/table.js" */
 
 /** @typedef {(index: number) => void} ChooseScope */
 
+/** @typedef {{samples: number[], unknownShares: number[]}} Split */
+
 /**
- * @template {{samples: number[], hides_gc: boolean}} Row
- * @param {Row[]} rows The busiest first.
- * @returns {import("../parts/table.js").Column<Row>[]}
+ * @param {string} heading
+ * @param {number} share
+ * @returns {Column<Split>}
+ */
+function shareColumn(heading, share) {
+  /** @param {Split} row Its samples, or 0 if the share of them is not known. */
+  const all = ({ samples, unknownShares }) => (unknownShares.includes(share) ? 0 : sum(samples));
+  return {
+    heading,
+    kind: "number",
+    order: (row) => (all(row) ? row.samples[share] / all(row) : null),
+    cell: (row) => percent(row.samples[share], all(row), 0),
+  };
+}
+
+/**
+ * @param {Split[]} rows The busiest first.
+ * @returns {Column<Split>[]}
  */
 function placeColumns(rows) {
-  const share = (/** @type {string} */ heading, /** @type {number} */ place) => ({
-    ...numberColumn(heading, (/** @type {Row} */ { samples, hides_gc }) =>
-      sum(samples) && !(place === GC && hides_gc) ? samples[place] / sum(samples) : null,
-    ),
-    cell: (/** @type {Row} */ { samples, hides_gc }) =>
-      place === GC && hides_gc ? "n/a" : percent(samples[place], sum(samples), 0),
-  });
   return [
     chartColumn("CPU time by place", (row) => splitBar(row.samples, sum(rows[0].samples))),
     numberColumn("Samples", (row) => sum(row.samples)),
-    share("JIT", JIT),
-    share("Interpreter", INTERPRETER),
-    share("GC", GC),
+    ...report.shares.flatMap(({ heading }, share) => (heading ? shareColumn(heading, share) : [])),
   ];
 }
 
@@ -41,8 +52,8 @@ function busiestFirst(rows) {
 
 /**
  * A name that chooses its scope, if the page has one for it.
- * @param {import("../model/data.js").Code} code
- * @param {(scope: import("../model/data.js").Scope) => boolean} isIts
+ * @param {Code} code
+ * @param {(scope: Scope) => boolean} isIts
  * @param {ChooseScope} choose
  */
 function scopeCell(code, isIts, choose) {
@@ -51,49 +62,49 @@ function scopeCell(code, isIts, choose) {
 }
 
 /**
- * @param {import("../model/data.js").Process[]} processes
+ * @param {Process[]} processes
  * @param {ChooseScope} choose
  */
 function processTable(processes, choose) {
-  const cell = (/** @type {import("../model/data.js").Process} */ { id, title, name, container, group }) =>
+  const cell = (/** @type {Process} */ { id, title, name, container, groups }) =>
     scopeCell(
-      { name: title ?? name, location: container ? group : "" },
+      { name: title ?? name, location: container ? groups.container : "" },
       (scope) => scope.kind === "process" && scope.processes[0] === id,
       choose,
     );
-  /** @type {import("../parts/table.js").Column<import("../model/data.js").Process>[]} */
+  /** @type {Column<Process>[]} */
   const columns = [
     ...pidColumns(),
     { heading: "Process", kind: "code", order: (row) => row.title, cell },
     textColumn("Ruby", (row) => (row.ruby ? `${row.ruby} ${row.jit}` : "n/a")),
     ...placeColumns(processes),
   ];
-  if (report.recording.wall) columns.push(numberColumn("Waiting", (row) => row.waiting_s, seconds));
-  return table(processes, columns, { shown: 25, searchText: (row) => `${row.name} ${row.group}` });
+  if (processes.some((row) => row.waiting_s !== null)) {
+    columns.push(numberColumn("Waiting", (row) => row.waiting_s, seconds));
+  }
+  return table(processes, columns, {
+    shown: 25,
+    searchText: (row) => `${row.name} ${row.groups.container}`,
+  });
 }
 
 /**
- * @param {import("../model/data.js").Process[]} processes
+ * @param {Process[]} processes
  * @param {"host" | "container"} kind
  * @param {ChooseScope} choose
  */
 function groupTable(processes, kind, choose) {
   const isHost = kind === "host";
-  const nameOf = (/** @type {import("../model/data.js").Process} */ { host, group }) =>
-    isHost ? (host ? `host ${host}` : "unknown host") : group;
-  /** @type {Map<string, import("../model/data.js").Process[]>} */
-  const groups = new Map(processes.map((process) => [nameOf(process), []]));
-  for (const process of processes) groups.get(nameOf(process))?.push(process);
+  const groups = Map.groupBy(processes, (process) => process.groups[kind]);
   const rows = busiestFirst(
     Array.from(groups, ([name, members]) => ({
       name,
       location: isHost ? "" : (members[0].container?.pod ?? ""),
       count: members.length,
-      samples: placesOf(members),
-      hides_gc: hidesGc(members),
+      ...splitOf(members),
     })),
   );
-  const cell = (/** @type {import("../model/data.js").Code} */ row) =>
+  const cell = (/** @type {Code} */ row) =>
     scopeCell(row, (scope) => scope.kind === kind && scope.name === row.name, choose);
   return table(rows, [
     { heading: isHost ? "Host" : "Container", kind: "code", order: (row) => row.name, cell },
@@ -102,7 +113,7 @@ function groupTable(processes, kind, choose) {
   ]);
 }
 
-/** @param {import("../model/data.js").Process} process */
+/** @param {Process} process */
 function crashOf({ name, crash }) {
   if (!crash) return null;
   const compiler = crash.in_compiler ? "in the JIT compiler" : "not in the JIT compiler";
@@ -131,7 +142,7 @@ function crashOf({ name, crash }) {
 }
 
 /**
- * @param {import("../model/data.js").Scope} scope
+ * @param {Scope} scope
  * @param {ChooseScope} choose
  */
 export function processesView(scope, choose) {

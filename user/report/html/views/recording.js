@@ -1,11 +1,13 @@
 // How the recording was made, and what was lost or estimated.
+import { element } from "../../web/dom.js";
+import { counted, fixed, seconds } from "../../web/words.js";
 import { report } from "../model/data.js";
-import { card, element, figures, remark } from "../../web/dom.js";
+import { card, figures, remark } from "../parts/cards.js";
 import { pidColumns } from "../parts/pid_columns.js";
 import { table, textColumn } from "../parts/table.js";
-import { counted, fixed, seconds } from "../../web/words.js";
+/** @import { Scope } from "../model/data.js" */
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 function trustCard({ exits, invalidations }) {
   const { caveats } = report.recording;
   const lines = [
@@ -13,7 +15,7 @@ function trustCard({ exits, invalidations }) {
     exits.sentence,
     exits.cost,
     invalidations.reason &&
-      `Invalidations ${invalidations.total === null ? "were not counted" : "are a lower bound"}: ${invalidations.reason}.`,
+      `Invalidations ${invalidations.mark === null ? "were not counted" : "are a lower bound"}: ${invalidations.reason}.`,
     "CPU times are estimated from samples: a share with few samples behind it is rough.",
   ];
   const items = lines.map((line) => line && element("li", {}, line));
@@ -58,7 +60,7 @@ function costCard() {
   );
 }
 
-/** @param {import("../model/data.js").Scope} scope */
+/** @param {Scope} scope */
 export function recordingView(scope) {
   const {
     notices,

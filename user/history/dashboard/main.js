@@ -1,0 +1,176 @@
+// The dashboard's three views. The address says which is shown, so each can be linked to.
+import { byId, element } from "../../report/web/dom.js";
+import { plainOrder, sortRows } from "../../report/web/sorting.js";
+import { counted } from "../../report/web/words.js";
+import { chart } from "./chart.js";
+import { allSeries, leastChange, metrics, valueOf, wordsOf } from "./data.js";
+/** @import { Child } from "../../report/web/dom.js" */
+/** @import { SortKey } from "../../report/web/sorting.js" */
+/** @import { Entry, Metric, Series } from "./data.js" */
+
+/** @typedef {{key: ?SortKey, content: Child[], kind?: "text" | "quiet"}} Cell */
+
+const METRIC_HEADINGS = metrics.map((metric) => metric.title);
+const ENTRY_HEADINGS = ["Date", "Ruby", "Exit report", ...METRIC_HEADINGS];
+
+/**
+ * Puts "3.4.9" before "3.4.10".
+ * @param {SortKey} a @param {SortKey} b
+ */
+const naturalOrder = (a, b) => String(a).localeCompare(String(b), "en", { numeric: true });
+
+/**
+ * @param {string[]} headings
+ * @param {Cell[][]} rows
+ */
+function sortableTable(headings, rows) {
+  const lines = rows.map((cells) => {
+    const made = cells.map(({ kind = "", content }) => element("td", { class: kind }, ...content));
+    return { cells, row: element("tr", {}, ...made) };
+  });
+  const body = element("tbody", {}, ...lines.map(({ row }) => row));
+  const heads = headings.map((heading, column) => {
+    const isText = rows[0]?.[column].kind === "text";
+    const attributes = { scope: "col", class: isText ? "text" : "" };
+    const head = element("th", attributes, element("button", {}, heading));
+    head.addEventListener("click", () => {
+      const order = isText ? naturalOrder : plainOrder;
+      sortRows(lines, head, !isText, ({ cells }) => cells[column].key, order);
+      body.append(...lines.map(({ row }) => row));
+    });
+    return head;
+  });
+  const head = element("thead", {}, element("tr", {}, ...heads));
+  return element("div", { class: "scroll" }, element("table", {}, head, body));
+}
+
+/** @param {Series} series @returns {Cell} */
+function nameCell({ name, jit, title }) {
+  const href = `#${new URLSearchParams({ name, jit })}`;
+  return { key: title, content: [element("a", { href }, title)], kind: "text" };
+}
+
+/** @param {Entry | undefined} entry @returns {Cell[]} */
+function entryCells(entry) {
+  const href = entry?.report ?? null;
+  const day = entry ? entry.label + (entry.complete ? "" : " (incomplete)") : null;
+  const link = href && element("a", { href }, href.endsWith(".gz") ? "archive" : "report");
+  return [
+    { key: day, content: [day ?? "n/a"], kind: "text" },
+    { key: entry?.ruby || null, content: [entry?.ruby || "n/a"], kind: "text" },
+    { key: href, content: [link ?? "n/a"], kind: "text" },
+    ...metrics.map((metric) => valueCell(entry, metric)),
+  ];
+}
+
+/** @param {Entry | undefined} entry @param {Metric} metric @returns {Cell} */
+function valueCell(entry, metric) {
+  const key = valueOf(entry, metric);
+  return { key, content: [wordsOf(entry, metric)], kind: key === null ? "quiet" : undefined };
+}
+
+function latestView() {
+  const rows = allSeries.map((series) => [nameCell(series), ...entryCells(series.entries.at(-1))]);
+  const table = sortableTable(["Name", ...ENTRY_HEADINGS], rows);
+  const label = "Filter by name";
+  const filter = element("input", { type: "search", placeholder: label, "aria-label": label });
+  filter.addEventListener("input", () => {
+    const query = filter.value.trim().toLowerCase();
+    for (const row of table.querySelectorAll("tbody tr")) {
+      row.toggleAttribute("hidden", !row.children[0].textContent.toLowerCase().includes(query));
+    }
+  });
+  const note =
+    "CPU time is of a whole run, and CPUs in use of a part of one. Ratio in JIT and average " +
+    "length need --yjit-stats. Time in JIT code is sampled.";
+  return [element("h2", {}, "Latest entries"), element("p", {}, note), element("p", {}, filter), table];
+}
+
+/** @param {Series} series */
+function seriesView({ title, json, entries }) {
+  const known = metrics.filter((metric) => entries.some((entry) => valueOf(entry, metric) !== null));
+  const charts = known.map((metric) => {
+    const latest = element("span", {}, wordsOf(entries.at(-1), metric));
+    const caption = element("figcaption", {}, element("h3", {}, metric.title), latest);
+    return element("figure", {}, caption, chart(entries, metric));
+  });
+  const count = counted(entries.length, "entry", "entries");
+  const link = element("a", { href: json }, "JSON");
+  return [
+    element("h2", {}, title),
+    element("p", {}, `${count}, also as `, link, ". A dashed line marks a change of Ruby."),
+    element("div", { class: "charts" }, ...charts),
+    sortableTable(ENTRY_HEADINGS, entries.map(entryCells).reverse()),
+  ];
+}
+
+/**
+ * @param {Entry | undefined} before @param {Entry | undefined} after @param {Metric} metric
+ * @returns {Cell}
+ */
+function changeCell(before, after, metric) {
+  const { inPoints, better } = metric;
+  const [from, to] = [valueOf(before, metric), valueOf(after, metric)];
+  const first = element("span", { class: "quiet" }, wordsOf(before, metric));
+  const content = [first, element("br"), wordsOf(after, metric)];
+  if (from === null || to === null) return { key: null, content };
+  const change = inPoints || from === to ? to - from : (100 * (to - from)) / from;
+  const amount = inPoints ? `${change.toFixed(2)} pt` : `${change.toFixed(1)}%`;
+  const words = Number.isFinite(change) ? (change > 0 ? "+" : "") + amount : "from 0";
+  const matters = better && Math.abs(change) >= leastChange;
+  const tone = matters ? (change * better > 0 ? "good" : "bad") : "quiet";
+  return { key: change, content: [...content, element("small", { class: tone }, words)] };
+}
+
+/** @param {URLSearchParams} address */
+function compareView(address) {
+  const all = allSeries.flatMap(({ entries }) => entries).sort((a, b) => plainOrder(a.day, b.day));
+  const dates = [...new Set(all.map(({ label }) => label))].reverse();
+  const rubies = [...new Set(all.filter(({ ruby }) => ruby).map(({ ruby }) => `Ruby ${ruby}`))];
+  rubies.sort((a, b) => naturalOrder(b, a));
+  const sides = {
+    a: address.get("a") ?? dates[1] ?? dates[0] ?? "",
+    b: address.get("b") ?? dates[0] ?? "",
+  };
+  const pickers = Object.entries(sides).map(([id, chosen], index) => {
+    const groups = Object.entries({ "Ruby versions": rubies, Dates: dates }).map(([label, choices]) =>
+      element("optgroup", { label }, ...choices.map((value) => element("option", { value }, value))),
+    );
+    const select = element("select", { id }, ...groups);
+    select.value = chosen;
+    select.addEventListener("change", () => {
+      location.hash = String(new URLSearchParams({ view: "compare", ...sides, [id]: select.value }));
+    });
+    return element("label", {}, index ? "To " : "From ", select);
+  });
+  const rows = allSeries.flatMap((series) => {
+    const [before, after] = Object.values(sides).map(
+      (side) =>
+        series.entries.findLast(({ label, ruby }) => side === label || side === `Ruby ${ruby}`) ??
+        series.entries.findLast(({ day }) => side === day),
+    );
+    const changes = metrics.map((metric) => changeCell(before, after, metric));
+    return before || after ? [[nameCell(series), ...changes]] : [];
+  });
+  const note =
+    "Each cell has the first value, the second, and the change. A Ruby version stands for a " +
+    "name's newest entry on it.";
+  return [
+    element("h2", {}, "Compare"),
+    element("p", {}, note),
+    element("p", {}, ...pickers),
+    sortableTable(["Name", ...METRIC_HEADINGS], rows),
+  ];
+}
+
+function showView() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const series = allSeries.find(({ name, jit }) => name === address.get("name") && jit === address.get("jit"));
+  const focused = document.activeElement?.id;
+  const otherView = address.get("view") === "compare" ? compareView : latestView;
+  byId("view").replaceChildren(...(series ? seriesView(series) : otherView(address)));
+  if (focused) document.getElementById(focused)?.focus();
+}
+
+addEventListener("hashchange", showView);
+showView();

@@ -1,0 +1,99 @@
+#include "report/html/html_measures.h"
+
+#include <ctype.h>
+
+#include "report/flamegraph/flamegraph.h"
+#include "report/values.h"
+#include "report/web/page_json.h"
+
+const char *html_measures__mark(bool is_known, bool is_exact, bool is_estimate)
+{
+	if (!is_known)
+		return NULL;
+	if (is_exact)
+		return "";
+	return is_estimate ? "\u2248\u00a0" : "\u2265\u00a0";
+}
+
+json_t *html_measures__shares(void)
+{
+	static const char *const headings[SHARE_COUNT] = {
+		[PLACE_JIT] = "JIT",
+		[PLACE_INTERPRETER] = "Interpreter",
+		[PLACE_GC] = "GC",
+	};
+	json_t *shares = json_array();
+
+	for (size_t i = 0; i < SHARE_COUNT; i++) {
+		const struct flamegraph_colour *colour = &flamegraph_colours[i];
+		char *name = xasprintf("%c%s", toupper(colour->name[0]), colour->name + 1);
+
+		json_array_append_new(shares,
+				      json_pack("{sssoss?}", "key", colour->class, "name",
+						page_json__string(name), "heading", headings[i]));
+	}
+	return shares;
+}
+
+static json_t *part_of(uint32_t column, uint32_t share, double scale)
+{
+	return json_pack("{sisisf}", "column", column, "share", share, "scale", scale);
+}
+
+static json_t *parts_of(enum measure_id id, const struct measurement *measured)
+{
+	double samples_per_ns = (double)measured->profile->rate_hz / NS_PER_S;
+	json_t *parts = json_array();
+
+	for (uint32_t share = 0; share < measured->measure->time_shares; share++)
+		json_array_append_new(
+			parts, part_of(share, share, share == SHARE_WAITING ? samples_per_ns : 1));
+	if (!measured->measure->time_shares)
+		json_array_append_new(parts, part_of(html_measures__column(id, measured->scaled),
+						     SHARE_EXITS, 1));
+	return parts;
+}
+
+/* A profile's timeline holds only CPU samples and side exits. */
+static json_t *chart_of(enum measure_id id, const struct measurement *measured)
+{
+	const char *qualifier = measured->doubt ? " seen by the probes" : "";
+	__cleanup(cleanup_free) char *rate = xasprintf("%s a second", measured->measure->units);
+
+	if (id == MEASURE_CPU && measured->profile->rate_hz)
+		return json_pack("{s[ss]ss}", "axis", "CPU core", "CPU cores", "qualifier",
+				 qualifier);
+	if (id == MEASURE_CPU || (id == MEASURE_SIDE_EXITS && measured->total > 0))
+		return json_pack("{s[ss]ss}", "axis", rate, rate, "qualifier", qualifier);
+	return json_null();
+}
+
+static json_t *measure_of(enum measure_id id, const struct profile *profile,
+			  const struct process_list *processes)
+{
+	__cleanup(measurement__free) struct measurement measured =
+		measurement__of(id, profile, processes);
+	const struct measure *measure = measured.measure;
+	bool is_known =
+		measure->assess ? !measured.uncounted : measure__is_recorded(measure, profile);
+	json_t *object = json_pack("{sssss[ss]}", "name", measure->name, "label", measure->label,
+				   "unit", measure->unit, measure->units);
+
+	PUT(object, "reason", values__text(is_known ? NULL : measured.sentence ?: measure->cure));
+	PUT(object, "parts", parts_of(id, &measured));
+	PUT(object, "perSecond", values__count(measure->time_shares ? profile->rate_hz : 0));
+	PUT(object, "mark",
+	    json_string(html_measures__mark(true, !measured.doubt, measured.scaled)));
+	PUT(object, "note", values__text(measured.sentence));
+	PUT(object, "chart", chart_of(id, &measured));
+	return object;
+}
+
+json_t *html_measures__of(const struct profile *profile, const struct process_list *processes)
+{
+	json_t *all = json_array();
+
+	for (enum measure_id id = MEASURE_DEFAULT + 1; id < MEASURE_COUNT; id++)
+		json_array_append_new(all, measure_of(id, profile, processes));
+	return all;
+}
