@@ -6,13 +6,14 @@ ANALYZER_NODES ?= 225000
 LINT_BUILD     ?= $(BUILD)/lint
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link \
 	-fno-sanitize-recover=all
+AGAIN     = $(MAKE) --no-print-directory
 JOBS      = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-SUBMAKE   = tools/build.sh $(MAKE) --no-print-directory $(JOBS)
+SUBMAKE   = tools/build.sh $(AGAIN) $(JOBS)
 SANITIZED = $(SUBMAKE) BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)'
 
-# The files among $(1) whose names hold a word of T, or all of them.
+# The files among $(1) whose paths hold a word of T, or all of them.
 selected = $(if $(T),$(sort $(foreach file,$(1),$(foreach word,$(T),\
-	$(if $(findstring $(word),$(notdir $(file))),$(file))))),$(sort $(1)))
+	$(if $(findstring $(word),$(file)),$(file))))),$(sort $(1)))
 
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/unit/*_test.c)))
 E2E_FILES     := $(call selected,$(wildcard tests/e2e/*/*_test.rb))
@@ -24,12 +25,16 @@ MORE_BUILDS   := $(foreach name,o3 lto clang musl-yjit,$(name) $(name)-stripped)
 BUILDS_FILES  := $(call selected,$(shell grep -l Rubies::BUILT tests/e2e/*/*_test.rb))
 
 .PHONY: bench soak setup demo shop test setup-kernels test-kernels unit sanitized fuzz lint format
-.PHONY: setup-browser test-browser test-builds replay-add replay-refresh
+.PHONY: setup-all test-all test-rest setup-browser test-browser test-builds replay-add replay-refresh
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js lint-structure
 
-setup: ## install the packages and set up the Rubies that tests need (root)
+setup: ## install the packages and set up the Rubies that `make test` needs (root)
 	$(Q)tools/packages.sh install build ruby rigs test static deb
 	$(Q)tools/rigs.sh
+
+setup-all: setup
+	$(Q)tools/rigs.sh conda
+	+$(Q)$(AGAIN) setup-kernels
 
 demo: ## trace RDoc and show the reports (root)
 	$(Q)tools/packages.sh install build
@@ -41,18 +46,29 @@ shop: ## run a Rails application under load, to try rbloupe on, until Ctrl-C (ro
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/shop.sh
 
-test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) $(if $(KERNELS),setup-kernels) ## run the tests, or with T=WORD the files so named (root)
-	+$(Q)$(SUBMAKE) sanitized $(if $(E2E_FILES)$(BROWSER_FILES)$(KERNELS),all layouts) $(if $(E2E_FILES),static)
-	$(Q)tools/test.sh $(UNIT_PROGRAMS) $(BROWSER_FILES) $(E2E_FILES) $(if $(KERNELS),$(KERNEL_FILES))
+test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) ## test every feature on Debian's Rubies; T=WORD picks files (root)
+	+$(Q)$(if $(E2E_FILES)$(BROWSER_FILES),$(SUBMAKE) all layouts $(if $(E2E_FILES),static))
+	+$(Q)tools/lanes.sh $(if $(E2E_FILES),'SUITE=basic tools/test.sh $(E2E_FILES)') --beside \
+		$(if $(UNIT_PROGRAMS),'nice $(AGAIN) unit') \
+		$(if $(BROWSER_FILES),'nice tools/test.sh $(BROWSER_FILES)')
 
-test-builds: setup ## test Rubies built with -O3, LTO, clang and musl; no test may be skipped (root)
+test-all: setup-all ## those, the slow ones, and every Ruby and kernel; needs a conda client (root)
+	+$(Q)tools/lanes.sh $(if $(UNIT_PROGRAMS)$(BROWSER_FILES)$(E2E_FILES),'$(AGAIN) test') \
+		$(if $(E2E_FILES)$(KERNEL_FILES),'$(AGAIN) test-rest')
+
+test-rest: setup-all ## only what test-all adds to test (root)
+	+$(Q)$(SUBMAKE) all layouts static
+	$(Q)tools/lanes.sh $(if $(E2E_FILES),'SUITE=rest tools/test.sh $(E2E_FILES)') --beside \
+		$(if $(KERNEL_FILES),'tools/test.sh $(KERNEL_FILES)')
+
+test-builds: setup ## test Rubies built with -O3, LTO, clang and musl (root)
 	$(Q)tools/rigs.sh $(MORE_BUILDS)
 	+$(Q)$(SUBMAKE) all
-	$(Q)CI=true MORE_BUILDS='$(MORE_BUILDS)' ONLY='_on_(hardened|o3|lto|clang|musl-yjit)' \
+	$(Q)MORE_BUILDS='$(MORE_BUILDS)' ONLY='_on_(hardened|o3|lto|clang|musl-yjit)' \
 		tools/test.sh $(BUILDS_FILES)
 
 bench: setup setup-browser ## run the benchmarks, or with T=WORD those so named (root)
-	$(Q)tools/rigs.sh rbspy
+	$(Q)tools/rigs.sh conda rbspy
 	+$(Q)$(SUBMAKE) all
 	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.rb)); do ruby $$bench || exit; done
 	$(Q)for bench in $(call selected,$(wildcard tools/bench/*.mjs)); do node $$bench || exit; done

@@ -6,7 +6,7 @@
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-[ $# -ge 2 ] || die "no fuzz target matches" "T is a part of a file's name, as in: make fuzz T=container"
+[ $# -ge 2 ] || die "no fuzz target matches" "T is a part of a file's path, as in: make fuzz T=container"
 seconds=$1
 shift
 scratch=$(mktemp -d)

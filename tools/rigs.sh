@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Sets up the Rubies, gems and roots that tests run, in $RBLOUPE_CACHE.
 #
-#   rigs.sh           all that `make test` needs
-#   rigs.sh NAME...   some: a Ruby's version, static, musl, hardened, o3, lto, clang, musl-yjit,
-#                     RUBY-stripped, trixie, gems, pprof, prometheus, rbspy, kubernetes, linux-6.1,
-#                     linux-6.12, or yjit for any one Ruby that has it
+#   rigs.sh           all that `make test` needs, which comes from Debian alone
+#   rigs.sh conda     the Rubies from conda-forge, which `make test-all` adds
+#   rigs.sh NAME...   some: a Ruby's version, 3.4-debian, static, musl, hardened, o3, lto, clang,
+#                     musl-yjit, RUBY-stripped, trixie, gems, pprof, prometheus, rbspy, kubernetes,
+#                     linux-6.1, linux-6.12, or yjit for any one Ruby that has it
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -71,13 +72,14 @@ set_up() {
 
 	for name; do
 		case $name in
-		[0-9]*-stripped)
-			set_up "${name%-stripped}"
-			make_rig rig_stripped "rubies/$name" conda
-			;;
-		o3-stripped | lto-stripped | clang-stripped | musl-yjit-stripped)
+		conda) set_up "${conda_rubies[@]}" ;;
+		*-stripped)
 			set_up "${name%-stripped}"
 			make_rig rig_stripped "rubies/$name" "$name"
+			;;
+		3.4-debian)
+			make_rig rig_source_3_4 source-3.4 apt
+			make_rig rig_3_4 "rubies/$name" "$name"
 			;;
 		[0-9]*) make_rig rig_conda "rubies/$name" conda ;;
 		static | musl)
@@ -108,23 +110,10 @@ set_up() {
 	done
 }
 
-# Debian packages no conda client, so without one only the Rubies made earlier are there.
-set_up_conda_rubies() {
-	if conda_client >/dev/null; then
-		set_up "${conda_rubies[@]}"
-	elif ! is_made rig_stripped "rubies/${conda_rubies[-1]}"; then
-		say "Note: none of micromamba, mamba and conda is on PATH, so tests on conda-forge's Rubies"
-		say "(2.5 to 4.0) are skipped. Debian's Rubies, and those built from its source, are tested."
-	fi
-}
-
 set_up_all() {
 	local lanes=() lane status=0
 
-	{
-		set_up_conda_rubies
-		set_up pprof prometheus
-	} &
+	set_up pprof prometheus 3.4-debian-stripped &
 	lanes+=($!)
 	set_up static hardened &
 	lanes+=($!)

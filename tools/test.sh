@@ -4,13 +4,14 @@
 #
 #   test.sh TEST...
 #
-# With ONLY=PATTERN, minitest runs only the tests whose names match.
+# With ONLY=PATTERN, minitest runs only the tests whose names match. SUITE=basic or SUITE=rest picks
+# a part of each file: tests/e2e/support/suite.rb. A test that is skipped has failed.
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 SECONDS_PER_FILE=900
-passed=0 failed=0 skipped=0 failures=()
+passed=0 failed=0 failures=()
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 
@@ -27,16 +28,17 @@ tally() {
 	local test=$1 status=$2 good=$3 bad=$4 left_out=$5
 
 	# A crash, a leak or a time-out has no line of its own, and a file with no test proves nothing.
-	if [ "$bad" -eq 0 ] && { [ "$status" -ne 0 ] || [ $((good + left_out)) -eq 0 ]; }; then
+	# With SUITE, suite.rb checks that.
+	if [ "$bad" -eq 0 ] && { [ "$status" -ne 0 ] || [ "$((good + left_out))${SUITE:-}" = 0 ]; }; then
 		echo "$test: exit status $status after $good passed"
 		bad=1
 	fi
-	if [ "${CI:-}" = true ] && [ "$left_out" -gt 0 ]; then
-		echo "$test: $left_out skipped, which is a failure under CI=true"
-		bad=$((bad + left_out)) left_out=0
+	if [ "$left_out" -gt 0 ]; then
+		echo "$test: $left_out skipped, which is a failure. Some tests need root."
+		bad=$((bad + left_out))
 	fi
 	[ "$bad" -eq 0 ] || failures+=("$test")
-	passed=$((passed + good)) failed=$((failed + bad)) skipped=$((skipped + left_out))
+	passed=$((passed + good)) failed=$((failed + bad))
 }
 
 run_cmocka() {
@@ -60,8 +62,8 @@ run_minitest() {
 	local status=0 good bad left_out
 
 	printf '\n== %s\n' "$1"
-	limited /usr/bin/ruby -I "$checkout/tests/e2e" "$1" --verbose ${ONLY:+--name "/$ONLY/"} 2>&1 |
-		tee "$log" || status=$?
+	limited /usr/bin/ruby -r "$checkout/tests/e2e/support/suite" "$1" --verbose \
+		${ONLY:+--name "/$ONLY/"} 2>&1 | tee "$log" || status=$?
 	read -r good bad left_out < <(awk '
 		/^[0-9]+ runs, [0-9]+ assertions, / { bad = $5 + $7; left_out = $9; runs = $1 }
 		END { print runs - bad - left_out, bad + 0, left_out + 0 }' "$log")
@@ -80,7 +82,7 @@ run_node() {
 	tally "$1" "$status" "$good" "$bad" "$left_out"
 }
 
-[ $# -gt 0 ] || die "no test file matches" "T is a part of a file's name, as in: make test T=container"
+[ $# -gt 0 ] || die "no test file matches" "T is a part of a file's path, as in: make test T=container"
 for test; do
 	case $test in
 	*.rb) run_minitest "$test" ;;
@@ -91,9 +93,5 @@ done
 
 echo
 [ "$failed" -eq 0 ] || printf 'Failed: %s\n' "${failures[@]}"
-if [ "$skipped" -eq 0 ]; then
-	echo "$passed passed, $failed failed"
-else
-	echo "$passed passed, $failed failed, $skipped skipped"
-fi
+echo "$passed passed, $failed failed"
 [ "$failed" -eq 0 ]

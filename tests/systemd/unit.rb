@@ -58,7 +58,7 @@ class UnitTest < TracingTest
   def check_tracing
     worker = start(as_user(TARGET_UID), any_ruby, YJIT, Rigs.workload(WORKLOAD), "forever")
     Containers.runc(*YJIT, "#{Containers::MOUNT}/#{WORKLOAD}", "forever",
-                    ruby: Rubies.any("3.4.8", "static")) do |box|
+                    ruby: Rubies.usual) do |box|
       assert_equal box.name, sampled(worker.pid, box.pid).last.dig("container", "name")
       assert_includes get("/metrics").body, box.name
       assert_includes get("/report.html").body, "Worker.work"

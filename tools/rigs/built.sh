@@ -1,5 +1,10 @@
 # shellcheck shell=bash disable=SC2154 # rigs.sh sets the shared variables
-# Rubies built from Debian's source of 3.3.
+# Rubies built from Debian's sources. All but one are 3.3.
+
+# Neither the project's flags nor a toolchain in somebody's home may shape a rig.
+isolated() {
+	nice env -i PATH=/usr/bin:/bin LANG=C.UTF-8 "$@"
+}
 
 # build_ruby PREFIX OPTIMISATION DEBUG CONFIGURE_ARGUMENT...
 # The two flags are for the files whose machine code or types rbloupe reads. Without them the rest
@@ -12,14 +17,12 @@ build_ruby() {
 	[[ " $* " != *" --enable-yjit "* ]] || vm+=(yjit.o)
 	mkdir -p "$objects"
 	cd "$objects" || return
-	# Neither the project's flags nor a toolchain in somebody's home may shape a rig.
-	local run=(nice env -i PATH=/usr/bin:/bin LANG=C.UTF-8)
-	"${run[@]}" "$cache/source/configure" --prefix="$prefix" --disable-install-doc \
+	isolated "$cache/source/configure" --prefix="$prefix" --disable-install-doc \
 		--disable-rjit --without-gmp --with-baseruby=no optflags=-O0 debugflags=-g0 "$@"
-	"${run[@]}" make -j"$(nproc)" "${flags[@]}" "${vm[@]}"
-	"${run[@]}" make -j"$(nproc)"
+	isolated make -j"$(nproc)" "${flags[@]}" "${vm[@]}"
+	isolated make -j"$(nproc)"
 	# Plain `make install` would download the bundled gems.
-	"${run[@]}" make install-local install-ext
+	isolated make install-local install-ext
 	cd "$prefix" || return
 	rm -rf "$objects"
 }
@@ -37,6 +40,23 @@ rig_musl() {
 	"$1/bin/ruby" -e 'exit File.read("/proc/self/maps").match?(/musl/)'
 }
 
+# Most tests run on this one, so all of it is optimised, as the Rubies that people install are.
+rig_3_4() {
+	local prefix=$1
+
+	mkdir -p "$prefix/objects"
+	cd "$prefix/objects" || return
+	isolated "$cache/source-3.4/configure" --prefix="$prefix" --enable-shared --enable-yjit \
+		--enable-load-relative --disable-install-doc --disable-rjit --without-gmp \
+		--with-baseruby=no --with-out-ext='+,-test-/*,pty,coverage,continuation' \
+		optflags=-O2 debugflags=-g0
+	isolated make -j"$(nproc)"
+	isolated make install-local install-ext
+	cd "$prefix" || return
+	rm -rf objects
+	"$prefix/bin/ruby" --yjit -rfiddle -rjson -ryaml -rzlib -e 'exit RubyVM::YJIT.enabled?'
+}
+
 # The Rubies below are built as others build theirs. They share what no flag changes: the Rust of
 # YJIT, which `static` has compiled, and on glibc also its extensions and an -O0 build of the rest.
 
@@ -52,10 +72,6 @@ hardening="-O2 -fcf-protection -fno-omit-frame-pointer -mno-omit-leaf-frame-poin
 -fstack-clash-protection -fstack-protector-strong"
 fortification="-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3"
 hardened_linking="-Wl,-z,relro -Wl,-z,now"
-
-isolated() {
-	nice env -i PATH=/usr/bin:/bin LANG=C.UTF-8 "$@"
-}
 
 # configure_shared CONFIGURE_ARGUMENT...: in the current folder, with YJIT's object in place.
 configure_shared() {

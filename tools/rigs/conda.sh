@@ -4,6 +4,8 @@
 
 # conda_create PREFIX PACKAGE...
 conda_create() {
+	conda_client >/dev/null || die "none of micromamba, mamba and conda is on PATH" \
+		"With one in your home, run: sudo env PATH=\"\$PATH\" make ..."
 	MAMBA_ROOT_PREFIX=$cache/conda CONDA_PKGS_DIRS=$cache/conda/pkgs \
 		"$(conda_client)" create -y -q -p "$1" -c conda-forge "${@:2}"
 }

@@ -1,25 +1,34 @@
 # shellcheck shell=bash disable=SC2154 # rigs.sh sets the shared variables
-# What comes from Debian 13: a root with its Ruby, its gems, and the source of its Ruby.
+# What comes from Debian 13: a root with its Ruby, its gems, and the source of its Ruby. Only the
+# suites after it have the source of Ruby 3.4.
 
-# apt-get with lists of its own, so that the machine's packages are never touched.
-trixie_apt() {
+# apt-get or apt-cache, with lists of its own, so that the machine's packages are never touched.
+trixie_apt_tool() {
 	local state=$cache/apt
 
-	apt-get -o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=- \
+	"$1" -o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=- \
 		-o Dir::Etc::preferences=- -o Dir::Etc::preferencesparts=- \
 		-o "Dir::State::lists=$state/lists" -o "Dir::State::status=$state/status" \
 		-o "Dir::State::extended_states=$state/extended_states" -o "Dir::Cache=$state/cache" \
-		-o APT::Default-Release=trixie -o APT::Sandbox::User=root -q "$@"
+		-o APT::Default-Release=trixie -o APT::Sandbox::User=root -q "${@:2}"
 }
 
+trixie_apt() {
+	trixie_apt_tool apt-get "$@"
+}
+
+# trixie_update [SUITE...]: the suites are further ones to take sources from.
 # The lists are fetched anew for each use: Debian removes the files that old lists name.
 trixie_update() {
-	local state=$cache/apt source
+	local state=$cache/apt archive suite
 
-	source="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) trixie main"
+	archive="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror)"
 	mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
 	: >"$state/status"
-	printf '%s\n' "deb $source" "deb-src $source" >"$state/sources.list"
+	echo "deb $archive trixie main" >"$state/sources.list"
+	for suite in trixie "$@"; do
+		echo "deb-src $archive $suite main"
+	done >>"$state/sources.list"
 	trixie_apt update
 }
 
@@ -36,6 +45,19 @@ rig_source() {
 	trixie_apt source --download-only ruby3.3
 	tar -x --strip-components=1 --no-same-owner -f ruby3.3_*.orig.tar.*
 	rm ruby3.3_*
+}
+
+# Debian may list several releases. The oldest is the likeliest to have reached every mirror.
+rig_source_3_4() {
+	local version
+
+	mkdir -p "$1"
+	cd "$1" || return
+	trixie_update sid experimental
+	version=$(trixie_apt_tool apt-cache showsrc ruby3.4 | sed -n 's/^Version: //p' | sort -V | sed -n 1p)
+	trixie_apt source --download-only "ruby3.4=$version"
+	tar -x --strip-components=1 --no-same-owner -f ruby3.4_*.orig.tar.*
+	rm ruby3.4_*
 }
 
 # The gems are unpacked, not installed: tools/with-gems.sh runs any Ruby 3.3 with them.

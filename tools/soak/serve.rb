@@ -53,7 +53,7 @@ class ServeSoak
   private
 
   def soak(serving, shop, dir)
-    ruby = Rubies.path(Rubies.any("3.4.8", "static"))
+    ruby = Rubies.path(Rubies.usual)
     churn = IO.popen([ruby, "--yjit", "-e", CHURN, ruby], "r+")
     clients = SCRAPES.map { |path, period| every(period, path) { serving.body(path) && 1 } }
     clients << every(0, "Rails") { shop.load(requests: 200, clients: 2) }

@@ -29,6 +29,7 @@ class BudgetTest < TracingTest
     assert_equal truth, site_count(exits)
   end
 
+  needs_conda
   def test_the_first_window_is_not_spent_while_other_rubies_are_analysed
     busy = start(any_ruby, "--yjit", Rigs.workload("self_checking.rb"), 0.002).tap(&:hear)
     others = %w[3.3.6 4.0.6].map { start_worker(Rubies.path(_1)) }
@@ -45,6 +46,7 @@ class BudgetTest < TracingTest
     assert_includes 10..1_000_000, each_ns
   end
 
+  slow_test
   def test_over_the_budget_there_is_an_estimate_with_its_coverage
     process = start_worst_case(200_000)
     truth = nil
@@ -109,6 +111,7 @@ class BudgetTest < TracingTest
     assert_includes Range.new(*exits["interval"]), 160_000
   end
 
+  slow_test
   def test_bursts_that_fall_between_the_windows_take_the_total_away
     result = record("--", own_ruby, Rigs.workload("exit_patterns.rb"), "hidden_bursts", 5)
     exits = result.process["exits"]

@@ -157,7 +157,7 @@ class ExitAccuracyTest < TracingTest
     check(turn) while (turn += 1) <= 1100
   RUBY
 
-  %w[3.4.8 4.0.6].each do |ruby|
+  ["3.4.8", "4.0.6", Rubies::DEBIAN_3_4].each do |ruby|
     define_method("test_exits_that_only_happen_without_the_flag_count_on_#{ruby}") do
       sites = exact_exits(bare(ruby), "--yjit", script(LATE_CONSTANT)).fetch("sites")
 
@@ -222,6 +222,7 @@ class ExitAccuracyTest < TracingTest
     end
   end
 
+  slow_test
   def test_the_forked_workers_of_rails_agree
     workers = nil
     result = recording(EXACT, "--subprocesses", "-p", Process.pid) do
@@ -234,14 +235,18 @@ class ExitAccuracyTest < TracingTest
     workers.map { result.process(_1) }.each { assert_agrees _1, _1.fetch("stats_change") }
   end
 
+  needs_conda
   def test_zjit_agrees_on_rdoc = assert_zjit_agrees(rdoc_arguments)
 
+  needs_conda
   def test_zjit_agrees_on_rescues = assert_zjit_agrees(RESCUES)
 
+  needs_conda
   def test_zjit_agrees_on_rubocop
     assert_zjit_agrees("-W0", Rigs.workload("lint.rb"), LINTED, ruby: Apps.with_gems("4.0.6"))
   end
 
+  needs_conda
   def test_zjit_agrees_out_of_code_memory
     counters = assert_zjit_agrees("--zjit-mem-size=1", rdoc_arguments)
 

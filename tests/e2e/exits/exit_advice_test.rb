@@ -141,6 +141,7 @@ class ExitAdviceTest < TracingTest
     end
   end
 
+  needs_conda
   def test_each_program_gets_the_advice_for_its_cause_under_zjit
     assert_advice record_programs("4.0.6-stripped", "--zjit"), "zjit"
   end
@@ -152,7 +153,7 @@ class ExitAdviceTest < TracingTest
   end
 
   def test_thread_switches_are_as_many_as_yjit_counts_and_get_no_other_blame
-    started = start(Rubies.path("3.4.8"), "--yjit", "--yjit-stats=quiet", script(SWITCHES))
+    started = start(any_ruby, "--yjit", "--yjit-stats=quiet", script(SWITCHES))
     started.hear
     result = recording("--exits", "exact", "-p", started.pid) { started.finish }
     causes = causes_in(result.process.dig("exits", "sites"))

@@ -82,7 +82,7 @@ class ExitCausesTest < TracingTest
     assert_equal(site["samples"], site["receivers"].sum { _1["samples"] })
   end
 
-  [*Rubies::YJIT, *Rubies::STRIPPED].each do |ruby|
+  [*Rubies::YJIT, *Rubies::STRIPPED, Rubies::DEBIAN_3_4].each do |ruby|
     define_method("test_sites_show_classes_and_advice_on_#{ruby}") do
       sites = exit_sites(record_exits(ruby, "--yjit"))
 
@@ -101,6 +101,7 @@ class ExitCausesTest < TracingTest
     end
   end
 
+  needs_conda
   def test_zjit_has_classes_and_its_own_advice
     waiting = script("puts; $stdout.flush; gets; load #{EXITS.dump}")
     ruby = start(Rubies.path("4.0.6"), "--zjit", waiting)
@@ -112,6 +113,7 @@ class ExitCausesTest < TracingTest
     assert_classes_are_right_and_bounded sites
   end
 
+  needs_conda
   def test_zjit_dispatches_a_polymorphic_call_dynamically
     sites = dynamic_sites(record_calls("4.0.6", "--zjit"))
 
@@ -121,10 +123,10 @@ class ExitCausesTest < TracingTest
   end
 
   def test_interpreted_callers_are_not_reported
-    never_compiled = record_calls("3.4.8", "--yjit-call-threshold=1000000000").process
+    never_compiled = record_calls(Rubies.usual, "--yjit-call-threshold=1000000000").process
 
     assert_empty never_compiled.fetch("dynamic_dispatch")
-    assert_nil record_calls("3.4.8").process.fetch("dynamic_dispatch")
+    assert_nil record_calls(Rubies.usual).process.fetch("dynamic_dispatch")
   end
 
   def test_a_tracepoint_is_named_and_its_hook_is_no_dynamic_call
@@ -144,7 +146,7 @@ class ExitCausesTest < TracingTest
   end
 
   def test_the_reports_show_causes_and_the_recording_holds_no_value
-    result = record_exits("3.4.8", "--yjit")
+    result = record_exits(Rubies.usual, "--yjit")
     rbloupe("convert", result.path, events = File.join(dir, "events.jsonl"))
 
     assert_match(/Operands: Array \(100%\)\n +Advice: The JIT cannot compile a multiple/,

@@ -30,6 +30,7 @@ class ExitIntervalsTest < TracingTest
     pairs["overall"].last["new"].then { _1["interval"].last / _1["value"] }
   end
 
+  slow_test
   def test_reports_the_history_and_diff_give_the_same_interval
     target = start_steady
     result = recording("-p", target.pid, "--budget", 2) { target.say(10) || target.hear }
@@ -78,6 +79,7 @@ class ExitIntervalsTest < TracingTest
     assert_equal(50, fork["exits"]["sites"].select { _1["insn"] == "opt_plus" }.sum { _1["count"] })
   end
 
+  slow_test
   def test_a_rails_worker_gets_a_total_and_its_planted_site_an_estimate
     Apps.rails(workers: 1) do |shop|
       shop.load(requests: 1500, seconds: 120, planted: true)

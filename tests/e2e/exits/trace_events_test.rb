@@ -15,6 +15,7 @@ class TraceEventsTest < TracingTest
     end
   end
 
+  slow_test
   def test_exits_are_counted_in_every_thread_and_across_many_windows
     target = start(ProbedCode.private_ruby(dir), "-e", "Thread.new { load ARGV.shift }.join",
                    Rigs.workload("worst_case.rb"), 200_000).tap(&:hear)
@@ -27,6 +28,7 @@ class TraceEventsTest < TracingTest
     assert_in_epsilon truth, exits["total"], 0.3
   end
 
+  slow_test
   def test_a_run_leaves_the_events_of_another_that_is_alive
     first, second = start_twins
     truth = nil

@@ -12,10 +12,10 @@ class CrashesTest < TracingTest
            "after_overflow" => %w[ABRT Fiddle::Function#call] }.freeze
 
   def test_each_crash_has_its_first_signal_and_its_stack_and_other_ends_have_none
-    recording, runs = run_each(Rubies.path("3.4.8"), [*WAYS.keys, "only_overflow", "terminated"])
+    recording, runs = run_each(any_ruby, [*WAYS.keys, "only_overflow", "terminated"])
 
     WAYS.each do |way, (signal, leaf)|
-      crash = assert_crash(recording, runs[way], signal, "3.4.8")
+      crash = assert_crash(recording, runs[way], signal, "3.4")
       assert_equal [leaf, false], [crash["stack"].first["method"], crash["in_compiler"]], way
       assert_equal way == "in_thread" ? "doomed" : "main", crash["thread"]
     end
@@ -26,6 +26,7 @@ class CrashesTest < TracingTest
   end
 
   # Before 3.0 Ruby ends each crash with abort.
+  needs_conda
   def test_the_first_signal_is_kept_when_another_ends_the_process
     recording, runs = run_each(Rubies.path("2.5.7"), ["fault"], options: [])
 
@@ -34,10 +35,10 @@ class CrashesTest < TracingTest
   end
 
   def test_a_fault_in_the_compiler_is_said_to_be_and_one_below_it_is_left_open
-    recording, runs = run_each(Rubies.path("3.4.8"), %w[in_compiler below_compiler])
+    recording, runs = run_each(any_ruby, %w[in_compiler below_compiler])
 
-    assert assert_crash(recording, runs["in_compiler"], "SEGV", "3.4.8")["in_compiler"]
-    assert_nil assert_crash(recording, runs["below_compiler"], "SEGV", "3.4.8").fetch("in_compiler")
+    assert assert_crash(recording, runs["in_compiler"], "SEGV", "3.4")["in_compiler"]
+    assert_nil assert_crash(recording, runs["below_compiler"], "SEGV", "3.4").fetch("in_compiler")
     [recording.report, rbloupe("replay", "--verbose", recording.path).first].each do |text|
       assert_match(/SIGSEGV at .* in thread main \(.*?\), in the JIT compiler/, text)
       assert_match(/^ +Crash\.in_compiler - .*crash\.rb:\d+$/, text)
@@ -45,7 +46,7 @@ class CrashesTest < TracingTest
   end
 
   def test_a_changed_crash_differs_from_the_stored_result
-    recording, = run_each(Rubies.path("3.4.8"), ["bus"])
+    recording, = run_each(any_ruby, ["bus"])
     events = rbloupe("convert", recording.path, "-").first
     edited = File.join(dir, "edited.jsonl")
     File.write(edited, events.sub(/("event":"crash".*"signal"):\d+/, '\1:4'))

@@ -15,7 +15,7 @@ class DiagnoseTest < TracingTest
   SAME = "reaches the same error"
 
   def test_walks_that_are_led_to_a_secret_fail_alike_in_replay_and_do_not_keep_it
-    commands = ERRORS.keys.map { "#{Rubies.path("3.4.8")} #{DAMAGE} #{_1} #{DEPTH}" }
+    commands = ERRORS.keys.map { "#{any_ruby} #{DAMAGE} #{_1} #{DEPTH}" }
     recording = with_secret { record("--diagnose", "-r", 999, "--", "sh", "-c", commands * "; ") }
     failures, left_out = recording.json.values_at("failures", "failures_left_out")
     damaged = failures.select { |failure| failure["stack"]&.any? { _1["method"] == "Object#spin" } }
@@ -30,14 +30,14 @@ class DiagnoseTest < TracingTest
   end
 
   def test_without_the_flag_nothing_is_kept
-    recording = with_secret { record("--", Rubies.path("3.4.8"), DAMAGE, "iseq") }
+    recording = with_secret { record("--", any_ruby, DAMAGE, "iseq") }
 
     assert_operator recording.json["unreadable_samples"], :>, 0
     assert_empty events(recording).grep(->(event) { event["event"].start_with?("failure") })
   end
 
   def test_a_wrong_layout_alone_gives_a_recording_and_other_bytes_give_a_difference
-    recording = refused(patched("3.4.8") { |at| { at["ruby_version"] => "3.3.6" } })
+    recording = refused(patched(Rubies.usual) { |at| { at["ruby_version"] => "3.3.6\0" } })
     error = recording.json.dig("failures", 0, "error")
 
     assert_includes recording.stderr, "it is not laid out as Ruby 3.3.6 is: #{error}"
@@ -49,6 +49,7 @@ class DiagnoseTest < TracingTest
   end
 
   # This check copies the VM's stack of values, which are the program's own.
+  needs_conda
   def test_a_layout_that_fails_on_the_stack_is_kept_too
     recording = refused(patched("3.3.6") { |at| { at["ruby_version"] => "3.2.2" } })
 
@@ -58,7 +59,7 @@ class DiagnoseTest < TracingTest
   end
 
   def test_a_refused_binary_is_refused_alike_from_a_part_of_its_bytes
-    ruby = patched("3.4.8") { |at| { at["rb_profile_frames"] => "\xc3".b * 64 } }
+    ruby = patched(Rubies.usual) { |at| { at["rb_profile_frames"] => "\xc3".b * 64 } }
     recording = refused(ruby)
 
     assert_includes replay(recording.path),
@@ -70,7 +71,7 @@ class DiagnoseTest < TracingTest
   end
 
   def test_a_binary_without_safe_probe_sites_is_traced_and_kept
-    ruby = patched("3.4.8") { |_, bytes| { bytes.index("Entry should not be null") => "e" } }
+    ruby = patched(Rubies.usual) { |_, bytes| { bytes.index("Entry should not be null") => "e" } }
     worker = start_worker(ruby, "--yjit")
     recording = recording("--diagnose", "-p", worker.pid) { work(worker) }
     failure = recording.json["failures"].find { _1["kind"] == "probe_sites" }

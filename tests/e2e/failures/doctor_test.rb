@@ -40,6 +40,7 @@ class DoctorTest < TracingTest
     FileUtils.cp(RBLOUPE, dir)
   end
 
+  needs_conda
   def test_each_rubys_verdicts_are_what_a_recording_gives
     kinds = [%w[2.7.2], %w[3.4.8], %w[3.4.8 --yjit], %w[3.4.8-stripped --yjit]]
     rubies = kinds.map { |name, *flags| start_workload(Rubies.path(name), flags) }
@@ -210,9 +211,9 @@ class DoctorTest < TracingTest
   # A Ruby that loads a copy of its library, with another version in it and an escape in its name.
   def start_unknown
     copy = File.join(dir, "lib\e[2Jruby.so")
-    FileUtils.cp(File.join(Rubies.prefix("3.4.8"), "lib/libruby.so"), copy)
+    FileUtils.cp(File.join(Rubies.prefix(Rubies.usual), "lib/libruby.so"), copy)
     address = IO.popen(["nm", "-D", copy], &:read)[/^(\h+) R ruby_version$/, 1].hex
     File.binwrite(copy, "9", address)
-    start_worker("env", "LD_PRELOAD=#{copy}", Rubies.path("3.4.8"), "--disable-gems")
+    start_worker("env", "LD_PRELOAD=#{copy}", any_ruby, "--disable-gems")
   end
 end

@@ -8,6 +8,7 @@ class FaultsTest < TracingTest
 
   EXITS = 10_000
 
+  slow_test
   def test_a_full_counts_map_loses_exits_and_counts_them
     target = start_sites
     result = recording("-p", target.pid, "--exits", "exact", "--limit", "counts=16") do
@@ -49,6 +50,7 @@ class FaultsTest < TracingTest
     assert_equal 1, ended.size
   end
 
+  slow_test
   def test_after_a_freeze_counts_are_exact_and_no_span_has_more_than_its_time
     target = start_sites
     busy = start_worker(own_ruby)

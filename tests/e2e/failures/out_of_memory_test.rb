@@ -59,6 +59,7 @@ class OutOfMemoryTest < TracingTest
     end
   end
 
+  slow_test
   def test_record_fails_cleanly_under_any_limit
     words = ["record", "--raw-file", "a.rbl", "-p", start_worker.pid, "-d", 0.1]
     { rlimit_as: (24..120).step(12), rlimit_data: (4..60).step(8) }.each do |resource, sizes|
@@ -88,6 +89,7 @@ class OutOfMemoryTest < TracingTest
     assert(kept.any? { _1.json["complete"] })
   end
 
+  slow_test
   def test_a_failure_while_tracing_keeps_the_recording_and_the_command_runs_on
     path = "#{out}/a.rbl"
     tracer = start_record(path, "--exits", "exact", "--", own_ruby, script(GROWING))
@@ -104,6 +106,7 @@ class OutOfMemoryTest < TracingTest
     assert_equal ["a.rbl"], Dir.children(out)
   end
 
+  slow_test
   def test_top_gives_the_terminal_back
     target = start(own_ruby, script(GROWING)).tap(&:hear)
     @terminal = Tmux.new(dir)
@@ -118,6 +121,7 @@ class OutOfMemoryTest < TracingTest
     assert_equal File.read("#{dir}/before"), File.read("#{dir}/after")
   end
 
+  slow_test
   def test_top_gives_the_terminal_back_while_it_takes_the_screen
     @terminal = Tmux.new(dir)
     words = "#{RBLOUPE} top -n 1 -p #{start_worker.pid}"
@@ -140,6 +144,7 @@ class OutOfMemoryTest < TracingTest
     assert_equal "0", @terminal.variable("alternate_on")
   end
 
+  slow_test
   def test_serve_says_it_once_whichever_of_its_processes_runs_out
     %i[pid server_pid].each do |which|
       target = start(own_ruby, script(GROWING)).tap(&:hear)

@@ -228,9 +228,13 @@ class RecordedHistoryTest < TracingTest
   end
 
   def test_full_stats_gives_the_ratio_where_the_build_has_it
-    add(1, 10, "--full-stats", ruby: Rubies.path("3.4.8"), jit: [])
+    add(1, 10, "--full-stats", jit: [])
 
     assert_includes 1..100, latest("yjit")["ratio_in_yjit"]
+  end
+
+  needs_conda
+  def test_full_stats_gives_the_vms_exits_where_the_build_has_no_ratio
     add(2, 10, "--full-stats", ruby: Rubies.path("4.0.6"))
 
     assert_predicate latest("yjit")["ratio_in_yjit"], :nan?

@@ -110,6 +110,7 @@ class CompilesTest < TracingTest
     assert_equal %w[method tracepoint], records.map { _1.dig("invalidated", "kind") }.uniq.sort
   end
 
+  slow_test
   def test_rubocops_records_add_up_to_the_vms_counters_and_code_sizes
     process = compiling("*", "--", Apps.rubocop(files: %w[shellwords.rb])).process
     records = records_of(process)
@@ -127,6 +128,7 @@ class CompilesTest < TracingTest
   end
 
   { "3.4.8" => %w[--yjit-exec-mem-size=1 --yjit-call-threshold=1],
+    Rubies::DEBIAN_3_4 => %w[--yjit-exec-mem-size=1 --yjit-call-threshold=1],
     "4.0.6" => %w[--zjit-mem-size=1 --zjit-call-threshold=2] }.each do |name, flags|
     define_method("test_without_code_memory_some_fail_and_stubs_are_only_counted_on_#{name}") do
       process = compiling("*", "--", Rubies.path(name), *flags, "-e", RDOC).process
@@ -138,6 +140,7 @@ class CompilesTest < TracingTest
   end
 
   # ZJIT panics if it must compile a method whose stack is too large for it.
+  needs_conda
   def test_a_crash_in_the_compiler_leaves_its_compilation_unfinished
     code = "Process.setrlimit(:CORE, 0); def doomed = [#{"self, " * 200}]; " \
            "RubyVM::ZJIT.assert_compiles; i = 0; doomed while (i += 1) < 100"

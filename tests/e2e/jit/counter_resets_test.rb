@@ -22,7 +22,7 @@ class CounterResetsTest < TracingTest
   RUBY
 
   { "3.3.6" => "--yjit-stats=quiet", "3.4.8-stripped" => "--yjit-stats=quiet",
-    "4.0.6" => "--zjit-stats-quiet" }.each do |ruby, flag|
+    "4.0.6" => "--zjit-stats-quiet", "static" => "--yjit-stats=quiet" }.each do |ruby, flag|
     define_method("test_a_reset_before_the_first_reading_leaves_changes_unknown_on_#{ruby}") do
       result = record("--", Rubies.path(ruby), "--disable-gems", flag, script(PROGRAM))
       before, after = result.stdout.split.map { Integer(_1) }

@@ -7,10 +7,11 @@ class ForReplayTest < RecompilingTest
   KINDS = %w[instance_variables_used polymorphic blocks keywords constants failing_guard optional
              steered rescues].map { "Ledger::Book##{_1}" }.freeze
   POLYMORPHIC = "Ledger::Book#polymorphic"
-  JITS = { "3.4.8" => "--yjit", "4.0.6" => "--zjit" }.freeze
+  JITS = { Rubies.usual => "--yjit", "4.0.6" => "--zjit" }.freeze
 
   [%w[3.4.8 --yjit], %w[4.0.6 --yjit], %w[4.0.6 --zjit], %w[3.4.8-stripped --yjit --disable-gems],
-   %w[4.0.6-stripped --zjit-stats-quiet], %w[3.4.1 --yjit-stats=quiet]].each do |name, *flags|
+   %w[4.0.6-stripped --zjit-stats-quiet], %w[3.4.1 --yjit-stats=quiet],
+   [Rubies::DEBIAN_3_4, "--yjit"]].each do |name, *flags|
     define_method("test_each_kind_of_method_compiles_as_recorded_on_#{name}_#{flags.join}") do
       recording = keep_ledger(ruby: name, flags: flags)
       replayed = again(recording.path, "--compare", "--strict")
@@ -54,6 +55,7 @@ class ForReplayTest < RecompilingTest
   end
 
   JITS.each do |name, jit|
+    needs_conda if jit == "--zjit"
     define_method("test_one_changed_input_is_a_difference_with_#{jit}") do
       path = edited(keep_ledger(ruby: name, flags: jit)) do |ingredient|
         ingredient["fields"]&.map! { _1.sub("@balance", "@other") }
@@ -128,6 +130,7 @@ class ForReplayTest < RecompilingTest
     end
   end
 
+  needs_conda
   def test_a_compilation_that_failed_fails_again
     recording = keep_ledger(ruby: "4.0.6", flags: "--zjit")
     failed = recording.process.dig("compiles", "records").select { _1["outcome"] == "failed" }
@@ -161,12 +164,20 @@ class ForReplayTest < RecompilingTest
     path = keep_ledger(filter: "*#polymorphic").path
 
     assert_equal 3, again(path, "--compare", "--", "--yjit-temp-regs=0").status
-    assert_match(/#\d+, branch at 0002: \n(      .*\n)*      .*call to Ledger::Entry#amount/,
+    assert_match(/#\d+, branch at 0002: \n(      .*\n)*      .*Insn: 0002 opt_send_without_block/,
                  again(path, "--verbose").stdout)
     assert_match(/exited early.*invalid option --nonsense/, again(path, "--", "--nonsense").stderr)
   end
 
+  # Ruby 3.4.5 names it only in a development build.
+  needs_conda
+  def test_the_dump_names_the_method_that_is_called
+    assert_match(/#\d+, branch at 0002: \n(      .*\n)*      .*call to Ledger::Entry#amount/,
+                 again(keep_ledger(filter: "*#polymorphic").path, "--verbose").stdout)
+  end
+
   JITS.each do |name, jit|
+    needs_conda if jit == "--zjit"
     define_method("test_an_emitted_script_stands_alone_with_#{jit}") do
       path = keep_ledger(ruby: name, flags: jit, filter: "*#polymorphic,*#price").path
       rbloupe("replay", "--emit", cases = File.join(dir, "cases"), path)
@@ -192,6 +203,7 @@ class ForReplayTest < RecompilingTest
     assert_operator last.map { _1.dig("events", "task-clock") }.min, :>, 0
   end
 
+  needs_conda
   def test_two_rubies_take_turns_at_the_same_work
     totals, = benchmark(keep_ledger(filter: "*#polymorphic"), "--ruby", Rubies.path("4.0.6"))
 
@@ -202,6 +214,7 @@ class ForReplayTest < RecompilingTest
     assert_match(/same results for \d of 1 method.*Time in the JIT, over 2/m, @replayed.stdout)
   end
 
+  needs_conda
   def test_what_cannot_be_done_is_said
     zjit = keep_ledger(ruby: "4.0.6", flags: "--zjit", filter: "*#price").path
     old = keep_ledger(ruby: "3.3.6")

@@ -48,6 +48,7 @@ class InvalidationsTest < TracingTest
     end
   end
 
+  slow_test
   def test_rubocop_equals_the_counters
     process = record("--", Apps.rubocop(flags: STATS, files: %w[English.rb])).process
 

@@ -36,7 +36,8 @@ class JitStatsTest < TracingTest
     end
   end
 
-  { "3.3.6" => "--yjit", "3.4.8" => "--yjit-stats=quiet", "4.0.6" => "--zjit" }.each do |ruby, flag|
+  { "3.3.6" => "--yjit", "3.4.8" => "--yjit-stats=quiet", "4.0.6" => "--zjit",
+    Rubies::DEBIAN_3_4 => "--yjit-stats=quiet" }.each do |ruby, flag|
     %w[exit kill fork exec].each do |ending|
       define_method("test_counters_are_read_at_#{ending}_on_#{ruby}") do
         recording = run_to_end(ruby, flag, ending)
@@ -56,7 +57,7 @@ class JitStatsTest < TracingTest
     end
   end
 
-  Rubies::YJIT.each do |ruby|
+  [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |ruby|
     define_method("test_a_jit_that_is_turned_on_later_counts_from_zero_on_#{ruby}") do
       process = start_workload(ruby, [], "enable")
       recording = recording("--exits", "off", "-p", process.pid) { process.finish }
@@ -84,7 +85,7 @@ class JitStatsTest < TracingTest
   end
 
   def test_side_exit_count_has_the_stub_exits_in_it_on_ruby33
-    recording = run_to_end("3.3.6", %w[--yjit-exec-mem-size=1 --yjit-stats=quiet], "fill")
+    recording = run_to_end(ruby33, %w[--yjit-exec-mem-size=1 --yjit-stats=quiet], "fill")
     stats = assert_same_stats(recording, except: /_in_yjit\z/)
 
     assert_operator stats.fetch("exit_from_branch_stub"), :>, 0
@@ -135,6 +136,7 @@ class JitStatsTest < TracingTest
     assert_operator orphan.dig("stats_change", "compiled_iseq_count").to_i, :<, 10
   end
 
+  needs_conda
   def test_a_short_process_without_a_jit_is_known_to_have_had_it_off
     recording = record("--", Rubies.path("4.0.6"), "--disable-gems", "-e", "1")
 
@@ -143,7 +145,7 @@ class JitStatsTest < TracingTest
   end
 
   def test_code_sizes_follow_a_code_gc
-    recording = run_to_end("3.4.8", %w[--yjit-exec-mem-size=1 --yjit-code-gc], "fill")
+    recording = run_to_end(Rubies.usual, %w[--yjit-exec-mem-size=1 --yjit-code-gc], "fill")
     stats = assert_same_stats(recording, except: /\A(freed_\w+|live_page_count)\z/)
 
     assert_operator stats.fetch("code_gc_count"), :>, 0
@@ -152,13 +154,14 @@ class JitStatsTest < TracingTest
   end
 
   def test_ruby33_keeps_its_invalidations_without_the_flag
-    kept = run_to_end("3.3.6", "--yjit", "exit!").process(answer.first).fetch("stats")
+    kept = run_to_end(ruby33, "--yjit", "exit!").process(answer.first).fetch("stats")
 
     assert_operator kept.fetch("invalidation_count"), :>, 0
     assert_equal answer_with_flag.slice("invalidate_method_lookup"),
                  kept.slice("invalidate_method_lookup")
   end
 
+  needs_conda
   def test_a_build_that_counts_no_interpreted_instructions_has_no_ratio
     process = run_to_end("4.0.6", "--yjit-stats=quiet", "exit!").process(answer.first)
 
@@ -168,12 +171,13 @@ class JitStatsTest < TracingTest
   end
 
   def test_the_exits_report_gives_yjit_reasons_by_family
-    report = run_to_end("3.4.8", "--yjit-stats=quiet", "exit!").report("--format", "exits")
+    report = run_to_end(Rubies.usual, "--yjit-stats=quiet", "exit!").report("--format", "exits")
     name, count = answer.last.select { |key, _| key.start_with?("send_") }.max_by(&:last)
 
     assert_match(/^  send fallbacks.*\n +#{count} +[\d.]+% +#{name}$/, report.delete(","))
   end
 
+  needs_conda
   def test_zjit_has_its_own_figures_and_headings
     recording = run_to_end("4.0.6", "--zjit-stats-quiet", "exit!")
     derived = YAML.safe_load(recording.report("--format", "stats")).dig("processes", 0, "derived")
@@ -188,6 +192,8 @@ class JitStatsTest < TracingTest
   end
 
   private
+
+  def ruby33 = Rubies.any("3.3.6", "static")
 
   def answer_path = File.join(dir, "answer")
 
@@ -207,7 +213,7 @@ class JitStatsTest < TracingTest
   end
 
   def answer_with_flag
-    system(*command("3.3.6", "--yjit-stats=quiet", "exit!"), exception: true)
+    system(*command(ruby33, "--yjit-stats=quiet", "exit!"), exception: true)
     answer.last.transform_keys(&:to_s)
   end
 

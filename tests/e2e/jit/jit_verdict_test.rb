@@ -23,7 +23,7 @@ class JitVerdictTest < TracingTest
     assert_operator ratio_in_yjit(:entered_once), :<, 1
   end
 
-  [*Rubies::YJIT.product(["yjit"]), %w[4.0.6 zjit]].each do |build, jit|
+  [*[*Rubies::YJIT, Rubies::DEBIAN_3_4].product(["yjit"]), %w[4.0.6 zjit]].each do |build, jit|
     define_method("test_a_compiled_block_that_c_calls_is_a_yes_with_#{jit}_on_#{build}") do
       found = verdict(build, :block_from_c, "--#{jit}")
 
@@ -33,7 +33,7 @@ class JitVerdictTest < TracingTest
   end
 
   def test_a_loop_that_is_never_compiled_is_a_no
-    assert_equal "no", verdict("3.4.8", :entered_once, "--yjit")["verdict"]
+    assert_equal "no", verdict(Rubies.usual, :entered_once, "--yjit")["verdict"]
   end
 
   private
@@ -48,7 +48,7 @@ class JitVerdictTest < TracingTest
 
   def ratio_in_yjit(work)
     path = program(work, "print RubyVM::YJIT.runtime_stats.fetch(:ratio_in_yjit)")
-    Float(IO.popen([Rubies.path("3.4.8"), "--yjit-stats=quiet", path, "0.5"], &:read))
+    Float(IO.popen([any_ruby, "--yjit-stats=quiet", path, "0.5"], &:read))
   end
 
   def verdict(build, work, flag)

@@ -4,7 +4,7 @@ require_relative "../support/tracing"
 
 # record --compiles while the VM moves iseqs, reuses code memory or compiles for several Ractors.
 class RecompilesTest < TracingTest
-  def compiling(way, *flags, ruby: "3.4.8")
+  def compiling(way, *flags, ruby: Rubies.usual)
     record("--exits", "off", "--compiles", "*", "--", Rubies.path(ruby), "--yjit-call-threshold=1",
            *flags, Rigs.workload("recompiles.rb"), way)
   end
@@ -23,7 +23,8 @@ class RecompilesTest < TracingTest
     assert_empty(pairs.reject { |named, read| named == read })
   end
 
-  [%w[3.4.8 code_gc], %w[static code_gc], %w[3.4.8 manual_code_gc]].each do |ruby, way|
+  [%w[3.4.8 code_gc], %w[static code_gc], %w[3.4.8 manual_code_gc],
+   %w[static manual_code_gc]].each do |ruby, way|
     define_method("test_a_#{way}_discards_what_came_before_it_on_#{ruby}") do
       records = records_of(compiling(way, "--yjit-code-gc", "--yjit-exec-mem-size=1", ruby: ruby))
       kinds = ->(picked) { picked.map { _1.dig("invalidated", "kind") }.uniq }

@@ -10,6 +10,7 @@ class HostWideTest < TracingTest
     own.flatten.map { _1.split(" - ").first }
   end
 
+  slow_test
   def test_rubocop_and_each_rails_worker_show_their_own_methods
     Apps.rails do |shop|
       linter = nil

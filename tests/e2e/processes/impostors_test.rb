@@ -45,6 +45,7 @@ class ImpostorsTest < TracingTest
     assert_operator results[:record].json.dig("tracer", "max_rss_bytes"), :<, 250 * MB unless asan?
   end
 
+  slow_test
   def test_a_file_that_is_cut_and_written_again_while_it_is_read
     path = doctored("restless").path
     whole = File.binread(path)
@@ -100,6 +101,7 @@ class ImpostorsTest < TracingTest
     assert_match(/list of threads could not be read to the end/, results[:snapshot])
   end
 
+  slow_test
   def test_a_long_made_up_list_of_threads
     real = start_real
     text, = run_bounded("snapshot", "-p", start_cycles("threads").pid, "-p", real.pid)
@@ -153,11 +155,11 @@ class ImpostorsTest < TracingTest
   end
 
   def doctored(name)
-    DoctoredElf.new("#{Rubies.prefix("3.4.8-stripped")}/lib/libruby.so", "#{dir}/#{name}")
+    DoctoredElf.new("#{Rubies.prefix("#{Rubies.usual}-stripped")}/lib/libruby.so", "#{dir}/#{name}")
   end
 
   def library(name)
-    original = Dir["#{Rubies.prefix("3.4.8")}/lib/ruby/*/*/fcntl.so"].first
+    original = Dir["#{Rubies.prefix(Rubies.usual)}/lib/ruby/*/*/fcntl.so"].first
     File.join(dir, name.to_s).tap { |path| FileUtils.cp(original, path) }
   end
 
@@ -166,21 +168,19 @@ class ImpostorsTest < TracingTest
   def start_mapper(root, *files) = start_ready(compiled("mapper"), root, files)
 
   def start_garbage(*words)
-    preload = "LD_PRELOAD=#{File.dirname(shared_ruby.first, 2)}/lib/libruby.so"
+    preload = "LD_PRELOAD=#{File.dirname(own_ruby.first, 2)}/lib/libruby.so"
     start_ready("env", preload, compiled("garbage"), words)
   end
 
   def start_cycles(kind)
-    start_ready("nice", shared_ruby, Rigs.workload("impostors/cycles.rb"), kind)
+    start_ready("nice", own_ruby, Rigs.workload("impostors/cycles.rb"), kind)
   end
 
-  def shared_ruby = Rubies.prefix("3.4.8") && own_ruby
-
-  def real_command = [*shared_ruby, Rigs.workload("worker.rb")]
+  def real_command = [*own_ruby, Rigs.workload("worker.rb")]
 
   def start_real(libraries = [])
     loads = libraries.map { |path| "Fiddle::Handle.new(#{path.dump}).disable_close\n" }.join
-    start_ready(shared_ruby, "-rfiddle", "-r", script(loads, "loads.rb"), real_command.last)
+    start_ready(own_ruby, "-rfiddle", "-r", script(loads, "loads.rb"), real_command.last)
   end
 
   def cut_and_mend(path, whole)

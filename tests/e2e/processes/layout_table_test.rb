@@ -3,7 +3,7 @@
 require "minitest/autorun"
 require "open3"
 require "tmpdir"
-require_relative "../support/rubies"
+require_relative "../support/suite"
 
 # The table of layouts against real Rubies: their DWARF, their MJIT header and their live memory.
 class LayoutTableTest < Minitest::Test
@@ -28,7 +28,7 @@ class LayoutTableTest < Minitest::Test
   end
 
   def test_the_table_matches_the_dwarf_of_a_static_ruby
-    output, status = layouts("--check", "#{version("static")}=#{Rubies.path("static")}")
+    output, status = layouts("--check", "#{Rubies.version("static")}=#{Rubies.path("static")}")
 
     assert_match(/matches its row/, output)
     assert_equal 0, status
@@ -49,7 +49,7 @@ class LayoutTableTest < Minitest::Test
   end
 
   def test_a_ruby_with_only_rust_dwarf_is_told_apart
-    output, status = layouts("--check", "3.4.8=#{Rubies.prefix("3.4.8")}/lib/libruby.so")
+    output, status = layouts("--check", "3.4.8=#{Rubies.prefix(Rubies.usual)}/lib/libruby.so")
 
     assert_match(/no DWARF for the Ruby VM/, output)
     assert_equal 1, status
@@ -64,15 +64,16 @@ class LayoutTableTest < Minitest::Test
     end
   end
 
-  (Rubies::SERIES + Rubies::OTHER_PATCHES + %w[debian12 static]).each do |name|
+  [*Rubies::SERIES, *Rubies::OTHER_PATCHES, Rubies::DEBIAN_3_4, "debian12", "static"].each do |name|
     define_method("test_the_table_matches_the_memory_of_a_running_#{name}") do
-      verdicts = self_check(name, row(version(name)))
+      verdicts = self_check(name, row(Rubies.version(name)))
 
       assert_empty verdicts.grep_v(/^ok /)
       assert_includes verdicts, "ok thread_name qnil"
     end
   end
 
+  needs_conda
   def test_the_row_of_another_patch_release_does_not_pass_for_a_running_ruby
     assert_includes self_check("4.0.6", row("4.0.5")), "wrong thread_name qnil"
   end
@@ -83,8 +84,6 @@ class LayoutTableTest < Minitest::Test
     output, status = Open3.capture2e(self.class.tool, *arguments)
     [output, status.exitstatus]
   end
-
-  def version(name) = IO.popen([*Rubies.command(name), "-e", "print RUBY_VERSION"], &:read)
 
   def row(version)
     major, minor, patch = version.split(".")

@@ -9,7 +9,7 @@ class ModularGcTest < TracingTest
 
   # No such build is packaged, so this gives rb_gc_count the code that it has in one.
   def modular_library
-    original = File.realpath("#{Rubies.prefix("3.4.8")}/lib/libruby.so")
+    original = File.realpath("#{Rubies.prefix(Rubies.usual)}/lib/libruby.so")
     symbols = IO.popen(["nm", "-D", "--defined-only", original], &:read)
     function, pointer = %w[rb_gc_count rb_cObject].map { symbols[/^(\h+) \w #{_1}$/, 1].hex }
     DoctoredElf.new(original, "#{dir}/libruby.so.3.4").tap do |copy|
@@ -21,7 +21,7 @@ class ModularGcTest < TracingTest
 
   def test_time_in_a_gc_that_cannot_be_seen_is_not_zero
     result = record("--rate", 999, "--", "env", "LD_PRELOAD=#{modular_library}",
-                    Rubies.path("3.4.8"), "--disable-gems", "-e",
+                    any_ruby, "--disable-gems", "-e",
                     "GC.start while GC.stat(:time) < 100")
 
     assert_operator result.samples_in(/GC.start/), :>, 0

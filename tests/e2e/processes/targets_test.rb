@@ -168,7 +168,7 @@ class TargetsTest < TracingTest
 
   # Through two overlays, one file looks like two to stat, and is one to a uprobe.
   def test_containers_of_one_image_do_not_count_each_others_exits
-    ruby = Rubies.any("3.4.8", "static")
+    ruby = Rubies.usual
     idle = ["--yjit", "-e", "puts 1; $stdout.flush; sleep"]
     Containers.runc(*idle, ruby: ruby) do |first|
       Rigs.wait_for("the first") { !first.output.empty? }

@@ -16,7 +16,8 @@ class VerificationTest < TracingTest
   RUBY
 
   { "2.6.6" => "2.7.2", "3.1.2" => "3.0.7", "3.2.2" => "3.3.6", "3.3.6" => "3.2.2",
-    "3.4.8" => "3.3.6", "4.0.6" => "3.4.8" }.each do |real, claimed|
+    "3.4.8" => "3.3.6", "4.0.6" => "3.4.8",
+    Rubies::DEBIAN_3_4 => "3.3.8" }.each do |real, claimed|
     define_method("test_a_running_#{real}_that_claims_to_be_#{claimed}_is_refused") do
       pid = start_threads(*claiming(real, claimed)).pid
 
@@ -28,12 +29,14 @@ class VerificationTest < TracingTest
     end
   end
 
+  needs_conda
   def test_a_wrong_layout_in_a_command_gives_no_names_and_spares_other_rubies
     assert_only_the_other_is_traced claiming("3.3.6", "3.2.2"), /not laid out as Ruby 3\.2\.2/
   end
 
   def test_an_unknown_series_is_refused_and_spares_other_rubies
-    assert_only_the_other_is_traced claiming("4.0.6", "4.9.0"), /Ruby 4\.9\.0 is not supported/
+    assert_only_the_other_is_traced claiming(Rubies.any("4.0.6", Rubies::DEBIAN_3_4), "4.9.0"),
+                                    /Ruby 4\.9\.0 is not supported/
   end
 
   # 4.0.6 has seven fields 8 bytes later than 4.0.2, and a release after it gets its row.
@@ -74,7 +77,7 @@ class VerificationTest < TracingTest
   RUBY
 
   def test_fields_that_are_not_found_turn_off_only_what_needs_them
-    pid = start_ready(Rubies.path("3.4.8"), "--disable-gems", script(UNRECOGNISABLE)).pid
+    pid = start_ready(any_ruby, "--disable-gems", script(UNRECOGNISABLE)).pid
     recording = record("--wall", "-d", 0.3, "-p", pid)
 
     [rbloupe("snapshot", "-p", pid).first(2),
@@ -86,6 +89,7 @@ class VerificationTest < TracingTest
     end
   end
 
+  needs_conda
   def test_a_ruby_that_is_starting_or_ending_is_never_refused
     loop_words = ["sh", "-c", 'while :; do "$0" --disable-gems -e 0; done']
     %w[2.5.7 3.1.2 4.0.6].each do |name|
@@ -105,8 +109,8 @@ class VerificationTest < TracingTest
     copy = File.join(dir, "libruby.so")
     FileUtils.cp(File.join(Rubies.prefix(real), "lib/libruby.so"), copy)
     address = IO.popen(["nm", "-D", copy], &:read)[/^(\h+) R ruby_version$/, 1].hex
-    assert_equal real, File.binread(copy, real.size, address)
-    File.binwrite(copy, claimed, address)
+    assert_equal Rubies.version(real), File.binread(copy, 8, address).unpack1("Z*")
+    File.binwrite(copy, "#{claimed}\0", address)
     ["env", "LD_PRELOAD=#{copy}", Rubies.path(real)]
   end
 
@@ -120,13 +124,13 @@ class VerificationTest < TracingTest
 
   def assert_only_the_other_is_traced(wrong, message)
     commands = [[*wrong, "--disable-gems", script(BURN, "wrong.rb")],
-                [Rubies.path("3.4.8"), "--disable-gems", script(BURN, "right.rb")]]
+                [any_ruby, "--disable-gems", script(BURN, "right.rb")]]
     recording = record("--", "sh", "-c", commands.map do |words|
                                            words.join(" ")
                                          end.join("; sleep 1; "))
 
     assert_match message, recording.stderr
-    assert_equal "3.4.8", recording.process["ruby"]
+    assert_equal Rubies.version(Rubies.usual), recording.process["ruby"]
     assert_operator recording.samples_in(/burn - .*right\.rb/), :>, 10
     refute_match(/wrong\.rb/, recording.report("--format", "collapsed"))
   end

@@ -24,6 +24,7 @@ class CallDepthTest < TracingTest
     [name, *callees.map { deepest_chain(functions, _1) }.max_by(&:size)]
   end
 
+  slow_test
   def test_no_program_nests_more_frames_than_the_oldest_kernel_allows
     programs = nil
     recording("--wall", "--native", "--compiles", "*", "-p", start_worker.pid) do |tracer|

@@ -25,11 +25,13 @@ class CompilersTest < TracingTest
   def test_the_default_clang_fits_the_oldest_stack = assert_fits_the_stack(RBLOUPE)
 
   ENV.fetch("CLANGS", RECENT).split.each do |clang|
+    slow_test
     define_method("test_#{clang}_fits_the_oldest_stack") do
       assert_fits_the_stack self.class.built_with(clang)
     end
 
     [[], *(ENV.key?("CLANGS") ? SETS : [SETS.last])].each do |options|
+      slow_test
       define_method("test_#{clang}_counts_exits_exactly #{options.join(" ")}".strip) do
         result = record_with(self.class.built_with(clang), options)
 

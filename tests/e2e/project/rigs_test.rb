@@ -2,7 +2,7 @@
 
 require "minitest/autorun"
 require "open3"
-require_relative "../support/rubies"
+require_relative "../support/suite"
 
 # Other tests lean on each Ruby being the kind of build that its name says.
 class RigsTest < Minitest::Test
@@ -24,7 +24,7 @@ class RigsTest < Minitest::Test
 
   def sections(file) = output_of("readelf", "--section-headers", "--wide", file)
 
-  (Rubies::STRIPPED + Rubies::BUILT - SIGNS.keys).each do |name|
+  (["3.4-debian-stripped", *Rubies::STRIPPED, *Rubies::BUILT] - SIGNS.keys).each do |name|
     define_method("test_the_library_is_its_own_and_stripped_on_#{name}") do
       assert_operator libruby(name), :start_with?, "#{Rubies.prefix(name)}/"
       refute_includes sections(libruby(name)), ".symtab"

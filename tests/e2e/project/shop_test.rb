@@ -13,6 +13,7 @@ class ShopTest < TracingTest
 
   def shop_files = Dir.glob("#{Rigs.workload("shop")}/**/*").to_h { [_1, File.mtime(_1)] }
 
+  slow_test
   def test_a_worker_is_native_threaded_runs_jobs_and_stops_compiling
     Apps.rails(workers: 1) do |shop|
       worker = "/proc/#{shop.workers.first}"
@@ -34,6 +35,7 @@ class ShopTest < TracingTest
     end
   end
 
+  slow_test
   def test_each_worker_makes_the_planted_exits_that_the_load_counts
     Apps.rails do |shop|
       expected = nil
@@ -51,6 +53,7 @@ class ShopTest < TracingTest
     end
   end
 
+  slow_test
   def test_yjit_counts_the_planted_exits_on_the_static_ruby
     Apps.rails(ruby: "static", flags: %w[--yjit-stats=quiet], workers: 1) do |shop|
       before = status(shop)
@@ -62,8 +65,8 @@ class ShopTest < TracingTest
     end
   end
 
+  slow_test
   def test_ctrl_c_leaves_no_process_and_no_file
-    Apps.with_gems
     files = shop_files
     command = [RbConfig.ruby, Rigs.tool("shop.rb"), "rbloupe", "60"]
     started = IO.popen({ "TMPDIR" => dir }, command) do |output|

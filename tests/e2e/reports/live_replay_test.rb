@@ -5,6 +5,7 @@ require_relative "../support/tracing"
 
 # What a live run gave, a user without privileges or Ruby gets again from its recording.
 class LiveReplayTest < TracingTest
+  slow_test
   def test_every_format_is_the_same_live_and_replayed
     formats = rbloupe("report", "--format", "?")[1][/is not one of (.*)/, 1].split(", ")
     assert_empty %w[html flamegraph collapsed json] - formats

@@ -3,8 +3,8 @@
 require_relative "../support/tracing"
 
 class AttachCyclesTest < TracingTest
+  slow_test
   def test_ten_cycles_leave_a_busy_process_running_and_correct
-    Rubies.any("3.4.8", "static")
     text, status = Open3.capture2e(RbConfig.ruby, Rigs.tool("soak/attach_cycles.rb"), "10")
 
     assert_predicate status, :success?, text

@@ -33,7 +33,7 @@ class FilePrivacyTest < Minitest::Test
   def modes_in(folder) = Dir.glob("#{folder}/**/*.*", base: @folder).map { mode(_1) }.uniq
 
   def give(name, user, group)
-    skip "changing a file's owner needs root" unless Process.euid.zero?
+    flunk "changing a file's owner needs root" unless Process.euid.zero?
     File.chown(user, group, path(name))
   end
 

@@ -50,6 +50,7 @@ class HarmTest < TracingTest
     assert_equal [false, 100_000], [fork["exact"], fork.dig("sites", 0, "count")]
   end
 
+  slow_test
   def test_a_crowd_that_forms_under_tracing_is_left_without_probes
     result = recording do
       Open3.popen2(*own_ruby, Rigs.workload("idle_forks.rb"), "600") do |_, output, master|
@@ -139,7 +140,8 @@ class HarmTest < TracingTest
   end
 
   { bindings: %w[4.0.6 --zjit],
-    one_constant: %w[3.4.8 --yjit --yjit-call-threshold=1] }.each do |kind, (ruby, *flags)|
+    one_constant: [Rubies.usual, "--yjit-call-threshold=1"] }.each do |kind, (ruby, *flags)|
+    needs_conda if flags == ["--zjit"]
     define_method("test_too_many_invalidations_by_#{kind}_are_a_lower_bound") do
       target = start(Rubies.path(ruby), flags, Rigs.workload("costly.rb"), kind).tap(&:hear)
       found = recording("-p", target.pid) { ask(target, 500_000) }.process["invalidations"]
@@ -150,6 +152,7 @@ class HarmTest < TracingTest
     end
   end
 
+  slow_test
   def test_deep_stacks_are_walked_less_often_and_keep_their_share
     code = <<~RUBY
       def burn(stop = Process.clock_gettime(2) + 0.05) = (nil while Process.clock_gettime(2) < stop)
@@ -163,6 +166,7 @@ class HarmTest < TracingTest
     assert_in_delta 0.5, deep.sum.fdiv(deep.sum + shallow.sum), 0.1
   end
 
+  slow_test
   def test_invalidations_are_counted_again_once_they_have_been_paid_for
     code = <<~RUBY
       def burst = TracePoint.new(:c_call) { nil }.then { |hook| 20_000.times { hook.enable { nil } } }

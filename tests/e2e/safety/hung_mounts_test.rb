@@ -43,7 +43,7 @@ class HungMountsTest < TracingTest
 
   def setup
     super
-    skip "there is no /dev/fuse" unless File.chardev?("/dev/fuse")
+    flunk "there is no /dev/fuse" unless File.chardev?("/dev/fuse")
     FileUtils.mkdir_p([files, mount])
     cc("-D_GNU_SOURCE", "-o", "#{dir}/server", Rigs.workload("fuse_server.c"))
     cc("-shared", "-fPIC", "-o", "#{files}/spin.so", script(SPIN, "spin.c"))
@@ -79,6 +79,7 @@ class HungMountsTest < TracingTest
     assert_operator result.samples_in(/\[spin - spin\.so\]/), :>, 0
   end
 
+  slow_test
   def test_every_command_goes_on_past_a_program_that_is_not_ruby
     targets = ["-p", start_mapper.pid, "-p", (ruby = start_worker.pid)]
     hang
@@ -90,6 +91,7 @@ class HungMountsTest < TracingTest
     end
   end
 
+  slow_test
   def test_a_hang_at_any_step_of_reading_a_file_is_passed_over
     targets = ["-p", start_mapper.pid, "-p", start_worker.pid]
     %w[open read flush].each do |step|
@@ -115,6 +117,7 @@ class HungMountsTest < TracingTest
     assert_match SILENT, promptly("ps", targets).last
   end
 
+  slow_test
   def test_a_ruby_whose_own_file_is_hung_is_named_as_the_cause
     pid = start_remote_ruby.pid
     hang
@@ -123,6 +126,7 @@ class HungMountsTest < TracingTest
     end
   end
 
+  slow_test
   def test_a_ruby_is_traced_to_the_end_after_its_mount_hangs
     target = start_remote_ruby
     ask(target, "")
@@ -147,6 +151,7 @@ class HungMountsTest < TracingTest
     assert Recording.new("#{dir}/a.rbl").json["complete"]
   end
 
+  slow_test
   def test_native_frames_in_a_hung_library_have_no_name
     target = start_caller
     tracer = start_record("#{dir}/a.rbl", "-p", target.pid, "--native", "-d", 3).tap(&:hear)
@@ -157,6 +162,7 @@ class HungMountsTest < TracingTest
     assert_operator Recording.new("#{dir}/a.rbl").samples_in(/unknown.*spin\.so/), :>, 0
   end
 
+  slow_test
   def test_serve_goes_on_and_takes_up_a_ruby_once_its_mount_answers
     remote = start_remote_ruby.pid
     local = start_worker.pid

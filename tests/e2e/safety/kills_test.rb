@@ -69,6 +69,7 @@ class KillsTest < TracingTest
     end
   RUBY
 
+  slow_test
   def test_targets_that_are_killed_mid_attach_cost_the_others_nothing
     FileUtils.mkdir(other = File.join(dir, "other"))
     churn = start(RbConfig.ruby, "-rio/wait", script(CHURN), ProbedCode.private_ruby(other))

@@ -60,6 +60,7 @@ class LimitsTest < TracingTest
   end
 
   # As after a deploy. The two are this Ruby and the first worker's.
+  needs_conda
   def test_a_binary_that_nothing_runs_gives_way_to_one_that_found_no_room
     first = start_worker(Rubies.path("3.4.8"))
     second = nil

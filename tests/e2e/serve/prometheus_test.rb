@@ -25,6 +25,7 @@ class PrometheusTest < ScrapingTest
     assert_equal names, manual.scan(/^\| `rbloupe_(\w+)`/).flatten
   end
 
+  slow_test
   def test_prometheus_answers_a_query_about_rails_under_load_and_pprof_reads_it
     Apps.rails do |shop|
       Serving.run("-p", shop.pid, "--rate", 99, "--rotate", "3s") do |serving|

@@ -84,7 +84,7 @@ class ServeAccessTest < TracingTest
 
   def test_root_of_a_user_namespace_is_the_user_who_made_it
     inside = [*as_user(STRANGER), "unshare", "--map-root-user"]
-    skip "users may make no namespace" unless system(*inside, "true", err: File::NULL)
+    flunk "users may make no namespace" unless system(*inside, "true", err: File::NULL)
     serve { assert_match(/uid #{STRANGER} may not.*403\z/m, curl(inside, _1.url("/report"))) }
   end
 

@@ -73,6 +73,7 @@ class ServeClientsTest < TracingTest
     end
   end
 
+  slow_test
   def test_a_stopped_tracer_is_unhealthy_and_gives_no_stale_metrics
     serve do |serving|
       Process.kill("STOP", serving.pid)

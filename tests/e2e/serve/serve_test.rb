@@ -80,6 +80,7 @@ class ServeTest < TracingTest
     assert_equal 1, Recording.new(own.last).processes.size
   end
 
+  slow_test
   def test_a_full_disk_is_counted_and_saving_resumes
     FileUtils.mkdir(small = "#{dir}/small")
     fill = 'mount -t tmpfs -o size=64k none $0 && fallocate -l 64k $0/filler && exec "$@"'
@@ -96,7 +97,7 @@ class ServeTest < TracingTest
   end
 
   def test_a_limit_is_told_in_every_part_and_logged_once
-    start_worker(Rubies.path("3.3.6"))
+    start_worker(any_ruby)
     words = ["-p", Process.pid, "--limit", "binaries=1", "--dir", "#{dir}/kept", SHORT_PARTS]
     notice = "--limit binaries=1 was reached"
     Serving.run(words) do |serving|

@@ -30,22 +30,26 @@ class CallPathsTest < TracingTest
     "right_thrower" => %w[throw right_leaf]
   }.freeze
 
+  slow_test
   def test_100_000_samples_under_yjit_show_no_call_that_cannot_happen
-    assert_only_real_calls "3.4.8", %w[--yjit], 100_000
+    assert_only_real_calls Rubies.usual, %w[--yjit], 100_000
   end
 
   { "2.5.7" => [], "2.6.6" => [], "2.7.2" => [], "debian12" => [], "3.2.2" => [], "3.4.8" => [],
     "3.3.6" => %w[--yjit], "4.0.6" => %w[--yjit], "4.0.2" => %w[--zjit],
+    Rubies::DEBIAN_3_4 => %w[--yjit],
     **Rubies::OWN.transform_values { [] } }.each do |build, flags|
     define_method("test_no_call_that_cannot_happen_on_#{build}#{flags.join}") do
       assert_only_real_calls build, flags, 10_000
     end
   end
 
+  slow_test
   def test_rubocop_has_whole_stacks
     assert_whole record("--rate", 2000, "--exits", "off", "--", Apps.rubocop(files: %w[set.rb]))
   end
 
+  slow_test
   def test_rails_has_whole_stacks
     Apps.rails do |shop|
       assert_whole(recording("--rate", 5000, "--exits", "off", "-p", shop.pid) do

@@ -45,14 +45,14 @@ class FrameNamesTest < TracingTest
     assert_empty inside.keys.flatten.grep(/unreadable/)
   end
 
-  %w[3.2.2 3.3.6 3.4.8 4.0.6].each do |ruby|
+  ["3.2.2", *Rubies::YJIT, Rubies::DEBIAN_3_4].each do |ruby|
     define_method("test_parsing_a_loaded_file_names_it_on_#{ruby}") do
       assert_mostly_parsing(stacks_of(ruby, "load path"), "load")
     end
   end
 
   def test_loading_cached_bytecode_names_its_file_once
-    stacks = stacks_of("3.4.8", "RubyVM::InstructionSequence.load_from_binary(binary)",
+    stacks = stacks_of(Rubies.usual, "RubyVM::InstructionSequence.load_from_binary(binary)",
                        before: "binary = RubyVM::InstructionSequence.compile_file(path).to_binary")
 
     assert_mostly_parsing(stacks, "load_from_binary")

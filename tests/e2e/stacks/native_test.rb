@@ -29,7 +29,7 @@ class NativeTest < TracingTest
   C
 
   def test_names_functions_of_the_vm_and_the_kernel
-    stacks = native("3.4.8", <<~RUBY).stacks
+    stacks = native(Rubies.usual, <<~RUBY).stacks
       text = "a" * 100_000
       burn(0.2) { text.hash }
       File.open("/dev/zero") { |zero| burn(0.2) { zero.sysread(1 << 20, text) } }
@@ -42,7 +42,7 @@ class NativeTest < TracingTest
 
   def test_names_a_local_function_in_a_deleted_library_of_a_process_that_has_ended
     path = library
-    stacks = native("3.3.6", calling(path, "through", "File.delete(#{path.dump})")).stacks
+    stacks = native(Rubies.usual, calling(path, "through", "File.delete(#{path.dump})")).stacks
 
     assert_mostly(/\A\[hidden - .*libspin.so\]/, stacks, under: /Function#call/)
   end
@@ -50,22 +50,22 @@ class NativeTest < TracingTest
   def test_never_gives_the_nearest_export_in_a_stripped_file
     path = library("-s")
 
-    assert_mostly(/\A\[unknown - .*libspin.so\]/, native("3.3.6", calling(path, "through")).stacks,
-                  under: /Function#call/)
-    assert_mostly(/\A\[exported - /, native("3.3.6", calling(path, "exported")).stacks,
+    assert_mostly(/\A\[unknown - .*libspin.so\]/,
+                  native(Rubies.usual, calling(path, "through")).stacks, under: /Function#call/)
+    assert_mostly(/\A\[exported - /, native(Rubies.usual, calling(path, "exported")).stacks,
                   under: /Function#call/)
   end
 
   def test_names_anonymous_code_and_the_vdso
     clock = "burn(0.3) { 1000.times { Process.clock_gettime(Process::CLOCK_MONOTONIC_COARSE) } }"
-    recording = recording_of_live("3.3.6", calling(library, "generated") + clock)
+    recording = recording_of_live(Rubies.usual, calling(library, "generated") + clock)
 
     assert_mostly(/\A\[anonymous code\]/, recording.stacks, under: /Function#call/)
     assert_predicate recording.samples_in(/\A\[vdso\]/), :positive?
   end
 
   def test_names_the_functions_of_short_forks
-    stacks = native("3.4.8", <<~RUBY).stacks
+    stacks = native(Rubies.usual, <<~RUBY).stacks
       10.times { Process.wait(fork { text = "a" * 100_000; burn(0.02) { text.hash }; exit! }) }
     RUBY
 
@@ -81,16 +81,21 @@ class NativeTest < TracingTest
     refute_empty stacks.keys.flatten.grep(/\A\[rb_\w+ - libruby-3.3/)
   end
 
-  def test_shows_rust_names_without_their_hash
-    frames = native("4.0.6", <<~RUBY, "--yjit", "--yjit-call-threshold=1").stacks.keys.flatten
+  needs_conda
+  def test_shows_rust_names_without_their_hash = assert_rust_names("4.0.6")
+
+  def test_shows_the_names_that_debians_older_rust_gives = assert_rust_names(Rubies::DEBIAN_3_4)
+
+  private
+
+  def assert_rust_names(ruby)
+    frames = native(ruby, <<~RUBY, "--yjit", "--yjit-call-threshold=1").stacks.keys.flatten
       burn(0.3) { eval("def sum(a) = \#{(["a"] * 200).join(" + ")}; sum(1)") }
     RUBY
 
     refute_empty frames.grep(/\A\[yjit(::\w+){2,} - /)
     assert_empty frames.grep(/_ZN|\[_RN|h\h{16}/)
   end
-
-  private
 
   def native(ruby, program, *flags)
     record(%w[--native --exits off --rate 999 --], Rubies.path(ruby), flags, script(BURN + program))

@@ -32,21 +32,22 @@ class PlacesTest < TracingTest
     end
   end
 
+  needs_conda
   def test_a_loop_is_in_jit_code_under_zjit
     assert_mostly "jit", run_work("4.0.6", "ruby", "--zjit")
   end
 
   def test_a_c_method_is_in_native_code
-    assert_mostly "native", run_work("3.4.8", "native", "--yjit")
+    assert_mostly "native", run_work(Rubies.usual, "native", "--yjit")
   end
 
   def test_a_system_call_is_in_the_kernel
-    assert_mostly "kernel", run_work("3.4.8", "kernel", "--yjit")
+    assert_mostly "kernel", run_work(Rubies.usual, "kernel", "--yjit")
   end
 
   # GC.stat counts compacting as sweeping.
   def test_compacting_is_a_leaf_under_its_cause
-    recording = run_work("3.4.8", "compact")
+    recording = run_work(Rubies.usual, "compact")
 
     assert_operator @ruby.sweeping, :>, 20
     assert_in_delta @ruby.sweeping, share(recording, "work_compact", "[gc compacting]"), 4
@@ -54,7 +55,7 @@ class PlacesTest < TracingTest
 
   { "the_interpreter" => [], "yjit" => %w[--yjit] }.each do |engine, flags|
     define_method("test_a_70_30_split_is_within_sampling_error_in_#{engine}") do
-      recording = run_work("3.4.8", "split", *flags)
+      recording = run_work(Rubies.usual, "split", *flags)
       seventy, thirty = %w[seventy thirty].map { recording.samples_in(/Object##{_1} /) }
       total = seventy + thirty
       puts "#{name}: #{seventy} of #{total}" if ENV["FIGURES"]

@@ -11,21 +11,21 @@ class ReusedAddressesTest < TracingTest
   }.freeze
 
   MODES.each do |mode, builds|
-    builds.each do |build|
+    [*builds, Rubies::DEBIAN_3_4].each do |build|
       define_method("test_names_stay_right_across_#{mode}_collections_on_#{build}") do
         assert_rounds_agree record_churn(build, mode)
       end
     end
   end
 
-  %w[method eval owner].product(Rubies::YJIT).each do |part, build|
+  %w[method eval owner].product([*Rubies::YJIT, Rubies::DEBIAN_3_4]).each do |part, build|
     define_method("test_a_new_#{part}_does_not_pass_for_the_one_before_on_#{build}") do
       assert_rounds_agree record_churn(build, part, "successors.rb")
     end
   end
 
   # A frame on a page that the compaction has locked can be unreadable.
-  Rubies::YJIT.each do |build|
+  [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |build|
     define_method("test_stacks_are_named_during_a_compaction_on_#{build}") do
       recording = record_churn(build, "compact")
       stacks = recording.stacks.select { |frames, _| frames.last == "[gc compacting]" }
@@ -36,7 +36,7 @@ class ReusedAddressesTest < TracingTest
   end
 
   def test_forks_do_not_take_each_others_names_for_neighbouring_addresses
-    recording = record("--rate", 5000, "--exits", "off", "--", Rubies.command("3.4.8"),
+    recording = record("--rate", 5000, "--exits", "off", "--", any_ruby,
                        "--disable-gems", Rigs.workload("stacks/siblings.rb"))
     steps = recording.stacks.keys.flatten.uniq.grep(/#step/).map { Backtraces.parse(_1) }
 

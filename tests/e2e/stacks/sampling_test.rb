@@ -12,6 +12,7 @@ class SamplingTest < TracingTest
   end
 
   [19, 99, 100].each do |rate|
+    slow_test
     define_method("test_no_rhythm_keeps_step_with_samples_at_#{rate}_hz") do
       result = record("--rate", rate, "--", any_ruby, Rigs.workload("rhythms.rb"), 7)
       workers = result.stdout.lines.map(&:split)
@@ -49,7 +50,7 @@ class SamplingTest < TracingTest
   end
 
   def test_a_script_that_ends_before_its_first_sample_has_its_cpu_time
-    ruby = Rubies.path("3.1.2")
+    ruby = Rubies.path("debian12")
     script = [ruby, "--disable-gems", "-e", "#{CLOCK}burn(0.15); puts $$, cpu"]
     result = record("--rate", 1, "--", ruby, "-e", "3.times { system(*ARGV) }", "--", script)
     pids, times = result.stdout.split.each_slice(2).to_a.transpose
@@ -67,6 +68,7 @@ class SamplingTest < TracingTest
     assert_empty(pids.tally.select { |_, count| count > 1 })
   end
 
+  slow_test
   def test_the_probes_time_is_not_shown_as_the_programs
     code = "def less(n) = n - 1; 100.times { less(1) }; 100_000.times { less(-(1 << 62)) }"
     plain, probed = %w[off exact].map do |mode|

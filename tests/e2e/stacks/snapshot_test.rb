@@ -5,7 +5,7 @@ require_relative "../support/snapshots"
 class SnapshotTest < TracingTest
   include Snapshots
 
-  RUBY = "3.4.8"
+  RUBY = Rubies.usual
 
   (Rubies::SERIES + %w[4.0.2 3.4.8-stripped debian12 static musl]).each do |name|
     define_method("test_blocked_threads_equal_backtrace_locations_on_#{name}") do
@@ -19,7 +19,7 @@ class SnapshotTest < TracingTest
     end
   end
 
-  Rubies::SERIES.each do |name|
+  [*Rubies::SERIES, Rubies::DEBIAN_3_4].each do |name|
     define_method("test_of_two_busy_threads_one_runs_and_one_waits_for_the_gvl_on_#{name}") do
       pid = start_script(name, <<~RUBY).pid
         %w[a b].each { |name| Thread.new { loop {} }.name = name }
@@ -31,7 +31,7 @@ class SnapshotTest < TracingTest
     end
   end
 
-  Rubies::YJIT.each do |name|
+  [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |name|
     define_method("test_m_n_threads_have_their_stacks_on_#{name}") do
       threads, = assert_true_threads(start_threads("env", "RUBY_MN_THREADS=1",
                                                    Rubies.path(name)).pid)
@@ -76,7 +76,7 @@ class SnapshotTest < TracingTest
   RUBY
   POSSIBLE = [[], [[7, "a"]], [[7, "a"], [3, "x"]], [[8, "b"]], [[8, "b"], [4, "y"]]].freeze
 
-  %w[2.6.6 3.4.8].each do |name|
+  %w[2.6.6 3.4.8 debian12].each do |name|
     define_method("test_a_moving_stack_is_one_that_existed_on_#{name}") do
       pid = start_script(name, ALTERNATING).pid
       threads_when(pid) { |all| all["busy"]["frames"].any? { _1["method"].end_with?("work") } }
@@ -108,7 +108,7 @@ class SnapshotTest < TracingTest
     threads_when(pid) { |all| all.values.all? { |thread| thread["state"] == "blocked" } }
     lines = rbloupe("snapshot", "-p", pid).first.lines(chomp: true)
 
-    assert_match(/\(pid #{pid}\), Ruby 3\.4\.8\z/, lines.first)
+    assert_match(/\(pid #{pid}\), Ruby #{Regexp.escape(Rubies.version(RUBY))}\z/, lines.first)
     assert_match(/\A  thread a\\x1B\[2J\\nb \(tid \d+, pid #{pid}\): blocked\z/, lines[-3])
     assert_equal ["    Kernel#sleep [c function] - (unknown)",
                   "    block in <main> - #{dir}/script.rb:1"], lines.last(2)

@@ -6,7 +6,7 @@ require_relative "../support/tracing"
 # Sampled stacks against Ruby's own, on every build.
 class StacksTest < TracingTest
   BUILDS = [*Rubies::SERIES, *Rubies::OTHER_PATCHES, *Rubies::STRIPPED, *Rubies::BUILT,
-            "debian12", "debian13", "static", "musl"].freeze
+            Rubies::DEBIAN_3_4, "debian12", "debian13", "static", "musl"].freeze
   JITS = {
     "interpreter" => [BUILDS, []],
     "yjit" => [BUILDS.grep(/\A(3\.[34]|4\.|static)/) + Rubies::BUILT,
@@ -39,7 +39,7 @@ class StacksTest < TracingTest
   (%w[3.3.6 3.3.6-stripped debian13 static musl] + Rubies::BUILT).each do |build|
     define_method("test_labels_on_#{build}_are_those_that_ruby_3_4_gives") do
       sampled = Backtraces.probed(record_cases(build, []))
-      system(*Rubies.command("3.4.8"), "-W0", CASES, answers, exception: true)
+      system(any_ruby, "-W0", CASES, answers, exception: true)
 
       assert_same_stacks(*[Backtraces.saved(answers).last, sampled].map do |stacks|
         stacks.map { |stack| stack.map(&:label) }
@@ -47,7 +47,7 @@ class StacksTest < TracingTest
     end
   end
 
-  %w[2.5.7 4.0.6].each do |build|
+  %w[2.5.7 4.0.6 static].each do |build|
     define_method("test_a_stack_of_4096_frames_is_whole_on_#{build}") do
       recording = record_depth(build, 4096)
       stack, = recording.stacks.max_by(&:last)
@@ -61,7 +61,7 @@ class StacksTest < TracingTest
 
   [4097, 9000].each do |depth|
     define_method("test_a_stack_of_#{depth}_frames_keeps_its_root_and_is_marked_as_cut") do
-      stack, = record_depth("3.4.8", depth).stacks.max_by(&:last)
+      stack, = record_depth(Rubies.usual, depth).stacks.max_by(&:last)
       expected = Backtraces.saved(answers).last.first.first(4096)
 
       assert_equal [4097, "[stack cut]"], [stack.size, stack.last]
@@ -74,7 +74,7 @@ class StacksTest < TracingTest
       require #{Rigs.workload("stacks/probe").dump}
       [1024, 1025].each { |size| send(eval("def \#{"n" * size}; Probe.burn(0.02); end")) }
     RUBY
-    frames = record("--rate", 5000, "--", Rubies.command("3.4.8"), path).stacks.keys.flatten
+    frames = record("--rate", 5000, "--", any_ruby, path).stacks.keys.flatten
 
     assert_equal ["Object##{"n" * 1024}", "Object##{"n" * 1024}\u2026"],
                  frames.filter_map { _1[/\AObject#nn\S+/] }.uniq.sort

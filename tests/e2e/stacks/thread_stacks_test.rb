@@ -18,7 +18,7 @@ class ThreadStacksTest < TracingTest
     end
   end
 
-  Rubies::YJIT.each do |build|
+  [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |build|
     define_method("test_m_n_threads_have_their_own_stacks_and_names_on_#{build}") do
       stacks = record_threads(build, "RUBY_MN_THREADS=1")
 

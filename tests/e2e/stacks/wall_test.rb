@@ -18,7 +18,7 @@ class WallTest < TracingTest
     end
   RUBY
 
-  %w[2.5.7 3.1.2 3.4.8].each do |name|
+  %w[2.5.7 3.1.2 3.4.8 debian12].each do |name|
     define_method("test_half_cpu_and_half_sleep_match_the_programs_own_clock_on_#{name}") do
       recording = record_wall(name, <<~RUBY)
         def work; burn(0.05); end
@@ -81,8 +81,8 @@ class WallTest < TracingTest
   end
 
   def test_a_wait_counts_from_the_start_of_the_recording_until_its_process_ends
-    blocked = start_ready(command("3.4.8", "sleep 0.5; puts 'ready'; $stdin.read"))
-    other = start_ready(command("3.4.8", "puts 'ready'; $stdin.gets; sleep 0.7; puts; sleep"))
+    blocked = start_ready(command(Rubies.usual, "sleep 0.5; puts 'ready'; $stdin.read"))
+    other = start_ready(command(Rubies.usual, "puts 'ready'; $stdin.gets; sleep 0.7; puts; sleep"))
     recording = recording("--wall", "-r", RATE, "-p", blocked.pid, "-p", other.pid) do
       other.tap(&:say).hear
       Process.kill("KILL", blocked.pid)
@@ -94,7 +94,7 @@ class WallTest < TracingTest
   end
 
   def test_threads_that_wake_while_they_are_entered_count_each_moment_once
-    process = start_ready(command("3.4.8", <<~RUBY))
+    process = start_ready(command(Rubies.usual, <<~RUBY))
       40.times { |index| named("ticker") { loop { sleep 0.005 + (index * 0.001) } } }
       puts "ready"
       sleep
@@ -105,8 +105,9 @@ class WallTest < TracingTest
   end
 
   # Each kind of wait is a Queue#pop, at one depth of the native stack.
+  slow_test
   def test_waits_that_are_too_many_to_walk_are_sampled_without_bias
-    recording = record_wall("3.4.8", <<~RUBY)
+    recording = record_wall(Rubies.usual, <<~RUBY)
       ORDERS, RECEIPTS = Array.new(2) { Queue.new }
       named("clerk") { loop { pause = ORDERS.pop; sleep pause if pause; RECEIPTS << 1 } }
       def order(pause) = (ORDERS << pause; RECEIPTS.pop)
@@ -124,7 +125,7 @@ class WallTest < TracingTest
     assert_in_delta long, seconds(recording, /long -/), 0.3
   end
 
-  Rubies::YJIT.each do |name|
+  [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |name|
     define_method("test_waits_of_m_n_threads_are_estimated_on_#{name}") do
       process = start_threads("env", "RUBY_MN_THREADS=1", Rubies.path(name))
       recording = record("--wall", "-r", RATE, "-d", 0.5, "-p", process.pid)
@@ -138,7 +139,7 @@ class WallTest < TracingTest
   end
 
   def test_an_m_n_thread_that_runs_is_not_also_counted_as_waiting
-    words = command("3.4.8", <<~RUBY)
+    words = command(Rubies.usual, <<~RUBY)
       puts timed { %w[a b].map { |name| named(name) { burn(2) } }.each(&:join) }
     RUBY
     recording = record("--wall", "-r", RATE, "--", "env", "RUBY_MN_THREADS=1", words)

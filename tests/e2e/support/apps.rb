@@ -18,7 +18,7 @@ module Apps
     end
 
     # The command that lints some of Ruby's standard library, for a few seconds, and exits with 0.
-    # It also runs on "3.4.8".
+    # It also runs on Ruby 3.4.
     def rubocop(ruby: default_ruby, flags: [], files: LINTED)
       [*with_gems(ruby), "--yjit", "-W0", *flags, Rigs.workload("lint.rb"), *files]
     end

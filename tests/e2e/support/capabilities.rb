@@ -25,7 +25,7 @@ module Capabilities
     File.chown(TRACER_UID, TRACER_UID, dir)
     # Other users may be unable to read the checkout.
     FileUtils.install(%w[overflows.rb worker.rb].map { Rigs.workload(_1) }, dir, mode: 0o644)
-    ruby = Rubies.any("3.4.8", "static")
+    ruby = Rubies.usual
     Containers.runc(*YJIT, "#{Containers::MOUNT}/overflows.rb", "forever", ruby: ruby) do |box|
       Rigs.wait_for("the container's Ruby") { box.output.include?("ready") }
       trace_with(capabilities, options, box)

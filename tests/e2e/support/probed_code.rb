@@ -47,7 +47,7 @@ module ProbedCode
   # The command of a Ruby with YJIT whose code is in a file of its own, where no other tracer's
   # probes are. All but that file and the program are links.
   def private_ruby(folder)
-    original = Rubies.prefix(Rubies.any("3.4.8", "static"))
+    original = Rubies.prefix(Rubies.usual)
     prefix = File.join(folder, "ruby")
     unless File.exist?(prefix)
       FileUtils.mkdir_p(["#{prefix}/bin", "#{prefix}/lib"])

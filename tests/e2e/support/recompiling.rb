@@ -17,7 +17,7 @@ class RecompilingTest < TracingTest
   attr_reader :ruby
 
   # The program's file is gone by the time that this returns.
-  def keep(source, ruby: "3.4.8", flags: %w[--yjit], filter: "Ledger::*", status: 0)
+  def keep(source, ruby: Rubies.usual, flags: %w[--yjit], filter: "Ledger::*", status: 0)
     @ruby = Rubies.path(ruby)
     file = script(source, "app.rb")
     record("--exits", "off", "--compiles", filter, "--for-replay", "--", @ruby, flags, file,

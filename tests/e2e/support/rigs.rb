@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "minitest"
-
 # What tools/rigs.sh has set up, and what the other support files share.
 module Rigs
   CHECKOUT = File.expand_path("../../..", __dir__)
@@ -13,17 +11,17 @@ module Rigs
     File.exist?(File.join(CACHE, "stamps", File.basename(folder)))
   end
 
-  # The whole path of a folder in the cache. Skips the test if that rig is not there.
+  # The whole path of a folder in the cache, which must be set up.
   def folder(folder)
-    skip("#{File.basename(folder)} is not set up") unless made?(folder)
+    name = File.basename(folder)
+    raise "#{name} is not set up: run `sudo tools/rigs.sh #{name}`" unless made?(folder)
+
     File.join(CACHE, folder)
   end
 
   def tool(name) = File.join(CHECKOUT, "tools", name)
 
   def workload(name) = File.join(CHECKOUT, "tests/workloads", name)
-
-  def skip(reason) = raise(Minitest::Skip, reason)
 
   def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 

@@ -2,16 +2,20 @@
 
 require_relative "rigs"
 
-# The Rubies that tests run. Asking for one that is not set up skips the test.
+# The Rubies that tests run. These come from Debian's packages and sources:
 #
-#   "3.4.8"            conda-forge's: shared, with symbols and no DWARF; YJIT from 3.3
-#   "3.4.8-stripped"   a stripped copy of it (also 3.3.6 and 4.0.6)
+#   "3.4-debian"       shared, with symbols, YJIT and no DWARF; also "3.4-debian-stripped"
 #   "debian12"         3.1, shared and stripped
 #   "debian13"         3.3, shared and stripped, no YJIT, in a chroot
 #   "static"           3.3, static, with DWARF and YJIT
 #   "musl"             3.3, shared, on musl, with no JIT, RubyGems or most extensions
 #   "hardened"         3.3, shared and stripped, with Ubuntu's and Fedora's flags and YJIT; its
 #                      symbols are in "hardened-unstripped"
+#
+# Those from conda-forge are named by their version, and `make test` never runs them:
+#
+#   "3.4.8"            shared, with symbols and no DWARF; YJIT from 3.3
+#   "3.4.8-stripped"   a stripped copy of it (also 3.3.6 and 4.0.6)
 #
 # `make test-builds` adds these to BUILT, each also as NAME-stripped. All are 3.3 with YJIT.
 #
@@ -31,13 +35,17 @@ module Rubies
   STRIPPED = YJIT.map { |version| "#{version}-stripped" }.freeze
   MORE_BUILT = ENV.fetch("MORE_BUILDS", "").split.freeze
   BUILT = ["hardened", "hardened-unstripped", *MORE_BUILT].freeze
+  DEBIAN_3_4 = "3.4-debian"
+  CONDA = (SERIES + OTHER_PATCHES + STRIPPED).freeze
+  # A test on one of these is left to `make test-all`.
+  MATRIX = [*CONDA, "hardened-unstripped"].freeze
 
   module_function
 
   # The executable. For "debian13" it is an array, so splat the result or use `command`.
   def path(name)
     case name
-    when "debian12" then debian12
+    when "debian12" then "/usr/bin/ruby3.1"
     when "debian13" then [Rigs.tool("in-root.sh"), Rigs.folder("trixie"), "/usr/bin/ruby"]
     else File.join(prefix(name), "bin/ruby")
     end
@@ -47,15 +55,22 @@ module Rubies
   def command(name) = Array(path(name))
 
   # The folder with bin/ and lib/ of any Ruby but Debian's two.
-  def prefix(name) = OWN[name] || Rigs.folder("rubies/#{name}")
+  def prefix(name)
+    raise "`make test` has no Ruby #{name}: mark this test with needs_conda" if hidden?(name)
 
-  # The first of the names that is set up, for a test that any of them would suit.
-  def any(*names)
-    names.find { |name| Rigs.made?(name) } || Rigs.skip("none of #{names.join(", ")} is set up")
+    OWN[name] || Rigs.folder("rubies/#{name}")
   end
 
-  def debian12
-    File.exist?("/usr/bin/ruby3.1") ? "/usr/bin/ruby3.1" : Rigs.skip("Debian 12's Ruby is missing")
-  end
-  private_class_method :debian12
+  def version(name) = IO.popen([*command(name), "-e", "print RUBY_VERSION"], &:read)
+
+  # The first of the names that is set up, or else the last.
+  def any(*names) = names.find { Rigs.made?(_1) && !hidden?(_1) } || names.last
+
+  # The Ruby of a test that is about no particular one: a shared 3.4 with YJIT. A guest
+  # kernel may have only the static one.
+  def usual = any("3.4.8", DEBIAN_3_4, "static")
+
+  # `make test` behaves alike on every machine, so it never sees what conda-forge has set up.
+  def hidden?(name) = ENV["SUITE"] == "basic" && CONDA.include?(name)
+  private_class_method :hidden?
 end

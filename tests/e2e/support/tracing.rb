@@ -6,7 +6,7 @@ require "json"
 require "minitest/autorun"
 require "open3"
 require "tmpdir"
-require_relative "rubies"
+require_relative "suite"
 
 # A recording that a test has made, read back through `rbloupe report`.
 Recording = Struct.new(:path, :stdout, :stderr, :status) do
@@ -85,7 +85,7 @@ class TracingTest < Minitest::Test
   attr_reader :dir
 
   def setup
-    skip "tracing needs root" unless Process.euid.zero?
+    flunk "tracing needs root" unless Process.euid.zero?
     @dir = File.realpath(Dir.mktmpdir("rbloupe"))
     File.chmod(0o755, dir)
     @started = []
@@ -112,7 +112,7 @@ class TracingTest < Minitest::Test
     start(ruby.empty? ? any_ruby : ruby, Rigs.workload("worker.rb")).tap(&:hear)
   end
 
-  def any_ruby = Rubies.path(Rubies.any("3.4.8", "static"))
+  def any_ruby = Rubies.path(Rubies.usual)
 
   # Has workers do their work once.
   def work(*workers) = workers.each(&:say).each(&:hear)
