@@ -11,9 +11,11 @@
 #include "event/schema.h"
 #include "profile/canonical.h"
 #include "profile/model.h"
-#include "report/diff.h"
+#include "report/export/diff_json.h"
+#include "report/flamegraph/diff_flamegraph.h"
 #include "report/report.h"
 #include "report/text/details.h"
+#include "report/text/diff_text.h"
 #include "report/text/top.h"
 #include "util/escape.h"
 
@@ -232,10 +234,10 @@ static void check_diff(const struct profile *early, const struct profile *profil
 	FILE *out = open_memstream(&text, &length);
 
 	require(!comparison__changes(&same));
-	diff__write_text(&pair, out);
-	diff__write_json(&pair, out);
+	diff_text__write(&pair, out);
+	diff_json__write(&pair, out);
 	if (early->totals[COUNTED_SAMPLES])
-		diff__write_flamegraph(&pair, out);
+		diff_flamegraph__write(&pair, out);
 	fclose(out);
 	check_lines(text);
 }
@@ -250,7 +252,7 @@ static void check_top(struct recent *recent)
 
 		for (size_t i = 0; i < frame.count; i++)
 			check_lines(frame.items[i].text);
-		top__press(&state, recent, TOP_KEY_ENTER);
+		top_list__press(&state, recent, TOP_KEY_ENTER);
 	}
 }
 

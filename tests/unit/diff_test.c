@@ -1,7 +1,9 @@
 /* The parts of `diff`: matching paths, and telling a change from noise. */
 #include "analysis/exits/exit_estimate.h"
-#include "report/diff.h"
 
+#include "report/export/diff_json.h"
+#include "report/flamegraph/diff_flamegraph.h"
+#include "report/text/diff_text.h"
 #include "report_support.h"
 
 #define METHODS 200
@@ -136,12 +138,12 @@ static void any_two_profiles_can_be_compared_in_every_format(void **state)
 		json_t *parsed;
 
 		assert_int_equal(comparison__changes(&same), 0);
-		diff__write_json(&pair, out);
+		diff_json__write(&pair, out);
 		fflush(out);
 		assert_non_null(parsed = json_loads(rig.output, 0, NULL));
 		json_decref(parsed);
-		diff__write_text(&pair, out);
-		diff__write_flamegraph(&pair, out);
+		diff_text__write(&pair, out);
+		diff_flamegraph__write(&pair, out);
 		fclose(out);
 		assert_lacks(rig.output, "\x1b");
 	}

@@ -1,6 +1,6 @@
 /* Merging separate recordings: time, hosts, and what is refused. */
 #include "analysis/exits/side_exits.h"
-#include "analysis/jit_stats.h"
+#include "analysis/jit/jit_stats.h"
 #include "merge_rig.h"
 
 #define S NS_PER_S

@@ -70,7 +70,7 @@ static const char *show(size_t width, size_t height)
 
 static void press(int key)
 {
-	assert_true(top__press(&view, recent, key));
+	assert_true(top_list__press(&view, recent, key));
 }
 
 static void figures_are_of_the_last_seconds_only(void **state)
@@ -153,7 +153,7 @@ static void keys_sort_and_the_selection_follows_its_process(void **state)
 	assert_contains(show(80, 24), "second\n*101 10.0% 100% 0% 0 3.4.8 yjit first\n103 ");
 	press(TOP_KEY_END);
 	assert_contains(show(80, 4), "TITLE\n*103 ");
-	assert_false(top__press(&view, recent, 'q'));
+	assert_false(top_list__press(&view, recent, 'q'));
 }
 
 static void a_process_opens_to_its_own_methods_and_sites(void **state)

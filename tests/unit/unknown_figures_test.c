@@ -1,7 +1,7 @@
 /* What reports say after a reset_stats!, and of a GC that cannot be seen. */
-#include "analysis/jit_stats.h"
+#include "analysis/jit/jit_stats.h"
+#include "analysis/place_share.h"
 #include "profile/jit_counters.h"
-#include "report/text/top_list.h"
 
 #include "report_support.h"
 
@@ -79,7 +79,7 @@ static void a_gc_that_cannot_be_seen_has_no_share(void **state)
 	assert_contains(REPORT("flamegraph", 0), "GC n/a");
 	assert_contains(REPORT("html", 0), "\"unknownShares\":[3]");
 	assert_contains(REPORT("html", 0), "\"inGc\":\"n/a\"");
-	assert_true(top_list__share(&rig.profile->processes[1], PLACE_GC) < 0);
+	assert_true(place_share__of(&rig.profile->processes[1], PLACE_GC) < 0);
 }
 
 int main(void)

@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+#include "util/text.h"
+
+/* Of all samples. Less than this is not worth a line. */
+#define NOTABLE_SHARE 0.01
+
 const char *cpu_time__why_unaccounted(const struct profile *profile, const struct process *process)
 {
 	if (!process->has_cpu_time)
@@ -31,4 +36,21 @@ struct cpu_time cpu_time__of(const struct profile *profile, const struct process
 	if (!time.is_accounted && !profile->rate_hz)
 		time.seconds = -1;
 	return time;
+}
+
+char *cpu_time__probes_note(const struct profile *profile, const struct process_list *all)
+{
+	double own = 0, theirs = 0;
+
+	for (size_t i = 0; i < all->count; i++) {
+		if (cpu_time__why_unaccounted(profile, all->items[i]))
+			continue;
+		own += (double)all->items[i]->tracer_samples;
+		theirs += (double)all->items[i]->totals[COUNTED_SAMPLES];
+	}
+	if (own <= 1 || own < NOTABLE_SHARE * (own + theirs) || !profile->rate_hz)
+		return NULL;
+	return xasprintf("rbloupe's probes took another %.2f s (%s of the sum), which no figure "
+			 "here includes.",
+			 own / (double)profile->rate_hz, words__percent(own, own + theirs, 0).text);
 }

@@ -73,7 +73,7 @@ const struct measure measures[MEASURE_COUNT] = {
 		.by_self = "their own side exits",
 		.by_total = "side exits, with those of their callees", .by = " by side exits",
 		.pprof_type = "exits", .callgrind_event = "Exits",
-		.takes = count_key__is_side_exit,
+		.takes = counted__is_side_exit,
 		.leaf = names__insn,
 		.check = check_exits,
 		.assess = assess_exits,

@@ -29,7 +29,7 @@ struct measure {
 	const char *pprof_type, *callgrind_event;
 
 	/* Each of these may be NULL. */
-	bool (*takes)(const struct count_key *key); /* only some counts of those types */
+	bool (*takes)(const struct counted *key); /* only some counts of those types */
 	/* The text of a count's leaf, which is one more frame on top of its stack. */
 	const char *(*leaf)(const struct profile *profile, uint64_t name);
 	/* Returns 0, or -ENODATA if the recording lacks it. */
@@ -53,7 +53,7 @@ static inline bool measure__has_type(const struct measure *measure, enum count_t
 	return measure->types & 1U << type;
 }
 
-static inline bool measure__takes(const struct measure *measure, const struct count_key *key)
+static inline bool measure__takes(const struct measure *measure, const struct counted *key)
 {
 	return measure__has_type(measure, key->type) && (!measure->takes || measure->takes(key));
 }

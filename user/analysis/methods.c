@@ -25,48 +25,35 @@ static void leave(void *context, const struct tree_node *node)
 		timing->times[node->key].total += node->total;
 }
 
-static struct method_time *times_of(const struct profile *profile,
-				    const struct stack_weights *weights, const uint32_t *keys)
+struct method_time *methods__times(const struct profile *profile,
+				   const struct stack_weights *weights, const uint32_t *keys)
 {
 	__cleanup(cleanup_free) uint32_t *active = xcalloc(profile->frame_count, sizeof(*active));
 	struct timing timing = { xcalloc(profile->frame_count, sizeof(*timing.times)), active };
-	struct call_tree *tree = call_tree__new(profile, keys);
+	__cleanup(cleanup_free) uint32_t *methods = xcalloc(profile->frame_count, sizeof(*methods));
+	struct call_tree *tree = call_tree__new(profile, methods);
 
+	for (size_t i = 0; i < profile->frame_count; i++)
+		methods[i] = keys ? keys[i] : profile->frames[i].method;
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++)
 		if (weights->of_stack[i])
 			call_tree__add(tree, profile->stacks[i].caller,
-				       keys[profile->stacks[i].frame], 0, weights->of_stack[i]);
+				       methods[profile->stacks[i].frame], 0, weights->of_stack[i]);
 	call_tree__walk(tree, 0, &(struct tree_visitor){ enter, leave, &timing });
 	call_tree__free(tree);
 	return timing.times;
 }
 
-struct method_time *methods__times_by(const struct profile *profile,
-				      const struct process_list *processes, const uint32_t *keys)
+struct tally methods__rank(const struct profile *profile, const struct method_time *times,
+			   bool by_total)
 {
-	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__of(MEASURE_CPU, profile, processes);
-
-	return times_of(profile, &samples, keys);
-}
-
-struct method_time *methods__weighed(const struct profile *profile,
-				     const struct stack_weights *weights)
-{
-	__cleanup(cleanup_free) uint32_t *methods = xcalloc(profile->frame_count, sizeof(*methods));
+	struct tally methods = { 0 };
 
 	for (size_t i = 0; i < profile->frame_count; i++)
-		methods[i] = profile->frames[i].method;
-	return times_of(profile, weights, methods);
-}
-
-struct method_time *methods__times(const struct profile *profile,
-				   const struct process_list *processes)
-{
-	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__of(MEASURE_CPU, profile, processes);
-
-	return methods__weighed(profile, &samples);
+		if (by_total ? times[i].total : times[i].self)
+			TALLY_ADD(&methods, by_total ? times[i].total : times[i].self, i);
+	tally__rank(&methods);
+	return methods;
 }
 
 struct tally methods__interpreted(const struct profile *profile,

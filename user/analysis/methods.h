@@ -9,16 +9,15 @@ struct method_time {
 	uint64_t total; /* samples with the method anywhere in the stack, each counted once */
 };
 
-/* The CPU samples of these processes, indexed by method. The caller frees the array. */
+/*
+ * Indexed by method, or unless `keys` is NULL by that key of each frame, which is less than the
+ * number of frames. The caller frees the array.
+ */
 struct method_time *methods__times(const struct profile *profile,
-				   const struct process_list *processes);
-/* The same by another key of each frame, which is less than the number of frames. */
-struct method_time *methods__times_by(const struct profile *profile,
-				      const struct process_list *processes, const uint32_t *keys);
-
-/* The same of any measure. */
-struct method_time *methods__weighed(const struct profile *profile,
-				     const struct stack_weights *weights);
+				   const struct stack_weights *weights, const uint32_t *keys);
+/* Ranks them by their own or their total time. Key: the method. */
+struct tally methods__rank(const struct profile *profile, const struct method_time *times,
+			   bool by_total);
 
 /* Ranks the Ruby methods by the samples that found them in the interpreter. Key: the method. */
 struct tally methods__interpreted(const struct profile *profile,

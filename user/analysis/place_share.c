@@ -1,5 +1,7 @@
 #include "analysis/place_share.h"
 
+#define FEWEST_SAMPLES 10
+
 const char *place_share__why_unknown(const struct process *process, enum place place)
 {
 	return place == PLACE_GC && process->hides_gc
@@ -15,4 +17,13 @@ const char *place_share__why_unknown_in(const struct process_list *processes, en
 		if (processes->items[i]->totals[COUNTED_SAMPLES])
 			reason = place_share__why_unknown(processes->items[i], place);
 	return reason;
+}
+
+double place_share__of(const struct process *process, enum place place)
+{
+	uint64_t samples = process->totals[COUNTED_SAMPLES];
+
+	return samples >= FEWEST_SAMPLES && !place_share__why_unknown(process, place)
+		       ? (double)process->samples[place] / (double)samples
+		       : -1;
 }

@@ -7,3 +7,6 @@
 const char *place_share__why_unknown(const struct process *process, enum place place);
 /* The same for the samples of several processes together. */
 const char *place_share__why_unknown_in(const struct process_list *processes, enum place place);
+
+/* From 0 to 1; negative if it is not known, or its samples are too few to say. */
+double place_share__of(const struct process *process, enum place place);

@@ -64,7 +64,7 @@ static struct recent_row row_of(const struct profile *code, const struct recent_
 				const struct process *process)
 {
 	uint64_t from_ns = process->since_ns > span->from_ns ? process->since_ns : span->from_ns;
-	double cpu_s = cpu_time__of(code, &(struct process_list){ &process, 1 }).seconds;
+	double cpu_s = cpu_time__of(code, ALONE(process)).seconds;
 	struct recent_row row = { .id = recent__id_of(process), .process = process, .cpu = -1 };
 
 	if (span->until_ns > from_ns && span->until_ns - from_ns >= SHORTEST_SPAN_NS)

@@ -1,11 +1,13 @@
 /* rbloupe diff: what changed between two recordings. */
-#include "report/diff.h"
 
 #include <errno.h>
 #include <strings.h>
 
 #include "cli/command.h"
 #include "profile/loader.h"
+#include "report/export/diff_json.h"
+#include "report/flamegraph/diff_flamegraph.h"
+#include "report/text/diff_text.h"
 #include "util/files/output_file.h"
 
 #define NOT_GIVEN (-1)
@@ -14,9 +16,9 @@ static const struct diff_format {
 	const char *name, *extension;
 	void (*write)(const struct comparison *comparison, FILE *out);
 } formats[] = {
-	{ "text", ".txt", diff__write_text },
-	{ "json", ".json", diff__write_json },
-	{ "flamegraph", ".svg", diff__write_flamegraph },
+	{ "text", ".txt", diff_text__write },
+	{ "json", ".json", diff_json__write },
+	{ "flamegraph", ".svg", diff_flamegraph__write },
 };
 
 enum fail_on {
@@ -67,7 +69,7 @@ static int load(const char *path, struct profile *profile, const struct diff_for
 {
 	int status = profile_loader__load(path, profile, NULL, error);
 
-	if (status || format->write != diff__write_flamegraph || profile->totals[COUNTED_SAMPLES])
+	if (status || format->write != diff_flamegraph__write || profile->totals[COUNTED_SAMPLES])
 		return status;
 	error__set(error, -ENODATA, "%s has no samples to draw", path);
 	error__cure(error, "--format text compares the rest.");

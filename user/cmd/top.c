@@ -110,7 +110,7 @@ static bool update_screen(void *context)
 	top->state.message =
 		!census.seen && census.refusal ? census.refusal->what : top->last_message;
 	for (int key; (key = terminal__key()) >= 0; top->stale = true)
-		if (!top__press(&top->state, top->recent, key)) {
+		if (!top_list__press(&top->state, top->recent, key)) {
 			live_run__interrupt(&top->run);
 			return false;
 		}

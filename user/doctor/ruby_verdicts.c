@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "analysis/jit/jit_verdict.h"
 #include "ruby/jit/compile_sites.h"
 #include "ruby/layout/thread_fields.h"
 
-#define USE_A_JIT "Use Ruby 3.3 or later, built with YJIT."
 #define REPORT_IT "`rbloupe record --diagnose` keeps what a bug report needs."
 
 static const struct question stacks = { "stacks", "stacks" };
@@ -89,15 +89,14 @@ static void judge_stacks(const struct judging *judging)
 static bool lacks_jit(const struct judging *judging, struct question question)
 {
 	if (!judging->ruby->has_jit)
-		deny(judging, question, judging->ruby->no_exits_reason, USE_A_JIT);
+		deny(judging, question, judging->ruby->no_exits_reason, ADVICE_GET_JIT);
 	else if (!judging->facts->jit_read)
 		verdicts__add(judging->list, question, GRADE_UNKNOWN,
 			      "whether its JIT is on could not be read");
 	else if (!judging->facts->jit && judging->ruby->vm.layout.class_path == LAYOUT_ABSENT)
-		deny(judging, question, "its JIT is off, and too old to be probed", USE_A_JIT);
+		deny(judging, question, "its JIT is off, and too old to be probed", ADVICE_GET_JIT);
 	else if (!judging->facts->jit)
-		deny(judging, question, "its JIT is off",
-		     "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable.");
+		deny(judging, question, "its JIT is off", ADVICE_ENABLE_JIT);
 	else
 		return false;
 	return true;
@@ -120,7 +119,8 @@ static bool can_probe(const struct judging *judging, struct question question, c
 	if (lacks_jit(judging, question))
 		return false;
 	if (reason[0])
-		deny(judging, question, reason, strstr(reason, "Ruby 3.3") ? USE_A_JIT : REPORT_IT);
+		deny(judging, question, reason,
+		     strstr(reason, "Ruby 3.3") ? ADVICE_GET_JIT : REPORT_IT);
 	else if (judging->tried && judging->tried->uprobe_status)
 		deny(judging, question, "the kernel refuses uprobes", "See uprobes, above.");
 	else

@@ -5,7 +5,7 @@
 #include "analysis/caveats.h"
 #include "analysis/cpu_time.h"
 #include "analysis/exits/exit_parts.h"
-#include "analysis/invalidations.h"
+#include "analysis/jit/invalidations.h"
 #include "analysis/regression.h"
 #include "profile/names.h"
 #include "report/values.h"
@@ -95,7 +95,9 @@ static void add_to(json_t *object, const char *key, uint64_t count)
 /* Without its line and folder, a site is the same after a deploy. */
 static void make_site_key(const struct count *count, const void *profile, uint64_t *key)
 {
-	side_exits__site_key(profile, count, key);
+	struct tally_row site = site__of(profile, count, count->key.insn, 0);
+
+	memcpy(key, site.key, sizeof(site.key));
 	key[SITE_LINE] = 0;
 }
 
@@ -286,7 +288,7 @@ static void add_growth(json_t *all, const struct jit_stats *stats)
 
 static void add_time(json_t *all, const struct process_list *processes, struct cpu_time cpu)
 {
-	uint64_t samples = jit_stats__samples(processes).all, not_compiled = 0;
+	uint64_t samples = process_list__total(processes, COUNTED_SAMPLES), not_compiled = 0;
 
 	for (size_t i = 0; i < processes->count; i++)
 		not_compiled += processes->items[i]->samples[PLACE_INTERPRETER] +

@@ -13,7 +13,7 @@ enum {
 	SHARE_COUNT,
 };
 
-static inline uint32_t count_key__share(const struct count_key *key)
+static inline uint32_t counted__share(const struct counted *key)
 {
 	if (key->type == COUNTED_SAMPLES)
 		return key->kind;

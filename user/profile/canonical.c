@@ -201,7 +201,7 @@ static void write_processes(struct canonical_writer *writer)
 	}
 }
 
-static uint32_t details_of(const struct canonical_writer *writer, const struct count_key *key)
+static uint32_t details_of(const struct canonical_writer *writer, const struct counted *key)
 {
 	const struct profile *profile = writer->profile;
 	struct operands operands = profile__operands(profile, key->operands);

@@ -8,7 +8,8 @@
 
 /* A zeroed struct is empty. */
 struct id_map {
-	uint32_t *near; /* by id: the index plus one, or 0 */
+	const char *noun; /* what the ids are of, for a message; may be NULL */
+	uint32_t *near;	  /* by id: the index plus one, or 0 */
 	size_t near_count, near_capacity;
 	size_t defined;
 	struct interner far_ids; /* the ids too large for `near` */

@@ -60,8 +60,7 @@ static char *kind_of(const char *name, const char *nameless)
 	return buffer__take(&kind);
 }
 
-static void tag_process(struct tags *tags, const struct profile *profile,
-			const struct count_key *key)
+static void tag_process(struct tags *tags, const struct profile *profile, const struct counted *key)
 {
 	const struct process *process = profile__process_of(profile, key->thread);
 
@@ -70,7 +69,7 @@ static void tag_process(struct tags *tags, const struct profile *profile,
 }
 
 static void tag_container(struct tags *tags, const struct profile *profile,
-			  const struct count_key *key)
+			  const struct counted *key)
 {
 	const struct process *process = profile__process_of(profile, key->thread);
 
@@ -80,8 +79,7 @@ static void tag_container(struct tags *tags, const struct profile *profile,
 		add_text(tags, "ruby_pod", xstrdup(process->pod));
 }
 
-static void tag_thread(struct tags *tags, const struct profile *profile,
-		       const struct count_key *key)
+static void tag_thread(struct tags *tags, const struct profile *profile, const struct counted *key)
 {
 	const struct thread *thread = &profile->threads[key->thread];
 
@@ -90,7 +88,7 @@ static void tag_thread(struct tags *tags, const struct profile *profile,
 	add_number(tags, "tid", thread->tid);
 }
 
-static void tag_host(struct tags *tags, const struct profile *profile, const struct count_key *key)
+static void tag_host(struct tags *tags, const struct profile *profile, const struct counted *key)
 {
 	const struct process *process = profile__process_of(profile, key->thread);
 
@@ -104,12 +102,12 @@ static char *name_everything(const struct profile *profile, const struct process
 	return xstrdup(profile->target[0] ? profile->target : "all processes");
 }
 
-static char *name_thread(const struct profile *profile, const struct count_key *key)
+static char *name_thread(const struct profile *profile, const struct counted *key)
 {
 	return names__thread(profile, &profile->threads[key->thread]);
 }
 
-#define BY_THREAD offsetof(struct count_key, thread)
+#define BY_THREAD offsetof(struct counted, thread)
 
 const struct label labels[LABEL_COUNT] = {
 	[LABEL_NONE] = { "none", BY_THREAD, .spans_processes = true,
@@ -129,14 +127,14 @@ const char *label__name_at(size_t index)
 }
 
 char *label__text(const struct label *label, const struct profile *profile,
-		  const struct count_key *key)
+		  const struct counted *key)
 {
 	return label->of_process
 		       ? label->of_process(profile, profile__process_of(profile, key->thread))
 		       : label->of_count(profile, key);
 }
 
-struct tags tags__of(const struct profile *profile, const struct count_key *key, bool for_scraper)
+struct tags tags__of(const struct profile *profile, const struct counted *key, bool for_scraper)
 {
 	const struct process *process = profile__process_of(profile, key->thread);
 	struct tags tags = { .for_scraper = for_scraper };

@@ -38,10 +38,10 @@ struct label {
 	bool spans_processes; /* processes with the same text are one group */
 	/* Its text, which the caller frees. A row has the first if all of a process shares it. */
 	char *(*of_process)(const struct profile *profile, const struct process *process);
-	char *(*of_count)(const struct profile *profile, const struct count_key *key);
+	char *(*of_count)(const struct profile *profile, const struct counted *key);
 	/* Adds up to two. */
 	void (*add_tags)(struct tags *tags, const struct profile *profile,
-			 const struct count_key *key);
+			 const struct counted *key);
 };
 
 extern const struct label labels[LABEL_COUNT];
@@ -50,16 +50,16 @@ extern const struct label labels[LABEL_COUNT];
 const char *label__name_at(size_t index);
 
 /* Counts with the same value have the same text and tags. */
-static inline uint32_t label__value(const struct label *label, const struct count_key *key)
+static inline uint32_t label__value(const struct label *label, const struct counted *key)
 {
 	return *(const uint32_t *)((const char *)key + label->field);
 }
 
 /* The caller frees it. */
 char *label__text(const struct label *label, const struct profile *profile,
-		  const struct count_key *key);
+		  const struct counted *key);
 
 /* Leaves out what is not known. */
-struct tags tags__of(const struct profile *profile, const struct count_key *key, bool for_scraper);
+struct tags tags__of(const struct profile *profile, const struct counted *key, bool for_scraper);
 /* It suits __cleanup(). */
 void tags__free(struct tags *tags);

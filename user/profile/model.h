@@ -71,7 +71,7 @@ struct operands {
 
 /* All that was counted of one kind on one stack of one thread. */
 struct count {
-	struct count_key {
+	struct counted {
 		enum count_type type;
 		uint32_t kind; /* enum place, wait, exit_kind, invalidation_kind or dispatch_kind */
 		uint32_t thread; /* which gives it its labels: see label.h */
@@ -356,6 +356,8 @@ struct process_list {
 	size_t count;
 };
 
+#define ALONE(process) (&(struct process_list){ &(process), 1 })
+
 /* All of them, in the order in which they appeared; the unknown one only if it has counts. */
 struct process_list profile__processes(const struct profile *profile);
 /* It suits __cleanup(). */
@@ -385,7 +387,7 @@ static inline bool process__is_in_container(const struct process *process)
 	return process->container_id[0] || process->container_name[0];
 }
 
-static inline bool count_key__is_side_exit(const struct count_key *key)
+static inline bool counted__is_side_exit(const struct counted *key)
 {
 	return key->type == COUNTED_EXITS && key->kind == EXIT_KIND_SIDE;
 }

@@ -56,6 +56,12 @@ char *names__frame(const struct profile *profile, const struct frame *frame)
 	return xasprintf("%s - %s", method, location);
 }
 
+char *names__caller(const struct profile *profile, const struct frame *frame)
+{
+	return frame->kind == FRAME_RUBY ? names__frame(profile, frame)
+					 : names__method(profile, frame);
+}
+
 char *names__without_modules(const char *label)
 {
 	const char *modules = strstr(label, "::"), *name = label;

@@ -17,6 +17,8 @@ char *names__location(const char *path, int64_t line);
 char *names__definition(const struct profile *profile, const struct frame *frame);
 /* "Cart#total - /app/cart.rb:4", as collapsed stacks have it. */
 char *names__frame(const struct profile *profile, const struct frame *frame);
+/* The same for a backtrace, where only a Ruby frame has a location. */
+char *names__caller(const struct profile *profile, const struct frame *frame);
 /* The label without modules: "block in Shop::Cart#total" becomes "block in Cart#total". */
 char *names__without_modules(const char *label);
 

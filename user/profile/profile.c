@@ -59,6 +59,11 @@ struct profile *profile__new(void)
 
 	profile->version = profile->host = profile->kernel = "";
 	profile->target = profile->exits_mode = "";
+	profile->name_ids.noun = "string";
+	profile->frame_ids.noun = "frame";
+	profile->stack_ids.noun = "stack";
+	profile->process_ids.noun = "process";
+	profile->thread_ids.noun = "thread";
 	add_placeholders(profile);
 	return profile;
 }

@@ -125,7 +125,7 @@ static struct slice *current_slice(const struct recent *recent, struct recent_pr
 }
 
 /* `amount` may have wrapped, to take a count out again. */
-static void add_to_totals(struct process *process, const struct count_key *key, uint64_t amount)
+static void add_to_totals(struct process *process, const struct counted *key, uint64_t amount)
 {
 	process->totals[key->type] += amount;
 	(key->type == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
@@ -254,7 +254,7 @@ static void on_thread(void *context, const struct event_thread *event)
 	HASH_ADD(hh, recent->threads, id, sizeof(thread->id), thread);
 }
 
-static void add_count(struct recent *recent, struct count_key key, uint64_t thread, uint64_t stack,
+static void add_count(struct recent *recent, struct counted key, uint64_t thread, uint64_t stack,
 		      uint64_t amount, const struct event_exits *exits)
 {
 	struct recent_process *member = owner_of(recent, thread);
@@ -281,7 +281,7 @@ static void add_count(struct recent *recent, struct count_key key, uint64_t thre
 
 static void on_samples(void *context, const struct event_samples *event)
 {
-	struct count_key key = { .type = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
+	struct counted key = { .type = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
 
 	if (event->place < PLACE_COUNT)
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
@@ -304,9 +304,9 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 static void on_exits(void *context, const struct event_exits *event)
 {
 	struct recent *recent = context;
-	struct count_key key = { .type = COUNTED_EXITS,
-				 .kind = EXIT_KIND_SIDE,
-				 .insn = checked__name(recent->code, event->insn) };
+	struct counted key = { .type = COUNTED_EXITS,
+			       .kind = EXIT_KIND_SIDE,
+			       .insn = checked__name(recent->code, event->insn) };
 
 	if (event->kind == EXIT_KIND_SIDE)
 		add_count(recent, key, event->thread, event->stack, event->count, event);

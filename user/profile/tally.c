@@ -8,7 +8,7 @@ void tally__add(struct tally *tally, struct tally_row row)
 	tally->total += row.count;
 }
 
-static int by_key(const void *left, const void *right)
+int tally_row__compare(const void *left, const void *right)
 {
 	const struct tally_row *a = left, *b = right;
 
@@ -22,7 +22,7 @@ static int by_count(const void *left, const void *right)
 {
 	const struct tally_row *a = left, *b = right;
 
-	return a->count != b->count ? COMPARE(b->count, a->count) : by_key(a, b);
+	return a->count != b->count ? COMPARE(b->count, a->count) : tally_row__compare(a, b);
 }
 
 void tally__merge(struct tally *tally)
@@ -31,9 +31,9 @@ void tally__merge(struct tally *tally)
 
 	if (!tally->count)
 		return;
-	qsort(tally->rows, tally->count, sizeof(*tally->rows), by_key);
+	qsort(tally->rows, tally->count, sizeof(*tally->rows), tally_row__compare);
 	for (size_t i = 1; i < tally->count; i++) {
-		if (by_key(&tally->rows[last], &tally->rows[i]) == 0)
+		if (tally_row__compare(&tally->rows[last], &tally->rows[i]) == 0)
 			tally->rows[last].count += tally->rows[i].count;
 		else
 			tally->rows[++last] = tally->rows[i];

@@ -23,6 +23,9 @@ struct tally {
 #define TALLY_ADD(tally, amount, ...) \
 	tally__add((tally), (struct tally_row){ .key = { __VA_ARGS__ }, .count = (amount) })
 
+/* Orders two rows by their keys, as qsort wants. */
+int tally_row__compare(const void *left, const void *right);
+
 void tally__add(struct tally *tally, struct tally_row row);
 /* Sorts the rows by key, and merges those with equal keys. */
 void tally__merge(struct tally *tally);

@@ -1,14 +1,20 @@
 #include "report/cells.h"
 
+#include "analysis/exits/site.h"
 #include "profile/names.h"
 
 /* A longer name loses its modules before the table has to cut it. */
 #define LONG_METHOD_COLUMNS 48
 
+void cells__percent(struct table *table, uint64_t part, uint64_t whole)
+{
+	table__cell(table, words__percent((double)part, (double)whole, 1).text);
+}
+
 void cells__share(struct table *table, uint64_t count, uint64_t total)
 {
 	table__cell(table, words__number(count).text);
-	table__cell(table, words__percent((double)count, (double)total, 1).text);
+	cells__percent(table, count, total);
 }
 
 struct table cells__figure_table(void)
@@ -48,4 +54,26 @@ void cells__method(struct table *table, const struct profile *profile, uint64_t 
 
 	cells__label(table, label);
 	table__take_cell(table, names__definition(profile, &profile->frames[method]));
+}
+
+void cells__method_times(struct table *table, const struct profile *profile,
+			 const struct method_time *times, uint64_t method, uint64_t whole)
+{
+	cells__percent(table, times[method].self, whole);
+	cells__percent(table, times[method].total, whole);
+	cells__method(table, profile, method);
+}
+
+void cells__site(struct table *table, const struct profile *profile, const struct tally_row *site)
+{
+	table__cell(table, names__insn(profile, site->key[SITE_INSN]));
+	cells__label(table, profile__name(profile, site->key[SITE_LABEL]));
+	table__take_cell(table, site__location(profile, site));
+}
+
+void cells__more(FILE *out, uint64_t count, uint64_t shown, const char *one, const char *many)
+{
+	if (count > shown)
+		text__line(out, "  and %s (see --format json)",
+			   words__count(count - shown, one, many).text);
 }

@@ -113,7 +113,7 @@ static void add_groups(struct stacks *stacks, const struct label *label)
 	__cleanup(number_map__free) struct number_map slots = { 0 };
 
 	for (size_t i = 0; i < stacks->picked_count; i++) {
-		const struct count_key *key = &stacks->picked[i].count->key;
+		const struct counted *key = &stacks->picked[i].count->key;
 		uint64_t value = label__value(label, key);
 
 		if (!number_map__get(&slots, value)) {
@@ -223,13 +223,13 @@ void stacks__walk(struct stacks *stacks, const struct tree_visitor *visitor)
 		qsort(stacks->picked, stacks->picked_count, sizeof(*stacks->picked), by_group);
 	for (size_t i = 0; stacks->picked && i < stacks->picked_count; i++) {
 		const struct picked_count *picked = &stacks->picked[i];
-		const struct count_key *key = &picked->count->key;
+		const struct counted *key = &picked->count->key;
 		const struct stack *stack = &stacks->profile->stacks[key->stack];
 		bool has_leaf = picked->leaf_key != NO_KEY;
 
 		call_tree__add(tree, has_leaf ? key->stack : stack->caller,
 			       has_leaf ? picked->leaf_key : stacks->leaf_keys[stack->frame],
-			       count_key__share(key), picked->amount);
+			       counted__share(key), picked->amount);
 		if (i + 1 == stacks->picked_count || picked[1].group_key != picked->group_key)
 			call_tree__walk(tree, picked->group_key, visitor);
 	}

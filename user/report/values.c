@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "profile/names.h"
 #include "util/text.h"
 
 #define FORMAT_VERSION 1
@@ -43,6 +44,45 @@ json_t *values__text(const char *text)
 	return text && text[0] ? json_string(text) : json_null();
 }
 
+json_t *values__name(const struct profile *profile, uint64_t name)
+{
+	return values__text(profile__name(profile, name));
+}
+
+json_t *values__integer_if(bool is_known, int64_t value)
+{
+	return is_known ? json_integer(value) : json_null();
+}
+
+void values__put_unknown(json_t *object, const char *key, const char *reason)
+{
+	__cleanup(cleanup_free) char *reason_key = xasprintf("%s_reason", key);
+
+	PUT(object, key, json_null());
+	PUT(object, reason_key, json_string(reason));
+}
+
+void values__put_line(json_t *object, const struct profile *profile, uint64_t label, uint64_t path,
+		      int64_t line)
+{
+	PUT(object, "method", values__name(profile, label));
+	PUT(object, "path", values__name(profile, path));
+	PUT(object, "line", values__integer_if(line, line));
+}
+
+json_t *values__backtrace(const struct profile *profile, uint32_t *stack, size_t limit)
+{
+	json_t *frames = json_array();
+
+	for (; limit && *stack != ROOT_STACK; limit--, *stack = profile->stacks[*stack].caller) {
+		__cleanup(cleanup_free) char *text =
+			names__frame(profile, profile__leaf(profile, *stack));
+
+		json_array_append_new(frames, values__text(text));
+	}
+	return frames;
+}
+
 json_t *values__recording(const struct profile *profile)
 {
 	json_t *object = json_object();
@@ -60,7 +100,7 @@ static json_t *container_of(const struct process *process)
 {
 	json_t *object;
 
-	if (!process->container_id[0] && !process->container_name[0])
+	if (!process__is_in_container(process))
 		return json_null();
 	object = json_object();
 	PUT(object, "id", values__text(process->container_id));
@@ -88,7 +128,7 @@ json_t *values__process(const struct profile *profile, const struct process *pro
 
 json_t *values__change(const struct jit_counter *counter)
 {
-	return counter->has_change ? json_integer(counter->change) : json_null();
+	return values__integer_if(counter->has_change, counter->change);
 }
 
 static json_t *figure_value(const struct jit_figure *figure)

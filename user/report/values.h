@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "analysis/figure.h"
-#include "analysis/jit_stats.h"
+#include "analysis/jit/jit_stats.h"
 
 /* Sets a key, and takes the value. */
 #define PUT(object, key, value) json_object_set_new((object), (key), (value))
@@ -17,6 +17,17 @@ json_t *values__seconds(uint64_t ns);
 json_t *values__interval(struct figure figure, int decimals);
 /* null if it is NULL or empty. */
 json_t *values__text(const char *text);
+json_t *values__name(const struct profile *profile, uint64_t name);
+/* null unless it is known. */
+json_t *values__integer_if(bool is_known, int64_t value);
+
+/* Sets the key to null, and KEY_reason. */
+void values__put_unknown(json_t *object, const char *key, const char *reason);
+/* Sets `method`, `path` and `line`. The first two are names. */
+void values__put_line(json_t *object, const struct profile *profile, uint64_t label, uint64_t path,
+		      int64_t line);
+/* The texts of at most `limit` of a stack's innermost frames. `stack` becomes the rest. */
+json_t *values__backtrace(const struct profile *profile, uint32_t *stack, size_t limit);
 
 /* An object with the keys from `format_version` to `complete`. */
 json_t *values__recording(const struct profile *profile);

@@ -5,14 +5,56 @@
 
 #include "analysis/caveats.h"
 #include "analysis/exits/exit_parts.h"
+#include "analysis/jit/compiles.h"
+#include "analysis/jit/jit_stats.h"
+#include "analysis/methods.h"
+#include "analysis/origins.h"
 #include "analysis/place_share.h"
+#include "profile/jit_counters.h"
+#include "profile/names.h"
+
+/* A smaller change does not matter, however sure it is: in points of a share, or of the figure. */
+#define LEAST_POINTS 0.5
+#define LEAST_SHARE 0.1
+#define LEAST_SECONDS 0.05
 
 #define OVERALL_FIGURES (PLACE_COUNT + 6)
 /* So few more side exits cost nothing, in a recording of any length. */
 #define LEAST_COSTLY_EXITS 100
+/* A time differs by this share between runs of the same code, however well it is measured. */
+#define RUN_NOISE 0.15
+/* The samples of a program that sleeps often can fall short of its CPU time by this share. */
+#define SAMPLE_SHORTFALL 0.33
+#define NO_COUNTER "its Ruby does not keep this counter"
+
+const struct topic_words topics[TOPIC_COUNT] = {
+	[TOPIC_OVERALL] = { .key = "overall" },
+	[TOPIC_CPU] = { "cpu_time", "Methods by their own CPU time", .of_methods = true,
+			.as_rate = ", in percent of one CPU" },
+	[TOPIC_WAITS] = { "waiting", "Methods by waiting time", .of_methods = true,
+			  .as_rate = ", in percent of one thread", .name_key = "wait",
+			  .name_heading = "WAIT" },
+	[TOPIC_SELF] = { "self_time", "Methods by self time, as a share of the samples",
+			 .of_methods = true },
+	[TOPIC_TOTAL] = { "total_time", "Methods by total time, as a share of the samples",
+			  .of_methods = true },
+	[TOPIC_EXITS] = { "exit_sites", "Exit sites", .of_methods = true, .has_bounds = true,
+			  .name_key = "insn", .name_heading = "INSTRUCTION" },
+	[TOPIC_STATS] = { "stats", "JIT counters", .of_methods = false },
+	[TOPIC_COMPILES] = { "compiles", "Compilations", .of_methods = true, .has_bounds = true },
+};
+
+const struct unit_words units[UNIT_COUNT] = {
+	[UNIT_SHARE] = { "percent", "%", LEAST_POINTS },
+	[UNIT_CPU] = { "percent_of_one_cpu", "%", LEAST_POINTS },
+	[UNIT_RATE] = { "per_second", "/s", 0 },
+	[UNIT_NUMBER] = { "number", "", 0 },
+	[UNIT_SECONDS] = { "seconds", " s", LEAST_SECONDS },
+	[UNIT_THREAD] = { "percent_of_one_thread", "%", LEAST_POINTS },
+};
 
 /* The exits of one instruction in one method. */
-struct site {
+struct compared_site {
 	const char *insn;
 	uint32_t method;
 	struct exit_sum sums[SIDE_COUNT];
@@ -20,34 +62,506 @@ struct site {
 	int64_t lines[SIDE_COUNT];
 };
 
-struct sites {
+struct compared_sites {
 	struct interner keys;
-	struct site *items;
+	struct compared_site *items;
 	size_t count, capacity;
 };
 
 enum change pair__judge(const struct pair *pair)
 {
-	static const double least[UNIT_COUNT] = { [UNIT_SHARE] = LEAST_POINTS,
-						  [UNIT_CPU] = LEAST_POINTS,
-						  [UNIT_THREAD] = LEAST_POINTS,
-						  [UNIT_SECONDS] = LEAST_SECONDS };
-
-	return figure__judge(pair->figures[OLD], pair->figures[NEW], least[pair->unit],
+	return figure__judge(pair->figures[OLD], pair->figures[NEW], units[pair->unit].least,
 			     pair->unit == UNIT_SHARE ? 0 : LEAST_SHARE);
 }
 
-void pairs__add(struct pairs *pairs, struct pair pair)
+static void pairs__add(struct pairs *pairs, struct pair pair)
 {
 	pairs->changed += change__is_real(pair.verdict);
 	pairs->undecided += pair.verdict == CHANGE_UNDECIDED;
 	ARRAY_PUSH(pairs->items, pairs->count, pairs->capacity, pair);
 }
 
-void pairs__add_judged(struct pairs *pairs, struct pair pair)
+static void pairs__add_judged(struct pairs *pairs, struct pair pair)
 {
 	pair.verdict = pair__judge(&pair);
 	pairs__add(pairs, pair);
+}
+
+static struct figure seconds_of(double seconds, double margin)
+{
+	return figure__times(figure__count(seconds * 1000, margin), 0.001);
+}
+
+static struct figure per_second(const struct comparison *comparison, enum side side,
+				struct figure seconds)
+{
+	return figure__per_second(figure__times(seconds, 100),
+				  comparison->matching.profiles[side]->duration_ns);
+}
+
+/* Takes seconds. A time is a total where both are whole runs, and else per second. */
+static void add_time(struct comparison *comparison, enum topic topic, struct pair pair,
+		     enum unit rate_unit)
+{
+	pair.unit = comparison->of_whole_runs ? UNIT_SECONDS : rate_unit;
+	FOR_EACH_SIDE(side) {
+		pair.figures[side] = figure__widened(pair.figures[side], RUN_NOISE, RUN_NOISE);
+		if (!comparison->of_whole_runs)
+			pair.figures[side] = per_second(comparison, side, pair.figures[side]);
+	}
+	pairs__add_judged(&comparison->topics[topic], pair);
+}
+
+static struct figure allow_for_shortfall(const struct comparison *comparison, enum side side,
+					 struct figure seconds)
+{
+	return comparison__has_only_samples(comparison, side)
+		       ? figure__widened(seconds, 0, SAMPLE_SHORTFALL)
+		       : seconds;
+}
+
+static struct figure cpu_of(const struct comparison *comparison, enum side side, double margin)
+{
+	const struct profile *profile = comparison->matching.profiles[side];
+	struct cpu_time time = comparison->cpu[side];
+	struct figure sampled;
+
+	if (time.seconds < 0)
+		return figure__unknown("its rate is not known");
+	if (time.is_accounted)
+		return seconds_of(time.seconds, margin);
+	sampled = figure__times(figure__count((double)time.estimating_samples, margin),
+				1 / (double)profile->rate_hz);
+	sampled.low += time.seconds - sampled.value;
+	sampled.high += time.seconds - sampled.value;
+	sampled.value = time.seconds;
+	return figure__at_least(allow_for_shortfall(comparison, side, sampled),
+				profile->lost[LOSS_SAMPLES] ? "samples were lost" : NULL);
+}
+
+/* From the first start to the last end, without what rbloupe did before and after. */
+static double elapsed_of(const struct comparison *comparison, enum side side)
+{
+	const struct profile *profile = comparison->matching.profiles[side];
+	uint64_t from = UINT64_MAX, until = 0;
+
+	for (size_t i = 0; i < comparison->processes[side].count; i++) {
+		const struct process *process = comparison->processes[side].items[i];
+
+		if (!process__is_known(profile, process))
+			continue;
+		from = process->since_ns < from ? process->since_ns : from;
+		until = process->end.until_ns > until ? process->end.until_ns : until;
+	}
+	return until > from ? (double)(until - from) / NS_PER_S : 0;
+}
+
+static struct figure waits_of(const struct profile *profile, uint64_t ns, double margin)
+{
+	return figure__at_least(seconds_of((double)ns / NS_PER_S, margin),
+				profile->lost[LOSS_WAITS] ? "waits were lost" : NULL);
+}
+
+/* 0 without --wall. */
+static double waits_for_cpu_of(const struct comparison *comparison, enum side side)
+{
+	uint64_t ns = 0;
+
+	FOR_EACH_COUNT(count, &comparison->processes[side], COUNTED_WAITS)
+		ns += count->key.kind == WAIT_CPU ? count->amount : 0;
+	return (double)ns / NS_PER_S;
+}
+
+static double growth_of(const struct pair *pair)
+{
+	return pair->figures[NEW].value - pair->figures[OLD].value;
+}
+
+static void add_overall_times(struct comparison *comparison, double margin)
+{
+	const struct profile *const *profiles = comparison->matching.profiles;
+	struct pair use = { "cpu", NO_METHOD, .unit = UNIT_CPU,
+			    .is_cost = !comparison->of_whole_runs };
+	struct pair cpu = { "cpu_time", NO_METHOD, .is_cost = true };
+	struct pair elapsed = { "elapsed", NO_METHOD, .is_cost = true };
+	struct pair waiting = { .name = "waiting", .method = NO_METHOD };
+
+	FOR_EACH_SIDE(side) {
+		cpu.figures[side] = cpu_of(comparison, side, margin);
+		use.figures[side] = per_second(
+			comparison, side, figure__widened(cpu.figures[side], RUN_NOISE, RUN_NOISE));
+		elapsed.figures[side] = seconds_of(elapsed_of(comparison, side), margin);
+		waiting.figures[side] =
+			waits_of(profiles[side], profiles[side]->totals[COUNTED_WAITS], margin);
+	}
+	/* A busier host is not the program's doing. */
+	if (profiles[OLD]->wall && profiles[NEW]->wall)
+		elapsed.is_cost =
+			waits_for_cpu_of(comparison, NEW) - waits_for_cpu_of(comparison, OLD) <
+			growth_of(&elapsed) / 2;
+	pairs__add_judged(&comparison->topics[TOPIC_OVERALL], use);
+	if (comparison->of_whole_runs) {
+		add_time(comparison, TOPIC_OVERALL, cpu, UNIT_CPU);
+		add_time(comparison, TOPIC_OVERALL, elapsed, UNIT_THREAD);
+	}
+	if (profiles[OLD]->wall && profiles[NEW]->wall)
+		add_time(comparison, TOPIC_OVERALL, waiting, UNIT_THREAD);
+}
+
+/*
+ * Time that has only moved, as after a rename, is no cost. So a topic's costs stay costs only if
+ * most of their growth is left after what fell, both beyond noise and in all.
+ */
+static void drop_moved_costs(struct pairs *pairs, double growth_elsewhere)
+{
+	double grown = 0, real = 0, all = growth_elsewhere;
+
+	for (size_t i = 0; i < pairs->count; i++) {
+		const struct pair *pair = &pairs->items[i];
+		double growth = pair->is_cost ? growth_of(pair) : 0;
+
+		grown += pair->verdict == CHANGE_UP ? growth : 0;
+		real += change__is_real(pair->verdict) ? growth : 0;
+		all += growth;
+	}
+	for (size_t i = 0; fmin(real, all) < grown / 2 && i < pairs->count; i++)
+		pairs->items[i].is_cost = false;
+}
+
+static void add_cpu_times(struct comparison *comparison, struct method_time *const *times)
+{
+	const struct matching *matching = &comparison->matching;
+	struct pairs *pairs = &comparison->topics[TOPIC_CPU];
+	double margin = figure__margin(matching->count);
+
+	FOR_EACH_SIDE(side)
+		pairs->reasons[side] = !matching->profiles[side]->totals[COUNTED_SAMPLES]
+					       ? "it has no samples"
+					       : cpu_of(comparison, side, margin).reason;
+	if (pairs->reasons[OLD] || pairs->reasons[NEW])
+		return;
+	for (uint32_t method = 0; method < matching->count; method++) {
+		struct pair pair = { .method = method, .is_cost = true };
+
+		if (!times[OLD][method].self && !times[NEW][method].self)
+			continue;
+		FOR_EACH_SIDE(side) {
+			double samples = (double)matching->profiles[side]->totals[COUNTED_SAMPLES];
+			struct figure own = figure__count((double)times[side][method].self, margin);
+
+			pair.figures[side] = allow_for_shortfall(
+				comparison, side,
+				figure__times(own, comparison->cpu[side].seconds / samples));
+		}
+		add_time(comparison, TOPIC_CPU, pair, UNIT_CPU);
+	}
+	drop_moved_costs(pairs, 0);
+}
+
+static bool is_application(const struct profile *profile, const struct frame *frame)
+{
+	return frame->kind == FRAME_RUBY &&
+	       origin__of(profile__name(profile, frame->path)).kind == ORIGIN_APPLICATION;
+}
+
+/* For each stack, the longest part that ends in the application's code, or ROOT_STACK. */
+static uint32_t *application_stacks(const struct profile *profile)
+{
+	uint32_t *stacks = xcalloc(profile->stack_count, sizeof(*stacks));
+
+	for (uint32_t i = ROOT_STACK + 1; i < profile->stack_count; i++)
+		stacks[i] = is_application(profile, profile__leaf(profile, i))
+				    ? i
+				    : stacks[profile->stacks[i].caller];
+	return stacks;
+}
+
+enum {
+	WAITER_METHOD,
+	WAITER_KIND,
+	WAITER_SIDE
+};
+
+/* A wait goes to the application's method that led to it, and else to the Ruby one that waited. */
+static void gather_waits(struct tally *waits, const struct comparison *comparison, enum side side)
+{
+	const struct profile *profile = comparison->matching.profiles[side];
+	__cleanup(cleanup_free) uint32_t *owners = application_stacks(profile);
+
+	FOR_EACH_COUNT(count, &comparison->processes[side], COUNTED_WAITS) {
+		uint32_t stack =
+			owners[count->key.stack] ?: profile__ruby_stack(profile, count->key.stack);
+		uint32_t frame = profile->stacks[stack ?: NO_STACK].frame;
+
+		TALLY_ADD(waits, count->amount, comparison->matching.of_frame[side][frame],
+			  count->key.kind, side);
+	}
+}
+
+/* Outside the application's code a thread waits for work. A wait for a CPU is the host's fault. */
+static bool is_costly_wait(const struct matching *matching, uint32_t method, uint64_t kind)
+{
+	enum side side = matching__naming_side(matching, method);
+
+	return kind != WAIT_CPU &&
+	       is_application(matching->profiles[side], matching->methods[method].frames[side]);
+}
+
+static void add_waits(struct comparison *comparison)
+{
+	static const char *const kinds[WAIT_COUNT] = { WAITS(AS_KEY) };
+	const struct profile *const *profiles = comparison->matching.profiles;
+	const struct pair *cpu =
+		&comparison->topics[TOPIC_OVERALL].items[comparison->of_whole_runs];
+	struct pairs *pairs = &comparison->topics[TOPIC_WAITS];
+	__cleanup(tally__free) struct tally waits = { 0 };
+	double margin;
+
+	FOR_EACH_SIDE(side)
+		pairs->reasons[side] =
+			profiles[side]->wall ? NULL : "the recording was made without --wall";
+	if (pairs->reasons[OLD] || pairs->reasons[NEW])
+		return;
+	FOR_EACH_SIDE(side)
+		gather_waits(&waits, comparison, side);
+	tally__merge(&waits);
+	margin = figure__margin(waits.count);
+	for (size_t i = 0; i < waits.count;) {
+		const uint64_t *key = waits.rows[i].key;
+		struct pair pair = { kinds[key[WAITER_KIND]], (uint32_t)key[WAITER_METHOD],
+				     .is_wait = true };
+
+		pair.is_cost = is_costly_wait(&comparison->matching, pair.method, key[WAITER_KIND]);
+		FOR_EACH_SIDE(side) {
+			bool has_row =
+				i < waits.count && waits.rows[i].key[WAITER_SIDE] == side &&
+				memcmp(waits.rows[i].key, key, WAITER_SIDE * sizeof(*key)) == 0;
+
+			pair.figures[side] = waits_of(profiles[side],
+						      has_row ? waits.rows[i++].count : 0, margin);
+		}
+		add_time(comparison, TOPIC_WAITS, pair, UNIT_THREAD);
+	}
+	/* A loop that needs less CPU sleeps for longer. */
+	drop_moved_costs(pairs, fmin(growth_of(cpu), 0));
+}
+
+/*
+ * Takes totals over each recording, and adds their rates. A warm-up is done once, however long the
+ * recording: where both hold one, it adds the totals, which changed only if the rates agree.
+ */
+static void add_totals(struct comparison *comparison, enum topic topic, struct pair totals)
+{
+	struct pair rates = totals;
+
+	totals.unit = UNIT_NUMBER;
+	rates.unit = UNIT_RATE;
+	FOR_EACH_SIDE(side)
+		rates.figures[side] = figure__per_second(
+			totals.figures[side], comparison->matching.profiles[side]->duration_ns);
+	rates.verdict = pair__judge(&rates);
+	totals.verdict = pair__judge(&totals);
+	if (change__is_real(totals.verdict) && totals.verdict != rates.verdict)
+		totals.verdict = rates.verdict == CHANGE_UNDECIDED ? rates.verdict : CHANGE_SAME;
+	pairs__add(&comparison->topics[topic],
+		   comparison->has_start_up[OLD] && comparison->has_start_up[NEW] ? totals : rates);
+}
+
+static bool ends_in(const char *name, const char *end)
+{
+	return strlen(name) >= strlen(end) && strcmp(name + strlen(name) - strlen(end), end) == 0;
+}
+
+/* It says how much there is, and not how often something happened. */
+static bool is_level(const char *name)
+{
+	return ends_in(name, "_size") || ends_in(name, "_bytes") ||
+	       strncmp(name, "live_", 5) == 0 || strcmp(name, "object_shape_count") == 0 ||
+	       strcmp(name, "out_of_code_memory") == 0;
+}
+
+/* A time is given the noise of a count of its milliseconds. */
+static struct figure time_of(double ns, double margin)
+{
+	return figure__times(figure__count(ns / NS_PER_MS, margin), NS_PER_MS);
+}
+
+static struct figure counter_figure(const struct jit_counter *counter, double margin)
+{
+	if (!counter)
+		return figure__unknown(NO_COUNTER);
+	if (is_level(counter->name))
+		return figure__exact((double)counter->value);
+	if (counter->is_bound)
+		return figure__unknown(RESET_REASON);
+	if (!counter->has_change || counter->change < 0)
+		return figure__unknown("how it changed during the recording is not known");
+	if (ends_in(counter->name, "_ns"))
+		return time_of((double)counter->change, margin);
+	return figure__count((double)counter->change, margin);
+}
+
+static void add_counter(struct comparison *comparison, const struct jit_stats *stats,
+			const char *name, double margin)
+{
+	struct pair pair = { name, NO_METHOD, .unit = UNIT_NUMBER };
+
+	FOR_EACH_SIDE(side)
+		pair.figures[side] = counter_figure(jit_stats__find(&stats[side], name), margin);
+	if (pair.figures[OLD].kind != FIGURE_UNKNOWN && pair.figures[NEW].kind != FIGURE_UNKNOWN &&
+	    pair.figures[OLD].value <= 0 && pair.figures[NEW].value <= 0)
+		return;
+	if (is_level(name)) {
+		pairs__add_judged(&comparison->topics[TOPIC_STATS], pair);
+	} else {
+		add_totals(comparison, TOPIC_STATS, pair);
+	}
+}
+
+/* The other derived figures repeat a counter, or a share of the samples. */
+static void add_ratios(struct pairs *pairs, const struct jit_stats *stats)
+{
+	static const enum derived_stat ratios[] = { STAT_RATIO_IN_YJIT, STAT_RATIO_IN_ZJIT,
+						    STAT_AVG_LEN_IN_YJIT };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ratios); i++) {
+		struct pair pair = { stats[NEW].derived[ratios[i]].name, NO_METHOD,
+				     .unit = ratios[i] == STAT_AVG_LEN_IN_YJIT ? UNIT_NUMBER
+									       : UNIT_SHARE };
+
+		FOR_EACH_SIDE(side) {
+			const struct jit_figure *ratio = &stats[side].derived[ratios[i]];
+
+			pair.figures[side] = ratio->reason ? figure__unknown(ratio->reason)
+							   : figure__exact((double)ratio->value);
+		}
+		if (stats[OLD].derived[ratios[i]].applies || stats[NEW].derived[ratios[i]].applies)
+			pairs__add_judged(pairs, pair);
+	}
+}
+
+static void add_stats(struct comparison *comparison)
+{
+	struct pairs *pairs = &comparison->topics[TOPIC_STATS];
+	struct jit_stats stats[SIDE_COUNT];
+
+	FOR_EACH_SIDE(side) {
+		stats[side] = jit_stats__of(comparison->matching.profiles[side],
+					    &comparison->processes[side]);
+		pairs->reasons[side] = stats[side].reason;
+	}
+	if (!pairs->reasons[OLD] && !pairs->reasons[NEW]) {
+		double margin = figure__margin(stats[NEW].count);
+
+		add_ratios(pairs, stats);
+		for (size_t i = 0; i < stats[NEW].count; i++)
+			add_counter(comparison, stats, stats[NEW].counters[i].name, margin);
+		for (size_t i = 0; i < stats[OLD].count; i++)
+			if (!jit_stats__find(&stats[NEW], stats[OLD].counters[i].name))
+				add_counter(comparison, stats, stats[OLD].counters[i].name, margin);
+	}
+	FOR_EACH_SIDE(side)
+		jit_stats__free(&stats[side]);
+}
+
+/* One side's compilations. */
+struct compiled {
+	struct compile_coverage coverage;
+	struct compile_totals all;
+	uint64_t *by_method;
+};
+
+static struct compiled compiled_of(const struct comparison *comparison, enum side side)
+{
+	const struct matching *matching = &comparison->matching;
+	const struct profile *profile = matching->profiles[side];
+	struct compiled compiled = { .by_method = xcalloc(matching->count, sizeof(uint64_t)) };
+	struct compile_coverage *sum = &compiled.coverage;
+
+	for (size_t i = 0; i < comparison->processes[side].count; i++) {
+		const struct process *process = comparison->processes[side].items[i];
+		struct compile_coverage coverage = compiles__coverage(profile, process);
+
+		if (process__runs_no_jit(process) && !process->compiles.count)
+			continue;
+		sum->recorded |= coverage.recorded;
+		sum->reason = sum->reason ?: coverage.reason;
+		sum->invalidations_reason =
+			sum->invalidations_reason ?: coverage.invalidations_reason;
+	}
+	for (size_t i = 0; i < profile->compiles.count; i++) {
+		const struct compile *compile = &profile->compiles.items[i];
+
+		compile_totals__add(&compiled.all, profile, compile);
+		compiled.by_method[matching->of_frame[side]
+						     [profile->stacks[compile->stack].frame]]++;
+	}
+	return compiled;
+}
+
+static void add_compiled(struct comparison *comparison, const struct compiled *compiled)
+{
+	struct pair sums[] = { { .name = "compilations" },
+			       { .name = "failed" },
+			       { .name = "invalidated" },
+			       { .name = "time_ns" } };
+	size_t methods = 0;
+	double margin;
+
+	for (uint32_t method = 0; method < comparison->matching.count; method++)
+		methods += compiled[OLD].by_method[method] || compiled[NEW].by_method[method];
+	margin = figure__margin(methods + ARRAY_SIZE(sums));
+	FOR_EACH_SIDE(side) {
+		const struct compile_totals *all = &compiled[side].all;
+		const char *unknown = compiled[side].coverage.invalidations_reason;
+
+		sums[0].figures[side] = figure__count((double)all->count, margin);
+		sums[1].figures[side] = figure__count((double)all->failed, margin);
+		sums[2].figures[side] = unknown ? figure__unknown(unknown)
+						: figure__count((double)all->invalidated, margin);
+		sums[3].figures[side] = figure__at_least(
+			time_of(all->time_ns > 0 ? (double)all->time_ns : 0, margin),
+			all->unmeasured ? "some were not timed" : NULL);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++) {
+		sums[i].method = NO_METHOD;
+		FOR_EACH_SIDE(side)
+			sums[i].figures[side] = figure__at_least(sums[i].figures[side],
+								 compiled[side].coverage.reason);
+		add_totals(comparison, TOPIC_COMPILES, sums[i]);
+	}
+	for (uint32_t method = 0; method < comparison->matching.count; method++) {
+		struct pair pair = { .method = method };
+
+		FOR_EACH_SIDE(side)
+			pair.figures[side] = figure__at_least(
+				figure__count((double)compiled[side].by_method[method], margin),
+				compiled[side].coverage.reason);
+		if (compiled[OLD].by_method[method] || compiled[NEW].by_method[method])
+			add_totals(comparison, TOPIC_COMPILES, pair);
+	}
+}
+
+static void add_compiles(struct comparison *comparison)
+{
+	const struct profile *const *profiles = comparison->matching.profiles;
+	const char **reasons = comparison->topics[TOPIC_COMPILES].reasons;
+	struct compiled compiled[SIDE_COUNT];
+
+	FOR_EACH_SIDE(side) {
+		compiled[side] = compiled_of(comparison, side);
+		if (!profiles[side]->compiles.filter)
+			reasons[side] = "the recording was made without --compiles";
+		else if (!compiled[side].coverage.recorded)
+			reasons[side] = compiled[side].coverage.reason ?: "no JIT is on";
+	}
+	if (!reasons[OLD] && !reasons[NEW] &&
+	    strcmp(profiles[OLD]->compiles.filter ?: "", profiles[NEW]->compiles.filter ?: "") != 0)
+		reasons[NEW] = "it was made with another --compiles filter";
+	if (!reasons[OLD] && !reasons[NEW])
+		add_compiled(comparison, compiled);
+	FOR_EACH_SIDE(side)
+		free(compiled[side].by_method);
 }
 
 /* A whole run that has become faster makes the same exits at a higher rate. */
@@ -72,8 +586,6 @@ static void add_overall_exits(struct comparison *comparison, const struct exit_c
 
 static void add_overall(struct comparison *comparison, const struct exit_count *exits)
 {
-#define AS_PLACE_KEY(name, number, key) [number] = (key),
-	static const char *const places[PLACE_COUNT] = { PLACES(AS_PLACE_KEY) };
 	const struct profile *const *profiles = comparison->matching.profiles;
 	struct pairs *pairs = &comparison->topics[TOPIC_OVERALL];
 	double margin = figure__margin(OVERALL_FIGURES);
@@ -81,19 +593,18 @@ static void add_overall(struct comparison *comparison, const struct exit_count *
 
 	FOR_EACH_SIDE(side)
 		no_gc[side] = place_share__why_unknown_in(&comparison->processes[side], PLACE_GC);
-	comparison__add_overall_times(comparison, margin);
+	add_overall_times(comparison, margin);
 	for (size_t place = 0; place < PLACE_COUNT; place++) {
-		struct pair share = { places[place], NO_METHOD, .unit = UNIT_SHARE };
+		struct pair share = { place_keys[place], NO_METHOD, .unit = UNIT_SHARE };
 
 		FOR_EACH_SIDE(side) {
 			const char *reason =
 				place_share__why_unknown_in(&comparison->processes[side], place);
-			uint64_t samples = 0;
+			uint64_t samples =
+				process_list__samples_in(&comparison->processes[side], place);
 
 			if (place == PLACE_NATIVE && !no_gc[OLD] != !no_gc[NEW])
 				reason = no_gc[side];
-			for (size_t i = 0; i < comparison->processes[side].count; i++)
-				samples += comparison->processes[side].items[i]->samples[place];
 			share.figures[side] =
 				reason ? figure__unknown(reason)
 				       : figure__share(samples,
@@ -111,13 +622,15 @@ static struct method_time *times_of(const struct comparison *comparison, enum si
 	const struct matching *matching = &comparison->matching;
 	const struct profile *profile = matching->profiles[side];
 	__cleanup(cleanup_free) uint32_t *keys = xcalloc(profile->frame_count, sizeof(*keys));
+	__cleanup(stack_weights__free) struct stack_weights samples =
+		stack_weights__of(MEASURE_CPU, profile, &comparison->processes[side]);
 	__cleanup(cleanup_free) struct method_time *by_frame = NULL;
 	struct method_time *times = xcalloc(matching->count, sizeof(*times));
 
 	for (size_t i = 0; i < profile->frame_count; i++)
 		keys[i] = matching->methods[matching->of_frame[side][i]].frames[side] -
 			  profile->frames;
-	by_frame = methods__times_by(profile, &comparison->processes[side], keys);
+	by_frame = methods__times(profile, &samples, keys);
 	for (size_t i = 0; i < profile->frame_count; i++)
 		times[matching->of_frame[side][i]] = by_frame[keys[i]];
 	return times;
@@ -148,14 +661,15 @@ static void add_methods(struct comparison *comparison, enum topic topic,
 	}
 }
 
-static struct site *site_at(struct sites *sites, uint32_t method, const char *insn)
+static struct compared_site *site_at(struct compared_sites *sites, uint32_t method,
+				     const char *insn)
 {
 	__cleanup(cleanup_free) char *key = xasprintf("%u %s", method, insn);
 	uint32_t number = interner__add_string(&sites->keys, key);
 
 	if (number == sites->count)
 		ARRAY_PUSH(sites->items, sites->count, sites->capacity,
-			   (struct site){ .insn = insn, .method = method });
+			   (struct compared_site){ .insn = insn, .method = method });
 	return &sites->items[number];
 }
 
@@ -174,7 +688,8 @@ static void make_site_key(const struct count *count, const void *context, uint64
 	key[1] = count->key.insn;
 }
 
-static void gather_sites(struct sites *sites, const struct comparison *comparison, enum side side)
+static void gather_sites(struct compared_sites *sites, const struct comparison *comparison,
+			 enum side side)
 {
 	const struct profile *profile = comparison->matching.profiles[side];
 	struct matched_side matched = { &comparison->matching, side };
@@ -184,7 +699,7 @@ static void gather_sites(struct sites *sites, const struct comparison *compariso
 
 	FOR_EACH_COUNT(count, &comparison->processes[side], COUNTED_EXITS) {
 		uint64_t key[TALLY_KEY_PARTS] = { 0 };
-		struct site *site;
+		struct compared_site *site;
 
 		if (count->key.kind != EXIT_KIND_SIDE)
 			continue;
@@ -196,7 +711,7 @@ static void gather_sites(struct sites *sites, const struct comparison *compariso
 	}
 	tally__merge(&lines);
 	for (size_t i = 0; sites->items && i < lines.count; i++) {
-		struct site *site = &sites->items[lines.rows[i].key[0]];
+		struct compared_site *site = &sites->items[lines.rows[i].key[0]];
 
 		if (lines.rows[i].count <= site->busiest[side])
 			continue;
@@ -208,7 +723,7 @@ static void gather_sites(struct sites *sites, const struct comparison *compariso
 static void add_exits(struct comparison *comparison, const struct exit_count *exits)
 {
 	struct pairs *pairs = &comparison->topics[TOPIC_EXITS];
-	struct sites sites = { 0 };
+	struct compared_sites sites = { 0 };
 	double margin;
 
 	FOR_EACH_SIDE(side)
@@ -219,7 +734,7 @@ static void add_exits(struct comparison *comparison, const struct exit_count *ex
 		gather_sites(&sites, comparison, side);
 	margin = figure__margin(sites.count);
 	for (size_t i = 0; i < sites.count; i++) {
-		const struct site *site = &sites.items[i];
+		const struct compared_site *site = &sites.items[i];
 		struct pair pair = { site->insn[0] ? site->insn : "unknown instruction",
 				     site->method, .unit = UNIT_RATE };
 
@@ -304,13 +819,13 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 	}
 	comparison.setback = setback_of(&comparison);
 	add_overall(&comparison, exits);
-	comparison__add_cpu_times(&comparison, times);
-	comparison__add_waits(&comparison);
+	add_cpu_times(&comparison, times);
+	add_waits(&comparison);
 	add_methods(&comparison, TOPIC_SELF, times);
 	add_methods(&comparison, TOPIC_TOTAL, times);
 	add_exits(&comparison, exits);
-	comparison__add_stats(&comparison);
-	comparison__add_compiles(&comparison);
+	add_stats(&comparison);
+	add_compiles(&comparison);
 	for (size_t i = TOPIC_OVERALL + 1; i < TOPIC_COUNT; i++)
 		if (comparison.topics[i].items)
 			qsort(comparison.topics[i].items, comparison.topics[i].count,

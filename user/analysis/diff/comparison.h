@@ -4,12 +4,6 @@
 #include "analysis/cpu_time.h"
 #include "analysis/diff/matching.h"
 #include "analysis/figure.h"
-#include "analysis/methods.h"
-
-/* A smaller change does not matter, however sure it is: in points of a share, or of the figure. */
-#define LEAST_POINTS 0.5
-#define LEAST_SHARE 0.1
-#define LEAST_SECONDS 0.05
 
 #define NO_METHOD UINT32_MAX
 
@@ -25,6 +19,14 @@ enum topic {
 	TOPIC_COUNT,
 };
 
+extern const struct topic_words {
+	const char *key, *heading;
+	bool of_methods;
+	bool has_bounds;     /* its pairs that cannot be compared are still worth showing */
+	const char *as_rate; /* ends the heading unless both are whole runs; or NULL */
+	const char *name_key, *name_heading; /* if its pairs have a name beside their method */
+} topics[TOPIC_COUNT];
+
 enum unit {
 	UNIT_SHARE, /* percent */
 	UNIT_CPU,   /* percent of one CPU */
@@ -34,6 +36,11 @@ enum unit {
 	UNIT_THREAD, /* percent of one thread's time */
 	UNIT_COUNT,
 };
+
+extern const struct unit_words {
+	const char *key, *suffix;
+	double least; /* a smaller change does not matter */
+} units[UNIT_COUNT];
 
 struct pair {
 	const char *name; /* of a figure, an exit's instruction or a kind of wait; else NULL */
@@ -83,13 +90,5 @@ static inline bool comparison__has_only_samples(const struct comparison *compari
 	return !comparison->cpu[side].is_accounted && comparison->cpu[!side].is_accounted;
 }
 
-/* For the files that fill the topics. The overall times come first. */
-void comparison__add_overall_times(struct comparison *comparison, double margin);
-void comparison__add_cpu_times(struct comparison *comparison, struct method_time *const *times);
-void comparison__add_waits(struct comparison *comparison);
-void comparison__add_stats(struct comparison *comparison);
-void comparison__add_compiles(struct comparison *comparison);
 /* Judges a pair by the rule of its unit. */
 enum change pair__judge(const struct pair *pair);
-void pairs__add(struct pairs *pairs, struct pair pair);
-void pairs__add_judged(struct pairs *pairs, struct pair pair);

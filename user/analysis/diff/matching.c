@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "profile/names.h"
 #include "util/buffer.h"
 
 #define DIGITS "0123456789"
@@ -136,4 +137,11 @@ void matching__free(struct matching *matching)
 	FOR_EACH_SIDE(side)
 		free(matching->of_frame[side]);
 	free(matching->methods);
+}
+
+char *matching__name(const struct matching *matching, uint32_t method)
+{
+	enum side side = matching__naming_side(matching, method);
+
+	return names__method(matching->profiles[side], matching->methods[method].frames[side]);
 }

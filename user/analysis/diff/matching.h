@@ -31,5 +31,8 @@ static inline enum side matching__naming_side(const struct matching *matching, u
 	return matching->methods[method].frames[NEW] ? NEW : OLD;
 }
 
+/* As names__method, on that side. */
+char *matching__name(const struct matching *matching, uint32_t method);
+
 /* The path with a star for each part that names a release or a version. The caller frees it. */
 char *matching__stable_path(const char *path);

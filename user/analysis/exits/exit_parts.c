@@ -53,7 +53,7 @@ struct exit_parts exit_parts__by(const struct profile *profile,
 		for (size_t at = 0; at < processes->items[i]->count_count; at++) {
 			const struct count *exits = &processes->items[i]->counts[at];
 
-			if (!count_key__is_side_exit(&exits->key))
+			if (!counted__is_side_exit(&exits->key))
 				continue;
 			ARRAY_PUSH(items, count, capacity,
 				   (struct keyed_count){ .process = i, .position = at });
@@ -76,7 +76,9 @@ struct exit_parts exit_parts__by(const struct profile *profile,
 
 static void make_site_key(const struct count *count, const void *profile, uint64_t *key)
 {
-	side_exits__site_key(profile, count, key);
+	struct tally_row site = site__of(profile, count, count->key.insn, 0);
+
+	memcpy(key, site.key, sizeof(site.key));
 }
 
 struct exit_parts exit_parts__by_site(const struct profile *profile,

@@ -5,8 +5,6 @@
  */
 #include "analysis/exits/exit_rules.h"
 
-#include "analysis/exits/causes.h"
-
 /* The JITs whose source the rules were checked against. */
 enum jits {
 	YJIT_3_3 = 1 << 0,
@@ -55,7 +53,7 @@ static const struct {
 	"a TracePoint was enabled, or a binding was taken. Do such things during boot."
 
 /* A rule fits if all that it sets does. `insns` and `calls` are words between spaces. */
-struct rule {
+struct exit_rule {
 	enum exit_cause cause;
 	enum jits jits;
 	const char *insns, *calls, *receiver, *argument, *not_argument;
@@ -72,7 +70,7 @@ struct rule {
 /* The rules above have ruled out an interrupt, and what the instruction's check can show. */
 #define BY_ELIMINATION .evidence = (EVIDENCE_NO_INTERRUPT | EVIDENCE_CHECKED)
 
-static const struct rule rules[] = {
+static const struct exit_rule rules[] = {
 	{ EXIT_CAUSE_UNKNOWN },
 
 	/* The instruction is proof enough. Neither get_gen_fn nor iseq_to_hir has code for it. */
@@ -281,7 +279,7 @@ static const struct rule rules[] = {
 const char *const exit_cause_names[EXIT_CAUSE_COUNT] = { EXIT_CAUSES(AS_NAME) };
 
 /* One exit, in the terms of the rules. */
-struct sighting {
+struct exit_facts {
 	enum jits jit;
 	const char *insn, *call, *receiver, *argument;
 	uint32_t call_traits, evidence;
@@ -318,7 +316,7 @@ static bool has_word(const char *words, const char *word)
 	return false;
 }
 
-static bool fits_but_for_classes(const struct rule *rule, const struct sighting *seen)
+static bool fits_but_for_classes(const struct exit_rule *rule, const struct exit_facts *seen)
 {
 	return (rule->jits & seen->jit) && rule->is_traced == seen->is_traced &&
 	       (seen->evidence & rule->evidence) == rule->evidence &&
@@ -327,17 +325,17 @@ static bool fits_but_for_classes(const struct rule *rule, const struct sighting 
 	       (!rule->calls || has_word(rule->calls, seen->call));
 }
 
-static bool fits_classes(const struct rule *rule, const struct sighting *seen)
+static bool fits_classes(const struct exit_rule *rule, const struct exit_facts *seen)
 {
 	return (!rule->receiver || strcmp(rule->receiver, seen->receiver) == 0) &&
 	       (!rule->argument || strcmp(rule->argument, seen->argument) == 0) &&
 	       (!rule->not_argument || strcmp(rule->not_argument, seen->argument) != 0);
 }
 
-uint32_t exit_rules__match(const struct profile *profile, const struct count_key *exits)
+uint32_t exit_rules__match(const struct profile *profile, const struct counted *exits)
 {
 	struct operands operands = profile__operands(profile, exits->operands);
-	struct sighting seen = {
+	struct exit_facts seen = {
 		.jit = jit_of(profile__process_of(profile, exits->thread)),
 		.insn = profile__name(profile, exits->insn),
 		.call = profile__name(profile, operands.call),

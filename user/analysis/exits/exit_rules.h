@@ -31,7 +31,7 @@ enum exit_cause {
 extern const char *const exit_cause_names[EXIT_CAUSE_COUNT];
 
 /* The number of the rule that explains some side exits. Rule 0 has no cause and no advice. */
-uint32_t exit_rules__match(const struct profile *profile, const struct count_key *exits);
+uint32_t exit_rules__match(const struct profile *profile, const struct counted *exits);
 enum exit_cause exit_rules__cause(uint32_t rule);
 /* A static string, or NULL. */
 const char *exit_rules__advice(uint32_t rule);

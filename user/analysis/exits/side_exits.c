@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/jit_stats.h"
+#include "analysis/jit/jit_stats.h"
 
 /* No honest recording comes near this, and it keeps every sum of estimates in range. */
 #define MAX_ESTIMATE 1e18
@@ -137,10 +137,9 @@ uint64_t side_exits__amount(const struct profile *profile, const struct exit_cou
 
 struct sample_sums side_exits__sums(const struct process *process)
 {
-	struct process_list alone = { &process, 1 };
 	struct sample_sums sums = { 0 };
 
-	FOR_EACH_COUNT(count, &alone, COUNTED_EXITS)
+	FOR_EACH_COUNT(count, ALONE(process), COUNTED_EXITS)
 		if (count->key.kind == EXIT_KIND_SIDE)
 			sample_sums__add(&sums, (double)count->amount, count->weighed,
 					 count->key.group);
@@ -298,23 +297,10 @@ struct figure side_exits__part(const struct exit_count *count, struct exit_sum p
 	return figure;
 }
 
-void side_exits__site_key(const struct profile *profile, const struct count *count, uint64_t *key)
+struct tally_row side_exits__site(const struct profile *profile, const struct exit_count *total,
+				  const struct count *count)
 {
-	const struct frame *frame = profile__leaf(profile, count->key.stack);
-
-	key[SITE_INSN] = count->key.insn;
-	key[SITE_LABEL] = frame->label;
-	key[SITE_PATH] = frame->path;
-	key[SITE_LINE] = (uint64_t)frame->line;
-}
-
-static struct tally_row site_of(const struct profile *profile, const struct exit_count *total,
-				const struct count *count)
-{
-	struct tally_row row = { .count = side_exits__amount(profile, total, count) };
-
-	side_exits__site_key(profile, count, row.key);
-	return row;
+	return site__of(profile, count, count->key.insn, side_exits__amount(profile, total, count));
 }
 
 struct tally side_exits__sites(const struct profile *profile, const struct process_list *processes)
@@ -325,7 +311,7 @@ struct tally side_exits__sites(const struct profile *profile, const struct proce
 
 	FOR_EACH_COUNT(count, processes, COUNTED_EXITS)
 		if (count->key.kind == EXIT_KIND_SIDE)
-			tally__add(&sites, site_of(profile, &total, count));
+			tally__add(&sites, side_exits__site(profile, &total, count));
 	tally__rank(&sites);
 	/* Rounding must not take them past the VM's own count. */
 	if (sites.total > most && sites.total - most < sites.rows[0].count) {
@@ -372,7 +358,7 @@ struct tally side_exits__callers(const struct profile *profile,
 	struct tally callers = { 0 };
 
 	FOR_EACH_COUNT(count, processes, COUNTED_EXITS) {
-		struct tally_row row = site_of(profile, &total, count);
+		struct tally_row row = side_exits__site(profile, &total, count);
 		uint32_t stack = count->key.stack;
 
 		if (count->key.kind != EXIT_KIND_SIDE ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/exits/exit_estimate.h"
+#include "analysis/exits/site.h"
 #include "profile/model.h"
 #include "profile/tally.h"
 
@@ -72,15 +73,9 @@ uint64_t side_exits__estimate(const struct profile *profile, const struct count 
 uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
 			    const struct count *count);
 
-/* The parts of a site's key. The line is an int64_t, and the others are names. */
-enum {
-	SITE_INSN,
-	SITE_LABEL,
-	SITE_PATH,
-	SITE_LINE
-};
-
-void side_exits__site_key(const struct profile *profile, const struct count *count, uint64_t *key);
+/* A count's site, with that amount. */
+struct tally_row side_exits__site(const struct profile *profile, const struct exit_count *total,
+				  const struct count *count);
 
 /* These rank side exits by site, and by instruction (key: its name). */
 struct tally side_exits__sites(const struct profile *profile, const struct process_list *processes);

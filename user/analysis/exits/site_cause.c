@@ -1,16 +1,46 @@
 #include "analysis/exits/site_cause.h"
 
-#include "analysis/exits/causes.h"
+#include "analysis/exits/side_exits.h"
 
-struct tally site_cause__index(const struct profile *profile, const struct process_list *processes)
+struct exit_causes exit_causes__of(const struct profile *profile,
+				   const struct process_list *processes)
 {
-	return causes__index_exits(processes, profile, exit_rules__match);
+	struct exit_count total = side_exits__count(profile, processes);
+	struct exit_causes causes = { .profile = profile };
+
+	FOR_EACH_COUNT(count, processes, COUNTED_EXITS) {
+		struct tally_row site = side_exits__site(profile, &total, count);
+
+		if (count->key.kind != EXIT_KIND_SIDE)
+			continue;
+		site_index__add(&causes.by_operands, &site, count->key.operands);
+		site_index__add(&causes.by_rule, &site, exit_rules__match(profile, &count->key));
+	}
+	tally__merge(&causes.by_operands);
+	tally__merge(&causes.by_rule);
+	return causes;
 }
 
-struct site_cause site_cause__of(const struct tally *index, const struct tally_row *site)
+void exit_causes__free(struct exit_causes *causes)
 {
-	__cleanup(tally__free) struct tally rules = causes__at_exit_site(index, site);
-	struct site_cause cause = { EXIT_CAUSE_UNKNOWN };
+	tally__free(&causes->by_operands);
+	tally__free(&causes->by_rule);
+}
+
+/* Empty if the detail is 0, for unknown, in all of the site's exits. */
+static struct tally known_details(const struct tally *index, const struct tally_row *site)
+{
+	struct tally details = site_index__details(index, site);
+
+	if (details.count == 1 && !details.rows[0].key[0])
+		tally__free(&details);
+	return details;
+}
+
+struct site_cause site_cause__of(const struct exit_causes *causes, const struct tally_row *site)
+{
+	__cleanup(tally__free) struct tally rules = known_details(&causes->by_rule, site);
+	struct site_cause cause = { .operands = known_details(&causes->by_operands, site) };
 
 	for (size_t i = 0; i < rules.count; i++)
 		TALLY_ADD(&cause.all, rules.rows[i].count,
@@ -29,4 +59,5 @@ struct site_cause site_cause__of(const struct tally *index, const struct tally_r
 void site_cause__free(struct site_cause *cause)
 {
 	tally__free(&cause->all);
+	tally__free(&cause->operands);
 }

@@ -14,23 +14,6 @@ void checked__begin_event(void *context, const struct event *event)
 	profile->event = event->kind;
 }
 
-static const char *noun_of(const struct profile *profile, const struct id_map *map)
-{
-	const struct {
-		const struct id_map *map;
-		const char *noun;
-	} nouns[] = {
-		{ &profile->name_ids, "string" },   { &profile->frame_ids, "frame" },
-		{ &profile->stack_ids, "stack" },   { &profile->process_ids, "process" },
-		{ &profile->thread_ids, "thread" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(nouns); i++)
-		if (nouns[i].map == map)
-			return nouns[i].noun;
-	return "id";
-}
-
 static bool is_repeat(const struct fault *fault, const struct fault *earlier)
 {
 	if (fault->kind != earlier->kind)
@@ -95,7 +78,7 @@ bool checked__define(struct profile *profile, struct id_map *map, uint64_t id, s
 
 	if (!id || id_map__find(map, id, &taken)) {
 		add_fault(profile, (struct fault){ .kind = FAULT_BAD_DEFINITION,
-						   .noun = noun_of(profile, map),
+						   .noun = map->noun ?: "id",
 						   .id = id });
 		return false;
 	}
@@ -112,7 +95,7 @@ uint32_t checked__resolve(struct profile *profile, const struct id_map *map, uin
 
 	if (!id_map__find(map, id, &index))
 		add_fault(profile, (struct fault){ .kind = FAULT_MISSING,
-						   .noun = noun_of(profile, map),
+						   .noun = map->noun ?: "id",
 						   .id = id });
 	return index;
 }

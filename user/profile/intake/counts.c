@@ -28,7 +28,7 @@ void counts__on_lost(void *context, const struct event_lost *event)
 }
 
 static void add_to_totals(struct profile *profile, struct process *process,
-			  const struct count_key *key, uint64_t amount)
+			  const struct counted *key, uint64_t amount)
 {
 	profile->totals[key->type] += amount;
 	process->totals[key->type] += amount;
@@ -45,7 +45,7 @@ static void add_to_totals(struct profile *profile, struct process *process,
 		profile->unreadable_samples += amount;
 }
 
-static void store_count(struct profile *profile, const struct count_key *key, uint64_t amount,
+static void store_count(struct profile *profile, const struct counted *key, uint64_t amount,
 			struct weighed weighed)
 {
 	struct process *process = profile__process_of(profile, key->thread);
@@ -64,8 +64,8 @@ static void store_count(struct profile *profile, const struct count_key *key, ui
 	timeline__add(profile, key, amount);
 }
 
-static void add_count(struct profile *profile, struct count_key key, uint64_t thread,
-		      uint64_t stack, uint64_t amount, const struct event_exits *exits)
+static void add_count(struct profile *profile, struct counted key, uint64_t thread, uint64_t stack,
+		      uint64_t amount, const struct event_exits *exits)
 {
 	uint64_t limit = key.type == COUNTED_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
 	const struct window_totals *windows;
@@ -85,7 +85,7 @@ static void add_count(struct profile *profile, struct count_key key, uint64_t th
 
 void counts__on_samples(void *context, const struct event_samples *event)
 {
-	struct count_key key = { .type = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
+	struct counted key = { .type = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
 
 	if (checked__holds(context, event->place < PLACE_COUNT))
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
@@ -93,7 +93,7 @@ void counts__on_samples(void *context, const struct event_samples *event)
 
 void counts__on_waits(void *context, const struct event_waits *event)
 {
-	struct count_key key = { .type = COUNTED_WAITS, .kind = WAIT_BLOCKED };
+	struct counted key = { .type = COUNTED_WAITS, .kind = WAIT_BLOCKED };
 
 	if (event->wait < WAIT_COUNT)
 		key.kind = (uint32_t)event->wait;
@@ -103,7 +103,7 @@ void counts__on_waits(void *context, const struct event_waits *event)
 void counts__on_dispatches(void *context, const struct event_dispatches *event)
 {
 	struct profile *profile = context;
-	struct count_key key = {
+	struct counted key = {
 		.type = COUNTED_DISPATCHES,
 		.thread = checked__resolve(profile, &profile->thread_ids, event->thread,
 					   UNKNOWN_THREAD),
@@ -130,7 +130,7 @@ void counts__on_dispatches(void *context, const struct event_dispatches *event)
 void counts__on_exits(void *context, const struct event_exits *event)
 {
 	/* A kind from a later release is still known not to be a side exit. */
-	struct count_key key = {
+	struct counted key = {
 		.type = COUNTED_EXITS,
 		.kind = event->kind < EXIT_KIND_COUNT ? event->kind : EXIT_KIND_UNCLASSIFIED,
 		.insn = checked__name(context, event->insn),
@@ -144,7 +144,7 @@ void counts__on_exits(void *context, const struct event_exits *event)
 
 void counts__on_invalidations(void *context, const struct event_invalidations *event)
 {
-	struct count_key key = { .type = COUNTED_INVALIDATIONS, .kind = (uint32_t)event->kind };
+	struct counted key = { .type = COUNTED_INVALIDATIONS, .kind = (uint32_t)event->kind };
 
 	if (checked__holds(context, event->kind < INVALIDATION_KIND_COUNT))
 		add_count(context, key, event->thread, event->stack, event->count, NULL);

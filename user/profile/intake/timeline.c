@@ -50,10 +50,10 @@ void timeline__advance(struct profile *profile, uint64_t elapsed_ns)
 	timeline->ends_ns[timeline->last] = elapsed_ns;
 }
 
-void timeline__add(struct profile *profile, const struct count_key *key, uint64_t amount)
+void timeline__add(struct profile *profile, const struct counted *key, uint64_t amount)
 {
 	struct timeline_track *track = &profile__process_of(profile, key->thread)->track;
-	bool is_exit = count_key__is_side_exit(key);
+	bool is_exit = counted__is_side_exit(key);
 	uint32_t span = profile->timeline.last;
 
 	if (!is_exit && key->type != COUNTED_SAMPLES)

@@ -5,4 +5,4 @@
 
 /* Later counts cover the time from the clock before to this one. */
 void timeline__advance(struct profile *profile, uint64_t elapsed_ns);
-void timeline__add(struct profile *profile, const struct count_key *key, uint64_t amount);
+void timeline__add(struct profile *profile, const struct counted *key, uint64_t amount);

@@ -1,6 +1,7 @@
-/* A comparison as JSON: every pair, with its verdict. */
+#include "report/export/diff_json.h"
+
+#include "analysis/diff/diff_notes.h"
 #include "profile/names.h"
-#include "report/diff.h"
 #include "report/values.h"
 
 #define FORMAT_VERSION 1
@@ -35,35 +36,26 @@ static void add_location(json_t *object, const struct matching *matching, const 
 		return;
 	line = pair->name && !pair->is_wait ? pair->lines[side] : frame->first_line;
 	PUT(object, "path", values__text(profile__name(matching->profiles[side], frame->path)));
-	PUT(object, "line", line ? json_integer(line) : json_null());
+	PUT(object, "line", values__integer_if(line, line));
 }
 
-static json_t *pair_json(const struct matching *matching, const struct pair *pair)
+static json_t *pair_json(const struct matching *matching, enum topic topic, const struct pair *pair)
 {
-	static const char *const units[UNIT_COUNT] = { "percent",    "percent_of_one_cpu",
-						       "per_second", "number",
-						       "seconds",    "percent_of_one_thread" };
 	static const char *const verdicts[] = {
 		[CHANGE_SAME] = "none", [CHANGE_UP] = "up", [CHANGE_DOWN] = "down"
 	};
 	json_t *object = json_object();
 
 	if (pair->name)
-		PUT(object,
-		    pair->method == NO_METHOD ? "name"
-		    : pair->is_wait	      ? "wait"
-					      : "insn",
-		    json_string(pair->name));
+		PUT(object, topics[topic].name_key ?: "name", json_string(pair->name));
 	if (pair->method != NO_METHOD) {
-		enum side side = matching__naming_side(matching, pair->method);
-		__cleanup(cleanup_free) char *label = names__method(
-			matching->profiles[side], matching->methods[pair->method].frames[side]);
+		__cleanup(cleanup_free) char *label = matching__name(matching, pair->method);
 
 		PUT(object, "method", json_string(label));
 	}
 	PUT(object, "change", values__text(verdicts[pair->verdict]));
 	PUT(object, "worse", json_boolean(pair__is_worse(pair)));
-	PUT(object, "unit", json_string(units[pair->unit]));
+	PUT(object, "unit", json_string(units[pair->unit].key));
 	FOR_EACH_SIDE(side) {
 		json_t *figure = figure_json(pair->figures[side]);
 
@@ -77,7 +69,8 @@ static json_t *pair_json(const struct matching *matching, const struct pair *pai
 static json_t *recording_json(const struct comparison *comparison, enum side side)
 {
 	const struct profile *profile = comparison->matching.profiles[side];
-	__cleanup(process_list__free) struct process_list rubies = diff__rubies(comparison, side);
+	__cleanup(process_list__free) struct process_list rubies =
+		diff_notes__rubies(comparison, side);
 	json_t *object = values__recording(profile), *list = json_array();
 
 	json_object_del(object, "format_version");
@@ -96,12 +89,9 @@ static json_t *recording_json(const struct comparison *comparison, enum side sid
 	return object;
 }
 
-void diff__write_json(const struct comparison *comparison, FILE *out)
+void diff_json__write(const struct comparison *comparison, FILE *out)
 {
-	static const char *const topics[TOPIC_COUNT] = { "overall",   "cpu_time",   "waiting",
-							 "self_time", "total_time", "exit_sites",
-							 "stats",     "compiles" };
-	__cleanup(diff_notes__free) struct diff_notes notes = diff__notes(comparison);
+	__cleanup(sentences__free) struct sentences notes = diff_notes__of(comparison);
 	json_t *root = json_object(), *reasons = json_object(), *lines = json_array();
 
 	PUT(root, "format_version", json_integer(FORMAT_VERSION));
@@ -116,11 +106,11 @@ void diff__write_json(const struct comparison *comparison, FILE *out)
 		json_t *list = compared ? json_array() : json_null();
 
 		for (size_t i = 0; i < pairs->count; i++)
-			json_array_append_new(list,
-					      pair_json(&comparison->matching, &pairs->items[i]));
-		PUT(root, topics[topic], list);
+			json_array_append_new(
+				list, pair_json(&comparison->matching, topic, &pairs->items[i]));
+		PUT(root, topics[topic].key, list);
 		if (!compared)
-			PUT(reasons, topics[topic],
+			PUT(reasons, topics[topic].key,
 			    json_pack("{ss?ss?}", side_keys[OLD], pairs->reasons[OLD],
 				      side_keys[NEW], pairs->reasons[NEW]));
 	}

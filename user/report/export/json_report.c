@@ -38,12 +38,12 @@ static json_t *time_of(const struct process *process)
 
 	for (size_t i = 0; samples && i < PLACE_COUNT; i++) {
 		const char *reason = place_share__why_unknown(process, i);
-		__cleanup(cleanup_free) char *reason_key = xasprintf("%s_reason", place_keys[i]);
 
-		PUT(object, place_keys[i],
-		    reason ? json_null() : values__real(100.0L * process->samples[i] / samples, 2));
 		if (reason)
-			PUT(object, reason_key, json_string(reason));
+			values__put_unknown(object, place_keys[i], reason);
+		else
+			PUT(object, place_keys[i],
+			    values__real(100.0L * process->samples[i] / samples, 2));
 	}
 	return object;
 }
@@ -75,13 +75,11 @@ static json_t *lower_bounds_of(const struct jit_stats *stats)
 
 static void add_stats(json_t *object, const struct profile *profile, const struct process *process)
 {
-	__cleanup(jit_stats__free) struct jit_stats stats =
-		jit_stats__of(profile, &(struct process_list){ &process, 1 });
+	__cleanup(jit_stats__free) struct jit_stats stats = jit_stats__of(profile, ALONE(process));
 	json_t *values, *changes;
 
 	if (stats.reason) {
-		PUT(object, "stats", json_null());
-		PUT(object, "stats_reason", json_string(stats.reason));
+		values__put_unknown(object, "stats", stats.reason);
 		return;
 	}
 	values = json_object();
@@ -123,8 +121,7 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 		PUT(site, "insn", shared_name(seen, profile__name(profile, key[SITE_INSN])));
 		PUT(site, "method", shared_name(seen, profile__name(profile, key[SITE_LABEL])));
 		PUT(site, "path", shared_name(seen, profile__name(profile, key[SITE_PATH])));
-		PUT(site, "line",
-		    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
+		PUT(site, "line", values__integer_if(key[SITE_LINE], (int64_t)key[SITE_LINE]));
 		PUT(site, "count", values__count(sites.rows[i].count));
 		PUT(site, "interval",
 		    values__interval(exit_parts__figure(&parts, all, &sites.rows[i]), 0));
@@ -216,7 +213,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "samples", values__count(process->totals[COUNTED_SAMPLES]));
 	add_cpu_time(object, profile, process);
 	PUT(object, "time", time_of(process));
-	PUT(object, "jit_verdict", verdicts__jit(profile, &(struct process_list){ &process, 1 }));
+	PUT(object, "jit_verdict", verdicts__jit(profile, ALONE(process)));
 	PUT(object, "waiting_s",
 	    profile->wall ? values__seconds(process->totals[COUNTED_WAITS]) : json_null());
 	PUT(object, "binary", values__text(process->binary));

@@ -129,7 +129,7 @@ static void add_label(struct pprof *file, struct sample_labels *own, const char 
 	label->number = as_int64(number);
 }
 
-static struct sample_labels labels_of(struct pprof *file, const struct count_key *key)
+static struct sample_labels labels_of(struct pprof *file, const struct counted *key)
 {
 	__cleanup(tags__free) struct tags tags = { 0 };
 	uint32_t values[LABEL_COUNT], number;
@@ -147,7 +147,7 @@ static struct sample_labels labels_of(struct pprof *file, const struct count_key
 	return file->tagged[number];
 }
 
-static const char *state_of(const struct count_key *key)
+static const char *state_of(const struct counted *key)
 {
 	if (key->type == COUNTED_SAMPLES)
 		return place_keys[key->kind];
@@ -167,7 +167,7 @@ static bool has_time(const struct pprof *file)
 static void put_sample(struct pprof *file, const struct picked_count *picked)
 {
 	const struct profile *profile = file->profile;
-	const struct count_key *key = &picked->count->key;
+	const struct counted *key = &picked->count->key;
 	struct sample_labels own = labels_of(file, key);
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	Pprof__Label *present[ARRAY_SIZE(own.items)];

@@ -10,12 +10,10 @@
 static bool is_plain(const char *key)
 {
 	static const char *const keywords[] = { "yes",	 "no",	 "on", "off", "true",
-						"false", "null", "y",  "n" };
+						"false", "null", "y",  "n",   NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
-		if (strcmp(key, keywords[i]) == 0)
-			return false;
-	return key[0] >= 'a' && !key[strspn(key, "abcdefghijklmnopqrstuvwxyz_0123456789")];
+	return !text__is_among(key, keywords) && key[0] >= 'a' &&
+	       !key[strspn(key, "abcdefghijklmnopqrstuvwxyz_0123456789")];
 }
 
 static void add_key(struct buffer *yaml, const char *key, const char *before_colon)
@@ -112,13 +110,11 @@ static json_t *counters_of(const struct jit_stats *stats)
 
 static void print_process(const struct profile *profile, const struct process *process, FILE *out)
 {
-	__cleanup(jit_stats__free) struct jit_stats stats =
-		jit_stats__of(profile, &(struct process_list){ &process, 1 });
+	__cleanup(jit_stats__free) struct jit_stats stats = jit_stats__of(profile, ALONE(process));
 	json_t *head = values__process(profile, process), *derived, *reasons;
 
 	if (stats.reason) {
-		PUT(head, "counters", json_null());
-		PUT(head, "counters_reason", json_string(stats.reason));
+		values__put_unknown(head, "counters", stats.reason);
 		print_members(head, "- ", "  ", out);
 		return;
 	}

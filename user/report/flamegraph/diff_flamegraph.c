@@ -1,12 +1,10 @@
-/*
- * A comparison as a flamegraph. Both sides' stacks are merged by method into one made-up profile,
- * in which a stack weighs the mean of its two shares, so that what is gone still shows.
- */
+#include "report/flamegraph/diff_flamegraph.h"
+
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/diff/diff_notes.h"
 #include "profile/profile.h"
-#include "report/diff.h"
 #include "report/flamegraph/flamegraph.h"
 #include "util/number_map.h"
 
@@ -16,7 +14,7 @@
 #define LARGE_CHANGE 0.5
 
 /* Node 0 is the root. The others are the merged profile's stack ids. */
-struct node {
+struct merged_node {
 	uint32_t caller, method;
 	uint64_t self[SIDE_COUNT], total[SIDE_COUNT];
 };
@@ -24,7 +22,7 @@ struct node {
 struct merged {
 	const struct matching *matching;
 	struct profile *profile;
-	struct node *nodes;
+	struct merged_node *nodes;
 	size_t count, capacity;
 	struct number_map callees;
 	size_t first_frame; /* of the profile: the frames from here on are the matching's methods */
@@ -43,7 +41,7 @@ static void add_side(struct merged *merged, const struct process_list *all, enum
 	__cleanup(cleanup_free) uint32_t *nodes = xcalloc(profile->stack_count, sizeof(*nodes));
 
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
-		struct node node = {
+		struct merged_node node = {
 			.caller = nodes[profile->stacks[i].caller],
 			.method = merged->matching->of_frame[side][profile->stacks[i].frame],
 		};
@@ -63,7 +61,7 @@ static void add_side(struct merged *merged, const struct process_list *all, enum
 static void sum_totals(struct merged *merged)
 {
 	for (size_t i = merged->count; i-- > 0;) {
-		struct node *node = &merged->nodes[i];
+		struct merged_node *node = &merged->nodes[i];
 
 		FOR_EACH_SIDE(side) {
 			node->total[side] += node->self[side];
@@ -93,7 +91,7 @@ static void emit_method(const struct listeners *listeners, const struct matching
 
 static void make_profile(struct merged *merged)
 {
-	const struct node *root = &merged->nodes[0];
+	const struct merged_node *root = &merged->nodes[0];
 	struct listeners listeners = { 0 };
 
 	merged->profile = profile__new();
@@ -104,7 +102,7 @@ static void make_profile(struct merged *merged)
 	for (uint32_t method = 0; method < merged->matching->count; method++)
 		emit_method(&listeners, merged->matching, method);
 	for (size_t i = 1; i < merged->count; i++) {
-		const struct node *node = &merged->nodes[i];
+		const struct merged_node *node = &merged->nodes[i];
 		double weight = 0;
 
 		FOR_EACH_SIDE(side)
@@ -173,7 +171,8 @@ static size_t count_tests(const struct merged *merged)
 	size_t tests = 0;
 
 	for (size_t i = 1; i < merged->count; i++) {
-		const struct node *node = &merged->nodes[i], *caller = &merged->nodes[node->caller];
+		const struct merged_node *node = &merged->nodes[i],
+					 *caller = &merged->nodes[node->caller];
 
 		tests += (node->total[OLD] || node->total[NEW]) &&
 			 memcmp(node->total, caller->total, sizeof(node->total)) != 0;
@@ -181,16 +180,16 @@ static size_t count_tests(const struct merged *merged)
 	return tests;
 }
 
-void diff__write_flamegraph(const struct comparison *comparison, FILE *out)
+void diff_flamegraph__write(const struct comparison *comparison, FILE *out)
 {
 	static const struct flamegraph_colour legend[] = {
 		{ "much-more", "at least doubled" }, { "more", "grew" },
 		{ "same", "within noise" },	     { "less", "shrank" },
 		{ "much-less", "at least halved" },  { 0 },
 	};
-	__cleanup(diff_notes__free) struct diff_notes notes = diff__notes(comparison);
-	__cleanup(cleanup_free) char *before = diff__describe(comparison, OLD);
-	__cleanup(cleanup_free) char *after = diff__describe(comparison, NEW);
+	__cleanup(sentences__free) struct sentences notes = diff_notes__of(comparison);
+	__cleanup(cleanup_free) char *before = diff_notes__describe(comparison, OLD);
+	__cleanup(cleanup_free) char *after = diff_notes__describe(comparison, NEW);
 	struct merged *merged = xcalloc(1, sizeof(*merged));
 	struct flamegraph_paint paint = {
 		.title = "Change in shares of CPU time",
@@ -205,7 +204,7 @@ void diff__write_flamegraph(const struct comparison *comparison, FILE *out)
 	};
 
 	merged->matching = &comparison->matching;
-	ARRAY_PUSH(merged->nodes, merged->count, merged->capacity, (struct node){ 0 });
+	ARRAY_PUSH(merged->nodes, merged->count, merged->capacity, (struct merged_node){ 0 });
 	FOR_EACH_SIDE(side)
 		add_side(merged, &comparison->processes[side], side);
 	sum_totals(merged);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/exits/exit_parts.h"
-#include "analysis/invalidations.h"
+#include "analysis/jit/invalidations.h"
 #include "profile/names.h"
 #include "report/cells.h"
 #include "report/html/html_measures.h"
@@ -21,11 +21,8 @@
 /* {name, location, count} */
 static json_t *site_of(const struct profile *profile, const struct tally_row *site)
 {
-	char *location = names__location(profile__name(profile, site->key[SITE_PATH]),
-					 (int64_t)site->key[SITE_LINE]);
-
 	return json_pack("{sssoso}", "name", profile__name(profile, site->key[SITE_LABEL]),
-			 "location", page_json__string(location), "count",
+			 "location", page_json__string(site__location(profile, site)), "count",
 			 values__count(site->count));
 }
 
@@ -121,7 +118,7 @@ static void add_dispatches(json_t *scope, const struct profile *profile,
 			   const struct process_list *processes)
 {
 	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
-		causes__dispatch_sites(profile, processes);
+		dispatch_sites__of(profile, processes);
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < sites.ranked && i < HTML_ROWS; i++) {
@@ -141,13 +138,8 @@ static json_t *cause_of(const struct profile *profile, const struct tally_row *c
 {
 	uint32_t stack = (uint32_t)cause->key[CAUSE_STACK];
 	uint64_t kind = cause->key[CAUSE_KIND];
-	json_t *frames = json_array();
+	json_t *frames = values__backtrace(profile, &stack, CAUSE_FRAMES);
 
-	for (int depth = 0; depth < CAUSE_FRAMES && stack != ROOT_STACK; depth++) {
-		json_array_append_new(frames, page_json__string(names__frame(
-						      profile, profile__leaf(profile, stack))));
-		stack = profile->stacks[stack].caller;
-	}
 	return json_pack("{sssssososi}", "kind", invalidation_kind_names[kind], "meaning",
 			 invalidation_meanings[kind], "count", values__count(cause->count), "stack",
 			 frames, "framesLeftOut", profile->stacks[stack].depth);
@@ -204,11 +196,6 @@ static json_t *stats_of(const struct profile *profile, const struct process_list
 			 "counters", counters, "derived", derived);
 }
 
-static json_t *known(bool is_known, int64_t value)
-{
-	return is_known ? json_integer(value) : json_null();
-}
-
 static json_t *compiled_methods_of(const struct profile *profile, const struct compile_list *list,
 				   bool knows_invalidations)
 {
@@ -222,11 +209,12 @@ static json_t *compiled_methods_of(const struct profile *profile, const struct c
 		json_t *row =
 			html_rows__method(profile, compile__frame(profile, sum->first)->method);
 
-		PUT(row, "ns", known(!sum->unmeasured, sum->time_ns));
+		PUT(row, "ns", values__integer_if(!sum->unmeasured, sum->time_ns));
 		PUT(row, "count", values__count(sum->count));
 		PUT(row, "failed", values__count(sum->failed));
-		PUT(row, "invalidated", known(knows_invalidations, (int64_t)sum->invalidated));
-		PUT(row, "bytes", known(!sum->unsized, sum->bytes));
+		PUT(row, "invalidated",
+		    values__integer_if(knows_invalidations, (int64_t)sum->invalidated));
+		PUT(row, "bytes", values__integer_if(!sum->unsized, sum->bytes));
 		json_array_append_new(rows, row);
 	}
 	return html_rows__table(rows, count);
@@ -240,7 +228,7 @@ static json_t *compile_of(const struct profile *profile, const struct compile *c
 	PUT(row, "trigger", json_string(compile_trigger_names[compile->trigger]));
 	PUT(row, "insn", values__text(profile__name(profile, compile->insn)));
 	PUT(row, "outcome", json_string(compile_outcome_names[compile->outcome]));
-	PUT(row, "ns", known(compile->has_counters, compile->time_ns));
+	PUT(row, "ns", values__integer_if(compile->has_counters, compile->time_ns));
 	PUT(row, "invalidation",
 	    values__text(compile->invalidations ? invalidation_kind_names[compile->invalidation]
 						: NULL));

@@ -4,14 +4,15 @@
 #include <sys/param.h>
 
 #include "analysis/cpu_time.h"
+#include "analysis/jit/jit_verdict.h"
 #include "analysis/methods.h"
 #include "analysis/origins.h"
 #include "analysis/place_share.h"
+#include "profile/label.h"
 #include "profile/names.h"
 #include "report/html/html_jit.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
-#include "report/sections/jit_sections.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
 #include "report/web/page_json.h"
@@ -167,7 +168,7 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	if (strcmp(kind, "all") != 0 && is_merge(profile))
 		PUT(scope, "present_s", values__seconds(present_ns(profile, processes)));
 	PUT(scope, "cpu_s", values__real(cpu_time__of(profile, processes).seconds, 3));
-	PUT(scope, "warning", page_json__string(jit_sections__warning(profile, processes)));
+	PUT(scope, "warning", page_json__string(jit_verdict__memory_warning(profile, processes)));
 	add_samples(scope, processes);
 	PUT(scope, "measures", html_measures__of(profile, processes));
 	PUT(scope, "timeline", timeline_of(profile, processes));
@@ -182,8 +183,7 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 }
 
 static void put_groups(const struct profile *profile, const struct origins *origins,
-		       const struct process_list *all, const char *kind,
-		       char *(*name_of)(const struct profile *, const struct process *), FILE *out)
+		       const struct process_list *all, const struct label *label, FILE *out)
 {
 	__cleanup(cleanup_free) uint32_t *groups = xcalloc(all->count, sizeof(*groups));
 	__cleanup(process_list__free) struct process_list members = { 0 };
@@ -192,7 +192,7 @@ static void put_groups(const struct profile *profile, const struct origins *orig
 
 	members.items = xcalloc(all->count, sizeof(*members.items));
 	for (size_t i = 0; i < all->count; i++) {
-		__cleanup(cleanup_free) char *name = name_of(profile, all->items[i]);
+		__cleanup(cleanup_free) char *name = label->of_process(profile, all->items[i]);
 
 		groups[i] = interner__add_string(&names, name);
 		TALLY_ADD(&busiest, all->items[i]->totals[COUNTED_SAMPLES], groups[i]);
@@ -206,7 +206,8 @@ static void put_groups(const struct profile *profile, const struct origins *orig
 			if (groups[at] == group)
 				members.items[members.count++] = all->items[at];
 		fputs(",\n", out);
-		put_scope(profile, origins, &members, kind, interner__at(&names, group), out);
+		put_scope(profile, origins, &members, label->name, interner__at(&names, group),
+			  out);
 	}
 }
 
@@ -223,15 +224,14 @@ static void put_processes(const struct profile *profile, const struct origins *o
 		__cleanup(cleanup_free) char *name = names__process(profile, process);
 
 		fputs(",\n", out);
-		put_scope(profile, origins, &(struct process_list){ &process, 1 }, "process", name,
-			  out);
+		put_scope(profile, origins, ALONE(process), "process", name, out);
 	}
 }
 
 static bool has_containers(const struct process_list *all)
 {
 	for (size_t i = 0; i < all->count; i++)
-		if (all->items[i]->container_id[0] || all->items[i]->container_name[0])
+		if (process__is_in_container(all->items[i]))
 			return true;
 	return false;
 }
@@ -244,10 +244,9 @@ void html_scopes__write(const struct profile *profile, FILE *out)
 	fputc('[', out);
 	put_scope(profile, origins, &all, "all", "All processes", out);
 	if (all.count > 1) {
-		put_groups(profile, origins, &all, "host", names__host_group, out);
+		put_groups(profile, origins, &all, &labels[LABEL_HOST], out);
 		if (!profile->names_hosts || has_containers(&all))
-			put_groups(profile, origins, &all, "container", names__container_group,
-				   out);
+			put_groups(profile, origins, &all, &labels[LABEL_CONTAINER], out);
 		put_processes(profile, origins, &all, out);
 	}
 	fputc(']', out);

@@ -66,7 +66,7 @@ static void put_leaf(struct tables *tables, enum measure_id id, const struct cou
 {
 	if (measures[id].leaf)
 		fprintf(tables->out, ",%zu,%" PRIu32, tables->next_stack++ - count->key.stack,
-			line_number(tables, (struct method_key){ id, count->key.insn }, 0));
+			line_number(tables, (struct method_key){ id, count->key.leaf }, 0));
 }
 
 /* For each stack, how far back its caller is, and its line. The root is left out. */
@@ -99,7 +99,7 @@ static void put_count(struct tables *tables, enum measure_id id, const struct co
 {
 	const struct measure *measure = &measures[id];
 	size_t stack = measure->leaf ? tables->next_stack++ : count->key.stack;
-	uint32_t column = measure->time_shares ? count_key__share(&count->key)
+	uint32_t column = measure->time_shares ? counted__share(&count->key)
 					       : html_measures__column(id, false);
 
 	put_amount(tables, count, stack, column, count->amount);

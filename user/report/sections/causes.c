@@ -1,9 +1,7 @@
 #include "report/sections/causes.h"
 
-#include "analysis/exits/site_cause.h"
-#include "profile/names.h"
+#include "report/cells.h"
 #include "report/values.h"
-#include "util/text.h"
 
 #define TOP_OPERANDS 4
 #define LEAST_CAUSE_SHARE 0.05
@@ -11,25 +9,6 @@
 #define TOP_RECEIVERS 6
 #define DETAIL_INDENT 6
 #define NOT_READ "(not read)"
-
-static uint32_t operands_of(const struct profile *profile, const struct count_key *key)
-{
-	(void)profile;
-	return key->operands;
-}
-
-struct exit_causes exit_causes__of(const struct profile *profile,
-				   const struct process_list *processes)
-{
-	return (struct exit_causes){ profile, causes__index_exits(processes, profile, operands_of),
-				     site_cause__index(profile, processes) };
-}
-
-void exit_causes__free(struct exit_causes *causes)
-{
-	tally__free(&causes->index);
-	tally__free(&causes->by_rule);
-}
 
 static const char *class_name(const struct profile *profile, uint64_t name)
 {
@@ -97,17 +76,15 @@ static char *cause_words(const struct profile *profile, const struct site_cause 
 void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
 			const char *heading, int indent, FILE *out)
 {
-	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(site_cause__free) struct site_cause cause = site_cause__of(causes, site);
 	__cleanup(cleanup_free) char *operands =
-		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
-	__cleanup(site_cause__free) struct site_cause cause =
-		site_cause__of(&causes->by_rule, site);
+		shares_of(causes->profile, &cause.operands, TOP_OPERANDS, add_operands);
 	__cleanup(cleanup_free) char *words = cause_words(causes->profile, &cause);
 
 	if (heading)
 		text__line(out, "%s", heading);
 	text__wrapped(out, indent, "Cause: %s", words);
-	if (seen.count)
+	if (cause.operands.count)
 		text__wrapped(out, indent, "Operands: %s", operands);
 	if (cause.advice)
 		text__wrapped(out, indent, "Advice: %s", cause.advice);
@@ -116,21 +93,14 @@ void exit_causes__write(const struct exit_causes *causes, const struct tally_row
 void exit_causes__put_words(const struct exit_causes *causes, const struct tally_row *site,
 			    json_t *object)
 {
-	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
+	__cleanup(site_cause__free) struct site_cause cause = site_cause__of(causes, site);
 	__cleanup(cleanup_free) char *operands =
-		shares_of(causes->profile, &seen, TOP_OPERANDS, add_operands);
-	__cleanup(site_cause__free) struct site_cause cause =
-		site_cause__of(&causes->by_rule, site);
+		shares_of(causes->profile, &cause.operands, TOP_OPERANDS, add_operands);
 	__cleanup(cleanup_free) char *words = cause_words(causes->profile, &cause);
 
 	PUT(object, "operands", values__text(operands));
 	PUT(object, "cause", values__text(words));
 	PUT(object, "advice", values__text(cause.advice));
-}
-
-static json_t *name_value(const struct profile *profile, uint64_t name)
-{
-	return values__text(profile__name(profile, name));
 }
 
 static json_t *operands_value(const struct profile *profile, uint64_t index)
@@ -139,11 +109,11 @@ static json_t *operands_value(const struct profile *profile, uint64_t index)
 	json_t *object = json_object(), *classes = json_array();
 
 	if (operands.receiver != NO_NAME)
-		json_array_append_new(classes, name_value(profile, operands.receiver));
+		json_array_append_new(classes, values__name(profile, operands.receiver));
 	if (operands.argument != NO_NAME)
-		json_array_append_new(classes, name_value(profile, operands.argument));
+		json_array_append_new(classes, values__name(profile, operands.argument));
 	PUT(object, "classes", classes);
-	PUT(object, "call", name_value(profile, operands.call));
+	PUT(object, "call", values__name(profile, operands.call));
 	return object;
 }
 
@@ -160,15 +130,13 @@ static json_t *cause_counts(const struct tally *causes)
 void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
 		      json_t *object)
 {
-	__cleanup(tally__free) struct tally seen = causes__at_exit_site(&causes->index, site);
-	__cleanup(site_cause__free) struct site_cause cause =
-		site_cause__of(&causes->by_rule, site);
+	__cleanup(site_cause__free) struct site_cause cause = site_cause__of(causes, site);
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < seen.count; i++) {
-		json_t *entry = operands_value(causes->profile, seen.rows[i].key[0]);
+	for (size_t i = 0; i < cause.operands.count; i++) {
+		json_t *entry = operands_value(causes->profile, cause.operands.rows[i].key[0]);
 
-		PUT(entry, "count", values__count(seen.rows[i].count));
+		PUT(entry, "count", values__count(cause.operands.rows[i].count));
 		json_array_append_new(array, entry);
 	}
 	PUT(object, "operands", array);
@@ -182,24 +150,11 @@ char *dispatches__receivers(const struct profile *profile, const struct dispatch
 	return shares_of(profile, &site->receivers, TOP_RECEIVERS, add_receiver);
 }
 
-char *dispatches__unranked(const struct dispatch_sites *sites)
-{
-	size_t count = sites->count - sites->ranked;
-
-	if (!count)
-		return NULL;
-	return xasprintf("%s too few samples to rank. Record for longer, or see --format json.",
-			 sites->ranked
-				 ? words__count(count, "more site has", "more sites have").text
-				 : words__count(count, "site has", "sites have").text);
-}
-
 static void write_dispatch_site(const struct profile *profile, const struct dispatch_site *site,
 				size_t rank, uint64_t samples, FILE *out)
 {
 	const uint64_t *key = site->row.key;
-	__cleanup(cleanup_free) char *location =
-		names__location(profile__name(profile, key[SITE_PATH]), (int64_t)key[SITE_LINE]);
+	__cleanup(cleanup_free) char *location = site__location(profile, &site->row);
 	__cleanup(cleanup_free) char *receivers = dispatches__receivers(profile, site);
 
 	text__line(out, "  %2zu. %s self, %s under `%s` in %s", rank,
@@ -216,12 +171,10 @@ void dispatches__write(const struct profile *profile, const struct process_list 
 		       FILE *out)
 {
 	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
-		causes__dispatch_sites(profile, processes);
+		dispatch_sites__of(profile, processes);
 	__cleanup(cleanup_free) char *unranked = dispatches__unranked(&sites);
-	uint64_t samples = 0;
+	uint64_t samples = process_list__total(processes, COUNTED_SAMPLES);
 
-	for (size_t i = 0; i < processes->count; i++)
-		samples += processes->items[i]->totals[COUNTED_SAMPLES];
 	fputs("\nCalls Through Dynamic Dispatch\n", out);
 	if (!sites.count) {
 		fputs(samples ? "  No sample found one. Calls of C methods and blocks do not "
@@ -238,11 +191,7 @@ void dispatches__write(const struct profile *profile, const struct process_list 
 			"such call. Calls of C methods and blocks do not show.");
 	for (size_t i = 0; i < sites.ranked && i < TOP_DISPATCH_SITES; i++)
 		write_dispatch_site(profile, &sites.items[i], i + 1, samples, out);
-	if (sites.ranked > TOP_DISPATCH_SITES)
-		text__line(
-			out, "  and %s (see --format json)",
-			words__count(sites.ranked - TOP_DISPATCH_SITES, "more site", "more sites")
-				.text);
+	cells__more(out, sites.ranked, TOP_DISPATCH_SITES, "more site", "more sites");
 	if (unranked)
 		text__wrapped(out, 2, "%s", unranked);
 }
@@ -253,18 +202,15 @@ static json_t *dispatch_site_value(const struct profile *profile, const struct d
 	json_t *object = json_object(), *receivers = json_array();
 	const uint64_t *key = site->row.key;
 
-	PUT(object, "call", name_value(profile, key[SITE_CALL]));
-	PUT(object, "method", name_value(profile, key[SITE_LABEL]));
-	PUT(object, "path", name_value(profile, key[SITE_PATH]));
-	PUT(object, "line",
-	    key[SITE_LINE] ? json_integer((json_int_t)key[SITE_LINE]) : json_null());
+	PUT(object, "call", values__name(profile, key[SITE_CALL]));
+	values__put_line(object, profile, key[SITE_LABEL], key[SITE_PATH], (int64_t)key[SITE_LINE]);
 	PUT(object, "samples", values__count(site->row.count));
 	PUT(object, "self_samples", values__count(site->self));
 	PUT(object, "ranked", json_boolean(is_ranked));
 	for (size_t i = 0; i < site->receivers.count; i++) {
 		json_t *receiver = json_object();
 
-		PUT(receiver, "class", name_value(profile, site->receivers.rows[i].key[0]));
+		PUT(receiver, "class", values__name(profile, site->receivers.rows[i].key[0]));
 		PUT(receiver, "samples", values__count(site->receivers.rows[i].count));
 		json_array_append_new(receivers, receiver);
 	}
@@ -275,7 +221,7 @@ static json_t *dispatch_site_value(const struct profile *profile, const struct d
 json_t *dispatches__json(const struct profile *profile, const struct process *process)
 {
 	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
-		causes__dispatch_sites(profile, &(struct process_list){ &process, 1 });
+		dispatch_sites__of(profile, ALONE(process));
 	json_t *array;
 
 	if (!sites.count && (!process->jit[0] || !process->totals[COUNTED_SAMPLES]))

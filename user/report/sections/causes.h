@@ -3,19 +3,8 @@
 
 #include <jansson.h>
 
-#include "analysis/exits/causes.h"
-
-/* What explains the exit sites of some processes. */
-struct exit_causes {
-	const struct profile *profile;
-	struct tally index; /* by operands */
-	struct tally by_rule;
-};
-
-struct exit_causes exit_causes__of(const struct profile *profile,
-				   const struct process_list *processes);
-/* It suits __cleanup(). */
-void exit_causes__free(struct exit_causes *causes);
+#include "analysis/exits/site_cause.h"
+#include "analysis/jit/dispatches.h"
 
 /* These take a row of side_exits__sites. The heading may be NULL. */
 void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
@@ -29,8 +18,6 @@ void exit_causes__put_words(const struct exit_causes *causes, const struct tally
 
 /* "Circle (60%), Square (40%)", which the caller frees. */
 char *dispatches__receivers(const struct profile *profile, const struct dispatch_site *site);
-/* A sentence on the sites with too few samples, or NULL. The caller frees it. */
-char *dispatches__unranked(const struct dispatch_sites *sites);
 /* The section of the exits report. */
 void dispatches__write(const struct profile *profile, const struct process_list *processes,
 		       FILE *out);

@@ -1,4 +1,3 @@
-/* The `compiles` format: JIT compilations by method and in time order, and what was compiled. */
 #include "report/sections/compiles.h"
 
 #include <inttypes.h>
@@ -7,8 +6,10 @@
 #include "report/cells.h"
 #include "report/sections/invalidations.h"
 #include "report/sections/notes.h"
+#include "report/values.h"
 
 #define SHOWN_CALLERS 3
+#define JSON_CALLERS 8
 #define INDENT 6
 
 const char *const compile_trigger_names[] = { COMPILE_TRIGGERS(AS_KEY) };
@@ -36,11 +37,6 @@ static struct words signed_number(int64_t number, const char *plus)
 	snprintf(words.text, sizeof(words.text), "%s%.40s", number < 0 ? "-" : plus,
 		 words__number(number < 0 ? -(uint64_t)number : (uint64_t)number).text);
 	return words;
-}
-
-static bool has_blocks(const struct process *process)
-{
-	return strcmp(process->jit, "zjit") != 0;
 }
 
 char *compiles__sentence(const struct profile *profile, const struct process *process)
@@ -79,7 +75,7 @@ static void write_methods(const struct profile *profile, const struct process *p
 	table__column(&table, "count", COLUMN_NUMBER);
 	table__column(&table, "failed", COLUMN_NUMBER);
 	table__column(&table, "invalid", COLUMN_NUMBER);
-	if (has_blocks(process))
+	if (!process__runs_zjit(process))
 		table__column(&table, "blocks", COLUMN_NUMBER);
 	table__column(&table, "bytes", COLUMN_NUMBER);
 	cells__method_columns(&table);
@@ -89,7 +85,7 @@ static void write_methods(const struct profile *profile, const struct process *p
 		table__cell(&table, words__number(row->failed).text);
 		table__cell(&table,
 			    knows_invalidations ? words__number(row->invalidated).text : "n/a");
-		if (has_blocks(process))
+		if (!process__runs_zjit(process))
 			table__cell(&table,
 				    row->unmeasured ? "n/a" : signed_number(row->blocks, "").text);
 		table__cell(&table, row->unsized ? "n/a" : signed_number(row->bytes, "").text);
@@ -160,10 +156,8 @@ static void write_compile(const struct profile *profile, const struct compile *c
 	write_inputs(profile, compile, out);
 	write_results(profile, compile, out);
 	for (int depth = 0; depth < SHOWN_CALLERS && stack != ROOT_STACK; depth++) {
-		const struct frame *frame = profile__leaf(profile, stack);
-		__cleanup(cleanup_free) char *caller = frame->kind == FRAME_RUBY
-							       ? names__frame(profile, frame)
-							       : names__method(profile, frame);
+		__cleanup(cleanup_free) char *caller =
+			names__caller(profile, profile__leaf(profile, stack));
 
 		text__line(out, "%*sfrom %s", INDENT, "", caller);
 		stack = profile->stacks[stack].caller;
@@ -265,4 +259,112 @@ void compiles__write(const struct profile *profile, const struct report_options 
 	for (size_t i = 0; i < all.count && profile->compiles.filter; i++)
 		write_process(profile, all.items[i], out);
 	notes__write(profile, out);
+}
+
+static json_t *changes_of(const struct profile *profile, const struct compile *compile,
+			  bool is_perf)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < compile->change_count; i++) {
+		const struct compile_change *change =
+			&profile->compiles.changes[compile->first_change + i];
+
+		if (change->is_perf == is_perf)
+			PUT(object, profile__name(profile, change->name),
+			    json_integer(change->change));
+	}
+	if (is_perf ? json_object_size(object) : compile->has_counters)
+		return object;
+	json_decref(object);
+	return json_null();
+}
+
+static json_t *invalidation_of(const struct profile *profile, const struct compile *compile)
+{
+	json_t *object = compile->invalidations ? json_object() : json_null();
+
+	if (compile->invalidations) {
+		PUT(object, "at_s", values__seconds(compile->invalidated_ns));
+		PUT(object, "kind", json_string(compiles__invalidation_name(compile)));
+		PUT(object, "pid", values__count(profile->processes[compile->invalidated_in].pid));
+		PUT(object, "count", values__count(compile->invalidations));
+	}
+	return object;
+}
+
+static json_t *record_of(const struct profile *profile, const struct compile *compile)
+{
+	const struct frame *frame = compile__frame(profile, compile);
+	uint32_t callers = profile->stacks[compile->stack].caller;
+	json_t *object = json_object();
+
+	PUT(object, "id", values__count(compile->id));
+	PUT(object, "at_s", values__seconds(compile->at_ns));
+	values__put_line(object, profile, frame->label, frame->path, frame->line);
+	PUT(object, "trigger", json_string(compile_trigger_names[compile->trigger]));
+	PUT(object, "listing", values__integer_if(compile->listing, compile->listing - 1LL));
+	PUT(object, "position", values__integer_if(compile->position >= 0, compile->position));
+	PUT(object, "insn", values__name(profile, compile->insn));
+	PUT(object, "call", values__name(profile, compile->call));
+	PUT(object, "self", values__name(profile, compile->self));
+	PUT(object, "receiver", values__name(profile, compile->receiver));
+	PUT(object, "argument", values__name(profile, compile->argument));
+	PUT(object, "callers", values__backtrace(profile, &callers, JSON_CALLERS));
+	PUT(object, "callers_left_out", values__count(profile->stacks[callers].depth));
+	PUT(object, "outcome", json_string(compile_outcome_names[compile->outcome]));
+	PUT(object, "time_ns", values__integer_if(compile->has_counters, compile->time_ns));
+	PUT(object, "inline_bytes", values__integer_if(compile->has_bytes, compile->inline_bytes));
+	PUT(object, "outlined_bytes",
+	    values__integer_if(compile->has_bytes, compile->outlined_bytes));
+	PUT(object, "counters", changes_of(profile, compile, false));
+	PUT(object, "events", changes_of(profile, compile, true));
+	PUT(object, "invalidated", invalidation_of(profile, compile));
+	return object;
+}
+
+void compiles__add_json(json_t *object, const struct profile *profile,
+			const struct process *process)
+{
+	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+	struct compile_coverage coverage = compiles__coverage(profile, process);
+	json_t *value = coverage.recorded ? json_object() : json_null(), *records;
+
+	PUT(object, "compiles", value);
+	if (!coverage.recorded) {
+		PUT(object, "compiles_reason", json_string(coverage.reason));
+		return;
+	}
+	PUT(value, "filter", values__text(profile->compiles.filter));
+	PUT(value, "exact", json_boolean(!coverage.reason));
+	PUT(value, "reason", values__text(coverage.reason));
+	PUT(value, "invalidations_reason", values__text(coverage.invalidations_reason));
+	PUT(value, "futile_stubs", values__count(process->compiles.futile_count));
+	PUT(value, "futile_ns", values__count(process->compiles.futile_ns));
+	records = json_array();
+	for (size_t i = 0; i < list.count; i++)
+		json_array_append_new(records, record_of(profile, list.items[i]));
+	PUT(value, "records", records);
+}
+
+json_t *compiles__listings_json(const struct profile *profile)
+{
+	json_t *listings = json_array();
+
+	for (size_t i = 0; i < profile->compiles.listing_count; i++) {
+		const struct bytecode *listing = &profile->compiles.listings[i];
+		json_t *lines = json_array();
+
+		for (size_t at = 0; at < listing->count; at++) {
+			const struct listing_line *line = &listing->lines[at];
+
+			json_array_append_new(lines,
+					      json_pack("[ooo]", values__count(line->position),
+							values__name(profile, line->name),
+							values__name(profile, line->operands)));
+		}
+		json_array_append_new(listings, json_pack("{sbso}", "cut", listing->is_cut,
+							  "instructions", lines));
+	}
+	return listings;
 }

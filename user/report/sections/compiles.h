@@ -1,9 +1,9 @@
-/* The compilations of --compiles, for the reports that show them. */
+/* The compilations of --compiles: the `compiles` format, and their part of the others. */
 #pragma once
 
 #include <jansson.h>
 
-#include "analysis/compiles.h"
+#include "analysis/jit/compiles.h"
 #include "report/options.h"
 
 extern const char *const compile_trigger_names[COMPILE_TRIGGER_COUNT];

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <signal.h>
 
-#include "analysis/compiles.h"
+#include "analysis/jit/compiles.h"
 #include "profile/names.h"
+#include "report/cells.h"
 #include "report/values.h"
-#include "util/text.h"
 
 #define SHOWN_CRASHES 5
 #define SHOWN_FRAMES 10
@@ -104,9 +104,7 @@ static void write_crashes(const struct profile *profile, FILE *out)
 		text__wrapped(out, 2, "%s", heading);
 		write_stack(profile, process->crash.stack, SHOWN_FRAMES, 6, out);
 	}
-	if (count > SHOWN_CRASHES)
-		text__line(out, "  and %s more (see --format json)",
-			   words__number(count - SHOWN_CRASHES).text);
+	cells__more(out, count, SHOWN_CRASHES, "more", "more");
 }
 
 void failure_report__write(const struct profile *profile, FILE *out)
@@ -119,9 +117,7 @@ void failure_report__write(const struct profile *profile, FILE *out)
 		text__wrapped(out, 2, "%s of %s: %s",
 			      failure_report__kind(profile->failures[i].kind),
 			      profile->failures[i].binary, profile->failures[i].error);
-	if (profile->failure_count > SHOWN_FAILURES)
-		text__line(out, "  and %zu more (see --format json)",
-			   profile->failure_count - SHOWN_FAILURES);
+	cells__more(out, profile->failure_count, SHOWN_FAILURES, "more", "more");
 	if (profile->failures_left_out)
 		text__line(
 			out, "  %s not kept.",
@@ -162,14 +158,12 @@ static json_t *stack_json(const struct profile *profile, uint32_t stack)
 
 	for (; stack != ROOT_STACK; stack = profile->stacks[stack].caller) {
 		const struct frame *frame = profile__leaf(profile, stack);
-		__cleanup(cleanup_free) char *marker = NULL;
+		__cleanup(cleanup_free) char *marker = names__method(profile, frame);
 		json_t *object = json_object();
 
+		values__put_line(object, profile, frame->label, frame->path, frame->line);
 		if (frame->kind != FRAME_RUBY && frame->kind != FRAME_C_METHOD)
-			marker = names__method(profile, frame);
-		PUT(object, "method", values__text(marker ?: profile__name(profile, frame->label)));
-		PUT(object, "path", values__text(profile__name(profile, frame->path)));
-		PUT(object, "line", frame->line ? json_integer(frame->line) : json_null());
+			PUT(object, "method", values__text(marker));
 		json_array_append_new(array, object);
 	}
 	return array;

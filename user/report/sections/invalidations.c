@@ -1,8 +1,8 @@
 #include "report/sections/invalidations.h"
 
-#include "analysis/invalidations.h"
+#include "analysis/jit/invalidations.h"
 #include "profile/names.h"
-#include "report/table.h"
+#include "report/cells.h"
 #include "report/values.h"
 
 #define TOP_CAUSES 10
@@ -49,10 +49,8 @@ static void write_kinds(const struct invalidation_count *count, FILE *out)
 static void write_stack(const struct profile *profile, uint32_t stack, FILE *out)
 {
 	for (int depth = 0; depth < SHOWN_FRAMES && stack != ROOT_STACK; depth++) {
-		const struct frame *frame = profile__leaf(profile, stack);
-		__cleanup(cleanup_free) char *text = frame->kind == FRAME_RUBY
-							     ? names__frame(profile, frame)
-							     : names__method(profile, frame);
+		__cleanup(cleanup_free) char *text =
+			names__caller(profile, profile__leaf(profile, stack));
 
 		text__line(out, "      %4s %s", depth ? "from" : "in", text);
 		stack = profile->stacks[stack].caller;
@@ -82,27 +80,17 @@ void invalidations__write(const struct profile *profile, const struct process_li
 			   invalidation_kind_names[cause->key[CAUSE_KIND]]);
 		write_stack(profile, (uint32_t)cause->key[CAUSE_STACK], out);
 	}
-	if (causes.count > TOP_CAUSES)
-		text__line(
-			out, "  and %s (see --format json)",
-			words__count(causes.count - TOP_CAUSES, "more cause", "more causes").text);
+	cells__more(out, causes.count, TOP_CAUSES, "more cause", "more causes");
 }
 
 static json_t *cause_of(const struct profile *profile, const struct tally_row *row)
 {
 	uint32_t stack = (uint32_t)row->key[CAUSE_STACK];
-	json_t *cause = json_object(), *frames = json_array();
+	json_t *cause = json_object();
 
-	for (int depth = 0; depth < JSON_FRAMES && stack != ROOT_STACK; depth++) {
-		__cleanup(cleanup_free) char *text =
-			names__frame(profile, profile__leaf(profile, stack));
-
-		json_array_append_new(frames, values__text(text));
-		stack = profile->stacks[stack].caller;
-	}
 	PUT(cause, "kind", json_string(invalidation_kind_names[row->key[CAUSE_KIND]]));
 	PUT(cause, "count", values__count(row->count));
-	PUT(cause, "stack", frames);
+	PUT(cause, "stack", values__backtrace(profile, &stack, JSON_FRAMES));
 	PUT(cause, "frames_left_out", values__count(profile->stacks[stack].depth));
 	return cause;
 }

@@ -2,30 +2,17 @@
 
 #include <fnmatch.h>
 
+#include "analysis/jit/jit_verdict.h"
 #include "profile/names.h"
 #include "report/cells.h"
 
 #define TOP_REASONS 5
 #define MAX_PATTERNS 6
 
-char *jit_sections__warning(const struct profile *profile, const struct process_list *processes)
-{
-	size_t full = jit_stats__out_of_memory(profile, processes);
-	char where[64] = "";
-
-	if (!full)
-		return NULL;
-	if (processes->count > 1)
-		snprintf(where, sizeof(where), " in %zu of %zu processes", full, processes->count);
-	return xasprintf("YJIT has run out of code memory%s, and compiles nothing more. Raise "
-			 "--yjit-mem-size (--yjit-exec-mem-size on Ruby 3.3, or if it is set).",
-			 where);
-}
-
 void jit_sections__warn(const struct profile *profile, const struct process_list *processes,
 			FILE *out)
 {
-	__cleanup(cleanup_free) char *warning = jit_sections__warning(profile, processes);
+	__cleanup(cleanup_free) char *warning = jit_verdict__memory_warning(profile, processes);
 
 	if (warning)
 		text__wrapped(out, 0, "Warning: %s", warning);
@@ -75,13 +62,12 @@ static void add_counter(struct table *table, const struct jit_stats *stats, cons
 
 static void add_sampled_share(struct table *table, const struct process_list *processes)
 {
-	struct jit_samples samples = jit_stats__samples(processes);
+	uint64_t all = process_list__total(processes, COUNTED_SAMPLES);
+	uint64_t in_jit = process_list__samples_in(processes, PLACE_JIT);
 
-	cells__figure(table, "time in JIT code",
-		      words__percent((double)samples.in_jit, (double)samples.all, 1).text,
-		      samples.all
-			      ? words__count(samples.all, "sample in all", "samples in all").text
-			      : "no samples");
+	cells__figure(
+		table, "time in JIT code", words__percent((double)in_jit, (double)all, 1).text,
+		all ? words__count(all, "sample in all", "samples in all").text : "no samples");
 }
 
 static void write_performance(const struct jit_stats *stats, const struct process_list *processes,
@@ -115,14 +101,15 @@ static void write_performance(const struct jit_stats *stats, const struct proces
 			stats->processes, processes->count);
 }
 
-struct section {
+struct counter_section {
 	const char *heading;
 	const char *yjit[5], *zjit[5]; /* counters, up to a NULL */
 	enum derived_stat derived[2];
 	size_t derived_count;
 };
 
-static void write_section(const struct jit_stats *stats, const struct section *section, FILE *out)
+static void write_section(const struct jit_stats *stats, const struct counter_section *section,
+			  FILE *out)
 {
 	const char *const *name = stats->jits == RUNS_ZJIT ? section->zjit : section->yjit;
 	struct table table = cells__figure_table();
@@ -142,7 +129,7 @@ static void write_section(const struct jit_stats *stats, const struct section *s
 void jit_sections__figures(const struct jit_stats *stats, const struct process_list *processes,
 			   FILE *out)
 {
-	static const struct section sections[] = {
+	static const struct counter_section sections[] = {
 		{ .heading = "Code Generation",
 		  .yjit = { "inline_code_size", "outlined_code_size", "code_region_size",
 			    "code_gc_count" },
@@ -162,13 +149,13 @@ void jit_sections__figures(const struct jit_stats *stats, const struct process_l
 }
 
 /* Names that belong together. Each list of families ends with an empty one. */
-struct family {
+struct counter_family {
 	const char *heading;
 	const char *patterns[MAX_PATTERNS];
 };
 
 /* A fallback stays in JIT code. leave_interp_return is an ordinary return, and no exit. */
-static const struct family yjit_families[] = {
+static const struct counter_family yjit_families[] = {
 	{ "send exits", { "guard_send_*", "guard_invokeblock_*", "guard_invokesuper_*" } },
 	{ "leave exits", { "leave_se_*" } },
 	{ "getivar exits", { "getivar_*" } },
@@ -178,7 +165,7 @@ static const struct family yjit_families[] = {
 	{ 0 },
 };
 
-static const struct family zjit_families[] = {
+static const struct counter_family zjit_families[] = {
 	{ "side exits", { "exit_*" } },
 	{ "compile errors", { "compile_error_*" } },
 	{ "unhandled instructions", { "unhandled_yarv_insn_*", "unhandled_hir_insn_*" } },
@@ -188,7 +175,7 @@ static const struct family zjit_families[] = {
 	{ 0 },
 };
 
-static const struct family insn_families[] = {
+static const struct counter_family insn_families[] = {
 	{ "send",
 	  { "send", "sendforward", "opt_send_without_block", "invokeblock", "invokesuper*" } },
 	{ "leave", { "leave" } },
@@ -198,7 +185,7 @@ static const struct family insn_families[] = {
 	{ 0 },
 };
 
-static bool belongs(const struct family *family, const char *name)
+static bool belongs(const struct counter_family *family, const char *name)
 {
 	for (size_t i = 0; i < MAX_PATTERNS && family->patterns[i]; i++)
 		if (fnmatch(family->patterns[i], name, 0) == 0)
@@ -206,7 +193,8 @@ static bool belongs(const struct family *family, const char *name)
 	return false;
 }
 
-static void write_family(const struct jit_stats *stats, const struct family *family, FILE *out)
+static void write_family(const struct jit_stats *stats, const struct counter_family *family,
+			 FILE *out)
 {
 	__cleanup(tally__free) struct tally reasons = { 0 };
 	struct table table = { .indent = 4 };
@@ -239,7 +227,7 @@ static void write_insn_families(const struct profile *profile, const struct tall
 {
 	struct table table = cells__figure_table();
 
-	for (const struct family *family = insn_families; family->heading; family++) {
+	for (const struct counter_family *family = insn_families; family->heading; family++) {
 		uint64_t count = 0;
 
 		for (size_t i = 0; i < insns->count; i++)
@@ -254,7 +242,8 @@ static void write_insn_families(const struct profile *profile, const struct tall
 void jit_sections__reasons(const struct profile *profile, const struct jit_stats *stats,
 			   const struct tally *insns, FILE *out)
 {
-	const struct family *family = stats->jits == RUNS_ZJIT ? zjit_families : yjit_families;
+	const struct counter_family *family =
+		stats->jits == RUNS_ZJIT ? zjit_families : yjit_families;
 
 	if (!stats->reason && !stats->derived[STAT_SIDE_EXITS_TOTAL].reason) {
 		fprintf(out, "\nReasons by Family (the VM's counters, since %s)\n",

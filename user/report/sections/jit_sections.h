@@ -1,14 +1,12 @@
 /* The parts of the `exits` report that come from the JIT's own counters. */
 #pragma once
 
-#include "analysis/jit_stats.h"
+#include "analysis/jit/jit_stats.h"
 #include "util/text.h"
 
 /* A line for the processes that have run out of code memory, if any has. */
 void jit_sections__warn(const struct profile *profile, const struct process_list *processes,
 			FILE *out);
-/* Its sentences, which the caller frees; or NULL. */
-char *jit_sections__warning(const struct profile *profile, const struct process_list *processes);
 
 /* "99.52%", "603.6" or "n/a" */
 struct words jit_sections__figure(const struct jit_stats *stats, enum derived_stat which);

@@ -3,7 +3,7 @@
 #include "analysis/caveats.h"
 #include "profile/names.h"
 #include "profile/tally.h"
-#include "util/text.h"
+#include "report/cells.h"
 
 #define SHOWN_NOTICES 8
 
@@ -43,9 +43,7 @@ static void write_notices(const struct profile *profile, FILE *out)
 		else
 			more += notices.rows[i].count;
 	}
-	if (more)
-		text__line(out, "  and %s (see --format json)",
-			   words__count(more, "more notice", "more notices").text);
+	cells__more(out, more, 0, "more notice", "more notices");
 }
 
 void notes__write(const struct profile *profile, FILE *out)

@@ -5,7 +5,7 @@
 
 #define TOP_ROWS 8
 
-static void write_gems(const struct origin_times *times, double whole, const char *measure,
+static void write_gems(const struct origin_times *times, uint64_t whole, const char *measure,
 		       FILE *out)
 {
 	const struct origin_time *shown[TOP_ROWS];
@@ -22,8 +22,8 @@ static void write_gems(const struct origin_times *times, double whole, const cha
 	table__column(&table, "TOTAL", COLUMN_NUMBER);
 	table__column(&table, "GEM", COLUMN_TEXT);
 	for (size_t i = 0; i < count; i++) {
-		table__cell(&table, words__percent((double)shown[i]->self, whole, 1).text);
-		table__cell(&table, words__percent((double)shown[i]->total, whole, 1).text);
+		cells__percent(&table, shown[i]->self, whole);
+		cells__percent(&table, shown[i]->total, whole);
 		table__cell(&table, shown[i]->name);
 	}
 	fprintf(out, "\nTop gems%s\n", measure);
@@ -39,13 +39,11 @@ void origins__write(const struct profile *profile, const struct origins *origins
 
 	if (!entries.count)
 		return;
-	write_gems(&times, (double)entries.total, measure, out);
+	write_gems(&times, entries.total, measure, out);
 	table__column(&table, "TOTAL", COLUMN_NUMBER);
 	cells__method_columns(&table);
 	for (size_t i = 0; i < tally__top(&entries, TOP_ROWS); i++) {
-		table__cell(&table,
-			    words__percent((double)entries.rows[i].count, (double)entries.total, 1)
-				    .text);
+		cells__percent(&table, entries.rows[i].count, entries.total);
 		if (entries.rows[i].key[0] != NO_ENTRY_POINT) {
 			cells__method(&table, profile, entries.rows[i].key[0]);
 			continue;
@@ -59,14 +57,11 @@ void origins__write(const struct profile *profile, const struct origins *origins
 
 static json_t *entry_point_of(const struct profile *profile, const struct tally_row *row)
 {
-	const struct frame *frame =
-		row->key[0] == NO_ENTRY_POINT ? NULL : &profile->frames[row->key[0]];
+	struct frame frame =
+		row->key[0] == NO_ENTRY_POINT ? (struct frame){ 0 } : profile->frames[row->key[0]];
 	json_t *object = json_object();
 
-	PUT(object, "method", values__text(frame ? profile__name(profile, frame->label) : NULL));
-	PUT(object, "path", values__text(frame ? profile__name(profile, frame->path) : NULL));
-	PUT(object, "line",
-	    frame && frame->first_line ? json_integer(frame->first_line) : json_null());
+	values__put_line(object, profile, frame.label, frame.path, frame.first_line);
 	PUT(object, "samples", values__count(row->count));
 	return object;
 }

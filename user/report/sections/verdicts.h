@@ -1,13 +1,9 @@
-/* The answers that reports open with, in words: what is slow, and how well the JIT does. */
+/* Shows the verdicts that reports open with: what is slow, and how well the JIT does. */
 #pragma once
 
 #include <jansson.h>
 
-#include "analysis/origins.h"
-
-#define CONTEXT_SWITCH_MEANING                                                                   \
-	"[context switch] is the kernel's work of putting threads to sleep and waking them. It " \
-	"has no stack; recording with --wall shows where they sleep."
+#include "analysis/slow_verdict.h"
 
 /* Each returns a new object with `headline`, `detail` and `tone`; the JIT's has its figures too. */
 json_t *verdicts__jit(const struct profile *profile, const struct process_list *processes);

@@ -1,142 +1,16 @@
-/* A comparison as text: the overall figures, and then only what changed. */
+#include "report/text/diff_text.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/caveats.h"
+#include "analysis/diff/diff_notes.h"
 #include "profile/names.h"
 #include "report/cells.h"
-#include "report/diff.h"
 
 #define TOP_CHANGES 12
 #define TOP_UNDECIDED 5
 #define TOP_REGRESSIONS 6
 #define TABLE_COLUMNS 120
-
-static const char *const side_names[SIDE_COUNT] = { "Old", "New" };
-
-static int by_ruby(const void *left, const void *right)
-{
-	const struct process *a = *(const struct process *const *)left;
-	const struct process *b = *(const struct process *const *)right;
-
-	return strverscmp(a->ruby, b->ruby) ?: strcmp(names__jit(a), names__jit(b));
-}
-
-struct process_list diff__rubies(const struct comparison *comparison, enum side side)
-{
-	const struct profile *profile = comparison->matching.profiles[side];
-	struct process_list list = profile__processes(profile);
-	size_t all = list.count;
-
-	if (all)
-		qsort(list.items, all, sizeof(*list.items), by_ruby);
-	list.count = 0;
-	for (size_t i = 0; i < all; i++)
-		if (process__is_known(profile, list.items[i]) &&
-		    (!list.count || by_ruby(&list.items[list.count - 1], &list.items[i])))
-			list.items[list.count++] = list.items[i];
-	return list;
-}
-
-static const char *jit_words(const struct process *process)
-{
-	if (process->jit[0])
-		return process__runs_zjit(process) ? " with ZJIT" : " with YJIT";
-	if (!process->jit_told)
-		return "";
-	return process->jit_built_in ? " with its JIT off" : " without a JIT";
-}
-
-/* "Ruby 3.3.6 with its JIT off and Ruby 3.4.8 with YJIT" */
-static char *rubies_of(const struct comparison *comparison, enum side side)
-{
-	__cleanup(process_list__free) struct process_list rubies = diff__rubies(comparison, side);
-	struct buffer text = { 0 };
-
-	for (size_t i = 0; i < rubies.count; i++) {
-		const char *version = rubies.items[i]->ruby;
-
-		buffer__printf(&text, "%sRuby %s%s", i ? " and " : "",
-			       version[0] ? version : "of an unknown version",
-			       jit_words(rubies.items[i]));
-	}
-	buffer__add(&text, rubies.count ? "" : "no Ruby");
-	return buffer__take(&text);
-}
-
-char *diff__describe(const struct comparison *comparison, enum side side)
-{
-	const struct profile *profile = comparison->matching.profiles[side];
-	__cleanup(cleanup_free) char *recording = names__recording(profile);
-	__cleanup(cleanup_free) char *rubies = rubies_of(comparison, side);
-	double cpu_s = comparison->cpu[side].seconds;
-	char cpu[sizeof(struct words) + 16] = "";
-
-	if (cpu_s >= 0 && cpu_s * NS_PER_S < LARGEST_FIGURE)
-		snprintf(cpu, sizeof(cpu), "%s of CPU, ",
-			 words__seconds((uint64_t)(cpu_s * NS_PER_S)).text);
-	return xasprintf(
-		"%s: %s, %s%s in %s of %s", side_names[side], rubies, cpu,
-		words__count(profile->totals[COUNTED_SAMPLES], "sample", "samples").text,
-		words__count(comparison->processes[side].count, "process", "processes").text,
-		recording);
-}
-
-#define ADD_NOTE(notes, ...) \
-	ARRAY_PUSH((notes).lines, (notes).count, (notes).capacity, xasprintf(__VA_ARGS__))
-
-/* Whether every process runs a Ruby from before 3.3, whose labels have no class. */
-static bool lacks_classes(const struct process_list *all)
-{
-	for (size_t i = 0; i < all->count; i++)
-		if (!all->items[i]->ruby[0] || strverscmp(all->items[i]->ruby, "3.3") >= 0)
-			return false;
-	return all->count > 0;
-}
-
-struct diff_notes diff__notes(const struct comparison *comparison)
-{
-	const struct profile *const *profiles = comparison->matching.profiles;
-	const struct process_list *processes = comparison->processes;
-	struct diff_notes notes = { 0 };
-
-	FOR_EACH_SIDE(side) {
-		__cleanup(sentences__free) struct sentences caveats = caveats__of(profiles[side]);
-
-		for (size_t i = 0; i < caveats.count; i++)
-			ADD_NOTE(notes, "%s: %s", side_names[side], caveats.lines[i]);
-		if (profiles[side]->command_status)
-			ADD_NOTE(notes, "%s: Its command failed with status %s.", side_names[side],
-				 words__number(profiles[side]->command_status).text);
-		if (comparison__has_only_samples(comparison, side))
-			ADD_NOTE(notes,
-				 "%s: Its CPU time is from samples, which fall short in a program "
-				 "that sleeps often.",
-				 side_names[side]);
-		if (comparison->has_start_up[side] && !comparison->has_start_up[!side])
-			ADD_NOTE(notes, "%s: Only this one holds a Ruby's start-up.",
-				 side_names[side]);
-		if (profiles[side]->native && !profiles[!side]->native)
-			ADD_NOTE(notes,
-				 "%s: Only this one has native frames, which take self time.",
-				 side_names[side]);
-		if (lacks_classes(&processes[side]) && !lacks_classes(&processes[!side]))
-			ADD_NOTE(notes,
-				 "%s: Before Ruby 3.3 names have no class, so few will match.",
-				 side_names[side]);
-	}
-	if (processes[OLD].count != processes[NEW].count)
-		ADD_NOTE(notes,
-			 "CPU, rates and sizes are sums over different numbers of processes.");
-	return notes;
-}
-
-void diff_notes__free(struct diff_notes *notes)
-{
-	for (size_t i = 0; i < notes->count; i++)
-		free(notes->lines[i]);
-	free(notes->lines);
-}
 
 /* A lower bound is rounded down. */
 static struct words amount_words(double value, bool bound)
@@ -154,7 +28,6 @@ static struct words amount_words(double value, bool bound)
 
 static char *figure_cell(struct figure figure, enum unit unit)
 {
-	static const char *const units[UNIT_COUNT] = { "%", "%", "/s", "", " s", "%" };
 	bool bound = figure.kind == FIGURE_AT_LEAST;
 	char interval[sizeof(struct words) + 2] = "";
 
@@ -171,12 +44,12 @@ static char *figure_cell(struct figure figure, enum unit unit)
 				 .text);
 	/* Beside its interval, what was seen would only invite a comparison. */
 	if (bound && interval[0])
-		return xasprintf("%s%s", interval, units[unit]);
+		return xasprintf("%s%s", interval, units[unit].suffix);
 	return xasprintf("%s%s%s%s%s",
 			 bound				  ? ">="
 			 : figure.kind == FIGURE_ESTIMATE ? "~"
 							  : "",
-			 amount_words(figure.value, bound).text, units[unit],
+			 amount_words(figure.value, bound).text, units[unit].suffix,
 			 interval[0] ? " " : "", interval);
 }
 
@@ -249,14 +122,14 @@ static void write_pairs(const struct comparison *comparison, enum topic topic, s
 			size_t others, FILE *out)
 {
 	const struct pairs *pairs = &comparison->topics[topic];
-	bool of_methods = topic != TOPIC_OVERALL && topic != TOPIC_STATS;
+	bool of_methods = topics[topic].of_methods;
 	struct table table = { .indent = 2, .width = TABLE_COLUMNS };
 
 	table__column(&table, "OLD", COLUMN_NUMBER);
 	table__column(&table, "NEW", COLUMN_NUMBER);
 	table__column(&table, "CHANGE", COLUMN_NUMBER);
-	if (topic == TOPIC_EXITS || topic == TOPIC_WAITS)
-		table__column(&table, topic == TOPIC_EXITS ? "INSTRUCTION" : "WAIT", COLUMN_TEXT);
+	if (topics[topic].name_heading)
+		table__column(&table, topics[topic].name_heading, COLUMN_TEXT);
 	if (of_methods)
 		cells__method_columns(&table);
 	else
@@ -305,25 +178,12 @@ static void explain(const struct pairs *pairs, enum figure_kind kind, const char
 
 static void write_topic(const struct comparison *comparison, enum topic topic, FILE *out)
 {
-	static const char *const headings[TOPIC_COUNT] = {
-		[TOPIC_CPU] = "Methods by their own CPU time",
-		[TOPIC_WAITS] = "Methods by waiting time",
-		[TOPIC_SELF] = "Methods by self time, as a share of the samples",
-		[TOPIC_TOTAL] = "Methods by total time, as a share of the samples",
-		[TOPIC_EXITS] = "Exit sites",
-		[TOPIC_STATS] = "JIT counters",
-		[TOPIC_COMPILES] = "Compilations",
-	};
 	const struct pairs *pairs = &comparison->topics[topic];
 	size_t changes = pairs->changed < TOP_CHANGES ? pairs->changed : TOP_CHANGES;
-	size_t bounds = topic == TOPIC_EXITS || topic == TOPIC_COMPILES ? pairs->undecided : 0;
+	size_t bounds = topics[topic].has_bounds ? pairs->undecided : 0;
 	__cleanup(buffer__free) struct buffer line = { 0 };
 
-	fprintf(out, "\n%s%s\n", headings[topic],
-		comparison->of_whole_runs ? ""
-		: topic == TOPIC_CPU	  ? ", in percent of one CPU"
-		: topic == TOPIC_WAITS	  ? ", in percent of one thread"
-					  : "");
+	fprintf(out, "\n%s%s\n", topics[topic].heading, comparison->of_whole_runs ? "" : topics[topic].as_rate ?: "");
 	if (pairs->reasons[OLD] || pairs->reasons[NEW]) {
 		write_reasons(pairs->reasons, "Nothing to compare", out);
 		return;
@@ -350,10 +210,7 @@ static void add_regression(struct buffer *line, const struct matching *matching,
 		buffer__add(line,
 			    strcmp(pair->name, "cpu") == 0 ? "CPU used" : overall_name(pair->name));
 	} else {
-		enum side side = matching__naming_side(matching, pair->method);
-
-		method = names__method(matching->profiles[side],
-				       matching->methods[pair->method].frames[side]);
+		method = matching__name(matching, pair->method);
 		buffer__printf(line, "%s in %s", pair->is_wait ? "waiting" : "CPU", method);
 	}
 	buffer__printf(line, " (%s)", change);
@@ -391,12 +248,12 @@ static void write_verdict(const struct comparison *comparison, FILE *out)
 		fputs("No cost grew.\n", out);
 }
 
-void diff__write_text(const struct comparison *comparison, FILE *out)
+void diff_text__write(const struct comparison *comparison, FILE *out)
 {
-	__cleanup(diff_notes__free) struct diff_notes notes = diff__notes(comparison);
+	__cleanup(sentences__free) struct sentences notes = diff_notes__of(comparison);
 
 	FOR_EACH_SIDE(side) {
-		__cleanup(cleanup_free) char *description = diff__describe(comparison, side);
+		__cleanup(cleanup_free) char *description = diff_notes__describe(comparison, side);
 
 		text__wrapped(out, 0, "%s", description);
 	}

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 #include "analysis/exits/exit_parts.h"
-#include "analysis/jit_stats.h"
+#include "analysis/jit/jit_stats.h"
+#include "analysis/jit/jit_verdict.h"
 #include "analysis/methods.h"
 #include "profile/names.h"
 #include "report/cells.h"
@@ -77,9 +78,8 @@ static bool write_header(const struct page *page, const char *name)
 		off += process__runs_no_jit(process) && process->jit_built_in;
 		absent += process__runs_no_jit(process) && !process->jit_built_in;
 	}
-	warn(page, off, "the JIT is off",
-	     "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable.");
-	warn(page, absent, "the JIT is not built in", "Use Ruby 3.3 or later, built with YJIT.");
+	warn(page, off, "the JIT is off", ADVICE_ENABLE_JIT);
+	warn(page, absent, "the JIT is not built in", ADVICE_GET_JIT);
 	jit_sections__warn(profile, page->processes, page->out);
 	return off + absent < page->processes->count || page->exits.counted;
 }
@@ -155,10 +155,8 @@ static void write_callers(const struct page *page, const struct tally_row *site)
 		struct words share = words__percent((double)row->count, (double)callers.total, 0);
 
 		for (size_t depth = 0; depth < SITE_CALLERS && row->key[depth]; depth++) {
-			const struct frame *frame = &profile->frames[row->key[depth] - 1];
 			__cleanup(cleanup_free) char *text =
-				frame->kind == FRAME_RUBY ? names__frame(profile, frame)
-							  : names__method(profile, frame);
+				names__caller(profile, &profile->frames[row->key[depth] - 1]);
 
 			text__line(page->out, "      %4s from %s", depth ? "" : share.text, text);
 		}
@@ -200,9 +198,7 @@ static void write_sites(const struct page *page, struct tally *sites)
 			all->is_bounded && !all->exact ? " (with 95% intervals)" : "");
 	for (size_t i = 0; i < shown; i++) {
 		const struct tally_row *site = &sites->rows[i];
-		__cleanup(cleanup_free) char *location =
-			names__location(profile__name(profile, site->key[SITE_PATH]),
-					(int64_t)site->key[SITE_LINE]);
+		__cleanup(cleanup_free) char *location = site__location(profile, site);
 
 		write_site_heading(page, i + 1, site, exit_parts__figure(&parts, all, site));
 		if (location[0])
@@ -210,9 +206,7 @@ static void write_sites(const struct page *page, struct tally *sites)
 		exit_causes__write(&causes, site, NULL, 6, page->out);
 		write_callers(page, site);
 	}
-	if (sites->count > TOP_SITES)
-		text__line(page->out, "  and %s (see --format json)",
-			   words__count(sites->count - TOP_SITES, "more site", "more sites").text);
+	cells__more(page->out, sites->count, TOP_SITES, "more site", "more sites");
 }
 
 static void write_other_returns(const struct page *page)
@@ -269,7 +263,7 @@ static void write_page(const struct profile *profile, const struct process_list 
 		.processes = processes,
 		.stats = jit_stats__of(profile, processes),
 		.exits = side_exits__count(profile, processes),
-		.samples = jit_stats__samples(processes).all,
+		.samples = process_list__total(processes, COUNTED_SAMPLES),
 		.out = out,
 	};
 

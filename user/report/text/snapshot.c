@@ -15,9 +15,7 @@ static const struct {
 	[THREAD_STOPPED] = { "stopped", "stopped" },
 };
 
-#define AS_FRAME_KEY(name, number, key) [FRAME_##name] = (key),
-
-static const char *const frame_kinds[] = { FRAME_KINDS(AS_FRAME_KEY) };
+static const char *const frame_kinds[] = { FRAME_KINDS(AS_KEY) };
 
 static uint32_t index_of(const struct id_map *map, uint32_t id, uint32_t otherwise)
 {
@@ -88,9 +86,7 @@ static json_t *frame_json(const struct profile *profile, const struct frame *fra
 	json_t *object = json_object();
 
 	PUT(object, "kind", json_string(frame_kinds[frame->kind]));
-	PUT(object, "method", values__text(profile__name(profile, frame->label)));
-	PUT(object, "path", values__text(profile__name(profile, frame->path)));
-	PUT(object, "line", frame->line ? json_integer(frame->line) : json_null());
+	values__put_line(object, profile, frame->label, frame->path, frame->line);
 	return object;
 }
 

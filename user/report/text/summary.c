@@ -25,8 +25,6 @@
 /* Wider than the page, since workers differ only at the ends of their titles. */
 #define PROCESS_TABLE_COLUMNS 110
 #define HOST_COLUMNS 20
-/* Of all samples. Less than this is not worth a line. */
-#define NOTABLE_SHARE 0.01
 
 /* The columns that only some recordings have. */
 struct extra_columns {
@@ -45,19 +43,16 @@ static void add_cpu_time(struct table *table, const struct profile *profile,
 
 static void add_places(struct table *table, const struct process_list *processes)
 {
-	uint64_t samples[PLACE_COUNT] = { 0 }, total = 0;
+	uint64_t total = process_list__total(processes, COUNTED_SAMPLES);
 
-	for (size_t i = 0; i < processes->count; i++) {
-		total += processes->items[i]->totals[COUNTED_SAMPLES];
-		for (size_t place = 0; place < PLACE_COUNT; place++)
-			samples[place] += processes->items[i]->samples[place];
-	}
 	table__cell(table, words__number(total).text);
 	for (size_t i = 0; i < PLACE_COUNT; i++)
 		table__cell(table,
 			    place_share__why_unknown_in(processes, i)
 				    ? "n/a"
-				    : words__percent((double)samples[i], (double)total, 0).text);
+				    : words__percent((double)process_list__samples_in(processes, i),
+						     (double)total, 0)
+					      .text);
 }
 
 static void add_process(struct table *table, const struct profile *profile,
@@ -73,8 +68,8 @@ static void add_process(struct table *table, const struct profile *profile,
 	table__take_cell(table, known ? xasprintf("%s %s", process->ruby, names__jit(process))
 				      : xstrdup("n/a"));
 	if (has.cpu)
-		add_cpu_time(table, profile, &(struct process_list){ &process, 1 });
-	add_places(table, &(struct process_list){ &process, 1 });
+		add_cpu_time(table, profile, ALONE(process));
+	add_places(table, ALONE(process));
 	table__cell(table, !known ? "(unknown process)" : process->title ? process->title : "");
 }
 
@@ -98,25 +93,6 @@ static void add_others(struct table *table, const struct profile *profile,
 							  .text));
 }
 
-static void write_tracer_share(const struct profile *profile, const struct process_list *all,
-			       FILE *out)
-{
-	double own = 0, theirs = 0;
-
-	for (size_t i = 0; i < all->count; i++) {
-		if (cpu_time__why_unaccounted(profile, all->items[i]))
-			continue;
-		own += (double)all->items[i]->tracer_samples;
-		theirs += (double)all->items[i]->totals[COUNTED_SAMPLES];
-	}
-	if (own > 1 && own >= NOTABLE_SHARE * (own + theirs) && profile->rate_hz)
-		text__wrapped(out, 2,
-			      "rbloupe's probes took another %.2f s (%s of the sum), which no "
-			      "figure here includes.",
-			      own / (double)profile->rate_hz,
-			      words__percent(own, own + theirs, 0).text);
-}
-
 static void write_processes(const struct profile *profile, const struct process_list *all,
 			    FILE *out)
 {
@@ -126,6 +102,7 @@ static void write_processes(const struct profile *profile, const struct process_
 	};
 	__cleanup(tally__free) struct tally busiest = { 0 };
 	struct table table = { .indent = 2, .width = PROCESS_TABLE_COLUMNS };
+	__cleanup(cleanup_free) char *probes = cpu_time__probes_note(profile, all);
 	struct extra_columns has = { 0 };
 
 	for (size_t i = 0; i < all->count; i++) {
@@ -154,30 +131,25 @@ static void write_processes(const struct profile *profile, const struct process_
 		add_others(&table, profile, all, &busiest, has);
 	fputs("\nProcesses\n", out);
 	table__finish(&table, out);
-	write_tracer_share(profile, all, out);
+	if (probes)
+		text__wrapped(out, 2, "%s", probes);
 }
 
 /* Returns whether the list has the frame of context switches. */
 static bool write_top_methods(const struct profile *profile, const struct method_time *times,
-			      double whole, bool by_self, FILE *out)
+			      uint64_t whole, bool by_self, FILE *out)
 {
-	__cleanup(tally__free) struct tally top = { 0 };
+	__cleanup(tally__free) struct tally top = methods__rank(profile, times, !by_self);
 	struct table table = { .indent = 2 };
 	bool has_switches = false;
 
-	for (size_t i = 0; i < profile->frame_count; i++)
-		if (by_self ? times[i].self : times[i].total)
-			TALLY_ADD(&top, by_self ? times[i].self : times[i].total, i);
-	tally__rank(&top);
 	table__column(&table, "SELF", COLUMN_NUMBER);
 	table__column(&table, "TOTAL", COLUMN_NUMBER);
 	cells__method_columns(&table);
 	for (size_t i = 0; i < tally__top(&top, TOP_METHODS); i++) {
 		uint64_t method = top.rows[i].key[0];
 
-		table__cell(&table, words__percent((double)times[method].self, whole, 1).text);
-		table__cell(&table, words__percent((double)times[method].total, whole, 1).text);
-		cells__method(&table, profile, method);
+		cells__method_times(&table, profile, times, method, whole);
 		has_switches |= profile__is_context_switch(profile, &profile->frames[method]);
 	}
 	table__finish(&table, out);
@@ -200,12 +172,12 @@ static void write_rankings(const struct profile *profile, const struct origins *
 		fputs("\nNo samples: no traced Ruby was caught running on a CPU.\n", out);
 		return;
 	}
-	times = methods__weighed(profile, &weights);
+	times = methods__times(profile, &weights, NULL);
 	fprintf(out, "\nTop methods by %s\n", measure->by_self);
-	if (write_top_methods(profile, times, (double)weights.total, true, out))
+	if (write_top_methods(profile, times, weights.total, true, out))
 		text__wrapped(out, 2, "%s", CONTEXT_SWITCH_MEANING);
 	fprintf(out, "\nTop methods by %s\n", measure->by_total);
-	write_top_methods(profile, times, (double)weights.total, false, out);
+	write_top_methods(profile, times, weights.total, false, out);
 	origins__write(profile, origins, &weights, measure->by, out);
 }
 
@@ -262,8 +234,6 @@ static void write_exits(const struct profile *profile, const struct process_list
 	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
 	cells__method_columns(&table);
 	for (const struct tally_row *site = sites.rows; site < sites.rows + shown; site++) {
-		const uint64_t *key = site->key;
-
 		if (count.ranks)
 			cells__share(&table, site->count, side_exits__at_sites(&count));
 		else
@@ -272,10 +242,7 @@ static void write_exits(const struct profile *profile, const struct process_list
 			table__cell(&table,
 				    figure__interval_words(exit_parts__figure(&parts, &count, site))
 					    .text);
-		table__cell(&table, names__insn(profile, key[SITE_INSN]));
-		cells__label(&table, profile__name(profile, key[SITE_LABEL]));
-		table__take_cell(&table, names__location(profile__name(profile, key[SITE_PATH]),
-							 (int64_t)key[SITE_LINE]));
+		cells__site(&table, profile, site);
 	}
 	table__finish(&table, out);
 	explain_top_site(profile, all, &sites.rows[0], out);

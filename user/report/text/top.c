@@ -7,10 +7,9 @@
 
 #include "analysis/exits/exit_parts.h"
 #include "analysis/methods.h"
+#include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/cells.h"
-#include "report/text/top_list.h"
-#include "util/escape.h"
 
 /* A smaller screen goes without notes and blank lines, or without the lesser columns. */
 #define ROOMY_HEIGHT 10
@@ -31,20 +30,15 @@ struct canvas {
 
 __printf(3, 4) static void put(struct canvas *canvas, enum top_style style, const char *format, ...)
 {
-	__cleanup(cleanup_free) char *raw = NULL;
 	struct top_frame *frame = &canvas->frame;
 	va_list arguments;
 	char *text;
-	int length;
 
 	if (frame->count >= canvas->limit)
 		return;
 	va_start(arguments, format);
-	length = vasprintf(&raw, format, arguments);
+	text = text__take_printable(xvasprintf(format, arguments));
 	va_end(arguments);
-	if (length < 0)
-		raw = NULL;
-	text = escape__printable_copy(raw, raw ? (size_t)length : 0);
 	text[text__fitting(text, canvas->width)] = '\0';
 	ARRAY_PUSH(frame->items, frame->count, frame->capacity, (struct top_line){ text, style });
 }
@@ -93,7 +87,7 @@ static struct words cpu_words(double cpu)
 
 static struct words place_words(const struct process *process, enum place place)
 {
-	double share = top_list__share(process, place);
+	double share = place_share__of(process, place);
 
 	return share < 0 ? (struct words){ "n/a" } : words__percent(share, 1, 0);
 }
@@ -258,29 +252,20 @@ static void put_methods(struct canvas *canvas, const struct process *process, si
 {
 	const struct profile *code = canvas->code;
 	struct top_state *state = canvas->state;
-	__cleanup(cleanup_free) struct method_time *times =
-		methods__times(code, &(struct process_list){ &process, 1 });
-	double samples = (double)process->totals[COUNTED_SAMPLES];
-	__cleanup(tally__free) struct tally top = { 0 };
+	__cleanup(stack_weights__free) struct stack_weights samples =
+		stack_weights__of(MEASURE_CPU, code, ALONE(process));
+	__cleanup(cleanup_free) struct method_time *times = methods__times(code, &samples, NULL);
+	__cleanup(tally__free) struct tally top = methods__rank(code, times, state->by_total);
 	struct table table = { 0 };
 	size_t end;
 
-	for (size_t i = 0; i < code->frame_count; i++)
-		if (state->by_total ? times[i].total : times[i].self)
-			TALLY_ADD(&top, state->by_total ? times[i].total : times[i].self, i);
-	tally__rank(&top);
 	state->page = page;
 	end = page_end(&state->first_method, page, top.count);
 	table__column(&table, state->by_total ? "   SELF" : "  *SELF", COLUMN_NUMBER);
 	table__column(&table, state->by_total ? "*TOTAL" : " TOTAL", COLUMN_NUMBER);
 	cells__method_columns(&table);
-	for (size_t i = state->first_method; i < end; i++) {
-		uint64_t method = top.rows[i].key[0];
-
-		table__cell(&table, words__percent((double)times[method].self, samples, 1).text);
-		table__cell(&table, words__percent((double)times[method].total, samples, 1).text);
-		cells__method(&table, code, method);
-	}
+	for (size_t i = state->first_method; i < end; i++)
+		cells__method_times(&table, code, times, top.rows[i].key[0], samples.total);
 	put_table(canvas, &table, 0);
 	if (!top.count)
 		put(canvas, TOP_NOTE, "It was not caught running in this time.");
@@ -320,7 +305,6 @@ static void put_sites(struct canvas *canvas, const struct recent_row *row, struc
 	shown = side_exits__order_shown(code, &row->exits, sites, room(canvas, 1));
 	for (const struct tally_row *site = sites->rows; site < sites->rows + shown; site++) {
 		struct figure figure = exit_parts__figure(parts, &row->exits, site);
-		const uint64_t *key = site->key;
 
 		table__cell(&table, rate_words(row, site->count).text);
 		if (intervals)
@@ -328,10 +312,7 @@ static void put_sites(struct canvas *canvas, const struct recent_row *row, struc
 		if (row->exits.ranks)
 			table__cell(&table,
 				    words__percent(figure.value, (double)sites->total, 1).text);
-		table__cell(&table, names__insn(code, key[SITE_INSN]));
-		cells__label(&table, profile__name(code, key[SITE_LABEL]));
-		table__take_cell(&table, names__location(profile__name(code, key[SITE_PATH]),
-							 (int64_t)key[SITE_LINE]));
+		cells__site(&table, code, site);
 	}
 	put_table(canvas, &table, 0);
 }
@@ -340,7 +321,7 @@ static void put_process(struct canvas *canvas, const struct recent_row *row)
 {
 	const struct process *process = row->process;
 	__cleanup(exit_parts__free) struct exit_parts parts =
-		exit_parts__by_site(canvas->code, &(struct process_list){ &process, 1 });
+		exit_parts__by_site(canvas->code, ALONE(process));
 	__cleanup(tally__free) struct tally sites = recent_row__exit_sites(row, &parts);
 	struct words interval = total_interval(row);
 	__cleanup(cleanup_free) char *container = names__container(process);
@@ -354,7 +335,7 @@ static void put_process(struct canvas *canvas, const struct recent_row *row)
 	    words__count(process->totals[COUNTED_SAMPLES], "sample", "samples").text,
 	    rate_words(row, row->exits.by_kind[EXIT_KIND_SIDE]).text, interval.text[0] ? " (" : "",
 	    interval.text, interval.text[0] ? ")" : "");
-	if (canvas->roomy && top_list__share(process, PLACE_JIT) >= 0)
+	if (canvas->roomy && place_share__of(process, PLACE_JIT) >= 0)
 		put(canvas, TOP_PLAIN,
 		    "JIT %s  interpreter %s  native %s  GC %s  JIT compile %s  kernel %s",
 		    place_words(process, PLACE_JIT).text,

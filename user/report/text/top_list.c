@@ -1,22 +1,10 @@
 #include "report/text/top_list.h"
 
-#include "analysis/place_share.h"
-
-#include <math.h>
 #include <stdlib.h>
 
-#define FEWEST_SAMPLES 10
+#include "analysis/place_share.h"
 
 const char *const top_sort_names[TOP_SORT_COUNT + 1] = { "cpu", "jit", "gc", "exits", "pid" };
-
-double top_list__share(const struct process *process, enum place place)
-{
-	uint64_t samples = process->totals[COUNTED_SAMPLES];
-
-	return samples >= FEWEST_SAMPLES && !place_share__why_unknown(process, place)
-		       ? (double)process->samples[place] / (double)samples
-		       : -1;
-}
 
 /* Negative if it is not known. */
 static double sort_value(const struct recent_row *row, enum top_sort sort)
@@ -25,9 +13,9 @@ static double sort_value(const struct recent_row *row, enum top_sort sort)
 	case TOP_BY_CPU:
 		return row->cpu;
 	case TOP_BY_JIT:
-		return top_list__share(row->process, PLACE_JIT);
+		return place_share__of(row->process, PLACE_JIT);
 	case TOP_BY_GC:
-		return top_list__share(row->process, PLACE_GC);
+		return place_share__of(row->process, PLACE_GC);
 	case TOP_BY_EXITS:
 		/* A lower bound may stand for any number, so those are last, unranked. */
 		if (!side_exits__has_total(&row->exits))
@@ -124,7 +112,7 @@ static void press_in_list(struct top_state *state, const struct recent *recent, 
 	}
 }
 
-bool top__press(struct top_state *state, const struct recent *recent, int key)
+bool top_list__press(struct top_state *state, const struct recent *recent, int key)
 {
 	if (state->opened)
 		press_in_process(state, key);

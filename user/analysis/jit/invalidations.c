@@ -1,4 +1,4 @@
-#include "analysis/invalidations.h"
+#include "analysis/jit/invalidations.h"
 
 static const char *why_not_counted(const struct process *process)
 {

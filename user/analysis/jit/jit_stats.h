@@ -61,12 +61,6 @@ struct jit_stats jit_stats__of(const struct profile *profile, const struct proce
 /* It suits __cleanup(). */
 void jit_stats__free(struct jit_stats *stats);
 
-struct jit_samples {
-	uint64_t in_jit, all;
-};
-
-struct jit_samples jit_stats__samples(const struct process_list *processes);
-
 /* NULL if the counter is missing. */
 const struct jit_counter *jit_stats__find(const struct jit_stats *stats, const char *name);
 

@@ -4,6 +4,9 @@
 #include "analysis/figure.h"
 #include "profile/model.h"
 
+#define ADVICE_ENABLE_JIT "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable."
+#define ADVICE_GET_JIT "Use Ruby 3.3 or later, built with YJIT."
+
 /* X(NAME, its word in JSON) */
 #define JIT_ANSWERS(X)                        \
 	X(YES, "yes")                         \
@@ -29,13 +32,19 @@ struct jit_verdict {
 	/* The samples of processes while their JIT was on, and three parts of them. */
 	uint64_t samples, compiled, interpreted, compiling;
 	uint64_t samples_without_jit, samples_before_jit; /* neither is judged */
-	struct figure
-		share;	    /* `compiled`, in percent of it and `interpreted`, with its 95% range */
-	struct figure left; /* `interpreted`, in percent of `samples`, likewise */
+	struct figure share; /* `compiled`, in percent of it and `interpreted`, at 95% */
+	struct figure left;  /* `interpreted`, in percent of `samples`, likewise */
 };
 
 struct jit_verdict jit_verdict__of(const struct profile *profile,
 				   const struct process_list *processes);
 
-/* A yes without it rests on how little time the interpreter takes. */
-bool jit_verdict__has_good_share(const struct jit_verdict *verdict);
+/* The verdict in words. The caller frees them. */
+char *jit_verdict__headline(const struct jit_verdict *verdict);
+char *jit_verdict__detail(const struct jit_verdict *verdict);
+/* "good", "warn" or "unknown" */
+const char *jit_answer__tone(enum jit_answer answer);
+
+/* What to do if a JIT has run out of code memory, which the caller frees; else NULL. */
+char *jit_verdict__memory_warning(const struct profile *profile,
+				  const struct process_list *processes);

@@ -1,4 +1,4 @@
-#include "analysis/jit_stats.h"
+#include "analysis/jit/jit_stats.h"
 
 #include <stdlib.h>
 
@@ -7,13 +7,13 @@
 #define NEEDS_FLAG(what) what " is only kept with --yjit-stats"
 
 /* One process's counter, on its way into the sum. */
-struct part {
+struct counter_part {
 	struct jit_counter counter;
 	uint32_t name;
 };
 
-struct parts {
-	struct part *items;
+struct counter_parts {
+	struct counter_part *items;
 	size_t count, capacity;
 	size_t with_exits; /* the processes that count exits by instruction */
 };
@@ -23,11 +23,11 @@ static bool is_cleared(const struct process *process, const char *name)
 	return process->readings.was_reset && jit_counters__is_resettable(name);
 }
 
-static struct part part_of(const struct profile *profile, const struct process *process,
-			   const struct counter *counter)
+static struct counter_part part_of(const struct profile *profile, const struct process *process,
+				   const struct counter *counter)
 {
 	const char *name = profile__name(profile, counter->name);
-	struct part part = { { .name = name, .value = counter->last }, counter->name };
+	struct counter_part part = { { .name = name, .value = counter->last }, counter->name };
 	bool from_zero = (process->from_birth && !process->forked) ||
 			 (process->jit_seen_off && !jit_counters__runs_without_jit(name));
 	bool from_first = counter->in_first_reading && process->readings.count > 1 &&
@@ -63,7 +63,7 @@ int64_t jit_stats__own_side_exits(const struct profile *profile, const struct pr
 }
 
 /* Takes what a fork inherited out of its part. False if that is not known. */
-static bool keep_own_share(struct part *part, const struct process *fork,
+static bool keep_own_share(struct counter_part *part, const struct process *fork,
 			   const struct counter *counter)
 {
 	if (is_cleared(fork, part->counter.name))
@@ -74,14 +74,14 @@ static bool keep_own_share(struct part *part, const struct process *fork,
 	return counter->in_first_reading;
 }
 
-static void add_parts(struct parts *parts, const struct profile *profile,
+static void add_parts(struct counter_parts *parts, const struct profile *profile,
 		      const struct process *process, bool with_parent, bool is_continued)
 {
 	bool has_exits = false;
 
 	for (size_t i = 0; i < process->readings.counter_count; i++) {
 		const struct counter *counter = &process->readings.counters[i];
-		struct part part = part_of(profile, process, counter);
+		struct counter_part part = part_of(profile, process, counter);
 
 		if (counter->withdrawn || (with_parent && !keep_own_share(&part, process, counter)))
 			continue;
@@ -103,7 +103,7 @@ static int by_name(const void *left, const void *right)
 }
 
 /* Sums the parts of one name into the first. False if the value overflows. */
-static bool sum_parts(struct part *parts, size_t count)
+static bool sum_parts(struct counter_part *parts, size_t count)
 {
 	struct jit_counter *sum = &parts[0].counter;
 
@@ -123,14 +123,14 @@ static bool sum_parts(struct part *parts, size_t count)
 }
 
 /* Returns whether `stats->exits` holds every process's exits. */
-static bool merge(struct jit_stats *stats, struct parts *parts)
+static bool merge(struct jit_stats *stats, struct counter_parts *parts)
 {
 	bool exits_known = parts->with_exits == stats->processes;
 
 	if (parts->count)
 		qsort(parts->items, parts->count, sizeof(*parts->items), by_name);
 	for (size_t first = 0, end = 0; first < parts->count; first = end) {
-		struct part *part = &parts->items[first];
+		struct counter_part *part = &parts->items[first];
 		bool summed;
 
 		while (end < parts->count && parts->items[end].name == part->name)
@@ -239,17 +239,6 @@ static void derive_for_zjit(struct jit_stats *stats)
 		      "nothing has run");
 }
 
-struct jit_samples jit_stats__samples(const struct process_list *processes)
-{
-	struct jit_samples samples = { 0 };
-
-	for (size_t i = 0; i < processes->count; i++) {
-		samples.in_jit += processes->items[i]->samples[PLACE_JIT];
-		samples.all += processes->items[i]->totals[COUNTED_SAMPLES];
-	}
-	return samples;
-}
-
 static void describe(struct jit_stats *stats)
 {
 #define AS_DESCRIPTION(NAME, key, whole, jits) { key, whole, jits },
@@ -268,7 +257,6 @@ static void describe(struct jit_stats *stats)
 
 static void derive(struct jit_stats *stats, const struct process_list *processes, bool exits_known)
 {
-	struct jit_samples samples = jit_stats__samples(processes);
 	struct jit_figure *derived = stats->derived;
 
 	if (stats->jits == RUNS_EITHER)
@@ -282,7 +270,8 @@ static void derive(struct jit_stats *stats, const struct process_list *processes
 	derive_for_yjit(stats);
 	derive_for_zjit(stats);
 	derived[STAT_SAMPLED_RATIO_IN_JIT] =
-		ratio(100, known(samples.in_jit), known(samples.all), "no samples");
+		ratio(100, known(process_list__samples_in(processes, PLACE_JIT)),
+		      known(process_list__total(processes, COUNTED_SAMPLES)), "no samples");
 	derived[STAT_COMPILE_TIME_MS] =
 		input(stats, "compile_time_ns", "the process does not keep compile_time_ns");
 	derived[STAT_COMPILE_TIME_MS].value /= NS_PER_MS;
@@ -325,7 +314,7 @@ struct jit_stats jit_stats__of(const struct profile *profile, const struct proce
 {
 	struct jit_stats stats = { .at_exit = true, .jits = jits_of(processes) };
 	__cleanup(cleanup_free) bool *read = mark_read(profile, processes);
-	struct parts parts = { 0 };
+	struct counter_parts parts = { 0 };
 	bool may_have_jit = false;
 
 	for (size_t i = 0; i < processes->count; i++) {

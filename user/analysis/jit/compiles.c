@@ -1,4 +1,4 @@
-#include "analysis/compiles.h"
+#include "analysis/jit/compiles.h"
 
 #include <stdlib.h>
 
