@@ -40,6 +40,7 @@ static void assess_exits(struct measurement *measurement, const struct process_l
 	measurement->sentence = side_exits__sentence(&exits);
 }
 
+/* clang-format off */
 const struct measure measures[MEASURE_COUNT] = {
 	[MEASURE_CPU] = {
 		.name = "cpu",
@@ -80,6 +81,7 @@ const struct measure measures[MEASURE_COUNT] = {
 		.estimate = side_exits__estimate,
 	},
 };
+/* clang-format on */
 
 const char *measure__name_at(size_t index)
 {

@@ -18,8 +18,7 @@ struct measurement;
 struct measure {
 	const char *name;   /* the value of --source; NULL for the default */
 	unsigned int types; /* the types of count that it adds up, as bits */
-	size_t time_shares; /* a time is divided into the first so many shares; 0 if it is no time
-			     */
+	size_t time_shares; /* the first so many shares divide it; 0 if it is no time */
 	const char *unit, *units;
 	const char *label;		     /* of its switch in the HTML report */
 	const char *cure;		     /* what that says if the recording lacks it */

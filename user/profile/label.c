@@ -1,8 +1,10 @@
 #include "profile/label.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "profile/names.h"
+#include "util/glob.h"
 #include "util/text.h"
 
 #define DIGITS "0123456789"
@@ -107,19 +109,93 @@ static char *name_thread(const struct profile *profile, const struct counted *ke
 	return names__thread(profile, &profile->threads[key->thread]);
 }
 
-#define BY_THREAD offsetof(struct counted, thread)
+static char *copy_of(struct text text)
+{
+	return xstrndup(text.bytes ?: "", text.length);
+}
 
+static char *pid_of(const struct event *event)
+{
+	return xasprintf("%" PRIu64, event->process.pid);
+}
+
+static bool matches_pid(const struct event *event, const char *pattern)
+{
+	return strtoull(pattern, NULL, 10) == event->process.pid;
+}
+
+static char *container_of(const struct event *event)
+{
+	const struct event_process *process = &event->process;
+
+	return copy_of(process->container_name.length ? process->container_name
+						      : process->container_id);
+}
+
+static bool matches_container(const struct event *event, const char *pattern)
+{
+	__cleanup(cleanup_free) char *id = copy_of(event->process.container_id);
+	__cleanup(cleanup_free) char *name = copy_of(event->process.container_name);
+	__cleanup(cleanup_free) char *pod = copy_of(event->process.pod);
+
+	return glob__matches_container(pattern, id, name, pod);
+}
+
+static char *thread_of(const struct event *event)
+{
+	return event->thread.name.length ? copy_of(event->thread.name)
+					 : xasprintf("%" PRIu64, event->thread.tid);
+}
+
+static bool matches_thread(const struct event *event, const char *pattern)
+{
+	__cleanup(cleanup_free) char *name = copy_of(event->thread.name);
+	__cleanup(cleanup_free) char *tid = xasprintf("%" PRIu64, event->thread.tid);
+
+	return glob__matches(pattern, name) || strcmp(pattern, tid) == 0;
+}
+
+static char *host_of(const struct event *event)
+{
+	return copy_of(event->process.host);
+}
+
+static bool matches_host(const struct event *event, const char *pattern)
+{
+	__cleanup(cleanup_free) char *host = host_of(event);
+
+	return glob__matches(pattern, host);
+}
+
+#define BY_THREAD .field = offsetof(struct counted, thread)
+
+/* clang-format off */
 const struct label labels[LABEL_COUNT] = {
-	[LABEL_NONE] = { "none", BY_THREAD, .spans_processes = true,
-			 .of_process = name_everything },
-	[LABEL_PROCESS] = { "process", BY_THREAD, .of_process = names__process,
-			    .add_tags = tag_process },
-	[LABEL_CONTAINER] = { "container", BY_THREAD, .spans_processes = true,
-			      .of_process = names__container_group, .add_tags = tag_container },
-	[LABEL_THREAD] = { "thread", BY_THREAD, .of_count = name_thread, .add_tags = tag_thread },
-	[LABEL_HOST] = { "host", BY_THREAD, .spans_processes = true,
-			 .of_process = names__host_group, .add_tags = tag_host },
+	[LABEL_NONE] = {
+		"none", BY_THREAD, .of_process = name_everything, .spans_processes = true,
+	},
+	[LABEL_PROCESS] = {
+		"process", BY_THREAD, .of_process = names__process,
+		.add_tags = tag_process, .noun = "pid", .event = EVENT_process,
+		.matches = matches_pid, .pattern_for = pid_of,
+	},
+	[LABEL_CONTAINER] = {
+		"container", BY_THREAD, .of_process = names__container_group, .spans_processes = true,
+		.add_tags = tag_container, .noun = "container", .event = EVENT_process,
+		.matches = matches_container, .pattern_for = container_of,
+	},
+	[LABEL_THREAD] = {
+		"thread", BY_THREAD, .of_count = name_thread,
+		.add_tags = tag_thread, .noun = "thread", .event = EVENT_thread,
+		.matches = matches_thread, .pattern_for = thread_of,
+	},
+	[LABEL_HOST] = {
+		"host", BY_THREAD, .of_process = names__host_group, .spans_processes = true,
+		.add_tags = tag_host, .noun = "host", .event = EVENT_process,
+		.matches = matches_host, .pattern_for = host_of,
+	},
 };
+/* clang-format on */
 
 const char *label__name_at(size_t index)
 {

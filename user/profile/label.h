@@ -1,6 +1,6 @@
 /*
- * The table of labels: what a count belongs to. Reports group stacks and processes by any row, and
- * export the tags of every row.
+ * The table of labels: what a count belongs to. Reports group stacks and processes by any row,
+ * filter by any row, and export the tags of every row.
  */
 #pragma once
 
@@ -42,6 +42,12 @@ struct label {
 	/* Adds up to two. */
 	void (*add_tags)(struct tags *tags, const struct profile *profile,
 			 const struct counted *key);
+
+	/* A filter picks among the events that define its values. */
+	const char *noun; /* before a pattern: "pid 12" */
+	enum event_kind event;
+	bool (*matches)(const struct event *event, const char *pattern);
+	char *(*pattern_for)(const struct event *event); /* to suggest; the caller frees it */
 };
 
 extern const struct label labels[LABEL_COUNT];

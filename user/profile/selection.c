@@ -89,11 +89,23 @@ static void survey_clock(void *context, const struct event_clock *event)
 		survey->to_ns = event->elapsed_ns;
 }
 
+static void survey_start(void *context, const struct event_start *event)
+{
+	struct label_filter *filter = ((struct selection *)context)->rules.filter;
+
+	if (filter && !filter->own_host.length)
+		buffer__append(&filter->own_host, event->host.bytes, event->host.length);
+}
+
+static bool picks(const struct selection *selection, struct event event)
+{
+	return !selection->rules.filter || label_filter__picks(selection->rules.filter, &event);
+}
+
 static void survey_process(void *context, const struct event_process *event)
 {
 	struct selection *selection = context;
-	const struct selection_rules *rules = &selection->rules;
-	bool keep = !rules->picks_process || rules->picks_process(event, rules->context);
+	bool keep = picks(selection, (struct event){ .kind = EVENT_process, .process = *event });
 
 	choose(&selection->processes, event->id, keep);
 	choose(&selection->pids, event->pid, keep);
@@ -116,17 +128,16 @@ static void survey_end(void *context, const struct event_process_end *event)
 static void survey_thread(void *context, const struct event_thread *event)
 {
 	struct selection *selection = context;
-	const struct selection_rules *rules = &selection->rules;
 	bool keep = !is_dropped(&selection->processes, event->process) &&
-		    (!rules->picks_thread || rules->picks_thread(event, rules->context));
+		    picks(selection, (struct event){ .kind = EVENT_thread, .thread = *event });
 
 	choose(&selection->threads, event->id, keep);
-	selection->survey.threads += keep;
 }
 
 struct listener selection__surveyor(struct selection *selection)
 {
-	static const struct listener_handlers handlers = { .on_clock = survey_clock,
+	static const struct listener_handlers handlers = { .on_start = survey_start,
+							   .on_clock = survey_clock,
 							   .on_process = survey_process,
 							   .on_process_end = survey_end,
 							   .on_thread = survey_thread };
@@ -312,19 +323,20 @@ static void filter_event(void *context, const struct event *original)
 {
 	__cleanup(buffer__free) struct buffer target = { 0 };
 	struct selection *selection = context;
+	const struct label_filter *filter = selection->rules.filter;
 	struct event event = *original;
 	bool passed = is_passed(selection, &event);
 
 	if (event.kind == EVENT_compile && !passed)
 		choose(&selection->compiles, event.compile.id, false);
-	if (event.kind == EVENT_start && selection->rules.words) {
+	if (event.kind == EVENT_start && filter && filter->words.length) {
 		buffer__append(&target, event.start.target.bytes, event.start.target.length);
-		buffer__printf(&target, " (only %s)", selection->rules.words);
+		buffer__printf(&target, " (only %s)", filter->words.bytes);
 		event.start.target = (struct text){ target.bytes, target.length };
 	}
 	if (event.kind == EVENT_start) {
 		event.start.unix_ns += selection->survey.from_ns;
-		event.start.some_threads |= selection->rules.picks_thread != NULL;
+		event.start.some_threads |= filter && label_filter__divides_processes(filter);
 	}
 	if (passed)
 		listeners__emit(&selection->next, &event);

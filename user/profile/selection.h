@@ -5,20 +5,18 @@
 #pragma once
 
 #include "event/listener.h"
+#include "profile/label_filter.h"
 
 struct selection_rules {
-	/* Each may be NULL for all. */
-	bool (*picks_process)(const struct event_process *process, void *context);
-	bool (*picks_thread)(const struct event_thread *thread, void *context);
-	void *context;
+	struct label_filter
+		*filter;	 /* NULL for all. Its words are added to the recording's target. */
 	uint64_t from_ns, to_ns; /* 0 for the start, and for the end */
 	bool no_lines;
-	const char *words; /* what it picks, to add to the recording's target; may be NULL */
 };
 
 /* What a first reading found. The range begins and ends at clock events, as counts do. */
 struct selection_survey {
-	size_t processes, threads; /* that were picked */
+	size_t processes; /* that were picked */
 	size_t processes_in_range;
 	uint64_t from_ns, to_ns; /* equal if no time was */
 	uint64_t duration_ns;

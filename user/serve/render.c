@@ -6,21 +6,7 @@
 #include "event/event_buffer.h"
 #include "event/recording/merge/merge.h"
 #include "event/recording/writer.h"
-#include "host/containers/container.h"
 #include "profile/selection.h"
-
-static bool picks_process(const struct event_process *process, void *context)
-{
-	const struct request *request = context;
-	struct container container;
-
-	if (request->pid && process->pid != request->pid)
-		return false;
-	TEXT_COPY(container.id, process->container_id);
-	TEXT_COPY(container.name, process->container_name);
-	TEXT_COPY(container.pod, process->pod);
-	return !request->container[0] || container__matches(&container, request->container);
-}
 
 /* Adds a part, cut down to what was asked for. Returns how many processes that leaves in it. */
 static size_t cut(struct merge_inputs *cuts, const struct recent_parts *recent, size_t index,
@@ -75,17 +61,14 @@ int render__write(const struct recent_parts *recent, const struct request *reque
 		  uint64_t from_ns, uint64_t until_ns, struct error *error)
 {
 	__cleanup(merge_inputs__free) struct merge_inputs cuts = { 0 };
-	__cleanup(buffer__free) struct buffer words = { 0 };
-	struct selection_rules rules = { .picks_process = picks_process,
-					 .context = (void *)request };
+	__cleanup(label_filter__free) struct label_filter filter = { .separator = " in " };
+	struct selection_rules rules = { .filter = &filter };
 	size_t processes = 0;
 
 	if (request->pid)
-		buffer__printf(&words, "pid %" PRIu64, request->pid);
+		label_filter__add(&filter, LABEL_PROCESS, "%" PRIu64, request->pid);
 	if (request->container[0])
-		buffer__printf(&words, "%scontainer %s", request->pid ? " in " : "",
-			       request->container);
-	rules.words = words.bytes;
+		label_filter__add(&filter, LABEL_CONTAINER, "%s", request->container);
 	for (size_t i = 0; i < recent->count; i++) {
 		const struct recent_part *part = &recent->parts[i];
 
@@ -96,8 +79,9 @@ int render__write(const struct recent_parts *recent, const struct request *reque
 	}
 	if (!cuts.count)
 		return error__set(error, -ENODATA, "nothing is kept of that time");
-	if (words.length && !processes)
-		return error__set(error, -ENODATA, "no Ruby of %s ran in that time", words.bytes);
+	if (filter.count && !processes)
+		return error__set(error, -ENODATA, "no Ruby of %s ran in that time",
+				  filter.words.bytes);
 	return request->format ? write_report(&cuts, request, error)
 			       : write_recording(&cuts, error);
 }

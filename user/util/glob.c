@@ -21,3 +21,22 @@ bool glob__matches(const char *pattern, const char *text)
 	}
 	return pattern[strspn(pattern, "*")] == '\0';
 }
+
+/* Shorter starts of an id would make a name such as "db" select strangers too. */
+#define SHORTEST_ID_START 4
+/* An ECS task's. Ids that are words have no start to go by. */
+#define SHORTEST_RANDOM_ID 32
+
+bool glob__matches_container(const char *wanted, const char *id, const char *name, const char *pod)
+{
+	const char *slash = strchr(pod, '/');
+	size_t length = strlen(wanted);
+
+	if (length == 0)
+		return false;
+	if (strcmp(wanted, id) == 0 || strcmp(wanted, name) == 0 || strcmp(wanted, pod) == 0 ||
+	    (slash && strcmp(wanted, slash + 1) == 0))
+		return true;
+	return length >= SHORTEST_ID_START && strncmp(wanted, id, length) == 0 &&
+	       strspn(id, "0123456789abcdef-") >= SHORTEST_RANDOM_ID;
+}

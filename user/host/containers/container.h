@@ -12,8 +12,5 @@ struct container {
 	char pod[320]; /* "namespace/name"; on ECS the task's family, and under Nomad the job */
 };
 
-/*
- * Whether `wanted` is the container's name, its pod's name with or without the namespace, its id,
- * or the first four or more digits of a hexadecimal id.
- */
+/* As glob__matches_container. */
 bool container__matches(const struct container *container, const char *wanted);
