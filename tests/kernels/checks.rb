@@ -79,11 +79,11 @@ class KernelTest < TracingTest
     "#{dir}/bin/ruby"
   end
 
-  # Until both CPUs have their two, and they are not the `former` ones. Gives their ids.
-  def wait_for_timers(tracer, former)
+  # Until there are that many, and they are not the `former` ones. Gives their ids.
+  def wait_for_timers(tracer, count, former = [])
     Rigs.wait_for("new timers") do
       ids = perf_event_ids(tracer)
-      ids if ids.size == 4 && ids != former
+      ids if ids.size == count && ids != former
     end
   end
 
@@ -201,10 +201,11 @@ class KernelTest < TracingTest
     worker = start_worker(any_ruby, "--disable-gems")
     File.write(online, "0")
     result = recording("--exits", "off", "-p", worker.pid) do |tracer|
+      for_both = 2 * perf_event_ids(tracer).size
       File.write(online, "1")
-      timers = wait_for_timers(tracer, [])
+      timers = wait_for_timers(tracer, for_both)
       %w[0 1].each { File.write(online, _1) }
-      wait_for_timers(tracer, timers)
+      wait_for_timers(tracer, for_both, timers)
       system("taskset", "-apc", "1", worker.pid.to_s, out: File::NULL, exception: true)
       4.times { work(worker) }
     end

@@ -24,14 +24,15 @@ class ReusedAddressesTest < TracingTest
     end
   end
 
-  # A frame on a page that the compaction has locked can be unreadable.
+  # A compaction locks pages, so a frame there has only the name that it got during the marking.
   [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |build|
-    define_method("test_stacks_are_named_during_a_compaction_on_#{build}") do
-      recording = record_churn(build, "compact")
-      stacks = recording.stacks.select { |frames, _| frames.last == "[gc compacting]" }
-      unreadable = stacks.sum { |frames, count| frames.include?("[unreadable]") ? count : 0 }
+    define_method("test_stacks_seen_while_marking_are_named_during_the_compaction_on_#{build}") do
+      stacks = record_churn(build, "compact", "compactions.rb").stacks.keys
+      marked = stacks.select { _1.last == "[gc marking]" }.map(&:size)
+      compacting = stacks.select { _1.last == "[gc compacting]" && marked.include?(_1.size) }
 
-      assert_operator unreadable, :<, 0.02 * stacks.values.sum
+      refute_empty compacting
+      assert_empty(compacting.select { _1.include?("[unreadable]") })
     end
   end
 

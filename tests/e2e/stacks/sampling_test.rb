@@ -19,11 +19,13 @@ class SamplingTest < TracingTest
 
       assert_equal 10, workers.size
       workers.each do |pid, habit, seconds|
-        process = result.process(Integer(pid))
+        samples = result.process(Integer(pid))["samples"]
         due = Float(seconds) * rate
 
-        assert_in_delta Float(seconds), process["cpu_s"], 0.01, habit
-        assert_in_delta due, process["samples"], (5 * Math.sqrt(due)) + 3, habit
+        assert_in_delta due, samples, (5 * Math.sqrt(due)) + 3, habit
+      end
+      workers.each do |pid, habit, seconds|
+        assert_in_delta Float(seconds), result.process(Integer(pid))["cpu_s"], 0.01, habit
       end
     end
   end

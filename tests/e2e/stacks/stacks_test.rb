@@ -50,11 +50,10 @@ class StacksTest < TracingTest
   %w[2.5.7 4.0.6 static].each do |build|
     define_method("test_a_stack_of_4096_frames_is_whole_on_#{build}") do
       recording = record_depth(build, 4096)
-      stack, = recording.stacks.max_by(&:last)
+      spinning = recording.stacks.keys.select { _1.last.include?("spin - ") }
       version, expected = Backtraces.saved(answers)
 
-      assert_equal 4096, stack.size
-      assert_match(/spin - /, stack.last)
+      assert_equal [4096], spinning.map(&:size).uniq
       assert_as_ruby_says expected, Backtraces.probed(recording), version
     end
   end
