@@ -49,9 +49,8 @@ struct sentences caveats__of(const struct profile *profile)
 
 bool caveats__is_whole_run(const struct profile *profile, const struct process_list *processes)
 {
-	for (size_t i = 0; i < processes->count; i++)
-		if (process__is_known(profile, processes->items[i]) &&
-		    !(processes->items[i]->from_birth && processes->items[i]->ended))
+	FOR_EACH_PROCESS(process, processes)
+		if (process__is_known(profile, process) && !(process->from_birth && process->ended))
 			return false;
 	return profile->command_status <= SIGNAL_STATUS &&
 	       (!profile->limit_ns || profile->duration_ns < profile->limit_ns);

@@ -21,9 +21,7 @@ struct cpu_time cpu_time__of(const struct profile *profile, const struct process
 	double sample_s = profile->rate_hz ? 1 / (double)profile->rate_hz : 0;
 	struct cpu_time time = { .is_accounted = true };
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct process *process = processes->items[i];
-
+	FOR_EACH_PROCESS(process, processes) {
 		if (cpu_time__why_unaccounted(profile, process)) {
 			time.is_accounted = false;
 			time.estimating_samples += process->totals[COUNTED_SAMPLES];
@@ -42,11 +40,11 @@ char *cpu_time__probes_note(const struct profile *profile, const struct process_
 {
 	double own = 0, theirs = 0;
 
-	for (size_t i = 0; i < all->count; i++) {
-		if (cpu_time__why_unaccounted(profile, all->items[i]))
+	FOR_EACH_PROCESS(process, all) {
+		if (cpu_time__why_unaccounted(profile, process))
 			continue;
-		own += (double)all->items[i]->tracer_samples;
-		theirs += (double)all->items[i]->totals[COUNTED_SAMPLES];
+		own += (double)process->tracer_samples;
+		theirs += (double)process->totals[COUNTED_SAMPLES];
 	}
 	if (own <= 1 || own < NOTABLE_SHARE * (own + theirs) || !profile->rate_hz)
 		return NULL;

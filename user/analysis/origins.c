@@ -56,8 +56,7 @@ struct origin origin__of(const char *path)
 
 	if (!path[0] || after(path, "<internal:") || strcmp(path, "(eval)") == 0)
 		return (struct origin){ .kind = ORIGIN_CORE };
-	/* The last folder that says so decides: gems are installed inside Ruby, and inside each
-	 * other. */
+	/* The last such folder decides, since gems are installed inside Ruby and each other. */
 	for (const char *at = strchr(path, '/'); at; at = strchr(at + 1, '/')) {
 		const char *rest;
 
@@ -75,7 +74,7 @@ struct origin origin__of(const char *path)
 	return origin;
 }
 
-/* RubyGems, Zeitwerk and Bootsnap each put their own in front of Ruby's. */
+/* RubyGems, Zeitwerk and Bootsnap each wrap `require` in a method of their own. */
 static bool wraps_loading(const char *label)
 {
 	const char *owner = after(label, "block ") ? strstr(label, " in ") : NULL;
@@ -106,8 +105,8 @@ static int most_self_first(const void *a, const void *b)
 	return COMPARE(other->self, one->self) ?: COMPARE(other->total, one->total) ?: strcmp(one->name, other->name);
 }
 
-/* What the frames of a stack have shown so far. */
-struct way_in {
+/* The search for a stack's entry point, from its root down to its leaf. */
+struct entry_search {
 	uint32_t frame; /* its entry point; 0 for none */
 	bool is_settled;
 	bool is_in_gem;	   /* the last frame that was not core code */
@@ -116,10 +115,10 @@ struct way_in {
 
 struct origins {
 	const struct profile *profile;
-	struct origin_times all; /* with no times; the core is first */
-	uint32_t *of_frame;	 /* an index of those */
-	uint32_t *of_stack;	 /* that of its innermost frame that is not core code */
-	struct way_in *ways;	 /* by stack */
+	struct origin_times all;       /* with no times; the core is first */
+	uint32_t *of_frame;	       /* an index of those */
+	uint32_t *of_stack;	       /* that of its innermost frame that is not core code */
+	struct entry_search *searches; /* by stack */
 };
 
 static void number_origins(struct origins *origins)
@@ -158,7 +157,7 @@ static void mark_outermost(struct origins *origins)
 		links[stacks[i].caller].callee = i;
 	}
 	for (uint32_t at = links[ROOT_STACK].callee, next; at; at = next) {
-		origins->ways[at].opens_origin = !active[origins->of_frame[stacks[at].frame]]++;
+		origins->searches[at].opens_origin = !active[origins->of_frame[stacks[at].frame]]++;
 		for (next = links[at].callee; !next && at; at = stacks[at].caller) {
 			active[origins->of_frame[stacks[at].frame]]--;
 			next = links[at].sibling;
@@ -185,7 +184,7 @@ struct origin_times origins__times(const struct origins *origins,
 		if (!below[i])
 			continue;
 		below[profile->stacks[i].caller] += below[i];
-		if (origins->ways[i].opens_origin)
+		if (origins->searches[i].opens_origin)
 			times.items[origins->of_frame[profile->stacks[i].frame]].total += below[i];
 	}
 	for (size_t i = 0; i < origins->all.count; i++) {
@@ -233,23 +232,24 @@ static bool is_launcher(const char *path)
  * The file that starts a server is under every stack, so code at a file's level is an entry point
  * only if nothing better follows. A block there that a gem calls is one: a route, or a task.
  */
-static struct way_in step_in(const struct profile *profile, struct way_in way, uint32_t index,
-			     enum origin_kind kind)
+static struct entry_search step_in(const struct profile *profile, struct entry_search search,
+				   uint32_t index, enum origin_kind kind)
 {
 	const struct frame *frame = &profile->frames[index];
 	const char *label = profile__name(profile, frame->label);
 
-	if (way.is_settled || kind == ORIGIN_CORE)
-		return way;
+	if (search.is_settled || kind == ORIGIN_CORE)
+		return search;
 	if (kind == ORIGIN_CONTEXT_SWITCH)
-		way.frame = index;
+		search.frame = index;
 	if (kind == ORIGIN_APPLICATION) {
-		way.is_settled = !is_file_level(label) || (way.is_in_gem && after(label, "block "));
-		if (way.is_settled || !is_launcher(profile__name(profile, frame->path)))
-			way.frame = index;
+		search.is_settled =
+			!is_file_level(label) || (search.is_in_gem && after(label, "block "));
+		if (search.is_settled || !is_launcher(profile__name(profile, frame->path)))
+			search.frame = index;
 	}
-	way.is_in_gem = kind == ORIGIN_GEM;
-	return way;
+	search.is_in_gem = kind == ORIGIN_GEM;
+	return search;
 }
 
 struct origins *origins__new(const struct profile *profile)
@@ -259,15 +259,15 @@ struct origins *origins__new(const struct profile *profile)
 	origins->profile = profile;
 	origins->of_frame = xcalloc(profile->frame_count, sizeof(*origins->of_frame));
 	origins->of_stack = xcalloc(profile->stack_count, sizeof(*origins->of_stack));
-	origins->ways = xcalloc(profile->stack_count, sizeof(*origins->ways));
+	origins->searches = xcalloc(profile->stack_count, sizeof(*origins->searches));
 	number_origins(origins);
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
 		const struct stack *stack = &profile->stacks[i];
 		uint32_t origin = origins->of_frame[stack->frame];
 
 		origins->of_stack[i] = origin ?: origins->of_stack[stack->caller];
-		origins->ways[i] = step_in(profile, origins->ways[stack->caller], stack->frame,
-					   origins->all.items[origin].kind);
+		origins->searches[i] = step_in(profile, origins->searches[stack->caller],
+					       stack->frame, origins->all.items[origin].kind);
 	}
 	mark_outermost(origins);
 	return origins;
@@ -280,7 +280,7 @@ void cleanup_origins(struct origins **origins)
 	origin_times__free(&(*origins)->all);
 	free((*origins)->of_frame);
 	free((*origins)->of_stack);
-	free((*origins)->ways);
+	free((*origins)->searches);
 	free(*origins);
 }
 
@@ -291,7 +291,7 @@ struct tally origins__entry_points(const struct origins *origins,
 	struct tally entries = { 0 };
 
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
-		uint32_t frame = origins->ways[i].frame;
+		uint32_t frame = origins->searches[i].frame;
 
 		if (weights->of_stack[i])
 			TALLY_ADD(&entries, weights->of_stack[i],

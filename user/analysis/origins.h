@@ -20,8 +20,7 @@ struct origin {
 
 struct origin origin__of(const char *path);
 
-/* What each of a profile's stacks passes through. It is worked out once, for any number of totals.
- */
+/* The origins in each of a profile's stacks, worked out once for any number of totals. */
 struct origins;
 
 /* The profile must outlive it, and take no more events. */

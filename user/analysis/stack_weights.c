@@ -33,9 +33,9 @@ struct stack_weights stack_weights__of(enum measure_id id, const struct profile 
 	struct stack_weights weights = { xcalloc(profile->stack_count, sizeof(uint64_t)),
 					 .ranks = all.ranks };
 
-	for (size_t i = 0; i < processes->count; i++)
-		for (size_t at = 0; at < processes->items[i]->count_count; at++) {
-			const struct count *count = &processes->items[i]->counts[at];
+	FOR_EACH_PROCESS(process, processes)
+		for (size_t at = 0; at < process->count_count; at++) {
+			const struct count *count = &process->counts[at];
 			uint32_t stack = count->key.stack;
 			uint64_t amount;
 

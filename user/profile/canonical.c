@@ -12,13 +12,10 @@
 /* What a stored line takes beside its text: its entry, and two allocations. */
 #define LINE_COST 128
 
-#define FOR_EACH_PROCESS(process, profile)                                                     \
-	for (const struct process *process = (profile)->processes; /* NOLINT(*-parentheses) */ \
-	     (process) < (profile)->processes + (profile)->process_count; (process)++)
-
 struct canonical_writer {
 	const struct profile *profile;
 	struct canonical_section *section;
+	struct process_list processes; /* the unknown one too, since it has losses */
 	enum count_type type;
 	struct interner keys; /* of the section's sums */
 	size_t *sums;	      /* by key: its line */
@@ -169,7 +166,7 @@ static void write_processes(struct canonical_writer *writer)
 	const struct profile *profile = writer->profile;
 	__cleanup(buffer__free) struct buffer key = { 0 };
 
-	FOR_EACH_PROCESS(process, profile) {
+	FOR_EACH_PROCESS(process, &writer->processes) {
 		if (!process__is_known(profile, process))
 			continue;
 		say(writer, key_of(&key, process, "Ruby"), "%s in %s", process->ruby,
@@ -217,10 +214,9 @@ static uint32_t details_of(const struct canonical_writer *writer, const struct c
 static void write_counts(struct canonical_writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	__cleanup(buffer__free) struct buffer key = { 0 };
 
-	FOR_EACH_COUNT(count, &all, writer->type) {
+	FOR_EACH_COUNT(count, &writer->processes, writer->type) {
 		const struct frame *leaf = profile__leaf(profile, count->key.stack);
 		const char *file = basename(profile__name(profile, leaf->path));
 
@@ -242,7 +238,7 @@ static void write_stats(struct canonical_writer *writer)
 	const struct profile *profile = writer->profile;
 	__cleanup(buffer__free) struct buffer key = { 0 };
 
-	FOR_EACH_PROCESS(process, profile) {
+	FOR_EACH_PROCESS(process, &writer->processes) {
 		const struct readings *readings = &process->readings;
 
 		if (readings->count)
@@ -300,7 +296,7 @@ static void write_coverage(struct canonical_writer *writer)
 {
 	__cleanup(buffer__free) struct buffer key = { 0 };
 
-	FOR_EACH_PROCESS(process, writer->profile) {
+	FOR_EACH_PROCESS(process, &writer->processes) {
 		const struct invalidation_counting *invalidations = &process->invalidations;
 		const struct counting *counting = &process->counting;
 
@@ -402,10 +398,9 @@ static void write_compiles(struct canonical_writer *writer)
 
 static void write_crashes(struct canonical_writer *writer)
 {
-	const struct profile *profile = writer->profile;
 	__cleanup(buffer__free) struct buffer key = { 0 };
 
-	FOR_EACH_PROCESS(process, profile) {
+	FOR_EACH_PROCESS(process, &writer->processes) {
 		const struct crash *crash = &process->crash;
 
 		if (crash->signal)
@@ -441,9 +436,12 @@ static const struct {
 
 struct canonical canonical__of(const struct profile *profile)
 {
-	struct canonical_writer writer = { .profile = profile };
+	struct canonical_writer writer = { profile, .processes = { xcalloc(profile->process_count,
+									   sizeof(void *)) } };
 	struct canonical result = { 0 };
 
+	for (size_t i = 0; i < profile->process_count; i++)
+		writer.processes.items[writer.processes.count++] = &profile->processes[i];
 	take_checksums(&writer, profile);
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		writer.section = add_section(&result, xstrdup(sections[i].name));
@@ -451,6 +449,7 @@ struct canonical canonical__of(const struct profile *profile)
 		sections[i].write(&writer);
 		finish_section(&writer);
 	}
+	process_list__free(&writer.processes);
 	free(writer.sums);
 	free(writer.frames);
 	free(writer.stacks);

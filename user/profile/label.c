@@ -119,11 +119,6 @@ static char *pid_of(const struct event *event)
 	return xasprintf("%" PRIu64, event->process.pid);
 }
 
-static bool matches_pid(const struct event *event, const char *pattern)
-{
-	return strtoull(pattern, NULL, 10) == event->process.pid;
-}
-
 static char *container_of(const struct event *event)
 {
 	const struct event_process *process = &event->process;
@@ -160,13 +155,6 @@ static char *host_of(const struct event *event)
 	return copy_of(event->process.host);
 }
 
-static bool matches_host(const struct event *event, const char *pattern)
-{
-	__cleanup(cleanup_free) char *host = host_of(event);
-
-	return glob__matches(pattern, host);
-}
-
 #define BY_THREAD .field = offsetof(struct counted, thread)
 
 /* clang-format off */
@@ -176,23 +164,21 @@ const struct label labels[LABEL_COUNT] = {
 	},
 	[LABEL_PROCESS] = {
 		"process", BY_THREAD, .of_process = names__process,
-		.add_tags = tag_process, .noun = "pid", .event = EVENT_process,
-		.matches = matches_pid, .pattern_for = pid_of,
+		.add_tags = tag_process, .noun = "pid", .event = EVENT_process, .value_of = pid_of,
 	},
 	[LABEL_CONTAINER] = {
 		"container", BY_THREAD, .of_process = names__container_group, .spans_processes = true,
-		.add_tags = tag_container, .noun = "container", .event = EVENT_process,
-		.matches = matches_container, .pattern_for = container_of,
+		.add_tags = tag_container, .event = EVENT_process,
+		.value_of = container_of, .matches = matches_container,
 	},
 	[LABEL_THREAD] = {
 		"thread", BY_THREAD, .of_count = name_thread,
-		.add_tags = tag_thread, .noun = "thread", .event = EVENT_thread,
-		.matches = matches_thread, .pattern_for = thread_of,
+		.add_tags = tag_thread, .event = EVENT_thread,
+		.value_of = thread_of, .matches = matches_thread,
 	},
 	[LABEL_HOST] = {
 		"host", BY_THREAD, .of_process = names__host_group, .spans_processes = true,
-		.add_tags = tag_host, .noun = "host", .event = EVENT_process,
-		.matches = matches_host, .pattern_for = host_of,
+		.add_tags = tag_host, .event = EVENT_process, .value_of = host_of,
 	},
 };
 /* clang-format on */

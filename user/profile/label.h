@@ -44,10 +44,10 @@ struct label {
 			 const struct counted *key);
 
 	/* A filter picks among the events that define its values. */
-	const char *noun; /* before a pattern: "pid 12" */
 	enum event_kind event;
-	bool (*matches)(const struct event *event, const char *pattern);
-	char *(*pattern_for)(const struct event *event); /* to suggest; the caller frees it */
+	char *(*value_of)(const struct event *event); /* as a user types it; the caller frees it */
+	bool (*matches)(const struct event *event, const char *pattern); /* NULL to glob that */
+	const char *noun; /* for that value in a message, if it is not the label's name */
 };
 
 extern const struct label labels[LABEL_COUNT];

@@ -3,8 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "util/glob.h"
+
 #define MAX_LISTED 8
 #define MAX_LISTED_BYTES 40
+
+static const char *noun_of(enum label_id label)
+{
+	return labels[label].noun ?: labels[label].name;
+}
 
 void label_filter__add(struct label_filter *filter, enum label_id label, const char *format, ...)
 {
@@ -15,7 +22,7 @@ void label_filter__add(struct label_filter *filter, enum label_id label, const c
 	pattern.text = xvasprintf(format, arguments);
 	va_end(arguments);
 	buffer__printf(&filter->words, "%s%s %s", filter->count ? filter->separator : "",
-		       labels[label].noun, pattern.text);
+		       noun_of(label), pattern.text);
 	ARRAY_PUSH(filter->patterns, filter->count, filter->capacity, pattern);
 }
 
@@ -35,19 +42,22 @@ static bool picks_by(struct label_filter *filter, enum label_id label, struct ev
 	__cleanup(cleanup_free) char *value = NULL;
 	bool has_patterns = false, matches = false;
 
-	if (!labels[label].matches || labels[label].event != event.kind)
+	if (!labels[label].value_of || labels[label].event != event.kind)
 		return true;
 	/* Only in a merge of several hosts does a process name its own. */
 	if (label == LABEL_HOST && !event.process.host.length)
 		event.process.host = text__of(buffer__string(&filter->own_host));
-	value = labels[label].pattern_for(&event);
+	value = labels[label].value_of(&event);
 	if (value[0] && filter->offered[label].count <= MAX_LISTED)
 		interner__add(&filter->offered[label], value, strnlen(value, MAX_LISTED_BYTES));
 	for (size_t i = 0; i < filter->count; i++) {
 		struct label_pattern *pattern = &filter->patterns[i];
 
-		has_patterns |= pattern->label == label;
-		if (pattern->label == label && labels[label].matches(&event, pattern->text))
+		if (pattern->label != label)
+			continue;
+		has_patterns = true;
+		if (labels[label].matches ? labels[label].matches(&event, pattern->text)
+					  : glob__matches(pattern->text, value))
 			matches = pattern->has_matched = true;
 	}
 	return matches || !has_patterns;
@@ -89,8 +99,8 @@ int label_filter__check(struct label_filter *filter, enum event_kind kind, struc
 		for (uint32_t at = 0; at < offered->count; at++)
 			buffer__printf(&list, "%s%s", at ? ", " : "",
 				       at < MAX_LISTED ? interner__at(offered, at) : "...");
-		error__set(error, -ENOENT, "the recording has no %s %s",
-			   labels[pattern->label].noun, pattern->text);
+		error__set(error, -ENOENT, "the recording has no %s %s", noun_of(pattern->label),
+			   pattern->text);
 		error__cure(error, "It has: %s.", offered->count ? list.bytes : "none");
 		return -ENOENT;
 	}

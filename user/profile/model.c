@@ -39,8 +39,8 @@ uint64_t process_list__total(const struct process_list *list, enum count_type ty
 {
 	uint64_t total = 0;
 
-	for (size_t i = 0; i < list->count; i++)
-		total += list->items[i]->totals[type];
+	FOR_EACH_PROCESS(process, list)
+		total += process->totals[type];
 	return total;
 }
 
@@ -48,8 +48,8 @@ uint64_t process_list__samples_in(const struct process_list *list, enum place pl
 {
 	uint64_t samples = 0;
 
-	for (size_t i = 0; i < list->count; i++)
-		samples += list->items[i]->samples[place];
+	FOR_EACH_PROCESS(process, list)
+		samples += process->samples[place];
 	return samples;
 }
 

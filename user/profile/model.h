@@ -69,7 +69,7 @@ struct operands {
 	uint32_t receiver, argument, call, call_traits;
 };
 
-/* All that was counted of one kind on one stack of one thread. */
+/* How much of one thing was counted on one stack, with the same labels. */
 struct count {
 	struct counted {
 		enum count_type type;
@@ -110,9 +110,9 @@ struct readings {
 
 /* The history of a process's exit_counting events. */
 struct counting {
-	bool told, ever, now;
-	bool late;    /* the process ran uncounted first */
-	bool stopped; /* at least once */
+	bool told, ever, now; /* there was such an event; exits were ever counted; they are now */
+	bool late;	      /* the process ran uncounted first */
+	bool stopped;	      /* at least once */
 	uint64_t first_ns, changed_ns;
 	uint64_t counted_ns; /* up to changed_ns */
 	char *reason;	     /* the last one given, or NULL */
@@ -243,7 +243,7 @@ struct process {
 	struct counting counting;
 	struct invalidation_counting invalidations;
 	struct window_totals windows;
-	double extrapolated_exits; /* the sum of `beyond` over its side exits */
+	double extrapolated_exits; /* the sum of `weighed.beyond` over its side exits */
 	struct readings readings;
 	struct compile_recording compiles;
 	struct timeline_track track;
@@ -401,6 +401,11 @@ static inline uint64_t process__until_ns(const struct profile *profile,
 
 /* The longest part of a stack that ends in a Ruby frame, or ROOT_STACK. */
 uint32_t profile__ruby_stack(const struct profile *profile, uint32_t stack);
+
+#define FOR_EACH_PROCESS(process_, list)                                                     \
+	for (const struct process *process_ = NULL,                                          \
+				  *const *each_ = (list)->items; /* NOLINT(*-parentheses) */ \
+	     each_ && each_ < (list)->items + (list)->count && ((process_) = *each_); each_++)
 
 /* Goes over the counts of one type in a list of processes. */
 #define FOR_EACH_COUNT(count_, list, type_)                                               \

@@ -7,7 +7,7 @@
 #include "util/number_map.h"
 
 enum selection_choice {
-	UNDEFINED, /* the profile is left to complain of it */
+	UNDEFINED, /* it is passed on, and the profile reports the missing id */
 	KEPT,
 	DROPPED,
 };
@@ -266,7 +266,7 @@ static bool adapt_fields(const struct selection *selection, struct event *event)
 	return true;
 }
 
-/* A fork whose parent is left out does not start from nothing either. */
+/* A fork whose parent is left out must not look as if its counters began at zero. */
 static bool adapt_process(const struct selection *selection, struct event_process *process)
 {
 	if (is_dropped(&selection->processes, process->parent)) {

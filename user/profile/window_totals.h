@@ -1,6 +1,6 @@
 /*
- * What a process's windows saw of its time, and the weights that its exits get from that. The
- * windows are dealt into groups by the second in which they were open.
+ * Adds up a process's windows: the short times for which its exit probes were on. An exit's weight
+ * is how many exits it stands for. Windows are grouped by the second in which they were open.
  */
 #pragma once
 
@@ -8,9 +8,9 @@
 
 #define WINDOW_GROUPS 32
 
-/* An amount that was seen, times what its weights make of it. Zeroed if it stands for no more. */
+/* What a weight adds to an amount that was seen. Zeroed if the weight is 1. */
 struct weighed {
-	double beyond; /* how much more it stands for */
+	double beyond; /* the estimate of what was not seen */
 	double spread; /* its part in the uncertainty */
 };
 
@@ -48,9 +48,9 @@ double window_totals__weight(const struct window_totals *totals, const struct ev
 /* The CPU time that the windows cover or skip, without that of the probes. */
 double window_totals__own_ns(const struct window_totals *totals);
 double window_totals__unwatched_ns(const struct window_totals *totals);
-/* Without any, the time that was counted whole has to stand for the rest. */
+/* Whether any window stood for more time than its own. If not, all counted time stands in. */
 bool window_totals__has_samples(const struct window_totals *totals);
-/* The weights are planned beforehand. Times this, they add up to the time that really passed. */
+/* The factor that corrects the planned weights to the time that really passed unwatched. */
 double window_totals__stretch(const struct window_totals *totals);
-/* How many exits some that were seen stand for, beside themselves. */
+/* The estimate of the exits that were not seen, with that correction. */
 double window_totals__beyond(const struct window_totals *totals, double seen, double beyond);

@@ -77,3 +77,15 @@ void cells__more(FILE *out, uint64_t count, uint64_t shown, const char *one, con
 		text__line(out, "  and %s (see --format json)",
 			   words__count(count - shown, one, many).text);
 }
+
+void cells__backtrace(FILE *out, const struct profile *profile, uint32_t stack, size_t limit,
+		      const char *word)
+{
+	for (; limit && stack != ROOT_STACK; limit--, stack = profile->stacks[stack].caller) {
+		__cleanup(cleanup_free) char *text =
+			names__caller(profile, profile__leaf(profile, stack));
+
+		text__line(out, "      %4s %s", word, text);
+		word = "from";
+	}
+}

@@ -28,3 +28,7 @@ void cells__label(struct table *table, const char *label);
 
 /* "  and 3 more sites (see --format json)", if there are more than were shown. */
 void cells__more(FILE *out, uint64_t count, uint64_t shown, const char *one, const char *many);
+
+/* A line for each of the innermost frames. The first begins with `word`, the rest with "from". */
+void cells__backtrace(FILE *out, const struct profile *profile, uint32_t stack, size_t limit,
+		      const char *word);

@@ -145,9 +145,7 @@ static double elapsed_of(const struct comparison *comparison, enum side side)
 	const struct profile *profile = comparison->matching.profiles[side];
 	uint64_t from = UINT64_MAX, until = 0;
 
-	for (size_t i = 0; i < comparison->processes[side].count; i++) {
-		const struct process *process = comparison->processes[side].items[i];
-
+	FOR_EACH_PROCESS(process, &comparison->processes[side]) {
 		if (!process__is_known(profile, process))
 			continue;
 		from = process->since_ns < from ? process->since_ns : from;
@@ -209,8 +207,8 @@ static void add_overall_times(struct comparison *comparison, double margin)
 }
 
 /*
- * Time that has only moved, as after a rename, is no cost. So a topic's costs stay costs only if
- * most of their growth is left after what fell, both beyond noise and in all.
+ * Time that has only moved, as after a rename, is no cost. So what grew counts as worse only if
+ * half of that growth remains in the net change: of the pairs beyond noise, and of all pairs.
  */
 static void drop_moved_costs(struct pairs *pairs, double growth_elsewhere)
 {
@@ -372,7 +370,7 @@ static bool ends_in(const char *name, const char *end)
 	return strlen(name) >= strlen(end) && strcmp(name + strlen(name) - strlen(end), end) == 0;
 }
 
-/* It says how much there is, and not how often something happened. */
+/* Whether a counter is a level, such as a size, and not a count of events. */
 static bool is_level(const char *name)
 {
 	return ends_in(name, "_size") || ends_in(name, "_bytes") ||
@@ -478,8 +476,7 @@ static struct compiled compiled_of(const struct comparison *comparison, enum sid
 	struct compiled compiled = { .by_method = xcalloc(matching->count, sizeof(uint64_t)) };
 	struct compile_coverage *sum = &compiled.coverage;
 
-	for (size_t i = 0; i < comparison->processes[side].count; i++) {
-		const struct process *process = comparison->processes[side].items[i];
+	FOR_EACH_PROCESS(process, &comparison->processes[side]) {
 		struct compile_coverage coverage = compiles__coverage(profile, process);
 
 		if (process__runs_no_jit(process) && !process->compiles.count)
@@ -750,7 +747,7 @@ static void add_exits(struct comparison *comparison, const struct exit_count *ex
 	free(sites.items);
 }
 
-/* Counters have no common unit, so theirs is the gap as a share. */
+/* The size of a change, for sorting. Counters have no common unit, so theirs is relative. */
 static double gap_of(const struct pair *pair)
 {
 	double before = pair->figures[OLD].value, after = pair->figures[NEW].value;
@@ -781,7 +778,7 @@ static int changes_first(const void *left, const void *right)
 	return order ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
-/* Such a run can look no dearer, since it has not done all of its work. */
+/* A run that failed or was stopped can look cheap, since it has not done all of its work. */
 static const char *setback_of(const struct comparison *comparison)
 {
 	const struct profile *const *profiles = comparison->matching.profiles;
@@ -808,9 +805,8 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 		struct process_list *all = &comparison.processes[side];
 
 		*all = profile__processes(profile);
-		for (size_t i = 0; i < all->count; i++)
-			comparison.has_start_up[side] |=
-				all->items[i]->from_birth && !all->items[i]->forked;
+		FOR_EACH_PROCESS(process, all)
+			comparison.has_start_up[side] |= process->from_birth && !process->forked;
 		comparison.of_whole_runs &=
 			comparison.has_start_up[side] && caveats__is_whole_run(profile, all);
 		comparison.cpu[side] = cpu_time__of(profile, all);

@@ -79,8 +79,8 @@ char *diff_notes__describe(const struct comparison *comparison, enum side side)
 /* Whether every process runs a Ruby from before 3.3, whose labels have no class. */
 static bool lacks_classes(const struct process_list *all)
 {
-	for (size_t i = 0; i < all->count; i++)
-		if (!all->items[i]->ruby[0] || strverscmp(all->items[i]->ruby, "3.3") >= 0)
+	FOR_EACH_PROCESS(process, all)
+		if (!process->ruby[0] || strverscmp(process->ruby, "3.3") >= 0)
 			return false;
 	return all->count > 0;
 }

@@ -82,7 +82,7 @@ static void match_by_path(struct matching *matching, enum side side, struct inte
 	matching->count = keys->count;
 }
 
-/* Code that moved to another folder altogether is still known by a name that is its alone. */
+/* A method in a file that has moved still matches, if its name and file name are unique. */
 static void match_by_file_name(struct matching *matching)
 {
 	struct namesakes {

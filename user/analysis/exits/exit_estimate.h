@@ -1,13 +1,13 @@
 /*
- * From the exits that windows saw to how many there were. How much the groups of windows disagree
- * gives the interval, and whatever shows that they have missed something widens it.
+ * Estimates a total from the exits that windows saw. The interval comes from how much the groups
+ * of windows disagree, and any sign that they missed exits widens it.
  */
 #pragma once
 
 #include "analysis/figure.h"
 #include "profile/window_totals.h"
 
-/* Some exits. Those of several processes add up. */
+/* Exits that were seen, an estimate of the rest, and its variance. Processes add up. */
 struct exit_sum {
 	double seen, beyond, variance;
 };
@@ -19,7 +19,7 @@ void exit_sum__add(struct exit_sum *sum, const struct window_totals *totals,
 struct exit_doubt {
 	double seen, beyond;
 	double weight;	/* the most that one more exit would stand for, in any of them */
-	double freedom; /* the degrees of it, in the variances */
+	double freedom; /* the degrees of freedom of the variances */
 	double variance, squares_by_freedom; /* to weigh those by */
 	double slowed;	    /* `beyond`, times the probes' time over the process's own */
 	double doubtful;    /* exits at the sites that were seen */
@@ -37,5 +37,5 @@ void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *total
  * total: see figure__is_narrow.
  */
 struct figure exit_sum__figure(struct exit_sum sum, const struct exit_doubt *doubt, double margin);
-/* Why all of them give no total. */
+/* Why the interval is too wide to give a total. */
 const char *exit_doubt__reason(const struct exit_doubt *doubt);

@@ -1,4 +1,4 @@
-/* The side exits of some processes, parted by a key, so that each part can have its interval. */
+/* Divides side exits by a key, such as their site, so that each part can have its interval. */
 #pragma once
 
 #include "analysis/exits/side_exits.h"

@@ -113,8 +113,7 @@ static const struct exit_rule rules[] = {
 	     .advice = "The JIT cannot compile a multiple assignment with a `*rest`. Index the "
 		       "array, and take the rest with `drop`."),
 
-	/* The *_overflow counters and Fixnum*Overflow. YJIT makes a call of a `*` that overflows.
-	 */
+	/* The *_overflow counters and Fixnum*Overflow. In YJIT, a `*` that overflows is a call. */
 	RULE(OVERFLOW, BOTH, "opt_plus opt_minus opt_succ opt_ltlt", SEEN(OVERFLOW),
 	     .advice = OVERFLOW),
 	RULE(OVERFLOW, ZJIT, "opt_mult", SEEN(OVERFLOW), .advice = OVERFLOW),
@@ -133,7 +132,9 @@ static const struct exit_rule rules[] = {
 	RULE(RACTOR, ZJIT, "getinstancevariable setinstancevariable", SEEN(RACTORS),
 	     .advice = "Once a process has made a Ractor, ZJIT cannot compile the use of an "
 		       "instance variable. Use YJIT, or no Ractors."),
-	/* invalidate_constant_ic_fill, assume_stable_constant_names, opt_getconstant_path_ic_miss
+	/*
+	 * invalidate_constant_ic_fill, assume_stable_constant_names and
+	 * opt_getconstant_path_ic_miss
 	 */
 	RULE(CONSTANT_CACHE, YJIT, "opt_getconstant_path", BY_ELIMINATION,
 	     .advice = "Likely this constant was first read here after the method was compiled: "

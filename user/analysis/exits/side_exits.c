@@ -181,8 +181,7 @@ static void judge(struct exit_count *sum, const struct profile *profile,
 	const char *idle = "no Ruby process was seen", *inexact = NULL, *unbounded = NULL;
 
 	sum->from_vm = true;
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct process *process = processes->items[i];
+	FOR_EACH_PROCESS(process, processes) {
 		const char *reason = side_exits__why_not_counted(profile, process);
 
 		if (has_no_jit(process)) {
@@ -223,9 +222,7 @@ static double coverage_of(const struct exit_count *sum, const struct profile *pr
 		return 1;
 	if (window_totals__own_ns(&sum->windows) > 0)
 		return sum->windows.counted_ns / window_totals__own_ns(&sum->windows);
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct process *process = processes->items[i];
-
+	FOR_EACH_PROCESS(process, processes) {
 		if (has_no_jit(process))
 			continue;
 		timed |= process->counting.ever;

@@ -42,7 +42,7 @@ int64_t compile__change(const struct profile *profile, const struct compile *com
 struct compile_totals {
 	const struct compile *first;
 	uint64_t count, failed, invalidated;
-	uint64_t unmeasured, unsized; /* which the two sums below, and the last, leave out */
+	uint64_t unmeasured, unsized; /* those without a time and blocks, and without bytes */
 	int64_t time_ns, blocks, bytes;
 };
 

@@ -26,8 +26,7 @@ struct invalidation_count invalidations__count(const struct profile *profile,
 {
 	struct invalidation_count sum = { 0 };
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct process *process = processes->items[i];
+	FOR_EACH_PROCESS(process, processes) {
 		const char *reason = why_not_counted(process);
 		bool has_counts = process->totals[COUNTED_INVALIDATIONS];
 

@@ -138,8 +138,7 @@ static bool merge(struct jit_stats *stats, struct counter_parts *parts)
 		summed = sum_parts(part, end - first);
 		if (summed && end - first == stats->processes)
 			ARRAY_PUSH(stats->counters, stats->count, stats->capacity, part->counter);
-		/* Versions differ in their instructions, so one that a process lacks counts as 0.
-		 */
+		/* An instruction that one process's Ruby lacks counts as 0 for it. */
 		if (!jit_counters__counts_side_exits(part->counter.name))
 			continue;
 		if (!summed || part->counter.value > UINT64_MAX - stats->exits.total)
@@ -282,9 +281,9 @@ static unsigned int jits_of(const struct process_list *processes)
 {
 	unsigned int jits = 0;
 
-	for (size_t i = 0; i < processes->count; i++)
-		if (processes->items[i]->jit[0])
-			jits |= process__runs_zjit(processes->items[i]) ? RUNS_ZJIT : RUNS_YJIT;
+	FOR_EACH_PROCESS(process, processes)
+		if (process->jit[0])
+			jits |= process__runs_zjit(process) ? RUNS_ZJIT : RUNS_YJIT;
 	return jits ?: RUNS_YJIT;
 }
 
@@ -317,14 +316,13 @@ struct jit_stats jit_stats__of(const struct profile *profile, const struct proce
 	struct counter_parts parts = { 0 };
 	bool may_have_jit = false;
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct process *process = processes->items[i];
+	FOR_EACH_PROCESS(process, processes) {
 		bool with_parent = read && process->forked && read[process->parent];
 
 		may_have_jit |= process->jit[0] || !process->jit_told;
 		if (!process->readings.count)
 			continue;
-		/* There is no telling its own counts from its parent's. */
+		/* Its own counts cannot be told from those that it inherited. */
 		if (with_parent && !process->readings.from_fork && !process->jit_seen_off)
 			continue;
 		stats.processes++;
@@ -356,8 +354,8 @@ size_t jit_stats__out_of_memory(const struct profile *profile, const struct proc
 {
 	size_t full = 0;
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct readings *readings = &processes->items[i]->readings;
+	FOR_EACH_PROCESS(process, processes) {
+		const struct readings *readings = &process->readings;
 
 		for (size_t j = 0; j < readings->counter_count; j++)
 			full += readings->counters[j].last &&

@@ -9,7 +9,7 @@ struct jit_counter {
 	uint64_t value; /* at the last reading; a fork that is summed with its parent adds only its
 			   own */
 	bool has_change;
-	bool is_bound;	/* there is no change, as it was reset; but it is at least `change` */
+	bool is_bound;	/* it was reset, so `change` is only a lower bound */
 	int64_t change; /* over the recording */
 };
 

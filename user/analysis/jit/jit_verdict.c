@@ -55,20 +55,20 @@ static void add_process(struct jit_verdict *verdict, const struct profile *profi
 	}
 }
 
-/* Its range must rule out the opposite answer. */
-static bool is_telling(const struct jit_verdict *verdict)
+/* Whether the share is known well enough: its range must not be both poor and good. */
+static bool is_conclusive(const struct jit_verdict *verdict)
 {
 	return verdict->compiled + verdict->interpreted >= FEWEST_SAMPLES &&
 	       (verdict->share.low >= POOR_PERCENT || verdict->share.high < GOOD_PERCENT);
 }
 
-/* A yes without it rests on how little time the interpreter takes. */
+/* The answer can be yes without a good share, if the interpreter takes little time. */
 static bool has_good_share(const struct jit_verdict *verdict)
 {
-	return is_telling(verdict) && verdict->share.value >= GOOD_PERCENT;
+	return is_conclusive(verdict) && verdict->share.value >= GOOD_PERCENT;
 }
 
-/* The compiler takes a part of the time that matters, and more than either kind of Ruby code. */
+/* The compiler takes a notable share, and more than compiled or interpreted code does. */
 static bool is_warming_up(const struct jit_verdict *verdict)
 {
 	return verdict->compiling >= FEWEST_SAMPLES && verdict->compiling > verdict->compiled &&
@@ -85,7 +85,7 @@ static enum jit_answer answer_by_samples(const struct jit_verdict *verdict)
 	if (verdict->samples && verdict->left.high <= LITTLE_PERCENT)
 		return verdict->compiled > verdict->interpreted ? JIT_ANSWER_YES
 								: JIT_ANSWER_LITTLE_TO_GAIN;
-	if (!is_telling(verdict))
+	if (!is_conclusive(verdict))
 		return JIT_ANSWER_TOO_FEW_SAMPLES;
 	return verdict->share.value >= POOR_PERCENT ? JIT_ANSWER_PARTLY : JIT_ANSWER_NO;
 }
@@ -97,9 +97,7 @@ struct jit_verdict jit_verdict__of(const struct profile *profile,
 	enum jit_answer without = JIT_ANSWER_UNKNOWN;
 	uint64_t samples_off = 0;
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct process *process = processes->items[i];
-
+	FOR_EACH_PROCESS(process, processes) {
 		if (process->jit[0]) {
 			add_process(&verdict, profile, process);
 			continue;

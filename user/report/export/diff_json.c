@@ -77,9 +77,7 @@ static json_t *recording_json(const struct comparison *comparison, enum side sid
 	PUT(object, "samples", values__count(profile->totals[COUNTED_SAMPLES]));
 	PUT(object, "processes", values__count(comparison->processes[side].count));
 	PUT(object, "cpu_s", values__real(comparison->cpu[side].seconds, 3));
-	for (size_t i = 0; i < rubies.count; i++) {
-		const struct process *process = rubies.items[i];
-
+	FOR_EACH_PROCESS(process, &rubies) {
 		json_array_append_new(
 			list,
 			json_pack("{soso}", "ruby", values__text(process->ruby), "jit",

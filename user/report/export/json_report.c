@@ -292,8 +292,8 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	json_auto_t *seen = json_object();
 
 	(void)options;
-	for (size_t i = 0; i < all.count; i++)
-		json_array_append_new(processes, process_of(profile, all.items[i], seen));
+	FOR_EACH_PROCESS(process, &all)
+		json_array_append_new(processes, process_of(profile, process, seen));
 	PUT(report, "jit_verdict", verdicts__jit(profile, &all));
 	PUT(report, "processes", processes);
 	origins__add_json(report, profile, &all);

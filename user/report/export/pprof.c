@@ -233,8 +233,7 @@ static void put_header(struct pprof *file, enum measure_id source)
 	PUT_ONE(file, comments, string_of(file, notes.title));
 	for (size_t i = 0; i < notes.remarks.count; i++)
 		PUT_ONE(file, comments, string_of(file, notes.remarks.lines[i]));
-	/* Without a mapping that has its names already, pprof looks for a binary to get them from.
-	 */
+	/* Unless the mapping says that it has names, pprof looks for a binary to read. */
 	mapping.id = MAPPING_ID;
 	mapping.file = string_of(file, "ruby");
 	mapping.has_functions = mapping.has_files = mapping.has_lines = true;

@@ -137,6 +137,6 @@ void stats__write(const struct profile *profile, const struct report_options *op
 	fputs("---\n", out);
 	print_members(values__recording(profile), "", "", out);
 	fputs(all.count ? "processes:\n" : "processes: []\n", out);
-	for (size_t i = 0; i < all.count; i++)
-		print_process(profile, all.items[i], out);
+	FOR_EACH_PROCESS(process, &all)
+		print_process(profile, process, out);
 }

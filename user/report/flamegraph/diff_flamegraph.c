@@ -165,7 +165,7 @@ static const char *paint_box(void *context, uint32_t depth, const struct frame *
 	return large ? "much-less" : "less";
 }
 
-/* A frame with all of its caller's samples is no further test. */
+/* How many boxes are tested for a change. One with all of its caller's samples is not. */
 static size_t count_tests(const struct merged *merged)
 {
 	size_t tests = 0;

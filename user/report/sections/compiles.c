@@ -149,19 +149,13 @@ static void write_compile(const struct profile *profile, const struct compile *c
 {
 	__cleanup(cleanup_free) char *method =
 		names__frame(profile, compile__frame(profile, compile));
-	uint32_t stack = profile->stacks[compile->stack].caller;
 
 	text__line(out, "  #%" PRIu64 " at %.6f s: %s", compile->id,
 		   (double)compile->at_ns / NS_PER_S, method);
 	write_inputs(profile, compile, out);
 	write_results(profile, compile, out);
-	for (int depth = 0; depth < SHOWN_CALLERS && stack != ROOT_STACK; depth++) {
-		__cleanup(cleanup_free) char *caller =
-			names__caller(profile, profile__leaf(profile, stack));
-
-		text__line(out, "%*sfrom %s", INDENT, "", caller);
-		stack = profile->stacks[stack].caller;
-	}
+	cells__backtrace(out, profile, profile->stacks[compile->stack].caller, SHOWN_CALLERS,
+			 "from");
 }
 
 void compiles__write_each(const struct profile *profile, const struct process *process, FILE *out)

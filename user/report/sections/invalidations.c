@@ -46,17 +46,6 @@ static void write_kinds(const struct invalidation_count *count, FILE *out)
 	table__finish(&table, out);
 }
 
-static void write_stack(const struct profile *profile, uint32_t stack, FILE *out)
-{
-	for (int depth = 0; depth < SHOWN_FRAMES && stack != ROOT_STACK; depth++) {
-		__cleanup(cleanup_free) char *text =
-			names__caller(profile, profile__leaf(profile, stack));
-
-		text__line(out, "      %4s %s", depth ? "from" : "in", text);
-		stack = profile->stacks[stack].caller;
-	}
-}
-
 void invalidations__write(const struct profile *profile, const struct process_list *processes,
 			  FILE *out)
 {
@@ -78,7 +67,8 @@ void invalidations__write(const struct profile *profile, const struct process_li
 
 		text__line(out, "  %2zu. %s of kind %s", i + 1, words__number(cause->count).text,
 			   invalidation_kind_names[cause->key[CAUSE_KIND]]);
-		write_stack(profile, (uint32_t)cause->key[CAUSE_STACK], out);
+		cells__backtrace(out, profile, (uint32_t)cause->key[CAUSE_STACK], SHOWN_FRAMES,
+				 "in");
 	}
 	cells__more(out, causes.count, TOP_CAUSES, "more cause", "more causes");
 }

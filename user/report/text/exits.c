@@ -37,8 +37,7 @@ static void write_rubies(const struct page *page)
 	__cleanup(interner__free) struct interner rubies = { 0 };
 	__cleanup(buffer__free) struct buffer list = { 0 };
 
-	for (size_t i = 0; i < page->processes->count; i++) {
-		const struct process *process = page->processes->items[i];
+	FOR_EACH_PROCESS(process, page->processes) {
 		__cleanup(cleanup_free) char *ruby =
 			xasprintf("%s (JIT: %s)", process->ruby[0] ? process->ruby : "n/a",
 				  names__jit(process));
@@ -72,9 +71,7 @@ static bool write_header(const struct page *page, const char *name)
 		   profile->started ? words__date(profile->unix_ns).text : "n/a",
 		   words__seconds(profile->duration_ns).text);
 	write_rubies(page);
-	for (size_t i = 0; i < page->processes->count; i++) {
-		const struct process *process = page->processes->items[i];
-
+	FOR_EACH_PROCESS(process, page->processes) {
 		off += process__runs_no_jit(process) && process->jit_built_in;
 		absent += process__runs_no_jit(process) && !process->jit_built_in;
 	}

@@ -32,8 +32,7 @@ void ps__write(const struct profile *profile, FILE *out)
 	table__column(&table, "JIT", COLUMN_TEXT);
 	table__column(&table, "CONTAINER", COLUMN_TEXT);
 	table__column(&table, "TITLE", COLUMN_TEXT);
-	for (size_t i = 0; i < all.count; i++) {
-		const struct process *process = all.items[i];
+	FOR_EACH_PROCESS(process, &all) {
 		__cleanup(cleanup_free) char *container = names__container(process);
 
 		table__take_cell(&table, xasprintf("%" PRIu64, process->pid));
@@ -50,7 +49,7 @@ void ps__write_json(const struct profile *profile, FILE *out)
 	__cleanup(process_list__free) struct process_list all = processes_by_pid(profile);
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < all.count; i++)
-		json_array_append_new(array, values__process(profile, all.items[i]));
+	FOR_EACH_PROCESS(process, &all)
+		json_array_append_new(array, values__process(profile, process));
 	values__print(array, out);
 }
