@@ -30,7 +30,8 @@ module Recompile
       @code = code
       Vm.write(@cfp, "\0" * SIZE)
       { frame_pc: code.pc(position), frame_sp: @top, frame_iseq: code.address, frame_self: Vm::QNIL,
-        frame_ep: @environments.fetch(code.depth) }.each { Vm.poke(@cfp + LAYOUT[_1], _2) }
+        frame_ep: @environments.fetch(code.depth) }
+        .each { |field, word| Vm.poke(@cfp + LAYOUT[field], word) }
       # The caller's frame follows. Its stack ends where this frame's locals begin.
       Vm.poke(@cfp + SIZE + SP, @top - ((depth + code.words_below_stack) * Vm::WORD))
     end

@@ -114,11 +114,12 @@ static int read_segments(struct image *image, struct error *error)
 	image->bytes = xcalloc(image->span.end - image->span.start, 1);
 	for (size_t i = 0; i < file->segment_count; i++) {
 		const Elf64_Phdr *segment = &file->segments[i];
-		uint8_t *to = image->bytes + (segment->p_vaddr - image->span.start);
 
+		/* An empty one may lie outside the span. */
 		if (segment->p_filesz &&
-		    pread(file->fd, to, segment->p_filesz, (off_t)segment->p_offset) !=
-			    (ssize_t)segment->p_filesz)
+		    pread(file->fd, bytes_at(image, segment->p_vaddr, segment->p_filesz),
+			  segment->p_filesz,
+			  (off_t)segment->p_offset) != (ssize_t)segment->p_filesz)
 			return error__set(error, -EIO, "the file is cut short");
 	}
 	return 0;
