@@ -68,6 +68,15 @@
 	X(cost, 50)		\
 	X(upkeep, 51)
 
+/*
+ * The events that only add an amount of some kind to a thread's stack. A profile takes these in
+ * with no code of their own: X(name, NAME, the amount's field, the kind's field, how many kinds).
+ */
+#define PLAIN_COUNTS(X)								\
+	X(samples, SAMPLES, count, place, PLACE_COUNT)				\
+	X(waits, WAITS, ns, wait, WAIT_COUNT)					\
+	X(invalidations, INVALIDATIONS, count, kind, INVALIDATION_KIND_COUNT)
+
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
 	F(uint, unix_ns)								\

@@ -49,12 +49,11 @@ struct thread {
 	bool fiber;
 };
 
+#define AS_COUNT_TYPE(name, NAME, ...) COUNTED_##NAME,
+
 /* Each comes from the event of that name. */
 enum count_type {
-	COUNTED_SAMPLES,
-	COUNTED_WAITS,
-	COUNTED_EXITS,
-	COUNTED_INVALIDATIONS,
+	PLAIN_COUNTS(AS_COUNT_TYPE) COUNTED_EXITS,
 	COUNTED_DISPATCHES, /* samples; the stack ends at the frame that made the call */
 	COUNTED_TYPES
 };

@@ -434,6 +434,8 @@ static void on_invalidation_counting(void *context, const struct event_invalidat
 	process->invalidations.zjit_reason = checked__keep_text(context, event->zjit_reason);
 }
 
+#define AS_HANDLER_ROW(name, ...) .on_##name = counts__on_##name,
+
 struct listener profile__listener(struct profile *profile)
 {
 	static const struct listener_handlers handlers = {
@@ -453,14 +455,11 @@ struct listener profile__listener(struct profile *profile)
 		.on_jit = on_jit,
 		.on_process_end = on_process_end,
 		.on_thread = on_thread,
-		.on_samples = counts__on_samples,
 		.on_cpu_time = counts__on_cpu_time,
-		.on_waits = counts__on_waits,
 		.on_exit_counting = on_exit_counting,
 		.on_exit_windows = on_exit_windows,
 		.on_exits = counts__on_exits,
 		.on_invalidation_counting = on_invalidation_counting,
-		.on_invalidations = counts__on_invalidations,
 		.on_dispatches = counts__on_dispatches,
 		.on_stats_reading = counters__on_reading,
 		.on_stat = counters__on_stat,
@@ -473,6 +472,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_compile_counter = compilations__on_counter,
 		.on_compile_invalidated = compilations__on_invalidated,
 		.on_futile_stubs = compilations__on_futile,
+		PLAIN_COUNTS(AS_HANDLER_ROW)
 	};
 
 	return (struct listener){ &handlers, profile };

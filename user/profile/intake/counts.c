@@ -83,22 +83,22 @@ static void add_count(struct profile *profile, struct counted key, uint64_t thre
 	store_count(profile, &key, amount, weighed);
 }
 
-void counts__on_samples(void *context, const struct event_samples *event)
+/* A wait of a kind from a later release is still a wait. Any other count needs a known kind. */
+static bool set_kind(struct profile *profile, struct counted *key, uint64_t kind, uint64_t kinds)
 {
-	struct counted key = { .type = COUNTED_SAMPLES, .kind = (uint32_t)event->place };
-
-	if (checked__holds(context, event->place < PLACE_COUNT))
-		add_count(context, key, event->thread, event->stack, event->count, NULL);
+	key->kind = kind < kinds ? (uint32_t)kind : WAIT_BLOCKED;
+	return checked__holds(profile, kind < kinds || key->type == COUNTED_WAITS);
 }
 
-void counts__on_waits(void *context, const struct event_waits *event)
-{
-	struct counted key = { .type = COUNTED_WAITS, .kind = WAIT_BLOCKED };
-
-	if (event->wait < WAIT_COUNT)
-		key.kind = (uint32_t)event->wait;
-	add_count(context, key, event->thread, event->stack, event->ns, NULL);
-}
+#define DEFINE_COUNT_HANDLER(name, NAME, amount, kind, kinds)                                      \
+	void counts__on_##name(void *context, const struct event_##name *event)                    \
+	{                                                                                          \
+		struct counted key = { .type = COUNTED_##NAME };                                   \
+                                                                                                   \
+		if (set_kind(context, &key, event->kind, kinds))                                   \
+			add_count(context, key, event->thread, event->stack, event->amount, NULL); \
+	}
+PLAIN_COUNTS(DEFINE_COUNT_HANDLER)
 
 void counts__on_dispatches(void *context, const struct event_dispatches *event)
 {
@@ -140,14 +140,6 @@ void counts__on_exits(void *context, const struct event_exits *event)
 	};
 
 	add_count(context, key, event->thread, event->stack, event->count, event);
-}
-
-void counts__on_invalidations(void *context, const struct event_invalidations *event)
-{
-	struct counted key = { .type = COUNTED_INVALIDATIONS, .kind = (uint32_t)event->kind };
-
-	if (checked__holds(context, event->kind < INVALIDATION_KIND_COUNT))
-		add_count(context, key, event->thread, event->stack, event->count, NULL);
 }
 
 void counts__on_cpu_time(void *context, const struct event_cpu_time *event)
