@@ -29,8 +29,8 @@ fill() {
 	# Until Debian 13, whose packages may have nothing in /lib, that is where units go.
 	[ "$(pkg-config --variable=systemdsystemunitdir systemd)" = /usr/lib/systemd/system ] ||
 		{ mkdir "$root/lib" && mv "$root/usr/lib/systemd" "$root/lib"; }
-	install -D -m 644 -t "$documents" "$checkout/README.md"
-	install -D -m 644 -t "$documents/docs" "$checkout"/docs/*
+	install -D -m 644 -t "$documents" "$checkout"/{README,SECURITY}.md
+	(cd "$checkout" && find docs -type f -exec install -D -m 644 {} "$documents/{}" \;)
 	cp "$checkout/LICENSE" "$documents/copyright"
 	chmod 644 "$documents/copyright"
 	cat >"$documents/changelog" <<-TEXT

@@ -1,4 +1,4 @@
-# The targets that put rbloupe on another machine: docs/deploy.md.
+# The targets that put rbloupe on another machine: docs/guide/production.md.
 
 MAINTAINER ?= The rbloupe authors <rbloupe@example.invalid>
 DEB_DIR    ?= $(BUILD)

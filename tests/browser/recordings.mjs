@@ -23,7 +23,7 @@ export function stored(name) {
 }
 
 /**
- * @param {object[]} events As docs/recording.md has them.
+ * @param {object[]} events As docs/reference/recordings.md has them.
  * @returns {string} The path of a recording in JSON Lines.
  */
 export function madeUp(events) {

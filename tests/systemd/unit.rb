@@ -4,7 +4,7 @@
 #
 #   make deb && sudo tools/in-systemd.sh 6.12 ruby tests/systemd/unit.rb
 #
-# With WITHOUT_SYS_ADMIN=1 it first gives up that capability, as docs/deploy.md describes.
+# With WITHOUT_SYS_ADMIN=1 it first gives up that capability, as sys-admin.conf describes.
 abort "This changes the system. Run it with tools/in-systemd.sh." unless File.exist?("/rbloupe.deb")
 
 require "net/http"

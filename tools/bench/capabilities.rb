@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-# Prints what is lost without each capability, for the table in docs/deploy.md. $RECORD_OPTIONS
-# adds options to `rbloupe record`, such as `--exits exact`.
+# Prints what is lost without each capability, for docs/reference/supported-systems.md.
+# $RECORD_OPTIONS adds options to `rbloupe record`, such as `--exits exact`.
 
 require "etc"
 require_relative "../../tests/e2e/support/capabilities"

@@ -1,4 +1,4 @@
-# `rbloupe serve` on every node. docs/deploy.md says what has been tested, and how to apply it.
+# `rbloupe serve` on every node. docs/guide/production.md says how to apply it.
 apiVersion: v1
 kind: Namespace
 metadata:

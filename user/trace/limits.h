@@ -1,4 +1,4 @@
-/* The limits that a user may change. docs/limits.md says what happens past each. */
+/* The limits that a user may change. docs/reference/limits.md says what happens past each. */
 #pragma once
 
 #include "bounds.h"

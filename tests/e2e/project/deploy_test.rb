@@ -16,11 +16,11 @@ class DeployTest < TracingTest
   def test_the_unit_the_daemonset_and_the_docs_name_the_same_capabilities
     set = Capabilities.of_unit
     context = Pod.daemonset.dig("spec", "template", "spec", "containers", 0, "securityContext")
-    documented = File.read("#{Rigs::CHECKOUT}/docs/deploy.md", encoding: "UTF-8")
+    page = File.join(Rigs::CHECKOUT, "docs/reference/supported-systems.md")
 
     assert_equal set, Capabilities.of_unit("CapabilityBoundingSet")
     assert_equal set, context.dig("capabilities", "add") - %w[SETUID SETGID]
-    assert_equal set, documented.scan(/^\| `CAP_(\w+)` \|/).flatten
+    assert_equal set, File.read(page, encoding: "UTF-8").scan(/^\| `CAP_(\w+)` \|/).flatten
   end
 
   def test_the_daemonsets_pod_serves_another_containers_ruby_from_the_images_last_stage

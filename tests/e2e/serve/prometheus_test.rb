@@ -19,10 +19,10 @@ class PrometheusTest < ScrapingTest
   def test_the_rules_and_the_manual_use_the_metrics_that_there_are
     table = File.read(File.join(Rigs::CHECKOUT, "user/serve/metrics/table.h"))
     names = table.scan(/X\(\w+, "(\w+)"/).flatten
-    manual = File.read(File.join(Rigs::CHECKOUT, "docs/metrics.md"))
+    manual = File.read(File.join(Rigs::CHECKOUT, "docs/reference/metrics.md"))
 
     assert_empty File.read(RULES).scan(/(?<!:)rbloupe_(\w+)/).flatten - names
-    assert_equal names, manual.scan(/^\| `rbloupe_(\w+)`/).flatten
+    assert_equal names, manual.scan(/^- `rbloupe_(\w+)`/).flatten
   end
 
   slow_test
