@@ -39,7 +39,8 @@ function markVersions(svg, entries, x) {
     const at = x(entry);
     if (ruby && entry.ruby !== ruby) {
       const line = { class: "version", x1: at, x2: at, y1: TOP - 3, y2: BOTTOM };
-      svg.append(svgElement("line", line, svgElement("title", {}, `Ruby ${ruby} to ${entry.ruby}`)));
+      const title = svgElement("title", {}, `Ruby ${ruby} to ${entry.ruby}`);
+      svg.append(svgElement("line", line, title));
       const middle = Math.min(at, WIDTH - LABEL_WIDTH / 2);
       if (middle >= free) {
         const label = { class: "version", x: middle, y: 10, "text-anchor": "middle" };
@@ -61,8 +62,8 @@ export function chart(entries, metric) {
   const [low, high] = [Math.min, Math.max].map((pick) => known.reduce((a, b) => pick(a, b)));
   const x = timeAxis(entries);
   const y = scale(low, high, BOTTOM - 4, TOP + 4);
-  const label = `${metric.title} over time`;
-  const svg = svgElement("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label });
+  const described = { role: "img", "aria-label": `${metric.title} over time` };
+  const svg = svgElement("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, ...described });
   for (const value of new Set([low, high])) {
     const words = FORMATS[metric.format](value);
     svg.append(

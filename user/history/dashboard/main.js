@@ -19,6 +19,9 @@ const ENTRY_HEADINGS = ["Date", "Ruby", "Exit report", ...METRIC_HEADINGS];
  */
 const naturalOrder = (a, b) => String(a).localeCompare(String(b), "en", { numeric: true });
 
+/** @param {Child[]} children */
+const paragraph = (...children) => element("p", {}, ...children);
+
 /**
  * @param {string[]} headings
  * @param {Cell[][]} rows
@@ -83,12 +86,12 @@ function latestView() {
   const note =
     "CPU time is of a whole run, and CPUs in use of a part of one. Ratio in JIT and average " +
     "length need --yjit-stats. Time in JIT code is sampled.";
-  return [element("h2", {}, "Latest entries"), element("p", {}, note), element("p", {}, filter), table];
+  return [element("h2", {}, "Latest entries"), paragraph(note), paragraph(filter), table];
 }
 
 /** @param {Series} series */
 function seriesView({ title, json, entries }) {
-  const known = metrics.filter((metric) => entries.some((entry) => valueOf(entry, metric) !== null));
+  const known = metrics.filter((metric) => entries.some((each) => valueOf(each, metric) !== null));
   const charts = known.map((metric) => {
     const latest = element("span", {}, wordsOf(entries.at(-1), metric));
     const caption = element("figcaption", {}, element("h3", {}, metric.title), latest);
@@ -98,7 +101,7 @@ function seriesView({ title, json, entries }) {
   const link = element("a", { href: json }, "JSON");
   return [
     element("h2", {}, title),
-    element("p", {}, `${count}, also as `, link, ". A dashed line marks a change of Ruby."),
+    paragraph(`${count}, also as `, link, ". A dashed line marks a change of Ruby."),
     element("div", { class: "charts" }, ...charts),
     sortableTable(ENTRY_HEADINGS, entries.map(entryCells).reverse()),
   ];
@@ -122,6 +125,10 @@ function changeCell(before, after, metric) {
   return { key: change, content: [...content, element("small", { class: tone }, words)] };
 }
 
+/** @param {string} label @param {string[]} choices */
+const optionGroup = (label, choices) =>
+  element("optgroup", { label }, ...choices.map((value) => element("option", { value }, value)));
+
 /** @param {URLSearchParams} address */
 function compareView(address) {
   const all = allSeries.flatMap(({ entries }) => entries).sort((a, b) => plainOrder(a.day, b.day));
@@ -133,13 +140,11 @@ function compareView(address) {
     b: address.get("b") ?? dates[0] ?? "",
   };
   const pickers = Object.entries(sides).map(([id, chosen], index) => {
-    const groups = Object.entries({ "Ruby versions": rubies, Dates: dates }).map(([label, choices]) =>
-      element("optgroup", { label }, ...choices.map((value) => element("option", { value }, value))),
-    );
+    const groups = [optionGroup("Ruby versions", rubies), optionGroup("Dates", dates)];
     const select = element("select", { id }, ...groups);
     select.value = chosen;
     select.addEventListener("change", () => {
-      location.hash = String(new URLSearchParams({ view: "compare", ...sides, [id]: select.value }));
+      location.hash = `${new URLSearchParams({ view: "compare", ...sides, [id]: select.value })}`;
     });
     return element("label", {}, index ? "To " : "From ", select);
   });
@@ -157,15 +162,16 @@ function compareView(address) {
     "name's newest entry on it.";
   return [
     element("h2", {}, "Compare"),
-    element("p", {}, note),
-    element("p", {}, ...pickers),
+    paragraph(note),
+    paragraph(...pickers),
     sortableTable(["Name", ...METRIC_HEADINGS], rows),
   ];
 }
 
 function showView() {
   const address = new URLSearchParams(location.hash.slice(1));
-  const series = allSeries.find(({ name, jit }) => name === address.get("name") && jit === address.get("jit"));
+  const [name, jit] = [address.get("name"), address.get("jit")];
+  const series = allSeries.find((each) => each.name === name && each.jit === jit);
   const focused = document.activeElement?.id;
   const otherView = address.get("view") === "compare" ? compareView : latestView;
   byId("view").replaceChildren(...(series ? seriesView(series) : otherView(address)));

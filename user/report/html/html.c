@@ -52,8 +52,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 
 		json_array_append_new(samples,
 				      values__count(is_place ? process->samples[share] : 0));
-		if (is_place &&
-		    place_share__why_unknown_in(&(struct process_list){ &process, 1 }, share))
+		if (is_place && place_share__why_unknown_in(ALONE(process), share))
 			json_array_append_new(unknown, json_integer(share));
 	}
 	PUT(object, "id", json_integer(process - profile->processes));

@@ -8,11 +8,11 @@
 #include "analysis/methods.h"
 #include "analysis/origins.h"
 #include "analysis/place_share.h"
-#include "profile/label.h"
 #include "profile/names.h"
 #include "report/html/html_jit.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
+#include "report/process_groups.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
 #include "report/web/page_json.h"
@@ -182,49 +182,22 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	page_json__take(scope, out);
 }
 
+/* The busiest groups of one label, if there are several. */
 static void put_groups(const struct profile *profile, const struct origins *origins,
-		       const struct process_list *all, const struct label *label, FILE *out)
+		       enum label_id label, size_t limit, FILE *out)
 {
-	__cleanup(cleanup_free) uint32_t *groups = xcalloc(all->count, sizeof(*groups));
-	__cleanup(process_list__free) struct process_list members = { 0 };
-	__cleanup(interner__free) struct interner names = { 0 };
+	__cleanup(process_groups__free) struct process_groups groups =
+		process_groups__of(profile, label);
 	__cleanup(tally__free) struct tally busiest = { 0 };
 
-	members.items = xcalloc(all->count, sizeof(*members.items));
-	for (size_t i = 0; i < all->count; i++) {
-		__cleanup(cleanup_free) char *name = label->of_process(profile, all->items[i]);
-
-		groups[i] = interner__add_string(&names, name);
-		TALLY_ADD(&busiest, all->items[i]->totals[COUNTED_SAMPLES], groups[i]);
-	}
+	for (size_t i = 0; i < groups.count; i++)
+		TALLY_ADD(&busiest, groups.items[i].samples, groups.items[i].position, i);
 	tally__rank(&busiest);
-	for (size_t i = 0; names.count > 1 && i < tally__top(&busiest, MAX_GROUP_SCOPES); i++) {
-		uint32_t group = (uint32_t)busiest.rows[i].key[0];
-
-		members.count = 0;
-		for (size_t at = 0; at < all->count; at++)
-			if (groups[at] == group)
-				members.items[members.count++] = all->items[at];
-		fputs(",\n", out);
-		put_scope(profile, origins, &members, label->name, interner__at(&names, group),
-			  out);
-	}
-}
-
-static void put_processes(const struct profile *profile, const struct origins *origins,
-			  const struct process_list *all, FILE *out)
-{
-	__cleanup(tally__free) struct tally busiest = { 0 };
-
-	for (size_t i = 0; i < all->count; i++)
-		TALLY_ADD(&busiest, all->items[i]->totals[COUNTED_SAMPLES], i);
-	tally__rank(&busiest);
-	for (size_t i = 0; i < tally__top(&busiest, MAX_PROCESS_SCOPES); i++) {
-		const struct process *process = all->items[busiest.rows[i].key[0]];
-		__cleanup(cleanup_free) char *name = names__process(profile, process);
+	for (size_t i = 0; groups.count > 1 && i < tally__top(&busiest, limit); i++) {
+		const struct process_group *group = &groups.items[busiest.rows[i].key[1]];
 
 		fputs(",\n", out);
-		put_scope(profile, origins, ALONE(process), "process", name, out);
+		put_scope(profile, origins, &group->members, labels[label].name, group->name, out);
 	}
 }
 
@@ -243,11 +216,9 @@ void html_scopes__write(const struct profile *profile, FILE *out)
 
 	fputc('[', out);
 	put_scope(profile, origins, &all, "all", "All processes", out);
-	if (all.count > 1) {
-		put_groups(profile, origins, &all, &labels[LABEL_HOST], out);
-		if (!profile->names_hosts || has_containers(&all))
-			put_groups(profile, origins, &all, &labels[LABEL_CONTAINER], out);
-		put_processes(profile, origins, &all, out);
-	}
+	put_groups(profile, origins, LABEL_HOST, MAX_GROUP_SCOPES, out);
+	if (!profile->names_hosts || has_containers(&all))
+		put_groups(profile, origins, LABEL_CONTAINER, MAX_GROUP_SCOPES, out);
+	put_groups(profile, origins, LABEL_PROCESS, MAX_PROCESS_SCOPES, out);
 	fputc(']', out);
 }

@@ -57,3 +57,8 @@ export function figures(entries) {
   );
   return element("dl", { class: "figures" }, ...parts);
 }
+
+/** @param {string[]} frames */
+export function frameList(frames) {
+  return element("ol", { class: "frames" }, ...frames.map((frame) => element("li", {}, frame)));
+}

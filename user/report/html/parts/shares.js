@@ -70,8 +70,8 @@ export function legend(amounts, scope, { parts }) {
   const { unknownShares } = splitOf(processesOf(scope));
   const entries = parts.map(({ share }) => {
     const { key, name } = report.shares[share];
-    const words = unknownShares.includes(share) ? "n/a" : percent(amounts[share], sum(amounts));
-    return element("li", {}, element("i", { class: key }), `${name} `, element("strong", {}, words));
+    const text = unknownShares.includes(share) ? "n/a" : percent(amounts[share], sum(amounts));
+    return element("li", {}, element("i", { class: key }), `${name} `, element("strong", {}, text));
   });
   return element("ul", { class: "legend" }, ...entries);
 }

@@ -20,10 +20,11 @@ import { div, remark } from "./cards.js";
  * @typedef {object} TableOptions
  * @property {string} [empty] What stands in for a table without rows.
  * @property {number} [shown] How many rows it starts with.
- * @property {boolean} [brief] It has no button for more rows.
+ * @property {boolean} [brief] It has only its first few rows, and no button for more.
  * @property {(row: Row) => string} [searchText] Gives it a filter.
  */
 
+const BRIEF_ROWS = 7;
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
 
@@ -38,7 +39,7 @@ export function table(source, columns, options = {}) {
   if (given.length === 0) return remark(options.empty ?? "None.");
   const rows = [...given];
   const { searchText } = options;
-  let limit = options.shown ?? FIRST_ROWS;
+  let limit = options.brief ? BRIEF_ROWS : (options.shown ?? FIRST_ROWS);
 
   const body = element("tbody");
   const status = element("span", { class: "remark", role: "status" });

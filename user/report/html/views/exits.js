@@ -15,7 +15,6 @@ import {
 import { openInFlame } from "./flame.js";
 /** @import { ExitSite, Exits, Scope } from "../model/data.js" */
 /** @import { Column } from "../parts/table.js" */
-/** @import { Length } from "./methods.js" */
 
 /**
  * Advice marks its code with backticks.
@@ -46,15 +45,14 @@ function countColumns({ mark, atSites }) {
   ];
 }
 
-/**
- * @param {Exits} exits
- * @param {Length} [length]
- */
-export function exitSiteTable(exits, length = {}) {
+/** @param {Exits} exits */
+export function exitSiteTable(exits, { brief = false } = {}) {
   const { measure, sites, mark, ranks, sentence } = exits;
   /** @type {Column<ExitSite>[]} */
   const columns = [
-    codeColumn("Site", (site) => openInFlame(site, { measure, direction: "callers", grain: "lines" })),
+    codeColumn("Site", (site) =>
+      openInFlame(site, { measure, direction: "callers", grain: "lines" }),
+    ),
     textColumn("Instruction", (site) => site.insn),
   ];
   // Lower bounds are neither sorted nor shared out.
@@ -63,7 +61,7 @@ export function exitSiteTable(exits, length = {}) {
   if (sites.rows.some((site) => site.interval)) {
     columns.push({ heading: "95% interval", kind: "number", cell: (site) => site.interval ?? "" });
   }
-  if (length.brief) return table(sites, columns, { ...length, empty: sentence });
+  if (brief) return table(sites, columns, { brief, empty: sentence });
   columns.push({ heading: "Cause and advice", kind: "words", cell: causeOf });
   return table(sites, columns, {
     shown: 10,
@@ -99,8 +97,7 @@ function insnsCard(exits) {
 }
 
 /** @param {Scope} scope */
-function dispatchCard(scope) {
-  const { samples, unrankedDispatches: unranked } = scope;
+function dispatchCard({ dispatches, unrankedDispatches: unranked, samples }) {
   return card(
     "Calls through dynamic dispatch",
     remark(
@@ -109,7 +106,7 @@ function dispatchCard(scope) {
         "and blocks do not show.",
     ),
     table(
-      scope.dispatches,
+      dispatches,
       [
         codeColumn("Site", (row) => openInFlame(row, { grain: "lines" })),
         textColumn("Call", (row) => row.call ?? "(not read)"),
@@ -119,7 +116,7 @@ function dispatchCard(scope) {
       ],
       { shown: 10, empty: samples ? (unranked ?? "No sample found one.") : "n/a: no samples" },
     ),
-    scope.dispatches.rows.length > 0 && unranked && remark(unranked),
+    dispatches.rows.length > 0 && unranked && remark(unranked),
   );
 }
 

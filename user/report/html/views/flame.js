@@ -47,7 +47,8 @@ export function openInFlame(code, settings) {
 
 /** @param {Scope} scope */
 function chosenMeasure({ measures }) {
-  return measures.find(({ name, reason }) => name === flameSettings.measure && !reason) ?? measures[0];
+  const chosen = measures.find(({ name }) => name === flameSettings.measure);
+  return chosen && !chosen.reason ? chosen : measures[0];
 }
 
 /**
@@ -65,8 +66,9 @@ function amountInWords({ mark, unit, perSecond }, amount) {
  */
 function frameDetails(measure, tree, node) {
   const self = node.total - sum(tree.children(node).map(({ total }) => total));
-  const amount = `${amountInWords(measure, node.total)}, ${percent(node.total, tree.root.total, 2)}`;
-  const here = !tree.inverted && self >= 0.5 ? `; self ${percent(self, tree.root.total, 2)}` : "";
+  const all = tree.root.total;
+  const amount = `${amountInWords(measure, node.total)}, ${percent(node.total, all, 2)}`;
+  const here = !tree.inverted && self >= 0.5 ? `; self ${percent(self, all, 2)}` : "";
   const split = measure.parts.length > 1 && splitInWords(node.shares);
   return [
     div("code", codeCell(tree.code(node))),

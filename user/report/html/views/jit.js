@@ -2,7 +2,7 @@
 import { element } from "../../web/dom.js";
 import { counted, fixed, milliseconds, whole } from "../../web/words.js";
 import { fullName } from "../model/stacks.js";
-import { card, div, figures, remark } from "../parts/cards.js";
+import { card, div, figures, frameList, remark } from "../parts/cards.js";
 import { pidColumns } from "../parts/pid_columns.js";
 import { codeColumn, numberColumn, percentColumn, table, textColumn } from "../parts/table.js";
 import { openInFlame } from "./flame.js";
@@ -77,8 +77,7 @@ function interpretedCard(scope) {
 /** @param {{stack: string[], framesLeftOut: number}} cause */
 function causeStack({ stack: [first, ...callers], framesLeftOut }) {
   const lines = framesLeftOut ? [...callers, `and ${counted(framesLeftOut, "caller")}`] : callers;
-  const list = element("ol", { class: "frames" }, ...lines.map((line) => element("li", {}, line)));
-  return element("details", {}, element("summary", {}, first), list);
+  return element("details", {}, element("summary", {}, first), frameList(lines));
 }
 
 /** @param {Scope} scope */

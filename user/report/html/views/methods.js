@@ -18,16 +18,13 @@ import { openInFlame } from "./flame.js";
 /** @import { Grain } from "../model/stacks.js" */
 /** @import { Column } from "../parts/table.js" */
 
-/** @typedef {{shown?: number, brief?: boolean}} Length */
-
 const NO_SAMPLES = "n/a: no samples";
 
 /**
  * @param {Scope} scope
  * @param {Grain} grain
- * @param {Length} length
  */
-export function hotTable(scope, grain, length) {
+export function hotTable(scope, grain, { brief = false } = {}) {
   const { samples } = scope;
   const rows = hotCode(scope, grain);
   /** @type {Column<Hot>[]} */
@@ -37,16 +34,13 @@ export function hotTable(scope, grain, length) {
     percentColumn("Self", (row) => row.self, samples),
     percentColumn("Total", (row) => row.total, samples),
   ];
-  if (length.brief) return table(rows, columns, { ...length, empty: NO_SAMPLES });
+  if (brief) return table(rows, columns, { brief, empty: NO_SAMPLES });
   columns.push(numberColumn("Self samples", (row) => row.self));
   return table(rows, columns, { empty: NO_SAMPLES, searchText: fullName });
 }
 
-/**
- * @param {Scope} scope
- * @param {Length} [length]
- */
-export function gemTable({ gems, samples }, length) {
+/** @param {Scope} scope */
+export function gemTable({ gems, samples }, { brief = false } = {}) {
   return table(
     gems,
     [
@@ -55,15 +49,12 @@ export function gemTable({ gems, samples }, length) {
       percentColumn("Self", (row) => row.self, samples),
       percentColumn("Total", (row) => row.total, samples),
     ],
-    { ...length, empty: NO_SAMPLES },
+    { brief, empty: NO_SAMPLES },
   );
 }
 
-/**
- * @param {Scope} scope
- * @param {Length} [length]
- */
-export function entryPointTable({ entryPoints, samples }, length) {
+/** @param {Scope} scope */
+export function entryPointTable({ entryPoints, samples }, { brief = false } = {}) {
   return table(
     entryPoints,
     [
@@ -71,7 +62,7 @@ export function entryPointTable({ entryPoints, samples }, length) {
       chartColumn("", (row) => plainBar(row.count, entryPoints.rows[0].count)),
       percentColumn("Share", (row) => row.count, samples),
     ],
-    { ...length, empty: NO_SAMPLES },
+    { brief, empty: NO_SAMPLES },
   );
 }
 
@@ -92,8 +83,7 @@ function waitsCard(waits) {
 /** @param {Scope} scope */
 export function methodsView(scope) {
   const holder = div("");
-  const choose = (/** @type {Grain} */ grain) =>
-    holder.replaceChildren(hotTable(scope, grain, {}));
+  const choose = (/** @type {Grain} */ grain) => holder.replaceChildren(hotTable(scope, grain));
   choose("methods");
   return [
     card(
@@ -106,7 +96,9 @@ export function methodsView(scope) {
       "pair",
       card(
         "Time by gem",
-        remark("C methods and the GC count for their caller. Gems that only pass calls on are left out."),
+        remark(
+          "C methods and the GC count for their caller. Gems that only pass calls on are left out.",
+        ),
         gemTable(scope),
       ),
       card(

@@ -9,7 +9,7 @@ import { exitSiteTable } from "./exits.js";
 import { entryPointTable, gemTable, hotTable } from "./methods.js";
 /** @import { Process, Scope, Verdict } from "../model/data.js" */
 
-const BRIEF = { shown: 7, brief: true };
+const BRIEF = { brief: true };
 
 /**
  * @param {string} question
@@ -63,9 +63,10 @@ function alerts(scope, processes) {
 function cpuFigures(scope) {
   const duration = scope.present_s ?? report.recording.duration_s;
   const when = scope.present_s === undefined ? "on average" : "while recorded";
+  const cores = scope.cpu_s !== null && duration ? fixed(scope.cpu_s / duration, 2) : "n/a";
   return figures([
     ["Samples", whole(scope.samples)],
-    ["CPU cores", scope.cpu_s !== null && duration ? fixed(scope.cpu_s / duration, 2) : "n/a", when],
+    ["CPU cores", cores, when],
     ["In GC", scope.inGc],
   ]);
 }

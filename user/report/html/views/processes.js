@@ -3,7 +3,7 @@ import { element } from "../../web/dom.js";
 import { percent, seconds, sum } from "../../web/words.js";
 import { processesOf, report } from "../model/data.js";
 import { fullName, locationOf } from "../model/stacks.js";
-import { card, remark } from "../parts/cards.js";
+import { card, frameList, remark } from "../parts/cards.js";
 import { pidColumns } from "../parts/pid_columns.js";
 import { splitBar, splitOf } from "../parts/shares.js";
 import { chartColumn, codeCell, numberColumn, table, textColumn } from "../parts/table.js";
@@ -119,26 +119,12 @@ function crashOf({ name, crash }) {
   const compiler = crash.in_compiler ? "in the JIT compiler" : "not in the JIT compiler";
   const place = crash.in_compiler === null ? "not known whether in the JIT compiler" : compiler;
   const thread = crash.thread ? ` in thread ${crash.thread}` : "";
-  const list = element("ol", { class: "frames" });
-  for (const { method, path, line } of crash.stack ?? []) {
-    list.append(
-      element(
-        "li",
-        {},
-        fullName({ name: method ?? "(unknown)", location: locationOf(path, line) }),
-      ),
-    );
-  }
-  return element(
-    "details",
-    {},
-    element(
-      "summary",
-      {},
-      `${crash.signal_name} at ${seconds(crash.at_s)}${thread}, ${place}: ${name}`,
-    ),
-    crash.stack ? list : remark("Its Ruby stack could not be recorded."),
+  const heading = `${crash.signal_name} at ${seconds(crash.at_s)}${thread}, ${place}: ${name}`;
+  const frames = crash.stack?.map(({ method, path, line }) =>
+    fullName({ name: method ?? "(unknown)", location: locationOf(path, line) }),
   );
+  const stack = frames ? frameList(frames) : remark("Its Ruby stack could not be recorded.");
+  return element("details", {}, element("summary", {}, heading), stack);
 }
 
 /**

@@ -10,12 +10,12 @@ import { table, textColumn } from "../parts/table.js";
 /** @param {Scope} scope */
 function trustCard({ exits, invalidations }) {
   const { caveats } = report.recording;
+  const doubt = invalidations.mark === null ? "were not counted" : "are a lower bound";
   const lines = [
     ...(caveats.length ? caveats : ["Nothing was lost, and every sampled stack could be read."]),
     exits.sentence,
     exits.cost,
-    invalidations.reason &&
-      `Invalidations ${invalidations.mark === null ? "were not counted" : "are a lower bound"}: ${invalidations.reason}.`,
+    invalidations.reason && `Invalidations ${doubt}: ${invalidations.reason}.`,
     "CPU times are estimated from samples: a share with few samples behind it is rough.",
   ];
   const items = lines.map((line) => line && element("li", {}, line));
@@ -23,22 +23,14 @@ function trustCard({ exits, invalidations }) {
 }
 
 function originCard() {
-  const {
-    target,
-    host,
-    kernel,
-    date,
-    duration_s: duration,
-    rate_hz: rate,
-    rbloupe,
-  } = report.recording;
+  const { target, host, kernel, date, duration_s, rate_hz, rbloupe } = report.recording;
   const list = figures([
     ["Target", target ?? "n/a"],
     ["Host", host ?? "n/a"],
     ["Kernel", kernel ?? "n/a"],
     ["Started", date ?? "n/a"],
-    ["Duration", seconds(duration)],
-    ["Rate", rate ? `${rate} Hz` : "n/a"],
+    ["Duration", seconds(duration_s)],
+    ["Rate", rate_hz ? `${rate_hz} Hz` : "n/a"],
     ["rbloupe", rbloupe ?? "n/a"],
   ]);
   list.classList.add("modest");
@@ -62,18 +54,13 @@ function costCard() {
 
 /** @param {Scope} scope */
 export function recordingView(scope) {
-  const {
-    notices,
-    notices_left_out: moreNotices,
-    failures = [],
-    failures_left_out: moreFailures,
-  } = report.recording;
+  const { notices, notices_left_out, failures = [], failures_left_out = 0 } = report.recording;
   return [
     trustCard(scope),
     notices.length > 0 &&
       card(
         "Notices",
-        table({ rows: notices, leftOut: moreNotices }, [
+        table({ rows: notices, leftOut: notices_left_out }, [
           ...pidColumns(),
           textColumn("Message", (row) => row.message, "words"),
         ]),
@@ -86,9 +73,8 @@ export function recordingView(scope) {
           textColumn("Binary", (row) => row.binary, "words"),
           textColumn("Error", (row) => row.error, "words"),
         ]),
-        moreFailures
-          ? remark(`${counted(moreFailures, "other was", "others were")} not kept.`)
-          : null,
+        failures_left_out > 0 &&
+          remark(`${counted(failures_left_out, "other was", "others were")} not kept.`),
       ),
     originCard(),
     costCard(),
