@@ -86,7 +86,7 @@ void evidence__add_input(struct evidence *evidence, const struct event_failure_i
 
 static void add_piece(struct evidence *evidence, uint64_t offset, struct text bytes)
 {
-	struct piece piece = { offset, bytes.length, NULL };
+	struct file_piece piece = { offset, bytes.length, NULL };
 
 	if (evidence->piece_count == MAX_EXCERPT_PIECES ||
 	    bytes.length > MAX_EXCERPT_BYTES - evidence->piece_bytes) {

@@ -21,7 +21,7 @@ struct evidence_inputs {
 };
 
 /* Bytes of a file. */
-struct piece {
+struct file_piece {
 	uint64_t offset;
 	size_t size;
 	char *bytes;
@@ -34,7 +34,7 @@ struct evidence {
 	uint64_t pid;
 	struct evidence_inputs inputs;
 	struct sparse_memory memory; /* of a walk or a layout check */
-	struct piece *pieces;	     /* of a binary */
+	struct file_piece *pieces;   /* of a binary */
 	size_t piece_count, piece_capacity, piece_bytes;
 	bool overflowed;
 };

@@ -120,7 +120,7 @@ static int rebuild(const struct evidence *evidence, int fd, struct error *error)
 	if (fd < 0 || ftruncate(fd, (off_t)size))
 		return error__system(error, -errno, "cannot make a file in memory");
 	for (size_t i = 0; i < evidence->piece_count; i++) {
-		const struct piece *piece = &evidence->pieces[i];
+		const struct file_piece *piece = &evidence->pieces[i];
 
 		if (piece->offset > size || piece->size > size - piece->offset)
 			return error__set(error, -EINVAL, "it has bytes past the end of its file");

@@ -101,9 +101,9 @@ static void add_compilation(struct cases *cases, struct interner *methods,
 	json_auto_t *step = json_loads(ingredient->json, 0, NULL);
 	uint64_t key[] = { ingredient->process, number_at(json_object_get(step, "code"), "id"),
 			   text_at(step, "method")[0] ? 0 : ingredient->number };
-	struct compilation compilation = { .number = ingredient->number,
-					   .compile = number_at(step, "compile"),
-					   .position = number_at(step, "at") };
+	struct compilation_case compilation = { .number = ingredient->number,
+						.compile = number_at(step, "compile"),
+						.position = number_at(step, "at") };
 	struct method_case *method;
 	uint32_t index;
 

@@ -29,7 +29,7 @@ struct json_t;
 /* False, and empty, unless its outcome and each figure that it has make sense. */
 bool result__read(struct result *result, const struct json_t *object);
 
-struct compilation {
+struct compilation_case {
 	uint64_t number;  /* of its ingredient */
 	uint64_t compile; /* as `--format compiles` numbers it */
 	char trigger[16];
@@ -52,7 +52,7 @@ struct method_case {
 /* A zeroed struct is empty. */
 struct cases {
 	struct ingredients ingredients;
-	struct compilation *compilations;
+	struct compilation_case *compilations;
 	size_t compilation_count, compilation_capacity;
 	struct method_case *methods; /* by process, and then as they were first compiled */
 	size_t method_count, method_capacity;

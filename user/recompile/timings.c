@@ -36,7 +36,7 @@ static json_t *new_record(const char *type, const struct timed *timed, size_t it
 }
 
 static void add_identity(json_t *record, const struct method_case *method,
-			 const struct compilation *compilation, const struct repeat *repeat)
+			 const struct compilation_case *compilation, const struct repeat *repeat)
 {
 	json_object_update_new(record,
 			       json_pack("{sIsososIsosIso}", "id", (json_int_t)compilation->compile,

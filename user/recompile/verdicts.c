@@ -173,7 +173,8 @@ static void write_heading(FILE *out, const struct method_case *method)
 		text__line(out, "  %s", method->label);
 }
 
-static void write_compilation(FILE *out, const struct compilation *compilation, const char *rest)
+static void write_compilation(FILE *out, const struct compilation_case *compilation,
+			      const char *rest)
 {
 	text__line(out, "    #%" PRIu64 ", %s at %04" PRId64 ": %s", compilation->compile,
 		   compilation->trigger, compilation->position, rest);
@@ -182,7 +183,7 @@ static void write_compilation(FILE *out, const struct compilation *compilation, 
 static void write_reason(FILE *out, const struct batch *batch, const struct rerun *rerun,
 			 struct judgement judgement)
 {
-	const struct compilation *compilation = &batch->cases->compilations[judgement.first];
+	const struct compilation_case *compilation = &batch->cases->compilations[judgement.first];
 	const struct repeat *repeat = &rerun->repeats[judgement.first];
 	__cleanup(buffer__free) struct buffer text = { 0 };
 
