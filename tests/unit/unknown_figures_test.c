@@ -1,7 +1,10 @@
-/* What reports say after a reset_stats!, and of a GC that cannot be seen. */
+/* What reports say after a reset_stats!, of a GC that cannot be seen, and of a cut run. */
+#include "analysis/caveats.h"
 #include "analysis/jit/jit_stats.h"
 #include "analysis/place_share.h"
 #include "profile/jit_counters.h"
+
+#include <signal.h>
 
 #include "report_support.h"
 
@@ -82,6 +85,29 @@ static void a_gc_that_cannot_be_seen_has_no_share(void **state)
 	assert_true(place_share__of(&rig.profile->processes[1], PLACE_GC) < 0);
 }
 
+static bool is_whole_run(uint64_t limit_s, uint64_t status)
+{
+	const struct process *process;
+
+	begin_empty();
+	EMIT(start, .limit_ns = limit_s * NS_PER_S);
+	EMIT(process_end,
+	     .process = add_described((struct event_process){ .from_birth = true }, "rake"));
+	EMIT(command_failed, .status = status);
+	finish();
+	process = &rig.profile->processes[1];
+	return caveats__is_whole_run(rig.profile, ALONE(process));
+}
+
+static void a_run_that_its_limit_or_a_signal_stopped_is_not_whole(void **state)
+{
+	(void)state;
+	assert_true(is_whole_run(0, 1));
+	assert_true(is_whole_run(60, 0));
+	assert_false(is_whole_run(10, 0));
+	assert_false(is_whole_run(0, 128 + SIGTERM));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -89,6 +115,7 @@ int main(void)
 		REPORT_TEST(code_that_is_freed_is_no_reset),
 		REPORT_TEST(a_fork_that_resets_has_nothing_inherited_to_take_off),
 		REPORT_TEST(a_gc_that_cannot_be_seen_has_no_share),
+		REPORT_TEST(a_run_that_its_limit_or_a_signal_stopped_is_not_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

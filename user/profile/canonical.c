@@ -436,8 +436,9 @@ static const struct {
 
 struct canonical canonical__of(const struct profile *profile)
 {
-	struct canonical_writer writer = { profile, .processes = { xcalloc(profile->process_count,
-									   sizeof(void *)) } };
+	struct canonical_writer writer = {
+		profile, .processes = { .items = xcalloc(profile->process_count, sizeof(void *)) }
+	};
 	struct canonical result = { 0 };
 
 	for (size_t i = 0; i < profile->process_count; i++)
