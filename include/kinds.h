@@ -171,6 +171,7 @@ enum count_kind {
 	COUNT_EXITS,
 	COUNT_INVALIDATIONS,
 	COUNT_TRACER_SAMPLES, /* its key has only the process */
+	COUNT_KINDS,
 };
 
 /* What a probe is for. */

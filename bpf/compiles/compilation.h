@@ -10,7 +10,7 @@ struct word_copy {
 	__u64 unread; /* a bit for each range */
 };
 
-struct compilation {
+struct open_compilation {
 	__u64 stack_pointer; /* at the JIT function's entry, and so at its return */
 	__u64 arguments[2];  /* that function's first */
 	__u64 stub;	     /* the very first, mixed with the process */
@@ -31,7 +31,7 @@ struct compilation {
 };
 
 /* By the kernel's own id of the thread. */
-DEFINE_MAP(compilations, HASH, MAX_OPEN_COMPILATIONS, __u32, struct compilation, 0);
+DEFINE_MAP(compilations, HASH, MAX_OPEN_COMPILATIONS, __u32, struct open_compilation, 0);
 DEFINE_MAP(compile_watches, ARRAY, MAX_BINARIES *WATCHED_JITS, __u32, struct compile_watch, 0);
 DEFINE_MAP(instruction_shapes, HASH, MAX_BINARIES * 256, struct instruction_key,
 	   struct instruction_shape, BPF_F_NO_PREALLOC);

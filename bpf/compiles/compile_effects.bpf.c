@@ -10,7 +10,7 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } perf_events SEC(".maps");
 
-__noinline int copy_watched_words(struct compilation *compilation, __u64 bias, int is_after)
+__noinline int copy_watched_words(struct open_compilation *compilation, __u64 bias, int is_after)
 {
 	const struct compile_watch *watch =
 		compilation ? bpf_map_lookup_elem(&compile_watches, &(__u32){ compilation->watch })
@@ -39,8 +39,8 @@ static __always_inline bool has_bit(const __u64 *bits, __u64 word)
 	return bits[word / 64 % (WATCHED_WORDS / 64)] >> word % 64 & 1;
 }
 
-struct comparison {
-	struct compilation *compilation;
+struct word_comparison {
+	struct open_compilation *compilation;
 	struct compile_watch *watch;
 };
 
@@ -52,7 +52,8 @@ static __always_inline bool may_be_position(__u64 before, __u64 after, __u64 cod
 }
 
 /* Gives non-zero if there is no room for more. */
-__noinline int note_word(struct compilation *compilation, struct compile_watch *watch, __u32 index)
+__noinline int note_word(struct open_compilation *compilation, struct compile_watch *watch,
+			 __u32 index)
 {
 	__u64 word = index % WATCHED_WORDS, count, before, after;
 	struct compile_results_record *results;
@@ -78,7 +79,7 @@ __noinline int note_word(struct compilation *compilation, struct compile_watch *
 	return 0;
 }
 
-static long compare_word(__u32 index, struct comparison *comparison)
+static long compare_word(__u32 index, struct word_comparison *comparison)
 {
 	return note_word(comparison->compilation, comparison->watch, index) ? 1 : 0;
 }
@@ -92,9 +93,9 @@ static __always_inline void learn_position(struct compile_watch *watch, __u64 wo
 						  (word - watch->ranges[i].first) * sizeof(__u64);
 }
 
-__noinline __u64 compare_watched_words(struct compilation *compilation)
+__noinline __u64 compare_watched_words(struct open_compilation *compilation)
 {
-	struct comparison comparison = { .compilation = compilation };
+	struct word_comparison comparison = { .compilation = compilation };
 	struct compile_watch *watch;
 	__u64 time;
 
@@ -117,7 +118,7 @@ __noinline __u64 compare_watched_words(struct compilation *compilation)
 }
 
 /* The events are pinned, so one that has lost its place on the hardware cannot be read. */
-static __always_inline void read_events(struct compilation *compilation, bool accumulate)
+static __always_inline void read_events(struct open_compilation *compilation, bool accumulate)
 {
 	__u32 first = bpf_get_smp_processor_id() * MAX_PERF_EVENTS;
 
@@ -132,7 +133,7 @@ static __always_inline void read_events(struct compilation *compilation, bool ac
 }
 
 /* These can be preempted. If that happens halfway, the counts may hold another task's. */
-static __always_inline void set_events_running(struct compilation *compilation, bool run)
+static __always_inline void set_events_running(struct open_compilation *compilation, bool run)
 {
 	__u32 switches = *(volatile __u32 *)&compilation->switches;
 
@@ -143,14 +144,14 @@ static __always_inline void set_events_running(struct compilation *compilation, 
 		compilation->results.flags |= RESULT_EVENTS_UNKNOWN;
 }
 
-__noinline int start_perf_events(struct compilation *compilation)
+__noinline int start_perf_events(struct open_compilation *compilation)
 {
 	if (compilation)
 		set_events_running(compilation, true);
 	return 0;
 }
 
-__noinline int stop_perf_events(struct compilation *compilation)
+__noinline int stop_perf_events(struct open_compilation *compilation)
 {
 	if (compilation)
 		set_events_running(compilation, false);
@@ -159,7 +160,8 @@ __noinline int stop_perf_events(struct compilation *compilation)
 
 static __always_inline void follow_switch(struct task_struct *task, bool is_leaving)
 {
-	struct compilation *compilation = bpf_map_lookup_elem(&compilations, &(__u32){ task->pid });
+	struct open_compilation *compilation =
+		bpf_map_lookup_elem(&compilations, &(__u32){ task->pid });
 
 	if (!compilation)
 		return;

@@ -3,8 +3,8 @@
 
 #include "compiles/compilation.h"
 
-int copy_watched_words(struct compilation *compilation, __u64 bias, int is_after);
+int copy_watched_words(struct open_compilation *compilation, __u64 bias, int is_after);
 /* Fills in the changes. Returns how much the VM's compile time grew. */
-__u64 compare_watched_words(struct compilation *compilation);
-int start_perf_events(struct compilation *compilation);
-int stop_perf_events(struct compilation *compilation);
+__u64 compare_watched_words(struct open_compilation *compilation);
+int start_perf_events(struct open_compilation *compilation);
+int stop_perf_events(struct open_compilation *compilation);

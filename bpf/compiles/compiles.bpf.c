@@ -11,7 +11,7 @@
 #define REMEMBERED 1024
 
 /* Stays zeroed: a compilation is too large for the stack. */
-DEFINE_MAP(blank_compilation, ARRAY, 1, __u32, struct compilation, 0);
+DEFINE_MAP(blank_compilation, ARRAY, 1, __u32, struct open_compilation, 0);
 /* Stubs that failed last time. One that does so again and again is only counted. */
 DEFINE_MAP(failing_stubs, LRU_HASH, REMEMBERED, __u64, __u8, 0);
 DEFINE_MAP(futile_stubs, HASH, MAX_PROCESSES, __u32, struct futile_stubs, BPF_F_NO_PREALLOC);
@@ -48,11 +48,12 @@ static __always_inline enum compile_trigger trigger_of(const struct pt_regs *reg
 	return detail;
 }
 
-static __always_inline struct compilation *begin(const struct pt_regs *regs, __u32 detail,
-						 const struct process_entry *process)
+static __always_inline struct open_compilation *begin(const struct pt_regs *regs, __u32 detail,
+						      const struct process_entry *process)
 {
-	const struct compilation *blank = bpf_map_lookup_elem(&blank_compilation, &(__u32){ 0 });
-	struct compilation *compilation = NULL;
+	const struct open_compilation *blank =
+		bpf_map_lookup_elem(&blank_compilation, &(__u32){ 0 });
+	struct open_compilation *compilation = NULL;
 	long watch = watch_of(process);
 	__u32 task = this_task();
 
@@ -80,7 +81,7 @@ static __always_inline struct compilation *begin(const struct pt_regs *regs, __u
 }
 
 /* Where the innermost frame is in its instructions, in words, or -1. */
-static __always_inline __s32 locate(struct walk *walk, struct compilation *compilation)
+static __always_inline __s32 locate(struct walk *walk, struct open_compilation *compilation)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 	__u64 frame = peek(walk->ec + layout->ec_cfp), body, position;
@@ -93,7 +94,7 @@ static __always_inline __s32 locate(struct walk *walk, struct compilation *compi
 	return position < compilation->length ? (__s32)position : -1;
 }
 
-static __always_inline int send_inputs(struct walk *walk, struct compilation *compilation,
+static __always_inline int send_inputs(struct walk *walk, struct open_compilation *compilation,
 				       __u32 binary, bool has_pc)
 {
 	struct compile_inputs_record *inputs = &compilation->inputs;
@@ -126,14 +127,14 @@ static __always_inline int send_inputs(struct walk *walk, struct compilation *co
 	return 0;
 }
 
-static __always_inline bool is_stub(const struct compilation *compilation)
+static __always_inline bool is_stub(const struct open_compilation *compilation)
 {
 	return compilation->inputs.trigger == COMPILE_TRIGGER_ENTRY_STUB ||
 	       compilation->inputs.trigger == COMPILE_TRIGGER_CALL;
 }
 
 /* At a branch, the frame is not up to date until the position probe. */
-static __always_inline bool is_described_at_entry(const struct compilation *compilation)
+static __always_inline bool is_described_at_entry(const struct open_compilation *compilation)
 {
 	if (is_stub(compilation))
 		return !bpf_map_lookup_elem(&failing_stubs, &compilation->stub);
@@ -141,7 +142,7 @@ static __always_inline bool is_described_at_entry(const struct compilation *comp
 }
 
 /* Returns whether it is to be recorded. If not, it has been counted as futile. */
-__noinline int measure(struct compilation *compilation, __u64 bias, __u64 result)
+__noinline int measure(struct open_compilation *compilation, __u64 bias, __u64 result)
 {
 	struct futile_stubs none = { 0 }, *futile;
 	__u32 process;
@@ -171,7 +172,7 @@ __noinline int measure(struct compilation *compilation, __u64 bias, __u64 result
 	return false;
 }
 
-static __always_inline int send_results(struct walk *walk, struct compilation *compilation,
+static __always_inline int send_results(struct walk *walk, struct open_compilation *compilation,
 					__u32 binary)
 {
 	struct compile_results_record *results = &compilation->results;
@@ -191,7 +192,7 @@ static __always_inline int send_results(struct walk *walk, struct compilation *c
 }
 
 /* Sends what has not been sent: the inputs, and at the end the results. */
-static __always_inline void report(struct compilation *compilation,
+static __always_inline void report(struct open_compilation *compilation,
 				   const struct process_entry *process, bool is_end)
 {
 	/* ZJIT sets the pc of a frame that JIT code has pushed only once it is in its stub. */
@@ -263,10 +264,10 @@ static __always_inline void note_hook(const struct pt_regs *regs, enum step_kind
 }
 
 /* The compilation that this probe is a step of, or NULL. A call inside one is only part of it. */
-static __always_inline struct compilation *
+static __always_inline struct open_compilation *
 step_of(const struct pt_regs *regs, union probe_cookie cookie, const struct process_entry *process)
 {
-	struct compilation *open = bpf_map_lookup_elem(&compilations, &(__u32){ this_task() });
+	struct open_compilation *open = bpf_map_lookup_elem(&compilations, &(__u32){ this_task() });
 
 	if (open && (open->results.process != process->id || arch_sp(regs) > open->stack_pointer))
 		open = NULL;
@@ -282,7 +283,7 @@ step_of(const struct pt_regs *regs, union probe_cookie cookie, const struct proc
 static __always_inline int take_step(struct pt_regs *regs, union probe_cookie cookie,
 				     struct process_entry *process)
 {
-	struct compilation *compilation;
+	struct open_compilation *compilation;
 	__u64 started_ns;
 	bool wanted;
 

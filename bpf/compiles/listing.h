@@ -7,11 +7,11 @@
 
 struct lister {
 	struct walk *walk;
-	struct compilation *compilation;
+	struct open_compilation *compilation;
 	__u64 binary;
 };
 
-static __always_inline struct listed_instruction *next_listed(struct compilation *compilation)
+static __always_inline struct listed_instruction *next_listed(struct open_compilation *compilation)
 {
 	return &compilation->listing
 			.instructions[compilation->listing.count % INSTRUCTIONS_PER_RECORD];
@@ -32,7 +32,7 @@ static __always_inline void list_constant_path(struct walk *walk, struct operand
 }
 
 /* Any operand but a literal. Of one that points into the VM, only whether it is there is kept. */
-__noinline int list_operand(struct walk *walk, struct compilation *compilation, __u32 index,
+__noinline int list_operand(struct walk *walk, struct open_compilation *compilation, __u32 index,
 			    __u32 type)
 {
 	struct listed_instruction *instruction;
@@ -80,7 +80,7 @@ static __always_inline void send_listing(struct walk *walk, struct listing_recor
 /* Naming a class takes every frame that is left, so that is called from here: see platform.h. */
 static long list_instruction(__u32 step __attribute__((unused)), struct lister *lister)
 {
-	struct compilation *compilation = lister->compilation;
+	struct open_compilation *compilation = lister->compilation;
 	struct walk *walk = lister->walk;
 	__u64 address = compilation->encoded + compilation->listed * RUBY_VALUE_SIZE;
 	struct instruction_key key = { lister->binary, peek(address) - walk->bias };
@@ -112,8 +112,8 @@ static long list_instruction(__u32 step __attribute__((unused)), struct lister *
  * The GC moves iseqs and reuses their addresses, so a branch does without the listing only if the
  * one for that address has gone since the last GC.
  */
-static __always_inline void list_instructions(struct walk *walk, struct compilation *compilation,
-					      __u32 binary)
+static __always_inline void list_instructions(struct walk *walk,
+					      struct open_compilation *compilation, __u32 binary)
 {
 	const struct compile_inputs_record *inputs = &compilation->inputs;
 	struct lister lister = { walk, compilation, binary };

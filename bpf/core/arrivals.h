@@ -1,7 +1,7 @@
 /*
  * Notices that a process has become a Ruby, with no probe in it and no watch on its mappings. When
  * it is sampled, forks or ends, the dynamic linker's list of its libraries is read. What is not
- * known here is left to user/trace/processes/arrivals.c.
+ * known here is left to user/trace/processes/discovery.c.
  */
 #pragma once
 

@@ -17,32 +17,31 @@ struct snapshot_settings {
 	bool json;
 };
 
-static enum thread_state state_of(const struct thread_observation *sighting)
+static enum thread_state state_of(const struct thread_observation *seen)
 {
-	if (sighting->running)
+	if (seen->running)
 		return THREAD_RUNNING;
-	if (sighting->task.state == 'T' || sighting->task.state == 't')
+	if (seen->task.state == 'T' || seen->task.state == 't')
 		return THREAD_STOPPED;
-	return sighting->wait == WAIT_GVL ? THREAD_WAITING_FOR_GVL : THREAD_BLOCKED;
+	return seen->wait == WAIT_GVL ? THREAD_WAITING_FOR_GVL : THREAD_BLOCKED;
 }
 
 static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
 			struct thread_survey *survey, const struct vm_thread *thread)
 {
-	struct thread_observation sighting;
+	struct thread_observation seen;
 	struct snapshot_thread taken;
 
-	if (!thread_survey__look(survey, thread, &sighting) ||
-	    (snapshot->only_running && !sighting.running))
+	if (!thread_survey__look(survey, thread, &seen) ||
+	    (snapshot->only_running && !seen.running))
 		return;
-	thread_survey__confirm_leaf(survey, thread, &sighting);
+	thread_survey__confirm_leaf(survey, thread, &seen);
 	taken = (struct snapshot_thread){
-		.thread =
-			announcer__thread(announcer, survey->process, survey->process, sighting.id),
+		.thread = announcer__thread(announcer, survey->process, survey->process, seen.id),
 		.stack = dictionary__use_stack(survey->dictionary,
 					       walker__send_stack(survey->walker)),
-		.state = state_of(&sighting),
-		.partial = sighting.motion.partial,
+		.state = state_of(&seen),
+		.partial = seen.motion.partial,
 	};
 	ARRAY_PUSH(snapshot->threads, snapshot->thread_count, snapshot->thread_capacity, taken);
 }
@@ -58,7 +57,7 @@ static const char *take_threads(struct snapshot *snapshot, struct announcer *ann
 	if (process->binary->caveat[0])
 		log__warning("pid %d: %s", process->pid, process->binary->caveat);
 	/* Each process has its own seed, so that none can aim at another's names. */
-	thread_survey__open(&survey, process, announcer->dictionary, clock__now());
+	thread_survey__open(&survey, process, announcer__dictionary(announcer), clock__now());
 	for (size_t i = 0; i < survey.threads.count; i++)
 		take_thread(snapshot, announcer, &survey, &survey.threads.items[i]);
 	return survey.threads.complete ? NULL : "its list of threads could not be read to the end";

@@ -99,7 +99,7 @@ static bool update_screen(void *context)
 	__cleanup(top_frame__free) struct top_frame frame = { 0 };
 	struct terminal_size size = terminal__size(STDOUT_FILENO);
 	struct top *top = context;
-	struct tracer_status census = tracer__status(top->run.tracer);
+	struct tracer_status traced = tracer__status(top->run.tracer);
 
 	top->stale |= !top->terminal.shown;
 	if (!terminal__show(&top->terminal))
@@ -108,7 +108,7 @@ static bool update_screen(void *context)
 		log__divert((struct log_sink){ hold_message, top });
 	/* The tracer keeps its warnings back until it has a Ruby to trace. */
 	top->state.message =
-		!census.seen && census.refusal ? census.refusal->what : top->last_message;
+		!traced.seen && traced.refusal ? traced.refusal->what : top->last_message;
 	for (int key; (key = terminal__key()) >= 0; top->stale = true)
 		if (!top_list__press(&top->state, top->recent, key)) {
 			live_run__interrupt(&top->run);

@@ -93,9 +93,10 @@ static const struct seen_process *add_group(struct doctor_report *report,
 		facts.in_named_containers += at->facts.in_named_containers;
 	}
 	group.jit = binary->ruby ? jit_of(&facts) : NULL;
-	if (!binary->refused && facts.jit && !binary->compile_sites)
-		binary->compile_sites = compile_sites__find(binary->ruby, binary->contents, false);
+	if (!binary->refused && facts.jit)
+		facts.compile_sites = compile_sites__find(binary->ruby, binary->contents, false);
 	ruby_verdicts__add(&group.features, &facts, tried);
+	compile_sites__free(facts.compile_sites);
 	ARRAY_PUSH(report->rubies, report->ruby_count, report->ruby_capacity, group);
 	return at;
 }
@@ -151,8 +152,8 @@ void doctor_report__make(struct doctor_report *report, struct target *target, un
 	struct seen_processes seen = { 0 };
 	struct scan_visitor visitor = { note_process, note_untraceable, &seen };
 	struct utsname system = { 0 };
-	struct census census = { 0 };
-	struct programs programs;
+	struct scan_result scan = { 0 };
+	struct programs *programs;
 	struct catalog *catalog;
 
 	/* As a recording does, or a limit that would not stop one could be blamed. */
@@ -160,21 +161,21 @@ void doctor_report__make(struct doctor_report *report, struct target *target, un
 	uname(&system);
 	*report = (struct doctor_report){ .kernel = xstrdup(system.release) };
 	restrictions__read(&facts.restrictions, "");
-	dry_run__make(&facts.dry_run, &programs, target__is_family(target), rate_hz);
+	programs = dry_run__make(&facts.dry_run, target__is_family(target), rate_hz);
 	catalog = catalog__new(MAX_BINARIES - 1,
-			       facts.dry_run.failed ? NULL : programs__identify_inode, &programs);
+			       facts.dry_run.failed ? NULL : programs__identify_inode, programs);
 	if (!facts.restrictions.proc_is_foreign)
-		census = process_scan__run_with(target, catalog, &visitor);
+		scan = process_scan__run_with(target, catalog, &visitor);
 	facts.blocks_openat2 = restrictions__try_call(SYS_openat2) != CALL_ARRIVES;
-	facts.unreadable = census.unreadable;
-	facts.first_unreadable = census.first_unreadable;
+	facts.unreadable = scan.unreadable;
+	facts.first_unreadable = scan.first_unreadable;
 	host_verdicts__add(&report->host, &facts);
 	add_groups(report, &seen,
 		   verdicts__first(&report->host, GRADE_FAILED) ? NULL : &facts.dry_run);
 	conclude(report, target, facts.unreadable);
 	free(seen.items);
 	catalog__free(catalog);
-	programs__close(&programs);
+	programs__close(programs);
 }
 
 void doctor_report__free(struct doctor_report *report)

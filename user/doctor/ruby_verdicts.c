@@ -131,7 +131,7 @@ static bool can_probe(const struct judging *judging, struct question question, c
 static void judge_probes(const struct judging *judging)
 {
 	const struct invalidation_sites *sites = &judging->ruby->invalidations;
-	const struct compile_sites *compiling = judging->facts->binary->compile_sites;
+	const struct compile_sites *compiling = judging->facts->compile_sites;
 
 	if (can_probe(judging, exits, judging->ruby->no_exits_reason)) {
 		if (judging->tried && judging->tried->no_budget_reason)

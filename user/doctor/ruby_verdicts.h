@@ -7,7 +7,8 @@
 
 /* What the processes of a group have in common, and what is counted among them. */
 struct ruby_facts {
-	struct known_binary *binary; /* with its compile_sites, if the JIT is on */
+	struct known_binary *binary;
+	struct compile_sites *compile_sites; /* NULL unless the JIT is on */
 	bool readable;
 	bool jit_read;
 	enum jit jit;

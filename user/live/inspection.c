@@ -10,16 +10,16 @@
 
 struct inspection_run {
 	const struct inspection *inspection;
-	struct announcer announcer;
+	struct announcer *announcer;
 };
 
 static void announce(struct process *process, void *context)
 {
 	struct inspection_run *run = context;
 
-	announcer__update(&run->announcer, process);
+	announcer__update(run->announcer, process);
 	if (run->inspection->visit)
-		run->inspection->visit(&run->announcer, process, run->inspection->context);
+		run->inspection->visit(run->announcer, process, run->inspection->context);
 }
 
 static int print(const struct inspection *inspection, const struct profile *profile,
@@ -36,14 +36,15 @@ static int print(const struct inspection *inspection, const struct profile *prof
 }
 
 /* Warns of what could not be read. Fails if that left nothing of a target that was named. */
-static int check_scan(const struct target *target, const struct census *census, struct error *error)
+static int check_scan(const struct target *target, const struct scan_result *scan,
+		      struct error *error)
 {
-	if (!census->found && target__is_family(target)) {
-		if (census->refused) {
-			*error = census->refusal;
+	if (!scan->found && target__is_family(target)) {
+		if (scan->refused) {
+			*error = scan->refusal;
 			return -ENOTSUP;
 		}
-		if (census->unreadable) {
+		if (scan->unreadable) {
 			error__set(error, -EACCES, "not allowed to read %s",
 				   target__describe(target));
 			error__cure(error, "Run it with sudo.");
@@ -54,13 +55,12 @@ static int check_scan(const struct target *target, const struct census *census, 
 		error__cure(error, "`rbloupe ps` lists the Ruby processes.");
 		return -ESRCH;
 	}
-	if (census->refused)
-		log__warning("%s%s. %s", census->refusal.what,
-			     census->refused > 1 ? ", and likewise others" : "",
-			     census->refusal.cure);
-	if (census->unreadable && geteuid() != 0)
+	if (scan->refused)
+		log__warning("%s%s. %s", scan->refusal.what,
+			     scan->refused > 1 ? ", and likewise others" : "", scan->refusal.cure);
+	if (scan->unreadable && geteuid() != 0)
 		log__warning("%zu processes could not be read. Run it with sudo to see every Ruby.",
-			     census->unreadable);
+			     scan->unreadable);
 	return 0;
 }
 
@@ -69,16 +69,19 @@ int inspection__run(const struct inspection *inspection, struct error *error)
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
 	__cleanup(cleanup_target) struct target *target = NULL;
 	struct listeners listeners = { 0 };
-	struct inspection_run run = { inspection, { .listeners = &listeners } };
+	struct inspection_run run = { .inspection = inspection };
 	int status = output_file__check("-", error) ?: restrictions__check_proc(error)
 			     ?: target__open(&target, &inspection->target, error);
-	struct census census;
+	struct dictionary *dictionary;
+	struct scan_result scan;
 
 	if (status)
 		return status;
 	listeners__add(&listeners, profile__listener(profile));
-	run.announcer.dictionary = dictionary__new(&listeners, NULL, NULL);
-	census = process_scan__run(target, announce, &run);
-	dictionary__free(run.announcer.dictionary);
-	return check_scan(target, &census, error) ?: print(inspection, profile, error);
+	dictionary = dictionary__new(&listeners);
+	run.announcer = announcer__new(&listeners, dictionary, NULL);
+	scan = process_scan__run(target, announce, &run);
+	free(run.announcer);
+	dictionary__free(dictionary);
+	return check_scan(target, &scan, error) ?: print(inspection, profile, error);
 }

@@ -77,11 +77,11 @@ static char *describe(const struct live_run *run)
 
 static bool has_given_up(const struct live_run *run)
 {
-	struct tracer_status census = tracer__status(run->tracer);
+	struct tracer_status traced = tracer__status(run->tracer);
 
-	if (census.seen || run->options.command || !target__is_family(run->target))
+	if (traced.seen || run->options.command || !target__is_family(run->target))
 		return false;
-	return census.refusal ||
+	return traced.refusal ||
 	       (!run->waits_for_ruby && target__age_ns(run->target) > SHIM_GRACE_NS);
 }
 
@@ -121,12 +121,12 @@ int live_run__open(struct live_run *run, struct error *error)
 
 int live_run__check_found(const struct live_run *run, struct error *error)
 {
-	struct tracer_status census = tracer__status(run->tracer);
+	struct tracer_status traced = tracer__status(run->tracer);
 
-	if (census.seen)
+	if (traced.seen)
 		return 0;
-	if (census.refusal) {
-		*error = *census.refusal;
+	if (traced.refusal) {
+		*error = *traced.refusal;
 	} else if (run->options.command) {
 		error__set(error, -ESRCH, "%s started no Ruby process", run->options.command[0]);
 		error__cure(error, "Give a command that runs Ruby itself, not through a server.");
@@ -212,25 +212,25 @@ static void say_started(const struct live_run *run)
 
 static bool is_over(struct live_run *run, bool *said_lingering)
 {
-	struct tracer_status census = tracer__status(run->tracer);
+	struct tracer_status traced = tracer__status(run->tracer);
 	bool command_ended = run->options.command && child__reap(&run->child);
-	bool lingering = command_ended && (census.alive || tracer__has_family(run->tracer));
+	bool lingering = command_ended && (traced.alive || tracer__has_family(run->tracer));
 
 	if (lingering && !*said_lingering)
 		log__info("The command has ended. Following what it left running; Ctrl-C stops.");
 	*said_lingering |= lingering;
 	if (run->options.command)
 		return command_ended && !lingering;
-	return !census.alive && (target__is_gone(run->target) || has_given_up(run));
+	return !traced.alive && (target__is_gone(run->target) || has_given_up(run));
 }
 
 static int save(struct live_run *run, struct error *error)
 {
-	struct tracer_status census = tracer__status(run->tracer);
+	struct tracer_status traced = tracer__status(run->tracer);
 
 	if (!run->writer)
 		return 0;
-	recording_writer__hold(run->writer, run->replaces_file && !census.seen && !census.failures);
+	recording_writer__hold(run->writer, run->replaces_file && !traced.seen && !traced.failures);
 	return recording_writer__flush(run->writer, error);
 }
 

@@ -1,26 +1,125 @@
-/* Empties the counts map that the kernel side has just stopped using, into events. */
+#include "trace/counts.h"
+
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <unistd.h>
 
-#include "trace/session.h"
+#include "rbloupe.skel.h"
+#include "trace/notices.h"
 #include "util/clock.h"
 
 #define KEYS_PER_BATCH 512
 #define WALK_WAIT_US 50
 #define MAX_WALK_WAIT_NS (200 * NS_PER_MS)
 
-/*
- * A walk that began before the switch may still add to the old map. One that is kept off the CPU
- * for longer than this waits adds to it late, and is drained the next time round.
- */
-static void wait_for_walks(const struct programs *programs)
+struct counts {
+	const struct trace *trace;
+	struct count_handler handlers[COUNT_KINDS];
+	struct held_count {
+		struct count_key key;
+		uint64_t amount;
+	} * held;
+	size_t held_count, held_capacity;
+	uint64_t lost[LOSS_COUNT];	   /* in user space */
+	uint64_t lost_emitted[LOSS_COUNT]; /* on both sides */
+};
+
+struct counts *counts__new(const struct trace *trace)
 {
+	return COPY_OF((struct counts){ .trace = trace });
+}
+
+void counts__free(struct counts *counts)
+{
+	free(counts->held);
+	free(counts);
+}
+
+void counts__handle(struct counts *counts, enum count_kind kind, struct count_handler handler)
+{
+	counts->handlers[kind] = handler;
+}
+
+void counts__lose(struct counts *counts, enum loss what, uint64_t amount)
+{
+	counts->lost[what] += amount;
+}
+
+uint64_t counts__lost(const struct counts *counts, enum loss what)
+{
+	return counts->lost[what] + counts->trace->shared->lost[what];
+}
+
+void counts__hold(struct counts *counts, const struct count_key *key, uint64_t amount)
+{
+	ARRAY_PUSH(counts->held, counts->held_count, counts->held_capacity,
+		   (struct held_count){ *key, amount });
+}
+
+bool counts__can_wait(struct counts *counts, struct process *process)
+{
+	struct known_binary *binary = process->binary;
+
+	if (!process->ended && !counts->trace->finishing && counts->held_count < MAX_COUNTS)
+		return true;
+	if (!binary->said_unverified)
+		notices__add(counts->trace->notices,
+			     "the layout of %s could not be checked while pid %d ran, so what was "
+			     "counted in it is lost",
+			     binary->path, process->pid);
+	binary->said_unverified = true;
+	return false;
+}
+
+/* Returns whether its thread and its stack are known. */
+static bool name(const struct trace *trace, const struct count_handler *handler,
+		 struct named_count *count)
+{
+	const struct count_key *key = count->key;
+	struct process *owner = handler->rules_out_spawn
+					? count->process
+					: process_table__owner(trace->processes, count->process);
+
+	process_table__announce(trace->processes, owner);
+	owner->activity += handler->is_time ? 0 : count->amount;
+	count->thread = announcer__thread(trace->announcer, count->process, owner, key->thread);
+	count->stack = key->stack ? dictionary__use_stack(trace->dictionary, key->stack) : 0;
+	return count->thread && (count->stack || (!key->stack && handler->may_lack_stack));
+}
+
+void counts__emit(struct counts *counts, const struct count_key *key, uint64_t amount)
+{
+	const struct count_handler *handler = &counts->handlers[key->kind];
+	struct process *process = process_table__find(counts->trace->processes, key->process);
+	struct named_count count = { .key = key, .process = process, .amount = amount };
+
+	if (!process || process->binary->refused)
+		return;
+	if (handler->is_of_process ||
+	    (process->binary->verified && name(counts->trace, handler, &count)))
+		handler->emit(handler->state, &count);
+	else if (!process->binary->verified && counts__can_wait(counts, process))
+		counts__hold(counts, key, amount);
+	else
+		counts__lose(counts, handler->loss, handler->is_time ? 1 : amount);
+}
+
+void counts__switch(struct counts *counts)
+{
+	__atomic_fetch_add(&counts->trace->shared->generation, 1, __ATOMIC_SEQ_CST);
+}
+
+/*
+ * A walk that began before the switch may still add to the old map. If it is kept off the CPU for
+ * longer than this waits, its count is drained the next time round.
+ */
+void counts__await_walks(const struct counts *counts)
+{
+	const struct trace *trace = counts->trace;
 	uint64_t deadline = clock__now() + MAX_WALK_WAIT_NS;
 
-	for (uint32_t slot = 0; slot < programs->walk_slots; slot++) {
-		const __u64 *claim = &programs->shared->claims[slot].ticket;
+	for (uint32_t slot = 0; slot < trace->bpf->rodata->settings.walk_slots; slot++) {
+		const __u64 *claim = &trace->shared->claims[slot].ticket;
 		uint64_t ticket = __atomic_load_n(claim, __ATOMIC_SEQ_CST);
 
 		while ((ticket & 1) && __atomic_load_n(claim, __ATOMIC_SEQ_CST) == ticket &&
@@ -29,166 +128,48 @@ static void wait_for_walks(const struct programs *programs)
 	}
 }
 
-static void emit_exits(struct tracer *tracer, const struct process *process,
-		       const struct count_key *key, struct event_exits exits)
+void counts__emit_held(struct counts *counts)
 {
-	const char *name =
-		vm_instructions__name(&process->binary->ruby->instructions, key->handler);
-	struct operand_strings operands =
-		operands__use(&tracer->operands, tracer->dictionary, key->operands);
+	__cleanup(cleanup_free) struct held_count *held = counts->held;
+	size_t count = counts->held_count;
 
-	exits.receiver = operands.classes[0];
-	exits.argument = operands.classes[1];
-	exits.call = operands.call;
-	exits.call_traits = operands.call_traits;
-	exits.kind = key->detail & EXIT_KIND_MASK;
-	if (exits.kind == EXIT_KIND_SIDE)
-		exits.evidence = operands.evidence |
-				 (key->detail & EXIT_HAD_INTERRUPT ? EVIDENCE_INTERRUPT
-								   : EVIDENCE_NO_INTERRUPT);
-	if (tracer->options.exits == EXITS_AUTO)
-		exits.weight_ppm = (uint64_t)(WHOLE_WEIGHT_PPM *
-					      window_plan__weight(&process->windowed.plan,
-								  key->detail >> EXIT_KIND_BITS));
-	exits.insn = name ? dictionary__use_string(tracer->dictionary, name) : 0;
-	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_exits, .exits = exits });
-}
-
-void drain__hold(struct tracer *tracer, const struct count_key *key, uint64_t amount)
-{
-	ARRAY_PUSH(tracer->held, tracer->held_count, tracer->held_capacity,
-		   (struct held_count){ *key, amount });
-}
-
-static void emit_samples(struct tracer *tracer, const struct count_key *key, uint32_t thread,
-			 uint32_t stack, uint64_t count)
-{
-	struct operand_strings call =
-		operands__use(&tracer->operands, tracer->dictionary, key->operands);
-
-	listeners__emit(tracer->listeners, EVENT(samples, .thread = thread, .stack = stack,
-						 .place = key->detail, .count = count));
-	if (key->operands)
-		listeners__emit(tracer->listeners,
-				EVENT(dispatches, .thread = thread, .stack = stack,
-				      .depth = key->handler, .receiver = call.classes[0],
-				      .call = call.call, .count = count));
-}
-
-static void lose(struct tracer *tracer, const struct count_key *key, uint64_t count)
-{
-	static const enum loss losses[] = {
-		[COUNT_SAMPLES] = LOSS_SAMPLES,
-		[COUNT_WAIT_NS] = LOSS_WAITS,
-		[COUNT_EXITS] = LOSS_EXITS,
-		[COUNT_INVALIDATIONS] = LOSS_INVALIDATIONS,
-	};
-
-	tracer->lost[losses[key->kind]] += key->kind == COUNT_WAIT_NS ? 1 : count;
-}
-
-void drain__emit(struct tracer *tracer, const struct count_key *key, uint64_t count)
-{
-	struct process *process = roster__find(tracer, key->process), *owner;
-	uint32_t thread, stack;
-
-	if (!process || process->binary->refused)
-		return;
-	if (key->kind == COUNT_TRACER_SAMPLES) {
-		process->tracer_samples += count;
-		process->shortfall.counted += (double)count;
-		return;
-	}
-	if (!process->binary->verified) {
-		(trust__can_wait(tracer, process) ? drain__hold : lose)(tracer, key, count);
-		return;
-	}
-	if (key->kind == COUNT_SAMPLES)
-		process->shortfall.counted += (double)count;
-	/* A fork that has run enough Ruby to leave its JIT has done more than spawn. */
-	owner = key->kind == COUNT_EXITS ? process : roster__owner(tracer, process);
-	roster__announce(tracer, owner);
-	owner->activity += key->kind == COUNT_WAIT_NS ? 0 : count;
-	thread = announcer__thread(&tracer->announcer, process, owner, key->thread);
-	stack = key->stack ? dictionary__use_stack(tracer->dictionary, key->stack) : 0;
-	/* Only a side exit is worth a walk. */
-	if (!thread || (!stack && (key->stack || key->kind != COUNT_EXITS)))
-		lose(tracer, key, count);
-	else if (key->kind == COUNT_SAMPLES)
-		emit_samples(tracer, key, thread, stack, count);
-	else if (key->kind == COUNT_INVALIDATIONS)
-		listeners__emit(tracer->listeners,
-				EVENT(invalidations, .thread = thread, .stack = stack,
-				      .kind = key->detail, .count = count));
-	else if (key->kind == COUNT_WAIT_NS)
-		listeners__emit(tracer->listeners, EVENT(waits, .thread = thread, .stack = stack,
-							 .wait = key->detail, .ns = count));
-	else
-		emit_exits(
-			tracer, process, key,
-			(struct event_exits){ .thread = thread, .stack = stack, .count = count });
-}
-
-static void emit_held_counts(struct tracer *tracer)
-{
-	__cleanup(cleanup_free) struct held_count *held = tracer->held;
-	size_t count = tracer->held_count;
-
-	tracer->held = NULL;
-	tracer->held_count = tracer->held_capacity = 0;
+	counts->held = NULL;
+	counts->held_count = counts->held_capacity = 0;
 	for (size_t i = 0; i < count; i++)
-		drain__emit(tracer, &held[i].key, held[i].amount);
+		counts__emit(counts, &held[i].key, held[i].amount);
 }
 
-static void emit_losses(struct tracer *tracer)
+void counts__emit_span(struct counts *counts)
 {
-	for (int what = 0; what < LOSS_COUNT; what++) {
-		uint64_t total = tracer->lost[what] + tracer->programs.shared->lost[what];
-
-		if (total > tracer->lost_emitted[what])
-			listeners__emit(tracer->listeners,
-					EVENT(lost, .what = what,
-					      .count = total - tracer->lost_emitted[what]));
-		tracer->lost_emitted[what] = total;
-	}
-}
-
-void drain__switch(struct tracer *tracer)
-{
-	programs__settle_waits(&tracer->programs);
-	__atomic_fetch_add(&tracer->programs.shared->generation, 1, __ATOMIC_SEQ_CST);
-}
-
-void drain__counts(struct tracer *tracer)
-{
-	struct programs *programs = &tracer->programs;
+	const struct trace *trace = counts->trace;
+	int map = bpf_map__fd(trace->shared->generation & 1 ? trace->bpf->maps.counts_even
+							    : trace->bpf->maps.counts_odd);
 	struct count_key keys[KEYS_PER_BATCH];
-	uint64_t counts[KEYS_PER_BATCH];
-	uint32_t generation = programs->shared->generation - 1, position, taken;
+	uint64_t amounts[KEYS_PER_BATCH];
+	uint32_t position, taken;
 	void *from = NULL;
 	int status;
 
-	wait_for_walks(programs);
-	/* Every name that these counts use has been sent by now. */
-	ring_buffer__consume(tracer->records);
-	emit_held_counts(tracer);
-	if (tracer->started)
-		roster__announce_new(tracer);
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		windows__report(tracer, process, tracer->finishing || process->ended);
 	do {
 		taken = KEYS_PER_BATCH;
-		status =
-			bpf_map_lookup_and_delete_batch(programs->maps.counts[generation & 1], from,
-							&position, keys, counts, &taken, NULL);
-		for (uint32_t i = 0; tracer->started && (!status || status == -ENOENT) && i < taken;
+		status = bpf_map_lookup_and_delete_batch(map, from, &position, keys, amounts,
+							 &taken, NULL);
+		for (uint32_t i = 0; trace->started && (!status || status == -ENOENT) && i < taken;
 		     i++)
-			drain__emit(tracer, &keys[i], counts[i]);
+			counts__emit(counts, &keys[i], amounts[i]);
 		from = &position;
 	} while (status == 0);
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		cpu_times__report(tracer, process);
-	compiles__drain(tracer->compiles);
-	if (tracer->started)
-		emit_losses(tracer);
+}
+
+void counts__emit_losses(struct counts *counts)
+{
+	for (int what = 0; what < LOSS_COUNT; what++) {
+		uint64_t total = counts__lost(counts, what);
+
+		if (total > counts->lost_emitted[what])
+			listeners__emit(counts->trace->listeners,
+					EVENT(lost, .what = what,
+					      .count = total - counts->lost_emitted[what]));
+		counts->lost_emitted[what] = total;
+	}
 }

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "trace/features/exits/windows.h"
-#include "trace/kernel/probes.h"
+#include "trace/feature_table.h"
+#include "trace/kernel/trap_cost.h"
 
 static bool fails(struct dry_run *dry_run, enum dry_run_step step, int status)
 {
@@ -15,19 +15,23 @@ static bool fails(struct dry_run *dry_run, enum dry_run_step step, int status)
 	return status != 0;
 }
 
-static bool starts(struct dry_run *dry_run, struct programs *programs,
-		   const struct programs_options *options, unsigned int rate_hz)
+/* Returns the programs, idle, or NULL if a step fails. */
+static struct programs *try_start(struct dry_run *dry_run, const struct tracer_options *tracing,
+				  bool family_only)
 {
+	struct programs_options options = { tracing, feature_table__configure, family_only,
+					    .whole_host = true };
 	struct error *error = &dry_run->error;
-	bool failed =
-		fails(dry_run, STEP_LOAD, programs__load(programs, options, error)) ||
-		fails(dry_run, STEP_SAMPLE, programs__start_sampling(programs, rate_hz, error));
+	struct programs *programs;
 
-	if (failed)
+	if (fails(dry_run, STEP_LOAD, programs__load(&programs, &options, error)) ||
+	    fails(dry_run, STEP_SAMPLE,
+		  programs__start_sampling(programs, tracing->rate_hz, error))) {
 		programs__close(programs);
-	else
-		programs__stop_sampling(programs);
-	return !failed;
+		return NULL;
+	}
+	programs__stop_sampling(programs);
+	return programs;
 }
 
 /* On a file that no process maps. */
@@ -38,32 +42,33 @@ static int try_uprobe(const struct programs *programs)
 
 	if (file < 0 || ftruncate(file, getpagesize()))
 		return -errno;
-	return probe_set__attach_blank(&probes, programs->probes, file, 0, 0);
+	return probe_set__attach_blank(&probes, programs__probes(programs), file, 0, 0);
 }
 
-void dry_run__make(struct dry_run *dry_run, struct programs *programs, bool family_only,
-		   unsigned int rate_hz)
+struct programs *dry_run__make(struct dry_run *dry_run, bool family_only, unsigned int rate_hz)
 {
-	static const struct limits limits = DEFAULT_LIMITS;
-	struct programs_options plain = { .limits = &limits,
-					  .family_only = family_only,
-					  .windows = true };
-	struct programs_options full = plain;
+	struct tracer_options plain = { .rate_hz = rate_hz, .limits = DEFAULT_LIMITS },
+			      full = plain;
+	struct method_filter any = { 0 };
+	struct programs *programs;
 
-	*programs = (struct programs){ 0 };
 	*dry_run = (struct dry_run){ .bpf_call = restrictions__try_call(SYS_bpf),
 				     .perf_call = restrictions__try_call(SYS_perf_event_open) };
 	if (fails(dry_run, STEP_CALLS, dry_run->bpf_call || dry_run->perf_call ? -EPERM : 0))
-		return;
-	full.wall = full.native = full.compiles = true;
-	if (!starts(dry_run, programs, &full, rate_hz)) {
+		return NULL;
+	full.wall = full.native = true;
+	full.compiles = &any;
+	programs = try_start(dry_run, &full, family_only);
+	if (!programs) {
 		dry_run->options_error = dry_run->error;
-		if (!starts(dry_run, programs, &plain, rate_hz))
-			return;
+		programs = try_start(dry_run, &plain, family_only);
 	}
+	if (!programs)
+		return NULL;
 	dry_run->uprobe_status = try_uprobe(programs);
-	dry_run->no_budget_reason = windows__calibrate(programs);
-	dry_run->by_trace_events = programs->by_trace_events;
-	dry_run->counters_at_exit = programs->counters_at_exit;
-	dry_run->counters_at_exec = programs->counters_at_exec;
+	dry_run->no_budget_reason = trap_cost__measure(programs);
+	dry_run->by_trace_events = probes__by_trace_events(programs__probes(programs));
+	dry_run->counters_at_exit = programs__copy_at_exit(programs);
+	dry_run->counters_at_exec = programs__copy_at_exec(programs);
+	return programs;
 }

@@ -27,6 +27,5 @@ struct dry_run {
 	bool counters_at_exit, counters_at_exec;
 };
 
-/* If no step failed, `programs` stay loaded, and idle. The caller closes them either way. */
-void dry_run__make(struct dry_run *dry_run, struct programs *programs, bool family_only,
-		   unsigned int rate_hz);
+/* Returns the programs, loaded and idle, for the caller to close. NULL if a step failed. */
+struct programs *dry_run__make(struct dry_run *dry_run, bool family_only, unsigned int rate_hz);

@@ -1,10 +1,9 @@
-/*
- * At a limit, what is known stays and what is new gives way: code that is hot was met early, so the
- * stacks, frames and threads that come after millions of others are the rare ones.
- */
+#include "trace/limit_watch.h"
+
 #include <inttypes.h>
 
-#include "trace/session.h"
+#include "trace/counts.h"
+#include "trace/notices.h"
 
 #define RETRY_DRAINS 5
 
@@ -20,100 +19,137 @@ enum told {
 /* Those bits are for this part. Above them are the same for the whole run. */
 #define PART_BITS 8
 
-static void tell(struct tracer *tracer, enum told what, const char *name, uint64_t limit,
+struct limit_watch {
+	const struct trace *trace;
+	uint64_t rss_bytes;
+	bool out_of_memory, dropped_threads;
+	bool had_no_room; /* for a process, since the last scan */
+	unsigned int told;
+	/* The pids that count as lost: met since the last scan began, and in the one before. */
+	struct number_map turned_away, earlier;
+	uint64_t lost_in_kernel;
+};
+
+struct limit_watch *limit_watch__new(const struct trace *trace)
+{
+	return COPY_OF((struct limit_watch){ .trace = trace });
+}
+
+void limit_watch__free(struct limit_watch *watch)
+{
+	number_map__free(&watch->turned_away);
+	number_map__free(&watch->earlier);
+	free(watch);
+}
+
+static void tell(struct limit_watch *watch, enum told what, const char *name, uint64_t limit,
 		 const char *effect)
 {
 	__cleanup(cleanup_free) char *message = NULL;
 
-	if (tracer->pressure.told & what)
+	if (watch->told & what)
 		return;
 	message = xasprintf("--limit %s=%" PRIu64 " was reached, so %s", name, limit, effect);
 	/* Every part says it, and the log says it once. */
-	if (tracer->pressure.told & what << PART_BITS)
-		listeners__emit(tracer->listeners, EVENT(notice, .message = text__of(message)));
+	if (watch->told & what << PART_BITS)
+		listeners__emit(watch->trace->listeners,
+				EVENT(notice, .message = text__of(message)));
 	else
-		tracer__notice(tracer, "%s", message);
-	tracer->pressure.told |= what | what << PART_BITS;
+		notices__add(watch->trace->notices, "%s", message);
+	watch->told |= what | what << PART_BITS;
 }
 
-static void tell_of_limits(struct tracer *tracer)
+static void tell_of_limits(struct limit_watch *watch)
 {
-	struct dictionary_drops drops = dictionary__drops(tracer->dictionary);
-	const struct limits *limits = &tracer->options.limits;
-	const struct pressure *pressure = &tracer->pressure;
+	const struct trace *trace = watch->trace;
+	struct dictionary_drops drops = dictionary__drops(trace->dictionary);
+	const struct limits *limits = &trace->options.limits;
 
-	if (pressure->out_of_memory)
-		tell(tracer, TOLD_MEMORY, "memory", limits->memory,
+	if (watch->out_of_memory)
+		tell(watch, TOLD_MEMORY, "memory", limits->memory,
 		     "new stacks count as [stack dropped], and new processes are not followed");
-	if (pressure->told & TOLD_MEMORY)
+	if (watch->told & TOLD_MEMORY)
 		return;
-	if (pressure->had_no_room && tracer->alive >= limits->processes)
-		tell(tracer, TOLD_PROCESSES, "processes", limits->processes,
+	if (watch->had_no_room && process_table__alive(trace->processes) >= limits->processes)
+		tell(watch, TOLD_PROCESSES, "processes", limits->processes,
 		     "further Rubies are not followed until there is room");
 	/* The notice of the first that was refused is in one part only. */
-	else if (pressure->had_no_room && tracer->options.part_ns &&
-		 !catalog__room(tracer->catalog))
-		tell(tracer, TOLD_BINARIES, "binaries", limits->binaries,
+	else if (watch->had_no_room && trace->options.part_ns && !catalog__room(trace->catalog))
+		tell(watch, TOLD_BINARIES, "binaries", limits->binaries,
 		     "Rubies of other binaries are not followed until there is room");
-	if (pressure->dropped_threads)
-		tell(tracer, TOLD_THREADS, "threads", limits->threads,
+	if (watch->dropped_threads)
+		tell(watch, TOLD_THREADS, "threads", limits->threads,
 		     "a process's further threads count as one");
 	if (drops.stacks)
-		tell(tracer, TOLD_STACKS, "stacks", limits->stacks,
+		tell(watch, TOLD_STACKS, "stacks", limits->stacks,
 		     "new stacks count as [stack dropped]");
 	if (drops.frames)
-		tell(tracer, TOLD_FRAMES, "frames", limits->frames,
+		tell(watch, TOLD_FRAMES, "frames", limits->frames,
 		     "new frames show as [frame dropped]");
 }
 
-void pressure__update(struct tracer *tracer)
+void limit_watch__update(struct limit_watch *watch)
 {
-	uint64_t lost = tracer->programs.shared->lost[LOSS_PROCESSES];
-	const struct limits *limits = &tracer->options.limits;
-	struct pressure *pressure = &tracer->pressure;
+	const struct trace *trace = watch->trace;
+	uint64_t lost = trace->shared->lost[LOSS_PROCESSES];
+	const struct limits *limits = &trace->options.limits;
 
-	pressure->rss_bytes = proc__own_rss();
-	pressure->out_of_memory = tracer->started && pressure->rss_bytes > limits->memory;
-	dictionary__set_room(tracer->dictionary,
-			     (struct dictionary_room){ limits->stacks, limits->frames,
-						       pressure->out_of_memory });
-	tell_of_limits(tracer);
+	watch->rss_bytes = proc__own_rss();
+	watch->out_of_memory = trace->started && watch->rss_bytes > limits->memory;
+	dictionary__set_room(
+		trace->dictionary,
+		(struct dictionary_room){ limits->stacks, limits->frames, watch->out_of_memory });
+	tell_of_limits(watch);
 	/* A full ring buffer has kept a process from being entered. */
-	tracer->must_scan |= lost != pressure->lost_in_kernel;
-	pressure->lost_in_kernel = lost;
-	tracer->must_scan |= pressure->had_no_room && tracer->drains % RETRY_DRAINS == 0;
+	if (lost != watch->lost_in_kernel)
+		process_table__ask_for_scan(trace->processes);
+	watch->lost_in_kernel = lost;
+	if (watch->had_no_room && trace->drains % RETRY_DRAINS == 0)
+		process_table__ask_for_scan(trace->processes);
 }
 
-void pressure__turn_away(struct tracer *tracer, pid_t pid, bool for_room)
+bool limit_watch__is_out_of_memory(const struct limit_watch *watch)
 {
-	struct pressure *pressure = &tracer->pressure;
+	return watch->out_of_memory;
+}
 
-	tracer->lost[LOSS_PROCESSES] += !number_map__get(&pressure->turned_away, pid) &&
-					!number_map__get(&pressure->earlier, pid);
-	number_map__set(&pressure->turned_away, pid, 1);
-	pressure->had_no_room |= for_room;
+uint64_t limit_watch__rss_bytes(const struct limit_watch *watch)
+{
+	return watch->rss_bytes;
+}
+
+void limit_watch__add_thread(struct limit_watch *watch, struct process *process,
+			     const struct thread_record *record)
+{
+	uint64_t most = watch->out_of_memory ? 1 : watch->trace->options.limits.threads;
+
+	watch->dropped_threads |= !thread_table__add(&process->threads, record, most);
+}
+
+void limit_watch__turn_away(struct limit_watch *watch, pid_t pid, bool for_room)
+{
+	const struct trace *trace = watch->trace;
+
+	counts__lose(trace->counts, LOSS_PROCESSES,
+		     !number_map__get(&watch->turned_away, pid) &&
+			     !number_map__get(&watch->earlier, pid));
+	number_map__set(&watch->turned_away, pid, 1);
+	watch->had_no_room |= for_room;
 	/* Only a scan tells which of them are gone. */
-	tracer->must_scan |= pressure->turned_away.count > pressure->earlier.count + MAX_PROCESSES;
+	if (watch->turned_away.count > watch->earlier.count + MAX_PROCESSES)
+		process_table__ask_for_scan(trace->processes);
 }
 
-void pressure__begin_scan(struct tracer *tracer)
+void limit_watch__begin_scan(struct limit_watch *watch)
 {
-	struct pressure *pressure = &tracer->pressure;
-
-	number_map__free(&pressure->earlier);
-	pressure->earlier = pressure->turned_away;
-	pressure->turned_away = (struct number_map){ 0 };
-	pressure->had_no_room = false;
+	number_map__free(&watch->earlier);
+	watch->earlier = watch->turned_away;
+	watch->turned_away = (struct number_map){ 0 };
+	watch->had_no_room = false;
 }
 
-void pressure__begin_part(struct tracer *tracer)
+void limit_watch__begin_part(struct limit_watch *watch)
 {
-	tracer->pressure.told &= ~0U << PART_BITS;
-	tracer->pressure.dropped_threads = false;
-}
-
-void pressure__free(struct pressure *pressure)
-{
-	number_map__free(&pressure->turned_away);
-	number_map__free(&pressure->earlier);
+	watch->told &= ~0U << PART_BITS;
+	watch->dropped_threads = false;
 }

@@ -1,21 +1,26 @@
-/*
- * An always-on trace is a run of recordings that each stand alone, so that names, threads and
- * stacks that are no longer seen can be forgotten.
- *
- * The kernel side sends each name once in an era. A new era begins one drain before a part ends:
- * by then every count of the old one has been drained, and what has been sent since is all that the
- * next part can need.
- */
+#include "trace/recording_parts.h"
+
 #include <malloc.h>
 #include <math.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 
-#include "trace/session.h"
+#include "trace/feature_table.h"
+#include "trace/kernel/lasting_probes.h"
+#include "trace/kernel/own_cost.h"
+#include "trace/limit_watch.h"
+#include "trace/names/operands.h"
 #include "util/clock.h"
 
 /* Above every process's id, which the key of the frame cache adds to it. */
 #define ERA_STEP (1ULL << 32)
+
+struct recording_parts {
+	const struct trace *trace;
+	uint64_t run, number;
+	bool renewing;
+	struct event_cost spent; /* before this part */
+};
 
 static uint64_t new_run_id(void)
 {
@@ -26,129 +31,131 @@ static uint64_t new_run_id(void)
 	return id | 1;
 }
 
-void parts__emit_start(struct tracer *tracer)
+struct recording_parts *recording_parts__new(const struct trace *trace)
 {
-	static const char *const exits_names[] = { "auto", "exact", "off" };
-	const struct tracer_options *options = &tracer->options;
-	uint64_t age_ns = clock__now() - tracer->announcer.start_ns;
-	struct utsname system = { 0 };
-
-	uname(&system);
-	if (options->part_ns && !tracer->parts.run)
-		tracer->parts.run = new_run_id();
-	listeners__emit(
-		tracer->listeners,
-		EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME) - age_ns,
-		      .rate_hz = options->rate_hz, .compiles = text__of(options->compiles_text),
-		      .event_names = text__of(options->event_names),
-		      .version = text__of(RBLOUPE_VERSION),
-		      .host = text__of(options->host ?: system.nodename),
-		      .kernel = text__of(system.release), .target = text__of(options->target),
-		      .exits = text__of(exits_names[options->exits]), .wall = options->wall,
-		      .native = options->native, .budget_ppm = llround(options->budget * 1e6),
-		      .limit_ns = options->limit_ns, .subprocesses = options->subprocesses,
-		      .keep_root = options->keep_root, .no_titles = options->no_titles,
-		      .diagnose = options->diagnose, .for_replay = options->for_replay,
-		      .run = tracer->parts.run,
-		      .part = options->part_ns ? ++tracer->parts.number : 0));
+	return COPY_OF((struct recording_parts){
+		.trace = trace, .run = trace->options.part_ns ? new_run_id() : 0 });
 }
 
-static struct event_end cost_of_part(const struct tracer *tracer)
+void recording_parts__emit_start(struct recording_parts *parts)
 {
-	struct event_end cost = own_cost__total(&tracer->programs);
+	const struct tracer_options *options = &parts->trace->options;
+	uint64_t age_ns = clock__now() - announcer__start_ns(parts->trace->announcer);
+	struct utsname system = { 0 };
+	struct event event;
 
-	cost.user_cpu_ns -= tracer->parts.spent.user_cpu_ns;
-	cost.trap_ns -= tracer->parts.spent.trap_ns;
-	cost.bpf_cpu_ns -= tracer->parts.spent.bpf_cpu_ns;
+	uname(&system);
+	event = *EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME) - age_ns,
+		       .rate_hz = options->rate_hz, .version = text__of(RBLOUPE_VERSION),
+		       .host = text__of(options->host ?: system.nodename),
+		       .kernel = text__of(system.release), .target = text__of(options->target),
+		       .budget_ppm = llround(options->budget * 1e6), .limit_ns = options->limit_ns,
+		       .subprocesses = options->subprocesses, .keep_root = options->keep_root,
+		       .no_titles = options->no_titles, .run = parts->run,
+		       .part = options->part_ns ? ++parts->number : 0);
+	feature_table__describe_options(&event.start, options);
+	listeners__emit(parts->trace->listeners, &event);
+}
+
+static struct event_end cost_of_part(const struct recording_parts *parts)
+{
+	struct event_end cost = own_cost__total(parts->trace->programs);
+
+	cost.user_cpu_ns -= parts->spent.user_cpu_ns;
+	cost.trap_ns -= parts->spent.trap_ns;
+	cost.bpf_cpu_ns -= parts->spent.bpf_cpu_ns;
 	return cost;
 }
 
-void parts__emit_end(struct tracer *tracer)
+void recording_parts__emit_end(const struct recording_parts *parts)
 {
-	listeners__emit(tracer->listeners,
-			&(struct event){ .kind = EVENT_end, .end = cost_of_part(tracer) });
+	listeners__emit(parts->trace->listeners,
+			&(struct event){ .kind = EVENT_end, .end = cost_of_part(parts) });
 }
 
-bool parts__prepare(struct tracer *tracer, uint64_t now)
+bool recording_parts__prepare(struct recording_parts *parts, uint64_t now)
 {
-	uint64_t part_ns = tracer->options.part_ns;
+	const struct trace *trace = parts->trace;
+	uint64_t age_ns = announcer__elapsed(trace->announcer, now);
 
-	if (tracer->parts.renewing)
+	if (parts->renewing)
 		return true;
-	if (!part_ns || now - tracer->announcer.start_ns + DRAIN_INTERVAL_NS * 3 / 2 < part_ns)
+	if (!trace->options.part_ns || age_ns + DRAIN_INTERVAL_NS * 3 / 2 < trace->options.part_ns)
 		return false;
-	tracer->parts.renewing = true;
-	dictionary__begin_renewal(tracer->dictionary);
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
+	parts->renewing = true;
+	dictionary__begin_renewal(trace->dictionary);
+	operands__begin_renewal(trace->operands);
+	FOR_EACH_TRACED(process, trace)
 		thread_table__begin_renewal(&process->threads);
-	__atomic_add_fetch(&tracer->programs.shared->era, ERA_STEP, __ATOMIC_SEQ_CST);
+	__atomic_add_fetch(&trace->shared->era, ERA_STEP, __ATOMIC_SEQ_CST);
 	return false;
 }
 
-static void forget(struct tracer *tracer)
+static void forget(const struct trace *trace)
 {
-	tracer->parts.renewing = false;
-	dictionary__renew(tracer->dictionary);
-	operands__free(&tracer->operands);
-	tracer->operands = tracer->parts.operands;
-	tracer->parts.operands = (struct operand_table){ 0 };
-	tracer->announcer.processes = tracer->announcer.threads = 0;
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+	dictionary__renew(trace->dictionary);
+	operands__renew(trace->operands);
+	FOR_EACH_TRACED(process, trace) {
 		thread_table__renew(&process->threads);
 		announcer__carry_over(process);
-		standing__carry_over(process);
+		lasting_probes__carry_over(trace->lasting, process);
+		CALL_FEATURES(trace, part_ended, process);
 	}
 	malloc_trim(0);
 }
 
 /* What is still true of a binary belongs in every part, though it is printed once. */
-static void repeat_notices(const struct tracer *tracer)
+static void repeat_notices(const struct trace *trace)
 {
 	const struct known_binary *binary;
 
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++) {
+	for (size_t i = 0; (binary = catalog__at(trace->catalog, i)); i++) {
 		const char *notice = binary->refusal_notice ?: binary->caveat;
 
 		if (notice[0])
-			listeners__emit(tracer->listeners,
+			listeners__emit(trace->listeners,
 					EVENT(notice, .message = text__of(notice)));
 	}
 }
 
-static void begin_next(struct tracer *tracer, uint64_t now)
+static void begin_next(struct recording_parts *parts, uint64_t now)
 {
-	forget(tracer);
-	tracer->announcer.start_ns = now;
-	parts__emit_start(tracer);
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
+	const struct trace *trace = parts->trace;
+
+	parts->renewing = false;
+	forget(trace);
+	announcer__start(trace->announcer, now);
+	recording_parts__emit_start(parts);
+	FOR_EACH_TRACED(process, trace) {
 		uint64_t activity = process->activity;
 
 		if (!process->carried)
 			continue;
-		roster__announce(tracer, process);
-		windows__carry_over(tracer, process);
+		process_table__announce(trace->processes, process);
+		CALL_FEATURES(trace, part_begun, process);
 		process->activity = activity;
 	}
-	repeat_notices(tracer);
-	pressure__begin_part(tracer);
+	repeat_notices(trace);
+	limit_watch__begin_part(trace->limit_watch);
 }
 
-void parts__conclude(struct tracer *tracer, uint64_t now, bool ends)
+void recording_parts__conclude(struct recording_parts *parts, uint64_t now, bool ends)
 {
+	const struct trace *trace = parts->trace;
 	struct event_end cost;
 
-	if (!tracer->options.part_ns)
+	if (!trace->options.part_ns)
 		return;
-	cost = cost_of_part(tracer);
-	listeners__emit(tracer->listeners,
+	cost = cost_of_part(parts);
+	listeners__emit(trace->listeners,
 			EVENT(cost, .user_cpu_ns = cost.user_cpu_ns, .bpf_cpu_ns = cost.bpf_cpu_ns,
-			      .rss_bytes = tracer->pressure.rss_bytes, .trap_ns = cost.trap_ns,
-			      .has_traps = cost.has_traps));
+			      .rss_bytes = limit_watch__rss_bytes(trace->limit_watch),
+			      .trap_ns = cost.trap_ns, .has_traps = cost.has_traps));
 	if (!ends)
 		return;
-	listeners__emit(tracer->listeners, &(struct event){ .kind = EVENT_end, .end = cost });
-	tracer->parts.spent.user_cpu_ns += cost.user_cpu_ns;
-	tracer->parts.spent.trap_ns += cost.trap_ns;
-	tracer->parts.spent.bpf_cpu_ns += cost.bpf_cpu_ns;
-	begin_next(tracer, now);
+	listeners__emit(trace->listeners, &(struct event){ .kind = EVENT_end, .end = cost });
+	parts->spent.user_cpu_ns += cost.user_cpu_ns;
+	parts->spent.trap_ns += cost.trap_ns;
+	parts->spent.bpf_cpu_ns += cost.bpf_cpu_ns;
+	begin_next(parts, now);
 }

@@ -1,177 +1,139 @@
-/* Takes the records from the ring buffer. */
-#include "trace/session.h"
+#include "trace/ring.h"
 
-static void on_process(struct tracer *tracer, const struct process_record *record)
-{
-	struct known_binary *binary = catalog__by_id(tracer->catalog, record->binary);
-	const struct process *parent = roster__find(tracer, record->parent);
-	struct container container;
-	struct process *process;
+#include <errno.h>
+#include <sys/epoll.h>
 
-	if (parent)
-		container = parent->container;
-	/* Its binary was let go as it started. */
-	tracer->must_scan |= !binary;
-	if (!binary || binary->refused ||
-	    (!parent && !target__locate(tracer->target, (pid_t)record->pid, &container))) {
-		roster__ignore(tracer, record->process, (pid_t)record->pid);
-		if (binary && !binary->refused)
-			standing__check_bystander(tracer, (pid_t)record->pid);
-		return;
-	}
-	if (!record->process || tracer->pressure.out_of_memory) {
-		roster__ignore(tracer, record->process, (pid_t)record->pid);
-		pressure__turn_away(tracer, (pid_t)record->pid, true);
-		return;
-	}
-	process = process__new(record->process, (pid_t)record->pid, binary, record->bias);
-	process->parent = record->parent;
-	process->parent_event = parent ? parent->event : 0;
-	process->ns_pid = (pid_t)record->ns_pid;
-	process->container = container;
-	process->since_ns = record->time_ns;
-	if (!record->parent)
-		cpu_times__follow(process, record->exec);
-	/* One that was running when its binary was installed may be entered by either side. */
-	process->from_birth =
-		tracer->started && (record->parent || (!record->had_jit && binary->scanned_ns &&
-						       record->time_ns > binary->scanned_ns));
-	process->ran_uncounted =
-		tracer->started && record->had_jit && process__has_jit_code(process);
-	roster__add(tracer, process);
-	/* Should the kernel side fail to copy a short fork's counters, this is all there is. */
-	if (record->parent)
-		process__read_jit(process);
-	standing__follow(tracer, process);
-	windows__follow(tracer, process, false);
-}
+#include "rbloupe.skel.h"
+#include "trace/kernel/kernel_error.h"
+#include "trace/kernel/lasting_probes.h"
+#include "trace/limit_watch.h"
+#include "trace/names/operands.h"
+#include "trace/processes/lifecycle.h"
+
+struct ring {
+	const struct trace *trace;
+	struct admission *admission;
+	struct discovery *discovery;
+	struct ring_buffer *records;
+	int epoll;
+};
 
 /* Forks share their constants, so an ancestor will do if the process itself has ended. */
-static void on_unread_string(struct tracer *tracer, const struct unread_string_record *record)
+static void on_unread_string(const struct trace *trace, const struct unread_string_record *record)
 {
 	size_t length = record->length > MAX_NAME_BYTES ? MAX_NAME_BYTES : record->length;
 	char bytes[MAX_NAME_BYTES];
 
-	for (struct process *process = roster__find(tracer, record->process); process;
-	     process = roster__find(tracer, process->parent)) {
+	for (struct process *process = process_table__find(trace->processes, record->process);
+	     process; process = process_table__find(trace->processes, process->parent)) {
 		if (process__read_constant(process, record->address, bytes, length)) {
-			dictionary__add_string(tracer->dictionary, record->id, bytes, length,
+			dictionary__add_string(trace->dictionary, record->id, bytes, length,
 					       length != record->length);
 			return;
 		}
 	}
 }
 
-static void on_thread(struct tracer *tracer, struct process *process,
-		      const struct thread_record *record)
+/* Each of these begins as a signal_record does. */
+static void on_record_of_process(const struct trace *trace, const void *record, size_t size)
 {
-	uint64_t most = tracer->pressure.out_of_memory ? 1 : tracer->options.limits.threads;
-
-	tracer->pressure.dropped_threads |= !thread_table__add(&process->threads, record, most);
-	process->has_shared_threads |= !record->tid && process->binary->verified;
-}
-
-/* Each of these has the process's id after its type. */
-static void on_record_of_process(struct tracer *tracer, const void *record)
-{
-	const struct title_record *title = record;
-	struct process *process = roster__find(tracer, title->process);
+	const struct signal_record *head = record;
+	struct process *process = process_table__find(trace->processes, head->process);
 
 	if (!process)
 		return;
-	switch (title->type) {
-	case RECORD_TITLE:
-		process__set_title(process, title);
-		break;
-	case RECORD_THREAD:
-		on_thread(tracer, process, record);
-		break;
-	case RECORD_LAST_MEMORY:
-	case RECORD_FORK_MEMORY:
+	if (head->type == RECORD_TITLE)
+		process__set_title(process, record);
+	else if (head->type == RECORD_THREAD)
+		limit_watch__add_thread(trace->limit_watch, process, record);
+	else if (head->type == RECORD_LAST_MEMORY || head->type == RECORD_FORK_MEMORY)
 		process__keep_memory(process, record);
-		break;
-	case RECORD_FORK_COPIED:
+	else if (head->type == RECORD_FORK_COPIED)
 		process__read_inherited(process);
-		standing__take_inherited(process);
-		break;
-	case RECORD_JIT_ON:
-		windows__follow(tracer, process, true);
-		break;
-	case RECORD_EXIT_HINT:
-		windows__take_hint(tracer, process);
-		break;
-	case RECORD_DEBT:
-		standing__take_debt(tracer, process);
-		break;
-	case RECORD_FIRST_THREAD_END:
-		standing__lose_first_thread(tracer, process);
-		break;
-	case RECORD_STATS_RESET:
-		process->readings.was_reset = true;
-		process->activity++;
-		break;
-	case RECORD_NEW_CODE:
-		native__read_mappings(tracer->native, process);
-		break;
-	case RECORD_THINNED_WAITS:
-		long_waits__follow(tracer, process);
-		break;
-	case RECORD_FAULT:
-		crashes__add_fault(process, record);
-		break;
-	case RECORD_WALK_LOG:
-		failures__add_walk(tracer, process, record);
-		break;
-	case RECORD_PROCESS_END:
-		roster__mark_ended(tracer, process, record);
-		break;
-	default:
-		break;
-	}
+	else if (head->type == RECORD_FIRST_THREAD_END)
+		process->lacks_first_thread = true;
+	else if (head->type == RECORD_PROCESS_END)
+		lifecycle__end(trace, process, record);
+	CALL_FEATURES(trace, record, process, record, size);
+	if (head->type == RECORD_FIRST_THREAD_END)
+		lasting_probes__lose_first_thread(trace->lasting, process);
 }
 
-int intake__record(void *context, void *record, size_t size)
+static int take_record(void *context, void *record, size_t size)
 {
-	const struct string_record *string = record;
-	struct tracer *tracer = context;
+	const struct signal_record *head = record;
+	struct ring *ring = context;
+	const struct trace *trace = ring->trace;
 
-	switch (string->type) {
+	switch (head->type) {
 	case RECORD_STRING:
 	case RECORD_FRAME:
 	case RECORD_STACK:
-		dictionary__add_record(tracer->dictionary, record);
+		dictionary__add_record(trace->dictionary, record);
 		break;
 	case RECORD_UNREAD_STRING:
-		on_unread_string(tracer, record);
+		on_unread_string(trace, record);
+		break;
+	case RECORD_OPERANDS:
+		operands__add(trace->operands, record,
+			      limit_watch__is_out_of_memory(trace->limit_watch));
 		break;
 	case RECORD_EXEC:
 	case RECORD_LIBRARIES:
-		arrivals__add(tracer, record);
+		discovery__add_arrival(ring->discovery, record);
 		break;
 	case RECORD_BYSTANDER:
-		standing__spare_bystander(
-			tracer,
-			catalog__by_id(tracer->catalog, ((struct signal_record *)record)->process));
-		break;
-	case RECORD_OPERANDS:
-		if (!tracer->pressure.out_of_memory)
-			operands__add(&tracer->operands, record);
-		if (tracer->parts.renewing)
-			operands__add(&tracer->parts.operands, record);
+		lasting_probes__spare_bystander(trace->lasting,
+						catalog__by_id(trace->catalog, head->process));
 		break;
 	case RECORD_PROCESS:
-		on_process(tracer, record);
-		compiles__take(tracer->compiles, record, size);
-		break;
-	case RECORD_COMPILE_INPUTS:
-	case RECORD_LISTING:
-	case RECORD_COMPILE_RESULTS:
-	case RECORD_CODE_PATCH:
-	case RECORD_REPLAY:
-		compiles__take(tracer->compiles, record, size);
+		admission__take_entered(ring->admission, record);
+		on_record_of_process(trace, record, size);
 		break;
 	default:
-		on_record_of_process(tracer, record);
+		on_record_of_process(trace, record, size);
 	}
 	return 0;
+}
+
+/* An epoll set sleeps through records that were sent without a wake-up, which poll would not. */
+int ring__open(struct ring **opened, const struct trace *trace, struct admission *admission,
+	       struct discovery *discovery, struct error *error)
+{
+	struct ring *ring = *opened =
+		COPY_OF((struct ring){ trace, admission, discovery, NULL, -1 });
+	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
+	int map = bpf_map__fd(trace->bpf->maps.records);
+
+	ring->records = ring_buffer__new(map, take_record, ring, NULL);
+	ring->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (ring->records && ring->epoll >= 0 &&
+	    !epoll_ctl(ring->epoll, EPOLL_CTL_ADD, map, &readable))
+		return 0;
+	return kernel_error__explain(
+		&(struct failed_step){ .status = -errno, .action = "read the ring buffer" }, error);
+}
+
+void ring__close(struct ring *ring)
+{
+	if (!ring)
+		return;
+	cleanup_fd(&ring->epoll);
+	ring_buffer__free(ring->records);
+	free(ring);
+}
+
+int ring__fd(const struct ring *ring)
+{
+	return ring->epoll;
+}
+
+void ring__clear_wakeup(struct ring *ring)
+{
+	epoll_wait(ring->epoll, &(struct epoll_event){ 0 }, 1, 0);
+}
+
+void ring__consume(struct ring *ring)
+{
+	ring_buffer__consume(ring->records);
 }

@@ -1,278 +1,316 @@
-#include <bpf/libbpf.h>
-#include <errno.h>
+#include "trace/tracer.h"
+
 #include <poll.h>
-#include <stdarg.h>
-#include <sys/epoll.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "host/scheduling.h"
-#include "trace/kernel/kernel_error.h"
-#include "trace/kernel/probes.h"
-#include "trace/session.h"
+#include "trace/binaries/crowds.h"
+#include "trace/binaries/installation.h"
+#include "trace/counts.h"
+#include "trace/feature_table.h"
+#include "trace/kernel/lasting_probes.h"
+#include "trace/kernel/own_cost.h"
+#include "trace/kernel/process_map.h"
+#include "trace/kernel/trap_cost.h"
+#include "trace/limit_watch.h"
+#include "trace/names/operands.h"
+#include "trace/notices.h"
+#include "trace/processes/lifecycle.h"
+#include "trace/recording_parts.h"
+#include "trace/ring.h"
 #include "util/clock.h"
 #include "util/files/descriptors.h"
-#include "util/log.h"
 
 #define LATE_DRAIN_NS (2 * NS_PER_S)
-#define BOOT_POLL_NS (2 * NS_PER_MS)
 
-void tracer__notice(struct tracer *tracer, const char *format, ...)
+struct tracer {
+	struct trace trace;
+	struct admission *admission;
+	struct discovery *discovery;
+	struct ring *ring;
+	struct recording_parts *parts;
+	struct overhead overhead;
+	uint64_t next_drain_ns;
+};
+
+static struct tracer *new_tracer(const struct tracer_options *options, struct target *target,
+				 const struct listeners *listeners, struct programs *programs)
 {
-	char text[sizeof(struct error) + 64];
-	va_list arguments;
+	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
+	struct trace *trace = &tracer->trace;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	ARRAY_PUSH(tracer->notices, tracer->notice_count, tracer->notice_capacity, xstrdup(text));
-}
-
-static void emit_notices(struct tracer *tracer)
-{
-	bool are_warnings = tracer->seen || tracer->options.part_ns;
-
-	/* That is not known until a Ruby is traced, or the run ends. */
-	if (!are_warnings && !tracer->finishing)
-		return;
-	for (size_t i = 0; i < tracer->notice_count; i++) {
-		/* With no Ruby at all, the same words become the error that ends the run. */
-		if (are_warnings)
-			log__warning("%s", tracer->notices[i]);
-		listeners__emit(tracer->listeners,
-				EVENT(notice, .message = text__of(tracer->notices[i])));
-		free(tracer->notices[i]);
-	}
-	tracer->notice_count = 0;
-}
-
-/* An epoll set sleeps through records that were sent without a wake-up, which poll would not. */
-static int listen_to_kernel(struct tracer *tracer, struct error *error)
-{
-	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
-
-	tracer->records =
-		ring_buffer__new(tracer->programs.maps.records, intake__record, tracer, NULL);
-	tracer->events = epoll_create1(EPOLL_CLOEXEC);
-	if (!tracer->records || tracer->events < 0 ||
-	    epoll_ctl(tracer->events, EPOLL_CTL_ADD, tracer->programs.maps.records, &readable))
-		return kernel_error__explain(
-			&(struct failed_step){ .status = -errno, .action = "read the ring buffer" },
-			error);
-	return 0;
-}
-
-static uint64_t income_of_sample(const struct tracer_options *options, double part)
-{
-	return (uint64_t)(options->budget * part * NS_PER_S / options->rate_hz) + 1;
+	*trace = (struct trace){ .options = *options,
+				 .target = target,
+				 .listeners = listeners,
+				 .programs = programs,
+				 .bpf = programs__skeleton(programs),
+				 .shared = programs__shared(programs),
+				 .probes = programs__probes(programs),
+				 .budget_left = 1 };
+	trace->catalog = catalog__new(options->limits.binaries, programs__identify_inode, programs);
+	trace->processes = process_table__new(trace);
+	trace->lasting = lasting_probes__new(trace);
+	trace->dictionary = dictionary__new(listeners);
+	trace->operands = operands__new(trace->dictionary);
+	trace->announcer = announcer__new(listeners, trace->dictionary, options);
+	trace->counts = counts__new(trace);
+	trace->notices = notices__new(listeners);
+	trace->limit_watch = limit_watch__new(trace);
+	tracer->admission = admission__new(trace);
+	tracer->discovery = discovery__new(trace, tracer->admission);
+	tracer->parts = recording_parts__new(trace);
+	return tracer;
 }
 
 int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		 struct target *target, const struct listeners *listeners, struct error *error)
 {
-	struct programs_options loading = { .limits = &options->limits,
-					    .rate_hz = options->rate_hz,
+	struct programs_options loading = { .tracing = options,
+					    .configure = feature_table__configure,
 					    .family_only = target__is_family(target),
-					    .windows = options->exits == EXITS_AUTO,
-					    .has_wide_probes = !target__is_whole_host(target) &&
-							       (options->exits == EXITS_EXACT ||
-								options->compiles),
-					    .diagnose = options->diagnose,
-					    .compiles = options->compiles,
-					    .for_replay = options->for_replay,
-					    .perf_events = &options->perf_events,
-					    .native = options->native,
-					    .wall = options->wall };
-	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
+					    .whole_host = target__is_whole_host(target) };
+	struct programs *programs;
+	struct tracer *tracer;
+	struct trace *trace;
 	int status;
 
-	loading.sample_incomes_ns[DEBT_WAITS] = income_of_sample(options, WAITS_PART);
-	if (options->exits == EXITS_AUTO)
-		loading.sample_incomes_ns[DEBT_INVALIDATIONS] =
-			income_of_sample(options, INVALIDATIONS_PART);
-	tracer->options = *options;
-	tracer->target = target;
-	tracer->listeners = listeners;
-	tracer->events = -1;
-	tracer->catalog =
-		catalog__new(options->limits.binaries, programs__identify_inode, &tracer->programs);
-	tracer->native = options->native ? native__new() : NULL;
-	tracer->dictionary =
-		dictionary__new(listeners, tracer->native ? native__name : NULL, tracer->native);
-	tracer->announcer = (struct announcer){ .listeners = listeners,
-						.dictionary = tracer->dictionary,
-						.no_titles = options->no_titles,
-						.in_parts = options->part_ns };
-	tracer->compiles = compiles__new(tracer);
+	*opened = NULL;
+	/* There is a descriptor for each process's memory. */
 	descriptors__raise_limit();
-	status = programs__load(&tracer->programs, &loading, error)
-			 ?: listen_to_kernel(tracer, error);
-	*opened = status ? NULL : tracer;
+	status = programs__load(&programs, &loading, error);
+	if (status)
+		return status;
+	tracer = new_tracer(options, target, listeners, programs);
+	trace = &tracer->trace;
+	status = feature_table__open(trace, error)
+			 ?: ring__open(&tracer->ring, trace, tracer->admission, tracer->discovery,
+				       error);
 	if (status) {
 		tracer__close(tracer);
 		return status;
 	}
 	scheduling__ask_to_run_promptly();
-	windows__prepare(tracer);
-	pressure__update(tracer);
-	discovery__prepare_command(tracer);
-	discovery__scan(tracer);
-	ring_buffer__consume(tracer->records);
+	trace->no_probes_reason = trap_cost__measure(programs);
+	limit_watch__update(trace->limit_watch);
+	installation__add_command(trace);
+	discovery__scan(tracer->discovery);
+	ring__consume(tracer->ring);
+	*opened = tracer;
 	return 0;
 }
 
-static void detach_probes(struct tracer *tracer)
+static void detach_probes(const struct trace *trace)
 {
 	struct known_binary *binary;
 
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		windows__disarm(tracer, process, "the recording ended");
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
-		standing__remove_binary(tracer, binary);
+	FOR_EACH_TRACED(process, trace)
+		CALL_FEATURES(trace, disarm, process, "the recording ended");
+	for (size_t i = 0; (binary = catalog__at(trace->catalog, i)); i++)
+		lasting_probes__remove_binary(trace->lasting, binary);
 }
 
 void tracer__close(struct tracer *tracer)
 {
-	struct process *process, *next;
+	struct trace *trace;
 
 	if (!tracer)
 		return;
-	detach_probes(tracer);
-	process = tracer->processes;
-	HASH_CLEAR(hh, tracer->processes);
-	for (; process; process = next) {
-		next = process->hh.next;
-		process__free(process);
-	}
-	while (tracer->notice_count)
-		free(tracer->notices[--tracer->notice_count]);
-	free(tracer->notices);
-	free(tracer->held);
-	failures__free(&tracer->failures);
-	cleanup_fd(&tracer->events);
-	ring_buffer__free(tracer->records);
-	programs__close(&tracer->programs);
-	native__free(tracer->native);
-	compiles__free(tracer->compiles);
-	operands__free(&tracer->operands);
-	operands__free(&tracer->parts.operands);
-	pressure__free(&tracer->pressure);
-	dictionary__free(tracer->dictionary);
-	catalog__free(tracer->catalog);
+	trace = &tracer->trace;
+	detach_probes(trace);
+	feature_table__close(trace);
+	process_table__free(trace->processes);
+	ring__close(tracer->ring);
+	programs__close(trace->programs);
+	limit_watch__free(trace->limit_watch);
+	notices__free(trace->notices);
+	counts__free(trace->counts);
+	operands__free(trace->operands);
+	dictionary__free(trace->dictionary);
+	catalog__free(trace->catalog);
+	free(trace->announcer);
+	free(trace->lasting);
+	free(tracer->parts);
+	free(tracer->discovery);
+	free(tracer->admission);
 	free(tracer);
+}
+
+/* With no Ruby at all, the notices' words become the error that ends the run, and no warnings. */
+static void emit_notices(const struct trace *trace)
+{
+	bool are_warnings = process_table__seen(trace->processes) || trace->options.part_ns;
+
+	if (are_warnings || trace->finishing)
+		notices__emit(trace->notices, are_warnings);
+}
+
+static void share_budget(struct tracer *tracer)
+{
+	struct trace *trace = &tracer->trace;
+
+	if (trace->options.budget_is_for_all)
+		trace->budget_left =
+			overhead__update(&tracer->overhead,
+					 own_cost__clocks(trace->programs, trace->options.rate_hz),
+					 trace->options.budget);
+}
+
+/* Turns the span that has just been switched out into events. */
+static void drain_counts(struct tracer *tracer)
+{
+	const struct trace *trace = &tracer->trace;
+
+	counts__await_walks(trace->counts);
+	/* Every name that these counts use has been sent by now. */
+	ring__consume(tracer->ring);
+	counts__emit_held(trace->counts);
+	if (trace->started)
+		process_table__announce_new(trace->processes);
+	CALL_FEATURES(trace, before_counts);
+	counts__emit_span(trace->counts);
+	CALL_FEATURES(trace, after_counts);
+	if (trace->started)
+		counts__emit_losses(trace->counts);
 }
 
 int tracer__start(struct tracer *tracer, struct error *error)
 {
+	struct trace *trace = &tracer->trace;
 	int status;
 
-	/* Exits have been counted since their probes went in, which was before the recording. */
-	drain__switch(tracer);
-	drain__counts(tracer);
-	roster__read_again(tracer);
-	standing__start(tracer);
-	windows__start(tracer);
-	cpu_times__start(tracer);
-	tracer->announcer.start_ns = clock__now();
-	status = programs__start_sampling(&tracer->programs, tracer->options.rate_hz, error);
+	/* This drops what probes have counted before the recording. */
+	counts__switch(trace->counts);
+	drain_counts(tracer);
+	lifecycle__read_again(trace);
+	lasting_probes__start(trace->lasting);
+	CALL_FEATURES(trace, starting);
+	process_table__read_clocks(trace->processes);
+	announcer__start(trace->announcer, clock__now());
+	status = programs__start_sampling(trace->programs, trace->options.rate_hz, error);
 	if (status)
 		return status;
-	tracer->started = true;
-	windows__share_budget(tracer);
-	trust__update(tracer);
-	waits__enter_earlier(tracer);
-	tracer->next_drain_ns = tracer->announcer.start_ns + DRAIN_INTERVAL_NS;
-	parts__emit_start(tracer);
-	emit_notices(tracer);
+	trace->started = true;
+	share_budget(tracer);
+	admission__verify_layouts(tracer->admission);
+	CALL_FEATURES(trace, started);
+	tracer->next_drain_ns = announcer__start_ns(trace->announcer) + DRAIN_INTERVAL_NS;
+	recording_parts__emit_start(tracer->parts);
+	emit_notices(trace);
 	return 0;
 }
 
-static void drain(struct tracer *tracer, uint64_t now, bool last)
+static void tend_binaries(struct tracer *tracer)
 {
-	bool ends_part = !last && parts__prepare(tracer, now);
+	const struct trace *trace = &tracer->trace;
+	uint64_t now;
 
+	installation__withdraw_modified(trace);
+	now = clock__now();
+	if (trace->finishing || !installation__mark_idle(trace, now))
+		return;
+	/* This finds the processes that have one of those and are not traced. */
+	discovery__scan(tracer->discovery);
+	installation__remove_idle(trace, now);
+}
+
+static void drain(struct tracer *tracer, uint64_t now)
+{
+	struct trace *trace = &tracer->trace;
+	bool ends_part = !trace->finishing && recording_parts__prepare(tracer->parts, now);
+
+	if (!trace->finishing)
+		CALL_FEATURES(trace, flush);
 	/* A listener may block on a disk, and what is counted meanwhile is not of this span. */
-	drain__switch(tracer);
-	cpu_times__read(tracer);
+	counts__switch(trace->counts);
+	process_table__read_clocks(trace->processes);
 	if (now > tracer->next_drain_ns + LATE_DRAIN_NS)
-		tracer__notice(
-			tracer,
+		notices__add(
+			trace->notices,
 			"rbloupe was stopped or held up for at least %llu s, so that time is one "
 			"span of the timeline, and Rubies that lived only in it may be missing",
 			(now - tracer->next_drain_ns) / NS_PER_S);
-	listeners__emit(tracer->listeners,
-			EVENT(clock, .elapsed_ns = announcer__elapsed(&tracer->announcer, now)));
-	drain__counts(tracer);
-	/* A process that ended after the maps were switched may have counts in the other one. */
-	if (last) {
-		drain__switch(tracer);
-		drain__counts(tracer);
+	listeners__emit(trace->listeners,
+			EVENT(clock, .elapsed_ns = announcer__elapsed(trace->announcer, now)));
+	drain_counts(tracer);
+	if (trace->finishing) {
+		/* A process that ended after the switch may have counts in the other map. */
+		counts__switch(trace->counts);
+		drain_counts(tracer);
+	} else {
+		crowds__update(trace);
+		lasting_probes__review(trace->lasting);
+		CALL_FEATURES(trace, review);
 	}
-	if (!last) {
-		crowds__update(tracer);
-		standing__review(tracer);
-	}
-	roster__refresh(tracer, last ? UINT64_MAX : now, last);
-	windows__share_budget(tracer);
-	binary_care__update(tracer);
-	pressure__update(tracer);
-	failures__emit(tracer);
-	emit_notices(tracer);
-	parts__conclude(tracer, now, ends_part);
-	tracer->drains++;
+	lifecycle__refresh(trace, now);
+	share_budget(tracer);
+	tend_binaries(tracer);
+	limit_watch__update(trace->limit_watch);
+	CALL_FEATURES(trace, drained);
+	emit_notices(trace);
+	recording_parts__conclude(tracer->parts, now, ends_part);
+	trace->drains++;
 	tracer->next_drain_ns = now + DRAIN_INTERVAL_NS;
+}
+
+static uint64_t next_work_ns(const struct tracer *tracer, uint64_t deadline_ns)
+{
+	const struct trace *trace = &tracer->trace;
+	uint64_t until = clock__earlier(deadline_ns, tracer->next_drain_ns);
+
+	until = clock__earlier(until, sample_clocks__due_ns(programs__clocks(trace->programs)));
+	until = clock__earlier(until, discovery__next_ns(tracer->discovery));
+	until = clock__earlier(until, lasting_probes__next_ns(trace->lasting));
+	until = clock__earlier(until, admission__next_ns(tracer->admission));
+	CALL_FEATURES(trace, limit_sleep, &until);
+	return until;
 }
 
 /* Returns whether `other` is readable. */
 static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 {
+	const struct trace *trace = &tracer->trace;
 	struct pollfd sources[] = { { .fd = other, .events = POLLIN },
-				    { .fd = tracer->events, .events = POLLIN },
-				    { .fd = probes__fd(tracer->programs.probes) } };
+				    { .fd = ring__fd(tracer->ring), .events = POLLIN },
+				    { .fd = probes__fd(trace->probes) } };
 	uint64_t now = clock__now(), left = until_ns > now ? until_ns - now : 0;
 	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
-	struct epoll_event ignored;
 
 	ppoll(sources, ARRAY_SIZE(sources), &timeout, NULL);
 	if (sources[1].revents)
-		epoll_wait(tracer->events, &ignored, 1, 0);
+		ring__clear_wakeup(tracer->ring);
 	if (sources[2].revents) {
-		probes__lose_keeper(tracer->programs.probes);
-		tracer__notice(tracer, "the process that held the probes was killed, so exits and "
-				       "invalidations are no longer counted");
+		probes__lose_keeper(trace->probes);
+		notices__add(trace->notices,
+			     "the process that held the probes was killed, so exits "
+			     "and invalidations are no longer counted");
 	}
 	return sources[0].revents;
 }
 
+static size_t count_ended(const struct trace *trace)
+{
+	return process_table__seen(trace->processes) - process_table__alive(trace->processes);
+}
+
 bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 {
+	const struct trace *trace = &tracer->trace;
 	bool readable = false;
 
 	for (bool done = false; !done;) {
-		uint64_t until = clock__earlier(deadline_ns, tracer->next_drain_ns);
-		size_t ended = tracer->seen - tracer->alive;
+		size_t ended = count_ended(trace);
 
-		until = clock__earlier(until, sample_clocks__due_ns(tracer->programs.clocks));
-		until = clock__earlier(until, tracer->windows.next_ns);
-		until = clock__earlier(until, tracer->arrivals.next_ns);
-		until = clock__earlier(until, tracer->standings.next_ns);
-		until = clock__earlier(until, tracer->long_waits.next_ns ?: UINT64_MAX);
-		if (tracer->options.wall)
-			until = clock__earlier(until, tracer->next_look_ns);
-		if (tracer->awaits_boot)
-			until = clock__earlier(until, clock__now() + BOOT_POLL_NS);
-		done = readable = sleep_until(tracer, other, until);
-		ring_buffer__consume(tracer->records);
-		windows__update(tracer);
-		sample_clocks__update(tracer->programs.clocks);
-		standing__update(tracer);
-		trust__update(tracer);
-		discovery__update(tracer);
-		waits__enter_earlier(tracer);
-		long_waits__find(tracer);
-		shared_threads__count(tracer);
-		done |= tracer->seen - tracer->alive != ended || clock__now() >= deadline_ns;
+		done = readable = sleep_until(tracer, other, next_work_ns(tracer, deadline_ns));
+		ring__consume(tracer->ring);
+		CALL_FEATURES(trace, react);
+		sample_clocks__update(programs__clocks(trace->programs));
+		lasting_probes__update(trace->lasting);
+		admission__verify_layouts(tracer->admission);
+		discovery__update(tracer->discovery);
+		CALL_FEATURES(trace, update);
+		done |= count_ended(trace) != ended || clock__now() >= deadline_ns;
 		if (clock__now() >= tracer->next_drain_ns) {
-			drain(tracer, clock__now(), false);
+			drain(tracer, clock__now());
 			done = true;
 		}
 	}
@@ -281,36 +319,47 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 
 void tracer__suspend(struct tracer *tracer)
 {
-	probes__drop_all(tracer->programs.probes);
+	probes__drop_all(tracer->trace.probes);
 }
 
 void tracer__stop(struct tracer *tracer)
 {
-	if (tracer->finishing)
+	struct trace *trace = &tracer->trace;
+	uint64_t now;
+
+	if (trace->finishing)
 		return;
-	ring_buffer__consume(tracer->records);
-	tracer->finishing = true;
-	standing__update(tracer);
-	detach_probes(tracer);
-	long_waits__find(tracer);
-	shared_threads__count(tracer);
-	drain(tracer, programs__stop_sampling(&tracer->programs), true);
+	ring__consume(tracer->ring);
+	trace->finishing = true;
+	lasting_probes__update(trace->lasting);
+	detach_probes(trace);
+	CALL_FEATURES(trace, stopping);
+	programs__stop_clocks(trace->programs);
+	CALL_FEATURES(trace, flush);
+	/* The counts end here. Detaching may take a while. */
+	now = clock__now();
+	programs__stop_sampling(trace->programs);
+	drain(tracer, now);
 }
 
 void tracer__finish(struct tracer *tracer)
 {
 	tracer__stop(tracer);
-	parts__emit_end(tracer);
+	recording_parts__emit_end(tracer->parts);
 }
 
 bool tracer__has_family(const struct tracer *tracer)
 {
-	return programs__has_family(&tracer->programs);
+	return process_map__has_any_family(tracer->trace.bpf);
 }
 
 struct tracer_status tracer__status(const struct tracer *tracer)
 {
-	return (struct tracer_status){ tracer->alive, tracer->seen,
-				       tracer->refusal.what[0] ? &tracer->refusal : NULL,
-				       tracer->failures.count };
+	const struct trace *trace = &tracer->trace;
+	struct tracer_status status = { .alive = process_table__alive(trace->processes),
+					.seen = process_table__seen(trace->processes),
+					.refusal = admission__refusal(tracer->admission) };
+
+	CALL_FEATURES(trace, count_failures, &status.failures);
+	return status;
 }

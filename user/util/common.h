@@ -28,6 +28,14 @@ char *xasprintf(const char *format, ...) __printf(1, 2) __attribute__((returns_n
 char *xvasprintf(const char *format, va_list arguments) __printf(1, 0)
 	__attribute__((returns_nonnull));
 
+/* A copy of a struct on the heap, as in COPY_OF((struct pair){ 1, 2 }). */
+#define COPY_OF(...)                                                     \
+	({                                                               \
+		typeof(__VA_ARGS__) *copy_ = xcalloc(1, sizeof(*copy_)); \
+		*copy_ = (__VA_ARGS__);                                  \
+		copy_;                                                   \
+	})
+
 /* Makes room for item number `count` of a growing array, and returns the array. */
 void *xgrow(void *items, size_t *capacity, size_t count, size_t size)
 	__attribute__((returns_nonnull));

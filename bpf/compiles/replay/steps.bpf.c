@@ -132,7 +132,8 @@ static __always_inline __u64 stack_depth(struct walk *walk, struct step_reader *
 	       has_receiver;
 }
 
-__noinline int send_compile_step(struct walk *walk, struct compilation *compilation, __u32 binary)
+__noinline int send_compile_step(struct walk *walk, struct open_compilation *compilation,
+				 __u32 binary)
 {
 	struct step_reader *reader = walk ? begin(walk, binary) : NULL;
 	const struct compile_inputs_record *inputs;
@@ -176,7 +177,8 @@ __noinline __u64 watched_word(const struct compile_watch *watch, __u64 address)
 	return WATCHED_WORDS;
 }
 
-__noinline int send_written_code(struct walk *walk, struct compilation *compilation, __u32 binary)
+__noinline int send_written_code(struct walk *walk, struct open_compilation *compilation,
+				 __u32 binary)
 {
 	struct step_reader *reader = walk ? begin(walk, binary) : NULL;
 	const struct compile_watch *watch;

@@ -4,6 +4,6 @@
 #include "compiles/replay/items.h"
 
 /* These are called with a walk whose context has been found. */
-int send_compile_step(struct walk *walk, struct compilation *compilation, __u32 binary);
-int send_written_code(struct walk *walk, struct compilation *compilation, __u32 binary);
+int send_compile_step(struct walk *walk, struct open_compilation *compilation, __u32 binary);
+int send_written_code(struct walk *walk, struct open_compilation *compilation, __u32 binary);
 int send_other_step(struct walk *walk, __u32 binary, __u32 kind, __u64 first, __u64 second);

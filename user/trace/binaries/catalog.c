@@ -9,8 +9,6 @@
 
 #include "host/file_system.h"
 #include "host/target_file.h"
-#include "ruby/jit/compile_sites.h"
-#include "trace/binaries/verification.h"
 #include "util/clock.h"
 #include "util/interner.h"
 #include "util/log.h"
@@ -21,15 +19,15 @@
 #define ID_REST_NS (2 * NS_PER_S)
 /* A file that is written to all the time would be analysed without end, and take every id. */
 #define MAX_VERSIONS 4
-#define SURPLUS_ID (MAX_BINARIES - 1)
 
 struct catalog {
-	struct known_binary *binaries[SURPLUS_ID];
+	struct known_binary *binaries[STAND_IN_ID];
 	size_t count, limit;
+	bool keeps_all;
 	struct {
 		struct known_binary *binary;
 		uint64_t free_ns; /* from when it can be used again */
-	} ids[SURPLUS_ID];
+	} ids[STAND_IN_ID];
 	struct known_binary surplus, restless, unread; /* each stands for all that are refused so */
 	struct interner other_files;		       /* of struct file_key */
 	inode_identifier *identify;
@@ -49,7 +47,7 @@ struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *con
 	catalog->identify = identify;
 	catalog->context = context;
 	catalog->surplus = (struct known_binary){
-		.id = SURPLUS_ID, .fd = -1, .contents = -1, .refused = true
+		.id = STAND_IN_ID, .fd = -1, .contents = -1, .refused = true
 	};
 	error__set(&catalog->surplus.refusal, -E2BIG, "more than %zu Ruby binaries are in use",
 		   limit);
@@ -59,6 +57,16 @@ struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *con
 	return catalog;
 }
 
+void catalog__keep_all(struct catalog *catalog)
+{
+	catalog->keeps_all = true;
+}
+
+bool catalog__may_remove(const struct catalog *catalog)
+{
+	return !catalog->keeps_all;
+}
+
 void catalog__remove(struct catalog *catalog, size_t index)
 {
 	struct known_binary *binary = catalog->binaries[index];
@@ -66,7 +74,6 @@ void catalog__remove(struct catalog *catalog, size_t index)
 	catalog->binaries[index] = catalog->binaries[--catalog->count];
 	catalog->ids[binary->id].binary = NULL;
 	catalog->ids[binary->id].free_ns = clock__now() + ID_REST_NS;
-	compile_sites__free(binary->compile_sites);
 	ruby_binary__free(binary->ruby);
 	cleanup_fd(&binary->fd);
 	cleanup_fd(&binary->contents);
@@ -118,7 +125,7 @@ struct known_binary *catalog__at(const struct catalog *catalog, size_t index)
 
 struct known_binary *catalog__by_id(const struct catalog *catalog, uint32_t id)
 {
-	return id < SURPLUS_ID ? catalog->ids[id].binary : NULL;
+	return id < STAND_IN_ID ? catalog->ids[id].binary : NULL;
 }
 
 size_t catalog__room(const struct catalog *catalog)
@@ -128,9 +135,9 @@ size_t catalog__room(const struct catalog *catalog)
 
 static uint32_t free_id(const struct catalog *catalog)
 {
-	uint32_t id = catalog__room(catalog) ? 0 : SURPLUS_ID;
+	uint32_t id = catalog__room(catalog) ? 0 : STAND_IN_ID;
 
-	while (id < SURPLUS_ID &&
+	while (id < STAND_IN_ID &&
 	       (catalog->ids[id].binary || catalog->ids[id].free_ns > clock__now()))
 		id++;
 	return id;
@@ -149,7 +156,7 @@ static struct known_binary *analyse(struct catalog *catalog, int fd, int content
 	uint32_t id = free_id(catalog);
 	struct known_binary *binary;
 
-	if (id == SURPLUS_ID)
+	if (id == STAND_IN_ID)
 		return stand_in(&catalog->surplus, path);
 	binary = xcalloc(1, sizeof(*binary));
 	binary->id = id;
@@ -257,7 +264,7 @@ bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *m
 	return !interner__find(&catalog->other_files, &key, sizeof(key), &number);
 }
 
-struct search {
+struct ruby_search {
 	struct catalog *catalog;
 	pid_t pid;
 	struct known_binary *binary;
@@ -282,7 +289,7 @@ static struct known_binary *refuse_unread(struct catalog *catalog, const char *p
 
 static bool try_mapping(const struct mapping *mapping, void *context)
 {
-	struct search *search = context;
+	struct ruby_search *search = context;
 	struct catalog *catalog = search->catalog;
 	struct file_key key = key_of(mapping);
 	__cleanup(cleanup_fd) int fd = -1;
@@ -314,15 +321,13 @@ static bool try_mapping(const struct mapping *mapping, void *context)
 int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **binary,
 		     uint64_t *bias)
 {
-	struct search search = { .catalog = catalog, .pid = pid };
+	struct ruby_search search = { .catalog = catalog, .pid = pid };
 	int found = proc__each_mapping(pid, try_mapping, &search);
 
 	if (found == 0 && search.unread) {
 		search.binary = search.unread;
 		found = 1;
 	}
-	if (found == 1)
-		verification__appeal(search.binary, pid, search.bias);
 	*binary = search.binary;
 	*bias = search.bias;
 	return found ?: search.failure;

@@ -5,16 +5,10 @@
 #include "host/proc.h"
 #include "ruby/binary.h"
 
-struct probe_set;
-
-/* Probes that stay in, for one of the uprobe programs: see standing.c. */
-struct standing_probes {
-	struct probe_sites sites;
-	struct probe_set *wide;	 /* in every process that maps the binary */
-	struct probe_set *ahead; /* in the command, from before it runs */
-	uint64_t wide_since_ns;
-	char refusal[192]; /* why they cannot be had, or empty */
-};
+/* The id of the refused binaries that each stand for many, and were never analysed. */
+#define STAND_IN_ID (MAX_BINARIES - 1)
+/* With more processes than this, a binary gets no budgeted probes: see crowds.h. */
+#define CROWD 512
 
 struct known_binary {
 	uint32_t id;
@@ -28,25 +22,21 @@ struct known_binary {
 	uint64_t rest_until_ns;	  /* until then, a check of its layout is a single look */
 	bool refused;		  /* its processes cannot be traced */
 	struct error refusal;
+	bool verified;	  /* its layout has been checked against a live process */
+	char caveat[512]; /* what that check could not find, or empty */
 
-	/* The tracer's. */
-	size_t processes, processes_at_shed; /* traced and alive: see crowds.c */
+	/* The rest is for a trace. */
+	bool installed;
+	bool modified; /* in place, so its probes have been taken out */
+	bool seems_idle;
+	bool was_not_idle;    /* when it last seemed to be */
+	uint64_t scanned_ns;  /* when the first scan after its installation ended, or 0 */
+	const char *advice;   /* a clause on reporting what it failed at */
+	char *refusal_notice; /* for each part of the run */
+	size_t processes, processes_at_shed; /* traced and alive */
 	size_t bystanders;
 	uint64_t recount_ns; /* of those, at the earliest */
-	bool installed;
-	bool was_not_idle;    /* when it seemed to be */
-	char *refusal_notice; /* for each part of the run */
-	bool modified;	      /* in place, so its probes have been taken out */
-	bool verified;	      /* its layout has been checked against a live process */
 	bool said_unverified, said_crowded;
-	bool failure_kept;   /* by --diagnose */
-	char caveat[512];    /* what that check could not find, or empty */
-	bool has_bystander;  /* a process that is no target has been seen to map it */
-	uint64_t scanned_ns; /* when those that ran it before it was installed had been found, or 0
-			      */
-	struct standing_probes standing[PROBE_PROGRAMS];
-	struct compile_sites *compile_sites; /* NULL without --compiles */
-	char no_exits_reason[384];
 };
 
 /* Gives a number for the inode under a file, where stat cannot tell, or 0. */
@@ -58,14 +48,16 @@ struct catalog;
 struct catalog *catalog__new(size_t limit, inode_identifier *identify, void *context);
 void catalog__free(struct catalog *catalog);
 
-/* The catalog owns what these return. NULL if the file is not a Ruby. `fd`, a held target_file,
- * stays the caller's. */
+/* The catalog owns the binaries. NULL if `fd`, a target_file that the caller holds, is no Ruby. */
 struct known_binary *catalog__add(struct catalog *catalog, int fd, const char *path);
 /* NULL after the last, and for an id that is not in use. */
 struct known_binary *catalog__at(const struct catalog *catalog, size_t index);
 struct known_binary *catalog__by_id(const struct catalog *catalog, uint32_t id);
 
 size_t catalog__room(const struct catalog *catalog);
+/* For a feature whose data refers to binaries: after the first call, none may be removed. */
+void catalog__keep_all(struct catalog *catalog);
+bool catalog__may_remove(const struct catalog *catalog);
 /* Frees a binary that nothing refers to. The last one takes its index. */
 void catalog__remove(struct catalog *catalog, size_t index);
 
@@ -74,7 +66,7 @@ bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *m
 
 /*
  * Finds the Ruby that a process has mapped, and its load bias. Returns 1, or 0 if it has none, or a
- * negative errno if that cannot be told. A binary that another process had refused gets its appeal.
+ * negative errno if that cannot be told.
  */
 int catalog__find_in(struct catalog *catalog, pid_t pid, struct known_binary **binary,
 		     uint64_t *bias);
@@ -84,3 +76,8 @@ uint64_t known_binary__inode(const struct known_binary *binary);
 
 /* Whether the file has been written to since it was analysed. */
 bool known_binary__has_changed(const struct known_binary *binary);
+
+static inline bool known_binary__is_crowded(const struct known_binary *binary)
+{
+	return binary->processes + binary->bystanders > CROWD;
+}

@@ -16,7 +16,7 @@
 #define MAX_SHEBANG 256
 #define SYSTEM_LIBRARIES "/usr/local/lib:/usr/lib/" MULTIARCH ":/usr/lib64:/usr/lib"
 
-struct search {
+struct file_search {
 	void (*visit)(int fd, const char *path, void *context);
 	void *context;
 	const char *origin; /* the folder of the program being read */
@@ -28,7 +28,7 @@ static int open_file(const char *path)
 	return proc__reopen_regular(open(path, O_PATH | O_CLOEXEC));
 }
 
-static bool visit_file(const struct search *search, const char *path)
+static bool visit_file(const struct file_search *search, const char *path)
 {
 	__cleanup(cleanup_fd) int held = target_file__hold(path);
 
@@ -59,7 +59,7 @@ static char *find_in(const char *folders, const char *origin, const char *name, 
 
 static bool visit_library_in(const char *folders, void *context)
 {
-	const struct search *search = context;
+	const struct file_search *search = context;
 	__cleanup(cleanup_free) char *path =
 		find_in(folders, search->origin, search->library, R_OK);
 	__cleanup(cleanup_free) char *real_path = path ? realpath(path, NULL) : NULL;
@@ -71,12 +71,12 @@ static bool note_libruby(const char *library, void *context)
 {
 	if (strncmp(library, "libruby", strlen("libruby")) != 0)
 		return false;
-	((struct search *)context)->library = library;
+	((struct file_search *)context)->library = library;
 	return true;
 }
 
 /* In the dynamic linker's order. */
-static void visit_libruby(struct search search, int fd, const char *program)
+static void visit_libruby(struct file_search search, int fd, const char *program)
 {
 	__cleanup(cleanup_free) char *real_path = realpath(program, NULL);
 	struct elf_file file;
@@ -94,7 +94,8 @@ static void visit_libruby(struct search search, int fd, const char *program)
 }
 
 /* Visits a program and its libruby. For a script, copies its first line to `shebang` instead. */
-static void visit_program(const struct search *search, const char *name, char shebang[MAX_SHEBANG])
+static void visit_program(const struct file_search *search, const char *name,
+			  char shebang[MAX_SHEBANG])
 {
 	__cleanup(cleanup_free) char *path =
 		strchr(name, '/') ? xstrdup(name) : find_in(getenv("PATH"), "", name, X_OK);
@@ -112,7 +113,7 @@ static void visit_program(const struct search *search, const char *name, char sh
 }
 
 /* A program, or else a script's interpreter. */
-static void visit_word(const struct search *search, const char *name)
+static void visit_word(const struct file_search *search, const char *name)
 {
 	char shebang[MAX_SHEBANG] = "", nested[MAX_SHEBANG], *rest = shebang, *word;
 
@@ -123,7 +124,7 @@ static void visit_word(const struct search *search, const char *name)
 }
 
 /* What a shell is given to run, as far as it shows without running one. */
-static void visit_line(const struct search *search, const char *line)
+static void visit_line(const struct file_search *search, const char *line)
 {
 	__cleanup(cleanup_free) char *copy = xstrdup(line);
 	char *rest = NULL, *word = strtok_r(copy, SHELL_SEPARATORS, &rest);
@@ -136,7 +137,7 @@ static void visit_line(const struct search *search, const char *line)
 void command_files__each(char *const *command,
 			 void (*visit)(int fd, const char *path, void *context), void *context)
 {
-	struct search search = { .visit = visit, .context = context };
+	struct file_search search = { .visit = visit, .context = context };
 
 	/* Any word may be a program, as in `env A=1 nice ruby app.rb`. */
 	for (size_t i = 0; command[i] && i < MAX_WORDS; i++) {

@@ -1,96 +1,146 @@
-/*
- * A binary is held open for the processes that may yet start. That keeps the
- * disk space of a deleted one, and each deploy may bring another.
- */
+#include "trace/binaries/installation.h"
+
+#include <bpf/bpf.h>
 #include <sys/stat.h>
 
 #include "host/file_system.h"
-#include "trace/session.h"
-#include "util/clock.h"
+#include "rbloupe.skel.h"
+#include "trace/binaries/command_files.h"
+#include "trace/kernel/lasting_probes.h"
+#include "trace/names/operands.h"
 #include "util/log.h"
 
 #define IDLE_NS (600 * NS_PER_S)
 /* For one that has been deleted, and when there is no room for another. */
 #define SHORT_IDLE_NS (2 * NS_PER_S)
 
-/* A probe belongs to an offset in an inode: in a file that is rewritten it would be misplaced. */
-static void disarm_if_changed(struct tracer *tracer, struct known_binary *binary)
+void installation__publish(const struct trace *trace, const struct known_binary *binary)
 {
-	if (!binary->installed || binary->refused || binary->modified ||
-	    !known_binary__has_changed(binary))
+	struct binary_entry entry = { .vm = binary->ruby->vm };
+
+	memcpy(entry.jit_returns, binary->ruby->exit_sites.jit_returns, sizeof(entry.jit_returns));
+	jit_counters__last_ranges(binary->ruby->counters, entry.last);
+	bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.binaries), &binary->id, &entry, BPF_ANY);
+}
+
+static void publish_file(const struct trace *trace, const struct known_binary *binary)
+{
+	const uint64_t keys[] = { known_binary__inode(binary), binary->ruby->dynamic_section };
+
+	for (size_t i = 0; keys[0] && i < ARRAY_SIZE(keys); i++)
+		bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.ruby_files), &keys[i], &binary->id,
+				    BPF_ANY);
+	trace->shared->binaries_era++;
+}
+
+void installation__withdraw(const struct trace *trace, struct known_binary *binary)
+{
+	int files = bpf_map__fd(trace->bpf->maps.ruby_files);
+	const struct known_binary *other;
+	bool is_shared = false;
+
+	lasting_probes__remove_binary(trace->lasting, binary);
+	if (!binary->ruby || binary->modified)
 		return;
-	discovery__withdraw(tracer, binary);
-	binary->modified = true;
-	snprintf(binary->no_exits_reason, sizeof(binary->no_exits_reason),
-		 "its binary was modified in place");
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (process->binary != binary)
+	bpf_map_delete_elem(files, &(uint64_t){ known_binary__inode(binary) });
+	for (size_t i = 0; (other = catalog__at(trace->catalog, i)); i++)
+		is_shared |= other != binary && other->ruby &&
+			     other->ruby->dynamic_section == binary->ruby->dynamic_section;
+	if (!is_shared)
+		bpf_map_delete_elem(files, &binary->ruby->dynamic_section);
+}
+
+void installation__add(const struct trace *trace, struct known_binary *binary)
+{
+	installation__publish(trace, binary);
+	operands__install(bpf_map__fd(trace->bpf->maps.instructions), binary);
+	CALL_FEATURES(trace, binary_judged, binary, NULL);
+	CALL_FEATURES(trace, binary_added, binary);
+	/* A process that the kernel side enters must find the probes in place. */
+	lasting_probes__add_binary(trace->lasting, binary);
+	publish_file(trace, binary);
+	binary->installed = true;
+	binary->scanned_ns = 0;
+	/* Others may have mapped it while it was being analysed. */
+	process_table__ask_for_scan(trace->processes);
+}
+
+static void add_file(int fd, const char *path, void *context)
+{
+	const struct trace *trace = context;
+	struct known_binary *binary = catalog__add(trace->catalog, fd, path);
+
+	if (binary && !binary->refused && !binary->installed)
+		installation__add(trace, binary);
+}
+
+void installation__add_command(const struct trace *trace)
+{
+	if (trace->options.command)
+		command_files__each(trace->options.command, add_file, (void *)trace);
+}
+
+/* A probe belongs to an offset in an inode: in a file that is rewritten it would be misplaced. */
+void installation__withdraw_modified(const struct trace *trace)
+{
+	struct known_binary *binary;
+
+	for (size_t i = 0; (binary = catalog__at(trace->catalog, i)); i++) {
+		if (!binary->installed || binary->refused || binary->modified ||
+		    !known_binary__has_changed(binary))
 			continue;
-		exit_probes__stop(tracer, process);
-		if (!process->event || process->ended)
-			continue;
-		invalidation_probes__describe(tracer, process);
-		compile_probes__describe(tracer, process);
+		installation__withdraw(trace, binary);
+		binary->modified = true;
+		FOR_EACH_TRACED(process, trace)
+			if (process->binary == binary)
+				CALL_FEATURES(trace, binary_modified, process);
 	}
 }
 
-static bool is_idle(const struct tracer *tracer, const struct known_binary *binary, uint64_t now)
+static bool is_idle(const struct trace *trace, const struct known_binary *binary, uint64_t now)
 {
 	struct stat status;
 
 	if (binary->used_ns + SHORT_IDLE_NS > now)
 		return false;
-	if (binary->used_ns + IDLE_NS <= now || !catalog__room(tracer->catalog))
+	if (binary->used_ns + IDLE_NS <= now || !catalog__room(trace->catalog))
 		return true;
-	/* One that is in use, and refused or outside the target, must not cause a scan each time.
-	 */
+	/* One that only untraced processes use must not cause a scan each time. */
 	return !binary->was_not_idle && file_system__status(binary->fd, &status) == 0 &&
 	       !status.st_nlink;
 }
 
-static void note_use(struct tracer *tracer, uint64_t now)
+bool installation__mark_idle(const struct trace *trace, uint64_t now)
 {
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
+	struct known_binary *binary;
+	bool any = false;
+
+	if (!catalog__may_remove(trace->catalog))
+		return false;
+	FOR_EACH_TRACED(process, trace)
 		process->binary->used_ns = now;
+	for (size_t i = 0; (binary = catalog__at(trace->catalog, i)); i++)
+		any |= binary->seems_idle = is_idle(trace, binary, now);
+	return any;
 }
 
-static void release_idle(struct tracer *tracer)
+void installation__remove_idle(const struct trace *trace, uint64_t marked_ns)
 {
-	uint64_t now = clock__now();
-	bool seemed_idle[MAX_BINARIES] = { 0 }, any = false;
-	struct known_binary *binary;
-
-	note_use(tracer, now);
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
-		any |= seemed_idle[binary->id] = is_idle(tracer, binary, now);
-	if (!any)
-		return;
-	/* This finds the processes that have one and are not traced. */
-	discovery__scan(tracer);
 	for (size_t i = MAX_BINARIES; i-- > 0;) {
-		binary = catalog__at(tracer->catalog, i);
-		if (!binary || !seemed_idle[binary->id])
+		struct known_binary *binary = catalog__at(trace->catalog, i);
+
+		if (!binary || !binary->seems_idle)
 			continue;
-		binary->was_not_idle = binary->used_ns >= now;
+		binary->was_not_idle = binary->used_ns >= marked_ns;
 		if (binary->was_not_idle)
 			continue;
 		log__debug("letting go of %s", binary->path);
-		discovery__withdraw(tracer, binary);
+		installation__withdraw(trace, binary);
 		if (binary->ruby)
-			operands__uninstall(tracer->programs.maps.instructions, binary);
-		catalog__remove(tracer->catalog, i);
+			operands__uninstall(bpf_map__fd(trace->bpf->maps.instructions), binary);
+		lasting_probes__forget_binary(trace->lasting, binary);
+		catalog__remove(trace->catalog, i);
 		/* A process that has just mapped it was left to the kernel side. */
-		tracer->must_scan = true;
+		process_table__ask_for_scan(trace->processes);
 	}
-}
-
-void binary_care__update(struct tracer *tracer)
-{
-	struct known_binary *binary;
-
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
-		disarm_if_changed(tracer, binary);
-	/* What those two keep refers to binaries. */
-	if (!tracer->finishing && !tracer->options.diagnose && !tracer->options.compiles)
-		release_idle(tracer);
 }

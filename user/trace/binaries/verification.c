@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "util/clock.h"
@@ -14,22 +13,15 @@
 #define MAX_LOOKING_NS NS_PER_S
 #define REST_PER_LOOKING 10
 
-static uint64_t cpu_time(pid_t pid)
-{
-	clockid_t clock;
-
-	return clock_getcpuclockid(pid, &clock) ? 0 : clock__read(clock);
-}
-
 /* A process that is stopped or starved may be halfway through changing what is checked. */
 static bool pause_for_progress(pid_t pid)
 {
-	uint64_t before = cpu_time(pid);
+	uint64_t before = clock__cpu_of(pid);
 	struct proc_status status;
 
 	usleep(PAUSE_US);
 	return proc__status(proc__live_thread(pid), &status) &&
-	       (status.state == 'S' || cpu_time(pid) > before);
+	       (status.state == 'S' || clock__cpu_of(pid) > before);
 }
 
 static bool is_stopped(pid_t pid)

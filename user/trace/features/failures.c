@@ -1,14 +1,56 @@
 /* Under --diagnose, keeps the evidence of each failure until the next drain. */
 #include "diagnose/capture.h"
 #include "diagnose/excerpt.h"
-#include "trace/session.h"
+#include "map_entries.h"
+#include "rbloupe.skel.h"
+#include "trace/kernel/programs.h"
+#include "trace/processes/process_table.h"
 #include "util/log.h"
 
-/* Takes over the evidence, which is NULL if it could not be made. */
-static bool keep(struct tracer *tracer, struct kept_failure failure, pid_t pid)
-{
-	struct failures *failures = &tracer->failures;
+/* Evidence is freed once it has been emitted. */
+struct kept_failures {
+	const struct trace *trace;
+	struct kept_failure {
+		struct evidence *evidence;
+		const struct known_binary *binary; /* of a walk, as is the stack */
+		uint64_t stack;
+	} items[MAX_KEPT_FAILURES];
+	size_t count, emitted, files;
+	uint64_t outside_kernel;    /* kept or not */
+	bool is_kept[MAX_BINARIES]; /* what a binary failed at */
+};
 
+static void configure(struct program_setup *setup, const struct tracer_options *options)
+{
+	setup->settings->diagnose = options->diagnose;
+	if (options->diagnose)
+		bpf_map__set_max_entries(setup->bpf->maps.walk_logs, setup->settings->walk_slots);
+}
+
+static void describe_options(struct event_start *start, const struct tracer_options *options)
+{
+	start->diagnose = options->diagnose;
+}
+
+/* It is on without --diagnose too, to advise that option. */
+static void *open_failures(const struct trace *trace)
+{
+	if (trace->options.diagnose)
+		catalog__keep_all(trace->catalog);
+	return COPY_OF((struct kept_failures){ .trace = trace });
+}
+
+static void close_failures(void *state)
+{
+	struct kept_failures *failures = state;
+
+	for (size_t i = 0; i < failures->count; i++)
+		cleanup_evidence(&failures->items[i].evidence);
+}
+
+/* Takes over the evidence, which is NULL if it could not be made. */
+static bool keep(struct kept_failures *failures, struct kept_failure failure, pid_t pid)
+{
 	if (!failure.evidence)
 		return false;
 	log__debug("kept a failure in %s: %s", failure.evidence->binary,
@@ -18,66 +60,77 @@ static bool keep(struct tracer *tracer, struct kept_failure failure, pid_t pid)
 	return true;
 }
 
-void failures__add_walk(struct tracer *tracer, struct process *process, const struct walk_log *log)
+static void take_record(void *state, struct process *process, const void *record, size_t size)
 {
+	struct kept_failures *failures = state;
+	const struct walk_log *log = record;
 	struct live_vm vm = process__vm(process);
 
-	if (tracer->failures.count < MAX_KEPT_FAILURES)
-		keep(tracer,
+	(void)size;
+	if (log->type == RECORD_WALK_LOG && failures->count < MAX_KEPT_FAILURES)
+		keep(failures,
 		     (struct kept_failure){ capture__walk(log, &vm, process->binary->path),
 					    process->binary, log->stack },
 		     process->pid);
 }
 
 /* Counts a failure in user space, and says whether there is room for it. */
-static bool admit(struct tracer *tracer)
+static bool admit(struct kept_failures *failures)
 {
-	tracer->failures.outside_kernel += tracer->options.diagnose;
-	return tracer->options.diagnose && tracer->failures.count < MAX_KEPT_FAILURES;
+	failures->outside_kernel++;
+	return failures->count < MAX_KEPT_FAILURES;
 }
 
-void failures__add_layout(struct tracer *tracer, struct process *process)
+static void add_layout(struct kept_failures *failures, struct process *process)
 {
 	struct known_binary *binary = process->binary;
 	struct live_vm vm = process__vm(process);
+	struct kept_failure failure = { 0 };
 
-	if (admit(tracer))
-		binary->failure_kept =
-			keep(tracer,
-			     (struct kept_failure){
-				     .evidence = capture__layout(binary->ruby, &vm, binary->path) },
-			     process->pid);
+	if (!admit(failures))
+		return;
+	failure.evidence = capture__layout(binary->ruby, &vm, binary->path);
+	failures->is_kept[binary->id] = keep(failures, failure, process->pid);
 }
 
-void failures__add_binary(struct tracer *tracer, struct known_binary *binary)
+/* If it could not be analysed, or lacks probe sites. */
+static void add_binary(struct kept_failures *failures, const struct known_binary *binary)
 {
 	const char *error =
 		binary->ruby ? ruby_binary__site_failure(binary->ruby) : binary->refusal.what;
 	enum failure_kind kind = binary->ruby ? FAILURE_PROBE_SITES : FAILURE_BINARY;
+	struct kept_failure failure = { 0 };
 
-	/* The last entry of the catalog was never analysed. */
-	if (!error || binary->id == MAX_BINARIES - 1 || !admit(tracer) ||
-	    tracer->failures.files == MAX_KEPT_FILES)
+	if (!error || binary->id == STAND_IN_ID || !admit(failures) ||
+	    failures->files == MAX_KEPT_FILES)
 		return;
-	binary->failure_kept =
-		keep(tracer,
-		     (struct kept_failure){ .evidence = excerpt__take(kind, binary->contents,
-								      binary->path, error) },
-		     0);
-	tracer->failures.files += binary->failure_kept;
+	failure.evidence = excerpt__take(kind, binary->contents, binary->path, error);
+	failures->is_kept[binary->id] = keep(failures, failure, 0);
+	failures->files += failures->is_kept[binary->id];
 }
 
-const char *failures__advice(const struct tracer *tracer, const struct known_binary *binary)
+static void binary_judged(void *state, struct known_binary *binary, struct process *process)
 {
-	if (!tracer->options.diagnose)
-		return "`record --diagnose` keeps what was read, for a bug report";
-	return binary->failure_kept ? "--diagnose has kept what was read, for `rbloupe replay`"
-				    : "--diagnose could not keep what was read";
+	struct kept_failures *failures = state;
+	const struct tracer_options *options = &failures->trace->options;
+
+	if (!options->diagnose) {
+		binary->advice = "`record --diagnose` keeps what was read, for a bug report";
+		return;
+	}
+	if (process)
+		add_layout(failures, process);
+	else if (binary->refused || options->exits != EXITS_OFF)
+		add_binary(failures, binary);
+	binary->advice = failures->is_kept[binary->id]
+				 ? "--diagnose has kept what was read, for `rbloupe replay`"
+				 : "--diagnose could not keep what was read";
 }
 
-void failures__emit(struct tracer *tracer)
+static void drained(void *state)
 {
-	struct failures *failures = &tracer->failures;
+	struct kept_failures *failures = state;
+	const struct trace *trace = failures->trace;
 	uint64_t total = failures->outside_kernel;
 
 	for (; failures->emitted < failures->count; failures->emitted++) {
@@ -85,23 +138,33 @@ void failures__emit(struct tracer *tracer)
 		bool has_names = failure->binary && failure->binary->verified;
 
 		evidence__emit(failure->evidence,
-			       has_names ? dictionary__use_stack(tracer->dictionary, failure->stack)
+			       has_names ? dictionary__use_stack(trace->dictionary, failure->stack)
 					 : 0,
-			       tracer->listeners);
+			       trace->listeners);
 		cleanup_evidence(&failure->evidence);
 	}
 	/* Until the end, a failed walk's log may still be on its way. */
-	if (!tracer->finishing)
+	if (!trace->finishing)
 		return;
 	for (size_t i = 0; i < WALK_ERROR_COUNT; i++)
-		total += tracer->programs.shared->failed_walks[i];
+		total += trace->shared->failed_walks[i];
 	if (total > failures->count)
-		listeners__emit(tracer->listeners,
+		listeners__emit(trace->listeners,
 				EVENT(failures_left_out, .count = total - failures->count));
 }
 
-void failures__free(struct failures *failures)
+static void count_failures(void *state, size_t *count)
 {
-	for (size_t i = 0; i < failures->count; i++)
-		cleanup_evidence(&failures->items[i].evidence);
+	*count += ((struct kept_failures *)state)->count;
 }
+
+const struct feature failures_feature = {
+	.configure = configure,
+	.describe_options = describe_options,
+	.open = open_failures,
+	.close = close_failures,
+	.record = take_record,
+	.drained = drained,
+	.binary_judged = binary_judged,
+	.count_failures = count_failures,
+};

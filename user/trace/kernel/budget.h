@@ -6,6 +6,16 @@
 
 #include "util/common.h"
 
+/* The parts of a process's budget that these may have. The exit probes get what they leave. */
+#define INVALIDATIONS_PART 0.25
+#define WAITS_PART 0.4
+
+/* What a process earns with each sample, for probes that may have this share of its time. */
+static inline uint64_t budget__income_of_sample(double share, unsigned int rate_hz)
+{
+	return (uint64_t)(share * NS_PER_S / rate_hz) + 1;
+}
+
 /* Amounts are nanoseconds of the probes' time as it is measured, which is less than they cost. */
 struct budget {
 	double share;

@@ -1,8 +1,7 @@
-#include <bpf/bpf.h>
-#include <errno.h>
+#include "trace/kernel/lasting_probes.h"
 
-#include "trace/kernel/probes.h"
-#include "trace/session.h"
+#include "trace/binaries/bystanders.h"
+#include "trace/kernel/process_map.h"
 #include "util/clock.h"
 
 /* The kernel runs every armed process's filter on each hit. */
@@ -13,395 +12,417 @@
 #define BURST_NS (8 * MAX_REMOVAL_NS * REST_PER_WORK)
 /* By then most forks that were only a step of `spawn` are gone. */
 #define FORK_DELAY_NS (10 * NS_PER_MS)
-#define UNKNOWN COUNTER_NOT_KEPT
 
 #define FOR_EACH_PROGRAM(program) \
 	for (enum probe_program program = 0; (program) < PROBE_PROGRAMS; (program)++)
 
-/* Such probes are outside the budget, and must see all or say that they have not. */
-static bool is_exact(const struct tracer *tracer, enum probe_program program)
+struct binary_probes {
+	struct probe_sites sites;
+	struct probe_set *wide;	 /* in every process that maps the binary */
+	struct probe_set *ahead; /* in the command, from before it runs */
+	uint64_t wide_since_ns;
+	char refusal[192]; /* why they cannot be had, or empty */
+};
+
+struct process_probes {
+	struct probe_set *own[PROBE_PROGRAMS];
+	bool missed[PROBE_PROGRAMS];
+	bool is_in_debt; /* as in struct process_entry */
+	uint64_t due_ns; /* when a fork is to get its own, or 0 */
+};
+
+struct lasting_probes {
+	const struct trace *trace;
+	size_t slot;
+	struct probe_user users[PROBE_PROGRAMS];
+	struct binary_probes binaries[MAX_BINARIES][PROBE_PROGRAMS];
+	bool has_bystander[MAX_BINARIES];
+	bool has_started;
+	size_t armed;	     /* sets that can be paused */
+	uint64_t dropped_ns; /* the last drop that it has made up for */
+	uint64_t paid_ns;    /* until when the work of arming would have lasted, at its due pace */
+	uint64_t next_ns;
+};
+
+struct lasting_probes *lasting_probes__new(const struct trace *trace)
 {
-	return program != PROGRAM_JIT_EVENT || tracer->options.exits == EXITS_EXACT;
+	struct lasting_probes *all = xcalloc(1, sizeof(*all));
+
+	all->trace = trace;
+	all->slot = process_table__reserve(trace->processes, sizeof(struct process_probes));
+	return all;
 }
 
-static int attach(const struct tracer *tracer, const struct known_binary *binary,
+void lasting_probes__use(struct lasting_probes *all, enum probe_program program,
+			 struct probe_user user)
+{
+	all->users[program] = user;
+}
+
+struct probe_sites *lasting_probes__sites(struct lasting_probes *all,
+					  const struct known_binary *binary,
+					  enum probe_program program)
+{
+	return &all->binaries[binary->id][program].sites;
+}
+
+static struct process_probes *state_of(const struct lasting_probes *all,
+				       const struct process *process)
+{
+	return process__state(process, all->slot);
+}
+
+static bool is_wanted(const struct binary_probes *probes)
+{
+	return probes->sites.count && !probes->refusal[0];
+}
+
+struct probe_coverage lasting_probes__coverage(const struct lasting_probes *all,
+					       const struct process *process,
+					       enum probe_program program)
+{
+	const struct binary_probes *probes = &all->binaries[process->binary->id][program];
+
+	return (struct probe_coverage){ is_wanted(probes), probes->wide,
+					state_of(all, process)->missed[program], probes->refusal,
+					all->dropped_ns };
+}
+
+static bool can_pause(const struct lasting_probes *all, enum probe_program program)
+{
+	return all->users[program].gap_ends;
+}
+
+static bool is_covered(const struct lasting_probes *all, const struct process *process,
+		       enum probe_program program)
+{
+	return state_of(all, process)->own[program] ||
+	       all->binaries[process->binary->id][program].wide;
+}
+
+static bool lacks(const struct lasting_probes *all, const struct process *process,
+		  enum probe_program program)
+{
+	return !process->ended && is_wanted(&all->binaries[process->binary->id][program]) &&
+	       !is_covered(all, process, program);
+}
+
+static bool lacks_pausable(const struct lasting_probes *all, const struct process *process)
+{
+	FOR_EACH_PROGRAM(program)
+		if (can_pause(all, program) && lacks(all, process, program))
+			return true;
+	return false;
+}
+
+void lasting_probes__miss(struct lasting_probes *all, struct process *process,
+			  enum probe_program program)
+{
+	state_of(all, process)->missed[program] = true;
+	if (process->event)
+		all->users[program].describe(all->users[program].state, process);
+}
+
+static void begin_gap(struct lasting_probes *all, struct process *process,
+		      enum probe_program program, enum probe_gap cause)
+{
+	if (all->users[program].gap_begins)
+		all->users[program].gap_begins(all->users[program].state, process, cause);
+}
+
+/* The probes were not in a moment ago, and should be now. */
+static void end_gap(struct lasting_probes *all, struct process *process, enum probe_program program)
+{
+	bool is_in = is_covered(all, process, program);
+
+	if (can_pause(all, program)) {
+		if (is_in)
+			all->users[program].gap_ends(all->users[program].state, process);
+	} else if (all->trace->started && (!is_in || process__has_jit_code(process))) {
+		lasting_probes__miss(all, process, program);
+	}
+}
+
+static void disarm(struct lasting_probes *all, struct process *process, enum probe_program program)
+{
+	struct probe_set **own = &state_of(all, process)->own[program];
+
+	all->armed -= can_pause(all, program) && *own;
+	probe_set__detach(own);
+}
+
+static void pause_probes(struct lasting_probes *all, struct process *process,
+			 enum probe_program program)
+{
+	begin_gap(all, process, program, GAP_PAUSED);
+	disarm(all, process, program);
+}
+
+/* Returns whether it had any to pause. */
+static bool pause_all(struct lasting_probes *all, struct process *process)
+{
+	size_t before = all->armed;
+
+	FOR_EACH_PROGRAM(program)
+		if (can_pause(all, program) && state_of(all, process)->own[program])
+			pause_probes(all, process, program);
+	return all->armed != before;
+}
+
+void lasting_probes__take_debt(struct lasting_probes *all, struct process *process,
+			       enum probe_program program)
+{
+	state_of(all, process)->is_in_debt = true;
+	pause_probes(all, process, program);
+}
+
+void lasting_probes__give_way(struct lasting_probes *all, struct process *process)
+{
+	FOR_EACH_PROGRAM(program)
+		if (all->users[program].is_budgeted && state_of(all, process)->own[program])
+			pause_probes(all, process, program);
+}
+
+void lasting_probes__lose_first_thread(struct lasting_probes *all, struct process *process)
+{
+	pause_all(all, process);
+	FOR_EACH_PROGRAM(program) {
+		if (!state_of(all, process)->own[program])
+			continue;
+		disarm(all, process, program);
+		lasting_probes__miss(all, process, program);
+	}
+}
+
+void lasting_probes__release(struct lasting_probes *all, struct process *process)
+{
+	FOR_EACH_PROGRAM(program)
+		disarm(all, process, program);
+}
+
+static int attach(const struct lasting_probes *all, const struct known_binary *binary,
 		  enum probe_program program, pid_t pid, struct probe_set **set)
 {
 	struct probe_request request = { .program = program,
 					 .binary = binary,
-					 .sites = &binary->standing[program].sites,
+					 .sites = &all->binaries[binary->id][program].sites,
 					 .pid = pid,
-					 .is_on_credit = !is_exact(tracer, program) };
+					 .is_on_credit = all->users[program].is_budgeted };
 
-	return probe_set__attach(set, tracer->programs.probes, &request);
+	return probe_set__attach(set, all->trace->probes, &request);
 }
 
-static bool is_wanted(const struct known_binary *binary, enum probe_program program)
+static void arm(struct lasting_probes *all, struct process *process, enum probe_program program)
 {
-	return binary->standing[program].sites.count && !binary->standing[program].refusal[0];
-}
-
-static bool is_covered(const struct process *process, enum probe_program program)
-{
-	return process->standing.own[program] || process->binary->standing[program].wide;
-}
-
-static bool lacks(const struct process *process, enum probe_program program)
-{
-	return !process->ended && is_wanted(process->binary, program) &&
-	       !is_covered(process, program);
-}
-
-static void describe(struct tracer *tracer, const struct process *process,
-		     enum probe_program program)
-{
-	static void (*const describers[])(struct tracer *, const struct process *) = {
-		[PROGRAM_JIT_EVENT] = invalidation_probes__describe,
-		[PROGRAM_JIT_RETURN] = exit_probes__describe,
-		[PROGRAM_COMPILE] = compile_probes__describe,
-	};
-
-	if (process->event)
-		describers[program](tracer, process);
-}
-
-static void miss(struct tracer *tracer, struct process *process, enum probe_program program)
-{
-	process->standing.missed[program] = true;
-	describe(tracer, process, program);
-}
-
-/* YJIT counts them, and ZJIT times them. */
-static uint64_t invalidated_in(const struct process *process, const uint64_t *values)
-{
-	return process__counter(process, values,
-				process->jit.jit == JIT_ZJIT ? "invalidation_time_ns"
-							     : "invalidation_count");
-}
-
-static uint64_t invalidated_so_far(const struct process *process)
-{
-	if (process->jit_read && !process->jit.jit)
-		return 0;
-	return process->ended && !process->readings.at_exit
-		       ? UNKNOWN
-		       : invalidated_in(process, process->readings.values);
-}
-
-void standing__check(struct tracer *tracer, struct process *process)
-{
-	struct standing *state = &process->standing;
-	uint64_t before = state->invalidated;
-	bool is_news = !state->was_unwatched;
-
-	if (!state->is_unwatched)
-		return;
-	state->invalidated = invalidated_so_far(process);
-	if (!tracer->started || (process->jit_read && !process->jit.jit) ||
-	    (state->invalidated != UNKNOWN &&
-	     !process__counter(process, process->readings.values, "compiled_iseq_count")))
-		return;
-	state->was_unwatched = true;
-	if (before == UNKNOWN || before != state->invalidated)
-		miss(tracer, process, PROGRAM_JIT_EVENT);
-	else if (is_news)
-		describe(tracer, process, PROGRAM_JIT_EVENT);
-}
-
-/* The probes are in now, and were not a moment ago. */
-static void close_gap(struct tracer *tracer, struct process *process, enum probe_program program)
-{
-	if (program != PROGRAM_JIT_EVENT) {
-		if (tracer->started &&
-		    (!is_covered(process, program) || process__has_jit_code(process)))
-			miss(tracer, process, program);
-	} else if (is_covered(process, program)) {
-		process__read_jit(process);
-		standing__check(tracer, process);
-		process->standing.is_unwatched = false;
-	}
-}
-
-static void disarm(struct tracer *tracer, struct process *process, enum probe_program program)
-{
-	tracer->standings.armed -= program == PROGRAM_JIT_EVENT && process->standing.own[program];
-	probe_set__detach(&process->standing.own[program]);
-}
-
-static void stop_watching(struct tracer *tracer, struct process *process)
-{
-	process__read_jit(process);
-	process->standing.invalidated = invalidated_so_far(process);
-	process->standing.is_unwatched = true;
-	disarm(tracer, process, PROGRAM_JIT_EVENT);
-}
-
-void standing__give_way(struct tracer *tracer, struct process *process)
-{
-	if (process->standing.own[PROGRAM_JIT_EVENT] && !is_exact(tracer, PROGRAM_JIT_EVENT))
-		stop_watching(tracer, process);
-}
-
-void standing__lose_first_thread(struct tracer *tracer, struct process *process)
-{
-	process->lacks_first_thread = true;
-	windows__disarm(tracer, process, FIRST_THREAD_ENDED);
-	if (tracer->options.exits == EXITS_AUTO)
-		miss(tracer, process, PROGRAM_JIT_RETURN);
-	FOR_EACH_PROGRAM(program)
-	{
-		if (!process->standing.own[program])
-			continue;
-		if (program == PROGRAM_JIT_EVENT) {
-			stop_watching(tracer, process);
-		} else {
-			disarm(tracer, process, program);
-			miss(tracer, process, program);
-		}
-	}
-}
-
-static void arm(struct tracer *tracer, struct process *process, enum probe_program program)
-{
-	struct standings *all = &tracer->standings;
-	uint64_t before = probes__removal_ns(tracer->programs.probes), now = clock__now();
+	uint64_t before = probes__removal_ns(all->trace->probes), now = clock__now();
+	struct probe_set **own = &state_of(all, process)->own[program];
 
 	if (process->lacks_first_thread)
 		return;
-	attach(tracer, process->binary, program, process->pid, &process->standing.own[program]);
-	all->armed += program == PROGRAM_JIT_EVENT && process->standing.own[program];
+	attach(all, process->binary, program, process->pid, own);
+	all->armed += can_pause(all, program) && *own;
 	all->paid_ns = (all->paid_ns > now ? all->paid_ns : now) +
-		       2 * REST_PER_WORK * (probes__removal_ns(tracer->programs.probes) - before);
+		       2 * REST_PER_WORK * (probes__removal_ns(all->trace->probes) - before);
 }
 
-static bool keeps_pace(const struct tracer *tracer)
+static bool has_room(const struct lasting_probes *all)
 {
-	return tracer->standings.paid_ns < clock__now() + BURST_NS;
-}
-
-static bool has_room(const struct tracer *tracer)
-{
-	return !tracer->standings.armed ||
-	       (tracer->standings.armed < MAX_ARMED &&
-		probes__removal_ns(tracer->programs.probes) < MAX_REMOVAL_NS);
+	return !all->armed ||
+	       (all->armed < MAX_ARMED && probes__removal_ns(all->trace->probes) < MAX_REMOVAL_NS);
 }
 
 /* Until the start, it is not known how many processes there are. */
-static bool may_take_room(const struct tracer *tracer, const struct process *process)
+static bool may_take_room(const struct lasting_probes *all, const struct process *process)
 {
-	return tracer->standings.has_started && !process->standing.is_in_debt &&
-	       !process->lacks_first_thread && !process->standing.due_ns &&
-	       !crowds__leave_no_room(process->binary) && keeps_pace(tracer);
+	const struct process_probes *state = state_of(all, process);
+
+	return all->has_started && !state->is_in_debt && !process->lacks_first_thread &&
+	       !state->due_ns && !known_binary__is_crowded(process->binary) &&
+	       all->paid_ns < clock__now() + BURST_NS;
 }
 
-static void arm_what_fits(struct tracer *tracer, struct process *process)
+static void arm_what_fits(struct lasting_probes *all, struct process *process)
 {
-	FOR_EACH_PROGRAM(program)
-	{
-		if (!lacks(process, program) ||
-		    (!is_exact(tracer, program) &&
-		     (!may_take_room(tracer, process) || !has_room(tracer))))
+	FOR_EACH_PROGRAM(program) {
+		if (!lacks(all, process, program) ||
+		    (all->users[program].is_budgeted &&
+		     (!may_take_room(all, process) || !has_room(all))))
 			continue;
-		arm(tracer, process, program);
-		close_gap(tracer, process, program);
+		arm(all, process, program);
+		end_gap(all, process, program);
 	}
 }
 
-static void refuse(struct standing_probes *probes, const char *reason, int status)
-{
-	if (status)
-		snprintf(probes->refusal, sizeof(probes->refusal),
-			 "the kernel refused the probes (%s)", strerror(-status));
-	else if (reason)
-		snprintf(probes->refusal, sizeof(probes->refusal), "%s", reason);
-}
-
-static void arm_wide(const struct tracer *tracer, struct known_binary *binary)
+static bool wants_wide(const struct lasting_probes *all, const struct known_binary *binary)
 {
 	FOR_EACH_PROGRAM(program)
-	{
-		struct standing_probes *probes = &binary->standing[program];
+		if (is_wanted(&all->binaries[binary->id][program]) &&
+		    !all->users[program].is_budgeted)
+			return !all->has_bystander[binary->id];
+	return false;
+}
 
-		if (!is_wanted(binary, program))
+static void arm_wide(struct lasting_probes *all, const struct known_binary *binary)
+{
+	FOR_EACH_PROGRAM(program) {
+		struct binary_probes *probes = &all->binaries[binary->id][program];
+		int status;
+
+		if (!is_wanted(probes))
 			continue;
-		if (!is_exact(tracer, program) || binary->has_bystander) {
-			refuse(probes, tracer->windows.unavailable, 0);
+		if (all->users[program].is_budgeted || all->has_bystander[binary->id]) {
+			snprintf(probes->refusal, sizeof(probes->refusal), "%s",
+				 all->trace->no_probes_reason ?: "");
 			continue;
 		}
-		refuse(probes, NULL, attach(tracer, binary, program, 0, &probes->wide));
+		status = attach(all, binary, program, 0, &probes->wide);
+		if (status)
+			snprintf(probes->refusal, sizeof(probes->refusal),
+				 "the kernel refused the probes (%s)", strerror(-status));
 		probes->wide_since_ns = clock__now();
 	}
 }
 
-static bool wants_wide(const struct tracer *tracer, const struct known_binary *binary)
+void lasting_probes__add_binary(struct lasting_probes *all, const struct known_binary *binary)
 {
-	FOR_EACH_PROGRAM(program)
-	if (is_wanted(binary, program) && is_exact(tracer, program))
-		return !binary->has_bystander;
-	return false;
-}
+	pid_t command = all->trace->started ? 0 : all->trace->options.command_pid;
 
-void standing__add_binary(struct tracer *tracer, struct known_binary *binary)
-{
-	pid_t command = tracer->started ? 0 : tracer->options.command_pid;
+	if (wants_wide(all, binary))
+		all->has_bystander[binary->id] = bystanders__count(all->trace, binary, 1);
+	arm_wide(all, binary);
+	FOR_EACH_PROGRAM(program) {
+		struct binary_probes *probes = &all->binaries[binary->id][program];
 
-	if (wants_wide(tracer, binary))
-		binary->has_bystander = bystanders__count(tracer, binary, 1);
-	arm_wide(tracer, binary);
-	FOR_EACH_PROGRAM(program)
-	if (command && is_wanted(binary, program) && !binary->standing[program].wide)
-		attach(tracer, binary, program, command, &binary->standing[program].ahead);
-}
-
-static void release_binary(struct known_binary *binary)
-{
-	FOR_EACH_PROGRAM(program)
-	{
-		probe_set__detach(&binary->standing[program].wide);
-		probe_set__detach(&binary->standing[program].ahead);
+		if (command && is_wanted(probes) && !probes->wide)
+			attach(all, binary, program, command, &probes->ahead);
 	}
 }
 
-void standing__release(struct tracer *tracer, struct process *process)
+static void release_binary(struct lasting_probes *all, const struct known_binary *binary)
 {
-	FOR_EACH_PROGRAM(program)
-	disarm(tracer, process, program);
+	FOR_EACH_PROGRAM(program) {
+		probe_set__detach(&all->binaries[binary->id][program].wide);
+		probe_set__detach(&all->binaries[binary->id][program].ahead);
+	}
 }
 
-void standing__remove_binary(struct tracer *tracer, struct known_binary *binary)
+void lasting_probes__remove_binary(struct lasting_probes *all, const struct known_binary *binary)
 {
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
+	FOR_EACH_TRACED(process, all->trace)
 		if (process->binary == binary)
-			standing__release(tracer, process);
-	release_binary(binary);
+			lasting_probes__release(all, process);
+	release_binary(all, binary);
 	FOR_EACH_PROGRAM(program)
-	binary->standing[program].sites.count = 0;
-	if (binary->id < MAX_BINARIES - 1)
-		probes__forget_file(tracer->programs.probes, binary->id);
+		all->binaries[binary->id][program].sites.count = 0;
+	if (binary->id != STAND_IN_ID)
+		probes__forget_file(all->trace->probes, binary->id);
 }
 
-void standing__spare_bystander(struct tracer *tracer, struct known_binary *binary)
+void lasting_probes__forget_binary(struct lasting_probes *all, const struct known_binary *binary)
 {
-	if (!binary || !wants_wide(tracer, binary))
+	memset(all->binaries[binary->id], 0, sizeof(all->binaries[binary->id]));
+	all->has_bystander[binary->id] = false;
+}
+
+void lasting_probes__spare_bystander(struct lasting_probes *all, const struct known_binary *binary)
+{
+	if (!binary || !wants_wide(all, binary))
 		return;
-	binary->has_bystander = true;
-	FOR_EACH_PROGRAM(program)
-	{
-		if (!binary->standing[program].wide)
+	all->has_bystander[binary->id] = true;
+	FOR_EACH_PROGRAM(program) {
+		if (!all->binaries[binary->id][program].wide)
 			continue;
-		for (struct process *process = tracer->processes; process;
-		     process = process->hh.next) {
+		FOR_EACH_TRACED(process, all->trace) {
 			if (process->binary != binary || process->ended)
 				continue;
-			arm(tracer, process, program);
-			if (process->standing.own[program])
+			arm(all, process, program);
+			if (state_of(all, process)->own[program])
 				continue;
-			process->standing.is_unwatched |= program == PROGRAM_JIT_EVENT;
-			miss(tracer, process, program);
+			begin_gap(all, process, program, GAP_REFUSED);
+			lasting_probes__miss(all, process, program);
 		}
-		probe_set__detach(&binary->standing[program].wide);
+		probe_set__detach(&all->binaries[binary->id][program].wide);
 	}
 }
 
-void standing__check_bystander(struct tracer *tracer, pid_t pid)
+void lasting_probes__check_bystander(struct lasting_probes *all, pid_t pid)
 {
 	struct known_binary *binary;
 
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
-		if (wants_wide(tracer, binary) && bystanders__is_one(tracer, binary, pid))
-			standing__spare_bystander(tracer, binary);
+	for (size_t i = 0; (binary = catalog__at(all->trace->catalog, i)); i++)
+		if (wants_wide(all, binary) && bystanders__is_one(all->trace, binary, pid))
+			lasting_probes__spare_bystander(all, binary);
 }
 
-static void take_ahead(struct tracer *tracer, struct process *process)
+/* The command keeps the probes of the Ruby that it turned out to run, and loses the others. */
+static void take_ahead(struct lasting_probes *all, struct process *process)
 {
 	struct known_binary *binary;
 
-	FOR_EACH_PROGRAM(program)
-	{
-		process->standing.own[program] = process->binary->standing[program].ahead;
-		process->binary->standing[program].ahead = NULL;
+	FOR_EACH_PROGRAM(program) {
+		struct probe_set **ahead = &all->binaries[process->binary->id][program].ahead;
+
+		all->armed += can_pause(all, program) && *ahead;
+		state_of(all, process)->own[program] = *ahead;
+		*ahead = NULL;
 	}
-	tracer->standings.armed += process->standing.own[PROGRAM_JIT_EVENT] != NULL;
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
+	for (size_t i = 0; (binary = catalog__at(all->trace->catalog, i)); i++)
 		FOR_EACH_PROGRAM(program)
-	probe_set__detach(&binary->standing[program].ahead);
+			probe_set__detach(&all->binaries[binary->id][program].ahead);
 }
 
-void standing__follow(struct tracer *tracer, struct process *process)
+void lasting_probes__add_process(struct lasting_probes *all, struct process *process)
 {
-	struct standing *state = &process->standing;
+	if (process->pid == all->trace->options.command_pid)
+		take_ahead(all, process);
+	FOR_EACH_PROGRAM(program) {
+		const struct binary_probes *probes = &all->binaries[process->binary->id][program];
+		bool came_first = probes->wide && process->since_ns < probes->wide_since_ns;
 
-	if (process->pid == tracer->options.command_pid)
-		take_ahead(tracer, process);
-	state->invalidated = process->parent ? UNKNOWN : 0;
-	state->is_unwatched = lacks(process, PROGRAM_JIT_EVENT);
-	FOR_EACH_PROGRAM(program)
-	{
-		const struct standing_probes *probes = &process->binary->standing[program];
-
-		if (probes->wide && process->since_ns < probes->wide_since_ns) {
-			state->is_unwatched |= program == PROGRAM_JIT_EVENT;
-			close_gap(tracer, process, program);
-		}
+		if (came_first || lacks(all, process, program))
+			begin_gap(all, process, program, GAP_AT_START);
+		if (came_first)
+			end_gap(all, process, program);
 	}
-	if (process->parent && state->is_unwatched) {
-		state->due_ns = process->since_ns + FORK_DELAY_NS;
-		tracer->standings.next_ns =
-			clock__earlier(tracer->standings.next_ns, state->due_ns);
+	if (process->parent && lacks_pausable(all, process)) {
+		state_of(all, process)->due_ns = process->since_ns + FORK_DELAY_NS;
+		all->next_ns = clock__earlier(all->next_ns, process->since_ns + FORK_DELAY_NS);
 	}
-	arm_what_fits(tracer, process);
+	arm_what_fits(all, process);
+	CALL_FEATURES(all->trace, arm, process);
 }
 
-void standing__take_inherited(struct process *process)
+void lasting_probes__start(struct lasting_probes *all)
 {
-	const struct readings *readings = &process->readings;
-
-	if (process->standing.is_unwatched)
-		process->standing.invalidated =
-			readings->off_at_fork ? 0 : invalidated_in(process, readings->inherited);
-}
-
-void standing__take_debt(struct tracer *tracer, struct process *process)
-{
-	process->standing.is_in_debt = true;
-	stop_watching(tracer, process);
-	process->standing.was_unwatched = true;
-	miss(tracer, process, PROGRAM_JIT_EVENT);
-}
-
-void standing__start(struct tracer *tracer)
-{
-	tracer->standings.has_started = true;
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
+	all->has_started = true;
+	FOR_EACH_TRACED(process, all->trace)
 		if (process->jit.jit)
-			arm_what_fits(tracer, process);
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		arm_what_fits(tracer, process);
-		standing__check(tracer, process);
+			arm_what_fits(all, process);
+	FOR_EACH_TRACED(process, all->trace) {
+		arm_what_fits(all, process);
+		CALL_FEATURES(all->trace, process_read, process);
 	}
 }
 
-static void make_up_for_drop(struct tracer *tracer)
+static void make_up_for_drop(struct lasting_probes *all)
 {
 	struct known_binary *binary;
 
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++) {
-		release_binary(binary);
-		arm_wide(tracer, binary);
+	for (size_t i = 0; (binary = catalog__at(all->trace->catalog, i)); i++) {
+		release_binary(all, binary);
+		arm_wide(all, binary);
 	}
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		standing__release(tracer, process);
-		if (process->ended && process->end.time_ns < tracer->standings.dropped_ns)
+	FOR_EACH_TRACED(process, all->trace) {
+		lasting_probes__release(all, process);
+		if (process->ended && process->end.time_ns < all->dropped_ns)
 			continue;
-		if (is_wanted(process->binary, PROGRAM_JIT_RETURN) &&
-		    process__has_jit_code(process))
-			exit_probes__interrupt(tracer, process, tracer->standings.dropped_ns);
-		process->standing.is_unwatched = is_wanted(process->binary, PROGRAM_JIT_EVENT);
-		process->standing.invalidated = UNKNOWN;
 		FOR_EACH_PROGRAM(program)
-		if (is_wanted(process->binary, program) && !lacks(process, program))
-			close_gap(tracer, process, program);
-		arm_what_fits(tracer, process);
+			begin_gap(all, process, program, GAP_DROPPED);
+		FOR_EACH_PROGRAM(program)
+			if (is_wanted(&all->binaries[process->binary->id][program]) &&
+			    !lacks(all, process, program))
+				end_gap(all, process, program);
+		arm_what_fits(all, process);
 	}
 }
 
@@ -409,56 +430,42 @@ static void make_up_for_drop(struct tracer *tracer)
  * A fork has its parent's breakpoints, which trap with nothing to count their cost. They go when
  * the parent's do.
  */
-static void arm_fork(struct tracer *tracer, struct process *fork)
+static void arm_fork(struct lasting_probes *all, struct process *fork)
 {
-	struct process *parent = roster__find(tracer, fork->parent);
+	struct process *parent = process_table__find(all->trace->processes, fork->parent);
 
-	fork->standing.due_ns = 0;
-	arm_what_fits(tracer, fork);
-	if (lacks(fork, PROGRAM_JIT_EVENT) && parent && parent->standing.own[PROGRAM_JIT_EVENT])
-		stop_watching(tracer, parent);
+	state_of(all, fork)->due_ns = 0;
+	arm_what_fits(all, fork);
+	if (parent && lacks_pausable(all, fork))
+		pause_all(all, parent);
 	if (!fork->ended)
-		windows__follow(tracer, fork, false);
+		CALL_FEATURES(all->trace, arm, fork);
 }
 
-void standing__update(struct tracer *tracer)
+uint64_t lasting_probes__next_ns(const struct lasting_probes *all)
 {
-	struct standings *all = &tracer->standings;
-	uint64_t now = clock__now(), dropped_ns = tracer->programs.shared->dropped_ns;
+	return all->next_ns;
+}
+
+void lasting_probes__update(struct lasting_probes *all)
+{
+	uint64_t now = clock__now(), dropped_ns = all->trace->shared->dropped_ns;
 
 	if (dropped_ns != all->dropped_ns) {
 		all->dropped_ns = dropped_ns;
-		make_up_for_drop(tracer);
+		make_up_for_drop(all);
 	}
 	if (now < all->next_ns)
 		return;
 	all->next_ns = UINT64_MAX;
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (process->standing.due_ns > now)
-			all->next_ns = clock__earlier(all->next_ns, process->standing.due_ns);
-		else if (process->standing.due_ns)
-			arm_fork(tracer, process);
+	FOR_EACH_TRACED(process, all->trace) {
+		uint64_t due_ns = state_of(all, process)->due_ns;
+
+		if (due_ns > now)
+			all->next_ns = clock__earlier(all->next_ns, due_ns);
+		else if (due_ns)
+			arm_fork(all, process);
 	}
-}
-
-/* The exit probes lose only what was earned by running: see bpf/core/debts.h. */
-static void settle(struct tracer *tracer, struct process *process)
-{
-	struct standing *state = &process->standing;
-	uint64_t spent_ns = 0, cpu_ns = process->windowed.cpu_ns, most_ns;
-	struct process_entry entry;
-
-	if (bpf_map_lookup_elem(tracer->programs.maps.processes, &process->pid, &entry) ||
-	    entry.id != process->id)
-		return;
-	state->is_in_debt &= entry.is_in_debt != 0;
-	for (int kind = 0; kind < DEBT_COUNT; kind++)
-		spent_ns += entry.debts[kind].spent_ns;
-	most_ns = (uint64_t)((double)(cpu_ns - state->charged_cpu_ns) * tracer->options.budget *
-			     (INVALIDATIONS_PART + WAITS_PART));
-	windows__charge(process, clock__earlier(spent_ns - state->charged_ns, most_ns));
-	state->charged_ns = spent_ns;
-	state->charged_cpu_ns = cpu_ns;
 }
 
 /* Being announced counts for one. */
@@ -467,33 +474,32 @@ static bool is_busy(const struct process *process)
 	return process->activity > 1;
 }
 
-static struct process *next_idle(struct process *process)
+void lasting_probes__review(struct lasting_probes *all)
 {
-	while (process && (is_busy(process) || !process->standing.own[PROGRAM_JIT_EVENT]))
-		process = process->hh.next;
-	return process;
-}
+	struct process *idle = process_table__first(all->trace->processes);
 
-void standing__review(struct tracer *tracer)
-{
-	struct process *idle = tracer->processes;
+	FOR_EACH_TRACED(process, all->trace) {
+		struct process_probes *state = state_of(all, process);
+		struct process_entry entry;
 
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
 		if (!process->activity || process->ended)
 			continue;
-		settle(tracer, process);
-		if (!lacks(process, PROGRAM_JIT_EVENT) || !may_take_room(tracer, process))
+		if (state->is_in_debt &&
+		    process_map__find(all->trace->bpf, process->pid, process->id, &entry))
+			state->is_in_debt = entry.is_in_debt;
+		if (!lacks_pausable(all, process) || !may_take_room(all, process))
 			continue;
-		if (is_busy(process) && !has_room(tracer) && (idle = next_idle(idle)))
-			stop_watching(tracer, idle);
-		arm_what_fits(tracer, process);
+		/* It gets the room of the next idle process that has probes. */
+		if (is_busy(process) && !has_room(all))
+			while (idle && (is_busy(idle) || !pause_all(all, idle)))
+				idle = idle->hh.next;
+		arm_what_fits(all, process);
 	}
 }
 
-void standing__carry_over(struct process *process)
+void lasting_probes__carry_over(struct lasting_probes *all, struct process *process)
 {
 	FOR_EACH_PROGRAM(program)
-	if (is_covered(process, program) || program == PROGRAM_JIT_EVENT)
-		process->standing.missed[program] = false;
-	process->standing.was_unwatched &= process->standing.is_unwatched;
+		if (is_covered(all, process, program) || can_pause(all, program))
+			state_of(all, process)->missed[program] = false;
 }

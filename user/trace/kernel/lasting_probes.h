@@ -1,70 +1,92 @@
 /*
- * The probes that stay in: those on invalidations and on a JIT's start, and those of the options
- * `--exits exact` and `--compiles`. Each target has its own. Those of the two options cover a whole
- * binary instead, for as long as only targets map it, since then a fork has them from its first
- * instruction.
+ * The probes that stay in, such as those on invalidations. Each target has its own. Those that are
+ * outside the budget cover a whole binary instead, for as long as only targets map it, since then a
+ * fork has them from its first instruction.
  */
 #pragma once
 
-#include <sys/types.h>
+#include "trace/kernel/probes.h"
+#include "trace/processes/process_table.h"
 
-#include "map_entries.h"
-#include "util/common.h"
+/* Reasons for a count that is not whole, which several features give. */
+#define FIRST_THREAD_ENDED "its first thread has ended, and the kernel ties probes to that one"
+#define BINARY_MODIFIED "its binary was modified in place"
 
-struct known_binary;
-struct process;
-struct tracer;
-
-/* A process's part. */
-struct standing {
-	struct probe_set *own[PROBE_PROGRAMS];
-	bool missed[PROBE_PROGRAMS];
-	bool is_unwatched;    /* its invalidations are */
-	bool was_unwatched;   /* while it had JIT code */
-	bool is_in_debt;      /* as in struct process_entry */
-	uint64_t invalidated; /* the JIT's own measure, as far as it is accounted for */
-	uint64_t due_ns;      /* when a fork is to get its own, or 0 */
-	uint64_t charged_ns, charged_cpu_ns;
+/* Why a process is without its probes for a time. */
+enum probe_gap {
+	GAP_AT_START,
+	GAP_PAUSED, /* they are about to come out, for room or for the budget */
+	GAP_REFUSED,
+	GAP_DROPPED, /* all probes have come out, as when rbloupe is stopped */
 };
 
-/* The tracer's part. */
-struct standings {
-	bool has_started;
-	size_t armed;
-	uint64_t dropped_ns; /* the last drop that it has made up for */
-	uint64_t paid_ns;    /* until when the work of arming would have lasted, at its due pace */
-	uint64_t next_ns;
+/* The feature that one uprobe program is for. */
+struct probe_user {
+	void *state;
+	bool is_budgeted;
+	/* Emits whether the count is whole, for a process that has been announced. */
+	void (*describe)(void *state, struct process *process);
+	/*
+	 * These may be NULL. A feature that has `gap_ends` finds out for itself what a gap has
+	 * missed, so its probes may be paused. For any other, a gap in which there was JIT code is
+	 * a miss.
+	 */
+	void (*gap_begins)(void *state, struct process *process, enum probe_gap cause);
+	void (*gap_ends)(void *state, struct process *process);
 };
+
+struct probe_coverage {
+	bool is_wanted; /* its binary has sites, and no refusal */
+	bool is_wide;
+	bool missed;
+	const char *refusal; /* why its binary cannot have them, or empty */
+	uint64_t dropped_ns; /* when the last GAP_DROPPED began */
+};
+
+struct lasting_probes;
+
+/* Free it with free(), once every binary has been removed. */
+struct lasting_probes *lasting_probes__new(const struct trace *trace);
+
+/* For features. They fill in a binary's sites as it is added. */
+void lasting_probes__use(struct lasting_probes *all, enum probe_program program,
+			 struct probe_user user);
+struct probe_sites *lasting_probes__sites(struct lasting_probes *all,
+					  const struct known_binary *binary,
+					  enum probe_program program);
+struct probe_coverage lasting_probes__coverage(const struct lasting_probes *all,
+					       const struct process *process,
+					       enum probe_program program);
+/* Marks a process's count as not whole, and has that described. */
+void lasting_probes__miss(struct lasting_probes *all, struct process *process,
+			  enum probe_program program);
+/* The keeper has taken these out for their cost. They come back when the debt is paid. */
+void lasting_probes__take_debt(struct lasting_probes *all, struct process *process,
+			       enum probe_program program);
 
 /* Once the binary's sites have been chosen. */
-void standing__add_binary(struct tracer *tracer, struct known_binary *binary);
-/* Takes out all of its probes for good. */
-void standing__remove_binary(struct tracer *tracer, struct known_binary *binary);
+void lasting_probes__add_binary(struct lasting_probes *all, const struct known_binary *binary);
+/* The first takes out all of its probes for good. The second frees its id for another binary. */
+void lasting_probes__remove_binary(struct lasting_probes *all, const struct known_binary *binary);
+void lasting_probes__forget_binary(struct lasting_probes *all, const struct known_binary *binary);
 
-/* A process that is no target maps this binary. */
-void standing__spare_bystander(struct tracer *tracer, struct known_binary *binary);
+/* A process that is no target maps this binary, which may be NULL. */
+void lasting_probes__spare_bystander(struct lasting_probes *all, const struct known_binary *binary);
 /* Does that for whatever this process, which is no target, maps. */
-void standing__check_bystander(struct tracer *tracer, pid_t pid);
+void lasting_probes__check_bystander(struct lasting_probes *all, pid_t pid);
 
-void standing__follow(struct tracer *tracer, struct process *process);
-/* For a fork, once the counters that it began with have been read. */
-void standing__take_inherited(struct process *process);
-/* The keeper has taken out its invalidation probes. */
-void standing__take_debt(struct tracer *tracer, struct process *process);
+void lasting_probes__add_process(struct lasting_probes *all, struct process *process);
 /* Takes out those of its probes that keep to the budget. They come back when there is room. */
-void standing__give_way(struct tracer *tracer, struct process *process);
+void lasting_probes__give_way(struct lasting_probes *all, struct process *process);
 /* The kernel places a process's own probes through its first thread, which has ended. */
-void standing__lose_first_thread(struct tracer *tracer, struct process *process);
-/* For a process that has ended, and for each as the recording does. */
-void standing__release(struct tracer *tracer, struct process *process);
-
-/* As the recording starts. */
-void standing__start(struct tracer *tracer);
-/* Arms the forks that are due, and makes up for a drop. */
-void standing__update(struct tracer *tracer);
-/* At each drain: settles what they have cost, and gives the room to the processes that run. */
-void standing__review(struct tracer *tracer);
-/* After its counters have been read, tells whether it had invalidations that were not counted. */
-void standing__check(struct tracer *tracer, struct process *process);
+void lasting_probes__lose_first_thread(struct lasting_probes *all, struct process *process);
+void lasting_probes__release(struct lasting_probes *all, struct process *process);
 /* Between two parts of a run. */
-void standing__carry_over(struct process *process);
+void lasting_probes__carry_over(struct lasting_probes *all, struct process *process);
+
+void lasting_probes__start(struct lasting_probes *all);
+/* The second arms the forks that are due, and puts the probes back after a drop. */
+uint64_t lasting_probes__next_ns(const struct lasting_probes *all);
+void lasting_probes__update(struct lasting_probes *all);
+/* At each drain: gives the room to the processes that are busy. */
+void lasting_probes__review(struct lasting_probes *all);

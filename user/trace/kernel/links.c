@@ -94,7 +94,7 @@ static int link_in_process(const struct probe_places *places, const char *path, 
 		       ?: trace_events__arm(*events, &site, places->pid);
 }
 
-static int add_link(struct links *links, int link)
+static int add_link(struct link_set *links, int link)
 {
 	if (link < 0)
 		return link;
@@ -102,7 +102,7 @@ static int add_link(struct links *links, int link)
 	return 0;
 }
 
-int links__attach(struct links *links, const struct probe_places *places, int file,
+int links__attach(struct link_set *links, const struct probe_places *places, int file,
 		  struct trace_events **events)
 {
 	int status = 0;

@@ -27,7 +27,7 @@ struct probe_places {
 	uint64_t offsets[MAX_EXIT_PROBES], cookies[MAX_EXIT_PROBES];
 };
 
-struct links {
+struct link_set {
 	int items[MAX_EXIT_PROBES];
 	size_t count;
 };
@@ -37,5 +37,5 @@ struct links {
  * closes the links either way. That takes a link's probes out quickly, and then waits for a grace
  * period.
  */
-int links__attach(struct links *links, const struct probe_places *places, int file,
+int links__attach(struct link_set *links, const struct probe_places *places, int file,
 		  struct trace_events **events);

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/resource.h>
 
-#include "trace/kernel/probes.h"
 #include "util/clock.h"
 
 #define FADING 0.8
@@ -23,8 +22,8 @@ static struct cpu_tally sum_of_cpus(const struct programs *programs)
 {
 	struct cpu_tally sum = { 0 };
 
-	for (uint32_t slot = 0; slot < programs->walk_slots; slot++) {
-		const struct cpu_tally *tally = &programs->shared->claims[slot].tally;
+	for (uint32_t slot = 0; slot < programs__settings(programs)->walk_slots; slot++) {
+		const struct cpu_tally *tally = &programs__shared(programs)->claims[slot].tally;
 
 		sum.samples += tally->samples;
 		sum.overhead_ns += tally->overhead_ns;
@@ -37,12 +36,13 @@ static struct cpu_tally sum_of_cpus(const struct programs *programs)
 
 static uint64_t user_cpu_ns(const struct programs *programs)
 {
-	return clock__read(CLOCK_PROCESS_CPUTIME_ID) + probes__keeper_cpu_ns(programs->probes);
+	return clock__read(CLOCK_PROCESS_CPUTIME_ID) +
+	       probes__keeper_cpu_ns(programs__probes(programs));
 }
 
 struct event_end own_cost__total(const struct programs *programs)
 {
-	const __u32 *trap_ns = programs->shared->trap_ns;
+	const __u32 *trap_ns = programs__shared(programs)->trap_ns;
 	struct cpu_tally tally = sum_of_cpus(programs);
 	struct rusage usage = { 0 };
 

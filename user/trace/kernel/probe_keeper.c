@@ -34,12 +34,12 @@ struct held_set {
 	pid_t pid;
 	uint8_t account;
 	bool is_on_credit;
-	struct links links;
+	struct link_set links;
 	uint64_t cpu_ns; /* of putting it in, which is about that of taking it out */
 };
 
 struct removal {
-	struct links links;
+	struct link_set links;
 	uint64_t start_ns;
 };
 
@@ -76,7 +76,7 @@ static void await(const unsigned int *workers)
 		usleep(WORKER_POLL_US);
 }
 
-static void close_links(const struct links *links)
+static void close_links(const struct link_set *links)
 {
 	for (size_t i = 0; i < links->count; i++)
 		close(links->items[i]);

@@ -1,6 +1,7 @@
 #include "trace/kernel/probes.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -8,6 +9,10 @@
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/log.h"
+
+/* Its slowest order, to take out every probe, takes a few seconds. */
+#define KEEPER_TIMEOUT_S 30
 
 struct probes {
 	struct keeper_options options;
@@ -26,11 +31,14 @@ struct probe_set {
 
 int probes__open(struct probes **opened, struct keeper_options options)
 {
+	const struct timeval timeout = { .tv_sec = KEEPER_TIMEOUT_S };
 	int ends[2], cause;
 	pid_t keeper;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return -errno;
+	setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	options.socket = ends[1];
 	options.tracer = getpid();
 	keeper = fork();
@@ -77,6 +85,11 @@ void probes__lose_keeper(struct probes *probes)
 	}
 }
 
+bool probes__by_trace_events(const struct probes *probes)
+{
+	return probes->options.by_trace_events;
+}
+
 uint64_t probes__keeper_cpu_ns(const struct probes *probes)
 {
 	return clock__cpu_of(probes->keeper);
@@ -90,6 +103,17 @@ uint64_t probes__removal_ns(const struct probes *probes)
 uint64_t probes__site_ns(const struct probes *probes, const struct known_binary *binary)
 {
 	return probes->site_ns[binary->id];
+}
+
+/* A keeper that does not answer cannot guard its probes. They come out when it is killed. */
+static bool got_through(struct probes *probes, ssize_t length)
+{
+	if (length < 0 && errno == EAGAIN) {
+		log__warning("probe-keeper has not answered for %d s", KEEPER_TIMEOUT_S);
+		kill(probes->keeper, SIGKILL);
+		shutdown(probes->socket, SHUT_RDWR);
+	}
+	return length > 0;
 }
 
 static bool tell(struct probes *probes, struct keeper_request *request, int file)
@@ -106,7 +130,8 @@ static bool tell(struct probes *probes, struct keeper_request *request, int file
 							     .cmsg_type = SCM_RIGHTS };
 		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &file, sizeof(file));
 	}
-	return TEMP_FAILURE_RETRY(sendmsg(probes->socket, &message, MSG_NOSIGNAL)) > 0;
+	return got_through(probes,
+			   TEMP_FAILURE_RETRY(sendmsg(probes->socket, &message, MSG_NOSIGNAL)));
 }
 
 static struct keeper_answer ask(struct probes *probes, struct keeper_request *request, int file)
@@ -114,7 +139,8 @@ static struct keeper_answer ask(struct probes *probes, struct keeper_request *re
 	struct keeper_answer answer;
 
 	if (tell(probes, request, file) &&
-	    TEMP_FAILURE_RETRY(recv(probes->socket, &answer, sizeof(answer), 0)) > 0)
+	    got_through(probes,
+			TEMP_FAILURE_RETRY(recv(probes->socket, &answer, sizeof(answer), 0))))
 		return answer;
 	return (struct keeper_answer){ .status = -ECHILD };
 }

@@ -1,4 +1,4 @@
-/* Puts uprobes in and takes them out, through the keeper: see keeper.h. */
+/* Puts uprobes in and takes them out, through the keeper: see probe_keeper.h. */
 #pragma once
 
 #include "trace/binaries/catalog.h"
@@ -15,6 +15,9 @@ void probes__close(struct probes *probes);
 /* It hangs up if the keeper ends. Call the second then, which counts as a drop of all probes. */
 int probes__fd(const struct probes *probes);
 void probes__lose_keeper(struct probes *probes);
+
+/* Whether no link can be limited to one process on this kernel: see trace_events.h. */
+bool probes__by_trace_events(const struct probes *probes);
 
 uint64_t probes__keeper_cpu_ns(const struct probes *probes);
 /*

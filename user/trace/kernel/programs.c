@@ -10,11 +10,8 @@
 #include <unistd.h>
 
 #include "rbloupe.skel.h"
-#include "trace/features/compiles/compiles.h"
 #include "trace/kernel/kernel_error.h"
 #include "trace/kernel/load_log.h"
-#include "trace/kernel/probes.h"
-#include "util/clock.h"
 
 #define LOCK_TRIES 100
 #define LOCK_PAUSE_US 500
@@ -28,12 +25,20 @@
 /* Walking them takes a few percent of a CPU. With more, the samples would show their own cost. */
 #define FRAMES_PER_SECOND 160000
 
+struct programs {
+	struct rbloupe_bpf *skeleton;
+	struct program_setup setup;
+	bool by_trace_events; /* no link can be limited to one process */
+	bool copies_at_exit;
+	struct probes *probes;
+	struct sample_clocks *clocks;
+	struct bpf_link *sampling_links[MAX_SAMPLING_PROGRAMS];
+};
+
 /* The kernel takes only a power of two. */
-static uint32_t ring_bytes(const struct programs_options *options, uint32_t cpus)
+static uint32_t ring_bytes(uint64_t limit, bool is_large, uint32_t cpus)
 {
-	/* A recipe has a long method's bytecode in it all at once. */
-	uint32_t ring = options->for_replay ? MAX_RING_BYTES : 4 * RING_BYTES_PER_CPU;
-	uint64_t limit = options->limits->ring;
+	uint32_t ring = is_large ? MAX_RING_BYTES : 4 * RING_BYTES_PER_CPU;
 
 	if (limit)
 		return 1U << (63 - __builtin_clzll(limit));
@@ -49,52 +54,46 @@ static uint32_t affordable_frames(unsigned int rate_hz)
 	return FRAMES_PER_SECOND / rate_hz;
 }
 
-static void configure(struct programs *programs, const struct programs_options *options)
+static void size_maps(const struct program_setup *setup, const struct limits *limits)
+{
+	uint32_t ring =
+		ring_bytes(limits->ring, setup->needs_large_ring, libbpf_num_possible_cpus());
+	struct rbloupe_bpf *skeleton = setup->bpf;
+
+	setup->settings->wake_bytes = ring / 4;
+	bpf_map__set_max_entries(skeleton->maps.records, ring);
+	bpf_map__set_max_entries(skeleton->maps.processes, limits->processes);
+	bpf_map__set_max_entries(skeleton->maps.counts_even, limits->counts);
+	bpf_map__set_max_entries(skeleton->maps.counts_odd, limits->counts);
+	bpf_map__set_max_entries(skeleton->maps.walks, setup->settings->walk_slots);
+	if (!setup->settings->family_only)
+		bpf_map__set_max_entries(skeleton->maps.family, 1);
+}
+
+static void configure(struct programs *programs, const struct programs_options *options,
+		      uint64_t seed)
 {
 	struct rbloupe_bpf *skeleton = programs->skeleton;
 	struct settings *settings = &skeleton->rodata->settings;
-	uint32_t cpus = libbpf_num_possible_cpus(), ring = ring_bytes(options, cpus);
+	uint32_t slots = 2 * libbpf_num_possible_cpus() + SPARE_WALK_SLOTS;
 	struct bpf_program *program;
 	struct stat namespace;
 
-	programs->walk_slots = 2 * cpus + SPARE_WALK_SLOTS;
-	if (programs->walk_slots > MAX_WALK_SLOTS)
-		programs->walk_slots = MAX_WALK_SLOTS;
-	*settings = (struct settings){ .seed = programs->seed,
-				       .wake_bytes = ring / 4,
-				       .tracer = getpid(),
-				       .walk_slots = programs->walk_slots,
-				       .affordable_frames = affordable_frames(options->rate_hz),
-				       .family_only = options->family_only,
-				       .diagnose = options->diagnose,
-				       .native = options->native,
-				       .wall = options->wall,
-				       .hints = options->windows,
-				       .has_wide_probes = options->has_wide_probes,
-				       .by_trace_events =
-					       options->windows && programs->by_trace_events };
-	memcpy(settings->sample_incomes_ns, options->sample_incomes_ns,
-	       sizeof(settings->sample_incomes_ns));
+	*settings =
+		(struct settings){ .seed = seed,
+				   .tracer = getpid(),
+				   .walk_slots = slots < MAX_WALK_SLOTS ? slots : MAX_WALK_SLOTS,
+				   .affordable_frames =
+					   affordable_frames(options->tracing->rate_hz),
+				   .family_only = options->family_only,
+				   .by_trace_events = programs->by_trace_events };
 	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
 		settings->pid_namespace = namespace.st_ino;
-	bpf_map__set_max_entries(skeleton->maps.records, ring);
-	bpf_map__set_max_entries(skeleton->maps.processes, options->limits->processes);
-	bpf_map__set_max_entries(skeleton->maps.counts_even, options->limits->counts);
-	bpf_map__set_max_entries(skeleton->maps.counts_odd, options->limits->counts);
-	bpf_map__set_max_entries(skeleton->maps.walks, programs->walk_slots);
-	if (options->diagnose)
-		bpf_map__set_max_entries(skeleton->maps.walk_logs, programs->walk_slots);
-	bpf_map__set_max_entries(skeleton->maps.armed,
-				 settings->by_trace_events ? options->limits->processes : 1);
-	if (!options->family_only)
-		bpf_map__set_max_entries(skeleton->maps.family, 1);
-	if (!options->wall) {
-		bpf_map__set_max_entries(skeleton->maps.waiting, 1);
-		bpf_map__set_max_entries(skeleton->maps.sleepers, 1);
-	}
-	compile_programs__configure(skeleton, options);
-	bpf_program__set_autoload(skeleton->progs.on_switch, options->wall);
-	bpf_program__set_autoload(skeleton->progs.settle_waits, options->wall);
+	programs->setup = (struct program_setup){ .bpf = skeleton, .settings = settings };
+	options->configure(&programs->setup, options->tracing);
+	/* When every Ruby is a target, no process needs sparing from those. */
+	settings->has_wide_probes &= !options->whole_host;
+	size_maps(&programs->setup, &options->tracing->limits);
 	bpf_object__for_each_program(program, skeleton->obj)
 		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
 		    !programs->by_trace_events)
@@ -125,7 +124,7 @@ static struct last_hooks find_last_hooks(void)
 	return hooks;
 }
 
-static int load(struct programs *programs, const struct programs_options *options,
+static int load(struct programs *programs, const struct programs_options *options, uint64_t seed,
 		struct last_hooks hooks)
 {
 	load_log__start();
@@ -133,7 +132,7 @@ static int load(struct programs *programs, const struct programs_options *option
 	programs->skeleton = rbloupe_bpf__open();
 	if (!programs->skeleton)
 		return -errno;
-	configure(programs, options);
+	configure(programs, options, seed);
 	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit,
 				  hooks.fentry && !hooks.exit_tracepoint);
 	bpf_program__set_autoload(programs->skeleton->progs.on_begin_new_exec,
@@ -186,51 +185,29 @@ static bool uprobes_are_safe(const struct rbloupe_bpf *skeleton)
 	return true;
 }
 
-static void take_descriptors(struct programs *programs)
-{
-	const struct rbloupe_bpf *skeleton = programs->skeleton;
-
-	programs->shared = &skeleton->bss->shared;
-	programs->maps.binaries = bpf_map__fd(skeleton->maps.binaries);
-	programs->maps.instructions = bpf_map__fd(skeleton->maps.instructions);
-	programs->maps.processes = bpf_map__fd(skeleton->maps.processes);
-	programs->maps.family = bpf_map__fd(skeleton->maps.family);
-	programs->maps.waiting = bpf_map__fd(skeleton->maps.waiting);
-	programs->maps.sleepers = bpf_map__fd(skeleton->maps.sleepers);
-	programs->maps.counts[0] = bpf_map__fd(skeleton->maps.counts_even);
-	programs->maps.counts[1] = bpf_map__fd(skeleton->maps.counts_odd);
-	programs->maps.records = bpf_map__fd(skeleton->maps.records);
-	programs->maps.armed = bpf_map__fd(skeleton->maps.armed);
-	programs->maps.ruby_files = bpf_map__fd(skeleton->maps.ruby_files);
-	programs->maps.programs_seen = bpf_map__fd(skeleton->maps.programs_seen);
-}
-
 static int start_keeper(struct programs *programs, struct error *error)
 {
 	const struct rbloupe_bpf *skeleton = programs->skeleton;
-	struct keeper_options options = {
-		.shared = programs->shared,
-		.alarms = bpf_map__fd(skeleton->maps.alarms),
-		.programs = { [PROGRAM_JIT_EVENT] = bpf_program__fd(skeleton->progs.on_jit_event),
-			      [PROGRAM_JIT_RETURN] = bpf_program__fd(skeleton->progs.on_jit_return),
-			      [PROGRAM_COMPILE] = bpf_program__fd(skeleton->progs.on_compile) },
-		.by_trace_events = programs->by_trace_events
-	};
-	int status = probes__open(&programs->probes, options);
+	struct keeper_options options = { .shared = &skeleton->bss->shared,
+					  .alarms = bpf_map__fd(skeleton->maps.alarms),
+					  .by_trace_events = programs->by_trace_events };
+	int status;
 
+	for (size_t i = 0; i < PROBE_PROGRAMS; i++)
+		options.programs[i] = bpf_program__fd(programs->setup.uprobes[i]);
+	status = probes__open(&programs->probes, options);
 	return status ? error__system(error, status,
 				      "cannot start the process that holds the probes")
 		      : 0;
 }
 
-int programs__load(struct programs *programs, const struct programs_options *options,
-		   struct error *error)
+static int set_up(struct programs *programs, const struct programs_options *options,
+		  struct error *error)
 {
 	struct last_hooks hooks;
-	int status;
+	int status = kernel_error__foresee(error);
+	uint64_t seed;
 
-	*programs = (struct programs){ 0 };
-	status = kernel_error__foresee(error);
 	if (status)
 		return status;
 	if (access(KERNEL_BTF, R_OK) != 0) {
@@ -240,42 +217,96 @@ int programs__load(struct programs *programs, const struct programs_options *opt
 			    "distributions are. In a container, mount /sys. " ASK_DOCTOR);
 		return -ENOTSUP;
 	}
-	if (getrandom(&programs->seed, sizeof(programs->seed), GRND_INSECURE) < 0)
+	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0)
 		return error__system(error, -errno, "cannot get a random number");
 	programs->by_trace_events = !links__kernel_has_multi();
 	hooks = find_last_hooks();
-	status = load(programs, options, hooks);
+	status = load(programs, options, seed, hooks);
 	/* A kernel without function tracing cannot load those programs. */
 	if (status && hooks.fentry) {
 		hooks.fentry = false;
-		status = load(programs, options, hooks);
+		status = load(programs, options, seed, hooks);
 	}
 	if (status)
 		return explain_load(programs, status, error);
 	if (!uprobes_are_safe(programs->skeleton))
 		return error__set(error, -EINVAL,
 				  "this build's uprobe programs could use the per-CPU stack");
-	take_descriptors(programs);
 	status = attach_lifecycle(programs->skeleton);
 	if (status)
 		return kernel_error__explain(
 			&(struct failed_step){ .status = status,
 					       .action = "attach to tracepoints" },
 			error);
-	programs->counters_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
-	programs->counters_at_exec = programs->skeleton->links.on_prepare_exec ||
-				     programs->skeleton->links.on_begin_new_exec;
-	return compile_programs__start(programs, options, error) ?: start_keeper(programs, error);
+	programs->copies_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
+	return start_keeper(programs, error);
+}
+
+int programs__load(struct programs **loaded, const struct programs_options *options,
+		   struct error *error)
+{
+	struct programs *programs = xcalloc(1, sizeof(*programs));
+	int status = set_up(programs, options, error);
+
+	if (status)
+		programs__close(programs);
+	*loaded = status ? NULL : programs;
+	return status;
+}
+
+void programs__close(struct programs *programs)
+{
+	if (!programs)
+		return;
+	programs__stop_sampling(programs);
+	probes__close(programs->probes);
+	rbloupe_bpf__destroy(programs->skeleton);
+	free(programs);
+}
+
+struct rbloupe_bpf *programs__skeleton(const struct programs *programs)
+{
+	return programs->skeleton;
+}
+
+struct shared_state *programs__shared(const struct programs *programs)
+{
+	return &programs->skeleton->bss->shared;
+}
+
+const struct settings *programs__settings(const struct programs *programs)
+{
+	return &programs->skeleton->rodata->settings;
+}
+
+struct probes *programs__probes(const struct programs *programs)
+{
+	return programs->probes;
+}
+
+struct sample_clocks *programs__clocks(const struct programs *programs)
+{
+	return programs->clocks;
+}
+
+bool programs__copy_at_exit(const struct programs *programs)
+{
+	return programs->copies_at_exit;
+}
+
+bool programs__copy_at_exec(const struct programs *programs)
+{
+	return programs->skeleton->links.on_prepare_exec ||
+	       programs->skeleton->links.on_begin_new_exec;
 }
 
 int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error)
 {
-	struct rbloupe_bpf *skeleton = programs->skeleton;
-	int status = sample_clocks__start(&programs->clocks,
-					  bpf_program__fd(skeleton->progs.on_sample), rate_hz);
+	int status = sample_clocks__start(
+		&programs->clocks, bpf_program__fd(programs->skeleton->progs.on_sample), rate_hz);
 
-	if (status == 0 && bpf_program__autoload(skeleton->progs.on_switch))
-		status = attach(skeleton->progs.on_switch, &skeleton->links.on_switch);
+	for (size_t i = 0; i < programs->setup.while_sampling_count && status == 0; i++)
+		status = attach(programs->setup.while_sampling[i], &programs->sampling_links[i]);
 	if (status == 0)
 		return 0;
 	return kernel_error__explain(&(struct failed_step){ .status = status,
@@ -284,30 +315,22 @@ int programs__start_sampling(struct programs *programs, unsigned int rate_hz, st
 				     error);
 }
 
-uint64_t programs__stop_sampling(struct programs *programs)
+void programs__stop_clocks(struct programs *programs)
 {
-	uint64_t now;
-
 	sample_clocks__stop(programs->clocks);
 	programs->clocks = NULL;
-	programs__settle_waits(programs);
-	now = clock__now();
-	bpf_link__destroy(programs->skeleton->links.on_switch);
-	programs->skeleton->links.on_switch = NULL;
-	return now;
 }
 
-void programs__close(struct programs *programs)
+void programs__stop_sampling(struct programs *programs)
 {
-	if (!programs->skeleton)
-		return;
-	programs__stop_sampling(programs);
-	probes__close(programs->probes);
-	rbloupe_bpf__destroy(programs->skeleton);
-	*programs = (struct programs){ 0 };
+	programs__stop_clocks(programs);
+	for (size_t i = 0; i < programs->setup.while_sampling_count; i++) {
+		bpf_link__destroy(programs->sampling_links[i]);
+		programs->sampling_links[i] = NULL;
+	}
 }
 
-static bool run(const struct bpf_program *program, uint64_t argument)
+bool programs__run(const struct bpf_program *program, uint64_t argument)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
 		    .ctx_size_in = sizeof(argument));
@@ -327,26 +350,8 @@ uint64_t programs__identify_inode(int fd, void *context)
 	for (int i = 0; i < LOCK_TRIES && !found; i++) {
 		if (i)
 			usleep(LOCK_PAUSE_US);
-		found = run(programs->skeleton->progs.identify_mapping, (uintptr_t)page);
+		found = programs__run(programs->skeleton->progs.identify_mapping, (uintptr_t)page);
 	}
 	munmap(page, 1);
-	return found ? programs->shared->inode : 0;
-}
-
-void programs__settle_waits(const struct programs *programs)
-{
-	if (programs->skeleton->links.on_switch)
-		run(programs->skeleton->progs.settle_waits, 0);
-}
-
-bool programs__has_family(const struct programs *programs)
-{
-	/* A search can pass a daemon's place before its fork, and its parent's after the exit. */
-	const int searches = 3;
-	uint32_t pid;
-
-	for (int i = 0; i < searches; i++)
-		if (bpf_map_get_next_key(programs->maps.family, NULL, &pid) == 0)
-			return true;
-	return false;
+	return found ? programs__shared(programs)->inode : 0;
 }

@@ -1,60 +1,55 @@
-/* The BPF programs: loading them, attaching them to the kernel's events, and their cost. */
+/* Loads the BPF programs, and attaches those that follow processes and take samples. */
 #pragma once
 
-#include "host/perf_events.h"
-#include "map_entries.h"
+#include "trace/kernel/probes.h"
 #include "trace/kernel/sample_clocks.h"
-#include "trace/limits.h"
-#include "util/error.h"
+#include "trace/options.h"
+
+#define MAX_SAMPLING_PROGRAMS 8
+
+/* The programs before they are loaded, when each feature sizes its maps and picks its programs. */
+struct program_setup {
+	struct rbloupe_bpf *bpf;
+	struct settings *settings;
+	struct bpf_program *uprobes[PROBE_PROGRAMS];
+	/* These are attached for as long as samples are taken. */
+	struct bpf_program *while_sampling[MAX_SAMPLING_PROGRAMS];
+	size_t while_sampling_count;
+	bool needs_large_ring;
+};
 
 struct programs_options {
-	const struct limits *limits;
-	unsigned int rate_hz;
-	bool family_only;
-	bool windows;	      /* exit probes come and go */
-	bool has_wide_probes; /* some may be in every process of a binary */
-	uint64_t sample_incomes_ns[DEBT_COUNT];
-	bool diagnose;
-	bool native;
-	bool wall;
-	bool compiles, for_replay;
-	const struct perf_event_list *perf_events; /* may be NULL */
+	const struct tracer_options *tracing;
+	void (*configure)(struct program_setup *setup, const struct tracer_options *tracing);
+	bool family_only, whole_host;
 };
 
-struct programs {
-	struct rbloupe_bpf *skeleton;
-	struct shared_state *shared;
-	uint64_t seed;
-	uint32_t walk_slots;
-	bool by_trace_events;			 /* no link can be limited to one process */
-	bool counters_at_exit, counters_at_exec; /* memory is copied out before it goes */
+struct programs;
 
-	/* Descriptors that the skeleton owns. */
-	struct {
-		int binaries, instructions, processes, family, waiting, sleepers, counts[2],
-			records, armed, ruby_files, programs_seen;
-		int compilations, compile_watches, instruction_shapes, futile_stubs, replay_layouts;
-	} maps;
-	struct probes *probes;
-
-	struct sample_clocks *clocks; /* NULL unless it is sampling */
-};
-
-/* Loads the programs, attaches those that follow processes, and starts the keeper of probes. */
-int programs__load(struct programs *programs, const struct programs_options *options,
+/* Also starts the probe keeper. `loaded` is NULL if it fails. */
+int programs__load(struct programs **loaded, const struct programs_options *options,
 		   struct error *error);
-/* Accepts a zeroed struct. */
+/* Accepts NULL. */
 void programs__close(struct programs *programs);
 
+/* The programs own what these return. There are clocks only while it is sampling. */
+struct rbloupe_bpf *programs__skeleton(const struct programs *programs);
+struct shared_state *programs__shared(const struct programs *programs);
+const struct settings *programs__settings(const struct programs *programs);
+struct probes *programs__probes(const struct programs *programs);
+struct sample_clocks *programs__clocks(const struct programs *programs);
+
+/* Whether a process's counters are copied out as it exits, and as it executes a program. */
+bool programs__copy_at_exit(const struct programs *programs);
+bool programs__copy_at_exec(const struct programs *programs);
+
 int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error);
-/* Gives the time at which the counts ended. */
-uint64_t programs__stop_sampling(struct programs *programs);
+/* The first ends the samples alone. The second also detaches what was attached with them. */
+void programs__stop_clocks(struct programs *programs);
+void programs__stop_sampling(struct programs *programs);
 
-/* Counts the time so far of the threads that are still off the CPU. */
-void programs__settle_waits(const struct programs *programs);
-
-/* Whether the `family` map has a member. */
-bool programs__has_family(const struct programs *programs);
+/* Runs a program once, from here. Returns whether it gave 0. */
+bool programs__run(const struct bpf_program *program, uint64_t argument);
 
 /* An inode_identifier; its context is the programs. */
 uint64_t programs__identify_inode(int fd, void *context);

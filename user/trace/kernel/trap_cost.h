@@ -3,5 +3,5 @@
 
 #include "trace/kernel/programs.h"
 
-/* Sets shared->trap_ns. Returns 0 or a negative errno. */
-int trap_cost__measure(const struct programs *programs);
+/* Sets shared->trap_ns. Returns why no probe can be in a single process here, or NULL. */
+const char *trap_cost__measure(const struct programs *programs);

@@ -2,9 +2,57 @@
 
 #include <stdlib.h>
 
-#include "trace/names/dictionary_tables.h"
+#include "util/buffer.h"
+#include "util/interner.h"
+#include "util/number_map.h"
 
 #define CUT_MARK "\xe2\x80\xa6" /* an ellipsis */
+
+/* Here texts, frames and nodes are numbered from 1. `event` is the recording's id, or 0. */
+struct known_text {
+	uint32_t length;
+	uint32_t event;
+};
+
+struct known_frame {
+	uint32_t kind, label, path;
+	int32_t line, first_line;
+};
+
+struct stack_node {
+	uint32_t caller, frame, event;
+	uint32_t first_callee; /* most have no other, and so stay out of node_of_pair */
+};
+
+/* The root of a process's last new stack. Its next one most often begins in the same way. */
+#define TRAILS 16
+#define TRAIL_DEPTH 256
+
+struct trail {
+	uint64_t entries[TRAIL_DEPTH];
+	uint32_t nodes[TRAIL_DEPTH];
+	size_t depth;
+};
+
+struct dictionary {
+	const struct listeners *listeners;
+	native_namer *name_native;
+	void *context;
+	struct dictionary_room room;
+	struct dictionary_drops drops;
+	struct dictionary *successor;
+
+	struct interner texts, frames;
+	struct known_text *known_texts;
+	uint32_t *frame_events;
+	struct stack_node *nodes;
+	size_t text_count, text_capacity, frame_count, frame_capacity, node_count, node_capacity;
+	struct number_map node_of_pair;
+	struct number_map text_of_id, frame_of_id, node_of_id;
+	uint32_t string_events, frames_emitted, stack_events;
+	struct buffer label;
+	struct trail trails[TRAILS];
+};
 
 static const struct {
 	enum frame_kind kind;
@@ -25,16 +73,19 @@ static const struct {
 	[MARKER_SWITCHING] = { FRAME_STATE, CONTEXT_SWITCH_LABEL },
 };
 
-struct dictionary *dictionary__new(const struct listeners *listeners, native_namer *name_native,
-				   void *context)
+struct dictionary *dictionary__new(const struct listeners *listeners)
 {
 	struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
 
 	dictionary->listeners = listeners;
-	dictionary->name_native = name_native;
-	dictionary->context = context;
 	dictionary->room = (struct dictionary_room){ UINT64_MAX, UINT64_MAX, false };
 	return dictionary;
+}
+
+void dictionary__set_namer(struct dictionary *dictionary, native_namer *name_native, void *context)
+{
+	dictionary->name_native = name_native;
+	dictionary->context = context;
 }
 
 static void free_tables(struct dictionary *dictionary)
@@ -72,8 +123,8 @@ struct dictionary_drops dictionary__drops(const struct dictionary *dictionary)
 
 void dictionary__begin_renewal(struct dictionary *dictionary)
 {
-	dictionary->successor = dictionary__new(dictionary->listeners, dictionary->name_native,
-						dictionary->context);
+	dictionary->successor = dictionary__new(dictionary->listeners);
+	dictionary__set_namer(dictionary->successor, dictionary->name_native, dictionary->context);
 	dictionary->successor->room = dictionary->room;
 	dictionary->successor->room.closed = false;
 }
@@ -87,7 +138,7 @@ void dictionary__renew(struct dictionary *dictionary)
 	free(successor);
 }
 
-uint32_t dictionary__intern_text(struct dictionary *dictionary, struct text text)
+static uint32_t intern_text(struct dictionary *dictionary, struct text text)
 {
 	uint32_t number = interner__add(&dictionary->texts, text.bytes ?: "", text.length);
 
@@ -97,7 +148,7 @@ uint32_t dictionary__intern_text(struct dictionary *dictionary, struct text text
 	return number + 1;
 }
 
-struct text dictionary__text_at(const struct dictionary *dictionary, uint32_t number)
+static struct text text_at(const struct dictionary *dictionary, uint32_t number)
 {
 	if (!number)
 		return text__of("");
@@ -107,11 +158,11 @@ struct text dictionary__text_at(const struct dictionary *dictionary, uint32_t nu
 
 static uint32_t intern_label(struct dictionary *dictionary)
 {
-	return dictionary__intern_text(
-		dictionary, (struct text){ dictionary->label.bytes, dictionary->label.length });
+	return intern_text(dictionary,
+			   (struct text){ dictionary->label.bytes, dictionary->label.length });
 }
 
-static uint32_t intern_frame(struct dictionary *dictionary, struct frame frame)
+static uint32_t intern_frame(struct dictionary *dictionary, struct known_frame frame)
 {
 	uint32_t number = interner__add(&dictionary->frames, &frame, sizeof(frame));
 
@@ -123,9 +174,10 @@ static uint32_t intern_frame(struct dictionary *dictionary, struct frame frame)
 
 static uint32_t named_frame(struct dictionary *dictionary, enum frame_kind kind, const char *label)
 {
-	return intern_frame(dictionary, (struct frame){ .kind = kind,
-							.label = dictionary__intern_text(
-								dictionary, text__of(label)) });
+	return intern_frame(
+		dictionary,
+		(struct known_frame){ .kind = kind,
+				      .label = intern_text(dictionary, text__of(label)) });
 }
 
 static uint32_t marker_frame(struct dictionary *dictionary, uint64_t marker)
@@ -153,7 +205,7 @@ void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const ch
 
 struct text dictionary__text(const struct dictionary *dictionary, uint64_t id)
 {
-	return dictionary__text_at(dictionary, number_map__get(&dictionary->text_of_id, id));
+	return text_at(dictionary, number_map__get(&dictionary->text_of_id, id));
 }
 
 /* "block (2 levels) in Cart#total" */
@@ -201,11 +253,11 @@ static bool admits(const struct dictionary *dictionary, const struct number_map 
 
 static void add_frame(struct dictionary *dictionary, const struct frame_record *record)
 {
-	struct frame frame = { .kind = record->flags & FRAME_IS_C_METHOD ? FRAME_C_METHOD
-									 : FRAME_RUBY,
-			       .path = number_map__get(&dictionary->text_of_id, record->path),
-			       .line = record->line,
-			       .first_line = record->first_line };
+	struct known_frame frame = { .kind = record->flags & FRAME_IS_C_METHOD ? FRAME_C_METHOD
+									       : FRAME_RUBY,
+				     .path = number_map__get(&dictionary->text_of_id, record->path),
+				     .line = record->line,
+				     .first_line = record->first_line };
 
 	if (!admits(dictionary, &dictionary->frame_of_id, record->id, dictionary->room.frames,
 		    &dictionary->drops.frames) ||
@@ -235,12 +287,10 @@ static uint32_t frame_without_record(struct dictionary *dictionary, uint32_t pro
 	native = dictionary->name_native(process, entry, dictionary->context);
 	return intern_frame(
 		dictionary,
-		(struct frame){
+		(struct known_frame){
 			.kind = native.file ? FRAME_NATIVE : FRAME_KERNEL,
-			.label = dictionary__intern_text(dictionary, text__of(native.symbol)),
-			.path = native.file
-					? dictionary__intern_text(dictionary, text__of(native.file))
-					: 0,
+			.label = intern_text(dictionary, text__of(native.symbol)),
+			.path = native.file ? intern_text(dictionary, text__of(native.file)) : 0,
 		});
 }
 
@@ -254,7 +304,7 @@ static uint32_t intern_node(struct dictionary *dictionary, uint32_t caller, uint
 	if ((first || !caller) && (node = number_map__get(&dictionary->node_of_pair, pair)))
 		return node;
 	ARRAY_PUSH(dictionary->nodes, dictionary->node_count, dictionary->node_capacity,
-		   (struct node){ .caller = caller, .frame = frame });
+		   (struct stack_node){ .caller = caller, .frame = frame });
 	if (first || !caller)
 		number_map__set(&dictionary->node_of_pair, pair, dictionary->node_count);
 	else
@@ -316,17 +366,18 @@ void dictionary__add_record(struct dictionary *dictionary, const void *record)
 struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack)
 {
 	uint32_t node = number_map__get(&dictionary->node_of_id, stack);
-	struct frame frame = { 0 };
+	struct known_frame frame = { 0 };
 
 	if (node)
 		memcpy(&frame,
 		       interner__at(&dictionary->frames, dictionary->nodes[node - 1].frame - 1),
 		       sizeof(frame));
-	return (struct dictionary_leaf){ dictionary__text_at(dictionary, frame.label).bytes,
-					 dictionary__text_at(dictionary, frame.path).bytes };
+	return (struct dictionary_leaf){ text_at(dictionary, frame.label).bytes,
+					 text_at(dictionary, frame.path).bytes };
 }
 
-uint32_t dictionary__node(struct dictionary *dictionary, uint64_t id)
+/* The node of a stack's id, or of `[stack dropped]`; or 0. */
+static uint32_t node_of(struct dictionary *dictionary, uint64_t id)
 {
 	uint32_t number = number_map__get(&dictionary->node_of_id, id);
 
@@ -334,4 +385,60 @@ uint32_t dictionary__node(struct dictionary *dictionary, uint64_t id)
 		number = intern_node(dictionary, 0,
 				     named_frame(dictionary, FRAME_UNKNOWN, "stack dropped"));
 	return number;
+}
+
+static uint32_t use_text(struct dictionary *dictionary, uint32_t number)
+{
+	uint32_t *event = number ? &dictionary->known_texts[number - 1].event : NULL;
+
+	if (event && !*event) {
+		*event = ++dictionary->string_events;
+		listeners__emit(dictionary->listeners,
+				EVENT(string, .id = *event, .bytes = text_at(dictionary, number)));
+	}
+	return event ? *event : 0;
+}
+
+uint32_t dictionary__use_string(struct dictionary *dictionary, const char *text)
+{
+	return use_text(dictionary, intern_text(dictionary, text__of(text)));
+}
+
+static uint32_t use_frame(struct dictionary *dictionary, uint32_t number)
+{
+	uint32_t *event = &dictionary->frame_events[number - 1], label, path;
+	struct known_frame frame;
+
+	if (*event)
+		return *event;
+	memcpy(&frame, interner__at(&dictionary->frames, number - 1), sizeof(frame));
+	label = use_text(dictionary, frame.label);
+	path = use_text(dictionary, frame.path);
+	*event = ++dictionary->frames_emitted;
+	listeners__emit(dictionary->listeners,
+			EVENT(frame, .id = *event, .kind = frame.kind, .label = label, .path = path,
+			      .line = frame.line, .first_line = frame.first_line));
+	return *event;
+}
+
+uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id)
+{
+	uint32_t number = node_of(dictionary, id), event;
+	uint32_t unsent[MAX_STACK_ENTRIES];
+	size_t count = 0;
+
+	for (; number && !dictionary->nodes[number - 1].event;
+	     number = dictionary->nodes[number - 1].caller)
+		unsent[count++] = number;
+	event = number ? dictionary->nodes[number - 1].event : 0;
+	while (count) {
+		struct stack_node *node = &dictionary->nodes[unsent[--count] - 1];
+		uint32_t frame = use_frame(dictionary, node->frame);
+
+		node->event = ++dictionary->stack_events;
+		listeners__emit(dictionary->listeners,
+				EVENT(stack, .id = node->event, .caller = event, .frame = frame));
+		event = node->event;
+	}
+	return event;
 }

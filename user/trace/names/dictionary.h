@@ -17,10 +17,11 @@ struct native_frame {
 /* Names a user or kernel address. The texts need only last until the next call. */
 typedef struct native_frame native_namer(uint32_t process, uint64_t address, void *context);
 
-/* `name_native` may be NULL if no stack has addresses in it. */
-struct dictionary *dictionary__new(const struct listeners *listeners, native_namer *name_native,
-				   void *context);
+struct dictionary *dictionary__new(const struct listeners *listeners);
 void dictionary__free(struct dictionary *dictionary);
+
+/* Without a namer, an address on a stack is an unreadable frame. */
+void dictionary__set_namer(struct dictionary *dictionary, native_namer *name_native, void *context);
 
 /* How much more it may learn. What is there stays. It starts without bounds. */
 struct dictionary_room {

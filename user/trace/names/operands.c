@@ -4,8 +4,17 @@
 #include <stdlib.h>
 
 #include "ruby/vm/operand_rules.h"
+#include "util/number_map.h"
 
 #define UNREADABLE "(unreadable)"
+
+struct operand_table {
+	struct dictionary *dictionary;
+	struct operands_record *records;
+	size_t count, capacity;
+	struct number_map record_of_id;
+	struct operand_table *successor;
+};
 
 void operands__install(int map, const struct known_binary *binary)
 {
@@ -33,12 +42,44 @@ void operands__uninstall(int map, const struct known_binary *binary)
 						 binary->id, instructions->items[i].handler });
 }
 
-void operands__add(struct operand_table *operands, const struct operands_record *record)
+struct operand_table *operands__new(struct dictionary *dictionary)
 {
-	if (number_map__get(&operands->record_of_id, record->id))
-		return;
-	ARRAY_PUSH(operands->records, operands->count, operands->capacity, *record);
-	number_map__set(&operands->record_of_id, record->id, operands->count);
+	return COPY_OF((struct operand_table){ .dictionary = dictionary });
+}
+
+void operands__free(struct operand_table *table)
+{
+	for (struct operand_table *next; table; table = next) {
+		next = table->successor;
+		free(table->records);
+		number_map__free(&table->record_of_id);
+		free(table);
+	}
+}
+
+void operands__begin_renewal(struct operand_table *table)
+{
+	table->successor = operands__new(table->dictionary);
+}
+
+void operands__renew(struct operand_table *table)
+{
+	struct operand_table *successor = table->successor;
+
+	free(table->records);
+	number_map__free(&table->record_of_id);
+	*table = *successor;
+	free(successor);
+}
+
+void operands__add(struct operand_table *table, const struct operands_record *record, bool is_full)
+{
+	for (table = is_full ? table->successor : table; table; table = table->successor) {
+		if (number_map__get(&table->record_of_id, record->id))
+			continue;
+		ARRAY_PUSH(table->records, table->count, table->capacity, *record);
+		number_map__set(&table->record_of_id, record->id, table->count);
+	}
 }
 
 static void word_named_class(struct buffer *text, const struct dictionary *dictionary,
@@ -88,17 +129,17 @@ uint32_t operands__use_class(struct dictionary *dictionary, const struct operand
 	return text.length ? dictionary__use_string(dictionary, text.bytes) : 0;
 }
 
-struct operand_strings operands__use(const struct operand_table *operands,
-				     struct dictionary *dictionary, uint64_t id)
+struct operand_strings operands__use(const struct operand_table *table, uint64_t id)
 {
-	uint32_t number = id ? number_map__get(&operands->record_of_id, id) : 0;
+	struct dictionary *dictionary = table->dictionary;
+	uint32_t number = id ? number_map__get(&table->record_of_id, id) : 0;
 	struct operand_strings strings = { 0 };
 	const struct operands_record *record;
 	struct text call;
 
 	if (!number)
 		return strings;
-	record = &operands->records[number - 1];
+	record = &table->records[number - 1];
 	for (size_t i = 0; i < MAX_OPERANDS; i++)
 		strings.classes[i] = operands__use_class(dictionary, &record->classes[i]);
 	call = record->call == CALL_NAME_SUPER ? text__of("super")
@@ -107,10 +148,4 @@ struct operand_strings operands__use(const struct operand_table *operands,
 	strings.call_traits = record->call_traits;
 	strings.evidence = record->evidence;
 	return strings;
-}
-
-void operands__free(struct operand_table *operands)
-{
-	free(operands->records);
-	number_map__free(&operands->record_of_id);
 }

@@ -5,14 +5,8 @@
 #include "trace/binaries/catalog.h"
 #include "trace/names/dictionary.h"
 #include "util/buffer.h"
-#include "util/number_map.h"
 
-/* A zeroed struct is empty. */
-struct operand_table {
-	struct operands_record *records;
-	size_t count, capacity;
-	struct number_map record_of_id;
-};
+struct operand_table;
 
 /* Strings of the recording, or 0, an enum call_trait and an enum exit_evidence. */
 struct operand_strings {
@@ -24,12 +18,18 @@ struct operand_strings {
 void operands__install(int map, const struct known_binary *binary);
 void operands__uninstall(int map, const struct known_binary *binary);
 
-void operands__add(struct operand_table *operands, const struct operands_record *record);
+struct operand_table *operands__new(struct dictionary *dictionary);
+void operands__free(struct operand_table *table);
+
+/* As for a dictionary: the second forgets all that has not been added since the first. */
+void operands__begin_renewal(struct operand_table *table);
+void operands__renew(struct operand_table *table);
+
+/* With `is_full`, it is kept only for the renewal. */
+void operands__add(struct operand_table *table, const struct operands_record *record, bool is_full);
 /* Emits the strings that have not been emitted. An unknown id gives zeros. */
-struct operand_strings operands__use(const struct operand_table *operands,
-				     struct dictionary *dictionary, uint64_t id);
+struct operand_strings operands__use(const struct operand_table *table, uint64_t id);
 /* One class, added to a text or as a string of the recording. */
 void operands__word_class(struct buffer *text, const struct dictionary *dictionary,
 			  const struct operand_class *class);
 uint32_t operands__use_class(struct dictionary *dictionary, const struct operand_class *class);
-void operands__free(struct operand_table *operands);

@@ -3,6 +3,43 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+struct announcer {
+	const struct listeners *listeners;
+	struct dictionary *dictionary;
+	bool no_titles, in_parts;
+	uint64_t start_ns;
+	uint32_t processes, threads; /* how many have been announced */
+};
+
+struct announcer *announcer__new(const struct listeners *listeners, struct dictionary *dictionary,
+				 const struct tracer_options *options)
+{
+	return COPY_OF((struct announcer){ listeners, dictionary,
+					   .no_titles = options && options->no_titles,
+					   .in_parts = options && options->part_ns });
+}
+
+struct dictionary *announcer__dictionary(const struct announcer *announcer)
+{
+	return announcer->dictionary;
+}
+
+void announcer__start(struct announcer *announcer, uint64_t start_ns)
+{
+	announcer->start_ns = start_ns;
+	announcer->processes = announcer->threads = 0;
+}
+
+uint64_t announcer__start_ns(const struct announcer *announcer)
+{
+	return announcer->start_ns;
+}
+
+uint64_t announcer__elapsed(const struct announcer *announcer, uint64_t time_ns)
+{
+	return time_ns > announcer->start_ns ? time_ns - announcer->start_ns : 0;
+}
+
 static void emit_process(struct announcer *announcer, struct process *process)
 {
 	/* A fork whose parent is not in the recording would seem to have begun from nothing. */
@@ -27,7 +64,7 @@ static void emit_process(struct announcer *announcer, struct process *process)
 static void emit_reading(struct announcer *announcer, struct process *process, bool at_fork)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
-	struct readings *readings = &process->readings;
+	struct counter_readings *readings = &process->readings;
 	size_t count = jit_counters__count(counters);
 
 	if (!readings->emitted) {
@@ -58,7 +95,7 @@ static void emit_reading(struct announcer *announcer, struct process *process, b
 
 static void emit_jit(struct announcer *announcer, struct process *process)
 {
-	struct readings *readings = &process->readings;
+	struct counter_readings *readings = &process->readings;
 	bool built_in = process->binary->ruby->has_jit;
 
 	if (readings->off_at_fork)
@@ -80,18 +117,15 @@ static void emit_jit(struct announcer *announcer, struct process *process)
 	readings->off_at_fork = false;
 }
 
-bool announcer__update(struct announcer *announcer, struct process *process)
+void announcer__update(struct announcer *announcer, struct process *process)
 {
-	bool is_new = !process->event;
-
-	if (is_new)
+	if (!process->event)
 		emit_process(announcer, process);
 	if (process->title_pending && !announcer->no_titles)
 		listeners__emit(announcer->listeners, EVENT(title, .process = process->event,
 							    .title = text__of(process->title)));
 	emit_jit(announcer, process);
 	process->title_pending = process->jit_pending = process->readings.pending = false;
-	return is_new;
 }
 
 static void emit_thread(struct announcer *announcer, const struct process *process,
@@ -137,7 +171,7 @@ uint32_t announcer__thread(struct announcer *announcer, struct process *process,
 
 void announcer__carry_over(struct process *process)
 {
-	struct readings *readings = &process->readings;
+	struct counter_readings *readings = &process->readings;
 
 	process->carried = process->event;
 	process->event = process->parent_event = process->lent_thread_event = 0;

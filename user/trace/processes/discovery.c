@@ -1,300 +1,161 @@
-/*
- * Finds the Rubies that the kernel side does not know yet. Once a binary is installed, the kernel
- * side enters later processes with no help from here.
- */
+#include "trace/processes/discovery.h"
+
 #include <bpf/bpf.h>
-#include <errno.h>
 
+#include "host/file_system.h"
 #include "host/target_file.h"
-#include "trace/binaries/command_files.h"
-#include "trace/session.h"
+#include "rbloupe.skel.h"
+#include "trace/kernel/process_map.h"
+#include "trace/limit_watch.h"
+#include "trace/target.h"
 #include "util/clock.h"
-#include "util/log.h"
 
-static void note_refusal(struct tracer *tracer, struct known_binary *binary, pid_t pid)
+#define MAX_ARRIVALS 256
+#define FIRST_STEP_NS NS_PER_MS
+#define WATCH_NS (2 * NS_PER_S)
+/* The kernel side gets this long to enter a new VM, since it can do so from its very start. */
+#define HEAD_START_NS (30 * NS_PER_MS)
+/* Each round of a scan can only miss the children of what the round before it found. */
+#define MAX_ROUNDS 4
+
+struct discovery {
+	const struct trace *trace;
+	struct admission *admission;
+	struct arrival {
+		struct arrival_record record;
+		uint64_t since_ns, next_ns;
+	} arrivals[MAX_ARRIVALS];
+	size_t count;
+	uint64_t next_ns;
+};
+
+struct discovery *discovery__new(const struct trace *trace, struct admission *admission)
 {
-	const struct error *cause = &binary->refusal;
-	struct error error;
-
-	error__set(&error, -ENOTSUP, "cannot trace pid %d (%s): %s", pid, binary->path,
-		   cause->what);
-	error__cure(&error, "%s %s.",
-		    cause->cure[0] ? cause->cure : "Other Rubies are not affected.",
-		    failures__advice(tracer, binary));
-	if (binary->id == MAX_BINARIES - 1)
-		error__cure(&error, "%s", cause->cure);
-	pressure__turn_away(tracer, pid, false);
-	if (!tracer->refusal.what[0])
-		tracer->refusal = error;
-	free(binary->refusal_notice);
-	binary->refusal_notice = xasprintf("%s. %s", error.what, error.cure);
-	tracer__notice(tracer, "%s", binary->refusal_notice);
+	return COPY_OF((struct discovery){ .trace = trace, .admission = admission });
 }
 
-void discovery__refuse(struct tracer *tracer, struct known_binary *binary, pid_t pid)
+static void forget_libraries(const struct trace *trace, const struct arrival_record *record)
 {
-	binary->refused = true;
-	discovery__withdraw(tracer, binary);
-	note_refusal(tracer, binary, pid);
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (process->binary != binary || process->ended)
-			continue;
-		roster__ignore(tracer, process->id, process->pid);
-		roster__mark_ended(tracer, process, NULL);
-		tracer->seen -= !process->event;
-	}
-	/* One of those may show that it was only this process that was wrong. */
-	tracer->must_scan = true;
+	if (record->type == RECORD_LIBRARIES)
+		bpf_map_delete_elem(bpf_map__fd(trace->bpf->maps.programs_seen), &record->key);
 }
 
-void discovery__publish(struct tracer *tracer, const struct known_binary *binary)
+void discovery__add_arrival(struct discovery *discovery, const struct arrival_record *record)
 {
-	struct binary_entry entry = { .vm = binary->ruby->vm };
+	uint64_t now = clock__now();
 
-	memcpy(entry.jit_returns, binary->ruby->exit_sites.jit_returns, sizeof(entry.jit_returns));
-	jit_counters__last_ranges(binary->ruby->counters, entry.last);
-	bpf_map_update_elem(tracer->programs.maps.binaries, &binary->id, &entry, BPF_ANY);
-}
-
-static void publish_file(const struct tracer *tracer, const struct known_binary *binary)
-{
-	const uint64_t keys[] = { known_binary__inode(binary), binary->ruby->dynamic_section };
-
-	for (size_t i = 0; keys[0] && i < ARRAY_SIZE(keys); i++)
-		bpf_map_update_elem(tracer->programs.maps.ruby_files, &keys[i], &binary->id,
-				    BPF_ANY);
-	tracer->programs.shared->binaries_era++;
-}
-
-void discovery__withdraw(struct tracer *tracer, struct known_binary *binary)
-{
-	int files = tracer->programs.maps.ruby_files;
-	const struct known_binary *other;
-	bool is_shared = false;
-
-	standing__remove_binary(tracer, binary);
-	if (!binary->ruby || binary->modified)
-		return;
-	bpf_map_delete_elem(files, &(uint64_t){ known_binary__inode(binary) });
-	for (size_t i = 0; (other = catalog__at(tracer->catalog, i)); i++)
-		is_shared |= other != binary && other->ruby &&
-			     other->ruby->dynamic_section == binary->ruby->dynamic_section;
-	if (!is_shared)
-		bpf_map_delete_elem(files, &binary->ruby->dynamic_section);
-}
-
-static void install(struct tracer *tracer, struct known_binary *binary)
-{
-	discovery__publish(tracer, binary);
-	operands__install(tracer->programs.maps.instructions, binary);
-	if (tracer->options.exits != EXITS_OFF)
-		failures__add_binary(tracer, binary);
-	exit_probes__prepare(tracer, binary);
-	invalidation_probes__prepare(tracer, binary);
-	compile_probes__prepare(tracer, binary);
-	/* A process that the kernel side enters must find the probes in place. */
-	standing__add_binary(tracer, binary);
-	publish_file(tracer, binary);
-	binary->installed = true;
-	binary->scanned_ns = 0;
-	/* Others may have mapped it while it was being analysed. */
-	tracer->must_scan = true;
-}
-
-static void mark_known(const struct tracer *tracer, pid_t pid)
-{
-	__atomic_fetch_or(ENTERED_WORD(tracer->programs.shared, pid), ENTERED_BIT(pid),
-			  __ATOMIC_SEQ_CST);
-}
-
-/* Takes over the process. */
-static void enter(struct tracer *tracer, struct process *process)
-{
-	struct process_entry entry = { .binary = process->binary->id, .bias = process->bias };
-	struct proc_status status;
-	int result;
-
-	process->id =
-		__atomic_add_fetch(&tracer->programs.shared->last_process_id, 1, __ATOMIC_SEQ_CST);
-	entry.id = entry.address_space = process->id;
-	result = tracer->pressure.out_of_memory
-			 ? -ENOMEM
-			 : bpf_map_update_elem(tracer->programs.maps.processes, &process->pid,
-					       &entry, BPF_NOEXIST);
-	mark_known(tracer, process->pid);
-	/* Had it ended or executed just before it was entered, nothing would take it out again. */
-	if (result || !process__has_vm(process)) {
-		if (result && result != -EEXIST)
-			pressure__turn_away(tracer, process->pid, true);
-		roster__ignore(tracer, process->id, process->pid);
-		process__free(process);
+	if (discovery->count == MAX_ARRIVALS) {
+		forget_libraries(discovery->trace, record);
 		return;
 	}
-	if (proc__status(process->pid, &status))
-		process->ns_pid = status.innermost;
-	process->since_ns = tracer->started ? clock__now() : 0;
-	/* On a busy host, the command can be found here before the kernel side sees it run. */
-	process->from_birth = tracer->started && process->pid == tracer->options.command_pid;
-	process__read_title(process);
-	process__read_jit(process);
-	process->ran_uncounted = tracer->started && process__has_jit_code(process);
-	roster__add(tracer, process);
-	tracer->awaits_boot |= !process->binary->verified;
-	standing__follow(tracer, process);
-	windows__follow(tracer, process, false);
-	/* It may have forked before it was entered. */
-	tracer->must_scan = true;
+	discovery->arrivals[discovery->count++] = (struct arrival){ *record, now, now };
+	discovery->next_ns = now;
 }
 
-static bool map_has(int map, pid_t pid)
+/* The process may have executed yet another program, which the size tells well enough. */
+static uint32_t kind_of_program(const struct trace *trace, const struct arrival_record *record)
 {
-	struct process_entry large_enough;
+	__cleanup(cleanup_fd) int held = target_file__hold_program((pid_t)record->pid);
+	__cleanup(cleanup_fd) int file = -1;
+	struct stat status;
+	uint32_t kind;
 
-	return bpf_map_lookup_elem(map, &pid, &large_enough) == 0;
+	if (held < 0 || file_system__status(held, &status) ||
+	    (uint64_t)status.st_size != record->size)
+		return PROGRAM_UNKNOWN;
+	file = target_file__open(held, "a program", ruby_binary__is_or_links_ruby);
+	if (file < 0 && file != -ENOEXEC)
+		return PROGRAM_UNKNOWN;
+	kind = file < 0 ? PROGRAM_OTHER : PROGRAM_RUBY;
+	bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.programs_seen), &record->key, &kind,
+			    BPF_ANY);
+	return kind;
 }
 
-static bool is_any(const struct mapping *mapping, void *context)
+/* Returns whether to look again. */
+static bool look_at(struct discovery *discovery, struct arrival *arrival)
 {
-	(void)mapping, (void)context;
-	return true;
+	struct arrival_record *record = &arrival->record;
+	uint64_t age_ns = clock__now() - arrival->since_ns;
+	enum admission_result found;
+
+	if (record->type == RECORD_EXEC && record->kind == PROGRAM_UNKNOWN)
+		record->kind = kind_of_program(discovery->trace, record);
+	if (record->type == RECORD_EXEC && record->kind != PROGRAM_RUBY)
+		return false;
+	found = admission__consider(discovery->admission, (pid_t)record->pid,
+				    age_ns >= HEAD_START_NS);
+	if (found != FOUND_NO_RUBY)
+		forget_libraries(discovery->trace, record);
+	arrival->next_ns = clock__now() + age_ns / 2 + FIRST_STEP_NS;
+	return age_ns < WATCH_NS && (found == FOUND_UNSTARTED || found == FOUND_DOUBTED ||
+				     (found == FOUND_NO_RUBY && record->type == RECORD_EXEC));
 }
 
-/* If not, it has ended, and may have been a Ruby. */
-static bool has_memory(pid_t pid)
+static void look_at_arrivals(struct discovery *discovery)
 {
-	return proc__each_mapping(pid, is_any, NULL) == 1;
-}
+	discovery->next_ns = UINT64_MAX;
+	for (size_t i = discovery->count; i-- > 0;) {
+		struct arrival *arrival = &discovery->arrivals[i];
 
-bool discovery__may_be_target(const struct tracer *tracer, pid_t pid)
-{
-	if (!target__is_family(tracer->target))
-		return true;
-	return map_has(tracer->programs.maps.family, pid) ||
-	       (!tracer->started && target__is_in_family(tracer->target, pid));
-}
-
-static enum finding turn_away(struct tracer *tracer, struct known_binary *binary, pid_t pid)
-{
-	if (!binary->installed) {
-		failures__add_binary(tracer, binary);
-		note_refusal(tracer, binary, pid);
+		if (clock__now() >= arrival->next_ns && !look_at(discovery, arrival))
+			*arrival = discovery->arrivals[--discovery->count];
+		else
+			discovery->next_ns = clock__earlier(discovery->next_ns, arrival->next_ns);
 	}
-	pressure__turn_away(tracer, pid, binary->id == MAX_BINARIES - 1);
-	binary->installed = true;
-	mark_known(tracer, pid);
-	/* Once it has booted, it may clear the binary: see verification__appeal. */
-	return binary->ruby ? FOUND_UNSTARTED : FOUND_RUBY;
-}
-
-static enum finding take_on(struct tracer *tracer, struct process *process, bool may_enter)
-{
-	struct known_binary *binary = process->binary;
-	bool is_wrong = trust__decide(tracer, process) == LAYOUT_WRONG;
-	pid_t pid = process->pid;
-
-	if (!binary->installed && !is_wrong) {
-		install(tracer, binary);
-		may_enter = true;
-	}
-	binary->installed = true;
-	/* The kernel side knows a file by its inode, which a remote one does not give away. */
-	may_enter |= !known_binary__inode(binary);
-	if (!is_wrong && may_enter && process__has_vm(process)) {
-		enter(tracer, process);
-		return FOUND_RUBY;
-	}
-	process__free(process);
-	if (!is_wrong)
-		arrivals__watch(tracer, pid);
-	return is_wrong ? FOUND_RUBY : FOUND_UNSTARTED;
-}
-
-enum finding discovery__consider(struct tracer *tracer, pid_t pid, bool may_enter)
-{
-	struct known_binary *binary;
-	struct container container;
-	struct process *process;
-	uint64_t bias;
-	int found;
-
-	if (map_has(tracer->programs.maps.processes, pid))
-		return FOUND_RUBY;
-	if (!discovery__may_be_target(tracer, pid)) {
-		standing__check_bystander(tracer, pid);
-		return has_memory(pid) ? FOUND_NO_RUBY : FOUND_NOTHING;
-	}
-	found = catalog__find_in(tracer->catalog, pid, &binary, &bias);
-	if (found != 1)
-		return found || !has_memory(pid) ? FOUND_NOTHING : FOUND_NO_RUBY;
-	if (!target__locate(tracer->target, pid, &container)) {
-		mark_known(tracer, pid);
-		standing__spare_bystander(tracer, binary);
-		return FOUND_RUBY;
-	}
-	if (binary->refused)
-		return turn_away(tracer, binary, pid);
-	process = process__new(0, pid, binary, bias);
-	process->container = container;
-	cpu_times__follow(process, tracer->programs.shared->execs[pid % EXEC_SLOTS]);
-	return take_on(tracer, process, may_enter);
 }
 
 static void consider(pid_t pid, void *context)
 {
-	struct tracer *tracer = context;
+	struct discovery *discovery = context;
+	const struct trace *trace = discovery->trace;
 
-	if (!target__is_family(tracer->target) || map_has(tracer->programs.maps.family, pid))
-		discovery__consider(tracer, pid, true);
+	if ((target__is_family(trace->target) && !process_map__is_in_family(trace->bpf, pid)) ||
+	    admission__consider(discovery->admission, pid, true) != FOUND_UNSTARTED)
+		return;
+	for (size_t i = 0; i < discovery->count; i++)
+		if (discovery->arrivals[i].record.pid == (uint32_t)pid)
+			return;
+	discovery__add_arrival(discovery,
+			       &(struct arrival_record){ RECORD_EXEC, pid, .kind = PROGRAM_RUBY });
 }
 
 static void join_family(pid_t pid, void *context)
 {
-	struct tracer *tracer = context;
-	uint8_t member = 1;
+	const struct trace *trace = ((struct discovery *)context)->trace;
 
-	if (!map_has(tracer->programs.maps.family, pid) &&
-	    target__is_in_family(tracer->target, pid) &&
-	    bpf_map_update_elem(tracer->programs.maps.family, &pid, &member, BPF_NOEXIST) == 0)
-		tracer->must_scan = true;
+	if (!process_map__is_in_family(trace->bpf, pid) &&
+	    target__is_in_family(trace->target, pid) && process_map__join_family(trace->bpf, pid))
+		process_table__ask_for_scan(trace->processes);
 }
 
-void discovery__scan(struct tracer *tracer)
+void discovery__scan(struct discovery *discovery)
 {
-	/* Each round can only miss the children of what the round before it found. */
-	const int max_rounds = 4;
+	const struct trace *trace = discovery->trace;
 	struct known_binary *binary;
 
-	tracer->must_scan = true;
-	for (int round = 0; tracer->must_scan && round < max_rounds; round++) {
-		tracer->must_scan = false;
-		if (!tracer->started && target__is_family(tracer->target))
-			proc__each_process(join_family, tracer);
-		pressure__begin_scan(tracer);
-		proc__each_process(consider, tracer);
+	process_table__ask_for_scan(trace->processes);
+	for (int round = 0;
+	     round < MAX_ROUNDS && process_table__take_scan_request(trace->processes); round++) {
+		if (!trace->started && target__is_family(trace->target))
+			proc__each_process(join_family, discovery);
+		limit_watch__begin_scan(trace->limit_watch);
+		proc__each_process(consider, discovery);
 	}
-	for (size_t i = 0; (binary = catalog__at(tracer->catalog, i)); i++)
+	for (size_t i = 0; (binary = catalog__at(trace->catalog, i)); i++)
 		if (binary->installed && !binary->scanned_ns)
 			binary->scanned_ns = clock__now();
 }
 
-static void install_file(int fd, const char *path, void *context)
+uint64_t discovery__next_ns(const struct discovery *discovery)
 {
-	struct tracer *tracer = context;
-	struct known_binary *binary = catalog__add(tracer->catalog, fd, path);
-
-	if (binary && !binary->refused && !binary->installed)
-		install(tracer, binary);
+	return discovery->next_ns;
 }
 
-void discovery__prepare_command(struct tracer *tracer)
+void discovery__update(struct discovery *discovery)
 {
-	if (tracer->options.command)
-		command_files__each(tracer->options.command, install_file, tracer);
-}
-
-void discovery__update(struct tracer *tracer)
-{
-	arrivals__update(tracer);
-	if (tracer->must_scan)
-		discovery__scan(tracer);
+	if (clock__now() >= discovery->next_ns)
+		look_at_arrivals(discovery);
+	if (process_table__take_scan_request(discovery->trace->processes))
+		discovery__scan(discovery);
 }

@@ -6,11 +6,12 @@
 
 #include "host/target_file.h"
 #include "host/title.h"
-#include "trace/processes/remote_pages.h"
+#include "map_entries.h"
 #include "util/clock.h"
 
 /* A VM turns its JIT on some time after it starts, so "off" says little before this age. */
 #define BOOT_NS NS_PER_S
+#define LONGEST_UNSEEN_BOOT_NS (500 * NS_PER_MS)
 
 struct copied_memory {
 	struct copied_memory *next;
@@ -26,7 +27,8 @@ struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary
 	process->pid = process->ns_pid = pid;
 	process->binary = binary;
 	process->bias = bias;
-	process->memory_fd = process->pagemap_fd = -1;
+	process->memory_fd = -1;
+	process->remote = (struct remote_pages){ pid, binary, -1 };
 	process->is_remote = target_file__is_remote(binary->fd);
 	process->jit_pending = !binary->ruby->has_jit;
 	return process;
@@ -49,9 +51,9 @@ void process__free(struct process *process)
 	free_copies(&process->last_memory);
 	free_copies(&process->fork_memory);
 	cleanup_fd(&process->memory_fd);
-	cleanup_fd(&process->pagemap_fd);
+	cleanup_fd(&process->remote.pagemap);
 	thread_table__free(&process->threads);
-	free(process->faults);
+	free(process->states);
 	free(process->readings.values);
 	free(process->readings.emitted);
 	free(process->readings.inherited);
@@ -68,7 +70,7 @@ static bool read_at(int fd, uint64_t address, void *to, size_t size)
 /* For the VM's variables, and what it has allocated. */
 static bool read_own(struct process *process, int fd, uint64_t address, void *to, size_t size)
 {
-	return process->is_remote ? remote_pages__read(process, fd, address, to, size)
+	return process->is_remote ? remote_pages__read(&process->remote, fd, address, to, size)
 				  : read_at(fd, address, to, size);
 }
 
@@ -122,7 +124,7 @@ static bool read_anywhere(void *context, uint64_t address, void *to, size_t size
 	if (process->ended)
 		return read_copies(process->last_memory, address, to, size);
 	return open_memory(process) &&
-	       remote_pages__read(process, process->memory_fd, address, to, size);
+	       remote_pages__read(&process->remote, process->memory_fd, address, to, size);
 }
 
 struct memory process__memory(struct process *process)
@@ -140,6 +142,16 @@ struct live_vm process__vm(struct process *process)
 uint64_t process__cpu_ns(const struct process *process)
 {
 	return process->ended ? process->end.cpu_ns : clock__cpu_of(process->pid);
+}
+
+/* A Ruby is found some time after it was executed, and a short one perhaps only as it ends. */
+void process__start_clock(struct process *process, uint64_t exec)
+{
+	uint64_t now_ns = process__cpu_ns(process), exec_ns = EXEC_MARK_CPU_NS(exec);
+	bool is_new = EXEC_MARK_PID(exec) == (uint64_t)process->pid &&
+		      (!now_ns || now_ns - exec_ns < LONGEST_UNSEEN_BOOT_NS);
+
+	process->first_cpu_ns = is_new ? exec_ns : now_ns;
 }
 
 /* While a library is being loaded, its variables briefly hold other bytes of its file. */
@@ -239,7 +251,7 @@ void process__read_jit(struct process *process)
 	const struct jit_counters *counters = process->binary->ruby->counters;
 	__cleanup(cleanup_free) uint64_t *values = NULL;
 	struct memory memory = process__memory(process);
-	struct readings *readings = &process->readings;
+	struct counter_readings *readings = &process->readings;
 	size_t count = jit_counters__count(counters);
 	struct jit_state state;
 

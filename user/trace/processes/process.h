@@ -1,36 +1,24 @@
-/* One Ruby process: what is known about it, its memory, and the events that describe it. */
+/* One Ruby process: what is known about it, and the reading of its memory. */
 #pragma once
 
 #include <uthash.h>
 
-#include "failure_records.h"
 #include "host/containers/containers.h"
 #include "ruby/vm/threads.h"
 #include "trace/binaries/catalog.h"
-#include "trace/features/exits/windows.h"
-#include "trace/features/samples/unsampled_time.h"
-#include "trace/kernel/lasting_probes.h"
-#include "trace/names/dictionary.h"
+#include "trace/processes/remote_pages.h"
 #include "trace/processes/thread_table.h"
 
 struct copied_memory;
 
 /* The JIT's counters, as last read and as last emitted. */
-struct readings {
+struct counter_readings {
 	uint64_t *values, *emitted;
 	uint64_t *inherited; /* by a fork, until they are emitted */
 	bool off_at_fork;    /* likewise */
 	bool was_reset;	     /* a probe saw reset_stats!, and no reading has said so yet */
 	bool pending;
 	bool at_exit;
-};
-
-/* The signals that may have crashed a process: see crashes.c. */
-struct faults {
-	struct thread_faults {
-		struct fault_record first, last; /* of those that are nested */
-	} threads[8];
-	struct fault_record crash; /* its signal is 0 while there is none */
 };
 
 struct process {
@@ -41,12 +29,8 @@ struct process {
 	uint64_t bias;
 	struct container container;
 	uint64_t since_ns;
-	uint64_t looked_ns; /* when it was last searched for M:N threads */
 	bool from_birth;
-	bool waits_entered; /* those that had begun before it was traced */
-	bool thins_waits;
 	bool lacks_first_thread; /* so it can have no probes of its own */
-	bool has_shared_threads; /* M:N ones */
 
 	uint32_t event; /* its id in the recording; 0 until it has been announced */
 	uint32_t parent_event;
@@ -58,35 +42,35 @@ struct process {
 	bool title_pending;
 	bool jit_read; /* "off" is only said of a JIT that was seen to be */
 	bool jit_pending;
-	bool ran_uncounted;  /* its JIT was on in the recording before the exit probes were */
-	uint64_t resumed_ns; /* when its exact count last went on after a stop, or 0 */
-	uint64_t activity;   /* what was counted since the last refresh */
+	bool ran_uncounted; /* its JIT was on in the recording before the exit probes were */
+	uint64_t activity;  /* what was counted since the last refresh */
 	uint64_t refreshed_cpu_ns;
-	uint64_t read_cpu_ns;	  /* its CPU clock when the counts were last switched */
-	uint64_t reported_cpu_ns; /* and as far as the recording has it */
-	uint64_t tracer_samples;  /* that the recording does not have yet */
-	struct readings readings;
-
-	struct windowed windowed;
-	struct standing standing;
-	struct shortfall shortfall;
+	uint64_t first_cpu_ns; /* its CPU clock where the recording counts from */
+	uint64_t span_cpu_ns;  /* and when the counts were last switched */
+	uint64_t span_ns;      /* when that was read */
+	struct counter_readings readings;
 
 	struct thread_table threads;
 	uint32_t lent_thread_event; /* its one thread, while it counts as its parent's */
 
 	bool is_remote; /* its binary is: see host/target_file.h */
-	int pagemap_fd;
+	struct remote_pages remote;
 	int memory_fd;
 	bool ended;
-	bool end_unseen;       /* `end` has only the time by which it had ended */
-	struct faults *faults; /* NULL until the first */
+	bool end_unseen; /* `end` has only the time by which it had ended */
 	struct copied_memory *last_memory, *fork_memory;
 	struct process_end_record end;
+	char *states; /* of the features: see process_table__reserve */
 	UT_hash_handle hh;
 };
 
 struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary, uint64_t bias);
 void process__free(struct process *process);
+
+static inline void *process__state(const struct process *process, size_t slot)
+{
+	return process->states + slot;
+}
 
 /*
  * The process's memory, which stays that of this VM if the pid executes another program or is used
@@ -97,6 +81,8 @@ struct live_vm process__vm(struct process *process);
 
 /* Its CPU clock, or 0 if that cannot be read. */
 uint64_t process__cpu_ns(const struct process *process);
+/* Sets first_cpu_ns of a process that is no fork. `exec` is its slot of the shared `execs`. */
+void process__start_clock(struct process *process, uint64_t exec);
 
 /* Whether its VM has started. */
 bool process__has_vm(struct process *process);

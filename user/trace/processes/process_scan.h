@@ -4,7 +4,7 @@
 #include "trace/processes/process.h"
 #include "trace/target.h"
 
-struct census {
+struct scan_result {
 	size_t found;
 	size_t unreadable; /* processes that rbloupe is not allowed to look at */
 	pid_t first_unreadable;
@@ -13,9 +13,9 @@ struct census {
 };
 
 /* Visits each Ruby of the target, with its title and JIT read. A process lasts for its visit. */
-struct census process_scan__run(struct target *target,
-				void (*visit)(struct process *process, void *context),
-				void *context);
+struct scan_result process_scan__run(struct target *target,
+				     void (*visit)(struct process *process, void *context),
+				     void *context);
 
 struct scan_visitor {
 	void (*visit)(struct process *process, void *context);
@@ -25,5 +25,5 @@ struct scan_visitor {
 };
 
 /* The same, with binaries that last as long as the caller's catalog. */
-struct census process_scan__run_with(struct target *target, struct catalog *catalog,
-				     const struct scan_visitor *visitor);
+struct scan_result process_scan__run_with(struct target *target, struct catalog *catalog,
+					  const struct scan_visitor *visitor);

@@ -1,90 +1,136 @@
-/* The processes that are being traced, from their entry to their last event. */
-#include <bpf/bpf.h>
+#include "trace/processes/process_table.h"
 
-#include "trace/session.h"
+#include <sys/param.h>
+
 #include "util/clock.h"
 
-/* A process that was not seen running is read this seldom: its counters cannot have moved much. */
-#define IDLE_REFRESH_DRAINS 10
-/* Among many, nor is one until it has been seen to use this much of a second. */
-#define MANY_PROCESSES 64
-#define BUSY_PERCENT 5
 #define MAX_SPAWN_NS (50 * NS_PER_MS)
 
-struct process *roster__find(const struct tracer *tracer, uint32_t id)
+struct process_table {
+	const struct trace *trace;
+	struct process *processes; /* a hash table, by id */
+	size_t state_size;
+	size_t alive, seen;
+	bool must_scan;
+};
+
+struct process_table *process_table__new(const struct trace *trace)
+{
+	return COPY_OF((struct process_table){ .trace = trace });
+}
+
+void process_table__free(struct process_table *table)
+{
+	struct process *process = table->processes, *next;
+
+	HASH_CLEAR(hh, table->processes);
+	for (; process; process = next) {
+		next = process->hh.next;
+		process__free(process);
+	}
+	free(table);
+}
+
+size_t process_table__reserve(struct process_table *table, size_t size)
+{
+	size_t slot = table->state_size;
+
+	table->state_size += roundup(size, _Alignof(max_align_t));
+	return slot;
+}
+
+void process_table__add(struct process_table *table, struct process *process)
+{
+	process->states = xcalloc(1, table->state_size);
+	HASH_ADD(hh, table->processes, id, sizeof(process->id), process);
+	table->alive++;
+	table->seen++;
+}
+
+void process_table__count_end(struct process_table *table, const struct process *process)
+{
+	table->alive--;
+	/* It was never traced after all. */
+	table->seen -= process->binary->refused && !process->event;
+}
+
+void process_table__remove(struct process_table *table, struct process *process)
+{
+	HASH_DEL(table->processes, process);
+	process__free(process);
+}
+
+struct process *process_table__first(const struct process_table *table)
+{
+	return table->processes;
+}
+
+struct process *process_table__find(const struct process_table *table, uint32_t id)
 {
 	struct process *process;
 
-	HASH_FIND(hh, tracer->processes, &id, sizeof(id), process);
+	HASH_FIND(hh, table->processes, &id, sizeof(id), process);
 	return process;
 }
 
-void roster__add(struct tracer *tracer, struct process *process)
+size_t process_table__alive(const struct process_table *table)
 {
-	process->lacks_first_thread =
-		!process->from_birth && proc__live_thread(process->pid) != process->pid;
-	crowds__add(tracer, process->binary);
-	HASH_ADD(hh, tracer->processes, id, sizeof(process->id), process);
-	native__add_process(tracer->native, process, roster__find(tracer, process->parent));
-	process__inherit_arguments(process, roster__find(tracer, process->parent));
-	tracer->alive++;
-	tracer->seen++;
+	return table->alive;
 }
 
-void roster__mark_ended(struct tracer *tracer, struct process *process,
-			const struct process_end_record *end)
+size_t process_table__seen(const struct process_table *table)
 {
-	if (process->ended)
-		return;
-	process->ended = true;
-	process->end_unseen = !end;
-	process->end = end ? *end : (struct process_end_record){ .time_ns = clock__now() };
-	windows__end(tracer, process);
-	standing__release(tracer, process);
-	crowds__remove(process->binary);
-	tracer->alive--;
+	return table->seen;
 }
 
-static bool is_in_kernel_table(const struct tracer *tracer, uint32_t id, pid_t pid)
+void process_table__ask_for_scan(struct process_table *table)
 {
-	struct process_entry entry;
-
-	return bpf_map_lookup_elem(tracer->programs.maps.processes, &pid, &entry) == 0 &&
-	       entry.id == id;
+	table->must_scan = true;
 }
 
-void roster__ignore(struct tracer *tracer, uint32_t id, pid_t pid)
+bool process_table__take_scan_request(struct process_table *table)
 {
-	if (is_in_kernel_table(tracer, id, pid))
-		bpf_map_delete_elem(tracer->programs.maps.processes, &pid);
+	bool was_asked = table->must_scan;
+
+	table->must_scan = false;
+	return was_asked;
 }
 
-void roster__announce(struct tracer *tracer, struct process *process)
+void process_table__read_clocks(struct process_table *table)
 {
-	const struct process *parent = roster__find(tracer, process->parent);
+	FOR_EACH_TRACED(process, table->trace) {
+		process->span_cpu_ns = process__cpu_ns(process);
+		process->span_ns = clock__now();
+		if (!table->trace->started)
+			process->first_cpu_ns = process->span_cpu_ns;
+	}
+}
+
+void process_table__announce(struct process_table *table, struct process *process)
+{
+	const struct process *parent;
 
 	if (process->event)
 		return;
+	parent = process_table__find(table, process->parent);
 	if (parent)
 		process->parent_event = parent->event;
-	announcer__update(&tracer->announcer, process);
-	exit_probes__describe(tracer, process);
-	invalidation_probes__describe(tracer, process);
-	compile_probes__describe(tracer, process);
+	announcer__update(table->trace->announcer, process);
+	CALL_FEATURES(table->trace, describe, process);
 	process->activity += 1;
 }
 
-/* A fork that went straight on to execute something was never a Ruby program of its own. */
-static bool only_spawned(const struct process *process)
+bool process_table__only_spawned(const struct process *process)
 {
 	return !process->event && process->parent && process->ended && process->end.executed &&
 	       process->end.time_ns - process->since_ns < MAX_SPAWN_NS;
 }
 
-struct process *roster__owner(const struct tracer *tracer, struct process *process)
+struct process *process_table__owner(const struct process_table *table, struct process *process)
 {
-	struct process *parent =
-		only_spawned(process) ? roster__find(tracer, process->parent) : NULL;
+	struct process *parent = process_table__only_spawned(process)
+					 ? process_table__find(table, process->parent)
+					 : NULL;
 
 	return parent ?: process;
 }
@@ -96,107 +142,16 @@ static bool may_be_spawning(const struct process *process)
 	       clock__now() - process->since_ns < MAX_SPAWN_NS;
 }
 
-void roster__announce_new(struct tracer *tracer)
+void process_table__announce_new(struct process_table *table)
 {
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		const struct process *parent = roster__find(tracer, process->parent);
+	FOR_EACH_TRACED(process, table->trace) {
+		const struct process *parent = process_table__find(table, process->parent);
 
 		/* A fork that has to wait may outlive its parent's entry. */
 		if (parent)
 			process->parent_event = parent->event;
-		if (!only_spawned(process) && !may_be_spawning(process) &&
+		if (!process_table__only_spawned(process) && !may_be_spawning(process) &&
 		    !process->binary->refused)
-			roster__announce(tracer, process);
-	}
-}
-
-/* A full ring buffer can lose the record of an end. The kernel's table still shows it. */
-static void notice_lost_ends(struct tracer *tracer)
-{
-	uint64_t lost = tracer->programs.shared->lost_ends;
-
-	if (lost == tracer->lost_ends)
-		return;
-	tracer->lost_ends = lost;
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		if (!is_in_kernel_table(tracer, process->id, process->pid))
-			roster__mark_ended(tracer, process, NULL);
-}
-
-/* One that was entered between its exit and the end of its memory has no exit to take it out. */
-static void notice_ghosts(struct tracer *tracer)
-{
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (process->ended || process->read_cpu_ns || process__cpu_ns(process) ||
-		    !is_in_kernel_table(tracer, process->id, process->pid) ||
-		    proc__state(process->pid))
-			continue;
-		roster__ignore(tracer, process->id, process->pid);
-		roster__mark_ended(tracer, process, NULL);
-	}
-}
-
-void roster__read_again(struct tracer *tracer)
-{
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		if (!process->ended && process->jit.jit)
-			process__read_jit(process);
-}
-
-static void refresh(struct tracer *tracer, struct process *process)
-{
-	/* What was read when it was first seen is the start of every change, and goes out first. */
-	roster__announce(tracer, process);
-	process__read_title(process);
-	process__read_jit(process);
-	standing__check(tracer, process);
-	announcer__update(&tracer->announcer, process);
-	process->activity = 0;
-}
-
-static void retire(struct tracer *tracer, struct process *process)
-{
-	if (!only_spawned(process) && !process->binary->refused)
-		refresh(tracer, process);
-	cpu_times__end(tracer, process);
-	windows__report(tracer, process, true);
-	crashes__emit(tracer, process);
-	if (process->event)
-		announcer__end(&tracer->announcer, process);
-	native__remove_process(tracer->native, process);
-	HASH_DEL(tracer->processes, process);
-	process__free(process);
-}
-
-static bool is_due(const struct tracer *tracer, struct process *process)
-{
-	uint64_t busy =
-		tracer->alive > MANY_PROCESSES ? tracer->options.rate_hz * BUSY_PERCENT / 100 : 0;
-	uint64_t before = process->refreshed_cpu_ns;
-
-	if (process->activity > busy)
-		return true;
-	if (!process->event || (tracer->drains + process->id) % IDLE_REFRESH_DRAINS)
-		return false;
-	process->refreshed_cpu_ns = process->reported_cpu_ns;
-	return process->refreshed_cpu_ns != before;
-}
-
-void roster__refresh(struct tracer *tracer, uint64_t ended_ns, bool all)
-{
-	struct process *process, *next;
-
-	notice_lost_ends(tracer);
-	notice_ghosts(tracer);
-	HASH_ITER(hh, tracer->processes, process, next) {
-		if (process->ended && process->end.time_ns < ended_ns) {
-			retire(tracer, process);
-			continue;
-		}
-		if (!process->ended && (all || is_due(tracer, process)))
-			refresh(tracer, process);
-		/* It may be writing its core. */
-		if (tracer->finishing)
-			crashes__emit(tracer, process);
+			process_table__announce(table, process);
 	}
 }

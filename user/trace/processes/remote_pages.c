@@ -11,20 +11,20 @@
 /* The bits of an entry of /proc/PID/pagemap for a page in memory, and in swap. */
 #define PAGE_IS_LOADED (3ULL << 62)
 
-struct search {
-	struct process *process;
+struct source_search {
+	struct remote_pages *pages;
 	uint64_t address;
 	int source; /* -1 if there is none */
 	uint64_t offset;
 };
 
-static bool is_loaded(struct process *process, uint64_t address)
+static bool is_loaded(struct remote_pages *pages, uint64_t address)
 {
 	uint64_t entry = 0;
 
-	if (process->pagemap_fd < 0)
-		process->pagemap_fd = proc__open(process->pid, "pagemap", O_RDONLY);
-	return pread(process->pagemap_fd, &entry, sizeof(entry),
+	if (pages->pagemap < 0)
+		pages->pagemap = proc__open(pages->pid, "pagemap", O_RDONLY);
+	return pread(pages->pagemap, &entry, sizeof(entry),
 		     (off_t)(address / getpagesize() * sizeof(entry))) == sizeof(entry) &&
 	       (entry & PAGE_IS_LOADED);
 }
@@ -39,15 +39,15 @@ static bool is_same_file(int one, int other)
 
 static bool choose_source(const struct mapping *mapping, void *context)
 {
-	struct search *search = context;
-	const struct known_binary *binary = search->process->binary;
+	struct source_search *search = context;
+	const struct known_binary *binary = search->pages->binary;
 	__cleanup(cleanup_fd) int held = -1;
 
 	if (search->address >= mapping->end)
 		return false;
 	if (search->address < mapping->start || !mapping->inode)
 		return true;
-	held = target_file__hold_mapped(search->process->pid, mapping);
+	held = target_file__hold_mapped(search->pages->pid, mapping);
 	if (held == -ETIMEDOUT || target_file__is_remote(held)) {
 		search->source = is_same_file(held, binary->fd) ? binary->contents : -1;
 		search->offset = mapping->offset + (search->address - mapping->start);
@@ -55,18 +55,18 @@ static bool choose_source(const struct mapping *mapping, void *context)
 	return true;
 }
 
-bool remote_pages__read(struct process *process, int memory, uint64_t address, void *to,
+bool remote_pages__read(struct remote_pages *pages, int memory, uint64_t address, void *to,
 			size_t size)
 {
 	const size_t page = getpagesize();
 
 	for (size_t done = 0, part; done < size; done += part) {
-		struct search search = { process, address + done, memory, address + done };
+		struct source_search search = { pages, address + done, memory, address + done };
 
 		part = MIN(size - done, page - search.address % page);
 		if (search.address > INT64_MAX ||
-		    (!is_loaded(process, search.address) &&
-		     proc__each_mapping(process->pid, choose_source, &search) != 1) ||
+		    (!is_loaded(pages, search.address) &&
+		     proc__each_mapping(pages->pid, choose_source, &search) != 1) ||
 		    pread(search.source, (char *)to + done, part, (off_t)search.offset) !=
 			    (ssize_t)part)
 			return false;

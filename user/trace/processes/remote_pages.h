@@ -4,11 +4,17 @@
  */
 #pragma once
 
-#include "trace/processes/process.h"
+#include "trace/binaries/catalog.h"
+
+struct remote_pages {
+	pid_t pid;
+	const struct known_binary *binary;
+	int pagemap; /* -1 until it is needed. The owner closes it. */
+};
 
 /*
  * `memory` is its /proc/PID/mem. A remote page that the process has not loaded comes from the copy
  * of its Ruby's file, and cannot be read if it is another file's.
  */
-bool remote_pages__read(struct process *process, int memory, uint64_t address, void *to,
+bool remote_pages__read(struct remote_pages *pages, int memory, uint64_t address, void *to,
 			size_t size);

@@ -85,37 +85,35 @@ enum wait thread_survey__wait_of(struct thread_survey *survey, const struct vm_t
 
 /* The VM still lists it. Its tid is 0 where that comes from libc, whose copy the kernel clears. */
 static bool is_ended_first_thread(struct thread_survey *survey, const struct vm_thread *thread,
-				  const struct thread_observation *sighting)
+				  const struct thread_observation *seen)
 {
 	struct live_vm vm = process__vm(survey->process);
 	pid_t pid = survey->process->pid;
 
-	if (sighting->tid)
-		return sighting->task.state == 'Z';
+	if (seen->tid)
+		return seen->task.state == 'Z';
 	return thread->address == live_vm__main_thread(&vm) && proc__live_thread(pid) != pid;
 }
 
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
-			 struct thread_observation *sighting)
+			 struct thread_observation *seen)
 {
 	struct live_vm vm = process__vm(survey->process);
 	pid_t tid = thread->tid ? (pid_t)number_map__get(&survey->own_tids, thread->tid) : 0;
 
-	*sighting = (struct thread_observation){ 0 };
+	*seen = (struct thread_observation){ 0 };
 	if (clock__read(CLOCK_THREAD_CPUTIME_ID) > survey->until_cpu_ns) {
 		survey->threads.complete = false;
 		return false;
 	}
-	if (tid && proc__status(tid, &sighting->task) &&
-	    sighting->task.process == survey->process->pid)
-		sighting->tid = tid;
-	if (is_ended_first_thread(survey, thread, sighting))
+	if (tid && proc__status(tid, &seen->task) && seen->task.process == survey->process->pid)
+		seen->tid = tid;
+	if (is_ended_first_thread(survey, thread, seen))
 		return false;
-	sighting->motion = walker__walk(survey->walker, thread);
-	sighting->wait = thread_survey__wait_of(survey, thread, sighting->tid);
-	sighting->running =
-		sighting->motion.moved || (sighting->tid && sighting->task.state == 'R');
-	sighting->id = walker__send_thread(survey->walker, sighting->tid);
+	seen->motion = walker__walk(survey->walker, thread);
+	seen->wait = thread_survey__wait_of(survey, thread, seen->tid);
+	seen->running = seen->motion.moved || (seen->tid && seen->task.state == 'R');
+	seen->id = walker__send_thread(survey->walker, seen->tid);
 	return live_vm__has_thread(&vm, thread->address) &&
 	       (thread->address == live_vm__main_thread(&vm) ||
 		!walker__thread_has_ended(survey->walker, thread->address));
@@ -140,57 +138,57 @@ static bool wait_for_progress(pid_t tid)
 	return false;
 }
 
-static bool has_sure_leaf(const struct thread_observation *sighting)
+static bool has_sure_leaf(const struct thread_observation *seen)
 {
 	uint64_t ignored;
 
-	return !sighting->tid || sighting->motion.moved ||
-	       ((sighting->task.state == 'S' || syscall_of(sighting->tid, &ignored) >= 0) &&
-		thread_observation__holds(sighting));
+	return !seen->tid || seen->motion.moved ||
+	       ((seen->task.state == 'S' || syscall_of(seen->tid, &ignored) >= 0) &&
+		thread_observation__holds(seen));
 }
 
 void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
-				 struct thread_observation *sighting)
+				 struct thread_observation *seen)
 {
 	uint64_t first, until_ns = survey->until_cpu_ns;
 	bool progressed;
 
-	if (has_sure_leaf(sighting))
+	if (has_sure_leaf(seen))
 		return;
 	first = walker__send_stack(survey->walker);
-	progressed = wait_for_progress(sighting->tid);
+	progressed = wait_for_progress(seen->tid);
 	/* This look must not be refused halfway. */
 	survey->until_cpu_ns = UINT64_MAX;
-	thread_survey__look(survey, thread, sighting);
+	thread_survey__look(survey, thread, seen);
 	survey->until_cpu_ns = until_ns;
-	if (has_sure_leaf(sighting) || (progressed && walker__send_stack(survey->walker) == first))
+	if (has_sure_leaf(seen) || (progressed && walker__send_stack(survey->walker) == first))
 		return;
-	sighting->motion = walker__walk_callers(survey->walker, thread);
+	seen->motion = walker__walk_callers(survey->walker, thread);
 }
 
 struct wait_entry thread_survey__wait(struct thread_survey *survey,
-				      const struct thread_observation *sighting)
+				      const struct thread_observation *seen)
 {
-	struct wait_entry entry = { .key = { .thread = sighting->id,
+	struct wait_entry entry = { .key = { .thread = seen->id,
 					     .process = survey->process->id,
 					     .kind = COUNT_WAIT_NS,
-					     .detail = sighting->wait } };
+					     .detail = seen->wait } };
 
 	walker__push(survey->walker, MARKER_OFF_CPU);
-	if (sighting->wait == WAIT_CPU)
+	if (seen->wait == WAIT_CPU)
 		walker__push(survey->walker, MARKER_CPU_WAIT);
 	entry.key.stack = walker__send_stack(survey->walker);
 	walker__push(survey->walker, MARKER_GVL_WAIT);
 	entry.queued_stack = walker__send_stack(survey->walker);
-	if (sighting->wait == WAIT_GVL)
+	if (seen->wait == WAIT_GVL)
 		entry.key.stack = entry.queued_stack;
 	return entry;
 }
 
-bool thread_observation__holds(const struct thread_observation *sighting)
+bool thread_observation__holds(const struct thread_observation *seen)
 {
 	struct proc_status now;
 
-	return proc__status(sighting->tid, &now) && now.state == sighting->task.state &&
-	       now.switches == sighting->task.switches;
+	return proc__status(seen->tid, &now) && now.state == seen->task.state &&
+	       now.switches == seen->task.switches;
 }

@@ -3,6 +3,7 @@
 
 #include "map_entries.h"
 #include "ruby/vm/walker.h"
+#include "trace/names/dictionary.h"
 #include "trace/processes/process.h"
 
 struct thread_survey {
@@ -33,22 +34,22 @@ struct thread_observation {
  * taken too long: then its list of threads is no longer complete.
  */
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
-			 struct thread_observation *sighting);
+			 struct thread_observation *seen);
 
 /*
  * A thread that is kept off the CPU while it pushes a frame looks steady, with a stale leaf. After
  * a look, this gives such a thread a moment to go on, and leaves out a leaf that stays in doubt.
  */
 void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
-				 struct thread_observation *sighting);
+				 struct thread_observation *seen);
 
-/* What the thread waits for now, if it sleeps. `tid` is as in a sighting. */
+/* What the thread waits for now, if it sleeps. `tid` is as in an observation. */
 enum wait thread_survey__wait_of(struct thread_survey *survey, const struct vm_thread *thread,
 				 pid_t tid);
 
 /* After a look, sends the stack as that of a wait. The entry lacks its thread and its time. */
 struct wait_entry thread_survey__wait(struct thread_survey *survey,
-				      const struct thread_observation *sighting);
+				      const struct thread_observation *seen);
 
-/* Whether the native thread has not run since it was sighted. */
-bool thread_observation__holds(const struct thread_observation *sighting);
+/* Whether the native thread has not run since it was observed. */
+bool thread_observation__holds(const struct thread_observation *seen);

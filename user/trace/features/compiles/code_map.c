@@ -6,7 +6,7 @@ struct code_map {
 	size_t users;
 	struct code_map *inherited;
 	size_t inherited_count; /* of its pieces */
-	struct piece {
+	struct code_piece {
 		struct address_range code;
 		uint32_t compile;
 	} * pieces;
@@ -38,14 +38,15 @@ void code_map__release(struct code_map *map)
 
 void code_map__add(struct code_map *map, struct address_range code, uint32_t compile)
 {
-	struct piece *last = map->count ? &map->pieces[map->count - 1] : NULL;
+	struct code_piece *last = map->count ? &map->pieces[map->count - 1] : NULL;
 
 	if (code.start >= code.end || (last && code.start < last->code.start))
 		return;
 	if (!compile && last && !last->compile)
 		last->code.end = code.end;
 	else
-		ARRAY_PUSH(map->pieces, map->count, map->capacity, (struct piece){ code, compile });
+		ARRAY_PUSH(map->pieces, map->count, map->capacity,
+			   (struct code_piece){ code, compile });
 }
 
 uint32_t code_map__find(const struct code_map *map, uint64_t position)

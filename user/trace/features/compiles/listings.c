@@ -5,7 +5,7 @@
 #include "trace/names/operands.h"
 
 /* A draft is an array of these. The last has no name if the listing is cut. */
-struct line {
+struct draft_line {
 	uint32_t position, name, operands;
 };
 
@@ -85,7 +85,7 @@ void listings__add(struct listings *listings, struct buffer *draft,
 
 	for (size_t i = 0; i < record->count; i++) {
 		const struct listed_instruction *instruction = &record->instructions[i];
-		struct line line = { .position = instruction->position };
+		struct draft_line line = { .position = instruction->position };
 		size_t opcode = 0;
 		const char *name;
 
@@ -104,14 +104,14 @@ void listings__add(struct listings *listings, struct buffer *draft,
 		buffer__append(draft, &line, sizeof(line));
 	}
 	if (record->state == LISTING_CUT)
-		buffer__append(draft, &(struct line){ 0 }, sizeof(struct line));
+		buffer__append(draft, &(struct draft_line){ 0 }, sizeof(struct draft_line));
 }
 
 uint32_t listings__use(struct listings *listings, const struct buffer *draft)
 {
 	size_t known = listings->emitted.count;
 	uint32_t id = interner__add(&listings->emitted, draft->bytes, draft->length) + 1;
-	struct line line;
+	struct draft_line line;
 
 	for (size_t at = 0; id > known && at < draft->length; at += sizeof(line)) {
 		memcpy(&line, draft->bytes + at, sizeof(line));

@@ -1,8 +1,13 @@
+#include "trace/features/exits/windows.h"
+
 #include <bpf/bpf.h>
 #include <math.h>
 
-#include "trace/kernel/probes.h"
-#include "trace/session.h"
+#include "rbloupe.skel.h"
+#include "trace/features/exits/site_choice.h"
+#include "trace/kernel/lasting_probes.h"
+#include "trace/kernel/process_map.h"
+#include "trace/kernel/programs.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -15,29 +20,85 @@
 #define CHECKPOINTS 4 /* in a window that spends all that it may */
 #define UNKNOWN_INSNS UINT64_MAX
 
-static uint64_t keeper_stopped_at(const struct tracer *tracer, const struct windowed *state)
+/* A zeroed struct has not begun. */
+struct process_windows {
+	bool begun;
+	bool jit_coming; /* its JIT was about to be turned on */
+	bool ever_armed;
+	bool told_interrupted, reported_last;
+	struct window_plan plan;
+	struct site_chooser sites;
+	struct probe_set *probes;
+	uint8_t account;
+	uint8_t accounts; /* that are charged to it, closed ones too */
+	uint64_t opened_ns;
+	uint64_t looked_ns, cpu_ns, insns;   /* the clocks at the last look */
+	uint64_t unsettled_ns;		     /* what its probes have cost since then */
+	uint64_t next_ns;		     /* when to look again */
+	uint64_t interrupted_ns;	     /* when they first came out */
+	const char *reason;		     /* why they did */
+	uint64_t charged_ns, charged_cpu_ns; /* of its debts, and its clock then */
+};
+
+struct windows {
+	const struct trace *trace;
+	size_t slot;
+	bool is_wanted[MAX_BINARIES];
+	struct {
+		uint32_t process; /* 0 while it is free */
+		uint64_t seen_ns; /* of its spent_ns */
+		uint64_t closed_ns;
+	} accounts[MAX_ACCOUNTS];
+	size_t armed;
+	bool crowded; /* a process that had the credit found no room */
+	bool has_started;
+	uint64_t next_ns;
+};
+
+struct windows *windows__new(const struct trace *trace)
 {
-	return state->plan.open ? tracer->programs.shared->accounts[state->account].stopped_cpu_ns
+	size_t slot = process_table__reserve(trace->processes, sizeof(struct process_windows));
+
+	return COPY_OF((struct windows){ trace, slot, .next_ns = UINT64_MAX });
+}
+
+static struct process_windows *state_of(const struct windows *windows,
+					const struct process *process)
+{
+	return process__state(process, windows->slot);
+}
+
+static bool has_sites(const struct windows *windows, const struct known_binary *binary)
+{
+	return windows->is_wanted[binary->id] && !binary->modified;
+}
+
+static uint64_t keeper_stopped_at(const struct windows *windows,
+				  const struct process_windows *state)
+{
+	return state->plan.open ? windows->trace->shared->accounts[state->account].stopped_cpu_ns
 				: 0;
 }
 
 /* Passes what an account has been charged on to its process, and frees it once it is quiet. */
-static void collect(struct tracer *tracer, size_t number, uint64_t now)
+static void collect(struct windows *windows, size_t number, uint64_t now)
 {
-	const struct probe_account *account = &tracer->programs.shared->accounts[number];
-	struct process *process = roster__find(tracer, tracer->windows.accounts[number].process);
-	uint64_t spent = account->spent_ns, closed = tracer->windows.accounts[number].closed_ns;
+	const struct probe_account *account = &windows->trace->shared->accounts[number];
+	struct process *process =
+		process_table__find(windows->trace->processes, windows->accounts[number].process);
+	uint64_t spent = account->spent_ns, closed = windows->accounts[number].closed_ns;
 
 	if (process)
-		process->windowed.unsettled_ns += spent - tracer->windows.accounts[number].seen_ns;
-	tracer->windows.accounts[number].seen_ns = spent;
+		state_of(windows, process)->unsettled_ns +=
+			spent - windows->accounts[number].seen_ns;
+	windows->accounts[number].seen_ns = spent;
 	if (!closed || (now < closed + LINGER_NS && process && !process->ended))
 		return;
 	if (process && account->passed_ns && account->last_hit_ns > account->passed_ns + OVERRUN_NS)
-		process->windowed.plan.pool.overruns++;
+		state_of(windows, process)->plan.pool.overruns++;
 	if (process)
-		process->windowed.accounts--;
-	tracer->windows.accounts[number].process = 0;
+		state_of(windows, process)->accounts--;
+	windows->accounts[number].process = 0;
 }
 
 static uint64_t interpreted_insns(struct process *process)
@@ -51,37 +112,38 @@ static uint64_t interpreted_insns(struct process *process)
 }
 
 /* The program may have reset the count. */
-static double new_insns(struct process *process, bool has_run)
+static double new_insns(struct process_windows *state, struct process *process, bool has_run)
 {
-	uint64_t before = process->windowed.insns;
+	uint64_t before = state->insns;
 
 	if (has_run)
-		process->windowed.insns = interpreted_insns(process);
-	if (process->windowed.insns == UNKNOWN_INSNS || process->windowed.insns < before)
+		state->insns = interpreted_insns(process);
+	if (state->insns == UNKNOWN_INSNS || state->insns < before)
 		return NAN;
-	return (double)(process->windowed.insns - before);
+	return (double)(state->insns - before);
 }
 
-/* Without `could_exit`, the time is known to have had no JIT code in it. */
-static bool settle_as(struct tracer *tracer, struct process *process, bool could_exit)
+/*
+ * Brings a process's plan up to `now`, when its CPU clock read `cpu`, and returns whether it has
+ * run. Without `could_exit`, the time is known to have had no JIT code in it.
+ */
+static bool settle_at(struct windows *windows, struct process *process, uint64_t now, uint64_t cpu,
+		      bool could_exit)
 {
-	struct windowed *state = &process->windowed;
-	/* A window that the keeper has ended has none of the time since. */
-	uint64_t cpu = keeper_stopped_at(tracer, state) ?: process__cpu_ns(process),
-		 now = clock__now();
+	struct process_windows *state = state_of(windows, process);
 	uint64_t used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
 	struct stretch stretch = { (double)(now - state->looked_ns), (double)used, 0, 0 };
 	bool has_run;
 
 	for (size_t i = 1; state->accounts && i < MAX_ACCOUNTS; i++)
-		if (tracer->windows.accounts[i].process == process->id)
-			collect(tracer, i, now);
+		if (windows->accounts[i].process == process->id)
+			collect(windows, i, now);
 	has_run = used || state->unsettled_ns;
 	stretch.probe_ns = (double)state->unsettled_ns;
-	stretch.insns = new_insns(process, has_run || state->accounts);
+	stretch.insns = new_insns(state, process, has_run || state->accounts);
 	if (has_run && could_exit && !process->jit.jit)
 		process__read_jit(process);
-	state->plan.budget.earning = tracer->windows.earning;
+	state->plan.budget.earning = windows->trace->budget_left;
 	window_plan__advance(&state->plan, stretch, could_exit && process->jit.jit);
 	state->looked_ns = now;
 	state->cpu_ns += used;
@@ -89,19 +151,37 @@ static bool settle_as(struct tracer *tracer, struct process *process, bool could
 	return has_run;
 }
 
-bool windows__settle(struct tracer *tracer, struct process *process)
+static bool settle(struct windows *windows, struct process *process, bool could_exit)
 {
-	return settle_as(tracer, process, true);
+	/* A window that the keeper has ended has none of the time since. */
+	uint64_t cpu =
+		keeper_stopped_at(windows, state_of(windows, process)) ?: process__cpu_ns(process);
+
+	return settle_at(windows, process, clock__now(), cpu, could_exit);
 }
 
-void windows__charge(struct process *process, uint64_t spent_ns)
+/* The exit probes lose only what was earned by running: see bpf/core/debts.h. */
+void windows__charge_debts(struct windows *windows, struct process *process)
 {
-	if (process->windowed.begun)
-		budget__settle(&process->windowed.plan.budget, 0, (double)spent_ns);
+	struct process_windows *state = state_of(windows, process);
+	uint64_t spent_ns = 0, most_ns;
+	struct process_entry entry;
+
+	if (!state->begun ||
+	    !process_map__find(windows->trace->bpf, process->pid, process->id, &entry))
+		return;
+	for (int kind = 0; kind < DEBT_COUNT; kind++)
+		spent_ns += entry.debts[kind].spent_ns;
+	most_ns = (uint64_t)((double)(state->cpu_ns - state->charged_cpu_ns) *
+			     windows->trace->options.budget * (INVALIDATIONS_PART + WAITS_PART));
+	budget__settle(&state->plan.budget, 0,
+		       (double)clock__earlier(spent_ns - state->charged_ns, most_ns));
+	state->charged_ns = spent_ns;
+	state->charged_cpu_ns = state->cpu_ns;
 }
 
 /* A look that is far off is left to a drain, which looks at every process that has run. */
-static void look_again(struct tracer *tracer, struct windowed *state)
+static void look_again(struct windows *windows, struct process_windows *state)
 {
 	double wait_ns = window_plan__wait(&state->plan);
 
@@ -109,21 +189,20 @@ static void look_again(struct tracer *tracer, struct windowed *state)
 	if (wait_ns > DRAIN_INTERVAL_NS || (wait_ns <= 0 && !state->plan.open))
 		return;
 	state->next_ns = state->looked_ns + (uint64_t)wait_ns + 1;
-	tracer->windows.next_ns = clock__earlier(tracer->windows.next_ns, state->next_ns);
+	windows->next_ns = clock__earlier(windows->next_ns, state->next_ns);
 }
 
-static uint8_t take_account(struct tracer *tracer, const struct process *process)
+static uint8_t take_account(struct windows *windows, const struct process *process)
 {
-	struct windows *windows = &tracer->windows;
 	bool has_room =
 		windows->armed < MAX_ARMED &&
-		(!windows->armed || probes__removal_ns(tracer->programs.probes) < MAX_REMOVAL_NS);
+		(!windows->armed || probes__removal_ns(windows->trace->probes) < MAX_REMOVAL_NS);
 
 	for (size_t i = 1; i < MAX_ACCOUNTS && has_room; i++) {
-		struct probe_account *account = &tracer->programs.shared->accounts[i];
+		struct probe_account *account = &windows->trace->shared->accounts[i];
 
 		if (windows->accounts[i].process)
-			collect(tracer, i, clock__now());
+			collect(windows, i, clock__now());
 		if (windows->accounts[i].process)
 			continue;
 		*account = (struct probe_account){ .opening = (uint16_t)(account->opening + 1) };
@@ -144,37 +223,42 @@ static struct probe_request request_for(const struct known_binary *binary, enum 
 				       .pid = pid };
 }
 
-/* rbloupe does not map the binary, so this only defines the trace events. */
-int windows__prepare_binary(const struct tracer *tracer, const struct known_binary *binary)
+/* Defining trace events would make a first window late. rbloupe itself gets no probe from this. */
+int windows__set_binary(struct windows *windows, const struct known_binary *binary, bool is_wanted)
 {
 	struct probe_request request = request_for(binary, SITES_RARELY_HIT, getpid());
 	__cleanup(probe_set__detach_now) struct probe_set *probes = NULL;
+	int status = 0;
 
-	return tracer->programs.by_trace_events
-		       ? probe_set__attach(&probes, tracer->programs.probes, &request)
-		       : 0;
+	if (is_wanted && probes__by_trace_events(windows->trace->probes))
+		status = probe_set__attach(&probes, windows->trace->probes, &request);
+	windows->is_wanted[binary->id] = is_wanted && status == 0;
+	return status;
 }
 
-static int attach(const struct tracer *tracer, struct process *process, enum window_kind kind,
+static int attach(const struct windows *windows, struct process *process, enum window_kind kind,
 		  union probe_cookie account)
 {
 	struct probe_request request = request_for(
-		process->binary, site_chooser__for(&process->windowed.sites, kind), process->pid);
+		process->binary, site_chooser__for(&state_of(windows, process)->sites, kind),
+		process->pid);
 
 	request.account = account.account;
 	request.opening = account.opening;
-	if (tracer->programs.by_trace_events &&
-	    bpf_map_update_elem(tracer->programs.maps.armed, &process->id, &account.bits, BPF_ANY))
+	if (probes__by_trace_events(windows->trace->probes) &&
+	    bpf_map_update_elem(bpf_map__fd(windows->trace->bpf->maps.armed), &process->id,
+				&account.bits, BPF_ANY))
 		return -errno;
-	return probe_set__attach(&process->windowed.probes, tracer->programs.probes, &request);
+	return probe_set__attach(&state_of(windows, process)->probes, windows->trace->probes,
+				 &request);
 }
 
-static bool arm(struct tracer *tracer, struct process *process, enum window_kind kind)
+static bool arm(struct windows *windows, struct process *process, enum window_kind kind)
 {
-	struct windowed *state = &process->windowed;
-	bool may_arm = !process->lacks_first_thread && !crowds__leave_no_room(process->binary);
-	uint8_t number = may_arm ? take_account(tracer, process) : 0;
-	struct probe_account *account = &tracer->programs.shared->accounts[number];
+	struct process_windows *state = state_of(windows, process);
+	bool may_arm = !process->lacks_first_thread && !known_binary__is_crowded(process->binary);
+	uint8_t number = may_arm ? take_account(windows, process) : 0;
+	struct probe_account *account = &windows->trace->shared->accounts[number];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, kind);
 
 	if (!number)
@@ -184,20 +268,20 @@ static bool arm(struct tracer *tracer, struct process *process, enum window_kind
 	account->step_ns = allowance / CHECKPOINTS;
 	account->sample = kind == WINDOW_SAMPLE ? window_plan__next_sample(&state->plan) : 0;
 	account->is_inexact = state->plan.interrupted;
-	if (attach(tracer, process, kind,
+	if (attach(windows, process, kind,
 		   (union probe_cookie){ .account = number, .opening = account->opening })) {
-		tracer->windows.accounts[number].process = 0;
+		windows->accounts[number].process = 0;
 		return false;
 	}
-	tracer->windows.armed++;
+	windows->armed++;
 	state->accounts++;
 	state->ever_armed = true;
 	account->older.time_ns = account->newer.time_ns = state->opened_ns = clock__now();
 	__atomic_store_n(&account->counting, true, __ATOMIC_SEQ_CST);
 	/* The process has run on while its probes went in, which matters once it has JIT code. */
 	if (!state->plan.interrupted)
-		state->plan.interrupted = tracer->started && process__has_jit_code(process);
-	settle_as(tracer, process, state->plan.interrupted);
+		state->plan.interrupted = windows->trace->started && process__has_jit_code(process);
+	settle(windows, process, state->plan.interrupted);
 	window_plan__open(&state->plan, kind);
 	return true;
 }
@@ -207,16 +291,17 @@ static bool arm(struct tracer *tracer, struct process *process, enum window_kind
  * out of every process that has no probes of its own whenever a link on them is closed. Those of a
  * trace event go at their first hit.
  */
-static void remove_inherited(const struct tracer *tracer, const struct process *fork,
-			     const struct windowed *parent)
+static void remove_inherited(const struct windows *windows, const struct process *fork,
+			     const struct process_windows *parent)
 {
 	struct probe_request request = request_for(
 		fork->binary, site_chooser__for(&parent->sites, parent->plan.open), fork->pid);
 	__cleanup(probe_set__detach) struct probe_set *probes = NULL;
 
 	request.counts_nothing = true;
-	if (!tracer->programs.by_trace_events && !crowds__leave_no_room(fork->binary))
-		probe_set__attach(&probes, tracer->programs.probes, &request);
+	if (!probes__by_trace_events(windows->trace->probes) &&
+	    !known_binary__is_crowded(fork->binary))
+		probe_set__attach(&probes, windows->trace->probes, &request);
 }
 
 static struct window_tally tally_between(const struct checkpoint *from, const struct checkpoint *to)
@@ -228,7 +313,7 @@ static struct window_tally tally_between(const struct checkpoint *from, const st
 }
 
 /* Returns whether a trial should follow. */
-static bool learn_from_window(struct windowed *state, const struct probe_account *account,
+static bool learn_from_window(struct process_windows *state, const struct probe_account *account,
 			      bool untimed)
 {
 	struct checkpoint start = { .time_ns = state->opened_ns }, last = account->tally;
@@ -253,11 +338,11 @@ static bool learn_from_window(struct windowed *state, const struct probe_account
 		1 / state->plan.slots);
 }
 
-static bool close_window(struct tracer *tracer, struct process *process, const char *reason,
+static bool close_window(struct windows *windows, struct process *process, const char *reason,
 			 void (*detach)(struct probe_set **set))
 {
-	struct windowed *state = &process->windowed;
-	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
+	struct process_windows *state = state_of(windows, process);
+	struct probe_account *account = &windows->trace->shared->accounts[state->account];
 	bool stopped, untimed;
 
 	if (!state->plan.open)
@@ -265,91 +350,96 @@ static bool close_window(struct tracer *tracer, struct process *process, const c
 	stopped = !__atomic_exchange_n(&account->counting, false, __ATOMIC_SEQ_CST) ||
 		  account->stopped_cpu_ns;
 	/* With the keeper held up too, the kernel side ends the count, at an unknown CPU time. */
-	untimed = stopped && !keeper_stopped_at(tracer, state);
-	windows__settle(tracer, process);
+	untimed = stopped && !keeper_stopped_at(windows, state);
+	settle(windows, process, true);
 	detach(&state->probes);
-	tracer->windows.accounts[state->account].closed_ns = clock__now();
-	tracer->windows.armed--;
+	windows->accounts[state->account].closed_ns = clock__now();
+	windows->armed--;
 	if (!state->plan.interrupted) {
 		state->interrupted_ns = stopped ? account->passed_ns : clock__now();
 		state->reason = stopped ? OVER_BUDGET : reason;
-		if (stopped && account->passed_ns == tracer->programs.shared->dropped_ns)
+		if (stopped && account->passed_ns == windows->trace->shared->dropped_ns)
 			state->reason = WAS_STOPPED;
 	}
 	state->plan.interrupted |= stopped;
 	return learn_from_window(state, account, untimed);
 }
 
-void windows__disarm(struct tracer *tracer, struct process *process, const char *reason)
+void windows__disarm(struct windows *windows, struct process *process, const char *reason)
 {
-	close_window(tracer, process, reason, probe_set__detach);
+	close_window(windows, process, reason, probe_set__detach);
 }
 
-void windows__end(struct tracer *tracer, struct process *process)
+void windows__end(struct windows *windows, struct process *process)
 {
-	struct process *parent = roster__find(tracer, process->parent);
+	struct process *parent = process_table__find(windows->trace->processes, process->parent);
 
-	windows__disarm(tracer, process, "the process ended");
-	if (tracer->programs.by_trace_events)
-		bpf_map_delete_elem(tracer->programs.maps.armed, &process->id);
-	if (!parent || !process->windowed.begun)
+	windows__disarm(windows, process, "the process ended");
+	if (probes__by_trace_events(windows->trace->probes))
+		bpf_map_delete_elem(bpf_map__fd(windows->trace->bpf->maps.armed), &process->id);
+	if (!parent || !state_of(windows, process)->begun)
 		return;
-	windows__settle(tracer, process);
-	budget__end_fork(&process->windowed.plan.budget, &parent->windowed.plan.budget);
+	settle(windows, process, true);
+	budget__end_fork(&state_of(windows, process)->plan.budget,
+			 &state_of(windows, parent)->plan.budget);
 }
 
-static bool wants_probes(const struct process *process)
+static bool wants_probes(const struct windows *windows, const struct process *process)
 {
-	return process->windowed.begun && !process->ended && !process->binary->no_exits_reason[0] &&
-	       (process->jit.jit || process->windowed.jit_coming);
+	const struct process_windows *state = state_of(windows, process);
+
+	return state->begun && !process->ended && has_sites(windows, process->binary) &&
+	       (process->jit.jit || state->jit_coming);
 }
 
-static bool has_passed_limit(const struct tracer *tracer, const struct windowed *state)
+static bool has_passed_limit(const struct windows *windows, const struct process_windows *state)
 {
-	const struct probe_account *account = &tracer->programs.shared->accounts[state->account];
+	const struct probe_account *account = &windows->trace->shared->accounts[state->account];
 
 	return state->plan.open && (account->passed_ns || !account->counting);
 }
 
 /* The process may have earned more since its limit was set. */
-static bool extend(struct tracer *tracer, const struct windowed *state)
+static bool extend(struct windows *windows, const struct process_windows *state)
 {
-	struct probe_account *account = &tracer->programs.shared->accounts[state->account];
+	struct probe_account *account = &windows->trace->shared->accounts[state->account];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, state->plan.open);
 
 	if (!allowance || !account->counting || account->stopped_cpu_ns)
 		return false;
-	account->limit_ns = tracer->windows.accounts[state->account].seen_ns + allowance;
+	account->limit_ns = windows->accounts[state->account].seen_ns + allowance;
 	__atomic_store_n(&account->passed_ns, 0, __ATOMIC_SEQ_CST);
 	return true;
 }
 
-void windows__tend(struct tracer *tracer, struct process *process)
+/* Opens or closes its window if that is due, and plans the next look at it. */
+static void tend(struct windows *windows, struct process *process)
 {
-	struct windowed *state = &process->windowed;
+	struct process_windows *state = state_of(windows, process);
 	enum window_kind next = WINDOW_NONE;
 
-	if (!wants_probes(process))
+	if (!wants_probes(windows, process))
 		return;
-	if (has_passed_limit(tracer, state)
-		    ? !extend(tracer, state)
+	if (has_passed_limit(windows, state)
+		    ? !extend(windows, state)
 		    : state->plan.open && window_plan__is_over(&state->plan)) {
 		state->jit_coming = false;
 		/* Trace events that were still closing would count under the next account. */
-		if (close_window(tracer, process, OVER_BUDGET,
-				 tracer->programs.by_trace_events ? probe_set__detach_now
-								  : probe_set__detach))
+		if (close_window(windows, process, OVER_BUDGET,
+				 probes__by_trace_events(windows->trace->probes)
+					 ? probe_set__detach_now
+					 : probe_set__detach))
 			next = WINDOW_TRIAL;
 	}
 	next = next ?: window_plan__due(&state->plan);
 	if (next)
-		arm(tracer, process, next);
-	look_again(tracer, state);
+		arm(windows, process, next);
+	look_again(windows, state);
 }
 
-static void begin(struct tracer *tracer, struct process *process, struct process *parent)
+static void begin(struct windows *windows, struct process *process, struct process *parent)
 {
-	struct windowed *state = &process->windowed;
+	struct process_windows *state = state_of(windows, process);
 	bool has_run_unseen = process->parent && process__has_jit_code(process);
 
 	state->begun = true;
@@ -357,89 +447,157 @@ static void begin(struct tracer *tracer, struct process *process, struct process
 	state->cpu_ns = process->from_birth ? 0 : process__cpu_ns(process);
 	state->insns = interpreted_insns(process);
 	state->looked_ns = clock__now();
-	window_plan__init(&state->plan, tracer->programs.seed * (2 * process->id + 1),
+	window_plan__init(&state->plan,
+			  programs__settings(windows->trace->programs)->seed *
+				  (2 * process->id + 1),
 			  has_run_unseen);
 	if (has_run_unseen)
 		budget__init_fork(&state->plan.budget,
-				  parent ? &parent->windowed.plan.budget : NULL,
-				  tracer->options.budget);
+				  parent ? &state_of(windows, parent)->plan.budget : NULL,
+				  windows->trace->options.budget);
 	else
-		budget__init(&state->plan.budget, tracer->options.budget);
+		budget__init(&state->plan.budget, windows->trace->options.budget);
 }
 
-void windows__follow(struct tracer *tracer, struct process *process, bool jit_coming)
+void windows__follow(struct windows *windows, struct process *process, bool jit_coming)
 {
-	struct process *parent = roster__find(tracer, process->parent);
-	struct windowed *state = &process->windowed;
+	struct process *parent = process_table__find(windows->trace->processes, process->parent);
+	struct process_windows *state = state_of(windows, process);
 	bool is_new = !state->begun;
 
-	if (tracer->options.exits != EXITS_AUTO || process->binary->no_exits_reason[0])
+	if (!has_sites(windows, process->binary))
 		return;
-	if (!tracer->windows.has_started) {
+	if (!windows->has_started) {
 		state->jit_coming |= jit_coming;
 		return;
 	}
 	if (is_new)
-		begin(tracer, process, parent);
+		begin(windows, process, parent);
 	if (jit_coming && !state->plan.open && !process__has_jit_code(process))
-		settle_as(tracer, process, false);
+		settle(windows, process, false);
 	state->jit_coming |= jit_coming;
-	windows__tend(tracer, process);
-	if (is_new && !state->plan.open && parent && parent->windowed.plan.open)
-		remove_inherited(tracer, process, &parent->windowed);
+	tend(windows, process);
+	if (is_new && !state->plan.open && parent && state_of(windows, parent)->plan.open)
+		remove_inherited(windows, process, state_of(windows, parent));
 }
 
-void windows__start(struct tracer *tracer)
+void windows__start(struct windows *windows)
 {
-	tracer->windows.has_started = true;
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
+	windows->has_started = true;
+	FOR_EACH_TRACED(process, windows->trace)
 		if (!process->ended)
-			windows__follow(tracer, process, false);
+			windows__follow(windows, process, false);
 }
 
-void windows__take_hint(struct tracer *tracer, struct process *process)
+void windows__take_hint(struct windows *windows, struct process *process)
 {
-	struct windowed *state = &process->windowed;
+	struct process_windows *state = state_of(windows, process);
 
-	if (!wants_probes(process) || state->plan.open || tracer->finishing)
+	if (!wants_probes(windows, process) || state->plan.open || windows->trace->finishing)
 		return;
-	windows__settle(tracer, process);
+	settle(windows, process, true);
 	if (window_plan__may_glance(&state->plan))
-		arm(tracer, process, WINDOW_GLANCE);
-	windows__tend(tracer, process);
+		arm(windows, process, WINDOW_GLANCE);
+	tend(windows, process);
 }
 
-static void look_at(struct tracer *tracer, struct process *process)
+static void look_at(struct windows *windows, struct process *process)
 {
-	process->windowed.next_ns = UINT64_MAX;
-	windows__settle(tracer, process);
-	windows__tend(tracer, process);
+	state_of(windows, process)->next_ns = UINT64_MAX;
+	settle(windows, process, true);
+	tend(windows, process);
 }
 
-void windows__update(struct tracer *tracer)
+uint64_t windows__next_ns(const struct windows *windows)
 {
-	struct windows *windows = &tracer->windows;
+	return windows->next_ns;
+}
+
+void windows__update(struct windows *windows)
+{
 	uint64_t now = clock__now();
 
 	for (size_t i = 1; windows->armed && i < MAX_ACCOUNTS; i++) {
 		struct process *process;
 
 		if (!windows->accounts[i].process || windows->accounts[i].closed_ns ||
-		    (!tracer->programs.shared->accounts[i].passed_ns &&
-		     tracer->programs.shared->accounts[i].counting))
+		    (!windows->trace->shared->accounts[i].passed_ns &&
+		     windows->trace->shared->accounts[i].counting))
 			continue;
-		process = roster__find(tracer, windows->accounts[i].process);
+		process = process_table__find(windows->trace->processes,
+					      windows->accounts[i].process);
 		if (process)
-			look_at(tracer, process);
+			look_at(windows, process);
 	}
 	if (now < windows->next_ns)
 		return;
 	windows->next_ns = UINT64_MAX;
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (!wants_probes(process))
+	FOR_EACH_TRACED(process, windows->trace) {
+		if (!wants_probes(windows, process))
 			continue;
-		if (now >= process->windowed.next_ns)
-			look_at(tracer, process);
-		windows->next_ns = clock__earlier(windows->next_ns, process->windowed.next_ns);
+		if (now >= state_of(windows, process)->next_ns)
+			look_at(windows, process);
+		windows->next_ns =
+			clock__earlier(windows->next_ns, state_of(windows, process)->next_ns);
 	}
+}
+
+static void tell_interrupted(struct windows *windows, struct process *process)
+{
+	struct process_windows *state = state_of(windows, process);
+	uint64_t at_ns = state->interrupted_ns ?: process->since_ns;
+	const char *reason = process->lacks_first_thread ? FIRST_THREAD_ENDED : state->reason ?: RAN_BEFORE_PROBES;
+
+	state->told_interrupted = true;
+	listeners__emit(windows->trace->listeners,
+			EVENT(exit_counting, .process = process->event, .counting = false,
+			      .at_ns = announcer__elapsed(windows->trace->announcer, at_ns),
+			      .reason = text__of(reason)));
+}
+
+void windows__carry_over(struct windows *windows, struct process *process)
+{
+	if (state_of(windows, process)->told_interrupted)
+		tell_interrupted(windows, process);
+}
+
+void windows__report(struct windows *windows, struct process *process, bool last)
+{
+	struct process_windows *state = state_of(windows, process);
+	struct event_exit_windows report;
+	bool has_run;
+
+	if (!state->begun || !process->event || state->reported_last)
+		return;
+	/* The drain's reading of the clock will do, unless a probe's cost is set against it. */
+	if (state->accounts || process->ended || !process->span_cpu_ns ||
+	    state->looked_ns > process->span_ns)
+		has_run = settle(windows, process, true);
+	else
+		has_run = settle_at(windows, process, process->span_ns, process->span_cpu_ns, true);
+	if (state->plan.open && !has_run && windows->crowded) {
+		windows__disarm(windows, process, "busier processes needed its probes");
+		windows->crowded = false;
+	}
+	report = window_plan__report(&state->plan);
+	report.process = process->event;
+	/* Its pace has changed, its window may be due, or its JIT may have come on unseen. */
+	if (!last && (has_run || state->plan.open))
+		tend(windows, process);
+	state->plan.interrupted |= (process->jit.jit || state->jit_coming) && !state->ever_armed;
+	if (state->plan.interrupted && !state->told_interrupted)
+		tell_interrupted(windows, process);
+	if (report.counted_cpu_ns || report.probe_ns || report.windows || report.heavy_windows ||
+	    report.burst_windows || report.overruns || report.pending_cpu_ns ||
+	    report.unwatched_insns)
+		listeners__emit(
+			windows->trace->listeners,
+			&(struct event){ .kind = EVENT_exit_windows, .exit_windows = report });
+	state->reported_last = last;
+}
+
+double windows__weight(const struct windows *windows, const struct process *process,
+		       uint32_t sample)
+{
+	return window_plan__weight(&state_of(windows, process)->plan, sample);
 }

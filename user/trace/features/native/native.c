@@ -1,8 +1,11 @@
-#include "trace/features/native/native.h"
-
-#include <stdlib.h>
-
+/*
+ * Names the addresses that --native puts on stacks. They arrive up to a second late, so each
+ * process's files are opened as it maps them, and their symbols are read when first needed.
+ */
+#include "map_entries.h"
 #include "trace/features/native/native_files.h"
+#include "trace/kernel/programs.h"
+#include "trace/processes/process_table.h"
 #include "util/clock.h"
 #include "util/rust_name.h"
 
@@ -11,69 +14,37 @@
 #define UNKNOWN "unknown"
 
 /* Code in a process. */
-struct region {
+struct code_region {
 	struct address_range range;
 	uint64_t offset, inode;
 	struct native_file *file;
 };
 
-struct code_map {
-	uint32_t id;
+struct mapped_code {
 	struct process *process;
-	struct region *regions; /* where two overlap, the later one holds */
+	struct code_region *regions; /* where two overlap, the later one holds */
 	size_t count, capacity;
 	uint64_t missed_ns; /* when a scan last failed to find an address */
-	UT_hash_handle hh;
 };
 
 struct native {
-	struct code_map *maps; /* a hash table, by id */
+	const struct trace *trace;
+	size_t slot;
 	struct native_files files;
 	struct symbols kernel;
 	bool kernel_read;
 	struct buffer name;
 };
 
-struct native *native__new(void)
+/* NULL for a process that is not traced. */
+static struct mapped_code *find_map(const struct native *native, uint32_t id)
 {
-	return xcalloc(1, sizeof(struct native));
+	const struct process *process = process_table__find(native->trace->processes, id);
+
+	return process ? process__state(process, native->slot) : NULL;
 }
 
-static struct code_map *find_map(const struct native *native, uint32_t id)
-{
-	struct code_map *map;
-
-	HASH_FIND(hh, native->maps, &id, sizeof(id), map);
-	return map;
-}
-
-static void clear_map(struct code_map *map)
-{
-	while (map->count)
-		native_file__release(map->regions[--map->count].file);
-	free(map->regions);
-}
-
-void native__free(struct native *native)
-{
-	struct code_map *map, *next;
-
-	if (!native)
-		return;
-	map = native->maps;
-	HASH_CLEAR(hh, native->maps);
-	for (; map; map = next) {
-		next = map->hh.next;
-		clear_map(map);
-		free(map);
-	}
-	native_files__free(&native->files);
-	symbols__free(&native->kernel);
-	buffer__free(&native->name);
-	free(native);
-}
-
-static const struct region *region_at(const struct code_map *map, uint64_t address)
+static const struct code_region *region_at(const struct mapped_code *map, uint64_t address)
 {
 	for (size_t i = map->count; i-- > 0;)
 		if (range__has(map->regions[i].range, address))
@@ -81,16 +52,18 @@ static const struct region *region_at(const struct code_map *map, uint64_t addre
 	return NULL;
 }
 
-static void add_region(struct native *native, struct code_map *map, const struct mapping *mapping)
+static void add_region(struct native *native, struct mapped_code *map,
+		       const struct mapping *mapping)
 {
-	struct region region = { { mapping->start, mapping->end },
-				 mapping->offset,
-				 mapping->inode,
-				 native_files__hold(&native->files, map->process->pid, mapping) };
+	struct code_region region = { { mapping->start, mapping->end },
+				      mapping->offset,
+				      mapping->inode,
+				      native_files__hold(&native->files, map->process->pid,
+							 mapping) };
 	size_t kept = 0;
 
 	for (size_t i = 0; i < map->count; i++) {
-		const struct region *old = &map->regions[i];
+		const struct code_region *old = &map->regions[i];
 
 		if (old->range.start >= mapping->start && old->range.end <= mapping->end)
 			native_file__release(old->file);
@@ -104,21 +77,21 @@ static void add_region(struct native *native, struct code_map *map, const struct
 		native_file__release(region.file);
 }
 
-struct scan {
+struct mapping_scan {
 	struct native *native;
-	struct code_map *map;
+	struct mapped_code *map;
 };
 
-static bool is_known(const struct code_map *map, const struct mapping *mapping, uint64_t address)
+static bool is_known(const struct mapped_code *map, const struct mapping *mapping, uint64_t address)
 {
-	const struct region *region = region_at(map, address);
+	const struct code_region *region = region_at(map, address);
 
 	return region && region->inode == mapping->inode;
 }
 
 static bool add_if_new(const struct mapping *mapping, void *context)
 {
-	const struct scan *scan = context;
+	const struct mapping_scan *scan = context;
 
 	if (!mapping->executable || (is_known(scan->map, mapping, mapping->start) &&
 				     is_known(scan->map, mapping, mapping->end - 1)))
@@ -130,49 +103,41 @@ static bool add_if_new(const struct mapping *mapping, void *context)
 	return false;
 }
 
-static void scan(struct native *native, struct code_map *map)
+static void scan(struct native *native, struct mapped_code *map)
 {
 	if (!map->process->ended)
-		proc__each_mapping(map->process->pid, add_if_new, &(struct scan){ native, map });
+		proc__each_mapping(map->process->pid, add_if_new,
+				   &(struct mapping_scan){ native, map });
 }
 
-void native__add_process(struct native *native, struct process *process,
-			 const struct process *parent)
+static void process_added(void *state, struct process *process)
 {
-	const struct code_map *inherited = native && parent ? find_map(native, parent->id) : NULL;
-	struct code_map *map;
+	const struct mapped_code *inherited = find_map(state, process->parent);
+	struct mapped_code *map = find_map(state, process->id);
 
-	if (!native)
-		return;
-	map = xcalloc(1, sizeof(*map));
-	map->id = process->id;
 	map->process = process;
-	HASH_ADD(hh, native->maps, id, sizeof(map->id), map);
 	for (size_t i = 0; inherited && i < inherited->count; i++) {
 		ARRAY_PUSH(map->regions, map->count, map->capacity, inherited->regions[i]);
 		native_file__hold(inherited->regions[i].file);
 	}
 	if (!inherited)
-		scan(native, map);
+		scan(state, map);
 }
 
-void native__read_mappings(struct native *native, const struct process *process)
+static void take_record(void *state, struct process *process, const void *record, size_t size)
 {
-	struct code_map *map = native ? find_map(native, process->id) : NULL;
-
-	if (map)
-		scan(native, map);
+	(void)size;
+	if (((const struct signal_record *)record)->type == RECORD_NEW_CODE)
+		scan(state, find_map(state, process->id));
 }
 
-void native__remove_process(struct native *native, const struct process *process)
+static void process_gone(void *state, struct process *process)
 {
-	struct code_map *map = native ? find_map(native, process->id) : NULL;
+	struct mapped_code *map = find_map(state, process->id);
 
-	if (!map)
-		return;
-	HASH_DEL(native->maps, map);
-	clear_map(map);
-	free(map);
+	while (map->count)
+		native_file__release(map->regions[--map->count].file);
+	free(map->regions);
 }
 
 static struct native_frame name_in_kernel(struct native *native, uint64_t address)
@@ -213,11 +178,11 @@ static struct native_frame name_in_ruby(struct native *native, const struct proc
 	return frame;
 }
 
-struct native_frame native__name(uint32_t process, uint64_t address, void *context)
+static struct native_frame name_address(uint32_t process, uint64_t address, void *context)
 {
 	struct native *native = context;
-	struct code_map *map = find_map(native, process);
-	const struct region *region;
+	struct mapped_code *map = find_map(native, process);
+	const struct code_region *region;
 
 	if (address > INT64_MAX)
 		return name_in_kernel(native, address);
@@ -233,3 +198,46 @@ struct native_frame native__name(uint32_t process, uint64_t address, void *conte
 		return name_in_ruby(native, map->process, address);
 	return name_in_file(native, region->file, address - region->range.start + region->offset);
 }
+
+static void configure(struct program_setup *setup, const struct tracer_options *options)
+{
+	setup->settings->native = options->native;
+}
+
+static void describe_options(struct event_start *start, const struct tracer_options *options)
+{
+	start->native = options->native;
+}
+
+static void *open_native(const struct trace *trace)
+{
+	struct native *native;
+
+	if (!trace->options.native)
+		return NULL;
+	native = COPY_OF((struct native){ .trace = trace });
+	native->slot = process_table__reserve(trace->processes, sizeof(struct mapped_code));
+	dictionary__set_namer(trace->dictionary, name_address, native);
+	return native;
+}
+
+static void close_native(void *state)
+{
+	struct native *native = state;
+
+	FOR_EACH_TRACED(process, native->trace)
+		process_gone(native, process);
+	native_files__free(&native->files);
+	symbols__free(&native->kernel);
+	buffer__free(&native->name);
+}
+
+const struct feature native_feature = {
+	.configure = configure,
+	.describe_options = describe_options,
+	.open = open_native,
+	.close = close_native,
+	.record = take_record,
+	.process_added = process_added,
+	.process_gone = process_gone,
+};

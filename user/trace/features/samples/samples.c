@@ -1,50 +1,93 @@
-/* Each process's CPU time as the kernel accounts it, and the samples that were of rbloupe's work.
- */
-#include "trace/session.h"
+/* Emits the CPU samples, and each process's CPU time as the kernel accounts it. */
+#include "trace/counts.h"
+#include "trace/features/samples/unsampled_time.h"
+#include "trace/names/operands.h"
 
-#define LONGEST_UNSEEN_BOOT_NS (500 * NS_PER_MS)
+struct samples {
+	const struct trace *trace;
+	size_t slot;
+};
 
-/* A Ruby is found some time after it was executed, and a short one perhaps only as it ends. */
-void cpu_times__follow(struct process *process, uint64_t exec)
+struct sampled_process {
+	uint64_t reported_ns;	 /* of its CPU time */
+	uint64_t tracer_samples; /* of rbloupe's own work in it, that have not been reported */
+	struct unsampled_time unsampled;
+};
+
+static void emit_samples(void *state, const struct named_count *count)
 {
-	uint64_t now_ns = process__cpu_ns(process), exec_ns = EXEC_MARK_CPU_NS(exec);
-	bool is_new = EXEC_MARK_PID(exec) == (uint64_t)process->pid &&
-		      (!now_ns || now_ns - exec_ns < LONGEST_UNSEEN_BOOT_NS);
+	const struct samples *samples = state;
+	const struct trace *trace = samples->trace;
+	struct sampled_process *own = process__state(count->process, samples->slot);
+	struct operand_strings call = operands__use(trace->operands, count->key->operands);
 
-	process->reported_cpu_ns = is_new ? exec_ns : now_ns;
+	own->unsampled.counted += (double)count->amount;
+	listeners__emit(trace->listeners,
+			EVENT(samples, .thread = count->thread, .stack = count->stack,
+			      .place = count->key->detail, .count = count->amount));
+	if (count->key->operands)
+		listeners__emit(trace->listeners,
+				EVENT(dispatches, .thread = count->thread, .stack = count->stack,
+				      .depth = count->key->handler, .receiver = call.classes[0],
+				      .call = call.call, .count = count->amount));
 }
 
-void cpu_times__start(struct tracer *tracer)
+static void add_tracer_samples(void *state, const struct named_count *count)
 {
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		process->reported_cpu_ns = process__cpu_ns(process);
+	const struct samples *samples = state;
+	struct sampled_process *own = process__state(count->process, samples->slot);
+
+	own->tracer_samples += count->amount;
+	own->unsampled.counted += (double)count->amount;
 }
 
-void cpu_times__read(struct tracer *tracer)
+static void *open_samples(const struct trace *trace)
 {
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
-		process->read_cpu_ns = process__cpu_ns(process);
+	struct samples *samples = COPY_OF((struct samples){
+		trace, process_table__reserve(trace->processes, sizeof(struct sampled_process)) });
+
+	counts__handle(trace->counts, COUNT_SAMPLES,
+		       (struct count_handler){ emit_samples, samples, .loss = LOSS_SAMPLES });
+	counts__handle(
+		trace->counts, COUNT_TRACER_SAMPLES,
+		(struct count_handler){ add_tracer_samples, samples, .is_of_process = true });
+	return samples;
 }
 
-void cpu_times__report(struct tracer *tracer, struct process *process)
+/* Reports the time up to this reading of its CPU clock. */
+static void report(const struct samples *samples, struct process *process, uint64_t cpu_ns)
 {
-	uint64_t used_ns = process->read_cpu_ns > process->reported_cpu_ns
-				   ? process->read_cpu_ns - process->reported_cpu_ns
-				   : 0;
+	struct sampled_process *own = process__state(process, samples->slot);
+	uint64_t last_ns = process->first_cpu_ns + own->reported_ns;
+	uint64_t used_ns = cpu_ns > last_ns ? cpu_ns - last_ns : 0;
 
 	if (!process->event)
 		return;
-	process->reported_cpu_ns += used_ns;
-	shortfall__make_up(tracer, process, used_ns);
-	if (used_ns || process->tracer_samples)
-		listeners__emit(tracer->listeners,
+	own->reported_ns += used_ns;
+	unsampled_time__make_up(&own->unsampled, samples->trace, process, last_ns + used_ns,
+				used_ns);
+	if (used_ns || own->tracer_samples)
+		listeners__emit(samples->trace->listeners,
 				EVENT(cpu_time, .process = process->event, .ns = used_ns,
-				      .tracer_samples = process->tracer_samples));
-	process->tracer_samples = 0;
+				      .tracer_samples = own->tracer_samples));
+	own->tracer_samples = 0;
 }
 
-void cpu_times__end(struct tracer *tracer, struct process *process)
+static void after_counts(void *state)
 {
-	process->read_cpu_ns = process->end.cpu_ns;
-	cpu_times__report(tracer, process);
+	const struct samples *samples = state;
+
+	FOR_EACH_TRACED(process, samples->trace)
+		report(samples, process, process->span_cpu_ns);
 }
+
+static void process_gone(void *state, struct process *process)
+{
+	report(state, process, process->end.cpu_ns);
+}
+
+const struct feature samples_feature = {
+	.open = open_samples,
+	.after_counts = after_counts,
+	.process_gone = process_gone,
+};

@@ -1,7 +1,9 @@
+#include "trace/features/samples/unsampled_time.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-#include "trace/session.h"
+#include "trace/counts.h"
 
 #define LEAST_DEVIATIONS 2
 /* A comparison begins again after so many, or a change of habit would take long to show. */
@@ -28,10 +30,10 @@ static void add_switches(pid_t tid, void *context)
 }
 
 /* Whether its switches since the last look could have taken this share of its CPU time. */
-static bool switches_enough(struct process *process, double share)
+static bool switches_enough(struct unsampled_time *state, struct process *process, uint64_t cpu_ns,
+			    double share)
 {
-	struct shortfall *state = &process->shortfall;
-	double cpu_ns = (double)(process->reported_cpu_ns - state->cpu_ns), switches;
+	double used_ns = (double)(cpu_ns - state->cpu_ns), switches;
 	struct switch_count count = { 0 };
 
 	if (!process->ended)
@@ -40,12 +42,12 @@ static bool switches_enough(struct process *process, double share)
 		return false;
 	switches = (double)count.all - (double)state->switches;
 	state->switches = count.all;
-	state->cpu_ns = process->reported_cpu_ns;
+	state->cpu_ns = cpu_ns;
 	state->tid = count.tid;
-	return switches * MOST_NS_PER_SWITCH >= share * cpu_ns;
+	return switches * MOST_NS_PER_SWITCH >= share * used_ns;
 }
 
-static uint64_t thread_of(const struct tracer *tracer, struct process *process, uint32_t tid)
+static uint64_t thread_of(const struct trace *trace, struct process *process, uint32_t tid)
 {
 	struct thread_record unnamed = { .id = MADE_UP_ID + tid,
 					 .tid = tid,
@@ -57,15 +59,16 @@ static uint64_t thread_of(const struct tracer *tracer, struct process *process, 
 		if (known->tid == tid && !(known->flags & THREAD_IN_FIBER))
 			return known->id;
 	}
-	thread_table__add(&process->threads, &unnamed, tracer->options.limits.threads);
+	thread_table__add(&process->threads, &unnamed, trace->options.limits.threads);
 	return unnamed.id;
 }
 
-static void count_switching(struct tracer *tracer, struct process *process, uint64_t samples)
+static void count_switching(const struct trace *trace, struct process *process, uint32_t tid,
+			    uint64_t samples)
 {
 	__cleanup(cleanup_free) struct stack_record *stack = xcalloc(1, sizeof(*stack));
 	struct count_key key = { .stack = MADE_UP_ID,
-				 .thread = thread_of(tracer, process, process->shortfall.tid),
+				 .thread = thread_of(trace, process, tid),
 				 .process = process->id,
 				 .kind = COUNT_SAMPLES,
 				 .detail = PLACE_KERNEL };
@@ -73,22 +76,22 @@ static void count_switching(struct tracer *tracer, struct process *process, uint
 	stack->type = RECORD_STACK;
 	stack->id = key.stack;
 	stack->entries[stack->depth++] = MARKER_SWITCHING;
-	dictionary__add_record(tracer->dictionary, stack);
-	drain__emit(tracer, &key, samples);
+	dictionary__add_record(trace->dictionary, stack);
+	counts__emit(trace->counts, &key, samples);
 }
 
-static void begin_again(struct shortfall *state)
+static void begin_again(struct unsampled_time *state)
 {
 	state->expected = state->counted = 0;
 	state->is_explained = false;
 }
 
-void shortfall__make_up(struct tracer *tracer, struct process *process, uint64_t used_ns)
+void unsampled_time__make_up(struct unsampled_time *state, const struct trace *trace,
+			     struct process *process, uint64_t cpu_ns, uint64_t used_ns)
 {
-	struct shortfall *state = &process->shortfall;
-	double in_span = (double)used_ns * tracer->options.rate_hz / NS_PER_S, missing;
-	/* Lost samples are no shortfall. They may be of this span or of the next. */
-	uint64_t lost = tracer->lost[LOSS_SAMPLES] + tracer->programs.shared->lost[LOSS_SAMPLES];
+	double in_span = (double)used_ns * trace->options.rate_hz / NS_PER_S, missing;
+	/* Lost samples are not unsampled time. They may be of this span or of the next. */
+	uint64_t lost = counts__lost(trace->counts, LOSS_SAMPLES);
 
 	if (lost != state->lost || !process->binary->verified) {
 		state->lost = state->next_lost;
@@ -99,15 +102,16 @@ void shortfall__make_up(struct tracer *tracer, struct process *process, uint64_t
 	state->expected += in_span;
 	missing = floor(state->expected - state->counted);
 	if (!state->is_explained && missing > LEAST_DEVIATIONS * sqrt(state->expected)) {
-		state->is_explained = switches_enough(process, missing / state->expected);
+		state->is_explained =
+			switches_enough(state, process, cpu_ns, missing / state->expected);
 		if (!state->is_explained)
 			begin_again(state);
 	}
 	/* What was missed earlier is spread out, so that it makes no spike in the timeline. */
-	if (!process->ended && !tracer->finishing)
+	if (!process->ended && !trace->finishing)
 		missing = fmin(missing, ceil(in_span));
 	if (state->is_explained && missing > 0)
-		count_switching(tracer, process, (uint64_t)missing);
+		count_switching(trace, process, state->tid, (uint64_t)missing);
 	if (state->expected >= MOST_SAMPLES)
 		begin_again(state);
 }

@@ -8,10 +8,10 @@
  */
 #pragma once
 
-#include "util/common.h"
+#include "trace/feature.h"
 
 /* A zeroed struct has seen nothing. */
-struct shortfall {
+struct unsampled_time {
 	double expected, counted; /* samples, since the comparison last began */
 	uint64_t lost, next_lost; /* samples, of any process, as of the last two spans */
 	bool is_explained;
@@ -19,8 +19,6 @@ struct shortfall {
 	uint32_t tid;		   /* of the thread with the most switches */
 };
 
-struct process;
-struct tracer;
-
-/* After the samples of a span in which the process used this much CPU time. */
-void shortfall__make_up(struct tracer *tracer, struct process *process, uint64_t used_ns);
+/* After the samples of a span, in which the process's CPU clock grew by `used_ns` to `cpu_ns`. */
+void unsampled_time__make_up(struct unsampled_time *state, const struct trace *trace,
+			     struct process *process, uint64_t cpu_ns, uint64_t used_ns);

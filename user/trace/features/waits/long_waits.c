@@ -1,13 +1,11 @@
-/*
- * Finds the long ones among the waits that bpf/waits.bpf.c has not walked, and enters them. A look
- * finds a wait with a chance that grows with its length. So it is also given the time since the
- * look before, less what it has lasted: on average, that is just what the looks have not found.
- */
-#include <bpf/bpf.h>
+#include "trace/features/waits/long_waits.h"
+
 #include <stdlib.h>
 
-#include "trace/processes/thread_survey.h"
-#include "trace/session.h"
+#include "trace/counts.h"
+#include "trace/features/waits/wait_entries.h"
+#include "trace/kernel/programs.h"
+#include "trace/notices.h"
 #include "util/clock.h"
 
 #define LOOK_INTERVAL_NS (25 * NS_PER_MS)
@@ -16,14 +14,28 @@
 /* A wait that is this much too short now may be long enough once the threads have been listed. */
 #define LISTING_NS (700 * NS_PER_US)
 
+struct long_waits {
+	const struct trace *trace;
+	size_t slot;		   /* of whether a process leaves waits unwalked */
+	uint64_t last_ns, next_ns; /* 0 while none does */
+	uint64_t cost_ns;
+	bool told;
+};
+
 /* Naming a stack takes longer than many waits, so all are copied first. */
 struct long_wait {
 	struct wait_slot *slot;
 	uint64_t unwalked, at_ns, beyond_ns;
 	const struct vm_thread *thread;
-	struct thread_observation sighting;
+	struct thread_observation seen;
 	struct thread_copy copy;
 };
+
+struct long_waits *long_waits__new(const struct trace *trace)
+{
+	return COPY_OF((struct long_waits){
+		trace, .slot = process_table__reserve(trace->processes, sizeof(bool)) });
+}
 
 static const struct vm_thread *find_thread(const struct thread_survey *survey, uint32_t tid)
 {
@@ -55,7 +67,7 @@ static bool take(struct thread_survey *survey, struct wait_slot *slot, struct lo
 	if (beyond < 0)
 		return false;
 	*wait = (struct long_wait){
-		slot, unwalked, clock__now(), beyond, find_thread(survey, tid), .sighting.tid = tid
+		slot, unwalked, clock__now(), beyond, find_thread(survey, tid), .seen.tid = tid
 	};
 	if (!wait->thread) {
 		/* It is none of Ruby's, so it is idle and not waiting. */
@@ -63,7 +75,7 @@ static bool take(struct thread_survey *survey, struct wait_slot *slot, struct lo
 			__sync_bool_compare_and_swap(&slot->unwalked, unwalked, 0);
 		return false;
 	}
-	wait->sighting.wait =
+	wait->seen.wait =
 		slot->place ? thread_survey__wait_of(survey, wait->thread, tid) : WAIT_CPU;
 	walker__copy(survey->walker, wait->thread, &wait->copy);
 	if (__atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE) == unwalked)
@@ -73,74 +85,74 @@ static bool take(struct thread_survey *survey, struct wait_slot *slot, struct lo
 }
 
 /* Returns whether the kernel side counts the rest of the wait. */
-static bool enter(struct tracer *tracer, const struct long_wait *wait, struct wait_entry *entry)
+static bool enter(const struct trace *trace, const struct long_wait *wait, struct wait_entry *entry)
 {
-	uint32_t tid = wait->sighting.tid;
+	uint32_t tid = wait->seen.tid;
 
-	entry->thread = wait->sighting.wait == WAIT_BLOCKED ? wait->thread->address : 0;
+	entry->thread = wait->seen.wait == WAIT_BLOCKED ? wait->thread->address : 0;
 	entry->since_ns = wait->at_ns;
-	if (wait->slot->unwalked != wait->unwalked ||
-	    bpf_map_update_elem(tracer->programs.maps.waiting, &tid, entry, BPF_NOEXIST))
+	if (wait->slot->unwalked != wait->unwalked || !wait_entries__add(trace, tid, entry))
 		return false;
 	if (__sync_bool_compare_and_swap(&wait->slot->unwalked, wait->unwalked, 0))
 		return true;
-	waits__withdraw(tracer, tid, entry->since_ns);
+	wait_entries__withdraw(trace, tid, entry->since_ns);
 	return false;
 }
 
-static void count(struct tracer *tracer, struct thread_survey *survey, struct long_wait *wait,
+static void count(const struct trace *trace, struct thread_survey *survey, struct long_wait *wait,
 		  uint64_t gap_ns)
 {
 	uint32_t timed_ns = timed_wait_ns(wait->slot->long_ns);
 	struct wait_entry entry;
 
 	walker__walk_copy(survey->walker, &wait->copy);
-	wait->sighting.id = walker__send_thread(survey->walker, wait->sighting.tid);
-	entry = thread_survey__wait(survey, &wait->sighting);
-	if (enter(tracer, wait, &entry)) {
+	wait->seen.id = walker__send_thread(survey->walker, wait->seen.tid);
+	entry = thread_survey__wait(survey, &wait->seen);
+	if (enter(trace, wait, &entry)) {
 		if (entry.thread)
-			waits__await_queueing(tracer, survey, wait->thread, wait->sighting.tid);
+			wait_entries__await_queueing(trace, survey, wait->thread, wait->seen.tid);
 		gap_ns += timed_ns - clock__earlier(wait->beyond_ns, gap_ns);
 	}
-	drain__hold(tracer, &entry.key, gap_ns);
+	counts__hold(trace->counts, &entry.key, gap_ns);
 }
 
-static void look_at(struct tracer *tracer, struct process *process, uint64_t gap_ns)
+static void look_at(const struct trace *trace, struct process *process, uint64_t gap_ns)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 	__cleanup(cleanup_free) struct long_wait *waits = NULL;
 	size_t taken = 0, capacity = 0;
 	struct long_wait wait;
 
-	thread_survey__open(&survey, process, tracer->dictionary, tracer->programs.seed);
+	thread_survey__open(&survey, process, trace->dictionary,
+			    programs__settings(trace->programs)->seed);
 	for (size_t i = 0; i < WAIT_SLOTS; i++)
-		if (take(&survey, &tracer->programs.shared->wait_slots[i], &wait))
+		if (take(&survey, &trace->shared->wait_slots[i], &wait))
 			ARRAY_PUSH(waits, taken, capacity, wait);
 	for (size_t i = 0; i < taken; i++)
-		count(tracer, &survey, &waits[i], gap_ns);
+		count(trace, &survey, &waits[i], gap_ns);
 }
 
-void long_waits__follow(struct tracer *tracer, struct process *process)
+void long_waits__follow(struct long_waits *finder, struct process *process)
 {
-	process->thins_waits = true;
-	if (!tracer->long_waits.next_ns)
-		tracer->long_waits.last_ns = tracer->long_waits.next_ns = clock__now();
-	if (!tracer->long_waits.told)
-		tracer__notice(
-			tracer,
+	*(bool *)process__state(process, finder->slot) = true;
+	if (!finder->next_ns)
+		finder->last_ns = finder->next_ns = clock__now();
+	if (!finder->told)
+		notices__add(
+			finder->trace->notices,
 			"pid %d waits too often to read its stack each time within the budget, "
 			"so its waits, and those of any like it, are estimated from a sample",
 			process->pid);
-	tracer->long_waits.told = true;
+	finder->told = true;
 }
 
 /* The processes that have a wait that may be long enough. */
-static struct number_map find_processes(const struct tracer *tracer)
+static struct number_map find_processes(const struct trace *trace)
 {
 	struct number_map ids = { 0 };
 
 	for (size_t i = 0; i < WAIT_SLOTS; i++) {
-		const struct wait_slot *slot = &tracer->programs.shared->wait_slots[i];
+		const struct wait_slot *slot = &trace->shared->wait_slots[i];
 		uint64_t unwalked = __atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE);
 
 		if (unwalked && beyond_ns(slot, unwalked) > -(int64_t)LISTING_NS)
@@ -149,30 +161,35 @@ static struct number_map find_processes(const struct tracer *tracer)
 	return ids;
 }
 
-void long_waits__find(struct tracer *tracer)
+uint64_t long_waits__next_ns(const struct long_waits *finder)
 {
+	return finder->next_ns ?: UINT64_MAX;
+}
+
+void long_waits__find(struct long_waits *finder)
+{
+	const struct trace *trace = finder->trace;
 	uint64_t now = clock__now(), cpu_ns, rest_ns;
 	__cleanup(number_map__free) struct number_map ids = { 0 };
 	bool is_needed = false;
 
-	if (!tracer->long_waits.next_ns || (now < tracer->long_waits.next_ns && !tracer->finishing))
+	if (!finder->next_ns || (now < finder->next_ns && !trace->finishing))
 		return;
 	cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
-	ids = find_processes(tracer);
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (!process->thins_waits || process->ended)
+	ids = find_processes(trace);
+	FOR_EACH_TRACED(process, trace) {
+		if (!*(bool *)process__state(process, finder->slot) || process->ended)
 			continue;
 		is_needed = true;
 		if (process->binary->verified && number_map__get(&ids, process->id))
-			look_at(tracer, process, now - tracer->long_waits.last_ns);
+			look_at(trace, process, now - finder->last_ns);
 	}
-	tracer->long_waits.cost_ns += clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-	tracer->long_waits.cost_ns -= tracer->long_waits.cost_ns / FADING;
-	rest_ns = tracer->long_waits.cost_ns / FADING * REST_PER_LOOK;
+	finder->cost_ns += clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	finder->cost_ns -= finder->cost_ns / FADING;
+	rest_ns = finder->cost_ns / FADING * REST_PER_LOOK;
 	if (rest_ns < LOOK_INTERVAL_NS)
 		rest_ns = LOOK_INTERVAL_NS;
-	tracer->long_waits.last_ns = now;
+	finder->last_ns = now;
 	/* Looks that kept a beat could keep meeting one phase of a periodic thread. */
-	tracer->long_waits.next_ns =
-		is_needed ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
+	finder->next_ns = is_needed ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
 }

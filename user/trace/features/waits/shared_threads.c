@@ -1,16 +1,40 @@
-/*
- * An M:N thread that waits has no native thread, so the scheduler's tracepoint never sees it. Its
- * time is estimated by looking: the whole time since the last look goes to where it is now.
- */
+#include "trace/features/waits/shared_threads.h"
+
 #include <stdlib.h>
 
+#include "trace/counts.h"
+#include "trace/kernel/programs.h"
+#include "trace/notices.h"
 #include "trace/processes/thread_survey.h"
-#include "trace/session.h"
 #include "util/clock.h"
 
 #define LOOK_INTERVAL_NS (50 * NS_PER_MS)
 #define SEARCH_INTERVAL_NS NS_PER_S /* for a process that has shown no such thread */
 #define REST_PER_LOOK 50	    /* so that looking takes 2% of a core at most */
+
+struct shared_threads {
+	const struct trace *trace;
+	size_t slot;
+	uint64_t next_ns;
+	bool told;
+};
+
+struct thread_looks {
+	uint64_t looked_ns;
+	bool has_any;
+};
+
+struct shared_threads *shared_threads__new(const struct trace *trace)
+{
+	size_t slot = process_table__reserve(trace->processes, sizeof(struct thread_looks));
+
+	return COPY_OF((struct shared_threads){ .trace = trace, .slot = slot });
+}
+
+void shared_threads__follow(struct shared_threads *looks, struct process *process)
+{
+	((struct thread_looks *)process__state(process, looks->slot))->has_any = true;
+}
 
 static bool has_descheduled_thread(struct process *process)
 {
@@ -23,45 +47,48 @@ static bool has_descheduled_thread(struct process *process)
 	return false;
 }
 
-static void count_descheduled(struct tracer *tracer, struct process *process, uint64_t ns)
+static void count_descheduled(const struct trace *trace, struct process *process, uint64_t ns)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
-	struct thread_observation sighting;
+	struct thread_observation seen;
 
-	thread_survey__open(&survey, process, tracer->dictionary, tracer->programs.seed);
+	thread_survey__open(&survey, process, trace->dictionary,
+			    programs__settings(trace->programs)->seed);
 	for (size_t i = 0; i < survey.threads.count; i++) {
 		const struct vm_thread *thread = &survey.threads.items[i];
 		struct wait_entry entry;
 
-		if (!thread->descheduled || !thread_survey__look(&survey, thread, &sighting))
+		if (!thread->descheduled || !thread_survey__look(&survey, thread, &seen))
 			continue;
-		entry = thread_survey__wait(&survey, &sighting);
-		drain__hold(tracer, &entry.key, ns);
+		entry = thread_survey__wait(&survey, &seen);
+		counts__hold(trace->counts, &entry.key, ns);
 	}
-	tracer->lost[LOSS_WAITS] += !survey.threads.complete && process__has_vm(process);
+	counts__lose(trace->counts, LOSS_WAITS,
+		     !survey.threads.complete && process__has_vm(process));
 }
 
-static void look_at(struct tracer *tracer, struct process *process)
+static void look_at(struct shared_threads *looks, struct process *process)
 {
-	uint64_t now = clock__now(), start_ns = tracer->announcer.start_ns;
+	const struct trace *trace = looks->trace;
+	struct thread_looks *own = process__state(process, looks->slot);
+	uint64_t now = clock__now(), start_ns = announcer__start_ns(trace->announcer);
 	uint64_t since_ns =
-		process->looked_ns ?: (process->since_ns > start_ns ? process->since_ns : start_ns);
+		own->looked_ns ?: (process->since_ns > start_ns ? process->since_ns : start_ns);
 
-	if (process->looked_ns && !process->has_shared_threads && !tracer->finishing &&
+	if (own->looked_ns && !own->has_any && !trace->finishing &&
 	    now - since_ns < SEARCH_INTERVAL_NS)
 		return;
-	process->looked_ns = now;
-	if (!process->has_shared_threads && !has_descheduled_thread(process))
+	own->looked_ns = now;
+	if (!own->has_any && !has_descheduled_thread(process))
 		return;
-	process->has_shared_threads = true;
-	count_descheduled(tracer, process, now - since_ns);
-	if (!tracer->said_shared_threads)
-		tracer__notice(
-			tracer,
-			"pid %d has M:N threads, whose waits are estimated from at most %llu "
-			"looks a second",
-			process->pid, NS_PER_S / LOOK_INTERVAL_NS);
-	tracer->said_shared_threads = true;
+	own->has_any = true;
+	count_descheduled(trace, process, now - since_ns);
+	if (!looks->told)
+		notices__add(trace->notices,
+			     "pid %d has M:N threads, whose waits are estimated from at most %llu "
+			     "looks a second",
+			     process->pid, NS_PER_S / LOOK_INTERVAL_NS);
+	looks->told = true;
 }
 
 static bool may_have_shared_threads(const struct process *process)
@@ -70,19 +97,25 @@ static bool may_have_shared_threads(const struct process *process)
 	       process->binary->ruby->vm.layout.native_dedicated != LAYOUT_ABSENT;
 }
 
-void shared_threads__count(struct tracer *tracer)
+uint64_t shared_threads__next_ns(const struct shared_threads *looks)
 {
+	return looks->next_ns;
+}
+
+void shared_threads__count(struct shared_threads *looks)
+{
+	const struct trace *trace = looks->trace;
 	uint64_t cpu_ns, rest_ns;
 
-	if (!tracer->options.wall || (clock__now() < tracer->next_look_ns && !tracer->finishing))
+	if (clock__now() < looks->next_ns && !trace->finishing)
 		return;
 	cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
-	for (struct process *process = tracer->processes; process; process = process->hh.next)
+	FOR_EACH_TRACED(process, trace)
 		if (may_have_shared_threads(process))
-			look_at(tracer, process);
+			look_at(looks, process);
 	rest_ns = (clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_PER_LOOK;
 	if (rest_ns < LOOK_INTERVAL_NS)
 		rest_ns = LOOK_INTERVAL_NS;
 	/* Looks that kept a beat could keep meeting one phase of a periodic thread. */
-	tracer->next_look_ns = clock__now() + rest_ns + (uint64_t)random() % rest_ns;
+	looks->next_ns = clock__now() + rest_ns + (uint64_t)random() % rest_ns;
 }

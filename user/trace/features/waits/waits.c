@@ -1,89 +1,142 @@
-/*
- * The kernel side learns of a wait when a thread leaves the CPU. This enters the waits that had
- * begun before their process was traced.
- */
-#include <bpf/bpf.h>
-
-#include "trace/processes/thread_survey.h"
-#include "trace/session.h"
+/* --wall: counts the time that threads spend off the CPU. bpf/waits.bpf.c is the other side. */
+#include "map_entries.h"
+#include "rbloupe.skel.h"
+#include "trace/counts.h"
+#include "trace/features/waits/long_waits.h"
+#include "trace/features/waits/shared_threads.h"
+#include "trace/features/waits/wait_entries.h"
+#include "trace/kernel/budget.h"
+#include "trace/kernel/programs.h"
 #include "util/clock.h"
 
-#define ENTER_TRIES 3
+struct wait_counter {
+	const struct trace *trace;
+	size_t slot; /* of whether a process's earlier waits have been entered */
+	struct long_waits *long_waits;
+	struct shared_threads *shared_threads;
+};
 
-void waits__await_queueing(struct tracer *tracer, const struct thread_survey *survey,
-			   const struct vm_thread *thread, uint32_t tid)
+static void configure(struct program_setup *setup, const struct tracer_options *options)
 {
-	struct sleeper_key sleeper = { .thread = thread->address, .process = survey->process->id };
+	struct rbloupe_bpf *bpf = setup->bpf;
 
-	if (walker__may_be_queued(survey->walker))
-		bpf_map_update_elem(tracer->programs.maps.sleepers, &sleeper, &tid, BPF_ANY);
-}
-
-bool waits__withdraw(struct tracer *tracer, uint32_t tid, uint64_t since_ns)
-{
-	int waiting = tracer->programs.maps.waiting;
-	struct wait_entry now;
-
-	return bpf_map_lookup_elem(waiting, &tid, &now) == 0 && now.since_ns == since_ns &&
-	       bpf_map_delete_elem(waiting, &tid) == 0;
-}
-
-/*
- * From the moment of the entry, the kernel side ends the wait when the thread wakes. Had it woken
- * just before, the entry would count while it runs, so it is withdrawn unless the thread has not
- * moved. Returns whether that settles the matter.
- */
-static bool enter_wait(struct tracer *tracer, struct thread_survey *survey,
-		       const struct vm_thread *thread, uint64_t since_ns)
-{
-	const struct programs *programs = &tracer->programs;
-	struct thread_observation sighting;
-	struct wait_entry entry;
-
-	if (!thread_survey__look(survey, thread, &sighting) || !sighting.tid || sighting.running ||
-	    UNWALKED_TID(wait_slot_of(programs->shared, sighting.tid)->unwalked) ==
-		    (uint64_t)sighting.tid)
-		return true;
-	entry = thread_survey__wait(survey, &sighting);
-	entry.thread = thread->address;
-	entry.since_ns = since_ns;
-	if (bpf_map_update_elem(programs->maps.waiting, &sighting.tid, &entry, BPF_NOEXIST))
-		return true;
-	if (thread_observation__holds(&sighting)) {
-		waits__await_queueing(tracer, survey, thread, sighting.tid);
-		return true;
+	setup->settings->wall = options->wall;
+	setup->settings->sample_incomes_ns[DEBT_WAITS] =
+		budget__income_of_sample(options->budget * WAITS_PART, options->rate_hz);
+	bpf_program__set_autoload(bpf->progs.on_switch, options->wall);
+	bpf_program__set_autoload(bpf->progs.settle_waits, options->wall);
+	if (options->wall) {
+		setup->while_sampling[setup->while_sampling_count++] = bpf->progs.on_switch;
+	} else {
+		bpf_map__set_max_entries(bpf->maps.waiting, 1);
+		bpf_map__set_max_entries(bpf->maps.sleepers, 1);
 	}
-	/* This may take out a wait that has begun this instant, which the next try then finds. */
-	return !waits__withdraw(tracer, sighting.tid, since_ns);
 }
 
-static void enter_waits_of(struct tracer *tracer, struct process *process)
+static void describe_options(struct event_start *start, const struct tracer_options *options)
 {
-	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
-	uint64_t start_ns = tracer->announcer.start_ns;
-
-	thread_survey__open(&survey, process, tracer->dictionary, tracer->programs.seed);
-	for (size_t i = 0; i < survey.threads.count; i++) {
-		const struct vm_thread *thread = &survey.threads.items[i];
-		uint64_t since_ns = process->since_ns > start_ns ? process->since_ns : start_ns;
-
-		for (int try = 0; try < ENTER_TRIES && thread->tid &&
-				  !enter_wait(tracer, &survey, thread, since_ns);
-		     try++)
-			since_ns = clock__now();
-	}
-	tracer->lost[LOSS_WAITS] += !survey.threads.complete && process__has_vm(process);
+	start->wall = options->wall;
 }
 
-void waits__enter_earlier(struct tracer *tracer)
+static void emit_waits(void *state, const struct named_count *count)
 {
-	if (!tracer->options.wall)
-		return;
-	for (struct process *process = tracer->processes; process; process = process->hh.next) {
-		if (process->parent || process->waits_entered || process->ended ||
-		    !process->binary->verified)
+	const struct wait_counter *waits = state;
+
+	listeners__emit(waits->trace->listeners,
+			EVENT(waits, .thread = count->thread, .stack = count->stack,
+			      .wait = count->key->detail, .ns = count->amount));
+}
+
+static void *open_waits(const struct trace *trace)
+{
+	struct wait_counter *waits;
+
+	if (!trace->options.wall)
+		return NULL;
+	waits = COPY_OF((struct wait_counter){ .trace = trace });
+	waits->slot = process_table__reserve(trace->processes, sizeof(bool));
+	waits->long_waits = long_waits__new(trace);
+	waits->shared_threads = shared_threads__new(trace);
+	counts__handle(trace->counts, COUNT_WAIT_NS,
+		       (struct count_handler){ emit_waits, waits, LOSS_WAITS, .is_time = true });
+	return waits;
+}
+
+static void close_waits(void *state)
+{
+	struct wait_counter *waits = state;
+
+	free(waits->long_waits);
+	free(waits->shared_threads);
+}
+
+static void take_record(void *state, struct process *process, const void *record, size_t size)
+{
+	const struct thread_record *thread = record;
+	const struct signal_record *head = record;
+	struct wait_counter *waits = state;
+
+	(void)size;
+	if (head->type == RECORD_THINNED_WAITS)
+		long_waits__follow(waits->long_waits, process);
+	else if (head->type == RECORD_THREAD && !thread->tid && process->binary->verified)
+		shared_threads__follow(waits->shared_threads, process);
+}
+
+static void enter_earlier_waits(void *state)
+{
+	struct wait_counter *waits = state;
+
+	FOR_EACH_TRACED(process, waits->trace) {
+		bool *is_entered = process__state(process, waits->slot);
+
+		if (process->parent || *is_entered || process->ended || !process->binary->verified)
 			continue;
-		process->waits_entered = true;
-		enter_waits_of(tracer, process);
+		*is_entered = true;
+		wait_entries__add_earlier(waits->trace, process);
 	}
 }
+
+/* For the waits that the kernel side leaves out. */
+static void look_at_threads(void *state)
+{
+	struct wait_counter *waits = state;
+
+	long_waits__find(waits->long_waits);
+	shared_threads__count(waits->shared_threads);
+}
+
+static void limit_sleep(void *state, uint64_t *until_ns)
+{
+	const struct wait_counter *waits = state;
+
+	*until_ns = clock__earlier(*until_ns, long_waits__next_ns(waits->long_waits));
+	*until_ns = clock__earlier(*until_ns, shared_threads__next_ns(waits->shared_threads));
+}
+
+static void update(void *state)
+{
+	enter_earlier_waits(state);
+	look_at_threads(state);
+}
+
+/* Counts the time so far of the threads that are still off the CPU. */
+static void flush(void *state)
+{
+	const struct wait_counter *waits = state;
+
+	programs__run(waits->trace->bpf->progs.settle_waits, 0);
+}
+
+const struct feature waits_feature = {
+	.configure = configure,
+	.describe_options = describe_options,
+	.open = open_waits,
+	.started = enter_earlier_waits,
+	.stopping = look_at_threads,
+	.close = close_waits,
+	.limit_sleep = limit_sleep,
+	.record = take_record,
+	.update = update,
+	.flush = flush,
+};

@@ -1,21 +1,22 @@
-/* Describes an iseq: its parameters, and its instructions with their operands. */
-#include "ruby/jit/compile_sites.h"
+#include "trace/features/compiles/replay/bytecode.h"
+
 #include "ruby_internals.h"
-#include "trace/features/compiles/replay/facts.h"
+#include "trace/features/compiles/replay/steps.h"
+#include "trace/features/compiles/replay/values.h"
 
 #define INSTRUCTIONS_PER_PART 1024
 #define LITERAL (KEEP_NUMBER | KEEP_NAME)
 
 /* An instruction, and the items that follow it. */
-struct listed {
-	struct recipe *recipe;
+struct listed_items {
+	struct replay_log *log;
 	uint64_t code;
 	const struct replay_item *items;
 	size_t count;
 };
 
 /* The words or the values among some items that have one use. */
-static json_t *list_of(const struct listed *listed, enum item_use use, bool as_names)
+static json_t *list_of(const struct listed_items *listed, enum item_use use, bool as_names)
 {
 	json_t *list = json_array();
 
@@ -26,14 +27,14 @@ static json_t *list_of(const struct listed *listed, enum item_use use, bool as_n
 			continue;
 		if (as_names)
 			json_array_append_new(
-				list, recipe__name(listed->recipe, item->tag == ITEM_WORD
-									   ? item->word
-									   : item->value.detail));
+				list, replay_log__name(listed->log, item->tag == ITEM_WORD
+									    ? item->word
+									    : item->value.detail));
 		else
-			json_array_append_new(
-				list, item->tag == ITEM_WORD
-					      ? json_integer((json_int_t)item->word)
-					      : values__value(listed->recipe, item, LITERAL));
+			json_array_append_new(list,
+					      item->tag == ITEM_WORD
+						      ? json_integer((json_int_t)item->word)
+						      : values__value(listed->log, item, LITERAL));
 	}
 	return list;
 }
@@ -46,7 +47,7 @@ static json_t *only_one(json_t *list)
 	return first ?: json_null();
 }
 
-static json_t *describe_call(const struct listed *listed, enum item_use use)
+static json_t *describe_call(const struct listed_items *listed, enum item_use use)
 {
 	json_t *call = json_object();
 
@@ -55,7 +56,7 @@ static json_t *describe_call(const struct listed *listed, enum item_use use)
 
 		if (item->tag != ITEM_CALL || item->use != use)
 			continue;
-		set_unless_plain(call, "name", recipe__name(listed->recipe, item->call.name));
+		set_unless_plain(call, "name", replay_log__name(listed->log, item->call.name));
 		json_object_set_new(call, "flags", json_integer((json_int_t)item->call.flags));
 		json_object_set_new(call, "argc", json_integer((json_int_t)item->call.argc));
 	}
@@ -72,7 +73,7 @@ static json_int_t target_of(uint64_t next, uint64_t distance)
 }
 
 /* Keys and their targets. Only which keys are numbers matters, so the others are null. */
-static json_t *describe_cases(const struct listed *listed, enum item_use use, int64_t next)
+static json_t *describe_cases(const struct listed_items *listed, enum item_use use, int64_t next)
 {
 	json_t *cases = json_array();
 
@@ -83,19 +84,19 @@ static json_t *describe_cases(const struct listed *listed, enum item_use use, in
 		if (key->tag != ITEM_VALUE || key->use != use)
 			continue;
 		if (is_number)
-			recipe__learn(listed->recipe, FACT_CASE_KEY, listed->code, key->value.word,
-				      true);
-		json_array_append_new(
-			cases, json_pack("[oI]",
-					 is_number ? values__value(listed->recipe, key, LITERAL)
-						   : json_null(),
-					 target_of(next, (int64_t)key[1].word >> 1)));
+			replay_log__learn(listed->log, FACT_CASE_KEY, listed->code, key->value.word,
+					  true);
+		json_array_append_new(cases,
+				      json_pack("[oI]",
+						is_number ? values__value(listed->log, key, LITERAL)
+							  : json_null(),
+						target_of(next, (int64_t)key[1].word >> 1)));
 	}
 	return cases;
 }
 
 /* The types are the letters of insn_op_types. */
-static json_t *describe_operand(const struct listed *listed, const char *types, size_t index)
+static json_t *describe_operand(const struct listed_items *listed, const char *types, size_t index)
 {
 	const struct item_instruction *instruction = &listed->items->instruction;
 	uint64_t next = instruction->position + 1 + strnlen(types, MAX_INSTRUCTION_OPERANDS);
@@ -123,10 +124,9 @@ static json_t *describe_operand(const struct listed *listed, const char *types, 
 	}
 }
 
-static json_t *describe_instruction(const struct listed *listed)
+static json_t *describe_instruction(const struct listed_items *listed)
 {
-	const struct known_binary *binary = listed->recipe->binary;
-	const struct vm_instructions *known = &binary->ruby->instructions;
+	const struct vm_instructions *known = &listed->log->ruby->instructions;
 	const struct item_instruction *instruction = &listed->items->instruction;
 	const char *types;
 	size_t opcode = 0;
@@ -135,7 +135,7 @@ static json_t *describe_instruction(const struct listed *listed)
 	/* The kernel side lists no instruction that it has not been given. */
 	while (opcode + 1 < known->count && known->items[opcode].handler != instruction->handler)
 		opcode++;
-	types = binary->compile_sites->shapes[opcode].types;
+	types = listed->log->sites->shapes[opcode].types;
 	list = json_pack("[ibss%]", instruction->line, instruction->events != 0,
 			 vm_instructions__plain_name(known->items[opcode].name), types,
 			 strnlen(types, MAX_INSTRUCTION_OPERANDS));
@@ -153,7 +153,7 @@ static json_t *numbers_of(const __s32 *numbers, size_t count)
 	return list;
 }
 
-static void add_parameters(const struct listed *listed, json_t *object)
+static void add_parameters(const struct listed_items *listed, json_t *object)
 {
 	const struct item_parameters *parameters = &listed->items->parameters;
 
@@ -183,11 +183,11 @@ static bool starts_part(const struct replay_item *item)
 	       item->tag == ITEM_CODE_END;
 }
 
-static void add_body(struct listed whole, json_t *object)
+static void add_body(struct listed_items whole, json_t *object)
 {
 	const struct item_code *code = &whole.items->code;
 	json_t *instructions = json_array(), *parts = json_array();
-	struct listed part = whole;
+	struct listed_items part = whole;
 
 	json_object_update_new(object, json_pack("{sssIsssIsIsI}", "type", type_name(code->type),
 						 "depth", (json_int_t)code->depth, "outer_type",
@@ -206,10 +206,10 @@ static void add_body(struct listed whole, json_t *object)
 			json_array_append_new(instructions, describe_instruction(&part));
 		if (json_array_size(instructions) < INSTRUCTIONS_PER_PART)
 			continue;
-		json_array_append_new(
-			parts, reference(recipe__keep(whole.recipe,
-						      json_pack("{ssso}", "is", "part",
-								"instructions", instructions))));
+		json_array_append_new(parts,
+				      reference(replay_log__keep(
+					      whole.log, json_pack("{ssso}", "is", "part",
+								   "instructions", instructions))));
 		instructions = json_array();
 	}
 	set_unless_plain(object, "first_parts", parts);
@@ -217,29 +217,29 @@ static void add_body(struct listed whole, json_t *object)
 }
 
 /* What had happened to it before the JIT first met it becomes steps of its own. */
-static void add_past(struct listed whole)
+static void add_past(struct listed_items whole)
 {
-	struct recipe *recipe = whole.recipe;
+	struct replay_log *log = whole.log;
 	uint64_t position = 0;
 
-	if (recipe__fact(recipe, FACT_ESCAPED, whole.code, 0))
-		steps__add_escape(recipe, whole.code);
+	if (replay_log__fact(log, FACT_ESCAPED, whole.code, 0))
+		steps__add_escape(log, whole.code);
 	for (size_t i = 0; i < whole.count; i++) {
 		const struct replay_item *item = &whole.items[i];
 
 		if (item->tag == ITEM_INSTRUCTION)
 			position = item->instruction.position;
 		else if (item->tag == ITEM_WORD && item->use == USE_OPERAND)
-			recipe__learn(recipe, FACT_CONSTANT_NAME, item->word, 0, true);
+			replay_log__learn(log, FACT_CONSTANT_NAME, item->word, 0, true);
 		else if (item->tag == ITEM_VALUE && item->use == USE_CONSTANT)
-			steps__add_constant(recipe, whole.code, (int64_t)position, item);
+			steps__add_constant(log, whole.code, (int64_t)position, item);
 	}
 }
 
-size_t bytecode__take(struct recipe *recipe, const struct replay_item *items, size_t count)
+size_t bytecode__take(struct replay_log *log, const struct replay_item *items, size_t count)
 {
 	const struct item_code *code = &items->code;
-	struct listed whole = { recipe, code->key, items, 0 };
+	struct listed_items whole = { log, code->key, items, 0 };
 	bool is_whole = true, has_ended = false;
 	json_t *object;
 
@@ -249,13 +249,13 @@ size_t bytecode__take(struct recipe *recipe, const struct replay_item *items, si
 		is_whole &= !item->unreadable || item->tag == ITEM_VALUE;
 		has_ended = item->tag == ITEM_CODE_END;
 	}
-	if (recipe__fact(recipe, FACT_CODE, code->key, 0))
+	if (replay_log__fact(log, FACT_CODE, code->key, 0))
 		return whole.count;
-	object = json_pack("{sssososi}", "is", "code", "label", recipe__name(recipe, code->label),
-			   "path", recipe__name(recipe, code->path), "line", code->line);
+	object = json_pack("{sssososi}", "is", "code", "label", replay_log__name(log, code->label),
+			   "path", replay_log__name(log, code->path), "line", code->line);
 	if (is_whole && has_ended)
 		add_body(whole, object);
-	recipe__learn(recipe, FACT_CODE, code->key, 0, recipe__keep(recipe, object));
+	replay_log__learn(log, FACT_CODE, code->key, 0, replay_log__keep(log, object));
 	add_past(whole);
 	return whole.count;
 }

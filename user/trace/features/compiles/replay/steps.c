@@ -1,7 +1,9 @@
-/* Describes each step, with the earlier ones that left the JIT as this one found it. */
+#include "trace/features/compiles/replay/steps.h"
+
 #include "ruby/arch/generated_code.h"
 #include "ruby_internals.h"
-#include "trace/features/compiles/replay/facts.h"
+#include "trace/features/compiles/replay/peeks.h"
+#include "trace/features/compiles/replay/values.h"
 #include "util/buffer.h"
 
 #define WRITER_BYTES 256
@@ -27,88 +29,88 @@ static void add_earlier(json_t *step, uint32_t number)
 		json_array_append_new(after, reference(number));
 }
 
-static json_t *begin_step(const struct recipe *recipe, const char *kind, uint64_t code)
+static json_t *begin_step(const struct replay_log *log, const char *kind, uint64_t code)
 {
 	json_t *step = json_pack("{sss[]}", "step", kind, "after");
 
-	add_earlier(step, recipe__fact(recipe, FACT_LAST_STEP, ALL_CODE, 0));
+	add_earlier(step, replay_log__fact(log, FACT_LAST_STEP, ALL_CODE, 0));
 	if (code == ALL_CODE)
 		return step;
-	add_earlier(step, recipe__fact(recipe, FACT_LAST_STEP, code, 0));
-	json_object_set_new(step, "code", reference(recipe__fact(recipe, FACT_CODE, code, 0)));
+	add_earlier(step, replay_log__fact(log, FACT_LAST_STEP, code, 0));
+	json_object_set_new(step, "code", reference(replay_log__fact(log, FACT_CODE, code, 0)));
 	return step;
 }
 
-static uint32_t end_step(struct recipe *recipe, json_t *step, uint64_t code)
+static uint32_t end_step(struct replay_log *log, json_t *step, uint64_t code)
 {
-	uint32_t number = recipe__keep(recipe, step);
+	uint32_t number = replay_log__keep(log, step);
 
-	recipe__learn(recipe, FACT_LAST_STEP, code, 0, number);
+	replay_log__learn(log, FACT_LAST_STEP, code, 0, number);
 	return number;
 }
 
-static void add_for_all(struct recipe *recipe, const char *kind, const char *key, json_t *value)
+static void add_for_all(struct replay_log *log, const char *kind, const char *key, json_t *value)
 {
-	json_t *step = begin_step(recipe, kind, ALL_CODE);
+	json_t *step = begin_step(log, kind, ALL_CODE);
 
 	if (key)
 		json_object_set_new(step, key, value);
-	end_step(recipe, step, ALL_CODE);
+	end_step(log, step, ALL_CODE);
 }
 
-void recipe__discard_all(struct recipe *recipe)
+void steps__discard_all(struct replay_log *log)
 {
-	if (recipe && !recipe->all->is_full)
-		add_for_all(recipe, "all_discarded", NULL, NULL);
+	if (log && !log->all->is_full)
+		add_for_all(log, "all_discarded", NULL, NULL);
 }
 
-void steps__add_constant(struct recipe *recipe, uint64_t code, int64_t position,
+void steps__add_constant(struct replay_log *log, uint64_t code, int64_t position,
 			 const struct replay_item *value)
 {
-	json_t *step = begin_step(recipe, "constant_cached", code);
+	json_t *step = begin_step(log, "constant_cached", code);
 
 	json_object_set_new(step, "at", json_integer(position));
-	json_object_set_new(step, "value", values__value(recipe, value, KEEP_SMALL_NUMBER));
+	json_object_set_new(step, "value", values__value(log, value, KEEP_SMALL_NUMBER));
 	set_unless_plain(step, "cref", json_boolean(value->value.has_cref));
-	end_step(recipe, step, code);
+	end_step(log, step, code);
 }
 
-void steps__add_escape(struct recipe *recipe, uint64_t code)
+void steps__add_escape(struct replay_log *log, uint64_t code)
 {
-	end_step(recipe, begin_step(recipe, "escape", code), code);
+	end_step(log, begin_step(log, "escape", code), code);
 }
 
-static void add_sight(struct recipe *recipe, json_t *step, const struct items *items,
+static void add_peeks(struct replay_log *log, json_t *step, const struct step_items *items,
 		      int64_t position)
 {
-	uint32_t sight = sights__of(recipe, items);
+	uint32_t peeks = peeks__of(log, items);
 
 	json_object_set_new(step, "at", json_integer(position));
-	if (sight)
-		json_object_set_new(step, "sees", reference(sight));
+	if (peeks)
+		json_object_set_new(step, "sees", reference(peeks));
 }
 
 /* YJIT minds only three classes, and ZJIT any that it has compiled a call for since last time. */
-static void add_singleton(struct recipe *recipe, uint64_t address)
+static void add_singleton(struct replay_log *log, uint64_t address)
 {
-	uint32_t written = recipe->all->writer_count + 1, place, class;
+	uint32_t written = log->all->writer_count + 1, place, class;
 	struct replay_item item = { 0 };
 
-	if ((place = recipe__fact(recipe, FACT_CLASS_ITEM, address, 0)))
-		memcpy(&item, interner__at(&recipe->all->definitions, place - 1), sizeof(item));
-	if (!recipe__fact(recipe, FACT_CLASS_MET, address, 0) &&
-	    !recipe__is_named(recipe, item.class.name, "String") &&
-	    !recipe__is_named(recipe, item.class.name, "Array") &&
-	    !recipe__is_named(recipe, item.class.name, "Hash"))
+	if ((place = replay_log__fact(log, FACT_CLASS_ITEM, address, 0)))
+		memcpy(&item, interner__at(&log->all->definitions, place - 1), sizeof(item));
+	if (!replay_log__fact(log, FACT_CLASS_MET, address, 0) &&
+	    !replay_log__is_named(log, item.class.name, "String") &&
+	    !replay_log__is_named(log, item.class.name, "Array") &&
+	    !replay_log__is_named(log, item.class.name, "Hash"))
 		return;
-	if (recipe__fact(recipe, FACT_SINGLETON, address, 0) == written ||
-	    !(class = values__class(recipe, address)))
+	if (replay_log__fact(log, FACT_SINGLETON, address, 0) == written ||
+	    !(class = values__class(log, address)))
 		return;
-	recipe__learn(recipe, FACT_SINGLETON, address, 0, written);
-	add_for_all(recipe, "singleton", "class", reference(class));
+	replay_log__learn(log, FACT_SINGLETON, address, 0, written);
+	add_for_all(log, "singleton", "class", reference(class));
 }
 
-static const struct replay_item *find_item(const struct items *items, enum item_tag tag,
+static const struct replay_item *find_item(const struct step_items *items, enum item_tag tag,
 					   enum item_use use)
 {
 	for (size_t i = 0; i < items->count; i++)
@@ -118,32 +120,32 @@ static const struct replay_item *find_item(const struct items *items, enum item_
 }
 
 /* What concerns nothing that the JIT has met is dropped. */
-void steps__add(struct recipe *recipe, const struct items *items)
+void steps__add(struct replay_log *log, const struct step_items *items)
 {
 	const struct item_step *what = &items->at[0].step;
 	const struct replay_item *constant = find_item(items, ITEM_VALUE, USE_CONSTANT);
-	bool is_known = recipe__fact(recipe, FACT_CODE, what->code, 0);
-	uint32_t entry = recipe__fact(recipe, FACT_METHOD_ENTRY, what->class, what->name);
+	bool is_known = replay_log__fact(log, FACT_CODE, what->code, 0);
+	uint32_t entry = replay_log__fact(log, FACT_METHOD_ENTRY, what->class, what->name);
 	json_t *step;
 
 	if (what->kind == STEP_PROFILE && is_known) {
-		step = begin_step(recipe, "profile", what->code);
-		add_sight(recipe, step, items, what->position);
-		end_step(recipe, step, what->code);
+		step = begin_step(log, "profile", what->code);
+		add_peeks(log, step, items, what->position);
+		end_step(log, step, what->code);
 	} else if (what->kind == STEP_CONSTANT_CACHED && is_known && constant) {
-		steps__add_constant(recipe, what->code, what->position, constant);
+		steps__add_constant(log, what->code, what->position, constant);
 	} else if (what->kind == STEP_CONSTANT_CHANGED &&
-		   recipe__fact(recipe, FACT_CONSTANT_NAME, what->name, 0)) {
-		add_for_all(recipe, "constant_changed", "name", recipe__name(recipe, what->name));
+		   replay_log__fact(log, FACT_CONSTANT_NAME, what->name, 0)) {
+		add_for_all(log, "constant_changed", "name", replay_log__name(log, what->name));
 	} else if (what->kind == STEP_METHOD_CHANGED && entry) {
-		add_for_all(recipe, "method_changed", "entry", json_integer(entry));
+		add_for_all(log, "method_changed", "entry", json_integer(entry));
 	} else if (what->kind == STEP_ESCAPE &&
-		   recipe__fact(recipe, FACT_ESCAPED, what->code, 0) != ESCAPE_TOLD) {
-		recipe__learn(recipe, FACT_ESCAPED, what->code, 0, ESCAPE_TOLD);
+		   replay_log__fact(log, FACT_ESCAPED, what->code, 0) != ESCAPE_TOLD) {
+		replay_log__learn(log, FACT_ESCAPED, what->code, 0, ESCAPE_TOLD);
 		if (is_known)
-			steps__add_escape(recipe, what->code);
+			steps__add_escape(log, what->code);
 	} else if (what->kind == STEP_SINGLETON) {
-		add_singleton(recipe, what->class);
+		add_singleton(log, what->class);
 	}
 }
 
@@ -166,28 +168,28 @@ static uint32_t branch_position(const struct replay_item *stub)
 	return 0;
 }
 
-static uint32_t writer_of(const struct recipe *recipe, uint32_t position)
+static uint32_t writer_of(const struct replay_log *log, uint32_t position)
 {
-	const struct writer *writers = recipe->all->writers;
-	uint32_t place = recipe__fact(recipe, FACT_WRITER, position / WRITER_BYTES, 0);
+	const struct code_writer *writers = log->all->writers;
+	uint32_t place = replay_log__fact(log, FACT_WRITER, position / WRITER_BYTES, 0);
 
 	while (place && writers[place - 1].start > position)
 		place = writers[place - 1].previous;
 	return place ? writers[place - 1].step : 0;
 }
 
-static void add_writer(struct recipe *recipe, uint32_t step, const struct item_written *written)
+static void add_writer(struct replay_log *log, uint32_t step, const struct item_written *written)
 {
-	struct recipes *all = recipe->all;
+	struct replay_store *all = log->all;
 	uint64_t start = written->before[0], end = written->after[0];
-	struct writer writer = { step, start,
-				 recipe__fact(recipe, FACT_WRITER, start / WRITER_BYTES, 0) };
+	struct code_writer writer = { step, start,
+				      replay_log__fact(log, FACT_WRITER, start / WRITER_BYTES, 0) };
 
 	if (end <= start || end - start > MAX_WRITTEN_BYTES)
 		return;
 	ARRAY_PUSH(all->writers, all->writer_count, all->writer_capacity, writer);
 	for (uint64_t part = start / WRITER_BYTES; part <= end / WRITER_BYTES; part++)
-		recipe__learn(recipe, FACT_WRITER, part, 0, all->writer_count);
+		replay_log__learn(log, FACT_WRITER, part, 0, all->writer_count);
 }
 
 static bool is_in_use(uint64_t position, enum item_use use, bool is_paged)
@@ -197,7 +199,7 @@ static bool is_in_use(uint64_t position, enum item_use use, bool is_paged)
 }
 
 /* -1 if some of the code could not be read. The other half of a page may not be mapped yet. */
-static int64_t count_exits(const struct items *items, enum item_use use, bool is_paged)
+static int64_t count_exits(const struct step_items *items, enum item_use use, bool is_paged)
 {
 	__cleanup(buffer__free) struct buffer code = { 0 };
 	uint64_t start = 0;
@@ -221,7 +223,7 @@ static int64_t count_exits(const struct items *items, enum item_use use, bool is
 }
 
 /* What is not known is left out. */
-static json_t *describe_result(const struct items *items, const struct item_written *written,
+static json_t *describe_result(const struct step_items *items, const struct item_written *written,
 			       const struct replay_compilation *compilation)
 {
 	static const char *const outcomes[] = { "compiled", "failed", "crashed" };
@@ -254,7 +256,7 @@ static uint64_t entered_code(const struct replay_item *item)
 }
 
 /* What YJIT writes depends on where it writes, and on what it has of the callee already. */
-static void add_yjit_state(struct recipe *recipe, json_t *step, const struct items *items,
+static void add_yjit_state(struct replay_log *log, json_t *step, const struct step_items *items,
 			   const struct item_written *written)
 {
 	const struct replay_item *stub = find_item(items, ITEM_MACHINE_CODE, USE_STUB);
@@ -263,7 +265,7 @@ static void add_yjit_state(struct recipe *recipe, json_t *step, const struct ite
 	if (stub) {
 		json_object_set_new(step, "branch", json_integer(branch));
 		json_object_set_new(step, "target", json_integer(items->at[0].step.target == 1));
-		add_earlier(step, writer_of(recipe, branch));
+		add_earlier(step, writer_of(log, branch));
 	}
 	set_unless_plain(step, "depth", json_integer((json_int_t)items->at[0].step.depth));
 	if (written)
@@ -274,11 +276,11 @@ static void add_yjit_state(struct recipe *recipe, json_t *step, const struct ite
 					      (json_int_t)written->after[1]));
 	for (size_t i = 0; i < items->count; i++)
 		if (entered_code(&items->at[i]))
-			add_earlier(step, recipe__fact(recipe, FACT_LAST_STEP,
-						       entered_code(&items->at[i]), 0));
+			add_earlier(step, replay_log__fact(log, FACT_LAST_STEP,
+							   entered_code(&items->at[i]), 0));
 }
 
-static void emit(struct recipes *all, uint32_t step, uint32_t process)
+static void emit(struct replay_store *all, uint32_t step, uint32_t process)
 {
 	__cleanup(numbers__free) struct numbers taken = { 0 };
 
@@ -293,10 +295,10 @@ static void emit(struct recipes *all, uint32_t step, uint32_t process)
 				      ingredients__get(&all->ingredients, taken.items[i])->json)));
 }
 
-void recipe__add_compilation(struct recipe *recipe, const struct replay_compilation *compilation)
+void steps__add_compilation(struct replay_log *log, const struct replay_compilation *compilation)
 {
 	static const char *const triggers[] = { COMPILE_TRIGGERS(AS_KEY) };
-	const struct items *items = recipe ? &recipe->pending : NULL;
+	const struct step_items *items = log ? &log->pending : NULL;
 	const struct replay_item *last;
 	const struct item_written *written;
 	uint32_t number;
@@ -307,10 +309,10 @@ void recipe__add_compilation(struct recipe *recipe, const struct replay_compilat
 		return;
 	last = find_item(items, ITEM_WRITTEN, 0);
 	written = last ? &last->written : NULL;
-	step = begin_step(recipe, triggers[compilation->trigger], code);
-	add_sight(recipe, step, items, compilation->position);
+	step = begin_step(log, triggers[compilation->trigger], code);
+	add_peeks(log, step, items, compilation->position);
 	if (!compilation->is_zjit)
-		add_yjit_state(recipe, step, items, written);
+		add_yjit_state(log, step, items, written);
 	if (compilation->process)
 		json_object_update_new(
 			step, json_pack("{sIsosssbso}", "compile", (json_int_t)compilation->compile,
@@ -318,18 +320,18 @@ void recipe__add_compilation(struct recipe *recipe, const struct replay_compilat
 					compilation->is_zjit ? "zjit" : "yjit", "stats",
 					compilation->has_stats, "result",
 					describe_result(items, written, compilation)));
-	number = end_step(recipe, step, code);
+	number = end_step(log, step, code);
 	/* ZJIT's code is discarded by an escape even if there has been one before. */
-	if (compilation->is_zjit && recipe__fact(recipe, FACT_ESCAPED, code, 0))
-		recipe__learn(recipe, FACT_ESCAPED, code, 0, ESCAPE_TO_TELL_AGAIN);
+	if (compilation->is_zjit && replay_log__fact(log, FACT_ESCAPED, code, 0))
+		replay_log__learn(log, FACT_ESCAPED, code, 0, ESCAPE_TO_TELL_AGAIN);
 	if (written)
-		add_writer(recipe, number, written);
+		add_writer(log, number, written);
 	/* A second block is the start of the callee. */
 	for (size_t i = 0; compilation->measures->blocks > 1 && i < items->count; i++)
 		if (entered_code(&items->at[i]))
-			recipe__learn(recipe, FACT_LAST_STEP, entered_code(&items->at[i]), 0,
-				      number);
-	recipe->pending.count = 0;
+			replay_log__learn(log, FACT_LAST_STEP, entered_code(&items->at[i]), 0,
+					  number);
+	log->pending.count = 0;
 	if (compilation->process && number)
-		emit(recipe->all, number, compilation->process);
+		emit(log->all, number, compilation->process);
 }

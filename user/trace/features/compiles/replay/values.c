@@ -1,8 +1,7 @@
-/* Describes classes, values and methods by what the JIT can tell of them, and no more. */
-#include "ruby/jit/compile_sites.h"
+#include "trace/features/compiles/replay/values.h"
+
 #include "ruby/jit/replay_sites.h"
 #include "ruby_internals.h"
-#include "trace/features/compiles/replay/facts.h"
 
 #define MAX_CLASS_DEPTH 256
 #define MAX_FIELDS 1024
@@ -10,35 +9,35 @@
 /* A smaller id is compared with an instruction that has one byte for it. */
 #define NARROW_SHAPES 128
 
-static const struct replay_layout *layout_of(const struct recipe *recipe)
+static const struct replay_layout *layout_of(const struct replay_log *log)
 {
-	return &recipe->binary->compile_sites->replay;
+	return &log->sites->replay;
 }
 
-void values__define(struct recipe *recipe, const struct replay_item *item)
+void values__define(struct replay_log *log, const struct replay_item *item)
 {
 	bool is_class = item->tag == ITEM_CLASS;
 	struct replay_item copy = *item;
 
 	copy.use = 0;
 	if (is_class)
-		copy.class.flags &= RUBY_T_MASK | recipe->binary->ruby->vm.layout.singleton_flag;
-	recipe__learn(recipe, is_class ? FACT_CLASS_ITEM : FACT_SHAPE_ITEM,
-		      is_class ? item->class.address : item->shape.index, 0,
-		      interner__add(&recipe->all->definitions, &copy, sizeof(copy)) + 1);
+		copy.class.flags &= RUBY_T_MASK | log->ruby->vm.layout.singleton_flag;
+	replay_log__learn(log, is_class ? FACT_CLASS_ITEM : FACT_SHAPE_ITEM,
+			  is_class ? item->class.address : item->shape.index, 0,
+			  interner__add(&log->all->definitions, &copy, sizeof(copy)) + 1);
 }
 
-static bool find_definition(const struct recipe *recipe, enum fact fact, uint64_t key,
+static bool find_definition(const struct replay_log *log, enum fact fact, uint64_t key,
 			    struct replay_item *item)
 {
-	uint32_t place = recipe__fact(recipe, fact, key, 0);
+	uint32_t place = replay_log__fact(log, fact, key, 0);
 
 	if (place)
-		memcpy(item, interner__at(&recipe->all->definitions, place - 1), sizeof(*item));
+		memcpy(item, interner__at(&log->all->definitions, place - 1), sizeof(*item));
 	return place && !item->unreadable;
 }
 
-static json_t *describe_class(const struct recipe *recipe, const struct item_class *class,
+static json_t *describe_class(const struct replay_log *log, const struct item_class *class,
 			      uint32_t base, uint64_t inherited_allocator)
 {
 	bool is_module = (class->flags & RUBY_T_MASK) == RUBY_T_MODULE;
@@ -51,7 +50,7 @@ static json_t *describe_class(const struct recipe *recipe, const struct item_cla
 			   is_module	  ? "module"
 			   : is_singleton ? "singleton"
 					  : "class");
-	set_unless_plain(object, "name", recipe__name(recipe, class->name));
+	set_unless_plain(object, "name", replay_log__name(log, class->name));
 	if (class->super && !is_module)
 		json_object_set_new(object, "super", reference(base));
 	set_unless_plain(object, "main", json_boolean(class->is_main));
@@ -62,7 +61,7 @@ static json_t *describe_class(const struct recipe *recipe, const struct item_cla
 }
 
 /* A class is the same for as long as its address and its superclass are. */
-uint32_t values__class(struct recipe *recipe, uint64_t address)
+uint32_t values__class(struct replay_log *log, uint64_t address)
 {
 	struct replay_item chain[MAX_CLASS_DEPTH];
 	uint64_t allocator = 0;
@@ -71,7 +70,7 @@ uint32_t values__class(struct recipe *recipe, uint64_t address)
 
 	for (; address; depth++) {
 		if (depth == MAX_CLASS_DEPTH ||
-		    !find_definition(recipe, FACT_CLASS_ITEM, address, &chain[depth]))
+		    !find_definition(log, FACT_CLASS_ITEM, address, &chain[depth]))
 			return 0;
 		address = chain[depth].class.attached_class ?: chain[depth].class.super;
 	}
@@ -80,30 +79,30 @@ uint32_t values__class(struct recipe *recipe, uint64_t address)
 		uint64_t making =
 			(uint64_t)number << 32 | class->flags << 1 | !class->attached_class;
 
-		number = recipe__fact(recipe, FACT_CLASS, class->address, making)
-				 ?: recipe__keep(recipe,
-						 describe_class(recipe, class, number, allocator));
-		recipe__learn(recipe, FACT_CLASS, class->address, making, number);
-		recipe__learn(recipe, FACT_CLASS_MET, class->address, 0, number);
+		number = replay_log__fact(log, FACT_CLASS, class->address, making)
+				 ?: replay_log__keep(log,
+						     describe_class(log, class, number, allocator));
+		replay_log__learn(log, FACT_CLASS, class->address, making, number);
+		replay_log__learn(log, FACT_CLASS_MET, class->address, 0, number);
 		allocator = class->allocator ?: allocator;
 	}
 	return number;
 }
 
 /* Returns whether all of it is known. A field without a name is null. */
-static bool add_shape(const struct recipe *recipe, json_t *object, uint32_t id)
+static bool add_shape(const struct replay_log *log, json_t *object, uint32_t id)
 {
-	const struct replay_layout *layout = layout_of(recipe);
+	const struct replay_layout *layout = layout_of(log);
 	struct shape_traits traits = replay_sites__shape_traits(layout, id);
 	uint64_t index = id & layout->shape_index_mask;
 	json_t *fields = json_array();
 	struct replay_item item;
 
 	for (size_t depth = 0; index != RUBY_NO_SHAPE && depth < MAX_FIELDS; depth++) {
-		if (!find_definition(recipe, FACT_SHAPE_ITEM, index, &item))
+		if (!find_definition(log, FACT_SHAPE_ITEM, index, &item))
 			break;
 		if (item.shape.type == RUBY_SHAPE_IVAR)
-			json_array_insert_new(fields, 0, recipe__name(recipe, item.shape.name));
+			json_array_insert_new(fields, 0, replay_log__name(log, item.shape.name));
 		else if (item.shape.type && !layout->shape_tree_is_pointer)
 			json_array_insert_new(fields, 0, json_string("object_id"));
 		if (traits.slot < 0)
@@ -129,7 +128,7 @@ static const char *type_name(uint64_t flags)
 	return names[flags & RUBY_T_MASK] ?: "data";
 }
 
-static uint32_t share_object(struct recipe *recipe, const struct item_value *value,
+static uint32_t share_object(struct replay_log *log, const struct item_value *value,
 			     unsigned int details)
 {
 	uint64_t type = value->flags & RUBY_T_MASK;
@@ -139,8 +138,8 @@ static uint32_t share_object(struct recipe *recipe, const struct item_value *val
 	if (is_module || value->class)
 		json_object_set_new(
 			object, is_module ? "module" : "class",
-			reference(values__class(recipe, is_module ? value->word : value->class)));
-	if (type != RUBY_T_IMEMO && !add_shape(recipe, object, value->flags >> RUBY_SHAPE_SHIFT)) {
+			reference(values__class(log, is_module ? value->word : value->class)));
+	if (type != RUBY_T_IMEMO && !add_shape(log, object, value->flags >> RUBY_SHAPE_SHIFT)) {
 		json_decref(object);
 		return 0;
 	}
@@ -153,7 +152,7 @@ static uint32_t share_object(struct recipe *recipe, const struct item_value *val
 	if (details & KEEP_HEAP_FLAG)
 		json_object_set_new(object, "heap_flag",
 				    json_boolean(value->flags & RUBY_FL_USER4));
-	return recipe__share(recipe, object);
+	return replay_log__share(log, object);
 }
 
 /* A number that is not kept becomes one that machine code needs as many bytes for. */
@@ -173,14 +172,14 @@ static json_t *describe_number(uint64_t word, unsigned int details)
 	return json_integer(number < 0 ? -1000000000003 : 1000000000003);
 }
 
-static json_t *shared_kind(struct recipe *recipe, const char *kind)
+static json_t *shared_kind(struct replay_log *log, const char *kind)
 {
-	return reference(recipe__share(recipe, json_pack("{ss}", "is", kind)));
+	return reference(replay_log__share(log, json_pack("{ss}", "is", kind)));
 }
 
-json_t *values__value(struct recipe *recipe, const struct replay_item *item, unsigned int details)
+json_t *values__value(struct replay_log *log, const struct replay_item *item, unsigned int details)
 {
-	const struct ruby_layout *layout = &recipe->binary->ruby->vm.layout;
+	const struct ruby_layout *layout = &log->ruby->vm.layout;
 	const struct item_value *value = &item->value;
 	bool is_dynamic = (value->flags & RUBY_T_MASK) == RUBY_T_SYMBOL;
 	json_t *symbol;
@@ -190,20 +189,20 @@ json_t *values__value(struct recipe *recipe, const struct replay_item *item, uns
 	if (value->word & RUBY_FIXNUM_FLAG)
 		return describe_number(value->word, details);
 	if (value->word & RUBY_FLONUM_FLAG)
-		return shared_kind(recipe, "flonum");
+		return shared_kind(log, "flonum");
 	if (value->word == (uint64_t)layout->qnil)
 		return json_null();
 	if (!value->word || value->word == RUBY_QTRUE)
 		return json_boolean(value->word);
 	if (value->word == (uint64_t)layout->qundef)
-		return shared_kind(recipe, "undef");
+		return shared_kind(log, "undef");
 	if (!is_dynamic && (value->word & RUBY_SYMBOL_MASK) != RUBY_SYMBOL_FLAG)
-		return reference(value->flags ? share_object(recipe, value, details) : 0);
+		return reference(value->flags ? share_object(log, value, details) : 0);
 	symbol = json_pack("{ss}", "is", "symbol");
 	set_unless_plain(symbol, "name",
-			 recipe__name(recipe, details & KEEP_NAME ? value->detail : 0));
+			 replay_log__name(log, details & KEEP_NAME ? value->detail : 0));
 	set_unless_plain(symbol, "dynamic", json_boolean(is_dynamic));
-	return reference(recipe__share(recipe, symbol));
+	return reference(replay_log__share(log, symbol));
 }
 
 uint64_t values__code_of(const struct item_method *method)
@@ -213,7 +212,7 @@ uint64_t values__code_of(const struct item_method *method)
 	return type == RUBY_METHOD_ISEQ || type == RUBY_METHOD_BMETHOD ? method->detail : 0;
 }
 
-static void add_definition(struct recipe *recipe, json_t *object, const struct item_method *method)
+static void add_definition(struct replay_log *log, json_t *object, const struct item_method *method)
 {
 	static const char *const kinds[RUBY_DEF_TYPE_MASK + 1] = {
 		"ruby",	 "c",	      "writer",	       "reader",    "block",   "zsuper",
@@ -226,15 +225,14 @@ static void add_definition(struct recipe *recipe, json_t *object, const struct i
 	set_unless_plain(object, "overloaded", json_boolean(method->type & RUBY_DEF_IS_OVERLOADED));
 	if (code) {
 		json_object_set_new(object, "code",
-				    reference(recipe__fact(recipe, FACT_CODE, code, 0)));
+				    reference(replay_log__fact(log, FACT_CODE, code, 0)));
 	} else if (type == RUBY_METHOD_CFUNC) {
 		set_unless_plain(object, "plain_new", json_boolean(method->is_plain_new));
 		json_object_set_new(object, "arity", json_integer((int32_t)method->detail));
-		json_object_set_new(object, "owner",
-				    reference(values__class(recipe, method->owner)));
-		json_object_set_new(object, "name", recipe__name(recipe, method->original_name));
+		json_object_set_new(object, "owner", reference(values__class(log, method->owner)));
+		json_object_set_new(object, "name", replay_log__name(log, method->original_name));
 	} else if (type == RUBY_METHOD_IVAR || type == RUBY_METHOD_ATTRSET) {
-		json_object_set_new(object, "field", recipe__name(recipe, method->detail));
+		json_object_set_new(object, "field", replay_log__name(log, method->detail));
 	} else if (type == RUBY_METHOD_OPTIMIZED) {
 		json_object_set_new(object, "optimization", json_integer((uint32_t)method->detail));
 		json_object_set_new(object, "index",
@@ -242,7 +240,7 @@ static void add_definition(struct recipe *recipe, json_t *object, const struct i
 	}
 }
 
-json_t *values__method(struct recipe *recipe, const struct replay_item *item)
+json_t *values__method(struct replay_log *log, const struct replay_item *item)
 {
 	static const char *const visibilities[] = { "none", "public", "private", "protected" };
 	const struct item_method *method = &item->method;
@@ -253,14 +251,14 @@ json_t *values__method(struct recipe *recipe, const struct replay_item *item)
 		return reference(0);
 	if (!method->holder)
 		return json_null();
-	entry = recipe__fact(recipe, FACT_METHOD_ENTRY, method->holder, method->name)
-			?: ++recipe->all->method_entries;
-	recipe__learn(recipe, FACT_METHOD_ENTRY, method->holder, method->name, entry);
+	entry = replay_log__fact(log, FACT_METHOD_ENTRY, method->holder, method->name)
+			?: ++log->all->method_entries;
+	replay_log__learn(log, FACT_METHOD_ENTRY, method->holder, method->name, entry);
 	object = json_pack("{sssIss}", "is", "method", "entry", (json_int_t)entry, "visibility",
 			   visibilities[flags % ARRAY_SIZE(visibilities)]);
 	set_unless_plain(object, "basic", json_boolean(flags & ARRAY_SIZE(visibilities)));
 	set_unless_plain(object, "alias", json_boolean(method->is_alias));
 	if (item->use != USE_CALLER)
-		add_definition(recipe, object, method);
-	return reference(recipe__share(recipe, object));
+		add_definition(log, object, method);
+	return reference(replay_log__share(log, object));
 }

@@ -1,0 +1,82 @@
+#include "trace/features/waits/wait_entries.h"
+
+#include <bpf/bpf.h>
+
+#include "rbloupe.skel.h"
+#include "trace/counts.h"
+#include "trace/kernel/programs.h"
+#include "util/clock.h"
+
+#define ENTER_TRIES 3
+
+bool wait_entries__add(const struct trace *trace, uint32_t tid, const struct wait_entry *entry)
+{
+	return !bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.waiting), &tid, entry,
+				    BPF_NOEXIST);
+}
+
+void wait_entries__await_queueing(const struct trace *trace, const struct thread_survey *survey,
+				  const struct vm_thread *thread, uint32_t tid)
+{
+	struct sleeper_key sleeper = { .thread = thread->address, .process = survey->process->id };
+
+	if (walker__may_be_queued(survey->walker))
+		bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.sleepers), &sleeper, &tid,
+				    BPF_ANY);
+}
+
+bool wait_entries__withdraw(const struct trace *trace, uint32_t tid, uint64_t since_ns)
+{
+	int waiting = bpf_map__fd(trace->bpf->maps.waiting);
+	struct wait_entry now;
+
+	return bpf_map_lookup_elem(waiting, &tid, &now) == 0 && now.since_ns == since_ns &&
+	       bpf_map_delete_elem(waiting, &tid) == 0;
+}
+
+/*
+ * From the moment of the entry, the kernel side ends the wait when the thread wakes. Had it woken
+ * just before, the entry would count while it runs, so it is withdrawn unless the thread has not
+ * moved. Returns whether that settles the matter.
+ */
+static bool enter_wait(const struct trace *trace, struct thread_survey *survey,
+		       const struct vm_thread *thread, uint64_t since_ns)
+{
+	struct thread_observation seen;
+	struct wait_entry entry;
+
+	if (!thread_survey__look(survey, thread, &seen) || !seen.tid || seen.running ||
+	    UNWALKED_TID(wait_slot_of(trace->shared, seen.tid)->unwalked) == (uint64_t)seen.tid)
+		return true;
+	entry = thread_survey__wait(survey, &seen);
+	entry.thread = thread->address;
+	entry.since_ns = since_ns;
+	if (!wait_entries__add(trace, seen.tid, &entry))
+		return true;
+	if (thread_observation__holds(&seen)) {
+		wait_entries__await_queueing(trace, survey, thread, seen.tid);
+		return true;
+	}
+	/* This may take out a wait that has begun this instant, which the next try then finds. */
+	return !wait_entries__withdraw(trace, seen.tid, since_ns);
+}
+
+void wait_entries__add_earlier(const struct trace *trace, struct process *process)
+{
+	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
+	uint64_t start_ns = announcer__start_ns(trace->announcer);
+
+	thread_survey__open(&survey, process, trace->dictionary,
+			    programs__settings(trace->programs)->seed);
+	for (size_t i = 0; i < survey.threads.count; i++) {
+		const struct vm_thread *thread = &survey.threads.items[i];
+		uint64_t since_ns = process->since_ns > start_ns ? process->since_ns : start_ns;
+
+		for (int try = 0; try < ENTER_TRIES && thread->tid &&
+				  !enter_wait(trace, &survey, thread, since_ns);
+		     try++)
+			since_ns = clock__now();
+	}
+	counts__lose(trace->counts, LOSS_WAITS,
+		     !survey.threads.complete && process__has_vm(process));
+}

@@ -1,0 +1,19 @@
+/*
+ * The kernel side learns of a wait when a thread leaves the CPU. This enters the waits that it has
+ * not seen begin, so that it counts them until their threads wake.
+ */
+#pragma once
+
+#include "trace/feature.h"
+#include "trace/processes/thread_survey.h"
+
+/* Enters the waits that had begun before the process was traced. */
+void wait_entries__add_earlier(const struct trace *trace, struct process *process);
+
+/* False if the thread has an entry. */
+bool wait_entries__add(const struct trace *trace, uint32_t tid, const struct wait_entry *entry);
+/* After a look at a thread whose wait has been entered: it may be queued for the GVL meanwhile. */
+void wait_entries__await_queueing(const struct trace *trace, const struct thread_survey *survey,
+				  const struct vm_thread *thread, uint32_t tid);
+/* Takes an entry back. False if the kernel side has replaced it. */
+bool wait_entries__withdraw(const struct trace *trace, uint32_t tid, uint64_t since_ns);
