@@ -300,8 +300,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 
 	if (place != PLACE_GC && place != PLACE_JIT_COMPILE && in_kernel)
 		place = PLACE_KERNEL;
-	/* The VM's helpers, when they work for an interpreted frame, are part of the interpreter.
-	 */
+	/* The VM's helpers are part of the interpreter when they work for its frame. */
 	else if (place == PLACE_NATIVE && in_range(&walk->vm.code, arch_ip(saved) - walk->bias) &&
 		 is_leaf_interpreted(walk))
 		place = PLACE_INTERPRETER;

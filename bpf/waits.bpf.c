@@ -16,8 +16,7 @@
 #define MAX_QUEUE_SEARCH 1024
 /* At this debt beyond the credit, N is the number of the thread's recent waits at that place. */
 #define THINNING_NS 8000000ULL
-/* A process also earns this part of the time by the clock, or one that mostly waits could not pay.
- */
+/* A process also earns this part of the wall time, or one that mostly waits could not pay. */
 #define REST_PER_INCOME 2048
 #define MOST_THINNING 4096
 #define TIMED_SWITCHES 61 /* one in this many is timed */

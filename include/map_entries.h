@@ -166,8 +166,7 @@ struct probe_account {
 struct settings {
 	__u64 seed;	  /* of every hash, so that a process cannot aim at another's names */
 	__u64 wake_bytes; /* wake user space when the ring buffer holds this much */
-	__u64 sample_incomes_ns[DEBT_COUNT]; /* what a process earns with a sample; 0 for no limit
-					      */
+	__u64 sample_incomes_ns[DEBT_COUNT]; /* what a sample earns its process; 0 for no limit */
 	__u32 pid_namespace;		     /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
 	__u32 affordable_frames; /* of the samples with N times as many, one in N is walked */

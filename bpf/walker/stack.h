@@ -258,8 +258,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 
 WALK_LOOP(visit_frames, walk_step_frame)
 
-/* Sets walk->cfp, and how many frames there are above the dummy one that every stack starts with.
- */
+/* Sets walk->cfp, and how many frames there are above the dummy one at every stack's root. */
 WALK_INLINE void measure_stack(struct walk *walk)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;

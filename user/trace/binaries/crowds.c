@@ -6,11 +6,11 @@
 #include "util/clock.h"
 
 #define FEW 32
-/* A crowd takes longer than this over one probe. Counting is too slow to do without cause. */
+/* Bystanders are slow to count, so that waits until placing one probe has taken this long. */
 #define SLOW_SITE_NS (300 * NS_PER_US)
 #define RECOUNT_NS (60 * NS_PER_S)
 
-/* Those that come back are given room by what they cost now. */
+/* Takes out a binary's budgeted probes. They come back as far as their new cost allows. */
 static void shed(const struct trace *trace, struct known_binary *binary)
 {
 	FOR_EACH_TRACED(process, trace) {

@@ -37,7 +37,7 @@ static bool agree(const struct layout_check *a, const struct layout_check *b)
 	return a->failure == b->failure && memcmp(&a->layout, &b->layout, sizeof(a->layout)) == 0;
 }
 
-/* Fields that have moved are known by what they hold, so that needs no second look. */
+/* A check that passes needs no second look. A failure must repeat while the process runs on. */
 static struct layout_check convincing_check(struct process *process, bool only_once)
 {
 	const struct ruby_binary *ruby = process->binary->ruby;
@@ -96,7 +96,7 @@ static enum layout_verdict decide(struct process *process, bool only_once)
 	return check.verdict;
 }
 
-/* Processes that never convince either way must not take all of rbloupe's time. */
+/* Processes whose checks stay undecided must not take all of rbloupe's time. */
 enum layout_verdict verification__run(struct process *process)
 {
 	struct known_binary *binary = process->binary;

@@ -218,7 +218,7 @@ static void admit_ignorance(const struct failed_step *step, struct error *error)
 			   "Please " REPORT_IT);
 }
 
-/* Each rules out a cause that would mislead those after it. */
+/* The order matters: each cause would make the later checks give a wrong answer. */
 static bool (*const suspects[])(struct inquiry *) = {
 	blame_descriptors, blame_capabilities, blame_calls,	      blame_lockdown,
 	blame_paranoia,	   blame_memory,       blame_security_module, blame_features,

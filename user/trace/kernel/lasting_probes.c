@@ -468,7 +468,7 @@ void lasting_probes__update(struct lasting_probes *all)
 	}
 }
 
-/* Being announced counts for one. */
+/* Announcing a process adds 1 to its activity, though it has not run. */
 static bool is_busy(const struct process *process)
 {
 	return process->activity > 1;

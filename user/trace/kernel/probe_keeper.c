@@ -22,9 +22,9 @@
 /* An alarm tells of a signal that may stop the tracer. Nothing tells of a debugger. */
 #define LOOK_MS 40
 #define ALERT_NS NS_PER_S
-/* Looks are paid for from the budget, so they are rarer while that limits all probes. */
+/* Checking on the tracer costs budget, so it is rarer while every probe has a limit anyway. */
 #define BUDGETED_LOOK_MS 1000
-/* A debugger stops it too, and so does strace, for a moment at each system call. */
+/* strace stops the tracer briefly at each system call. A second look tells it from a debugger. */
 #define SECOND_LOOK_MS 10
 #define WORKER_STACK_BYTES (64 << 10)
 #define WORKER_POLL_US 1000
@@ -136,8 +136,7 @@ static void forget_file(struct keeper *keeper, uint32_t file)
 	keeper->events[file] = NULL;
 }
 
-/* The tracer ends the window at that CPU time, unless the kernel side has ended the count before.
- */
+/* Notes the CPU time at which the window ends, unless the kernel side has ended the count. */
 static void stop_account(struct keeper *keeper, const struct held_set *set, uint64_t now)
 {
 	struct probe_account *account = &keeper->options.shared->accounts[set->account];
@@ -295,8 +294,7 @@ static bool take_request(struct keeper *keeper)
 	return true;
 }
 
-/* What is sent to the tracer's terminal, group or name must not reach it, nor its pipes stay open.
- */
+/* The keeper must not get the signals meant for the tracer, nor keep the tracer's pipes open. */
 static void stand_apart(const struct keeper_options *options)
 {
 	int kept[PROBE_PROGRAMS + 2] = { options->socket, options->alarms };

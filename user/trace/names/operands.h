@@ -1,4 +1,4 @@
-/* Tells the kernel side each instruction's operands, and words the classes that it sends back. */
+/* Tells the kernel side each instruction's operands, and names the classes that it sends back. */
 #pragma once
 
 #include "operand_records.h"

@@ -17,7 +17,7 @@ void process_table__free(struct process_table *table);
 /* Gives each process this much zeroed state, for process__state. Call it before any is added. */
 size_t process_table__reserve(struct process_table *table, size_t size);
 
-/* The table owns a process from the first call. The last frees it. lifecycle.h makes all three. */
+/* For lifecycle.c. The table owns a process from the first call, and the last frees it. */
 void process_table__add(struct process_table *table, struct process *process);
 void process_table__count_end(struct process_table *table, const struct process *process);
 void process_table__remove(struct process_table *table, struct process *process);

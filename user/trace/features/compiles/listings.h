@@ -1,4 +1,4 @@
-/* Words the instructions that the kernel side lists, and emits each distinct listing once. */
+/* Turns the instructions that the kernel side lists into text, and emits each listing once. */
 #pragma once
 
 #include "ruby/jit/compile_sites.h"

@@ -164,8 +164,7 @@ static void *open_exits(const struct trace *trace)
 	exits->trace = trace;
 	exits->windows = windows__new(trace);
 	exits->slot = process_table__reserve(trace->processes, sizeof(uint64_t));
-	/* Only a side exit is worth a walk. A fork that has left its JIT has done more than spawn.
-	 */
+	/* Only side exits are walked. A fork that has left JIT code has done more than spawn. */
 	counts__handle(trace->counts, COUNT_EXITS,
 		       (struct count_handler){ emit_exits, exits, LOSS_EXITS,
 					       .may_lack_stack = true, .rules_out_spawn = true });

@@ -14,7 +14,7 @@ struct windows;
 /* Free it with free(). */
 struct windows *windows__new(const struct trace *trace);
 
-/* Only the processes of a binary that was last given as `is_wanted` get windows. 0 or -errno. */
+/* Says whether a new binary's processes are to get windows. Returns 0 or a negative errno. */
 int windows__set_binary(struct windows *windows, const struct known_binary *binary, bool is_wanted);
 
 /* Arms the processes that are known. Before that, a window would spend credit on dropped counts. */

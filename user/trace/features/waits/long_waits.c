@@ -190,6 +190,6 @@ void long_waits__find(struct long_waits *finder)
 	if (rest_ns < LOOK_INTERVAL_NS)
 		rest_ns = LOOK_INTERVAL_NS;
 	finder->last_ns = now;
-	/* Looks that kept a beat could keep meeting one phase of a periodic thread. */
+	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
 	finder->next_ns = is_needed ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
 }

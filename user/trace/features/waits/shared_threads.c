@@ -116,6 +116,6 @@ void shared_threads__count(struct shared_threads *looks)
 	rest_ns = (clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_PER_LOOK;
 	if (rest_ns < LOOK_INTERVAL_NS)
 		rest_ns = LOOK_INTERVAL_NS;
-	/* Looks that kept a beat could keep meeting one phase of a periodic thread. */
+	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
 	looks->next_ns = clock__now() + rest_ns + (uint64_t)random() % rest_ns;
 }
