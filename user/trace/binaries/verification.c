@@ -37,7 +37,10 @@ static bool agree(const struct layout_check *a, const struct layout_check *b)
 	return a->failure == b->failure && memcmp(&a->layout, &b->layout, sizeof(a->layout)) == 0;
 }
 
-/* A check that passes needs no second look. A failure must repeat while the process runs on. */
+/*
+ * A failure must repeat while the process runs on. A pass needs no second look, even with fields
+ * that have moved, since those are recognised by what they hold.
+ */
 static struct layout_check convincing_check(struct process *process, bool only_once)
 {
 	const struct ruby_binary *ruby = process->binary->ruby;

@@ -5,9 +5,9 @@
 #include "trace/feature.h"
 #include "trace/processes/announcer.h"
 
-#define FOR_EACH_TRACED(name, trace)                                                \
-	for (struct process *name = process_table__first((trace)->processes); name; \
-	     name = name->hh.next)
+#define FOR_EACH_TRACED(name, trace)                                                     \
+	for (struct process * (name) = process_table__first((trace)->processes); (name); \
+	     (name) = (name)->hh.next)
 
 struct process_table;
 
