@@ -48,7 +48,7 @@ static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
 
 /* Returns why threads may be missing, or NULL. */
 static const char *take_threads(struct snapshot *snapshot, struct announcer *announcer,
-				struct process *process)
+				struct ruby_process *process)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 
@@ -63,7 +63,7 @@ static const char *take_threads(struct snapshot *snapshot, struct announcer *ann
 	return survey.threads.complete ? NULL : "its list of threads could not be read to the end";
 }
 
-static void take_process(struct announcer *announcer, struct process *process, void *context)
+static void take_process(struct announcer *announcer, struct ruby_process *process, void *context)
 {
 	struct snapshot *snapshot = context;
 	struct snapshot_process taken = { .first_thread = snapshot->thread_count };

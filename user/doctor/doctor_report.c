@@ -20,7 +20,7 @@ struct seen_processes {
 	size_t count, capacity;
 };
 
-static void note_process(struct process *process, void *context)
+static void note_process(struct ruby_process *process, void *context)
 {
 	struct seen_processes *seen = context;
 	struct ruby_facts facts = { .binary = process->binary,

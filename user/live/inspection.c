@@ -13,7 +13,7 @@ struct inspection_run {
 	struct announcer *announcer;
 };
 
-static void announce(struct process *process, void *context)
+static void announce(struct ruby_process *process, void *context)
 {
 	struct inspection_run *run = context;
 

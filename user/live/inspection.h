@@ -9,7 +9,7 @@ struct inspection {
 	struct target_request target;
 	bool json;
 	/* Called for each process once it has been announced. May be NULL. */
-	void (*visit)(struct announcer *announcer, struct process *process, void *context);
+	void (*visit)(struct announcer *announcer, struct ruby_process *process, void *context);
 	void (*write)(const struct profile *profile, bool json, FILE *out, void *context);
 	void *context;
 };

@@ -56,7 +56,7 @@ void counts__hold(struct counts *counts, const struct count_key *key, uint64_t a
 		   (struct held_count){ *key, amount });
 }
 
-bool counts__can_wait(struct counts *counts, struct process *process)
+bool counts__can_wait(struct counts *counts, struct ruby_process *process)
 {
 	struct known_binary *binary = process->binary;
 
@@ -76,9 +76,9 @@ static bool name(const struct trace *trace, const struct count_handler *handler,
 		 struct named_count *count)
 {
 	const struct count_key *key = count->key;
-	struct process *owner = handler->rules_out_spawn
-					? count->process
-					: process_table__owner(trace->processes, count->process);
+	struct ruby_process *owner =
+		handler->rules_out_spawn ? count->process
+					 : process_table__owner(trace->processes, count->process);
 
 	process_table__announce(trace->processes, owner);
 	owner->activity += handler->is_time ? 0 : count->amount;
@@ -90,7 +90,7 @@ static bool name(const struct trace *trace, const struct count_handler *handler,
 void counts__emit(struct counts *counts, const struct count_key *key, uint64_t amount)
 {
 	const struct count_handler *handler = &counts->handlers[key->kind];
-	struct process *process = process_table__find(counts->trace->processes, key->process);
+	struct ruby_process *process = process_table__find(counts->trace->processes, key->process);
 	struct named_count count = { .key = key, .process = process, .amount = amount };
 
 	if (!process || process->binary->refused)

@@ -14,7 +14,7 @@ void counts__free(struct counts *counts);
 /* The thread and the stack are ids in the recording, and have been emitted. */
 struct named_count {
 	const struct count_key *key;
-	struct process *process;
+	struct ruby_process *process;
 	uint32_t thread, stack;
 	uint64_t amount;
 };
@@ -35,7 +35,7 @@ void counts__handle(struct counts *counts, enum count_kind kind, struct count_ha
 void counts__emit(struct counts *counts, const struct count_key *key, uint64_t amount);
 void counts__hold(struct counts *counts, const struct count_key *key, uint64_t amount);
 /* Whether data of an unverified binary can wait for the next drain. If not, it tells the user. */
-bool counts__can_wait(struct counts *counts, struct process *process);
+bool counts__can_wait(struct counts *counts, struct ruby_process *process);
 
 void counts__lose(struct counts *counts, enum loss what, uint64_t amount);
 /* So far, on both sides. */

@@ -8,7 +8,7 @@
 
 struct error;
 struct known_binary;
-struct process;
+struct ruby_process;
 struct program_setup;
 
 /* The modules that all features share, and how far the trace is. Only the tracer writes to it. */
@@ -57,7 +57,7 @@ struct feature {
 	/* Each turn of the loop. The first lowers `until_ns` to when the feature next has work. */
 	void (*limit_sleep)(void *state, uint64_t *until_ns);
 	/* For each record about a traced process, once the shared modules have had it. */
-	void (*record)(void *state, struct process *process, const void *record, size_t size);
+	void (*record)(void *state, struct ruby_process *process, const void *record, size_t size);
 	/* For work that must not wait, such as taking out probes, and then for the rest. */
 	void (*react)(void *state);
 	void (*update)(void *state);
@@ -71,28 +71,29 @@ struct feature {
 	void (*drained)(void *state);
 
 	/* A binary has been analysed or, with a `process`, found to have a wrong layout. */
-	void (*binary_judged)(void *state, struct known_binary *binary, struct process *process);
+	void (*binary_judged)(void *state, struct known_binary *binary,
+			      struct ruby_process *process);
 	/* Before any of its processes is added. A binary's id is used again once it is gone. */
 	void (*binary_added)(void *state, struct known_binary *binary);
 
 	/* The first comes before a process has lasting probes, and the second once it may have. */
-	void (*process_added)(void *state, struct process *process);
-	void (*arm)(void *state, struct process *process);
+	void (*process_added)(void *state, struct ruby_process *process);
+	void (*arm)(void *state, struct ruby_process *process);
 	/* It has just been announced. */
-	void (*describe)(void *state, struct process *process);
+	void (*describe)(void *state, struct ruby_process *process);
 	/* Its JIT's counters have just been read. */
-	void (*process_read)(void *state, struct process *process);
+	void (*process_read)(void *state, struct ruby_process *process);
 	/* Takes out the probes that the feature has placed itself. `reason` lasts. */
-	void (*disarm)(void *state, struct process *process, const char *reason);
+	void (*disarm)(void *state, struct ruby_process *process, const char *reason);
 	/* Its binary has been written to, and can have no more probes. */
-	void (*binary_modified)(void *state, struct process *process);
+	void (*binary_modified)(void *state, struct ruby_process *process);
 	/* The first comes at once, and the second after its last counts. It is freed then. */
-	void (*process_ended)(void *state, struct process *process);
-	void (*process_gone)(void *state, struct process *process);
+	void (*process_ended)(void *state, struct ruby_process *process);
+	void (*process_gone)(void *state, struct ruby_process *process);
 
 	/* Between two parts of a run, and then once the process has been announced again. */
-	void (*part_ended)(void *state, struct process *process);
-	void (*part_begun)(void *state, struct process *process);
+	void (*part_ended)(void *state, struct ruby_process *process);
+	void (*part_begun)(void *state, struct ruby_process *process);
 
 	/* Adds how many failures it has kept, which make a recording useful without any Ruby. */
 	void (*count_failures)(void *state, size_t *count);

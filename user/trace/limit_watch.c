@@ -118,7 +118,7 @@ uint64_t limit_watch__rss_bytes(const struct limit_watch *watch)
 	return watch->rss_bytes;
 }
 
-void limit_watch__add_thread(struct limit_watch *watch, struct process *process,
+void limit_watch__add_thread(struct limit_watch *watch, struct ruby_process *process,
 			     const struct thread_record *record)
 {
 	uint64_t most = watch->out_of_memory ? 1 : watch->trace->options.limits.threads;

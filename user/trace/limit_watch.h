@@ -17,7 +17,7 @@ bool limit_watch__is_out_of_memory(const struct limit_watch *watch);
 uint64_t limit_watch__rss_bytes(const struct limit_watch *watch);
 
 /* Adds a thread to its process, if there is room. */
-void limit_watch__add_thread(struct limit_watch *watch, struct process *process,
+void limit_watch__add_thread(struct limit_watch *watch, struct ruby_process *process,
 			     const struct thread_record *record);
 /* Counts a Ruby as lost, once. If it only lacked room, it is tried again. */
 void limit_watch__turn_away(struct limit_watch *watch, pid_t pid, bool for_room);

@@ -24,7 +24,7 @@ static void on_unread_string(const struct trace *trace, const struct unread_stri
 	size_t length = record->length > MAX_NAME_BYTES ? MAX_NAME_BYTES : record->length;
 	char bytes[MAX_NAME_BYTES];
 
-	for (struct process *process = process_table__find(trace->processes, record->process);
+	for (struct ruby_process *process = process_table__find(trace->processes, record->process);
 	     process; process = process_table__find(trace->processes, process->parent)) {
 		if (process__read_constant(process, record->address, bytes, length)) {
 			dictionary__add_string(trace->dictionary, record->id, bytes, length,
@@ -38,7 +38,7 @@ static void on_unread_string(const struct trace *trace, const struct unread_stri
 static void on_record_of_process(const struct trace *trace, const void *record, size_t size)
 {
 	const struct signal_record *head = record;
-	struct process *process = process_table__find(trace->processes, head->process);
+	struct ruby_process *process = process_table__find(trace->processes, head->process);
 
 	if (!process)
 		return;

@@ -41,7 +41,7 @@ static bool agree(const struct layout_check *a, const struct layout_check *b)
  * A failure must repeat while the process runs on. A pass needs no second look, even with fields
  * that have moved, since those are recognised by what they hold.
  */
-static struct layout_check convincing_check(struct process *process, bool only_once)
+static struct layout_check convincing_check(struct ruby_process *process, bool only_once)
 {
 	const struct ruby_binary *ruby = process->binary->ruby;
 	struct live_vm vm = process__vm(process);
@@ -75,7 +75,7 @@ static void log_moves(const struct ruby_layout *from, const struct ruby_layout *
 	LAYOUT_FIELDS(LOG_MOVE)
 }
 
-static enum layout_verdict decide(struct process *process, bool only_once)
+static enum layout_verdict decide(struct ruby_process *process, bool only_once)
 {
 	struct known_binary *binary = process->binary;
 	struct ruby_binary *ruby = binary->ruby;
@@ -100,7 +100,7 @@ static enum layout_verdict decide(struct process *process, bool only_once)
 }
 
 /* Processes whose checks stay undecided must not take all of rbloupe's time. */
-enum layout_verdict verification__run(struct process *process)
+enum layout_verdict verification__run(struct ruby_process *process)
 {
 	struct known_binary *binary = process->binary;
 	uint64_t began_ns = clock__now(), took_ns;
@@ -118,7 +118,7 @@ enum layout_verdict verification__run(struct process *process)
 
 void verification__appeal(struct known_binary *binary, pid_t pid, uint64_t bias)
 {
-	struct process *process;
+	struct ruby_process *process;
 
 	if (!binary->refused || !binary->ruby)
 		return;

@@ -9,7 +9,7 @@
  * binary->caveat if some were not found. A wrong one fills binary->refusal. Anything but a plain
  * pass is looked at again and again, which takes a fraction of a second.
  */
-enum layout_verdict verification__run(struct process *process);
+enum layout_verdict verification__run(struct ruby_process *process);
 
 /*
  * Any process can map a real Ruby and fill its variables with garbage. So a binary that was refused

@@ -52,12 +52,12 @@ static int rank(const struct fault_record *fault, pid_t main_tid)
 	return (pid_t)fault->tid == main_tid ? 2 : 1;
 }
 
-static struct faults **faults_in(const struct crashes *crashes, const struct process *process)
+static struct faults **faults_in(const struct crashes *crashes, const struct ruby_process *process)
 {
 	return process__state(process, crashes->slot);
 }
 
-static void take_record(void *state, struct process *process, const void *record, size_t size)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	const struct fault_record *fault = record;
 	struct faults **faults = faults_in(state, process);
@@ -77,7 +77,7 @@ static void take_record(void *state, struct process *process, const void *record
 		(*faults)->crash = thread->first;
 }
 
-static void emit_crash(const struct trace *trace, struct process *process,
+static void emit_crash(const struct trace *trace, struct ruby_process *process,
 		       const struct fault_record *crash)
 {
 	int status = (int)process->end.wait_status;
@@ -101,7 +101,7 @@ static void emit_crash(const struct trace *trace, struct process *process,
 	listeners__emit(trace->listeners, &(struct event){ .kind = EVENT_crash, .crash = event });
 }
 
-static void process_gone(void *state, struct process *process)
+static void process_gone(void *state, struct ruby_process *process)
 {
 	const struct crashes *crashes = state;
 	struct faults **faults = faults_in(crashes, process);

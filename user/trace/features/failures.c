@@ -60,7 +60,7 @@ static bool keep(struct kept_failures *failures, struct kept_failure failure, pi
 	return true;
 }
 
-static void take_record(void *state, struct process *process, const void *record, size_t size)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	struct kept_failures *failures = state;
 	const struct walk_log *log = record;
@@ -81,7 +81,7 @@ static bool admit(struct kept_failures *failures)
 	return failures->count < MAX_KEPT_FAILURES;
 }
 
-static void add_layout(struct kept_failures *failures, struct process *process)
+static void add_layout(struct kept_failures *failures, struct ruby_process *process)
 {
 	struct known_binary *binary = process->binary;
 	struct live_vm vm = process__vm(process);
@@ -109,7 +109,7 @@ static void add_binary(struct kept_failures *failures, const struct known_binary
 	failures->files += failures->is_kept[binary->id];
 }
 
-static void binary_judged(void *state, struct known_binary *binary, struct process *process)
+static void binary_judged(void *state, struct known_binary *binary, struct ruby_process *process)
 {
 	struct kept_failures *failures = state;
 	const struct tracer_options *options = &failures->trace->options;

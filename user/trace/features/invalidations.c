@@ -23,7 +23,7 @@ struct invalidation_watch {
 };
 
 static struct invalidation_watch *watch_of(const struct invalidation_counter *counter,
-					   const struct process *process)
+					   const struct ruby_process *process)
 {
 	return process__state(process, counter->slot);
 }
@@ -71,7 +71,7 @@ static struct text why_not_counted(const struct trace *trace, const char *no_sit
 	return text__of(no_sites_reason[0] ? no_sites_reason : refusal);
 }
 
-static void describe(void *state, struct process *process)
+static void describe(void *state, struct ruby_process *process)
 {
 	const struct trace *trace = ((struct invalidation_counter *)state)->trace;
 	struct probe_coverage probes =
@@ -88,14 +88,14 @@ static void describe(void *state, struct process *process)
 }
 
 /* YJIT counts them, and ZJIT times them. */
-static uint64_t invalidated_in(const struct process *process, const uint64_t *values)
+static uint64_t invalidated_in(const struct ruby_process *process, const uint64_t *values)
 {
 	return process__counter(process, values,
 				process->jit.jit == JIT_ZJIT ? "invalidation_time_ns"
 							     : "invalidation_count");
 }
 
-static uint64_t invalidated_so_far(const struct process *process)
+static uint64_t invalidated_so_far(const struct ruby_process *process)
 {
 	if (process->jit_read && !process->jit.jit)
 		return 0;
@@ -105,7 +105,7 @@ static uint64_t invalidated_so_far(const struct process *process)
 }
 
 /* After its counters have been read, tells whether it had invalidations that were not counted. */
-static void check_gap(void *state, struct process *process)
+static void check_gap(void *state, struct ruby_process *process)
 {
 	const struct trace *trace = ((struct invalidation_counter *)state)->trace;
 	struct invalidation_watch *watch = watch_of(state, process);
@@ -126,7 +126,7 @@ static void check_gap(void *state, struct process *process)
 		describe(state, process);
 }
 
-static void gap_begins(void *state, struct process *process, enum probe_gap cause)
+static void gap_begins(void *state, struct ruby_process *process, enum probe_gap cause)
 {
 	const struct trace *trace = ((struct invalidation_counter *)state)->trace;
 	struct invalidation_watch *watch = watch_of(state, process);
@@ -143,7 +143,7 @@ static void gap_begins(void *state, struct process *process, enum probe_gap caus
 	}
 }
 
-static void gap_ends(void *state, struct process *process)
+static void gap_ends(void *state, struct ruby_process *process)
 {
 	process__read_jit(process);
 	check_gap(state, process);
@@ -165,7 +165,7 @@ static void *open_invalidations(const struct trace *trace)
 	return state;
 }
 
-static void take_record(void *state, struct process *process, const void *record, size_t size)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	const struct trace *trace = ((struct invalidation_counter *)state)->trace;
 	struct invalidation_watch *watch = watch_of(state, process);
@@ -186,18 +186,18 @@ static void take_record(void *state, struct process *process, const void *record
 	}
 }
 
-static void process_added(void *state, struct process *process)
+static void process_added(void *state, struct ruby_process *process)
 {
 	watch_of(state, process)->invalidated = process->parent ? UNKNOWN : 0;
 }
 
-static void binary_modified(void *state, struct process *process)
+static void binary_modified(void *state, struct ruby_process *process)
 {
 	if (process->event && !process->ended)
 		describe(state, process);
 }
 
-static void part_ended(void *state, struct process *process)
+static void part_ended(void *state, struct ruby_process *process)
 {
 	struct invalidation_watch *watch = watch_of(state, process);
 

@@ -67,7 +67,7 @@ struct probe_sites *lasting_probes__sites(struct lasting_probes *all,
 }
 
 static struct process_probes *state_of(const struct lasting_probes *all,
-				       const struct process *process)
+				       const struct ruby_process *process)
 {
 	return process__state(process, all->slot);
 }
@@ -78,7 +78,7 @@ static bool is_wanted(const struct binary_probes *probes)
 }
 
 struct probe_coverage lasting_probes__coverage(const struct lasting_probes *all,
-					       const struct process *process,
+					       const struct ruby_process *process,
 					       enum probe_program program)
 {
 	const struct binary_probes *probes = &all->binaries[process->binary->id][program];
@@ -93,21 +93,21 @@ static bool can_pause(const struct lasting_probes *all, enum probe_program progr
 	return all->users[program].gap_ends;
 }
 
-static bool is_covered(const struct lasting_probes *all, const struct process *process,
+static bool is_covered(const struct lasting_probes *all, const struct ruby_process *process,
 		       enum probe_program program)
 {
 	return state_of(all, process)->own[program] ||
 	       all->binaries[process->binary->id][program].wide;
 }
 
-static bool lacks(const struct lasting_probes *all, const struct process *process,
+static bool lacks(const struct lasting_probes *all, const struct ruby_process *process,
 		  enum probe_program program)
 {
 	return !process->ended && is_wanted(&all->binaries[process->binary->id][program]) &&
 	       !is_covered(all, process, program);
 }
 
-static bool lacks_pausable(const struct lasting_probes *all, const struct process *process)
+static bool lacks_pausable(const struct lasting_probes *all, const struct ruby_process *process)
 {
 	FOR_EACH_PROGRAM(program)
 		if (can_pause(all, program) && lacks(all, process, program))
@@ -115,7 +115,7 @@ static bool lacks_pausable(const struct lasting_probes *all, const struct proces
 	return false;
 }
 
-void lasting_probes__miss(struct lasting_probes *all, struct process *process,
+void lasting_probes__miss(struct lasting_probes *all, struct ruby_process *process,
 			  enum probe_program program)
 {
 	state_of(all, process)->missed[program] = true;
@@ -123,7 +123,7 @@ void lasting_probes__miss(struct lasting_probes *all, struct process *process,
 		all->users[program].describe(all->users[program].state, process);
 }
 
-static void begin_gap(struct lasting_probes *all, struct process *process,
+static void begin_gap(struct lasting_probes *all, struct ruby_process *process,
 		      enum probe_program program, enum probe_gap cause)
 {
 	if (all->users[program].gap_begins)
@@ -131,7 +131,8 @@ static void begin_gap(struct lasting_probes *all, struct process *process,
 }
 
 /* The probes were not in a moment ago, and should be now. */
-static void end_gap(struct lasting_probes *all, struct process *process, enum probe_program program)
+static void end_gap(struct lasting_probes *all, struct ruby_process *process,
+		    enum probe_program program)
 {
 	bool is_in = is_covered(all, process, program);
 
@@ -143,7 +144,8 @@ static void end_gap(struct lasting_probes *all, struct process *process, enum pr
 	}
 }
 
-static void disarm(struct lasting_probes *all, struct process *process, enum probe_program program)
+static void disarm(struct lasting_probes *all, struct ruby_process *process,
+		   enum probe_program program)
 {
 	struct probe_set **own = &state_of(all, process)->own[program];
 
@@ -151,7 +153,7 @@ static void disarm(struct lasting_probes *all, struct process *process, enum pro
 	probe_set__detach(own);
 }
 
-static void pause_probes(struct lasting_probes *all, struct process *process,
+static void pause_probes(struct lasting_probes *all, struct ruby_process *process,
 			 enum probe_program program)
 {
 	begin_gap(all, process, program, GAP_PAUSED);
@@ -159,7 +161,7 @@ static void pause_probes(struct lasting_probes *all, struct process *process,
 }
 
 /* Returns whether it had any to pause. */
-static bool pause_all(struct lasting_probes *all, struct process *process)
+static bool pause_all(struct lasting_probes *all, struct ruby_process *process)
 {
 	size_t before = all->armed;
 
@@ -169,21 +171,21 @@ static bool pause_all(struct lasting_probes *all, struct process *process)
 	return all->armed != before;
 }
 
-void lasting_probes__take_debt(struct lasting_probes *all, struct process *process,
+void lasting_probes__take_debt(struct lasting_probes *all, struct ruby_process *process,
 			       enum probe_program program)
 {
 	state_of(all, process)->is_in_debt = true;
 	pause_probes(all, process, program);
 }
 
-void lasting_probes__give_way(struct lasting_probes *all, struct process *process)
+void lasting_probes__give_way(struct lasting_probes *all, struct ruby_process *process)
 {
 	FOR_EACH_PROGRAM(program)
 		if (all->users[program].is_budgeted && state_of(all, process)->own[program])
 			pause_probes(all, process, program);
 }
 
-void lasting_probes__lose_first_thread(struct lasting_probes *all, struct process *process)
+void lasting_probes__lose_first_thread(struct lasting_probes *all, struct ruby_process *process)
 {
 	pause_all(all, process);
 	FOR_EACH_PROGRAM(program) {
@@ -194,7 +196,7 @@ void lasting_probes__lose_first_thread(struct lasting_probes *all, struct proces
 	}
 }
 
-void lasting_probes__release(struct lasting_probes *all, struct process *process)
+void lasting_probes__release(struct lasting_probes *all, struct ruby_process *process)
 {
 	FOR_EACH_PROGRAM(program)
 		disarm(all, process, program);
@@ -212,7 +214,8 @@ static int attach(const struct lasting_probes *all, const struct known_binary *b
 	return probe_set__attach(set, all->trace->probes, &request);
 }
 
-static void arm(struct lasting_probes *all, struct process *process, enum probe_program program)
+static void arm(struct lasting_probes *all, struct ruby_process *process,
+		enum probe_program program)
 {
 	uint64_t before = probes__removal_ns(all->trace->probes), now = clock__now();
 	struct probe_set **own = &state_of(all, process)->own[program];
@@ -232,7 +235,7 @@ static bool has_room(const struct lasting_probes *all)
 }
 
 /* Until the start, it is not known how many processes there are. */
-static bool may_take_room(const struct lasting_probes *all, const struct process *process)
+static bool may_take_room(const struct lasting_probes *all, const struct ruby_process *process)
 {
 	const struct process_probes *state = state_of(all, process);
 
@@ -241,7 +244,7 @@ static bool may_take_room(const struct lasting_probes *all, const struct process
 	       all->paid_ns < clock__now() + BURST_NS;
 }
 
-static void arm_what_fits(struct lasting_probes *all, struct process *process)
+static void arm_what_fits(struct lasting_probes *all, struct ruby_process *process)
 {
 	FOR_EACH_PROGRAM(program) {
 		if (!lacks(all, process, program) ||
@@ -355,7 +358,7 @@ void lasting_probes__check_bystander(struct lasting_probes *all, pid_t pid)
 }
 
 /* The command keeps the probes of the Ruby that it turned out to run, and loses the others. */
-static void take_ahead(struct lasting_probes *all, struct process *process)
+static void take_ahead(struct lasting_probes *all, struct ruby_process *process)
 {
 	struct known_binary *binary;
 
@@ -371,7 +374,7 @@ static void take_ahead(struct lasting_probes *all, struct process *process)
 			probe_set__detach(&all->binaries[binary->id][program].ahead);
 }
 
-void lasting_probes__add_process(struct lasting_probes *all, struct process *process)
+void lasting_probes__add_process(struct lasting_probes *all, struct ruby_process *process)
 {
 	if (process->pid == all->trace->options.command_pid)
 		take_ahead(all, process);
@@ -430,9 +433,9 @@ static void make_up_for_drop(struct lasting_probes *all)
  * A fork has its parent's breakpoints, which trap with nothing to count their cost. They go when
  * the parent's do.
  */
-static void arm_fork(struct lasting_probes *all, struct process *fork)
+static void arm_fork(struct lasting_probes *all, struct ruby_process *fork)
 {
-	struct process *parent = process_table__find(all->trace->processes, fork->parent);
+	struct ruby_process *parent = process_table__find(all->trace->processes, fork->parent);
 
 	state_of(all, fork)->due_ns = 0;
 	arm_what_fits(all, fork);
@@ -469,14 +472,14 @@ void lasting_probes__update(struct lasting_probes *all)
 }
 
 /* Announcing a process adds 1 to its activity, though it has not run. */
-static bool is_busy(const struct process *process)
+static bool is_busy(const struct ruby_process *process)
 {
 	return process->activity > 1;
 }
 
 void lasting_probes__review(struct lasting_probes *all)
 {
-	struct process *idle = process_table__first(all->trace->processes);
+	struct ruby_process *idle = process_table__first(all->trace->processes);
 
 	FOR_EACH_TRACED(process, all->trace) {
 		struct process_probes *state = state_of(all, process);
@@ -497,7 +500,7 @@ void lasting_probes__review(struct lasting_probes *all)
 	}
 }
 
-void lasting_probes__carry_over(struct lasting_probes *all, struct process *process)
+void lasting_probes__carry_over(struct lasting_probes *all, struct ruby_process *process)
 {
 	FOR_EACH_PROGRAM(program)
 		if (is_covered(all, process, program) || can_pause(all, program))

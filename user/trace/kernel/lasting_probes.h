@@ -25,14 +25,14 @@ struct probe_user {
 	void *state;
 	bool is_budgeted;
 	/* Emits whether the count is whole, for a process that has been announced. */
-	void (*describe)(void *state, struct process *process);
+	void (*describe)(void *state, struct ruby_process *process);
 	/*
 	 * These may be NULL. A feature that has `gap_ends` finds out for itself what a gap has
 	 * missed, so its probes may be paused. For any other, a gap in which there was JIT code is
 	 * a miss.
 	 */
-	void (*gap_begins)(void *state, struct process *process, enum probe_gap cause);
-	void (*gap_ends)(void *state, struct process *process);
+	void (*gap_begins)(void *state, struct ruby_process *process, enum probe_gap cause);
+	void (*gap_ends)(void *state, struct ruby_process *process);
 };
 
 struct probe_coverage {
@@ -55,13 +55,13 @@ struct probe_sites *lasting_probes__sites(struct lasting_probes *all,
 					  const struct known_binary *binary,
 					  enum probe_program program);
 struct probe_coverage lasting_probes__coverage(const struct lasting_probes *all,
-					       const struct process *process,
+					       const struct ruby_process *process,
 					       enum probe_program program);
 /* Marks a process's count as not whole, and has that described. */
-void lasting_probes__miss(struct lasting_probes *all, struct process *process,
+void lasting_probes__miss(struct lasting_probes *all, struct ruby_process *process,
 			  enum probe_program program);
 /* The keeper has taken these out for their cost. They come back when the debt is paid. */
-void lasting_probes__take_debt(struct lasting_probes *all, struct process *process,
+void lasting_probes__take_debt(struct lasting_probes *all, struct ruby_process *process,
 			       enum probe_program program);
 
 /* Once the binary's sites have been chosen. */
@@ -75,14 +75,14 @@ void lasting_probes__spare_bystander(struct lasting_probes *all, const struct kn
 /* Does that for whatever this process, which is no target, maps. */
 void lasting_probes__check_bystander(struct lasting_probes *all, pid_t pid);
 
-void lasting_probes__add_process(struct lasting_probes *all, struct process *process);
+void lasting_probes__add_process(struct lasting_probes *all, struct ruby_process *process);
 /* Takes out those of its probes that keep to the budget. They come back when there is room. */
-void lasting_probes__give_way(struct lasting_probes *all, struct process *process);
+void lasting_probes__give_way(struct lasting_probes *all, struct ruby_process *process);
 /* The kernel places a process's own probes through its first thread, which has ended. */
-void lasting_probes__lose_first_thread(struct lasting_probes *all, struct process *process);
-void lasting_probes__release(struct lasting_probes *all, struct process *process);
+void lasting_probes__lose_first_thread(struct lasting_probes *all, struct ruby_process *process);
+void lasting_probes__release(struct lasting_probes *all, struct ruby_process *process);
 /* Between two parts of a run. */
-void lasting_probes__carry_over(struct lasting_probes *all, struct process *process);
+void lasting_probes__carry_over(struct lasting_probes *all, struct ruby_process *process);
 
 void lasting_probes__start(struct lasting_probes *all);
 /* The second arms the forks that are due, and puts the probes back after a drop. */

@@ -72,7 +72,7 @@ static void refuse(struct admission *admission, struct known_binary *binary, pid
 	process_table__ask_for_scan(trace->processes);
 }
 
-static enum layout_verdict verify(struct admission *admission, struct process *process)
+static enum layout_verdict verify(struct admission *admission, struct ruby_process *process)
 {
 	const struct trace *trace = admission->trace;
 	struct known_binary *binary = process->binary;
@@ -121,10 +121,10 @@ void admission__take_entered(struct admission *admission, const struct process_r
 {
 	const struct trace *trace = admission->trace;
 	struct known_binary *binary = catalog__by_id(trace->catalog, record->binary);
-	const struct process *parent = process_table__find(trace->processes, record->parent);
+	const struct ruby_process *parent = process_table__find(trace->processes, record->parent);
 	pid_t pid = (pid_t)record->pid;
 	struct container container;
-	struct process *process;
+	struct ruby_process *process;
 
 	if (parent)
 		container = parent->container;
@@ -161,7 +161,7 @@ void admission__take_entered(struct admission *admission, const struct process_r
 }
 
 /* Takes over the process. */
-static void enter(struct admission *admission, struct process *process)
+static void enter(struct admission *admission, struct ruby_process *process)
 {
 	const struct trace *trace = admission->trace;
 	struct process_entry entry = { .binary = process->binary->id, .bias = process->bias };
@@ -222,7 +222,7 @@ static enum admission_result turn_away(struct admission *admission, struct known
 }
 
 /* Takes over the process. */
-static enum admission_result take_on(struct admission *admission, struct process *process,
+static enum admission_result take_on(struct admission *admission, struct ruby_process *process,
 				     bool may_enter)
 {
 	struct known_binary *binary = process->binary;
@@ -248,7 +248,7 @@ enum admission_result admission__consider(struct admission *admission, pid_t pid
 	const struct trace *trace = admission->trace;
 	struct known_binary *binary;
 	struct container container;
-	struct process *process;
+	struct ruby_process *process;
 	uint64_t bias;
 	int found;
 

@@ -40,7 +40,7 @@ uint64_t announcer__elapsed(const struct announcer *announcer, uint64_t time_ns)
 	return time_ns > announcer->start_ns ? time_ns - announcer->start_ns : 0;
 }
 
-static void emit_process(struct announcer *announcer, struct process *process)
+static void emit_process(struct announcer *announcer, struct ruby_process *process)
 {
 	/* A fork whose parent is not in the recording would seem to have begun from nothing. */
 	bool is_orphan = process->parent && !process->parent_event;
@@ -61,7 +61,7 @@ static void emit_process(struct announcer *announcer, struct process *process)
 			      .hides_gc = !process->binary->ruby->vm.gc.known));
 }
 
-static void emit_reading(struct announcer *announcer, struct process *process, bool at_fork)
+static void emit_reading(struct announcer *announcer, struct ruby_process *process, bool at_fork)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 	struct counter_readings *readings = &process->readings;
@@ -93,7 +93,7 @@ static void emit_reading(struct announcer *announcer, struct process *process, b
 	}
 }
 
-static void emit_jit(struct announcer *announcer, struct process *process)
+static void emit_jit(struct announcer *announcer, struct ruby_process *process)
 {
 	struct counter_readings *readings = &process->readings;
 	bool built_in = process->binary->ruby->has_jit;
@@ -117,7 +117,7 @@ static void emit_jit(struct announcer *announcer, struct process *process)
 	readings->off_at_fork = false;
 }
 
-void announcer__update(struct announcer *announcer, struct process *process)
+void announcer__update(struct announcer *announcer, struct ruby_process *process)
 {
 	if (!process->event)
 		emit_process(announcer, process);
@@ -128,7 +128,7 @@ void announcer__update(struct announcer *announcer, struct process *process)
 	process->title_pending = process->jit_pending = process->readings.pending = false;
 }
 
-static void emit_thread(struct announcer *announcer, const struct process *process,
+static void emit_thread(struct announcer *announcer, const struct ruby_process *process,
 			const struct thread_record *record, uint32_t event)
 {
 	struct text name = dictionary__text(announcer->dictionary, record->name);
@@ -153,8 +153,8 @@ static void emit_thread(struct announcer *announcer, const struct process *proce
 			      .fiber = record->flags & THREAD_IN_FIBER));
 }
 
-uint32_t announcer__thread(struct announcer *announcer, struct process *process,
-			   const struct process *owner, uint64_t id)
+uint32_t announcer__thread(struct announcer *announcer, struct ruby_process *process,
+			   const struct ruby_process *owner, uint64_t id)
 {
 	struct known_thread *thread = thread_table__find(&process->threads, id);
 	uint32_t *event;
@@ -169,7 +169,7 @@ uint32_t announcer__thread(struct announcer *announcer, struct process *process,
 	return *event;
 }
 
-void announcer__carry_over(struct process *process)
+void announcer__carry_over(struct ruby_process *process)
 {
 	struct counter_readings *readings = &process->readings;
 
@@ -185,7 +185,7 @@ void announcer__carry_over(struct process *process)
 	readings->emitted = NULL;
 }
 
-void announcer__end(struct announcer *announcer, const struct process *process)
+void announcer__end(struct announcer *announcer, const struct ruby_process *process)
 {
 	int status = (int)process->end.wait_status;
 

@@ -17,16 +17,16 @@ void announcer__start(struct announcer *announcer, uint64_t start_ns);
 uint64_t announcer__start_ns(const struct announcer *announcer);
 
 /* Emits a process if it is new, and then whatever is pending. */
-void announcer__update(struct announcer *announcer, struct process *process);
+void announcer__update(struct announcer *announcer, struct ruby_process *process);
 
 /* The recording's id for one of a process's threads, or 0. `owner` has been announced. */
-uint32_t announcer__thread(struct announcer *announcer, struct process *process,
-			   const struct process *owner, uint64_t id);
+uint32_t announcer__thread(struct announcer *announcer, struct ruby_process *process,
+			   const struct ruby_process *owner, uint64_t id);
 
 /* Makes a process new again, for the next part of a run, with all that is known of it pending. */
-void announcer__carry_over(struct process *process);
+void announcer__carry_over(struct ruby_process *process);
 
-void announcer__end(struct announcer *announcer, const struct process *process);
+void announcer__end(struct announcer *announcer, const struct ruby_process *process);
 
 /* A time on the monotonic clock, as the recording has it. */
 uint64_t announcer__elapsed(const struct announcer *announcer, uint64_t time_ns);

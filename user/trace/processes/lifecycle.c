@@ -11,7 +11,7 @@
 #define MANY_PROCESSES 64
 #define BUSY_PERCENT 5
 
-void lifecycle__add(const struct trace *trace, struct process *process)
+void lifecycle__add(const struct trace *trace, struct ruby_process *process)
 {
 	process->lacks_first_thread =
 		!process->from_birth && proc__live_thread(process->pid) != process->pid;
@@ -25,7 +25,7 @@ void lifecycle__add(const struct trace *trace, struct process *process)
 	lasting_probes__add_process(trace->lasting, process);
 }
 
-void lifecycle__end(const struct trace *trace, struct process *process,
+void lifecycle__end(const struct trace *trace, struct ruby_process *process,
 		    const struct process_end_record *end)
 {
 	if (process->ended)
@@ -69,7 +69,7 @@ void lifecycle__read_again(const struct trace *trace)
 			process__read_jit(process);
 }
 
-static void refresh(const struct trace *trace, struct process *process)
+static void refresh(const struct trace *trace, struct ruby_process *process)
 {
 	/* What was read when it was first seen is the start of every change, and goes out first. */
 	process_table__announce(trace->processes, process);
@@ -80,7 +80,7 @@ static void refresh(const struct trace *trace, struct process *process)
 	process->activity = 0;
 }
 
-static void retire(const struct trace *trace, struct process *process)
+static void retire(const struct trace *trace, struct ruby_process *process)
 {
 	if (!process_table__only_spawned(process) && !process->binary->refused)
 		refresh(trace, process);
@@ -90,7 +90,7 @@ static void retire(const struct trace *trace, struct process *process)
 	process_table__remove(trace->processes, process);
 }
 
-static bool is_due(const struct trace *trace, struct process *process)
+static bool is_due(const struct trace *trace, struct ruby_process *process)
 {
 	uint64_t busy = process_table__alive(trace->processes) > MANY_PROCESSES
 				? trace->options.rate_hz * BUSY_PERCENT / 100
@@ -107,7 +107,7 @@ static bool is_due(const struct trace *trace, struct process *process)
 
 void lifecycle__refresh(const struct trace *trace, uint64_t now)
 {
-	struct process *process = process_table__first(trace->processes), *next;
+	struct ruby_process *process = process_table__first(trace->processes), *next;
 
 	notice_unseen_ends(trace);
 	for (; process; process = next) {

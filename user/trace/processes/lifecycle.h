@@ -4,9 +4,9 @@
 #include "trace/processes/process_table.h"
 
 /* Takes over a process that the kernel side has an entry for. */
-void lifecycle__add(const struct trace *trace, struct process *process);
+void lifecycle__add(const struct trace *trace, struct ruby_process *process);
 /* `end` is NULL if it is not known how it ended. */
-void lifecycle__end(const struct trace *trace, struct process *process,
+void lifecycle__end(const struct trace *trace, struct ruby_process *process,
 		    const struct process_end_record *end);
 
 /* As the recording starts, so that the counters' changes count from there. */

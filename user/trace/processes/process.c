@@ -19,9 +19,10 @@ struct copied_memory {
 	uint8_t bytes[];
 };
 
-struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary, uint64_t bias)
+struct ruby_process *process__new(uint32_t id, pid_t pid, struct known_binary *binary,
+				  uint64_t bias)
 {
-	struct process *process = xcalloc(1, sizeof(*process));
+	struct ruby_process *process = xcalloc(1, sizeof(*process));
 
 	process->id = id;
 	process->pid = process->ns_pid = pid;
@@ -44,7 +45,7 @@ static void free_copies(struct copied_memory **copies)
 	}
 }
 
-void process__free(struct process *process)
+void process__free(struct ruby_process *process)
 {
 	if (!process)
 		return;
@@ -68,14 +69,14 @@ static bool read_at(int fd, uint64_t address, void *to, size_t size)
 }
 
 /* For the VM's variables, and what it has allocated. */
-static bool read_own(struct process *process, int fd, uint64_t address, void *to, size_t size)
+static bool read_own(struct ruby_process *process, int fd, uint64_t address, void *to, size_t size)
 {
 	return process->is_remote ? remote_pages__read(&process->remote, fd, address, to, size)
 				  : read_at(fd, address, to, size);
 }
 
 /* The descriptor stays with the address space that it was opened on, so that is checked once. */
-static bool open_memory(struct process *process)
+static bool open_memory(struct ruby_process *process)
 {
 	const struct ruby_binary *ruby = process->binary->ruby;
 	size_t size = strlen(ruby->version) + 1;
@@ -108,7 +109,7 @@ static bool read_copies(void *copies, uint64_t address, void *to, size_t size)
 
 static bool read_memory(void *context, uint64_t address, void *to, size_t size)
 {
-	struct process *process = context;
+	struct ruby_process *process = context;
 
 	if (!process->ended)
 		return open_memory(process) &&
@@ -119,7 +120,7 @@ static bool read_memory(void *context, uint64_t address, void *to, size_t size)
 /* A name may be a constant in any extension's file. */
 static bool read_anywhere(void *context, uint64_t address, void *to, size_t size)
 {
-	struct process *process = context;
+	struct ruby_process *process = context;
 
 	if (process->ended)
 		return read_copies(process->last_memory, address, to, size);
@@ -127,25 +128,25 @@ static bool read_anywhere(void *context, uint64_t address, void *to, size_t size
 	       remote_pages__read(&process->remote, process->memory_fd, address, to, size);
 }
 
-struct memory process__memory(struct process *process)
+struct memory process__memory(struct ruby_process *process)
 {
 	return (struct memory){ read_memory, process };
 }
 
-struct live_vm process__vm(struct process *process)
+struct live_vm process__vm(struct ruby_process *process)
 {
 	return (struct live_vm){ &process->binary->ruby->vm,
 				 process->bias,
 				 { read_anywhere, process } };
 }
 
-uint64_t process__cpu_ns(const struct process *process)
+uint64_t process__cpu_ns(const struct ruby_process *process)
 {
 	return process->ended ? process->end.cpu_ns : clock__cpu_of(process->pid);
 }
 
 /* A Ruby is found some time after it was executed, and a short one perhaps only as it ends. */
-void process__start_clock(struct process *process, uint64_t exec)
+void process__start_clock(struct ruby_process *process, uint64_t exec)
 {
 	uint64_t now_ns = process__cpu_ns(process), exec_ns = EXEC_MARK_CPU_NS(exec);
 	bool is_new = EXEC_MARK_PID(exec) == (uint64_t)process->pid &&
@@ -155,7 +156,7 @@ void process__start_clock(struct process *process, uint64_t exec)
 }
 
 /* While a library is being loaded, its variables briefly hold other bytes of its file. */
-bool process__has_vm(struct process *process)
+bool process__has_vm(struct ruby_process *process)
 {
 	uint64_t vm = 0;
 
@@ -172,7 +173,7 @@ static bool holds_constants(const struct mapping *mapping, void *context)
 	       wanted->start <= wanted->end && wanted->end <= mapping->end;
 }
 
-bool process__read_constant(struct process *process, uint64_t address, void *to, size_t size)
+bool process__read_constant(struct ruby_process *process, uint64_t address, void *to, size_t size)
 {
 	struct address_range wanted = { address, address + size };
 	uint64_t offset;
@@ -183,7 +184,7 @@ bool process__read_constant(struct process *process, uint64_t address, void *to,
 	       read_anywhere(process, address, to, size);
 }
 
-static void replace_title(struct process *process, char *title)
+static void replace_title(struct ruby_process *process, char *title)
 {
 	if (process->title && strcmp(process->title, title) == 0) {
 		free(title);
@@ -194,20 +195,20 @@ static void replace_title(struct process *process, char *title)
 	process->title_pending = true;
 }
 
-void process__set_title(struct process *process, const struct title_record *record)
+void process__set_title(struct ruby_process *process, const struct title_record *record)
 {
 	size_t length = proc__title_length(record->bytes, record->length, record->argument_bytes);
 
 	replace_title(process, title__reduce(record->bytes, length, &process->arguments));
 }
 
-void process__inherit_arguments(struct process *process, const struct process *parent)
+void process__inherit_arguments(struct ruby_process *process, const struct ruby_process *parent)
 {
 	if (parent && parent->arguments && !process->arguments)
 		process->arguments = xstrdup(parent->arguments);
 }
 
-void process__keep_memory(struct process *process, const struct last_memory_record *record)
+void process__keep_memory(struct ruby_process *process, const struct last_memory_record *record)
 {
 	struct copied_memory **copies =
 		record->type == RECORD_FORK_MEMORY ? &process->fork_memory : &process->last_memory;
@@ -218,7 +219,7 @@ void process__keep_memory(struct process *process, const struct last_memory_reco
 	*copies = copy;
 }
 
-void process__read_title(struct process *process)
+void process__read_title(struct ruby_process *process)
 {
 	__cleanup(cleanup_free) char *words = NULL;
 	size_t length;
@@ -237,7 +238,7 @@ void process__read_title(struct process *process)
 }
 
 /* A process that ended unread may have turned its JIT on since a reading in its first moments. */
-static void doubt_early_reading(struct process *process)
+static void doubt_early_reading(struct ruby_process *process)
 {
 	if (!process->ended || !process->jit_read || process->jit.jit ||
 	    process->jit_read_ns - process->since_ns >= BOOT_NS)
@@ -246,7 +247,7 @@ static void doubt_early_reading(struct process *process)
 	process->jit_pending = true;
 }
 
-void process__read_jit(struct process *process)
+void process__read_jit(struct ruby_process *process)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 	__cleanup(cleanup_free) uint64_t *values = NULL;
@@ -278,7 +279,7 @@ void process__read_jit(struct process *process)
 	readings->at_exit = process->ended;
 }
 
-void process__read_inherited(struct process *process)
+void process__read_inherited(struct ruby_process *process)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 	struct memory memory = { read_copies, process->fork_memory };
@@ -304,7 +305,8 @@ void process__read_inherited(struct process *process)
 	free_copies(&process->fork_memory);
 }
 
-uint64_t process__counter(const struct process *process, const uint64_t *values, const char *name)
+uint64_t process__counter(const struct ruby_process *process, const uint64_t *values,
+			  const char *name)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 
@@ -315,7 +317,7 @@ uint64_t process__counter(const struct process *process, const uint64_t *values,
 	return COUNTER_NOT_KEPT;
 }
 
-bool process__has_jit_code(struct process *process)
+bool process__has_jit_code(struct ruby_process *process)
 {
 	process__read_jit(process);
 	if (!process__has_vm(process))

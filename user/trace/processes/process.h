@@ -21,7 +21,7 @@ struct counter_readings {
 	bool at_exit;
 };
 
-struct process {
+struct ruby_process {
 	uint32_t id; /* the kernel side's */
 	uint32_t parent;
 	pid_t pid, ns_pid;
@@ -64,10 +64,11 @@ struct process {
 	UT_hash_handle hh;
 };
 
-struct process *process__new(uint32_t id, pid_t pid, struct known_binary *binary, uint64_t bias);
-void process__free(struct process *process);
+struct ruby_process *process__new(uint32_t id, pid_t pid, struct known_binary *binary,
+				  uint64_t bias);
+void process__free(struct ruby_process *process);
 
-static inline void *process__state(const struct process *process, size_t slot)
+static inline void *process__state(const struct ruby_process *process, size_t slot)
 {
 	return process->states + slot;
 }
@@ -76,34 +77,35 @@ static inline void *process__state(const struct process *process, size_t slot)
  * The process's memory, which stays that of this VM if the pid executes another program or is used
  * again. Once the process has ended, it is what the kernel side copied out.
  */
-struct memory process__memory(struct process *process);
-struct live_vm process__vm(struct process *process);
+struct memory process__memory(struct ruby_process *process);
+struct live_vm process__vm(struct ruby_process *process);
 
 /* Its CPU clock, or 0 if that cannot be read. */
-uint64_t process__cpu_ns(const struct process *process);
+uint64_t process__cpu_ns(const struct ruby_process *process);
 /* Sets first_cpu_ns of a process that is no fork. `exec` is its slot of the shared `execs`. */
-void process__start_clock(struct process *process, uint64_t exec);
+void process__start_clock(struct ruby_process *process, uint64_t exec);
 
 /* Whether its VM has started. */
-bool process__has_vm(struct process *process);
+bool process__has_vm(struct ruby_process *process);
 
 /* Reads constant bytes from the files that it has mapped; never the program's data. */
-bool process__read_constant(struct process *process, uint64_t address, void *to, size_t size);
+bool process__read_constant(struct ruby_process *process, uint64_t address, void *to, size_t size);
 
-void process__set_title(struct process *process, const struct title_record *record);
+void process__set_title(struct ruby_process *process, const struct title_record *record);
 /* So that a fork's title cannot repeat them either. `parent` may be NULL. */
-void process__inherit_arguments(struct process *process, const struct process *parent);
-void process__keep_memory(struct process *process, const struct last_memory_record *record);
+void process__inherit_arguments(struct ruby_process *process, const struct ruby_process *parent);
+void process__keep_memory(struct ruby_process *process, const struct last_memory_record *record);
 
 /* These read the process, and leave what has changed pending. */
-void process__read_title(struct process *process);
-void process__read_jit(struct process *process);
+void process__read_title(struct ruby_process *process);
+void process__read_jit(struct ruby_process *process);
 
 /* Reads the counters that a fork began with, from the memory that was kept for that. */
-void process__read_inherited(struct process *process);
+void process__read_inherited(struct ruby_process *process);
 
 /* One of a reading's counters, or COUNTER_NOT_KEPT. `values` may be NULL. */
-uint64_t process__counter(const struct process *process, const uint64_t *values, const char *name);
+uint64_t process__counter(const struct ruby_process *process, const uint64_t *values,
+			  const char *name);
 
 /* Whether its JIT may have compiled something by now, as it may if it cannot be read. */
-bool process__has_jit_code(struct process *process);
+bool process__has_jit_code(struct ruby_process *process);

@@ -42,7 +42,7 @@ static void look_at(pid_t pid, void *context)
 	struct known_binary *binary;
 	struct container container;
 	struct proc_status status;
-	struct process *process;
+	struct ruby_process *process;
 	uint64_t bias;
 	int found;
 
@@ -90,7 +90,7 @@ struct scan_result process_scan__run_with(struct target *target, struct catalog 
 }
 
 struct scan_result process_scan__run(struct target *target,
-				     void (*visit)(struct process *process, void *context),
+				     void (*visit)(struct ruby_process *process, void *context),
 				     void *context)
 {
 	struct catalog *catalog = catalog__new(MAX_BINARIES - 1, NULL, NULL);

@@ -14,11 +14,11 @@ struct scan_result {
 
 /* Visits each Ruby of the target, with its title and JIT read. A process lasts for its visit. */
 struct scan_result process_scan__run(struct target *target,
-				     void (*visit)(struct process *process, void *context),
+				     void (*visit)(struct ruby_process *process, void *context),
 				     void *context);
 
 struct scan_visitor {
-	void (*visit)(struct process *process, void *context);
+	void (*visit)(struct ruby_process *process, void *context);
 	/* For a Ruby that is refused, or whose memory cannot be read. May be NULL. */
 	void (*skip)(pid_t pid, struct known_binary *binary, void *context);
 	void *context;

@@ -8,7 +8,7 @@
 
 struct process_table {
 	const struct trace *trace;
-	struct process *processes; /* a hash table, by id */
+	struct ruby_process *processes; /* a hash table, by id */
 	size_t state_size;
 	size_t alive, seen;
 	bool must_scan;
@@ -21,7 +21,7 @@ struct process_table *process_table__new(const struct trace *trace)
 
 void process_table__free(struct process_table *table)
 {
-	struct process *process = table->processes, *next;
+	struct ruby_process *process = table->processes, *next;
 
 	HASH_CLEAR(hh, table->processes);
 	for (; process; process = next) {
@@ -39,7 +39,7 @@ size_t process_table__reserve(struct process_table *table, size_t size)
 	return slot;
 }
 
-void process_table__add(struct process_table *table, struct process *process)
+void process_table__add(struct process_table *table, struct ruby_process *process)
 {
 	process->states = xcalloc(1, table->state_size);
 	HASH_ADD(hh, table->processes, id, sizeof(process->id), process);
@@ -47,27 +47,27 @@ void process_table__add(struct process_table *table, struct process *process)
 	table->seen++;
 }
 
-void process_table__count_end(struct process_table *table, const struct process *process)
+void process_table__count_end(struct process_table *table, const struct ruby_process *process)
 {
 	table->alive--;
 	/* It was never traced after all. */
 	table->seen -= process->binary->refused && !process->event;
 }
 
-void process_table__remove(struct process_table *table, struct process *process)
+void process_table__remove(struct process_table *table, struct ruby_process *process)
 {
 	HASH_DEL(table->processes, process);
 	process__free(process);
 }
 
-struct process *process_table__first(const struct process_table *table)
+struct ruby_process *process_table__first(const struct process_table *table)
 {
 	return table->processes;
 }
 
-struct process *process_table__find(const struct process_table *table, uint32_t id)
+struct ruby_process *process_table__find(const struct process_table *table, uint32_t id)
 {
-	struct process *process;
+	struct ruby_process *process;
 
 	HASH_FIND(hh, table->processes, &id, sizeof(id), process);
 	return process;
@@ -106,9 +106,9 @@ void process_table__read_clocks(struct process_table *table)
 	}
 }
 
-void process_table__announce(struct process_table *table, struct process *process)
+void process_table__announce(struct process_table *table, struct ruby_process *process)
 {
-	const struct process *parent;
+	const struct ruby_process *parent;
 
 	if (process->event)
 		return;
@@ -120,23 +120,24 @@ void process_table__announce(struct process_table *table, struct process *proces
 	process->activity += 1;
 }
 
-bool process_table__only_spawned(const struct process *process)
+bool process_table__only_spawned(const struct ruby_process *process)
 {
 	return !process->event && process->parent && process->ended && process->end.executed &&
 	       process->end.time_ns - process->since_ns < MAX_SPAWN_NS;
 }
 
-struct process *process_table__owner(const struct process_table *table, struct process *process)
+struct ruby_process *process_table__owner(const struct process_table *table,
+					  struct ruby_process *process)
 {
-	struct process *parent = process_table__only_spawned(process)
-					 ? process_table__find(table, process->parent)
-					 : NULL;
+	struct ruby_process *parent = process_table__only_spawned(process)
+					      ? process_table__find(table, process->parent)
+					      : NULL;
 
 	return parent ?: process;
 }
 
 /* Whether a new fork may yet turn out to be one of those. */
-static bool may_be_spawning(const struct process *process)
+static bool may_be_spawning(const struct ruby_process *process)
 {
 	return !process->event && process->parent && !process->ended &&
 	       clock__now() - process->since_ns < MAX_SPAWN_NS;
@@ -145,7 +146,7 @@ static bool may_be_spawning(const struct process *process)
 void process_table__announce_new(struct process_table *table)
 {
 	FOR_EACH_TRACED(process, table->trace) {
-		const struct process *parent = process_table__find(table, process->parent);
+		const struct ruby_process *parent = process_table__find(table, process->parent);
 
 		/* A fork that has to wait may outlive its parent's entry. */
 		if (parent)

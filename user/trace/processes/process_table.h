@@ -5,8 +5,8 @@
 #include "trace/feature.h"
 #include "trace/processes/announcer.h"
 
-#define FOR_EACH_TRACED(name, trace)                                                     \
-	for (struct process * (name) = process_table__first((trace)->processes); (name); \
+#define FOR_EACH_TRACED(name, trace)                                                          \
+	for (struct ruby_process * (name) = process_table__first((trace)->processes); (name); \
 	     (name) = (name)->hh.next)
 
 struct process_table;
@@ -18,13 +18,13 @@ void process_table__free(struct process_table *table);
 size_t process_table__reserve(struct process_table *table, size_t size);
 
 /* For lifecycle.c. The table owns a process from the first call, and the last frees it. */
-void process_table__add(struct process_table *table, struct process *process);
-void process_table__count_end(struct process_table *table, const struct process *process);
-void process_table__remove(struct process_table *table, struct process *process);
+void process_table__add(struct process_table *table, struct ruby_process *process);
+void process_table__count_end(struct process_table *table, const struct ruby_process *process);
+void process_table__remove(struct process_table *table, struct ruby_process *process);
 
 /* These give NULL if there is none. */
-struct process *process_table__first(const struct process_table *table);
-struct process *process_table__find(const struct process_table *table, uint32_t id);
+struct ruby_process *process_table__first(const struct process_table *table);
+struct ruby_process *process_table__find(const struct process_table *table, uint32_t id);
 
 /* How many have not ended, and how many there have ever been. */
 size_t process_table__alive(const struct process_table *table);
@@ -38,10 +38,11 @@ bool process_table__take_scan_request(struct process_table *table);
 void process_table__read_clocks(struct process_table *table);
 
 /* Makes sure that the recording has a process, before an event refers to it. */
-void process_table__announce(struct process_table *table, struct process *process);
+void process_table__announce(struct process_table *table, struct ruby_process *process);
 /* Does so for each new process, but for the forks that may be only a step of `spawn`. */
 void process_table__announce_new(struct process_table *table);
 /* Whether it was only such a step: it went straight on to execute another program. */
-bool process_table__only_spawned(const struct process *process);
+bool process_table__only_spawned(const struct ruby_process *process);
 /* Whose its counts are: its own, or its parent's if it only spawned. */
-struct process *process_table__owner(const struct process_table *table, struct process *process);
+struct ruby_process *process_table__owner(const struct process_table *table,
+					  struct ruby_process *process);

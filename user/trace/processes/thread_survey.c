@@ -33,7 +33,7 @@ static void note_task(pid_t tid, void *context)
 		number_map__set(&survey->own_tids, status.innermost, tid);
 }
 
-void thread_survey__open(struct thread_survey *survey, struct process *process,
+void thread_survey__open(struct thread_survey *survey, struct ruby_process *process,
 			 struct dictionary *dictionary, uint64_t seed)
 {
 	struct walker_output output = { take_record, survey, seed, process->id };

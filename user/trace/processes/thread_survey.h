@@ -7,7 +7,7 @@
 #include "trace/processes/process.h"
 
 struct thread_survey {
-	struct process *process;
+	struct ruby_process *process;
 	struct dictionary *dictionary;
 	struct walker *walker; /* its records go to those two */
 	struct vm_threads threads;
@@ -16,7 +16,7 @@ struct thread_survey {
 };
 
 /* The process's layout must have been verified. The survey must stay where it is. */
-void thread_survey__open(struct thread_survey *survey, struct process *process,
+void thread_survey__open(struct thread_survey *survey, struct ruby_process *process,
 			 struct dictionary *dictionary, uint64_t seed);
 void thread_survey__close(struct thread_survey *survey);
 

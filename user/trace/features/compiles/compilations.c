@@ -97,7 +97,8 @@ void compilations__take(struct compilations *all, const void *record, size_t siz
 	buffer__append(&all->queue, record, size);
 }
 
-static struct compiling_process *state_of(struct compilations *all, const struct process *process)
+static struct compiling_process *state_of(struct compilations *all,
+					  const struct ruby_process *process)
 {
 	uint32_t id = process->id, parent_id = process->parent;
 	struct compiling_process *state, *parent;
@@ -151,7 +152,7 @@ static void on_inputs(struct compilations *all, struct compiling_process *state,
 								       leaf.label, leaf.path) });
 }
 
-static void on_listing(struct compilations *all, const struct process *process,
+static void on_listing(struct compilations *all, const struct ruby_process *process,
 		       struct compiling_process *state, const struct listing_record *record)
 {
 	const struct known_binary *binary = process->binary;
@@ -168,7 +169,7 @@ static void on_listing(struct compilations *all, const struct process *process,
 }
 
 /* The event of a compilation, as unfinished. What it refers to has been emitted. */
-static struct event_compile describe(struct compilations *all, struct process *process,
+static struct event_compile describe(struct compilations *all, struct ruby_process *process,
 				     const struct compiling_process *state,
 				     const struct compile_inputs_record *inputs)
 {
@@ -207,7 +208,7 @@ static void emit_change(const struct trace *trace, uint64_t compile, const char 
 						.change = (int64_t)change, .is_perf = is_perf));
 }
 
-static void emit_changes(const struct compilations *all, const struct process *process,
+static void emit_changes(const struct compilations *all, const struct ruby_process *process,
 			 const struct event_compile *event,
 			 const struct compile_results_record *results)
 {
@@ -232,7 +233,7 @@ static void emit_changes(const struct compilations *all, const struct process *p
 
 struct code_patch {
 	const struct trace *trace;
-	struct process *process;
+	struct ruby_process *process;
 	uint32_t kind;
 	uint64_t time_ns;
 };
@@ -257,7 +258,7 @@ static void discard_code(struct compiling_process *state, struct code_patch patc
 	state->code = code_map__new(NULL);
 }
 
-static void on_patch(const struct trace *trace, struct process *process,
+static void on_patch(const struct trace *trace, struct ruby_process *process,
 		     struct compiling_process *state, const struct code_patch_record *record)
 {
 	struct code_patch patch = { trace, process, record->kind, record->time_ns };
@@ -273,7 +274,7 @@ static void on_patch(const struct trace *trace, struct process *process,
 		emit_invalidated(compile, &patch);
 }
 
-static void add_to_log(const struct compilations *all, const struct process *process,
+static void add_to_log(const struct compilations *all, const struct ruby_process *process,
 		       struct compiling_process *state, const struct begun *begun,
 		       const struct compile_measures *measures)
 {
@@ -291,7 +292,7 @@ static void add_to_log(const struct compilations *all, const struct process *pro
 	steps__add_compilation(state->log, &compilation);
 }
 
-static void on_results(struct compilations *all, struct process *process,
+static void on_results(struct compilations *all, struct ruby_process *process,
 		       struct compiling_process *state, struct compile_results_record *results)
 {
 	struct begun *begun = begun_by(state, results->task);
@@ -337,7 +338,7 @@ union queued {
 static void handle(struct compilations *all, union queued *record, size_t size)
 {
 	const struct trace *trace = all->trace;
-	struct process *process = process_table__find(trace->processes, record->head.process);
+	struct ruby_process *process = process_table__find(trace->processes, record->head.process);
 	struct compiling_process *state;
 
 	if (!process || process->binary->refused)
@@ -365,7 +366,7 @@ static void handle(struct compilations *all, union queued *record, size_t size)
 		step_items__take(state->log, &record->log);
 }
 
-static void emit_futile(const struct trace *trace, struct process *process,
+static void emit_futile(const struct trace *trace, struct ruby_process *process,
 			struct compiling_process *state)
 {
 	struct futile_stubs now;
@@ -381,7 +382,7 @@ static void emit_futile(const struct trace *trace, struct process *process,
 }
 
 /* What is under way when a process ends is what it died in. */
-static void finish(struct compilations *all, struct process *process,
+static void finish(struct compilations *all, struct ruby_process *process,
 		   struct compiling_process *state)
 {
 	const struct trace *trace = all->trace;
@@ -429,7 +430,7 @@ void compilations__drain(struct compilations *all)
 		    (process->activity || process->ended || trace->finishing))
 			emit_futile(trace, process, state_of(all, process));
 	for (struct compiling_process *state = all->processes; state; state = next) {
-		struct process *process = process_table__find(trace->processes, state->id);
+		struct ruby_process *process = process_table__find(trace->processes, state->id);
 
 		next = state->hh.next;
 		if (process && !process->ended && !trace->finishing)

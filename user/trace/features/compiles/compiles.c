@@ -120,7 +120,7 @@ static void binary_added(void *state, struct known_binary *binary)
 	*lasting_probes__sites(trace->lasting, binary, PROGRAM_COMPILE) = found->sites;
 }
 
-static void describe(void *state, struct process *process)
+static void describe(void *state, struct ruby_process *process)
 {
 	const struct compile_recorder *recorder = state;
 	const struct compile_sites *found = recorder->sites[process->binary->id];
@@ -144,7 +144,7 @@ static void describe(void *state, struct process *process)
 				      text__of(found->invalidations_reason[WATCHED_ZJIT])));
 }
 
-static void binary_modified(void *state, struct process *process)
+static void binary_modified(void *state, struct ruby_process *process)
 {
 	if (process->event && !process->ended)
 		describe(state, process);
@@ -173,7 +173,7 @@ static void close_compiles(void *state)
 		compile_sites__free(recorder->sites[i]);
 }
 
-static void take_record(void *state, struct process *process, const void *record, size_t size)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	(void)process;
 	compilations__take(((struct compile_recorder *)state)->compilations, record, size);

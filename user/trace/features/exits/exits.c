@@ -95,8 +95,8 @@ static void binary_added(void *state, struct known_binary *binary)
 		snprintf(reason, size, "the kernel refused the probes (%s)", strerror(-status));
 }
 
-static void emit_counting(const struct trace *trace, const struct process *process, uint64_t at_ns,
-			  struct event_exit_counting event)
+static void emit_counting(const struct trace *trace, const struct ruby_process *process,
+			  uint64_t at_ns, struct event_exit_counting event)
 {
 	event.process = process->event;
 	event.at_ns = announcer__elapsed(trace->announcer, at_ns);
@@ -104,7 +104,7 @@ static void emit_counting(const struct trace *trace, const struct process *proce
 			&(struct event){ .kind = EVENT_exit_counting, .exit_counting = event });
 }
 
-static void describe(void *state, struct process *process)
+static void describe(void *state, struct ruby_process *process)
 {
 	const struct exits *exits = state;
 	struct probe_coverage probes =
@@ -132,7 +132,7 @@ static void describe(void *state, struct process *process)
 					      .reason = text__of(reason) });
 }
 
-static void gap_begins(void *state, struct process *process, enum probe_gap cause)
+static void gap_begins(void *state, struct ruby_process *process, enum probe_gap cause)
 {
 	const struct exits *exits = state;
 	struct probe_coverage probes =
@@ -147,7 +147,7 @@ static void gap_begins(void *state, struct process *process, enum probe_gap caus
 			      (struct event_exit_counting){ .reason = text__of(WAS_STOPPED) });
 }
 
-static void binary_modified(void *state, struct process *process)
+static void binary_modified(void *state, struct ruby_process *process)
 {
 	struct exits *exits = state;
 
@@ -184,7 +184,7 @@ static void close_exits(void *state)
 	free(windows_of(state));
 }
 
-static void take_record(void *state, struct process *process, const void *record, size_t size)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	const struct signal_record *head = record;
 	const struct exits *exits = state;
@@ -233,27 +233,27 @@ static void react(void *state)
 	windows__update(windows_of(state));
 }
 
-static void arm(void *state, struct process *process)
+static void arm(void *state, struct ruby_process *process)
 {
 	windows__follow(windows_of(state), process, false);
 }
 
-static void disarm(void *state, struct process *process, const char *reason)
+static void disarm(void *state, struct ruby_process *process, const char *reason)
 {
 	windows__disarm(windows_of(state), process, reason);
 }
 
-static void process_ended(void *state, struct process *process)
+static void process_ended(void *state, struct ruby_process *process)
 {
 	windows__end(windows_of(state), process);
 }
 
-static void process_gone(void *state, struct process *process)
+static void process_gone(void *state, struct ruby_process *process)
 {
 	windows__report(windows_of(state), process, true);
 }
 
-static void part_begun(void *state, struct process *process)
+static void part_begun(void *state, struct ruby_process *process)
 {
 	windows__carry_over(windows_of(state), process);
 }

@@ -63,7 +63,7 @@ struct windows *windows__new(const struct trace *trace)
 }
 
 static struct process_windows *state_of(const struct windows *windows,
-					const struct process *process)
+					const struct ruby_process *process)
 {
 	return process__state(process, windows->slot);
 }
@@ -84,7 +84,7 @@ static uint64_t keeper_stopped_at(const struct windows *windows,
 static void collect(struct windows *windows, size_t number, uint64_t now)
 {
 	const struct probe_account *account = &windows->trace->shared->accounts[number];
-	struct process *process =
+	struct ruby_process *process =
 		process_table__find(windows->trace->processes, windows->accounts[number].process);
 	uint64_t spent = account->spent_ns, closed = windows->accounts[number].closed_ns;
 
@@ -101,7 +101,7 @@ static void collect(struct windows *windows, size_t number, uint64_t now)
 	windows->accounts[number].process = 0;
 }
 
-static uint64_t interpreted_insns(struct process *process)
+static uint64_t interpreted_insns(struct ruby_process *process)
 {
 	uint64_t address = jit_counters__interpreted_insns(process->binary->ruby->counters), count;
 	struct memory memory = process__memory(process);
@@ -112,7 +112,7 @@ static uint64_t interpreted_insns(struct process *process)
 }
 
 /* The program may have reset the count. */
-static double new_insns(struct process_windows *state, struct process *process, bool has_run)
+static double new_insns(struct process_windows *state, struct ruby_process *process, bool has_run)
 {
 	uint64_t before = state->insns;
 
@@ -127,8 +127,8 @@ static double new_insns(struct process_windows *state, struct process *process, 
  * Brings a process's plan up to `now`, when its CPU clock read `cpu`, and returns whether it has
  * run. Without `could_exit`, the time is known to have had no JIT code in it.
  */
-static bool settle_at(struct windows *windows, struct process *process, uint64_t now, uint64_t cpu,
-		      bool could_exit)
+static bool settle_at(struct windows *windows, struct ruby_process *process, uint64_t now,
+		      uint64_t cpu, bool could_exit)
 {
 	struct process_windows *state = state_of(windows, process);
 	uint64_t used = cpu > state->cpu_ns ? cpu - state->cpu_ns : 0;
@@ -151,7 +151,7 @@ static bool settle_at(struct windows *windows, struct process *process, uint64_t
 	return has_run;
 }
 
-static bool settle(struct windows *windows, struct process *process, bool could_exit)
+static bool settle(struct windows *windows, struct ruby_process *process, bool could_exit)
 {
 	/* A window that the keeper has ended has none of the time since. */
 	uint64_t cpu =
@@ -161,7 +161,7 @@ static bool settle(struct windows *windows, struct process *process, bool could_
 }
 
 /* The exit probes lose only what was earned by running: see bpf/core/debts.h. */
-void windows__charge_debts(struct windows *windows, struct process *process)
+void windows__charge_debts(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
 	uint64_t spent_ns = 0, most_ns;
@@ -192,7 +192,7 @@ static void look_again(struct windows *windows, struct process_windows *state)
 	windows->next_ns = clock__earlier(windows->next_ns, state->next_ns);
 }
 
-static uint8_t take_account(struct windows *windows, const struct process *process)
+static uint8_t take_account(struct windows *windows, const struct ruby_process *process)
 {
 	bool has_room =
 		windows->armed < MAX_ARMED &&
@@ -236,8 +236,8 @@ int windows__set_binary(struct windows *windows, const struct known_binary *bina
 	return status;
 }
 
-static int attach(const struct windows *windows, struct process *process, enum window_kind kind,
-		  union probe_cookie account)
+static int attach(const struct windows *windows, struct ruby_process *process,
+		  enum window_kind kind, union probe_cookie account)
 {
 	struct probe_request request = request_for(
 		process->binary, site_chooser__for(&state_of(windows, process)->sites, kind),
@@ -253,7 +253,7 @@ static int attach(const struct windows *windows, struct process *process, enum w
 				 &request);
 }
 
-static bool arm(struct windows *windows, struct process *process, enum window_kind kind)
+static bool arm(struct windows *windows, struct ruby_process *process, enum window_kind kind)
 {
 	struct process_windows *state = state_of(windows, process);
 	bool may_arm = !process->lacks_first_thread && !known_binary__is_crowded(process->binary);
@@ -291,7 +291,7 @@ static bool arm(struct windows *windows, struct process *process, enum window_ki
  * out of every process that has no probes of its own whenever a link on them is closed. Those of a
  * trace event go at their first hit.
  */
-static void remove_inherited(const struct windows *windows, const struct process *fork,
+static void remove_inherited(const struct windows *windows, const struct ruby_process *fork,
 			     const struct process_windows *parent)
 {
 	struct probe_request request = request_for(
@@ -338,7 +338,7 @@ static bool learn_from_window(struct process_windows *state, const struct probe_
 		1 / state->plan.slots);
 }
 
-static bool close_window(struct windows *windows, struct process *process, const char *reason,
+static bool close_window(struct windows *windows, struct ruby_process *process, const char *reason,
 			 void (*detach)(struct probe_set **set))
 {
 	struct process_windows *state = state_of(windows, process);
@@ -365,14 +365,15 @@ static bool close_window(struct windows *windows, struct process *process, const
 	return learn_from_window(state, account, untimed);
 }
 
-void windows__disarm(struct windows *windows, struct process *process, const char *reason)
+void windows__disarm(struct windows *windows, struct ruby_process *process, const char *reason)
 {
 	close_window(windows, process, reason, probe_set__detach);
 }
 
-void windows__end(struct windows *windows, struct process *process)
+void windows__end(struct windows *windows, struct ruby_process *process)
 {
-	struct process *parent = process_table__find(windows->trace->processes, process->parent);
+	struct ruby_process *parent =
+		process_table__find(windows->trace->processes, process->parent);
 
 	windows__disarm(windows, process, "the process ended");
 	if (probes__by_trace_events(windows->trace->probes))
@@ -384,7 +385,7 @@ void windows__end(struct windows *windows, struct process *process)
 			 &state_of(windows, parent)->plan.budget);
 }
 
-static bool wants_probes(const struct windows *windows, const struct process *process)
+static bool wants_probes(const struct windows *windows, const struct ruby_process *process)
 {
 	const struct process_windows *state = state_of(windows, process);
 
@@ -413,7 +414,7 @@ static bool extend(struct windows *windows, const struct process_windows *state)
 }
 
 /* Opens or closes its window if that is due, and plans the next look at it. */
-static void tend(struct windows *windows, struct process *process)
+static void tend(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
 	enum window_kind next = WINDOW_NONE;
@@ -437,7 +438,8 @@ static void tend(struct windows *windows, struct process *process)
 	look_again(windows, state);
 }
 
-static void begin(struct windows *windows, struct process *process, struct process *parent)
+static void begin(struct windows *windows, struct ruby_process *process,
+		  struct ruby_process *parent)
 {
 	struct process_windows *state = state_of(windows, process);
 	bool has_run_unseen = process->parent && process__has_jit_code(process);
@@ -459,9 +461,10 @@ static void begin(struct windows *windows, struct process *process, struct proce
 		budget__init(&state->plan.budget, windows->trace->options.budget);
 }
 
-void windows__follow(struct windows *windows, struct process *process, bool jit_coming)
+void windows__follow(struct windows *windows, struct ruby_process *process, bool jit_coming)
 {
-	struct process *parent = process_table__find(windows->trace->processes, process->parent);
+	struct ruby_process *parent =
+		process_table__find(windows->trace->processes, process->parent);
 	struct process_windows *state = state_of(windows, process);
 	bool is_new = !state->begun;
 
@@ -489,7 +492,7 @@ void windows__start(struct windows *windows)
 			windows__follow(windows, process, false);
 }
 
-void windows__take_hint(struct windows *windows, struct process *process)
+void windows__take_hint(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
 
@@ -501,7 +504,7 @@ void windows__take_hint(struct windows *windows, struct process *process)
 	tend(windows, process);
 }
 
-static void look_at(struct windows *windows, struct process *process)
+static void look_at(struct windows *windows, struct ruby_process *process)
 {
 	state_of(windows, process)->next_ns = UINT64_MAX;
 	settle(windows, process, true);
@@ -518,7 +521,7 @@ void windows__update(struct windows *windows)
 	uint64_t now = clock__now();
 
 	for (size_t i = 1; windows->armed && i < MAX_ACCOUNTS; i++) {
-		struct process *process;
+		struct ruby_process *process;
 
 		if (!windows->accounts[i].process || windows->accounts[i].closed_ns ||
 		    (!windows->trace->shared->accounts[i].passed_ns &&
@@ -542,7 +545,7 @@ void windows__update(struct windows *windows)
 	}
 }
 
-static void tell_interrupted(struct windows *windows, struct process *process)
+static void tell_interrupted(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
 	uint64_t at_ns = state->interrupted_ns ?: process->since_ns;
@@ -555,13 +558,13 @@ static void tell_interrupted(struct windows *windows, struct process *process)
 			      .reason = text__of(reason)));
 }
 
-void windows__carry_over(struct windows *windows, struct process *process)
+void windows__carry_over(struct windows *windows, struct ruby_process *process)
 {
 	if (state_of(windows, process)->told_interrupted)
 		tell_interrupted(windows, process);
 }
 
-void windows__report(struct windows *windows, struct process *process, bool last)
+void windows__report(struct windows *windows, struct ruby_process *process, bool last)
 {
 	struct process_windows *state = state_of(windows, process);
 	struct event_exit_windows report;
@@ -596,7 +599,7 @@ void windows__report(struct windows *windows, struct process *process, bool last
 	state->reported_last = last;
 }
 
-double windows__weight(const struct windows *windows, const struct process *process,
+double windows__weight(const struct windows *windows, const struct ruby_process *process,
 		       uint32_t sample)
 {
 	return window_plan__weight(&state_of(windows, process)->plan, sample);

@@ -21,7 +21,7 @@ struct code_region {
 };
 
 struct mapped_code {
-	struct process *process;
+	struct ruby_process *process;
 	struct code_region *regions; /* where two overlap, the later one holds */
 	size_t count, capacity;
 	uint64_t missed_ns; /* when a scan last failed to find an address */
@@ -39,7 +39,7 @@ struct native {
 /* NULL for a process that is not traced. */
 static struct mapped_code *find_map(const struct native *native, uint32_t id)
 {
-	const struct process *process = process_table__find(native->trace->processes, id);
+	const struct ruby_process *process = process_table__find(native->trace->processes, id);
 
 	return process ? process__state(process, native->slot) : NULL;
 }
@@ -110,7 +110,7 @@ static void scan(struct native *native, struct mapped_code *map)
 				   &(struct mapping_scan){ native, map });
 }
 
-static void process_added(void *state, struct process *process)
+static void process_added(void *state, struct ruby_process *process)
 {
 	const struct mapped_code *inherited = find_map(state, process->parent);
 	struct mapped_code *map = find_map(state, process->id);
@@ -124,14 +124,14 @@ static void process_added(void *state, struct process *process)
 		scan(state, map);
 }
 
-static void take_record(void *state, struct process *process, const void *record, size_t size)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	(void)size;
 	if (((const struct signal_record *)record)->type == RECORD_NEW_CODE)
 		scan(state, find_map(state, process->id));
 }
 
-static void process_gone(void *state, struct process *process)
+static void process_gone(void *state, struct ruby_process *process)
 {
 	struct mapped_code *map = find_map(state, process->id);
 
@@ -163,7 +163,7 @@ static struct native_frame name_in_file(struct native *native, struct native_fil
 }
 
 /* The catalog has the Ruby's own file open, even if the process ended before it was looked at. */
-static struct native_frame name_in_ruby(struct native *native, const struct process *process,
+static struct native_frame name_in_ruby(struct native *native, const struct ruby_process *process,
 					uint64_t address)
 {
 	const struct known_binary *binary = process->binary;

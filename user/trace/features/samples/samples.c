@@ -55,7 +55,7 @@ static void *open_samples(const struct trace *trace)
 }
 
 /* Reports the time up to this reading of its CPU clock. */
-static void report(const struct samples *samples, struct process *process, uint64_t cpu_ns)
+static void report(const struct samples *samples, struct ruby_process *process, uint64_t cpu_ns)
 {
 	struct sampled_process *own = process__state(process, samples->slot);
 	uint64_t last_ns = process->first_cpu_ns + own->reported_ns;
@@ -81,7 +81,7 @@ static void after_counts(void *state)
 		report(samples, process, process->span_cpu_ns);
 }
 
-static void process_gone(void *state, struct process *process)
+static void process_gone(void *state, struct ruby_process *process)
 {
 	report(state, process, process->end.cpu_ns);
 }

@@ -30,8 +30,8 @@ static void add_switches(pid_t tid, void *context)
 }
 
 /* Whether its switches since the last look could have taken this share of its CPU time. */
-static bool switches_enough(struct unsampled_time *state, struct process *process, uint64_t cpu_ns,
-			    double share)
+static bool switches_enough(struct unsampled_time *state, struct ruby_process *process,
+			    uint64_t cpu_ns, double share)
 {
 	double used_ns = (double)(cpu_ns - state->cpu_ns), switches;
 	struct switch_count count = { 0 };
@@ -47,7 +47,7 @@ static bool switches_enough(struct unsampled_time *state, struct process *proces
 	return switches * MOST_NS_PER_SWITCH >= share * used_ns;
 }
 
-static uint64_t thread_of(const struct trace *trace, struct process *process, uint32_t tid)
+static uint64_t thread_of(const struct trace *trace, struct ruby_process *process, uint32_t tid)
 {
 	struct thread_record unnamed = { .id = MADE_UP_ID + tid,
 					 .tid = tid,
@@ -63,7 +63,7 @@ static uint64_t thread_of(const struct trace *trace, struct process *process, ui
 	return unnamed.id;
 }
 
-static void count_switching(const struct trace *trace, struct process *process, uint32_t tid,
+static void count_switching(const struct trace *trace, struct ruby_process *process, uint32_t tid,
 			    uint64_t samples)
 {
 	__cleanup(cleanup_free) struct stack_record *stack = xcalloc(1, sizeof(*stack));
@@ -87,7 +87,7 @@ static void begin_again(struct unsampled_time *state)
 }
 
 void unsampled_time__make_up(struct unsampled_time *state, const struct trace *trace,
-			     struct process *process, uint64_t cpu_ns, uint64_t used_ns)
+			     struct ruby_process *process, uint64_t cpu_ns, uint64_t used_ns)
 {
 	double in_span = (double)used_ns * trace->options.rate_hz / NS_PER_S, missing;
 	/* Lost samples are not unsampled time. They may be of this span or of the next. */

@@ -21,4 +21,4 @@ struct unsampled_time {
 
 /* After the samples of a span, in which the process's CPU clock grew by `used_ns` to `cpu_ns`. */
 void unsampled_time__make_up(struct unsampled_time *state, const struct trace *trace,
-			     struct process *process, uint64_t cpu_ns, uint64_t used_ns);
+			     struct ruby_process *process, uint64_t cpu_ns, uint64_t used_ns);

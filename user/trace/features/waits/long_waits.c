@@ -116,7 +116,7 @@ static void count(const struct trace *trace, struct thread_survey *survey, struc
 	counts__hold(trace->counts, &entry.key, gap_ns);
 }
 
-static void look_at(const struct trace *trace, struct process *process, uint64_t gap_ns)
+static void look_at(const struct trace *trace, struct ruby_process *process, uint64_t gap_ns)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 	__cleanup(cleanup_free) struct long_wait *waits = NULL;
@@ -132,7 +132,7 @@ static void look_at(const struct trace *trace, struct process *process, uint64_t
 		count(trace, &survey, &waits[i], gap_ns);
 }
 
-void long_waits__follow(struct long_waits *finder, struct process *process)
+void long_waits__follow(struct long_waits *finder, struct ruby_process *process)
 {
 	*(bool *)process__state(process, finder->slot) = true;
 	if (!finder->next_ns)

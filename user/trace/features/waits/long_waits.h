@@ -13,7 +13,7 @@ struct long_waits;
 struct long_waits *long_waits__new(const struct trace *trace);
 
 /* For a process that has begun to leave waits unwalked. */
-void long_waits__follow(struct long_waits *finder, struct process *process);
+void long_waits__follow(struct long_waits *finder, struct ruby_process *process);
 /* The second looks if that is due, or if the recording is ending. */
 uint64_t long_waits__next_ns(const struct long_waits *finder);
 void long_waits__find(struct long_waits *finder);

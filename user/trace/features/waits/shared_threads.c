@@ -31,12 +31,12 @@ struct shared_threads *shared_threads__new(const struct trace *trace)
 	return COPY_OF((struct shared_threads){ .trace = trace, .slot = slot });
 }
 
-void shared_threads__follow(struct shared_threads *looks, struct process *process)
+void shared_threads__follow(struct shared_threads *looks, struct ruby_process *process)
 {
 	((struct thread_looks *)process__state(process, looks->slot))->has_any = true;
 }
 
-static bool has_descheduled_thread(struct process *process)
+static bool has_descheduled_thread(struct ruby_process *process)
 {
 	struct live_vm vm = process__vm(process);
 	__cleanup(vm_threads__free) struct vm_threads threads = vm_threads__list(&vm);
@@ -47,7 +47,7 @@ static bool has_descheduled_thread(struct process *process)
 	return false;
 }
 
-static void count_descheduled(const struct trace *trace, struct process *process, uint64_t ns)
+static void count_descheduled(const struct trace *trace, struct ruby_process *process, uint64_t ns)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 	struct thread_observation seen;
@@ -67,7 +67,7 @@ static void count_descheduled(const struct trace *trace, struct process *process
 		     !survey.threads.complete && process__has_vm(process));
 }
 
-static void look_at(struct shared_threads *looks, struct process *process)
+static void look_at(struct shared_threads *looks, struct ruby_process *process)
 {
 	const struct trace *trace = looks->trace;
 	struct thread_looks *own = process__state(process, looks->slot);
@@ -91,7 +91,7 @@ static void look_at(struct shared_threads *looks, struct process *process)
 	looks->told = true;
 }
 
-static bool may_have_shared_threads(const struct process *process)
+static bool may_have_shared_threads(const struct ruby_process *process)
 {
 	return !process->ended && process->binary->verified &&
 	       process->binary->ruby->vm.layout.native_dedicated != LAYOUT_ABSENT;

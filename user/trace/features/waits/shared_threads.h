@@ -12,7 +12,7 @@ struct shared_threads;
 struct shared_threads *shared_threads__new(const struct trace *trace);
 
 /* For a process that has been seen to have such a thread. */
-void shared_threads__follow(struct shared_threads *looks, struct process *process);
+void shared_threads__follow(struct shared_threads *looks, struct ruby_process *process);
 /* The second looks if that is due, or if the recording is ending. */
 uint64_t shared_threads__next_ns(const struct shared_threads *looks);
 void shared_threads__count(struct shared_threads *looks);

@@ -70,7 +70,7 @@ static void close_waits(void *state)
 	free(waits->shared_threads);
 }
 
-static void take_record(void *state, struct process *process, const void *record, size_t size)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	const struct thread_record *thread = record;
 	const struct signal_record *head = record;
