@@ -39,8 +39,8 @@ struct sentences caveats__of(const struct profile *profile)
 			&caveats, "%s a cut or unreadable stack (%.8s).",
 			words__count(profile->unreadable_samples, "sample has", "samples have")
 				.text,
-			words__percent((double)profile->unreadable_samples,
-				       (double)profile->totals[COUNTED_SAMPLES], 1)
+			words__percent(profile->unreadable_samples,
+				       profile->totals[COUNTED_SAMPLES], 1)
 				.text);
 	if (no_gc)
 		sentences__add(&caveats, "GC time is n/a: %s.", no_gc);

@@ -11,8 +11,7 @@ static int check_wall(const struct profile *profile, struct error *error)
 	if (profile->wall && profile->rate_hz)
 		return 0;
 	error__set(error, -ENODATA, "the recording has no wall-clock time");
-	error__cure(error, "Record with --wall, or use --source cpu.");
-	return -ENODATA;
+	return error__cure(error, "Record with --wall, or use --source cpu.");
 }
 
 static int check_exits(const struct profile *profile, struct error *error)
@@ -23,9 +22,8 @@ static int check_exits(const struct profile *profile, struct error *error)
 	if (exits.counted)
 		return 0;
 	error__set(error, -ENODATA, "the recording has no side exits: %s", exits.reason);
-	error__cure(error, "Record a Ruby that has its JIT on, without --exits off, or use "
-			   "--source cpu.");
-	return -ENODATA;
+	return error__cure(error, "Record a Ruby that has its JIT on, without --exits off, or use "
+				  "--source cpu.");
 }
 
 static void assess_exits(struct measurement *measurement, const struct process_list *processes)

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "util/text.h"
+
 #define REVISION_DIGITS 12 /* in the folder of a gem that Bundler has from git */
 /* Code passes calls on if its own time is below these parts of the whole, and of its total. */
 #define PASSING_SHARE_OF_ALL 0.01
@@ -12,11 +14,6 @@ static const char *const kind_names[] = { [ORIGIN_CORE] = "(core)",
 					  [ORIGIN_APPLICATION] = "(application)",
 					  [ORIGIN_STANDARD_LIBRARY] = "(standard library)",
 					  [ORIGIN_CONTEXT_SWITCH] = "(context switch)" };
-
-static const char *after(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
 
 /* What follows a folder such as "3.4.0/" or "3.4.0+1/", or NULL. */
 static const char *after_version(const char *text)
@@ -54,33 +51,40 @@ struct origin origin__of(const char *path)
 {
 	struct origin origin = { .kind = ORIGIN_APPLICATION };
 
-	if (!path[0] || after(path, "<internal:") || strcmp(path, "(eval)") == 0)
+	if (!path[0] || text__after(path, "<internal:") || strcmp(path, "(eval)") == 0)
 		return (struct origin){ .kind = ORIGIN_CORE };
 	/* The last such folder decides, since gems are installed inside Ruby and each other. */
 	for (const char *at = strchr(path, '/'); at; at = strchr(at + 1, '/')) {
 		const char *rest;
 
-		if ((rest = after(at, "/gems/")) && gem_name_length(rest))
+		if ((rest = text__after(at, "/gems/")) && gem_name_length(rest))
 			origin = (struct origin){ ORIGIN_GEM, { rest, gem_name_length(rest) } };
-		else if ((rest = after(at, "/vendor_ruby/") ?: after(at, "/site_ruby/")))
+		else if ((rest = text__after(at, "/vendor_ruby/")
+					 ?: text__after(at, "/site_ruby/")))
 			origin = library_at(rest);
-		else if (after(at, "/specifications/") &&
+		else if (text__after(at, "/specifications/") &&
 			 strcmp(strrchr(path, '.') ?: "", ".gemspec") == 0)
 			origin = (struct origin){ .kind = ORIGIN_STANDARD_LIBRARY };
-		else if ((rest = after(at, "/ruby/")) && (rest = after_version(rest)) &&
-			 !after(rest, "bin/") && origin.kind != ORIGIN_GEM)
+		else if ((rest = text__after(at, "/ruby/")) && (rest = after_version(rest)) &&
+			 !text__after(rest, "bin/") && origin.kind != ORIGIN_GEM)
 			origin.kind = ORIGIN_STANDARD_LIBRARY;
 	}
 	return origin;
 }
 
+static const char *without_blocks(const char *label)
+{
+	const char *owner = text__after(label, "block ") ? strstr(label, " in ") : NULL;
+
+	return owner ? owner + strlen(" in ") : label;
+}
+
 /* RubyGems, Zeitwerk and Bootsnap each wrap `require` in a method of their own. */
 static bool wraps_loading(const char *label)
 {
-	const char *owner = after(label, "block ") ? strstr(label, " in ") : NULL;
-	const char *name = owner ? owner + strlen(" in ") : label;
+	const char *name = without_blocks(label);
 
-	name = after(name, "Kernel#") ?: after(name, "Kernel.") ?: name;
+	name = text__after(name, "Kernel#") ?: text__after(name, "Kernel.") ?: name;
 	return strcmp(name, "require") == 0 || strcmp(name, "replace_require") == 0 ||
 	       strcmp(label, "Kernel#load") == 0;
 }
@@ -199,7 +203,7 @@ struct origin_times origins__times(const struct origins *origins,
 					passes_on(self, total, weights->total)
 			};
 	}
-	qsort(times.items, times.count, sizeof(*times.items), most_self_first);
+	SORT(times.items, times.count, most_self_first);
 	return times;
 }
 
@@ -213,9 +217,7 @@ void origin_times__free(struct origin_times *times)
 /* `<main>`, `<top (required)>`, `<class:Shop>` and their blocks. */
 static bool is_file_level(const char *label)
 {
-	const char *owner = after(label, "block ") ? strstr(label, " in ") : NULL;
-
-	label = owner ? owner + strlen(" in ") : label;
+	label = without_blocks(label);
 	return label[0] == '<' && isalpha((unsigned char)label[1]);
 }
 
@@ -224,7 +226,7 @@ static bool is_launcher(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash && slash - path >= 3 &&
-	       (after(slash - 3, "bin/") || after(slash - 3, "exe/")) &&
+	       (text__after(slash - 3, "bin/") || text__after(slash - 3, "exe/")) &&
 	       (slash - path == 3 || slash[-4] == '/');
 }
 
@@ -244,7 +246,7 @@ static struct entry_search step_in(const struct profile *profile, struct entry_s
 		search.frame = index;
 	if (kind == ORIGIN_APPLICATION) {
 		search.is_settled =
-			!is_file_level(label) || (search.is_in_gem && after(label, "block "));
+			!is_file_level(label) || (search.is_in_gem && text__after(label, "block "));
 		if (search.is_settled || !is_launcher(profile__name(profile, frame->path)))
 			search.frame = index;
 	}

@@ -6,6 +6,7 @@
 
 #include "analysis/figure.h"
 #include "profile/tally.h"
+#include "util/text.h"
 
 /* Smaller changes in CPU time never matter: in a run, and in percent of one CPU. */
 #define LEAST_CPU_S 0.1
@@ -196,7 +197,7 @@ static int ascending(const void *a, const void *b)
 /* It sorts them. */
 static double median_of(double *values, size_t count)
 {
-	qsort(values, count, sizeof(*values), ascending);
+	SORT(values, count, ascending);
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
@@ -256,13 +257,6 @@ static json_t *sites_of(const json_t *entry)
 	return json_is_object(sites) ? sites : NULL;
 }
 
-static const char *without_prefix(const char *reason)
-{
-	size_t length = strlen(EXIT_REASON_PREFIX);
-
-	return reason + (strncmp(reason, EXIT_REASON_PREFIX, length) == 0 ? length : 0);
-}
-
 /* In the unit of read_exits. One that is not among the top counts as none. */
 static double exits_at(const json_t *entry, const char *name, bool is_site)
 {
@@ -297,7 +291,7 @@ static void find_grown_sites(const json_t *newest, const struct baseline *baseli
 	const char *key;
 
 	json_object_foreach(top, key, count) {
-		const char *name = is_site ? key : without_prefix(key);
+		const char *name = is_site ? key : text__after(key, EXIT_REASON_PREFIX) ?: key;
 		double before, now = exits_at(newest, name, is_site);
 		size_t known = 0;
 

@@ -35,7 +35,7 @@ static void add_top_gem(struct buffer *detail, const struct origin_times *gems, 
 		gem++;
 	if (gem < end && (double)gem->self >= NOTABLE_GEM_SHARE * (double)samples)
 		buffer__printf(detail, " Top gem: %s, %s.", gem->name,
-			       words__percent((double)gem->self, (double)samples, 1).text);
+			       words__percent(gem->self, samples, 1).text);
 }
 
 static void add_top_entry_point(struct buffer *detail, const struct profile *profile,
@@ -49,9 +49,8 @@ static void add_top_entry_point(struct buffer *detail, const struct profile *pro
 		    profile->frames[entry->key[0]].kind != FRAME_RUBY)
 			continue;
 		name = names__method(profile, &profile->frames[entry->key[0]]);
-		buffer__printf(
-			detail, " Top entry point: %s, %s.", name,
-			words__percent((double)entry->count, (double)entries->total, 1).text);
+		buffer__printf(detail, " Top entry point: %s, %s.", name,
+			       words__percent(entry->count, entries->total, 1).text);
 		return;
 	}
 }
@@ -73,7 +72,7 @@ struct slow_verdict slow_verdict__of(const struct profile *profile,
 			xstrdup("No traced Ruby was caught running on a CPU.")
 		};
 	headline = xasprintf("%s takes %s of CPU time", name,
-			     words__percent((double)top.count, (double)samples->total, 1).text);
+			     words__percent(top.count, samples->total, 1).text);
 	if (profile__is_context_switch(profile, frame))
 		buffer__add(&detail, " " CONTEXT_SWITCH_MEANING);
 	add_top_gem(&detail, gems, samples->total);

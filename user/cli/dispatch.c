@@ -49,11 +49,6 @@ static int run(const struct command *const *commands, const struct command *comm
 	return command->run(settings, &arguments, error);
 }
 
-static bool is_either(const char *word, const char *one, const char *other)
-{
-	return strcmp(word, one) == 0 || strcmp(word, other) == 0;
-}
-
 int dispatch__run(const struct command *const *commands, char **words, struct error *error)
 {
 	const struct command *command;
@@ -63,11 +58,12 @@ int dispatch__run(const struct command *const *commands, char **words, struct er
 		help__print_overview(stderr, commands);
 		return STATUS_USAGE;
 	}
-	if (is_either(words[0], "--version", "-V")) {
+	if (text__is_among(words[0], WORDS("--version", "-V"))) {
 		puts("rbloupe " RBLOUPE_VERSION);
 		return STATUS_DONE;
 	}
-	command = command__find(commands, is_either(words[0], "--help", "-h") ? "help" : words[0],
+	command = command__find(commands,
+				text__is_among(words[0], WORDS("--help", "-h")) ? "help" : words[0],
 				error);
 	if (!command)
 		return ERROR_USAGE;

@@ -9,8 +9,8 @@
 
 #include "util/buffer.h"
 #include "util/suggest.h"
+#include "util/text.h"
 
-#define DIGITS "0123456789"
 #define MAX_DURATION_DAYS 3650
 
 int option__flag(const struct option_spec *option, const char *text, void *field,
@@ -99,8 +99,7 @@ int option__duration(const struct option_spec *option, const char *text, void *f
 		return 0;
 	}
 	error__set(error, ERROR_USAGE, "\"%s\" is not a duration", text);
-	error__cure(error, "Write it as 30, 30s, 0.5s, 500ms, 5m or 1h.");
-	return ERROR_USAGE;
+	return error__cure(error, "Write it as 30, 30s, 0.5s, 500ms, 5m or 1h.");
 }
 
 int option__size(const struct option_spec *option, const char *text, void *field,
@@ -119,8 +118,7 @@ int option__size(const struct option_spec *option, const char *text, void *field
 	if (!suffix || (*suffix && strcasecmp(suffix, "B") != 0) ||
 	    (!unit && value != floor(value))) {
 		error__set(error, ERROR_USAGE, "\"%s\" is not a size", text);
-		error__cure(error, "Write it as 5000, 64K, 200M or 1.5G.");
-		return ERROR_USAGE;
+		return error__cure(error, "Write it as 5000, 64K, 200M or 1.5G.");
 	}
 	if (value < (double)option->minimum || value > (double)option->maximum)
 		return error__set(error, ERROR_USAGE, "\"%s\" is not from %" PRId64 " to %" PRId64,

@@ -20,10 +20,8 @@ struct option_match {
 
 static bool has_name(const struct option_spec *option, const char *name)
 {
-	for (const char *const *alias = option->aliases; alias && *alias; alias++) {
-		if (strcmp(*alias, name) == 0)
-			return true;
-	}
+	if (option->aliases && text__is_among(name, option->aliases))
+		return true;
 	return !option->only_letter && strcmp(option->name, name) == 0;
 }
 
@@ -62,8 +60,7 @@ int option__blame(const char *name, struct error *error)
 	struct error cause = *error;
 
 	error__set(error, ERROR_USAGE, "--%s: %s", name, cause.what);
-	error__cure(error, "%s", cause.cure);
-	return ERROR_USAGE;
+	return error__cure(error, "%s", cause.cure);
 }
 
 bool arguments__gave(const struct arguments *arguments, const void *field)
@@ -202,8 +199,7 @@ static int check_bare_command(const struct line_parser *parser, char **command)
 {
 	if (command[0][0] && !command[0][strspn(command[0], "0123456789")]) {
 		error__set(parser->error, ERROR_USAGE, "unexpected argument \"%s\"", command[0]);
-		error__cure(parser->error, "For a process, type --pid %s.", command[0]);
-		return ERROR_USAGE;
+		return error__cure(parser->error, "For a process, type --pid %s.", command[0]);
 	}
 	for (char **word = command + 1; *word; word++) {
 		if (!could_be_option(parser, *word))
@@ -211,9 +207,9 @@ static int check_bare_command(const struct line_parser *parser, char **command)
 		error__set(parser->error, ERROR_USAGE,
 			   "cannot tell whether %.*s is for rbloupe or for the command",
 			   (*word)[1] == '-' ? (int)strcspn(*word, "=") : 2, *word);
-		error__cure(parser->error, "Put rbloupe's options first, then --, then the command "
-					   "with its own: --rate 50 -- ruby -w app.rb");
-		return ERROR_USAGE;
+		return error__cure(parser->error,
+				   "Put rbloupe's options first, then --, then the command "
+				   "with its own: --rate 50 -- ruby -w app.rb");
 	}
 	return 0;
 }

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "util/error.h"
+#include "util/text.h"
 
 /* A negative result, beyond every errno, that makes the exit status 2. */
 #define ERROR_USAGE (-4096)
-
-/* A list of words that ends in NULL, for the tables below. */
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 struct command;
 struct option_spec;

@@ -17,8 +17,8 @@ static int choose_encoding(const char *path, enum recording_encoding *encoding, 
 	if (*encoding == ENCODING_JSON_LINES || (extension && strcasecmp(extension, ".rbl") == 0))
 		return 0;
 	error__set(error, ERROR_USAGE, "cannot tell what to convert to from the name %s", path);
-	error__cure(error, "End it in .rbl or .jsonl. `rbloupe report` writes the other formats.");
-	return ERROR_USAGE;
+	return error__cure(error,
+			   "End it in .rbl or .jsonl. `rbloupe report` writes the other formats.");
 }
 
 static int play(const struct recording_list *list, const struct listeners *listeners,
@@ -71,8 +71,7 @@ static int run_convert(void *settings, const struct arguments *arguments, struct
 	if (count > 2 && !output_file__is_stdout(to) && access(to, F_OK) == 0) {
 		error__set(error, ERROR_USAGE, "%s exists, and a merge does not replace a file",
 			   to);
-		error__cure(error, "End the command with a new name for the merge.");
-		return ERROR_USAGE;
+		return error__cure(error, "End the command with a new name for the merge.");
 	}
 	for (size_t i = 0; result == 0 && i + 1 < count; i++)
 		result = recording_list__add_or_fail(&list, arguments->operands[i], error);

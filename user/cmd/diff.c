@@ -49,8 +49,7 @@ static int resolve(struct diff_settings *settings, char *const *inputs, struct e
 		if (output_file__is_same(settings->path, inputs[side])) {
 			error__set(error, ERROR_USAGE, "%s is one of the recordings",
 				   settings->path);
-			error__cure(error, "Give the comparison another name.");
-			return ERROR_USAGE;
+			return error__cure(error, "Give the comparison another name.");
 		}
 	for (size_t i = 0; settings->format == NOT_GIVEN && i < ARRAY_SIZE(formats); i++)
 		if (strcasecmp(extension, formats[i].extension) == 0)
@@ -60,8 +59,7 @@ static int resolve(struct diff_settings *settings, char *const *inputs, struct e
 	if (settings->format != NOT_GIVEN)
 		return output_file__check(settings->path, error);
 	error__set(error, ERROR_USAGE, "cannot tell the format from the name %s", settings->path);
-	error__cure(error, "End it in .txt, .json or .svg, or add --format.");
-	return ERROR_USAGE;
+	return error__cure(error, "End it in .txt, .json or .svg, or add --format.");
 }
 
 static int load(const char *path, struct profile *profile, const struct diff_format *format,
@@ -72,8 +70,7 @@ static int load(const char *path, struct profile *profile, const struct diff_for
 	if (status || format->write != diff_flamegraph__write || profile->totals[COUNTED_SAMPLES])
 		return status;
 	error__set(error, -ENODATA, "%s has no samples to draw", path);
-	error__cure(error, "--format text compares the rest.");
-	return -ENODATA;
+	return error__cure(error, "--format text compares the rest.");
 }
 
 static int write_comparison(const struct profile *before, const struct profile *after,

@@ -97,8 +97,7 @@ static int check_stdout(const struct record_settings *settings, struct error *er
 	    (report && !output_file__is_stdout(report)))
 		return 0;
 	error__set(error, ERROR_USAGE, "--raw-file - takes stdout, so the report needs a file");
-	error__cure(error, "Add -o FILE.");
-	return ERROR_USAGE;
+	return error__cure(error, "Add -o FILE.");
 }
 
 static int check_source(const struct record_settings *settings, struct error *error)

@@ -76,8 +76,7 @@ static int check_strictly(const struct replay *replay, struct error *error)
 		return 0;
 	error__set(error, -EBADMSG, "%s: %s missing or impossible", replay->path,
 		   words__count(count, "id or value is", "ids or values are").text);
-	error__cure(error, "Without --strict, placeholders stand in for what is missing.");
-	return -EBADMSG;
+	return error__cure(error, "Without --strict, placeholders stand in for what is missing.");
 }
 
 /* Succeeds with a match or a difference. Only a whole recording can match. */
@@ -103,9 +102,9 @@ static int compare(struct replay *replay, struct error *error)
 		obstacle = "it is incomplete";
 	if (obstacle) {
 		error__set(error, -ENODATA, "cannot compare %s: %s", replay->path, obstacle);
-		error__cure(error, "`record` stores the result as it ends. Without --compare, "
+		return error__cure(error,
+				   "`record` stores the result as it ends. Without --compare, "
 				   "replay uses what there is.");
-		return -ENODATA;
 	}
 	if (comparison->skipped)
 		log__warning("%s: did not compare %s of its result that this rbloupe does not know",

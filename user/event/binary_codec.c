@@ -16,8 +16,7 @@ int recording_version__check(uint64_t version, struct error *error)
 	error__set(error, -ENOTSUP,
 		   "format version %" PRIu64 " is newer than version %d, which this rbloupe reads",
 		   version, RECORDING_FORMAT_VERSION);
-	error__cure(error, "Read it with a newer rbloupe.");
-	return -ENOTSUP;
+	return error__cure(error, "Read it with a newer rbloupe.");
 }
 
 /* Returns its size. With `out` NULL, it only measures. */

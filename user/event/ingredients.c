@@ -69,15 +69,12 @@ void ingredients__free(struct ingredients *ingredients)
 
 static int by_value(const void *left, const void *right)
 {
-	uint64_t first = *(const uint64_t *)left, second = *(const uint64_t *)right;
-
-	return (first > second) - (first < second);
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 void numbers__sort(struct numbers *numbers)
 {
-	if (numbers->count)
-		qsort(numbers->items, numbers->count, sizeof(*numbers->items), by_value);
+	SORT(numbers->items, numbers->count, by_value);
 }
 
 void numbers__free(struct numbers *numbers)

@@ -90,20 +90,16 @@ static int write_report(const struct store *store, const struct profile *profile
 			const struct series_id *id, history_date date, const char *revision,
 			const char *earlier, struct error *error)
 {
-	__cleanup(cleanup_free) char *inner = series_id__report_path(id, date), *text = NULL;
-	__cleanup(buffer__free) struct buffer day = { 0 };
-	size_t length;
-	FILE *out = open_memstream(&text, &length);
-	int status;
+	__cleanup(cleanup_free) char *inner = series_id__report_path(id, date);
+	__cleanup(buffer__free) struct buffer day = { 0 }, text = { 0 };
+	FILE *out = buffer__open(&text);
+	int status = report__write(profile, report_format__by_name("exits"),
+				   &(struct report_options){ .group_by = LABEL_NONE }, out, error);
 
-	if (!out)
-		return error__system(error, -errno, "cannot make the exit report");
-	status = report__write(profile, report_format__by_name("exits"),
-			       &(struct report_options){ .group_by = LABEL_NONE }, out, error);
 	fclose(out);
 	if (status)
 		return status;
-	revisions__join_reports(&day, revision, text, earlier);
+	revisions__join_reports(&day, revision, buffer__string(&text), earlier);
 	return store__write(store, inner, day.bytes, day.length, error);
 }
 
@@ -152,9 +148,9 @@ int history_target__check_command(const struct history_target *target,
 	error__set(error, -ECANCELED,
 		   "the command failed with status %" PRIu64 ", so it is not added to the history",
 		   profile->command_status);
-	error__cure(error, "If it did all of its work, add the recording with `rbloupe history add "
+	return error__cure(error,
+			   "If it did all of its work, add the recording with `rbloupe history add "
 			   "--allow-failure`.");
-	return -ECANCELED;
 }
 
 int history_target__add(const struct history_target *target, const struct profile *profile,
@@ -185,6 +181,5 @@ int history_target__add(const struct history_target *target, const struct profil
 		return status;
 	error__set(error, -ENODATA,
 		   "no process in the recording had its JIT on, so there is nothing to add");
-	error__cure(error, "Run Ruby with --yjit or --zjit.");
-	return -ENODATA;
+	return error__cure(error, "Run Ruby with --yjit or --zjit.");
 }

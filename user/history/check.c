@@ -8,12 +8,9 @@
 
 static struct words figure(double value)
 {
-	struct words words;
-
 	if (value >= 1000 && value < 1e18)
 		return words__number((uint64_t)round(value));
-	snprintf(words.text, sizeof(words.text), "%.4g", value);
-	return words;
+	return words__format("%.4g", value);
 }
 
 static void list_metrics(const struct regression *regression, enum metric_verdict verdict,

@@ -13,19 +13,15 @@
 #define MAX_HELPERS 7
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
-static int append_part(const char *bytes, size_t length, void *buffer)
-{
-	buffer__append(buffer, bytes, length);
-	return 0;
-}
-
 static int write_json(const struct store *store, const char *inner, const json_t *value,
 		      struct error *error)
 {
 	__cleanup(buffer__free) struct buffer text = { 0 };
+	FILE *out = buffer__open(&text);
 
-	json_dump_callback(value, append_part, &text, DUMP_FLAGS);
-	buffer__add(&text, "\n");
+	json_dumpf(value, out, DUMP_FLAGS);
+	fputc('\n', out);
+	fclose(out);
 	return store__write(store, inner, text.bytes, text.length, error);
 }
 

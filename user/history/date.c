@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#define DIGITS "0123456789"
+#include "util/text.h"
 
 history_date history_date__of(int64_t unix_s)
 {

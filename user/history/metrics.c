@@ -71,14 +71,9 @@ enum metric_type metrics__type_of(const char *key)
 
 bool metrics__needs_number(const char *key)
 {
-	static const char *const keys[] = { "ratio_in_yjit",	  "avg_len_in_yjit",
-					    "inline_code_size",	  "outlined_code_size",
-					    "invalidation_ratio", "compile_time_ms" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (strcmp(keys[i], key) == 0)
-			return true;
-	return false;
+	return text__is_among(key,
+			      WORDS("ratio_in_yjit", "avg_len_in_yjit", "inline_code_size",
+				    "outlined_code_size", "invalidation_ratio", "compile_time_ms"));
 }
 
 /* YAML has no room for some characters that JSON leaves as they are. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "util/escape.h"
+#include "util/text.h"
 
 #define EARLIER_KEY "earlier_revisions"
 #define HEADING_START "==> revision "
@@ -82,11 +83,6 @@ bool revisions__join_day(const struct revisions *revisions, history_date date, j
 	return replaces;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
 void revisions__join_reports(struct buffer *out, const char *revision, const char *report,
 			     const char *earlier)
 {
@@ -98,8 +94,8 @@ void revisions__join_reports(struct buffer *out, const char *revision, const cha
 	for (const char *line = earlier, *end; *line; line = end) {
 		end = strchrnul(line, '\n');
 		end += *end == '\n';
-		if (starts_with(line, HEADING_START) || starts_with(line, BARE_HEADING))
-			is_kept = !starts_with(line, heading);
+		if (text__after(line, HEADING_START) || text__after(line, BARE_HEADING))
+			is_kept = !text__after(line, heading);
 		else if (line == earlier && is_kept)
 			buffer__add(&others, BARE_HEADING);
 		if (is_kept)

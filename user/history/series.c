@@ -10,6 +10,7 @@
 
 #include "history/metrics.h"
 #include "profile/tally.h"
+#include "util/text.h"
 
 #define MAX_DEPTH 16
 #define MAX_WHOLE_DIGITS 19
@@ -37,8 +38,7 @@ __printf(3, 4) static int refuse(struct series_reader *reader, size_t line, cons
 	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
 	error__set(reader->error, -EINVAL, "%s:%zu: %s", reader->path, line, cause);
-	error__cure(reader->error, "Mend that line. The file has been left as it is.");
-	return -EINVAL;
+	return error__cure(reader->error, "Mend that line. The file has been left as it is.");
 }
 
 static size_t line_of(const struct series_reader *reader)
@@ -101,13 +101,6 @@ static const char *const unknown_words[] = { "n/a", "nil", "nan", ".nan", "-", N
 static const char *const true_words[] = { "true", "yes", "on", NULL };
 static const char *const false_words[] = { "false", "no", "off", NULL };
 
-static bool is_among(const char *text, const char *const *words)
-{
-	while (*words && strcasecmp(text, *words) != 0)
-		words++;
-	return *words;
-}
-
 /* As a number, a commit such as 0012345 or 123e456, or a long id, would lose digits. */
 static bool is_like_an_id(const char *text)
 {
@@ -129,10 +122,11 @@ static json_t *scalar_of(const struct series_reader *reader, enum metric_type ty
 	if (!is_plain && type != METRIC_NUMBER)
 		return json_string_nocheck(text);
 	if (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0 ||
-	    (type == METRIC_NUMBER && is_among(text, unknown_words)))
+	    (type == METRIC_NUMBER && text__is_among_in_any_case(text, unknown_words)))
 		return json_null();
-	if (is_among(text, true_words) || is_among(text, false_words))
-		return json_boolean(is_among(text, true_words));
+	if (text__is_among_in_any_case(text, true_words) ||
+	    text__is_among_in_any_case(text, false_words))
+		return json_boolean(text__is_among_in_any_case(text, true_words));
 	return json_string_nocheck(text);
 }
 
@@ -352,8 +346,7 @@ static int sort_entries(struct series_reader *reader, struct series *series)
 {
 	const struct series_entry *entries = series->entries;
 
-	if (series->count)
-		qsort(series->entries, series->count, sizeof(*entries), by_date);
+	SORT(series->entries, series->count, by_date);
 	for (size_t i = 1; i < series->count; i++)
 		if (entries[i].date == entries[i - 1].date)
 			return refuse(reader, entries[i].line, "%u is on line %zu too",

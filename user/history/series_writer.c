@@ -163,10 +163,10 @@ int series__with(const struct series *series, history_date date, const json_t *m
 		return 0;
 	error__set(error, -EINVAL,
 		   "%s is written in a way that the entry for %u cannot be put into", path, date);
-	error__cure(error,
-		    "Start each entry on a line of its own, with no alias to another, and keep the "
-		    "file "
-		    "under %d MiB. It has been left as it is.",
-		    MAX_SERIES_BYTES >> 20);
-	return -EINVAL;
+	return error__cure(
+		error,
+		"Start each entry on a line of its own, with no alias to another, and keep the "
+		"file "
+		"under %d MiB. It has been left as it is.",
+		MAX_SERIES_BYTES >> 20);
 }

@@ -29,9 +29,9 @@ int store__check_name(const char *name, struct error *error)
 	if (name[0] && name[0] != '.' && !strpbrk(name, "/\\") && strcmp(printable, name) == 0)
 		return 0;
 	error__set(error, -EINVAL, "\"%s\" cannot be a name", name);
-	error__cure(error, "It becomes a file's name, so it must be printable, with no slash and "
+	return error__cure(error,
+			   "It becomes a file's name, so it must be printable, with no slash and "
 			   "no dot at its start.");
-	return -EINVAL;
 }
 
 /* Which folder it is, however it was named. */
@@ -124,8 +124,7 @@ static int fail(const struct store *store, const char *action, const char *inner
 		return error__system(error, status, "cannot %s %s/%s", action, store->path, inner);
 	error__set(error, status, "cannot %s %s/%s: it is not a plain file in plain folders",
 		   action, store->path, inner);
-	error__cure(error, "A history follows no link, since one could lead out of it.");
-	return status;
+	return error__cure(error, "A history follows no link, since one could lead out of it.");
 }
 
 /* 0 for a plain file, -ENOENT for none, and -ELOOP for anything else. */
@@ -278,12 +277,12 @@ int store__list(const struct store *store, const char *name, struct series_ids *
 	if (status == 0 && !ids->count) {
 		error__set(error, -ENOENT, "%s has no history%s%s", store->path, name ? " of " : "",
 			   name ?: "");
-		error__cure(error,
-			    "Give its folder with --dir, or start one with `rbloupe history add`.");
-		return -ENOENT;
+		return error__cure(
+			error,
+			"Give its folder with --dir, or start one with `rbloupe history add`.");
 	}
 	if (status == 0)
-		qsort(ids->items, ids->count, sizeof(*ids->items), by_name);
+		SORT(ids->items, ids->count, by_name);
 	return status;
 }
 

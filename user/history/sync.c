@@ -45,9 +45,8 @@ static int push(const struct store *store, struct error *error)
 		return 0;
 	}
 	error__set(error, -EIO, "git could not push %s", store->path);
-	error__cure(error, "The commit is kept. If the remote has moved on, run `git pull "
-			   "--rebase` there, and sync again.");
-	return -EIO;
+	return error__cure(error, "The commit is kept. If the remote has moved on, run `git pull "
+				  "--rebase` there, and sync again.");
 }
 
 /* In a folder that is no history, such as the current one, it would commit somebody's work. */
@@ -70,8 +69,8 @@ static int check_merged(const struct store *store, struct error *error)
 	if (GIT(store, true, "diff", "--cached", "--quiet", "--diff-filter=U", "--", ".") == 0)
 		return 0;
 	error__set(error, -EBUSY, "%s has conflicts that are not solved", store->path);
-	error__cure(error, "`git status` lists them. Finish the merge or rebase, and sync again.");
-	return -EBUSY;
+	return error__cure(error,
+			   "`git status` lists them. Finish the merge or rebase, and sync again.");
 }
 
 int history__sync(const struct store *store, const char *message, bool wants_push,
@@ -86,8 +85,7 @@ int history__sync(const struct store *store, const char *message, bool wants_pus
 	if (found) {
 		error__set(error, -ENOENT, "%s is not in a git repository that can be used",
 			   store->path);
-		error__cure(error, "Run `git init` there, or clone one.");
-		return -ENOENT;
+		return error__cure(error, "Run `git init` there, or clone one.");
 	}
 	status = check_merged(store, error) ?: check_history(store, error);
 	if (status)

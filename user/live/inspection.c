@@ -47,13 +47,11 @@ static int check_scan(const struct target *target, const struct scan_result *sca
 		if (scan->unreadable) {
 			error__set(error, -EACCES, "not allowed to read %s",
 				   target__describe(target));
-			error__cure(error, "Run it with sudo.");
-			return -EACCES;
+			return error__cure(error, "Run it with sudo.");
 		}
 		error__set(error, -ESRCH, "%s is not a Ruby process, and has none below it",
 			   target__describe(target));
-		error__cure(error, "`rbloupe ps` lists the Ruby processes.");
-		return -ESRCH;
+		return error__cure(error, "`rbloupe ps` lists the Ruby processes.");
 	}
 	if (scan->refused)
 		log__warning("%s%s. %s", scan->refusal.what,

@@ -140,8 +140,7 @@ static void enter(struct call_tree *tree, size_t first, size_t end,
 	for (size_t i = 0; i < SHARE_COUNT; i++)
 		node->self += node->shares[i];
 	node->total = node->self;
-	qsort(tree->items + level.first, tree->item_count - level.first, sizeof(*tree->items),
-	      by_key);
+	SORT(tree->items + level.first, tree->item_count - level.first, by_key);
 	ARRAY_PUSH(tree->levels, tree->level_count, tree->level_capacity, level);
 	visitor->enter(visitor->context, node);
 }

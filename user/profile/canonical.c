@@ -95,8 +95,7 @@ static int by_key(const void *a, const void *b)
 
 static void sort(struct canonical_section *section)
 {
-	if (section->count)
-		qsort(section->lines, section->count, sizeof(*section->lines), by_key);
+	SORT(section->lines, section->count, by_key);
 }
 
 static struct canonical_section *add_section(struct canonical *result, char *name)

@@ -26,8 +26,7 @@ bool jit_counters__is_resettable(const char *name)
 /* exit_from_branch_stub shares the prefix, but is no instruction's and counts no side exits. */
 bool jit_counters__counts_side_exits(const char *name)
 {
-	return strncmp(name, EXIT_PREFIX, strlen(EXIT_PREFIX)) == 0 &&
-	       strcmp(name, "exit_from_branch_stub") != 0;
+	return text__after(name, EXIT_PREFIX) && strcmp(name, "exit_from_branch_stub") != 0;
 }
 
 bool jit_counters__runs_without_jit(const char *name)

@@ -7,7 +7,6 @@
 #include "util/glob.h"
 #include "util/text.h"
 
-#define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 #define MAX_COLUMNS 256

@@ -101,8 +101,7 @@ int label_filter__check(struct label_filter *filter, enum event_kind kind, struc
 				       at < MAX_LISTED ? interner__at(offered, at) : "...");
 		error__set(error, -ENOENT, "the recording has no %s %s", noun_of(pattern->label),
 			   pattern->text);
-		error__cure(error, "It has: %s.", offered->count ? list.bytes : "none");
-		return -ENOENT;
+		return error__cure(error, "It has: %s.", offered->count ? list.bytes : "none");
 	}
 	return 0;
 }

@@ -31,7 +31,7 @@ void tally__merge(struct tally *tally)
 
 	if (!tally->count)
 		return;
-	qsort(tally->rows, tally->count, sizeof(*tally->rows), tally_row__compare);
+	SORT(tally->rows, tally->count, tally_row__compare);
 	for (size_t i = 1; i < tally->count; i++) {
 		if (tally_row__compare(&tally->rows[last], &tally->rows[i]) == 0)
 			tally->rows[last].count += tally->rows[i].count;
@@ -44,8 +44,7 @@ void tally__merge(struct tally *tally)
 void tally__rank(struct tally *tally)
 {
 	tally__merge(tally);
-	if (tally->count)
-		qsort(tally->rows, tally->count, sizeof(*tally->rows), by_count);
+	SORT(tally->rows, tally->count, by_count);
 }
 
 size_t tally__top(const struct tally *tally, size_t limit)

@@ -5,9 +5,6 @@
 
 #define TALLY_KEY_PARTS 4
 
-/* Orders two numbers, as qsort wants. */
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct tally_row {
 	uint64_t key[TALLY_KEY_PARTS];
 	uint64_t count;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "util/interner.h"
+#include "util/text.h"
 
 #define AS_KEY(name, key, words) (key),
 
@@ -12,8 +13,7 @@ bool result__read(struct result *result, const json_t *object)
 {
 	static const char *const keys[] = { RESULT_FIGURES(AS_KEY) };
 	const char *outcome = json_string_value(json_object_get(object, "outcome")) ?: "";
-	bool is_sound = strcmp(outcome, "compiled") == 0 || strcmp(outcome, "failed") == 0 ||
-			strcmp(outcome, "crashed") == 0;
+	bool is_sound = text__is_among(outcome, WORDS("compiled", "failed", "crashed"));
 
 	for (size_t i = 0; i < RESULT_FIGURE_COUNT; i++) {
 		const json_t *figure = json_object_get(object, keys[i]);
@@ -131,11 +131,7 @@ static int by_process(const void *left, const void *right)
 {
 	const struct method_case *first = left, *second = right;
 
-	if (first->process != second->process)
-		return first->process < second->process ? -1 : 1;
-	if (first->is_nameless != second->is_nameless)
-		return first->is_nameless - second->is_nameless;
-	return first->compilations[0] < second->compilations[0] ? -1 : 1;
+	return COMPARE(first->process, second->process) ?: COMPARE(first->is_nameless, second->is_nameless) ?: COMPARE(first->compilations[0], second->compilations[0]);
 }
 
 void cases__gather(struct cases *cases, const struct method_filter *filter)
@@ -158,8 +154,7 @@ void cases__gather(struct cases *cases, const struct method_filter *filter)
 			free_method(method);
 	}
 	cases->method_count = kept;
-	if (kept)
-		qsort(cases->methods, kept, sizeof(*cases->methods), by_process);
+	SORT(cases->methods, kept, by_process);
 }
 
 void cases__free(struct cases *cases)

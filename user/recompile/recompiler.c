@@ -92,8 +92,8 @@ static int check_lacks(const struct recompile_job *job, const struct rerun *reru
 	if (count && job->recompiler->is_strict) {
 		error__set(error, -ENODATA, "%s lacks %s%s", job->path,
 			   interner__at(&rerun->lacks, 0), count > 1 ? ", and more" : "");
-		error__cure(error, "Without --strict, defaults stand in for what is missing.");
-		return -ENODATA;
+		return error__cure(error,
+				   "Without --strict, defaults stand in for what is missing.");
 	}
 	for (size_t i = 0; i < count && i < SHOWN_LACKS; i++)
 		log__warning("%s lacks %s; using a default where there is one", job->path,
@@ -113,8 +113,7 @@ static int run_once(const struct recompile_job *job, const struct batch *batch,
 		return rerun__run(rerun, batch, ruby, &job->recompiler->rerun, error);
 	error__set(error, -ENOTSUP, "%s was recorded with %s, which %s (Ruby %s) lacks", job->path,
 		   is_zjit ? "ZJIT" : "YJIT", ruby->given, ruby->version);
-	error__cure(error, "Give one that has it with --ruby PATH.");
-	return -ENOTSUP;
+	return error__cure(error, "Give one that has it with --ruby PATH.");
 }
 
 static int report(const struct recompile_job *job, const struct batch *batch,
@@ -203,9 +202,9 @@ static int check_cases(const struct recompile_job *job, const struct cases *case
 				  "%s has no compilation of a method that matches %s", job->path,
 				  filter);
 	error__set(error, -ENODATA, "%s has no compilation that can be run again", job->path);
-	error__cure(error, "Record with --compiles FILTER --for-replay, on Ruby 3.4 or 4.0, while "
+	return error__cure(error,
+			   "Record with --compiles FILTER --for-replay, on Ruby 3.4 or 4.0, while "
 			   "the JIT compiles a matching method.");
-	return -ENODATA;
 }
 
 int recompiler__run(struct recompiler *recompiler, const char *path, const struct profile *profile,

@@ -120,7 +120,7 @@ static int start_ruby(struct ruby_output *output, const struct batch *batch,
 	char *environment[] = { "HOME=/tmp", "LANG=C.UTF-8", gems, NULL };
 	struct script_plan plan = { skipped, SANDBOX_FIRST_COUNTER, options->events->count };
 	__cleanup(buffer__free) struct buffer script = { 0 };
-	FILE *out = open_memstream(&script.bytes, &script.length);
+	FILE *out = buffer__open(&script);
 	struct sandbox_request request = { .command = command,
 					   .environment = environment,
 					   .inside = { ruby->paths, ruby->path_count, &script },
@@ -131,8 +131,6 @@ static int start_ruby(struct ruby_output *output, const struct batch *batch,
 	size_t words = 3, ingredients;
 	int status;
 
-	if (!out)
-		return error__system(error, -errno, "cannot write the script");
 	ingredients = script__write(out, batch, &plan);
 	fclose(out);
 	if (options->dumps)

@@ -157,10 +157,8 @@ int sandbox__run(const struct sandbox_request *request, struct sandbox_end *end,
 			SYS_clone, NAMESPACES | (user ? CLONE_NEWUSER : 0) | CLONE_PIDFD | SIGCHLD,
 			NULL, &process, NULL, NULL);
 	if (pid < 0) {
-		status =
-			error__system(error, -errno, "cannot make the sandbox, for its namespaces");
-		error__cure(error, CURE);
-		return status;
+		error__system(error, -errno, "cannot make the sandbox, for its namespaces");
+		return error__cure(error, CURE);
 	}
 	if (pid == 0)
 		_exit(be_first(request, &pipes, user, group));

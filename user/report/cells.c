@@ -8,7 +8,7 @@
 
 void cells__percent(struct table *table, uint64_t part, uint64_t whole)
 {
-	table__cell(table, words__percent((double)part, (double)whole, 1).text);
+	table__cell(table, words__percent(part, whole, 1).text);
 }
 
 void cells__share(struct table *table, uint64_t count, uint64_t total)

@@ -37,7 +37,7 @@ struct process_groups process_groups__of(const struct profile *profile, enum lab
 				(struct process_group){ .name = xstrdup(name), .position = i };
 		add_member(&groups.items[number], all.items[i], &capacities[number]);
 	}
-	qsort(groups.items, groups.count, sizeof(*groups.items), most_important_first);
+	SORT(groups.items, groups.count, most_important_first);
 	return groups;
 }
 

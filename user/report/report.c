@@ -15,6 +15,7 @@
 #include "report/text/exits.h"
 #include "report/text/summary.h"
 #include "report/text/summary_by_line.h"
+#include "util/text.h"
 
 #define BIT_OF(value) (1U << (value))
 #define ALL (~0U)
@@ -65,19 +66,11 @@ const struct report_format report_formats[] = {
 
 const size_t report_format_count = ARRAY_SIZE(report_formats);
 
-static bool is_among(const char *word, const char *const *words)
-{
-	for (; *words; words++)
-		if (strcasecmp(word, *words) == 0)
-			return true;
-	return false;
-}
-
 const struct report_format *report_format__by_name(const char *name)
 {
 	for (size_t i = 0; i < report_format_count; i++)
 		if (strcasecmp(name, report_formats[i].name) == 0 ||
-		    is_among(name, report_formats[i].aliases))
+		    text__is_among_in_any_case(name, report_formats[i].aliases))
 			return &report_formats[i];
 	return NULL;
 }

@@ -155,7 +155,7 @@ static void sort_texts(struct stacks *stacks)
 
 	if (!stacks->spellings)
 		return;
-	qsort(stacks->spellings, stacks->spelling_count, sizeof(*stacks->spellings), by_text);
+	SORT(stacks->spellings, stacks->spelling_count, by_text);
 	for (size_t i = 0; i < stacks->spelling_count; i++)
 		keys[stacks->spellings[i].slot] = (uint32_t)i;
 	for (size_t i = 0; i < stacks->profile->frame_count; i++) {
@@ -219,9 +219,8 @@ void stacks__walk(struct stacks *stacks, const struct tree_visitor *visitor)
 {
 	struct call_tree *tree = call_tree__new(stacks->profile, stacks->caller_keys);
 
-	if (stacks->picked)
-		qsort(stacks->picked, stacks->picked_count, sizeof(*stacks->picked), by_group);
-	for (size_t i = 0; stacks->picked && i < stacks->picked_count; i++) {
+	SORT(stacks->picked, stacks->picked_count, by_group);
+	for (size_t i = 0; i < stacks->picked_count; i++) {
 		const struct picked_count *picked = &stacks->picked[i];
 		const struct counted *key = &picked->count->key;
 		const struct stack *stack = &stacks->profile->stacks[key->stack];

@@ -8,6 +8,7 @@
 
 #include "report/report.h"
 #include "util/buffer.h"
+#include "util/text.h"
 
 #define REPORT_PATH "/report"
 #define PROFILE_SECONDS 30 /* as Go's own endpoint has it */
@@ -32,13 +33,12 @@ static int parse_path(struct request *request, const char *path, struct error *e
 		return 0;
 	}
 	request->route = ROUTE_REPORT;
-	if (strncmp(path, REPORT_PATH ".", strlen(REPORT_PATH ".")) == 0 && !strchr(path + 1, '/'))
+	if (text__after(path, REPORT_PATH ".") && !strchr(path + 1, '/'))
 		request->format = report_format__by_path(path);
 	if (request->format)
 		return 0;
 	error__set(error, -ENOENT, "there is nothing at " SHOWN, path);
-	error__cure(error, "The page at / lists what there is.");
-	return -ENOENT;
+	return error__cure(error, "The page at / lists what there is.");
 }
 
 static int parse_number(const char *name, const char *text, uint64_t most, uint64_t *number,
@@ -95,13 +95,10 @@ static int parse_container(struct request *request, const char *text, struct err
 /* Unknown parameters are ignored, as scrapers add their own. Ours are refused where idle. */
 static int refuse_if_known(const char *name, struct error *error)
 {
-	static const char *const known[] = { "seconds", "pid",	    "container",
-					     "source",	"group-by", "group_by" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (strcmp(name, known[i]) == 0)
-			return error__set(error, -EINVAL,
-					  "%s is only for profiles, reports and recordings", name);
+	if (text__is_among(name,
+			   WORDS("seconds", "pid", "container", "source", "group-by", "group_by")))
+		return error__set(error, -EINVAL, "%s is only for profiles, reports and recordings",
+				  name);
 	return 0;
 }
 
@@ -133,9 +130,9 @@ static int parse_parameter(struct request *request, const char *name, const char
 	if (request->route == ROUTE_PROFILE)
 		return 0;
 	error__set(error, -EINVAL, "there is no parameter \"" SHOWN "\" here", name);
-	error__cure(error, "There are seconds, pid and container, and for a report also format, "
+	return error__cure(error,
+			   "There are seconds, pid and container, and for a report also format, "
 			   "source and group-by.");
-	return -EINVAL;
 }
 
 static int parse_pair(struct request *request, char *pair, uint64_t most_seconds,

@@ -42,6 +42,22 @@ void buffer__printf(struct buffer *buffer, const char *format, ...)
 	buffer->length += (size_t)length;
 }
 
+static ssize_t write_to_buffer(void *buffer, const char *bytes, size_t length)
+{
+	buffer__append(buffer, bytes, length);
+	return (ssize_t)length;
+}
+
+FILE *buffer__open(struct buffer *buffer)
+{
+	FILE *stream =
+		fopencookie(buffer, "w", (cookie_io_functions_t){ .write = write_to_buffer });
+
+	if (!stream)
+		on_failed_allocation();
+	return stream;
+}
+
 void buffer__truncate(struct buffer *buffer, size_t length)
 {
 	if (length >= buffer->length)

@@ -13,6 +13,9 @@ void buffer__append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer__add(struct buffer *buffer, const char *string);
 void buffer__printf(struct buffer *buffer, const char *format, ...) __printf(2, 3);
 
+/* A stream that appends to the buffer, which is whole once the stream is closed. */
+FILE *buffer__open(struct buffer *buffer) __attribute__((returns_nonnull));
+
 /* Keeps the first `length` bytes, and the memory. */
 void buffer__truncate(struct buffer *buffer, size_t length);
 

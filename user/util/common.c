@@ -60,6 +60,12 @@ void *xgrow(void *items, size_t *capacity, size_t count, size_t size)
 	return xreallocarray(items, *capacity, size);
 }
 
+void xsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+	if (count)
+		qsort(items, count, size, compare);
+}
+
 void cleanup_free(void *pointer_variable)
 {
 	free(*(void **)pointer_variable);

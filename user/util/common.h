@@ -47,6 +47,13 @@ void *xgrow(void *items, size_t *capacity, size_t count, size_t size)
 		(items)[(count)++] = (__VA_ARGS__);                               \
 	} while (0)
 
+/* Orders two numbers, as qsort wants. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* As qsort, but an empty array may be NULL. */
+void xsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+#define SORT(items, count, compare) xsort((items), (count), sizeof(*(items)), (compare))
+
 /* For __cleanup(). Each accepts a variable that holds NULL or a negative descriptor. */
 void cleanup_free(void *pointer_variable);
 void cleanup_fd(int *fd);

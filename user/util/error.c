@@ -4,13 +4,15 @@
 #include <stdarg.h>
 #include <string.h>
 
-__printf(2, 0) static void describe(struct error *error, const char *format, va_list arguments)
+__printf(3, 0) static void describe(struct error *error, int code, const char *format,
+				    va_list arguments)
 {
 	/* The arguments may point into the error itself, to wrap an earlier message. */
 	char what[sizeof(error->what)];
 
 	vsnprintf(what, sizeof(what), format, arguments);
 	memcpy(error->what, what, sizeof(what));
+	error->code = code;
 	error->cure[0] = '\0';
 }
 
@@ -19,7 +21,7 @@ int error__set(struct error *error, int code, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	describe(error, format, arguments);
+	describe(error, code, format, arguments);
 	va_end(arguments);
 	return code;
 }
@@ -31,7 +33,7 @@ int error__system(struct error *error, int code, const char *format, ...)
 	size_t length;
 
 	va_start(arguments, format);
-	describe(error, format, arguments);
+	describe(error, code, format, arguments);
 	va_end(arguments);
 	length = strlen(error->what);
 	snprintf(error->what + length, sizeof(error->what) - length, ": %c%s",
@@ -39,11 +41,12 @@ int error__system(struct error *error, int code, const char *format, ...)
 	return code;
 }
 
-void error__cure(struct error *error, const char *format, ...)
+int error__cure(struct error *error, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(error->cure, sizeof(error->cure), format, arguments);
 	va_end(arguments);
+	return error->code;
 }

@@ -6,6 +6,7 @@
 struct error {
 	char what[512];
 	char cure[512]; /* empty when there is no advice */
+	int code;
 };
 
 /* Sets what failed, clears the cure, and returns `code`, a negative errno. */
@@ -14,5 +15,5 @@ int error__set(struct error *error, int code, const char *format, ...) __printf(
 /* As error__set, with ": " and the text of the negative errno `code` appended. */
 int error__system(struct error *error, int code, const char *format, ...) __printf(3, 4);
 
-/* Adds what to do next, as whole sentences. */
-void error__cure(struct error *error, const char *format, ...) __printf(2, 3);
+/* Adds what to do next, as whole sentences. Returns the code that the error was set with. */
+int error__cure(struct error *error, const char *format, ...) __printf(2, 3);

@@ -11,6 +11,17 @@
 
 #define FIELD_NAME_COLUMNS 10
 
+struct words words__format(const char *format, ...)
+{
+	struct words words;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(words.text, sizeof(words.text), format, arguments);
+	va_end(arguments);
+	return words;
+}
+
 struct words words__number(uint64_t number)
 {
 	struct words words = { 0 };
@@ -96,6 +107,18 @@ bool text__is_among(const char *text, const char *const *words)
 	while (*words && strcmp(text, *words) != 0)
 		words++;
 	return *words != NULL;
+}
+
+bool text__is_among_in_any_case(const char *text, const char *const *words)
+{
+	while (*words && strcasecmp(text, *words) != 0)
+		words++;
+	return *words;
+}
+
+const char *text__after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 void text__line(FILE *out, const char *format, ...)

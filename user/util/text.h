@@ -5,12 +5,18 @@
 
 #define PAGE_COLUMNS 100
 #define ELLIPSIS "..."
+#define DIGITS "0123456789"
+
+/* A list of words that ends in NULL. */
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* A short string that needs no freeing: `number(n).text` lives until the end of its statement. */
 struct words {
 	char text[64];
 };
 
+/* Cut if it is too long. */
+struct words words__format(const char *format, ...) __printf(1, 2);
 /* "1,234,567" */
 struct words words__number(uint64_t number);
 /* "1 sample", "1,200 samples" */
@@ -28,6 +34,9 @@ struct words words__date(uint64_t unix_ns);
 char *text__take_printable(char *raw);
 /* Whether the text is one of the words, which end with NULL. */
 bool text__is_among(const char *text, const char *const *words);
+bool text__is_among_in_any_case(const char *text, const char *const *words);
+/* What follows the prefix, or NULL if the text does not start with it. */
+const char *text__after(const char *text, const char *prefix);
 
 /* Escapes the text, and prints it with a newline. */
 void text__line(FILE *out, const char *format, ...) __printf(2, 3);

@@ -204,7 +204,7 @@ static void save(const struct small_dwarf *small, Elf *original, const char *nam
 	} headers = { .file = *elf64_getehdr(original) };
 	__cleanup(buffer__free) struct buffer seed = { 0 };
 	struct ruby_layout layout;
-	struct error error = { "it gives another layout", "" };
+	struct error error = { .what = "it gives another layout" };
 	Elf *elf;
 
 	headers.file.e_phoff = headers.file.e_phnum = 0;

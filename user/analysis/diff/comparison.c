@@ -823,9 +823,7 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 	add_stats(&comparison);
 	add_compiles(&comparison);
 	for (size_t i = TOPIC_OVERALL + 1; i < TOPIC_COUNT; i++)
-		if (comparison.topics[i].items)
-			qsort(comparison.topics[i].items, comparison.topics[i].count,
-			      sizeof(struct pair), changes_first);
+		SORT(comparison.topics[i].items, comparison.topics[i].count, changes_first);
 	FOR_EACH_SIDE(side)
 		free(times[side]);
 	return comparison;

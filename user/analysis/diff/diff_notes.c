@@ -21,8 +21,7 @@ struct process_list diff_notes__rubies(const struct comparison *comparison, enum
 	struct process_list list = profile__processes(profile);
 	size_t all = list.count;
 
-	if (all)
-		qsort(list.items, all, sizeof(*list.items), by_ruby);
+	SORT(list.items, all, by_ruby);
 	list.count = 0;
 	for (size_t i = 0; i < all; i++)
 		if (process__is_known(profile, list.items[i]) &&

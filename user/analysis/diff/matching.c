@@ -5,8 +5,8 @@
 
 #include "profile/names.h"
 #include "util/buffer.h"
+#include "util/text.h"
 
-#define DIGITS "0123456789"
 #define SHORTEST_STAMP 7 /* a date, or a short commit id */
 
 /* "3.4.0", "1.15.5-x86_64-linux", "v2.1" */

@@ -59,8 +59,7 @@ struct exit_parts exit_parts__by(const struct profile *profile,
 				   (struct keyed_count){ .process = i, .position = at });
 			make_key(exits, context, items[count - 1].key);
 		}
-	if (count)
-		qsort(items, count, sizeof(*items), by_key_and_place);
+	SORT(items, count, by_key_and_place);
 	for (const struct keyed_count *item = items; count--; item++) {
 		const struct process *process = processes->items[item->process];
 		const struct count *exits = &process->counts[item->position];

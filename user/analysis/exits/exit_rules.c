@@ -5,6 +5,8 @@
  */
 #include "analysis/exits/exit_rules.h"
 
+#include "util/text.h"
+
 /* The JITs whose source the rules were checked against. */
 enum jits {
 	YJIT_3_3 = 1 << 0,
@@ -287,23 +289,12 @@ struct exit_facts {
 	bool is_traced;
 };
 
-static bool skip_prefix(const char **text, const char *prefix)
-{
-	bool has_it = strncmp(*text, prefix, strlen(prefix)) == 0;
-
-	*text += has_it ? strlen(prefix) : 0;
-	return has_it;
-}
-
 static enum jits jit_of(const struct process *process)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(jits); i++) {
-		const char *version = process->ruby;
-
+	for (size_t i = 0; i < ARRAY_SIZE(jits); i++)
 		if (strcmp(process->jit, jits[i].name) == 0 &&
-		    skip_prefix(&version, jits[i].series))
+		    text__after(process->ruby, jits[i].series))
 			return jits[i].bit;
-	}
 	return 0;
 }
 
@@ -348,8 +339,9 @@ uint32_t exit_rules__match(const struct profile *profile, const struct counted *
 	/* What stands in for a class is in brackets. */
 	bool has_classes = seen.receiver[0] != '(' && seen.argument[0] != '(';
 
-	seen.is_traced = skip_prefix(&seen.insn, "trace_");
-	skip_prefix(&seen.insn, "zjit_");
+	seen.is_traced = text__after(seen.insn, "trace_");
+	seen.insn = text__after(seen.insn, "trace_") ?: seen.insn;
+	seen.insn = text__after(seen.insn, "zjit_") ?: seen.insn;
 	for (uint32_t i = 0; seen.insn[0] && i < ARRAY_SIZE(rules); i++) {
 		if (!fits_but_for_classes(&rules[i], &seen))
 			continue;

@@ -52,8 +52,7 @@ static int by_time(const void *a, const void *b)
 
 void compile_list__sort(struct compile_list *list)
 {
-	if (list->count)
-		qsort(list->items, list->count, sizeof(void *), by_time);
+	SORT(list->items, list->count, by_time);
 }
 
 struct compile_list compiles__of(const struct profile *profile, const struct process *process)
@@ -148,6 +147,6 @@ struct compile_totals *compiles__by_method(const struct profile *profile,
 		number_map__set(&row_of_method, method, row);
 		compile_totals__add(&rows[row - 1], profile, list->items[i]);
 	}
-	qsort(rows, *count, sizeof(*rows), slowest_first);
+	SORT(rows, *count, slowest_first);
 	return rows;
 }

@@ -45,7 +45,7 @@ struct dispatch_sites dispatch_sites__of(const struct profile *profile,
 						site_index__details(&receivers, &all.rows[i]) };
 		sites.ranked += self.total >= FEWEST_RANKED_SAMPLES;
 	}
-	qsort(sites.items, sites.count, sizeof(*sites.items), by_self);
+	SORT(sites.items, sites.count, by_self);
 	return sites;
 }
 

@@ -127,8 +127,7 @@ static bool merge(struct jit_stats *stats, struct counter_parts *parts)
 {
 	bool exits_known = parts->with_exits == stats->processes;
 
-	if (parts->count)
-		qsort(parts->items, parts->count, sizeof(*parts->items), by_name);
+	SORT(parts->items, parts->count, by_name);
 	for (size_t first = 0, end = 0; first < parts->count; first = end) {
 		struct counter_part *part = &parts->items[first];
 		bool summed;

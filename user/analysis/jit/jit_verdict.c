@@ -125,7 +125,7 @@ struct jit_verdict jit_verdict__of(const struct profile *profile,
 
 static struct words percent(uint64_t part, uint64_t whole, int decimals)
 {
-	return words__percent((double)part, (double)whole, decimals);
+	return words__percent(part, whole, decimals);
 }
 
 char *jit_verdict__headline(const struct jit_verdict *verdict)

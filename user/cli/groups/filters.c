@@ -20,9 +20,8 @@ static int check_picked(const struct filters *filters, struct label_filter *filt
 		return -ENOENT;
 	if ((filters->from_ns || filters->to_ns) && survey.from_ns == survey.to_ns) {
 		error__set(error, -ERANGE, "the recording has nothing in that range of time");
-		error__cure(error, "It is %.1f s long, and counts by the second.",
-			    (double)survey.duration_ns / NS_PER_S);
-		return -ERANGE;
+		return error__cure(error, "It is %.1f s long, and counts by the second.",
+				   (double)survey.duration_ns / NS_PER_S);
 	}
 	return 0;
 }

@@ -111,8 +111,7 @@ static int resolve_format(struct output *output, struct error *error)
 		return 0;
 	formats = option__list_choices(&(struct option_spec){ .choice_at = format_at });
 	error__set(error, ERROR_USAGE, "cannot tell the format from the name %s", output->path);
-	error__cure(error, "Add --format with one of %s.", formats);
-	return ERROR_USAGE;
+	return error__cure(error, "Add --format with one of %s.", formats);
 }
 
 int output__resolve(struct output *output, const char *recording, struct error *error)
@@ -121,8 +120,7 @@ int output__resolve(struct output *output, const char *recording, struct error *
 		output->path = "-";
 	if (output_file__is_same(output->path, recording)) {
 		error__set(error, ERROR_USAGE, "%s is the recording itself", output->path);
-		error__cure(error, "Give the report another name.");
-		return ERROR_USAGE;
+		return error__cure(error, "Give the report another name.");
 	}
 	if (resolve_format(output, error))
 		return ERROR_USAGE;
@@ -130,9 +128,8 @@ int output__resolve(struct output *output, const char *recording, struct error *
 		error__set(error, ERROR_USAGE,
 			   "the %s format is binary, and would garble the terminal",
 			   output->format->name);
-		error__cure(error, "Write it to a file, as with -o profile%s, or to a pipe.",
-			    output->format->extensions[0]);
-		return ERROR_USAGE;
+		return error__cure(error, "Write it to a file, as with -o profile%s, or to a pipe.",
+				   output->format->extensions[0]);
 	}
 	return output_file__check(output->path, error);
 }

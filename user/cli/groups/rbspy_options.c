@@ -32,12 +32,9 @@ static bool is_rbspy_format(const char *word)
 {
 	const struct report_format *format = report_format__by_name(word);
 
-	for (const char *const *name = WORDS("flamegraph", "collapsed", "callgrind", "speedscope",
-					     "pprof", "summary", "summary-by-line");
-	     format && *name; name++)
-		if (strcmp(format->name, *name) == 0)
-			return true;
-	return false;
+	return format && text__is_among(format->name,
+					WORDS("flamegraph", "collapsed", "callgrind", "speedscope",
+					      "pprof", "summary", "summary-by-line"));
 }
 
 static const struct option_spec letter_options[] = {
@@ -80,8 +77,7 @@ static bool are_swapped(const struct output_letters *letters, const struct outpu
 static int refuse_two(const char *noun, const char *one, const char *other, struct error *error)
 {
 	error__set(error, ERROR_USAGE, "%s and %s are two %s for one report", one, other, noun);
-	error__cure(error, "Give one of each: --format FORMAT --output FILE.");
-	return ERROR_USAGE;
+	return error__cure(error, "Give one of each: --format FORMAT --output FILE.");
 }
 
 int output_letters__apply(const struct output_letters *letters, struct output *output,
@@ -104,9 +100,9 @@ int output_letters__apply(const struct output_letters *letters, struct output *o
 	    report_format__by_name(path) != output->format) {
 		error__set(error, ERROR_USAGE, "cannot tell which of -o %s and -f %s is the file",
 			   path, format);
-		error__cure(error, "Type --format %s --output %s, or --format %s --output %s.",
-			    format, path, path, format);
-		return ERROR_USAGE;
+		return error__cure(error,
+				   "Type --format %s --output %s, or --format %s --output %s.",
+				   format, path, path, format);
 	}
 	output->path = path ?: output->path;
 	return 0;

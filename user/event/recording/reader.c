@@ -42,9 +42,9 @@ static int refuse_foreign(struct scanner *scanner, struct error *error)
 	if (starts_with(head, RBSPY_MAGIC) ||
 	    gzip__starts_with(head.bytes, head.length, RBSPY_MAGIC)) {
 		error__set(error, -ENOEXEC, "it is a raw file of rbspy, not an rbloupe recording");
-		error__cure(error,
-			    "Read it with `rbspy report`, or record again with `rbloupe record`.");
-		return -ENOEXEC;
+		return error__cure(
+			error,
+			"Read it with `rbspy report`, or record again with `rbloupe record`.");
 	}
 	while (!starts_with(head, known[i].prefix))
 		i++;
@@ -52,8 +52,7 @@ static int refuse_foreign(struct scanner *scanner, struct error *error)
 		   "it is not an rbloupe recording: it has no .rbl header, and line %" PRIu64
 		   " is not a JSON object",
 		   scanner->line);
-	error__cure(error, "%s", known[i].cure);
-	return -ENOEXEC;
+	return error__cure(error, "%s", known[i].cure);
 }
 
 static int read_either(struct scanner *scanner, struct error *error)

@@ -82,9 +82,8 @@ int scanner__deliver(struct scanner *scanner, enum decoded decoded, const struct
 			   "it defines too much for its size: %" PRIu64 " events in %" PRIu64
 			   " bytes",
 			   status->events + 1, end);
-		error__cure(error,
-			    "rbloupe writes no such file, and reading on could use up memory.");
-		return -EFBIG;
+		return error__cure(
+			error, "rbloupe writes no such file, and reading on could use up memory.");
 	}
 	if (decoded == DECODED_EXTRA_FIELDS)
 		scanner__note(scanner, &status->unknown_fields, 1, detail);

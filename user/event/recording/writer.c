@@ -11,6 +11,7 @@
 #include "util/files/output_file.h"
 #include "util/files/privacy.h"
 #include "util/out_of_memory.h"
+#include "util/text.h"
 
 /* A busy second is split into blocks of about this size. */
 #define FULL_BLOCK (MAX_BLOCK_SIZE / 4)
@@ -32,13 +33,9 @@ struct recording_writer {
 
 enum recording_encoding recording_encoding__of(const char *path)
 {
-	static const char *const extensions[] = { ".jsonl", ".ndjson", ".json" };
-	const char *extension = strrchr(path, '.');
-
-	for (size_t i = 0; extension && i < ARRAY_SIZE(extensions); i++) {
-		if (strcasecmp(extension, extensions[i]) == 0)
-			return ENCODING_JSON_LINES;
-	}
+	if (text__is_among_in_any_case(strrchr(path, '.') ?: "",
+				       WORDS(".jsonl", ".ndjson", ".json")))
+		return ENCODING_JSON_LINES;
 	return ENCODING_BINARY;
 }
 

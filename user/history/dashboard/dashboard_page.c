@@ -129,17 +129,14 @@ static json_t *metrics_for(const json_t *series)
 
 int dashboard_page__write(const struct store *store, json_t *series, struct error *error)
 {
-	__cleanup(cleanup_free) char *bytes = NULL;
-	size_t length = 0;
-	FILE *out = open_memstream(&bytes, &length);
+	__cleanup(buffer__free) struct buffer page = { 0 };
+	FILE *out = buffer__open(&page);
 
-	if (!out)
-		return error__system(error, -errno, "cannot make the dashboard");
 	web_page__begin(&dashboard, out);
 	page_json__take(json_pack("{sosisO}", "metrics", metrics_for(series), "leastChange",
 				  LEAST_CHANGE, "series", series),
 			out);
 	web_page__end(&dashboard, out);
 	fclose(out);
-	return store__write(store, DASHBOARD_FILE, bytes, length, error);
+	return store__write(store, DASHBOARD_FILE, page.bytes, page.length, error);
 }

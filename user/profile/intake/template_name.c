@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "util/common.h"
+#include "util/text.h"
 
-#define DIGITS "0123456789"
-#define TILT_PREFIX "__tilt_"
 #define VIEWS "/views/"
 /* A String's hash has about 18. This keeps a method such as _step__1_2 as it is. */
 #define FEWEST_HASH_DIGITS 6
@@ -29,8 +28,7 @@ static bool is_action_views(const char *method)
 /* "__tilt_ID", after the thread that compiled it. Some versions add a second number. */
 static bool is_tilts(const char *method)
 {
-	return strncmp(method, TILT_PREFIX, strlen(TILT_PREFIX)) == 0 &&
-	       is_number(method + strlen(TILT_PREFIX), DIGITS "_");
+	return is_number(text__after(method, "__tilt_") ?: "", DIGITS "_");
 }
 
 /* As Rails's log has it. The folders above `views` differ between hosts and releases. */

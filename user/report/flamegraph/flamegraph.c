@@ -145,14 +145,14 @@ static void put_amounts(const struct flamegraph *graph, const struct tree_node *
 	FILE *out = graph->out;
 
 	fprintf(out, "\n%s, ", measure__words(graph->measured.measure, node->total).text);
-	put_text(out, words__percent((double)node->total, (double)graph->all.total, 2).text);
+	put_text(out, words__percent(node->total, graph->all.total, 2).text);
 	if (node->self)
 		fprintf(out, ", %s of them here", words__number(node->self).text);
 	for (size_t i = 0; i < SHARE_EXITS; i++) {
 		if (!node->shares[i])
 			continue;
 		fprintf(out, "%s%s ", separator, flamegraph_colours[i].name);
-		put_text(out, words__percent((double)node->shares[i], (double)node->total, 1).text);
+		put_text(out, words__percent(node->shares[i], node->total, 1).text);
 		separator = ", ";
 	}
 }
@@ -244,8 +244,7 @@ static void put_legend(const struct flamegraph *graph, int y)
 	double x = MARGIN;
 
 	for (size_t i = 0; graph->all.total && i < graph->measured.measure->time_shares; i++) {
-		struct words share =
-			words__percent((double)graph->all.shares[i], (double)graph->all.total, 1);
+		struct words share = words__percent(graph->all.shares[i], graph->all.total, 1);
 
 		if (i < PLACE_COUNT && place_share__why_unknown_in(&all, i))
 			share = (struct words){ "n/a" };

@@ -162,13 +162,8 @@ static json_t *invalidations_of(const struct profile *profile, const struct proc
 /* Whether the counter is shown beside the derived figures. */
 static bool is_leading(const char *counter)
 {
-	static const char *const leading[] = { "compiled_iseq_count", "compiled_block_count",
-					       "code_region_size", "code_region_bytes" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(leading); i++)
-		if (strcmp(counter, leading[i]) == 0)
-			return true;
-	return false;
+	return text__is_among(counter, WORDS("compiled_iseq_count", "compiled_block_count",
+					     "code_region_size", "code_region_bytes"));
 }
 
 static json_t *stats_of(const struct profile *profile, const struct process_list *processes)

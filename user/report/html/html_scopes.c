@@ -137,7 +137,7 @@ static void add_samples(json_t *scope, const struct process_list *processes)
 	PUT(scope, "inGc",
 	    json_string(place_share__why_unknown_in(processes, PLACE_GC)
 				? "n/a"
-				: words__percent((double)in_gc, (double)all, 1).text));
+				: words__percent(in_gc, all, 1).text));
 }
 
 static void add_origins(json_t *scope, const struct profile *profile, const struct origins *origins,

@@ -43,9 +43,8 @@ static char *shares_of(const struct profile *profile, const struct tally *seen, 
 	for (size_t i = 0; i < tally__top(seen, limit); i++) {
 		buffer__add(&line, i ? ", " : "");
 		add(&line, profile, seen->rows[i].key[0]);
-		buffer__printf(
-			&line, " (%s)",
-			words__percent((double)seen->rows[i].count, (double)seen->total, 0).text);
+		buffer__printf(&line, " (%s)",
+			       words__percent(seen->rows[i].count, seen->total, 0).text);
 	}
 	if (seen->count > limit)
 		buffer__printf(&line, " and %zu more", seen->count - limit);
@@ -158,8 +157,8 @@ static void write_dispatch_site(const struct profile *profile, const struct disp
 	__cleanup(cleanup_free) char *receivers = dispatches__receivers(profile, site);
 
 	text__line(out, "  %2zu. %s self, %s under `%s` in %s", rank,
-		   words__percent((double)site->self, (double)samples, 1).text,
-		   words__percent((double)site->row.count, (double)samples, 1).text,
+		   words__percent(site->self, samples, 1).text,
+		   words__percent(site->row.count, samples, 1).text,
 		   class_name(profile, key[SITE_CALL]), profile__name(profile, key[SITE_LABEL]));
 	if (location[0])
 		text__line(out, "      %s", location);

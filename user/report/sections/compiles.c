@@ -24,19 +24,13 @@ const char *compiles__invalidation_name(const struct compile *compile)
 
 static struct words milliseconds(int64_t ns)
 {
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%.3f ms", (double)ns / NS_PER_MS);
-	return words;
+	return words__format("%.3f ms", (double)ns / NS_PER_MS);
 }
 
 static struct words signed_number(int64_t number, const char *plus)
 {
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%s%.40s", number < 0 ? "-" : plus,
-		 words__number(number < 0 ? -(uint64_t)number : (uint64_t)number).text);
-	return words;
+	return words__format("%s%s", number < 0 ? "-" : plus,
+			     words__number(number < 0 ? -(uint64_t)number : (uint64_t)number).text);
 }
 
 char *compiles__sentence(const struct profile *profile, const struct process *process)

@@ -31,13 +31,10 @@ static struct words signal_name(int signal)
 		[SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL",
 		[SIGSEGV] = "SIGSEGV", [SIGSYS] = "SIGSYS",
 	};
-	struct words name;
 
 	if ((size_t)signal < ARRAY_SIZE(names) && names[signal])
-		snprintf(name.text, sizeof(name.text), "%s", names[signal]);
-	else
-		snprintf(name.text, sizeof(name.text), "signal %d", signal);
-	return name;
+		return words__format("%s", names[signal]);
+	return words__format("signal %d", signal);
 }
 
 static char *describe_place(const struct profile *profile, const struct process *process)

@@ -21,17 +21,15 @@ void jit_sections__warn(const struct profile *profile, const struct process_list
 struct words jit_sections__figure(const struct jit_stats *stats, enum derived_stat which)
 {
 	const struct jit_figure *figure = &stats->derived[which];
-	struct words value = { "n/a" };
 
 	if (figure->reason)
-		return value;
+		return (struct words){ "n/a" };
 	if (which == STAT_RATIO_IN_YJIT || which == STAT_RATIO_IN_ZJIT ||
 	    which == STAT_INVALIDATION_RATIO)
-		return words__percent((double)figure->value, 100, 2);
+		return words__percent(figure->value, 100, 2);
 	if (figure->whole && figure->value <= UINT64_MAX)
 		return words__number((uint64_t)figure->value);
-	snprintf(value.text, sizeof(value.text), "%.1Lf", figure->value);
-	return value;
+	return words__format("%.1Lf", figure->value);
 }
 
 static void add_derived(struct table *table, const struct jit_stats *stats, enum derived_stat which)
@@ -65,9 +63,9 @@ static void add_sampled_share(struct table *table, const struct process_list *pr
 	uint64_t all = process_list__total(processes, COUNTED_SAMPLES);
 	uint64_t in_jit = process_list__samples_in(processes, PLACE_JIT);
 
-	cells__figure(
-		table, "time in JIT code", words__percent((double)in_jit, (double)all, 1).text,
-		all ? words__count(all, "sample in all", "samples in all").text : "no samples");
+	cells__figure(table, "time in JIT code", words__percent(in_jit, all, 1).text,
+		      all ? words__count(all, "sample in all", "samples in all").text
+			  : "no samples");
 }
 
 static void write_performance(const struct jit_stats *stats, const struct process_list *processes,
@@ -233,8 +231,8 @@ static void write_insn_families(const struct profile *profile, const struct tall
 		for (size_t i = 0; i < insns->count; i++)
 			if (belongs(family, names__insn(profile, insns->rows[i].key[0])))
 				count += insns->rows[i].count;
-		cells__figure(&table, family->heading,
-			      words__percent((double)count, (double)insns->total, 1).text, "");
+		cells__figure(&table, family->heading, words__percent(count, insns->total, 1).text,
+			      "");
 	}
 	table__finish(&table, out);
 }

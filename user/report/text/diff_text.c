@@ -17,13 +17,11 @@ static struct words amount_words(double value, bool bound)
 {
 	int decimals = value >= 100 || value == floor(value) ? 0 : value >= 1 ? 1 : 3;
 	double scale = pow(10, decimals);
-	struct words words;
 
 	value = (bound ? floor(value * scale) : round(value * scale)) / scale;
 	if (!decimals && value < LARGEST_FIGURE)
 		return words__number((uint64_t)value);
-	snprintf(words.text, sizeof(words.text), decimals ? "%.*f" : "%.*e", decimals, value);
-	return words;
+	return words__format(decimals ? "%.*f" : "%.*e", decimals, value);
 }
 
 static char *figure_cell(struct figure figure, enum unit unit)

@@ -149,7 +149,7 @@ static void write_callers(const struct page *page, const struct tally_row *site)
 
 	for (size_t i = 0; i < tally__top(&callers, TOP_CALLERS); i++) {
 		const struct tally_row *row = &callers.rows[i];
-		struct words share = words__percent((double)row->count, (double)callers.total, 0);
+		struct words share = words__percent(row->count, callers.total, 0);
 
 		for (size_t depth = 0; depth < SITE_CALLERS && row->key[depth]; depth++) {
 			__cleanup(cleanup_free) char *text =

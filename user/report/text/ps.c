@@ -18,7 +18,7 @@ static struct process_list processes_by_pid(const struct profile *profile)
 {
 	struct process_list all = profile__processes(profile);
 
-	qsort(all.items, all.count, sizeof(*all.items), by_pid);
+	SORT(all.items, all.count, by_pid);
 	return all;
 }
 

@@ -47,12 +47,11 @@ static void add_places(struct table *table, const struct process_list *processes
 
 	table__cell(table, words__number(total).text);
 	for (size_t i = 0; i < PLACE_COUNT; i++)
-		table__cell(table,
-			    place_share__why_unknown_in(processes, i)
-				    ? "n/a"
-				    : words__percent((double)process_list__samples_in(processes, i),
-						     (double)total, 0)
-					      .text);
+		table__cell(table, place_share__why_unknown_in(processes, i)
+					   ? "n/a"
+					   : words__percent(process_list__samples_in(processes, i),
+							    total, 0)
+						     .text);
 }
 
 static void add_process(struct table *table, const struct profile *profile,

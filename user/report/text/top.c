@@ -59,16 +59,15 @@ static size_t room(const struct canvas *canvas, size_t taken)
 /* Line 0 has the headings, so a `selected` of 0 selects nothing. */
 static void put_table(struct canvas *canvas, struct table *table, size_t selected)
 {
-	__cleanup(cleanup_free) char *text = NULL;
-	size_t length, number = 0;
-	FILE *out = open_memstream(&text, &length);
+	__cleanup(buffer__free) struct buffer text = { 0 };
+	FILE *out = buffer__open(&text);
+	size_t number = 0;
 
-	if (!out)
-		return;
 	table->width = canvas->width;
 	table__finish(table, out);
 	fclose(out);
-	for (char *rest = text, *line; rest && *rest && (line = strsep(&rest, "\n")); number++)
+	for (char *rest = text.bytes, *line; rest && *rest && (line = strsep(&rest, "\n"));
+	     number++)
 		put(canvas,
 		    !number		 ? TOP_HEADING
 		    : number == selected ? TOP_SELECTED
@@ -78,11 +77,7 @@ static void put_table(struct canvas *canvas, struct table *table, size_t selecte
 
 static struct words cpu_words(double cpu)
 {
-	struct words words = { "n/a" };
-
-	if (cpu >= 0)
-		snprintf(words.text, sizeof(words.text), "%.1f%%", 100 * cpu);
-	return words;
+	return cpu >= 0 ? words__format("%.1f%%", 100 * cpu) : (struct words){ "n/a" };
 }
 
 static struct words place_words(const struct process *process, enum place place)
@@ -99,24 +94,21 @@ static struct words per_second(const struct recent_row *row, double exits,
 	double rate = exits / row->seconds;
 	int decimals = rate <= 0 || rate >= 10 ? 0 : rate < 0.1 ? 2 : 1;
 	double scale = pow(10, decimals);
-	struct words words;
 
 	if (!decimals)
 		return words__number((uint64_t)rounding(fmin(rate, LARGEST_FIGURE)));
-	snprintf(words.text, sizeof(words.text), "%.*f", decimals, rounding(rate * scale) / scale);
-	return words;
+	return words__format("%.*f", decimals, rounding(rate * scale) / scale);
 }
 
 static struct words rate_words(const struct recent_row *row, uint64_t exits)
 {
 	bool bound = !side_exits__has_total(&row->exits);
 	const char *mark = bound ? ">=" : row->exits.estimated ? "~" : "";
-	struct words words = { "n/a" };
 
-	if (row->exits.counted)
-		snprintf(words.text, sizeof(words.text), "%s%.40s", mark,
-			 per_second(row, (double)exits, bound ? floor : round).text);
-	return words;
+	if (!row->exits.counted)
+		return (struct words){ "n/a" };
+	return words__format("%s%s", mark,
+			     per_second(row, (double)exits, bound ? floor : round).text);
 }
 
 /* Empty where there is none, or it would say nothing. */
@@ -165,11 +157,8 @@ static void put_title(struct canvas *canvas, const struct top_list *list)
 static struct words heading(const struct top_state *state, enum top_sort sort, const char *name,
 			    int width)
 {
-	const char *mark = sort == state->sort ? "*" : "";
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%*s%s", width - (int)strlen(name), mark, name);
-	return words;
+	return words__format("%*s%s", width - (int)strlen(name), sort == state->sort ? "*" : "",
+			     name);
 }
 
 static void put_processes(struct canvas *canvas, const struct top_list *list, size_t end)
@@ -310,8 +299,7 @@ static void put_sites(struct canvas *canvas, const struct recent_row *row, struc
 		if (intervals)
 			table__cell(&table, interval_words(row, figure).text);
 		if (row->exits.ranks)
-			table__cell(&table,
-				    words__percent(figure.value, (double)sites->total, 1).text);
+			table__cell(&table, words__percent(figure.value, sites->total, 1).text);
 		cells__site(&table, code, site);
 	}
 	put_table(canvas, &table, 0);

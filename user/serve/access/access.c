@@ -17,11 +17,11 @@
 static int refuse_token(const char *path, const char *fault, struct error *error)
 {
 	error__set(error, -EINVAL, "the token in %s %s", path, fault);
-	error__cure(error,
-		    "It must be one word of printable ASCII, of up to %d characters, such as "
-		    "`openssl rand -hex 24` prints.",
-		    MAX_TOKEN_BYTES);
-	return -EINVAL;
+	return error__cure(
+		error,
+		"It must be one word of printable ASCII, of up to %d characters, such as "
+		"`openssl rand -hex 24` prints.",
+		MAX_TOKEN_BYTES);
 }
 
 int access__read_token(struct access *access, const char *path, struct error *error)
@@ -60,8 +60,7 @@ int user_list__add(struct user_list *list, const char *name, struct error *error
 
 	if (!user && (!name[0] || name[strspn(name, "0123456789")] || uid >= UINT32_MAX)) {
 		error__set(error, -ENOENT, "there is no user called \"%s\"", name);
-		error__cure(error, "Give a user's name or uid.");
-		return -ENOENT;
+		return error__cure(error, "Give a user's name or uid.");
 	}
 	if (list->count == ARRAY_SIZE(list->items))
 		return error__set(error, -E2BIG, "there can be at most %zu users", list->count);
@@ -136,8 +135,8 @@ static int check_host(const char *host, struct error *error)
 	if (!host || names_this_host(host))
 		return 0;
 	error__set(error, -EPERM, "%.80s is not a name of this host", host);
-	error__cure(error, "Ask for localhost or an address, or start serve with --token-file.");
-	return -EPERM;
+	return error__cure(error,
+			   "Ask for localhost or an address, or start serve with --token-file.");
 }
 
 static bool is_allowed(const struct access *access, uid_t uid)
@@ -157,8 +156,8 @@ static int check_user(const struct access *access, const struct credentials *giv
 		if (is_allowed(access, peer->uid))
 			return check_host(given->host, error);
 		error__set(error, -EPERM, "uid %u may not read this", peer->uid);
-		error__cure(error, "Ask as root, or start serve with --allow-user %u.", peer->uid);
-		return -EPERM;
+		return error__cure(error, "Ask as root, or start serve with --allow-user %u.",
+				   peer->uid);
 	}
 	if (given->is_forwarded)
 		error__set(error, -EPERM, "through a proxy, this needs a token");
@@ -166,8 +165,7 @@ static int check_user(const struct access *access, const struct credentials *giv
 		error__set(error, -EPERM, "cannot tell who you are: %s", peer->doubt);
 	else
 		error__set(error, -EPERM, "beyond loopback, this needs a token");
-	error__cure(error, "Start serve with --token-file, and send that token.");
-	return -EPERM;
+	return error__cure(error, "Start serve with --token-file, and send that token.");
 }
 
 /* Only after a challenge does a browser send a password, so a token makes each refusal one. */
@@ -179,8 +177,8 @@ static int admit_by_token(const struct access *access, const char *authorization
 	if (!access->token[0])
 		return -EPERM;
 	error__set(error, -EACCES, "the token is %s", authorization ? "wrong" : "missing");
-	error__cure(error, "Send \"Authorization: Bearer TOKEN\", or give it as the password.");
-	return -EACCES;
+	return error__cure(error,
+			   "Send \"Authorization: Bearer TOKEN\", or give it as the password.");
 }
 
 int access__check_private(const struct access *access, const struct credentials *given,

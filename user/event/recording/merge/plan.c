@@ -8,8 +8,6 @@
 #include "event/event_buffer.h"
 #include "util/number_map.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct text merge_part__host(const struct merge_part *part)
 {
 	return part->start.host.length ? part->start.host : text__of("unnamed");
@@ -75,25 +73,25 @@ static void survey(struct merge_plan *plan, const struct merge_input *input)
 
 static int compare_texts(struct text a, struct text b)
 {
-	return memcmp(a.bytes, b.bytes, MIN(a.length, b.length)) ?: ORDER(a.length, b.length);
+	return memcmp(a.bytes, b.bytes, MIN(a.length, b.length)) ?: COMPARE(a.length, b.length);
 }
 
 /* 0 for two copies of one recording or part. */
 static int compare_contents(const struct merge_part *a, const struct merge_part *b)
 {
 	if (a->start.run || b->start.run)
-		return ORDER(a->start.run, b->start.run) ?: ORDER(a->start.part, b->start.part);
-	return ORDER(a->start.unix_ns, b->start.unix_ns)
+		return COMPARE(a->start.run, b->start.run) ?: COMPARE(a->start.part, b->start.part);
+	return COMPARE(a->start.unix_ns, b->start.unix_ns)
 		       ?: compare_texts(a->start.host, b->start.host)
-		       ?: ORDER(a->duration_ns, b->duration_ns)
-		       ?: ORDER(a->pid_digest, b->pid_digest);
+		       ?: COMPARE(a->duration_ns, b->duration_ns)
+		       ?: COMPARE(a->pid_digest, b->pid_digest);
 }
 
 static int by_contents(const void *left, const void *right)
 {
 	const struct merge_part *a = left, *b = right;
 
-	return compare_contents(a, b) ?: ORDER(a->input, b->input);
+	return compare_contents(a, b) ?: COMPARE(a->input, b->input);
 }
 
 static int refuse(struct error *error, const struct merge_part *a, const struct merge_part *b,
@@ -101,8 +99,7 @@ static int refuse(struct error *error, const struct merge_part *a, const struct 
 {
 	error__set(error, -EINVAL, "cannot merge %s and %s: %s", a->input->name, b->input->name,
 		   cause);
-	error__cure(error, "%s", cure);
-	return -EINVAL;
+	return error__cure(error, "%s", cure);
 }
 
 static int check_options(const struct merge_part *a, const struct merge_part *b,
@@ -152,9 +149,9 @@ static int by_process(const void *left, const void *right)
 {
 	const struct process_span *a = left, *b = right;
 
-	return ORDER(a->host, b->host)
-		       ?: ORDER(a->pid, b->pid)
-		       ?: ORDER(a->from_ns, b->from_ns) ?: ORDER(a->part, b->part);
+	return COMPARE(a->host, b->host)
+		       ?: COMPARE(a->pid, b->pid)
+		       ?: COMPARE(a->from_ns, b->from_ns) ?: COMPARE(a->part, b->part);
 }
 
 static void place_spans(struct merge_plan *plan, const struct merge_part *part)
@@ -175,8 +172,7 @@ static int check_spans(struct merge_plan *plan, struct error *error)
 
 	for (size_t i = 0; i < plan->part_count; i++)
 		place_spans(plan, &plan->parts[i]);
-	if (plan->span_count)
-		qsort(plan->spans, plan->span_count, sizeof(*plan->spans), by_process);
+	SORT(plan->spans, plan->span_count, by_process);
 	for (size_t i = 0; i < plan->span_count; i++) {
 		const struct process_span *span = &plan->spans[i];
 		bool same = longest && longest->host == span->host && longest->pid == span->pid;
@@ -214,8 +210,7 @@ static int make_chains(struct merge_plan *plan, struct error *error)
 		    part->duration_ns > MERGE_LAST_NS - part->wall_ns) {
 			error__set(error, -ERANGE, "cannot merge %s: its times cannot be true",
 				   part->input->name);
-			error__cure(error, "Leave it out.");
-			return -ERANGE;
+			return error__cure(error, "Leave it out.");
 		}
 		if (!follows)
 			ARRAY_PUSH(plan->chains, plan->chain_count, plan->chain_capacity,
@@ -235,14 +230,14 @@ static int by_time(const void *left, const void *right)
 {
 	const struct merge_chain *a = left, *b = right;
 
-	return ORDER(a->from_ns, b->from_ns) ?: ORDER(a->parts, b->parts);
+	return COMPARE(a->from_ns, b->from_ns) ?: COMPARE(a->parts, b->parts);
 }
 
 static void close_up(struct merge_plan *plan)
 {
 	uint64_t first_ns, reached_ns;
 
-	qsort(plan->chains, plan->chain_count, sizeof(*plan->chains), by_time);
+	SORT(plan->chains, plan->chain_count, by_time);
 	first_ns = reached_ns = plan->chains[0].from_ns;
 	for (size_t i = 0; i < plan->chain_count; i++) {
 		struct merge_chain *chain = &plan->chains[i];
@@ -268,10 +263,9 @@ int merge_plan__make(struct merge_plan *plan, const struct merge_input *inputs, 
 	if (!plan->part_count) {
 		error__set(error, -ENODATA, "cannot merge %s: it has no start event",
 			   inputs[0].name);
-		error__cure(error, "Report on it alone.");
-		return -ENODATA;
+		return error__cure(error, "Report on it alone.");
 	}
-	qsort(plan->parts, plan->part_count, sizeof(*plan->parts), by_contents);
+	SORT(plan->parts, plan->part_count, by_contents);
 	result = check_parts(plan, error) ?: make_chains(plan, error) ?: check_spans(plan, error);
 	if (result == 0)
 		close_up(plan);
