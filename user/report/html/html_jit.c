@@ -225,8 +225,7 @@ static json_t *compile_of(const struct profile *profile, const struct compile *c
 	PUT(row, "outcome", json_string(compile_outcome_names[compile->outcome]));
 	PUT(row, "ns", values__integer_if(compile->has_counters, compile->time_ns));
 	PUT(row, "invalidation",
-	    values__text(compile->invalidations ? invalidation_kind_names[compile->invalidation]
-						: NULL));
+	    values__text(compile->invalidations ? compiles__invalidation_name(compile) : NULL));
 	return row;
 }
 
