@@ -51,8 +51,7 @@ static void read_calls(const struct image *image, const struct code_input *input
 	struct error error;
 
 	call_sites__add_calls(image, &search, &sites, &error);
-	call_sites__add_entry(image, (struct probe_site){ .address = input->functions[0] }, &sites,
-			      &error);
+	call_sites__add_entry(image, input->functions[0], 0, 0, &sites, &error);
 	call_sites__is_stepped(image, input->functions[1]);
 	check_boundaries(image, &sites);
 }

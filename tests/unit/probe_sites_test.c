@@ -332,11 +332,11 @@ static void a_site_says_whether_its_trap_is_the_dearer_kind(void **state)
 	(void)state;
 	LOAD(&sample, two_entries);
 	for (size_t i = 0; i < 2; i++) {
-		struct probe_site site = { .address = sample.functions[i].range.start };
+		uint64_t start = sample.functions[i].range.start;
 
-		assert_int_equal(
-			call_sites__add_entry(&sample.image, site, &sample.sites, &sample.error),
-			0);
+		assert_int_equal(call_sites__add_entry(&sample.image, start, 0, 0, &sample.sites,
+						       &sample.error),
+				 0);
 		assert_int_equal(sample.sites.sites[i].stepped, i);
 	}
 	LOAD(&sample, far_call);

@@ -3,16 +3,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#define MAX_WORDS_BYTES 2048
-
-__printf(1, 0) static char *words_of(const char *format, va_list arguments)
-{
-	char text[MAX_WORDS_BYTES];
-
-	vsnprintf(text, sizeof(text), format, arguments);
-	return xstrdup(text);
-}
-
 void verdicts__add(struct verdicts *list, struct question question, enum grade grade,
 		   const char *format, ...)
 {
@@ -20,7 +10,7 @@ void verdicts__add(struct verdicts *list, struct question question, enum grade g
 
 	va_start(arguments, format);
 	ARRAY_PUSH(list->items, list->count, list->capacity,
-		   (struct verdict){ question, grade, words_of(format, arguments), NULL });
+		   (struct verdict){ question, grade, xvasprintf(format, arguments), NULL });
 	va_end(arguments);
 }
 
@@ -31,7 +21,7 @@ void verdicts__cure(struct verdicts *list, const char *format, ...)
 
 	free(last->cure);
 	va_start(arguments, format);
-	last->cure = words_of(format, arguments);
+	last->cure = xvasprintf(format, arguments);
 	va_end(arguments);
 }
 

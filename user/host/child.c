@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "host/title.h"
+#include "util/files/descriptors.h"
 #include "util/files/invoker.h"
 
 #define STATUS_NOT_RUN 127
@@ -39,24 +40,18 @@ static void leave_terminal(int output)
 int child__prepare(struct child *child, char *const *command, bool keep_root, int output,
 		   struct error *error)
 {
-	int ends[2], cause;
+	int gate;
+	pid_t pid = descriptors__fork_with_socket(SOCK_STREAM, &gate);
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return error__system(error, -errno, "cannot start the command");
-	*child = (struct child){ .pid = fork(), .gate = ends[0] };
-	cause = errno;
-	if (child->pid == 0) {
-		close(ends[0]);
+	if (pid < 0)
+		return error__system(error, pid, "cannot start the command");
+	if (pid == 0) {
 		if (output >= 0)
 			leave_terminal(output);
-		run_child(ends[1], command, keep_root);
+		run_child(gate, command, keep_root);
 	}
-	close(ends[1]);
-	if (child->pid > 0)
-		return 0;
-	close(ends[0]);
-	child->pid = 0;
-	return error__system(error, -cause, "cannot start the command");
+	*child = (struct child){ .pid = pid, .gate = gate };
+	return 0;
 }
 
 int child__release(struct child *child, const char *word, struct error *error)

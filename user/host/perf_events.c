@@ -100,7 +100,7 @@ int named_event__open(const struct named_event *event, int cpu)
 								(cpu == OWN_THREAD && geteuid()),
 					      .exclude_hv = true };
 
-	return perf__open_on_cpu(&attributes, cpu);
+	return perf__open(&attributes, cpu == OWN_THREAD ? 0 : -1, cpu);
 }
 
 static int try_event(const struct named_event *event, int cpu)

@@ -20,5 +20,5 @@ int perf_event_list__parse(struct perf_event_list *list, const char *names, stru
 /* Fails, listing those that it has, if this machine cannot count one on that CPU. */
 int perf_event_list__check(const struct perf_event_list *list, int cpu, struct error *error);
 
-/* As perf__open_on_cpu. */
+/* For every task on a CPU. Returns as perf__open does. */
 int named_event__open(const struct named_event *event, int cpu);

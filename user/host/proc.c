@@ -11,6 +11,7 @@
 
 #include "host/timed_call.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #define MAX_STATUS_BYTES (64 << 10)
 #define MAX_SYMBOL_BYTES 128
@@ -67,13 +68,6 @@ pid_t proc__live_thread(pid_t pid)
 	if (lacks_program(pid))
 		proc__each_thread(pid, note_live_thread, &found);
 	return found ?: pid;
-}
-
-static bool is_one_of(const char *name, const char *const *names)
-{
-	while (*names && strcmp(name, *names) != 0)
-		names++;
-	return *names;
 }
 
 static int open_file(pid_t pid, const char *name, int flags)
@@ -134,9 +128,10 @@ int proc__open(pid_t pid, const char *name, int flags)
 						     "syscall",	  "wchan", NULL };
 	static const char *const locking[] = { "maps", "mem", "pagemap", "stat", "syscall", NULL };
 
-	if (!is_one_of(name, of_any_thread))
+	if (!text__is_among(name, of_any_thread))
 		pid = proc__live_thread(pid);
-	return is_one_of(name, locking) && is_stuck(pid) ? -ETIMEDOUT : open_file(pid, name, flags);
+	return text__is_among(name, locking) && is_stuck(pid) ? -ETIMEDOUT
+							      : open_file(pid, name, flags);
 }
 
 char *proc__read(pid_t pid, const char *name, size_t limit, size_t *length)

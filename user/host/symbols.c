@@ -58,16 +58,9 @@ void symbols__free(struct symbols *symbols)
 
 const char *symbols__find(const struct symbols *symbols, uint64_t address)
 {
-	size_t low = 0, high = symbols->count;
+	size_t low =
+		count_up_to_key(symbols->items, symbols->count, sizeof(*symbols->items), address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || address - symbols->items[low - 1].start >= symbols->items[low - 1].size)
 		return NULL;
 	return symbols->names.bytes + symbols->items[low - 1].name;

@@ -29,23 +29,9 @@ static struct late_call {
 static size_t late_count, late_capacity;
 static int to_parent = -1;
 
-union descriptor_message {
-	struct cmsghdr header;
-	char room[CMSG_SPACE(sizeof(int))];
-};
-
 static void answer(int result)
 {
-	union descriptor_message control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
-							 .cmsg_level = SOL_SOCKET,
-							 .cmsg_type = SCM_RIGHTS } };
-	struct msghdr message = { .msg_iov = &(struct iovec){ &result, sizeof(result) },
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = result < 0 ? 0 : sizeof(control) };
-
-	memcpy(control.room + CMSG_LEN(0), &result, sizeof(result));
-	if (sendmsg(to_parent, &message, MSG_NOSIGNAL) < 0)
+	if (descriptors__send(to_parent, &result, sizeof(result), result < 0 ? -1 : result) < 0)
 		_exit(EXIT_FAILURE);
 }
 
@@ -71,21 +57,13 @@ __attribute__((noreturn)) static void run_in_child(const struct timed_call *call
 
 static int receive(int socket)
 {
-	union descriptor_message control = { 0 };
-	int result;
-	struct msghdr message = { .msg_iov = &(struct iovec){ &result, sizeof(result) },
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = sizeof(control) };
+	int result, fd;
 
-	if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) != sizeof(result))
+	if (descriptors__receive(socket, &result, sizeof(result), &fd, 0) != sizeof(result))
 		return -EIO;
 	if (result < 0)
 		return result;
-	if (!message.msg_controllen)
-		return -EMFILE;
-	memcpy(&result, control.room + CMSG_LEN(0), sizeof(result));
-	return result;
+	return fd < 0 ? -EMFILE : fd;
 }
 
 /* IN_PROGRESS if it is late. */
@@ -130,32 +108,18 @@ static int leave_behind(const struct timed_call *call, pid_t child, uint64_t beg
 	return -ETIMEDOUT;
 }
 
-static int start(const struct timed_call *call, pid_t *child)
-{
-	int ends[2], cause;
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return -errno;
-	*child = fork();
-	cause = errno;
-	if (*child == 0)
-		run_in_child(call, ends[1]);
-	close(ends[1]);
-	if (*child > 0)
-		return ends[0];
-	close(ends[0]);
-	return -cause;
-}
-
 int timed_call__run(const struct timed_call *call)
 {
 	uint64_t began_ns = clock__now();
-	pid_t child = 0;
-	__cleanup(cleanup_fd) int socket = is_late(call) ? -ETIMEDOUT : start(call, &child);
+	__cleanup(cleanup_fd) int socket = -1;
+	pid_t child =
+		is_late(call) ? -ETIMEDOUT : descriptors__fork_with_socket(SOCK_SEQPACKET, &socket);
 	int result, end = 0;
 
-	if (socket < 0)
-		return socket;
+	if (child < 0)
+		return child;
+	if (child == 0)
+		run_in_child(call, socket);
 	result = await_answer(socket, began_ns + LONGEST_NS);
 	if (result == IN_PROGRESS)
 		return leave_behind(call, child, began_ns);

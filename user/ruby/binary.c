@@ -9,51 +9,30 @@
 #include "ruby/layout/layout_table.h"
 #include "ruby/vm/addresses.h"
 
-static bool defines_vm(const struct elf_file *file)
+static bool defines_vm(struct elf_file *file)
 {
-	return elf_file__exported(file, "ruby_version") && elf_file__exported(file, "ruby_init");
-}
-
-static bool is_any(const char *text, void *context)
-{
-	(void)text;
-	(void)context;
-	return true;
+	/* A library always exports its VM. A program that loads no extension need not. */
+	if (elf_file__find_dynamic(file, DT_SONAME, "*"))
+		return elf_file__exported(file, "ruby_version") &&
+		       elf_file__exported(file, "ruby_init");
+	return elf_file__symbol(file, "ruby_version") && elf_file__symbol(file, "ruby_init");
 }
 
 bool ruby_binary__is_ruby(int fd)
 {
-	struct elf_file file;
+	__cleanup(elf_file__close) struct elf_file file;
 	struct error ignored;
-	bool is_ruby;
 
-	if (elf_file__open(&file, fd, &ignored))
-		return false;
-	/* A library always exports its VM. A program that loads no extension need not. */
-	is_ruby = defines_vm(&file) ||
-		  (!elf_file__find_dynamic(&file, DT_SONAME, is_any, NULL) &&
-		   elf_file__symbol(&file, "ruby_version") && elf_file__symbol(&file, "ruby_init"));
-	elf_file__close(&file);
-	return is_ruby;
-}
-
-static bool is_libruby(const char *library, void *context)
-{
-	(void)context;
-	return strncmp(library, "libruby", strlen("libruby")) == 0;
+	return elf_file__open(&file, fd, &ignored) == 0 && defines_vm(&file);
 }
 
 bool ruby_binary__is_or_links_ruby(int fd)
 {
-	struct elf_file file;
+	__cleanup(elf_file__close) struct elf_file file;
 	struct error ignored;
-	bool links;
 
-	if (elf_file__open(&file, fd, &ignored))
-		return false;
-	links = elf_file__find_dynamic(&file, DT_NEEDED, is_libruby, NULL);
-	elf_file__close(&file);
-	return links || ruby_binary__is_ruby(fd);
+	return elf_file__open(&file, fd, &ignored) == 0 &&
+	       (elf_file__find_dynamic(&file, DT_NEEDED, "libruby*") || defines_vm(&file));
 }
 
 static bool parse_version(const char *text, struct ruby_version *version)
@@ -217,12 +196,11 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 int ruby_binary__analyse_file(struct ruby_binary **binary, struct elf_file *file,
 			      struct error *error)
 {
-	struct image image = { 0 };
+	__cleanup(image__free) struct image image = { 0 };
 	int status;
 
 	*binary = xcalloc(1, sizeof(**binary));
 	status = image__load(&image, file, error) ?: analyse(*binary, &image, error);
-	image__free(&image);
 	if (status) {
 		ruby_binary__free(*binary);
 		*binary = NULL;
@@ -232,15 +210,10 @@ int ruby_binary__analyse_file(struct ruby_binary **binary, struct elf_file *file
 
 int ruby_binary__analyse(struct ruby_binary **binary, int fd, struct error *error)
 {
-	struct elf_file file;
-	int status = elf_file__open(&file, fd, error);
+	__cleanup(elf_file__close) struct elf_file file;
 
 	*binary = NULL;
-	if (status)
-		return status;
-	status = ruby_binary__analyse_file(binary, &file, error);
-	elf_file__close(&file);
-	return status;
+	return elf_file__open(&file, fd, error) ?: ruby_binary__analyse_file(binary, &file, error);
 }
 
 const char *ruby_binary__site_failure(const struct ruby_binary *binary)

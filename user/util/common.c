@@ -66,6 +66,28 @@ void xsort(void *items, size_t count, size_t size, int (*compare)(const void *, 
 		qsort(items, count, size, compare);
 }
 
+int by_leading_key(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+size_t count_up_to_key(const void *items, size_t count, size_t size, uint64_t key)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (by_leading_key((const char *)items + middle * size, &key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 void cleanup_free(void *pointer_variable)
 {
 	free(*(void **)pointer_variable);

@@ -54,6 +54,13 @@ void *xgrow(void *items, size_t *capacity, size_t count, size_t size)
 void xsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 #define SORT(items, count, compare) xsort((items), (count), sizeof(*(items)), (compare))
 
+/*
+ * For arrays whose items each begin with a uint64_t key. The first is for qsort and bsearch. The
+ * second takes a sorted array, and counts the items whose key is not above `key`.
+ */
+int by_leading_key(const void *left, const void *right);
+size_t count_up_to_key(const void *items, size_t count, size_t size, uint64_t key);
+
 /* For __cleanup(). Each accepts a variable that holds NULL or a negative descriptor. */
 void cleanup_free(void *pointer_variable);
 void cleanup_fd(int *fd);

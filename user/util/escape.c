@@ -2,51 +2,21 @@
 
 #include <utf8proc.h>
 
-#define LAST_CODE 0x10FFFF
-
 /* Appends a format's own spelling of a character and returns true, if it has one. */
 typedef bool (*speller)(struct buffer *out, uint32_t code);
 
 size_t utf8__decode(const char *bytes, size_t length, uint32_t *code)
 {
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	const unsigned char *at = (const unsigned char *)bytes;
-	size_t size;
+	ssize_t size = utf8proc_iterate((const uint8_t *)bytes, (ssize_t)length, (int32_t *)code);
 
-	if (!length)
-		return 0;
-	*code = at[0];
-	if (at[0] < 0x80)
-		return 1;
-	size = at[0] >= 0xF0 ? 4 : at[0] >= 0xE0 ? 3 : 2;
-	if (at[0] < 0xC0 || at[0] > 0xF7 || size > length)
-		return 0;
-	*code &= 0x7FU >> size;
-	for (size_t i = 1; i < size; i++) {
-		if ((at[i] & 0xC0) != 0x80)
-			return 0;
-		*code = *code << 6 | (at[i] & 0x3FU);
-	}
-	if (*code < smallest[size] || *code > LAST_CODE || (*code >= 0xD800 && *code <= 0xDFFF))
-		return 0;
-	return size;
-}
-
-struct range {
-	uint32_t first, last;
-};
-
-static bool is_in(uint32_t code, const struct range *ranges, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (code >= ranges[i].first && code <= ranges[i].last)
-			return true;
-	return false;
+	return size > 0 ? (size_t)size : 0;
 }
 
 static bool is_printable(uint32_t code)
 {
-	static const struct range hidden[] = {
+	static const struct {
+		uint32_t first, last;
+	} hidden[] = {
 		{ 0x007F, 0x009F }, /* DEL and the C1 controls */
 		{ 0x061C, 0x061C }, /* Arabic letter mark */
 		{ 0x200E, 0x200F }, /* direction marks */
@@ -58,7 +28,10 @@ static bool is_printable(uint32_t code)
 
 	if (code < 0x7F)
 		return code >= ' ';
-	return !is_in(code, hidden, ARRAY_SIZE(hidden));
+	for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
+		if (code >= hidden[i].first && code <= hidden[i].last)
+			return false;
+	return true;
 }
 
 static bool spell_nul(struct buffer *out, uint32_t code)

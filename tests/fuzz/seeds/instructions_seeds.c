@@ -301,7 +301,7 @@ void make_seeds(const struct image *ruby)
 
 	if (ruby_binary__analyse_file(&binary, ruby->file, &error))
 		return;
-	compiles = compile_sites__find_in(binary, ruby, false);
+	compiles = compile_sites__find(binary, ruby->file->fd, false);
 	for (size_t i = 0; i < ARRAY_SIZE(getters); i++)
 		cut_function(ruby, getters[i], READ_GLOBALS);
 	cut_function(ruby, "rb_yjit_get_stats", READ_BY_EMULATOR);

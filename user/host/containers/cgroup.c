@@ -1,143 +1,82 @@
 #include "host/containers/cgroup.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "host/containers/cgroup_names.h"
+#include "util/text.h"
 
-struct substring {
-	const char *text;
-	size_t length;
-};
-
-/* Takes from `rest` what comes before the next `separator`, or all of it. */
-static struct substring take(struct substring *rest, char separator)
+static bool drop_suffix(char *text, const char *suffix)
 {
-	const char *end = memchr(rest->text, separator, rest->length);
-	struct substring piece = { rest->text, end ? (size_t)(end - rest->text) : rest->length };
-	size_t used = piece.length + (end != NULL);
+	size_t length = strlen(text), size = strlen(suffix);
 
-	rest->text += used;
-	rest->length -= used;
-	return piece;
-}
-
-static bool drop_prefix(struct substring *span, const char *prefix)
-{
-	size_t length = strlen(prefix);
-
-	if (span->length < length || memcmp(span->text, prefix, length) != 0)
+	if (length < size || strcmp(text + length - size, suffix) != 0)
 		return false;
-	span->text += length;
-	span->length -= length;
+	text[length - size] = '\0';
 	return true;
-}
-
-static bool drop_suffix(struct substring *span, const char *suffix)
-{
-	size_t length = strlen(suffix);
-
-	if (span->length < length ||
-	    memcmp(span->text + span->length - length, suffix, length) != 0)
-		return false;
-	span->length -= length;
-	return true;
-}
-
-static bool equals(struct substring span, const char *text)
-{
-	return drop_prefix(&span, text) && span.length == 0;
 }
 
 /* A line is "NUMBER:CONTROLLERS:PATH", and the path may have colons of its own. */
-static bool next_line(struct substring *rest, struct substring *controllers, struct substring *path)
+static bool next_line(char **rest, char **controllers, char **path)
 {
-	if (rest->length == 0)
-		return false;
-	*path = take(rest, '\n');
-	take(path, ':');
-	*controllers = take(path, ':');
-	return true;
-}
-
-static bool is_engine_id(const char *text, size_t length)
-{
-	size_t digits = 0;
-
-	while (digits < length && text[digits] && strchr("0123456789abcdef", text[digits]))
-		digits++;
-	return digits == length && length == ENGINE_ID_LENGTH;
+	*path = strsep(rest, "\n");
+	strsep(path, ":");
+	*controllers = strsep(path, ":");
+	return *path || *rest;
 }
 
 /*
  * A container's cgroup is named ID, ENGINE-ID, ENGINE-ID.scope or SLICE:ENGINE:ID. The engines are
  * listed because their monitors have cgroups of the same form, such as libpod-conmon-ID.scope.
  */
-static bool find_id(struct substring name, char id[static ENGINE_ID_LENGTH + 1])
+static bool find_id(const char *name, char id[static ENGINE_ID_LENGTH + 1])
 {
 	static const char *const engines[] = {
-		"",	"docker", "cri-containerd", "nerdctl",
-		"crio", "libpod", "libpod-payload", "runc",
+		"",	  "docker",	    "cri-containerd", "nerdctl", "crio",
+		"libpod", "libpod-payload", "runc",	      NULL,
 	};
-	struct substring engine;
-	const char *digits;
+	__cleanup(cleanup_free) char *copy = xstrdup(name);
+	char *engine = copy;
+	size_t start;
 
-	drop_suffix(&name, ".scope");
-	if (name.length < ENGINE_ID_LENGTH)
+	drop_suffix(copy, ".scope");
+	start = strlen(copy) - ENGINE_ID_LENGTH;
+	if (strlen(copy) < ENGINE_ID_LENGTH ||
+	    strspn(copy + start, "0123456789abcdef") != ENGINE_ID_LENGTH)
 		return false;
-	engine = (struct substring){ name.text, name.length - ENGINE_ID_LENGTH };
-	digits = name.text + engine.length;
-	if (!is_engine_id(digits, ENGINE_ID_LENGTH))
+	copy[start] = '\0';
+	if (drop_suffix(engine, ":"))
+		strsep(&engine, ":");
+	else if (start && !drop_suffix(engine, "-"))
 		return false;
-	if (drop_suffix(&engine, ":"))
-		take(&engine, ':');
-	else if (engine.length && !drop_suffix(&engine, "-"))
+	if (!text__is_among(engine ?: "", engines))
 		return false;
-
-	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
-		if (equals(engine, engines[i])) {
-			memcpy(id, digits, ENGINE_ID_LENGTH);
-			id[ENGINE_ID_LENGTH] = '\0';
-			return true;
-		}
-	}
-	return false;
+	snprintf(id, ENGINE_ID_LENGTH + 1, "%.*s", ENGINE_ID_LENGTH, name + start);
+	return true;
 }
 
 /* Both "user-1000.slice" and "user@1000.service" count: a cgroup namespace may hide the first. */
-static long find_user(struct substring name)
+static long find_user(const char *name)
 {
-	if (!(drop_prefix(&name, "user-") && drop_suffix(&name, ".slice")) &&
-	    !(drop_prefix(&name, "user@") && drop_suffix(&name, ".service")))
-		return CGROUP_NO_USER;
-	if (name.length == 0 || name.length > 10 || strspn(name.text, "0123456789") != name.length)
-		return CGROUP_NO_USER;
-	return strtol(name.text, NULL, 10);
+	char digits[11];
+	int end = 0;
+
+	sscanf(name, "user-%10[0-9].slice%n", digits, &end);
+	sscanf(name, "user@%10[0-9].service%n", digits, &end);
+	return end && !name[end] ? strtol(digits, NULL, 10) : CGROUP_NO_USER;
 }
 
-static bool find_named(struct substring parent, struct substring name, struct substring below,
-		       struct container *container)
+static void read_path(char *path, struct cgroup_clues *clues)
 {
-	struct substring child = take(&below, '/');
-	__cleanup(cleanup_free) char *parent_text = xstrndup(parent.text, parent.length);
-	__cleanup(cleanup_free) char *name_text = xstrndup(name.text, name.length);
-	__cleanup(cleanup_free) char *child_text = xstrndup(child.text, child.length);
-
-	return cgroup_names__identify(parent_text, name_text, child_text, container);
-}
-
-static void read_path(struct substring path, struct cgroup_clues *clues)
-{
-	struct substring name = { "", 0 };
-
-	while (path.length && clues->count < MAX_NESTED_CONTAINERS) {
+	for (const char *parent = "", *name = strsep(&path, "/"), *child;
+	     name && clues->count < MAX_NESTED_CONTAINERS; parent = name, name = child) {
 		struct container *next = &clues->containers[clues->count];
-		struct substring parent = name;
 
-		name = take(&path, '/');
+		child = strsep(&path, "/");
 		/* A container could give a cgroup below its own any name. */
 		if (find_id(name, next->id) ||
-		    (clues->count == 0 && find_named(parent, name, path, next)))
+		    (clues->count == 0 && cgroup_names__identify(parent, name, child ?: "", next)))
 			clues->count++;
 		/* Slices below a container's cgroup belong to a systemd inside it. */
 		else if (clues->count == 0 && clues->uid == CGROUP_NO_USER)
@@ -147,37 +86,31 @@ static void read_path(struct substring path, struct cgroup_clues *clues)
 
 void cgroup__read_clues(const char *cgroups, struct cgroup_clues *clues)
 {
-	struct substring rest = { cgroups, strlen(cgroups) }, controllers, path;
+	__cleanup(cleanup_free) char *copy = xstrdup(cgroups);
+	char *rest = copy, *controllers, *path;
 
 	*clues = (struct cgroup_clues){ .uid = CGROUP_NO_USER };
 	while (clues->count == 0 && next_line(&rest, &controllers, &path))
 		read_path(path, clues);
 }
 
-static bool has_controller(struct substring controllers, const char *wanted)
+static bool is_at_or_below(const char *path, const char *top)
 {
-	do {
-		if (equals(take(&controllers, ','), wanted))
-			return true;
-	} while (controllers.length);
-	return false;
-}
+	size_t length = strlen(top);
 
-static bool is_at_or_below(struct substring path, const char *top)
-{
-	return drop_prefix(&path, top) && (path.length == 0 || path.text[0] == '/');
+	return strncmp(path, top, length) == 0 && (!path[length] || path[length] == '/');
 }
 
 /*
  * Seen from another cgroup namespace, a path climbs with "/.." to an ancestor that it does not
  * name. What follows can then match any tail of the true path.
  */
-static bool is_within(struct substring path, const char *top)
+static bool is_within(const char *path, const char *top)
 {
 	if (!is_at_or_below(path, "/.."))
 		return is_at_or_below(path, top);
 	while (is_at_or_below(path, "/.."))
-		drop_prefix(&path, "/..");
+		path += strlen("/..");
 	for (; top; top = strchr(top + 1, '/')) {
 		if (top[1] && is_at_or_below(path, top))
 			return true;
@@ -187,13 +120,14 @@ static bool is_within(struct substring path, const char *top)
 
 bool cgroup__is_within(const char *cgroups, const char *controller, const char *path)
 {
-	struct substring rest = { cgroups, strlen(cgroups) }, controllers, own;
+	__cleanup(cleanup_free) char *copy = xstrdup(cgroups);
+	char *rest = copy, *controllers, *own;
 
 	if (path[0] != '/' || path[1] == '\0')
 		return false;
-	while (next_line(&rest, &controllers, &own)) {
-		if (has_controller(controllers, controller))
-			return is_within(own, path);
-	}
+	while (next_line(&rest, &controllers, &own))
+		while (own && controllers)
+			if (strcmp(strsep(&controllers, ","), controller) == 0)
+				return is_within(own, path);
 	return false;
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "util/common.h"
+#include "util/glob.h"
 
 /* Each text is empty when it is not known; all are empty outside a container. */
 struct container {
@@ -12,5 +13,7 @@ struct container {
 	char pod[320]; /* "namespace/name"; on ECS the task's family, and under Nomad the job */
 };
 
-/* As glob__matches_container. */
-bool container__matches(const struct container *container, const char *wanted);
+static inline bool container__matches(const struct container *container, const char *wanted)
+{
+	return glob__matches_container(wanted, container->id, container->name, container->pod);
+}

@@ -13,8 +13,8 @@
 bool call_sites__is_stepped(const struct image *image, uint64_t address);
 
 /* Adds a site, if a function starts there. */
-int call_sites__add_entry(const struct image *image, struct probe_site site,
-			  struct probe_sites *sites, struct error *error);
+int call_sites__add_entry(const struct image *image, uint64_t function, enum probe_role role,
+			  int detail, struct probe_sites *sites, struct error *error);
 
 /* Adds the returns of the function that has `address` in it. */
 int call_sites__add_returns(const struct image *image, uint64_t address, enum probe_role role,

@@ -8,6 +8,8 @@
 #include <uthash.h>
 
 #include "ruby/elf/dwarf_image.h"
+#include "util/clock.h"
+#include "util/text.h"
 
 #define MAX_NAME_LENGTH 64
 #define MAX_NAMES 200000
@@ -39,20 +41,12 @@ static bool fail(struct dwarf_types *types, const char *fault)
 	return false;
 }
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 /* Asked before each step. The CPU clock costs a system call, so it is read once a tick. */
 static bool may_continue(struct dwarf_types *types)
 {
-	uint64_t tick = read_clock(CLOCK_MONOTONIC_COARSE);
+	uint64_t tick = clock__read(CLOCK_MONOTONIC_COARSE);
 
-	if (tick != types->last_tick && read_clock(CLOCK_THREAD_CPUTIME_ID) > types->cpu_deadline)
+	if (tick != types->last_tick && clock__read(CLOCK_THREAD_CPUTIME_ID) > types->cpu_deadline)
 		fail(types, "it takes too long to read");
 	types->last_tick = tick;
 	return !types->fault;
@@ -179,14 +173,6 @@ static void index_entry(struct dwarf_types *types, Dwarf_Die *die)
 	}
 }
 
-static bool is_listed(const char *path, const char *const *units)
-{
-	for (const char *name = basename(path); *units; units++)
-		if (strcmp(name, *units) == 0)
-			return true;
-	return false;
-}
-
 /* Not dwarf_get_units(), which opens the .dwo file that a skeleton unit names. */
 static void index_units(struct dwarf_types *types, const char *const *units)
 {
@@ -199,7 +185,7 @@ static void index_units(struct dwarf_types *types, const char *const *units)
 	     offset = next) {
 		if (!dwarf_offdie(dwarf, offset + header_size, &unit) ||
 		    dwarf_tag(&unit) != DW_TAG_compile_unit ||
-		    !is_listed(name_of(types, &unit), units))
+		    !text__is_among(basename(name_of(types, &unit)), units))
 			continue;
 		for (bool more = first_child(types, &unit, &die); more;
 		     more = next_sibling(types, &die))
@@ -216,7 +202,7 @@ int dwarf_types__open(struct dwarf_types **types, Elf *elf, const char *const *u
 	err = dwarf_image__open(&(*types)->image, elf, error);
 	if (err)
 		return err;
-	(*types)->cpu_deadline = read_clock(CLOCK_THREAD_CPUTIME_ID) + MAX_CPU_NS;
+	(*types)->cpu_deadline = clock__read(CLOCK_THREAD_CPUTIME_ID) + MAX_CPU_NS;
 	index_units(*types, units);
 	return dwarf_types__status(*types, error);
 }

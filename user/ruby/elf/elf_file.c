@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "ruby/arch/abi.h"
+#include "util/glob.h"
 
 #define MAX_PROGRAM_HEADERS 256
 #define MAX_SECTIONS 4096
@@ -208,8 +209,7 @@ uint64_t elf_file__symbol(struct elf_file *file, const char *name)
 	return elf_file__exported(file, name) ?: find_symbol(elf_file__symbols(file), name);
 }
 
-bool elf_file__find_dynamic(const struct elf_file *file, int64_t tag,
-			    bool (*visit)(const char *text, void *context), void *context)
+const char *elf_file__find_dynamic(const struct elf_file *file, int64_t tag, const char *glob)
 {
 	Elf_Scn *section = NULL;
 	const Elf_Data *data = elf_file__next_section(file, &section, SHT_DYNAMIC);
@@ -217,9 +217,9 @@ bool elf_file__find_dynamic(const struct elf_file *file, int64_t tag,
 
 	for (size_t i = 0; entries && i < data->d_size / sizeof(*entries); i++)
 		if (entries[i].d_tag == tag && entries[i].d_un.d_val < file->dynamic.names_size &&
-		    visit(file->dynamic.names + entries[i].d_un.d_val, context))
-			return true;
-	return false;
+		    glob__matches(glob, file->dynamic.names + entries[i].d_un.d_val))
+			return file->dynamic.names + entries[i].d_un.d_val;
+	return NULL;
 }
 
 const Elf64_Phdr *segments__find(const Elf64_Phdr *segments, size_t count, uint64_t address)

@@ -33,6 +33,7 @@ struct elf_file {
 
 /* Returns -ENOEXEC for anything but a program or library of this architecture. */
 int elf_file__open(struct elf_file *file, int fd, struct error *error);
+/* It may follow an open that failed, so it suits __cleanup(). */
 void elf_file__close(struct elf_file *file);
 
 void elf_file__note_read(const struct elf_file *file, uint64_t offset, uint64_t size);
@@ -50,12 +51,8 @@ Elf_Data *elf_file__next_section(const struct elf_file *file, Elf_Scn **section,
 
 const Elf64_Shdr *elf_file__section_named(const struct elf_file *file, const char *name);
 
-/*
- * Calls `visit` for each dynamic entry with this tag that names a string, such as DT_NEEDED, until
- * it returns true. Returns whether it did.
- */
-bool elf_file__find_dynamic(const struct elf_file *file, int64_t tag,
-			    bool (*visit)(const char *text, void *context), void *context);
+/* The first string that a dynamic entry with this tag names and the glob matches, or NULL. */
+const char *elf_file__find_dynamic(const struct elf_file *file, int64_t tag, const char *glob);
 
 /* The segment that has `address` in the file, or NULL. */
 const Elf64_Phdr *segments__find(const Elf64_Phdr *segments, size_t count, uint64_t address);

@@ -17,7 +17,7 @@
 #define CIE_AUGMENTATION_AT 9
 #define MAX_AUGMENTATION 8
 
-static uint8_t *bytes_at(const struct image *image, uint64_t address, uint64_t size)
+uint8_t *image__scanned_at(const struct image *image, uint64_t address, uint64_t size)
 {
 	if (!range__has(image->span, address) || size > image->span.end - address)
 		return NULL;
@@ -44,16 +44,11 @@ static void note_read(const struct image *image, uint64_t address, uint64_t size
 
 const void *image__at(const struct image *image, uint64_t address, uint64_t size)
 {
-	const void *bytes = bytes_at(image, address, size);
+	const void *bytes = image__scanned_at(image, address, size);
 
 	if (bytes)
 		note_read(image, address, size);
 	return bytes;
-}
-
-const void *image__scanned_at(const struct image *image, uint64_t address, uint64_t size)
-{
-	return bytes_at(image, address, size);
 }
 
 static uint64_t word_of(const void *bytes)
@@ -72,12 +67,12 @@ uint64_t image__word(const struct image *image, uint64_t address)
 
 uint64_t image__scanned_word(const struct image *image, uint64_t address)
 {
-	return word_of(bytes_at(image, address, sizeof(uint64_t)));
+	return word_of(image__scanned_at(image, address, sizeof(uint64_t)));
 }
 
 const char *image__string(const struct image *image, uint64_t address, size_t max_length)
 {
-	const char *text = (const char *)bytes_at(image, address, 1);
+	const char *text = (const char *)image__scanned_at(image, address, 1);
 	uint64_t room = image->span.end - address;
 	size_t limit = room <= max_length ? room : max_length + 1;
 	size_t length = text ? strnlen(text, limit) : 0;
@@ -117,7 +112,7 @@ static int read_segments(struct image *image, struct error *error)
 
 		/* An empty one may lie outside the span. */
 		if (segment->p_filesz &&
-		    pread(file->fd, bytes_at(image, segment->p_vaddr, segment->p_filesz),
+		    pread(file->fd, image__scanned_at(image, segment->p_vaddr, segment->p_filesz),
 			  segment->p_filesz,
 			  (off_t)segment->p_offset) != (ssize_t)segment->p_filesz)
 			return error__set(error, -EIO, "the file is cut short");
@@ -130,7 +125,7 @@ static void apply(struct image *image, const Elf64_Rela *relocation)
 	const struct symbol_table *table = &image->file->dynamic;
 	enum relocation_kind kind = abi__relocation_kind(ELF64_R_TYPE(relocation->r_info));
 	uint32_t index = ELF64_R_SYM(relocation->r_info);
-	void *place = bytes_at(image, relocation->r_offset, sizeof(uint64_t));
+	void *place = image__scanned_at(image, relocation->r_offset, sizeof(uint64_t));
 	uint64_t value = relocation->r_addend;
 
 	if (kind == RELOCATION_SYMBOL) {
@@ -169,14 +164,6 @@ static uint32_t int_at(const struct image *image, uint64_t address)
 	return (uint32_t)image__word(image, address);
 }
 
-static int by_start(const void *left, const void *right)
-{
-	uint64_t a = ((const struct function *)left)->range.start;
-	uint64_t b = ((const struct function *)right)->range.start;
-
-	return (a > b) - (a < b);
-}
-
 static struct function read_function(const struct image *image, uint64_t entry)
 {
 	uint64_t cie = entry + ENTRY_CIE_AT - int_at(image, entry + ENTRY_CIE_AT);
@@ -210,7 +197,8 @@ static void read_functions(struct image *image)
 			ARRAY_PUSH(image->functions, image->function_count, capacity, function);
 	}
 	if (image->functions)
-		qsort(image->functions, image->function_count, sizeof(*image->functions), by_start);
+		qsort(image->functions, image->function_count, sizeof(*image->functions),
+		      by_leading_key);
 }
 
 int image__load(struct image *image, struct elf_file *file, struct error *error)
@@ -240,7 +228,7 @@ uint64_t image__find(const struct image *image, uint64_t from, const void *bytes
 
 	if (from < image->span.start)
 		from = image->span.start;
-	start = bytes_at(image, from, size);
+	start = image__scanned_at(image, from, size);
 	found = start ? memmem(start, image->span.end - from, bytes, size) : NULL;
 	if (!found)
 		return 0;

@@ -39,7 +39,7 @@ const void *image__at(const struct image *image, uint64_t address, uint64_t size
 uint64_t image__word(const struct image *image, uint64_t address);
 const char *image__string(const struct image *image, uint64_t address, size_t max_length);
 /* As image__at and image__word, for a wide search: --diagnose does not keep these bytes. */
-const void *image__scanned_at(const struct image *image, uint64_t address, uint64_t size);
+uint8_t *image__scanned_at(const struct image *image, uint64_t address, uint64_t size);
 uint64_t image__scanned_word(const struct image *image, uint64_t address);
 
 /* The first address at or after `from` with these bytes, or 0. */

@@ -118,34 +118,19 @@ static void find_for_replay(struct compile_sites *found, const struct ruby_binar
 			replay_sites__peek(binary->instructions.items[i].name, &found->shapes[i]);
 }
 
-struct compile_sites *compile_sites__find_in(const struct ruby_binary *binary,
-					     const struct image *image, bool for_replay)
-{
-	struct compile_sites *found = xcalloc(1, sizeof(*found));
-
-	find(found, binary, image);
-	if (for_replay && !found->reason[0])
-		find_for_replay(found, binary, image);
-	return found;
-}
-
 struct compile_sites *compile_sites__find(const struct ruby_binary *binary, int fd, bool for_replay)
 {
-	struct compile_sites *found = NULL;
-	struct image image = { 0 };
-	struct elf_file file;
+	struct compile_sites *found = xcalloc(1, sizeof(*found));
+	__cleanup(elf_file__close) struct elf_file file;
+	__cleanup(image__free) struct image image = { 0 };
 	struct error error;
 
-	if (elf_file__open(&file, fd, &error) == 0) {
-		if (image__load(&image, &file, &error) == 0)
-			found = compile_sites__find_in(binary, &image, for_replay);
-		image__free(&image);
-		elf_file__close(&file);
-	}
-	if (!found) {
-		found = xcalloc(1, sizeof(*found));
+	if (elf_file__open(&file, fd, &error) || image__load(&image, &file, &error))
 		snprintf(found->reason, sizeof(found->reason), "%.200s", error.what);
-	}
+	else
+		find(found, binary, &image);
+	if (for_replay && !found->reason[0])
+		find_for_replay(found, binary, &image);
 	return found;
 }
 

@@ -21,6 +21,4 @@ struct compile_sites {
 /* Never NULL. `fd` is the file that `binary` was learned from, which must outlive the result. */
 struct compile_sites *compile_sites__find(const struct ruby_binary *binary, int fd,
 					  bool for_replay);
-struct compile_sites *compile_sites__find_in(const struct ruby_binary *binary,
-					     const struct image *image, bool for_replay);
 void compile_sites__free(struct compile_sites *found);

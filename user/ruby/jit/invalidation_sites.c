@@ -60,11 +60,8 @@ static int add_sites(const struct invalidator *jit, const struct image *image,
 	if (!search.named || !tracing || !search.entry_points[INVALIDATION_METHOD])
 		return error__set(error, -ENOEXEC, "the JIT's entry points cannot be found");
 	/* This one always discards all code. */
-	return call_sites__add_entry(image,
-				     (struct probe_site){ .address = tracing,
-							  .role = jit->role,
-							  .detail = INVALIDATION_TRACEPOINT },
-				     sites, error)
+	return call_sites__add_entry(image, tracing, jit->role, INVALIDATION_TRACEPOINT, sites,
+				     error)
 		       ?: call_sites__add_calls(image, &search, sites, error);
 }
 

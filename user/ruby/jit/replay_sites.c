@@ -123,15 +123,13 @@ int replay_sites__add_hooks(struct probe_sites *sites, const struct image *image
 			    struct error *error)
 {
 	for (int kind = STEP_PROFILE; kind < STEP_KINDS; kind++) {
-		struct probe_site site = { .address = elf_file__symbol(image->file, hooks[kind]),
-					   .role = PROBE_REPLAY_STEP,
-					   .detail = kind };
+		uint64_t hook = elf_file__symbol(image->file, hooks[kind]);
 
-		if (!site.address && kind == STEP_PROFILE)
+		if (!hook && kind == STEP_PROFILE)
 			continue;
-		if (!site.address || probe_sites__has(sites, site.address))
+		if (!hook || probe_sites__has(sites, hook))
 			return error__set(error, -ENOEXEC, "%s cannot be probed", hooks[kind]);
-		if (call_sites__add_entry(image, site, sites, error))
+		if (call_sites__add_entry(image, hook, PROBE_REPLAY_STEP, kind, sites, error))
 			return -ENOEXEC;
 	}
 	return 0;

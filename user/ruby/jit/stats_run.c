@@ -17,7 +17,7 @@
 	X(rb_hash_new) \
 	X(rb_hash_aset) X(rb_intern) X(rb_intern2) X(rb_id2sym) X(rb_ull2inum) X(rb_uint2inum)
 #define AS_MEMBER(name) uint64_t name;
-#define AS_LOOK_UP(name) .name = elf_file__symbol(plan->image->file, #name),
+#define AS_LOOK_UP(name) .name = elf_file__symbol(plan->search->image->file, #name),
 
 struct stats_context {
 	struct stats_run *run;
@@ -103,9 +103,9 @@ static uint64_t follow(struct stats_context *state, uint64_t function)
 	const struct stats_plan *plan = state->plan;
 	struct emulation emulation = { &state->run->memory, on_call, state };
 	/* The third argument is the one key that is wanted, or nil for all. */
-	struct emulated_call call = { function, { 0, 0, plan->vm->layout.qnil }, 0 };
+	struct emulated_call call = { function, { 0, 0, plan->search->vm->layout.qnil }, 0 };
 
-	return function ? emulator__run(plan->emulator, &emulation, call) : 0;
+	return function ? emulator__run(plan->search->emulator, &emulation, call) : 0;
 }
 
 void stats_run__emulate(struct stats_run *run, struct stats_plan *plan, uint64_t seed)
@@ -113,15 +113,16 @@ void stats_run__emulate(struct stats_run *run, struct stats_plan *plan, uint64_t
 	struct stats_context state = { .run = run, .plan = plan, ANSWERED(AS_LOOK_UP) };
 
 	*run = (struct stats_run){ 0 };
-	emulated_memory__init(&run->memory, plan->image, seed);
+	emulated_memory__init(&run->memory, plan->search->image, seed);
 	for (size_t i = 0; i < ARRAY_SIZE(plan->flags); i++)
 		if (plan->flags[i].address)
 			emulated_memory__set_flag(&run->memory, plan->flags[i].address,
 						  plan->flags[i].value);
-	follow(&state, elf_file__symbol(plan->image->file, plan->function));
+	follow(&state, elf_file__symbol(plan->search->image->file, plan->function));
 	if (!plan->builtin || stats_run__find(run, plan->builtin))
 		return;
-	plan->builtin_function = plan->builtin_function ?: find_builtin(plan->image, plan->builtin);
+	plan->builtin_function =
+		plan->builtin_function ?: find_builtin(plan->search->image, plan->builtin);
 	add_stat(run, plan->builtin, follow(&state, plan->builtin_function));
 }
 

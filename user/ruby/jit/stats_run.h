@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ruby/arch/emulator.h"
+#include "ruby/jit/counter_table.h"
 
 #define MAX_COUNTER_NAME 96
 #define MAX_EMULATED_STATS 2048
@@ -23,9 +24,7 @@ struct stats_run {
 };
 
 struct stats_plan {
-	struct emulator *emulator;
-	const struct image *image;
-	const struct ruby_vm *vm;
+	const struct counter_search *search;
 	const char *function; /* exported */
 	struct {
 		uint64_t address; /* 0 for none */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ruby/arch/globals.h"
+#include "util/text.h"
 
 #define MAX_NAMED_COUNTERS 1024
 #define RUST_STR_BYTES 16
@@ -36,15 +37,8 @@ static const char *const always_kept[] = {
 	"invalidation_count",
 	"max_inline_versions",
 	"num_contexts_encoded",
+	NULL,
 };
-
-static bool is_always_kept(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(always_kept); i++)
-		if (strcmp(always_kept[i], name) == 0)
-			return true;
-	return false;
-}
 
 static void add_global(struct counter_table *table, const char *name, uint64_t address,
 		       bool needs_flag)
@@ -97,7 +91,7 @@ static void add_named_counters(struct counter_table *table, const struct image *
 		const char *text = name_at(image, names + i * RUST_STR_BYTES, &length);
 		__cleanup(cleanup_free) char *name = xstrndup(text, length);
 
-		add_global(table, name, range.start + i * 8, !is_always_kept(name));
+		add_global(table, name, range.start + i * 8, !text__is_among(name, always_kept));
 	}
 }
 
@@ -175,9 +169,7 @@ static void add_emulated(struct counter_table *table, struct yjit_code *code,
 	static const char *const variables[] = { "yjit_alloc_size", "live_iseq_count",
 						 "iseq_alloc_count", "object_shape_count" };
 	struct stats_plan plan = {
-		.emulator = search->emulator,
-		.image = search->image,
-		.vm = search->vm,
+		.search = search,
 		.function = "rb_yjit_get_stats",
 		.flags = { { search->vm->yjit_enabled, true }, { table->stats_flag, false } },
 		.last_stat = "code_gc_count",

@@ -88,9 +88,7 @@ static void add_stats(struct counter_table *table, const struct counter_search *
 
 void zjit_counters__find(struct counter_table *table, const struct counter_search *search)
 {
-	struct stats_plan plan = { .emulator = search->emulator,
-				   .image = search->image,
-				   .vm = search->vm,
+	struct stats_plan plan = { .search = search,
 				   .function = "rb_zjit_stats",
 				   .last_stat = "total_insn_count" };
 	__cleanup(stats_run__free) struct stats_run plain = { 0 };

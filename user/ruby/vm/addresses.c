@@ -11,12 +11,6 @@
 #define ID_TABLE_CALL_DEPTH 3
 #define MAX_GAP_IN_RUST_CODE (96 << 10)
 
-static bool is_musl(const char *library, void *context)
-{
-	(void)context;
-	return strcmp(library, "libc.so") == 0 || strncmp(library, "libc.musl", 9) == 0;
-}
-
 static int find_context(struct ruby_vm *vm, const struct image *image, struct ruby_version version,
 			struct error *error)
 {
@@ -147,6 +141,9 @@ static uint64_t find_single_ractor(const struct image *image)
 int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructions,
 		    const struct image *image, struct ruby_version version, struct error *error)
 {
+	bool is_on_musl = elf_file__find_dynamic(image->file, DT_NEEDED, "libc.so") ||
+			  elf_file__find_dynamic(image->file, DT_NEEDED, "libc.musl*");
+
 	vm->code = image->code;
 	if (instructions->count)
 		vm->interpreter = image__function_at(image, instructions->items[0].handler)->range;
@@ -160,7 +157,6 @@ int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructio
 		return error__set(error, -ENOEXEC, "its VM cannot be found");
 	if (find_context(vm, image, version, error))
 		return -ENOEXEC;
-	vm->context.dtv_entry_size =
-		elf_file__find_dynamic(image->file, DT_NEEDED, is_musl, NULL) ? 8 : 16;
+	vm->context.dtv_entry_size = is_on_musl ? 8 : 16;
 	return find_id_table(vm, image, error);
 }

@@ -19,14 +19,7 @@
 struct file_search {
 	void (*visit)(int fd, const char *path, void *context);
 	void *context;
-	const char *origin; /* the folder of the program being read */
-	const char *library;
 };
-
-static int open_file(const char *path)
-{
-	return proc__reopen_regular(open(path, O_PATH | O_CLOEXEC));
-}
 
 static bool visit_file(const struct file_search *search, const char *path)
 {
@@ -57,40 +50,24 @@ static char *find_in(const char *folders, const char *origin, const char *name, 
 	return NULL;
 }
 
-static bool visit_library_in(const char *folders, void *context)
-{
-	const struct file_search *search = context;
-	__cleanup(cleanup_free) char *path =
-		find_in(folders, search->origin, search->library, R_OK);
-	__cleanup(cleanup_free) char *real_path = path ? realpath(path, NULL) : NULL;
-
-	return real_path && visit_file(search, real_path);
-}
-
-static bool note_libruby(const char *library, void *context)
-{
-	if (strncmp(library, "libruby", strlen("libruby")) != 0)
-		return false;
-	((struct file_search *)context)->library = library;
-	return true;
-}
-
 /* In the dynamic linker's order. */
-static void visit_libruby(struct file_search search, int fd, const char *program)
+static void visit_libruby(const struct file_search *search, const struct elf_file *file,
+			  const char *program)
 {
-	__cleanup(cleanup_free) char *real_path = realpath(program, NULL);
-	struct elf_file file;
-	struct error ignored;
+	const char *library = elf_file__find_dynamic(file, DT_NEEDED, "libruby*");
+	const char *lists[] = { elf_file__find_dynamic(file, DT_RPATH, "*"),
+				getenv("LD_LIBRARY_PATH"),
+				elf_file__find_dynamic(file, DT_RUNPATH, "*"), SYSTEM_LIBRARIES };
+	__cleanup(cleanup_free) char *real_program = realpath(program, NULL);
+	const char *origin = real_program ? dirname(real_program) : NULL;
 
-	if (!real_path || elf_file__open(&file, fd, &ignored))
-		return;
-	search.origin = dirname(real_path);
-	if (elf_file__find_dynamic(&file, DT_NEEDED, note_libruby, &search) &&
-	    !elf_file__find_dynamic(&file, DT_RPATH, visit_library_in, &search) &&
-	    !visit_library_in(getenv("LD_LIBRARY_PATH"), &search) &&
-	    !elf_file__find_dynamic(&file, DT_RUNPATH, visit_library_in, &search))
-		visit_library_in(SYSTEM_LIBRARIES, &search);
-	elf_file__close(&file);
+	for (size_t i = 0; library && origin && i < ARRAY_SIZE(lists); i++) {
+		__cleanup(cleanup_free) char *path = find_in(lists[i], origin, library, R_OK);
+		__cleanup(cleanup_free) char *real_path = path ? realpath(path, NULL) : NULL;
+
+		if (real_path && visit_file(search, real_path))
+			return;
+	}
 }
 
 /* Visits a program and its libruby. For a script, copies its first line to `shebang` instead. */
@@ -99,8 +76,13 @@ static void visit_program(const struct file_search *search, const char *name,
 {
 	__cleanup(cleanup_free) char *path =
 		strchr(name, '/') ? xstrdup(name) : find_in(getenv("PATH"), "", name, X_OK);
-	__cleanup(cleanup_fd) int fd = path && access(path, X_OK) == 0 ? open_file(path) : -1;
+	__cleanup(cleanup_fd) int fd =
+		path && access(path, X_OK) == 0
+			? proc__reopen_regular(open(path, O_PATH | O_CLOEXEC))
+			: -1;
 	char start[MAX_SHEBANG] = "";
+	struct elf_file file;
+	struct error ignored;
 
 	if (fd < 0 || pread(fd, start, sizeof(start) - 1, 0) < 2)
 		return;
@@ -109,7 +91,9 @@ static void visit_program(const struct file_search *search, const char *name,
 		return;
 	}
 	visit_file(search, path);
-	visit_libruby(*search, fd, path);
+	if (elf_file__open(&file, fd, &ignored) == 0)
+		visit_libruby(search, &file, path);
+	elf_file__close(&file);
 }
 
 /* A program, or else a script's interpreter. */

@@ -79,7 +79,7 @@ static int link_one(int program, const char *path, uint64_t offset, uint64_t coo
 					      .uprobe_path = (uintptr_t)path,
 					      .probe_offset = offset };
 	/* The program runs on every CPU, whichever the event is on. The link keeps the event. */
-	__cleanup(cleanup_fd) int event = type < 0 ? type : perf__open_on_cpu(&attributes, 0);
+	__cleanup(cleanup_fd) int event = type < 0 ? type : perf__open(&attributes, -1, 0);
 
 	return event < 0 ? event : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 }

@@ -278,18 +278,12 @@ static void obey(struct keeper *keeper, const struct keeper_request *request, in
 static bool take_request(struct keeper *keeper)
 {
 	struct keeper_request request;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	struct msghdr message = { .msg_iov = &(struct iovec){ &request, sizeof(request) },
-				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = sizeof(control) };
-	ssize_t length = recvmsg(keeper->options.socket, &message, MSG_DONTWAIT);
 	__cleanup(cleanup_fd) int file = -1;
+	ssize_t length = descriptors__receive(keeper->options.socket, &request, sizeof(request),
+					      &file, MSG_DONTWAIT);
 
 	if (length <= 0)
 		return length < 0 && errno == EAGAIN;
-	if (CMSG_FIRSTHDR(&message))
-		memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(file));
 	obey(keeper, &request, file);
 	return true;
 }

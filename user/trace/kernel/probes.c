@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/files/descriptors.h"
 #include "util/log.h"
 
 /* Its slowest order, to take out every probe, takes a few seconds. */
@@ -32,28 +33,20 @@ struct probe_set {
 int probes__open(struct probes **opened, struct keeper_options options)
 {
 	const struct timeval timeout = { .tv_sec = KEEPER_TIMEOUT_S };
-	int ends[2], cause;
-	pid_t keeper;
+	pid_t tracer = getpid(),
+	      keeper = descriptors__fork_with_socket(SOCK_SEQPACKET, &options.socket);
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return -errno;
-	setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-	options.socket = ends[1];
-	options.tracer = getpid();
-	keeper = fork();
-	cause = errno;
+	if (keeper < 0)
+		return keeper;
 	if (keeper == 0) {
+		options.tracer = tracer;
 		probe_keeper__run(&options);
 		_exit(0);
 	}
-	close(ends[1]);
-	if (keeper < 0) {
-		close(ends[0]);
-		return -cause;
-	}
-	*opened = xcalloc(1, sizeof(**opened));
-	**opened = (struct probes){ .options = options, .socket = ends[0], .keeper = keeper };
+	setsockopt(options.socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	setsockopt(options.socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	*opened = COPY_OF(
+		(struct probes){ .options = options, .socket = options.socket, .keeper = keeper });
 	return 0;
 }
 
@@ -118,20 +111,8 @@ static bool got_through(struct probes *probes, ssize_t length)
 
 static bool tell(struct probes *probes, struct keeper_request *request, int file)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(file))] = { 0 };
-	struct msghdr message = { .msg_iov = &(struct iovec){ request, sizeof(*request) },
-				  .msg_iovlen = 1 };
-
-	if (file >= 0) {
-		message.msg_control = control;
-		message.msg_controllen = sizeof(control);
-		*CMSG_FIRSTHDR(&message) = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(file)),
-							     .cmsg_level = SOL_SOCKET,
-							     .cmsg_type = SCM_RIGHTS };
-		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &file, sizeof(file));
-	}
 	return got_through(probes,
-			   TEMP_FAILURE_RETRY(sendmsg(probes->socket, &message, MSG_NOSIGNAL)));
+			   descriptors__send(probes->socket, request, sizeof(*request), file));
 }
 
 static struct keeper_answer ask(struct probes *probes, struct keeper_request *request, int file)
@@ -155,8 +136,7 @@ static int attach(struct probe_set **set, struct probes *probes, struct keeper_r
 	answer = ask(probes, request, file);
 	if (answer.status)
 		return answer.status;
-	*set = xcalloc(1, sizeof(**set));
-	**set = (struct probe_set){ probes, request->set, answer.cpu_ns };
+	*set = COPY_OF((struct probe_set){ probes, request->set, answer.cpu_ns });
 	probes->removal_ns += answer.cpu_ns;
 	probes->site_ns[request->file] = answer.cpu_ns / (request->places.count ?: 1);
 	return 0;

@@ -59,7 +59,7 @@ static int open_timers(struct sample_clocks *clocks, int cpu)
 						      .sample_period = clocks->periods_ns[i],
 						      .exclude_idle = true };
 
-		timers->events[i] = perf__open_on_cpu(&attributes, cpu);
+		timers->events[i] = perf__open(&attributes, -1, cpu);
 		if (timers->events[i] < 0)
 			status = timers->events[i];
 		else if (ioctl(timers->events[i], PERF_EVENT_IOC_SET_BPF, clocks->program))

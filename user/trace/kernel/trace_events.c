@@ -85,7 +85,7 @@ static int open_on(const struct trace_event *event, pid_t pid)
 					      .config = event->id,
 					      .disabled = true };
 
-	return perf__open_on_task(&attributes, pid);
+	return perf__open(&attributes, pid, -1);
 }
 
 /* The link keeps its perf event open. */

@@ -23,12 +23,6 @@ static bool to_file_offset(const struct mapping *mapping, void *context)
 	return true;
 }
 
-static int by_size(const void *left, const void *right)
-{
-	return (*(const uint64_t *)left > *(const uint64_t *)right) -
-	       (*(const uint64_t *)left < *(const uint64_t *)right);
-}
-
 /* The median of several batches, so that one that is preempted does not count. */
 static uint32_t time_a_hit(void)
 {
@@ -41,7 +35,7 @@ static uint32_t time_a_hit(void)
 			probe_target__run();
 		times[i] = (clock__now() - start) / HITS_PER_BATCH;
 	}
-	qsort(times, BATCHES, sizeof(*times), by_size);
+	qsort(times, BATCHES, sizeof(*times), by_leading_key);
 	return times[BATCHES / 2];
 }
 

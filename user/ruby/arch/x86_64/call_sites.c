@@ -72,10 +72,7 @@ static int visit(const struct call_finder *finder, uint64_t function, int detail
 	code__add_function(&code, finder->image, function);
 	for (size_t i = 0; i < code.count && status == 0; i++) {
 		const struct instruction *at = &code.instructions[i];
-		struct probe_site site = { .address = at->address,
-					   .role = finder->search->role,
-					   .detail = detail,
-					   .stepped = instruction__is_stepped(at) };
+		struct probe_site site = instruction__site(at, finder->search->role, detail);
 		uint64_t callee = instruction__destination(at, finder->image);
 
 		if (at->flow == FLOW_BRANCH || code__at(&code, callee))
@@ -170,18 +167,17 @@ bool call_sites__is_stepped(const struct image *image, uint64_t address)
 	return !at || instruction__is_stepped(at);
 }
 
-int call_sites__add_entry(const struct image *image, struct probe_site site,
-			  struct probe_sites *sites, struct error *error)
+int call_sites__add_entry(const struct image *image, uint64_t function, enum probe_role role,
+			  int detail, struct probe_sites *sites, struct error *error)
 {
 	__cleanup(code__free) struct code code = { 0 };
 
 	/* A probe on a long nop becomes a system call, which a seccomp filter may punish. */
-	if (!code__add_function(&code, image, site.address) ||
-	    code.instructions[0].address != site.address || code.instructions[0].id == X86_INS_NOP)
+	if (!code__add_function(&code, image, function) ||
+	    code.instructions[0].address != function || code.instructions[0].id == X86_INS_NOP)
 		return error__set(error, -ENOEXEC, "the function at %#lx cannot be probed",
-				  site.address);
-	site.stepped = instruction__is_stepped(code.instructions);
-	return add_site(sites, site, error);
+				  function);
+	return add_site(sites, instruction__site(code.instructions, role, detail), error);
 }
 
 int call_sites__add_returns(const struct image *image, uint64_t address, enum probe_role role,

@@ -171,14 +171,6 @@ static bool decode(struct code *code, const struct image *image, struct address_
 	return done == size;
 }
 
-static int by_address(const void *left, const void *right)
-{
-	uint64_t a = ((const struct instruction *)left)->address;
-	uint64_t b = ((const struct instruction *)right)->address;
-
-	return (a > b) - (a < b);
-}
-
 bool code__add_function(struct code *code, const struct image *image, uint64_t address)
 {
 	const struct function *function = image__function_at(image, address);
@@ -193,7 +185,7 @@ bool code__add_function(struct code *code, const struct image *image, uint64_t a
 		return false;
 	}
 	if (count)
-		qsort(code->instructions, code->count, sizeof(*code->instructions), by_address);
+		qsort(code->instructions, code->count, sizeof(*code->instructions), by_leading_key);
 	return true;
 }
 
@@ -205,11 +197,10 @@ void code__free(struct code *code)
 
 const struct instruction *code__at(const struct code *code, uint64_t address)
 {
-	struct instruction key = { .address = address };
-
 	if (!code->count)
 		return NULL;
-	return bsearch(&key, code->instructions, code->count, sizeof(key), by_address);
+	return bsearch(&address, code->instructions, code->count, sizeof(*code->instructions),
+		       by_leading_key);
 }
 
 const struct instruction *code__next(const struct code *code, const struct instruction *from)

@@ -3,6 +3,7 @@
 
 #include <capstone/capstone.h>
 
+#include "ruby/arch/probe_sites.h"
 #include "ruby/arch/x86_64/registers.h"
 #include "ruby/elf/image.h"
 
@@ -89,6 +90,12 @@ static inline bool operand__is_register(const struct operand *operand, int reg)
 static inline bool instruction__is_stepped(const struct instruction *instruction)
 {
 	return !instruction->target && instruction->id != X86_INS_PUSH;
+}
+
+static inline struct probe_site instruction__site(const struct instruction *at,
+						  enum probe_role role, int detail)
+{
+	return (struct probe_site){ at->address, role, detail, instruction__is_stepped(at) };
 }
 
 /* The register that this instruction copies whole into another, or NO_REGISTER. */

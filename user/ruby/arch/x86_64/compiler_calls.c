@@ -22,10 +22,9 @@ struct stub_finder {
 
 /* What lies below a function. */
 struct reach {
-	bool times;	/* it turns a Duration into nanoseconds */
-	uint64_t check; /* a call of rb_ec_stack_check */
+	bool times;		 /* it turns a Duration into nanoseconds */
+	struct probe_site check; /* at a call of rb_ec_stack_check */
 	size_t check_count;
-	bool check_stepped;
 };
 
 static bool has_nanoseconds(const struct image *image, const struct function *function)
@@ -66,8 +65,8 @@ static struct reach explore(const struct stub_finder *finder, uint64_t start)
 				if (at->flow != FLOW_CALL || !callee)
 					continue;
 				if (callee == finder->stack_check) {
-					reach.check = at->address;
-					reach.check_stepped = instruction__is_stepped(at);
+					reach.check =
+						instruction__site(at, PROBE_COMPILE_POSITION, 0);
 					reach.check_count++;
 				} else if (range__has(finder->range, callee) &&
 					   count < MAX_VISITS && !is_among(queue, count, callee)) {
@@ -82,11 +81,8 @@ static struct reach explore(const struct stub_finder *finder, uint64_t start)
 static int add_function(const struct image *image, uint64_t function, enum compile_trigger trigger,
 			struct probe_sites *sites, struct error *error)
 {
-	return call_sites__add_entry(image,
-				     (struct probe_site){ .address = function,
-							  .role = PROBE_COMPILE_BEGIN,
-							  .detail = (int)trigger },
-				     sites, error)
+	return call_sites__add_entry(image, function, PROBE_COMPILE_BEGIN, (int)trigger, sites,
+				     error)
 		       ?: call_sites__add_returns(image, function, PROBE_COMPILE_END, sites, error);
 }
 
@@ -128,16 +124,11 @@ static int add_stubs(const struct stub_finder *finder, size_t *entries, size_t *
 			continue;
 		*(reach.check_count ? branches : entries) += reach.check_count ?: 1;
 		status = add_function(finder->image, function,
-				      reach.check ? COMPILE_TRIGGER_BRANCH
-						  : COMPILE_TRIGGER_ENTRY_STUB,
+				      reach.check_count ? COMPILE_TRIGGER_BRANCH
+							: COMPILE_TRIGGER_ENTRY_STUB,
 				      sites, error);
-		if (status == 0 && reach.check)
-			status = probe_sites__add_or_fail(
-				sites,
-				(struct probe_site){ .address = reach.check,
-						     .role = PROBE_COMPILE_POSITION,
-						     .stepped = reach.check_stepped },
-				error);
+		if (status == 0 && reach.check_count)
+			status = probe_sites__add_or_fail(sites, reach.check, error);
 	}
 	return status;
 }
@@ -225,12 +216,8 @@ int compiler_calls__add_expected(const struct image *image, const struct expecta
 		if (!call)
 			return error__set(error, -ENOEXEC, "the check at %#lx follows no call",
 					  reference);
-		if (probe_sites__add_or_fail(
-			    sites,
-			    (struct probe_site){ .address = call->address,
-						 .role = expectation->role,
-						 .stepped = instruction__is_stepped(call) },
-			    error))
+		if (probe_sites__add_or_fail(sites, instruction__site(call, expectation->role, 0),
+					     error))
 			return -E2BIG;
 	}
 	return sites->count > before

@@ -12,13 +12,6 @@ struct jump {
 	const struct instruction *from;
 };
 
-static int by_target(const void *left, const void *right)
-{
-	const struct jump *a = left, *b = right;
-
-	return (a->target > b->target) - (a->target < b->target);
-}
-
 void prover__set_code(struct prover *prover, const struct code *code)
 {
 	prover->code = code;
@@ -31,7 +24,7 @@ void prover__set_code(struct prover *prover, const struct code *code)
 				   (struct jump){ at->target, at });
 	}
 	if (prover->jump_count)
-		qsort(prover->jumps, prover->jump_count, sizeof(*prover->jumps), by_target);
+		qsort(prover->jumps, prover->jump_count, sizeof(*prover->jumps), by_leading_key);
 }
 
 void prover__free(struct prover *prover)
@@ -43,22 +36,6 @@ void prover__free(struct prover *prover)
 bool prover__gave_up(const struct prover *prover)
 {
 	return prover->steps > MAX_PROVER_STEPS;
-}
-
-/* The index of the first jump whose target is not below `address`. */
-static size_t first_jump_to(const struct prover *prover, uint64_t address)
-{
-	size_t low = 0, high = prover->jump_count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (prover->jumps[middle].target < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
 }
 
 struct predecessors {
@@ -78,12 +55,14 @@ static void add(struct predecessors *list, const struct instruction *instruction
 static struct predecessors predecessors_of(const struct prover *prover,
 					   const struct instruction *of)
 {
+	size_t first = count_up_to_key(prover->jumps, prover->jump_count, sizeof(*prover->jumps),
+				       of->address - 1);
 	struct predecessors list = { 0 };
 
 	if (of != prover->code->instructions && of[-1].address + of[-1].size == of->address &&
 	    of[-1].flow != FLOW_JUMP && of[-1].flow != FLOW_STOP)
 		add(&list, of - 1);
-	for (size_t i = first_jump_to(prover, of->address);
+	for (size_t i = first;
 	     i < prover->jump_count && prover->jumps[i].target == of->address && !list.overflowed;
 	     i++)
 		add(&list, prover->jumps[i].from);

@@ -52,16 +52,8 @@ void code_map__add(struct code_map *map, struct address_range code, uint32_t com
 uint32_t code_map__find(const struct code_map *map, uint64_t position)
 {
 	for (size_t count = map->count; map; count = map->inherited_count, map = map->inherited) {
-		size_t low = 0, high = count;
+		size_t low = count_up_to_key(map->pieces, count, sizeof(*map->pieces), position);
 
-		while (low < high) {
-			size_t middle = low + (high - low) / 2;
-
-			if (map->pieces[middle].code.start <= position)
-				low = middle + 1;
-			else
-				high = middle;
-		}
 		if (low)
 			return position < map->pieces[low - 1].code.end
 				       ? map->pieces[low - 1].compile
