@@ -165,7 +165,7 @@ void doctor_report__make(struct doctor_report *report, struct target *target, un
 	catalog = catalog__new(MAX_BINARIES - 1,
 			       facts.dry_run.failed ? NULL : programs__identify_inode, programs);
 	if (!facts.restrictions.proc_is_foreign)
-		scan = process_scan__run_with(target, catalog, &visitor);
+		scan = process_scan__run(target, catalog, &visitor);
 	facts.blocks_openat2 = restrictions__try_call(SYS_openat2) != CALL_ARRIVES;
 	facts.unreadable = scan.unreadable;
 	facts.first_unreadable = scan.first_unreadable;

@@ -78,7 +78,7 @@ int inspection__run(const struct inspection *inspection, struct error *error)
 	listeners__add(&listeners, profile__listener(profile));
 	dictionary = dictionary__new(&listeners);
 	run.announcer = announcer__new(&listeners, dictionary, NULL);
-	scan = process_scan__run(target, announce, &run);
+	scan = process_scan__run(target, NULL, &(struct scan_visitor){ announce, NULL, &run });
 	free(run.announcer);
 	dictionary__free(dictionary);
 	return check_scan(target, &scan, error) ?: print(inspection, profile, error);

@@ -42,7 +42,7 @@ static int try_uprobe(const struct programs *programs)
 
 	if (file < 0 || ftruncate(file, getpagesize()))
 		return -errno;
-	return probe_set__attach_blank(&probes, programs__probes(programs), file, 0, 0);
+	return probe_set__attach_blank(&probes, programs->probes, file, 0, 0);
 }
 
 struct programs *dry_run__make(struct dry_run *dry_run, bool family_only, unsigned int rate_hz)
@@ -67,8 +67,8 @@ struct programs *dry_run__make(struct dry_run *dry_run, bool family_only, unsign
 		return NULL;
 	dry_run->uprobe_status = try_uprobe(programs);
 	dry_run->no_budget_reason = trap_cost__measure(programs);
-	dry_run->by_trace_events = probes__by_trace_events(programs__probes(programs));
-	dry_run->counters_at_exit = programs__copy_at_exit(programs);
-	dry_run->counters_at_exec = programs__copy_at_exec(programs);
+	dry_run->by_trace_events = programs->by_trace_events;
+	dry_run->counters_at_exit = programs->copies_at_exit;
+	dry_run->counters_at_exec = programs->copies_at_exec;
 	return programs;
 }

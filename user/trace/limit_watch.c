@@ -19,27 +19,10 @@ enum told {
 /* Those bits are for this part. Above them are the same for the whole run. */
 #define PART_BITS 8
 
-struct limit_watch {
-	const struct trace *trace;
-	uint64_t rss_bytes;
-	bool out_of_memory, dropped_threads;
-	bool had_no_room; /* for a process, since the last scan */
-	unsigned int told;
-	/* The pids that count as lost: met since the last scan began, and in the one before. */
-	struct number_map turned_away, earlier;
-	uint64_t lost_in_kernel;
-};
-
-struct limit_watch *limit_watch__new(const struct trace *trace)
-{
-	return COPY_OF((struct limit_watch){ .trace = trace });
-}
-
 void limit_watch__free(struct limit_watch *watch)
 {
 	number_map__free(&watch->turned_away);
 	number_map__free(&watch->earlier);
-	free(watch);
 }
 
 static void tell(struct limit_watch *watch, enum told what, const char *name, uint64_t limit,
@@ -70,7 +53,7 @@ static void tell_of_limits(struct limit_watch *watch)
 		     "new stacks count as [stack dropped], and new processes are not followed");
 	if (watch->told & TOLD_MEMORY)
 		return;
-	if (watch->had_no_room && process_table__alive(trace->processes) >= limits->processes)
+	if (watch->had_no_room && trace->processes->alive >= limits->processes)
 		tell(watch, TOLD_PROCESSES, "processes", limits->processes,
 		     "further Rubies are not followed until there is room");
 	/* The notice of the first that was refused is in one part only. */
@@ -102,20 +85,10 @@ void limit_watch__update(struct limit_watch *watch)
 	tell_of_limits(watch);
 	/* A full ring buffer has kept a process from being entered. */
 	if (lost != watch->lost_in_kernel)
-		process_table__ask_for_scan(trace->processes);
+		trace->processes->must_scan = true;
 	watch->lost_in_kernel = lost;
 	if (watch->had_no_room && trace->drains % RETRY_DRAINS == 0)
-		process_table__ask_for_scan(trace->processes);
-}
-
-bool limit_watch__is_out_of_memory(const struct limit_watch *watch)
-{
-	return watch->out_of_memory;
-}
-
-uint64_t limit_watch__rss_bytes(const struct limit_watch *watch)
-{
-	return watch->rss_bytes;
+		trace->processes->must_scan = true;
 }
 
 void limit_watch__add_thread(struct limit_watch *watch, struct ruby_process *process,
@@ -137,7 +110,7 @@ void limit_watch__turn_away(struct limit_watch *watch, pid_t pid, bool for_room)
 	watch->had_no_room |= for_room;
 	/* Only a scan tells which of them are gone. */
 	if (watch->turned_away.count > watch->earlier.count + MAX_PROCESSES)
-		process_table__ask_for_scan(trace->processes);
+		trace->processes->must_scan = true;
 }
 
 void limit_watch__begin_scan(struct limit_watch *watch)

@@ -5,16 +5,24 @@
 #pragma once
 
 #include "trace/processes/process_table.h"
+#include "util/number_map.h"
 
-struct limit_watch;
+/* Start it with only `trace` set. Others read `rss_bytes` and `out_of_memory`. */
+struct limit_watch {
+	const struct trace *trace;
+	uint64_t rss_bytes;
+	bool out_of_memory, dropped_threads;
+	bool had_no_room; /* for a process, since the last scan */
+	unsigned int told;
+	/* The pids that count as lost: met since the last scan began, and in the one before. */
+	struct number_map turned_away, earlier;
+	uint64_t lost_in_kernel;
+};
 
-struct limit_watch *limit_watch__new(const struct trace *trace);
 void limit_watch__free(struct limit_watch *watch);
 
-/* At each drain. The next two give what it found. */
+/* At each drain.  */
 void limit_watch__update(struct limit_watch *watch);
-bool limit_watch__is_out_of_memory(const struct limit_watch *watch);
-uint64_t limit_watch__rss_bytes(const struct limit_watch *watch);
 
 /* Adds a thread to its process, if there is room. */
 void limit_watch__add_thread(struct limit_watch *watch, struct ruby_process *process,

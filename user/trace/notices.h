@@ -2,12 +2,11 @@
 #pragma once
 
 #include "event/listener.h"
+#include "util/text.h"
 
-struct notices;
-
-struct notices *notices__new(const struct listeners *listeners);
-void notices__free(struct notices *notices);
+/* A zeroed struct is empty. */
+struct notices {
+	struct sentences waiting;
+};
 
 void notices__add(struct notices *notices, const char *format, ...) __printf(2, 3);
-/* Emits those that are waiting. With `log`, the user is warned too. */
-void notices__emit(struct notices *notices, bool log);

@@ -15,13 +15,6 @@
 /* Above every process's id, which the key of the frame cache adds to it. */
 #define ERA_STEP (1ULL << 32)
 
-struct recording_parts {
-	const struct trace *trace;
-	uint64_t run, number;
-	bool renewing;
-	struct event_cost spent; /* before this part */
-};
-
 static uint64_t new_run_id(void)
 {
 	uint64_t id;
@@ -31,12 +24,6 @@ static uint64_t new_run_id(void)
 	return id | 1;
 }
 
-struct recording_parts *recording_parts__new(const struct trace *trace)
-{
-	return COPY_OF((struct recording_parts){
-		.trace = trace, .run = trace->options.part_ns ? new_run_id() : 0 });
-}
-
 void recording_parts__emit_start(struct recording_parts *parts)
 {
 	const struct tracer_options *options = &parts->trace->options;
@@ -44,6 +31,8 @@ void recording_parts__emit_start(struct recording_parts *parts)
 	struct utsname system = { 0 };
 	struct event event;
 
+	if (options->part_ns && !parts->run)
+		parts->run = new_run_id();
 	uname(&system);
 	event = *EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME) - age_ns,
 		       .rate_hz = options->rate_hz, .version = text__of(RBLOUPE_VERSION),
@@ -149,8 +138,8 @@ void recording_parts__conclude(struct recording_parts *parts, uint64_t now, bool
 	cost = cost_of_part(parts);
 	listeners__emit(trace->listeners,
 			EVENT(cost, .user_cpu_ns = cost.user_cpu_ns, .bpf_cpu_ns = cost.bpf_cpu_ns,
-			      .rss_bytes = limit_watch__rss_bytes(trace->limit_watch),
-			      .trap_ns = cost.trap_ns, .has_traps = cost.has_traps));
+			      .rss_bytes = trace->limit_watch->rss_bytes, .trap_ns = cost.trap_ns,
+			      .has_traps = cost.has_traps));
 	if (!ends)
 		return;
 	listeners__emit(trace->listeners, &(struct event){ .kind = EVENT_end, .end = cost });

@@ -10,10 +10,13 @@
 
 #include "trace/feature.h"
 
-struct recording_parts;
-
-/* Free it with free(). */
-struct recording_parts *recording_parts__new(const struct trace *trace);
+/* Start it with only `trace` set. */
+struct recording_parts {
+	const struct trace *trace;
+	uint64_t run, number;
+	bool renewing;
+	struct event_cost spent; /* before this part */
+};
 
 void recording_parts__emit_start(struct recording_parts *parts);
 void recording_parts__emit_end(const struct recording_parts *parts);

@@ -10,14 +10,6 @@
 #include "trace/names/operands.h"
 #include "trace/processes/lifecycle.h"
 
-struct ring {
-	const struct trace *trace;
-	struct admission *admission;
-	struct discovery *discovery;
-	struct ring_buffer *records;
-	int epoll;
-};
-
 /* Forks share their constants, so an ancestor will do if the process itself has ended. */
 static void on_unread_string(const struct trace *trace, const struct unread_string_record *record)
 {
@@ -75,8 +67,7 @@ static int take_record(void *context, void *record, size_t size)
 		on_unread_string(trace, record);
 		break;
 	case RECORD_OPERANDS:
-		operands__add(trace->operands, record,
-			      limit_watch__is_out_of_memory(trace->limit_watch));
+		operands__add(trace->operands, record, trace->limit_watch->out_of_memory);
 		break;
 	case RECORD_EXEC:
 	case RECORD_LIBRARIES:
@@ -97,13 +88,10 @@ static int take_record(void *context, void *record, size_t size)
 }
 
 /* An epoll set sleeps through records that were sent without a wake-up, which poll would not. */
-int ring__open(struct ring **opened, const struct trace *trace, struct admission *admission,
-	       struct discovery *discovery, struct error *error)
+int ring__open(struct ring *ring, struct error *error)
 {
-	struct ring *ring = *opened =
-		COPY_OF((struct ring){ trace, admission, discovery, NULL, -1 });
 	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
-	int map = bpf_map__fd(trace->bpf->maps.records);
+	int map = bpf_map__fd(ring->trace->bpf->maps.records);
 
 	ring->records = ring_buffer__new(map, take_record, ring, NULL);
 	ring->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -116,24 +104,6 @@ int ring__open(struct ring **opened, const struct trace *trace, struct admission
 
 void ring__close(struct ring *ring)
 {
-	if (!ring)
-		return;
 	cleanup_fd(&ring->epoll);
 	ring_buffer__free(ring->records);
-	free(ring);
-}
-
-int ring__fd(const struct ring *ring)
-{
-	return ring->epoll;
-}
-
-void ring__clear_wakeup(struct ring *ring)
-{
-	epoll_wait(ring->epoll, &(struct epoll_event){ 0 }, 1, 0);
-}
-
-void ring__consume(struct ring *ring)
-{
-	ring_buffer__consume(ring->records);
 }

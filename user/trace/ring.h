@@ -3,16 +3,15 @@
 
 #include "trace/processes/discovery.h"
 
-struct ring;
+/* Start it with the first three set, and an `epoll` of -1. */
+struct ring {
+	const struct trace *trace;
+	struct admission *admission;
+	struct discovery *discovery;
+	struct ring_buffer *records;
+	int epoll; /* readable from a record that was sent with a wake-up, until it is waited on */
+};
 
-/* The ring must be closed even if this fails. The other arguments must outlive it. */
-int ring__open(struct ring **opened, const struct trace *trace, struct admission *admission,
-	       struct discovery *discovery, struct error *error);
-/* Accepts NULL. */
+/* The ring must be closed even if this fails. */
+int ring__open(struct ring *ring, struct error *error);
 void ring__close(struct ring *ring);
-
-/* It is readable from a record that was sent with a wake-up until the second is called. */
-int ring__fd(const struct ring *ring);
-void ring__clear_wakeup(struct ring *ring);
-
-void ring__consume(struct ring *ring);

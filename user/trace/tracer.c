@@ -1,7 +1,9 @@
 #include "trace/tracer.h"
 
+#include <bpf/libbpf.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 
 #include "host/scheduling.h"
 #include "trace/binaries/crowds.h"
@@ -20,15 +22,19 @@
 #include "trace/ring.h"
 #include "util/clock.h"
 #include "util/files/descriptors.h"
+#include "util/log.h"
 
 #define LATE_DRAIN_NS (2 * NS_PER_S)
 
 struct tracer {
 	struct trace trace;
-	struct admission *admission;
-	struct discovery *discovery;
-	struct ring *ring;
-	struct recording_parts *parts;
+	struct process_table processes;
+	struct limit_watch limit_watch;
+	struct notices notices;
+	struct admission admission;
+	struct discovery discovery;
+	struct ring ring;
+	struct recording_parts parts;
 	struct overhead overhead;
 	uint64_t next_drain_ns;
 };
@@ -43,22 +49,23 @@ static struct tracer *new_tracer(const struct tracer_options *options, struct ta
 				 .target = target,
 				 .listeners = listeners,
 				 .programs = programs,
-				 .bpf = programs__skeleton(programs),
-				 .shared = programs__shared(programs),
-				 .probes = programs__probes(programs),
+				 .bpf = programs->skeleton,
+				 .shared = programs->shared,
+				 .probes = programs->probes,
+				 .processes = &tracer->processes,
+				 .limit_watch = &tracer->limit_watch,
+				 .notices = &tracer->notices,
 				 .budget_left = 1 };
+	tracer->processes.trace = tracer->limit_watch.trace = trace;
 	trace->catalog = catalog__new(options->limits.binaries, programs__identify_inode, programs);
-	trace->processes = process_table__new(trace);
 	trace->lasting = lasting_probes__new(trace);
 	trace->dictionary = dictionary__new(listeners);
 	trace->operands = operands__new(trace->dictionary);
 	trace->announcer = announcer__new(listeners, trace->dictionary, options);
 	trace->counts = counts__new(trace);
-	trace->notices = notices__new(listeners);
-	trace->limit_watch = limit_watch__new(trace);
-	tracer->admission = admission__new(trace);
-	tracer->discovery = discovery__new(trace, tracer->admission);
-	tracer->parts = recording_parts__new(trace);
+	tracer->admission.trace = tracer->parts.trace = trace;
+	tracer->discovery = (struct discovery){ trace, .admission = &tracer->admission };
+	tracer->ring = (struct ring){ trace, &tracer->admission, &tracer->discovery, .epoll = -1 };
 	return tracer;
 }
 
@@ -82,9 +89,7 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 		return status;
 	tracer = new_tracer(options, target, listeners, programs);
 	trace = &tracer->trace;
-	status = feature_table__open(trace, error)
-			 ?: ring__open(&tracer->ring, trace, tracer->admission, tracer->discovery,
-				       error);
+	status = feature_table__open(trace, error) ?: ring__open(&tracer->ring, error);
 	if (status) {
 		tracer__close(tracer);
 		return status;
@@ -93,8 +98,8 @@ int tracer__open(struct tracer **opened, const struct tracer_options *options,
 	trace->no_probes_reason = trap_cost__measure(programs);
 	limit_watch__update(trace->limit_watch);
 	installation__add_command(trace);
-	discovery__scan(tracer->discovery);
-	ring__consume(tracer->ring);
+	discovery__scan(&tracer->discovery);
+	ring_buffer__consume(tracer->ring.records);
 	*opened = tracer;
 	return 0;
 }
@@ -119,29 +124,35 @@ void tracer__close(struct tracer *tracer)
 	detach_probes(trace);
 	feature_table__close(trace);
 	process_table__free(trace->processes);
-	ring__close(tracer->ring);
+	ring__close(&tracer->ring);
 	programs__close(trace->programs);
 	limit_watch__free(trace->limit_watch);
-	notices__free(trace->notices);
+	sentences__free(&tracer->notices.waiting);
 	counts__free(trace->counts);
 	operands__free(trace->operands);
 	dictionary__free(trace->dictionary);
 	catalog__free(trace->catalog);
 	free(trace->announcer);
 	free(trace->lasting);
-	free(tracer->parts);
-	free(tracer->discovery);
-	free(tracer->admission);
 	free(tracer);
 }
 
 /* With no Ruby at all, the notices' words become the error that ends the run, and no warnings. */
 static void emit_notices(const struct trace *trace)
 {
-	bool are_warnings = process_table__seen(trace->processes) || trace->options.part_ns;
+	bool are_warnings = trace->processes->seen || trace->options.part_ns;
+	struct sentences *waiting = &trace->notices->waiting;
 
-	if (are_warnings || trace->finishing)
-		notices__emit(trace->notices, are_warnings);
+	if (!are_warnings && !trace->finishing)
+		return;
+	for (size_t i = 0; i < waiting->count; i++) {
+		if (are_warnings)
+			log__warning("%s", waiting->lines[i]);
+		listeners__emit(trace->listeners,
+				EVENT(notice, .message = text__of(waiting->lines[i])));
+	}
+	sentences__free(waiting);
+	*waiting = (struct sentences){ 0 };
 }
 
 static void share_budget(struct tracer *tracer)
@@ -162,7 +173,7 @@ static void drain_counts(struct tracer *tracer)
 
 	counts__await_walks(trace->counts);
 	/* Every name that these counts use has been sent by now. */
-	ring__consume(tracer->ring);
+	ring_buffer__consume(tracer->ring.records);
 	counts__emit_held(trace->counts);
 	if (trace->started)
 		process_table__announce_new(trace->processes);
@@ -191,10 +202,10 @@ int tracer__start(struct tracer *tracer, struct error *error)
 		return status;
 	trace->started = true;
 	share_budget(tracer);
-	admission__verify_layouts(tracer->admission);
+	admission__verify_layouts(&tracer->admission);
 	CALL_FEATURES(trace, started);
 	tracer->next_drain_ns = announcer__start_ns(trace->announcer) + DRAIN_INTERVAL_NS;
-	recording_parts__emit_start(tracer->parts);
+	recording_parts__emit_start(&tracer->parts);
 	emit_notices(trace);
 	return 0;
 }
@@ -209,14 +220,14 @@ static void tend_binaries(struct tracer *tracer)
 	if (trace->finishing || !installation__mark_idle(trace, now))
 		return;
 	/* This finds the processes that have one of those and are not traced. */
-	discovery__scan(tracer->discovery);
+	discovery__scan(&tracer->discovery);
 	installation__remove_idle(trace, now);
 }
 
 static void drain(struct tracer *tracer, uint64_t now)
 {
 	struct trace *trace = &tracer->trace;
-	bool ends_part = !trace->finishing && recording_parts__prepare(tracer->parts, now);
+	bool ends_part = !trace->finishing && recording_parts__prepare(&tracer->parts, now);
 
 	if (!trace->finishing)
 		CALL_FEATURES(trace, flush);
@@ -247,7 +258,7 @@ static void drain(struct tracer *tracer, uint64_t now)
 	limit_watch__update(trace->limit_watch);
 	CALL_FEATURES(trace, drained);
 	emit_notices(trace);
-	recording_parts__conclude(tracer->parts, now, ends_part);
+	recording_parts__conclude(&tracer->parts, now, ends_part);
 	trace->drains++;
 	tracer->next_drain_ns = now + DRAIN_INTERVAL_NS;
 }
@@ -257,10 +268,10 @@ static uint64_t next_work_ns(const struct tracer *tracer, uint64_t deadline_ns)
 	const struct trace *trace = &tracer->trace;
 	uint64_t until = clock__earlier(deadline_ns, tracer->next_drain_ns);
 
-	until = clock__earlier(until, sample_clocks__due_ns(programs__clocks(trace->programs)));
-	until = clock__earlier(until, discovery__next_ns(tracer->discovery));
+	until = clock__earlier(until, sample_clocks__due_ns(trace->programs->clocks));
+	until = clock__earlier(until, tracer->discovery.next_ns);
 	until = clock__earlier(until, lasting_probes__next_ns(trace->lasting));
-	until = clock__earlier(until, admission__next_ns(tracer->admission));
+	until = clock__earlier(until, admission__next_ns(&tracer->admission));
 	CALL_FEATURES(trace, limit_sleep, &until);
 	return until;
 }
@@ -270,14 +281,14 @@ static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 {
 	const struct trace *trace = &tracer->trace;
 	struct pollfd sources[] = { { .fd = other, .events = POLLIN },
-				    { .fd = ring__fd(tracer->ring), .events = POLLIN },
+				    { .fd = tracer->ring.epoll, .events = POLLIN },
 				    { .fd = probes__fd(trace->probes) } };
 	uint64_t now = clock__now(), left = until_ns > now ? until_ns - now : 0;
 	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
 
 	ppoll(sources, ARRAY_SIZE(sources), &timeout, NULL);
 	if (sources[1].revents)
-		ring__clear_wakeup(tracer->ring);
+		epoll_wait(tracer->ring.epoll, &(struct epoll_event){ 0 }, 1, 0);
 	if (sources[2].revents) {
 		probes__lose_keeper(trace->probes);
 		notices__add(trace->notices,
@@ -289,7 +300,7 @@ static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 
 static size_t count_ended(const struct trace *trace)
 {
-	return process_table__seen(trace->processes) - process_table__alive(trace->processes);
+	return trace->processes->seen - trace->processes->alive;
 }
 
 bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
@@ -301,12 +312,12 @@ bool tracer__work(struct tracer *tracer, int other, uint64_t deadline_ns)
 		size_t ended = count_ended(trace);
 
 		done = readable = sleep_until(tracer, other, next_work_ns(tracer, deadline_ns));
-		ring__consume(tracer->ring);
+		ring_buffer__consume(tracer->ring.records);
 		CALL_FEATURES(trace, react);
-		sample_clocks__update(programs__clocks(trace->programs));
+		sample_clocks__update(trace->programs->clocks);
 		lasting_probes__update(trace->lasting);
-		admission__verify_layouts(tracer->admission);
-		discovery__update(tracer->discovery);
+		admission__verify_layouts(&tracer->admission);
+		discovery__update(&tracer->discovery);
 		CALL_FEATURES(trace, update);
 		done |= count_ended(trace) != ended || clock__now() >= deadline_ns;
 		if (clock__now() >= tracer->next_drain_ns) {
@@ -329,7 +340,7 @@ void tracer__stop(struct tracer *tracer)
 
 	if (trace->finishing)
 		return;
-	ring__consume(tracer->ring);
+	ring_buffer__consume(tracer->ring.records);
 	trace->finishing = true;
 	lasting_probes__update(trace->lasting);
 	detach_probes(trace);
@@ -345,7 +356,7 @@ void tracer__stop(struct tracer *tracer)
 void tracer__finish(struct tracer *tracer)
 {
 	tracer__stop(tracer);
-	recording_parts__emit_end(tracer->parts);
+	recording_parts__emit_end(&tracer->parts);
 }
 
 bool tracer__has_family(const struct tracer *tracer)
@@ -356,9 +367,10 @@ bool tracer__has_family(const struct tracer *tracer)
 struct tracer_status tracer__status(const struct tracer *tracer)
 {
 	const struct trace *trace = &tracer->trace;
-	struct tracer_status status = { .alive = process_table__alive(trace->processes),
-					.seen = process_table__seen(trace->processes),
-					.refusal = admission__refusal(tracer->admission) };
+	const struct error *refusal = &tracer->admission.refusal;
+	struct tracer_status status = { .alive = trace->processes->alive,
+					.seen = trace->processes->seen,
+					.refusal = refusal->what[0] ? refusal : NULL };
 
 	CALL_FEATURES(trace, count_failures, &status.failures);
 	return status;

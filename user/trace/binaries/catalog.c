@@ -253,17 +253,6 @@ static struct file_key key_of(const struct mapping *mapping)
 	return key;
 }
 
-bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *mapping)
-{
-	struct file_key key;
-	uint32_t number;
-
-	if (!mapping->executable || !mapping->inode)
-		return false;
-	key = key_of(mapping);
-	return !interner__find(&catalog->other_files, &key, sizeof(key), &number);
-}
-
 struct ruby_search {
 	struct catalog *catalog;
 	pid_t pid;
@@ -291,12 +280,16 @@ static bool try_mapping(const struct mapping *mapping, void *context)
 {
 	struct ruby_search *search = context;
 	struct catalog *catalog = search->catalog;
-	struct file_key key = key_of(mapping);
 	__cleanup(cleanup_fd) int fd = -1;
 	const struct ruby_binary *ruby;
+	struct file_key key;
+	uint32_t number;
 	int status;
 
-	if (!catalog__may_be_ruby(catalog, mapping))
+	if (!mapping->executable || !mapping->inode)
+		return false;
+	key = key_of(mapping);
+	if (interner__find(&catalog->other_files, &key, sizeof(key), &number))
 		return false;
 	fd = target_file__hold_mapped(search->pid, mapping);
 	status = fd < 0 ? fd : add(catalog, fd, mapping->path, &search->binary);

@@ -61,9 +61,6 @@ bool catalog__may_remove(const struct catalog *catalog);
 /* Frees a binary that nothing refers to. The last one takes its index. */
 void catalog__remove(struct catalog *catalog, size_t index);
 
-/* False if this mapping is of a file that has been seen not to be a Ruby. */
-bool catalog__may_be_ruby(const struct catalog *catalog, const struct mapping *mapping);
-
 /*
  * Finds the Ruby that a process has mapped, and its load bias. Returns 1, or 0 if it has none, or a
  * negative errno if that cannot be told.

@@ -62,7 +62,7 @@ void installation__add(const struct trace *trace, struct known_binary *binary)
 	binary->installed = true;
 	binary->scanned_ns = 0;
 	/* Others may have mapped it while it was being analysed. */
-	process_table__ask_for_scan(trace->processes);
+	trace->processes->must_scan = true;
 }
 
 static void add_file(int fd, const char *path, void *context)
@@ -141,6 +141,6 @@ void installation__remove_idle(const struct trace *trace, uint64_t marked_ns)
 		lasting_probes__forget_binary(trace->lasting, binary);
 		catalog__remove(trace->catalog, i);
 		/* A process that has just mapped it was left to the kernel side. */
-		process_table__ask_for_scan(trace->processes);
+		trace->processes->must_scan = true;
 	}
 }

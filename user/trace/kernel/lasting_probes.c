@@ -479,7 +479,7 @@ static bool is_busy(const struct ruby_process *process)
 
 void lasting_probes__review(struct lasting_probes *all)
 {
-	struct ruby_process *idle = process_table__first(all->trace->processes);
+	struct ruby_process *idle = all->trace->processes->first;
 
 	FOR_EACH_TRACED(process, all->trace) {
 		struct process_probes *state = state_of(all, process);

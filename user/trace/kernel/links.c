@@ -71,27 +71,17 @@ static int uprobe_event_type(void)
 	return file && fgets(text, sizeof(text), file) ? (int)strtol(text, NULL, 10) : -ENOTSUP;
 }
 
-static int link_one(int program, const char *path, uint64_t offset, uint64_t cookie)
+static int link_one(const struct trace_site *site)
 {
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = site->cookie);
 	int type = uprobe_event_type();
 	struct perf_event_attr attributes = { .type = type,
-					      .uprobe_path = (uintptr_t)path,
-					      .probe_offset = offset };
+					      .uprobe_path = (uintptr_t)site->path,
+					      .probe_offset = site->offset };
 	/* The program runs on every CPU, whichever the event is on. The link keeps the event. */
 	__cleanup(cleanup_fd) int event = type < 0 ? type : perf__open(&attributes, -1, 0);
 
-	return event < 0 ? event : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
-}
-
-static int link_in_process(const struct probe_places *places, const char *path, size_t index,
-			   struct trace_events **events)
-{
-	struct trace_site site = { places->program, path, places->offsets[index],
-				   places->cookies[index] };
-
-	return trace_events__define(events, &site)
-		       ?: trace_events__arm(*events, &site, places->pid);
+	return event < 0 ? event : bpf_link_create(site->program, event, BPF_PERF_EVENT, &options);
 }
 
 static int add_link(struct link_set *links, int link)
@@ -113,10 +103,12 @@ int links__attach(struct link_set *links, const struct probe_places *places, int
 	if (!events)
 		return add_link(links, link_multi(places->program, path, places->offsets,
 						  places->cookies, places->count, places->pid));
-	for (size_t i = 0; i < places->count && status == 0; i++)
-		status = add_link(links,
-				  places->pid ? link_in_process(places, path, i, events)
-					      : link_one(places->program, path, places->offsets[i],
-							 places->cookies[i]));
+	for (size_t i = 0; i < places->count && status == 0; i++) {
+		struct trace_site site = { places->program, path, places->offsets[i],
+					   places->cookies[i] };
+
+		status = add_link(links, places->pid ? trace_events__arm(events, &site, places->pid)
+						     : link_one(&site));
+	}
 	return status;
 }

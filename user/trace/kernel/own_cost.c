@@ -23,7 +23,7 @@ static struct cpu_tally sum_of_cpus(const struct programs *programs)
 	struct cpu_tally sum = { 0 };
 
 	for (uint32_t slot = 0; slot < programs__settings(programs)->walk_slots; slot++) {
-		const struct cpu_tally *tally = &programs__shared(programs)->claims[slot].tally;
+		const struct cpu_tally *tally = &programs->shared->claims[slot].tally;
 
 		sum.samples += tally->samples;
 		sum.overhead_ns += tally->overhead_ns;
@@ -36,13 +36,12 @@ static struct cpu_tally sum_of_cpus(const struct programs *programs)
 
 static uint64_t user_cpu_ns(const struct programs *programs)
 {
-	return clock__read(CLOCK_PROCESS_CPUTIME_ID) +
-	       probes__keeper_cpu_ns(programs__probes(programs));
+	return clock__read(CLOCK_PROCESS_CPUTIME_ID) + probes__keeper_cpu_ns(programs->probes);
 }
 
 struct event_end own_cost__total(const struct programs *programs)
 {
-	const __u32 *trap_ns = programs__shared(programs)->trap_ns;
+	const __u32 *trap_ns = programs->shared->trap_ns;
 	struct cpu_tally tally = sum_of_cpus(programs);
 	struct rusage usage = { 0 };
 

@@ -25,16 +25,6 @@
 /* Walking them takes a few percent of a CPU. With more, the samples would show their own cost. */
 #define FRAMES_PER_SECOND 160000
 
-struct programs {
-	struct rbloupe_bpf *skeleton;
-	struct program_setup setup;
-	bool by_trace_events; /* no link can be limited to one process */
-	bool copies_at_exit;
-	struct probes *probes;
-	struct sample_clocks *clocks;
-	struct bpf_link *sampling_links[MAX_SAMPLING_PROGRAMS];
-};
-
 /* The kernel takes only a power of two. */
 static uint32_t ring_bytes(uint64_t limit, bool is_large, uint32_t cpus)
 {
@@ -188,7 +178,7 @@ static bool uprobes_are_safe(const struct rbloupe_bpf *skeleton)
 static int start_keeper(struct programs *programs, struct error *error)
 {
 	const struct rbloupe_bpf *skeleton = programs->skeleton;
-	struct keeper_options options = { .shared = &skeleton->bss->shared,
+	struct keeper_options options = { .shared = programs->shared,
 					  .alarms = bpf_map__fd(skeleton->maps.alarms),
 					  .by_trace_events = programs->by_trace_events };
 	int status;
@@ -239,6 +229,9 @@ static int set_up(struct programs *programs, const struct programs_options *opti
 					       .action = "attach to tracepoints" },
 			error);
 	programs->copies_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
+	programs->copies_at_exec = programs->skeleton->links.on_prepare_exec ||
+				   programs->skeleton->links.on_begin_new_exec;
+	programs->shared = &programs->skeleton->bss->shared;
 	return start_keeper(programs, error);
 }
 
@@ -264,40 +257,9 @@ void programs__close(struct programs *programs)
 	free(programs);
 }
 
-struct rbloupe_bpf *programs__skeleton(const struct programs *programs)
-{
-	return programs->skeleton;
-}
-
-struct shared_state *programs__shared(const struct programs *programs)
-{
-	return &programs->skeleton->bss->shared;
-}
-
 const struct settings *programs__settings(const struct programs *programs)
 {
 	return &programs->skeleton->rodata->settings;
-}
-
-struct probes *programs__probes(const struct programs *programs)
-{
-	return programs->probes;
-}
-
-struct sample_clocks *programs__clocks(const struct programs *programs)
-{
-	return programs->clocks;
-}
-
-bool programs__copy_at_exit(const struct programs *programs)
-{
-	return programs->copies_at_exit;
-}
-
-bool programs__copy_at_exec(const struct programs *programs)
-{
-	return programs->skeleton->links.on_prepare_exec ||
-	       programs->skeleton->links.on_begin_new_exec;
 }
 
 int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error)
@@ -353,5 +315,5 @@ uint64_t programs__identify_inode(int fd, void *context)
 		found = programs__run(programs->skeleton->progs.identify_mapping, (uintptr_t)page);
 	}
 	munmap(page, 1);
-	return found ? programs__shared(programs)->inode : 0;
+	return found ? programs->shared->inode : 0;
 }

@@ -24,7 +24,18 @@ struct programs_options {
 	bool family_only, whole_host;
 };
 
-struct programs;
+/* Others only read it. */
+struct programs {
+	struct rbloupe_bpf *skeleton;
+	struct shared_state *shared;
+	struct program_setup setup;
+	bool by_trace_events; /* no link can be limited to one process */
+	/* Whether a process's counters are copied out as it exits, and as it executes a program. */
+	bool copies_at_exit, copies_at_exec;
+	struct probes *probes;
+	struct sample_clocks *clocks; /* NULL unless it is sampling */
+	struct bpf_link *sampling_links[MAX_SAMPLING_PROGRAMS];
+};
 
 /* Also starts the probe keeper. `loaded` is NULL if it fails. */
 int programs__load(struct programs **loaded, const struct programs_options *options,
@@ -32,16 +43,7 @@ int programs__load(struct programs **loaded, const struct programs_options *opti
 /* Accepts NULL. */
 void programs__close(struct programs *programs);
 
-/* The programs own what these return. There are clocks only while it is sampling. */
-struct rbloupe_bpf *programs__skeleton(const struct programs *programs);
-struct shared_state *programs__shared(const struct programs *programs);
 const struct settings *programs__settings(const struct programs *programs);
-struct probes *programs__probes(const struct programs *programs);
-struct sample_clocks *programs__clocks(const struct programs *programs);
-
-/* Whether a process's counters are copied out as it exits, and as it executes a program. */
-bool programs__copy_at_exit(const struct programs *programs);
-bool programs__copy_at_exec(const struct programs *programs);
 
 int programs__start_sampling(struct programs *programs, unsigned int rate_hz, struct error *error);
 /* The first ends the samples alone. The second also detaches what was attached with them. */

@@ -113,42 +113,25 @@ static int define(int tracefs, const struct trace_site *site, struct trace_event
 	return event->holder;
 }
 
-static const struct trace_event *find(const struct trace_events *events,
-				      const struct trace_site *site)
-{
-	for (size_t i = 0; i < events->count; i++)
-		if (events->items[i].offset == site->offset &&
-		    events->items[i].program == site->program)
-			return &events->items[i];
-	return NULL;
-}
-
-int trace_events__define(struct trace_events **events, const struct trace_site *site)
+int trace_events__arm(struct trace_events **events, const struct trace_site *site, pid_t pid)
 {
 	struct trace_event event = { .program = site->program, .offset = site->offset };
 	int status = -ENOENT;
 
-	if (!*events) {
-		*events = xcalloc(1, sizeof(**events));
-		(*events)->tracefs = open_tracefs();
-	}
+	if (!*events)
+		*events = COPY_OF((struct trace_events){ .tracefs = open_tracefs() });
 	if ((*events)->tracefs < 0)
 		return (*events)->tracefs;
-	if (find(*events, site))
-		return 0;
+	for (size_t i = 0; i < (*events)->count; i++)
+		if ((*events)->items[i].offset == site->offset &&
+		    (*events)->items[i].program == site->program)
+			return open_on(&(*events)->items[i], pid);
 	/* Until it is held, a run that is starting takes it for an abandoned one. */
 	for (int i = 0; i < DEFINE_TRIES && status == -ENOENT; i++)
 		status = define((*events)->tracefs, site, &event);
 	if (status == 0)
 		ARRAY_PUSH((*events)->items, (*events)->count, (*events)->capacity, event);
-	return status;
-}
-
-int trace_events__arm(const struct trace_events *events, const struct trace_site *site, pid_t pid)
-{
-	const struct trace_event *event = find(events, site);
-
-	return event ? open_on(event, pid) : -ENOENT;
+	return status ?: open_on(&event, pid);
 }
 
 void trace_events__remove(struct trace_events *events)

@@ -23,13 +23,13 @@ struct trace_site {
 	uint64_t offset, cookie;
 };
 
-/* Makes `*events` if it is NULL. A site that is there keeps its cookie. 0 or a negative errno. */
-int trace_events__define(struct trace_events **events, const struct trace_site *site);
+/*
+ * A descriptor that keeps a site's probe in all threads of a process, or a negative errno. Makes
+ * `*events` if it is NULL. A site that is there keeps its cookie.
+ */
+int trace_events__arm(struct trace_events **events, const struct trace_site *site, pid_t pid);
 /* It is slow, and waits a while for the descriptors from trace_events__arm to be closed. */
 void trace_events__remove(struct trace_events *events);
-
-/* A descriptor that keeps a defined site's probe in all threads of a process, or -errno. */
-int trace_events__arm(const struct trace_events *events, const struct trace_site *site, pid_t pid);
 
 /* Removes the definitions that killed runs have left. They have no probes, but hold their files. */
 void trace_events__remove_abandoned(void);

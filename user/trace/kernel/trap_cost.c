@@ -46,7 +46,7 @@ static int attach(struct probe_set **set, const struct programs *programs, int f
 
 	if (file < 0 || proc__each_mapping(getpid(), to_file_offset, &offset) != 1)
 		return -ENOENT;
-	return probe_set__attach_blank(set, programs__probes(programs), file, offset, getpid());
+	return probe_set__attach_blank(set, programs->probes, file, offset, getpid());
 }
 
 static int measure(const struct programs *programs)
@@ -54,7 +54,7 @@ static int measure(const struct programs *programs)
 	__cleanup(cleanup_fd) int file = proc__open(getpid(), "exe", O_RDONLY);
 	__cleanup(probe_set__detach) struct probe_set *emulated = NULL;
 	__cleanup(probe_set__detach) struct probe_set *stepped = NULL;
-	__u32 *costs = programs__shared(programs)->trap_ns, both;
+	__u32 *costs = programs->shared->trap_ns, both;
 	int status = attach(&emulated, programs, file, probe_target__emulated_site);
 
 	if (status)
@@ -66,23 +66,22 @@ static int measure(const struct programs *programs)
 	both = time_a_hit();
 	costs[1] = both > 2 * costs[0] ? both - costs[0] : costs[0];
 	for (uint32_t slot = 0; slot < programs__settings(programs)->walk_slots; slot++)
-		programs__shared(programs)->claims[slot].tally = (struct cpu_tally){ 0 };
+		programs->shared->claims[slot].tally = (struct cpu_tally){ 0 };
 	log__debug("a probe's hit costs %u ns, or %u ns if single-stepped", costs[0], costs[1]);
 	return 0;
 }
 
 const char *trap_cost__measure(const struct programs *programs)
 {
-	struct probes *probes = programs__probes(programs);
 	int status;
 
-	if (probes__by_trace_events(probes))
+	if (programs->by_trace_events)
 		trace_events__remove_abandoned();
 	status = measure(programs);
-	probes__forget_file(probes, OTHER_FILE);
+	probes__forget_file(programs->probes, OTHER_FILE);
 	if (status == 0)
 		return NULL;
-	if (!probes__by_trace_events(probes))
+	if (!programs->by_trace_events)
 		return "the cost of a probe could not be measured";
 	if (status == -EPERM || status == -EACCES)
 		return "on this kernel, probes in single processes need a writable "

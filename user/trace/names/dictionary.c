@@ -185,22 +185,18 @@ static uint32_t marker_frame(struct dictionary *dictionary, uint64_t marker)
 	return named_frame(dictionary, markers[marker].kind, markers[marker].label);
 }
 
-static void add_string(struct dictionary *dictionary, uint64_t id, struct text text, bool cut)
-{
-	if (dictionary->room.closed)
-		return;
-	buffer__truncate(&dictionary->label, 0);
-	buffer__append(&dictionary->label, text.bytes, text.length);
-	if (cut)
-		buffer__add(&dictionary->label, CUT_MARK);
-	number_map__set(&dictionary->text_of_id, id, intern_label(dictionary));
-}
-
 void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
 			    size_t length, bool cut)
 {
-	for (; dictionary; dictionary = dictionary->successor)
-		add_string(dictionary, id, (struct text){ bytes, length }, cut);
+	for (; dictionary; dictionary = dictionary->successor) {
+		if (dictionary->room.closed)
+			continue;
+		buffer__truncate(&dictionary->label, 0);
+		buffer__append(&dictionary->label, bytes, length);
+		if (cut)
+			buffer__add(&dictionary->label, CUT_MARK);
+		number_map__set(&dictionary->text_of_id, id, intern_label(dictionary));
+	}
 }
 
 struct text dictionary__text(const struct dictionary *dictionary, uint64_t id)
@@ -351,12 +347,11 @@ void dictionary__add_record(struct dictionary *dictionary, const void *record)
 {
 	const struct string_record *string = record;
 
+	if (string->type == RECORD_STRING)
+		dictionary__add_string(dictionary, string->id, (const char *)string->bytes,
+				       string->length, string->cut);
 	for (; dictionary; dictionary = dictionary->successor) {
-		if (string->type == RECORD_STRING)
-			add_string(dictionary, string->id,
-				   (struct text){ (const char *)string->bytes, string->length },
-				   string->cut);
-		else if (string->type == RECORD_FRAME)
+		if (string->type == RECORD_FRAME)
 			add_frame(dictionary, record);
 		else if (string->type == RECORD_STACK)
 			add_stack(dictionary, record);

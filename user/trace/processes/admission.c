@@ -17,22 +17,6 @@
 #define BOOT_NS (2 * NS_PER_S)
 #define BOOT_POLL_NS (2 * NS_PER_MS)
 
-struct admission {
-	const struct trace *trace;
-	bool awaits_boot; /* until a process has started far enough to check its binary's layout */
-	struct error refusal;
-};
-
-struct admission *admission__new(const struct trace *trace)
-{
-	return COPY_OF((struct admission){ .trace = trace });
-}
-
-const struct error *admission__refusal(const struct admission *admission)
-{
-	return admission->refusal.what[0] ? &admission->refusal : NULL;
-}
-
 static void note_refusal(struct admission *admission, struct known_binary *binary, pid_t pid)
 {
 	const struct error *cause = &binary->refusal;
@@ -69,7 +53,7 @@ static void refuse(struct admission *admission, struct known_binary *binary, pid
 		lifecycle__end(trace, process, NULL);
 	}
 	/* One of those may show that it was only this process that was wrong. */
-	process_table__ask_for_scan(trace->processes);
+	trace->processes->must_scan = true;
 }
 
 static enum layout_verdict verify(struct admission *admission, struct ruby_process *process)
@@ -130,7 +114,7 @@ void admission__take_entered(struct admission *admission, const struct process_r
 		container = parent->container;
 	/* Its binary was let go as it started. */
 	if (!binary)
-		process_table__ask_for_scan(trace->processes);
+		trace->processes->must_scan = true;
 	if (!binary || binary->refused ||
 	    (!parent && !target__locate(trace->target, pid, &container))) {
 		process_map__remove(trace->bpf, pid, record->process);
@@ -138,7 +122,7 @@ void admission__take_entered(struct admission *admission, const struct process_r
 			lasting_probes__check_bystander(trace->lasting, pid);
 		return;
 	}
-	if (!record->process || limit_watch__is_out_of_memory(trace->limit_watch)) {
+	if (!record->process || trace->limit_watch->out_of_memory) {
 		process_map__remove(trace->bpf, pid, record->process);
 		limit_watch__turn_away(trace->limit_watch, pid, true);
 		return;
@@ -165,7 +149,7 @@ static void enter(struct admission *admission, struct ruby_process *process)
 {
 	const struct trace *trace = admission->trace;
 	struct process_entry entry = { .binary = process->binary->id, .bias = process->bias };
-	int result = limit_watch__is_out_of_memory(trace->limit_watch)
+	int result = trace->limit_watch->out_of_memory
 			     ? -ENOMEM
 			     : process_map__enter(trace->bpf, process->pid, &entry);
 	struct proc_status status;
@@ -191,7 +175,7 @@ static void enter(struct admission *admission, struct ruby_process *process)
 	admission->awaits_boot |= !process->binary->verified;
 	lifecycle__add(trace, process);
 	/* It may have forked before it was entered. */
-	process_table__ask_for_scan(trace->processes);
+	trace->processes->must_scan = true;
 }
 
 static bool is_any(const struct mapping *mapping, void *context)

@@ -5,11 +5,14 @@
 #pragma once
 
 #include "trace/processes/process_table.h"
+#include "util/error.h"
 
-struct admission;
-
-/* Free it with free(). */
-struct admission *admission__new(const struct trace *trace);
+/* Start it with only `trace` set. */
+struct admission {
+	const struct trace *trace;
+	bool awaits_boot; /* until a process has started far enough to check its binary's layout */
+	struct error refusal; /* why the first Ruby that could not be traced was not, or empty */
+};
 
 enum admission_result {
 	FOUND_NOTHING, /* it has ended, or cannot be read */
@@ -27,6 +30,3 @@ void admission__take_entered(struct admission *admission, const struct process_r
 /* The first tries each layout that is not verified yet. The second says when to do so again. */
 void admission__verify_layouts(struct admission *admission);
 uint64_t admission__next_ns(const struct admission *admission);
-
-/* Why the first Ruby that could not be traced was not, or NULL. */
-const struct error *admission__refusal(const struct admission *admission);

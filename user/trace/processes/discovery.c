@@ -10,29 +10,12 @@
 #include "trace/target.h"
 #include "util/clock.h"
 
-#define MAX_ARRIVALS 256
 #define FIRST_STEP_NS NS_PER_MS
 #define WATCH_NS (2 * NS_PER_S)
 /* The kernel side gets this long to enter a new VM, since it can do so from its very start. */
 #define HEAD_START_NS (30 * NS_PER_MS)
 /* Each round of a scan can only miss the children of what the round before it found. */
 #define MAX_ROUNDS 4
-
-struct discovery {
-	const struct trace *trace;
-	struct admission *admission;
-	struct arrival {
-		struct arrival_record record;
-		uint64_t since_ns, next_ns;
-	} arrivals[MAX_ARRIVALS];
-	size_t count;
-	uint64_t next_ns;
-};
-
-struct discovery *discovery__new(const struct trace *trace, struct admission *admission)
-{
-	return COPY_OF((struct discovery){ .trace = trace, .admission = admission });
-}
 
 static void forget_libraries(const struct trace *trace, const struct arrival_record *record)
 {
@@ -126,7 +109,7 @@ static void join_family(pid_t pid, void *context)
 
 	if (!process_map__is_in_family(trace->bpf, pid) &&
 	    target__is_in_family(trace->target, pid) && process_map__join_family(trace->bpf, pid))
-		process_table__ask_for_scan(trace->processes);
+		trace->processes->must_scan = true;
 }
 
 void discovery__scan(struct discovery *discovery)
@@ -134,9 +117,9 @@ void discovery__scan(struct discovery *discovery)
 	const struct trace *trace = discovery->trace;
 	struct known_binary *binary;
 
-	process_table__ask_for_scan(trace->processes);
-	for (int round = 0;
-	     round < MAX_ROUNDS && process_table__take_scan_request(trace->processes); round++) {
+	trace->processes->must_scan = true;
+	for (int round = 0; round < MAX_ROUNDS && trace->processes->must_scan; round++) {
+		trace->processes->must_scan = false;
 		if (!trace->started && target__is_family(trace->target))
 			proc__each_process(join_family, discovery);
 		limit_watch__begin_scan(trace->limit_watch);
@@ -147,15 +130,10 @@ void discovery__scan(struct discovery *discovery)
 			binary->scanned_ns = clock__now();
 }
 
-uint64_t discovery__next_ns(const struct discovery *discovery)
-{
-	return discovery->next_ns;
-}
-
 void discovery__update(struct discovery *discovery)
 {
 	if (clock__now() >= discovery->next_ns)
 		look_at_arrivals(discovery);
-	if (process_table__take_scan_request(discovery->trace->processes))
+	if (discovery->trace->processes->must_scan)
 		discovery__scan(discovery);
 }

@@ -6,15 +6,23 @@
 
 #include "trace/processes/admission.h"
 
-struct discovery;
+#define MAX_ARRIVALS 256
 
-/* Free it with free(). */
-struct discovery *discovery__new(const struct trace *trace, struct admission *admission);
+/* Start it with the first two set. */
+struct discovery {
+	const struct trace *trace;
+	struct admission *admission;
+	struct arrival {
+		struct arrival_record record;
+		uint64_t since_ns, next_ns;
+	} arrivals[MAX_ARRIVALS];
+	size_t count;
+	uint64_t next_ns; /* when the next one is due */
+};
 
 void discovery__scan(struct discovery *discovery);
 /* An arrival is looked at ever more seldom, until it is clear what it is. */
 void discovery__add_arrival(struct discovery *discovery, const struct arrival_record *record);
 
-/* The second looks at the arrivals that are due, and scans if that has been asked for. */
-uint64_t discovery__next_ns(const struct discovery *discovery);
+/* Looks at the arrivals that are due, and scans if that has been asked for. */
 void discovery__update(struct discovery *discovery);

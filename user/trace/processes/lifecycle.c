@@ -13,12 +13,20 @@
 
 void lifecycle__add(const struct trace *trace, struct ruby_process *process)
 {
+	struct process_table *table = trace->processes;
+	const struct ruby_process *parent = process_table__find(table, process->parent);
+
 	process->lacks_first_thread =
 		!process->from_birth && proc__live_thread(process->pid) != process->pid;
 	crowds__add(trace, process->binary);
-	process_table__add(trace->processes, process);
+	process->states = xcalloc(1, table->state_size);
+	HASH_ADD(hh, table->first, id, sizeof(process->id), process);
+	table->alive++;
+	table->seen++;
 	CALL_FEATURES(trace, process_added, process);
-	process__inherit_arguments(process, process_table__find(trace->processes, process->parent));
+	/* So that a fork's title cannot repeat them either. */
+	if (parent && parent->arguments && !process->arguments)
+		process->arguments = xstrdup(parent->arguments);
 	/* Should the kernel side fail to copy a short fork's counters, this is all there is. */
 	if (process->parent)
 		process__read_jit(process);
@@ -36,7 +44,9 @@ void lifecycle__end(const struct trace *trace, struct ruby_process *process,
 	CALL_FEATURES(trace, process_ended, process);
 	lasting_probes__release(trace->lasting, process);
 	crowds__remove(process->binary);
-	process_table__count_end(trace->processes, process);
+	trace->processes->alive--;
+	/* It was never traced after all. */
+	trace->processes->seen -= process->binary->refused && !process->event;
 }
 
 /*
@@ -87,12 +97,13 @@ static void retire(const struct trace *trace, struct ruby_process *process)
 	CALL_FEATURES(trace, process_gone, process);
 	if (process->event)
 		announcer__end(trace->announcer, process);
-	process_table__remove(trace->processes, process);
+	HASH_DEL(trace->processes->first, process);
+	process__free(process);
 }
 
 static bool is_due(const struct trace *trace, struct ruby_process *process)
 {
-	uint64_t busy = process_table__alive(trace->processes) > MANY_PROCESSES
+	uint64_t busy = trace->processes->alive > MANY_PROCESSES
 				? trace->options.rate_hz * BUSY_PERCENT / 100
 				: 0;
 	uint64_t before = process->refreshed_cpu_ns;
@@ -107,7 +118,7 @@ static bool is_due(const struct trace *trace, struct ruby_process *process)
 
 void lifecycle__refresh(const struct trace *trace, uint64_t now)
 {
-	struct ruby_process *process = process_table__first(trace->processes), *next;
+	struct ruby_process *process = trace->processes->first, *next;
 
 	notice_unseen_ends(trace);
 	for (; process; process = next) {

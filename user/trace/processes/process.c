@@ -202,12 +202,6 @@ void process__set_title(struct ruby_process *process, const struct title_record 
 	replace_title(process, title__reduce(record->bytes, length, &process->arguments));
 }
 
-void process__inherit_arguments(struct ruby_process *process, const struct ruby_process *parent)
-{
-	if (parent && parent->arguments && !process->arguments)
-		process->arguments = xstrdup(parent->arguments);
-}
-
 void process__keep_memory(struct ruby_process *process, const struct last_memory_record *record)
 {
 	struct copied_memory **copies =

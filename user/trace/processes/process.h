@@ -92,8 +92,6 @@ bool process__has_vm(struct ruby_process *process);
 bool process__read_constant(struct ruby_process *process, uint64_t address, void *to, size_t size);
 
 void process__set_title(struct ruby_process *process, const struct title_record *record);
-/* So that a fork's title cannot repeat them either. `parent` may be NULL. */
-void process__inherit_arguments(struct ruby_process *process, const struct ruby_process *parent);
 void process__keep_memory(struct ruby_process *process, const struct last_memory_record *record);
 
 /* These read the process, and leave what has changed pending. */

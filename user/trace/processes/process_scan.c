@@ -80,23 +80,15 @@ static void look_at(pid_t pid, void *context)
 	process__free(process);
 }
 
-struct scan_result process_scan__run_with(struct target *target, struct catalog *catalog,
-					  const struct scan_visitor *visitor)
+struct scan_result process_scan__run(struct target *target, struct catalog *catalog,
+				     const struct scan_visitor *visitor)
 {
-	struct process_scan scan = { .target = target, .catalog = catalog, .visitor = visitor };
+	struct catalog *own = catalog ? NULL : catalog__new(MAX_BINARIES - 1, NULL, NULL);
+	struct process_scan scan = { .target = target,
+				     .catalog = catalog ?: own,
+				     .visitor = visitor };
 
 	proc__each_process(look_at, &scan);
+	catalog__free(own);
 	return scan.result;
-}
-
-struct scan_result process_scan__run(struct target *target,
-				     void (*visit)(struct ruby_process *process, void *context),
-				     void *context)
-{
-	struct catalog *catalog = catalog__new(MAX_BINARIES - 1, NULL, NULL);
-	struct scan_result result = process_scan__run_with(
-		target, catalog, &(struct scan_visitor){ .visit = visit, .context = context });
-
-	catalog__free(catalog);
-	return result;
 }

@@ -12,11 +12,6 @@ struct scan_result {
 	struct error refusal; /* the first one's reason */
 };
 
-/* Visits each Ruby of the target, with its title and JIT read. A process lasts for its visit. */
-struct scan_result process_scan__run(struct target *target,
-				     void (*visit)(struct ruby_process *process, void *context),
-				     void *context);
-
 struct scan_visitor {
 	void (*visit)(struct ruby_process *process, void *context);
 	/* For a Ruby that is refused, or whose memory cannot be read. May be NULL. */
@@ -24,6 +19,9 @@ struct scan_visitor {
 	void *context;
 };
 
-/* The same, with binaries that last as long as the caller's catalog. */
-struct scan_result process_scan__run_with(struct target *target, struct catalog *catalog,
-					  const struct scan_visitor *visitor);
+/*
+ * Visits each Ruby of the target, with its title and JIT read. A process lasts for its visit, and a
+ * binary as long as `catalog`, or without one, as the scan.
+ */
+struct scan_result process_scan__run(struct target *target, struct catalog *catalog,
+				     const struct scan_visitor *visitor);

@@ -6,29 +6,15 @@
 
 #define MAX_SPAWN_NS (50 * NS_PER_MS)
 
-struct process_table {
-	const struct trace *trace;
-	struct ruby_process *processes; /* a hash table, by id */
-	size_t state_size;
-	size_t alive, seen;
-	bool must_scan;
-};
-
-struct process_table *process_table__new(const struct trace *trace)
-{
-	return COPY_OF((struct process_table){ .trace = trace });
-}
-
 void process_table__free(struct process_table *table)
 {
-	struct ruby_process *process = table->processes, *next;
+	struct ruby_process *process = table->first, *next;
 
-	HASH_CLEAR(hh, table->processes);
+	HASH_CLEAR(hh, table->first);
 	for (; process; process = next) {
 		next = process->hh.next;
 		process__free(process);
 	}
-	free(table);
 }
 
 size_t process_table__reserve(struct process_table *table, size_t size)
@@ -39,61 +25,12 @@ size_t process_table__reserve(struct process_table *table, size_t size)
 	return slot;
 }
 
-void process_table__add(struct process_table *table, struct ruby_process *process)
-{
-	process->states = xcalloc(1, table->state_size);
-	HASH_ADD(hh, table->processes, id, sizeof(process->id), process);
-	table->alive++;
-	table->seen++;
-}
-
-void process_table__count_end(struct process_table *table, const struct ruby_process *process)
-{
-	table->alive--;
-	/* It was never traced after all. */
-	table->seen -= process->binary->refused && !process->event;
-}
-
-void process_table__remove(struct process_table *table, struct ruby_process *process)
-{
-	HASH_DEL(table->processes, process);
-	process__free(process);
-}
-
-struct ruby_process *process_table__first(const struct process_table *table)
-{
-	return table->processes;
-}
-
 struct ruby_process *process_table__find(const struct process_table *table, uint32_t id)
 {
 	struct ruby_process *process;
 
-	HASH_FIND(hh, table->processes, &id, sizeof(id), process);
+	HASH_FIND(hh, table->first, &id, sizeof(id), process);
 	return process;
-}
-
-size_t process_table__alive(const struct process_table *table)
-{
-	return table->alive;
-}
-
-size_t process_table__seen(const struct process_table *table)
-{
-	return table->seen;
-}
-
-void process_table__ask_for_scan(struct process_table *table)
-{
-	table->must_scan = true;
-}
-
-bool process_table__take_scan_request(struct process_table *table)
-{
-	bool was_asked = table->must_scan;
-
-	table->must_scan = false;
-	return was_asked;
 }
 
 void process_table__read_clocks(struct process_table *table)

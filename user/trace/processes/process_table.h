@@ -5,34 +5,26 @@
 #include "trace/feature.h"
 #include "trace/processes/announcer.h"
 
-#define FOR_EACH_TRACED(name, trace)                                                          \
-	for (struct ruby_process * (name) = process_table__first((trace)->processes); (name); \
+#define FOR_EACH_TRACED(name, trace)                                           \
+	for (struct ruby_process * (name) = (trace)->processes->first; (name); \
 	     (name) = (name)->hh.next)
 
-struct process_table;
+/* Start it with only `trace` set. It owns the processes, which lifecycle.c adds and removes. */
+struct process_table {
+	const struct trace *trace;
+	struct ruby_process *first; /* a hash table, by id */
+	size_t state_size;
+	size_t alive, seen; /* how many have not ended, and how many there have ever been */
+	bool must_scan;	    /* it may lack a Ruby */
+};
 
-struct process_table *process_table__new(const struct trace *trace);
 void process_table__free(struct process_table *table);
 
 /* Gives each process this much zeroed state, for process__state. Call it before any is added. */
 size_t process_table__reserve(struct process_table *table, size_t size);
 
-/* For lifecycle.c. The table owns a process from the first call, and the last frees it. */
-void process_table__add(struct process_table *table, struct ruby_process *process);
-void process_table__count_end(struct process_table *table, const struct ruby_process *process);
-void process_table__remove(struct process_table *table, struct ruby_process *process);
-
-/* These give NULL if there is none. */
-struct ruby_process *process_table__first(const struct process_table *table);
+/* NULL if there is none. */
 struct ruby_process *process_table__find(const struct process_table *table, uint32_t id);
-
-/* How many have not ended, and how many there have ever been. */
-size_t process_table__alive(const struct process_table *table);
-size_t process_table__seen(const struct process_table *table);
-
-/* The table may lack a Ruby. The second returns whether that was said since its last call. */
-void process_table__ask_for_scan(struct process_table *table);
-bool process_table__take_scan_request(struct process_table *table);
 
 /* Sets each one's span_cpu_ns, and until the recording has started, its first_cpu_ns too. */
 void process_table__read_clocks(struct process_table *table);

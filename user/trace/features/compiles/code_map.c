@@ -15,9 +15,8 @@ struct code_map {
 
 struct code_map *code_map__new(struct code_map *inherited)
 {
-	struct code_map *map = xcalloc(1, sizeof(*map));
+	struct code_map *map = COPY_OF((struct code_map){ .users = 1, .inherited = inherited });
 
-	*map = (struct code_map){ .users = 1, .inherited = inherited };
 	if (inherited) {
 		inherited->users++;
 		map->inherited_count = inherited->count;

@@ -22,7 +22,6 @@ struct begun {
 };
 
 struct compiling_process {
-	uint32_t id;
 	struct code_map *code;
 	struct replay_log *log; /* NULL without --for-replay */
 	struct number_map listing_of_iseq;
@@ -30,14 +29,13 @@ struct compiling_process {
 	struct futile_stubs futile; /* as last emitted */
 	struct begun *begun;	    /* at most one for each thread */
 	size_t begun_count, begun_capacity;
-	UT_hash_handle hh;
 };
 
 struct compilations {
 	const struct trace *trace;
 	struct compile_sites *const *sites;
 	struct buffer queue; /* each record follows its size */
-	struct compiling_process *processes;
+	size_t slot; /* of a pointer to a process's state, which is NULL until it is needed */
 	struct listings listings;
 	struct replay_store *store; /* NULL without --for-replay */
 	uint32_t last_id;
@@ -48,14 +46,20 @@ struct compilations *compilations__new(const struct trace *trace,
 {
 	struct compilations *all = COPY_OF((struct compilations){ .trace = trace, .sites = sites });
 
+	all->slot = process_table__reserve(trace->processes, sizeof(void *));
 	all->listings = (struct listings){ trace->listeners, .dictionary = trace->dictionary };
 	if (trace->options.for_replay)
 		all->store = replay_store__new(trace->listeners, trace->dictionary);
 	return all;
 }
 
-static void free_state(struct compiling_process *state)
+static void free_state(struct compiling_process **slot)
 {
+	struct compiling_process *state = *slot;
+
+	if (!state)
+		return;
+	*slot = NULL;
 	while (state->begun_count)
 		buffer__free(&state->begun[--state->begun_count].listing);
 	free(state->begun);
@@ -67,13 +71,8 @@ static void free_state(struct compiling_process *state)
 
 void compilations__free(struct compilations *all)
 {
-	struct compiling_process *state = all->processes, *next;
-
-	HASH_CLEAR(hh, all->processes);
-	for (; state; state = next) {
-		next = state->hh.next;
-		free_state(state);
-	}
+	FOR_EACH_TRACED(process, all->trace)
+		free_state(process__state(process, all->slot));
 	buffer__free(&all->queue);
 	listings__free(&all->listings);
 	replay_store__free(all->store);
@@ -100,15 +99,14 @@ void compilations__take(struct compilations *all, const void *record, size_t siz
 static struct compiling_process *state_of(struct compilations *all,
 					  const struct ruby_process *process)
 {
-	uint32_t id = process->id, parent_id = process->parent;
-	struct compiling_process *state, *parent;
+	const struct ruby_process *forker =
+		process_table__find(all->trace->processes, process->parent);
+	struct compiling_process **slot = process__state(process, all->slot), *state, *parent;
 
-	HASH_FIND(hh, all->processes, &id, sizeof(id), state);
-	if (state)
-		return state;
-	HASH_FIND(hh, all->processes, &parent_id, sizeof(parent_id), parent);
-	state = xcalloc(1, sizeof(*state));
-	state->id = id;
+	if (*slot)
+		return *slot;
+	parent = forker ? *(struct compiling_process **)process__state(forker, all->slot) : NULL;
+	state = *slot = xcalloc(1, sizeof(*state));
 	state->code = code_map__new(parent ? parent->code : NULL);
 	if (all->store)
 		state->log = replay_log__new(all->store, process->binary->ruby,
@@ -116,7 +114,6 @@ static struct compiling_process *state_of(struct compilations *all,
 					     parent ? parent->log : NULL);
 	if (parent)
 		state->latest = parent->latest;
-	HASH_ADD(hh, all->processes, id, sizeof(state->id), state);
 	return state;
 }
 
@@ -371,7 +368,7 @@ static void emit_futile(const struct trace *trace, struct ruby_process *process,
 {
 	struct futile_stubs now;
 
-	if (bpf_map_lookup_elem(bpf_map__fd(trace->bpf->maps.futile_stubs), &state->id, &now) ||
+	if (bpf_map_lookup_elem(bpf_map__fd(trace->bpf->maps.futile_stubs), &process->id, &now) ||
 	    now.count == state->futile.count)
 		return;
 	process_table__announce(trace->processes, process);
@@ -394,7 +391,7 @@ static void finish(struct compilations *all, struct ruby_process *process,
 		/* If the kernel side no longer has it, it did end, and its results were lost. */
 		if (bpf_map_delete_elem(bpf_map__fd(trace->bpf->maps.compilations),
 					&begun->inputs.task) ||
-		    !process || !begun->is_wanted)
+		    !begun->is_wanted)
 			continue;
 		event.compile = describe(all, process, state, &begun->inputs);
 		listeners__emit(trace->listeners, &event);
@@ -404,14 +401,13 @@ static void finish(struct compilations *all, struct ruby_process *process,
 				   &(struct compile_measures){
 					   .outcome = COMPILE_OUTCOME_UNFINISHED });
 	}
-	bpf_map_delete_elem(bpf_map__fd(trace->bpf->maps.futile_stubs), &state->id);
+	bpf_map_delete_elem(bpf_map__fd(trace->bpf->maps.futile_stubs), &process->id);
 }
 
 void compilations__drain(struct compilations *all)
 {
 	__cleanup(buffer__free) struct buffer queue = { 0 };
 	const struct trace *trace = all->trace;
-	struct compiling_process *next;
 	union queued record;
 	size_t size;
 
@@ -429,14 +425,12 @@ void compilations__drain(struct compilations *all)
 		if (process->binary->verified &&
 		    (process->activity || process->ended || trace->finishing))
 			emit_futile(trace, process, state_of(all, process));
-	for (struct compiling_process *state = all->processes; state; state = next) {
-		struct ruby_process *process = process_table__find(trace->processes, state->id);
+	FOR_EACH_TRACED(process, trace) {
+		struct compiling_process **state = process__state(process, all->slot);
 
-		next = state->hh.next;
-		if (process && !process->ended && !trace->finishing)
+		if (!*state || (!process->ended && !trace->finishing))
 			continue;
-		finish(all, process, state);
-		HASH_DEL(all->processes, state);
+		finish(all, process, *state);
 		free_state(state);
 	}
 }

@@ -16,11 +16,7 @@ struct process_facts {
 struct replay_store *replay_store__new(const struct listeners *listeners,
 				       const struct dictionary *dictionary)
 {
-	struct replay_store *store = xcalloc(1, sizeof(*store));
-
-	store->listeners = listeners;
-	store->dictionary = dictionary;
-	return store;
+	return COPY_OF((struct replay_store){ .listeners = listeners, .dictionary = dictionary });
 }
 
 void replay_store__free(struct replay_store *store)
@@ -39,11 +35,8 @@ struct replay_log *replay_log__new(struct replay_store *store, const struct ruby
 				   const struct compile_sites *sites,
 				   const struct replay_log *parent)
 {
-	struct replay_log *log = xcalloc(1, sizeof(*log));
+	struct replay_log *log = COPY_OF((struct replay_log){ store, ruby, .sites = sites });
 
-	log->all = store;
-	log->ruby = ruby;
-	log->sites = sites;
 	log->facts = parent ? parent->facts : xcalloc(1, sizeof(*log->facts));
 	log->facts->users++;
 	return log;
@@ -85,8 +78,8 @@ void replay_log__learn(struct replay_log *log, enum fact fact, uint64_t key, uin
 		return;
 	if (shared->users > 1) {
 		shared->users--;
-		log->facts = xcalloc(1, sizeof(*log->facts));
-		*log->facts = (struct process_facts){ number_map__copy(&shared->numbers), 1 };
+		log->facts =
+			COPY_OF((struct process_facts){ number_map__copy(&shared->numbers), 1 });
 	}
 	number_map__set(&log->facts->numbers, key_of(fact, key, second), value);
 }
