@@ -1,5 +1,7 @@
 #include "diagnose/capture.h"
 
+#include <sys/param.h>
+
 #include "diagnose/redaction.h"
 #include "diagnose/reproducer.h"
 
@@ -33,8 +35,7 @@ static void add_reads(struct sparse_memory *memory, const struct walk_log *log)
 			sparse_memory__add_hole(memory, read->address);
 		else
 			sparse_memory__add(memory, read->address, read->bytes,
-					   read->size < LOGGED_READ_BYTES ? read->size
-									  : LOGGED_READ_BYTES);
+					   MIN(read->size, LOGGED_READ_BYTES));
 	/* The rest of each name comes last, so that its zeros hide no other read. */
 	for (const struct logged_read *read = log->reads; read < end; read++)
 		if (!read->failed)

@@ -1,6 +1,7 @@
 #include "diagnose/evidence.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "util/buffer.h"
 
@@ -125,10 +126,8 @@ static void emit(struct emitter *emitter, const struct event *event)
 static void emit_bytes(struct emitter *emitter, uint64_t address, const char *bytes, size_t size)
 {
 	for (size_t at = 0; at < size; at += BYTES_PER_EVENT)
-		emit(emitter,
-		     EVENT(failure_bytes, .address = address + at,
-			   .bytes = { bytes + at,
-				      size - at < BYTES_PER_EVENT ? size - at : BYTES_PER_EVENT }));
+		emit(emitter, EVENT(failure_bytes, .address = address + at,
+				    .bytes = { bytes + at, MIN(size - at, BYTES_PER_EVENT) }));
 }
 
 static void emit_input(struct emitter *emitter, const struct evidence *evidence,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -174,10 +175,8 @@ static bool has_small_segments(const struct elf_file *file)
 		/* The analysis refuses these before it loads anything. */
 		if (segment->p_vaddr > UINT32_MAX || segment->p_filesz > MAX_IMAGE_BYTES)
 			return true;
-		if (segment->p_vaddr < start)
-			start = segment->p_vaddr;
-		if (segment->p_vaddr + segment->p_filesz > end)
-			end = segment->p_vaddr + segment->p_filesz;
+		start = MIN(start, segment->p_vaddr);
+		end = MAX(end, segment->p_vaddr + segment->p_filesz);
 	}
 	return end - start <= MAX_LOADED_BYTES || end - start > MAX_IMAGE_BYTES;
 }

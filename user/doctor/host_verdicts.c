@@ -71,7 +71,10 @@ static void judge_capabilities(struct verdicts *list, const struct host_facts *f
 		else
 			append(&vital, " and ", need->name);
 	}
-	if (failed && facts->restrictions.in_user_namespace) {
+	/* Without its own /proc, it cannot read what it holds. */
+	if (facts->restrictions.proc_is_foreign) {
+		verdicts__add(list, question, GRADE_UNKNOWN, "not looked at");
+	} else if (failed && facts->restrictions.in_user_namespace) {
 		verdicts__add(list, question, GRADE_FAILED,
 			      "those of a user namespace do not count for BPF");
 		verdicts__cure(list, "Run it as the host's root, not in a rootless container.");
@@ -269,12 +272,7 @@ static void judge_processes(struct verdicts *list, const struct host_facts *fact
 static void judge_settings(struct verdicts *list, const struct host_facts *facts)
 {
 	judge_btf(list, facts);
-	/* Without its own /proc, it cannot read what it holds. */
-	if (!facts->restrictions.proc_is_foreign)
-		judge_capabilities(list, facts);
-	else
-		verdicts__add(list, (struct question){ "capabilities", "capabilities" },
-			      GRADE_UNKNOWN, "not looked at");
+	judge_capabilities(list, facts);
 	judge_lockdown(list, facts);
 	judge_seccomp(list, facts);
 	judge_paranoid(list, facts);

@@ -1,10 +1,8 @@
 #include "trace/notices.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 
 #include "util/error.h"
-#include "util/log.h"
 
 void notices__add(struct notices *notices, const char *format, ...)
 {

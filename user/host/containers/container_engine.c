@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <pwd.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "host/containers/cgroup.h"

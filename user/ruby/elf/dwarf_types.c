@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <uthash.h>
 
 #include "ruby/elf/dwarf_image.h"
 #include "util/clock.h"
+#include "util/interner.h"
 #include "util/text.h"
 
 #define MAX_NAME_LENGTH 64
@@ -19,15 +19,15 @@
 #define MAX_STRUCT_BYTES (1U << 30)
 #define MAX_CPU_NS (2 * NS_PER_S)
 
-struct named_die {
-	Dwarf_Die die;
-	UT_hash_handle hh;
+struct named_dies {
+	struct interner names;
+	Dwarf_Die *dies; /* by the number of the name */
+	size_t count, capacity;
 };
 
 struct dwarf_types {
 	struct dwarf_image image;
-	struct named_die *structs;
-	struct named_die *enumerators;
+	struct named_dies structs, enumerators;
 	struct Dwarf_CU *checked_unit;
 	uint64_t cpu_deadline;
 	uint64_t last_tick;
@@ -119,30 +119,27 @@ static bool read_number(struct dwarf_types *types, Dwarf_Die *die, int name, uin
 	return dwarf_formudata(&attribute, value) == 0 || fail(types, "a number is damaged");
 }
 
-static struct named_die *find(struct named_die *table, const char *name, size_t length)
+static Dwarf_Die *find(const struct named_dies *table, const char *name, size_t length)
 {
-	struct named_die *entry;
+	uint32_t number;
 
-	HASH_FIND(hh, table, name, length, entry);
-	return entry;
+	return interner__find(&table->names, name, length, &number) ? &table->dies[number] : NULL;
 }
 
-static void add(struct dwarf_types *types, struct named_die **table, Dwarf_Die *named,
+static void add(struct dwarf_types *types, struct named_dies *table, Dwarf_Die *named,
 		Dwarf_Die *die)
 {
 	const char *name = name_of(types, named);
 	size_t length = strnlen(name, MAX_NAME_LENGTH);
-	struct named_die *entry;
 
-	if (!length || length == MAX_NAME_LENGTH || find(*table, name, length))
+	if (!length || length == MAX_NAME_LENGTH || find(table, name, length))
 		return;
-	if (HASH_COUNT(*table) >= MAX_NAMES) {
+	if (table->count >= MAX_NAMES) {
 		fail(types, "it has too many names");
 		return;
 	}
-	entry = xcalloc(1, sizeof(*entry));
-	entry->die = *die;
-	HASH_ADD_KEYPTR(hh, *table, name, length, entry);
+	interner__add(&table->names, name, length);
+	ARRAY_PUSH(table->dies, table->count, table->capacity, *die);
 }
 
 static bool follow_type(Dwarf_Die *die, Dwarf_Die *type)
@@ -207,25 +204,18 @@ int dwarf_types__open(struct dwarf_types **types, Elf *elf, const char *const *u
 	return dwarf_types__status(*types, error);
 }
 
-static void free_table(struct named_die *table)
+static void free_table(struct named_dies *table)
 {
-	struct named_die *entry = table;
-
-	HASH_CLEAR(hh, table);
-	while (entry) {
-		struct named_die *next = entry->hh.next;
-
-		free(entry);
-		entry = next;
-	}
+	interner__free(&table->names);
+	free(table->dies);
 }
 
 void dwarf_types__free(struct dwarf_types *types)
 {
 	if (!types)
 		return;
-	free_table(types->structs);
-	free_table(types->enumerators);
+	free_table(&types->structs);
+	free_table(&types->enumerators);
 	dwarf_image__close(&types->image);
 	free(types);
 }
@@ -290,12 +280,12 @@ static bool find_member(struct dwarf_types *types, Dwarf_Die *parent, const char
 bool dwarf_types__place(struct dwarf_types *types, const char *path, struct dwarf_place *place)
 {
 	size_t length = strcspn(path, ".");
-	struct named_die *entry = find(types->structs, path, length);
+	Dwarf_Die *entry = find(&types->structs, path, length);
 	Dwarf_Die type, member;
 
 	if (!entry)
 		return false;
-	type = entry->die;
+	type = *entry;
 	*place = (struct dwarf_place){ .bit_size = bits_in(types, &type) };
 	while (path[length]) {
 		path += length + 1;
@@ -310,9 +300,9 @@ bool dwarf_types__place(struct dwarf_types *types, const char *path, struct dwar
 
 bool dwarf_types__enumerator(struct dwarf_types *types, const char *name, uint64_t *value)
 {
-	struct named_die *entry = find(types->enumerators, name, strlen(name));
+	Dwarf_Die *entry = find(&types->enumerators, name, strlen(name));
 
-	return entry && read_number(types, &entry->die, DW_AT_const_value, value);
+	return entry && read_number(types, entry, DW_AT_const_value, value);
 }
 
 int dwarf_types__status(const struct dwarf_types *types, struct error *error)

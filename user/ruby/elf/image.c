@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "ruby/arch/abi.h"
@@ -31,11 +32,9 @@ static void note_read(const struct image *image, uint64_t address, uint64_t size
 
 	for (size_t i = 0; file && file->reads && i < file->segment_count; i++) {
 		const Elf64_Phdr *segment = &file->segments[i];
-		uint64_t start = address > segment->p_vaddr ? address : segment->p_vaddr;
-		uint64_t end = segment->p_vaddr + segment->p_filesz;
+		uint64_t start = MAX(address, segment->p_vaddr);
+		uint64_t end = MIN(address + size, segment->p_vaddr + segment->p_filesz);
 
-		if (end > address + size)
-			end = address + size;
 		if (start < end)
 			elf_file__note_read(file, start - segment->p_vaddr + segment->p_offset,
 					    end - start);

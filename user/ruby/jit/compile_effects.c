@@ -108,7 +108,7 @@ bool compile_effects__prepare(struct compile_effects *effects, const struct jit_
 		return false;
 	span = span_around(table, table->items[time.first].location.address);
 	if (jit == WATCHED_YJIT)
-		watch_yjit(effects, table, jit_counters__yjit_code(counters));
+		watch_yjit(effects, table, &counters->yjit_code);
 	else
 		watch_span(watch, span.start - ZJIT_MARGIN_BYTES, span.end + ZJIT_MARGIN_BYTES);
 	/* The total of a group of one is that variable too, and comes after it. */

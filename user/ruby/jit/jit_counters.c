@@ -6,13 +6,6 @@
 #include "ruby/jit/yjit_counters.h"
 #include "ruby/jit/zjit_counters.h"
 
-/* The counters are numbered with YJIT's first. */
-struct jit_counters {
-	uint64_t yjit_enabled, zjit_entry, interpreted_insns;
-	struct counter_table yjit, zjit;
-	struct yjit_code yjit_code;
-};
-
 const char *jit__name(enum jit jit)
 {
 	return jit == JIT_YJIT ? "yjit" : jit == JIT_ZJIT ? "zjit" : "";
@@ -67,11 +60,6 @@ void jit_counters__free(struct jit_counters *counters)
 const struct counter_table *jit_counters__table(const struct jit_counters *counters, enum jit jit)
 {
 	return jit == JIT_YJIT ? &counters->yjit : &counters->zjit;
-}
-
-const struct yjit_code *jit_counters__yjit_code(const struct jit_counters *counters)
-{
-	return &counters->yjit_code;
 }
 
 static struct last_range *add_last_ranges(struct last_range *to, const struct variable_set *set,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ruby/jit/counter_table.h"
+#include "ruby/jit/yjit_code.h"
 
 enum jit {
 	JIT_NONE,
@@ -17,7 +18,12 @@ struct jit_state {
 /* "yjit", "zjit" or "". */
 const char *jit__name(enum jit jit);
 
-struct jit_counters;
+/* The counters are numbered with YJIT's first. */
+struct jit_counters {
+	uint64_t yjit_enabled, zjit_entry, interpreted_insns;
+	struct counter_table yjit, zjit;
+	struct yjit_code yjit_code;
+};
 
 /* Never NULL: what the binary does not give away is left out of every reading. */
 struct jit_counters *jit_counters__find(const struct image *image, const struct ruby_vm *vm,
@@ -26,7 +32,6 @@ struct jit_counters *jit_counters__find(const struct image *image, const struct 
 void jit_counters__free(struct jit_counters *counters);
 
 const struct counter_table *jit_counters__table(const struct jit_counters *counters, enum jit jit);
-const struct yjit_code *jit_counters__yjit_code(const struct jit_counters *counters);
 
 /* The address of the VM's count of the instructions that it has interpreted, or 0. */
 uint64_t jit_counters__interpreted_insns(const struct jit_counters *counters);

@@ -1,6 +1,5 @@
 #include "ruby/jit/zjit_counters.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "ruby/jit/stats_run.h"

@@ -1,7 +1,6 @@
 #include "ruby/vm/addresses.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "ruby/arch/globals.h"
 #include "ruby_constants.h"

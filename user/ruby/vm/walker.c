@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/vm/stack_copy.h"
 #include "walker/walk.h"
 
 #define CACHED_FRAMES 1024

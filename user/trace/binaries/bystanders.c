@@ -44,32 +44,17 @@ static void look_at(pid_t pid, void *context)
 			   target__locate(search->trace->target, pid, &container));
 }
 
-static struct bystander_search search_for(const struct trace *trace,
-					  const struct known_binary *binary)
+size_t bystanders__count(const struct trace *trace, const struct known_binary *binary, pid_t pid,
+			 size_t enough)
 {
+	struct bystander_search search = { .trace = trace, .binary = binary, .enough = enough };
 	struct stat status = { 0 };
 
 	file_system__status(binary->fd, &status);
-	return (struct bystander_search){
-		.trace = trace, .binary = binary, .inode = status.st_ino, .enough = 1
-	};
-}
-
-bool bystanders__is_one(const struct trace *trace, const struct known_binary *binary, pid_t pid)
-{
-	struct bystander_search search = search_for(trace, binary);
-
-	look_at(pid, &search);
-	return search.found;
-}
-
-size_t bystanders__count(const struct trace *trace, const struct known_binary *binary,
-			 size_t enough)
-{
-	struct bystander_search search = search_for(trace, binary);
-
-	search.enough = enough;
-	if (!target__is_whole_host(trace->target))
+	search.inode = status.st_ino;
+	if (pid != EVERY_PROCESS)
+		look_at(pid, &search);
+	else if (!target__is_whole_host(trace->target))
 		proc__each_process(look_at, &search);
 	return search.found;
 }

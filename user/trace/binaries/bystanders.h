@@ -7,7 +7,8 @@
 /* False for a process outside the target's family. */
 bool bystanders__may_be_target(const struct trace *trace, pid_t pid);
 
-/* These analyse nothing else that a process maps. The count stops at `enough`. */
-bool bystanders__is_one(const struct trace *trace, const struct known_binary *binary, pid_t pid);
-size_t bystanders__count(const struct trace *trace, const struct known_binary *binary,
+#define EVERY_PROCESS (-1)
+
+/* Counts up to `enough`, in one process or in all. It analyses nothing else that they map. */
+size_t bystanders__count(const struct trace *trace, const struct known_binary *binary, pid_t pid,
 			 size_t enough);

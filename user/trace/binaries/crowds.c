@@ -47,7 +47,7 @@ void crowds__update(const struct trace *trace)
 		    probes__site_ns(trace->probes, binary) < SLOW_SITE_NS)
 			continue;
 		binary->recount_ns = clock__now() + RECOUNT_NS;
-		binary->bystanders = bystanders__count(trace, binary, CROWD);
+		binary->bystanders = bystanders__count(trace, binary, EVERY_PROCESS, CROWD);
 		if (known_binary__is_crowded(binary))
 			shed(trace, binary);
 	}

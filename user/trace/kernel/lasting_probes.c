@@ -291,7 +291,8 @@ void lasting_probes__add_binary(struct lasting_probes *all, const struct known_b
 	pid_t command = all->trace->started ? 0 : all->trace->options.command_pid;
 
 	if (wants_wide(all, binary))
-		all->has_bystander[binary->id] = bystanders__count(all->trace, binary, 1);
+		all->has_bystander[binary->id] =
+			bystanders__count(all->trace, binary, EVERY_PROCESS, 1);
 	arm_wide(all, binary);
 	FOR_EACH_PROGRAM(program) {
 		struct binary_probes *probes = &all->binaries[binary->id][program];
@@ -353,7 +354,7 @@ void lasting_probes__check_bystander(struct lasting_probes *all, pid_t pid)
 	struct known_binary *binary;
 
 	for (size_t i = 0; (binary = catalog__at(all->trace->catalog, i)); i++)
-		if (wants_wide(all, binary) && bystanders__is_one(all->trace, binary, pid))
+		if (wants_wide(all, binary) && bystanders__count(all->trace, binary, pid, 1))
 			lasting_probes__spare_bystander(all, binary);
 }
 

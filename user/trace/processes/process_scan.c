@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "trace/binaries/verification.h"
-#include "util/log.h"
 
 struct process_scan {
 	struct scan_result result;

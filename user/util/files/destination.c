@@ -161,5 +161,4 @@ int destination__check_rename(const struct destination *destination)
 void destination__release(struct destination *destination)
 {
 	cleanup_fd(&destination->folder);
-	destination->folder = -1;
 }

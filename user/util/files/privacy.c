@@ -2,7 +2,6 @@
 
 #include <linux/limits.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>

@@ -6,6 +6,7 @@
 #include "ruby/arch/x86_64/encoding.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "ruby/arch/x86_64/registers.h"
 #include "util/common.h"
@@ -360,9 +361,7 @@ static struct encoding read_escaped(struct encoding_reader *reader)
 struct encoding encoding__read(const uint8_t *bytes, size_t size)
 {
 	struct encoding_reader reader = { .bytes = bytes,
-					  .size = size < MAX_INSTRUCTION_BYTES
-							  ? size
-							  : MAX_INSTRUCTION_BYTES,
+					  .size = MIN(size, MAX_INSTRUCTION_BYTES),
 					  .scheme = LEGACY,
 					  .prefix = PLAIN };
 	uint8_t next;

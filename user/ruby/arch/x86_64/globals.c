@@ -1,7 +1,5 @@
 #include "ruby/arch/globals.h"
 
-#include <string.h>
-
 #include "ruby/arch/x86_64/code.h"
 
 #define MAX_STEPS 256

@@ -1,5 +1,7 @@
 #include "trace/features/compiles/replay/values.h"
 
+#include <sys/param.h>
+
 #include "ruby/jit/replay_sites.h"
 #include "ruby_internals.h"
 
@@ -146,9 +148,7 @@ static uint32_t share_object(struct replay_log *log, const struct item_value *va
 	set_unless_plain(object, "frozen", json_boolean(value->flags & RUBY_FL_FREEZE));
 	if (type == RUBY_T_STRUCT || (type == RUBY_T_ARRAY && (details & KEEP_LENGTH)))
 		set_unless_plain(object, "length",
-				 json_integer(value->detail < SMALL_NUMBER
-						      ? (json_int_t)value->detail
-						      : SMALL_NUMBER));
+				 json_integer((json_int_t)MIN(value->detail, SMALL_NUMBER)));
 	if (details & KEEP_HEAP_FLAG)
 		json_object_set_new(object, "heap_flag",
 				    json_boolean(value->flags & RUBY_FL_USER4));
