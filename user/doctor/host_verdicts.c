@@ -250,14 +250,11 @@ static void judge_processes(struct verdicts *list, const struct host_facts *fact
 			      "hidepid=%s on /proc hides those of other users", found->hidepid);
 		verdicts__cure(list, "Run it with sudo, or grant CAP_SYS_PTRACE.");
 	} else if (facts->unreadable) {
-		struct words others = { "" };
+		struct words others = words__format(" and %zu more", facts->unreadable - 1);
 
-		if (facts->unreadable > 1)
-			snprintf(others.text, sizeof(others.text), " and %zu more",
-				 facts->unreadable - 1);
 		verdicts__add(list, question, GRADE_LIMITED,
 			      "pid %d%s cannot be read, so Rubies may be missed",
-			      facts->first_unreadable, others.text);
+			      facts->first_unreadable, facts->unreadable > 1 ? others.text : "");
 		verdicts__cure(list,
 			       has(facts, CAP_SYS_PTRACE) && has(facts, CAP_DAC_READ_SEARCH) &&
 					       has(facts, CAP_CHECKPOINT_RESTORE) &&

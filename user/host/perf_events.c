@@ -126,6 +126,5 @@ int perf_event_list__check(const struct perf_event_list *list, int cpu, struct e
 			buffer__printf(&usable, "%s%s", usable.length ? ", " : "",
 				       known[i].names[0]);
 	error__set(error, -ENOTSUP, "this machine cannot count %s", list->events[lacking].name);
-	error__cure(error, "It has: %s.", usable.length ? buffer__string(&usable) : "none");
-	return -ENOTSUP;
+	return error__cure(error, "It has: %s.", usable.length ? buffer__string(&usable) : "none");
 }

@@ -39,10 +39,7 @@ void proc__each_process(void (*visit)(pid_t pid, void *context), void *context)
 
 void proc__each_thread(pid_t pid, void (*visit)(pid_t tid, void *context), void *context)
 {
-	char folder[32];
-
-	snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
-	each_number(folder, visit, context);
+	each_number(words__format("/proc/%d/task", pid).text, visit, context);
 }
 
 static bool lacks_program(pid_t tid)
@@ -269,12 +266,10 @@ int proc__reopen_regular(int path_fd)
 {
 	__cleanup(cleanup_fd) int held = path_fd;
 	struct stat status;
-	char name[32];
 
 	if (held < 0)
 		return held;
 	if (fstat(held, &status) || !S_ISREG(status.st_mode))
 		return -ENOEXEC;
-	snprintf(name, sizeof(name), "fd/%d", held);
-	return proc__open(getpid(), name, O_RDONLY | O_NONBLOCK);
+	return proc__open(getpid(), words__format("fd/%d", held).text, O_RDONLY | O_NONBLOCK);
 }

@@ -124,8 +124,7 @@ int restrictions__check_proc(struct error *error)
 	if (!is_foreign(""))
 		return 0;
 	error__set(error, -ENOTSUP, "/proc is missing, or is that of another pid namespace");
-	error__cure(error, "Mount this namespace's /proc, or run rbloupe in the host's.");
-	return -ENOTSUP;
+	return error__cure(error, "Mount this namespace's /proc, or run rbloupe in the host's.");
 }
 
 void restrictions__read(struct restrictions *found, const char *root)

@@ -10,6 +10,7 @@
 
 #include "host/file_system.h"
 #include "host/timed_call.h"
+#include "util/text.h"
 
 #define MAX_COPY_BYTES (256 << 20)
 #define COPY_STEP_BYTES (128 << 10)
@@ -87,11 +88,9 @@ static int find_in_root(pid_t pid, const struct mapping *mapping)
 
 int target_file__hold_mapped(pid_t pid, const struct mapping *mapping)
 {
-	char name[64];
-	int fd;
+	struct words name = words__format("map_files/%lx-%lx", mapping->start, mapping->end);
+	int fd = proc__open(pid, name.text, O_PATH);
 
-	snprintf(name, sizeof(name), "map_files/%lx-%lx", mapping->start, mapping->end);
-	fd = proc__open(pid, name, O_PATH);
 	return hold(pid, fd == -EPERM ? find_in_root(pid, mapping) : fd, mapping->path);
 }
 

@@ -6,8 +6,8 @@
 
 #include "host/title_patterns.h"
 #include "util/buffer.h"
+#include "util/text.h"
 
-#define DIGITS "0123456789"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define ALPHANUMERIC LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
 
@@ -53,7 +53,7 @@ static bool is_program(const char *path, const char *const *names)
 
 static bool is_ruby(const char *path)
 {
-	return is_program(path, (const char *const[]){ "ruby", "miniruby", NULL });
+	return is_program(path, WORDS("ruby", "miniruby"));
 }
 
 /* Empty at the end. */
@@ -186,7 +186,7 @@ static const char *keep_after(struct title_parser *parser, const char *program)
 	subcommand =
 		is_program(program, programs_with_subcommands) ? keep_subcommand(parser) : NULL;
 	if (subcommand && strcmp(subcommand, "exec") == 0 &&
-	    is_program(program, (const char *const[]){ "bundle", "bundler", NULL }))
+	    is_program(program, WORDS("bundle", "bundler")))
 		return keep_executed(parser);
 	return NULL;
 }

@@ -72,10 +72,9 @@ static int find_layout(struct ruby_binary *binary, const struct image *image,
 
 	if (!known) {
 		error__set(error, -ENOTSUP, "Ruby %s is not supported", binary->version);
-		error__cure(error, "This rbloupe reads Ruby %s. Use one of those%s.",
-			    known_layouts__series(),
-			    version.major >= 3 ? ", or a newer rbloupe" : "");
-		return -ENOTSUP;
+		return error__cure(error, "This rbloupe reads Ruby %s. Use one of those%s.",
+				   known_layouts__series(),
+				   version.major >= 3 ? ", or a newer rbloupe" : "");
 	}
 	if (!image->file->ignores_dwarf &&
 	    layout_dwarf__read(image->file->elf, &binary->vm.layout, &ignored) == 0)

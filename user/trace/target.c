@@ -35,8 +35,8 @@ static int add_pid(struct target *target, pid_t pid, struct error *error)
 		fd = pidfd_open(status.process, 0);
 	if (fd < 0) {
 		error__set(error, -ESRCH, "there is no process %d", pid);
-		error__cure(error, "`rbloupe ps` lists the Ruby processes, with this host's pids.");
-		return -ESRCH;
+		return error__cure(error,
+				   "`rbloupe ps` lists the Ruby processes, with this host's pids.");
 	}
 	buffer__printf(&target->description, target->pid_count ? ", %d" : "pid %d", status.process);
 	target->pids[target->pid_count] = status.process;
@@ -118,9 +118,9 @@ static int open_container(struct target *target, const char *name, struct error 
 	if (has_member(target))
 		return 0;
 	error__set(error, -ENOENT, "no running container is called %s", name);
-	error__cure(error, "Give its name or the start of its id. `sudo rbloupe ps` lists the "
+	return error__cure(error,
+			   "Give its name or the start of its id. `sudo rbloupe ps` lists the "
 			   "containers that run Ruby.");
-	return -ENOENT;
 }
 
 static bool cgroup_exists(struct target *target)
@@ -140,8 +140,8 @@ static int open_cgroup(struct target *target, const char *path, struct error *er
 	if (cgroup_exists(target))
 		return 0;
 	error__set(error, -ENOENT, "there is no cgroup %s", path);
-	error__cure(error, "Give a path under " CGROUP_MOUNT ", or one from /proc/PID/cgroup.");
-	return -ENOENT;
+	return error__cure(error,
+			   "Give a path under " CGROUP_MOUNT ", or one from /proc/PID/cgroup.");
 }
 
 int target__open(struct target **opened, const struct target_request *request, struct error *error)

@@ -67,9 +67,7 @@ void xsort(void *items, size_t count, size_t size, int (*compare)(const void *, 
 
 int by_leading_key(const void *left, const void *right)
 {
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 size_t count_up_to_key(const void *items, size_t count, size_t size, uint64_t key)

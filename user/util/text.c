@@ -68,19 +68,12 @@ struct words words__percent(double part, double whole, int decimals)
 
 struct words words__range(struct words low, struct words high)
 {
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%.28s to %.28s", low.text, high.text);
-	return words;
+	return words__format("%.28s to %.28s", low.text, high.text);
 }
 
 struct words words__seconds(uint64_t ns)
 {
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%.*f s", ns < NS_PER_S ? 3 : 1,
-		 (double)ns / NS_PER_S);
-	return words;
+	return words__format("%.*f s", ns < NS_PER_S ? 3 : 1, (double)ns / NS_PER_S);
 }
 
 struct words words__date(uint64_t unix_ns)

@@ -8,7 +8,6 @@
 #include "util/text.h"
 
 #define HEX "0123456789abcdef"
-#define DIGITS "0123456789"
 #define DASH "\\x2d" /* in the name of a systemd unit */
 #define UUID_LENGTH 36
 #define ECS_TASK_LENGTH 32
@@ -59,8 +58,7 @@ static bool name_libvirt_domain(const char *text, struct container *container)
 {
 	const char *rest = text + strspn(text, DIGITS);
 
-	return name_machine(strncmp(rest, DASH, strlen(DASH)) ? text : rest + strlen(DASH),
-			    container);
+	return name_machine(text__after(rest, DASH) ?: text, container);
 }
 
 /* "ALLOCATION.TASK" */
@@ -199,9 +197,9 @@ void cgroup__read_clues(const char *cgroups, struct cgroup_clues *clues)
 
 static bool is_at_or_below(const char *path, const char *top)
 {
-	size_t length = strlen(top);
+	const char *rest = text__after(path, top);
 
-	return strncmp(path, top, length) == 0 && (!path[length] || path[length] == '/');
+	return rest && (!rest[0] || rest[0] == '/');
 }
 
 /*

@@ -6,6 +6,7 @@
 
 #include "host/containers/cgroup.h"
 #include "host/containers/state_file.h"
+#include "util/text.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
@@ -38,12 +39,11 @@ static void read_cgroup(struct runc_state *state, int root)
 	state->cgroup[0] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(hierarchies); i++) {
 		const char *path = state_file__string(paths, hierarchies[i].controller);
-		size_t length = strlen(hierarchies[i].mount);
+		const char *below = text__after(path, hierarchies[i].mount);
 
-		if (strncmp(path, hierarchies[i].mount, length) == 0 &&
-		    strlen(path + length) < sizeof(state->cgroup)) {
+		if (below && strlen(below) < sizeof(state->cgroup)) {
 			state->controller = hierarchies[i].controller;
-			snprintf(state->cgroup, sizeof(state->cgroup), "%s", path + length);
+			snprintf(state->cgroup, sizeof(state->cgroup), "%s", below);
 			return;
 		}
 	}

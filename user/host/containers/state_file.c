@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/text.h"
+
 static int open_inside(int root, const char *path, int flags)
 {
 	struct open_how how = {
@@ -47,16 +49,15 @@ static int open_regular(int root, const char *path, size_t *size)
 {
 	__cleanup(cleanup_fd) int handle = open_path(root, path);
 	struct stat status;
-	char link[32];
 
 	/* The files of /proc that block their reader claim to be empty. */
 	if (handle < 0 || fstat(handle, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    status.st_size <= 0 || status.st_size > MAX_STATE_FILE_BYTES)
 		return -1;
 	*size = (size_t)status.st_size;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 	/* Without O_NONBLOCK, a lease on the file would hold up the open. */
-	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return open(words__format("/proc/self/fd/%d", handle).text,
+		    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 char *state_file__read(int root, const char *path)

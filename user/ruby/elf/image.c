@@ -195,9 +195,7 @@ static void read_functions(struct image *image)
 		    function.range.end <= image->code.end)
 			ARRAY_PUSH(image->functions, image->function_count, capacity, function);
 	}
-	if (image->functions)
-		qsort(image->functions, image->function_count, sizeof(*image->functions),
-		      by_leading_key);
+	SORT(image->functions, image->function_count, by_leading_key);
 }
 
 int image__load(struct image *image, struct elf_file *file, struct error *error)

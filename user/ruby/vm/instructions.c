@@ -3,16 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/text.h"
+
 #define MAX_INSTRUCTIONS 1024
 #define MAX_NAME_LENGTH 64
 #define MAX_ODD_HANDLERS 8
 /* The first few are too common to be shared, or moved to a cold part of the function. */
 #define COMMON_INSTRUCTIONS 3
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* The names are one run of strings: the instructions, their trace_ twins, then ZJIT's variants. */
 static void read_names(struct vm_instructions *instructions, const struct image *image)
@@ -24,7 +21,7 @@ static void read_names(struct vm_instructions *instructions, const struct image 
 
 	while (address && instructions->count < MAX_INSTRUCTIONS) {
 		const char *name = image__string(image, address, MAX_NAME_LENGTH);
-		bool variant = name && (starts_with(name, "trace_") || starts_with(name, "zjit_"));
+		bool variant = name && vm_instructions__plain_name(name) != name;
 
 		if (!name || !name[0] || (past_plain && !variant))
 			break;
@@ -101,6 +98,5 @@ const char *vm_instructions__name(const struct vm_instructions *instructions, ui
 
 const char *vm_instructions__plain_name(const char *name)
 {
-	return starts_with(name, "trace_") || starts_with(name, "zjit_") ? strchr(name, '_') + 1
-									 : name;
+	return text__after(name, "trace_") ?: text__after(name, "zjit_") ?: name;
 }

@@ -10,6 +10,7 @@
 #include "host/proc.h"
 #include "host/target_file.h"
 #include "ruby/elf/elf_file.h"
+#include "util/text.h"
 
 #define SHELL_SEPARATORS " \t\n;&|()'\""
 #define MAX_WORDS 32
@@ -37,12 +38,10 @@ static char *find_in(const char *folders, const char *origin, const char *name, 
 	char *rest = copy, *folder, *path;
 
 	while ((folder = strsep(&rest, ":"))) {
-		if (strncmp(folder, "$ORIGIN", 7) == 0)
-			path = xasprintf("%s%s/%s", origin, folder + 7, name);
-		else if (strncmp(folder, "${ORIGIN}", 9) == 0)
-			path = xasprintf("%s%s/%s", origin, folder + 9, name);
-		else
-			path = xasprintf("%s/%s", folder, name);
+		const char *below =
+			text__after(folder, "$ORIGIN") ?: text__after(folder, "${ORIGIN}");
+
+		path = xasprintf("%s%s/%s", below ? origin : "", below ?: folder, name);
 		if (folder[0] && access(path, mode) == 0)
 			return path;
 		free(path);

@@ -202,10 +202,9 @@ static int set_up(struct programs *programs, const struct programs_options *opti
 		return status;
 	if (access(KERNEL_BTF, R_OK) != 0) {
 		error__set(error, -ENOTSUP, "this kernel has no BTF: " KERNEL_BTF " is missing");
-		error__cure(error,
-			    "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the "
-			    "distributions are. In a container, mount /sys. " ASK_DOCTOR);
-		return -ENOTSUP;
+		return error__cure(
+			error, "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the "
+			       "distributions are. In a container, mount /sys. " ASK_DOCTOR);
 	}
 	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0)
 		return error__system(error, -errno, "cannot get a random number");

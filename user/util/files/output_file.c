@@ -32,8 +32,7 @@ static int fail(const struct output_file *file, int code, struct error *error)
 	if (file->destination.planted) {
 		error__set(error, code, "cannot write %s: \"%s\" is another user's link or FIFO",
 			   file->path, file->destination.name);
-		error__cure(error, "Name the real file, or choose another folder.");
-		return code;
+		return error__cure(error, "Name the real file, or choose another folder.");
 	}
 	error__system(error, code, "cannot write %s",
 		      output_file__is_stdout(file->path) ? "to stdout" : file->path);
@@ -237,9 +236,9 @@ int output_file__check_folder(const char *path, struct error *error)
 	if (result == 0)
 		return 0;
 	error__system(error, result, "cannot %s the folder %s", *end ? "write in" : "make", path);
-	error__cure(error, "%s",
-		    result == -ENOENT && !*end ? "Create the folder above it first." : cause.cure);
-	return result;
+	return error__cure(error, "%s",
+			   result == -ENOENT && !*end ? "Create the folder above it first."
+						      : cause.cure);
 }
 
 bool output_file__is_terminal(const char *path)

@@ -23,8 +23,7 @@ void prover__set_code(struct prover *prover, const struct code *code)
 			ARRAY_PUSH(prover->jumps, prover->jump_count, prover->jump_capacity,
 				   (struct jump){ at->target, at });
 	}
-	if (prover->jump_count)
-		qsort(prover->jumps, prover->jump_count, sizeof(*prover->jumps), by_leading_key);
+	SORT(prover->jumps, prover->jump_count, by_leading_key);
 }
 
 void prover__free(struct prover *prover)
