@@ -91,7 +91,7 @@ static void test_lost_exits_or_a_damaged_recording_are_not_exact(void **state)
 		begin_with_exits();
 		EMIT(exit_counting, .process = 1, .counting = true);
 		finish();
-		profile__mark_incomplete(rig.profile);
+		rig.profile->marked_incomplete = true;
 		assert_lower_bound("1.0", "0.0", "incomplete");
 		EMIT(lost, .process = owner, .what = LOSS_EXITS, .count = 1);
 		assert_lower_bound("1.0", "0.0", "lost");

@@ -73,7 +73,7 @@ static void a_case_gives_its_result_and_reports(void **state)
 	struct error error;
 
 	assert_int_equal(dispatch__run(commands, words, &error), STATUS_DONE);
-	assert_int_equal(profile_loader__load(recording, profile, NULL, &error), 0);
+	assert_int_equal(profile_loader__load(recording, profile, &error), 0);
 	assert_int_equal(glob(pattern, 0, NULL, &reports), 0);
 	for (size_t i = 0; i < reports.gl_pathc; i++)
 		assert_report(profile, reports.gl_pathv[i]);

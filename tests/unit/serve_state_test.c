@@ -162,11 +162,10 @@ static void a_process_born_as_a_part_ends_counts_from_zero(void **state)
 
 static void only_processes_that_ran_in_a_range_are_in_it(void **state)
 {
-	struct selection *selection = selection__new(
-		&(struct selection_rules){ .from_ns = NS_PER_S, .to_ns = 2 * NS_PER_S });
+	struct selection selection = { .rules = { .from_ns = NS_PER_S, .to_ns = 2 * NS_PER_S } };
 
 	(void)state;
-	listeners__add(&to, selection__surveyor(selection));
+	listeners__add(&to, selection__surveyor(&selection));
 	begin_part();
 	add_process(4, 0, false, "web");
 	for (uint64_t second = 1; second <= 3; second++) {
@@ -174,9 +173,9 @@ static void only_processes_that_ran_in_a_range_are_in_it(void **state)
 		add_process(second, 0, true, "web");
 		EMIT(process_end, .process = second);
 	}
-	assert_int_equal(selection__survey(selection).processes, 4);
-	assert_int_equal(selection__survey(selection).processes_in_range, 2);
-	selection__free(selection);
+	assert_int_equal(selection.survey.processes, 4);
+	assert_int_equal(selection.survey.processes_in_range, 2);
+	selection__free(&selection);
 }
 
 static void a_name_stays_inside_its_label(void **state)

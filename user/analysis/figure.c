@@ -18,11 +18,6 @@ double figure__margin(size_t tests)
 	return margin;
 }
 
-static double square(double value)
-{
-	return value * value;
-}
-
 struct figure figure__unknown(const char *reason)
 {
 	return (struct figure){ .reason = reason };

@@ -30,6 +30,11 @@ enum change {
 	CHANGE_DOWN,
 };
 
+static inline double square(double value)
+{
+	return value * value;
+}
+
 /* The standard deviations that each of so many figures must be given. */
 double figure__margin(size_t tests);
 

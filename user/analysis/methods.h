@@ -1,7 +1,7 @@
 /* Time by method. A method is named by the index of one of its frames: see `frame.method`. */
 #pragma once
 
-#include "analysis/stack_weights.h"
+#include "analysis/measure.h"
 #include "profile/tally.h"
 
 struct method_time {

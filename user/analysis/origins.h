@@ -1,7 +1,7 @@
 /* Whose code time was spent in, going by paths: by gem, and by the application's entry points. */
 #pragma once
 
-#include "analysis/stack_weights.h"
+#include "analysis/measure.h"
 #include "profile/tally.h"
 
 enum origin_kind {

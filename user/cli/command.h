@@ -24,8 +24,7 @@ struct command {
 	const struct example *examples; /* ends in { 0 } */
 	const char *const *actions;	/* the words that its first operand can be, or NULL */
 	size_t max_operands;
-	/* "-- COMMAND..."; if it takes no operands, the dashes may be left out. */
-	bool takes_command;
+	enum command_start start;
 
 	/* The struct that the options fill starts as a copy of `defaults`, or zeroed. */
 	size_t settings_size;
@@ -34,7 +33,3 @@ struct command {
 	/* Returns an exit status, or sets `error` and returns a negative errno or ERROR_USAGE. */
 	int (*run)(void *settings, const struct arguments *arguments, struct error *error);
 };
-
-/* `commands` ends in NULL. Returns NULL and sets a usage error if there is no such command. */
-const struct command *command__find(const struct command *const *commands, const char *name,
-				    struct error *error);

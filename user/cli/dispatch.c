@@ -3,27 +3,39 @@
 #include <string.h>
 
 #include "cli/help.h"
+#include "util/suggest.h"
+
+const struct command *dispatch__find(const struct command *const *commands, const char *name,
+				     struct error *error)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (const struct command *const *command = commands; *command; command++) {
+		if (strcmp((*command)->name, name) == 0)
+			return *command;
+		suggestion__offer(&suggestion, (*command)->name);
+	}
+	suggestion__offer(&suggestion, "--help");
+	suggestion__offer(&suggestion, "--version");
+	error__set(error, ERROR_USAGE, "unknown command \"%s\"", name);
+	if (strcmp(name, "inspect") == 0) /* rbspy's */
+		error__cure(error, "`rbloupe doctor --pid PID` says what can be read in a Ruby.");
+	else if (suggestion.nearest)
+		error__cure(error, "Did you mean `rbloupe %s`?", suggestion.nearest);
+	else
+		error__cure(error, "`rbloupe --help` lists the commands.");
+	return NULL;
+}
 
 static int check_arguments(const struct command *command, const struct arguments *arguments,
 			   struct error *error)
 {
 	if (arguments->command && !arguments->command[0])
 		return error__set(error, ERROR_USAGE, "no command follows --");
-	if (arguments->operand_count <= command->max_operands)
-		return 0;
-	error__set(error, ERROR_USAGE, "unexpected argument \"%s\"",
-		   arguments->operands[command->max_operands]);
-	if (command->takes_command)
-		error__cure(error, "To run a command, put -- before it: rbloupe %s -- ruby app.rb",
-			    command->name);
-	return ERROR_USAGE;
-}
-
-static enum command_start command_start(const struct command *command)
-{
-	if (!command->takes_command)
-		return COMMAND_NEVER;
-	return command->max_operands ? COMMAND_AFTER_DASHES : COMMAND_AT_OPERAND;
+	if (arguments->operand_count > command->max_operands)
+		return error__set(error, ERROR_USAGE, "unexpected argument \"%s\"",
+				  arguments->operands[command->max_operands]);
+	return 0;
 }
 
 static int run(const struct command *const *commands, const struct command *command, char **words,
@@ -35,8 +47,8 @@ static int run(const struct command *const *commands, const struct command *comm
 
 	if (command->defaults)
 		memcpy(settings, command->defaults, command->settings_size);
-	if (options__parse(command->groups ? command->groups : no_groups, command_start(command),
-			   words, settings, &arguments, error))
+	if (options__parse(command->groups ? command->groups : no_groups, command->start, words,
+			   settings, &arguments, error))
 		return ERROR_USAGE;
 	if (arguments.help) {
 		help__print_command(stdout, command);
@@ -62,9 +74,9 @@ int dispatch__run(const struct command *const *commands, char **words, struct er
 		puts("rbloupe " RBLOUPE_VERSION);
 		return STATUS_DONE;
 	}
-	command = command__find(commands,
-				text__is_among(words[0], WORDS("--help", "-h")) ? "help" : words[0],
-				error);
+	command = dispatch__find(
+		commands, text__is_among(words[0], WORDS("--help", "-h")) ? "help" : words[0],
+		error);
 	if (!command)
 		return ERROR_USAGE;
 	result = run(commands, command, words + 1, error);

@@ -81,10 +81,8 @@ void help__print_command(FILE *out, const struct command *command)
 	print_wrapped(out, command->description, 0);
 	for (const struct group_use *use = command->groups; use && use->group; use++)
 		print_group(out, use->group);
-	if (command->examples)
-		fputs("\nExamples:\n", out);
-	for (const struct example *example = command->examples; example && example->line;
-	     example++) {
+	fputs("\nExamples:\n", out);
+	for (const struct example *example = command->examples; example->line; example++) {
 		fprintf(out, "  %s\n", example->line);
 		print_wrapped(out, example->effect, fprintf(out, "      "));
 	}

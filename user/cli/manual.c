@@ -77,10 +77,8 @@ static void print_command(FILE *out, const struct command *command)
 	print_text(out, command->description);
 	if (command->groups)
 		print_options(out, command);
-	if (command->examples)
-		fputs(".SH EXAMPLES\n", out);
-	for (const struct example *example = command->examples; example && example->line;
-	     example++) {
+	fputs(".SH EXAMPLES\n", out);
+	for (const struct example *example = command->examples; example->line; example++) {
 		fputs(".TP\n", out);
 		print_bold(out, example->line);
 		print_text(out, example->effect);

@@ -50,6 +50,12 @@ struct group_use {
 	size_t offset;
 };
 
+/* A command's own options, whose offsets are in its settings. */
+#define OWN_GROUP(heading, options)                                     \
+	{                                                               \
+		&(const struct option_group){ (heading), (options) }, 0 \
+	}
+
 /* More than any command has. */
 #define MAX_GIVEN_OPTIONS 96
 

@@ -65,7 +65,7 @@ static int resolve(struct diff_settings *settings, char *const *inputs, struct e
 static int load(const char *path, struct profile *profile, const struct diff_format *format,
 		struct error *error)
 {
-	int status = profile_loader__load(path, profile, NULL, error);
+	int status = profile_loader__load(path, profile, error);
 
 	if (status || format->write != diff_flamegraph__write || profile->totals[COUNTED_SAMPLES])
 		return status;
@@ -120,8 +120,7 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static const struct option_group group = { "Output", options };
-static const struct group_use groups[] = { { &group, 0 }, { 0 } };
+static const struct group_use groups[] = { OWN_GROUP("Output", options), { 0 } };
 
 static const struct example examples[] = {
 	{ "rbloupe diff before.rbl after.rbl",

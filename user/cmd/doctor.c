@@ -18,11 +18,9 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static const struct option_group output_options = { "Output", options };
-
 static const struct group_use groups[] = {
 	{ &target_group, AT(target) },
-	{ &output_options, 0 },
+	OWN_GROUP("Output", options),
 	{ 0 },
 };
 

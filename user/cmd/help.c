@@ -1,5 +1,6 @@
 /* rbloupe help: the commands and their options, as text, man pages or completion. */
 #include "cli/help.h"
+#include "cli/dispatch.h"
 
 #include "cli/completion.h"
 #include "cli/manual.h"
@@ -22,7 +23,7 @@ static int run_help(void *context, const struct arguments *arguments, struct err
 			error, ERROR_USAGE,
 			"--bash-completion and --commands cover every command, so name none");
 	if (arguments->operand_count &&
-	    !(command = command__find(commands, arguments->operands[0], error)))
+	    !(command = dispatch__find(commands, arguments->operands[0], error)))
 		return ERROR_USAGE;
 	if (settings->names)
 		for (size_t i = 0; commands[i]; i++)
@@ -48,8 +49,7 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static const struct option_group group = { "Output", options };
-static const struct group_use groups[] = { { &group, 0 }, { 0 } };
+static const struct group_use groups[] = { OWN_GROUP("Output", options), { 0 } };
 
 static const struct example examples[] = {
 	{ "rbloupe help record --man | man -l -", "A man page, with nothing installed." },

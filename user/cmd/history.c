@@ -42,7 +42,7 @@ static int run_add(const struct history_settings *settings, const char *file, st
 	if (!file || !settings->target.name)
 		return error__set(error, ERROR_USAGE,
 				  "history add needs a recording and --name NAME");
-	return profile_loader__load(file, profile, NULL, error)
+	return profile_loader__load(file, profile, error)
 		       ?: history_target__add(&settings->target, profile, error);
 }
 
@@ -236,12 +236,10 @@ static const struct option_spec upkeep_options[] = {
 	{ 0 },
 };
 
-static const struct option_group store_group = { "Store", store_options };
-static const struct option_group check_group = { "For check", check_options };
-static const struct option_group upkeep_group = { "For sync and prune", upkeep_options };
-static const struct group_use groups[] = {
-	{ &store_group, 0 }, { &check_group, 0 }, { &upkeep_group, 0 }, { 0 }
-};
+static const struct group_use groups[] = { OWN_GROUP("Store", store_options),
+					   OWN_GROUP("For check", check_options),
+					   OWN_GROUP("For sync and prune", upkeep_options),
+					   { 0 } };
 
 static const struct example examples[] = {
 	{ "rbloupe history add web.rbl --name web --dir stats",

@@ -1,6 +1,7 @@
 /* rbloupe ps: the Ruby processes that are running now. */
 #include "report/text/ps.h"
 #include "cli/command.h"
+#include "cli/groups/output.h"
 #include "cli/groups/target_options.h"
 #include "live/inspection.h"
 
@@ -27,16 +28,9 @@ static int run_ps(void *context, const struct arguments *arguments, struct error
 
 #define AT(field) offsetof(struct ps_settings, field)
 
-static const struct option_spec options[] = {
-	FLAG("json", AT(json), "Print a JSON array"),
-	{ 0 },
-};
-
-static const struct option_group json_group = { "Output", options };
-
 static const struct group_use groups[] = {
 	{ &target_group, AT(target) },
-	{ &json_group, 0 },
+	{ &json_array_group, AT(json) },
 	{ 0 },
 };
 

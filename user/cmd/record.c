@@ -70,7 +70,7 @@ static char *new_recording_path(void)
 
 static char *path_beside(const char *recording, const struct report_format *format)
 {
-	const char *slash = strrchr(recording, '/'), *name = slash ? slash + 1 : recording;
+	const char *name = basename(recording);
 	const char *dot = strrchr(name, '.');
 	size_t length = dot && dot > name ? (size_t)(dot - recording) : strlen(recording);
 
@@ -209,7 +209,7 @@ static int trace(struct live_run *run, const struct record_settings *settings,
 {
 	static const struct listener_handlers keeping = { .on_end = store_result };
 	struct result_keeper keeper = { .profile = profile };
-	struct progress progress = { .profile = profile, .limit_ns = run->duration_ns };
+	struct progress progress = { .profile = profile, .limit_ns = settings->duration_ns };
 	struct error later;
 	int status, closed;
 
@@ -271,12 +271,12 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 					     .native = settings->native,
 					     .no_titles = settings->no_titles,
 					     .diagnose = settings->diagnose,
-					     .command = arguments->command },
+					     .command = arguments->command,
+					     .limit_ns = settings->duration_ns,
+					     .keep_root = settings->keep_root,
+					     .subprocesses = settings->subprocesses },
 				.signals = -1,
-				.wakers = -1,
-				.duration_ns = settings->duration_ns,
-				.keep_root = settings->keep_root,
-				.waits_for_ruby = settings->subprocesses };
+				.wakers = -1 };
 	int status, command_status;
 	bool summarise;
 
@@ -336,14 +336,11 @@ static const struct option_spec recording_options[] = {
 	{ 0 },
 };
 
-static const struct option_group tracing_group = { "Tracing", tracing_options };
-static const struct option_group recording_group = { "Recording", recording_options };
-
 static const struct group_use groups[] = {
 	{ &target_group, AT(target) },
 	{ &sampling_group, AT(sampling) },
-	{ &tracing_group, 0 },
-	{ &recording_group, 0 },
+	OWN_GROUP("Tracing", tracing_options),
+	OWN_GROUP("Recording", recording_options),
 	{ &history_group, AT(history) },
 	{ &rbspy_group, AT(rbspy) },
 	{ &output_letters_group, AT(letters) },
@@ -370,7 +367,7 @@ const struct command record_command = {
 		       "without --format too it is an HTML page, and the summary is printed.",
 	.groups = groups,
 	.examples = examples,
-	.takes_command = true,
+	.start = COMMAND_AT_OPERAND,
 	.settings_size = sizeof(struct record_settings),
 	.defaults = &(struct record_settings){ .sampling = SAMPLING_DEFAULTS },
 	.run = run_record,

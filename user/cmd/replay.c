@@ -390,12 +390,9 @@ static const struct option_spec recompile_options[] = {
 	{ 0 },
 };
 
-static const struct option_group replay_group = { "Options", options };
-static const struct option_group recompile_group = { "Compiling again", recompile_options };
-
 static const struct group_use groups[] = {
-	{ &replay_group, 0 },
-	{ &recompile_group, 0 },
+	OWN_GROUP("Options", options),
+	OWN_GROUP("Compiling again", recompile_options),
 	{ 0 },
 };
 
@@ -422,7 +419,7 @@ const struct command replay_command = {
 	.groups = groups,
 	.examples = examples,
 	.max_operands = SIZE_MAX,
-	.takes_command = true,
+	.start = COMMAND_AFTER_DASHES,
 	.settings_size = sizeof(struct replay_settings),
 	.defaults = &(struct replay_settings){ .again.iterations = 5 },
 	.run = run_replay,

@@ -72,10 +72,8 @@ static const struct option_spec input_options[] = {
 	{ 0 },
 };
 
-static const struct option_group input_group = { "Input", input_options };
-
 static const struct group_use groups[] = {
-	{ &input_group, 0 },
+	OWN_GROUP("Input", input_options),
 	{ &filter_group, AT(filters) },
 	{ &output_group, AT(output) },
 	{ 0 },

@@ -115,8 +115,8 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	const struct serve_settings *settings = context;
 	struct live_run run = { .options = { .no_titles = settings->no_titles,
 					     .host = settings->host_name,
-					     .part_ns = settings->part_ns },
-				.waits_for_ruby = true };
+					     .part_ns = settings->part_ns,
+					     .subprocesses = true } };
 	struct serving serving = { .pipe.fd = -1 };
 	int status;
 
@@ -174,13 +174,10 @@ static const struct option_spec recording_options[] = {
 	{ 0 },
 };
 
-static const struct option_group server_group = { "Server", server_options };
-static const struct option_group recording_group = { "Recordings", recording_options };
-
 static const struct group_use groups[] = {
 	{ &target_group, AT(target) },
-	{ &server_group, 0 },
-	{ &recording_group, 0 },
+	OWN_GROUP("Server", server_options),
+	OWN_GROUP("Recordings", recording_options),
 	{ &sampling_group, AT(sampling) },
 	{ 0 },
 };

@@ -1,5 +1,6 @@
 /* rbloupe snapshot: every thread's stack now. */
 #include "report/text/snapshot.h"
+#include "cli/groups/output.h"
 
 #include <stdlib.h>
 
@@ -98,16 +99,9 @@ static int run_snapshot(void *context, const struct arguments *arguments, struct
 
 #define AT(field) offsetof(struct snapshot_settings, field)
 
-static const struct option_spec options[] = {
-	FLAG("json", AT(json), "Print a JSON array"),
-	{ 0 },
-};
-
-static const struct option_group json_group = { "Output", options };
-
 static const struct group_use groups[] = {
 	{ &target_group, AT(target) },
-	{ &json_group, 0 },
+	{ &json_array_group, AT(json) },
 	{ &rbspy_group, AT(rbspy) },
 	{ 0 },
 };

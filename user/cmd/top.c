@@ -169,7 +169,7 @@ static int run_top(void *context, const struct arguments *arguments, struct erro
 {
 	const struct top_settings *settings = context;
 	struct top top = { .run = { .options.command = arguments->command,
-				    .keep_root = settings->keep_root },
+				    .options.keep_root = settings->keep_root },
 			   .state.sort = settings->sort,
 			   .frames = settings->frames };
 	struct live_run *run = &top.run;
@@ -223,11 +223,9 @@ static const struct option_spec view_options[] = {
 	{ 0 },
 };
 
-static const struct option_group view_group = { "View", view_options };
-
 static const struct group_use groups[] = {
 	{ &target_group, AT(target) },
-	{ &view_group, 0 },
+	OWN_GROUP("View", view_options),
 	{ &sampling_group, AT(sampling) },
 	{ 0 },
 };
@@ -251,7 +249,7 @@ const struct command top_command = {
 		"from a terminal it prints a plain frame every second. It writes no recording.",
 	.groups = groups,
 	.examples = examples,
-	.takes_command = true,
+	.start = COMMAND_AT_OPERAND,
 	.settings_size = sizeof(struct top_settings),
 	.defaults = &(struct top_settings){ .sampling = SAMPLING_DEFAULTS,
 					    .window = DEFAULT_WINDOW_SECONDS },

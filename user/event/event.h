@@ -17,9 +17,11 @@ static inline struct text text__of(const char *string)
 	return (struct text){ string, string ? strlen(string) : 0 };
 }
 
-/* Into an array, with a NUL, and cut if it must be. */
-#define TEXT_COPY(array, text) \
-	snprintf((array), sizeof(array), "%.*s", (int)(text).length, (text).bytes ?: "")
+/* With a NUL. The caller frees it. */
+static inline char *text__copy(struct text text)
+{
+	return xstrndup(text.bytes ?: "", text.length);
+}
 
 typedef uint64_t event_uint;
 typedef int64_t event_sint;

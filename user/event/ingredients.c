@@ -12,8 +12,7 @@ bool ingredients__put(struct ingredients *ingredients, uint64_t number, uint32_t
 	if (number_map__get(&ingredients->index, number))
 		return false;
 	ARRAY_PUSH(ingredients->items, ingredients->count, ingredients->capacity,
-		   (struct ingredient){ number, process, false,
-					xstrndup(json.bytes ?: "", json.length) });
+		   (struct ingredient){ number, process, false, text__copy(json) });
 	number_map__set(&ingredients->index, number, ingredients->count);
 	ingredients->bytes += json.length + sizeof(struct ingredient);
 	return true;

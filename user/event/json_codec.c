@@ -16,11 +16,6 @@
 #define VERSION_KEY "format_version"
 #define HEX_KEY "hex"
 
-static void cleanup_json(json_t **json)
-{
-	json_decref(*json);
-}
-
 static json_t *text_to_json(struct text text)
 {
 	json_t *string = json_stringn(text.length ? text.bytes : "", text.length);
@@ -65,7 +60,7 @@ static int append_dump(const char *bytes, size_t length, void *out)
 void json_event__encode(const struct event *event, struct buffer *out)
 {
 	const struct event_schema *schema = event_schema__by_number(event->kind);
-	__cleanup(cleanup_json) json_t *object = json_pack("{ss}", KIND_KEY, schema->name);
+	json_auto_t *object = json_pack("{ss}", KIND_KEY, schema->name);
 
 	if (event->kind == EVENT_start)
 		json_object_set_new(object, VERSION_KEY, json_integer(RECORDING_FORMAT_VERSION));
@@ -240,8 +235,8 @@ enum decoded json_event__decode(struct text line, struct event *event, struct bu
 				struct error *error)
 {
 	json_error_t syntax;
-	__cleanup(cleanup_json) json_t *object = json_loadb(
-		line.bytes, line.length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &syntax);
+	json_auto_t *object = json_loadb(line.bytes, line.length,
+					 JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &syntax);
 	struct text kind = string_of(json_object_get(object, KIND_KEY));
 	const struct event_schema *schema = kind.bytes ? event_schema__by_name(kind) : NULL;
 

@@ -40,8 +40,7 @@ void listeners__notice(const struct listeners *listeners, const char *format, ..
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&message, format, arguments) < 0)
-		out_of_memory__exit();
+	message = xvasprintf(format, arguments);
 	va_end(arguments);
 	listeners__emit(listeners, EVENT(notice, .message = text__of(message)));
 }

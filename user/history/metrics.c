@@ -112,10 +112,10 @@ static struct tally without_lines(const struct tally *sites)
 
 static char *site_name(const struct profile *profile, const uint64_t *key)
 {
-	const char *path = profile__name(profile, key[SITE_PATH]), *slash = strrchr(path, '/');
+	const char *path = profile__name(profile, key[SITE_PATH]);
 	__cleanup(cleanup_free) char *name =
 		xasprintf("%s in %s (%s)", names__insn(profile, key[SITE_INSN]),
-			  profile__name(profile, key[SITE_LABEL]), slash ? slash + 1 : path);
+			  profile__name(profile, key[SITE_LABEL]), basename(path));
 
 	return key_for(name);
 }

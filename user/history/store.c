@@ -112,11 +112,6 @@ static int open_parent(const struct store *store, const char *inner, bool create
 	return folder;
 }
 
-static const char *base_of(const char *inner)
-{
-	return strrchr(inner, '/') ? strrchr(inner, '/') + 1 : inner;
-}
-
 static int fail(const struct store *store, const char *action, const char *inner, int status,
 		struct error *error)
 {
@@ -132,7 +127,7 @@ static int look(int folder, const char *inner, struct stat *status)
 {
 	if (folder < 0)
 		return folder;
-	if (fstatat(folder, base_of(inner), status, AT_SYMLINK_NOFOLLOW))
+	if (fstatat(folder, basename(inner), status, AT_SYMLINK_NOFOLLOW))
 		return -errno;
 	return S_ISREG(status->st_mode) ? 0 : -ELOOP;
 }
@@ -157,7 +152,7 @@ int store__read(const struct store *store, const char *inner, size_t max_bytes,
 
 	if (status)
 		return status == -ENOENT ? 0 : fail(store, "read", inner, status, error);
-	fd = openat(folder, base_of(inner), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	fd = openat(folder, basename(inner), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	privacy__inherit(fd);
 	while ((size_t)facts.st_size <= max_bytes && bytes->length <= max_bytes &&
 	       (length = read(fd, part, sizeof(part))) > 0)
@@ -215,9 +210,9 @@ int store__check_write(const struct store *store, const char *inner, struct erro
 int store__remove(const struct store *store, const char *inner, struct error *error)
 {
 	__cleanup(cleanup_fd) int folder = open_parent(store, inner, false);
-	__cleanup(cleanup_free) char *parent = xstrndup(inner, base_of(inner) - inner);
+	__cleanup(cleanup_free) char *parent = xstrndup(inner, basename(inner) - inner);
 
-	if (folder < 0 || unlinkat(folder, base_of(inner), 0))
+	if (folder < 0 || unlinkat(folder, basename(inner), 0))
 		return fail(store, "remove", inner, folder < 0 ? folder : -errno, error);
 	unlinkat(store->folder, parent, AT_REMOVEDIR);
 	return 0;

@@ -82,41 +82,7 @@ static bool has_given_up(const struct live_run *run)
 	if (traced.seen || run->options.command || !target__is_family(run->target))
 		return false;
 	return traced.refusal ||
-	       (!run->waits_for_ruby && target__age_ns(run->target) > SHIM_GRACE_NS);
-}
-
-static void add_rescue(struct live_run *run);
-
-int live_run__open(struct live_run *run, struct error *error)
-{
-	char *const *command = run->options.command;
-	int output = run->command_output ? fileno(run->command_output) : -1;
-	int status =
-		command ? child__prepare(&run->child, command, run->keep_root, output, error) : 0;
-
-	run->signals = run->wakers = -1;
-	add_rescue(run);
-	if (command)
-		run->request = (struct target_request){ .pids = &run->child.pid, .pid_count = 1 };
-	if (run->keep_root && !command)
-		log__warning("--no-drop-root changes nothing without a command to run");
-	if (status == 0)
-		status = restrictions__check_proc(error) ?: catch_signals(run, error) ?: gather_wakers(run, error)
-				 ?: target__open(&run->target, &run->request,
-							 error);
-	if (status)
-		return status;
-	run->description = describe(run);
-	run->options.target = run->description;
-	run->options.command_pid = run->child.pid;
-	run->options.limit_ns = run->duration_ns;
-	run->options.subprocesses = run->waits_for_ruby;
-	run->options.keep_root = run->keep_root;
-	status = tracer__open(&run->tracer, &run->options, run->target, &run->listeners, error);
-	/* A failure that has been kept is worth a recording of its own. */
-	if (status || tracer__status(run->tracer).failures)
-		return status;
-	return has_given_up(run) ? live_run__check_found(run, error) : 0;
+	       (!run->options.subprocesses && target__age_ns(run->target) > SHIM_GRACE_NS);
 }
 
 int live_run__check_found(const struct live_run *run, struct error *error)
@@ -201,8 +167,8 @@ static void say_started(const struct live_run *run)
 
 	buffer__printf(&line, "%s %s at %u Hz", run->writer ? "Recording" : "Watching",
 		       run->description, run->options.rate_hz);
-	if (run->duration_ns)
-		buffer__printf(&line, " for %g s", (double)run->duration_ns / NS_PER_S);
+	if (run->options.limit_ns)
+		buffer__printf(&line, " for %g s", (double)run->options.limit_ns / NS_PER_S);
 	if (found)
 		buffer__printf(&line, ": %zu Ruby process%s now", found, found == 1 ? "" : "es");
 	else if (!run->options.command)
@@ -236,7 +202,8 @@ static int save(struct live_run *run, struct error *error)
 
 static int follow(struct live_run *run, struct error *error)
 {
-	uint64_t deadline = run->duration_ns ? clock__now() + run->duration_ns : UINT64_MAX;
+	uint64_t deadline =
+		run->options.limit_ns ? clock__now() + run->options.limit_ns : UINT64_MAX;
 	bool stopping = false, said_lingering = false;
 	int status = 0, end_polls = 0;
 
@@ -356,11 +323,36 @@ static void abandon_tracer(void *context)
 	wait_for_command(run);
 }
 
-static void add_rescue(struct live_run *run)
+int live_run__open(struct live_run *run, struct error *error)
 {
+	char *const *command = run->options.command;
+	int output = run->command_output ? fileno(run->command_output) : -1;
+	int status = command ? child__prepare(&run->child, command, run->options.keep_root, output,
+					      error)
+			     : 0;
+
+	run->signals = run->wakers = -1;
 	run->rescue =
 		(struct rescue){ .save = leave_terminal, .finish = abandon_tracer, .context = run };
 	rescue__add(&run->rescue);
+	if (command)
+		run->request = (struct target_request){ .pids = &run->child.pid, .pid_count = 1 };
+	if (run->options.keep_root && !command)
+		log__warning("--no-drop-root changes nothing without a command to run");
+	if (status == 0)
+		status = restrictions__check_proc(error) ?: catch_signals(run, error) ?: gather_wakers(run, error)
+				 ?: target__open(&run->target, &run->request,
+							 error);
+	if (status)
+		return status;
+	run->description = describe(run);
+	run->options.target = run->description;
+	run->options.command_pid = run->child.pid;
+	status = tracer__open(&run->tracer, &run->options, run->target, &run->listeners, error);
+	/* A failure that has been kept is worth a recording of its own. */
+	if (status || tracer__status(run->tracer).failures)
+		return status;
+	return has_given_up(run) ? live_run__check_found(run, error) : 0;
 }
 
 int live_run__close(struct live_run *run)

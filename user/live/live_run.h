@@ -21,9 +21,6 @@ struct live_run {
 	/* Set by the caller. */
 	struct target_request request; /* empty with a command */
 	struct tracer_options options;
-	uint64_t duration_ns; /* 0 for no limit */
-	bool keep_root;
-	bool waits_for_ruby; /* under a pid that has none yet */
 	struct listeners listeners;
 	struct live_view view;		 /* zeroed for none */
 	FILE *command_output;		 /* if set, the command is kept off the terminal */

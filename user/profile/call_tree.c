@@ -53,8 +53,6 @@ struct call_tree *call_tree__new(const struct profile *profile, const uint32_t *
 
 void call_tree__free(struct call_tree *tree)
 {
-	if (!tree)
-		return;
 	free(tree->links);
 	free(tree->leaves);
 	free(tree->items);

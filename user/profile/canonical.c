@@ -17,9 +17,8 @@ struct canonical_writer {
 	struct canonical_section *section;
 	struct process_list processes; /* the unknown one too, since it has losses */
 	enum count_type type;
-	struct interner keys; /* of the section's sums */
-	size_t *sums;	      /* by key: its line */
-	size_t sum_count, sum_capacity;
+	struct slots sums; /* the section's lines that are sums, by key */
+	struct buffer key;
 	/* Checksums of what each is, by its index. */
 	uint32_t *frames, *stacks, *threads;
 };
@@ -73,15 +72,12 @@ __printf(3, 4) static void say(struct canonical_writer *writer, const char *key,
 static void add_to_sum(struct canonical_writer *writer, const char *key, uint64_t amount,
 		       uint32_t details)
 {
-	uint32_t number = interner__add_string(&writer->keys, key);
+	uint32_t number = *slots__at(&writer->sums, key, strlen(key), writer->section->count);
 	struct canonical_line *line;
 
-	if (number == writer->sum_count) {
-		ARRAY_PUSH(writer->sums, writer->sum_count, writer->sum_capacity,
-			   writer->section->count);
+	if (number == writer->section->count)
 		add_line(writer->section, (struct canonical_line){ .key = xstrdup(key) });
-	}
-	line = &writer->section->lines[writer->sums[number]];
+	line = &writer->section->lines[number];
 	line->amount += amount;
 	line->digest += amount * details;
 }
@@ -93,11 +89,6 @@ static int by_key(const void *a, const void *b)
 	return strcmp(one->key, other->key) ?: strcmp(one->value, other->value);
 }
 
-static void sort(struct canonical_section *section)
-{
-	SORT(section->lines, section->count, by_key);
-}
-
 static struct canonical_section *add_section(struct canonical *result, char *name)
 {
 	ARRAY_PUSH(result->sections, result->count, result->capacity,
@@ -107,16 +98,14 @@ static struct canonical_section *add_section(struct canonical *result, char *nam
 
 static void finish_section(struct canonical_writer *writer)
 {
-	for (size_t i = 0; i < writer->sum_count; i++) {
-		struct canonical_line *line = &writer->section->lines[writer->sums[i]];
+	for (size_t i = 0; i < writer->sums.count; i++) {
+		struct canonical_line *line = &writer->section->lines[writer->sums.indexes[i]];
 
 		line->value = xasprintf("%" PRIu64 DIGEST_MARK "%08" PRIx32, line->amount,
 					extend(0, line->digest));
 	}
-	sort(writer->section);
-	interner__free(&writer->keys);
-	writer->keys = (struct interner){ 0 };
-	writer->sum_count = 0;
+	SORT(writer->section->lines, writer->section->count, by_key);
+	slots__free(&writer->sums);
 }
 
 static void take_checksums(struct canonical_writer *writer, const struct profile *profile)
@@ -151,45 +140,45 @@ static const char *yes_or_no(bool flag)
 	return flag ? "yes" : "no";
 }
 
-/* "pid 12, title", which lives until the buffer's next change. */
-static const char *key_of(struct buffer *key, const struct process *process, const char *topic)
+/* "pid 12, title", which lives until the next key is made. */
+static const char *key_of(struct canonical_writer *writer, const struct process *process,
+			  const char *topic)
 {
-	buffer__truncate(key, 0);
-	buffer__printf(key, "pid %" PRIu64 "%s%s, %s", process->pid, process->host[0] ? " on " : "",
-		       process->host, topic);
-	return buffer__string(key);
+	buffer__truncate(&writer->key, 0);
+	buffer__printf(&writer->key, "pid %" PRIu64 "%s%s, %s", process->pid,
+		       process->host[0] ? " on " : "", process->host, topic);
+	return buffer__string(&writer->key);
 }
 
 static void write_processes(struct canonical_writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	__cleanup(buffer__free) struct buffer key = { 0 };
 
 	FOR_EACH_PROCESS(process, &writer->processes) {
 		if (!process__is_known(profile, process))
 			continue;
-		say(writer, key_of(&key, process, "Ruby"), "%s in %s", process->ruby,
+		say(writer, key_of(writer, process, "Ruby"), "%s in %s", process->ruby,
 		    process->binary);
-		say(writer, key_of(&key, process, "JIT"),
+		say(writer, key_of(writer, process, "JIT"),
 		    "\"%s\", known %s, built in %s, full stats %s", process->jit,
 		    yes_or_no(process->jit_told), yes_or_no(process->jit_built_in),
 		    yes_or_no(process->full_stats));
-		say(writer, key_of(&key, process, "start"),
+		say(writer, key_of(writer, process, "start"),
 		    "at %" PRIu64 " ns, from birth %s, parent %" PRIu64 ", own pid %" PRIu64,
 		    process->since_ns, yes_or_no(process->from_birth),
 		    profile->processes[process->parent].pid, process->ns_pid);
 		if (process->has_cpu_time)
-			say(writer, key_of(&key, process, "CPU time"),
+			say(writer, key_of(writer, process, "CPU time"),
 			    "%" PRIu64 " ns, %" PRIu64 " samples in probes", process->cpu_ns,
 			    process->tracer_samples);
 		if (process->title)
-			say(writer, key_of(&key, process, "title"), "%s", process->title);
+			say(writer, key_of(writer, process, "title"), "%s", process->title);
 		if (process__is_in_container(process) || process->pod[0])
-			say(writer, key_of(&key, process, "container"),
+			say(writer, key_of(writer, process, "container"),
 			    "%s, name \"%s\", pod \"%s\"", process->container_id,
 			    process->container_name, process->pod);
 		if (process->ended)
-			say(writer, key_of(&key, process, "end"),
+			say(writer, key_of(writer, process, "end"),
 			    "at %" PRIu64 " ns, status %" PRIu64 ", signal %" PRIu64
 			    ", executed %s",
 			    process->end.until_ns, process->end.status, process->end.signal,
@@ -213,20 +202,19 @@ static uint32_t details_of(const struct canonical_writer *writer, const struct c
 static void write_counts(struct canonical_writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	__cleanup(buffer__free) struct buffer key = { 0 };
 
 	FOR_EACH_COUNT(count, &writer->processes, writer->type) {
 		const struct frame *leaf = profile__leaf(profile, count->key.stack);
 		const char *file = basename(profile__name(profile, leaf->path));
 
-		buffer__truncate(&key, 0);
-		buffer__add(&key, recorded_label(profile, leaf));
+		buffer__truncate(&writer->key, 0);
+		buffer__add(&writer->key, recorded_label(profile, leaf));
 		if (file[0])
-			buffer__printf(&key, " - %s", file);
+			buffer__printf(&writer->key, " - %s", file);
 		if (writer->type == COUNTED_EXITS)
-			buffer__printf(&key, ":%" PRId64 " at %s", leaf->line,
+			buffer__printf(&writer->key, ":%" PRId64 " at %s", leaf->line,
 				       profile__name(profile, count->key.insn));
-		add_to_sum(writer, buffer__string(&key), count->amount,
+		add_to_sum(writer, buffer__string(&writer->key), count->amount,
 			   details_of(writer, &count->key));
 	}
 }
@@ -235,13 +223,12 @@ static void write_counts(struct canonical_writer *writer)
 static void write_stats(struct canonical_writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	__cleanup(buffer__free) struct buffer key = { 0 };
 
 	FOR_EACH_PROCESS(process, &writer->processes) {
 		const struct readings *readings = &process->readings;
 
 		if (readings->count)
-			say(writer, key_of(&key, process, "readings"),
+			say(writer, key_of(writer, process, "readings"),
 			    "%" PRIu64 ", from fork %s, at exit %s", readings->count,
 			    yes_or_no(readings->from_fork), yes_or_no(readings->at_exit));
 		for (size_t i = 0; i < readings->counter_count; i++) {
@@ -293,30 +280,28 @@ static void write_doubts(struct canonical_writer *writer, const struct window_to
 /* What decides whether a count is exact, an estimate or a lower bound. */
 static void write_coverage(struct canonical_writer *writer)
 {
-	__cleanup(buffer__free) struct buffer key = { 0 };
-
 	FOR_EACH_PROCESS(process, &writer->processes) {
 		const struct invalidation_counting *invalidations = &process->invalidations;
 		const struct counting *counting = &process->counting;
 
 		if (counting->told)
-			say(writer, key_of(&key, process, "exits"),
+			say(writer, key_of(writer, process, "exits"),
 			    "counted %s, late %s, stopped %s; %" PRIu64 " ns up to %" PRIu64
 			    ", first at %" PRIu64 "; \"%s\"",
 			    yes_or_no(counting->now), yes_or_no(counting->late),
 			    yes_or_no(counting->stopped), counting->counted_ns,
 			    counting->changed_ns, counting->first_ns, counting->reason ?: "");
 		if (process->windows.told)
-			write_windows(writer, process, key_of(&key, process, "windows"));
+			write_windows(writer, process, key_of(writer, process, "windows"));
 		if (process->windows.whole_ns > 0 || process->windows.unwatched_insns > 0)
-			write_doubts(writer, &process->windows, key_of(&key, process, "doubts"));
+			write_doubts(writer, &process->windows, key_of(writer, process, "doubts"));
 		if (invalidations->yjit_reason)
-			say(writer, key_of(&key, process, "invalidations"),
+			say(writer, key_of(writer, process, "invalidations"),
 			    "missed %s; YJIT \"%s\"; ZJIT \"%s\"", yes_or_no(invalidations->missed),
 			    invalidations->yjit_reason, invalidations->zjit_reason);
 		for (size_t i = 0; i < LOSS_COUNT; i++)
 			if (process->lost[i])
-				say(writer, key_of(&key, process, "lost"),
+				say(writer, key_of(writer, process, "lost"),
 				    "%" PRIu64 " of kind %zu", process->lost[i], i);
 	}
 }
@@ -397,13 +382,11 @@ static void write_compiles(struct canonical_writer *writer)
 
 static void write_crashes(struct canonical_writer *writer)
 {
-	__cleanup(buffer__free) struct buffer key = { 0 };
-
 	FOR_EACH_PROCESS(process, &writer->processes) {
 		const struct crash *crash = &process->crash;
 
 		if (crash->signal)
-			say(writer, key_of(&key, process, "crash"),
+			say(writer, key_of(writer, process, "crash"),
 			    "signal %d at %" PRIu64 " ns, compiler %d, thread %08" PRIx32
 			    ", stack %08" PRIx32,
 			    crash->signal, crash->at_ns, crash->compiler,
@@ -450,7 +433,7 @@ struct canonical canonical__of(const struct profile *profile)
 		finish_section(&writer);
 	}
 	process_list__free(&writer.processes);
-	free(writer.sums);
+	buffer__free(&writer.key);
 	free(writer.frames);
 	free(writer.stacks);
 	free(writer.threads);
@@ -585,7 +568,7 @@ struct canonical_comparison canonical__compare(struct canonical *stored,
 				continue;
 			}
 			met = true;
-			sort(section);
+			SORT(section->lines, section->count, by_key);
 			compare_lines(&comparison, section, &replayed->sections[i]);
 		}
 	}

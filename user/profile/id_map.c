@@ -5,6 +5,22 @@
 /* How many ids a damaged block may skip at no extra cost. */
 #define NEAR_SLACK 65536
 
+uint32_t *slots__at(struct slots *slots, const void *key, size_t size, size_t next)
+{
+	uint32_t number = interner__add(&slots->keys, key, size);
+
+	if (number == slots->count)
+		ARRAY_PUSH(slots->indexes, slots->count, slots->capacity, (uint32_t)next);
+	return &slots->indexes[number];
+}
+
+void slots__free(struct slots *slots)
+{
+	interner__free(&slots->keys);
+	free(slots->indexes);
+	*slots = (struct slots){ 0 };
+}
+
 bool id_map__find(const struct id_map *map, uint64_t id, uint32_t *index)
 {
 	uint32_t number;
@@ -13,17 +29,22 @@ bool id_map__find(const struct id_map *map, uint64_t id, uint32_t *index)
 		*index = map->near[id] - 1;
 		return true;
 	}
-	if (!interner__find(&map->far_ids, &id, sizeof(id), &number))
+	if (!interner__find(&map->far.keys, &id, sizeof(id), &number))
 		return false;
-	*index = map->far[number];
+	*index = map->far.indexes[number];
 	return true;
+}
+
+uint32_t id_map__get(const struct id_map *map, uint64_t id, uint32_t otherwise)
+{
+	id_map__find(map, id, &otherwise);
+	return otherwise;
 }
 
 void id_map__add(struct id_map *map, uint64_t id, uint32_t index)
 {
 	if (id > 4 * map->defined++ + NEAR_SLACK) {
-		interner__add(&map->far_ids, &id, sizeof(id));
-		ARRAY_PUSH(map->far, map->far_count, map->far_capacity, index);
+		slots__at(&map->far, &id, sizeof(id), index);
 		return;
 	}
 	while (map->near_count <= id)
@@ -34,6 +55,5 @@ void id_map__add(struct id_map *map, uint64_t id, uint32_t index)
 void id_map__free(struct id_map *map)
 {
 	free(map->near);
-	free(map->far);
-	interner__free(&map->far_ids);
+	slots__free(&map->far);
 }

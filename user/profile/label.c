@@ -108,11 +108,6 @@ static char *name_thread(const struct profile *profile, const struct counted *ke
 	return names__thread(profile, &profile->threads[key->thread]);
 }
 
-static char *copy_of(struct text text)
-{
-	return xstrndup(text.bytes ?: "", text.length);
-}
-
 static char *pid_of(const struct event *event)
 {
 	return xasprintf("%" PRIu64, event->process.pid);
@@ -122,28 +117,28 @@ static char *container_of(const struct event *event)
 {
 	const struct event_process *process = &event->process;
 
-	return copy_of(process->container_name.length ? process->container_name
-						      : process->container_id);
+	return text__copy(process->container_name.length ? process->container_name
+							 : process->container_id);
 }
 
 static bool matches_container(const struct event *event, const char *pattern)
 {
-	__cleanup(cleanup_free) char *id = copy_of(event->process.container_id);
-	__cleanup(cleanup_free) char *name = copy_of(event->process.container_name);
-	__cleanup(cleanup_free) char *pod = copy_of(event->process.pod);
+	__cleanup(cleanup_free) char *id = text__copy(event->process.container_id);
+	__cleanup(cleanup_free) char *name = text__copy(event->process.container_name);
+	__cleanup(cleanup_free) char *pod = text__copy(event->process.pod);
 
 	return glob__matches_container(pattern, id, name, pod);
 }
 
 static char *thread_of(const struct event *event)
 {
-	return event->thread.name.length ? copy_of(event->thread.name)
+	return event->thread.name.length ? text__copy(event->thread.name)
 					 : xasprintf("%" PRIu64, event->thread.tid);
 }
 
 static bool matches_thread(const struct event *event, const char *pattern)
 {
-	__cleanup(cleanup_free) char *name = copy_of(event->thread.name);
+	__cleanup(cleanup_free) char *name = text__copy(event->thread.name);
 	__cleanup(cleanup_free) char *tid = xasprintf("%" PRIu64, event->thread.tid);
 
 	return glob__matches(pattern, name) || strcmp(pattern, tid) == 0;
@@ -151,7 +146,7 @@ static bool matches_thread(const struct event *event, const char *pattern)
 
 static char *host_of(const struct event *event)
 {
-	return copy_of(event->process.host);
+	return text__copy(event->process.host);
 }
 
 #define BY_THREAD .field = offsetof(struct counted, thread)

@@ -40,8 +40,7 @@ void profile_loader__finish(const char *path, struct profile *profile,
 {
 	recording_status__warn(status, path);
 	profile_loader__warn_of_faults(profile, path);
-	if (!recording_status__is_complete(status))
-		profile__mark_incomplete(profile);
+	profile->marked_incomplete |= !recording_status__is_complete(status);
 }
 
 int profile_loader__load_with(const char *path, struct profile *profile,
@@ -49,10 +48,8 @@ int profile_loader__load_with(const char *path, struct profile *profile,
 			      struct error *error)
 {
 	struct listeners listeners = { 0 };
-	struct recording_status unwanted;
 	int result;
 
-	status = status ?: &unwanted;
 	listeners__add(&listeners, profile__listener(profile));
 	for (size_t i = 0; i < others->count; i++)
 		listeners__add(&listeners, others->items[i]);
@@ -62,8 +59,9 @@ int profile_loader__load_with(const char *path, struct profile *profile,
 	return result;
 }
 
-int profile_loader__load(const char *path, struct profile *profile, struct recording_status *status,
-			 struct error *error)
+int profile_loader__load(const char *path, struct profile *profile, struct error *error)
 {
-	return profile_loader__load_with(path, profile, &(struct listeners){ 0 }, status, error);
+	struct recording_status status;
+
+	return profile_loader__load_with(path, profile, &(struct listeners){ 0 }, &status, error);
 }

@@ -4,9 +4,8 @@
 #include "event/recording/reader.h"
 #include "profile/profile.h"
 
-/* Warns of whatever is cut, damaged, skipped or missing. `status` may be NULL. */
-int profile_loader__load(const char *path, struct profile *profile, struct recording_status *status,
-			 struct error *error);
+/* Warns of whatever is cut, damaged, skipped or missing. */
+int profile_loader__load(const char *path, struct profile *profile, struct error *error);
 
 /* As profile_loader__load. `others` get each event after the profile has. */
 int profile_loader__load_with(const char *path, struct profile *profile,

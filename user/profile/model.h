@@ -84,7 +84,7 @@ struct count {
 		uint32_t group;	   /* of the windows, for exits that stand for more */
 	} key;
 	uint64_t amount;	/* samples, nanoseconds or exits */
-	struct weighed weighed; /* for exits: see side_exits__amount */
+	struct weighed weighed; /* for exits: see side_exits__estimate */
 };
 
 struct counter {
@@ -253,13 +253,6 @@ struct notice {
 	const char *message;
 };
 
-/* Finds the index of an entry in some array by its key. */
-struct slots {
-	struct interner keys;
-	uint32_t *indexes;
-	size_t count, capacity;
-};
-
 #define MAX_FAULTS 10
 
 /* An inconsistency, for a warning. */
@@ -276,7 +269,8 @@ struct fault {
 };
 
 struct profile {
-	bool started, ended, marked_incomplete;
+	bool started, ended;
+	bool marked_incomplete; /* by its reader: some events never arrived, as after damage */
 	bool wall, native;
 	bool some_threads; /* a filter has left the others out */
 	bool names_hosts;  /* some process has a host of its own */

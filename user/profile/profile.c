@@ -78,12 +78,6 @@ static void free_process(struct process *process)
 	free(process->readings.counters);
 }
 
-static void free_slots(struct slots *slots)
-{
-	interner__free(&slots->keys);
-	free(slots->indexes);
-}
-
 static void free_compiles(struct compile_store *store)
 {
 	for (size_t i = 0; i < store->listing_count; i++)
@@ -116,21 +110,16 @@ void profile__free(struct profile *profile)
 	id_map__free(&profile->stack_ids);
 	id_map__free(&profile->process_ids);
 	id_map__free(&profile->thread_ids);
-	free_slots(&profile->method_slots);
-	free_slots(&profile->count_slots);
-	free_slots(&profile->counter_slots);
-	free_slots(&profile->vm_slots);
+	slots__free(&profile->method_slots);
+	slots__free(&profile->count_slots);
+	slots__free(&profile->counter_slots);
+	slots__free(&profile->vm_slots);
 	free(profile);
 }
 
 void cleanup_profile(struct profile **profile)
 {
 	profile__free(*profile);
-}
-
-void profile__mark_incomplete(struct profile *profile)
-{
-	profile->marked_incomplete = true;
 }
 
 static void on_start(void *context, const struct event_start *event)
@@ -225,7 +214,7 @@ static uint32_t method_of(struct profile *profile, const struct frame *frame)
 {
 	int64_t key[] = { frame->kind, frame->label, frame->path, frame->first_line };
 
-	return checked__slot(&profile->method_slots, key, sizeof(key), profile->frame_count);
+	return *slots__at(&profile->method_slots, key, sizeof(key), profile->frame_count);
 }
 
 static void name_template(struct profile *profile, struct frame *frame)
@@ -294,16 +283,12 @@ static void link_to_earlier_part(struct profile *profile, uint32_t index)
 	/* Equal texts are one string. */
 	uint64_t key[] = { process->pid, process->ns_pid, (uintptr_t)process->host,
 			   (uintptr_t)process->binary, (uintptr_t)process->container_id };
-	struct slots *slots = &profile->vm_slots;
-	uint32_t number = interner__add(&slots->keys, key, sizeof(key));
-	struct process *earlier;
+	uint32_t *latest = slots__at(&profile->vm_slots, key, sizeof(key), UNKNOWN_PROCESS);
+	struct process *earlier = &profile->processes[*latest];
 
-	if (number == slots->count)
-		ARRAY_PUSH(slots->indexes, slots->count, slots->capacity, UNKNOWN_PROCESS);
-	earlier = &profile->processes[slots->indexes[number]];
 	if (earlier->outlived && !process->from_birth)
 		earlier->continuation = index;
-	slots->indexes[number] = index;
+	*latest = index;
 }
 
 static void on_process(void *context, const struct event_process *event)
@@ -320,9 +305,7 @@ static void on_process(void *context, const struct event_process *event)
 		.host = checked__keep_text(profile, event->host),
 		.jit = "",
 		.forked = event->parent != 0,
-		.parent = event->parent ? checked__resolve(profile, &profile->process_ids,
-							   event->parent, UNKNOWN_PROCESS)
-					: UNKNOWN_PROCESS,
+		.parent = checked__owner(profile, event->parent),
 		.from_birth = event->from_birth,
 		.has_cpu_time = event->has_cpu_time,
 		.hides_gc = event->hides_gc,

@@ -13,6 +13,3 @@ void cleanup_profile(struct profile **profile);
 
 /* Adds events to the profile, which must outlive it. Any sequence of events is safe. */
 struct listener profile__listener(struct profile *profile);
-
-/* Says that some events never arrived, as after a damaged block. */
-void profile__mark_incomplete(struct profile *profile);

@@ -48,7 +48,6 @@ struct recent_thread {
 struct recent {
 	uint64_t length_ns, from_ns, clocks;
 	struct profile *code;
-	struct listeners code_listeners;
 	struct tick ticks[MAX_TICKS];
 	size_t tick_count;
 	struct recent_process *members;
@@ -62,7 +61,6 @@ struct recent *recent__new(unsigned int seconds)
 	recent->length_ns = seconds * NS_PER_S;
 	recent->code = profile__new();
 	recent->tick_count = 1;
-	listeners__add(&recent->code_listeners, profile__listener(recent->code));
 	return recent;
 }
 
@@ -87,8 +85,6 @@ static void remove_member(struct recent *recent, struct recent_process *member)
 
 void recent__free(struct recent *recent)
 {
-	if (!recent)
-		return;
 	while (recent->members)
 		remove_member(recent, recent->members);
 	profile__free(recent->code);
@@ -352,7 +348,7 @@ static void on_event(void *context, const struct event *event)
 
 	if (event->kind == EVENT_start || event->kind == EVENT_string ||
 	    event->kind == EVENT_frame || event->kind == EVENT_stack)
-		listeners__emit(&recent->code_listeners, event);
+		listener__emit(profile__listener(recent->code), event);
 }
 
 struct listener recent__listener(struct recent *recent)

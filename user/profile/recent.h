@@ -15,7 +15,6 @@ struct recent_span {
 };
 
 struct recent *recent__new(unsigned int seconds) __attribute__((returns_nonnull));
-/* Accepts NULL. */
 void recent__free(struct recent *recent);
 
 /* Adds events to `recent`, which must outlive it. Any sequence of events is safe. */

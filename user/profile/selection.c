@@ -22,32 +22,8 @@ struct earlier_jit {
 	struct number_map stat_of_name;
 };
 
-struct selection {
-	struct selection_rules rules;
-	struct selection_survey survey;
-	struct number_map processes, threads, compiles; /* enum selection_choice, by id */
-	struct number_map pids;				/* likewise */
-	struct listeners next;
-	struct event_cost cost_before, cost_after; /* the range; zeroed without cost events */
-	uint64_t clock_ns;
-	bool has_begun;
-	struct earlier_jit *earlier;
-	size_t earlier_count, earlier_capacity;
-	struct number_map earlier_of_process;
-};
-
-struct selection *selection__new(const struct selection_rules *rules)
-{
-	struct selection *selection = xcalloc(1, sizeof(*selection));
-
-	selection->rules = *rules;
-	return selection;
-}
-
 void selection__free(struct selection *selection)
 {
-	if (!selection)
-		return;
 	for (size_t i = 0; i < selection->earlier_count; i++) {
 		free(selection->earlier[i].name);
 		free(selection->earlier[i].stats);
@@ -59,7 +35,6 @@ void selection__free(struct selection *selection)
 	number_map__free(&selection->threads);
 	number_map__free(&selection->pids);
 	number_map__free(&selection->compiles);
-	free(selection);
 }
 
 static bool is_dropped(const struct number_map *choices, uint64_t id)
@@ -145,11 +120,6 @@ struct listener selection__surveyor(struct selection *selection)
 	return (struct listener){ &handlers, selection };
 }
 
-struct selection_survey selection__survey(const struct selection *selection)
-{
-	return selection->survey;
-}
-
 static struct earlier_jit *earlier_jit_of(struct selection *selection, uint64_t process)
 {
 	uint32_t number = number_map__get(&selection->earlier_of_process, process);
@@ -168,7 +138,7 @@ static void hold_state(struct selection *selection, const struct event_jit *even
 	struct earlier_jit *jit = earlier_jit_of(selection, event->process);
 
 	free(jit->name);
-	jit->name = xstrndup(event->name.bytes ?: "", event->name.length);
+	jit->name = text__copy(event->name);
 	jit->state = *event;
 	jit->state.name = text__of(jit->name);
 }
@@ -193,14 +163,14 @@ static void begin_range(struct selection *selection)
 		const struct earlier_jit *jit = &selection->earlier[i];
 
 		if (jit->name)
-			listeners__emit(&selection->next,
-					&(struct event){ .kind = EVENT_jit, .jit = jit->state });
+			listener__emit(selection->next,
+				       &(struct event){ .kind = EVENT_jit, .jit = jit->state });
 		if (jit->count)
-			listeners__emit(&selection->next,
-					EVENT(stats_reading, .process = jit->process));
+			listener__emit(selection->next,
+				       EVENT(stats_reading, .process = jit->process));
 		for (size_t j = 0; j < jit->count; j++)
-			listeners__emit(&selection->next, &(struct event){ .kind = EVENT_stat,
-									   .stat = jit->stats[j] });
+			listener__emit(selection->next, &(struct event){ .kind = EVENT_stat,
+									 .stat = jit->stats[j] });
 	}
 }
 
@@ -339,13 +309,13 @@ static void filter_event(void *context, const struct event *original)
 		event.start.some_threads |= filter && label_filter__divides_processes(filter);
 	}
 	if (passed)
-		listeners__emit(&selection->next, &event);
+		listener__emit(selection->next, &event);
 }
 
 struct listener selection__filter(struct selection *selection, struct listener next)
 {
 	static const struct listener_handlers handlers = { .on_event = filter_event };
 
-	listeners__add(&selection->next, next);
+	selection->next = next;
 	return (struct listener){ &handlers, selection };
 }

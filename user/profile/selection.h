@@ -6,6 +6,7 @@
 
 #include "event/listener.h"
 #include "profile/label_filter.h"
+#include "util/number_map.h"
 
 struct selection_rules {
 	struct label_filter
@@ -22,13 +23,24 @@ struct selection_survey {
 	uint64_t duration_ns;
 };
 
-struct selection;
+/* Set the rules, whose pointers must outlive it, and zero the rest. */
+struct selection {
+	struct selection_rules rules;
+	struct selection_survey survey;
+	struct number_map processes, threads, compiles; /* kept or dropped, by id */
+	struct number_map pids;				/* likewise */
+	struct listener next;
+	struct event_cost cost_before, cost_after; /* the range; zeroed without cost events */
+	uint64_t clock_ns;
+	bool has_begun;
+	struct earlier_jit *earlier;
+	size_t earlier_count, earlier_capacity;
+	struct number_map earlier_of_process;
+};
 
-/* The rules' pointers must outlive it. */
-struct selection *selection__new(const struct selection_rules *rules);
+/* It suits __cleanup(). */
 void selection__free(struct selection *selection);
 
 /* The recording is read twice: first into the one, and then into the other. */
 struct listener selection__surveyor(struct selection *selection);
-struct selection_survey selection__survey(const struct selection *selection);
 struct listener selection__filter(struct selection *selection, struct listener next);

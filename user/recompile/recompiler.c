@@ -133,19 +133,13 @@ static int report(const struct recompile_job *job, const struct batch *batch,
 	return check_lacks(job, rerun, error);
 }
 
-static const struct process *process_of(const struct profile *profile, uint64_t id)
-{
-	uint32_t index = UNKNOWN_PROCESS;
-
-	id_map__find(&profile->process_ids, id, &index);
-	return &profile->processes[index];
-}
-
 /* The Rubies take turns, so that both meet the same noise. Only the first turn is judged. */
 static int run_batch(const struct recompile_job *job, const struct batch *batch,
 		     struct error *error)
 {
-	const struct process *process = process_of(job->profile, batch->methods->process);
+	uint32_t index =
+		id_map__get(&job->profile->process_ids, batch->methods->process, UNKNOWN_PROCESS);
+	const struct process *process = &job->profile->processes[index];
 	struct recompiler *recompiler = job->recompiler;
 	const struct recompile_options *given = recompiler->given;
 	int64_t iterations = given->benchmark ? given->iterations : 1;
@@ -179,7 +173,7 @@ static int run_batch(const struct recompile_job *job, const struct batch *batch,
 		timings__write(stdout, timings, recompiler->rubies, recompiler->ruby_count);
 	for (size_t i = 0; i < MAX_RUBIES; i++) {
 		rerun__free(&reruns[i]);
-		timings__free(&timings[i]);
+		numbers__free(&timings[i].totals_ns);
 	}
 	return status;
 }

@@ -50,6 +50,7 @@ static void add_identity(json_t *record, const struct method_case *method,
 void timings__add(struct timings *timings, const struct timed *timed, const struct batch *batch,
 		  const struct rerun *rerun, json_t *records)
 {
+	struct numbers *totals = &timings->totals_ns;
 	struct repeat total = { 0 };
 	json_t *record;
 
@@ -68,18 +69,18 @@ void timings__add(struct timings *timings, const struct timed *timed, const stru
 				total.events[event] += repeat->events[event];
 			if (!records)
 				continue;
-			record = new_record("compilation", timed, timings->count, repeat);
+			record = new_record("compilation", timed, totals->count, repeat);
 			add_identity(record, &batch->methods[i], &batch->cases->compilations[index],
 				     repeat);
 			json_array_append_new(records, record);
 		}
 	if (records) {
-		record = new_record("iteration_total", timed, timings->count, &total);
+		record = new_record("iteration_total", timed, totals->count, &total);
 		json_object_set_new(record, "compilations",
 				    json_integer((json_int_t)timings->compilations));
 		json_array_append_new(records, record);
 	}
-	ARRAY_PUSH(timings->totals_ns, timings->count, timings->capacity, total.time_ns);
+	ARRAY_PUSH(totals->items, totals->count, totals->capacity, total.time_ns);
 }
 
 static char *milliseconds(uint64_t ns)
@@ -90,15 +91,13 @@ static char *milliseconds(uint64_t ns)
 void timings__write(FILE *out, struct timings *timings, const struct local_ruby *rubies,
 		    size_t count)
 {
-	static const char *const headings[] = { "COMPILATIONS", "MEDIAN", "LEAST", "MOST" };
 	struct table table = { .indent = 2 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
-		table__column(&table, headings[i], COLUMN_NUMBER);
+	table__columns(&table, WORDS("COMPILATIONS", "MEDIAN", "LEAST", "MOST"), COLUMN_NUMBER);
 	table__column(&table, "VERSION", COLUMN_TEXT);
 	table__column(&table, "RUBY", COLUMN_PATH);
 	for (size_t i = 0; i < count; i++) {
-		struct numbers totals = { timings[i].totals_ns, timings[i].count, 0 };
+		struct numbers totals = timings[i].totals_ns;
 
 		numbers__sort(&totals);
 		table__cell(&table, words__number(timings[i].compilations).text);
@@ -112,12 +111,6 @@ void timings__write(FILE *out, struct timings *timings, const struct local_ruby 
 	}
 	fputc('\n', out);
 	text__line(out, "Time in the JIT, over %s",
-		   words__count(timings->count, "iteration", "iterations").text);
+		   words__count(timings->totals_ns.count, "iteration", "iterations").text);
 	table__finish(&table, out);
-}
-
-void timings__free(struct timings *timings)
-{
-	free(timings->totals_ns);
-	*timings = (struct timings){ 0 };
 }

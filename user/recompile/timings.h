@@ -5,8 +5,7 @@
 
 /* The sums of one Ruby's iterations over one batch. A zeroed struct has none. */
 struct timings {
-	uint64_t *totals_ns;
-	size_t count, capacity;
+	struct numbers totals_ns;
 	size_t compilations; /* in the last */
 };
 
@@ -23,4 +22,3 @@ void timings__add(struct timings *timings, const struct timed *timed, const stru
 		  const struct rerun *rerun, struct json_t *records);
 void timings__write(FILE *out, struct timings *timings, const struct local_ruby *rubies,
 		    size_t count);
-void timings__free(struct timings *timings);

@@ -136,12 +136,11 @@ static void add_row(struct table *table, const struct batch *batch,
 
 static struct table new_table(void)
 {
-	static const char *const numbers[] = { "CALLS", "BLOCKS", "BRANCHES", "BYTES", "EXITS" };
 	struct table table = { .indent = 2, .width = SIZE_MAX / 2 };
 
 	table__column(&table, "RESULT", COLUMN_TEXT);
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		table__column(&table, numbers[i], COLUMN_NUMBER);
+	table__columns(&table, WORDS("CALLS", "BLOCKS", "BRANCHES", "BYTES", "EXITS"),
+		       COLUMN_NUMBER);
 	table__column(&table, "METHOD", COLUMN_TEXT);
 	return table;
 }

@@ -15,6 +15,7 @@
 #include "report/text/exits.h"
 #include "report/text/summary.h"
 #include "report/text/summary_by_line.h"
+#include "util/log.h"
 #include "util/text.h"
 
 #define BIT_OF(value) (1U << (value))
@@ -27,36 +28,31 @@
 
 /* clang-format off */
 const struct report_format report_formats[] = {
-	{ "html", { NULL }, { ".html", ".htm" }, "one page with everything, for a browser",
-	  DRAWS_MEASURE, .write = html__write,
+	{ "html", NULL, { ".html", ".htm" }, DRAWS_MEASURE, .write = html__write,
 	  .groups = { 0, ALL, "The page's menus pick a process or a container." } },
-	{ "flamegraph", { NULL }, { ".svg" }, "an SVG with zoom and search",
-	  DRAWS_MEASURE, .write = flamegraph__write },
-	{ "collapsed", { "folded" }, { ".collapsed", ".folded", ".collapsed.txt" },
-	  "a line for each stack", DRAWS_MEASURE, .write = collapsed__write },
-	{ "speedscope", { NULL }, { ".speedscope.json", ".speedscope" }, "stacks for speedscope",
+	{ "flamegraph", NULL, { ".svg" }, DRAWS_MEASURE, .write = flamegraph__write },
+	{ "collapsed", "folded", { ".collapsed", ".folded", ".collapsed.txt" },
+	  DRAWS_MEASURE, .write = collapsed__write },
+	{ "speedscope", NULL, { ".speedscope.json", ".speedscope" },
 	  DRAWS_MEASURE, .write = speedscope__write },
-	{ "pprof", { NULL }, { ".pb.gz", ".pprof", ".pprof.gz" }, "labelled stacks for pprof",
+	{ "pprof", NULL, { ".pb.gz", ".pprof", ".pprof.gz" },
 	  DRAWS_MEASURE, .write = pprof__write, .is_binary = true },
-	{ "callgrind", { NULL }, { ".callgrind", ".callgrind.txt" }, "a call graph for KCachegrind",
+	{ "callgrind", NULL, { ".callgrind", ".callgrind.txt" },
 	  DRAWS_MEASURE, .write = callgrind__write, .prefix = "callgrind.out" },
-	{ "summary", { NULL }, { ".txt" }, "processes, top methods and top exit sites",
-	  RANKS_BY_MEASURE, .write = summary__write, .groups = { OF_PROCESSES, 0, FOR_GROUPS } },
-	{ "summary-by-line", { "summary_by_line" },
-	  { ".summary-by-line.txt", ".summary_by_line.txt" }, "the count of every line",
+	{ "summary", NULL, { ".txt" }, RANKS_BY_MEASURE, .write = summary__write,
+	  .groups = { OF_PROCESSES, 0, FOR_GROUPS } },
+	{ "summary-by-line", "summary_by_line", { ".summary-by-line.txt", ".summary_by_line.txt" },
 	  DRAWS_MEASURE, .write = summary_by_line__write },
-	{ "exits", { NULL }, { ".exits" }, "where and how often code leaves the JIT",
-	  .write = exits__write,
+	{ "exits", NULL, { ".exits" }, .write = exits__write,
 	  .sources = { BIT_OF(MEASURE_SIDE_EXITS), BIT_OF(MEASURE_CPU), FOR_SOURCES },
 	  .groups = { OF_PROCESSES, ALL, "A JIT belongs to a process, so each has one report." } },
-	{ "stats", { NULL }, { ".yml", ".yaml" }, "the JIT's counters, as YAML",
-	  .write = stats__write, .sources = { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	{ "stats", NULL, { ".yml", ".yaml" }, .write = stats__write,
+	  .sources = { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
 	  .groups = { BIT_OF(LABEL_PROCESS), BIT_OF(LABEL_NONE), FOR_GROUPS } },
-	{ "compiles", { NULL }, { ".compiles" }, "what the JIT compiled, by method and in time order",
-	  .write = compiles__write, .sources = { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
+	{ "compiles", NULL, { ".compiles" }, .write = compiles__write,
+	  .sources = { 0, BIT_OF(MEASURE_CPU), FOR_SOURCES },
 	  .groups = { BIT_OF(LABEL_PROCESS), BIT_OF(LABEL_NONE), FOR_GROUPS } },
-	{ "json", { NULL }, { ".json" }, "time, counters and exit sites of each process",
-	  .write = json_report__write,
+	{ "json", NULL, { ".json" }, .write = json_report__write,
 	  .sources = { BIT_OF(MEASURE_CPU), ALL,
 	    "It has each process's waiting time and exits, but its shares are of CPU samples." },
 	  .groups = { BIT_OF(LABEL_PROCESS), OF_PROCESSES,
@@ -66,11 +62,16 @@ const struct report_format report_formats[] = {
 
 const size_t report_format_count = ARRAY_SIZE(report_formats);
 
+const char *report_format__name_at(size_t index)
+{
+	return index < report_format_count ? report_formats[index].name : NULL;
+}
+
 const struct report_format *report_format__by_name(const char *name)
 {
 	for (size_t i = 0; i < report_format_count; i++)
 		if (strcasecmp(name, report_formats[i].name) == 0 ||
-		    text__is_among_in_any_case(name, report_formats[i].aliases))
+		    (report_formats[i].alias && strcasecmp(name, report_formats[i].alias) == 0))
 			return &report_formats[i];
 	return NULL;
 }
@@ -127,29 +128,31 @@ int report__write(const struct profile *profile, const struct report_format *for
 	return 0;
 }
 
-static enum option_fit judge(const char *format, const struct option_limits *limits,
-			     const char *option, unsigned int value, const char *name,
-			     struct error *error)
+static int check_option(const char *format, const struct option_limits *limits, const char *option,
+			unsigned int value, const char *name, bool warns, struct error *error)
 {
-	bool is_idle = limits->idle & BIT_OF(value);
-
 	if (!name || !limits->cure || (limits->honoured & BIT_OF(value)))
-		return OPTION_FITS;
-	error__set(error, -EINVAL, "%s %s %s the %s format", option, name,
-		   is_idle ? "changes nothing in" : "cannot go with", format);
-	error__cure(error, "%s", limits->cure);
-	return is_idle ? OPTION_IS_IDLE : OPTION_IS_REFUSED;
+		return 0;
+	if (!(limits->idle & BIT_OF(value))) {
+		error__set(error, -EINVAL, "%s %s cannot go with the %s format", option, name,
+			   format);
+		return error__cure(error, "%s", limits->cure);
+	}
+	if (warns)
+		log__warning("%s %s changes nothing in the %s format. %s", option, name, format,
+			     limits->cure);
+	return 0;
 }
 
-enum option_fit option_fit__source(const struct report_format *format, enum measure_id source,
-				   struct error *error)
+int report_format__check_options(const struct report_format *format,
+				 const struct report_options *options, bool warns,
+				 struct error *error)
 {
-	return judge(format->name, &format->sources, "--source", source, measures[source].name,
-		     error);
-}
+	int status = check_option(format->name, &format->sources, "--source", options->source,
+				  measures[options->source].name, warns, error);
 
-enum option_fit option_fit__group(const struct report_format *format, enum label_id group,
-				  struct error *error)
-{
-	return judge(format->name, &format->groups, "--group-by", group, labels[group].name, error);
+	return status
+		       ?: check_option(format->name, &format->groups, "--group-by",
+				       options->group_by, labels[options->group_by].name, warns,
+				       error);
 }

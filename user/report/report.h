@@ -12,9 +12,8 @@ struct option_limits {
 
 struct report_format {
 	const char *name;
-	const char *aliases[2];	   /* ends with NULL */
+	const char *alias;	   /* or NULL */
 	const char *extensions[4]; /* with the dot, the usual one first; ends with NULL */
-	const char *description;
 	enum {
 		IGNORES_MEASURE,
 		DRAWS_MEASURE,	  /* it is given one that the recording has */
@@ -30,6 +29,9 @@ struct report_format {
 extern const struct report_format report_formats[];
 extern const size_t report_format_count;
 
+/* NULL after the last. */
+const char *report_format__name_at(size_t index);
+
 /* By name or alias, or by a file's prefix or longest extension. NULL if there is none. */
 const struct report_format *report_format__by_name(const char *name);
 const struct report_format *report_format__by_path(const char *path);
@@ -41,14 +43,10 @@ const struct report_format *report_format__by_path(const char *path);
 int report__write(const struct profile *profile, const struct report_format *format,
 		  const struct report_options *options, FILE *out, struct error *error);
 
-enum option_fit {
-	OPTION_FITS,
-	OPTION_IS_IDLE,	  /* it changes nothing, and the report cannot be misread for that */
-	OPTION_IS_REFUSED /* it asks for what the format does not have */
-};
-
-/* Unless the option fits, each says why in `error`, with a cure. A default always fits. */
-enum option_fit option_fit__source(const struct report_format *format, enum measure_id source,
-				   struct error *error);
-enum option_fit option_fit__group(const struct report_format *format, enum label_id group,
-				  struct error *error);
+/*
+ * Returns -EINVAL if an option asks for what the format does not have. One that changes nothing,
+ * and so cannot get the report misread, at most gets a warning. A default always fits.
+ */
+int report_format__check_options(const struct report_format *format,
+				 const struct report_options *options, bool warns,
+				 struct error *error);

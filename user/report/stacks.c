@@ -15,23 +15,11 @@ struct spelling {
 	uint32_t slot;
 };
 
-struct stacks {
-	const struct profile *profile;
-	bool as_lines;
-	struct interner texts;
-	struct spelling *spellings;
-	size_t spelling_count, spelling_capacity;
-	/* The keys in these are slots while texts are added, until those are sorted. */
-	uint32_t *caller_keys, *leaf_keys; /* by frame */
-	struct picked_count *picked;
-	size_t picked_count, picked_capacity;
-};
-
 static void add_spelling(struct stacks *stacks, struct stack_label label, char end)
 {
-	struct spelling spelling = { label, end, (uint32_t)stacks->spelling_count };
+	struct spelling spelling = { label, end, (uint32_t)stacks->key_count };
 
-	ARRAY_PUSH(stacks->spellings, stacks->spelling_count, stacks->spelling_capacity, spelling);
+	ARRAY_PUSH(stacks->spellings, stacks->key_count, stacks->key_capacity, spelling);
 }
 
 /* At the end of a line, flamegraph.pl and inferno would take " 2" for the first of two counts. */
@@ -151,12 +139,12 @@ static int by_text(const void *left, const void *right)
 
 static void sort_texts(struct stacks *stacks)
 {
-	__cleanup(cleanup_free) uint32_t *keys = xcalloc(stacks->spelling_count, sizeof(*keys));
+	__cleanup(cleanup_free) uint32_t *keys = xcalloc(stacks->key_count, sizeof(*keys));
 
 	if (!stacks->spellings)
 		return;
-	SORT(stacks->spellings, stacks->spelling_count, by_text);
-	for (size_t i = 0; i < stacks->spelling_count; i++)
+	SORT(stacks->spellings, stacks->key_count, by_text);
+	for (size_t i = 0; i < stacks->key_count; i++)
 		keys[stacks->spellings[i].slot] = (uint32_t)i;
 	for (size_t i = 0; i < stacks->profile->frame_count; i++) {
 		stacks->caller_keys[i] = keys[stacks->caller_keys[i]];
@@ -198,8 +186,6 @@ struct stacks *stacks__new(const struct profile *profile, const struct report_op
 
 void stacks__free(struct stacks *stacks)
 {
-	if (!stacks)
-		return;
 	interner__free(&stacks->texts);
 	free(stacks->spellings);
 	free(stacks->caller_keys);
@@ -233,22 +219,6 @@ void stacks__walk(struct stacks *stacks, const struct tree_visitor *visitor)
 			call_tree__walk(tree, picked->group_key, visitor);
 	}
 	call_tree__free(tree);
-}
-
-const struct picked_count *stacks__counts(const struct stacks *stacks, size_t *count)
-{
-	*count = stacks->picked_count;
-	return stacks->picked;
-}
-
-uint32_t stacks__frame_key(const struct stacks *stacks, uint32_t frame)
-{
-	return stacks->leaf_keys[frame];
-}
-
-size_t stacks__key_count(const struct stacks *stacks)
-{
-	return stacks->spelling_count;
 }
 
 struct stack_label stacks__label(const struct stacks *stacks, uint32_t key)

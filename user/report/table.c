@@ -14,6 +14,12 @@ void table__column(struct table *table, const char *heading, enum column_style s
 	table->columns[table->column_count++] = (struct column){ heading, style };
 }
 
+void table__columns(struct table *table, const char *const *headings, enum column_style style)
+{
+	for (; *headings; headings++)
+		table__column(table, *headings, style);
+}
+
 void table__cell(struct table *table, const char *text)
 {
 	ARRAY_PUSH(table->cells, table->cell_count, table->cell_capacity,

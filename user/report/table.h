@@ -28,6 +28,8 @@ struct table {
 };
 
 void table__column(struct table *table, const char *heading, enum column_style style);
+/* Several of one style, with headings that end in NULL. */
+void table__columns(struct table *table, const char *const *headings, enum column_style style);
 
 /* Cells fill the rows from left to right. */
 void table__cell(struct table *table, const char *text);

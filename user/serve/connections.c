@@ -124,11 +124,6 @@ struct connections *connections__new(struct evhttp *http)
 	return connections;
 }
 
-void connections__free(struct connections *connections)
-{
-	free(connections);
-}
-
 int connections__fd_of(struct evhttp_request *request)
 {
 	struct evhttp_connection *connection = evhttp_request_get_connection(request);

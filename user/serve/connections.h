@@ -14,9 +14,8 @@
 
 struct connections;
 
-/* It must outlive `http`. */
+/* The caller frees it, after `http`. */
 struct connections *connections__new(struct evhttp *http);
-void connections__free(struct connections *connections);
 
 /* The socket that a request came through, or -1. */
 int connections__fd_of(struct evhttp_request *request);

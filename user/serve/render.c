@@ -12,20 +12,16 @@
 static size_t cut(struct merge_inputs *cuts, const struct recent_parts *recent, size_t index,
 		  const struct selection_rules *rules)
 {
-	struct selection *selection = selection__new(rules);
-	struct selection_survey survey;
+	__cleanup(selection__free) struct selection selection = { .rules = *rules };
 	struct buffer events = { 0 };
 
-	recent_parts__play(recent, index, ONLY(selection__surveyor(selection)));
-	survey = selection__survey(selection);
-	if (survey.from_ns < survey.to_ns) {
-		recent_parts__play(
-			recent, index,
-			ONLY(selection__filter(selection, event_buffer__recorder(&events))));
-		merge_inputs__take(cuts, "a part of this run", &events);
-	}
-	selection__free(selection);
-	return survey.from_ns < survey.to_ns ? survey.processes_in_range : 0;
+	recent_parts__play(recent, index, ONLY(selection__surveyor(&selection)));
+	if (selection.survey.from_ns >= selection.survey.to_ns)
+		return 0;
+	recent_parts__play(recent, index,
+			   ONLY(selection__filter(&selection, event_buffer__recorder(&events))));
+	merge_inputs__take(cuts, "a part of this run", &events);
+	return selection.survey.processes_in_range;
 }
 
 static int write_recording(const struct merge_inputs *cuts, struct error *error)

@@ -53,7 +53,7 @@ static int parse_number(const char *name, const char *text, uint64_t most, uint6
 	return 0;
 }
 
-/* The first of `names` is NULL. */
+/* Choices count from 1, since 0 is the default. */
 static int parse_choice(const char *name, const char *text, const char *(*name_at)(size_t),
 			unsigned int *choice, struct error *error)
 {
@@ -70,15 +70,12 @@ static int parse_choice(const char *name, const char *text, const char *(*name_a
 
 static int parse_format(struct request *request, const char *text, struct error *error)
 {
-	__cleanup(buffer__free) struct buffer list = { 0 };
+	unsigned int unused;
 
 	request->format = report_format__by_name(text);
-	if (request->format)
-		return 0;
-	for (size_t i = 0; i < report_format_count; i++)
-		buffer__printf(&list, "%s%s", i ? ", " : "", report_formats[i].name);
-	return error__set(error, -EINVAL, "format must be one of %s, not \"" SHOWN "\"",
-			  buffer__string(&list), text);
+	return request->format
+		       ? 0
+		       : parse_choice("format", text, report_format__name_at, &unused, error);
 }
 
 static int parse_container(struct request *request, const char *text, struct error *error)
@@ -147,17 +144,6 @@ static int parse_pair(struct request *request, char *pair, uint64_t most_seconds
 	return name[0] ? parse_parameter(request, name, text, most_seconds, error) : 0;
 }
 
-static int check_fit(const struct request *request, struct error *error)
-{
-	const struct report_format *format = request->format;
-
-	if (format &&
-	    (option_fit__source(format, request->options.source, error) == OPTION_IS_REFUSED ||
-	     option_fit__group(format, request->options.group_by, error) == OPTION_IS_REFUSED))
-		return -EINVAL;
-	return 0;
-}
-
 int request__parse(struct request *request, const char *path, const char *query,
 		   uint64_t most_seconds, struct error *error)
 {
@@ -176,7 +162,9 @@ int request__parse(struct request *request, const char *path, const char *query,
 		request->seconds = PROFILE_SECONDS;
 	for (char *rest = copy; rest && status == 0;)
 		status = parse_pair(request, strsep(&rest, "&"), most_seconds, error);
-	return status ?: check_fit(request, error);
+	if (status || !request->format)
+		return status;
+	return report_format__check_options(request->format, &request->options, false, error);
 }
 
 const char *request__content_type(const struct request *request)

@@ -248,7 +248,7 @@ void server__free(struct server *server)
 	if (server->base)
 		event_base_free(server->base);
 	report_queue__free(server->queue);
-	connections__free(server->connections);
+	free(server->connections);
 	collector__free(server->collector);
 	recent_parts__free(&server->recent);
 	buffer__free(&server->pipe.pending);

@@ -46,7 +46,7 @@ struct tracer_options {
 	 */
 	uint64_t part_ns;
 
-	/* The tracer only records these. */
-	uint64_t limit_ns;
+	/* These are for the live run. The tracer only records them. */
+	uint64_t limit_ns; /* 0 for no limit */
 	bool subprocesses, keep_root;
 };

@@ -409,11 +409,10 @@ static void add_counter(struct comparison *comparison, const struct jit_stats *s
 	if (pair.figures[OLD].kind != FIGURE_UNKNOWN && pair.figures[NEW].kind != FIGURE_UNKNOWN &&
 	    pair.figures[OLD].value <= 0 && pair.figures[NEW].value <= 0)
 		return;
-	if (is_level(name)) {
+	if (is_level(name))
 		pairs__add_judged(&comparison->topics[TOPIC_STATS], pair);
-	} else {
+	else
 		add_totals(comparison, TOPIC_STATS, pair);
-	}
 }
 
 /* The other derived figures repeat a counter, or a share of the samples. */

@@ -22,11 +22,6 @@
 /* In standard deviations: one run in a thousand does so much more by chance. */
 #define ALARM_MARGIN 3.1
 
-static double square(double value)
-{
-	return value * value;
-}
-
 /* As many groups of one size would be worth as much. */
 static double groups_of(const struct window_totals *totals)
 {

@@ -129,8 +129,8 @@ uint64_t side_exits__estimate(const struct profile *profile, const struct count 
 			      MAX_ESTIMATE * (seen / (double)profile->totals[COUNTED_EXITS]));
 }
 
-uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
-			    const struct count *count)
+static uint64_t amount_of(const struct profile *profile, const struct exit_count *total,
+			  const struct count *count)
 {
 	return total->scaled ? side_exits__estimate(profile, count) : count->amount;
 }
@@ -240,7 +240,7 @@ struct exit_count side_exits__count(const struct profile *profile,
 	judge(&sum, profile, processes);
 	sum.coverage = coverage_of(&sum, profile, processes);
 	FOR_EACH_COUNT(count, processes, COUNTED_EXITS)
-		sum.by_kind[count->key.kind] += side_exits__amount(profile, &sum, count);
+		sum.by_kind[count->key.kind] += amount_of(profile, &sum, count);
 	if (sum.estimated && sum.has_vm_counts)
 		sum.by_kind[EXIT_KIND_SIDE] =
 			(uint64_t)llround(fmin(sum.sum.seen + sum.sum.beyond, MAX_ESTIMATE));
@@ -297,7 +297,7 @@ struct figure side_exits__part(const struct exit_count *count, struct exit_sum p
 struct tally_row side_exits__site(const struct profile *profile, const struct exit_count *total,
 				  const struct count *count)
 {
-	return site__of(profile, count, count->key.insn, side_exits__amount(profile, total, count));
+	return site__of(profile, count, count->key.insn, amount_of(profile, total, count));
 }
 
 struct tally side_exits__sites(const struct profile *profile, const struct process_list *processes)

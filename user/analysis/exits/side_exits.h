@@ -69,11 +69,9 @@ double side_exits__vm_factor(const struct profile *profile, const struct process
 
 /* How many exits a count stands for, with those that the probes did not see. */
 uint64_t side_exits__estimate(const struct profile *profile, const struct count *count);
-/* That, or only those that were seen, as suits the processes whose total is `total`. */
-uint64_t side_exits__amount(const struct profile *profile, const struct exit_count *total,
-			    const struct count *count);
 
-/* A count's site, with that amount. */
+/* A count's site, with that estimate if the sites of `total` are scaled, else with what was seen.
+ */
 struct tally_row side_exits__site(const struct profile *profile, const struct exit_count *total,
 				  const struct count *count);
 

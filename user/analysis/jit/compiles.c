@@ -50,19 +50,17 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(one->at_ns, other->at_ns) ?: COMPARE(one, other);
 }
 
-void compile_list__sort(struct compile_list *list)
+struct compile_list compiles__of(const struct profile *profile,
+				 const struct process_list *processes)
 {
-	SORT(list->items, list->count, by_time);
-}
+	struct compile_list list = { 0 };
+	size_t capacity = 0;
 
-struct compile_list compiles__of(const struct profile *profile, const struct process *process)
-{
-	struct compile_list list = { xcalloc(process->compiles.count + 1, sizeof(void *)),
-				     process->compiles.count };
-
-	for (size_t i = 0; i < list.count; i++)
-		list.items[i] = &profile->compiles.items[process->compiles.indexes[i]];
-	compile_list__sort(&list);
+	FOR_EACH_PROCESS(process, processes)
+		for (size_t i = 0; i < process->compiles.count; i++)
+			ARRAY_PUSH(list.items, list.count, capacity,
+				   &profile->compiles.items[process->compiles.indexes[i]]);
+	SORT(list.items, list.count, by_time);
 	return list;
 }
 
@@ -99,8 +97,8 @@ const struct compile *compiles__crashed_in(const struct profile *profile,
 	return NULL;
 }
 
-int64_t compile__change(const struct profile *profile, const struct compile *compile,
-			const char *counter)
+static int64_t change_of(const struct profile *profile, const struct compile *compile,
+			 const char *counter)
 {
 	for (size_t i = 0; i < compile->change_count; i++) {
 		const struct compile_change *change =
@@ -122,7 +120,7 @@ void compile_totals__add(struct compile_totals *totals, const struct profile *pr
 	totals->unmeasured += !compile->has_counters;
 	totals->unsized += !compile->has_bytes;
 	totals->time_ns += compile->time_ns;
-	totals->blocks += compile__change(profile, compile, "compiled_block_count");
+	totals->blocks += change_of(profile, compile, "compiled_block_count");
 	totals->bytes += compile->inline_bytes + compile->outlined_bytes;
 }
 

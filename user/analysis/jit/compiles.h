@@ -12,14 +12,14 @@ struct compile_coverage {
 struct compile_coverage compiles__coverage(const struct profile *profile,
 					   const struct process *process);
 
-/* A process's compilations, in the order in which they began. */
+/* Some processes' compilations, in the order in which they began. */
 struct compile_list {
 	const struct compile **items;
 	size_t count;
 };
 
-struct compile_list compiles__of(const struct profile *profile, const struct process *process);
-void compile_list__sort(struct compile_list *list);
+struct compile_list compiles__of(const struct profile *profile,
+				 const struct process_list *processes);
 /* It suits __cleanup(). */
 void compile_list__free(struct compile_list *list);
 
@@ -33,10 +33,6 @@ static inline const struct frame *compile__frame(const struct profile *profile,
 /* The compilation that a process's crashing thread had begun and never finished, or NULL. */
 const struct compile *compiles__crashed_in(const struct profile *profile,
 					   const struct process *process);
-
-/* How much one of the VM's counters changed, or 0. */
-int64_t compile__change(const struct profile *profile, const struct compile *compile,
-			const char *counter);
 
 /* The sums of some compilations. */
 struct compile_totals {

@@ -66,9 +66,7 @@ int64_t jit_stats__own_side_exits(const struct profile *profile, const struct pr
 static bool keep_own_share(struct counter_part *part, const struct process *fork,
 			   const struct counter *counter)
 {
-	if (is_cleared(fork, part->counter.name))
-		return !jit_counters__runs_without_jit(part->counter.name);
-	if (!fork->readings.from_fork)
+	if (is_cleared(fork, part->counter.name) || !fork->readings.from_fork)
 		return !jit_counters__runs_without_jit(part->counter.name);
 	part->counter.value = counter->last > counter->first ? counter->last - counter->first : 0;
 	return counter->in_first_reading;

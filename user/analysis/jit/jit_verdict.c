@@ -123,11 +123,6 @@ struct jit_verdict jit_verdict__of(const struct profile *profile,
 	return verdict;
 }
 
-static struct words percent(uint64_t part, uint64_t whole, int decimals)
-{
-	return words__percent(part, whole, decimals);
-}
-
 char *jit_verdict__headline(const struct jit_verdict *verdict)
 {
 	static const char *const jits[] = {
@@ -150,11 +145,12 @@ char *jit_verdict__headline(const struct jit_verdict *verdict)
 	case JIT_ANSWER_PARTLY:
 	case JIT_ANSWER_NO:
 		return xasprintf("%s: %s has %s of the time in Ruby code", grades[verdict->answer],
-				 jits[verdict->jits], percent(verdict->compiled, in_ruby, 0).text);
+				 jits[verdict->jits],
+				 words__percent(verdict->compiled, in_ruby, 0).text);
 	case JIT_ANSWER_WARMING_UP:
 		return xasprintf("Not yet: compiling takes %s of CPU time, and compiled code %s",
-				 percent(verdict->compiling, verdict->samples, 0).text,
-				 percent(verdict->compiled, verdict->samples, 0).text);
+				 words__percent(verdict->compiling, verdict->samples, 0).text,
+				 words__percent(verdict->compiled, verdict->samples, 0).text);
 	case JIT_ANSWER_OUT_OF_MEMORY:
 		return xstrdup("YJIT is out of memory");
 	case JIT_ANSWER_TOO_FEW_SAMPLES:
@@ -185,9 +181,9 @@ static void add_evidence(struct buffer *detail, const struct jit_verdict *verdic
 			       verdict->share.low, verdict->share.high);
 	buffer__add(detail, ".");
 	if (verdict->samples > in_ruby)
-		buffer__printf(detail,
-			       " The other %s are in C code, GC, the compiler or the kernel.",
-			       percent(verdict->samples - in_ruby, verdict->samples, 0).text);
+		buffer__printf(
+			detail, " The other %s are in C code, GC, the compiler or the kernel.",
+			words__percent(verdict->samples - in_ruby, verdict->samples, 0).text);
 }
 
 char *jit_verdict__detail(const struct jit_verdict *verdict)
@@ -208,7 +204,7 @@ char *jit_verdict__detail(const struct jit_verdict *verdict)
 			       words__count(verdict->without_jit, "process", "processes").text);
 	if (verdict->samples_without_jit)
 		buffer__printf(&detail, ", with %s of all samples",
-			       percent(verdict->samples_without_jit, all, 0).text);
+			       words__percent(verdict->samples_without_jit, all, 0).text);
 	buffer__add(&detail, verdict->without_jit ? "." : "");
 	if (verdict->samples_before_jit)
 		buffer__printf(&detail, " It does not count %s from before the JIT was at work.",

@@ -46,23 +46,17 @@ static void add_patterns(struct label_filter *filter, const struct filters *filt
 			       (double)filters->to_ns / NS_PER_S);
 }
 
-static void cleanup_selection(struct selection **selection)
-{
-	selection__free(*selection);
-}
-
 static int play_picked(const struct filters *filters, struct label_filter *filter,
 		       struct player *player, struct profile *profile, struct error *error)
 {
-	__cleanup(cleanup_selection) struct selection *selection =
-		selection__new(&(struct selection_rules){ .filter = filter,
-							  .from_ns = filters->from_ns,
-							  .to_ns = filters->to_ns,
-							  .no_lines = filters->no_lines });
+	__cleanup(selection__free) struct selection selection = {
+		.rules = { filter, filters->from_ns, filters->to_ns, filters->no_lines }
+	};
+	struct listener picked = selection__filter(&selection, profile__listener(profile));
+	int result = player__play(player, ONLY(selection__surveyor(&selection)), error);
 
-	return player__play(player, ONLY(selection__surveyor(selection)), error)
-		       ?: check_picked(filters, filter, selection__survey(selection), error)
-		       ?: player__play(player, ONLY(selection__filter(selection, profile__listener(profile))), error);
+	result = result ?: check_picked(filters, filter, selection.survey, error);
+	return result ?: player__play(player, ONLY(picked), error);
 }
 
 int filters__load(const struct filters *filters, const struct recording_list *list,
@@ -76,7 +70,7 @@ int filters__load(const struct filters *filters, const struct recording_list *li
 	add_patterns(&filter, filters);
 	picks_all = !filter.words.length && !filters->no_lines;
 	if (picks_all && list->count == 1)
-		return profile_loader__load(list->items[0].path, profile, NULL, error);
+		return profile_loader__load(list->items[0].path, profile, error);
 	if (filters->to_ns && filters->from_ns >= filters->to_ns)
 		return error__set(error, ERROR_USAGE, "--from must be before --to");
 	result = player__open(&player, list, filters->host, error);

@@ -12,11 +12,6 @@
 
 #define MAX_FLAME_WIDTH 100
 
-static const char *format_at(size_t index)
-{
-	return index < report_format_count ? report_formats[index].name : NULL;
-}
-
 static int parse_format(const struct option_spec *option, const char *text, void *field,
 			struct error *error)
 {
@@ -65,7 +60,7 @@ static int parse_width(const struct option_spec *option, const char *text, void 
 static const struct option_spec options[] = {
 	OPTION("format", "FORMAT", parse_format, AT(format),
 	       "What to write; by default, what the extension of the output file says",
-	       .letter = 'f', .choice_at = format_at),
+	       .letter = 'f', .choice_at = report_format__name_at),
 	OPTION("output", "FILE", option__text, AT(path), "Where to write it; - is stdout",
 	       .letter = 'o', .aliases = WORDS("file")),
 	OPTION("source", "SOURCE", parse_after_default, AT(options.source),
@@ -81,12 +76,17 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
+#define FORMAT_OPTION (&options[0])
+
 const struct option_group output_group = { "Output", options };
+
+static const struct option_spec json_options[] = { FLAG("json", 0, "Print a JSON array"), { 0 } };
+
+const struct option_group json_array_group = { "Output", json_options };
 
 int output__set_format(struct output *output, const char *name, struct error *error)
 {
-	if (parse_format(&(struct option_spec){ .choice_at = format_at }, name, &output->format,
-			 error))
+	if (parse_format(FORMAT_OPTION, name, &output->format, error))
 		return option__blame("format", error);
 	return 0;
 }
@@ -109,7 +109,7 @@ static int resolve_format(struct output *output, struct error *error)
 				: report_format__by_path(output->path);
 	if (output->format)
 		return 0;
-	formats = option__list_choices(&(struct option_spec){ .choice_at = format_at });
+	formats = option__list_choices(FORMAT_OPTION);
 	error__set(error, ERROR_USAGE, "cannot tell the format from the name %s", output->path);
 	return error__cure(error, "Add --format with one of %s.", formats);
 }
@@ -134,23 +134,11 @@ int output__resolve(struct output *output, const char *recording, struct error *
 	return output_file__check(output->path, error);
 }
 
-static int heed(enum option_fit fit, const struct error *why, struct error *error)
-{
-	if (fit == OPTION_IS_IDLE)
-		log__warning("%s. %s", why->what, why->cure);
-	if (fit != OPTION_IS_REFUSED)
-		return 0;
-	*error = *why;
-	return ERROR_USAGE;
-}
-
 int output__check_options(const struct output *output, struct error *error)
 {
 	const struct report_format *format = output->format;
-	struct error why = { 0 };
 
-	if (heed(option_fit__source(format, output->options.source, &why), &why, error) ||
-	    heed(option_fit__group(format, output->options.group_by, &why), &why, error))
+	if (report_format__check_options(format, &output->options, true, error))
 		return ERROR_USAGE;
 	if (output->options.flame_min_width > 0 && format != report_format__by_name("flamegraph"))
 		log__warning("--flame-min-width changes nothing in the %s format. It is for "

@@ -13,6 +13,8 @@ struct output {
 
 /* Fills a struct output. */
 extern const struct option_group output_group;
+/* Fills a bool. */
+extern const struct option_group json_array_group;
 
 /* As --format NAME does, with the same error. */
 int output__set_format(struct output *output, const char *name, struct error *error);

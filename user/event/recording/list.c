@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "util/text.h"
+
 static void add(struct recording_list *list, const char *path, const char *problem)
 {
 	struct listed_recording item = { xstrdup(path), problem ? xstrdup(problem) : NULL };
@@ -24,11 +26,9 @@ static void add_unreadable(struct recording_list *list, const char *path, int co
 /* A FIFO would wait for ever. A link to nothing is kept, so that reading it fails aloud. */
 static bool is_recording(const char *path)
 {
-	const char *extension = strrchr(path, '.');
 	struct stat status;
 
-	return extension &&
-	       (strcasecmp(extension, ".rbl") == 0 || strcasecmp(extension, ".jsonl") == 0) &&
+	return text__is_among_in_any_case(strrchr(path, '.') ?: "", WORDS(".rbl", ".jsonl")) &&
 	       (stat(path, &status) != 0 || S_ISREG(status.st_mode));
 }
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analysis/regression.h"
-#include "report/web/page_json.h"
 #include "report/web/web_page.h"
 
 WEB_PAGE(dashboard, "JIT stats over time", "history/dashboard");
@@ -133,9 +132,9 @@ int dashboard_page__write(const struct store *store, json_t *series, struct erro
 	FILE *out = buffer__open(&page);
 
 	web_page__begin(&dashboard, out);
-	page_json__take(json_pack("{sosisO}", "metrics", metrics_for(series), "leastChange",
-				  LEAST_CHANGE, "series", series),
-			out);
+	web_page__take_json(json_pack("{sosisO}", "metrics", metrics_for(series), "leastChange",
+				      LEAST_CHANGE, "series", series),
+			    out);
 	web_page__end(&dashboard, out);
 	fclose(out);
 	return store__write(store, DASHBOARD_FILE, page.bytes, page.length, error);

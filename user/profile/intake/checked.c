@@ -118,15 +118,6 @@ struct process *checked__process(struct profile *profile, uint64_t id)
 	return index == UNKNOWN_PROCESS ? NULL : &profile->processes[index];
 }
 
-uint32_t checked__slot(struct slots *slots, const void *key, size_t size, size_t next)
-{
-	uint32_t number = interner__add(&slots->keys, key, size);
-
-	if (number == slots->count)
-		ARRAY_PUSH(slots->indexes, slots->count, slots->capacity, (uint32_t)next);
-	return slots->indexes[number];
-}
-
 uint32_t checked__operands(struct profile *profile, uint64_t receiver, uint64_t argument,
 			   uint64_t call, uint64_t call_traits)
 {

@@ -31,8 +31,5 @@ uint32_t checked__owner(struct profile *profile, uint64_t id);
 /* NULL for a missing process: the states of several must not mix in the placeholder. */
 struct process *checked__process(struct profile *profile, uint64_t id);
 
-/* The index that a key has; a new key gets `next`. */
-uint32_t checked__slot(struct slots *slots, const void *key, size_t size, size_t next);
-
 uint32_t checked__operands(struct profile *profile, uint64_t receiver, uint64_t argument,
 			   uint64_t call, uint64_t call_traits);

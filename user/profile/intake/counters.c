@@ -81,7 +81,7 @@ void counters__on_stat(void *context, const struct event_stat *event)
 		return;
 	readings = &process->readings;
 	counter.in_first_reading = readings->count == 1;
-	slot = checked__slot(&profile->counter_slots, key, sizeof(key), readings->counter_count);
+	slot = *slots__at(&profile->counter_slots, key, sizeof(key), readings->counter_count);
 	if (slot == readings->counter_count)
 		ARRAY_PUSH(readings->counters, readings->counter_count, readings->counter_capacity,
 			   counter);

@@ -49,8 +49,7 @@ static void store_count(struct profile *profile, const struct counted *key, uint
 			struct weighed weighed)
 {
 	struct process *process = profile__process_of(profile, key->thread);
-	uint32_t slot =
-		checked__slot(&profile->count_slots, key, sizeof(*key), process->count_count);
+	uint32_t slot = *slots__at(&profile->count_slots, key, sizeof(*key), process->count_count);
 
 	if (slot == process->count_count)
 		ARRAY_PUSH(process->counts, process->count_count, process->count_capacity,

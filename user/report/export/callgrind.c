@@ -236,7 +236,7 @@ void callgrind__write(const struct profile *profile, const struct report_options
 	struct callgrind graph = { .profile = profile, .out = out };
 
 	graph.stacks = stacks__new(profile, options, false);
-	graph.positions = xcalloc(stacks__key_count(graph.stacks), sizeof(*graph.positions));
+	graph.positions = xcalloc(graph.stacks->key_count, sizeof(*graph.positions));
 	graph.root = new_position(&graph, (struct stack_label){ .text = ROOT_NAME });
 	stacks__walk(graph.stacks, &(struct tree_visitor){ enter, leave, &graph });
 	interner__free(&graph.cost_keys);

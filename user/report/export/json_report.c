@@ -153,8 +153,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 		      json_t *seen)
 {
 	static const char *const kinds[] = { EXIT_KINDS(AS_KEY) };
-	struct process_list one = { &process, 1 };
-	struct exit_count count = side_exits__count(profile, &one);
+	struct exit_count count = side_exits__count(profile, ALONE(process));
 	uint64_t side = count.by_kind[EXIT_KIND_SIDE];
 	json_t *exits = count.counted ? json_object() : json_null();
 
@@ -184,7 +183,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	}
 	PUT(exits, "other_returns",
 	    counts_by_key(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
-	PUT(exits, "sites", sites_of(profile, &one, &count, seen));
+	PUT(exits, "sites", sites_of(profile, ALONE(process), &count, seen));
 }
 
 static json_t *ending_of(const struct process *process)

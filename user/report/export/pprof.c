@@ -176,7 +176,7 @@ static void put_sample(struct pprof *file, const struct picked_count *picked)
 	file->depth = 0;
 	add_to_path(file, picked->leaf_key);
 	for (uint32_t at = key->stack; at != ROOT_STACK; at = profile->stacks[at].caller)
-		add_to_path(file, stacks__frame_key(file->stacks, profile->stacks[at].frame));
+		add_to_path(file, file->stacks->leaf_keys[profile->stacks[at].frame]);
 	add_to_path(file, picked->group_key);
 	if (state_of(key))
 		add_label(file, &own, "state", state_of(key), 0);
@@ -245,16 +245,13 @@ void pprof__write(const struct profile *profile, const struct report_options *op
 	struct pprof file = { .profile = profile,
 			      .measure = &measures[options->source],
 			      .for_scraper = options->for_scraper };
-	const struct picked_count *counts;
-	size_t count;
 
 	file.gzip = gzip__open(out);
 	file.stacks = stacks__new(profile, options, false);
-	file.location_ids = xcalloc(stacks__key_count(file.stacks), sizeof(*file.location_ids));
+	file.location_ids = xcalloc(file.stacks->key_count, sizeof(*file.location_ids));
 	put_header(&file, options->source);
-	counts = stacks__counts(file.stacks, &count);
-	for (size_t i = 0; i < count; i++)
-		put_sample(&file, &counts[i]);
+	for (size_t i = 0; i < file.stacks->picked_count; i++)
+		put_sample(&file, &file.stacks->picked[i]);
 	gzip__close(file.gzip);
 
 	stacks__free(file.stacks);

@@ -98,8 +98,8 @@ void speedscope__write(const struct profile *profile, const struct report_option
 	json_t *lines = json_array();
 
 	file.stacks = stacks__new(profile, options, false);
-	file.numbers = xcalloc(stacks__key_count(file.stacks), sizeof(*file.numbers));
-	file.keys = xcalloc(stacks__key_count(file.stacks), sizeof(*file.keys));
+	file.numbers = xcalloc(file.stacks->key_count, sizeof(*file.numbers));
+	file.keys = xcalloc(file.stacks->key_count, sizeof(*file.keys));
 	for (size_t i = 0; i < notes.remarks.count; i++)
 		json_array_append_new(lines, json_string(notes.remarks.lines[i]));
 

@@ -338,7 +338,7 @@ static void draw(const struct profile *profile, const struct report_options *opt
 	graph->all.key = ALL_KEY;
 	/* The total is known ahead of the walk, so that narrow boxes need never be stored. */
 	graph->least = graph->measured.total * min_width / 100;
-	graph->caption_numbers = xcalloc(stacks__key_count(graph->stacks), sizeof(uint32_t));
+	graph->caption_numbers = xcalloc(graph->stacks->key_count, sizeof(uint32_t));
 	graph->out = out;
 	ARRAY_PUSH(graph->captions, graph->caption_count, graph->caption_capacity,
 		   (struct captions){ "all", { xstrdup("all") } });

@@ -9,7 +9,6 @@
 #include "report/html/html_stacks.h"
 #include "report/sections/failures.h"
 #include "report/values.h"
-#include "report/web/page_json.h"
 #include "report/web/web_page.h"
 
 WEB_PAGE(html_page, "rbloupe", "report/html");
@@ -23,8 +22,8 @@ static json_t *notes_of(const struct profile *profile)
 		json_array_append_new(notes, json_string(caveats.lines[i]));
 	if (profile->error)
 		json_array_append_new(notes,
-				      page_json__string(xasprintf("The run ended with an error: %s",
-								  profile->error)));
+				      web_page__string(xasprintf("The run ended with an error: %s",
+								 profile->error)));
 	return notes;
 }
 
@@ -35,7 +34,7 @@ static json_t *recording_of(const struct profile *profile, const struct report_o
 	for (size_t i = 0; i <= profile->timeline.last; i++)
 		json_array_append_new(ends, values__seconds(profile->timeline.ends_ns[i]));
 	PUT(recording, "span_ends_s", ends);
-	PUT(recording, "description", page_json__string(names__recording(profile)));
+	PUT(recording, "description", web_page__string(names__recording(profile)));
 	PUT(recording, "caveats", notes_of(profile));
 	PUT(recording, "names_hosts", json_boolean(profile->names_hosts));
 	PUT(recording, "measure", json_string(measures[options->source].name));
@@ -56,11 +55,11 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 			json_array_append_new(unknown, json_integer(share));
 	}
 	PUT(object, "id", json_integer(process - profile->processes));
-	PUT(object, "name", page_json__string(names__process(profile, process)));
+	PUT(object, "name", web_page__string(names__process(profile, process)));
 	PUT(object, "jit", json_string(names__jit(process)));
 	PUT(object, "groups",
-	    json_pack("{soso}", "host", page_json__string(names__host_group(profile, process)),
-		      "container", page_json__string(names__container_group(profile, process))));
+	    json_pack("{soso}", "host", web_page__string(names__host_group(profile, process)),
+		      "container", web_page__string(names__container_group(profile, process))));
 	PUT(object, "samples", samples);
 	PUT(object, "unknownShares", unknown);
 	PUT(object, "waiting_s",
@@ -77,13 +76,13 @@ void html__write(const struct profile *profile, const struct report_options *opt
 
 	web_page__begin(&html_page, out);
 	fputs("{\"recording\":", out);
-	page_json__take(recording_of(profile, options), out);
+	web_page__take_json(recording_of(profile, options), out);
 	fputs(",\n\"shares\":", out);
-	page_json__take(html_measures__shares(), out);
+	web_page__take_json(html_measures__shares(), out);
 	fputs(",\n\"processes\":[", out);
 	for (size_t i = 0; i < all.count; i++) {
 		fputs(i ? ",\n" : "", out);
-		page_json__take(process_of(profile, all.items[i]), out);
+		web_page__take_json(process_of(profile, all.items[i]), out);
 	}
 	fputs("],\n\"scopes\":", out);
 	html_scopes__write(profile, out);

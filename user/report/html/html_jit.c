@@ -13,7 +13,7 @@
 #include "report/sections/invalidations.h"
 #include "report/sections/jit_sections.h"
 #include "report/values.h"
-#include "report/web/page_json.h"
+#include "report/web/web_page.h"
 
 #define CAUSE_FRAMES 8
 #define CAUSE_ROWS 50
@@ -22,7 +22,7 @@
 static json_t *site_of(const struct profile *profile, const struct tally_row *site)
 {
 	return json_pack("{sssoso}", "name", profile__name(profile, site->key[SITE_LABEL]),
-			 "location", page_json__string(site__location(profile, site)), "count",
+			 "location", web_page__string(site__location(profile, site)), "count",
 			 values__count(site->count));
 }
 
@@ -105,10 +105,10 @@ static json_t *exits_of(const struct profile *profile, const struct process_list
 			others, figure_of(names[i], mark, count.by_kind[i], "outside the total"));
 	PUT(exits, "total", exit_total_of(&count));
 	PUT(exits, "others", others);
-	PUT(exits, "sentence", page_json__string(side_exits__sentence(&count)));
+	PUT(exits, "sentence", web_page__string(side_exits__sentence(&count)));
 	PUT(exits, "ranks", json_boolean(count.ranks));
 	PUT(exits, "atSites", values__count(side_exits__at_sites(&count)));
-	PUT(exits, "cost", page_json__string(side_exits__probe_cost(&count)));
+	PUT(exits, "cost", web_page__string(side_exits__probe_cost(&count)));
 	PUT(exits, "sites", exit_sites_of(profile, processes, &count, &sites));
 	PUT(exits, "insns", insns_of(profile, &sites));
 	return exits;
@@ -127,11 +127,11 @@ static void add_dispatches(json_t *scope, const struct profile *profile,
 
 		PUT(row, "call", values__text(profile__name(profile, site->row.key[SITE_CALL])));
 		PUT(row, "self", values__count(site->self));
-		PUT(row, "receivers", page_json__string(dispatches__receivers(profile, site)));
+		PUT(row, "receivers", web_page__string(dispatches__receivers(profile, site)));
 		json_array_append_new(rows, row);
 	}
 	PUT(scope, "dispatches", html_rows__table(rows, sites.ranked));
-	PUT(scope, "unrankedDispatches", page_json__string(dispatches__unranked(&sites)));
+	PUT(scope, "unrankedDispatches", web_page__string(dispatches__unranked(&sites)));
 }
 
 static json_t *cause_of(const struct profile *profile, const struct tally_row *cause)
@@ -232,10 +232,9 @@ static json_t *compile_of(const struct profile *profile, const struct compile *c
 /* null without --compiles. */
 static json_t *compiles_of(const struct profile *profile, const struct process_list *processes)
 {
-	__cleanup(compile_list__free) struct compile_list list = { 0 };
+	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, processes);
 	json_t *sentences, *first;
 	bool knows_invalidations = true;
-	size_t capacity = 0;
 
 	if (!profile->compiles.filter)
 		return json_null();
@@ -244,9 +243,6 @@ static json_t *compiles_of(const struct profile *profile, const struct process_l
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct process *process = processes->items[i];
 
-		for (size_t at = 0; at < process->compiles.count; at++)
-			ARRAY_PUSH(list.items, list.count, capacity,
-				   &profile->compiles.items[process->compiles.indexes[at]]);
 		if (process->compiles.count &&
 		    compiles__coverage(profile, process).invalidations_reason)
 			knows_invalidations = false;
@@ -255,9 +251,8 @@ static json_t *compiles_of(const struct profile *profile, const struct process_l
 				sentences,
 				json_pack("{sososo}", "pid", values__count(process->pid), "host",
 					  values__text(process->host), "text",
-					  page_json__string(compiles__sentence(profile, process))));
+					  web_page__string(compiles__sentence(profile, process))));
 	}
-	compile_list__sort(&list);
 	for (size_t i = 0; i < list.count && i < HTML_ROWS; i++)
 		json_array_append_new(first, compile_of(profile, list.items[i]));
 	return json_pack("{sssososo}", "filter", profile->compiles.filter, "sentences",

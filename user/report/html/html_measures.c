@@ -4,7 +4,7 @@
 
 #include "report/flamegraph/flamegraph.h"
 #include "report/values.h"
-#include "report/web/page_json.h"
+#include "report/web/web_page.h"
 
 const char *html_measures__mark(bool is_known, bool is_exact, bool is_estimate)
 {
@@ -30,7 +30,7 @@ json_t *html_measures__shares(void)
 
 		json_array_append_new(shares,
 				      json_pack("{sssoss?}", "key", colour->class, "name",
-						page_json__string(name), "heading", headings[i]));
+						web_page__string(name), "heading", headings[i]));
 	}
 	return shares;
 }

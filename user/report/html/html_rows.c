@@ -2,7 +2,7 @@
 
 #include "profile/names.h"
 #include "report/values.h"
-#include "report/web/page_json.h"
+#include "report/web/web_page.h"
 
 json_t *html_rows__table(json_t *rows, size_t count_of_all)
 {
@@ -14,6 +14,6 @@ json_t *html_rows__method(const struct profile *profile, uint64_t method)
 {
 	const struct frame *frame = &profile->frames[method];
 
-	return json_pack("{soso}", "name", page_json__string(names__method(profile, frame)),
-			 "location", page_json__string(names__definition(profile, frame)));
+	return json_pack("{soso}", "name", web_page__string(names__method(profile, frame)),
+			 "location", web_page__string(names__definition(profile, frame)));
 }

@@ -15,7 +15,7 @@
 #include "report/process_groups.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
-#include "report/web/page_json.h"
+#include "report/web/web_page.h"
 
 /* Each costs a pass over all stacks. */
 #define MAX_GROUP_SCOPES 12
@@ -91,7 +91,7 @@ static json_t *waits_of(const struct profile *profile, const struct process_list
 		json_t *row = html_rows__method(profile, key[1]);
 
 		PUT(row, "wait",
-		    page_json__string(names__method(profile, &profile->frames[key[0]])));
+		    web_page__string(names__method(profile, &profile->frames[key[0]])));
 		PUT(row, "seconds", values__seconds(waits.rows[i].count));
 		json_array_append_new(rows, row);
 	}
@@ -168,7 +168,7 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	if (strcmp(kind, "all") != 0 && is_merge(profile))
 		PUT(scope, "present_s", values__seconds(present_ns(profile, processes)));
 	PUT(scope, "cpu_s", values__real(cpu_time__of(profile, processes).seconds, 3));
-	PUT(scope, "warning", page_json__string(jit_verdict__memory_warning(profile, processes)));
+	PUT(scope, "warning", web_page__string(jit_verdict__memory_warning(profile, processes)));
 	add_samples(scope, processes);
 	PUT(scope, "measures", html_measures__of(profile, processes));
 	PUT(scope, "timeline", timeline_of(profile, processes));
@@ -179,7 +179,7 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	    measure__is_recorded(&measures[MEASURE_WALL], profile) ? waits_of(profile, processes)
 								   : json_null());
 	html_jit__add(scope, profile, processes);
-	page_json__take(scope, out);
+	web_page__take_json(scope, out);
 }
 
 /* The busiest groups of one label, if there are several. */

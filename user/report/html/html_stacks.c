@@ -6,7 +6,7 @@
 #include "profile/names.h"
 #include "report/flamegraph/captions.h"
 #include "report/html/html_measures.h"
-#include "report/web/page_json.h"
+#include "report/web/web_page.h"
 
 /* The page's methods and lines are numbered in the order of these keys' first use. */
 struct method_key {
@@ -118,7 +118,7 @@ static void put_captions(struct captions captions, FILE *out)
 		if (i > first && strcmp(texts[i], texts[i - 1]) == 0)
 			continue;
 		fputc(',', out);
-		page_json__put_text(texts[i], out);
+		web_page__put_text(texts[i], out);
 	}
 	for (size_t i = 0; i < CAPTION_COUNT; i++)
 		free(texts[i]);
@@ -135,7 +135,7 @@ static void put_method(struct tables *tables, struct method_key key)
 		      : xasprintf("[%s]", measures[key.leaf_of].leaf(profile, key.index));
 
 	fputc('[', tables->out);
-	page_json__put_text(name, tables->out);
+	web_page__put_text(name, tables->out);
 	fprintf(tables->out, ",%" PRIu32 ",%" PRId64, interner__add_string(&tables->paths, path),
 		in_ruby ? frame->first_line : 0);
 	put_captions(captions__of(profile, (struct stack_label){ name, frame }), tables->out);
@@ -164,7 +164,7 @@ static void put_names(struct tables *tables)
 	fputs("],\n\"paths\":[", out);
 	for (uint32_t i = 0; i < tables->paths.count; i++) {
 		fputs(i ? "," : "", out);
-		page_json__put_text(interner__at(&tables->paths, i), out);
+		web_page__put_text(interner__at(&tables->paths, i), out);
 	}
 	fputs("],\n", out);
 }
@@ -174,7 +174,7 @@ static void put_threads(const struct profile *profile, FILE *out)
 	fputs("\"threads\":[", out);
 	for (size_t i = 0; i < profile->thread_count; i++) {
 		fprintf(out, "%s[%" PRIu32 ",", i ? "," : "", profile->threads[i].process);
-		page_json__take_text(names__thread(profile, &profile->threads[i]), out);
+		web_page__take_text(names__thread(profile, &profile->threads[i]), out);
 		fputc(']', out);
 	}
 	fputc(']', out);

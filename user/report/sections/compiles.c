@@ -35,7 +35,8 @@ static struct words signed_number(int64_t number, const char *plus)
 
 char *compiles__sentence(const struct profile *profile, const struct process *process)
 {
-	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+	__cleanup(compile_list__free) struct compile_list list =
+		compiles__of(profile, ALONE(process));
 	struct compile_coverage coverage = compiles__coverage(profile, process);
 	struct compile_totals all = { 0 };
 	struct buffer text = { 0 };
@@ -65,10 +66,7 @@ static void write_methods(const struct profile *profile, const struct process *p
 	struct table table = { .indent = 2 };
 
 	fputs("\nBy Method\n", out);
-	table__column(&table, "time", COLUMN_NUMBER);
-	table__column(&table, "count", COLUMN_NUMBER);
-	table__column(&table, "failed", COLUMN_NUMBER);
-	table__column(&table, "invalid", COLUMN_NUMBER);
+	table__columns(&table, WORDS("time", "count", "failed", "invalid"), COLUMN_NUMBER);
 	if (!process__runs_zjit(process))
 		table__column(&table, "blocks", COLUMN_NUMBER);
 	table__column(&table, "bytes", COLUMN_NUMBER);
@@ -154,7 +152,8 @@ static void write_compile(const struct profile *profile, const struct compile *c
 
 void compiles__write_each(const struct profile *profile, const struct process *process, FILE *out)
 {
-	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+	__cleanup(compile_list__free) struct compile_list list =
+		compiles__of(profile, ALONE(process));
 
 	for (size_t i = 0; i < list.count; i++)
 		write_compile(profile, list.items[i], out);
@@ -202,7 +201,8 @@ static void write_listings(const struct profile *profile, const struct compile_l
 
 static void write_process(const struct profile *profile, const struct process *process, FILE *out)
 {
-	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+	__cleanup(compile_list__free) struct compile_list list =
+		compiles__of(profile, ALONE(process));
 	__cleanup(cleanup_free) char *name = names__process(profile, process);
 	__cleanup(cleanup_free) char *sentence = compiles__sentence(profile, process);
 	struct compile_coverage coverage = compiles__coverage(profile, process);
@@ -314,7 +314,8 @@ static json_t *record_of(const struct profile *profile, const struct compile *co
 void compiles__add_json(json_t *object, const struct profile *profile,
 			const struct process *process)
 {
-	__cleanup(compile_list__free) struct compile_list list = compiles__of(profile, process);
+	__cleanup(compile_list__free) struct compile_list list =
+		compiles__of(profile, ALONE(process));
 	struct compile_coverage coverage = compiles__coverage(profile, process);
 	json_t *value = coverage.recorded ? json_object() : json_null(), *records;
 

@@ -101,8 +101,7 @@ static void add_causes(json_t *object, const struct profile *profile,
 void invalidations__add_json(json_t *object, const struct profile *profile,
 			     const struct process *process)
 {
-	struct process_list one = { &process, 1 };
-	struct invalidation_count count = invalidations__count(profile, &one);
+	struct invalidation_count count = invalidations__count(profile, ALONE(process));
 	json_t *value = count.counted ? json_object() : json_null(), *kinds;
 
 	PUT(object, "invalidations", value);
@@ -121,5 +120,5 @@ void invalidations__add_json(json_t *object, const struct profile *profile,
 	for (size_t kind = 0; kind < INVALIDATION_KIND_COUNT; kind++)
 		PUT(kinds, invalidation_kind_names[kind], values__count(count.by_kind[kind]));
 	PUT(value, "kinds", kinds);
-	add_causes(value, profile, &one);
+	add_causes(value, profile, ALONE(process));
 }

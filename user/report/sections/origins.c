@@ -18,8 +18,7 @@ static void write_gems(const struct origin_times *times, uint64_t whole, const c
 	/* With one origin there is nothing to tell apart. */
 	if (times->count < 2)
 		return;
-	table__column(&table, "SELF", COLUMN_NUMBER);
-	table__column(&table, "TOTAL", COLUMN_NUMBER);
+	table__columns(&table, WORDS("SELF", "TOTAL"), COLUMN_NUMBER);
 	table__column(&table, "GEM", COLUMN_TEXT);
 	for (size_t i = 0; i < count; i++) {
 		cells__percent(&table, shown[i]->self, whole);

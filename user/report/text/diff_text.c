@@ -123,9 +123,7 @@ static void write_pairs(const struct comparison *comparison, enum topic topic, s
 	bool of_methods = topics[topic].of_methods;
 	struct table table = { .indent = 2, .width = TABLE_COLUMNS };
 
-	table__column(&table, "OLD", COLUMN_NUMBER);
-	table__column(&table, "NEW", COLUMN_NUMBER);
-	table__column(&table, "CHANGE", COLUMN_NUMBER);
+	table__columns(&table, WORDS("OLD", "NEW", "CHANGE"), COLUMN_NUMBER);
 	if (topics[topic].name_heading)
 		table__column(&table, topics[topic].name_heading, COLUMN_TEXT);
 	if (of_methods)

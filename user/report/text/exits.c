@@ -88,8 +88,7 @@ static void write_insns(const struct page *page, const struct tally *insns, bool
 
 	if (!insns->count)
 		return;
-	table__column(&table, "EXITS", COLUMN_NUMBER);
-	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__columns(&table, WORDS("EXITS", "SHARE"), COLUMN_NUMBER);
 	table__column(&table,
 		      from_counters && page->stats.jits == RUNS_ZJIT ? "REASON" : "INSTRUCTION",
 		      COLUMN_TEXT);
@@ -108,23 +107,16 @@ static void write_insns(const struct page *page, const struct tally *insns, bool
 	table__finish(&table, page->out);
 }
 
-/* What windows happened to see gives no shares, so for that it is empty. */
-static struct tally insns_of(const struct page *page, const struct tally *sites)
-{
-	return page->exits.ranks ? side_exits__insns(sites) : (struct tally){ 0 };
-}
-
-static void write_exit_statistics(const struct page *page, const struct tally *sites)
+static void write_exit_statistics(const struct page *page, const struct tally *insns)
 {
 	__cleanup(cleanup_free) char *sentence = side_exits__sentence(&page->exits);
 	__cleanup(cleanup_free) char *cost = side_exits__probe_cost(&page->exits);
-	__cleanup(tally__free) struct tally insns = insns_of(page, sites);
 
 	fputs("\nExit Statistics\n", page->out);
 	text__wrapped(page->out, 2, "%s", sentence);
 	if (cost)
 		text__wrapped(page->out, 2, "%s", cost);
-	write_insns(page, &insns, false);
+	write_insns(page, insns, false);
 	if (page->exits.counted || page->stats.reason ||
 	    page->stats.derived[STAT_SIDE_EXITS_TOTAL].reason)
 		return;
@@ -132,13 +124,6 @@ static void write_exit_statistics(const struct page *page, const struct tally *s
 		   words__count(page->stats.exits.total, "side exit", "side exits").text,
 		   page->stats.was_reset ? "their reset" : "its start");
 	write_insns(page, &page->stats.exits, true);
-}
-
-static void write_reasons(const struct page *page, const struct tally *sites)
-{
-	__cleanup(tally__free) struct tally insns = insns_of(page, sites);
-
-	jit_sections__reasons(page->profile, &page->stats, &insns, page->out);
 }
 
 static void write_callers(const struct page *page, const struct tally_row *site)
@@ -241,8 +226,7 @@ static void write_interpreted(const struct page *page)
 		      page->out);
 		return;
 	}
-	table__column(&table, "SAMPLES", COLUMN_NUMBER);
-	table__column(&table, "OF ALL", COLUMN_NUMBER);
+	table__columns(&table, WORDS("SAMPLES", "OF ALL"), COLUMN_NUMBER);
 	cells__method_columns(&table);
 	for (size_t i = 0; i < tally__top(&methods, TOP_INTERPRETED); i++) {
 		cells__share(&table, methods.rows[i].count, page->samples);
@@ -263,12 +247,15 @@ static void write_page(const struct profile *profile, const struct process_list 
 		.samples = process_list__total(processes, COUNTED_SAMPLES),
 		.out = out,
 	};
+	/* What windows happened to see gives no shares. */
+	__cleanup(tally__free) struct tally insns =
+		page.exits.ranks ? side_exits__insns(&sites) : (struct tally){ 0 };
 
 	if (write_header(&page, name)) {
 		verdicts__write_jit(profile, processes, out);
 		jit_sections__figures(&page.stats, processes, out);
-		write_exit_statistics(&page, &sites);
-		write_reasons(&page, &sites);
+		write_exit_statistics(&page, &insns);
+		jit_sections__reasons(profile, &page.stats, &insns, out);
 		write_sites(&page, &sites);
 		write_other_returns(&page);
 		invalidations__write(profile, processes, out);

@@ -28,10 +28,7 @@ void ps__write(const struct profile *profile, FILE *out)
 	struct table table = { .width = SIZE_MAX };
 
 	table__column(&table, "PID", COLUMN_NUMBER);
-	table__column(&table, "RUBY", COLUMN_TEXT);
-	table__column(&table, "JIT", COLUMN_TEXT);
-	table__column(&table, "CONTAINER", COLUMN_TEXT);
-	table__column(&table, "TITLE", COLUMN_TEXT);
+	table__columns(&table, WORDS("RUBY", "JIT", "CONTAINER", "TITLE"), COLUMN_TEXT);
 	FOR_EACH_PROCESS(process, &all) {
 		__cleanup(cleanup_free) char *container = names__container(process);
 

@@ -17,28 +17,21 @@ static const struct {
 
 static const char *const frame_kinds[] = { FRAME_KINDS(AS_KEY) };
 
-static uint32_t index_of(const struct id_map *map, uint32_t id, uint32_t otherwise)
-{
-	uint32_t index;
-
-	return id_map__find(map, id, &index) ? index : otherwise;
-}
-
 static const struct process *process_of(const struct profile *profile,
 					const struct snapshot_process *taken)
 {
-	return &profile->processes[index_of(&profile->process_ids, taken->process,
-					    UNKNOWN_PROCESS)];
+	return &profile->processes[id_map__get(&profile->process_ids, taken->process,
+					       UNKNOWN_PROCESS)];
 }
 
 static const struct thread *thread_of(const struct profile *profile,
 				      const struct snapshot_thread *taken)
 {
-	return &profile->threads[index_of(&profile->thread_ids, taken->thread, UNKNOWN_THREAD)];
+	return &profile->threads[id_map__get(&profile->thread_ids, taken->thread, UNKNOWN_THREAD)];
 }
 
-#define FOR_EACH_FRAME(stack, profile, taken)                                                 \
-	for (uint32_t stack = index_of(&(profile)->stack_ids, (taken)->stack, MISSING_STACK); \
+#define FOR_EACH_FRAME(stack, profile, taken)                                                    \
+	for (uint32_t stack = id_map__get(&(profile)->stack_ids, (taken)->stack, MISSING_STACK); \
 	     (stack) != ROOT_STACK; (stack) = (profile)->stacks[stack].caller)
 
 static void write_thread(const struct profile *profile, const struct snapshot_thread *taken,

@@ -142,8 +142,7 @@ static bool write_top_methods(const struct profile *profile, const struct method
 	struct table table = { .indent = 2 };
 	bool has_switches = false;
 
-	table__column(&table, "SELF", COLUMN_NUMBER);
-	table__column(&table, "TOTAL", COLUMN_NUMBER);
+	table__columns(&table, WORDS("SELF", "TOTAL"), COLUMN_NUMBER);
 	cells__method_columns(&table);
 	for (size_t i = 0; i < tally__top(&top, TOP_METHODS); i++) {
 		uint64_t method = top.rows[i].key[0];

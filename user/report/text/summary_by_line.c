@@ -41,10 +41,7 @@ static void write_group(struct by_line *report, const struct tree_node *root)
 
 	qsort_r(report->counted, report->counted_count, sizeof(*report->counted), by_count,
 		report->lines);
-	table__column(&table, "SELF", COLUMN_NUMBER);
-	table__column(&table, "SHARE", COLUMN_NUMBER);
-	table__column(&table, "TOTAL", COLUMN_NUMBER);
-	table__column(&table, "SHARE", COLUMN_NUMBER);
+	table__columns(&table, WORDS("SELF", "SHARE", "TOTAL", "SHARE"), COLUMN_NUMBER);
 	table__column(&table, "LINE", COLUMN_TEXT);
 	for (size_t i = 0; i < report->counted_count; i++) {
 		struct line_total *line = &report->lines[report->counted[i]];
@@ -104,8 +101,8 @@ void summary_by_line__write(const struct profile *profile, const struct report_o
 	struct by_line report = { .measure = &measures[options->source], .out = out };
 
 	report.stacks = stacks__new(profile, options, false);
-	report.lines = xcalloc(stacks__key_count(report.stacks), sizeof(*report.lines));
-	report.counted = xcalloc(stacks__key_count(report.stacks), sizeof(*report.counted));
+	report.lines = xcalloc(report.stacks->key_count, sizeof(*report.lines));
+	report.counted = xcalloc(report.stacks->key_count, sizeof(*report.counted));
 	text__wrapped(out, 0, "%s", notes.title);
 	for (size_t i = 0; i < notes.remarks.count; i++)
 		text__wrapped(out, 0, "%s", notes.remarks.lines[i]);

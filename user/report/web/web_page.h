@@ -1,6 +1,7 @@
 /* Writes a page that is one file: its markup, style sheet and script, and its data as JSON. */
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "util/embed.h"
@@ -26,6 +27,14 @@ struct web_page {
 		name##_style_hash, name##_script, name##_script_hash   \
 	}
 
-/* Between these two, the caller writes one JSON value with page_json.h. */
+/* Between these two, the caller writes one JSON value. */
 void web_page__begin(const struct web_page *page, FILE *out);
 void web_page__end(const struct web_page *page, FILE *out);
+
+/* These write JSON that can stand in a script element, with its strings made printable. */
+void web_page__put_text(const char *text, FILE *out);
+void web_page__take_text(char *text, FILE *out);    /* and frees the text */
+void web_page__take_json(json_t *value, FILE *out); /* and releases the value */
+
+/* A string, which frees the text; null for NULL. */
+json_t *web_page__string(char *text);

@@ -6,14 +6,13 @@
 #include "analysis/exits/side_exits.h"
 #include "analysis/place_share.h"
 #include "profile/intake/checked.h"
+#include "profile/names.h"
 #include "profile/profile.h"
 #include "serve/metrics/registry.h"
 #include "util/number_map.h"
 
 #define SHORT_ID_DIGITS 12
-#define AS_KEY(name, number, key) [number] = (key),
 
-static const char *const tiers[] = { PLACES(AS_KEY) };
 static const char *const losses[] = { LOSSES(AS_KEY) };
 static const char *const invalidation_kinds[] = { INVALIDATION_KINDS(AS_KEY) };
 
@@ -141,18 +140,14 @@ static void add(struct collector *collector, uint32_t process, enum metric metri
 
 static uint32_t process_of(const struct collector *collector, uint64_t id)
 {
-	uint32_t index;
-
-	return id_map__find(&collector->profile->process_ids, id, &index) ? index : UNKNOWN_PROCESS;
+	return id_map__get(&collector->profile->process_ids, id, UNKNOWN_PROCESS);
 }
 
 static uint32_t owner_of(const struct collector *collector, uint64_t thread)
 {
-	uint32_t index;
+	const struct profile *profile = collector->profile;
 
-	if (!id_map__find(&collector->profile->thread_ids, thread, &index))
-		return UNKNOWN_PROCESS;
-	return collector->profile->threads[index].process;
+	return profile->threads[id_map__get(&profile->thread_ids, thread, UNKNOWN_THREAD)].process;
 }
 
 /* Prometheus sees a rise only in a series that it has seen before, so these start at once. */
@@ -181,7 +176,7 @@ static void add_member(struct collector *collector, uint64_t key)
 	}
 	for (size_t i = 0; i < PLACE_COUNT; i++)
 		if (!place_share__why_unknown(process, i))
-			add(collector, index, METRIC_CPU, tiers[i], 0);
+			add(collector, index, METRIC_CPU, place_keys[i], 0);
 	add(collector, index, METRIC_SAMPLES, NULL, 0);
 	add(collector, index, METRIC_INCOMPLETE_SAMPLES, NULL, 0);
 	add(collector, index, METRIC_CRASHES, "fault", 0);
@@ -203,15 +198,15 @@ static void on_samples(void *context, const struct event_samples *event)
 {
 	struct collector *collector = context;
 	const struct profile *profile = collector->profile;
-	uint32_t process = owner_of(collector, event->thread), stack;
+	uint32_t process = owner_of(collector, event->thread);
 	double count = (double)event->count;
 
 	if (event->place >= PLACE_COUNT)
 		return;
 	collector->members[process].samples[event->place] += count;
 	add(collector, process, METRIC_SAMPLES, NULL, count);
-	if (!id_map__find(&profile->stack_ids, event->stack, &stack) ||
-	    profile->stacks[stack].unreadable)
+	if (profile->stacks[id_map__get(&profile->stack_ids, event->stack, MISSING_STACK)]
+		    .unreadable)
 		add(collector, process, METRIC_INCOMPLETE_SAMPLES, NULL, count);
 }
 
@@ -225,7 +220,8 @@ static bool share_out(struct collector *collector, uint32_t process, const doubl
 		whole += weights[i];
 	for (size_t i = 0; whole > 0 && i < PLACE_COUNT; i++)
 		if (weights[i] > 0)
-			add(collector, process, METRIC_CPU, tiers[i], seconds * weights[i] / whole);
+			add(collector, process, METRIC_CPU, place_keys[i],
+			    seconds * weights[i] / whole);
 	return whole > 0;
 }
 
@@ -240,9 +236,10 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 	if (!process)
 		return;
 	for (size_t i = 0; i < PLACE_COUNT; i++) {
-		so_far[i] = place_share__why_unknown(&collector->profile->processes[process], i)
-				    ? 0
-				    : *series_group__value(member->group, METRIC_CPU, tiers[i]);
+		so_far[i] =
+			place_share__why_unknown(&collector->profile->processes[process], i)
+				? 0
+				: *series_group__value(member->group, METRIC_CPU, place_keys[i]);
 		sampled += member->samples[i];
 	}
 	if (event->tracer_samples)
@@ -387,8 +384,7 @@ static void on_end(void *context, const struct event_end *event)
 	(void)event;
 	for (uint32_t i = 1; i < collector->member_count; i++) {
 		const struct process *process = &collector->profile->processes[i];
-		struct exit_count exits = side_exits__count(collector->profile,
-							    &(struct process_list){ &process, 1 });
+		struct exit_count exits = side_exits__count(collector->profile, ALONE(process));
 		size_t accuracy = exits.exact ? 0 : exits.estimated ? 1 : 2;
 
 		for (size_t j = 0; exits.counted && j < ARRAY_SIZE(accuracies); j++)

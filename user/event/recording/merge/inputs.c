@@ -7,9 +7,9 @@
 #include "event/recording/reader.h"
 #include "util/glob.h"
 
-bool merge_inputs__is_host(const char *pattern, struct text host)
+static bool is_host(const char *pattern, struct text host)
 {
-	__cleanup(cleanup_free) char *name = xstrndup(host.bytes ?: "", host.length);
+	__cleanup(cleanup_free) char *name = text__copy(host);
 
 	return glob__matches(pattern, name);
 }
@@ -19,10 +19,9 @@ static bool has_host(struct text events, const char *pattern)
 	struct event event;
 
 	while (event_buffer__next(&events, &event))
-		if ((event.kind == EVENT_start &&
-		     merge_inputs__is_host(pattern, event.start.host)) ||
+		if ((event.kind == EVENT_start && is_host(pattern, event.start.host)) ||
 		    (event.kind == EVENT_process && event.process.host.length &&
-		     merge_inputs__is_host(pattern, event.process.host)))
+		     is_host(pattern, event.process.host)))
 			return true;
 	return false;
 }
@@ -56,9 +55,8 @@ static int add(struct merge_inputs *inputs, const char *path, struct error *erro
 {
 	__cleanup(buffer__free) struct buffer events = { 0 };
 	struct recording_status status;
-	int result;
+	int result = recording__read(path, ONLY(event_buffer__recorder(&events)), &status, error);
 
-	result = recording__read(path, ONLY(event_buffer__recorder(&events)), &status, error);
 	if (result)
 		return result;
 	recording_status__warn(&status, path);

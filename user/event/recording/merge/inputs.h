@@ -27,5 +27,3 @@ int merge_inputs__read(struct merge_inputs *inputs, const struct recording_list 
 		       const char *host, struct error *error);
 /* It suits __cleanup(). */
 void merge_inputs__free(struct merge_inputs *inputs);
-
-bool merge_inputs__is_host(const char *pattern, struct text host);
