@@ -3,7 +3,7 @@
  * What comes out must be one valid recording.
  */
 #include "../unit/merge_support.h"
-#include "event/event_buffer.h"
+#include "event/binary_codec.h"
 #include "event/recording/merge/merge.h"
 #include "profile/profile.h"
 

@@ -1,7 +1,7 @@
 /* For tests of merging: event buffers that EMIT writes to, and their merge as the rig's profile. */
 #pragma once
 
-#include "event/event_buffer.h"
+#include "event/binary_codec.h"
 #include "event/recording/merge/merge.h"
 #include "merge_support.h"
 #include "profile/model.h"

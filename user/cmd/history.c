@@ -21,11 +21,11 @@
 struct history_settings {
 	struct history_target target;
 	struct check_options check;
-	struct sync_settings {
+	struct {
 		const char *message;
 		bool push;
 	} sync;
-	struct prune_settings {
+	struct {
 		int64_t keep_days;
 		bool drop;
 	} prune;

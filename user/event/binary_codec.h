@@ -1,7 +1,8 @@
-/* One event as a binary record: its size, and then its number and fields as varints. */
+/* Events as binary records: for each its size, and then its number and fields as varints. */
 #pragma once
 
 #include "event/event.h"
+#include "event/listener.h"
 #include "util/buffer.h"
 #include "util/error.h"
 
@@ -27,3 +28,13 @@ enum decoded binary_event__decode(struct text *input, struct event *event);
 
 /* Returns 0 if this rbloupe can read a recording of that format version. */
 int recording_version__check(uint64_t version, struct error *error);
+
+/* An event buffer is a recording in memory: records, with no header and no blocks. */
+
+/* Appends each event to `events`, which must outlive it. */
+struct listener event_buffer__recorder(struct buffer *events);
+
+/* Takes the next event from the front of `events`, into which its texts point. False at the end. */
+bool event_buffer__next(struct text *events, struct event *event);
+
+void event_buffer__play(struct text events, const struct listeners *listeners);

@@ -1,5 +1,7 @@
 #include "report/cells.h"
 
+#include <stdlib.h>
+
 #include "analysis/exits/site.h"
 #include "profile/names.h"
 
@@ -69,6 +71,13 @@ void cells__site(struct table *table, const struct profile *profile, const struc
 	table__cell(table, names__insn(profile, site->key[SITE_INSN]));
 	cells__label(table, profile__name(profile, site->key[SITE_LABEL]));
 	table__take_cell(table, site__location(profile, site));
+}
+
+void cells__paragraph(FILE *out, int indent, char *text)
+{
+	if (text)
+		text__wrapped(out, indent, "%s", text);
+	free(text);
 }
 
 void cells__more(FILE *out, uint64_t count, uint64_t shown, const char *one, const char *many)

@@ -26,6 +26,9 @@ void cells__site(struct table *table, const struct profile *profile, const struc
 /* The cell for a name alone. */
 void cells__label(struct table *table, const char *label);
 
+/* Prints a text as text__wrapped does, and frees it. NULL prints nothing. */
+void cells__paragraph(FILE *out, int indent, char *text);
+
 /* "  and 3 more sites (see --format json)", if there are more than were shown. */
 void cells__more(FILE *out, uint64_t count, uint64_t shown, const char *one, const char *many);
 

@@ -4,9 +4,9 @@
 
 #include "profile/tally.h"
 
-static void add_member(struct process_group *group, const struct process *process, size_t *capacity)
+static void add_member(struct process_group *group, const struct process *process)
 {
-	ARRAY_PUSH(group->members.items, group->members.count, *capacity, process);
+	ARRAY_PUSH(group->members.items, group->members.count, group->capacity, process);
 	group->samples += process->totals[COUNTED_SAMPLES];
 	group->has_busy_jit |= process->jit[0] && process->totals[COUNTED_SAMPLES];
 }
@@ -23,7 +23,6 @@ static int most_important_first(const void *left, const void *right)
 struct process_groups process_groups__of(const struct profile *profile, enum label_id group_by)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	__cleanup(cleanup_free) size_t *capacities = xcalloc(all.count, sizeof(*capacities));
 	struct process_groups groups = { xcalloc(all.count, sizeof(*groups.items)), 0 };
 	const struct label *label = &labels[labels[group_by].of_process ? group_by : LABEL_PROCESS];
 	__cleanup(interner__free) struct interner names = { 0 };
@@ -35,7 +34,7 @@ struct process_groups process_groups__of(const struct profile *profile, enum lab
 		if (number == groups.count)
 			groups.items[groups.count++] =
 				(struct process_group){ .name = xstrdup(name), .position = i };
-		add_member(&groups.items[number], all.items[i], &capacities[number]);
+		add_member(&groups.items[number], all.items[i]);
 	}
 	SORT(groups.items, groups.count, most_important_first);
 	return groups;

@@ -6,6 +6,7 @@
 struct process_group {
 	char *name;
 	struct process_list members;
+	size_t capacity; /* of that list */
 	size_t position; /* of its first member in the recording */
 	uint64_t samples;
 	bool has_busy_jit;

@@ -13,6 +13,15 @@ json_t *values__count(uint64_t count)
 	return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
 }
 
+json_t *values__counts(const uint64_t *counts, const char *const *keys, size_t count)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		PUT(object, keys[i], values__count(counts[i]));
+	return object;
+}
+
 json_t *values__real(long double value, int decimals)
 {
 	long double scale = powl(10, decimals);
@@ -102,9 +111,8 @@ static json_t *container_of(const struct process *process)
 
 	if (!process__is_in_container(process))
 		return json_null();
-	object = json_object();
-	PUT(object, "id", values__text(process->container_id));
-	PUT(object, "name", values__text(process->container_name));
+	object = json_pack("{soso}", "id", values__text(process->container_id), "name",
+			   values__text(process->container_name));
 	if (process->pod[0])
 		PUT(object, "pod", json_string(process->pod));
 	return object;

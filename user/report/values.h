@@ -10,6 +10,7 @@
 #define PUT(object, key, value) json_object_set_new((object), (key), (value))
 
 json_t *values__count(uint64_t count);
+json_t *values__counts(const uint64_t *counts, const char *const *keys, size_t count); /* by key */
 /* Rounded; null if it is negative, which stands for unknown. */
 json_t *values__real(long double value, int decimals);
 json_t *values__seconds(uint64_t ns);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "event/binary_codec.h"
-#include "event/event_buffer.h"
 
 #define READ_BYTES (256 << 10)
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "event/binary_codec.h"
-#include "event/event_buffer.h"
 
 static void drop_old_parts(struct recent_parts *recent)
 {

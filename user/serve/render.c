@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "event/event_buffer.h"
+#include "event/binary_codec.h"
 #include "event/recording/merge/merge.h"
 #include "event/recording/writer.h"
 #include "profile/selection.h"

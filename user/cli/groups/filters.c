@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#include "event/recording/player.h"
+#include "event/recording/merge/merge.h"
+#include "event/recording/reader.h"
 #include "profile/loader.h"
 #include "profile/selection.h"
 
@@ -46,6 +47,30 @@ static void add_patterns(struct label_filter *filter, const struct filters *filt
 			       (double)filters->to_ns / NS_PER_S);
 }
 
+/* One recording, or the merge of several, which can be played more than once. */
+struct player {
+	const char *path;
+	FILE *stream;			/* NULL for a merge */
+	struct recording_status status; /* of that stream, once it has been played */
+	struct merge_inputs merged;
+};
+
+static void close_player(struct player *player)
+{
+	cleanup_file(&player->stream);
+	merge_inputs__free(&player->merged);
+}
+
+static int play(struct player *player, struct listener listener, struct error *error)
+{
+	if (!player->stream)
+		return merge__play(player->merged.items, player->merged.count, ONLY(listener),
+				   error);
+	rewind(player->stream);
+	return recording__read_stream(player->stream, recording__name(player->path), ONLY(listener),
+				      &player->status, error);
+}
+
 static int play_picked(const struct filters *filters, struct label_filter *filter,
 		       struct player *player, struct profile *profile, struct error *error)
 {
@@ -53,16 +78,16 @@ static int play_picked(const struct filters *filters, struct label_filter *filte
 		.rules = { filter, filters->from_ns, filters->to_ns, filters->no_lines }
 	};
 	struct listener picked = selection__filter(&selection, profile__listener(profile));
-	int result = player__play(player, ONLY(selection__surveyor(&selection)), error);
+	int result = play(player, selection__surveyor(&selection), error);
 
 	result = result ?: check_picked(filters, filter, selection.survey, error);
-	return result ?: player__play(player, ONLY(picked), error);
+	return result ?: play(player, picked, error);
 }
 
 int filters__load(const struct filters *filters, const struct recording_list *list,
 		  struct profile *profile, struct error *error)
 {
-	__cleanup(player__free) struct player player = { 0 };
+	__cleanup(close_player) struct player player = { .path = list->items[0].path };
 	__cleanup(label_filter__free) struct label_filter filter = { .separator = ", " };
 	bool picks_all;
 	int result;
@@ -70,13 +95,14 @@ int filters__load(const struct filters *filters, const struct recording_list *li
 	add_patterns(&filter, filters);
 	picks_all = !filter.words.length && !filters->no_lines;
 	if (picks_all && list->count == 1)
-		return profile_loader__load(list->items[0].path, profile, error);
+		return profile_loader__load(player.path, profile, error);
 	if (filters->to_ns && filters->from_ns >= filters->to_ns)
 		return error__set(error, ERROR_USAGE, "--from must be before --to");
-	result = player__open(&player, list, filters->host, error);
+	result = list->count > 1 ? merge_inputs__read(&player.merged, list, filters->host, error)
+				 : recording__open_seekable(player.path, &player.stream, error);
 	if (result)
 		return result;
-	result = picks_all ? player__play(&player, ONLY(profile__listener(profile)), error)
+	result = picks_all ? play(&player, profile__listener(profile), error)
 			   : play_picked(filters, &filter, &player, profile, error);
 	if (result == 0 && player.stream)
 		profile_loader__finish(player.path, profile, &player.status);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "event/recording/binary_reader.h"
 #include "event/recording/block.h"
@@ -116,4 +117,28 @@ int recording__read(const char *path, const struct listeners *listeners,
 	if (!stream)
 		return error__system(error, -errno, "cannot read %s", path);
 	return recording__read_stream(stream, path, listeners, status, error);
+}
+
+int recording__open_seekable(const char *path, FILE **stream, struct error *error)
+{
+	__cleanup(cleanup_file) FILE *source =
+		strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
+	char bytes[1 << 16];
+	size_t length;
+
+	if (!source)
+		return error__system(error, -errno, "cannot read %s", recording__name(path));
+	if (ftell(source) == 0) {
+		*stream = source;
+		source = NULL;
+		return 0;
+	}
+	*stream = tmpfile();
+	while (*stream && (length = fread(bytes, 1, sizeof(bytes), source)) &&
+	       fwrite(bytes, 1, length, *stream) == length)
+		continue;
+	if (!*stream || ferror(source) || ferror(*stream) || fseek(*stream, 0, SEEK_SET))
+		return error__system(error, -errno, "cannot copy %s to a temporary file",
+				     recording__name(path));
+	return 0;
 }

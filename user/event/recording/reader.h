@@ -16,3 +16,6 @@ int recording__read(const char *path, const struct listeners *listeners,
 /* As recording__read. `name` is for messages. */
 int recording__read_stream(FILE *stream, const char *name, const struct listeners *listeners,
 			   struct recording_status *status, struct error *error);
+
+/* For reading it more than once, so a pipe is copied. The caller closes `stream` in any case. */
+int recording__open_seekable(const char *path, FILE **stream, struct error *error);

@@ -15,20 +15,11 @@
 #include "report/sections/verdicts.h"
 #include "report/values.h"
 
-static json_t *counts_by_key(const uint64_t *counts, const char *const *keys, size_t count)
-{
-	json_t *object = json_object();
-
-	for (size_t i = 0; i < count; i++)
-		PUT(object, keys[i], values__count(counts[i]));
-	return object;
-}
-
 static json_t *lost_of(const uint64_t *lost)
 {
 	static const char *const keys[] = { LOSSES(AS_KEY) };
 
-	return counts_by_key(lost, keys, LOSS_COUNT);
+	return values__counts(lost, keys, LOSS_COUNT);
 }
 
 static json_t *time_of(const struct process *process)
@@ -182,7 +173,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 		PUT(exits, "reason", json_string(count.reason));
 	}
 	PUT(exits, "other_returns",
-	    counts_by_key(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
+	    values__counts(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
 	PUT(exits, "sites", sites_of(profile, ALONE(process), &count, seen));
 }
 

@@ -201,23 +201,18 @@ static void put_groups(const struct profile *profile, const struct origins *orig
 	}
 }
 
-static bool has_containers(const struct process_list *all)
-{
-	for (size_t i = 0; i < all->count; i++)
-		if (process__is_in_container(all->items[i]))
-			return true;
-	return false;
-}
-
 void html_scopes__write(const struct profile *profile, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
+	bool has_containers = false;
 
+	FOR_EACH_PROCESS(process, &all)
+		has_containers |= process__is_in_container(process);
 	fputc('[', out);
 	put_scope(profile, origins, &all, "all", "All processes", out);
 	put_groups(profile, origins, LABEL_HOST, MAX_GROUP_SCOPES, out);
-	if (!profile->names_hosts || has_containers(&all))
+	if (!profile->names_hosts || has_containers)
 		put_groups(profile, origins, LABEL_CONTAINER, MAX_GROUP_SCOPES, out);
 	put_groups(profile, origins, LABEL_PROCESS, MAX_PROCESS_SCOPES, out);
 	fputc(']', out);

@@ -72,16 +72,14 @@ static char *cause_words(const struct profile *profile, const struct site_cause 
 	return shares_of(profile, &large, shown, add_cause);
 }
 
-void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
-			const char *heading, int indent, FILE *out)
+void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site, int indent,
+			FILE *out)
 {
 	__cleanup(site_cause__free) struct site_cause cause = site_cause__of(causes, site);
 	__cleanup(cleanup_free) char *operands =
 		shares_of(causes->profile, &cause.operands, TOP_OPERANDS, add_operands);
 	__cleanup(cleanup_free) char *words = cause_words(causes->profile, &cause);
 
-	if (heading)
-		text__line(out, "%s", heading);
 	text__wrapped(out, indent, "Cause: %s", words);
 	if (cause.operands.count)
 		text__wrapped(out, indent, "Operands: %s", operands);
@@ -105,15 +103,14 @@ void exit_causes__put_words(const struct exit_causes *causes, const struct tally
 static json_t *operands_value(const struct profile *profile, uint64_t index)
 {
 	struct operands operands = profile__operands(profile, index);
-	json_t *object = json_object(), *classes = json_array();
+	json_t *classes = json_array();
 
 	if (operands.receiver != NO_NAME)
 		json_array_append_new(classes, values__name(profile, operands.receiver));
 	if (operands.argument != NO_NAME)
 		json_array_append_new(classes, values__name(profile, operands.argument));
-	PUT(object, "classes", classes);
-	PUT(object, "call", values__name(profile, operands.call));
-	return object;
+	return json_pack("{soso}", "classes", classes, "call",
+			 values__name(profile, operands.call));
 }
 
 static json_t *cause_counts(const struct tally *causes)
@@ -171,7 +168,6 @@ void dispatches__write(const struct profile *profile, const struct process_list 
 {
 	__cleanup(dispatch_sites__free) struct dispatch_sites sites =
 		dispatch_sites__of(profile, processes);
-	__cleanup(cleanup_free) char *unranked = dispatches__unranked(&sites);
 	uint64_t samples = process_list__total(processes, COUNTED_SAMPLES);
 
 	fputs("\nCalls Through Dynamic Dispatch\n", out);
@@ -191,8 +187,7 @@ void dispatches__write(const struct profile *profile, const struct process_list 
 	for (size_t i = 0; i < sites.ranked && i < TOP_DISPATCH_SITES; i++)
 		write_dispatch_site(profile, &sites.items[i], i + 1, samples, out);
 	cells__more(out, sites.ranked, TOP_DISPATCH_SITES, "more site", "more sites");
-	if (unranked)
-		text__wrapped(out, 2, "%s", unranked);
+	cells__paragraph(out, 2, dispatches__unranked(&sites));
 }
 
 static json_t *dispatch_site_value(const struct profile *profile, const struct dispatch_site *site,

@@ -6,9 +6,9 @@
 #include "analysis/exits/site_cause.h"
 #include "analysis/jit/dispatches.h"
 
-/* These take a row of side_exits__sites. The heading may be NULL. */
-void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site,
-			const char *heading, int indent, FILE *out);
+/* These take a row of side_exits__sites. */
+void exit_causes__write(const struct exit_causes *causes, const struct tally_row *site, int indent,
+			FILE *out);
 /* Sets `operands`, `cause`, `causes` and `advice`. */
 void exit_causes__put(const struct exit_causes *causes, const struct tally_row *site,
 		      json_t *object);

@@ -204,7 +204,6 @@ static void write_process(const struct profile *profile, const struct process *p
 	__cleanup(compile_list__free) struct compile_list list =
 		compiles__of(profile, ALONE(process));
 	__cleanup(cleanup_free) char *name = names__process(profile, process);
-	__cleanup(cleanup_free) char *sentence = compiles__sentence(profile, process);
 	struct compile_coverage coverage = compiles__coverage(profile, process);
 	size_t method_count;
 	__cleanup(cleanup_free) struct compile_totals *methods =
@@ -213,7 +212,7 @@ static void write_process(const struct profile *profile, const struct process *p
 	fputc('\n', out);
 	text__line(out, "%s: Ruby %s, JIT %s", name, process->ruby[0] ? process->ruby : "n/a",
 		   names__jit(process));
-	text__wrapped(out, 2, "%s", sentence);
+	cells__paragraph(out, 2, compiles__sentence(profile, process));
 	if (process->compiles.futile_count)
 		text__wrapped(out, 2,
 			      "Also, in all of its methods, %s found nothing to compile or no "
@@ -270,15 +269,12 @@ static json_t *changes_of(const struct profile *profile, const struct compile *c
 
 static json_t *invalidation_of(const struct profile *profile, const struct compile *compile)
 {
-	json_t *object = compile->invalidations ? json_object() : json_null();
-
-	if (compile->invalidations) {
-		PUT(object, "at_s", values__seconds(compile->invalidated_ns));
-		PUT(object, "kind", json_string(compiles__invalidation_name(compile)));
-		PUT(object, "pid", values__count(profile->processes[compile->invalidated_in].pid));
-		PUT(object, "count", values__count(compile->invalidations));
-	}
-	return object;
+	if (!compile->invalidations)
+		return json_null();
+	return json_pack("{sosssoso}", "at_s", values__seconds(compile->invalidated_ns), "kind",
+			 compiles__invalidation_name(compile), "pid",
+			 values__count(profile->processes[compile->invalidated_in].pid), "count",
+			 values__count(compile->invalidations));
 }
 
 static json_t *record_of(const struct profile *profile, const struct compile *compile)

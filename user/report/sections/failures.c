@@ -91,14 +91,12 @@ static void write_crashes(const struct profile *profile, FILE *out)
 
 	for (size_t i = 0; i < profile->process_count; i++) {
 		const struct process *process = &profile->processes[i];
-		__cleanup(cleanup_free) char *heading = NULL;
 
 		if (!process->crash.signal || ++count > SHOWN_CRASHES)
 			continue;
 		if (count == 1)
 			fputs("\nCrashes\n", out);
-		heading = describe_crash(profile, process);
-		text__wrapped(out, 2, "%s", heading);
+		cells__paragraph(out, 2, describe_crash(profile, process));
 		write_stack(profile, process->crash.stack, SHOWN_FRAMES, 6, out);
 	}
 	cells__more(out, count, SHOWN_CRASHES, "more", "more");

@@ -102,7 +102,7 @@ void invalidations__add_json(json_t *object, const struct profile *profile,
 			     const struct process *process)
 {
 	struct invalidation_count count = invalidations__count(profile, ALONE(process));
-	json_t *value = count.counted ? json_object() : json_null(), *kinds;
+	json_t *value = count.counted ? json_object() : json_null();
 
 	PUT(object, "invalidations", value);
 	if (!count.counted) {
@@ -116,9 +116,7 @@ void invalidations__add_json(json_t *object, const struct profile *profile,
 		PUT(value, "reason", json_string(count.reason));
 	}
 	PUT(value, "tracepoint_exact", json_boolean(!count.reason && !count.unwatched));
-	kinds = json_object();
-	for (size_t kind = 0; kind < INVALIDATION_KIND_COUNT; kind++)
-		PUT(kinds, invalidation_kind_names[kind], values__count(count.by_kind[kind]));
-	PUT(value, "kinds", kinds);
+	PUT(value, "kinds",
+	    values__counts(count.by_kind, invalidation_kind_names, INVALIDATION_KIND_COUNT));
 	add_causes(value, profile, ALONE(process));
 }

@@ -8,22 +8,21 @@
 static void write_gems(const struct origin_times *times, uint64_t whole, const char *measure,
 		       FILE *out)
 {
-	const struct origin_time *shown[TOP_ROWS];
 	struct table table = { .indent = 2 };
-	size_t count = 0;
 
-	for (size_t i = 0; i < times->count && count < TOP_ROWS; i++)
-		if (!times->items[i].passes_on)
-			shown[count++] = &times->items[i];
 	/* With one origin there is nothing to tell apart. */
 	if (times->count < 2)
 		return;
 	table__columns(&table, WORDS("SELF", "TOTAL"), COLUMN_NUMBER);
 	table__column(&table, "GEM", COLUMN_TEXT);
-	for (size_t i = 0; i < count; i++) {
-		cells__percent(&table, shown[i]->self, whole);
-		cells__percent(&table, shown[i]->total, whole);
-		table__cell(&table, shown[i]->name);
+	for (size_t i = 0, shown = 0; i < times->count; i++) {
+		const struct origin_time *gem = &times->items[i];
+
+		if (gem->passes_on || shown++ >= TOP_ROWS)
+			continue;
+		cells__percent(&table, gem->self, whole);
+		cells__percent(&table, gem->total, whole);
+		table__cell(&table, gem->name);
 	}
 	fprintf(out, "\nTop gems%s\n", measure);
 	table__finish(&table, out);

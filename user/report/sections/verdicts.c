@@ -1,6 +1,7 @@
 #include "report/sections/verdicts.h"
 
 #include "analysis/jit/jit_verdict.h"
+#include "report/cells.h"
 #include "report/values.h"
 #include "util/text.h"
 
@@ -40,11 +41,10 @@ void verdicts__write_jit(const struct profile *profile, const struct process_lis
 {
 	struct jit_verdict verdict = jit_verdict__of(profile, processes);
 	__cleanup(cleanup_free) char *headline = jit_verdict__headline(&verdict);
-	__cleanup(cleanup_free) char *detail = jit_verdict__detail(&verdict);
 
 	fputs("\nIs the JIT doing its job?\n", out);
 	text__wrapped(out, 2, "%s.", headline);
-	text__wrapped(out, 2, "%s", detail);
+	cells__paragraph(out, 2, jit_verdict__detail(&verdict));
 }
 
 json_t *verdicts__slow(const struct profile *profile, const struct stack_weights *samples,

@@ -248,11 +248,8 @@ void diff_text__write(const struct comparison *comparison, FILE *out)
 {
 	__cleanup(sentences__free) struct sentences notes = diff_notes__of(comparison);
 
-	FOR_EACH_SIDE(side) {
-		__cleanup(cleanup_free) char *description = diff_notes__describe(comparison, side);
-
-		text__wrapped(out, 0, "%s", description);
-	}
+	FOR_EACH_SIDE(side)
+		cells__paragraph(out, 0, diff_notes__describe(comparison, side));
 	write_verdict(comparison, out);
 	fputs("\nOverall (- within noise, ? cannot be told, ~ estimate, >= lower bound)\n", out);
 	write_pairs(comparison, TOPIC_OVERALL, comparison->topics[TOPIC_OVERALL].count, 0, out);

@@ -109,13 +109,9 @@ static void write_insns(const struct page *page, const struct tally *insns, bool
 
 static void write_exit_statistics(const struct page *page, const struct tally *insns)
 {
-	__cleanup(cleanup_free) char *sentence = side_exits__sentence(&page->exits);
-	__cleanup(cleanup_free) char *cost = side_exits__probe_cost(&page->exits);
-
 	fputs("\nExit Statistics\n", page->out);
-	text__wrapped(page->out, 2, "%s", sentence);
-	if (cost)
-		text__wrapped(page->out, 2, "%s", cost);
+	cells__paragraph(page->out, 2, side_exits__sentence(&page->exits));
+	cells__paragraph(page->out, 2, side_exits__probe_cost(&page->exits));
 	write_insns(page, insns, false);
 	if (page->exits.counted || page->stats.reason ||
 	    page->stats.derived[STAT_SIDE_EXITS_TOTAL].reason)
@@ -185,7 +181,7 @@ static void write_sites(const struct page *page, struct tally *sites)
 		write_site_heading(page, i + 1, site, exit_parts__figure(&parts, all, site));
 		if (location[0])
 			text__line(page->out, "      %s", location);
-		exit_causes__write(&causes, site, NULL, 6, page->out);
+		exit_causes__write(&causes, site, 6, page->out);
 		write_callers(page, site);
 	}
 	cells__more(page->out, sites->count, TOP_SITES, "more site", "more sites");

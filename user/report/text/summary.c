@@ -101,7 +101,6 @@ static void write_processes(const struct profile *profile, const struct process_
 	};
 	__cleanup(tally__free) struct tally busiest = { 0 };
 	struct table table = { .indent = 2, .width = PROCESS_TABLE_COLUMNS };
-	__cleanup(cleanup_free) char *probes = cpu_time__probes_note(profile, all);
 	struct extra_columns has = { 0 };
 
 	for (size_t i = 0; i < all->count; i++) {
@@ -130,8 +129,7 @@ static void write_processes(const struct profile *profile, const struct process_
 		add_others(&table, profile, all, &busiest, has);
 	fputs("\nProcesses\n", out);
 	table__finish(&table, out);
-	if (probes)
-		text__wrapped(out, 2, "%s", probes);
+	cells__paragraph(out, 2, cpu_time__probes_note(profile, all));
 }
 
 /* Returns whether the list has the frame of context switches. */
@@ -199,20 +197,12 @@ static void write_waits(const struct profile *profile, const struct process_list
 	table__finish(&table, out);
 }
 
-static void explain_top_site(const struct profile *profile, const struct process_list *all,
-			     const struct tally_row *site, FILE *out)
-{
-	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, all);
-
-	exit_causes__write(&causes, site, "  At the first site:", 4, out);
-}
-
 static void write_exits(const struct profile *profile, const struct process_list *all, FILE *out)
 {
 	struct exit_count count = side_exits__count(profile, all);
-	__cleanup(cleanup_free) char *sentence = side_exits__sentence(&count);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, all);
 	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, all);
+	__cleanup(exit_causes__free) struct exit_causes causes = { 0 };
 	size_t shown = side_exits__order_shown(profile, &count, &sites, TOP_SITES);
 	bool intervals = count.is_bounded && !count.exact;
 	struct table table = { .indent = 2 };
@@ -221,7 +211,7 @@ static void write_exits(const struct profile *profile, const struct process_list
 	      : count.ranks ? "\nTop exit sites\n"
 			    : "\nExit sites seen, not ranked\n",
 	      out);
-	text__wrapped(out, shown ? 2 : 0, "%s", sentence);
+	cells__paragraph(out, shown ? 2 : 0, side_exits__sentence(&count));
 	if (!shown)
 		return;
 	table__column(&table, count.ranks ? "EXITS" : "AT LEAST", COLUMN_NUMBER);
@@ -243,7 +233,9 @@ static void write_exits(const struct profile *profile, const struct process_list
 		cells__site(&table, profile, site);
 	}
 	table__finish(&table, out);
-	explain_top_site(profile, all, &sites.rows[0], out);
+	causes = exit_causes__of(profile, all);
+	fputs("  At the first site:\n", out);
+	exit_causes__write(&causes, &sites.rows[0], 4, out);
 }
 
 static void write_compiles(const struct profile *profile, const struct process_list *all, FILE *out)

@@ -49,7 +49,7 @@ struct collected_process {
 };
 
 struct collector {
-	struct registry *registry;
+	struct registry registry;
 	struct profile *profile; /* of this part */
 	struct collected_process *members;
 	size_t member_count, member_capacity;
@@ -80,7 +80,7 @@ static void retire_members(struct collector *collector)
 {
 	number_map__free(&collector->former_of_key);
 	for (size_t i = 1; i < collector->member_count; i++) {
-		series_group__keep(collector->members[i].group, collector->earlier_ns);
+		collector->members[i].group->kept_ns = collector->earlier_ns;
 		collector->members[i].from_zero = is_from_zero(collector, i);
 		if (collector->members[i].key)
 			number_map__set(&collector->former_of_key, collector->members[i].key, i);
@@ -96,7 +96,7 @@ static void begin_part(struct collector *collector)
 	if (collector->profile)
 		collector->earlier_ns = now_of(collector);
 	retire_members(collector);
-	registry__expire(collector->registry, collector->earlier_ns);
+	registry__expire(&collector->registry, collector->earlier_ns);
 	profile__free(collector->profile);
 	collector->profile = profile__new();
 	collector->cost = (struct event_cost){ 0 };
@@ -106,14 +106,13 @@ static void begin_part(struct collector *collector)
 
 static double *host_value(struct collector *collector, enum metric metric, const char *label)
 {
-	return series_group__value(registry__host(collector->registry), metric, label);
+	return series_group__value(registry__host(&collector->registry), metric, label);
 }
 
 struct collector *collector__new(void)
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 
-	collector->registry = registry__new();
 	for (size_t i = 0; i < LOSS_COUNT; i++)
 		host_value(collector, METRIC_LOST, losses[i]);
 	begin_part(collector);
@@ -122,7 +121,7 @@ struct collector *collector__new(void)
 
 void collector__free(struct collector *collector)
 {
-	registry__free(collector->registry);
+	registry__free(&collector->registry);
 	profile__free(collector->profile);
 	free(collector->members);
 	free(collector->former);
@@ -160,7 +159,7 @@ static void add_member(struct collector *collector, uint64_t key)
 	const char *name = process->container_name[0] ? process->container_name : id;
 
 	ARRAY_PUSH(collector->members, collector->member_count, collector->member_capacity,
-		   (struct collected_process){ .group = registry__group(collector->registry, name,
+		   (struct collected_process){ .group = registry__group(&collector->registry, name,
 									process->pod,
 									now_of(collector)),
 					       .key = key });
@@ -436,7 +435,7 @@ static void add_gauges(struct collector *collector, uint32_t index)
 
 void collector__write(struct collector *collector, struct server_cost server, struct buffer *out)
 {
-	registry__clear_gauges(collector->registry);
+	registry__clear_gauges(&collector->registry);
 	for (uint32_t i = 1; i < collector->member_count; i++)
 		if (!collector->profile->processes[i].ended)
 			add_gauges(collector, i);
@@ -447,5 +446,5 @@ void collector__write(struct collector *collector, struct server_cost server, st
 		*host_value(collector, METRIC_OWN_MEMORY, "tracer") = (double)collector->rss_bytes;
 	if (server.rss_bytes)
 		*host_value(collector, METRIC_OWN_MEMORY, "server") = (double)server.rss_bytes;
-	registry__write(collector->registry, out);
+	registry__write(&collector->registry, out);
 }

@@ -16,24 +16,6 @@ static const struct {
 	const char *name, *type, *label, *help;
 } metrics[METRIC_COUNT] = { CONTAINER_METRICS(AS_DESCRIPTION) HOST_METRICS(AS_DESCRIPTION) };
 
-struct metric_family {
-	struct interner labels; /* as they are written */
-	double *values;
-	size_t count, capacity;
-};
-
-struct series_group {
-	char *labels;
-	uint64_t kept_ns;
-	struct metric_family families[METRIC_COUNT];
-};
-
-/* The first is the host's, and the last place is for the one that stands for the rest. */
-struct registry {
-	struct series_group *groups[MAX_SERIES_GROUPS + 2];
-	size_t count;
-};
-
 static struct series_group *add_group(struct registry *registry, const char *labels)
 {
 	struct series_group *group = xcalloc(1, sizeof(*group));
@@ -43,12 +25,9 @@ static struct series_group *add_group(struct registry *registry, const char *lab
 	return group;
 }
 
-struct registry *registry__new(void)
+struct series_group *registry__host(struct registry *registry)
 {
-	struct registry *registry = xcalloc(1, sizeof(*registry));
-
-	add_group(registry, "");
-	return registry;
+	return registry->count ? registry->groups[0] : add_group(registry, "");
 }
 
 static void clear_family(struct metric_family *family)
@@ -70,12 +49,6 @@ void registry__free(struct registry *registry)
 {
 	while (registry->count)
 		free_group(registry->groups[--registry->count]);
-	free(registry);
-}
-
-struct series_group *registry__host(struct registry *registry)
-{
-	return registry->groups[0];
 }
 
 static void add_label(struct buffer *out, const char *name, const char *value, size_t length)
@@ -113,13 +86,8 @@ struct series_group *registry__group(struct registry *registry, const char *cont
 		find_or_add(registry, container, pod, MAX_SERIES_GROUPS)
 			?: find_or_add(registry, OTHER_LABEL, "", MAX_SERIES_GROUPS + 1);
 
-	series_group__keep(group, now_ns);
-	return group;
-}
-
-void series_group__keep(struct series_group *group, uint64_t now_ns)
-{
 	group->kept_ns = now_ns;
+	return group;
 }
 
 void registry__expire(struct registry *registry, uint64_t now_ns)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "event/event_buffer.h"
+#include "event/binary_codec.h"
 #include "event/recording/reader.h"
 #include "util/glob.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "event/event_buffer.h"
+#include "event/binary_codec.h"
 #include "event/recording/merge/header.h"
 #include "event/recording/merge/processes.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "event/event_buffer.h"
+#include "event/binary_codec.h"
 #include "util/number_map.h"
 
 struct text merge_part__host(const struct merge_part *part)
