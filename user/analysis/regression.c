@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analysis/figure.h"
-#include "profile/tally.h"
 #include "util/text.h"
 
 /* Smaller changes in CPU time never matter: in a run, and in percent of one CPU. */

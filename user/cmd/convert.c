@@ -10,11 +10,9 @@
 
 static int choose_encoding(const char *path, enum recording_encoding *encoding, struct error *error)
 {
-	const char *extension = strrchr(path, '.');
-
 	*encoding =
 		output_file__is_stdout(path) ? ENCODING_JSON_LINES : recording_encoding__of(path);
-	if (*encoding == ENCODING_JSON_LINES || (extension && strcasecmp(extension, ".rbl") == 0))
+	if (*encoding == ENCODING_JSON_LINES || strcasecmp(strrchr(path, '.') ?: "", ".rbl") == 0)
 		return 0;
 	error__set(error, ERROR_USAGE, "cannot tell what to convert to from the name %s", path);
 	return error__cure(error,

@@ -1,5 +1,4 @@
 /* rbloupe serve: trace all the time, and answer over HTTP. */
-#include <errno.h>
 #include <unistd.h>
 
 #include "cli/command.h"

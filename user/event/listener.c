@@ -3,8 +3,6 @@
 #include <assert.h>
 #include <stdarg.h>
 
-#include "util/out_of_memory.h"
-
 void listeners__add(struct listeners *listeners, struct listener listener)
 {
 	assert(listeners->count < MAX_LISTENERS);

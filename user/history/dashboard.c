@@ -1,6 +1,5 @@
 #include "history/dashboard.h"
 
-#include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 #include "analysis/regression.h"
 #include "history/archive.h"
 #include "history/revisions.h"
-#include "history/store.h"
 #include "report/web/web_page.h"
 
 #define DATA_VERSION 1

@@ -1,7 +1,5 @@
 #include "history/prune.h"
 
-#include <stdlib.h>
-
 #include "history/archive.h"
 #include "history/dashboard.h"
 #include "util/log.h"

@@ -9,7 +9,6 @@
 #include <yaml.h>
 
 #include "history/metrics.h"
-#include "profile/tally.h"
 #include "util/text.h"
 
 #define MAX_DEPTH 16

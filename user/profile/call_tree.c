@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "profile/tally.h"
-
 /* The lists that hang on a stack. 0 ends a list. */
 struct stack_links {
 	uint32_t first_callee, next_callee;

@@ -257,7 +257,7 @@ struct notice {
 
 /* An inconsistency, for a warning. */
 struct fault {
-	enum {
+	enum fault_kind {
 		FAULT_MISSING,
 		FAULT_BAD_DEFINITION, /* of 0, or of an id that is taken */
 		FAULT_IMPOSSIBLE,     /* it has no id */

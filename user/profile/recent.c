@@ -242,10 +242,7 @@ static void on_thread(void *context, const struct event_thread *event)
 
 	if (!member || owner_of(recent, event->id))
 		return;
-	thread = xcalloc(1, sizeof(*thread));
-	*thread = (struct recent_thread){ .id = event->id,
-					  .member = member,
-					  .next = member->threads };
+	thread = COPY_OF((struct recent_thread){ event->id, member, .next = member->threads });
 	member->threads = thread;
 	HASH_ADD(hh, recent->threads, id, sizeof(thread->id), thread);
 }

@@ -4,7 +4,6 @@
 
 #include "event/schema.h"
 #include "util/buffer.h"
-#include "util/number_map.h"
 
 enum selection_choice {
 	UNDEFINED, /* it is passed on, and the profile reports the missing id */

@@ -1,7 +1,6 @@
 #include "recompile/timings.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 
 #include "report/table.h"
 #include "util/escape.h"

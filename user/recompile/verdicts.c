@@ -1,7 +1,6 @@
 #include "recompile/verdicts.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "report/table.h"
 

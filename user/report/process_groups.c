@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "profile/tally.h"
-
 static void add_member(struct process_group *group, const struct process *process)
 {
 	ARRAY_PUSH(group->members.items, group->members.count, group->capacity, process);

@@ -16,7 +16,6 @@
 #include "report/text/summary.h"
 #include "report/text/summary_by_line.h"
 #include "util/log.h"
-#include "util/text.h"
 
 #define BIT_OF(value) (1U << (value))
 #define ALL (~0U)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "profile/names.h"
-#include "profile/tally.h"
 #include "util/escape.h"
 
 #define NO_KEY UINT32_MAX

@@ -3,7 +3,6 @@
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -107,8 +106,7 @@ static struct bufferevent *on_accept(struct event_base *base, void *context)
 
 	if (!stream)
 		return NULL;
-	arrival = xcalloc(1, sizeof(*arrival));
-	*arrival = (struct new_connection){ context, stream };
+	arrival = COPY_OF((struct new_connection){ context, stream });
 	bufferevent_setwatermark(stream, EV_READ, 0, MAX_UNREAD_BYTES);
 	bufferevent_incref(stream);
 	if (event_base_once(base, -1, EV_TIMEOUT, admit, arrival, NULL))

@@ -55,10 +55,9 @@ struct report_queue {
 struct report_queue *report_queue__new(const struct recent_parts *recent,
 				       struct connections *connections)
 {
-	struct report_queue *queue = xcalloc(1, sizeof(*queue));
+	struct report_queue *queue =
+		COPY_OF((struct report_queue){ recent, connections, .output = -1 });
 
-	*queue =
-		(struct report_queue){ .recent = recent, .connections = connections, .output = -1 };
 	queue->outcome = mmap(NULL, sizeof(*queue->outcome), PROT_READ | PROT_WRITE,
 			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (queue->outcome == MAP_FAILED)

@@ -1,7 +1,5 @@
 #include "analysis/diff/diff_notes.h"
 
-#include <stdlib.h>
-
 #include "analysis/caveats.h"
 #include "profile/names.h"
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "profile/tally.h"
 #include "util/number_map.h"
 
 static const char *why_not_recorded(const struct profile *profile, const struct process *process)

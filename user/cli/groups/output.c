@@ -2,11 +2,9 @@
 
 #include <float.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "report/report.h"
 #include "util/files/output_file.h"
 #include "util/log.h"
 

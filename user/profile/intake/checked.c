@@ -23,11 +23,11 @@ static bool is_repeat(const struct fault *fault, const struct fault *earlier)
 	return fault->id == earlier->id && strcmp(fault->noun, earlier->noun) == 0;
 }
 
-static void add_fault(struct profile *profile, struct fault fault)
+static void add_fault(struct profile *profile, enum fault_kind kind, const char *noun, uint64_t id)
 {
+	struct fault fault = { kind, profile->event, profile->events, noun, id };
+
 	profile->inconsistencies++;
-	fault.event = profile->event;
-	fault.position = profile->events;
 	if (profile->fault_count == MAX_FAULTS)
 		return;
 	for (size_t i = 0; i < profile->fault_count; i++)
@@ -39,7 +39,7 @@ static void add_fault(struct profile *profile, struct fault fault)
 bool checked__holds(struct profile *profile, bool condition)
 {
 	if (!condition)
-		add_fault(profile, (struct fault){ .kind = FAULT_IMPOSSIBLE, .noun = "" });
+		add_fault(profile, FAULT_IMPOSSIBLE, "", 0);
 	return condition;
 }
 
@@ -77,9 +77,7 @@ bool checked__define(struct profile *profile, struct id_map *map, uint64_t id, s
 	uint32_t taken;
 
 	if (!id || id_map__find(map, id, &taken)) {
-		add_fault(profile, (struct fault){ .kind = FAULT_BAD_DEFINITION,
-						   .noun = map->noun ?: "id",
-						   .id = id });
+		add_fault(profile, FAULT_BAD_DEFINITION, map->noun ?: "id", id);
 		return false;
 	}
 	if (!checked__holds(profile, index < UINT32_MAX))
@@ -94,9 +92,7 @@ uint32_t checked__resolve(struct profile *profile, const struct id_map *map, uin
 	uint32_t index = placeholder;
 
 	if (!id_map__find(map, id, &index))
-		add_fault(profile, (struct fault){ .kind = FAULT_MISSING,
-						   .noun = map->noun ?: "id",
-						   .id = id });
+		add_fault(profile, FAULT_MISSING, map->noun ?: "id", id);
 	return index;
 }
 

@@ -15,13 +15,6 @@
 #include "report/sections/verdicts.h"
 #include "report/values.h"
 
-static json_t *lost_of(const uint64_t *lost)
-{
-	static const char *const keys[] = { LOSSES(AS_KEY) };
-
-	return values__counts(lost, keys, LOSS_COUNT);
-}
-
 static json_t *time_of(const struct process *process)
 {
 	uint64_t samples = process->totals[COUNTED_SAMPLES];
@@ -258,13 +251,14 @@ static json_t *notices_of(const struct profile *profile)
 
 json_t *json_report__recording(const struct profile *profile)
 {
+	static const char *const losses[] = { LOSSES(AS_KEY) };
 	json_t *report = values__recording(profile);
 
 	PUT(report, "target", values__text(profile->target));
 	PUT(report, "host", values__text(profile->host));
 	PUT(report, "kernel", values__text(profile->kernel));
 	PUT(report, "rbloupe", values__text(profile->version));
-	PUT(report, "lost", lost_of(profile->lost));
+	PUT(report, "lost", values__counts(profile->lost, losses, LOSS_COUNT));
 	PUT(report, "unreadable_samples", values__count(profile->unreadable_samples));
 	PUT(report, "inconsistencies", values__count(profile->inconsistencies));
 	PUT(report, "notices", notices_of(profile));

@@ -1,11 +1,8 @@
 #include "report/html/html_jit.h"
 
-#include <stdlib.h>
-
 #include "analysis/exits/exit_parts.h"
 #include "analysis/jit/invalidations.h"
 #include "profile/names.h"
-#include "report/cells.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
 #include "report/sections/causes.h"

@@ -1,6 +1,5 @@
 #include "report/html/html_scopes.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "analysis/cpu_time.h"

@@ -93,20 +93,14 @@ static void write_notes(const struct profile *profile, FILE *out)
 			    words__number(profile->notices_left_out).text);
 }
 
-static void write_error(const struct profile *profile, FILE *out)
-{
-	if (!profile->error)
-		return;
-	text__field(out, "error", "%s", profile->error);
-	if (profile->error_cure[0])
-		text__field(out, "advice", "%s", profile->error_cure);
-}
-
 void details__write(const struct profile *profile, FILE *out)
 {
 	write_origin(profile, out);
 	write_rubies(profile, out);
 	failure_report__write_details(profile, out);
 	write_notes(profile, out);
-	write_error(profile, out);
+	if (profile->error)
+		text__field(out, "error", "%s", profile->error);
+	if (profile->error && profile->error_cure[0])
+		text__field(out, "advice", "%s", profile->error_cure);
 }

@@ -1,7 +1,6 @@
 #include "report/text/diff_text.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "analysis/diff/diff_notes.h"
 #include "profile/names.h"

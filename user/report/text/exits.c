@@ -1,8 +1,5 @@
 #include "report/text/exits.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "analysis/exits/exit_parts.h"
 #include "analysis/jit/jit_stats.h"
 #include "analysis/jit/jit_verdict.h"

@@ -1,7 +1,6 @@
 #include "report/text/ps.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "profile/names.h"
 #include "report/table.h"

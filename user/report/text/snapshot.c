@@ -1,7 +1,5 @@
 #include "report/text/snapshot.h"
 
-#include <inttypes.h>
-
 #include "profile/names.h"
 #include "report/values.h"
 #include "util/text.h"

@@ -1,7 +1,6 @@
 #include "report/text/summary.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "analysis/cpu_time.h"
 #include "analysis/exits/exit_parts.h"

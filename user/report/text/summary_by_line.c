@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "profile/tally.h"
 #include "report/cells.h"
 #include "report/exports.h"
 

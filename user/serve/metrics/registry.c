@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "util/escape.h"
-#include "util/interner.h"
 
 /* Long enough for its last values to be scraped, and for a job that runs every few minutes. */
 #define KEEP_NS (600 * NS_PER_S)

@@ -1,6 +1,5 @@
 #include "event/recording/merge/inputs.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "event/binary_codec.h"

@@ -120,25 +120,14 @@ static bool take_counting(struct merged_process *process, const struct event_exi
 	return true;
 }
 
-/* The process that an event is about, for the kinds that are followed here; else 0. */
+/* The process that an event is about, or 0. */
 static uint64_t subject_of(const struct event *event)
 {
-	switch (event->kind) {
-	case EVENT_process_end:
-		return event->process_end.process;
-	case EVENT_exit_counting:
-		return event->exit_counting.process;
-	case EVENT_invalidation_counting:
-		return event->invalidation_counting.process;
-	case EVENT_compile_recording:
-		return event->compile_recording.process;
-	case EVENT_stats_reading:
-		return event->stats_reading.process;
-	case EVENT_stat:
-		return event->stat.process;
-	default:
-		return 0;
-	}
+	const struct field_schema *field = event_schema__by_number(event->kind)->fields;
+
+	while (field->name && field->role != ROLE_PROCESS)
+		field++;
+	return field->name ? EVENT_FIELD(const event_uint, event, field) : 0;
 }
 
 bool merge_processes__take(struct merge_processes *processes, const struct merge_part *part,
@@ -168,8 +157,10 @@ bool merge_processes__take(struct merge_processes *processes, const struct merge
 		process->reading_held = repeats && !event->stats_reading.at_exit &&
 					!event->stats_reading.after_reset;
 		return !process->reading_held;
-	default:
+	case EVENT_stat:
 		return take_stat(processes, process, &event->stat);
+	default:
+		return true;
 	}
 }
 
