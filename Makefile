@@ -126,7 +126,7 @@ bundled = $(addprefix $(BUILD)/generated/web/$(1)/,main.js style.css)
 
 $(BUILD)/user/report/html/html.o: $(call bundled,report/html) user/report/html/body.html
 $(BUILD)/user/report/flamegraph/flamegraph.o: $(call bundled,report/flamegraph)
-$(BUILD)/user/history/dashboard/dashboard_page.o: $(call bundled,history/dashboard) \
+$(BUILD)/user/history/dashboard.o: $(call bundled,history/dashboard) \
 	user/history/dashboard/body.html
 
 # A page's Content-Security-Policy names each by its hash, in Base64.

@@ -1,4 +1,4 @@
-// The data that dashboard_page.c writes into the page, and how its values are worded.
+// The data that dashboard.c writes into the page, and how its values are worded.
 import { byId } from "../../report/web/dom.js";
 
 /**
