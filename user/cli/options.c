@@ -140,7 +140,9 @@ static int apply(struct line_parser *parser, struct option_match match, const ch
 					  option->name, option->name, option->value);
 		value = *parser->next++;
 	}
-	for (const char *item = value ?: "";; item++) {
+	if (!value)
+		return store(parser, match, "", 0);
+	for (const char *item = value;; item++) {
 		size_t length = strcspn(item, option->is_list ? "," : "");
 		int result = store(parser, match, item, length);
 

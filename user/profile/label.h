@@ -33,9 +33,10 @@ struct tags {
 };
 
 struct label {
-	const char *name;     /* the value of --group-by; NULL for the default */
-	size_t field;	      /* the offset of the uint32_t in a count's key that decides it */
-	bool spans_processes; /* processes with the same text are one group */
+	const char *name;      /* the value of --group-by; NULL for the default */
+	size_t field;	       /* the offset of the uint32_t in a count's key that decides it */
+	bool spans_processes;  /* processes with the same text are one group */
+	enum event_kind event; /* that defines its values */
 	/* Its text, which the caller frees. A row has the first if all of a process shares it. */
 	char *(*of_process)(const struct profile *profile, const struct process *process);
 	char *(*of_count)(const struct profile *profile, const struct counted *key);
@@ -44,7 +45,6 @@ struct label {
 			 const struct counted *key);
 
 	/* A filter picks among the events that define its values. */
-	enum event_kind event;
 	char *(*value_of)(const struct event *event); /* as a user types it; the caller frees it */
 	bool (*matches)(const struct event *event, const char *pattern); /* NULL to glob that */
 	const char *noun; /* for that value in a message, if it is not the label's name */

@@ -395,9 +395,9 @@ static inline uint64_t process__until_ns(const struct profile *profile,
 /* The longest part of a stack that ends in a Ruby frame, or ROOT_STACK. */
 uint32_t profile__ruby_stack(const struct profile *profile, uint32_t stack);
 
-#define FOR_EACH_PROCESS(process_, list)                                                     \
-	for (const struct process *process_ = NULL,                                          \
-				  *const *each_ = (list)->items; /* NOLINT(*-parentheses) */ \
+#define FOR_EACH_PROCESS(process_, list)                                        \
+	for (const struct process *process_ = NULL, /* NOLINT(*-parentheses) */ \
+		     *const *each_ = (list)->items;                             \
 	     each_ && each_ < (list)->items + (list)->count && ((process_) = *each_); each_++)
 
 /* Goes over the counts of one type in a list of processes. */
