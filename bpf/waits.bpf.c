@@ -19,7 +19,7 @@
 /* A process also earns this part of the wall time, or one that mostly waits could not pay. */
 #define REST_PER_INCOME 2048
 #define MOST_THINNING 4096
-#define TIMED_SWITCHES 61 /* one in this many is timed */
+#define TIMED_SWITCHES 64 /* one in this many is timed */
 
 static __always_inline enum wait wait_kind(struct task_struct *task, bool preempted,
 					   struct walk *walk)
@@ -141,7 +141,7 @@ __noinline int settle_wait(struct wait_entry *entry)
 }
 
 /* Returns whether the thread was in one. User space takes the mark of one that it has entered. */
-static __always_inline bool end_unwalked_wait(__u32 tid)
+static __always_inline bool end_unwalked_wait(__u32 tid, __u64 now)
 {
 	struct wait_slot *own = wait_slot_of(&shared, tid);
 	__u64 unwalked = *(volatile __u64 *)&own->unwalked, length, most;
@@ -149,28 +149,25 @@ static __always_inline bool end_unwalked_wait(__u32 tid)
 	if (UNWALKED_TID(unwalked) != tid ||
 	    __sync_val_compare_and_swap(&own->unwalked, unwalked, 0) != unwalked)
 		return false;
-	length = UNWALKED_AGE_NS(unwalked, bpf_ktime_get_ns());
+	length = UNWALKED_AGE_NS(unwalked, now);
 	most = timed_wait_ns(own->long_ns);
-	own->timed_ns[own->place % WAIT_PLACES] += length < most ? length : most;
+	own->places[own->place % WAIT_PLACES].timed_ns += length < most ? length : most;
 	return true;
 }
 
-static __noinline void end_wait(struct task_struct *task)
+static __noinline void end_walked_wait(struct task_struct *task, __u64 now)
 {
 	__u32 tid = task_tid(task);
-	struct wait_entry *ending =
-		end_unwalked_wait(tid) ? NULL : bpf_map_lookup_elem(&waiting, &tid);
+	struct wait_entry *ending = bpf_map_lookup_elem(&waiting, &tid);
 	struct process_entry *process;
-	__u64 started_ns;
 
 	if (!ending)
 		return;
-	started_ns = bpf_ktime_get_ns();
 	settle_wait(ending);
 	bpf_map_delete_elem(&waiting, &tid);
 	process = task_process(task);
 	if (process)
-		charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - started_ns);
+		charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - now);
 }
 
 static __always_inline __u64 place_of(struct task_struct *task, bool preempted)
@@ -185,38 +182,51 @@ static __always_inline __u64 place_of(struct task_struct *task, bool preempted)
 	return place % WAIT_PLACES;
 }
 
-static __always_inline bool take_slot(struct wait_slot *own, __u32 tid, __u32 process)
+static __always_inline bool take_slot(struct wait_slot *own, struct task_struct *task,
+				      __u32 process)
 {
+	__u32 tid = task_tid(task);
+
 	if (own->owner != tid || own->process != process) {
 		if (is_wait_slot_held(own, shared.generation))
 			return false;
 		own->owner = tid;
+		own->owner_execs = task->self_exec_id;
 		own->process = process;
-		__builtin_memset(own->timed_ns, 0, sizeof(own->timed_ns));
+		for (int i = 0; i < WAIT_PLACES; i++)
+			own->places[i].timed_ns = own->places[i].thinning = 0;
 	}
 	own->owned_generation = shared.generation;
 	return true;
 }
 
-/* The N for this wait. The places at which a thread waits most often give way first. */
-static __noinline __u32 thinning_of(struct process_entry *process, struct wait_slot *own, __u32 tid,
-				    __u64 place)
+/* The places at which a thread waits most often give way first. Gives 0 for no target. */
+static __noinline __u32 choose_thinning(struct task_struct *task, struct wait_slot *own,
+					struct wait_place *place)
 {
-	__u64 debt = debt_of(process, DEBT_WAITS), turns, n;
+	struct process_entry *process = task_process(task);
+	__u64 debt, n;
 
+	if (!process)
+		return 0;
 	if (own->generation != shared.generation) {
 		own->generation = shared.generation;
-		for (int i = 0; i < WAIT_PLACES; i++)
-			own->turns[i] /= 2;
+		for (int i = 0; i < WAIT_PLACES; i++) {
+			own->places[i].turns /= 2;
+			own->places[i].thinning = 0;
+		}
 	}
-	turns = own->turns[place] += own->turns[place] != (__u16)~0;
+	debt = debt_of(process, DEBT_WAITS);
 	if (debt <= CREDIT_NS)
 		return 1;
 	debt = (debt - CREDIT_NS) * 256 / THINNING_NS;
-	n = 1 + turns * debt * debt / 256 / 256;
-	if (n == 1 || !take_slot(own, tid, process->id))
+	n = 1 + place->turns * debt * debt / 256 / 256;
+	if (n == 1 || !take_slot(own, task, process->id))
 		return 1;
-	return n < MOST_THINNING ? n : MOST_THINNING;
+	if (!process->thins_waits)
+		wake_user_space(RECORD_THINNED_WAITS, process->id);
+	process->thins_waits = true;
+	return place->thinning = n < MOST_THINNING ? n : MOST_THINNING;
 }
 
 static __always_inline void walk_wait(struct task_struct *task, bool preempted,
@@ -233,29 +243,35 @@ static __always_inline void walk_wait(struct task_struct *task, bool preempted,
 	charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - wait.since_ns);
 }
 
-static __always_inline void leave_cpu(struct task_struct *task, bool preempted,
-				      struct process_entry *process)
+/* A wait that is not walked costs no lookup, and no call but the one for its place. */
+static __always_inline void leave_cpu(struct task_struct *task, bool preempted, __u64 now,
+				      __u32 chance)
 {
-	__u32 tid = task_tid(task);
+	__u32 tid = task_tid(task), n = 0;
 	struct wait_slot *own = wait_slot_of(&shared, tid);
-	__u64 place = place_of(task, preempted);
-	__u32 n = thinning_of(process, own, tid, place);
-	struct walked_wait wait = { bpf_ktime_get_ns(), n - 1, LONG_WAIT_NS(n), 0 };
+	__u64 index = place_of(task, preempted);
+	struct wait_place *place = &own->places[index];
+	struct process_entry *process;
+	struct walked_wait wait;
 
-	if (n > 1 && bpf_get_prandom_u32() % n) {
-		own->place = place;
-		own->long_ns = wait.long_ns;
-		own->unwalked = UNWALKED(tid, wait.since_ns);
-		if (!process->thins_waits)
-			wake_user_space(RECORD_THINNED_WAITS, process->id);
-		process->thins_waits = true;
+	place->turns += place->turns != (__u16)~0;
+	if (own->owner == tid && own->generation == shared.generation &&
+	    own->owner_execs == task->self_exec_id)
+		n = place->thinning;
+	n = n ?: choose_thinning(task, own, place);
+	if ((__u64)chance * n >> 32) {
+		own->place = index;
+		own->long_ns = LONG_WAIT_NS(n);
+		own->unwalked = UNWALKED(tid, now);
 		return;
 	}
-	if (task_is_executing(task))
+	process = task_process(task);
+	if (!n || !process || task_is_executing(task))
 		return;
+	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, LONG_WAIT_NS(n), 0 };
 	if (own->owner == tid && own->process == process->id) {
-		wait.timed_ns = own->timed_ns[place];
-		own->timed_ns[place] = 0;
+		wait.timed_ns = place->timed_ns;
+		place->timed_ns = place->thinning = 0;
 	}
 	walk_wait(task, preempted, process, wait);
 }
@@ -264,17 +280,20 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
 	struct task_struct *from = (void *)arguments[1], *to = (void *)arguments[2];
-	struct cpu_tally *tally = own_tally();
-	__u64 started_ns = ++tally->switches % TIMED_SWITCHES ? 0 : bpf_ktime_get_ns();
-	struct process_entry *process = task_process(from);
+	bool leaves = may_be_wanted(task_pid(from)), comes = may_be_wanted(task_pid(to));
+	__u64 now, chance;
 
-	if (is_known_ruby(task_pid(to)))
-		end_wait(to);
-	if (process && from->mm && !(from->flags & PF_EXITING))
-		leave_cpu(from, arguments[0] & 1, process);
-	if (started_ns)
-		__sync_fetch_and_add(&tally->bpf_ns,
-				     (bpf_ktime_get_ns() - started_ns) * TIMED_SWITCHES);
+	if (!leaves && !comes)
+		return 0;
+	now = bpf_ktime_get_ns();
+	if (comes && !end_unwalked_wait(task_tid(to), now))
+		end_walked_wait(to, now);
+	chance = mix(settings.seed, now);
+	if (leaves && from->mm && !(from->flags & PF_EXITING))
+		leave_cpu(from, arguments[0] & 1, now, chance >> 32);
+	if (chance % TIMED_SWITCHES == 0)
+		__sync_fetch_and_add(&own_tally()->bpf_ns,
+				     (bpf_ktime_get_ns() - now) * TIMED_SWITCHES);
 	return 0;
 }
 

@@ -86,6 +86,12 @@ static inline __u32 timed_wait_ns(__u32 long_ns)
 
 #define WAIT_PLACES 16 /* told apart by the native stack pointer; 0 is for preemptions */
 
+struct wait_place {
+	__u16 turns;	/* recent waits */
+	__u16 thinning; /* the owner's N, until its next walk here or the next drain; 0 for none */
+	__u32 timed_ns;
+};
+
 /* The state of the threads whose ids lead to this slot. */
 struct wait_slot {
 	__u64 unwalked; /* a wait that is going on and has no entry in `waiting`, or 0 */
@@ -94,9 +100,10 @@ struct wait_slot {
 	__u32 owner; /* the one thread that may leave waits unwalked */
 	__u32 owned_generation;
 	__u32 generation;
-	__u32 long_ns;		  /* where the second part of the unwalked wait ends */
-	__u16 turns[WAIT_PLACES]; /* recent waits */
-	__u32 timed_ns[WAIT_PLACES];
+	__u32 long_ns;	   /* where the second part of the unwalked wait ends */
+	__u64 owner_execs; /* since an exec makes it another process's */
+	__u64 padding[3];
+	struct wait_place places[WAIT_PLACES];
 };
 
 /* A slot goes to another thread once its owner has not needed it for a whole drain. */
@@ -187,7 +194,7 @@ struct cpu_tally {
 	__u64 samples;	   /* of Rubies */
 	__u64 overhead_ns; /* of those samples */
 	__u64 bpf_ns;	   /* of all the programs that are timed */
-	__u64 switches;
+	__u64 padding;
 	__u64 traps[2]; /* as trap_ns */
 	__u64 last_hit; /* since the last sample: see mark_of_hit */
 };
@@ -222,6 +229,7 @@ struct shared_state {
 	 * All other processes pay for this one test.
 	 */
 	__u64 entered[PID_LIMIT / 64];
+	__u64 wanted[PID_LIMIT / 64]; /* likewise for each that is in `processes`, or has been */
 	__u64 execs[EXEC_SLOTS];	   /* the CPU clocks at the latest of them, by pid */
 	__u32 fruitless_looks[LOOK_SLOTS]; /* see bpf/core/arrivals.bpf.c */
 	__u32 own_hits[PROBE_PROGRAMS][OWN_HIT_SLOTS]; /* see probed_process */
@@ -239,11 +247,12 @@ static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 t
 }
 
 #define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])
+#define WANTED_WORD(state, pid) (&(state)->wanted[(pid) % PID_LIMIT / 64])
 #define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
 _Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 56, "no hidden padding");
-_Static_assert(sizeof(struct wait_slot) == 128, "no hidden padding");
+_Static_assert(sizeof(struct wait_slot) == 192, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
 _Static_assert(sizeof(struct settings) == 64, "no hidden padding");

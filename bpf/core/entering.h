@@ -80,6 +80,7 @@ static __always_inline void enter_process(struct task_struct *task, struct proce
 		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 		return;
 	}
+	__sync_fetch_and_or(WANTED_WORD(&shared, pid), ENTERED_BIT(pid));
 	send_title(entry->id);
 	if (is_fork)
 		send_inherited(entry);

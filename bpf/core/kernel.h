@@ -101,6 +101,7 @@ struct task_struct {
 	int tgid;
 	int exit_code;
 	unsigned int in_execve : 1;
+	__u64 self_exec_id;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;

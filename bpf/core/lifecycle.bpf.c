@@ -16,6 +16,8 @@ static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_
 
 	if (is_known_ruby(pid))
 		__sync_fetch_and_and(ENTERED_WORD(&shared, pid), ~ENTERED_BIT(pid));
+	if (may_be_wanted(pid))
+		__sync_fetch_and_and(WANTED_WORD(&shared, pid), ~ENTERED_BIT(pid));
 	if (!entry)
 		return;
 	record.process = entry->id;

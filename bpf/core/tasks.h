@@ -47,6 +47,12 @@ static __always_inline bool is_known_ruby(__u32 pid)
 	return *ENTERED_WORD(&shared, pid) & ENTERED_BIT(pid);
 }
 
+/* Spares a bystander the lookup, where even that is too dear. */
+static __always_inline bool may_be_wanted(__u32 pid)
+{
+	return *WANTED_WORD(&shared, pid) & ENTERED_BIT(pid);
+}
+
 static __always_inline struct process_entry *task_process(struct task_struct *task)
 {
 	__u32 pid = task_pid(task);

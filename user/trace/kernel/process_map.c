@@ -6,9 +6,15 @@
 
 int process_map__enter(struct rbloupe_bpf *bpf, pid_t pid, struct process_entry *entry)
 {
+	struct shared_state *shared = &bpf->bss->shared;
+	int status;
+
 	entry->id = entry->address_space =
-		__atomic_add_fetch(&bpf->bss->shared.last_process_id, 1, __ATOMIC_SEQ_CST);
-	return bpf_map_update_elem(bpf_map__fd(bpf->maps.processes), &pid, entry, BPF_NOEXIST);
+		__atomic_add_fetch(&shared->last_process_id, 1, __ATOMIC_SEQ_CST);
+	status = bpf_map_update_elem(bpf_map__fd(bpf->maps.processes), &pid, entry, BPF_NOEXIST);
+	if (!status)
+		__atomic_fetch_or(WANTED_WORD(shared, pid), ENTERED_BIT(pid), __ATOMIC_SEQ_CST);
+	return status;
 }
 
 bool process_map__has(const struct rbloupe_bpf *bpf, pid_t pid)
