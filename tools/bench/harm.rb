@@ -1,13 +1,15 @@
 # frozen_string_literal: true
 
 # How much the costliest programs are slowed, as targets and as bystanders of the same binary.
+# Each round times two copies of a program by turns, once untraced and once with the first as the
+# target. A figure is the mean of the rounds' ratios, with its 95% interval.
 #
 #   harm.rb [ROUNDS [CASE...]]
 require_relative "support/bench"
 
 ROUNDS = Integer(ARGV.fetch(0, 15))
 FOLDER = Dir.mktmpdir("rbloupe-harm").tap { |path| at_exit { FileUtils.rm_rf(path) } }
-Case = Struct.new(:command, :times, :options)
+Case = Struct.new(:command, :times, :options, :turns)
 
 def costly(version, *flags, kind) = [Rubies.path(version), *flags, Rigs.workload("costly.rb"), kind]
 
@@ -24,46 +26,45 @@ CASES = {
   "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 40_000, []),
   "one_constant" => Case.new(costly("3.4.8", "--yjit", "--yjit-call-threshold=1", "one_constant"),
                              1, []),
-  "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 300_000_000, []),
-  "hand_overs" => Case.new([*ONE_CPU, *costly("3.4.8", "hand_overs")], 50_000, ["--wall"]),
+  "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 10_000_000, [], 30),
+  "hand_overs" => Case.new([*ONE_CPU, *costly("3.4.8", "hand_overs")], 1000, ["--wall"], 100),
   "page_flips" => Case.new([page_flips], 200_000, [])
 }.then { |all| ARGV.size > 1 ? all.slice(*ARGV.drop(1)) : all }
 
-def timed(one)
-  Bench.running(one.command) do |pid, input, output|
-    work = -> { input.puts(one.times) || Float(output.gets) }
-    block_given? ? yield(pid, work) : work.call
+# Yields the first copy's pid, and the work, which gives the seconds of both.
+def twins(one)
+  Bench.running(one.command) do |pid, *first|
+    Bench.running(one.command) do |_, *second|
+      turn = -> { [first, second].map { |to, from| to.puts(one.times) || Float(from.gets) } }
+      yield pid, -> { Array.new(one.turns || 1) { turn.call }.transpose.map(&:sum) }
+    end
   end
 end
 
-def as_target(one)
-  timed(one) do |pid, work|
-    next Bench.recording(*one.options) { work.call }.first if one.command.size == 1
+def untraced(one) = twins(one) { |_, work| work.call }
 
-    Bench.recording("-p", pid, *one.options) { work.call }.first
+# A program that is not Ruby can only be beside a recording of the whole host.
+def traced(one)
+  twins(one) do |pid, work|
+    Bench.recording(*(["-p", pid] if one.command.size > 1), *one.options) { work.call }.first
   end
 end
 
-def as_bystander(one)
-  other = one.command.size == 1 ? costly("3.4.8", "tracepoints") : one.command
-  Bench.running(other) do |target|
-    timed(one) { |_, work| Bench.recording("-p", target, *one.options) { work.call }.first }
-  end
+def change(ratios)
+  logs = ratios.map { Math.log(_1) }
+  mean = logs.sum / logs.size
+  error = Math.sqrt(logs.sum { (_1 - mean)**2 } / (logs.size - 1) / logs.size)
+  format("%<mean>+.1f%% ± %<margin>.1f", mean: (Math.exp(mean) - 1) * 100, margin: error * 200)
 end
-
-def change(from, to)
-  format("%<percent>+.1f%%, %<ms>+.1f ms", percent: ((to / from) - 1) * 100, ms: to - from)
-end
-
-WAYS = { untraced: method(:timed), again: method(:timed), bystander: method(:as_bystander),
-         target: method(:as_target) }.freeze
 
 # A recording of the whole host needs a Ruby to be there.
 rows = Bench.running(costly("3.4.8", "tracepoints")) do
   CASES.map do |name, one|
-    rounds = Array.new(ROUNDS) { WAYS.to_a.shuffle.to_h.transform_values { _1.call(one) } }
-    plain, *others = WAYS.keys.map { |way| Bench.median(rounds.map { _1[way] }) * 1000 }
-    [name, plain.round(1), *others.map { change(plain, _1) }]
+    rounds = Array.new(ROUNDS) do |round|
+      round.odd? ? untraced(one) + traced(one) : (traced(one) + untraced(one)).rotate(2)
+    end
+    ratios = [[3, 1], [2, 0], [2, 3]].map { |to, from| change(rounds.map { _1[to] / _1[from] }) }
+    [name, (Bench.median(rounds.map(&:first)) * 1000).round, *ratios]
   end
 end
-Bench.table(["Case", "Untraced, ms", "Untraced again", "As a bystander", "As a target"], rows)
+Bench.table(["Case", "Untraced, ms", "Bystander", "Target", "Target over bystander"], rows)
