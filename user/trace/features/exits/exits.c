@@ -151,7 +151,6 @@ static void binary_modified(void *state, struct ruby_process *process)
 {
 	struct exits *exits = state;
 
-	windows__disarm(exits->windows, process, BINARY_MODIFIED);
 	if (process->event && !process->ended)
 		emit_counting(exits->trace, process, clock__now(),
 			      (struct event_exit_counting){ .reason = text__of(BINARY_MODIFIED) });
@@ -162,7 +161,7 @@ static void *open_exits(const struct trace *trace)
 	struct exits *exits = xcalloc(1, sizeof(*exits));
 
 	exits->trace = trace;
-	exits->windows = windows__new(trace);
+	exits->windows = windows__of(trace);
 	exits->slot = process_table__reserve(trace->processes, sizeof(uint64_t));
 	/* Only side exits are walked. A fork that has left JIT code has done more than spawn. */
 	counts__handle(trace->counts, COUNT_EXITS,
@@ -174,107 +173,11 @@ static void *open_exits(const struct trace *trace)
 	return exits;
 }
 
-static struct windows *windows_of(const struct exits *exits)
-{
-	return exits->windows;
-}
-
-static void close_exits(void *state)
-{
-	free(windows_of(state));
-}
-
-static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
-{
-	const struct signal_record *head = record;
-	const struct exits *exits = state;
-
-	(void)size;
-	if (head->type == RECORD_JIT_ON) {
-		windows__follow(exits->windows, process, true);
-	} else if (head->type == RECORD_EXIT_HINT) {
-		windows__take_hint(exits->windows, process);
-	} else if (head->type == RECORD_FIRST_THREAD_END &&
-		   exits->trace->options.exits == EXITS_AUTO) {
-		windows__disarm(exits->windows, process, FIRST_THREAD_ENDED);
-		lasting_probes__miss(exits->trace->lasting, process, PROGRAM_JIT_RETURN);
-	}
-}
-
-static void before_counts(void *state)
-{
-	const struct exits *exits = state;
-
-	FOR_EACH_TRACED(process, exits->trace)
-		windows__report(exits->windows, process, exits->trace->finishing || process->ended);
-}
-
-static void review(void *state)
-{
-	const struct exits *exits = state;
-
-	FOR_EACH_TRACED(process, exits->trace)
-		if (process->activity && !process->ended)
-			windows__charge_debts(exits->windows, process);
-}
-
-static void starting(void *state)
-{
-	windows__start(windows_of(state));
-}
-
-static void limit_sleep(void *state, uint64_t *until_ns)
-{
-	*until_ns = clock__earlier(*until_ns, windows__next_ns(windows_of(state)));
-}
-
-static void react(void *state)
-{
-	windows__update(windows_of(state));
-}
-
-static void arm(void *state, struct ruby_process *process)
-{
-	windows__follow(windows_of(state), process, false);
-}
-
-static void disarm(void *state, struct ruby_process *process, const char *reason)
-{
-	windows__disarm(windows_of(state), process, reason);
-}
-
-static void process_ended(void *state, struct ruby_process *process)
-{
-	windows__end(windows_of(state), process);
-}
-
-static void process_gone(void *state, struct ruby_process *process)
-{
-	windows__report(windows_of(state), process, true);
-}
-
-static void part_begun(void *state, struct ruby_process *process)
-{
-	windows__carry_over(windows_of(state), process);
-}
-
 const struct feature exits_feature = {
 	.configure = configure,
 	.describe_options = describe_options,
 	.open = open_exits,
-	.starting = starting,
-	.close = close_exits,
-	.limit_sleep = limit_sleep,
-	.record = take_record,
-	.react = react,
-	.before_counts = before_counts,
-	.review = review,
 	.binary_added = binary_added,
-	.arm = arm,
 	.describe = describe,
-	.disarm = disarm,
 	.binary_modified = binary_modified,
-	.process_ended = process_ended,
-	.process_gone = process_gone,
-	.part_begun = part_begun,
 };

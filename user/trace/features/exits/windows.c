@@ -55,7 +55,7 @@ struct windows {
 	uint64_t next_ns;
 };
 
-struct windows *windows__new(const struct trace *trace)
+static void *open_windows(const struct trace *trace)
 {
 	size_t slot = process_table__reserve(trace->processes, sizeof(struct process_windows));
 
@@ -161,7 +161,7 @@ static bool settle(struct windows *windows, struct ruby_process *process, bool c
 }
 
 /* The exit probes lose only what was earned by running: see bpf/core/debts.h. */
-void windows__charge_debts(struct windows *windows, struct ruby_process *process)
+static void charge_debts(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
 	uint64_t spent_ns = 0, most_ns;
@@ -365,17 +365,23 @@ static bool close_window(struct windows *windows, struct ruby_process *process, 
 	return learn_from_window(state, account, untimed);
 }
 
-void windows__disarm(struct windows *windows, struct ruby_process *process, const char *reason)
+static void disarm(void *windows, struct ruby_process *process, const char *reason)
 {
 	close_window(windows, process, reason, probe_set__detach);
 }
 
-void windows__end(struct windows *windows, struct ruby_process *process)
+static void binary_modified(void *windows, struct ruby_process *process)
 {
+	disarm(windows, process, BINARY_MODIFIED);
+}
+
+static void process_ended(void *context, struct ruby_process *process)
+{
+	struct windows *windows = context;
 	struct ruby_process *parent =
 		process_table__find(windows->trace->processes, process->parent);
 
-	windows__disarm(windows, process, "the process ended");
+	disarm(windows, process, "the process ended");
 	if (probes__by_trace_events(windows->trace->probes))
 		bpf_map_delete_elem(bpf_map__fd(windows->trace->bpf->maps.armed), &process->id);
 	if (!parent || !state_of(windows, process)->begun)
@@ -461,7 +467,8 @@ static void begin(struct windows *windows, struct ruby_process *process,
 		budget__init(&state->plan.budget, windows->trace->options.budget);
 }
 
-void windows__follow(struct windows *windows, struct ruby_process *process, bool jit_coming)
+/* For a process that is new, or whose JIT is on or is about to be. */
+static void follow(struct windows *windows, struct ruby_process *process, bool jit_coming)
 {
 	struct ruby_process *parent =
 		process_table__find(windows->trace->processes, process->parent);
@@ -484,15 +491,24 @@ void windows__follow(struct windows *windows, struct ruby_process *process, bool
 		remove_inherited(windows, process, state_of(windows, parent));
 }
 
-void windows__start(struct windows *windows)
+static void follow_new(void *windows, struct ruby_process *process)
 {
+	follow(windows, process, false);
+}
+
+/* Arms the processes that are known. Before now, a window would spend credit on dropped counts. */
+static void starting(void *context)
+{
+	struct windows *windows = context;
+
 	windows->has_started = true;
 	FOR_EACH_TRACED(process, windows->trace)
 		if (!process->ended)
-			windows__follow(windows, process, false);
+			follow_new(windows, process);
 }
 
-void windows__take_hint(struct windows *windows, struct ruby_process *process)
+/* A sample has found the process where an exit leaves it. */
+static void take_hint(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
 
@@ -511,13 +527,15 @@ static void look_at(struct windows *windows, struct ruby_process *process)
 	tend(windows, process);
 }
 
-uint64_t windows__next_ns(const struct windows *windows)
+static void limit_sleep(void *windows, uint64_t *until_ns)
 {
-	return windows->next_ns;
+	*until_ns = clock__earlier(*until_ns, ((struct windows *)windows)->next_ns);
 }
 
-void windows__update(struct windows *windows)
+/* Closes the windows whose time or credit is spent, and opens those that are due. */
+static void react(void *context)
 {
+	struct windows *windows = context;
 	uint64_t now = clock__now();
 
 	for (size_t i = 1; windows->armed && i < MAX_ACCOUNTS; i++) {
@@ -558,13 +576,14 @@ static void tell_interrupted(struct windows *windows, struct ruby_process *proce
 			      .reason = text__of(reason)));
 }
 
-void windows__carry_over(struct windows *windows, struct ruby_process *process)
+static void part_begun(void *windows, struct ruby_process *process)
 {
 	if (state_of(windows, process)->told_interrupted)
 		tell_interrupted(windows, process);
 }
 
-void windows__report(struct windows *windows, struct ruby_process *process, bool last)
+/* Emits what the probes have seen. It goes before the counts of that time. */
+static void emit_report(struct windows *windows, struct ruby_process *process, bool last)
 {
 	struct process_windows *state = state_of(windows, process);
 	struct event_exit_windows report;
@@ -579,7 +598,7 @@ void windows__report(struct windows *windows, struct ruby_process *process, bool
 	else
 		has_run = settle_at(windows, process, process->span_ns, process->span_cpu_ns, true);
 	if (state->plan.open && !has_run && windows->crowded) {
-		windows__disarm(windows, process, "busier processes needed its probes");
+		disarm(windows, process, "busier processes needed its probes");
 		windows->crowded = false;
 	}
 	report = window_plan__report(&state->plan);
@@ -603,4 +622,68 @@ double windows__weight(const struct windows *windows, const struct ruby_process 
 		       uint32_t sample)
 {
 	return window_plan__weight(&state_of(windows, process)->plan, sample);
+}
+
+static void take_record(void *context, struct ruby_process *process, const void *record, size_t size)
+{
+	const struct signal_record *head = record;
+	struct windows *windows = context;
+
+	(void)size;
+	if (head->type == RECORD_JIT_ON) {
+		follow(windows, process, true);
+	} else if (head->type == RECORD_EXIT_HINT) {
+		take_hint(windows, process);
+	} else if (head->type == RECORD_FIRST_THREAD_END &&
+		   windows->trace->options.exits == EXITS_AUTO) {
+		disarm(windows, process, FIRST_THREAD_ENDED);
+		lasting_probes__miss(windows->trace->lasting, process, PROGRAM_JIT_RETURN);
+	}
+}
+
+static void before_counts(void *context)
+{
+	struct windows *windows = context;
+
+	FOR_EACH_TRACED(process, windows->trace)
+		emit_report(windows, process, windows->trace->finishing || process->ended);
+}
+
+static void review(void *context)
+{
+	struct windows *windows = context;
+
+	FOR_EACH_TRACED(process, windows->trace)
+		if (process->activity && !process->ended)
+			charge_debts(windows, process);
+}
+
+static void process_gone(void *windows, struct ruby_process *process)
+{
+	emit_report(windows, process, true);
+}
+
+const struct feature windows_feature = {
+	.open = open_windows,
+	.starting = starting,
+	.limit_sleep = limit_sleep,
+	.record = take_record,
+	.react = react,
+	.before_counts = before_counts,
+	.review = review,
+	.arm = follow_new,
+	.disarm = disarm,
+	.binary_modified = binary_modified,
+	.process_ended = process_ended,
+	.process_gone = process_gone,
+	.part_begun = part_begun,
+};
+
+struct windows *windows__of(const struct trace *trace)
+{
+	const struct open_feature *each = trace->features;
+
+	while (each->hooks != &windows_feature)
+		each++;
+	return each->state;
 }

@@ -1,11 +1,15 @@
-#include "trace/features/waits/long_waits.h"
-
+/*
+ * Finds the long ones among the waits that bpf/waits.bpf.c has not walked, and enters them. A look
+ * finds a wait with a chance that grows with its length. So it is also given the time since the
+ * look before, less what it has lasted: on average, that is just what the looks have not found.
+ */
 #include <stdlib.h>
 
 #include "trace/counts.h"
 #include "trace/features/waits/wait_entries.h"
 #include "trace/kernel/programs.h"
 #include "trace/notices.h"
+#include "trace/feature.h"
 #include "util/clock.h"
 
 #define LOOK_INTERVAL_NS (25 * NS_PER_MS)
@@ -30,12 +34,6 @@ struct long_wait {
 	struct thread_observation seen;
 	struct thread_copy copy;
 };
-
-struct long_waits *long_waits__new(const struct trace *trace)
-{
-	return COPY_OF((struct long_waits){
-		trace, .slot = process_table__reserve(trace->processes, sizeof(bool)) });
-}
 
 static const struct vm_thread *find_thread(const struct thread_survey *survey, uint32_t tid)
 {
@@ -132,8 +130,13 @@ static void look_at(const struct trace *trace, struct ruby_process *process, uin
 		count(trace, &survey, &waits[i], gap_ns);
 }
 
-void long_waits__follow(struct long_waits *finder, struct ruby_process *process)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
+	struct long_waits *finder = state;
+
+	(void)size;
+	if (((const struct signal_record *)record)->type != RECORD_THINNED_WAITS)
+		return;
 	*(bool *)process__state(process, finder->slot) = true;
 	if (!finder->next_ns)
 		finder->last_ns = finder->next_ns = clock__now();
@@ -161,13 +164,14 @@ static struct number_map find_processes(const struct trace *trace)
 	return ids;
 }
 
-uint64_t long_waits__next_ns(const struct long_waits *finder)
+static void limit_sleep(void *state, uint64_t *until_ns)
 {
-	return finder->next_ns ?: UINT64_MAX;
+	*until_ns = clock__earlier(*until_ns, ((struct long_waits *)state)->next_ns ?: UINT64_MAX);
 }
 
-void long_waits__find(struct long_waits *finder)
+static void look_if_due(void *state)
 {
+	struct long_waits *finder = state;
 	const struct trace *trace = finder->trace;
 	uint64_t now = clock__now(), cpu_ns, rest_ns;
 	__cleanup(number_map__free) struct number_map ids = { 0 };
@@ -193,3 +197,18 @@ void long_waits__find(struct long_waits *finder)
 	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
 	finder->next_ns = is_needed ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
 }
+
+static void *open_long_waits(const struct trace *trace)
+{
+	if (!trace->options.wall)
+		return NULL;
+	return COPY_OF((struct long_waits){ trace, .slot = process_table__reserve(trace->processes, sizeof(bool)) });
+}
+
+const struct feature long_waits_feature = {
+	.open = open_long_waits,
+	.stopping = look_if_due,
+	.limit_sleep = limit_sleep,
+	.record = take_record,
+	.update = look_if_due,
+};

@@ -1,11 +1,14 @@
-#include "trace/features/waits/shared_threads.h"
-
+/*
+ * An M:N thread that waits has no native thread, so the scheduler's tracepoint never sees it. Its
+ * time is estimated by looking: the whole time since the last look goes to where it is now.
+ */
 #include <stdlib.h>
 
 #include "trace/counts.h"
 #include "trace/kernel/programs.h"
 #include "trace/notices.h"
 #include "trace/processes/thread_survey.h"
+#include "trace/feature.h"
 #include "util/clock.h"
 
 #define LOOK_INTERVAL_NS (50 * NS_PER_MS)
@@ -24,16 +27,13 @@ struct thread_looks {
 	bool has_any;
 };
 
-struct shared_threads *shared_threads__new(const struct trace *trace)
+static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
-	size_t slot = process_table__reserve(trace->processes, sizeof(struct thread_looks));
+	struct thread_looks *own = process__state(process, ((struct shared_threads *)state)->slot);
+	const struct thread_record *thread = record;
 
-	return COPY_OF((struct shared_threads){ .trace = trace, .slot = slot });
-}
-
-void shared_threads__follow(struct shared_threads *looks, struct ruby_process *process)
-{
-	((struct thread_looks *)process__state(process, looks->slot))->has_any = true;
+	(void)size;
+	own->has_any |= thread->type == RECORD_THREAD && !thread->tid && process->binary->verified;
 }
 
 static bool has_descheduled_thread(struct ruby_process *process)
@@ -97,13 +97,14 @@ static bool may_have_shared_threads(const struct ruby_process *process)
 	       process->binary->ruby->vm.layout.native_dedicated != LAYOUT_ABSENT;
 }
 
-uint64_t shared_threads__next_ns(const struct shared_threads *looks)
+static void limit_sleep(void *state, uint64_t *until_ns)
 {
-	return looks->next_ns;
+	*until_ns = clock__earlier(*until_ns, ((struct shared_threads *)state)->next_ns);
 }
 
-void shared_threads__count(struct shared_threads *looks)
+static void look_if_due(void *state)
 {
+	struct shared_threads *looks = state;
 	const struct trace *trace = looks->trace;
 	uint64_t cpu_ns, rest_ns;
 
@@ -119,3 +120,18 @@ void shared_threads__count(struct shared_threads *looks)
 	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
 	looks->next_ns = clock__now() + rest_ns + (uint64_t)random() % rest_ns;
 }
+
+static void *open_shared_threads(const struct trace *trace)
+{
+	if (!trace->options.wall)
+		return NULL;
+	return COPY_OF((struct shared_threads){ trace, .slot = process_table__reserve(trace->processes, sizeof(struct thread_looks)) });
+}
+
+const struct feature shared_threads_feature = {
+	.open = open_shared_threads,
+	.stopping = look_if_due,
+	.limit_sleep = limit_sleep,
+	.record = take_record,
+	.update = look_if_due,
+};

@@ -2,18 +2,13 @@
 #include "map_entries.h"
 #include "rbloupe.skel.h"
 #include "trace/counts.h"
-#include "trace/features/waits/long_waits.h"
-#include "trace/features/waits/shared_threads.h"
 #include "trace/features/waits/wait_entries.h"
 #include "trace/kernel/budget.h"
 #include "trace/kernel/programs.h"
-#include "util/clock.h"
 
 struct wait_counter {
 	const struct trace *trace;
 	size_t slot; /* of whether a process's earlier waits have been entered */
-	struct long_waits *long_waits;
-	struct shared_threads *shared_threads;
 };
 
 static void configure(struct program_setup *setup, const struct tracer_options *options)
@@ -55,32 +50,9 @@ static void *open_waits(const struct trace *trace)
 		return NULL;
 	waits = COPY_OF((struct wait_counter){ .trace = trace });
 	waits->slot = process_table__reserve(trace->processes, sizeof(bool));
-	waits->long_waits = long_waits__new(trace);
-	waits->shared_threads = shared_threads__new(trace);
 	counts__handle(trace->counts, COUNT_WAIT_NS,
 		       (struct count_handler){ emit_waits, waits, LOSS_WAITS, .is_time = true });
 	return waits;
-}
-
-static void close_waits(void *state)
-{
-	struct wait_counter *waits = state;
-
-	free(waits->long_waits);
-	free(waits->shared_threads);
-}
-
-static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
-{
-	const struct thread_record *thread = record;
-	const struct signal_record *head = record;
-	struct wait_counter *waits = state;
-
-	(void)size;
-	if (head->type == RECORD_THINNED_WAITS)
-		long_waits__follow(waits->long_waits, process);
-	else if (head->type == RECORD_THREAD && !thread->tid && process->binary->verified)
-		shared_threads__follow(waits->shared_threads, process);
 }
 
 static void enter_earlier_waits(void *state)
@@ -97,29 +69,6 @@ static void enter_earlier_waits(void *state)
 	}
 }
 
-/* For the waits that the kernel side leaves out. */
-static void look_at_threads(void *state)
-{
-	struct wait_counter *waits = state;
-
-	long_waits__find(waits->long_waits);
-	shared_threads__count(waits->shared_threads);
-}
-
-static void limit_sleep(void *state, uint64_t *until_ns)
-{
-	const struct wait_counter *waits = state;
-
-	*until_ns = clock__earlier(*until_ns, long_waits__next_ns(waits->long_waits));
-	*until_ns = clock__earlier(*until_ns, shared_threads__next_ns(waits->shared_threads));
-}
-
-static void update(void *state)
-{
-	enter_earlier_waits(state);
-	look_at_threads(state);
-}
-
 /* Counts the time so far of the threads that are still off the CPU. */
 static void flush(void *state)
 {
@@ -133,10 +82,6 @@ const struct feature waits_feature = {
 	.describe_options = describe_options,
 	.open = open_waits,
 	.started = enter_earlier_waits,
-	.stopping = look_at_threads,
-	.close = close_waits,
-	.limit_sleep = limit_sleep,
-	.record = take_record,
-	.update = update,
+	.update = enter_earlier_waits,
 	.flush = flush,
 };
