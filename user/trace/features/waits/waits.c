@@ -28,11 +28,6 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 	}
 }
 
-static void describe_options(struct event_start *start, const struct tracer_options *options)
-{
-	start->wall = options->wall;
-}
-
 static void emit_waits(void *state, const struct named_count *count)
 {
 	const struct wait_counter *waits = state;
@@ -79,7 +74,6 @@ static void flush(void *state)
 
 const struct feature waits_feature = {
 	.configure = configure,
-	.describe_options = describe_options,
 	.open = open_waits,
 	.started = enter_earlier_waits,
 	.update = enter_earlier_waits,
