@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "rbloupe.skel.h"
-#include "trace/notices.h"
 #include "util/clock.h"
 
 #define KEYS_PER_BATCH 512
@@ -63,7 +62,7 @@ bool counts__can_wait(struct counts *counts, struct ruby_process *process)
 	if (!process->ended && !counts->trace->finishing && counts->held_count < MAX_COUNTS)
 		return true;
 	if (!binary->said_unverified)
-		notices__add(counts->trace->notices,
+		sentences__add(counts->trace->notices,
 			     "the layout of %s could not be checked while pid %d ran, so what was "
 			     "counted in it is lost",
 			     binary->path, process->pid);

@@ -3,6 +3,7 @@
 
 #include "event/listener.h"
 #include "trace/options.h"
+#include "util/text.h"
 
 #define DRAIN_INTERVAL_NS NS_PER_S
 
@@ -29,7 +30,7 @@ struct trace {
 	struct dictionary *dictionary;
 	struct operand_table *operands;
 	struct counts *counts;
-	struct notices *notices;
+	struct sentences *notices; /* for the user and the recording, at the next drain */
 	struct limit_watch *limit_watch;
 
 	const char *no_probes_reason; /* why no probe can be in a single process, or NULL */

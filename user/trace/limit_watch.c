@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "trace/counts.h"
-#include "trace/notices.h"
 
 #define RETRY_DRAINS 5
 
@@ -38,7 +37,7 @@ static void tell(struct limit_watch *watch, enum told what, const char *name, ui
 		listeners__emit(watch->trace->listeners,
 				EVENT(notice, .message = text__of(message)));
 	else
-		notices__add(watch->trace->notices, "%s", message);
+		sentences__add(watch->trace->notices, "%s", message);
 	watch->told |= what | what << PART_BITS;
 }
 

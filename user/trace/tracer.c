@@ -16,7 +16,6 @@
 #include "trace/kernel/trap_cost.h"
 #include "trace/limit_watch.h"
 #include "trace/names/operands.h"
-#include "trace/notices.h"
 #include "trace/processes/lifecycle.h"
 #include "trace/recording_parts.h"
 #include "trace/ring.h"
@@ -25,12 +24,13 @@
 #include "util/log.h"
 
 #define LATE_DRAIN_NS (2 * NS_PER_S)
+#define MAX_NOTICE_BYTES (sizeof(struct error) + 63)
 
 struct tracer {
 	struct trace trace;
 	struct process_table processes;
 	struct limit_watch limit_watch;
-	struct notices notices;
+	struct sentences notices;
 	struct admission admission;
 	struct discovery discovery;
 	struct ring ring;
@@ -127,7 +127,7 @@ void tracer__close(struct tracer *tracer)
 	ring__close(&tracer->ring);
 	programs__close(trace->programs);
 	limit_watch__free(trace->limit_watch);
-	sentences__free(&tracer->notices.waiting);
+	sentences__free(&tracer->notices);
 	counts__free(trace->counts);
 	operands__free(trace->operands);
 	dictionary__free(trace->dictionary);
@@ -141,11 +141,12 @@ void tracer__close(struct tracer *tracer)
 static void emit_notices(const struct trace *trace)
 {
 	bool are_warnings = trace->processes->seen || trace->options.part_ns;
-	struct sentences *waiting = &trace->notices->waiting;
+	struct sentences *waiting = trace->notices;
 
 	if (!are_warnings && !trace->finishing)
 		return;
 	for (size_t i = 0; i < waiting->count; i++) {
+		waiting->lines[i][strnlen(waiting->lines[i], MAX_NOTICE_BYTES)] = '\0';
 		if (are_warnings)
 			log__warning("%s", waiting->lines[i]);
 		listeners__emit(trace->listeners,
@@ -235,7 +236,7 @@ static void drain(struct tracer *tracer, uint64_t now)
 	counts__switch(trace->counts);
 	process_table__read_clocks(trace->processes);
 	if (now > tracer->next_drain_ns + LATE_DRAIN_NS)
-		notices__add(
+		sentences__add(
 			trace->notices,
 			"rbloupe was stopped or held up for at least %llu s, so that time is one "
 			"span of the timeline, and Rubies that lived only in it may be missing",
@@ -291,7 +292,7 @@ static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 		epoll_wait(tracer->ring.epoll, &(struct epoll_event){ 0 }, 1, 0);
 	if (sources[2].revents) {
 		probes__lose_keeper(trace->probes);
-		notices__add(trace->notices,
+		sentences__add(trace->notices,
 			     "the process that held the probes was killed, so exits "
 			     "and invalidations are no longer counted");
 	}

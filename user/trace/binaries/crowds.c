@@ -2,7 +2,6 @@
 
 #include "trace/binaries/bystanders.h"
 #include "trace/kernel/lasting_probes.h"
-#include "trace/notices.h"
 #include "util/clock.h"
 
 #define FEW 32
@@ -24,7 +23,7 @@ static void shed(const struct trace *trace, struct known_binary *binary)
 	    trace->options.exits != EXITS_AUTO || !binary->ruby->has_jit)
 		return;
 	binary->said_crowded = true;
-	notices__add(trace->notices,
+	sentences__add(trace->notices,
 		     "while more than %d processes run %s, their exits and invalidations are not "
 		     "counted: placing a probe would hold up every fork on the host",
 		     CROWD, binary->path);

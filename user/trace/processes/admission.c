@@ -8,7 +8,6 @@
 #include "trace/kernel/lasting_probes.h"
 #include "trace/kernel/process_map.h"
 #include "trace/limit_watch.h"
-#include "trace/notices.h"
 #include "trace/processes/lifecycle.h"
 #include "trace/target.h"
 #include "util/clock.h"
@@ -35,7 +34,7 @@ static void note_refusal(struct admission *admission, struct known_binary *binar
 		admission->refusal = error;
 	free(binary->refusal_notice);
 	binary->refusal_notice = xasprintf("%s. %s", error.what, error.cure);
-	notices__add(admission->trace->notices, "%s", binary->refusal_notice);
+	sentences__add(admission->trace->notices, "%s", binary->refusal_notice);
 }
 
 /* Stops tracing a binary, for the reason in binary->refusal. */
@@ -72,7 +71,7 @@ static enum layout_verdict verify(struct admission *admission, struct ruby_proce
 	if (verdict == LAYOUT_RIGHT)
 		installation__publish(trace, binary);
 	if (binary->caveat[0])
-		notices__add(trace->notices, "%s", binary->caveat);
+		sentences__add(trace->notices, "%s", binary->caveat);
 	return verdict;
 }
 

@@ -8,7 +8,6 @@
 #include "trace/counts.h"
 #include "trace/features/waits/wait_entries.h"
 #include "trace/kernel/programs.h"
-#include "trace/notices.h"
 #include "trace/feature.h"
 #include "util/clock.h"
 
@@ -141,7 +140,7 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 	if (!finder->next_ns)
 		finder->last_ns = finder->next_ns = clock__now();
 	if (!finder->told)
-		notices__add(
+		sentences__add(
 			finder->trace->notices,
 			"pid %d waits too often to read its stack each time within the budget, "
 			"so its waits, and those of any like it, are estimated from a sample",

@@ -6,7 +6,6 @@
 
 #include "trace/counts.h"
 #include "trace/kernel/programs.h"
-#include "trace/notices.h"
 #include "trace/processes/thread_survey.h"
 #include "trace/feature.h"
 #include "util/clock.h"
@@ -84,7 +83,7 @@ static void look_at(struct shared_threads *looks, struct ruby_process *process)
 	own->has_any = true;
 	count_descheduled(trace, process, now - since_ns);
 	if (!looks->told)
-		notices__add(trace->notices,
+		sentences__add(trace->notices,
 			     "pid %d has M:N threads, whose waits are estimated from at most %llu "
 			     "looks a second",
 			     process->pid, NS_PER_S / LOOK_INTERVAL_NS);
