@@ -319,6 +319,18 @@ static void test_stats_are_yaml_with_values_changes_and_reasons(void **state)
 	assert_contains(rig.output, "  counters: null\n  counters_reason: ");
 }
 
+static void test_the_page_names_a_code_gc_that_discarded_a_compilation(void **state)
+{
+	(void)state;
+	begin_empty();
+	EMIT(start, .rate_hz = 100, .compiles = TEXT("*"));
+	add_process("app", NULL);
+	EMIT(compile, .id = 1, .thread = 1, .stack = STACK(ruby("Cart#total", 3)));
+	EMIT(compile_invalidated, .compile = 1, .process = 1, .kind = INVALIDATION_CODE_GC);
+	finish();
+	assert_contains(REPORT("html", 0), "\"invalidation\":\"code_gc\"");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -338,6 +350,7 @@ int main(void)
 		REPORT_TEST(test_without_the_flag_families_come_from_the_instructions),
 		REPORT_TEST(test_a_change_counts_from_zero_only_for_a_new_vm),
 		REPORT_TEST(test_stats_are_yaml_with_values_changes_and_reasons),
+		REPORT_TEST(test_the_page_names_a_code_gc_that_discarded_a_compilation),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
