@@ -66,14 +66,9 @@ void ingredients__free(struct ingredients *ingredients)
 	*ingredients = (struct ingredients){ 0 };
 }
 
-static int by_value(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 void numbers__sort(struct numbers *numbers)
 {
-	SORT(numbers->items, numbers->count, by_value);
+	SORT(numbers->items, numbers->count, by_leading_key);
 }
 
 void numbers__free(struct numbers *numbers)

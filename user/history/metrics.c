@@ -283,11 +283,10 @@ static void add_growth(json_t *all, const struct jit_stats *stats)
 
 static void add_time(json_t *all, const struct process_list *processes, struct cpu_time cpu)
 {
-	uint64_t samples = process_list__total(processes, COUNTED_SAMPLES), not_compiled = 0;
+	uint64_t samples = process_list__total(processes, COUNTED_SAMPLES);
+	uint64_t not_compiled = process_list__samples_in(processes, PLACE_INTERPRETER) +
+process_list__samples_in(processes, PLACE_JIT_COMPILE);
 
-	for (size_t i = 0; i < processes->count; i++)
-		not_compiled += processes->items[i]->samples[PLACE_INTERPRETER] +
-				processes->items[i]->samples[PLACE_JIT_COMPILE];
 	PUT(all, "cpu_s", values__real(cpu.seconds, 3));
 	if (cpu.seconds >= 0)
 		PUT(all, "cpu_source",

@@ -32,23 +32,14 @@ struct title_parser {
 	struct buffer kept;
 };
 
-static bool is_one_of(const char *word, size_t length, const char *const *list)
-{
-	for (; *list; list++)
-		if (strlen(*list) == length && memcmp(*list, word, length) == 0)
-			return true;
-	return false;
-}
-
 /* As "/usr/bin/rake3.1" is "rake". */
 static bool is_program(const char *path, const char *const *names)
 {
-	const char *name = basename(path);
-	size_t length = strlen(name);
+	__cleanup(cleanup_free) char *name = xstrdup(basename(path));
 
-	while (length && strchr(DIGITS ".-", name[length - 1]))
-		length--;
-	return is_one_of(name, length, names);
+	for (size_t length = strlen(name); length && strchr(DIGITS ".-", name[length - 1]);)
+		name[--length] = '\0';
+	return text__is_among(name, names);
 }
 
 static bool is_ruby(const char *path)
@@ -106,7 +97,7 @@ static bool skip_ruby_option(struct title_parser *parser)
 	const char *word = take(parser);
 
 	if (word[1] == '-') {
-		if (is_one_of(word, strlen(word), long_options_with_values))
+		if (text__is_among(word, long_options_with_values))
 			take(parser);
 		return false;
 	}

@@ -39,10 +39,7 @@ static void put(struct pprof *file, const Pprof__Profile *part)
 {
 	size_t size = pprof__profile__get_packed_size(part);
 
-	if (size > file->packed_capacity) {
-		file->packed = xreallocarray(file->packed, size, 2);
-		file->packed_capacity = 2 * size;
-	}
+	file->packed = xgrow(file->packed, &file->packed_capacity, size, 1);
 	gzip__write(file->gzip, file->packed, pprof__profile__pack(part, file->packed));
 }
 

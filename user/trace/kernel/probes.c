@@ -77,11 +77,6 @@ void probes__lose_keeper(struct probes *probes)
 	}
 }
 
-bool probes__by_trace_events(const struct probes *probes)
-{
-	return probes->options.by_trace_events;
-}
-
 uint64_t probes__keeper_cpu_ns(const struct probes *probes)
 {
 	return clock__cpu_of(probes->keeper);

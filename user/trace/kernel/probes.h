@@ -16,8 +16,6 @@ void probes__close(struct probes *probes);
 int probes__fd(const struct probes *probes);
 void probes__lose_keeper(struct probes *probes);
 
-/* Whether no link can be limited to one process on this kernel: see trace_events.h. */
-bool probes__by_trace_events(const struct probes *probes);
 
 uint64_t probes__keeper_cpu_ns(const struct probes *probes);
 /*

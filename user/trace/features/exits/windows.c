@@ -230,7 +230,7 @@ int windows__set_binary(struct windows *windows, const struct known_binary *bina
 	__cleanup(probe_set__detach_now) struct probe_set *probes = NULL;
 	int status = 0;
 
-	if (is_wanted && probes__by_trace_events(windows->trace->probes))
+	if (is_wanted && windows->trace->programs->by_trace_events)
 		status = probe_set__attach(&probes, windows->trace->probes, &request);
 	windows->is_wanted[binary->id] = is_wanted && status == 0;
 	return status;
@@ -245,7 +245,7 @@ static int attach(const struct windows *windows, struct ruby_process *process,
 
 	request.account = account.account;
 	request.opening = account.opening;
-	if (probes__by_trace_events(windows->trace->probes) &&
+	if (windows->trace->programs->by_trace_events &&
 	    bpf_map_update_elem(bpf_map__fd(windows->trace->bpf->maps.armed), &process->id,
 				&account.bits, BPF_ANY))
 		return -errno;
@@ -299,7 +299,7 @@ static void remove_inherited(const struct windows *windows, const struct ruby_pr
 	__cleanup(probe_set__detach) struct probe_set *probes = NULL;
 
 	request.counts_nothing = true;
-	if (!probes__by_trace_events(windows->trace->probes) &&
+	if (!windows->trace->programs->by_trace_events &&
 	    !known_binary__is_crowded(fork->binary))
 		probe_set__attach(&probes, windows->trace->probes, &request);
 }
@@ -382,7 +382,7 @@ static void process_ended(void *context, struct ruby_process *process)
 		process_table__find(windows->trace->processes, process->parent);
 
 	disarm(windows, process, "the process ended");
-	if (probes__by_trace_events(windows->trace->probes))
+	if (windows->trace->programs->by_trace_events)
 		bpf_map_delete_elem(bpf_map__fd(windows->trace->bpf->maps.armed), &process->id);
 	if (!parent || !state_of(windows, process)->begun)
 		return;
@@ -433,7 +433,7 @@ static void tend(struct windows *windows, struct ruby_process *process)
 		state->jit_coming = false;
 		/* Trace events that were still closing would count under the next account. */
 		if (close_window(windows, process, OVER_BUDGET,
-				 probes__by_trace_events(windows->trace->probes)
+				 windows->trace->programs->by_trace_events
 					 ? probe_set__detach_now
 					 : probe_set__detach))
 			next = WINDOW_TRIAL;
