@@ -285,7 +285,7 @@ static void add_time(json_t *all, const struct process_list *processes, struct c
 {
 	uint64_t samples = process_list__total(processes, COUNTED_SAMPLES);
 	uint64_t not_compiled = process_list__samples_in(processes, PLACE_INTERPRETER) +
-process_list__samples_in(processes, PLACE_JIT_COMPILE);
+				process_list__samples_in(processes, PLACE_JIT_COMPILE);
 
 	PUT(all, "cpu_s", values__real(cpu.seconds, 3));
 	if (cpu.seconds >= 0)

@@ -62,10 +62,11 @@ bool counts__can_wait(struct counts *counts, struct ruby_process *process)
 	if (!process->ended && !counts->trace->finishing && counts->held_count < MAX_COUNTS)
 		return true;
 	if (!binary->said_unverified)
-		sentences__add(counts->trace->notices,
-			     "the layout of %s could not be checked while pid %d ran, so what was "
-			     "counted in it is lost",
-			     binary->path, process->pid);
+		sentences__add(
+			counts->trace->notices,
+			"the layout of %s could not be checked while pid %d ran, so what was "
+			"counted in it is lost",
+			binary->path, process->pid);
 	binary->said_unverified = true;
 	return false;
 }

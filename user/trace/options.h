@@ -6,16 +6,16 @@
 #include "util/method_filter.h"
 
 /* Each name is that of a `struct feature NAME_feature`. Their hooks are called in this order. */
-#define FEATURES(X)      \
-	X(samples)       \
-	X(windows) \
-	X(exits)         \
-	X(invalidations) \
-	X(compiles)      \
-	X(crashes)       \
-	X(failures)      \
-	X(waits)         \
-	X(long_waits) \
+#define FEATURES(X)       \
+	X(samples)        \
+	X(windows)        \
+	X(exits)          \
+	X(invalidations)  \
+	X(compiles)       \
+	X(crashes)        \
+	X(failures)       \
+	X(waits)          \
+	X(long_waits)     \
 	X(shared_threads) \
 	X(native)
 

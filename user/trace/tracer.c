@@ -293,8 +293,8 @@ static bool sleep_until(struct tracer *tracer, int other, uint64_t until_ns)
 	if (sources[2].revents) {
 		probes__lose_keeper(trace->probes);
 		sentences__add(trace->notices,
-			     "the process that held the probes was killed, so exits "
-			     "and invalidations are no longer counted");
+			       "the process that held the probes was killed, so exits "
+			       "and invalidations are no longer counted");
 	}
 	return sources[0].revents;
 }

@@ -24,9 +24,9 @@ static void shed(const struct trace *trace, struct known_binary *binary)
 		return;
 	binary->said_crowded = true;
 	sentences__add(trace->notices,
-		     "while more than %d processes run %s, their exits and invalidations are not "
-		     "counted: placing a probe would hold up every fork on the host",
-		     CROWD, binary->path);
+		       "while more than %d processes run %s, their exits and invalidations are not "
+		       "counted: placing a probe would hold up every fork on the host",
+		       CROWD, binary->path);
 }
 
 void crowds__add(const struct trace *trace, struct known_binary *binary)

@@ -16,7 +16,6 @@ void probes__close(struct probes *probes);
 int probes__fd(const struct probes *probes);
 void probes__lose_keeper(struct probes *probes);
 
-
 uint64_t probes__keeper_cpu_ns(const struct probes *probes);
 /*
  * About how long it would take to remove all that are in. The kernel visits every process that has

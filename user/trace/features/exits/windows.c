@@ -299,8 +299,7 @@ static void remove_inherited(const struct windows *windows, const struct ruby_pr
 	__cleanup(probe_set__detach) struct probe_set *probes = NULL;
 
 	request.counts_nothing = true;
-	if (!windows->trace->programs->by_trace_events &&
-	    !known_binary__is_crowded(fork->binary))
+	if (!windows->trace->programs->by_trace_events && !known_binary__is_crowded(fork->binary))
 		probe_set__attach(&probes, windows->trace->probes, &request);
 }
 
@@ -433,9 +432,8 @@ static void tend(struct windows *windows, struct ruby_process *process)
 		state->jit_coming = false;
 		/* Trace events that were still closing would count under the next account. */
 		if (close_window(windows, process, OVER_BUDGET,
-				 windows->trace->programs->by_trace_events
-					 ? probe_set__detach_now
-					 : probe_set__detach))
+				 windows->trace->programs->by_trace_events ? probe_set__detach_now
+									   : probe_set__detach))
 			next = WINDOW_TRIAL;
 	}
 	next = next ?: window_plan__due(&state->plan);
@@ -624,7 +622,8 @@ double windows__weight(const struct windows *windows, const struct ruby_process 
 	return window_plan__weight(&state_of(windows, process)->plan, sample);
 }
 
-static void take_record(void *context, struct ruby_process *process, const void *record, size_t size)
+static void take_record(void *context, struct ruby_process *process, const void *record,
+			size_t size)
 {
 	const struct signal_record *head = record;
 	struct windows *windows = context;

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "trace/counts.h"
+#include "trace/feature.h"
 #include "trace/features/waits/wait_entries.h"
 #include "trace/kernel/programs.h"
-#include "trace/feature.h"
 #include "util/clock.h"
 
 #define LOOK_INTERVAL_NS (25 * NS_PER_MS)
@@ -201,7 +201,8 @@ static void *open_long_waits(const struct trace *trace)
 {
 	if (!trace->options.wall)
 		return NULL;
-	return COPY_OF((struct long_waits){ trace, .slot = process_table__reserve(trace->processes, sizeof(bool)) });
+	return COPY_OF((struct long_waits){
+		trace, .slot = process_table__reserve(trace->processes, sizeof(bool)) });
 }
 
 const struct feature long_waits_feature = {

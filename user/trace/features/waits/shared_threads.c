@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "trace/counts.h"
+#include "trace/feature.h"
 #include "trace/kernel/programs.h"
 #include "trace/processes/thread_survey.h"
-#include "trace/feature.h"
 #include "util/clock.h"
 
 #define LOOK_INTERVAL_NS (50 * NS_PER_MS)
@@ -83,10 +83,11 @@ static void look_at(struct shared_threads *looks, struct ruby_process *process)
 	own->has_any = true;
 	count_descheduled(trace, process, now - since_ns);
 	if (!looks->told)
-		sentences__add(trace->notices,
-			     "pid %d has M:N threads, whose waits are estimated from at most %llu "
-			     "looks a second",
-			     process->pid, NS_PER_S / LOOK_INTERVAL_NS);
+		sentences__add(
+			trace->notices,
+			"pid %d has M:N threads, whose waits are estimated from at most %llu "
+			"looks a second",
+			process->pid, NS_PER_S / LOOK_INTERVAL_NS);
 	looks->told = true;
 }
 
@@ -124,7 +125,9 @@ static void *open_shared_threads(const struct trace *trace)
 {
 	if (!trace->options.wall)
 		return NULL;
-	return COPY_OF((struct shared_threads){ trace, .slot = process_table__reserve(trace->processes, sizeof(struct thread_looks)) });
+	return COPY_OF((struct shared_threads){
+		trace,
+		.slot = process_table__reserve(trace->processes, sizeof(struct thread_looks)) });
 }
 
 const struct feature shared_threads_feature = {
