@@ -5,7 +5,7 @@
  */
 #include "core/account.h"
 #include "core/debts.h"
-#include "core/walking.h"
+#include "frames/jit_calls.h"
 
 static __always_inline int count_invalidation(union probe_cookie cookie,
 					      struct process_entry *process, __u32 slot)
@@ -46,7 +46,8 @@ int on_jit_event(struct pt_regs *regs)
 	if (cookie.role == PROBE_STATS_RESET) {
 		if (!process->is_in_debt)
 			send_signal(RECORD_STATS_RESET, process->id, BPF_RB_NO_WAKEUP);
-	} else if (!process->is_in_debt) {
+	} else if (!process->is_in_debt &&
+		   invalidation_kind_of(regs, cookie, process) != INVALIDATION_CODE_GC) {
 		started_ns = bpf_ktime_get_ns();
 		slot = claim_walk_slot();
 		if (slot < 0 || count_invalidation(cookie, process, slot))

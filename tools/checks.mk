@@ -129,7 +129,7 @@ TIDY_FILES  = $(filter %.c,$(C_FILES))
 lint: ## run every linter, and build with warnings as errors
 	$(Q)tools/packages.sh install build unit ruby lint
 	+$(Q)$(SUBMAKE) --keep-going --output-sync BUILD=$(LINT_BUILD) WERROR=1 \
-		lint-build lint-format lint-tidy lint-shell lint-ruby lint-js
+		lint-build lint-format lint-tidy lint-structure lint-shell lint-ruby lint-js
 
 format: ## format the C files
 	$(Q)clang-format -i $(C_FILES)

@@ -7,6 +7,7 @@
 #include "compiles/compile_effects.h"
 #include "compiles/listing.h"
 #include "compiles/replay/steps.h"
+#include "frames/jit_calls.h"
 
 #define REMEMBERED 1024
 
@@ -233,8 +234,9 @@ __noinline int note_invalidation(struct process_entry *process, __u32 role, __u3
 		record.position = peek(process->bias + watch->position_address);
 	} else {
 		bpf_map_update_elem(&invalidation_kinds, &task, &record.kind, BPF_ANY);
-		record.is_all = role == PROBE_YJIT_INVALIDATION && (key & 1) == WATCHED_YJIT &&
-				detail == INVALIDATION_TRACEPOINT;
+		record.is_all =
+			role == PROBE_YJIT_INVALIDATION && (key & 1) == WATCHED_YJIT &&
+			(detail == INVALIDATION_TRACEPOINT || detail == INVALIDATION_CODE_GC);
 		if (!record.is_all)
 			return 0;
 	}
@@ -288,7 +290,8 @@ static __always_inline int take_step(struct pt_regs *regs, union probe_cookie co
 	bool wanted;
 
 	if (cookie.role < PROBE_COMPILE_BEGIN) {
-		note_invalidation(process, cookie.role, cookie.detail);
+		note_invalidation(process, cookie.role,
+				  invalidation_kind_of(regs, cookie, process));
 		return 0;
 	}
 	if (cookie.role == PROBE_REPLAY_STEP) {

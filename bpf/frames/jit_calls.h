@@ -18,6 +18,20 @@ int hint_at_exit(struct walk *walk, struct process_entry *process, __u64 ip, __u
  */
 int is_called_by_compiler(struct walk *walk, __u64 sp, int nearest);
 
+/* In some builds YJIT's code GC calls the function that the VM calls for a TracePoint. */
+static __always_inline __u32 invalidation_kind_of(const struct pt_regs *regs,
+						  union probe_cookie cookie,
+						  const struct process_entry *process)
+{
+	const struct binary_entry *binary = bpf_map_lookup_elem(&binaries, &process->binary);
+
+	if (binary && cookie.role == PROBE_YJIT_INVALIDATION &&
+	    cookie.detail == INVALIDATION_TRACEPOINT &&
+	    in_range(&binary->vm.compiler, arch_return_address(regs) - process->bias))
+		return INVALIDATION_CODE_GC;
+	return cookie.detail;
+}
+
 /* YJIT marks the frames that it runs. For ZJIT, only the method can tell. */
 static __always_inline bool has_jit_code(const struct walk *walk, __u64 frame, bool is_yjit)
 {

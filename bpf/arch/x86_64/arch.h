@@ -95,6 +95,15 @@ static __always_inline __u64 arch_result(const struct pt_regs *regs)
 	return regs->ax;
 }
 
+/* At the first instruction of a function. */
+static __always_inline __u64 arch_return_address(const struct pt_regs *regs)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_user(&address, sizeof(address), (void *)regs->sp);
+	return address;
+}
+
 /* A return address stays below the stack pointer until the next call. Signals skip that word. */
 static __always_inline __u64 arch_last_return(const struct pt_regs *regs)
 {

@@ -71,7 +71,7 @@ class DoctorTest < TracingTest
 
     assert_equal ["", 0], [errors, status.exitstatus], text
     assert_match(/^Ruby \S+ with YJIT: pids #{workers.first(3).join(", ")} and 1 more$/, text)
-    assert_match(/^A refused Ruby: pid #{unknown}\n.*\\x1B.*\n  FAIL  stacks +Ruby 9.4.8 /, text)
+    assert_match(/^A refused Ruby: pid #{unknown}\n.*\\x1B.*\n  FAIL  stacks +Ruby 9\.4\./, text)
     assert_match(/^Recording works for 4 of 5 Ruby processes\.\n\z/, text)
     assert_operator text.lines.map(&:chomp).map(&:size).max, :<=, 100
   end

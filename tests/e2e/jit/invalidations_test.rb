@@ -40,6 +40,13 @@ class InvalidationsTest < TracingTest
     end
   end
 
+  def test_a_code_gc_is_no_tracepoint
+    process = record("--", Rubies.path("static"), "--yjit", "-e", "RubyVM::YJIT.code_gc").process
+
+    assert_equal [1, 0], [process.dig("stats", "code_gc_count"),
+                          process.dig("invalidations", "kinds", "tracepoint")]
+  end
+
   %w[4.0.6 4.0.6-stripped].each do |ruby|
     define_method("test_zjit_has_every_kind_with_its_cause_on_#{ruby}") do
       process = record("--", Rubies.path(ruby), "-W0", "--zjit", WORKLOAD).process

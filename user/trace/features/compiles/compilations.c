@@ -261,9 +261,6 @@ static void on_patch(const struct trace *trace, struct ruby_process *process,
 	struct code_patch patch = { trace, process, record->kind, record->time_ns };
 	uint32_t compile = code_map__find(state->code, record->position);
 
-	/* Some builds' code GC goes through the TracePoint's function, from inside the compiler. */
-	if (record->is_all && state->begun_count)
-		patch.kind = INVALIDATION_CODE_GC;
 	if (record->is_all) {
 		discard_code(state, patch);
 		steps__discard_all(state->log);
