@@ -12,7 +12,7 @@
 #define WALKED_THREAD_SLOTS 1024
 /* Where the count is an estimate anyway, a site's walks thin out to one in this many exits. */
 #define MOST_EXITS_PER_WALK 48
-#define THINNING 6 /* more exits for each walk, after each walk */
+#define THINNING 12 /* more exits for each walk, after each walk */
 #define NO_EXIT EXIT_KIND_COUNT
 
 /* An exit that was walked. `check` ties the key to its site, so a torn copy matches nothing. */

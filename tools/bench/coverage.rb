@@ -4,7 +4,7 @@
 #
 #   coverage.rb [RUNS [SECONDS]]
 #
-# The cost is rbloupe's own account, as a share of the workers' CPU time, without its start-up.
+# The cost is rbloupe's own account, as a share of all traced CPU time, without its start-up.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
 
@@ -25,7 +25,7 @@ def run(shop)
     Bench.growth(-> { [recorder.user_seconds] }) { shop.load(requests: 10**9, seconds: SECONDS) }
   end
   workers = report["processes"].select { shop.workers.include?(_1["pid"]) }
-  cpu = workers.sum { _1["cpu_s"] }
+  cpu = report["processes"].sum { _1["cpu_s"] }
   costs = [user, *report["tracer"].values_at("bpf_cpu_s", "trap_cpu_s")].map { _1 / cpu }
   workers.map { [*estimate(_1["exits"]), *[*costs, costs.sum].map { |cost| percent(cost, 2) }] }
 end
