@@ -12,6 +12,8 @@
 
 #define MAX_SUPERCLASSES 128
 #define MAX_CALL_LENGTH 3
+#define KNOWN_CALL_SLOTS 4096
+#define UNKNOWN_CALL 2 /* every id is odd */
 
 /* The first eight bytes of a name. */
 #define NAME_SEND 0x646e6573ULL			    /* "send" */
@@ -25,6 +27,8 @@ struct site_variants {
 
 DEFINE_MAP(instructions, HASH, MAX_KNOWN_INSTRUCTIONS, struct instruction_key,
 	   struct instruction_entry, BPF_F_NO_PREALLOC);
+/* The record's id for a call site, callee and class, or 0 if that is no dispatch: see cache.h. */
+DEFINE_MAP(known_calls, ARRAY, KNOWN_CALL_SLOTS, __u32, struct cached_frame, 0);
 DEFINE_MAP(site_variants, ARRAY, SITE_VARIANT_SLOTS, __u32, struct site_variants, 0);
 
 static __always_inline enum class_form special_form(const struct ruby_layout *layout, __u64 value)
@@ -164,15 +168,24 @@ __noinline int admit_variant(__u64 site, __u64 id)
 	return 0;
 }
 
-/* Sends walk->operands for the site that ends the first `depth` frames, and gives its id or 0. */
-__noinline __u64 finish_record(struct walk *walk, __u64 depth, __u32 handler)
+/* The site that ends the first `depth` frames. */
+static __always_inline __u64 site_at(const struct walk *walk, __u64 depth, __u32 handler)
 {
-	__u64 leaf = depth - 1, site;
+	__u64 leaf = depth - 1;
 
 	WALK_BOUND(leaf);
-	if (!walk || leaf >= MAX_STACK_ENTRIES)
+	return leaf < MAX_STACK_ENTRIES
+		       ? mix(walk->stack.entries[leaf], (__u64)walk->process << 32 | handler)
+		       : 0;
+}
+
+/* Sends walk->operands for such a site, and gives its id or 0. */
+__noinline __u64 finish_record(struct walk *walk, __u64 depth, __u32 handler)
+{
+	__u64 site = walk ? site_at(walk, depth, handler) : 0;
+
+	if (!walk || !site)
 		return 0;
-	site = mix(walk->stack.entries[leaf], (__u64)walk->process << 32 | handler);
 	hash_record(walk);
 	if (walk->operands.classes[0].form && !admit_variant(site, walk->operands.id)) {
 		walk->operands.classes[0] = (struct operand_class){ .form = CLASS_OTHER };
@@ -298,7 +311,7 @@ static __always_inline bool is_redirected(struct walk *walk, __u64 caller,
  * Begins the record, and gives the address of the receiver, or 0. Describing that from here would
  * nest one frame too many: see platform.h.
  */
-__noinline __u64 find_dispatch(struct walk *walk, __u64 index, __u32 binary, int is_yjit)
+__noinline __u64 find_dispatch(struct walk *walk, __u64 index, __u32 binary)
 {
 	const struct ruby_layout *layout;
 	struct call_info call = { 0 };
@@ -312,9 +325,6 @@ __noinline __u64 find_dispatch(struct walk *walk, __u64 index, __u32 binary, int
 	walk->failed = 0;
 	caller = walk->stack_end - index * layout->frame_size;
 	callee = caller - layout->frame_size;
-	/* ZJIT leaves no mark on the frames that it runs. */
-	if (is_yjit && !read_word(walk, caller + layout->frame_jit_return))
-		return 0;
 	rule = call_before(walk, binary, read_word(walk, caller + layout->frame_pc), &call);
 	if (rule < 0)
 		return 0;
@@ -330,6 +340,62 @@ __noinline __u64 find_dispatch(struct walk *walk, __u64 index, __u32 binary, int
 	return callee + layout->frame_self;
 }
 
+/* A module is described by its own name, and may have no singleton class to stand for that. */
+static __always_inline __u64 class_that_names(__u64 object)
+{
+	return (peek(object) & RUBY_T_MASK) == RUBY_T_MODULE ? object
+							     : peek(object + RUBY_BASIC_CLASS);
+}
+
+/*
+ * Gives the id that is known for the call of frame `index`, or 0 for no dispatch, or UNKNOWN_CALL.
+ * It leaves the call's key in walk->identity, and the receiver's class in walk->loop_start.
+ */
+__noinline __u64 recall_dispatch(struct walk *walk, __u64 index, __u64 depth, int is_yjit)
+{
+	const struct ruby_layout *layout;
+	const volatile struct cached_frame *known;
+	__u64 caller, callee, self, form, id, epoch;
+
+	if (!walk)
+		return 0;
+	layout = &walk->vm.layout;
+	caller = walk->stack_end - index * layout->frame_size;
+	callee = caller - layout->frame_size;
+	/* ZJIT leaves no mark on the frames that it runs. */
+	if (is_yjit && !peek(caller + layout->frame_jit_return))
+		return 0;
+	self = peek(callee + layout->frame_self);
+	form = special_form(layout, self);
+	walk->loop_start = form ? 0 : class_that_names(self);
+	walk->identity = mix(mix(mix(walk->cache_seed, peek(caller + layout->frame_pc)),
+				 peek(peek(callee + layout->frame_ep) - 2ULL * RUBY_VALUE_SIZE)),
+			     form ?: walk->loop_start);
+	known = bpf_map_lookup_elem(&known_calls, &(__u32){ walk->identity % KNOWN_CALL_SLOTS });
+	if (!known)
+		return UNKNOWN_CALL;
+	id = known->frame;
+	epoch = known->check ^ id ^ walk->identity;
+	if (epoch != walk->old_epoch && epoch != walk->young_epoch)
+		return UNKNOWN_CALL;
+	return !id || admit_variant(site_at(walk, depth, 0), id) ? id : UNKNOWN_CALL;
+}
+
+__noinline int remember_dispatch(struct walk *walk, __u64 id)
+{
+	struct cached_frame *known;
+
+	if (!walk || walk->failed || walk->unsent ||
+	    (id && walk->operands.classes[0].form == CLASS_OTHER))
+		return 0;
+	known = bpf_map_lookup_elem(&known_calls, &(__u32){ walk->identity % KNOWN_CALL_SLOTS });
+	if (known)
+		*known = (struct cached_frame){
+			walk->identity ^ walk_epoch_of(walk, walk->loop_start) ^ id, id
+		};
+	return 0;
+}
+
 __noinline int add_dispatch(struct walk *walk, struct count_key *key, __u32 binary)
 {
 	bool is_yjit;
@@ -342,12 +408,19 @@ __noinline int add_dispatch(struct walk *walk, struct count_key *key, __u32 bina
 	for (__u64 back = 1; back <= KEPT_ENTERED_FRAMES && back <= walk->entered_count; back++) {
 		struct entered_frame frame =
 			walk->entered[(walk->entered_count - back) % KEPT_ENTERED_FRAMES];
-		__u64 receiver = find_dispatch(walk, frame.index, binary, is_yjit);
+		__u64 id = recall_dispatch(walk, frame.index, frame.depth, is_yjit);
 
-		if (receiver) {
-			describe_operand(walk, 0, receiver);
-			key->operands = finish_record(walk, frame.depth, 0);
-			key->handler = key->operands ? frame.depth : 0;
+		if (id == UNKNOWN_CALL) {
+			__u64 receiver = find_dispatch(walk, frame.index, binary);
+
+			if (receiver)
+				describe_operand(walk, 0, receiver);
+			id = receiver ? finish_record(walk, frame.depth, 0) : 0;
+			remember_dispatch(walk, id);
+		}
+		if (id) {
+			key->operands = id;
+			key->handler = frame.depth;
 			break;
 		}
 	}

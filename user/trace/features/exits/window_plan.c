@@ -19,6 +19,8 @@
 #define GLANCE_NS (1.0 * NS_PER_MS)
 #define TRIAL_NS (2.0 * NS_PER_MS)
 #define PERIODS_OF_REST 4 /* after a glance that has found its burst */
+/* After one that has not, where the VM's count of instructions would show a burst anyway. */
+#define PERIODS_OF_TRUST 16
 
 #define REVISED_INCOME 2 /* times that of the plan */
 
@@ -331,6 +333,8 @@ void window_plan__close(struct window_plan *plan, const struct window_tally *all
 		doubt_gap(plan, all, end);
 	if (end && plan->open == WINDOW_GLANCE)
 		plan->rest_ns = PERIODS_OF_REST * period_of(plan);
+	else if (plan->open == WINDOW_GLANCE && !plan->lacks_insns)
+		plan->rest_ns = PERIODS_OF_TRUST * period_of(plan);
 	plan->open = WINDOW_NONE;
 }
 
