@@ -73,7 +73,8 @@ Dir.mktmpdir do |folder|
   end.last
   FileUtils.cp_r("#{folder}/history", ARGV[1]) if ARGV[1]
   judged = verdicts.drop(STARTERS)
-  puts "#{judged.grep_v(/: ok, /).size} alarms in #{judged.size} unchanged runs, after " \
-       "#{STARTERS} to start with"
+  undecided = judged.grep(/: undecided, /).size
+  puts "#{judged.grep_v(/: ok, /).size - undecided} alarms and #{undecided} undecided in " \
+       "#{judged.size} unchanged runs, after #{STARTERS} to start with"
   puts "Twice the CPU time was #{slow.match?(/^  cpu: /) ? "caught" : "MISSED"}"
 end
