@@ -41,8 +41,9 @@ struct trace {
 
 /* Each group of hooks is in the order of the calls. All but `open` may be NULL. */
 struct feature {
-	/* It is called whether the feature is on or off, and may be called twice. */
+	/* These two are called whether the feature is on or off. The first may be called twice. */
 	void (*configure)(struct program_setup *setup, const struct tracer_options *options);
+	void (*describe_options)(struct event_start *start, const struct tracer_options *options);
 	/* Returns the `state` for the other hooks, or NULL if the feature is off. */
 	void *(*open)(const struct trace *trace);
 	int (*attach)(void *state, struct error *error);

@@ -15,6 +15,14 @@ void feature_table__configure(struct program_setup *setup, const struct tracer_o
 			table[i]->configure(setup, options);
 }
 
+void feature_table__describe_options(struct event_start *start,
+				     const struct tracer_options *options)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
+		if (table[i]->describe_options)
+			table[i]->describe_options(start, options);
+}
+
 int feature_table__open(struct trace *trace, struct error *error)
 {
 	struct open_feature *next = trace->features = xcalloc(ARRAY_SIZE(table) + 1, sizeof(*next));

@@ -5,6 +5,7 @@
 #include <sys/random.h>
 #include <sys/utsname.h>
 
+#include "trace/feature_table.h"
 #include "trace/kernel/lasting_probes.h"
 #include "trace/kernel/own_cost.h"
 #include "trace/limit_watch.h"
@@ -25,29 +26,24 @@ static uint64_t new_run_id(void)
 
 void recording_parts__emit_start(struct recording_parts *parts)
 {
-	static const char *const exits_modes[] = { "auto", "exact", "off" };
 	const struct tracer_options *options = &parts->trace->options;
 	uint64_t age_ns = clock__now() - announcer__start_ns(parts->trace->announcer);
 	struct utsname system = { 0 };
+	struct event event;
 
 	if (options->part_ns && !parts->run)
 		parts->run = new_run_id();
 	uname(&system);
-	listeners__emit(parts->trace->listeners,
-			EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME) - age_ns,
-			      .rate_hz = options->rate_hz, .version = text__of(RBLOUPE_VERSION),
-			      .host = text__of(options->host ?: system.nodename),
-			      .kernel = text__of(system.release),
-			      .target = text__of(options->target),
-			      .budget_ppm = llround(options->budget * 1e6),
-			      .limit_ns = options->limit_ns, .subprocesses = options->subprocesses,
-			      .keep_root = options->keep_root, .no_titles = options->no_titles,
-			      .run = parts->run, .part = options->part_ns ? ++parts->number : 0,
-			      .exits = text__of(exits_modes[options->exits]), .wall = options->wall,
-			      .native = options->native, .diagnose = options->diagnose,
-			      .compiles = text__of(options->compiles_text),
-			      .event_names = text__of(options->event_names),
-			      .for_replay = options->for_replay));
+	event = *EVENT(start, .unix_ns = clock__read(CLOCK_REALTIME) - age_ns,
+		       .rate_hz = options->rate_hz, .version = text__of(RBLOUPE_VERSION),
+		       .host = text__of(options->host ?: system.nodename),
+		       .kernel = text__of(system.release), .target = text__of(options->target),
+		       .budget_ppm = llround(options->budget * 1e6), .limit_ns = options->limit_ns,
+		       .subprocesses = options->subprocesses, .keep_root = options->keep_root,
+		       .no_titles = options->no_titles, .run = parts->run,
+		       .part = options->part_ns ? ++parts->number : 0);
+	feature_table__describe_options(&event.start, options);
+	listeners__emit(parts->trace->listeners, &event);
 }
 
 static struct event_end cost_of_part(const struct recording_parts *parts)

@@ -27,6 +27,11 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 		bpf_map__set_max_entries(setup->bpf->maps.walk_logs, setup->settings->walk_slots);
 }
 
+static void describe_options(struct event_start *start, const struct tracer_options *options)
+{
+	start->diagnose = options->diagnose;
+}
+
 /* It is on without --diagnose too, to advise that option. */
 static void *open_failures(const struct trace *trace)
 {
@@ -155,6 +160,7 @@ static void count_failures(void *state, size_t *count)
 
 const struct feature failures_feature = {
 	.configure = configure,
+	.describe_options = describe_options,
 	.open = open_failures,
 	.close = close_failures,
 	.record = take_record,

@@ -40,6 +40,13 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 	bpf_program__set_autoload(bpf->progs.on_compiler_switch, events);
 }
 
+static void describe_options(struct event_start *start, const struct tracer_options *options)
+{
+	start->compiles = text__of(options->compiles_text);
+	start->event_names = text__of(options->event_names);
+	start->for_replay = options->for_replay;
+}
+
 static int open_events(int map, const struct perf_event_list *list, int cpu)
 {
 	for (size_t i = 0; i < list->count; i++) {
@@ -179,6 +186,7 @@ static void after_counts(void *state)
 
 const struct feature compiles_feature = {
 	.configure = configure,
+	.describe_options = describe_options,
 	.open = open_compiles,
 	.attach = attach_perf_events,
 	.close = close_compiles,

@@ -32,6 +32,13 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 				 settings->by_trace_events ? options->limits.processes : 1);
 }
 
+static void describe_options(struct event_start *start, const struct tracer_options *options)
+{
+	static const char *const modes[] = { "auto", "exact", "off" };
+
+	start->exits = text__of(modes[options->exits]);
+}
+
 static void emit_exits(void *state, const struct named_count *count)
 {
 	const struct exits *exits = state;
@@ -168,6 +175,7 @@ static void *open_exits(const struct trace *trace)
 
 const struct feature exits_feature = {
 	.configure = configure,
+	.describe_options = describe_options,
 	.open = open_exits,
 	.binary_added = binary_added,
 	.describe = describe,

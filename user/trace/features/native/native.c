@@ -204,6 +204,11 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 	setup->settings->native = options->native;
 }
 
+static void describe_options(struct event_start *start, const struct tracer_options *options)
+{
+	start->native = options->native;
+}
+
 static void *open_native(const struct trace *trace)
 {
 	struct native *native;
@@ -229,6 +234,7 @@ static void close_native(void *state)
 
 const struct feature native_feature = {
 	.configure = configure,
+	.describe_options = describe_options,
 	.open = open_native,
 	.close = close_native,
 	.record = take_record,

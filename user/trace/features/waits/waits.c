@@ -28,6 +28,11 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 	}
 }
 
+static void describe_options(struct event_start *start, const struct tracer_options *options)
+{
+	start->wall = options->wall;
+}
+
 static void emit_waits(void *state, const struct named_count *count)
 {
 	const struct wait_counter *waits = state;
@@ -74,6 +79,7 @@ static void flush(void *state)
 
 const struct feature waits_feature = {
 	.configure = configure,
+	.describe_options = describe_options,
 	.open = open_waits,
 	.started = enter_earlier_waits,
 	.update = enter_earlier_waits,
