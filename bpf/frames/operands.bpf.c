@@ -381,18 +381,26 @@ __noinline __u64 recall_dispatch(struct walk *walk, __u64 index, __u64 depth, in
 	return !id || admit_variant(site_at(walk, depth, 0), id) ? id : UNKNOWN_CALL;
 }
 
-__noinline int remember_dispatch(struct walk *walk, __u64 id)
+/* The key holds the addresses of the class, the callee's method entry and the caller's code. */
+__noinline int remember_dispatch(struct walk *walk, __u64 index, __u64 id)
 {
+	const struct ruby_layout *layout;
 	struct cached_frame *known;
+	__u64 caller, entry, epoch;
 
 	if (!walk || walk->failed || walk->unsent ||
 	    (id && walk->operands.classes[0].form == CLASS_OTHER))
 		return 0;
+	layout = &walk->vm.layout;
+	caller = walk->stack_end - index * layout->frame_size;
+	entry = peek(peek(caller - layout->frame_size + layout->frame_ep) - 2ULL * RUBY_VALUE_SIZE);
+	epoch = walk_epoch_of(walk, walk->loop_start);
+	if (epoch != walk_epoch_of(walk, entry) ||
+	    epoch != walk_epoch_of(walk, peek(caller + layout->frame_iseq)))
+		epoch = walk->young_epoch;
 	known = bpf_map_lookup_elem(&known_calls, &(__u32){ walk->identity % KNOWN_CALL_SLOTS });
 	if (known)
-		*known = (struct cached_frame){
-			walk->identity ^ walk_epoch_of(walk, walk->loop_start) ^ id, id
-		};
+		*known = (struct cached_frame){ walk->identity ^ epoch ^ id, id };
 	return 0;
 }
 
@@ -416,7 +424,7 @@ __noinline int add_dispatch(struct walk *walk, struct count_key *key, __u32 bina
 			if (receiver)
 				describe_operand(walk, 0, receiver);
 			id = receiver ? finish_record(walk, frame.depth, 0) : 0;
-			remember_dispatch(walk, id);
+			remember_dispatch(walk, frame.index, id);
 		}
 		if (id) {
 			key->operands = id;

@@ -23,8 +23,6 @@ class SamplingTest < TracingTest
         due = Float(seconds) * rate
 
         assert_in_delta due, samples, (5 * Math.sqrt(due)) + 3, habit
-      end
-      workers.each do |pid, habit, seconds|
         assert_in_delta Float(seconds), result.process(Integer(pid))["cpu_s"], 0.01, habit
       end
     end
