@@ -22,14 +22,14 @@ end
 # On one CPU a hand-over is quickest, so that tracing it weighs most, and its time is steady.
 ONE_CPU = %w[taskset -c 0].freeze
 CASES = {
-  "tracepoints" => Case.new(costly("3.4.8", "tracepoints"), 400_000, []),
-  "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 40_000, []),
+  "tracepoints" => Case.new(costly("3.4.8", "tracepoints"), 20_000, [], 20),
+  "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 2000, [], 20),
   "one_constant" => Case.new(costly("3.4.8", "--yjit", "--yjit-call-threshold=1", "one_constant"),
                              1, []),
   "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 10_000_000, [], 30),
   "hand_overs" => Case.new([*ONE_CPU, *costly("3.4.8", "hand_overs")], 1000, ["--wall"], 100),
   "hand_overs_on_any_cpu" => Case.new(costly("3.4.8", "hand_overs"), 1000, ["--wall"], 30),
-  "page_flips" => Case.new([page_flips], 200_000, [])
+  "page_flips" => Case.new([page_flips], 10_000, [], 20)
 }.then { |all| ARGV.size > 1 ? all.slice(*ARGV.drop(1)) : all }
 
 # Yields the first copy's pid, and the work, which gives the seconds of both.
