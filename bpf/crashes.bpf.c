@@ -32,7 +32,7 @@ judge_compiler(const struct process_entry *process, struct walk *walk, const str
 	if (in_range(&walk->vm.interpreter, ip - walk->bias) || in_range(&process->jit_code, ip))
 		return COMPILER_OUTSIDE;
 	/* A JIT compiles only the innermost frame. */
-	if (is_in_c_method(walk) && !is_called_by_compiler(walk, arch_sp(user), false))
+	if (is_in_c_method(walk) && !is_called_by_compiler(walk, arch_sp(user)))
 		return COMPILER_OUTSIDE;
 	return COMPILER_UNKNOWN;
 }

@@ -3,6 +3,7 @@
 #include "core/debts.h"
 #include "frames/jit_calls.h"
 #include "frames/operands.h"
+#include "frames/reasons.h"
 #include "waits.h"
 
 #define SAMPLES_AFTER_COMPILER 6
@@ -65,8 +66,9 @@ static __always_inline bool is_compiling(struct process_entry *process, struct w
 	if (in_range(&walk->vm.code, arch_ip(user) - walk->bias))
 		return false;
 	if (in_kernel && arch_is_in_mprotect(user))
-		return is_called_by_compiler(walk, arch_sp(user), false);
-	return process->compiling && is_called_by_compiler(walk, arch_sp(user), true);
+		return is_called_by_compiler(walk, arch_sp(user));
+	return process->compiling &&
+	       in_range(&walk->vm.compiler, nearest_caller_in_vm(walk, arch_sp(user)));
 }
 
 /* While one thread runs the GC, others may be busy outside the GVL. */
@@ -129,13 +131,41 @@ static __always_inline bool is_pushing_frame(struct walk *walk, const struct pt_
 	return search.found;
 }
 
-static __always_inline enum leaf_position leaf_position(enum place place)
+/* Whether the interpreter has pushed the frame of a compiled method, and has yet to enter it. */
+static __always_inline bool is_entering_jit(const struct walk *walk, __u64 frame)
 {
-	if (place == PLACE_JIT)
-		return LEAF_STALE;
-	if (place == PLACE_JIT_COMPILE)
-		return LEAF_AT_INSTRUCTION;
-	return place == PLACE_NATIVE ? LEAF_STALE_IF_JIT : LEAF_PAST_INSTRUCTION;
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 body = peek(peek(frame + layout->frame_iseq) + layout->iseq_body);
+
+	return !peek(frame + layout->frame_jit_return) && peek(body + layout->body_jit_entry) &&
+	       peek(frame + layout->frame_pc) == peek(body + layout->body_encoded) &&
+	       !(peek(peek(frame + layout->frame_ep)) & RUBY_FRAME_FLAG_FINISH);
+}
+
+/* Sets what the leaf frame's pc is good for. Under a JIT, gives an enum native_caller. */
+__noinline int locate_leaf(struct walk *walk, __u32 binary, __u32 place, __u64 sp)
+{
+	int caller = place == PLACE_INTERPRETER ? CALLER_INTERPRETER : CALLER_UNKNOWN;
+	__u64 frame;
+
+	if (!walk)
+		return CALLER_UNKNOWN;
+	walk->leaf_position = place == PLACE_JIT	   ? LEAF_STALE
+			      : place == PLACE_JIT_COMPILE ? LEAF_AT_INSTRUCTION
+			      : place == PLACE_NATIVE	   ? LEAF_STALE_IF_JIT
+							   : LEAF_PAST_INSTRUCTION;
+	if ((place != PLACE_INTERPRETER && place != PLACE_NATIVE) ||
+	    (!runs_yjit(&walk->vm, walk->bias) && !runs_zjit(&walk->vm, walk->bias)))
+		return CALLER_UNKNOWN;
+	frame = peek(walk->ec + walk->vm.layout.ec_cfp);
+	if (!peek(frame + walk->vm.layout.frame_pc))
+		return CALLER_UNKNOWN;
+	caller = caller ?: find_native_caller(walk, binary, sp);
+	if (caller == CALLER_INTERPRETER && is_entering_jit(walk, frame))
+		walk->leaf_position = LEAF_HALF_PUSHED;
+	else if (caller == CALLER_INTERPRETER || caller == CALLER_JIT_AT_PC)
+		walk->leaf_position = LEAF_PAST_INSTRUCTION;
+	return caller;
 }
 
 static __always_inline enum frame_marker gc_marker(__u64 mode)
@@ -201,26 +231,16 @@ static __always_inline void push_native_frames(struct bpf_perf_event_data *conte
 		push_kernel_frames(walk, size / 8);
 }
 
-/*
- * Whether the innermost frame is the interpreter's. YJIT marks a frame only as it enters it, so one
- * that the VM has just pushed for compiled code has no mark yet. ZJIT marks none.
- */
-static __always_inline bool is_leaf_interpreted(struct walk *walk)
+/* Whether the innermost frame is the interpreter's, or is about to be. */
+static __always_inline bool is_leaf_interpreted(struct walk *walk, enum native_caller caller)
 {
-	const struct ruby_layout *layout = &walk->vm.layout;
-	__u64 body;
+	bool is_yjit = runs_yjit(&walk->vm, walk->bias);
 
 	if (walk->leaf_is_c)
 		return false;
-	if (runs_zjit(&walk->vm, walk->bias))
-		return !has_jit_code(walk, walk->cfp, false);
-	if (walk->current.jit_return)
-		return false;
-	if (!runs_yjit(&walk->vm, walk->bias))
+	if (caller == CALLER_INTERPRETER || (!is_yjit && !runs_zjit(&walk->vm, walk->bias)))
 		return true;
-	body = peek(peek(walk->cfp + layout->frame_iseq) + layout->iseq_body);
-	return !peek(body + layout->body_jit_entry) ||
-	       peek(walk->cfp + layout->frame_pc) != peek(body + layout->body_encoded);
+	return !(is_yjit && walk->current.jit_return) && !has_jit_code(walk, walk->cfp, false);
 }
 
 /* How many samples this one stands for. It is 0 if another does for it. */
@@ -277,6 +297,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	struct walk *walk = begin_walk(slot, process);
 	struct count_key key = { .kind = COUNT_SAMPLES };
 	bool in_kernel = arch_is_kernel_address(arch_ip(&context->regs));
+	enum native_caller caller;
 	enum place place;
 	__u32 weight;
 
@@ -288,8 +309,9 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	if (!weight)
 		return 0;
 	place = user_place(process, walk, saved, in_kernel);
-	walk->leaf_position =
-		is_pushing_frame(walk, saved) ? LEAF_HALF_PUSHED : leaf_position(place);
+	caller = locate_leaf(walk, process->binary, place, arch_sp(saved));
+	if (is_pushing_frame(walk, saved))
+		walk->leaf_position = LEAF_HALF_PUSHED;
 	walk_stack(walk);
 	if (place == PLACE_GC)
 		walk_push(walk, gc_marker(walk->gc_mode));
@@ -302,9 +324,13 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 		place = PLACE_KERNEL;
 	/* The VM's helpers are part of the interpreter when they work for its frame. */
 	else if (place == PLACE_NATIVE && in_range(&walk->vm.code, arch_ip(saved) - walk->bias) &&
-		 is_leaf_interpreted(walk))
+		 is_leaf_interpreted(walk, caller))
 		place = PLACE_INTERPRETER;
-	key.detail = place;
+	if (place == PLACE_INTERPRETER)
+		key.detail = why_interpreted(walk);
+	else if (place == PLACE_NATIVE)
+		key.detail = why_native(walk, process->binary, arch_ip(saved), arch_sp(saved));
+	key.detail = key.detail << PLACE_BITS | place;
 	if (finish_walk(walk, &key))
 		return -1;
 	add_dispatch(walk, &key, process->binary);

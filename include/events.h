@@ -73,7 +73,6 @@
  * with no code of their own: X(name, NAME, the amount's field, the kind's field, how many kinds).
  */
 #define PLAIN_COUNTS(X)								\
-	X(samples, SAMPLES, count, place, PLACE_COUNT)				\
 	X(waits, WAITS, ns, wait, WAIT_COUNT)					\
 	X(invalidations, INVALIDATIONS, count, kind, INVALIDATION_KIND_COUNT)
 
@@ -191,7 +190,8 @@
 	F(uint, key)		/* the same in every part of a run that has it, else 0 */ \
 	F(text, host)		/* in a merge of several hosts; empty for the recording's own */ \
 	F(flag, has_cpu_time)	/* cpu_time events give all that it uses */		\
-	F(flag, hides_gc)	/* its GC cannot be seen at work, so no sample has that place */
+	F(flag, hides_gc)	/* its GC cannot be seen at work, so no sample has that place */ \
+	F(flag, is_stripped)	/* only the functions that its binary exports have names */
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\
@@ -228,7 +228,8 @@
 	F(ref(THREAD), thread)								\
 	F(ref(STACK), stack)								\
 	F(uint, place)		/* enum place */					\
-	F(uint, count)
+	F(uint, count)									\
+	F(uint, detail)		/* by the place: enum interpreter_sign or native_kind */
 
 /* What the kernel has accounted to a process since the event before. It follows the samples. */
 #define EVENT_FIELDS_cpu_time(F)							\

@@ -10,6 +10,29 @@
 	X(JIT_COMPILE, 4, "jit_compile") \
 	X(KERNEL, 5, "kernel")
 
+/* What a sample in native code was doing. 0 is for a recording that does not say. */
+#define NATIVE_KINDS(X)                \
+	X(C_METHOD, 1, "c_method")     \
+	X(EXTENSION, 2, "extension")   \
+	X(ALLOCATION, 3, "allocation") \
+	X(CALL, 4, "call")             \
+	X(LOOKUP, 5, "lookup")         \
+	X(OTHER, 6, "other")
+
+/* What the innermost frame showed of why a sample was in the interpreter. */
+enum interpreter_sign {
+	SIGN_NOT_RECORDED,
+	SIGN_NONE,
+	SIGN_JIT_OFF,
+	SIGN_LEFT_JIT, /* JIT code began the frame. For ZJIT: the method has some */
+	SIGN_COLD,     /* the method has had too few calls */
+	SIGN_LOOP,     /* it has been seen to loop within one call that the JIT did not begin */
+	SIGN_REFUSED,  /* it has had enough calls, and has no code */
+	SIGN_TRACED,   /* a TracePoint or Coverage has rewritten its instructions */
+	SIGN_RESET,    /* its count of calls has been set back, so it has lost its code */
+	SIGN_COUNT,
+};
+
 /* The label of the frame that stands for CPU time which no timer can sample. */
 #define CONTEXT_SWITCH_LABEL "context switch"
 
@@ -107,6 +130,7 @@ enum exit_evidence {
 };
 
 #define AS_PLACE(name, number, key) PLACE_##name = (number),
+#define AS_NATIVE_KIND(name, number, key) NATIVE_##name = (number),
 #define AS_WAIT(name, number, key) WAIT_##name = (number),
 #define AS_EXIT_KIND(name, number, key) EXIT_KIND_##name = (number),
 #define AS_INVALIDATION_KIND(name, number, key) INVALIDATION_##name = (number),
@@ -118,6 +142,7 @@ enum exit_evidence {
 
 /* clang-format off */
 enum place { PLACES(AS_PLACE) PLACE_COUNT };
+enum native_kind { NATIVE_NOT_RECORDED, NATIVE_KINDS(AS_NATIVE_KIND) NATIVE_KIND_COUNT };
 enum wait { WAITS(AS_WAIT) WAIT_COUNT };
 enum exit_kind { EXIT_KINDS(AS_EXIT_KIND) EXIT_KIND_COUNT };
 enum invalidation_kind { INVALIDATION_KINDS(AS_INVALIDATION_KIND) INVALIDATION_KIND_COUNT };

@@ -51,6 +51,9 @@ struct count_key {
 	__u32 detail; /* enum place, wait, exit_kind or invalidation_kind */
 };
 
+/* The `detail` of samples has their place, and then the detail of the `samples` event. */
+#define PLACE_BITS 8
+
 /* The `detail` of exits has their kind, then this flag, and then the account's `sample`. */
 #define EXIT_HAD_INTERRUPT (1 << 7)
 #define EXIT_KIND_MASK (EXIT_HAD_INTERRUPT - 1)
@@ -122,6 +125,20 @@ static inline int is_wait_slot_held(const struct wait_slot *slot, __u32 generati
 struct sleeper_key {
 	__u64 thread;
 	__u64 process;
+};
+
+/* The `function_kinds` map has an enum native_kind for each step of a binary's code, or 0. */
+#define FUNCTION_STEP 16
+#define STEPS_PER_PAGE 2048
+#define MAX_FUNCTION_PAGES 256 /* of one binary */
+
+struct function_page_key {
+	__u32 binary;
+	__u32 page;
+};
+
+struct function_page {
+	__u8 kinds[STEPS_PER_PAGE];
 };
 
 enum probe_reach {

@@ -80,6 +80,10 @@
 #define RUBY_ENV_FLAG_LOCAL 0x0002
 #define RUBY_ENV_TAG_MASK 0x03 /* GC_GUARDED_PTR_REF clears these in ep[-1] */
 
+#define RUBY_CALLS_AFTER_JIT_ENTRY 8 /* jit_entry_calls, in rb_iseq_constant_body */
+#define RUBY_IFUNC_FUNCTION 16	     /* func, in struct vm_ifunc */
+/* The RUBY_EVENT_* flags of lines, calls, returns, blocks and coverage. */
+#define RUBY_EVENTS_IN_METHODS 0x30319
 #define RUBY_EC_TAG_AFTER_CFP 8		/* in rb_execution_context_t */
 #define RUBY_EC_INTERRUPTS_AFTER_CFP 16 /* its interrupt_flag, from 3.1 */
 

@@ -45,6 +45,8 @@ struct ruby_vm {
 	__u64 yjit_enabled;	   /* rb_yjit_enabled_p */
 	__u64 zjit_entry;	   /* rb_zjit_entry, which is set while ZJIT is on */
 	__u64 single_ractor;	   /* ruby_single_main_ractor: NULL once there was a second */
+	__u64 call_thresholds[2];  /* rb_zjit_call_threshold, rb_yjit_call_threshold */
+	__u64 iseq_trace_events;   /* no address: the offset of aux.exec.global_trace_events */
 	struct address_range code; /* all of the binary's machine code */
 	struct address_range interpreter; /* vm_exec_core */
 	struct address_range compiler;	  /* YJIT's and ZJIT's own code */

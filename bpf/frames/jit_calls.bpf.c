@@ -4,6 +4,8 @@
 #define NATIVE_STACK_WORDS 48
 /* The native frames of rb_vm_exec, from its tag on, and of vm_exec_core fit in this many words. */
 #define FRAME_WORDS 80
+/* The most JIT code between the saving of a frame's pc and the call that it is saved for. */
+#define CALL_CODE_BYTES 160
 /*
  * A process gives one hint for this many samples, and may be a few ahead. Hints in the method of
  * the last one are counted apart, so that a site that exits all the time leaves some for the
@@ -22,30 +24,57 @@ __noinline int is_jit_return(__u32 binary, __u64 address)
 	return false;
 }
 
+/* Whether the code before this return address has the frame's pc, with no other call in between. */
+__noinline int has_saved_pc(struct walk *walk, __u64 returns_to)
+{
+	__u64 pc, start = returns_to - CALL_CODE_BYTES;
+
+	if (!walk)
+		return false;
+	pc = peek(peek(walk->ec + walk->vm.layout.ec_cfp) + walk->vm.layout.frame_pc);
+	if (!pc || bpf_probe_read_user(walk->frames, CALL_CODE_BYTES, (void *)start))
+		return false;
+	for (int i = CALL_CODE_BYTES - 8; i >= 0; i--) {
+		if (*(__u64 *)(walk->frames + i) == pc)
+			return true;
+		if (arch_is_call_into(walk->frames + i, start + i - walk->bias, &walk->vm.code))
+			return false;
+	}
+	return false;
+}
+
 /*
  * The innermost tag is in the frame of the rb_vm_exec that runs the Ruby code. The first return
  * address below it that is the interpreter's, or that of a call of JIT code, says which of the two
  * is at work. A word that is left from an earlier call can mislead, so this is only a guess.
  */
-__noinline int interpreter_is_calling(struct walk *walk, __u32 binary, __u64 sp)
+static __always_inline int find_caller(struct walk *walk, __u32 binary, __u64 sp, __u64 *slot)
 {
-	__u64 tag, *words;
+	__u64 *words = (__u64 *)walk->frames;
+	__u64 tag = peek(walk->ec + walk->vm.layout.ec_cfp + RUBY_EC_TAG_AFTER_CFP);
 
-	if (!walk)
-		return false;
-	words = (__u64 *)walk->frames;
-	tag = peek(walk->ec + walk->vm.layout.ec_cfp + RUBY_EC_TAG_AFTER_CFP);
 	if (bpf_probe_read_user(words, FRAME_WORDS * 8, (__u64 *)tag - FRAME_WORDS))
-		return false;
+		return CALLER_UNKNOWN;
 	for (int i = FRAME_WORDS - 1; i >= 0 && (tag -= 8) >= sp; i--) {
 		__u64 address = words[i] - walk->bias;
 
+		*slot = tag;
 		if (in_range(&walk->vm.code, address) && is_jit_return(binary, address))
-			return false;
+			return CALLER_JIT;
 		if (in_range(&walk->vm.interpreter, address))
-			return true;
+			return CALLER_INTERPRETER;
 	}
-	return false;
+	return CALLER_UNKNOWN;
+}
+
+__noinline int find_native_caller(struct walk *walk, __u32 binary, __u64 sp)
+{
+	__u64 slot = 0;
+	int caller = walk ? find_caller(walk, binary, sp, &slot) : CALLER_UNKNOWN;
+
+	if (caller == CALLER_JIT && has_saved_pc(walk, peek(arch_return_slot_of_yjit(slot))))
+		return CALLER_JIT_AT_PC;
+	return caller;
 }
 
 __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __u64 ip, __u64 sp)
@@ -71,7 +100,7 @@ __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __
 	if ((!is_yjit && !runs_zjit(&walk->vm, walk->bias)) || !has_jit_code(walk, frame, is_yjit))
 		return 0;
 	if (in_range(&walk->vm.interpreter, ip - walk->bias) ||
-	    interpreter_is_calling(walk, process->binary, sp)) {
+	    find_caller(walk, process->binary, sp, &frame) == CALLER_INTERPRETER) {
 		*debt += SAMPLES_PER_HINT;
 		process->hinted_method = method;
 		wake_user_space(RECORD_EXIT_HINT, process->id);
@@ -79,20 +108,25 @@ __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __
 	return 0;
 }
 
-__noinline int is_called_by_compiler(struct walk *walk, __u64 sp, int nearest)
+static __always_inline __u64 first_on_stack(struct walk *walk, __u64 sp,
+					    const struct address_range *range)
 {
-	__u64 *words;
+	__u64 *words = (__u64 *)walk->frames;
 
-	if (!walk)
-		return 0;
-	words = (__u64 *)walk->frames;
 	if (bpf_probe_read_user(words, NATIVE_STACK_WORDS * 8, (void *)sp))
 		return 0;
-	for (int i = 0; i < NATIVE_STACK_WORDS; i++) {
-		if (in_range(&walk->vm.compiler, words[i] - walk->bias))
-			return 1;
-		if (nearest && in_range(&walk->vm.code, words[i] - walk->bias))
-			return 0;
-	}
+	for (int i = 0; i < NATIVE_STACK_WORDS; i++)
+		if (in_range(range, words[i] - walk->bias))
+			return words[i] - walk->bias;
 	return 0;
+}
+
+__noinline __u64 nearest_caller_in_vm(struct walk *walk, __u64 sp)
+{
+	return walk ? first_on_stack(walk, sp, &walk->vm.code) : 0;
+}
+
+__noinline int is_called_by_compiler(struct walk *walk, __u64 sp)
+{
+	return walk && first_on_stack(walk, sp, &walk->vm.compiler);
 }

@@ -6,6 +6,17 @@
 /* Whether one of those calls returns to this address in the file. */
 int is_jit_return(__u32 binary, __u64 address);
 
+/* What has called the native code that a thread is in. */
+enum native_caller {
+	CALLER_UNKNOWN,
+	CALLER_INTERPRETER,
+	CALLER_JIT,
+	CALLER_JIT_AT_PC, /* which saved the frame's pc for this very call */
+};
+
+/* It uses walk->frames. */
+int find_native_caller(struct walk *walk, __u32 binary, __u64 sp);
+
 /*
  * Wakes user space now and then if the thread is where an exit leaves it, so that it can look for a
  * burst of them. Call it after walk_stack, which it leaves walk->frames unfit for.
@@ -13,10 +24,11 @@ int is_jit_return(__u32 binary, __u64 address);
 int hint_at_exit(struct walk *walk, struct process_entry *process, __u64 ip, __u64 sp);
 
 /*
- * Whether the top of the native stack has an address in a compiler: anywhere, or with `nearest` as
- * the first of the VM's addresses. It uses walk->frames.
+ * The first gives the first address in the VM's file that is on top of the native stack, or 0. The
+ * second says whether any there is in a compiler. They use walk->frames.
  */
-int is_called_by_compiler(struct walk *walk, __u64 sp, int nearest);
+__u64 nearest_caller_in_vm(struct walk *walk, __u64 sp);
+int is_called_by_compiler(struct walk *walk, __u64 sp);
 
 /* In some builds YJIT's code GC calls the function that the VM calls for a TracePoint. */
 static __always_inline __u32 invalidation_kind_of(const struct pt_regs *regs,

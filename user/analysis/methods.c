@@ -56,24 +56,6 @@ struct tally methods__rank(const struct profile *profile, const struct method_ti
 	return methods;
 }
 
-struct tally methods__interpreted(const struct profile *profile,
-				  const struct process_list *processes)
-{
-	struct tally methods = { 0 };
-
-	FOR_EACH_COUNT(count, processes, COUNTED_SAMPLES) {
-		uint32_t stack;
-
-		if (count->key.kind != PLACE_INTERPRETER)
-			continue;
-		stack = profile__ruby_stack(profile, count->key.stack);
-		if (stack != ROOT_STACK)
-			TALLY_ADD(&methods, count->amount, profile__leaf(profile, stack)->method);
-	}
-	tally__rank(&methods);
-	return methods;
-}
-
 struct tally methods__waiting(const struct profile *profile, const struct process_list *processes)
 {
 	struct tally waits = { 0 };

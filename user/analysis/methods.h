@@ -19,9 +19,5 @@ struct method_time *methods__times(const struct profile *profile,
 struct tally methods__rank(const struct profile *profile, const struct method_time *times,
 			   bool by_total);
 
-/* Ranks the Ruby methods by the samples that found them in the interpreter. Key: the method. */
-struct tally methods__interpreted(const struct profile *profile,
-				  const struct process_list *processes);
-
 /* Ranks waits in nanoseconds. Key: the method that names the wait, and the Ruby one that waited. */
 struct tally methods__waiting(const struct profile *profile, const struct process_list *processes);

@@ -169,6 +169,20 @@ static void mark_outermost(struct origins *origins)
 	}
 }
 
+uint32_t origins__own_frame(const struct origins *origins, uint32_t stack)
+{
+	const struct stack *stacks = origins->profile->stacks;
+
+	/* A path such as "(erb)" is no file that one could open. */
+	for (uint32_t at = stack; at != ROOT_STACK; at = stacks[at].caller)
+		if (origins->all.items[origins->of_frame[stacks[at].frame]].kind ==
+			    ORIGIN_APPLICATION &&
+		    profile__name(origins->profile, profile__leaf(origins->profile, at)->path)[0] !=
+			    '(')
+			return stacks[at].frame;
+	return stacks[profile__ruby_stack(origins->profile, stack)].frame;
+}
+
 static bool passes_on(uint64_t self, uint64_t total, uint64_t all)
 {
 	return (double)self < PASSING_SHARE_OF_ALL * (double)all &&

@@ -28,6 +28,9 @@ struct origins *origins__new(const struct profile *profile);
 /* For __cleanup(). */
 void cleanup_origins(struct origins **origins);
 
+/* The innermost frame that is the application's; without one, the innermost Ruby frame. */
+uint32_t origins__own_frame(const struct origins *origins, uint32_t stack);
+
 struct origin_time {
 	char *name; /* a gem's, or the kind's in brackets: "(application)" */
 	enum origin_kind kind;

@@ -53,6 +53,7 @@ struct thread {
 
 /* Each comes from the event of that name. */
 enum count_type {
+	COUNTED_SAMPLES,
 	PLAIN_COUNTS(AS_COUNT_TYPE) COUNTED_EXITS,
 	COUNTED_DISPATCHES, /* samples; the stack ends at the frame that made the call */
 	COUNTED_TYPES
@@ -80,7 +81,7 @@ struct count {
 			uint32_t insn; /* an exit's leaf is its instruction */
 		};
 		uint32_t operands; /* in the profile's, plus one; or 0 */
-		uint32_t evidence; /* enum exit_evidence */
+		uint32_t evidence; /* enum exit_evidence, interpreter_sign or native_kind */
 		uint32_t group;	   /* of the windows, for exits that stand for more */
 	} key;
 	uint64_t amount;	/* samples, nanoseconds or exits */
@@ -233,7 +234,8 @@ struct process {
 	uint64_t samples[PLACE_COUNT];
 	uint64_t samples_before_jit[PLACE_COUNT]; /* a part of those */
 	bool hides_gc;				  /* its GC's time counts as native */
-	bool has_cpu_time;			  /* by the kernel's account */
+	bool is_stripped;
+	bool has_cpu_time; /* by the kernel's account */
 	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];
 	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */

@@ -309,6 +309,7 @@ static void on_process(void *context, const struct event_process *event)
 		.from_birth = event->from_birth,
 		.has_cpu_time = event->has_cpu_time,
 		.hides_gc = event->hides_gc,
+		.is_stripped = event->is_stripped,
 		.since_ns = event->since_ns,
 	};
 
@@ -455,6 +456,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_compile_counter = compilations__on_counter,
 		.on_compile_invalidated = compilations__on_invalidated,
 		.on_futile_stubs = compilations__on_futile,
+		.on_samples = counts__on_samples,
 		PLAIN_COUNTS(AS_HANDLER_ROW)
 	};
 

@@ -47,6 +47,21 @@ void tally__rank(struct tally *tally)
 	SORT(tally->rows, tally->count, by_count);
 }
 
+struct tally_row *tally__first_from(const struct tally *tally, const struct tally_row *row)
+{
+	size_t low = 0, high = tally->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (tally_row__compare(&tally->rows[middle], row) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? tally->rows + low : tally->rows;
+}
+
 size_t tally__top(const struct tally *tally, size_t limit)
 {
 	return tally->count < limit ? tally->count : limit;

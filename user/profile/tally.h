@@ -28,6 +28,8 @@ void tally__add(struct tally *tally, struct tally_row row);
 void tally__merge(struct tally *tally);
 /* Merges the rows, and puts the largest first. Ties stay in the order of their keys. */
 void tally__rank(struct tally *tally);
+/* In a merged tally, the first row whose key is not below this one's, or else its end. */
+struct tally_row *tally__first_from(const struct tally *tally, const struct tally_row *row);
 /* How many rows a list of at most `limit` shows. */
 size_t tally__top(const struct tally *tally, size_t limit);
 /* It suits __cleanup(). */

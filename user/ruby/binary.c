@@ -180,6 +180,7 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	binary->late_classes[0] = elf_file__symbol(image->file, "rb_cRational");
 	binary->late_classes[1] = elf_file__symbol(image->file, "rb_cComplex");
 	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions, version);
+	binary->function_kinds = function_kinds__find(image);
 	find_exit_sites(binary, image, version);
 	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
 	if (!binary->no_exits_reason[0])
@@ -231,6 +232,7 @@ void ruby_binary__free(struct ruby_binary *binary)
 	if (!binary)
 		return;
 	vm_instructions__free(&binary->instructions);
+	free(binary->function_kinds.pages);
 	jit_counters__free(binary->counters);
 	free(binary);
 }

@@ -4,6 +4,7 @@
 #include "ruby/arch/exit_sites.h"
 #include "ruby/jit/invalidation_sites.h"
 #include "ruby/jit/jit_counters.h"
+#include "ruby/vm/function_kinds.h"
 #include "ruby/vm/instructions.h"
 
 #define MAX_VERSION_LENGTH 15
@@ -20,6 +21,7 @@ struct ruby_binary {
 	uint64_t object_class;		 /* rb_cObject */
 	uint64_t late_classes[2]; /* globals that are set once the VM and its main thread are */
 	struct vm_instructions instructions;
+	struct function_kinds function_kinds;
 	struct jit_counters *counters;
 
 	/* Where to count exits; none, with the reason, if they cannot be counted. */

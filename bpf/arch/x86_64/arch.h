@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "ruby_vm.h"
 
 #define ZERO_FLAG (1 << 6)
 #define LOWEST_CODE (1 << 16) /* the usual vm.mmap_min_addr */
@@ -111,6 +112,22 @@ static __always_inline __u64 arch_last_return(const struct pt_regs *regs)
 
 	bpf_probe_read_user(&address, sizeof(address), (__u64 *)regs->sp - 1);
 	return address;
+}
+
+/* Where a call from YJIT's code has its return address, given where the call of that code has. */
+#define arch_return_slot_of_yjit(entry_slot) ((entry_slot) - (PLAIN_POPS + 1) * sizeof(__u64))
+
+/* Whether these bytes, which are at `address`, begin a call through rax or into the range. */
+static __always_inline bool arch_is_call_into(const __u8 *code, __u64 address,
+					      const struct address_range *range)
+{
+	const __u16 call_rax = 0xd0ff;
+	const __u8 call = 0xe8, length = 5;
+
+	if (code[0] != call)
+		return *(const __u16 *)code == call_rax;
+	return address + length + *(const __s32 *)(code + 1) - range->start <
+	       range->end - range->start;
 }
 
 /* YJIT and ZJIT keep the execution context in r12. */

@@ -10,6 +10,11 @@ require_relative "shop"
 module Apps
   LINTED = %w[optparse.rb set.rb time.rb].freeze
 
+  # The kind and line of the finding that each of the shop's planted problems should give, by name.
+  PROBLEMS = File.foreach(Rigs.workload("shop/lib/problems.rb")).with_index.filter_map do |text, at|
+    text.match(/ # (\w+): (\w+)$/)&.then { [_1[1], [_1[2], at + 1]] }
+  end.to_h.freeze
+
   class << self
     # The command that runs a Ruby with the gems. The process that it starts becomes that Ruby.
     def with_gems(ruby = default_ruby)
@@ -23,9 +28,11 @@ module Apps
       [*with_gems(ruby), "--yjit", "-W0", *flags, Rigs.workload("lint.rb"), *files]
     end
 
-    # Yields the Shop once its workers have booted, and stops it afterwards.
-    def rails(ruby: default_ruby, flags: [], workers: 2, &block)
-      command = [*with_gems(ruby), "--yjit", *flags, "-S", "puma",
+    # Yields the Shop once its workers have booted, and stops it afterwards. `problem` is a method
+    # in the shop's lib/problems.rb.
+    def rails(ruby: default_ruby, flags: [], workers: 2, problem: nil, &block)
+      command = [*(["env", "SHOP_PROBLEM=#{problem}"] if problem),
+                 *with_gems(ruby), "--yjit", *flags, "-S", "puma",
                  "-C", Rigs.workload("shop/config/puma.rb"), Rigs.workload("shop/config.ru")]
       Dir.mktmpdir("rbloupe-shop") do |folder|
         carrier { |url| puma(command, workers, folder, url, &block) }

@@ -37,21 +37,13 @@ void site_index__add(struct tally *index, const struct tally_row *site, uint64_t
 struct tally site_index__details(const struct tally *index, const struct tally_row *site)
 {
 	struct tally_row wanted = index_row(site, 0);
-	size_t low = 0, high = index->count;
+	size_t at = tally__first_from(index, &wanted) - index->rows;
 	struct tally details = { 0 };
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (tally_row__compare(&index->rows[middle], &wanted) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < index->count &&
-	       memcmp(index->rows[low].key, wanted.key, DETAIL * sizeof(*wanted.key)) == 0;
-	     low++)
-		TALLY_ADD(&details, index->rows[low].count, index->rows[low].key[DETAIL]);
+	for (; at < index->count &&
+	       memcmp(index->rows[at].key, wanted.key, DETAIL * sizeof(*wanted.key)) == 0;
+	     at++)
+		TALLY_ADD(&details, index->rows[at].count, index->rows[at].key[DETAIL]);
 	tally__rank(&details);
 	return details;
 }

@@ -1,5 +1,16 @@
 #include "analysis/jit/invalidations.h"
 
+const char *const invalidation_meanings[INVALIDATION_KIND_COUNT] = {
+	[INVALIDATION_METHOD] = "a method was defined, removed or overridden",
+	[INVALIDATION_CONSTANT] = "a constant of the same name was set or removed",
+	[INVALIDATION_CONSTANT_CACHE] = "a constant's inline cache was filled after compilation",
+	[INVALIDATION_BASIC_OPERATOR] = "an operator such as Integer#+ was redefined",
+	[INVALIDATION_SINGLETON_CLASS] = "an object got a singleton class",
+	[INVALIDATION_RACTOR] = "a second Ractor started",
+	[INVALIDATION_ENVIRONMENT] = "a Proc or Binding captured a frame's local variables",
+	[INVALIDATION_TRACEPOINT] = "each discarded all compiled code; outside the total",
+};
+
 static const char *why_not_counted(const struct process *process)
 {
 	const struct invalidation_counting *counting = &process->invalidations;

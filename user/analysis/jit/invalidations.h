@@ -4,6 +4,9 @@
 #include "profile/model.h"
 #include "profile/tally.h"
 
+/* What has happened, as a clause. */
+extern const char *const invalidation_meanings[INVALIDATION_KIND_COUNT];
+
 struct invalidation_count {
 	bool counted;	    /* if not, only `reason` is set */
 	const char *reason; /* why they are not counted, or are lower bounds; else NULL */

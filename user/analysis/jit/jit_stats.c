@@ -347,17 +347,22 @@ const char *jit_stats__exit_insn(const struct profile *profile, const struct tal
 	return profile__name(profile, row->key[0]) + strlen(EXIT_PREFIX);
 }
 
+uint64_t jit_stats__last(const struct profile *profile, const struct process *process,
+			 const char *name)
+{
+	const struct readings *readings = &process->readings;
+
+	for (size_t i = 0; i < readings->counter_count; i++)
+		if (strcmp(profile__name(profile, readings->counters[i].name), name) == 0)
+			return readings->counters[i].last;
+	return 0;
+}
+
 size_t jit_stats__out_of_memory(const struct profile *profile, const struct process_list *processes)
 {
 	size_t full = 0;
 
-	FOR_EACH_PROCESS(process, processes) {
-		const struct readings *readings = &process->readings;
-
-		for (size_t j = 0; j < readings->counter_count; j++)
-			full += readings->counters[j].last &&
-				strcmp(profile__name(profile, readings->counters[j].name),
-				       "out_of_code_memory") == 0;
-	}
+	FOR_EACH_PROCESS(process, processes)
+		full += jit_stats__last(profile, process, "out_of_code_memory") != 0;
 	return full;
 }

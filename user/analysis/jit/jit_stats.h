@@ -70,6 +70,9 @@ int64_t jit_stats__own_side_exits(const struct profile *profile, const struct pr
 /* The instruction, or ZJIT's reason, that a row of `exits` counts. */
 const char *jit_stats__exit_insn(const struct profile *profile, const struct tally_row *row);
 
+/* A counter at a process's last reading, or 0. */
+uint64_t jit_stats__last(const struct profile *profile, const struct process *process,
+			 const char *name);
 /* How many of the processes had no room for more code at their last reading. */
 size_t jit_stats__out_of_memory(const struct profile *profile,
 				const struct process_list *processes);

@@ -234,7 +234,7 @@ char *jit_verdict__memory_warning(const struct profile *profile,
 		return NULL;
 	if (processes->count > 1)
 		snprintf(where, sizeof(where), " in %zu of %zu processes", full, processes->count);
-	return xasprintf("YJIT has run out of code memory%s, and compiles nothing more. Raise "
-			 "--yjit-mem-size (--yjit-exec-mem-size on Ruby 3.3, or if it is set).",
-			 where);
+	return xasprintf(
+		"YJIT has run out of code memory%s, and compiles nothing more. " ADVICE_MORE_MEMORY,
+		where);
 }

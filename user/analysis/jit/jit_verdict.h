@@ -5,6 +5,8 @@
 #include "profile/model.h"
 
 #define ADVICE_ENABLE_JIT "Start Ruby with --yjit, or from 3.3 call RubyVM::YJIT.enable."
+#define ADVICE_MORE_MEMORY \
+	"Raise --yjit-mem-size (--yjit-exec-mem-size on Ruby 3.3, or if it is set)."
 #define ADVICE_GET_JIT "Use Ruby 3.3 or later, built with YJIT."
 
 /* X(NAME, its word in JSON) */

@@ -99,6 +99,19 @@ static bool set_kind(struct profile *profile, struct counted *key, uint64_t kind
 	}
 PLAIN_COUNTS(DEFINE_COUNT_HANDLER)
 
+void counts__on_samples(void *context, const struct event_samples *event)
+{
+	struct counted key = { .type = COUNTED_SAMPLES };
+
+	/* A detail from a later release says nothing here. */
+	if (event->place == PLACE_INTERPRETER)
+		key.evidence = event->detail < SIGN_COUNT ? event->detail : SIGN_NONE;
+	else if (event->place == PLACE_NATIVE)
+		key.evidence = event->detail < NATIVE_KIND_COUNT ? event->detail : NATIVE_OTHER;
+	if (set_kind(context, &key, event->place, PLACE_COUNT))
+		add_count(context, key, event->thread, event->stack, event->count, NULL);
+}
+
 void counts__on_dispatches(void *context, const struct event_dispatches *event)
 {
 	struct profile *profile = context;

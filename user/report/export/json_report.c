@@ -10,8 +10,10 @@
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
 #include "report/sections/failures.h"
+#include "report/sections/findings.h"
 #include "report/sections/invalidations.h"
 #include "report/sections/origins.h"
+#include "report/sections/time_kinds.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
 
@@ -91,13 +93,14 @@ static json_t *shared_name(json_t *seen, const char *name)
 }
 
 static json_t *sites_of(const struct profile *profile, const struct process_list *one,
-			const struct exit_count *all, json_t *seen)
+			const struct exit_count *all, const struct exit_costs *costs, json_t *seen)
 {
 	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, one);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, one);
 	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, one);
 	json_t *array = json_array();
 
+	exit_costs__rank(costs, &sites);
 	for (size_t i = 0; i < sites.count; i++) {
 		const uint64_t *key = sites.rows[i].key;
 		json_t *site = json_object();
@@ -113,6 +116,7 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 		    values__real(100.0 * (double)sites.rows[i].count /
 					 (double)side_exits__at_sites(all),
 				 2));
+		time_kinds__put_cost(site, costs, &sites.rows[i]);
 		exit_causes__put(&causes, &sites.rows[i], site);
 		json_array_append_new(array, site);
 	}
@@ -134,7 +138,7 @@ static json_t *probes_of(const struct window_totals *totals)
 }
 
 static void add_exits(json_t *object, const struct profile *profile, const struct process *process,
-		      json_t *seen)
+		      const struct exit_costs *costs, json_t *seen)
 {
 	static const char *const kinds[] = { EXIT_KINDS(AS_KEY) };
 	struct exit_count count = side_exits__count(profile, ALONE(process));
@@ -167,7 +171,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	}
 	PUT(exits, "other_returns",
 	    values__counts(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
-	PUT(exits, "sites", sites_of(profile, ALONE(process), &count, seen));
+	PUT(exits, "sites", sites_of(profile, ALONE(process), &count, costs, seen));
 }
 
 static json_t *ending_of(const struct process *process)
@@ -189,6 +193,8 @@ static json_t *ending_of(const struct process *process)
 static json_t *process_of(const struct profile *profile, const struct process *process,
 			  json_t *seen)
 {
+	__cleanup(interpreted__free) struct interpreted interpreted =
+		interpreted__of(profile, ALONE(process));
 	json_t *object = values__process(profile, process);
 	bool known = process__is_known(profile, process);
 
@@ -196,6 +202,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	PUT(object, "samples", values__count(process->totals[COUNTED_SAMPLES]));
 	add_cpu_time(object, profile, process);
 	PUT(object, "time", time_of(process));
+	time_kinds__put(object, profile, process, &interpreted);
 	PUT(object, "jit_verdict", verdicts__jit(profile, ALONE(process)));
 	PUT(object, "waiting_s",
 	    profile->wall ? values__seconds(process->totals[COUNTED_WAITS]) : json_null());
@@ -206,7 +213,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 		PUT(object, "recorded_until_s", values__seconds(process->end.until_ns));
 	PUT(object, "crash", failure_report__crash_json(profile, process));
 	add_stats(object, profile, process);
-	add_exits(object, profile, process, seen);
+	add_exits(object, profile, process, &interpreted.costs, seen);
 	invalidations__add_json(object, profile, process);
 	compiles__add_json(object, profile, process);
 	PUT(object, "dynamic_dispatch", dispatches__json(profile, process));
@@ -268,19 +275,31 @@ json_t *json_report__recording(const struct profile *profile)
 	return report;
 }
 
+static void add_findings(json_t *report, const struct profile *profile,
+			 const struct origins *origins, const struct process_list *all)
+{
+	__cleanup(interpreted__free) struct interpreted interpreted = interpreted__of(profile, all);
+	__cleanup(findings__free) struct findings findings =
+		findings__of(profile, all, origins, &interpreted);
+
+	findings__put(report, profile, &findings);
+}
+
 void json_report__write(const struct profile *profile, const struct report_options *options,
 			FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
 	json_t *report = json_report__recording(profile), *processes = json_array();
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	json_auto_t *seen = json_object();
 
 	(void)options;
 	FOR_EACH_PROCESS(process, &all)
 		json_array_append_new(processes, process_of(profile, process, seen));
+	add_findings(report, profile, origins, &all);
 	PUT(report, "jit_verdict", verdicts__jit(profile, &all));
 	PUT(report, "processes", processes);
-	origins__add_json(report, profile, &all);
+	origins__add_json(report, profile, origins, &all);
 	PUT(report, "listings", compiles__listings_json(profile));
 	values__print(report, out);
 }

@@ -9,6 +9,7 @@
 #include "report/sections/compiles.h"
 #include "report/sections/invalidations.h"
 #include "report/sections/jit_sections.h"
+#include "report/sections/time_kinds.h"
 #include "report/values.h"
 #include "report/web/web_page.h"
 
@@ -24,13 +25,14 @@ static json_t *site_of(const struct profile *profile, const struct tally_row *si
 }
 
 static json_t *exit_sites_of(const struct profile *profile, const struct process_list *processes,
-			     const struct exit_count *all, struct tally *sites)
+			     const struct exit_count *all, const struct exit_costs *costs,
+			     struct tally *sites)
 {
 	__cleanup(exit_causes__free) struct exit_causes causes =
 		exit_causes__of(profile, processes);
 	__cleanup(exit_parts__free) struct exit_parts parts =
 		exit_parts__by_site(profile, processes);
-	size_t shown = side_exits__order_shown(profile, all, sites, HTML_ROWS);
+	size_t shown = exit_costs__order_shown(costs, profile, all, sites, HTML_ROWS);
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < shown; i++) {
@@ -40,6 +42,8 @@ static json_t *exit_sites_of(const struct profile *profile, const struct process
 		PUT(row, "interval",
 		    values__text(
 			    figure__interval_words(exit_parts__figure(&parts, all, site)).text));
+		PUT(row, "cost",
+		    values__real(costs->reason ? -1 : exit_costs__of_site(costs, site), 3));
 		PUT(row, "insn", json_string(names__insn(profile, site->key[SITE_INSN])));
 		exit_causes__put_words(&causes, site, row);
 		json_array_append_new(rows, row);
@@ -83,7 +87,8 @@ static json_t *exit_total_of(const struct exit_count *count)
 			 count->from_vm ? "the VM's own count" : remark);
 }
 
-static json_t *exits_of(const struct profile *profile, const struct process_list *processes)
+static json_t *exits_of(const struct profile *profile, const struct process_list *processes,
+			const struct exit_costs *costs)
 {
 	static const char *const names[EXIT_KIND_COUNT] = {
 		[EXIT_KIND_STUB] = "Stub exits",
@@ -106,7 +111,7 @@ static json_t *exits_of(const struct profile *profile, const struct process_list
 	PUT(exits, "ranks", json_boolean(count.ranks));
 	PUT(exits, "atSites", values__count(side_exits__at_sites(&count)));
 	PUT(exits, "cost", web_page__string(side_exits__probe_cost(&count)));
-	PUT(exits, "sites", exit_sites_of(profile, processes, &count, &sites));
+	PUT(exits, "sites", exit_sites_of(profile, processes, &count, costs, &sites));
 	PUT(exits, "insns", insns_of(profile, &sites));
 	return exits;
 }
@@ -258,10 +263,27 @@ static json_t *compiles_of(const struct profile *profile, const struct process_l
 			 html_rows__table(first, list.count));
 }
 
-void html_jit__add(json_t *scope, const struct profile *profile,
-		   const struct process_list *processes)
+static json_t *interpreted_of(const struct profile *profile, const struct interpreted *interpreted)
 {
-	PUT(scope, "exits", exits_of(profile, processes));
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < tally__top(&interpreted->methods, HTML_ROWS); i++) {
+		const struct tally_row *method = &interpreted->methods.rows[i];
+		json_t *row = html_rows__method(profile, method->key[INTERPRETED_METHOD]);
+
+		PUT(row, "count", values__count(method->count));
+		PUT(row, "reason",
+		    web_page__string(time_kinds__reason(profile, interpreted, method)));
+		json_array_append_new(rows, row);
+	}
+	return html_rows__table(rows, interpreted->methods.count);
+}
+
+void html_jit__add(json_t *scope, const struct profile *profile,
+		   const struct process_list *processes, const struct interpreted *interpreted)
+{
+	PUT(scope, "interpreted", interpreted_of(profile, interpreted));
+	PUT(scope, "exits", exits_of(profile, processes, &interpreted->costs));
 	add_dispatches(scope, profile, processes);
 	PUT(scope, "invalidations", invalidations_of(profile, processes));
 	PUT(scope, "stats", stats_of(profile, processes));

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "analysis/cpu_time.h"
+#include "analysis/findings/findings.h"
 #include "analysis/jit/jit_verdict.h"
 #include "analysis/methods.h"
 #include "analysis/origins.h"
@@ -12,6 +13,7 @@
 #include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
 #include "report/process_groups.h"
+#include "report/sections/time_kinds.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
 #include "report/web/web_page.h"
@@ -139,6 +141,57 @@ static void add_samples(json_t *scope, const struct process_list *processes)
 				: words__percent(in_gc, all, 1).text));
 }
 
+/* null if it is not known. */
+static json_t *native_time_of(const struct process_list *processes)
+{
+	struct native_time time = native_time__of(processes);
+	json_t *kinds;
+
+	if (time.reason)
+		return json_null();
+	kinds = json_array();
+	for (size_t kind = 0; kind < NATIVE_KIND_COUNT; kind++)
+		if (time.by_kind[kind])
+			json_array_append_new(kinds, json_pack("{ssso}", "name",
+							       native_kind_names[kind], "count",
+							       values__count(time.by_kind[kind])));
+	return json_pack("{soss?}", "kinds", kinds, "caveat", time.caveat);
+}
+
+/* null where there can be none. */
+static json_t *findings_of(const struct profile *profile, const struct origins *origins,
+			   const struct process_list *processes,
+			   const struct interpreted *interpreted)
+{
+	__cleanup(findings__free) struct findings findings =
+		findings__of(profile, processes, origins, interpreted);
+	json_t *rows;
+
+	if (findings.reason)
+		return json_null();
+	rows = json_array();
+	for (const struct finding *each = findings.items; each < findings.items + findings.count;
+	     each++) {
+		const struct frame *frame = &profile->frames[each->frame];
+		struct figure cost = findings__cost(&findings, each);
+		json_t *line = each->frame
+				       ? json_pack("{soso}", "name",
+						   web_page__string(names__method(profile, frame)),
+						   "location",
+						   web_page__string(names__location(
+							   profile__name(profile, frame->path),
+							   frame->line)))
+				       : json_null();
+
+		json_array_append_new(
+			rows, json_pack("{sssssoss?ss}", "cost",
+					words__format("%.1f%%", cost.value).text, "interval",
+					words__format("%.1f to %.1f", cost.low, cost.high).text,
+					"line", line, "advice", each->advice, "text", each->text));
+	}
+	return json_pack("{soss}", "rows", rows, "none", findings__none(&findings));
+}
+
 static void add_origins(json_t *scope, const struct profile *profile, const struct origins *origins,
 			const struct process_list *processes)
 {
@@ -156,6 +209,8 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 		      const struct process_list *processes, const char *kind, const char *name,
 		      FILE *out)
 {
+	__cleanup(interpreted__free) struct interpreted interpreted =
+		interpreted__of(profile, processes);
 	json_t *scope = json_object(), *members = json_array();
 
 	for (size_t i = 0; i < processes->count; i++)
@@ -173,11 +228,12 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	PUT(scope, "timeline", timeline_of(profile, processes));
 	PUT(scope, "jitVerdict", verdicts__jit(profile, processes));
 	add_origins(scope, profile, origins, processes);
-	PUT(scope, "interpreted", take_methods(profile, methods__interpreted(profile, processes)));
+	PUT(scope, "findings", findings_of(profile, origins, processes, &interpreted));
+	PUT(scope, "nativeTime", native_time_of(processes));
 	PUT(scope, "waits",
 	    measure__is_recorded(&measures[MEASURE_WALL], profile) ? waits_of(profile, processes)
 								   : json_null());
-	html_jit__add(scope, profile, processes);
+	html_jit__add(scope, profile, processes, &interpreted);
 	web_page__take_json(scope, out);
 }
 

@@ -13,4 +13,3 @@ void invalidations__add_json(json_t *object, const struct profile *profile,
 			     const struct process *process);
 
 extern const char *const invalidation_kind_names[INVALIDATION_KIND_COUNT];
-extern const char *const invalidation_meanings[INVALIDATION_KIND_COUNT];

@@ -64,10 +64,9 @@ static json_t *entry_point_of(const struct profile *profile, const struct tally_
 	return object;
 }
 
-void origins__add_json(json_t *object, const struct profile *profile,
+void origins__add_json(json_t *object, const struct profile *profile, const struct origins *origins,
 		       const struct process_list *processes)
 {
-	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	__cleanup(stack_weights__free) struct stack_weights samples =
 		stack_weights__of(MEASURE_CPU, profile, processes);
 	__cleanup(origin_times__free) struct origin_times times = origins__times(origins, &samples);

@@ -9,5 +9,5 @@
 void origins__write(const struct profile *profile, const struct origins *origins,
 		    const struct stack_weights *weights, const char *measure, FILE *out);
 /* Adds `gems` and `entry_points`. */
-void origins__add_json(json_t *object, const struct profile *profile,
+void origins__add_json(json_t *object, const struct profile *profile, const struct origins *origins,
 		       const struct process_list *processes);

@@ -3,7 +3,6 @@
 #include "analysis/exits/exit_parts.h"
 #include "analysis/jit/jit_stats.h"
 #include "analysis/jit/jit_verdict.h"
-#include "analysis/methods.h"
 #include "profile/names.h"
 #include "report/cells.h"
 #include "report/process_groups.h"
@@ -11,6 +10,7 @@
 #include "report/sections/invalidations.h"
 #include "report/sections/jit_sections.h"
 #include "report/sections/notes.h"
+#include "report/sections/time_kinds.h"
 #include "report/sections/verdicts.h"
 
 #define TOP_INSNS 20
@@ -25,7 +25,7 @@ struct page {
 	const struct process_list *processes;
 	struct jit_stats stats;
 	struct exit_count exits;
-	uint64_t samples;
+	struct interpreted interpreted;
 	FILE *out;
 };
 
@@ -165,7 +165,8 @@ static void write_sites(const struct page *page, struct tally *sites)
 		exit_causes__of(profile, page->processes);
 	__cleanup(exit_parts__free) struct exit_parts parts =
 		exit_parts__by_site(profile, page->processes);
-	size_t shown = side_exits__order_shown(profile, all, sites, TOP_SITES);
+	const struct exit_costs *costs = &page->interpreted.costs;
+	size_t shown = exit_costs__order_shown(costs, profile, all, sites, TOP_SITES);
 
 	if (shown)
 		fprintf(page->out, "\n%s%s\n",
@@ -178,6 +179,9 @@ static void write_sites(const struct page *page, struct tally *sites)
 		write_site_heading(page, i + 1, site, exit_parts__figure(&parts, all, site));
 		if (location[0])
 			text__line(page->out, "      %s", location);
+		if (!costs->reason)
+			text__line(page->out, "      Cost: %s of CPU time, in the interpreter",
+				   time_kinds__cost(costs, site).text);
 		exit_causes__write(&causes, site, 6, page->out);
 		write_callers(page, site);
 	}
@@ -208,24 +212,14 @@ static void write_other_returns(const struct page *page)
 
 static void write_interpreted(const struct page *page)
 {
-	__cleanup(tally__free) struct tally methods =
-		methods__interpreted(page->profile, page->processes);
-	struct table table = { .indent = 2 };
-
 	fputs("\nHot Methods in the Interpreter\n", page->out);
-	if (!methods.count) {
-		fputs(page->samples ? "  No sample found a method in the interpreter.\n"
-				    : "  n/a: no samples\n",
-		      page->out);
-		return;
-	}
-	table__columns(&table, WORDS("SAMPLES", "OF ALL"), COLUMN_NUMBER);
-	cells__method_columns(&table);
-	for (size_t i = 0; i < tally__top(&methods, TOP_INTERPRETED); i++) {
-		cells__share(&table, methods.rows[i].count, page->samples);
-		cells__method(&table, page->profile, methods.rows[i].key[0]);
-	}
-	table__finish(&table, page->out);
+	if (page->interpreted.methods.count)
+		time_kinds__write_methods(page->profile, &page->interpreted, TOP_INTERPRETED,
+					  page->out);
+	else if (page->interpreted.costs.samples)
+		fputs("  No sample found a method in the interpreter.\n", page->out);
+	else
+		fputs("  n/a: no samples\n", page->out);
 }
 
 static void write_page(const struct profile *profile, const struct process_list *processes,
@@ -237,7 +231,7 @@ static void write_page(const struct profile *profile, const struct process_list 
 		.processes = processes,
 		.stats = jit_stats__of(profile, processes),
 		.exits = side_exits__count(profile, processes),
-		.samples = process_list__total(processes, COUNTED_SAMPLES),
+		.interpreted = interpreted__of(profile, processes),
 		.out = out,
 	};
 	/* What windows happened to see gives no shares. */
@@ -256,6 +250,7 @@ static void write_page(const struct profile *profile, const struct process_list 
 	}
 	write_interpreted(&page);
 	jit_stats__free(&page.stats);
+	interpreted__free(&page.interpreted);
 }
 
 void exits__write(const struct profile *profile, const struct report_options *options, FILE *out)

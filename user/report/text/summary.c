@@ -12,9 +12,11 @@
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
 #include "report/sections/failures.h"
+#include "report/sections/findings.h"
 #include "report/sections/jit_sections.h"
 #include "report/sections/notes.h"
 #include "report/sections/origins.h"
+#include "report/sections/time_kinds.h"
 #include "report/sections/verdicts.h"
 
 #define TOP_PROCESSES 10
@@ -196,13 +198,14 @@ static void write_waits(const struct profile *profile, const struct process_list
 	table__finish(&table, out);
 }
 
-static void write_exits(const struct profile *profile, const struct process_list *all, FILE *out)
+static void write_exits(const struct profile *profile, const struct process_list *all,
+			const struct exit_costs *costs, FILE *out)
 {
 	struct exit_count count = side_exits__count(profile, all);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, all);
 	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, all);
 	__cleanup(exit_causes__free) struct exit_causes causes = { 0 };
-	size_t shown = side_exits__order_shown(profile, &count, &sites, TOP_SITES);
+	size_t shown = exit_costs__order_shown(costs, profile, &count, &sites, TOP_SITES);
 	bool intervals = count.is_bounded && !count.exact;
 	struct table table = { .indent = 2 };
 
@@ -213,6 +216,8 @@ static void write_exits(const struct profile *profile, const struct process_list
 	cells__paragraph(out, shown ? 2 : 0, side_exits__sentence(&count));
 	if (!shown)
 		return;
+	if (!costs->reason)
+		table__column(&table, "COST", COLUMN_NUMBER);
 	table__column(&table, count.ranks ? "EXITS" : "AT LEAST", COLUMN_NUMBER);
 	if (count.ranks)
 		table__column(&table, "SHARE", COLUMN_NUMBER);
@@ -221,6 +226,8 @@ static void write_exits(const struct profile *profile, const struct process_list
 	table__column(&table, "INSTRUCTION", COLUMN_TEXT);
 	cells__method_columns(&table);
 	for (const struct tally_row *site = sites.rows; site < sites.rows + shown; site++) {
+		if (!costs->reason)
+			table__cell(&table, time_kinds__cost(costs, site).text);
 		if (count.ranks)
 			cells__share(&table, site->count, side_exits__at_sites(&count));
 		else
@@ -259,13 +266,21 @@ static void write_compiles(const struct profile *profile, const struct process_l
 static void write_group(const struct profile *profile, const struct origins *origins,
 			const struct process_list *members, enum measure_id source, FILE *out)
 {
+	__cleanup(interpreted__free) struct interpreted interpreted =
+		interpreted__of(profile, members);
+	__cleanup(findings__free) struct findings findings =
+		findings__of(profile, members, origins, &interpreted);
+
+	findings__write(profile, &findings, out);
 	write_processes(profile, members, out);
 	write_rankings(profile, origins, members, source ?: MEASURE_CPU, out);
 	/* By default it has both CPU time and waits. */
 	if (source == MEASURE_DEFAULT || measure__has_type(&measures[source], COUNTED_WAITS))
 		write_waits(profile, members, out);
+	time_kinds__write_native(members, out);
+	time_kinds__write_interpreted(&interpreted, out);
 	verdicts__write_jit(profile, members, out);
-	write_exits(profile, members, out);
+	write_exits(profile, members, &interpreted.costs, out);
 	write_compiles(profile, members, out);
 }
 

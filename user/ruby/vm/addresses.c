@@ -137,6 +137,21 @@ static uint64_t find_single_ractor(const struct image *image)
 	return search.found;
 }
 
+/* Before 3.3 the threshold is behind a function, and the calls are counted in another way. */
+static void find_jit_state(struct ruby_vm *vm, const struct image *image,
+			   struct ruby_version version)
+{
+	vm->yjit_enabled = find_yjit_flag(image, version);
+	vm->zjit_entry = elf_file__symbol(image->file, "rb_zjit_entry");
+	if (version.major * 100 + version.minor < 303)
+		return;
+	vm->call_thresholds[0] = elf_file__symbol(image->file, "rb_zjit_call_threshold");
+	vm->call_thresholds[1] = elf_file__symbol(image->file, "rb_yjit_call_threshold");
+	/* It follows a pointer to the iseq's own hooks, and from 4.0 a count of them. */
+	vm->iseq_trace_events = vm->layout.iseq_body + RUBY_VALUE_SIZE +
+				(version.major < 4 ? sizeof(uint64_t) : sizeof(uint32_t));
+}
+
 int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructions,
 		    const struct image *image, struct ruby_version version, struct error *error)
 {
@@ -147,8 +162,7 @@ int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructio
 	if (instructions->count)
 		vm->interpreter = image__function_at(image, instructions->items[0].handler)->range;
 	vm->vm_pointer = elf_file__symbol(image->file, "ruby_current_vm_ptr");
-	vm->yjit_enabled = find_yjit_flag(image, version);
-	vm->zjit_entry = elf_file__symbol(image->file, "rb_zjit_entry");
+	find_jit_state(vm, image, version);
 	vm->single_ractor = find_single_ractor(image);
 	find_gc(vm, image, version);
 	find_compiler(vm, image);

@@ -58,7 +58,8 @@ static void emit_process(struct announcer *announcer, struct ruby_process *proce
 			      .since_ns = announcer__elapsed(announcer, process->since_ns),
 			      .from_birth = process->from_birth && !process->carried && !is_orphan,
 			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true,
-			      .hides_gc = !process->binary->ruby->vm.gc.known));
+			      .hides_gc = !process->binary->ruby->vm.gc.known,
+			      .is_stripped = process->binary->ruby->function_kinds.is_stripped));
 }
 
 static void emit_reading(struct announcer *announcer, struct ruby_process *process, bool at_fork)

@@ -11,8 +11,9 @@ import { byId } from "../../web/dom.js";
 /** @typedef {Code & {count: number}} CountedCode */
 /**
  * @typedef {CountedCode & {insn: string, interval: ?string, operands: ?string, cause: string,
- *   advice: ?string}} ExitSite
+ *   advice: ?string, cost: ?number}} ExitSite Its cost is in samples.
  */
+/** @typedef {{cost: string, interval: string, line: ?Code, text: string, advice: ?string}} Finding */
 
 /**
  * @typedef {object} Recording The keys of the `json` format, and a few more.
@@ -145,7 +146,9 @@ import { byId } from "../../web/dom.js";
  * @property {number[][]} timeline For each span, the amounts by share.
  * @property {Rows<{name: string, self: number, total: number}>} gems
  * @property {Rows<CountedCode>} entryPoints
- * @property {Rows<CountedCode>} interpreted
+ * @property {?{rows: Finding[], none: string}} findings
+ * @property {?{kinds: {name: string, count: number}[], caveat: ?string}} nativeTime
+ * @property {Rows<CountedCode & {reason: string}>} interpreted
  * @property {?Waits} waits
  * @property {Exits} exits
  * @property {Rows<CountedCode & {call: ?string, self: number, receivers: string}>} dispatches

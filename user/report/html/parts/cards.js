@@ -17,6 +17,14 @@ export function remark(...children) {
 }
 
 /**
+ * Advice and findings mark their code with backticks.
+ * @param {string} text
+ */
+export function withCode(text) {
+  return text.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
+}
+
+/**
  * A section whose id is its title in lower case, with hyphens.
  * @param {string} title
  * @param {Child[]} children

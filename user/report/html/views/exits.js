@@ -1,8 +1,8 @@
 // Where code leaves the JIT and why, and the calls that it does not specialise.
 import { element } from "../../web/dom.js";
-import { marked } from "../../web/words.js";
+import { marked, percent } from "../../web/words.js";
 import { fullName } from "../model/stacks.js";
-import { card, div, figures, remark } from "../parts/cards.js";
+import { card, div, figures, remark, withCode } from "../parts/cards.js";
 import { plainBar } from "../parts/shares.js";
 import {
   chartColumn,
@@ -15,14 +15,6 @@ import {
 import { openInFlame } from "./flame.js";
 /** @import { ExitSite, Exits, Scope } from "../model/data.js" */
 /** @import { Column } from "../parts/table.js" */
-
-/**
- * Advice marks its code with backticks.
- * @param {string} advice
- */
-function withCode(advice) {
-  return advice.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
-}
 
 /** @param {ExitSite} site */
 function causeOf({ cause, operands, advice }) {
@@ -45,8 +37,8 @@ function countColumns({ mark, atSites }) {
   ];
 }
 
-/** @param {Exits} exits */
-export function exitSiteTable(exits, { brief = false } = {}) {
+/** @param {Scope} scope */
+export function exitSiteTable({ exits, samples }, { brief = false } = {}) {
   const { measure, sites, mark, ranks, sentence } = exits;
   /** @type {Column<ExitSite>[]} */
   const columns = [
@@ -55,6 +47,9 @@ export function exitSiteTable(exits, { brief = false } = {}) {
     ),
     textColumn("Instruction", (site) => site.insn),
   ];
+  if (sites.rows.some((site) => site.cost !== null)) {
+    columns.push(numberColumn("Cost", (site) => site.cost, (cost) => percent(cost, samples)));
+  }
   // Lower bounds are neither sorted nor shared out.
   if (ranks) columns.push(...countColumns(exits));
   else columns.push({ heading: "Exits", kind: "number", cell: (site) => marked(mark, site.count) });
@@ -126,7 +121,7 @@ export function exitsView(scope) {
   const any = exits.sites.rows.length > 0;
   return [
     totalsCard(exits),
-    any && card(exits.ranks ? "Exit sites" : "Exit sites seen, not ranked", exitSiteTable(exits)),
+    any && card(exits.ranks ? "Exit sites" : "Exit sites seen, not ranked", exitSiteTable(scope)),
     dispatchCard(scope),
     any && exits.ranks && insnsCard(exits),
   ];

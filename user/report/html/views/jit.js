@@ -66,6 +66,7 @@ function interpretedCard(scope) {
       scope.interpreted,
       [
         codeColumn("Method", (row) => openInFlame(row)),
+        textColumn("Reason", (row) => row.reason, "words"),
         numberColumn("Samples", (row) => row.count),
         percentColumn("Of all", (row) => row.count, samples),
       ],

@@ -6,6 +6,7 @@ import { card, div, figures, remark } from "../parts/cards.js";
 import { legend, splitBar, splitOf } from "../parts/shares.js";
 import { timeline } from "../parts/timeline.js";
 import { exitSiteTable } from "./exits.js";
+import { findingsCard, nativeTimeCard } from "./findings.js";
 import { entryPointTable, gemTable, hotTable } from "./methods.js";
 /** @import { Process, Scope, Verdict } from "../model/data.js" */
 
@@ -88,6 +89,7 @@ export function overview(scope) {
   const brief = (/** @type {string} */ view) => onward(view, "All");
   return [
     ...alerts(scope, processes),
+    findingsCard(scope),
     div(
       "pair",
       answer("What is slow?", scope.slowVerdict, cpuFigures(scope)),
@@ -106,10 +108,11 @@ export function overview(scope) {
       card(
         scope.exits.ranks ? "Top exit sites" : "Exit sites seen, not ranked",
         brief("exits"),
-        exitSiteTable(scope.exits, BRIEF),
+        exitSiteTable(scope, BRIEF),
       ),
       card("Time by gem", brief("methods"), gemTable(scope, BRIEF)),
       card("Time by entry point", brief("methods"), entryPointTable(scope, BRIEF)),
+      nativeTimeCard(scope),
     ),
   ];
 }

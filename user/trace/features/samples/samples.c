@@ -1,4 +1,8 @@
 /* Emits the CPU samples, and each process's CPU time as the kernel accounts it. */
+#include <bpf/bpf.h>
+
+#include "map_entries.h"
+#include "rbloupe.skel.h"
 #include "trace/counts.h"
 #include "trace/features/samples/unsampled_time.h"
 #include "trace/names/operands.h"
@@ -6,6 +10,7 @@
 struct samples {
 	const struct trace *trace;
 	size_t slot;
+	size_t pages[MAX_BINARIES]; /* that each has in the `function_kinds` map */
 };
 
 struct sampled_process {
@@ -24,7 +29,8 @@ static void emit_samples(void *state, const struct named_count *count)
 	own->unsampled.counted += (double)count->amount;
 	listeners__emit(trace->listeners,
 			EVENT(samples, .thread = count->thread, .stack = count->stack,
-			      .place = count->key->detail, .count = count->amount));
+			      .place = count->key->detail % (1 << PLACE_BITS),
+			      .count = count->amount, .detail = count->key->detail >> PLACE_BITS));
 	if (count->key->operands)
 		listeners__emit(trace->listeners,
 				EVENT(dispatches, .thread = count->thread, .stack = count->stack,
@@ -44,7 +50,8 @@ static void add_tracer_samples(void *state, const struct named_count *count)
 static void *open_samples(const struct trace *trace)
 {
 	struct samples *samples = COPY_OF((struct samples){
-		trace, process_table__reserve(trace->processes, sizeof(struct sampled_process)) });
+		trace,
+		.slot = process_table__reserve(trace->processes, sizeof(struct sampled_process)) });
 
 	counts__handle(trace->counts, COUNT_SAMPLES,
 		       (struct count_handler){ emit_samples, samples, .loss = LOSS_SAMPLES });
@@ -52,6 +59,20 @@ static void *open_samples(const struct trace *trace)
 		trace->counts, COUNT_TRACER_SAMPLES,
 		(struct count_handler){ add_tracer_samples, samples, .is_of_process = true });
 	return samples;
+}
+
+static void binary_added(void *state, struct known_binary *binary)
+{
+	struct samples *samples = state;
+	const struct function_kinds *kinds = &binary->ruby->function_kinds;
+	int map = bpf_map__fd(samples->trace->bpf->maps.function_kinds);
+	struct function_page_key key = { .binary = binary->id };
+
+	for (; key.page < kinds->count; key.page++)
+		bpf_map_update_elem(map, &key, &kinds->pages[key.page], BPF_ANY);
+	for (; key.page < samples->pages[binary->id]; key.page++)
+		bpf_map_delete_elem(map, &key);
+	samples->pages[binary->id] = kinds->count;
 }
 
 /* Reports the time up to this reading of its CPU clock. */
@@ -89,5 +110,6 @@ static void process_gone(void *state, struct ruby_process *process)
 const struct feature samples_feature = {
 	.open = open_samples,
 	.after_counts = after_counts,
+	.binary_added = binary_added,
 	.process_gone = process_gone,
 };

@@ -1,0 +1,34 @@
+/* One thing that costs CPU time and can be changed, and what those who look for such things share.
+ */
+#pragma once
+
+#include "analysis/origins.h"
+#include "analysis/time/interpreted.h"
+
+struct finding {
+	const char *kind; /* its word in JSON */
+	double samples;	  /* what it costs */
+	uint32_t frame;	  /* the line to look at, or MISSING_FRAME */
+	char *text;	  /* what was seen, in sentences */
+	const char *advice;
+};
+
+struct finding_search {
+	const struct profile *profile;
+	const struct process_list *processes;
+	const struct origins *origins;
+	const struct interpreted *interpreted;
+	uint64_t samples;
+	struct finding *found;
+	size_t count, capacity;
+};
+
+/* Whether so many samples are enough for a finding. */
+bool finding_search__matters(const struct finding_search *search, double samples);
+/* Adds the finding with this text, if it matters. */
+void finding_search__add(struct finding_search *search, struct finding finding, const char *format,
+			 ...) __printf(3, 4);
+
+/* Of a tally whose key is a stack: the application's line with most of it, or else `otherwise`. */
+uint32_t finding_search__line(const struct finding_search *search, const struct tally *stacks,
+			      uint32_t otherwise);

@@ -1,0 +1,65 @@
+#include "analysis/findings/findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/findings/jit_findings.h"
+#include "analysis/findings/line_findings.h"
+
+/* With fewer, a cost of a tenth could be missed. */
+#define ENOUGH_SAMPLES 200
+
+static void (*const finders[])(struct finding_search *search) = {
+	jit_findings__of_exits,	    jit_findings__of_methods,  jit_findings__of_processes,
+	jit_findings__of_compiling, jit_findings__of_the_rest, line_findings__of_dispatch,
+	line_findings__of_upkeep,
+};
+
+static int costliest_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return COMPARE(b->samples, a->samples) ?: COMPARE(a->frame, b->frame) ?: strcmp(a->text, b->text);
+}
+
+struct findings findings__of(const struct profile *profile, const struct process_list *processes,
+			     const struct origins *origins, const struct interpreted *interpreted)
+{
+	struct finding_search search = { profile, processes, origins, interpreted,
+					 .samples = interpreted->costs.samples };
+
+	for (size_t i = 0; !interpreted->costs.reason && i < ARRAY_SIZE(finders); i++)
+		finders[i](&search);
+	SORT(search.found, search.count, costliest_first);
+	return (struct findings){ interpreted->costs.reason, search.samples, search.found,
+				  search.count };
+}
+
+void findings__free(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		free(findings->items[i].text);
+	free(findings->items);
+}
+
+struct figure findings__cost(const struct findings *findings, const struct finding *finding)
+{
+	struct figure cost = figure__share(llround(finding->samples), findings->samples, MARGIN_95);
+
+	cost.has_interval = true;
+	cost.interval[0] = cost.low;
+	cost.interval[1] = cost.high;
+	return cost;
+}
+
+bool findings__lack_samples(const struct findings *findings)
+{
+	return !findings->count && findings->samples < ENOUGH_SAMPLES;
+}
+
+const char *findings__none(const struct findings *findings)
+{
+	return findings__lack_samples(findings)
+		       ? "There are too few samples for any. Record for longer, or under more load."
+		       : "Nothing stands out.";
+}

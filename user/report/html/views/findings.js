@@ -1,0 +1,48 @@
+// What to fix first, and what the time in native code was spent on.
+import { element } from "../../web/dom.js";
+import { card, div, remark, withCode } from "../parts/cards.js";
+import { plainBar } from "../parts/shares.js";
+import { chartColumn, codeCell, percentColumn, table, textColumn } from "../parts/table.js";
+import { openInFlame } from "./flame.js";
+/** @import { Finding, Scope } from "../model/data.js" */
+
+/** @param {Finding} finding */
+function findingItem({ cost, interval, line, text, advice }) {
+  return element(
+    "li",
+    {},
+    div("cost", element("strong", {}, cost), element("small", {}, interval)),
+    div(
+      "",
+      line && codeCell(line, () => openInFlame(line, { grain: "lines" })),
+      element("p", {}, ...withCode(text)),
+      advice && remark(...withCode(advice)),
+    ),
+  );
+}
+
+/** @param {Scope} scope */
+export function findingsCard({ findings }) {
+  if (!findings) return null;
+  if (findings.rows.length === 0) return card("Findings", remark(findings.none));
+  return card(
+    "Findings",
+    remark("Each cost is a share of all CPU time, with its 95% interval."),
+    element("ol", { class: "findings" }, ...findings.rows.map(findingItem)),
+  );
+}
+
+/** @param {Scope} scope */
+export function nativeTimeCard({ nativeTime, samples }) {
+  if (!nativeTime || nativeTime.kinds.length === 0) return null;
+  const kinds = [...nativeTime.kinds].sort((one, other) => other.count - one.count);
+  return card(
+    "Native time",
+    table(kinds, [
+      textColumn("Spent on", (row) => row.name),
+      chartColumn("", (row) => plainBar(row.count, kinds[0].count, "native")),
+      percentColumn("Of all", (row) => row.count, samples),
+    ]),
+    nativeTime.caveat && remark(nativeTime.caveat),
+  );
+}
