@@ -16,7 +16,7 @@ say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
-	libevent_core libevent_extra libseccomp libutf8proc
+	libevent_core libevent_extra libseccomp libutf8proc liblzma
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 INCLUDES  := -Iinclude -Iinclude/arch/x86_64 -Ibpf -Ibpf/arch/x86_64
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \

@@ -4,6 +4,7 @@
 #include "frames/jit_calls.h"
 #include "frames/operands.h"
 #include "frames/reasons.h"
+#include "native/native_frames.h"
 #include "waits.h"
 
 #define SAMPLES_AFTER_COMPILER 6
@@ -177,60 +178,6 @@ static __always_inline enum frame_marker gc_marker(__u64 mode)
 	return mode == RUBY_GC_MODE_COMPACTING ? MARKER_GC_COMPACTING : MARKER_GC;
 }
 
-/* Pushes the `count` addresses that are in walk->frames, which has them leaf first. */
-__noinline int push_kernel_frames(struct walk *walk, __u64 count)
-{
-	if (!walk)
-		return 0;
-	for (int i = MAX_KERNEL_DEPTH - 1; i >= 0; i--)
-		if ((__u64)i < count)
-			walk_push(walk, ((__u64 *)walk->frames)[i]);
-	return 0;
-}
-
-static long note_file(struct task_struct *task __attribute__((unused)), struct vm_area_struct *area,
-		      __u64 *mapping)
-{
-	__u64 inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
-
-	*mapping = inode ? mix(inode, area->vm_start) : 0;
-	return 0;
-}
-
-/* User space names an address by the file that is mapped there, so it must look before the end. */
-__noinline int report_new_code(__u32 process, __u64 ip)
-{
-	__u64 mapping = 0, *sent;
-
-	bpf_find_vma(bpf_get_current_task_btf(), ip, note_file, &mapping, 0);
-	if (!mapping)
-		return 0;
-	mapping = mix(mix(settings.seed, process), mapping);
-	sent = bpf_map_lookup_elem(&sent_cache, &(__u32){ mapping % SENT_CACHE_SLOTS });
-	if (sent && *sent != mapping) {
-		*sent = mapping;
-		wake_user_space(RECORD_NEW_CODE, process);
-	}
-	return 0;
-}
-
-static __always_inline void push_native_frames(struct bpf_perf_event_data *context,
-					       struct walk *walk, __u64 user_ip, enum place place)
-{
-	long size;
-
-	if (place != PLACE_JIT && !in_range(&walk->vm.code, user_ip - walk->bias))
-		report_new_code(walk->process, user_ip);
-	if (place != PLACE_JIT) {
-		/* An address means something only within its process. */
-		walk->hash = mix(walk->hash, walk->process);
-		walk_push(walk, user_ip);
-	}
-	size = bpf_get_stack(context, walk->frames, MAX_KERNEL_DEPTH * 8, 0);
-	if (size > 0)
-		push_kernel_frames(walk, size / 8);
-}
-
 /* Whether the innermost frame is the interpreter's, or is about to be. */
 static __always_inline bool is_leaf_interpreted(struct walk *walk, enum native_caller caller)
 {
@@ -318,7 +265,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	else if (place == PLACE_JIT_COMPILE)
 		walk_push(walk, MARKER_JIT_COMPILE);
 	if (settings.native)
-		push_native_frames(context, walk, arch_ip(saved), place);
+		push_native_frames(context, walk, process, place);
 
 	if (place != PLACE_GC && place != PLACE_JIT_COMPILE && in_kernel)
 		place = PLACE_KERNEL;

@@ -9,6 +9,7 @@
 
 #define MAX_STACK_DEPTH 4096
 #define MAX_KERNEL_DEPTH 64
+#define MAX_NATIVE_DEPTH 256 /* frames of user space that --native shows on one stack */
 #define MAX_NAME_BYTES 1024
 #define MAX_TITLE_BYTES 512
 
@@ -34,6 +35,13 @@
 #define MAX_KNOWN_INSTRUCTIONS (MAX_BINARIES * 160)
 #define MAX_SITE_VARIANTS 16 /* combinations of classes at one site between two drains */
 #define SITE_VARIANT_SLOTS 2048
+
+/* Under --native. */
+#define MAX_UNWOUND_FRAMES 2048
+#define MAX_UNWOUND_REGIONS 320 /* of one process */
+#define MAX_UNWIND_ROWS (1 << 21)
+#define MAX_ROLE_RANGES 48
+#define RULE_CACHE_SLOTS (1 << 14)
 
 #define MAX_KEPT_FAILURES 64 /* by --diagnose */
 #define MAX_KEPT_FILES 4     /* of those, binaries */

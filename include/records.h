@@ -68,11 +68,12 @@ enum frame_marker {
 	MARKER_GVL_WAIT,
 	MARKER_CPU_WAIT,
 	MARKER_SWITCHING,
+	MARKER_NATIVE_MISSING,
 	MARKER_COUNT,
 };
 
-/* Room for the Ruby frames, some markers, a native leaf and the kernel's frames. */
-#define MAX_STACK_ENTRIES (MAX_STACK_DEPTH + 8 + MAX_KERNEL_DEPTH)
+/* Room for the Ruby frames, some markers, the native frames and the kernel's frames. */
+#define MAX_STACK_ENTRIES (MAX_STACK_DEPTH + 8 + MAX_NATIVE_DEPTH + MAX_KERNEL_DEPTH)
 
 /* Root first. Only `depth` entries are sent. */
 struct stack_record {

@@ -111,7 +111,7 @@ fuzz: ## run each fuzz target for FUZZ_SECONDS, or with T=WORD those so named
 	+$(Q)$(if $(FUZZ_PROGRAMS),$(SANITIZED) $(FUZZ_PROGRAMS))
 	$(Q)tools/build.sh tools/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_PROGRAMS)
 
-SEEDED := elf dwarf instructions
+SEEDED := elf dwarf instructions unwind
 RUBIES  = $(or $(RBLOUPE_CACHE),/var/cache/rbloupe)/rubies
 
 .PHONY: fuzz-seeds

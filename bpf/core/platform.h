@@ -57,6 +57,7 @@ static __always_inline long read_and_log(struct walk *walk, void *to, __u64 size
 #define platform_frame_slot(walk, index) bpf_map_lookup_elem(&frame_cache, &(__u32){ index })
 #define platform_last_slot(walk, index) bpf_map_lookup_elem(&last_frames, &(__u32){ index })
 #define platform_takes_shortcuts(walk) (!settings.diagnose)
+#define platform_keeps_borders(walk) (settings.native)
 #define platform_sent_slot(walk, index) bpf_map_lookup_elem(&sent_cache, &(__u32){ index })
 
 static __always_inline long platform_send(struct walk *walk, void *record, __u64 size)

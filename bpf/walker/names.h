@@ -9,6 +9,8 @@
 
 /* A frame id's lowest bit says that it is a rescue or ensure clause. */
 #define FRAME_ID_HANDLER 1ULL
+/* Under --native, set in that of a C method whose function is not the VM's. */
+#define FRAME_ID_EXTENSION 2ULL
 
 WALK_INLINE __u64 iseq_body(struct walk *walk, __u64 iseq)
 {
@@ -149,23 +151,36 @@ WALK_INLINE int poses_as_c_method(struct walk *walk, __u64 body)
 	       (read_int(walk, body + layout->body_builtin_attrs) & layout->c_trace_attr);
 }
 
-WALK_INLINE __u64 frame_id(struct walk *walk, __u64 handler)
+WALK_INLINE __u64 frame_id(struct walk *walk, __u64 marks)
 {
 	const struct frame_record *frame = &walk->frame;
 	__u64 hash = mix(walk->seed, (__u64)frame->flags << 16 | frame->block_levels);
 
 	hash = mix(mix(mix(hash, frame->name), frame->owner), frame->path);
 	hash = mix(hash, (__u64)(__u32)frame->line << 32 | (__u32)frame->first_line);
-	return (hash & ~(FRAME_ID_TAG_MASK | FRAME_ID_HANDLER)) | FRAME_ID_TAG | handler;
+	return (hash & ~(FRAME_ID_TAG_MASK | FRAME_ID_HANDLER | FRAME_ID_EXTENSION)) |
+	       FRAME_ID_TAG | marks;
 }
 
-WALK_INLINE __u64 send_frame(struct walk *walk, __u64 handler)
+WALK_INLINE __u64 send_frame(struct walk *walk, __u64 marks)
 {
 	if (walk->failed || walk->unsent)
 		return 0;
-	walk->frame.id = frame_id(walk, handler);
+	walk->frame.id = frame_id(walk, marks);
 	send_once(walk, walk->frame.id, &walk->frame, sizeof(walk->frame));
 	return walk->unsent ? 0 : walk->frame.id;
+}
+
+/* A C method's definition begins its body with the function. */
+WALK_FUNCTION int walk_is_in_extension(struct walk *walk)
+{
+	__u64 definition, function;
+
+	if (!walk || !walk->current.method)
+		return 0;
+	definition = read_word(walk, walk->current.method + walk->vm.layout.method_def);
+	function = read_word(walk, definition + RUBY_DEF_BODY) - walk->bias;
+	return function < walk->vm.code.start || function >= walk->vm.code.end;
 }
 
 /* Sends walk->current's record and gives its id, or 0. A C method's iseq is 0. */
@@ -188,6 +203,8 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 		walk_name_path(walk, body);
 		walk_name_lines(walk, body);
 	}
+	if (platform_keeps_borders(walk) && !walk->current.iseq && walk_is_in_extension(walk))
+		return send_frame(walk, FRAME_ID_EXTENSION);
 	return send_frame(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
 }
 

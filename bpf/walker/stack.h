@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "walker/borders.h"
 #include "walker/context.h"
 #include "walker/identity.h"
 
@@ -192,16 +193,23 @@ WALK_INLINE int is_ruby_frame(__u64 magic)
 	       magic == RUBY_FRAME_MAGIC_EVAL || magic == RUBY_FRAME_MAGIC_RESCUE;
 }
 
+WALK_INLINE int cut_stack(struct walk *walk)
+{
+	lose_borders(walk);
+	return !walk_push(walk, MARKER_CUT);
+}
+
 WALK_INLINE int add_frame(struct walk *walk, __u64 id)
 {
 	if (!id)
 		log_failure(walk, WALK_STAGE_FRAME);
+	note_extension(walk, id);
 	if ((id & FRAME_ID_HANDLER) && walk->stack.depth) {
 		walk->stack.depth--;
 		walk->hash = walk->hash_of_callers;
 	}
 	if (walk->stack.depth >= MAX_STACK_DEPTH)
-		return !walk_push(walk, MARKER_CUT);
+		return cut_stack(walk);
 	return push_entry(walk, id ? id : MARKER_UNREADABLE);
 }
 
@@ -233,7 +241,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 	if (!walk || walk->unsent)
 		return 1;
 	if (index == MAX_CONTROL_FRAMES || walk->steps > MAX_WALK_STEPS)
-		return !walk_push(walk, MARKER_CUT);
+		return cut_stack(walk);
 	walk->failed = 0;
 	walk->index = index;
 	log_frame_start(walk, index);
@@ -241,8 +249,11 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 	magic = walk->environment.flags & RUBY_FRAME_MAGIC_MASK;
 	note_entered_frame(walk, index);
 	walk->leaf_is_c = !is_ruby_frame(magic);
-	if (walk->failed)
+	if (walk->failed) {
+		lose_borders(walk);
 		return add_frame(walk, 0);
+	}
+	note_border(walk, magic);
 	if (magic == RUBY_FRAME_MAGIC_IFUNC)
 		return 0;
 	if (magic == RUBY_FRAME_MAGIC_DUMMY && !walk->current.pc)
@@ -292,6 +303,7 @@ WALK_FUNCTION int walk_begin_stack(struct walk *walk)
 	walk->hash = walk->hash_of_callers = walk->seed;
 	walk->leaf_is_c = 1;
 	walk->steps = 0;
+	forget_borders(walk);
 	walk->run_start = MAX_CONTROL_FRAMES + 1;
 	if (walk->failed)
 		log_failure(walk, WALK_STAGE_CONTEXT);
@@ -299,6 +311,7 @@ WALK_FUNCTION int walk_begin_stack(struct walk *walk)
 		measure_stack(walk);
 	if (walk->failed) {
 		log_failure(walk, WALK_STAGE_STACK);
+		lose_borders(walk);
 		return 0;
 	}
 	if (walk->leaf_position == LEAF_HALF_PUSHED && walk->frame_count)

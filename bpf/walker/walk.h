@@ -15,6 +15,7 @@
  *   platform_frame_slot(walk, index)       a struct cached_frame *, or NULL
  *   platform_last_slot(walk, index)        likewise, in a second table
  *   platform_takes_shortcuts(walk)         whether a frame may rest on what was read for another
+ *   platform_keeps_borders(walk)           whether walk->borders is wanted
  *   platform_sent_slot(walk, index)        a __u64 *, or NULL
  *
  * Nothing read from the process is trusted: each object's type is checked and each loop bounded.
@@ -30,6 +31,7 @@
 #define MAX_FRAME_SIZE 64
 #define FRAMES_PER_READ 32
 #define KEPT_ENTERED_FRAMES 4
+#define MAX_BORDERS 1024
 #define VALUES_BYTES 4096 /* a page: if any of it is in memory, all is */
 
 /* What the leaf frame's pc says about its line. */
@@ -71,6 +73,12 @@ struct entered_frame {
 	__u32 depth; /* how many entries of the stack are its callers */
 };
 
+/* A C method's frame, or an entry: one that is marked FINISH, since C code runs it and waits. */
+struct stack_border {
+	__u16 depth;   /* how many entries of the stack are its callers */
+	__u16 entries; /* of the borders up to this one */
+};
+
 struct walk {
 	/* Set by the caller. */
 	struct ruby_vm vm;
@@ -109,6 +117,12 @@ struct walk {
 	__u64 hash_of_callers;
 	__u64 entered_count;
 	struct entered_frame entered[KEPT_ENTERED_FRAMES]; /* a ring of the innermost */
+	__u32 border_count; /* more than MAX_BORDERS if they are not all known */
+	__u32 entry_count;
+	__u32 last_entry; /* its index in `borders` */
+	__u8 leaf_is_entry;
+	__u8 has_extension; /* a C method whose function is not the VM's */
+	__u8 has_callback;  /* an entry above such a method */
 
 	/* Working space. BPF has too little stack for it. */
 	__u64 cursor;
@@ -129,4 +143,5 @@ struct walk {
 	__u8 frames[FRAMES_PER_READ * MAX_FRAME_SIZE + RUBY_VALUE_SIZE];
 	__u8 values[VALUES_BYTES + sizeof(struct environment)];
 	struct stack_record stack;
+	struct stack_border borders[MAX_BORDERS];
 };

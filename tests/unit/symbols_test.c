@@ -1,11 +1,11 @@
-/* Symbols by address, and Rust's names. */
+/* Symbols by address, and the names of Rust and C++. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "host/symbols.h"
-#include "util/rust_name.h"
+#include "trace/features/native/symbol_name.h"
 
 #include <cmocka.h>
 
@@ -15,18 +15,21 @@ static const char *const names[][2] = {
 	{ "_RNvNtCs1a_4core3fmt5write", "core::fmt::write" },
 	{ "_RNvMs_NtCs1a_5alloc3vecINtB4_3VechE4push", "alloc::vec::Vec::push" },
 	{ "_RNCNvCs1a_4zjit3gen0B3_", "zjit::gen::{closure}" },
-	{ "_ZN3foo3barEv", "_ZN3foo3barEv" },
+	{ "_ZN3foo3barEv", "foo::bar" },
+	{ "_ZNSt6vectorIiSaIiEE9push_backERKi",
+	  "std::vector<int, std::allocator<int> >::push_back" },
+	{ "_ZN3foo", "_ZN3foo" },
 	{ "_RNvB_3foo", "_RNvB_3foo" },
 	{ "rb_ary_push", "rb_ary_push" },
 };
 
-static void rust_names_lose_their_hash_and_others_stay(void **state)
+static void names_lose_their_hash_and_their_parameters(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		__cleanup(buffer__free) struct buffer name = { 0 };
 
-		rust_name__append(&name, names[i][0]);
+		symbol_name__append(&name, names[i][0]);
 		assert_string_equal(buffer__string(&name), names[i][1]);
 	}
 }
@@ -41,7 +44,7 @@ static void a_damaged_name_never_vanishes(void **state)
 		__cleanup(buffer__free) struct buffer name = { 0 };
 
 		symbol[1 + rand_r(&seed) % (strlen(symbol) - 1)] = (char)(rand_r(&seed) % 128);
-		rust_name__append(&name, symbol);
+		symbol_name__append(&name, symbol);
 		assert_true(name.length > 0);
 	}
 }
@@ -50,7 +53,7 @@ static void stays_as_it_is(const char *symbol)
 {
 	__cleanup(buffer__free) struct buffer name = { 0 };
 
-	rust_name__append(&name, symbol);
+	symbol_name__append(&name, symbol);
 	assert_string_equal(buffer__string(&name), symbol);
 }
 
@@ -75,6 +78,27 @@ static void a_name_that_would_never_end_stays_mangled(void **state)
 	stays_as_it_is("_RNvMINtC1a1bFGzzzzzzzzzz_EuEu1f");
 }
 
+/* Each template's arguments are the one before it, twice. */
+static void a_cxx_name_that_would_never_end_stays_mangled(void **state)
+{
+	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	__cleanup(buffer__free) struct buffer nested = { 0 };
+	__cleanup(cleanup_free) char *written = NULL, *searched = NULL;
+	const int depth = 34;
+
+	(void)state;
+	buffer__add(&nested, "1aI");
+	for (int i = 0; i < depth; i++)
+		buffer__add(&nested, "S0_I");
+	buffer__add(&nested, "iE");
+	for (int i = 1; i <= depth; i++)
+		buffer__printf(&nested, "S%c_E", digits[i]);
+	written = xasprintf("_Z1fI%sEvv", nested.bytes);
+	searched = xasprintf("_Z1fIDp%sEvv", nested.bytes);
+	stays_as_it_is(written);
+	stays_as_it_is(searched);
+}
+
 static void a_kernel_function_ends_at_the_next_symbol(void **state)
 {
 	static char list[] = "ffff2000 t in_module\t[m]\nffff1000 T __alias\nffff1000 T read\n"
@@ -94,9 +118,10 @@ static void a_kernel_function_ends_at_the_next_symbol(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(rust_names_lose_their_hash_and_others_stay),
+		cmocka_unit_test(names_lose_their_hash_and_their_parameters),
 		cmocka_unit_test(a_damaged_name_never_vanishes),
 		cmocka_unit_test(a_name_that_would_never_end_stays_mangled),
+		cmocka_unit_test(a_cxx_name_that_would_never_end_stays_mangled),
 		cmocka_unit_test(a_kernel_function_ends_at_the_next_symbol),
 	};
 

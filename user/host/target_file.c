@@ -65,20 +65,27 @@ static int look_up_slowly(const struct timed_call *call)
 	return look_up(call->fd, call->context, 0);
 }
 
+static int find_path(int root, const char *path, uint64_t device)
+{
+	__cleanup(cleanup_free) char *warning = warning_for(path);
+	int fd = look_up(root, path, RESOLVE_CACHED);
+
+	if (fd != -EAGAIN)
+		return fd;
+	return timed_call__run(&(struct timed_call){ .work = look_up_slowly,
+						     .fd = root,
+						     .context = path,
+						     .device = device,
+						     .warning = warning });
+}
+
 /* Without the privilege for map_files, the path will do if it still names the same file. */
 static int find_in_root(pid_t pid, const struct mapping *mapping)
 {
 	__cleanup(cleanup_fd) int root = proc__open(pid, "root", O_PATH | O_DIRECTORY);
-	__cleanup(cleanup_free) char *warning = warning_for(mapping->path);
-	int fd = root < 0 ? root : look_up(root, mapping->path, RESOLVE_CACHED);
+	int fd = root < 0 ? root : find_path(root, mapping->path, mapping->device);
 	struct stat status;
 
-	if (fd == -EAGAIN)
-		fd = timed_call__run(&(struct timed_call){ .work = look_up_slowly,
-							   .fd = root,
-							   .context = mapping->path,
-							   .device = mapping->device,
-							   .warning = warning });
 	if (fd == -ETIMEDOUT ||
 	    (fd >= 0 && file_system__status(fd, &status) == 0 && status.st_ino == mapping->inode))
 		return fd;
@@ -104,6 +111,16 @@ int target_file__hold(const char *path)
 	int fd = open(path, O_PATH | O_CLOEXEC);
 
 	return hold(getpid(), fd < 0 ? -errno : fd, path);
+}
+
+int target_file__hold_in_root(pid_t pid, int root, const char *path)
+{
+	struct stat status;
+
+	if (file_system__status(root, &status))
+		return -EBADF;
+	/* What hangs may be any mount on the way, so the root's own device is not blamed. */
+	return hold(pid, find_path(root, path, ~status.st_dev), path);
 }
 
 bool target_file__is_remote(int held)

@@ -14,6 +14,11 @@
 int target_file__hold_mapped(pid_t pid, const struct mapping *mapping);
 int target_file__hold_program(pid_t pid);
 int target_file__hold(const char *path);
+/*
+ * Holds a file by its path in a process's root, of which `root` is an O_PATH descriptor. No link
+ * leads out of it. The process may have ended.
+ */
+int target_file__hold_in_root(pid_t pid, int root, const char *path);
 
 bool target_file__is_remote(int held);
 

@@ -2,7 +2,7 @@
 
 require_relative "../support/tracing"
 
-# --native: the symbol under the Ruby stack, and the kernel's frames under that.
+# --native: the names of native frames, and the kernel's frames after them.
 class NativeTest < TracingTest
   BURN = <<~RUBY
     def cpu = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
@@ -15,11 +15,14 @@ class NativeTest < TracingTest
 
   # `hidden` follows an export, which is what naming by the nearest symbol would show.
   LIBRARY = <<~C
+    #include <signal.h>
     #include <string.h>
     #include <sys/mman.h>
     void exported(void) { for (volatile int i = 0; i < 1000000; i++); }
     static void hidden(void) { for (volatile int i = 0; i < 1000000; i++); }
     void through(void) { hidden(); }
+    static void handler(int number) { hidden(); }
+    void signalled(void) { signal(SIGUSR2, handler); raise(SIGUSR2); }
     void generated(void) {
       static const char count_down[] = "\\xb9\\x00\\x00\\x10\\x00\\xff\\xc9\\x75\\xfc\\xc3";
       static void *code;
@@ -56,12 +59,54 @@ class NativeTest < TracingTest
                   under: /Function#call/)
   end
 
+  def test_unwinds_through_a_signal_handler
+    stacks = recording_of_live(Rubies.usual, calling(library, "signalled")).stacks
+
+    refute_empty stacks.keys.map { _1.join(";") }
+                       .grep(/Function#call.*\[signalled .*raise .*\[handler [^;]*;\[hidden /)
+  end
+
+  def test_takes_names_from_gnu_debugdata
+    path = library
+    system("xz", split_off_symbols(path), exception: true)
+    system("objcopy", "--add-section", ".gnu_debugdata=#{path}.debug.xz", path, exception: true)
+
+    assert_leaf "hidden", path
+  end
+
+  def test_takes_names_from_a_linked_file_only_if_it_is_of_that_build
+    %w[sha1 none].each do |build_id|
+      path = library("-Wl,--build-id=#{build_id}")
+      system("objcopy", "--add-gnu-debuglink=#{split_off_symbols(path)}", path, exception: true)
+
+      assert_leaf "hidden", path
+
+      other = library("-Wl,--build-id=#{build_id}", "-Dhidden=stale", name: "other.so")
+      File.rename(split_off_symbols(other), "#{path}.debug")
+
+      assert_leaf "unknown", path
+    end
+  end
+
+  def test_looks_for_a_debug_file_by_build_id_in_the_root_of_the_process
+    path = library("-Wl,--build-id=0xabcdef01")
+    FileUtils.mkdir_p("#{dir}/lib/debug/.build-id/ab")
+    File.rename(split_off_symbols(path), "#{dir}/lib/debug/.build-id/ab/cdef01.debug")
+    overlay = "mount -t overlay -o lowerdir=#{dir}/lib:/usr/lib none /usr/lib && exec \"$@\""
+
+    assert_leaf "hidden", path, through: ["unshare", "--mount", "sh", "-c", overlay, "sh"]
+  end
+
+  def test_demangles_the_names_of_cxx
+    assert_leaf "shop::Cart<int>::total", library("-Dhidden=_ZN4shop4CartIiE5totalEv")
+  end
+
   def test_names_anonymous_code_and_the_vdso
     clock = "burn(0.3) { 1000.times { Process.clock_gettime(Process::CLOCK_MONOTONIC_COARSE) } }"
     recording = recording_of_live(Rubies.usual, calling(library, "generated") + clock)
 
     assert_mostly(/\A\[anonymous code\]/, recording.stacks, under: /Function#call/)
-    assert_predicate recording.samples_in(/\A\[vdso\]/), :positive?
+    assert(recording.stacks.keys.any? { _1.last(2).join.match?(/clock_gettime.*libc.*\[vdso\]/) })
   end
 
   def test_names_the_functions_of_short_forks
@@ -112,8 +157,22 @@ class NativeTest < TracingTest
     end
   end
 
-  def library(*flags)
-    File.join(dir, "libspin.so").tap do |path|
+  def assert_leaf(name, library, through: [])
+    stacks = record(%w[--no-drop-root --native --exits off --rate 999 --], through, any_ruby,
+                    script(BURN + calling(library, "through"))).stacks
+
+    assert_mostly(/\A\[#{name} - .*libspin.so\]/, stacks, under: /Function#call/)
+  end
+
+  # Strips the library, and gives the path of a file with its symbols.
+  def split_off_symbols(path)
+    system("objcopy", "--only-keep-debug", path, "#{path}.debug", exception: true)
+    system("strip", path, exception: true)
+    "#{path}.debug"
+  end
+
+  def library(*flags, name: "libspin.so")
+    File.join(dir, name).tap do |path|
       system("cc", "-shared", "-fPIC", "-O0", *flags, "-o", path, script(LIBRARY, "spin.c"),
              exception: true)
     end

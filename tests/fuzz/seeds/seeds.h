@@ -1,4 +1,4 @@
-/* What the three makers of seeds share. Each cuts a few kilobytes out of one real Ruby. */
+/* What the makers of seeds share. Each cuts a few kilobytes out of one real Ruby. */
 #pragma once
 
 #include "ruby/elf/image.h"

@@ -46,6 +46,7 @@ static int platform_send(struct walk *walk, const void *record, size_t size)
 	(&((struct walker *)(walk))->frames[(index) % CACHED_FRAMES])
 #define platform_last_slot(walk, index) ((void)(index), NULL)
 #define platform_takes_shortcuts(walk) false
+#define platform_keeps_borders(walk) false
 #define platform_sent_slot(walk, index) NULL
 #define platform_log(walk) (((struct walker *)(walk))->log)
 #define platform_copy memcpy

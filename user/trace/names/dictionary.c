@@ -5,6 +5,7 @@
 #include "util/buffer.h"
 #include "util/interner.h"
 #include "util/number_map.h"
+#include "walker/hash.h"
 
 #define CUT_MARK "\xe2\x80\xa6" /* an ellipsis */
 
@@ -34,6 +35,14 @@ struct trail {
 	size_t depth;
 };
 
+/* Most native frames are the same few thousand calls, and naming one takes many look-ups. */
+#define NAMED_ADDRESSES (1 << 14)
+
+struct named_address {
+	uint64_t address;
+	uint32_t process, frame;
+};
+
 struct dictionary {
 	const struct listeners *listeners;
 	native_namer *name_native;
@@ -52,6 +61,7 @@ struct dictionary {
 	uint32_t string_events, frames_emitted, stack_events;
 	struct buffer label;
 	struct trail trails[TRAILS];
+	struct named_address *named; /* NULL until it is needed */
 };
 
 static const struct {
@@ -71,6 +81,7 @@ static const struct {
 	[MARKER_GVL_WAIT] = { FRAME_STATE, "waiting for gvl" },
 	[MARKER_CPU_WAIT] = { FRAME_STATE, "waiting for cpu" },
 	[MARKER_SWITCHING] = { FRAME_STATE, CONTEXT_SWITCH_LABEL },
+	[MARKER_NATIVE_MISSING] = { FRAME_NATIVE, "native frames missing" },
 };
 
 struct dictionary *dictionary__new(const struct listeners *listeners)
@@ -100,6 +111,7 @@ static void free_tables(struct dictionary *dictionary)
 	free(dictionary->known_texts);
 	free(dictionary->frame_events);
 	free(dictionary->nodes);
+	free(dictionary->named);
 }
 
 void dictionary__free(struct dictionary *dictionary)
@@ -271,16 +283,10 @@ static uint32_t missing_frame(struct dictionary *dictionary)
 					: marker_frame(dictionary, MARKER_UNREADABLE);
 }
 
-static uint32_t frame_without_record(struct dictionary *dictionary, uint32_t process,
-				     uint64_t entry)
+static uint32_t name_address(struct dictionary *dictionary, uint32_t process, uint64_t address)
 {
-	struct native_frame native;
+	struct native_frame native = dictionary->name_native(process, address, dictionary->context);
 
-	if (entry < MARKER_COUNT)
-		return marker_frame(dictionary, entry);
-	if ((entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG || !dictionary->name_native)
-		return missing_frame(dictionary);
-	native = dictionary->name_native(process, entry, dictionary->context);
 	return intern_frame(
 		dictionary,
 		(struct known_frame){
@@ -288,6 +294,40 @@ static uint32_t frame_without_record(struct dictionary *dictionary, uint32_t pro
 			.label = intern_text(dictionary, text__of(native.symbol)),
 			.path = native.file ? intern_text(dictionary, text__of(native.file)) : 0,
 		});
+}
+
+/* The kernel's addresses mean the same in every process. */
+static uint32_t frame_of_address(struct dictionary *dictionary, uint32_t process, uint64_t address)
+{
+	uint32_t owner = address > INT64_MAX ? 0 : process, frame;
+	size_t slot = mix(mix(0, owner), address) % NAMED_ADDRESSES;
+
+	if (dictionary->named && dictionary->named[slot].address == address &&
+	    dictionary->named[slot].process == owner)
+		return dictionary->named[slot].frame;
+	frame = name_address(dictionary, process, address);
+	if (!dictionary->named)
+		dictionary->named = xcalloc(NAMED_ADDRESSES, sizeof(*dictionary->named));
+	dictionary->named[slot] = (struct named_address){ address, owner, frame };
+	return frame;
+}
+
+void dictionary__forget_addresses(struct dictionary *dictionary)
+{
+	for (; dictionary; dictionary = dictionary->successor) {
+		free(dictionary->named);
+		dictionary->named = NULL;
+	}
+}
+
+static uint32_t frame_without_record(struct dictionary *dictionary, uint32_t process,
+				     uint64_t entry)
+{
+	if (entry < MARKER_COUNT)
+		return marker_frame(dictionary, entry);
+	if ((entry & FRAME_ID_TAG_MASK) == FRAME_ID_TAG || !dictionary->name_native)
+		return missing_frame(dictionary);
+	return frame_of_address(dictionary, process, entry);
 }
 
 static uint32_t intern_node(struct dictionary *dictionary, uint32_t caller, uint32_t frame)

@@ -23,6 +23,9 @@ void dictionary__free(struct dictionary *dictionary);
 /* Without a namer, an address on a stack is an unreadable frame. */
 void dictionary__set_namer(struct dictionary *dictionary, native_namer *name_native, void *context);
 
+/* Call it when the namer may give another name for an address than it has given. */
+void dictionary__forget_addresses(struct dictionary *dictionary);
+
 /* How much more it may learn. What is there stays. It starts without bounds. */
 struct dictionary_room {
 	uint64_t stacks, frames;

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "util/common.h"
 
 void descriptors__close_others(int first, const int *kept, size_t count)
 {
@@ -79,4 +82,18 @@ ssize_t descriptors__receive(int socket, void *bytes, size_t size, int *fd, int 
 	if (length > 0 && message.msg_controllen)
 		memcpy(fd, control.room + CMSG_LEN(0), sizeof(*fd));
 	return length;
+}
+
+int descriptors__of_bytes(const char *name, const void *bytes, size_t size)
+{
+	struct rlimit limit;
+	int fd;
+
+	/* A write past `ulimit -f` would bring a signal. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < size)
+		return -EFBIG;
+	fd = memfd_create(name, MFD_CLOEXEC);
+	if (fd >= 0 && write(fd, bytes, size) != (ssize_t)size)
+		cleanup_fd(&fd);
+	return fd;
 }

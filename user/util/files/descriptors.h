@@ -16,3 +16,6 @@ pid_t descriptors__fork_with_socket(int type, int *socket);
 /* These pass a message and a descriptor, which is -1 for none. They return as sendmsg does. */
 ssize_t descriptors__send(int socket, void *bytes, size_t size, int fd);
 ssize_t descriptors__receive(int socket, void *bytes, size_t size, int *fd, int flags);
+
+/* A new file in memory with these contents, or a negative number. */
+int descriptors__of_bytes(const char *name, const void *bytes, size_t size);

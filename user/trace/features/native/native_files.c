@@ -8,7 +8,8 @@
 
 #include "host/file_system.h"
 #include "host/target_file.h"
-#include "ruby/elf/elf_file.h"
+#include "trace/features/native/file_symbols.h"
+#include "trace/features/native/vdso.h"
 
 #define MAX_FILES 4096
 #define MAX_SPARE_FILES 128 /* that no process maps now, kept for the next that does */
@@ -20,6 +21,10 @@ struct native_file {
 	int fd;
 	struct stat status;
 	size_t holders;
+	uint64_t serial;
+	struct file_table table;
+	pid_t pid; /* that had it first */
+	int root;  /* of that process, until the symbols are read: a debug file may be there */
 	bool read;
 	struct symbols symbols; /* by offset in the file */
 };
@@ -27,6 +32,7 @@ struct native_file {
 static void free_file(struct native_file *file)
 {
 	cleanup_fd(&file->fd);
+	cleanup_fd(&file->root);
 	symbols__free(&file->symbols);
 	free(file->path);
 	free(file);
@@ -46,21 +52,27 @@ static bool is_same(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-static void drop_oldest_spare(struct native_files *files)
+bool native_files__drop_spare(struct native_files *files)
 {
-	size_t spare = 0, oldest = 0;
-
-	for (size_t i = files->count; i-- > 0;) {
-		if (!files->items[i]->holders) {
-			spare++;
-			oldest = i;
-		}
+	for (size_t i = 0; i < files->count; i++) {
+		if (files->items[i]->holders)
+			continue;
+		free_file(files->items[i]);
+		memmove(&files->items[i], &files->items[i + 1],
+			(--files->count - i) * sizeof(*files->items));
+		return true;
 	}
-	if (!spare || (spare < MAX_SPARE_FILES && files->count < MAX_FILES))
-		return;
-	free_file(files->items[oldest]);
-	memmove(&files->items[oldest], &files->items[oldest + 1],
-		(--files->count - oldest) * sizeof(*files->items));
+	return false;
+}
+
+static void make_room(struct native_files *files)
+{
+	size_t spare = 0;
+
+	for (size_t i = 0; i < files->count; i++)
+		spare += !files->items[i]->holders;
+	if (spare >= MAX_SPARE_FILES || files->count == MAX_FILES)
+		native_files__drop_spare(files);
 }
 
 static struct native_file *hold(struct native_files *files, int fd, const char *path,
@@ -79,7 +91,7 @@ static struct native_file *hold(struct native_files *files, int fd, const char *
 			return file;
 		}
 	}
-	drop_oldest_spare(files);
+	make_room(files);
 	if (files->count == MAX_FILES)
 		return NULL;
 	file = xcalloc(1, sizeof(*file));
@@ -87,7 +99,9 @@ static struct native_file *hold(struct native_files *files, int fd, const char *
 				      .kind = kind,
 				      .fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0),
 				      .status = status,
-				      .holders = 1 };
+				      .holders = 1,
+				      .serial = ++files->serials,
+				      .root = -1 };
 	ARRAY_PUSH(files->items, files->count, files->capacity, file);
 	return file;
 }
@@ -112,15 +126,35 @@ static int open_mapping(pid_t pid, const struct mapping *mapping)
 	return fd;
 }
 
+static struct native_file *hold_mapped(struct native_files *files, pid_t pid,
+				       const struct mapping *mapping)
+{
+	__cleanup(cleanup_fd) int fd = open_mapping(pid, mapping);
+	struct native_file *file = native_files__hold_open(files, fd, mapping->path);
+
+	if (file && file->fd >= 0 && file->root < 0 && !file->read) {
+		file->pid = pid;
+		file->root = proc__open(pid, "root", O_PATH | O_DIRECTORY);
+	}
+	return file;
+}
+
+static struct native_file *hold_vdso(struct native_files *files)
+{
+	struct native_file *file = hold(files, -1, "", "vdso");
+
+	if (file && file->fd < 0)
+		file->fd = vdso__copy();
+	return file;
+}
+
 struct native_file *native_files__hold(struct native_files *files, pid_t pid,
 				       const struct mapping *mapping)
 {
-	__cleanup(cleanup_fd) int fd = mapping->inode ? open_mapping(pid, mapping) : -1;
-
 	if (mapping->inode)
-		return native_files__hold_open(files, fd, mapping->path);
+		return hold_mapped(files, pid, mapping);
 	if (strcmp(mapping->path, "[vdso]") == 0)
-		return hold(files, -1, "", "vdso");
+		return hold_vdso(files);
 	return hold(files, -1, "",
 		    strcmp(mapping->path, "[uprobes]") == 0 ? "uprobe" : "anonymous code");
 }
@@ -141,44 +175,77 @@ const char *native_file__path(const struct native_file *file)
 	return file->path;
 }
 
-static void add_functions(struct symbols *symbols, struct elf_file *elf)
+bool native_file__is_anonymous(const struct native_file *file)
 {
-	const struct symbol_table *table = elf_file__symbols(elf);
+	return file->kind && file->fd < 0;
+}
 
-	for (size_t i = 0; i < table->count; i++) {
-		const Elf64_Sym *symbol = &table->symbols[i];
-		const char *name = symbol_table__name(table, symbol);
-		const Elf64_Phdr *segment =
-			segments__find(elf->segments, elf->segment_count, symbol->st_value);
+uint64_t native_file__size(const struct native_file *file)
+{
+	return file->status.st_size;
+}
 
-		if (segment && symbol->st_size && name[0] && symbol->st_shndx != SHN_UNDEF &&
-		    ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-			symbols__add(symbols,
-				     symbol->st_value - segment->p_vaddr + segment->p_offset,
-				     symbol->st_size, name);
-	}
-	symbols__sort(symbols);
+uint64_t native_file__serial(const struct native_file *file)
+{
+	return file->serial;
+}
+
+struct file_table *native_file__table(struct native_file *file)
+{
+	return &file->table;
+}
+
+bool native_file__wants_table(const struct native_file *file)
+{
+	return !file->table.is_tried && file->holders && file->fd >= 0 &&
+	       (file->read || !target_file__is_remote(file->fd));
+}
+
+static bool is_unchanged(const struct native_file *file)
+{
+	struct stat now;
+
+	return file->kind ||
+	       (file_system__status(file->fd, &now) == 0 && is_same(&now, &file->status));
+}
+
+int native_file__open(const struct native_file *file, struct opened_file *opened)
+{
+	struct error ignored;
+
+	opened->fd = target_file__open(file->fd, file->path, NULL);
+	if (opened->fd < 0)
+		return opened->fd;
+	if (is_unchanged(file) && elf_file__open(&opened->elf, opened->fd, &ignored) == 0)
+		return 0;
+	cleanup_fd(&opened->fd);
+	return -ENOEXEC;
+}
+
+void opened_file__close(struct opened_file *opened)
+{
+	elf_file__close(&opened->elf);
+	cleanup_fd(&opened->fd);
 }
 
 static void read_symbols(struct native_file *file)
 {
-	__cleanup(cleanup_fd) int fd = target_file__open(file->fd, file->path, NULL);
-	struct elf_file elf;
-	struct error ignored;
-	struct stat now;
+	struct opened_file opened;
+	int status = native_file__open(file, &opened);
 
-	file->read = fd != -ETIMEDOUT;
-	/* A file that has been written to since is no longer what the process ran. */
-	if (fd >= 0 && file_system__status(file->fd, &now) == 0 && is_same(&now, &file->status) &&
-	    elf_file__open(&elf, fd, &ignored) == 0) {
-		add_functions(&file->symbols, &elf);
-		elf_file__close(&elf);
+	file->read = status != -ETIMEDOUT;
+	if (status == 0) {
+		file_symbols__read(&file->symbols, &opened.elf,
+				   &(struct file_home){ file->pid, file->root, file->path });
+		opened_file__close(&opened);
 	}
+	if (file->read)
+		cleanup_fd(&file->root);
 }
 
 const char *native_file__symbol(struct native_file *file, uint64_t offset)
 {
-	if (!file->read && file->fd >= 0)
+	if (!file->kind && !file->read && file->fd >= 0)
 		read_symbols(file);
 	return file->kind ?: symbols__find(&file->symbols, offset);
 }

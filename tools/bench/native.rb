@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+# What --native adds to rbloupe's cost on Rails, and how many of its stacks lack no frame.
+#
+#   native.rb [ROUNDS [SECONDS]]
+#
+# Costs are shares of a warm worker's CPU time, and leave out rbloupe's start-up and its report.
+require_relative "support/bench"
+require_relative "../../tests/e2e/support/apps"
+
+ROUNDS = Integer(ARGV.fetch(0, 3))
+SECONDS = Float(ARGV.fetch(1, 30))
+OPTIONS = { "default" => [], "--native" => ["--native"] }.freeze
+
+# Ends the recording.
+def whole_share(recorder)
+  Bench.signal("INT", recorder.waiter)
+  lines = IO.popen([Bench::RBLOUPE, "report", recorder.path, "--format", "collapsed"], &:readlines)
+  [lines.grep_v(/\[native frames missing\]/), lines]
+    .map { |some| some.sum { _1[/\d+$/].to_i } }.reduce(:fdiv)
+end
+
+def measure(shop, options)
+  pid = shop.workers.first
+  ((cpu, *parts), whole), report = Bench.recording("--pid", pid, *options) do |recorder|
+    read = -> { [Bench.cpu_seconds(pid), recorder.user_seconds, recorder.bpf_seconds] }
+    [Bench.growth(read) { shop.load(requests: 10**9, seconds: SECONDS) }, whole_share(recorder)]
+  end
+  parts << report.dig("tracer", "trap_cpu_s")
+  [*[*parts, parts.sum].map { _1 / cpu }, whole]
+end
+
+rounds = Apps.rails(workers: 1) do |shop|
+  shop.load(requests: 1200, seconds: 600)
+  Array.new(ROUNDS) { OPTIONS.values.map { measure(shop, _1) } }
+end
+rows = OPTIONS.keys.zip(rounds.transpose).map do |name, figures|
+  [name, *figures.transpose.map { |shares| Bench.spread(shares.map { 100 * _1 }, 2) }]
+end
+Bench.table(["%", "User space", "BPF", "Traps", "rbloupe in all", "Whole stacks"], rows)
