@@ -196,7 +196,7 @@ static __always_inline __u32 weight_by_depth(struct walk *walk, struct process_e
 	const struct ruby_layout *layout = &walk->vm.layout;
 	__u64 bytes = peek(walk->ec + layout->ec_vm_stack) - peek(walk->ec + layout->ec_cfp) +
 		      peek(walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
-	__u64 frames = bytes / layout->frame_size;
+	__u64 frames = bytes / layout->frame_size + walk->resumer_frames;
 	__u32 weight, step;
 
 	if (frames < settings.affordable_frames || walk->failed)

@@ -47,6 +47,7 @@ struct ruby_vm {
 	__u64 single_ractor;	   /* ruby_single_main_ractor: NULL once there was a second */
 	__u64 call_thresholds[2];  /* rb_zjit_call_threshold, rb_yjit_call_threshold */
 	__u64 iseq_trace_events;   /* no address: the offset of aux.exec.global_trace_events */
+	__u64 fiber_resumer;	   /* no address, but the offset of `prev` in rb_fiber_t, or 0 */
 	struct address_range code; /* all of the binary's machine code */
 	struct address_range interpreter; /* vm_exec_core */
 	struct address_range compiler;	  /* YJIT's and ZJIT's own code */

@@ -35,7 +35,9 @@ WALK_INLINE struct cached_frame *last_slot(struct walk *walk)
 {
 	__u32 row = walk->process % LAST_STACKS;
 
-	return platform_last_slot(walk, row * LAST_STACK_DEPTH + walk->index % LAST_STACK_DEPTH);
+	return platform_last_slot(walk,
+				  row * LAST_STACK_DEPTH +
+					  (walk->earlier_frames + walk->index) % LAST_STACK_DEPTH);
 }
 
 /*

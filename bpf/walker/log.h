@@ -65,11 +65,12 @@ WALK_INLINE void log_frames_read(struct walk *walk, __u64 address, __u64 size)
 	log->frames_size = walk->failed ? 0 : size;
 }
 
+/* A failure can be run again only in the stack that the thread's own context leads to. */
 WALK_INLINE void log_failure(struct walk *walk, enum walk_stage stage)
 {
 	struct walk_log *log = open_log(walk);
 
-	if (!log || walk->unsent)
+	if (!log || walk->unsent || walk->resumers_left)
 		return;
 	log->stage = stage;
 	platform_copy(log->frames, walk->frames, LOGGED_FRAME_BYTES);

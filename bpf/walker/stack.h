@@ -195,6 +195,7 @@ WALK_INLINE int is_ruby_frame(__u64 magic)
 
 WALK_INLINE int cut_stack(struct walk *walk)
 {
+	walk->is_cut = 1;
 	lose_borders(walk);
 	return !walk_push(walk, MARKER_CUT);
 }
@@ -262,7 +263,7 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 		walk->current.iseq = walk->current.pc = 0;
 	else if (!walk->current.iseq || (walk->leaf_is_c && magic != RUBY_FRAME_MAGIC_DUMMY))
 		return add_frame(walk, fail(walk, WALK_ERROR_BAD_FRAME_TYPE));
-	else if (index + 1 == walk->frame_count)
+	else if (index + 1 == walk->frame_count && !walk->resumers_left)
 		place_leaf(walk);
 	return add_frame(walk, identify_frame(walk));
 }
@@ -270,14 +271,14 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 WALK_LOOP(visit_frames, walk_step_frame)
 
 /* Sets walk->cfp, and how many frames there are above the dummy one at every stack's root. */
-WALK_INLINE void measure_stack(struct walk *walk)
+WALK_INLINE void measure_stack(struct walk *walk, __u64 ec)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
-	__u64 start = read_word(walk, walk->ec + layout->ec_vm_stack);
-	__u64 size = read_word(walk, walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
+	__u64 start = read_word(walk, ec + layout->ec_vm_stack);
+	__u64 size = read_word(walk, ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
 	__u64 frame_size = layout->frame_size;
 
-	walk->cfp = read_word(walk, walk->ec + layout->ec_cfp);
+	walk->cfp = read_word(walk, ec + layout->ec_cfp);
 	walk->stack_start = start;
 	walk->stack_end = start + size - frame_size;
 	walk->values_start = walk->values_end = 0;
@@ -292,43 +293,79 @@ WALK_INLINE void measure_stack(struct walk *walk)
 }
 
 /*
- * Everything before the first frame. Returns whether the frames can be walked. Inlined, it would
- * hold its share of BPF's stack through the whole walk.
+ * Everything before the first frame of the outermost resumer that is left, or else of walk->ec.
+ * Returns whether the frames can be walked. Inlined, it would hold its share of BPF's stack through
+ * the whole walk.
  */
-WALK_FUNCTION int walk_begin_stack(struct walk *walk)
+WALK_FUNCTION int walk_begin_fiber(struct walk *walk)
 {
 	if (!walk)
 		return 0;
-	walk->stack.depth = walk->frame_count = walk->cfp = walk->entered_count = 0;
-	walk->hash = walk->hash_of_callers = walk->seed;
+	walk->earlier_frames += walk->frame_count;
+	walk->steps += walk->frame_count;
+	walk->frame_count = walk->cfp = walk->entered_count = 0;
 	walk->leaf_is_c = 1;
-	walk->steps = 0;
-	forget_borders(walk);
 	walk->run_start = MAX_CONTROL_FRAMES + 1;
+	if (!walk->is_cut)
+		forget_borders(walk);
+	log_frame_start(walk, 0);
 	if (walk->failed)
 		log_failure(walk, WALK_STAGE_CONTEXT);
-	if (walk->ec)
-		measure_stack(walk);
+	if (walk->resumers_left)
+		measure_stack(walk, walk->resumers[(walk->resumers_left - 1) % MAX_RESUMERS]);
+	else if (walk->ec)
+		measure_stack(walk, walk->ec);
 	if (walk->failed) {
 		log_failure(walk, WALK_STAGE_STACK);
 		lose_borders(walk);
 		return 0;
 	}
+	if (walk->resumers_left)
+		return 1;
 	if (walk->leaf_position == LEAF_HALF_PUSHED && walk->frame_count)
 		walk->frame_count--;
 	log_context_found(walk);
 	return 1;
 }
 
-/* Fills walk->stack from walk->ec, which is 0 or has been found, as walk->failed says. */
+WALK_FUNCTION int walk_begin_stack(struct walk *walk)
+{
+	if (!walk)
+		return 0;
+	walk->stack.depth = walk->frame_count = walk->earlier_frames = 0;
+	walk->hash = walk->hash_of_callers = walk->seed;
+	walk->steps = walk->is_cut = 0;
+	walk->resumers_left = walk->resumer_count;
+	if (walk->resumers_left <= MAX_RESUMERS)
+		return 0;
+	walk->resumers_left = MAX_RESUMERS;
+	return walk_push(walk, MARKER_CUT);
+}
+
+WALK_INLINE void walk_fiber(struct walk *walk)
+{
+	if (!walk_begin_fiber(walk))
+		walk_push(walk, MARKER_UNREADABLE);
+	else if (!walk->is_cut)
+		visit_frames(walk, walk->frame_count > MAX_CONTROL_FRAMES ? MAX_CONTROL_FRAMES + 1
+									  : walk->frame_count);
+}
+
+/*
+ * Fills walk->stack from the resumers and from walk->ec, which is 0 or has been found, as
+ * walk->failed says.
+ */
 WALK_FUNCTION int walk_stack(struct walk *walk)
 {
 	if (!walk)
 		return 0;
-	if (!walk_begin_stack(walk))
-		return walk_push(walk, MARKER_UNREADABLE);
-	visit_frames(walk, walk->frame_count > MAX_CONTROL_FRAMES ? MAX_CONTROL_FRAMES + 1
-								  : walk->frame_count);
+	walk_begin_stack(walk);
+	for (int i = 0; i < MAX_RESUMERS && walk->resumers_left; i++) {
+		walk_fiber(walk);
+		walk->resumers_left--;
+		walk->failed = 0;
+	}
+	walk_fiber(walk);
 	if (!walk->stack.depth)
 		walk_push(walk, MARKER_NO_FRAMES);
 	return 0;

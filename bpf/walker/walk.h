@@ -31,6 +31,7 @@
 #define MAX_FRAME_SIZE 64
 #define FRAMES_PER_READ 32
 #define KEPT_ENTERED_FRAMES 4
+#define MAX_RESUMERS 16
 #define MAX_BORDERS 1024
 #define VALUES_BYTES 4096 /* a page: if any of it is in memory, all is */
 
@@ -96,6 +97,8 @@ struct walk {
 	/* Found by walk_find_context and walk_read_gc. */
 	__u64 ec;
 	__u64 thread;
+	__u32 resumer_count;  /* more than MAX_RESUMERS if there are more */
+	__u32 resumer_frames; /* how many control frames they have */
 	__u64 gc_mode;
 	__u64 during_gc;
 	__u64 young_epoch;  /* until this changes, no live object's address is reused */
@@ -107,7 +110,7 @@ struct walk {
 	/* Non-zero once a record could not be sent: the walk must not be counted. */
 	__u64 unsent;
 
-	/* Found by walk_stack. */
+	/* Found by walk_stack. All but the hashes are about the running fiber alone. */
 	__u64 cfp;
 	__u64 stack_start;
 	__u64 stack_end;
@@ -126,6 +129,9 @@ struct walk {
 
 	/* Working space. BPF has too little stack for it. */
 	__u64 cursor;
+	__u32 resumers_left;  /* to be walked, with the one that is */
+	__u32 earlier_frames; /* of those that have been */
+	__u64 is_cut;
 	__u64 loop_start;
 	__u64 index;			/* of `current` */
 	__u64 run, run_start;		/* a frame's key, and the index after it: see cache.h */
@@ -144,4 +150,5 @@ struct walk {
 	__u8 values[VALUES_BYTES + sizeof(struct environment)];
 	struct stack_record stack;
 	struct stack_border borders[MAX_BORDERS];
+	__u64 resumers[MAX_RESUMERS]; /* their contexts, innermost first */
 };

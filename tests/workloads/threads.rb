@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 # Blocks threads in different ways, saves what Ruby says of each, and waits for its input to end.
+require_relative "stacks/probe"
+
 class Shop
   def take(queue)
     [queue].each(&:pop)
@@ -21,12 +23,12 @@ threads = [named("taker") { Shop.new.take(Queue.new) },
            named("deep") { Shop.new.descend(300) },
            named("reader") { reader.read },
            named("locker") { lock.synchronize { writer.close } },
-           named("napper") { Fiber.new { sleep 1000 }.resume }]
+           named("napper") { Probe.enter(Fiber.new { sleep 1000 }, :resume) }]
 Thread.new { 0 }.join
 Thread.pass until threads.all? { |thread| thread.status == "sleep" }
 
 saved = threads.map do |thread|
-  frames = thread.backtrace_locations.reverse.map { |at| [at.label, at.path, at.lineno] }
+  frames = Probe.resumers(thread) + Probe.frames(thread.backtrace_locations)
   tid = thread.native_thread_id if thread.respond_to?(:native_thread_id)
   [thread.name, [tid, frames]]
 end

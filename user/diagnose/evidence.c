@@ -41,6 +41,7 @@ static const struct input {
 	INPUT(vm.id_table)
 	INPUT(vm.yjit_enabled)
 	INPUT(vm.zjit_entry)
+	INPUT(vm.fiber_resumer)
 	INPUT(vm.code.start)
 	INPUT(vm.code.end)
 	INPUT(vm.interpreter.start)

@@ -68,6 +68,18 @@ class StacksTest < TracingTest
     end
   end
 
+  def test_a_chain_of_over_16_resumers_keeps_the_innermost_and_is_marked_as_cut
+    path = script(<<~RUBY)
+      require #{Rigs.workload("stacks/probe").dump}
+      def nest(depth) = depth.zero? ? Probe.burn(0.02) : Fiber.new { nest(depth - 1) }.resume
+      [16, 17].each { nest(_1) }
+    RUBY
+    stacks = record("--rate", 5000, "--", any_ruby, path).stacks.keys.select { _1.last[/spin/] }
+
+    assert_equal [["<main>", 16], ["[stack cut]", 16]],
+                 stacks.map { [_1.first[/.*?(?= - |\z)/], _1.grep(/Fiber#resume/).size] }.uniq.sort
+  end
+
   def test_a_name_of_over_1024_bytes_is_cut_and_stays_apart_from_a_shorter_one
     path = script(<<~RUBY)
       require #{Rigs.workload("stacks/probe").dump}

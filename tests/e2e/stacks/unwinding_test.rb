@@ -57,6 +57,12 @@ class UnwindingTest < TracingTest
     assert_equal [[*IN_ORDER.grep_v(/\[/), MISSING, "[spin]"]], stacks.keys.map { outline(_1) }.uniq
   end
 
+  def test_a_fiber_has_its_c_frames_above_the_stack_that_resumed_it
+    stacks = callbacks(Rubies.usual, YJIT, "fiber").select { |frames, _| frames.last[/\[spin /] }
+
+    assert_mostly(stacks) { outline(_1) == IN_ORDER && _1[1].start_with?("Fiber#resume") }
+  end
+
   def test_a_fork_has_whole_stacks_in_a_library_that_it_loads
     parent = start(any_ruby, "--disable-gems", "-e", "puts; $stdout.flush; $stdin.gets; " \
                    "Process.wait(fork { load #{CALLBACKS.dump} })", extension).tap(&:hear)

@@ -3,12 +3,12 @@
 # Goes from Ruby to C and back, three times over, and then works in C. With `brief` it does not
 # work, so that most samples find the VM on its way into a call or out of it.
 #
-#   callbacks.rb EXTENSION [brief]
+#   callbacks.rb EXTENSION [brief|fiber]
 #
 # It says when it is ready, begins on a line of input, and says when it is done.
 require ARGV.fetch(0)
 
-BRIEF = ARGV[1]
+BRIEF = ARGV[1] == "brief"
 LIST = [1].freeze
 
 def first
@@ -31,6 +31,7 @@ $stdout.sync = true
 puts
 $stdin.gets
 stop = cpu + 0.2
-20.times { first } while cpu < stop
+run = proc { 20.times { first } while cpu < stop }
+ARGV[1] == "fiber" ? Fiber.new(&run).resume : run.call
 puts
 $stdin.gets

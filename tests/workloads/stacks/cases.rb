@@ -2,6 +2,7 @@
 
 # Reaches Probe.here in every way that a frame can be made or named, and saves what Ruby said about
 # each stack in the file ARGV[0]. It runs on Ruby 2.5 and later.
+require "fiber" if RUBY_VERSION < "3.1"
 require "stringio"
 require_relative "probe"
 
@@ -197,8 +198,13 @@ class Cases
 
   def other_stacks
     Thread.new { Probe.here }.join
-    Fiber.new { Probe.here }.resume
-    Enumerator.new { |out| out << Probe.here }.next
+    Fiber.new { Probe.here }.transfer
+  end
+
+  def resumed_fibers
+    rows = Enumerator.new { |out| 2.times { out << Probe.here } }
+    Probe.enter(rows, :next)
+    Probe.enter(Fiber.new { Probe.enter(rows, :next) + Probe.here }, :resume)
   end
 
   ENCODED.each do |name|

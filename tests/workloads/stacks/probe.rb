@@ -6,10 +6,32 @@ module Probe
   @seen = {}
 
   def self.here(seconds = SECONDS)
-    frames = caller_locations(1).reverse.map { |at| [at.label.b, at.path&.b, at.lineno] }
-    @seen[frames] = true
+    @seen[resumers + frames(caller_locations(1))] = true
     burn(seconds)
     0
+  end
+
+  def self.frames(locations)
+    locations.reverse.map { |at| [at.label.b, at.path&.b, at.lineno] }
+  end
+
+  # Ruby's backtraces end with their fiber. These are the frames that wait for it.
+  def self.resumers(thread = Thread.current)
+    thread.thread_variable_get(:resumers) || []
+  end
+
+  # Calls a fiber's `resume` or an enumerator's `next`, and notes the frames that then wait.
+  def self.enter(target, method)
+    before = resumers
+    label = RUBY_VERSION < "3.4" ? method.to_s : "#{target.class}##{method}"
+    target.__send__(wait_in(caller_locations(0), label) && method)
+  ensure
+    Thread.current.thread_variable_set(:resumers, before)
+  end
+
+  def self.wait_in(locations, label)
+    waiting = resumers + frames(locations)
+    Thread.current.thread_variable_set(:resumers, [*waiting, [label.b, *waiting.last.drop(1)]])
   end
 
   def self.burn(seconds)

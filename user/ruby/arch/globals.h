@@ -40,3 +40,6 @@ size_t globals__cleared_ranges(const struct image *image, uint64_t function,
 
 /* The global that the code at `address` increments before its first jump, or 0. */
 uint64_t globals__incremented(const struct image *image, uint64_t address);
+
+/* The offset of the one field from `least` on that a function uses through a pointer, or 0. */
+uint64_t globals__far_field(const struct image *image, uint64_t function, int64_t least);

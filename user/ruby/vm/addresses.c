@@ -8,6 +8,7 @@
 /* The symbol table's first serial number is just above those of the parser's tokens. */
 #define MAX_FIRST_ID 1024
 #define ID_TABLE_CALL_DEPTH 3
+#define LEAST_FIBER_STATUS 256 /* an execution context comes first, with a jmp_buf in it */
 #define MAX_GAP_IN_RUST_CODE (96 << 10)
 
 static int find_context(struct ruby_vm *vm, const struct image *image, struct ruby_version version,
@@ -152,6 +153,18 @@ static void find_jit_state(struct ruby_vm *vm, const struct image *image,
 				(version.major < 4 ? sizeof(uint64_t) : sizeof(uint32_t));
 }
 
+/*
+ * rb_fiber_alive_p reads a fiber's status, whose place differs from build to build. `prev` is just
+ * before it, or from 3.0 before `resuming_fiber`.
+ */
+static uint64_t find_fiber_resumer(const struct image *image, struct ruby_version version)
+{
+	uint64_t status = globals__far_field(
+		image, elf_file__symbol(image->file, "rb_fiber_alive_p"), LEAST_FIBER_STATUS);
+
+	return status ? status - (version.major < 3 ? 1UL : 2UL) * RUBY_VALUE_SIZE : 0;
+}
+
 int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructions,
 		    const struct image *image, struct ruby_version version, struct error *error)
 {
@@ -164,6 +177,7 @@ int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructio
 	vm->vm_pointer = elf_file__symbol(image->file, "ruby_current_vm_ptr");
 	find_jit_state(vm, image, version);
 	vm->single_ractor = find_single_ractor(image);
+	vm->fiber_resumer = find_fiber_resumer(image, version);
 	find_gc(vm, image, version);
 	find_compiler(vm, image);
 	if (!vm->vm_pointer)

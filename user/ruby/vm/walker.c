@@ -80,12 +80,37 @@ static uint64_t read_epoch(struct walk *walk)
 	return walk->young_epoch;
 }
 
-static void walk_copy(struct walker *walker, struct stack_copy *copy)
+static void walk_frames(struct walker *walker, struct stack_copy *copy)
 {
 	walker->memory = stack_copy__memory(copy);
 	walker->walk.failed = 0;
 	walk_stack(&walker->walk);
 	walker->memory = copy->live;
+}
+
+static bool still_has_resumers(struct walk *walk, struct stack_copy *copy)
+{
+	uint64_t resumer = walk->resumers[0], frames = walk->resumer_frames;
+
+	walk->failed = 0;
+	find_resumers(walk);
+	return walk->resumers[0] == resumer && walk->resumer_frames == frames &&
+	       stack_copy__confirm(copy) && !copy->moved;
+}
+
+/* The resumers' stacks are read in place, so they count only under a fiber that stays still. */
+static void walk_copy(struct walker *walker, struct stack_copy *copy)
+{
+	struct walk *walk = &walker->walk;
+
+	walk->failed = walk->resumer_count = 0;
+	if (!copy->moved)
+		find_resumers(walk);
+	walk_frames(walker, copy);
+	if (walk->resumer_count && !still_has_resumers(walk, copy)) {
+		walk->resumer_count = 0;
+		walk_frames(walker, copy);
+	}
 }
 
 void walker__copy(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
@@ -145,8 +170,10 @@ struct walk_failure walker__try_frame(struct walker *walker, const struct walk_i
 	walker->log = log;
 	walk->thread_pointer = inputs->thread_pointer;
 	walk->leaf_position = inputs->leaf_position;
+	walk->vm.fiber_resumer = 0; /* a log has no reads of resumers */
 	walk_find_context(walk);
-	if (walk_begin_stack(walk) && inputs->frame < walk->frame_count) {
+	walk_begin_stack(walk);
+	if (walk_begin_fiber(walk) && inputs->frame < walk->frame_count) {
 		if (first != inputs->frame)
 			read_frames(walk, first, size_of_frames(walk, first));
 		walk_step_frame(walk, inputs->frame);

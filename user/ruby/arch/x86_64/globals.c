@@ -332,3 +332,22 @@ uint64_t globals__incremented(const struct image *image, uint64_t address)
 			return instruction__address(at);
 	return 0;
 }
+
+uint64_t globals__far_field(const struct image *image, uint64_t function, int64_t least)
+{
+	__cleanup(code__free) struct code code = { 0 };
+	int64_t found = 0;
+
+	code__add_function(&code, image, function);
+	for (size_t i = 0; i < code.count * 2; i++) {
+		const struct operand *field = &code.instructions[i / 2].operands[i % 2];
+
+		if (field->kind != OPERAND_MEMORY || field->reg == NO_REGISTER || field->indexed ||
+		    field->value < least)
+			continue;
+		if (found && found != field->value)
+			return 0;
+		found = field->value;
+	}
+	return found;
+}
