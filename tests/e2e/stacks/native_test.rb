@@ -59,6 +59,12 @@ class NativeTest < TracingTest
                   under: /Function#call/)
   end
 
+  def test_the_default_rate_is_lower_and_a_given_one_stays
+    rates = [[], %w[--rate 99]].map { record("--native", _1, "--", any_ruby, "-e0").json["rate_hz"] }
+
+    assert_equal [79, 99], rates
+  end
+
   def test_unwinds_through_a_signal_handler
     stacks = recording_of_live(Rubies.usual, calling(library, "signalled")).stacks
 

@@ -5,6 +5,8 @@
 #include "util/log.h"
 
 #define MAX_RATE_HZ 10000
+/* A sample costs about a fifth more with --native, and the budget is the same. */
+#define NATIVE_RATE_HZ 79
 #define MIN_BUDGET_PERCENT 0.01
 
 #define AS_SPEC(limit, usual, least, most)          \
@@ -42,8 +44,8 @@ static int parse_limit(const struct option_spec *option, const char *text, void 
 
 static const struct option_spec options[] = {
 	OPTION("rate", "HZ", option__integer, AT(rate_hz),
-	       "Samples a second on each CPU (default 99; in serve, 19)", .letter = 'r',
-	       .minimum = 1, .maximum = MAX_RATE_HZ),
+	       "Samples a second on each CPU (default 99; with --native, 79; in serve, 19)",
+	       .letter = 'r', .minimum = 1, .maximum = MAX_RATE_HZ),
 	OPTION("exits", "MODE", option__choice, AT(exits),
 	       "How to count the JIT's side exits: auto (the default) keeps within the "
 	       "budget, "
@@ -73,6 +75,8 @@ int sampling_options__apply(const struct sampling_options *given, const struct a
 		log__warning(
 			"--budget changes nothing here: it is for --exits auto and for --wall");
 	tracing->rate_hz = given->rate_hz;
+	if (tracing->native && !arguments__gave(arguments, &given->rate_hz))
+		tracing->rate_hz = NATIVE_RATE_HZ;
 	tracing->exits = given->exits;
 	tracing->budget = given->budget / 100;
 	tracing->limits = given->limits;
