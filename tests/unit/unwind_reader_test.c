@@ -138,7 +138,7 @@ static void every_row_of_libc_is_what_readelf_shows(void **state)
 {
 	__cleanup(cleanup_free) char *command =
 		xasprintf("readelf -W --debug-dump=frames-interp,no-follow-links %s", libc_path());
-	FILE *listing = popen(command, "r");
+	FILE *listing = popen(command, "r"); /* NOLINT(cert-env33-c) */
 	struct table table;
 	size_t signal_rows = 0, plt_rows = 0;
 

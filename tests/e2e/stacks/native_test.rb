@@ -60,9 +60,9 @@ class NativeTest < TracingTest
   end
 
   def test_the_default_rate_is_lower_and_a_given_one_stays
-    rates = [[], %w[--rate 99]].map { record("--native", _1, "--", any_ruby, "-e0").json["rate_hz"] }
+    runs = [[], %w[--rate 99]].map { record("--native", _1, "--", any_ruby, "-e0") }
 
-    assert_equal [79, 99], rates
+    assert_equal [79, 99], (runs.map { _1.json["rate_hz"] })
   end
 
   def test_unwinds_through_a_signal_handler

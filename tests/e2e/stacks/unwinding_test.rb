@@ -42,7 +42,7 @@ class UnwindingTest < TracingTest
   { "interpreted" => [], "compiled" => YJIT }.each do |name, flags|
     define_method("test_no_frame_is_out_of_place_as_#{name}_calls_begin_and_end") do
       stacks = callbacks(Rubies.usual, flags, "brief").select { |frames, _| outline(frames).any? }
-      whole = stacks.reject { |frames, _| frames.include?(MISSING) }
+      whole = stacks.select { |frames, _| frames.none?(MISSING) }
 
       assert_operator whole.values.sum, :>, 0.95 * stacks.values.sum
       assert_empty(whole.keys.reject { begins_in_order?(_1) })
@@ -64,8 +64,8 @@ class UnwindingTest < TracingTest
   end
 
   def test_a_fork_has_whole_stacks_in_a_library_that_it_loads
-    parent = start(any_ruby, "--disable-gems", "-e", "puts; $stdout.flush; $stdin.gets; " \
-                   "Process.wait(fork { load #{CALLBACKS.dump} })", extension).tap(&:hear)
+    program = "puts; $stdout.flush; $stdin.gets; Process.wait(fork { load #{CALLBACKS.dump} })"
+    parent = start(any_ruby, "--disable-gems", "-e", program, extension).tap(&:hear)
     stacks = recording(%w[--native --exits off --rate 1999 -p], parent.pid) do
       2.times { work(parent) }
     end.stacks

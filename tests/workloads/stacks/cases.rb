@@ -2,7 +2,7 @@
 
 # Reaches Probe.here in every way that a frame can be made or named, and saves what Ruby said about
 # each stack in the file ARGV[0]. It runs on Ruby 2.5 and later.
-require "fiber" if RUBY_VERSION < "3.1"
+require "fiber" if RUBY_VERSION < "3.1" # rubocop:disable Lint/RedundantRequireStatement
 require "stringio"
 require_relative "probe"
 

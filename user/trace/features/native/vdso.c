@@ -8,7 +8,7 @@
 /* Its section headers come last. */
 int vdso__copy(void)
 {
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives a number
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
 	if (!header)
