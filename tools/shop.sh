@@ -21,4 +21,5 @@ as_invoker=()
 if [ "$EUID" -eq 0 ] && [ -n "${SUDO_UID:-}" ]; then
 	as_invoker=(setpriv --reuid "$SUDO_UID" --regid "$SUDO_GID" --init-groups --reset-env)
 fi
-exec "${as_invoker[@]}" env RBLOUPE_CACHE="$cache" /usr/bin/ruby tools/shop.rb "$program" "${1:-3600}"
+exec "${as_invoker[@]}" env RBLOUPE_CACHE="$cache" ${SHOP_PROBLEM:+"SHOP_PROBLEM=$SHOP_PROBLEM"} \
+	/usr/bin/ruby tools/shop.rb "$program" "${1:-3600}"
