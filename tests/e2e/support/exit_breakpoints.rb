@@ -67,7 +67,7 @@ module ExitBreakpoints
 
   def test_a_killed_run_leaves_no_probe_and_the_next_run_removes_the_rest
     target, = start_twins
-    left = nil
+    left = keeper = nil
     recording("-p", target.pid, through: tracer_prefix) do |tracer|
       left = trace_events
       refute_equal 0, breakpoints(target)
@@ -76,10 +76,19 @@ module ExitBreakpoints
       Process.kill("KILL", tracer, keeper)
     end
     Rigs.wait_for("the probes to go") { breakpoints(target).zero? }
+    Rigs.wait_for("the kernel to close the keeper's files") { ended?(keeper) }
 
     assert_equal left, trace_events
     recording("-p", target.pid, through: tracer_prefix) { assert_empty left & trace_events }
 
     assert_empty trace_events
+  end
+
+  private
+
+  def ended?(pid)
+    File.read("/proc/#{pid}/status").match?(/^State:\tZ.*^Threads:\t1$/m)
+  rescue Errno::ENOENT, Errno::ESRCH
+    true
   end
 end
