@@ -32,10 +32,12 @@ static void test_exits_counted_throughout_are_exact(void **state)
 		"'total_from_vm':false,'ranked':true,'estimated':false,"
 		"'other_returns':{'stub_exit':500,'exception_return':0,'unclassified':0},'sites':["
 		"{'insn':'opt_plus','method':'Cart#total','path':'/a.rb','line':4,'count':80,"
-		"'interval':[80,80],'share':80.0,'operands':[],'cause':'unknown',"
+		"'interval':[80,80],'share':80.0,'cost_percent':null,"
+		"'cost_percent_reason':'there are no samples','operands':[],'cause':'unknown',"
 		"'causes':{'unknown':80},'advice':" NO_EVIDENCE "},"
 		"{'insn':'opt_aref','method':'Cart#total','path':'/a.rb','line':5,'count':20,"
-		"'interval':[20,20],'share':20.0,'operands':[],'cause':'unknown',"
+		"'interval':[20,20],'share':20.0,'cost_percent':null,"
+		"'cost_percent_reason':'there are no samples','operands':[],'cause':'unknown',"
 		"'causes':{'unknown':20},'advice':" NO_EVIDENCE "}]}");
 	assert_contains(REPORT("exits", 0),
 			"Exit report for puma (pid 101, container web)\n"

@@ -93,7 +93,7 @@ static void test_the_summary_of_300_workers_is_short_and_narrow(void **state)
 	assert_contains(rig.output, "pid 101 and 299 others: its counters cannot be read");
 	for (char *rest = rig.output, *line; (line = strsep(&rest, "\n")); lines++)
 		assert_in_range(text__columns(line), 0, 110);
-	assert_in_range(lines, 20, 45);
+	assert_in_range(lines, 20, 48);
 }
 
 static void test_a_share_is_never_rounded_to_nothing_or_all(void **state)

@@ -20,6 +20,10 @@ struct tally {
 #define TALLY_ADD(tally, amount, ...) \
 	tally__add((tally), (struct tally_row){ .key = { __VA_ARGS__ }, .count = (amount) })
 
+#define FOR_EACH_ROW(row_, tally)                                                      \
+	for (const struct tally_row *row_ = (tally)->rows; /* NOLINT(*-parentheses) */ \
+	     (row_) && (row_) < (tally)->rows + (tally)->count; (row_)++)
+
 /* Orders two rows by their keys, as qsort wants. */
 int tally_row__compare(const void *left, const void *right);
 

@@ -130,11 +130,18 @@ class ServeTest < TracingTest
     assert_equal 0, serving.metric("lost_total")
   end
 
+  # The kernel may be moving a page as it is read, which gives a round a second, unreadable stack.
+  def counts_by_round(stacks)
+    stacks.group_by { |frames, _| [frames.first[/round_\d+/], frames.join[/Cart#(round_\d+)/, 1]] }
+          .map do |names, found|
+            assert_equal 1, found.count { |frames, _| frames.none?(/\[unreadable\]/) }, found
+            [*names, found.sum(&:last)]
+          end
+  end
+
   def assert_whole(recording, rounds)
     stacks = recording.stacks("--source", "exits", "--group-by", "thread")
-    by_round = stacks.select { |frames, _| frames.grep(/Cart#total/).any? }.map do |frames, count|
-      [frames.first[/round_\d+/], frames.join[/Cart#(round_\d+)/, 1], count]
-    end
+    by_round = counts_by_round(stacks.select { |frames, _| frames.grep(/Cart#total/).any? })
 
     assert recording.json["complete"]
     assert recording.process.dig("exits", "exact")

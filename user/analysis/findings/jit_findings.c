@@ -115,7 +115,7 @@ static double samples_with_sign(const struct finding_search *search, const struc
 	const struct tally *all = &search->interpreted->stacks;
 	double samples = 0;
 
-	for (const struct tally_row *row = all->rows; row < all->rows + all->count; row++)
+	FOR_EACH_ROW(row, all)
 		if (row->key[INTERPRETED_SIGN] == sign &&
 		    (!method ||
 		     memcmp(row->key, method->key, INTERPRETED_STACK * sizeof(*row->key)) == 0))
@@ -147,16 +147,15 @@ void jit_findings__of_methods(struct finding_search *search)
 	};
 	const struct tally *methods = &search->interpreted->methods;
 
-	for (const struct tally_row *row = methods->rows;
-	     row < methods->rows + methods->count &&
-	     finding_search__matters(search, (double)row->count);
-	     row++) {
+	FOR_EACH_ROW(row, methods) {
 		uint64_t reason = row->key[INTERPRETED_REASON];
 		const struct frame *method = &search->profile->frames[row->key[INTERPRETED_METHOD]];
-		double samples = reason == REASON_NOT_HOT_YET
-					 ? samples_with_sign(search, row, SIGN_REFUSED)
-					 : (double)row->count;
+		double samples = (double)row->count;
 
+		if (!finding_search__matters(search, samples))
+			break;
+		if (reason == REASON_NOT_HOT_YET)
+			samples = samples_with_sign(search, row, SIGN_REFUSED);
 		if (words[reason].kind)
 			finding_search__add(search,
 					    (struct finding){ words[reason].kind, samples,
@@ -217,8 +216,7 @@ static double cost_of_constants(const struct finding_search *search)
 		exit_causes__of(search->profile, search->processes);
 	double samples = 0;
 
-	for (const struct tally_row *site = costs->sites.rows;
-	     site < costs->sites.rows + costs->sites.count; site++) {
+	FOR_EACH_ROW(site, &costs->sites) {
 		__cleanup(site_cause__free) struct site_cause cause = site_cause__of(&causes, site);
 
 		if (cause.commonest == EXIT_CAUSE_CONSTANT_CACHE)
@@ -338,8 +336,7 @@ void jit_findings__of_the_rest(struct finding_search *search)
 	const struct tally *methods = &search->interpreted->methods;
 	double samples = 0;
 
-	for (const struct tally_row *row = methods->rows; row < methods->rows + methods->count;
-	     row++)
+	FOR_EACH_ROW(row, methods)
 		if (row->key[INTERPRETED_REASON] == REASON_UNKNOWN ||
 		    (row->key[INTERPRETED_REASON] == REASON_SIDE_EXIT &&
 		     !interpreted__site(search->interpreted, row)))

@@ -170,8 +170,8 @@ static json_t *findings_of(const struct profile *profile, const struct origins *
 	if (findings.reason)
 		return json_null();
 	rows = json_array();
-	for (const struct finding *each = findings.items; each < findings.items + findings.count;
-	     each++) {
+	for (size_t i = 0; i < findings.count; i++) {
+		const struct finding *each = &findings.items[i];
 		const struct frame *frame = &profile->frames[each->frame];
 		struct figure cost = findings__cost(&findings, each);
 		json_t *line = each->frame

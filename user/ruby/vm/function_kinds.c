@@ -64,8 +64,8 @@ struct function_kinds function_kinds__find(const struct image *image)
 	/* Made-up symbols could all overlap. */
 	size_t steps = count * STEPS_PER_PAGE, left = 2 * steps;
 
-	for (const Elf64_Sym *symbol = table->symbols; symbol < table->symbols + table->count;
-	     symbol++) {
+	for (size_t i = 0; i < table->count; i++) {
+		const Elf64_Sym *symbol = &table->symbols[i];
 		uint64_t first = (symbol->st_value - image->code.start) / FUNCTION_STEP;
 		uint64_t length =
 			symbol->st_size / FUNCTION_STEP + !!(symbol->st_size % FUNCTION_STEP);
