@@ -248,6 +248,8 @@ struct shared_state {
 	__u64 entered[PID_LIMIT / 64];
 	__u64 wanted[PID_LIMIT / 64]; /* likewise for each that is in `processes`, or has been */
 	__u64 execs[EXEC_SLOTS];      /* the CPU clocks at the latest of them, by pid */
+	__u32 ended[EXEC_SLOTS]; /* the pids of the latest Rubies to end, until they are used again
+				  */
 	__u32 fruitless_looks[LOOK_SLOTS];	       /* see bpf/core/arrivals.bpf.c */
 	__u32 own_hits[PROBE_PROGRAMS][OWN_HIT_SLOTS]; /* see probed_process */
 };

@@ -14,8 +14,10 @@ static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_
 					     .executed = executed,
 					     .wait_status = wait_status };
 
-	if (is_known_ruby(pid))
+	if (is_known_ruby(pid)) {
+		shared.ended[pid % EXEC_SLOTS] = executed ? 0 : pid;
 		__sync_fetch_and_and(ENTERED_WORD(&shared, pid), ~ENTERED_BIT(pid));
+	}
 	if (may_be_wanted(pid))
 		__sync_fetch_and_and(WANTED_WORD(&shared, pid), ~ENTERED_BIT(pid));
 	if (!entry)
@@ -54,6 +56,8 @@ int on_fork(__u64 *arguments)
 	if (child->pid != child->tgid)
 		return 0;
 	child_pid = task_pid(child);
+	if (shared.ended[child_pid % EXEC_SLOTS] == child_pid)
+		shared.ended[child_pid % EXEC_SLOTS] = 0;
 	if (settings.family_only && bpf_map_lookup_elem(&family, &parent_pid) &&
 	    bpf_map_update_elem(&family, &child_pid, &member, BPF_ANY))
 		count_loss(LOSS_PROCESSES);
@@ -111,8 +115,10 @@ int on_exec(__u64 *arguments)
 static __always_inline void send_last_memory(struct task_struct *task, int last_thread_live)
 {
 	struct process_entry *process;
+	__u32 pid = task_pid(task);
 
-	if (!is_known_ruby(task_pid(task)))
+	/* Another thread that also took itself for the last may have ended it already. */
+	if (!is_known_ruby(pid) && *(volatile __u32 *)&shared.ended[pid % EXEC_SLOTS] != pid)
 		look_for_vm();
 	process = task->mm ? task_process(task) : NULL;
 	if (!process || process->ending)
