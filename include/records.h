@@ -155,6 +155,14 @@ struct process_end_record {
 	__u64 cpu_ns; /* all that it has used */
 };
 
+/* Code that user space may not have seen mapped. */
+struct new_code_record {
+	__u32 type;
+	__u32 process;
+	__u64 address;
+	__u64 inode; /* the number of the file that is there, or 0 if that is not known */
+};
+
 /*
  * Most of these wake user space. RECORD_FORK_COPIED ends a fork's memory. RECORD_BYSTANDER has the
  * id of a binary, in place of a process's.
@@ -173,4 +181,5 @@ _Static_assert(sizeof(struct process_record) == 56, "no hidden padding");
 _Static_assert(sizeof(struct arrival_record) == 32, "no hidden padding");
 _Static_assert(sizeof(struct title_record) == 16 + MAX_TITLE_BYTES, "no hidden padding");
 _Static_assert(sizeof(struct last_memory_record) == 24 + MAX_LAST_RANGE_BYTES, "no hidden padding");
+_Static_assert(sizeof(struct new_code_record) == 24, "no hidden padding");
 _Static_assert(sizeof(struct process_end_record) == 32, "no hidden padding");

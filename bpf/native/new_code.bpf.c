@@ -24,23 +24,36 @@ static __always_inline bool is_news(__u64 key, bool marks)
 	return true;
 }
 
-static long note_file(struct task_struct *task __attribute__((unused)), struct vm_area_struct *area,
-		      __u64 *mapping)
+static __always_inline void report(__u32 process, __u64 address, __u64 inode)
 {
-	__u64 inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
+	struct new_code_record record = { RECORD_NEW_CODE, process, address, inode };
 
-	*mapping = inode ? mix(inode, area->vm_start) : 0;
+	bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+}
+
+struct found_file {
+	struct inode *inode;
+	__u64 start;
+};
+
+static long note_file(struct task_struct *task __attribute__((unused)), struct vm_area_struct *area,
+		      struct found_file *found)
+{
+	found->inode = BPF_CORE_READ(area, vm_file, f_inode);
+	found->start = area->vm_start;
 	return 0;
 }
 
 /* User space names an address by the file that is mapped there, so it must look before the end. */
 __noinline int report_new_leaf(__u32 process, __u64 ip)
 {
-	__u64 mapping = 0;
+	struct found_file found = { 0 };
+	struct inode *inode;
 
-	bpf_find_vma(bpf_get_current_task_btf(), ip, note_file, &mapping, 0);
-	if (mapping && is_news(key_of(process, mapping), true))
-		wake_user_space(RECORD_NEW_CODE, process);
+	bpf_find_vma(bpf_get_current_task_btf(), ip, note_file, &found, 0);
+	inode = found.inode;
+	if (inode && is_news(key_of(process, mix((__u64)inode, found.start)), true))
+		report(process, ip, BPF_CORE_READ(inode, i_ino));
 	return 0;
 }
 
@@ -51,6 +64,6 @@ __noinline int report_new_caller(__u32 process, __u64 address)
 	__u64 period = key_of(process, ~(bpf_ktime_get_ns() >> PERIOD_BITS));
 
 	if (is_news(place, false) && is_news(period, true) && is_news(place, true))
-		wake_user_space(RECORD_NEW_CODE, process);
+		report(process, address, 0);
 	return 0;
 }

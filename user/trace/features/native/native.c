@@ -155,9 +155,16 @@ static void process_added(void *state, struct ruby_process *process)
 
 static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
+	const struct new_code_record *code = record;
+	struct mapped_code *map = find_map(state, process->id);
+	const struct code_region *region;
+
 	(void)size;
-	if (((const struct signal_record *)record)->type == RECORD_NEW_CODE)
-		scan(state, find_map(state, process->id));
+	if (code->type != RECORD_NEW_CODE)
+		return;
+	region = mapped_code__at(map, code->address);
+	if (!region || !code->inode || region->inode != code->inode)
+		scan(state, map);
 }
 
 static void process_gone(void *state, struct ruby_process *process)
