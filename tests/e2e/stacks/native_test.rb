@@ -62,7 +62,7 @@ class NativeTest < TracingTest
   def test_the_default_rate_is_lower_and_a_given_one_stays
     runs = [[], %w[--rate 99]].map { record("--native", _1, "--", any_ruby, "-e0") }
 
-    assert_equal [79, 99], (runs.map { _1.json["rate_hz"] })
+    assert_equal [67, 99], (runs.map { _1.json["rate_hz"] })
   end
 
   def test_unwinds_through_a_signal_handler

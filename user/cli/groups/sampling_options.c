@@ -5,8 +5,8 @@
 #include "util/log.h"
 
 #define MAX_RATE_HZ 10000
-/* A sample costs about a fifth more with --native, and the budget is the same. */
-#define NATIVE_RATE_HZ 79
+/* A sample costs about a third more with --native, and the budget is the same. */
+#define NATIVE_RATE_HZ 67
 #define MIN_BUDGET_PERCENT 0.01
 
 #define AS_SPEC(limit, usual, least, most)          \
@@ -44,7 +44,7 @@ static int parse_limit(const struct option_spec *option, const char *text, void 
 
 static const struct option_spec options[] = {
 	OPTION("rate", "HZ", option__integer, AT(rate_hz),
-	       "Samples a second on each CPU (default 99; with --native, 79; in serve, 19)",
+	       "Samples a second on each CPU (default 99; with --native, 67; in serve, 19)",
 	       .letter = 'r', .minimum = 1, .maximum = MAX_RATE_HZ),
 	OPTION("exits", "MODE", option__choice, AT(exits),
 	       "How to count the JIT's side exits: auto (the default) keeps within the "
