@@ -12,7 +12,8 @@ def busy? = cpu_time < (@until ||= cpu_time + Float(ARGV.fetch(1)))
 
 def define(name, first, lines = 0, last = "")
   body = "sum = number\n#{first}\n#{"sum = (sum + 3) & 1023\n" * lines}#{last}"
-  Object.class_eval("def #{name}(number)\n#{body}\nend", __FILE__, __LINE__)
+  source = "def #{name}(number)\n#{body}\nend"
+  Object.class_eval(source, __FILE__, __LINE__)
 end
 
 LOOP = "turn = 0\nturn += 1 while turn < 20_000"

@@ -1,7 +1,8 @@
 #include "util/rust_name.h"
 
 #include <ctype.h>
-#define HAVE_DECL_BASENAME 1 /* or libiberty declares another */
+#define LIBIBERTY_H /* it would declare basename, xcalloc and others again */
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
