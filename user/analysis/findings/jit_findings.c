@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/exits/site_cause.h"
 #include "analysis/jit/invalidations.h"
 #include "analysis/jit/jit_stats.h"
 #include "analysis/jit/jit_verdict.h"
@@ -41,12 +40,12 @@ static bool has_many_invalidations(const struct finding_search *search)
 	return false;
 }
 
-static void add_exit_site(struct finding_search *search, const struct exit_causes *causes,
-			  const struct tally_row *site)
+static void add_exit_site(struct finding_search *search, const struct tally_row *site)
 {
 	const struct profile *profile = search->profile;
 	struct exit_count all = side_exits__count(profile, search->processes);
-	__cleanup(site_cause__free) struct site_cause cause = site_cause__of(causes, site);
+	__cleanup(site_cause__free) struct site_cause cause =
+		site_cause__of(&search->interpreted->causes, site);
 	__cleanup(cleanup_free) char *location = site__location(profile, site);
 	__cleanup(tally__free) struct tally stacks = { 0 };
 	struct finding finding = { "side_exit",
@@ -83,13 +82,10 @@ static void add_exit_site(struct finding_search *search, const struct exit_cause
 void jit_findings__of_exits(struct finding_search *search)
 {
 	const struct exit_costs *costs = &search->interpreted->costs;
-	__cleanup(exit_causes__free) struct exit_causes causes =
-		exit_causes__of(search->profile, search->processes);
 
-	for (size_t i = 0; i < costs->sites.count; i++)
-		if (finding_search__matters(search,
-					    exit_costs__of_site(costs, &costs->sites.rows[i])))
-			add_exit_site(search, &causes, &costs->sites.rows[i]);
+	FOR_EACH_ROW(site, &costs->sites)
+		if (finding_search__matters(search, exit_costs__of_site(costs, site)))
+			add_exit_site(search, site);
 }
 
 /* The line of a method that the interpreter ran most, or the application's line that called it. */
@@ -212,12 +208,11 @@ static uint32_t line_of_invalidations(const struct finding_search *search, bool 
 static double cost_of_constants(const struct finding_search *search)
 {
 	const struct exit_costs *costs = &search->interpreted->costs;
-	__cleanup(exit_causes__free) struct exit_causes causes =
-		exit_causes__of(search->profile, search->processes);
 	double samples = 0;
 
 	FOR_EACH_ROW(site, &costs->sites) {
-		__cleanup(site_cause__free) struct site_cause cause = site_cause__of(&causes, site);
+		__cleanup(site_cause__free) struct site_cause cause =
+			site_cause__of(&search->interpreted->causes, site);
 
 		if (cause.commonest == EXIT_CAUSE_CONSTANT_CACHE)
 			samples += exit_costs__of_site(costs, site);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/exits/site_cause.h"
 #include "analysis/jit/jit_stats.h"
 
 #define AS_REASON_WORDS(name, word, meaning) { word, meaning },
@@ -11,7 +10,6 @@ const struct reason_words reason_words[] = { INTERPRETER_REASONS(AS_REASON_WORDS
 /* What is known beside a sample's own sign. */
 struct circumstances {
 	const struct profile *profile;
-	struct exit_causes causes;
 	struct method_facts {
 		uint8_t proof;	 /* the SIGN_LOOP or SIGN_RESET that some sample of it had */
 		uint8_t by_exit; /* the reason that its costliest exit gives, if it has one */
@@ -19,10 +17,10 @@ struct circumstances {
 	bool is_out_of_memory, skips_cold_methods, saw_every_exit; /* of the process at hand */
 };
 
-static enum interpreter_reason reason_of_site(const struct circumstances *known,
+static enum interpreter_reason reason_of_site(const struct exit_causes *causes,
 					      const struct tally_row *site)
 {
-	__cleanup(site_cause__free) struct site_cause cause = site_cause__of(&known->causes, site);
+	__cleanup(site_cause__free) struct site_cause cause = site_cause__of(causes, site);
 
 	return cause.commonest == EXIT_CAUSE_INVALIDATED || cause.commonest == EXIT_CAUSE_TRACING
 		       ? REASON_INVALIDATED
@@ -94,10 +92,10 @@ static void add_process(struct interpreted *interpreted, struct circumstances *k
 struct interpreted interpreted__of(const struct profile *profile,
 				   const struct process_list *processes)
 {
-	struct interpreted interpreted = { .costs = exit_costs__of(profile, processes) };
-	struct circumstances known = { profile, exit_causes__of(profile, processes),
-				       .methods = xcalloc(profile->frame_count,
-							  sizeof(*known.methods)) };
+	struct interpreted interpreted = { .costs = exit_costs__of(profile, processes),
+					   .causes = exit_causes__of(profile, processes) };
+	struct circumstances known = { profile, .methods = xcalloc(profile->frame_count,
+								   sizeof(*known.methods)) };
 	const struct tally *parts = &interpreted.costs.parts;
 
 	FOR_EACH_COUNT(count, processes, COUNTED_SAMPLES)
@@ -108,15 +106,15 @@ struct interpreted interpreted__of(const struct profile *profile,
 		uint32_t method = (uint32_t)parts->rows[i].key[0];
 
 		if (!known.methods[method].by_exit)
-			known.methods[method].by_exit = reason_of_site(
-				&known, exit_costs__main_site(&interpreted.costs, method));
+			known.methods[method].by_exit =
+				reason_of_site(&interpreted.causes,
+					       exit_costs__main_site(&interpreted.costs, method));
 	}
 	FOR_EACH_PROCESS(process, processes)
 		if (process->samples[PLACE_INTERPRETER])
 			add_process(&interpreted, &known, process);
 	tally__rank(&interpreted.methods);
 	tally__merge(&interpreted.stacks);
-	exit_causes__free(&known.causes);
 	free(known.methods);
 	return interpreted;
 }
@@ -124,6 +122,7 @@ struct interpreted interpreted__of(const struct profile *profile,
 void interpreted__free(struct interpreted *interpreted)
 {
 	exit_costs__free(&interpreted->costs);
+	exit_causes__free(&interpreted->causes);
 	tally__free(&interpreted->methods);
 	tally__free(&interpreted->stacks);
 }

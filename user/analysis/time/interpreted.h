@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/exits/exit_costs.h"
+#include "analysis/exits/site_cause.h"
 
 /* X(NAME, its word in JSON, what it means) */
 #define INTERPRETER_REASONS(X)                                                      \
@@ -34,8 +35,9 @@ enum {
 
 struct interpreted {
 	struct exit_costs costs; /* if these are not known, neither is any reason */
-	struct tally methods;	 /* ranked */
-	struct tally stacks;	 /* merged; each ends in its Ruby frame */
+	struct exit_causes causes;
+	struct tally methods; /* ranked */
+	struct tally stacks;  /* merged; each ends in its Ruby frame */
 	uint64_t by_reason[REASON_COUNT];
 };
 

@@ -161,8 +161,6 @@ static void write_sites(const struct page *page, struct tally *sites)
 {
 	const struct profile *profile = page->profile;
 	const struct exit_count *all = &page->exits;
-	__cleanup(exit_causes__free) struct exit_causes causes =
-		exit_causes__of(profile, page->processes);
 	__cleanup(exit_parts__free) struct exit_parts parts =
 		exit_parts__by_site(profile, page->processes);
 	const struct exit_costs *costs = &page->interpreted.costs;
@@ -182,7 +180,7 @@ static void write_sites(const struct page *page, struct tally *sites)
 		if (!costs->reason)
 			text__line(page->out, "      Cost: %s of CPU time, in the interpreter",
 				   time_kinds__cost(costs, site).text);
-		exit_causes__write(&causes, site, 6, page->out);
+		exit_causes__write(&page->interpreted.causes, site, 6, page->out);
 		write_callers(page, site);
 	}
 	cells__more(page->out, sites->count, TOP_SITES, "more site", "more sites");

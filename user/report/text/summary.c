@@ -199,12 +199,12 @@ static void write_waits(const struct profile *profile, const struct process_list
 }
 
 static void write_exits(const struct profile *profile, const struct process_list *all,
-			const struct exit_costs *costs, FILE *out)
+			const struct interpreted *interpreted, FILE *out)
 {
+	const struct exit_costs *costs = &interpreted->costs;
 	struct exit_count count = side_exits__count(profile, all);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, all);
 	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, all);
-	__cleanup(exit_causes__free) struct exit_causes causes = { 0 };
 	size_t shown = exit_costs__order_shown(costs, profile, &count, &sites, TOP_SITES);
 	bool intervals = count.is_bounded && !count.exact;
 	struct table table = { .indent = 2 };
@@ -239,9 +239,8 @@ static void write_exits(const struct profile *profile, const struct process_list
 		cells__site(&table, profile, site);
 	}
 	table__finish(&table, out);
-	causes = exit_causes__of(profile, all);
 	fputs("  At the first site:\n", out);
-	exit_causes__write(&causes, &sites.rows[0], 4, out);
+	exit_causes__write(&interpreted->causes, &sites.rows[0], 4, out);
 }
 
 static void write_compiles(const struct profile *profile, const struct process_list *all, FILE *out)
@@ -280,7 +279,7 @@ static void write_group(const struct profile *profile, const struct origins *ori
 	time_kinds__write_native(members, out);
 	time_kinds__write_interpreted(&interpreted, out);
 	verdicts__write_jit(profile, members, out);
-	write_exits(profile, members, &interpreted.costs, out);
+	write_exits(profile, members, &interpreted, out);
 	write_compiles(profile, members, out);
 }
 
