@@ -7,6 +7,7 @@ require "fiddle"
 SECRET = (ENV.fetch("SECRET") * 40)
 SECRET_BYTES = Fiddle::Pointer[SECRET].to_i
 FRAME_SIZE = 56
+PC = 0
 ISEQ = BODY = 16
 ENVIRONMENT = 32
 PATH = 64
@@ -32,6 +33,7 @@ def spin
 end
 
 # New values by address. A wrong label alone would fail no walk, so its path does that afterwards.
+# The pc moves as well, within its instruction, or a name from an earlier sample would still hold.
 def changes(kind, frame)
   iseq = word(frame + ISEQ)
   body = word(iseq + BODY)
@@ -40,7 +42,7 @@ def changes(kind, frame)
     "pointer" => { frame + ISEQ => SECRET.unpack1("Q") },
     "body" => { iseq + BODY => SECRET_BYTES },
     "label" => { body + PATH => Fiddle.dlwrap(Object), body + LABEL => Fiddle.dlwrap(SECRET) } }
-    .fetch(kind)
+    .fetch(kind).merge(frame + PC => word(frame + PC) - 8)
 end
 
 def damage(wanted)
