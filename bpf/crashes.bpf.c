@@ -25,7 +25,7 @@ judge_compiler(const struct process_entry *process, struct walk *walk, const str
 {
 	__u64 ip = arch_ip(user);
 
-	if (!runs_yjit(&walk->vm, walk->bias) && !runs_zjit(&walk->vm, walk->bias))
+	if (!walk->jit)
 		return COMPILER_OUTSIDE;
 	if (in_range(&walk->vm.compiler, ip - walk->bias))
 		return COMPILER_INSIDE;

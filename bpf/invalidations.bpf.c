@@ -5,6 +5,7 @@
  */
 #include "core/account.h"
 #include "core/debts.h"
+#include "frames/endpoints.h"
 #include "frames/jit_calls.h"
 
 static __always_inline int count_invalidation(union probe_cookie cookie,
@@ -16,12 +17,11 @@ static __always_inline int count_invalidation(union probe_cookie cookie,
 	if (!walk)
 		return -1;
 	/* The VM tells both JITs of a TracePoint, whether they are on or not. */
-	if (cookie.role == PROBE_YJIT_INVALIDATION ? !runs_yjit(&walk->vm, walk->bias)
-						   : !runs_zjit(&walk->vm, walk->bias))
+	if (walk->jit != (cookie.role == PROBE_YJIT_INVALIDATION ? RUNS_YJIT : RUNS_ZJIT))
 		return 0;
 	walk->leaf_position = LEAF_PAST_INSTRUCTION;
 	walk_stack(walk);
-	return finish_walk(walk, &key) ?: add_count(&key, 1);
+	return finish_walk(walk, &key) ?: add_endpoint(walk, &key) ?: add_count(&key, 1);
 }
 
 SEC("uprobe")

@@ -1,9 +1,11 @@
 /* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
 #include "core/arrivals.h"
 #include "core/debts.h"
+#include "frames/endpoints.h"
 #include "frames/jit_calls.h"
 #include "frames/operands.h"
 #include "frames/reasons.h"
+#include "frames/requests.h"
 #include "native/native_frames.h"
 #include "waits.h"
 
@@ -84,17 +86,15 @@ static __always_inline bool is_collecting(struct walk *walk)
 static __always_inline enum place user_place(struct process_entry *process, struct walk *walk,
 					     const struct pt_regs *user, bool in_kernel)
 {
-	bool has_jit = runs_yjit(&walk->vm, walk->bias) || runs_zjit(&walk->vm, walk->bias);
-
 	if (process->compiling)
 		process->compiling--;
 	if (is_collecting(walk))
 		return PLACE_GC;
 	if (in_range(&walk->vm.interpreter, arch_ip(user) - walk->bias))
 		return PLACE_INTERPRETER;
-	if (has_jit && is_jit_code(process, walk, user))
+	if (walk->jit && is_jit_code(process, walk, user))
 		return PLACE_JIT;
-	if (has_jit && is_compiling(process, walk, user, in_kernel))
+	if (walk->jit && is_compiling(process, walk, user, in_kernel))
 		return PLACE_JIT_COMPILE;
 	return PLACE_NATIVE;
 }
@@ -155,8 +155,7 @@ __noinline int locate_leaf(struct walk *walk, __u32 binary, __u32 place, __u64 s
 			      : place == PLACE_JIT_COMPILE ? LEAF_AT_INSTRUCTION
 			      : place == PLACE_NATIVE	   ? LEAF_STALE_IF_JIT
 							   : LEAF_PAST_INSTRUCTION;
-	if ((place != PLACE_INTERPRETER && place != PLACE_NATIVE) ||
-	    (!runs_yjit(&walk->vm, walk->bias) && !runs_zjit(&walk->vm, walk->bias)))
+	if ((place != PLACE_INTERPRETER && place != PLACE_NATIVE) || !walk->jit)
 		return CALLER_UNKNOWN;
 	frame = peek(walk->ec + walk->vm.layout.ec_cfp);
 	if (!peek(frame + walk->vm.layout.frame_pc))
@@ -181,13 +180,11 @@ static __always_inline enum frame_marker gc_marker(__u64 mode)
 /* Whether the innermost frame is the interpreter's, or is about to be. */
 static __always_inline bool is_leaf_interpreted(struct walk *walk, enum native_caller caller)
 {
-	bool is_yjit = runs_yjit(&walk->vm, walk->bias);
-
 	if (walk->leaf_is_c)
 		return false;
-	if (caller == CALLER_INTERPRETER || (!is_yjit && !runs_zjit(&walk->vm, walk->bias)))
+	if (caller == CALLER_INTERPRETER || !walk->jit)
 		return true;
-	return !(is_yjit && walk->current.jit_return) && !has_jit_code(walk, walk->cfp, false);
+	return !(walk->jit == RUNS_YJIT && walk->current.jit_return) && !has_entry(walk, walk->cfp);
 }
 
 /* How many samples this one stands for. It is 0 if another does for it. */
@@ -242,14 +239,16 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 {
 	const struct pt_regs *saved = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
 	struct walk *walk = begin_walk(slot, process);
-	struct count_key key = { .kind = COUNT_SAMPLES };
 	bool in_kernel = arch_is_kernel_address(arch_ip(&context->regs));
 	enum native_caller caller;
+	struct count_key *key;
 	enum place place;
 	__u32 weight;
 
 	if (!walk)
 		return -1;
+	key = &walk->key;
+	*key = (struct count_key){ .kind = COUNT_SAMPLES };
 	if (settings.wall)
 		notice_queued_sleepers(walk);
 	weight = weight_by_depth(walk, process);
@@ -274,16 +273,18 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 		 is_leaf_interpreted(walk, caller))
 		place = PLACE_INTERPRETER;
 	if (place == PLACE_INTERPRETER)
-		key.detail = why_interpreted(walk);
+		key->detail = why_interpreted(walk);
 	else if (place == PLACE_NATIVE)
-		key.detail = why_native(walk, process->binary, arch_ip(saved), arch_sp(saved));
-	key.detail = key.detail << PLACE_BITS | place;
-	if (finish_walk(walk, &key))
+		key->detail = why_native(walk, process->binary, arch_ip(saved), arch_sp(saved));
+	key->detail = key->detail << PLACE_BITS | place;
+	if (finish_walk(walk, key))
 		return -1;
-	add_dispatch(walk, &key, process->binary);
+	add_endpoint(walk, key);
+	settle_requests(walk);
+	add_dispatch(walk, key, process->binary);
 	if (settings.hints && place != PLACE_JIT_COMPILE)
 		hint_at_exit(walk, process, arch_ip(saved), arch_sp(saved));
-	return add_count(&key, weight);
+	return add_count(key, weight);
 }
 
 SEC("perf_event")

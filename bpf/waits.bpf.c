@@ -8,6 +8,7 @@
 
 #include "core/debts.h"
 #include "core/walking.h"
+#include "frames/endpoints.h"
 
 #include "core/platform.h"
 #include "walker/waiting.h"
@@ -68,6 +69,8 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 
 	if (finish_walk(walk, &entry.key))
 		return -1;
+	entry.key.endpoint = walk->key.endpoint;
+	entry.key.request = walk->key.request;
 	entry.key.detail = kind;
 	if (kind == WAIT_BLOCKED && queues_sleepers(&walk->vm.layout))
 		prepare_for_queueing(walk, &entry);
@@ -95,6 +98,7 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	walk_push(walk, MARKER_OFF_CPU);
 	if (kind != WAIT_BLOCKED)
 		walk_push(walk, kind == WAIT_GVL ? MARKER_GVL_WAIT : MARKER_CPU_WAIT);
+	add_endpoint(walk, &walk->key);
 	return enter_wait(walk, kind, &wait);
 }
 

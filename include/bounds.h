@@ -36,6 +36,9 @@
 #define MAX_SITE_VARIANTS 16 /* combinations of classes at one site between two drains */
 #define SITE_VARIANT_SLOTS 2048
 
+#define MAX_ENDPOINTS 4096
+#define REQUEST_SLOTS 1024 /* a collision between two processes costs labels */
+
 /* Under --native. */
 #define MAX_UNWOUND_FRAMES 2048
 #define MAX_UNWOUND_REGIONS 320 /* of one process */

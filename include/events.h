@@ -191,7 +191,8 @@
 	F(text, host)		/* in a merge of several hosts; empty for the recording's own */ \
 	F(flag, has_cpu_time)	/* cpu_time events give all that it uses */		\
 	F(flag, hides_gc)	/* its GC cannot be seen at work, so no sample has that place */ \
-	F(flag, is_stripped)	/* only the functions that its binary exports have names */
+	F(flag, is_stripped)	/* only the functions that its binary exports have names */ \
+	F(flag, has_endpoints)	/* its requests and jobs can be told */
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\
@@ -215,14 +216,19 @@
 	F(flag, outlived)	/* in a merge: it did not end, but its own recording did */ \
 	F(flag, unseen)		/* it ended by until_ns, and how is not known */
 
-/* A thread under one name. Its non-root fibers count as a second thread, with `fiber` set. */
+/*
+ * A thread under one name, in one endpoint or in none. Its non-root fibers count as a second
+ * thread, with `fiber` set.
+ */
 #define EVENT_FIELDS_thread(F)								\
 	F(id(THREAD), id)								\
 	F(ref(PROCESS), process)							\
 	F(uint, tid)		/* 0 for an M:N thread, which has no native thread */	\
 	F(text, name)		/* Thread#name; "main" for the unnamed main thread */	\
 	F(text, ractor)		/* its name, else "#2"; empty for the main Ractor */	\
-	F(flag, fiber)
+	F(flag, fiber)								\
+	F(text, endpoint)	/* "OrdersController#index", or a job's class */	\
+	F(uint, endpoint_kind)
 
 #define EVENT_FIELDS_samples(F)								\
 	F(ref(THREAD), thread)								\

@@ -94,6 +94,11 @@ enum interpreter_sign {
 	X(NATIVE, 4, "native")	 /* a symbol in user space; its path is the file that has it */ \
 	X(KERNEL, 5, "kernel")
 
+/* What an endpoint serves. */
+#define ENDPOINT_KINDS(X)        \
+	X(REQUEST, 0, "request") \
+	X(JOB, 1, "job")
+
 /* What --diagnose keeps. */
 #define FAILURE_KINDS(X)                \
 	X(WALK, 0, "stack_walk")        \
@@ -138,6 +143,7 @@ enum exit_evidence {
 #define AS_FAILURE_KIND(name, number, key) FAILURE_##name = (number),
 #define AS_COMPILE_TRIGGER(name, number, key) COMPILE_TRIGGER_##name = (number),
 #define AS_COMPILE_OUTCOME(name, number, key) COMPILE_OUTCOME_##name = (number),
+#define AS_ENDPOINT_KIND(name, number, key) ENDPOINT_##name = (number),
 #define AS_FRAME_KIND(name, number, key) FRAME_##name = (number),
 
 /* clang-format off */
@@ -150,10 +156,19 @@ enum loss { LOSSES(AS_LOSS) LOSS_COUNT };
 enum failure_kind { FAILURE_KINDS(AS_FAILURE_KIND) FAILURE_KIND_COUNT };
 enum compile_trigger { COMPILE_TRIGGERS(AS_COMPILE_TRIGGER) COMPILE_TRIGGER_COUNT };
 enum compile_outcome { COMPILE_OUTCOMES(AS_COMPILE_OUTCOME) COMPILE_OUTCOME_COUNT };
+enum endpoint_kind { ENDPOINT_KINDS(AS_ENDPOINT_KIND) ENDPOINT_KIND_COUNT };
 enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
 /* clang-format on */
 
 /* The rest are not stored. */
+
+/* The JIT that a process runs or, as bits, those that several do. */
+enum running_jit {
+	RUNS_NO_JIT = 0,
+	RUNS_YJIT = 1,
+	RUNS_ZJIT = 2,
+	RUNS_EITHER = RUNS_YJIT | RUNS_ZJIT,
+};
 
 /* What the ring buffer carries: see records.h. */
 enum record_type {
@@ -187,6 +202,8 @@ enum record_type {
 	RECORD_THINNED_WAITS,
 	RECORD_FIRST_THREAD_END,
 	RECORD_STATS_RESET,
+	RECORD_ENDPOINT,
+	RECORD_REQUEST,
 };
 
 /* What an entry of the `counts` maps counts. */

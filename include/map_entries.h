@@ -1,6 +1,7 @@
 /* The keys and values of the BPF maps, and the state that both sides share in memory. */
 #pragma once
 
+#include "endpoint_records.h"
 #include "failure_records.h"
 #include "kinds.h"
 #include "ruby_vm.h"
@@ -17,9 +18,11 @@ struct process_entry {
 	__u32 id;
 	__u32 binary;
 	__u64 bias;
-	__u32 address_space; /* the id of the ancestor that mapped the binary */
-	__u16 compiling;     /* counts down from the last sample that was in the JIT compiler */
-	__u16 ending;	     /* its last memory has been sent */
+	__u32 address_space;  /* the id of the ancestor that mapped the binary */
+	__u8 compiling;	      /* counts down from the last sample that was in the JIT compiler */
+	__u8 jit;	      /* enum running_jit. One that is on stays on */
+	__u8 ending;	      /* its last memory has been sent */
+	__u8 has_failed_stub; /* one has been noted at some time */
 	struct address_range jit_code; /* as far as samples have shown it */
 	__u16 hint_debts[2];	       /* see hint_at_exit */
 	__u32 hinted_method;	       /* the low half of its iseq */
@@ -45,10 +48,13 @@ struct count_key {
 	__u64 stack;
 	__u64 thread;
 	__u64 operands; /* an operands_record: of an exit, or of a sample's dynamic call; or 0 */
+	__u64 endpoint; /* an endpoint_record, or 0 */
 	__u32 process;
 	__u32 handler; /* of an exit's instruction, in the file; for a sample, the call's depth */
-	__u32 kind;
-	__u32 detail; /* enum place, wait, exit_kind or invalidation_kind */
+	__u16 kind;
+	__u16 request; /* 0, or the number under which a request_record may give a better endpoint
+			*/
+	__u32 detail;  /* enum place, wait, exit_kind or invalidation_kind */
 };
 
 /* The `detail` of samples has their place, and then the detail of the `samples` event. */
@@ -204,6 +210,7 @@ struct settings {
 	__u8 has_wide_probes; /* some may cover a binary, so every Ruby has to be known */
 	__u8 hints;	      /* of exits are wanted from samples */
 	__u8 by_trace_events; /* a probe's cookie then lacks its account, which is in `armed` */
+	struct endpoint_settings endpoints;
 };
 
 /* What one CPU has spent, in the first of its slots. */
@@ -238,6 +245,7 @@ struct shared_state {
 	__u64 inode;			      /* the answer of identify_mapping */
 	__u64 binaries_era;		      /* it changes when `ruby_files` gains one */
 	__u64 dropped_ns;		      /* when probes last came out unknown to the tracer */
+	__u64 impatient_ns;		      /* see wait_for_pages */
 	__u64 era;			      /* a new one has every name sent again */
 	__u32 generation;		      /* its low bit picks the counts map */
 	__u32 last_process_id;
@@ -270,8 +278,9 @@ static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 t
 #define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
 _Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
-_Static_assert(sizeof(struct count_key) == 40, "no hidden padding");
+_Static_assert(sizeof(struct count_key) == 48, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 56, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 192, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
-_Static_assert(sizeof(struct settings) == 64, "no hidden padding");
+_Static_assert(sizeof(struct settings) == 64 + sizeof(struct endpoint_settings),
+	       "no hidden padding");

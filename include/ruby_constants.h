@@ -10,6 +10,7 @@
 #define RUBY_T_MODULE 0x03
 #define RUBY_T_STRING 0x05
 #define RUBY_T_ARRAY 0x07
+#define RUBY_T_HASH 0x08
 #define RUBY_T_BIGNUM 0x0a
 #define RUBY_T_DATA 0x0c
 #define RUBY_T_IMEMO 0x1a
@@ -48,6 +49,15 @@
 #define RUBY_CALL_FORWARDING (1 << 13)
 #define RUBY_CONSTANT_CACHE_SEGMENTS 8 /* in struct iseq_inline_constant_cache, from 3.2 */
 #define RUBY_CALLED_ID_AFTER_DEF 8     /* in rb_callable_method_entry_t */
+
+/* From 3.3, an st_table or an ar_table follows struct RHash. */
+#define RUBY_HASH_IS_LARGE (1 << (RUBY_FL_USHIFT + 3)) /* RHASH_ST_TABLE_FLAG */
+#define RUBY_HASH_ENTRIES_BOUND 64		       /* in the st_table, as is the next */
+#define RUBY_HASH_ENTRIES 72
+#define RUBY_HASH_PAIRS 32 /* in the ar_table */
+#define RUBY_HASH_PAIR_COUNT 8
+
+#define RUBY_LAST_LOCAL 3 /* in words below ep */
 
 /* rb_method_definition_t */
 #define RUBY_DEF_BODY 8

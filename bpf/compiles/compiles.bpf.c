@@ -29,11 +29,13 @@ static __always_inline long watch_of(const struct process_entry *process)
 {
 	const struct binary_entry *binary =
 		bpf_map_lookup_elem(&binaries, &(__u32){ process->binary });
-	long first = (long)process->binary * WATCHED_JITS;
+	enum running_jit jit =
+		binary ? process->jit ?: read_jit(&binary->vm, process->bias) : RUNS_NO_JIT;
 
-	if (binary && runs_yjit(&binary->vm, process->bias))
-		return first + WATCHED_YJIT;
-	return binary && runs_zjit(&binary->vm, process->bias) ? first + WATCHED_ZJIT : -1;
+	if (!jit)
+		return -1;
+	return (long)process->binary * WATCHED_JITS +
+	       (jit == RUNS_YJIT ? WATCHED_YJIT : WATCHED_ZJIT);
 }
 
 static __always_inline enum compile_trigger trigger_of(const struct pt_regs *regs, __u32 detail,
@@ -99,27 +101,28 @@ static __always_inline int send_inputs(struct walk *walk, struct open_compilatio
 				       __u32 binary, bool has_pc)
 {
 	struct compile_inputs_record *inputs = &compilation->inputs;
-	struct count_key key = { 0 };
+	struct count_key *key = &walk->key;
 
+	*key = (struct count_key){ 0 };
 	walk->leaf_position = has_pc ? LEAF_AT_INSTRUCTION : LEAF_STALE;
 	walk_stack(walk);
-	if (finish_walk(walk, &key))
+	if (finish_walk(walk, key))
 		return -1;
 	inputs->position = locate(walk, compilation);
 	if (!has_pc)
 		inputs->position = -1;
 	if (inputs->position >= 0) {
-		key.handler =
+		key->handler =
 			peek(compilation->encoded + (__u64)inputs->position * RUBY_VALUE_SIZE) -
 			walk->bias;
-		add_exit_operands(walk, &key, binary);
+		add_exit_operands(walk, key, binary);
 	}
 	describe_operand(walk, 0, walk->cfp + walk->vm.layout.frame_self);
 	inputs->self = walk->operands.classes[0];
-	inputs->stack = key.stack;
-	inputs->thread = key.thread;
-	inputs->operands = key.operands;
-	inputs->handler = key.handler;
+	inputs->stack = key->stack;
+	inputs->thread = key->thread;
+	inputs->operands = key->operands;
+	inputs->handler = key->handler;
 	if (walk->unsent || platform_send(walk, inputs, sizeof(*inputs)))
 		return -1;
 	if (settings.for_replay)
@@ -194,7 +197,7 @@ static __always_inline int send_results(struct walk *walk, struct open_compilati
 
 /* Sends what has not been sent: the inputs, and at the end the results. */
 static __always_inline void report(struct open_compilation *compilation,
-				   const struct process_entry *process, bool is_end)
+				   struct process_entry *process, bool is_end)
 {
 	/* ZJIT sets the pc of a frame that JIT code has pushed only once it is in its stub. */
 	bool has_pc = is_end || compilation->inputs.trigger != COMPILE_TRIGGER_CALL;
@@ -247,7 +250,7 @@ __noinline int note_invalidation(struct process_entry *process, __u32 role, __u3
 
 /* The VM calls YJIT's hooks whichever JIT is on, just before ZJIT's. */
 static __always_inline void note_hook(const struct pt_regs *regs, enum step_kind kind,
-				      const struct process_entry *process)
+				      struct process_entry *process)
 {
 	struct walk *walk;
 	int slot;
@@ -267,7 +270,7 @@ static __always_inline void note_hook(const struct pt_regs *regs, enum step_kind
 
 /* The compilation that this probe is a step of, or NULL. A call inside one is only part of it. */
 static __always_inline struct open_compilation *
-step_of(const struct pt_regs *regs, union probe_cookie cookie, const struct process_entry *process)
+step_of(const struct pt_regs *regs, union probe_cookie cookie, struct process_entry *process)
 {
 	struct open_compilation *open = bpf_map_lookup_elem(&compilations, &(__u32){ this_task() });
 

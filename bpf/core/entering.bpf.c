@@ -60,7 +60,6 @@ __noinline int enter_new_vm(__u32 binary, __u64 bias)
 	if (!may_be_target(pid))
 		wake_user_space(RECORD_BYSTANDER, binary);
 	else
-		enter_process(task, &entry, false,
-			      runs_yjit(&known->vm, bias) || runs_zjit(&known->vm, bias));
+		enter_process(task, &entry, false, read_jit(&known->vm, bias));
 	return 0;
 }

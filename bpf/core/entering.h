@@ -18,13 +18,13 @@ static __always_inline void send_counters(const struct process_entry *process,
 {
 	struct binary_entry *binary = bpf_map_lookup_elem(&binaries, &process->binary);
 	enum last_range_use use = LAST_RANGE_ALWAYS;
+	enum running_jit jit;
 
 	if (!binary)
 		return;
-	if (runs_yjit(&binary->vm, process->bias))
-		use = LAST_RANGE_WITH_YJIT;
-	else if (runs_zjit(&binary->vm, process->bias))
-		use = LAST_RANGE_WITH_ZJIT;
+	jit = process->jit ?: read_jit(&binary->vm, process->bias);
+	if (jit)
+		use = jit == RUNS_YJIT ? LAST_RANGE_WITH_YJIT : LAST_RANGE_WITH_ZJIT;
 	for (int i = 0; i < MAX_LAST_RANGES; i++)
 		send_range(&binary->last[i], process->bias, process->id, use, type);
 }

@@ -50,6 +50,8 @@ static __always_inline long read_and_log(struct walk *walk, void *to, __u64 size
 	return failed;
 }
 
+int landmark_of(__u64 method);
+
 #define platform_read(walk, to, size, address)                     \
 	(settings.diagnose ? read_and_log(walk, to, size, address) \
 			   : bpf_probe_read_user(to, size, (void *)(address)))
@@ -58,6 +60,7 @@ static __always_inline long read_and_log(struct walk *walk, void *to, __u64 size
 #define platform_last_slot(walk, index) bpf_map_lookup_elem(&last_frames, &(__u32){ index })
 #define platform_takes_shortcuts(walk) (!settings.diagnose)
 #define platform_keeps_borders(walk) (settings.native)
+#define platform_landmark(walk) landmark_of(method_key((walk)->frame.owner, (walk)->frame.name))
 #define platform_sent_slot(walk, index) bpf_map_lookup_elem(&sent_cache, &(__u32){ index })
 
 static __always_inline long platform_send(struct walk *walk, void *record, __u64 size)

@@ -25,6 +25,33 @@ __noinline int claim_walk_slot(void)
 	return -1;
 }
 
+__noinline int prepare_walk(struct walk *walk, struct process_entry *process, __u32 slot)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct binary_entry *binary =
+		process ? bpf_map_lookup_elem(&binaries, &(__u32){ process->binary }) : NULL;
+
+	if (!walk || !process || !binary)
+		return -1;
+	bpf_probe_read_kernel(&walk->vm, sizeof(walk->vm), &binary->vm);
+	walk->bias = process->bias;
+	walk->seed = settings.seed;
+	walk->era = shared.era;
+	walk->cache_seed = mix(mix(walk->seed, walk->era), process->id);
+	walk->thread_pointer = arch_thread_pointer(task);
+	walk->unique = shared.claims[slot % MAX_WALK_SLOTS].ticket * MAX_WALK_SLOTS + slot;
+	walk->process = process->id;
+	walk->address_space = process->address_space;
+	walk->tid = task_tid(task);
+	walk->unsent = walk->missed = 0;
+	if (!process->jit)
+		process->jit = read_jit(&walk->vm, walk->bias);
+	walk->jit = process->jit;
+	walk_read_gc(walk);
+	walk_find_context(walk);
+	return 0;
+}
+
 __noinline __u64 walk_epoch_of(struct walk *walk, __u64 object)
 {
 	return walk ? epoch_of(walk, object, 0) : 0;

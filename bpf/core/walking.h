@@ -6,8 +6,10 @@
 #include "walker/hash.h"
 
 int walk_find_context(struct walk *walk);
+int walk_find_resumers(struct walk *walk);
 int walk_read_gc(struct walk *walk);
 int walk_stack(struct walk *walk);
+int walk_name_path(struct walk *walk, __u64 body);
 int walk_push(struct walk *walk, __u64 entry);
 __u64 walk_array_entry(struct walk *walk, __u64 array, __u64 index);
 __u64 walk_line_entry(struct walk *walk, __u64 body, __u64 position);
@@ -31,31 +33,6 @@ static __always_inline void release_walk_slot(__u32 slot)
 	__sync_fetch_and_add(&shared.claims[slot % MAX_WALK_SLOTS].ticket, 1);
 }
 
-/* Prepares the slot for the current task and finds its context. NULL if there is no such slot. */
-static __always_inline struct walk *begin_walk(__u32 slot, const struct process_entry *process)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct walk *walk = bpf_map_lookup_elem(&walks, &slot);
-	struct binary_entry *binary = bpf_map_lookup_elem(&binaries, &process->binary);
-
-	if (!walk || !binary)
-		return NULL;
-	bpf_probe_read_kernel(&walk->vm, sizeof(walk->vm), &binary->vm);
-	walk->bias = process->bias;
-	walk->seed = settings.seed;
-	walk->era = shared.era;
-	walk->cache_seed = mix(mix(walk->seed, walk->era), process->id);
-	walk->thread_pointer = arch_thread_pointer(task);
-	walk->unique = shared.claims[slot % MAX_WALK_SLOTS].ticket * MAX_WALK_SLOTS + slot;
-	walk->process = process->id;
-	walk->address_space = process->address_space;
-	walk->tid = task_tid(task);
-	walk->unsent = 0;
-	walk_read_gc(walk);
-	walk_find_context(walk);
-	return walk;
-}
-
 static __always_inline __u64 peek(__u64 address)
 {
 	__u64 value = 0;
@@ -69,16 +46,32 @@ static __always_inline bool in_range(const struct address_range *range, __u64 ad
 	return address - range->start < range->end - range->start;
 }
 
-static __always_inline bool runs_yjit(const struct ruby_vm *vm, __u64 bias)
+static __always_inline enum running_jit read_jit(const struct ruby_vm *vm, __u64 bias)
 {
 	__u8 enabled = 0;
 
 	if (vm->yjit_enabled)
 		bpf_probe_read_user(&enabled, sizeof(enabled), (void *)(bias + vm->yjit_enabled));
-	return enabled;
+	if (enabled)
+		return RUNS_YJIT;
+	return vm->zjit_entry && peek(bias + vm->zjit_entry) ? RUNS_ZJIT : RUNS_NO_JIT;
 }
 
-static __always_inline bool runs_zjit(const struct ruby_vm *vm, __u64 bias)
+int prepare_walk(struct walk *walk, struct process_entry *process, __u32 slot);
+
+/* Prepares the slot for the current task and finds its context. NULL if there is no such slot. */
+static __always_inline struct walk *begin_context(__u32 slot, struct process_entry *process)
 {
-	return vm->zjit_entry && peek(bias + vm->zjit_entry);
+	struct walk *walk = bpf_map_lookup_elem(&walks, &slot);
+
+	return prepare_walk(walk, process, slot) ? NULL : walk;
+}
+
+/* The same, ready for walk_stack. */
+static __always_inline struct walk *begin_walk(__u32 slot, struct process_entry *process)
+{
+	struct walk *walk = begin_context(slot, process);
+
+	walk_find_resumers(walk);
+	return walk;
 }

@@ -82,7 +82,6 @@ __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __
 	__u16 *debts, *debt;
 	__u32 method;
 	__u64 frame;
-	bool is_yjit;
 
 	if (!walk || !process)
 		return 0;
@@ -96,8 +95,7 @@ __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __
 	debt = method == process->hinted_method ? &debts[1] : &debts[0];
 	if (*debt > HINTS_AHEAD * SAMPLES_PER_HINT)
 		return 0;
-	is_yjit = runs_yjit(&walk->vm, walk->bias);
-	if ((!is_yjit && !runs_zjit(&walk->vm, walk->bias)) || !has_jit_code(walk, frame, is_yjit))
+	if (!walk->jit || !has_jit_code(walk, frame))
 		return 0;
 	if (in_range(&walk->vm.interpreter, ip - walk->bias) ||
 	    find_caller(walk, process->binary, sp, &frame) == CALLER_INTERPRETER) {

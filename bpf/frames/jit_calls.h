@@ -44,13 +44,18 @@ static __always_inline __u32 invalidation_kind_of(const struct pt_regs *regs,
 	return cookie.detail;
 }
 
-/* YJIT marks the frames that it runs. For ZJIT, only the method can tell. */
-static __always_inline bool has_jit_code(const struct walk *walk, __u64 frame, bool is_yjit)
+/* Whether a frame's method has been compiled. */
+static __always_inline bool has_entry(const struct walk *walk, __u64 frame)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 
-	if (is_yjit)
-		return peek(frame + layout->frame_jit_return);
 	return peek(peek(peek(frame + layout->frame_iseq) + layout->iseq_body) +
 		    layout->body_jit_entry);
+}
+
+/* YJIT marks the frames that it runs. For ZJIT, only the method can tell. */
+static __always_inline bool has_jit_code(const struct walk *walk, __u64 frame)
+{
+	return walk->jit == RUNS_YJIT ? peek(frame + walk->vm.layout.frame_jit_return)
+				      : has_entry(walk, frame);
 }

@@ -351,7 +351,7 @@ static __always_inline __u64 class_that_names(__u64 object)
  * Gives the id that is known for the call of frame `index`, or 0 for no dispatch, or UNKNOWN_CALL.
  * It leaves the call's key in walk->identity, and the receiver's class in walk->loop_start.
  */
-__noinline __u64 recall_dispatch(struct walk *walk, __u64 index, __u64 depth, int is_yjit)
+__noinline __u64 recall_dispatch(struct walk *walk, __u64 index, __u64 depth)
 {
 	const struct ruby_layout *layout;
 	const volatile struct cached_frame *known;
@@ -363,7 +363,7 @@ __noinline __u64 recall_dispatch(struct walk *walk, __u64 index, __u64 depth, in
 	caller = walk->stack_end - index * layout->frame_size;
 	callee = caller - layout->frame_size;
 	/* ZJIT leaves no mark on the frames that it runs. */
-	if (is_yjit && !peek(caller + layout->frame_jit_return))
+	if (walk->jit == RUNS_YJIT && !peek(caller + layout->frame_jit_return))
 		return 0;
 	self = peek(callee + layout->frame_self);
 	form = special_form(layout, self);
@@ -406,17 +406,12 @@ __noinline int remember_dispatch(struct walk *walk, __u64 index, __u64 id)
 
 __noinline int add_dispatch(struct walk *walk, struct count_key *key, __u32 binary)
 {
-	bool is_yjit;
-
-	if (!walk || !key || !walk->entered_count)
-		return 0;
-	is_yjit = runs_yjit(&walk->vm, walk->bias);
-	if (!is_yjit && !runs_zjit(&walk->vm, walk->bias))
+	if (!walk || !key || !walk->entered_count || !walk->jit)
 		return 0;
 	for (__u64 back = 1; back <= KEPT_ENTERED_FRAMES && back <= walk->entered_count; back++) {
 		struct entered_frame frame =
 			walk->entered[(walk->entered_count - back) % KEPT_ENTERED_FRAMES];
-		__u64 id = recall_dispatch(walk, frame.index, frame.depth, is_yjit);
+		__u64 id = recall_dispatch(walk, frame.index, frame.depth);
 
 		if (id == UNKNOWN_CALL) {
 			__u64 receiver = find_dispatch(walk, frame.index, binary);

@@ -56,8 +56,8 @@ __noinline int why_interpreted(struct walk *walk)
 	if (!walk)
 		return SIGN_NONE;
 	layout = &walk->vm.layout;
-	is_yjit = runs_yjit(&walk->vm, walk->bias);
-	if (!is_yjit && !runs_zjit(&walk->vm, walk->bias))
+	is_yjit = walk->jit == RUNS_YJIT;
+	if (!walk->jit)
 		return SIGN_JIT_OFF;
 	threshold = is_yjit ? walk->vm.call_thresholds[1] : walk->vm.call_thresholds[0];
 	if (!threshold || walk->leaf_is_c || walk->failed)

@@ -116,8 +116,8 @@ __noinline int unwind_stack(struct walk *walk, struct native_walk *native, int s
 	native->count = native->entries = native->leaf_run = native->c_calls = 0;
 	native->end = UNWINDING_GOES_ON;
 	native->stops_at_entry = stops_at_entry;
-	native->has_yjit = runs_yjit(&walk->vm, walk->bias);
-	native->has_zjit = runs_zjit(&walk->vm, walk->bias);
+	native->has_yjit = walk->jit == RUNS_YJIT;
+	native->has_zjit = walk->jit == RUNS_ZJIT;
 	arch_first_frame(&native->registers, user_registers());
 	if (!find_regions(walk, native))
 		native->has_yjit = native->has_zjit = false;

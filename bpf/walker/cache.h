@@ -105,46 +105,34 @@ WALK_INLINE __u64 epoch_of(struct walk *walk, __u64 first, __u64 second)
 	return walk->young_epoch;
 }
 
-WALK_FUNCTION int walk_cache_frame_id(struct walk *walk, __u64 frame)
+/* These take any key, and are for more than frames. */
+WALK_INLINE __u64 cached_by_key(struct walk *walk, __u64 key)
 {
-	struct cached_frame *slot;
-	__u64 key, epoch;
-
-	if (!walk)
-		return 0;
-	epoch = epoch_of(walk, walk->current.iseq, walk->current.method);
-	key = cache_key(walk);
-	slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
-	if (slot)
-		*slot = (struct cached_frame){ key ^ epoch ^ frame, frame };
-	slot = last_slot(walk);
-	if (slot)
-		*slot = (struct cached_frame){ key ^ epoch ^ frame, frame };
-	return 0;
-}
-
-/* Many frames have one path or one owner, so the cache also maps those objects to a string's id. */
-WALK_INLINE __u64 name_key(struct walk *walk, __u64 object)
-{
-	return mix(~walk->cache_seed, object);
-}
-
-WALK_INLINE __u64 cached_name(struct walk *walk, __u64 object)
-{
-	__u64 key = name_key(walk, object);
 	struct cached_frame entry, *slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
 
-	if (!platform_takes_shortcuts(walk) || !slot)
+	if (!slot)
 		return 0;
 	entry = snapshot_of(slot);
 	return holds(walk, entry, key) ? entry.frame : 0;
 }
 
-WALK_INLINE void cache_name(struct walk *walk, __u64 object, __u64 name)
+WALK_INLINE void cache_by_key(struct walk *walk, __u64 key, __u64 epoch, __u64 id)
 {
-	__u64 key = name_key(walk, object);
 	struct cached_frame *slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
 
-	if (platform_takes_shortcuts(walk) && slot && name && !walk->failed && !walk->unsent)
-		*slot = (struct cached_frame){ key ^ epoch_of(walk, object, 0) ^ name, name };
+	if (slot && id && !walk->failed && !walk->unsent)
+		*slot = (struct cached_frame){ key ^ epoch ^ id, id };
+}
+
+/* Many frames have one path or one owner, so it maps those objects to a string's id. */
+WALK_INLINE __u64 cached_name(struct walk *walk, __u64 object)
+{
+	return platform_takes_shortcuts(walk) ? cached_by_key(walk, mix(~walk->cache_seed, object))
+					      : 0;
+}
+
+WALK_INLINE void cache_name(struct walk *walk, __u64 object, __u64 name)
+{
+	if (platform_takes_shortcuts(walk) && name && !walk->failed)
+		cache_by_key(walk, mix(~walk->cache_seed, object), epoch_of(walk, object, 0), name);
 }

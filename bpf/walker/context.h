@@ -51,7 +51,7 @@ WALK_FUNCTION int walk_step_to_own_thread(struct walk *walk, __u32 step)
 
 WALK_LOOP(search_own_thread, walk_step_to_own_thread)
 
-/* Sets walk->ec and walk->thread, to 0 for a thread that runs no Ruby, and the resumers. */
+/* Sets walk->ec and walk->thread, to 0 for a thread that runs no Ruby. */
 WALK_FUNCTION int walk_find_context(struct walk *walk)
 {
 	__u64 address, holder;
@@ -74,7 +74,6 @@ WALK_FUNCTION int walk_find_context(struct walk *walk)
 	}
 	walk->thread = walk->ec ? read_word(walk, walk->ec + walk->vm.layout.ec_thread) : 0;
 	log_context_found(walk);
-	find_resumers(walk);
 	return 0;
 }
 

@@ -43,12 +43,15 @@ WALK_FUNCTION int walk_step_to_resumer(struct walk *walk, __u32 step)
 WALK_LOOP(follow_resumers, walk_step_to_resumer)
 
 /* One that cannot be read ends the chain, and is no failure of the walk. */
-WALK_INLINE void find_resumers(struct walk *walk)
+WALK_FUNCTION int walk_find_resumers(struct walk *walk)
 {
+	if (!walk)
+		return 0;
 	walk->resumer_count = walk->resumer_frames = 0;
 	if (!walk->ec || !walk->vm.fiber_resumer || walk->failed)
-		return;
+		return 0;
 	walk->cursor = walk->ec;
 	follow_resumers(walk, MAX_RESUMERS + 1);
 	walk->failed = 0;
+	return 0;
 }

@@ -64,6 +64,26 @@ WALK_INLINE int is_kept_by_definition(struct walk *walk)
 		       read_word(walk, iseq_body(walk, walk->current.iseq) + layout->body_local);
 }
 
+WALK_FUNCTION int walk_cache_frame_id(struct walk *walk, __u64 frame)
+{
+	struct cached_frame *slot, entry;
+	__u64 key;
+
+	if (!walk)
+		return 0;
+	key = cache_key(walk);
+	entry = (struct cached_frame){
+		key ^ epoch_of(walk, walk->current.iseq, walk->current.method) ^ frame, frame
+	};
+	slot = platform_frame_slot(walk, key % FRAME_CACHE_SLOTS);
+	if (slot)
+		*slot = entry;
+	slot = last_slot(walk);
+	if (slot)
+		*slot = entry;
+	return 0;
+}
+
 /* Call it once a frame that was not recognised has been named. */
 WALK_FUNCTION int walk_remember_frame(struct walk *walk, __u64 id)
 {

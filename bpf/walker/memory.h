@@ -5,11 +5,19 @@
 #include "walker/log.h"
 
 /* A failed read gives 0 and sets walk->failed, so a run of reads needs one check at its end. */
+WALK_INLINE void read_bytes(struct walk *walk, void *to, __u64 size, __u64 address)
+{
+	__u64 failed = platform_read(walk, to, size, address);
+
+	walk->failed |= failed;
+	walk->missed |= failed;
+}
+
 WALK_INLINE __u64 read_word(struct walk *walk, __u64 address)
 {
 	__u64 value = 0;
 
-	walk->failed |= platform_read(walk, &value, sizeof(value), address);
+	read_bytes(walk, &value, sizeof(value), address);
 	return value;
 }
 
@@ -17,7 +25,7 @@ WALK_INLINE __u32 read_int(struct walk *walk, __u64 address)
 {
 	__u32 value = 0;
 
-	walk->failed |= platform_read(walk, &value, sizeof(value), address);
+	read_bytes(walk, &value, sizeof(value), address);
 	return value;
 }
 
@@ -25,7 +33,7 @@ WALK_INLINE __u8 read_byte(struct walk *walk, __u64 address)
 {
 	__u8 value = 0;
 
-	walk->failed |= platform_read(walk, &value, sizeof(value), address);
+	read_bytes(walk, &value, sizeof(value), address);
 	return value;
 }
 

@@ -11,6 +11,9 @@
 #define FRAME_ID_HANDLER 1ULL
 /* Under --native, set in that of a C method whose function is not the VM's. */
 #define FRAME_ID_EXTENSION 2ULL
+/* The next bits hold its row of LANDMARKS, or 0. */
+#define FRAME_ID_LANDMARK 4ULL
+#define FRAME_ID_MARKS (FRAME_ID_LANDMARK * LANDMARK_ROWS - 1)
 
 WALK_INLINE __u64 iseq_body(struct walk *walk, __u64 iseq)
 {
@@ -158,8 +161,7 @@ WALK_INLINE __u64 frame_id(struct walk *walk, __u64 marks)
 
 	hash = mix(mix(mix(hash, frame->name), frame->owner), frame->path);
 	hash = mix(hash, (__u64)(__u32)frame->line << 32 | (__u32)frame->first_line);
-	return (hash & ~(FRAME_ID_TAG_MASK | FRAME_ID_HANDLER | FRAME_ID_EXTENSION)) |
-	       FRAME_ID_TAG | marks;
+	return (hash & ~(FRAME_ID_TAG_MASK | FRAME_ID_MARKS)) | FRAME_ID_TAG | marks;
 }
 
 WALK_INLINE __u64 send_frame(struct walk *walk, __u64 marks)
@@ -205,6 +207,8 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 	}
 	if (platform_keeps_borders(walk) && !walk->current.iseq && walk_is_in_extension(walk))
 		return send_frame(walk, FRAME_ID_EXTENSION);
+	if (body && type == RUBY_ISEQ_METHOD)
+		return send_frame(walk, FRAME_ID_LANDMARK * platform_landmark(walk));
 	return send_frame(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
 }
 

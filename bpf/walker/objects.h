@@ -43,7 +43,6 @@ WALK_FUNCTION __u64 walk_send_bytes(struct walk *walk, __u64 address, __u64 leng
 {
 	__u64 kept = length > MAX_NAME_BYTES ? MAX_NAME_BYTES : length;
 	struct string_record *record;
-	__u64 hash;
 
 	WALK_BOUND(kept);
 	if (!walk || kept > MAX_NAME_BYTES)
@@ -53,13 +52,10 @@ WALK_FUNCTION __u64 walk_send_bytes(struct walk *walk, __u64 address, __u64 leng
 	record->bytes[kept / 8] = 0;
 	if (platform_read(walk, record->bytes, kept, address))
 		return send_unread_string(walk, address, length);
-	hash = mix(walk->seed, length);
-	for (__u64 i = 0; i < MAX_NAME_BYTES / 8 && i * 8 < length; i++)
-		hash = mix(hash, record->bytes[i]);
+	record->id = string_id(walk->seed, record->bytes, length, MAX_NAME_BYTES);
 	record->type = RECORD_STRING;
 	record->length = kept;
 	record->cut = kept != length;
-	record->id = hash | 1;
 	kept = record->length;
 	WALK_BOUND(kept);
 	if (kept <= MAX_NAME_BYTES)

@@ -66,8 +66,7 @@ WALK_INLINE void read_environment(struct walk *walk, __u64 ep)
 			*(struct environment *)(walk->values + ((address - walk->values_start) &
 								(VALUES_BYTES - 8)));
 	else
-		walk->failed |=
-			platform_read(walk, &walk->environment, sizeof(walk->environment), address);
+		read_bytes(walk, &walk->environment, sizeof(walk->environment), address);
 	/* The flags are a Fixnum. */
 	if (!(walk->environment.flags & 1))
 		fail(walk, WALK_ERROR_BAD_ENVIRONMENT);
@@ -155,7 +154,7 @@ WALK_INLINE void read_frames(struct walk *walk, __u64 first, __u64 size)
 
 	WALK_BOUND(size);
 	if (size <= FRAMES_PER_READ * MAX_FRAME_SIZE)
-		walk->failed |= platform_read(walk, walk->frames, size, address);
+		read_bytes(walk, walk->frames, size, address);
 	log_frames_read(walk, address, size);
 }
 
@@ -200,11 +199,22 @@ WALK_INLINE int cut_stack(struct walk *walk)
 	return !walk_push(walk, MARKER_CUT);
 }
 
+WALK_INLINE void note_landmark(struct walk *walk, __u64 id)
+{
+	__u64 row = id / FRAME_ID_LANDMARK % LANDMARK_ROWS;
+
+	if (row && walk->landmark_count < MAX_LANDMARKS)
+		walk->landmarks[walk->landmark_count++ % MAX_LANDMARKS] = (struct landmark){
+			walk->stack_end - (walk->index + 1) * walk->vm.layout.frame_size, row
+		};
+}
+
 WALK_INLINE int add_frame(struct walk *walk, __u64 id)
 {
 	if (!id)
 		log_failure(walk, WALK_STAGE_FRAME);
 	note_extension(walk, id);
+	note_landmark(walk, id);
 	if ((id & FRAME_ID_HANDLER) && walk->stack.depth) {
 		walk->stack.depth--;
 		walk->hash = walk->hash_of_callers;
@@ -334,7 +344,7 @@ WALK_FUNCTION int walk_begin_stack(struct walk *walk)
 		return 0;
 	walk->stack.depth = walk->frame_count = walk->earlier_frames = 0;
 	walk->hash = walk->hash_of_callers = walk->seed;
-	walk->steps = walk->is_cut = 0;
+	walk->steps = walk->is_cut = walk->landmark_count = 0;
 	walk->resumers_left = walk->resumer_count;
 	if (walk->resumers_left <= MAX_RESUMERS)
 		return 0;

@@ -16,13 +16,14 @@
  *   platform_last_slot(walk, index)        likewise, in a second table
  *   platform_takes_shortcuts(walk)         whether a frame may rest on what was read for another
  *   platform_keeps_borders(walk)           whether walk->borders is wanted
+ *   platform_landmark(walk)                the row of LANDMARKS that walk->frame is, or 0
  *   platform_sent_slot(walk, index)        a __u64 *, or NULL
  *
  * Nothing read from the process is trusted: each object's type is checked and each loop bounded.
  */
 #pragma once
 
-#include "failure_records.h"
+#include "map_entries.h"
 #include "operand_records.h"
 #include "records.h"
 #include "ruby_constants.h"
@@ -32,6 +33,7 @@
 #define FRAMES_PER_READ 32
 #define KEPT_ENTERED_FRAMES 4
 #define MAX_RESUMERS 16
+#define MAX_LANDMARKS 8
 #define MAX_BORDERS 1024
 #define VALUES_BYTES 4096 /* a page: if any of it is in memory, all is */
 
@@ -80,6 +82,12 @@ struct stack_border {
 	__u16 entries; /* of the borders up to this one */
 };
 
+/* A control frame that is a row of LANDMARKS. */
+struct landmark {
+	__u64 frame;
+	__u64 row;
+};
+
 struct walk {
 	/* Set by the caller. */
 	struct ruby_vm vm;
@@ -93,6 +101,7 @@ struct walk {
 	__u32 address_space;
 	__u32 tid;
 	__u32 leaf_position;
+	__u32 jit; /* enum running_jit */
 
 	/* Found by walk_find_context and walk_read_gc. */
 	__u64 ec;
@@ -107,6 +116,8 @@ struct walk {
 
 	/* Non-zero once a read has failed or has given nonsense. Later reads give zeros or junk. */
 	__u64 failed;
+	/* Non-zero once any read has failed. Only the caller clears it. */
+	__u64 missed;
 	/* Non-zero once a record could not be sent: the walk must not be counted. */
 	__u64 unsent;
 
@@ -120,6 +131,8 @@ struct walk {
 	__u64 hash_of_callers;
 	__u64 entered_count;
 	struct entered_frame entered[KEPT_ENTERED_FRAMES]; /* a ring of the innermost */
+	__u64 landmark_count;				   /* from the root, in its resumers too */
+	struct landmark landmarks[MAX_LANDMARKS];
 	__u32 border_count; /* more than MAX_BORDERS if they are not all known */
 	__u32 entry_count;
 	__u32 last_entry; /* its index in `borders` */
@@ -139,6 +152,10 @@ struct walk {
 	__u64 steps;	   /* along environments and parents, in all the frames so far */
 	__u64 identity;	   /* of `current`: see identity.h */
 	__u64 is_fleeting; /* `frame` is in an eval, or has a name that was not in memory */
+	__u64 rack_env;	   /* of the request, or 0: see frames/endpoints.h */
+	__u64 action;	   /* the id of its endpoint, if a framework has named that */
+	struct count_key key;
+	struct endpoint_record endpoint;
 	struct environment environment;
 	struct control_frame current;
 	struct frame_record frame;

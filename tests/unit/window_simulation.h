@@ -21,7 +21,7 @@ struct program {
 	double busy, period_s, busy_share; /* and more of them, in a part of each period */
 	double burst, bursts_apart_s;	   /* and so many at once */
 	double hit_ns, earning;		   /* 3 us and 1 if they are left out */
-	bool lacks_insns;
+	bool lacks_insns, has_run_long;
 };
 
 struct simulation {
@@ -153,6 +153,7 @@ static inline struct simulation simulate(struct program program, uint64_t seed)
 
 	window_plan__init(&run.plan, seed * 0x9e3779b97f4a7c15, false);
 	budget__init(&run.plan.budget, SHARE);
+	run.plan.has_run_long = program.has_run_long;
 	run.plan.budget.earning = program.earning ?: 1;
 	run.program.hit_ns = program.hit_ns ?: 3 * NS_PER_US;
 	run.offset_ns = erand48(run.plan.random) * 10 * NS_PER_S;

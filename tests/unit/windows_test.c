@@ -33,6 +33,18 @@ static struct outcome repeat(struct program program)
 	return outcome;
 }
 
+static void a_long_runner_gives_up_an_exact_count_early_only_if_it_cannot_last(void **state)
+{
+	struct program program = { .seconds = 3, .steady = 1500, .has_run_long = true };
+
+	(void)state;
+	assert_false(simulate(program, 1).plan.interrupted);
+	program.steady = 10000;
+	assert_in_range(simulate(program, 1).totals.whole_ns, 40 * NS_PER_MS, 60 * NS_PER_MS);
+	program.has_run_long = false;
+	assert_true(simulate(program, 1).totals.whole_ns > 200 * NS_PER_MS);
+}
+
 static void probes_that_fit_never_come_out(void **state)
 {
 	struct simulation run = simulate((struct program){ .seconds = 30, .steady = 1500 }, 1);
@@ -226,6 +238,8 @@ static void short_forks_keep_the_budget_between_them(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			a_long_runner_gives_up_an_exact_count_early_only_if_it_cannot_last),
 		cmocka_unit_test(probes_that_fit_never_come_out),
 		cmocka_unit_test(every_load_keeps_the_budget_and_accounts_for_all_of_the_time),
 		cmocka_unit_test(probes_get_only_the_part_that_sampling_leaves),

@@ -38,7 +38,8 @@ static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
 		return;
 	thread_survey__confirm_leaf(survey, thread, &seen);
 	taken = (struct snapshot_thread){
-		.thread = announcer__thread(announcer, survey->process, survey->process, seen.id),
+		.thread = announcer__thread(announcer, survey->process, survey->process, seen.id,
+					    NULL),
 		.stack = dictionary__use_stack(survey->dictionary,
 					       walker__send_stack(survey->walker)),
 		.state = state_of(&seen),

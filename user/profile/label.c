@@ -97,6 +97,25 @@ static void tag_host(struct tags *tags, const struct profile *profile, const str
 		add_text(tags, "ruby_host", xstrdup(process->host));
 }
 
+static void tag_endpoint(struct tags *tags, const struct profile *profile,
+			 const struct counted *key)
+{
+	uint32_t name = profile->threads[key->thread].endpoint;
+
+	if (name != NO_NAME)
+		add_text(tags, "endpoint", xstrdup(profile__name(profile, name)));
+}
+
+static char *name_endpoint(const struct profile *profile, const struct counted *key)
+{
+	return xstrdup(names__endpoint(profile, profile->threads[key->thread].endpoint));
+}
+
+static char *endpoint_of(const struct event *event)
+{
+	return text__copy(event->thread.endpoint);
+}
+
 static char *name_everything(const struct profile *profile, const struct process *process)
 {
 	(void)process;
@@ -173,6 +192,10 @@ const struct label labels[LABEL_COUNT] = {
 	[LABEL_HOST] = {
 		"host", BY_THREAD, .of_process = names__host_group, .spans_processes = true,
 		.add_tags = tag_host, .event = EVENT_process, .value_of = host_of,
+	},
+	[LABEL_ENDPOINT] = {
+		"endpoint", BY_THREAD, .of_count = name_endpoint, .spans_processes = true,
+		.add_tags = tag_endpoint, .event = EVENT_thread, .value_of = endpoint_of,
 	},
 };
 /* clang-format on */

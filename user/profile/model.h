@@ -47,6 +47,8 @@ struct thread {
 	uint64_t tid;
 	const char *name, *ractor;
 	bool fiber;
+	uint32_t endpoint; /* a name, or NO_NAME: a thread has an entry for each */
+	enum endpoint_kind endpoint_kind;
 };
 
 #define AS_COUNT_TYPE(name, NAME, ...) COUNTED_##NAME,
@@ -235,7 +237,8 @@ struct process {
 	uint64_t samples_before_jit[PLACE_COUNT]; /* a part of those */
 	bool hides_gc;				  /* its GC's time counts as native */
 	bool is_stripped;
-	bool has_cpu_time; /* by the kernel's account */
+	bool has_endpoints; /* its requests and jobs could be told */
+	bool has_cpu_time;  /* by the kernel's account */
 	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];
 	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */

@@ -186,3 +186,8 @@ char *names__recording(const struct profile *profile)
 		buffer__printf(&name, " from %s", words__date(profile->unix_ns).text);
 	return buffer__take(&name);
 }
+
+const char *names__endpoint(const struct profile *profile, uint64_t name)
+{
+	return name == NO_NAME ? "no endpoint" : profile__name(profile, name);
+}

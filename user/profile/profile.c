@@ -310,6 +310,7 @@ static void on_process(void *context, const struct event_process *event)
 		.has_cpu_time = event->has_cpu_time,
 		.hides_gc = event->hides_gc,
 		.is_stripped = event->is_stripped,
+		.has_endpoints = event->has_endpoints,
 		.since_ns = event->since_ns,
 	};
 
@@ -362,6 +363,9 @@ static void on_thread(void *context, const struct event_thread *event)
 		.name = checked__keep_text(profile, event->name),
 		.ractor = checked__keep_text(profile, event->ractor),
 		.fiber = event->fiber,
+		.endpoint = checked__add_name(profile, event->endpoint),
+		.endpoint_kind =
+			event->endpoint_kind == ENDPOINT_REQUEST ? ENDPOINT_REQUEST : ENDPOINT_JOB,
 	};
 
 	if (checked__define(profile, &profile->thread_ids, event->id, profile->thread_count))

@@ -14,6 +14,8 @@
 struct counts {
 	const struct trace *trace;
 	struct count_handler handlers[COUNT_KINDS];
+	count_labeller *label;
+	void *labeller;
 	struct held_count {
 		struct count_key key;
 		uint64_t amount;
@@ -37,6 +39,12 @@ void counts__free(struct counts *counts)
 void counts__handle(struct counts *counts, enum count_kind kind, struct count_handler handler)
 {
 	counts->handlers[kind] = handler;
+}
+
+void counts__label_by(struct counts *counts, count_labeller *label, void *state)
+{
+	counts->label = label;
+	counts->labeller = state;
 }
 
 void counts__lose(struct counts *counts, enum loss what, uint64_t amount)
@@ -72,17 +80,20 @@ bool counts__can_wait(struct counts *counts, struct ruby_process *process)
 }
 
 /* Returns whether its thread and its stack are known. */
-static bool name(const struct trace *trace, const struct count_handler *handler,
+static bool name(const struct counts *counts, const struct count_handler *handler,
 		 struct named_count *count)
 {
+	const struct trace *trace = counts->trace;
 	const struct count_key *key = count->key;
+	const struct endpoint_label *endpoint = counts->label(counts->labeller, key);
 	struct ruby_process *owner =
 		handler->rules_out_spawn ? count->process
 					 : process_table__owner(trace->processes, count->process);
 
 	process_table__announce(trace->processes, owner);
 	owner->activity += handler->is_time ? 0 : count->amount;
-	count->thread = announcer__thread(trace->announcer, count->process, owner, key->thread);
+	count->thread =
+		announcer__thread(trace->announcer, count->process, owner, key->thread, endpoint);
 	count->stack = key->stack ? dictionary__use_stack(trace->dictionary, key->stack) : 0;
 	return count->thread && (count->stack || (!key->stack && handler->may_lack_stack));
 }
@@ -95,8 +106,7 @@ void counts__emit(struct counts *counts, const struct count_key *key, uint64_t a
 
 	if (!process || process->binary->refused)
 		return;
-	if (handler->is_of_process ||
-	    (process->binary->verified && name(counts->trace, handler, &count)))
+	if (handler->is_of_process || (process->binary->verified && name(counts, handler, &count)))
 		handler->emit(handler->state, &count);
 	else if (!process->binary->verified && counts__can_wait(counts, process))
 		counts__hold(counts, key, amount);

@@ -31,6 +31,10 @@ struct count_handler {
 
 void counts__handle(struct counts *counts, enum count_kind kind, struct count_handler handler);
 
+/* Gives the endpoint of a count, or NULL. What it gives lasts until the next record is taken. */
+typedef const struct endpoint_label *count_labeller(void *state, const struct count_key *key);
+void counts__label_by(struct counts *counts, count_labeller *label, void *state);
+
 /* For a count that was made in user space: emits it now, or keeps it for the next drain. */
 void counts__emit(struct counts *counts, const struct count_key *key, uint64_t amount);
 void counts__hold(struct counts *counts, const struct count_key *key, uint64_t amount);

@@ -8,6 +8,7 @@
 /* Each name is that of a `struct feature NAME_feature`. Their hooks are called in this order. */
 #define FEATURES(X)       \
 	X(samples)        \
+	X(endpoints)      \
 	X(windows)        \
 	X(exits)          \
 	X(invalidations)  \

@@ -106,13 +106,7 @@ static __always_inline __u64 arch_return_address(const struct pt_regs *regs)
 }
 
 /* A return address stays below the stack pointer until the next call. Signals skip that word. */
-static __always_inline __u64 arch_last_return(const struct pt_regs *regs)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_user(&address, sizeof(address), (__u64 *)regs->sp - 1);
-	return address;
-}
+#define arch_last_return_slot(regs) ((regs)->sp - sizeof(__u64))
 
 /* Where a call from YJIT's code has its return address, given where the call of that code has. */
 #define arch_return_slot_of_yjit(entry_slot) ((entry_slot) - (PLAIN_POPS + 1) * sizeof(__u64))
@@ -200,12 +194,11 @@ static __always_inline bool arch_left_through_traced_return(const struct pt_regs
 	       arch_traced_return_popped(regs, FRAME_POINTER_POPS);
 }
 
-/*
- * gen_leave_exception pushes a frame's value on its caller's stack, through rcx. `jit_return` is
- * that of the frame that has just been popped, and `sp` is the caller's stack pointer.
+/* gen_leave_exception pushes a frame's value through rcx on its caller's stack, which is at `sp`.
  */
-static __always_inline bool arch_left_through_exception_return(const struct pt_regs *regs,
-							       __u64 jit_return, __u64 sp)
+#define arch_may_be_exception_return(regs, sp) ((regs)->cx == (sp))
+
+static __always_inline bool arch_is_exception_return_code(__u64 address)
 {
-	return regs->cx == sp && arch_code_after_counter(jit_return) == 0x48018948084d8b49ULL;
+	return arch_code_after_counter(address) == 0x48018948084d8b49ULL;
 }

@@ -44,15 +44,10 @@ Recording = Struct.new(:path, :stdout, :stderr, :status) do
     end
   end
 
-  # The frames of the commonest stack of exits, and how many exits it has. The kernel may be moving
-  # a page as it is read, so a stack that ends alike and has an unreadable frame counts for it too.
+  # The frames of the commonest stack of exits, and how many exits it has.
   def commonest_exit
-    all = stacks("--source", "exits")
-    commonest, = all.max_by(&:last)
-    alike = all.select do |frames, _|
-      frames == commonest || (frames.last == commonest.last && frames.any?(/\[unreadable\]/))
-    end
-    [commonest.map { _1.split(" - ").first }, alike.values.sum]
+    frames, count = stacks("--source", "exits").max_by(&:last)
+    [frames.map { _1.split(" - ").first }, count]
   end
 
   # How many samples have a frame that matches.

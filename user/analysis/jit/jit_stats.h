@@ -13,13 +13,6 @@ struct jit_counter {
 	int64_t change; /* over the recording */
 };
 
-/* The JITs that some processes run, as bits. */
-enum {
-	RUNS_YJIT = 1,
-	RUNS_ZJIT = 2,
-	RUNS_EITHER = RUNS_YJIT | RUNS_ZJIT,
-};
-
 /* X(NAME, key, whether it is a whole number, the JITs that have it) */
 #define DERIVED_STATS(X)                                              \
 	X(RATIO_IN_YJIT, "ratio_in_yjit", false, RUNS_YJIT)           \

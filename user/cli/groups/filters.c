@@ -39,6 +39,8 @@ static void add_patterns(struct label_filter *filter, const struct filters *filt
 		label_filter__add(filter, LABEL_CONTAINER, "%s", filters->container);
 	if (filters->thread)
 		label_filter__add(filter, LABEL_THREAD, "%s", filters->thread);
+	if (filters->endpoint)
+		label_filter__add(filter, LABEL_ENDPOINT, "%s", filters->endpoint);
 	if (filters->from_ns)
 		buffer__printf(words, "%sfrom %g s", words->length ? ", " : "",
 			       (double)filters->from_ns / NS_PER_S);
@@ -136,6 +138,9 @@ static const struct option_spec options[] = {
 	       "Only the processes of this container or pod", .repetition = REPETITION_REFUSED),
 	OPTION("thread", "NAME-OR-TID", option__text, AT(thread),
 	       "Only these threads; * and ? may stand for parts of a name",
+	       .repetition = REPETITION_REFUSED),
+	OPTION("endpoint", "GLOB", option__text, AT(endpoint),
+	       "Only these requests or jobs, as in 'OrdersController#*'",
 	       .repetition = REPETITION_REFUSED),
 	OPTION("from", "DURATION", parse_start, AT(from_ns),
 	       "Only from this long after the start: 30, 30s, 5m"),

@@ -8,7 +8,7 @@
 /* A zeroed struct picks everything. */
 struct filters {
 	struct integer_list pids;
-	const char *host, *container, *thread;
+	const char *host, *container, *thread, *endpoint;
 	uint64_t from_ns, to_ns;
 	bool no_lines;
 };

@@ -47,6 +47,7 @@ static int platform_send(struct walk *walk, const void *record, size_t size)
 #define platform_last_slot(walk, index) ((void)(index), NULL)
 #define platform_takes_shortcuts(walk) false
 #define platform_keeps_borders(walk) false
+#define platform_landmark(walk) 0
 #define platform_sent_slot(walk, index) NULL
 #define platform_log(walk) (((struct walker *)(walk))->log)
 #define platform_copy memcpy
@@ -93,7 +94,7 @@ static bool still_has_resumers(struct walk *walk, struct stack_copy *copy)
 	uint64_t resumer = walk->resumers[0], frames = walk->resumer_frames;
 
 	walk->failed = 0;
-	find_resumers(walk);
+	walk_find_resumers(walk);
 	return walk->resumers[0] == resumer && walk->resumer_frames == frames &&
 	       stack_copy__confirm(copy) && !copy->moved;
 }
@@ -105,7 +106,7 @@ static void walk_copy(struct walker *walker, struct stack_copy *copy)
 
 	walk->failed = walk->resumer_count = 0;
 	if (!copy->moved)
-		find_resumers(walk);
+		walk_find_resumers(walk);
 	walk_frames(walker, copy);
 	if (walk->resumer_count && !still_has_resumers(walk, copy)) {
 		walk->resumer_count = 0;
@@ -172,6 +173,7 @@ struct walk_failure walker__try_frame(struct walker *walker, const struct walk_i
 	walk->leaf_position = inputs->leaf_position;
 	walk->vm.fiber_resumer = 0; /* a log has no reads of resumers */
 	walk_find_context(walk);
+	walk_find_resumers(walk);
 	walk_begin_stack(walk);
 	if (walk_begin_fiber(walk) && inputs->frame < walk->frame_count) {
 		if (first != inputs->frame)

@@ -94,7 +94,8 @@ static void emit_crash(const struct trace *trace, struct ruby_process *process,
 		.signal = crash->signal,
 	};
 	if (process->binary->verified) {
-		event.thread = announcer__thread(trace->announcer, process, process, crash->thread);
+		event.thread =
+			announcer__thread(trace->announcer, process, process, crash->thread, NULL);
 		event.stack = dictionary__use_stack(trace->dictionary, crash->stack);
 		event.compiler = crash->compiler;
 	}

@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "walker/hash.h"
+
+#define MAX_THREADS_IN_ENDPOINTS 65536 /* pairs of the two, in one process */
+
 struct announcer {
 	const struct listeners *listeners;
 	struct dictionary *dictionary;
@@ -59,7 +63,9 @@ static void emit_process(struct announcer *announcer, struct ruby_process *proce
 			      .from_birth = process->from_birth && !process->carried && !is_orphan,
 			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true,
 			      .hides_gc = !process->binary->ruby->vm.gc.known,
-			      .is_stripped = process->binary->ruby->function_kinds.is_stripped));
+			      .is_stripped = process->binary->ruby->function_kinds.is_stripped,
+			      .has_endpoints = process->binary->ruby->vm.layout.class_path !=
+					       LAYOUT_ABSENT));
 }
 
 static void emit_reading(struct announcer *announcer, struct ruby_process *process, bool at_fork)
@@ -129,8 +135,9 @@ void announcer__update(struct announcer *announcer, struct ruby_process *process
 	process->title_pending = process->jit_pending = process->readings.pending = false;
 }
 
-static void emit_thread(struct announcer *announcer, const struct ruby_process *process,
-			const struct thread_record *record, uint32_t event)
+static uint32_t emit_thread(struct announcer *announcer, const struct ruby_process *process,
+			    const struct thread_record *record,
+			    const struct endpoint_label *endpoint)
 {
 	struct text name = dictionary__text(announcer->dictionary, record->name);
 	struct text ractor = dictionary__text(announcer->dictionary, record->ractor_name);
@@ -149,24 +156,44 @@ static void emit_thread(struct announcer *announcer, const struct ruby_process *
 		ractor = text__of(number);
 	}
 	listeners__emit(announcer->listeners,
-			EVENT(thread, .id = event, .process = process->event, .tid = record->tid,
-			      .name = name, .ractor = ractor,
-			      .fiber = record->flags & THREAD_IN_FIBER));
+			EVENT(thread, .id = ++announcer->threads, .process = process->event,
+			      .tid = record->tid, .name = name, .ractor = ractor,
+			      .fiber = record->flags & THREAD_IN_FIBER,
+			      .endpoint = text__of(endpoint ? endpoint->name : ""),
+			      .endpoint_kind = endpoint ? endpoint->kind : 0));
+	return announcer->threads;
+}
+
+/* A thread has an event for each endpoint. Past a limit, threads share those. */
+static uint32_t thread_in(struct announcer *announcer, struct ruby_process *process,
+			  const struct thread_record *record, const struct endpoint_label *endpoint)
+{
+	struct number_map *events = &process->threads.event_in_endpoint;
+	uint64_t key = mix(endpoint->id, record->id);
+
+	if (!number_map__get(events, key) && events->count >= MAX_THREADS_IN_ENDPOINTS) {
+		record = &process->threads.others.record;
+		key = endpoint->id;
+	}
+	if (!number_map__get(events, key))
+		number_map__set(events, key, emit_thread(announcer, process, record, endpoint));
+	return number_map__get(events, key);
 }
 
 uint32_t announcer__thread(struct announcer *announcer, struct ruby_process *process,
-			   const struct ruby_process *owner, uint64_t id)
+			   const struct ruby_process *owner, uint64_t id,
+			   const struct endpoint_label *endpoint)
 {
 	struct known_thread *thread = thread_table__find(&process->threads, id);
 	uint32_t *event;
 
 	if (!thread)
 		return 0;
+	if (endpoint && owner == process)
+		return thread_in(announcer, process, &thread->record, endpoint);
 	event = owner == process ? &thread->event : &process->lent_thread_event;
-	if (!*event) {
-		*event = ++announcer->threads;
-		emit_thread(announcer, owner, &thread->record, *event);
-	}
+	if (!*event)
+		*event = emit_thread(announcer, owner, &thread->record, NULL);
 	return *event;
 }
 

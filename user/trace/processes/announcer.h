@@ -7,6 +7,12 @@
 
 struct announcer;
 
+struct endpoint_label {
+	uint64_t id;
+	const char *name;
+	enum endpoint_kind kind;
+};
+
 /* `options` is NULL outside a trace. Free it with free(). */
 struct announcer *announcer__new(const struct listeners *listeners, struct dictionary *dictionary,
 				 const struct tracer_options *options);
@@ -21,7 +27,8 @@ void announcer__update(struct announcer *announcer, struct ruby_process *process
 
 /* The recording's id for one of a process's threads, or 0. `owner` has been announced. */
 uint32_t announcer__thread(struct announcer *announcer, struct ruby_process *process,
-			   const struct ruby_process *owner, uint64_t id);
+			   const struct ruby_process *owner, uint64_t id,
+			   const struct endpoint_label *endpoint);
 
 /* Makes a process new again, for the next part of a run, with all that is known of it pending. */
 void announcer__carry_over(struct ruby_process *process);

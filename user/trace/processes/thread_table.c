@@ -57,4 +57,5 @@ void thread_table__free(struct thread_table *table)
 {
 	free(table->items);
 	number_map__free(&table->item_of_id);
+	number_map__free(&table->event_in_endpoint);
 }

@@ -15,6 +15,7 @@ struct thread_table {
 	struct known_thread *items;
 	size_t count, capacity;
 	struct number_map item_of_id;
+	struct number_map event_in_endpoint; /* by a hash of the two ids */
 	bool has_dropped;
 	struct known_thread others; /* stands for those that were dropped; its record is zeroed */
 };

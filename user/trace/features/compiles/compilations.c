@@ -188,7 +188,7 @@ static struct event_compile describe(struct compilations *all, struct ruby_proce
 				       .outcome = COMPILE_OUTCOME_UNFINISHED };
 
 	process_table__announce(trace->processes, process);
-	event.thread = announcer__thread(trace->announcer, process, process, inputs->thread);
+	event.thread = announcer__thread(trace->announcer, process, process, inputs->thread, NULL);
 	event.stack = dictionary__use_stack(dictionary, inputs->stack);
 	event.self = operands__use_class(dictionary, &inputs->self);
 	event.insn =

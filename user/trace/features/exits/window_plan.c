@@ -22,6 +22,14 @@
 /* After one that has not, where the VM's count of instructions would show a burst anyway. */
 #define PERIODS_OF_TRUST 16
 
+/*
+ * A process that has long been running may be exiting too steadily for an exact count to last. Its
+ * credit then goes further in samples, which walk few exits. A heavier load may be a short burst.
+ */
+#define FIRST_LOOK_NS (50.0 * NS_PER_MS)
+#define HOPELESS_SHARES 2
+#define BURST_LOAD 0.15
+
 #define REVISED_INCOME 2 /* times that of the plan */
 
 #define FADING 0.8
@@ -219,15 +227,27 @@ bool window_plan__may_glance(const struct window_plan *plan)
 	       sample_funds(plan) >= least_balance(plan);
 }
 
-bool window_plan__is_over(const struct window_plan *plan)
+static bool is_hopeless(const struct window_plan *plan)
 {
-	return window_plan__wait(plan) <= 0;
+	const struct stretch *part = &plan->unreported;
+
+	return part->cpu_ns > part->wall_ns / 2 && part->probe_ns < BURST_LOAD * part->cpu_ns &&
+	       part->probe_ns > HOPELESS_SHARES * plan->budget.share * part->cpu_ns;
+}
+
+bool window_plan__is_over(struct window_plan *plan)
+{
+	if (window_plan__wait(plan) > 0)
+		return false;
+	plan->has_run_long = false;
+	return plan->open != WINDOW_WHOLE || is_hopeless(plan);
 }
 
 double window_plan__wait(const struct window_plan *plan)
 {
 	if (plan->open == WINDOW_WHOLE)
-		return INFINITY;
+		return plan->has_run_long ? fmax(FIRST_LOOK_NS - plan->unreported.wall_ns, 0)
+					  : INFINITY;
 	if (plan->open && plan->open != WINDOW_SAMPLE)
 		return fmax(plan->look_left_ns, 0);
 	return plan->left_ns > 0 ? plan->left_ns / plan->pace : 0;
@@ -336,6 +356,7 @@ void window_plan__close(struct window_plan *plan, const struct window_tally *all
 	else if (plan->open == WINDOW_GLANCE && !plan->lacks_insns)
 		plan->rest_ns = PERIODS_OF_TRUST * period_of(plan);
 	plan->open = WINDOW_NONE;
+	plan->has_run_long = false;
 }
 
 static void update_pace(struct window_plan *plan)

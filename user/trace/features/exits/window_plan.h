@@ -38,7 +38,8 @@ struct window_plan {
 	struct budget budget;
 	unsigned short random[3];
 	enum window_kind open;
-	bool interrupted; /* JIT code has run without the probes */
+	bool interrupted;  /* JIT code has run without the probes */
+	bool has_run_long; /* before it was followed; a first look at its exits clears this */
 
 	/* The plan runs by the wall clock, sped up to the process's recent use of the CPU. */
 	double pace;
@@ -76,7 +77,7 @@ void window_plan__advance(struct window_plan *plan, struct stretch stretch, bool
 enum window_kind window_plan__due(struct window_plan *plan);
 bool window_plan__may_glance(const struct window_plan *plan);
 /* Whether the open window has had its time. */
-bool window_plan__is_over(const struct window_plan *plan);
+bool window_plan__is_over(struct window_plan *plan);
 /* How long until either of those may change, by the wall clock. It may be INFINITY. */
 double window_plan__wait(const struct window_plan *plan);
 

@@ -457,6 +457,7 @@ static void begin(struct windows *windows, struct ruby_process *process,
 			  programs__settings(windows->trace->programs)->seed *
 				  (2 * process->id + 1),
 			  has_run_unseen);
+	state->plan.has_run_long = state->cpu_ns > NS_PER_S;
 	if (has_run_unseen)
 		budget__init_fork(&state->plan.budget,
 				  parent ? &state_of(windows, parent)->plan.budget : NULL,

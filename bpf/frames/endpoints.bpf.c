@@ -1,0 +1,303 @@
+#include "frames/endpoints.h"
+
+#include "core/platform.h"
+#include "frames/requests.h"
+#include "walker/cache.h"
+#include "walker/flags.h"
+
+#define NO_ENDPOINT 2 /* in the cache; every id is odd */
+#define MAX_HIDDEN_CLASSES \
+	8 /* an object's singleton class, and the modules that it was extended with */
+#define MAX_ROUTE_DEPTH 12
+#define TASK_NAME_LOCAL (RUBY_LAST_LOCAL + 2)
+
+/* What an endpoint's name follows from. Either may be 0. */
+struct subject {
+	__u64 class, other;
+};
+
+__noinline int landmark_of(__u64 method)
+{
+	for (int row = 1; row < LANDMARK_ROWS; row++)
+		if (settings.endpoints.methods[row] == method)
+			return row;
+	return 0;
+}
+
+static __always_inline __u64 field_of(struct walk *walk, __u64 frame, __s32 field)
+{
+	return read_word(walk, frame + field);
+}
+
+static __always_inline __u64 word_below_ep(struct walk *walk, __u64 frame, __u64 words)
+{
+	return read_word(walk,
+			 field_of(walk, frame, walk->vm.layout.frame_ep) - words * RUBY_VALUE_SIZE);
+}
+
+static __always_inline __u64 magic_of(struct walk *walk, __u64 frame)
+{
+	return word_below_ep(walk, frame, 0) & RUBY_FRAME_MAGIC_MASK;
+}
+
+/* It follows the receiver, where the caller's stack ends. */
+static __always_inline __u64 first_argument(struct walk *walk, __u64 frame)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+
+	return read_word(walk, field_of(walk, frame + layout->frame_size, layout->frame_sp) +
+				       RUBY_VALUE_SIZE);
+}
+
+static __always_inline bool is_string(struct walk *walk, __u64 value)
+{
+	return (object_flags(walk, value) & RUBY_T_MASK) == RUBY_T_STRING;
+}
+
+/* A class stands for itself, with its lowest bit set. */
+static __always_inline __u64 class_of(struct walk *walk, __u64 value)
+{
+	__u64 flags = object_flags(walk, value);
+
+	if (is_class_or_module(flags))
+		return value | 1;
+	return flags ? read_word(walk, value + RUBY_BASIC_CLASS) : 0;
+}
+
+/* The frame of the block that a C method runs with the same self, or 0. */
+__noinline __u64 find_route(struct walk *walk, __u64 frame)
+{
+	__u64 self, magic = 0;
+
+	if (!walk)
+		return 0;
+	self = field_of(walk, frame, walk->vm.layout.frame_self);
+	for (int i = 0; i < MAX_ROUTE_DEPTH && frame != walk->cfp; i++) {
+		bool is_called_by_c = magic == RUBY_FRAME_MAGIC_CFUNC;
+
+		frame -= walk->vm.layout.frame_size;
+		magic = magic_of(walk, frame);
+		if (is_called_by_c && magic == RUBY_FRAME_MAGIC_BLOCK &&
+		    field_of(walk, frame, walk->vm.layout.frame_self) == self)
+			return frame;
+	}
+	return 0;
+}
+
+/* The entry of a method, or of one that is defined by a block; else 0. */
+static __always_inline __u64 entry_of(struct walk *walk, __u64 frame)
+{
+	__u64 entry = word_below_ep(walk, frame, 2);
+
+	if (is_imemo(object_flags(walk, entry), RUBY_IMEMO_SVAR))
+		entry = read_word(walk, entry + walk->vm.layout.svar_method);
+	return is_imemo(object_flags(walk, entry), RUBY_IMEMO_MENT) ? entry : 0;
+}
+
+/* A few reads, which is all that most walks spend here. Gives the frame that has the name, or 0. */
+__noinline __u64 find_subject(struct walk *walk, __u32 source, __u64 frame, struct subject *subject)
+{
+	const struct ruby_layout *layout;
+
+	if (!walk || !subject)
+		return 0;
+	layout = &walk->vm.layout;
+	*subject = (struct subject){ 0 };
+	if (source == SOURCE_ROUTE || source == SOURCE_SERVER) {
+		frame = source == SOURCE_ROUTE ? find_route(walk, frame)
+					       : frame - layout->frame_size;
+		if (!frame || (word_below_ep(walk, frame, 0) & RUBY_FRAME_FLAG_CFRAME))
+			return 0;
+		/* One block can define several routes. */
+		subject->other = (source == SOURCE_ROUTE ? entry_of(walk, frame) : 0)
+					 ?: field_of(walk, frame, layout->frame_iseq);
+	}
+	if ((source == SOURCE_ACTION || source == SOURCE_TASK) &&
+	    word_below_ep(walk, frame, RUBY_LAST_LOCAL) == (__u64)layout->qnil)
+		return 0;
+	if (source == SOURCE_TASK)
+		subject->other = word_below_ep(walk, frame, TASK_NAME_LOCAL);
+	else if (source == SOURCE_ARGUMENT)
+		subject->class = class_of(walk, first_argument(walk, frame));
+	else if (source != SOURCE_ROUTE)
+		subject->class = class_of(walk, field_of(walk, frame, layout->frame_self));
+	if (source == SOURCE_ACTION)
+		subject->other = first_argument(walk, frame);
+	return walk->failed ? 0 : frame;
+}
+
+__noinline __u64 name_class(struct walk *walk, __u64 class)
+{
+	if (!walk)
+		return 0;
+	for (int i = 0; i < MAX_HIDDEN_CLASSES; i++) {
+		__u64 flags = read_word(walk, class);
+
+		if (is_class_or_module(flags) && !is_singleton_class(walk, flags))
+			return walk_send_class_name(walk, class);
+		class = read_word(walk, class + walk->vm.layout.class_super);
+	}
+	return 0;
+}
+
+/* Sets the name of a frame's method if it has one, and where it begins if it is a block. */
+__noinline int name_code(struct walk *walk, __u64 frame)
+{
+	const struct ruby_layout *layout;
+	__u64 entry, body;
+
+	if (!walk)
+		return 0;
+	layout = &walk->vm.layout;
+	entry = entry_of(walk, frame);
+	if (entry)
+		walk->endpoint.name = walk_send_id_name(
+			walk, read_word(walk, read_word(walk, entry + layout->method_def) +
+						      layout->def_original_id));
+	if (magic_of(walk, frame) != RUBY_FRAME_MAGIC_BLOCK)
+		return 0;
+	body = read_word(walk, field_of(walk, frame, layout->frame_iseq) + layout->iseq_body);
+	walk_name_path(walk, body);
+	walk->endpoint.path = walk->frame.path;
+	walk->endpoint.line = (__s32)read_int(walk, body + layout->body_first_line);
+	return 0;
+}
+
+/*
+ * The last local is the method that Rails has found for the action, so no text from a URL gets
+ * here. For an action that has only a template, it has found that by the argument.
+ */
+static __always_inline __u64 name_action(struct walk *walk, __u64 frame, __u64 argument)
+{
+	__u64 name = walk_send_string(walk, word_below_ep(walk, frame, RUBY_LAST_LOCAL));
+
+	if (name == settings.endpoints.default_render && is_string(walk, argument))
+		return walk_send_string(walk, argument);
+	return name;
+}
+
+/* Sends the endpoint's record. Gives its id, NO_ENDPOINT, or 0 on failure. */
+static __always_inline __u64 name_endpoint(struct walk *walk, __u32 row, __u64 frame,
+					   const struct subject *subject)
+{
+	__u32 source = settings.endpoints.sources[row % LANDMARK_ROWS];
+	struct endpoint_record *record = &walk->endpoint;
+
+	*record = (struct endpoint_record){ .type = RECORD_ENDPOINT,
+					    .process = walk->process,
+					    .row = row };
+	if (source == SOURCE_ROUTE || source == SOURCE_SERVER)
+		name_code(walk, frame);
+	else if (source == SOURCE_ACTION)
+		record->name = name_action(walk, frame, subject->other);
+	else if (source == SOURCE_TASK)
+		record->name = walk_send_string(walk, subject->other);
+	else if (source == SOURCE_APP)
+		record->name = settings.endpoints.call;
+	if (source == SOURCE_SERVER && !record->path && record->name != settings.endpoints.call)
+		return walk->failed ? 0 : NO_ENDPOINT;
+	if (subject->class && !record->path) {
+		record->is_class = subject->class & 1;
+		record->class = name_class(walk, subject->class & ~1ULL);
+		if (!record->class)
+			return walk->failed ? 0 : NO_ENDPOINT;
+	}
+	if (walk->failed || walk->unsent)
+		return 0;
+	record->id = mix(mix(mix(mix(walk->seed, record->class), record->name), record->path),
+			 (__u64)record->line << 32 | row << 1 | record->is_class) |
+		     1;
+	send_once(walk, record->id, record, sizeof(*record));
+	return walk->unsent ? 0 : record->id;
+}
+
+/* The id of the endpoint that a landmark shows, or 0. */
+__noinline __u64 endpoint_at(struct walk *walk, __u32 index)
+{
+	struct landmark landmark;
+	struct subject subject;
+	__u64 frame, key, id;
+	__u32 source;
+
+	if (!walk)
+		return 0;
+	landmark = walk->landmarks[index % MAX_LANDMARKS];
+	source = settings.endpoints.sources[landmark.row % LANDMARK_ROWS];
+	walk->failed = 0;
+	/* JIT code stores a frame's locals only as it makes a call. */
+	frame = landmark.frame == walk->cfp ? 0
+					    : find_subject(walk, source, landmark.frame, &subject);
+	if (!frame)
+		return 0;
+	key = endpoint_key(walk, source, subject.class, subject.other);
+	id = cached_by_key(walk, key);
+	if (!id) {
+		id = name_endpoint(walk, landmark.row, frame, &subject);
+		cache_by_key(walk, key,
+			     epoch_of(walk, subject.class & ~1ULL,
+				      object_flags(walk, subject.other) ? subject.other : 0),
+			     id);
+		if (source == SOURCE_ACTION && (id & 1))
+			learn_env(walk, field_of(walk, frame, walk->vm.layout.frame_self),
+				  subject.other);
+	}
+	return id & 1 ? id : 0;
+}
+
+/* Gives the index of the first landmark that has this rank, or MAX_LANDMARKS. */
+__noinline __u32 find_landmark(struct walk *walk, __u32 rank)
+{
+	for (__u32 i = 0; walk && i < MAX_LANDMARKS && i < walk->landmark_count; i++)
+		if (settings.endpoints.ranks[walk->landmarks[i].row % LANDMARK_ROWS] == rank)
+			return i;
+	return MAX_LANDMARKS;
+}
+
+/* The first argument of the outermost `call`. */
+static __always_inline __u64 find_rack_env(struct walk *walk, __u32 index)
+{
+	struct landmark landmark = walk->landmarks[index % MAX_LANDMARKS];
+
+	if (settings.endpoints.sources[landmark.row % LANDMARK_ROWS] == SOURCE_SERVER &&
+	    landmark.frame != walk->cfp)
+		landmark.frame -= walk->vm.layout.frame_size;
+	return landmark.frame == walk->cfp ? 0 : first_argument(walk, landmark.frame);
+}
+
+__noinline __u64 endpoint_of_rank(struct walk *walk, __u32 rank, int is_in_request)
+{
+	__u32 index = find_landmark(walk, rank);
+
+	if (!walk || index >= MAX_LANDMARKS)
+		return 0;
+	/* A mailer has that method too. */
+	if (!is_in_request &&
+	    settings.endpoints
+			    .sources[walk->landmarks[index % MAX_LANDMARKS].row % LANDMARK_ROWS] ==
+		    SOURCE_ACTION)
+		return 0;
+	return endpoint_at(walk, index);
+}
+
+__noinline int add_endpoint(struct walk *walk, struct count_key *key)
+{
+	__u32 rack;
+
+	if (!walk || !key)
+		return 0;
+	walk->rack_env = walk->action = key->endpoint = key->request = 0;
+	if (!walk->landmark_count)
+		return 0;
+	rack = find_landmark(walk, RANK_RACK);
+	if (rack < MAX_LANDMARKS)
+		walk->rack_env = find_rack_env(walk, rack);
+	walk->action = endpoint_of_rank(walk, RANK_FRAMEWORK, rack < MAX_LANDMARKS);
+	key->endpoint = walk->action ?: endpoint_of_rank(walk, RANK_QUEUE, false);
+	if (!key->endpoint && rack < MAX_LANDMARKS) {
+		key->endpoint = endpoint_at(walk, rack);
+		if (key->endpoint)
+			follow_request(walk, key);
+	}
+	key->endpoint = key->endpoint ?: endpoint_of_rank(walk, RANK_TASK, false);
+	return 0;
+}
