@@ -19,6 +19,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (perf_event_list__parse(&events, text, &error) == 0 && !events.count)
 		abort();
 	if (method_filter__parse(&filter, text, &error) == 0 && name)
-		method_filter__matches(&filter, name, name);
+		method_filter__matches(&filter, name, name, NULL);
 	return 0;
 }

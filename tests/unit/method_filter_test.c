@@ -10,7 +10,7 @@ static bool picks(const char *text, const char *label, const char *path)
 	struct error error;
 
 	assert_int_equal(method_filter__parse(&filter, text, &error), 0);
-	return method_filter__matches(&filter, label, path);
+	return method_filter__matches(&filter, label, path, NULL);
 }
 
 static void test_a_glob_picks_by_name_or_by_the_end_of_a_path(void **state)

@@ -144,8 +144,8 @@ static uint64_t part_of_wall(const struct profile *profile, const struct count *
 	return (uint64_t)(ns / all_ns * WALL_WHOLE);
 }
 
-struct stack_weights stack_weights__of(enum measure_id id, const struct profile *profile,
-				       const struct process_list *processes)
+static struct stack_weights weigh(enum measure_id id, const struct profile *profile,
+				  const struct process_list *processes, bool takes_endpoints)
 {
 	__cleanup(measurement__free) struct measurement all =
 		measurement__of(id, profile, processes);
@@ -158,7 +158,9 @@ struct stack_weights stack_weights__of(enum measure_id id, const struct profile 
 			uint32_t stack = count->key.stack;
 			uint64_t amount;
 
-			if (!measure__takes(all.measure, &count->key))
+			if (!measure__takes(all.measure, &count->key) ||
+			    (!takes_endpoints &&
+			     profile->threads[count->key.thread].endpoint != NO_NAME))
 				continue;
 			amount = measure__has_type(all.measure, COUNTED_WAITS)
 					 ? part_of_wall(profile, count)
@@ -169,6 +171,36 @@ struct stack_weights stack_weights__of(enum measure_id id, const struct profile 
 			weights.total += amount;
 		}
 	return weights;
+}
+
+struct stack_weights stack_weights__of(enum measure_id id, const struct profile *profile,
+				       const struct process_list *processes)
+{
+	return weigh(id, profile, processes, true);
+}
+
+struct stack_weights stack_weights__outside_endpoints(enum measure_id id,
+						      const struct profile *profile,
+						      const struct process_list *processes)
+{
+	return weigh(id, profile, processes, false);
+}
+
+void stack_weights__show(struct stack_weights *weights, const struct profile *profile)
+{
+	__cleanup(cleanup_free) uint64_t *counted = NULL;
+
+	if (!profile->view.shown)
+		return;
+	counted = weights->of_stack;
+	weights->of_stack = xcalloc(profile->stack_count, sizeof(*counted));
+	for (uint32_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
+		uint32_t shown = counted[i] ? profile__shown(profile, i) : ROOT_STACK;
+
+		if (profile->view.is_app_only)
+			shown = profile__ruby_stack(profile, shown) ?: shown;
+		weights->of_stack[shown] += counted[i];
+	}
 }
 
 void stack_weights__free(struct stack_weights *weights)

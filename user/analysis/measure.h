@@ -98,5 +98,11 @@ struct stack_weights {
 /* In the measure's unit, or with waits in none. A wait counts for the method that waited. */
 struct stack_weights stack_weights__of(enum measure_id id, const struct profile *profile,
 				       const struct process_list *processes);
+/* The same, of the counts that are in no endpoint. */
+struct stack_weights stack_weights__outside_endpoints(enum measure_id id,
+						      const struct profile *profile,
+						      const struct process_list *processes);
+/* Moves them to the stacks that are shown. Of the application alone, a gem's go to its caller. */
+void stack_weights__show(struct stack_weights *weights, const struct profile *profile);
 /* It suits __cleanup(). */
 void stack_weights__free(struct stack_weights *weights);

@@ -9,6 +9,7 @@
 /* Code passes calls on if its own time is below these parts of the whole, and of its total. */
 #define PASSING_SHARE_OF_ALL 0.01
 #define PASSING_SHARE_OF_TOTAL 0.1
+#define MOST_FRAMES_TO_YIELD 32
 
 static const char *const kind_names[] = { [ORIGIN_CORE] = "(core)",
 					  [ORIGIN_APPLICATION] = "(application)",
@@ -89,7 +90,7 @@ static bool wraps_loading(const char *label)
 	       strcmp(label, "Kernel#load") == 0;
 }
 
-static struct origin origin_of_frame(const struct profile *profile, const struct frame *frame)
+struct origin origin__of_frame(const struct profile *profile, const struct frame *frame)
 {
 	struct origin origin =
 		origin__of(frame->kind == FRAME_RUBY ? profile__name(profile, frame->path) : "");
@@ -119,9 +120,10 @@ struct entry_search {
 
 struct origins {
 	const struct profile *profile;
-	struct origin_times all;       /* with no times; the core is first */
-	uint32_t *of_frame;	       /* an index of those */
-	uint32_t *of_stack;	       /* that of its innermost frame that is not core code */
+	struct origin_times all; /* with no times; the core is first */
+	uint32_t *of_frame;	 /* an index of those */
+	uint32_t *of_stack;	 /* that of its innermost frame that is not core code */
+	uint32_t *own_stacks;
 	struct entry_search *searches; /* by stack */
 };
 
@@ -134,7 +136,7 @@ static void number_origins(struct origins *origins)
 
 	/* The first frame is a placeholder, which has no path. */
 	for (size_t i = 0; i < profile->frame_count; i++) {
-		struct origin origin = origin_of_frame(profile, &profile->frames[i]);
+		struct origin origin = origin__of_frame(profile, &profile->frames[i]);
 		struct text name =
 			origin.kind == ORIGIN_GEM ? origin.name : text__of(kind_names[origin.kind]);
 
@@ -169,18 +171,85 @@ static void mark_outermost(struct origins *origins)
 	}
 }
 
-uint32_t origins__own_frame(const struct origins *origins, uint32_t stack)
+static enum origin_kind kind_at(const struct origins *origins, uint32_t stack)
 {
-	const struct stack *stacks = origins->profile->stacks;
+	return origins->all.items[origins->of_frame[origins->profile->stacks[stack].frame]].kind;
+}
+
+static const char *label_at(const struct profile *profile, uint32_t stack)
+{
+	return profile__name(profile, profile__leaf(profile, stack)->label);
+}
+
+static bool is_call(const struct profile *profile, uint32_t stack)
+{
+	const char *name = strpbrk(label_at(profile, stack), "#.");
+
+	return name && strcmp(name + 1, "call") == 0;
+}
+
+/* A gem's `call`, called by a row of the application's, which a gem has called. */
+static uint32_t before_middleware(const struct origins *origins, uint32_t stack)
+{
+	const struct profile *profile = origins->profile;
+	uint32_t at = profile->stacks[stack].caller;
+
+	if (!is_call(profile, stack))
+		return stack;
+	while (kind_at(origins, at) == ORIGIN_APPLICATION && is_call(profile, at))
+		at = profile->stacks[at].caller;
+	return kind_at(origins, at) == ORIGIN_GEM ? at : stack;
+}
+
+/* A gem's block, whose method has called the application's code, which has yielded to it. */
+static uint32_t before_yield(const struct profile *profile, uint32_t stack)
+{
+	const char *label = label_at(profile, stack), *method = without_blocks(label);
+	uint32_t path = profile__leaf(profile, stack)->path, at = stack;
+
+	for (int i = 0; method != label && i < MOST_FRAMES_TO_YIELD && at != ROOT_STACK; i++) {
+		at = profile->stacks[at].caller;
+		if (profile__leaf(profile, at)->path == path &&
+		    strcmp(label_at(profile, at), method) == 0)
+			return at;
+	}
+	return stack;
+}
+
+static uint32_t own_stack_of(const struct origins *origins, uint32_t stack)
+{
+	const struct profile *profile = origins->profile;
+	uint32_t own = origins->own_stacks[profile->stacks[stack].caller], before;
 
 	/* A path such as "(erb)" is no file that one could open. */
-	for (uint32_t at = stack; at != ROOT_STACK; at = stacks[at].caller)
-		if (origins->all.items[origins->of_frame[stacks[at].frame]].kind ==
-			    ORIGIN_APPLICATION &&
-		    profile__name(origins->profile, profile__leaf(origins->profile, at)->path)[0] !=
-			    '(')
-			return stacks[at].frame;
-	return stacks[profile__ruby_stack(origins->profile, stack)].frame;
+	if (kind_at(origins, stack) == ORIGIN_APPLICATION)
+		return profile__name(profile, profile__leaf(profile, stack)->path)[0] == '('
+			       ? own
+			       : stack;
+	if (own == ROOT_STACK || kind_at(origins, stack) != ORIGIN_GEM)
+		return own;
+	before = before_middleware(origins, stack);
+	if (before == stack)
+		before = before_yield(profile, stack);
+	return before == stack ? own : origins->own_stacks[before];
+}
+
+uint32_t origins__own_stack(const struct origins *origins, uint32_t stack)
+{
+	return origins->own_stacks[stack];
+}
+
+uint32_t origins__own_frame(const struct origins *origins, uint32_t stack)
+{
+	const struct profile *profile = origins->profile;
+
+	return profile->stacks[origins->own_stacks[stack] ?: profile__ruby_stack(profile, stack)]
+		.frame;
+}
+
+const struct origin_time *origins__spender(const struct origins *origins, uint32_t stack)
+{
+	return &origins->all.items[origins->of_stack[stack]];
 }
 
 static bool passes_on(uint64_t self, uint64_t total, uint64_t all)
@@ -275,6 +344,7 @@ struct origins *origins__new(const struct profile *profile)
 	origins->profile = profile;
 	origins->of_frame = xcalloc(profile->frame_count, sizeof(*origins->of_frame));
 	origins->of_stack = xcalloc(profile->stack_count, sizeof(*origins->of_stack));
+	origins->own_stacks = xcalloc(profile->stack_count, sizeof(*origins->own_stacks));
 	origins->searches = xcalloc(profile->stack_count, sizeof(*origins->searches));
 	number_origins(origins);
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
@@ -282,6 +352,7 @@ struct origins *origins__new(const struct profile *profile)
 		uint32_t origin = origins->of_frame[stack->frame];
 
 		origins->of_stack[i] = origin ?: origins->of_stack[stack->caller];
+		origins->own_stacks[i] = own_stack_of(origins, i);
 		origins->searches[i] = step_in(profile, origins->searches[stack->caller],
 					       stack->frame, origins->all.items[origin].kind);
 	}
@@ -296,6 +367,7 @@ void cleanup_origins(struct origins **origins)
 	origin_times__free(&(*origins)->all);
 	free((*origins)->of_frame);
 	free((*origins)->of_stack);
+	free((*origins)->own_stacks);
 	free((*origins)->searches);
 	free(*origins);
 }

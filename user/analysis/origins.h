@@ -19,6 +19,7 @@ struct origin {
 };
 
 struct origin origin__of(const char *path);
+struct origin origin__of_frame(const struct profile *profile, const struct frame *frame);
 
 /* The origins in each of a profile's stacks, worked out once for any number of totals. */
 struct origins;
@@ -28,7 +29,12 @@ struct origins *origins__new(const struct profile *profile);
 /* For __cleanup(). */
 void cleanup_origins(struct origins **origins);
 
-/* The innermost frame that is the application's; without one, the innermost Ruby frame. */
+/*
+ * The longest part of a stack that ends in the application's code, or ROOT_STACK. Code that has
+ * only handed control on does not count, as a middleware does and an `around_action`.
+ */
+uint32_t origins__own_stack(const struct origins *origins, uint32_t stack);
+/* The frame that this ends in; without one, the innermost Ruby frame. */
 uint32_t origins__own_frame(const struct origins *origins, uint32_t stack);
 
 struct origin_time {
@@ -43,6 +49,9 @@ struct origin_times {
 	struct origin_time *items;
 	size_t count;
 };
+
+/* Whose code a stack's time is spent in: that of its innermost frame that is not core code. */
+const struct origin_time *origins__spender(const struct origins *origins, uint32_t stack);
 
 /* The most self time first. */
 struct origin_times origins__times(const struct origins *origins,

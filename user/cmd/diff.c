@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "cli/command.h"
-#include "profile/loader.h"
+#include "cli/groups/filters.h"
 #include "report/export/diff_json.h"
 #include "report/flamegraph/diff_flamegraph.h"
 #include "report/text/diff_text.h"
@@ -30,6 +30,7 @@ struct diff_settings {
 	int format;
 	enum fail_on fail_on;
 	const char *path;
+	struct filters filters;
 };
 
 static const char *format_at(size_t index)
@@ -62,12 +63,15 @@ static int resolve(struct diff_settings *settings, char *const *inputs, struct e
 	return error__cure(error, "End it in .txt, .json or .svg, or add --format.");
 }
 
-static int load(const char *path, struct profile *profile, const struct diff_format *format,
+static int load(const char *path, struct profile *profile, const struct diff_settings *settings,
 		struct error *error)
 {
-	int status = profile_loader__load(path, profile, error);
+	struct listed_recording one = { .path = (char *)path };
+	int status = filters__load(&settings->filters, &(struct recording_list){ &one, 1, 1 },
+				   profile, error);
 
-	if (status || format->write != diff_flamegraph__write || profile->totals[COUNTED_SAMPLES])
+	if (status || formats[settings->format].write != diff_flamegraph__write ||
+	    profile->totals[COUNTED_SAMPLES])
 		return status;
 	error__set(error, -ENODATA, "%s has no samples to draw", path);
 	return error__cure(error, "--format text compares the rest.");
@@ -100,8 +104,8 @@ static int run_diff(void *context, const struct arguments *arguments, struct err
 	if (arguments->operand_count < SIDE_COUNT)
 		return error__set(error, ERROR_USAGE, "diff needs two recordings: OLD and NEW");
 	status = resolve(settings, inputs, error);
-	status = status ?: load(inputs[OLD], before, &formats[settings->format], error);
-	status = status ?: load(inputs[NEW], after, &formats[settings->format], error);
+	status = status ?: load(inputs[OLD], before, settings, error);
+	status = status ?: load(inputs[NEW], after, settings, error);
 	return status ?: write_comparison(before, after, settings, error);
 }
 
@@ -120,7 +124,9 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static const struct group_use groups[] = { OWN_GROUP("Output", options), { 0 } };
+static const struct group_use groups[] = { { &code_filter_group, AT(filters) },
+					   OWN_GROUP("Output", options),
+					   { 0 } };
 
 static const struct example examples[] = {
 	{ "rbloupe diff before.rbl after.rbl",
@@ -139,7 +145,8 @@ const struct command diff_command = {
 	.summary = "Show what changed between two recordings",
 	.usage = "OLD NEW [OPTIONS]",
 	.description =
-		"Compares CPU time, waits, hot methods, exit sites, JIT counters and compilations. "
+		"Compares endpoints, CPU time, waits, hot methods, exit sites, JIT counters and "
+		"compilations. "
 		"It allows for "
 		"the recordings' lengths and rates, matches code across moved lines, release "
 		"folders and versions of gems, and leaves out what sampling noise could explain. "

@@ -75,6 +75,7 @@ static const struct option_spec input_options[] = {
 static const struct group_use groups[] = {
 	OWN_GROUP("Input", input_options),
 	{ &filter_group, AT(filters) },
+	{ &code_filter_group, AT(filters) },
 	{ &output_group, AT(output) },
 	{ 0 },
 };
@@ -85,6 +86,8 @@ static const struct example examples[] = {
 	{ "rbloupe report web.rbl -o web.svg", "A flamegraph." },
 	{ "rbloupe report web.rbl --container web --from 30 --to 1m",
 	  "One container, for half a minute." },
+	{ "rbloupe report web.rbl --endpoint 'OrdersController#*' --app-only -o orders.svg",
+	  "Your own code in one controller's requests." },
 	{ "rbloupe report web.rbl jobs.rbl --group-by host -o all.svg",
 	  "One flamegraph of two hosts." },
 	{ "rbloupe report web.rbl --source exits -o exits.svg",

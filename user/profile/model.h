@@ -31,7 +31,8 @@ struct frame {
 	enum frame_kind kind;
 	uint32_t label, path; /* names */
 	uint32_t ruby_label;  /* as recorded, where `label` is a template's; else NO_NAME */
-	uint32_t method;      /* the first frame that differs from this one only in `line` */
+	bool is_in_focus;
+	uint32_t method; /* the first frame that differs from this one only in `line` */
 	int64_t line, first_line;
 };
 
@@ -40,6 +41,7 @@ struct stack {
 	uint32_t frame;
 	uint16_t depth;
 	bool unreadable; /* it holds a FRAME_UNKNOWN frame */
+	bool is_in_focus;
 };
 
 struct thread {
@@ -273,11 +275,25 @@ struct fault {
 	uint64_t id;
 };
 
+struct profile;
+
+/* Which stacks a profile keeps, and how it shows them. See analysis/app/view.h. */
+struct stack_view {
+	/* If it is set before the first event, only stacks with a frame that it picks are counted.
+	 */
+	bool (*focus)(const void *context, const struct profile *profile,
+		      const struct frame *frame);
+	const void *context;
+	uint32_t *
+		shown; /* for each counted stack, the one to draw and to rank methods by; or NULL */
+	bool is_app_only;
+};
+
 struct profile {
 	bool started, ended;
 	bool marked_incomplete; /* by its reader: some events never arrived, as after damage */
 	bool wall, native;
-	bool some_threads; /* a filter has left the others out */
+	bool some_threads; /* a filter has left the others out, or some of their counts */
 	bool names_hosts;  /* some process has a host of its own */
 	uint64_t unix_ns, duration_ns;
 	uint64_t rate_hz; /* 0 when not known */
@@ -314,6 +330,7 @@ struct profile {
 
 	struct compile_store compiles;
 	struct timeline timeline;
+	struct stack_view view;
 
 	struct interner names, operands, notice_keys;
 	struct id_map name_ids, frame_ids, stack_ids, process_ids, thread_ids;
@@ -334,6 +351,11 @@ static inline const char *profile__name(const struct profile *profile, uint64_t 
 static inline const struct frame *profile__leaf(const struct profile *profile, uint32_t stack)
 {
 	return &profile->frames[profile->stacks[stack].frame];
+}
+
+static inline uint32_t profile__shown(const struct profile *profile, uint32_t stack)
+{
+	return profile->view.shown ? profile->view.shown[stack] : stack;
 }
 
 static inline struct process *profile__process_of(const struct profile *profile, uint32_t thread)

@@ -95,6 +95,7 @@ void profile__free(struct profile *profile)
 		return;
 	for (size_t i = 0; i < profile->process_count; i++)
 		free_process(&profile->processes[i]);
+	free(profile->view.shown);
 	free(profile->frames);
 	free(profile->stacks);
 	free(profile->processes);
@@ -138,7 +139,7 @@ static void on_start(void *context, const struct event_start *event)
 	profile->target = checked__keep_text(profile, event->target);
 	profile->exits_mode = checked__keep_text(profile, event->exits);
 	profile->wall = event->wall;
-	profile->some_threads = event->some_threads;
+	profile->some_threads = event->some_threads || profile->view.focus;
 	if (event->compiles.length)
 		profile->compiles.filter = checked__keep_text(profile, event->compiles);
 	if (event->event_names.length)
@@ -246,6 +247,8 @@ static void on_frame(void *context, const struct event_frame *event)
 	} else if (checked__define(profile, &profile->frame_ids, event->id, profile->frame_count)) {
 		name_template(profile, &frame);
 		frame.method = method_of(profile, &frame);
+		frame.is_in_focus = profile->view.focus &&
+				    profile->view.focus(profile->view.context, profile, &frame);
 		ARRAY_PUSH(profile->frames, profile->frame_count, profile->frame_capacity, frame);
 	}
 }
@@ -272,6 +275,8 @@ static void on_stack(void *context, const struct event_stack *event)
 		stack.frame = CUT_FRAME;
 	stack.unreadable = profile->stacks[stack.caller].unreadable ||
 			   profile->frames[stack.frame].kind == FRAME_UNKNOWN;
+	stack.is_in_focus = profile->stacks[stack.caller].is_in_focus ||
+			    profile->frames[stack.frame].is_in_focus;
 	if (checked__define(profile, &profile->stack_ids, event->id, profile->stack_count))
 		ARRAY_PUSH(profile->stacks, profile->stack_count, profile->stack_capacity, stack);
 }

@@ -148,7 +148,7 @@ void cases__gather(struct cases *cases, const struct method_filter *filter)
 		struct method_case *method = &cases->methods[i];
 
 		if (!filter || method->is_nameless ||
-		    method_filter__matches(filter, method->label, method->path))
+		    method_filter__matches(filter, method->label, method->path, NULL))
 			cases->methods[kept++] = *method;
 		else
 			free_method(method);

@@ -208,10 +208,11 @@ void stacks__walk(struct stacks *stacks, const struct tree_visitor *visitor)
 	for (size_t i = 0; i < stacks->picked_count; i++) {
 		const struct picked_count *picked = &stacks->picked[i];
 		const struct counted *key = &picked->count->key;
-		const struct stack *stack = &stacks->profile->stacks[key->stack];
+		uint32_t shown = profile__shown(stacks->profile, key->stack);
+		const struct stack *stack = &stacks->profile->stacks[shown];
 		bool has_leaf = picked->leaf_key != NO_KEY;
 
-		call_tree__add(tree, has_leaf ? key->stack : stack->caller,
+		call_tree__add(tree, has_leaf ? shown : stack->caller,
 			       has_leaf ? picked->leaf_key : stacks->leaf_keys[stack->frame],
 			       counted__share(key), picked->amount);
 		if (i + 1 == stacks->picked_count || picked[1].group_key != picked->group_key)

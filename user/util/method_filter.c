@@ -48,12 +48,12 @@ void method_filter__free(struct method_filter *filter)
 	*filter = (struct method_filter){ 0 };
 }
 
-static bool picks(const char *pattern, const char *label, const char *path)
+static bool picks(const char *pattern, const char *label, const char *path, const char *gem)
 {
 	const char *owner =
 		strncmp(label, "block ", strlen("block ")) ? NULL : strstr(label, " in ");
 
-	if (glob__matches(pattern, label) ||
+	if (glob__matches(pattern, label) || (gem && glob__matches(pattern, gem)) ||
 	    (owner && glob__matches(pattern, owner + strlen(" in "))))
 		return true;
 	for (const char *ending = path; ending;
@@ -63,17 +63,18 @@ static bool picks(const char *pattern, const char *label, const char *path)
 	return false;
 }
 
-bool method_filter__matches(const struct method_filter *filter, const char *label, const char *path)
+bool method_filter__matches(const struct method_filter *filter, const char *label, const char *path,
+			    const char *gem)
 {
 	bool included = false, has_inclusion = false;
 
 	for (size_t i = 0; i < filter->count; i++) {
 		const struct method_glob *glob = &filter->globs[i];
 
-		if (glob->excludes && picks(glob->pattern, label, path))
+		if (glob->excludes && picks(glob->pattern, label, path, gem))
 			return false;
 		has_inclusion |= !glob->excludes;
-		included = included || (!glob->excludes && picks(glob->pattern, label, path));
+		included = included || (!glob->excludes && picks(glob->pattern, label, path, gem));
 	}
 	return included || (filter->count && !has_inclusion);
 }

@@ -18,6 +18,9 @@ struct method_filter {
 int method_filter__parse(struct method_filter *filter, const char *text, struct error *error);
 void method_filter__free(struct method_filter *filter);
 
-/* A block counts as its method too, and a path also as each of its endings after a slash. */
-bool method_filter__matches(const struct method_filter *filter, const char *label,
-			    const char *path);
+/*
+ * A block counts as its method too, and a path also as each of its endings after a slash. `gem` is
+ * one more name, or NULL.
+ */
+bool method_filter__matches(const struct method_filter *filter, const char *label, const char *path,
+			    const char *gem);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/caveats.h"
+#include "analysis/diff/app_changes.h"
 #include "analysis/exits/exit_parts.h"
 #include "analysis/jit/compiles.h"
 #include "analysis/jit/jit_stats.h"
@@ -12,11 +13,6 @@
 #include "analysis/place_share.h"
 #include "profile/jit_counters.h"
 #include "profile/names.h"
-
-/* A smaller change does not matter, however sure it is: in points of a share, or of the figure. */
-#define LEAST_POINTS 0.5
-#define LEAST_SHARE 0.1
-#define LEAST_SECONDS 0.05
 
 #define OVERALL_FIGURES (PLACE_COUNT + 6)
 /* So few more side exits cost nothing, in a recording of any length. */
@@ -29,6 +25,11 @@
 
 const struct topic_words topics[TOPIC_COUNT] = {
 	[TOPIC_OVERALL] = { .key = "overall" },
+	[TOPIC_ENDPOINTS] = { "endpoints", "Endpoints, as a share of the samples", .of_app = true,
+			      .name_key = "endpoint", .name_heading = "ENDPOINT" },
+	[TOPIC_OWN_LINES] = { "app_lines",
+			      "Your code with the gems that it calls, as a share of the samples",
+			      .of_methods = true, .of_app = true },
 	[TOPIC_CPU] = { "cpu_time", "Methods by their own CPU time", .of_methods = true,
 			.as_rate = ", in percent of one CPU" },
 	[TOPIC_WAITS] = { "waiting", "Methods by waiting time", .of_methods = true,
@@ -42,15 +43,6 @@ const struct topic_words topics[TOPIC_COUNT] = {
 			  .name_key = "insn", .name_heading = "INSTRUCTION" },
 	[TOPIC_STATS] = { "stats", "JIT counters", .of_methods = false },
 	[TOPIC_COMPILES] = { "compiles", "Compilations", .of_methods = true, .has_bounds = true },
-};
-
-const struct unit_words units[UNIT_COUNT] = {
-	[UNIT_SHARE] = { "percent", "%", LEAST_POINTS },
-	[UNIT_CPU] = { "percent_of_one_cpu", "%", LEAST_POINTS },
-	[UNIT_RATE] = { "per_second", "/s", 0 },
-	[UNIT_NUMBER] = { "number", "", 0 },
-	[UNIT_SECONDS] = { "seconds", " s", LEAST_SECONDS },
-	[UNIT_THREAD] = { "percent_of_one_thread", "%", LEAST_POINTS },
 };
 
 /* The exits of one instruction in one method. */
@@ -67,25 +59,6 @@ struct compared_sites {
 	struct compared_site *items;
 	size_t count, capacity;
 };
-
-enum change pair__judge(const struct pair *pair)
-{
-	return figure__judge(pair->figures[OLD], pair->figures[NEW], units[pair->unit].least,
-			     pair->unit == UNIT_SHARE ? 0 : LEAST_SHARE);
-}
-
-static void pairs__add(struct pairs *pairs, struct pair pair)
-{
-	pairs->changed += change__is_real(pair.verdict);
-	pairs->undecided += pair.verdict == CHANGE_UNDECIDED;
-	ARRAY_PUSH(pairs->items, pairs->count, pairs->capacity, pair);
-}
-
-static void pairs__add_judged(struct pairs *pairs, struct pair pair)
-{
-	pair.verdict = pair__judge(&pair);
-	pairs__add(pairs, pair);
-}
 
 static struct figure seconds_of(double seconds, double margin)
 {
@@ -170,11 +143,6 @@ static double waits_for_cpu_of(const struct comparison *comparison, enum side si
 	return (double)ns / NS_PER_S;
 }
 
-static double growth_of(const struct pair *pair)
-{
-	return pair->figures[NEW].value - pair->figures[OLD].value;
-}
-
 static void add_overall_times(struct comparison *comparison, double margin)
 {
 	const struct profile *const *profiles = comparison->matching.profiles;
@@ -196,7 +164,7 @@ static void add_overall_times(struct comparison *comparison, double margin)
 	if (profiles[OLD]->wall && profiles[NEW]->wall)
 		elapsed.is_cost =
 			waits_for_cpu_of(comparison, NEW) - waits_for_cpu_of(comparison, OLD) <
-			growth_of(&elapsed) / 2;
+			pair__growth(&elapsed) / 2;
 	pairs__add_judged(&comparison->topics[TOPIC_OVERALL], use);
 	if (comparison->of_whole_runs) {
 		add_time(comparison, TOPIC_OVERALL, cpu, UNIT_CPU);
@@ -216,7 +184,7 @@ static void drop_moved_costs(struct pairs *pairs, double growth_elsewhere)
 
 	for (size_t i = 0; i < pairs->count; i++) {
 		const struct pair *pair = &pairs->items[i];
-		double growth = pair->is_cost ? growth_of(pair) : 0;
+		double growth = pair->is_cost ? pair__growth(pair) : 0;
 
 		grown += pair->verdict == CHANGE_UP ? growth : 0;
 		real += change__is_real(pair->verdict) ? growth : 0;
@@ -341,7 +309,7 @@ static void add_waits(struct comparison *comparison)
 		add_time(comparison, TOPIC_WAITS, pair, UNIT_THREAD);
 	}
 	/* A loop that needs less CPU sleeps for longer. */
-	drop_moved_costs(pairs, fmin(growth_of(cpu), 0));
+	drop_moved_costs(pairs, fmin(pair__growth(cpu), 0));
 }
 
 /*
@@ -626,6 +594,7 @@ static struct method_time *times_of(const struct comparison *comparison, enum si
 	for (size_t i = 0; i < profile->frame_count; i++)
 		keys[i] = matching->methods[matching->of_frame[side][i]].frames[side] -
 			  profile->frames;
+	stack_weights__show(&samples, profile);
 	by_frame = methods__times(profile, &samples, keys);
 	for (size_t i = 0; i < profile->frame_count; i++)
 		times[matching->of_frame[side][i]] = by_frame[keys[i]];
@@ -746,37 +715,6 @@ static void add_exits(struct comparison *comparison, const struct exit_count *ex
 	free(sites.items);
 }
 
-/* The size of a change, for sorting. Counters have no common unit, so theirs is relative. */
-static double gap_of(const struct pair *pair)
-{
-	double before = pair->figures[OLD].value, after = pair->figures[NEW].value;
-	double larger = fmax(before, after);
-
-	/* A lower bound says nothing of how large a gap is, but for what the ranges prove. */
-	if (pair->figures[OLD].kind == FIGURE_AT_LEAST ||
-	    pair->figures[NEW].kind == FIGURE_AT_LEAST)
-		return fmax(fmax(pair->figures[NEW].low - pair->figures[OLD].high,
-				 pair->figures[OLD].low - pair->figures[NEW].high),
-			    0);
-	return fabs(after - before) / (pair->method == NO_METHOD && larger > 0 ? larger : 1);
-}
-
-static int rank_of(const struct pair *pair)
-{
-	return change__is_real(pair->verdict) ? 0 : pair->verdict == CHANGE_UNDECIDED ? 1 : 2;
-}
-
-static int changes_first(const void *left, const void *right)
-{
-	const struct pair *a = left, *b = right;
-	int order = COMPARE(rank_of(a), rank_of(b));
-
-	order = order ?: COMPARE(a->method != NO_METHOD, b->method != NO_METHOD);
-	order = order ?: COMPARE(gap_of(b), gap_of(a));
-	order = order ?: COMPARE(a->method, b->method);
-	return order ?: strcmp(a->name ?: "", b->name ?: "");
-}
-
 /* A run that failed or was stopped can look cheap, since it has not done all of its work. */
 static const char *setback_of(const struct comparison *comparison)
 {
@@ -814,6 +752,8 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 	}
 	comparison.setback = setback_of(&comparison);
 	add_overall(&comparison, exits);
+	app_changes__add(&comparison.matching, comparison.processes,
+			 &comparison.topics[TOPIC_ENDPOINTS], &comparison.topics[TOPIC_OWN_LINES]);
 	add_cpu_times(&comparison, times);
 	add_waits(&comparison);
 	add_methods(&comparison, TOPIC_SELF, times);
@@ -822,7 +762,7 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 	add_stats(&comparison);
 	add_compiles(&comparison);
 	for (size_t i = TOPIC_OVERALL + 1; i < TOPIC_COUNT; i++)
-		SORT(comparison.topics[i].items, comparison.topics[i].count, changes_first);
+		pairs__sort(&comparison.topics[i]);
 	FOR_EACH_SIDE(side)
 		free(times[side]);
 	return comparison;

@@ -86,8 +86,8 @@ static int play_picked(const struct filters *filters, struct label_filter *filte
 	return result ?: play(player, picked, error);
 }
 
-int filters__load(const struct filters *filters, const struct recording_list *list,
-		  struct profile *profile, struct error *error)
+static int load(const struct filters *filters, const struct recording_list *list,
+		struct profile *profile, struct error *error)
 {
 	__cleanup(close_player) struct player player = { .path = list->items[0].path };
 	__cleanup(label_filter__free) struct label_filter filter = { .separator = ", " };
@@ -111,6 +111,16 @@ int filters__load(const struct filters *filters, const struct recording_list *li
 	else if (result == 0)
 		profile_loader__warn_of_faults(profile, "the merge");
 	return result;
+}
+
+int filters__load(const struct filters *filters, const struct recording_list *list,
+		  struct profile *profile, struct error *error)
+{
+	__cleanup(view__free) struct view view = { 0 };
+	int result = view__begin(&view, &filters->view, profile, error) ? ERROR_USAGE : 0;
+
+	result = result ?: load(filters, list, profile, error);
+	return result ?: view__finish(&view, profile, error);
 }
 
 /* As a duration, but it may be zero. */
@@ -139,9 +149,6 @@ static const struct option_spec options[] = {
 	OPTION("thread", "NAME-OR-TID", option__text, AT(thread),
 	       "Only these threads; * and ? may stand for parts of a name",
 	       .repetition = REPETITION_REFUSED),
-	OPTION("endpoint", "GLOB", option__text, AT(endpoint),
-	       "Only these requests or jobs, as in 'OrdersController#*'",
-	       .repetition = REPETITION_REFUSED),
 	OPTION("from", "DURATION", parse_start, AT(from_ns),
 	       "Only from this long after the start: 30, 30s, 5m"),
 	OPTION("to", "DURATION", option__duration, AT(to_ns),
@@ -151,3 +158,20 @@ static const struct option_spec options[] = {
 };
 
 const struct option_group filter_group = { "Filters", options };
+
+static const struct option_spec code_options[] = {
+	OPTION("endpoint", "GLOB", option__text, AT(endpoint),
+	       "Only these requests or jobs, as in 'OrdersController#*'",
+	       .repetition = REPETITION_REFUSED),
+	OPTION("focus", "GLOB", option__text, AT(view.focus),
+	       "Only stacks with this method, file or gem; use commas for more",
+	       .repetition = REPETITION_REFUSED),
+	OPTION("hide", "GLOB", option__text, AT(view.hide),
+	       "Charge these methods, files or gems to their callers; use commas for more",
+	       .repetition = REPETITION_REFUSED),
+	FLAG("app-only", AT(view.app_only),
+	     "Charge the time in gems to the line of your code that called them"),
+	{ 0 },
+};
+
+const struct option_group code_filter_group = { "Your code", code_options };

@@ -63,6 +63,11 @@ static void store_count(struct profile *profile, const struct counted *key, uint
 	timeline__add(profile, key, amount);
 }
 
+static bool is_out_of_focus(const struct profile *profile, uint32_t stack)
+{
+	return profile->view.focus && !profile->stacks[stack].is_in_focus;
+}
+
 static void add_count(struct profile *profile, struct counted key, uint64_t thread, uint64_t stack,
 		      uint64_t amount, const struct event_exits *exits)
 {
@@ -75,6 +80,8 @@ static void add_count(struct profile *profile, struct counted key, uint64_t thre
 	key.thread = checked__resolve(profile, &profile->thread_ids, thread, UNKNOWN_THREAD);
 	key.stack = stack ? checked__resolve(profile, &profile->stack_ids, stack, MISSING_STACK)
 			  : NO_STACK;
+	if (is_out_of_focus(profile, key.stack))
+		return;
 	windows = &profile__process_of(profile, key.thread)->windows;
 	if (exits)
 		weighed = weighed__of((double)amount, window_totals__weight(windows, exits));
@@ -126,7 +133,8 @@ void counts__on_dispatches(void *context, const struct event_dispatches *event)
 	const struct process *process = profile__process_of(profile, key.thread);
 	const uint64_t *totals = process->totals;
 
-	if (!checked__holds(profile, event->depth &&
+	if (is_out_of_focus(profile, key.stack) ||
+	    !checked__holds(profile, event->depth &&
 					     event->depth < profile->stacks[key.stack].depth &&
 					     event->count <= totals[COUNTED_SAMPLES] -
 								     totals[COUNTED_DISPATCHES]))

@@ -34,7 +34,7 @@ static void add_location(json_t *object, const struct matching *matching, const 
 
 	if (!frame || frame->kind != FRAME_RUBY)
 		return;
-	line = pair->name && !pair->is_wait ? pair->lines[side] : frame->first_line;
+	line = pair->name && !pair->is_wait ? pair->lines[side] : pair->lines[side] ?: frame->first_line;
 	PUT(object, "path", values__text(profile__name(matching->profiles[side], frame->path)));
 	PUT(object, "line", values__integer_if(line, line));
 }

@@ -9,6 +9,7 @@
 #include "profile/names.h"
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
+#include "report/sections/endpoints.h"
 #include "report/sections/failures.h"
 #include "report/sections/findings.h"
 #include "report/sections/invalidations.h"
@@ -299,6 +300,7 @@ void json_report__write(const struct profile *profile, const struct report_optio
 	add_findings(report, profile, origins, &all);
 	PUT(report, "jit_verdict", verdicts__jit(profile, &all));
 	PUT(report, "processes", processes);
+	endpoints__add_json(report, profile, origins, &all);
 	origins__add_json(report, profile, origins, &all);
 	PUT(report, "listings", compiles__listings_json(profile));
 	values__print(report, out);

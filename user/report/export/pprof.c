@@ -172,7 +172,8 @@ static void put_sample(struct pprof *file, const struct picked_count *picked)
 
 	file->depth = 0;
 	add_to_path(file, picked->leaf_key);
-	for (uint32_t at = key->stack; at != ROOT_STACK; at = profile->stacks[at].caller)
+	for (uint32_t at = profile__shown(profile, key->stack); at != ROOT_STACK;
+	     at = profile->stacks[at].caller)
 		add_to_path(file, file->stacks->leaf_keys[profile->stacks[at].frame]);
 	add_to_path(file, picked->group_key);
 	if (state_of(key))

@@ -55,7 +55,8 @@ static void add_side(struct merged *merged, const struct process_list *all, enum
 		ARRAY_PUSH(merged->nodes, merged->count, merged->capacity, node);
 	}
 	FOR_EACH_COUNT(count, all, COUNTED_SAMPLES)
-		merged->nodes[nodes[count->key.stack]].self[side] += count->amount;
+		merged->nodes[nodes[profile__shown(profile, count->key.stack)]].self[side] +=
+			count->amount;
 }
 
 static void sum_totals(struct merged *merged)

@@ -65,7 +65,8 @@ static void each_count(struct tables *tables,
 static void put_leaf(struct tables *tables, enum measure_id id, const struct count *count)
 {
 	if (measures[id].leaf)
-		fprintf(tables->out, ",%zu,%" PRIu32, tables->next_stack++ - count->key.stack,
+		fprintf(tables->out, ",%zu,%" PRIu32,
+			tables->next_stack++ - profile__shown(tables->profile, count->key.stack),
 			line_number(tables, (struct method_key){ id, count->key.leaf }, 0));
 }
 
@@ -98,7 +99,8 @@ static void put_amount(struct tables *tables, const struct count *count, size_t 
 static void put_count(struct tables *tables, enum measure_id id, const struct count *count)
 {
 	const struct measure *measure = &measures[id];
-	size_t stack = measure->leaf ? tables->next_stack++ : count->key.stack;
+	size_t stack = measure->leaf ? tables->next_stack++
+				     : profile__shown(tables->profile, count->key.stack);
 	uint32_t column = measure->time_shares ? counted__share(&count->key)
 					       : html_measures__column(id, false);
 

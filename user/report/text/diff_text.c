@@ -75,21 +75,33 @@ static char *change_cell(const struct pair *pair)
 	return xasprintf("%s%+.0f%%", mark, 100 * (after.value / before.value - 1));
 }
 
+static enum side side_to_name(const struct matching *matching, const struct pair *pair)
+{
+	return pair->lines[OLD] && !pair->lines[NEW]
+		       ? OLD
+		       : matching__naming_side(matching, pair->method);
+}
+
+static char *place_of(const struct matching *matching, const struct pair *pair)
+{
+	enum side side = side_to_name(matching, pair);
+	const struct frame *frame = matching->methods[pair->method].frames[side];
+	const struct profile *profile = matching->profiles[side];
+
+	return pair->lines[side]
+		       ? names__location(profile__name(profile, frame->path), pair->lines[side])
+		       : names__definition(profile, frame);
+}
+
 static void add_method(struct table *table, const struct matching *matching,
 		       const struct pair *pair)
 {
-	enum side side = pair->lines[OLD] && !pair->lines[NEW]
-				 ? OLD
-				 : matching__naming_side(matching, pair->method);
-	const struct frame *frame = matching->methods[pair->method].frames[side];
-	const struct profile *profile = matching->profiles[side];
-	__cleanup(cleanup_free) char *label = names__method(profile, frame);
+	enum side side = side_to_name(matching, pair);
+	__cleanup(cleanup_free) char *label = names__method(
+		matching->profiles[side], matching->methods[pair->method].frames[side]);
 
 	cells__label(table, label);
-	table__take_cell(table, pair->lines[side]
-					? names__location(profile__name(profile, frame->path),
-							  pair->lines[side])
-					: names__definition(profile, frame));
+	table__take_cell(table, place_of(matching, pair));
 }
 
 static const char *overall_name(const char *key)
@@ -127,7 +139,7 @@ static void write_pairs(const struct comparison *comparison, enum topic topic, s
 		table__column(&table, topics[topic].name_heading, COLUMN_TEXT);
 	if (of_methods)
 		cells__method_columns(&table);
-	else
+	else if (!topics[topic].name_heading)
 		table__column(&table, "FIGURE", COLUMN_TEXT);
 	for (size_t i = 0; i < changes + others; i++) {
 		const struct pair *pair =
@@ -211,6 +223,26 @@ static void add_regression(struct buffer *line, const struct matching *matching,
 	buffer__printf(line, " (%s)", change);
 }
 
+/* The endpoints that got worse, and then the line that grew most. Returns how many it has added. */
+static size_t add_app_regressions(struct buffer *line, const struct comparison *comparison)
+{
+	const struct pairs *endpoints = &comparison->topics[TOPIC_ENDPOINTS];
+	const struct pairs *lines = &comparison->topics[TOPIC_OWN_LINES];
+	__cleanup(cleanup_free) char *place = NULL;
+	size_t count = 0;
+
+	for (; count < endpoints->count && pair__is_worse(&endpoints->items[count]); count++)
+		if (count < TOP_REGRESSIONS)
+			buffer__printf(line, "%s%s (%+.1f pt)", line->length ? ", " : "",
+				       endpoints->items[count].name,
+				       pair__growth(&endpoints->items[count]));
+	if (!count || !lines->count || lines->items[0].verdict != CHANGE_UP)
+		return count;
+	place = place_of(&comparison->matching, &lines->items[0]);
+	buffer__printf(line, ", at %s (%+.1f pt)", place, pair__growth(&lines->items[0]));
+	return count;
+}
+
 static void write_verdict(const struct comparison *comparison, FILE *out)
 {
 	const char *const *unwaited = comparison->topics[TOPIC_WAITS].reasons;
@@ -226,11 +258,13 @@ static void write_verdict(const struct comparison *comparison, FILE *out)
 		buffer__add(&line, comparison->setback);
 		worse++;
 	}
+	worse += add_app_regressions(&line, comparison);
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
 		for (size_t i = 0; i < comparison->topics[topic].count; i++) {
 			const struct pair *pair = &comparison->topics[topic].items[i];
 
-			if (!pair__is_worse(pair) || worse++ >= TOP_REGRESSIONS)
+			if (topics[topic].of_app || !pair__is_worse(pair) ||
+			    worse++ >= TOP_REGRESSIONS)
 				continue;
 			buffer__add(&line, line.length ? ", " : "");
 			add_regression(&line, &comparison->matching, pair);
@@ -250,10 +284,15 @@ void diff_text__write(const struct comparison *comparison, FILE *out)
 	FOR_EACH_SIDE(side)
 		cells__paragraph(out, 0, diff_notes__describe(comparison, side));
 	write_verdict(comparison, out);
+	for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+		if (topics[topic].of_app && comparison->topics[TOPIC_OWN_LINES].count +
+						    comparison->topics[TOPIC_ENDPOINTS].count)
+			write_topic(comparison, topic, out);
 	fputs("\nOverall (- within noise, ? cannot be told, ~ estimate, >= lower bound)\n", out);
 	write_pairs(comparison, TOPIC_OVERALL, comparison->topics[TOPIC_OVERALL].count, 0, out);
 	for (enum topic topic = TOPIC_OVERALL + 1; topic < TOPIC_COUNT; topic++)
-		write_topic(comparison, topic, out);
+		if (!topics[topic].of_app)
+			write_topic(comparison, topic, out);
 	if (notes.count)
 		fputs("\nNotes\n", out);
 	for (size_t i = 0; i < notes.count; i++)

@@ -11,6 +11,7 @@
 #include "report/process_groups.h"
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
+#include "report/sections/endpoints.h"
 #include "report/sections/failures.h"
 #include "report/sections/findings.h"
 #include "report/sections/jit_sections.h"
@@ -154,10 +155,13 @@ static bool write_top_methods(const struct profile *profile, const struct method
 }
 
 static void write_rankings(const struct profile *profile, const struct origins *origins,
-			   const struct process_list *all, enum measure_id source, FILE *out)
+			   const struct process_list *all, enum measure_id source,
+			   bool has_endpoints, FILE *out)
 {
 	const struct measure *measure = &measures[source];
 	__cleanup(stack_weights__free) struct stack_weights weights =
+		stack_weights__of(source, profile, all);
+	__cleanup(stack_weights__free) struct stack_weights shown =
 		stack_weights__of(source, profile, all);
 	__cleanup(cleanup_free) struct method_time *times = NULL;
 
@@ -169,13 +173,16 @@ static void write_rankings(const struct profile *profile, const struct origins *
 		fputs("\nNo samples: no traced Ruby was caught running on a CPU.\n", out);
 		return;
 	}
-	times = methods__times(profile, &weights, NULL);
+	stack_weights__show(&shown, profile);
+	times = methods__times(profile, &shown, NULL);
 	fprintf(out, "\nTop methods by %s\n", measure->by_self);
 	if (write_top_methods(profile, times, weights.total, true, out))
 		text__wrapped(out, 2, "%s", CONTEXT_SWITCH_MEANING);
 	fprintf(out, "\nTop methods by %s\n", measure->by_total);
 	write_top_methods(profile, times, weights.total, false, out);
-	origins__write(profile, origins, &weights, measure->by, out);
+	origins__write_gems(origins, &weights, measure->by, out);
+	if (!has_endpoints)
+		origins__write_entry_points(profile, origins, &weights, measure->by, out);
 }
 
 static void write_waits(const struct profile *profile, const struct process_list *all, FILE *out)
@@ -269,10 +276,13 @@ static void write_group(const struct profile *profile, const struct origins *ori
 		interpreted__of(profile, members);
 	__cleanup(findings__free) struct findings findings =
 		findings__of(profile, members, origins, &interpreted);
+	bool has_endpoints;
 
 	findings__write(profile, &findings, out);
+	has_endpoints = endpoints__write(profile, members, source ?: MEASURE_CPU, out);
+	endpoints__write_own_lines(profile, origins, members, source ?: MEASURE_CPU, out);
 	write_processes(profile, members, out);
-	write_rankings(profile, origins, members, source ?: MEASURE_CPU, out);
+	write_rankings(profile, origins, members, source ?: MEASURE_CPU, has_endpoints, out);
 	/* By default it has both CPU time and waits. */
 	if (source == MEASURE_DEFAULT || measure__has_type(&measures[source], COUNTED_WAITS))
 		write_waits(profile, members, out);

@@ -142,11 +142,11 @@ static void on_inputs(struct compilations *all, struct compiling_process *state,
 	if (earlier)
 		forget(state, earlier);
 	ARRAY_PUSH(state->begun, state->begun_count, state->begun_capacity,
-		   (struct begun){ .inputs = *inputs,
-				   .is_wanted = inputs->time_ns >=
-							announcer__start_ns(trace->announcer) &&
-						method_filter__matches(trace->options.compiles,
-								       leaf.label, leaf.path) });
+		   (struct begun){
+			   .inputs = *inputs,
+			   .is_wanted = inputs->time_ns >= announcer__start_ns(trace->announcer) &&
+					method_filter__matches(trace->options.compiles, leaf.label,
+							       leaf.path, NULL) });
 }
 
 static void on_listing(struct compilations *all, const struct ruby_process *process,

@@ -1,0 +1,38 @@
+/* Time by endpoint: by the request or the job that it was spent on. */
+#pragma once
+
+#include "analysis/figure.h"
+#include "analysis/origins.h"
+
+struct endpoint_time {
+	uint32_t name;
+	enum endpoint_kind kind;
+	uint32_t
+		action; /* the method that is its own code, or MISSING_FRAME if no stack has that */
+	uint64_t samples, gc_samples, waiting_ns;
+	double cpu_s; /* its samples' part of the CPU time of their processes; negative if not known
+		       */
+	struct figure exits;
+};
+
+struct endpoint_times {
+	struct endpoint_time *items; /* the most CPU time first */
+	size_t count, capacity;
+	uint64_t samples;      /* of the processes, those in no endpoint too */
+	const char *reason;    /* why no process could have any, or NULL */
+	const char *gc_reason; /* why gc_samples says nothing, or NULL */
+};
+
+/* With `origins` NULL, none has an action. */
+struct endpoint_times endpoints__times(const struct profile *profile, const struct origins *origins,
+				       const struct process_list *processes);
+/* It suits __cleanup(). */
+void endpoint_times__free(struct endpoint_times *times);
+
+/* Puts those with the most of another measure first. */
+void endpoint_times__rank(struct endpoint_times *times, const struct profile *profile,
+			  enum measure_id id);
+
+/* Whether it is an app's outermost `call`, beside endpoints that a framework has named. */
+bool endpoint_times__is_middleware(const struct endpoint_times *times,
+				   const struct profile *profile, size_t index);

@@ -1,0 +1,188 @@
+#include "analysis/diff/app_changes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/app/endpoints.h"
+#include "analysis/app/own_lines.h"
+
+/* An endpoint is worse only if it has grown by this much more than the others typically have. */
+#define LEAST_EXCESS 1.1
+
+struct endpoint_samples {
+	const char *name;
+	uint64_t samples[SIDE_COUNT];
+};
+
+static struct pair share_pair(const struct matching *matching, const uint64_t *samples,
+			      double margin)
+{
+	struct pair pair = { .method = NO_METHOD, .unit = UNIT_SHARE };
+
+	FOR_EACH_SIDE(side)
+		pair.figures[side] = figure__share(
+			samples[side], matching->profiles[side]->totals[COUNTED_SAMPLES], margin);
+	return pair;
+}
+
+static double ratio_of(const struct endpoint_samples *endpoint)
+{
+	return ((double)endpoint->samples[NEW] + 1) / ((double)endpoint->samples[OLD] + 1);
+}
+
+static int by_ratio(const void *left, const void *right)
+{
+	return COMPARE(ratio_of(left), ratio_of(right));
+}
+
+/* A large one is known better, but must not outvote the rest. */
+static double weight_of(const struct endpoint_samples *endpoint)
+{
+	return sqrt((double)(endpoint->samples[OLD] + endpoint->samples[NEW]));
+}
+
+/*
+ * When one endpoint gets faster, the shares of all others grow alike, which is no cost. So it is
+ * the median ratio that stands for no change. They are sorted by their ratios.
+ */
+static double typical_ratio(const struct endpoint_samples *items, size_t count)
+{
+	double left = 0;
+	size_t at = 0;
+
+	for (size_t i = 0; i < count; i++)
+		left += weight_of(&items[i]) / 2;
+	while (at + 1 < count && (left -= weight_of(&items[at])) > 0)
+		at++;
+	return ratio_of(&items[at]);
+}
+
+static void add_endpoints(struct pairs *pairs, const struct matching *matching,
+			  const struct endpoint_times *times)
+{
+	__cleanup(cleanup_free) struct endpoint_samples *items =
+		xcalloc(times[OLD].count + times[NEW].count, sizeof(*items));
+	__cleanup(interner__free) struct interner names = { 0 };
+	double typical;
+
+	FOR_EACH_SIDE(side)
+		for (size_t i = 0; i < times[side].count; i++) {
+			const char *name =
+				profile__name(matching->profiles[side], times[side].items[i].name);
+			struct endpoint_samples *item = &items[interner__add_string(&names, name)];
+
+			item->name = name;
+			item->samples[side] = times[side].items[i].samples;
+		}
+	SORT(items, names.count, by_ratio);
+	typical = typical_ratio(items, names.count);
+	for (size_t i = 0; i < names.count; i++) {
+		struct pair pair =
+			share_pair(matching, items[i].samples, figure__margin(names.count));
+
+		pair.name = items[i].name;
+		pair.verdict = pair__judge(&pair);
+		pair.is_cost = ratio_of(&items[i]) >= LEAST_EXCESS * typical;
+		pair.leads = pair__is_worse(&pair);
+		pairs__add(pairs, pair);
+	}
+}
+
+enum {
+	LINE_METHOD,
+	LINE_OFFSET, /* from the method's first, since code above it may have changed */
+	LINE_SIDE,
+	LINE_NUMBER
+};
+
+static void gather_lines(struct tally *lines, const struct matching *matching,
+			 const struct process_list *processes, enum side side)
+{
+	const struct profile *profile = matching->profiles[side];
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
+	__cleanup(stack_weights__free) struct stack_weights samples =
+		stack_weights__of(MEASURE_CPU, profile, processes);
+	__cleanup(own_lines__free) struct own_lines own = own_lines__of(profile, origins, &samples);
+
+	FOR_EACH_ROW(row, &own.lines) {
+		const struct frame *frame = &profile->frames[row->key[0]];
+
+		TALLY_ADD(lines, row->count, matching->of_frame[side][row->key[0]],
+			  (uint64_t)frame->line - (uint64_t)frame->first_line, side,
+			  (uint64_t)frame->line);
+	}
+}
+
+/* Takes the rows of one method, and gives its pair, at the line that changed most in its way. */
+static struct pair method_pair(const struct matching *matching, const struct tally_row *rows,
+			       size_t count, double margin)
+{
+	uint64_t samples[SIDE_COUNT] = { 0 };
+	double most = 0, growth = 0;
+	struct pair pair;
+
+	for (size_t i = 0; i < count; i++)
+		samples[rows[i].key[LINE_SIDE]] += rows[i].count;
+	pair = share_pair(matching, samples, margin);
+	pair.method = (uint32_t)rows[0].key[LINE_METHOD];
+	for (size_t i = 0; i < count; i++) {
+		enum side side = rows[i].key[LINE_SIDE];
+
+		growth += (side == NEW ? 1 : -1) * (double)rows[i].count /
+			  (double)matching->profiles[side]->totals[COUNTED_SAMPLES];
+		if (i + 1 < count && rows[i + 1].key[LINE_OFFSET] == rows[i].key[LINE_OFFSET])
+			continue;
+		if (rows[i].key[LINE_NUMBER] && growth * pair__growth(&pair) > most) {
+			most = growth * pair__growth(&pair);
+			pair.lines[side] = (int64_t)rows[i].key[LINE_NUMBER];
+			pair.lines[!side] = 0;
+		}
+		growth = 0;
+	}
+	return pair;
+}
+
+static void add_lines(struct pairs *pairs, const struct matching *matching,
+		      const struct process_list *processes)
+{
+	__cleanup(tally__free) struct tally lines = { 0 };
+
+	FOR_EACH_SIDE(side)
+		gather_lines(&lines, matching, &processes[side], side);
+	tally__merge(&lines);
+	for (size_t first = 0, end = 0; first < lines.count; first = end) {
+		struct pair pair;
+
+		while (end < lines.count &&
+		       lines.rows[end].key[LINE_METHOD] == lines.rows[first].key[LINE_METHOD])
+			end++;
+		pair = method_pair(matching, lines.rows + first, end - first,
+				   figure__margin(lines.count));
+		pair.verdict = pair__judge(&pair);
+		pair.leads = pair.verdict == CHANGE_UP;
+		pairs__add(pairs, pair);
+	}
+}
+
+void app_changes__add(const struct matching *matching, const struct process_list *processes,
+		      struct pairs *endpoints, struct pairs *lines)
+{
+	struct endpoint_times times[SIDE_COUNT];
+
+	FOR_EACH_SIDE(side) {
+		const struct profile *profile = matching->profiles[side];
+
+		times[side] = endpoints__times(profile, NULL, &processes[side]);
+		lines->reasons[side] =
+			profile->totals[COUNTED_SAMPLES] ? NULL : "it has no samples";
+		endpoints->reasons[side] = lines->reasons[side] ?: times[side].reason;
+	}
+	if (times[OLD].count + times[NEW].count > 0) {
+		if (!endpoints->reasons[OLD] && !endpoints->reasons[NEW])
+			add_endpoints(endpoints, matching, times);
+		if (!lines->reasons[OLD] && !lines->reasons[NEW])
+			add_lines(lines, matching, processes);
+	}
+	FOR_EACH_SIDE(side)
+		endpoint_times__free(&times[side]);
+}

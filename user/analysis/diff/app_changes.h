@@ -1,0 +1,8 @@
+/* Compares two recordings in the application's terms: by endpoint, and by its own lines. */
+#pragma once
+
+#include "analysis/diff/pairs.h"
+
+/* `processes` has a list for each side. Without any endpoint, both lists stay empty. */
+void app_changes__add(const struct matching *matching, const struct process_list *processes,
+		      struct pairs *endpoints, struct pairs *lines);
