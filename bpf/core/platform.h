@@ -50,6 +50,7 @@ static __always_inline long read_and_log(struct walk *walk, void *to, __u64 size
 	return failed;
 }
 
+/* The row of LANDMARKS that has this method_key, or 0. */
 int landmark_of(__u64 method);
 
 #define platform_read(walk, to, size, address)                     \

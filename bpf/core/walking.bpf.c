@@ -25,6 +25,14 @@ __noinline int claim_walk_slot(void)
 	return -1;
 }
 
+__noinline int landmark_of(__u64 method)
+{
+	for (int row = 1; row < LANDMARK_ROWS; row++)
+		if (settings.endpoints.methods[row] == method)
+			return row;
+	return 0;
+}
+
 __noinline int prepare_walk(struct walk *walk, struct process_entry *process, __u32 slot)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

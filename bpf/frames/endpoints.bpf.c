@@ -16,14 +16,6 @@ struct subject {
 	__u64 class, other;
 };
 
-__noinline int landmark_of(__u64 method)
-{
-	for (int row = 1; row < LANDMARK_ROWS; row++)
-		if (settings.endpoints.methods[row] == method)
-			return row;
-	return 0;
-}
-
 static __always_inline __u64 field_of(struct walk *walk, __u64 frame, __s32 field)
 {
 	return read_word(walk, frame + field);
