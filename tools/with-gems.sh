@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Becomes RUBY, with Debian 13's RuboCop, Rails, Puma and stackprof in reach. Their extensions are
+# Becomes RUBY, with Debian 13's RuboCop, Rails, Puma and other gems in reach. Their extensions are
 # built for Ruby 3.3; RuboCop needs none, and runs on 3.4 too.
 #
 #   with-gems.sh RUBY [ARGUMENT...]       for example: with-gems.sh RUBY --yjit -S rubocop FILE
@@ -13,6 +13,7 @@ root=$cache/gems
 
 # The last, empty entry stands for the Ruby's own gems.
 export GEM_PATH=$root/usr/share/rubygems-integration/all:$root/usr/lib/x86_64-linux-gnu/rubygems-integration/3.3.0:
-export RUBYLIB=$root/usr/lib/ruby/vendor_ruby RUBYPATH=$root/usr/bin
+export RUBYLIB=$root/usr/lib/ruby/vendor_ruby:$root/usr/lib/x86_64-linux-gnu/ruby/vendor_ruby/3.3.0
+export RUBYPATH=$root/usr/bin
 export LD_LIBRARY_PATH=$root/loader LANG=C.UTF-8
 exec "$@"

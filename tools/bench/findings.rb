@@ -31,8 +31,8 @@ end
 
 def row(name)
   problems = name == "none" ? [nil, nil] : [name, "#{name}_fixed"]
-  first, gain = Apps.rails(workers: 1, problem: problems.first) do |shop|
-    Apps.rails(workers: 1, problem: problems.last) { measure([shop, _1]) }
+  first, gain = Apps.rails(workers: 1, env: { "SHOP_PROBLEM" => problems.first }) do |shop|
+    Apps.rails(workers: 1, env: { "SHOP_PROBLEM" => problems.last }) { measure([shop, _1]) }
   end
   is_right = first.values_at("kind", "line") == Apps::PROBLEMS.fetch(name, [nil, nil])
   [name, first["kind"], is_right ? "yes" : "no", first["cost_percent"], gain.round(1)]

@@ -3,6 +3,7 @@
 # suites after it have the source of Ruby 3.4.
 
 # apt-get or apt-cache, with lists of its own, so that the machine's packages are never touched.
+# A caller may set `release` to take its packages from another.
 trixie_apt_tool() {
 	local state=$cache/apt
 
@@ -10,7 +11,7 @@ trixie_apt_tool() {
 		-o Dir::Etc::preferences=- -o Dir::Etc::preferencesparts=- \
 		-o "Dir::State::lists=$state/lists" -o "Dir::State::status=$state/status" \
 		-o "Dir::State::extended_states=$state/extended_states" -o "Dir::Cache=$state/cache" \
-		-o APT::Default-Release=trixie -o APT::Sandbox::User=root -q "${@:2}"
+		-o "APT::Default-Release=${release:-trixie}" -o APT::Sandbox::User=root -q "${@:2}"
 }
 
 trixie_apt() {
@@ -25,7 +26,7 @@ trixie_update() {
 	archive="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror)"
 	mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
 	: >"$state/status"
-	echo "deb $archive trixie main" >"$state/sources.list"
+	echo "deb $archive ${release:-trixie} main" >"$state/sources.list"
 	for suite in trixie "$@"; do
 		echo "deb-src $archive $suite main"
 	done >>"$state/sources.list"
@@ -60,18 +61,16 @@ rig_source_3_4() {
 	rm ruby3.4_*
 }
 
-# The gems are unpacked, not installed: tools/with-gems.sh runs any Ruby 3.3 with them.
-rig_gems() {
-	local root=$1 packages package extensions nio4r
-	local wanted=(rubocop puma ruby-railties ruby-actionpack ruby-activerecord ruby-activejob
-		ruby-sqlite3 ruby-stackprof)
+# unpack_gems ROOT PACKAGE...: they are not installed, so that any Ruby can be run with them.
+unpack_gems() {
+	local root=$1 packages package
 
 	mkdir -p "$root/debs"
 	cd "$root/debs" || return
 	trixie_update
 	# Each Ruby brings its own RubyGems, json and did_you_mean.
-	mapfile -t packages < <(trixie_apt install -s --no-install-recommends "${wanted[@]}" |
-		awk '$1 == "Inst" && $2 ~ /^(ruby-.*|rubocop|puma|racc|rake)$/ { print $2 }' |
+	mapfile -t packages < <(trixie_apt install -s --no-install-recommends "${@:2}" |
+		awk '$1 == "Inst" && $2 ~ /^(ruby-.*|rubocop|puma|unicorn|racc|rake)$/ { print $2 }' |
 		grep -vxE 'ruby-(rubygems|json|did-you-mean)')
 	trixie_apt download "${packages[@]}"
 	for package in ./*.deb; do
@@ -79,6 +78,19 @@ rig_gems() {
 	done
 	cd "$root" || return
 	rm -r debs
+}
+
+# Debian 13 lacks it, and Debian 12's needs that release's Rack.
+rig_grape() {
+	release=bookworm unpack_gems "$1" ruby-grape
+}
+
+# tools/with-gems.sh runs any Ruby 3.3 with these.
+rig_gems() {
+	local extensions newer
+
+	unpack_gems "$1" rubocop puma ruby-railties ruby-actionpack ruby-activerecord ruby-activejob \
+		ruby-sqlite3 ruby-stackprof ruby-sinatra ruby-sidekiq unicorn
 
 	extensions=usr/lib/x86_64-linux-gnu/rubygems-integration/3.3.0/extensions
 	ln -s x86_64-linux-gnu "$extensions/x86_64-linux"
@@ -89,18 +101,16 @@ rig_gems() {
 	mkdir loader
 	cc -shared -x c /dev/null -o loader/libruby-3.3.so.3.3
 
-	# nio4r, which is Puma's event loop, needs one function of glibc 2.38: C23's strtol. So it is
-	# made to ask for libc23.so, a name as long as libc.so.6. That library adds the function and
-	# declares the versions that nio4r needs. All other symbols still bind to the real glibc.
-	nio4r=$(echo "$extensions"/x86_64-linux-gnu/3.3.0/nio4r-*/nio4r_ext.so)
-	grep -aoE 'GLIBC_[0-9.]+' "$nio4r" | sort -u |
-		sed 's/$/ {};/; /^GLIBC_2.38 /s/{}/{ __isoc23_strtol; }/' >loader/libc23.map
+	# Three that Puma and Unicorn use need glibc 2.38, for C23's forms of three functions. So they
+	# are made to ask for libc23.so, a name as long as libc.so.6. That library adds the functions
+	# and declares the versions that they need. All other symbols still bind to the real glibc.
+	mapfile -t newer < <(find usr -name nio4r_ext.so -o -name raindrops_ext.so -o -name kgio_ext.so)
+	grep -ahoE 'GLIBC_[0-9.]+' "${newer[@]}" | sort -u |
+		sed 's/$/ {};/; /^GLIBC_2.38 /s/{}/{ __isoc23_*; }/' >loader/libc23.map
 	cc -shared -fPIC -Wl,--version-script=loader/libc23.map -x c - -o loader/libc23.so <<-'END'
-		long strtol(const char *text, char **end, int base);
-		long __isoc23_strtol(const char *text, char **end, int base)
-		{
-			return strtol(text, end, base);
-		}
+		#define AS_BEFORE(name) __asm__(".globl __isoc23_" #name "; .type __isoc23_" #name \
+					       ", @function; __isoc23_" #name ": jmp " #name "@PLT");
+		AS_BEFORE(strtol) AS_BEFORE(strtoul) AS_BEFORE(sscanf)
 	END
-	LC_ALL=C sed -i 's/libc\.so\.6/libc23.so/' "$nio4r"
+	LC_ALL=C sed -i 's/libc\.so\.6/libc23.so/' "${newer[@]}"
 }

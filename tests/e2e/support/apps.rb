@@ -28,10 +28,10 @@ module Apps
       [*with_gems(ruby), "--yjit", "-W0", *flags, Rigs.workload("lint.rb"), *files]
     end
 
-    # Yields the Shop once its workers have booted, and stops it afterwards. `problem` is a method
-    # in the shop's lib/problems.rb.
-    def rails(ruby: default_ruby, flags: [], workers: 2, problem: nil, &block)
-      command = [*(["env", "SHOP_PROBLEM=#{problem}"] if problem),
+    # Yields the Shop once its workers have booted, and stops it afterwards. The shop's
+    # initializers say what `env` may have.
+    def rails(ruby: default_ruby, flags: [], workers: 2, env: {}, &block)
+      command = ["env", *env.compact.map { _1.join("=") },
                  *with_gems(ruby), "--yjit", *flags, "-S", "puma",
                  "-C", Rigs.workload("shop/config/puma.rb"), Rigs.workload("shop/config.ru")]
       Dir.mktmpdir("rbloupe-shop") do |folder|

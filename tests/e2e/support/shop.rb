@@ -93,6 +93,17 @@ module Apps
       counts.call.to_h { |pid, count| [pid, count - before[pid]] }
     end
 
+    # Each endpoint's percent of a lone worker's CPU time during the block, by its own clocks.
+    def cpu_shares
+      before = JSON.parse(fetch("/status"))
+      yield
+      after = JSON.parse(fetch("/status"))
+      after["endpoint_cpu_s"].except("StatusesController#show").filter_map do |name, seconds|
+        used = seconds - before["endpoint_cpu_s"].fetch(name, 0)
+        [name, 100 * used / (after["cpu_s"] - before["cpu_s"])] if used.positive?
+      end.to_h
+    end
+
     # The body of one answer, which is not counted. With `json` the request is a POST.
     def fetch(path, json = nil)
       socket = send_request(path, json)

@@ -56,9 +56,10 @@ module Bench
   end
 
   # Yields a Recorder while tracing is live, and gives the block's value and the JSON report.
-  def recording(*options)
+  # `keep` is a path for the recording.
+  def recording(*options, keep: nil)
     Dir.mktmpdir("rbloupe-bench") do |folder|
-      path = File.join(folder, "bench.rbl")
+      path = keep || File.join(folder, "bench.rbl")
       command = [RBLOUPE, "record", "--silent", "--raw-file", path, "-o", File::NULL,
                  "--format", "json", *options.map(&:to_s)]
       Open3.popen3(*command) do |_, _, messages, waiter|

@@ -200,7 +200,7 @@ static uint32_t line_of_invalidations(const struct finding_search *search, bool 
 			TALLY_ADD(&stacks, count->amount, count->key.stack);
 	}
 	tally__rank(&kinds);
-	*commonest = kinds.count ? kinds.rows[0].key[0] : INVALIDATION_TRACEPOINT;
+	*commonest = kinds.count ? kinds.rows[0].key[0] : INVALIDATION_KIND_COUNT;
 	return finding_search__line(search, &stacks, MISSING_FRAME);
 }
 
@@ -303,8 +303,10 @@ static double add_invalidations(struct finding_search *search)
 		(struct finding){ "invalidation",
 				  again + thrown_away - traced + cost_of_constants(search), line,
 				  .advice = "Define methods and constants once, during boot." },
-		"The JIT threw code away at least %s, and compiled it again. Mostly %s.",
-		words__count(count, "time", "times").text, invalidation_meanings[kind]);
+		"The JIT threw code away at least %s, and compiled it again. %s%s.",
+		words__count(count, "time", "times").text,
+		kind < INVALIDATION_KIND_COUNT ? "Mostly " : "",
+		kind < INVALIDATION_KIND_COUNT ? invalidation_meanings[kind] : "No probe saw why");
 	return again;
 }
 

@@ -94,11 +94,12 @@ static json_t *shared_name(json_t *seen, const char *name)
 }
 
 static json_t *sites_of(const struct profile *profile, const struct process_list *one,
-			const struct exit_count *all, const struct exit_costs *costs, json_t *seen)
+			const struct exit_count *all, const struct interpreted *interpreted,
+			json_t *seen)
 {
 	__cleanup(exit_parts__free) struct exit_parts parts = exit_parts__by_site(profile, one);
 	__cleanup(tally__free) struct tally sites = side_exits__sites(profile, one);
-	__cleanup(exit_causes__free) struct exit_causes causes = exit_causes__of(profile, one);
+	const struct exit_costs *costs = &interpreted->costs;
 	json_t *array = json_array();
 
 	exit_costs__rank(costs, &sites);
@@ -118,7 +119,7 @@ static json_t *sites_of(const struct profile *profile, const struct process_list
 					 (double)side_exits__at_sites(all),
 				 2));
 		time_kinds__put_cost(site, costs, &sites.rows[i]);
-		exit_causes__put(&causes, &sites.rows[i], site);
+		exit_causes__put(&interpreted->causes, &sites.rows[i], site);
 		json_array_append_new(array, site);
 	}
 	return array;
@@ -139,7 +140,7 @@ static json_t *probes_of(const struct window_totals *totals)
 }
 
 static void add_exits(json_t *object, const struct profile *profile, const struct process *process,
-		      const struct exit_costs *costs, json_t *seen)
+		      const struct interpreted *interpreted, json_t *seen)
 {
 	static const char *const kinds[] = { EXIT_KINDS(AS_KEY) };
 	struct exit_count count = side_exits__count(profile, ALONE(process));
@@ -172,7 +173,7 @@ static void add_exits(json_t *object, const struct profile *profile, const struc
 	}
 	PUT(exits, "other_returns",
 	    values__counts(count.by_kind + 1, kinds + 1, EXIT_KIND_COUNT - 1));
-	PUT(exits, "sites", sites_of(profile, ALONE(process), &count, costs, seen));
+	PUT(exits, "sites", sites_of(profile, ALONE(process), &count, interpreted, seen));
 }
 
 static json_t *ending_of(const struct process *process)
@@ -214,7 +215,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 		PUT(object, "recorded_until_s", values__seconds(process->end.until_ns));
 	PUT(object, "crash", failure_report__crash_json(profile, process));
 	add_stats(object, profile, process);
-	add_exits(object, profile, process, &interpreted.costs, seen);
+	add_exits(object, profile, process, &interpreted, seen);
 	invalidations__add_json(object, profile, process);
 	compiles__add_json(object, profile, process);
 	PUT(object, "dynamic_dispatch", dispatches__json(profile, process));
