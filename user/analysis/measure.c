@@ -145,7 +145,7 @@ static uint64_t part_of_wall(const struct profile *profile, const struct count *
 }
 
 static struct stack_weights weigh(enum measure_id id, const struct profile *profile,
-				  const struct process_list *processes, bool takes_endpoints)
+				  const struct process_list *processes, const uint32_t *endpoint)
 {
 	__cleanup(measurement__free) struct measurement all =
 		measurement__of(id, profile, processes);
@@ -159,8 +159,7 @@ static struct stack_weights weigh(enum measure_id id, const struct profile *prof
 			uint64_t amount;
 
 			if (!measure__takes(all.measure, &count->key) ||
-			    (!takes_endpoints &&
-			     profile->threads[count->key.thread].endpoint != NO_NAME))
+			    (endpoint && profile->threads[count->key.thread].endpoint != *endpoint))
 				continue;
 			amount = measure__has_type(all.measure, COUNTED_WAITS)
 					 ? part_of_wall(profile, count)
@@ -176,14 +175,14 @@ static struct stack_weights weigh(enum measure_id id, const struct profile *prof
 struct stack_weights stack_weights__of(enum measure_id id, const struct profile *profile,
 				       const struct process_list *processes)
 {
-	return weigh(id, profile, processes, true);
+	return weigh(id, profile, processes, NULL);
 }
 
-struct stack_weights stack_weights__outside_endpoints(enum measure_id id,
-						      const struct profile *profile,
-						      const struct process_list *processes)
+struct stack_weights stack_weights__in_endpoint(enum measure_id id, const struct profile *profile,
+						const struct process_list *processes,
+						uint32_t endpoint)
 {
-	return weigh(id, profile, processes, false);
+	return weigh(id, profile, processes, &endpoint);
 }
 
 void stack_weights__show(struct stack_weights *weights, const struct profile *profile)

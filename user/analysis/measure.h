@@ -98,10 +98,10 @@ struct stack_weights {
 /* In the measure's unit, or with waits in none. A wait counts for the method that waited. */
 struct stack_weights stack_weights__of(enum measure_id id, const struct profile *profile,
 				       const struct process_list *processes);
-/* The same, of the counts that are in no endpoint. */
-struct stack_weights stack_weights__outside_endpoints(enum measure_id id,
-						      const struct profile *profile,
-						      const struct process_list *processes);
+/* The same, of the counts in one endpoint, which is a name, or NO_NAME for those in none. */
+struct stack_weights stack_weights__in_endpoint(enum measure_id id, const struct profile *profile,
+						const struct process_list *processes,
+						uint32_t endpoint);
 /* Moves them to the stacks that are shown. Of the application alone, a gem's go to its caller. */
 void stack_weights__show(struct stack_weights *weights, const struct profile *profile);
 /* It suits __cleanup(). */

@@ -124,6 +124,7 @@ struct origins {
 	uint32_t *of_frame;	 /* an index of those */
 	uint32_t *of_stack;	 /* that of its innermost frame that is not core code */
 	uint32_t *own_stacks;
+	uint32_t *first_at_line;       /* by frame */
 	struct entry_search *searches; /* by stack */
 };
 
@@ -234,6 +235,21 @@ static uint32_t own_stack_of(const struct origins *origins, uint32_t stack)
 	return before == stack ? own : origins->own_stacks[before];
 }
 
+/* A block shares its line with its method, and a template has a frame in each process. */
+static uint32_t *first_frames_of_lines(const struct profile *profile)
+{
+	uint32_t *first = xcalloc(profile->frame_count, sizeof(*first));
+	__cleanup(slots__free) struct slots lines = { 0 };
+
+	for (size_t i = 0; i < profile->frame_count; i++) {
+		const struct frame *frame = &profile->frames[i];
+		int64_t key[] = { frame->path, frame->line, frame->line ? 0 : frame->method };
+
+		first[i] = *slots__at(&lines, key, sizeof(key), i);
+	}
+	return first;
+}
+
 uint32_t origins__own_stack(const struct origins *origins, uint32_t stack)
 {
 	return origins->own_stacks[stack];
@@ -242,9 +258,10 @@ uint32_t origins__own_stack(const struct origins *origins, uint32_t stack)
 uint32_t origins__own_frame(const struct origins *origins, uint32_t stack)
 {
 	const struct profile *profile = origins->profile;
+	uint32_t own = origins->own_stacks[stack];
 
-	return profile->stacks[origins->own_stacks[stack] ?: profile__ruby_stack(profile, stack)]
-		.frame;
+	return own ? origins->first_at_line[profile->stacks[own].frame]
+		   : profile->stacks[profile__ruby_stack(profile, stack)].frame;
 }
 
 const struct origin_time *origins__spender(const struct origins *origins, uint32_t stack)
@@ -346,6 +363,7 @@ struct origins *origins__new(const struct profile *profile)
 	origins->of_stack = xcalloc(profile->stack_count, sizeof(*origins->of_stack));
 	origins->own_stacks = xcalloc(profile->stack_count, sizeof(*origins->own_stacks));
 	origins->searches = xcalloc(profile->stack_count, sizeof(*origins->searches));
+	origins->first_at_line = first_frames_of_lines(profile);
 	number_origins(origins);
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
 		const struct stack *stack = &profile->stacks[i];
@@ -368,6 +386,7 @@ void cleanup_origins(struct origins **origins)
 	free((*origins)->of_frame);
 	free((*origins)->of_stack);
 	free((*origins)->own_stacks);
+	free((*origins)->first_at_line);
 	free((*origins)->searches);
 	free(*origins);
 }

@@ -34,7 +34,7 @@ void cleanup_origins(struct origins **origins);
  * only handed control on does not count, as a middleware does and an `around_action`.
  */
 uint32_t origins__own_stack(const struct origins *origins, uint32_t stack);
-/* The frame that this ends in; without one, the innermost Ruby frame. */
+/* The first frame at the line that this ends in; without one, the innermost Ruby frame. */
 uint32_t origins__own_frame(const struct origins *origins, uint32_t stack);
 
 struct origin_time {

@@ -95,13 +95,26 @@ enum {
 	LINE_NUMBER
 };
 
+static struct stack_weights samples_of(const struct profile *profile,
+				       const struct process_list *processes, const char *endpoint)
+{
+	uint32_t name = UINT32_MAX;
+
+	if (!endpoint)
+		return stack_weights__of(MEASURE_CPU, profile, processes);
+	for (size_t i = 0; i < profile->thread_count; i++)
+		if (strcmp(profile__name(profile, profile->threads[i].endpoint), endpoint) == 0)
+			name = profile->threads[i].endpoint;
+	return stack_weights__in_endpoint(MEASURE_CPU, profile, processes, name);
+}
+
 static void gather_lines(struct tally *lines, const struct matching *matching,
-			 const struct process_list *processes, enum side side)
+			 const struct process_list *processes, enum side side, const char *endpoint)
 {
 	const struct profile *profile = matching->profiles[side];
 	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__of(MEASURE_CPU, profile, processes);
+		samples_of(profile, processes, endpoint);
 	__cleanup(own_lines__free) struct own_lines own = own_lines__of(profile, origins, &samples);
 
 	FOR_EACH_ROW(row, &own.lines) {
@@ -148,7 +161,7 @@ static void add_lines(struct pairs *pairs, const struct matching *matching,
 	__cleanup(tally__free) struct tally lines = { 0 };
 
 	FOR_EACH_SIDE(side)
-		gather_lines(&lines, matching, &processes[side], side);
+		gather_lines(&lines, matching, &processes[side], side, pairs->endpoint);
 	tally__merge(&lines);
 	for (size_t first = 0, end = 0; first < lines.count; first = end) {
 		struct pair pair;
@@ -180,6 +193,9 @@ void app_changes__add(const struct matching *matching, const struct process_list
 	if (times[OLD].count + times[NEW].count > 0) {
 		if (!endpoints->reasons[OLD] && !endpoints->reasons[NEW])
 			add_endpoints(endpoints, matching, times);
+		pairs__sort(endpoints);
+		if (endpoints->count && pair__is_worse(&endpoints->items[0]))
+			lines->endpoint = endpoints->items[0].name;
 		if (!lines->reasons[OLD] && !lines->reasons[NEW])
 			add_lines(lines, matching, processes);
 	}

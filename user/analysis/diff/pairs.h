@@ -38,6 +38,7 @@ struct pairs {
 	struct pair *items; /* changes first, and among equal verdicts the largest gap */
 	size_t count, capacity;
 	size_t changed, undecided;
+	const char *endpoint;		 /* the only one that they are of, or NULL */
 	const char *reasons[SIDE_COUNT]; /* why a side has nothing to compare, or NULL */
 };
 

@@ -243,17 +243,42 @@ static bool is_still_compiling(const struct finding_search *search)
 	       finding_search__matters(search, compiling / all * (double)search->samples);
 }
 
+/* What a line spends on new code before the JIT takes that: parsing it, and its first runs. */
+static double cost_of_new_code(const struct finding_search *search, uint32_t line)
+{
+	const char *const *parsers = WORDS("Kernel#eval", "Binding#eval", "Module#class_eval",
+					   "Module#module_eval", "BasicObject#instance_eval");
+	const struct profile *profile = search->profile;
+	double samples = 0;
+
+	FOR_EACH_COUNT(count, search->processes, COUNTED_SAMPLES) {
+		const char *leaf =
+			profile__name(profile, profile__leaf(profile, count->key.stack)->label);
+		bool is_cold =
+			count->key.kind == PLACE_INTERPRETER && count->key.evidence == SIGN_COLD;
+
+		if (origins__own_frame(search->origins, count->key.stack) == line &&
+		    (is_cold || text__is_among(leaf, parsers)))
+			samples += (double)count->amount;
+	}
+	return samples;
+}
+
 static void add_compiling(struct finding_search *search, double samples)
 {
 	__cleanup(tally__free) struct tally stacks = { 0 };
+	uint32_t line;
 
 	FOR_EACH_COUNT(count, search->processes, COUNTED_SAMPLES)
 		if (count->key.kind == PLACE_JIT_COMPILE)
 			TALLY_ADD(&stacks, count->amount, count->key.stack);
+	line = finding_search__line(search, &stacks, MISSING_FRAME);
 	finding_search__add(
 		search,
 		(struct finding){
-			"compiling", samples, finding_search__line(search, &stacks, MISSING_FRAME),
+			"compiling",
+			samples + (line == MISSING_FRAME ? 0 : cost_of_new_code(search, line)),
+			line,
 			.advice = "If the process has just started, let it warm up. If not, it "
 				  "keeps making new code, as `eval` and `ERB.new` do: make "
 				  "that once, and keep it." },

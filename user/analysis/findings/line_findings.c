@@ -72,18 +72,21 @@ void line_findings__of_dispatch(struct finding_search *search)
 /* The samples of one of the application's lines, with those of the library code under it. */
 struct line_time {
 	uint64_t all, defining, in_gc, forced;
+	uint64_t aftermath;   /* of defining, if it does that: cold caches, and garbage */
 	struct tally garbage; /* in allocation and the GC, ranked by the innermost Ruby frame */
 	const char *definer;
 };
 
-/* The label of the outermost frame above `line` that is among these, or NULL. */
-static const char *called_from(const struct profile *profile, uint32_t stack, uint32_t line,
+/* The label of the outermost frame above a stack's own line that is among these, or NULL. */
+static const char *called_from(const struct finding_search *search, uint32_t stack,
 			       const char *const *labels)
 {
+	const struct profile *profile = search->profile;
+	uint32_t line =
+		origins__own_stack(search->origins, stack) ?: profile__ruby_stack(profile, stack);
 	const char *found = NULL;
 
-	for (; stack != ROOT_STACK && profile->stacks[stack].frame != line;
-	     stack = profile->stacks[stack].caller) {
+	for (; stack != line; stack = profile->stacks[stack].caller) {
 		const char *label = profile__name(profile, profile__leaf(profile, stack)->label);
 
 		found = text__is_among(label, labels) ? label : found;
@@ -110,14 +113,17 @@ static struct line_time time_of_line(const struct finding_search *search, uint32
 		if (origins__own_frame(search->origins, stack) != line)
 			continue;
 		time.all += count->amount;
-		if (called_from(profile, stack, line, loaders))
+		if (called_from(search, stack, loaders))
 			continue;
-		definer = called_from(profile, stack, line, definers);
+		definer = called_from(search, stack, definers);
 		time.defining += definer ? count->amount : 0;
 		time.definer = definer ?: time.definer;
+		if (!definer && (count->key.kind == PLACE_GC || is_native(count, NATIVE_LOOKUP) ||
+				 is_native(count, NATIVE_CALL)))
+			time.aftermath += count->amount;
 		/* Sweeping would have come anyway. */
-		if (called_from(profile, stack, line, collectors) &&
-		    !called_from(profile, stack, line, WORDS("gc sweeping")))
+		if (called_from(search, stack, collectors) &&
+		    !called_from(search, stack, WORDS("gc sweeping")))
 			time.forced += count->amount;
 		time.in_gc += count->key.kind == PLACE_GC ? count->amount : 0;
 		if (count->key.kind == PLACE_GC || is_native(count, NATIVE_ALLOCATION))
@@ -167,7 +173,7 @@ static uint64_t judge_line(struct finding_search *search, uint32_t line)
 		finding_search__add(
 			search,
 			(struct finding){
-				"definition", (double)time.defining, line,
+				"definition", (double)(time.defining + time.aftermath), line,
 				.advice = "Define classes and methods once, during boot. Use a "
 					  "Struct, a Data or a Hash for an OpenStruct, and "
 					  "`include` in the class for an `extend`." },

@@ -114,6 +114,7 @@ void diff_json__write(const struct comparison *comparison, FILE *out)
 	}
 	for (size_t i = 0; i < notes.count; i++)
 		json_array_append_new(lines, json_string(notes.lines[i]));
+	PUT(root, "app_lines_endpoint", values__text(comparison->topics[TOPIC_OWN_LINES].endpoint));
 	PUT(root, "reasons", reasons);
 	PUT(root, "notes", lines);
 	values__print(root, out);

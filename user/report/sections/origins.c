@@ -70,7 +70,7 @@ static json_t *entry_points_of(const struct profile *profile, const struct origi
 	__cleanup(endpoint_times__free) struct endpoint_times endpoints =
 		endpoints__times(profile, origins, processes);
 	__cleanup(stack_weights__free) struct stack_weights rest =
-		stack_weights__outside_endpoints(MEASURE_CPU, profile, processes);
+		stack_weights__in_endpoint(MEASURE_CPU, profile, processes, NO_NAME);
 	__cleanup(tally__free) struct tally entries = origins__entry_points(origins, &rest);
 	json_t *points = json_array();
 

@@ -191,6 +191,8 @@ static void write_topic(const struct comparison *comparison, enum topic topic, F
 	__cleanup(buffer__free) struct buffer line = { 0 };
 
 	fprintf(out, "\n%s%s\n", topics[topic].heading, comparison->of_whole_runs ? "" : topics[topic].as_rate ?: "");
+	if (pairs->endpoint)
+		text__wrapped(out, 2, "Only in %s.", pairs->endpoint);
 	if (pairs->reasons[OLD] || pairs->reasons[NEW]) {
 		write_reasons(pairs->reasons, "Nothing to compare", out);
 		return;
