@@ -181,6 +181,81 @@ static void a_process_opens_to_its_own_methods_and_sites(void **state)
 	assert_contains(show(80, 24), "*102 ");
 }
 
+/* Returns a new thread of the process. */
+static uint64_t add_endpoint(uint64_t process, const char *name, enum endpoint_kind kind)
+{
+	static uint64_t id = 100000;
+
+	EMIT(thread, .id = ++id, .process = process, .endpoint = text__of(name),
+	     .endpoint_kind = kind);
+	return id;
+}
+
+static void endpoints_are_summed_over_processes_and_each_process_has_its_own(void **state)
+{
+	uint64_t first = add_counted("first"), second = add_counted("second");
+	uint64_t shown = add_endpoint(first, "Shop#show", ENDPOINT_REQUEST);
+
+	(void)state;
+	tick();
+	add_samples(shown, cart, PLACE_JIT, 45);
+	add_samples(shown, cart, PLACE_GC, 15);
+	add_exits(shown, cart, "opt_plus", 300);
+	add_samples(first, cart, PLACE_JIT, 15);
+	add_samples(add_endpoint(second, "Shop#show", ENDPOINT_REQUEST), tax, PLACE_JIT, 20);
+	add_samples(add_endpoint(second, "Mail", ENDPOINT_JOB), tax, PLACE_JIT, 5);
+	assert_contains(show(80, 0), "second\nSHARE CPU GC EXITS/S ENDPOINT\n"
+				     "80% 80.0% 19% 300 Shop#show\n5% 5.0% n/a 0 Mail (job)\n");
+	assert_contains(show(80, 24), "second\n\nSHARE CPU GC EXITS/S ENDPOINT\n80% ");
+	press(TOP_KEY_ENTER);
+	assert_contains(show(80, 24), "ENDPOINT\n80% 60.0% 25% 300 Shop#show\n\n");
+	for (int second_s = 0; second_s < 5; second_s++)
+		tick();
+	assert_lacks(show(80, 24), "ENDPOINT");
+}
+
+static void an_endpoints_exits_say_how_far_they_are_known(void **state)
+{
+	uint64_t web = add_counted("web"), hot = add_endpoint(web, "Hot#a", ENDPOINT_REQUEST);
+	uint64_t rare = add_endpoint(web, "Rare#a", ENDPOINT_REQUEST);
+	uint64_t calm = add_endpoint(web, "Calm#a", ENDPOINT_REQUEST);
+
+	(void)state;
+	EMIT(exit_counting, .process = web, .reason = TEXT("over budget"));
+	for (int second = 0; second < 4; second++) {
+		tick();
+		add_windows(web, 100, 900, false);
+		add_exits(hot, cart, "opt_plus", 100);
+		add_exits(rare, cart, "opt_plus", second == 0);
+		add_samples(calm, cart, PLACE_JIT, 1);
+	}
+	assert_contains(show(80, 0), " ~1,000 ");
+	assert_contains(show(80, 0), "95% INTERVAL ENDPOINT\n");
+	assert_contains(show(80, 0), " >=0.2 Rare#a\n");
+	assert_contains(show(80, 0), " n/a n/a Calm#a\n");
+}
+
+static void many_endpoints_leave_room_for_processes_and_take_no_memory_with_time(void **state)
+{
+	(void)state;
+	for (int second = 0; second < 600; second++) {
+		uint64_t id;
+
+		tick();
+		for (int i = 0; i < 6; i++) {
+			__cleanup(cleanup_free) char *name = xasprintf("Job%d", second % 5 * 6 + i);
+
+			id = add_counted("job");
+			add_samples(add_endpoint(id, name, ENDPOINT_JOB), cart, PLACE_JIT, 1);
+			EMIT(process_end, .process = id);
+		}
+	}
+	assert_int_equal(recent__code(recent)->thread_count, 1 + 30);
+	assert_contains(show(80, 24), "ENDPOINT (4 of 30)\n");
+	assert_int_equal(view.page, 13);
+	assert_contains(show(80, 0), "ENDPOINT (10 of 30)\n");
+}
+
 static void processes_that_ended_are_forgotten(void **state)
 {
 	size_t count;
@@ -207,13 +282,13 @@ static void hostile_names_stay_text_at_every_size(void **state)
 
 	(void)state;
 	tick();
-	add_samples(web, stack, PLACE_JIT, 5);
+	add_samples(add_endpoint(web, name, ENDPOINT_JOB), stack, PLACE_JIT, 5);
 	add_exits(web, stack, name, 5);
 	view.message = "a warning";
 	assert_contains(show(200, 24), "日本\\x1B[2J\\n\\xFF\\u009B😀");
 	for (int opened = 0; opened < 2; opened++, press(TOP_KEY_ENTER))
 		for (size_t width = 1; width < 100; width++)
-			for (size_t height = 0; height < 16; height++)
+			for (size_t height = 0; height < 18; height++)
 				show(width, height);
 }
 
@@ -248,6 +323,9 @@ int main(void)
 		TOP_TEST(exit_rates_say_how_far_they_are_known),
 		TOP_TEST(keys_sort_and_the_selection_follows_its_process),
 		TOP_TEST(a_process_opens_to_its_own_methods_and_sites),
+		TOP_TEST(endpoints_are_summed_over_processes_and_each_process_has_its_own),
+		TOP_TEST(an_endpoints_exits_say_how_far_they_are_known),
+		TOP_TEST(many_endpoints_leave_room_for_processes_and_take_no_memory_with_time),
 		TOP_TEST(processes_that_ended_are_forgotten),
 		TOP_TEST(hostile_names_stay_text_at_every_size),
 		TOP_TEST(any_events_and_keys_give_a_frame),

@@ -1,7 +1,5 @@
 #include "analysis/place_share.h"
 
-#define FEWEST_SAMPLES 10
-
 const char *place_share__why_unknown(const struct process *process, enum place place)
 {
 	return place == PLACE_GC && process->hides_gc
@@ -23,7 +21,7 @@ double place_share__of(const struct process *process, enum place place)
 {
 	uint64_t samples = process->totals[COUNTED_SAMPLES];
 
-	return samples >= FEWEST_SAMPLES && !place_share__why_unknown(process, place)
+	return samples >= FEWEST_SAMPLES_FOR_SHARE && !place_share__why_unknown(process, place)
 		       ? (double)process->samples[place] / (double)samples
 		       : -1;
 }

@@ -3,6 +3,8 @@
 
 #include "profile/model.h"
 
+#define FEWEST_SAMPLES_FOR_SHARE 10
+
 /* NULL if it is. */
 const char *place_share__why_unknown(const struct process *process, enum place place);
 /* The same for the samples of several processes together. */

@@ -60,6 +60,18 @@ static struct exit_count exits_of(const struct recent_row *row, const struct pro
 	return exits;
 }
 
+static double seconds_between(uint64_t from_ns, uint64_t until_ns)
+{
+	return until_ns > from_ns && until_ns - from_ns >= SHORTEST_SPAN_NS
+		       ? (double)(until_ns - from_ns) / NS_PER_S
+		       : 0;
+}
+
+double recent_span__seconds(const struct recent_span *span)
+{
+	return seconds_between(span->from_ns, span->until_ns);
+}
+
 static struct recent_row row_of(const struct profile *code, const struct recent_span *span,
 				const struct process *process)
 {
@@ -67,8 +79,7 @@ static struct recent_row row_of(const struct profile *code, const struct recent_
 	double cpu_s = cpu_time__of(code, ALONE(process)).seconds;
 	struct recent_row row = { .id = recent__id_of(process), .process = process, .cpu = -1 };
 
-	if (span->until_ns > from_ns && span->until_ns - from_ns >= SHORTEST_SPAN_NS)
-		row.seconds = (double)(span->until_ns - from_ns) / NS_PER_S;
+	row.seconds = seconds_between(from_ns, span->until_ns);
 	if (row.seconds > 0 && cpu_s >= 0)
 		row.cpu = cpu_s / row.seconds;
 	row.exits = exits_of(&row, code, span);

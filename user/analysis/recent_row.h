@@ -16,5 +16,8 @@ struct recent_row {
 /* A row for each of recent__processes. The caller frees the array. */
 struct recent_row *recent_rows__of(const struct recent *recent, size_t *count);
 
+/* The length of the whole span; 0 if it is too short to divide by. */
+double recent_span__seconds(const struct recent_span *span);
+
 /* Ranks the parts of its side exits, which are by site. */
 struct tally recent_row__exit_sites(const struct recent_row *row, const struct exit_parts *parts);

@@ -244,8 +244,9 @@ const struct command top_command = {
 	.usage = "[TARGET] [OPTIONS] [[--] COMMAND...]",
 	.description =
 		"Shows every Ruby process with its CPU, its shares of time in JIT code and in GC, "
-		"and its side exits a second: ~ marks an estimate, and >= a lower bound. Enter "
-		"opens a process's hot methods and exit sites, s and r sort, and q quits. Away "
+		"and its side exits a second: ~ marks an estimate, and >= a lower bound. Below "
+		"them are the busiest requests and jobs. Enter opens a process's endpoints, hot "
+		"methods and exit sites, s and r sort, and q quits. Away "
 		"from a terminal it prints a plain frame every second. It writes no recording.",
 	.groups = groups,
 	.examples = examples,

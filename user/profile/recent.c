@@ -42,6 +42,7 @@ struct recent_thread {
 	uint64_t id;
 	struct recent_process *member;
 	struct recent_thread *next;
+	uint32_t labels; /* one of the threads of `code` */
 	UT_hash_handle hh;
 };
 
@@ -52,6 +53,7 @@ struct recent {
 	size_t tick_count;
 	struct recent_process *members;
 	struct recent_thread *threads;
+	struct number_map labels_of_endpoint; /* by its name */
 };
 
 struct recent *recent__new(unsigned int seconds)
@@ -87,6 +89,7 @@ void recent__free(struct recent *recent)
 {
 	while (recent->members)
 		remove_member(recent, recent->members);
+	number_map__free(&recent->labels_of_endpoint);
 	profile__free(recent->code);
 	free(recent);
 }
@@ -104,12 +107,12 @@ static struct recent_process *find_member(const struct recent *recent, uint64_t 
 	return member;
 }
 
-static struct recent_process *owner_of(const struct recent *recent, uint64_t id)
+static struct recent_thread *find_thread(const struct recent *recent, uint64_t id)
 {
 	struct recent_thread *thread;
 
 	HASH_FIND(hh, recent->threads, &id, sizeof(id), thread);
-	return thread ? thread->member : NULL;
+	return thread;
 }
 
 static struct slice *current_slice(const struct recent *recent, struct recent_process *member)
@@ -202,6 +205,7 @@ static void on_process(void *context, const struct event_process *event)
 		.jit = "",
 		.has_cpu_time = event->has_cpu_time,
 		.hides_gc = event->hides_gc,
+		.has_endpoints = event->has_endpoints,
 		.since_ns = event->since_ns,
 	};
 	HASH_ADD(hh, recent->members, id, sizeof(member->id), member);
@@ -234,15 +238,34 @@ static void on_process_end(void *context, const struct event_process_end *event)
 		member->process.ended = true;
 }
 
+/* All threads in an endpoint share one entry, so these grow with its names and not with time. */
+static uint32_t labels_of(struct recent *recent, const struct event_thread *event)
+{
+	struct profile *code = recent->code;
+	struct thread shared = code->threads[UNKNOWN_THREAD];
+
+	shared.endpoint = checked__add_name(code, event->endpoint);
+	shared.endpoint_kind =
+		event->endpoint_kind == ENDPOINT_REQUEST ? ENDPOINT_REQUEST : ENDPOINT_JOB;
+	if (shared.endpoint == NO_NAME)
+		return UNKNOWN_THREAD;
+	if (!number_map__get(&recent->labels_of_endpoint, shared.endpoint)) {
+		number_map__set(&recent->labels_of_endpoint, shared.endpoint, code->thread_count);
+		ARRAY_PUSH(code->threads, code->thread_count, code->thread_capacity, shared);
+	}
+	return number_map__get(&recent->labels_of_endpoint, shared.endpoint);
+}
+
 static void on_thread(void *context, const struct event_thread *event)
 {
 	struct recent *recent = context;
 	struct recent_process *member = find_member(recent, event->process);
 	struct recent_thread *thread;
 
-	if (!member || owner_of(recent, event->id))
+	if (!member || find_thread(recent, event->id))
 		return;
-	thread = COPY_OF((struct recent_thread){ event->id, member, .next = member->threads });
+	thread = COPY_OF((struct recent_thread){ event->id, member, .next = member->threads,
+						 .labels = labels_of(recent, event) });
 	member->threads = thread;
 	HASH_ADD(hh, recent->threads, id, sizeof(thread->id), thread);
 }
@@ -250,7 +273,8 @@ static void on_thread(void *context, const struct event_thread *event)
 static void add_count(struct recent *recent, struct counted key, uint64_t thread, uint64_t stack,
 		      uint64_t amount, const struct event_exits *exits)
 {
-	struct recent_process *member = owner_of(recent, thread);
+	const struct recent_thread *counted = find_thread(recent, thread);
+	struct recent_process *member = counted ? counted->member : NULL;
 	struct process *process;
 	struct weighed weighed = { 0 };
 	struct slice *slice;
@@ -262,6 +286,7 @@ static void add_count(struct recent *recent, struct counted key, uint64_t thread
 	if (exits)
 		weighed =
 			weighed__of((double)amount, window_totals__weight(&member->running, exits));
+	key.thread = counted->labels;
 	key.group = member->running.group;
 	key.stack = stack ? checked__resolve(recent->code, &recent->code->stack_ids, stack,
 					     MISSING_STACK)

@@ -20,7 +20,10 @@ void recent__free(struct recent *recent);
 /* Adds events to `recent`, which must outlive it. Any sequence of events is safe. */
 struct listener recent__listener(struct recent *recent);
 
-/* Holds the start event, and the names, frames and stacks that the counts refer to. */
+/*
+ * Holds the start event, and the names, frames and stacks that the counts refer to. A count's
+ * thread tells only its endpoint.
+ */
 const struct profile *recent__code(const struct recent *recent);
 
 struct recent_span recent__span(const struct recent *recent);

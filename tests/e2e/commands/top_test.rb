@@ -106,6 +106,17 @@ class TopTest < TracingTest
     refute_includes output, "\e"
   end
 
+  def test_jobs_are_listed_below_the_processes_and_inside_their_own
+    jobs = start(any_ruby, Rigs.workload("two_jobs.rb")).tap(&:hear)
+    rows = /ENDPOINT\n *\d+% +[\d.]+% .* InvoiceJob \(job\)\n.* MailJob \(job\)$/
+    terminal.type("#{RBLOUPE} top --pid #{jobs.pid} --rate 500")
+
+    assert_match(/TITLE$/, terminal.wait_for(rows))
+    terminal.press("Enter")
+
+    assert_match(/^pid #{jobs.pid} /, terminal.wait_for(/#{rows}\n\n.*SELF/))
+  end
+
   def test_record_shows_progress_and_erases_it
     terminal.type("#{RBLOUPE} record --pid #{shop} -o a.svg")
     screen = terminal.wait_for(/^2 s, 1 process, \d+ samples?, \d+ exits? seen$/)

@@ -55,6 +55,18 @@ bool endpoint_times__is_middleware(const struct endpoint_times *times,
 	return false;
 }
 
+char *endpoint_times__title(const struct endpoint_times *times, const struct profile *profile,
+			    size_t index)
+{
+	const struct endpoint_time *time = &times->items[index];
+
+	return xasprintf("%s%s", profile__name(profile, time->name),
+			 time->kind == ENDPOINT_JOB ? " (job)"
+			 : endpoint_times__is_middleware(times, profile, index)
+				 ? " (middleware, action not known)"
+				 : "");
+}
+
 static void add_process(struct endpoint_times *times, struct number_map *items,
 			const struct profile *profile, const struct origins *origins,
 			const struct process *process)

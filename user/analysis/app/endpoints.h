@@ -33,6 +33,10 @@ void endpoint_times__free(struct endpoint_times *times);
 void endpoint_times__rank(struct endpoint_times *times, const struct profile *profile,
 			  enum measure_id id);
 
+/* Its name, and what it is unless that is a request. The caller frees it. */
+char *endpoint_times__title(const struct endpoint_times *times, const struct profile *profile,
+			    size_t index);
+
 /* Whether it is an app's outermost `call`, beside endpoints that a framework has named. */
 bool endpoint_times__is_middleware(const struct endpoint_times *times,
 				   const struct profile *profile, size_t index);

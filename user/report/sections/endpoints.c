@@ -46,11 +46,7 @@ static void add_row(struct table *table, const struct profile *profile,
 		table__take_cell(table, xasprintf("%.2f s", (double)time->waiting_ns / NS_PER_S));
 	if (has_exits)
 		table__take_cell(table, exits_cell(time->exits));
-	table__take_cell(table, xasprintf("%s%s", profile__name(profile, time->name),
-					  time->kind == ENDPOINT_JOB ? " (job)"
-					  : endpoint_times__is_middleware(times, profile, index)
-						  ? " (middleware, action not known)"
-						  : ""));
+	table__take_cell(table, endpoint_times__title(times, profile, index));
 }
 
 bool endpoints__write(const struct profile *profile, const struct process_list *processes,

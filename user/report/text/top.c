@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "analysis/app/recent_endpoints.h"
 #include "analysis/exits/exit_parts.h"
 #include "analysis/methods.h"
 #include "analysis/place_share.h"
@@ -14,6 +15,7 @@
 /* A smaller screen goes without notes and blank lines, or without the lesser columns. */
 #define ROOMY_HEIGHT 10
 #define ROOMY_WIDTH 60
+#define PLAIN_ENDPOINTS 10
 
 #define LIST_KEYS "q quit  Enter open  Up/Down select  s Left/Right sort  r reverse"
 #define PROCESS_KEYS "q quit  Esc back  Up/Down scroll  s sort by self or total"
@@ -80,18 +82,20 @@ static struct words cpu_words(double cpu)
 	return cpu >= 0 ? words__format("%.1f%%", 100 * cpu) : (struct words){ "n/a" };
 }
 
-static struct words place_words(const struct process *process, enum place place)
+static struct words share_words(double share)
 {
-	double share = place_share__of(process, place);
-
 	return share < 0 ? (struct words){ "n/a" } : words__percent(share, 1, 0);
 }
 
-/* Exits a second, which `rounding` takes to the digits that are shown. */
-static struct words per_second(const struct recent_row *row, double exits,
-			       double (*rounding)(double))
+static struct words place_words(const struct process *process, enum place place)
 {
-	double rate = exits / row->seconds;
+	return share_words(place_share__of(process, place));
+}
+
+/* Exits a second, which `rounding` takes to the digits that are shown. */
+static struct words per_second(double seconds, double exits, double (*rounding)(double))
+{
+	double rate = exits / seconds;
 	int decimals = rate <= 0 || rate >= 10 ? 0 : rate < 0.1 ? 2 : 1;
 	double scale = pow(10, decimals);
 
@@ -108,7 +112,7 @@ static struct words rate_words(const struct recent_row *row, uint64_t exits)
 	if (!row->exits.counted)
 		return (struct words){ "n/a" };
 	return words__format("%s%s", mark,
-			     per_second(row, (double)exits, bound ? floor : round).text);
+			     per_second(row->seconds, (double)exits, bound ? floor : round).text);
 }
 
 /* Empty where there is none, or it would say nothing. */
@@ -116,8 +120,8 @@ static struct words interval_words(const struct recent_row *row, struct figure f
 {
 	if (row->exits.exact || !figure.has_interval)
 		return (struct words){ "" };
-	return words__range(per_second(row, figure.interval[0], floor),
-			    per_second(row, figure.interval[1], ceil));
+	return words__range(per_second(row->seconds, figure.interval[0], floor),
+			    per_second(row->seconds, figure.interval[1], ceil));
 }
 
 static struct words total_interval(const struct recent_row *row)
@@ -206,6 +210,67 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 	put_table(canvas, &table, canvas->is_screen ? list->selected - state->first + 1 : 0);
 }
 
+static struct words endpoint_rate_words(struct figure exits, double seconds)
+{
+	bool bound = exits.kind == FIGURE_AT_LEAST;
+	const char *mark = bound ? ">=" : exits.kind == FIGURE_ESTIMATE ? "~" : "";
+
+	if (exits.kind == FIGURE_UNKNOWN)
+		return (struct words){ "n/a" };
+	return words__format("%s%s", mark,
+			     per_second(seconds, exits.value, bound ? floor : round).text);
+}
+
+static struct words endpoint_interval_words(struct figure exits, double seconds)
+{
+	if (exits.kind != FIGURE_ESTIMATE)
+		return (struct words){ "" };
+	return words__range(per_second(seconds, exits.interval[0], floor),
+			    per_second(seconds, exits.interval[1], ceil));
+}
+
+/* The first `shown` of them, which is at least one. */
+static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *all, size_t shown)
+{
+	const struct endpoint_times *times = &all->times;
+	struct words name = shown < times->count
+				    ? words__format("ENDPOINT (%zu of %zu)", shown, times->count)
+				    : (struct words){ "ENDPOINT" };
+	struct table table = { 0 };
+	bool intervals = false;
+
+	for (size_t i = 0; canvas->width >= ROOMY_WIDTH && i < shown; i++)
+		intervals |= all->items[i].exits.kind == FIGURE_ESTIMATE;
+	table__columns(&table, WORDS("  SHARE", "   CPU", "  GC", "   EXITS/S"), COLUMN_NUMBER);
+	if (intervals)
+		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
+	table__column(&table, name.text, COLUMN_TEXT);
+	for (size_t i = 0; i < shown; i++) {
+		const struct recent_endpoint *endpoint = &all->items[i];
+
+		table__cell(&table, share_words(endpoint->share).text);
+		table__cell(&table, cpu_words(endpoint->cpu).text);
+		table__cell(&table, share_words(endpoint->gc_share).text);
+		table__cell(&table, endpoint_rate_words(endpoint->exits, all->seconds).text);
+		if (intervals)
+			table__cell(&table,
+				    endpoint_interval_words(endpoint->exits, all->seconds).text);
+		table__take_cell(&table, endpoint_times__title(times, canvas->code, i));
+	}
+	put_table(canvas, &table, 0);
+}
+
+/* How many endpoints fit in so many lines, of which a gap and the headings take two. */
+static size_t endpoints_in(const struct canvas *canvas, const struct recent_endpoints *all,
+			   size_t lines)
+{
+	size_t most = !canvas->is_screen	   ? PLAIN_ENDPOINTS
+		      : canvas->roomy && lines > 2 ? lines - 2
+						   : 0;
+
+	return all->times.count < most ? all->times.count : most;
+}
+
 /* Moves `first` so that the page is full if it can be, and returns where the page ends. */
 static size_t page_end(size_t *first, size_t page, size_t count)
 {
@@ -218,15 +283,21 @@ static size_t page_end(size_t *first, size_t page, size_t count)
 
 static void put_list(struct canvas *canvas, const struct top_list *list)
 {
+	__cleanup(recent_endpoints__free) struct recent_endpoints endpoints = recent_endpoints__of(
+		canvas->code, list->rows, list->count, recent_span__seconds(&canvas->span));
 	struct top_state *state = canvas->state;
-	size_t end;
+	size_t end, spare, third, shown;
 
 	if (canvas->roomy)
 		put(canvas, TOP_NOTE,
 		    "JIT and GC are shares of a process's CPU time. ~ is an estimate, >= a lower "
 		    "bound.");
 	put_gap(canvas);
-	state->page = room(canvas, 1) ?: 1;
+	/* Endpoints get the lines that the processes leave, and at least a third. */
+	spare = room(canvas, 1 + list->count);
+	third = room(canvas, 0) / 3;
+	shown = endpoints_in(canvas, &endpoints, spare > third ? spare : third);
+	state->page = room(canvas, 1 + (shown ? shown + 2 : 0)) ?: 1;
 	if (state->first > list->selected)
 		state->first = list->selected;
 	if (list->selected - state->first >= state->page)
@@ -235,6 +306,10 @@ static void put_list(struct canvas *canvas, const struct top_list *list)
 	put_processes(canvas, list, end);
 	if (!list->count && canvas->span.clocks)
 		put(canvas, TOP_NOTE, "No Ruby is running. Those that start will appear here.");
+	if (!shown)
+		return;
+	put_gap(canvas);
+	put_endpoints(canvas, &endpoints, shown);
 }
 
 static void put_methods(struct canvas *canvas, const struct process *process, size_t page)
@@ -305,6 +380,18 @@ static void put_sites(struct canvas *canvas, const struct recent_row *row, struc
 	put_table(canvas, &table, 0);
 }
 
+static void put_own_endpoints(struct canvas *canvas, const struct recent_row *row)
+{
+	__cleanup(recent_endpoints__free) struct recent_endpoints endpoints =
+		recent_endpoints__of(canvas->code, row, 1, row->seconds);
+	size_t shown = endpoints_in(canvas, &endpoints, room(canvas, 0) / 3);
+
+	if (!shown)
+		return;
+	put_endpoints(canvas, &endpoints, shown);
+	put_gap(canvas);
+}
+
 static void put_process(struct canvas *canvas, const struct recent_row *row)
 {
 	const struct process *process = row->process;
@@ -332,6 +419,7 @@ static void put_process(struct canvas *canvas, const struct recent_row *row)
 		    place_words(process, PLACE_JIT_COMPILE).text,
 		    place_words(process, PLACE_KERNEL).text);
 	put_gap(canvas);
+	put_own_endpoints(canvas, row);
 	/* A gap and a note; then the headings, and up to a third of the screen. */
 	for_sites = canvas->roomy + 1 + (sites.count > 0) + tally__top(&sites, room(canvas, 0) / 3);
 	put_methods(canvas, process, room(canvas, 1 + for_sites) ?: 1);
