@@ -105,3 +105,81 @@ test("each revision of a day has its own row and its own place in a chart", () =
     assert.deepEqual(await column(page, "Date"), ["2020-01-04", `2020-01-03 ${HOSTILE}`, "2020-01-03 b7"]);
     assert.equal(new Set(await dots.evaluateAll((all) => all.map((dot) => dot.getAttribute("cx")))).size, 2);
   }));
+
+const NARROW = { viewport: { width: 360, height: 400 } };
+const scrolled = (page) => page.evaluate(() => scrollY);
+
+test("Back, Forward and a reload return to the same order, filter and place", () =>
+  withPage(
+    browser,
+    join(dir, "yjit_stats.html"),
+    async (page) => {
+      const isAt = (heading, top) =>
+        page.waitForFunction(
+          ([text, y]) => document.querySelector("h2")?.textContent === text && scrollY === y,
+          [heading, top],
+        );
+      await page.getByLabel("Filter by name").fill("h");
+      await page.getByRole("button", { name: "Name" }).dblclick();
+      const link = page.getByRole("link", { name: "checkout" });
+      await link.evaluate((element) => element.scrollIntoView());
+      const top = await scrolled(page);
+      assert.ok(top > 0);
+      await link.click();
+      await isAt("checkout", 0);
+      await page.evaluate(() => scrollTo(0, 900));
+      await page.waitForFunction(() => history.state?.top === 900);
+      await page.goBack();
+      await isAt("Latest entries", top);
+      assert.deepEqual(await column(page, "Name"), ["shop", "checkout"]);
+      await page.goForward();
+      await isAt("checkout", 900);
+      await page.reload();
+      await isAt("checkout", 900);
+      const report = page.getByRole("link", { name: "report" });
+      await report.evaluate((element) => element.scrollIntoView());
+      const lower = await scrolled(page);
+      await report.click();
+      await page.waitForURL(/\.txt$/);
+      await page.goBack();
+      await isAt("checkout", lower);
+    },
+    NARROW,
+  ));
+
+test("another side of a comparison keeps the place and the order, and Back undoes it", () =>
+  withPage(
+    browser,
+    join(dir, "yjit_stats.html"),
+    async (page) => {
+      await page.getByRole("link", { name: "Compare" }).click();
+      await page.locator("#a").waitFor();
+      await page.getByRole("button", { name: "Name" }).click();
+      await page.evaluate(() => scrollTo(0, 100));
+      const first = await page.inputValue("#a");
+      await page.selectOption("#a", "2020-01-01");
+      assert.equal(await scrolled(page), 100);
+      assert.equal(await page.locator("th[aria-sort]").textContent(), "Name");
+      await page.goBack();
+      await page.waitForFunction((value) => document.querySelector("select")?.value === value, first);
+    },
+    NARROW,
+  ));
+
+test("no column is cut or out of sight, at any width", () =>
+  open(async (page) => {
+    const isWhole = () =>
+      [...document.querySelectorAll("html, .rows, th, td, figure")].every(
+        (each) => each.scrollWidth <= each.clientWidth && each.getBoundingClientRect().right <= innerWidth,
+      );
+    const views = { "": "Latest entries", "view=compare": "Compare", "name=checkout&jit=yjit": "checkout" };
+    for (const [hash, heading] of Object.entries(views)) {
+      await page.evaluate((text) => (location.hash = text), hash);
+      await page.getByRole("heading", { name: heading }).waitFor();
+      for (const width of [320, 768, 1100, 1920]) {
+        await page.setViewportSize({ width, height: 700 });
+        await page.waitForFunction(isWhole);
+      }
+      await page.locator(".rows:not(.cards)").waitFor();
+    }
+  }));

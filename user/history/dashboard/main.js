@@ -1,50 +1,29 @@
 // The dashboard's three views. The address says which is shown, so each can be linked to.
 import { byId, element } from "../../report/web/dom.js";
-import { plainOrder, sortRows } from "../../report/web/sorting.js";
+import { plainOrder } from "../../report/web/sorting.js";
 import { counted } from "../../report/web/words.js";
 import { chart } from "./chart.js";
 import { allSeries, leastChange, metrics, valueOf, wordsOf } from "./data.js";
+import { currentPlace, followAddress, remember } from "./place.js";
+import { fitTables, naturalOrder, sortableTable } from "./table.js";
 /** @import { Child } from "../../report/web/dom.js" */
-/** @import { SortKey } from "../../report/web/sorting.js" */
 /** @import { Entry, Metric, Series } from "./data.js" */
-
-/** @typedef {{key: ?SortKey, content: Child[], kind?: "text" | "quiet"}} Cell */
+/** @import { Cell } from "./table.js" */
 
 const METRIC_HEADINGS = metrics.map((metric) => metric.title);
 const ENTRY_HEADINGS = ["Date", "Ruby", "Exit report", ...METRIC_HEADINGS];
-
-/**
- * Puts "3.4.9" before "3.4.10".
- * @param {SortKey} a @param {SortKey} b
- */
-const naturalOrder = (a, b) => String(a).localeCompare(String(b), "en", { numeric: true });
 
 /** @param {Child[]} children */
 const paragraph = (...children) => element("p", {}, ...children);
 
 /**
- * @param {string[]} headings
- * @param {Cell[][]} rows
+ * A cell's text, which may break only before an interval or after a date.
+ * @param {string} text
+ * @returns {Child[]}
  */
-function sortableTable(headings, rows) {
-  const lines = rows.map((cells) => {
-    const made = cells.map(({ kind = "", content }) => element("td", { class: kind }, ...content));
-    return { cells, row: element("tr", {}, ...made) };
-  });
-  const body = element("tbody", {}, ...lines.map(({ row }) => row));
-  const heads = headings.map((heading, column) => {
-    const isText = rows[0]?.[column].kind === "text";
-    const attributes = { scope: "col", class: isText ? "text" : "" };
-    const head = element("th", attributes, element("button", {}, heading));
-    head.addEventListener("click", () => {
-      const order = isText ? naturalOrder : plainOrder;
-      sortRows(lines, head, !isText, ({ cells }) => cells[column].key, order);
-      body.append(...lines.map(({ row }) => row));
-    });
-    return head;
-  });
-  const head = element("thead", {}, element("tr", {}, ...heads));
-  return element("div", { class: "scroll" }, element("table", {}, head, body));
+function unbroken(text) {
+  const [, first, rest] = /^(\d{4}-\d\d-\d\d|.*?(?= \(|$))(.*)$/s.exec(text) ?? [];
+  return [element("span", {}, first), rest];
 }
 
 /** @param {Series} series @returns {Cell} */
@@ -59,7 +38,7 @@ function entryCells(entry) {
   const day = entry ? entry.label + (entry.complete ? "" : " (incomplete)") : null;
   const link = href && element("a", { href }, href.endsWith(".gz") ? "archive" : "report");
   return [
-    { key: day, content: [day ?? "n/a"], kind: "text" },
+    { key: day, content: unbroken(day ?? "n/a"), kind: "text" },
     { key: entry?.ruby || null, content: [entry?.ruby || "n/a"], kind: "text" },
     { key: href, content: [link ?? "n/a"], kind: "text" },
     ...metrics.map((metric) => valueCell(entry, metric)),
@@ -69,7 +48,8 @@ function entryCells(entry) {
 /** @param {Entry | undefined} entry @param {Metric} metric @returns {Cell} */
 function valueCell(entry, metric) {
   const key = valueOf(entry, metric);
-  return { key, content: [wordsOf(entry, metric)], kind: key === null ? "quiet" : undefined };
+  const content = unbroken(wordsOf(entry, metric));
+  return { key, content, kind: key === null ? "quiet" : undefined };
 }
 
 function latestView() {
@@ -77,11 +57,18 @@ function latestView() {
   const table = sortableTable(["Name", ...ENTRY_HEADINGS], rows);
   const label = "Filter by name";
   const filter = element("input", { type: "search", placeholder: label, "aria-label": label });
-  filter.addEventListener("input", () => {
+  const applyFilter = () => {
     const query = filter.value.trim().toLowerCase();
     for (const row of table.querySelectorAll("tbody tr")) {
       row.toggleAttribute("hidden", !row.children[0].textContent.toLowerCase().includes(query));
     }
+  };
+  filter.value = currentPlace().filter ?? "";
+  applyFilter();
+  filter.addEventListener("input", () => {
+    applyFilter();
+    fitTables();
+    remember({ filter: filter.value });
   });
   const note =
     "CPU time is of a whole run, and CPUs in use of a part of one. Ratio in JIT and average " +
@@ -114,8 +101,8 @@ function seriesView({ title, json, entries }) {
 function changeCell(before, after, metric) {
   const { inPoints, better } = metric;
   const [from, to] = [valueOf(before, metric), valueOf(after, metric)];
-  const first = element("span", { class: "quiet" }, wordsOf(before, metric));
-  const content = [first, element("br"), wordsOf(after, metric)];
+  const first = element("div", { class: "quiet" }, ...unbroken(wordsOf(before, metric)));
+  const content = [first, ...unbroken(wordsOf(after, metric))];
   if (from === null || to === null) return { key: null, content };
   const change = inPoints || from === to ? to - from : (100 * (to - from)) / from;
   const amount = inPoints ? `${change.toFixed(2)} pt` : `${change.toFixed(1)}%`;
@@ -144,7 +131,7 @@ function compareView(address) {
     const select = element("select", { id }, ...groups);
     select.value = chosen;
     select.addEventListener("change", () => {
-      location.hash = `${new URLSearchParams({ view: "compare", ...sides, [id]: select.value })}`;
+      goInPlace(`#${new URLSearchParams({ view: "compare", ...sides, [id]: select.value })}`);
     });
     return element("label", {}, index ? "To " : "From ", select);
   });
@@ -175,8 +162,9 @@ function showView() {
   const focused = document.activeElement?.id;
   const otherView = address.get("view") === "compare" ? compareView : latestView;
   byId("view").replaceChildren(...(series ? seriesView(series) : otherView(address)));
-  if (focused) document.getElementById(focused)?.focus();
+  fitTables();
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-addEventListener("hashchange", showView);
-showView();
+const goInPlace = followAddress(showView);
+addEventListener("resize", fitTables);
