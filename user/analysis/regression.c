@@ -16,8 +16,6 @@
 #define WARMING_SHARE 0.02
 /* With this much it has just started, and also loads code and fills caches, at any cost. */
 #define COLD_SHARE 0.1
-/* Makes the median deviation of normal noise its standard deviation. */
-#define DEVIATIONS_PER_MAD 1.4826
 
 /* What an entry says of a metric, under which key, and the noise of its own measuring. */
 struct entry_reading {
@@ -181,6 +179,7 @@ static const struct {
 	[CHECK_COMPILE_TIME] = { "compile-time", read_compile_time, false, 20,
 				 read_new_compile_time },
 	[CHECK_CODE_SIZE] = { "code-size", read_code_size, false, 4096, read_new_code },
+	[CHECK_ENDPOINTS] = { "endpoints" },
 };
 
 const char *checked_metric__name(size_t metric)
@@ -188,47 +187,22 @@ const char *checked_metric__name(size_t metric)
 	return metric < CHECK_COUNT ? checks[metric].name : NULL;
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return COMPARE(*(const double *)a, *(const double *)b);
-}
-
-/* It sorts them. */
-static double median_of(double *values, size_t count)
-{
-	SORT(values, count, ascending);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
-struct usual {
-	size_t count;
-	double median, spread, highest;
-};
-
 static struct usual usual_of(const struct baseline *baseline,
 			     struct entry_reading (*read)(const json_t *entry))
 {
 	__cleanup(cleanup_free) double *values = xcalloc(baseline->count + 1, sizeof(*values));
-	struct usual usual = { 0 };
+	size_t count = 0;
 	double error = 0;
 
 	for (size_t i = 0; i < baseline->count; i++) {
 		struct entry_reading reading = read(baseline->entries[i]);
 
 		if (!isnan(reading.value) && !reading.is_floor) {
-			values[usual.count++] = reading.value;
+			values[count++] = reading.value;
 			error += reading.error;
 		}
 	}
-	if (!usual.count)
-		return usual;
-	usual.median = median_of(values, usual.count);
-	usual.highest = values[usual.count - 1];
-	for (size_t i = 0; i < usual.count; i++)
-		values[i] = fabs(values[i] - usual.median);
-	usual.spread = fmax(DEVIATIONS_PER_MAD * median_of(values, usual.count),
-			    error / (double)usual.count);
-	return usual;
+	return usual__of(values, count, error);
 }
 
 static struct entry_reading read_rest_of_run(const json_t *entry)
@@ -299,7 +273,7 @@ static void find_grown_sites(const json_t *newest, const struct baseline *baseli
 			known +=
 				!isnan(values[known]) && !read_exits(baseline->entries[i]).is_floor;
 		}
-		before = known ? median_of(values, known) : NAN;
+		before = known ? usual__of(values, known, 0).median : NAN;
 		if (now >= 1.25 * before + 10 && out->site_count < MAX_GROWN_SITES)
 			out->sites[out->site_count++] = (struct grown_site){ name, now, before };
 	}
@@ -404,6 +378,37 @@ static struct judged_metric judge(enum checked_metric metric, const json_t *newe
 				       limit,	is_share, now.is_floor };
 }
 
+static bool read_endpoints(const json_t *entry, struct entry_endpoints *out)
+{
+	*out = (struct entry_endpoints){ json_object_get(entry, ENDPOINTS_KEY),
+					 entry__number(entry, "samples"), read_cpu(entry).value };
+	return json_object_size(out->top) && out->samples > 0 && out->cpu > 0;
+}
+
+/* Whoever turns `cpu` off has a load that varies, and with it the mix of endpoints. */
+static enum metric_verdict judge_endpoints(const json_t *newest, const struct baseline *baseline,
+					   const struct check_options *options,
+					   struct worse_endpoints *worse)
+{
+	__cleanup(cleanup_free) struct entry_endpoints *earlier =
+		xcalloc(baseline->count + 1, sizeof(*earlier));
+	double threshold = options->thresholds[CHECK_ENDPOINTS];
+	struct entry_endpoints now;
+	size_t count = 0;
+
+	if (!read_endpoints(newest, &now))
+		return METRIC_ABSENT;
+	if (isinf(threshold) || isinf(options->thresholds[CHECK_CPU]))
+		return METRIC_UNJUDGED;
+	for (size_t i = 0; i < baseline->count; i++)
+		count += has_sampled_cpu(baseline->entries[i]) == has_sampled_cpu(newest) &&
+			 read_endpoints(baseline->entries[i], &earlier[count]);
+	*worse = worse_endpoints__find(&now, earlier, count, threshold, options->spreads);
+	if (!worse->count)
+		return worse->has_judged ? METRIC_USUAL : METRIC_UNJUDGED;
+	return is_warming_up(newest, baseline, WARMING_SHARE) ? METRIC_OF_AGE : METRIC_WORSE;
+}
+
 /* --yjit-stats changes the code that is generated, and a part of a run is not like a whole one. */
 static struct baseline baseline_of(const json_t *const *entries, size_t count, size_t window)
 {
@@ -428,7 +433,8 @@ static enum regression_verdict verdict_of(const struct judged_metric metrics[CHE
 	for (size_t i = 0; i < CHECK_COUNT; i++) {
 		if (metrics[i].verdict == METRIC_WORSE)
 			return REGRESSION_FOUND;
-		has_judged |= metrics[i].verdict != METRIC_UNJUDGED;
+		has_judged |= metrics[i].verdict != METRIC_UNJUDGED &&
+			      metrics[i].verdict != METRIC_ABSENT;
 	}
 	if (metrics[CHECK_CPU].verdict == METRIC_OF_AGE)
 		return REGRESSION_UNDECIDED;
@@ -454,8 +460,10 @@ struct regression regression__judge(const json_t *const *entries, size_t count,
 	} else if (baseline.count < MIN_EARLIER) {
 		result.verdict = REGRESSION_TOO_FEW;
 	} else {
-		for (size_t metric = 0; metric < CHECK_COUNT; metric++)
+		for (size_t metric = 0; metric < CHECK_ENDPOINTS; metric++)
 			result.metrics[metric] = judge(metric, newest, &baseline, options);
+		result.metrics[CHECK_ENDPOINTS].verdict =
+			judge_endpoints(newest, &baseline, options, &result.endpoints);
 		result.verdict = verdict_of(result.metrics);
 	}
 	if (result.verdict == REGRESSION_FOUND)

@@ -3,9 +3,9 @@
 
 #include <jansson.h>
 
-#include "util/common.h"
+#include "analysis/diff/worse_endpoints.h"
+#include "analysis/usual.h"
 
-#define MIN_EARLIER 3
 #define MAX_GROWN_SITES 5
 
 /* Before each key of top_exit_reasons, as in the VM's counters. */
@@ -24,6 +24,7 @@ enum checked_metric {
 	CHECK_INVALIDATIONS,
 	CHECK_COMPILE_TIME,
 	CHECK_CODE_SIZE,
+	CHECK_ENDPOINTS, /* it has no one value, and `endpoints` has its figures */
 	CHECK_COUNT,
 };
 
@@ -34,9 +35,9 @@ struct check_options {
 	int64_t window; /* how many of those are used */
 };
 
-#define DEFAULT_CHECK_OPTIONS                                                         \
-	{                                                                             \
-		.thresholds = { 40, 1, 5, 25, 20, 50, 5 }, .spreads = 4, .window = 10 \
+#define DEFAULT_CHECK_OPTIONS                                                             \
+	{                                                                                 \
+		.thresholds = { 40, 1, 5, 25, 20, 50, 5, 25 }, .spreads = 4, .window = 10 \
 	}
 
 /* What --threshold calls it. */
@@ -44,6 +45,7 @@ const char *checked_metric__name(size_t metric);
 
 enum metric_verdict {
 	METRIC_UNJUDGED,
+	METRIC_ABSENT, /* the program has no such thing, which is not worth saying */
 	METRIC_OF_AGE, /* over its limit, as an older or a younger service could be */
 	METRIC_USUAL,
 	METRIC_WORSE,
@@ -72,6 +74,7 @@ struct regression {
 	size_t baseline_count;
 	bool is_whole_run; /* else it is a part of a service's life, and exits are per CPU second */
 	struct judged_metric metrics[CHECK_COUNT];
+	struct worse_endpoints endpoints;
 
 	/* What may explain a regression that was found. */
 	struct grown_site {

@@ -217,7 +217,7 @@ static const struct option_spec check_options[] = {
 	OPTION("threshold", "METRIC=N", parse_threshold, AT(check.thresholds),
 	       "How much worse is a regression, or off. In points: ratio=1, time-in-jit=5. In "
 	       "percent: cpu=40, exits=25, "
-	       "invalidations=20, compile-time=50, code-size=5",
+	       "invalidations=20, compile-time=50, code-size=5, endpoints=25",
 	       .is_list = true, .repetition = REPETITION_ADDS),
 	OPTION("spreads", "N", parse_number, AT(check.spreads),
 	       "It must also be this many spreads worse (default 4)"),

@@ -26,7 +26,7 @@ static void list_metrics(const struct regression *regression, enum metric_verdic
 
 static void write_worse(const struct regression *regression, FILE *out)
 {
-	for (size_t i = 0; i < CHECK_COUNT; i++) {
+	for (size_t i = 0; i < CHECK_ENDPOINTS; i++) {
 		const struct judged_metric *metric = &regression->metrics[i];
 
 		if (metric->verdict != METRIC_WORSE)
@@ -51,6 +51,27 @@ static void write_worse(const struct regression *regression, FILE *out)
 	}
 }
 
+static void write_endpoints(const struct regression *regression, FILE *out)
+{
+	const struct worse_endpoints *worse = &regression->endpoints;
+	bool is_worse = regression->metrics[CHECK_ENDPOINTS].verdict == METRIC_WORSE;
+
+	for (size_t i = 0; is_worse && i < worse->count; i++)
+		text__line(
+			out,
+			"  endpoints: %s rose to %.1f%% of the CPU time from a median of %.1f%%; "
+			"beside the others it takes about %.1f times as much",
+			worse->items[i].name, worse->items[i].percent,
+			worse->items[i].percent_before, worse->items[i].factor);
+	if (is_worse && !regression->is_whole_run)
+		text__line(out, "    More requests or jobs of one kind would do that too.");
+	if (worse->newcomer && regression->metrics[CHECK_CPU].verdict == METRIC_WORSE)
+		text__line(out,
+			   "  %s has %.1f%% of the CPU time, and was seldom or never among the "
+			   "top endpoints before.",
+			   worse->newcomer, worse->newcomer_percent);
+}
+
 static void write_verdict(const char *title, const struct regression *regression, FILE *out)
 {
 	__cleanup(buffer__free) struct buffer lists = { 0 };
@@ -65,6 +86,7 @@ static void write_verdict(const char *title, const struct regression *regression
 								 : "ok",
 		   regression->baseline_count, buffer__string(&lists));
 	write_worse(regression, out);
+	write_endpoints(regression, out);
 	if (regression->metrics[CHECK_CPU].verdict == METRIC_OF_AGE)
 		text__line(out, "  Its CPU time is over the limit, but it was still warming up. "
 				"Record it again later.");

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/app/endpoints.h"
 #include "analysis/caveats.h"
 #include "analysis/cpu_time.h"
 #include "analysis/exits/exit_parts.h"
@@ -58,6 +59,7 @@ static const struct metric_spec {
 	{ "top_exit_sites", METRIC_OTHER, RUNS_EITHER },
 	{ "top_exit_site_intervals", METRIC_OTHER, RUNS_EITHER },
 	{ "top_exit_site_shares", METRIC_OTHER, RUNS_EITHER },
+	{ ENDPOINTS_KEY, METRIC_OTHER, RUNS_EITHER },
 	/* clang-format on */
 };
 
@@ -298,6 +300,26 @@ static void add_time(json_t *all, const struct process_list *processes, struct c
 		  DECIMALS);
 }
 
+static void add_endpoints(json_t *all, const struct profile *profile,
+			  const struct process_list *processes)
+{
+	__cleanup(endpoint_times__free) struct endpoint_times times =
+		endpoints__times(profile, NULL, processes);
+	json_t *top;
+
+	if (times.reason)
+		return;
+	top = json_object();
+	for (size_t i = 0; i < times.count && i < TOP_ENTRY_ENDPOINTS; i++) {
+		__cleanup(cleanup_free) char *name =
+			key_for(profile__name(profile, times.items[i].name));
+
+		if (times.items[i].samples)
+			add_to(top, name, times.items[i].samples);
+	}
+	PUT(all, ENDPOINTS_KEY, top);
+}
+
 static void add_run(json_t *all, const struct profile *profile,
 		    const struct process_list *processes)
 {
@@ -340,6 +362,7 @@ json_t *metrics__of(const struct profile *profile, const struct process_list *pr
 	add_exits(all, profile, processes, &stats, cpu.seconds);
 	add_growth(all, &stats);
 	add_time(all, processes, cpu);
+	add_endpoints(all, profile, processes);
 	PUT(all, "revision", values__text(revision));
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		if (metrics[i].jits & wanted)

@@ -71,7 +71,7 @@ class HistoryStoreTest < Minitest::Test
     entry = YAML.load_file(path(FILE)).fetch(20_261_225)
 
     assert_equal [RUBYBENCH, "3.4.8"], [entry.keys.first(15), entry["ruby"]]
-    assert_equal [1, true], [read(FILE).lines.size, entry.size <= 45]
+    assert_equal [1, true], [read(FILE).lines.size, entry.size <= 46]
     assert_equal output_of("report #{RECORDING} -f exits --group-by none"),
                  read("h/exit-reports/20261225/shop_yjit.txt")
   end

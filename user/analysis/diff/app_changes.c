@@ -1,18 +1,10 @@
 #include "analysis/diff/app_changes.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "analysis/app/endpoints.h"
 #include "analysis/app/own_lines.h"
-
-/* An endpoint is worse only if it has grown by this much more than the others typically have. */
-#define LEAST_EXCESS 1.1
-
-struct endpoint_samples {
-	const char *name;
-	uint64_t samples[SIDE_COUNT];
-};
+#include "analysis/diff/endpoint_growth.h"
 
 static struct pair share_pair(const struct matching *matching, const uint64_t *samples,
 			      double margin)
@@ -23,38 +15,6 @@ static struct pair share_pair(const struct matching *matching, const uint64_t *s
 		pair.figures[side] = figure__share(
 			samples[side], matching->profiles[side]->totals[COUNTED_SAMPLES], margin);
 	return pair;
-}
-
-static double ratio_of(const struct endpoint_samples *endpoint)
-{
-	return ((double)endpoint->samples[NEW] + 1) / ((double)endpoint->samples[OLD] + 1);
-}
-
-static int by_ratio(const void *left, const void *right)
-{
-	return COMPARE(ratio_of(left), ratio_of(right));
-}
-
-/* A large one is known better, but must not outvote the rest. */
-static double weight_of(const struct endpoint_samples *endpoint)
-{
-	return sqrt((double)(endpoint->samples[OLD] + endpoint->samples[NEW]));
-}
-
-/*
- * When one endpoint gets faster, the shares of all others grow alike, which is no cost. So it is
- * the median ratio that stands for no change. They are sorted by their ratios.
- */
-static double typical_ratio(const struct endpoint_samples *items, size_t count)
-{
-	double left = 0;
-	size_t at = 0;
-
-	for (size_t i = 0; i < count; i++)
-		left += weight_of(&items[i]) / 2;
-	while (at + 1 < count && (left -= weight_of(&items[at])) > 0)
-		at++;
-	return ratio_of(&items[at]);
 }
 
 static void add_endpoints(struct pairs *pairs, const struct matching *matching,
@@ -74,15 +34,14 @@ static void add_endpoints(struct pairs *pairs, const struct matching *matching,
 			item->name = name;
 			item->samples[side] = times[side].items[i].samples;
 		}
-	SORT(items, names.count, by_ratio);
-	typical = typical_ratio(items, names.count);
+	typical = endpoint_growth__typical(items, names.count);
 	for (size_t i = 0; i < names.count; i++) {
 		struct pair pair =
 			share_pair(matching, items[i].samples, figure__margin(names.count));
 
 		pair.name = items[i].name;
 		pair.verdict = pair__judge(&pair);
-		pair.is_cost = ratio_of(&items[i]) >= LEAST_EXCESS * typical;
+		pair.is_cost = endpoint_growth__ratio(&items[i]) >= LEAST_EXCESS * typical;
 		pair.leads = pair__is_worse(&pair);
 		pairs__add(pairs, pair);
 	}
