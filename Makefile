@@ -105,7 +105,8 @@ $(PPROF).o: $(PPROF).c $(BUILD)/CC.version
 	$(call say,CC,$<)
 	$(Q)$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(addprefix $(BUILD)/,user/report/export/pprof.o tests/unit/profile_test.o tests/fuzz/report_fuzz.o): $(PPROF).h
+$(addprefix $(BUILD)/,user/report/export/pprof.o tests/unit/labels_test.o tests/unit/profile_test.o \
+	tests/fuzz/report_fuzz.o): $(PPROF).h
 
 $(BUILD)/user/serve/server.o: user/serve/index.html
 $(BUILD)/user/cli/completion.o: user/cli/completion.bash

@@ -65,6 +65,46 @@ static void a_bad_query_is_refused_by_name(void **state)
 	}
 }
 
+static void the_empty_fields_of_a_form_filter_nothing(void **state)
+{
+	(void)state;
+	assert_int_equal(parse("/recording.rbl", "seconds=&container=&endpoint=&hide="), 0);
+	assert_int_equal(request.seconds, 600);
+	assert_string_equal(request.endpoint, "");
+	assert_null(request__view(&request).hide);
+}
+
+static void filters_of_code_are_taken_where_the_answer_follows_them(void **state)
+{
+	static const char *const refused[][3] = {
+		{ "/metrics", "endpoint=A", "only for profiles" },
+		{ "/", "app-only", "only for profiles" },
+		{ "/recording.rbl", "focus=a", "focus cannot go with a recording" },
+		{ "/recording.rbl", "app-only", "app-only cannot go with a recording" },
+		{ "/report.yml", "endpoint=A", "endpoint cannot go with the stats format" },
+		{ "/report", "hide=a&format=exits", "hide cannot go with the exits format" },
+		{ "/report.txt", "group-by=endpoint", "cannot go with the summary format" },
+		{ "/report", "endpoint=A&endpoint=B", "only once" },
+		{ "/report", "app-only=maybe", "1 or 0" },
+		{ "/debug/pprof/profile", "focus=,", "focus: " },
+	};
+
+	(void)state;
+	assert_int_equal(parse("/debug/pprof/profile",
+			       "endpoint=A%23*&focus=b,c&hide=d&app-only&group-by=endpoint"),
+			 0);
+	assert_string_equal(request.endpoint, "A#*");
+	assert_string_equal(request__view(&request).focus, "b,c");
+	assert_string_equal(request__view(&request).hide, "d");
+	assert_true(request__view(&request).app_only);
+	assert_int_equal(request.options.group_by, LABEL_ENDPOINT);
+	assert_int_equal(parse("/report.exits", "endpoint=A&focus=b&app-only=0"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {
+		assert_int_equal(parse(refused[i][0], refused[i][1]), -EINVAL);
+		assert_non_null(strstr(error.what, refused[i][2]));
+	}
+}
+
 static void any_query_that_is_taken_is_within_bounds(void **state)
 {
 	static const char *const pieces[] = { "seconds=", "pid=", "container=", "&",  "=",
@@ -194,6 +234,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_path_picks_its_format_and_its_span),
 		cmocka_unit_test(a_bad_query_is_refused_by_name),
+		cmocka_unit_test(the_empty_fields_of_a_form_filter_nothing),
+		cmocka_unit_test(filters_of_code_are_taken_where_the_answer_follows_them),
 		cmocka_unit_test(any_query_that_is_taken_is_within_bounds),
 		SCRATCH_TEST(a_token_reads_the_same_however_it_was_saved),
 		cmocka_unit_test(only_the_whole_token_admits),

@@ -21,11 +21,13 @@
 static struct listeners to;
 static struct collector *collector;
 static struct buffer text;
+static bool is_admitted;
 
 static int set_up(void **state)
 {
 	(void)state;
 	collector = collector__new();
+	is_admitted = true;
 	to = (struct listeners){ 0 };
 	listeners__add(&to, collector__listener(collector));
 	return 0;
@@ -44,7 +46,7 @@ static size_t lines_with(const char *wanted)
 	size_t count = 0;
 
 	buffer__truncate(&text, 0);
-	collector__write(collector, (struct server_cost){ 0 }, &text);
+	collector__write(collector, (struct server_cost){ 0 }, is_admitted, &text);
 	for (const char *at = text.bytes; (at = strstr(at, wanted)); at++)
 		count++;
 	return count;
@@ -233,6 +235,94 @@ static void series_are_bounded_lose_no_count_and_expire(void **state)
 	assert_int_equal(lines_with("tier=\"gc\"} 0.5\n"), 1);
 }
 
+#define BARE "{container=\"\",namespace=\"\",pod=\"\",endpoint="
+
+static void add_endpoint(uint64_t thread, uint64_t process, const char *name)
+{
+	EMIT(thread, .id = thread, .process = process, .endpoint = text__of(name));
+}
+
+static void endpoints_share_the_kernels_time_across_parts_and_are_kept_from_strangers(void **state)
+{
+	(void)state;
+	for (uint64_t part = 0; part < 2; part++) {
+		begin_part();
+		EMIT(process, .id = 1, .key = 77, .has_endpoints = true);
+		add_endpoint(1 + part, 1, "Shop#\"show");
+		add_endpoint(2 - part, 1, "");
+		EMIT(samples, .thread = 1 + part, .place = PLACE_JIT, .count = 2);
+		EMIT(samples, .thread = 1 + part, .place = PLACE_GC, .count = 1);
+		EMIT(samples, .thread = 2 - part, .place = PLACE_JIT, .count = 1);
+		EMIT(exits, .thread = 1 + part, .count = 5);
+		EMIT(exits, .thread = 1 + part, .kind = EXIT_KIND_STUB, .count = 99);
+		EMIT(cpu_time, .process = 1, .ns = 5 * NS_PER_S, .tracer_samples = 1);
+		/* This has no sample, and waits for the next. */
+		EMIT(cpu_time, .process = 1, .ns = 8 * NS_PER_S);
+	}
+	EMIT(process_end, .process = 1);
+	assert_int_equal(lines_with("cpu_seconds_total" BARE "\"Shop#\\\"show\"} 12\n"), 1);
+	assert_int_equal(lines_with("cpu_seconds_total" BARE "\"(none)\"} 4\n"), 1);
+	assert_int_equal(lines_with("cpu_seconds_total" BARE "\"(unknown)\"} 8\n"), 1);
+	assert_int_equal(lines_with("gc_seconds_total" BARE "\"Shop#\\\"show\"} 4\n"), 1);
+	assert_int_equal(lines_with("seen_total" BARE "\"Shop#\\\"show\"} 10\n"), 1);
+	is_admitted = false;
+	assert_int_equal(lines_with("endpoint") + lines_with("Shop"), 0);
+}
+
+static void what_cannot_be_told_of_endpoints_has_no_series(void **state)
+{
+	(void)state;
+	begin_part();
+	add_process(1, 0, false, "old");
+	EMIT(process, .id = 2, .has_endpoints = true, .hides_gc = true);
+	add_endpoint(2, 2, "Shop#show");
+	for (uint64_t id = 1; id <= 2; id++) {
+		EMIT(samples, .thread = id, .place = PLACE_NATIVE, .count = 2);
+		EMIT(cpu_time, .process = id, .ns = NS_PER_S);
+	}
+	assert_int_equal(lines_with("\nrbloupe_endpoint_"), 1);
+	assert_int_equal(lines_with("cpu_seconds_total" BARE "\"Shop#show\"} 1\n"), 1);
+}
+
+/* Gives a second of CPU time to each of these endpoints of a new process. */
+static void run_endpoints(uint64_t process, uint64_t first, uint64_t count)
+{
+	__cleanup(cleanup_free) char *container = xasprintf("c%d", (int)process);
+
+	EMIT(process, .id = process, .has_endpoints = true, .container_name = text__of(container));
+	for (uint64_t i = first; i < first + count; i++) {
+		__cleanup(cleanup_free) char *name = xasprintf("Job%d", (int)i);
+
+		add_endpoint(1000 * process + i, process, name);
+		EMIT(samples, .thread = 1000 * process + i, .place = PLACE_JIT, .count = 1);
+	}
+	EMIT(cpu_time, .process = process, .ns = count * NS_PER_S);
+}
+
+static void endpoints_are_bounded_and_idle_ones_give_way(void **state)
+{
+	const uint64_t full = MAX_HOST_ENDPOINTS / MAX_GROUP_ENDPOINTS;
+
+	(void)state;
+	begin_part();
+	for (uint64_t id = 1; id <= full + 1; id++)
+		run_endpoints(id, 0, MAX_GROUP_ENDPOINTS + 7);
+	assert_int_equal(lines_with("\nrbloupe_endpoint_cpu"), MAX_HOST_ENDPOINTS + full + 1);
+	assert_int_equal(lines_with("endpoint=\"(other)\"} 7\n"), full);
+	assert_int_equal(lines_with("endpoint=\"(other)\"} 107\n"), 1);
+	for (int minute = 0; minute < 12; minute++) {
+		begin_part();
+		run_endpoints(1, 0, 1);
+		EMIT(clock, 60 * NS_PER_S);
+	}
+	begin_part();
+	run_endpoints(1, 500, 1);
+	assert_int_equal(lines_with("\nrbloupe_endpoint_cpu"), 3);
+	assert_int_equal(lines_with("endpoint=\"Job0\"} 13\n"), 1);
+	assert_int_equal(lines_with("endpoint=\"Job500\"} 1\n"), 1);
+	assert_int_equal(lines_with("endpoint=\"(other)\"} 7\n"), 1);
+}
+
 static void play_part(size_t bytes)
 {
 	__cleanup(cleanup_free) char *filler = xcalloc(bytes + 1, 1);
@@ -304,6 +394,9 @@ int main(void)
 		TEST(a_name_stays_inside_its_label),
 		TEST(cpu_time_is_the_kernels_and_is_shared_out_as_the_samples_fell),
 		TEST(series_are_bounded_lose_no_count_and_expire),
+		TEST(endpoints_share_the_kernels_time_across_parts_and_are_kept_from_strangers),
+		TEST(what_cannot_be_told_of_endpoints_has_no_series),
+		TEST(endpoints_are_bounded_and_idle_ones_give_way),
 		TEST(the_recent_parts_keep_to_their_time_and_size),
 		TEST(a_feed_that_is_not_read_drops_the_rest_of_a_part_and_recovers),
 	};

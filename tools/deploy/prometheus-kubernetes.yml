@@ -7,7 +7,8 @@ scrape_configs:
     scrape_interval: 15s
     # container, namespace and pod are those of the Ruby, not of rbloupe.
     honor_labels: true
-    # The metrics need no token, unless serve has --private-metrics:
+    # The series by endpoint name your code, as reports do. To get them, or any under
+    # --private-metrics, send the token from the DaemonSet's Secret:
     # authorization:
     #   credentials_file: /etc/prometheus/secrets/rbloupe/token
     kubernetes_sd_configs:

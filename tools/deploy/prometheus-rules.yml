@@ -9,6 +9,11 @@ groups:
         expr: |
           rate(rbloupe_cpu_seconds_total[10m])
             / ignoring (tier) group_left () (container:rbloupe_cpu_seconds:rate10m > 0.1)
+      - record: container_endpoint:rbloupe_cpu_share:ratio_rate10m
+        # It is empty unless serve admits this Prometheus: see the scrape job.
+        expr: |
+          rate(rbloupe_endpoint_cpu_seconds_total[10m])
+            / ignoring (endpoint) group_left () (container:rbloupe_cpu_seconds:rate10m > 0.1)
 
       - alert: RubyGarbageCollectionHigh
         expr: container_tier:rbloupe_cpu_share:ratio_rate10m{tier="gc"} > 0.3

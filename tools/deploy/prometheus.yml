@@ -7,7 +7,8 @@ scrape_configs:
     scrape_interval: 15s
     # container, namespace and pod are those of the Ruby, not of rbloupe.
     honor_labels: true
-    # The metrics need no token, unless serve has --private-metrics:
+    # The series by endpoint name your code, as reports do. To get them, or any under
+    # --private-metrics, start serve with `--allow-user prometheus`, or send its token:
     # authorization:
     #   credentials_file: /etc/prometheus/rbloupe-token
     static_configs:

@@ -198,8 +198,9 @@ const struct command serve_command = {
 		"Samples at 19 Hz until it is stopped or its target is gone. Over HTTP it gives "
 		"/metrics for Prometheus, /debug/pprof/profile?seconds=N for pprof, Pyroscope and "
 		"Parca, /healthz, and the last minutes as /report.html, /report.json and "
-		"/recording.rbl. Profiles, reports and recordings hold names of code, so they are "
-		"only for root, whoever started it, and those whom the options admit.",
+		"/recording.rbl. Profiles, reports, recordings and the metrics by endpoint hold "
+		"names of code, so they are only for root, whoever started it, and those "
+		"whom the options admit.",
 	.groups = groups,
 	.examples = examples,
 	.settings_size = sizeof(struct serve_settings),

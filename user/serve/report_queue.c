@@ -40,6 +40,7 @@ struct queued_report {
 struct writer_outcome {
 	int status;
 	struct error error;
+	struct download_name name;
 };
 
 struct report_queue {
@@ -112,7 +113,7 @@ __attribute__((noreturn)) static void write_in_child(const struct report_queue *
 	dup2(queue->output, STDOUT_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	outcome->status = render__write(queue->recent, &report->request, report->from_ns,
-					report->until_ns, &outcome->error);
+					report->until_ns, &outcome->name, &outcome->error);
 	_exit(0);
 }
 
@@ -142,6 +143,17 @@ static void on_sent(const void *bytes, size_t size, void *context)
 	report->state = REPORT_FREE;
 }
 
+/* What a browser can show, it shows, and uses the name only when that is saved. */
+static void name_download(const struct queued_report *report, const struct download_name *name)
+{
+	const struct report_format *format = report->request.format;
+	__cleanup(cleanup_free) char *value =
+		xasprintf("%s; filename=\"%s\"",
+			  format && !format->is_binary ? "inline" : "attachment", name->text);
+
+	reply__add_header(report->asker, "Content-Disposition", value);
+}
+
 static void send_output(struct report_queue *queue, struct queued_report *report)
 {
 	size_t size = lseek(queue->output, 0, SEEK_END);
@@ -155,8 +167,7 @@ static void send_output(struct report_queue *queue, struct queued_report *report
 	if (size && evbuffer_add_reference(evhttp_request_get_output_buffer(report->asker), bytes,
 					   size, on_sent, report))
 		out_of_memory__exit();
-	if (report->request.route == ROUTE_RECORDING)
-		reply__add_header(report->asker, "Content-Disposition", "attachment");
+	name_download(report, &queue->outcome->name);
 	connections__extend(queue->connections, report->asker, SENDING_NS, false);
 	reply__send(report->asker, HTTP_OK, request__content_type(&report->request));
 }

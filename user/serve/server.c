@@ -59,18 +59,6 @@ static double seconds_of(int whose)
 	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
-static void send_metrics(struct server *server, struct evhttp_request *asker)
-{
-	__cleanup(buffer__free) struct buffer text = { 0 };
-
-	collector__write(
-		server->collector,
-		(struct server_cost){ seconds_of(RUSAGE_SELF) + seconds_of(RUSAGE_CHILDREN),
-				      proc__own_rss() },
-		&text);
-	reply__text(asker, "text/plain; version=0.0.4; charset=utf-8", buffer__string(&text));
-}
-
 static bool is_forwarded(const struct evkeyvalq *headers)
 {
 	static const char *const marks[] = { "Forwarded", "Via", "X-Forwarded-For", "X-Real-IP" };
@@ -93,6 +81,19 @@ static int check_access(const struct server *server, struct evhttp_request *aske
 		return access__check_open(&server->options.access, &given, error);
 	peer__identify(&given.peer, connections__fd_of(asker));
 	return access__check_private(&server->options.access, &given, error);
+}
+
+/* Endpoints are names of code, so their series are only for those who may read reports. */
+static void send_metrics(struct server *server, struct evhttp_request *asker)
+{
+	__cleanup(buffer__free) struct buffer text = { 0 };
+	struct server_cost cost = { seconds_of(RUSAGE_SELF) + seconds_of(RUSAGE_CHILDREN),
+				    proc__own_rss() };
+	struct error refusal;
+	bool is_admitted = check_access(server, asker, true, &refusal) == 0;
+
+	collector__write(server->collector, cost, is_admitted, &text);
+	reply__text(asker, "text/plain; version=0.0.4; charset=utf-8", buffer__string(&text));
 }
 
 /* A new route is private unless it is named here. */

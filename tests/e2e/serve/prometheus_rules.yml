@@ -21,7 +21,12 @@ tests:
       - {series: 'rbloupe_lost_parts_total{container="sick"}', values: 0+1x60}
       - {series: 'rbloupe_own_cpu_seconds_total{container="calm",component="bpf"}', values: 0+1x60}
       - {series: 'rbloupe_own_cpu_seconds_total{container="sick",component="bpf"}', values: 0+30x60}
+      - {series: 'rbloupe_endpoint_cpu_seconds_total{container="calm",endpoint="A#b"}', values: 0+30x60}
+      - {series: 'rbloupe_endpoint_cpu_seconds_total{container="idle",endpoint="A#b"}', values: 0+1x60}
     promql_expr_test:
+      - expr: round(100 * container_endpoint:rbloupe_cpu_share:ratio_rate10m)
+        eval_time: 60m
+        exp_samples: [{labels: '{container="calm",endpoint="A#b"}', value: 50}]
       - expr: count by (container) (ALERTS{alertstate="firing"})
         eval_time: 60m
         exp_samples: [{labels: '{container="sick"}', value: 9}]

@@ -12,7 +12,7 @@ class PrometheusTest < ScrapingTest
   def promtool(*words, **options) = output_of(program("prometheus", "promtool"), *words, **options)
 
   def test_promtool_accepts_the_files_and_each_alert_fires_when_it_should
-    assert_match(/SUCCESS: 11 rules/, promtool("check", "config", CONFIG))
+    assert_match(/SUCCESS: 12 rules/, promtool("check", "config", CONFIG))
     promtool("test", "rules", File.join(__dir__, "prometheus_rules.yml"))
   end
 

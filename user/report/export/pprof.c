@@ -5,11 +5,15 @@
 #include <stdlib.h>
 
 #include "profile/names.h"
+#include "profile/tally.h"
 #include "report/exports.h"
 #include "util/files/gzip.h"
 
 #define MAPPING_ID 1
 #define MAX_VALUES 2
+/* Pyroscope allows 5,000 series, and makes one of each endpoint in each container and state. */
+#define MAX_SCRAPED_ENDPOINTS 50
+#define OTHER_ENDPOINTS "(other)"
 
 struct sample_labels {
 	Pprof__Label
@@ -21,6 +25,7 @@ struct pprof {
 	const struct profile *profile;
 	const struct measure *measure;
 	bool for_scraper;
+	struct number_map minor_endpoints; /* by name: those that share one label */
 	struct stacks *stacks;
 	struct gzip *gzip;
 	struct interner strings, functions;
@@ -126,6 +131,33 @@ static void add_label(struct pprof *file, struct sample_labels *own, const char 
 	label->number = as_int64(number);
 }
 
+static void find_minor_endpoints(struct pprof *file)
+{
+	__cleanup(tally__free) struct tally endpoints = { 0 };
+
+	for (size_t i = 0; i < file->stacks->picked_count; i++) {
+		const struct picked_count *picked = &file->stacks->picked[i];
+		uint32_t name = file->profile->threads[picked->count->key.thread].endpoint;
+
+		if (name != NO_NAME)
+			TALLY_ADD(&endpoints, picked->amount, name);
+	}
+	tally__rank(&endpoints);
+	for (size_t i = MAX_SCRAPED_ENDPOINTS; i < endpoints.count; i++)
+		number_map__set(&file->minor_endpoints, endpoints.rows[i].key[0], 1);
+}
+
+static const char *text_of(const struct pprof *file, const struct counted *key,
+			   const struct tag *tag)
+{
+	uint32_t endpoint = file->profile->threads[key->thread].endpoint;
+
+	return strcmp(tag->key, labels[LABEL_ENDPOINT].name) == 0 &&
+			       number_map__get(&file->minor_endpoints, endpoint)
+		       ? OTHER_ENDPOINTS
+		       : tag->text;
+}
+
 static struct sample_labels labels_of(struct pprof *file, const struct counted *key)
 {
 	__cleanup(tags__free) struct tags tags = { 0 };
@@ -140,7 +172,8 @@ static struct sample_labels labels_of(struct pprof *file, const struct counted *
 			   (struct sample_labels){ 0 });
 	}
 	for (const struct tag *tag = tags.items; tag < tags.items + tags.count; tag++)
-		add_label(file, &file->tagged[number], tag->key, tag->text, tag->number);
+		add_label(file, &file->tagged[number], tag->key, text_of(file, key, tag),
+			  tag->number);
 	return file->tagged[number];
 }
 
@@ -247,6 +280,8 @@ void pprof__write(const struct profile *profile, const struct report_options *op
 	file.gzip = gzip__open(out);
 	file.stacks = stacks__new(profile, options, false);
 	file.location_ids = xcalloc(file.stacks->key_count, sizeof(*file.location_ids));
+	if (file.for_scraper)
+		find_minor_endpoints(&file);
 	put_header(&file, options->source);
 	for (size_t i = 0; i < file.stacks->picked_count; i++)
 		put_sample(&file, &file.stacks->picked[i]);
@@ -256,6 +291,7 @@ void pprof__write(const struct profile *profile, const struct report_options *op
 	interner__free(&file.strings);
 	interner__free(&file.functions);
 	interner__free(&file.label_values);
+	number_map__free(&file.minor_endpoints);
 	free(file.tagged);
 	free(file.location_ids);
 	free(file.path);

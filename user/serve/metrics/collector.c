@@ -8,6 +8,7 @@
 #include "profile/intake/checked.h"
 #include "profile/names.h"
 #include "profile/profile.h"
+#include "serve/metrics/endpoint_cpu.h"
 #include "serve/metrics/registry.h"
 #include "util/number_map.h"
 
@@ -40,6 +41,7 @@ struct collected_process {
 	bool from_zero;		     /* as the part before knew */
 	uint64_t last_fall;	     /* as in the profile's readings, once it is made up for */
 	double samples[PLACE_COUNT]; /* since its last CPU time */
+	struct endpoint_cpu endpoints;
 	struct counter_reading {
 		bool is_known, was_known;
 		uint64_t value;
@@ -81,6 +83,7 @@ static void retire_members(struct collector *collector)
 	number_map__free(&collector->former_of_key);
 	for (size_t i = 1; i < collector->member_count; i++) {
 		collector->members[i].group->kept_ns = collector->earlier_ns;
+		endpoint_cpu__drop_samples(&collector->members[i].endpoints);
 		collector->members[i].from_zero = is_from_zero(collector, i);
 		if (collector->members[i].key)
 			number_map__set(&collector->former_of_key, collector->members[i].key, i);
@@ -121,6 +124,8 @@ struct collector *collector__new(void)
 
 void collector__free(struct collector *collector)
 {
+	for (size_t i = 1; i < collector->member_count; i++)
+		endpoint_cpu__drop_samples(&collector->members[i].endpoints);
 	registry__free(&collector->registry);
 	profile__free(collector->profile);
 	free(collector->members);
@@ -149,6 +154,26 @@ static uint32_t owner_of(const struct collector *collector, uint64_t thread)
 	return profile->threads[id_map__get(&profile->thread_ids, thread, UNKNOWN_THREAD)].process;
 }
 
+static uint32_t endpoint_of(const struct collector *collector, uint64_t thread)
+{
+	const struct profile *profile = collector->profile;
+
+	return profile->threads[id_map__get(&profile->thread_ids, thread, UNKNOWN_THREAD)].endpoint;
+}
+
+/* A process whose endpoints cannot be told is in none of their series. */
+static bool has_endpoints(const struct collector *collector, uint32_t process)
+{
+	return process && collector->profile->processes[process].has_endpoints;
+}
+
+static struct endpoint_sink sink_of(struct collector *collector, uint32_t process)
+{
+	return (struct endpoint_sink){ &collector->registry, collector->members[process].group,
+				       collector->profile, &collector->profile->processes[process],
+				       now_of(collector) };
+}
+
 /* Prometheus sees a rise only in a series that it has seen before, so these start at once. */
 static void add_member(struct collector *collector, uint64_t key)
 {
@@ -165,6 +190,8 @@ static void add_member(struct collector *collector, uint64_t key)
 					       .key = key });
 	if (former) {
 		collector->members[index].from_zero = collector->former[former].from_zero;
+		collector->members[index].endpoints.waiting_s =
+			collector->former[former].endpoints.waiting_s;
 		memcpy(collector->members[index].readings, collector->former[former].readings,
 		       sizeof(collector->former->readings));
 	}
@@ -204,6 +231,10 @@ static void on_samples(void *context, const struct event_samples *event)
 		return;
 	collector->members[process].samples[event->place] += count;
 	add(collector, process, METRIC_SAMPLES, NULL, count);
+	if (has_endpoints(collector, process))
+		endpoint_cpu__add_samples(&collector->members[process].endpoints,
+					  endpoint_of(collector, event->thread), event->place,
+					  event->count);
 	if (profile->stacks[id_map__get(&profile->stack_ids, event->stack, MISSING_STACK)]
 		    .unreadable)
 		add(collector, process, METRIC_INCOMPLETE_SAMPLES, NULL, count);
@@ -231,6 +262,7 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 	uint32_t process = process_of(collector, event->process);
 	struct collected_process *member = &collector->members[process];
 	double seconds = (double)event->ns / NS_PER_S, so_far[PLACE_COUNT], sampled = 0;
+	struct endpoint_sink sink = sink_of(collector, process);
 
 	if (!process)
 		return;
@@ -247,6 +279,17 @@ static void on_cpu_time(void *context, const struct event_cpu_time *event)
 	    !share_out(collector, process, so_far, seconds))
 		add(collector, process, METRIC_CPU, "unknown", seconds);
 	memset(member->samples, 0, sizeof(member->samples));
+	if (has_endpoints(collector, process))
+		endpoint_cpu__add_time(&member->endpoints, &sink, seconds);
+}
+
+static void on_process_end(void *context, const struct event_process_end *event)
+{
+	struct collector *collector = context;
+	uint32_t process = process_of(collector, event->process);
+	struct endpoint_sink sink = sink_of(collector, process);
+
+	endpoint_cpu__finish(&collector->members[process].endpoints, &sink);
 }
 
 static void on_exits(void *context, const struct event_exits *event)
@@ -254,10 +297,17 @@ static void on_exits(void *context, const struct event_exits *event)
 	struct collector *collector = context;
 	const char *insn =
 		profile__name(collector->profile, checked__name(collector->profile, event->insn));
+	uint32_t process = owner_of(collector, event->thread);
+	struct endpoint_sink sink = sink_of(collector, process);
 
-	if (event->kind == EXIT_KIND_SIDE)
-		add(collector, owner_of(collector, event->thread), METRIC_EXITS_SEEN,
-		    insn[0] ? insn : "(unknown)", (double)event->count);
+	if (event->kind != EXIT_KIND_SIDE)
+		return;
+	add(collector, process, METRIC_EXITS_SEEN, insn[0] ? insn : UNKNOWN_LABEL,
+	    (double)event->count);
+	if (has_endpoints(collector, process))
+		endpoint_series__add(
+			endpoint_sink__series(&sink, endpoint_of(collector, event->thread)),
+			METRIC_ENDPOINT_EXITS_SEEN, (double)event->count);
 }
 
 static void on_exit_windows(void *context, const struct event_exit_windows *event)
@@ -403,6 +453,7 @@ struct listener collector__listener(struct collector *collector)
 		.on_event = on_event,
 		.on_samples = on_samples,
 		.on_cpu_time = on_cpu_time,
+		.on_process_end = on_process_end,
 		.on_exits = on_exits,
 		.on_exit_windows = on_exit_windows,
 		.on_invalidations = on_invalidations,
@@ -433,7 +484,8 @@ static void add_gauges(struct collector *collector, uint32_t index)
 			    (double)readings[row].value);
 }
 
-void collector__write(struct collector *collector, struct server_cost server, struct buffer *out)
+void collector__write(struct collector *collector, struct server_cost server, bool with_endpoints,
+		      struct buffer *out)
 {
 	registry__clear_gauges(&collector->registry);
 	for (uint32_t i = 1; i < collector->member_count; i++)
@@ -446,5 +498,5 @@ void collector__write(struct collector *collector, struct server_cost server, st
 		*host_value(collector, METRIC_OWN_MEMORY, "tracer") = (double)collector->rss_bytes;
 	if (server.rss_bytes)
 		*host_value(collector, METRIC_OWN_MEMORY, "server") = (double)server.rss_bytes;
-	registry__write(&collector->registry, out);
+	registry__write(&collector->registry, with_endpoints, out);
 }

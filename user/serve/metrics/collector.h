@@ -17,5 +17,6 @@ struct server_cost {
 	uint64_t rss_bytes;
 };
 
-/* In Prometheus's text format. */
-void collector__write(struct collector *collector, struct server_cost server, struct buffer *out);
+/* In Prometheus's text format. Endpoints are names of code. */
+void collector__write(struct collector *collector, struct server_cost server, bool with_endpoints,
+		      struct buffer *out);

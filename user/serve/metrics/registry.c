@@ -1,19 +1,23 @@
 #include "serve/metrics/registry.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/escape.h"
+#include "util/text.h"
 
 /* Long enough for its last values to be scraped, and for a job that runs every few minutes. */
 #define KEEP_NS (600 * NS_PER_S)
 #define CROWDED_KEEP_NS (120 * NS_PER_S)
+#define MAX_ENDPOINT_BYTES 256
 
 #define AS_DESCRIPTION(id, name, type, label, help) { "rbloupe_" name, type, label, help },
 
 static const struct {
 	const char *name, *type, *label, *help;
-} metrics[METRIC_COUNT] = { CONTAINER_METRICS(AS_DESCRIPTION) HOST_METRICS(AS_DESCRIPTION) };
+} metrics[METRIC_COUNT] = { CONTAINER_METRICS(AS_DESCRIPTION) ENDPOINT_METRICS(AS_DESCRIPTION)
+				    HOST_METRICS(AS_DESCRIPTION) };
 
 static struct series_group *add_group(struct registry *registry, const char *labels)
 {
@@ -40,6 +44,9 @@ static void free_group(struct series_group *group)
 {
 	for (size_t i = 0; i < METRIC_COUNT; i++)
 		clear_family(&group->families[i]);
+	for (size_t i = 0; i < group->endpoint_count; i++)
+		free(group->endpoints[i].label);
+	free(group->endpoints);
 	free(group->labels);
 	free(group);
 }
@@ -89,12 +96,41 @@ struct series_group *registry__group(struct registry *registry, const char *cont
 	return group;
 }
 
+static bool has_room_on_host(const struct registry *registry)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < registry->count; i++)
+		count += registry->groups[i]->named_endpoints;
+	return count < MAX_HOST_ENDPOINTS;
+}
+
+static void expire_endpoints(struct series_group *group, uint64_t now_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < group->endpoint_count; i++) {
+		struct endpoint_series series = group->endpoints[i];
+
+		if (series.is_named && now_ns - series.kept_ns > KEEP_NS) {
+			free(series.label);
+			group->named_endpoints--;
+		} else {
+			group->endpoints[kept++] = series;
+		}
+	}
+	group->endpoint_count = kept;
+}
+
 void registry__expire(struct registry *registry, uint64_t now_ns)
 {
 	uint64_t keep_ns = registry->count > MAX_SERIES_GROUPS / 2 ? CROWDED_KEEP_NS : KEEP_NS;
+	bool is_full = !has_room_on_host(registry);
 	size_t kept = 1;
 
 	for (size_t i = 1; i < registry->count; i++) {
+		if (is_full || registry->groups[i]->named_endpoints >= MAX_GROUP_ENDPOINTS)
+			expire_endpoints(registry->groups[i], now_ns);
 		if (now_ns - registry->groups[i]->kept_ns > keep_ns)
 			free_group(registry->groups[i]);
 		else
@@ -123,6 +159,49 @@ double *series_group__value(struct series_group *group, enum metric metric, cons
 	return &family->values[number];
 }
 
+/* NULL if it is new and has no room. */
+static struct endpoint_series *find_or_add_endpoint(const struct registry *registry,
+						    struct series_group *group, const char *name)
+{
+	__cleanup(buffer__free) struct buffer label = { 0 };
+	struct endpoint_series added = { 0 };
+
+	add_label(&label, metrics[FIRST_ENDPOINT_METRIC].label, name,
+		  strnlen(name, MAX_ENDPOINT_BYTES));
+	for (size_t i = 0; i < group->endpoint_count; i++)
+		if (strcmp(group->endpoints[i].label, label.bytes) == 0)
+			return &group->endpoints[i];
+	added.is_named =
+		!text__is_among(name, WORDS(OTHER_LABEL, NO_ENDPOINT_LABEL, UNKNOWN_LABEL));
+	if (added.is_named &&
+	    (group->named_endpoints >= MAX_GROUP_ENDPOINTS || !has_room_on_host(registry)))
+		return NULL;
+	added.label = buffer__take(&label);
+	for (size_t i = 0; i < ENDPOINT_METRIC_COUNT; i++)
+		added.values[i] = NAN;
+	group->named_endpoints += added.is_named;
+	ARRAY_PUSH(group->endpoints, group->endpoint_count, group->endpoint_capacity, added);
+	return &group->endpoints[group->endpoint_count - 1];
+}
+
+struct endpoint_series *registry__endpoint(struct registry *registry, struct series_group *group,
+					   const char *name, uint64_t now_ns)
+{
+	struct endpoint_series *series =
+		find_or_add_endpoint(registry, group, name)
+			?: find_or_add_endpoint(registry, group, OTHER_LABEL);
+
+	series->kept_ns = now_ns;
+	return series;
+}
+
+void endpoint_series__add(struct endpoint_series *series, enum metric metric, double amount)
+{
+	double *value = &series->values[metric - FIRST_ENDPOINT_METRIC];
+
+	*value = isnan(*value) ? amount : *value + amount;
+}
+
 void registry__clear_gauges(struct registry *registry)
 {
 	for (size_t metric = 0; metric < METRIC_COUNT; metric++)
@@ -146,16 +225,32 @@ static void write_family(const struct series_group *group, enum metric metric, s
 	}
 }
 
-void registry__write(struct registry *registry, struct buffer *out)
+static void write_endpoints(const struct series_group *group, enum metric metric,
+			    struct buffer *out)
+{
+	for (size_t i = 0; i < group->endpoint_count; i++) {
+		double value = group->endpoints[i].values[metric - FIRST_ENDPOINT_METRIC];
+
+		if (!isnan(value))
+			buffer__printf(out, "%s{%s,%s} %.15g\n", metrics[metric].name,
+				       group->labels, group->endpoints[i].label, value);
+	}
+}
+
+void registry__write(struct registry *registry, bool with_endpoints, struct buffer *out)
 {
 	for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
+		bool by_endpoint = metric - FIRST_ENDPOINT_METRIC < ENDPOINT_METRIC_COUNT;
 		size_t before = out->length, headed;
 
+		if (by_endpoint && !with_endpoints)
+			continue;
 		buffer__printf(out, "# HELP %s %s\n# TYPE %s %s\n", metrics[metric].name,
 			       metrics[metric].help, metrics[metric].name, metrics[metric].type);
 		headed = out->length;
 		for (size_t i = 0; i < registry->count; i++)
-			write_family(registry->groups[i], metric, out);
+			(by_endpoint ? write_endpoints : write_family)(registry->groups[i], metric,
+								       out);
 		if (out->length == headed)
 			buffer__truncate(out, before);
 	}

@@ -42,6 +42,15 @@
 	X(OUT_OF_MEMORY, "jit_out_of_memory_processes", "gauge", "jit",				\
 	  "Processes whose JIT has no room for more code.")
 
+/* These hold names of code, so only those who may read reports get them. */
+#define ENDPOINT_METRICS(X)									\
+	X(ENDPOINT_CPU, "endpoint_cpu_seconds_total", "counter", "endpoint",			\
+	  "CPU time as the kernel accounts it, by the request or job that samples found.")	\
+	X(ENDPOINT_GC, "endpoint_gc_seconds_total", "counter", "endpoint",			\
+	  "The part of an endpoint's CPU time that went to the GC.")				\
+	X(ENDPOINT_EXITS_SEEN, "endpoint_side_exits_seen_total", "counter", "endpoint",		\
+	  "Side exits that the probes saw in an endpoint while they were in; not scaled.")
+
 #define HOST_METRICS(X)										\
 	X(BUILD, "build_info", "gauge", "version", "The version of rbloupe; always 1.")		\
 	X(RATE, "sample_rate_hertz", "gauge", NULL, "Samples a second on each CPU.")		\
@@ -56,8 +65,12 @@
 
 enum metric {
 	CONTAINER_METRICS(AS_METRIC)
+	ENDPOINT_METRICS(AS_METRIC)
 	HOST_METRICS(AS_METRIC)
 	METRIC_COUNT
 };
+
+#define FIRST_ENDPOINT_METRIC METRIC_ENDPOINT_CPU
+#define ENDPOINT_METRIC_COUNT (METRIC_BUILD - FIRST_ENDPOINT_METRIC)
 
 /* clang-format on */
