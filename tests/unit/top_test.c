@@ -207,6 +207,7 @@ static void endpoints_are_summed_over_processes_and_each_process_has_its_own(voi
 	assert_contains(show(80, 0), "second\nSHARE CPU GC EXITS/S ENDPOINT\n"
 				     "80% 80.0% 19% 300 Shop#show\n5% 5.0% n/a 0 Mail (job)\n");
 	assert_contains(show(80, 24), "second\n\nSHARE CPU GC EXITS/S ENDPOINT\n80% ");
+	assert_contains(show(40, 24), "SHARE CPU ENDPOINT\n80% 80.0% Shop#show\n");
 	press(TOP_KEY_ENTER);
 	assert_contains(show(80, 24), "ENDPOINT\n80% 60.0% 25% 300 Shop#show\n\n");
 	for (int second_s = 0; second_s < 5; second_s++)

@@ -310,11 +310,12 @@ static void add_endpoints(json_t *all, const struct profile *profile,
 	if (times.reason)
 		return;
 	top = json_object();
-	for (size_t i = 0; i < times.count && i < TOP_ENTRY_ENDPOINTS; i++) {
+	for (size_t i = 0; i < times.count && json_object_size(top) < TOP_ENTRY_ENDPOINTS; i++) {
 		__cleanup(cleanup_free) char *name =
 			key_for(profile__name(profile, times.items[i].name));
 
-		if (times.items[i].samples)
+		/* What is left to the middleware depends on the rate, and is no code's fault. */
+		if (times.items[i].samples && !endpoint_times__is_middleware(&times, profile, i))
 			add_to(top, name, times.items[i].samples);
 	}
 	PUT(all, ENDPOINTS_KEY, top);

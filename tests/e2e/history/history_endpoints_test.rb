@@ -12,7 +12,9 @@ class HistoryEndpointsTest < Minitest::Test
   def test_an_entry_keeps_the_largest_endpoints_and_a_check_names_the_one_that_grew
     hostile = "A\e[2J: \"#x\n"
     many = (1..40).to_h { ["Job#{_1}", 100 + _1] }
-    [1000, 1000, 1000, 2000].each.with_index(1) { add(many.merge(hostile => _1), 20_200_100 + _2) }
+    [1000, 1000, 1000, 2000].each.with_index(20_200_101) do |samples, date|
+      add(many.merge(hostile => samples), date)
+    end
     kept = YAML.load_file(path("yjit-stats/shop.yml")).values.last["top_endpoint_samples"]
 
     assert_equal [2000, *140.downto(112)], kept.values
@@ -20,6 +22,13 @@ class HistoryEndpointsTest < Minitest::Test
                     "  endpoints: #{kept.keys.first} rose to 29.3% of the CPU time from a median " \
                     "of 17.2%; beside the others it takes about 2.0 times as much\n"
     assert_equal 'A\x1B[2J: "#x\n', kept.keys.first
+  end
+
+  def test_middleware_whose_action_is_not_known_is_no_endpoint_of_an_entry
+    add({ "Shop::Application#call" => 90, "CartsController#show" => 10 }, 20_200_101)
+
+    assert_equal({ "CartsController#show" => 10 },
+                 YAML.load_file(path("yjit-stats/shop.yml")).values.last["top_endpoint_samples"])
   end
 
   def test_only_the_slower_endpoint_is_named_whatever_the_load

@@ -22,14 +22,14 @@ static double samples_of(const struct entry_endpoints *entry, const char *name)
 }
 
 /* The samples that an endpoint would have now, had it grown as the others did since an entry. */
-struct expectation {
+struct expected_samples {
 	double samples; /* 0 if the entry cannot tell */
 	double error;	/* from the sampling of that entry, and of the others now */
 };
 
 /* It has no say itself, or the larger of two endpoints could never stand out. */
-static struct expectation expect(const struct entry_endpoints *newest,
-				 const struct entry_endpoints *earlier, const char *name)
+static struct expected_samples expect(const struct entry_endpoints *newest,
+				      const struct entry_endpoints *earlier, const char *name)
 {
 	struct endpoint_samples others[TOP_ENTRY_ENDPOINTS];
 	double own = samples_of(earlier, name), sums[SIDE_COUNT] = { 0 }, samples;
@@ -49,9 +49,9 @@ static struct expectation expect(const struct entry_endpoints *newest,
 		sums[NEW] += now;
 	}
 	if (!own || !count)
-		return (struct expectation){ 0 };
+		return (struct expected_samples){ 0 };
 	samples = own * endpoint_growth__typical(others, count);
-	return (struct expectation){
+	return (struct expected_samples){
 		samples, samples * sqrt(1 / own + MEDIAN_VARIANCE * (1 / sums[OLD] + 1 / sums[NEW]))
 	};
 }
@@ -73,7 +73,7 @@ static struct endpoint_past past_of(const struct entry_endpoints *newest,
 	double errors = 0;
 
 	for (const struct entry_endpoints *entry = earlier; entry < earlier + count; entry++) {
-		struct expectation expectation = expect(newest, entry, name);
+		struct expected_samples expectation = expect(newest, entry, name);
 
 		listings += samples_of(entry, name) > 0;
 		if (!expectation.samples)

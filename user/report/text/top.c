@@ -237,11 +237,13 @@ static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *
 				    ? words__format("ENDPOINT (%zu of %zu)", shown, times->count)
 				    : (struct words){ "ENDPOINT" };
 	struct table table = { 0 };
-	bool intervals = false;
+	bool wide = canvas->width >= ROOMY_WIDTH, intervals = false;
 
-	for (size_t i = 0; canvas->width >= ROOMY_WIDTH && i < shown; i++)
+	for (size_t i = 0; wide && i < shown; i++)
 		intervals |= all->items[i].exits.kind == FIGURE_ESTIMATE;
-	table__columns(&table, WORDS("  SHARE", "   CPU", "  GC", "   EXITS/S"), COLUMN_NUMBER);
+	table__columns(&table, WORDS("  SHARE", "   CPU"), COLUMN_NUMBER);
+	if (wide)
+		table__columns(&table, WORDS("  GC", "   EXITS/S"), COLUMN_NUMBER);
 	if (intervals)
 		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
 	table__column(&table, name.text, COLUMN_TEXT);
@@ -250,8 +252,11 @@ static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *
 
 		table__cell(&table, share_words(endpoint->share).text);
 		table__cell(&table, cpu_words(endpoint->cpu).text);
-		table__cell(&table, share_words(endpoint->gc_share).text);
-		table__cell(&table, endpoint_rate_words(endpoint->exits, all->seconds).text);
+		if (wide) {
+			table__cell(&table, share_words(endpoint->gc_share).text);
+			table__cell(&table,
+				    endpoint_rate_words(endpoint->exits, all->seconds).text);
+		}
 		if (intervals)
 			table__cell(&table,
 				    endpoint_interval_words(endpoint->exits, all->seconds).text);
