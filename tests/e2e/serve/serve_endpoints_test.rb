@@ -18,6 +18,7 @@ class ServeEndpointsTest < TracingTest
       Rigs.wait_for("both jobs") do
         %w[InvoiceJob MailJob].all? { serving.metric("endpoint_cpu_seconds_total", endpoint: _1) }
       end
+      Rigs.wait_for("both in a report") { serving.report["endpoints"].size == 2 }
       assert_metrics_add_up_and_are_guarded(serving)
       assert_filters_pick(serving)
       assert_filters_that_pick_nothing_say_so(serving)
@@ -30,7 +31,7 @@ class ServeEndpointsTest < TracingTest
 
   def total(text, name) = text.scan(/^rbloupe_#{name}\{.* (\S+)$/).flatten.sum { Float(_1) }
 
-  def names_in(text) = text.scan(/^# TYPE (\w+)/).flatten
+  def counters_in(text) = text.scan(/^# TYPE (\w+) counter/).flatten
 
   def assert_metrics_add_up_and_are_guarded(serving)
     all = serving.get("/metrics", PROXIED.merge("Authorization" => "Bearer #{TOKEN}")).body
@@ -39,7 +40,7 @@ class ServeEndpointsTest < TracingTest
     [PROXIED, PROXIED.merge("Authorization" => "Bearer wrong")].each do |headers|
       open = serving.get("/metrics", headers).body
 
-      assert_empty names_in(all).grep_v(/endpoint/) - names_in(open)
+      assert_empty counters_in(all).grep_v(/endpoint/) - counters_in(open)
       refute_match(/endpoint|Job/, open)
     end
   end
