@@ -81,7 +81,7 @@ static void add_process(struct endpoint_times *times, struct number_map *items,
 
 		if (thread->endpoint == NO_NAME)
 			continue;
-		if (!number_map__get(items, thread->endpoint)) {
+		if (!times->count || !number_map__get(items, thread->endpoint)) {
 			ARRAY_PUSH(times->items, times->count, times->capacity,
 				   (struct endpoint_time){ thread->endpoint, thread->endpoint_kind,
 							   .action = MISSING_FRAME });

@@ -159,40 +159,52 @@ double *series_group__value(struct series_group *group, enum metric metric, cons
 	return &family->values[number];
 }
 
-/* NULL if it is new and has no room. */
-static struct endpoint_series *find_or_add_endpoint(const struct registry *registry,
-						    struct series_group *group, const char *name)
+static char *endpoint_label(const char *name)
 {
-	__cleanup(buffer__free) struct buffer label = { 0 };
-	struct endpoint_series added = { 0 };
+	struct buffer label = { 0 };
 
 	add_label(&label, metrics[FIRST_ENDPOINT_METRIC].label, name,
 		  strnlen(name, MAX_ENDPOINT_BYTES));
-	for (size_t i = 0; i < group->endpoint_count; i++)
-		if (strcmp(group->endpoints[i].label, label.bytes) == 0)
-			return &group->endpoints[i];
-	added.is_named =
-		!text__is_among(name, WORDS(OTHER_LABEL, NO_ENDPOINT_LABEL, UNKNOWN_LABEL));
-	if (added.is_named &&
-	    (group->named_endpoints >= MAX_GROUP_ENDPOINTS || !has_room_on_host(registry)))
-		return NULL;
-	added.label = buffer__take(&label);
+	return buffer__take(&label);
+}
+
+/* The group's count of endpoints if it has no such one. */
+static size_t find_endpoint(const struct series_group *group, const char *name)
+{
+	__cleanup(cleanup_free) char *label = endpoint_label(name);
+	size_t at = 0;
+
+	while (at < group->endpoint_count && strcmp(group->endpoints[at].label, label) != 0)
+		at++;
+	return at;
+}
+
+static void add_endpoint(struct series_group *group, const char *name, bool is_named)
+{
+	struct endpoint_series added = { .label = endpoint_label(name), .is_named = is_named };
+
 	for (size_t i = 0; i < ENDPOINT_METRIC_COUNT; i++)
 		added.values[i] = NAN;
-	group->named_endpoints += added.is_named;
+	group->named_endpoints += is_named;
 	ARRAY_PUSH(group->endpoints, group->endpoint_count, group->endpoint_capacity, added);
-	return &group->endpoints[group->endpoint_count - 1];
 }
 
 struct endpoint_series *registry__endpoint(struct registry *registry, struct series_group *group,
 					   const char *name, uint64_t now_ns)
 {
-	struct endpoint_series *series =
-		find_or_add_endpoint(registry, group, name)
-			?: find_or_add_endpoint(registry, group, OTHER_LABEL);
+	bool is_named = !text__is_among(name, WORDS(OTHER_LABEL, NO_ENDPOINT_LABEL, UNKNOWN_LABEL));
+	size_t at = find_endpoint(group, name);
 
-	series->kept_ns = now_ns;
-	return series;
+	if (at == group->endpoint_count && is_named &&
+	    (group->named_endpoints >= MAX_GROUP_ENDPOINTS || !has_room_on_host(registry))) {
+		name = OTHER_LABEL;
+		is_named = false;
+		at = find_endpoint(group, name);
+	}
+	if (at == group->endpoint_count)
+		add_endpoint(group, name, is_named);
+	group->endpoints[at].kept_ns = now_ns;
+	return &group->endpoints[at];
 }
 
 void endpoint_series__add(struct endpoint_series *series, enum metric metric, double amount)
