@@ -87,7 +87,7 @@ setup-browser:
 	$(Q)tools/packages.sh install build browser
 	+$(Q)$(SUBMAKE) --silent node_modules/.package-lock.json
 
-test-browser: setup-browser ## run the tests in Chromium, which need no root
+test-browser: setup-browser ## run the tests in Chromium and Firefox, which need no root
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/test.sh $(BROWSER_FILES)
 

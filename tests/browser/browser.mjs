@@ -1,25 +1,37 @@
-// Starts the Chromium that is on PATH, and opens files in it.
+// Starts the Chromium or Firefox that is on PATH, and opens files in it.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @typedef {import("playwright-core").Page} Page */
 
 const TIMEOUT_MS = 30_000;
 
-function chromiumPath() {
+/** @param {string} program Its Debian package has the same name. */
+function pathOf(program) {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const found = folders.map((folder) => join(folder, "chromium")).find(existsSync);
-  assert.ok(found, "chromium is not on PATH. On Debian: sudo apt-get install chromium");
+  const found = folders.map((folder) => join(folder, program)).find(existsSync);
+  assert.ok(found, `${program} is not on PATH. On Debian: sudo apt-get install ${program}`);
   return found;
 }
 
 export function launch() {
   return chromium.launch({
-    executablePath: chromiumPath(),
+    executablePath: pathOf("chromium"),
     args: ["--disable-gpu", "--disable-quic", "--disable-sync"],
+  });
+}
+
+/**
+ * A stock Firefox, driven by WebDriver BiDi. That cannot emulate a theme, so its system's is dark.
+ */
+export function launchFirefox() {
+  return firefox.launch({
+    channel: "moz-firefox",
+    executablePath: pathOf("firefox-esr"),
+    firefoxUserPrefs: { "layout.css.prefers-color-scheme.content-override": 0 },
   });
 }
 

@@ -32,7 +32,7 @@ export function hostileRecording() {
     { event: "exit_counting", process: 1, counting: true },
     { event: "invalidation_counting", process: 1 },
     { event: "compile_recording", process: 1 },
-    { event: "thread", id: 1, process: 1, tid: 7, name: bytes("thread") },
+    { event: "thread", id: 1, process: 1, tid: 7, name: bytes("thread"), endpoint: bytes("endpoint") },
     { event: "thread", id: 2, process: 2, tid: 8, name: "main" },
     ...strings.map((text, i) => ({ event: "string", id: i + 1, bytes: text })),
     { event: "frame", id: 1, label: 1, path: 2, line: 4, first_line: 3 },

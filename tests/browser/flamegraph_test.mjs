@@ -34,6 +34,20 @@ test("a click zooms the SVG to a frame, and Escape goes back", () =>
     assert.equal(await width(1), before);
   }));
 
+test("a search of the zoomed SVG also gives its share of the zoomed frame", () =>
+  withPage(browser, reportFile(rails, ".svg", "--group-by", "none"), async (page) => {
+    const has = (text) => (stack) => stack.frames.some((frame) => frame.includes(text));
+    const stacks = collapsed(rails, "--group-by", "none");
+    const zoomed = stacks.filter(({ frames }) => frames[0].includes("#spawn_thread"));
+    const share = (of) => ((100 * sum(of.filter(has("ActionView")))) / sum(of)).toFixed(2);
+    await page.locator("#search").fill("ActionView");
+    await page.locator('#frames g[data-box^="1 "]', { hasText: "#spawn_thread" }).locator("rect").click();
+    assert.equal(
+      await page.locator("#matched").textContent(),
+      `Matched: ${share(zoomed)}% of the zoomed frame, ${share(stacks)}% of all`,
+    );
+  }));
+
 test("hostile names stay text in the SVG", async () => {
   const recording = hostileRecording();
   const roles = { thread: ["thread", "method", "path"], process: ["title", "container"] };

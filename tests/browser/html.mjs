@@ -8,6 +8,7 @@ export const VIEWS = [
   "overview",
   "flamegraph",
   "methods",
+  "callers",
   "exits",
   "jit",
   "processes",
@@ -28,8 +29,25 @@ export function visit(page, recording) {
  * @param {string} view
  */
 export async function goTo(page, view) {
-  await page.locator(`nav a[href="#${view}"]`).dispatchEvent("click");
+  await page.locator(`nav a[href^="#${view}"]`).dispatchEvent("click");
   await page.waitForFunction((name) => document.querySelector("main").dataset.view === name, view);
+}
+
+/**
+ * Changes the address, and waits until the page has followed.
+ * @param {Page} page
+ * @param {?string} hash null goes back.
+ */
+export function navigate(page, hash) {
+  return page.evaluate(
+    (next) =>
+      new Promise((done) => {
+        if (next === location.hash) return done(null);
+        addEventListener("hashchange", () => done(null), { once: true });
+        return next === null ? history.back() : (location.hash = next);
+      }),
+    hash,
+  );
 }
 
 /**

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { after, test } from "node:test";
 import { launch, withPage } from "./browser.mjs";
 import { oneStack } from "./examples.mjs";
-import { chooseProcess, currentFrame, goTo, numberIn, rowsOf, visit } from "./html.mjs";
+import { chooseProcess, currentFrame, goTo, navigate, numberIn, rowsOf, visit } from "./html.mjs";
 import { collapsed, report, reportFile, stored, sum } from "./recordings.mjs";
 
 const browser = await launch();
@@ -65,7 +65,7 @@ test("each process has the samples, exit sites, dispatches and counters of the J
     for (const { pid, samples, exits, stats, stats_change: changes, ...rest } of busy) {
       await chooseProcess(page, pid);
       await goTo(page, "overview");
-      const spans = page.locator(".chart:not(.low) .columns > div");
+      const spans = page.locator("#chart .chart:not(.low) .columns > div");
       const titles = await spans.evaluateAll((all) => all.map(({ title }) => title));
       assert.equal(
         sum(titles.map((title) => ({ count: numberIn(title.split(": ")[1]) }))),
@@ -98,6 +98,70 @@ test("each process has the samples, exit sites, dispatches and counters of the J
       );
     }
   }));
+
+test("with filters, each view has the numbers that the same options of `report` give", () => {
+  const shop = stored("endpoints");
+  const endpoint = "OrdersController#index";
+  const filters = ["--endpoint", endpoint, "--to", "3"];
+  const query = new URLSearchParams({ endpoint, to: 3 });
+  const json = (...more) => JSON.parse(report(shop, ...filters, "--format", "json", ...more));
+  const { methods, gems, app_lines: lines, processes, endpoints } = json();
+  const { samples, waiting_s: waiting } = endpoints[0];
+  return open(shop, async (page) => {
+    const shares = (...counts) => counts.map((count) => `${((100 * count) / samples).toFixed(1)}%`);
+    const hot = (all) =>
+      all.map(({ method, self, total }) => [method, ...shares(self, total)].join()).sort();
+    const shownHot = async () =>
+      (await rowsOf(page, "hot-code")).map(([name, , self, total]) => [name, self, total].join()).sort();
+
+    await navigate(page, `#methods?${query}`);
+    assert.deepEqual(await shownHot(), hot(methods));
+    assert.deepEqual(
+      (await rowsOf(page, "time-by-gem")).map(String).sort(),
+      gems.filter(({ self }) => self).map(({ name, self, total }) => [name, ...shares(self, total)].join()).sort(),
+    );
+    assert.deepEqual(
+      (await rowsOf(page, "lines-of-your-code")).map(([name, , , part]) => [name, part].join()).sort(),
+      lines.map((line) => [line.method, ...shares(line.samples)].join()).sort(),
+    );
+    const waits = (await rowsOf(page, "waits")).map((row) => ({ count: parseFloat(row.at(-1)) }));
+    assert.ok(waiting > 0.1 && Math.abs(sum(waits) - waiting) <= 0.0005 * (waits.length + 1));
+
+    await navigate(page, `#methods?${query}&app=1`);
+    const isOwn = (row) => !row.startsWith("[");
+    assert.deepEqual((await shownHot()).filter(isOwn), hot(json("--app-only").methods).filter(isOwn));
+
+    await navigate(page, `#processes?${query}`);
+    assert.deepEqual(
+      new Map((await rowsOf(page, "processes")).map(([pid, , , , count]) => [Number(pid), numberIn(count)])),
+      new Map(processes.map((process) => [process.pid, process.samples])),
+    );
+
+    await navigate(page, `#jit?${query}`);
+    assert.equal(
+      await page.locator("#card-counters .unfiltered").textContent(),
+      "Not filtered: this is for all endpoints and the whole recording.",
+    );
+  });
+});
+
+test("a range has the exits that were seen in it, as a lower bound unless they are exact", async () => {
+  const counting = { event: "exit_counting", process: 1, counting: true };
+  const seconds = [{ event: "exits", count: 1000 }, { event: "clock", elapsed_ns: 2e9 }, { event: "exits", count: 30 }];
+  await open(oneStack([]), async (page) => {
+    for (const [missed, card, count] of [
+      [false, "exit-sites", "30"],
+      [true, "exit-sites-seen-not-ranked", "\u2265\u00a030"],
+    ]) {
+      await visit(page, oneStack([{ ...counting, missed }, ...seconds]));
+      await goTo(page, "exits");
+      await page.locator("#strip").press("ArrowLeft");
+      assert.equal(await page.locator("#range").textContent(), "1.0 s to 2.0 s");
+      assert.equal(await page.locator("dt:text-is('Side exits') + dd").textContent(), count);
+      assert.equal((await rowsOf(page, card))[0][3], count);
+    }
+  });
+});
 
 test("compilations equal those of the compiles format", () =>
   open(stored("compiles"), async (page) => {

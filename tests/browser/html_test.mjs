@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { launch, withPage } from "./browser.mjs";
 import { HOSTILE, hostileRecording, oneStack } from "./examples.mjs";
-import { currentFrame, goTo, rowsOf, VIEWS, visit } from "./html.mjs";
+import { currentFrame, goTo, navigate, rowsOf, VIEWS, visit } from "./html.mjs";
 import { collapsed, madeUp, reportFile, stored, sum } from "./recordings.mjs";
 
 const browser = await launch();
@@ -34,6 +34,7 @@ test("every view of every kind of recording fits a phone, and shows no stray val
           document.documentElement.scrollWidth,
         ]);
         assert.doesNotMatch(text, /NaN|Infinity|\bundefined\b|\bnull\b|\bfalse\b|\[object/, view);
+        assert.doesNotMatch(text, /`|(?<![\d,.])1 (side exits|samples)/, view);
         assert.equal(width, 380, view);
       }
     }
@@ -43,9 +44,10 @@ test("every view of every kind of recording fits a phone, and shows no stray val
 test("hostile names stay text in every view", () =>
   open(hostileRecording(), async (page) => {
     const roles = {
-      overview: ["method", "path", "insn"],
+      overview: ["method", "path", "insn", "endpoint"],
       flamegraph: ["thread"],
       methods: ["method", "path"],
+      callers: ["method", "path", "endpoint"],
       exits: ["method", "path", "insn", "class"],
       jit: ["method", "path", "counter", "filter"],
       processes: ["title", "container", "thread", "method"],
@@ -64,6 +66,33 @@ test("hostile names stay text in every view", () =>
     await page.locator(".flame").press("ArrowDown");
     assert.equal((await currentFrame(page)).name, HOSTILE.shown("method"));
   }));
+
+test("an address that is hostile or out of date stays text, and filters nothing", () =>
+  open(hostileRecording(), async (page) => {
+    const text = HOSTILE.shown("address");
+    const keys = ["scope", "endpoint", "from", "clock", "measure", "thread", "zoom", "filter"];
+    const query = new URLSearchParams([...keys, "method", "search"].map((key) => [key, text]));
+    const showing = (view) => navigate(page, `#${view}?${query}`);
+    await showing("callers");
+    assert.equal(await page.locator(".chosen .name").textContent(), text);
+    await showing("flamegraph");
+    assert.match(await page.locator(".alert").textContent(), /lacks the processes and the endpoint and/);
+    assert.deepEqual(await currentFrame(page), { name: "all", count: 100 });
+    assert.equal(await page.locator("img, script").count(), 2);
+    await showing("%zz?");
+    assert.equal(await page.locator("main").getAttribute("data-view"), "overview");
+  }));
+
+test("one side exit a second is in the singular", () => {
+  const events = [
+    { event: "exit_counting", process: 1, counting: true },
+    { event: "samples", count: 1 },
+    { event: "exits", count: 1 },
+  ];
+  return open(oneStack(events), async (page) => {
+    assert.equal(await page.locator(".low .top").textContent(), "1 side exit a second");
+  });
+});
 
 test("the page's policy refuses markup and styles that it did not come with", () =>
   open(rails, async (page) => {
@@ -104,6 +133,7 @@ test("the flamegraph zooms, searches and inverts by keyboard and pointer", () =>
     await page.locator("canvas").click({ position: { x: 40, y: 30 } });
     assert.equal(await pointAtLeft(1150), widest);
 
+    await graph.press("Escape");
     await graph.press("/");
     await page.keyboard.type("actionview::");
     const share = ((100 * under("ActionView::")) / sum(stacks)).toFixed(2);

@@ -268,6 +268,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	options.source = take_bytes(&input, 1) % MEASURE_COUNT;
 	options.group_by = take_bytes(&input, 1) % LABEL_COUNT;
+	report_format__prepare(report_format__by_name("html"), profile);
 	listeners__add(&listeners, profile__listener(profile));
 	listeners__add(&listeners, canonical__listener(&claimed));
 	listeners__add(&listeners, recent__listener(recent));

@@ -25,6 +25,12 @@ SCRIPTS = {
   "compiles" => ["3.4.8", %w[--yjit], %w[--exits off --compiles Cart#*]]
 }.freeze
 
+# Cases of the Rails shop: rbloupe's flags, and the loads that follow each other.
+SHOPS = {
+  "rails" => [[], [{ requests: 300, seconds: 60 }]],
+  "endpoints" => [%w[--wall], [{ seconds: 4, planted: true }, { seconds: 2, only: :report }]]
+}.freeze
+
 def record(name)
   [RBLOUPE, "record", "--silent", "--raw-file", File.join(FOLDER, "#{name}.rbl"),
    "--format", "json", "-o", File::NULL]
@@ -37,12 +43,12 @@ def record_script(name, ruby, flags, options)
   FileUtils.rm_r(PREFIX)
 end
 
-def record_rails
+def record_shop(name, options, loads)
   Apps.rails do |shop|
     shop.load(requests: 500, seconds: 60)
-    Open3.popen3(*record("rails"), "--pid", shop.pid.to_s) do |_, _, messages, waiter|
+    Open3.popen3(*record(name), *options, "--pid", shop.pid.to_s) do |_, _, messages, waiter|
       warn messages.gets
-      shop.load(requests: 300, seconds: 60)
+      loads.each { shop.load(**_1) }
     ensure
       Process.kill("INT", waiter.pid)
       warn messages.read
@@ -52,8 +58,8 @@ end
 
 abort "Run it under tools/in-neutral-root.sh." unless Rigs::CACHE == "/opt/rigs"
 FileUtils.mkdir_p(FOLDER)
-(ARGV.empty? ? [*SCRIPTS.keys, "rails"] : ARGV).each do |name|
-  name == "rails" ? record_rails : record_script(name, *SCRIPTS.fetch(name))
+(ARGV.empty? ? [*SCRIPTS.keys, *SHOPS.keys] : ARGV).each do |name|
+  SHOPS.key?(name) ? record_shop(name, *SHOPS[name]) : record_script(name, *SCRIPTS.fetch(name))
 end
 # The checkout's owner can then add them without sudo.
 FileUtils.chown_R(File.stat(Rigs::CHECKOUT).uid, File.stat(Rigs::CHECKOUT).gid, FOLDER)

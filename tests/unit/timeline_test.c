@@ -64,11 +64,48 @@ static void test_a_day_stays_bounded_and_keeps_every_sample_in_its_span(void **s
 			timeline->ends_ns[brief->points[0].span]);
 }
 
+static void test_counts_are_split_by_span_only_on_request_and_stay_bounded(void **state)
+{
+	const uint64_t seconds = 86400, burst_s = 50000;
+	const struct timeline *timeline;
+	struct span_counts *counts;
+	uint64_t steady, brief;
+
+	(void)state;
+	for (int splits = 0; splits < 2; splits++) {
+		begin(false);
+		report_format__prepare(report_format__by_name(splits ? "html" : "json"),
+				       rig.profile);
+		add_process("app", NULL);
+		steady = STACK(ruby("steady", 1));
+		brief = STACK(ruby("brief", 1));
+		for (uint64_t second = 1; second <= seconds; second++) {
+			EMIT(clock, .elapsed_ns = second * NS_PER_S);
+			add_samples(1, steady, PLACE_JIT, 3);
+			add_samples(1, brief, PLACE_JIT, second == burst_s);
+		}
+		counts = &rig.profile->processes[1].span_counts;
+		assert_in_range(counts->capacity, splits, splits * 4 * MAX_SPANS);
+	}
+	timeline = &rig.profile->timeline;
+	span_counts__merge(counts);
+	assert_int_equal(counts->count, timeline->last + 2);
+	for (size_t i = 0; i <= timeline->last; i++) {
+		uint64_t length_ns = timeline->ends_ns[i] - (i ? timeline->ends_ns[i - 1] : 0);
+
+		assert_int_equal(counts->items[i].amount, 3 * length_ns / NS_PER_S);
+	}
+	assert_in_range(burst_s * NS_PER_S,
+			timeline->ends_ns[counts->items[counts->count - 1].span - 1] + 1,
+			timeline->ends_ns[counts->items[counts->count - 1].span]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		REPORT_TEST(test_counts_fall_in_the_span_before_their_clock),
 		REPORT_TEST(test_a_day_stays_bounded_and_keeps_every_sample_in_its_span),
+		REPORT_TEST(test_counts_are_split_by_span_only_on_request_and_stay_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

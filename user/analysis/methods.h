@@ -21,3 +21,5 @@ struct tally methods__rank(const struct profile *profile, const struct method_ti
 
 /* Ranks waits in nanoseconds. Key: the method that names the wait, and the Ruby one that waited. */
 struct tally methods__waiting(const struct profile *profile, const struct process_list *processes);
+/* What one count of waits adds to that ranking. */
+struct tally_row methods__wait_of(const struct profile *profile, const struct count *count);

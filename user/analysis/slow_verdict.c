@@ -38,6 +38,23 @@ static void add_top_gem(struct buffer *detail, const struct origin_times *gems, 
 			       words__percent(gem->self, samples, 1).text);
 }
 
+/* Returns whether there is one. */
+static bool add_top_endpoint(struct buffer *detail, const struct profile *profile,
+			     const struct endpoint_times *endpoints)
+{
+	for (size_t i = 0; i < endpoints->count && endpoints->items[i].samples; i++) {
+		const struct endpoint_time *endpoint = &endpoints->items[i];
+
+		if (endpoint_times__is_middleware(endpoints, profile, i))
+			continue;
+		buffer__printf(detail, " Top endpoint: %s, %s.",
+			       profile__name(profile, endpoint->name),
+			       words__percent(endpoint->samples, endpoints->samples, 1).text);
+		return true;
+	}
+	return false;
+}
+
 static void add_top_entry_point(struct buffer *detail, const struct profile *profile,
 				const struct tally *entries)
 {
@@ -58,6 +75,7 @@ static void add_top_entry_point(struct buffer *detail, const struct profile *pro
 struct slow_verdict slow_verdict__of(const struct profile *profile,
 				     const struct stack_weights *samples,
 				     const struct origin_times *gems,
+				     const struct endpoint_times *endpoints,
 				     const struct tally *entry_points)
 {
 	struct tally_row top = hottest(profile, samples);
@@ -76,7 +94,8 @@ struct slow_verdict slow_verdict__of(const struct profile *profile,
 	if (profile__is_context_switch(profile, frame))
 		buffer__add(&detail, " " CONTEXT_SWITCH_MEANING);
 	add_top_gem(&detail, gems, samples->total);
-	add_top_entry_point(&detail, profile, entry_points);
+	if (!add_top_endpoint(&detail, profile, endpoints))
+		add_top_entry_point(&detail, profile, entry_points);
 	return (struct slow_verdict){ headline,
 				      xstrdup(buffer__string(&detail) + (detail.length > 0)) };
 }

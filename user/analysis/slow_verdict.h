@@ -1,7 +1,7 @@
-/* What is slow, in words: the hottest method, gem and entry point. */
+/* What is slow, in words: the hottest method, gem, and endpoint or entry point. */
 #pragma once
 
-#include "analysis/origins.h"
+#include "analysis/app/endpoints.h"
 
 #define CONTEXT_SWITCH_MEANING                                                                   \
 	"[context switch] is the kernel's work of putting threads to sleep and waking them. It " \
@@ -15,4 +15,5 @@ struct slow_verdict {
 struct slow_verdict slow_verdict__of(const struct profile *profile,
 				     const struct stack_weights *samples,
 				     const struct origin_times *gems,
+				     const struct endpoint_times *endpoints,
 				     const struct tally *entry_points);

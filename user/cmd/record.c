@@ -290,6 +290,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	status = status ?: history_options__prepare(&settings->history, arguments->command, error);
 	if (status)
 		return status;
+	report_format__prepare(settings->output.format, profile);
 	listeners__add(&run.listeners, profile__listener(profile));
 	status = trace(&run, settings, profile, paths.recording, error)
 			 ?: live_run__check_found(&run, error);

@@ -54,8 +54,10 @@ static int run_report(void *context, const struct arguments *arguments, struct e
 		result = output__resolve(&settings->output, list.items[i].path, error);
 	if (result == 0)
 		result = check_options(settings, error);
-	if (result == 0)
-		result = filters__load(&settings->filters, &list, profile, error);
+	if (result)
+		return result;
+	report_format__prepare(settings->output.format, profile);
+	result = filters__load(&settings->filters, &list, profile, error);
 	if (result == 0)
 		result = output__write(&settings->output, profile, error);
 	if (result == 0 && in_doubt)

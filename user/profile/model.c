@@ -59,3 +59,25 @@ uint32_t profile__ruby_stack(const struct profile *profile, uint32_t stack)
 		stack = profile->stacks[stack].caller;
 	return stack;
 }
+
+static int by_count_and_span(const void *left, const void *right)
+{
+	const struct span_count *a = left, *b = right;
+
+	return COMPARE(a->count, b->count) ?: COMPARE(a->span, b->span);
+}
+
+void span_counts__merge(struct span_counts *counts)
+{
+	struct span_count *items = counts->items;
+	size_t kept = 0;
+
+	SORT(items, counts->count, by_count_and_span);
+	for (size_t i = 0; i < counts->count; i++) {
+		if (kept && by_count_and_span(&items[kept - 1], &items[i]) == 0)
+			items[kept - 1].amount += items[i].amount;
+		else
+			items[kept++] = items[i];
+	}
+	counts->count = kept;
+}

@@ -212,11 +212,24 @@ struct timeline_track {
 	size_t count, capacity;
 };
 
+/* How much of a process's count fell in one span. */
+struct span_count {
+	uint32_t count, span;
+	uint64_t amount;
+};
+
+/* In no order. Several may be of the same count and span. */
+struct span_counts {
+	struct span_count *items;
+	size_t count, capacity;
+};
+
 /* A zeroed struct has one span, of no length. */
 struct timeline {
 	uint64_t ends_ns[MAX_SPANS];
 	uint32_t last;
 	uint64_t shortest_ns; /* the last span grows until it is this long */
+	bool splits_counts;   /* set it before the first event, for each process's `span_counts` */
 };
 
 struct process {
@@ -253,6 +266,7 @@ struct process {
 	struct readings readings;
 	struct compile_recording compiles;
 	struct timeline_track track;
+	struct span_counts span_counts;
 };
 
 struct notice {
@@ -385,6 +399,9 @@ void process_list__free(struct process_list *list);
 
 uint64_t process_list__total(const struct process_list *list, enum count_type type);
 uint64_t process_list__samples_in(const struct process_list *list, enum place place);
+
+/* Orders them by count and span, and adds up those that have both in common. */
+void span_counts__merge(struct span_counts *counts);
 
 static inline bool process__is_known(const struct profile *profile, const struct process *process)
 {

@@ -73,6 +73,7 @@ static void free_process(struct process *process)
 	free(process->title);
 	free(process->counts);
 	free(process->track.points);
+	free(process->span_counts.items);
 	free(process->compiles.indexes);
 	free(process->counting.reason);
 	free(process->readings.counters);

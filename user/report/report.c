@@ -28,7 +28,7 @@
 
 /* clang-format off */
 const struct report_format report_formats[] = {
-	{ "html", NULL, { ".html", ".htm" }, DRAWS_MEASURE, .write = html__write,
+	{ "html", NULL, { ".html", ".htm" }, DRAWS_MEASURE, .write = html__write, .picks_times = true,
 	  .groups = { 0, ALL, "The page's menus pick a process or a container." } },
 	{ "flamegraph", NULL, { ".svg" }, DRAWS_MEASURE, .write = flamegraph__write },
 	{ "collapsed", "folded", { ".collapsed", ".folded", ".collapsed.txt" },
@@ -112,6 +112,11 @@ const struct report_format *report_format__by_path(const char *path)
 		}
 	}
 	return found;
+}
+
+void report_format__prepare(const struct report_format *format, struct profile *profile)
+{
+	profile->timeline.splits_counts = format->picks_times;
 }
 
 int report__write(const struct profile *profile, const struct report_format *format,

@@ -20,6 +20,7 @@ struct report_format {
 		RANKS_BY_MEASURE, /* likewise, or the default */
 	} use;
 	bool is_binary;
+	bool picks_times; /* its reader can narrow it to a range of time */
 	void (*write)(const struct profile *profile, const struct report_options *options,
 		      FILE *out);
 	const char *prefix; /* of a file's name, which says the format whatever follows; or NULL */
@@ -35,6 +36,9 @@ const char *report_format__name_at(size_t index);
 /* By name or alias, or by a file's prefix or longest extension. NULL if there is none. */
 const struct report_format *report_format__by_name(const char *name);
 const struct report_format *report_format__by_path(const char *path);
+
+/* Before the profile's first event: has it keep what only this format needs. */
+void report_format__prepare(const struct report_format *format, struct profile *profile);
 
 /*
  * Returns 0, or a negative errno: -ENODATA, with nothing written, if the recording lacks the

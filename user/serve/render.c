@@ -131,10 +131,12 @@ static int write_report(const struct merge_inputs *cuts, const struct request *r
 			struct error *error)
 {
 	__cleanup(cleanup_profile) struct profile *profile = profile__new();
-	int status = load(cuts, request, profile, error);
+	int status;
 
-	status =
-		status ?: report__write(profile, request->format, &request->options, stdout, error);
+	report_format__prepare(request->format, profile);
+	status = load(cuts, request, profile, error)
+			 ?: report__write(profile, request->format, &request->options, stdout,
+					  error);
 	if (status == 0 && (fflush(stdout) || ferror(stdout)))
 		return error__system(error, -errno, "cannot write the report");
 	return status;

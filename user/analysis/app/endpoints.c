@@ -55,16 +55,22 @@ bool endpoint_times__is_middleware(const struct endpoint_times *times,
 	return false;
 }
 
+const char *endpoint_times__remark(const struct endpoint_times *times,
+				   const struct profile *profile, size_t index)
+{
+	if (times->items[index].kind == ENDPOINT_JOB)
+		return "job";
+	return endpoint_times__is_middleware(times, profile, index) ? "middleware, action not known"
+								    : NULL;
+}
+
 char *endpoint_times__title(const struct endpoint_times *times, const struct profile *profile,
 			    size_t index)
 {
-	const struct endpoint_time *time = &times->items[index];
+	const char *name = profile__name(profile, times->items[index].name);
+	const char *remark = endpoint_times__remark(times, profile, index);
 
-	return xasprintf("%s%s", profile__name(profile, time->name),
-			 time->kind == ENDPOINT_JOB ? " (job)"
-			 : endpoint_times__is_middleware(times, profile, index)
-				 ? " (middleware, action not known)"
-				 : "");
+	return remark ? xasprintf("%s (%s)", name, remark) : xstrdup(name);
 }
 
 static void add_process(struct endpoint_times *times, struct number_map *items,

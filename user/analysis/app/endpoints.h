@@ -33,7 +33,10 @@ void endpoint_times__free(struct endpoint_times *times);
 void endpoint_times__rank(struct endpoint_times *times, const struct profile *profile,
 			  enum measure_id id);
 
-/* Its name, and what it is unless that is a request. The caller frees it. */
+/* What it is, such as "job", unless that is a request; then NULL. */
+const char *endpoint_times__remark(const struct endpoint_times *times,
+				   const struct profile *profile, size_t index);
+/* Its name, with that remark. The caller frees it. */
 char *endpoint_times__title(const struct endpoint_times *times, const struct profile *profile,
 			    size_t index);
 

@@ -61,6 +61,7 @@ static void store_count(struct profile *profile, const struct counted *key, uint
 		process->extrapolated_exits += weighed.beyond;
 	add_to_totals(profile, process, key, amount);
 	timeline__add(profile, key, amount);
+	timeline__split(profile, process, slot, amount);
 }
 
 static bool is_out_of_focus(const struct profile *profile, uint32_t stack)

@@ -32,8 +32,13 @@ static void halve(struct profile *profile)
 	timeline->last /= 2;
 	/* A little less, since clocks do not come exactly on time. */
 	timeline->shortest_ns = mean_ns - mean_ns / 16;
-	for (size_t i = 0; i < profile->process_count; i++)
+	for (size_t i = 0; i < profile->process_count; i++) {
+		struct span_counts *counts = &profile->processes[i].span_counts;
+
 		halve_track(&profile->processes[i].track);
+		for (size_t at = 0; at < counts->count; at++)
+			counts->items[at].span /= 2;
+	}
 }
 
 void timeline__advance(struct profile *profile, uint64_t elapsed_ns)
@@ -65,4 +70,22 @@ void timeline__add(struct profile *profile, const struct counted *key, uint64_t 
 		track->points[track->count - 1].exits += amount;
 	else
 		track->points[track->count - 1].samples[key->kind] += amount;
+}
+
+void timeline__split(struct profile *profile, struct process *process, uint32_t count,
+		     uint64_t amount)
+{
+	struct span_counts *counts = &process->span_counts;
+
+	if (!profile->timeline.splits_counts)
+		return;
+	/* A full array grows only if merging does not free half of it. */
+	if (counts->count == counts->capacity) {
+		span_counts__merge(counts);
+		if (counts->count > counts->capacity / 2)
+			counts->items = xgrow(counts->items, &counts->capacity, counts->capacity,
+					      sizeof(*counts->items));
+	}
+	ARRAY_PUSH(counts->items, counts->count, counts->capacity,
+		   (struct span_count){ count, profile->timeline.last, amount });
 }

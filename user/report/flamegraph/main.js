@@ -98,7 +98,11 @@ function highlight() {
   const named = search.value === "" ? [] : boxes.slice(1);
   const isMatch = matches(search.value, named.map(({ name }) => name));
   const found = named.filter((_, i) => isMatch[i]);
-  const share = percent(covered(found), all.total, 2);
+  const inside = found.filter(
+    ({ row, start }) => row >= zoomed.row && start >= zoomed.start && start < zoomed.start + zoomed.total,
+  );
+  const ofZoomed = `${percent(covered(inside), zoomed.total, 2)} of the zoomed frame, `;
+  const share = (zoomed === all ? "" : ofZoomed) + percent(covered(found), all.total, 2);
   const scope = frames.dataset.leftOut === "1" ? ", without frames too narrow to draw" : "";
   for (const box of boxes) box.group.classList.remove("match");
   for (const box of found) box.group.classList.add("match");
@@ -120,6 +124,7 @@ function addControls() {
   frames.addEventListener("click", (event) => {
     const clicked = /** @type {Element} */ (event.target).parentNode;
     zoomed = boxes.find(({ group }) => group === clicked) ?? zoomed;
+    highlight();
     draw();
   });
   search.addEventListener("input", highlight);

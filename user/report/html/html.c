@@ -4,9 +4,9 @@
 #include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/export/json_report.h"
+#include "report/html/html_counts.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_scopes.h"
-#include "report/html/html_stacks.h"
 #include "report/sections/failures.h"
 #include "report/values.h"
 #include "report/web/web_page.h"
@@ -30,9 +30,14 @@ static json_t *notes_of(const struct profile *profile)
 static json_t *recording_of(const struct profile *profile, const struct report_options *options)
 {
 	json_t *recording = json_report__recording(profile), *ends = json_array();
+	const struct timeline *timeline = &profile->timeline;
 
-	for (size_t i = 0; i <= profile->timeline.last; i++)
-		json_array_append_new(ends, values__seconds(profile->timeline.ends_ns[i]));
+	/* Counts that are not split are all in one span. */
+	for (size_t i = timeline->splits_counts ? 0 : timeline->last; i <= timeline->last; i++)
+		json_array_append_new(ends, values__seconds(timeline->ends_ns[i]));
+	PUT(recording, "unix_ms",
+	    values__integer_if(profile->unix_ns, profile->unix_ns / NS_PER_MS));
+	PUT(recording, "is_app_only", json_boolean(profile->view.is_app_only));
 	PUT(recording, "span_ends_s", ends);
 	PUT(recording, "description", web_page__string(names__recording(profile)));
 	PUT(recording, "caveats", notes_of(profile));
@@ -44,28 +49,18 @@ static json_t *recording_of(const struct profile *profile, const struct report_o
 static json_t *process_of(const struct profile *profile, const struct process *process)
 {
 	json_t *object = values__process(profile, process);
-	json_t *samples = json_array(), *unknown = json_array();
+	json_t *unknown = json_array();
 
-	for (int share = 0; share < SHARE_COUNT; share++) {
-		bool is_place = share < PLACE_COUNT;
-
-		json_array_append_new(samples,
-				      values__count(is_place ? process->samples[share] : 0));
-		if (is_place && place_share__why_unknown_in(ALONE(process), share))
-			json_array_append_new(unknown, json_integer(share));
-	}
+	for (int place = 0; place < PLACE_COUNT; place++)
+		if (place_share__why_unknown_in(ALONE(process), place))
+			json_array_append_new(unknown, json_integer(place));
 	PUT(object, "id", json_integer(process - profile->processes));
 	PUT(object, "name", web_page__string(names__process(profile, process)));
 	PUT(object, "jit", json_string(names__jit(process)));
 	PUT(object, "groups",
 	    json_pack("{soso}", "host", web_page__string(names__host_group(profile, process)),
 		      "container", web_page__string(names__container_group(profile, process))));
-	PUT(object, "samples", samples);
 	PUT(object, "unknownShares", unknown);
-	PUT(object, "waiting_s",
-	    measure__is_recorded(&measures[MEASURE_WALL], profile)
-		    ? values__seconds(process->totals[COUNTED_WAITS])
-		    : json_null());
 	PUT(object, "crash", failure_report__crash_json(profile, process));
 	return object;
 }
@@ -73,6 +68,7 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 void html__write(const struct profile *profile, const struct report_options *options, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
+	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 
 	web_page__begin(&html_page, out);
 	fputs("{\"recording\":", out);
@@ -85,9 +81,9 @@ void html__write(const struct profile *profile, const struct report_options *opt
 		web_page__take_json(process_of(profile, all.items[i]), out);
 	}
 	fputs("],\n\"scopes\":", out);
-	html_scopes__write(profile, out);
-	fputs(",\n\"stacks\":", out);
-	html_stacks__write(profile, out);
+	html_scopes__write(profile, origins, out);
+	fputs(",\n", out);
+	html_counts__write(profile, origins, out);
 	fputc('}', out);
 	web_page__end(&html_page, out);
 }

@@ -40,7 +40,7 @@ static json_t *part_of(uint32_t column, uint32_t share, double scale)
 	return json_pack("{sisisf}", "column", column, "share", share, "scale", scale);
 }
 
-static json_t *parts_of(enum measure_id id, const struct measurement *measured)
+static json_t *parts_of(enum measure_id id, const struct measurement *measured, bool is_estimate)
 {
 	double samples_per_ns = (double)measured->profile->rate_hz / NS_PER_S;
 	json_t *parts = json_array();
@@ -49,23 +49,42 @@ static json_t *parts_of(enum measure_id id, const struct measurement *measured)
 		json_array_append_new(
 			parts, part_of(share, share, share == SHARE_WAITING ? samples_per_ns : 1));
 	if (!measured->measure->time_shares)
-		json_array_append_new(parts, part_of(html_measures__column(id, measured->scaled),
-						     SHARE_EXITS, 1));
+		json_array_append_new(
+			parts, part_of(html_measures__column(id, is_estimate), SHARE_EXITS, 1));
 	return parts;
 }
 
-/* A profile's timeline holds only CPU samples and side exits. */
+/* Wall-clock time has no chart: it would only show how many threads there are. */
 static json_t *chart_of(enum measure_id id, const struct measurement *measured)
 {
 	const char *qualifier = measured->doubt ? " seen by the probes" : "";
 	__cleanup(cleanup_free) char *rate = xasprintf("%s a second", measured->measure->units);
+	__cleanup(cleanup_free) char *one = xasprintf("%s a second", measured->measure->unit);
 
 	if (id == MEASURE_CPU && measured->profile->rate_hz)
 		return json_pack("{s[ss]ss}", "axis", "CPU core", "CPU cores", "qualifier",
 				 qualifier);
 	if (id == MEASURE_CPU || (id == MEASURE_SIDE_EXITS && measured->total > 0))
-		return json_pack("{s[ss]ss}", "axis", rate, rate, "qualifier", qualifier);
+		return json_pack("{s[ss]ss}", "axis", one, rate, "qualifier", qualifier);
 	return json_null();
+}
+
+/* An estimate is of whole processes, so a part of their counts is shown as it was seen. */
+static json_t *narrowed_of(enum measure_id id, const struct measurement *measured)
+{
+	const char *units = measured->measure->units;
+	char *note = NULL;
+
+	if (measured->doubt)
+		note = xasprintf("With these filters, only the %s that the probes saw are shown. "
+				 "`rbloupe report` estimates the rest for `--endpoint`, `--from` "
+				 "and `--to`.",
+				 units);
+	else if (measured->sentence)
+		note = xasprintf("These %s were counted exactly.", units);
+	return json_pack("{sossso}", "parts", parts_of(id, measured, false), "mark",
+			 html_measures__mark(true, !measured->doubt, false), "note",
+			 web_page__string(note));
 }
 
 static json_t *measure_of(enum measure_id id, const struct profile *profile,
@@ -80,11 +99,12 @@ static json_t *measure_of(enum measure_id id, const struct profile *profile,
 				   "unit", measure->unit, measure->units);
 
 	PUT(object, "reason", values__text(is_known ? NULL : measured.sentence ?: measure->cure));
-	PUT(object, "parts", parts_of(id, &measured));
+	PUT(object, "parts", parts_of(id, &measured, measured.scaled));
 	PUT(object, "perSecond", values__count(measure->time_shares ? profile->rate_hz : 0));
 	PUT(object, "mark",
 	    json_string(html_measures__mark(true, !measured.doubt, measured.scaled)));
 	PUT(object, "note", values__text(measured.sentence));
+	PUT(object, "narrowed", narrowed_of(id, &measured));
 	PUT(object, "chart", chart_of(id, &measured));
 	return object;
 }

@@ -5,14 +5,13 @@
 #include "analysis/cpu_time.h"
 #include "analysis/findings/findings.h"
 #include "analysis/jit/jit_verdict.h"
-#include "analysis/methods.h"
-#include "analysis/origins.h"
 #include "analysis/place_share.h"
 #include "profile/names.h"
 #include "report/html/html_jit.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
 #include "report/process_groups.h"
+#include "report/sections/endpoints.h"
 #include "report/sections/time_kinds.h"
 #include "report/sections/verdicts.h"
 #include "report/values.h"
@@ -21,32 +20,6 @@
 /* Each costs a pass over all stacks. */
 #define MAX_GROUP_SCOPES 12
 #define MAX_PROCESS_SCOPES 24
-
-static json_t *timeline_of(const struct profile *profile, const struct process_list *processes)
-{
-	__cleanup(cleanup_free) uint64_t(*sums)[SHARE_COUNT] = xcalloc(MAX_SPANS, sizeof(*sums));
-	json_t *spans = json_array();
-
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct timeline_track *track = &processes->items[i]->track;
-
-		for (size_t at = 0; at < track->count; at++) {
-			const struct timeline_point *point = &track->points[at];
-
-			for (size_t place = 0; place < PLACE_COUNT; place++)
-				sums[point->span][place] += point->samples[place];
-			sums[point->span][SHARE_EXITS] += point->exits;
-		}
-	}
-	for (size_t i = 0; i <= profile->timeline.last; i++) {
-		json_t *span = json_array();
-
-		for (size_t share = 0; share < SHARE_COUNT; share++)
-			json_array_append_new(span, values__count(sums[i][share]));
-		json_array_append_new(spans, span);
-	}
-	return spans;
-}
 
 static json_t *gems_of(const struct origin_times *times)
 {
@@ -82,23 +55,23 @@ static json_t *take_methods(const struct profile *profile, struct tally methods)
 	return table;
 }
 
-static json_t *waits_of(const struct profile *profile, const struct process_list *processes)
+/* The page sums their samples and waits itself. */
+static json_t *endpoints_of(const struct profile *profile, const struct endpoint_times *times)
 {
-	__cleanup(tally__free) struct tally waits = methods__waiting(profile, processes);
-	json_t *rows = json_array(), *table;
+	bool has_exits = endpoints__have_exits(times);
+	json_t *rows = json_array();
 
-	for (size_t i = 0; i < tally__top(&waits, HTML_ROWS); i++) {
-		const uint64_t *key = waits.rows[i].key;
-		json_t *row = html_rows__method(profile, key[1]);
+	for (size_t i = 0; i < times->count; i++) {
+		const struct endpoint_time *time = &times->items[i];
+		char *exits = has_exits ? endpoints__exits_in_words(time->exits) : NULL;
 
-		PUT(row, "wait",
-		    web_page__string(names__method(profile, &profile->frames[key[0]])));
-		PUT(row, "seconds", values__seconds(waits.rows[i].count));
-		json_array_append_new(rows, row);
+		json_array_append_new(rows, json_pack("{ssss?soso}", "name",
+						      profile__name(profile, time->name), "remark",
+						      endpoint_times__remark(times, profile, i),
+						      "cpu_s", values__real(time->cpu_s, 3),
+						      "exits", web_page__string(exits)));
 	}
-	table = html_rows__table(rows, waits.count);
-	PUT(table, "measure", json_string(measures[MEASURE_WALL].name));
-	return table;
+	return rows;
 }
 
 /* The time for which any of them was present. */
@@ -141,21 +114,12 @@ static void add_samples(json_t *scope, const struct process_list *processes)
 				: words__percent(in_gc, all, 1).text));
 }
 
-/* null if it is not known. */
+/* null if it is not known. The page sums it itself. */
 static json_t *native_time_of(const struct process_list *processes)
 {
 	struct native_time time = native_time__of(processes);
-	json_t *kinds;
 
-	if (time.reason)
-		return json_null();
-	kinds = json_array();
-	for (size_t kind = 0; kind < NATIVE_KIND_COUNT; kind++)
-		if (time.by_kind[kind])
-			json_array_append_new(kinds, json_pack("{ssso}", "name",
-							       native_kind_names[kind], "count",
-							       values__count(time.by_kind[kind])));
-	return json_pack("{soss?}", "kinds", kinds, "caveat", time.caveat);
+	return time.reason ? json_null() : json_pack("{ss?}", "caveat", time.caveat);
 }
 
 /* null where there can be none. */
@@ -198,9 +162,12 @@ static void add_origins(json_t *scope, const struct profile *profile, const stru
 	__cleanup(stack_weights__free) struct stack_weights samples =
 		stack_weights__of(MEASURE_CPU, profile, processes);
 	__cleanup(origin_times__free) struct origin_times gems = origins__times(origins, &samples);
+	__cleanup(endpoint_times__free) struct endpoint_times endpoints =
+		endpoints__times(profile, NULL, processes);
 	struct tally entries = origins__entry_points(origins, &samples);
 
-	PUT(scope, "slowVerdict", verdicts__slow(profile, &samples, &gems, &entries));
+	PUT(scope, "slowVerdict", verdicts__slow(profile, &samples, &gems, &endpoints, &entries));
+	PUT(scope, "endpoints", endpoints_of(profile, &endpoints));
 	PUT(scope, "gems", gems_of(&gems));
 	PUT(scope, "entryPoints", take_methods(profile, entries));
 }
@@ -225,14 +192,10 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	PUT(scope, "warning", web_page__string(jit_verdict__memory_warning(profile, processes)));
 	add_samples(scope, processes);
 	PUT(scope, "measures", html_measures__of(profile, processes));
-	PUT(scope, "timeline", timeline_of(profile, processes));
 	PUT(scope, "jitVerdict", verdicts__jit(profile, processes));
 	add_origins(scope, profile, origins, processes);
 	PUT(scope, "findings", findings_of(profile, origins, processes, &interpreted));
 	PUT(scope, "nativeTime", native_time_of(processes));
-	PUT(scope, "waits",
-	    measure__is_recorded(&measures[MEASURE_WALL], profile) ? waits_of(profile, processes)
-								   : json_null());
 	html_jit__add(scope, profile, processes, &interpreted);
 	web_page__take_json(scope, out);
 }
@@ -256,10 +219,9 @@ static void put_groups(const struct profile *profile, const struct origins *orig
 	}
 }
 
-void html_scopes__write(const struct profile *profile, FILE *out)
+void html_scopes__write(const struct profile *profile, const struct origins *origins, FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
 	bool has_containers = false;
 
 	FOR_EACH_PROCESS(process, &all)

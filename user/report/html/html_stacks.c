@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/app/view.h"
 #include "profile/names.h"
 #include "report/flamegraph/captions.h"
-#include "report/html/html_measures.h"
 #include "report/web/web_page.h"
 
 /* The page's methods and lines are numbered in the order of these keys' first use. */
@@ -19,95 +19,159 @@ struct line_key {
 	int64_t line;
 };
 
-struct tables {
-	const struct profile *profile;
-	struct interner methods, lines, paths;
-	size_t next_stack; /* for the next leaf */
-	const char *separator;
-	FILE *out;
+/* The page has how far back each stack's caller is, so a caller comes first. */
+struct added_stack {
+	uint32_t caller, line;
 };
 
-static uint32_t line_number(struct tables *tables, struct method_key method, int64_t line)
-{
-	struct line_key key = { interner__add(&tables->methods, &method, sizeof(method)), line };
+struct html_stacks {
+	const struct profile *profile;
+	/* It borrows all from `profile` but its view, and its stacks, frames and names, which are
+	 * more. */
+	struct profile app;
+	uint32_t *numbers; /* in the page, by stack of `app` */
+	uint32_t *lines_of_frames;
+	struct added_stack *added;
+	size_t added_count, added_capacity;
+	struct number_map leaves;
+	struct interner methods, lines, paths;
+};
 
-	return interner__add(&tables->lines, &key, sizeof(key));
+static uint32_t line_number(struct html_stacks *stacks, struct method_key method, int64_t line)
+{
+	struct line_key key = { interner__add(&stacks->methods, &method, sizeof(method)), line };
+
+	return interner__add(&stacks->lines, &key, sizeof(key));
 }
 
-/* The first measure that takes a count; MEASURE_COUNT if none does. */
-static enum measure_id measure_of(const struct count *count)
+static uint32_t add_stack(struct html_stacks *stacks, uint32_t caller, uint32_t line)
 {
-	enum measure_id id = MEASURE_DEFAULT + 1;
-
-	while (id < MEASURE_COUNT && !measure__takes(&measures[id], &count->key))
-		id++;
-	return id;
+	ARRAY_PUSH(stacks->added, stacks->added_count, stacks->added_capacity,
+		   (struct added_stack){ caller, line });
+	return stacks->profile->stack_count + stacks->added_count - 1;
 }
 
-/* Goes over the counts that any measure takes, each once. */
-static void each_count(struct tables *tables,
-		       void (*visit)(struct tables *, enum measure_id, const struct count *))
+static void *copy_of(const void *items, size_t count, size_t size)
 {
-	const struct profile *profile = tables->profile;
+	return memcpy(xcalloc(count, size), items, count * size);
+}
 
-	tables->next_stack = profile->stack_count;
-	for (size_t process = 0; process < profile->process_count; process++) {
-		for (size_t i = 0; i < profile->processes[process].count_count; i++) {
-			const struct count *count = &profile->processes[process].counts[i];
-			enum measure_id id = measure_of(count);
+/* What --app-only would make of the profile, which must stay as it is. */
+static void keep_application(struct profile *app, const struct profile *profile)
+{
+	struct error never = { 0 };
 
-			if (id < MEASURE_COUNT)
-				visit(tables, id, count);
-		}
+	*app = *profile;
+	app->view = (struct stack_view){ 0 };
+	app->names = interner__copy(&profile->names);
+	app->frames = copy_of(profile->frames, profile->frame_count, sizeof(*app->frames));
+	app->frame_capacity = app->frame_count;
+	app->stacks = copy_of(profile->stacks, profile->stack_count, sizeof(*app->stacks));
+	app->stack_capacity = app->stack_count;
+	if (!profile->view.is_app_only)
+		view__finish(&(struct view){ .options.app_only = true }, app, &never);
+}
+
+/* A stack that has only the application's frames is its own shortened form, and is written once. */
+static void number_stacks(struct html_stacks *stacks)
+{
+	const struct profile *app = &stacks->app;
+	uint32_t *numbers = stacks->numbers = xcalloc(app->stack_count, sizeof(*numbers));
+	size_t whole_count = stacks->profile->stack_count;
+
+	for (uint32_t i = ROOT_STACK + 1; i < whole_count; i++) {
+		uint32_t shown = profile__shown(app, i);
+
+		numbers[i] = i;
+		if (app->stacks[shown].frame == app->stacks[i].frame &&
+		    (app->stacks[shown].caller
+			     ? numbers[app->stacks[shown].caller] &&
+				       numbers[app->stacks[shown].caller] == app->stacks[i].caller
+			     : !app->stacks[i].caller))
+			numbers[shown] = numbers[shown] ?: i;
 	}
+	for (size_t i = whole_count; i < app->stack_count; i++)
+		if (!numbers[i])
+			numbers[i] = add_stack(stacks, numbers[app->stacks[i].caller],
+					       stacks->lines_of_frames[app->stacks[i].frame]);
 }
 
-static void put_leaf(struct tables *tables, enum measure_id id, const struct count *count)
+struct html_stacks *html_stacks__new(const struct profile *profile)
 {
-	if (measures[id].leaf)
-		fprintf(tables->out, ",%zu,%" PRIu32,
-			tables->next_stack++ - profile__shown(tables->profile, count->key.stack),
-			line_number(tables, (struct method_key){ id, count->key.leaf }, 0));
+	struct html_stacks *stacks = xcalloc(1, sizeof(*stacks));
+	const struct profile *app = &stacks->app;
+
+	stacks->profile = profile;
+	keep_application(&stacks->app, profile);
+	stacks->lines_of_frames = xcalloc(app->frame_count, sizeof(*stacks->lines_of_frames));
+	for (size_t i = 0; i < app->frame_count; i++)
+		stacks->lines_of_frames[i] =
+			line_number(stacks, (struct method_key){ .index = app->frames[i].method },
+				    app->frames[i].line);
+	number_stacks(stacks);
+	return stacks;
+}
+
+void cleanup_html_stacks(struct html_stacks **pointer)
+{
+	struct html_stacks *stacks = *pointer;
+
+	interner__free(&stacks->app.names);
+	free(stacks->app.frames);
+	free(stacks->app.stacks);
+	free(stacks->app.view.shown);
+	free(stacks->numbers);
+	free(stacks->lines_of_frames);
+	free(stacks->added);
+	number_map__free(&stacks->leaves);
+	interner__free(&stacks->methods);
+	interner__free(&stacks->lines);
+	interner__free(&stacks->paths);
+	free(stacks);
+}
+
+static uint32_t with_leaf(struct html_stacks *stacks, uint32_t stack, struct method_key leaf)
+{
+	uint32_t line = line_number(stacks, leaf, 0);
+	uint64_t pair = (uint64_t)stack << 32 | line;
+
+	if (!number_map__get(&stacks->leaves, pair))
+		number_map__set(&stacks->leaves, pair, add_stack(stacks, stack, line));
+	return number_map__get(&stacks->leaves, pair);
+}
+
+struct html_place html_stacks__place(struct html_stacks *stacks, enum measure_id id,
+				     const struct count *count)
+{
+	const struct profile *app = &stacks->app;
+	uint32_t stack = profile__shown(stacks->profile, count->key.stack);
+	uint32_t shortened = profile__shown(app, stack), own = profile__ruby_stack(app, shortened);
+	struct html_place place = { stack, stacks->numbers[shortened],
+				    own ? app->stacks[shortened].depth - app->stacks[own].depth
+					: -1 };
+	struct method_key leaf = { id, count->key.leaf };
+
+	if (!measures[id].leaf)
+		return place;
+	return (struct html_place){ with_leaf(stacks, place.stack, leaf),
+				    with_leaf(stacks, place.app_stack, leaf),
+				    own ? place.above_own + 1 : -1 };
 }
 
 /* For each stack, how far back its caller is, and its line. The root is left out. */
-static void put_tree(struct tables *tables)
+static void put_tree(const struct html_stacks *stacks, FILE *out)
 {
-	const struct profile *profile = tables->profile;
-	__cleanup(cleanup_free) uint32_t *lines = xcalloc(profile->frame_count, sizeof(*lines));
+	const struct profile *profile = stacks->profile;
 
-	for (size_t i = 0; i < profile->frame_count; i++)
-		lines[i] = line_number(tables,
-				       (struct method_key){ .index = profile->frames[i].method },
-				       profile->frames[i].line);
-	fputs("\"tree\":[", tables->out);
+	fputs("\"tree\":[", out);
 	for (size_t i = ROOT_STACK + 1; i < profile->stack_count; i++)
-		fprintf(tables->out, "%s%zu,%" PRIu32, i > ROOT_STACK + 1 ? "," : "",
-			i - profile->stacks[i].caller, lines[profile->stacks[i].frame]);
-	each_count(tables, put_leaf);
-	fputs("],\n", tables->out);
-}
-
-static void put_amount(struct tables *tables, const struct count *count, size_t stack,
-		       uint32_t column, uint64_t amount)
-{
-	fprintf(tables->out, "%s%" PRIu32 ",%zu,%" PRIu32 ",%" PRIu64, tables->separator,
-		count->key.thread, stack, column, amount);
-	tables->separator = ",";
-}
-
-static void put_count(struct tables *tables, enum measure_id id, const struct count *count)
-{
-	const struct measure *measure = &measures[id];
-	size_t stack = measure->leaf ? tables->next_stack++
-				     : profile__shown(tables->profile, count->key.stack);
-	uint32_t column = measure->time_shares ? counted__share(&count->key)
-					       : html_measures__column(id, false);
-
-	put_amount(tables, count, stack, column, count->amount);
-	if (measure->estimate)
-		put_amount(tables, count, stack, html_measures__column(id, true),
-			   measure->estimate(tables->profile, count));
+		fprintf(out, "%s%zu,%" PRIu32, i > ROOT_STACK + 1 ? "," : "",
+			i - profile->stacks[i].caller,
+			stacks->lines_of_frames[profile->stacks[i].frame]);
+	for (size_t i = 0; i < stacks->added_count; i++)
+		fprintf(out, ",%zu,%" PRIu32, profile->stack_count + i - stacks->added[i].caller,
+			stacks->added[i].line);
+	fputs("],\n", out);
 }
 
 /* The page makes the longest of several itself, since it has the line. */
@@ -126,9 +190,9 @@ static void put_captions(struct captions captions, FILE *out)
 		free(texts[i]);
 }
 
-static void put_method(struct tables *tables, struct method_key key)
+static void put_method(struct html_stacks *stacks, struct method_key key, FILE *out)
 {
-	const struct profile *profile = tables->profile;
+	const struct profile *profile = &stacks->app;
 	const struct frame *frame = key.leaf_of ? NULL : &profile->frames[key.index];
 	bool in_ruby = frame && frame->kind == FRAME_RUBY;
 	const char *path = in_ruby ? profile__name(profile, frame->path) : "";
@@ -136,65 +200,43 @@ static void put_method(struct tables *tables, struct method_key key)
 		frame ? names__method(profile, frame)
 		      : xasprintf("[%s]", measures[key.leaf_of].leaf(profile, key.index));
 
-	fputc('[', tables->out);
-	web_page__put_text(name, tables->out);
-	fprintf(tables->out, ",%" PRIu32 ",%" PRId64, interner__add_string(&tables->paths, path),
+	fputc('[', out);
+	web_page__put_text(name, out);
+	fprintf(out, ",%" PRIu32 ",%" PRId64, interner__add_string(&stacks->paths, path),
 		in_ruby ? frame->first_line : 0);
-	put_captions(captions__of(profile, (struct stack_label){ name, frame }), tables->out);
-	fputc(']', tables->out);
+	put_captions(captions__of(profile, (struct stack_label){ name, frame }), out);
+	fputc(']', out);
 }
 
-static void put_names(struct tables *tables)
+static void put_names(struct html_stacks *stacks, FILE *out)
 {
-	FILE *out = tables->out;
-
 	fputs("\"lines\":[", out);
-	for (uint32_t i = 0; i < tables->lines.count; i++) {
+	for (uint32_t i = 0; i < stacks->lines.count; i++) {
 		struct line_key key;
 
-		memcpy(&key, interner__at(&tables->lines, i), sizeof(key));
+		memcpy(&key, interner__at(&stacks->lines, i), sizeof(key));
 		fprintf(out, "%s%" PRIu64 ",%" PRId64, i ? "," : "", key.method, key.line);
 	}
 	fputs("],\n\"methods\":[", out);
-	for (uint32_t i = 0; i < tables->methods.count; i++) {
+	for (uint32_t i = 0; i < stacks->methods.count; i++) {
 		struct method_key key;
 
-		memcpy(&key, interner__at(&tables->methods, i), sizeof(key));
+		memcpy(&key, interner__at(&stacks->methods, i), sizeof(key));
 		fputs(i ? "," : "", out);
-		put_method(tables, key);
+		put_method(stacks, key, out);
 	}
 	fputs("],\n\"paths\":[", out);
-	for (uint32_t i = 0; i < tables->paths.count; i++) {
+	for (uint32_t i = 0; i < stacks->paths.count; i++) {
 		fputs(i ? "," : "", out);
-		web_page__put_text(interner__at(&tables->paths, i), out);
-	}
-	fputs("],\n", out);
-}
-
-static void put_threads(const struct profile *profile, FILE *out)
-{
-	fputs("\"threads\":[", out);
-	for (size_t i = 0; i < profile->thread_count; i++) {
-		fprintf(out, "%s[%" PRIu32 ",", i ? "," : "", profile->threads[i].process);
-		web_page__take_text(names__thread(profile, &profile->threads[i]), out);
-		fputc(']', out);
+		web_page__put_text(interner__at(&stacks->paths, i), out);
 	}
 	fputc(']', out);
 }
 
-void html_stacks__write(const struct profile *profile, FILE *out)
+void html_stacks__write(struct html_stacks *stacks, FILE *out)
 {
-	struct tables tables = { .profile = profile, .separator = "", .out = out };
-
 	fputc('{', out);
-	put_tree(&tables);
-	fputs("\"counts\":[", out);
-	each_count(&tables, put_count);
-	fputs("],\n", out);
-	put_names(&tables);
-	put_threads(profile, out);
+	put_tree(stacks, out);
+	put_names(stacks, out);
 	fputc('}', out);
-	interner__free(&tables.methods);
-	interner__free(&tables.lines);
-	interner__free(&tables.paths);
 }

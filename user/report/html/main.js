@@ -1,7 +1,11 @@
 // The frame of the page: the choice of view, of processes and of theme.
 import { byId, element } from "../web/dom.js";
+import { address, follow, go, link } from "./model/address.js";
 import { report } from "./model/data.js";
+import { filtersIn, SCOPE_IDS, Selection } from "./model/selection.js";
 import { div } from "./parts/cards.js";
+import { filterBar } from "./parts/filters.js";
+import { callersView } from "./views/callers.js";
 import { exitsView } from "./views/exits.js";
 import { flameView } from "./views/flame.js";
 import { jitView } from "./views/jit.js";
@@ -10,15 +14,13 @@ import { overview } from "./views/overview.js";
 import { processesView } from "./views/processes.js";
 import { recordingView } from "./views/recording.js";
 /** @import { Child } from "../web/dom.js" */
-/** @import { Scope } from "./model/data.js" */
 
-/**
- * @type {[title: string, build: (scope: Scope, choose: (index: number) => void) => Child[]][]}
- */
+/** @type {[title: string, build: (selection: Selection) => Child[]][]} */
 const VIEWS = [
   ["Overview", overview],
   ["Flamegraph", flameView],
   ["Methods", methodsView],
+  ["Callers", callersView],
   ["Exits", exitsView],
   ["JIT", jitView],
   ["Processes", processesView],
@@ -26,33 +28,36 @@ const VIEWS = [
 ];
 
 const scopeChoice = /** @type {HTMLSelectElement} */ (byId("scope"));
-const links = VIEWS.map(([title]) => element("a", { href: `#${title.toLowerCase()}` }, title));
 
-function render() {
-  const current = Math.max(
-    links.findIndex(({ hash }) => hash === location.hash),
-    0,
-  );
-  const [title, build] = VIEWS[current];
-  const main = byId("view");
-  const hadFocus = main.contains(document.activeElement);
-  links.forEach((link, i) => link.setAttribute("aria-current", i === current ? "page" : "false"));
-  main.replaceChildren(
-    div("view", ...build(report.scopes[Number(scopeChoice.value)], chooseScope)),
-  );
-  main.dataset.view = title.toLowerCase();
-  if (hadFocus) main.focus();
-  scrollTo(0, 0);
+/** @param {string[]} missing */
+function missingAlert(missing) {
+  const text = `This recording lacks the ${missing.join(" and the ")} that the address names`;
+  return missing.length > 0 && div("alert", `${text}, so the page is not filtered by that.`);
 }
 
-/** @param {number} index */
-function chooseScope(index) {
-  scopeChoice.value = String(index);
-  location.hash = "overview";
+function render() {
+  const [current, build] = VIEWS.find(([title]) => title.toLowerCase() === address.view) ?? VIEWS[0];
+  const { filters, missing } = filtersIn(address);
+  const selection = new Selection(filters);
+  const main = byId("view");
+  const focused = document.activeElement;
+  const links = VIEWS.map(([title]) => {
+    const view = title.toLowerCase();
+    return link({ view }, { id: `to-${view}`, "aria-current": title === current ? "page" : "false" }, title);
+  });
+  scopeChoice.value = SCOPE_IDS[report.scopes.indexOf(filters.scope)];
+  byId("views").replaceChildren(...links);
+  byId("filters").replaceChildren(div("bar-of-filters", ...filterBar(selection)));
+  main.replaceChildren(div("view", missingAlert(missing), ...build(selection)));
+  main.dataset.view = current.toLowerCase();
+  // What had the focus has been replaced, mostly by a control with the same id.
+  if (focused && !focused.isConnected) {
+    (document.getElementById(focused.id) ?? main).focus({ preventScroll: true });
+  }
 }
 
 function listScopes() {
-  const options = report.scopes.map(({ name }, i) => element("option", { value: String(i) }, name));
+  const options = report.scopes.map(({ name }, i) => element("option", { value: SCOPE_IDS[i] }, name));
   scopeChoice.append(options[0]);
   for (const [kind, label] of [
     ["host", "Hosts"],
@@ -70,7 +75,7 @@ function listScopes() {
     );
   }
   scopeChoice.hidden = options.length === 1;
-  scopeChoice.addEventListener("change", render);
+  scopeChoice.addEventListener("change", () => go({ scope: scopeChoice.value }));
 }
 
 function followTheme() {
@@ -98,9 +103,7 @@ function focusSearch(event) {
 
 document.title = `rbloupe: ${report.recording.description}`;
 byId("description").textContent = byId("description").title = report.recording.description;
-byId("views").append(...links);
 listScopes();
 followTheme();
-addEventListener("hashchange", render);
 addEventListener("keydown", focusSearch);
-render();
+follow(render);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/app/endpoints.h"
 #include "analysis/app/own_lines.h"
 #include "profile/names.h"
 #include "report/cells.h"
@@ -21,7 +20,15 @@ static bool has_value(struct figure figure)
 	       (figure.kind == FIGURE_ESTIMATE && figure__is_narrow(figure));
 }
 
-static char *exits_cell(struct figure exits)
+bool endpoints__have_exits(const struct endpoint_times *times)
+{
+	for (size_t i = 0; i < times->count; i++)
+		if (has_value(times->items[i].exits))
+			return true;
+	return false;
+}
+
+char *endpoints__exits_in_words(struct figure exits)
 {
 	if (has_value(exits))
 		return xasprintf(
@@ -45,7 +52,7 @@ static void add_row(struct table *table, const struct profile *profile,
 	if (profile->wall)
 		table__take_cell(table, xasprintf("%.2f s", (double)time->waiting_ns / NS_PER_S));
 	if (has_exits)
-		table__take_cell(table, exits_cell(time->exits));
+		table__take_cell(table, endpoints__exits_in_words(time->exits));
 	table__take_cell(table, endpoint_times__title(times, profile, index));
 }
 
@@ -55,13 +62,11 @@ bool endpoints__write(const struct profile *profile, const struct process_list *
 	__cleanup(endpoint_times__free) struct endpoint_times times =
 		endpoints__times(profile, NULL, processes);
 	struct table table = { .indent = 2 };
-	bool has_exits = false;
+	bool has_exits = endpoints__have_exits(&times);
 
 	if (!times.count)
 		return false;
 	endpoint_times__rank(&times, profile, source);
-	for (size_t i = 0; i < times.count; i++)
-		has_exits |= has_value(times.items[i].exits);
 	table__columns(&table, WORDS("SHARE", "CPU", "GC"), COLUMN_NUMBER);
 	if (profile->wall)
 		table__column(&table, "WAITING", COLUMN_NUMBER);

@@ -3,7 +3,12 @@
 
 #include <jansson.h>
 
-#include "analysis/origins.h"
+#include "analysis/app/endpoints.h"
+
+/* Whether the side exits of any are known well enough for a column. */
+bool endpoints__have_exits(const struct endpoint_times *times);
+/* "1,200", "~1,200", "900 to 7,000" or "n/a". The caller frees it. */
+char *endpoints__exits_in_words(struct figure exits);
 
 /* Each writes nothing where it would say nothing new, and the first returns whether it wrote. */
 bool endpoints__write(const struct profile *profile, const struct process_list *processes,

@@ -48,9 +48,11 @@ void verdicts__write_jit(const struct profile *profile, const struct process_lis
 }
 
 json_t *verdicts__slow(const struct profile *profile, const struct stack_weights *samples,
-		       const struct origin_times *gems, const struct tally *entry_points)
+		       const struct origin_times *gems, const struct endpoint_times *endpoints,
+		       const struct tally *entry_points)
 {
-	struct slow_verdict verdict = slow_verdict__of(profile, samples, gems, entry_points);
+	struct slow_verdict verdict =
+		slow_verdict__of(profile, samples, gems, endpoints, entry_points);
 	__cleanup(cleanup_free) char *headline = verdict.headline, *detail = verdict.detail;
 
 	return in_words("unknown", headline, detail);

@@ -28,6 +28,8 @@ import { byId } from "../../web/dom.js";
  * @property {boolean} names_hosts It is a merge of several.
  * @property {string} measure The one that the flamegraph starts with.
  * @property {number[]} span_ends_s
+ * @property {?number} unix_ms When it began.
+ * @property {boolean} is_app_only It has no other stacks.
  * @property {string[]} caveats
  * @property {{pid: ?number, host?: ?string, message: string}[]} notices
  * @property {number} notices_left_out
@@ -54,6 +56,7 @@ import { byId } from "../../web/dom.js";
  * @property {number} perSecond How many of the unit make a second; 0 if that is not known.
  * @property {string} mark It goes before each amount: see `marked`.
  * @property {?string} note It takes the place of the flamegraph's legend.
+ * @property {Pick<Measure, "parts" | "mark" | "note">} narrowed For a part of the scope.
  * @property {?{axis: [one: string, many: string], qualifier: string}} chart Over time.
  */
 
@@ -77,9 +80,7 @@ import { byId } from "../../web/dom.js";
  * @property {string} jit "yjit", "zjit", "off", "none" or "n/a"
  * @property {?{pod?: string}} container
  * @property {{host: string, container: string}} groups The names of those that it belongs to.
- * @property {number[]} samples By share.
  * @property {number[]} unknownShares Those whose samples are counted under another.
- * @property {?number} waiting_s
  * @property {?Crash} crash
  */
 
@@ -126,7 +127,7 @@ import { byId } from "../../web/dom.js";
  *   framesLeftOut: number}>} causes
  */
 
-/** @typedef {Rows<Code & {wait: string, seconds: number}> & {measure: string}} Waits */
+/** @typedef {{name: string, remark: ?string, cpu_s: ?number, exits: ?string}} Endpoint */
 
 /** @typedef {{tone: "good" | "warn" | "unknown", headline: string, detail: string}} Verdict */
 
@@ -143,13 +144,12 @@ import { byId } from "../../web/dom.js";
  * @property {Verdict} slowVerdict
  * @property {Verdict & {samples: number, jit_samples: number}} jitVerdict
  * @property {Measure[]} measures The first is that of `samples`, and is never lacking.
- * @property {number[][]} timeline For each span, the amounts by share.
+ * @property {Endpoint[]} endpoints
  * @property {Rows<{name: string, self: number, total: number}>} gems
  * @property {Rows<CountedCode>} entryPoints
  * @property {?{rows: Finding[], none: string}} findings
- * @property {?{kinds: {name: string, count: number}[], caveat: ?string}} nativeTime
+ * @property {?{caveat: ?string}} nativeTime
  * @property {Rows<CountedCode & {reason: string}>} interpreted
- * @property {?Waits} waits
  * @property {Exits} exits
  * @property {Rows<CountedCode & {call: ?string, self: number, receivers: string}>} dispatches
  * @property {?string} unrankedDispatches In words, if some sites have too few samples.
@@ -161,18 +161,31 @@ import { byId } from "../../web/dom.js";
 /**
  * @typedef {object} StackData
  * @property {number[]} tree Pairs, from stack 1 on: how far back its caller is, and its line.
- * @property {number[]} counts Fours: thread, stack, column and amount.
  * @property {number[]} lines Pairs: method, and line number or 0.
  * @property {[name: string, path: number, firstLine: number, ...captions: string[]][]} methods
  * @property {string[]} paths
- * @property {[process: number, name: string][]} threads
+ */
+
+/**
+ * @typedef {object} CountData
+ * @property {number[]} numbers For each count, the labels that selection.js names, and then threes:
+ *   span, column and amount.
+ * @property {string[]} gems
+ * @property {number[]} gemEntries Pairs: a stack, and the gem that its last method is in.
+ * @property {[name: string, location: string, detail: string][]} rows
+ * @property {[process: number, name: string, endpoint: string][]} threads
  */
 
 /**
  * @type {{recording: Recording, shares: Share[], processes: Process[], scopes: Scope[],
- *   stacks: StackData}}
+ *   counts: CountData, stacks: StackData}}
  */
 export const report = JSON.parse(byId("data").textContent);
+
+/** @param {string} key */
+export function shareNamed(key) {
+  return report.shares.findIndex((share) => share.key === key);
+}
 
 /** @param {Scope} scope */
 export function processesOf(scope) {

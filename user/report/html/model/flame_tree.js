@@ -3,8 +3,7 @@
 import { matches } from "../../web/search.js";
 import { sum } from "../../web/words.js";
 import { report } from "./data.js";
-import { accumulate, captionsOf, codeOf, forest, fullName, keyCount } from "./stacks.js";
-/** @import { Code } from "./data.js" */
+import { accumulate, captionsOf, codeOf, covered, forest, fullName, keyCount } from "./stacks.js";
 /** @import { Grain, Weights } from "./stacks.js" */
 
 /**
@@ -91,7 +90,6 @@ export class FlameTree {
       child.start = start;
       start += child.total;
     }
-    node.stacks = node.leaves = [];
     return node.children;
   }
 
@@ -129,36 +127,35 @@ export class FlameTree {
   }
 
   /**
-   * `total` is the weight under any match, drawn or not, counted once.
    * @param {string} query
+   * @returns {boolean[]} By key.
    */
   search(query) {
     const names = Array.from({ length: keyCount(this.grain) }, (_, key) =>
       fullName(codeOf(this.grain, key)),
     );
-    return this.cover(matches(query, names));
+    return matches(query, names);
   }
 
-  /** @param {Code} code A C method may lack its mark, as in an exit site. */
-  searchExactly(code) {
-    const isIt = (/** @type {number} */ key) => {
-      const { name, location } = codeOf(this.grain, key);
-      const [label] = captionsOf(this.grain, key);
-      return [name, label].includes(code.name) && (!location || location === code.location);
-    };
-    return this.cover(Array.from({ length: keyCount(this.grain) }, (_, key) => isIt(key)));
-  }
-
-  /** @param {boolean[]} keys */
-  cover(keys) {
+  /**
+   * The part of a node's weight that has a match in it or below it, drawn or not, counted once.
+   * @param {boolean[]} keys
+   * @param {FlameNode} node
+   */
+  matched(keys, node) {
+    const { leaves, totals } = this.weights;
+    if (this.inverted) {
+      const under = covered(this.grain, keys);
+      if (!node.parent) return sum(leaves.map(({ stack, amount }) => under[stack] * amount));
+      return sum(node.leaves.map((leaf, i) => under[node.stacks[i]] * leaves[leaf].amount));
+    }
     const { caller } = forest();
     const keyOf = forest().keys[this.grain];
-    const under = new Uint8Array(caller.length);
-    let total = 0;
-    for (let stack = 1; stack < caller.length; stack++) {
-      under[stack] = under[caller[stack]] || Number(keys[keyOf[stack]]);
-      if (under[stack] && !under[caller[stack]]) total += this.weights.totals[stack];
+    const below = new Float64Array(caller.length);
+    for (let stack = caller.length - 1; stack > 0; stack--) {
+      if (keys[keyOf[stack]]) below[stack] = totals[stack];
+      below[caller[stack]] += below[stack];
     }
-    return { keys, total };
+    return sum(node.stacks.map((stack) => below[stack]));
   }
 }

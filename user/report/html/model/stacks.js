@@ -1,6 +1,6 @@
-// The recording's stacks as a tree in flat arrays, and the weights that a choice puts on them.
+// The recording's stacks as a tree in flat arrays, and the names of their frames.
 import { report } from "./data.js";
-/** @import { Code, Measure, Scope } from "./data.js" */
+/** @import { Code } from "./data.js" */
 
 /** @typedef {"methods" | "lines"} Grain What frames are told apart by. */
 
@@ -19,8 +19,17 @@ export const GRAINS = [
  */
 
 /**
+ * @typedef {object} Leaf What the filters leave of one count.
+ * @property {number} at Where the count is in the data.
+ * @property {number} thread
+ * @property {number} stack
+ * @property {number} share
+ * @property {number} amount
+ */
+
+/**
  * @typedef {object} Weights
- * @property {{stack: number, share: number, amount: number}[]} leaves
+ * @property {Leaf[]} leaves
  * @property {Float64Array} totals By stack, with its callees'.
  */
 
@@ -106,46 +115,16 @@ export function accumulate(weights) {
 }
 
 /**
- * @param {Scope} scope
- * @param {Measure} measure
- * @param {?number} [onlyThread]
- * @returns {Weights}
+ * @param {Grain} grain
+ * @param {boolean[]} keys
+ * @returns {Uint8Array} By stack: whether any of its frames has one of the keys.
  */
-export function weigh(scope, measure, onlyThread = null) {
-  const { counts, threads } = report.stacks;
-  const members = new Set(scope.processes);
-  const picked = threads.map(([process], i) => members.has(process) && (onlyThread ?? i) === i);
-  const parts = partsByColumn(measure);
-  const leaves = [];
-  const totals = new Float64Array(forest().caller.length);
-  for (let at = 0; at < counts.length; at += 4) {
-    const part = parts.get(counts[at + 2]);
-    if (!part || counts[at + 3] === 0 || !picked[counts[at]]) continue;
-    const amount = counts[at + 3] * part.scale;
-    leaves.push({ stack: counts[at + 1], share: part.share, amount });
-    totals[counts[at + 1]] += amount;
+export function covered(grain, keys) {
+  const { caller } = forest();
+  const keyOf = forest().keys[grain];
+  const under = new Uint8Array(caller.length);
+  for (let stack = 1; stack < caller.length; stack++) {
+    under[stack] = under[caller[stack]] || Number(keys[keyOf[stack]]);
   }
-  return { leaves, totals: accumulate(totals) };
-}
-
-/**
- * @param {Scope} scope
- * @returns {number[]} Its threads that have any count, the one with the most samples first.
- */
-export function busiestThreads(scope) {
-  const { counts, threads } = report.stacks;
-  const members = new Set(scope.processes);
-  const sampled = partsByColumn(scope.measures[0]);
-  const samples = new Map();
-  for (let at = 0; at < counts.length; at += 4) {
-    if (!members.has(threads[counts[at]][0])) continue;
-    const amount = sampled.has(counts[at + 2]) ? counts[at + 3] : 0;
-    samples.set(counts[at], (samples.get(counts[at]) ?? 0) + amount);
-  }
-  return [...samples].sort((a, b) => b[1] - a[1]).map(([thread]) => thread);
-}
-
-/** @param {Measure} measure */
-function partsByColumn({ parts }) {
-  return new Map(parts.map((part) => [part.column, part]));
+  return under;
 }

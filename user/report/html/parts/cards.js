@@ -13,15 +13,22 @@ export function div(classes, ...children) {
 
 /** @param {Child[]} children */
 export function remark(...children) {
-  return element("p", { class: "remark" }, ...children);
+  const parts = children.flatMap((child) => (typeof child === "string" ? withCode(child) : [child]));
+  return element("p", { class: "remark" }, ...parts);
 }
 
 /**
- * Advice and findings mark their code with backticks.
+ * Sentences mark their code with backticks, one of which is also the name of a method.
  * @param {string} text
+ * @returns {Child[]}
  */
 export function withCode(text) {
-  return text.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
+  return text.split(/`([^`]+|`)`/).map((part, i) => (i % 2 ? element("code", {}, part) : part));
+}
+
+/** @param {string} title */
+function idOf(title) {
+  return title.toLowerCase().replace(/\W+/g, "-");
 }
 
 /**
@@ -30,10 +37,9 @@ export function withCode(text) {
  * @param {Child[]} children
  */
 export function card(title, ...children) {
-  const id = title.toLowerCase().replace(/\W+/g, "-");
   return element(
     "section",
-    { class: "card", id: `card-${id}` },
+    { class: "card", id: `card-${idOf(title)}` },
     element("h2", {}, title),
     ...children,
   );
@@ -49,7 +55,7 @@ export function card(title, ...children) {
  */
 export function segments(name, choices, chosen, choose) {
   const labels = choices.map(([value, label, reason]) => {
-    const input = element("input", { type: "radio", name, value });
+    const input = element("input", { type: "radio", id: `${idOf(name)}-${value}`, name, value });
     input.checked = value === chosen;
     input.disabled = Boolean(reason);
     input.addEventListener("change", () => choose(value));
@@ -58,10 +64,24 @@ export function segments(name, choices, chosen, choose) {
   return element("div", { class: "segments", role: "radiogroup", "aria-label": name }, ...labels);
 }
 
+/**
+ * @param {string} name
+ * @param {[value: string, label: string][]} choices
+ * @param {string} chosen
+ * @param {(value: string) => void} choose
+ */
+export function menu(name, choices, chosen, choose) {
+  const options = choices.map(([value, label]) => element("option", { value }, label));
+  const select = element("select", { id: idOf(name), "aria-label": name }, ...options);
+  select.value = chosen;
+  select.addEventListener("change", () => choose(select.value));
+  return select;
+}
+
 /** @param {Figure[]} entries */
 export function figures(entries) {
   const parts = entries.map(([name, value, note]) =>
-    div("", element("dt", {}, name), element("dd", {}, value, note && element("small", {}, note))),
+    div("", element("dt", {}, name), element("dd", {}, value, note && element("small", {}, ...withCode(note)))),
   );
   return element("dl", { class: "figures" }, ...parts);
 }

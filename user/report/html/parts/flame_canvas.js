@@ -11,16 +11,20 @@ const STRIP_PX = 3;
 const INSET_PX = 5;
 const NARROWEST_PX = 0.5;
 const FEWEST_COLUMNS = 3;
+const ROWS_ABOVE_ZOOM = 3;
 
 export class FlameCanvas {
   /**
    * @param {FlameTree} tree
    * @param {(node: FlameNode) => void} describe Called with the frame under the pointer or cursor.
+   * @param {(node: FlameNode) => void} choose Called with a frame that the user wants to zoom to.
    */
-  constructor(tree, describe) {
+  constructor(tree, describe, choose) {
     this.tree = tree;
     this.describe = describe;
-    this.zoomed = this.cursor = tree.root;
+    this.choose = choose;
+    // The cursor goes back to the pinned frame when the pointer leaves.
+    this.zoomed = this.cursor = this.pinned = tree.root;
     /** @type {?boolean[]} By key, during a search. */
     this.matches = null;
     /** @type {FlameNode[][]} */
@@ -34,20 +38,14 @@ export class FlameCanvas {
     this.frame.addEventListener("scroll", () => this.paint());
     this.frame.addEventListener("keydown", (event) => this.onKey(event));
     this.canvas.addEventListener("pointermove", (event) => this.point(this.nodeAt(event)));
-    this.canvas.addEventListener("click", (event) => this.zoom(this.nodeAt(event) ?? this.zoomed));
+    this.canvas.addEventListener("pointerleave", () => this.point(this.pinned));
+    this.canvas.addEventListener("click", (event) => choose(this.nodeAt(event) ?? this.zoomed));
     new ResizeObserver(() => this.layOut()).observe(this.frame);
-  }
-
-  /** @param {FlameTree} tree */
-  show(tree) {
-    this.tree = tree;
-    this.frame.scrollTop = 0;
-    this.zoom(tree.root);
   }
 
   /** @param {FlameNode} node */
   zoom(node) {
-    this.zoomed = this.cursor = node;
+    this.zoomed = this.cursor = this.pinned = node;
     this.layOut();
     this.describe(node);
   }
@@ -60,14 +58,26 @@ export class FlameCanvas {
     this.describe(node);
   }
 
-  /** Scrolls to the widest match, which in a deep stack is far below the root. */
-  revealMatch() {
-    this.layOut();
-    const found = this.rows.flat().filter(({ key }) => this.matches?.[key]);
-    if (found.length === 0) return;
-    const widest = found.reduce((a, b) => (b.total > a.total ? b : a));
-    this.frame.scrollTop = widest.depth * ROW_PX - this.frame.clientHeight / 2;
-    this.point(widest);
+  /** @param {FlameNode} node It gets the cursor, and is scrolled to. */
+  reveal(node) {
+    const above = node === this.zoomed ? ROWS_ABOVE_ZOOM * ROW_PX : this.frame.clientHeight / 2;
+    this.frame.scrollTop = node.depth * ROW_PX - above;
+    this.pinned = node;
+    this.point(node);
+  }
+
+  /** Of those that are drawn, in the zoomed frame. */
+  widestMatch() {
+    const found = this.rows.slice(this.zoomed.depth).flat().filter(({ key }) => this.matches?.[key]);
+    return found.length ? found.reduce((a, b) => (b.total > a.total ? b : a)) : null;
+  }
+
+  /** Goes to the widest match, which can be far below. It zooms out if all of them are outside. */
+  seekMatch() {
+    const { tree, matches } = this;
+    if (!matches) return;
+    if (!tree.matched(matches, this.zoomed) && tree.matched(matches, tree.root)) this.choose(tree.root);
+    this.reveal(this.widestMatch() ?? this.zoomed);
   }
 
   layOut() {
@@ -112,8 +122,9 @@ export class FlameCanvas {
     };
     if (!(event.key in targets) || event.altKey || event.metaKey) return;
     event.preventDefault();
-    if (event.key === "Enter") this.zoom(cursor);
+    if (event.key === "Enter") this.choose(cursor);
     else this.point(targets[event.key] ?? undefined);
+    this.pinned = this.cursor;
     const top = this.cursor.depth * ROW_PX;
     const lowest = top + ROW_PX - this.frame.clientHeight;
     this.frame.scrollTop = Math.min(top, Math.max(lowest, this.frame.scrollTop));

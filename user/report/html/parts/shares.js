@@ -3,17 +3,11 @@ import { element } from "../../web/dom.js";
 import { percent, sum } from "../../web/words.js";
 import { processesOf, report } from "../model/data.js";
 import { div } from "./cards.js";
-/** @import { Measure, Process, Scope } from "../model/data.js" */
+/** @import { Measure, Scope } from "../model/data.js" */
 
-/**
- * The samples of some processes together.
- * @param {Process[]} processes
- */
-export function splitOf(processes) {
-  return {
-    samples: report.shares.map((_, share) => sum(processes.map(({ samples }) => samples[share]))),
-    unknownShares: processes.flatMap(({ unknownShares }) => unknownShares),
-  };
+/** @param {Scope} scope The shares that some of its processes count under another. */
+export function unknownShares(scope) {
+  return processesOf(scope).flatMap((process) => process.unknownShares);
 }
 
 /** @param {number[]} amounts By share. */
@@ -67,10 +61,10 @@ export function plainBar(amount, full, colour = "plain") {
  * @param {Measure} measure
  */
 export function legend(amounts, scope, { parts }) {
-  const { unknownShares } = splitOf(processesOf(scope));
+  const unknown = unknownShares(scope);
   const entries = parts.map(({ share }) => {
     const { key, name } = report.shares[share];
-    const text = unknownShares.includes(share) ? "n/a" : percent(amounts[share], sum(amounts));
+    const text = unknown.includes(share) ? "n/a" : percent(amounts[share], sum(amounts));
     return element("li", {}, element("i", { class: key }), `${name} `, element("strong", {}, text));
   });
   return element("ul", { class: "legend" }, ...entries);

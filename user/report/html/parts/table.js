@@ -2,8 +2,9 @@
 import { button, element } from "../../web/dom.js";
 import { sortRows } from "../../web/sorting.js";
 import { counted, percent, whole } from "../../web/words.js";
-import { div, remark } from "./cards.js";
-/** @import { Child } from "../../web/dom.js" */
+import { address, amend } from "../model/address.js";
+import { div, remark, withCode } from "./cards.js";
+/** @import { Attributes, Child } from "../../web/dom.js" */
 /** @import { Code, Rows } from "../model/data.js" */
 
 /**
@@ -22,11 +23,16 @@ import { div, remark } from "./cards.js";
  * @property {number} [shown] How many rows it starts with.
  * @property {boolean} [brief] It has only its first few rows, and no button for more.
  * @property {(row: Row) => string} [searchText] Gives it a filter.
+ * @property {"filter" | "compiled"} [searchKey] Where the address has that filter's text.
+ * @property {string} [name] With one, it keeps its order and length when it is drawn again.
  */
 
 const BRIEF_ROWS = 7;
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
+
+/** @type {Map<string, {limit: number, heading?: string, wasSorted?: ?string}>} By name. */
+const kept = new Map();
 
 /**
  * @template Row
@@ -38,8 +44,10 @@ export function table(source, columns, options = {}) {
   const { rows: given, leftOut } = Array.isArray(source) ? { rows: source, leftOut: 0 } : source;
   if (given.length === 0) return remark(options.empty ?? "None.");
   const rows = [...given];
-  const { searchText } = options;
-  let limit = options.brief ? BRIEF_ROWS : (options.shown ?? FIRST_ROWS);
+  const { searchText, searchKey = "filter", name } = options;
+  const choices = (name && kept.get(name)) || { limit: 0 };
+  if (name) kept.set(name, choices);
+  choices.limit = Math.max(choices.limit, options.brief ? BRIEF_ROWS : (options.shown ?? FIRST_ROWS));
 
   const body = element("tbody");
   const status = element("span", { class: "remark", role: "status" });
@@ -49,15 +57,20 @@ export function table(source, columns, options = {}) {
     "aria-label": "Filter",
   });
   const more = button("Show more", () => {
-    limit += MORE_ROWS;
+    choices.limit += MORE_ROWS;
     fill();
   });
   const headings = columns.map(({ heading, order, kind }) => {
     const cell = element("th", { class: kind, scope: "col" });
     const sort = () => {
+      Object.assign(choices, { heading, wasSorted: cell.getAttribute("aria-sort") });
       if (order) sortRows(rows, cell, kind === "number", order);
       fill();
     };
+    if (order && heading === choices.heading) {
+      if (choices.wasSorted) cell.setAttribute("aria-sort", choices.wasSorted);
+      sortRows(rows, cell, kind === "number", order);
+    }
     cell.append(order ? button(heading, sort) : heading);
     return cell;
   });
@@ -69,7 +82,7 @@ export function table(source, columns, options = {}) {
       query && searchText
         ? rows.filter((row) => searchText(row).toLowerCase().includes(query))
         : rows;
-    const lines = found.slice(0, limit).map((row) => {
+    const lines = found.slice(0, choices.limit).map((row) => {
       const cells = columns.map(({ kind, cell }) => element("td", { class: kind }, cell(row)));
       return element("tr", {}, ...cells);
     });
@@ -83,7 +96,11 @@ export function table(source, columns, options = {}) {
       .trim();
   }
 
-  filter.addEventListener("input", fill);
+  filter.value = address[searchKey];
+  filter.addEventListener("input", () => {
+    amend({ [searchKey]: filter.value });
+    fill();
+  });
   fill();
   return div(
     "table",
@@ -130,7 +147,10 @@ export function textColumn(heading, value, kind = "short") {
     heading,
     kind,
     order: value,
-    cell: (row) => element("span", { title: value(row) ?? "" }, value(row)),
+    cell: (row) =>
+      kind === "words"
+        ? element("span", {}, ...withCode(value(row) ?? ""))
+        : element("span", { title: value(row) ?? "" }, value(row)),
   };
 }
 
@@ -148,12 +168,15 @@ export function chartColumn(heading, cell) {
  * A method above its location, which loses its start if it is too long.
  * @param {Code} code
  * @param {() => void} [open]
+ * @param {Attributes} [more] For the name.
+ * @param {?string} [tag] It goes beside the name.
  */
-export function codeCell({ name, location }, open) {
-  const attributes = { class: "name", title: name };
+export function codeCell({ name, location }, open, more, tag) {
+  const attributes = { class: "name", title: name, ...more };
   return div(
-    "",
+    tag ? "tagged" : "",
     open ? button(name, open, attributes) : element("span", attributes, name),
+    tag && element("small", { title: tag }, tag),
     location &&
       element("span", { class: "path", title: location }, element("bdi", { dir: "ltr" }, location)),
   );

@@ -1,31 +1,18 @@
-// A chart of columns over the length of the recording, for each measure that has one.
+// Charts of columns over the length of the recording, on which a range of time is picked.
 import { element } from "../../web/dom.js";
-import { counted, fixed, seconds, sum, whole } from "../../web/words.js";
+import { counted, sum, whole } from "../../web/words.js";
+import { go } from "../model/address.js";
 import { report } from "../model/data.js";
+import { COLUMNS, rangeInAddress, rangeInWords, spanning, timeInWords } from "../model/spans.js";
 import { div, remark } from "./cards.js";
 import { pieces, splitInWords } from "./shares.js";
-/** @import { Measure, Scope } from "../model/data.js" */
+/** @import { Child } from "../../web/dom.js" */
+/** @import { Measure } from "../model/data.js" */
+/** @import { Selection } from "../model/selection.js" */
+/** @import { Range } from "../model/spans.js" */
 
-/** @typedef {{from: number, to: number, counts: number[]}} Span */
-
-/**
- * The last span ends wherever the recording did. A short one joins the one before.
- * @param {Scope} scope
- * @returns {Span[]}
- */
-function spansOf(scope) {
-  const ends = report.recording.span_ends_s;
-  const spans = scope.timeline.map((counts, i) => ({
-    from: ends[i - 1] ?? 0,
-    to: ends[i],
-    counts,
-  }));
-  if (spans.length < 2) return spans;
-  const [before, last] = spans.slice(-2);
-  if (2 * (last.to - last.from) >= before.to - before.from) return spans;
-  const counts = before.counts.map((count, i) => count + last.counts[i]);
-  return [...spans.slice(0, -2), { from: before.from, to: last.to, counts }];
-}
+const HOW_TO_PICK =
+  "Time range. Drag to pick one. Arrow keys move it, Shift and arrows resize it, and Escape ends it.";
 
 /** @param {number} value */
 function roundUp(value) {
@@ -34,45 +21,117 @@ function roundUp(value) {
 }
 
 /**
- * @param {Span[]} spans
+ * @param {Selection} selection
  * @param {Measure} measure
  */
-function columnChart(spans, { parts, unit, perSecond, chart }) {
+function columnChart(selection, measure) {
+  const { parts, unit, perSecond, chart } = measure;
   if (!chart) return null;
-  const shares = parts.map(({ share }) => share);
-  const amounts = spans.map(({ counts }) =>
-    counts.map((count, share) => (shares.includes(share) ? count : 0)),
+  const spans = selection.overTime(measure);
+  const amounts = COLUMNS.map(({ first, last }) =>
+    report.shares.map((_, share) => sum(spans.slice(first, last + 1).map((span) => span[share]))),
   );
-  const levels = spans.map(
+  const levels = COLUMNS.map(
     ({ from, to }, i) => sum(amounts[i]) / (perSecond || 1) / (to - from || Infinity),
   );
   const top = roundUp(Math.max(...levels) || 1);
-  const columns = spans.map(({ from, to }, i) => {
+  const columns = COLUMNS.map((range, i) => {
     const total = counted(sum(amounts[i]), ...unit) + chart.qualifier;
-    const split = shares.length > 1 ? `. ${splitInWords(amounts[i])}` : "";
-    const title = `${seconds(from)} to ${seconds(to)}: ${total}${split}`;
+    const split = parts.length > 1 ? `. ${splitInWords(amounts[i])}` : "";
+    const title = `${rangeInWords(range)}: ${total}${split}`;
     const stack = div("stack", ...pieces(amounts[i]));
     const column = element("div", { role: "img", title, "aria-label": title }, stack);
     stack.style.height = `${(100 * levels[i]) / top}%`;
-    column.style.flexGrow = String((100 * (to - from)) / report.recording.duration_s);
+    column.style.flexGrow = String((100 * (range.to - range.from)) / report.recording.duration_s);
     return column;
   });
   const height = top < 10 ? Number(top.toPrecision(2)) : whole(top);
   return div(
-    shares.length > 1 ? "chart" : "chart low",
-    div("top", `${height} ${chart.axis[top === 1 ? 0 : 1]}${chart.qualifier}`),
-    div(spans.length > 90 ? "columns dense" : "columns", ...columns),
+    parts.length > 1 ? "chart" : "chart low",
+    div("top", `${height} ${chart.axis[height === 1 ? 0 : 1]}${chart.qualifier}`),
+    div(COLUMNS.length > 90 ? "columns dense" : "columns", ...columns),
   );
 }
 
-/** @param {Scope} scope */
-export function timeline(scope) {
+/**
+ * @param {?Range} range
+ * @param {number} step -1 or 1.
+ * @param {boolean} resizes Only its end moves.
+ */
+function moved(range, step, resizes) {
+  if (!range) return COLUMNS[step > 0 ? 0 : COLUMNS.length - 1];
+  const first = COLUMNS.findIndex((column) => column.first === range.first) + (resizes ? 0 : step);
+  const last = COLUMNS.findIndex((column) => column.last === range.last) + step;
+  const fits = first >= 0 && first <= last && last < COLUMNS.length;
+  return fits ? spanning(COLUMNS[first], COLUMNS[last]) : range;
+}
+
+/**
+ * Charts that are veiled outside the range, and on which another is picked.
+ * @param {string} id
+ * @param {?Range} range
+ * @param {Child[]} charts
+ */
+function picker(id, range, ...charts) {
   const duration = report.recording.duration_s;
-  if (duration <= 0) return remark("Time is n/a: the recording has no clock.");
-  const spans = spansOf(scope);
-  const charts = scope.measures.map((measure) => columnChart(spans, measure));
-  const ticks = [0, 1, 2, 3, 4].map((i) =>
-    element("span", {}, `${fixed((duration * i) / 4, duration < 1 ? 2 : 1)} s`),
-  );
-  return div("timeline", ...charts, div("ticks", ...ticks));
+  const [before, after] = [div("veil before"), div("veil after")];
+  const attributes = { id, class: "picker", tabindex: 0, role: "group", "aria-label": HOW_TO_PICK };
+  const area = element("div", attributes, ...charts, before, after);
+  /** @type {?Range} The column that a drag began in. */
+  let anchor = null;
+
+  const show = (/** @type {?Range} */ shown) => {
+    before.hidden = after.hidden = !shown;
+    before.style.width = `${(100 * (shown?.from ?? 0)) / duration}%`;
+    after.style.width = `${100 - (100 * (shown?.to ?? 0)) / duration}%`;
+  };
+  const columnAt = (/** @type {PointerEvent} */ { clientX }) => {
+    const { left, width } = area.getBoundingClientRect();
+    const at = (duration * (clientX - left)) / width;
+    return COLUMNS.find(({ to }) => at < to) ?? COLUMNS[COLUMNS.length - 1];
+  };
+  area.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0) return;
+    area.setPointerCapture(event.pointerId);
+    show((anchor = columnAt(event)));
+  });
+  area.addEventListener("pointermove", (event) => anchor && show(spanning(anchor, columnAt(event))));
+  area.addEventListener("pointerup", (event) => {
+    if (anchor) go(rangeInAddress(spanning(anchor, columnAt(event))));
+  });
+  area.addEventListener("pointercancel", () => {
+    anchor = null;
+    show(range);
+  });
+  area.addEventListener("keydown", (event) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1, Escape: 0 }[event.key];
+    if (step === undefined || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    go(rangeInAddress(step ? moved(range, step, event.shiftKey) : null));
+  });
+  show(range);
+  return area;
+}
+
+/** @param {number} count */
+function ticks(count) {
+  const times = Array.from({ length: count }, (_, i) => i / (count - 1));
+  const words = times.map((part) => timeInWords(part * report.recording.duration_s));
+  return div("ticks", ...words.map((text) => element("span", {}, text)));
+}
+
+/** @param {Selection} selection */
+export function timeline(selection) {
+  if (report.recording.duration_s <= 0) return remark("Time is n/a: the recording has no clock.");
+  const charts = selection.measures.map((measure) => columnChart(selection, measure));
+  return div("timeline", picker("chart", selection.range, ...charts), ticks(5));
+}
+
+/**
+ * The chart of CPU time alone, small enough to be above every view.
+ * @param {Selection} selection
+ */
+export function timeStrip(selection) {
+  const chart = columnChart(selection, selection.cpu);
+  return div("timeline strip", picker("strip", selection.range, chart), ticks(3));
 }

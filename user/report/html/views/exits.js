@@ -1,8 +1,11 @@
 // Where code leaves the JIT and why, and the calls that it does not specialise.
 import { element } from "../../web/dom.js";
-import { marked, percent } from "../../web/words.js";
+import { marked, percent, sum } from "../../web/words.js";
+import { totalOf } from "../model/selection.js";
 import { fullName } from "../model/stacks.js";
+import { byRow } from "../model/sums.js";
 import { card, div, figures, remark, withCode } from "../parts/cards.js";
+import { unfiltered } from "../parts/filters.js";
 import { plainBar } from "../parts/shares.js";
 import {
   chartColumn,
@@ -14,6 +17,7 @@ import {
 } from "../parts/table.js";
 import { openInFlame } from "./flame.js";
 /** @import { ExitSite, Exits, Scope } from "../model/data.js" */
+/** @import { Selection } from "../model/selection.js" */
 /** @import { Column } from "../parts/table.js" */
 
 /** @param {ExitSite} site */
@@ -21,8 +25,8 @@ function causeOf({ cause, operands, advice }) {
   return div(
     "",
     element("p", {}, element("strong", {}, cause)),
-    operands && element("p", { class: "operands" }, operands),
-    advice && remark(...withCode(advice)),
+    operands && element("p", { class: "operands" }, ...withCode(operands)),
+    advice && remark(advice),
   );
 }
 
@@ -37,14 +41,59 @@ function countColumns({ mark, atSites }) {
   ];
 }
 
-/** @param {Scope} scope */
-export function exitSiteTable({ exits, samples }, { brief = false } = {}) {
+/** @param {{name: string, location: string, insn: string}} site */
+function keyOf({ name, location, insn }) {
+  return `${name}\n${location}\n${insn}`;
+}
+
+/** @param {Selection} selection Whether its exit sites can be compared. */
+export function ranksSites(selection) {
+  const { exits } = selection.scope;
+  return exits.ranks && (!selection.isNarrowed || selection.measure(exits.measure).mark === "");
+}
+
+/**
+ * Costs and intervals are only known for a whole scope. Causes are those of the whole scope.
+ * @param {Selection} selection
+ * @returns {Exits}
+ */
+function exitsOf(selection) {
+  const { exits } = selection.scope;
+  if (!selection.isNarrowed || exits.mark === null) return exits;
+  const measure = selection.measure(exits.measure);
+  const leaves = selection.leaves(measure);
+  const known = new Map(exits.sites.rows.map((site) => [keyOf(site), site]));
+  const rows = byRow(leaves).map(({ detail: insn, ...site }) => {
+    const { cause = "n/a", operands = null, advice = null } = known.get(keyOf({ ...site, insn })) ?? {};
+    return { ...site, insn, cause, operands, advice, interval: null, cost: null };
+  });
+  const insns = Array.from(Map.groupBy(rows, ({ insn }) => insn), ([name, sites]) => ({
+    name,
+    count: sum(sites.map(({ count }) => count)),
+  }));
+  const atSites = totalOf(leaves);
+  return {
+    ...exits,
+    mark: measure.mark,
+    total: ["Side exits", marked(measure.mark, atSites)],
+    others: [],
+    atSites,
+    sentence: measure.note ?? "",
+    ranks: ranksSites(selection),
+    cost: null,
+    sites: { rows, leftOut: 0 },
+    insns: { rows: insns.sort((a, b) => b.count - a.count), leftOut: 0 },
+  };
+}
+
+/** @param {Selection} selection */
+export function exitSiteTable(selection, { brief = false } = {}) {
+  const exits = exitsOf(selection);
+  const { samples } = selection.scope;
   const { measure, sites, mark, ranks, sentence } = exits;
   /** @type {Column<ExitSite>[]} */
   const columns = [
-    codeColumn("Site", (site) =>
-      openInFlame(site, { measure, direction: "callers", grain: "lines" }),
-    ),
+    codeColumn("Site", (site) => openInFlame(site, "lines", { measure, inverted: "1" })),
     textColumn("Instruction", (site) => site.insn),
   ];
   if (sites.rows.some((site) => site.cost !== null)) {
@@ -56,7 +105,7 @@ export function exitSiteTable({ exits, samples }, { brief = false } = {}) {
   if (sites.rows.some((site) => site.interval)) {
     columns.push({ heading: "95% interval", kind: "number", cell: (site) => site.interval ?? "" });
   }
-  if (brief) return table(sites, columns, { brief, empty: sentence });
+  if (brief) return table(sites, columns, { brief, empty: selection.isNarrowed && mark !== null ? "None was seen." : sentence });
   columns.push({ heading: "Cause and advice", kind: "words", cell: causeOf });
   return table(sites, columns, {
     shown: 10,
@@ -68,7 +117,7 @@ export function exitSiteTable({ exits, samples }, { brief = false } = {}) {
 function totalsCard({ mark, total, others, sentence, cost }) {
   return card(
     "Side exits",
-    element("p", {}, sentence),
+    element("p", {}, ...withCode(sentence)),
     cost && remark(cost),
     mark !== null && figures([total, ...others]),
   );
@@ -103,7 +152,7 @@ function dispatchCard({ dispatches, unrankedDispatches: unranked, samples }) {
     table(
       dispatches,
       [
-        codeColumn("Site", (row) => openInFlame(row, { grain: "lines" })),
+        codeColumn("Site", (row) => openInFlame(row, "lines")),
         textColumn("Call", (row) => row.call ?? "(not read)"),
         percentColumn("Self", (row) => row.self, samples),
         percentColumn("Under", (row) => row.count, samples),
@@ -115,14 +164,20 @@ function dispatchCard({ dispatches, unrankedDispatches: unranked, samples }) {
   );
 }
 
-/** @param {Scope} scope */
-export function exitsView(scope) {
-  const { exits } = scope;
+/** @param {Selection} selection */
+export function exitsView(selection) {
+  const exits = exitsOf(selection);
   const any = exits.sites.rows.length > 0;
   return [
     totalsCard(exits),
-    any && card(exits.ranks ? "Exit sites" : "Exit sites seen, not ranked", exitSiteTable(scope)),
-    dispatchCard(scope),
+    any &&
+      card(
+        exits.ranks ? "Exit sites" : "Exit sites seen, not ranked",
+        selection.isNarrowed && remark("Each cause is judged by all of a site's exits, unfiltered."),
+        selection.appOnly && remark("A site is where the exit happened, even if that is in a gem."),
+        exitSiteTable(selection),
+      ),
+    unfiltered(selection, dispatchCard(selection.scope)),
     any && exits.ranks && insnsCard(exits),
   ];
 }

@@ -1,10 +1,12 @@
 // What to fix first, and what the time in native code was spent on.
 import { element } from "../../web/dom.js";
+import { byRow } from "../model/sums.js";
 import { card, div, remark, withCode } from "../parts/cards.js";
 import { plainBar } from "../parts/shares.js";
 import { chartColumn, codeCell, percentColumn, table, textColumn } from "../parts/table.js";
 import { openInFlame } from "./flame.js";
 /** @import { Finding, Scope } from "../model/data.js" */
+/** @import { Selection } from "../model/selection.js" */
 
 /** @param {Finding} finding */
 function findingItem({ cost, interval, line, text, advice }) {
@@ -14,9 +16,9 @@ function findingItem({ cost, interval, line, text, advice }) {
     div("cost", element("strong", {}, cost), element("small", {}, interval)),
     div(
       "",
-      line && codeCell(line, () => openInFlame(line, { grain: "lines" })),
+      line && codeCell(line, () => openInFlame(line, "lines")),
       element("p", {}, ...withCode(text)),
-      advice && remark(...withCode(advice)),
+      advice && remark(advice),
     ),
   );
 }
@@ -32,14 +34,16 @@ export function findingsCard({ findings }) {
   );
 }
 
-/** @param {Scope} scope */
-export function nativeTimeCard({ nativeTime, samples }) {
-  if (!nativeTime || nativeTime.kinds.length === 0) return null;
-  const kinds = [...nativeTime.kinds].sort((one, other) => other.count - one.count);
+/** @param {Selection} selection */
+export function nativeTimeCard(selection) {
+  const { samples } = selection;
+  const { nativeTime } = selection.scope;
+  const kinds = byRow(selection.samplesIn("native"));
+  if (!nativeTime || kinds.length === 0) return null;
   return card(
     "Native time",
     table(kinds, [
-      textColumn("Spent on", (row) => row.name),
+      textColumn("Spent on", (row) => row.name, "code"),
       chartColumn("", (row) => plainBar(row.count, kinds[0].count, "native")),
       percentColumn("Of all", (row) => row.count, samples),
     ]),

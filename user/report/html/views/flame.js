@@ -1,62 +1,37 @@
 // The flamegraph with its controls.
 import { button, element } from "../../web/dom.js";
-import { counted, percent, seconds, sum } from "../../web/words.js";
+import { percent, sum } from "../../web/words.js";
+import { address, amend, go, link, push } from "../model/address.js";
+import { choiceOf, chosenGrain, codeIn, grainInAddress, keysOf, NO_CHOICE } from "../model/chosen.js";
 import { report } from "../model/data.js";
 import { FlameTree } from "../model/flame_tree.js";
-import { busiestThreads, fullName, GRAINS, weigh } from "../model/stacks.js";
-import { div, remark, segments } from "../parts/cards.js";
+import { weigh } from "../model/selection.js";
+import { fullName, GRAINS } from "../model/stacks.js";
+import { sumBy } from "../model/sums.js";
+import { findZoom, zoomOf } from "../model/zoom.js";
+import { div, menu, remark, segments } from "../parts/cards.js";
 import { FlameCanvas } from "../parts/flame_canvas.js";
+import { amountInWords, chosenMeasure, measureSwitch } from "../parts/measures.js";
 import { legend, splitInWords } from "../parts/shares.js";
 import { codeCell } from "../parts/table.js";
-/** @import { Code, Measure, Scope } from "../model/data.js" */
+/** @import { Address } from "../model/address.js" */
+/** @import { Code, Measure } from "../model/data.js" */
 /** @import { FlameNode } from "../model/flame_tree.js" */
-/** @import { Grain } from "../model/stacks.js" */
-
-/**
- * @typedef {object} FlameSettings They outlive the view.
- * @property {?string} measure Its name. Without one that the scope has, it is the first.
- * @property {"callees" | "callers"} direction
- * @property {Grain} grain
- * @property {string | Code} query Typed text, or one frame.
- */
+/** @import { Selection } from "../model/selection.js" */
+/** @import { Grain, Leaf } from "../model/stacks.js" */
 
 const LISTED_THREADS = 200;
 
-/** @type {FlameSettings} */
-const flameSettings = {
-  measure: report.recording.measure,
-  direction: "callees",
-  grain: "methods",
-  query: "",
-};
-
-/** @param {Partial<FlameSettings>} settings */
-function setFlame(settings) {
-  Object.assign(flameSettings, settings);
-}
-
 /**
- * Goes to the flamegraph, with one method or line marked.
+ * Goes to the flamegraph, with one method or line marked. Unless the changes say otherwise, that
+ * has CPU time from the top down, and the frames of gems, in which the code may be.
  * @param {Code} code
- * @param {Partial<FlameSettings>} [settings]
+ * @param {Grain} grain
+ * @param {Partial<Address>} [changes]
  */
-export function openInFlame(code, settings) {
-  setFlame({ measure: null, direction: "callees", grain: "methods", query: code, ...settings });
-  location.hash = "flamegraph";
-}
-
-/** @param {Scope} scope */
-function chosenMeasure({ measures }) {
-  const chosen = measures.find(({ name }) => name === flameSettings.measure);
-  return chosen && !chosen.reason ? chosen : measures[0];
-}
-
-/**
- * @param {Measure} measure
- * @param {number} amount
- */
-function amountInWords({ mark, unit, perSecond }, amount) {
-  return mark + counted(amount, ...unit) + (perSecond ? ` (${seconds(amount / perSecond)})` : "");
+export function openInFlame(code, grain, changes) {
+  const plain = { measure: report.scopes[0].measures[0].name, inverted: "", thread: "", zoom: "", app: "" };
+  go({ view: "flamegraph", ...plain, ...grainInAddress(grain), ...choiceOf(code, grain), ...changes });
 }
 
 /**
@@ -70,130 +45,140 @@ function frameDetails(measure, tree, node) {
   const amount = `${amountInWords(measure, node.total)}, ${percent(node.total, all, 2)}`;
   const here = !tree.inverted && self >= 0.5 ? `; self ${percent(self, all, 2)}` : "";
   const split = measure.parts.length > 1 && splitInWords(node.shares);
+  const callers = { view: "callers", ...choiceOf(tree.code(node), tree.grain) };
   return [
     div("code", codeCell(tree.code(node))),
     div("amounts", element("strong", {}, amount + here), element("span", {}, split)),
+    ...(node.parent ? [link(callers, { class: "onward" }, "Callers and callees")] : []),
   ];
 }
 
-/** @param {Scope} scope */
-function threadChoice(scope) {
-  const options = busiestThreads(scope)
-    .slice(0, LISTED_THREADS)
-    .map((thread) => element("option", { value: thread }, report.stacks.threads[thread][1]));
-  const all = element("option", { value: "" }, "All threads");
-  return element("select", { "aria-label": "Thread" }, all, ...options);
+/** @param {Leaf} leaf A thread has an entry for each of its endpoints, all with its name. */
+function threadOf({ thread }) {
+  return report.counts.threads[thread][1];
+}
+
+/** @param {Selection} selection A thread of a process that it leaves out is no longer chosen. */
+function chosenThread({ scope }) {
+  const thread = report.counts.threads.find(([, name]) => name === address.thread);
+  return thread && scope.processes.includes(thread[0]) ? address.thread : "";
 }
 
 /**
- * @param {Scope} scope
- * @param {(settings: Partial<FlameSettings>) => void} change
+ * @param {Selection} selection
+ * @param {Leaf[]} leaves
+ * @param {string} chosen
  */
-function flameSwitches(scope, change) {
-  const { direction, grain } = flameSettings;
-  const chosen = chosenMeasure(scope).name;
-  setFlame({ measure: chosen });
+function threadMenu(selection, leaves, chosen) {
+  const busiest = [selection.leaves(), leaves].flatMap((each) => [...sumBy(each, threadOf).keys()]);
+  /** @type {[string, string][]} */
+  const choices = [["", "All threads"]];
+  for (const name of new Set([...[...new Set(busiest)].slice(0, LISTED_THREADS), chosen])) {
+    if (name) choices.push([name, name]);
+  }
+  return menu("Thread", choices, chosen, (thread) => go({ thread }));
+}
+
+/** @param {Selection} selection */
+function flameSwitches(selection) {
+  /** @type {[string, string][]} */
+  const directions = [
+    ["", "Top down"],
+    ["1", "Inverted"],
+  ];
   return [
-    segments(
-      "Stacks",
-      scope.measures.map(({ name, label, reason }) => [name, label, reason]),
-      chosen,
-      (value) => change({ measure: value }),
-    ),
-    segments(
-      "Direction",
-      [
-        ["callees", "Top down"],
-        ["callers", "Inverted"],
-      ],
-      direction,
-      (value) => change({ direction: value }),
-    ),
-    segments("Frames", GRAINS, grain, (value) => change({ grain: value })),
+    measureSwitch(selection),
+    segments("Direction", directions, address.inverted && "1", (inverted) => go({ inverted, zoom: "" })),
+    segments("Frames", GRAINS, chosenGrain(), (grain) => go({ ...grainInAddress(grain), zoom: "" })),
   ];
 }
 
 /**
- * @param {Scope} scope
+ * @param {Selection} selection
+ * @param {Measure} measure
  * @param {FlameTree} tree
  */
-function flameKey(scope, { root }) {
-  const measure = chosenMeasure(scope);
+function flameKey({ scope }, measure, { root }) {
   if (measure.note) return remark(measure.note);
   return root.total === 0 ? remark(`No ${measure.unit[1]}.`) : legend(root.shares, scope, measure);
 }
 
-/** @param {Scope} scope */
-export function flameView(scope) {
-  const switches = flameSwitches(scope, rebuild);
-  const thread = threadChoice(scope);
+/**
+ * @param {FlameCanvas} graph
+ * @returns {string} How much of it the matches have.
+ */
+function matchedInWords({ tree, zoomed, matches }) {
+  if (!matches) return "";
+  const share = (/** @type {FlameNode} */ node) => percent(tree.matched(matches, node), node.total, 2);
+  if (!zoomed.parent) return `Matched ${share(zoomed)}`;
+  return `Matched ${share(zoomed)} of the zoomed frame, ${share(tree.root)} of all`;
+}
+
+/** @param {Selection} selection */
+export function flameView(selection) {
+  const measure = chosenMeasure(selection);
+  const leaves = selection.leaves(measure);
+  const thread = chosenThread(selection);
+  const weights = weigh(thread ? leaves.filter((leaf) => threadOf(leaf) === thread) : leaves);
+  const tree = new FlameTree(weights, chosenGrain(), address.inverted !== "");
   const label = "Search frames";
-  const search = element("input", {
-    type: "search",
-    placeholder: `${label} ( / )`,
-    "aria-label": label,
-  });
+  const search = element("input", { type: "search", id: "search", placeholder: `${label} ( / )`, "aria-label": label });
   const matched = element("output", { id: "matched" });
-  const key = div("key");
   const details = element("div", { id: "frame", "aria-live": "polite" });
-  const graph = new FlameCanvas(newTree(), (node) =>
-    details.replaceChildren(...frameDetails(chosenMeasure(scope), graph.tree, node)),
+  const graph = new FlameCanvas(
+    tree,
+    (node) => details.replaceChildren(...frameDetails(measure, tree, node)),
+    (node) => {
+      push({ zoom: zoomOf(tree, node) });
+      graph.zoom(node);
+      matched.textContent = matchedInWords(graph);
+    },
   );
 
-  function newTree() {
-    const { grain, direction } = flameSettings;
-    const weights = weigh(scope, chosenMeasure(scope), thread.value ? Number(thread.value) : null);
-    return new FlameTree(weights, grain, direction === "callers");
-  }
-
-  /** @param {Partial<FlameSettings>} settings */
-  function rebuild(settings) {
-    setFlame(settings);
-    if (settings.grain && typeof flameSettings.query !== "string") {
-      setFlame({ query: flameSettings.query.name });
-    }
-    show(newTree());
-  }
-
-  /** @param {FlameTree} tree */
-  function show(tree) {
-    graph.show(tree);
-    key.replaceChildren(flameKey(scope, tree));
-    mark(flameSettings.query);
-  }
-
-  /** @param {FlameSettings["query"]} query */
-  function mark(query) {
-    const { tree } = graph;
-    const found =
-      typeof query === "string" ? query && tree.search(query) : tree.searchExactly(query);
-    setFlame({ query });
-    search.value = typeof query === "string" ? query : fullName(query);
-    graph.matches = found ? found.keys : null;
-    matched.textContent = found ? `Matched ${percent(found.total, tree.root.total, 2)}` : "";
+  function mark() {
+    const typed = address.search ? tree.search(address.search) : null;
+    const text = address.method ? fullName(codeIn(address)) : address.search;
+    graph.matches = address.method ? keysOf(address, tree.grain) : typed;
+    if (search.value !== text) search.value = text;
+    matched.textContent = matchedInWords(graph);
     graph.paint();
   }
 
-  function reset() {
-    graph.show(graph.tree);
-    mark("");
+  /** @param {string} text */
+  function type(text) {
+    amend({ ...NO_CHOICE, search: text });
+    mark();
   }
 
-  const controls = div("controls", ...switches, thread, search, button("Reset", reset));
+  function reset() {
+    push({ ...NO_CHOICE, search: "", zoom: "" });
+    graph.zoom(tree.root);
+    graph.reveal(tree.root);
+    mark();
+  }
+
   const view = div(
     "card flame-view",
-    controls,
-    div("controls", key, matched),
+    div("controls", ...flameSwitches(selection), threadMenu(selection, leaves, thread), search, button("Reset", reset)),
+    div("controls", div("key", flameKey(selection, measure, tree)), matched),
     graph.frame,
     details,
   );
-  thread.addEventListener("change", () => rebuild({}));
-  search.addEventListener("input", () => mark(search.value));
-  search.addEventListener("keydown", (event) => event.key === "Enter" && graph.revealMatch());
-  view.addEventListener("keydown", (event) => event.key === "Escape" && reset());
+  search.addEventListener("input", () => type(search.value));
+  search.addEventListener("keydown", (event) => event.key === "Enter" && graph.seekMatch());
+  view.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    // In the search box it ends the search, and keeps the zoom.
+    if (event.target === search && search.value) type("");
+    else reset();
+  });
   view.addEventListener("themechange", () => graph.paint());
-  show(graph.tree);
+  graph.zoom(findZoom(tree, address.zoom));
+  mark();
   // The view has a size only once it is in the page.
-  if (flameSettings.query) queueMicrotask(() => graph.revealMatch());
+  queueMicrotask(() => {
+    graph.layOut();
+    graph.reveal((!graph.zoomed.parent && graph.widestMatch()) || graph.zoomed);
+  });
   return [view];
 }

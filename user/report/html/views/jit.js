@@ -2,11 +2,14 @@
 import { element } from "../../web/dom.js";
 import { counted, fixed, milliseconds, whole } from "../../web/words.js";
 import { fullName } from "../model/stacks.js";
-import { card, div, figures, frameList, remark } from "../parts/cards.js";
+import { byRow } from "../model/sums.js";
+import { card, div, figures, frameList, remark, withCode } from "../parts/cards.js";
+import { unfiltered } from "../parts/filters.js";
 import { pidColumns } from "../parts/pid_columns.js";
 import { codeColumn, numberColumn, percentColumn, table, textColumn } from "../parts/table.js";
 import { openInFlame } from "./flame.js";
 /** @import { Figure, Scope, Stats } from "../model/data.js" */
+/** @import { Selection } from "../model/selection.js" */
 
 /** @param {number} change */
 function signed(change) {
@@ -30,7 +33,7 @@ function derivedCard({ stats, processes, warning }) {
   const summed = ` They are sums over ${stats.processes} of ${processes.length} processes.`;
   return card(
     "JIT statistics",
-    warning && div("alert bad", warning),
+    warning && div("alert bad", ...withCode(warning)),
     remark(`Counters run from ${since} to ${until}.`, processes.length > 1 && summed),
     figures([
       ...stats.counters.filter(({ isLeading }) => isLeading).map(counterFigure),
@@ -56,16 +59,26 @@ function countersCard({ stats }) {
   );
 }
 
-/** @param {Scope} scope */
-function interpretedCard(scope) {
-  const { samples } = scope;
+/** @param {Selection} selection Each method has the reasons that it has in the whole scope. */
+function interpretedIn(selection) {
+  const reasons = Map.groupBy(selection.scope.interpreted.rows, fullName);
+  return byRow(selection.samplesIn("interpreter")).map((row) => ({
+    ...row,
+    reason: reasons.get(fullName(row))?.map(({ reason }) => reason).join("; ") ?? "n/a",
+  }));
+}
+
+/** @param {Selection} selection */
+function interpretedCard(selection) {
+  const { scope, samples, isNarrowed } = selection;
   const empty = samples ? "No sample found a method in the interpreter." : "n/a: no samples";
   return card(
     "Hot methods in the interpreter",
+    isNarrowed && remark("Reasons are judged by all of a method's samples, unfiltered."),
     table(
-      scope.interpreted,
+      isNarrowed ? interpretedIn(selection) : scope.interpreted,
       [
-        codeColumn("Method", (row) => openInFlame(row)),
+        codeColumn("Method", (row) => openInFlame(row, "methods")),
         textColumn("Reason", (row) => row.reason, "words"),
         numberColumn("Samples", (row) => row.count),
         percentColumn("Of all", (row) => row.count, samples),
@@ -87,7 +100,7 @@ function invalidationsCard({ invalidations: { total, mark, reason, causes } }) {
   const amount = counted(total, "invalidation");
   return card(
     "Invalidations",
-    element("p", {}, reason ? `At least ${amount}: ${reason}.` : `${amount}, counted exactly.`),
+    element("p", {}, ...withCode(reason ? `At least ${amount}: ${reason}.` : `${amount}, counted exactly.`)),
     causes.rows.length > 0 &&
       table(
         causes,
@@ -125,7 +138,7 @@ function compileCards({ compiles }) {
       numberColumn("Invalidated", (row) => row.invalidated),
       numberColumn("Bytes", (row) => row.bytes),
     ],
-    { shown: 10, searchText: fullName },
+    { shown: 10, searchText: fullName, searchKey: "compiled" },
   );
   const inOrder = table(
     first,
@@ -153,12 +166,14 @@ function compileCards({ compiles }) {
   ];
 }
 
-/** @param {Scope} scope */
-export function jitView(scope) {
+/** @param {Selection} selection */
+export function jitView(selection) {
+  const { scope } = selection;
+  const ofScope = (/** @type {HTMLElement} */ section) => unfiltered(selection, section);
   return [
-    derivedCard(scope),
-    div("pair", interpretedCard(scope), countersCard(scope)),
-    invalidationsCard(scope),
-    ...compileCards(scope),
+    ofScope(derivedCard(scope)),
+    div("pair", interpretedCard(selection), ofScope(countersCard(scope))),
+    ofScope(invalidationsCard(scope)),
+    ...compileCards(scope).map(ofScope),
   ];
 }

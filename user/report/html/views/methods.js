@@ -1,8 +1,12 @@
 // Time by method, line, gem and entry point, and the waits.
 import { seconds } from "../../web/words.js";
+import { address, go, link } from "../model/address.js";
+import { choiceOf, chosenGrain, grainInAddress } from "../model/chosen.js";
 import { hotCode } from "../model/hot.js";
 import { fullName, GRAINS } from "../model/stacks.js";
+import { byGem, byOwnLine, byRow } from "../model/sums.js";
 import { card, div, remark, segments } from "../parts/cards.js";
+import { unfiltered } from "../parts/filters.js";
 import { plainBar, splitBar } from "../parts/shares.js";
 import {
   chartColumn,
@@ -13,34 +17,58 @@ import {
   textColumn,
 } from "../parts/table.js";
 import { openInFlame } from "./flame.js";
-/** @import { Scope, Waits } from "../model/data.js" */
+/** @import { Scope } from "../model/data.js" */
 /** @import { Hot } from "../model/hot.js" */
+/** @import { Selection } from "../model/selection.js" */
 /** @import { Grain } from "../model/stacks.js" */
 /** @import { Column } from "../parts/table.js" */
 
 const NO_SAMPLES = "n/a: no samples";
 
 /**
- * @param {Scope} scope
+ * @param {Selection} selection
  * @param {Grain} grain
  */
-export function hotTable(scope, grain, { brief = false } = {}) {
-  const { samples } = scope;
-  const rows = hotCode(scope, grain);
+export function hotTable(selection, grain, { brief = false } = {}) {
+  const { samples, cpu } = selection;
+  const rows = hotCode(selection, grain);
   /** @type {Column<Hot>[]} */
   const columns = [
-    codeColumn(grain === "methods" ? "Method" : "Line", (row) => openInFlame(row, { grain })),
+    codeColumn(grain === "methods" ? "Method" : "Line", (row) => openInFlame(row, grain, { app: address.app })),
     chartColumn("Self time by place", (row) => splitBar(row.shares, rows[0].self)),
     percentColumn("Self", (row) => row.self, samples),
     percentColumn("Total", (row) => row.total, samples),
   ];
   if (brief) return table(rows, columns, { brief, empty: NO_SAMPLES });
-  columns.push(numberColumn("Self samples", (row) => row.self));
-  return table(rows, columns, { empty: NO_SAMPLES, searchText: fullName });
+  const callers = (/** @type {Hot} */ row) =>
+    link({ view: "callers", measure: cpu.name, ...choiceOf(row, grain) }, { class: "onward" }, "Callers");
+  columns.push(
+    numberColumn("Self samples", (row) => row.self),
+    { heading: "", kind: "short", cell: callers },
+  );
+  return table(rows, columns, { name: grain, empty: NO_SAMPLES, searchText: fullName });
 }
 
-/** @param {Scope} scope */
-export function gemTable({ gems, samples }, { brief = false } = {}) {
+/** @param {Selection} selection */
+export function ownLineTable(selection, { brief = false } = {}) {
+  const { samples } = selection;
+  const rows = byOwnLine(selection.leaves());
+  return table(
+    rows,
+    [
+      codeColumn("Line", (row) => openInFlame(row, "lines", { app: address.app })),
+      textColumn("Mostly in", (row) => row.gem),
+      chartColumn("", (row) => plainBar(row.count, rows[0].count)),
+      percentColumn("Share", (row) => row.count, samples),
+    ],
+    { brief, empty: samples ? "No sample was in the application's code." : NO_SAMPLES },
+  );
+}
+
+/** @param {Selection} selection */
+export function gemTable(selection, { brief = false } = {}) {
+  const { scope, samples, isNarrowed } = selection;
+  const gems = isNarrowed ? { rows: byGem(selection.leaves()), leftOut: 0 } : scope.gems;
   return table(
     gems,
     [
@@ -66,31 +94,45 @@ export function entryPointTable({ entryPoints, samples }, { brief = false } = {}
   );
 }
 
-/** @param {Waits} waits */
-function waitsCard(waits) {
+/** @param {Selection} selection */
+function waitsCard(selection) {
+  const waits = selection.waits();
+  if (!waits) return null;
+  const rows = byRow(waits.leaves);
   return card(
     "Waits",
     remark("Time off the CPU, summed over threads."),
-    table(waits, [
-      codeColumn("Method", (row) => openInFlame(row, { measure: waits.measure })),
-      textColumn("Wait", (row) => row.wait),
-      chartColumn("", (row) => plainBar(row.seconds, waits.rows[0].seconds, "waiting")),
-      numberColumn("Time", (row) => row.seconds, seconds),
+    table(rows, [
+      codeColumn("Method", (row) => openInFlame(row, "methods", { measure: waits.measure.name })),
+      textColumn("Wait", (row) => row.detail),
+      chartColumn("", (row) => plainBar(row.count, rows[0].count, "waiting")),
+      numberColumn("Time", (row) => row.count, seconds),
     ]),
   );
 }
 
-/** @param {Scope} scope */
-export function methodsView(scope) {
-  const holder = div("");
-  const choose = (/** @type {Grain} */ grain) => holder.replaceChildren(hotTable(scope, grain));
-  choose("methods");
+/** @param {Selection} selection */
+function startsCard(selection) {
+  if (selection.scope.endpoints.length > 0) {
+    const about = remark("Each has the time of the gems and core methods that it calls.");
+    return card("Lines of your code", about, ownLineTable(selection));
+  }
+  const about = remark("Where the application's own code was entered.");
+  return unfiltered(selection, card("Time by entry point", about, entryPointTable(selection.scope)));
+}
+
+/** @param {Selection} selection */
+export function methodsView(selection) {
+  const grain = chosenGrain();
   return [
     card(
       "Hot code",
-      remark("Shares of CPU samples. Total takes in callees. A leaf in JIT code has no line."),
-      segments("Rows", GRAINS, "methods", choose),
-      holder,
+      remark(
+        "Shares of CPU samples. Total takes in callees. A leaf in JIT code has no line.",
+        selection.appOnly && " Self takes in the gems and core methods that your code calls.",
+      ),
+      segments("Rows", GRAINS, grain, (chosen) => go(grainInAddress(chosen))),
+      hotTable(selection, grain),
     ),
     div(
       "pair",
@@ -99,14 +141,10 @@ export function methodsView(scope) {
         remark(
           "C methods and the GC count for their caller. Gems that only pass calls on are left out.",
         ),
-        gemTable(scope),
+        gemTable(selection),
       ),
-      card(
-        "Time by entry point",
-        remark("Where the application's own code was entered."),
-        entryPointTable(scope),
-      ),
+      startsCard(selection),
     ),
-    scope.waits && waitsCard(scope.waits),
+    waitsCard(selection),
   ];
 }

@@ -1,14 +1,20 @@
 // The first screen: what is slow, and whether the JIT is doing its job.
 import { element } from "../../web/dom.js";
 import { counted, fixed, marked, percent, whole } from "../../web/words.js";
+import { link } from "../model/address.js";
 import { processesOf, report } from "../model/data.js";
-import { card, div, figures, remark } from "../parts/cards.js";
-import { legend, splitBar, splitOf } from "../parts/shares.js";
+import { sharesOf } from "../model/sums.js";
+import { card, div, figures, remark, withCode } from "../parts/cards.js";
+import { unfiltered } from "../parts/filters.js";
+import { amountInWords } from "../parts/measures.js";
+import { legend, splitBar } from "../parts/shares.js";
 import { timeline } from "../parts/timeline.js";
-import { exitSiteTable } from "./exits.js";
+import { endpointsCard } from "./endpoints.js";
+import { exitSiteTable, ranksSites } from "./exits.js";
 import { findingsCard, nativeTimeCard } from "./findings.js";
-import { entryPointTable, gemTable, hotTable } from "./methods.js";
+import { entryPointTable, gemTable, hotTable, ownLineTable } from "./methods.js";
 /** @import { Process, Scope, Verdict } from "../model/data.js" */
+/** @import { Selection } from "../model/selection.js" */
 
 const BRIEF = { brief: true };
 
@@ -33,7 +39,7 @@ function answer(question, { tone, headline, detail }, numbers) {
  * @param {string} text
  */
 function onward(view, text) {
-  return element("a", { class: "onward", href: `#${view}` }, text);
+  return link({ view }, { class: "onward" }, text);
 }
 
 /**
@@ -55,8 +61,8 @@ function alerts(scope, processes) {
         `${counted(crashed, "process", "processes")} crashed. `,
         onward("processes", "Stacks"),
       ),
-    scope.warning && div("alert bad", scope.warning),
-    noted && div("alert", `${noted} `, onward("recording", "Details")),
+    scope.warning && div("alert bad", ...withCode(scope.warning)),
+    noted && div("alert", ...withCode(`${noted} `), onward("recording", "Details")),
   ];
 }
 
@@ -81,38 +87,52 @@ function jitFigures({ jitVerdict, exits, invalidations }) {
   ]);
 }
 
-/** @param {Scope} scope */
-export function overview(scope) {
+/** @param {Selection} selection */
+function timeCard(selection) {
+  const { scope, cpu, samples } = selection;
+  if (scope.samples === 0) return null;
+  const shares = sharesOf(selection.leaves());
+  return card(
+    "Where CPU time went",
+    element("span", { id: "selected", class: "aside" }, amountInWords(cpu, samples)),
+    legend(shares, scope, cpu),
+    splitBar(shares),
+    timeline(selection),
+  );
+}
+
+/** @param {Selection} selection */
+export function overview(selection) {
+  const { scope } = selection;
   const processes = processesOf(scope);
   if (processes.length === 0) return [...alerts(scope, []), card("No Ruby process was traced")];
-  const { samples } = splitOf(processes);
   const brief = (/** @type {string} */ view) => onward(view, "All");
+  const endpoints = endpointsCard(selection);
+  const time = timeCard(selection);
   return [
     ...alerts(scope, processes),
-    findingsCard(scope),
+    unfiltered(selection, findingsCard(scope)),
+    endpoints,
+    endpoints && time,
     div(
       "pair",
-      answer("What is slow?", scope.slowVerdict, cpuFigures(scope)),
-      answer("Is the JIT doing its job?", scope.jitVerdict, jitFigures(scope)),
+      unfiltered(selection, answer("What is slow?", scope.slowVerdict, cpuFigures(scope))),
+      unfiltered(selection, answer("Is the JIT doing its job?", scope.jitVerdict, jitFigures(scope))),
     ),
-    scope.samples > 0 &&
-      card(
-        "Where CPU time went",
-        legend(samples, scope, scope.measures[0]),
-        splitBar(samples),
-        timeline(scope),
-      ),
+    !endpoints && time,
     div(
       "pair",
-      card("Hot methods", brief("methods"), hotTable(scope, "methods", BRIEF)),
+      endpoints && card("Lines of your code", brief("methods"), ownLineTable(selection, BRIEF)),
+      card("Hot methods", brief("methods"), hotTable(selection, "methods", BRIEF)),
       card(
-        scope.exits.ranks ? "Top exit sites" : "Exit sites seen, not ranked",
+        ranksSites(selection) ? "Top exit sites" : "Exit sites seen, not ranked",
         brief("exits"),
-        exitSiteTable(scope, BRIEF),
+        exitSiteTable(selection, BRIEF),
       ),
-      card("Time by gem", brief("methods"), gemTable(scope, BRIEF)),
-      card("Time by entry point", brief("methods"), entryPointTable(scope, BRIEF)),
-      nativeTimeCard(scope),
+      card("Time by gem", brief("methods"), gemTable(selection, BRIEF)),
+      !endpoints &&
+        unfiltered(selection, card("Time by entry point", brief("methods"), entryPointTable(scope, BRIEF))),
+      nativeTimeCard(selection),
     ),
   ];
 }

@@ -1,18 +1,35 @@
 // The processes, their containers and their crashes.
 import { element } from "../../web/dom.js";
 import { percent, seconds, sum } from "../../web/words.js";
+import { go } from "../model/address.js";
 import { processesOf, report } from "../model/data.js";
+import { SCOPE_IDS } from "../model/selection.js";
 import { fullName, locationOf } from "../model/stacks.js";
+import { noSum, sumBy } from "../model/sums.js";
 import { card, frameList, remark } from "../parts/cards.js";
+import { unfiltered } from "../parts/filters.js";
 import { pidColumns } from "../parts/pid_columns.js";
-import { splitBar, splitOf } from "../parts/shares.js";
+import { splitBar } from "../parts/shares.js";
 import { chartColumn, codeCell, numberColumn, table, textColumn } from "../parts/table.js";
 /** @import { Code, Process, Scope } from "../model/data.js" */
+/** @import { Selection } from "../model/selection.js" */
+/** @import { Leaf } from "../model/stacks.js" */
 /** @import { Column } from "../parts/table.js" */
 
-/** @typedef {(index: number) => void} ChooseScope */
-
 /** @typedef {{samples: number[], unknownShares: number[]}} Split */
+/** @typedef {Process & Split & {waiting_s: ?number}} Row */
+
+/**
+ * The samples of some processes together.
+ * @param {Split[]} processes
+ * @returns {Split}
+ */
+function splitOf(processes) {
+  return {
+    samples: report.shares.map((_, share) => sum(processes.map(({ samples }) => samples[share]))),
+    unknownShares: processes.flatMap(({ unknownShares }) => unknownShares),
+  };
+}
 
 /**
  * @param {string} heading
@@ -43,8 +60,8 @@ function placeColumns(rows) {
 }
 
 /**
- * @template {{samples: number[]}} Row
- * @param {Row[]} rows
+ * @template {Split} Any
+ * @param {Any[]} rows
  */
 function busiestFirst(rows) {
   return rows.sort((a, b) => sum(b.samples) - sum(a.samples));
@@ -54,25 +71,20 @@ function busiestFirst(rows) {
  * A name that chooses its scope, if the page has one for it.
  * @param {Code} code
  * @param {(scope: Scope) => boolean} isIts
- * @param {ChooseScope} choose
  */
-function scopeCell(code, isIts, choose) {
+function scopeCell(code, isIts) {
   const index = report.scopes.findIndex(isIts);
-  return codeCell(code, index < 0 ? undefined : () => choose(index));
+  return codeCell(code, index < 0 ? undefined : () => go({ view: "overview", scope: SCOPE_IDS[index] }));
 }
 
-/**
- * @param {Process[]} processes
- * @param {ChooseScope} choose
- */
-function processTable(processes, choose) {
+/** @param {Row[]} processes */
+function processTable(processes) {
   const cell = (/** @type {Process} */ { id, title, name, container, groups }) =>
     scopeCell(
       { name: title ?? name, location: container ? groups.container : "" },
       (scope) => scope.kind === "process" && scope.processes[0] === id,
-      choose,
     );
-  /** @type {Column<Process>[]} */
+  /** @type {Column<Row>[]} */
   const columns = [
     ...pidColumns(),
     { heading: "Process", kind: "code", order: (row) => row.title, cell },
@@ -89,11 +101,10 @@ function processTable(processes, choose) {
 }
 
 /**
- * @param {Process[]} processes
+ * @param {Row[]} processes
  * @param {"host" | "container"} kind
- * @param {ChooseScope} choose
  */
-function groupTable(processes, kind, choose) {
+function groupTable(processes, kind) {
   const isHost = kind === "host";
   const groups = Map.groupBy(processes, (process) => process.groups[kind]);
   const rows = busiestFirst(
@@ -105,7 +116,7 @@ function groupTable(processes, kind, choose) {
     })),
   );
   const cell = (/** @type {Code} */ row) =>
-    scopeCell(row, (scope) => scope.kind === kind && scope.name === row.name, choose);
+    scopeCell(row, (scope) => scope.kind === kind && scope.name === row.name);
   return table(rows, [
     { heading: isHost ? "Host" : "Container", kind: "code", order: (row) => row.name, cell },
     numberColumn("Processes", (row) => row.count),
@@ -128,18 +139,31 @@ function crashOf({ name, crash }) {
 }
 
 /**
- * @param {Scope} scope
- * @param {ChooseScope} choose
+ * @param {Selection} selection
+ * @returns {Row[]}
  */
-export function processesView(scope, choose) {
-  const processes = busiestFirst(processesOf(scope));
+function rowsOf(selection) {
+  const byProcess = (/** @type {Leaf[]} */ leaves) =>
+    sumBy(leaves, ({ thread }) => report.counts.threads[thread][0]);
+  const waits = selection.waits();
+  const [sampled, waiting] = [selection.leaves(), waits?.leaves ?? []].map(byProcess);
+  return processesOf(selection.scope).map((process) => ({
+    ...process,
+    samples: (sampled.get(process.id) ?? noSum()).shares,
+    waiting_s: waits && (waiting.get(process.id)?.count ?? 0),
+  }));
+}
+
+/** @param {Selection} selection */
+export function processesView(selection) {
+  const processes = busiestFirst(rowsOf(selection));
   const crashes = processes.flatMap((process) => crashOf(process) ?? []);
   crashes[0]?.setAttribute("open", "");
   return [
-    crashes.length > 0 && card("Crashes", ...crashes),
-    report.recording.names_hosts && card("Hosts", groupTable(processes, "host", choose)),
+    crashes.length > 0 && unfiltered(selection, card("Crashes", ...crashes)),
+    report.recording.names_hosts && card("Hosts", groupTable(processes, "host")),
     processes.some(({ container }) => container) &&
-      card("Containers", groupTable(processes, "container", choose)),
-    card("Processes", processTable(processes, choose)),
+      card("Containers", groupTable(processes, "container")),
+    card("Processes", processTable(processes)),
   ];
 }

@@ -2,10 +2,12 @@
 import { element } from "../../web/dom.js";
 import { counted, fixed, seconds } from "../../web/words.js";
 import { report } from "../model/data.js";
-import { card, figures, remark } from "../parts/cards.js";
+import { card, figures, remark, withCode } from "../parts/cards.js";
+import { unfiltered } from "../parts/filters.js";
 import { pidColumns } from "../parts/pid_columns.js";
 import { table, textColumn } from "../parts/table.js";
 /** @import { Scope } from "../model/data.js" */
+/** @import { Selection } from "../model/selection.js" */
 
 /** @param {Scope} scope */
 function trustCard({ exits, invalidations }) {
@@ -18,7 +20,7 @@ function trustCard({ exits, invalidations }) {
     invalidations.reason && `Invalidations ${doubt}: ${invalidations.reason}.`,
     "CPU times are estimated from samples: a share with few samples behind it is rough.",
   ];
-  const items = lines.map((line) => line && element("li", {}, line));
+  const items = lines.map((line) => line && element("li", {}, ...withCode(line)));
   return card("Lost or estimated", element("ul", { class: "notes" }, ...items));
 }
 
@@ -52,11 +54,11 @@ function costCard() {
   );
 }
 
-/** @param {Scope} scope */
-export function recordingView(scope) {
+/** @param {Selection} selection */
+export function recordingView(selection) {
   const { notices, notices_left_out, failures = [], failures_left_out = 0 } = report.recording;
   return [
-    trustCard(scope),
+    unfiltered(selection, trustCard(selection.scope)),
     notices.length > 0 &&
       card(
         "Notices",
@@ -77,6 +79,6 @@ export function recordingView(scope) {
           remark(`${counted(failures_left_out, "other was", "others were")} not kept.`),
       ),
     originCard(),
-    costCard(),
+    unfiltered(selection, costCard()),
   ];
 }
