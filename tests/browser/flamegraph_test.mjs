@@ -38,10 +38,12 @@ test("a search of the zoomed SVG also gives its share of the zoomed frame", () =
   withPage(browser, reportFile(rails, ".svg", "--group-by", "none"), async (page) => {
     const has = (text) => (stack) => stack.frames.some((frame) => frame.includes(text));
     const stacks = collapsed(rails, "--group-by", "none");
-    const zoomed = stacks.filter(({ frames }) => frames[0].includes("#spawn_thread"));
+    const widest = page.locator("#frames g").nth(1);
+    const [name] = (await widest.locator("title").textContent()).split("\n");
+    const zoomed = stacks.filter(({ frames }) => frames[0] === name);
     const share = (of) => ((100 * sum(of.filter(has("ActionView")))) / sum(of)).toFixed(2);
     await page.locator("#search").fill("ActionView");
-    await page.locator('#frames g[data-box^="1 "]', { hasText: "#spawn_thread" }).locator("rect").click();
+    await widest.locator("rect").click();
     assert.equal(
       await page.locator("#matched").textContent(),
       `Matched: ${share(zoomed)}% of the zoomed frame, ${share(stacks)}% of all`,

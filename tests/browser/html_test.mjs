@@ -139,6 +139,7 @@ test("the flamegraph zooms, searches and inverts by keyboard and pointer", () =>
     const share = ((100 * under("ActionView::")) / sum(stacks)).toFixed(2);
     assert.equal(await page.locator("#matched").textContent(), `Matched ${share}%`);
 
+    await page.keyboard.press("Escape");
     await page.getByLabel("Inverted").check();
     await graph.press("ArrowDown");
     const selects = stacks.filter(({ frames }) => frames.at(-1).startsWith("Kernel.select"));
