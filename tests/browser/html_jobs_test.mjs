@@ -11,6 +11,7 @@ import { collapsed, report, reportFile, stored, sum } from "./recordings.mjs";
 
 const ENDPOINT = "ProductsController#index";
 const HELPER = "ApplicationHelper#price_tag";
+const ZONE = "Asia/Kolkata";
 const LOOKS = [
   { name: "light", dark: false, width: 1366 },
   { name: "dark", dark: true, width: 1366 },
@@ -18,7 +19,9 @@ const LOOKS = [
 ];
 
 const shop = stored("endpoints");
-const [pagePath, imagePath] = [".html", ".svg"].map((type) => reportFile(shop, type, "--source", "cpu"));
+const [pagePath, imagePath] = [".html", ".svg"].map((type) =>
+  reportFile(shop, type, "--source", "cpu"),
+);
 const json = JSON.parse(report(shop, "--format", "json"));
 const cpu = (...options) => collapsed(shop, "--source", "cpu", "--group-by", "none", ...options);
 const [ofEndpoint, ofApp, ofRange] = [
@@ -56,8 +59,9 @@ async function pickTime(page) {
   await page.mouse.up();
   await page.locator("button#range").waitFor();
   assert.equal((await currentFrame(page)).count, sum(ofRange));
-  await page.selectOption("#time-axis", "utc");
-  assert.equal(await page.locator(".ticks span").first().textContent(), json.date.slice(11, 19));
+  await page.selectOption("#time-axis", "local");
+  const start = new Date(json.date).toLocaleTimeString("en-GB", { timeZone: ZONE });
+  assert.equal(await page.locator(".ticks span").first().textContent(), start);
 }
 
 /** @param {Page} page */
@@ -76,7 +80,10 @@ async function followCalls(page) {
   };
   for (const [card, step] of Object.entries({ callers: -1, callees: 1 })) {
     const rows = await rowsOf(page, card);
-    assert.deepEqual(new Map(rows.map(([name, , , count]) => [name, numberIn(count)])), neighbours(step));
+    assert.deepEqual(
+      new Map(rows.map(([name, , , count]) => [name, numberIn(count)])),
+      neighbours(step),
+    );
   }
 }
 
@@ -88,7 +95,9 @@ async function searchZoomed(page) {
   const inside = ofApp.filter(({ frames }) => methodOf(frames[0]) === zoomed.name);
   assert.equal(zoomed.count, sum(inside));
   await page.locator("#search").fill("[in sqlite3]");
-  const [here, everywhere] = [inside, ofApp].map((stacks) => share(under(stacks, "[in sqlite3]"), stacks));
+  const [here, everywhere] = [inside, ofApp].map((stacks) =>
+    share(under(stacks, "[in sqlite3]"), stacks),
+  );
   const matched = `Matched ${here} of the zoomed frame, ${everywhere} of all`;
   assert.equal(await page.locator("#matched").textContent(), matched);
 
@@ -103,10 +112,17 @@ async function searchZoomed(page) {
 
 /** @param {Page} page */
 async function reloadAll(page) {
-  const query = new URLSearchParams({ endpoint: ENDPOINT, from: 1, to: 3, inverted: 1, search: "gc" });
+  const query = new URLSearchParams({
+    endpoint: ENDPOINT,
+    from: 1,
+    to: 3,
+    inverted: 1,
+    search: "gc",
+  });
   await navigate(page, `#flamegraph?${query}`);
   for (const key of ["ArrowDown", "ArrowDown", "Enter"]) await page.locator(".flame").press(key);
-  const shown = () => page.evaluate(() => document.body.innerText + document.querySelector("#search").value);
+  const shown = () =>
+    page.evaluate(() => document.body.innerText + document.querySelector("#search").value);
   const before = await shown();
   assert.match(before, /of the zoomed frame/);
   await page.reload();
@@ -123,7 +139,9 @@ async function seeEveryView(page, { dark }) {
     await navigate(page, `#${view}?${query}`);
     const { text, overflow, red } = await page.evaluate(() => ({
       text: document.querySelector("main").innerText,
-      overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+      overflow: [...document.querySelectorAll("html, .scroller")].filter(
+        (box) => box.scrollWidth > box.clientWidth,
+      ).length,
       red: Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]),
     }));
     assert.doesNotMatch(text, /`|NaN|Infinity|\bundefined\b|\bnull\b|\bfalse\b|\[object|^$/, view);
@@ -156,11 +174,13 @@ for (const [engine, start] of Object.entries({ Chromium: launch, Firefox: launch
       await context.test("the SVG follows a dark theme", async () => {
         await page.goto(pathToFileURL(imagePath).href);
         const [paper, ink] = await page.evaluate(() =>
-          [".background", ".title"].map((it) => Number(getComputedStyle(document.querySelector(it)).fill.match(/\d+/)[0])),
+          [".background", ".title"].map((it) =>
+            Number(getComputedStyle(document.querySelector(it)).fill.match(/\d+/)[0]),
+          ),
         );
         assert.ok(paper < 50 && ink > 200);
       });
     };
-    await withPage(browser, pagePath, useEachLook, { colorScheme: "dark" });
+    await withPage(browser, pagePath, useEachLook, { colorScheme: "dark", timezoneId: ZONE });
   });
 }

@@ -88,7 +88,9 @@ test("each process has the samples, exit sites, dispatches and counters of the J
           name,
           call,
         ]),
-        rest.dynamic_dispatch.filter(({ ranked }) => ranked).map(({ method, call }) => [method, call]),
+        rest.dynamic_dispatch
+          .filter(({ ranked }) => ranked)
+          .map(({ method, call }) => [method, call]),
       );
 
       await goTo(page, "jit");
@@ -112,16 +114,23 @@ test("with filters, each view has the numbers that the same options of `report` 
     const hot = (all) =>
       all.map(({ method, self, total }) => [method, ...shares(self, total)].join()).sort();
     const shownHot = async () =>
-      (await rowsOf(page, "hot-code")).map(([name, , self, total]) => [name, self, total].join()).sort();
+      (await rowsOf(page, "hot-code"))
+        .map(([name, , self, total]) => [name, self, total].join())
+        .sort();
 
     await navigate(page, `#methods?${query}`);
     assert.deepEqual(await shownHot(), hot(methods));
     assert.deepEqual(
       (await rowsOf(page, "time-by-gem")).map(String).sort(),
-      gems.filter(({ self }) => self).map(({ name, self, total }) => [name, ...shares(self, total)].join()).sort(),
+      gems
+        .filter(({ self }) => self)
+        .map(({ name, self, total }) => [name, ...shares(self, total)].join())
+        .sort(),
     );
     assert.deepEqual(
-      (await rowsOf(page, "lines-of-your-code")).map(([name, , , part]) => [name, part].join()).sort(),
+      (await rowsOf(page, "lines-of-your-code"))
+        .map(([name, , , part]) => [name, part].join())
+        .sort(),
       lines.map((line) => [line.method, ...shares(line.samples)].join()).sort(),
     );
     const waits = (await rowsOf(page, "waits")).map((row) => ({ count: parseFloat(row.at(-1)) }));
@@ -129,11 +138,19 @@ test("with filters, each view has the numbers that the same options of `report` 
 
     await navigate(page, `#methods?${query}&app=1`);
     const isOwn = (row) => !row.startsWith("[");
-    assert.deepEqual((await shownHot()).filter(isOwn), hot(json("--app-only").methods).filter(isOwn));
+    assert.deepEqual(
+      (await shownHot()).filter(isOwn),
+      hot(json("--app-only").methods).filter(isOwn),
+    );
 
     await navigate(page, `#processes?${query}`);
     assert.deepEqual(
-      new Map((await rowsOf(page, "processes")).map(([pid, , , , count]) => [Number(pid), numberIn(count)])),
+      new Map(
+        (await rowsOf(page, "processes")).map(([pid, , , , count]) => [
+          Number(pid),
+          numberIn(count),
+        ]),
+      ),
       new Map(processes.map((process) => [process.pid, process.samples])),
     );
 
@@ -145,9 +162,13 @@ test("with filters, each view has the numbers that the same options of `report` 
   });
 });
 
-test("a range has the exits that were seen in it, as a lower bound unless they are exact", async () => {
+test("a range has the exits seen in it, as a lower bound unless they are exact", async () => {
   const counting = { event: "exit_counting", process: 1, counting: true };
-  const seconds = [{ event: "exits", count: 1000 }, { event: "clock", elapsed_ns: 2e9 }, { event: "exits", count: 30 }];
+  const seconds = [
+    { event: "exits", count: 1000 },
+    { event: "clock", elapsed_ns: 2e9 },
+    { event: "exits", count: 30 },
+  ];
   await open(oneStack([]), async (page) => {
     for (const [missed, card, count] of [
       [false, "exit-sites", "30"],

@@ -76,7 +76,10 @@ test("an address that is hostile or out of date stays text, and filters nothing"
     await showing("callers");
     assert.equal(await page.locator(".chosen .name").textContent(), text);
     await showing("flamegraph");
-    assert.match(await page.locator(".alert").textContent(), /lacks the processes and the endpoint and/);
+    assert.match(
+      await page.locator(".alert").textContent(),
+      /lacks the processes and the endpoint and/,
+    );
     assert.deepEqual(await currentFrame(page), { name: "all", count: 100 });
     assert.equal(await page.locator("img, script").count(), 2);
     await showing("%zz?");
@@ -169,7 +172,10 @@ test("the page draws a measure that only its data knows", () => {
   const path = reportFile(stored("ruby-3.4"), ".html");
   const renamed = readFileSync(path, "utf8")
     .replaceAll(/"(name|measure)":"exits"/g, '"$1":"objects"')
-    .replaceAll('"Exits","unit":["side exit","side exits"]', '"Objects","unit":["object","objects"]');
+    .replaceAll(
+      '"Exits","unit":["side exit","side exits"]',
+      '"Objects","unit":["object","objects"]',
+    );
   writeFileSync(path, renamed);
   return withPage(browser, path, async (page) => {
     await page.locator("#card-top-exit-sites button.name").first().click();

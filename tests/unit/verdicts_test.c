@@ -190,6 +190,21 @@ static void test_loading_counts_for_who_asked_and_not_for_a_wrapper_of_require(v
 	assert_json("gems", "[{'name':'(application)','self':50,'total':50,'passes_on':false}]");
 }
 
+static void test_the_slow_verdict_names_the_top_endpoint_that_is_no_middleware(void **state)
+{
+	(void)state;
+	begin(false);
+	add_process("puma", NULL);
+	EMIT(thread, .id = 8, .process = 1, .endpoint = TEXT("Shop::Application#call"),
+	     .endpoint_kind = ENDPOINT_REQUEST);
+	EMIT(thread, .id = 9, .process = 1, .endpoint = TEXT("CartsController#show"),
+	     .endpoint_kind = ENDPOINT_REQUEST);
+	add_samples(8, STACK(ruby("log", 2)), PLACE_JIT, 70);
+	add_samples(9, STACK(ruby("show", 2)), PLACE_JIT, 30);
+	assert_contains(REPORT("html", 0), "Top endpoint: CartsController#show, 30.0%.");
+	assert_lacks(rig.output, "Top entry point:");
+}
+
 static void test_context_switches_are_nobodys_code(void **state)
 {
 	(void)state;
@@ -260,6 +275,7 @@ int main(void)
 		REPORT_TEST(test_a_call_with_a_few_samples_is_not_ranked),
 		REPORT_TEST(test_a_gem_that_passes_calls_on_is_not_listed),
 		REPORT_TEST(test_loading_counts_for_who_asked_and_not_for_a_wrapper_of_require),
+		REPORT_TEST(test_the_slow_verdict_names_the_top_endpoint_that_is_no_middleware),
 		REPORT_TEST(test_context_switches_are_nobodys_code),
 		REPORT_TEST(test_the_summary_has_cpu_time_without_the_probes),
 		REPORT_TEST(test_the_summary_ranks_by_the_source_that_is_asked_for),

@@ -10,12 +10,14 @@ import { RBLOUPE, scratchFile } from "../../tests/browser/recordings.mjs";
 
 const STACKS = Number(process.argv[2] ?? 200_000);
 const [METHODS, LINES, WORKERS, SECONDS, TRUNK, DEEPEST] = [10_000, 4, 8, 600, 60, 150];
-const [MAX_SECONDS, MAX_MB, MAX_GROWTH] = [3, 300, 15];
+const ENDPOINTS = 40;
+const [MAX_WRITE_S, MAX_OPEN_S, MAX_MB, MAX_GROWTH] = [3, 2, 300, 15];
 const RUNS = 3;
 
 /**
  * As in a web application, all stacks share a trunk. Each new one branches off an earlier one, with
- * one to five frames of its own. One in ten also has a side exit.
+ * one to five frames of its own. One in ten also has a side exit, and one method in ten is the
+ * application's.
  * @param {number} stacks
  */
 function* events(stacks) {
@@ -26,13 +28,17 @@ function* events(stacks) {
     yield { event: "process", id, pid: 100 + id, ruby: "3.4.8" };
     yield { event: "jit", process: id, name: "yjit", built_in: true };
     yield { event: "exit_counting", process: id, counting: true };
-    yield { event: "thread", id, process: id, tid: 100 + id, name: "main" };
+    for (let i = 0; i < ENDPOINTS; i++) {
+      const thread = { process: id, tid: 100 + id, name: "main", endpoint: `Shop#action_${i}` };
+      yield { event: "thread", id: id + i * WORKERS, ...thread };
+    }
   }
   yield { event: "string", id: 1, bytes: "opt_send_without_block" };
   for (let i = 0; i < METHODS; i++) {
     const [label, path] = [2 * i + 2, 2 * i + 3];
     yield { event: "string", id: label, bytes: `Gem${i % 80}::Class${i % 1600}#method_${i}` };
-    yield { event: "string", id: path, bytes: `/gems/gem${i % 80}-1.0/lib/class${i % 1600}.rb` };
+    const folder = i % 10 ? `/gems/gem${i % 80}-1.0/lib` : "/app/models";
+    yield { event: "string", id: path, bytes: `${folder}/class${i % 1600}.rb` };
     for (let line = 1; line <= LINES; line++) {
       yield { event: "frame", id: i * LINES + line, label, path, line, first_line: 1 };
     }
@@ -50,7 +56,7 @@ function* events(stacks) {
     const caller = TRUNK + random(depths.length - TRUNK);
     yield push(depths[caller] < DEEPEST ? caller : TRUNK);
     for (let more = random(5); more > 0; more--) yield push(depths.length - 1);
-    const at = { thread: 1 + random(WORKERS), stack: depths.length - 1 };
+    const at = { thread: 1 + random(WORKERS * ENDPOINTS), stack: depths.length - 1 };
     yield { event: "samples", ...at, place: random(6), count: 1 + random(4) };
     if (i % 10 === 0) yield { event: "exits", ...at, insn: 1, count: 1 + random(100) };
   }
@@ -97,10 +103,16 @@ function look(browser, path) {
     const drawn = await painted();
     await page.getByLabel("Inverted").dispatchEvent("click");
     const inverted = await painted();
+    await goTo(page, "callers");
+    const called = await painted();
+    await page.selectOption("#endpoint", { index: 2 });
+    const filtered = await painted();
     return {
       "open (s)": opened,
       "flamegraph (s)": drawn - opened,
       "invert it (s)": inverted - drawn,
+      "callers (s)": called - inverted,
+      "an endpoint (s)": filtered - called,
     };
   });
 }
@@ -125,7 +137,7 @@ const browser = await launch();
 const [small, large] = [await measure(browser, STACKS), await measure(browser, 10 * STACKS)];
 await browser.close();
 
-const limits = { "write (s)": MAX_SECONDS, "peak memory (MB)": MAX_MB, "open (s)": MAX_SECONDS };
+const limits = { "write (s)": MAX_WRITE_S, "peak memory (MB)": MAX_MB, "open (s)": MAX_OPEN_S };
 const row = (name, ...cells) =>
   console.log(name.padEnd(18), ...cells.map((cell) => cell.padStart(9)));
 row("stacks", String(STACKS), String(10 * STACKS), "growth");

@@ -96,10 +96,14 @@ function covered(found) {
 
 function highlight() {
   const named = search.value === "" ? [] : boxes.slice(1);
-  const isMatch = matches(search.value, named.map(({ name }) => name));
+  const isMatch = matches(
+    search.value,
+    named.map(({ name }) => name),
+  );
   const found = named.filter((_, i) => isMatch[i]);
   const inside = found.filter(
-    ({ row, start }) => row >= zoomed.row && start >= zoomed.start && start < zoomed.start + zoomed.total,
+    ({ row, start }) =>
+      row >= zoomed.row && start >= zoomed.start && start < zoomed.start + zoomed.total,
   );
   const ofZoomed = `${percent(covered(inside), zoomed.total, 2)} of the zoomed frame, `;
   const share = (zoomed === all ? "" : ofZoomed) + percent(covered(found), all.total, 2);

@@ -54,7 +54,7 @@ static uint32_t row_number(struct writer *writer, const struct count *count)
 	const struct profile *profile = writer->profile;
 	uint32_t in_ruby = profile__ruby_stack(profile, count->key.stack);
 	struct tally_row row = { 0 };
-	struct row_key key = { NO_ROW };
+	struct row_key key = { 0 };
 
 	if (counted__is_side_exit(&count->key)) {
 		key.table = EXIT_ROW;

@@ -77,7 +77,7 @@ static json_t *narrowed_of(enum measure_id id, const struct measurement *measure
 
 	if (measured->doubt)
 		note = xasprintf("With these filters, only the %s that the probes saw are shown. "
-				 "`rbloupe report` estimates the rest for `--endpoint`, `--from` "
+				 "`rbloupe report` can estimate more, with `--endpoint`, `--from` "
 				 "and `--to`.",
 				 units);
 	else if (measured->sentence)

@@ -36,14 +36,19 @@ function missingAlert(missing) {
 }
 
 function render() {
-  const [current, build] = VIEWS.find(([title]) => title.toLowerCase() === address.view) ?? VIEWS[0];
+  const [current, build] =
+    VIEWS.find(([title]) => title.toLowerCase() === address.view) ?? VIEWS[0];
   const { filters, missing } = filtersIn(address);
   const selection = new Selection(filters);
   const main = byId("view");
   const focused = document.activeElement;
   const links = VIEWS.map(([title]) => {
     const view = title.toLowerCase();
-    return link({ view }, { id: `to-${view}`, "aria-current": title === current ? "page" : "false" }, title);
+    return link(
+      { view },
+      { id: `to-${view}`, "aria-current": title === current ? "page" : "false" },
+      title,
+    );
   });
   scopeChoice.value = SCOPE_IDS[report.scopes.indexOf(filters.scope)];
   byId("views").replaceChildren(...links);
@@ -57,7 +62,9 @@ function render() {
 }
 
 function listScopes() {
-  const options = report.scopes.map(({ name }, i) => element("option", { value: SCOPE_IDS[i] }, name));
+  const options = report.scopes.map(({ name }, i) =>
+    element("option", { value: SCOPE_IDS[i] }, name),
+  );
   scopeChoice.append(options[0]);
   for (const [kind, label] of [
     ["host", "Hosts"],

@@ -61,7 +61,7 @@ function hashWith(changes) {
 export function push(changes) {
   const hash = hashWith(changes);
   if (hash === hashWith({})) return;
-  history.replaceState({ scrollY }, "");
+  if (scrollY !== (history.state?.scrollY ?? 0)) history.replaceState({ scrollY }, "");
   history.pushState(null, "", hash);
   read();
 }

@@ -144,7 +144,7 @@ export class Selection {
     return totalOf(this.leaves());
   }
 
-  /** @returns {?{measure: Measure, leaves: Leaf[]}} Its waits, in seconds, if they were recorded. */
+  /** @returns {?{measure: Measure, leaves: Leaf[]}} Its waits in seconds, if recorded. */
   waits() {
     const waiting = shareNamed("waiting");
     const measure = this.measures.find(({ parts }) => parts.some((it) => it.share === waiting));
@@ -194,7 +194,7 @@ export function gemOf({ at }) {
   return report.counts.numbers[at + GEM];
 }
 
-/** @param {Leaf} leaf Its exit site, wait, interpreted method or kind of native time; -1 if it has none. */
+/** @param {Leaf} leaf Its exit site, wait, interpreted method or kind of native time; or -1. */
 export function rowOf({ at }) {
   return report.counts.numbers[at + ROW] - 1;
 }

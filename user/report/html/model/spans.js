@@ -13,7 +13,10 @@ import { report } from "./data.js";
 
 const DAY_S = 86400;
 
-/** @returns {Range[]} The last span ends wherever the recording did. If short, it joins its neighbour. */
+/**
+ * The last span ends wherever the recording did. A short one joins the one before.
+ * @returns {Range[]}
+ */
 function chartColumns() {
   const ends = report.recording.span_ends_s;
   const spans = ends.map((to, i) => ({ from: ends[i - 1] ?? 0, to, first: i, last: i }));

@@ -71,9 +71,13 @@ export function findZoom(tree, zoom) {
   const hashOf = hasherFor(tree);
   for (const stack of candidates(tree, depth)) {
     const path = [];
-    for (let at = stack; at && path.length < depth; at = caller[at]) path.push(keys[tree.grain][at]);
+    for (let at = stack; at && path.length < depth; at = caller[at])
+      path.push(keys[tree.grain][at]);
     if (hashOf(tree.inverted ? path : path.reverse()) !== wanted) continue;
-    return path.reduce((node, key) => tree.children(node).find((it) => it.key === key) ?? node, tree.root);
+    return path.reduce(
+      (node, key) => tree.children(node).find((it) => it.key === key) ?? node,
+      tree.root,
+    );
   }
   return tree.root;
 }

@@ -13,7 +13,9 @@ export function div(classes, ...children) {
 
 /** @param {Child[]} children */
 export function remark(...children) {
-  const parts = children.flatMap((child) => (typeof child === "string" ? withCode(child) : [child]));
+  const parts = children.flatMap((child) =>
+    typeof child === "string" ? withCode(child) : [child],
+  );
   return element("p", { class: "remark" }, ...parts);
 }
 
@@ -81,7 +83,11 @@ export function menu(name, choices, chosen, choose) {
 /** @param {Figure[]} entries */
 export function figures(entries) {
   const parts = entries.map(([name, value, note]) =>
-    div("", element("dt", {}, name), element("dd", {}, value, note && element("small", {}, ...withCode(note)))),
+    div(
+      "",
+      element("dt", {}, name),
+      element("dd", {}, value, note && element("small", {}, ...withCode(note))),
+    ),
   );
   return element("dl", { class: "figures" }, ...parts);
 }

@@ -30,7 +30,12 @@ function appSwitch({ appOnly }) {
   const title = input.disabled
     ? "This page was written with --app-only."
     : "In the flamegraph, methods and callers, a gem's time goes to your line that called it.";
-  return element("label", { class: appOnly ? "switch active" : "switch", title }, input, "App code only");
+  return element(
+    "label",
+    { class: appOnly ? "switch active" : "switch", title },
+    input,
+    "App code only",
+  );
 }
 
 /** @param {Selection} selection */

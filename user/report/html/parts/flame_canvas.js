@@ -68,7 +68,10 @@ export class FlameCanvas {
 
   /** Of those that are drawn, in the zoomed frame. */
   widestMatch() {
-    const found = this.rows.slice(this.zoomed.depth).flat().filter(({ key }) => this.matches?.[key]);
+    const found = this.rows
+      .slice(this.zoomed.depth)
+      .flat()
+      .filter(({ key }) => this.matches?.[key]);
     return found.length ? found.reduce((a, b) => (b.total > a.total ? b : a)) : null;
   }
 
@@ -76,7 +79,8 @@ export class FlameCanvas {
   seekMatch() {
     const { tree, matches } = this;
     if (!matches) return;
-    if (!tree.matched(matches, this.zoomed) && tree.matched(matches, tree.root)) this.choose(tree.root);
+    if (!tree.matched(matches, this.zoomed) && tree.matched(matches, tree.root))
+      this.choose(tree.root);
     this.reveal(this.widestMatch() ?? this.zoomed);
   }
 

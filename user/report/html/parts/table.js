@@ -30,6 +30,7 @@ import { div, remark, withCode } from "./cards.js";
 const BRIEF_ROWS = 7;
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
+const COLUMNS_ON_A_PHONE = 3;
 
 /** @type {Map<string, {limit: number, heading?: string, wasSorted?: ?string}>} By name. */
 const kept = new Map();
@@ -47,7 +48,10 @@ export function table(source, columns, options = {}) {
   const { searchText, searchKey = "filter", name } = options;
   const choices = (name && kept.get(name)) || { limit: 0 };
   if (name) kept.set(name, choices);
-  choices.limit = Math.max(choices.limit, options.brief ? BRIEF_ROWS : (options.shown ?? FIRST_ROWS));
+  choices.limit = Math.max(
+    choices.limit,
+    options.brief ? BRIEF_ROWS : (options.shown ?? FIRST_ROWS),
+  );
 
   const body = element("tbody");
   const status = element("span", { class: "remark", role: "status" });
@@ -83,7 +87,9 @@ export function table(source, columns, options = {}) {
         ? rows.filter((row) => searchText(row).toLowerCase().includes(query))
         : rows;
     const lines = found.slice(0, choices.limit).map((row) => {
-      const cells = columns.map(({ kind, cell }) => element("td", { class: kind }, cell(row)));
+      const cells = columns.map(({ heading, kind, cell }) =>
+        element("td", { class: kind, "data-heading": heading }, cell(row)),
+      );
       return element("tr", {}, ...cells);
     });
     body.replaceChildren(...lines);
@@ -103,7 +109,9 @@ export function table(source, columns, options = {}) {
   });
   fill();
   return div(
-    "table",
+    columns.filter(({ kind }) => kind !== "chart").length > COLUMNS_ON_A_PHONE
+      ? "table wide"
+      : "table",
     searchText && filter,
     div("scroller", element("table", {}, head, body)),
     !options.brief && div("footer", more, status),

@@ -12,7 +12,7 @@ import { pieces, splitInWords } from "./shares.js";
 /** @import { Range } from "../model/spans.js" */
 
 const HOW_TO_PICK =
-  "Time range. Drag to pick one. Arrow keys move it, Shift and arrows resize it, and Escape ends it.";
+  "Time range. Drag to pick one. Arrow keys move it, or with Shift resize it. Escape ends it.";
 
 /** @param {number} value */
 function roundUp(value) {
@@ -95,7 +95,10 @@ function picker(id, range, ...charts) {
     area.setPointerCapture(event.pointerId);
     show((anchor = columnAt(event)));
   });
-  area.addEventListener("pointermove", (event) => anchor && show(spanning(anchor, columnAt(event))));
+  area.addEventListener(
+    "pointermove",
+    (event) => anchor && show(spanning(anchor, columnAt(event))),
+  );
   area.addEventListener("pointerup", (event) => {
     if (anchor) go(rangeInAddress(spanning(anchor, columnAt(event))));
   });

@@ -1,22 +1,34 @@
 // The callers and callees of one method or line.
-import { element } from "../../web/dom.js";
 import { marked, percent } from "../../web/words.js";
 import { address, go, link } from "../model/address.js";
 import { choiceOf, chosenGrain, codeIn, grainInAddress, keysOf } from "../model/chosen.js";
 import { callsOf, hotCode } from "../model/hot.js";
 import { totalOf, weigh } from "../model/selection.js";
-import { fullName, GRAINS } from "../model/stacks.js";
+import { fullName } from "../model/stacks.js";
 import { sharesOf } from "../model/sums.js";
 import { card, div, figures, remark, segments } from "../parts/cards.js";
 import { amountInWords, chosenMeasure, measureSwitch } from "../parts/measures.js";
 import { legend, plainBar, splitBar } from "../parts/shares.js";
-import { chartColumn, codeCell, codeColumn, numberColumn, percentColumn, table } from "../parts/table.js";
+import {
+  chartColumn,
+  codeCell,
+  codeColumn,
+  numberColumn,
+  percentColumn,
+  table,
+} from "../parts/table.js";
 import { byEndpoint } from "./endpoints.js";
 /** @import { Choice } from "../model/chosen.js" */
 /** @import { Code, CountedCode, Measure } from "../model/data.js" */
 /** @import { Hot } from "../model/hot.js" */
 /** @import { Selection } from "../model/selection.js" */
 /** @import { Grain } from "../model/stacks.js" */
+
+/** @type {[grain: Grain, label: string][]} */
+const GRAINS = [
+  ["methods", "Calling methods"],
+  ["lines", "Calling lines"],
+];
 
 /** @param {Grain} grain */
 function chooser(grain) {
@@ -62,14 +74,22 @@ function callCards(selection, measure, choice) {
         codeColumn(heading, open),
         chartColumn("", (row) => plainBar(row.count, total)),
         percentColumn("Share", (row) => row.count, total),
-        numberColumn(many[0].toUpperCase() + many.slice(1), (row) => row.count, (n) => marked(measure.mark, n)),
+        numberColumn(
+          many[0].toUpperCase() + many.slice(1),
+          (row) => row.count,
+          (n) => marked(measure.mark, n),
+        ),
       ],
       { shown: 8, empty },
     );
   const shares = sharesOf(calls.under);
   const chosen = card(
     choice.line ? "Line" : "Method",
-    link({ view: "flamegraph", ...choice, search: "", zoom: "" }, { class: "onward" }, "Flamegraph"),
+    link(
+      { view: "flamegraph", ...choice, search: "", zoom: "" },
+      { class: "onward" },
+      "Flamegraph",
+    ),
     div("chosen", codeCell(codeIn(choice))),
     total === 0
       ? remark(`It is in no ${one} that the filters leave.`)
@@ -83,16 +103,26 @@ function callCards(selection, measure, choice) {
     total > 0 && remark("Shares below are of its total. With recursion, they can add up to more."),
   );
   if (total === 0) return [chosen];
-  const endpoints = Array.from(byEndpoint(calls.under), ([name, { count }]) => ({ name, location: "", count }));
+  const endpoints = Array.from(byEndpoint(calls.under), ([name, { count }]) => ({
+    name,
+    location: "",
+    count,
+  }));
   return [
     chosen,
     div(
       "pair",
-      card("Callers", list("Called by", calls.callers, chooser(grain), "None: its stacks start with it.")),
+      card(
+        "Callers",
+        list("Called by", calls.callers, chooser(grain), "None: its stacks start with it."),
+      ),
       card("Callees", list("Calls", calls.callees, chooser("methods"), "None was seen.")),
       calls.lines.length > 1 && card("Its lines", list("Line", calls.lines, chooser("lines"), "")),
       selection.scope.endpoints.length > 0 &&
-        card("Its endpoints", list("Endpoint", endpoints, ({ name }) => go({ endpoint: name }), "")),
+        card(
+          "Its endpoints",
+          list("Endpoint", endpoints, ({ name }) => go({ endpoint: name }), ""),
+        ),
     ),
   ];
 }
@@ -106,7 +136,6 @@ export function callersView(selection) {
   const controls = div(
     "controls",
     measureSwitch(selection),
-    element("span", { class: "remark" }, "Callers as"),
     segments("Callers as", GRAINS, chosenGrain(), (grain) => go(grainInAddress(grain))),
   );
   return [

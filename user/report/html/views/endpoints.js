@@ -56,7 +56,9 @@ function exitsColumns(all) {
   const count = (/** @type {Row} */ { name }) => sums.get(name)?.count ?? 0;
   const isCounted = all.range !== null || measure.mark === "";
   const cell = (/** @type {Row} */ row) =>
-    isCounted ? marked(measure.mark, count(row)) : (row.known?.exits?.replace("~", "\u2248\u00a0") ?? "n/a");
+    isCounted
+      ? marked(measure.mark, count(row))
+      : (row.known?.exits?.replace("~", "\u2248\u00a0") ?? "n/a");
   return [{ heading: "Side exits", kind: "number", order: count, cell }];
 }
 
@@ -72,7 +74,11 @@ export function endpointsCard(selection) {
   const names = [...new Set([...sums.keys(), ...waiting.keys()])];
   // What is outside every endpoint comes last, since it is no answer to which one is slow.
   names.sort((a, b) => Number(a === NO_ENDPOINT) - Number(b === NO_ENDPOINT));
-  const rows = names.map((name) => ({ name, known: known.get(name), ...(sums.get(name) ?? noSum()) }));
+  const rows = names.map((name) => ({
+    name,
+    known: known.get(name),
+    ...(sums.get(name) ?? noSum()),
+  }));
   const [most] = sums.values();
   const gc = shareNamed("gc");
   const knowsGc = !unknownShares(scope).includes(gc);
@@ -98,7 +104,8 @@ export function endpointsCard(selection) {
       cell: (row) => percent(row.shares[gc], knowsGc ? row.count : 0, 0),
     },
   ];
-  if (waits) columns.push(numberColumn("Waiting", (row) => waiting.get(row.name)?.count ?? 0, inSeconds));
+  if (waits)
+    columns.push(numberColumn("Waiting", (row) => waiting.get(row.name)?.count ?? 0, inSeconds));
   const count = counted(names.filter((name) => name !== NO_ENDPOINT).length, "endpoint");
   return card(
     "Endpoints",

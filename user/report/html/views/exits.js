@@ -36,7 +36,11 @@ function causeOf({ cause, operands, advice }) {
  */
 function countColumns({ mark, atSites }) {
   return [
-    numberColumn("Exits", (row) => row.count, (count) => marked(mark, count)),
+    numberColumn(
+      "Exits",
+      (row) => row.count,
+      (count) => marked(mark, count),
+    ),
     percentColumn("Share", (row) => row.count, atSites),
   ];
 }
@@ -64,13 +68,20 @@ function exitsOf(selection) {
   const leaves = selection.leaves(measure);
   const known = new Map(exits.sites.rows.map((site) => [keyOf(site), site]));
   const rows = byRow(leaves).map(({ detail: insn, ...site }) => {
-    const { cause = "n/a", operands = null, advice = null } = known.get(keyOf({ ...site, insn })) ?? {};
+    const {
+      cause = "n/a",
+      operands = null,
+      advice = null,
+    } = known.get(keyOf({ ...site, insn })) ?? {};
     return { ...site, insn, cause, operands, advice, interval: null, cost: null };
   });
-  const insns = Array.from(Map.groupBy(rows, ({ insn }) => insn), ([name, sites]) => ({
-    name,
-    count: sum(sites.map(({ count }) => count)),
-  }));
+  const insns = Array.from(
+    Map.groupBy(rows, ({ insn }) => insn),
+    ([name, sites]) => ({
+      name,
+      count: sum(sites.map(({ count }) => count)),
+    }),
+  );
   const atSites = totalOf(leaves);
   return {
     ...exits,
@@ -97,7 +108,13 @@ export function exitSiteTable(selection, { brief = false } = {}) {
     textColumn("Instruction", (site) => site.insn),
   ];
   if (sites.rows.some((site) => site.cost !== null)) {
-    columns.push(numberColumn("Cost", (site) => site.cost, (cost) => percent(cost, samples)));
+    columns.push(
+      numberColumn(
+        "Cost",
+        (site) => site.cost,
+        (cost) => percent(cost, samples),
+      ),
+    );
   }
   // Lower bounds are neither sorted nor shared out.
   if (ranks) columns.push(...countColumns(exits));
@@ -105,7 +122,11 @@ export function exitSiteTable(selection, { brief = false } = {}) {
   if (sites.rows.some((site) => site.interval)) {
     columns.push({ heading: "95% interval", kind: "number", cell: (site) => site.interval ?? "" });
   }
-  if (brief) return table(sites, columns, { brief, empty: selection.isNarrowed && mark !== null ? "None was seen." : sentence });
+  if (brief)
+    return table(sites, columns, {
+      brief,
+      empty: selection.isNarrowed && mark !== null ? "None was seen." : sentence,
+    });
   columns.push({ heading: "Cause and advice", kind: "words", cell: causeOf });
   return table(sites, columns, {
     shown: 10,
@@ -173,7 +194,8 @@ export function exitsView(selection) {
     any &&
       card(
         exits.ranks ? "Exit sites" : "Exit sites seen, not ranked",
-        selection.isNarrowed && remark("Each cause is judged by all of a site's exits, unfiltered."),
+        selection.isNarrowed &&
+          remark("Each cause is judged by all of a site's exits, unfiltered."),
         selection.appOnly && remark("A site is where the exit happened, even if that is in a gem."),
         exitSiteTable(selection),
       ),

@@ -2,7 +2,14 @@
 import { button, element } from "../../web/dom.js";
 import { percent, sum } from "../../web/words.js";
 import { address, amend, go, link, push } from "../model/address.js";
-import { choiceOf, chosenGrain, codeIn, grainInAddress, keysOf, NO_CHOICE } from "../model/chosen.js";
+import {
+  choiceOf,
+  chosenGrain,
+  codeIn,
+  grainInAddress,
+  keysOf,
+  NO_CHOICE,
+} from "../model/chosen.js";
 import { report } from "../model/data.js";
 import { FlameTree } from "../model/flame_tree.js";
 import { weigh } from "../model/selection.js";
@@ -30,8 +37,20 @@ const LISTED_THREADS = 200;
  * @param {Partial<Address>} [changes]
  */
 export function openInFlame(code, grain, changes) {
-  const plain = { measure: report.scopes[0].measures[0].name, inverted: "", thread: "", zoom: "", app: "" };
-  go({ view: "flamegraph", ...plain, ...grainInAddress(grain), ...choiceOf(code, grain), ...changes });
+  const plain = {
+    measure: report.scopes[0].measures[0].name,
+    inverted: "",
+    thread: "",
+    zoom: "",
+    app: "",
+  };
+  go({
+    view: "flamegraph",
+    ...plain,
+    ...grainInAddress(grain),
+    ...choiceOf(code, grain),
+    ...changes,
+  });
 }
 
 /**
@@ -88,8 +107,12 @@ function flameSwitches(selection) {
   ];
   return [
     measureSwitch(selection),
-    segments("Direction", directions, address.inverted && "1", (inverted) => go({ inverted, zoom: "" })),
-    segments("Frames", GRAINS, chosenGrain(), (grain) => go({ ...grainInAddress(grain), zoom: "" })),
+    segments("Direction", directions, address.inverted && "1", (inverted) =>
+      go({ inverted, zoom: "" }),
+    ),
+    segments("Frames", GRAINS, chosenGrain(), (grain) =>
+      go({ ...grainInAddress(grain), zoom: "" }),
+    ),
   ];
 }
 
@@ -109,7 +132,8 @@ function flameKey({ scope }, measure, { root }) {
  */
 function matchedInWords({ tree, zoomed, matches }) {
   if (!matches) return "";
-  const share = (/** @type {FlameNode} */ node) => percent(tree.matched(matches, node), node.total, 2);
+  const share = (/** @type {FlameNode} */ node) =>
+    percent(tree.matched(matches, node), node.total, 2);
   if (!zoomed.parent) return `Matched ${share(zoomed)}`;
   return `Matched ${share(zoomed)} of the zoomed frame, ${share(tree.root)} of all`;
 }
@@ -122,7 +146,12 @@ export function flameView(selection) {
   const weights = weigh(thread ? leaves.filter((leaf) => threadOf(leaf) === thread) : leaves);
   const tree = new FlameTree(weights, chosenGrain(), address.inverted !== "");
   const label = "Search frames";
-  const search = element("input", { type: "search", id: "search", placeholder: `${label} ( / )`, "aria-label": label });
+  const search = element("input", {
+    type: "search",
+    id: "search",
+    placeholder: `${label} ( / )`,
+    "aria-label": label,
+  });
   const matched = element("output", { id: "matched" });
   const details = element("div", { id: "frame", "aria-live": "polite" });
   const graph = new FlameCanvas(
@@ -159,7 +188,13 @@ export function flameView(selection) {
 
   const view = div(
     "card flame-view",
-    div("controls", ...flameSwitches(selection), threadMenu(selection, leaves, thread), search, button("Reset", reset)),
+    div(
+      "controls",
+      ...flameSwitches(selection),
+      threadMenu(selection, leaves, thread),
+      search,
+      button("Reset", reset),
+    ),
     div("controls", div("key", flameKey(selection, measure, tree)), matched),
     graph.frame,
     details,

@@ -64,19 +64,26 @@ function interpretedIn(selection) {
   const reasons = Map.groupBy(selection.scope.interpreted.rows, fullName);
   return byRow(selection.samplesIn("interpreter")).map((row) => ({
     ...row,
-    reason: reasons.get(fullName(row))?.map(({ reason }) => reason).join("; ") ?? "n/a",
+    reason:
+      reasons
+        .get(fullName(row))
+        ?.map(({ reason }) => reason)
+        .join("; ") ?? "n/a",
   }));
 }
 
 /** @param {Selection} selection */
 function interpretedCard(selection) {
   const { scope, samples, isNarrowed } = selection;
+  const rows = isNarrowed ? interpretedIn(selection) : [];
   const empty = samples ? "No sample found a method in the interpreter." : "n/a: no samples";
   return card(
     "Hot methods in the interpreter",
-    isNarrowed && remark("Reasons are judged by all of a method's samples, unfiltered."),
+    isNarrowed &&
+      rows.length > 0 &&
+      remark("Reasons are judged by all of a method's samples, unfiltered."),
     table(
-      isNarrowed ? interpretedIn(selection) : scope.interpreted,
+      isNarrowed ? rows : scope.interpreted,
       [
         codeColumn("Method", (row) => openInFlame(row, "methods")),
         textColumn("Reason", (row) => row.reason, "words"),
@@ -100,7 +107,11 @@ function invalidationsCard({ invalidations: { total, mark, reason, causes } }) {
   const amount = counted(total, "invalidation");
   return card(
     "Invalidations",
-    element("p", {}, ...withCode(reason ? `At least ${amount}: ${reason}.` : `${amount}, counted exactly.`)),
+    element(
+      "p",
+      {},
+      ...withCode(reason ? `At least ${amount}: ${reason}.` : `${amount}, counted exactly.`),
+    ),
     causes.rows.length > 0 &&
       table(
         causes,
@@ -121,10 +132,7 @@ function compileCards({ compiles }) {
   const { filter, sentences, methods, first } = compiles;
   const perProcess = table(
     sentences,
-    [
-      ...pidColumns(),
-      textColumn(`Methods that match ${filter}`, (row) => row.text, "words"),
-    ],
+    [...pidColumns(), textColumn(`Methods that match ${filter}`, (row) => row.text, "words")],
     { shown: 5 },
   );
   if (methods.rows.length === 0) return [card("Compilations", perProcess)];

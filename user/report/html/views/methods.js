@@ -34,14 +34,20 @@ export function hotTable(selection, grain, { brief = false } = {}) {
   const rows = hotCode(selection, grain);
   /** @type {Column<Hot>[]} */
   const columns = [
-    codeColumn(grain === "methods" ? "Method" : "Line", (row) => openInFlame(row, grain, { app: address.app })),
+    codeColumn(grain === "methods" ? "Method" : "Line", (row) =>
+      openInFlame(row, grain, { app: address.app }),
+    ),
     chartColumn("Self time by place", (row) => splitBar(row.shares, rows[0].self)),
     percentColumn("Self", (row) => row.self, samples),
     percentColumn("Total", (row) => row.total, samples),
   ];
   if (brief) return table(rows, columns, { brief, empty: NO_SAMPLES });
   const callers = (/** @type {Hot} */ row) =>
-    link({ view: "callers", measure: cpu.name, ...choiceOf(row, grain) }, { class: "onward" }, "Callers");
+    link(
+      { view: "callers", measure: cpu.name, ...choiceOf(row, grain) },
+      { class: "onward" },
+      "Callers",
+    );
   columns.push(
     numberColumn("Self samples", (row) => row.self),
     { heading: "", kind: "short", cell: callers },
@@ -118,7 +124,10 @@ function startsCard(selection) {
     return card("Lines of your code", about, ownLineTable(selection));
   }
   const about = remark("Where the application's own code was entered.");
-  return unfiltered(selection, card("Time by entry point", about, entryPointTable(selection.scope)));
+  return unfiltered(
+    selection,
+    card("Time by entry point", about, entryPointTable(selection.scope)),
+  );
 }
 
 /** @param {Selection} selection */
@@ -129,7 +138,8 @@ export function methodsView(selection) {
       "Hot code",
       remark(
         "Shares of CPU samples. Total takes in callees. A leaf in JIT code has no line.",
-        selection.appOnly && " Self takes in the gems and core methods that your code calls.",
+        selection.appOnly &&
+          " Your code's Self takes in the gems that it calls, and a gem's is outside your code.",
       ),
       segments("Rows", GRAINS, grain, (chosen) => go(grainInAddress(chosen))),
       hotTable(selection, grain),

@@ -117,7 +117,10 @@ export function overview(selection) {
     div(
       "pair",
       unfiltered(selection, answer("What is slow?", scope.slowVerdict, cpuFigures(scope))),
-      unfiltered(selection, answer("Is the JIT doing its job?", scope.jitVerdict, jitFigures(scope))),
+      unfiltered(
+        selection,
+        answer("Is the JIT doing its job?", scope.jitVerdict, jitFigures(scope)),
+      ),
     ),
     !endpoints && time,
     div(
@@ -131,7 +134,10 @@ export function overview(selection) {
       ),
       card("Time by gem", brief("methods"), gemTable(selection, BRIEF)),
       !endpoints &&
-        unfiltered(selection, card("Time by entry point", brief("methods"), entryPointTable(scope, BRIEF))),
+        unfiltered(
+          selection,
+          card("Time by entry point", brief("methods"), entryPointTable(scope, BRIEF)),
+        ),
       nativeTimeCard(selection),
     ),
   ];

@@ -74,7 +74,10 @@ function busiestFirst(rows) {
  */
 function scopeCell(code, isIts) {
   const index = report.scopes.findIndex(isIts);
-  return codeCell(code, index < 0 ? undefined : () => go({ view: "overview", scope: SCOPE_IDS[index] }));
+  return codeCell(
+    code,
+    index < 0 ? undefined : () => go({ view: "overview", scope: SCOPE_IDS[index] }),
+  );
 }
 
 /** @param {Row[]} processes */
