@@ -19,9 +19,8 @@ const LOOKS = [
 ];
 
 const shop = stored("endpoints");
-const [pagePath, imagePath] = [".html", ".svg"].map((type) =>
-  reportFile(shop, type, "--source", "cpu"),
-);
+const pagePath = reportFile(shop, ".html", "--source", "cpu");
+const imagePath = reportFile(shop, ".svg", "--app-only");
 const json = JSON.parse(report(shop, "--format", "json"));
 const cpu = (...options) => collapsed(shop, "--source", "cpu", "--group-by", "none", ...options);
 const [ofEndpoint, ofApp, ofRange] = [
