@@ -7,34 +7,41 @@
 
 /* Where the name is, given such a frame. */
 enum endpoint_source {
-	SOURCE_TASK,	 /* the second of its four locals, once the last is set */
-	SOURCE_APP,	 /* the class of self */
-	SOURCE_SERVER,	 /* the frame that it calls, if that is a `call` or a block */
+	SOURCE_TASK,   /* the second of its four locals, if the last is a task with a fixed name */
+	SOURCE_APP,    /* the class of self */
+	SOURCE_SERVER, /* the frame that it calls, if that is a `call` or a block */
 	SOURCE_ARGUMENT, /* the class of its first argument */
 	SOURCE_SELF,
-	SOURCE_ACTION, /* the class of self, and its last local: the name of a method */
-	SOURCE_ROUTE,  /* the block that a C method runs for it, with the same self */
+	SOURCE_ACTION,	     /* the class of self, and its last local: the name of a method */
+	SOURCE_ROUTE,	     /* the block that a C method runs for it, with the same self */
+	SOURCE_SPACED_ROUTE, /* the same, with spaces between the parts of its path */
+	/* These two name nothing. */
+	SOURCE_MAILER,	/* what follows is no action */
+	SOURCE_ADAPTER, /* the job that follows is the one that a queue's wrapper stands for */
 };
 
 /*
- * Of two on one stack, the one of higher rank names it, and else the outer one. So a task that runs
- * jobs or a server gives way to those, and a job that is run inside a request does not.
+ * The outermost frame names a stack, but a task gives way to all others, and an app's `call` to an
+ * action. So a job that is run inside a request or another job counts for that.
  */
 enum endpoint_rank {
-	RANK_TASK = 1,
+	RANK_NONE,
+	RANK_TASK,
 	RANK_RACK,
-	RANK_QUEUE,
-	RANK_FRAMEWORK,
+	RANK_ACTION,
+	RANK_JOB,
 };
 
 /* X(the method's owner, its name, source, rank, kind). There is room for 15. */
 /* clang-format off */
 #define LANDMARKS(X)										\
-	X("AbstractController::Base", "process", ACTION, FRAMEWORK, REQUEST)			\
-	X("Sinatra::Base", "route_eval", ROUTE, FRAMEWORK, REQUEST)				\
-	X("Grape::Endpoint", "execute", ROUTE, FRAMEWORK, REQUEST)				\
-	X("ActiveJob::Execution", "perform_now", SELF, FRAMEWORK, JOB)				\
-	X("Sidekiq::Processor", "execute_job", ARGUMENT, QUEUE, JOB)				\
+	X("AbstractController::Base", "process", ACTION, ACTION, REQUEST)			\
+	X("ActionMailer::Base", "process", MAILER, NONE, JOB)					\
+	X("Sinatra::Base", "route_eval", ROUTE, ACTION, REQUEST)				\
+	X("Grape::Endpoint", "execute", SPACED_ROUTE, ACTION, REQUEST)				\
+	X("ActiveJob::Execution::ClassMethods", "execute", ADAPTER, NONE, JOB)			\
+	X("ActiveJob::Execution", "perform_now", SELF, JOB, JOB)				\
+	X("Sidekiq::Processor", "execute_job", ARGUMENT, JOB, JOB)				\
 	X("Rake::Application", "invoke_task", TASK, TASK, JOB)					\
 	X("Rails::Engine", "call", APP, RACK, REQUEST)						\
 	X("Puma::Configuration::ConfigMiddleware", "call", SERVER, RACK, REQUEST)		\
@@ -49,7 +56,7 @@ enum endpoint_rank {
 struct endpoint_settings {
 	__u64 methods[LANDMARK_ROWS]; /* by row: see method_key */
 	__u8 sources[LANDMARK_ROWS], ranks[LANDMARK_ROWS];
-	__u64 call, default_render; /* the ids of these two strings */
+	__u64 call, default_render, task_class; /* the ids of these strings */
 };
 
 /* RECORD_ENDPOINT. It holds names of code, and nothing of a request. */
@@ -73,5 +80,5 @@ struct request_record {
 	__u64 request;
 };
 
-_Static_assert(sizeof(struct endpoint_settings) == 10 * LANDMARK_ROWS + 16, "no hidden padding");
+_Static_assert(sizeof(struct endpoint_settings) == 10 * LANDMARK_ROWS + 24, "no hidden padding");
 _Static_assert(sizeof(struct endpoint_record) == 48, "no hidden padding");

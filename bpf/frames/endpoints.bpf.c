@@ -16,6 +16,17 @@ struct subject {
 	__u64 class, other;
 };
 
+static __always_inline bool is_route(__u32 source)
+{
+	return source == SOURCE_ROUTE || source == SOURCE_SPACED_ROUTE;
+}
+
+static __always_inline __u32 source_at(const struct walk *walk, __u32 index)
+{
+	return settings.endpoints
+		.sources[walk->landmarks[index % MAX_LANDMARKS].row % LANDMARK_ROWS];
+}
+
 static __always_inline __u64 field_of(struct walk *walk, __u64 frame, __s32 field)
 {
 	return read_word(walk, frame + field);
@@ -95,13 +106,12 @@ __noinline __u64 find_subject(struct walk *walk, __u32 source, __u64 frame, stru
 		return 0;
 	layout = &walk->vm.layout;
 	*subject = (struct subject){ 0 };
-	if (source == SOURCE_ROUTE || source == SOURCE_SERVER) {
-		frame = source == SOURCE_ROUTE ? find_route(walk, frame)
-					       : frame - layout->frame_size;
+	if (is_route(source) || source == SOURCE_SERVER) {
+		frame = is_route(source) ? find_route(walk, frame) : frame - layout->frame_size;
 		if (!frame || (word_below_ep(walk, frame, 0) & RUBY_FRAME_FLAG_CFRAME))
 			return 0;
 		/* One block can define several routes. */
-		subject->other = (source == SOURCE_ROUTE ? entry_of(walk, frame) : 0)
+		subject->other = (is_route(source) ? entry_of(walk, frame) : 0)
 					 ?: field_of(walk, frame, layout->frame_iseq);
 	}
 	if ((source == SOURCE_ACTION || source == SOURCE_TASK) &&
@@ -111,7 +121,7 @@ __noinline __u64 find_subject(struct walk *walk, __u32 source, __u64 frame, stru
 		subject->other = word_below_ep(walk, frame, TASK_NAME_LOCAL);
 	else if (source == SOURCE_ARGUMENT)
 		subject->class = class_of(walk, first_argument(walk, frame));
-	else if (source != SOURCE_ROUTE)
+	else if (!is_route(source))
 		subject->class = class_of(walk, field_of(walk, frame, layout->frame_self));
 	if (source == SOURCE_ACTION)
 		subject->other = first_argument(walk, frame);
@@ -168,6 +178,14 @@ static __always_inline __u64 name_action(struct walk *walk, __u64 frame, __u64 a
 	return name;
 }
 
+/* A rule makes a task of whatever was typed, and so may hold the program's data. */
+static __always_inline __u64 name_task(struct walk *walk, __u64 frame, __u64 name)
+{
+	__u64 class = name_class(walk, class_of(walk, word_below_ep(walk, frame, RUBY_LAST_LOCAL)));
+
+	return class == settings.endpoints.task_class ? walk_send_string(walk, name) : 0;
+}
+
 /* Sends the endpoint's record. Gives its id, NO_ENDPOINT, or 0 on failure. */
 static __always_inline __u64 name_endpoint(struct walk *walk, __u32 row, __u64 frame,
 					   const struct subject *subject)
@@ -178,12 +196,12 @@ static __always_inline __u64 name_endpoint(struct walk *walk, __u32 row, __u64 f
 	*record = (struct endpoint_record){ .type = RECORD_ENDPOINT,
 					    .process = walk->process,
 					    .row = row };
-	if (source == SOURCE_ROUTE || source == SOURCE_SERVER)
+	if (is_route(source) || source == SOURCE_SERVER)
 		name_code(walk, frame);
 	else if (source == SOURCE_ACTION)
 		record->name = name_action(walk, frame, subject->other);
 	else if (source == SOURCE_TASK)
-		record->name = walk_send_string(walk, subject->other);
+		record->name = name_task(walk, frame, subject->other);
 	else if (source == SOURCE_APP)
 		record->name = settings.endpoints.call;
 	if (source == SOURCE_SERVER && !record->path && record->name != settings.endpoints.call)
@@ -214,7 +232,7 @@ __noinline __u64 endpoint_at(struct walk *walk, __u32 index)
 	if (!walk)
 		return 0;
 	landmark = walk->landmarks[index % MAX_LANDMARKS];
-	source = settings.endpoints.sources[landmark.row % LANDMARK_ROWS];
+	source = source_at(walk, index);
 	walk->failed = 0;
 	/* JIT code stores a frame's locals only as it makes a call. */
 	frame = landmark.frame == walk->cfp ? 0
@@ -236,60 +254,62 @@ __noinline __u64 endpoint_at(struct walk *walk, __u32 index)
 	return id & 1 ? id : 0;
 }
 
-/* Gives the index of the first landmark that has this rank, or MAX_LANDMARKS. */
-__noinline __u32 find_landmark(struct walk *walk, __u32 rank)
-{
-	for (__u32 i = 0; walk && i < MAX_LANDMARKS && i < walk->landmark_count; i++)
-		if (settings.endpoints.ranks[walk->landmarks[i].row % LANDMARK_ROWS] == rank)
-			return i;
-	return MAX_LANDMARKS;
-}
-
 /* The first argument of the outermost `call`. */
 static __always_inline __u64 find_rack_env(struct walk *walk, __u32 index)
 {
 	struct landmark landmark = walk->landmarks[index % MAX_LANDMARKS];
 
-	if (settings.endpoints.sources[landmark.row % LANDMARK_ROWS] == SOURCE_SERVER &&
-	    landmark.frame != walk->cfp)
+	if (source_at(walk, index) == SOURCE_SERVER && landmark.frame != walk->cfp)
 		landmark.frame -= walk->vm.layout.frame_size;
 	return landmark.frame == walk->cfp ? 0 : first_argument(walk, landmark.frame);
 }
 
-__noinline __u64 endpoint_of_rank(struct walk *walk, __u32 rank, int is_in_request)
-{
-	__u32 index = find_landmark(walk, rank);
+/* Among the landmarks so far. An index is MAX_LANDMARKS for none. */
+struct choice {
+	__u32 best, outer, rack; /* `outer` is for where `best` has no name yet */
+	__u32 rank;
+};
 
-	if (!walk || index >= MAX_LANDMARKS)
+__noinline int consider_landmark(struct walk *walk, struct choice *choice, __u32 index)
+{
+	__u32 rank;
+
+	if (!walk || !choice)
 		return 0;
-	/* A mailer has that method too. */
-	if (!is_in_request &&
-	    settings.endpoints
-			    .sources[walk->landmarks[index % MAX_LANDMARKS].row % LANDMARK_ROWS] ==
-		    SOURCE_ACTION)
+	rank = settings.endpoints.ranks[walk->landmarks[index % MAX_LANDMARKS].row % LANDMARK_ROWS];
+	if (source_at(walk, index) == SOURCE_MAILER)
+		choice->rank = RANK_JOB;
+	else if (source_at(walk, index) == SOURCE_ADAPTER && choice->best + 1 == index &&
+		 source_at(walk, choice->best) == SOURCE_ARGUMENT)
+		choice->rank = RANK_TASK;
+	if (rank <= choice->rank || (choice->rank > RANK_TASK && rank != RANK_ACTION))
 		return 0;
-	return endpoint_at(walk, index);
+	*choice = (struct choice){ index, choice->best, rank == RANK_RACK ? index : choice->rack,
+				   rank };
+	return 0;
 }
 
 __noinline int add_endpoint(struct walk *walk, struct count_key *key)
 {
-	__u32 rack;
+	struct choice choice = { MAX_LANDMARKS, MAX_LANDMARKS, MAX_LANDMARKS, RANK_NONE };
 
 	if (!walk || !key)
 		return 0;
 	walk->rack_env = walk->action = key->endpoint = key->request = 0;
-	if (!walk->landmark_count)
+	for (__u32 i = 0; i < MAX_LANDMARKS && i < walk->landmark_count; i++)
+		consider_landmark(walk, &choice, i);
+	if (choice.best >= MAX_LANDMARKS)
 		return 0;
-	rack = find_landmark(walk, RANK_RACK);
-	if (rack < MAX_LANDMARKS)
-		walk->rack_env = find_rack_env(walk, rack);
-	walk->action = endpoint_of_rank(walk, RANK_FRAMEWORK, rack < MAX_LANDMARKS);
-	key->endpoint = walk->action ?: endpoint_of_rank(walk, RANK_QUEUE, false);
-	if (!key->endpoint && rack < MAX_LANDMARKS) {
-		key->endpoint = endpoint_at(walk, rack);
-		if (key->endpoint)
-			follow_request(walk, key);
+	if (choice.rack < MAX_LANDMARKS)
+		walk->rack_env = find_rack_env(walk, choice.rack);
+	key->endpoint = endpoint_at(walk, choice.best);
+	if (!key->endpoint && choice.outer < MAX_LANDMARKS) {
+		choice.best = choice.outer;
+		key->endpoint = endpoint_at(walk, choice.best);
 	}
-	key->endpoint = key->endpoint ?: endpoint_of_rank(walk, RANK_TASK, false);
+	if (choice.best != choice.rack)
+		walk->action = key->endpoint;
+	else if (key->endpoint)
+		follow_request(walk, key);
 	return 0;
 }

@@ -6,6 +6,7 @@
 
 #define OPEN_REQUESTS 4
 #define SEARCHED_ENTRIES 64 /* the last of an env, since Rails adds its own late */
+#define AMBIGUOUS 1	    /* no Symbol is this */
 #define NUMBER_MASK 0xffffULL
 
 /* struct st_table_entry. Only addresses are compared: no key or value is looked into. */
@@ -82,25 +83,33 @@ static __always_inline const struct hash_entry *entry_at(const struct walk *walk
 /* In a small Hash, the other half of the first pair whose key, or else value, is `wanted`; or 0. */
 __noinline __u64 other_half(struct walk *walk, __u64 hash, __u64 wanted, __u32 is_value)
 {
-	__u64 *words = walk ? (__u64 *)walk->values : NULL;
+	__u64 *words = walk ? (__u64 *)walk->values : NULL, found = 0;
 
 	if (!words || !is_hash(hash, false) ||
 	    bpf_probe_read_user(words, 2ULL * RUBY_HASH_PAIR_COUNT * RUBY_VALUE_SIZE,
 				(void *)(hash + RUBY_HASH_PAIRS)))
 		return 0;
-	for (__u32 i = 0; i < 2 * RUBY_HASH_PAIR_COUNT; i += 2)
-		if (words[i + (is_value & 1)] == wanted)
-			return words[i + (~is_value & 1)];
-	return 0;
+	for (__u32 i = 0; i < 2 * RUBY_HASH_PAIR_COUNT; i += 2) {
+		if (words[i + (is_value & 1)] != wanted)
+			continue;
+		/* In the route "search#search", one String is both the controller and the action.
+		 */
+		if (found && words[i + (~is_value & 1)] != found)
+			return AMBIGUOUS;
+		found = words[i + (~is_value & 1)];
+		if (!is_value)
+			break;
+	}
+	return found;
 }
 
 __noinline int learn_entry(struct walk *walk, struct process_requests *own, __u32 index,
 			   __u64 action)
 {
-	if (!walk || !own || own->route_hash)
+	if (!walk || !own || own->action_key)
 		return 0;
 	own->action_key = other_half(walk, entry_at(walk, index)->value, action, true);
-	if (own->action_key)
+	if (own->action_key > AMBIGUOUS)
 		own->route_hash = entry_at(walk, index)->hash;
 	return 0;
 }
@@ -117,6 +126,8 @@ __noinline int learn_env(struct walk *walk, __u64 controller, __u64 action)
 	if (!own || (own->controller_hash && own->route_hash))
 		return 0;
 	count = read_entries(walk, walk->rack_env);
+	if (!own->route_hash)
+		own->action_key = 0;
 	for (__u32 i = 0; i < SEARCHED_ENTRIES && i < count; i++) {
 		learn_entry(walk, own, i, action);
 		if (entry_at(walk, i)->value == controller)

@@ -153,7 +153,7 @@ struct walk {
 	__u64 identity;	   /* of `current`: see identity.h */
 	__u64 is_fleeting; /* `frame` is in an eval, or has a name that was not in memory */
 	__u64 rack_env;	   /* of the request, or 0: see frames/endpoints.h */
-	__u64 action;	   /* the id of its endpoint, if a framework has named that */
+	__u64 action;	   /* the id of its endpoint, unless that is an app's `call` */
 	struct count_key key;
 	struct endpoint_record endpoint;
 	struct environment environment;

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define HUGE_PAGE (2UL << 20)
@@ -20,9 +19,9 @@
 
 static long advise(long process, uintptr_t start, size_t size, int advice)
 {
-	struct iovec range = { (void *)start, size };
+	uintptr_t range[] = { start, size }; /* a struct iovec, in the other process */
 
-	return syscall(SYS_process_madvise, process, &range, 1, advice, 0);
+	return syscall(SYS_process_madvise, process, range, 1, advice, 0);
 }
 
 int main(int count, char **words)

@@ -70,6 +70,12 @@ static int load(const char *path, struct profile *profile, const struct diff_set
 	int status = filters__load(&settings->filters, &(struct recording_list){ &one, 1, 1 },
 				   profile, error);
 
+	if (status == -ENOENT && !strstr(error->what, path)) {
+		struct error cause = *error;
+
+		error__set(error, status, "%s: %s", path, cause.what);
+		return error__cure(error, "%s", cause.cure);
+	}
 	if (status || formats[settings->format].write != diff_flamegraph__write ||
 	    profile->totals[COUNTED_SAMPLES])
 		return status;

@@ -26,7 +26,17 @@ static bool may_expect_flamegraph(const struct report_settings *settings)
 
 static int check_options(const struct report_settings *settings, struct error *error)
 {
-	if (settings->output.format == report_format__by_name("stats")) {
+	const struct view_options *view = &settings->filters.view;
+	const struct report_format *format = settings->output.format;
+
+	if ((view->hide || view->app_only) &&
+	    text__is_among(format->name, WORDS("exits", "stats", "compiles")))
+		log__warning("--hide and --app-only change nothing in the %s format.",
+			     format->name);
+	if (format == report_format__by_name("stats")) {
+		if (settings->filters.endpoint || view->focus)
+			log__warning(
+				"--endpoint and --focus change no counter in the stats format.");
 		if (settings->filters.thread)
 			log__warning("--thread changes no counter in the stats format. A JIT "
 				     "belongs to a process.");

@@ -116,6 +116,15 @@ static char *endpoint_of(const struct event *event)
 	return text__copy(event->thread.endpoint);
 }
 
+static bool matches_endpoint(const struct event *event, const char *pattern)
+{
+	__cleanup(cleanup_free) char *name = endpoint_of(event);
+
+	/* `*` picks every endpoint, and nothing outside them. */
+	return name[0] ? glob__matches(pattern, name)
+		       : !strchr(pattern, '*') && glob__matches(pattern, NO_ENDPOINT_NAME);
+}
+
 static char *name_everything(const struct profile *profile, const struct process *process)
 {
 	(void)process;
@@ -196,6 +205,7 @@ const struct label labels[LABEL_COUNT] = {
 	[LABEL_ENDPOINT] = {
 		"endpoint", BY_THREAD, .of_count = name_endpoint, .spans_processes = true,
 		.add_tags = tag_endpoint, .event = EVENT_thread, .value_of = endpoint_of,
+		.matches = matches_endpoint,
 	},
 };
 /* clang-format on */

@@ -189,5 +189,5 @@ char *names__recording(const struct profile *profile)
 
 const char *names__endpoint(const struct profile *profile, uint64_t name)
 {
-	return name == NO_NAME ? "no endpoint" : profile__name(profile, name);
+	return name == NO_NAME ? NO_ENDPOINT_NAME : profile__name(profile, name);
 }

@@ -34,7 +34,8 @@ char *names__process(const struct profile *profile, const struct process *proces
 char *names__container_group(const struct profile *profile, const struct process *process);
 /* "thread main (tid 12, pid 12)" */
 char *names__thread(const struct profile *profile, const struct thread *thread);
-/* "OrdersController#index", or "no endpoint" for NO_NAME. */
+#define NO_ENDPOINT_NAME "no endpoint"
+/* "OrdersController#index", or that for NO_NAME. */
 const char *names__endpoint(const struct profile *profile, uint64_t name);
 /* The container's name, else its short id; empty outside one. */
 char *names__container(const struct process *process);

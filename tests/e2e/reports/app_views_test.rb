@@ -88,7 +88,7 @@ class AppViewsTest < Minitest::Test
 
   def test_a_filter_that_picks_nothing_or_cannot_be_read_is_refused
     assert_refused "report a.jsonl --endpoint Nope", 1, "It has: Books#index, Films#index"
-    assert_refused "report a.jsonl --focus Nope", 1, "has no method, file or gem Nope"
+    assert_refused "report a.jsonl --focus Nope", 1, "in a method, file or gem Nope"
     assert_refused "report a.jsonl --hide ,", 2, "--hide: the filter is empty"
   end
 
@@ -97,7 +97,7 @@ class AppViewsTest < Minitest::Test
                             [*ACTION, LATER, *QUERY]] => 600)
     write_events("b.jsonl", events(slower, moved: 10))
 
-    assert_match(%r{^Worse: Films#index \(\+4\.5 pt\), at /app/lists\.rb:17 },
+    assert_match(%r{^Worse: Films#index \(\+4\.5 pt\) at /app/lists\.rb:17\b},
                  output_of("diff a.jsonl b.jsonl --fail-on worse", status: 3))
     assert_equal ["Films#index", "up", true],
                  json("diff a.jsonl b.jsonl", 3)["endpoints"].first.values_at("endpoint", "change",
@@ -113,6 +113,26 @@ class AppViewsTest < Minitest::Test
 
     assert_equal({ "down" => 1, "up" => 3 }, changes.map { _1["change"] }.tally)
     assert_empty changes.select { _1["worse"] }
+  end
+
+  def test_the_larger_of_two_endpoints_can_be_worse_and_makes_no_other_worse_by_getting_faster
+    big, small = SAMPLES.keys.values_at(0, 3)
+    { "a" => 4000, "faster" => 2000, "slower" => 6000 }.each do |name, count|
+      write_events("#{name}.jsonl", events({ big => count, small => 1000 }))
+    end
+
+    output_of("diff a.jsonl faster.jsonl --fail-on worse")
+    assert_match(/^Worse: Books#index /, output_of("diff a.jsonl slower.jsonl", status: 3))
+  end
+
+  def test_filters_show_in_the_heading_go_together_and_say_when_they_change_nothing
+    assert_includes output_of("report a.jsonl --focus sqlite3"), "(only stacks with sqlite3)"
+    assert_equal({ "[in puma]" => 400 }, stacks("--app-only --endpoint no?endpoint"))
+    assert_equal 3000, stacks("--app-only --hide sqlite3").fetch("Lists#index:5")
+    assert_includes rbloupe("report a.jsonl --hide nope").last, "--hide nope matches no"
+    assert_includes rbloupe("report a.jsonl -f exits --app-only").last, "change nothing in"
+    assert_refused "report a.jsonl --focus sqlite3 --endpoint Mail", 1, "nothing was counted in"
+    assert_refused "diff a.jsonl a.jsonl --endpoint Nope", 1, "a.jsonl: "
   end
 
   private

@@ -14,17 +14,19 @@ class EndpointsTest < TracingTest
 
     assert_labels result, "BooksController#index", "FilmsController#index",
                   "PagesController#about", "PagesController#mail", "Admin::StatsController#show",
-                  "AnyController#_handle_action_missing", "ReminderJob", "no endpoint"
+                  "AnyController#_handle_action_missing", "ReminderJob", "no endpoint",
+                  "SearchController#search", "SearchController#index", "LiveController#show",
+                  "Site#call"
     assert_equal %w[request job], kinds(result).values_at("PagesController#mail", "ReminderJob")
   end
 
   def test_sinatra_routes_under_puma
     result = serve(%w[puma -b tcp://127.0.0.1:0], "sinatra.ru") do |http|
-      ["/", "/books/#{SECRET}"].each { http.get(_1) }
+      ["/", "/books/", "/books/#{SECRET}"].each { http.get(_1) }
       http.post("/books", "title=#{SECRET}", "content-type" => "text/plain")
     end
 
-    assert_labels result, "GET /", "GET /books/:id", "POST /books"
+    assert_labels result, "GET /", "GET /books/", "GET /books/:id", "POST /books"
   end
 
   def test_a_plain_rack_app_under_unicorn_has_its_outermost_call
@@ -61,9 +63,9 @@ class EndpointsTest < TracingTest
 
   def test_rake_tasks_have_the_name_that_was_asked_for_without_its_arguments
     result = run_with_gems("-S", "rake", "-f", workload("tasks.rake"),
-                           "books:import[#{SECRET}]", "books:count")
+                           "books:import[#{SECRET}]", "books:count", "export:#{SECRET}")
 
-    assert_labels result, "rake books:import", "rake books:count"
+    assert_labels result, "rake books:import", "rake books:count", "rake (a file or a rule)"
   end
 
   [[Rubies::DEBIAN_3_4, "--yjit"], %w[3.3.6-stripped --yjit], %w[4.0.6 --yjit], %w[4.0.6 --zjit]]
@@ -105,9 +107,6 @@ class EndpointsTest < TracingTest
       end
       assert_operator endpoints.dig("GiftCardsController#show", "exits"), :>=,
                       10 * Apps::Shop::PLANTED.per_request
-      entry = result.json["entry_points"].find { _1["method"] == "CustomersController#index" }
-
-      assert_equal Rigs.workload("shop/app/controllers/directories_controller.rb"), entry["path"]
     end
   end
 

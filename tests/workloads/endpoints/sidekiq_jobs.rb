@@ -12,7 +12,7 @@ DONE = Thread::Queue.new
 class BaseWorker
   include Sidekiq::Job
 
-  def perform(_argument) = DONE << Burn.as("ExportWorker")
+  def perform(_argument) = ImportJob.perform_now("ExportWorker")
 end
 
 class ExportWorker < BaseWorker; end
@@ -20,12 +20,12 @@ class ExportWorker < BaseWorker; end
 class ImportJob < ActiveJob::Base
   self.queue_adapter = :sidekiq
 
-  def perform = DONE << Burn.as("ImportJob")
+  def perform(name) = DONE << Burn.as(name)
 end
 
 sidekiq = Sidekiq.configure_embed { _1.queues = %w[default] }
 ExportWorker.perform_async(ENV.fetch("SECRET"))
-ImportJob.perform_later
+ImportJob.perform_later("ImportJob")
 sidekiq.run
 2.times { DONE.pop }
 $stdout.flush

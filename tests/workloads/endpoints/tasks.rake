@@ -7,3 +7,5 @@ namespace :books do
   task(:import, [:token] => :prepare) { Burn.as("rake books:import") }
   task(:count) { Burn.as("rake books:count") }
 end
+
+rule(/\Aexport:/) { Burn.as("rake (a file or a rule)") }

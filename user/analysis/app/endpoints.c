@@ -46,13 +46,8 @@ static bool is_outermost_call(const struct profile *profile, const struct endpoi
 bool endpoint_times__is_middleware(const struct endpoint_times *times,
 				   const struct profile *profile, size_t index)
 {
-	if (!is_outermost_call(profile, &times->items[index]))
-		return false;
-	for (size_t i = 0; i < times->count; i++)
-		if (times->items[i].kind == ENDPOINT_REQUEST &&
-		    !is_outermost_call(profile, &times->items[i]))
-			return true;
-	return false;
+	return times->items[index].is_beside_actions &&
+	       is_outermost_call(profile, &times->items[index]);
 }
 
 const char *endpoint_times__remark(const struct endpoint_times *times,
@@ -108,6 +103,28 @@ static void add_process(struct endpoint_times *times, struct number_map *items,
 	}
 }
 
+static void note_actions(struct endpoint_times *times, const struct number_map *items,
+			 const struct profile *profile, const struct process *process)
+{
+	bool has_actions = false;
+
+	FOR_EACH_COUNT(count, ALONE(process), COUNTED_SAMPLES) {
+		uint32_t item =
+			number_map__get(items, profile->threads[count->key.thread].endpoint);
+
+		has_actions =
+			has_actions || (item && times->items[item - 1].kind == ENDPOINT_REQUEST &&
+					!is_outermost_call(profile, &times->items[item - 1]));
+	}
+	FOR_EACH_COUNT(count, ALONE(process), COUNTED_SAMPLES) {
+		uint32_t item =
+			number_map__get(items, profile->threads[count->key.thread].endpoint);
+
+		if (item)
+			times->items[item - 1].is_beside_actions |= has_actions;
+	}
+}
+
 static void make_key(const struct count *count, const void *context, uint64_t *key)
 {
 	key[0] = ((const struct profile *)context)->threads[count->key.thread].endpoint;
@@ -146,6 +163,8 @@ struct endpoint_times endpoints__times(const struct profile *profile, const stru
 
 	FOR_EACH_PROCESS(process, processes) {
 		add_process(&times, &items, profile, origins, process);
+		if (times.items)
+			note_actions(&times, &items, profile, process);
 		if (process->has_endpoints || times.count)
 			times.reason = NULL;
 	}

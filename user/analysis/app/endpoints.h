@@ -13,6 +13,7 @@ struct endpoint_time {
 	double cpu_s; /* its samples' part of the CPU time of their processes; negative if not known
 		       */
 	struct figure exits;
+	bool is_beside_actions; /* in a process whose requests a framework names */
 };
 
 struct endpoint_times {

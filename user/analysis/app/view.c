@@ -4,7 +4,10 @@
 #include <stdlib.h>
 
 #include "analysis/origins.h"
+#include "util/log.h"
 #include "util/number_map.h"
+
+#define IN_GEM "in " /* begins the label of a marker that stands for a gem */
 
 /* Adds stacks and frames to a profile, each once. */
 struct builder {
@@ -14,12 +17,14 @@ struct builder {
 
 static bool picks(const void *filter, const struct profile *profile, const struct frame *frame)
 {
+	const char *label = profile__name(profile, frame->label);
 	struct origin origin = origin__of_frame(profile, frame);
 	__cleanup(cleanup_free) char *gem =
 		origin.kind == ORIGIN_GEM ? text__copy(origin.name) : NULL;
 
-	return method_filter__matches(filter, profile__name(profile, frame->label),
-				      profile__name(profile, frame->path), gem);
+	return method_filter__matches(filter, label, profile__name(profile, frame->path),
+				      frame->kind == FRAME_STATE ? text__after(label, IN_GEM)
+								 : gem);
 }
 
 static int parse(struct method_filter *filter, const char *option, const char *text,
@@ -91,7 +96,7 @@ static uint32_t add_spender(struct builder *builder, uint32_t caller,
 		return add_marker(builder, caller, "in the standard library");
 	if (spender->kind != ORIGIN_GEM)
 		return caller;
-	label = xasprintf("in %s", spender->name);
+	label = xasprintf(IN_GEM "%s", spender->name);
 	return add_marker(builder, caller, label);
 }
 
@@ -144,10 +149,18 @@ static uint32_t *without_hidden(struct builder *builder, const struct method_fil
 	return left;
 }
 
-static bool has_focused_frame(const struct profile *profile)
+static bool has_counts(const struct profile *profile)
+{
+	for (size_t type = 0; type < COUNTED_TYPES; type++)
+		if (profile->totals[type])
+			return true;
+	return false;
+}
+
+static bool hides_any(const struct view *view, const struct profile *profile)
 {
 	for (size_t i = 0; i < profile->frame_count; i++)
-		if (profile->frames[i].is_in_focus)
+		if (picks(&view->hide, profile, &profile->frames[i]))
 			return true;
 	return false;
 }
@@ -176,12 +189,14 @@ int view__finish(const struct view *view, struct profile *profile, struct error 
 {
 	struct builder builder = { .profile = profile };
 
-	if (view->options.focus && !has_focused_frame(profile)) {
-		error__set(error, -ENOENT, "the recording has no method, file or gem %s",
+	if (view->options.focus && !has_counts(profile)) {
+		error__set(error, -ENOENT, "nothing was counted in a method, file or gem %s",
 			   view->options.focus);
 		return error__cure(error,
 				   "* stands for any text, as in 'Cart#*' or 'app/models/*'.");
 	}
+	if (view->options.hide && !hides_any(view, profile))
+		log__warning("--hide %s matches no method, file or gem.", view->options.hide);
 	if (view->options.app_only || view->options.hide)
 		shorten(&builder, view);
 	number_map__free(&builder.stack_of_pair);

@@ -22,7 +22,7 @@ struct view {
  */
 int view__begin(struct view *view, const struct view_options *options, struct profile *profile,
 		struct error *error);
-/* After its last. Returns 0, or -ENOENT if the focus has picked no frame. */
+/* After its last. Returns 0, or -ENOENT if the focus has picked nothing. */
 int view__finish(const struct view *view, struct profile *profile, struct error *error);
 /* It suits __cleanup(). */
 void view__free(struct view *view);

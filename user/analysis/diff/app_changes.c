@@ -6,6 +6,9 @@
 #include "analysis/app/own_lines.h"
 #include "analysis/diff/endpoint_growth.h"
 
+/* Under full load, a large endpoint that gets slower gains little, as all requests get fewer. */
+#define LEAST_GROWTH 1.05
+
 static struct pair share_pair(const struct matching *matching, const uint64_t *samples,
 			      double margin)
 {
@@ -17,13 +20,39 @@ static struct pair share_pair(const struct matching *matching, const uint64_t *s
 	return pair;
 }
 
+/*
+ * An endpoint's share also grows when another gets faster. So its own CPU time must have grown, and
+ * by more than is usual among the others, of which the one that fell most has no say. Beside only
+ * one other, all CPU time must have grown with it.
+ */
+static bool has_got_worse(const struct endpoint_samples *items, size_t count, size_t index,
+			  const double *cpu_of_sample, double all_growth)
+{
+	__cleanup(cleanup_free) struct endpoint_samples *others = xcalloc(count, sizeof(*others));
+	double before = (double)items[index].samples[OLD] * cpu_of_sample[OLD];
+	double after = (double)items[index].samples[NEW] * cpu_of_sample[NEW];
+	size_t known = 0;
+
+	if (after < LEAST_GROWTH * before)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (i != index && items[i].samples[OLD] && items[i].samples[NEW])
+			others[known++] = items[i];
+	if (known < 2)
+		return all_growth >= (after - before) / 2;
+	endpoint_growth__typical(others, known);
+	return endpoint_growth__ratio(&items[index]) >=
+	       LEAST_EXCESS * endpoint_growth__typical(others + 1, known - 1);
+}
+
 static void add_endpoints(struct pairs *pairs, const struct matching *matching,
-			  const struct endpoint_times *times)
+			  const struct endpoint_times *times, const double *cpu)
 {
 	__cleanup(cleanup_free) struct endpoint_samples *items =
 		xcalloc(times[OLD].count + times[NEW].count, sizeof(*items));
 	__cleanup(interner__free) struct interner names = { 0 };
-	double typical;
+	double of_sample[] = { cpu[OLD] / (double)times[OLD].samples,
+			       cpu[NEW] / (double)times[NEW].samples };
 
 	FOR_EACH_SIDE(side)
 		for (size_t i = 0; i < times[side].count; i++) {
@@ -34,14 +63,14 @@ static void add_endpoints(struct pairs *pairs, const struct matching *matching,
 			item->name = name;
 			item->samples[side] = times[side].items[i].samples;
 		}
-	typical = endpoint_growth__typical(items, names.count);
 	for (size_t i = 0; i < names.count; i++) {
 		struct pair pair =
 			share_pair(matching, items[i].samples, figure__margin(names.count));
 
 		pair.name = items[i].name;
 		pair.verdict = pair__judge(&pair);
-		pair.is_cost = endpoint_growth__ratio(&items[i]) >= LEAST_EXCESS * typical;
+		pair.is_cost = pair.verdict == CHANGE_UP &&
+			       has_got_worse(items, names.count, i, of_sample, cpu[NEW] - cpu[OLD]);
 		pair.leads = pair__is_worse(&pair);
 		pairs__add(pairs, pair);
 	}
@@ -137,7 +166,7 @@ static void add_lines(struct pairs *pairs, const struct matching *matching,
 }
 
 void app_changes__add(const struct matching *matching, const struct process_list *processes,
-		      struct pairs *endpoints, struct pairs *lines)
+		      const double *cpu, struct pairs *endpoints, struct pairs *lines)
 {
 	struct endpoint_times times[SIDE_COUNT];
 
@@ -151,7 +180,7 @@ void app_changes__add(const struct matching *matching, const struct process_list
 	}
 	if (times[OLD].count + times[NEW].count > 0) {
 		if (!endpoints->reasons[OLD] && !endpoints->reasons[NEW])
-			add_endpoints(endpoints, matching, times);
+			add_endpoints(endpoints, matching, times, cpu);
 		pairs__sort(endpoints);
 		if (endpoints->count && pair__is_worse(&endpoints->items[0]))
 			lines->endpoint = endpoints->items[0].name;

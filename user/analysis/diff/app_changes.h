@@ -4,8 +4,8 @@
 #include "analysis/diff/pairs.h"
 
 /*
- * `processes` has a list for each side. If an endpoint got worse, the lines are those of the worst.
- * Without any endpoint, both lists stay empty.
+ * `processes` and `cpu`, a total or a rate, have an entry for each side. If an endpoint got worse,
+ * the lines are those of the worst. Without any endpoint, both lists stay empty.
  */
 void app_changes__add(const struct matching *matching, const struct process_list *processes,
-		      struct pairs *endpoints, struct pairs *lines);
+		      const double *cpu, struct pairs *endpoints, struct pairs *lines);

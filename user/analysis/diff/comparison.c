@@ -730,6 +730,17 @@ static const char *setback_of(const struct comparison *comparison)
 		       : NULL;
 }
 
+static void add_app(struct comparison *comparison)
+{
+	const struct pair *overall =
+		&comparison->topics[TOPIC_OVERALL].items[comparison->of_whole_runs];
+	double cpu[] = { overall->figures[OLD].value, overall->figures[NEW].value };
+
+	app_changes__add(&comparison->matching, comparison->processes, cpu,
+			 &comparison->topics[TOPIC_ENDPOINTS],
+			 &comparison->topics[TOPIC_OWN_LINES]);
+}
+
 struct comparison comparison__of(const struct profile *before, const struct profile *after)
 {
 	struct comparison comparison = { .matching = matching__of(before, after),
@@ -752,8 +763,7 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 	}
 	comparison.setback = setback_of(&comparison);
 	add_overall(&comparison, exits);
-	app_changes__add(&comparison.matching, comparison.processes,
-			 &comparison.topics[TOPIC_ENDPOINTS], &comparison.topics[TOPIC_OWN_LINES]);
+	add_app(&comparison);
 	add_cpu_times(&comparison, times);
 	add_waits(&comparison);
 	add_methods(&comparison, TOPIC_SELF, times);

@@ -199,7 +199,8 @@ void line_findings__of_upkeep(struct finding_search *search)
 	     i < lines.count && finding_search__matters(search, (double)lines.rows[i].count); i++)
 		if (search->profile->frames[lines.rows[i].key[0]].kind == FRAME_RUBY)
 			in_gc -= judge_line(search, (uint32_t)lines.rows[i].key[0]);
-	if ((double)in_gc > MUCH_GC_SHARE * (double)search->samples)
+	if (!search->profile->some_threads &&
+	    (double)in_gc > MUCH_GC_SHARE * (double)search->samples)
 		finding_search__add(
 			search,
 			(struct finding){ "gc", (double)in_gc,

@@ -41,6 +41,9 @@ static void add_patterns(struct label_filter *filter, const struct filters *filt
 		label_filter__add(filter, LABEL_THREAD, "%s", filters->thread);
 	if (filters->endpoint)
 		label_filter__add(filter, LABEL_ENDPOINT, "%s", filters->endpoint);
+	if (filters->view.focus)
+		buffer__printf(words, "%sstacks with %s", words->length ? ", " : "",
+			       filters->view.focus);
 	if (filters->from_ns)
 		buffer__printf(words, "%sfrom %g s", words->length ? ", " : "",
 			       (double)filters->from_ns / NS_PER_S);

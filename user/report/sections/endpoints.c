@@ -67,7 +67,7 @@ bool endpoints__write(const struct profile *profile, const struct process_list *
 	if (!times.count)
 		return false;
 	endpoint_times__rank(&times, profile, source);
-	table__columns(&table, WORDS("SHARE", "CPU", "GC"), COLUMN_NUMBER);
+	table__columns(&table, WORDS("OF CPU", "CPU", "GC"), COLUMN_NUMBER);
 	if (profile->wall)
 		table__column(&table, "WAITING", COLUMN_NUMBER);
 	if (has_exits)

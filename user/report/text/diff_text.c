@@ -225,23 +225,24 @@ static void add_regression(struct buffer *line, const struct matching *matching,
 	buffer__printf(line, " (%s)", change);
 }
 
-/* The endpoints that got worse, and then the line that grew most. Returns how many it has added. */
+/* The endpoints that got worse, the first with its line. Returns how many there are. */
 static size_t add_app_regressions(struct buffer *line, const struct comparison *comparison)
 {
 	const struct pairs *endpoints = &comparison->topics[TOPIC_ENDPOINTS];
 	const struct pairs *lines = &comparison->topics[TOPIC_OWN_LINES];
-	__cleanup(cleanup_free) char *place = NULL;
+	bool has_line = lines->count && lines->items[0].verdict == CHANGE_UP;
+	__cleanup(cleanup_free) char *place =
+		has_line ? place_of(&comparison->matching, &lines->items[0]) : NULL;
 	size_t count = 0;
 
-	for (; count < endpoints->count && pair__is_worse(&endpoints->items[count]); count++)
+	for (; count < endpoints->count && pair__is_worse(&endpoints->items[count]); count++) {
 		if (count < TOP_REGRESSIONS)
 			buffer__printf(line, "%s%s (%+.1f pt)", line->length ? ", " : "",
 				       endpoints->items[count].name,
 				       pair__growth(&endpoints->items[count]));
-	if (!count || !lines->count || lines->items[0].verdict != CHANGE_UP)
-		return count;
-	place = place_of(&comparison->matching, &lines->items[0]);
-	buffer__printf(line, ", at %s (%+.1f pt)", place, pair__growth(&lines->items[0]));
+		if (!count && has_line)
+			buffer__printf(line, " at %s", place);
+	}
 	return count;
 }
 

@@ -59,10 +59,11 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 		settings->ranks[row] = landmarks[row].rank;
 	}
 	settings->call = id_of(seed, "call");
+	settings->task_class = id_of(seed, "Rake::Task");
 	settings->default_render = id_of(seed, "default_render");
 }
 
-/* Sinatra names a route's method "GET /orders/:id". Grape puts spaces between the path's parts. */
+/* "GET /orders  :id" becomes "GET /orders/:id". */
 static void add_route(struct buffer *text, const char *name)
 {
 	const char *rest = name + strcspn(name, " ");
@@ -88,12 +89,14 @@ static char *name_of(const struct dictionary *dictionary, const struct endpoint_
 	if ((record->class && !class[0]) || (record->name && !name[0]) ||
 	    (record->path && !path[0]))
 		return NULL;
-	if (source == SOURCE_ROUTE && strchr(name, ' '))
+	if (source == SOURCE_SPACED_ROUTE && strchr(name, ' '))
 		add_route(&text, name);
+	else if (source == SOURCE_ROUTE && name[0])
+		buffer__add(&text, name);
 	else if (record->path)
 		buffer__printf(&text, "block at %s:%" PRId32, basename(path), record->line);
 	else if (source == SOURCE_TASK)
-		buffer__printf(&text, "rake %s", name);
+		buffer__printf(&text, "rake %s", name[0] ? name : "(a file or a rule)");
 	else
 		buffer__printf(&text, "%s%s%s", class,
 			       !name[0]		  ? ""
