@@ -162,6 +162,29 @@ test("with filters, each view has the numbers that the same options of `report` 
   });
 });
 
+test("--app-only and --hide shorten the page's stacks, and keep each gem's time", async () => {
+  const shop = stored("endpoints");
+  const endpoint = "OrdersController#index";
+  const { gems, endpoints } = JSON.parse(report(shop, "--endpoint", endpoint, "--format", "json"));
+  const { total } = gems.find(({ name }) => name === "activerecord");
+  for (const [options, filter, names] of [
+    [["--app-only"], "activerecord", ["[in activerecord]"]],
+    [["--hide", "activerecord"], "/activerecord-", []],
+  ]) {
+    await withPage(browser, reportFile(shop, ".html", ...options), async (page) => {
+      await navigate(page, `#methods?${new URLSearchParams({ endpoint, filter })}`);
+      const hot = await rowsOf(page, "hot-code");
+      const gem = (await rowsOf(page, "time-by-gem")).find(([name]) => name === "activerecord");
+      assert.deepEqual(
+        hot.map(([name]) => name),
+        names,
+      );
+      assert.equal(gem[2], `${((100 * total) / endpoints[0].samples).toFixed(1)}%`);
+      assert.equal(await page.locator("#app-only").isChecked(), names.length > 0);
+    });
+  }
+});
+
 test("a range has the exits seen in it, as a lower bound unless they are exact", async () => {
   const counting = { event: "exit_counting", process: 1, counting: true };
   const seconds = [

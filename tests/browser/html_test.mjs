@@ -202,6 +202,17 @@ test("tables sort and filter, and a method leads to its frames", () =>
     assert.ok((await page.locator(".flame").evaluate((frame) => frame.scrollTop)) > 0);
   }));
 
+test("Back returns to a table's filter, and to where the page was scrolled", () =>
+  open(rails, async (page) => {
+    await navigate(page, "#methods?filter=active");
+    await page.evaluate(() => scrollTo(0, 300));
+    await page.locator("#card-hot-code a").nth(8).dispatchEvent("click");
+    assert.equal(await page.evaluate(() => scrollY), 0);
+    await navigate(page, null);
+    assert.equal(await page.locator("#card-hot-code input[type=search]").inputValue(), "active");
+    assert.equal(await page.evaluate(() => scrollY), 300);
+  }));
+
 test("the deepest stack is drawn to its end, and losses are on the first screen", () => {
   const events = [
     { event: "samples", count: 3 },

@@ -90,15 +90,6 @@ const char *interner__at(const struct interner *interner, uint32_t number)
 	return interner->items[number]->key;
 }
 
-struct interner interner__copy(const struct interner *interner)
-{
-	struct interner copy = { 0 };
-
-	for (uint32_t i = 0; i < interner->count; i++)
-		interner__add(&copy, interner__at(interner, i), interner->items[i]->length);
-	return copy;
-}
-
 void interner__free(struct interner *interner)
 {
 	number_map__free(&interner->of_hash);

@@ -21,6 +21,4 @@ bool interner__find(const struct interner *interner, const void *key, size_t len
 /* The key, followed by a NUL. It lives as long as the interner. */
 const char *interner__at(const struct interner *interner, uint32_t number);
 
-/* It gives each key the same number. */
-struct interner interner__copy(const struct interner *interner);
 void interner__free(struct interner *interner);

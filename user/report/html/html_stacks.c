@@ -63,7 +63,9 @@ static void keep_application(struct profile *app, const struct profile *profile)
 
 	*app = *profile;
 	app->view = (struct stack_view){ 0 };
-	app->names = interner__copy(&profile->names);
+	app->names = (struct interner){ 0 };
+	for (size_t i = 0; i < profile->names.count; i++)
+		interner__add_string(&app->names, profile__name(profile, i));
 	app->frames = copy_of(profile->frames, profile->frame_count, sizeof(*app->frames));
 	app->frame_capacity = app->frame_count;
 	app->stacks = copy_of(profile->stacks, profile->stack_count, sizeof(*app->stacks));
@@ -72,26 +74,43 @@ static void keep_application(struct profile *app, const struct profile *profile)
 		view__finish(&(struct view){ .options.app_only = true }, app, &never);
 }
 
+/* By stack of `app`: whether a count is shown on it, or on one of its callees. */
+static bool *stacks_in_use(const struct profile *profile, const struct profile *app)
+{
+	bool *is_used = xcalloc(app->stack_count, sizeof(*is_used));
+
+	for (size_t i = 0; i < profile->process_count; i++) {
+		const struct process *process = &profile->processes[i];
+
+		for (size_t at = 0; at < process->count_count; at++)
+			is_used[profile__shown(
+				app, profile__shown(profile, process->counts[at].key.stack))] =
+				true;
+	}
+	for (size_t i = app->stack_count - 1; i > ROOT_STACK; i--)
+		is_used[app->stacks[i].caller] |= is_used[i];
+	return is_used;
+}
+
 /* A stack that has only the application's frames is its own shortened form, and is written once. */
 static void number_stacks(struct html_stacks *stacks)
 {
 	const struct profile *app = &stacks->app;
 	uint32_t *numbers = stacks->numbers = xcalloc(app->stack_count, sizeof(*numbers));
+	__cleanup(cleanup_free) bool *is_used = stacks_in_use(stacks->profile, app);
 	size_t whole_count = stacks->profile->stack_count;
 
 	for (uint32_t i = ROOT_STACK + 1; i < whole_count; i++) {
-		uint32_t shown = profile__shown(app, i);
+		uint32_t shown = profile__shown(app, i), caller = app->stacks[shown].caller;
+		bool is_numbered = caller == ROOT_STACK || numbers[caller];
 
 		numbers[i] = i;
-		if (app->stacks[shown].frame == app->stacks[i].frame &&
-		    (app->stacks[shown].caller
-			     ? numbers[app->stacks[shown].caller] &&
-				       numbers[app->stacks[shown].caller] == app->stacks[i].caller
-			     : !app->stacks[i].caller))
-			numbers[shown] = numbers[shown] ?: i;
+		if (!numbers[shown] && is_numbered && numbers[caller] == app->stacks[i].caller &&
+		    app->stacks[shown].frame == app->stacks[i].frame)
+			numbers[shown] = i;
 	}
 	for (size_t i = whole_count; i < app->stack_count; i++)
-		if (!numbers[i])
+		if (is_used[i] && !numbers[i])
 			numbers[i] = add_stack(stacks, numbers[app->stacks[i].caller],
 					       stacks->lines_of_frames[app->stacks[i].frame]);
 }

@@ -11,7 +11,7 @@ struct html_stacks;
 /* The profile must outlive it. */
 struct html_stacks *html_stacks__new(const struct profile *profile);
 /* For __cleanup(). */
-void cleanup_html_stacks(struct html_stacks **stacks);
+void cleanup_html_stacks(struct html_stacks **pointer);
 
 /* How the page shows a count. */
 struct html_place {

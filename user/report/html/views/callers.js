@@ -95,7 +95,7 @@ function callCards(selection, measure, choice) {
       ? remark(`It is in no ${one} that the filters leave.`)
       : figures([
           ["With its callees", percent(total, all), amountInWords(measure, total)],
-          ["In its own code", percent(own, all), amountInWords(measure, own)],
+          ["As the innermost frame", percent(own, all), amountInWords(measure, own)],
         ]),
     total > 0 && measure.parts.length > 1 && legend(shares, selection.scope, measure),
     total > 0 && measure.parts.length > 1 && splitBar(shares),
@@ -132,7 +132,8 @@ export function callersView(selection) {
   const measure = chosenMeasure(selection);
   const methods = hotCode(selection, "methods", measure);
   const { method, defined, line } = address;
-  const choice = method ? { method, defined, line } : methods[0] && choiceOf(methods[0], "methods");
+  const hottest = methods.find(({ location }) => location) ?? methods[0];
+  const choice = method ? { method, defined, line } : hottest && choiceOf(hottest, "methods");
   const controls = div(
     "controls",
     measureSwitch(selection),
