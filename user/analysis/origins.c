@@ -217,6 +217,22 @@ static uint32_t before_yield(const struct profile *profile, uint32_t stack)
 	return stack;
 }
 
+/* `<main>`, `<top (required)>`, `<class:Shop>` and their blocks. */
+static bool is_file_level(const char *label)
+{
+	label = without_blocks(label);
+	return label[0] == '<' && isalpha((unsigned char)label[1]);
+}
+
+static bool is_launcher(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash - path >= 3 &&
+	       (text__after(slash - 3, "bin/") || text__after(slash - 3, "exe/")) &&
+	       (slash - path == 3 || slash[-4] == '/');
+}
+
 static uint32_t own_stack_of(const struct origins *origins, uint32_t stack)
 {
 	const struct profile *profile = origins->profile;
@@ -229,6 +245,10 @@ static uint32_t own_stack_of(const struct origins *origins, uint32_t stack)
 			       : stack;
 	if (own == ROOT_STACK || kind_at(origins, stack) != ORIGIN_GEM)
 		return own;
+	/* `bin/rails` only loads the gem that runs everything. */
+	if (is_file_level(label_at(profile, stack)) && is_file_level(label_at(profile, own)) &&
+	    is_launcher(profile__name(profile, profile__leaf(profile, own)->path)))
+		return ROOT_STACK;
 	before = before_middleware(origins, stack);
 	if (before == stack)
 		before = before_yield(profile, stack);
@@ -312,22 +332,6 @@ void origin_times__free(struct origin_times *times)
 	for (size_t i = 0; i < times->count; i++)
 		free(times->items[i].name);
 	free(times->items);
-}
-
-/* `<main>`, `<top (required)>`, `<class:Shop>` and their blocks. */
-static bool is_file_level(const char *label)
-{
-	label = without_blocks(label);
-	return label[0] == '<' && isalpha((unsigned char)label[1]);
-}
-
-static bool is_launcher(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash && slash - path >= 3 &&
-	       (text__after(slash - 3, "bin/") || text__after(slash - 3, "exe/")) &&
-	       (slash - path == 3 || slash[-4] == '/');
 }
 
 /*

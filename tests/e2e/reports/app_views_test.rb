@@ -28,7 +28,7 @@ class AppViewsTest < Minitest::Test
     ["Films#index", [*ACTION, app("Lists#index", "lists", 6)]] => 2000,
     ["Site#call", SERVER] => 1500,
     ["Mail", [app("Mail#perform", "mail"), ["Array#each", nil, 0]]] => 1600,
-    ["", [gem("Reactor#run", "puma")]] => 400
+    ["", [app("<main>", "bin/start"), gem("<top (required)>", "puma")]] => 400
   }.freeze
 
   def setup
