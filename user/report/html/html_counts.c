@@ -52,7 +52,9 @@ static uint32_t gem_number(struct writer *writer, uint32_t stack)
 static uint32_t row_number(struct writer *writer, const struct count *count)
 {
 	const struct profile *profile = writer->profile;
-	uint32_t in_ruby = profile__ruby_stack(profile, count->key.stack);
+	bool is_interpreted = counted__share(&count->key) == PLACE_INTERPRETER;
+	uint32_t in_ruby =
+		is_interpreted ? profile__ruby_stack(profile, count->key.stack) : ROOT_STACK;
 	struct tally_row row = { 0 };
 	struct row_key key = { 0 };
 
@@ -62,7 +64,7 @@ static uint32_t row_number(struct writer *writer, const struct count *count)
 	} else if (count->key.type == COUNTED_WAITS) {
 		key.table = WAIT_ROW;
 		row = methods__wait_of(profile, count);
-	} else if (counted__share(&count->key) == PLACE_INTERPRETER && in_ruby != ROOT_STACK) {
+	} else if (in_ruby != ROOT_STACK) {
 		key.table = INTERPRETED_ROW;
 		row.key[0] = profile__leaf(profile, in_ruby)->method;
 	} else if (counted__share(&count->key) == PLACE_NATIVE &&
