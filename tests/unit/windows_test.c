@@ -119,6 +119,31 @@ static void a_program_that_is_seldom_busy_gets_a_wide_interval(void **state)
 	assert_int_equal(outcome.wrong_by_two, 0);
 }
 
+/* In a few runs, so many windows of a short run meet its busy times as to double the estimate. */
+static void lucky_windows_give_no_total(void **state)
+{
+	struct program program = { .seconds = 8,
+				   .busy = 7000,
+				   .period_s = 1,
+				   .busy_share = 0.2,
+				   .earning = 0.4,
+				   .hit_ns = 8000 };
+	int lucky = 0;
+
+	(void)state;
+	for (int seed = 1; seed <= 1200; seed++) {
+		struct simulation run;
+
+		program.lacks_insns = seed % 2;
+		run = simulate(program, (seed + 1) / 2);
+		if (estimate_of(&run).value < 1.9 * true_exits(&run))
+			continue;
+		lucky++;
+		assert_false(figure__is_narrow(estimate_of(&run)));
+	}
+	assert_true(lucky > 0);
+}
+
 static void bursts_between_the_windows_take_the_total_away(void **state)
 {
 	static const struct program programs[] = {
@@ -245,6 +270,7 @@ int main(void)
 		cmocka_unit_test(probes_get_only_the_part_that_sampling_leaves),
 		cmocka_unit_test(steady_and_periodic_programs_get_a_fair_total),
 		cmocka_unit_test(a_program_that_is_seldom_busy_gets_a_wide_interval),
+		cmocka_unit_test(lucky_windows_give_no_total),
 		cmocka_unit_test(bursts_between_the_windows_take_the_total_away),
 		cmocka_unit_test(a_long_quiet_time_saves_up_only_a_little),
 		cmocka_unit_test(time_with_the_jit_off_is_no_gap),

@@ -9,6 +9,7 @@
 #define MAX_STRETCH 2
 /* A window that meets a quiet second says little, however many there are in it. */
 #define MAX_WINDOWS_PER_GROUP 8
+#define LUCKY_WINDOWS 3
 
 /* A trap's true cost lies between these multiples of the time that it was measured to take. */
 #define LEAST_TRUE_COST 0.75
@@ -170,6 +171,19 @@ static void add_hidden(struct exit_doubt *doubt, const struct window_totals *tot
 			   "as it does in a burst of exits";
 }
 
+/*
+ * The part of the estimate that the interpreter's count belies, as when all windows met busy times.
+ * Without that count, a few windows may have.
+ */
+static double part_belied(const struct window_totals *totals)
+{
+	double expected = totals->insns.beyond * window_totals__stretch(totals);
+
+	if (totals->lacks_insns)
+		return fmin(LUCKY_WINDOWS / windows_of(totals), 1);
+	return expected <= 0 ? 0 : fmax(1 - totals->unwatched_insns / expected, 0);
+}
+
 void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *totals,
 		     const struct sample_sums *side_exits, double interpreter_ns)
 {
@@ -187,6 +201,7 @@ void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *total
 	doubt->squares_by_freedom += square(sum.variance) / fmax(freedom_of(totals), 1);
 	doubt->slowed +=
 		sum.beyond * fmin(slowing, totals->lacks_insns ? 1 : MAX_CORRECTED_SLOWING);
+	doubt->belied += sum.beyond * part_belied(totals);
 	doubt->doubtful += totals->doubtful_exits;
 	add_hidden(doubt, totals, interpreter_ns);
 }
@@ -203,6 +218,8 @@ static void find_range(struct exit_sum sum, const struct exit_doubt *doubt, doub
 					    : doubt->freedom);
 	*low = sum.seen +
 	       quantile(sum.beyond, sum.variance, -margin) / (1 + (1 - LEAST_TRUE_COST) * slowing);
+	if (doubt->beyond > 0)
+		*low = fmin(*low, sum.seen + sum.beyond * (1 - doubt->belied / doubt->beyond));
 	*high = sum.seen + doubt->hidden + doubt->doubtful * sum.seen / fmax(doubt->seen, 1) +
 		upper_end(sum.beyond, sum.variance, doubt->weight, margin) /
 			(1 - (MOST_TRUE_COST - 1) * slowing);
