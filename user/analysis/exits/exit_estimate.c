@@ -9,7 +9,8 @@
 #define MAX_STRETCH 2
 /* A window that meets a quiet second says little, however many there are in it. */
 #define MAX_WINDOWS_PER_GROUP 8
-#define LUCKY_WINDOWS 3
+/* So many windows may all meet the busy times of an uneven program by chance. */
+#define LUCKY_WINDOWS 8
 
 /* A trap's true cost lies between these multiples of the time that it was measured to take. */
 #define LEAST_TRUE_COST 0.75
@@ -171,16 +172,21 @@ static void add_hidden(struct exit_doubt *doubt, const struct window_totals *tot
 			   "as it does in a burst of exits";
 }
 
-/*
- * The part of the estimate that the interpreter's count belies, as when all windows met busy times.
- * Without that count, a few windows may have.
- */
+/* The part of the estimate that rare luck may have added. Windows that agree leave it no room. */
+static double part_by_luck(const struct window_totals *totals, const struct sample_sums *side_exits)
+{
+	double beyond = window_totals__beyond(totals, side_exits->seen, side_exits->beyond);
+	double least = quantile(beyond, variance_between(totals, side_exits),
+				-margin_for(ALARM_MARGIN, freedom_of(totals)));
+
+	return beyond > 0 ? fmin(1 - least / beyond, LUCKY_WINDOWS / windows_of(totals)) : 0;
+}
+
+/* The part of it that the interpreter's count belies, as when all windows met busy times. */
 static double part_belied(const struct window_totals *totals)
 {
 	double expected = totals->insns.beyond * window_totals__stretch(totals);
 
-	if (totals->lacks_insns)
-		return fmin(LUCKY_WINDOWS / windows_of(totals), 1);
 	return expected <= 0 ? 0 : fmax(1 - totals->unwatched_insns / expected, 0);
 }
 
@@ -201,7 +207,8 @@ void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *total
 	doubt->squares_by_freedom += square(sum.variance) / fmax(freedom_of(totals), 1);
 	doubt->slowed +=
 		sum.beyond * fmin(slowing, totals->lacks_insns ? 1 : MAX_CORRECTED_SLOWING);
-	doubt->belied += sum.beyond * part_belied(totals);
+	doubt->belied += sum.beyond * (totals->lacks_insns ? part_by_luck(totals, side_exits)
+							   : part_belied(totals));
 	doubt->doubtful += totals->doubtful_exits;
 	add_hidden(doubt, totals, interpreter_ns);
 }
