@@ -105,6 +105,20 @@ class AppViewsTest < Minitest::Test
     output_of("diff a.jsonl b.jsonl --endpoint Books#*")
   end
 
+  def test_a_new_line_bears_out_a_growth_that_could_be_noise
+    old = SAMPLES.transform_values { _1 / 4 }
+    films = old.keys[3]
+    added = ["Films#index", [*ACTION, self.class.app("Lists#rank", "lists", 9)]]
+    { "a" => {}, "more" => { films => 610 }, "added" => { added => 110 },
+      "renamed" => { films => 1, added => 609 } }.each do |name, change|
+      write_events("#{name}.jsonl", events(old.merge(change)))
+    end
+
+    assert_match(%r{^Worse: Films#index \(\+3\.4 pt\) at /app/lists\.rb:9\b},
+                 output_of("diff a.jsonl added.jsonl --fail-on worse", status: 3))
+    %w[more renamed].each { output_of("diff a.jsonl #{_1}.jsonl --fail-on worse") }
+  end
+
   def test_endpoints_are_no_worse_for_another_having_got_faster
     write_events("b.jsonl", events(SAMPLES.to_h do |key, count|
                                      [key, key.first == "Books#index" ? count / 2 : count]

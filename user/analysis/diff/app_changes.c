@@ -45,37 +45,6 @@ static bool has_got_worse(const struct endpoint_samples *items, size_t count, si
 	       LEAST_EXCESS * endpoint_growth__typical(others + 1, known - 1);
 }
 
-static void add_endpoints(struct pairs *pairs, const struct matching *matching,
-			  const struct endpoint_times *times, const double *cpu)
-{
-	__cleanup(cleanup_free) struct endpoint_samples *items =
-		xcalloc(times[OLD].count + times[NEW].count, sizeof(*items));
-	__cleanup(interner__free) struct interner names = { 0 };
-	double of_sample[] = { cpu[OLD] / (double)times[OLD].samples,
-			       cpu[NEW] / (double)times[NEW].samples };
-
-	FOR_EACH_SIDE(side)
-		for (size_t i = 0; i < times[side].count; i++) {
-			const char *name =
-				profile__name(matching->profiles[side], times[side].items[i].name);
-			struct endpoint_samples *item = &items[interner__add_string(&names, name)];
-
-			item->name = name;
-			item->samples[side] = times[side].items[i].samples;
-		}
-	for (size_t i = 0; i < names.count; i++) {
-		struct pair pair =
-			share_pair(matching, items[i].samples, figure__margin(names.count));
-
-		pair.name = items[i].name;
-		pair.verdict = pair__judge(&pair);
-		pair.is_cost = pair.verdict == CHANGE_UP &&
-			       has_got_worse(items, names.count, i, of_sample, cpu[NEW] - cpu[OLD]);
-		pair.leads = pair__is_worse(&pair);
-		pairs__add(pairs, pair);
-	}
-}
-
 enum {
 	LINE_METHOD,
 	LINE_OFFSET, /* from the method's first, since code above it may have changed */
@@ -165,6 +134,60 @@ static void add_lines(struct pairs *pairs, const struct matching *matching,
 	}
 }
 
+/* A line that has surely grown bears out a likely growth, unless another fell, as after a rename.
+ */
+static bool has_grown_by_a_line(const struct matching *matching,
+				const struct process_list *processes,
+				const struct endpoint_samples *endpoint)
+{
+	struct pair likely = share_pair(matching, endpoint->samples, MARGIN_95);
+	struct pairs lines = { .endpoint = endpoint->name };
+	size_t grown = 0;
+
+	if (pair__judge(&likely) != CHANGE_UP)
+		return false;
+	add_lines(&lines, matching, processes);
+	for (size_t i = 0; i < lines.count; i++)
+		grown += lines.items[i].verdict == CHANGE_UP;
+	free(lines.items);
+	return grown && grown == lines.changed;
+}
+
+static void add_endpoints(struct pairs *pairs, const struct matching *matching,
+			  const struct process_list *processes, const struct endpoint_times *times,
+			  const double *cpu)
+{
+	__cleanup(cleanup_free) struct endpoint_samples *items =
+		xcalloc(times[OLD].count + times[NEW].count, sizeof(*items));
+	__cleanup(interner__free) struct interner names = { 0 };
+	double of_sample[] = { cpu[OLD] / (double)times[OLD].samples,
+			       cpu[NEW] / (double)times[NEW].samples };
+
+	FOR_EACH_SIDE(side)
+		for (size_t i = 0; i < times[side].count; i++) {
+			const char *name =
+				profile__name(matching->profiles[side], times[side].items[i].name);
+			struct endpoint_samples *item = &items[interner__add_string(&names, name)];
+
+			item->name = name;
+			item->samples[side] = times[side].items[i].samples;
+		}
+	for (size_t i = 0; i < names.count; i++) {
+		struct pair pair =
+			share_pair(matching, items[i].samples, figure__margin(names.count));
+
+		pair.name = items[i].name;
+		pair.verdict = pair__judge(&pair);
+		if (pair.verdict == CHANGE_SAME &&
+		    has_grown_by_a_line(matching, processes, &items[i]))
+			pair.verdict = CHANGE_UP;
+		pair.is_cost = pair.verdict == CHANGE_UP &&
+			       has_got_worse(items, names.count, i, of_sample, cpu[NEW] - cpu[OLD]);
+		pair.leads = pair__is_worse(&pair);
+		pairs__add(pairs, pair);
+	}
+}
+
 void app_changes__add(const struct matching *matching, const struct process_list *processes,
 		      const double *cpu, struct pairs *endpoints, struct pairs *lines)
 {
@@ -180,7 +203,7 @@ void app_changes__add(const struct matching *matching, const struct process_list
 	}
 	if (times[OLD].count + times[NEW].count > 0) {
 		if (!endpoints->reasons[OLD] && !endpoints->reasons[NEW])
-			add_endpoints(endpoints, matching, times, cpu);
+			add_endpoints(endpoints, matching, processes, times, cpu);
 		pairs__sort(endpoints);
 		if (endpoints->count && pair__is_worse(&endpoints->items[0]))
 			lines->endpoint = endpoints->items[0].name;

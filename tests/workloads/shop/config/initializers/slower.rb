@@ -7,7 +7,8 @@ if (slower = ENV.fetch("SHOP_SLOWER", nil))
       start = EndpointClocks.now
       action.call
       stop = EndpointClocks.now.then { _1 + (0.3 * (_1 - start)) }
-      Rack::Utils.escape(action_name) while EndpointClocks.now < stop # the slower line
+      # One line takes nearly all of that time.
+      20.times { Rack::Utils.escape(action_name) } while EndpointClocks.now < stop
     end
   end
 end
