@@ -276,6 +276,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 		key->detail = why_interpreted(walk);
 	else if (place == PLACE_NATIVE)
 		key->detail = why_native(walk, process->binary, arch_ip(saved), arch_sp(saved));
+	else if (place == PLACE_GC)
+		key->detail = why_gc(walk, process->binary, arch_ip(saved));
 	key->detail = key->detail << PLACE_BITS | place;
 	if (finish_walk(walk, key))
 		return -1;

@@ -235,7 +235,7 @@
 	F(ref(STACK), stack)								\
 	F(uint, place)		/* enum place */					\
 	F(uint, count)									\
-	F(uint, detail)		/* by the place: enum interpreter_sign or native_kind */
+	F(uint, detail)		/* by the place: enum interpreter_sign, native_kind or gc_work */
 
 /* What the kernel has accounted to a process since the event before. It follows the samples. */
 #define EVENT_FIELDS_cpu_time(F)							\

@@ -19,6 +19,12 @@
 	X(LOOKUP, 5, "lookup")         \
 	X(OTHER, 6, "other")
 
+/* What a sample in the GC was doing. */
+enum gc_work {
+	GC_WORK_ANY,
+	GC_WORK_MARKING_JIT_CODE
+};
+
 /* What the innermost frame showed of why a sample was in the interpreter. */
 enum interpreter_sign {
 	SIGN_NOT_RECORDED,
@@ -161,6 +167,9 @@ enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
 /* clang-format on */
 
 /* The rest are not stored. */
+
+/* Among the native kinds of a binary's functions. */
+#define MARKS_JIT_CODE NATIVE_KIND_COUNT
 
 /* The JIT that a process runs or, as bits, those that several do. */
 enum running_jit {

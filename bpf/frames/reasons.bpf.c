@@ -118,7 +118,7 @@ __noinline int why_native(struct walk *walk, __u32 binary, __u64 ip, __u64 sp)
 		address = nearest_caller_in_vm(walk, sp);
 	}
 	kind = kind_of_function(walk, binary, address);
-	if (kind && kind != NATIVE_C_METHOD)
+	if (kind && kind != NATIVE_C_METHOD && kind != MARKS_JIT_CODE)
 		return kind;
 	if (has_c_leaf)
 		return is_extension ? NATIVE_EXTENSION : NATIVE_C_METHOD;
@@ -126,4 +126,13 @@ __noinline int why_native(struct walk *walk, __u32 binary, __u64 ip, __u64 sp)
 	if (!walk->ec && !address)
 		return NATIVE_EXTENSION;
 	return kind && walk->frame_count ? NATIVE_C_METHOD : NATIVE_OTHER;
+}
+
+__noinline int why_gc(struct walk *walk, __u32 binary, __u64 ip)
+{
+	if (!walk || !in_range(&walk->vm.code, ip - walk->bias))
+		return GC_WORK_ANY;
+	return kind_of_function(walk, binary, ip - walk->bias) == MARKS_JIT_CODE
+		       ? GC_WORK_MARKING_JIT_CODE
+		       : GC_WORK_ANY;
 }

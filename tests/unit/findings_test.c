@@ -79,6 +79,26 @@ static void test_a_few_invalidations_are_not_blamed_for_all_compiling(void **sta
 	assert_json("findings.0.cost_percent", "50.0");
 }
 
+static void test_marking_of_discarded_code_counts_for_the_invalidations(void **state)
+{
+	(void)state;
+	begin_healthy();
+	EMIT(invalidation_counting, .process = 1);
+	EMIT(stats_reading, .process = 1);
+	add_stat(1, "compiled_block_count", 0);
+	add_detailed(STACK(ruby("other", 3)), PLACE_GC, GC_WORK_MARKING_JIT_CODE, 400);
+	add_detailed(STACK(ruby("other", 3)), PLACE_NATIVE, NATIVE_C_METHOD, 500);
+	add_samples(1, STACK(ruby("work", 3)), PLACE_JIT_COMPILE, 50);
+	add_detailed(STACK(ruby("other", 3)), PLACE_GC, GC_WORK_ANY, 50);
+	EMIT(stats_reading, .process = 1);
+	add_stat(1, "compiled_block_count", 5000);
+	assert_json("findings.0.kind", "'gc'");
+	EMIT(invalidations, .thread = 1, .stack = STACK(ruby("redefine", 2)), .count = 5000);
+	assert_json("findings.0.kind", "'invalidation'");
+	assert_json("findings.0.cost_percent", "22.5");
+	assert_json("findings.1", "absent");
+}
+
 static void test_a_line_that_loads_code_is_not_blamed_for_what_that_does(void **state)
 {
 	uint64_t loaded, include;
@@ -190,6 +210,7 @@ static void test_functions_are_sorted_by_the_starts_of_their_names(void **state)
 	assert_int_equal(function_kinds__of_name("rb_id_table_lookup"), NATIVE_LOOKUP);
 	assert_int_equal(function_kinds__of_name("vm_call_iseq_setup.isra.0"), NATIVE_CALL);
 	assert_int_equal(function_kinds__of_name("rb_hash_aref"), NATIVE_C_METHOD);
+	assert_int_equal(function_kinds__of_name("rb_yjit_iseq_mark"), MARKS_JIT_CODE);
 	assert_int_equal(function_kinds__of_name("vm_defined"), 0);
 }
 
@@ -200,6 +221,7 @@ int main(void)
 		REPORT_TEST(test_an_exit_leaves_its_callers_to_the_interpreter_but_not_past_c),
 		REPORT_TEST(test_a_callee_is_not_charged_for_a_caller_that_had_left_already),
 		REPORT_TEST(test_a_few_invalidations_are_not_blamed_for_all_compiling),
+		REPORT_TEST(test_marking_of_discarded_code_counts_for_the_invalidations),
 		REPORT_TEST(test_a_line_that_loads_code_is_not_blamed_for_what_that_does),
 		REPORT_TEST(test_interpreting_with_no_known_cause_is_not_called_healthy),
 		REPORT_TEST(test_one_proof_of_a_loop_holds_for_a_methods_earlier_samples),

@@ -2,14 +2,15 @@
 
 # What --native adds to rbloupe's cost on Rails, and how many of its stacks lack no frame.
 #
-#   native.rb [ROUNDS [SECONDS]]
+#   native.rb [ROUNDS [SECONDS [WORKERS]]]
 #
-# Costs are shares of a warm worker's CPU time, and leave out rbloupe's start-up and its report.
+# Costs are shares of the warm workers' CPU time, and leave out rbloupe's start-up and its report.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
 
 ROUNDS = Integer(ARGV.fetch(0, 3))
 SECONDS = Float(ARGV.fetch(1, 30))
+WORKERS = Integer(ARGV.fetch(2, 2))
 OPTIONS = { "default" => [], "--native" => ["--native"] }.freeze
 
 # Ends the recording.
@@ -21,17 +22,17 @@ def whole_share(recorder)
 end
 
 def measure(shop, options)
-  pid = shop.workers.first
-  ((cpu, *parts), whole), report = Bench.recording("--pid", pid, *options) do |recorder|
-    read = -> { [Bench.cpu_seconds(pid), recorder.user_seconds, recorder.bpf_seconds] }
+  pids = shop.workers
+  ((cpu, *parts), whole), report = Bench.recording("--pid", shop.pid, *options) do |recorder|
+    read = -> { [pids.sum { Bench.cpu_seconds(_1) }, recorder.user_seconds, recorder.bpf_seconds] }
     [Bench.growth(read) { shop.load(requests: 10**9, seconds: SECONDS) }, whole_share(recorder)]
   end
   parts << report.dig("tracer", "trap_cpu_s")
   [*[*parts, parts.sum].map { _1 / cpu }, whole]
 end
 
-rounds = Apps.rails(workers: 1) do |shop|
-  shop.load(requests: 1200, seconds: 600)
+rounds = Apps.rails(workers: WORKERS) do |shop|
+  shop.load(requests: 3000 * WORKERS, seconds: 600)
   Array.new(ROUNDS) { OPTIONS.values.map { measure(shop, _1) } }
 end
 rows = OPTIONS.keys.zip(rounds.transpose).map do |name, figures|

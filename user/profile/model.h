@@ -85,8 +85,9 @@ struct count {
 			uint32_t insn; /* an exit's leaf is its instruction */
 		};
 		uint32_t operands; /* in the profile's, plus one; or 0 */
-		uint32_t evidence; /* enum exit_evidence, interpreter_sign or native_kind */
-		uint32_t group;	   /* of the windows, for exits that stand for more */
+		uint32_t
+			evidence; /* enum exit_evidence, interpreter_sign, native_kind or gc_work */
+		uint32_t group;	  /* of the windows, for exits that stand for more */
 	} key;
 	uint64_t amount;	/* samples, nanoseconds or exits */
 	struct weighed weighed; /* for exits: see side_exits__estimate */

@@ -19,6 +19,7 @@ struct finding_search {
 	const struct origins *origins;
 	const struct interpreted *interpreted;
 	uint64_t samples;
+	double explained_gc; /* samples that are part of a finding */
 	struct finding *found;
 	size_t count, capacity;
 };

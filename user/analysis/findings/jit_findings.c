@@ -285,30 +285,38 @@ static void add_compiling(struct finding_search *search, double samples)
 		"The JIT was still compiling in the second half of the recording.");
 }
 
-/* Of each process's compiling, the part that went to blocks which had been thrown away. */
-static double cost_of_compiling_again(const struct finding_search *search, uint64_t *invalidations)
+/* What goes to blocks that have been thrown away. YJIT keeps those, and the GC marks them all. */
+struct waste {
+	uint64_t invalidations;
+	double compiling, marking;
+};
+
+static struct waste waste_of(const struct finding_search *search)
 {
-	double samples = 0;
+	struct waste waste = { 0 };
 
 	FOR_EACH_PROCESS(process, search->processes) {
 		double compiled = change_of(search->profile, process, "compiled_block_count",
 					    "compiled_iseq_count");
 		double discarded = invalidations_in(search->profile, process);
+		double part = compiled > 0 ? fmin(discarded / compiled, 1) : 0;
 
-		*invalidations += (uint64_t)fmin(discarded, LARGEST_FIGURE);
-		if (compiled > 0)
-			samples += (double)process->samples[PLACE_JIT_COMPILE] *
-				   fmin(discarded / compiled, 1);
+		waste.invalidations += (uint64_t)fmin(discarded, LARGEST_FIGURE);
+		waste.compiling += part * (double)process->samples[PLACE_JIT_COMPILE];
+		FOR_EACH_COUNT(count, ALONE(process), COUNTED_SAMPLES)
+			if (count->key.kind == PLACE_GC &&
+			    count->key.evidence == GC_WORK_MARKING_JIT_CODE)
+				waste.marking += part * (double)count->amount;
 	}
-	return samples;
+	return waste;
 }
 
 /* Returns the samples in the compiler that it has explained. */
 static double add_invalidations(struct finding_search *search)
 {
-	uint64_t count = 0;
+	struct waste waste;
 	double thrown_away = (double)search->interpreted->by_reason[REASON_INVALIDATED];
-	double traced = samples_with_sign(search, NULL, SIGN_TRACED), again;
+	double traced = samples_with_sign(search, NULL, SIGN_TRACED);
 	enum invalidation_kind kind;
 	uint32_t line = line_of_invalidations(search, true, &kind);
 
@@ -322,17 +330,20 @@ static double add_invalidations(struct finding_search *search)
 	if (!has_many_invalidations(search))
 		return 0;
 	line = line_of_invalidations(search, false, &kind);
-	again = cost_of_compiling_again(search, &count);
+	waste = waste_of(search);
+	search->explained_gc += waste.marking;
 	finding_search__add(
 		search,
 		(struct finding){ "invalidation",
-				  again + thrown_away - traced + cost_of_constants(search), line,
+				  waste.compiling + waste.marking + thrown_away - traced +
+					  cost_of_constants(search),
+				  line,
 				  .advice = "Define methods and constants once, during boot." },
 		"The JIT threw code away at least %s, and compiled it again. %s%s.",
-		words__count(count, "time", "times").text,
+		words__count(waste.invalidations, "time", "times").text,
 		kind < INVALIDATION_KIND_COUNT ? "Mostly " : "",
 		kind < INVALIDATION_KIND_COUNT ? invalidation_meanings[kind] : "No probe saw why");
-	return again;
+	return waste.compiling;
 }
 
 void jit_findings__of_compiling(struct finding_search *search)

@@ -188,7 +188,8 @@ static uint64_t judge_line(struct finding_search *search, uint32_t line)
 
 void line_findings__of_upkeep(struct finding_search *search)
 {
-	uint64_t in_gc = process_list__samples_in(search->processes, PLACE_GC);
+	double in_gc = (double)process_list__samples_in(search->processes, PLACE_GC) -
+		       search->explained_gc;
 	__cleanup(tally__free) struct tally lines = { 0 };
 
 	FOR_EACH_COUNT(count, search->processes, COUNTED_SAMPLES)
@@ -198,12 +199,11 @@ void line_findings__of_upkeep(struct finding_search *search)
 	for (size_t i = 0;
 	     i < lines.count && finding_search__matters(search, (double)lines.rows[i].count); i++)
 		if (search->profile->frames[lines.rows[i].key[0]].kind == FRAME_RUBY)
-			in_gc -= judge_line(search, (uint32_t)lines.rows[i].key[0]);
-	if (!search->profile->some_threads &&
-	    (double)in_gc > MUCH_GC_SHARE * (double)search->samples)
+			in_gc -= (double)judge_line(search, (uint32_t)lines.rows[i].key[0]);
+	if (!search->profile->some_threads && in_gc > MUCH_GC_SHARE * (double)search->samples)
 		finding_search__add(
 			search,
-			(struct finding){ "gc", (double)in_gc,
+			(struct finding){ "gc", in_gc,
 					  .advice = "Start with larger heaps, through "
 						    "RUBY_GC_HEAP_0_INIT_SLOTS and its like, "
 						    "or make fewer objects." },

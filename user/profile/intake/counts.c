@@ -116,6 +116,8 @@ void counts__on_samples(void *context, const struct event_samples *event)
 		key.evidence = event->detail < SIGN_COUNT ? event->detail : SIGN_NONE;
 	else if (event->place == PLACE_NATIVE)
 		key.evidence = event->detail < NATIVE_KIND_COUNT ? event->detail : NATIVE_OTHER;
+	else if (event->place == PLACE_GC && event->detail == GC_WORK_MARKING_JIT_CODE)
+		key.evidence = GC_WORK_MARKING_JIT_CODE;
 	if (set_kind(context, &key, event->place, PLACE_COUNT))
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
 }

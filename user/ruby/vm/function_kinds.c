@@ -10,6 +10,7 @@ static const struct {
 	uint8_t kind;
 	const char *const *starts;
 } rules[] = {
+	{ MARKS_JIT_CODE, WORDS("yjit_iseq_mark", "yjit_root_mark") },
 	{ NATIVE_ALLOCATION,
 	  WORDS("newobj", "wb_protected_newobj", "wb_unprotected_newobj", "gc_", "heap_",
 		"objspace_", "ractor_cache_", "ractor_newobj", "ruby_x", "ruby_sized_x", "xmalloc",
