@@ -5,6 +5,7 @@
 #   native.rb [ROUNDS [SECONDS [WORKERS]]]
 #
 # Costs are shares of the warm workers' CPU time, and leave out rbloupe's start-up and its report.
+# The kernel's timing of BPF counts a little of each trap again, and rbloupe's account does not.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
 
@@ -28,7 +29,8 @@ def measure(shop, options)
     [Bench.growth(read) { shop.load(requests: 10**9, seconds: SECONDS) }, whole_share(recorder)]
   end
   parts << report.dig("tracer", "trap_cpu_s")
-  [*[*parts, parts.sum].map { _1 / cpu }, whole]
+  own = parts.first + parts.last + report.dig("tracer", "bpf_cpu_s")
+  [*[*parts, parts.sum, own].map { _1 / cpu }, whole]
 end
 
 rounds = Apps.rails(workers: WORKERS) do |shop|
@@ -38,4 +40,4 @@ end
 rows = OPTIONS.keys.zip(rounds.transpose).map do |name, figures|
   [name, *figures.transpose.map { |shares| Bench.spread(shares.map { 100 * _1 }, 2) }]
 end
-Bench.table(["%", "User space", "BPF", "Traps", "rbloupe in all", "Whole stacks"], rows)
+Bench.table(["%", "User space", "BPF", "Traps", "In all", "By its account", "Whole stacks"], rows)
