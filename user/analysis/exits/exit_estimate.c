@@ -172,14 +172,19 @@ static void add_hidden(struct exit_doubt *doubt, const struct window_totals *tot
 			   "as it does in a burst of exits";
 }
 
-/* The part of the estimate that rare luck may have added. Windows that agree leave it no room. */
+/*
+ * The part of the estimate that rare luck may have added. Windows that agree leave it no room, and
+ * those of one group are already taken to differ widely.
+ */
 static double part_by_luck(const struct window_totals *totals, const struct sample_sums *side_exits)
 {
 	double beyond = window_totals__beyond(totals, side_exits->seen, side_exits->beyond);
 	double least = quantile(beyond, variance_between(totals, side_exits),
 				-margin_for(ALARM_MARGIN, freedom_of(totals)));
 
-	return beyond > 0 ? fmin(1 - least / beyond, LUCKY_WINDOWS / windows_of(totals)) : 0;
+	if (beyond <= 0 || is_one_group(totals))
+		return 0;
+	return fmin(1 - least / beyond, LUCKY_WINDOWS / windows_of(totals));
 }
 
 /* The part of it that the interpreter's count belies, as when all windows met busy times. */
