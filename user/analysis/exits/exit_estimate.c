@@ -179,7 +179,8 @@ static void add_hidden(struct exit_doubt *doubt, const struct window_totals *tot
 static double part_by_luck(const struct window_totals *totals, const struct sample_sums *side_exits)
 {
 	double beyond = window_totals__beyond(totals, side_exits->seen, side_exits->beyond);
-	double least = quantile(beyond, variance_between(totals, side_exits),
+	double by_chance = side_exits->chance_variance * square(window_totals__stretch(totals));
+	double least = quantile(beyond, fmax(variance_between(totals, side_exits) - by_chance, 0),
 				-margin_for(ALARM_MARGIN, freedom_of(totals)));
 
 	if (beyond <= 0 || is_one_group(totals))
