@@ -21,7 +21,8 @@ class TraceEventsTest < TracingTest
                    Rigs.workload("worst_case.rb"), 200_000).tap(&:hear)
     truth = nil
     exits = recording("-p", target.pid, "--budget", 2, through: tracer_prefix) do
-      truth = target.say(4) || Integer(target.hear)
+      # A few seconds give no total on a host whose speed changes from one to the next.
+      truth = target.say(8) || Integer(target.hear)
     end.process["exits"]
 
     assert_operator exits.dig("probes", "windows"), :>, 3

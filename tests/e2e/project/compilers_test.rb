@@ -7,6 +7,8 @@ require_relative "../support/tracing"
 class CompilersTest < TracingTest
   RECENT = File.read(Rigs.tool("packages.txt"))[/^test +(clang-\d+) /, 1]
   COMMAND = ["--disable-gems", "--yjit", Rigs.workload("known_exits.rb")].freeze
+  # Most of the program's time is in the probes, and only a few milliseconds are its own.
+  RATE = "4999"
   EVENTS = %w[--event-names page-faults].freeze
   # The verifier skips what an option turns off. The sampler's options and the compile probe's are
   # independent, so eight sets with --compiles give each program every combination of its own.
@@ -52,8 +54,8 @@ class CompilersTest < TracingTest
 
   def record_with(program, options)
     path = new_recording_path
-    said = Open3.capture3(program, *record_words(path), "--exits", "exact", *options, "--",
-                          any_ruby, *COMMAND)
+    said = Open3.capture3(program, *record_words(path), "--exits", "exact", "--rate", RATE,
+                          *options, "--", any_ruby, *COMMAND)
     Recording.new(path, *said).tap { assert_predicate _1.status, :success?, _1.stderr }
   end
 

@@ -52,6 +52,8 @@ class CallPathsTest < TracingTest
   slow_test
   def test_rails_has_whole_stacks
     Apps.rails do |shop|
+      # A new worker copies its parent's pages, and none can be read while the kernel does so.
+      shop.load(requests: 600, seconds: 60)
       assert_whole(recording("--rate", 5000, "--exits", "off", "-p", shop.pid) do
         shop.load(requests: 600, seconds: 60)
       end)

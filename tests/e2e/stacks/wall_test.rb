@@ -99,9 +99,10 @@ class WallTest < TracingTest
       puts "ready"
       sleep
     RUBY
-    recording = record("--wall", "-r", RATE, "-d", 1, "-p", process.pid)
+    # Within the usual budget so many waits are sampled, and their sum is a few percent off.
+    recording = record("--wall", "--budget", 100, "-r", RATE, "-d", 1, "-p", process.pid)
 
-    assert_seconds 40 * recording.json["duration_s"], seconds(recording, /thread ticker /), 0.05
+    assert_seconds 40 * recording.json["duration_s"], seconds(recording, /thread ticker /), 0.02
   end
 
   # Each kind of wait is a Queue#pop, at one depth of the native stack.
