@@ -99,6 +99,23 @@ static void test_marking_of_discarded_code_counts_for_the_invalidations(void **s
 	assert_json("findings.1", "absent");
 }
 
+static void test_marking_of_discarded_code_is_not_also_a_lines_garbage(void **state)
+{
+	(void)state;
+	begin_healthy();
+	EMIT(invalidation_counting, .process = 1);
+	EMIT(stats_reading, .process = 1);
+	add_stat(1, "compiled_block_count", 0);
+	add_detailed(STACK(ruby("other", 3)), PLACE_GC, GC_WORK_MARKING_JIT_CODE, 900);
+	add_detailed(STACK(ruby("other", 3)), PLACE_NATIVE, NATIVE_C_METHOD, 100);
+	EMIT(stats_reading, .process = 1);
+	add_stat(1, "compiled_block_count", 5000);
+	assert_json("findings.0.kind", "'allocation'");
+	EMIT(invalidations, .thread = 1, .stack = STACK(ruby("redefine", 2)), .count = 5000);
+	assert_json("findings.0.kind", "'invalidation'");
+	assert_json("findings.1", "absent");
+}
+
 static void test_a_line_that_loads_code_is_not_blamed_for_what_that_does(void **state)
 {
 	uint64_t loaded, include;
@@ -222,6 +239,7 @@ int main(void)
 		REPORT_TEST(test_a_callee_is_not_charged_for_a_caller_that_had_left_already),
 		REPORT_TEST(test_a_few_invalidations_are_not_blamed_for_all_compiling),
 		REPORT_TEST(test_marking_of_discarded_code_counts_for_the_invalidations),
+		REPORT_TEST(test_marking_of_discarded_code_is_not_also_a_lines_garbage),
 		REPORT_TEST(test_a_line_that_loads_code_is_not_blamed_for_what_that_does),
 		REPORT_TEST(test_interpreting_with_no_known_cause_is_not_called_healthy),
 		REPORT_TEST(test_one_proof_of_a_loop_holds_for_a_methods_earlier_samples),

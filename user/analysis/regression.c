@@ -170,16 +170,16 @@ static const struct {
 	/* For a counter that runs from the start of the VM: its growth in the recording. */
 	struct entry_reading (*read_growth)(const json_t *entry);
 } checks[CHECK_COUNT] = {
-	[CHECK_CPU] = { "cpu", read_cpu, false, 0 },
-	[CHECK_RATIO] = { "ratio", read_ratio, true, 0 },
-	[CHECK_TIME_IN_JIT] = { "time-in-jit", read_time_in_jit, true, 0 },
-	[CHECK_EXITS] = { "exits", read_exits, false, 100 },
+	[CHECK_CPU] = { "cpu", .read = read_cpu },
+	[CHECK_RATIO] = { "ratio", read_ratio, .is_share = true },
+	[CHECK_TIME_IN_JIT] = { "time-in-jit", read_time_in_jit, .is_share = true },
+	[CHECK_EXITS] = { "exits", read_exits, .least = 100 },
 	[CHECK_INVALIDATIONS] = { "invalidations", read_invalidations, false, 10,
 				  read_new_invalidations },
 	[CHECK_COMPILE_TIME] = { "compile-time", read_compile_time, false, 20,
 				 read_new_compile_time },
 	[CHECK_CODE_SIZE] = { "code-size", read_code_size, false, 4096, read_new_code },
-	[CHECK_ENDPOINTS] = { "endpoints" },
+	[CHECK_ENDPOINTS] = { .name = "endpoints" },
 };
 
 const char *checked_metric__name(size_t metric)
@@ -360,7 +360,7 @@ static struct judged_metric judge(enum checked_metric metric, const json_t *newe
 	if (usual.count < MIN_EARLIER)
 		usual = usual_for(metric, newest, baseline, true);
 	if (isnan(now.value) || usual.count < MIN_EARLIER || isinf(threshold))
-		return (struct judged_metric){ METRIC_UNJUDGED };
+		return (struct judged_metric){ .verdict = METRIC_UNJUDGED };
 	least = fmax(is_share ? threshold : threshold / 100 * usual.median,
 		     fmax(checks[metric].least, now.least));
 	noise = options->spreads * usual.spread;

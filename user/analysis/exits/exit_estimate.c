@@ -213,7 +213,7 @@ void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *total
 	doubt->squares_by_freedom += square(sum.variance) / fmax(freedom_of(totals), 1);
 	doubt->slowed +=
 		sum.beyond * fmin(slowing, totals->lacks_insns ? 1 : MAX_CORRECTED_SLOWING);
-	doubt->belied += sum.beyond * (totals->lacks_insns ? part_by_luck(totals, side_exits)
+	doubt->excess += sum.beyond * (totals->lacks_insns ? part_by_luck(totals, side_exits)
 							   : part_belied(totals));
 	doubt->doubtful += totals->doubtful_exits;
 	add_hidden(doubt, totals, interpreter_ns);
@@ -232,7 +232,7 @@ static void find_range(struct exit_sum sum, const struct exit_doubt *doubt, doub
 	*low = sum.seen +
 	       quantile(sum.beyond, sum.variance, -margin) / (1 + (1 - LEAST_TRUE_COST) * slowing);
 	if (doubt->beyond > 0)
-		*low = fmin(*low, sum.seen + sum.beyond * (1 - doubt->belied / doubt->beyond));
+		*low = fmin(*low, sum.seen + sum.beyond * (1 - doubt->excess / doubt->beyond));
 	*high = sum.seen + doubt->hidden + doubt->doubtful * sum.seen / fmax(doubt->seen, 1) +
 		upper_end(sum.beyond, sum.variance, doubt->weight, margin) /
 			(1 - (MOST_TRUE_COST - 1) * slowing);

@@ -22,7 +22,7 @@ struct exit_doubt {
 	double freedom; /* the degrees of freedom of the variances */
 	double variance, squares_by_freedom; /* to weigh those by */
 	double slowed;	    /* `beyond`, times the probes' time over the process's own */
-	double belied;	    /* a part of `beyond` that may be the windows' luck */
+	double excess;	    /* the part of `beyond` that may come from the windows' luck */
 	double doubtful;    /* exits at the sites that were seen */
 	double hidden;	    /* and at any site */
 	const char *reason; /* for the largest part of those, or NULL */

@@ -73,7 +73,7 @@ struct exit_rule {
 #define BY_ELIMINATION .evidence = (EVIDENCE_NO_INTERRUPT | EVIDENCE_CHECKED)
 
 static const struct exit_rule rules[] = {
-	{ EXIT_CAUSE_UNKNOWN },
+	{ .cause = EXIT_CAUSE_UNKNOWN },
 
 	/* The instruction is proof enough. Neither get_gen_fn nor iseq_to_hir has code for it. */
 	RULE(TRACING, BOTH, NULL, .is_traced = true,

@@ -19,10 +19,16 @@ struct finding_search {
 	const struct origins *origins;
 	const struct interpreted *interpreted;
 	uint64_t samples;
-	double explained_gc; /* samples that are part of a finding */
+	bool marks_discarded_code; /* so the marking of JIT code is for invalidations to answer for
+				    */
 	struct finding *found;
 	size_t count, capacity;
 };
+
+static inline bool is_marking_jit_code(const struct count *count)
+{
+	return count->key.kind == PLACE_GC && count->key.evidence == GC_WORK_MARKING_JIT_CODE;
+}
 
 /* Whether so many samples are enough for a finding. */
 bool finding_search__matters(const struct finding_search *search, double samples);

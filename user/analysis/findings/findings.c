@@ -28,6 +28,7 @@ struct findings findings__of(const struct profile *profile, const struct process
 	struct finding_search search = { profile, processes, origins, interpreted,
 					 .samples = interpreted->costs.samples };
 
+	search.marks_discarded_code = jit_findings__marks_discarded_code(&search);
 	for (size_t i = 0; !interpreted->costs.reason && i < ARRAY_SIZE(finders); i++)
 		finders[i](&search);
 	SORT(search.found, search.count, costliest_first);

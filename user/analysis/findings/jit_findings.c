@@ -289,6 +289,7 @@ static void add_compiling(struct finding_search *search, double samples)
 struct waste {
 	uint64_t invalidations;
 	double compiling, marking;
+	double useful_marking; /* of the other blocks */
 };
 
 static struct waste waste_of(const struct finding_search *search)
@@ -303,12 +304,23 @@ static struct waste waste_of(const struct finding_search *search)
 
 		waste.invalidations += (uint64_t)fmin(discarded, LARGEST_FIGURE);
 		waste.compiling += part * (double)process->samples[PLACE_JIT_COMPILE];
-		FOR_EACH_COUNT(count, ALONE(process), COUNTED_SAMPLES)
-			if (count->key.kind == PLACE_GC &&
-			    count->key.evidence == GC_WORK_MARKING_JIT_CODE)
-				waste.marking += part * (double)count->amount;
+		FOR_EACH_COUNT(count, ALONE(process), COUNTED_SAMPLES) {
+			if (!is_marking_jit_code(count))
+				continue;
+			waste.marking += part * (double)count->amount;
+			waste.useful_marking += (1 - part) * (double)count->amount;
+		}
 	}
 	return waste;
+}
+
+bool jit_findings__marks_discarded_code(const struct finding_search *search)
+{
+	struct waste waste =
+		has_many_invalidations(search) ? waste_of(search) : (struct waste){ 0 };
+
+	return waste.marking > waste.useful_marking &&
+	       finding_search__matters(search, waste.marking);
 }
 
 /* Returns the samples in the compiler that it has explained. */
@@ -331,7 +343,6 @@ static double add_invalidations(struct finding_search *search)
 		return 0;
 	line = line_of_invalidations(search, false, &kind);
 	waste = waste_of(search);
-	search->explained_gc += waste.marking;
 	finding_search__add(
 		search,
 		(struct finding){ "invalidation",

@@ -94,6 +94,11 @@ static const char *called_from(const struct finding_search *search, uint32_t sta
 	return found;
 }
 
+static bool is_upkeep(const struct finding_search *search, const struct count *count)
+{
+	return !search->marks_discarded_code || !is_marking_jit_code(count);
+}
+
 static struct line_time time_of_line(const struct finding_search *search, uint32_t line)
 {
 	const char *const *definers =
@@ -110,7 +115,7 @@ static struct line_time time_of_line(const struct finding_search *search, uint32
 		uint32_t stack = count->key.stack;
 		const char *definer;
 
-		if (origins__own_frame(search->origins, stack) != line)
+		if (origins__own_frame(search->origins, stack) != line || !is_upkeep(search, count))
 			continue;
 		time.all += count->amount;
 		if (called_from(search, stack, loaders))
@@ -188,13 +193,16 @@ static uint64_t judge_line(struct finding_search *search, uint32_t line)
 
 void line_findings__of_upkeep(struct finding_search *search)
 {
-	double in_gc = (double)process_list__samples_in(search->processes, PLACE_GC) -
-		       search->explained_gc;
 	__cleanup(tally__free) struct tally lines = { 0 };
+	double in_gc = 0;
 
-	FOR_EACH_COUNT(count, search->processes, COUNTED_SAMPLES)
+	FOR_EACH_COUNT(count, search->processes, COUNTED_SAMPLES) {
+		if (!is_upkeep(search, count))
+			continue;
+		in_gc += count->key.kind == PLACE_GC ? (double)count->amount : 0;
 		TALLY_ADD(&lines, count->amount,
 			  origins__own_frame(search->origins, count->key.stack));
+	}
 	tally__rank(&lines);
 	for (size_t i = 0;
 	     i < lines.count && finding_search__matters(search, (double)lines.rows[i].count); i++)
