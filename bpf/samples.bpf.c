@@ -306,6 +306,8 @@ int on_sample(struct bpf_perf_event_data *context)
 		return 0;
 	}
 	earn_by_sample(process);
+	if (settings.wall)
+		end_missed_wait();
 	slot = claim_walk_slot();
 	if (slot < 0 || (is_in_probe(context, last_hit) ? count_tracer_sample(process)
 							: take_sample(context, process, slot)))

@@ -55,7 +55,7 @@ static __always_inline bool is_idle(struct walk *walk)
 /* What is known of a wait before its walk. */
 struct walked_wait {
 	__u64 since_ns;
-	__u32 others, long_ns, timed_ns;
+	__u32 others, long_ns, timed;
 };
 
 /* Its frame is large, and so is kept out from under the walk's. */
@@ -63,6 +63,7 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 {
 	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
 				    .since_ns = wait->since_ns,
+				    .cpu_ns = bpf_get_current_task_btf()->se.sum_exec_runtime,
 				    .others = wait->others,
 				    .others_ns = wait->long_ns - timed_wait_ns(wait->long_ns) };
 	__u32 tid;
@@ -78,7 +79,7 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 	/* The walk has made this wait longer than those that it stands for. */
 	entry.others_from_ns = bpf_ktime_get_ns() + timed_wait_ns(wait->long_ns);
 	return bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY) ||
-	       (wait->timed_ns && add_count(&entry.key, wait->timed_ns));
+	       (wait->timed && add_count(&entry.key, (__u64)wait->timed * TIMED_STEP_NS));
 }
 
 static __always_inline int begin_wait(struct task_struct *task, bool preempted,
@@ -105,22 +106,22 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 static __always_inline void count_wait(struct wait_entry *entry, __u64 from, __u64 until)
 {
 	__u64 first = entry->others_from_ns, last = first + entry->others_ns;
-	__u64 of_others;
+	__u64 amount = weighted_wait_ns(&shared.wait_window, from, until);
 
 	first = first > from ? first : from;
 	last = last < until ? last : until;
-	of_others = last > first ? (last - first) * entry->others : 0;
-	if (until > from && add_count(&entry->key, until - from + of_others))
+	amount += weighted_wait_ns(&shared.wait_window, first, last) * entry->others;
+	if (amount && add_count(&entry->key, amount))
 		count_loss(LOSS_WAITS);
 }
 
 /*
- * Counts a wait up to now. The exchange gives each nanosecond to one of two that try at once. It
+ * Counts a wait up to then. The exchange gives each nanosecond to one of two that try at once. It
  * works on a copy, since an entry that another CPU deletes is reused at once.
  */
-__noinline int settle_wait(struct wait_entry *entry)
+__noinline int settle_wait(struct wait_entry *entry, __u64 ago_ns)
 {
-	__u64 now = bpf_ktime_get_ns(), since, queued;
+	__u64 now = bpf_ktime_get_ns() - ago_ns, since, queued;
 	struct wait_entry copy;
 	int slot;
 
@@ -155,23 +156,33 @@ static __always_inline bool end_unwalked_wait(__u32 tid, __u64 now)
 		return false;
 	length = UNWALKED_AGE_NS(unwalked, now);
 	most = timed_wait_ns(own->long_ns);
-	own->places[own->place % WAIT_PLACES].timed_ns += length < most ? length : most;
+	own->places[own->place % WAIT_PLACES].timed +=
+		weighted_wait_ns(&shared.wait_window, now - (length < most ? length : most), now) /
+		TIMED_STEP_NS;
 	return true;
 }
 
-static __noinline void end_walked_wait(struct task_struct *task, __u64 now)
+static __noinline void end_walked_wait(struct task_struct *task, __u64 now, bool has_run)
 {
 	__u32 tid = task_tid(task);
 	struct wait_entry *ending = bpf_map_lookup_elem(&waiting, &tid);
 	struct process_entry *process;
+	__u64 ran_ns;
 
 	if (!ending)
 		return;
-	settle_wait(ending);
+	ran_ns = task->se.sum_exec_runtime - (ending->cpu_ns ?: task->se.prev_sum_exec_runtime);
+	settle_wait(ending, has_run && ran_ns < now ? ran_ns : 0);
 	bpf_map_delete_elem(&waiting, &tid);
 	process = task_process(task);
 	if (process)
 		charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - now);
+}
+
+__noinline int end_missed_wait(void)
+{
+	end_walked_wait(bpf_get_current_task_btf(), bpf_ktime_get_ns(), true);
+	return 0;
 }
 
 static __always_inline __u64 place_of(struct task_struct *task, bool preempted)
@@ -198,7 +209,7 @@ static __always_inline bool take_slot(struct wait_slot *own, struct task_struct 
 		own->owner_execs = task->self_exec_id;
 		own->process = process;
 		for (int i = 0; i < WAIT_PLACES; i++)
-			own->places[i].timed_ns = own->places[i].thinning = 0;
+			own->places[i].timed = own->places[i].thinning = 0;
 	}
 	own->owned_generation = shared.generation;
 	return true;
@@ -213,6 +224,7 @@ static __noinline __u32 choose_thinning(struct task_struct *task, struct wait_sl
 
 	if (!process)
 		return 0;
+	end_missed_wait();
 	if (own->generation != shared.generation) {
 		own->generation = shared.generation;
 		for (int i = 0; i < WAIT_PLACES; i++) {
@@ -274,8 +286,8 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted, 
 		return;
 	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, LONG_WAIT_NS(n), 0 };
 	if (own->owner == tid && own->process == process->id) {
-		wait.timed_ns = place->timed_ns;
-		place->timed_ns = place->thinning = 0;
+		wait.timed = place->timed;
+		place->timed = place->thinning = 0;
 	}
 	walk_wait(task, preempted, process, wait);
 }
@@ -287,11 +299,12 @@ int on_switch(__u64 *arguments)
 	bool leaves = may_be_wanted(task_pid(from)), comes = may_be_wanted(task_pid(to));
 	__u64 now, chance;
 
+	own_tally()->switches++;
 	if (!leaves && !comes)
 		return 0;
 	now = bpf_ktime_get_ns();
 	if (comes && !end_unwalked_wait(task_tid(to), now))
-		end_walked_wait(to, now);
+		end_walked_wait(to, now, false);
 	chance = mix(settings.seed, now);
 	if (leaves && from->mm && !(from->flags & PF_EXITING))
 		leave_cpu(from, arguments[0] & 1, now, chance >> 32);
@@ -337,17 +350,35 @@ __noinline int notice_queued_sleepers(struct walk *walk)
 	return 0;
 }
 
-static long settle_each(void *map __attribute__((unused)), void *tid __attribute__((unused)),
-			struct wait_entry *entry, void *nothing __attribute__((unused)))
+static long settle_each(void *map, void *tid, struct wait_entry *entry, const bool *ends)
 {
-	settle_wait(entry);
+	settle_wait(entry, 0);
+	if (*ends)
+		bpf_map_delete_elem(map, tid);
 	return 0;
 }
 
-/* Run by user space before each drain, so that a long wait shows while it lasts. */
-SEC("raw_tp")
-int settle_waits(void *context __attribute__((unused)))
+static long end_slots_wait(__u32 index, const __u64 *now)
 {
-	bpf_for_each_map_elem(&waiting, settle_each, NULL, 0);
+	__u64 unwalked = shared.wait_slots[index % WAIT_SLOTS].unwalked;
+
+	if (unwalked)
+		end_unwalked_wait(UNWALKED_TID(unwalked), *now);
+	return 0;
+}
+
+/*
+ * Run by user space before each drain, so that a long wait shows while it lasts. With an argument,
+ * it also ends them all, for when on_switch is detached.
+ */
+SEC("raw_tp")
+int settle_waits(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 now = bpf_ktime_get_ns();
+	bool ends = context->args[0];
+
+	bpf_for_each_map_elem(&waiting, settle_each, &ends, 0);
+	if (ends)
+		bpf_loop(WAIT_SLOTS, end_slots_wait, &now, 0);
 	return 0;
 }

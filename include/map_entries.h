@@ -75,6 +75,7 @@ struct wait_entry {
 	__u64 others;	      /* how many waits that were not walked it stands for */
 	__u64 others_from_ns; /* and for which part of them */
 	__u64 others_ns;
+	__u64 cpu_ns; /* the thread's CPU clock as it began, or 0 */
 };
 
 /*
@@ -93,12 +94,28 @@ static inline __u32 timed_wait_ns(__u32 long_ns)
 	return second < long_ns - LEAST_TIMED_NS ? long_ns - second : LEAST_TIMED_NS;
 }
 
+/* Waits count from `from_ns` on. Up to `until_ns`, each moment also stands for unwatched ones. */
+struct wait_window {
+	__u64 from_ns, until_ns;
+	__u64 unwatched;
+};
+
+static inline __u64 weighted_wait_ns(const struct wait_window *window, __u64 from, __u64 until)
+{
+	__u64 last = until < window->until_ns ? until : window->until_ns;
+
+	from = from > window->from_ns ? from : window->from_ns;
+	return (until > from ? until - from : 0) +
+	       (last > from ? last - from : 0) * window->unwatched;
+}
+
+#define TIMED_STEP_NS 16
 #define WAIT_PLACES 16 /* told apart by the native stack pointer; 0 is for preemptions */
 
 struct wait_place {
 	__u16 turns;	/* recent waits */
 	__u16 thinning; /* the owner's N, until its next walk here or the next drain; 0 for none */
-	__u32 timed_ns;
+	__u32 timed;	/* in steps, and already weighted */
 };
 
 /* The state of the threads whose ids lead to this slot. */
@@ -218,9 +235,9 @@ struct cpu_tally {
 	__u64 samples;	   /* of Rubies */
 	__u64 overhead_ns; /* of those samples */
 	__u64 bpf_ns;	   /* of all the programs that are timed */
-	__u64 padding;
-	__u64 traps[2]; /* as trap_ns */
-	__u64 last_hit; /* since the last sample: see mark_of_hit */
+	__u64 switches;	   /* that the hook for waits has seen */
+	__u64 traps[2];	   /* as trap_ns */
+	__u64 last_hit;	   /* since the last sample: see mark_of_hit */
 };
 
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */
@@ -249,6 +266,7 @@ struct shared_state {
 	__u64 era;			      /* a new one has every name sent again */
 	__u32 generation;		      /* its low bit picks the counts map */
 	__u32 last_process_id;
+	struct wait_window wait_window;
 	/*
 	 * A bit for each pid that is a known Ruby. One that is not in `processes` is not wanted.
 	 * All other processes pay for this one test.
@@ -279,7 +297,7 @@ static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 t
 
 _Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 48, "no hidden padding");
-_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 56, "no hidden padding");
+_Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 64, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 192, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
 _Static_assert(sizeof(struct settings) == 64 + sizeof(struct endpoint_settings),

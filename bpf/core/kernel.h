@@ -53,6 +53,7 @@ struct signal_struct {
 
 struct sched_entity {
 	__u64 sum_exec_runtime;
+	__u64 prev_sum_exec_runtime; /* about when it last got a CPU */
 };
 
 struct mm_struct {

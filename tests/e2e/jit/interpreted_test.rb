@@ -27,7 +27,7 @@ class InterpretedTest < TracingTest
 
   def test_the_costliest_exit_site_comes_first_and_not_the_commonest
     process = record("--rate", "999", "--exits", "exact", "--", Rubies.path(Rubies.usual), "--yjit",
-                     script(<<~RUBY)).process
+                     "--disable-gems", script(<<~RUBY)).process
                        def often(number) = number + 1
                        def seldom(number)
                          number + 1

@@ -74,7 +74,7 @@ class HungMountsTest < TracingTest
 
   def test_native_frames_are_named_from_a_mount_that_answers
     target = start_caller
-    result = recording("-p", target.pid, "--native") { ask(target, "") }
+    result = recording("-p", target.pid, "--native", "--rate", 999) { ask(target, "") }
 
     assert_operator result.samples_in(/\[spin - spin\.so\]/), :>, 0
   end
@@ -154,7 +154,8 @@ class HungMountsTest < TracingTest
   slow_test
   def test_native_frames_in_a_hung_library_have_no_name
     target = start_caller
-    tracer = start_record("#{dir}/a.rbl", "-p", target.pid, "--native", "-d", 3).tap(&:hear)
+    tracer = start_record("#{dir}/a.rbl", "-p", target.pid, "--native", "--rate", 999, "-d", 3)
+    tracer.hear
     ask(target, "") if hang("open")
 
     assert tracer.waiter.join(PROMPT_SECONDS), "rbloupe is blocked"

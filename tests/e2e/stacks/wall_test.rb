@@ -63,6 +63,7 @@ class WallTest < TracingTest
         queue = Queue.new
         waited = 0
         taker = named("taker") { 6.times { pushed = queue.pop; waited += now - pushed } }
+        Thread.current.priority = 3 # or Ruby 2.5 hands the GVL over at once
         6.times { sleep 0.05; queue << now; burn(0.08) }
         taker.join
         puts waited
@@ -105,6 +106,29 @@ class WallTest < TracingTest
     assert_seconds 40 * recording.json["duration_s"], seconds(recording, /thread ticker /), 0.02
   end
 
+  # Putting a wait's entry back leaves it as a switch does that the kernel has not reported.
+  def test_a_wait_whose_end_was_not_reported_ends_when_its_thread_ran
+    process = start_ready(command(Rubies.usual, <<~RUBY))
+      def rest = $stdin.gets
+      puts "ready"
+      $stdin.gets
+      puts "resting"
+      puts timed { rest }
+      burn(2.5)
+    RUBY
+    rested = nil
+    recording = wall_recording(process) do
+      process.tap(&:say).hear
+      sleep 0.3
+      entry = waiting_map("lookup", process.pid)["value"]
+      rested = Float(process.tap(&:say).hear)
+      waiting_map("update", process.pid, "value", *entry)
+      process.finish
+    end
+
+    assert_includes (rested + 0.1)..(2 * rested + 0.5), seconds(recording, /rest -/)
+  end
+
   # Each kind of wait is a Queue#pop, at one depth of the native stack.
   slow_test
   def test_waits_that_are_too_many_to_walk_are_sampled_without_bias
@@ -113,9 +137,9 @@ class WallTest < TracingTest
       named("clerk") { loop { pause = ORDERS.pop; sleep pause if pause; RECEIPTS << 1 } }
       def order(pause) = (ORDERS << pause; RECEIPTS.pop)
       def brief = 500.times { order(nil) }
-      def middling = 1.times { order(0.012) }
+      def middling = 1.times { order(0.03) }
       def long = 1.times { order(0.6) }
-      times = Array.new(300) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
+      times = Array.new(150) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
       puts times, timed { long }
     RUBY
     brief, middling, long = recording.stdout.split.map(&:to_f)
@@ -124,6 +148,35 @@ class WallTest < TracingTest
     assert_seconds brief, seconds(recording, /brief -/), 0.3
     assert_seconds middling, seconds(recording, /middling -/), 0.3
     assert_in_delta long, seconds(recording, /long -/), 0.3
+  end
+
+  # On one CPU, the threads of the second process switch as often as any can.
+  def test_where_a_cpu_switches_too_often_the_hook_rests_and_waits_keep_their_size
+    calm = start_ready(command(Rubies.usual, <<~RUBY))
+      def short = sleep(0.007)
+      def long = sleep(0.021)
+      named("sleeper") { sleep }
+      named("napper") { loop { short && long } }
+      puts "ready"
+      sleep
+    RUBY
+    start_ready(["taskset", "-c", 0, command(Rubies.usual, <<~RUBY)])
+      ask, answer = Array.new(2) { Queue.new }
+      Thread.new { loop { answer << ask.pop } }
+      puts "ready"
+      loop { (ask << 1) && answer.pop }
+    RUBY
+    links = []
+    recording = recording("--wall", "--budget", 0.5, "-r", RATE, "-p", calm.pid) do |tracer|
+      200.times { links << count_links(tracer).tap { sleep 0.02 } }
+    end
+    duration = recording.json["duration_s"]
+
+    assert_includes recording.stderr, "estimated from a sample of the time"
+    assert_operator links.count(links.max), :<, links.size / 2
+    assert_seconds duration, seconds(recording, /thread sleeper /), 0.2
+    assert_seconds duration, seconds(recording, /thread napper /), 0.2
+    assert_operator seconds(recording, /long -/), :>, seconds(recording, /short -/)
   end
 
   [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |name|
@@ -158,6 +211,22 @@ class WallTest < TracingTest
   def record_wall(name, text) = record("--wall", "-r", RATE, "--", command(name, text))
 
   def wall_recording(process, &block) = recording("--wall", "-r", RATE, "-p", process.pid, &block)
+
+  def waiting_map(action, tid, *words)
+    key = [tid].pack("L").bytes.map(&:to_s)
+    text, status = Open3.capture2("bpftool", "-j", "map", action, "name", "waiting", "key", *key,
+                                  *words)
+    assert_predicate status, :success?, text
+    JSON.parse(text)
+  end
+
+  def count_links(tracer)
+    Dir["/proc/#{tracer}/fd/*"].count do |fd|
+      File.readlink(fd).include?("bpf_link")
+    rescue Errno::ENOENT
+      false
+    end
+  end
 
   # The time in the stacks that have a frame for each pattern.
   def seconds(recording, *patterns)

@@ -267,7 +267,7 @@ int programs__start_sampling(struct programs *programs, unsigned int rate_hz, st
 		&programs->clocks, bpf_program__fd(programs->skeleton->progs.on_sample), rate_hz);
 
 	for (size_t i = 0; i < programs->setup.while_sampling_count && status == 0; i++)
-		status = attach(programs->setup.while_sampling[i], &programs->sampling_links[i]);
+		status = programs__resume(programs, programs->setup.while_sampling[i]);
 	if (status == 0)
 		return 0;
 	return kernel_error__explain(&(struct failed_step){ .status = status,
@@ -282,13 +282,31 @@ void programs__stop_clocks(struct programs *programs)
 	programs->clocks = NULL;
 }
 
+static struct bpf_link **link_of(struct programs *programs, const struct bpf_program *program)
+{
+	size_t i = 0;
+
+	while (programs->setup.while_sampling[i] != program)
+		i++;
+	return &programs->sampling_links[i];
+}
+
+void programs__pause(struct programs *programs, const struct bpf_program *program)
+{
+	bpf_link__destroy(*link_of(programs, program));
+	*link_of(programs, program) = NULL;
+}
+
+int programs__resume(struct programs *programs, struct bpf_program *program)
+{
+	return attach(program, link_of(programs, program));
+}
+
 void programs__stop_sampling(struct programs *programs)
 {
 	programs__stop_clocks(programs);
-	for (size_t i = 0; i < programs->setup.while_sampling_count; i++) {
-		bpf_link__destroy(programs->sampling_links[i]);
-		programs->sampling_links[i] = NULL;
-	}
+	for (size_t i = 0; i < programs->setup.while_sampling_count; i++)
+		programs__pause(programs, programs->setup.while_sampling[i]);
 }
 
 bool programs__run(const struct bpf_program *program, uint64_t argument)

@@ -49,6 +49,9 @@ int programs__start_sampling(struct programs *programs, unsigned int rate_hz, st
 /* The first ends the samples alone. The second also detaches what was attached with them. */
 void programs__stop_clocks(struct programs *programs);
 void programs__stop_sampling(struct programs *programs);
+/* For a program of `while_sampling`. */
+void programs__pause(struct programs *programs, const struct bpf_program *program);
+int programs__resume(struct programs *programs, struct bpf_program *program);
 
 /* Runs a program once, from here. Returns whether it gave 0. */
 bool programs__run(const struct bpf_program *program, uint64_t argument);

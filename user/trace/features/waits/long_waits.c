@@ -110,7 +110,9 @@ static void count(const struct trace *trace, struct thread_survey *survey, struc
 			wait_entries__await_queueing(trace, survey, wait->thread, wait->seen.tid);
 		gap_ns += timed_ns - clock__earlier(wait->beyond_ns, gap_ns);
 	}
-	counts__hold(trace->counts, &entry.key, gap_ns);
+	counts__hold(trace->counts, &entry.key,
+		     gap_ns * weighted_wait_ns(&trace->shared->wait_window, wait->at_ns,
+					       wait->at_ns + 1));
 }
 
 static void look_at(const struct trace *trace, struct ruby_process *process, uint64_t gap_ns)

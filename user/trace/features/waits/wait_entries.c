@@ -61,10 +61,10 @@ static bool enter_wait(const struct trace *trace, struct thread_survey *survey,
 	return !wait_entries__withdraw(trace, seen.tid, since_ns);
 }
 
-void wait_entries__add_earlier(const struct trace *trace, struct ruby_process *process)
+void wait_entries__add_earlier(const struct trace *trace, struct ruby_process *process,
+			       uint64_t start_ns)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
-	uint64_t start_ns = announcer__start_ns(trace->announcer);
 
 	thread_survey__open(&survey, process, trace->dictionary,
 			    programs__settings(trace->programs)->seed);

@@ -7,8 +7,9 @@
 #include "trace/feature.h"
 #include "trace/processes/thread_survey.h"
 
-/* Enters the waits that had begun before the process was traced. */
-void wait_entries__add_earlier(const struct trace *trace, struct ruby_process *process);
+/* Enters the waits that had begun before `start_ns`, or before the process was traced. */
+void wait_entries__add_earlier(const struct trace *trace, struct ruby_process *process,
+			       uint64_t start_ns);
 
 /* False if the thread has an entry. */
 bool wait_entries__add(const struct trace *trace, uint32_t tid, const struct wait_entry *entry);

@@ -1,14 +1,37 @@
-/* --wall: counts the time that threads spend off the CPU. bpf/waits.bpf.c is the other side. */
+/*
+ * --wall: counts the time that threads spend off the CPU. bpf/waits.bpf.c is the other side.
+ *
+ * While a CPU switches too often for the budget, the hook rests. The window after each rest begins
+ * and ends as a whole recording does, and its waits count for the rest too.
+ */
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "map_entries.h"
 #include "rbloupe.skel.h"
 #include "trace/counts.h"
+#include "trace/features/waits/switch_load.h"
 #include "trace/features/waits/wait_entries.h"
 #include "trace/kernel/budget.h"
 #include "trace/kernel/programs.h"
+#include "util/clock.h"
+
+#define LOOK_INTERVAL_NS (100 * NS_PER_MS) /* at the load, while there are no rests */
+#define SHORTEST_WINDOW_NS (8 * NS_PER_MS)
+#define LONGEST_LAST_WINDOW_NS (200 * NS_PER_MS)
+/* A wait that ends before it has been entered is missed, so that must be a small part. */
+#define WINDOW_PER_ENTERING 20
 
 struct wait_counter {
 	const struct trace *trace;
-	size_t slot; /* of whether a process's earlier waits have been entered */
+	size_t slot; /* of the last `on_ns` at which a process's earlier waits were entered */
+	struct switch_load load;
+	uint64_t on_ns;	      /* since when the hook is attached, or 0 while it rests */
+	uint64_t next_ns;     /* when that may change */
+	uint64_t rested_ns;   /* since when it rests */
+	uint64_t entering_ns; /* how long the last entering took */
+	unsigned int thinning;
+	bool has_rested;
 };
 
 static void configure(struct program_setup *setup, const struct tracer_options *options)
@@ -49,24 +72,131 @@ static void *open_waits(const struct trace *trace)
 	if (!trace->options.wall)
 		return NULL;
 	waits = COPY_OF((struct wait_counter){ .trace = trace });
-	waits->slot = process_table__reserve(trace->processes, sizeof(bool));
+	waits->slot = process_table__reserve(trace->processes, sizeof(uint64_t));
 	counts__handle(trace->counts, COUNT_WAIT_NS,
 		       (struct count_handler){ emit_waits, waits, LOSS_WAITS, .is_time = true });
 	return waits;
 }
 
-static void enter_earlier_waits(void *state)
+/* The hook sees all the waits of a fork, unless it has rested. */
+static void enter_earlier_waits(struct wait_counter *waits)
+{
+	FOR_EACH_TRACED(process, waits->trace) {
+		uint64_t *entered_ns = process__state(process, waits->slot);
+
+		if (*entered_ns == waits->on_ns || process->ended || !process->binary->verified ||
+		    (process->parent && !waits->has_rested))
+			continue;
+		*entered_ns = waits->on_ns;
+		wait_entries__add_earlier(waits->trace, process, waits->on_ns);
+	}
+}
+
+static void begin_watching(struct wait_counter *waits, uint64_t on_ns)
+{
+	uint64_t cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
+
+	waits->on_ns = on_ns;
+	enter_earlier_waits(waits);
+	waits->entering_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+}
+
+static void started(void *state)
 {
 	struct wait_counter *waits = state;
 
-	FOR_EACH_TRACED(process, waits->trace) {
-		bool *is_entered = process__state(process, waits->slot);
+	begin_watching(waits, announcer__start_ns(waits->trace->announcer));
+	waits->load.budget = waits->trace->options.budget;
+	waits->load.looked_ns = waits->on_ns;
+	waits->next_ns = waits->on_ns + LOOK_INTERVAL_NS;
+}
 
-		if (process->parent || *is_entered || process->ended || !process->binary->verified)
-			continue;
-		*is_entered = true;
-		wait_entries__add_earlier(waits->trace, process);
+/* Windows of one length could keep meeting one phase of a periodic thread. */
+static void begin_rest(struct wait_counter *waits)
+{
+	const struct trace *trace = waits->trace;
+	uint64_t window_ns = SHORTEST_WINDOW_NS + WINDOW_PER_ENTERING * waits->entering_ns;
+
+	programs__pause(trace->programs, trace->bpf->progs.on_switch);
+	programs__run(trace->bpf->progs.settle_waits, true);
+	trace->shared->wait_window.from_ns = UINT64_MAX;
+	waits->on_ns = 0;
+	waits->rested_ns = clock__now();
+	window_ns += (uint64_t)random() % SHORTEST_WINDOW_NS;
+	waits->next_ns = waits->rested_ns + (waits->thinning - 1) * window_ns;
+	if (!waits->has_rested)
+		sentences__add(trace->notices,
+			       "a CPU switches between threads too often to see each switch within "
+			       "the budget, so waits are estimated from a sample of the time");
+	waits->has_rested = true;
+}
+
+static void begin_window(struct wait_counter *waits)
+{
+	const struct trace *trace = waits->trace;
+	uint64_t now;
+
+	/* The hook may have been entering a wait as it was detached. */
+	programs__run(trace->bpf->progs.settle_waits, true);
+	if (programs__resume(trace->programs, trace->bpf->progs.on_switch)) {
+		counts__lose(trace->counts, LOSS_WAITS, 1);
+		begin_rest(waits);
+		return;
 	}
+	now = clock__now();
+	waits->next_ns = now + (now - waits->rested_ns) / (waits->thinning - 1);
+	trace->shared->wait_window =
+		(struct wait_window){ now, waits->next_ns, waits->thinning - 1 };
+	begin_watching(waits, now);
+}
+
+static void look_at_load(struct wait_counter *waits)
+{
+	const struct trace *trace = waits->trace;
+	uint32_t slots = programs__settings(trace->programs)->walk_slots;
+	uint64_t switches[MAX_WALK_SLOTS], now = clock__now();
+	uint64_t on_ns =
+		waits->on_ns > waits->load.looked_ns ? waits->on_ns : waits->load.looked_ns;
+
+	for (uint32_t slot = 0; slot < slots; slot++)
+		switches[slot] = trace->shared->claims[slot].tally.switches;
+	waits->thinning = switch_load__update(&waits->load, switches, slots, on_ns, now);
+	waits->next_ns = now + LOOK_INTERVAL_NS;
+	if (waits->thinning > 1)
+		begin_rest(waits);
+}
+
+static void limit_sleep(void *state, uint64_t *until_ns)
+{
+	*until_ns = clock__earlier(*until_ns, ((struct wait_counter *)state)->next_ns);
+}
+
+static void update(void *state)
+{
+	struct wait_counter *waits = state;
+	bool is_due = clock__now() >= waits->next_ns;
+
+	if (waits->on_ns)
+		enter_earlier_waits(waits);
+	if (is_due && waits->on_ns)
+		look_at_load(waits);
+	else if (is_due)
+		begin_window(waits);
+}
+
+/* The last rest needs its window too. */
+static void stopping(void *state)
+{
+	struct wait_counter *waits = state;
+	uint64_t until_ns, now;
+
+	if (waits->has_rested && !waits->on_ns)
+		begin_window(waits);
+	now = clock__now();
+	until_ns = clock__earlier(waits->trace->shared->wait_window.until_ns,
+				  now + LONGEST_LAST_WINDOW_NS);
+	if (until_ns > now)
+		usleep((until_ns - now) / NS_PER_US);
 }
 
 /* Counts the time so far of the threads that are still off the CPU. */
@@ -74,14 +204,16 @@ static void flush(void *state)
 {
 	const struct wait_counter *waits = state;
 
-	programs__run(waits->trace->bpf->progs.settle_waits, 0);
+	programs__run(waits->trace->bpf->progs.settle_waits, false);
 }
 
 const struct feature waits_feature = {
 	.configure = configure,
 	.describe_options = describe_options,
 	.open = open_waits,
-	.started = enter_earlier_waits,
-	.update = enter_earlier_waits,
+	.started = started,
+	.stopping = stopping,
+	.limit_sleep = limit_sleep,
+	.update = update,
 	.flush = flush,
 };
