@@ -259,6 +259,11 @@ static __always_inline void walk_wait(struct task_struct *task, bool preempted,
 	charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - wait.since_ns);
 }
 
+static __always_inline __u32 long_ns_for(__u32 thinning)
+{
+	return LONG_WAIT_NS(thinning * (1 + (__u32)shared.wait_window.unwatched));
+}
+
 /* A wait that is not walked costs no lookup, and no call but the one for its place. */
 static __always_inline void leave_cpu(struct task_struct *task, bool preempted, __u64 now,
 				      __u32 chance)
@@ -277,14 +282,14 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted, 
 	n = n ?: choose_thinning(task, own, place);
 	if ((__u64)chance * n >> 32) {
 		own->place = index;
-		own->long_ns = LONG_WAIT_NS(n);
+		own->long_ns = long_ns_for(n);
 		own->unwalked = UNWALKED(tid, now);
 		return;
 	}
 	process = task_process(task);
 	if (!n || !process || task_is_executing(task))
 		return;
-	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, LONG_WAIT_NS(n), 0 };
+	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, long_ns_for(n), 0 };
 	if (own->owner == tid && own->process == process->id) {
 		wait.timed = place->timed;
 		place->timed = place->thinning = 0;

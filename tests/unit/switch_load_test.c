@@ -36,7 +36,7 @@ static void many_busy_cpus_and_short_bursts_leave_the_hook_on(void **state)
 	for (int i = 0; i < 100; i++)
 		assert_int_equal(watch(&host, 0, 100, CPUS, 39000), 1);
 	for (int i = 0; i < 100; i++)
-		assert_int_equal(watch(&host, 0, 100, 1, i % 10 ? 1000 : 200000), 1);
+		assert_int_equal(watch(&host, 0, 100, 1, i % 10 ? 1000 : 150000), 1);
 }
 
 static void one_cpu_in_a_storm_has_it_rest_until_that_is_over(void **state)
@@ -44,12 +44,12 @@ static void one_cpu_in_a_storm_has_it_rest_until_that_is_over(void **state)
 	struct host host = { .load.budget = 0.01 };
 
 	(void)state;
-	assert_int_equal(watch(&host, 0, 100, 1, 300000), 8);
+	assert_int_equal(watch(&host, 0, 100, 1, 290000), 15);
 	for (int i = 0; i < 100; i++)
-		assert_int_equal(watch(&host, 140, 20, 1, 300000), 8);
+		assert_int_equal(watch(&host, 140, 20, 1, 290000), 15);
+	assert_int_equal(watch(&host, 140, 20, 1, 0), 8);
 	assert_int_equal(watch(&host, 140, 20, 1, 0), 4);
-	assert_int_equal(watch(&host, 60, 20, 1, 0), 2);
-	assert_int_equal(watch(&host, 20, 20, 1, 0), 1);
+	assert_int_equal(watch(&host, 60, 20, 1, 0), 1);
 	assert_int_equal(watch(&host, 0, 100, 1, 50000), 1);
 }
 

@@ -132,19 +132,19 @@ class WallTest < TracingTest
   # Each kind of wait is a Queue#pop, at one depth of the native stack.
   slow_test
   def test_waits_that_are_too_many_to_walk_are_sampled_without_bias
-    recording = record_wall(Rubies.usual, <<~RUBY)
+    recording = record("--wall", "--budget", 5, "-r", RATE, "--", command(Rubies.usual, <<~RUBY))
       ORDERS, RECEIPTS = Array.new(2) { Queue.new }
       named("clerk") { loop { pause = ORDERS.pop; sleep pause if pause; RECEIPTS << 1 } }
       def order(pause) = (ORDERS << pause; RECEIPTS.pop)
-      def brief = 500.times { order(nil) }
+      def brief = 200.times { order(nil) }
       def middling = 1.times { order(0.03) }
       def long = 1.times { order(0.6) }
-      times = Array.new(150) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
+      times = Array.new(250) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
       puts times, timed { long }
     RUBY
     brief, middling, long = recording.stdout.split.map(&:to_f)
 
-    assert_includes recording.stderr, "estimated from a sample"
+    assert_includes recording.stderr, "waits too often to read its stack"
     assert_seconds brief, seconds(recording, /brief -/), 0.3
     assert_seconds middling, seconds(recording, /middling -/), 0.3
     assert_in_delta long, seconds(recording, /long -/), 0.3

@@ -7,8 +7,10 @@
 /* For a target whose wait is not walked. Any other task pays about half. */
 #define NS_PER_SWITCH 250.0
 /* A short burst in some other program must not turn everyone's waits into estimates. */
-#define CREDIT_NS (5.0 * NS_PER_MS)
+#define CREDIT_NS (3.0 * NS_PER_MS)
 #define MOST_THINNING 16
+/* Of the budget, once there are rests. A target in a storm also pays for its walks. */
+#define PART_IN_A_STORM 0.5
 
 unsigned int switch_load__update(struct switch_load *load, const uint64_t *switches, size_t count,
 				 uint64_t on_ns, uint64_t now)
@@ -30,5 +32,6 @@ unsigned int switch_load__update(struct switch_load *load, const uint64_t *switc
 	load->share = load->share ? (load->share + share) / 2 : is_in_debt ? share : 0;
 	if (load->share <= load->budget)
 		load->share = 0;
-	return (unsigned int)fmin(fmax(ceil(load->share / load->budget), 1), MOST_THINNING);
+	return (unsigned int)fmin(fmax(ceil(load->share / load->budget / PART_IN_A_STORM), 1),
+				  MOST_THINNING);
 }

@@ -16,7 +16,7 @@
 #include "trace/kernel/programs.h"
 #include "util/clock.h"
 
-#define LOOK_INTERVAL_NS (100 * NS_PER_MS) /* at the load, while there are no rests */
+#define LOOK_INTERVAL_NS (50 * NS_PER_MS) /* at the load, while there are no rests */
 #define SHORTEST_WINDOW_NS (8 * NS_PER_MS)
 #define LONGEST_LAST_WINDOW_NS (200 * NS_PER_MS)
 /* A wait that ends before it has been entered is missed, so that must be a small part. */
@@ -150,6 +150,12 @@ static void begin_window(struct wait_counter *waits)
 	begin_watching(waits, now);
 }
 
+static void end_rests(const struct trace *trace)
+{
+	programs__run(trace->bpf->progs.settle_waits, false);
+	trace->shared->wait_window.unwatched = 0;
+}
+
 static void look_at_load(struct wait_counter *waits)
 {
 	const struct trace *trace = waits->trace;
@@ -164,6 +170,8 @@ static void look_at_load(struct wait_counter *waits)
 	waits->next_ns = now + LOOK_INTERVAL_NS;
 	if (waits->thinning > 1)
 		begin_rest(waits);
+	else if (trace->shared->wait_window.unwatched)
+		end_rests(trace);
 }
 
 static void limit_sleep(void *state, uint64_t *until_ns)
