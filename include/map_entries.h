@@ -266,6 +266,7 @@ struct shared_state {
 	__u64 era;			      /* a new one has every name sent again */
 	__u32 generation;		      /* its low bit picks the counts map */
 	__u32 last_process_id;
+	__u32 has_more_counts[2]; /* by that bit */
 	struct wait_window wait_window;
 	/*
 	 * A bit for each pid that is a known Ruby. One that is not in `processes` is not wanted.

@@ -24,8 +24,11 @@ DEFINE_MAP(programs_seen, LRU_HASH, MAX_SEEN_PROGRAMS, __u64, __u32, 0);
 DEFINE_MAP(armed, HASH, MAX_PROCESSES, __u32, __u64, 0);
 DEFINE_MAP(waiting, HASH, MAX_WAITING_THREADS, __u32, struct wait_entry, 0);
 DEFINE_MAP(sleepers, LRU_HASH, MAX_WAITING_THREADS, struct sleeper_key, __u32, 0);
+/* A drain visits every bucket, so counts go to a small map first. */
 DEFINE_MAP(counts_even, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 DEFINE_MAP(counts_odd, HASH, MAX_COUNTS, struct count_key, __u64, 0);
+DEFINE_MAP(more_counts_even, HASH, MAX_COUNTS, struct count_key, __u64, 0);
+DEFINE_MAP(more_counts_odd, HASH, MAX_COUNTS, struct count_key, __u64, 0);
 /* Only a map that can be mapped starts at the start of a line of the CPU's cache. */
 DEFINE_MAP(frame_cache, ARRAY, FRAME_CACHE_SLOTS, __u32, struct cached_frame, BPF_F_MMAPABLE);
 DEFINE_MAP(last_frames, ARRAY, LAST_FRAME_SLOTS, __u32, struct cached_frame, BPF_F_MMAPABLE);

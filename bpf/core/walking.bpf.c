@@ -116,6 +116,14 @@ static __always_inline int add_to_map(void *map, struct count_key *key, __u64 am
 	return 0;
 }
 
+static __always_inline int add_to_more(void *map, int parity, struct count_key *key, __u64 amount)
+{
+	int status = add_to_map(map, key, amount);
+
+	shared.has_more_counts[parity] = true;
+	return status;
+}
+
 __noinline int add_count(struct count_key *key, __u64 amount)
 {
 	struct count_key copy;
@@ -124,6 +132,8 @@ __noinline int add_count(struct count_key *key, __u64 amount)
 		return -1;
 	copy = *key;
 	if (*(volatile __u32 *)&shared.generation & 1)
-		return add_to_map(&counts_odd, &copy, amount);
-	return add_to_map(&counts_even, &copy, amount);
+		return add_to_map(&counts_odd, &copy, amount) &&
+		       add_to_more(&more_counts_odd, 1, &copy, amount);
+	return add_to_map(&counts_even, &copy, amount) &&
+	       add_to_more(&more_counts_even, 0, &copy, amount);
 }

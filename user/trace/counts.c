@@ -149,11 +149,9 @@ void counts__emit_held(struct counts *counts)
 		counts__emit(counts, &held[i].key, held[i].amount);
 }
 
-void counts__emit_span(struct counts *counts)
+static void emit_map(struct counts *counts, const struct bpf_map *map)
 {
 	const struct trace *trace = counts->trace;
-	int map = bpf_map__fd(trace->shared->generation & 1 ? trace->bpf->maps.counts_even
-							    : trace->bpf->maps.counts_odd);
 	struct count_key keys[KEYS_PER_BATCH];
 	uint64_t amounts[KEYS_PER_BATCH];
 	uint32_t position, taken;
@@ -162,13 +160,24 @@ void counts__emit_span(struct counts *counts)
 
 	do {
 		taken = KEYS_PER_BATCH;
-		status = bpf_map_lookup_and_delete_batch(map, from, &position, keys, amounts,
+		status = bpf_map_lookup_and_delete_batch(bpf_map__fd(map), from, &position, keys, amounts,
 							 &taken, NULL);
 		for (uint32_t i = 0; trace->started && (!status || status == -ENOENT) && i < taken;
 		     i++)
 			counts__emit(counts, &keys[i], amounts[i]);
 		from = &position;
 	} while (status == 0);
+}
+
+void counts__emit_span(struct counts *counts)
+{
+	const struct trace *trace = counts->trace;
+	const struct rbloupe_bpf *bpf = trace->bpf;
+	bool is_odd = !(trace->shared->generation & 1);
+
+	emit_map(counts, is_odd ? bpf->maps.counts_odd : bpf->maps.counts_even);
+	if (__atomic_exchange_n(&trace->shared->has_more_counts[is_odd], false, __ATOMIC_SEQ_CST))
+		emit_map(counts, is_odd ? bpf->maps.more_counts_odd : bpf->maps.more_counts_even);
 }
 
 void counts__emit_losses(struct counts *counts)

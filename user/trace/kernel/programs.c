@@ -19,6 +19,7 @@
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 #define ASK_DOCTOR "`rbloupe doctor` lists what is missing."
 #define SPARE_WALK_SLOTS 8
+#define COUNTS_PER_FIRST 16 /* of all counts, one in so many fits in the first map */
 #define RING_BYTES_PER_CPU (1 << 20)
 #define MAX_RING_BYTES (16 << 20)
 #define MAX_AFFORDABLE_FRAMES 512
@@ -48,13 +49,17 @@ static void size_maps(const struct program_setup *setup, const struct limits *li
 {
 	uint32_t ring =
 		ring_bytes(limits->ring, setup->needs_large_ring, libbpf_num_possible_cpus());
+	uint32_t first_counts = limits->counts / COUNTS_PER_FIRST ?: 1;
+	uint32_t more_counts = limits->counts - first_counts ?: 1;
 	struct rbloupe_bpf *skeleton = setup->bpf;
 
 	setup->settings->wake_bytes = ring / 4;
 	bpf_map__set_max_entries(skeleton->maps.records, ring);
 	bpf_map__set_max_entries(skeleton->maps.processes, limits->processes);
-	bpf_map__set_max_entries(skeleton->maps.counts_even, limits->counts);
-	bpf_map__set_max_entries(skeleton->maps.counts_odd, limits->counts);
+	bpf_map__set_max_entries(skeleton->maps.counts_even, first_counts);
+	bpf_map__set_max_entries(skeleton->maps.counts_odd, first_counts);
+	bpf_map__set_max_entries(skeleton->maps.more_counts_even, more_counts);
+	bpf_map__set_max_entries(skeleton->maps.more_counts_odd, more_counts);
 	bpf_map__set_max_entries(skeleton->maps.walks, setup->settings->walk_slots);
 	if (!setup->settings->family_only)
 		bpf_map__set_max_entries(skeleton->maps.family, 1);
