@@ -83,7 +83,7 @@ static __always_inline bool is_exception_return(const struct pt_regs *regs, stru
 	__u64 popped = walk->cfp - layout->frame_size;
 
 	return arch_may_be_exception_return(regs, read_word(walk, walk->cfp + layout->frame_sp)) &&
-	       arch_is_exception_return_code(peek(popped + layout->frame_jit_return));
+	       arch_is_exception_return_code(peek_word(walk, popped + layout->frame_jit_return));
 }
 
 static __always_inline __u32 kind_of_exit(const struct pt_regs *regs, __u32 role, struct walk *walk,
@@ -119,8 +119,8 @@ static __always_inline __u64 site_of(struct walk *walk, const struct count_key *
 
 	if (!key->handler)
 		return site;
-	site = mix(site, walk_epoch_of(walk, peek(walk->cfp + layout->frame_iseq)));
-	return mix(site, peek(walk->cfp + layout->frame_pc));
+	site = mix(site, walk_epoch_of(walk, peek_word(walk, walk->cfp + layout->frame_iseq)));
+	return mix(site, peek_word(walk, walk->cfp + layout->frame_pc));
 }
 
 static __always_inline struct walked_thread *walked_thread_of(const struct walk *walk)

@@ -79,7 +79,7 @@ static __always_inline bool is_collecting(struct walk *walk)
 {
 	return walk->during_gc && walk->thread &&
 	       (walk->vm.layout.thread_blocking_region == LAYOUT_ABSENT ||
-		!peek(walk->thread + walk->vm.layout.thread_blocking_region));
+		!peek_word(walk, walk->thread + walk->vm.layout.thread_blocking_region));
 }
 
 /* Where the thread is in user space, as far as that shows without its Ruby stack. */
@@ -127,20 +127,24 @@ static __always_inline bool is_pushing_frame(struct walk *walk, const struct pt_
 	    !in_range(&walk->vm.code, arch_ip(user) - walk->bias) ||
 	    bpf_probe_read_user(walk->frames, PUSH_CODE_BYTES + 8, (void *)arch_ip(user)))
 		return false;
-	search.address = peek(walk->ec + layout->ec_cfp) + layout->frame_ep;
+	search.address = peek_word(walk, walk->ec + layout->ec_cfp) + layout->frame_ep;
 	bpf_loop(PUSH_CODE_BYTES, look_for_store, &search, 0);
 	return search.found;
 }
 
 /* Whether the interpreter has pushed the frame of a compiled method, and has yet to enter it. */
-static __always_inline bool is_entering_jit(const struct walk *walk, __u64 frame)
+static __always_inline bool is_entering_jit(struct walk *walk, __u64 frame)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
-	__u64 body = peek(peek(frame + layout->frame_iseq) + layout->iseq_body);
+	__u64 body =
+		peek_word(walk, peek_word(walk, frame + layout->frame_iseq) + layout->iseq_body);
 
-	return !peek(frame + layout->frame_jit_return) && peek(body + layout->body_jit_entry) &&
-	       peek(frame + layout->frame_pc) == peek(body + layout->body_encoded) &&
-	       !(peek(peek(frame + layout->frame_ep)) & RUBY_FRAME_FLAG_FINISH);
+	return !peek_word(walk, frame + layout->frame_jit_return) &&
+	       peek_word(walk, body + layout->body_jit_entry) &&
+	       peek_word(walk, frame + layout->frame_pc) ==
+		       peek_word(walk, body + layout->body_encoded) &&
+	       !(peek_word(walk, peek_word(walk, frame + layout->frame_ep)) &
+		 RUBY_FRAME_FLAG_FINISH);
 }
 
 /* Sets what the leaf frame's pc is good for. Under a JIT, gives an enum native_caller. */
@@ -157,8 +161,8 @@ __noinline int locate_leaf(struct walk *walk, __u32 binary, __u32 place, __u64 s
 							   : LEAF_PAST_INSTRUCTION;
 	if ((place != PLACE_INTERPRETER && place != PLACE_NATIVE) || !walk->jit)
 		return CALLER_UNKNOWN;
-	frame = peek(walk->ec + walk->vm.layout.ec_cfp);
-	if (!peek(frame + walk->vm.layout.frame_pc))
+	frame = peek_word(walk, walk->ec + walk->vm.layout.ec_cfp);
+	if (!peek_word(walk, frame + walk->vm.layout.frame_pc))
 		return CALLER_UNKNOWN;
 	caller = caller ?: find_native_caller(walk, binary, sp);
 	if (caller == CALLER_INTERPRETER && is_entering_jit(walk, frame))
@@ -191,8 +195,9 @@ static __always_inline bool is_leaf_interpreted(struct walk *walk, enum native_c
 static __always_inline __u32 weight_by_depth(struct walk *walk, struct process_entry *process)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
-	__u64 bytes = peek(walk->ec + layout->ec_vm_stack) - peek(walk->ec + layout->ec_cfp) +
-		      peek(walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
+	__u64 bytes = peek_word(walk, walk->ec + layout->ec_vm_stack) -
+		      peek_word(walk, walk->ec + layout->ec_cfp) +
+		      peek_word(walk, walk->ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
 	__u64 frames = bytes / layout->frame_size + walk->resumer_frames;
 	__u32 weight, step;
 

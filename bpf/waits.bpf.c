@@ -327,7 +327,7 @@ static long check_next_thread(__u32 step __attribute__((unused)), struct walk **
 	struct wait_entry *entry;
 	__u32 *tid;
 
-	walk->cursor = peek(walk->cursor);
+	walk->cursor = peek_word(walk, walk->cursor);
 	if (!walk->cursor || walk->cursor == walk->loop_start)
 		return 1;
 	sleeper.thread = walk->cursor - walk->vm.layout.thread_link;

@@ -50,12 +50,16 @@ static __always_inline long read_and_log(struct walk *walk, void *to, __u64 size
 	return failed;
 }
 
+/* The bytes beyond `size` are junk. */
+__u64 read_number(struct walk *walk, __u64 address, __u32 size);
+
 /* The row of LANDMARKS that has this method_key, or 0. */
 int landmark_of(__u64 method);
 
 #define platform_read(walk, to, size, address)                     \
 	(settings.diagnose ? read_and_log(walk, to, size, address) \
 			   : bpf_probe_read_user(to, size, (void *)(address)))
+#define platform_read_number read_number
 #define platform_copy(to, from, size) bpf_probe_read_kernel(to, size, from)
 #define platform_frame_slot(walk, index) bpf_map_lookup_elem(&frame_cache, &(__u32){ index })
 #define platform_last_slot(walk, index) bpf_map_lookup_elem(&last_frames, &(__u32){ index })

@@ -52,6 +52,7 @@ __noinline int prepare_walk(struct walk *walk, struct process_entry *process, __
 	walk->address_space = process->address_space;
 	walk->tid = task_tid(task);
 	walk->unsent = walk->missed = 0;
+	__builtin_memset(walk->line_ends, 0, sizeof(walk->line_ends));
 	if (!process->jit)
 		process->jit = read_jit(&walk->vm, walk->bias);
 	walk->jit = process->jit;

@@ -33,6 +33,9 @@ static __always_inline void release_walk_slot(__u32 slot)
 	__sync_fetch_and_add(&shared.claims[slot % MAX_WALK_SLOTS].ticket, 1);
 }
 
+/* Both give 0 where they fail, which is no failure of a walk. The first is cheaper. */
+__u64 peek_word(struct walk *walk, __u64 address);
+
 static __always_inline __u64 peek(__u64 address)
 {
 	__u64 value = 0;

@@ -31,7 +31,8 @@ __noinline int has_saved_pc(struct walk *walk, __u64 returns_to)
 
 	if (!walk)
 		return false;
-	pc = peek(peek(walk->ec + walk->vm.layout.ec_cfp) + walk->vm.layout.frame_pc);
+	pc = peek_word(walk, peek_word(walk, walk->ec + walk->vm.layout.ec_cfp) +
+				     walk->vm.layout.frame_pc);
 	if (!pc || bpf_probe_read_user(walk->frames, CALL_CODE_BYTES, (void *)start))
 		return false;
 	for (int i = CALL_CODE_BYTES - 8; i >= 0; i--) {
@@ -51,7 +52,7 @@ __noinline int has_saved_pc(struct walk *walk, __u64 returns_to)
 static __always_inline int find_caller(struct walk *walk, __u32 binary, __u64 sp, __u64 *slot)
 {
 	__u64 *words = (__u64 *)walk->frames;
-	__u64 tag = peek(walk->ec + walk->vm.layout.ec_cfp + RUBY_EC_TAG_AFTER_CFP);
+	__u64 tag = peek_word(walk, walk->ec + walk->vm.layout.ec_cfp + RUBY_EC_TAG_AFTER_CFP);
 
 	if (bpf_probe_read_user(words, FRAME_WORDS * 8, (__u64 *)tag - FRAME_WORDS))
 		return CALLER_UNKNOWN;
@@ -72,7 +73,8 @@ __noinline int find_native_caller(struct walk *walk, __u32 binary, __u64 sp)
 	__u64 slot = 0;
 	int caller = walk ? find_caller(walk, binary, sp, &slot) : CALLER_UNKNOWN;
 
-	if (caller == CALLER_JIT && has_saved_pc(walk, peek(arch_return_slot_of_yjit(slot))))
+	if (caller == CALLER_JIT &&
+	    has_saved_pc(walk, peek_word(walk, arch_return_slot_of_yjit(slot))))
 		return CALLER_JIT_AT_PC;
 	return caller;
 }
@@ -91,7 +93,7 @@ __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __
 	if (!walk->cfp || in_range(&process->jit_code, ip))
 		return 0;
 	frame = walk->cfp + (walk->leaf_is_c ? walk->vm.layout.frame_size : 0);
-	method = peek(frame + walk->vm.layout.frame_iseq);
+	method = peek_word(walk, frame + walk->vm.layout.frame_iseq);
 	debt = method == process->hinted_method ? &debts[1] : &debts[0];
 	if (*debt > HINTS_AHEAD * SAMPLES_PER_HINT)
 		return 0;

@@ -45,17 +45,18 @@ static __always_inline __u32 invalidation_kind_of(const struct pt_regs *regs,
 }
 
 /* Whether a frame's method has been compiled. */
-static __always_inline bool has_entry(const struct walk *walk, __u64 frame)
+static __always_inline bool has_entry(struct walk *walk, __u64 frame)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 
-	return peek(peek(peek(frame + layout->frame_iseq) + layout->iseq_body) +
-		    layout->body_jit_entry);
+	return peek_word(walk, peek_word(walk, peek_word(walk, frame + layout->frame_iseq) +
+						       layout->iseq_body) +
+				       layout->body_jit_entry);
 }
 
 /* YJIT marks the frames that it runs. For ZJIT, only the method can tell. */
-static __always_inline bool has_jit_code(const struct walk *walk, __u64 frame)
+static __always_inline bool has_jit_code(struct walk *walk, __u64 frame)
 {
-	return walk->jit == RUNS_YJIT ? peek(frame + walk->vm.layout.frame_jit_return)
+	return walk->jit == RUNS_YJIT ? peek_word(walk, frame + walk->vm.layout.frame_jit_return)
 				      : has_entry(walk, frame);
 }

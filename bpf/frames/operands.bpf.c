@@ -200,7 +200,7 @@ __noinline __u64 finish_record(struct walk *walk, __u64 depth, __u32 handler)
 static __always_inline struct instruction_entry *instruction_at(struct walk *walk, __u32 binary,
 								__u64 pc)
 {
-	__u64 handler = peek(pc) - walk->bias;
+	__u64 handler = peek_word(walk, pc) - walk->bias;
 	struct instruction_key key = { binary, handler };
 
 	if (!in_range(&walk->vm.code, handler))
@@ -341,10 +341,11 @@ __noinline __u64 find_dispatch(struct walk *walk, __u64 index, __u32 binary)
 }
 
 /* A module is described by its own name, and may have no singleton class to stand for that. */
-static __always_inline __u64 class_that_names(__u64 object)
+static __always_inline __u64 class_that_names(struct walk *walk, __u64 object)
 {
-	return (peek(object) & RUBY_T_MASK) == RUBY_T_MODULE ? object
-							     : peek(object + RUBY_BASIC_CLASS);
+	return (peek_word(walk, object) & RUBY_T_MASK) == RUBY_T_MODULE
+		       ? object
+		       : peek_word(walk, object + RUBY_BASIC_CLASS);
 }
 
 /*
@@ -363,13 +364,14 @@ __noinline __u64 recall_dispatch(struct walk *walk, __u64 index, __u64 depth)
 	caller = walk->stack_end - index * layout->frame_size;
 	callee = caller - layout->frame_size;
 	/* ZJIT leaves no mark on the frames that it runs. */
-	if (walk->jit == RUNS_YJIT && !peek(caller + layout->frame_jit_return))
+	if (walk->jit == RUNS_YJIT && !peek_word(walk, caller + layout->frame_jit_return))
 		return 0;
-	self = peek(callee + layout->frame_self);
+	self = peek_word(walk, callee + layout->frame_self);
 	form = special_form(layout, self);
-	walk->loop_start = form ? 0 : class_that_names(self);
-	walk->identity = mix(mix(mix(walk->cache_seed, peek(caller + layout->frame_pc)),
-				 peek(peek(callee + layout->frame_ep) - 2ULL * RUBY_VALUE_SIZE)),
+	walk->loop_start = form ? 0 : class_that_names(walk, self);
+	walk->identity = mix(mix(mix(walk->cache_seed, peek_word(walk, caller + layout->frame_pc)),
+				 peek_word(walk, peek_word(walk, callee + layout->frame_ep) -
+							 2ULL * RUBY_VALUE_SIZE)),
 			     form ?: walk->loop_start);
 	known = bpf_map_lookup_elem(&known_calls, &(__u32){ walk->identity % KNOWN_CALL_SLOTS });
 	if (!known)
@@ -393,10 +395,11 @@ __noinline int remember_dispatch(struct walk *walk, __u64 index, __u64 id)
 		return 0;
 	layout = &walk->vm.layout;
 	caller = walk->stack_end - index * layout->frame_size;
-	entry = peek(peek(caller - layout->frame_size + layout->frame_ep) - 2ULL * RUBY_VALUE_SIZE);
+	entry = peek_word(walk, peek_word(walk, caller - layout->frame_size + layout->frame_ep) -
+					2ULL * RUBY_VALUE_SIZE);
 	epoch = walk_epoch_of(walk, walk->loop_start);
 	if (epoch != walk_epoch_of(walk, entry) ||
-	    epoch != walk_epoch_of(walk, peek(caller + layout->frame_iseq)))
+	    epoch != walk_epoch_of(walk, peek_word(walk, caller + layout->frame_iseq)))
 		epoch = walk->young_epoch;
 	known = bpf_map_lookup_elem(&known_calls, &(__u32){ walk->identity % KNOWN_CALL_SLOTS });
 	if (known)

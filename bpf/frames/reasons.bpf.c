@@ -23,16 +23,16 @@ static __always_inline __u64 leaf_frame(const struct walk *walk)
 }
 
 /* A method that is further back than it was, with no call in between, has looped. */
-static __always_inline __u32 proof_from_last_sample(const struct walk *walk, __u64 body,
-						    __u32 calls)
+static __always_inline __u32 proof_from_last_sample(struct walk *walk, __u64 body, __u32 calls)
 {
-	__u64 code = peek(body + walk->vm.layout.body_encoded);
+	__u64 code = peek_word(walk, body + walk->vm.layout.body_encoded);
 	__u64 hash = mix(mix(walk->cache_seed, body), code);
 	struct uncompiled_method *last =
 		bpf_map_lookup_elem(&uncompiled_methods, &(__u32){ hash % UNCOMPILED_SLOTS });
-	struct uncompiled_method now = { hash >> 32, calls,
-					 peek(leaf_frame(walk) + walk->vm.layout.frame_pc) - code,
-					 0 };
+	struct uncompiled_method now = {
+		hash >> 32, calls,
+		peek_word(walk, leaf_frame(walk) + walk->vm.layout.frame_pc) - code, 0
+	};
 
 	if (!last)
 		return 0;
@@ -63,28 +63,30 @@ __noinline int why_interpreted(struct walk *walk)
 	if (!threshold || walk->leaf_is_c || walk->failed)
 		return SIGN_NONE;
 	iseq = walk->current.iseq;
-	if (peek(iseq + walk->vm.iseq_trace_events) & RUBY_EVENTS_IN_METHODS)
+	if (peek_word(walk, iseq + walk->vm.iseq_trace_events) & RUBY_EVENTS_IN_METHODS)
 		return SIGN_TRACED;
-	body = peek(iseq + layout->iseq_body);
-	entry = peek(body + layout->body_jit_entry);
+	body = peek_word(walk, iseq + layout->iseq_body);
+	entry = peek_word(walk, body + layout->body_jit_entry);
 	if (is_yjit ? walk->current.jit_return : entry)
 		return SIGN_LEFT_JIT;
-	calls = peek(body + layout->body_jit_entry + RUBY_CALLS_AFTER_JIT_ENTRY);
-	if (!entry && calls >= (__u32)peek(walk->bias + threshold))
+	calls = peek_word(walk, body + layout->body_jit_entry + RUBY_CALLS_AFTER_JIT_ENTRY);
+	if (!entry && calls >= (__u32)peek_word(walk, walk->bias + threshold))
 		return SIGN_REFUSED;
 	return proof_from_last_sample(walk, body, calls) ?: entry ? SIGN_NONE : SIGN_COLD;
 }
 
 /* Whether the innermost frame is that of a C method or a C block from outside the VM's binary. */
-static __always_inline bool is_in_extension(const struct walk *walk)
+static __always_inline bool is_in_extension(struct walk *walk)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 	__u64 magic = walk->environment.flags & RUBY_FRAME_MAGIC_MASK, function;
 
 	if (magic == RUBY_FRAME_MAGIC_IFUNC)
-		function = peek(walk->current.iseq + RUBY_IFUNC_FUNCTION);
+		function = peek_word(walk, walk->current.iseq + RUBY_IFUNC_FUNCTION);
 	else if (magic == RUBY_FRAME_MAGIC_CFUNC)
-		function = peek(peek(walk->current.method + layout->method_def) + RUBY_DEF_BODY);
+		function =
+			peek_word(walk, peek_word(walk, walk->current.method + layout->method_def) +
+						RUBY_DEF_BODY);
 	else
 		return false;
 	return function && !in_range(&walk->vm.code, function - walk->bias);

@@ -50,9 +50,9 @@ static __always_inline __u64 check_of(const struct walk *walk, __u64 env, __u64 
 	       number;
 }
 
-static __always_inline bool is_hash(__u64 value, bool is_large)
+static __always_inline bool is_hash(struct walk *walk, __u64 value, bool is_large)
 {
-	__u64 flags = value % RUBY_VALUE_SIZE || value < LOWEST_CODE ? 0 : peek(value);
+	__u64 flags = value % RUBY_VALUE_SIZE ? 0 : peek_word(walk, value);
 
 	return (flags & (RUBY_T_MASK | RUBY_HASH_IS_LARGE)) ==
 	       (RUBY_T_HASH | (is_large ? RUBY_HASH_IS_LARGE : 0));
@@ -63,14 +63,15 @@ __noinline __u32 read_entries(struct walk *walk, __u64 env)
 {
 	__u64 bound, count;
 
-	if (!walk || !is_hash(env, true))
+	if (!walk || !is_hash(walk, env, true))
 		return 0;
-	bound = peek(env + RUBY_HASH_ENTRIES_BOUND);
+	bound = peek_word(walk, env + RUBY_HASH_ENTRIES_BOUND);
 	count = bound < SEARCHED_ENTRIES ? bound : SEARCHED_ENTRIES;
 	WALK_BOUND(count);
 	if (count > SEARCHED_ENTRIES ||
 	    bpf_probe_read_user(walk->frames, count * sizeof(struct hash_entry),
-				(struct hash_entry *)peek(env + RUBY_HASH_ENTRIES) + bound - count))
+				(struct hash_entry *)peek_word(walk, env + RUBY_HASH_ENTRIES) +
+					bound - count))
 		return 0;
 	return count;
 }
@@ -85,7 +86,7 @@ __noinline __u64 other_half(struct walk *walk, __u64 hash, __u64 wanted, __u32 i
 {
 	__u64 *words = walk ? (__u64 *)walk->values : NULL, found = 0;
 
-	if (!words || !is_hash(hash, false) ||
+	if (!words || !is_hash(walk, hash, false) ||
 	    bpf_probe_read_user(words, 2ULL * RUBY_HASH_PAIR_COUNT * RUBY_VALUE_SIZE,
 				(void *)(hash + RUBY_HASH_PAIRS)))
 		return 0;
@@ -158,8 +159,9 @@ __noinline __u64 endpoint_in_env(struct walk *walk, struct process_requests *own
 			    false);
 	if (!controller || !action)
 		return 0;
-	id = cached_by_key(walk, endpoint_key(walk, SOURCE_ACTION,
-					      peek(controller + RUBY_BASIC_CLASS), action));
+	id = cached_by_key(walk,
+			   endpoint_key(walk, SOURCE_ACTION,
+					peek_word(walk, controller + RUBY_BASIC_CLASS), action));
 	return id & 1 ? id : 0;
 }
 
@@ -184,7 +186,7 @@ __noinline int follow_request(struct walk *walk, struct count_key *key)
 		}
 	}
 	/* A server that uses one env for all requests has an old one. */
-	if (!is_hash(env, true) || is_old(walk, env))
+	if (!is_hash(walk, env, true) || is_old(walk, env))
 		return 0;
 	number = __sync_fetch_and_add(&own->last_number, 1) % NUMBER_MASK + 1;
 	own->open[number % OPEN_REQUESTS] =

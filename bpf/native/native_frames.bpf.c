@@ -99,8 +99,7 @@ __noinline int place_from(struct walk *walk, struct native_walk *native, __u32 b
 }
 
 /* Whether the innermost control frame may be one whose vm_exec has yet to be called. */
-static __always_inline bool may_be_entering(const struct walk *walk,
-					    const struct native_walk *native)
+static __always_inline bool may_be_entering(struct walk *walk, const struct native_walk *native)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 
@@ -108,7 +107,8 @@ static __always_inline bool may_be_entering(const struct walk *walk,
 		return false;
 	return native->frames[(native->count - 1) % MAX_UNWOUND_FRAMES].c_calls ||
 	       walk->current.pc ==
-		       peek(peek(walk->current.iseq + layout->iseq_body) + layout->body_encoded);
+		       peek_word(walk, peek_word(walk, walk->current.iseq + layout->iseq_body) +
+					       layout->body_encoded);
 }
 
 /* An extension that has no frame there is outside a vm_exec that is returning. */

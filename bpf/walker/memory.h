@@ -15,26 +15,17 @@ WALK_INLINE void read_bytes(struct walk *walk, void *to, __u64 size, __u64 addre
 
 WALK_INLINE __u64 read_word(struct walk *walk, __u64 address)
 {
-	__u64 value = 0;
-
-	read_bytes(walk, &value, sizeof(value), address);
-	return value;
+	return platform_read_number(walk, address, sizeof(__u64));
 }
 
 WALK_INLINE __u32 read_int(struct walk *walk, __u64 address)
 {
-	__u32 value = 0;
-
-	read_bytes(walk, &value, sizeof(value), address);
-	return value;
+	return platform_read_number(walk, address, sizeof(__u32));
 }
 
 WALK_INLINE __u8 read_byte(struct walk *walk, __u64 address)
 {
-	__u8 value = 0;
-
-	read_bytes(walk, &value, sizeof(value), address);
-	return value;
+	return platform_read_number(walk, address, sizeof(__u8));
 }
 
 /* Marks the walk as failed and gives 0. */

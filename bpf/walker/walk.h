@@ -9,6 +9,7 @@
  *                                          each i below n until it returns non-zero
  *   WALK_BOUND(variable)                   keeps the compiler from moving a bounds check
  *   platform_read(walk, to, size, address) reads the process's memory; non-zero on failure
+ *   platform_read_number(walk, at, size)   gives so many bytes, and fails as read_bytes does
  *   platform_log(walk)                     its struct walk_log *, or NULL if none is kept
  *   platform_copy(to, from, size)          copies the walker's own memory
  *   platform_send(walk, record, size)      hands a record over; non-zero on failure
@@ -35,6 +36,8 @@
 #define MAX_RESUMERS 16
 #define MAX_LANDMARKS 8
 #define MAX_BORDERS 1024
+#define LINE_BYTES 64
+#define KEPT_LINES 16
 #define VALUES_BYTES 4096 /* a page: if any of it is in memory, all is */
 
 /* What the leaf frame's pc says about its line. */
@@ -154,6 +157,8 @@ struct walk {
 	__u64 is_fleeting; /* `frame` is in an eval, or has a name that was not in memory */
 	__u64 rack_env;	   /* of the request, or 0: see frames/endpoints.h */
 	__u64 action;	   /* the id of its endpoint, unless that is an app's `call` */
+	__u64 line_ends[KEPT_LINES]; /* the last address of each of `lines`, or 0: see reading.bpf.c
+				      */
 	struct count_key key;
 	struct endpoint_record endpoint;
 	struct environment environment;
@@ -163,6 +168,7 @@ struct walk {
 	struct operands_record operands;
 	struct unread_string_record unread;
 	struct string_record string;
+	__u8 lines[KEPT_LINES * LINE_BYTES + sizeof(__u64)];
 	__u8 frames[FRAMES_PER_READ * MAX_FRAME_SIZE + RUBY_VALUE_SIZE];
 	__u8 values[VALUES_BYTES + sizeof(struct environment)];
 	struct stack_record stack;

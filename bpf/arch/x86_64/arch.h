@@ -135,7 +135,7 @@ static __always_inline __u64 arch_code_after_counter(__u64 address)
 {
 	const __u8 lock_prefix = 0xf0, move_to_register = 0xb8, wide = 0x48;
 	__u64 word = 0;
-	__u8 code[16];
+	__u8 code[16] __attribute__((aligned(8)));
 
 	/* A read that faults costs more than the rest of an exit's count, and most would. */
 	if (address < LOWEST_CODE || bpf_probe_read_user(code, sizeof(code), (void *)address))
@@ -144,6 +144,8 @@ static __always_inline __u64 arch_code_after_counter(__u64 address)
 		address += 15;
 	else if ((code[0] & ~7) == move_to_register && code[5] == lock_prefix)
 		address += 10;
+	else
+		return *(__u64 *)code;
 	bpf_probe_read_user(&word, sizeof(word), (void *)address);
 	return word;
 }

@@ -33,6 +33,15 @@ static int platform_read(struct walk *walk, void *to, size_t size, uint64_t addr
 	return 1;
 }
 
+static __u64 platform_read_number(struct walk *walk, uint64_t address, size_t size)
+{
+	__u64 value = 0;
+
+	if (platform_read(walk, &value, size, address))
+		walk->failed = walk->missed = 1;
+	return value;
+}
+
 static int platform_send(struct walk *walk, const void *record, size_t size)
 {
 	const struct walker_output *output = &((struct walker *)walk)->output;
