@@ -10,7 +10,6 @@
 #include "core/walking.h"
 #include "frames/endpoints.h"
 
-#include "core/platform.h"
 #include "walker/waiting.h"
 
 /* How many of a Ractor's threads one sample looks at. */
@@ -181,7 +180,11 @@ static __noinline void end_walked_wait(struct task_struct *task, __u64 now, bool
 
 __noinline int end_missed_wait(void)
 {
-	end_walked_wait(bpf_get_current_task_btf(), bpf_ktime_get_ns(), true);
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 now = bpf_ktime_get_ns();
+
+	end_unwalked_wait(task_tid(task), now);
+	end_walked_wait(task, now, true);
 	return 0;
 }
 
@@ -224,7 +227,6 @@ static __noinline __u32 choose_thinning(struct task_struct *task, struct wait_sl
 
 	if (!process)
 		return 0;
-	end_missed_wait();
 	if (own->generation != shared.generation) {
 		own->generation = shared.generation;
 		for (int i = 0; i < WAIT_PLACES; i++) {
@@ -289,6 +291,7 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted, 
 	process = task_process(task);
 	if (!n || !process || task_is_executing(task))
 		return;
+	end_missed_wait();
 	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, long_ns_for(n), 0 };
 	if (own->owner == tid && own->process == process->id) {
 		wait.timed = place->timed;
@@ -386,4 +389,10 @@ int settle_waits(struct bpf_raw_tracepoint_args *context)
 	if (ends)
 		bpf_loop(WAIT_SLOTS, end_slots_wait, &now, 0);
 	return 0;
+}
+
+SEC("raw_tp")
+int is_running(struct bpf_raw_tracepoint_args *context)
+{
+	return task_tid(bpf_get_current_task_btf()) == context->args[0];
 }

@@ -52,9 +52,8 @@ static __always_inline long read_and_log(struct walk *walk, void *to, __u64 size
 
 /* The bytes beyond `size` are junk. */
 __u64 read_number(struct walk *walk, __u64 address, __u32 size);
-
-/* The row of LANDMARKS that has this method_key, or 0. */
-int landmark_of(__u64 method);
+/* Gives 0 where it fails, which is no failure of the walk. */
+__u64 peek_word(struct walk *walk, __u64 address);
 
 #define platform_read(walk, to, size, address)                     \
 	(settings.diagnose ? read_and_log(walk, to, size, address) \
@@ -65,7 +64,7 @@ int landmark_of(__u64 method);
 #define platform_last_slot(walk, index) bpf_map_lookup_elem(&last_frames, &(__u32){ index })
 #define platform_takes_shortcuts(walk) (!settings.diagnose)
 #define platform_keeps_borders(walk) (settings.native)
-#define platform_landmark(walk) landmark_of(method_key((walk)->frame.owner, (walk)->frame.name))
+#define platform_endpoints(walk) (&settings.endpoints)
 #define platform_sent_slot(walk, index) bpf_map_lookup_elem(&sent_cache, &(__u32){ index })
 
 static __always_inline long platform_send(struct walk *walk, void *record, __u64 size)

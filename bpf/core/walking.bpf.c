@@ -1,7 +1,6 @@
 /* The stack walker compiled for the kernel, and the counting of what it finds. */
 #include "core/walking.h"
 
-#include "core/platform.h"
 #include "walker/stack.h"
 
 #define SLOT_TRIES 8
@@ -23,14 +22,6 @@ __noinline int claim_walk_slot(void)
 			return (int)slot;
 	}
 	return -1;
-}
-
-__noinline int landmark_of(__u64 method)
-{
-	for (int row = 1; row < LANDMARK_ROWS; row++)
-		if (settings.endpoints.methods[row] == method)
-			return row;
-	return 0;
 }
 
 __noinline int prepare_walk(struct walk *walk, struct process_entry *process, __u32 slot)

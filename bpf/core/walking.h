@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch.h"
+#include "core/platform.h"
 #include "core/tasks.h"
 #include "walker/hash.h"
 
@@ -33,9 +34,7 @@ static __always_inline void release_walk_slot(__u32 slot)
 	__sync_fetch_and_add(&shared.claims[slot % MAX_WALK_SLOTS].ticket, 1);
 }
 
-/* Both give 0 where they fail, which is no failure of a walk. The first is cheaper. */
-__u64 peek_word(struct walk *walk, __u64 address);
-
+/* As peek_word, for where there is no walk. */
 static __always_inline __u64 peek(__u64 address)
 {
 	__u64 value = 0;

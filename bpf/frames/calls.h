@@ -3,7 +3,6 @@
 
 #include "core/walking.h"
 
-#include "core/platform.h"
 #include "walker/memory.h"
 
 /* What an rb_callinfo says. */

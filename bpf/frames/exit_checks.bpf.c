@@ -3,7 +3,6 @@
 
 #include "core/walking.h"
 
-#include "core/platform.h"
 #include "walker/memory.h"
 
 #define LARGEST_FIXNUM ((1LL << 62) - 1)

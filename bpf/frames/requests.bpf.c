@@ -1,6 +1,5 @@
 #include "frames/requests.h"
 
-#include "core/platform.h"
 #include "walker/cache.h"
 #include "walker/flags.h"
 

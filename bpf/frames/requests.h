@@ -7,13 +7,6 @@
 
 #include "core/walking.h"
 
-/* In the frame cache, for the endpoint that follows from two objects. */
-static __always_inline __u64 endpoint_key(const struct walk *walk, __u32 source, __u64 class,
-					  __u64 other)
-{
-	return mix(mix(mix(~walk->cache_seed, source), class), other);
-}
-
 /* These are about walk->rack_env, and use walk->frames. The first finds where Rails keeps those
  * two. */
 int learn_env(struct walk *walk, __u64 controller, __u64 action);

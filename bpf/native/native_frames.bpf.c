@@ -6,7 +6,6 @@
  */
 #include "native/native_frames.h"
 
-#include "core/platform.h"
 #include "native/new_code.h"
 #include "native/unwind.h"
 

@@ -1,7 +1,5 @@
 #include "native/rules.h"
 
-#include "core/platform.h"
-
 #define MOST_HALVINGS 32
 
 struct table_search {

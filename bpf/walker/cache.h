@@ -136,3 +136,9 @@ WALK_INLINE void cache_name(struct walk *walk, __u64 object, __u64 name)
 	if (platform_takes_shortcuts(walk) && name && !walk->failed)
 		cache_by_key(walk, mix(~walk->cache_seed, object), epoch_of(walk, object, 0), name);
 }
+
+/* For the endpoint that follows from two objects. */
+WALK_INLINE __u64 endpoint_key(const struct walk *walk, __u32 source, __u64 class, __u64 other)
+{
+	return mix(mix(mix(~walk->cache_seed, source), class), other);
+}

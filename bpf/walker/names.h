@@ -185,6 +185,17 @@ WALK_FUNCTION int walk_is_in_extension(struct walk *walk)
 	return function < walk->vm.code.start || function >= walk->vm.code.end;
 }
 
+/* The row of LANDMARKS that walk->frame is, or 0. */
+WALK_FUNCTION int walk_landmark(struct walk *walk)
+{
+	__u64 method = walk ? method_key(walk->frame.owner, walk->frame.name) : 0;
+
+	for (int row = 1; walk && row < LANDMARK_ROWS; row++)
+		if (platform_endpoints(walk)->methods[row] == method)
+			return row;
+	return 0;
+}
+
 /* Sends walk->current's record and gives its id, or 0. A C method's iseq is 0. */
 WALK_INLINE __u64 name_frame(struct walk *walk)
 {
@@ -208,7 +219,7 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 	if (platform_keeps_borders(walk) && !walk->current.iseq && walk_is_in_extension(walk))
 		return send_frame(walk, FRAME_ID_EXTENSION);
 	if (body && type == RUBY_ISEQ_METHOD)
-		return send_frame(walk, FRAME_ID_LANDMARK * platform_landmark(walk));
+		return send_frame(walk, FRAME_ID_LANDMARK * walk_landmark(walk));
 	return send_frame(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
 }
 

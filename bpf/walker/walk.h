@@ -17,7 +17,8 @@
  *   platform_last_slot(walk, index)        likewise, in a second table
  *   platform_takes_shortcuts(walk)         whether a frame may rest on what was read for another
  *   platform_keeps_borders(walk)           whether walk->borders is wanted
- *   platform_landmark(walk)                the row of LANDMARKS that walk->frame is, or 0
+ *   platform_endpoints(walk)               a struct endpoint_settings *
+ *   platform_learn_env(walk, self, action) is told of each new action, in endpoints.h
  *   platform_sent_slot(walk, index)        a __u64 *, or NULL
  *
  * Nothing read from the process is trusted: each object's type is checked and each loop bounded.
@@ -157,7 +158,8 @@ struct walk {
 	__u64 is_fleeting; /* `frame` is in an eval, or has a name that was not in memory */
 	__u64 rack_env;	   /* of the request, or 0: see frames/endpoints.h */
 	__u64 action;	   /* the id of its endpoint, unless that is an app's `call` */
-	__u64 line_ends[KEPT_LINES]; /* the last address of each of `lines`, or 0: see reading.bpf.c
+	__u64 line_ends[KEPT_LINES]; /* the last address of each of `lines`, or 0: see
+				      * platform.bpf.c
 				      */
 	struct count_key key;
 	struct endpoint_record endpoint;

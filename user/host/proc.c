@@ -16,6 +16,7 @@
 #define MAX_STATUS_BYTES (64 << 10)
 #define MAX_SYMBOL_BYTES 128
 #define START_TIME_FIELD 22 /* of /proc/PID/stat */
+#define PROCESSOR_FIELD 39
 
 static void each_number(const char *folder, void (*visit)(pid_t pid, void *context), void *context)
 {
@@ -197,17 +198,30 @@ uint64_t proc__own_rss(void)
 	return resident ? strtoull(resident, NULL, 10) * getpagesize() : 0;
 }
 
-uint64_t proc__age_ns(pid_t pid)
+/* A number of `stat`, counted as in proc(5), or -1. */
+static int64_t stat_field(pid_t pid, int wanted)
 {
 	__cleanup(cleanup_free) char *text = proc__read(pid, "stat", 1024, NULL);
 	const char *field = text ? strrchr(text, ')') : NULL;
+
+	for (int number = 2; field && number < wanted; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoll(field, NULL, 10) : -1;
+}
+
+int proc__cpu(pid_t tid)
+{
+	return (int)stat_field(tid, PROCESSOR_FIELD);
+}
+
+uint64_t proc__age_ns(pid_t pid)
+{
+	int64_t ticks = stat_field(pid, START_TIME_FIELD);
 	uint64_t started, elapsed;
 
-	for (int number = 2; field && number < START_TIME_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	if (!field)
+	if (ticks < 0)
 		return 0;
-	started = strtoull(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	started = (uint64_t)ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
 	elapsed = clock__read(CLOCK_BOOTTIME);
 	return elapsed > started ? elapsed - started : 0;
 }

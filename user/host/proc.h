@@ -36,6 +36,8 @@ bool proc__status(pid_t pid, struct proc_status *status);
 
 /* Its letter alone, which is much quicker to get, or 0. */
 char proc__state(pid_t pid);
+/* The CPU that a thread is on, or was on last, or -1. */
+int proc__cpu(pid_t tid);
 
 /* How much of this process is in memory, or 0. */
 uint64_t proc__own_rss(void);

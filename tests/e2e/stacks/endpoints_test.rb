@@ -82,6 +82,21 @@ class EndpointsTest < TracingTest
     end
   end
 
+  # User space reads this stack, as it does those of waits that the kernel side leaves out.
+  def test_a_wait_that_began_before_the_recording_has_its_endpoint
+    process = start(any_ruby, script(<<~RUBY)).tap(&:hear)
+      load #{workload("stand_ins.rb").dump} if ARGV << "0"
+      class RatesController < AbstractController::Base
+        def index = (puts; $stdout.flush; $stdin.read)
+      end
+      Site.new.call({ "route" => [RatesController, "index"] })
+    RUBY
+    report = record("--wall", "-d", 0.5, "-p", process.pid).json
+    waits = report["endpoints"].to_h { _1.values_at("name", "waiting_s") }
+
+    assert_in_delta report["duration_s"], waits.fetch("RatesController#index"), 0.1
+  end
+
   def test_a_ruby_without_names_of_classes_says_why_it_has_none
     report = record(RATE, "--", Rubies.path("debian12"), workload("stand_ins.rb"), 50).json
 

@@ -1,8 +1,10 @@
 # frozen_string_literal: true
 
+require_relative "../support/loaded_programs"
 require_relative "../support/snapshots"
 
 class WallTest < TracingTest
+  include LoadedPrograms
   include Snapshots
 
   RATE = 499
@@ -117,12 +119,12 @@ class WallTest < TracingTest
       burn(2.5)
     RUBY
     rested = nil
-    recording = wall_recording(process) do
+    recording = wall_recording(process) do |tracer|
       process.tap(&:say).hear
       sleep 0.3
-      entry = waiting_map("lookup", process.pid)["value"]
+      entry = waiting_map(tracer, "lookup", process.pid)["value"]
       rested = Float(process.tap(&:say).hear)
-      waiting_map("update", process.pid, "value", *entry)
+      waiting_map(tracer, "update", process.pid, "value", *entry)
       process.finish
     end
 
@@ -150,7 +152,6 @@ class WallTest < TracingTest
     assert_in_delta long, seconds(recording, /long -/), 0.3
   end
 
-  # On one CPU, the threads of the second process switch as often as any can.
   def test_where_a_cpu_switches_too_often_the_hook_rests_and_waits_keep_their_size
     calm = start_ready(command(Rubies.usual, <<~RUBY))
       def short = sleep(0.007)
@@ -160,12 +161,7 @@ class WallTest < TracingTest
       puts "ready"
       sleep
     RUBY
-    start_ready(["taskset", "-c", 0, command(Rubies.usual, <<~RUBY)])
-      ask, answer = Array.new(2) { Queue.new }
-      Thread.new { loop { answer << ask.pop } }
-      puts "ready"
-      loop { (ask << 1) && answer.pop }
-    RUBY
+    start_storm
     links = []
     recording = recording("--wall", "--budget", 0.5, "-r", RATE, "-p", calm.pid) do |tracer|
       200.times { links << count_links(tracer).tap { sleep 0.02 } }
@@ -177,6 +173,18 @@ class WallTest < TracingTest
     assert_seconds duration, seconds(recording, /thread sleeper /), 0.2
     assert_seconds duration, seconds(recording, /thread napper /), 0.2
     assert_operator seconds(recording, /long -/), :>, seconds(recording, /short -/)
+  end
+
+  slow_test
+  def test_threads_that_are_queued_for_a_cpu_as_the_hook_comes_back_keep_their_waits
+    spin = ["taskset", "-c", 1, command(Rubies.usual, "puts 'ready'; loop { burn(1) }")]
+    spinners = Array.new(6) { start_ready(spin) }
+    start_storm
+    recording = record("--wall", "-r", RATE, "-d", 3, "-p", spinners.map(&:pid).join(","))
+    queued = (6 * recording.json["duration_s"]) - recording.processes.sum { _1["cpu_s"] }
+
+    assert_includes recording.stderr, "estimated from a sample of the time"
+    assert_seconds queued, seconds(recording, /waiting for cpu/), 0.2
   end
 
   [*Rubies::YJIT, Rubies::DEBIAN_3_4].each do |name|
@@ -212,12 +220,25 @@ class WallTest < TracingTest
 
   def wall_recording(process, &block) = recording("--wall", "-r", RATE, "-p", process.pid, &block)
 
-  def waiting_map(action, tid, *words)
+  def waiting_map(tracer, action, tid, *words)
+    ids = Dir["/proc/#{tracer}/fdinfo/*"].filter_map do |file|
+      File.read(file)[/^map_id:\s*(\d+)/, 1]
+    rescue Errno::ENOENT
+      nil
+    end
+    id = ids.find { JSON.parse(bpftool("-j", "map", "show", "id", _1))["name"] == "waiting" }
     key = [tid].pack("L").bytes.map(&:to_s)
-    text, status = Open3.capture2("bpftool", "-j", "map", action, "name", "waiting", "key", *key,
-                                  *words)
-    assert_predicate status, :success?, text
-    JSON.parse(text)
+    JSON.parse(bpftool("-j", "map", action, "id", id, "key", *key, *words))
+  end
+
+  # On one CPU, these threads switch as often as any can.
+  def start_storm
+    start_ready(["taskset", "-c", 0, command(Rubies.usual, <<~RUBY)])
+      ask, answer = Array.new(2) { Queue.new }
+      Thread.new { loop { answer << ask.pop } }
+      puts "ready"
+      loop { (ask << 1) && answer.pop }
+    RUBY
   end
 
   def count_links(tracer)

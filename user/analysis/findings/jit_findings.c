@@ -345,11 +345,11 @@ static double add_invalidations(struct finding_search *search)
 	waste = waste_of(search);
 	finding_search__add(
 		search,
-		(struct finding){ "invalidation",
-				  waste.compiling + waste.marking + thrown_away - traced +
-					  cost_of_constants(search),
-				  line,
-				  .advice = "Define methods and constants once, during boot." },
+		(struct finding){
+			"invalidation",
+			waste.compiling + (search->marks_discarded_code ? waste.marking : 0) +
+				thrown_away - traced + cost_of_constants(search),
+			line, .advice = "Define methods and constants once, during boot." },
 		"The JIT threw code away at least %s, and compiled it again. %s%s.",
 		words__count(waste.invalidations, "time", "times").text,
 		kind < INVALIDATION_KIND_COUNT ? "Mostly " : "",

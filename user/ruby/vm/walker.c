@@ -56,11 +56,13 @@ static int platform_send(struct walk *walk, const void *record, size_t size)
 #define platform_last_slot(walk, index) ((void)(index), NULL)
 #define platform_takes_shortcuts(walk) false
 #define platform_keeps_borders(walk) false
-#define platform_landmark(walk) 0
+#define platform_endpoints(walk) (&((const struct walker *)(walk))->output.endpoints)
+#define platform_learn_env(walk, self, action) ((void)(self))
 #define platform_sent_slot(walk, index) NULL
 #define platform_log(walk) (((struct walker *)(walk))->log)
 #define platform_copy memcpy
 
+#include "walker/endpoints.h"
 #include "walker/stack.h"
 #include "walker/waiting.h"
 
@@ -95,6 +97,10 @@ static void walk_frames(struct walker *walker, struct stack_copy *copy)
 	walker->memory = stack_copy__memory(copy);
 	walker->walk.failed = 0;
 	walk_stack(&walker->walk);
+	/* The locals of a stack that moves may be anything. */
+	if (copy->moved)
+		walker->walk.landmark_count = 0;
+	find_endpoint(&walker->walk, &walker->walk.key);
 	walker->memory = copy->live;
 }
 
@@ -196,6 +202,11 @@ struct walk_failure walker__try_frame(struct walker *walker, const struct walk_i
 void walker__push(struct walker *walker, enum frame_marker marker)
 {
 	walk_push(&walker->walk, marker);
+}
+
+uint64_t walker__endpoint(const struct walker *walker)
+{
+	return walker->walk.key.endpoint;
 }
 
 uint64_t walker__send_stack(struct walker *walker)

@@ -1,6 +1,7 @@
 /* The stack walker of bpf/walker/, compiled for user space. It sends the same records. */
 #pragma once
 
+#include "endpoint_records.h"
 #include "failure_records.h"
 #include "kinds.h"
 #include "ruby/vm/stack_copy.h"
@@ -13,6 +14,7 @@ struct walker_output {
 	void *context;
 	uint64_t seed; /* of the ids */
 	uint32_t process;
+	struct endpoint_settings endpoints; /* zeroed for none */
 };
 
 struct walker *walker__new(const struct live_vm *vm, const struct walker_output *output);
@@ -37,6 +39,8 @@ struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *
 /* The same without the innermost frame, unless the stack is seen to move. */
 struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread);
 void walker__push(struct walker *walker, enum frame_marker marker);
+/* The id of the record that has been sent for its request or job, or 0. */
+uint64_t walker__endpoint(const struct walker *walker);
 /* Each sends a record, and gives its id. */
 uint64_t walker__send_stack(struct walker *walker);
 uint64_t walker__send_thread(struct walker *walker, uint32_t tid);

@@ -314,12 +314,22 @@ void programs__stop_sampling(struct programs *programs)
 		programs__pause(programs, programs->setup.while_sampling[i]);
 }
 
-bool programs__run(const struct bpf_program *program, uint64_t argument)
+static bool run(const struct bpf_program *program, uint64_t argument, uint32_t flags, int cpu)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
-		    .ctx_size_in = sizeof(argument));
+		    .ctx_size_in = sizeof(argument), .flags = flags, .cpu = cpu);
 
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &options) == 0 && !options.retval;
+}
+
+bool programs__run(const struct bpf_program *program, uint64_t argument)
+{
+	return run(program, argument, 0, 0);
+}
+
+bool programs__run_on(const struct bpf_program *program, uint64_t argument, int cpu)
+{
+	return run(program, argument, BPF_F_TEST_RUN_ON_CPU, cpu);
 }
 
 uint64_t programs__identify_inode(int fd, void *context)

@@ -55,6 +55,8 @@ int programs__resume(struct programs *programs, struct bpf_program *program);
 
 /* Runs a program once, from here. Returns whether it gave 0. */
 bool programs__run(const struct bpf_program *program, uint64_t argument);
+/* The same, by interrupting whatever runs on that CPU. */
+bool programs__run_on(const struct bpf_program *program, uint64_t argument, int cpu);
 
 /* An inode_identifier; its context is the programs. */
 uint64_t programs__identify_inode(int fd, void *context);

@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "trace/feature.h"
+#include "trace/kernel/programs.h"
 #include "util/clock.h"
 
 /* A made-up list could take hours to walk. Threads that the kernel vouches for add to the time. */
@@ -20,6 +22,9 @@ static void take_record(const void *record, void *context)
 
 	if (thread->type == RECORD_THREAD)
 		thread_table__add(&survey->process->threads, thread, UINT64_MAX);
+	else if (thread->type == RECORD_ENDPOINT)
+		CALL_FEATURES(survey->trace, record, survey->process, record,
+			      sizeof(struct endpoint_record));
 	else
 		dictionary__add_record(survey->dictionary, record);
 }
@@ -33,10 +38,11 @@ static void note_task(pid_t tid, void *context)
 		number_map__set(&survey->own_tids, status.innermost, tid);
 }
 
-void thread_survey__open(struct thread_survey *survey, struct ruby_process *process,
-			 struct dictionary *dictionary, uint64_t seed)
+static void open_survey(struct thread_survey *survey, struct ruby_process *process,
+			struct dictionary *dictionary, const struct settings *settings)
 {
-	struct walker_output output = { take_record, survey, seed, process->id };
+	struct walker_output output = { take_record, survey, settings->seed, process->id,
+					settings->endpoints };
 	struct live_vm vm = process__vm(process);
 
 	*survey = (struct thread_survey){ .process = process,
@@ -46,6 +52,19 @@ void thread_survey__open(struct thread_survey *survey, struct ruby_process *proc
 	proc__each_thread(process->pid, note_task, survey);
 	survey->until_cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) + SURVEY_CPU_NS +
 			       survey->own_tids.count * CPU_NS_PER_TASK;
+}
+
+void thread_survey__open(struct thread_survey *survey, struct ruby_process *process,
+			 struct dictionary *dictionary, uint64_t seed)
+{
+	open_survey(survey, process, dictionary, &(struct settings){ .seed = seed });
+}
+
+void thread_survey__open_in(struct thread_survey *survey, struct ruby_process *process,
+			    const struct trace *trace)
+{
+	open_survey(survey, process, trace->dictionary, programs__settings(trace->programs));
+	survey->trace = trace;
 }
 
 void thread_survey__close(struct thread_survey *survey)
@@ -170,6 +189,7 @@ struct wait_entry thread_survey__wait(struct thread_survey *survey,
 				      const struct thread_observation *seen)
 {
 	struct wait_entry entry = { .key = { .thread = seen->id,
+					     .endpoint = walker__endpoint(survey->walker),
 					     .process = survey->process->id,
 					     .kind = COUNT_WAIT_NS,
 					     .detail = seen->wait } };

@@ -6,7 +6,10 @@
 #include "trace/names/dictionary.h"
 #include "trace/processes/process.h"
 
+struct trace;
+
 struct thread_survey {
+	const struct trace *trace; /* or NULL */
 	struct ruby_process *process;
 	struct dictionary *dictionary;
 	struct walker *walker; /* its records go to those two */
@@ -18,6 +21,9 @@ struct thread_survey {
 /* The process's layout must have been verified. The survey must stay where it is. */
 void thread_survey__open(struct thread_survey *survey, struct ruby_process *process,
 			 struct dictionary *dictionary, uint64_t seed);
+/* In a trace, it also names endpoints. */
+void thread_survey__open_in(struct thread_survey *survey, struct ruby_process *process,
+			    const struct trace *trace);
 void thread_survey__close(struct thread_survey *survey);
 
 struct thread_observation {

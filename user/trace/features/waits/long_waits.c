@@ -8,7 +8,6 @@
 #include "trace/counts.h"
 #include "trace/feature.h"
 #include "trace/features/waits/wait_entries.h"
-#include "trace/kernel/programs.h"
 #include "util/clock.h"
 
 #define LOOK_INTERVAL_NS (25 * NS_PER_MS)
@@ -122,8 +121,7 @@ static void look_at(const struct trace *trace, struct ruby_process *process, uin
 	size_t taken = 0, capacity = 0;
 	struct long_wait wait;
 
-	thread_survey__open(&survey, process, trace->dictionary,
-			    programs__settings(trace->programs)->seed);
+	thread_survey__open_in(&survey, process, trace);
 	for (size_t i = 0; i < WAIT_SLOTS; i++)
 		if (take(&survey, &trace->shared->wait_slots[i], &wait))
 			ARRAY_PUSH(waits, taken, capacity, wait);
@@ -174,7 +172,7 @@ static void look_if_due(void *state)
 {
 	struct long_waits *finder = state;
 	const struct trace *trace = finder->trace;
-	uint64_t now = clock__now(), cpu_ns, rest_ns;
+	uint64_t now = clock__now(), cpu_ns, gap_ns, rest_ns;
 	__cleanup(number_map__free) struct number_map ids = { 0 };
 	bool is_needed = false;
 
@@ -182,12 +180,16 @@ static void look_if_due(void *state)
 		return;
 	cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	ids = find_processes(trace);
+	/* A window stands for the rest before it, and so for any time that this look is late by. */
+	gap_ns = (trace->shared->wait_window.unwatched ? clock__earlier(now, finder->next_ns)
+						       : now) -
+		 finder->last_ns;
 	FOR_EACH_TRACED(process, trace) {
 		if (!*(bool *)process__state(process, finder->slot) || process->ended)
 			continue;
 		is_needed = true;
 		if (process->binary->verified && number_map__get(&ids, process->id))
-			look_at(trace, process, now - finder->last_ns);
+			look_at(trace, process, gap_ns);
 	}
 	finder->cost_ns += clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	finder->cost_ns -= finder->cost_ns / FADING;

@@ -6,7 +6,6 @@
 
 #include "trace/counts.h"
 #include "trace/feature.h"
-#include "trace/kernel/programs.h"
 #include "trace/processes/thread_survey.h"
 #include "util/clock.h"
 
@@ -51,8 +50,7 @@ static void count_descheduled(const struct trace *trace, struct ruby_process *pr
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 	struct thread_observation seen;
 
-	thread_survey__open(&survey, process, trace->dictionary,
-			    programs__settings(trace->programs)->seed);
+	thread_survey__open_in(&survey, process, trace);
 	for (size_t i = 0; i < survey.threads.count; i++) {
 		const struct vm_thread *thread = &survey.threads.items[i];
 		struct wait_entry entry;

@@ -34,6 +34,13 @@ bool wait_entries__withdraw(const struct trace *trace, uint32_t tid, uint64_t si
 	       bpf_map_delete_elem(waiting, &tid) == 0;
 }
 
+/* /proc says only that it is ready to run, so its CPU is asked. */
+static bool awaits_cpu(const struct trace *trace, const struct thread_observation *seen)
+{
+	return !seen->motion.moved && seen->task.state == 'R' &&
+	       programs__run_on(trace->bpf->progs.is_running, seen->tid, proc__cpu(seen->tid));
+}
+
 /*
  * From the moment of the entry, the kernel side ends the wait when the thread wakes. Had it woken
  * just before, the entry would count while it runs, so it is withdrawn unless the thread has not
@@ -45,11 +52,15 @@ static bool enter_wait(const struct trace *trace, struct thread_survey *survey,
 	struct thread_observation seen;
 	struct wait_entry entry;
 
-	if (!thread_survey__look(survey, thread, &seen) || !seen.tid || seen.running ||
+	if (!thread_survey__look(survey, thread, &seen) || !seen.tid ||
 	    UNWALKED_TID(wait_slot_of(trace->shared, seen.tid)->unwalked) == (uint64_t)seen.tid)
 		return true;
+	if (awaits_cpu(trace, &seen))
+		seen.wait = WAIT_CPU;
+	else if (seen.running)
+		return true;
 	entry = thread_survey__wait(survey, &seen);
-	entry.thread = thread->address;
+	entry.thread = seen.wait == WAIT_BLOCKED ? thread->address : 0;
 	entry.since_ns = since_ns;
 	if (!wait_entries__add(trace, seen.tid, &entry))
 		return true;
@@ -66,8 +77,7 @@ void wait_entries__add_earlier(const struct trace *trace, struct ruby_process *p
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 
-	thread_survey__open(&survey, process, trace->dictionary,
-			    programs__settings(trace->programs)->seed);
+	thread_survey__open_in(&survey, process, trace);
 	for (size_t i = 0; i < survey.threads.count; i++) {
 		const struct vm_thread *thread = &survey.threads.items[i];
 		uint64_t since_ns = process->since_ns > start_ns ? process->since_ns : start_ns;

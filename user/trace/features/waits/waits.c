@@ -18,7 +18,7 @@
 
 #define LOOK_INTERVAL_NS (50 * NS_PER_MS) /* at the load, while there are no rests */
 #define SHORTEST_WINDOW_NS (8 * NS_PER_MS)
-#define LONGEST_LAST_WINDOW_NS (200 * NS_PER_MS)
+#define LONGEST_WINDOW_NS (200 * NS_PER_MS)
 /* A wait that ends before it has been entered is missed, so that must be a small part. */
 #define WINDOW_PER_ENTERING 20
 
@@ -43,6 +43,7 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 		budget__income_of_sample(options->budget * WAITS_PART, options->rate_hz);
 	bpf_program__set_autoload(bpf->progs.on_switch, options->wall);
 	bpf_program__set_autoload(bpf->progs.settle_waits, options->wall);
+	bpf_program__set_autoload(bpf->progs.is_running, options->wall);
 	if (options->wall) {
 		setup->while_sampling[setup->while_sampling_count++] = bpf->progs.on_switch;
 	} else {
@@ -123,7 +124,8 @@ static void begin_rest(struct wait_counter *waits)
 	waits->on_ns = 0;
 	waits->rested_ns = clock__now();
 	window_ns += (uint64_t)random() % SHORTEST_WINDOW_NS;
-	waits->next_ns = waits->rested_ns + (waits->thinning - 1) * window_ns;
+	waits->next_ns = waits->rested_ns +
+			 (waits->thinning - 1) * clock__earlier(window_ns, LONGEST_WINDOW_NS);
 	if (!waits->has_rested)
 		sentences__add(trace->notices,
 			       "a CPU switches between threads too often to see each switch within "
@@ -134,7 +136,7 @@ static void begin_rest(struct wait_counter *waits)
 static void begin_window(struct wait_counter *waits)
 {
 	const struct trace *trace = waits->trace;
-	uint64_t now;
+	uint64_t now, unwatched;
 
 	/* The hook may have been entering a wait as it was detached. */
 	programs__run(trace->bpf->progs.settle_waits, true);
@@ -144,9 +146,11 @@ static void begin_window(struct wait_counter *waits)
 		return;
 	}
 	now = clock__now();
-	waits->next_ns = now + (now - waits->rested_ns) / (waits->thinning - 1);
-	trace->shared->wait_window =
-		(struct wait_window){ now, waits->next_ns, waits->thinning - 1 };
+	/* The rest is longer than planned if rbloupe was held up. */
+	unwatched = (now - waits->rested_ns) / LONGEST_WINDOW_NS + 1;
+	unwatched = unwatched < waits->thinning ? waits->thinning - 1 : unwatched;
+	waits->next_ns = now + (now - waits->rested_ns) / unwatched;
+	trace->shared->wait_window = (struct wait_window){ now, waits->next_ns, unwatched };
 	begin_watching(waits, now);
 }
 
@@ -201,8 +205,7 @@ static void stopping(void *state)
 	if (waits->has_rested && !waits->on_ns)
 		begin_window(waits);
 	now = clock__now();
-	until_ns = clock__earlier(waits->trace->shared->wait_window.until_ns,
-				  now + LONGEST_LAST_WINDOW_NS);
+	until_ns = waits->trace->shared->wait_window.until_ns;
 	if (until_ns > now)
 		usleep((until_ns - now) / NS_PER_US);
 }

@@ -3,7 +3,7 @@
  * most structs. So it reads whole lines, and keeps the latest. A line lies within one page.
  */
 #include "core/platform.h"
-#include "core/walking.h"
+
 #include "walker/memory.h"
 
 static __always_inline bool read_through_lines(struct walk *walk, __u64 address, __u64 size,
