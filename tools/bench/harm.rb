@@ -23,7 +23,7 @@ end
 ONE_CPU = %w[taskset -c 0].freeze
 CASES = {
   "tracepoints" => Case.new(costly("3.4.8", "tracepoints"), 20_000, [], 20),
-  "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 2000, [], 20),
+  "bindings" => Case.new(costly("4.0.6", "--zjit", "bindings"), 2000, [], 50),
   "one_constant" => Case.new(costly("3.4.8", "--yjit", "--yjit-call-threshold=1", "one_constant"),
                              1, []),
   "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 10_000_000, [], 30),

@@ -63,11 +63,17 @@ module Bench
       command = [RBLOUPE, "record", "--silent", "--raw-file", path, "-o", File::NULL,
                  "--format", "json", *options.map(&:to_s)]
       Open3.popen3(*command) do |_, _, messages, waiter|
-        messages.gets.then { raise "rbloupe failed: #{_1}" unless _1&.start_with?("Recording") }
+        read_until_live(messages)
         recorder = Recorder.new(waiter, path)
         [interrupting(waiter) { yield recorder }, recorder.report]
       end
     end
+  end
+
+  # Warnings may come first.
+  def read_until_live(messages)
+    said = +""
+    said << (messages.gets or raise "rbloupe failed: #{said}") until said.match?(/^Recording/)
   end
 
   def interrupting(waiter)
