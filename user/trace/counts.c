@@ -160,8 +160,8 @@ static void emit_map(struct counts *counts, const struct bpf_map *map)
 
 	do {
 		taken = KEYS_PER_BATCH;
-		status = bpf_map_lookup_and_delete_batch(bpf_map__fd(map), from, &position, keys, amounts,
-							 &taken, NULL);
+		status = bpf_map_lookup_and_delete_batch(bpf_map__fd(map), from, &position, keys,
+							 amounts, &taken, NULL);
 		for (uint32_t i = 0; trace->started && (!status || status == -ENOENT) && i < taken;
 		     i++)
 			counts__emit(counts, &keys[i], amounts[i]);

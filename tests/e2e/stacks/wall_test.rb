@@ -128,7 +128,7 @@ class WallTest < TracingTest
       process.finish
     end
 
-    assert_includes (rested + 0.1)..(2 * rested + 0.5), seconds(recording, /rest -/)
+    assert_includes (rested + 0.1)..((2 * rested) + 0.5), seconds(recording, /rest -/)
   end
 
   # Each kind of wait is a Queue#pop, at one depth of the native stack.
