@@ -1,14 +1,11 @@
-/* Names the request or job that a stack is part of, from the landmarks that its walk has met. */
+/*
+ * Names the request or job that a stack is part of, from the landmarks that its walk has met.
+ * Include it after stack.h, or after declarations of that one's functions.
+ */
 #pragma once
 
 #include "walker/cache.h"
 #include "walker/flags.h"
-
-/* Of objects.h and names.h, which only one file of a program may include. */
-WALK_FUNCTION __u64 walk_send_string(struct walk *walk, __u64 string);
-WALK_FUNCTION __u64 walk_send_id_name(struct walk *walk, __u64 id);
-WALK_FUNCTION __u64 walk_send_class_name(struct walk *walk, __u64 class);
-WALK_FUNCTION int walk_name_path(struct walk *walk, __u64 body);
 
 #define NO_ENDPOINT 2 /* in the cache; every id is odd */
 #define MAX_HIDDEN_CLASSES \

@@ -62,9 +62,10 @@ static int platform_send(struct walk *walk, const void *record, size_t size)
 #define platform_log(walk) (((struct walker *)(walk))->log)
 #define platform_copy memcpy
 
-#include "walker/endpoints.h"
 #include "walker/stack.h"
 #include "walker/waiting.h"
+
+#include "walker/endpoints.h"
 
 struct walker *walker__new(const struct live_vm *vm, const struct walker_output *output)
 {
