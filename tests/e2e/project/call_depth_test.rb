@@ -32,7 +32,7 @@ class CallDepthTest < TracingTest
     end
     chain = programs.map { deepest_chain(functions(_1["text"])) }.max_by(&:size)
 
-    assert_includes chain, "walk_send_bytes"
+    assert_includes %w[read_number walk_send_bytes], chain.last
     assert_operator chain.size, :<=, MAX_FRAMES, chain.join(" > ")
   end
 end
