@@ -6,6 +6,8 @@ require_relative "../support/tracing"
 # What `doctor` says, beside what `record` then does.
 class DoctorTest < TracingTest
   NOBODY = %w[setpriv --reuid 65534 --regid 65534 --clear-groups].freeze
+  # The workload switches threads so often that the usual budget would see only part of its waits.
+  EVERYTHING = %w[--wall --budget 100 --compiles Cart#*].freeze
   # At each line, two threads contend for the GVL, leave the JIT, and invalidate its code.
   WORKLOAD = <<~RUBY
     class Cart
@@ -46,7 +48,7 @@ class DoctorTest < TracingTest
     rubies = kinds.map { |name, *flags| start_workload(Rubies.path(name), flags) }
     pids = rubies.map(&:pid).join(",")
     groups = checkup("-p", pids, status: 0)["rubies"]
-    result = recording("--wall", "--compiles", "Cart#*", "-p", pids) { work(*rubies) }
+    result = recording(EVERYTHING, "-p", pids) { work(*rubies) }
     said = rubies.map { |ruby| working(groups.find { _1["pids"] == [ruby.pid] }) }
 
     assert_equal rubies.map { recorded(result, _1.pid) }, said
@@ -57,7 +59,7 @@ class DoctorTest < TracingTest
     define_method("test_there_is_no_complaint_and_a_recording_has_every_feature_on_#{name}") do
       ruby = start_workload(Rubies.path(name), "--yjit")
       group, = checkup("-p", ruby.pid, status: 0)["rubies"]
-      result = recording("--wall", "--compiles", "Cart#*", "-p", ruby.pid) { work(ruby) }
+      result = recording(EVERYTHING, "-p", ruby.pid) { work(ruby) }
 
       assert_empty group["features"].except("container_name", *working(group))
       assert_equal recorded(result, ruby.pid), working(group)
