@@ -37,7 +37,8 @@ struct process_windows {
 	uint64_t next_ns;		     /* when to look again */
 	uint64_t interrupted_ns;	     /* when they first came out */
 	const char *reason;		     /* why they did */
-	uint64_t charged_ns, charged_cpu_ns; /* of its debts, and its clock then */
+	uint64_t charged_ns[DEBT_COUNT];     /* of its debts */
+	uint64_t charged_cpu_ns;	     /* its clock then */
 };
 
 struct windows {
@@ -160,24 +161,45 @@ static bool settle(struct windows *windows, struct ruby_process *process, bool c
 	return settle_at(windows, process, clock__now(), cpu, could_exit);
 }
 
-/* The exit probes lose only what was earned by running: see bpf/core/debts.h. */
+/*
+ * Invalidations borrow from the same credit as the exit probes. Waits also earn by the wall clock,
+ * so the exit probes lose only what those have earned by running.
+ */
 static void charge_debts(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
-	uint64_t spent_ns = 0, most_ns;
+	double most_ns[DEBT_COUNT] = {
+		[DEBT_INVALIDATIONS] = INFINITY,
+		[DEBT_WAITS] = (double)(state->cpu_ns - state->charged_cpu_ns) *
+			       windows->trace->options.budget * WAITS_PART,
+	};
 	struct process_entry entry;
 
 	if (!state->begun ||
 	    !process_map__find(windows->trace->bpf, process->pid, process->id, &entry))
 		return;
-	for (int kind = 0; kind < DEBT_COUNT; kind++)
-		spent_ns += entry.debts[kind].spent_ns;
-	most_ns = (uint64_t)((double)(state->cpu_ns - state->charged_cpu_ns) *
-			     windows->trace->options.budget * (INVALIDATIONS_PART + WAITS_PART));
-	budget__settle(&state->plan.budget, 0,
-		       (double)clock__earlier(spent_ns - state->charged_ns, most_ns));
-	state->charged_ns = spent_ns;
+	for (int kind = 0; kind < DEBT_COUNT; kind++) {
+		uint64_t spent_ns = entry.debts[kind].spent_ns;
+
+		budget__settle(&state->plan.budget, 0,
+			       fmin((double)(spent_ns - state->charged_ns[kind]), most_ns[kind]));
+		state->charged_ns[kind] = spent_ns;
+	}
 	state->charged_cpu_ns = state->cpu_ns;
+}
+
+/* Its invalidations have borrowed all that they may, so a window that is open has that much less. */
+static void share_credit(struct windows *windows, struct ruby_process *process)
+{
+	struct process_windows *state = state_of(windows, process);
+
+	charge_debts(windows, process);
+	if (state->plan.open != WINDOW_WHOLE)
+		return;
+	settle(windows, process, true);
+	windows->trace->shared->accounts[state->account].limit_ns =
+		windows->accounts[state->account].seen_ns +
+		(uint64_t)window_plan__allowance(&state->plan, WINDOW_WHOLE);
 }
 
 /* A look that is far off is left to a drain, which looks at every process that has run. */
@@ -634,6 +656,8 @@ static void take_record(void *context, struct ruby_process *process, const void 
 		follow(windows, process, true);
 	} else if (head->type == RECORD_EXIT_HINT) {
 		take_hint(windows, process);
+	} else if (head->type == RECORD_DEBT) {
+		share_credit(windows, process);
 	} else if (head->type == RECORD_FIRST_THREAD_END &&
 		   windows->trace->options.exits == EXITS_AUTO) {
 		disarm(windows, process, FIRST_THREAD_ENDED);
