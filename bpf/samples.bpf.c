@@ -1,11 +1,13 @@
 /* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
 #include "core/arrivals.h"
 #include "core/debts.h"
+#include "cpu_limits.h"
 #include "frames/endpoints.h"
 #include "frames/jit_calls.h"
 #include "frames/operands.h"
 #include "frames/reasons.h"
 #include "frames/requests.h"
+#include "moments.h"
 #include "native/native_frames.h"
 #include "waits.h"
 
@@ -255,7 +257,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	key = &walk->key;
 	*key = (struct count_key){ .kind = COUNT_SAMPLES };
 	if (settings.wall)
-		notice_queued_sleepers(walk);
+		sample_waits(walk);
 	weight = weight_by_depth(walk, process);
 	if (!weight)
 		return 0;
@@ -288,10 +290,11 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 		return -1;
 	add_endpoint(walk, key);
 	settle_requests(walk);
+	follow_thread(walk);
 	add_dispatch(walk, key, process->binary);
 	if (settings.hints && place != PLACE_JIT_COMPILE)
 		hint_at_exit(walk, process, arch_ip(saved), arch_sp(saved));
-	return add_count(key, weight);
+	return add_count(key, weight) ?: send_sample(walk, weight);
 }
 
 SEC("perf_event")
@@ -311,8 +314,7 @@ int on_sample(struct bpf_perf_event_data *context)
 		return 0;
 	}
 	earn_by_sample(process);
-	if (settings.wall)
-		end_missed_wait();
+	read_cpu_limit(process);
 	slot = claim_walk_slot();
 	if (slot < 0 || (is_in_probe(context, last_hit) ? count_tracer_sample(process)
 							: take_sample(context, process, slot)))

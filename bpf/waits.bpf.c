@@ -7,8 +7,10 @@
 #include "waits.h"
 
 #include "core/debts.h"
+#include "core/run_queue.h"
 #include "core/walking.h"
 #include "frames/endpoints.h"
+#include "moments.h"
 
 #include "walker/waiting.h"
 
@@ -19,28 +21,29 @@
 /* A process also earns this part of the wall time, or one that mostly waits could not pay. */
 #define REST_PER_INCOME 2048
 #define MOST_THINNING 4096
+/* Less time than this between waking and running stays with the wait. */
+#define LEAST_QUEUED_NS 200000
+/* A place's `turns` from which its thread's request is no longer checked at each switch. */
+#define MOST_CHECKED_TURNS 8192
 #define TIMED_SWITCHES 64 /* one in this many is timed */
 
 static __always_inline enum wait wait_kind(struct task_struct *task, bool preempted,
 					   struct walk *walk)
 {
 	if (preempted || task->__state == TASK_RUNNING)
-		return WAIT_CPU;
+		return task_is_throttled(task) ? WAIT_THROTTLED : WAIT_CPU;
 	if (!walk->thread)
-		return WAIT_BLOCKED;
+		return WAIT_IO;
 	return wait_of_sleeper(walk, arch_awaited_futex((void *)bpf_task_pt_regs(task)));
 }
 
-/* The stack that the wait goes on under, should the thread be queued for the GVL in its sleep. */
+/* The thread may be queued for the GVL in its sleep. */
 static __always_inline void prepare_for_queueing(struct walk *walk, struct wait_entry *entry)
 {
 	struct sleeper_key sleeper = { .thread = walk->thread, .process = walk->process };
 	__u32 tid = walk->tid, *known = bpf_map_lookup_elem(&sleepers, &sleeper);
 
-	walk_push(walk, MARKER_GVL_WAIT);
-	entry->queued_stack = walk_send_stack(walk);
-	if (!walk->unsent)
-		entry->thread = walk->thread;
+	entry->thread = walk->thread;
 	if (!known || *known != tid)
 		bpf_map_update_elem(&sleepers, &sleeper, &tid, BPF_ANY);
 }
@@ -60,10 +63,13 @@ struct walked_wait {
 /* Its frame is large, and so is kept out from under the walk's. */
 static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct walked_wait *wait)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
 				    .since_ns = wait->since_ns,
-				    .cpu_ns = bpf_get_current_task_btf()->se.sum_exec_runtime,
+				    .cpu_ns = task->se.sum_exec_runtime,
+				    .run_delay_ns = task_run_delay_ns(task) + 1,
 				    .others = wait->others,
+				    .is_walked = true,
 				    .others_ns = wait->long_ns - timed_wait_ns(wait->long_ns) };
 	__u32 tid;
 
@@ -72,7 +78,7 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 	entry.key.endpoint = walk->key.endpoint;
 	entry.key.request = walk->key.request;
 	entry.key.detail = kind;
-	if (kind == WAIT_BLOCKED && queues_sleepers(&walk->vm.layout))
+	if (wait__is_blocked(kind) && queues_sleepers(&walk->vm.layout))
 		prepare_for_queueing(walk, &entry);
 	tid = walk->tid;
 	/* The walk has made this wait longer than those that it stands for. */
@@ -95,33 +101,41 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	kind = wait_kind(task, preempted, walk);
 	walk->leaf_position = LEAF_STALE_IF_JIT;
 	walk_stack(walk);
-	walk_push(walk, MARKER_OFF_CPU);
-	if (kind != WAIT_BLOCKED)
-		walk_push(walk, kind == WAIT_GVL ? MARKER_GVL_WAIT : MARKER_CPU_WAIT);
 	add_endpoint(walk, &walk->key);
+	follow_thread(walk);
+	note_call(walk);
 	return enter_wait(walk, kind, &wait);
 }
 
-static __always_inline void count_wait(struct wait_entry *entry, __u64 from, __u64 until)
+/* `weight` goes with the first piece of a wait that has any length, and is then 0. */
+static __noinline void count_wait(struct wait_entry *entry, __u32 tid, __u64 until, __u32 *weight)
 {
-	__u64 first = entry->others_from_ns, last = first + entry->others_ns;
+	__u64 from = entry->since_ns, first = entry->others_from_ns, last = first + entry->others_ns;
 	__u64 amount = weighted_wait_ns(&shared.wait_window, from, until);
 
+	if (!amount)
+		return;
+	entry->since_ns = until;
 	first = first > from ? first : from;
 	last = last < until ? last : until;
 	amount += weighted_wait_ns(&shared.wait_window, first, last) * entry->others;
-	if (amount && add_count(&entry->key, amount))
+	if (add_count(&entry->key, amount))
 		count_loss(LOSS_WAITS);
+	send_wait(&entry->key, tid, from, until, *weight);
+	*weight = 0;
 }
 
 /*
- * Counts a wait up to then. The exchange gives each nanosecond to one of two that try at once. It
- * works on a copy, since an entry that another CPU deletes is reused at once.
+ * Counts a wait up to `ago_ns`, of which the last `ready_ns` were in a run queue. The exchange gives
+ * each nanosecond to one of two that try at once. It works on a copy, since an entry that another
+ * CPU deletes is reused at once.
  */
-__noinline int settle_wait(struct wait_entry *entry, __u64 ago_ns)
+__noinline int settle_wait(struct wait_entry *entry, __u32 tid, __u64 ago_ns, __u64 ready_ns,
+			   __u32 has_ended)
 {
-	__u64 now = bpf_ktime_get_ns() - ago_ns, since, queued;
+	__u64 now = bpf_ktime_get_ns() - ago_ns, woken = now - ready_ns;
 	struct wait_entry copy;
+	__u32 weight;
 	int slot;
 
 	if (!entry)
@@ -132,13 +146,17 @@ __noinline int settle_wait(struct wait_entry *entry, __u64 ago_ns)
 		return 0;
 	}
 	copy = *entry;
-	since = copy.since_ns;
-	if (now > since && __sync_val_compare_and_swap(&entry->since_ns, since, now) == since) {
-		queued = !copy.queued_ns || copy.queued_ns > now ? now : copy.queued_ns;
-		count_wait(&copy, since, queued);
-		copy.key.stack = copy.queued_stack;
+	weight = has_ended && copy.is_walked
+			 ? (copy.others + 1) * wait_weight_at(&shared.wait_window, now)
+			 : 0;
+	if (now > copy.since_ns &&
+	    __sync_val_compare_and_swap(&entry->since_ns, copy.since_ns, now) == copy.since_ns) {
+		count_wait(&copy, tid, copy.queued_ns && copy.queued_ns < woken ? copy.queued_ns : woken,
+			   &weight);
 		copy.key.detail = WAIT_GVL;
-		count_wait(&copy, queued > since ? queued : since, now);
+		count_wait(&copy, tid, woken, &weight);
+		copy.key.detail = WAIT_CPU;
+		count_wait(&copy, tid, now, &weight);
 	}
 	release_walk_slot(slot);
 	return 0;
@@ -161,6 +179,16 @@ static __always_inline bool end_unwalked_wait(__u32 tid, __u64 now)
 	return true;
 }
 
+/* How long a thread that has slept has been ready to run. It may have moved between run queues. */
+static __always_inline __u64 ready_ns_of(struct task_struct *task, const struct wait_entry *entry)
+{
+	__u64 ready_ns = task_queued_ns(task);
+
+	if (entry->run_delay_ns)
+		ready_ns += task_run_delay_ns(task) + 1 - entry->run_delay_ns;
+	return ready_ns < LEAST_QUEUED_NS || wait__is_for_cpu(entry->key.detail) ? 0 : ready_ns;
+}
+
 static __noinline void end_walked_wait(struct task_struct *task, __u64 now, bool has_run)
 {
 	__u32 tid = task_tid(task);
@@ -171,13 +199,14 @@ static __noinline void end_walked_wait(struct task_struct *task, __u64 now, bool
 	if (!ending)
 		return;
 	ran_ns = task->se.sum_exec_runtime - (ending->cpu_ns ?: task->se.prev_sum_exec_runtime);
-	settle_wait(ending, has_run && ran_ns < now ? ran_ns : 0);
+	settle_wait(ending, tid, has_run && ran_ns < now ? ran_ns : 0, ready_ns_of(task, ending), true);
 	bpf_map_delete_elem(&waiting, &tid);
 	process = task_process(task);
 	if (process)
 		charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - now);
 }
 
+/* Ends the running thread's wait, if it still has one, as of when it got the CPU. */
 __noinline int end_missed_wait(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -278,6 +307,7 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted, 
 	struct walked_wait wait;
 
 	place->turns += place->turns != (__u16)~0;
+	watch_leaving(tid, now, place->turns < MOST_CHECKED_TURNS);
 	if (own->owner == tid && own->generation == shared.generation &&
 	    own->owner_execs == task->self_exec_id)
 		n = place->thinning;
@@ -313,6 +343,8 @@ int on_switch(__u64 *arguments)
 	now = bpf_ktime_get_ns();
 	if (comes && !end_unwalked_wait(task_tid(to), now))
 		end_walked_wait(to, now, false);
+	if (comes)
+		watch_coming(task_tid(to), now);
 	chance = mix(settings.seed, now);
 	if (leaves && from->mm && !(from->flags & PF_EXITING))
 		leave_cpu(from, arguments[0] & 1, now, chance >> 32);
@@ -336,6 +368,8 @@ static long check_next_thread(__u32 step __attribute__((unused)), struct walk **
 	sleeper.thread = walk->cursor - walk->vm.layout.thread_link;
 	if (!is_in_ready_queue(walk, sleeper.thread))
 		return 0;
+	walk->gvl_waiters += peek_word(walk, sleeper.thread + walk->vm.layout.thread_vm) ==
+			     peek_word(walk, walk->thread + walk->vm.layout.thread_vm);
 	tid = bpf_map_lookup_elem(&sleepers, &sleeper);
 	entry = tid ? bpf_map_lookup_elem(&waiting, tid) : NULL;
 	if (entry && entry->thread == sleeper.thread && entry->key.process == walk->process &&
@@ -344,23 +378,30 @@ static long check_next_thread(__u32 step __attribute__((unused)), struct walk **
 	return 0;
 }
 
-/* No event marks that moment, so the samples of the thread that has the GVL look for it. */
-__noinline int notice_queued_sleepers(struct walk *walk)
+/* No event marks when a sleeper is queued, so the samples of the running thread look for that. */
+__noinline int sample_waits(struct walk *walk)
 {
 	__u64 failed;
 
-	if (!walk || !walk->thread || !queues_sleepers(&walk->vm.layout))
+	end_missed_wait();
+	if (!walk)
+		return 0;
+	walk->gvl_waiters = 0;
+	if (!walk->thread || walk->vm.layout.thread_ready_link == LAYOUT_ABSENT)
 		return 0;
 	walk->cursor = walk->loop_start = walk->thread + walk->vm.layout.thread_link;
 	failed = walk->failed;
 	bpf_loop(MAX_QUEUE_SEARCH, check_next_thread, &walk, 0);
+	if (peek_word(walk, walk->thread + walk->vm.layout.thread_blocking_region) ||
+	    is_in_ready_queue(walk, walk->thread))
+		walk->gvl_waiters = 0;
 	walk->failed = failed;
 	return 0;
 }
 
-static long settle_each(void *map, void *tid, struct wait_entry *entry, const bool *ends)
+static long settle_each(void *map, __u32 *tid, struct wait_entry *entry, const bool *ends)
 {
-	settle_wait(entry, 0);
+	settle_wait(entry, *tid, 0, 0, false);
 	if (*ends)
 		bpf_map_delete_elem(map, tid);
 	return 0;

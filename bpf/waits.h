@@ -3,10 +3,8 @@
 
 #include "core/maps.h"
 
-/* Marks the blocked threads that have been put in the queue for the GVL. */
-int notice_queued_sleepers(struct walk *walk);
 /*
- * Ends the running thread's wait, if it still has one, as of when it got the CPU. A kernel can skip
- * the tracepoint for some switches.
+ * Sets walk->gvl_waiters, and marks the blocked threads that have been put in the queue for the GVL.
+ * It also ends the running thread's own wait, should the kernel have skipped the tracepoint.
  */
-int end_missed_wait(void);
+int sample_waits(struct walk *walk);

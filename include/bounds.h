@@ -5,6 +5,7 @@
 #define MAX_FAMILY 65536 /* descendants of the targets, Ruby or not */
 #define MAX_BINARIES 256
 #define MAX_WAITING_THREADS 65536
+#define MAX_FIBERS 65536 /* of one process */
 #define MAX_COUNTS 32768 /* distinct counts between two drains */
 
 #define MAX_STACK_DEPTH 4096
@@ -37,6 +38,7 @@
 #define SITE_VARIANT_SLOTS 2048
 
 #define MAX_ENDPOINTS 4096
+#define MAX_WATCHED_THREADS 8192 /* whose requests are followed */
 #define REQUEST_SLOTS 1024 /* a collision between two processes costs labels */
 
 /* Under --native. */

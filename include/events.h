@@ -56,6 +56,10 @@
 	X(ingredient, 29)	\
 	X(exit_windows, 30)	\
 	X(cpu_time, 31)		\
+	X(moment, 32)		\
+	X(request, 33)		\
+	X(request_step, 34)	\
+	X(cpu_limit, 35)	\
 	X(error, 40)		\
 	X(result, 41)		\
 	X(result_line, 42)	\
@@ -98,7 +102,9 @@
 	F(uint, run)		/* random; the same in the parts of one `serve`, else 0 */	\
 	F(uint, part)		/* from 1; each begins at the last clock of the one before */ \
 	F(flag, for_replay)								\
-	F(flag, some_threads)	/* a filter has left the others out */
+	F(flag, some_threads)	/* a filter has left the others out */		\
+	F(uint, slow_ns)	/* --slow; 0 if it has no moments and no requests */	\
+	F(flag, wait_kinds)	/* none of its waits is only known to be blocked */
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -249,6 +255,52 @@
 	F(ref(STACK), stack)								\
 	F(uint, wait)		/* enum wait */						\
 	F(uint, ns)
+
+/*
+ * When one sample was taken, or when a piece of a wait passed. It follows the count that has it.
+ * Where waits are estimated, only some have moments.
+ */
+#define EVENT_FIELDS_moment(F)								\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
+	F(time, at_ns)									\
+	F(uint, state)		/* enum place, or for a wait enum wait */		\
+	F(uint, wait_ns)	/* 0 for a sample */					\
+	F(uint, gvl_waiters)	/* the threads that waited for it, times its samples */	\
+	F(uint, waits)		/* how many waits that end with it it stands for */	\
+	F(uint, calls)		/* likewise calls of a method, inside requests */
+
+/*
+ * A request or job that has a moment. It was surely going on for `ns`, up to `until_ns`, and may
+ * have begun before the recording.
+ */
+#define EVENT_FIELDS_request(F)								\
+	F(ref(THREAD), thread)								\
+	F(time, until_ns)								\
+	F(uint, ns)									\
+	F(uint, cpu_ns)		/* in that time; 0 if it is not known */		\
+	F(flag, has_start)	/* it began at most before_ns earlier */		\
+	F(uint, before_ns)								\
+	F(flag, has_end)	/* and ended at most after_ns later */			\
+	F(uint, after_ns)								\
+	F(uint, weight_ppm)	/* how many requests that wait it stands for */		\
+	F(flag, is_slow)	/* its steps follow */
+
+/* The moments of a slow request once more, in order, since they may be in an earlier part. */
+#define EVENT_FIELDS_request_step(F)							\
+	F(ref(THREAD), thread)	/* the request's */					\
+	F(ref(STACK), stack)								\
+	F(uint, offset_ns)	/* from the start of the request's `ns` */		\
+	F(uint, ns)									\
+	F(flag, is_wait)								\
+	F(uint, state)		/* as in `moment` */
+
+/* What a CPU limit has done since the event before, to the cgroup that a process runs in. */
+#define EVENT_FIELDS_cpu_limit(F)							\
+	F(ref(PROCESS), process)							\
+	F(uint, cores_ppm)	/* the limit */						\
+	F(uint, periods)	/* in which the cgroup ran */				\
+	F(uint, throttled_periods)
 
 /*
  * Whether a process's exits are counted. It is sent when the process is first seen and at each

@@ -43,10 +43,15 @@ enum interpreter_sign {
 #define CONTEXT_SWITCH_LABEL "context switch"
 
 /* Why a thread was off the CPU. */
-#define WAITS(X)                                                                                \
-	X(BLOCKED, 0, "blocked") /* I/O, sleep, or a Ruby lock, queue or join */                \
+#define WAITS(X) \
+	X(BLOCKED, 0, "blocked") /* one of 3 to 6, in a recording that does not say which */ \
 	X(GVL, 1, "gvl")	 /* ready to run Ruby code while another thread held the GVL */ \
-	X(CPU, 2, "cpu")	 /* ready to run while the kernel ran something else */
+	X(CPU, 2, "cpu")	 /* ready to run while the kernel ran something else */ \
+	X(IO, 3, "io") \
+	X(SLEEP, 4, "sleep") \
+	X(LOCK, 5, "lock") /* or a queue, or another thread */ \
+	X(IDLE, 6, "idle") /* a thread of a server or a pool, with no work */ \
+	X(THROTTLED, 7, "throttled") /* ready to run, but its cgroup had used up its CPU limit */
 
 /* Why JIT code handed control to the interpreter. Only the first is a side exit. */
 #define EXIT_KINDS(X)                                                                            \
@@ -76,7 +81,8 @@ enum interpreter_sign {
 	X(WAITS, 2, "waits")                                                               \
 	X(PROCESSES, 3, "processes") /* Rubies that were seen but could not be followed */ \
 	X(INVALIDATIONS, 4, "invalidations")                                               \
-	X(COMPILES, 5, "compiles")
+	X(COMPILES, 5, "compiles") \
+	X(MOMENTS, 6, "moments")
 
 /* What made the JIT compile. */
 #define COMPILE_TRIGGERS(X)                                                                 \
@@ -166,6 +172,17 @@ enum endpoint_kind { ENDPOINT_KINDS(AS_ENDPOINT_KIND) ENDPOINT_KIND_COUNT };
 enum frame_kind { FRAME_KINDS(AS_FRAME_KIND) FRAME_KIND_COUNT };
 /* clang-format on */
 
+static inline int wait__is_for_cpu(enum wait kind)
+{
+	return kind == WAIT_CPU || kind == WAIT_THROTTLED;
+}
+
+/* Whether the thread could not have run, had it been let. */
+static inline int wait__is_blocked(enum wait kind)
+{
+	return kind != WAIT_GVL && !wait__is_for_cpu(kind);
+}
+
 /* The rest are not stored. */
 
 /* Among the native kinds of a binary's functions. */
@@ -213,6 +230,10 @@ enum record_type {
 	RECORD_STATS_RESET,
 	RECORD_ENDPOINT,
 	RECORD_REQUEST,
+	RECORD_MOMENT,
+	RECORD_BOUNDARY,
+	RECORD_SAME_CALL,
+	RECORD_CPU_LIMIT,
 };
 
 /* What an entry of the `counts` maps counts. */

@@ -34,6 +34,7 @@ struct process_entry {
 	__u16 is_in_debt;  /* for its invalidations, so their probes are out or on their way */
 	__u16 thins_waits; /* it has had a wait that was not walked */
 	__u32 walk_credit; /* see weight_by_depth */
+	__u64 limit_generation; /* in which its CPU limit was last read, plus one */
 };
 
 /* In the `programs_seen` map, what an executable file is. */
@@ -71,8 +72,9 @@ struct wait_entry {
 	__u64 since_ns;	      /* the time before this is already counted */
 	__u64 thread;	      /* its rb_thread_t */
 	__u64 queued_ns;      /* when it was seen to have come to wait for the GVL, or 0 */
-	__u64 queued_stack;   /* the stack for the time from then on */
-	__u64 others;	      /* how many waits that were not walked it stands for */
+	__u64 run_delay_ns; /* its time in run queues so far, plus one; or 0 */
+	__u32 others; /* how many waits that were not walked it stands for */
+	__u32 is_walked; /* as it began, and not entered by user space */
 	__u64 others_from_ns; /* and for which part of them */
 	__u64 others_ns;
 	__u64 cpu_ns; /* the thread's CPU clock as it began, or 0 */
@@ -99,6 +101,14 @@ struct wait_window {
 	__u64 from_ns, until_ns;
 	__u64 unwatched;
 };
+
+/* How many moments this one stands for. */
+static inline __u64 wait_weight_at(const struct wait_window *window, __u64 at_ns)
+{
+	if (at_ns < window->from_ns)
+		return 0;
+	return at_ns < window->until_ns ? 1 + window->unwatched : 1;
+}
 
 static inline __u64 weighted_wait_ns(const struct wait_window *window, __u64 from, __u64 until)
 {
@@ -214,6 +224,7 @@ struct settings {
 	__u64 seed;	  /* of every hash, so that a process cannot aim at another's names */
 	__u64 wake_bytes; /* wake user space when the ring buffer holds this much */
 	__u64 sample_incomes_ns[DEBT_COUNT]; /* what a sample earns its process; 0 for no limit */
+	__u64 slow_ns; /* --slow; 0 to send no moments */
 	__u32 pid_namespace;		     /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
 	__u32 affordable_frames; /* of the samples with N times as many, one in N is walked */
@@ -296,10 +307,10 @@ static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 t
 #define WANTED_WORD(state, pid) (&(state)->wanted[(pid) % PID_LIMIT / 64])
 #define ENTERED_BIT(pid) (1ULL << (pid) % 64)
 
-_Static_assert(sizeof(struct process_entry) == 96, "no hidden padding");
+_Static_assert(sizeof(struct process_entry) == 104, "no hidden padding");
 _Static_assert(sizeof(struct count_key) == 48, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 64, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 192, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
-_Static_assert(sizeof(struct settings) == 64 + sizeof(struct endpoint_settings),
+_Static_assert(sizeof(struct settings) == 72 + sizeof(struct endpoint_settings),
 	       "no hidden padding");

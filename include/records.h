@@ -163,6 +163,15 @@ struct new_code_record {
 	__u64 inode; /* the number of the file that is there, or 0 if that is not known */
 };
 
+/* The kernel's totals for the cgroup that has throttled a process most. */
+struct cpu_limit_record {
+	__u32 type;
+	__u32 process;
+	__u64 group; /* a hash, which only tells one from another */
+	__u64 quota_ns, period_ns;
+	__u32 periods, throttled_periods;
+};
+
 /*
  * Most of these wake user space. RECORD_FORK_COPIED ends a fork's memory. RECORD_BYSTANDER has the
  * id of a binary, in place of a process's.
@@ -183,3 +192,4 @@ _Static_assert(sizeof(struct title_record) == 16 + MAX_TITLE_BYTES, "no hidden p
 _Static_assert(sizeof(struct last_memory_record) == 24 + MAX_LAST_RANGE_BYTES, "no hidden padding");
 _Static_assert(sizeof(struct new_code_record) == 24, "no hidden padding");
 _Static_assert(sizeof(struct process_end_record) == 32, "no hidden padding");
+_Static_assert(sizeof(struct cpu_limit_record) == 40, "no hidden padding");

@@ -4,8 +4,8 @@
 #   rigs.sh           all that `make test` needs, which comes from Debian alone
 #   rigs.sh conda     the Rubies from conda-forge, which `make test-all` adds
 #   rigs.sh NAME...   some: a Ruby's version, 3.4-debian, static, musl, hardened, o3, lto, clang,
-#                     musl-yjit, RUBY-stripped, trixie, gems, grape, pprof, prometheus, rbspy,
-#                     kubernetes, linux-6.1, linux-6.12, or yjit for any one Ruby that has it
+#                     musl-yjit, RUBY-stripped, trixie, gems, grape, postgres, pprof, prometheus,
+#                     rbspy, kubernetes, linux-6.1, linux-6.12, or yjit for any one Ruby that has it
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -101,7 +101,7 @@ set_up() {
 			;;
 		rbspy | kubernetes) make_rig "rig_$name" "$name" conda ;;
 		yjit) set_up "$(yjit_ruby)" ;;
-		gems | grape | pprof | prometheus) make_rig "rig_$name" "$name" apt ;;
+		gems | grape | postgres | pprof | prometheus) make_rig "rig_$name" "$name" apt ;;
 		trixie) make_rig rig_trixie trixie trixie ;;
 		linux-6.1 | linux-6.12) make_rig rig_kernel "$name" apt ;;
 		*) die "there is no rig named $name" ;;
@@ -116,7 +116,7 @@ set_up_all() {
 	lanes+=($!)
 	set_up static hardened &
 	lanes+=($!)
-	set_up gems grape trixie musl &
+	set_up gems grape postgres trixie musl &
 	lanes+=($!)
 	for lane in "${lanes[@]}"; do
 		wait "$lane" || status=1

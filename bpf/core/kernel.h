@@ -51,7 +51,34 @@ struct signal_struct {
 	unsigned long long sum_sched_runtime;
 };
 
+struct rq {
+	__u64 clock;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+	int throttle_count;
+};
+
+struct cfs_bandwidth {
+	__s64 period;
+	__u64 quota;
+	int nr_periods;
+	int nr_throttled;
+};
+
+struct task_group {
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct sched_info {
+	unsigned long long run_delay;
+	unsigned long long last_queued;
+};
+
 struct sched_entity {
+	struct cfs_rq *cfs_rq;
 	__u64 sum_exec_runtime;
 	__u64 prev_sum_exec_runtime; /* about when it last got a CPU */
 };
@@ -110,6 +137,9 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct sched_entity se;
+	struct sched_info sched_info;
+	struct task_group *sched_task_group;
+	bool throttled;
 	struct list_head thread_node;
 	struct uprobe_task *utask;
 	struct thread_struct thread;

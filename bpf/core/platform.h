@@ -70,7 +70,7 @@ __u64 peek_word(struct walk *walk, __u64 address);
 static __always_inline long platform_send(struct walk *walk, void *record, __u64 size)
 {
 	/* User space fetches an unread string from the process, so it must not wait. */
-	bool wake = record == &walk->unread ||
+	bool wake = (walk && record == &walk->unread) ||
 		    bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >= settings.wake_bytes;
 
 	return bpf_ringbuf_output(&records, record, size,

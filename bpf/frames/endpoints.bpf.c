@@ -11,3 +11,8 @@ __noinline int add_endpoint(struct walk *walk, struct count_key *key)
 		follow_request(walk, key);
 	return 0;
 }
+
+__noinline int add_request_place(struct walk *walk)
+{
+	return walk && find_request_place(walk);
+}

@@ -6,6 +6,7 @@
 
 #include "core/walking.h"
 
-/* Sets the key's endpoint and request, and walk->rack_env and walk->action. It uses walk->frames.
- */
+/* Sets the key's endpoint and request, and what find_endpoint does. It uses walk->frames. */
 int add_endpoint(struct walk *walk, struct count_key *key);
+/* After that: sets walk->request_place, and returns whether there is one. */
+int add_request_place(struct walk *walk);

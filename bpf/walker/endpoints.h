@@ -46,12 +46,16 @@ WALK_INLINE __u64 magic_of(struct walk *walk, __u64 frame)
 }
 
 /* It follows the receiver, where the caller's stack ends. */
-WALK_INLINE __u64 first_argument(struct walk *walk, __u64 frame)
+WALK_INLINE __u64 first_argument_address(struct walk *walk, __u64 frame)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 
-	return read_word(walk, field_of(walk, frame + layout->frame_size, layout->frame_sp) +
-				       RUBY_VALUE_SIZE);
+	return field_of(walk, frame + layout->frame_size, layout->frame_sp) + RUBY_VALUE_SIZE;
+}
+
+WALK_INLINE __u64 first_argument(struct walk *walk, __u64 frame)
+{
+	return read_word(walk, first_argument_address(walk, frame));
 }
 
 WALK_INLINE bool is_string(struct walk *walk, __u64 value)
@@ -295,14 +299,14 @@ WALK_FUNCTION int consider_landmark(struct walk *walk, struct choice *choice, __
 }
 
 /*
- * Sets the key's endpoint, and walk->rack_env and walk->action. Returns whether that is only the
+ * Sets the key's endpoint, and walk->rack_env, walk->action and walk->actor. Returns whether that is only the
  * `call` of a Rack application.
  */
 WALK_INLINE bool find_endpoint(struct walk *walk, struct count_key *key)
 {
 	struct choice choice = { MAX_LANDMARKS, MAX_LANDMARKS, MAX_LANDMARKS, RANK_NONE };
 
-	walk->rack_env = walk->action = key->endpoint = key->request = 0;
+	walk->rack_env = walk->action = walk->actor = key->endpoint = key->request = 0;
 	for (__u32 i = 0; i < MAX_LANDMARKS && i < walk->landmark_count; i++)
 		consider_landmark(walk, &choice, i);
 	if (choice.best >= MAX_LANDMARKS)
@@ -316,5 +320,40 @@ WALK_INLINE bool find_endpoint(struct walk *walk, struct count_key *key)
 	}
 	if (choice.best != choice.rack)
 		walk->action = key->endpoint;
+	if (walk->action && choice.rank == RANK_ACTION)
+		walk->actor = field_of(walk, walk->landmarks[choice.best % MAX_LANDMARKS].frame,
+				       walk->vm.layout.frame_self);
 	return choice.best == choice.rack && key->endpoint;
+}
+
+/*
+ * Sets walk->request_place, and returns whether there is one. A task is no request. Those in other
+ * fibers than the root one take turns on their thread, and so cannot be followed by it.
+ */
+WALK_INLINE bool find_request_place(struct walk *walk)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	struct request_place *place = &walk->request_place;
+	__u32 index = walk->landmark_count && source_at(walk, 0) == SOURCE_TASK, source;
+	__u64 root, ec = walk->ec;
+
+	source = source_at(walk, index);
+	place->frame = walk->landmarks[index].frame;
+	if (index >= walk->landmark_count || source == SOURCE_TASK || source == SOURCE_MAILER ||
+	    place->frame == walk->cfp)
+		return false;
+	walk->failed = 0;
+	root = read_word(walk, walk->thread + layout->thread_root_fiber);
+	if (root)
+		ec += root - read_word(walk, ec + layout->ec_fiber);
+	place->cfp = ec + layout->ec_cfp;
+	place->stack_start = read_word(walk, ec + layout->ec_vm_stack);
+	place->iseq_field = place->frame + layout->frame_iseq;
+	place->iseq = read_word(walk, place->iseq_field);
+	place->object = source == SOURCE_SELF || source == SOURCE_ACTION || is_route(source)
+				? place->frame + layout->frame_self
+				: first_argument_address(walk, place->frame);
+	return place->frame - place->stack_start <
+		       read_word(walk, ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE &&
+	       !walk->failed;
 }

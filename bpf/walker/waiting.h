@@ -49,12 +49,14 @@ WALK_INLINE int is_futex_of_gvl(struct walk *walk, __u64 futex)
 		       layout->ractor_threads, layout->ractor_name);
 }
 
-/* `futex` is the address that its native thread sleeps on, or 0. */
+/* `futex` is the address that its native thread sleeps on, or 0. Its stack may tell more. */
 WALK_INLINE enum wait wait_of_sleeper(struct walk *walk, __u64 futex)
 {
-	if (walk->vm.layout.thread_ready_link != LAYOUT_ABSENT)
-		return is_in_ready_queue(walk, walk->thread) ? WAIT_GVL : WAIT_BLOCKED;
-	return futex && is_futex_of_gvl(walk, futex) ? WAIT_GVL : WAIT_BLOCKED;
+	if (walk->vm.layout.thread_ready_link != LAYOUT_ABSENT
+		    ? is_in_ready_queue(walk, walk->thread)
+		    : futex && is_futex_of_gvl(walk, futex))
+		return WAIT_GVL;
+	return futex ? WAIT_LOCK : WAIT_IO;
 }
 
 /* From 3.3 another thread can put a blocked one in the ready queue without waking it. */

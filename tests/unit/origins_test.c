@@ -5,7 +5,7 @@
 static void check(const char *path, enum origin_kind kind, const char *gem)
 {
 	struct origin origin = origin__of(path);
-	__cleanup(cleanup_free) char *name = xstrndup(origin.name.bytes ?: "", origin.name.length);
+	__cleanup(cleanup_free) char *name = xstrndup(origin.name ?: "", origin.name_length);
 
 	assert_int_equal(origin.kind, kind);
 	assert_string_equal(name, gem);
@@ -52,7 +52,7 @@ static void test_a_gems_name_is_a_part_of_any_path(void **state)
 			buffer__add(&path, parts[nrand48(seed) % ARRAY_SIZE(parts)]);
 		origin = origin__of(path.bytes);
 		if (origin.kind == ORIGIN_GEM)
-			assert_in_range(origin.name.bytes + origin.name.length - path.bytes, 1,
+			assert_in_range(origin.name + origin.name_length - path.bytes, 1,
 					path.length);
 	}
 }

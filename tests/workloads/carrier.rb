@@ -3,7 +3,7 @@
 # The slow HTTP server that the Rails shop asks for shipping rates. It prints its port, and ends
 # when its input does, so it cannot outlive the process that started it.
 #
-#   carrier.rb SECONDS       how long each answer takes
+#   carrier.rb SECONDS       how long each answer takes, unless its query has `seconds`
 require "socket"
 
 DELAY = Float(ARGV.fetch(0))
@@ -12,8 +12,7 @@ RESPONSE = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: clo
            "Content-Length: #{BODY.bytesize}\r\n\r\n#{BODY}".freeze
 
 def answer(client)
-  client.gets("\r\n\r\n")
-  sleep DELAY
+  sleep Float(client.gets("\r\n\r\n").to_s[/seconds=([\d.]+)/, 1] || DELAY)
   client.write(RESPONSE)
 rescue SystemCallError
   nil # The client has gone.

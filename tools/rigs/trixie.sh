@@ -114,3 +114,12 @@ rig_gems() {
 	END
 	LC_ALL=C sed -i 's/libc\.so\.6/libc23.so/' "${newer[@]}"
 }
+
+# Debian 12's server, which is not installed so that no service starts, and Debian 13's client gem.
+rig_postgres() {
+	unpack_gems "$1" ruby-pg
+	release=bookworm trixie_update
+	release=bookworm trixie_apt download postgresql-15
+	dpkg-deb -x postgresql-15_*.deb .
+	rm postgresql-15_*.deb
+}

@@ -81,6 +81,18 @@ const struct measure measures[MEASURE_COUNT] = {
 		.assess = assess_exits,
 		.estimate = side_exits__estimate,
 	},
+	[MEASURE_WALL_AND_IDLE] = {
+		.name = "wall-and-idle",
+		.types = 1U << COUNTED_SAMPLES | 1U << COUNTED_WAITS | 1U << COUNTED_IDLE,
+		.time_shares = SHARE_WAITING + 1,
+		.unit = "sample", .units = "samples",
+		.label = "With idle", .cure = "Record with --wall.",
+		.title = "Wall-clock and idle time", .subject = "Wall-clock and idle samples",
+		.by_self = "self wall-clock and idle time, summed over threads",
+		.by_total = "total wall-clock and idle time", .by = " by wall-clock and idle time",
+		.pprof_type = "cpu_samples", .callgrind_event = "Samples",
+		.check = check_wall,
+	},
 };
 /* clang-format on */
 
@@ -110,7 +122,7 @@ struct measurement measurement__of(enum measure_id id, const struct profile *pro
 		double sum = (double)process_list__total(processes, type);
 
 		if (measure__has_type(&measures[id], type))
-			measurement.total += type == COUNTED_WAITS
+			measurement.total += count_type__is_wait(type)
 						     ? sum * (double)profile->rate_hz / NS_PER_S
 						     : sum;
 	}
@@ -134,12 +146,11 @@ static uint32_t waiter_of(const struct profile *profile, uint32_t stack)
 }
 
 /* Samples and waits have different units, so each is taken as a part of all wall-clock time. */
-static uint64_t part_of_wall(const struct profile *profile, const struct count *count)
+static uint64_t part_of_wall(const struct profile *profile, const struct count *count, double whole)
 {
 	double sample_ns = (double)NS_PER_S / (double)profile->rate_hz;
-	double all_ns = (double)profile->totals[COUNTED_SAMPLES] * sample_ns +
-			(double)profile->totals[COUNTED_WAITS];
-	double ns = (double)count->amount * (count->key.type == COUNTED_WAITS ? 1 : sample_ns);
+	double all_ns = whole * sample_ns;
+	double ns = (double)count->amount * (count_type__is_wait(count->key.type) ? 1 : sample_ns);
 
 	return (uint64_t)(ns / all_ns * WALL_WHOLE);
 }
@@ -162,9 +173,9 @@ static struct stack_weights weigh(enum measure_id id, const struct profile *prof
 			    (endpoint && profile->threads[count->key.thread].endpoint != *endpoint))
 				continue;
 			amount = measure__has_type(all.measure, COUNTED_WAITS)
-					 ? part_of_wall(profile, count)
+					 ? part_of_wall(profile, count, all.total)
 					 : measurement__amount(&all, count);
-			weights.of_stack[count->key.type == COUNTED_WAITS
+			weights.of_stack[count_type__is_wait(count->key.type)
 						 ? waiter_of(profile, stack)
 						 : stack] += amount;
 			weights.total += amount;

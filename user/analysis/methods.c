@@ -60,17 +60,7 @@ struct tally_row methods__wait_of(const struct profile *profile, const struct co
 {
 	uint32_t stack = profile__ruby_stack(profile, count->key.stack) ?: NO_STACK;
 
-	return (struct tally_row){ { profile__leaf(profile, count->key.stack)->method,
+	return (struct tally_row){ { count->key.kind,
 				     profile__leaf(profile, stack)->method },
 				   count->amount };
-}
-
-struct tally methods__waiting(const struct profile *profile, const struct process_list *processes)
-{
-	struct tally waits = { 0 };
-
-	FOR_EACH_COUNT(count, processes, COUNTED_WAITS)
-		tally__add(&waits, methods__wait_of(profile, count));
-	tally__rank(&waits);
-	return waits;
 }

@@ -19,7 +19,5 @@ struct method_time *methods__times(const struct profile *profile,
 struct tally methods__rank(const struct profile *profile, const struct method_time *times,
 			   bool by_total);
 
-/* Ranks waits in nanoseconds. Key: the method that names the wait, and the Ruby one that waited. */
-struct tally methods__waiting(const struct profile *profile, const struct process_list *processes);
-/* What one count of waits adds to that ranking. */
+/* Key: the kind of a wait, and the Ruby method that waited. */
 struct tally_row methods__wait_of(const struct profile *profile, const struct count *count);

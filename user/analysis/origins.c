@@ -5,7 +5,6 @@
 
 #include "util/text.h"
 
-#define REVISION_DIGITS 12 /* in the folder of a gem that Bundler has from git */
 /* Code passes calls on if its own time is below these parts of the whole, and of its total. */
 #define PASSING_SHARE_OF_ALL 0.01
 #define PASSING_SHARE_OF_TOTAL 0.1
@@ -15,63 +14,6 @@ static const char *const kind_names[] = { [ORIGIN_CORE] = "(core)",
 					  [ORIGIN_APPLICATION] = "(application)",
 					  [ORIGIN_STANDARD_LIBRARY] = "(standard library)",
 					  [ORIGIN_CONTEXT_SWITCH] = "(context switch)" };
-
-/* What follows a folder such as "3.4.0/" or "3.4.0+1/", or NULL. */
-static const char *after_version(const char *text)
-{
-	size_t length = strspn(text, "0123456789.+");
-
-	return length >= 3 && text[1] == '.' && text[length] == '/' ? text + length + 1 : NULL;
-}
-
-/* The length of the name in a folder "name-1.2.3-platform" or "name-revision", or 0. */
-static size_t gem_name_length(const char *folder)
-{
-	size_t length = strcspn(folder, "/");
-
-	for (size_t i = 1; folder[length] && i < length; i++) {
-		const char *rest = folder + i + 1;
-		size_t digits = strspn(rest, "0123456789");
-
-		if (folder[i] == '-' && ((digits && strchr("./", rest[digits])) ||
-					 (length - i - 1 == REVISION_DIGITS &&
-					  strspn(rest, "0123456789abcdef") == REVISION_DIGITS)))
-			return i;
-	}
-	return 0;
-}
-
-/* A distribution installs a library with no folder for its version. */
-static struct origin library_at(const char *files)
-{
-	files = after_version(files) ?: files;
-	return (struct origin){ ORIGIN_GEM, { files, strcspn(files, "/.") } };
-}
-
-struct origin origin__of(const char *path)
-{
-	struct origin origin = { .kind = ORIGIN_APPLICATION };
-
-	if (!path[0] || text__after(path, "<internal:") || strcmp(path, "(eval)") == 0)
-		return (struct origin){ .kind = ORIGIN_CORE };
-	/* The last such folder decides, since gems are installed inside Ruby and each other. */
-	for (const char *at = strchr(path, '/'); at; at = strchr(at + 1, '/')) {
-		const char *rest;
-
-		if ((rest = text__after(at, "/gems/")) && gem_name_length(rest))
-			origin = (struct origin){ ORIGIN_GEM, { rest, gem_name_length(rest) } };
-		else if ((rest = text__after(at, "/vendor_ruby/")
-					 ?: text__after(at, "/site_ruby/")))
-			origin = library_at(rest);
-		else if (text__after(at, "/specifications/") &&
-			 strcmp(strrchr(path, '.') ?: "", ".gemspec") == 0)
-			origin = (struct origin){ .kind = ORIGIN_STANDARD_LIBRARY };
-		else if ((rest = text__after(at, "/ruby/")) && (rest = after_version(rest)) &&
-			 !text__after(rest, "bin/") && origin.kind != ORIGIN_GEM)
-			origin.kind = ORIGIN_STANDARD_LIBRARY;
-	}
-	return origin;
-}
 
 static const char *without_blocks(const char *label)
 {
@@ -139,7 +81,7 @@ static void number_origins(struct origins *origins)
 	for (size_t i = 0; i < profile->frame_count; i++) {
 		struct origin origin = origin__of_frame(profile, &profile->frames[i]);
 		struct text name =
-			origin.kind == ORIGIN_GEM ? origin.name : text__of(kind_names[origin.kind]);
+			origin.kind == ORIGIN_GEM ? (struct text){ origin.name, origin.name_length } : text__of(kind_names[origin.kind]);
 
 		origins->of_frame[i] = interner__add(&names, name.bytes, name.length);
 		if (origins->of_frame[i] == all->count)
@@ -287,6 +229,16 @@ uint32_t origins__own_frame(const struct origins *origins, uint32_t stack)
 const struct origin_time *origins__spender(const struct origins *origins, uint32_t stack)
 {
 	return &origins->all.items[origins->of_stack[stack]];
+}
+
+uint32_t origins__spender_number(const struct origins *origins, uint32_t stack)
+{
+	return origins->of_stack[stack];
+}
+
+const struct origin_time *origins__numbered(const struct origins *origins, uint64_t number)
+{
+	return &origins->all.items[number];
 }
 
 static bool passes_on(uint64_t self, uint64_t total, uint64_t all)

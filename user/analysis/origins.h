@@ -3,22 +3,8 @@
 
 #include "analysis/measure.h"
 #include "profile/tally.h"
+#include "util/origin.h"
 
-enum origin_kind {
-	ORIGIN_CORE, /* C methods, the VM's states and Ruby's own <internal:> files */
-	ORIGIN_APPLICATION,
-	ORIGIN_STANDARD_LIBRARY,
-	ORIGIN_GEM,
-	ORIGIN_CONTEXT_SWITCH, /* of a frame, never of a path */
-};
-
-/* `name` is a part of the path: a gem's name, without its version. */
-struct origin {
-	enum origin_kind kind;
-	struct text name;
-};
-
-struct origin origin__of(const char *path);
 struct origin origin__of_frame(const struct profile *profile, const struct frame *frame);
 
 /* The origins in each of a profile's stacks, worked out once for any number of totals. */
@@ -52,6 +38,9 @@ struct origin_times {
 
 /* Whose code a stack's time is spent in: that of its innermost frame that is not core code. */
 const struct origin_time *origins__spender(const struct origins *origins, uint32_t stack);
+/* The same as a number, for a key; and back. */
+uint32_t origins__spender_number(const struct origins *origins, uint32_t stack);
+const struct origin_time *origins__numbered(const struct origins *origins, uint64_t number);
 
 /* The most self time first. */
 struct origin_times origins__times(const struct origins *origins,

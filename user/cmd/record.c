@@ -35,9 +35,9 @@ struct record_settings {
 	struct history_options history;
 	const char *raw_file;
 	const char *compiles, *event_names;
-	uint64_t duration_ns;
+	uint64_t duration_ns, slow_ns;
 	struct sampling_options sampling;
-	bool wall, native, diagnose, for_replay, no_titles, keep_root, subprocesses, silent,
+	bool native, diagnose, for_replay, no_titles, keep_root, subprocesses, silent,
 		verbose;
 };
 
@@ -106,10 +106,10 @@ static int check_source(const struct record_settings *settings, struct error *er
 
 	if (settings->output.format == report_format__by_name("compiles") && !settings->compiles)
 		return error__set(error, ERROR_USAGE, "--format compiles needs --compiles FILTER");
-	if (settings->rbspy.on_cpu && settings->wall)
+	if (settings->rbspy.on_cpu && settings->sampling.wall)
 		return error__set(error, ERROR_USAGE, "--on-cpu cannot go with --wall");
-	if (source == MEASURE_WALL && !settings->wall)
-		return error__set(error, ERROR_USAGE, "--source wall needs --wall");
+	if (measure__has_type(&measures[source], COUNTED_WAITS) && !settings->sampling.wall)
+		return error__set(error, ERROR_USAGE, "--source %s needs --wall", measures[source].name);
 	if (source == MEASURE_SIDE_EXITS && settings->sampling.exits == EXITS_OFF)
 		return error__set(error, ERROR_USAGE, "--source exits cannot go with --exits off");
 	return 0;
@@ -267,7 +267,7 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	__cleanup(method_filter__free) struct method_filter filter = { 0 };
 	__cleanup(cleanup_paths) struct paths paths = { 0 };
 	struct record_settings *settings = context;
-	struct live_run run = { .options = { .wall = settings->wall,
+	struct live_run run = { .options = { .slow_ns = settings->slow_ns,
 					     .native = settings->native,
 					     .no_titles = settings->no_titles,
 					     .diagnose = settings->diagnose,
@@ -316,7 +316,7 @@ static const struct option_spec tracing_options[] = {
 	OPTION("event-names", "LIST", option__text, AT(event_names),
 	       "Perf events to count in each compilation: instructions,PAPI_TOT_CYC",
 	       .repetition = REPETITION_REFUSED),
-	FLAG("wall", AT(wall), "Also count the time that threads spend waiting"),
+	SLOW_OPTION(AT(slow_ns)),
 	FLAG("native", AT(native), "Add C frames and the kernel's frames to each sample"),
 	FLAG("subprocesses", AT(subprocesses),
 	     "Wait for a Ruby to start below a --pid that has none", .letter = 's'),
@@ -369,6 +369,6 @@ const struct command record_command = {
 	.examples = examples,
 	.start = COMMAND_AT_OPERAND,
 	.settings_size = sizeof(struct record_settings),
-	.defaults = &(struct record_settings){ .sampling = SAMPLING_DEFAULTS },
+	.defaults = &(struct record_settings){ .sampling = SAMPLING_DEFAULTS, .slow_ns = DEFAULT_SLOW_NS },
 	.run = run_record,
 };

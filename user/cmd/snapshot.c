@@ -27,7 +27,8 @@ static enum thread_state state_of(const struct thread_observation *seen)
 	return seen->wait == WAIT_GVL ? THREAD_WAITING_FOR_GVL : THREAD_BLOCKED;
 }
 
-static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
+/* Returns whether it is in the snapshot. */
+static bool take_thread(struct snapshot *snapshot, struct announcer *announcer,
 			struct thread_survey *survey, const struct vm_thread *thread)
 {
 	struct thread_observation seen;
@@ -35,7 +36,7 @@ static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
 
 	if (!thread_survey__look(survey, thread, &seen) ||
 	    (snapshot->only_running && !seen.running))
-		return;
+		return false;
 	thread_survey__confirm_leaf(survey, thread, &seen);
 	taken = (struct snapshot_thread){
 		.thread = announcer__thread(announcer, survey->process, survey->process, seen.id,
@@ -46,32 +47,57 @@ static void take_thread(struct snapshot *snapshot, struct announcer *announcer,
 		.partial = seen.motion.partial,
 	};
 	ARRAY_PUSH(snapshot->threads, snapshot->thread_count, snapshot->thread_capacity, taken);
+	return true;
 }
 
-/* Returns why threads may be missing, or NULL. */
-static const char *take_threads(struct snapshot *snapshot, struct announcer *announcer,
-				struct ruby_process *process)
+/* `places` has each thread's index in the snapshot, plus one. Returns whether those are all. */
+static bool take_fibers(struct snapshot *snapshot, struct thread_survey *survey, const struct number_map *places)
+{
+	__cleanup(vm_fibers__free) struct vm_fibers fibers = thread_survey__fibers(survey);
+	struct thread_observation seen;
+
+	for (size_t i = 0; i < fibers.count; i++) {
+		const struct vm_thread *thread = thread_survey__look_at_fiber(survey, fibers.items[i], &seen);
+		uint32_t place = thread ? number_map__get(places, thread->address) : 0;
+		struct snapshot_thread *taken;
+
+		if (!place)
+			continue;
+		taken = &snapshot->threads[place - 1];
+		ARRAY_PUSH(taken->fibers, taken->fiber_count, taken->fiber_capacity,
+			   dictionary__use_stack(survey->dictionary, walker__send_stack(survey->walker)));
+	}
+	return !fibers.incomplete;
+}
+
+static void take_threads(struct snapshot *snapshot, struct announcer *announcer,
+			 struct ruby_process *process, struct snapshot_process *taken)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
+	__cleanup(number_map__free) struct number_map places = { 0 };
 
-	if (!process->binary->verified)
-		return "its VM is starting or ending";
 	if (process->binary->caveat[0])
 		log__warning("pid %d: %s", process->pid, process->binary->caveat);
 	/* Each process has its own seed, so that none can aim at another's names. */
 	thread_survey__open(&survey, process, announcer__dictionary(announcer), clock__now());
 	for (size_t i = 0; i < survey.threads.count; i++)
-		take_thread(snapshot, announcer, &survey, &survey.threads.items[i]);
-	return survey.threads.complete ? NULL : "its list of threads could not be read to the end";
+		if (take_thread(snapshot, announcer, &survey, &survey.threads.items[i]))
+			number_map__set(&places, survey.threads.items[i].address, snapshot->thread_count);
+	if (!survey.threads.complete)
+		taken->missing = "its list of threads could not be read to the end";
+	if (!snapshot->only_running)
+		taken->lacks_fibers = !take_fibers(snapshot, &survey, &places) || !survey.threads.complete;
 }
 
 static void take_process(struct announcer *announcer, struct ruby_process *process, void *context)
 {
 	struct snapshot *snapshot = context;
-	struct snapshot_process taken = { .first_thread = snapshot->thread_count };
+	struct snapshot_process taken = { process->event, .first_thread = snapshot->thread_count };
 
-	taken.process = process->event;
-	taken.missing = take_threads(snapshot, announcer, process);
+	if (process->binary->verified)
+		take_threads(snapshot, announcer, process, &taken);
+	else
+		taken.missing = "its VM is starting or ending";
 	taken.thread_count = snapshot->thread_count - taken.first_thread;
 	ARRAY_PUSH(snapshot->processes, snapshot->process_count, snapshot->process_capacity, taken);
 }
@@ -93,6 +119,8 @@ static int run_snapshot(void *context, const struct arguments *arguments, struct
 			     ?: inspection__run(&inspection, error);
 
 	(void)arguments;
+	for (size_t i = 0; i < snapshot.thread_count; i++)
+		free(snapshot.threads[i].fibers);
 	free(snapshot.processes);
 	free(snapshot.threads);
 	return status;
@@ -117,7 +145,7 @@ const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "Print every thread's stack now",
 	.usage = "[TARGET] [--json]",
-	.description = "Prints the stack and state of every Ruby thread, blocked ones too. It does "
+	.description = "Prints the stack and state of every Ruby thread, blocked ones too, and the stacks of their parked fibers. It does "
 		       "not pause the process, and loads no BPF program.",
 	.groups = groups,
 	.examples = examples,

@@ -35,7 +35,7 @@ struct call_tree {
 	size_t item_count, item_capacity;
 	struct level *levels;
 	size_t level_count, level_capacity;
-	uint64_t waited_ns, waited_samples;
+	struct wait_rounding rounding;
 };
 
 struct call_tree *call_tree__new(const struct profile *profile, const uint32_t *frame_keys)
@@ -44,6 +44,7 @@ struct call_tree *call_tree__new(const struct profile *profile, const uint32_t *
 
 	tree->profile = profile;
 	tree->frame_keys = frame_keys;
+	tree->rounding.rate_hz = profile->rate_hz;
 	tree->links = xcalloc(profile->stack_count, sizeof(*tree->links));
 	ARRAY_PUSH(tree->leaves, tree->leaf_count, tree->leaf_capacity, (struct leaf){ 0 });
 	return tree;
@@ -96,14 +97,13 @@ static void expand(struct call_tree *tree, uint32_t stack)
 }
 
 /* Rounding the running sum, in the order of the walk, keeps every subtree within one sample. */
-static uint64_t waits_as_samples(struct call_tree *tree, uint64_t ns)
+uint64_t wait_rounding__next(struct wait_rounding *rounding, uint64_t ns)
 {
-	uint64_t before = tree->waited_samples, rate = tree->profile->rate_hz;
+	uint64_t before = rounding->samples, rate = rounding->rate_hz;
 
-	tree->waited_ns += ns;
-	tree->waited_samples = tree->waited_ns / NS_PER_S * rate +
-			       (tree->waited_ns % NS_PER_S * rate + NS_PER_S / 2) / NS_PER_S;
-	return tree->waited_samples - before;
+	rounding->ns += ns;
+	rounding->samples = rounding->ns / NS_PER_S * rate + (rounding->ns % NS_PER_S * rate + NS_PER_S / 2) / NS_PER_S;
+	return rounding->samples - before;
 }
 
 static int by_key(const void *left, const void *right)
@@ -132,7 +132,7 @@ static void enter(struct call_tree *tree, size_t first, size_t end,
 		else
 			expand(tree, index);
 	}
-	node->shares[SHARE_WAITING] = waits_as_samples(tree, node->shares[SHARE_WAITING]);
+	node->shares[SHARE_WAITING] = wait_rounding__next(&tree->rounding, node->shares[SHARE_WAITING]);
 	for (size_t i = 0; i < SHARE_COUNT; i++)
 		node->self += node->shares[i];
 	node->total = node->self;

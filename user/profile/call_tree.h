@@ -17,8 +17,15 @@ static inline uint32_t counted__share(const struct counted *key)
 {
 	if (key->type == COUNTED_SAMPLES)
 		return key->kind;
-	return key->type == COUNTED_WAITS ? SHARE_WAITING : SHARE_EXITS;
+	return count_type__is_wait(key->type) ? SHARE_WAITING : SHARE_EXITS;
 }
+
+/* Turns waits into whole samples, so that any run of them is within one sample of the truth. */
+struct wait_rounding {
+	uint64_t rate_hz, ns, samples;
+};
+
+uint64_t wait_rounding__next(struct wait_rounding *rounding, uint64_t ns);
 
 struct tree_node {
 	uint32_t key;

@@ -394,6 +394,21 @@ static void write_crashes(struct canonical_writer *writer)
 	}
 }
 
+static void write_slow_requests(struct canonical_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+
+	for (size_t i = 0; i < profile->requests.slowest_count; i++) {
+		const struct seen_request *request = &profile->requests.slowest[i];
+		uint32_t sum = extend(writer->threads[request->thread], request->event.ns);
+
+		for (size_t j = 0; j < request->steps.count; j++)
+			sum = extend(extend(sum, writer->stacks[request->steps.items[j].stack]),
+				     request->steps.items[j].ns);
+		add_to_sum(writer, profile__name(profile, profile->threads[request->thread].endpoint), 1, sum);
+	}
+}
+
 /*
  * Stored results outlive releases, so a section's lines never change. To cover more, add a
  * section: a recording is compared only in those that it has.
@@ -414,6 +429,10 @@ static const struct {
 	{ "recording", .write = write_recording },
 	{ "compiles", .write = write_compiles },
 	{ "crashes", .write = write_crashes },
+	{ "idle", write_counts, COUNTED_IDLE },
+	{ "gvl waiters", write_counts, COUNTED_GVL_WAITERS },
+	{ "ended waits", write_counts, COUNTED_ENDED_WAITS },
+	{ "slow requests", .write = write_slow_requests },
 };
 
 struct canonical canonical__of(const struct profile *profile)

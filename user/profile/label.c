@@ -177,7 +177,29 @@ static char *host_of(const struct event *event)
 	return text__copy(event->process.host);
 }
 
-#define BY_THREAD .field = offsetof(struct counted, thread)
+static uint32_t thread_in(const struct counted *key)
+{
+	return key->thread;
+}
+
+static uint32_t wait_in(const struct counted *key)
+{
+	return count_type__is_wait(key->type) ? key->kind : WAIT_COUNT;
+}
+
+static char *name_wait(const struct profile *profile, const struct counted *key)
+{
+	(void)profile;
+	return xstrdup(count_type__is_wait(key->type) ? wait_names[key->kind] : "running");
+}
+
+static void tag_wait(struct tags *tags, const struct profile *profile, const struct counted *key)
+{
+	if (count_type__is_wait(key->type) && profile->wait_kinds)
+		add_text(tags, "wait", xstrdup(wait_keys[key->kind]));
+}
+
+#define BY_THREAD .value = thread_in
 
 /* clang-format off */
 const struct label labels[LABEL_COUNT] = {
@@ -206,6 +228,9 @@ const struct label labels[LABEL_COUNT] = {
 		"endpoint", BY_THREAD, .of_count = name_endpoint, .spans_processes = true,
 		.add_tags = tag_endpoint, .event = EVENT_thread, .value_of = endpoint_of,
 		.matches = matches_endpoint,
+	},
+	[LABEL_WAIT] = {
+		"wait", wait_in, .of_count = name_wait, .spans_processes = true, .add_tags = tag_wait,
 	},
 };
 /* clang-format on */

@@ -14,6 +14,7 @@ enum label_id {
 	LABEL_THREAD,
 	LABEL_HOST,
 	LABEL_ENDPOINT,
+	LABEL_WAIT,
 	LABEL_COUNT,
 };
 
@@ -35,7 +36,8 @@ struct tags {
 
 struct label {
 	const char *name;      /* the value of --group-by; NULL for the default */
-	size_t field;	       /* the offset of the uint32_t in a count's key that decides it */
+	/* Counts with the same value have the same text and tags. */
+	uint32_t (*value)(const struct counted *key);
 	bool spans_processes;  /* processes with the same text are one group */
 	enum event_kind event; /* that defines its values */
 	/* Its text, which the caller frees. A row has the first if all of a process shares it. */
@@ -55,12 +57,6 @@ extern const struct label labels[LABEL_COUNT];
 
 /* The values of --group-by, from 0; NULL after the last. The id of each is its index plus one. */
 const char *label__name_at(size_t index);
-
-/* Counts with the same value have the same text and tags. */
-static inline uint32_t label__value(const struct label *label, const struct counted *key)
-{
-	return *(const uint32_t *)((const char *)key + label->field);
-}
 
 /* The caller frees it. */
 char *label__text(const struct label *label, const struct profile *profile,

@@ -51,6 +51,7 @@ struct thread {
 	bool fiber;
 	uint32_t endpoint; /* a name, or NO_NAME: a thread has an entry for each */
 	enum endpoint_kind endpoint_kind;
+	double requests; /* that it has waited in: an estimate, where waits are */
 };
 
 #define AS_COUNT_TYPE(name, NAME, ...) COUNTED_##NAME,
@@ -60,6 +61,11 @@ enum count_type {
 	COUNTED_SAMPLES,
 	PLAIN_COUNTS(AS_COUNT_TYPE) COUNTED_EXITS,
 	COUNTED_DISPATCHES, /* samples; the stack ends at the frame that made the call */
+	COUNTED_IDLE, /* the waits of that kind, which count only where they are asked for */
+	/* These are sums of the fields of moments, on the stack of the sample or the wait. */
+	COUNTED_GVL_WAITERS,
+	COUNTED_ENDED_WAITS,
+	COUNTED_CALLS,
 	COUNTED_TYPES
 };
 
@@ -225,12 +231,50 @@ struct span_counts {
 	size_t count, capacity;
 };
 
+/* A sample, or a piece of a wait. */
+struct moment {
+	uint64_t at_ns, ns;
+	uint32_t thread, stack;
+	bool is_wait;
+	uint8_t state; /* enum wait if it is one, else enum place */
+};
+
+struct moments {
+	struct moment *items;
+	size_t count, capacity;
+};
+
+/* A request or job, as in its event. The times of its steps are from the start of its `ns`. */
+struct seen_request {
+	uint32_t thread;
+	struct event_request event;
+	struct moments steps;
+};
+
+#define MAX_SLOW_REQUESTS 100
+
+struct request_store {
+	struct seen_request slowest[MAX_SLOW_REQUESTS]; /* in no order */
+	size_t slowest_count;
+	struct seen_request *open; /* among those: the one that steps are for; or NULL */
+	/* With timeline.keeps_moments, all of them, without steps. */
+	struct seen_request *all;
+	size_t count, capacity;
+};
+
+/* What a CPU limit did to a process's cgroup. */
+struct cpu_limit {
+	uint64_t cores_ppm, periods, throttled_periods;
+};
+
 /* A zeroed struct has one span, of no length. */
 struct timeline {
 	uint64_t ends_ns[MAX_SPANS];
 	uint32_t last;
 	uint64_t shortest_ns; /* the last span grows until it is this long */
 	bool splits_counts;   /* set it before the first event, for each process's `span_counts` */
+	bool keeps_moments; /* likewise for these */
+	struct moments moments;
 };
 
 struct process {
@@ -257,6 +301,9 @@ struct process {
 	bool has_cpu_time;  /* by the kernel's account */
 	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];
+	uint64_t waits_ns[WAIT_COUNT];
+	uint64_t walked_waits, slow_requests; /* how many */
+	struct cpu_limit cpu_limit;
 	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */
 	struct count *counts;
 	size_t count_count, count_capacity;
@@ -308,6 +355,8 @@ struct profile {
 	bool started, ended;
 	bool marked_incomplete; /* by its reader: some events never arrived, as after damage */
 	bool wall, native;
+	bool wait_kinds; /* no wait is only known to be blocked */
+	uint64_t slow_ns; /* 0 if it has no requests */
 	bool some_threads; /* a filter has left the others out, or some of their counts */
 	bool names_hosts;  /* some process has a host of its own */
 	uint64_t unix_ns, duration_ns;
@@ -344,6 +393,7 @@ struct profile {
 	uint64_t failures_left_out;
 
 	struct compile_store compiles;
+	struct request_store requests;
 	struct timeline timeline;
 	struct stack_view view;
 
@@ -423,6 +473,12 @@ static inline bool process__runs_zjit(const struct process *process)
 static inline bool process__is_in_container(const struct process *process)
 {
 	return process->container_id[0] || process->container_name[0];
+}
+
+/* Its amount is in nanoseconds. */
+static inline bool count_type__is_wait(enum count_type type)
+{
+	return type == COUNTED_WAITS || type == COUNTED_IDLE;
 }
 
 static inline bool counted__is_side_exit(const struct counted *key)

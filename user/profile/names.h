@@ -9,6 +9,9 @@
 /* The words that JSON and pprof have for the places. */
 extern const char *const place_keys[PLACE_COUNT];
 
+/* The words that labels and metrics have for the kinds of wait, and those that people read. */
+extern const char *const wait_keys[WAIT_COUNT], *const wait_names[WAIT_COUNT];
+
 /* "Cart#total", "Array#map [c function]", "[gc marking]" */
 char *names__method(const struct profile *profile, const struct frame *frame);
 /* "/app/cart.rb:4"; empty without a path. */

@@ -7,6 +7,7 @@
 #include "profile/intake/counters.h"
 #include "profile/intake/counts.h"
 #include "profile/intake/failures.h"
+#include "profile/intake/moments.h"
 #include "profile/intake/template_name.h"
 #include "profile/intake/timeline.h"
 
@@ -104,6 +105,7 @@ void profile__free(struct profile *profile)
 	free(profile->notices);
 	free(profile->failures);
 	free_compiles(&profile->compiles);
+	moments__free(profile);
 	interner__free(&profile->names);
 	interner__free(&profile->operands);
 	interner__free(&profile->notice_keys);
@@ -140,6 +142,8 @@ static void on_start(void *context, const struct event_start *event)
 	profile->target = checked__keep_text(profile, event->target);
 	profile->exits_mode = checked__keep_text(profile, event->exits);
 	profile->wall = event->wall;
+	profile->wait_kinds = event->wait_kinds;
+	profile->slow_ns = event->slow_ns;
 	profile->some_threads = event->some_threads || profile->view.focus;
 	if (event->compiles.length)
 		profile->compiles.filter = checked__keep_text(profile, event->compiles);
@@ -450,6 +454,10 @@ struct listener profile__listener(struct profile *profile)
 		.on_process_end = on_process_end,
 		.on_thread = on_thread,
 		.on_cpu_time = counts__on_cpu_time,
+		.on_cpu_limit = counts__on_cpu_limit,
+		.on_moment = moments__on_moment,
+		.on_request = moments__on_request,
+		.on_request_step = moments__on_step,
 		.on_exit_counting = on_exit_counting,
 		.on_exit_windows = on_exit_windows,
 		.on_exits = counts__on_exits,

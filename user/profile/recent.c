@@ -11,6 +11,7 @@
 /* No honest event comes near this, and it keeps every sum in range. */
 #define MAX_AMOUNT (1ULL << 36)
 #define MAX_CPU_NS (1ULL << 52)
+#define MAX_WAIT_NS (1ULL << 46)
 
 /* What came between two clocks. */
 struct tick {
@@ -127,7 +128,10 @@ static struct slice *current_slice(const struct recent *recent, struct recent_pr
 static void add_to_totals(struct process *process, const struct counted *key, uint64_t amount)
 {
 	process->totals[key->type] += amount;
-	(key->type == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
+	if (key->type == COUNTED_WAITS)
+		process->waits_ns[key->kind] += amount;
+	else
+		(key->type == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
 }
 
 static void drop_first_slice(struct recent_process *member)
@@ -279,7 +283,7 @@ static void add_count(struct recent *recent, struct counted key, uint64_t thread
 	struct weighed weighed = { 0 };
 	struct slice *slice;
 
-	if (!member || !amount || amount >= MAX_AMOUNT)
+	if (!member || !amount || amount >= (key.type == COUNTED_WAITS ? MAX_WAIT_NS : MAX_AMOUNT))
 		return;
 	process = &member->process;
 	slice = current_slice(recent, member);
@@ -303,6 +307,14 @@ static void on_samples(void *context, const struct event_samples *event)
 
 	if (event->place < PLACE_COUNT)
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
+}
+
+static void on_waits(void *context, const struct event_waits *event)
+{
+	struct counted key = { .type = COUNTED_WAITS, .kind = (uint32_t)event->wait };
+
+	if (event->wait < WAIT_COUNT && event->wait != WAIT_IDLE)
+		add_count(context, key, event->thread, event->stack, event->ns, NULL);
 }
 
 static void on_cpu_time(void *context, const struct event_cpu_time *event)
@@ -385,6 +397,7 @@ struct listener recent__listener(struct recent *recent)
 		.on_process_end = on_process_end,
 		.on_thread = on_thread,
 		.on_samples = on_samples,
+		.on_waits = on_waits,
 		.on_cpu_time = on_cpu_time,
 		.on_exits = on_exits,
 		.on_exit_windows = on_exit_windows,

@@ -62,6 +62,13 @@ struct tally_row *tally__first_from(const struct tally *tally, const struct tall
 	return low ? tally->rows + low : tally->rows;
 }
 
+uint64_t tally__at(const struct tally *tally, const struct tally_row *row)
+{
+	const struct tally_row *found = tally__first_from(tally, row);
+
+	return tally->count && found < tally->rows + tally->count && tally_row__compare(found, row) == 0 ? found->count : 0;
+}
+
 size_t tally__top(const struct tally *tally, size_t limit)
 {
 	return tally->count < limit ? tally->count : limit;

@@ -34,6 +34,8 @@ void tally__merge(struct tally *tally);
 void tally__rank(struct tally *tally);
 /* In a merged tally, the first row whose key is not below this one's, or else its end. */
 struct tally_row *tally__first_from(const struct tally *tally, const struct tally_row *row);
+/* In a merged tally, the count with this row's key, or 0. */
+uint64_t tally__at(const struct tally *tally, const struct tally_row *row);
 /* How many rows a list of at most `limit` shows. */
 size_t tally__top(const struct tally *tally, size_t limit);
 /* It suits __cleanup(). */

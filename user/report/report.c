@@ -5,6 +5,7 @@
 
 #include "report/export/callgrind.h"
 #include "report/export/collapsed.h"
+#include "report/export/firefox.h"
 #include "report/export/json_report.h"
 #include "report/export/pprof.h"
 #include "report/export/speedscope.h"
@@ -24,7 +25,7 @@
 
 #define FOR_SOURCES "--format summary, flamegraph and html show any source."
 #define FOR_GROUPS \
-	"--format flamegraph takes any group, and summary and exits any but thread and endpoint."
+	"--format flamegraph takes any group, and summary and exits any but thread, endpoint and wait."
 
 /* clang-format off */
 const struct report_format report_formats[] = {
@@ -57,6 +58,10 @@ const struct report_format report_formats[] = {
 	    "It has each process's waiting time and exits, but its shares are of CPU samples." },
 	  .groups = { BIT_OF(LABEL_PROCESS), OF_PROCESSES,
 	    "It lists each process, with its container and host." } },
+	{ "firefox", NULL, { ".firefox.json" }, DRAWS_MEASURE, .write = firefox__write,
+	  .picks_times = true, .orders_samples = true,
+	  .sources = { ALL & ~BIT_OF(MEASURE_SIDE_EXITS), 0, FOR_SOURCES },
+	  .groups = { BIT_OF(LABEL_THREAD), ALL, "It has a track for each thread." } },
 };
 /* clang-format on */
 
@@ -117,6 +122,7 @@ const struct report_format *report_format__by_path(const char *path)
 void report_format__prepare(const struct report_format *format, struct profile *profile)
 {
 	profile->timeline.splits_counts = format->picks_times;
+	profile->timeline.keeps_moments = format->orders_samples;
 }
 
 int report__write(const struct profile *profile, const struct report_format *format,

@@ -21,6 +21,7 @@ struct report_format {
 	} use;
 	bool is_binary;
 	bool picks_times; /* its reader can narrow it to a range of time */
+	bool orders_samples;
 	void (*write)(const struct profile *profile, const struct report_options *options,
 		      FILE *out);
 	const char *prefix; /* of a file's name, which says the format whatever follows; or NULL */

@@ -101,7 +101,7 @@ static void add_groups(struct stacks *stacks, const struct label *label)
 
 	for (size_t i = 0; i < stacks->picked_count; i++) {
 		const struct counted *key = &stacks->picked[i].count->key;
-		uint64_t value = label__value(label, key);
+		uint64_t value = label->value(key);
 
 		if (!number_map__get(&slots, value)) {
 			__cleanup(cleanup_free) char *text =

@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #define REPORT_PATH "/report"
+#define WALL_PATH "/debug/pprof/wall"
 #define PROFILE_SECONDS 30 /* as Go's own endpoint has it */
 #define MAX_PID (1 << 22)
 #define SHOWN "%.60s"
@@ -21,10 +22,15 @@ static int parse_path(struct request *request, const char *path, struct error *e
 		[ROUTE_METRICS] = "/metrics", [ROUTE_PROFILE] = "/debug/pprof/profile",
 		[ROUTE_REPORT] = REPORT_PATH, [ROUTE_RECORDING] = "/recording.rbl",
 	};
+	bool is_wall = strcmp(path, WALL_PATH) == 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		if (strcmp(path, paths[i]) != 0)
+		if (strcmp(is_wall ? paths[ROUTE_PROFILE] : path, paths[i]) != 0)
 			continue;
+		/* A scraper adds profiles up, which a root frame with a pid in it would prevent. */
+		if (i == ROUTE_PROFILE)
+			request->options = (struct report_options){ .source = is_wall ? MEASURE_WALL : MEASURE_CPU,
+								    .group_by = LABEL_NONE, .for_scraper = true };
 		request->route = i;
 		if (i == ROUTE_PROFILE || i == ROUTE_REPORT)
 			request->format =
@@ -228,10 +234,6 @@ int request__parse(struct request *request, const char *path, const char *query,
 	status = parse_path(request, path, error);
 	if (status)
 		return status;
-	/* A scraper adds profiles up, which a root frame with a pid in it would prevent. */
-	if (request->route == ROUTE_PROFILE)
-		request->options =
-			(struct report_options){ .group_by = LABEL_NONE, .for_scraper = true };
 	if (request->route == ROUTE_PROFILE && most_seconds > PROFILE_SECONDS)
 		request->seconds = PROFILE_SECONDS;
 	for (char *rest = copy; rest && status == 0;)
@@ -256,6 +258,7 @@ const char *request__content_type(const struct request *request)
 		{ "flamegraph", "image/svg+xml" },
 		{ "json", "application/json" },
 		{ "speedscope", "application/json" },
+		{ "firefox", "application/json" },
 	};
 
 	if (!request->format || request->format->is_binary)

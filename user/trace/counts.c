@@ -85,17 +85,43 @@ static bool name(const struct counts *counts, const struct count_handler *handle
 {
 	const struct trace *trace = counts->trace;
 	const struct count_key *key = count->key;
-	const struct endpoint_label *endpoint = counts->label(counts->labeller, key);
 	struct ruby_process *owner =
 		handler->rules_out_spawn ? count->process
 					 : process_table__owner(trace->processes, count->process);
 
 	process_table__announce(trace->processes, owner);
 	owner->activity += handler->is_time ? 0 : count->amount;
-	count->thread =
-		announcer__thread(trace->announcer, count->process, owner, key->thread, endpoint);
-	count->stack = key->stack ? dictionary__use_stack(trace->dictionary, key->stack) : 0;
+	count->detail = key->detail;
+	count->endpoint = counts->label(counts->labeller, key);
+	count->thread = announcer__thread(trace->announcer, count->process, owner, key->thread,
+					  count->endpoint);
+	if (handler->name_stack)
+		handler->name_stack(handler->state, count);
+	else if (key->stack)
+		count->stack = dictionary__use_stack(trace->dictionary, key->stack);
 	return count->thread && (count->stack || (!key->stack && handler->may_lack_stack));
+}
+
+bool counts__name(const struct counts *counts, const struct count_key *key,
+		  struct named_count *named)
+{
+	struct ruby_process *process = process_table__find(counts->trace->processes, key->process);
+
+	*named = (struct named_count){ .key = key, .process = process };
+	return process && process->binary->verified && !process->binary->refused &&
+	       name(counts, &counts->handlers[key->kind], named);
+}
+
+void counts__keep_names(const struct counts *counts, const struct count_key *key)
+{
+	struct ruby_process *process = process_table__find(counts->trace->processes, key->process);
+	struct known_thread *thread =
+		process ? thread_table__find(&process->threads, key->thread) : NULL;
+
+	if (thread)
+		thread->sent_again = true;
+	dictionary__keep_stack(counts->trace->dictionary, key->stack);
+	counts->label(counts->labeller, key);
 }
 
 void counts__emit(struct counts *counts, const struct count_key *key, uint64_t amount)

@@ -17,6 +17,8 @@ struct named_count {
 	struct ruby_process *process;
 	uint32_t thread, stack;
 	uint64_t amount;
+	uint32_t detail; /* the key's, unless its handler knows better */
+	const struct endpoint_label *endpoint;
 };
 
 struct count_handler {
@@ -27,6 +29,8 @@ struct count_handler {
 	bool is_of_process; /* it has no thread and no stack, so it needs no verified layout */
 	bool may_lack_stack;
 	bool rules_out_spawn; /* a fork that has one is a Ruby program of its own */
+	/* Sets the stack and the detail, where those are not just the key's. It may be NULL. */
+	void (*name_stack)(void *state, struct named_count *count);
 };
 
 void counts__handle(struct counts *counts, enum count_kind kind, struct count_handler handler);
@@ -38,6 +42,10 @@ void counts__label_by(struct counts *counts, count_labeller *label, void *state)
 /* For a count that was made in user space: emits it now, or keeps it for the next drain. */
 void counts__emit(struct counts *counts, const struct count_key *key, uint64_t amount);
 void counts__hold(struct counts *counts, const struct count_key *key, uint64_t amount);
+/* Names the key as a count would be, and emits none. False if it cannot be named. */
+bool counts__name(const struct counts *counts, const struct count_key *key, struct named_count *named);
+/* Keeps its names for the next part of a run, though the kernel side will not send them again. */
+void counts__keep_names(const struct counts *counts, const struct count_key *key);
 /* Whether data of an unverified binary can wait for the next drain. If not, it tells the user. */
 bool counts__can_wait(struct counts *counts, struct ruby_process *process);
 

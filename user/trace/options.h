@@ -17,7 +17,10 @@
 	X(failures)       \
 	X(waits)          \
 	X(long_waits)     \
-	X(shared_threads) \
+	X(parked_waits) \
+	X(moments) \
+	X(requests) \
+	X(cpu_limits) \
 	X(native)
 
 enum exits_mode {
@@ -32,6 +35,7 @@ struct tracer_options {
 	double budget;		/* the share of a process's CPU time that EXITS_AUTO may cost it */
 	bool budget_is_for_all; /* sampling and rbloupe's own work come out of it too */
 	bool wall;
+	uint64_t slow_ns; /* 0 to follow no requests, and to keep no moments */
 	bool native;
 	bool no_titles;
 	bool diagnose, for_replay;
@@ -45,7 +49,7 @@ struct tracer_options {
 	struct limits limits;
 	/*
 	 * If set, a recording ends and the next begins this often, and what the last no longer
-	 * needed is forgotten. It cannot go with wall, diagnose or compiles, which hold on to
+	 * needed is forgotten. It cannot go with diagnose or compiles, which hold on to
 	 * names.
 	 */
 	uint64_t part_ns;

@@ -2,6 +2,7 @@
 
 require "rbconfig"
 require "tmpdir"
+require_relative "postgres"
 require_relative "rubies"
 require_relative "shop"
 
@@ -11,9 +12,11 @@ module Apps
   LINTED = %w[optparse.rb set.rb time.rb].freeze
 
   # The kind and line of the finding that each of the shop's planted problems should give, by name.
-  PROBLEMS = File.foreach(Rigs.workload("shop/lib/problems.rb")).with_index.filter_map do |text, at|
-    text.match(/ # (\w+): (\w+)$/)&.then { [_1[1], [_1[2], at + 1]] }
-  end.to_h.freeze
+  PROBLEMS, DELAYS = %w[problems delays].map do |name|
+    File.foreach(Rigs.workload("shop/lib/#{name}.rb")).with_index.filter_map do |text, at|
+      text.match(/ # (\w+): (\w+)$/)&.then { [_1[1], [_1[2], at + 1]] }
+    end.to_h.freeze
+  end
 
   class << self
     # The command that runs a Ruby with the gems. The process that it starts becomes that Ruby.
@@ -36,6 +39,14 @@ module Apps
                  "-C", Rigs.workload("shop/config/puma.rb"), Rigs.workload("shop/config.ru")]
       Dir.mktmpdir("rbloupe-shop") do |folder|
         carrier { |url| puma(command, workers, folder, url, &block) }
+      end
+    end
+
+    # The same, with PostgreSQL in place of SQLite.
+    def rails_on_postgres(flags: [], env: {}, **options, &block)
+      Postgres.running do |url|
+        rails(flags: flags + Postgres.ruby_flags, env: env.merge("DATABASE_URL" => url), **options,
+              &block)
       end
     end
 

@@ -30,6 +30,9 @@ module Apps
       report: ->(_) { "/report" },
       shipping_quote: ->(number) { "/shipping_quote?customer_id=#{(number % 50) + 1}" },
       gift_card: ->(number) { "/gift_cards/#{number.to_s(16).rjust(PLANTED.per_request, "0")}" },
+      **%i[many_queries many_queries_fixed slow_upstream hog].to_h do |name|
+        [name, ->(_) { "/delays/#{name}" }]
+      end,
       new_order: lambda do |number|
         items = [number, number + 1].map { { product_id: (_1 % 200) + 1, quantity: 2 } }
         ["/orders", { order: { customer_id: (number % 50) + 1, line_items: items } }]

@@ -93,6 +93,8 @@ static void add_process(struct endpoint_times *times, struct number_map *items,
 		    !is_outermost_call(profile, endpoint))
 			endpoint->action = action_in(profile, origins, endpoint, count->key.stack);
 		endpoint->waiting_ns += count->key.type == COUNTED_WAITS ? count->amount : 0;
+		if (count_type__is_wait(count->key.type))
+			endpoint->waits_ns[count->key.kind] += count->amount;
 		if (count->key.type != COUNTED_SAMPLES)
 			continue;
 		endpoint->samples += count->amount;

@@ -10,6 +10,7 @@ struct endpoint_time {
 	uint32_t
 		action; /* the method that is its own code, or MISSING_FRAME if no stack has that */
 	uint64_t samples, gc_samples, waiting_ns;
+	uint64_t waits_ns[WAIT_COUNT];
 	double cpu_s; /* its samples' part of the CPU time of their processes; negative if not known
 		       */
 	struct figure exits;

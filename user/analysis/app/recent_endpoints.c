@@ -91,6 +91,8 @@ struct recent_endpoints recent_endpoints__of(const struct profile *code,
 	for (size_t i = 0; i < count; i++)
 		processes.items[i] = rows[i].process;
 	all.times = endpoints__times(code, NULL, &processes);
+	if (code->wall)
+		endpoint_times__rank(&all.times, code, MEASURE_WALL);
 	all.items = xcalloc(all.times.count, sizeof(*all.items));
 	exits = xcalloc(all.times.count, sizeof(*exits));
 	for (size_t i = 0; i < all.times.count; i++)

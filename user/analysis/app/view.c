@@ -20,7 +20,7 @@ static bool picks(const void *filter, const struct profile *profile, const struc
 	const char *label = profile__name(profile, frame->label);
 	struct origin origin = origin__of_frame(profile, frame);
 	__cleanup(cleanup_free) char *gem =
-		origin.kind == ORIGIN_GEM ? text__copy(origin.name) : NULL;
+		origin.kind == ORIGIN_GEM ? xstrndup(origin.name, origin.name_length) : NULL;
 
 	return method_filter__matches(filter, label, profile__name(profile, frame->path),
 				      frame->kind == FRAME_STATE ? text__after(label, IN_GEM)

@@ -12,6 +12,7 @@
 #include "analysis/origins.h"
 #include "analysis/place_share.h"
 #include "profile/jit_counters.h"
+#include "analysis/waits/wait_times.h"
 #include "profile/names.h"
 
 #define OVERALL_FIGURES (PLACE_COUNT + 6)
@@ -139,8 +140,34 @@ static double waits_for_cpu_of(const struct comparison *comparison, enum side si
 	uint64_t ns = 0;
 
 	FOR_EACH_COUNT(count, &comparison->processes[side], COUNTED_WAITS)
-		ns += count->key.kind == WAIT_CPU ? count->amount : 0;
+		ns += wait__is_for_cpu(count->key.kind) ? count->amount : 0;
 	return (double)ns / NS_PER_S;
+}
+
+/* Against a recording that cannot tell idle time, that counts on both sides. */
+static bool compares_kinds(const struct comparison *comparison)
+{
+	return comparison->matching.profiles[OLD]->wait_kinds && comparison->matching.profiles[NEW]->wait_kinds;
+}
+
+static void add_kinds_of_wait(struct comparison *comparison, double margin)
+{
+	static const char *const names[WAIT_COUNT] = {
+		[WAIT_IO] = "waiting_io", [WAIT_SLEEP] = "waiting_sleep", [WAIT_LOCK] = "waiting_lock",
+		[WAIT_GVL] = "waiting_gvl", [WAIT_CPU] = "waiting_cpu", [WAIT_THROTTLED] = "waiting_throttled",
+	};
+
+	for (size_t kind = 0; kind < WAIT_COUNT; kind++) {
+		struct pair pair = { .name = names[kind], .method = NO_METHOD };
+
+		FOR_EACH_SIDE(side) {
+			const struct profile *profile = comparison->matching.profiles[side];
+
+			pair.figures[side] = waits_of(profile, wait_times__of(profile, &comparison->processes[side]).by_kind[kind], margin);
+		}
+		if (pair.name && pair.figures[OLD].value + pair.figures[NEW].value > 0)
+			add_time(comparison, TOPIC_OVERALL, pair, UNIT_THREAD);
+	}
 }
 
 static void add_overall_times(struct comparison *comparison, double margin)
@@ -158,7 +185,7 @@ static void add_overall_times(struct comparison *comparison, double margin)
 			comparison, side, figure__widened(cpu.figures[side], RUN_NOISE, RUN_NOISE));
 		elapsed.figures[side] = seconds_of(elapsed_of(comparison, side), margin);
 		waiting.figures[side] =
-			waits_of(profiles[side], profiles[side]->totals[COUNTED_WAITS], margin);
+			waits_of(profiles[side], profiles[side]->totals[COUNTED_WAITS] + (compares_kinds(comparison) ? 0 : profiles[side]->totals[COUNTED_IDLE]), margin);
 	}
 	/* A busier host is not the program's doing. */
 	if (profiles[OLD]->wall && profiles[NEW]->wall)
@@ -172,6 +199,8 @@ static void add_overall_times(struct comparison *comparison, double margin)
 	}
 	if (profiles[OLD]->wall && profiles[NEW]->wall)
 		add_time(comparison, TOPIC_OVERALL, waiting, UNIT_THREAD);
+	if (compares_kinds(comparison))
+		add_kinds_of_wait(comparison, margin);
 }
 
 /*
@@ -249,18 +278,19 @@ enum {
 };
 
 /* A wait goes to the application's method that led to it, and else to the Ruby one that waited. */
-static void gather_waits(struct tally *waits, const struct comparison *comparison, enum side side)
+static void gather_waits(struct tally *waits, const struct comparison *comparison, enum side side, enum count_type type)
 {
 	const struct profile *profile = comparison->matching.profiles[side];
 	__cleanup(cleanup_free) uint32_t *owners = application_stacks(profile);
 
-	FOR_EACH_COUNT(count, &comparison->processes[side], COUNTED_WAITS) {
+	FOR_EACH_COUNT(count, &comparison->processes[side], type) {
+		enum wait kind = wait__is_blocked(count->key.kind) ? WAIT_BLOCKED : wait__is_for_cpu(count->key.kind) ? WAIT_CPU : WAIT_GVL;
 		uint32_t stack =
 			owners[count->key.stack] ?: profile__ruby_stack(profile, count->key.stack);
 		uint32_t frame = profile->stacks[stack ?: NO_STACK].frame;
 
 		TALLY_ADD(waits, count->amount, comparison->matching.of_frame[side][frame],
-			  count->key.kind, side);
+			  kind, side);
 	}
 }
 
@@ -275,7 +305,6 @@ static bool is_costly_wait(const struct matching *matching, uint32_t method, uin
 
 static void add_waits(struct comparison *comparison)
 {
-	static const char *const kinds[WAIT_COUNT] = { WAITS(AS_KEY) };
 	const struct profile *const *profiles = comparison->matching.profiles;
 	const struct pair *cpu =
 		&comparison->topics[TOPIC_OVERALL].items[comparison->of_whole_runs];
@@ -288,13 +317,16 @@ static void add_waits(struct comparison *comparison)
 			profiles[side]->wall ? NULL : "the recording was made without --wall";
 	if (pairs->reasons[OLD] || pairs->reasons[NEW])
 		return;
-	FOR_EACH_SIDE(side)
-		gather_waits(&waits, comparison, side);
+	FOR_EACH_SIDE(side) {
+		gather_waits(&waits, comparison, side, COUNTED_WAITS);
+		if (!compares_kinds(comparison))
+			gather_waits(&waits, comparison, side, COUNTED_IDLE);
+	}
 	tally__merge(&waits);
 	margin = figure__margin(waits.count);
 	for (size_t i = 0; i < waits.count;) {
 		const uint64_t *key = waits.rows[i].key;
-		struct pair pair = { kinds[key[WAITER_KIND]], (uint32_t)key[WAITER_METHOD],
+		struct pair pair = { wait_keys[key[WAITER_KIND]], (uint32_t)key[WAITER_METHOD],
 				     .is_wait = true };
 
 		pair.is_cost = is_costly_wait(&comparison->matching, pair.method, key[WAITER_KIND]);

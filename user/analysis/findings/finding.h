@@ -1,9 +1,9 @@
-/* One thing that costs CPU time and can be changed, and what those who look for such things share.
- */
+/* One thing that costs time and can be changed, and what those who look for such things share. */
 #pragma once
 
 #include "analysis/origins.h"
 #include "analysis/time/interpreted.h"
+#include "analysis/waits/wait_times.h"
 
 struct finding {
 	const char *kind; /* its word in JSON */
@@ -11,6 +11,8 @@ struct finding {
 	uint32_t frame;	  /* the line to look at, or MISSING_FRAME */
 	char *text;	  /* what was seen, in sentences */
 	const char *advice;
+	bool is_of_wall; /* its cost has waits, in the unit of samples */
+	double per_request; /* how many calls it is about; else 0 */
 };
 
 struct finding_search {
@@ -19,8 +21,9 @@ struct finding_search {
 	const struct origins *origins;
 	const struct interpreted *interpreted;
 	uint64_t samples;
-	bool marks_discarded_code; /* so the marking of JIT code is for invalidations to answer for
-				    */
+	struct wait_times waits;
+	/* So the marking of JIT code is for invalidations to answer for. */
+	bool marks_discarded_code;
 	struct finding *found;
 	size_t count, capacity;
 };
@@ -32,7 +35,7 @@ static inline bool is_marking_jit_code(const struct count *count)
 
 /* Whether so many samples are enough for a finding. */
 bool finding_search__matters(const struct finding_search *search, double samples);
-/* Adds the finding with this text, if it matters. */
+/* Adds the finding with this text, if it matters. One of wall time is taken to. */
 void finding_search__add(struct finding_search *search, struct finding finding, const char *format,
 			 ...) __printf(3, 4);
 

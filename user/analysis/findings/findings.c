@@ -5,6 +5,7 @@
 
 #include "analysis/findings/jit_findings.h"
 #include "analysis/findings/line_findings.h"
+#include "analysis/findings/wait_findings.h"
 
 /* With fewer, a cost of a tenth could be missed. */
 #define ENOUGH_SAMPLES 200
@@ -26,14 +27,17 @@ struct findings findings__of(const struct profile *profile, const struct process
 			     const struct origins *origins, const struct interpreted *interpreted)
 {
 	struct finding_search search = { profile, processes, origins, interpreted,
-					 .samples = interpreted->costs.samples };
+					 .samples = interpreted->costs.samples, .waits = wait_times__of(profile, processes) };
 
 	search.marks_discarded_code = jit_findings__marks_discarded_code(&search);
 	for (size_t i = 0; !interpreted->costs.reason && i < ARRAY_SIZE(finders); i++)
 		finders[i](&search);
+	if (!search.waits.reason && profile->rate_hz)
+		wait_findings__add(&search);
 	SORT(search.found, search.count, costliest_first);
-	return (struct findings){ interpreted->costs.reason, search.samples, search.found,
-				  search.count };
+	return (struct findings){ search.count ? NULL : interpreted->costs.reason, search.samples, search.found,
+				  search.count, search.waits.busy_ns * (double)profile->rate_hz / NS_PER_S,
+				  search.waits.observations };
 }
 
 void findings__free(struct findings *findings)
@@ -45,12 +49,24 @@ void findings__free(struct findings *findings)
 
 struct figure findings__cost(const struct findings *findings, const struct finding *finding)
 {
-	struct figure cost = figure__share(llround(finding->samples), findings->samples, MARGIN_95);
+	uint64_t whole = finding->is_of_wall ? findings->observations ?: 1 : findings->samples;
+	double share = fmin(finding->samples / findings->wall_samples, 1);
+	struct figure cost = figure__share(llround(finding->is_of_wall ? share * (double)whole : finding->samples), whole, MARGIN_95);
 
+	if (finding->is_of_wall) {
+		cost.value = 100 * share;
+		cost.low = fmin(cost.low, cost.value);
+		cost.high = fmax(cost.high, cost.value);
+	}
 	cost.has_interval = true;
 	cost.interval[0] = cost.low;
 	cost.interval[1] = cost.high;
 	return cost;
+}
+
+const char *findings__whole(const struct finding *finding)
+{
+	return finding->is_of_wall ? "wall-clock time" : "CPU time";
 }
 
 bool findings__lack_samples(const struct findings *findings)

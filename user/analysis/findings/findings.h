@@ -8,6 +8,8 @@ struct findings {
 	uint64_t samples;
 	struct finding *items;
 	size_t count;
+	double wall_samples; /* all time but the idle, in the unit of samples */
+	uint64_t observations;
 };
 
 struct findings findings__of(const struct profile *profile, const struct process_list *processes,
@@ -15,8 +17,10 @@ struct findings findings__of(const struct profile *profile, const struct process
 /* It suits __cleanup(). */
 void findings__free(struct findings *findings);
 
-/* In percent of all samples. */
+/* In percent of all samples, or of all wall-clock time. */
 struct figure findings__cost(const struct findings *findings, const struct finding *finding);
+/* "CPU time" or "wall-clock time" */
+const char *findings__whole(const struct finding *finding);
 /* There are none, but that says nothing. */
 bool findings__lack_samples(const struct findings *findings);
 /* What a report says where there are none. */

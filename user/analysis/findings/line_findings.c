@@ -19,7 +19,7 @@ static void add_dispatch(struct finding_search *search, uint32_t frame, uint64_t
 	const struct profile *profile = search->profile;
 	__cleanup(tally__free) struct tally stacks = { 0 };
 	__cleanup(tally__free) struct tally calls = { 0 };
-	struct finding finding = { "dispatch", (double)samples, frame, NULL, NULL };
+	struct finding finding = { "dispatch", (double)samples, .frame = frame };
 
 	FOR_EACH_COUNT(count, search->processes, COUNTED_DISPATCHES) {
 		struct operands operands = profile__operands(profile, count->key.operands);

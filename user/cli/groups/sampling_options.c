@@ -46,6 +46,7 @@ static const struct option_spec options[] = {
 	OPTION("rate", "HZ", option__integer, AT(rate_hz),
 	       "Samples a second on each CPU (default 99; with --native, 67; in serve, 19)",
 	       .letter = 'r', .minimum = 1, .maximum = MAX_RATE_HZ),
+	FLAG("wall", AT(wall), "Also count the time that threads spend waiting"),
 	OPTION("exits", "MODE", option__choice, AT(exits),
 	       "How to count the JIT's side exits: auto (the default) keeps within the "
 	       "budget, "
@@ -66,6 +67,7 @@ const struct option_group sampling_group = { "Sampling", options };
 int sampling_options__apply(const struct sampling_options *given, const struct arguments *arguments,
 			    struct tracer_options *tracing, struct error *error)
 {
+	tracing->wall = given->wall;
 	tracing->budget_is_for_all = !arguments__gave(arguments, &given->budget);
 	if (given->budget < MIN_BUDGET_PERCENT)
 		return error__set(error, ERROR_USAGE,

@@ -9,6 +9,7 @@ struct sampling_options {
 	int exits;
 	double budget; /* in percent */
 	struct limits limits;
+	bool wall;
 };
 
 #define SAMPLING_DEFAULTS_AT(hz)                                       \
@@ -16,6 +17,11 @@ struct sampling_options {
 		.rate_hz = (hz), .budget = 1, .limits = DEFAULT_LIMITS \
 	}
 #define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99)
+
+#define DEFAULT_SLOW_NS (500 * NS_PER_MS)
+#define SLOW_OPTION(offset) \
+	OPTION("slow", "DURATION", option__duration, offset, \
+	       "Keep each request and job that takes longer than this (default 500ms)")
 
 /* Fills a struct sampling_options. */
 extern const struct option_group sampling_group;

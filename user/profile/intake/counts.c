@@ -34,6 +34,8 @@ static void add_to_totals(struct profile *profile, struct process *process,
 	process->totals[key->type] += amount;
 	if (key->type == COUNTED_EXITS)
 		process->exits[key->kind] += amount;
+	if (count_type__is_wait(key->type))
+		process->waits_ns[key->kind] += amount;
 	if (key->type != COUNTED_SAMPLES)
 		return;
 	process->samples[key->kind] += amount;
@@ -72,7 +74,7 @@ static bool is_out_of_focus(const struct profile *profile, uint32_t stack)
 static void add_count(struct profile *profile, struct counted key, uint64_t thread, uint64_t stack,
 		      uint64_t amount, const struct event_exits *exits)
 {
-	uint64_t limit = key.type == COUNTED_WAITS ? MAX_TOTAL_NS : MAX_TOTAL;
+	uint64_t limit = count_type__is_wait(key.type) ? MAX_TOTAL_NS : MAX_TOTAL;
 	const struct window_totals *windows;
 	struct weighed weighed = { 0 };
 
@@ -94,6 +96,8 @@ static void add_count(struct profile *profile, struct counted key, uint64_t thre
 static bool set_kind(struct profile *profile, struct counted *key, uint64_t kind, uint64_t kinds)
 {
 	key->kind = kind < kinds ? (uint32_t)kind : WAIT_BLOCKED;
+	if (key->type == COUNTED_WAITS && kind == WAIT_IDLE)
+		key->type = COUNTED_IDLE;
 	return checked__holds(profile, kind < kinds || key->type == COUNTED_WAITS);
 }
 
@@ -176,4 +180,31 @@ void counts__on_cpu_time(void *context, const struct event_cpu_time *event)
 		return;
 	process->cpu_ns += event->ns;
 	process->tracer_samples += event->tracer_samples;
+}
+
+void counts__add_moment(struct profile *profile, const struct event_moment *event, uint32_t state)
+{
+	const struct {
+		enum count_type type;
+		uint64_t amount;
+	} sums[] = { { COUNTED_GVL_WAITERS, event->wait_ns ? 0 : event->gvl_waiters },
+		     { COUNTED_ENDED_WAITS, event->wait_ns && state != WAIT_IDLE ? event->waits : 0 },
+		     { COUNTED_CALLS, event->wait_ns ? event->calls : 0 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+		add_count(profile, (struct counted){ .type = sums[i].type, .kind = state }, event->thread,
+			  event->stack, sums[i].amount, NULL);
+}
+
+void counts__on_cpu_limit(void *context, const struct event_cpu_limit *event)
+{
+	struct process *process = checked__process(context, event->process);
+
+	if (!process || !checked__holds(context, event->periods <= MAX_TOTAL - process->cpu_limit.periods))
+		return;
+	process->cpu_limit.cores_ppm = event->cores_ppm;
+	process->cpu_limit.periods += event->periods;
+	/* The kernel's two counts are not read at one instant. */
+	process->cpu_limit.throttled_periods +=
+		event->throttled_periods < event->periods ? event->throttled_periods : event->periods;
 }

@@ -12,3 +12,9 @@ void counts__on_cpu_time(void *context, const struct event_cpu_time *event);
 void counts__on_samples(void *context, const struct event_samples *event);
 void counts__on_dispatches(void *context, const struct event_dispatches *event);
 void counts__on_exits(void *context, const struct event_exits *event);
+void counts__on_cpu_limit(void *context, const struct event_cpu_limit *event);
+
+struct profile;
+
+/* Adds up what a moment says beside its time. `state` has been checked. */
+void counts__add_moment(struct profile *profile, const struct event_moment *event, uint32_t state);

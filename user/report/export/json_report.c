@@ -14,8 +14,10 @@
 #include "report/sections/findings.h"
 #include "report/sections/invalidations.h"
 #include "report/sections/origins.h"
+#include "report/sections/slow_requests.h"
 #include "report/sections/time_kinds.h"
 #include "report/sections/verdicts.h"
+#include "report/sections/waits.h"
 #include "report/values.h"
 
 static json_t *time_of(const struct process *process)
@@ -192,7 +194,7 @@ static json_t *ending_of(const struct process *process)
 	return object;
 }
 
-static json_t *process_of(const struct profile *profile, const struct process *process,
+static json_t *process_of(const struct profile *profile, const struct origins *origins, const struct process *process,
 			  json_t *seen)
 {
 	__cleanup(interpreted__free) struct interpreted interpreted =
@@ -207,7 +209,8 @@ static json_t *process_of(const struct profile *profile, const struct process *p
 	time_kinds__put(object, profile, process, &interpreted);
 	PUT(object, "jit_verdict", verdicts__jit(profile, ALONE(process)));
 	PUT(object, "waiting_s",
-	    profile->wall ? values__seconds(process->totals[COUNTED_WAITS]) : json_null());
+	    profile->wall ? values__seconds(process->totals[COUNTED_WAITS] + process->totals[COUNTED_IDLE]) : json_null());
+	waits__put_process(object, profile, origins, process);
 	PUT(object, "binary", values__text(process->binary));
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
 	PUT(object, "ended", ending_of(process));
@@ -297,11 +300,13 @@ void json_report__write(const struct profile *profile, const struct report_optio
 
 	(void)options;
 	FOR_EACH_PROCESS(process, &all)
-		json_array_append_new(processes, process_of(profile, process, seen));
+		json_array_append_new(processes, process_of(profile, origins, process, seen));
 	add_findings(report, profile, origins, &all);
 	PUT(report, "jit_verdict", verdicts__jit(profile, &all));
 	PUT(report, "processes", processes);
 	endpoints__add_json(report, profile, origins, &all);
+	slow_requests__put(report, profile, origins, &all);
+	waits__put_lines(report, profile, origins, &all);
 	origins__add_json(report, profile, origins, &all);
 	PUT(report, "listings", compiles__listings_json(profile));
 	values__print(report, out);

@@ -164,7 +164,7 @@ static struct sample_labels labels_of(struct pprof *file, const struct counted *
 	uint32_t values[LABEL_COUNT], number;
 
 	for (size_t i = 0; i < LABEL_COUNT; i++)
-		values[i] = labels[i].add_tags ? label__value(&labels[i], key) : 0;
+		values[i] = labels[i].add_tags ? labels[i].value(key) : 0;
 	number = interner__add(&file->label_values, values, sizeof(values));
 	if (number == file->tagged_count) {
 		tags = tags__of(file->profile, key, file->for_scraper);
@@ -181,7 +181,7 @@ static const char *state_of(const struct counted *key)
 {
 	if (key->type == COUNTED_SAMPLES)
 		return place_keys[key->kind];
-	return key->type == COUNTED_WAITS ? "waiting" : NULL;
+	return count_type__is_wait(key->type) ? "waiting" : NULL;
 }
 
 static int64_t samples_as_ns(const struct profile *profile, uint64_t samples)
@@ -213,7 +213,7 @@ static void put_sample(struct pprof *file, const struct picked_count *picked)
 		add_label(file, &own, "state", state_of(key), 0);
 	for (size_t i = 0; i < own.count; i++)
 		present[sample.n_labels++] = &own.items[i];
-	values[key->type == COUNTED_WAITS] = as_int64(picked->amount);
+	values[count_type__is_wait(key->type)] = as_int64(picked->amount);
 	if (key->type == COUNTED_SAMPLES && has_time(file))
 		values[1] = samples_as_ns(profile, picked->amount);
 	sample.n_locations = file->depth;

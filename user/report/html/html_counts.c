@@ -8,11 +8,11 @@
 #include "profile/names.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_stacks.h"
+#include "report/html/html_waits.h"
 #include "report/sections/time_kinds.h"
 #include "report/web/web_page.h"
 
-/* The row that a count has in the table of exit sites, waits, interpreted methods or native time.
- */
+/* A count's row in the table of exit sites, waits, interpreted methods or native time. */
 struct row_key {
 	enum {
 		NO_ROW,
@@ -61,7 +61,7 @@ static uint32_t row_number(struct writer *writer, const struct count *count)
 	if (counted__is_side_exit(&count->key)) {
 		key.table = EXIT_ROW;
 		row = site__of(profile, count, count->key.insn, 0);
-	} else if (count->key.type == COUNTED_WAITS) {
+	} else if (count_type__is_wait(count->key.type)) {
 		key.table = WAIT_ROW;
 		row = methods__wait_of(profile, count);
 	} else if (in_ruby != ROOT_STACK) {
@@ -91,7 +91,7 @@ static void put_count(struct writer *writer, const struct count *count,
 		return;
 	measure = &measures[id];
 	place = html_stacks__place(writer->stacks, id, count);
-	column = measure->time_shares ? counted__share(&count->key)
+	column = measure->time_shares && count->key.type != COUNTED_IDLE ? counted__share(&count->key)
 				      : html_measures__column(id, false);
 	fprintf(writer->out,
 		"%s%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%d,%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%zu",
@@ -162,7 +162,7 @@ static void put_gems(struct writer *writer)
 static json_t *row_of(const struct profile *profile, const struct row_key *key)
 {
 	struct tally_row site = { 0 };
-	const struct frame *method, *first;
+	const struct frame *method;
 
 	if (key->table == NATIVE_ROW)
 		return json_pack("[sss]", native_kind_names[key->parts[0]], "", "");
@@ -172,12 +172,10 @@ static json_t *row_of(const struct profile *profile, const struct row_key *key)
 				 web_page__string(site__location(profile, &site)),
 				 names__insn(profile, site.key[SITE_INSN]));
 	}
-	first = &profile->frames[key->parts[0]];
-	method = key->table == WAIT_ROW ? &profile->frames[key->parts[1]] : first;
-	return json_pack("[ooo]", web_page__string(names__method(profile, method)),
+	method = &profile->frames[key->parts[key->table == WAIT_ROW]];
+	return json_pack("[oos]", web_page__string(names__method(profile, method)),
 			 web_page__string(names__definition(profile, method)),
-			 web_page__string(key->table == WAIT_ROW ? names__method(profile, first)
-								 : xstrdup("")));
+			 key->table == WAIT_ROW ? wait_names[key->parts[0]] : "");
 }
 
 static void put_rows(const struct writer *writer)
@@ -220,7 +218,9 @@ void html_counts__write(const struct profile *profile, const struct origins *ori
 	put_gems(&writer);
 	put_rows(&writer);
 	put_threads(profile, out);
-	fputs("},\n\"stacks\":", out);
+	fputs("},\n\"slow\":", out);
+	web_page__take_json(html_waits__slow_requests(profile, origins, stacks), out);
+	fputs(",\n\"stacks\":", out);
 	html_stacks__write(stacks, out);
 	interner__free(&writer.gems);
 	interner__free(&writer.rows);

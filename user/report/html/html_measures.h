@@ -5,7 +5,7 @@
 
 #include "analysis/measure.h"
 
-/* The column of a time's count is its share. Any other measure has two columns of its own. */
+/* The column of a time's count is its share. Idle time, and any other measure, have their own. */
 static inline uint32_t html_measures__column(enum measure_id id, bool is_estimate)
 {
 	return SHARE_COUNT + 2 * id + is_estimate;

@@ -12,3 +12,5 @@
 json_t *html_rows__table(json_t *rows, size_t count_of_all);
 /* {name, location} */
 json_t *html_rows__method(const struct profile *profile, uint64_t method);
+/* The same, with the frame's own line. */
+json_t *html_rows__line(const struct profile *profile, uint64_t frame);

@@ -10,6 +10,7 @@
 #include "report/html/html_jit.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
+#include "report/html/html_waits.h"
 #include "report/process_groups.h"
 #include "report/sections/endpoints.h"
 #include "report/sections/time_kinds.h"
@@ -136,19 +137,11 @@ static json_t *findings_of(const struct profile *profile, const struct origins *
 	rows = json_array();
 	for (size_t i = 0; i < findings.count; i++) {
 		const struct finding *each = &findings.items[i];
-		const struct frame *frame = &profile->frames[each->frame];
 		struct figure cost = findings__cost(&findings, each);
-		json_t *line = each->frame
-				       ? json_pack("{soso}", "name",
-						   web_page__string(names__method(profile, frame)),
-						   "location",
-						   web_page__string(names__location(
-							   profile__name(profile, frame->path),
-							   frame->line)))
-				       : json_null();
+		json_t *line = each->frame ? html_rows__line(profile, each->frame) : json_null();
 
 		json_array_append_new(
-			rows, json_pack("{sssssoss?ss}", "cost",
+			rows, json_pack("{sssssssoss?ss}", "whole", findings__whole(each), "cost",
 					words__format("%.1f%%", cost.value).text, "interval",
 					words__format("%.1f to %.1f", cost.low, cost.high).text,
 					"line", line, "advice", each->advice, "text", each->text));
@@ -196,6 +189,7 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	add_origins(scope, profile, origins, processes);
 	PUT(scope, "findings", findings_of(profile, origins, processes, &interpreted));
 	PUT(scope, "nativeTime", native_time_of(processes));
+	html_waits__add(scope, profile, origins, processes);
 	html_jit__add(scope, profile, processes, &interpreted);
 	web_page__take_json(scope, out);
 }

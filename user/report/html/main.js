@@ -13,6 +13,8 @@ import { methodsView } from "./views/methods.js";
 import { overview } from "./views/overview.js";
 import { processesView } from "./views/processes.js";
 import { recordingView } from "./views/recording.js";
+import { requestsView } from "./views/requests.js";
+import { waitsView } from "./views/waits.js";
 /** @import { Child } from "../web/dom.js" */
 
 /** @type {[title: string, build: (selection: Selection) => Child[]][]} */
@@ -21,6 +23,8 @@ const VIEWS = [
   ["Flamegraph", flameView],
   ["Methods", methodsView],
   ["Callers", callersView],
+  ["Waits", waitsView],
+  ["Requests", requestsView],
   ["Exits", exitsView],
   ["JIT", jitView],
   ["Processes", processesView],

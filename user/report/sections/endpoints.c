@@ -5,6 +5,7 @@
 #include "analysis/app/own_lines.h"
 #include "profile/names.h"
 #include "report/cells.h"
+#include "report/sections/waits.h"
 #include "report/values.h"
 
 #define TOP_ENDPOINTS 10
@@ -134,6 +135,7 @@ static json_t *endpoint_json(const struct profile *profile, const struct endpoin
 		PUT(object, "waiting_s", values__seconds(time->waiting_ns));
 	else
 		values__put_unknown(object, "waiting_s", "the recording was made without --wall");
+	waits__put_kinds(object, profile, time->waits_ns);
 	if (times->gc_reason || !time->samples)
 		values__put_unknown(object, "gc_percent", times->gc_reason ?: "it has no samples");
 	else

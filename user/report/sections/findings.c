@@ -15,8 +15,8 @@ static void write_finding(const struct profile *profile, const struct findings *
 	__cleanup(cleanup_free) char *line =
 		finding->frame ? names__caller(profile, &profile->frames[finding->frame]) : NULL;
 
-	text__line(out, "  %zu. %.1f%% of CPU time (%.1f to %.1f)%s%s", at + 1, cost.value,
-		   cost.low, cost.high, line ? ", in " : "", line ?: "");
+	text__line(out, "  %zu. %.1f%% of %s (%.1f to %.1f)%s%s", at + 1, cost.value,
+		   findings__whole(finding), cost.low, cost.high, line ? ", in " : "", line ?: "");
 	text__wrapped(out, TEXT_INDENT, "%s", finding->text);
 	if (finding->advice)
 		text__wrapped(out, TEXT_INDENT, "Advice: %s", finding->advice);
@@ -54,6 +54,9 @@ void findings__put(json_t *object, const struct profile *profile, const struct f
 
 		values__put_line(row, profile, finding->frame ? frame->label : NO_NAME, frame->path,
 				 frame->line);
+		PUT(row, "cost_of", json_string(finding->is_of_wall ? "wall" : "cpu"));
+		if (finding->per_request > 0)
+			PUT(row, "per_request", values__real(finding->per_request, 1));
 		PUT(row, "advice", values__text(finding->advice));
 		json_array_append_new(rows, row);
 	}

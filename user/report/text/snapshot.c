@@ -1,6 +1,7 @@
 #include "report/text/snapshot.h"
 
 #include "profile/names.h"
+#include "profile/tally.h"
 #include "report/values.h"
 #include "util/text.h"
 
@@ -28,23 +29,37 @@ static const struct thread *thread_of(const struct profile *profile,
 	return &profile->threads[id_map__get(&profile->thread_ids, taken->thread, UNKNOWN_THREAD)];
 }
 
-#define FOR_EACH_FRAME(stack, profile, taken)                                                    \
-	for (uint32_t stack = id_map__get(&(profile)->stack_ids, (taken)->stack, MISSING_STACK); \
+#define FOR_EACH_FRAME(stack, profile, id)                                            \
+	for (uint32_t stack = id_map__get(&(profile)->stack_ids, (id), MISSING_STACK); \
 	     (stack) != ROOT_STACK; (stack) = (profile)->stacks[stack].caller)
+
+static void write_stack(const struct profile *profile, uint64_t id, FILE *out)
+{
+	FOR_EACH_FRAME(stack, profile, id) {
+		__cleanup(cleanup_free) char *frame =
+			names__frame(profile, profile__leaf(profile, stack));
+
+		text__line(out, "    %s", frame);
+	}
+}
 
 static void write_thread(const struct profile *profile, const struct snapshot_thread *taken,
 			 FILE *out)
 {
 	__cleanup(cleanup_free) char *name = names__thread(profile, thread_of(profile, taken));
+	__cleanup(tally__free) struct tally stacks = { 0 };
 
 	text__line(out, "  %s: %s", name, states[taken->state].words);
 	if (taken->partial)
 		text__line(out, "    [deeper frames were changing]");
-	FOR_EACH_FRAME(stack, profile, taken) {
-		__cleanup(cleanup_free) char *frame =
-			names__frame(profile, profile__leaf(profile, stack));
-
-		text__line(out, "    %s", frame);
+	write_stack(profile, taken->stack, out);
+	for (size_t i = 0; i < taken->fiber_count; i++)
+		TALLY_ADD(&stacks, 1, taken->fibers[i]);
+	tally__rank(&stacks);
+	FOR_EACH_ROW(row, &stacks) {
+		fputc('\n', out);
+		text__line(out, "  %s of that thread:", words__count(row->count, "parked fiber", "parked fibers").text);
+		write_stack(profile, row->key[0], out);
 	}
 }
 
@@ -63,6 +78,8 @@ void report__write_snapshot(const struct profile *profile, const struct snapshot
 		text__line(out, "%s, Ruby %s", name, process->ruby);
 		if (taken->missing)
 			text__line(out, "  Threads may be missing: %s.", taken->missing);
+		else if (taken->lacks_fibers)
+			text__line(out, "  Parked fibers may be missing: they could not all be read.");
 		else if (snapshot->only_running && !taken->thread_count)
 			text__line(out, "  No thread is running.");
 		for (size_t j = 0; j < taken->thread_count; j++) {
@@ -81,20 +98,30 @@ static json_t *frame_json(const struct profile *profile, const struct frame *fra
 	return object;
 }
 
+static json_t *frames_json(const struct profile *profile, uint64_t id)
+{
+	json_t *frames = json_array();
+
+	FOR_EACH_FRAME(stack, profile, id)
+		json_array_append_new(frames, frame_json(profile, profile__leaf(profile, stack)));
+	return frames;
+}
+
 static json_t *thread_json(const struct profile *profile, const struct snapshot_thread *taken)
 {
 	const struct thread *thread = thread_of(profile, taken);
-	json_t *object = json_object(), *frames = json_array();
+	json_t *object = json_object(), *fibers = json_array();
 
-	FOR_EACH_FRAME(stack, profile, taken)
-		json_array_append_new(frames, frame_json(profile, profile__leaf(profile, stack)));
+	for (size_t i = 0; i < taken->fiber_count; i++)
+		json_array_append_new(fibers, json_pack("{so}", "frames", frames_json(profile, taken->fibers[i])));
 	PUT(object, "name", values__text(thread->name));
 	PUT(object, "tid", thread->tid ? values__count(thread->tid) : json_null());
 	PUT(object, "ractor", values__text(thread->ractor));
 	PUT(object, "fiber", json_boolean(thread->fiber));
 	PUT(object, "state", json_string(states[taken->state].key));
 	PUT(object, "partial", json_boolean(taken->partial));
-	PUT(object, "frames", frames);
+	PUT(object, "frames", frames_json(profile, taken->stack));
+	PUT(object, "fibers", fibers);
 	return object;
 }
 
@@ -113,6 +140,7 @@ void report__write_snapshot_json(const struct profile *profile, const struct sna
 				threads,
 				thread_json(profile, &snapshot->threads[taken->first_thread + j]));
 		PUT(object, "threads_missing", values__text(taken->missing));
+		PUT(object, "fibers_missing", json_boolean(taken->lacks_fibers));
 		PUT(object, "threads", threads);
 		json_array_append_new(array, object);
 	}

@@ -15,12 +15,15 @@ struct snapshot_thread {
 	uint32_t thread, stack;
 	enum thread_state state;
 	bool partial; /* its deepest frames changed while they were read, and are left out */
+	uint32_t *fibers; /* the stacks of those that are parked */
+	size_t fiber_count, fiber_capacity;
 };
 
 struct snapshot_process {
 	uint32_t process;
 	size_t first_thread, thread_count;
 	const char *missing; /* why threads may be missing, or NULL */
+	bool lacks_fibers;
 };
 
 struct snapshot {

@@ -17,12 +17,13 @@
 #include "report/sections/jit_sections.h"
 #include "report/sections/notes.h"
 #include "report/sections/origins.h"
+#include "report/sections/slow_requests.h"
 #include "report/sections/time_kinds.h"
 #include "report/sections/verdicts.h"
+#include "report/sections/waits.h"
 
 #define TOP_PROCESSES 10
 #define TOP_METHODS 10
-#define TOP_WAITS 5
 #define TOP_SITES 5
 /* Wider than the page, since workers differ only at the ends of their titles. */
 #define PROCESS_TABLE_COLUMNS 110
@@ -185,26 +186,6 @@ static void write_rankings(const struct profile *profile, const struct origins *
 		origins__write_entry_points(profile, origins, &weights, measure->by, out);
 }
 
-static void write_waits(const struct profile *profile, const struct process_list *all, FILE *out)
-{
-	__cleanup(tally__free) struct tally waits = methods__waiting(profile, all);
-	struct table table = { .indent = 2 };
-
-	if (!waits.count)
-		return;
-	table__column(&table, "TIME", COLUMN_NUMBER);
-	table__column(&table, "WAIT", COLUMN_TEXT);
-	cells__method_columns(&table);
-	for (size_t i = 0; i < tally__top(&waits, TOP_WAITS); i++) {
-		table__cell(&table, words__seconds(waits.rows[i].count).text);
-		table__take_cell(&table,
-				 names__method(profile, &profile->frames[waits.rows[i].key[0]]));
-		cells__method(&table, profile, waits.rows[i].key[1]);
-	}
-	fputs("\nTop waits, summed over threads\n", out);
-	table__finish(&table, out);
-}
-
 static void write_exits(const struct profile *profile, const struct process_list *all,
 			const struct interpreted *interpreted, FILE *out)
 {
@@ -281,11 +262,12 @@ static void write_group(const struct profile *profile, const struct origins *ori
 	findings__write(profile, &findings, out);
 	has_endpoints = endpoints__write(profile, members, source ?: MEASURE_CPU, out);
 	endpoints__write_own_lines(profile, origins, members, source ?: MEASURE_CPU, out);
-	write_processes(profile, members, out);
-	write_rankings(profile, origins, members, source ?: MEASURE_CPU, has_endpoints, out);
+	slow_requests__write(profile, origins, members, out);
 	/* By default it has both CPU time and waits. */
 	if (source == MEASURE_DEFAULT || measure__has_type(&measures[source], COUNTED_WAITS))
-		write_waits(profile, members, out);
+		waits__write(profile, origins, members, out);
+	write_processes(profile, members, out);
+	write_rankings(profile, origins, members, source ?: MEASURE_CPU, has_endpoints, out);
 	time_kinds__write_native(members, out);
 	time_kinds__write_interpreted(&interpreted, out);
 	verdicts__write_jit(profile, members, out);

@@ -17,6 +17,7 @@
 #define ROOMY_WIDTH 60
 #define PLAIN_ENDPOINTS 10
 
+#define WAIT_HEADINGS WORDS("BLOCKED", "  GVL", "QUEUED")
 #define LIST_KEYS "q quit  Enter open  Up/Down select  s Left/Right sort  r reverse"
 #define PROCESS_KEYS "q quit  Esc back  Up/Down scroll  s sort by self or total"
 
@@ -165,6 +166,17 @@ static struct words heading(const struct top_state *state, enum top_sort sort, c
 			     name);
 }
 
+/* In percent of one thread, as CPU time is of one CPU. */
+static void add_waits(struct table *table, const uint64_t *waits_ns, double seconds)
+{
+	double ns[3] = { 0 };
+
+	for (enum wait kind = 0; kind < WAIT_COUNT; kind++)
+		ns[wait__is_blocked(kind) ? 0 : kind == WAIT_GVL ? 1 : 2] += (double)waits_ns[kind];
+	for (size_t i = 0; i < ARRAY_SIZE(ns); i++)
+		table__cell(table, seconds > 0 ? words__format("%.0f%%", 100 * ns[i] / NS_PER_S / seconds).text : "n/a");
+}
+
 static void put_processes(struct canvas *canvas, const struct top_list *list, size_t end)
 {
 	const struct top_state *state = canvas->state;
@@ -184,6 +196,8 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 		table__column(&table, headings[i].text, COLUMN_NUMBER);
 	if (intervals)
 		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
+	if (wide && canvas->code->wall)
+		table__columns(&table, WAIT_HEADINGS, COLUMN_NUMBER);
 	if (wide)
 		table__column(&table, "RUBY", COLUMN_TEXT);
 	if (containers)
@@ -200,6 +214,8 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 		table__cell(&table, rate_words(row, row->exits.by_kind[EXIT_KIND_SIDE]).text);
 		if (intervals)
 			table__cell(&table, total_interval(row).text);
+		if (wide && canvas->code->wall)
+			add_waits(&table, process->waits_ns, row->seconds);
 		if (wide)
 			table__take_cell(&table,
 					 xasprintf("%s %s", process->ruby, names__jit(process)));
@@ -246,6 +262,8 @@ static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *
 		table__columns(&table, WORDS("  GC", "   EXITS/S"), COLUMN_NUMBER);
 	if (intervals)
 		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
+	if (wide && canvas->code->wall)
+		table__columns(&table, WAIT_HEADINGS, COLUMN_NUMBER);
 	table__column(&table, name.text, COLUMN_TEXT);
 	for (size_t i = 0; i < shown; i++) {
 		const struct recent_endpoint *endpoint = &all->items[i];
@@ -260,6 +278,8 @@ static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *
 		if (intervals)
 			table__cell(&table,
 				    endpoint_interval_words(endpoint->exits, all->seconds).text);
+		if (wide && canvas->code->wall)
+			add_waits(&table, times->items[i].waits_ns, all->seconds);
 		table__take_cell(&table, endpoint_times__title(times, canvas->code, i));
 	}
 	put_table(canvas, &table, 0);
@@ -297,6 +317,8 @@ static void put_list(struct canvas *canvas, const struct top_list *list)
 		put(canvas, TOP_NOTE,
 		    "JIT and GC are shares of a process's CPU time. ~ is an estimate, >= a lower "
 		    "bound.");
+	if (canvas->roomy && canvas->code->wall)
+		put(canvas, TOP_NOTE, "Waits are in percent of one thread, without idle time. QUEUED is for a CPU.");
 	put_gap(canvas);
 	/* Endpoints get the lines that the processes leave, and at least a third. */
 	spare = room(canvas, 1 + list->count);
@@ -322,7 +344,7 @@ static void put_methods(struct canvas *canvas, const struct process *process, si
 	const struct profile *code = canvas->code;
 	struct top_state *state = canvas->state;
 	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__of(MEASURE_CPU, code, ALONE(process));
+		stack_weights__of(measure__default(code), code, ALONE(process));
 	__cleanup(cleanup_free) struct method_time *times = methods__times(code, &samples, NULL);
 	__cleanup(tally__free) struct tally top = methods__rank(code, times, state->by_total);
 	struct table table = { 0 };

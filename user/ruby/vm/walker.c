@@ -116,12 +116,12 @@ static bool still_has_resumers(struct walk *walk, struct stack_copy *copy)
 }
 
 /* The resumers' stacks are read in place, so they count only under a fiber that stays still. */
-static void walk_copy(struct walker *walker, struct stack_copy *copy)
+static void walk_copy(struct walker *walker, struct stack_copy *copy, bool is_parked)
 {
 	struct walk *walk = &walker->walk;
 
 	walk->failed = walk->resumer_count = 0;
-	if (!copy->moved)
+	if (!copy->moved && !is_parked)
 		walk_find_resumers(walk);
 	walk_frames(walker, copy);
 	if (walk->resumer_count && !still_has_resumers(walk, copy)) {
@@ -147,12 +147,12 @@ struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy 
 
 	walk->thread = taken->thread;
 	walk->ec = taken->context;
-	walk_copy(walker, &copy);
+	walk_copy(walker, &copy, taken->is_parked);
 	/* After a GC, only a frame that is still on the stack was surely named from live code. */
 	if (read_epoch(walk) != epoch && !stack_copy__confirm(&copy)) {
 		do {
 			memset(walker->frames, 0, sizeof(walker->frames));
-			walk_copy(walker, &copy);
+			walk_copy(walker, &copy, taken->is_parked);
 		} while (!stack_copy__confirm(&copy));
 	}
 	return (struct stack_motion){ copy.moved, copy.partial };
@@ -164,6 +164,14 @@ struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *
 
 	walker__copy(walker, thread, &copy);
 	return walker__walk_copy(walker, &copy);
+}
+
+bool walker__walk_parked(struct walker *walker, uint64_t thread, uint64_t fiber)
+{
+	struct thread_copy copy = { .thread = thread, .context = fiber, .epoch = read_epoch(&walker->walk), .is_parked = true };
+
+	stack_copy__take(&copy.stack, &walker->walk.vm.layout, walker->memory, fiber);
+	return !walker__walk_copy(walker, &copy).moved && walker->walk.frame_count;
 }
 
 struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread)
@@ -200,9 +208,12 @@ struct walk_failure walker__try_frame(struct walker *walker, const struct walk_i
 	return (struct walk_failure){ log->stage, log->error, inputs->frame };
 }
 
-void walker__push(struct walker *walker, enum frame_marker marker)
+bool walker__request_place(struct walker *walker, struct request_place *place)
 {
-	walk_push(&walker->walk, marker);
+	bool is_found = find_request_place(&walker->walk);
+
+	*place = walker->walk.request_place;
+	return is_found;
 }
 
 uint64_t walker__endpoint(const struct walker *walker)

@@ -3,7 +3,7 @@
 
 #include "endpoint_records.h"
 #include "failure_records.h"
-#include "kinds.h"
+#include "moment_records.h"
 #include "ruby/vm/stack_copy.h"
 #include "ruby/vm/threads.h"
 
@@ -28,6 +28,7 @@ struct stack_motion {
 struct thread_copy {
 	struct stack_copy stack;
 	uint64_t thread, context, epoch;
+	bool is_parked; /* a fiber that none waits for */
 };
 
 /* The two steps of walker__walk. The first takes microseconds. The second frees the copy. */
@@ -36,9 +37,12 @@ struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy 
 
 /* Walks a thread's stack, and sends its frames. The functions below are about this thread. */
 struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *thread);
+/* The same for one of its parked fibers. False if that has no frames, or has begun to run. */
+bool walker__walk_parked(struct walker *walker, uint64_t thread, uint64_t fiber);
 /* The same without the innermost frame, unless the stack is seen to move. */
 struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_thread *thread);
-void walker__push(struct walker *walker, enum frame_marker marker);
+/* False unless its stack has a request or job that can be followed. */
+bool walker__request_place(struct walker *walker, struct request_place *place);
 /* The id of the record that has been sent for its request or job, or 0. */
 uint64_t walker__endpoint(const struct walker *walker);
 /* Each sends a record, and gives its id. */

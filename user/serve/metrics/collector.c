@@ -203,6 +203,11 @@ static void add_member(struct collector *collector, uint64_t key)
 	for (size_t i = 0; i < PLACE_COUNT; i++)
 		if (!place_share__why_unknown(process, i))
 			add(collector, index, METRIC_CPU, place_keys[i], 0);
+	for (size_t i = 0; collector->profile->wall && i < WAIT_COUNT; i++)
+		if (i != WAIT_BLOCKED)
+			add(collector, index, METRIC_WAITS, wait_keys[i], 0);
+	if (collector->profile->slow_ns && process->has_endpoints)
+		add(collector, index, METRIC_SLOW_REQUESTS, NULL, 0);
 	add(collector, index, METRIC_SAMPLES, NULL, 0);
 	add(collector, index, METRIC_INCOMPLETE_SAMPLES, NULL, 0);
 	add(collector, index, METRIC_CRASHES, "fault", 0);
@@ -290,6 +295,27 @@ static void on_process_end(void *context, const struct event_process_end *event)
 	struct endpoint_sink sink = sink_of(collector, process);
 
 	endpoint_cpu__finish(&collector->members[process].endpoints, &sink);
+}
+
+static void on_waits(void *context, const struct event_waits *event)
+{
+	struct collector *collector = context;
+	uint32_t process = owner_of(collector, event->thread);
+	struct endpoint_sink sink = sink_of(collector, process);
+	double seconds = (double)event->ns / NS_PER_S;
+
+	if (event->wait >= WAIT_COUNT)
+		return;
+	add(collector, process, METRIC_WAITS, wait_keys[event->wait], seconds);
+	if (event->wait != WAIT_IDLE && has_endpoints(collector, process))
+		endpoint_series__add(endpoint_sink__series(&sink, endpoint_of(collector, event->thread)),
+				     METRIC_ENDPOINT_WAITS, seconds);
+}
+
+static void on_request(void *context, const struct event_request *event)
+{
+	if (event->is_slow)
+		add(context, owner_of(context, event->thread), METRIC_SLOW_REQUESTS, NULL, 1);
 }
 
 static void on_exits(void *context, const struct event_exits *event)
@@ -454,6 +480,8 @@ struct listener collector__listener(struct collector *collector)
 		.on_samples = on_samples,
 		.on_cpu_time = on_cpu_time,
 		.on_process_end = on_process_end,
+		.on_waits = on_waits,
+		.on_request = on_request,
 		.on_exits = on_exits,
 		.on_exit_windows = on_exit_windows,
 		.on_invalidations = on_invalidations,

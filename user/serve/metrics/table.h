@@ -11,6 +11,10 @@
 	X(SAMPLES, "samples_total", "counter", NULL, "Samples taken.")				\
 	X(INCOMPLETE_SAMPLES, "incomplete_samples_total", "counter", NULL,			\
 	  "Samples whose stack was cut, unreadable or dropped at a limit.")			\
+	X(WAITS, "wait_seconds_total", "counter", "kind",					\
+	  "Time off the CPU under --wall, summed over threads.")				\
+	X(SLOW_REQUESTS, "slow_requests_total", "counter", NULL,				\
+	  "Requests and jobs that were seen to take longer than --slow.")			\
 	X(CRASHES, "crashes_total", "counter", "cause", "Processes that a fault or SIGKILL ended.")	\
 	X(EXITS_SEEN, "side_exits_seen_total", "counter", "insn",				\
 	  "Side exits that the probes saw while they were in; not scaled.")			\
@@ -48,6 +52,8 @@
 	  "CPU time as the kernel accounts it, by the request or job that samples found.")	\
 	X(ENDPOINT_GC, "endpoint_gc_seconds_total", "counter", "endpoint",			\
 	  "The part of an endpoint's CPU time that went to the GC.")				\
+	X(ENDPOINT_WAITS, "endpoint_wait_seconds_total", "counter", "endpoint",			\
+	  "An endpoint's time off the CPU under --wall.")					\
 	X(ENDPOINT_EXITS_SEEN, "endpoint_side_exits_seen_total", "counter", "endpoint",		\
 	  "Side exits that the probes saw in an endpoint while they were in; not scaled.")
 

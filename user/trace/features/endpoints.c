@@ -27,7 +27,7 @@ struct endpoints {
 	const struct trace *trace;
 	struct known_endpoint {
 		struct endpoint_label label;
-		uint64_t era; /* in which it was last sent */
+		uint64_t era; /* in which it was last sent or used */
 	} * items;
 	size_t count, capacity;
 	struct number_map item_of_id;
@@ -124,7 +124,7 @@ static void add_endpoint(struct endpoints *endpoints, const struct endpoint_reco
 		endpoints->has_dropped = true;
 	else if ((name = name_of(endpoints->trace->dictionary, record)))
 		keep(endpoints, (struct known_endpoint){
-					{ record->id, name, landmarks[record->row].kind }, era });
+					{ record->id, name, landmarks[record->row].kind, landmarks[record->row].rank }, era });
 }
 
 static uint64_t request_key(uint32_t process, uint64_t request)
@@ -149,7 +149,7 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 
 static const struct endpoint_label *label_of(void *state, const struct count_key *key)
 {
-	static const struct endpoint_label others = { 1, "(other endpoints)", ENDPOINT_REQUEST };
+	static const struct endpoint_label others = { 1, "(other endpoints)", ENDPOINT_REQUEST, RANK_RACK };
 	uint64_t request = request_key(key->process, key->request);
 	struct endpoints *endpoints = state;
 	uint32_t item = 0;
@@ -161,9 +161,10 @@ static const struct endpoint_label *label_of(void *state, const struct count_key
 		number_map__set(&endpoints->requests, request, item);
 	else if (key->endpoint)
 		item = number_map__get(&endpoints->item_of_id, key->endpoint);
-	if (item)
-		return &endpoints->items[item - 1].label;
-	return key->endpoint && endpoints->has_dropped ? &others : NULL;
+	if (!item)
+		return key->endpoint && endpoints->has_dropped ? &others : NULL;
+	endpoints->items[item - 1].era = endpoints->trace->shared->era;
+	return &endpoints->items[item - 1].label;
 }
 
 static void *open_endpoints(const struct trace *trace)

@@ -7,6 +7,7 @@
 #include "util/number_map.h"
 #include "walker/hash.h"
 
+#define WAIT_MARKERS 2 /* at most, on top of a stack */
 #define CUT_MARK "\xe2\x80\xa6" /* an ellipsis */
 
 /* Here texts, frames and nodes are numbered from 1. `event` is the recording's id, or 0. */
@@ -398,17 +399,55 @@ void dictionary__add_record(struct dictionary *dictionary, const void *record)
 	}
 }
 
-struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack)
+static struct known_frame frame_at(const struct dictionary *dictionary, uint32_t number)
 {
-	uint32_t node = number_map__get(&dictionary->node_of_id, stack);
+	struct known_frame frame;
+
+	memcpy(&frame, interner__at(&dictionary->frames, number - 1), sizeof(frame));
+	return frame;
+}
+
+static struct dictionary_leaf leaf_of(const struct dictionary *dictionary, uint32_t node)
+{
 	struct known_frame frame = { 0 };
 
 	if (node)
-		memcpy(&frame,
-		       interner__at(&dictionary->frames, dictionary->nodes[node - 1].frame - 1),
-		       sizeof(frame));
+		frame = frame_at(dictionary, dictionary->nodes[node - 1].frame);
 	return (struct dictionary_leaf){ text_at(dictionary, frame.label).bytes,
-					 text_at(dictionary, frame.path).bytes };
+					 text_at(dictionary, frame.path).bytes, node };
+}
+
+struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack)
+{
+	return leaf_of(dictionary, number_map__get(&dictionary->node_of_id, stack));
+}
+
+struct dictionary_leaf dictionary__caller(const struct dictionary *dictionary,
+					  struct dictionary_leaf leaf)
+{
+	return leaf_of(dictionary, leaf.node ? dictionary->nodes[leaf.node - 1].caller : 0);
+}
+
+void dictionary__keep_stack(struct dictionary *dictionary, uint64_t id)
+{
+	struct dictionary *next = dictionary->successor;
+	uint32_t frames[MAX_STACK_ENTRIES], node = 0;
+	size_t count = 0;
+
+	if (!next || number_map__get(&next->node_of_id, id))
+		return;
+	for (uint32_t at = number_map__get(&dictionary->node_of_id, id); at;
+	     at = dictionary->nodes[at - 1].caller)
+		frames[count++] = dictionary->nodes[at - 1].frame;
+	while (count) {
+		struct known_frame frame = frame_at(dictionary, frames[--count]);
+
+		frame.label = intern_text(next, text_at(dictionary, frame.label));
+		frame.path = frame.path ? intern_text(next, text_at(dictionary, frame.path)) : 0;
+		node = intern_node(next, node, intern_frame(next, frame));
+	}
+	if (node)
+		number_map__set(&next->node_of_id, id, node);
 }
 
 /* The node of a stack's id, or of `[stack dropped]`; or 0. */
@@ -446,7 +485,7 @@ static uint32_t use_frame(struct dictionary *dictionary, uint32_t number)
 
 	if (*event)
 		return *event;
-	memcpy(&frame, interner__at(&dictionary->frames, number - 1), sizeof(frame));
+	frame = frame_at(dictionary, number);
 	label = use_text(dictionary, frame.label);
 	path = use_text(dictionary, frame.path);
 	*event = ++dictionary->frames_emitted;
@@ -456,10 +495,9 @@ static uint32_t use_frame(struct dictionary *dictionary, uint32_t number)
 	return *event;
 }
 
-uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id)
+static uint32_t use_node(struct dictionary *dictionary, uint32_t number)
 {
-	uint32_t number = node_of(dictionary, id), event;
-	uint32_t unsent[MAX_STACK_ENTRIES];
+	uint32_t unsent[MAX_STACK_ENTRIES + WAIT_MARKERS], event;
 	size_t count = 0;
 
 	for (; number && !dictionary->nodes[number - 1].event;
@@ -476,4 +514,22 @@ uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id)
 		event = node->event;
 	}
 	return event;
+}
+
+uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id)
+{
+	return use_node(dictionary, node_of(dictionary, id));
+}
+
+uint32_t dictionary__use_wait(struct dictionary *dictionary, uint64_t id, enum wait kind)
+{
+	uint32_t node = node_of(dictionary, id);
+
+	if (!node)
+		return 0;
+	node = intern_node(dictionary, node, marker_frame(dictionary, MARKER_OFF_CPU));
+	if (!wait__is_blocked(kind))
+		node = intern_node(dictionary, node,
+				   marker_frame(dictionary, kind == WAIT_GVL ? MARKER_GVL_WAIT : MARKER_CPU_WAIT));
+	return use_node(dictionary, node);
 }

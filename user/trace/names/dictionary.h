@@ -46,6 +46,8 @@ struct dictionary_drops dictionary__drops(const struct dictionary *dictionary);
  */
 void dictionary__begin_renewal(struct dictionary *dictionary);
 void dictionary__renew(struct dictionary *dictionary);
+/* Between the two, sets aside a stack that will not be added again. */
+void dictionary__keep_stack(struct dictionary *dictionary, uint64_t id);
 
 /* A string that is never added makes the frames that use it unreadable. */
 void dictionary__add_string(struct dictionary *dictionary, uint64_t id, const char *bytes,
@@ -59,13 +61,17 @@ struct text dictionary__text(const struct dictionary *dictionary, uint64_t id);
 /* A stack's innermost frame, with empty texts if it is not known. They last as that does. */
 struct dictionary_leaf {
 	const char *label, *path;
+	uint32_t node; /* 0 if there is no such frame */
 };
 
 struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack);
+struct dictionary_leaf dictionary__caller(const struct dictionary *dictionary, struct dictionary_leaf leaf);
 
 /*
  * These give ids for events, and emit what has not been emitted. An unknown stack gives 0, or once
  * any has been dropped, the stack that says so.
  */
 uint32_t dictionary__use_stack(struct dictionary *dictionary, uint64_t id);
+/* The stack with the frames on top that say what it waits for. */
+uint32_t dictionary__use_wait(struct dictionary *dictionary, uint64_t id, enum wait kind);
 uint32_t dictionary__use_string(struct dictionary *dictionary, const char *text);

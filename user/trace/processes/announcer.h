@@ -11,6 +11,7 @@ struct endpoint_label {
 	uint64_t id;
 	const char *name;
 	enum endpoint_kind kind;
+	enum endpoint_rank rank;
 };
 
 /* `options` is NULL outside a trace. Free it with free(). */

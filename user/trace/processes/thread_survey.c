@@ -114,6 +114,14 @@ static bool is_ended_first_thread(struct thread_survey *survey, const struct vm_
 	return thread->address == live_vm__main_thread(&vm) && proc__live_thread(pid) != pid;
 }
 
+static bool is_out_of_time(struct thread_survey *survey)
+{
+	if (clock__read(CLOCK_THREAD_CPUTIME_ID) <= survey->until_cpu_ns)
+		return false;
+	survey->threads.complete = false;
+	return true;
+}
+
 bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *thread,
 			 struct thread_observation *seen)
 {
@@ -121,10 +129,8 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
 	pid_t tid = thread->tid ? (pid_t)number_map__get(&survey->own_tids, thread->tid) : 0;
 
 	*seen = (struct thread_observation){ 0 };
-	if (clock__read(CLOCK_THREAD_CPUTIME_ID) > survey->until_cpu_ns) {
-		survey->threads.complete = false;
+	if (is_out_of_time(survey))
 		return false;
-	}
 	if (tid && proc__status(tid, &seen->task) && seen->task.process == survey->process->pid)
 		seen->tid = tid;
 	if (is_ended_first_thread(survey, thread, seen))
@@ -136,6 +142,50 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
 	return live_vm__has_thread(&vm, thread->address) &&
 	       (thread->address == live_vm__main_thread(&vm) ||
 		!walker__thread_has_ended(survey->walker, thread->address));
+}
+
+struct stack_search {
+	struct vm_fibers fibers;
+	struct live_vm vm;
+	uint64_t guard_end;
+};
+
+/* A fiber's stack follows a page that guards it. */
+static bool add_from_mapping(const struct mapping *mapping, void *context)
+{
+	struct stack_search *search = context;
+
+	if (!mapping->inode && mapping->writable && mapping->start == search->guard_end)
+		vm_fibers__add_from_stack(&search->fibers, &search->vm, mapping->start, mapping->end);
+	search->guard_end = mapping->inode || mapping->writable ? 0 : mapping->end;
+	return search->fibers.incomplete;
+}
+
+struct vm_fibers thread_survey__fibers(struct thread_survey *survey)
+{
+	struct stack_search search = { .vm = process__vm(survey->process) };
+
+	if (!vm_fibers__add_listed(&search.fibers, &search.vm) &&
+	    proc__each_mapping(survey->process->pid, add_from_mapping, &search) < 0)
+		search.fibers.incomplete = true;
+	return search.fibers;
+}
+
+const struct vm_thread *thread_survey__look_at_fiber(struct thread_survey *survey, uint64_t fiber,
+						     struct thread_observation *seen)
+{
+	struct live_vm vm = process__vm(survey->process);
+	uint64_t address = live_vm__thread_of_parked(&vm, fiber);
+	const struct vm_thread *thread = survey->threads.items, *end = thread + survey->threads.count;
+
+	while (thread < end && thread->address != address)
+		thread++;
+	if (thread == end || is_out_of_time(survey) || !walker__walk_parked(survey->walker, address, fiber))
+		return NULL;
+	*seen = (struct thread_observation){ .tid = thread->tid ? (pid_t)number_map__get(&survey->own_tids, thread->tid) : 0,
+					     .wait = WAIT_IO };
+	seen->id = walker__send_thread(survey->walker, seen->tid);
+	return thread;
 }
 
 static uint64_t run_time_of(pid_t tid)
@@ -188,21 +238,12 @@ void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_t
 struct wait_entry thread_survey__wait(struct thread_survey *survey,
 				      const struct thread_observation *seen)
 {
-	struct wait_entry entry = { .key = { .thread = seen->id,
+	return (struct wait_entry){ .key = { .stack = walker__send_stack(survey->walker),
+					     .thread = seen->id,
 					     .endpoint = walker__endpoint(survey->walker),
 					     .process = survey->process->id,
 					     .kind = COUNT_WAIT_NS,
 					     .detail = seen->wait } };
-
-	walker__push(survey->walker, MARKER_OFF_CPU);
-	if (seen->wait == WAIT_CPU)
-		walker__push(survey->walker, MARKER_CPU_WAIT);
-	entry.key.stack = walker__send_stack(survey->walker);
-	walker__push(survey->walker, MARKER_GVL_WAIT);
-	entry.queued_stack = walker__send_stack(survey->walker);
-	if (seen->wait == WAIT_GVL)
-		entry.key.stack = entry.queued_stack;
-	return entry;
 }
 
 bool thread_observation__holds(const struct thread_observation *seen)

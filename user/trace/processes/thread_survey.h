@@ -2,6 +2,7 @@
 #pragma once
 
 #include "map_entries.h"
+#include "ruby/vm/fibers.h"
 #include "ruby/vm/walker.h"
 #include "trace/names/dictionary.h"
 #include "trace/processes/process.h"
@@ -48,6 +49,11 @@ bool thread_survey__look(struct thread_survey *survey, const struct vm_thread *t
  */
 void thread_survey__confirm_leaf(struct thread_survey *survey, const struct vm_thread *thread,
 				 struct thread_observation *seen);
+
+struct vm_fibers thread_survey__fibers(struct thread_survey *survey);
+/* If the fiber is parked, leaves its stack in the walker, and gives its thread; else NULL. */
+const struct vm_thread *thread_survey__look_at_fiber(struct thread_survey *survey, uint64_t fiber,
+						     struct thread_observation *seen);
 
 /* What the thread waits for now, if it sleeps. `tid` is as in an observation. */
 enum wait thread_survey__wait_of(struct thread_survey *survey, const struct vm_thread *thread,

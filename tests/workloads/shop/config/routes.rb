@@ -6,5 +6,6 @@ Rails.application.routes.draw do
   resources :categories, :customers, only: :index
   resources :orders, only: %i[index show create]
   resources :gift_cards, only: :show, param: :code
+  %w[many_queries many_queries_fixed slow_upstream hog].each { get "delays/#{_1}" }
   resource :shipping_quote, :report, :status, only: :show
 end

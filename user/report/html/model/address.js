@@ -25,6 +25,8 @@ const BLANK = {
   defined: "",
   line: "",
   zoom: "",
+  /** The number of a slow request, from 1. */
+  request: "",
   /** The text in the filters of tables. */
   filter: "",
   compiled: "",

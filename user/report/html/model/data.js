@@ -13,7 +13,24 @@ import { byId } from "../../web/dom.js";
  * @typedef {CountedCode & {insn: string, interval: ?string, operands: ?string, cause: string,
  *   advice: ?string, cost: ?number}} ExitSite Its cost is in samples.
  */
-/** @typedef {{cost: string, interval: string, line: ?Code, text: string, advice: ?string}} Finding */
+/**
+ * @typedef {{cost: string, whole: string, interval: string, line: ?Code, text: string,
+ *   advice: ?string}} Finding Its cost is a share of the `whole`.
+ */
+/** @typedef {[from: number, length: number, stack: number, appStack: number, state: string]} Step */
+
+/**
+ * @typedef {object} SlowRequest Its times are in seconds.
+ * @property {number} thread
+ * @property {number} start
+ * @property {number} length The time that its steps are in.
+ * @property {number} duration
+ * @property {string} took That in words.
+ * @property {?number} cpu
+ * @property {?Code} line The one with most of its time.
+ * @property {?string} state What it mostly did there.
+ * @property {Step[]} steps
+ */
 
 /**
  * @typedef {object} Recording The keys of the `json` format, and a few more.
@@ -149,6 +166,10 @@ import { byId } from "../../web/dom.js";
  * @property {Rows<CountedCode>} entryPoints
  * @property {?{rows: Finding[], none: string}} findings
  * @property {?{caveat: ?string}} nativeTime
+ * @property {string[]} waitHints For a recording without waits.
+ * @property {Rows<Code & {kind: string, gem: string, call: string, seconds: number,
+ *   waits: ?number}>} waitLines
+ * @property {Rows<Code & {endpoint: ?string, seconds: number}>} gvlHolders
  * @property {Rows<CountedCode & {reason: string}>} interpreted
  * @property {Exits} exits
  * @property {Rows<CountedCode & {call: ?string, self: number, receivers: string}>} dispatches
@@ -178,7 +199,8 @@ import { byId } from "../../web/dom.js";
 
 /**
  * @type {{recording: Recording, shares: Share[], processes: Process[], scopes: Scope[],
- *   counts: CountData, stacks: StackData}}
+ *   waitKinds: {key: string, name: string}[], counts: CountData, stacks: StackData,
+ *   slow: Rows<SlowRequest> & {reason: ?string, caveat: ?string, over: number}}}
  */
 export const report = JSON.parse(byId("data").textContent);
 

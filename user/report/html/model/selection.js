@@ -116,21 +116,33 @@ export class Selection {
   }
 
   /**
+   * Goes over its amounts of a measure in every span, whatever its range.
+   * @param {Measure} measure
+   * @param {(leaf: Omit<Leaf, "stack">, span: number) => void} visit
+   */
+  eachInTime(measure, visit) {
+    const { numbers } = report.counts;
+    const parts = partsByColumn(measure.narrowed);
+    for (let at = 0, end = 0; at < numbers.length; at = end) {
+      const thread = numbers[at + THREAD];
+      end = at + LABELS + 3 * numbers[at + AMOUNTS];
+      if (!this.hasThread[thread]) continue;
+      for (let i = at + LABELS; i < end; i += 3) {
+        const part = parts[numbers[i + 1]];
+        if (part) {
+          visit({ at, thread, share: part.share, amount: numbers[i + 2] * part.scale }, numbers[i]);
+        }
+      }
+    }
+  }
+
+  /**
    * @param {Measure} measure
    * @returns {number[][]} By span and share, whatever its range.
    */
   overTime(measure) {
-    const { numbers } = report.counts;
-    const parts = partsByColumn(measure.narrowed);
     const spans = report.recording.span_ends_s.map(() => report.shares.map(() => 0));
-    for (let at = 0, end = 0; at < numbers.length; at = end) {
-      end = at + LABELS + 3 * numbers[at + AMOUNTS];
-      if (!this.hasThread[numbers[at + THREAD]]) continue;
-      for (let i = at + LABELS; i < end; i += 3) {
-        const part = parts[numbers[i + 1]];
-        if (part) spans[numbers[i]][part.share] += numbers[i + 2] * part.scale;
-      }
-    }
+    this.eachInTime(measure, ({ share, amount }, span) => (spans[span][share] += amount));
     return spans;
   }
 
@@ -194,7 +206,7 @@ export function gemOf({ at }) {
   return report.counts.numbers[at + GEM];
 }
 
-/** @param {Leaf} leaf Its exit site, wait, interpreted method or kind of native time; or -1. */
+/** @param {Pick<Leaf, "at">} leaf Its exit site, wait, interpreted method or kind of native time; or -1. */
 export function rowOf({ at }) {
   return report.counts.numbers[at + ROW] - 1;
 }

@@ -117,7 +117,7 @@ function picker(id, range, ...charts) {
 }
 
 /** @param {number} count */
-function ticks(count) {
+export function ticks(count) {
   const times = Array.from({ length: count }, (_, i) => i / (count - 1));
   const words = times.map((part) => timeInWords(part * report.recording.duration_s));
   return div("ticks", ...words.map((text) => element("span", {}, text)));

@@ -9,11 +9,16 @@ import { openInFlame } from "./flame.js";
 /** @import { Selection } from "../model/selection.js" */
 
 /** @param {Finding} finding */
-function findingItem({ cost, interval, line, text, advice }) {
+function findingItem({ cost, whole, interval, line, text, advice }) {
   return element(
     "li",
     {},
-    div("cost", element("strong", {}, cost), element("small", {}, interval)),
+    div(
+      "cost",
+      element("strong", {}, cost),
+      element("small", {}, interval),
+      element("small", {}, `of ${whole}`),
+    ),
     div(
       "",
       line && codeCell(line, () => openInFlame(line, "lines")),
@@ -29,7 +34,7 @@ export function findingsCard({ findings }) {
   if (findings.rows.length === 0) return card("Findings", remark(findings.none));
   return card(
     "Findings",
-    remark("Each cost is a share of all CPU time, with its 95% interval."),
+    remark("The costliest first, each with its 95% interval."),
     element("ol", { class: "findings" }, ...findings.rows.map(findingItem)),
   );
 }

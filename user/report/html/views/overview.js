@@ -13,6 +13,8 @@ import { endpointsCard } from "./endpoints.js";
 import { exitSiteTable, ranksSites } from "./exits.js";
 import { findingsCard, nativeTimeCard } from "./findings.js";
 import { entryPointTable, gemTable, hotTable, ownLineTable } from "./methods.js";
+import { slowRequestsCard } from "./requests.js";
+import { waitingCard } from "./waits.js";
 /** @import { Process, Scope, Verdict } from "../model/data.js" */
 /** @import { Selection } from "../model/selection.js" */
 
@@ -113,6 +115,8 @@ export function overview(selection) {
     ...alerts(scope, processes),
     unfiltered(selection, findingsCard(scope)),
     endpoints,
+    slowRequestsCard(selection),
+    waitingCard(selection),
     endpoints && time,
     div(
       "pair",

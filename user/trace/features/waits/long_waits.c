@@ -85,7 +85,7 @@ static bool enter(const struct trace *trace, const struct long_wait *wait, struc
 {
 	uint32_t tid = wait->seen.tid;
 
-	entry->thread = wait->seen.wait == WAIT_BLOCKED ? wait->thread->address : 0;
+	entry->thread = wait__is_blocked(wait->seen.wait) ? wait->thread->address : 0;
 	entry->since_ns = wait->at_ns;
 	if (wait->slot->unwalked != wait->unwalked || !wait_entries__add(trace, tid, entry))
 		return false;
@@ -108,10 +108,11 @@ static void count(const struct trace *trace, struct thread_survey *survey, struc
 		if (entry.thread)
 			wait_entries__await_queueing(trace, survey, wait->thread, wait->seen.tid);
 		gap_ns += timed_ns - clock__earlier(wait->beyond_ns, gap_ns);
+		wait_entries__tell_start(trace, survey, wait->seen.tid, &entry,
+					 wait->at_ns - UNWALKED_AGE_NS(wait->unwalked, wait->at_ns));
 	}
 	counts__hold(trace->counts, &entry.key,
-		     gap_ns * weighted_wait_ns(&trace->shared->wait_window, wait->at_ns,
-					       wait->at_ns + 1));
+		     gap_ns * wait_weight_at(&trace->shared->wait_window, wait->at_ns));
 }
 
 static void look_at(const struct trace *trace, struct ruby_process *process, uint64_t gap_ns)

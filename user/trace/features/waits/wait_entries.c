@@ -25,6 +25,35 @@ void wait_entries__await_queueing(const struct trace *trace, const struct thread
 				    BPF_ANY);
 }
 
+/* The request that the kernel side has for the thread. If it has no watch, this gives it one. */
+static uint64_t watched_request(const struct trace *trace, struct thread_survey *survey,
+				uint32_t tid, uint64_t since_ns)
+{
+	struct request_watch watch = { survey->process->id, .known.wall_ns = since_ns, .is_still = true };
+	int watches = bpf_map__fd(trace->bpf->maps.request_watches);
+	struct memory memory = process__memory(survey->process);
+
+	if (bpf_map_lookup_elem(watches, &tid, &watch) == 0)
+		return watch.process == survey->process->id ? watch.request : 0;
+	if (!walker__request_place(survey->walker, &watch.place))
+		return 0;
+	watch.request = memory__word(&memory, watch.place.object);
+	return bpf_map_update_elem(watches, &tid, &watch, BPF_NOEXIST) ? 0 : watch.request;
+}
+
+void wait_entries__tell_start(const struct trace *trace, struct thread_survey *survey, uint32_t tid,
+			      const struct wait_entry *entry, uint64_t began_ns)
+{
+	struct moment_record moment = { RECORD_MOMENT, survey->process->id, tid, .from_ns = began_ns,
+					.until_ns = entry->since_ns, .key = entry->key };
+
+	if (!trace->options.slow_ns)
+		return;
+	moment.request = watched_request(trace, survey, tid, began_ns);
+	if (moment.from_ns < moment.until_ns)
+		CALL_FEATURES(trace, record, survey->process, &moment, sizeof(moment));
+}
+
 bool wait_entries__withdraw(const struct trace *trace, uint32_t tid, uint64_t since_ns)
 {
 	int waiting = bpf_map__fd(trace->bpf->maps.waiting);
@@ -60,12 +89,13 @@ static bool enter_wait(const struct trace *trace, struct thread_survey *survey,
 	else if (seen.running)
 		return true;
 	entry = thread_survey__wait(survey, &seen);
-	entry.thread = seen.wait == WAIT_BLOCKED ? thread->address : 0;
+	entry.thread = wait__is_blocked(seen.wait) ? thread->address : 0;
 	entry.since_ns = since_ns;
 	if (!wait_entries__add(trace, seen.tid, &entry))
 		return true;
 	if (thread_observation__holds(&seen)) {
 		wait_entries__await_queueing(trace, survey, thread, seen.tid);
+		wait_entries__tell_start(trace, survey, seen.tid, &entry, since_ns);
 		return true;
 	}
 	/* This may take out a wait that has begun this instant, which the next try then finds. */

@@ -12,6 +12,7 @@
 #include "trace/counts.h"
 #include "trace/features/waits/switch_load.h"
 #include "trace/features/waits/wait_entries.h"
+#include "trace/features/waits/wait_kinds.h"
 #include "trace/kernel/budget.h"
 #include "trace/kernel/programs.h"
 #include "util/clock.h"
@@ -54,16 +55,30 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 
 static void describe_options(struct event_start *start, const struct tracer_options *options)
 {
-	start->wall = options->wall;
+	start->wall = start->wait_kinds = options->wall;
 }
 
+static void name_stack(void *state, struct named_count *count)
+{
+	struct dictionary *dictionary = ((struct wait_counter *)state)->trace->dictionary;
+	const struct known_thread *thread =
+		thread_table__find(&count->process->threads, count->key->thread);
+	struct waiter waiter = { count->key->stack, thread ? thread->record.flags : 0,
+				 count->endpoint && count->endpoint->rank != RANK_TASK };
+
+	count->detail = wait_kinds__judge(dictionary, waiter, count->key->detail);
+	count->stack = dictionary__use_wait(dictionary, waiter.stack, count->detail);
+}
+
+/* A wait that goes on is counted again in the next span, under names that were sent long ago. */
 static void emit_waits(void *state, const struct named_count *count)
 {
 	const struct wait_counter *waits = state;
 
+	counts__keep_names(waits->trace->counts, count->key);
 	listeners__emit(waits->trace->listeners,
 			EVENT(waits, .thread = count->thread, .stack = count->stack,
-			      .wait = count->key->detail, .ns = count->amount));
+			      .wait = count->detail, .ns = count->amount));
 }
 
 static void *open_waits(const struct trace *trace)
@@ -75,7 +90,7 @@ static void *open_waits(const struct trace *trace)
 	waits = COPY_OF((struct wait_counter){ .trace = trace });
 	waits->slot = process_table__reserve(trace->processes, sizeof(uint64_t));
 	counts__handle(trace->counts, COUNT_WAIT_NS,
-		       (struct count_handler){ emit_waits, waits, LOSS_WAITS, .is_time = true });
+		       (struct count_handler){ emit_waits, waits, LOSS_WAITS, .is_time = true, .name_stack = name_stack });
 	return waits;
 }
 

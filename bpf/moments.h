@@ -1,0 +1,20 @@
+/*
+ * Sends what threads do in time order, and tells where each request or job begins and ends. A walk
+ * finds the place on a thread's stack that shows its request. After that, two reads tell whether it
+ * is still the same one, which is cheap enough for every context switch.
+ */
+#pragma once
+
+#include "core/maps.h"
+
+/* After add_endpoint. */
+int follow_thread(struct walk *walk);
+/* Sends a sample that has been counted under walk->key. */
+int send_sample(struct walk *walk, __u32 weight);
+int send_wait(const struct count_key *key, __u32 tid, __u64 from_ns, __u64 until_ns, __u32 weight);
+
+/* As the current thread leaves the CPU. Without `may_read` it is only counted. */
+int watch_leaving(__u32 tid, __u64 now, __u32 may_read);
+/* After that and the walk of its wait, so that the next one can be told from this. */
+int note_call(struct walk *walk);
+int watch_coming(__u32 tid, __u64 now);

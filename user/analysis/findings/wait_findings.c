@@ -1,0 +1,271 @@
+#include "analysis/findings/wait_findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/waits/wait_lines.h"
+#include "profile/names.h"
+
+/* Of all wall-clock time. Threads that share a GVL or a CPU always wait a little for those. */
+#define LINE_SHARE 0.05
+#define CONTENTION_SHARE 0.2
+#define LEAST_NS (100.0 * NS_PER_MS)
+#define MOST_LINES 20
+
+/* In a method that does I/O, at least this part of the waits is for that, and not a page fault. */
+#define IO_SHARE 0.05
+#define MANY_CALLS 5 /* in a request */
+#define FEWEST_REQUESTS 3
+/* With turns this long on average, a holder of the GVL does not let go until it must. */
+#define LONG_TURN_NS (20.0 * NS_PER_MS)
+#define HOG_SHARE 0.6
+
+struct wait_search {
+	struct finding_search *search;
+	const struct profile *profile;
+	bool *does_io;		/* by method */
+	double explained_gvl_ns; /* by findings on lines */
+};
+
+static bool matters(const struct wait_search *waits, double ns, double share)
+{
+	return ns >= LEAST_NS && ns >= share * waits->search->waits.busy_ns;
+}
+
+static struct finding finding_of(const struct wait_search *waits, const char *kind, double ns,
+				 uint32_t frame, const char *advice)
+{
+	return (struct finding){ kind, ns * (double)waits->profile->rate_hz / NS_PER_S, frame,
+				 .advice = advice, .is_of_wall = true };
+}
+
+static uint32_t endpoint_of(const struct wait_search *waits, const struct count *count)
+{
+	return waits->profile->threads[count->key.thread].endpoint;
+}
+
+static bool *find_io_methods(const struct profile *profile, const struct process_list *processes)
+{
+	__cleanup(cleanup_free) double *balance = xcalloc(profile->frame_count, sizeof(*balance));
+	bool *does_io = xcalloc(profile->frame_count, sizeof(*does_io));
+
+	FOR_EACH_COUNT(count, processes, COUNTED_ENDED_WAITS)
+		balance[wait_lines__call_in(profile, count->key.stack)] +=
+			(double)count->amount * ((count->key.kind == WAIT_IO) - IO_SHARE);
+	for (size_t i = 0; i < profile->frame_count; i++)
+		does_io[i] = balance[i] > 0;
+	return does_io;
+}
+
+/* What one of the application's lines does, with the library code under it. */
+struct line_waits {
+	double all_ns, gvl_ns; /* the first has its CPU time too */
+	uint32_t endpoint;     /* that makes most of its calls */
+	double per_request;    /* of that one's; 0 if it is not known */
+};
+
+/* A call counts whatever it waits for: its answer may arrive while it still waits for the GVL. */
+static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t frame)
+{
+	const struct profile *profile = waits->profile;
+	const struct origins *origins = waits->search->origins;
+	__cleanup(tally__free) struct tally calls = { 0 };
+	struct line_waits line = { 0 };
+	double requests = 0;
+
+	FOR_EACH_PROCESS(process, waits->search->processes)
+		for (size_t at = 0; at < process->count_count; at++) {
+			const struct count *count = &process->counts[at];
+			double amount = (double)count->amount;
+
+			if (origins__own_frame(origins, count->key.stack) != frame)
+				continue;
+			if (count->key.type == COUNTED_SAMPLES)
+				line.all_ns += amount * NS_PER_S / (double)profile->rate_hz;
+			if (count->key.type == COUNTED_WAITS) {
+				line.all_ns += amount;
+				line.gvl_ns += count->key.kind == WAIT_GVL ? amount : 0;
+			}
+			if (count->key.type == COUNTED_CALLS &&
+			    waits->does_io[wait_lines__call_in(profile, count->key.stack)])
+				TALLY_ADD(&calls, count->amount, endpoint_of(waits, count));
+		}
+	tally__rank(&calls);
+	line.endpoint = calls.count ? (uint32_t)calls.rows[0].key[0] : NO_NAME;
+	FOR_EACH_PROCESS(process, waits->search->processes)
+		for (size_t i = 0; line.endpoint != NO_NAME && i < profile->thread_count; i++)
+			if (profile->threads[i].endpoint == line.endpoint && profile__process_of(profile, i) == process)
+				requests += profile->threads[i].requests;
+	if (requests >= FEWEST_REQUESTS && calls.count)
+		line.per_request = (double)calls.rows[0].count / requests;
+	return line;
+}
+
+static bool is_database(const struct origin_time *spender)
+{
+	return text__is_among(spender->name, WORDS("activerecord", "pg", "mysql2", "trilogy", "sequel", "mongo", "mongoid"));
+}
+
+/* Returns whether that is what the line does. */
+static bool add_many_calls(struct wait_search *waits, const struct wait_line *line, const struct line_waits *all)
+{
+	bool is_query = is_database(line->spender);
+	struct finding finding = finding_of(
+		waits, is_query ? "n_plus_one" : "repeated_io", all->all_ns, line->frame,
+		is_query ? "Load the records together, with `includes` or `preload`, or ask once for all of them."
+			 : "Send them together, in a batch or a pipeline, or keep the answers.");
+
+	if (all->per_request < MANY_CALLS || !matters(waits, all->all_ns, LINE_SHARE))
+		return false;
+	finding.per_request = all->per_request;
+	waits->explained_gvl_ns += all->gvl_ns;
+	finding_search__add(waits->search, finding, "This line makes about %s %s in each %s, through %s, and waits for each.",
+			    words__number((uint64_t)llround(fmin(all->per_request, LARGEST_FIGURE))).text,
+			    is_query ? "queries" : "calls", profile__name(waits->profile, all->endpoint),
+			    line->spender->name);
+	return true;
+}
+
+static void add_blocking(struct wait_search *waits, const struct wait_line *line)
+{
+	static const struct {
+		const char *kind, *does, *advice;
+	} kinds[WAIT_COUNT] = {
+		[WAIT_IO] = { "slow_io", "waits for I/O",
+			      "The other side is slow. Ask it less often, keep its answers, or move the call to a job." },
+		[WAIT_SLEEP] = { "sleep", "sleeps", "Look for a retry or a poll that a request need not wait for." },
+		[WAIT_LOCK] = { "lock", "waits for a lock, a queue or another thread",
+				"Hold the lock for less time. For a connection pool, make it as large as the number of threads." },
+	};
+	struct words each = line->waits ? words__format(", for %.3g ms each time", (double)line->ns / (double)line->waits / NS_PER_MS)
+					: (struct words){ "" };
+
+	if (kinds[line->kind].kind && matters(waits, (double)line->ns, LINE_SHARE))
+		finding_search__add(waits->search,
+				    finding_of(waits, kinds[line->kind].kind, (double)line->ns, line->frame, kinds[line->kind].advice),
+				    "This line %s in `%s`%s.", kinds[line->kind].does,
+				    profile__name(waits->profile, waits->profile->frames[line->call].label), each.text);
+}
+
+/* Outside requests and jobs, a program that waits is doing what it was written to do. */
+static bool *find_lines_in_endpoints(const struct wait_search *waits)
+{
+	bool *is_inside = xcalloc(waits->profile->frame_count, sizeof(*is_inside));
+
+	FOR_EACH_COUNT(count, waits->search->processes, COUNTED_WAITS) {
+		const char *endpoint = profile__name(waits->profile, endpoint_of(waits, count));
+
+		if (endpoint[0] && !text__after(endpoint, "rake "))
+			is_inside[origins__own_frame(waits->search->origins, count->key.stack)] = true;
+	}
+	return is_inside;
+}
+
+static void judge_lines(struct wait_search *waits)
+{
+	__cleanup(wait_lines__free) struct wait_lines lines =
+		wait_lines__of(waits->profile, waits->search->origins, waits->search->processes);
+	__cleanup(cleanup_free) bool *is_open = find_lines_in_endpoints(waits);
+
+	for (size_t i = 0, judged = 0; i < lines.count && judged < MOST_LINES; i++) {
+		const struct wait_line *line = &lines.items[i];
+		struct line_waits all = { 0 };
+
+		if (!is_open[line->frame])
+			continue;
+		judged++;
+		is_open[line->frame] = false;
+		if (line->kind == WAIT_IO)
+			all = waits_of_line(waits, line->frame);
+		if (!add_many_calls(waits, line, &all))
+			add_blocking(waits, line);
+	}
+}
+
+/* Returns how much of the waiting it explains. */
+static double add_hog(const struct wait_search *waits, const struct tally *holders)
+{
+	__cleanup(tally__free) struct tally endpoints = { 0 };
+	const struct tally_row *line = holders->rows;
+	double turns = 0, others_ns = 0, held_ns;
+	uint64_t hog;
+
+	FOR_EACH_ROW(row, holders)
+		TALLY_ADD(&endpoints, row->count, row->key[HOLDER_ENDPOINT]);
+	tally__rank(&endpoints);
+	if (!endpoints.count || endpoints.rows[0].key[0] == NO_NAME)
+		return 0;
+	hog = endpoints.rows[0].key[0];
+	held_ns = (double)endpoints.rows[0].count;
+	FOR_EACH_COUNT(count, waits->search->processes, COUNTED_ENDED_WAITS)
+		turns += count->key.kind == WAIT_GVL ? (double)count->amount : 0;
+	FOR_EACH_COUNT(count, waits->search->processes, COUNTED_WAITS)
+		others_ns += count->key.kind == WAIT_GVL && endpoint_of(waits, count) != hog ? (double)count->amount : 0;
+	if (held_ns < HOG_SHARE * (double)endpoints.total || held_ns < LONG_TURN_NS * turns ||
+	    !matters(waits, held_ns, LINE_SHARE) || !matters(waits, others_ns, LINE_SHARE))
+		return 0;
+	while (line->key[HOLDER_ENDPOINT] != hog)
+		line++;
+	finding_search__add(waits->search,
+			    finding_of(waits, "gvl_holder", held_ns, (uint32_t)line->key[HOLDER_FRAME],
+				       "Move that work to a job or to workers of its own, or run more workers with fewer threads."),
+			    "%s runs for long without letting go of the GVL. It held it for %s of the time that other threads waited while one ran.",
+			    profile__name(waits->profile, hog), words__percent(held_ns, (double)endpoints.total, 0).text);
+	return held_ns;
+}
+
+static void judge_gvl(const struct wait_search *waits, double held_ns)
+{
+	const uint64_t *by_kind = waits->search->waits.by_kind;
+	double running_ns = (double)waits->search->samples * NS_PER_S / (double)waits->profile->rate_hz;
+	bool lacks_cpu = 2 * ((double)by_kind[WAIT_CPU] + (double)by_kind[WAIT_THROTTLED]) > running_ns;
+
+	if (matters(waits, held_ns, CONTENTION_SHARE))
+		finding_search__add(waits->search,
+				    finding_of(waits, "gvl", held_ns, MISSING_FRAME,
+					       lacks_cpu ? "Run fewer threads in each worker. More workers would need more CPUs."
+							 : "Run more workers, with fewer threads in each."),
+				    "Threads wait for the GVL, since only one in a process runs Ruby at a time.");
+}
+
+/* While the holder of the GVL has no CPU, those who wait for it lose that time too. */
+static void judge_cpu(const struct wait_search *waits, double stalled_ns)
+{
+	const uint64_t *by_kind = waits->search->waits.by_kind;
+	double ns = (double)by_kind[WAIT_CPU] + (double)by_kind[WAIT_THROTTLED] + stalled_ns;
+
+	FOR_EACH_PROCESS(process, waits->search->processes) {
+		__cleanup(cleanup_free) char *text = NULL;
+
+		if (!wait_times__is_throttled(process) || !matters(waits, ns, LINE_SHARE))
+			continue;
+		text = wait_times__throttling(process);
+		finding_search__add(waits->search,
+				    finding_of(waits, "cpu_throttled", ns, MISSING_FRAME, "Raise the limit, or run fewer workers under it."),
+				    "%s", text);
+		return;
+	}
+	if (matters(waits, (double)by_kind[WAIT_CPU], CONTENTION_SHARE))
+		finding_search__add(waits->search,
+				    finding_of(waits, "cpu_queue", ns, MISSING_FRAME, "Run fewer workers on this host, or give it more CPUs."),
+				    "Threads are ready to run, and wait for a CPU.");
+}
+
+void wait_findings__add(struct finding_search *search)
+{
+	__cleanup(cleanup_free) bool *does_io = find_io_methods(search->profile, search->processes);
+	__cleanup(tally__free) struct tally holders = gvl_holders__of(search->profile, search->origins, search->processes);
+	struct wait_search waits = { search, search->profile, .does_io = does_io };
+	double gvl_ns = (double)search->waits.by_kind[WAIT_GVL], held_ns = (double)holders.total;
+
+	FOR_EACH_PROCESS(process, search->processes)
+		if (gvl_holders__why_unknown(search->profile, process))
+			held_ns += (double)process->waits_ns[WAIT_GVL];
+	/* A filter keeps the waits of some threads, and the samples of the same few. */
+	held_ns = search->profile->some_threads ? gvl_ns : fmin(held_ns, gvl_ns);
+	judge_lines(&waits);
+	judge_cpu(&waits, gvl_ns - held_ns);
+	if (!search->profile->some_threads)
+		held_ns -= add_hog(&waits, &holders);
+	judge_gvl(&waits, held_ns - waits.explained_gvl_ns);
+}

@@ -1,0 +1,117 @@
+#include "ruby/vm/fibers.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "ruby_constants.h"
+
+/* Functions that have a fiber's context at hand have their frames this near its stack's start. */
+#define SEARCHED_WORDS 128
+
+/* struct rb_jit_cont */
+struct jit_cont {
+	uint64_t context, previous, next;
+};
+
+/* The start of struct fiber_pool_stack, which a pool keeps in the last page of each stack. */
+struct pool_stack {
+	uint64_t base, current, size, available, pool;
+};
+
+/* Goes one way from a node, which is left out. A node that has been freed ends it. */
+static void add_beyond(struct vm_fibers *fibers, const struct memory *memory, uint64_t from,
+		       uint64_t to, bool goes_back)
+{
+	for (struct jit_cont node; to; from = to, to = goes_back ? node.previous : node.next) {
+		if (fibers->count == MAX_FIBERS || !memory__read(memory, to, &node, sizeof(node)) ||
+		    (goes_back ? node.next : node.previous) != from) {
+			fibers->incomplete = true;
+			return;
+		}
+		ARRAY_PUSH(fibers->items, fibers->count, fibers->capacity, node.context);
+	}
+}
+
+bool vm_fibers__add_listed(struct vm_fibers *fibers, const struct live_vm *vm)
+{
+	const struct ruby_layout *layout = &vm->vm->layout;
+	uint64_t context, address;
+	struct jit_cont node;
+
+	if (layout->class_path == LAYOUT_ABSENT)
+		return false;
+	context = memory__word(&vm->memory, live_vm__main_thread(vm) + layout->thread_ec);
+	address = memory__word(&vm->memory, memory__word(&vm->memory, context + layout->ec_fiber) +
+						    vm->vm->fiber_resumer - RUBY_JIT_CONT_BEFORE_PREV);
+	fibers->incomplete = !memory__read(&vm->memory, address, &node, sizeof(node)) || node.context != context;
+	if (fibers->incomplete)
+		return true;
+	ARRAY_PUSH(fibers->items, fibers->count, fibers->capacity, context);
+	add_beyond(fibers, &vm->memory, address, node.previous, true);
+	add_beyond(fibers, &vm->memory, address, node.next, false);
+	return true;
+}
+
+/* Below the last page is the VM's stack, and below that the machine's. */
+void vm_fibers__add_from_stack(struct vm_fibers *fibers, const struct live_vm *vm, uint64_t start,
+			       uint64_t end)
+{
+	const struct ruby_layout *layout = &vm->vm->layout;
+	uint64_t top = end - (uint64_t)getpagesize(), words[SEARCHED_WORDS], vm_stack, context, in_fiber;
+	struct pool_stack stack;
+
+	if (!memory__read(&vm->memory, top, &stack, sizeof(stack)) || stack.base != start ||
+	    stack.size != end - start)
+		return;
+	vm_stack = top - memory__word(&vm->memory, stack.pool + RUBY_POOL_VM_STACK_SIZE);
+	context = memory__word(&vm->memory, live_vm__main_thread(vm) + layout->thread_ec);
+	in_fiber = context - memory__word(&vm->memory, context + layout->ec_fiber);
+	fibers->incomplete |= fibers->count == MAX_FIBERS;
+	if (fibers->incomplete || !memory__read(&vm->memory, vm_stack - sizeof(words), words, sizeof(words)))
+		return;
+	for (size_t i = SEARCHED_WORDS; i-- > 0;) {
+		/* A word may point to the fiber, or to the context inside it. */
+		const uint64_t contexts[] = { words[i] + in_fiber, words[i] };
+
+		for (size_t j = 0; words[i] && j < ARRAY_SIZE(contexts); j++) {
+			if (memory__word(&vm->memory, contexts[j] + layout->ec_vm_stack) != vm_stack ||
+			    memory__word(&vm->memory, contexts[j] + layout->ec_fiber) != contexts[j] - in_fiber)
+				continue;
+			ARRAY_PUSH(fibers->items, fibers->count, fibers->capacity, contexts[j]);
+			return;
+		}
+	}
+}
+
+void vm_fibers__free(struct vm_fibers *fibers)
+{
+	free(fibers->items);
+}
+
+uint64_t live_vm__thread_of_parked(const struct live_vm *vm, uint64_t fiber)
+{
+	const struct ruby_layout *layout = &vm->vm->layout;
+	const struct memory *memory = &vm->memory;
+	uint64_t thread, own;
+
+	if (!memory__word(memory, fiber + layout->ec_vm_stack))
+		return 0;
+	thread = memory__word(memory, fiber + layout->ec_thread);
+	own = memory__word(memory, fiber + layout->ec_fiber);
+	if (memory__word(memory, thread + layout->thread_ec) == fiber ||
+	    (layout->thread_ractor != LAYOUT_ABSENT &&
+	     memory__word(memory, own + vm->vm->fiber_resumer + RUBY_RESUMING_FIBER_AFTER_PREV)))
+		return 0;
+	return thread;
+}
+
+bool live_vm__has_scheduler(const struct live_vm *vm, uint64_t thread)
+{
+	const struct ruby_layout *layout = &vm->vm->layout;
+	uint64_t scheduler;
+
+	if (layout->thread_ractor == LAYOUT_ABSENT || layout->thread_root_fiber == LAYOUT_ABSENT)
+		return false;
+	scheduler = memory__word(&vm->memory, thread + layout->thread_root_fiber + RUBY_SCHEDULER_AFTER_ROOT_FIBER);
+	return scheduler && scheduler != (uint64_t)layout->qnil;
+}
