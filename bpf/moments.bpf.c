@@ -1,13 +1,11 @@
 #include "moments.h"
 
-#include "core/debts.h"
 #include "core/walking.h"
 #include "frames/endpoints.h"
 
 /* Of the value stack, this much has an object that is new in each call that does any work. */
 #define CALL_WORDS 16
 #define CALL_READS 6
-#define CHECK_NS 250 /* what the reads at a switch cost */
 
 DEFINE_MAP(request_watches, LRU_HASH, MAX_WATCHED_THREADS, __u32, struct request_watch, 0);
 
@@ -161,7 +159,6 @@ static __noinline __u64 hash_values(__u64 end)
 __noinline int note_call(struct walk *walk)
 {
 	struct request_watch *watch = walk ? watch_of(walk->tid) : NULL;
-	struct process_entry *process = task_process(bpf_get_current_task_btf());
 
 	if (!walk || !watch || !watch->request)
 		return 0;
@@ -170,9 +167,6 @@ __noinline int note_call(struct walk *walk)
 	watch->call_frame = peek_word(walk, watch->place.cfp);
 	watch->call_values = peek_word(walk, watch->call_frame + walk->vm.layout.frame_sp);
 	watch->call_hash = hash_values(watch->call_values);
-	if (process)
-		charge_debt(process, DEBT_WAITS, watch->checks * CHECK_NS);
-	watch->checks = 0;
 	return 0;
 }
 
@@ -190,7 +184,6 @@ __noinline int watch_leaving(__u32 tid, __u64 now, __u32 may_read)
 	}
 	watch->call_frame = 0;
 	watch->is_still = may_read;
-	watch->checks += may_read;
 	if (may_read)
 		check_request(watch, tid, now, false);
 	watch->waits++;

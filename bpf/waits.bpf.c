@@ -20,6 +20,7 @@
 #define THINNING_NS 8000000ULL
 /* A process also earns this part of the wall time, or one that mostly waits could not pay. */
 #define REST_PER_INCOME 2048
+#define MOST_AHEAD_NS 200000000 /* that its samples may bring `rested_ns` */
 #define MOST_THINNING 4096
 /* Less time than this between waking and running stays with the wait. */
 #define LEAST_QUEUED_NS 200000
@@ -83,8 +84,10 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 	tid = walk->tid;
 	/* The walk has made this wait longer than those that it stands for. */
 	entry.others_from_ns = bpf_ktime_get_ns() + timed_wait_ns(wait->long_ns);
-	return bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY) ||
-	       (wait->timed && add_count(&entry.key, (__u64)wait->timed * TIMED_STEP_NS));
+	if (bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY))
+		return -1;
+	list_wait(&shared, tid);
+	return wait->timed && add_count(&entry.key, (__u64)wait->timed * TIMED_STEP_NS);
 }
 
 static __always_inline int begin_wait(struct task_struct *task, bool preempted,
@@ -285,8 +288,12 @@ static __always_inline void walk_wait(struct task_struct *task, bool preempted,
 		count_loss(LOSS_WAITS);
 	if (slot >= 0)
 		release_walk_slot(slot);
-	repay(process, DEBT_WAITS, (wait.since_ns - process->rested_ns) / REST_PER_INCOME);
-	process->rested_ns = wait.since_ns;
+	if (wait.since_ns > process->rested_ns + settings.period_ns) {
+		repay(process, DEBT_WAITS, (wait.since_ns - process->rested_ns) / REST_PER_INCOME);
+		process->rested_ns = wait.since_ns;
+	} else if (process->rested_ns > wait.since_ns + MOST_AHEAD_NS) {
+		process->rested_ns = wait.since_ns + MOST_AHEAD_NS;
+	}
 	charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - wait.since_ns);
 }
 
@@ -295,8 +302,8 @@ static __always_inline __u32 long_ns_for(__u32 thinning)
 	return LONG_WAIT_NS(thinning * (1 + (__u32)shared.wait_window.unwatched));
 }
 
-/* A wait that is not walked costs no lookup, and no call but the one for its place. */
-static __always_inline void leave_cpu(struct task_struct *task, bool preempted, __u64 now,
+/* Returns whether it has walked the wait, and so charged the process for its time. */
+static __always_inline bool leave_cpu(struct task_struct *task, bool preempted, __u64 now,
 				      __u32 chance)
 {
 	__u32 tid = task_tid(task), n = 0;
@@ -316,11 +323,11 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted, 
 		own->place = index;
 		own->long_ns = long_ns_for(n);
 		own->unwalked = UNWALKED(tid, now);
-		return;
+		return false;
 	}
 	process = task_process(task);
 	if (!n || !process || task_is_executing(task))
-		return;
+		return false;
 	end_missed_wait();
 	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, long_ns_for(n), 0 };
 	if (own->owner == tid && own->process == process->id) {
@@ -328,6 +335,7 @@ static __always_inline void leave_cpu(struct task_struct *task, bool preempted, 
 		place->timed = place->thinning = 0;
 	}
 	walk_wait(task, preempted, process, wait);
+	return true;
 }
 
 SEC("tp_btf/sched_switch")
@@ -335,7 +343,8 @@ int on_switch(__u64 *arguments)
 {
 	struct task_struct *from = (void *)arguments[1], *to = (void *)arguments[2];
 	bool leaves = may_be_wanted(task_pid(from)), comes = may_be_wanted(task_pid(to));
-	__u64 now, chance;
+	__u64 now, chance, spent_ns;
+	bool is_charged;
 
 	own_tally()->switches++;
 	if (!leaves && !comes)
@@ -346,11 +355,13 @@ int on_switch(__u64 *arguments)
 	if (comes)
 		watch_coming(task_tid(to), now);
 	chance = mix(settings.seed, now);
-	if (leaves && from->mm && !(from->flags & PF_EXITING))
-		leave_cpu(from, arguments[0] & 1, now, chance >> 32);
-	if (chance % TIMED_SWITCHES == 0)
-		__sync_fetch_and_add(&own_tally()->bpf_ns,
-				     (bpf_ktime_get_ns() - now) * TIMED_SWITCHES);
+	is_charged = leaves && from->mm && !(from->flags & PF_EXITING) &&
+		     leave_cpu(from, arguments[0] & 1, now, chance >> 32);
+	if (chance % TIMED_SWITCHES)
+		return 0;
+	spent_ns = (bpf_ktime_get_ns() - now) * TIMED_SWITCHES;
+	__sync_fetch_and_add(&own_tally()->bpf_ns, spent_ns);
+	own_tally()->overhead_ns += is_charged ? 0 : spent_ns;
 	return 0;
 }
 
@@ -404,7 +415,22 @@ static long settle_each(void *map, __u32 *tid, struct wait_entry *entry, const b
 	settle_wait(entry, *tid, 0, 0, false);
 	if (*ends)
 		bpf_map_delete_elem(map, tid);
+	else
+		list_wait(&shared, *tid);
 	return 0;
+}
+
+/* A thread is taken off the list before the look, since it may begin another wait at any moment. */
+static long settle_listed(__u32 index, const bool *ends)
+{
+	__u32 *listed = &shared.waiting_tids[index % WAIT_SLOTS], tid = *listed;
+	struct wait_entry *entry;
+
+	if (!tid)
+		return 0;
+	__sync_val_compare_and_swap(listed, tid, 0);
+	entry = bpf_map_lookup_elem(&waiting, &tid);
+	return entry ? settle_each(&waiting, &tid, entry, ends) : 0;
 }
 
 static long end_slots_wait(__u32 index, const __u64 *now)
@@ -426,7 +452,9 @@ int settle_waits(struct bpf_raw_tracepoint_args *context)
 	__u64 now = bpf_ktime_get_ns();
 	bool ends = context->args[0];
 
-	bpf_for_each_map_elem(&waiting, settle_each, &ends, 0);
+	bpf_loop(WAIT_SLOTS, settle_listed, &ends, 0);
+	if (__sync_lock_test_and_set(&shared.has_unlisted_waits, 0))
+		bpf_for_each_map_elem(&waiting, settle_each, &ends, 0);
 	if (ends)
 		bpf_loop(WAIT_SLOTS, end_slots_wait, &now, 0);
 	return 0;

@@ -223,7 +223,8 @@ struct probe_account {
 struct settings {
 	__u64 seed;	  /* of every hash, so that a process cannot aim at another's names */
 	__u64 wake_bytes; /* wake user space when the ring buffer holds this much */
-	__u64 sample_incomes_ns[DEBT_COUNT]; /* what a sample earns its process; 0 for no limit */
+	__u64 invalidations_income_ns; /* what a sample earns its process for them; 0 for no limit */
+	__u64 period_ns; /* between two samples of a CPU */
 	__u64 slow_ns; /* --slow; 0 to send no moments */
 	__u32 pid_namespace;		     /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
@@ -244,7 +245,7 @@ struct settings {
 /* What one CPU has spent, in the first of its slots. */
 struct cpu_tally {
 	__u64 samples;	   /* of Rubies */
-	__u64 overhead_ns; /* of those samples */
+	__u64 overhead_ns; /* of those samples, and of waits that were not walked */
 	__u64 bpf_ns;	   /* of all the programs that are timed */
 	__u64 switches;	   /* that the hook for waits has seen */
 	__u64 traps[2];	   /* as trap_ns */
@@ -279,6 +280,10 @@ struct shared_state {
 	__u32 last_process_id;
 	__u32 has_more_counts[2]; /* by that bit */
 	struct wait_window wait_window;
+	__u64 waits_income_ns; /* what a sample earns its process for them */
+	/* The keys of `waiting`, so that its many buckets need no visit; and whether any had no room. */
+	__u32 waiting_tids[WAIT_SLOTS];
+	__u64 has_unlisted_waits;
 	/*
 	 * A bit for each pid that is a known Ruby. One that is not in `processes` is not wanted.
 	 * All other processes pay for this one test.
@@ -301,6 +306,15 @@ static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 t
 	if (first->owner == tid || !first->owner)
 		return first;
 	return second->owner == tid || is_wait_slot_held(first, state->generation) ? second : first;
+}
+
+/* Call it once the thread is in `waiting`. */
+static inline void list_wait(struct shared_state *state, __u32 tid)
+{
+	__u32 listed = __sync_val_compare_and_swap(&state->waiting_tids[tid % WAIT_SLOTS], 0, tid);
+
+	if (listed && listed != tid)
+		state->has_unlisted_waits = 1;
 }
 
 #define ENTERED_WORD(state, pid) (&(state)->entered[(pid) % PID_LIMIT / 64])

@@ -50,8 +50,7 @@ struct request_watch {
 	struct request_place place;
 	__u64 request;		  /* the address of that thing, or 0 outside any */
 	struct thread_time known; /* until when that has held */
-	__u32 is_still; /* it has not run since */
-	__u32 checks; /* at switches, that have not been charged yet */
+	__u64 is_still; /* it has not run since */
 	__u64 actor, epoch;	  /* as in its last walk */
 	/* Of its last wait, if that was walked: the innermost frame, and the values below it. */
 	__u64 call_frame, call_values, call_hash;

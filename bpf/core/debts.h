@@ -40,17 +40,19 @@ static __always_inline void begin_debts_of_fork(struct process_entry *fork)
 	fork->is_in_debt = fork->thins_waits = false;
 }
 
+/* Time that it earns by running, it does not earn by the clock too. */
 static __always_inline void earn_by_sample(struct process_entry *process)
 {
-	repay(process, DEBT_WAITS, settings.sample_incomes_ns[DEBT_WAITS]);
-	repay(process, DEBT_INVALIDATIONS, settings.sample_incomes_ns[DEBT_INVALIDATIONS]);
+	process->rested_ns += settings.period_ns;
+	repay(process, DEBT_WAITS, shared.waits_income_ns);
+	repay(process, DEBT_INVALIDATIONS, settings.invalidations_income_ns);
 	if (process->is_in_debt && !debt_of(process, DEBT_INVALIDATIONS))
 		process->is_in_debt = false;
 }
 
 static __always_inline void charge_invalidation(struct process_entry *process, __u64 cost)
 {
-	if (!settings.sample_incomes_ns[DEBT_INVALIDATIONS])
+	if (!settings.invalidations_income_ns)
 		return;
 	charge_debt(process, DEBT_INVALIDATIONS, cost);
 	if (process->is_in_debt || debt_of(process, DEBT_INVALIDATIONS) < CREDIT_NS)

@@ -26,6 +26,16 @@ WALK_INLINE int lies_in(__u64 address, __u64 object, __s32 from, __s32 to)
 	return address >= object + from && address < object + to;
 }
 
+/* The lock that guards the GVL is among a Ractor's fields for its threads. */
+WALK_INLINE int is_futex_of_ractor(struct walk *walk, __u64 futex)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+
+	return layout->thread_ractor != LAYOUT_ABSENT &&
+	       lies_in(futex, read_word(walk, walk->thread + layout->thread_ractor),
+		       layout->ractor_threads, layout->ractor_name);
+}
+
 /*
  * Before 3.2 the futex tells. The GVL's own are at the start of the VM, and then in the Ractor.
  * From 2.6 a thread also queues on one of its own, which it shares with sleeping: a sleeper has
@@ -42,18 +52,15 @@ WALK_INLINE int is_futex_of_gvl(struct walk *walk, __u64 futex)
 	if (layout->thread_unblock == LAYOUT_ABSENT ||
 	    read_word(walk, thread + layout->thread_unblock))
 		return 0;
-	if (ruby_vm__is_on_musl(&walk->vm) || lies_in(futex, thread, 0, layout->thread_unblock))
-		return 1;
-	return layout->thread_ractor != LAYOUT_ABSENT &&
-	       lies_in(futex, read_word(walk, thread + layout->thread_ractor),
-		       layout->ractor_threads, layout->ractor_name);
+	return ruby_vm__is_on_musl(&walk->vm) || lies_in(futex, thread, 0, layout->thread_unblock) ||
+	       is_futex_of_ractor(walk, futex);
 }
 
 /* `futex` is the address that its native thread sleeps on, or 0. Its stack may tell more. */
 WALK_INLINE enum wait wait_of_sleeper(struct walk *walk, __u64 futex)
 {
 	if (walk->vm.layout.thread_ready_link != LAYOUT_ABSENT
-		    ? is_in_ready_queue(walk, walk->thread)
+		    ? is_in_ready_queue(walk, walk->thread) || (futex && is_futex_of_ractor(walk, futex))
 		    : futex && is_futex_of_gvl(walk, futex))
 		return WAIT_GVL;
 	return futex ? WAIT_LOCK : WAIT_IO;

@@ -287,3 +287,11 @@ int proc__reopen_regular(int path_fd)
 		return -ENOEXEC;
 	return proc__open(getpid(), words__format("fd/%d", held).text, O_RDONLY | O_NONBLOCK);
 }
+
+bool proc__shares_pids(pid_t pid)
+{
+	__cleanup(cleanup_free) char *path = xasprintf("/proc/%d/ns/pid", pid);
+	struct stat own, other;
+
+	return stat("/proc/self/ns/pid", &own) == 0 && stat(path, &other) == 0 && own.st_ino == other.st_ino;
+}

@@ -34,6 +34,9 @@ struct proc_status {
 
 bool proc__status(pid_t pid, struct proc_status *status);
 
+/* Whether it is in rbloupe's own pid namespace. */
+bool proc__shares_pids(pid_t pid);
+
 /* Its letter alone, which is much quicker to get, or 0. */
 char proc__state(pid_t pid);
 /* The CPU that a thread is on, or was on last, or -1. */

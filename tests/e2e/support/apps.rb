@@ -43,9 +43,9 @@ module Apps
     end
 
     # The same, with PostgreSQL in place of SQLite.
-    def rails_on_postgres(flags: [], env: {}, **options, &block)
+    def rails_on_postgres(**options, &block)
       Postgres.running do |url|
-        rails(flags: flags + Postgres.ruby_flags, env: env.merge("DATABASE_URL" => url), **options,
+        rails(env: { "DATABASE_URL" => url, "MORE_GEMS" => Rigs.folder("postgres") }, **options,
               &block)
       end
     end

@@ -7,12 +7,6 @@ require_relative "rigs"
 # A PostgreSQL server that listens only on a socket in a folder of its own.
 module Postgres
   class << self
-    # The options that let a Ruby 3.3 load the pg gem.
-    def ruby_flags
-      %w[usr/lib/ruby/vendor_ruby usr/lib/x86_64-linux-gnu/ruby/vendor_ruby/3.3.0]
-        .map { "-I#{File.join(Rigs.folder("postgres"), _1)}" } + ["-r#{Rigs.workload("pg_gem.rb")}"]
-    end
-
     # Yields the URL of an empty database.
     def running
       Dir.mktmpdir("rbloupe-postgres") do |folder|

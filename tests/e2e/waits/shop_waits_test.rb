@@ -11,7 +11,7 @@ class ShopWaitsTest < TracingTest
   def test_an_n_plus_one_query_is_found_with_its_count
     Apps.rails_on_postgres(workers: 1) do |shop|
       shop.load(requests: 300, only: %i[many_queries many_queries_fixed])
-      planted, cured = %i[many_queries many_queries_fixed].map { under_load(shop, _1, clients: 2) }
+      planted, cured = %i[many_queries many_queries_fixed].map { under_load(shop, _1, clients: 2, seconds: 6) }
       first = assert_first("many_queries", planted)
 
       assert_in_delta 20, first["per_request"], 4
@@ -33,8 +33,8 @@ class ShopWaitsTest < TracingTest
 
   private
 
-  def under_load(shop, only, options: ["--wall"], clients: 4)
-    recording(*options, "-p", shop.pid) { shop.load(requests: 10**6, seconds: 4, clients: clients, only: only) }
+  def under_load(shop, only, options: ["--wall"], clients: 4, seconds: 4)
+    recording(*options, "-p", shop.pid) { shop.load(requests: 10**6, seconds: seconds, clients: clients, only: only) }
   end
 
   def assert_first(name, result)
@@ -58,6 +58,6 @@ class ShopWaitsTest < TracingTest
     assert_equal "cpu_throttled", result.json["findings"].first["kind"]
     assert_in_delta 0.2, worker["cpu_limit"]["cpus"]
     assert_operator worker["waits"]["throttled_s"], :>, worker["cpu_s"]
-    assert_match(/limited to 0.2 of a CPU/, under_load(shop, MIX, options: []).report("--format", "summary"))
+    assert_match(/has a CPU limit of 0.2,/, under_load(shop, MIX, options: []).report("--format", "summary"))
   end
 end

@@ -25,7 +25,7 @@ class WaitKindsTest < TracingTest
     end
 
     define_method("test_a_thousand_parked_fibers_are_listed_and_their_waits_count_on_#{name}") do
-      process = start_ready(Rubies.path(name), "--disable-gems", Rigs.workload("parked_fibers.rb"), 1002)
+      process = start_ready(Rubies.path(name), "--disable-gems", "-W0", Rigs.workload("parked_fibers.rb"), 1002)
       stacks = threads_of(process.pid)["main"]["fibers"].map { |fiber| fiber["frames"].map { _1["method"] } }
       result = record("--wall", "-d", 1, "-p", process.pid)
       waits = waits_in(result, "--focus", "*#{FIBERS.keys.join(",*")},*counting")

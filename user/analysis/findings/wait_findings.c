@@ -64,7 +64,10 @@ struct line_waits {
 	double per_request;    /* of that one's; 0 if it is not known */
 };
 
-/* A call counts whatever it waits for: its answer may arrive while it still waits for the GVL. */
+/*
+ * A call counts whatever it waits for: its answer may arrive while it still waits for the GVL. Only
+ * the commonest method counts, since a query may come with a check of its connection.
+ */
 static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t frame)
 {
 	const struct profile *profile = waits->profile;
@@ -77,6 +80,7 @@ static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t
 		for (size_t at = 0; at < process->count_count; at++) {
 			const struct count *count = &process->counts[at];
 			double amount = (double)count->amount;
+			uint32_t call;
 
 			if (origins__own_frame(origins, count->key.stack) != frame)
 				continue;
@@ -86,9 +90,9 @@ static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t
 				line.all_ns += amount;
 				line.gvl_ns += count->key.kind == WAIT_GVL ? amount : 0;
 			}
-			if (count->key.type == COUNTED_CALLS &&
-			    waits->does_io[wait_lines__call_in(profile, count->key.stack)])
-				TALLY_ADD(&calls, count->amount, endpoint_of(waits, count));
+			call = wait_lines__call_in(profile, count->key.stack);
+			if (count->key.type == COUNTED_CALLS && waits->does_io[call])
+				TALLY_ADD(&calls, count->amount, endpoint_of(waits, count), call);
 		}
 	tally__rank(&calls);
 	line.endpoint = calls.count ? (uint32_t)calls.rows[0].key[0] : NO_NAME;

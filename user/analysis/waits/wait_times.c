@@ -40,8 +40,8 @@ char *wait_times__throttling(const struct process *process)
 	const struct cpu_limit *limit = &process->cpu_limit;
 	__cleanup(cleanup_free) char *pid = names__pid(process);
 
-	return xasprintf("The cgroup of %s is limited to %.3g of a CPU's time, and the kernel stopped "
-			 "it for having used that up in %s of its periods.",
+	return xasprintf("The cgroup of %s has a CPU limit of %.3g, and the kernel "
+			 "throttled it in %s of the periods in which it ran.",
 			 pid, (double)limit->cores_ppm / WHOLE_WEIGHT_PPM,
 			 words__percent(limit->throttled_periods, limit->periods, 0).text);
 }

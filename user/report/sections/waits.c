@@ -10,6 +10,7 @@
 #define TOP_HOLDERS 5
 /* Less waiting for the GVL than this part of all time needs no culprit. */
 #define NOTABLE_GVL_SHARE 0.02
+#define NOTABLE_SHARE 0.001 /* of all time, for a row */
 
 static const char *const meanings[WAIT_COUNT] = {
 	[WAIT_BLOCKED] = "I/O, sleep or a lock",
@@ -27,7 +28,7 @@ static void write_kinds(const struct wait_times *times, FILE *out)
 	struct table table = { .indent = 2 };
 
 	for (size_t kind = 0; kind < WAIT_COUNT; kind++)
-		if (kind != WAIT_IDLE && times->by_kind[kind])
+		if (kind != WAIT_IDLE && (double)times->by_kind[kind] > NOTABLE_SHARE * times->busy_ns)
 			TALLY_ADD(&kinds, times->by_kind[kind], kind);
 	tally__rank(&kinds);
 	table__columns(&table, WORDS("TIME", "OF WALL"), COLUMN_NUMBER);
@@ -53,11 +54,13 @@ static void add_line(struct table *table, const struct profile *profile, uint64_
 }
 
 static void write_lines(const struct profile *profile, const struct origins *origins,
-			const struct process_list *processes, FILE *out)
+			const struct process_list *processes, double busy_ns, FILE *out)
 {
 	__cleanup(wait_lines__free) struct wait_lines lines = wait_lines__of(profile, origins, processes);
 	struct table table = { .indent = 2 };
 
+	while (lines.count && (double)lines.items[lines.count - 1].ns <= NOTABLE_SHARE * busy_ns)
+		lines.count--;
 	if (!lines.count)
 		return;
 	table__columns(&table, WORDS("TIME", "WAITS"), COLUMN_NUMBER);
@@ -111,7 +114,7 @@ void waits__write(const struct profile *profile, const struct origins *origins,
 	if (!process_list__total(processes, COUNTED_WAITS) && !times.by_kind[WAIT_IDLE])
 		return;
 	write_kinds(&times, out);
-	write_lines(profile, origins, processes, out);
+	write_lines(profile, origins, processes, times.busy_ns, out);
 	write_holders(profile, origins, processes, times.busy_ns, out);
 }
 

@@ -13,7 +13,7 @@ struct jit_cont {
 	uint64_t context, previous, next;
 };
 
-/* The start of struct fiber_pool_stack, which a pool keeps in the last page of each stack. */
+/* The start of struct fiber_pool_stack, in the last page of a stack until frames reach it. */
 struct pool_stack {
 	uint64_t base, current, size, available, pool;
 };
@@ -52,18 +52,20 @@ bool vm_fibers__add_listed(struct vm_fibers *fibers, const struct live_vm *vm)
 	return true;
 }
 
-/* Below the last page is the VM's stack, and below that the machine's. */
+/* The VM's stack is at the end, and the machine's below it. */
 void vm_fibers__add_from_stack(struct vm_fibers *fibers, const struct live_vm *vm, uint64_t start,
 			       uint64_t end)
 {
 	const struct ruby_layout *layout = &vm->vm->layout;
-	uint64_t top = end - (uint64_t)getpagesize(), words[SEARCHED_WORDS], vm_stack, context, in_fiber;
+	uint64_t words[SEARCHED_WORDS], vm_stack, context, in_fiber;
 	struct pool_stack stack;
 
-	if (!memory__read(&vm->memory, top, &stack, sizeof(stack)) || stack.base != start ||
-	    stack.size != end - start)
+	if (memory__read(&vm->memory, end - (uint64_t)getpagesize(), &stack, sizeof(stack)) &&
+	    stack.base == start && stack.size == end - start)
+		fibers->vm_stack_size = memory__word(&vm->memory, stack.pool + RUBY_POOL_VM_STACK_SIZE);
+	vm_stack = end - (fibers->vm_stack_size ?: RUBY_FIBER_VM_STACK_SIZE);
+	if (vm_stack <= start || vm_stack >= end)
 		return;
-	vm_stack = top - memory__word(&vm->memory, stack.pool + RUBY_POOL_VM_STACK_SIZE);
 	context = memory__word(&vm->memory, live_vm__main_thread(vm) + layout->thread_ec);
 	in_fiber = context - memory__word(&vm->memory, context + layout->ec_fiber);
 	fibers->incomplete |= fibers->count == MAX_FIBERS;
@@ -92,17 +94,18 @@ uint64_t live_vm__thread_of_parked(const struct live_vm *vm, uint64_t fiber)
 {
 	const struct ruby_layout *layout = &vm->vm->layout;
 	const struct memory *memory = &vm->memory;
-	uint64_t thread, own;
+	uint64_t thread, own, resumed;
 
 	if (!memory__word(memory, fiber + layout->ec_vm_stack))
 		return 0;
 	thread = memory__word(memory, fiber + layout->ec_thread);
 	own = memory__word(memory, fiber + layout->ec_fiber);
-	if (memory__word(memory, thread + layout->thread_ec) == fiber ||
-	    (layout->thread_ractor != LAYOUT_ABSENT &&
-	     memory__word(memory, own + vm->vm->fiber_resumer + RUBY_RESUMING_FIBER_AFTER_PREV)))
+	resumed = layout->thread_ractor == LAYOUT_ABSENT
+			  ? 0
+			  : memory__word(memory, own + vm->vm->fiber_resumer + RUBY_RESUMING_FIBER_AFTER_PREV);
+	if (resumed && resumed != (uint64_t)layout->qnil)
 		return 0;
-	return thread;
+	return memory__word(memory, thread + layout->thread_ec) == fiber ? 0 : thread;
 }
 
 bool live_vm__has_scheduler(const struct live_vm *vm, uint64_t thread)
@@ -110,8 +113,15 @@ bool live_vm__has_scheduler(const struct live_vm *vm, uint64_t thread)
 	const struct ruby_layout *layout = &vm->vm->layout;
 	uint64_t scheduler;
 
-	if (layout->thread_ractor == LAYOUT_ABSENT || layout->thread_root_fiber == LAYOUT_ABSENT)
+	if (layout->thread_ractor == LAYOUT_ABSENT || layout->thread_name == LAYOUT_ABSENT)
 		return false;
-	scheduler = memory__word(&vm->memory, thread + layout->thread_root_fiber + RUBY_SCHEDULER_AFTER_ROOT_FIBER);
+	scheduler = memory__word(&vm->memory, thread + layout->thread_name - RUBY_SCHEDULER_BEFORE_NAME);
 	return scheduler && scheduler != (uint64_t)layout->qnil;
+}
+
+bool live_vm__has_used_fibers(const struct live_vm *vm, uint64_t thread)
+{
+	int32_t field = vm->vm->layout.thread_root_fiber;
+
+	return field == LAYOUT_ABSENT || memory__word(&vm->memory, thread + field);
 }

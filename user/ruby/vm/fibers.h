@@ -8,6 +8,7 @@ struct vm_fibers {
 	uint64_t *items;
 	size_t count, capacity;
 	bool incomplete;
+	uint64_t vm_stack_size; /* once their pool has been found */
 };
 
 /* From 3.3 the VM lists them for its JIT. False for an older one. */
@@ -19,3 +20,4 @@ void vm_fibers__free(struct vm_fibers *fibers);
 /* If it has begun and is neither running nor under one that it has resumed, its thread; else 0. */
 uint64_t live_vm__thread_of_parked(const struct live_vm *vm, uint64_t fiber);
 bool live_vm__has_scheduler(const struct live_vm *vm, uint64_t thread);
+bool live_vm__has_used_fibers(const struct live_vm *vm, uint64_t thread);

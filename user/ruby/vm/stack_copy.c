@@ -128,7 +128,7 @@ static uint64_t used_value_bytes(const struct stack_copy *copy)
 	return size > MAX_PART_BYTES ? MAX_PART_BYTES : size;
 }
 
-void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live,
+void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live,
 		      uint64_t ec)
 {
 	uint64_t size;
@@ -145,8 +145,14 @@ void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout,
 	read_part(copy, &copy->frames);
 	copy->values = new_part(copy->start, used_value_bytes(copy));
 	read_part(copy, &copy->values);
-	/* A reading that failed is zeros, which no later one agrees with. */
-	for (int i = 1; i < (size + copy->values.size > LARGE_BYTES ? 2 : READINGS); i++)
+}
+
+/* A reading that failed is zeros, which no later one agrees with. */
+void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live,
+		      uint64_t ec)
+{
+	stack_copy__take_once(copy, layout, live, ec);
+	for (int i = 1; i < (copy->frames.size + copy->values.size > LARGE_BYTES ? 2 : READINGS); i++)
 		stack_copy__confirm(copy);
 }
 

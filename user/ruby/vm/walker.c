@@ -5,14 +5,19 @@
 
 #include "walker/walk.h"
 
-#define CACHED_FRAMES 1024
+#define CACHED_FRAMES 4096
+
+struct frame_cache {
+	struct cached_frame slots[CACHED_FRAMES];
+	uint64_t walks;
+};
 
 struct walker {
 	struct walk walk; /* first, so that the platform finds the rest */
 	struct memory memory;
 	struct walker_output output;
 	struct walk_log *log;
-	struct cached_frame frames[CACHED_FRAMES];
+	struct frame_cache *cache, *own_cache;
 };
 
 #define WALK_FUNCTION static __attribute__((unused))
@@ -52,7 +57,7 @@ static int platform_send(struct walk *walk, const void *record, size_t size)
 }
 
 #define platform_frame_slot(walk, index) \
-	(&((struct walker *)(walk))->frames[(index) % CACHED_FRAMES])
+	(&((struct walker *)(walk))->cache->slots[(index) % CACHED_FRAMES])
 #define platform_last_slot(walk, index) ((void)(index), NULL)
 #define platform_takes_shortcuts(walk) false
 #define platform_keeps_borders(walk) false
@@ -67,6 +72,11 @@ static int platform_send(struct walk *walk, const void *record, size_t size)
 
 #include "walker/endpoints.h"
 
+struct frame_cache *frame_cache__new(void)
+{
+	return xcalloc(1, sizeof(struct frame_cache));
+}
+
 struct walker *walker__new(const struct live_vm *vm, const struct walker_output *output)
 {
 	struct walker *walker = xcalloc(1, sizeof(*walker));
@@ -75,7 +85,9 @@ struct walker *walker__new(const struct live_vm *vm, const struct walker_output 
 	walker->output = *output;
 	walker->walk.vm = *vm->vm;
 	walker->walk.bias = vm->bias;
-	walker->walk.seed = walker->walk.cache_seed = output->seed;
+	walker->walk.seed = output->seed;
+	walker->walk.cache_seed = mix(output->seed, output->era);
+	walker->cache = output->cache ?: (walker->own_cache = frame_cache__new());
 	walker->walk.process = walker->walk.address_space = output->process;
 	walker->walk.leaf_position = LEAF_STALE_IF_JIT;
 	return walker;
@@ -83,12 +95,14 @@ struct walker *walker__new(const struct live_vm *vm, const struct walker_output 
 
 void cleanup_walker(struct walker **walker)
 {
+	if (*walker)
+		free((*walker)->own_cache);
 	free(*walker);
 }
 
 static uint64_t read_epoch(struct walk *walk)
 {
-	walk->unique++;
+	walk->unique = ++((struct walker *)walk)->cache->walks;
 	walk_read_gc(walk);
 	return walk->young_epoch;
 }
@@ -130,13 +144,24 @@ static void walk_copy(struct walker *walker, struct stack_copy *copy, bool is_pa
 	}
 }
 
-void walker__copy(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
+static struct thread_copy begin_copy(struct walker *walker, const struct vm_thread *thread)
 {
 	struct walk *walk = &walker->walk;
 
-	*copy = (struct thread_copy){ .thread = thread->address, .epoch = read_epoch(walk) };
-	copy->context = memory__word(&walker->memory, copy->thread + walk->vm.layout.thread_ec);
-	stack_copy__take(&copy->stack, &walk->vm.layout, walker->memory, copy->context);
+	return (struct thread_copy){ .thread = thread->address, .epoch = read_epoch(walk),
+				     .context = memory__word(&walker->memory, thread->address + walk->vm.layout.thread_ec) };
+}
+
+void walker__copy_sleeper(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
+{
+	*copy = begin_copy(walker, thread);
+	stack_copy__take_once(&copy->stack, &walker->walk.vm.layout, walker->memory, copy->context);
+}
+
+static void copy_thread(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
+{
+	*copy = begin_copy(walker, thread);
+	stack_copy__take(&copy->stack, &walker->walk.vm.layout, walker->memory, copy->context);
 }
 
 struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy *taken)
@@ -151,7 +176,7 @@ struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy 
 	/* After a GC, only a frame that is still on the stack was surely named from live code. */
 	if (read_epoch(walk) != epoch && !stack_copy__confirm(&copy)) {
 		do {
-			memset(walker->frames, 0, sizeof(walker->frames));
+			memset(walker->cache->slots, 0, sizeof(walker->cache->slots));
 			walk_copy(walker, &copy, taken->is_parked);
 		} while (!stack_copy__confirm(&copy));
 	}
@@ -162,7 +187,7 @@ struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *
 {
 	struct thread_copy copy;
 
-	walker__copy(walker, thread, &copy);
+	copy_thread(walker, thread, &copy);
 	return walker__walk_copy(walker, &copy);
 }
 
@@ -178,7 +203,7 @@ struct stack_motion walker__walk_callers(struct walker *walker, const struct vm_
 {
 	struct thread_copy copy;
 
-	walker__copy(walker, thread, &copy);
+	copy_thread(walker, thread, &copy);
 	if (!copy.stack.moved && copy.stack.count > 1) {
 		copy.stack.count--;
 		copy.stack.partial = true;

@@ -9,12 +9,17 @@
 
 struct walker;
 
+/* The frames that walkers of one process have sent, and need not again. Free it with free(). */
+struct frame_cache *frame_cache__new(void);
+
 struct walker_output {
 	void (*send)(const void *record, void *context); /* the record lasts for the call */
 	void *context;
 	uint64_t seed; /* of the ids */
 	uint32_t process;
 	struct endpoint_settings endpoints; /* zeroed for none */
+	struct frame_cache *cache; /* may be NULL */
+	uint64_t era; /* what that holds from another one is sent again */
 };
 
 struct walker *walker__new(const struct live_vm *vm, const struct walker_output *output);
@@ -31,8 +36,11 @@ struct thread_copy {
 	bool is_parked; /* a fiber that none waits for */
 };
 
-/* The two steps of walker__walk. The first takes microseconds. The second frees the copy. */
-void walker__copy(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy);
+/*
+ * The two steps of a walk, for a caller that checks that the thread has not run during the first.
+ * That takes microseconds. The second frees the copy.
+ */
+void walker__copy_sleeper(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy);
 struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy *taken);
 
 /* Walks a thread's stack, and sends its frames. The functions below are about this thread. */

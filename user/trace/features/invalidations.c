@@ -32,7 +32,7 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 {
 	setup->uprobes[PROGRAM_JIT_EVENT] = setup->bpf->progs.on_jit_event;
 	if (options->exits == EXITS_AUTO)
-		setup->settings->sample_incomes_ns[DEBT_INVALIDATIONS] = budget__income_of_sample(
+		setup->settings->invalidations_income_ns = budget__income_of_sample(
 			options->budget * INVALIDATIONS_PART, options->rate_hz);
 }
 

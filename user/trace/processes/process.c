@@ -29,7 +29,7 @@ struct ruby_process *process__new(uint32_t id, pid_t pid, struct known_binary *b
 	process->binary = binary;
 	process->bias = bias;
 	process->memory_fd = -1;
-	process->remote = (struct remote_pages){ pid, binary, -1 };
+	process->remote = (struct remote_pages){ pid, binary, .pagemap = -1 };
 	process->is_remote = target_file__is_remote(binary->fd);
 	process->jit_pending = !binary->ruby->has_jit;
 	return process;
@@ -54,6 +54,7 @@ void process__free(struct ruby_process *process)
 	cleanup_fd(&process->memory_fd);
 	cleanup_fd(&process->remote.pagemap);
 	thread_table__free(&process->threads);
+	free(process->frames);
 	free(process->states);
 	free(process->readings.values);
 	free(process->readings.emitted);

@@ -51,6 +51,7 @@ struct ruby_process {
 	struct counter_readings readings;
 
 	struct thread_table threads;
+	struct frame_cache *frames; /* for one whose stacks user space often walks; else NULL */
 	uint32_t lent_thread_event; /* its one thread, while it counts as its parent's */
 
 	bool is_remote; /* its binary is: see host/target_file.h */

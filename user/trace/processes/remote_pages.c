@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "host/file_system.h"
 #include "host/target_file.h"
+#include "util/clock.h"
 
 /* The bits of an entry of /proc/PID/pagemap for a page in memory, and in swap. */
 #define PAGE_IS_LOADED (3ULL << 62)
+#define KEPT_NS (5 * NS_PER_MS)
 
 struct source_search {
 	struct remote_pages *pages;
@@ -20,13 +23,21 @@ struct source_search {
 
 static bool is_loaded(struct remote_pages *pages, uint64_t address)
 {
-	uint64_t entry = 0;
+	uint64_t page = address / getpagesize(), entry = 0, now = clock__now();
 
+	if (now > pages->forgotten_ns + KEPT_NS) {
+		memset(pages->loaded, 0, sizeof(pages->loaded));
+		pages->forgotten_ns = now;
+	}
+	if (page && pages->loaded[page % KEPT_PAGES] == page)
+		return true;
 	if (pages->pagemap < 0)
 		pages->pagemap = proc__open(pages->pid, "pagemap", O_RDONLY);
-	return pread(pages->pagemap, &entry, sizeof(entry),
-		     (off_t)(address / getpagesize() * sizeof(entry))) == sizeof(entry) &&
-	       (entry & PAGE_IS_LOADED);
+	if (pread(pages->pagemap, &entry, sizeof(entry), (off_t)(page * sizeof(entry))) != sizeof(entry) ||
+	    !(entry & PAGE_IS_LOADED))
+		return false;
+	pages->loaded[page % KEPT_PAGES] = page;
+	return true;
 }
 
 static bool is_same_file(int one, int other)

@@ -6,10 +6,14 @@
 
 #include "trace/binaries/catalog.h"
 
+#define KEPT_PAGES 64
+
 struct remote_pages {
 	pid_t pid;
 	const struct known_binary *binary;
 	int pagemap; /* -1 until it is needed. The owner closes it. */
+	/* Pages that were loaded a moment ago, by their numbers. */
+	uint64_t loaded[KEPT_PAGES], forgotten_ns;
 };
 
 /*

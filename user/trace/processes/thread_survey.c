@@ -38,18 +38,23 @@ static void note_task(pid_t tid, void *context)
 		number_map__set(&survey->own_tids, status.innermost, tid);
 }
 
+static void note_own_task(pid_t tid, void *context)
+{
+	number_map__set(&((struct thread_survey *)context)->own_tids, tid, tid);
+}
+
 static void open_survey(struct thread_survey *survey, struct ruby_process *process,
-			struct dictionary *dictionary, const struct settings *settings)
+			struct dictionary *dictionary, const struct settings *settings, uint64_t era)
 {
 	struct walker_output output = { take_record, survey, settings->seed, process->id,
-					settings->endpoints };
+					settings->endpoints, process->frames, era };
 	struct live_vm vm = process__vm(process);
 
 	*survey = (struct thread_survey){ .process = process,
 					  .dictionary = dictionary,
 					  .walker = walker__new(&vm, &output),
 					  .threads = vm_threads__list(&vm) };
-	proc__each_thread(process->pid, note_task, survey);
+	proc__each_thread(process->pid, proc__shares_pids(process->pid) ? note_own_task : note_task, survey);
 	survey->until_cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) + SURVEY_CPU_NS +
 			       survey->own_tids.count * CPU_NS_PER_TASK;
 }
@@ -57,13 +62,13 @@ static void open_survey(struct thread_survey *survey, struct ruby_process *proce
 void thread_survey__open(struct thread_survey *survey, struct ruby_process *process,
 			 struct dictionary *dictionary, uint64_t seed)
 {
-	open_survey(survey, process, dictionary, &(struct settings){ .seed = seed });
+	open_survey(survey, process, dictionary, &(struct settings){ .seed = seed }, 0);
 }
 
 void thread_survey__open_in(struct thread_survey *survey, struct ruby_process *process,
 			    const struct trace *trace)
 {
-	open_survey(survey, process, trace->dictionary, programs__settings(trace->programs));
+	open_survey(survey, process, trace->dictionary, programs__settings(trace->programs), trace->shared->era);
 	survey->trace = trace;
 }
 
@@ -161,13 +166,27 @@ static bool add_from_mapping(const struct mapping *mapping, void *context)
 	return search->fibers.incomplete;
 }
 
+static bool uses_fibers(const struct thread_survey *survey)
+{
+	struct live_vm vm = process__vm(survey->process);
+
+	for (size_t i = 0; i < survey->threads.count; i++)
+		if (live_vm__has_used_fibers(&vm, survey->threads.items[i].address))
+			return true;
+	return false;
+}
+
 struct vm_fibers thread_survey__fibers(struct thread_survey *survey)
 {
 	struct stack_search search = { .vm = process__vm(survey->process) };
 
+	if (!uses_fibers(survey))
+		return search.fibers;
 	if (!vm_fibers__add_listed(&search.fibers, &search.vm) &&
 	    proc__each_mapping(survey->process->pid, add_from_mapping, &search) < 0)
 		search.fibers.incomplete = true;
+	/* Before 2.7 they are in no pool. */
+	search.fibers.incomplete |= strverscmp(survey->process->binary->ruby->version, "2.7") < 0;
 	return search.fibers;
 }
 

@@ -10,8 +10,8 @@
 #include "trace/features/waits/wait_entries.h"
 #include "util/clock.h"
 
-#define LOOK_INTERVAL_NS (25 * NS_PER_MS)
-#define REST_PER_LOOK 100 /* so that looking takes 1% of a core at most */
+#define LOOK_INTERVAL_NS (50 * NS_PER_MS)
+#define LOOKS_PART 0.04 /* of the budget, were each of those processes to use a core */
 #define FADING 8	  /* of what looks have cost */
 /* A wait that is this much too short now may be long enough once the threads have been listed. */
 #define LISTING_NS (700 * NS_PER_US)
@@ -73,7 +73,7 @@ static bool take(struct thread_survey *survey, struct wait_slot *slot, struct lo
 	}
 	wait->seen.wait =
 		slot->place ? thread_survey__wait_of(survey, wait->thread, tid) : WAIT_CPU;
-	walker__copy(survey->walker, wait->thread, &wait->copy);
+	walker__copy_sleeper(survey->walker, wait->thread, &wait->copy);
 	if (__atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE) == unwalked)
 		return true;
 	stack_copy__free(&wait->copy.stack);
@@ -138,6 +138,7 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 	if (((const struct signal_record *)record)->type != RECORD_THINNED_WAITS)
 		return;
 	*(bool *)process__state(process, finder->slot) = true;
+	process->frames = process->frames ?: frame_cache__new();
 	if (!finder->next_ns)
 		finder->last_ns = finder->next_ns = clock__now();
 	if (!finder->told)
@@ -175,7 +176,7 @@ static void look_if_due(void *state)
 	const struct trace *trace = finder->trace;
 	uint64_t now = clock__now(), cpu_ns, gap_ns, rest_ns;
 	__cleanup(number_map__free) struct number_map ids = { 0 };
-	bool is_needed = false;
+	size_t processes = 0;
 
 	if (!finder->next_ns || (now < finder->next_ns && !trace->finishing))
 		return;
@@ -188,18 +189,18 @@ static void look_if_due(void *state)
 	FOR_EACH_TRACED(process, trace) {
 		if (!*(bool *)process__state(process, finder->slot) || process->ended)
 			continue;
-		is_needed = true;
+		processes++;
 		if (process->binary->verified && number_map__get(&ids, process->id))
 			look_at(trace, process, gap_ns);
 	}
 	finder->cost_ns += clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	finder->cost_ns -= finder->cost_ns / FADING;
-	rest_ns = finder->cost_ns / FADING * REST_PER_LOOK;
+	rest_ns = (uint64_t)((double)finder->cost_ns / FADING / (LOOKS_PART * trace->options.budget * (double)(processes ?: 1)));
 	if (rest_ns < LOOK_INTERVAL_NS)
 		rest_ns = LOOK_INTERVAL_NS;
 	finder->last_ns = now;
 	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
-	finder->next_ns = is_needed ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
+	finder->next_ns = processes ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
 }
 
 static void *open_long_waits(const struct trace *trace)

@@ -31,7 +31,9 @@ struct thread_looks {
 
 static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
-	struct thread_looks *own = process__state(process, ((struct parked_waits *)state)->slot);
+	struct parked_waits *looks = state;
+	struct thread_looks *own = process__state(process, looks->slot);
+	bool had_any = own->has_shared_threads || own->has_scheduler;
 	const struct thread_record *thread = record;
 
 	(void)size;
@@ -39,6 +41,8 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 		return;
 	own->has_shared_threads |= !thread->tid;
 	own->has_new_fiber |= thread->flags & THREAD_IN_FIBER;
+	if (!had_any && (own->has_shared_threads || own->has_new_fiber))
+		looks->next_ns = clock__earlier(looks->next_ns, clock__now() + LOOK_INTERVAL_NS);
 }
 
 static void search(struct thread_looks *own, struct ruby_process *process)
@@ -69,9 +73,8 @@ static void count_descheduled(struct thread_survey *survey, uint64_t ns)
 }
 
 /* One that only waits to be asked for more, as an Enumerator's does, is not waiting. */
-static void count_fibers(struct thread_survey *survey, uint64_t ns)
+static void count_fibers(struct thread_survey *survey, struct vm_fibers fibers, uint64_t ns)
 {
-	__cleanup(vm_fibers__free) struct vm_fibers fibers = thread_survey__fibers(survey);
 	size_t step = fibers.count / FIBERS_PER_LOOK + 1;
 	struct thread_observation seen;
 
@@ -105,6 +108,7 @@ static void look_at(struct parked_waits *looks, struct ruby_process *process)
 	uint64_t since_ns =
 		own->looked_ns ?: (process->since_ns > start_ns ? process->since_ns : start_ns);
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
+	__cleanup(vm_fibers__free) struct vm_fibers fibers = { 0 };
 
 	if (own->looked_ns && !own->has_shared_threads && !own->has_scheduler && !own->has_new_fiber &&
 	    !trace->finishing && now - since_ns < SEARCH_INTERVAL_NS)
@@ -114,12 +118,15 @@ static void look_at(struct parked_waits *looks, struct ruby_process *process)
 	if (!own->has_shared_threads && !own->has_scheduler)
 		return;
 	thread_survey__open_in(&survey, process, trace);
+	if (own->has_scheduler)
+		fibers = thread_survey__fibers(&survey);
+	own->looked_ns = now = clock__now();
 	if (own->has_shared_threads) {
 		count_descheduled(&survey, now - since_ns);
 		tell(trace, &looks->told_of_threads, process, "M:N threads");
 	}
 	if (own->has_scheduler) {
-		count_fibers(&survey, now - since_ns);
+		count_fibers(&survey, fibers, now - since_ns);
 		tell(trace, &looks->told_of_fibers, process, "fibers under a scheduler");
 	}
 	counts__lose(trace->counts, LOSS_WAITS, !survey.threads.complete && process__has_vm(process));
@@ -140,17 +147,22 @@ static void look_if_due(void *state)
 {
 	struct parked_waits *looks = state;
 	const struct trace *trace = looks->trace;
-	uint64_t cpu_ns, rest_ns;
+	uint64_t cpu_ns, rest_ns, least_ns = SEARCH_INTERVAL_NS / 2;
 
 	if (clock__now() < looks->next_ns && !trace->finishing)
 		return;
 	cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
-	FOR_EACH_TRACED(process, trace)
+	FOR_EACH_TRACED(process, trace) {
+		const struct thread_looks *own = process__state(process, looks->slot);
+
 		if (may_have_any(process))
 			look_at(looks, process);
+		if (!process->ended && (own->has_shared_threads || own->has_scheduler || !process->binary->verified))
+			least_ns = LOOK_INTERVAL_NS;
+	}
 	rest_ns = (clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_PER_LOOK;
-	if (rest_ns < LOOK_INTERVAL_NS)
-		rest_ns = LOOK_INTERVAL_NS;
+	if (rest_ns < least_ns)
+		rest_ns = least_ns;
 	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
 	looks->next_ns = clock__now() + rest_ns + (uint64_t)random() % rest_ns;
 }

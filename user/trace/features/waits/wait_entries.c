@@ -11,8 +11,10 @@
 
 bool wait_entries__add(const struct trace *trace, uint32_t tid, const struct wait_entry *entry)
 {
-	return !bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.waiting), &tid, entry,
-				    BPF_NOEXIST);
+	if (bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.waiting), &tid, entry, BPF_NOEXIST))
+		return false;
+	list_wait(trace->shared, tid);
+	return true;
 }
 
 void wait_entries__await_queueing(const struct trace *trace, const struct thread_survey *survey,

@@ -4,6 +4,7 @@
  * While a CPU switches too often for the budget, the hook rests. The window after each rest begins
  * and ends as a whole recording does, and its waits count for the rest too.
  */
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,11 +18,14 @@
 #include "trace/kernel/programs.h"
 #include "util/clock.h"
 
-#define LOOK_INTERVAL_NS (50 * NS_PER_MS) /* at the load, while there are no rests */
+#define LOOK_INTERVAL_NS (100 * NS_PER_MS) /* at the load, while there are no rests */
 #define SHORTEST_WINDOW_NS (8 * NS_PER_MS)
 #define LONGEST_WINDOW_NS (200 * NS_PER_MS)
 /* A wait that ends before it has been entered is missed, so that must be a small part. */
 #define WINDOW_PER_ENTERING 20
+/* Of what sampling and rbloupe's own work leave of the budget; and of all of it, at least. */
+#define PART_OF_THE_REST 0.5
+#define LEAST_PART 0.1
 
 struct wait_counter {
 	const struct trace *trace;
@@ -40,8 +44,7 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 	struct rbloupe_bpf *bpf = setup->bpf;
 
 	setup->settings->wall = options->wall;
-	setup->settings->sample_incomes_ns[DEBT_WAITS] =
-		budget__income_of_sample(options->budget * WAITS_PART, options->rate_hz);
+	setup->settings->period_ns = NS_PER_S / options->rate_hz;
 	bpf_program__set_autoload(bpf->progs.on_switch, options->wall);
 	bpf_program__set_autoload(bpf->progs.settle_waits, options->wall);
 	bpf_program__set_autoload(bpf->progs.is_running, options->wall);
@@ -117,10 +120,19 @@ static void begin_watching(struct wait_counter *waits, uint64_t on_ns)
 	waits->entering_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 }
 
+static void set_income(void *state)
+{
+	const struct trace *trace = ((struct wait_counter *)state)->trace;
+	double part = fmin(fmax(PART_OF_THE_REST * trace->budget_left, LEAST_PART), WAITS_PART);
+
+	trace->shared->waits_income_ns = budget__income_of_sample(trace->options.budget * part, trace->options.rate_hz);
+}
+
 static void started(void *state)
 {
 	struct wait_counter *waits = state;
 
+	set_income(waits);
 	begin_watching(waits, announcer__start_ns(waits->trace->announcer));
 	waits->load.budget = waits->trace->options.budget;
 	waits->load.looked_ns = waits->on_ns;
@@ -242,4 +254,5 @@ const struct feature waits_feature = {
 	.limit_sleep = limit_sleep,
 	.update = update,
 	.flush = flush,
+	.drained = set_income,
 };

@@ -11,8 +11,8 @@ class RequestTimes
   def call(env)
     start = Time.now.to_f
     @app.call(env).tap do
-      @log.write("#{[Thread.current.native_thread_id, start, Time.now.to_f - start,
-                     env.key?("shop.delayed")].join(" ")}\n")
+      line = [Thread.current.native_thread_id, start, Time.now.to_f - start, env.key?("shop.delayed")]
+      env["rack.after_reply"] << -> { @log.write("#{line.join(" ")}\n") }
     end
   end
 end
