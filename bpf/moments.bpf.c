@@ -40,8 +40,13 @@ static __noinline void check_request(struct request_watch *watch, __u32 tid, __u
 				     bool is_doubtful)
 {
 	struct boundary_record record = {
-		RECORD_BOUNDARY, watch->process, tid, watch->waits, watch->request,
-		request_now(watch), .after = { now, bpf_get_current_task_btf()->se.sum_exec_runtime }
+		RECORD_BOUNDARY,
+		watch->process,
+		tid,
+		watch->waits,
+		watch->request,
+		request_now(watch),
+		.after = { now, bpf_get_current_task_btf()->se.sum_exec_runtime }
 	};
 
 	if (!is_doubtful)
@@ -132,10 +137,9 @@ __noinline int send_sample(struct walk *walk, __u32 weight)
 __noinline int send_wait(const struct count_key *key, __u32 tid, __u64 from_ns, __u64 until_ns,
 			 __u32 weight)
 {
-	struct moment_record record = { .tid = tid,
-					.weight = weight,
-					.from_ns = from_ns,
-					.until_ns = until_ns };
+	struct moment_record record = {
+		.tid = tid, .weight = weight, .from_ns = from_ns, .until_ns = until_ns
+	};
 
 	if (!key)
 		return 0;
@@ -187,7 +191,7 @@ __noinline int watch_leaving(__u32 tid, __u64 now, __u32 may_read)
 	if (may_read)
 		check_request(watch, tid, now, false);
 	watch->waits++;
-	return 0;
+	return watch->request != 0;
 }
 
 /* While the hook rested, the thread may have run. */

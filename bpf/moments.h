@@ -13,7 +13,8 @@ int follow_thread(struct walk *walk);
 int send_sample(struct walk *walk, __u32 weight);
 int send_wait(const struct count_key *key, __u32 tid, __u64 from_ns, __u64 until_ns, __u32 weight);
 
-/* As the current thread leaves the CPU. Without `may_read` it is only counted. */
+/* As the current thread leaves the CPU. Without `may_read` it is only counted. Returns whether it
+ * is in a request. */
 int watch_leaving(__u32 tid, __u64 now, __u32 may_read);
 /* After that and the walk of its wait, so that the next one can be told from this. */
 int note_call(struct walk *walk);

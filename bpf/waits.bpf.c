@@ -22,6 +22,8 @@
 #define REST_PER_INCOME 2048
 #define MOST_AHEAD_NS 200000000 /* that its samples may bring `rested_ns` */
 #define MOST_THINNING 4096
+#define IO_PLACES 8
+#define SLEEP_PLACES 2
 /* Less time than this between waking and running stays with the wait. */
 #define LEAST_QUEUED_NS 200000
 /* A place's `turns` from which its thread's request is no longer checked at each switch. */
@@ -58,7 +60,7 @@ static __always_inline bool is_idle(struct walk *walk)
 /* What is known of a wait before its walk. */
 struct walked_wait {
 	__u64 since_ns;
-	__u32 others, long_ns, timed;
+	__u32 others, long_ns, timed, is_in_request;
 };
 
 /* Its frame is large, and so is kept out from under the walk's. */
@@ -71,6 +73,7 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 				    .run_delay_ns = task_run_delay_ns(task) + 1,
 				    .others = wait->others,
 				    .is_walked = true,
+				    .is_in_request = wait->is_in_request,
 				    .others_ns = wait->long_ns - timed_wait_ns(wait->long_ns) };
 	__u32 tid;
 
@@ -113,7 +116,8 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 /* `weight` goes with the first piece of a wait that has any length, and is then 0. */
 static __noinline void count_wait(struct wait_entry *entry, __u32 tid, __u64 until, __u32 *weight)
 {
-	__u64 from = entry->since_ns, first = entry->others_from_ns, last = first + entry->others_ns;
+	__u64 from = entry->since_ns, first = entry->others_from_ns,
+	      last = first + entry->others_ns;
 	__u64 amount = weighted_wait_ns(&shared.wait_window, from, until);
 
 	if (!amount)
@@ -129,9 +133,9 @@ static __noinline void count_wait(struct wait_entry *entry, __u32 tid, __u64 unt
 }
 
 /*
- * Counts a wait up to `ago_ns`, of which the last `ready_ns` were in a run queue. The exchange gives
- * each nanosecond to one of two that try at once. It works on a copy, since an entry that another
- * CPU deletes is reused at once.
+ * Counts a wait up to `ago_ns`, of which the last `ready_ns` were in a run queue. The exchange
+ * gives each nanosecond to one of two that try at once. It works on a copy, since an entry that
+ * another CPU deletes is reused at once.
  */
 __noinline int settle_wait(struct wait_entry *entry, __u32 tid, __u64 ago_ns, __u64 ready_ns,
 			   __u32 has_ended)
@@ -149,12 +153,14 @@ __noinline int settle_wait(struct wait_entry *entry, __u32 tid, __u64 ago_ns, __
 		return 0;
 	}
 	copy = *entry;
-	weight = has_ended && copy.is_walked
-			 ? (copy.others + 1) * wait_weight_at(&shared.wait_window, now)
-			 : 0;
+	weight = copy.is_in_request && now > copy.others_from_ns + SURELY_FOUND_NS
+			 ? 1
+			 : copy.is_walked * (copy.others + 1);
+	weight *= has_ended * wait_weight_at(&shared.wait_window, now);
 	if (now > copy.since_ns &&
 	    __sync_val_compare_and_swap(&entry->since_ns, copy.since_ns, now) == copy.since_ns) {
-		count_wait(&copy, tid, copy.queued_ns && copy.queued_ns < woken ? copy.queued_ns : woken,
+		count_wait(&copy, tid,
+			   copy.queued_ns && copy.queued_ns < woken ? copy.queued_ns : woken,
 			   &weight);
 		copy.key.detail = WAIT_GVL;
 		count_wait(&copy, tid, woken, &weight);
@@ -202,7 +208,8 @@ static __noinline void end_walked_wait(struct task_struct *task, __u64 now, bool
 	if (!ending)
 		return;
 	ran_ns = task->se.sum_exec_runtime - (ending->cpu_ns ?: task->se.prev_sum_exec_runtime);
-	settle_wait(ending, tid, has_run && ran_ns < now ? ran_ns : 0, ready_ns_of(task, ending), true);
+	settle_wait(ending, tid, has_run && ran_ns < now ? ran_ns : 0, ready_ns_of(task, ending),
+		    true);
 	bpf_map_delete_elem(&waiting, &tid);
 	process = task_process(task);
 	if (process)
@@ -220,14 +227,21 @@ __noinline int end_missed_wait(void)
 	return 0;
 }
 
+/* Waits for the GVL are so many that rarer kinds must not share their places. */
 static __always_inline __u64 place_of(struct task_struct *task, bool preempted)
 {
+	const struct pt_regs *user = (void *)bpf_task_pt_regs(task);
+	__u32 hash = (__u32)mix(settings.seed, arch_sp(user));
 	__u64 place = 0;
 
-	if (!preempted && task->__state != TASK_RUNNING)
-		place = 1 + (__u32)mix(settings.seed,
-				       arch_sp((struct pt_regs *)bpf_task_pt_regs(task))) %
-				    (WAIT_PLACES - 1);
+	if (preempted || task->__state == TASK_RUNNING)
+		return 0;
+	if (!arch_awaited_futex(user))
+		place = 1 + hash % IO_PLACES;
+	else if (arch_futex_has_timeout(user))
+		place = 1 + IO_PLACES + hash % SLEEP_PLACES;
+	else
+		place = WAIT_PLACES - 1 - hash % (WAIT_PLACES - 1 - IO_PLACES - SLEEP_PLACES);
 	WALK_BOUND(place);
 	return place % WAIT_PLACES;
 }
@@ -240,6 +254,7 @@ static __always_inline bool take_slot(struct wait_slot *own, struct task_struct 
 	if (own->owner != tid || own->process != process) {
 		if (is_wait_slot_held(own, shared.generation))
 			return false;
+		shared.used_wait_slots[wait_slot_index(&shared, tid) % WAIT_SLOTS] = true;
 		own->owner = tid;
 		own->owner_execs = task->self_exec_id;
 		own->process = process;
@@ -312,9 +327,10 @@ static __always_inline bool leave_cpu(struct task_struct *task, bool preempted, 
 	struct wait_place *place = &own->places[index];
 	struct process_entry *process;
 	struct walked_wait wait;
+	bool is_in_request;
 
 	place->turns += place->turns != (__u16)~0;
-	watch_leaving(tid, now, place->turns < MOST_CHECKED_TURNS);
+	is_in_request = watch_leaving(tid, now, place->turns < MOST_CHECKED_TURNS);
 	if (own->owner == tid && own->generation == shared.generation &&
 	    own->owner_execs == task->self_exec_id)
 		n = place->thinning;
@@ -322,6 +338,7 @@ static __always_inline bool leave_cpu(struct task_struct *task, bool preempted, 
 	if ((__u64)chance * n >> 32) {
 		own->place = index;
 		own->long_ns = long_ns_for(n);
+		own->is_in_request = is_in_request;
 		own->unwalked = UNWALKED(tid, now);
 		return false;
 	}
@@ -329,7 +346,7 @@ static __always_inline bool leave_cpu(struct task_struct *task, bool preempted, 
 	if (!n || !process || task_is_executing(task))
 		return false;
 	end_missed_wait();
-	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, long_ns_for(n), 0 };
+	wait = (struct walked_wait){ bpf_ktime_get_ns(), n - 1, long_ns_for(n), 0, is_in_request };
 	if (own->owner == tid && own->process == process->id) {
 		wait.timed = place->timed;
 		place->timed = place->thinning = 0;

@@ -4,7 +4,7 @@
 #include "core/maps.h"
 
 /*
- * Sets walk->gvl_waiters, and marks the blocked threads that have been put in the queue for the GVL.
- * It also ends the running thread's own wait, should the kernel have skipped the tracepoint.
+ * Sets walk->gvl_waiters, and marks the blocked threads that have been put in the queue for the
+ * GVL. It also ends the running thread's own wait, should the kernel have skipped the tracepoint.
  */
 int sample_waits(struct walk *walk);

@@ -39,7 +39,7 @@
 
 #define MAX_ENDPOINTS 4096
 #define MAX_WATCHED_THREADS 8192 /* whose requests are followed */
-#define REQUEST_SLOTS 1024 /* a collision between two processes costs labels */
+#define REQUEST_SLOTS 1024	 /* a collision between two processes costs labels */
 
 /* Under --native. */
 #define MAX_UNWOUND_FRAMES 2048

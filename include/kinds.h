@@ -43,14 +43,14 @@ enum interpreter_sign {
 #define CONTEXT_SWITCH_LABEL "context switch"
 
 /* Why a thread was off the CPU. */
-#define WAITS(X) \
-	X(BLOCKED, 0, "blocked") /* one of 3 to 6, in a recording that does not say which */ \
+#define WAITS(X)                                                                                \
+	X(BLOCKED, 0, "blocked") /* one of 3 to 6, in a recording that does not say which */    \
 	X(GVL, 1, "gvl")	 /* ready to run Ruby code while another thread held the GVL */ \
-	X(CPU, 2, "cpu")	 /* ready to run while the kernel ran something else */ \
-	X(IO, 3, "io") \
-	X(SLEEP, 4, "sleep") \
-	X(LOCK, 5, "lock") /* or a queue, or another thread */ \
-	X(IDLE, 6, "idle") /* a thread of a server or a pool, with no work */ \
+	X(CPU, 2, "cpu")	 /* ready to run while the kernel ran something else */         \
+	X(IO, 3, "io")                                                                          \
+	X(SLEEP, 4, "sleep")                                                                    \
+	X(LOCK, 5, "lock")	     /* or a queue, or another thread */                        \
+	X(IDLE, 6, "idle")	     /* a thread of a server or a pool, with no work */         \
 	X(THROTTLED, 7, "throttled") /* ready to run, but its cgroup had used up its CPU limit */
 
 /* Why JIT code handed control to the interpreter. Only the first is a side exit. */
@@ -81,7 +81,7 @@ enum interpreter_sign {
 	X(WAITS, 2, "waits")                                                               \
 	X(PROCESSES, 3, "processes") /* Rubies that were seen but could not be followed */ \
 	X(INVALIDATIONS, 4, "invalidations")                                               \
-	X(COMPILES, 5, "compiles") \
+	X(COMPILES, 5, "compiles")                                                         \
 	X(MOMENTS, 6, "moments")
 
 /* What made the JIT compile. */

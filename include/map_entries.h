@@ -30,10 +30,10 @@ struct process_entry {
 		__u64 spent_ns;
 		__u64 earned_ns;
 	} debts[DEBT_COUNT];
-	__u64 rested_ns;   /* until when it has earned by the clock */
-	__u16 is_in_debt;  /* for its invalidations, so their probes are out or on their way */
-	__u16 thins_waits; /* it has had a wait that was not walked */
-	__u32 walk_credit; /* see weight_by_depth */
+	__u64 rested_ns;	/* until when it has earned by the clock */
+	__u16 is_in_debt;	/* for its invalidations, so their probes are out or on their way */
+	__u16 thins_waits;	/* it has had a wait that was not walked */
+	__u32 walk_credit;	/* see weight_by_depth */
 	__u64 limit_generation; /* in which its CPU limit was last read, plus one */
 };
 
@@ -69,13 +69,14 @@ struct count_key {
 /* The value of the `waiting` map. Its key is the thread's id in rbloupe's own namespace. */
 struct wait_entry {
 	struct count_key key;
-	__u64 since_ns;	      /* the time before this is already counted */
-	__u64 thread;	      /* its rb_thread_t */
-	__u64 queued_ns;      /* when it was seen to have come to wait for the GVL, or 0 */
+	__u64 since_ns;	    /* the time before this is already counted */
+	__u64 thread;	    /* its rb_thread_t */
+	__u64 queued_ns;    /* when it was seen to have come to wait for the GVL, or 0 */
 	__u64 run_delay_ns; /* its time in run queues so far, plus one; or 0 */
-	__u32 others; /* how many waits that were not walked it stands for */
-	__u32 is_walked; /* as it began, and not entered by user space */
-	__u64 others_from_ns; /* and for which part of them */
+	__u32 others;	    /* how many waits that were not walked it stands for */
+	__u16 is_walked;    /* as it began, and not entered by user space */
+	__u16 is_in_request;
+	__u64 others_from_ns; /* and for which part of them; else when it began */
 	__u64 others_ns;
 	__u64 cpu_ns; /* the thread's CPU clock as it began, or 0 */
 };
@@ -83,7 +84,9 @@ struct wait_entry {
 /*
  * A wait that is not walked has three parts. The first is timed, and goes to the next walked wait
  * at its place. That one stands for the second too. What it lasts beyond those, user space finds.
+ * In a request it finds all that last SURELY_FOUND_NS, so one of those is counted just once.
  */
+#define SURELY_FOUND_NS 350000000
 #define LEAST_TIMED_NS 50000
 #define LEAST_LONG_NS 1000000
 #define LONG_WAIT_NS(n) (LEAST_LONG_NS + 100000000 / (n)) /* where the second part ends */
@@ -120,7 +123,7 @@ static inline __u64 weighted_wait_ns(const struct wait_window *window, __u64 fro
 }
 
 #define TIMED_STEP_NS 16
-#define WAIT_PLACES 16 /* told apart by the native stack pointer; 0 is for preemptions */
+#define WAIT_PLACES 16 /* told apart by how a thread waits, and where; 0 is for preemptions */
 
 struct wait_place {
 	__u16 turns;	/* recent waits */
@@ -136,9 +139,10 @@ struct wait_slot {
 	__u32 owner; /* the one thread that may leave waits unwalked */
 	__u32 owned_generation;
 	__u32 generation;
-	__u32 long_ns;	   /* where the second part of the unwalked wait ends */
-	__u64 owner_execs; /* since an exec makes it another process's */
-	__u64 padding[3];
+	__u32 long_ns;	     /* where the second part of the unwalked wait ends */
+	__u64 owner_execs;   /* since an exec makes it another process's */
+	__u64 is_in_request; /* of the unwalked wait */
+	__u64 padding[2];
 	struct wait_place places[WAIT_PLACES];
 };
 
@@ -223,10 +227,11 @@ struct probe_account {
 struct settings {
 	__u64 seed;	  /* of every hash, so that a process cannot aim at another's names */
 	__u64 wake_bytes; /* wake user space when the ring buffer holds this much */
-	__u64 invalidations_income_ns; /* what a sample earns its process for them; 0 for no limit */
-	__u64 period_ns; /* between two samples of a CPU */
-	__u64 slow_ns; /* --slow; 0 to send no moments */
-	__u32 pid_namespace;		     /* rbloupe's, by inode; 0 for the initial one */
+	__u64 invalidations_income_ns; /* what a sample earns its process for them; 0 for no limit
+					*/
+	__u64 period_ns;	       /* between two samples of a CPU */
+	__u64 slow_ns;		       /* --slow; 0 to send no moments */
+	__u32 pid_namespace;	       /* rbloupe's, by inode; 0 for the initial one */
 	__u32 walk_slots;
 	__u32 affordable_frames; /* of the samples with N times as many, one in N is walked */
 	__u32 tracer;		 /* its pid */
@@ -281,9 +286,11 @@ struct shared_state {
 	__u32 has_more_counts[2]; /* by that bit */
 	struct wait_window wait_window;
 	__u64 waits_income_ns; /* what a sample earns its process for them */
-	/* The keys of `waiting`, so that its many buckets need no visit; and whether any had no room. */
+	/* The keys of `waiting`, so that its many buckets need no visit; and whether any had no
+	 * room. */
 	__u32 waiting_tids[WAIT_SLOTS];
 	__u64 has_unlisted_waits;
+	__u8 used_wait_slots[WAIT_SLOTS]; /* whether each has had an owner */
 	/*
 	 * A bit for each pid that is a known Ruby. One that is not in `processes` is not wanted.
 	 * All other processes pay for this one test.
@@ -298,14 +305,21 @@ struct shared_state {
 };
 
 /* A thread has a second choice, for when another has its first. */
-static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 tid)
+static inline __u32 wait_slot_index(const struct shared_state *state, __u32 tid)
 {
-	struct wait_slot *first = &state->wait_slots[tid % WAIT_SLOTS];
-	struct wait_slot *second = &state->wait_slots[tid * 0x9e3779b1U >> 16 & (WAIT_SLOTS - 1)];
+	__u32 one = tid % WAIT_SLOTS, other = tid * 0x9e3779b1U >> 16 & (WAIT_SLOTS - 1);
+	const struct wait_slot *first = &state->wait_slots[one];
 
 	if (first->owner == tid || !first->owner)
-		return first;
-	return second->owner == tid || is_wait_slot_held(first, state->generation) ? second : first;
+		return one;
+	return state->wait_slots[other].owner == tid || is_wait_slot_held(first, state->generation)
+		       ? other
+		       : one;
+}
+
+static inline struct wait_slot *wait_slot_of(struct shared_state *state, __u32 tid)
+{
+	return &state->wait_slots[wait_slot_index(state, tid)];
 }
 
 /* Call it once the thread is in `waiting`. */

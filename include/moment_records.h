@@ -8,7 +8,7 @@ struct moment_record {
 	__u32 type;
 	__u32 process;
 	__u32 tid;
-	__u32 weight; /* how many samples it stands for, or how many waits that end with it */
+	__u32 weight;	   /* how many samples it stands for, or how many waits that end with it */
 	__u32 gvl_waiters; /* the threads that waited for a sample's thread */
 	__u32 padding;
 	__u64 request; /* as in struct request_watch */
@@ -50,7 +50,7 @@ struct request_watch {
 	struct request_place place;
 	__u64 request;		  /* the address of that thing, or 0 outside any */
 	struct thread_time known; /* until when that has held */
-	__u64 is_still; /* it has not run since */
+	__u64 is_still;		  /* it has not run since */
 	__u64 actor, epoch;	  /* as in its last walk */
 	/* Of its last wait, if that was walked: the innermost frame, and the values below it. */
 	__u64 call_frame, call_values, call_hash;

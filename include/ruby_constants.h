@@ -131,9 +131,9 @@
 /* From 3.0, in rb_thread_t and rb_fiber_t */
 #define RUBY_SCHEDULER_BEFORE_NAME 16
 #define RUBY_RESUMING_FIBER_AFTER_PREV 8
-#define RUBY_JIT_CONT_BEFORE_PREV 16 /* from 3.3 */
+#define RUBY_JIT_CONT_BEFORE_PREV 16	     /* from 3.3 */
 #define RUBY_FIBER_VM_STACK_SIZE (128 << 10) /* unless the environment sets it */
-#define RUBY_POOL_VM_STACK_SIZE 56 /* in struct fiber_pool, from 2.7 to 3.2 */
+#define RUBY_POOL_VM_STACK_SIZE 56	     /* in struct fiber_pool, from 2.7 to 3.2 */
 
 /* enum rb_thread_status */
 #define RUBY_THREAD_STATUS_MASK 0x03

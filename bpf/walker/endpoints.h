@@ -299,8 +299,8 @@ WALK_FUNCTION int consider_landmark(struct walk *walk, struct choice *choice, __
 }
 
 /*
- * Sets the key's endpoint, and walk->rack_env, walk->action and walk->actor. Returns whether that is only the
- * `call` of a Rack application.
+ * Sets the key's endpoint, and walk->rack_env, walk->action and walk->actor. Returns whether that
+ * is only the `call` of a Rack application.
  */
 WALK_INLINE bool find_endpoint(struct walk *walk, struct count_key *key)
 {

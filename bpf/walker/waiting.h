@@ -52,15 +52,16 @@ WALK_INLINE int is_futex_of_gvl(struct walk *walk, __u64 futex)
 	if (layout->thread_unblock == LAYOUT_ABSENT ||
 	    read_word(walk, thread + layout->thread_unblock))
 		return 0;
-	return ruby_vm__is_on_musl(&walk->vm) || lies_in(futex, thread, 0, layout->thread_unblock) ||
-	       is_futex_of_ractor(walk, futex);
+	return ruby_vm__is_on_musl(&walk->vm) ||
+	       lies_in(futex, thread, 0, layout->thread_unblock) || is_futex_of_ractor(walk, futex);
 }
 
 /* `futex` is the address that its native thread sleeps on, or 0. Its stack may tell more. */
 WALK_INLINE enum wait wait_of_sleeper(struct walk *walk, __u64 futex)
 {
 	if (walk->vm.layout.thread_ready_link != LAYOUT_ABSENT
-		    ? is_in_ready_queue(walk, walk->thread) || (futex && is_futex_of_ractor(walk, futex))
+		    ? is_in_ready_queue(walk, walk->thread) ||
+			      (futex && is_futex_of_ractor(walk, futex))
 		    : futex && is_futex_of_gvl(walk, futex))
 		return WAIT_GVL;
 	return futex ? WAIT_LOCK : WAIT_IO;

@@ -158,7 +158,7 @@ struct walk {
 	__u64 is_fleeting; /* `frame` is in an eval, or has a name that was not in memory */
 	__u64 rack_env;	   /* of the request, or 0: see frames/endpoints.h */
 	__u64 action;	   /* the id of its endpoint, unless that is an app's `call` */
-	__u64 actor; /* the controller or the like that runs that action, or 0 */
+	__u64 actor;	   /* the controller or the like that runs that action, or 0 */
 	__u64 gvl_waiters; /* the threads that wait for this one */
 	/* The last address of each of `lines`, or 0: see platform.bpf.c. */
 	__u64 line_ends[KEPT_LINES];

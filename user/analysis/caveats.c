@@ -15,7 +15,7 @@ struct sentences caveats__of(const struct profile *profile)
 		[LOSS_COMPILES] = { "record of a compilation was lost",
 				    "records of compilations were lost" },
 		[LOSS_MOMENTS] = { "moment was lost, so slow requests may be missing",
- "moments were lost, so slow requests may be missing" },
+				   "moments were lost, so slow requests may be missing" },
 		[LOSS_PROCESSES] = { "Ruby process could not be followed",
 				     "Ruby processes could not be followed" },
 	};

@@ -60,7 +60,6 @@ struct tally_row methods__wait_of(const struct profile *profile, const struct co
 {
 	uint32_t stack = profile__ruby_stack(profile, count->key.stack) ?: NO_STACK;
 
-	return (struct tally_row){ { count->key.kind,
-				     profile__leaf(profile, stack)->method },
+	return (struct tally_row){ { count->key.kind, profile__leaf(profile, stack)->method },
 				   count->amount };
 }

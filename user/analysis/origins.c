@@ -80,8 +80,9 @@ static void number_origins(struct origins *origins)
 	/* The first frame is a placeholder, which has no path. */
 	for (size_t i = 0; i < profile->frame_count; i++) {
 		struct origin origin = origin__of_frame(profile, &profile->frames[i]);
-		struct text name =
-			origin.kind == ORIGIN_GEM ? (struct text){ origin.name, origin.name_length } : text__of(kind_names[origin.kind]);
+		struct text name = origin.kind == ORIGIN_GEM
+					   ? (struct text){ origin.name, origin.name_length }
+					   : text__of(kind_names[origin.kind]);
 
 		origins->of_frame[i] = interner__add(&names, name.bytes, name.length);
 		if (origins->of_frame[i] == all->count)

@@ -37,8 +37,7 @@ struct record_settings {
 	const char *compiles, *event_names;
 	uint64_t duration_ns, slow_ns;
 	struct sampling_options sampling;
-	bool native, diagnose, for_replay, no_titles, keep_root, subprocesses, silent,
-		verbose;
+	bool native, diagnose, for_replay, no_titles, keep_root, subprocesses, silent, verbose;
 };
 
 struct paths {
@@ -109,7 +108,8 @@ static int check_source(const struct record_settings *settings, struct error *er
 	if (settings->rbspy.on_cpu && settings->sampling.wall)
 		return error__set(error, ERROR_USAGE, "--on-cpu cannot go with --wall");
 	if (measure__has_type(&measures[source], COUNTED_WAITS) && !settings->sampling.wall)
-		return error__set(error, ERROR_USAGE, "--source %s needs --wall", measures[source].name);
+		return error__set(error, ERROR_USAGE, "--source %s needs --wall",
+				  measures[source].name);
 	if (source == MEASURE_SIDE_EXITS && settings->sampling.exits == EXITS_OFF)
 		return error__set(error, ERROR_USAGE, "--source exits cannot go with --exits off");
 	return 0;
@@ -369,6 +369,7 @@ const struct command record_command = {
 	.examples = examples,
 	.start = COMMAND_AT_OPERAND,
 	.settings_size = sizeof(struct record_settings),
-	.defaults = &(struct record_settings){ .sampling = SAMPLING_DEFAULTS, .slow_ns = DEFAULT_SLOW_NS },
+	.defaults = &(struct record_settings){ .sampling = SAMPLING_DEFAULTS,
+					       .slow_ns = DEFAULT_SLOW_NS },
 	.run = run_record,
 };

@@ -115,7 +115,7 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	struct live_run run = { .options = { .no_titles = settings->no_titles,
 					     .host = settings->host_name,
 					     .part_ns = settings->part_ns,
- .slow_ns = settings->slow_ns,
+					     .slow_ns = settings->slow_ns,
 					     .subprocesses = true } };
 	struct serving serving = { .pipe.fd = -1 };
 	int status;
@@ -185,7 +185,8 @@ static const struct group_use groups[] = {
 
 static const struct example examples[] = {
 	{ "sudo rbloupe serve", "Every Ruby on the host, at http://127.0.0.1:9436/." },
-	{ "sudo rbloupe serve --wall --slow 1s", "Also waits, and what each request over a second was doing." },
+	{ "sudo rbloupe serve --wall --slow 1s",
+	  "Also waits, and what each request over a second was doing." },
 	{ "sudo rbloupe serve --dir /var/lib/rbloupe --dir-size 2G",
 	  "Also keep the newest two gigabytes of recordings." },
 	{ "sudo rbloupe serve --listen :9436 --token-file /etc/rbloupe/token",
@@ -200,7 +201,8 @@ const struct command serve_command = {
 	.description =
 		"Samples at 19 Hz until it is stopped or its target is gone. Over HTTP it gives "
 		"/metrics for Prometheus, /debug/pprof/profile?seconds=N for pprof, Pyroscope and "
-		"Parca, with --wall also /debug/pprof/wall, /healthz, and the last minutes as /report.html, /report.json and "
+		"Parca, with --wall also /debug/pprof/wall, /healthz, and the last minutes as "
+		"/report.html, /report.json and "
 		"/recording.rbl. Profiles, reports, recordings and the metrics by endpoint hold "
 		"names of code, so they are only for root, whoever started it, and those "
 		"whom the options admit.",
@@ -210,7 +212,7 @@ const struct command serve_command = {
 	.defaults = &(struct serve_settings){ .sampling = SAMPLING_DEFAULTS_AT(19),
 					      .listen = "127.0.0.1:9436",
 					      .dir_bytes = GIB,
- .slow_ns = DEFAULT_SLOW_NS,
+					      .slow_ns = DEFAULT_SLOW_NS,
 					      .keep_ns = 600 * NS_PER_S,
 					      .part_ns = 60 * NS_PER_S },
 	.run = run_serve,

@@ -51,13 +51,15 @@ static bool take_thread(struct snapshot *snapshot, struct announcer *announcer,
 }
 
 /* `places` has each thread's index in the snapshot, plus one. Returns whether those are all. */
-static bool take_fibers(struct snapshot *snapshot, struct thread_survey *survey, const struct number_map *places)
+static bool take_fibers(struct snapshot *snapshot, struct thread_survey *survey,
+			const struct number_map *places)
 {
 	__cleanup(vm_fibers__free) struct vm_fibers fibers = thread_survey__fibers(survey);
 	struct thread_observation seen;
 
 	for (size_t i = 0; i < fibers.count; i++) {
-		const struct vm_thread *thread = thread_survey__look_at_fiber(survey, fibers.items[i], &seen);
+		const struct vm_thread *thread =
+			thread_survey__look_at_fiber(survey, fibers.items[i], &seen);
 		uint32_t place = thread ? number_map__get(places, thread->address) : 0;
 		struct snapshot_thread *taken;
 
@@ -65,7 +67,8 @@ static bool take_fibers(struct snapshot *snapshot, struct thread_survey *survey,
 			continue;
 		taken = &snapshot->threads[place - 1];
 		ARRAY_PUSH(taken->fibers, taken->fiber_count, taken->fiber_capacity,
-			   dictionary__use_stack(survey->dictionary, walker__send_stack(survey->walker)));
+			   dictionary__use_stack(survey->dictionary,
+						 walker__send_stack(survey->walker)));
 	}
 	return !fibers.incomplete;
 }
@@ -82,11 +85,13 @@ static void take_threads(struct snapshot *snapshot, struct announcer *announcer,
 	thread_survey__open(&survey, process, announcer__dictionary(announcer), clock__now());
 	for (size_t i = 0; i < survey.threads.count; i++)
 		if (take_thread(snapshot, announcer, &survey, &survey.threads.items[i]))
-			number_map__set(&places, survey.threads.items[i].address, snapshot->thread_count);
+			number_map__set(&places, survey.threads.items[i].address,
+					snapshot->thread_count);
 	if (!survey.threads.complete)
 		taken->missing = "its list of threads could not be read to the end";
 	if (!snapshot->only_running)
-		taken->lacks_fibers = !take_fibers(snapshot, &survey, &places) || !survey.threads.complete;
+		taken->lacks_fibers =
+			!take_fibers(snapshot, &survey, &places) || !survey.threads.complete;
 }
 
 static void take_process(struct announcer *announcer, struct ruby_process *process, void *context)
@@ -145,7 +150,8 @@ const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "Print every thread's stack now",
 	.usage = "[TARGET] [--json]",
-	.description = "Prints the stack and state of every Ruby thread, blocked ones too, and the stacks of their parked fibers. It does "
+	.description = "Prints the stack and state of every Ruby thread, blocked ones too, and the "
+		       "stacks of their parked fibers. It does "
 		       "not pause the process, and loads no BPF program.",
 	.groups = groups,
 	.examples = examples,

@@ -293,5 +293,6 @@ bool proc__shares_pids(pid_t pid)
 	__cleanup(cleanup_free) char *path = xasprintf("/proc/%d/ns/pid", pid);
 	struct stat own, other;
 
-	return stat("/proc/self/ns/pid", &own) == 0 && stat(path, &other) == 0 && own.st_ino == other.st_ino;
+	return stat("/proc/self/ns/pid", &own) == 0 && stat(path, &other) == 0 &&
+	       own.st_ino == other.st_ino;
 }

@@ -102,7 +102,8 @@ uint64_t wait_rounding__next(struct wait_rounding *rounding, uint64_t ns)
 	uint64_t before = rounding->samples, rate = rounding->rate_hz;
 
 	rounding->ns += ns;
-	rounding->samples = rounding->ns / NS_PER_S * rate + (rounding->ns % NS_PER_S * rate + NS_PER_S / 2) / NS_PER_S;
+	rounding->samples = rounding->ns / NS_PER_S * rate +
+			    (rounding->ns % NS_PER_S * rate + NS_PER_S / 2) / NS_PER_S;
 	return rounding->samples - before;
 }
 
@@ -132,7 +133,8 @@ static void enter(struct call_tree *tree, size_t first, size_t end,
 		else
 			expand(tree, index);
 	}
-	node->shares[SHARE_WAITING] = wait_rounding__next(&tree->rounding, node->shares[SHARE_WAITING]);
+	node->shares[SHARE_WAITING] =
+		wait_rounding__next(&tree->rounding, node->shares[SHARE_WAITING]);
 	for (size_t i = 0; i < SHARE_COUNT; i++)
 		node->self += node->shares[i];
 	node->total = node->self;

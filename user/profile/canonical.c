@@ -405,7 +405,9 @@ static void write_slow_requests(struct canonical_writer *writer)
 		for (size_t j = 0; j < request->steps.count; j++)
 			sum = extend(extend(sum, writer->stacks[request->steps.items[j].stack]),
 				     request->steps.items[j].ns);
-		add_to_sum(writer, profile__name(profile, profile->threads[request->thread].endpoint), 1, sum);
+		add_to_sum(writer,
+			   profile__name(profile, profile->threads[request->thread].endpoint), 1,
+			   sum);
 	}
 }
 

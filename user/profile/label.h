@@ -35,7 +35,7 @@ struct tags {
 };
 
 struct label {
-	const char *name;      /* the value of --group-by; NULL for the default */
+	const char *name; /* the value of --group-by; NULL for the default */
 	/* Counts with the same value have the same text and tags. */
 	uint32_t (*value)(const struct counted *key);
 	bool spans_processes;  /* processes with the same text are one group */

@@ -61,7 +61,7 @@ enum count_type {
 	COUNTED_SAMPLES,
 	PLAIN_COUNTS(AS_COUNT_TYPE) COUNTED_EXITS,
 	COUNTED_DISPATCHES, /* samples; the stack ends at the frame that made the call */
-	COUNTED_IDLE, /* the waits of that kind, which count only where they are asked for */
+	COUNTED_IDLE,	    /* the waits of that kind, which count only where they are asked for */
 	/* These are sums of the fields of moments, on the stack of the sample or the wait. */
 	COUNTED_GVL_WAITERS,
 	COUNTED_ENDED_WAITS,
@@ -273,7 +273,7 @@ struct timeline {
 	uint32_t last;
 	uint64_t shortest_ns; /* the last span grows until it is this long */
 	bool splits_counts;   /* set it before the first event, for each process's `span_counts` */
-	bool keeps_moments; /* likewise for these */
+	bool keeps_moments;   /* likewise for these */
 	struct moments moments;
 };
 
@@ -355,8 +355,8 @@ struct profile {
 	bool started, ended;
 	bool marked_incomplete; /* by its reader: some events never arrived, as after damage */
 	bool wall, native;
-	bool wait_kinds; /* no wait is only known to be blocked */
-	uint64_t slow_ns; /* 0 if it has no requests */
+	bool wait_kinds;   /* no wait is only known to be blocked */
+	uint64_t slow_ns;  /* 0 if it has no requests */
 	bool some_threads; /* a filter has left the others out, or some of their counts */
 	bool names_hosts;  /* some process has a host of its own */
 	uint64_t unix_ns, duration_ns;

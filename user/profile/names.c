@@ -9,8 +9,10 @@
 const char *const place_keys[PLACE_COUNT] = { PLACES(AS_KEY) };
 const char *const wait_keys[WAIT_COUNT] = { WAITS(AS_KEY) };
 const char *const wait_names[WAIT_COUNT] = {
-	[WAIT_BLOCKED] = "blocked", [WAIT_GVL] = "GVL", [WAIT_CPU] = "CPU queue", [WAIT_IO] = "I/O",
-	[WAIT_SLEEP] = "sleep", [WAIT_LOCK] = "lock", [WAIT_IDLE] = "idle", [WAIT_THROTTLED] = "CPU limit",
+	[WAIT_BLOCKED] = "blocked", [WAIT_GVL] = "GVL",
+	[WAIT_CPU] = "CPU queue",   [WAIT_IO] = "I/O",
+	[WAIT_SLEEP] = "sleep",	    [WAIT_LOCK] = "lock",
+	[WAIT_IDLE] = "idle",	    [WAIT_THROTTLED] = "CPU limit",
 };
 
 static const char *name_or_unknown(const struct profile *profile, uint64_t name)

@@ -131,7 +131,8 @@ static void add_to_totals(struct process *process, const struct counted *key, ui
 	if (key->type == COUNTED_WAITS)
 		process->waits_ns[key->kind] += amount;
 	else
-		(key->type == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] += amount;
+		(key->type == COUNTED_SAMPLES ? process->samples : process->exits)[key->kind] +=
+			amount;
 }
 
 static void drop_first_slice(struct recent_process *member)

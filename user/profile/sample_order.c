@@ -28,7 +28,9 @@ struct placings {
 
 static struct tally_row row_of(const struct counted *key, uint64_t amount)
 {
-	return (struct tally_row){ { key->stack, key->thread, count_type__is_wait(key->type), key->kind }, amount };
+	return (struct tally_row){
+		{ key->stack, key->thread, count_type__is_wait(key->type), key->kind }, amount
+	};
 }
 
 static int by_key_and_time(const void *left, const void *right)
@@ -46,11 +48,13 @@ static void add_spans(struct placings *placings, size_t real, const struct profi
 	for (size_t i = 0; i < process->span_counts.count; i++) {
 		const struct span_count *span = &process->span_counts.items[i];
 		const struct counted *key = &process->counts[span->count].key;
-		struct placing placing = { row_of(key, span->amount), .at_ns = span->span ? ends_ns[span->span - 1] : 0 };
+		struct placing placing = { row_of(key, span->amount),
+					   .at_ns = span->span ? ends_ns[span->span - 1] : 0 };
 
 		placing.ns = ends_ns[span->span] - placing.at_ns;
 		if ((key->type == COUNTED_SAMPLES || count_type__is_wait(key->type)) &&
-		    !(real && bsearch(&placing, placings->items, real, sizeof(placing), tally_row__compare)))
+		    !(real && bsearch(&placing, placings->items, real, sizeof(placing),
+				      tally_row__compare)))
 			ARRAY_PUSH(placings->items, placings->count, placings->capacity, placing);
 	}
 }
@@ -60,10 +64,14 @@ static struct placings placings_of(const struct profile *profile)
 	const struct moments *moments = &profile->timeline.moments;
 	struct placings placings = { 0 };
 
-	for (const struct moment *each = moments->items; each && each < moments->items + moments->count; each++)
+	for (const struct moment *each = moments->items;
+	     each && each < moments->items + moments->count; each++)
 		ARRAY_PUSH(placings.items, placings.count, placings.capacity,
-			   (struct placing){ { { each->stack, each->thread, each->is_wait, each->state }, each->ns ?: 1 },
-					     each->at_ns, each->ns });
+			   (struct placing){
+				   { { each->stack, each->thread, each->is_wait, each->state },
+				     each->ns ?: 1 },
+				   each->at_ns,
+				   each->ns });
 	SORT(placings.items, placings.count, by_key_and_time);
 	for (size_t i = 0; i < profile->process_count; i++)
 		add_spans(&placings, moments->count, profile, &profile->processes[i]);
@@ -71,21 +79,26 @@ static struct placings placings_of(const struct profile *profile)
 	return placings;
 }
 
-static void add_samples(struct timed_samples *samples, const struct placing *placing, uint64_t weight)
+static void add_samples(struct timed_samples *samples, const struct placing *placing,
+			uint64_t weight)
 {
 	const uint64_t *key = placing->row.key;
-	uint64_t parts = !placing->ns ? weight > 0 : weight < MOST_OF_A_MOMENT ? weight : MOST_OF_A_MOMENT;
+	uint64_t parts = !placing->ns		     ? weight > 0
+			 : weight < MOST_OF_A_MOMENT ? weight
+						     : MOST_OF_A_MOMENT;
 
 	for (uint64_t i = 0; i < parts; i++)
 		ARRAY_PUSH(samples->items, samples->count, samples->capacity,
 			   (struct timed_sample){ placing->at_ns + placing->ns / parts * i,
-						  weight / parts + (i < weight % parts), (uint32_t)key[KEY_THREAD],
-						  (uint32_t)key[KEY_STACK], key[KEY_IS_WAIT], (uint8_t)key[KEY_STATE] });
+						  weight / parts + (i < weight % parts),
+						  (uint32_t)key[KEY_THREAD],
+						  (uint32_t)key[KEY_STACK], key[KEY_IS_WAIT],
+						  (uint8_t)key[KEY_STATE] });
 }
 
 /* Shares out a weight among the placings from `first` to before `end`. */
-static void share_out(struct timed_samples *samples, const struct placing *first, const struct placing *end,
-		      uint64_t weight)
+static void share_out(struct timed_samples *samples, const struct placing *first,
+		      const struct placing *end, uint64_t weight)
 {
 	long double whole = 0, so_far = 0;
 	uint64_t given = 0;
@@ -120,12 +133,14 @@ struct timed_samples sample_order__of(const struct profile *profile, unsigned in
 		}
 	tally__merge(&amounts);
 	FOR_EACH_ROW(row, &amounts) {
-		uint64_t weight = row->key[KEY_IS_WAIT] ? wait_rounding__next(&rounding, row->count) : row->count;
+		uint64_t weight = row->key[KEY_IS_WAIT] ? wait_rounding__next(&rounding, row->count)
+							: row->count;
 		size_t end;
 
 		while (first < placings.count && tally_row__compare(&items[first], row) < 0)
 			first++;
-		for (end = first; end < placings.count && tally_row__compare(&items[end], row) == 0;)
+		for (end = first;
+		     end < placings.count && tally_row__compare(&items[end], row) == 0;)
 			end++;
 		if (end > first)
 			share_out(&samples, items + first, items + end, weight);

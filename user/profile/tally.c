@@ -66,7 +66,10 @@ uint64_t tally__at(const struct tally *tally, const struct tally_row *row)
 {
 	const struct tally_row *found = tally__first_from(tally, row);
 
-	return tally->count && found < tally->rows + tally->count && tally_row__compare(found, row) == 0 ? found->count : 0;
+	return tally->count && found < tally->rows + tally->count &&
+			       tally_row__compare(found, row) == 0
+		       ? found->count
+		       : 0;
 }
 
 size_t tally__top(const struct tally *tally, size_t limit)

@@ -24,8 +24,9 @@
 	(BIT_OF(LABEL_NONE) | BIT_OF(LABEL_PROCESS) | BIT_OF(LABEL_CONTAINER) | BIT_OF(LABEL_HOST))
 
 #define FOR_SOURCES "--format summary, flamegraph and html show any source."
-#define FOR_GROUPS \
-	"--format flamegraph takes any group, and summary and exits any but thread, endpoint and wait."
+#define FOR_GROUPS                                                                                 \
+	"--format flamegraph takes any group, and summary and exits any but thread, endpoint and " \
+	"wait."
 
 /* clang-format off */
 const struct report_format report_formats[] = {

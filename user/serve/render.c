@@ -37,7 +37,7 @@ static void on_kept_event(void *context, const struct event *event)
 			 event->start.host.bytes ?: "");
 	}
 	cuts->has_counts |= (event->kind == EVENT_samples && event->samples.thread) ||
- (event->kind == EVENT_waits && event->waits.thread) ||
+			    (event->kind == EVENT_waits && event->waits.thread) ||
 			    (event->kind == EVENT_exits && event->exits.thread);
 	listener__emit(cuts->recorder, event);
 }
@@ -121,7 +121,8 @@ static int load(const struct merge_inputs *cuts, const struct request *request,
 					error);
 	if (status)
 		return status;
-	if (options.focus && !profile->totals[COUNTED_SAMPLES] && !profile->totals[COUNTED_WAITS] && !profile->totals[COUNTED_EXITS])
+	if (options.focus && !profile->totals[COUNTED_SAMPLES] && !profile->totals[COUNTED_WAITS] &&
+	    !profile->totals[COUNTED_EXITS])
 		return error__set(error, -ENODATA,
 				  "no stack of that time has the method, file or gem %s",
 				  options.focus);

@@ -29,8 +29,10 @@ static int parse_path(struct request *request, const char *path, struct error *e
 			continue;
 		/* A scraper adds profiles up, which a root frame with a pid in it would prevent. */
 		if (i == ROUTE_PROFILE)
-			request->options = (struct report_options){ .source = is_wall ? MEASURE_WALL : MEASURE_CPU,
-								    .group_by = LABEL_NONE, .for_scraper = true };
+			request->options = (struct report_options){ .source = is_wall ? MEASURE_WALL
+										      : MEASURE_CPU,
+								    .group_by = LABEL_NONE,
+								    .for_scraper = true };
 		request->route = i;
 		if (i == ROUTE_PROFILE || i == ROUTE_REPORT)
 			request->format =
@@ -254,10 +256,8 @@ struct view_options request__view(const struct request *request)
 const char *request__content_type(const struct request *request)
 {
 	static const char *const types[][2] = {
-		{ "html", "text/html; charset=utf-8" },
-		{ "flamegraph", "image/svg+xml" },
-		{ "json", "application/json" },
-		{ "speedscope", "application/json" },
+		{ "html", "text/html; charset=utf-8" }, { "flamegraph", "image/svg+xml" },
+		{ "json", "application/json" },		{ "speedscope", "application/json" },
 		{ "firefox", "application/json" },
 	};
 

@@ -43,7 +43,8 @@ void counts__label_by(struct counts *counts, count_labeller *label, void *state)
 void counts__emit(struct counts *counts, const struct count_key *key, uint64_t amount);
 void counts__hold(struct counts *counts, const struct count_key *key, uint64_t amount);
 /* Names the key as a count would be, and emits none. False if it cannot be named. */
-bool counts__name(const struct counts *counts, const struct count_key *key, struct named_count *named);
+bool counts__name(const struct counts *counts, const struct count_key *key,
+		  struct named_count *named);
 /* Keeps its names for the next part of a run, though the kernel side will not send them again. */
 void counts__keep_names(const struct counts *counts, const struct count_key *key);
 /* Whether data of an unverified binary can wait for the next drain. If not, it tells the user. */

@@ -6,21 +6,21 @@
 #include "util/method_filter.h"
 
 /* Each name is that of a `struct feature NAME_feature`. Their hooks are called in this order. */
-#define FEATURES(X)       \
-	X(samples)        \
-	X(endpoints)      \
-	X(windows)        \
-	X(exits)          \
-	X(invalidations)  \
-	X(compiles)       \
-	X(crashes)        \
-	X(failures)       \
-	X(waits)          \
-	X(long_waits)     \
-	X(parked_waits) \
-	X(moments) \
-	X(requests) \
-	X(cpu_limits) \
+#define FEATURES(X)      \
+	X(samples)       \
+	X(endpoints)     \
+	X(windows)       \
+	X(exits)         \
+	X(invalidations) \
+	X(compiles)      \
+	X(crashes)       \
+	X(failures)      \
+	X(waits)         \
+	X(long_waits)    \
+	X(parked_waits)  \
+	X(moments)       \
+	X(requests)      \
+	X(cpu_limits)    \
 	X(native)
 
 enum exits_mode {

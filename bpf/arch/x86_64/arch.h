@@ -57,6 +57,11 @@ static __always_inline __u64 arch_awaited_futex(const struct pt_regs *regs)
 	return regs->orig_ax == SYSCALL_FUTEX || regs->orig_ax == SYSCALL_RESTART ? regs->di : 0;
 }
 
+static __always_inline bool arch_futex_has_timeout(const struct pt_regs *regs)
+{
+	return regs->r10;
+}
+
 /* Numbered as in an instruction's encoding. */
 static __always_inline __u64 arch_register(const struct pt_regs *regs, __u32 number)
 {

@@ -11,8 +11,8 @@
 #include "analysis/methods.h"
 #include "analysis/origins.h"
 #include "analysis/place_share.h"
-#include "profile/jit_counters.h"
 #include "analysis/waits/wait_times.h"
+#include "profile/jit_counters.h"
 #include "profile/names.h"
 
 #define OVERALL_FIGURES (PLACE_COUNT + 6)
@@ -147,14 +147,16 @@ static double waits_for_cpu_of(const struct comparison *comparison, enum side si
 /* Against a recording that cannot tell idle time, that counts on both sides. */
 static bool compares_kinds(const struct comparison *comparison)
 {
-	return comparison->matching.profiles[OLD]->wait_kinds && comparison->matching.profiles[NEW]->wait_kinds;
+	return comparison->matching.profiles[OLD]->wait_kinds &&
+	       comparison->matching.profiles[NEW]->wait_kinds;
 }
 
 static void add_kinds_of_wait(struct comparison *comparison, double margin)
 {
 	static const char *const names[WAIT_COUNT] = {
-		[WAIT_IO] = "waiting_io", [WAIT_SLEEP] = "waiting_sleep", [WAIT_LOCK] = "waiting_lock",
-		[WAIT_GVL] = "waiting_gvl", [WAIT_CPU] = "waiting_cpu", [WAIT_THROTTLED] = "waiting_throttled",
+		[WAIT_IO] = "waiting_io",     [WAIT_SLEEP] = "waiting_sleep",
+		[WAIT_LOCK] = "waiting_lock", [WAIT_GVL] = "waiting_gvl",
+		[WAIT_CPU] = "waiting_cpu",   [WAIT_THROTTLED] = "waiting_throttled",
 	};
 
 	for (size_t kind = 0; kind < WAIT_COUNT; kind++) {
@@ -163,7 +165,10 @@ static void add_kinds_of_wait(struct comparison *comparison, double margin)
 		FOR_EACH_SIDE(side) {
 			const struct profile *profile = comparison->matching.profiles[side];
 
-			pair.figures[side] = waits_of(profile, wait_times__of(profile, &comparison->processes[side]).by_kind[kind], margin);
+			pair.figures[side] = waits_of(
+				profile,
+				wait_times__of(profile, &comparison->processes[side]).by_kind[kind],
+				margin);
 		}
 		if (pair.name && pair.figures[OLD].value + pair.figures[NEW].value > 0)
 			add_time(comparison, TOPIC_OVERALL, pair, UNIT_THREAD);
@@ -184,8 +189,12 @@ static void add_overall_times(struct comparison *comparison, double margin)
 		use.figures[side] = per_second(
 			comparison, side, figure__widened(cpu.figures[side], RUN_NOISE, RUN_NOISE));
 		elapsed.figures[side] = seconds_of(elapsed_of(comparison, side), margin);
-		waiting.figures[side] =
-			waits_of(profiles[side], profiles[side]->totals[COUNTED_WAITS] + (compares_kinds(comparison) ? 0 : profiles[side]->totals[COUNTED_IDLE]), margin);
+		waiting.figures[side] = waits_of(
+			profiles[side],
+			profiles[side]->totals[COUNTED_WAITS] +
+				(compares_kinds(comparison) ? 0
+							    : profiles[side]->totals[COUNTED_IDLE]),
+			margin);
 	}
 	/* A busier host is not the program's doing. */
 	if (profiles[OLD]->wall && profiles[NEW]->wall)
@@ -278,19 +287,22 @@ enum {
 };
 
 /* A wait goes to the application's method that led to it, and else to the Ruby one that waited. */
-static void gather_waits(struct tally *waits, const struct comparison *comparison, enum side side, enum count_type type)
+static void gather_waits(struct tally *waits, const struct comparison *comparison, enum side side,
+			 enum count_type type)
 {
 	const struct profile *profile = comparison->matching.profiles[side];
 	__cleanup(cleanup_free) uint32_t *owners = application_stacks(profile);
 
 	FOR_EACH_COUNT(count, &comparison->processes[side], type) {
-		enum wait kind = wait__is_blocked(count->key.kind) ? WAIT_BLOCKED : wait__is_for_cpu(count->key.kind) ? WAIT_CPU : WAIT_GVL;
+		enum wait kind = wait__is_blocked(count->key.kind)   ? WAIT_BLOCKED
+				 : wait__is_for_cpu(count->key.kind) ? WAIT_CPU
+								     : WAIT_GVL;
 		uint32_t stack =
 			owners[count->key.stack] ?: profile__ruby_stack(profile, count->key.stack);
 		uint32_t frame = profile->stacks[stack ?: NO_STACK].frame;
 
-		TALLY_ADD(waits, count->amount, comparison->matching.of_frame[side][frame],
-			  kind, side);
+		TALLY_ADD(waits, count->amount, comparison->matching.of_frame[side][frame], kind,
+			  side);
 	}
 }
 

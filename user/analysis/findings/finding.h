@@ -11,7 +11,7 @@ struct finding {
 	uint32_t frame;	  /* the line to look at, or MISSING_FRAME */
 	char *text;	  /* what was seen, in sentences */
 	const char *advice;
-	bool is_of_wall; /* its cost has waits, in the unit of samples */
+	bool is_of_wall;    /* its cost has waits, in the unit of samples */
 	double per_request; /* how many calls it is about; else 0 */
 };
 

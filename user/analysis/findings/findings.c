@@ -26,8 +26,12 @@ static int costliest_first(const void *left, const void *right)
 struct findings findings__of(const struct profile *profile, const struct process_list *processes,
 			     const struct origins *origins, const struct interpreted *interpreted)
 {
-	struct finding_search search = { profile, processes, origins, interpreted,
-					 .samples = interpreted->costs.samples, .waits = wait_times__of(profile, processes) };
+	struct finding_search search = { profile,
+					 processes,
+					 origins,
+					 interpreted,
+					 .samples = interpreted->costs.samples,
+					 .waits = wait_times__of(profile, processes) };
 
 	search.marks_discarded_code = jit_findings__marks_discarded_code(&search);
 	for (size_t i = 0; !interpreted->costs.reason && i < ARRAY_SIZE(finders); i++)
@@ -35,8 +39,11 @@ struct findings findings__of(const struct profile *profile, const struct process
 	if (!search.waits.reason && profile->rate_hz)
 		wait_findings__add(&search);
 	SORT(search.found, search.count, costliest_first);
-	return (struct findings){ search.count ? NULL : interpreted->costs.reason, search.samples, search.found,
-				  search.count, search.waits.busy_ns * (double)profile->rate_hz / NS_PER_S,
+	return (struct findings){ search.count ? NULL : interpreted->costs.reason,
+				  search.samples,
+				  search.found,
+				  search.count,
+				  search.waits.busy_ns * (double)profile->rate_hz / NS_PER_S,
 				  search.waits.observations };
 }
 
@@ -51,7 +58,9 @@ struct figure findings__cost(const struct findings *findings, const struct findi
 {
 	uint64_t whole = finding->is_of_wall ? findings->observations ?: 1 : findings->samples;
 	double share = fmin(finding->samples / findings->wall_samples, 1);
-	struct figure cost = figure__share(llround(finding->is_of_wall ? share * (double)whole : finding->samples), whole, MARGIN_95);
+	struct figure cost = figure__share(
+		llround(finding->is_of_wall ? share * (double)whole : finding->samples), whole,
+		MARGIN_95);
 
 	if (finding->is_of_wall) {
 		cost.value = 100 * share;

@@ -18,12 +18,12 @@
 #define FEWEST_REQUESTS 3
 /* With turns this long on average, a holder of the GVL does not let go until it must. */
 #define LONG_TURN_NS (20.0 * NS_PER_MS)
-#define HOG_SHARE 0.6
+#define HOG_SHARE 0.5
 
 struct wait_search {
 	struct finding_search *search;
 	const struct profile *profile;
-	bool *does_io;		/* by method */
+	bool *does_io;		 /* by method */
 	double explained_gvl_ns; /* by findings on lines */
 };
 
@@ -98,7 +98,8 @@ static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t
 	line.endpoint = calls.count ? (uint32_t)calls.rows[0].key[0] : NO_NAME;
 	FOR_EACH_PROCESS(process, waits->search->processes)
 		for (size_t i = 0; line.endpoint != NO_NAME && i < profile->thread_count; i++)
-			if (profile->threads[i].endpoint == line.endpoint && profile__process_of(profile, i) == process)
+			if (profile->threads[i].endpoint == line.endpoint &&
+			    profile__process_of(profile, i) == process)
 				requests += profile->threads[i].requests;
 	if (requests >= FEWEST_REQUESTS && calls.count)
 		line.per_request = (double)calls.rows[0].count / requests;
@@ -107,26 +108,31 @@ static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t
 
 static bool is_database(const struct origin_time *spender)
 {
-	return text__is_among(spender->name, WORDS("activerecord", "pg", "mysql2", "trilogy", "sequel", "mongo", "mongoid"));
+	return text__is_among(spender->name, WORDS("activerecord", "pg", "mysql2", "trilogy",
+						   "sequel", "mongo", "mongoid"));
 }
 
 /* Returns whether that is what the line does. */
-static bool add_many_calls(struct wait_search *waits, const struct wait_line *line, const struct line_waits *all)
+static bool add_many_calls(struct wait_search *waits, const struct wait_line *line,
+			   const struct line_waits *all)
 {
 	bool is_query = is_database(line->spender);
 	struct finding finding = finding_of(
 		waits, is_query ? "n_plus_one" : "repeated_io", all->all_ns, line->frame,
-		is_query ? "Load the records together, with `includes` or `preload`, or ask once for all of them."
+		is_query ? "Load the records together, with `includes` or `preload`, or ask once "
+			   "for all of them."
 			 : "Send them together, in a batch or a pipeline, or keep the answers.");
 
 	if (all->per_request < MANY_CALLS || !matters(waits, all->all_ns, LINE_SHARE))
 		return false;
 	finding.per_request = all->per_request;
 	waits->explained_gvl_ns += all->gvl_ns;
-	finding_search__add(waits->search, finding, "This line makes about %s %s in each %s, through %s, and waits for each.",
-			    words__number((uint64_t)llround(fmin(all->per_request, LARGEST_FIGURE))).text,
-			    is_query ? "queries" : "calls", profile__name(waits->profile, all->endpoint),
-			    line->spender->name);
+	finding_search__add(
+		waits->search, finding,
+		"This line makes about %s %s in each %s, through %s, and waits for each.",
+		words__number((uint64_t)llround(fmin(all->per_request, LARGEST_FIGURE))).text,
+		is_query ? "queries" : "calls", profile__name(waits->profile, all->endpoint),
+		line->spender->name);
 	return true;
 }
 
@@ -136,19 +142,27 @@ static void add_blocking(struct wait_search *waits, const struct wait_line *line
 		const char *kind, *does, *advice;
 	} kinds[WAIT_COUNT] = {
 		[WAIT_IO] = { "slow_io", "waits for I/O",
-			      "The other side is slow. Ask it less often, keep its answers, or move the call to a job." },
-		[WAIT_SLEEP] = { "sleep", "sleeps", "Look for a retry or a poll that a request need not wait for." },
+			      "The other side is slow. Ask it less often, keep its answers, or "
+			      "move the call to a job." },
+		[WAIT_SLEEP] = { "sleep", "sleeps",
+				 "Look for a retry or a poll that a request need not wait for." },
 		[WAIT_LOCK] = { "lock", "waits for a lock, a queue or another thread",
-				"Hold the lock for less time. For a connection pool, make it as large as the number of threads." },
+				"Hold the lock for less time. For a connection pool, make it as "
+				"large as the number of threads." },
 	};
-	struct words each = line->waits ? words__format(", for %.3g ms each time", (double)line->ns / (double)line->waits / NS_PER_MS)
-					: (struct words){ "" };
+	struct words each =
+		line->waits ? words__format(", for %.1f ms each time",
+					    (double)line->ns / (double)line->waits / NS_PER_MS)
+			    : (struct words){ "" };
 
 	if (kinds[line->kind].kind && matters(waits, (double)line->ns, LINE_SHARE))
-		finding_search__add(waits->search,
-				    finding_of(waits, kinds[line->kind].kind, (double)line->ns, line->frame, kinds[line->kind].advice),
-				    "This line %s in `%s`%s.", kinds[line->kind].does,
-				    profile__name(waits->profile, waits->profile->frames[line->call].label), each.text);
+		finding_search__add(
+			waits->search,
+			finding_of(waits, kinds[line->kind].kind, (double)line->ns, line->frame,
+				   kinds[line->kind].advice),
+			"This line %s in `%s`%s.", kinds[line->kind].does,
+			profile__name(waits->profile, waits->profile->frames[line->call].label),
+			each.text);
 }
 
 /* Outside requests and jobs, a program that waits is doing what it was written to do. */
@@ -160,7 +174,8 @@ static bool *find_lines_in_endpoints(const struct wait_search *waits)
 		const char *endpoint = profile__name(waits->profile, endpoint_of(waits, count));
 
 		if (endpoint[0] && !text__after(endpoint, "rake "))
-			is_inside[origins__own_frame(waits->search->origins, count->key.stack)] = true;
+			is_inside[origins__own_frame(waits->search->origins, count->key.stack)] =
+				true;
 	}
 	return is_inside;
 }
@@ -191,7 +206,7 @@ static double add_hog(const struct wait_search *waits, const struct tally *holde
 {
 	__cleanup(tally__free) struct tally endpoints = { 0 };
 	const struct tally_row *line = holders->rows;
-	double turns = 0, others_ns = 0, held_ns;
+	double turns = 0, ran_ns = 0, others_ns = 0, held_ns;
 	uint64_t hog;
 
 	FOR_EACH_ROW(row, holders)
@@ -202,34 +217,50 @@ static double add_hog(const struct wait_search *waits, const struct tally *holde
 	hog = endpoints.rows[0].key[0];
 	held_ns = (double)endpoints.rows[0].count;
 	FOR_EACH_COUNT(count, waits->search->processes, COUNTED_ENDED_WAITS)
-		turns += count->key.kind == WAIT_GVL ? (double)count->amount : 0;
+		if (endpoint_of(waits, count) == hog && !wait__is_for_cpu(count->key.kind))
+			turns += (double)count->amount;
+	FOR_EACH_COUNT(count, waits->search->processes, COUNTED_SAMPLES)
+		if (endpoint_of(waits, count) == hog)
+			ran_ns +=
+				(double)count->amount * NS_PER_S / (double)waits->profile->rate_hz;
 	FOR_EACH_COUNT(count, waits->search->processes, COUNTED_WAITS)
-		others_ns += count->key.kind == WAIT_GVL && endpoint_of(waits, count) != hog ? (double)count->amount : 0;
-	if (held_ns < HOG_SHARE * (double)endpoints.total || held_ns < LONG_TURN_NS * turns ||
+		others_ns += count->key.kind == WAIT_GVL && endpoint_of(waits, count) != hog
+				     ? (double)count->amount
+				     : 0;
+	if (held_ns < HOG_SHARE * (double)endpoints.total || ran_ns < LONG_TURN_NS * turns ||
 	    !matters(waits, held_ns, LINE_SHARE) || !matters(waits, others_ns, LINE_SHARE))
 		return 0;
 	while (line->key[HOLDER_ENDPOINT] != hog)
 		line++;
 	finding_search__add(waits->search,
-			    finding_of(waits, "gvl_holder", held_ns, (uint32_t)line->key[HOLDER_FRAME],
-				       "Move that work to a job or to workers of its own, or run more workers with fewer threads."),
-			    "%s runs for long without letting go of the GVL. It held it for %s of the time that other threads waited while one ran.",
-			    profile__name(waits->profile, hog), words__percent(held_ns, (double)endpoints.total, 0).text);
+			    finding_of(waits, "gvl_holder", held_ns,
+				       (uint32_t)line->key[HOLDER_FRAME],
+				       "Move that work to a job or to workers of its own, or run "
+				       "more workers with fewer threads."),
+			    "%s runs for long without letting go of the GVL. It held it for %s of "
+			    "the time that other threads waited while one ran.",
+			    profile__name(waits->profile, hog),
+			    words__percent(held_ns, (double)endpoints.total, 0).text);
 	return held_ns;
 }
 
 static void judge_gvl(const struct wait_search *waits, double held_ns)
 {
 	const uint64_t *by_kind = waits->search->waits.by_kind;
-	double running_ns = (double)waits->search->samples * NS_PER_S / (double)waits->profile->rate_hz;
-	bool lacks_cpu = 2 * ((double)by_kind[WAIT_CPU] + (double)by_kind[WAIT_THROTTLED]) > running_ns;
+	double running_ns =
+		(double)waits->search->samples * NS_PER_S / (double)waits->profile->rate_hz;
+	bool lacks_cpu =
+		2 * ((double)by_kind[WAIT_CPU] + (double)by_kind[WAIT_THROTTLED]) > running_ns;
 
 	if (matters(waits, held_ns, CONTENTION_SHARE))
-		finding_search__add(waits->search,
-				    finding_of(waits, "gvl", held_ns, MISSING_FRAME,
-					       lacks_cpu ? "Run fewer threads in each worker. More workers would need more CPUs."
-							 : "Run more workers, with fewer threads in each."),
-				    "Threads wait for the GVL, since only one in a process runs Ruby at a time.");
+		finding_search__add(
+			waits->search,
+			finding_of(waits, "gvl", held_ns, MISSING_FRAME,
+				   lacks_cpu ? "Run fewer threads in each worker. More workers "
+					       "would need more CPUs."
+					     : "Run more workers, with fewer threads in each."),
+			"Threads wait for the GVL, since only one in a process runs Ruby at a "
+			"time.");
 }
 
 /* While the holder of the GVL has no CPU, those who wait for it lose that time too. */
@@ -245,20 +276,24 @@ static void judge_cpu(const struct wait_search *waits, double stalled_ns)
 			continue;
 		text = wait_times__throttling(process);
 		finding_search__add(waits->search,
-				    finding_of(waits, "cpu_throttled", ns, MISSING_FRAME, "Raise the limit, or run fewer workers under it."),
+				    finding_of(waits, "cpu_throttled", ns, MISSING_FRAME,
+					       "Raise the limit, or run fewer workers under it."),
 				    "%s", text);
 		return;
 	}
 	if (matters(waits, (double)by_kind[WAIT_CPU], CONTENTION_SHARE))
-		finding_search__add(waits->search,
-				    finding_of(waits, "cpu_queue", ns, MISSING_FRAME, "Run fewer workers on this host, or give it more CPUs."),
-				    "Threads are ready to run, and wait for a CPU.");
+		finding_search__add(
+			waits->search,
+			finding_of(waits, "cpu_queue", ns, MISSING_FRAME,
+				   "Run fewer workers on this host, or give it more CPUs."),
+			"Threads are ready to run, and wait for a CPU.");
 }
 
 void wait_findings__add(struct finding_search *search)
 {
 	__cleanup(cleanup_free) bool *does_io = find_io_methods(search->profile, search->processes);
-	__cleanup(tally__free) struct tally holders = gvl_holders__of(search->profile, search->origins, search->processes);
+	__cleanup(tally__free) struct tally holders =
+		gvl_holders__of(search->profile, search->origins, search->processes);
 	struct wait_search waits = { search, search->profile, .does_io = does_io };
 	double gvl_ns = (double)search->waits.by_kind[WAIT_GVL], held_ns = (double)holders.total;
 

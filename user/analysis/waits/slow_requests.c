@@ -24,8 +24,9 @@ static struct figure duration_of(const struct event_request *event)
 	if (!event->has_start || !event->has_end ||
 	    doubt_s > fmax((double)MOST_DOUBT_NS / NS_PER_S, MOST_DOUBT_SHARE * sure_s))
 		return figure__at_least(figure__exact(sure_s), "its start or its end was not seen");
-	return (struct figure){ FIGURE_ESTIMATE, true, sure_s + doubt_s / 2, sure_s, sure_s + doubt_s,
-				.interval = { sure_s, sure_s + doubt_s } };
+	return (struct figure){ FIGURE_ESTIMATE,      true,
+				sure_s + doubt_s / 2, sure_s,
+				sure_s + doubt_s,     .interval = { sure_s, sure_s + doubt_s } };
 }
 
 static void find_top(struct slow_request *request, const struct origins *origins)
@@ -34,7 +35,8 @@ static void find_top(struct slow_request *request, const struct origins *origins
 	__cleanup(tally__free) struct tally lines = { 0 }, states = { 0 };
 
 	for (size_t i = 0; i < steps->count; i++)
-		TALLY_ADD(&lines, steps->items[i].ns, origins__own_frame(origins, steps->items[i].stack));
+		TALLY_ADD(&lines, steps->items[i].ns,
+			  origins__own_frame(origins, steps->items[i].stack));
 	tally__rank(&lines);
 	if (!lines.count)
 		return;
@@ -42,10 +44,11 @@ static void find_top(struct slow_request *request, const struct origins *origins
 	for (const struct moment *step = steps->items; step < steps->items + steps->count; step++)
 		if (origins__own_frame(origins, step->stack) == request->frame)
 			TALLY_ADD(&states, step->ns, step->is_wait,
-				  step->is_wait || step->state == PLACE_GC ? step->state : PLACE_JIT);
+				  step->is_wait || step->state == PLACE_GC ? step->state
+									   : PLACE_JIT);
 	tally__rank(&states);
 	request->state = moment__state(&(struct moment){ .is_wait = states.rows[0].key[0],
-							  .state = (uint8_t)states.rows[0].key[1] });
+							 .state = (uint8_t)states.rows[0].key[1] });
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -58,10 +61,10 @@ static int slowest_first(const void *left, const void *right)
 static struct slow_request judge(const struct seen_request *seen, const struct origins *origins)
 {
 	const struct event_request *event = &seen->event;
-	struct slow_request request = { seen, ((double)event->until_ns - (double)event->ns) / NS_PER_S,
-					duration_of(event),
-					event->cpu_ns ? (double)event->cpu_ns / NS_PER_S : -1,
-					.frame = MISSING_FRAME };
+	struct slow_request request = {
+		seen, ((double)event->until_ns - (double)event->ns) / NS_PER_S, duration_of(event),
+		event->cpu_ns ? (double)event->cpu_ns / NS_PER_S : -1, .frame = MISSING_FRAME
+	};
 
 	find_top(&request, origins);
 	return request;
@@ -71,7 +74,8 @@ struct slow_requests slow_requests__of(const struct profile *profile, const stru
 				       const struct process_list *processes)
 {
 	const struct request_store *store = &profile->requests;
-	struct slow_requests requests = { .items = xcalloc(store->slowest_count, sizeof(*requests.items)) };
+	struct slow_requests requests = { .items = xcalloc(store->slowest_count,
+							   sizeof(*requests.items)) };
 	bool has_endpoints = !processes->count;
 
 	FOR_EACH_PROCESS(process, processes) {
@@ -79,7 +83,8 @@ struct slow_requests slow_requests__of(const struct profile *profile, const stru
 		requests.left_out += process->slow_requests;
 		for (size_t i = 0; process->slow_requests && i < store->slowest_count; i++)
 			if (profile__process_of(profile, store->slowest[i].thread) == process)
-				requests.items[requests.count++] = judge(&store->slowest[i], origins);
+				requests.items[requests.count++] =
+					judge(&store->slowest[i], origins);
 	}
 	requests.left_out -= requests.count;
 	SORT(requests.items, requests.count, slowest_first);

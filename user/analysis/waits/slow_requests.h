@@ -9,7 +9,8 @@ struct slow_request {
 	double start_s;		/* negative if that was before the recording */
 	struct figure duration; /* in seconds: an estimate within sure bounds, or a lower bound */
 	double cpu_s;		/* negative if it is not known */
-	/* The line with most of the time that its steps show, or MISSING_FRAME; and most of that. */
+	/* The line with most of the time that its steps show, or MISSING_FRAME; and most of that.
+	 */
 	uint32_t frame;
 	const char *state;
 };

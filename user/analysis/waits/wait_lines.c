@@ -11,7 +11,8 @@
 
 uint32_t wait_lines__call_in(const struct profile *profile, uint32_t stack)
 {
-	while (profile__leaf(profile, stack)->kind == FRAME_STATE && profile->stacks[stack].caller != ROOT_STACK)
+	while (profile__leaf(profile, stack)->kind == FRAME_STATE &&
+	       profile->stacks[stack].caller != ROOT_STACK)
 		stack = profile->stacks[stack].caller;
 	return profile__leaf(profile, stack)->method;
 }
@@ -23,7 +24,8 @@ static struct tally by_line(const struct profile *profile, const struct origins 
 
 	FOR_EACH_COUNT(count, processes, type)
 		if (wait__is_blocked(count->key.kind))
-			TALLY_ADD(&lines, count->amount, origins__own_frame(origins, count->key.stack),
+			TALLY_ADD(&lines, count->amount,
+				  origins__own_frame(origins, count->key.stack),
 				  wait_lines__call_in(profile, count->key.stack), count->key.kind,
 				  origins__spender_number(origins, count->key.stack));
 	return lines;
@@ -32,18 +34,23 @@ static struct tally by_line(const struct profile *profile, const struct origins 
 struct wait_lines wait_lines__of(const struct profile *profile, const struct origins *origins,
 				 const struct process_list *processes)
 {
-	__cleanup(tally__free) struct tally times = by_line(profile, origins, processes, COUNTED_WAITS);
-	__cleanup(tally__free) struct tally ended = by_line(profile, origins, processes, COUNTED_ENDED_WAITS);
+	__cleanup(tally__free) struct tally times =
+		by_line(profile, origins, processes, COUNTED_WAITS);
+	__cleanup(tally__free) struct tally ended =
+		by_line(profile, origins, processes, COUNTED_ENDED_WAITS);
 	struct wait_lines lines = { 0 };
 
 	tally__rank(&times);
 	tally__merge(&ended);
 	lines.items = xcalloc(times.count, sizeof(*lines.items));
 	FOR_EACH_ROW(row, &times)
-		lines.items[lines.count++] = (struct wait_line){
-			(uint32_t)row->key[0], (uint32_t)row->key[1], row->key[2],
-			origins__numbered(origins, row->key[3]), row->count, tally__at(&ended, row)
-		};
+		lines.items[lines.count++] =
+			(struct wait_line){ (uint32_t)row->key[0],
+					    (uint32_t)row->key[1],
+					    row->key[2],
+					    origins__numbered(origins, row->key[3]),
+					    row->count,
+					    tally__at(&ended, row) };
 	return lines;
 }
 
@@ -60,7 +67,9 @@ struct tally gvl_holders__of(const struct profile *profile, const struct origins
 	FOR_EACH_COUNT(count, processes, COUNTED_GVL_WAITERS)
 		if (profile->rate_hz)
 			TALLY_ADD(&holders,
-				  (uint64_t)fmin((double)count->amount * NS_PER_S / (double)profile->rate_hz, MAX_HELD_NS),
+				  (uint64_t)fmin((double)count->amount * NS_PER_S /
+							 (double)profile->rate_hz,
+						 MAX_HELD_NS),
 				  origins__own_frame(origins, count->key.stack),
 				  profile->threads[count->key.thread].endpoint);
 	tally__rank(&holders);
@@ -71,6 +80,6 @@ const char *gvl_holders__why_unknown(const struct profile *profile, const struct
 {
 	return wait_times__of(profile, ALONE(process)).reason
 		       ?: strverscmp(process->ruby, FIRST_WITH_READY_QUEUE) < 0
-				  ? "its Ruby is older than " FIRST_WITH_READY_QUEUE
-				  : NULL;
+			  ? "its Ruby is older than " FIRST_WITH_READY_QUEUE
+			  : NULL;
 }

@@ -9,11 +9,13 @@
 #define MOSTLY_WAITING_SHARE 0.5
 #define SHORTEST_LIFE_NS NS_PER_S
 
-struct wait_times wait_times__of(const struct profile *profile, const struct process_list *processes)
+struct wait_times wait_times__of(const struct profile *profile,
+				 const struct process_list *processes)
 {
-	struct wait_times times = { .reason = !profile->wall ? "the recording was made without --wall"
-					      : !profile->wait_kinds ? "an older release recorded it"
-								     : NULL };
+	struct wait_times times = { .reason =
+					    !profile->wall ? "the recording was made without --wall"
+					    : !profile->wait_kinds ? "an older release recorded it"
+								   : NULL };
 
 	FOR_EACH_PROCESS(process, processes) {
 		for (size_t kind = 0; kind < WAIT_COUNT; kind++)
@@ -22,8 +24,8 @@ struct wait_times wait_times__of(const struct profile *profile, const struct pro
 	}
 	times.busy_ns = (double)process_list__total(processes, COUNTED_WAITS);
 	if (profile->rate_hz)
-		times.busy_ns += (double)process_list__total(processes, COUNTED_SAMPLES) * NS_PER_S /
-				 (double)profile->rate_hz;
+		times.busy_ns += (double)process_list__total(processes, COUNTED_SAMPLES) *
+				 NS_PER_S / (double)profile->rate_hz;
 	return times;
 }
 
@@ -46,7 +48,8 @@ char *wait_times__throttling(const struct process *process)
 			 words__percent(limit->throttled_periods, limit->periods, 0).text);
 }
 
-struct sentences wait_times__hints(const struct profile *profile, const struct process_list *processes)
+struct sentences wait_times__hints(const struct profile *profile,
+				   const struct process_list *processes)
 {
 	const struct process *busiest = NULL, *throttled = NULL;
 	struct sentences hints = { 0 };
@@ -55,22 +58,29 @@ struct sentences wait_times__hints(const struct profile *profile, const struct p
 	if (profile->wall)
 		return hints;
 	FOR_EACH_PROCESS(process, processes) {
-		if (!cpu_time__why_unaccounted(profile, process) && (!busiest || process->cpu_ns > busiest->cpu_ns))
+		if (!cpu_time__why_unaccounted(profile, process) &&
+		    (!busiest || process->cpu_ns > busiest->cpu_ns))
 			busiest = process;
 		if (!throttled && wait_times__is_throttled(process))
 			throttled = process;
 	}
-	life_ns = busiest ? (double)process__until_ns(profile, busiest) - (double)busiest->since_ns : 0;
+	life_ns = busiest ? (double)process__until_ns(profile, busiest) - (double)busiest->since_ns
+			  : 0;
 	if (throttled) {
 		__cleanup(cleanup_free) char *text = wait_times__throttling(throttled);
 
 		sentences__add(&hints, "%s Raise the limit, or run fewer workers under it.", text);
-	} else if (life_ns >= SHORTEST_LIFE_NS && (double)busiest->cpu_ns < MOSTLY_WAITING_SHARE * life_ns) {
-		sentences__add(&hints, "The threads mostly waited, or had no work: by the kernel's account, the "
-			       "busiest process was on a CPU for %s of the time.",
-			       words__percent((double)busiest->cpu_ns, life_ns, 0).text);
+	} else if (life_ns >= SHORTEST_LIFE_NS &&
+		   (double)busiest->cpu_ns < MOSTLY_WAITING_SHARE * life_ns) {
+		sentences__add(
+			&hints,
+			"The threads mostly waited, or had no work: by the kernel's account, the "
+			"busiest process was on a CPU for %s of the time.",
+			words__percent((double)busiest->cpu_ns, life_ns, 0).text);
 	}
 	if (hints.count)
-		sentences__add(&hints, "This recording has only CPU time. Record with `--wall` to see the waits.");
+		sentences__add(
+			&hints,
+			"This recording has only CPU time. Record with `--wall` to see the waits.");
 	return hints;
 }

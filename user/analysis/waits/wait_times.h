@@ -12,7 +12,8 @@ struct wait_times {
 	uint64_t observations;
 };
 
-struct wait_times wait_times__of(const struct profile *profile, const struct process_list *processes);
+struct wait_times wait_times__of(const struct profile *profile,
+				 const struct process_list *processes);
 
 /* Whether its CPU limit held it back often enough to matter. */
 bool wait_times__is_throttled(const struct process *process);
@@ -20,4 +21,5 @@ bool wait_times__is_throttled(const struct process *process);
 char *wait_times__throttling(const struct process *process);
 
 /* For a recording without waits: what the kernel's accounts say of them. */
-struct sentences wait_times__hints(const struct profile *profile, const struct process_list *processes);
+struct sentences wait_times__hints(const struct profile *profile,
+				   const struct process_list *processes);

@@ -19,7 +19,7 @@ struct sampling_options {
 #define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99)
 
 #define DEFAULT_SLOW_NS (500 * NS_PER_MS)
-#define SLOW_OPTION(offset) \
+#define SLOW_OPTION(offset)                                  \
 	OPTION("slow", "DURATION", option__duration, offset, \
 	       "Keep each request and job that takes longer than this (default 500ms)")
 

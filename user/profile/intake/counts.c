@@ -188,23 +188,26 @@ void counts__add_moment(struct profile *profile, const struct event_moment *even
 		enum count_type type;
 		uint64_t amount;
 	} sums[] = { { COUNTED_GVL_WAITERS, event->wait_ns ? 0 : event->gvl_waiters },
-		     { COUNTED_ENDED_WAITS, event->wait_ns && state != WAIT_IDLE ? event->waits : 0 },
+		     { COUNTED_ENDED_WAITS,
+		       event->wait_ns && state != WAIT_IDLE ? event->waits : 0 },
 		     { COUNTED_CALLS, event->wait_ns ? event->calls : 0 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
-		add_count(profile, (struct counted){ .type = sums[i].type, .kind = state }, event->thread,
-			  event->stack, sums[i].amount, NULL);
+		add_count(profile, (struct counted){ .type = sums[i].type, .kind = state },
+			  event->thread, event->stack, sums[i].amount, NULL);
 }
 
 void counts__on_cpu_limit(void *context, const struct event_cpu_limit *event)
 {
 	struct process *process = checked__process(context, event->process);
 
-	if (!process || !checked__holds(context, event->periods <= MAX_TOTAL - process->cpu_limit.periods))
+	if (!process ||
+	    !checked__holds(context, event->periods <= MAX_TOTAL - process->cpu_limit.periods))
 		return;
 	process->cpu_limit.cores_ppm = event->cores_ppm;
 	process->cpu_limit.periods += event->periods;
 	/* The kernel's two counts are not read at one instant. */
-	process->cpu_limit.throttled_periods +=
-		event->throttled_periods < event->periods ? event->throttled_periods : event->periods;
+	process->cpu_limit.throttled_periods += event->throttled_periods < event->periods
+							? event->throttled_periods
+							: event->periods;
 }

@@ -10,12 +10,14 @@
 #define MAX_STEPS 2048
 
 /* As for counts, a wait of a kind from a later release is still a wait. */
-static bool resolve(struct profile *profile, struct moment *moment, uint64_t thread, uint64_t stack, uint64_t state)
+static bool resolve(struct profile *profile, struct moment *moment, uint64_t thread, uint64_t stack,
+		    uint64_t state)
 {
 	moment->thread = checked__resolve(profile, &profile->thread_ids, thread, UNKNOWN_THREAD);
 	moment->stack = checked__resolve(profile, &profile->stack_ids, stack, MISSING_STACK);
 	moment->state = moment->is_wait && state >= WAIT_COUNT ? WAIT_BLOCKED : (uint8_t)state;
-	return checked__holds(profile, (moment->is_wait || state < PLACE_COUNT) && moment->ns < MAX_NS);
+	return checked__holds(profile,
+			      (moment->is_wait || state < PLACE_COUNT) && moment->ns < MAX_NS);
 }
 
 void moments__on_moment(void *context, const struct event_moment *event)
@@ -27,7 +29,8 @@ void moments__on_moment(void *context, const struct event_moment *event)
 	if (!resolve(profile, &moment, event->thread, event->stack, event->state))
 		return;
 	counts__add_moment(profile, event, moment.state);
-	profile__process_of(profile, moment.thread)->walked_waits += moment.is_wait && moment.state != WAIT_IDLE;
+	profile__process_of(profile, moment.thread)->walked_waits +=
+		moment.is_wait && moment.state != WAIT_IDLE;
 	if (profile->timeline.keeps_moments)
 		ARRAY_PUSH(all->items, all->count, all->capacity, moment);
 }
@@ -52,12 +55,13 @@ void moments__on_request(void *context, const struct event_request *event)
 {
 	struct profile *profile = context;
 	struct request_store *store = &profile->requests;
-	struct seen_request request = {
-		checked__resolve(profile, &profile->thread_ids, event->thread, UNKNOWN_THREAD), .event = *event
-	};
+	struct seen_request request = { checked__resolve(profile, &profile->thread_ids,
+							 event->thread, UNKNOWN_THREAD),
+					.event = *event };
 
 	store->open = NULL;
-	if (!checked__holds(profile, (event->ns | event->before_ns | event->after_ns | event->cpu_ns) < MAX_NS))
+	if (!checked__holds(profile, (event->ns | event->before_ns | event->after_ns |
+				      event->cpu_ns) < MAX_NS))
 		return;
 	profile->threads[request.thread].requests += (double)event->weight_ppm / WHOLE_WEIGHT_PPM;
 	if (profile->timeline.keeps_moments)
@@ -80,9 +84,12 @@ void moments__on_step(void *context, const struct event_request_step *event)
 
 	if (!resolve(profile, &step, event->thread, event->stack, event->state) || !steps)
 		return;
-	reached_ns = steps->count ? steps->items[steps->count - 1].at_ns + steps->items[steps->count - 1].ns : 0;
+	reached_ns = steps->count ? steps->items[steps->count - 1].at_ns +
+					    steps->items[steps->count - 1].ns
+				  : 0;
 	if (checked__holds(profile, steps->count < MAX_STEPS && step.at_ns >= reached_ns &&
-					    step.at_ns < request->event.ns && step.ns <= request->event.ns - step.at_ns))
+					    step.at_ns < request->event.ns &&
+					    step.ns <= request->event.ns - step.at_ns))
 		ARRAY_PUSH(steps->items, steps->count, steps->capacity, step);
 }
 

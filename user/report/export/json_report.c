@@ -194,8 +194,8 @@ static json_t *ending_of(const struct process *process)
 	return object;
 }
 
-static json_t *process_of(const struct profile *profile, const struct origins *origins, const struct process *process,
-			  json_t *seen)
+static json_t *process_of(const struct profile *profile, const struct origins *origins,
+			  const struct process *process, json_t *seen)
 {
 	__cleanup(interpreted__free) struct interpreted interpreted =
 		interpreted__of(profile, ALONE(process));
@@ -209,7 +209,9 @@ static json_t *process_of(const struct profile *profile, const struct origins *o
 	time_kinds__put(object, profile, process, &interpreted);
 	PUT(object, "jit_verdict", verdicts__jit(profile, ALONE(process)));
 	PUT(object, "waiting_s",
-	    profile->wall ? values__seconds(process->totals[COUNTED_WAITS] + process->totals[COUNTED_IDLE]) : json_null());
+	    profile->wall ? values__seconds(process->totals[COUNTED_WAITS] +
+					    process->totals[COUNTED_IDLE])
+			  : json_null());
 	waits__put_process(object, profile, origins, process);
 	PUT(object, "binary", values__text(process->binary));
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());

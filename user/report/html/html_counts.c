@@ -91,8 +91,9 @@ static void put_count(struct writer *writer, const struct count *count,
 		return;
 	measure = &measures[id];
 	place = html_stacks__place(writer->stacks, id, count);
-	column = measure->time_shares && count->key.type != COUNTED_IDLE ? counted__share(&count->key)
-				      : html_measures__column(id, false);
+	column = measure->time_shares && count->key.type != COUNTED_IDLE
+			 ? counted__share(&count->key)
+			 : html_measures__column(id, false);
 	fprintf(writer->out,
 		"%s%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%d,%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%zu",
 		writer->separator, count->key.thread, place.stack, place.app_stack, place.above_own,

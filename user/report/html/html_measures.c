@@ -49,7 +49,8 @@ static json_t *parts_of(enum measure_id id, const struct measurement *measured, 
 		json_array_append_new(
 			parts, part_of(share, share, share == SHARE_WAITING ? samples_per_ns : 1));
 	if (measure__has_type(measured->measure, COUNTED_IDLE))
-		json_array_append_new(parts, part_of(html_measures__column(id, false), SHARE_WAITING, samples_per_ns));
+		json_array_append_new(parts, part_of(html_measures__column(id, false),
+						     SHARE_WAITING, samples_per_ns));
 	if (!measured->measure->time_shares)
 		json_array_append_new(
 			parts, part_of(html_measures__column(id, is_estimate), SHARE_EXITS, 1));

@@ -22,6 +22,7 @@ json_t *html_rows__line(const struct profile *profile, uint64_t frame)
 {
 	const struct frame *at = &profile->frames[frame];
 
-	return json_pack("{soso}", "name", web_page__string(names__method(profile, at)), "location",
-			 web_page__string(names__location(profile__name(profile, at->path), at->line)));
+	return json_pack(
+		"{soso}", "name", web_page__string(names__method(profile, at)), "location",
+		web_page__string(names__location(profile__name(profile, at->path), at->line)));
 }

@@ -24,17 +24,21 @@ static struct words start_of(const struct profile *profile, const struct slow_re
 	if (!profile->unix_ns)
 		return words__format("%.1f s", request->start_s);
 	return words__format("%.*s", TIME_LENGTH,
-			     words__date(profile->unix_ns + event->until_ns - event->ns).text + TIME_IN_DATE);
+			     words__date(profile->unix_ns + event->until_ns - event->ns).text +
+				     TIME_IN_DATE);
 }
 
-static void add_row(struct table *table, const struct profile *profile, const struct slow_request *request)
+static void add_row(struct table *table, const struct profile *profile,
+		    const struct slow_request *request)
 {
 	const struct frame *frame = &profile->frames[request->frame];
 
 	table__cell(table, start_of(profile, request).text);
 	table__cell(table, slow_request__duration(request).text);
-	table__cell(table, request->cpu_s < 0 ? "n/a" : words__format("%.2f s", request->cpu_s).text);
-	table__cell(table, profile__name(profile, profile->threads[request->seen->thread].endpoint));
+	table__cell(table,
+		    request->cpu_s < 0 ? "n/a" : words__format("%.2f s", request->cpu_s).text);
+	table__cell(table,
+		    profile__name(profile, profile->threads[request->seen->thread].endpoint));
 	table__cell(table, request->state ?: "n/a");
 	table__take_cell(table, names__location(profile__name(profile, frame->path), frame->line));
 }
@@ -42,18 +46,21 @@ static void add_row(struct table *table, const struct profile *profile, const st
 void slow_requests__write(const struct profile *profile, const struct origins *origins,
 			  const struct process_list *processes, FILE *out)
 {
-	__cleanup(slow_requests__free) struct slow_requests slow = slow_requests__of(profile, origins, processes);
+	__cleanup(slow_requests__free) struct slow_requests slow =
+		slow_requests__of(profile, origins, processes);
 	struct table table = { .indent = 2 };
 
 	if (!slow.count)
 		return;
-	table__columns(&table, WORDS(profile->unix_ns ? "AT (UTC)" : "AT", "TOOK", "CPU"), COLUMN_NUMBER);
+	table__columns(&table, WORDS(profile->unix_ns ? "AT (UTC)" : "AT", "TOOK", "CPU"),
+		       COLUMN_NUMBER);
 	table__columns(&table, WORDS("ENDPOINT", "MOSTLY"), COLUMN_TEXT);
 	table__column(&table, "LINE", COLUMN_PATH);
 	for (size_t i = 0; i < slow.count && i < TOP_REQUESTS; i++)
 		add_row(&table, profile, &slow.items[i]);
 	fprintf(out, "\nSlowest of the %s over %s\n",
-		words__count(slow.count + slow.left_out, "request or job", "requests and jobs").text,
+		words__count(slow.count + slow.left_out, "request or job", "requests and jobs")
+			.text,
 		words__seconds(profile->slow_ns).text);
 	table__finish(&table, out);
 	if (slow_requests__caveat(profile))
@@ -65,14 +72,18 @@ static json_t *signed_seconds(double seconds)
 	return json_real(round(seconds * 1000) / 1000);
 }
 
-static json_t *steps_of(const struct profile *profile, const struct origins *origins, const struct moments *steps)
+static json_t *steps_of(const struct profile *profile, const struct origins *origins,
+			const struct moments *steps)
 {
 	json_t *rows = json_array();
 
-	for (const struct moment *step = steps->items; step && step < steps->items + steps->count; step++) {
-		const struct frame *frame = &profile->frames[origins__own_frame(origins, step->stack)];
-		json_t *row = json_pack("{sososs}", "at_s", values__seconds(step->at_ns), "duration_s", values__seconds(step->ns),
-					"state", (step->is_wait ? wait_keys : place_keys)[step->state]);
+	for (const struct moment *step = steps->items; step && step < steps->items + steps->count;
+	     step++) {
+		const struct frame *frame =
+			&profile->frames[origins__own_frame(origins, step->stack)];
+		json_t *row = json_pack("{sososs}", "at_s", values__seconds(step->at_ns),
+					"duration_s", values__seconds(step->ns), "state",
+					(step->is_wait ? wait_keys : place_keys)[step->state]);
 
 		values__put_line(row, profile, frame->label, frame->path, frame->line);
 		json_array_append_new(rows, row);
@@ -80,19 +91,22 @@ static json_t *steps_of(const struct profile *profile, const struct origins *ori
 	return rows;
 }
 
-static json_t *request_of(const struct profile *profile, const struct origins *origins, const struct slow_request *request)
+static json_t *request_of(const struct profile *profile, const struct origins *origins,
+			  const struct slow_request *request)
 {
 	static const char *const kinds[] = { ENDPOINT_KINDS(AS_KEY) };
 	const struct thread *thread = &profile->threads[request->seen->thread];
 	const struct frame *frame = &profile->frames[request->frame];
-	json_t *object = json_pack("{sosssososososbso}", "endpoint", values__name(profile, thread->endpoint),
-				   "kind", kinds[thread->endpoint_kind],
-				   "pid", values__count(profile->processes[thread->process].pid),
-				   "tid", values__integer_if(thread->tid, (int64_t)thread->tid),
-				   "start_s", signed_seconds(request->start_s),
-				   "duration_s", values__real(request->duration.value, 3),
-				   "at_least", request->duration.kind == FIGURE_AT_LEAST,
-				   "interval", request->duration.kind == FIGURE_AT_LEAST ? json_null() : values__interval(request->duration, 3));
+	json_t *object = json_pack(
+		"{sosssososososbso}", "endpoint", values__name(profile, thread->endpoint), "kind",
+		kinds[thread->endpoint_kind], "pid",
+		values__count(profile->processes[thread->process].pid), "tid",
+		values__integer_if(thread->tid, (int64_t)thread->tid), "start_s",
+		signed_seconds(request->start_s), "duration_s",
+		values__real(request->duration.value, 3), "at_least",
+		request->duration.kind == FIGURE_AT_LEAST, "interval",
+		request->duration.kind == FIGURE_AT_LEAST ? json_null()
+							  : values__interval(request->duration, 3));
 
 	if (request->cpu_s < 0)
 		values__put_unknown(object, "cpu_s", "its start or its end was not seen");
@@ -105,10 +119,11 @@ static json_t *request_of(const struct profile *profile, const struct origins *o
 	return object;
 }
 
-void slow_requests__put(json_t *object, const struct profile *profile, const struct origins *origins,
-			const struct process_list *processes)
+void slow_requests__put(json_t *object, const struct profile *profile,
+			const struct origins *origins, const struct process_list *processes)
 {
-	__cleanup(slow_requests__free) struct slow_requests slow = slow_requests__of(profile, origins, processes);
+	__cleanup(slow_requests__free) struct slow_requests slow =
+		slow_requests__of(profile, origins, processes);
 	json_t *rows;
 
 	if (slow.reason) {

@@ -9,8 +9,8 @@
 void slow_requests__write(const struct profile *profile, const struct origins *origins,
 			  const struct process_list *processes, FILE *out);
 /* Sets `slow_s`, `slow_requests` and `slow_requests_left_out`. */
-void slow_requests__put(json_t *object, const struct profile *profile, const struct origins *origins,
-			const struct process_list *processes);
+void slow_requests__put(json_t *object, const struct profile *profile,
+			const struct origins *origins, const struct process_list *processes);
 
 /* "1.02 s", or ">=1.02 s" */
 struct words slow_request__duration(const struct slow_request *request);

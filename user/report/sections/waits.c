@@ -28,7 +28,8 @@ static void write_kinds(const struct wait_times *times, FILE *out)
 	struct table table = { .indent = 2 };
 
 	for (size_t kind = 0; kind < WAIT_COUNT; kind++)
-		if (kind != WAIT_IDLE && (double)times->by_kind[kind] > NOTABLE_SHARE * times->busy_ns)
+		if (kind != WAIT_IDLE &&
+		    (double)times->by_kind[kind] > NOTABLE_SHARE * times->busy_ns)
 			TALLY_ADD(&kinds, times->by_kind[kind], kind);
 	tally__rank(&kinds);
 	table__columns(&table, WORDS("TIME", "OF WALL"), COLUMN_NUMBER);
@@ -42,8 +43,10 @@ static void write_kinds(const struct wait_times *times, FILE *out)
 	if (kinds.count)
 		table__finish(&table, out);
 	if (times->by_kind[WAIT_IDLE])
-		text__wrapped(out, 2, "Threads had no work for %s, which only `--source wall-and-idle` shows.",
-			      words__seconds(times->by_kind[WAIT_IDLE]).text);
+		text__wrapped(
+			out, 2,
+			"Threads had no work for %s, which only `--source wall-and-idle` shows.",
+			words__seconds(times->by_kind[WAIT_IDLE]).text);
 }
 
 static void add_line(struct table *table, const struct profile *profile, uint64_t index)
@@ -56,7 +59,8 @@ static void add_line(struct table *table, const struct profile *profile, uint64_
 static void write_lines(const struct profile *profile, const struct origins *origins,
 			const struct process_list *processes, double busy_ns, FILE *out)
 {
-	__cleanup(wait_lines__free) struct wait_lines lines = wait_lines__of(profile, origins, processes);
+	__cleanup(wait_lines__free) struct wait_lines lines =
+		wait_lines__of(profile, origins, processes);
 	struct table table = { .indent = 2 };
 
 	while (lines.count && (double)lines.items[lines.count - 1].ns <= NOTABLE_SHARE * busy_ns)
@@ -66,11 +70,14 @@ static void write_lines(const struct profile *profile, const struct origins *ori
 	table__columns(&table, WORDS("TIME", "WAITS"), COLUMN_NUMBER);
 	table__columns(&table, WORDS("KIND", "THROUGH", "CALL"), COLUMN_TEXT);
 	table__column(&table, "LINE", COLUMN_PATH);
-	for (const struct wait_line *line = lines.items; line < lines.items + lines.count && line < lines.items + TOP_WAITS; line++) {
+	for (const struct wait_line *line = lines.items;
+	     line < lines.items + lines.count && line < lines.items + TOP_WAITS; line++) {
 		table__cell(&table, words__seconds(line->ns).text);
 		table__cell(&table, line->waits ? words__number(line->waits).text : "n/a");
 		table__cell(&table, wait_names[line->kind]);
-		table__cell(&table, line->spender->kind == ORIGIN_APPLICATION ? "(itself)" : line->spender->name);
+		table__cell(&table, line->spender->kind == ORIGIN_APPLICATION
+					    ? "(itself)"
+					    : line->spender->name);
 		cells__label(&table, profile__name(profile, profile->frames[line->call].label));
 		add_line(&table, profile, line->frame);
 	}
@@ -94,7 +101,8 @@ static void write_holders(const struct profile *profile, const struct origins *o
 
 		table__cell(&table, words__seconds(holders.rows[i].count).text);
 		table__cell(&table, names__endpoint(profile, key[HOLDER_ENDPOINT]));
-		cells__label(&table, profile__name(profile, profile->frames[key[HOLDER_FRAME]].label));
+		cells__label(&table,
+			     profile__name(profile, profile->frames[key[HOLDER_FRAME]].label));
 		add_line(&table, profile, key[HOLDER_FRAME]);
 	}
 	fputs("\nWho held the GVL while others waited\n", out);
@@ -127,12 +135,13 @@ void waits__put_kinds(json_t *object, const struct profile *profile, const uint6
 		return;
 	}
 	PUT(object, "waits",
-	    json_pack("{sososososososo}", "idle_s", values__seconds(by_kind[WAIT_IDLE]),
-		      "io_s", values__seconds(by_kind[WAIT_IO] + by_kind[WAIT_BLOCKED]),
-		      "sleep_s", values__seconds(by_kind[WAIT_SLEEP]), "lock_s", values__seconds(by_kind[WAIT_LOCK]),
-		      "gvl_s", values__seconds(by_kind[WAIT_GVL]),
-		      "cpu_queue_s", values__seconds(by_kind[WAIT_CPU] + by_kind[WAIT_THROTTLED]),
-		      "throttled_s", values__seconds(by_kind[WAIT_THROTTLED])));
+	    json_pack("{sososososososo}", "idle_s", values__seconds(by_kind[WAIT_IDLE]), "io_s",
+		      values__seconds(by_kind[WAIT_IO] + by_kind[WAIT_BLOCKED]), "sleep_s",
+		      values__seconds(by_kind[WAIT_SLEEP]), "lock_s",
+		      values__seconds(by_kind[WAIT_LOCK]), "gvl_s",
+		      values__seconds(by_kind[WAIT_GVL]), "cpu_queue_s",
+		      values__seconds(by_kind[WAIT_CPU] + by_kind[WAIT_THROTTLED]), "throttled_s",
+		      values__seconds(by_kind[WAIT_THROTTLED])));
 }
 
 static json_t *line_of(const struct profile *profile, uint64_t index, uint64_t ns)
@@ -145,10 +154,11 @@ static json_t *line_of(const struct profile *profile, uint64_t index, uint64_t n
 	return object;
 }
 
-static void put_holders(json_t *object, const struct profile *profile, const struct origins *origins,
-			const struct process *process)
+static void put_holders(json_t *object, const struct profile *profile,
+			const struct origins *origins, const struct process *process)
 {
-	__cleanup(tally__free) struct tally holders = gvl_holders__of(profile, origins, ALONE(process));
+	__cleanup(tally__free) struct tally holders =
+		gvl_holders__of(profile, origins, ALONE(process));
 	const char *reason = gvl_holders__why_unknown(profile, process);
 	json_t *rows;
 
@@ -165,8 +175,8 @@ static void put_holders(json_t *object, const struct profile *profile, const str
 	}
 }
 
-void waits__put_process(json_t *object, const struct profile *profile, const struct origins *origins,
-			const struct process *process)
+void waits__put_process(json_t *object, const struct profile *profile,
+			const struct origins *origins, const struct process *process)
 {
 	const struct cpu_limit *limit = &process->cpu_limit;
 
@@ -174,7 +184,8 @@ void waits__put_process(json_t *object, const struct profile *profile, const str
 	put_holders(object, profile, origins, process);
 	if (limit->periods)
 		PUT(object, "cpu_limit",
-		    json_pack("{sososo}", "cpus", values__real((double)limit->cores_ppm / WHOLE_WEIGHT_PPM, 3),
+		    json_pack("{sososo}", "cpus",
+			      values__real((double)limit->cores_ppm / WHOLE_WEIGHT_PPM, 3),
 			      "periods", values__count(limit->periods), "throttled_periods",
 			      values__count(limit->throttled_periods)));
 }
@@ -182,11 +193,13 @@ void waits__put_process(json_t *object, const struct profile *profile, const str
 void waits__put_lines(json_t *object, const struct profile *profile, const struct origins *origins,
 		      const struct process_list *processes)
 {
-	__cleanup(wait_lines__free) struct wait_lines lines = wait_lines__of(profile, origins, processes);
+	__cleanup(wait_lines__free) struct wait_lines lines =
+		wait_lines__of(profile, origins, processes);
 	json_t *rows;
 
 	if (!profile->wall) {
-		values__put_unknown(object, "wait_lines", wait_times__of(profile, processes).reason);
+		values__put_unknown(object, "wait_lines",
+				    wait_times__of(profile, processes).reason);
 		return;
 	}
 	PUT(object, "wait_lines", rows = json_array());
@@ -199,7 +212,8 @@ void waits__put_lines(json_t *object, const struct profile *profile, const struc
 		if (line->waits)
 			PUT(row, "count", values__count(line->waits));
 		else
-			values__put_unknown(row, "count", "none was seen from its start to its end");
+			values__put_unknown(row, "count",
+					    "none was seen from its start to its end");
 		json_array_append_new(rows, row);
 	}
 }

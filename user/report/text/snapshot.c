@@ -29,7 +29,7 @@ static const struct thread *thread_of(const struct profile *profile,
 	return &profile->threads[id_map__get(&profile->thread_ids, taken->thread, UNKNOWN_THREAD)];
 }
 
-#define FOR_EACH_FRAME(stack, profile, id)                                            \
+#define FOR_EACH_FRAME(stack, profile, id)                                             \
 	for (uint32_t stack = id_map__get(&(profile)->stack_ids, (id), MISSING_STACK); \
 	     (stack) != ROOT_STACK; (stack) = (profile)->stacks[stack].caller)
 
@@ -58,7 +58,8 @@ static void write_thread(const struct profile *profile, const struct snapshot_th
 	tally__rank(&stacks);
 	FOR_EACH_ROW(row, &stacks) {
 		fputc('\n', out);
-		text__line(out, "  %s of that thread:", words__count(row->count, "parked fiber", "parked fibers").text);
+		text__line(out, "  %s of that thread:",
+			   words__count(row->count, "parked fiber", "parked fibers").text);
 		write_stack(profile, row->key[0], out);
 	}
 }
@@ -79,7 +80,8 @@ void report__write_snapshot(const struct profile *profile, const struct snapshot
 		if (taken->missing)
 			text__line(out, "  Threads may be missing: %s.", taken->missing);
 		else if (taken->lacks_fibers)
-			text__line(out, "  Parked fibers may be missing: they could not all be read.");
+			text__line(out,
+				   "  Parked fibers may be missing: they could not all be read.");
 		else if (snapshot->only_running && !taken->thread_count)
 			text__line(out, "  No thread is running.");
 		for (size_t j = 0; j < taken->thread_count; j++) {
@@ -113,7 +115,8 @@ static json_t *thread_json(const struct profile *profile, const struct snapshot_
 	json_t *object = json_object(), *fibers = json_array();
 
 	for (size_t i = 0; i < taken->fiber_count; i++)
-		json_array_append_new(fibers, json_pack("{so}", "frames", frames_json(profile, taken->fibers[i])));
+		json_array_append_new(fibers, json_pack("{so}", "frames",
+							frames_json(profile, taken->fibers[i])));
 	PUT(object, "name", values__text(thread->name));
 	PUT(object, "tid", thread->tid ? values__count(thread->tid) : json_null());
 	PUT(object, "ractor", values__text(thread->ractor));

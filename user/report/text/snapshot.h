@@ -14,7 +14,7 @@ enum thread_state {
 struct snapshot_thread {
 	uint32_t thread, stack;
 	enum thread_state state;
-	bool partial; /* its deepest frames changed while they were read, and are left out */
+	bool partial;	  /* its deepest frames changed while they were read, and are left out */
 	uint32_t *fibers; /* the stacks of those that are parked */
 	size_t fiber_count, fiber_capacity;
 };

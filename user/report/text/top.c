@@ -174,7 +174,10 @@ static void add_waits(struct table *table, const uint64_t *waits_ns, double seco
 	for (enum wait kind = 0; kind < WAIT_COUNT; kind++)
 		ns[wait__is_blocked(kind) ? 0 : kind == WAIT_GVL ? 1 : 2] += (double)waits_ns[kind];
 	for (size_t i = 0; i < ARRAY_SIZE(ns); i++)
-		table__cell(table, seconds > 0 ? words__format("%.0f%%", 100 * ns[i] / NS_PER_S / seconds).text : "n/a");
+		table__cell(table,
+			    seconds > 0
+				    ? words__format("%.0f%%", 100 * ns[i] / NS_PER_S / seconds).text
+				    : "n/a");
 }
 
 static void put_processes(struct canvas *canvas, const struct top_list *list, size_t end)
@@ -318,7 +321,8 @@ static void put_list(struct canvas *canvas, const struct top_list *list)
 		    "JIT and GC are shares of a process's CPU time. ~ is an estimate, >= a lower "
 		    "bound.");
 	if (canvas->roomy && canvas->code->wall)
-		put(canvas, TOP_NOTE, "Waits are in percent of one thread, without idle time. QUEUED is for a CPU.");
+		put(canvas, TOP_NOTE,
+		    "Waits are in percent of one thread, without idle time. QUEUED is for a CPU.");
 	put_gap(canvas);
 	/* Endpoints get the lines that the processes leave, and at least a third. */
 	spare = room(canvas, 1 + list->count);

@@ -42,8 +42,10 @@ bool vm_fibers__add_listed(struct vm_fibers *fibers, const struct live_vm *vm)
 		return false;
 	context = memory__word(&vm->memory, live_vm__main_thread(vm) + layout->thread_ec);
 	address = memory__word(&vm->memory, memory__word(&vm->memory, context + layout->ec_fiber) +
-						    vm->vm->fiber_resumer - RUBY_JIT_CONT_BEFORE_PREV);
-	fibers->incomplete = !memory__read(&vm->memory, address, &node, sizeof(node)) || node.context != context;
+						    vm->vm->fiber_resumer -
+						    RUBY_JIT_CONT_BEFORE_PREV);
+	fibers->incomplete =
+		!memory__read(&vm->memory, address, &node, sizeof(node)) || node.context != context;
 	if (fibers->incomplete)
 		return true;
 	ARRAY_PUSH(fibers->items, fibers->count, fibers->capacity, context);
@@ -62,22 +64,26 @@ void vm_fibers__add_from_stack(struct vm_fibers *fibers, const struct live_vm *v
 
 	if (memory__read(&vm->memory, end - (uint64_t)getpagesize(), &stack, sizeof(stack)) &&
 	    stack.base == start && stack.size == end - start)
-		fibers->vm_stack_size = memory__word(&vm->memory, stack.pool + RUBY_POOL_VM_STACK_SIZE);
+		fibers->vm_stack_size =
+			memory__word(&vm->memory, stack.pool + RUBY_POOL_VM_STACK_SIZE);
 	vm_stack = end - (fibers->vm_stack_size ?: RUBY_FIBER_VM_STACK_SIZE);
 	if (vm_stack <= start || vm_stack >= end)
 		return;
 	context = memory__word(&vm->memory, live_vm__main_thread(vm) + layout->thread_ec);
 	in_fiber = context - memory__word(&vm->memory, context + layout->ec_fiber);
 	fibers->incomplete |= fibers->count == MAX_FIBERS;
-	if (fibers->incomplete || !memory__read(&vm->memory, vm_stack - sizeof(words), words, sizeof(words)))
+	if (fibers->incomplete ||
+	    !memory__read(&vm->memory, vm_stack - sizeof(words), words, sizeof(words)))
 		return;
 	for (size_t i = SEARCHED_WORDS; i-- > 0;) {
 		/* A word may point to the fiber, or to the context inside it. */
 		const uint64_t contexts[] = { words[i] + in_fiber, words[i] };
 
 		for (size_t j = 0; words[i] && j < ARRAY_SIZE(contexts); j++) {
-			if (memory__word(&vm->memory, contexts[j] + layout->ec_vm_stack) != vm_stack ||
-			    memory__word(&vm->memory, contexts[j] + layout->ec_fiber) != contexts[j] - in_fiber)
+			if (memory__word(&vm->memory, contexts[j] + layout->ec_vm_stack) !=
+				    vm_stack ||
+			    memory__word(&vm->memory, contexts[j] + layout->ec_fiber) !=
+				    contexts[j] - in_fiber)
 				continue;
 			ARRAY_PUSH(fibers->items, fibers->count, fibers->capacity, contexts[j]);
 			return;
@@ -102,7 +108,8 @@ uint64_t live_vm__thread_of_parked(const struct live_vm *vm, uint64_t fiber)
 	own = memory__word(memory, fiber + layout->ec_fiber);
 	resumed = layout->thread_ractor == LAYOUT_ABSENT
 			  ? 0
-			  : memory__word(memory, own + vm->vm->fiber_resumer + RUBY_RESUMING_FIBER_AFTER_PREV);
+			  : memory__word(memory, own + vm->vm->fiber_resumer +
+							 RUBY_RESUMING_FIBER_AFTER_PREV);
 	if (resumed && resumed != (uint64_t)layout->qnil)
 		return 0;
 	return memory__word(memory, thread + layout->thread_ec) == fiber ? 0 : thread;
@@ -115,7 +122,8 @@ bool live_vm__has_scheduler(const struct live_vm *vm, uint64_t thread)
 
 	if (layout->thread_ractor == LAYOUT_ABSENT || layout->thread_name == LAYOUT_ABSENT)
 		return false;
-	scheduler = memory__word(&vm->memory, thread + layout->thread_name - RUBY_SCHEDULER_BEFORE_NAME);
+	scheduler = memory__word(&vm->memory,
+				 thread + layout->thread_name - RUBY_SCHEDULER_BEFORE_NAME);
 	return scheduler && scheduler != (uint64_t)layout->qnil;
 }
 

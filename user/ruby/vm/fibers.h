@@ -14,7 +14,8 @@ struct vm_fibers {
 /* From 3.3 the VM lists them for its JIT. False for an older one. */
 bool vm_fibers__add_listed(struct vm_fibers *fibers, const struct live_vm *vm);
 /* From 2.7 to 3.2: adds the one that has its stacks in this anonymous mapping, if any does. */
-void vm_fibers__add_from_stack(struct vm_fibers *fibers, const struct live_vm *vm, uint64_t start, uint64_t end);
+void vm_fibers__add_from_stack(struct vm_fibers *fibers, const struct live_vm *vm, uint64_t start,
+			       uint64_t end);
 void vm_fibers__free(struct vm_fibers *fibers);
 
 /* If it has begun and is neither running nor under one that it has resumed, its thread; else 0. */

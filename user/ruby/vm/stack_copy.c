@@ -128,8 +128,8 @@ static uint64_t used_value_bytes(const struct stack_copy *copy)
 	return size > MAX_PART_BYTES ? MAX_PART_BYTES : size;
 }
 
-void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live,
-		      uint64_t ec)
+void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *layout,
+			   struct memory live, uint64_t ec)
 {
 	uint64_t size;
 
@@ -152,7 +152,8 @@ void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout,
 		      uint64_t ec)
 {
 	stack_copy__take_once(copy, layout, live, ec);
-	for (int i = 1; i < (copy->frames.size + copy->values.size > LARGE_BYTES ? 2 : READINGS); i++)
+	for (int i = 1; i < (copy->frames.size + copy->values.size > LARGE_BYTES ? 2 : READINGS);
+	     i++)
 		stack_copy__confirm(copy);
 }
 

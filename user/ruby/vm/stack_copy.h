@@ -26,7 +26,8 @@ struct stack_copy {
 void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live,
 		      uint64_t ec);
 /* For a caller that knows by other means whether the stack has moved. */
-void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live, uint64_t ec);
+void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *layout,
+			   struct memory live, uint64_t ec);
 void stack_copy__free(struct stack_copy *copy);
 
 /* Reads the stack once more. Returns whether the frames that were kept all still are. */

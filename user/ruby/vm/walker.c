@@ -148,17 +148,22 @@ static struct thread_copy begin_copy(struct walker *walker, const struct vm_thre
 {
 	struct walk *walk = &walker->walk;
 
-	return (struct thread_copy){ .thread = thread->address, .epoch = read_epoch(walk),
-				     .context = memory__word(&walker->memory, thread->address + walk->vm.layout.thread_ec) };
+	return (struct thread_copy){ .thread = thread->address,
+				     .epoch = read_epoch(walk),
+				     .context = memory__word(&walker->memory,
+							     thread->address +
+								     walk->vm.layout.thread_ec) };
 }
 
-void walker__copy_sleeper(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
+void walker__copy_sleeper(struct walker *walker, const struct vm_thread *thread,
+			  struct thread_copy *copy)
 {
 	*copy = begin_copy(walker, thread);
 	stack_copy__take_once(&copy->stack, &walker->walk.vm.layout, walker->memory, copy->context);
 }
 
-static void copy_thread(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy)
+static void copy_thread(struct walker *walker, const struct vm_thread *thread,
+			struct thread_copy *copy)
 {
 	*copy = begin_copy(walker, thread);
 	stack_copy__take(&copy->stack, &walker->walk.vm.layout, walker->memory, copy->context);
@@ -193,7 +198,10 @@ struct stack_motion walker__walk(struct walker *walker, const struct vm_thread *
 
 bool walker__walk_parked(struct walker *walker, uint64_t thread, uint64_t fiber)
 {
-	struct thread_copy copy = { .thread = thread, .context = fiber, .epoch = read_epoch(&walker->walk), .is_parked = true };
+	struct thread_copy copy = { .thread = thread,
+				    .context = fiber,
+				    .epoch = read_epoch(&walker->walk),
+				    .is_parked = true };
 
 	stack_copy__take(&copy.stack, &walker->walk.vm.layout, walker->memory, fiber);
 	return !walker__walk_copy(walker, &copy).moved && walker->walk.frame_count;

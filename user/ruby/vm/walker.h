@@ -18,8 +18,8 @@ struct walker_output {
 	uint64_t seed; /* of the ids */
 	uint32_t process;
 	struct endpoint_settings endpoints; /* zeroed for none */
-	struct frame_cache *cache; /* may be NULL */
-	uint64_t era; /* what that holds from another one is sent again */
+	struct frame_cache *cache;	    /* may be NULL */
+	uint64_t era;			    /* what that holds from another one is sent again */
 };
 
 struct walker *walker__new(const struct live_vm *vm, const struct walker_output *output);
@@ -40,7 +40,8 @@ struct thread_copy {
  * The two steps of a walk, for a caller that checks that the thread has not run during the first.
  * That takes microseconds. The second frees the copy.
  */
-void walker__copy_sleeper(struct walker *walker, const struct vm_thread *thread, struct thread_copy *copy);
+void walker__copy_sleeper(struct walker *walker, const struct vm_thread *thread,
+			  struct thread_copy *copy);
 struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy *taken);
 
 /* Walks a thread's stack, and sends its frames. The functions below are about this thread. */

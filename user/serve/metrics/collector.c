@@ -308,8 +308,9 @@ static void on_waits(void *context, const struct event_waits *event)
 		return;
 	add(collector, process, METRIC_WAITS, wait_keys[event->wait], seconds);
 	if (event->wait != WAIT_IDLE && has_endpoints(collector, process))
-		endpoint_series__add(endpoint_sink__series(&sink, endpoint_of(collector, event->thread)),
-				     METRIC_ENDPOINT_WAITS, seconds);
+		endpoint_series__add(
+			endpoint_sink__series(&sink, endpoint_of(collector, event->thread)),
+			METRIC_ENDPOINT_WAITS, seconds);
 }
 
 static void on_request(void *context, const struct event_request *event)

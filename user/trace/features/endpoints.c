@@ -123,8 +123,10 @@ static void add_endpoint(struct endpoints *endpoints, const struct endpoint_reco
 	else if (endpoints->count >= MAX_ENDPOINTS)
 		endpoints->has_dropped = true;
 	else if ((name = name_of(endpoints->trace->dictionary, record)))
-		keep(endpoints, (struct known_endpoint){
-					{ record->id, name, landmarks[record->row].kind, landmarks[record->row].rank }, era });
+		keep(endpoints,
+		     (struct known_endpoint){ { record->id, name, landmarks[record->row].kind,
+						landmarks[record->row].rank },
+					      era });
 }
 
 static uint64_t request_key(uint32_t process, uint64_t request)
@@ -149,7 +151,8 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 
 static const struct endpoint_label *label_of(void *state, const struct count_key *key)
 {
-	static const struct endpoint_label others = { 1, "(other endpoints)", ENDPOINT_REQUEST, RANK_RACK };
+	static const struct endpoint_label others = { 1, "(other endpoints)", ENDPOINT_REQUEST,
+						      RANK_RACK };
 	uint64_t request = request_key(key->process, key->request);
 	struct endpoints *endpoints = state;
 	uint32_t item = 0;

@@ -7,7 +7,7 @@
 #include "util/number_map.h"
 #include "walker/hash.h"
 
-#define WAIT_MARKERS 2 /* at most, on top of a stack */
+#define WAIT_MARKERS 2		/* at most, on top of a stack */
 #define CUT_MARK "\xe2\x80\xa6" /* an ellipsis */
 
 /* Here texts, frames and nodes are numbered from 1. `event` is the recording's id, or 0. */
@@ -530,6 +530,7 @@ uint32_t dictionary__use_wait(struct dictionary *dictionary, uint64_t id, enum w
 	node = intern_node(dictionary, node, marker_frame(dictionary, MARKER_OFF_CPU));
 	if (!wait__is_blocked(kind))
 		node = intern_node(dictionary, node,
-				   marker_frame(dictionary, kind == WAIT_GVL ? MARKER_GVL_WAIT : MARKER_CPU_WAIT));
+				   marker_frame(dictionary, kind == WAIT_GVL ? MARKER_GVL_WAIT
+									     : MARKER_CPU_WAIT));
 	return use_node(dictionary, node);
 }

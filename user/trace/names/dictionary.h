@@ -65,7 +65,8 @@ struct dictionary_leaf {
 };
 
 struct dictionary_leaf dictionary__leaf(const struct dictionary *dictionary, uint64_t stack);
-struct dictionary_leaf dictionary__caller(const struct dictionary *dictionary, struct dictionary_leaf leaf);
+struct dictionary_leaf dictionary__caller(const struct dictionary *dictionary,
+					  struct dictionary_leaf leaf);
 
 /*
  * These give ids for events, and emit what has not been emitted. An unknown stack gives 0, or once

@@ -33,7 +33,8 @@ static bool is_loaded(struct remote_pages *pages, uint64_t address)
 		return true;
 	if (pages->pagemap < 0)
 		pages->pagemap = proc__open(pages->pid, "pagemap", O_RDONLY);
-	if (pread(pages->pagemap, &entry, sizeof(entry), (off_t)(page * sizeof(entry))) != sizeof(entry) ||
+	if (pread(pages->pagemap, &entry, sizeof(entry), (off_t)(page * sizeof(entry))) !=
+		    sizeof(entry) ||
 	    !(entry & PAGE_IS_LOADED))
 		return false;
 	pages->loaded[page % KEPT_PAGES] = page;

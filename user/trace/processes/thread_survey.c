@@ -44,17 +44,21 @@ static void note_own_task(pid_t tid, void *context)
 }
 
 static void open_survey(struct thread_survey *survey, struct ruby_process *process,
-			struct dictionary *dictionary, const struct settings *settings, uint64_t era)
+			struct dictionary *dictionary, const struct settings *settings,
+			uint64_t era)
 {
-	struct walker_output output = { take_record, survey, settings->seed, process->id,
-					settings->endpoints, process->frames, era };
+	struct walker_output output = {
+		take_record,	 survey, settings->seed, process->id, settings->endpoints,
+		process->frames, era
+	};
 	struct live_vm vm = process__vm(process);
 
 	*survey = (struct thread_survey){ .process = process,
 					  .dictionary = dictionary,
 					  .walker = walker__new(&vm, &output),
 					  .threads = vm_threads__list(&vm) };
-	proc__each_thread(process->pid, proc__shares_pids(process->pid) ? note_own_task : note_task, survey);
+	proc__each_thread(process->pid, proc__shares_pids(process->pid) ? note_own_task : note_task,
+			  survey);
 	survey->until_cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) + SURVEY_CPU_NS +
 			       survey->own_tids.count * CPU_NS_PER_TASK;
 }
@@ -68,7 +72,8 @@ void thread_survey__open(struct thread_survey *survey, struct ruby_process *proc
 void thread_survey__open_in(struct thread_survey *survey, struct ruby_process *process,
 			    const struct trace *trace)
 {
-	open_survey(survey, process, trace->dictionary, programs__settings(trace->programs), trace->shared->era);
+	open_survey(survey, process, trace->dictionary, programs__settings(trace->programs),
+		    trace->shared->era);
 	survey->trace = trace;
 }
 
@@ -161,7 +166,8 @@ static bool add_from_mapping(const struct mapping *mapping, void *context)
 	struct stack_search *search = context;
 
 	if (!mapping->inode && mapping->writable && mapping->start == search->guard_end)
-		vm_fibers__add_from_stack(&search->fibers, &search->vm, mapping->start, mapping->end);
+		vm_fibers__add_from_stack(&search->fibers, &search->vm, mapping->start,
+					  mapping->end);
 	search->guard_end = mapping->inode || mapping->writable ? 0 : mapping->end;
 	return search->fibers.incomplete;
 }
@@ -195,14 +201,18 @@ const struct vm_thread *thread_survey__look_at_fiber(struct thread_survey *surve
 {
 	struct live_vm vm = process__vm(survey->process);
 	uint64_t address = live_vm__thread_of_parked(&vm, fiber);
-	const struct vm_thread *thread = survey->threads.items, *end = thread + survey->threads.count;
+	const struct vm_thread *thread = survey->threads.items,
+			       *end = thread + survey->threads.count;
 
 	while (thread < end && thread->address != address)
 		thread++;
-	if (thread == end || is_out_of_time(survey) || !walker__walk_parked(survey->walker, address, fiber))
+	if (thread == end || is_out_of_time(survey) ||
+	    !walker__walk_parked(survey->walker, address, fiber))
 		return NULL;
-	*seen = (struct thread_observation){ .tid = thread->tid ? (pid_t)number_map__get(&survey->own_tids, thread->tid) : 0,
-					     .wait = WAIT_IO };
+	*seen = (struct thread_observation){
+		.tid = thread->tid ? (pid_t)number_map__get(&survey->own_tids, thread->tid) : 0,
+		.wait = WAIT_IO
+	};
 	seen->id = walker__send_thread(survey->walker, seen->tid);
 	return thread;
 }

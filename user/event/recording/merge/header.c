@@ -72,7 +72,8 @@ void merge_header__emit_start(const struct merge_plan *plan, const struct listen
 
 		start->budget_ppm = start->budget_ppm == other->budget_ppm ? start->budget_ppm : 0;
 		start->limit_ns = 0;
-		start->slow_ns = other->slow_ns && start->slow_ns ? MAX(start->slow_ns, other->slow_ns) : 0;
+		start->slow_ns =
+			other->slow_ns && start->slow_ns ? MAX(start->slow_ns, other->slow_ns) : 0;
 		start->wait_kinds &= other->wait_kinds;
 		start->subprocesses |= other->subprocesses;
 		start->keep_root |= other->keep_root;

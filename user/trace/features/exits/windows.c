@@ -32,13 +32,13 @@ struct process_windows {
 	uint8_t account;
 	uint8_t accounts; /* that are charged to it, closed ones too */
 	uint64_t opened_ns;
-	uint64_t looked_ns, cpu_ns, insns;   /* the clocks at the last look */
-	uint64_t unsettled_ns;		     /* what its probes have cost since then */
-	uint64_t next_ns;		     /* when to look again */
-	uint64_t interrupted_ns;	     /* when they first came out */
-	const char *reason;		     /* why they did */
-	uint64_t charged_ns[DEBT_COUNT];     /* of its debts */
-	uint64_t charged_cpu_ns;	     /* its clock then */
+	uint64_t looked_ns, cpu_ns, insns; /* the clocks at the last look */
+	uint64_t unsettled_ns;		   /* what its probes have cost since then */
+	uint64_t next_ns;		   /* when to look again */
+	uint64_t interrupted_ns;	   /* when they first came out */
+	const char *reason;		   /* why they did */
+	uint64_t charged_ns[DEBT_COUNT];   /* of its debts */
+	uint64_t charged_cpu_ns;	   /* its clock then */
 };
 
 struct windows {
@@ -188,7 +188,8 @@ static void charge_debts(struct windows *windows, struct ruby_process *process)
 	state->charged_cpu_ns = state->cpu_ns;
 }
 
-/* Its invalidations have borrowed all that they may, so a window that is open has that much less. */
+/* Its invalidations have borrowed all that they may, so a window that is open has that much less.
+ */
 static void share_credit(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);

@@ -13,7 +13,7 @@ struct moments {
 	struct waiting_moment {
 		struct moment_record record;
 		bool call_goes_on;
-	} *items;
+	} * items;
 	size_t count, capacity;
 };
 
@@ -70,7 +70,8 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 static void emit_moment(const struct trace *trace, const struct waiting_moment *moment)
 {
 	const struct moment_record *record = &moment->record;
-	struct event event = *EVENT(moment, .at_ns = announcer__elapsed(trace->announcer, record->from_ns));
+	struct event event =
+		*EVENT(moment, .at_ns = announcer__elapsed(trace->announcer, record->from_ns));
 	struct named_count named;
 
 	if (!counts__name(trace->counts, &record->key, &named))

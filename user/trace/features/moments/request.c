@@ -15,7 +15,8 @@ static void halve(struct followed_request *request)
 	for (size_t i = 0; i < request->step_count; i++) {
 		struct followed_step one = steps[2 * i], other = steps[2 * i + 1];
 
-		steps[i] = (struct followed_step){ length_of(&one) < length_of(&other) ? other.key : one.key,
+		steps[i] = (struct followed_step){ length_of(&one) < length_of(&other) ? other.key
+										       : one.key,
 						   one.from_ns, other.until_ns };
 	}
 }
@@ -25,8 +26,10 @@ void followed_request__add(struct followed_request *request, const struct moment
 {
 	bool is_wait = moment->key.kind == COUNT_WAIT_NS;
 	uint64_t reach_ns = is_wait ? 0 : period_ns * moment->weight / 2;
-	struct followed_step step = { moment->key, moment->from_ns - reach_ns, moment->until_ns + reach_ns };
-	struct followed_step *last = request->step_count ? &request->steps[request->step_count - 1] : NULL;
+	struct followed_step step = { moment->key, moment->from_ns - reach_ns,
+				      moment->until_ns + reach_ns };
+	struct followed_step *last =
+		request->step_count ? &request->steps[request->step_count - 1] : NULL;
 
 	request->walked_waits += is_wait ? moment->weight : 0;
 	request->last.wall_ns = MAX(request->last.wall_ns, moment->until_ns);
@@ -35,12 +38,14 @@ void followed_request__add(struct followed_request *request, const struct moment
 			step.from_ns = last->until_ns;
 		else
 			step.from_ns = last->until_ns =
-				MAX(is_wait ? step.from_ns : (step.from_ns + last->until_ns) / 2, last->from_ns);
+				MAX(is_wait ? step.from_ns : (step.from_ns + last->until_ns) / 2,
+				    last->from_ns);
 	}
 	if (step.until_ns <= step.from_ns)
 		return;
-	if (last && step.from_ns - last->until_ns <= reach_ns && last->key.stack == step.key.stack &&
-	    last->key.kind == step.key.kind && last->key.detail == step.key.detail) {
+	if (last && step.from_ns - last->until_ns <= reach_ns &&
+	    last->key.stack == step.key.stack && last->key.kind == step.key.kind &&
+	    last->key.detail == step.key.detail) {
 		last->until_ns = step.until_ns;
 		return;
 	}

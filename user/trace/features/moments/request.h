@@ -16,7 +16,7 @@ struct followed_request {
 	struct followed_step {
 		struct count_key key;
 		uint64_t from_ns, until_ns;
-	} *steps;
+	} * steps;
 	size_t step_count, step_capacity;
 };
 

@@ -32,7 +32,8 @@ static void *open_requests(const struct trace *trace)
 static void end_request(struct requests *requests, struct followed_request *request)
 {
 	if (request->step_count && requests->ended_count < MAX_ENDED) {
-		ARRAY_PUSH(requests->ended, requests->ended_count, requests->ended_capacity, *request);
+		ARRAY_PUSH(requests->ended, requests->ended_count, requests->ended_capacity,
+			   *request);
 	} else {
 		counts__lose(requests->trace->counts, LOSS_MOMENTS, request->step_count);
 		free(request->steps);
@@ -55,7 +56,8 @@ static struct thread_request *find_thread(const struct requests *requests, uint3
 	return thread;
 }
 
-static struct followed_request *request_of(struct requests *requests, uint32_t process, uint32_t tid)
+static struct followed_request *request_of(struct requests *requests, uint32_t process,
+					   uint32_t tid)
 {
 	struct thread_request *thread = find_thread(requests, tid);
 
@@ -80,7 +82,8 @@ static void take_boundary(struct requests *requests, const struct boundary_recor
 		request->waits = boundary->waits;
 	}
 	end_request(requests, request);
-	*request = (struct followed_request){ boundary->begun, boundary->before, .first = boundary->after,
+	*request = (struct followed_request){ boundary->begun, boundary->before,
+					      .first = boundary->after,
 					      .last.wall_ns = boundary->after.wall_ns };
 }
 
@@ -96,7 +99,8 @@ static void take_moment(struct requests *requests, const struct moment_record *m
 		return;
 	if (request->identity != moment->request) {
 		end_request(requests, request);
-		*request = (struct followed_request){ moment->request, .first.wall_ns = moment->from_ns };
+		*request = (struct followed_request){ moment->request,
+						      .first.wall_ns = moment->from_ns };
 	}
 	followed_request__add(request, moment, NS_PER_S / requests->trace->options.rate_hz);
 }
@@ -121,8 +125,8 @@ static uint32_t name_request(const struct trace *trace, const struct followed_re
 	for (size_t i = 0; i < request->step_count && rank < RANK_ACTION; i++) {
 		struct named_count named;
 
-		if (!counts__name(trace->counts, &request->steps[i].key, &named) || !named.endpoint ||
-		    named.endpoint->rank <= rank)
+		if (!counts__name(trace->counts, &request->steps[i].key, &named) ||
+		    !named.endpoint || named.endpoint->rank <= rank)
 			continue;
 		rank = named.endpoint->rank;
 		thread = named.thread;
@@ -130,7 +134,8 @@ static uint32_t name_request(const struct trace *trace, const struct followed_re
 	return thread;
 }
 
-static void emit_steps(const struct trace *trace, const struct followed_request *request, uint32_t thread)
+static void emit_steps(const struct trace *trace, const struct followed_request *request,
+		       uint32_t thread)
 {
 	for (const struct followed_step *step = request->steps;
 	     step < request->steps + request->step_count; step++) {
@@ -155,7 +160,8 @@ static void emit_steps(const struct trace *trace, const struct followed_request 
 static void emit_request(const struct trace *trace, const struct followed_request *request)
 {
 	const struct thread_time *first = &request->first, *last = &request->last;
-	uint64_t ns = last->wall_ns - first->wall_ns, waits = request->waits ?: request->walked_waits;
+	uint64_t ns = last->wall_ns - first->wall_ns,
+		 waits = request->waits ?: request->walked_waits;
 	uint32_t thread = name_request(trace, request);
 
 	if (!thread)
@@ -164,11 +170,17 @@ static void emit_request(const struct trace *trace, const struct followed_reques
 		trace->listeners,
 		EVENT(request, .thread = thread, .ns = ns,
 		      .until_ns = announcer__elapsed(trace->announcer, last->wall_ns),
-		      .cpu_ns = first->cpu_ns && last->cpu_ns > first->cpu_ns ? last->cpu_ns - first->cpu_ns : 0,
+		      .cpu_ns = first->cpu_ns && last->cpu_ns > first->cpu_ns
+					? last->cpu_ns - first->cpu_ns
+					: 0,
 		      .has_start = request->before.wall_ns,
-		      .before_ns = request->before.wall_ns ? first->wall_ns - request->before.wall_ns : 0,
+		      .before_ns = request->before.wall_ns
+					   ? first->wall_ns - request->before.wall_ns
+					   : 0,
 		      .has_end = request->after.wall_ns,
-		      .after_ns = request->after.wall_ns > last->wall_ns ? request->after.wall_ns - last->wall_ns : 0,
+		      .after_ns = request->after.wall_ns > last->wall_ns
+					  ? request->after.wall_ns - last->wall_ns
+					  : 0,
 		      .weight_ppm = waits ? WHOLE_WEIGHT_PPM * request->walked_waits / waits : 0,
 		      .is_slow = ns >= trace->options.slow_ns));
 	if (ns >= trace->options.slow_ns)

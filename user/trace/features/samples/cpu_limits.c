@@ -24,11 +24,13 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 	if (now->type != RECORD_CPU_LIMIT)
 		return;
 	if (process->event && now->group == last->group && now->periods != last->periods)
-		listeners__emit(limits->trace->listeners,
-				EVENT(cpu_limit, .process = process->event,
-				      .cores_ppm = now->quota_ns * WHOLE_WEIGHT_PPM / now->period_ns,
-				      .periods = now->periods - last->periods,
-				      .throttled_periods = now->throttled_periods - last->throttled_periods));
+		listeners__emit(
+			limits->trace->listeners,
+			EVENT(cpu_limit, .process = process->event,
+			      .cores_ppm = now->quota_ns * WHOLE_WEIGHT_PPM / now->period_ns,
+			      .periods = now->periods - last->periods,
+			      .throttled_periods =
+				      now->throttled_periods - last->throttled_periods));
 	*last = *now;
 }
 

@@ -1,7 +1,12 @@
 /*
- * Finds the long ones among the waits that bpf/waits.bpf.c has not walked, and enters them. A look
- * finds a wait with a chance that grows with its length. So it is also given the time since the
- * look before, less what it has lasted: on average, that is just what the looks have not found.
+ * Finds the long ones among the waits that bpf/waits.bpf.c has not walked. A look finds a wait with
+ * a chance that grows with its length, so each find stands for the time since the look before.
+ *
+ * A wait that is found is entered, so that the kernel side counts the rest of it, and it is given
+ * that time less what it has lasted: on average, that is just what the looks have not found.
+ *
+ * A request's very long waits are few, and must not be missed. They have frequent looks of their
+ * own, so the other looks count a request's wait only up to that length, and do not enter it.
  */
 #include <stdlib.h>
 
@@ -10,19 +15,42 @@
 #include "trace/features/waits/wait_entries.h"
 #include "util/clock.h"
 
-#define LOOK_INTERVAL_NS (50 * NS_PER_MS)
-#define LOOKS_PART 0.04 /* of the budget, were each of those processes to use a core */
-#define FADING 8	  /* of what looks have cost */
+#define VERY_LONG_NS (120 * NS_PER_MS)
+#define FADING 8 /* of what looks have cost */
 /* A wait that is this much too short now may be long enough once the threads have been listed. */
 #define LISTING_NS (700 * NS_PER_US)
 
+static const struct look_kind {
+	bool is_for_requests;
+	uint64_t least_rest_ns;
+	double part; /* of the budget, were each of those processes to use a core */
+} look_kinds[] = {
+	{ true, 150 * NS_PER_MS, 0.2 },
+	{ false, 50 * NS_PER_MS, 0.04 },
+};
+
 struct long_waits {
 	const struct trace *trace;
-	size_t slot;		   /* of whether a process leaves waits unwalked */
-	uint64_t last_ns, next_ns; /* 0 while none does */
-	uint64_t cost_ns;
+	size_t slot; /* of whether a process leaves waits unwalked */
+	struct look_times {
+		uint64_t last_ns, next_ns; /* 0 while none does */
+		uint64_t cost_ns;
+	} looks[ARRAY_SIZE(look_kinds)];
 	bool told;
 };
+
+#define FOR_EACH_SLOT(slot, trace)                                                 \
+	for (struct wait_slot *slot =                                              \
+		     next_slot((trace)->shared, NULL); /* NOLINT(*-parentheses) */ \
+	     (slot); (slot) = next_slot((trace)->shared, slot))
+
+static struct wait_slot *next_slot(struct shared_state *shared, const struct wait_slot *slot)
+{
+	size_t from = slot ? (size_t)(slot - shared->wait_slots) + 1 : 0;
+	const __u8 *used = memchr(shared->used_wait_slots + from, true, WAIT_SLOTS - from);
+
+	return used ? &shared->wait_slots[used - shared->used_wait_slots] : NULL;
+}
 
 /* Naming a stack takes longer than many waits, so all are copied first. */
 struct long_wait {
@@ -44,14 +72,20 @@ static const struct vm_thread *find_thread(const struct thread_survey *survey, u
 	return NULL;
 }
 
-/* By how much the slot's wait is long, if that is not negative. */
-static int64_t beyond_ns(const struct wait_slot *slot, uint64_t unwalked)
+/* By how much the slot's wait is long enough for this kind of look, if that is not negative. */
+static int64_t beyond_ns(const struct look_kind *kind, const struct wait_slot *slot,
+			 uint64_t unwalked)
 {
-	return (int64_t)UNWALKED_AGE_NS(unwalked, clock__now()) - slot->long_ns;
+	int64_t age_ns = (int64_t)UNWALKED_AGE_NS(unwalked, clock__now());
+
+	if (kind->is_for_requests != (slot->is_in_request && age_ns >= (int64_t)VERY_LONG_NS))
+		return INT64_MIN;
+	return age_ns - (int64_t)(kind->is_for_requests ? VERY_LONG_NS : slot->long_ns);
 }
 
 /* While the slot keeps its mark, the thread has not run. */
-static bool take(struct thread_survey *survey, struct wait_slot *slot, struct long_wait *wait)
+static bool take(const struct look_kind *kind, struct thread_survey *survey, struct wait_slot *slot,
+		 struct long_wait *wait)
 {
 	uint64_t unwalked = __atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE);
 	pid_t tid = UNWALKED_TID(unwalked);
@@ -59,7 +93,7 @@ static bool take(struct thread_survey *survey, struct wait_slot *slot, struct lo
 
 	if (!unwalked || slot->process != survey->process->id)
 		return false;
-	beyond = beyond_ns(slot, unwalked);
+	beyond = beyond_ns(kind, slot, unwalked);
 	if (beyond < 0)
 		return false;
 	*wait = (struct long_wait){
@@ -87,6 +121,7 @@ static bool enter(const struct trace *trace, const struct long_wait *wait, struc
 
 	entry->thread = wait__is_blocked(wait->seen.wait) ? wait->thread->address : 0;
 	entry->since_ns = wait->at_ns;
+	entry->others_from_ns = wait->at_ns - UNWALKED_AGE_NS(wait->unwalked, wait->at_ns);
 	if (wait->slot->unwalked != wait->unwalked || !wait_entries__add(trace, tid, entry))
 		return false;
 	if (__sync_bool_compare_and_swap(&wait->slot->unwalked, wait->unwalked, 0))
@@ -95,27 +130,29 @@ static bool enter(const struct trace *trace, const struct long_wait *wait, struc
 	return false;
 }
 
-static void count(const struct trace *trace, struct thread_survey *survey, struct long_wait *wait,
-		  uint64_t gap_ns)
+static void count(const struct look_kind *kind, struct thread_survey *survey,
+		  struct long_wait *wait, uint64_t gap_ns)
 {
+	const struct trace *trace = survey->trace;
 	uint32_t timed_ns = timed_wait_ns(wait->slot->long_ns);
 	struct wait_entry entry;
 
 	walker__walk_copy(survey->walker, &wait->copy);
 	wait->seen.id = walker__send_thread(survey->walker, wait->seen.tid);
 	entry = thread_survey__wait(survey, &wait->seen);
-	if (enter(trace, wait, &entry)) {
+	entry.is_in_request = wait->slot->is_in_request;
+	if (kind->is_for_requests == entry.is_in_request && enter(trace, wait, &entry)) {
 		if (entry.thread)
 			wait_entries__await_queueing(trace, survey, wait->thread, wait->seen.tid);
 		gap_ns += timed_ns - clock__earlier(wait->beyond_ns, gap_ns);
-		wait_entries__tell_start(trace, survey, wait->seen.tid, &entry,
-					 wait->at_ns - UNWALKED_AGE_NS(wait->unwalked, wait->at_ns));
+		wait_entries__tell_start(trace, survey, wait->seen.tid, &entry);
 	}
 	counts__hold(trace->counts, &entry.key,
 		     gap_ns * wait_weight_at(&trace->shared->wait_window, wait->at_ns));
 }
 
-static void look_at(const struct trace *trace, struct ruby_process *process, uint64_t gap_ns)
+static void look_at(const struct look_kind *kind, const struct trace *trace,
+		    struct ruby_process *process, uint64_t gap_ns)
 {
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 	__cleanup(cleanup_free) struct long_wait *waits = NULL;
@@ -123,11 +160,11 @@ static void look_at(const struct trace *trace, struct ruby_process *process, uin
 	struct long_wait wait;
 
 	thread_survey__open_in(&survey, process, trace);
-	for (size_t i = 0; i < WAIT_SLOTS; i++)
-		if (take(&survey, &trace->shared->wait_slots[i], &wait))
+	FOR_EACH_SLOT(slot, trace)
+		if (take(kind, &survey, slot, &wait))
 			ARRAY_PUSH(waits, taken, capacity, wait);
 	for (size_t i = 0; i < taken; i++)
-		count(trace, &survey, &waits[i], gap_ns);
+		count(kind, &survey, &waits[i], gap_ns);
 }
 
 static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
@@ -139,8 +176,9 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 		return;
 	*(bool *)process__state(process, finder->slot) = true;
 	process->frames = process->frames ?: frame_cache__new();
-	if (!finder->next_ns)
-		finder->last_ns = finder->next_ns = clock__now();
+	for (size_t i = 0; i < ARRAY_SIZE(look_kinds); i++)
+		if (!finder->looks[i].next_ns)
+			finder->looks[i].last_ns = finder->looks[i].next_ns = clock__now();
 	if (!finder->told)
 		sentences__add(
 			finder->trace->notices,
@@ -151,15 +189,14 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 }
 
 /* The processes that have a wait that may be long enough. */
-static struct number_map find_processes(const struct trace *trace)
+static struct number_map find_processes(const struct look_kind *kind, const struct trace *trace)
 {
 	struct number_map ids = { 0 };
 
-	for (size_t i = 0; i < WAIT_SLOTS; i++) {
-		const struct wait_slot *slot = &trace->shared->wait_slots[i];
+	FOR_EACH_SLOT(slot, trace) {
 		uint64_t unwalked = __atomic_load_n(&slot->unwalked, __ATOMIC_ACQUIRE);
 
-		if (unwalked && beyond_ns(slot, unwalked) > -(int64_t)LISTING_NS)
+		if (unwalked && beyond_ns(kind, slot, unwalked) > -(int64_t)LISTING_NS)
 			number_map__set(&ids, slot->process, 1);
 	}
 	return ids;
@@ -167,40 +204,50 @@ static struct number_map find_processes(const struct trace *trace)
 
 static void limit_sleep(void *state, uint64_t *until_ns)
 {
-	*until_ns = clock__earlier(*until_ns, ((struct long_waits *)state)->next_ns ?: UINT64_MAX);
+	const struct long_waits *finder = state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(look_kinds); i++)
+		*until_ns = clock__earlier(*until_ns, finder->looks[i].next_ns ?: UINT64_MAX);
 }
 
-static void look_if_due(void *state)
+static void look(const struct long_waits *finder, const struct look_kind *kind,
+		 struct look_times *times)
 {
-	struct long_waits *finder = state;
 	const struct trace *trace = finder->trace;
-	uint64_t now = clock__now(), cpu_ns, gap_ns, rest_ns;
-	__cleanup(number_map__free) struct number_map ids = { 0 };
+	uint64_t now = clock__now(), cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID), gap_ns, rest_ns;
+	__cleanup(number_map__free) struct number_map ids = find_processes(kind, trace);
 	size_t processes = 0;
 
-	if (!finder->next_ns || (now < finder->next_ns && !trace->finishing))
-		return;
-	cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
-	ids = find_processes(trace);
 	/* A window stands for the rest before it, and so for any time that this look is late by. */
-	gap_ns = (trace->shared->wait_window.unwatched ? clock__earlier(now, finder->next_ns)
-						       : now) -
-		 finder->last_ns;
+	gap_ns =
+		(trace->shared->wait_window.unwatched ? clock__earlier(now, times->next_ns) : now) -
+		times->last_ns;
 	FOR_EACH_TRACED(process, trace) {
 		if (!*(bool *)process__state(process, finder->slot) || process->ended)
 			continue;
 		processes++;
 		if (process->binary->verified && number_map__get(&ids, process->id))
-			look_at(trace, process, gap_ns);
+			look_at(kind, trace, process, gap_ns);
 	}
-	finder->cost_ns += clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-	finder->cost_ns -= finder->cost_ns / FADING;
-	rest_ns = (uint64_t)((double)finder->cost_ns / FADING / (LOOKS_PART * trace->options.budget * (double)(processes ?: 1)));
-	if (rest_ns < LOOK_INTERVAL_NS)
-		rest_ns = LOOK_INTERVAL_NS;
-	finder->last_ns = now;
+	times->cost_ns += clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	times->cost_ns -= times->cost_ns / FADING;
+	rest_ns = (uint64_t)((double)times->cost_ns / FADING /
+			     (kind->part * trace->options.budget * (double)(processes ?: 1)));
+	if (rest_ns < kind->least_rest_ns)
+		rest_ns = kind->least_rest_ns;
+	times->last_ns = now;
 	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
-	finder->next_ns = processes ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
+	times->next_ns = processes ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;
+}
+
+static void look_if_due(void *state)
+{
+	struct long_waits *finder = state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(look_kinds); i++)
+		if (finder->looks[i].next_ns &&
+		    (clock__now() >= finder->looks[i].next_ns || finder->trace->finishing))
+			look(finder, &look_kinds[i], &finder->looks[i]);
 }
 
 static void *open_long_waits(const struct trace *trace)

@@ -13,7 +13,7 @@
 
 #define LOOK_INTERVAL_NS (50 * NS_PER_MS)
 #define SEARCH_INTERVAL_NS NS_PER_S /* for a process that has shown neither */
-#define FIBERS_PER_LOOK 64 /* chosen by chance, to stand for all */
+#define FIBERS_PER_LOOK 64	    /* chosen by chance, to stand for all */
 #define REST_PER_LOOK 50	    /* so that looking takes 2% of a core at most */
 
 struct parked_waits {
@@ -82,7 +82,8 @@ static void count_fibers(struct thread_survey *survey, struct vm_fibers fibers, 
 		size_t chosen = first + (size_t)random() % step;
 		struct wait_entry entry;
 
-		if (chosen >= fibers.count || !thread_survey__look_at_fiber(survey, fibers.items[chosen], &seen))
+		if (chosen >= fibers.count ||
+		    !thread_survey__look_at_fiber(survey, fibers.items[chosen], &seen))
 			continue;
 		entry = thread_survey__wait(survey, &seen);
 		if (wait_kinds__is_scheduled(survey->dictionary, entry.key.stack))
@@ -91,12 +92,14 @@ static void count_fibers(struct thread_survey *survey, struct vm_fibers fibers, 
 	survey->threads.complete &= !fibers.incomplete;
 }
 
-static void tell(const struct trace *trace, bool *told, const struct ruby_process *process, const char *what)
+static void tell(const struct trace *trace, bool *told, const struct ruby_process *process,
+		 const char *what)
 {
 	if (!*told)
-		sentences__add(trace->notices,
-			       "pid %d has %s, whose waits are estimated from at most %llu looks a second",
-			       process->pid, what, NS_PER_S / LOOK_INTERVAL_NS);
+		sentences__add(
+			trace->notices,
+			"pid %d has %s, whose waits are estimated from at most %llu looks a second",
+			process->pid, what, NS_PER_S / LOOK_INTERVAL_NS);
 	*told = true;
 }
 
@@ -110,8 +113,8 @@ static void look_at(struct parked_waits *looks, struct ruby_process *process)
 	__cleanup(thread_survey__close) struct thread_survey survey = { 0 };
 	__cleanup(vm_fibers__free) struct vm_fibers fibers = { 0 };
 
-	if (own->looked_ns && !own->has_shared_threads && !own->has_scheduler && !own->has_new_fiber &&
-	    !trace->finishing && now - since_ns < SEARCH_INTERVAL_NS)
+	if (own->looked_ns && !own->has_shared_threads && !own->has_scheduler &&
+	    !own->has_new_fiber && !trace->finishing && now - since_ns < SEARCH_INTERVAL_NS)
 		return;
 	own->looked_ns = now;
 	search(own, process);
@@ -129,7 +132,8 @@ static void look_at(struct parked_waits *looks, struct ruby_process *process)
 		count_fibers(&survey, fibers, now - since_ns);
 		tell(trace, &looks->told_of_fibers, process, "fibers under a scheduler");
 	}
-	counts__lose(trace->counts, LOSS_WAITS, !survey.threads.complete && process__has_vm(process));
+	counts__lose(trace->counts, LOSS_WAITS,
+		     !survey.threads.complete && process__has_vm(process));
 }
 
 static bool may_have_any(const struct ruby_process *process)
@@ -157,7 +161,8 @@ static void look_if_due(void *state)
 
 		if (may_have_any(process))
 			look_at(looks, process);
-		if (!process->ended && (own->has_shared_threads || own->has_scheduler || !process->binary->verified))
+		if (!process->ended &&
+		    (own->has_shared_threads || own->has_scheduler || !process->binary->verified))
 			least_ns = LOOK_INTERVAL_NS;
 	}
 	rest_ns = (clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_PER_LOOK;

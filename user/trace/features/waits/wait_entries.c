@@ -31,7 +31,8 @@ void wait_entries__await_queueing(const struct trace *trace, const struct thread
 static uint64_t watched_request(const struct trace *trace, struct thread_survey *survey,
 				uint32_t tid, uint64_t since_ns)
 {
-	struct request_watch watch = { survey->process->id, .known.wall_ns = since_ns, .is_still = true };
+	struct request_watch watch = { survey->process->id, .known.wall_ns = since_ns,
+				       .is_still = true };
 	int watches = bpf_map__fd(trace->bpf->maps.request_watches);
 	struct memory memory = process__memory(survey->process);
 
@@ -44,14 +45,18 @@ static uint64_t watched_request(const struct trace *trace, struct thread_survey 
 }
 
 void wait_entries__tell_start(const struct trace *trace, struct thread_survey *survey, uint32_t tid,
-			      const struct wait_entry *entry, uint64_t began_ns)
+			      const struct wait_entry *entry)
 {
-	struct moment_record moment = { RECORD_MOMENT, survey->process->id, tid, .from_ns = began_ns,
-					.until_ns = entry->since_ns, .key = entry->key };
+	struct moment_record moment = { RECORD_MOMENT,
+					survey->process->id,
+					tid,
+					.from_ns = entry->others_from_ns,
+					.until_ns = entry->since_ns,
+					.key = entry->key };
 
 	if (!trace->options.slow_ns)
 		return;
-	moment.request = watched_request(trace, survey, tid, began_ns);
+	moment.request = watched_request(trace, survey, tid, moment.from_ns);
 	if (moment.from_ns < moment.until_ns)
 		CALL_FEATURES(trace, record, survey->process, &moment, sizeof(moment));
 }
@@ -92,12 +97,12 @@ static bool enter_wait(const struct trace *trace, struct thread_survey *survey,
 		return true;
 	entry = thread_survey__wait(survey, &seen);
 	entry.thread = wait__is_blocked(seen.wait) ? thread->address : 0;
-	entry.since_ns = since_ns;
+	entry.since_ns = entry.others_from_ns = since_ns;
 	if (!wait_entries__add(trace, seen.tid, &entry))
 		return true;
 	if (thread_observation__holds(&seen)) {
 		wait_entries__await_queueing(trace, survey, thread, seen.tid);
-		wait_entries__tell_start(trace, survey, seen.tid, &entry, since_ns);
+		wait_entries__tell_start(trace, survey, seen.tid, &entry);
 		return true;
 	}
 	/* This may take out a wait that has begun this instant, which the next try then finds. */

@@ -18,6 +18,6 @@ void wait_entries__await_queueing(const struct trace *trace, const struct thread
 				  const struct vm_thread *thread, uint32_t tid);
 /* After that look: tells the other features of the wait up to its entry, and of its request. */
 void wait_entries__tell_start(const struct trace *trace, struct thread_survey *survey, uint32_t tid,
-			      const struct wait_entry *entry, uint64_t began_ns);
+			      const struct wait_entry *entry);
 /* Takes an entry back. False if the kernel side has replaced it. */
 bool wait_entries__withdraw(const struct trace *trace, uint32_t tid, uint64_t since_ns);

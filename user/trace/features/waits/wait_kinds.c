@@ -76,11 +76,13 @@ static bool is_in_library_loop(const struct dictionary *dictionary, struct dicti
 
 		/* The frameworks tell a request where endpoints cannot be named. */
 		if (origin.kind == ORIGIN_APPLICATION || i == MOST_SERVER_FRAMES ||
-		    is_gem_among(origin, WORDS("rack", "railties", "actionpack", "sinatra", "activejob")))
+		    is_gem_among(origin,
+				 WORDS("rack", "railties", "actionpack", "sinatra", "activejob")))
 			return false;
-		if (is_gem_among(origin, WORDS("puma", "unicorn", "pitchfork", "passenger", "phusion_passenger",
-					       "thin", "webrick", "falcon", "sidekiq", "resque",
-					       "good_job", "solid_queue", "delayed_job", "shoryuken")))
+		if (is_gem_among(origin, WORDS("puma", "unicorn", "pitchfork", "passenger",
+					       "phusion_passenger", "thin", "webrick", "falcon",
+					       "sidekiq", "resque", "good_job", "solid_queue",
+					       "delayed_job", "shoryuken")))
 			return !strstr(method_of(call), "writ");
 		awaits_work |= is_gem_among(origin, WORDS("async-http", "rb-inotify"));
 	}

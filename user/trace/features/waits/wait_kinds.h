@@ -10,7 +10,8 @@ struct waiter {
 };
 
 /* `seen` is what the kernel or the VM says. Only a kind that is blocked can change. */
-enum wait wait_kinds__judge(const struct dictionary *dictionary, struct waiter waiter, enum wait seen);
+enum wait wait_kinds__judge(const struct dictionary *dictionary, struct waiter waiter,
+			    enum wait seen);
 
 /* Whether a fiber with this stack has handed a wait to a scheduler. */
 bool wait_kinds__is_scheduled(const struct dictionary *dictionary, uint64_t stack);

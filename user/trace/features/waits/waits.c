@@ -25,7 +25,7 @@
 #define WINDOW_PER_ENTERING 20
 /* Of what sampling and rbloupe's own work leave of the budget; and of all of it, at least. */
 #define PART_OF_THE_REST 0.5
-#define LEAST_PART 0.1
+#define LEAST_PART 0.05
 
 struct wait_counter {
 	const struct trace *trace;
@@ -93,7 +93,8 @@ static void *open_waits(const struct trace *trace)
 	waits = COPY_OF((struct wait_counter){ .trace = trace });
 	waits->slot = process_table__reserve(trace->processes, sizeof(uint64_t));
 	counts__handle(trace->counts, COUNT_WAIT_NS,
-		       (struct count_handler){ emit_waits, waits, LOSS_WAITS, .is_time = true, .name_stack = name_stack });
+		       (struct count_handler){ emit_waits, waits, LOSS_WAITS, .is_time = true,
+					       .name_stack = name_stack });
 	return waits;
 }
 
@@ -125,7 +126,8 @@ static void set_income(void *state)
 	const struct trace *trace = ((struct wait_counter *)state)->trace;
 	double part = fmin(fmax(PART_OF_THE_REST * trace->budget_left, LEAST_PART), WAITS_PART);
 
-	trace->shared->waits_income_ns = budget__income_of_sample(trace->options.budget * part, trace->options.rate_hz);
+	trace->shared->waits_income_ns =
+		budget__income_of_sample(trace->options.budget * part, trace->options.rate_hz);
 }
 
 static void started(void *state)
