@@ -2,6 +2,7 @@
 import { madeUp } from "./recordings.mjs";
 
 const SECOND = 1e9;
+const IO = 3;
 const MARKUP = `</script><script>alert(1)</script><!--<img src=x onerror=alert(2)>]]>"'&amp;;`;
 
 /** A name for each role: its bytes for a recording, and the text that a view must show. */
@@ -23,8 +24,23 @@ export function hostileRecording() {
   const strings = ["method", "path", "insn", "class", "counter"].map(bytes);
   const at = { thread: 1, stack: 2 };
   return madeUp([
-    { event: "start", rate_hz: 99, wall: true, host: bytes("host"), compiles: bytes("filter") },
-    { event: "process", id: 1, pid: 7, ruby: "3.4.8", container_name: bytes("container") },
+    {
+      event: "start",
+      rate_hz: 99,
+      wall: true,
+      wait_kinds: true,
+      slow_ns: SECOND / 2,
+      host: bytes("host"),
+      compiles: bytes("filter"),
+    },
+    {
+      event: "process",
+      id: 1,
+      pid: 7,
+      ruby: "3.4.8",
+      container_name: bytes("container"),
+      has_endpoints: true,
+    },
     { event: "process", id: 2, pid: 8, ruby: "3.4.8" },
     { event: "title", process: 1, title: bytes("title") },
     { event: "jit", process: 1, name: "yjit", built_in: true },
@@ -48,7 +64,10 @@ export function hostileRecording() {
     { event: "clock", elapsed_ns: SECOND },
     { event: "samples", ...at, count: 60 },
     { event: "samples", thread: 2, stack: 1, place: 1, count: 40 },
-    { event: "waits", ...at, ns: SECOND },
+    { event: "waits", ...at, wait: IO, ns: SECOND },
+    { event: "moment", ...at, at_ns: SECOND / 2, gvl_waiters: 30 },
+    { event: "request", ...at, until_ns: SECOND, ns: SECOND, is_slow: true },
+    { event: "request_step", ...at, ns: SECOND, is_wait: true, state: IO },
     { event: "exits", ...at, insn: 3, receiver: 4, count: 5 },
     { event: "dispatches", ...at, depth: 1, receiver: 4, call: 1, count: 20 },
     { event: "invalidations", ...at, count: 1 },

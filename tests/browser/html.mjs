@@ -9,6 +9,8 @@ export const VIEWS = [
   "flamegraph",
   "methods",
   "callers",
+  "waits",
+  "requests",
   "exits",
   "jit",
   "processes",

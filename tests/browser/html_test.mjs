@@ -19,7 +19,7 @@ const open = (recording, use, options) =>
 
 test("every view of every kind of recording fits a phone, and shows no stray value", async () => {
   const recordings = [
-    ...["rails", "compiles", "ruby-2.6", "ruby-4.0-zjit"].map(stored),
+    ...["rails", "waits", "compiles", "ruby-2.6", "ruby-4.0-zjit"].map(stored),
     madeUp([{ event: "start" }]),
     madeUp([{ event: "start" }, { event: "samples", thread: 3, stack: 9, count: 2 }]),
   ];
@@ -48,6 +48,8 @@ test("hostile names stay text in every view", () =>
       flamegraph: ["thread"],
       methods: ["method", "path"],
       callers: ["method", "path", "endpoint"],
+      waits: ["method", "path", "thread", "endpoint"],
+      requests: ["method", "path", "thread", "endpoint"],
       exits: ["method", "path", "insn", "class"],
       jit: ["method", "path", "counter", "filter"],
       processes: ["title", "container", "thread", "method"],

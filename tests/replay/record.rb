@@ -28,7 +28,9 @@ SCRIPTS = {
 # Cases of the Rails shop: rbloupe's flags, and the loads that follow each other.
 SHOPS = {
   "rails" => [[], [{ requests: 300, seconds: 60 }]],
-  "endpoints" => [%w[--wall], [{ seconds: 4, planted: true }, { seconds: 2, only: :report }]]
+  "endpoints" => [%w[--wall], [{ seconds: 4, planted: true }, { seconds: 2, only: :report }]],
+  "waits" => [%w[--wall --slow 200ms --rate 49 --exits off],
+              [{ seconds: 3, clients: 4, only: %i[slow_upstream hog shipping_quote] }]]
 }.freeze
 
 def record(name)

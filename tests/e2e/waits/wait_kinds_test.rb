@@ -70,12 +70,13 @@ class WaitKindsTest < TracingTest
   end
 
   def test_a_recording_without_waits_says_when_the_threads_mostly_waited
-    summaries = ["sleep 1.2", "1 while Process.times.utime < 1.2"].map do |code|
-      record("--", any_ruby, "--disable-gems", "-e", code).report("--format", "summary")
+    asleep, waiting = ["--", "--wall"].map do |option|
+      record(*[option, "--"].uniq, any_ruby, "--disable-gems", "-e", "sleep 1.2")
+        .report("--format", "summary")
     end
 
-    assert_match(/threads mostly waited.*Record with `--wall`/m, summaries.first)
-    refute_match(/--wall/, summaries.last) if Float(summaries.last[/, ([\d.]+) s at/, 1]) < 2
+    assert_match(/threads mostly waited.*Record with `--wall`/m, asleep)
+    refute_match(/Record with `--wall`/, waiting)
   end
 
   def test_top_shows_waits

@@ -251,7 +251,7 @@ class WallTest < TracingTest
 
   # The time in the stacks that have a frame for each pattern.
   def seconds(recording, *patterns)
-    @stacks ||= recording.stacks("--group-by", "thread")
+    @stacks ||= recording.stacks("--group-by", "thread", "--source", "wall-and-idle")
     @stacks.sum { |frames, count| patterns.all? { |it| frames.any?(it) } ? count : 0 }.fdiv(RATE)
   end
 

@@ -1,6 +1,6 @@
 // One request's stacks in time order. Time runs to the right, and callees are below their callers.
 import { element } from "../../web/dom.js";
-import { fixed } from "../../web/words.js";
+import { counted, fixed } from "../../web/words.js";
 import { captionsOf, codeOf, forest, fullName } from "../model/stacks.js";
 import { stateNamed, STATES } from "../model/states.js";
 import { div } from "./cards.js";
@@ -11,10 +11,23 @@ import { div } from "./cards.js";
 /** Of the whole width. */
 const NARROWEST = 0.001;
 const TICKS = 5;
+/** Of the longest step's frames. Its other callers are much the same in every request. */
+const FIRST_FRAMES = 14;
 
 /** @param {number} seconds */
 function inMilliseconds(seconds) {
   return `${fixed(1000 * seconds, seconds < 0.01 ? 1 : 0)} ms`;
+}
+
+/**
+ * @param {SlowRequest["steps"][number]} step
+ * @param {boolean} appOnly
+ */
+function pathOf([, , whole, own], appOnly) {
+  const { caller } = forest();
+  const path = [];
+  for (let stack = appOnly ? own : whole; stack; stack = caller[stack]) path.unshift(stack);
+  return path;
 }
 
 /**
@@ -24,14 +37,13 @@ function inMilliseconds(seconds) {
  * @returns {Box[][]} By depth.
  */
 function boxesOf({ steps }, appOnly) {
-  const { caller } = forest();
   /** @type {Box[][]} */
   const rows = [];
   /** @type {number[]} */
   let before = [];
-  for (const [from, length, whole, own] of steps) {
-    const path = [];
-    for (let stack = appOnly ? own : whole; stack; stack = caller[stack]) path.unshift(stack);
+  for (const step of steps) {
+    const [from, length] = step;
+    const path = pathOf(step, appOnly);
     path.forEach((stack, depth) => {
       const row = (rows[depth] ??= []);
       if (stack === before[depth]) row[row.length - 1].to = from + length;
@@ -82,13 +94,14 @@ export function flameChart(request, appOnly) {
     .filter((row) => row.length > 0)
     .map((row) => div("row", ...row.map((box) => frameBox(box, length))));
   const times = Array.from({ length: TICKS }, (_, i) => (length * i) / (TICKS - 1));
-  const frames = element("div", { class: "rows", tabindex: 0, "aria-label": "Stacks" }, ...rows);
-  // The callers are much the same in every request.
-  requestAnimationFrame(() => (frames.scrollTop = frames.scrollHeight));
+  const longest = steps.toSorted((a, b) => b[1] - a[1]).at(0);
+  const callers = rows.splice(0, longest ? pathOf(longest, appOnly).length - FIRST_FRAMES : 0);
+  const summary = element("summary", {}, counted(callers.length, "caller"));
   return div(
     "flame-chart",
     div("ticks", ...times.map((at) => element("span", {}, inMilliseconds(at)))),
     div("row states", ...states),
-    frames,
+    callers.length > 0 && element("details", {}, summary, ...callers),
+    ...rows,
   );
 }

@@ -72,7 +72,7 @@ function requestCard(request, { appOnly }) {
   const [, thread] = report.counts.threads[request.thread];
   return card(
     "In time order",
-    remark(`${endpointOf(request.thread)} took ${request.took}, on ${thread}. `, "A gap was not seen."),
+    remark(`${endpointOf(request.thread)} took ${request.took}, on ${thread}. `, "Time that was not seen is blank."),
     legendOf(amounts, STATES, seconds),
     flameChart(request, appOnly),
   );

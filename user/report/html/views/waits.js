@@ -16,6 +16,8 @@ import { openInFlame } from "./flame.js";
 /** @import { Selection } from "../model/selection.js" */
 
 const MOST_THREADS = 48;
+/** Of the time in which the first thread was seen. A thread with less would be an empty row. */
+const LEAST_SEEN = 0.01;
 const IDLE = stateNamed("idle");
 
 /** @param {Selection} selection */
@@ -101,9 +103,10 @@ function threadRow(name, columns) {
 function threadsCard(selection) {
   if (!selection.cpu.perSecond || report.recording.duration_s <= 0) return null;
   const threads = threadsOverTime(selection);
-  const shown = threads.slice(0, MOST_THREADS);
+  const seen = threads.map(([, columns]) => sum(columns.flat()));
+  const shown = threads.filter((_, i) => seen[i] >= LEAST_SEEN * seen[0]).slice(0, MOST_THREADS);
   const totals = STATES.map((_, i) => sum(shown.flatMap(([, all]) => all.map((it) => it[i]))));
-  const some = shown.length < threads.length ? ` Only the ${shown.length} busiest are shown.` : "";
+  const some = shown.length < threads.length ? ` The least busy ${threads.length - shown.length} are left out.` : "";
   return card(
     "Threads",
     remark(`${counted(threads.length, "thread")}, and how each spent each part of the time.${some}`),
