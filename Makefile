@@ -91,7 +91,8 @@ $(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS) $(BUILD)/BPFTOOL.version
 	$(call say,SKEL,$@)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen object $(BUILD)/bpf/rbloupe.o $(BPF_OBJECTS)
-	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/rbloupe.o name rbloupe_bpf > $@
+	$(Q)echo '#include "map_entries.h"' > $@
+	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/rbloupe.o name rbloupe_bpf >> $@
 	$(Q)echo "#define BPF_COMPILER \"clang $$($(CLANG) -dumpversion)\"" >> $@
 
 $(LOADERS:%=$(BUILD)/%): $(SKELETON)

@@ -314,7 +314,8 @@ static __always_inline void walk_wait(struct task_struct *task, bool preempted,
 
 static __always_inline __u32 long_ns_for(__u32 thinning)
 {
-	return LONG_WAIT_NS(thinning * (1 + (__u32)shared.wait_window.unwatched));
+	return long_wait_ns(shared.wait_reach_ns,
+			    thinning * (1 + (__u32)shared.wait_window.unwatched));
 }
 
 /* Returns whether it has walked the wait, and so charged the process for its time. */

@@ -1,9 +1,9 @@
 /* The keys and values of the BPF maps, and the state that both sides share in memory. */
 #pragma once
 
-#include "endpoint_records.h"
-#include "failure_records.h"
 #include "kinds.h"
+#include "records/endpoint.h"
+#include "records/failure.h"
 #include "ruby_vm.h"
 
 /* The costs that the kernel side keeps within their parts of a process's budget. */
@@ -89,9 +89,18 @@ struct wait_entry {
 #define SURELY_FOUND_NS 350000000
 #define LEAST_TIMED_NS 50000
 #define LEAST_LONG_NS 1000000
-#define LONG_WAIT_NS(n) (LEAST_LONG_NS + 100000000 / (n)) /* where the second part ends */
+#define MOST_LONG_NS 100000000
+#define LEAST_REACH_NS 100000000
 
-/* Where the first ends. One walk in very many must not add more than 0.4 s, by its luck alone. */
+/* Where the second part ends. A walk then stands for about as much time as a find does. */
+static inline __u32 long_wait_ns(__u64 reach_ns, __u32 n)
+{
+	__u64 ns = LEAST_LONG_NS + (reach_ns > LEAST_REACH_NS ? reach_ns : LEAST_REACH_NS) / n;
+
+	return ns < MOST_LONG_NS ? ns : MOST_LONG_NS;
+}
+
+/* Where the first ends. One walk in very many must not add more than four times that reach. */
 static inline __u32 timed_wait_ns(__u32 long_ns)
 {
 	__u32 second = 4 * (long_ns - LEAST_LONG_NS);
@@ -286,6 +295,7 @@ struct shared_state {
 	__u32 has_more_counts[2]; /* by that bit */
 	struct wait_window wait_window;
 	__u64 waits_income_ns; /* what a sample earns its process for them */
+	__u64 wait_reach_ns;   /* half of the time between the looks for long ones */
 	/* The keys of `waiting`, so that its many buckets need no visit; and whether any had no
 	 * room. */
 	__u32 waiting_tids[WAIT_SLOTS];

@@ -1,8 +1,8 @@
 /* A compilation that is under way. */
 #pragma once
 
-#include "compile_records.h"
 #include "core/maps.h"
+#include "records/compile.h"
 
 /* A range may start at the last word, as far as the verifier knows. */
 struct word_copy {

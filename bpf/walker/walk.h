@@ -25,9 +25,9 @@
  */
 #pragma once
 
-#include "moment_records.h"
-#include "operand_records.h"
 #include "records.h"
+#include "records/moment.h"
+#include "records/operand.h"
 #include "ruby_constants.h"
 #include "ruby_vm.h"
 

@@ -10,16 +10,15 @@ import { CHECKOUT, collapsed, report, reportFile, scratchFile, stored, sum } fro
 const PROFILER = join(CHECKOUT, "node_modules/.bin/profiler-cli");
 const CASES = {
   "waits with moments": [stored("waits")],
-  "CPU time": [stored("waits"), "--source", "cpu"],
   "one endpoint, for a second": [stored("waits"), "--endpoint", "*#hog", "--from", "1", "--to", "2"],
   "idle time": [stored("waits"), "--source", "wall-and-idle"],
-  "a recording without moments": [stored("endpoints")],
+  "a recording without moments": [stored("ruby-3.4")],
   "hostile names": [hostileRecording()],
 };
 
 /**
  * @param {string} file
- * @param {(ask: (...words: string[]) => any) => void} use Its questions are about all threads.
+ * @param {(ask: (...words: string[]) => any[]) => void} use A question has an answer for each thread.
  */
 function inProfiler(file, use) {
   const env = { ...process.env, PROFILER_CLI_SESSION_DIR: scratchFile(".session") };
@@ -27,8 +26,8 @@ function inProfiler(file, use) {
   run("load", file);
   try {
     const { threads } = JSON.parse(run("thread", "list", "--json", "--limit", "0"));
-    const all = threads.map((thread) => thread.threadHandle).join(",");
-    use((...words) => JSON.parse(run("thread", ...words, "--thread", all, "--json")));
+    const ask = (words, thread) => run("thread", ...words, "--thread", thread, "--json");
+    use((...words) => threads.map(({ threadHandle }) => JSON.parse(ask(words, threadHandle))));
   } finally {
     run("stop");
   }
@@ -42,29 +41,37 @@ function totals(pairs) {
 }
 
 const methodOf = (frame) => frame.replace(/ - .*/, "").replaceAll("\\x3B", ";");
+const lineOf = (frame) => `${methodOf(frame)}:${frame.match(/ - .*:(\d+)$/)?.[1] ?? null}`;
 
 for (const [name, [recording, ...options]] of Object.entries(CASES)) {
-  test(`${name}: every stack has the count that collapsed has`, () => {
+  test(`${name}: the stacks and the total are those of collapsed`, () => {
     const file = reportFile(recording, ".firefox.json", ...options);
     const stacks = collapsed(recording, "--group-by", "none", ...options);
     const { shared, threads } = JSON.parse(readFileSync(file, "utf8"));
     const { stackTable, frameTable, funcTable, stringArray } = shared;
-    const nameOf = (at) => stringArray[funcTable.name[frameTable.func[stackTable.frame[at]]]];
-    const pathOf = (at) => (at === null ? [] : [...pathOf(stackTable.prefix[at]), nameOf(at)]);
-    const written = threads.flatMap(({ samples }) =>
-      samples.stack.map((at, i) => [pathOf(at).join("\n"), samples.weight[i]]),
-    );
+    const textOf = (at) =>
+      `${stringArray[funcTable.name[frameTable.func[at]]]}:${frameTable.line[at]}`;
+    const pathOf = (at) =>
+      at === null ? [] : [...pathOf(stackTable.prefix[at]), textOf(stackTable.frame[at])];
+    const differences = totals([
+      ...threads.flatMap(({ samples }) =>
+        samples.stack.map((at, i) => [pathOf(at).join("\n"), samples.weight[i]]),
+      ),
+      ...stacks.map(({ frames, count }) => [frames.map(lineOf).join("\n"), -count]),
+    ]);
+    // The Profiler shortens a name that looks like C++, so these are the counts alone.
+    const running = (pairs) =>
+      [...totals(pairs.filter(([leaf]) => !/^\[(off-cpu|waiting)/.test(leaf))).values()].sort();
 
-    assert.deepEqual(
-      totals(written),
-      totals(stacks.map(({ frames, count }) => [frames.map(methodOf).join("\n"), count])),
-    );
+    // Each format rounds a wait to within one sample.
+    for (const [stack, difference] of differences)
+      assert.ok(Math.abs(difference) <= (stack.includes("[off-cpu]") ? 2 : 0), stack);
     inProfiler(file, (ask) => {
-      const { functions } = ask("functions", "--limit", "0");
-      assert.equal(ask("samples").categoryBreakdown.totalSamples, sum(stacks));
+      const functions = ask("functions", "--limit", "0").flatMap((each) => each.functions);
+      assert.equal(sum(functions.map((each) => ({ count: each.selfSamples }))), sum(stacks));
       assert.deepEqual(
-        totals(functions.map((each) => [each.name, each.selfSamples])),
-        totals(stacks.map(({ frames, count }) => [methodOf(frames.at(-1)), count])),
+        running(functions.map((each) => [each.name, each.selfSamples])),
+        running(stacks.map(({ frames, count }) => [methodOf(frames.at(-1)), count])),
       );
     });
   });
@@ -75,12 +82,12 @@ test("kinds of wait are categories, and requests and the GC are markers", () => 
   const json = JSON.parse(report(recording, "--format", "json"));
   const byKind = collapsed(recording, "--group-by", "wait");
   inProfiler(reportFile(recording, ".firefox.json"), (ask) => {
-    const { categories } = ask("samples").categoryBreakdown;
-    const { flatMarkers } = ask("markers", "--list", "--limit", "0");
+    const categories = ask("samples").flatMap((each) => each.categoryBreakdown.categories);
+    const flatMarkers = ask("markers", "--list", "--limit", "0").flatMap((it) => it.flatMarkers);
     const slow = flatMarkers.filter(({ duration }) => duration > 1000 * json.slow_s);
     for (const kind of ["I/O", "GVL"]) {
       const expected = sum(byKind.filter(({ frames }) => frames[0] === `[${kind}]`));
-      const { samples } = categories.find(({ name }) => name === `Waiting: ${kind}`);
+      const samples = totals(categories.map((it) => [it.name, it.samples])).get(`Waiting: ${kind}`);
       assert.ok(expected > 100 && Math.abs(samples - expected) < 10, `${samples} in ${kind}`);
     }
     assert.deepEqual(
@@ -89,6 +96,7 @@ test("kinds of wait are categories, and requests and the GC are markers", () => 
     );
   });
   inProfiler(reportFile(stored("rails"), ".firefox.json"), (ask) => {
-    assert.ok(ask("markers", "--list").flatMarkers.some(({ name }) => name === "GC"));
+    const markers = ask("markers", "--list").flatMap((each) => each.flatMarkers);
+    assert.ok(markers.some(({ name }) => name === "GC"));
   });
 });

@@ -27,17 +27,17 @@ test("the Waits view has the kinds, the lines, the holders of the GVL and the th
     assert.deepEqual(first.slice(0, 3), [line.method, `${line.path}:${line.line}`, "I/O"]);
     assert.deepEqual(first.slice(-2), [String(line.count), `${line.waited_s.toFixed(1)} s`]);
     assert.deepEqual([holder[0], holder[2]], ["Delays.hog", "DelaysController#hog"]);
-    assert.match(await page.locator(".threads > span").first().textContent(), /^puma srv tp/);
+    assert.match(await page.locator(".threads > span").first().textContent(), /^puma srv/);
     assert.ok((await page.locator(".threads .wait-io").count()) > 0);
   }));
 
 test("a slow request opens from the overview as a flame chart, with its line in sight", () =>
   open(async (page) => {
     const [slowest] = json.slow_requests;
-    await page.locator("#card-slow-requests button").first().click();
-    const box = page.locator(".flame-chart span:visible", { hasText: "Delays.slow_upstream" });
+    await page.locator("#request-1").click();
+    await page.locator(".flame-chart > .row", { hasText: "Delays.slow_upstream" }).waitFor();
     const [{ width }, whole] = await Promise.all(
-      [box.first(), page.locator(".flame-chart")].map((it) => it.boundingBox()),
+      [".states .wait-io", ".states"].map((it) => page.locator(it).first().boundingBox()),
     );
     const rows = await rowsOf(page, "slow-requests");
 

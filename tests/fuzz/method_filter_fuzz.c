@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "host/perf_events.h"
-#include "util/method_filter.h"
+#include "util/names/method_filter.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 
 #include "event_support.h"
 #include "host/perf_events.h"
-#include "util/method_filter.h"
+#include "util/names/method_filter.h"
 
 static bool picks(const char *text, const char *label, const char *path)
 {

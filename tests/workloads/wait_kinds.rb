@@ -43,7 +43,10 @@ threads = [
   named("idle") { timed { jobs.pop } }
 ]
 sleep 1
-[writer << "x", mutex.unlock, signal.signal, jobs << 1]
+writer << "x"
+mutex.unlock
+signal.signal
+jobs << 1
 threads.each(&:join)
 
 threads += Array.new(2) { named("gvl") { burn(1.2) } }.each(&:join)

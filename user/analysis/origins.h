@@ -3,7 +3,7 @@
 
 #include "analysis/measure.h"
 #include "profile/tally.h"
-#include "util/origin.h"
+#include "util/names/origin.h"
 
 struct origin origin__of_frame(const struct profile *profile, const struct frame *frame);
 

@@ -51,7 +51,8 @@ struct thread {
 	bool fiber;
 	uint32_t endpoint; /* a name, or NO_NAME: a thread has an entry for each */
 	enum endpoint_kind endpoint_kind;
-	double requests; /* that it has waited in: an estimate, where waits are */
+	/* That it has waited in: the sum of their weights, and of the squares of those. */
+	double requests, request_squares;
 };
 
 #define AS_COUNT_TYPE(name, NAME, ...) COUNTED_##NAME,
@@ -302,7 +303,10 @@ struct process {
 	uint64_t cpu_ns, tracer_samples;
 	uint64_t exits[EXIT_KIND_COUNT];
 	uint64_t waits_ns[WAIT_COUNT];
-	uint64_t walked_waits, slow_requests; /* how many */
+	uint64_t walked_waits, requests, slow_requests; /* how many */
+	bool thins_waits;				/* some stand for others */
+	double wait_squares[WAIT_COUNT]; /* of the amounts that its waits came in, but for the idle
+					    ones */
 	struct cpu_limit cpu_limit;
 	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */
 	struct count *counts;

@@ -6,7 +6,9 @@
 #include "profile/call_tree.h"
 #include "profile/tally.h"
 
-#define MOST_OF_A_MOMENT 100 /* with more samples, each weighs more */
+/* With more samples, each weighs more. */
+#define MOST_OF_A_MOMENT 100
+#define MOST_ADDED 500000 /* to one for each moment */
 
 enum {
 	KEY_STACK,
@@ -83,10 +85,10 @@ static void add_samples(struct timed_samples *samples, const struct placing *pla
 			uint64_t weight)
 {
 	const uint64_t *key = placing->row.key;
-	uint64_t parts = !placing->ns		     ? weight > 0
-			 : weight < MOST_OF_A_MOMENT ? weight
-						     : MOST_OF_A_MOMENT;
+	uint64_t most = placing->ns && samples->added < MOST_ADDED ? MOST_OF_A_MOMENT : 1;
+	uint64_t parts = weight < most ? weight : most;
 
+	samples->added += parts > 1 ? parts - 1 : 0;
 	for (uint64_t i = 0; i < parts; i++)
 		ARRAY_PUSH(samples->items, samples->count, samples->capacity,
 			   (struct timed_sample){ placing->at_ns + placing->ns / parts * i,

@@ -16,6 +16,7 @@ struct timed_sample {
 struct timed_samples {
 	struct timed_sample *items; /* in no order */
 	size_t count, capacity;
+	size_t added; /* by splitting moments */
 };
 
 /* `types` are the types of count, as bits: samples and waits. The weights are in samples. */

@@ -108,13 +108,28 @@ static void survey_thread(void *context, const struct event_thread *event)
 	choose(&selection->threads, event->id, keep);
 }
 
+static bool began_slow_before(const struct event_request *request, uint64_t ns)
+{
+	return request->is_slow &&
+	       (request->until_ns < request->ns || request->until_ns - request->ns < ns);
+}
+
+static void survey_request(void *context, const struct event_request *event)
+{
+	struct selection_survey *survey = &((struct selection *)context)->survey;
+
+	if (began_slow_before(event, survey->to_ns))
+		survey->requests_ns = survey->duration_ns;
+}
+
 struct listener selection__surveyor(struct selection *selection)
 {
 	static const struct listener_handlers handlers = { .on_start = survey_start,
 							   .on_clock = survey_clock,
 							   .on_process = survey_process,
 							   .on_process_end = survey_end,
-							   .on_thread = survey_thread };
+							   .on_thread = survey_thread,
+							   .on_request = survey_request };
 
 	return (struct listener){ &handlers, selection };
 }
@@ -209,6 +224,33 @@ static bool take_earlier(struct selection *selection, struct event *event)
 	}
 }
 
+/* A request is recorded as it ends. Returns whether the event is of a slow one in the range. */
+static bool take_later(struct selection *selection, struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_process:
+		choose(&selection->processes, event->process.id, false);
+		return false;
+	case EVENT_thread:
+		if (is_dropped(&selection->processes, event->thread.process))
+			choose(&selection->threads, event->thread.id, false);
+		return selection->clock_ns <= selection->survey.requests_ns;
+	case EVENT_string:
+	case EVENT_frame:
+	case EVENT_stack:
+		return selection->clock_ns <= selection->survey.requests_ns;
+	case EVENT_request:
+		event->request.weight_ppm = 0;
+		selection->keeps_steps =
+			began_slow_before(&event->request, selection->survey.to_ns);
+		return selection->keeps_steps;
+	case EVENT_request_step:
+		return selection->keeps_steps;
+	default:
+		return false;
+	}
+}
+
 /*
  * Makes its times count from the range's start. False if it is about something that was dropped; a
  * crash is about the whole process.
@@ -278,7 +320,8 @@ static bool is_passed(struct selection *selection, struct event *event)
 		return true;
 	if (event->kind == EVENT_cost)
 		return false;
-	if (selection->clock_ns > selection->survey.to_ns || !adapt_fields(selection, event) ||
+	if ((selection->clock_ns > selection->survey.to_ns && !take_later(selection, event)) ||
+	    !adapt_fields(selection, event) ||
 	    (event->kind == EVENT_process && !adapt_process(selection, &event->process)))
 		return false;
 	if (event->kind == EVENT_failure && is_dropped(&selection->pids, event->failure.pid))

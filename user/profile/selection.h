@@ -21,6 +21,8 @@ struct selection_survey {
 	size_t processes_in_range;
 	uint64_t from_ns, to_ns; /* equal if no time was */
 	uint64_t duration_ns;
+	uint64_t requests_ns; /* the clock at which the last slow one that began before `to_ns` ends
+			       */
 };
 
 /* Set the rules, whose pointers must outlive it, and zero the rest. */
@@ -33,6 +35,7 @@ struct selection {
 	struct event_cost cost_before, cost_after; /* the range; zeroed without cost events */
 	uint64_t clock_ns;
 	bool has_begun;
+	bool keeps_steps; /* of the last request */
 	struct earlier_jit *earlier;
 	size_t earlier_count, earlier_capacity;
 	struct number_map earlier_of_process;

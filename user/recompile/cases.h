@@ -3,7 +3,7 @@
 
 #include "event/ingredients.h"
 #include "event/listener.h"
-#include "util/method_filter.h"
+#include "util/names/method_filter.h"
 
 /* X(name, JSON key, words) */
 #define RESULT_FIGURES(X)                                     \

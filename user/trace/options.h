@@ -3,7 +3,7 @@
 
 #include "host/perf_events.h"
 #include "trace/limits.h"
-#include "util/method_filter.h"
+#include "util/names/method_filter.h"
 
 /* Each name is that of a `struct feature NAME_feature`. Their hooks are called in this order. */
 #define FEATURES(X)      \

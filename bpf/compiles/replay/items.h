@@ -6,7 +6,7 @@
 
 #include "compiles/compilation.h"
 #include "core/walking.h"
-#include "replay_records.h"
+#include "records/replay.h"
 #include "ruby_internals.h"
 
 #include "frames/calls.h"

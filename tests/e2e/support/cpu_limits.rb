@@ -10,7 +10,8 @@ module CpuLimits
     root = File.exist?("#{V1}/cpu.cfs_quota_us") ? V1 : V2
     File.write("#{V2}/cgroup.subtree_control", "+cpu") if root == V2
     Dir.mkdir(group = File.join(root, "rbloupe-test-#{Process.pid}"))
-    File.write(File.join(group, root == V1 ? "cpu.cfs_quota_us" : "cpu.max"), (cpus * 100_000).round)
+    File.write(File.join(group, root == V1 ? "cpu.cfs_quota_us" : "cpu.max"),
+               (cpus * 100_000).round)
     pids.each { File.write("#{group}/cgroup.procs", _1) }
     yield
   ensure

@@ -11,12 +11,16 @@ class ShopWaitsTest < TracingTest
   def test_an_n_plus_one_query_is_found_with_its_count
     Apps.rails_on_postgres(workers: 1) do |shop|
       shop.load(requests: 300, only: %i[many_queries many_queries_fixed])
-      planted, cured = %i[many_queries many_queries_fixed].map { under_load(shop, _1, clients: 2, seconds: 6) }
+      planted, cured = %i[many_queries many_queries_fixed].map do |path|
+        under_load(shop, path, clients: 2, seconds: 6)
+      end
       first = assert_first("many_queries", planted)
 
       assert_in_delta 20, first["per_request"], 4
-      assert_match(/queries in each DelaysController#many_queries, through activerecord/, first["text"])
-      assert_equal [first["line"], "io", "activerecord"], planted.json["wait_lines"].first.values_at("line", "kind", "gem")
+      assert_match(/queries in each DelaysController#many_queries, through activerecord/,
+                   first["text"])
+      assert_equal [first["line"], "io", "activerecord"],
+                   planted.json["wait_lines"].first.values_at("line", "kind", "gem")
       refute_includes cured.json["findings"].map { _1["kind"] }, "n_plus_one"
     end
   end
@@ -34,7 +38,9 @@ class ShopWaitsTest < TracingTest
   private
 
   def under_load(shop, only, options: ["--wall"], clients: 4, seconds: 4)
-    recording(*options, "-p", shop.pid) { shop.load(requests: 10**6, seconds: seconds, clients: clients, only: only) }
+    recording(*options, "-p", shop.pid) do
+      shop.load(requests: 10**6, seconds: seconds, clients: clients, only: only)
+    end
   end
 
   def assert_first(name, result)
@@ -58,6 +64,7 @@ class ShopWaitsTest < TracingTest
     assert_equal "cpu_throttled", result.json["findings"].first["kind"]
     assert_in_delta 0.2, worker["cpu_limit"]["cpus"]
     assert_operator worker["waits"]["throttled_s"], :>, worker["cpu_s"]
-    assert_match(/has a CPU limit of 0.2,/, under_load(shop, MIX, options: []).report("--format", "summary"))
+    assert_match(/has a CPU limit of 0.2,/,
+                 under_load(shop, MIX, options: []).report("--format", "summary"))
   end
 end

@@ -37,13 +37,8 @@ class SlowRequestsTest < TracingTest
       shop.load(requests: 300)
       File.truncate(log, 0)
       result = recording("--wall", "-p", shop.pid) { shop.load(requests: 2000, seconds: 60) }
-      slow = times_in(log).select { _1.took >= 0.5 }
-      listed = result.json["slow_requests"]
-      right = slow.select(&:is_delayed).map { |timed| listed.any? { matches?(_1, timed) } }
 
-      assert_operator right.count(true), :>=, 0.95 * right.size, [slow, listed.map { _1.except("steps") }]
-      assert_operator right.size, :>=, 10
-      assert_empty listed.map { _1["tid"] }.tally.reject { |tid, count| count <= slow.count { _1.tid == tid } }
+      assert_listed times_in(log).select { _1.took >= 0.5 }, result.json["slow_requests"]
     end
   end
 
@@ -53,10 +48,12 @@ class SlowRequestsTest < TracingTest
     result = recording("-p", jobs.pid) { took = run_jobs(jobs, *["QuickJob"] * 40, "BusyJob").last }
     request, *others = result.json["slow_requests"]
 
-    assert_equal ["BusyJob", "job", "Object#burn", true], request.values_at("endpoint", "kind", "top_frame", "at_least")
+    assert_equal ["BusyJob", "job", "Object#burn", true],
+                 request.values_at("endpoint", "kind", "top_frame", "at_least")
     assert_includes 0.5..took, request["duration_s"]
     assert_empty others
-    assert_match(/BusyJob +running.*`--wall` would show the\s+rest/m, result.report("--format", "summary"))
+    assert_match(/BusyJob +running.*`--wall` would show the\s+rest/m,
+                 result.report("--format", "summary"))
   end
 
   def test_serve_tells_afterwards_what_a_job_did_across_its_parts
@@ -65,11 +62,11 @@ class SlowRequestsTest < TracingTest
       took = run_jobs(jobs, "QuickJob", "MixedJob").last
       serving.settle
       request, *others = serving.report["slow_requests"]
-      states = request["steps"].select { _1["duration_s"] > 0.1 }.map { _1.values_at("state", "line") }
+      long = request["steps"].select { _1["duration_s"] > 0.1 }
 
       assert_empty others
       assert_in_delta took, request["duration_s"], 0.05
-      assert_equal [["sleep", 14], ["io", 15]], states.last(2)
+      assert_equal([["sleep", 14], ["io", 15]], long.last(2).map { _1.values_at("state", "line") })
       assert_waits_are_served serving
     end
   end
@@ -81,7 +78,19 @@ class SlowRequestsTest < TracingTest
   def run_jobs(jobs, *names) = names.map { |name| Float(jobs.tap { _1.say(name) }.hear) }
 
   def times_in(log)
-    File.readlines(log).map(&:split).map { Timed.new(Integer(_1), Float(_2), Float(_3), _4 == "true") }
+    File.readlines(log).map(&:split).map do |tid, start, took, delayed|
+      Timed.new(Integer(tid), Float(start), Float(took), delayed == "true")
+    end
+  end
+
+  def assert_listed(slow, listed)
+    right = slow.select(&:is_delayed).map { |timed| listed.any? { matches?(_1, timed) } }
+    known = slow.map(&:tid).tally
+
+    assert_operator right.size, :>=, 10
+    assert_operator right.count(true), :>=, 0.95 * right.size,
+                    [slow, listed.map { _1.except("steps") }]
+    assert_empty(listed.map { _1["tid"] }.tally.reject { |tid, count| count <= known[tid].to_i })
   end
 
   def matches?(request, timed)

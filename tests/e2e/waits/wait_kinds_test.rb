@@ -25,16 +25,17 @@ class WaitKindsTest < TracingTest
     end
 
     define_method("test_a_thousand_parked_fibers_are_listed_and_their_waits_count_on_#{name}") do
-      process = start_ready(Rubies.path(name), "--disable-gems", "-W0", Rigs.workload("parked_fibers.rb"), 1002)
-      stacks = threads_of(process.pid)["main"]["fibers"].map { |fiber| fiber["frames"].map { _1["method"] } }
+      process = start_ready(Rubies.path(name), "--disable-gems", "-W0",
+                            Rigs.workload("parked_fibers.rb"), 1002)
+      fibers = threads_of(process.pid)["main"]["fibers"]
       result = record("--wall", "-d", 1, "-p", process.pid)
       waits = waits_in(result, "--focus", "*#{FIBERS.keys.join(",*")},*counting")
 
-      assert_equal([334, 334, 334, 1], [*FIBERS.keys, "counting"].map { |method| stacks.count { _1.any?(/#{method}\z/) } })
+      assert_equal([334, 334, 334, 1], [*FIBERS.keys, "counting"].map { count_in(fibers, _1) })
       assert_includes result.stderr, "has fibers under a scheduler, whose waits are estimated"
       assert_in_delta 1002, waits.values.sum / result.json["duration_s"], 50
       FIBERS.each do |method, key|
-        assert_equal [key], waits_in(result, "--focus", "*#{method}").select { _2.positive? }.keys
+        assert_equal [key], waits_in(result, "--focus", "*#{method}").reject { |_, s| s.zero? }.keys
       end
     end
   end
@@ -50,7 +51,8 @@ class WaitKindsTest < TracingTest
     waits = result.process["waits"]
 
     assert_equal 0, result.samples_in(/await_work/)
-    assert_in_delta 99 * waits["idle_s"], result.samples_in(/await_work/, "--source", "wall-and-idle"), 1
+    assert_in_delta 99 * waits["idle_s"],
+                    result.samples_in(/await_work/, "--source", "wall-and-idle"), 1
     assert_in_delta waits["idle_s"] + waits["sleep_s"], result.process["waiting_s"], 0.01
     assert_equal [["[sleep]"]], result.stacks("--group-by", "wait").keys.map { _1.first(1) }
     refute_match(/await_work/, result.report("--format", "summary"))
@@ -64,9 +66,10 @@ class WaitKindsTest < TracingTest
       hog(now + 2)
     RUBY
     waits, holders = result.process.values_at("waits", "gvl_holders")
+    held = holders.sum { _1["waited_s"] }
 
     assert_equal ["Object#hog", 2], holders.first.values_at("method", "line")
-    assert_in_delta 1, holders.sum { _1["waited_s"] } / (waits["gvl_s"] - (2 * waits["cpu_queue_s"])), 0.25
+    assert_in_delta 1, held / (waits["gvl_s"] - (2 * waits["cpu_queue_s"])), 0.25
   end
 
   def test_a_recording_without_waits_says_when_the_threads_mostly_waited
@@ -88,6 +91,10 @@ class WaitKindsTest < TracingTest
   end
 
   private
+
+  def count_in(fibers, method)
+    fibers.count { |fiber| fiber["frames"].any? { _1["method"].end_with?(method) } }
+  end
 
   def waits_in(result, *filter)
     JSON.parse(result.report("--format", "json", *filter))["processes"]

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/model.h"
-#include "util/method_filter.h"
+#include "util/names/method_filter.h"
 
 /* The text of each filter, or NULL. A zeroed struct changes nothing. */
 struct view_options {

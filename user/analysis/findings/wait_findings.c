@@ -10,12 +10,14 @@
 #define LINE_SHARE 0.05
 #define CONTENTION_SHARE 0.2
 #define LEAST_NS (100.0 * NS_PER_MS)
+#define FEWEST_OBSERVATIONS 2 /* of equal weight, where waits are estimates */
+#define FEWEST_WAITS 15	      /* for a mean, which those that the recording cuts would spoil */
 #define MOST_LINES 20
 
 /* In a method that does I/O, at least this part of the waits is for that, and not a page fault. */
 #define IO_SHARE 0.05
-#define MANY_CALLS 5 /* in a request */
-#define FEWEST_REQUESTS 3
+#define MANY_CALLS 5	  /* in a request */
+#define FEWEST_REQUESTS 3 /* of equal weight */
 /* With turns this long on average, a holder of the GVL does not let go until it must. */
 #define LONG_TURN_NS (20.0 * NS_PER_MS)
 #define HOG_SHARE 0.5
@@ -27,9 +29,12 @@ struct wait_search {
 	double explained_gvl_ns; /* by findings on lines */
 };
 
-static bool matters(const struct wait_search *waits, double ns, double share)
+static bool matters(const struct wait_search *waits, enum wait kind, double ns, double share)
 {
-	return ns >= LEAST_NS && ns >= share * waits->search->waits.busy_ns;
+	const struct wait_times *times = &waits->search->waits;
+
+	return ns >= LEAST_NS && ns >= share * times->busy_ns &&
+	       ns * ns >= FEWEST_OBSERVATIONS * times->squares[kind];
 }
 
 static struct finding finding_of(const struct wait_search *waits, const char *kind, double ns,
@@ -74,7 +79,7 @@ static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t
 	const struct origins *origins = waits->search->origins;
 	__cleanup(tally__free) struct tally calls = { 0 };
 	struct line_waits line = { 0 };
-	double requests = 0;
+	double requests = 0, squares = 0;
 
 	FOR_EACH_PROCESS(process, waits->search->processes)
 		for (size_t at = 0; at < process->count_count; at++) {
@@ -99,9 +104,11 @@ static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t
 	FOR_EACH_PROCESS(process, waits->search->processes)
 		for (size_t i = 0; line.endpoint != NO_NAME && i < profile->thread_count; i++)
 			if (profile->threads[i].endpoint == line.endpoint &&
-			    profile__process_of(profile, i) == process)
+			    profile__process_of(profile, i) == process) {
 				requests += profile->threads[i].requests;
-	if (requests >= FEWEST_REQUESTS && calls.count)
+				squares += profile->threads[i].request_squares;
+			}
+	if (squares > 0 && requests * requests >= FEWEST_REQUESTS * squares)
 		line.per_request = (double)calls.rows[0].count / requests;
 	return line;
 }
@@ -123,7 +130,7 @@ static bool add_many_calls(struct wait_search *waits, const struct wait_line *li
 			   "for all of them."
 			 : "Send them together, in a batch or a pipeline, or keep the answers.");
 
-	if (all->per_request < MANY_CALLS || !matters(waits, all->all_ns, LINE_SHARE))
+	if (all->per_request < MANY_CALLS || !matters(waits, WAIT_IO, all->all_ns, LINE_SHARE))
 		return false;
 	finding.per_request = all->per_request;
 	waits->explained_gvl_ns += all->gvl_ns;
@@ -134,6 +141,14 @@ static bool add_many_calls(struct wait_search *waits, const struct wait_line *li
 		is_query ? "queries" : "calls", profile__name(waits->profile, all->endpoint),
 		line->spender->name);
 	return true;
+}
+
+/* To two digits, since the number of waits may be an estimate. */
+static struct words each_time(double ms)
+{
+	double step = pow(10, floor(log10(fmax(ms, 0.001))) - 1);
+
+	return words__format(", for about %.15g ms each time", round(ms / step) * step);
 }
 
 static void add_blocking(struct wait_search *waits, const struct wait_line *line)
@@ -150,12 +165,11 @@ static void add_blocking(struct wait_search *waits, const struct wait_line *line
 				"Hold the lock for less time. For a connection pool, make it as "
 				"large as the number of threads." },
 	};
-	struct words each =
-		line->waits ? words__format(", for %.1f ms each time",
-					    (double)line->ns / (double)line->waits / NS_PER_MS)
-			    : (struct words){ "" };
+	struct words each = line->waits >= FEWEST_WAITS
+				    ? each_time((double)line->ns / (double)line->waits / NS_PER_MS)
+				    : (struct words){ "" };
 
-	if (kinds[line->kind].kind && matters(waits, (double)line->ns, LINE_SHARE))
+	if (kinds[line->kind].kind && matters(waits, line->kind, (double)line->ns, LINE_SHARE))
 		finding_search__add(
 			waits->search,
 			finding_of(waits, kinds[line->kind].kind, (double)line->ns, line->frame,
@@ -228,7 +242,8 @@ static double add_hog(const struct wait_search *waits, const struct tally *holde
 				     ? (double)count->amount
 				     : 0;
 	if (held_ns < HOG_SHARE * (double)endpoints.total || ran_ns < LONG_TURN_NS * turns ||
-	    !matters(waits, held_ns, LINE_SHARE) || !matters(waits, others_ns, LINE_SHARE))
+	    !matters(waits, WAIT_GVL, held_ns, LINE_SHARE) ||
+	    !matters(waits, WAIT_GVL, others_ns, LINE_SHARE))
 		return 0;
 	while (line->key[HOLDER_ENDPOINT] != hog)
 		line++;
@@ -252,7 +267,7 @@ static void judge_gvl(const struct wait_search *waits, double held_ns)
 	bool lacks_cpu =
 		2 * ((double)by_kind[WAIT_CPU] + (double)by_kind[WAIT_THROTTLED]) > running_ns;
 
-	if (matters(waits, held_ns, CONTENTION_SHARE))
+	if (matters(waits, WAIT_GVL, held_ns, CONTENTION_SHARE))
 		finding_search__add(
 			waits->search,
 			finding_of(waits, "gvl", held_ns, MISSING_FRAME,
@@ -263,25 +278,42 @@ static void judge_gvl(const struct wait_search *waits, double held_ns)
 			"time.");
 }
 
+/* `stalled` is the part of the waiting for the GVL in which its holder had no CPU. */
+static double lost_to_limit(const struct process *process, double stalled)
+{
+	const struct cpu_limit *limit = &process->cpu_limit;
+	const uint64_t *ns = process->waits_ns;
+
+	if (!wait_times__is_throttled(process))
+		return 0;
+	return (double)ns[WAIT_THROTTLED] +
+	       ((double)ns[WAIT_CPU] + stalled * (double)ns[WAIT_GVL]) *
+		       (double)limit->throttled_periods / (double)limit->periods;
+}
+
 /* While the holder of the GVL has no CPU, those who wait for it lose that time too. */
 static void judge_cpu(const struct wait_search *waits, double stalled_ns)
 {
 	const uint64_t *by_kind = waits->search->waits.by_kind;
 	double ns = (double)by_kind[WAIT_CPU] + (double)by_kind[WAIT_THROTTLED] + stalled_ns;
+	double stalled = stalled_ns / (double)(by_kind[WAIT_GVL] ?: 1), limited_ns = 0;
+	const struct process *worst = NULL;
 
 	FOR_EACH_PROCESS(process, waits->search->processes) {
-		__cleanup(cleanup_free) char *text = NULL;
+		limited_ns += lost_to_limit(process, stalled);
+		if (!worst || lost_to_limit(process, stalled) > lost_to_limit(worst, stalled))
+			worst = process;
+	}
+	if (worst && matters(waits, WAIT_THROTTLED, limited_ns, LINE_SHARE)) {
+		__cleanup(cleanup_free) char *text = wait_times__throttling(worst);
 
-		if (!wait_times__is_throttled(process) || !matters(waits, ns, LINE_SHARE))
-			continue;
-		text = wait_times__throttling(process);
 		finding_search__add(waits->search,
-				    finding_of(waits, "cpu_throttled", ns, MISSING_FRAME,
+				    finding_of(waits, "cpu_throttled", limited_ns, MISSING_FRAME,
 					       "Raise the limit, or run fewer workers under it."),
 				    "%s", text);
-		return;
+		ns -= limited_ns;
 	}
-	if (matters(waits, (double)by_kind[WAIT_CPU], CONTENTION_SHARE))
+	if (matters(waits, WAIT_CPU, fmin(ns, (double)by_kind[WAIT_CPU]), CONTENTION_SHARE))
 		finding_search__add(
 			waits->search,
 			finding_of(waits, "cpu_queue", ns, MISSING_FRAME,

@@ -70,39 +70,66 @@ static struct slow_request judge(const struct seen_request *seen, const struct o
 	return request;
 }
 
+static bool is_in_focus(const struct profile *profile, const struct moments *steps)
+{
+	bool is_inside = !profile->view.focus;
+
+	for (size_t i = 0; i < steps->count; i++)
+		is_inside |= profile->stacks[steps->items[i].stack].is_in_focus;
+	return is_inside;
+}
+
+/* As under Falcon. A fiber that a followed request resumes is part of that one. */
+static bool has_requests_in_fibers(const struct profile *profile, const struct process *process)
+{
+	for (size_t i = 0; !process->requests && i < process->count_count; i++) {
+		const struct thread *thread = &profile->threads[process->counts[i].key.thread];
+
+		if (thread->fiber && thread->endpoint != NO_NAME)
+			return true;
+	}
+	return false;
+}
+
 struct slow_requests slow_requests__of(const struct profile *profile, const struct origins *origins,
 				       const struct process_list *processes)
 {
 	const struct request_store *store = &profile->requests;
 	struct slow_requests requests = { .items = xcalloc(store->slowest_count,
 							   sizeof(*requests.items)) };
-	bool has_endpoints = !processes->count;
+	bool has_endpoints = !processes->count, has_followed = false, has_fibers = false;
 
 	FOR_EACH_PROCESS(process, processes) {
 		has_endpoints |= process->has_endpoints;
+		has_followed |= process->requests > 0;
+		has_fibers |= has_requests_in_fibers(profile, process);
 		requests.left_out += process->slow_requests;
-		for (size_t i = 0; process->slow_requests && i < store->slowest_count; i++)
-			if (profile__process_of(profile, store->slowest[i].thread) == process)
-				requests.items[requests.count++] =
-					judge(&store->slowest[i], origins);
+		for (size_t i = 0; process->slow_requests && i < store->slowest_count; i++) {
+			const struct seen_request *seen = &store->slowest[i];
+
+			if (profile__process_of(profile, seen->thread) != process)
+				continue;
+			requests.left_out--;
+			if (is_in_focus(profile, &seen->steps))
+				requests.items[requests.count++] = judge(seen, origins);
+		}
 	}
-	requests.left_out -= requests.count;
 	SORT(requests.items, requests.count, slowest_first);
 	if (!requests.count && !profile->slow_ns)
 		requests.reason = "an older release recorded it";
 	else if (!requests.count && !has_endpoints)
 		requests.reason = "its Ruby is older than 3.3";
+	else if (has_fibers && !has_followed)
+		requests.reason = "its requests run in fibers, which are not followed";
+	else if (has_fibers)
+		requests.caveat = "Those that run in fibers are not followed, and are missing.";
+	else if (!profile->wall)
+		requests.caveat = "Only time on a CPU was seen, so one that mostly waited may be "
+				  "missing. `--wall` would show the rest.";
 	return requests;
 }
 
 void slow_requests__free(struct slow_requests *requests)
 {
 	free(requests->items);
-}
-
-const char *slow_requests__caveat(const struct profile *profile)
-{
-	return profile->wall ? NULL
-			     : "Only time on a CPU was seen, so one that mostly waited may be "
-			       "missing. `--wall` would show the rest.";
 }

@@ -20,15 +20,13 @@ struct slow_requests {
 	struct slow_request *items; /* the slowest first */
 	size_t count;
 	uint64_t left_out;
+	const char *caveat; /* what the list cannot show, or NULL */
 };
 
 struct slow_requests slow_requests__of(const struct profile *profile, const struct origins *origins,
 				       const struct process_list *processes);
 /* It suits __cleanup(). */
 void slow_requests__free(struct slow_requests *requests);
-
-/* What the list cannot show, or NULL. */
-const char *slow_requests__caveat(const struct profile *profile);
 
 /* "I/O", "GC" or "running" */
 const char *moment__state(const struct moment *moment);

@@ -1,5 +1,7 @@
 #include "analysis/waits/wait_times.h"
 
+#include <math.h>
+
 #include "analysis/cpu_time.h"
 #include "profile/names.h"
 
@@ -16,16 +18,23 @@ struct wait_times wait_times__of(const struct profile *profile,
 					    !profile->wall ? "the recording was made without --wall"
 					    : !profile->wait_kinds ? "an older release recorded it"
 								   : NULL };
+	double squares = 0;
 
 	FOR_EACH_PROCESS(process, processes) {
-		for (size_t kind = 0; kind < WAIT_COUNT; kind++)
+		for (size_t kind = 0; kind < WAIT_COUNT; kind++) {
 			times.by_kind[kind] += process->waits_ns[kind];
+			times.squares[kind] += process->thins_waits * process->wait_squares[kind];
+			squares += process->thins_waits * process->wait_squares[kind];
+		}
 		times.observations += process->totals[COUNTED_SAMPLES] + process->walked_waits;
 	}
 	times.busy_ns = (double)process_list__total(processes, COUNTED_WAITS);
 	if (profile->rate_hz)
 		times.busy_ns += (double)process_list__total(processes, COUNTED_SAMPLES) *
 				 NS_PER_S / (double)profile->rate_hz;
+	if (squares > 0)
+		times.observations = (uint64_t)fmin((double)times.observations,
+						    times.busy_ns * times.busy_ns / squares);
 	return times;
 }
 

@@ -8,8 +8,9 @@ struct wait_times {
 	const char *reason; /* why the kinds are not all known, or NULL */
 	uint64_t by_kind[WAIT_COUNT];
 	double busy_ns; /* on a CPU, and in waits that are not idle */
-	/* Their samples and walked waits, which all of that rests on. */
+	/* What all of that rests on, as a number of observations of equal weight. */
 	uint64_t observations;
+	double squares[WAIT_COUNT]; /* of the amounts that estimated waits came in */
 };
 
 struct wait_times wait_times__of(const struct profile *profile,

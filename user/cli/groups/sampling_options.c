@@ -53,7 +53,7 @@ static const struct option_spec options[] = {
 	       "and exact counts every one, however much that slows a process down",
 	       .choices = WORDS("auto", "exact", "off")),
 	OPTION("budget", "PERCENT", option__percent, AT(budget),
-	       "What --exits auto may cost each process, of its CPU time (default: what "
+	       "What exits and waits may cost each process, of its CPU time (default: what "
 	       "sampling leaves of 1)"),
 	OPTION("limit", "NAME=VALUE", parse_limit, AT(limits),
 	       "Change the limit on processes, threads, binaries, stacks, frames, counts, "

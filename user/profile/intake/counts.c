@@ -36,6 +36,8 @@ static void add_to_totals(struct profile *profile, struct process *process,
 		process->exits[key->kind] += amount;
 	if (count_type__is_wait(key->type))
 		process->waits_ns[key->kind] += amount;
+	if (key->type == COUNTED_WAITS)
+		process->wait_squares[key->kind] += (double)amount * (double)amount;
 	if (key->type != COUNTED_SAMPLES)
 		return;
 	process->samples[key->kind] += amount;

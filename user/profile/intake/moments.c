@@ -25,12 +25,14 @@ void moments__on_moment(void *context, const struct event_moment *event)
 	struct moment moment = { event->at_ns, event->wait_ns, .is_wait = event->wait_ns };
 	struct profile *profile = context;
 	struct moments *all = &profile->timeline.moments;
+	struct process *process;
 
 	if (!resolve(profile, &moment, event->thread, event->stack, event->state))
 		return;
 	counts__add_moment(profile, event, moment.state);
-	profile__process_of(profile, moment.thread)->walked_waits +=
-		moment.is_wait && moment.state != WAIT_IDLE;
+	process = profile__process_of(profile, moment.thread);
+	process->walked_waits += moment.is_wait && moment.state != WAIT_IDLE;
+	process->thins_waits |= event->waits > 1;
 	if (profile->timeline.keeps_moments)
 		ARRAY_PUSH(all->items, all->count, all->capacity, moment);
 }
@@ -58,12 +60,15 @@ void moments__on_request(void *context, const struct event_request *event)
 	struct seen_request request = { checked__resolve(profile, &profile->thread_ids,
 							 event->thread, UNKNOWN_THREAD),
 					.event = *event };
+	double weight = (double)event->weight_ppm / WHOLE_WEIGHT_PPM;
 
 	store->open = NULL;
 	if (!checked__holds(profile, (event->ns | event->before_ns | event->after_ns |
 				      event->cpu_ns) < MAX_NS))
 		return;
-	profile->threads[request.thread].requests += (double)event->weight_ppm / WHOLE_WEIGHT_PPM;
+	profile->threads[request.thread].requests += weight;
+	profile->threads[request.thread].request_squares += weight * weight;
+	profile__process_of(profile, request.thread)->requests++;
 	if (profile->timeline.keeps_moments)
 		ARRAY_PUSH(store->all, store->count, store->capacity, request);
 	if (!event->is_slow || event->ns < profile->slow_ns)

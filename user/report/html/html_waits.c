@@ -108,6 +108,6 @@ json_t *html_waits__slow_requests(const struct profile *profile, const struct or
 				  each->frame ? html_rows__line(profile, each->frame) : json_null(),
 				  "steps", steps_of(&each->seen->steps, stacks)));
 	return json_pack("{sososs?ss?so}", "rows", rows, "leftOut", values__count(slow.left_out),
-			 "reason", slow.reason, "caveat", slow_requests__caveat(profile), "over",
+			 "reason", slow.reason, "caveat", slow.caveat, "over",
 			 values__seconds(profile->slow_ns));
 }

@@ -58,13 +58,14 @@ void slow_requests__write(const struct profile *profile, const struct origins *o
 	table__column(&table, "LINE", COLUMN_PATH);
 	for (size_t i = 0; i < slow.count && i < TOP_REQUESTS; i++)
 		add_row(&table, profile, &slow.items[i]);
-	fprintf(out, "\nSlowest of the %s over %s\n",
+	fprintf(out, "\n%s%s over %s\n",
+		slow.count + slow.left_out > TOP_REQUESTS ? "Slowest of the " : "",
 		words__count(slow.count + slow.left_out, "request or job", "requests and jobs")
 			.text,
 		words__seconds(profile->slow_ns).text);
 	table__finish(&table, out);
-	if (slow_requests__caveat(profile))
-		text__wrapped(out, 2, "%s", slow_requests__caveat(profile));
+	if (slow.caveat)
+		text__wrapped(out, 2, "%s", slow.caveat);
 }
 
 static json_t *signed_seconds(double seconds)
@@ -135,6 +136,6 @@ void slow_requests__put(json_t *object, const struct profile *profile,
 	for (size_t i = 0; i < slow.count; i++)
 		json_array_append_new(rows, request_of(profile, origins, &slow.items[i]));
 	PUT(object, "slow_requests_left_out", values__count(slow.left_out));
-	if (slow_requests__caveat(profile))
-		PUT(object, "slow_requests_caveat", json_string(slow_requests__caveat(profile)));
+	if (slow.caveat)
+		PUT(object, "slow_requests_caveat", json_string(slow.caveat));
 }

@@ -10,7 +10,8 @@
 #define TOP_HOLDERS 5
 /* Less waiting for the GVL than this part of all time needs no culprit. */
 #define NOTABLE_GVL_SHARE 0.02
-#define NOTABLE_SHARE 0.001 /* of all time, for a row */
+#define NOTABLE_OUTSIDE_SHARE 0.1 /* of the waiting */
+#define NOTABLE_SHARE 0.001	  /* of all time, for a row */
 
 static const char *const meanings[WAIT_COUNT] = {
 	[WAIT_BLOCKED] = "I/O, sleep or a lock",
@@ -21,6 +22,22 @@ static const char *const meanings[WAIT_COUNT] = {
 	[WAIT_LOCK] = "a lock, a queue or another thread",
 	[WAIT_THROTTLED] = "a CPU, held back by a cgroup's limit",
 };
+
+static void write_outside(const struct profile *profile, const struct process_list *processes,
+			  FILE *out)
+{
+	uint64_t all_ns = process_list__total(processes, COUNTED_WAITS), outside_ns = 0;
+
+	FOR_EACH_COUNT(count, processes, COUNTED_WAITS)
+		if (profile->threads[count->key.thread].endpoint == NO_NAME)
+			outside_ns += count->amount;
+	if (profile->wait_kinds && outside_ns < all_ns &&
+	    (double)outside_ns > NOTABLE_OUTSIDE_SHARE * (double)all_ns)
+		text__wrapped(out, 2,
+			      "Of that, %s was in no endpoint, as when a server's thread waits for "
+			      "its turn to take a request.",
+			      words__seconds(outside_ns).text);
+}
 
 static void write_kinds(const struct wait_times *times, FILE *out)
 {
@@ -42,11 +59,6 @@ static void write_kinds(const struct wait_times *times, FILE *out)
 	fputs("\nWaiting, summed over threads\n", out);
 	if (kinds.count)
 		table__finish(&table, out);
-	if (times->by_kind[WAIT_IDLE])
-		text__wrapped(
-			out, 2,
-			"Threads had no work for %s, which only `--source wall-and-idle` shows.",
-			words__seconds(times->by_kind[WAIT_IDLE]).text);
 }
 
 static void add_line(struct table *table, const struct profile *profile, uint64_t index)
@@ -122,6 +134,12 @@ void waits__write(const struct profile *profile, const struct origins *origins,
 	if (!process_list__total(processes, COUNTED_WAITS) && !times.by_kind[WAIT_IDLE])
 		return;
 	write_kinds(&times, out);
+	write_outside(profile, processes, out);
+	if (times.by_kind[WAIT_IDLE])
+		text__wrapped(
+			out, 2,
+			"Threads had no work for %s, which only `--source wall-and-idle` shows.",
+			words__seconds(times.by_kind[WAIT_IDLE]).text);
 	write_lines(profile, origins, processes, times.busy_ns, out);
 	write_holders(profile, origins, processes, times.busy_ns, out);
 }

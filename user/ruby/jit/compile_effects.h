@@ -1,7 +1,7 @@
 /* Which of a JIT's variables to compare across a compilation, and what their changes mean. */
 #pragma once
 
-#include "compile_records.h"
+#include "records/compile.h"
 #include "ruby/jit/jit_counters.h"
 #include "ruby/jit/yjit_code.h"
 

@@ -1,8 +1,8 @@
 /* What --compiles needs to know of a binary, which is found only when it is asked for. */
 #pragma once
 
-#include "compile_records.h"
-#include "replay_records.h"
+#include "records/compile.h"
+#include "records/replay.h"
 #include "ruby/binary.h"
 #include "ruby/jit/compile_effects.h"
 

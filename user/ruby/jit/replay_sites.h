@@ -1,8 +1,8 @@
 /* What --for-replay needs to know of a binary, beyond what --compiles does. */
 #pragma once
 
-#include "compile_records.h"
-#include "replay_records.h"
+#include "records/compile.h"
+#include "records/replay.h"
 #include "ruby/binary.h"
 
 int replay_sites__find_layout(struct replay_layout *layout, const struct ruby_binary *binary,

@@ -1,7 +1,7 @@
 /* Where each of the VM's instructions finds the values that decide how it is compiled. */
 #pragma once
 
-#include "operand_records.h"
+#include "records/operand.h"
 #include "util/common.h"
 
 /* False for an instruction without such values. Its trace_ and zjit_ twins have the same. */

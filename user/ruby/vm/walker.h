@@ -1,9 +1,9 @@
 /* The stack walker of bpf/walker/, compiled for user space. It sends the same records. */
 #pragma once
 
-#include "endpoint_records.h"
-#include "failure_records.h"
-#include "moment_records.h"
+#include "records/endpoint.h"
+#include "records/failure.h"
+#include "records/moment.h"
 #include "ruby/vm/stack_copy.h"
 #include "ruby/vm/threads.h"
 

@@ -1,7 +1,7 @@
 /* Tells the kernel side each instruction's operands, and names the classes that it sends back. */
 #pragma once
 
-#include "operand_records.h"
+#include "records/operand.h"
 #include "trace/binaries/catalog.h"
 #include "trace/names/dictionary.h"
 #include "util/buffer.h"

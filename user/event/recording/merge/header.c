@@ -35,7 +35,8 @@ static void list_values(const struct merge_plan *plan, struct event_start *start
 		*field = list_of(&values, list);
 }
 
-static void emit_notices(const struct merge_plan *plan, const struct listeners *out)
+static void emit_notices(const struct merge_plan *plan, const struct event_start *start,
+			 const struct listeners *out)
 {
 	if (plan->uncovered_ns)
 		listeners__notice(out,
@@ -46,6 +47,12 @@ static void emit_notices(const struct merge_plan *plan, const struct listeners *
 	for (size_t i = 0; i < plan->chain_count; i++) {
 		const struct merge_part *part = plan->chains[i].parts;
 
+		if (start->slow_ns && !part->start.slow_ns)
+			listeners__notice(
+				out,
+				"An older release recorded %s, so its slow requests are missing%s.",
+				part->input->name,
+				start->wall ? ", and no finding is about waits" : "");
 		if (plan->chains[i].follows_gap)
 			listeners__notice(out,
 					  "Some of a run is missing between part %" PRIu64
@@ -72,8 +79,7 @@ void merge_header__emit_start(const struct merge_plan *plan, const struct listen
 
 		start->budget_ppm = start->budget_ppm == other->budget_ppm ? start->budget_ppm : 0;
 		start->limit_ns = 0;
-		start->slow_ns =
-			other->slow_ns && start->slow_ns ? MAX(start->slow_ns, other->slow_ns) : 0;
+		start->slow_ns = MAX(start->slow_ns, other->slow_ns);
 		start->wait_kinds &= other->wait_kinds;
 		start->subprocesses |= other->subprocesses;
 		start->keep_root |= other->keep_root;
@@ -89,7 +95,7 @@ void merge_header__emit_start(const struct merge_plan *plan, const struct listen
 	list_values(plan, start, &start->target, &targets);
 	list_values(plan, start, &start->exits, &exits);
 	listeners__emit(out, &event);
-	emit_notices(plan, out);
+	emit_notices(plan, start, out);
 }
 
 void merge_header__emit_end(const struct merge_plan *plan, const struct listeners *out)

@@ -11,8 +11,8 @@ import { div } from "./cards.js";
 /** Of the whole width. */
 const NARROWEST = 0.001;
 const TICKS = 5;
-/** Of the longest step's frames. Its other callers are much the same in every request. */
-const FIRST_FRAMES = 14;
+/** Of the request's main line. Its other callers are much the same in every request. */
+const FIRST_CALLERS = 8;
 
 /** @param {number} seconds */
 function inMilliseconds(seconds) {
@@ -28,6 +28,19 @@ function pathOf([, , whole, own], appOnly) {
   const path = [];
   for (let stack = appOnly ? own : whole; stack; stack = caller[stack]) path.unshift(stack);
   return path;
+}
+
+/**
+ * Of the request's main line, in its longest step there; else 0.
+ * @param {SlowRequest} request
+ * @param {boolean} appOnly
+ */
+function depthOfLine({ steps, line }, appOnly) {
+  const isLine = (/** @type {number} */ stack) =>
+    codeOf("lines", forest().keys.lines[stack]).location === line?.location;
+  const longestFirst = steps.toSorted((a, b) => b[1] - a[1]);
+  const step = longestFirst.find((each) => pathOf(each, appOnly).some(isLine));
+  return step ? pathOf(step, appOnly).findLastIndex(isLine) : 0;
 }
 
 /**
@@ -94,8 +107,7 @@ export function flameChart(request, appOnly) {
     .filter((row) => row.length > 0)
     .map((row) => div("row", ...row.map((box) => frameBox(box, length))));
   const times = Array.from({ length: TICKS }, (_, i) => (length * i) / (TICKS - 1));
-  const longest = steps.toSorted((a, b) => b[1] - a[1]).at(0);
-  const callers = rows.splice(0, longest ? pathOf(longest, appOnly).length - FIRST_FRAMES : 0);
+  const callers = rows.splice(0, depthOfLine(request, appOnly) - FIRST_CALLERS);
   const summary = element("summary", {}, counted(callers.length, "caller"));
   return div(
     "flame-chart",

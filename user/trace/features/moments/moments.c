@@ -1,6 +1,6 @@
 /* Emits when each sample was taken and each wait passed. bpf/moments.bpf.c is the other side. */
-#include "moment_records.h"
 #include "rbloupe.skel.h"
+#include "records/moment.h"
 #include "trace/counts.h"
 #include "trace/kernel/programs.h"
 
@@ -8,7 +8,7 @@
 /* Other threads' moments come between two waits of one call. */
 #define MOST_SEARCHED 256
 
-struct moments {
+struct moment_log {
 	const struct trace *trace;
 	struct waiting_moment {
 		struct moment_record record;
@@ -31,15 +31,15 @@ static void describe_options(struct event_start *start, const struct tracer_opti
 
 static void *open_moments(const struct trace *trace)
 {
-	return trace->options.slow_ns ? COPY_OF((struct moments){ .trace = trace }) : NULL;
+	return trace->options.slow_ns ? COPY_OF((struct moment_log){ .trace = trace }) : NULL;
 }
 
 static void close_moments(void *state)
 {
-	free(((struct moments *)state)->items);
+	free(((struct moment_log *)state)->items);
 }
 
-static void continue_call(struct moments *moments, uint32_t tid)
+static void continue_call(struct moment_log *moments, uint32_t tid)
 {
 	for (size_t back = 1; back <= moments->count && back <= MOST_SEARCHED; back++) {
 		struct waiting_moment *moment = &moments->items[moments->count - back];
@@ -55,7 +55,7 @@ static void continue_call(struct moments *moments, uint32_t tid)
 static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	const struct moment_record *moment = record;
-	struct moments *moments = state;
+	struct moment_log *moments = state;
 
 	(void)process, (void)size;
 	if (moment->type == RECORD_SAME_CALL)
@@ -93,7 +93,7 @@ static void emit_moment(const struct trace *trace, const struct waiting_moment *
 
 static void after_counts(void *state)
 {
-	struct moments *moments = state;
+	struct moment_log *moments = state;
 
 	for (size_t i = 0; moments->trace->started && i < moments->count; i++)
 		emit_moment(moments->trace, &moments->items[i]);

@@ -1,7 +1,7 @@
 /* One request or job while it is followed: how long it is known to have lasted, and its moments. */
 #pragma once
 
-#include "moment_records.h"
+#include "records/moment.h"
 #include "util/common.h"
 
 /* With more, each two become the longer one. */

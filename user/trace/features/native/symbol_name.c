@@ -6,7 +6,7 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "util/rust_name.h"
+#include "util/names/rust_name.h"
 
 /* The first bounds libiberty's use of the stack. A back reference can double the text. */
 #define MAX_SYMBOL_BYTES 512

@@ -235,6 +235,8 @@ static void look(const struct long_waits *finder, const struct look_kind *kind,
 			     (kind->part * trace->options.budget * (double)(processes ?: 1)));
 	if (rest_ns < kind->least_rest_ns)
 		rest_ns = kind->least_rest_ns;
+	if (!kind->is_for_requests)
+		trace->shared->wait_reach_ns = rest_ns / 2;
 	times->last_ns = now;
 	/* Looks at fixed intervals could keep meeting one phase of a periodic thread. */
 	times->next_ns = processes ? now + rest_ns / 2 + (uint64_t)random() % rest_ns : 0;

@@ -1,6 +1,6 @@
 #include "trace/features/waits/wait_kinds.h"
 
-#include "util/origin.h"
+#include "util/names/origin.h"
 #include "util/text.h"
 
 #define MOST_SCHEDULER_FRAMES 16

@@ -11,7 +11,8 @@ class RequestTimes
   def call(env)
     start = Time.now.to_f
     @app.call(env).tap do
-      line = [Thread.current.native_thread_id, start, Time.now.to_f - start, env.key?("shop.delayed")]
+      line = [Thread.current.native_thread_id, start, Time.now.to_f - start,
+              env.key?("shop.delayed")]
       env["rack.after_reply"] << -> { @log.write("#{line.join(" ")}\n") }
     end
   end

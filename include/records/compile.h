@@ -3,7 +3,7 @@
 
 #include "bounds.h"
 #include "kinds.h"
-#include "operand_records.h"
+#include "records/operand.h"
 
 #define WATCHED_RANGES 12
 #define WATCHED_RANGE_WORDS 512

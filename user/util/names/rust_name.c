@@ -1,4 +1,4 @@
-#include "util/rust_name.h"
+#include "util/names/rust_name.h"
 
 #include <ctype.h>
 #define LIBIBERTY_H /* it would declare basename, xcalloc and others again */

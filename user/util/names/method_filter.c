@@ -1,4 +1,4 @@
-#include "util/method_filter.h"
+#include "util/names/method_filter.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "util/origin.h"
+#include "util/names/origin.h"
 
 #include <string.h>
 
