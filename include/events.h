@@ -60,6 +60,7 @@
 	X(request, 33)		\
 	X(request_step, 34)	\
 	X(cpu_limit, 35)	\
+	X(memory, 36)		\
 	X(error, 40)		\
 	X(result, 41)		\
 	X(result_line, 42)	\
@@ -358,6 +359,39 @@
 	F(ref(STRING), receiver)	/* a class */					\
 	F(ref(STRING), call)	/* the method that it calls */				\
 	F(uint, count)
+
+/* The keys of GC.stat, in any Ruby from 3.1 on. */
+#define GC_STAT_FIELDS(F) \
+	F(uint, count) F(uint, time) F(uint, marking_time) F(uint, sweeping_time) \
+	F(uint, heap_allocated_pages) F(uint, heap_sorted_length) \
+	F(uint, heap_allocatable_pages) F(uint, heap_empty_pages) \
+	F(uint, heap_allocatable_slots) F(uint, heap_available_slots) \
+	F(uint, heap_live_slots) F(uint, heap_free_slots) F(uint, heap_final_slots) \
+	F(uint, heap_marked_slots) F(uint, heap_eden_pages) F(uint, heap_tomb_pages) \
+	F(uint, total_allocated_pages) F(uint, total_freed_pages) \
+	F(uint, total_allocated_objects) F(uint, total_freed_objects) \
+	F(uint, malloc_increase_bytes) F(uint, malloc_increase_bytes_limit) \
+	F(uint, minor_gc_count) F(uint, major_gc_count) F(uint, compact_count) \
+	F(uint, read_barrier_faults) F(uint, total_moved_objects) \
+	F(uint, remembered_wb_unprotected_objects) \
+	F(uint, remembered_wb_unprotected_objects_limit) F(uint, old_objects) \
+	F(uint, old_objects_limit) F(uint, oldmalloc_increase_bytes) \
+	F(uint, oldmalloc_increase_bytes_limit)
+
+#define AS_GC_STAT(type, name) GC_STAT_##name,
+enum gc_stat { GC_STAT_FIELDS(AS_GC_STAT) GC_STAT_COUNT };
+#define GC_STAT_IN(event, stat) (&(event)->count + (stat))
+#define MAX_GC_STAT (1ULL << 53)
+
+/* A reading of a process's memory. */
+#define EVENT_FIELDS_memory(F)								\
+	F(ref(PROCESS), process)							\
+	F(time, at_ns)									\
+	F(uint, resident_bytes)								\
+	F(uint, anonymous_bytes)	/* the part of those that is no file's */	\
+	F(uint, heap_bytes)	/* the pages that hold Ruby's objects */		\
+	F(uint, known)		/* a bit for each counter, from the lowest */		\
+	GC_STAT_FIELDS(F)
 
 /* The JIT's counters were read. A `stat` follows for each that is new or has changed. */
 #define EVENT_FIELDS_stats_reading(F)							\

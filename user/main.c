@@ -7,24 +7,18 @@
 
 /* Each is a file in cmd/. */
 extern const struct command record_command, report_command, ps_command, top_command,
-	snapshot_command, diff_command, replay_command, convert_command, history_command,
-	doctor_command, serve_command, help_command;
+	snapshot_command, heap_command, diff_command, replay_command, convert_command,
+	history_command, doctor_command, serve_command, help_command;
 
 /* In the order that help lists them. */
 static const struct command *const commands[] = {
-	&record_command,
-	&report_command,
-	&ps_command,
-	&top_command,
-	&snapshot_command,
-	&diff_command,
-	&replay_command,
-	&convert_command,
-	&history_command,
-	&doctor_command,
-	&serve_command,
-	&help_command,
-	NULL,
+	&record_command,   &report_command,
+	&ps_command,	   &top_command,
+	&snapshot_command, &heap_command,
+	&diff_command,	   &replay_command,
+	&convert_command,  &history_command,
+	&doctor_command,   &serve_command,
+	&help_command,	   NULL,
 };
 
 int main(int argc, char **argv)

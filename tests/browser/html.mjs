@@ -11,6 +11,7 @@ export const VIEWS = [
   "callers",
   "waits",
   "requests",
+  "memory",
   "exits",
   "jit",
   "processes",

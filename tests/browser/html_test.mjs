@@ -50,6 +50,7 @@ test("hostile names stay text in every view", () =>
       callers: ["method", "path", "endpoint"],
       waits: ["method", "path", "thread", "endpoint"],
       requests: ["method", "path", "thread", "endpoint"],
+      memory: [],
       exits: ["method", "path", "insn", "class"],
       jit: ["method", "path", "counter", "filter"],
       processes: ["title", "container", "thread", "method"],

@@ -33,8 +33,11 @@ test("the Waits view has the kinds, the lines, the holders of the GVL and the th
 
 test("a slow request opens from the overview as a flame chart, with its line in sight", () =>
   open(async (page) => {
-    const [slowest] = json.slow_requests;
+    const at = json.slow_requests.findIndex(({ endpoint }) => endpoint === UPSTREAM);
+    const slowest = json.slow_requests[at];
     await page.locator("#request-1").click();
+    await page.locator("#card-in-time-order").waitFor();
+    await navigate(page, `#requests?request=${at + 1}`);
     await page.locator(".flame-chart > .row", { hasText: "Delays.slow_upstream" }).waitFor();
     const [{ width }, whole] = await Promise.all(
       [".states .wait-io", ".states"].map((it) => page.locator(it).first().boundingBox()),

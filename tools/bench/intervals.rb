@@ -43,7 +43,7 @@ end
 
 def under_load(shop, record)
   Open3.popen3(*record, "--pid", shop.pid.to_s) do |_, _, messages, waiter|
-    messages.gets
+    Rigs.read_until_live(messages)
     shop.planted_exits { shop.load(requests: 1_000_000, seconds: SECONDS, planted: true) }
   ensure
     Process.kill("INT", waiter.pid)

@@ -92,6 +92,8 @@ static const struct shown_metric {
 	{ "Time in JIT code", "sampled_ratio_in_jit", read_number, "sampledPercent",
 	  .better = MORE_IS_BETTER, .in_points = true },
 	{ "Side exits", "side_exits_total", read_exits, "whole", .better = LESS_IS_BETTER },
+	{ "Resident memory", "resident_bytes", read_number, "bytes", .better = LESS_IS_BETTER },
+	{ "Objects allocated a second", "allocated_objects_per_s", read_number, .format = "whole" },
 	/* clang-format on */
 };
 

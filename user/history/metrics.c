@@ -7,6 +7,7 @@
 #include "analysis/cpu_time.h"
 #include "analysis/exits/exit_parts.h"
 #include "analysis/jit/invalidations.h"
+#include "analysis/memory_use.h"
 #include "analysis/regression.h"
 #include "profile/names.h"
 #include "report/values.h"
@@ -51,6 +52,8 @@ static const struct metric_spec {
 	BOTH("ratio_in_recording"), YJIT("invalidations_in_recording"),
 	BOTH("compile_ms_in_recording"), BOTH("code_bytes_in_recording"),
 	BOTH("side_exits_per_cpu_s"), BOTH("side_exits_seen"),
+	BOTH("resident_bytes"), BOTH("heap_live_slots"), BOTH("allocated_objects_per_s"),
+	BOTH("major_gcs_in_recording"),
 	{ "side_exits_interval", METRIC_OTHER, RUNS_EITHER },
 	{ "side_exits_source", METRIC_TEXT, RUNS_EITHER },
 	{ "whole_run", METRIC_OTHER, RUNS_EITHER },
@@ -300,6 +303,18 @@ static void add_time(json_t *all, const struct process_list *processes, struct c
 		  DECIMALS);
 }
 
+static void add_memory(json_t *all, const struct process_list *processes)
+{
+	struct memory_totals totals = memory_use__totals(processes);
+
+	if (totals.reason)
+		return;
+	put_known(all, "resident_bytes", totals.resident_bytes, 0);
+	put_known(all, "heap_live_slots", totals.live_objects, 0);
+	put_known(all, "allocated_objects_per_s", fmin(totals.allocation_rate, LARGEST_FIGURE), 0);
+	put_known(all, "major_gcs_in_recording", totals.major_gcs, 0);
+}
+
 static void add_endpoints(json_t *all, const struct profile *profile,
 			  const struct process_list *processes)
 {
@@ -363,6 +378,7 @@ json_t *metrics__of(const struct profile *profile, const struct process_list *pr
 	add_exits(all, profile, processes, &stats, cpu.seconds);
 	add_growth(all, &stats);
 	add_time(all, processes, cpu);
+	add_memory(all, processes);
 	add_endpoints(all, profile, processes);
 	PUT(all, "revision", values__text(revision));
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)

@@ -189,13 +189,19 @@ char proc__state(pid_t pid)
 	return (char)(name_end && name_end[1] ? name_end[2] : 0);
 }
 
-uint64_t proc__own_rss(void)
+struct resident_memory proc__resident(pid_t pid)
 {
-	__cleanup(cleanup_file) FILE *file = fopen("/proc/self/statm", "re");
-	char line[128];
-	const char *resident = file && fgets(line, sizeof(line), file) ? strchr(line, ' ') : NULL;
+	char path[32], line[128] = "", *rest;
+	__cleanup(cleanup_fd) int fd = -1;
+	uint64_t pages;
 
-	return resident ? strtoull(resident, NULL, 10) * getpagesize() : 0;
+	snprintf(path, sizeof(path), pid ? "/proc/%d/statm" : "/proc/self/statm", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) <= 0)
+		return (struct resident_memory){ 0 };
+	pages = strtoull(line + strcspn(line, " "), &rest, 10);
+	return (struct resident_memory){ pages * getpagesize(),
+					 (pages - strtoull(rest, NULL, 10)) * getpagesize() };
 }
 
 /* A number of `stat`, counted as in proc(5), or -1. */

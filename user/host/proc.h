@@ -42,8 +42,12 @@ char proc__state(pid_t pid);
 /* The CPU that a thread is on, or was on last, or -1. */
 int proc__cpu(pid_t tid);
 
-/* How much of this process is in memory, or 0. */
-uint64_t proc__own_rss(void);
+struct resident_memory {
+	uint64_t bytes, anonymous_bytes;
+};
+
+/* Zeroed if it cannot be read. A pid of 0 is rbloupe's own. */
+struct resident_memory proc__resident(pid_t pid);
 
 /* How long ago the process started, or 0. */
 uint64_t proc__age_ns(pid_t pid);

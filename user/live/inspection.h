@@ -1,4 +1,4 @@
-/* One look at the Rubies that run now, without BPF, for `ps` and `snapshot`. */
+/* One look at the Rubies that run now, without BPF, for `ps`, `snapshot` and `heap`. */
 #pragma once
 
 #include "profile/profile.h"

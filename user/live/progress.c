@@ -10,8 +10,6 @@
 #include "util/log.h"
 #include "util/text.h"
 
-#define ERASE_LINE "\r\x1B[K"
-
 static void hide(void *context)
 {
 	struct progress *progress = context;

@@ -3,6 +3,8 @@
 
 #include "report/text/top.h"
 
+#define ERASE_LINE "\r\x1B[K"
+
 struct terminal_size {
 	size_t width, height;
 };

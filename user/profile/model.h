@@ -278,6 +278,15 @@ struct timeline {
 	struct moments moments;
 };
 
+struct memory_readings {
+	struct event_memory first, last;
+	struct memory_point {
+		uint64_t at_ns, resident_bytes, anonymous_bytes, heap_bytes;
+		uint64_t live_objects, old_objects, major_gcs;
+	} * points; /* one for each reading, in time order */
+	size_t count, capacity;
+};
+
 struct process {
 	uint64_t pid, ns_pid;
 	char *title; /* the last one, or NULL */
@@ -308,7 +317,8 @@ struct process {
 	double wait_squares[WAIT_COUNT]; /* of the amounts that its waits came in, but for the idle
 					    ones */
 	struct cpu_limit cpu_limit;
-	uint64_t lost[LOSS_COUNT]; /* the unknown process has those of no known owner */
+	struct memory_readings *memory; /* NULL without any */
+	uint64_t lost[LOSS_COUNT];	/* the unknown process has those of no known owner */
 	struct count *counts;
 	size_t count_count, count_capacity;
 	struct counting counting;

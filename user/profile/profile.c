@@ -7,6 +7,7 @@
 #include "profile/intake/counters.h"
 #include "profile/intake/counts.h"
 #include "profile/intake/failures.h"
+#include "profile/intake/memory.h"
 #include "profile/intake/moments.h"
 #include "profile/intake/template_name.h"
 #include "profile/intake/timeline.h"
@@ -78,6 +79,9 @@ static void free_process(struct process *process)
 	free(process->compiles.indexes);
 	free(process->counting.reason);
 	free(process->readings.counters);
+	if (process->memory)
+		free(process->memory->points);
+	free(process->memory);
 }
 
 static void free_compiles(struct compile_store *store)
@@ -455,6 +459,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_thread = on_thread,
 		.on_cpu_time = counts__on_cpu_time,
 		.on_cpu_limit = counts__on_cpu_limit,
+		.on_memory = memory__on_reading,
 		.on_moment = moments__on_moment,
 		.on_request = moments__on_request,
 		.on_request_step = moments__on_step,

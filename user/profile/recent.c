@@ -33,6 +33,7 @@ struct recent_process {
 	uint64_t id;
 	struct window_totals running; /* since it appeared, for the latest weight */
 	char *ruby, *jit, *container_id, *container_name;
+	struct memory_readings memory; /* only the last */
 	struct slice *slices;
 	size_t slice_count, slice_capacity;
 	struct recent_thread *threads;
@@ -235,6 +236,16 @@ static void on_jit(void *context, const struct event_jit *event)
 	member->process.jit_built_in = event->built_in;
 }
 
+static void on_memory(void *context, const struct event_memory *event)
+{
+	struct recent_process *member = find_member(context, event->process);
+
+	if (!member)
+		return;
+	member->memory.last = *event;
+	member->process.memory = &member->memory;
+}
+
 static void on_process_end(void *context, const struct event_process_end *event)
 {
 	struct recent_process *member = find_member(context, event->process);
@@ -395,6 +406,7 @@ struct listener recent__listener(struct recent *recent)
 		.on_process = on_process,
 		.on_title = on_title,
 		.on_jit = on_jit,
+		.on_memory = on_memory,
 		.on_process_end = on_process_end,
 		.on_thread = on_thread,
 		.on_samples = on_samples,

@@ -198,6 +198,9 @@ static bool take_earlier(struct selection *selection, struct event *event)
 	case EVENT_stat:
 		hold_stat(selection, &event->stat);
 		return false;
+	case EVENT_memory:
+		event->memory.at_ns = 0;
+		return true;
 	case EVENT_process:
 		event->process.from_birth = false;
 		return true;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ruby/arch/call_sites.h"
+#include "ruby/gc/gc_stat_run.h"
 #include "ruby/layout/layout_dwarf.h"
 #include "ruby/layout/layout_table.h"
 #include "ruby/vm/addresses.h"
@@ -180,6 +181,7 @@ static int analyse(struct ruby_binary *binary, const struct image *image, struct
 	binary->late_classes[0] = elf_file__symbol(image->file, "rb_cRational");
 	binary->late_classes[1] = elf_file__symbol(image->file, "rb_cComplex");
 	binary->counters = jit_counters__find(image, &binary->vm, &binary->instructions, version);
+	binary->gc_stats = gc_stat_run__learn(image, &binary->vm, version);
 	binary->function_kinds = function_kinds__find(image);
 	find_exit_sites(binary, image, version);
 	invalidation_sites__find(&binary->invalidations, image, &binary->vm);
@@ -234,6 +236,7 @@ void ruby_binary__free(struct ruby_binary *binary)
 	vm_instructions__free(&binary->instructions);
 	free(binary->function_kinds.pages);
 	jit_counters__free(binary->counters);
+	free(binary->gc_stats);
 	free(binary);
 }
 

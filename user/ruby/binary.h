@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ruby/arch/exit_sites.h"
+#include "ruby/gc/gc_stats.h"
 #include "ruby/jit/invalidation_sites.h"
 #include "ruby/jit/jit_counters.h"
 #include "ruby/vm/function_kinds.h"
@@ -23,6 +24,7 @@ struct ruby_binary {
 	struct vm_instructions instructions;
 	struct function_kinds function_kinds;
 	struct jit_counters *counters;
+	struct gc_stats *gc_stats; /* or NULL */
 
 	/* Where to count exits; none, with the reason, if they cannot be counted. */
 	struct exit_sites exit_sites;

@@ -88,7 +88,7 @@ static void send_metrics(struct server *server, struct evhttp_request *asker)
 {
 	__cleanup(buffer__free) struct buffer text = { 0 };
 	struct server_cost cost = { seconds_of(RUSAGE_SELF) + seconds_of(RUSAGE_CHILDREN),
-				    proc__own_rss() };
+				    proc__resident(0).bytes };
 	struct error refusal;
 	bool is_admitted = check_access(server, asker, true, &refusal) == 0;
 

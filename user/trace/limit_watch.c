@@ -76,7 +76,7 @@ void limit_watch__update(struct limit_watch *watch)
 	uint64_t lost = trace->shared->lost[LOSS_PROCESSES];
 	const struct limits *limits = &trace->options.limits;
 
-	watch->rss_bytes = proc__own_rss();
+	watch->rss_bytes = proc__resident(0).bytes;
 	watch->out_of_memory = trace->started && watch->rss_bytes > limits->memory;
 	dictionary__set_room(
 		trace->dictionary,

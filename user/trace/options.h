@@ -21,6 +21,7 @@
 	X(moments)       \
 	X(requests)      \
 	X(cpu_limits)    \
+	X(memory)        \
 	X(native)
 
 enum exits_mode {

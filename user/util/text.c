@@ -76,6 +76,12 @@ struct words words__seconds(uint64_t ns)
 	return words__format("%.*f s", ns < NS_PER_S ? 3 : 1, (double)ns / NS_PER_S);
 }
 
+struct words words__bytes(double bytes)
+{
+	return bytes < 1 << 20 ? words__format("%.0f KiB", bytes / (1 << 10))
+			       : words__format("%.1f MiB", bytes / (1 << 20));
+}
+
 struct words words__date(uint64_t unix_ns)
 {
 	time_t seconds = (time_t)(unix_ns / NS_PER_S);

@@ -27,6 +27,8 @@ struct words words__percent(double part, double whole, int decimals);
 struct words words__range(struct words low, struct words high);
 /* "10.0 s", "0.094 s" */
 struct words words__seconds(uint64_t ns);
+/* "640 KiB" or "212.4 MiB" */
+struct words words__bytes(double bytes);
 /* "2026-12-25T10:00:00Z" */
 struct words words__date(uint64_t unix_ns);
 

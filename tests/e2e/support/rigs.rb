@@ -26,6 +26,12 @@ module Rigs
   def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
   # Returns the block's first true value.
+  def read_until_live(stderr)
+    said = +""
+    said << (stderr.gets or raise "rbloupe ended: #{said}") until said.match?(/^Recording/)
+    said
+  end
+
   def wait_for(what, seconds: 60)
     deadline = now + seconds
     until (value = yield)

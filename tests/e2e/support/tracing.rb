@@ -142,7 +142,7 @@ class TracingTest < Minitest::Test
     path = new_recording_path
     command = [*through, RBLOUPE, *record_words(path), *words.flatten.map(&:to_s)]
     Open3.popen3(*command) do |_, stdout, stderr, waiter|
-      said = read_until_live(stderr)
+      said = Rigs.read_until_live(stderr)
       begin
         yield waiter.pid
       ensure
@@ -157,12 +157,6 @@ class TracingTest < Minitest::Test
   def new_recording_path = File.join(dir, "recording-#{@recordings = @recordings.to_i + 1}.rbl")
 
   def record_words(path) = ["record", "--silent", "--raw-file", path, "-o", "#{path}.svg"]
-
-  def read_until_live(stderr)
-    said = +""
-    said << (stderr.gets or flunk "rbloupe ended: #{said}") until said.match?(/^Recording/)
-    said
-  end
 
   def interrupt(waiter)
     %w[INT CONT].each { |signal| Process.kill(signal, waiter.pid) if waiter.alive? }

@@ -63,17 +63,11 @@ module Bench
       command = [RBLOUPE, "record", "--silent", "--raw-file", path, "-o", File::NULL,
                  "--format", "json", *options.map(&:to_s)]
       Open3.popen3(*command) do |_, _, messages, waiter|
-        read_until_live(messages)
+        Rigs.read_until_live(messages)
         recorder = Recorder.new(waiter, path)
         [interrupting(waiter) { yield recorder }, recorder.report]
       end
     end
-  end
-
-  # Warnings may come first.
-  def read_until_live(messages)
-    said = +""
-    said << (messages.gets or raise "rbloupe failed: #{said}") until said.match?(/^Recording/)
   end
 
   def interrupting(waiter)

@@ -8,6 +8,7 @@
 #include "analysis/exits/exit_parts.h"
 #include "analysis/jit/compiles.h"
 #include "analysis/jit/jit_stats.h"
+#include "analysis/memory_use.h"
 #include "analysis/methods.h"
 #include "analysis/origins.h"
 #include "analysis/place_share.h"
@@ -592,6 +593,35 @@ static void add_overall_exits(struct comparison *comparison, const struct exit_c
 	pairs__add_judged(&comparison->topics[TOPIC_OVERALL], rate);
 }
 
+static void add_memory(struct comparison *comparison, double margin)
+{
+	struct pair pairs[] = { { "resident", NO_METHOD, .unit = UNIT_BYTES },
+				{ "allocations", NO_METHOD, .unit = UNIT_RATE },
+				{ "major_gcs", NO_METHOD, .unit = UNIT_RATE } };
+
+	FOR_EACH_SIDE(side) {
+		const struct profile *profile = comparison->matching.profiles[side];
+		struct memory_totals totals = memory_use__totals(&comparison->processes[side]);
+
+		if (totals.reason || profile->some_threads)
+			return;
+		pairs[0].figures[side] = figure__exact(totals.resident_bytes);
+		pairs[1].figures[side] = figure__per_second(
+			figure__count(totals.allocation_rate * (double)profile->duration_ns /
+					      NS_PER_S,
+				      margin),
+			profile->duration_ns);
+		pairs[2].figures[side] = figure__per_second(
+			figure__count(fmax(totals.major_gcs, 0), margin), profile->duration_ns);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		FOR_EACH_SIDE(side)
+			pairs[i].figures[side] =
+				figure__widened(pairs[i].figures[side], RUN_NOISE, RUN_NOISE);
+		pairs__add_judged(&comparison->topics[TOPIC_OVERALL], pairs[i]);
+	}
+}
+
 static void add_overall(struct comparison *comparison, const struct exit_count *exits)
 {
 	const struct profile *const *profiles = comparison->matching.profiles;
@@ -621,6 +651,7 @@ static void add_overall(struct comparison *comparison, const struct exit_count *
 		}
 		pairs__add_judged(pairs, share);
 	}
+	add_memory(comparison, margin);
 	add_overall_exits(comparison, exits, margin);
 }
 

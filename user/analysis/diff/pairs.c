@@ -15,6 +15,7 @@ const struct unit_words units[UNIT_COUNT] = {
 	[UNIT_NUMBER] = { "number", "", 0 },
 	[UNIT_SECONDS] = { "seconds", " s", LEAST_SECONDS },
 	[UNIT_THREAD] = { "percent_of_one_thread", "%", LEAST_POINTS },
+	[UNIT_BYTES] = { "bytes", "", 0 },
 };
 
 enum change pair__judge(const struct pair *pair)

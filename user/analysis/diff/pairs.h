@@ -13,6 +13,7 @@ enum unit {
 	UNIT_NUMBER,
 	UNIT_SECONDS,
 	UNIT_THREAD, /* percent of one thread's time */
+	UNIT_BYTES,
 	UNIT_COUNT,
 };
 

@@ -17,7 +17,8 @@ void finding_search__add(struct finding_search *search, struct finding finding, 
 {
 	va_list arguments;
 
-	if (!finding.is_of_wall && !finding_search__matters(search, finding.samples))
+	if (!finding.is_of_wall && finding.memory_share <= 0 &&
+	    !finding_search__matters(search, finding.samples))
 		return;
 	va_start(arguments, format);
 	finding.text = xvasprintf(format, arguments);

@@ -11,8 +11,9 @@ struct finding {
 	uint32_t frame;	  /* the line to look at, or MISSING_FRAME */
 	char *text;	  /* what was seen, in sentences */
 	const char *advice;
-	bool is_of_wall;    /* its cost has waits, in the unit of samples */
-	double per_request; /* how many calls it is about; else 0 */
+	bool is_of_wall;     /* its cost has waits, in the unit of samples */
+	double memory_share; /* its cost, if that is of resident memory; else 0 */
+	double per_request;  /* how many calls it is about; else 0 */
 };
 
 struct finding_search {
@@ -35,7 +36,7 @@ static inline bool is_marking_jit_code(const struct count *count)
 
 /* Whether so many samples are enough for a finding. */
 bool finding_search__matters(const struct finding_search *search, double samples);
-/* Adds the finding with this text, if it matters. One of wall time is taken to. */
+/* Adds the finding with this text, if it matters. One of wall time or memory does. */
 void finding_search__add(struct finding_search *search, struct finding finding, const char *format,
 			 ...) __printf(3, 4);
 

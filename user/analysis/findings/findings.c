@@ -5,6 +5,7 @@
 
 #include "analysis/findings/jit_findings.h"
 #include "analysis/findings/line_findings.h"
+#include "analysis/findings/memory_findings.h"
 #include "analysis/findings/wait_findings.h"
 
 /* With fewer, a cost of a tenth could be missed. */
@@ -38,6 +39,7 @@ struct findings findings__of(const struct profile *profile, const struct process
 		finders[i](&search);
 	if (!search.waits.reason && profile->rate_hz)
 		wait_findings__add(&search);
+	memory_findings__add(&search);
 	SORT(search.found, search.count, costliest_first);
 	return (struct findings){ search.count ? NULL : interpreted->costs.reason,
 				  search.samples,
@@ -62,6 +64,8 @@ struct figure findings__cost(const struct findings *findings, const struct findi
 		llround(finding->is_of_wall ? share * (double)whole : finding->samples), whole,
 		MARGIN_95);
 
+	if (finding->memory_share > 0)
+		cost = figure__exact(100 * finding->memory_share);
 	if (finding->is_of_wall) {
 		cost.value = 100 * share;
 		cost.low = fmin(cost.low, cost.value);
@@ -75,7 +79,15 @@ struct figure findings__cost(const struct findings *findings, const struct findi
 
 const char *findings__whole(const struct finding *finding)
 {
+	if (finding->memory_share > 0)
+		return "resident memory";
 	return finding->is_of_wall ? "wall-clock time" : "CPU time";
+}
+
+struct words findings__interval(struct figure cost)
+{
+	return figure__has_wide_interval(cost) ? words__format("%.1f to %.1f", cost.low, cost.high)
+					       : (struct words){ "" };
 }
 
 bool findings__lack_samples(const struct findings *findings)

@@ -17,9 +17,11 @@ struct findings findings__of(const struct profile *profile, const struct process
 /* It suits __cleanup(). */
 void findings__free(struct findings *findings);
 
-/* In percent of all samples, or of all wall-clock time. */
+/* In percent of all samples, of all wall-clock time or of the resident memory. */
 struct figure findings__cost(const struct findings *findings, const struct finding *finding);
-/* "CPU time" or "wall-clock time" */
+/* "4.1 to 5.2"; empty for a cost that is no estimate. */
+struct words findings__interval(struct figure cost);
+/* "CPU time", "wall-clock time" or "resident memory" */
 const char *findings__whole(const struct finding *finding);
 /* There are none, but that says nothing. */
 bool findings__lack_samples(const struct findings *findings);

@@ -13,6 +13,7 @@
 #include "report/sections/failures.h"
 #include "report/sections/findings.h"
 #include "report/sections/invalidations.h"
+#include "report/sections/memory.h"
 #include "report/sections/origins.h"
 #include "report/sections/slow_requests.h"
 #include "report/sections/time_kinds.h"
@@ -213,6 +214,7 @@ static json_t *process_of(const struct profile *profile, const struct origins *o
 					    process->totals[COUNTED_IDLE])
 			  : json_null());
 	waits__put_process(object, profile, origins, process);
+	memory__put(object, process);
 	PUT(object, "binary", values__text(process->binary));
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
 	PUT(object, "ended", ending_of(process));

@@ -9,6 +9,7 @@
 #include "report/html/html_scopes.h"
 #include "report/html/html_waits.h"
 #include "report/sections/failures.h"
+#include "report/sections/memory.h"
 #include "report/values.h"
 #include "report/web/web_page.h"
 
@@ -78,6 +79,8 @@ void html__write(const struct profile *profile, const struct report_options *opt
 	web_page__take_json(html_measures__shares(), out);
 	fputs(",\n\"waitKinds\":", out);
 	web_page__take_json(html_waits__kinds(), out);
+	fputs(",\"memory\":", out);
+	web_page__take_json(memory__of_page(profile), out);
 	fputs(",\n\"processes\":[", out);
 	for (size_t i = 0; i < all.count; i++) {
 		fputs(i ? ",\n" : "", out);

@@ -140,11 +140,11 @@ static json_t *findings_of(const struct profile *profile, const struct origins *
 		struct figure cost = findings__cost(&findings, each);
 		json_t *line = each->frame ? html_rows__line(profile, each->frame) : json_null();
 
-		json_array_append_new(
-			rows, json_pack("{sssssssoss?ss}", "whole", findings__whole(each), "cost",
-					words__format("%.1f%%", cost.value).text, "interval",
-					words__format("%.1f to %.1f", cost.low, cost.high).text,
-					"line", line, "advice", each->advice, "text", each->text));
+		json_array_append_new(rows,
+				      json_pack("{sssssssoss?ss}", "whole", findings__whole(each),
+						"cost", words__format("%.1f%%", cost.value).text,
+						"interval", findings__interval(cost).text, "line",
+						line, "advice", each->advice, "text", each->text));
 	}
 	return json_pack("{soss}", "rows", rows, "none", findings__none(&findings));
 }

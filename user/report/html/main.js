@@ -9,6 +9,7 @@ import { callersView } from "./views/callers.js";
 import { exitsView } from "./views/exits.js";
 import { flameView } from "./views/flame.js";
 import { jitView } from "./views/jit.js";
+import { memoryView } from "./views/memory.js";
 import { methodsView } from "./views/methods.js";
 import { overview } from "./views/overview.js";
 import { processesView } from "./views/processes.js";
@@ -25,6 +26,7 @@ const VIEWS = [
   ["Callers", callersView],
   ["Waits", waitsView],
   ["Requests", requestsView],
+  ["Memory", memoryView],
   ["Exits", exitsView],
   ["JIT", jitView],
   ["Processes", processesView],

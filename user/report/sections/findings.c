@@ -12,11 +12,13 @@ static void write_finding(const struct profile *profile, const struct findings *
 {
 	const struct finding *finding = &findings->items[at];
 	struct figure cost = findings__cost(findings, finding);
+	struct words interval = findings__interval(cost);
 	__cleanup(cleanup_free) char *line =
 		finding->frame ? names__caller(profile, &profile->frames[finding->frame]) : NULL;
 
-	text__line(out, "  %zu. %.1f%% of %s (%.1f to %.1f)%s%s", at + 1, cost.value,
-		   findings__whole(finding), cost.low, cost.high, line ? ", in " : "", line ?: "");
+	text__line(out, "  %zu. %.1f%% of %s%s%s%s", at + 1, cost.value, findings__whole(finding),
+		   interval.text[0] ? words__format(" (%s)", interval.text).text : "",
+		   line ? ", in " : "", line ?: "");
 	text__wrapped(out, TEXT_INDENT, "%s", finding->text);
 	if (finding->advice)
 		text__wrapped(out, TEXT_INDENT, "Advice: %s", finding->advice);
@@ -54,7 +56,10 @@ void findings__put(json_t *object, const struct profile *profile, const struct f
 
 		values__put_line(row, profile, finding->frame ? frame->label : NO_NAME, frame->path,
 				 frame->line);
-		PUT(row, "cost_of", json_string(finding->is_of_wall ? "wall" : "cpu"));
+		PUT(row, "cost_of",
+		    json_string(finding->memory_share > 0 ? "memory"
+				: finding->is_of_wall	  ? "wall"
+							  : "cpu"));
 		if (finding->per_request > 0)
 			PUT(row, "per_request", values__real(finding->per_request, 1));
 		PUT(row, "advice", values__text(finding->advice));

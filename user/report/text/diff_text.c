@@ -32,6 +32,8 @@ static char *figure_cell(struct figure figure, enum unit unit)
 		return xstrdup("n/a");
 	if (unit == UNIT_SHARE)
 		return xstrdup(words__percent(figure.value, 100, 1).text);
+	if (unit == UNIT_BYTES)
+		return xstrdup(words__bytes(figure.value).text);
 	if (unit == UNIT_SECONDS)
 		return xasprintf("%s%.2f s", bound ? ">=" : "", figure.value);
 	if (figure__has_wide_interval(figure))
@@ -123,6 +125,9 @@ static const char *overall_name(const char *key)
 		{ "gc", "in GC" },
 		{ "jit_compile", "in the JIT compiler" },
 		{ "kernel", "in the kernel" },
+		{ "resident", "resident memory" },
+		{ "allocations", "allocated objects" },
+		{ "major_gcs", "major GCs" },
 		{ "side_exits_total", "side exits in all" },
 		{ "side_exits", "side exits" },
 	};

@@ -15,6 +15,7 @@
 #include "report/sections/failures.h"
 #include "report/sections/findings.h"
 #include "report/sections/jit_sections.h"
+#include "report/sections/memory.h"
 #include "report/sections/notes.h"
 #include "report/sections/origins.h"
 #include "report/sections/slow_requests.h"
@@ -267,6 +268,7 @@ static void write_group(const struct profile *profile, const struct origins *ori
 	if (source == MEASURE_DEFAULT || measure__has_type(&measures[source], COUNTED_WAITS))
 		waits__write(profile, origins, members, out);
 	write_processes(profile, members, out);
+	memory__write(members, out);
 	write_rankings(profile, origins, members, source ?: MEASURE_CPU, has_endpoints, out);
 	time_kinds__write_native(members, out);
 	time_kinds__write_interpreted(&interpreted, out);

@@ -15,6 +15,7 @@
 /* A smaller screen goes without notes and blank lines, or without the lesser columns. */
 #define ROOMY_HEIGHT 10
 #define ROOMY_WIDTH 60
+#define MEMORY_WIDTH 100
 #define PLAIN_ENDPOINTS 10
 
 #define WAIT_HEADINGS WORDS("BLOCKED", "  GVL", "QUEUED")
@@ -189,8 +190,11 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 		heading(state, TOP_BY_EXITS, "EXITS/S", 10),
 	};
 	bool wide = canvas->width >= ROOMY_WIDTH, containers = false, intervals = false;
+	bool memory = false;
 	struct table table = { 0 };
 
+	for (size_t i = 0; canvas->width >= MEMORY_WIDTH && i < list->count; i++)
+		memory |= list->rows[i].process->memory != NULL;
 	for (size_t i = 0; wide && i < list->count; i++)
 		containers |= process__is_in_container(list->rows[i].process);
 	for (size_t i = 0; wide && i < list->count; i++)
@@ -201,6 +205,8 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
 	if (wide && canvas->code->wall)
 		table__columns(&table, WAIT_HEADINGS, COLUMN_NUMBER);
+	if (memory)
+		table__column(&table, "  RESIDENT", COLUMN_NUMBER);
 	if (wide)
 		table__column(&table, "RUBY", COLUMN_TEXT);
 	if (containers)
@@ -219,6 +225,13 @@ static void put_processes(struct canvas *canvas, const struct top_list *list, si
 			table__cell(&table, total_interval(row).text);
 		if (wide && canvas->code->wall)
 			add_waits(&table, process->waits_ns, row->seconds);
+		if (memory)
+			table__cell(
+				&table,
+				process->memory
+					? words__bytes((double)process->memory->last.resident_bytes)
+						  .text
+					: "n/a");
 		if (wide)
 			table__take_cell(&table,
 					 xasprintf("%s %s", process->ruby, names__jit(process)));
@@ -423,6 +436,15 @@ static void put_own_endpoints(struct canvas *canvas, const struct recent_row *ro
 	put_gap(canvas);
 }
 
+static void put_memory(struct canvas *canvas, const struct event_memory *last)
+{
+	put(canvas, TOP_PLAIN, "Resident %s  Ruby heap %s  %s  %s, %s major",
+	    words__bytes((double)last->resident_bytes).text,
+	    words__bytes((double)last->heap_bytes).text,
+	    words__count(last->heap_live_slots, "object", "objects").text,
+	    words__count(last->count, "GC", "GCs").text, words__number(last->major_gc_count).text);
+}
+
 static void put_process(struct canvas *canvas, const struct recent_row *row)
 {
 	const struct process *process = row->process;
@@ -449,6 +471,8 @@ static void put_process(struct canvas *canvas, const struct recent_row *row)
 		    place_words(process, PLACE_NATIVE).text, place_words(process, PLACE_GC).text,
 		    place_words(process, PLACE_JIT_COMPILE).text,
 		    place_words(process, PLACE_KERNEL).text);
+	if (canvas->roomy && process->memory && process->memory->last.known)
+		put_memory(canvas, &process->memory->last);
 	put_gap(canvas);
 	put_own_endpoints(canvas, row);
 	/* A gap and a note; then the headings, and up to a third of the screen. */

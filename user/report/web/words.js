@@ -63,3 +63,8 @@ export function milliseconds(ns) {
 export function marked(mark, count) {
   return mark === null ? "n/a" : mark + whole(count);
 }
+
+/** @param {number} value */
+export function bytes(value) {
+  return value < 2 ** 20 ? `${whole(value / 2 ** 10)} KiB` : `${fixed(value / 2 ** 20, 1)} MiB`;
+}

@@ -176,6 +176,8 @@ bool emulated_memory__read(struct emulated_memory *memory, uint64_t address, siz
 			*value = import_at(memory, address);
 		return true;
 	}
+	if (memory->model)
+		return memory->model->read(memory->model->context, address, size, value);
 	if (!locate(memory, address, &location) || memory->count >= MAX_VARIABLES)
 		return false;
 	if (!emulated_memory__at(memory, location))
@@ -192,6 +194,8 @@ bool emulated_memory__write(struct emulated_memory *memory, uint64_t address, si
 
 	if (to)
 		memcpy(to, &value, size);
+	else if (memory->model)
+		return memory->model->write(memory->model->context, address, size, value);
 	return to || locate(memory, address, &ignored);
 }
 
@@ -250,6 +254,8 @@ bool emulated_memory__call_import(struct emulated_memory *memory, uint64_t funct
 	name = symbol_table__name(table, &table->symbols[function - IMPORTS_START]);
 	if (strcmp(name, "malloc") == 0)
 		*result = allocate(memory, arguments[0]);
+	else if (memory->model && strcmp(name, "__tls_get_addr") == 0)
+		*result = SCRATCH_START + HEAP_BYTES;
 	else if (strcmp(name, "realloc") == 0)
 		*result = copy(memory, allocate(memory, arguments[1]), arguments[0], arguments[1]);
 	else if (strcmp(name, "memcpy") == 0 || strcmp(name, "memmove") == 0)

@@ -13,7 +13,15 @@ struct variable {
 	uint64_t value;
 };
 
+/* Stands in for all that is neither constant nor scratch. A thread's variables are then 0. */
+struct variable_model {
+	bool (*read)(void *context, uint64_t address, size_t size, uint64_t *value);
+	bool (*write)(void *context, uint64_t address, size_t size, uint64_t value);
+	void *context;
+};
+
 struct emulated_memory {
+	const struct variable_model *model; /* or NULL */
 	const struct image *image;
 	uint64_t seed;
 	uint64_t data_start;

@@ -309,6 +309,18 @@ bool walker__class_is(struct walker *walker, uint64_t class, const char *name)
 	       last_string_is(walk, walk_send_class_name(walk, class), name);
 }
 
+char *walker__class_name(struct walker *walker, uint64_t class)
+{
+	struct walk *walk = &walker->walk;
+	uint64_t id;
+
+	walk->failed = 0;
+	id = walk_send_class_name(walk, class);
+	return id && id == walk->string.id
+		       ? xstrndup((const char *)walk->string.bytes, walk->string.length)
+		       : NULL;
+}
+
 unsigned int walker__type_of(struct walker *walker, uint64_t value)
 {
 	return object_flags(&walker->walk, value) & RUBY_T_MASK;

@@ -82,5 +82,7 @@ bool walker__thread_has_ended(struct walker *walker, uint64_t thread);
 bool walker__id_is(struct walker *walker, uint64_t id, const char *name);
 /* Whether the class has this name, and a singleton class that is attached to it. */
 bool walker__class_is(struct walker *walker, uint64_t class, const char *name);
+/* NULL for an anonymous class. The caller frees it. */
+char *walker__class_name(struct walker *walker, uint64_t class);
 /* RUBY_T_STRING and so on; 0 for what is no heap object. */
 unsigned int walker__type_of(struct walker *walker, uint64_t value);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/exits/side_exits.h"
+#include "analysis/memory_use.h"
 #include "analysis/place_share.h"
 #include "profile/intake/checked.h"
 #include "profile/names.h"
@@ -34,6 +35,16 @@ static const struct jit_metric {
 	{ METRIC_OUT_OF_MEMORY, { "out_of_code_memory", "" }, 0 },
 };
 
+static const struct gc_metric {
+	enum metric metric;
+	const char *label;
+	enum gc_stat stat;
+} gc_metrics[] = {
+	{ METRIC_ALLOCATED, NULL, GC_STAT_total_allocated_objects },
+	{ METRIC_GCS, "minor", GC_STAT_minor_gc_count },
+	{ METRIC_GCS, "major", GC_STAT_major_gc_count },
+};
+
 /* What is kept for each of the profile's processes, at the same index. */
 struct collected_process {
 	struct series_group *group;
@@ -42,6 +53,8 @@ struct collected_process {
 	uint64_t last_fall;	     /* as in the profile's readings, once it is made up for */
 	double samples[PLACE_COUNT]; /* since its last CPU time */
 	struct endpoint_cpu endpoints;
+	int64_t gc_changes[ARRAY_SIZE(
+		gc_metrics)]; /* in this part, as far as they have been added */
 	struct counter_reading {
 		bool is_known, was_known;
 		uint64_t value;
@@ -422,6 +435,25 @@ static void on_stat(void *context, const struct event_stat *event)
 			take_reading(collector, process, row, event);
 }
 
+static void on_memory(void *context, const struct event_memory *event)
+{
+	struct collector *collector = context;
+	uint32_t index = process_of(collector, event->process);
+	const struct process *process = &collector->profile->processes[index];
+
+	for (size_t row = 0; !memory_use__why_no_gc(process) && row < ARRAY_SIZE(gc_metrics);
+	     row++) {
+		int64_t change = memory_use__change(process, gc_metrics[row].stat);
+		int64_t *added = &collector->members[index].gc_changes[row];
+
+		if (change < *added)
+			continue;
+		add(collector, index, gc_metrics[row].metric, gc_metrics[row].label,
+		    (double)(change - *added));
+		*added = change;
+	}
+}
+
 static void on_lost(void *context, const struct event_lost *event)
 {
 	if (event->what < LOSS_COUNT)
@@ -488,6 +520,7 @@ struct listener collector__listener(struct collector *collector)
 		.on_invalidations = on_invalidations,
 		.on_crash = on_crash,
 		.on_stat = on_stat,
+		.on_memory = on_memory,
 		.on_lost = on_lost,
 		.on_cost = on_cost,
 		.on_upkeep = on_upkeep,
@@ -507,6 +540,14 @@ static void add_gauges(struct collector *collector, uint32_t index)
 	    : process->jit_told ? "none"
 				: "unknown",
 	    1);
+	if (process->memory)
+		add(collector, index, METRIC_RESIDENT, NULL,
+		    (double)process->memory->last.resident_bytes);
+	if (process->memory && process->memory->last.known) {
+		add(collector, index, METRIC_HEAP, NULL, (double)process->memory->last.heap_bytes);
+		add(collector, index, METRIC_LIVE_OBJECTS, NULL,
+		    (double)process->memory->last.heap_live_slots);
+	}
 	for (size_t row = 0; row < ARRAY_SIZE(jit_metrics); row++)
 		if (!jit_metrics[row].unit && readings[row].is_known)
 			add(collector, index, jit_metrics[row].metric, process->jit,

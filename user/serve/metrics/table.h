@@ -15,6 +15,12 @@
 	  "Time off the CPU under --wall, summed over threads.")				\
 	X(SLOW_REQUESTS, "slow_requests_total", "counter", NULL,				\
 	  "Requests and jobs that were seen to take longer than --slow.")			\
+	X(RESIDENT, "resident_bytes", "gauge", NULL,						\
+	  "Resident memory, summed over the processes; forks may share it.")			\
+	X(HEAP, "heap_bytes", "gauge", NULL, "Memory in the pages that hold Ruby's objects.")	\
+	X(LIVE_OBJECTS, "heap_live_objects", "gauge", NULL, "Objects that are not yet freed.")	\
+	X(ALLOCATED, "allocated_objects_total", "counter", NULL, "Objects that were allocated.")	\
+	X(GCS, "gcs_total", "counter", "kind", "Garbage collections, minor and major.")		\
 	X(CRASHES, "crashes_total", "counter", "cause", "Processes that a fault or SIGKILL ended.")	\
 	X(EXITS_SEEN, "side_exits_seen_total", "counter", "insn",				\
 	  "Side exits that the probes saw while they were in; not scaled.")			\

@@ -180,6 +180,18 @@ import { byId } from "../../web/dom.js";
  */
 
 /**
+ * @typedef {object} MemoryUse Of one process, with the keys of the `json` format.
+ * @property {number} id
+ * @property {number} until
+ * @property {number[][]} points Seconds, resident bytes, heap bytes and live objects.
+ * @property {{resident_bytes: number, resident_change_bytes: ?number, heap_bytes: ?number,
+ *   allocated_objects_per_s: ?number}} memory
+ * @property {?Record<string, number>} gc
+ * @property {string} [gc_reason]
+ * @property {?Record<string, number>} gc_change
+ */
+
+/**
  * @typedef {object} StackData
  * @property {number[]} tree Pairs, from stack 1 on: how far back its caller is, and its line.
  * @property {number[]} lines Pairs: method, and line number or 0.
@@ -200,6 +212,7 @@ import { byId } from "../../web/dom.js";
 /**
  * @type {{recording: Recording, shares: Share[], processes: Process[], scopes: Scope[],
  *   waitKinds: {key: string, name: string}[], counts: CountData, stacks: StackData,
+ *   memory: MemoryUse[],
  *   slow: Rows<SlowRequest> & {reason: ?string, caveat: ?string, over: number}}}
  */
 export const report = JSON.parse(byId("data").textContent);

@@ -261,6 +261,10 @@ static uint64_t calculate(struct cpu *cpu, const struct operation *operation, ui
 	case X86_INS_SHR:
 	case X86_INS_SAR:
 		return shift(cpu, operation->id, size, a, operation->count > 1 ? b : 1);
+	case X86_INS_BT:
+		cpu->failed |= operation->operands[0].kind == OPERAND_MEMORY && b >= size * 8;
+		cpu->carry = a >> b % (size * 8 ?: 1) & 1;
+		return a;
 	case X86_INS_IMUL:
 		cpu->failed |= operation->count < 2;
 		return b * (operation->count == 3 ? (uint64_t)operation->operands[2].value : a);
@@ -375,6 +379,7 @@ void cpu__execute(struct cpu *cpu, const struct operation *operation)
 	}
 	result =
 		calculate(cpu, operation, cpu__get(cpu, &operands[0]), cpu__get(cpu, &operands[1]));
-	if (!cpu->failed && operation->id != X86_INS_CMP && operation->id != X86_INS_TEST)
+	if (!cpu->failed && operation->id != X86_INS_CMP && operation->id != X86_INS_TEST &&
+	    operation->id != X86_INS_BT)
 		set(cpu, &operands[0], result);
 }

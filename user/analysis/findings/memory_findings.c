@@ -1,0 +1,188 @@
+#include "analysis/findings/memory_findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/memory_use.h"
+#include "profile/names.h"
+
+/* A major GC costs several minor ones, so with this share of all they take most of the time. */
+#define MAJOR_SHARE 0.25
+#define FEWEST_MAJORS 5
+/* Every process grows for this long after it starts. */
+#define WARM_UP_NS (20 * NS_PER_S)
+#define FEWEST_RISES 3
+#define LEAST_GROWTH 0.1
+#define FEWEST_OBJECTS 50000
+#define SMALLEST_SLOT_BYTES 40
+#define LEAST_BYTES (32 << 20)
+#define QUARTERS 4
+
+/* What grew in one process. Zeroed if nothing did. */
+struct growth {
+	double bytes, before, after;
+	size_t steps;
+};
+
+static void judge_majors(struct finding_search *search)
+{
+	uint64_t majors = 0, all = 0, samples = 0;
+
+	FOR_EACH_PROCESS(process, search->processes) {
+		int64_t major, count;
+
+		if (memory_use__why_no_gc(process))
+			continue;
+		major = memory_use__change(process, GC_STAT_major_gc_count);
+		count = memory_use__change(process, GC_STAT_count);
+		if (major < FEWEST_MAJORS || major > count ||
+		    (double)major < MAJOR_SHARE * (double)count)
+			continue;
+		majors += major;
+		all += count;
+		samples += process->samples[PLACE_GC];
+	}
+	finding_search__add(
+		search,
+		(struct finding){
+			"major_gc", (double)samples, MISSING_FRAME,
+			.advice = "Look for calls of `GC.start`, and for large strings and arrays "
+				  "that soon become "
+				  "garbage. For the second, raise RUBY_GC_OLDMALLOC_LIMIT_MAX." },
+		"Major GCs repeat: %s of %s went through the whole heap.",
+		words__number(majors).text, words__count(all, "GC", "GCs").text);
+}
+
+static size_t first_warm(const struct process *process)
+{
+	const struct memory_readings *readings = process->memory;
+	size_t at = 0;
+
+	while (process->from_birth && at < readings->count &&
+	       readings->points[at].at_ns < process->since_ns + WARM_UP_NS)
+		at++;
+	return at;
+}
+
+/* Old objects pile up between major GCs in any program, so only what those leave counts. */
+static struct growth growth_of_heap(const struct process *process)
+{
+	const struct memory_point *points = process->memory->points;
+	struct growth growth = { 0 };
+
+	for (size_t i = first_warm(process) + 1; i < process->memory->count; i++) {
+		double old = (double)points[i].old_objects;
+
+		if (points[i].major_gcs == points[i - 1].major_gcs)
+			continue;
+		if (growth.before > 0 && old > growth.after)
+			growth.steps++;
+		else
+			growth = (struct growth){ .before = old };
+		growth.after = old;
+	}
+	if (growth.steps >= FEWEST_RISES &&
+	    growth.after - growth.before >= fmax(FEWEST_OBJECTS, LEAST_GROWTH * growth.before))
+		growth.bytes = (growth.after - growth.before) * SMALLEST_SLOT_BYTES;
+	return growth;
+}
+
+/* What malloc holds rises and falls with each GC, so this takes the least of each quarter. */
+static struct growth growth_outside(const struct process *process)
+{
+	size_t first = first_warm(process), count = process->memory->count - first;
+	const struct memory_point *points = process->memory->points + first;
+	double least[QUARTERS] = { INFINITY, INFINITY, INFINITY, INFINITY };
+	struct growth growth = { 0 };
+
+	if (count < 2 * (size_t)QUARTERS)
+		return growth;
+	for (size_t i = 0; i < count; i++)
+		least[i * QUARTERS / count] = fmin(
+			least[i * QUARTERS / count],
+			fmax((double)points[i].anonymous_bytes - (double)points[i].heap_bytes, 0));
+	growth = (struct growth){ .before = least[0], .after = least[QUARTERS - 1] };
+	for (size_t i = 1; i < QUARTERS; i++)
+		growth.steps +=
+			least[i] - least[i - 1] >= LEAST_GROWTH * (growth.after - growth.before);
+	if (growth.steps == QUARTERS - 1 &&
+	    growth.after - growth.before >= fmax(LEAST_BYTES, LEAST_GROWTH * growth.before))
+		growth.bytes = growth.after - growth.before;
+	return growth;
+}
+
+struct grown {
+	char *pid; /* of the one that grew most, or NULL */
+	struct growth most;
+	double share; /* what all grew by, of the resident memory */
+};
+
+static struct grown find_grown(const struct finding_search *search,
+			       struct growth (*growth_of)(const struct process *process))
+{
+	const struct process *worst = NULL;
+	struct grown grown = { 0 };
+	double bytes = 0, resident = 0;
+
+	FOR_EACH_PROCESS(process, search->processes) {
+		struct growth growth;
+
+		if (memory_use__why_no_gc(process))
+			continue;
+		growth = growth_of(process);
+		bytes += growth.bytes;
+		resident += (double)process->memory->last.resident_bytes;
+		if (growth.bytes > grown.most.bytes) {
+			grown.most = growth;
+			worst = process;
+		}
+	}
+	grown.pid = worst ? names__pid(worst) : NULL;
+	grown.share = bytes / fmax(fmax(resident, bytes), 1);
+	return grown;
+}
+
+static struct finding finding_of(const struct finding_search *search, const char *kind,
+				 const struct grown *grown, const char *advice)
+{
+	return (struct finding){ kind, grown->share * (double)search->samples, MISSING_FRAME,
+				 .advice = advice, .memory_share = grown->share };
+}
+
+static void judge_growth(struct finding_search *search)
+{
+	struct grown heap = find_grown(search, growth_of_heap);
+	struct grown outside = find_grown(search, growth_outside);
+
+	if (heap.pid)
+		finding_search__add(search,
+				    finding_of(search, "heap_growth", &heap,
+					       "Look for a constant, a class variable or a cache "
+					       "that is only ever added to."),
+				    "The heap of %s keeps growing: %zu major GCs in a row each "
+				    "left more objects, from %s to %s.",
+				    heap.pid, heap.most.steps,
+				    words__number((uint64_t)heap.most.before).text,
+				    words__number((uint64_t)heap.most.after).text);
+	if (outside.pid)
+		finding_search__add(
+			search,
+			finding_of(search, "native_growth", &outside,
+				   "Look for large strings or arrays that are kept, and at C "
+				   "extensions. If it levels off "
+				   "in a longer recording, try MALLOC_ARENA_MAX=2 or jemalloc."),
+			"Memory outside the Ruby heap keeps growing in %s, from %s to %s.",
+			outside.pid, words__bytes(outside.most.before).text,
+			words__bytes(outside.most.after).text);
+	free(heap.pid);
+	free(outside.pid);
+}
+
+/* A filter by thread or method does not divide a process's memory. */
+void memory_findings__add(struct finding_search *search)
+{
+	if (search->profile->some_threads)
+		return;
+	judge_majors(search);
+	judge_growth(search);
+}

@@ -1,0 +1,118 @@
+#include "live/heap_listing.h"
+
+#include <stdlib.h>
+
+#include "profile/names.h"
+#include "report/cells.h"
+#include "report/values.h"
+
+#define TOP_CLASSES 20
+
+static struct heap_class total_of(const struct heap_classes *classes)
+{
+	struct heap_class total = { 0 };
+
+	for (size_t i = 0; i < classes->count; i++) {
+		total.count += classes->items[i].count;
+		total.bytes += classes->items[i].bytes;
+	}
+	return total;
+}
+
+static bool has_changed(const struct heap_classes *classes)
+{
+	return classes->allocated || classes->freed || classes->gcs || classes->pages_missed;
+}
+
+static void write_classes(const struct heap_classes *classes, FILE *out)
+{
+	struct heap_class total = total_of(classes);
+	struct table table = { .indent = 2 };
+
+	text__line(out, "  %s in %s of slots", words__count(total.count, "object", "objects").text,
+		   words__bytes((double)total.bytes).text);
+	table__columns(&table, WORDS("OBJECTS", "SLOTS", "SHARE"), COLUMN_NUMBER);
+	table__column(&table, "CLASS", COLUMN_TEXT);
+	for (size_t i = 0; i < classes->count && i < TOP_CLASSES; i++) {
+		table__cell(&table, words__number(classes->items[i].count).text);
+		table__cell(&table, words__bytes((double)classes->items[i].bytes).text);
+		cells__percent(&table, classes->items[i].bytes, total.bytes);
+		table__cell(&table, classes->items[i].name);
+	}
+	table__finish(&table, out);
+	if (classes->count > TOP_CLASSES)
+		text__line(out, "  and %s (see --json)",
+			   words__count(classes->count - TOP_CLASSES, "more class", "more classes")
+				   .text);
+	if (has_changed(classes))
+		text__wrapped(
+			out, 2,
+			"The heap changed while it was read: %s allocated, %s freed and %s missed. "
+			"A count "
+			"can be off by that much, above all for classes whose objects die young.",
+			words__count(classes->allocated, "object", "objects").text,
+			words__number(classes->freed).text,
+			words__count(classes->pages_missed, "page", "pages").text);
+}
+
+static json_t *json_of(const struct profile *profile, const struct process *process,
+		       const struct heap_classes *classes)
+{
+	json_t *object = values__process(profile, process), *rows;
+
+	if (classes->reason) {
+		values__put_unknown(object, "classes", classes->reason);
+		return object;
+	}
+	PUT(object, "exact", json_boolean(!has_changed(classes)));
+	PUT(object, "meanwhile",
+	    json_pack("{sosososo}", "allocated", values__count(classes->allocated), "freed",
+		      values__count(classes->freed), "gcs", values__count(classes->gcs),
+		      "pages_missed", values__count(classes->pages_missed)));
+	PUT(object, "classes", rows = json_array());
+	for (size_t i = 0; i < classes->count; i++) {
+		__cleanup(cleanup_free) char *name =
+			text__take_printable(xstrdup(classes->items[i].name));
+
+		json_array_append_new(rows,
+				      json_pack("{sssoso}", "class", name, "count",
+						values__count(classes->items[i].count), "bytes",
+						values__count(classes->items[i].bytes)));
+	}
+	return object;
+}
+
+void heap_listing__write(const struct profile *profile, bool json, FILE *out, void *context)
+{
+	const struct heap_listing *listing = context;
+	json_t *all = json ? json_array() : NULL;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct heap_classes *classes = &listing->items[i].classes;
+		const struct process *process = &profile->processes[id_map__get(
+			&profile->process_ids, listing->items[i].process, UNKNOWN_PROCESS)];
+		__cleanup(cleanup_free) char *name = names__process(profile, process);
+
+		if (json) {
+			json_array_append_new(all, json_of(profile, process, classes));
+			continue;
+		}
+		fputs(i ? "\n" : "", out);
+		text__line(out, "%s", name);
+		if (classes->reason)
+			text__wrapped(out, 2, "Its heap is n/a: %s.", classes->reason);
+		else
+			write_classes(classes, out);
+	}
+	if (json)
+		values__print(all, out);
+	else if (!listing->count)
+		fputs("No Ruby process is running.\n", out);
+}
+
+void heap_listing__free(struct heap_listing *listing)
+{
+	for (size_t i = 0; i < listing->count; i++)
+		heap_classes__free(&listing->items[i].classes);
+	free(listing->items);
+}

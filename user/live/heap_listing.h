@@ -1,0 +1,17 @@
+/* What `heap` prints. */
+#pragma once
+
+#include "profile/model.h"
+#include "ruby/gc/heap_classes.h"
+
+struct heap_listing {
+	struct listed_heap {
+		uint64_t process; /* its id in the profile's events */
+		struct heap_classes classes;
+	} * items;
+	size_t count, capacity;
+};
+
+/* It suits `struct inspection`. */
+void heap_listing__write(const struct profile *profile, bool json, FILE *out, void *listing);
+void heap_listing__free(struct heap_listing *listing);
