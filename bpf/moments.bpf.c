@@ -109,15 +109,18 @@ __noinline int follow_thread(struct walk *walk)
 	return 0;
 }
 
-static __always_inline void send_moment(struct moment_record *record)
+__noinline int send_moment(struct moment_record *record)
 {
-	const struct request_watch *watch = watch_of(record->tid);
+	const struct request_watch *watch;
 
+	if (!record || !settings.slow_ns)
+		return 0;
+	watch = watch_of(record->tid);
 	record->type = RECORD_MOMENT;
 	record->process = record->key.process;
 	record->request = watch && watch->process == record->process ? watch->request : 0;
-	if (settings.slow_ns)
-		send(record, sizeof(*record));
+	send(record, sizeof(*record));
+	return 0;
 }
 
 __noinline int send_sample(struct walk *walk, __u32 weight)
@@ -130,20 +133,6 @@ __noinline int send_sample(struct walk *walk, __u32 weight)
 	record.gvl_waiters = walk->gvl_waiters;
 	record.from_ns = record.until_ns = bpf_ktime_get_ns();
 	record.key = walk->key;
-	send_moment(&record);
-	return 0;
-}
-
-__noinline int send_wait(const struct count_key *key, __u32 tid, __u64 from_ns, __u64 until_ns,
-			 __u32 weight)
-{
-	struct moment_record record = {
-		.tid = tid, .weight = weight, .from_ns = from_ns, .until_ns = until_ns
-	};
-
-	if (!key)
-		return 0;
-	record.key = *key;
 	send_moment(&record);
 	return 0;
 }

@@ -11,7 +11,8 @@
 int follow_thread(struct walk *walk);
 /* Sends a sample that has been counted under walk->key. */
 int send_sample(struct walk *walk, __u32 weight);
-int send_wait(const struct count_key *key, __u32 tid, __u64 from_ns, __u64 until_ns, __u32 weight);
+/* Fills in its type, process and request. */
+int send_moment(struct moment_record *record);
 
 /* As the current thread leaves the CPU. Without `may_read` it is only counted. Returns whether it
  * is in a request. */

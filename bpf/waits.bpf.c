@@ -30,6 +30,14 @@
 #define MOST_CHECKED_TURNS 8192
 #define TIMED_SWITCHES 64 /* one in this many is timed */
 
+/* By walk slot. It is too large for the stack under a sample. */
+struct settling {
+	struct wait_entry entry;
+	struct moment_record moment;
+};
+
+DEFINE_MAP(settlings, ARRAY, MAX_WALK_SLOTS, __u32, struct settling, 0);
+
 static __always_inline enum wait wait_kind(struct task_struct *task, bool preempted,
 					   struct walk *walk)
 {
@@ -113,9 +121,10 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	return enter_wait(walk, kind, &wait);
 }
 
-/* `weight` goes with the first piece of a wait that has any length, and is then 0. */
-static __noinline void count_wait(struct wait_entry *entry, __u32 tid, __u64 until, __u32 *weight)
+/* The moment's weight goes with the first piece of a wait that has any length, and is then 0. */
+static __noinline void count_wait(struct settling *settling, __u64 until)
 {
+	struct wait_entry *entry = &settling->entry;
 	__u64 from = entry->since_ns, first = entry->others_from_ns,
 	      last = first + entry->others_ns;
 	__u64 amount = weighted_wait_ns(&shared.wait_window, from, until);
@@ -128,8 +137,21 @@ static __noinline void count_wait(struct wait_entry *entry, __u32 tid, __u64 unt
 	amount += weighted_wait_ns(&shared.wait_window, first, last) * entry->others;
 	if (add_count(&entry->key, amount))
 		count_loss(LOSS_WAITS);
-	send_wait(&entry->key, tid, from, until, *weight);
-	*weight = 0;
+	settling->moment.key = entry->key;
+	settling->moment.from_ns = from;
+	settling->moment.until_ns = until;
+	send_moment(&settling->moment);
+	settling->moment.weight = 0;
+}
+
+/* How many waits one that ends now stands for. */
+static __always_inline __u32 weight_of(const struct wait_entry *entry, __u64 now)
+{
+	bool is_surely_found =
+		entry->is_in_request && now > entry->others_from_ns + SURELY_FOUND_NS;
+
+	return (is_surely_found ? 1 : entry->is_walked * (entry->others + 1)) *
+	       wait_weight_at(&shared.wait_window, now);
 }
 
 /*
@@ -141,31 +163,30 @@ __noinline int settle_wait(struct wait_entry *entry, __u32 tid, __u64 ago_ns, __
 			   __u32 has_ended)
 {
 	__u64 now = bpf_ktime_get_ns() - ago_ns, woken = now - ready_ns;
-	struct wait_entry copy;
-	__u32 weight;
+	struct settling *settling;
+	struct wait_entry *copy;
 	int slot;
 
 	if (!entry)
 		return 0;
 	slot = claim_walk_slot();
-	if (slot < 0) {
+	settling = bpf_map_lookup_elem(&settlings, &slot);
+	if (!settling) {
 		count_loss(LOSS_WAITS);
 		return 0;
 	}
-	copy = *entry;
-	weight = copy.is_in_request && now > copy.others_from_ns + SURELY_FOUND_NS
-			 ? 1
-			 : copy.is_walked * (copy.others + 1);
-	weight *= has_ended * wait_weight_at(&shared.wait_window, now);
-	if (now > copy.since_ns &&
-	    __sync_val_compare_and_swap(&entry->since_ns, copy.since_ns, now) == copy.since_ns) {
-		count_wait(&copy, tid,
-			   copy.queued_ns && copy.queued_ns < woken ? copy.queued_ns : woken,
-			   &weight);
-		copy.key.detail = WAIT_GVL;
-		count_wait(&copy, tid, woken, &weight);
-		copy.key.detail = WAIT_CPU;
-		count_wait(&copy, tid, now, &weight);
+	copy = &settling->entry;
+	*copy = *entry;
+	settling->moment.tid = tid;
+	settling->moment.weight = has_ended * weight_of(copy, now);
+	if (now > copy->since_ns &&
+	    __sync_val_compare_and_swap(&entry->since_ns, copy->since_ns, now) == copy->since_ns) {
+		count_wait(settling,
+			   copy->queued_ns && copy->queued_ns < woken ? copy->queued_ns : woken);
+		copy->key.detail = WAIT_GVL;
+		count_wait(settling, woken);
+		copy->key.detail = WAIT_CPU;
+		count_wait(settling, now);
 	}
 	release_walk_slot(slot);
 	return 0;

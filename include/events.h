@@ -391,7 +391,9 @@ enum gc_stat { GC_STAT_FIELDS(AS_GC_STAT) GC_STAT_COUNT };
 	F(uint, anonymous_bytes)	/* the part of those that is no file's */	\
 	F(uint, heap_bytes)	/* the pages that hold Ruby's objects */		\
 	F(uint, known)		/* a bit for each counter, from the lowest */		\
-	GC_STAT_FIELDS(F)
+	GC_STAT_FIELDS(F)								\
+	F(flag, is_marking)	/* so old_objects is not yet whole */			\
+	F(uint, age_ns)
 
 /* The JIT's counters were read. A `stat` follows for each that is new or has changed. */
 #define EVENT_FIELDS_stats_reading(F)							\

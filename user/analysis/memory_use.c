@@ -1,5 +1,9 @@
 #include "analysis/memory_use.h"
 
+#include <math.h>
+
+/* Of the samples, in processes that have no reading at their end. */
+#define MOST_UNSEEN 0.1
 #define AS_GC_KEY(type, name) #name,
 
 const char *const gc_stat_keys[GC_STAT_COUNT] = { GC_STAT_FIELDS(AS_GC_KEY) };
@@ -58,19 +62,31 @@ double memory_use__allocation_rate(const struct process *process)
 		       : 0;
 }
 
-struct memory_totals memory_use__totals(const struct process_list *processes)
+struct memory_totals memory_use__totals(const struct profile *profile,
+					const struct process_list *processes)
 {
-	struct memory_totals totals = { .reason = processes->count ? NULL : "it has no process" };
+	struct memory_totals totals = { 0 };
+	uint64_t unseen = 0;
 
 	FOR_EACH_PROCESS(process, processes) {
-		totals.reason = process->ended ? "a process ended in the recording"
-					       : memory_use__why_no_gc(process);
-		if (totals.reason)
-			break;
+		bool is_read = !memory_use__why_no_gc(process);
+
+		if (!is_read || (process->ended && !process->outlived))
+			unseen += process->totals[COUNTED_SAMPLES];
+		if (!is_read)
+			continue;
+		totals.allocated += fmax(
+			(double)memory_use__change(process, GC_STAT_total_allocated_objects), 0);
+		totals.major_gcs +=
+			fmax((double)memory_use__change(process, GC_STAT_major_gc_count), 0);
+		if (process->ended || process->outlived)
+			continue;
 		totals.resident_bytes += (double)process->memory->last.resident_bytes;
 		totals.live_objects += (double)process->memory->last.heap_live_slots;
-		totals.allocation_rate += memory_use__allocation_rate(process);
-		totals.major_gcs += (double)memory_use__change(process, GC_STAT_major_gc_count);
 	}
+	totals.are_known =
+		totals.resident_bytes > 0 && profile->duration_ns && !profile->some_threads &&
+		(double)unseen <=
+			MOST_UNSEEN * (double)process_list__total(processes, COUNTED_SAMPLES);
 	return totals;
 }

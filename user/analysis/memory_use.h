@@ -18,10 +18,11 @@ int64_t memory_use__resident_change(const struct process *process);
 /* A second. */
 double memory_use__allocation_rate(const struct process *process);
 
-/* Sums over processes that all lived to the end. A reading of one that ended is of no set time. */
 struct memory_totals {
-	const char *reason; /* why there are none, or NULL */
-	double resident_bytes, live_objects, allocation_rate, major_gcs;
+	bool are_known;
+	double resident_bytes, live_objects; /* of the processes that were there at the end */
+	double allocated, major_gcs;	     /* in the recording */
 };
 
-struct memory_totals memory_use__totals(const struct process_list *processes);
+struct memory_totals memory_use__totals(const struct profile *profile,
+					const struct process_list *processes);

@@ -303,15 +303,18 @@ static void add_time(json_t *all, const struct process_list *processes, struct c
 		  DECIMALS);
 }
 
-static void add_memory(json_t *all, const struct process_list *processes)
+static void add_memory(json_t *all, const struct profile *profile,
+		       const struct process_list *processes)
 {
-	struct memory_totals totals = memory_use__totals(processes);
+	struct memory_totals totals = memory_use__totals(profile, processes);
 
-	if (totals.reason)
+	if (!totals.are_known)
 		return;
 	put_known(all, "resident_bytes", totals.resident_bytes, 0);
 	put_known(all, "heap_live_slots", totals.live_objects, 0);
-	put_known(all, "allocated_objects_per_s", fmin(totals.allocation_rate, LARGEST_FIGURE), 0);
+	put_known(all, "allocated_objects_per_s",
+		  fmin(totals.allocated * NS_PER_S / (double)profile->duration_ns, LARGEST_FIGURE),
+		  0);
 	put_known(all, "major_gcs_in_recording", totals.major_gcs, 0);
 }
 
@@ -378,7 +381,7 @@ json_t *metrics__of(const struct profile *profile, const struct process_list *pr
 	add_exits(all, profile, processes, &stats, cpu.seconds);
 	add_growth(all, &stats);
 	add_time(all, processes, cpu);
-	add_memory(all, processes);
+	add_memory(all, profile, processes);
 	add_endpoints(all, profile, processes);
 	PUT(all, "revision", values__text(revision));
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)

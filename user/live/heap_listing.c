@@ -44,6 +44,10 @@ static void write_classes(const struct heap_classes *classes, FILE *out)
 		text__line(out, "  and %s (see --json)",
 			   words__count(classes->count - TOP_CLASSES, "more class", "more classes")
 				   .text);
+	if (classes->has_ractors)
+		text__wrapped(out, 2,
+			      "It has several Ractors, which can change the heap unseen while it "
+			      "is read.");
 	if (has_changed(classes))
 		text__wrapped(
 			out, 2,
@@ -64,7 +68,7 @@ static json_t *json_of(const struct profile *profile, const struct process *proc
 		values__put_unknown(object, "classes", classes->reason);
 		return object;
 	}
-	PUT(object, "exact", json_boolean(!has_changed(classes)));
+	PUT(object, "exact", json_boolean(!has_changed(classes) && !classes->has_ractors));
 	PUT(object, "meanwhile",
 	    json_pack("{sosososo}", "allocated", values__count(classes->allocated), "freed",
 		      values__count(classes->freed), "gcs", values__count(classes->gcs),

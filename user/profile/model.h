@@ -282,7 +282,8 @@ struct memory_readings {
 	struct event_memory first, last;
 	struct memory_point {
 		uint64_t at_ns, resident_bytes, anonymous_bytes, heap_bytes;
-		uint64_t live_objects, old_objects, major_gcs;
+		uint64_t live_objects, old_objects, major_gcs, age_ns;
+		bool is_marking;
 	} * points; /* one for each reading, in time order */
 	size_t count, capacity;
 };

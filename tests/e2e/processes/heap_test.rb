@@ -69,6 +69,12 @@ class HeapTest < TracingTest
     assert_operator heap["meanwhile"]["allocated"], :>, 0
   end
 
+  def test_a_heap_with_ractors_is_never_exact
+    code = "Ractor.new { sleep }; sleep 0.2; $stdout.syswrite(%(ready\n)); sleep"
+
+    assert_same false, heap_of(start(any_ruby, "-W0", "-e", code).tap(&:hear))["exact"]
+  end
+
   def test_an_older_ruby_says_what_it_needs
     process = start(Rubies.path("debian12"), "-e", "$stdout.syswrite(%(up\n)); sleep").tap(&:hear)
 

@@ -59,9 +59,11 @@ class MemoryTest < TracingTest
     assert_match(/RESIDENT.*\n.* \d+\.\d MiB/, rbloupe("top", "-n", 1, "-p", process.pid).first)
   end
 
+  slow_test
   def test_a_leak_of_objects_and_one_of_bytes_are_findings
     process = start(any_ruby, "--disable-gems", "-e", <<~RUBY).tap(&:hear)
       kept = []
+      sleep 20
       $stdout.syswrite("ready\n")
       loop { kept << Array.new(10_000) { Object.new } << ("x" * 3_000_000); GC.start; sleep 0.2 }
     RUBY

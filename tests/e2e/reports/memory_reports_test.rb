@@ -10,7 +10,8 @@ class MemoryReportsTest < Minitest::Test
   MIB = 2**20
   GC_PLACE = 3
   STEADY = { resident_bytes: 200 * MIB, anonymous_bytes: 150 * MIB, heap_bytes: 50 * MIB,
-             known: (2**33) - 1, heap_live_slots: 600_000, old_objects: 500_000 }.freeze
+             known: (2**33) - 1, heap_live_slots: 600_000, old_objects: 500_000,
+             age_ns: 600 * SECOND }.freeze
 
   def test_growth_is_a_finding_and_a_sawtooth_is_none
     assert_equal(%w[heap_growth],
@@ -20,7 +21,29 @@ class MemoryReportsTest < Minitest::Test
     assert_empty(kinds { { old_objects: 500_000 + (_1 * 20_000) } })
     assert_empty(kinds { { anonymous_bytes: (150 + (_1 % 5 * 30)) * MIB } })
     assert_empty(kinds { { anonymous_bytes: (_1 < 10 ? 150 : 190) * MIB } })
-    assert_empty(kinds(from_birth: true) { { anonymous_bytes: (150 + (_1 * 5)) * MIB } })
+    assert_empty(kinds { { anonymous_bytes: (150 + (_1 * 5)) * MIB, age_ns: _1 * SECOND } })
+  end
+
+  def test_a_reading_while_the_gc_marks_neither_hides_a_leak_nor_makes_one
+    found = [20_000, 0].map do |step|
+      kinds do |second|
+        { major_gc_count: second / 2, is_marking: second == 16,
+          old_objects: second == 16 ? 800 : 500_000 + (second * step), count: second * 20 }
+      end
+    end
+
+    assert_equal [%w[heap_growth], []], found
+  end
+
+  def test_a_merge_has_a_processs_memory_once
+    { "old.jsonl" => 0, "b.jsonl" => 20 }.each do |name, from|
+      write_readings(name: name, from: from) { { total_allocated_objects: (from + _1) * 1000 } }
+    end
+    rbloupe("convert old.jsonl b.jsonl both.rbl")
+    overall = JSON.parse(rbloupe("diff b.jsonl both.rbl -f json").first)["overall"]
+    values = overall.to_h { [_1["name"], _1["new"]["value"]] }
+
+    assert_equal [200 * MIB, 1000], values.values_at("resident", "allocations")
   end
 
   def test_major_gcs_are_a_finding_where_they_are_many_of_all
@@ -56,13 +79,13 @@ class MemoryReportsTest < Minitest::Test
 
   def json(options = "") = JSON.parse(output_of("report b.jsonl -f json #{options}"))
 
-  def kinds(**options, &block)
-    write_readings(**options, &block)
+  def kinds(&block)
+    write_readings(&block)
     json["findings"].map { _1["kind"] }.grep(/growth|major/)
   end
 
   # The block gives what differs in each of 20 seconds.
-  def write_readings(name: "b.jsonl", **process)
+  def write_readings(name: "b.jsonl", from: 0)
     reading = lambda do |second|
       { event: "memory", process: 1, at_ns: second * SECOND, **STEADY, **yield(second) }
     end
@@ -71,8 +94,8 @@ class MemoryReportsTest < Minitest::Test
        { event: "samples", thread: 1, stack: 1, count: 80 },
        { event: "samples", thread: 1, stack: 1, place: GC_PLACE, count: 10 }]
     end
-    write_events(name, [EVENTS.first.merge(unix_ns: 1_700_000_000 * SECOND),
-                        EVENTS[1].merge(pid: 7, **process),
+    write_events(name, [EVENTS.first.merge(unix_ns: (1_700_000_000 + from) * SECOND),
+                        EVENTS[1].merge(pid: 7),
                         { event: "jit", process: 1, name: "yjit", built_in: true },
                         *EVENTS[2..6], reading[0], *seconds, { event: "end" }])
   end

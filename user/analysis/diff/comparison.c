@@ -601,18 +601,16 @@ static void add_memory(struct comparison *comparison, double margin)
 
 	FOR_EACH_SIDE(side) {
 		const struct profile *profile = comparison->matching.profiles[side];
-		struct memory_totals totals = memory_use__totals(&comparison->processes[side]);
+		struct memory_totals totals =
+			memory_use__totals(profile, &comparison->processes[side]);
 
-		if (totals.reason || profile->some_threads)
+		if (!totals.are_known)
 			return;
 		pairs[0].figures[side] = figure__exact(totals.resident_bytes);
-		pairs[1].figures[side] = figure__per_second(
-			figure__count(totals.allocation_rate * (double)profile->duration_ns /
-					      NS_PER_S,
-				      margin),
-			profile->duration_ns);
-		pairs[2].figures[side] = figure__per_second(
-			figure__count(fmax(totals.major_gcs, 0), margin), profile->duration_ns);
+		pairs[1].figures[side] = figure__per_second(figure__count(totals.allocated, margin),
+							    profile->duration_ns);
+		pairs[2].figures[side] = figure__per_second(figure__count(totals.major_gcs, margin),
+							    profile->duration_ns);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
 		FOR_EACH_SIDE(side)

@@ -13,6 +13,8 @@
 #define WARM_UP_NS (20 * NS_PER_S)
 #define FEWEST_RISES 3
 #define LEAST_GROWTH 0.1
+#define LEAST_RISE 0.01
+#define FEWEST_READINGS 8
 #define FEWEST_OBJECTS 50000
 #define SMALLEST_SLOT_BYTES 40
 #define LEAST_BYTES (32 << 20)
@@ -21,7 +23,7 @@
 /* What grew in one process. Zeroed if nothing did. */
 struct growth {
 	double bytes, before, after;
-	size_t steps;
+	uint64_t major_gcs;
 };
 
 static void judge_majors(struct finding_search *search)
@@ -53,59 +55,77 @@ static void judge_majors(struct finding_search *search)
 		words__number(majors).text, words__count(all, "GC", "GCs").text);
 }
 
-static size_t first_warm(const struct process *process)
+static size_t first_warm(const struct memory_readings *readings)
 {
-	const struct memory_readings *readings = process->memory;
 	size_t at = 0;
 
-	while (process->from_birth && at < readings->count &&
-	       readings->points[at].at_ns < process->since_ns + WARM_UP_NS)
+	while (at < readings->count && readings->points[at].age_ns < WARM_UP_NS)
 		at++;
 	return at;
 }
 
 /* Old objects pile up between major GCs in any program, so only what those leave counts. */
-static struct growth growth_of_heap(const struct process *process)
+static struct growth growth_of_heap(const struct profile *profile, const struct process *process)
 {
-	const struct memory_point *points = process->memory->points;
+	const struct memory_readings *readings = process->memory;
+	const struct memory_point *first = NULL, *last = NULL, *before = NULL;
 	struct growth growth = { 0 };
+	size_t rises = 0;
 
-	for (size_t i = first_warm(process) + 1; i < process->memory->count; i++) {
-		double old = (double)points[i].old_objects;
+	(void)profile;
+	for (size_t i = first_warm(readings); i < readings->count; i++) {
+		const struct memory_point *point = &readings->points[i];
 
-		if (points[i].major_gcs == points[i - 1].major_gcs)
+		if (point->is_marking)
 			continue;
-		if (growth.before > 0 && old > growth.after)
-			growth.steps++;
-		else
-			growth = (struct growth){ .before = old };
-		growth.after = old;
+		if (before && point->major_gcs > before->major_gcs) {
+			bool has_risen =
+				last && (double)point->old_objects >
+						(1 + LEAST_RISE) * (double)last->old_objects;
+
+			rises = has_risen ? rises + 1 : 0;
+			first = has_risen ? first : point;
+			last = point;
+		}
+		before = point;
 	}
-	if (growth.steps >= FEWEST_RISES &&
-	    growth.after - growth.before >= fmax(FEWEST_OBJECTS, LEAST_GROWTH * growth.before))
+	if (!first || rises < FEWEST_RISES)
+		return growth;
+	growth = (struct growth){ 0, (double)first->old_objects, (double)last->old_objects,
+				  last->major_gcs - first->major_gcs };
+	if (growth.after - growth.before >= fmax(FEWEST_OBJECTS, LEAST_GROWTH * growth.before))
 		growth.bytes = (growth.after - growth.before) * SMALLEST_SLOT_BYTES;
 	return growth;
 }
 
 /* What malloc holds rises and falls with each GC, so this takes the least of each quarter. */
-static struct growth growth_outside(const struct process *process)
+static struct growth growth_outside(const struct profile *profile, const struct process *process)
 {
-	size_t first = first_warm(process), count = process->memory->count - first;
+	size_t first = first_warm(process->memory), count = process->memory->count - first,
+	       rises = 0;
 	const struct memory_point *points = process->memory->points + first;
-	double least[QUARTERS] = { INFINITY, INFINITY, INFINITY, INFINITY };
+	double least[QUARTERS] = { INFINITY, INFINITY, INFINITY, INFINITY }, length_ns;
 	struct growth growth = { 0 };
 
-	if (count < 2 * (size_t)QUARTERS)
+	if (count < FEWEST_READINGS)
 		return growth;
-	for (size_t i = 0; i < count; i++)
-		least[i * QUARTERS / count] = fmin(
-			least[i * QUARTERS / count],
-			fmax((double)points[i].anonymous_bytes - (double)points[i].heap_bytes, 0));
+	length_ns =
+		fmax((double)process__until_ns(profile, process), (double)points[count - 1].at_ns) -
+		(double)points->at_ns;
+	for (const struct memory_point *point = points; point < points + count; point++) {
+		size_t quarter =
+			(size_t)fmin(QUARTERS * (double)(point->at_ns - points->at_ns) / length_ns,
+				     QUARTERS - 1);
+
+		least[quarter] =
+			fmin(least[quarter],
+			     fmax((double)point->anonymous_bytes - (double)point->heap_bytes, 0));
+	}
 	growth = (struct growth){ .before = least[0], .after = least[QUARTERS - 1] };
 	for (size_t i = 1; i < QUARTERS; i++)
-		growth.steps +=
-			least[i] - least[i - 1] >= LEAST_GROWTH * (growth.after - growth.before);
-	if (growth.steps == QUARTERS - 1 &&
+		rises += isfinite(least[i]) &&
+			 least[i] - least[i - 1] >= LEAST_GROWTH * (growth.after - growth.before);
+	if (rises == QUARTERS - 1 &&
 	    growth.after - growth.before >= fmax(LEAST_BYTES, LEAST_GROWTH * growth.before))
 		growth.bytes = growth.after - growth.before;
 	return growth;
@@ -118,7 +138,8 @@ struct grown {
 };
 
 static struct grown find_grown(const struct finding_search *search,
-			       struct growth (*growth_of)(const struct process *process))
+			       struct growth (*growth_of)(const struct profile *profile,
+							  const struct process *process))
 {
 	const struct process *worst = NULL;
 	struct grown grown = { 0 };
@@ -127,9 +148,9 @@ static struct grown find_grown(const struct finding_search *search,
 	FOR_EACH_PROCESS(process, search->processes) {
 		struct growth growth;
 
-		if (memory_use__why_no_gc(process))
+		if (memory_use__why_no_gc(process) || process->continuation != UNKNOWN_PROCESS)
 			continue;
-		growth = growth_of(process);
+		growth = growth_of(search->profile, process);
 		bytes += growth.bytes;
 		resident += (double)process->memory->last.resident_bytes;
 		if (growth.bytes > grown.most.bytes) {
@@ -159,9 +180,10 @@ static void judge_growth(struct finding_search *search)
 				    finding_of(search, "heap_growth", &heap,
 					       "Look for a constant, a class variable or a cache "
 					       "that is only ever added to."),
-				    "The heap of %s keeps growing: %zu major GCs in a row each "
-				    "left more objects, from %s to %s.",
-				    heap.pid, heap.most.steps,
+				    "The heap of %s keeps growing. Over %s, the objects that they "
+				    "left went from %s to %s.",
+				    heap.pid,
+				    words__count(heap.most.major_gcs, "major GC", "major GCs").text,
 				    words__number((uint64_t)heap.most.before).text,
 				    words__number((uint64_t)heap.most.after).text);
 	if (outside.pid)

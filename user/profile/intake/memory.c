@@ -29,8 +29,8 @@ void memory__on_reading(void *context, const struct event_memory *event)
 		readings->first = *event;
 	readings->last = *event;
 	ARRAY_PUSH(readings->points, readings->count, readings->capacity,
-		   (struct memory_point){ event->at_ns, event->resident_bytes,
-					  event->anonymous_bytes, event->heap_bytes,
-					  event->heap_live_slots, event->old_objects,
-					  event->major_gc_count });
+		   (struct memory_point){
+			   event->at_ns, event->resident_bytes, event->anonymous_bytes,
+			   event->heap_bytes, event->heap_live_slots, event->old_objects,
+			   event->major_gc_count, event->age_ns, event->is_marking });
 }

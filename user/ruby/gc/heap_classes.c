@@ -142,6 +142,16 @@ static struct heap_classes count_pages(const struct live_vm *vm, const struct he
 	return count.classes;
 }
 
+static bool has_ractors(const struct live_vm *vm)
+{
+	__cleanup(vm_threads__free) struct vm_threads threads = vm_threads__list(vm);
+	int32_t field = vm->vm->layout.thread_ractor;
+
+	return threads.count &&
+	       memory__word(&vm->memory, threads.items[0].address + field) !=
+		       memory__word(&vm->memory, threads.items[threads.count - 1].address + field);
+}
+
 static uint64_t growth_of(const uint64_t *before, const uint64_t *after, enum gc_stat stat)
 {
 	return after[stat] > before[stat] ? after[stat] - before[stat] : 0;
@@ -171,6 +181,7 @@ struct heap_classes heap_classes__count(const struct live_vm *vm, const struct g
 			.reason = "it ended, or most of its pages could not be read"
 		};
 	}
+	classes.has_ractors = has_ractors(vm);
 	classes.allocated = growth_of(before, after, GC_STAT_total_allocated_objects);
 	classes.freed = growth_of(before, after, GC_STAT_total_freed_objects);
 	classes.gcs = growth_of(before, after, GC_STAT_count);

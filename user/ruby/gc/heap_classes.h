@@ -15,6 +15,7 @@ struct heap_classes {
 	size_t count, capacity;
 	/* What happened while the heap was read. */
 	uint64_t allocated, freed, gcs, pages_missed;
+	bool has_ractors; /* whose allocations the VM counts only later */
 };
 
 struct heap_progress {

@@ -7,6 +7,7 @@
 
 /* Functions that have a fiber's context at hand have their frames this near its stack's start. */
 #define SEARCHED_WORDS 128
+#define END_OF_MALLOC (1ULL << 47)
 
 /* struct rb_jit_cont */
 struct jit_cont {
@@ -54,6 +55,12 @@ bool vm_fibers__add_listed(struct vm_fibers *fibers, const struct live_vm *vm)
 	return true;
 }
 
+/* malloc gives no higher address. To try one costs a reading of all the process's mappings. */
+static bool may_be_pointer(uint64_t word)
+{
+	return word && word % sizeof(word) == 0 && word < END_OF_MALLOC;
+}
+
 /* The VM's stack is at the end, and the machine's below it. */
 void vm_fibers__add_from_stack(struct vm_fibers *fibers, const struct live_vm *vm, uint64_t start,
 			       uint64_t end)
@@ -79,7 +86,7 @@ void vm_fibers__add_from_stack(struct vm_fibers *fibers, const struct live_vm *v
 		/* A word may point to the fiber, or to the context inside it. */
 		const uint64_t contexts[] = { words[i] + in_fiber, words[i] };
 
-		for (size_t j = 0; words[i] && j < ARRAY_SIZE(contexts); j++) {
+		for (size_t j = 0; may_be_pointer(words[i]) && j < ARRAY_SIZE(contexts); j++) {
 			if (memory__word(&vm->memory, contexts[j] + layout->ec_vm_stack) !=
 				    vm_stack ||
 			    memory__word(&vm->memory, contexts[j] + layout->ec_fiber) !=

@@ -1,5 +1,6 @@
 /* Emits each process's resident memory and GC.stat's counters, as it starts and while it runs. */
 #include "host/proc.h"
+#include "ruby_constants.h"
 #include "trace/feature.h"
 #include "trace/processes/announcer.h"
 #include "trace/processes/process_table.h"
@@ -12,7 +13,7 @@ struct memory_reader {
 
 struct last_reading {
 	struct event_memory event;
-	uint64_t read_ns;
+	uint64_t read_ns, born_ns;
 	bool is_pending;
 };
 
@@ -23,11 +24,20 @@ static void *open_memory(const struct trace *trace)
 	return COPY_OF((struct memory_reader){ trace, slot });
 }
 
+static bool is_marking(const struct live_vm *vm)
+{
+	const struct vm_gc *gc = &vm->vm->gc;
+	uint64_t objspace = memory__word(&vm->memory, live_vm__address(vm) + gc->objspace);
+
+	return (memory__word(&vm->memory, objspace + gc->flags) & RUBY_GC_MODE_MASK) ==
+	       RUBY_GC_MODE_MARKING;
+}
+
 static void read_process(const struct memory_reader *reader, struct ruby_process *process)
 {
 	const struct gc_stats *stats = process->binary->ruby->gc_stats;
 	struct last_reading *last = process__state(process, reader->slot);
-	struct memory memory = process__memory(process);
+	struct live_vm vm = { &process->binary->ruby->vm, process->bias, process__memory(process) };
 	struct resident_memory resident;
 	uint64_t values[GC_STAT_COUNT] = { 0 };
 
@@ -35,17 +45,21 @@ static void read_process(const struct memory_reader *reader, struct ruby_process
 		return;
 	resident = proc__resident(process->pid);
 	/* This also shows that the pid was still that of the same program. */
-	if (!resident.bytes || !(stats ? gc_stats__read(stats, &memory, process->bias, values)
+	if (!resident.bytes || !(stats ? gc_stats__read(stats, &vm.memory, process->bias, values)
 				       : process__has_vm(process)))
 		return;
-	*last = (struct last_reading){
-		{ .resident_bytes = resident.bytes,
-		  .anonymous_bytes = resident.anonymous_bytes,
-		  .heap_bytes =
-			  stats ? values[GC_STAT_heap_allocated_pages] * stats->page_bytes : 0,
-		  .known = stats ? stats->known : 0 },
-		clock__now(),
-		true
+	if (!last->read_ns)
+		last->born_ns = process->from_birth ? process->since_ns
+						    : clock__now() - proc__age_ns(process->pid);
+	last->read_ns = clock__now();
+	last->is_pending = true;
+	last->event = (struct event_memory){
+		.resident_bytes = resident.bytes,
+		.anonymous_bytes = resident.anonymous_bytes,
+		.heap_bytes = stats ? values[GC_STAT_heap_allocated_pages] * stats->page_bytes : 0,
+		.known = stats ? stats->known : 0,
+		.is_marking = stats && is_marking(&vm),
+		.age_ns = last->read_ns - last->born_ns,
 	};
 	for (enum gc_stat stat = 0; stat < GC_STAT_COUNT; stat++)
 		*GC_STAT_IN(&last->event, stat) = values[stat];

@@ -12,7 +12,7 @@ static void halve(struct followed_request *request)
 	struct followed_step *steps = request->steps;
 
 	request->step_count /= 2;
-	for (size_t i = 0; i < request->step_count; i++) {
+	for (size_t i = 0; steps && i < request->step_count; i++) {
 		struct followed_step one = steps[2 * i], other = steps[2 * i + 1];
 
 		steps[i] = (struct followed_step){ length_of(&one) < length_of(&other) ? other.key
