@@ -75,6 +75,7 @@ struct walked_wait {
 static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct walked_wait *wait)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 timed_ns = timed_wait_ns(wait->long_ns, wait__is_for_cpu(kind));
 	struct wait_entry entry = { .key.kind = COUNT_WAIT_NS,
 				    .since_ns = wait->since_ns,
 				    .cpu_ns = task->se.sum_exec_runtime,
@@ -82,7 +83,7 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 				    .others = wait->others,
 				    .is_walked = true,
 				    .is_in_request = wait->is_in_request,
-				    .others_ns = wait->long_ns - timed_wait_ns(wait->long_ns) };
+				    .others_ns = wait->long_ns - timed_ns };
 	__u32 tid;
 
 	if (finish_walk(walk, &entry.key))
@@ -94,7 +95,7 @@ static __noinline int enter_wait(struct walk *walk, enum wait kind, const struct
 		prepare_for_queueing(walk, &entry);
 	tid = walk->tid;
 	/* The walk has made this wait longer than those that it stands for. */
-	entry.others_from_ns = bpf_ktime_get_ns() + timed_wait_ns(wait->long_ns);
+	entry.others_from_ns = bpf_ktime_get_ns() + timed_ns;
 	if (bpf_map_update_elem(&waiting, &tid, &entry, BPF_ANY))
 		return -1;
 	list_wait(&shared, tid);
@@ -202,7 +203,7 @@ static __always_inline bool end_unwalked_wait(__u32 tid, __u64 now)
 	    __sync_val_compare_and_swap(&own->unwalked, unwalked, 0) != unwalked)
 		return false;
 	length = UNWALKED_AGE_NS(unwalked, now);
-	most = timed_wait_ns(own->long_ns);
+	most = timed_wait_ns(own->long_ns, !own->place);
 	own->places[own->place % WAIT_PLACES].timed +=
 		weighted_wait_ns(&shared.wait_window, now - (length < most ? length : most), now) /
 		TIMED_STEP_NS;

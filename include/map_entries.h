@@ -88,6 +88,7 @@ struct wait_entry {
  */
 #define SURELY_FOUND_NS 350000000
 #define LEAST_TIMED_NS 50000
+#define MOST_TIMED_NS 12000000
 #define LEAST_LONG_NS 1000000
 #define MOST_LONG_NS 100000000
 #define LEAST_REACH_NS 100000000
@@ -100,11 +101,16 @@ static inline __u32 long_wait_ns(__u64 reach_ns, __u32 n)
 	return ns < MOST_LONG_NS ? ns : MOST_LONG_NS;
 }
 
-/* Where the first ends. One walk in very many must not add more than four times that reach. */
-static inline __u32 timed_wait_ns(__u32 long_ns)
+/*
+ * Where the first ends. One walk in very many must not add more than four times that reach. How
+ * long a preemption lasts has nothing to do with its stack, so more of that can be timed.
+ */
+static inline __u32 timed_wait_ns(__u32 long_ns, int is_preempted)
 {
 	__u32 second = 4 * (long_ns - LEAST_LONG_NS);
 
+	if (is_preempted)
+		return long_ns < MOST_TIMED_NS ? long_ns : MOST_TIMED_NS;
 	return second < long_ns - LEAST_TIMED_NS ? long_ns - second : LEAST_TIMED_NS;
 }
 

@@ -12,6 +12,6 @@ struct heap_listing {
 	size_t count, capacity;
 };
 
-/* It suits `struct inspection`. */
-void heap_listing__write(const struct profile *profile, bool json, FILE *out, void *listing);
+/* For `struct inspection`, with a listing as its context. */
+void heap_listing__write(const struct profile *profile, bool json, FILE *out, void *context);
 void heap_listing__free(struct heap_listing *listing);

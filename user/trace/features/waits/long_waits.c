@@ -134,7 +134,7 @@ static void count(const struct look_kind *kind, struct thread_survey *survey,
 		  struct long_wait *wait, uint64_t gap_ns)
 {
 	const struct trace *trace = survey->trace;
-	uint32_t timed_ns = timed_wait_ns(wait->slot->long_ns);
+	uint32_t timed_ns = timed_wait_ns(wait->slot->long_ns, !wait->slot->place);
 	struct wait_entry entry;
 
 	walker__walk_copy(survey->walker, &wait->copy);
