@@ -294,6 +294,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	add_dispatch(walk, key, process->binary);
 	if (settings.hints && place != PLACE_JIT_COMPILE)
 		hint_at_exit(walk, process, arch_ip(saved), arch_sp(saved));
+	if (settings.wall && !settings.native && place != PLACE_GC && place != PLACE_JIT_COMPILE)
+		count_preemptions(walk);
 	return add_count(key, weight) ?: send_sample(walk, weight);
 }
 

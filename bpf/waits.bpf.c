@@ -28,7 +28,8 @@
 #define LEAST_QUEUED_NS 200000
 /* A place's `turns` from which its thread's request is no longer checked at each switch. */
 #define MOST_CHECKED_TURNS 8192
-#define TIMED_SWITCHES 64 /* one in this many is timed */
+#define LEAST_PREEMPTED_NS 12000000 /* that a sample takes */
+#define TIMED_SWITCHES 64	    /* one in this many is timed */
 
 /* By walk slot. It is too large for the stack under a sample. */
 struct settling {
@@ -447,6 +448,29 @@ __noinline int sample_waits(struct walk *walk)
 	    is_in_ready_queue(walk, walk->thread))
 		walk->gvl_waiters = 0;
 	walk->failed = failed;
+	return 0;
+}
+
+__noinline int count_preemptions(struct walk *walk)
+{
+	struct count_key key = { .kind = COUNT_WAIT_NS, .detail = WAIT_CPU };
+	struct wait_slot *own;
+	__u64 ns;
+
+	if (!walk)
+		return 0;
+	own = wait_slot_of(&shared, walk->tid);
+	ns = (__u64)own->places[0].timed * TIMED_STEP_NS;
+	if (ns < LEAST_PREEMPTED_NS || own->owner != walk->tid || own->process != walk->process)
+		return 0;
+	own->places[0].timed = 0;
+	key.stack = walk->key.stack;
+	key.thread = walk->key.thread;
+	key.endpoint = walk->key.endpoint;
+	key.request = walk->key.request;
+	key.process = walk->process;
+	if (add_count(&key, ns))
+		count_loss(LOSS_WAITS);
 	return 0;
 }
 

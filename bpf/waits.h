@@ -8,3 +8,8 @@
  * GVL. It also ends the running thread's own wait, should the kernel have skipped the tracepoint.
  */
 int sample_waits(struct walk *walk);
+/*
+ * After a sample is counted. A thread is preempted where it runs, so its stack stands for those
+ * preemptions that are timed and still wait for a walk, which may never come.
+ */
+int count_preemptions(struct walk *walk);

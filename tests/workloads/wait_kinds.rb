@@ -53,6 +53,6 @@ threads += Array.new(2) { named("gvl") { burn(1.2) } }.each(&:join)
 
 system("taskset", "-apc", "0", Process.pid.to_s, out: File::NULL)
 rival = spawn("sh", "-c", "while :; do :; done")
-threads << named("cpu_queue") { queued.then { |before| burn(1) && (queued - before) } }.join
+threads << named("cpu_queue") { queued.then { |before| burn(2) && (queued - before) } }.join
 Process.kill("KILL", rival)
 threads.each { puts _1.value.join(" ") }
