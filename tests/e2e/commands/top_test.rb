@@ -29,7 +29,7 @@ class TopTest < TracingTest
 
   def test_a_process_is_listed_opened_and_resized
     open_top("--exits exact")
-    terminal.wait_for(/^ *#{shop} +[\d.]+% +\d+% +\d+% +\S+ +3\.\d\.\d yjit +#{TITLE}$/)
+    terminal.wait_for(/^ *#{shop} +[\d.]+% +\d+% +\d+% +\S+ +[\d.]+ MiB +3\.\d\.\d yjit +#{TITLE}$/)
     terminal.press("s")
     terminal.wait_for(/\*JIT/)
     terminal.press("Enter")
@@ -66,7 +66,7 @@ class TopTest < TracingTest
   def test_ctrl_z_takes_the_probes_out_and_gives_the_terminal_back
     open_top("--budget 100")
     pid = top_pid
-    terminal.wait_for(/% +[~>=]*[1-9][\d,.]* +3\.\d\.\d yjit/)
+    terminal.wait_for(/% +[~>=]*[1-9][\d,.]* +[\d.]+ MiB +3\.\d\.\d yjit/)
     armed = breakpoints
     terminal.press("C-z")
     terminal.wait_for(/Stopped/)

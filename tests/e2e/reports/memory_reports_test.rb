@@ -13,10 +13,13 @@ class MemoryReportsTest < Minitest::Test
              known: (2**33) - 1, heap_live_slots: 600_000, old_objects: 500_000,
              age_ns: 600 * SECOND }.freeze
 
-  def test_growth_is_a_finding_and_a_sawtooth_is_none
+  def test_steady_growth_is_a_finding
     assert_equal(%w[heap_growth],
                  kinds { { major_gc_count: _1 / 4, old_objects: 500_000 + (_1 * 20_000) } })
     assert_equal(%w[native_growth], kinds { { anonymous_bytes: (150 + (_1 * 5)) * MIB } })
+  end
+
+  def test_a_sawtooth_a_step_and_a_young_process_are_no_growth
     assert_empty(kinds { { major_gc_count: _1 / 4, old_objects: 500_000 + (_1 % 4 * 90_000) } })
     assert_empty(kinds { { old_objects: 500_000 + (_1 * 20_000) } })
     assert_empty(kinds { { anonymous_bytes: (150 + (_1 % 5 * 30)) * MIB } })
