@@ -36,9 +36,10 @@ static inline struct outcome emulate(const uint8_t *code, size_t size)
 	memcpy(bytes, code, size);
 	emulated_memory__init(&memory, &image, 0);
 	memory.data_start = span.end;
-	outcome.result =
-		emulator__run(emulator, &(struct emulation){ &memory, enter_every_call, NULL },
-			      (struct emulated_call){ .function = CODE_START });
+	outcome.result = emulator__run(
+		emulator,
+		&(struct emulation){ &memory, enter_every_call, NULL, MOST_EMULATED_STEPS },
+		(struct emulated_call){ .function = CODE_START });
 	holder = emulated_memory__holder(&memory, outcome.result);
 	if (holder)
 		outcome.location = holder->location;

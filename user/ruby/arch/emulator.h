@@ -8,6 +8,7 @@
 #include "ruby/arch/emulated_memory.h"
 
 #define EMULATED_ARGUMENTS 3
+#define MOST_EMULATED_STEPS 1000000
 
 enum call_answer {
 	CALL_ENTER,  /* follow the function's code */
@@ -25,6 +26,7 @@ struct emulation {
 	struct emulated_memory *memory;
 	enum call_answer (*on_call)(struct emulated_call *call, void *context);
 	void *context;
+	int most_steps;
 };
 
 /* It keeps the instructions that it has decoded, for later runs. */

@@ -13,6 +13,7 @@
 /* What one word is raised by. A time in ms then rises by 1. */
 #define NUDGE NS_PER_MS
 #define CHECKS 2
+#define MOST_STEPS 30000 /* of each run, and there is one for each word */
 #define HASH_BELOW_STACK_TOP 32768
 #define SYMBOL_SHIFT 8
 #define SYMBOL_TAG 0x0c
@@ -133,7 +134,7 @@ static enum call_answer on_call(struct emulated_call *call, void *context)
 /* A counter that any run does not give is not known. */
 static void emulate(struct gc_stat_run *run)
 {
-	struct emulation emulation = { &run->memory, on_call, run };
+	struct emulation emulation = { &run->memory, on_call, run, MOST_STEPS };
 	uint64_t hash = emulated_memory__stack_top() - HASH_BELOW_STACK_TOP;
 
 	memcpy(run->now, run->inputs, sizeof(run->now));

@@ -5,7 +5,6 @@
 #include "ruby/arch/x86_64/cpu.h"
 #include "ruby/arch/x86_64/encoding.h"
 
-#define MAX_STEPS 1000000
 #define MAX_IDLE_STEPS 20000 /* with no call answered: a loop over invented data */
 #define MAX_OPERATIONS 65536
 #define MAX_DEPTH 32
@@ -160,7 +159,7 @@ uint64_t emulator__run(struct emulator *emulator, const struct emulation *emulat
 	cpu__push(&run.cpu, 0);
 	for (size_t i = 0; i < EMULATED_ARGUMENTS; i++)
 		run.cpu.registers[argument_registers[i]] = call.arguments[i];
-	for (int steps = 0; !run.ended && steps < MAX_STEPS; steps++) {
+	for (int steps = 0; !run.ended && steps < emulation->most_steps; steps++) {
 		const struct operation *operation = fetch(emulator, run.cpu.next);
 
 		if (operation)

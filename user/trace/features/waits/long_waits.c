@@ -39,10 +39,11 @@ struct long_waits {
 	bool told;
 };
 
-#define FOR_EACH_SLOT(slot, trace)                                                 \
-	for (struct wait_slot *slot =                                              \
-		     next_slot((trace)->shared, NULL); /* NOLINT(*-parentheses) */ \
-	     (slot); (slot) = next_slot((trace)->shared, slot))
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FOR_EACH_SLOT(slot, trace)                                            \
+	for (struct wait_slot *slot = next_slot((trace)->shared, NULL); slot; \
+	     slot = next_slot((trace)->shared, slot))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct wait_slot *next_slot(struct shared_state *shared, const struct wait_slot *slot)
 {
