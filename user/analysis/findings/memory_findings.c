@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/memory_use.h"
 #include "profile/names.h"
@@ -25,6 +26,15 @@ struct growth {
 	double bytes, before, after;
 	uint64_t major_gcs;
 };
+
+static bool is_gc_explained(const struct finding_search *search)
+{
+	for (size_t i = 0; i < search->count; i++)
+		if (strcmp(search->found[i].kind, "gc") == 0 &&
+		    search->found[i].frame != MISSING_FRAME)
+			return true;
+	return false;
+}
 
 static void judge_majors(struct finding_search *search)
 {
@@ -205,6 +215,7 @@ void memory_findings__add(struct finding_search *search)
 {
 	if (search->profile->some_threads)
 		return;
-	judge_majors(search);
+	if (!is_gc_explained(search))
+		judge_majors(search);
 	judge_growth(search);
 }
