@@ -55,8 +55,9 @@ static void add_spans(struct placings *placings, size_t real, const struct profi
 
 		placing.ns = ends_ns[span->span] - placing.at_ns;
 		if ((key->type == COUNTED_SAMPLES || count_type__is_wait(key->type)) &&
-		    !(real && bsearch(&placing, placings->items, real, sizeof(placing),
-				      tally_row__compare)))
+		    !(real && placings->items &&
+		      bsearch(&placing, placings->items, real, sizeof(placing),
+			      tally_row__compare)))
 			ARRAY_PUSH(placings->items, placings->count, placings->capacity, placing);
 	}
 }
