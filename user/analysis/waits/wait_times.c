@@ -79,7 +79,7 @@ struct sentences wait_times__hints(const struct profile *profile,
 		__cleanup(cleanup_free) char *text = wait_times__throttling(throttled);
 
 		sentences__add(&hints, "%s Raise the limit, or run fewer workers under it.", text);
-	} else if (life_ns >= SHORTEST_LIFE_NS &&
+	} else if (busiest && life_ns >= SHORTEST_LIFE_NS &&
 		   (double)busiest->cpu_ns < MOSTLY_WAITING_SHARE * life_ns) {
 		sentences__add(
 			&hints,
