@@ -1,6 +1,7 @@
 /* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
 #include "core/arrivals.h"
 #include "core/debts.h"
+#include "core/stolen_time.h"
 #include "cpu_limits.h"
 #include "frames/endpoints.h"
 #include "frames/jit_calls.h"
@@ -299,12 +300,28 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context,
 	return add_count(key, weight) ?: send_sample(walk, weight);
 }
 
+/* The thread has waited this long for a CPU of the hypervisor's. */
+static __always_inline int count_stolen(struct process_entry *process, __u32 slot, __u64 ns)
+{
+	struct walk *walk = begin_walk(slot, process);
+
+	if (!walk)
+		return -1;
+	walk->key = (struct count_key){ .kind = COUNT_WAIT_NS, .detail = WAIT_CPU };
+	walk->leaf_position = LEAF_STALE_IF_JIT;
+	walk_stack(walk);
+	if (finish_walk(walk, &walk->key))
+		return -1;
+	add_endpoint(walk, &walk->key);
+	return add_count(&walk->key, ns);
+}
+
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_tally *tally = own_tally();
-	__u64 started_ns = bpf_ktime_get_ns(), last_hit = tally->last_hit;
+	__u64 started_ns = bpf_ktime_get_ns(), last_hit = tally->last_hit, stolen_ns;
 	struct process_entry *process;
 	int slot;
 
@@ -315,12 +332,19 @@ int on_sample(struct bpf_perf_event_data *context)
 		time_spent(started_ns, bpf_ktime_get_ns());
 		return 0;
 	}
-	earn_by_sample(process);
+	stolen_ns = stolen_ns_of(context, tally, started_ns);
+	if (!stolen_ns)
+		earn_by_sample(process);
 	read_cpu_limit(process);
 	slot = claim_walk_slot();
-	if (slot < 0 || (is_in_probe(context, last_hit) ? count_tracer_sample(process)
-							: take_sample(context, process, slot)))
+	if (stolen_ns) {
+		if (settings.wall && (slot < 0 || count_stolen(process, slot, stolen_ns)))
+			count_loss(LOSS_WAITS);
+	} else if (slot < 0 ||
+		   (is_in_probe(context, last_hit) ? count_tracer_sample(process)
+						   : take_sample(context, process, slot))) {
 		count_loss(LOSS_SAMPLES);
+	}
 	if (slot >= 0)
 		release_walk_slot(slot);
 	tally->samples++;

@@ -270,6 +270,7 @@ struct cpu_tally {
 	__u64 switches;	   /* that the hook for waits has seen */
 	__u64 traps[2];	   /* as trap_ns */
 	__u64 last_hit;	   /* since the last sample: see mark_of_hit */
+	__u64 stolen_ns;   /* that samples have found: see bpf/core/stolen_time.h */
 };
 
 /* A walk's claim on its scratch space. The ticket is odd while the slot is in use. */

@@ -53,6 +53,25 @@ struct signal_struct {
 
 struct rq {
 	__u64 clock;
+	__u64 prev_steal_time_rq;
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct hw_perf_event {
+	struct hrtimer hrtimer;
+	__u64 sample_period;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+};
+
+/* What the context of a program on a perf event really is. */
+struct bpf_perf_event_data_kern {
+	struct perf_event *event;
 };
 
 struct cfs_rq {

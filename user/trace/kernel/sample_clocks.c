@@ -10,8 +10,12 @@
 #include "util/clock.h"
 
 #define TIMERS 2
-/* On average, a draw holds for this many samples, and for a second at least. */
-#define SAMPLES_PER_DRAW 64.0
+/*
+ * How long a draw holds, on average and at least. One that happens to keep step with a program can
+ * put all of a timer's samples in one place for that long.
+ */
+#define SAMPLES_PER_DRAW 20.0
+#define LEAST_DRAW_S 0.33
 
 struct cpu_timers {
 	int events[TIMERS]; /* -1 while the CPU is offline */
@@ -31,7 +35,7 @@ struct sample_clocks {
 /* A new period drops what had passed of the old one: half a sample for each timer, on average. */
 static void draw(struct sample_clocks *clocks)
 {
-	double mean_s = fmax(1, SAMPLES_PER_DRAW / clocks->rate_hz);
+	double mean_s = fmax(LEAST_DRAW_S, SAMPLES_PER_DRAW / clocks->rate_hz);
 	double rate = clocks->rate_hz + TIMERS * 0.5 / mean_s;
 	double part = 0.25 + erand48(clocks->random) / 2;
 
