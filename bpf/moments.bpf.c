@@ -1,11 +1,8 @@
 #include "moments.h"
 
+#include "call_counter.h"
 #include "core/walking.h"
 #include "frames/endpoints.h"
-
-/* Of the value stack, this much has an object that is new in each call that does any work. */
-#define CALL_WORDS 16
-#define CALL_READS 6
 
 DEFINE_MAP(request_watches, LRU_HASH, MAX_WATCHED_THREADS, __u32, struct request_watch, 0);
 
@@ -43,19 +40,25 @@ static __noinline void check_request(struct request_watch *watch, __u32 tid, __u
 		RECORD_BOUNDARY,
 		watch->process,
 		tid,
-		watch->waits,
-		watch->request,
-		request_now(watch),
+		.ended = watch->request,
+		.begun = request_now(watch),
 		.after = { now, bpf_get_current_task_btf()->se.sum_exec_runtime }
 	};
+	bool was_unread = watch->has_unread_waits;
 
 	if (!is_doubtful)
 		record.before = watch->known;
 	watch->known = record.after;
+	watch->has_unread_waits = false;
 	if (record.begun == record.ended && !is_doubtful)
 		return;
 	watch->request = record.begun;
-	watch->waits = watch->actor = 0;
+	watch->actor = 0;
+	record.is_counted = record.ended && end_counting(watch, tid) && !is_doubtful;
+	if (record.begun)
+		begin_counting(&watch->counter, was_unread ? 0 : record.before.wall_ns);
+	else
+		watch->counter.from_ns = 0;
 	send(&record, sizeof(record));
 }
 
@@ -77,11 +80,17 @@ static __always_inline bool may_be_reused(struct walk *walk, const struct reques
 
 static __noinline struct request_watch *aim_watch(struct walk *walk)
 {
-	struct request_watch fresh = { walk->process, .place = walk->request_place };
+	static const struct request_watch fresh;
 	__u32 tid = walk->tid;
+	struct request_watch *watch;
 
 	bpf_map_update_elem(&request_watches, &tid, &fresh, BPF_ANY);
-	return watch_of(tid);
+	watch = watch_of(tid);
+	if (watch) {
+		watch->process = walk->process;
+		watch->place = walk->request_place;
+	}
+	return watch;
 }
 
 __noinline int follow_thread(struct walk *walk)
@@ -119,6 +128,7 @@ __noinline int send_moment(struct moment_record *record)
 	record->type = RECORD_MOMENT;
 	record->process = record->key.process;
 	record->request = watch && watch->process == record->process ? watch->request : 0;
+	record->call_site = record->request && watch->counter.from_ns ? watch->counter.site : 0;
 	send(record, sizeof(*record));
 	return 0;
 }
@@ -137,50 +147,30 @@ __noinline int send_sample(struct walk *walk, __u32 weight)
 	return 0;
 }
 
-static __noinline __u64 hash_values(__u64 end)
-{
-	__u64 words[CALL_WORDS], hash = 0;
-
-	for (__u32 read = 1; read <= CALL_READS; read++) {
-		bpf_probe_read_user(words, sizeof(words), (void *)(end - read * sizeof(words)));
-		for (int i = 0; i < CALL_WORDS; i++)
-			hash = hash * 31 + words[i];
-	}
-	return hash;
-}
-
-__noinline int note_call(struct walk *walk)
-{
-	struct request_watch *watch = walk ? watch_of(walk->tid) : NULL;
-
-	if (!walk || !watch || !watch->request)
-		return 0;
-	watch->waits += !watch->waits;
-	watch->is_still = true;
-	watch->call_frame = peek_word(walk, watch->place.cfp);
-	watch->call_values = peek_word(walk, watch->call_frame + walk->vm.layout.frame_sp);
-	watch->call_hash = hash_values(watch->call_values);
-	return 0;
-}
-
 __noinline int watch_leaving(__u32 tid, __u64 now, __u32 may_read)
 {
 	struct request_watch *watch = watch_of(tid);
 
 	if (!watch)
 		return 0;
-	if (watch->call_frame && peek(watch->place.cfp) == watch->call_frame &&
-	    hash_values(watch->call_values) == watch->call_hash) {
-		__u32 record[] = { RECORD_SAME_CALL, watch->process, tid };
-
-		send(record, sizeof(record));
-	}
-	watch->call_frame = 0;
-	watch->is_still = may_read;
-	if (may_read)
+	watch->is_still = may_read || watch->counter.from_ns;
+	if (watch->is_still)
 		check_request(watch, tid, now, false);
-	watch->waits++;
+	else
+		watch->has_unread_waits = true;
+	watch->counter.waits += watch->request != 0;
+	if (watch->counter.from_ns)
+		count_call(watch, tid);
 	return watch->request != 0;
+}
+
+__noinline int watch_walked_wait(__u32 tid)
+{
+	struct request_watch *watch = watch_of(tid);
+
+	if (watch)
+		watch->is_still = true;
+	return 0;
 }
 
 /* While the hook rested, the thread may have run. */

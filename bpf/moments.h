@@ -14,9 +14,11 @@ int send_sample(struct walk *walk, __u32 weight);
 /* Fills in its type, process and request. */
 int send_moment(struct moment_record *record);
 
-/* As the current thread leaves the CPU. Without `may_read` it is only counted. Returns whether it
- * is in a request. */
+/*
+ * As the current thread leaves the CPU. Without `may_read` its stack is read only if its calls are
+ * being counted. Returns whether it is in a request.
+ */
 int watch_leaving(__u32 tid, __u64 now, __u32 may_read);
-/* After that and the walk of its wait, so that the next one can be told from this. */
-int note_call(struct walk *walk);
+/* After that and follow_thread, which has read what it may not have. */
+int watch_walked_wait(__u32 tid);
 int watch_coming(__u32 tid, __u64 now);

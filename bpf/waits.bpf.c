@@ -119,7 +119,7 @@ static __always_inline int begin_wait(struct task_struct *task, bool preempted,
 	walk_stack(walk);
 	add_endpoint(walk, &walk->key);
 	follow_thread(walk);
-	note_call(walk);
+	watch_walked_wait(walk->tid);
 	return enter_wait(walk, kind, &wait);
 }
 

@@ -61,6 +61,7 @@
 	X(request_step, 34)	\
 	X(cpu_limit, 35)	\
 	X(memory, 36)		\
+	X(calls, 37)		\
 	X(error, 40)		\
 	X(result, 41)		\
 	X(result_line, 42)	\
@@ -268,8 +269,7 @@
 	F(uint, state)		/* enum place, or for a wait enum wait */		\
 	F(uint, wait_ns)	/* 0 for a sample */					\
 	F(uint, gvl_waiters)	/* the threads that waited for it, times its samples */	\
-	F(uint, waits)		/* how many waits that end with it it stands for */	\
-	F(uint, calls)		/* likewise calls of a method, inside requests */
+	F(uint, waits)		/* how many waits that end with it it stands for */
 
 /*
  * A request or job that has a moment. It was surely going on for `ns`, up to `until_ns`, and may
@@ -284,7 +284,6 @@
 	F(uint, before_ns)								\
 	F(flag, has_end)	/* and ended at most after_ns later */			\
 	F(uint, after_ns)								\
-	F(uint, weight_ppm)	/* how many requests that wait it stands for */		\
 	F(flag, is_slow)	/* its steps follow */
 
 /* The moments of a slow request once more, in order, since they may be in an earlier part. */
@@ -295,6 +294,13 @@
 	F(uint, ns)									\
 	F(flag, is_wait)								\
 	F(uint, state)		/* as in `moment` */
+
+/* A wait in a request, picked by chance, and how many calls that wait the request made there. */
+#define EVENT_FIELDS_calls(F)								\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
+	F(uint, site)		/* stacks of one size share it, and so their calls */	\
+	F(uint, count)
 
 /* What a CPU limit has done since the event before, to the cgroup that a process runs in. */
 #define EVENT_FIELDS_cpu_limit(F)							\

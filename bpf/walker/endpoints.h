@@ -339,6 +339,7 @@ WALK_INLINE bool find_request_place(struct walk *walk)
 
 	source = source_at(walk, index);
 	place->frame = walk->landmarks[index].frame;
+	place->frame_sp = layout->frame_sp;
 	if (index >= walk->landmark_count || source == SOURCE_TASK || source == SOURCE_MAILER ||
 	    place->frame == walk->cfp)
 		return false;

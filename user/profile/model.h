@@ -51,8 +51,6 @@ struct thread {
 	bool fiber;
 	uint32_t endpoint; /* a name, or NO_NAME: a thread has an entry for each */
 	enum endpoint_kind endpoint_kind;
-	/* That it has waited in: the sum of their weights, and of the squares of those. */
-	double requests, request_squares;
 };
 
 #define AS_COUNT_TYPE(name, NAME, ...) COUNTED_##NAME,
@@ -63,10 +61,10 @@ enum count_type {
 	PLAIN_COUNTS(AS_COUNT_TYPE) COUNTED_EXITS,
 	COUNTED_DISPATCHES, /* samples; the stack ends at the frame that made the call */
 	COUNTED_IDLE,	    /* the waits of that kind, which count only where they are asked for */
+	COUNTED_CALLS,	    /* how many such events there were */
 	/* These are sums of the fields of moments, on the stack of the sample or the wait. */
 	COUNTED_GVL_WAITERS,
 	COUNTED_ENDED_WAITS,
-	COUNTED_CALLS,
 	COUNTED_TYPES
 };
 
@@ -92,9 +90,15 @@ struct count {
 			uint32_t insn; /* an exit's leaf is its instruction */
 		};
 		uint32_t operands; /* in the profile's, plus one; or 0 */
-		uint32_t
-			evidence; /* enum exit_evidence, interpreter_sign, native_kind or gc_work */
-		uint32_t group;	  /* of the windows, for exits that stand for more */
+		union {
+			/* enum exit_evidence, interpreter_sign, native_kind or gc_work */
+			uint32_t evidence;
+			uint32_t calls; /* in the request */
+		};
+		union {
+			uint32_t group; /* of the windows, for exits that stand for more */
+			uint32_t call_site;
+		};
 	} key;
 	uint64_t amount;	/* samples, nanoseconds or exits */
 	struct weighed weighed; /* for exits: see side_exits__estimate */

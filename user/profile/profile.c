@@ -463,6 +463,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_moment = moments__on_moment,
 		.on_request = moments__on_request,
 		.on_request_step = moments__on_step,
+		.on_calls = counts__on_calls,
 		.on_exit_counting = on_exit_counting,
 		.on_exit_windows = on_exit_windows,
 		.on_exits = counts__on_exits,

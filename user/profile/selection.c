@@ -243,7 +243,6 @@ static bool take_later(struct selection *selection, struct event *event)
 	case EVENT_stack:
 		return selection->clock_ns <= selection->survey.requests_ns;
 	case EVENT_request:
-		event->request.weight_ppm = 0;
 		selection->keeps_steps =
 			began_slow_before(&event->request, selection->survey.to_ns);
 		return selection->keeps_steps;

@@ -11,8 +11,8 @@ class ShopWaitsTest < TracingTest
   def test_an_n_plus_one_query_is_found_with_its_count
     Apps.rails_on_postgres(workers: 1) do |shop|
       shop.load(requests: 300, only: %i[many_queries many_queries_fixed])
-      planted, cured = { many_queries: 30, many_queries_fixed: 6 }.map do |path, seconds|
-        under_load(shop, path, clients: 2, seconds: seconds)
+      planted, cured = %i[many_queries many_queries_fixed].map do |path|
+        under_load(shop, path, clients: 2, seconds: 6)
       end
       first = assert_first("many_queries", planted)
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/waits/repeated_calls.h"
 #include "analysis/waits/wait_lines.h"
 #include "profile/names.h"
 
@@ -14,10 +15,7 @@
 #define FEWEST_WAITS 15	      /* for a mean, which those that the recording cuts would spoil */
 #define MOST_LINES 20
 
-/* In a method that does I/O, at least this part of the waits is for that, and not a page fault. */
-#define IO_SHARE 0.05
-#define MANY_CALLS 5	  /* in a request */
-#define FEWEST_REQUESTS 3 /* of equal weight */
+#define MANY_CALLS 5 /* in a request */
 /* With turns this long on average, a holder of the GVL does not let go until it must. */
 #define LONG_TURN_NS (20.0 * NS_PER_MS)
 #define HOG_SHARE 0.5
@@ -49,43 +47,24 @@ static uint32_t endpoint_of(const struct wait_search *waits, const struct count 
 	return waits->profile->threads[count->key.thread].endpoint;
 }
 
-static bool *find_io_methods(const struct profile *profile, const struct process_list *processes)
-{
-	__cleanup(cleanup_free) double *balance = xcalloc(profile->frame_count, sizeof(*balance));
-	bool *does_io = xcalloc(profile->frame_count, sizeof(*does_io));
-
-	FOR_EACH_COUNT(count, processes, COUNTED_ENDED_WAITS)
-		balance[wait_lines__call_in(profile, count->key.stack)] +=
-			(double)count->amount * ((count->key.kind == WAIT_IO) - IO_SHARE);
-	for (size_t i = 0; i < profile->frame_count; i++)
-		does_io[i] = balance[i] > 0;
-	return does_io;
-}
-
 /* What one of the application's lines does, with the library code under it. */
 struct line_waits {
 	double all_ns, gvl_ns; /* the first has its CPU time too */
-	uint32_t endpoint;     /* that makes most of its calls */
-	double per_request;    /* of that one's; 0 if it is not known */
+	struct repeated_calls calls;
 };
 
-/*
- * A call counts whatever it waits for: its answer may arrive while it still waits for the GVL. Only
- * the commonest method counts, since a query may come with a check of its connection.
- */
 static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t frame)
 {
 	const struct profile *profile = waits->profile;
 	const struct origins *origins = waits->search->origins;
-	__cleanup(tally__free) struct tally calls = { 0 };
-	struct line_waits line = { 0 };
-	double requests = 0, squares = 0;
+	struct line_waits line = { .calls = repeated_calls__of(profile, origins,
+							       waits->search->processes,
+							       waits->does_io, frame) };
 
 	FOR_EACH_PROCESS(process, waits->search->processes)
 		for (size_t at = 0; at < process->count_count; at++) {
 			const struct count *count = &process->counts[at];
 			double amount = (double)count->amount;
-			uint32_t call;
 
 			if (origins__own_frame(origins, count->key.stack) != frame)
 				continue;
@@ -95,21 +74,7 @@ static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t
 				line.all_ns += amount;
 				line.gvl_ns += count->key.kind == WAIT_GVL ? amount : 0;
 			}
-			call = wait_lines__call_in(profile, count->key.stack);
-			if (count->key.type == COUNTED_CALLS && waits->does_io[call])
-				TALLY_ADD(&calls, count->amount, endpoint_of(waits, count), call);
 		}
-	tally__rank(&calls);
-	line.endpoint = calls.count ? (uint32_t)calls.rows[0].key[0] : NO_NAME;
-	FOR_EACH_PROCESS(process, waits->search->processes)
-		for (size_t i = 0; line.endpoint != NO_NAME && i < profile->thread_count; i++)
-			if (profile->threads[i].endpoint == line.endpoint &&
-			    profile__process_of(profile, i) == process) {
-				requests += profile->threads[i].requests;
-				squares += profile->threads[i].request_squares;
-			}
-	if (squares > 0 && requests * requests >= FEWEST_REQUESTS * squares)
-		line.per_request = (double)calls.rows[0].count / requests;
 	return line;
 }
 
@@ -130,15 +95,16 @@ static bool add_many_calls(struct wait_search *waits, const struct wait_line *li
 			   "for all of them."
 			 : "Send them together, in a batch or a pipeline, or keep the answers.");
 
-	if (all->per_request < MANY_CALLS || !matters(waits, WAIT_IO, all->all_ns, LINE_SHARE))
+	if (all->calls.per_request < MANY_CALLS ||
+	    !matters(waits, WAIT_IO, all->all_ns, LINE_SHARE))
 		return false;
-	finding.per_request = all->per_request;
+	finding.per_request = all->calls.per_request;
 	waits->explained_gvl_ns += all->gvl_ns;
 	finding_search__add(
 		waits->search, finding,
 		"This line makes about %s %s in each %s, through %s, and waits for each.",
-		words__number((uint64_t)llround(fmin(all->per_request, LARGEST_FIGURE))).text,
-		is_query ? "queries" : "calls", profile__name(waits->profile, all->endpoint),
+		words__number((uint64_t)llround(fmin(all->calls.per_request, LARGEST_FIGURE))).text,
+		is_query ? "queries" : "calls", profile__name(waits->profile, all->calls.endpoint),
 		line->spender->name);
 	return true;
 }
@@ -323,7 +289,8 @@ static void judge_cpu(const struct wait_search *waits, double stalled_ns)
 
 void wait_findings__add(struct finding_search *search)
 {
-	__cleanup(cleanup_free) bool *does_io = find_io_methods(search->profile, search->processes);
+	__cleanup(cleanup_free) bool *does_io =
+		repeated_calls__io_methods(search->profile, search->processes);
 	__cleanup(tally__free) struct tally holders =
 		gvl_holders__of(search->profile, search->origins, search->processes);
 	struct wait_search waits = { search, search->profile, .does_io = does_io };

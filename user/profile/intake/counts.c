@@ -90,7 +90,8 @@ static void add_count(struct profile *profile, struct counted key, uint64_t thre
 	windows = &profile__process_of(profile, key.thread)->windows;
 	if (exits)
 		weighed = weighed__of((double)amount, window_totals__weight(windows, exits));
-	key.group = weighed.beyond > 0 ? windows->group : 0;
+	if (weighed.beyond > 0)
+		key.group = windows->group;
 	store_count(profile, &key, amount, weighed);
 }
 
@@ -191,12 +192,19 @@ void counts__add_moment(struct profile *profile, const struct event_moment *even
 		uint64_t amount;
 	} sums[] = { { COUNTED_GVL_WAITERS, event->wait_ns ? 0 : event->gvl_waiters },
 		     { COUNTED_ENDED_WAITS,
-		       event->wait_ns && state != WAIT_IDLE ? event->waits : 0 },
-		     { COUNTED_CALLS, event->wait_ns ? event->calls : 0 } };
+		       event->wait_ns && state != WAIT_IDLE ? event->waits : 0 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
 		add_count(profile, (struct counted){ .type = sums[i].type, .kind = state },
 			  event->thread, event->stack, sums[i].amount, NULL);
+}
+
+void counts__on_calls(void *context, const struct event_calls *event)
+{
+	struct counted key = { COUNTED_CALLS, .calls = event->count, .call_site = event->site };
+
+	if (checked__holds(context, event->count && (event->count | event->site) <= UINT32_MAX))
+		add_count(context, key, event->thread, event->stack, 1, NULL);
 }
 
 void counts__on_cpu_limit(void *context, const struct event_cpu_limit *event)

@@ -60,14 +60,11 @@ void moments__on_request(void *context, const struct event_request *event)
 	struct seen_request request = { checked__resolve(profile, &profile->thread_ids,
 							 event->thread, UNKNOWN_THREAD),
 					.event = *event };
-	double weight = (double)event->weight_ppm / WHOLE_WEIGHT_PPM;
 
 	store->open = NULL;
 	if (!checked__holds(profile, (event->ns | event->before_ns | event->after_ns |
 				      event->cpu_ns) < MAX_NS))
 		return;
-	profile->threads[request.thread].requests += weight;
-	profile->threads[request.thread].request_squares += weight * weight;
 	profile__process_of(profile, request.thread)->requests++;
 	if (profile->timeline.keeps_moments)
 		ARRAY_PUSH(store->all, store->count, store->capacity, request);

@@ -5,15 +5,10 @@
 #include "trace/kernel/programs.h"
 
 #define MAX_MOMENTS (1 << 17) /* between two drains */
-/* Other threads' moments come between two waits of one call. */
-#define MOST_SEARCHED 256
 
 struct moment_log {
 	const struct trace *trace;
-	struct waiting_moment {
-		struct moment_record record;
-		bool call_goes_on;
-	} * items;
+	struct moment_record *items;
 	size_t count, capacity;
 };
 
@@ -39,37 +34,22 @@ static void close_moments(void *state)
 	free(((struct moment_log *)state)->items);
 }
 
-static void continue_call(struct moment_log *moments, uint32_t tid)
-{
-	for (size_t back = 1; back <= moments->count && back <= MOST_SEARCHED; back++) {
-		struct waiting_moment *moment = &moments->items[moments->count - back];
-
-		if (moment->record.tid == tid && moment->record.key.kind == COUNT_WAIT_NS &&
-		    moment->record.weight) {
-			moment->call_goes_on = true;
-			return;
-		}
-	}
-}
-
 static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	const struct moment_record *moment = record;
 	struct moment_log *moments = state;
 
 	(void)process, (void)size;
-	if (moment->type == RECORD_SAME_CALL)
-		continue_call(moments, moment->tid);
-	else if (moment->type == RECORD_MOMENT && moments->count == MAX_MOMENTS)
+	if (moment->type != RECORD_MOMENT)
+		return;
+	if (moments->count == MAX_MOMENTS)
 		counts__lose(moments->trace->counts, LOSS_MOMENTS, 1);
-	else if (moment->type == RECORD_MOMENT)
-		ARRAY_PUSH(moments->items, moments->count, moments->capacity,
-			   (struct waiting_moment){ .record = *moment });
+	else
+		ARRAY_PUSH(moments->items, moments->count, moments->capacity, *moment);
 }
 
-static void emit_moment(const struct trace *trace, const struct waiting_moment *moment)
+static void emit_moment(const struct trace *trace, const struct moment_record *record)
 {
-	const struct moment_record *record = &moment->record;
 	struct event event =
 		*EVENT(moment, .at_ns = announcer__elapsed(trace->announcer, record->from_ns));
 	struct named_count named;
@@ -85,7 +65,6 @@ static void emit_moment(const struct trace *trace, const struct waiting_moment *
 		event.moment.wait_ns =
 			announcer__elapsed(trace->announcer, record->until_ns) - event.moment.at_ns;
 		event.moment.waits = record->weight;
-		event.moment.calls = record->request && !moment->call_goes_on ? record->weight : 0;
 	}
 	if (record->key.kind == COUNT_SAMPLES || event.moment.wait_ns)
 		listeners__emit(trace->listeners, &event);

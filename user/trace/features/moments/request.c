@@ -1,5 +1,6 @@
 #include "trace/features/moments/request.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 static uint64_t length_of(const struct followed_step *step)
@@ -31,7 +32,10 @@ void followed_request__add(struct followed_request *request, const struct moment
 	struct followed_step *last =
 		request->step_count ? &request->steps[request->step_count - 1] : NULL;
 
-	request->walked_waits += is_wait ? moment->weight : 0;
+	if (is_wait && moment->weight && moment->call_site &&
+	    request->walked_count < MAX_WALKED_CALLS)
+		ARRAY_PUSH(request->walked, request->walked_count, request->walked_capacity,
+			   ((struct walked_call){ moment->key, moment->call_site }));
 	request->last.wall_ns = MAX(request->last.wall_ns, moment->until_ns);
 	if (last && last->until_ns > step.from_ns) {
 		if (last->key.kind == COUNT_WAIT_NS)
@@ -52,4 +56,18 @@ void followed_request__add(struct followed_request *request, const struct moment
 	if (request->step_count == MAX_REQUEST_STEPS)
 		halve(request);
 	ARRAY_PUSH(request->steps, request->step_count, request->step_capacity, step);
+}
+
+void followed_request__add_calls(struct followed_request *request, struct site_calls counted)
+{
+	number_map__set(&request->calls, counted.site,
+			number_map__get(&request->calls, counted.site) + counted.calls);
+}
+
+void followed_request__free(struct followed_request *request)
+{
+	free(request->steps);
+	free(request->walked);
+	number_map__free(&request->calls);
+	*request = (struct followed_request){ 0 };
 }

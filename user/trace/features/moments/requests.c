@@ -34,11 +34,11 @@ static void end_request(struct requests *requests, struct followed_request *requ
 	if (request->step_count && requests->ended_count < MAX_ENDED) {
 		ARRAY_PUSH(requests->ended, requests->ended_count, requests->ended_capacity,
 			   *request);
+		*request = (struct followed_request){ 0 };
 	} else {
 		counts__lose(requests->trace->counts, LOSS_MOMENTS, request->step_count);
-		free(request->steps);
+		followed_request__free(request);
 	}
-	*request = (struct followed_request){ 0 };
 }
 
 static void forget_thread(struct requests *requests, struct thread_request *thread)
@@ -79,7 +79,7 @@ static void take_boundary(struct requests *requests, const struct boundary_recor
 		request->last.wall_ns = MAX(request->last.wall_ns, boundary->before.wall_ns);
 		request->last.cpu_ns = boundary->before.cpu_ns;
 		request->after = boundary->after;
-		request->waits = boundary->waits;
+		request->is_counted = boundary->is_counted && request->before.wall_ns;
 	}
 	end_request(requests, request);
 	*request = (struct followed_request){ boundary->begun, boundary->before,
@@ -108,12 +108,16 @@ static void take_moment(struct requests *requests, const struct moment_record *m
 static void take_record(void *state, struct ruby_process *process, const void *record, size_t size)
 {
 	uint32_t type = ((const struct signal_record *)record)->type;
+	const struct calls_record *calls = record;
 
 	(void)process, (void)size;
 	if (type == RECORD_BOUNDARY)
 		take_boundary(state, record);
 	else if (type == RECORD_MOMENT)
 		take_moment(state, record);
+	else if (type == RECORD_CALLS)
+		followed_request__add_calls(request_of(state, calls->process, calls->tid),
+					    calls->counted);
 }
 
 /* Its thread under the most telling endpoint that any of its moments has, or 0. */
@@ -153,38 +157,48 @@ static void emit_steps(const struct trace *trace, const struct followed_request 
 	}
 }
 
-/*
- * Each of a request's waits stands for an equal part of it. So those that were walked, with their
- * weights, give the number of requests without bias.
- */
+static void emit_calls(const struct trace *trace, const struct followed_request *request)
+{
+	for (const struct walked_call *call = request->walked;
+	     call < request->walked + request->walked_count; call++) {
+		struct named_count named;
+
+		if (counts__name(trace->counts, &call->key, &named))
+			listeners__emit(
+				trace->listeners,
+				EVENT(calls, .thread = named.thread, .stack = named.stack,
+				      .site = call->site,
+				      .count = number_map__get(&request->calls, call->site) ?: 1));
+	}
+}
+
 static void emit_request(const struct trace *trace, const struct followed_request *request)
 {
 	const struct thread_time *first = &request->first, *last = &request->last;
-	uint64_t ns = last->wall_ns - first->wall_ns,
-		 waits = request->waits ?: request->walked_waits;
+	uint64_t ns = last->wall_ns - first->wall_ns;
 	uint32_t thread = name_request(trace, request);
 
 	if (!thread)
 		return;
-	listeners__emit(
-		trace->listeners,
-		EVENT(request, .thread = thread, .ns = ns,
-		      .until_ns = announcer__elapsed(trace->announcer, last->wall_ns),
-		      .cpu_ns = first->cpu_ns && last->cpu_ns > first->cpu_ns
-					? last->cpu_ns - first->cpu_ns
-					: 0,
-		      .has_start = request->before.wall_ns,
-		      .before_ns = request->before.wall_ns
-					   ? first->wall_ns - request->before.wall_ns
-					   : 0,
-		      .has_end = request->after.wall_ns,
-		      .after_ns = request->after.wall_ns > last->wall_ns
-					  ? request->after.wall_ns - last->wall_ns
-					  : 0,
-		      .weight_ppm = waits ? WHOLE_WEIGHT_PPM * request->walked_waits / waits : 0,
-		      .is_slow = ns >= trace->options.slow_ns));
+	listeners__emit(trace->listeners,
+			EVENT(request, .thread = thread, .ns = ns,
+			      .until_ns = announcer__elapsed(trace->announcer, last->wall_ns),
+			      .cpu_ns = first->cpu_ns && last->cpu_ns > first->cpu_ns
+						? last->cpu_ns - first->cpu_ns
+						: 0,
+			      .has_start = request->before.wall_ns,
+			      .before_ns = request->before.wall_ns
+						   ? first->wall_ns - request->before.wall_ns
+						   : 0,
+			      .has_end = request->after.wall_ns,
+			      .after_ns = request->after.wall_ns > last->wall_ns
+						  ? request->after.wall_ns - last->wall_ns
+						  : 0,
+			      .is_slow = ns >= trace->options.slow_ns));
 	if (ns >= trace->options.slow_ns)
 		emit_steps(trace, request, thread);
+	if (request->is_counted)
+		emit_calls(trace, request);
 }
 
 static bool is_over(const struct trace *trace, const struct thread_request *thread, uint64_t now)
@@ -210,7 +224,7 @@ static void after_counts(void *state)
 	for (size_t i = 0; i < requests->ended_count; i++) {
 		if (trace->started)
 			emit_request(trace, &requests->ended[i]);
-		free(requests->ended[i].steps);
+		followed_request__free(&requests->ended[i]);
 	}
 	requests->ended_count = 0;
 }
@@ -219,6 +233,8 @@ static void keep_names(const struct trace *trace, const struct followed_request 
 {
 	for (size_t i = 0; i < request->step_count; i++)
 		counts__keep_names(trace->counts, &request->steps[i].key);
+	for (size_t i = 0; i < request->walked_count; i++)
+		counts__keep_names(trace->counts, &request->walked[i].key);
 }
 
 /* A request may outlast the part of a run that it began in. */
@@ -239,7 +255,7 @@ static void close_requests(void *state)
 	while (requests->threads)
 		forget_thread(requests, requests->threads);
 	for (size_t i = 0; i < requests->ended_count; i++)
-		free(requests->ended[i].steps);
+		followed_request__free(&requests->ended[i]);
 	free(requests->ended);
 }
 

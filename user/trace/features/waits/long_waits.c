@@ -57,6 +57,8 @@ static struct wait_slot *next_slot(struct shared_state *shared, const struct wai
 struct long_wait {
 	struct wait_slot *slot;
 	uint64_t unwalked, at_ns, beyond_ns;
+	uint32_t timed_ns;
+	bool is_in_request;
 	const struct vm_thread *thread;
 	struct thread_observation seen;
 	struct thread_copy copy;
@@ -97,9 +99,14 @@ static bool take(const struct look_kind *kind, struct thread_survey *survey, str
 	beyond = beyond_ns(kind, slot, unwalked);
 	if (beyond < 0)
 		return false;
-	*wait = (struct long_wait){
-		slot, unwalked, clock__now(), beyond, find_thread(survey, tid), .seen.tid = tid
-	};
+	*wait = (struct long_wait){ slot,
+				    unwalked,
+				    clock__now(),
+				    beyond,
+				    timed_wait_ns(slot->long_ns, !slot->place),
+				    slot->is_in_request,
+				    find_thread(survey, tid),
+				    .seen.tid = tid };
 	if (!wait->thread) {
 		/* It is none of Ruby's, so it is idle and not waiting. */
 		if (survey->threads.complete)
@@ -135,17 +142,16 @@ static void count(const struct look_kind *kind, struct thread_survey *survey,
 		  struct long_wait *wait, uint64_t gap_ns)
 {
 	const struct trace *trace = survey->trace;
-	uint32_t timed_ns = timed_wait_ns(wait->slot->long_ns, !wait->slot->place);
 	struct wait_entry entry;
 
 	walker__walk_copy(survey->walker, &wait->copy);
 	wait->seen.id = walker__send_thread(survey->walker, wait->seen.tid);
 	entry = thread_survey__wait(survey, &wait->seen);
-	entry.is_in_request = wait->slot->is_in_request;
+	entry.is_in_request = wait->is_in_request;
 	if (kind->is_for_requests == entry.is_in_request && enter(trace, wait, &entry)) {
 		if (entry.thread)
 			wait_entries__await_queueing(trace, survey, wait->thread, wait->seen.tid);
-		gap_ns += timed_ns - clock__earlier(wait->beyond_ns, gap_ns);
+		gap_ns += wait->timed_ns - clock__earlier(wait->beyond_ns, gap_ns);
 		wait_entries__tell_start(trace, survey, wait->seen.tid, &entry);
 	}
 	counts__hold(trace->counts, &entry.key,
