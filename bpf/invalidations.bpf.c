@@ -44,9 +44,9 @@ int on_jit_event(struct pt_regs *regs)
 	}
 	/* Only the keeper can stop the traps, but the walks can stop here. */
 	if (cookie.role == PROBE_STATS_RESET) {
-		if (!process->is_in_debt)
+		if (!is_in_debt(process, PROGRAM_JIT_EVENT))
 			send_signal(RECORD_STATS_RESET, process->id, BPF_RB_NO_WAKEUP);
-	} else if (!process->is_in_debt &&
+	} else if (!is_in_debt(process, PROGRAM_JIT_EVENT) &&
 		   invalidation_kind_of(regs, cookie, process) != INVALIDATION_CODE_GC) {
 		started_ns = bpf_ktime_get_ns();
 		slot = claim_walk_slot();
@@ -55,7 +55,8 @@ int on_jit_event(struct pt_regs *regs)
 		if (slot >= 0)
 			release_walk_slot(slot);
 	}
-	charge_invalidation(process,
-			    cost_of_hit(cookie, started_ns, started_ns ? bpf_ktime_get_ns() : 0));
+	if (settings.invalidations_income_ns)
+		charge_probe(process, DEBT_INVALIDATIONS, PROGRAM_JIT_EVENT, RECORD_DEBT,
+			     cost_of_hit(cookie, started_ns, started_ns ? bpf_ktime_get_ns() : 0));
 	return 0;
 }

@@ -1,4 +1,5 @@
 /* On each tick of a CPU's clock, counts the running thread's Ruby stack and where it was. */
+#include "allocations.h"
 #include "core/arrivals.h"
 #include "core/debts.h"
 #include "core/stolen_time.h"
@@ -335,6 +336,8 @@ int on_sample(struct bpf_perf_event_data *context)
 	stolen_ns = stolen_ns_of(context, tally, started_ns);
 	if (!stolen_ns)
 		earn_by_sample(process);
+	if (!stolen_ns && settings.allocations)
+		sample_allocations(process);
 	read_cpu_limit(process);
 	slot = claim_walk_slot();
 	if (stolen_ns) {

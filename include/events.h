@@ -62,6 +62,7 @@
 	X(cpu_limit, 35)	\
 	X(memory, 36)		\
 	X(calls, 37)		\
+	X(allocations, 38)	\
 	X(error, 40)		\
 	X(result, 41)		\
 	X(result_line, 42)	\
@@ -106,7 +107,8 @@
 	F(flag, for_replay)								\
 	F(flag, some_threads)	/* a filter has left the others out */		\
 	F(uint, slow_ns)	/* --slow; 0 if it has no moments and no requests */	\
-	F(flag, wait_kinds)	/* none of its waits is only known to be blocked */
+	F(flag, wait_kinds)	/* none of its waits is only known to be blocked */	\
+	F(flag, allocations)
 
 /* The last event of a recording that was not cut short. */
 #define EVENT_FIELDS_end(F)								\
@@ -365,6 +367,16 @@
 	F(ref(STRING), receiver)	/* a class */					\
 	F(ref(STRING), call)	/* the method that it calls */				\
 	F(uint, count)
+
+/* An estimate. Those of a process add up to the VM's own count. */
+#define EVENT_FIELDS_allocations(F)							\
+	F(ref(THREAD), thread)								\
+	F(ref(STACK), stack)								\
+	F(ref(STRING), class)	/* 0 for objects that no sample stands for */		\
+	F(uint, count)									\
+	F(uint, slot_bytes)	/* of each */						\
+	F(uint, deviation)	/* the standard one, of the count */		\
+	F(flag, is_in_step)	/* those are of steps of a loop that never begin a page */
 
 /* The keys of GC.stat, in any Ruby from 3.1 on. */
 #define GC_STAT_FIELDS(F) \

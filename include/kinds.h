@@ -82,7 +82,8 @@ enum interpreter_sign {
 	X(PROCESSES, 3, "processes") /* Rubies that were seen but could not be followed */ \
 	X(INVALIDATIONS, 4, "invalidations")                                               \
 	X(COMPILES, 5, "compiles")                                                         \
-	X(MOMENTS, 6, "moments")
+	X(MOMENTS, 6, "moments")                                                           \
+	X(ALLOCATIONS, 7, "allocations")
 
 /* What made the JIT compile. */
 #define COMPILE_TRIGGERS(X)                                                                 \
@@ -234,6 +235,8 @@ enum record_type {
 	RECORD_BOUNDARY,
 	RECORD_CALLS,
 	RECORD_CPU_LIMIT,
+	RECORD_ALLOCATION,
+	RECORD_ALLOCATION_DEBT,
 };
 
 /* What an entry of the `counts` maps counts. */
@@ -243,6 +246,7 @@ enum count_kind {
 	COUNT_EXITS,
 	COUNT_INVALIDATIONS,
 	COUNT_TRACER_SAMPLES, /* its key has only the process */
+	COUNT_ALLOCATIONS,    /* these come as records */
 	COUNT_KINDS,
 };
 
@@ -262,6 +266,7 @@ enum probe_role {
 	PROBE_COMPILE_END,
 	PROBE_REPLAY_STEP, /* `detail` is an enum step_kind */
 	PROBE_STATS_RESET, /* the program has called reset_stats! */
+	PROBE_ALLOCATION,
 };
 
 /* The uprobe programs. */
@@ -269,5 +274,6 @@ enum probe_program {
 	PROGRAM_JIT_EVENT,
 	PROGRAM_JIT_RETURN,
 	PROGRAM_COMPILE,
+	PROGRAM_ALLOCATION,
 	PROBE_PROGRAMS,
 };

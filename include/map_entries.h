@@ -10,8 +10,12 @@
 enum debt {
 	DEBT_INVALIDATIONS,
 	DEBT_WAITS,
+	DEBT_ALLOCATION_HITS,
+	DEBT_ALLOCATION_WALKS,
 	DEBT_COUNT,
 };
+
+#define DEBT_UNIT_NS 8
 
 /* The value of the `processes` map. Its key is the pid in rbloupe's own namespace. */
 struct process_entry {
@@ -26,12 +30,13 @@ struct process_entry {
 	struct address_range jit_code; /* as far as samples have shown it */
 	__u16 hint_debts[2];	       /* see hint_at_exit */
 	__u32 hinted_method;	       /* the low half of its iseq */
+	/* In steps of DEBT_UNIT_NS. Both wrap around. */
 	struct process_debt {
-		__u64 spent_ns;
-		__u64 earned_ns;
+		__u32 spent;
+		__u32 earned;
 	} debts[DEBT_COUNT];
-	__u64 rested_ns;	/* until when it has earned by the clock */
-	__u16 is_in_debt;	/* for its invalidations, so their probes are out or on their way */
+	__u64 rested_ns; /* until when it has earned by the clock */
+	__u16 in_debt;	 /* a bit for each probe_program whose probes are out for that, or going */
 	__u16 thins_waits;	/* it has had a wait that was not walked */
 	__u32 walk_credit;	/* see weight_by_depth */
 	__u64 limit_generation; /* in which its CPU limit was last read, plus one */
@@ -258,6 +263,9 @@ struct settings {
 	__u8 for_replay;
 	__u8 has_wide_probes; /* some may cover a binary, so every Ruby has to be known */
 	__u8 hints;	      /* of exits are wanted from samples */
+	__u8 allocations;
+	__u8 rare_classes; /* are walked at most of their allocations' hits */
+	__u8 padding[6];
 	__u8 by_trace_events; /* a probe's cookie then lacks its account, which is in `armed` */
 	struct endpoint_settings endpoints;
 };
@@ -278,6 +286,9 @@ struct walk_claim {
 	__u64 ticket;
 	struct cpu_tally tally;
 };
+
+/* What the keeper is told. For a process in debt, the program is the one whose probes must go. */
+#define ALARM(pid, program) ((program) << TID_BITS | (pid))
 
 #define EXEC_SLOTS 1024
 #define EXEC_MARK(pid, cpu_ns) ((cpu_ns) / 1024 << TID_BITS | (pid))
@@ -302,7 +313,8 @@ struct shared_state {
 	__u32 has_more_counts[2]; /* by that bit */
 	struct wait_window wait_window;
 	__u64 waits_income_ns; /* what a sample earns its process for them */
-	__u64 wait_reach_ns;   /* half of the time between the looks for long ones */
+	__u64 allocations_income_ns;
+	__u64 wait_reach_ns; /* half of the time between the looks for long ones */
 	/* The keys of `waiting`, so that its many buckets need no visit; and whether any had no
 	 * room. */
 	__u32 waiting_tids[WAIT_SLOTS];
@@ -357,5 +369,5 @@ _Static_assert(sizeof(struct count_key) == 48, "no hidden padding");
 _Static_assert(sizeof(struct wait_entry) == sizeof(struct count_key) + 64, "no hidden padding");
 _Static_assert(sizeof(struct wait_slot) == 192, "no hidden padding");
 _Static_assert(sizeof(union probe_cookie) == 8, "no hidden padding");
-_Static_assert(sizeof(struct settings) == 72 + sizeof(struct endpoint_settings),
+_Static_assert(sizeof(struct settings) == 80 + sizeof(struct endpoint_settings),
 	       "no hidden padding");

@@ -121,7 +121,7 @@ static __always_inline bool send_signal(enum record_type type, __u32 process, __
 
 #define wake_user_space(type, process) send_signal(type, process, BPF_RB_FORCE_WAKEUP)
 
-static __always_inline void wake_keeper(__u32 pid)
+static __always_inline void wake_keeper(__u32 alarm)
 {
-	bpf_ringbuf_output(&alarms, &pid, sizeof(pid), BPF_RB_FORCE_WAKEUP);
+	bpf_ringbuf_output(&alarms, &alarm, sizeof(alarm), BPF_RB_FORCE_WAKEUP);
 }

@@ -105,6 +105,21 @@ static __always_inline void describe_object(struct class_search *search, __u64 o
 		walk->failed = 1;
 }
 
+__noinline int describe_class(struct walk *walk, struct operand_class *to, __u64 class)
+{
+	struct class_search search = { .walk = walk, .class.form = CLASS_NAMED };
+
+	if (!walk || !to)
+		return 0;
+	walk->failed = 0;
+	walk->cursor = class;
+	bpf_loop(MAX_SUPERCLASSES, try_class, &search, 0);
+	*to = walk->failed || !search.class.name
+		      ? (struct operand_class){ .form = CLASS_UNREADABLE }
+		      : search.class;
+	return 0;
+}
+
 __noinline int describe_operand(struct walk *walk, __u32 index, __u64 address)
 {
 	struct class_search search = { .walk = walk };

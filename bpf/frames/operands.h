@@ -13,3 +13,4 @@ int add_dispatch(struct walk *walk, struct count_key *key, __u32 binary);
 
 /* Puts the class of the value that is stored at `address` in walk->operands.classes[index]. */
 int describe_operand(struct walk *walk, __u32 index, __u64 address);
+int describe_class(struct walk *walk, struct operand_class *to, __u64 class);

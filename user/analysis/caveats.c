@@ -16,6 +16,8 @@ struct sentences caveats__of(const struct profile *profile)
 				    "records of compilations were lost" },
 		[LOSS_MOMENTS] = { "moment was lost, so slow requests may be missing",
 				   "moments were lost, so slow requests may be missing" },
+		[LOSS_ALLOCATIONS] = { "sample of allocations was lost",
+				       "samples of allocations were lost" },
 		[LOSS_PROCESSES] = { "Ruby process could not be followed",
 				     "Ruby processes could not be followed" },
 	};

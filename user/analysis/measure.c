@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/allocations.h"
 #include "analysis/exits/side_exits.h"
 #include "profile/names.h"
 
@@ -39,6 +40,24 @@ static void assess_exits(struct measurement *measurement, const struct process_l
 	measurement->scaled = exits.scaled;
 	measurement->doubt = exits.exact ? NULL : exits.scaled ? "estimates" : "lower bounds";
 	measurement->sentence = side_exits__sentence(&exits);
+}
+
+static int check_allocations(const struct profile *profile, struct error *error)
+{
+	if (profile->allocations)
+		return 0;
+	error__set(error, -ENODATA, "the recording has no allocations");
+	return error__cure(error, "Record with --allocations, or use --source cpu.");
+}
+
+static void assess_allocations(struct measurement *measurement,
+			       const struct process_list *processes)
+{
+	struct allocation_totals totals = allocations__totals(measurement->profile, processes);
+
+	measurement->uncounted = totals.reason;
+	measurement->ranks = totals.ranks;
+	measurement->sentence = allocations__sentence(&totals);
 }
 
 /* clang-format off */
@@ -92,6 +111,32 @@ const struct measure measures[MEASURE_COUNT] = {
 		.by_total = "total wall-clock and idle time", .by = " by wall-clock and idle time",
 		.pprof_type = "cpu_samples", .callgrind_event = "Samples",
 		.check = check_wall,
+	},
+	[MEASURE_ALLOCATIONS] = {
+		.name = "allocations",
+		.types = 1U << COUNTED_ALLOCATIONS,
+		.unit = "object", .units = "objects",
+		.label = "Objects",
+		.title = "Allocated objects", .subject = "Allocated objects",
+		.by_self = "the objects that they allocate",
+		.by_total = "objects, with those of their callees", .by = " by allocated objects",
+		.pprof_type = "alloc_objects", .callgrind_event = "Objects",
+		.leaf = names__class,
+		.check = check_allocations,
+		.assess = assess_allocations,
+	},
+	[MEASURE_ALLOCATED_BYTES] = {
+		.name = "allocated-bytes",
+		.types = 1U << COUNTED_ALLOCATED_BYTES,
+		.unit = "byte", .units = "bytes",
+		.label = "Bytes",
+		.title = "Allocated bytes", .subject = "Allocated bytes",
+		.by_self = "the bytes that they allocate",
+		.by_total = "bytes, with those of their callees", .by = " by allocated bytes",
+		.pprof_type = "alloc_space", .callgrind_event = "Bytes", .pprof_unit = "bytes",
+		.leaf = names__class,
+		.check = check_allocations,
+		.assess = assess_allocations,
 	},
 };
 /* clang-format on */

@@ -11,6 +11,8 @@ enum measure_id {
 	MEASURE_WALL,
 	MEASURE_SIDE_EXITS,
 	MEASURE_WALL_AND_IDLE,
+	MEASURE_ALLOCATIONS,
+	MEASURE_ALLOCATED_BYTES,
 	MEASURE_COUNT,
 };
 
@@ -27,6 +29,7 @@ struct measure {
 	const char *subject;		     /* of a file of its counts */
 	const char *by_self, *by_total, *by; /* the ends of the headings of its rankings */
 	const char *pprof_type, *callgrind_event;
+	const char *pprof_unit; /* NULL for "count" */
 
 	/* Each of these may be NULL. */
 	bool (*takes)(const struct counted *key); /* only some counts of those types */
@@ -51,6 +54,12 @@ bool measure__is_recorded(const struct measure *measure, const struct profile *p
 static inline bool measure__has_type(const struct measure *measure, enum count_type type)
 {
 	return measure->types & 1U << type;
+}
+
+static inline bool measure__is_of_allocations(const struct measure *measure)
+{
+	return measure__has_type(measure, COUNTED_ALLOCATIONS) ||
+	       measure__has_type(measure, COUNTED_ALLOCATED_BYTES);
 }
 
 static inline bool measure__takes(const struct measure *measure, const struct counted *key)

@@ -110,6 +110,9 @@ static int check_source(const struct record_settings *settings, struct error *er
 	if (measure__has_type(&measures[source], COUNTED_WAITS) && !settings->sampling.wall)
 		return error__set(error, ERROR_USAGE, "--source %s needs --wall",
 				  measures[source].name);
+	if (measure__is_of_allocations(&measures[source]) && !settings->sampling.allocations)
+		return error__set(error, ERROR_USAGE, "--source %s needs --allocations",
+				  measures[source].name);
 	if (source == MEASURE_SIDE_EXITS && settings->sampling.exits == EXITS_OFF)
 		return error__set(error, ERROR_USAGE, "--source exits cannot go with --exits off");
 	return 0;

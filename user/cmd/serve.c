@@ -201,7 +201,8 @@ const struct command serve_command = {
 	.description =
 		"Samples at 19 Hz until it is stopped or its target is gone. Over HTTP it gives "
 		"/metrics for Prometheus, /debug/pprof/profile?seconds=N for pprof, Pyroscope and "
-		"Parca, with --wall also /debug/pprof/wall, /healthz, and the last minutes as "
+		"Parca, with --wall also /debug/pprof/wall, with --allocations also "
+		"/debug/pprof/allocs, /healthz, and the last minutes as "
 		"/report.html, /report.json and "
 		"/recording.rbl. Profiles, reports, recordings and the metrics by endpoint hold "
 		"names of code, so they are only for root, whoever started it, and those "

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "live/growth_listing.h"
 #include "profile/names.h"
 #include "report/cells.h"
 #include "report/values.h"
@@ -98,15 +99,22 @@ void heap_listing__write(const struct profile *profile, bool json, FILE *out, vo
 		__cleanup(cleanup_free) char *name = names__process(profile, process);
 
 		if (json) {
-			json_array_append_new(all, json_of(profile, process, classes));
+			json_t *object = json_of(profile, process, classes);
+
+			if (listing->watch && !classes->reason)
+				growth_listing__put(object, listing->watch, (pid_t)process->pid);
+			json_array_append_new(all, object);
 			continue;
 		}
 		fputs(i ? "\n" : "", out);
 		text__line(out, "%s", name);
-		if (classes->reason)
+		if (classes->reason) {
 			text__wrapped(out, 2, "Its heap is n/a: %s.", classes->reason);
-		else
-			write_classes(classes, out);
+			continue;
+		}
+		if (listing->watch)
+			growth_listing__write(listing->watch, (pid_t)process->pid, out);
+		write_classes(classes, out);
 	}
 	if (json)
 		values__print(all, out);

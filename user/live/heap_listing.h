@@ -1,10 +1,10 @@
 /* What `heap` prints. */
 #pragma once
 
-#include "profile/model.h"
-#include "ruby/gc/heap_classes.h"
+#include "live/heap_watch.h"
 
 struct heap_listing {
+	const struct heap_watch *watch; /* that came before, or NULL */
 	struct listed_heap {
 		uint64_t process; /* its id in the profile's events */
 		struct heap_classes classes;

@@ -81,5 +81,7 @@ int inspection__run(const struct inspection *inspection, struct error *error)
 	scan = process_scan__run(target, NULL, &(struct scan_visitor){ announce, NULL, &run });
 	free(run.announcer);
 	dictionary__free(dictionary);
+	if (!inspection->write)
+		return 0;
 	return check_scan(target, &scan, error) ?: print(inspection, profile, error);
 }

@@ -10,6 +10,7 @@ struct inspection {
 	bool json;
 	/* Called for each process once it has been announced. May be NULL. */
 	void (*visit)(struct announcer *announcer, struct ruby_process *process, void *context);
+	/* NULL to write nothing, and to warn of nothing. */
 	void (*write)(const struct profile *profile, bool json, FILE *out, void *context);
 	void *context;
 };

@@ -66,12 +66,22 @@ static bool update(void *context)
 	return true;
 }
 
-struct live_view progress__view(struct progress *progress)
+static bool is_drawable(void)
 {
 	struct stat out;
 
-	if (!isatty(STDERR_FILENO) || strcmp(getenv("TERM") ?: "dumb", "dumb") == 0 ||
-	    (fstat(STDOUT_FILENO, &out) == 0 && (S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode))))
+	return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0 &&
+	       (fstat(STDOUT_FILENO, &out) || !(S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode)));
+}
+
+bool progress__can_show(void)
+{
+	return is_drawable() && terminal__is_ours(STDERR_FILENO);
+}
+
+struct live_view progress__view(struct progress *progress)
+{
+	if (!is_drawable())
 		return (struct live_view){ 0 };
 	return (struct live_view){ .update = update, .hide = hide, .context = progress };
 }

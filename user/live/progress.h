@@ -14,3 +14,5 @@ struct progress {
 
 /* Zeroed if stderr is no terminal, or stdout is a pipe, whose reader may draw on it too. */
 struct live_view progress__view(struct progress *progress);
+/* The same test for another line of progress, and that rbloupe is in the foreground now. */
+bool progress__can_show(void);

@@ -435,6 +435,8 @@ static const struct {
 	{ "gvl waiters", write_counts, COUNTED_GVL_WAITERS },
 	{ "ended waits", write_counts, COUNTED_ENDED_WAITS },
 	{ "slow requests", .write = write_slow_requests },
+	{ "calls", write_counts, COUNTED_CALLS },
+	{ "allocations", write_counts, COUNTED_ALLOCATIONS },
 };
 
 struct canonical canonical__of(const struct profile *profile)

@@ -59,9 +59,11 @@ struct thread {
 enum count_type {
 	COUNTED_SAMPLES,
 	PLAIN_COUNTS(AS_COUNT_TYPE) COUNTED_EXITS,
-	COUNTED_DISPATCHES, /* samples; the stack ends at the frame that made the call */
-	COUNTED_IDLE,	    /* the waits of that kind, which count only where they are asked for */
-	COUNTED_CALLS,	    /* how many such events there were */
+	COUNTED_DISPATCHES,  /* samples; the stack ends at the frame that made the call */
+	COUNTED_IDLE,	     /* the waits of that kind, which count only where they are asked for */
+	COUNTED_CALLS,	     /* how many such events there were */
+	COUNTED_ALLOCATIONS, /* the leaf is their class; without one, no sample stands for them */
+	COUNTED_ALLOCATED_BYTES,
 	/* These are sums of the fields of moments, on the stack of the sample or the wait. */
 	COUNTED_GVL_WAITERS,
 	COUNTED_ENDED_WAITS,
@@ -94,6 +96,7 @@ struct count {
 			/* enum exit_evidence, interpreter_sign, native_kind or gc_work */
 			uint32_t evidence;
 			uint32_t calls; /* in the request */
+			uint32_t is_in_step; /* as in the `allocations` event */
 		};
 		union {
 			uint32_t group; /* of the windows, for exits that stand for more */
@@ -101,7 +104,7 @@ struct count {
 		};
 	} key;
 	uint64_t amount;	/* samples, nanoseconds or exits */
-	struct weighed weighed; /* for exits: see side_exits__estimate */
+	struct weighed weighed; /* see side_exits__estimate; allocations' spread is a variance */
 };
 
 struct counter {
@@ -373,7 +376,7 @@ struct stack_view {
 struct profile {
 	bool started, ended;
 	bool marked_incomplete; /* by its reader: some events never arrived, as after damage */
-	bool wall, native;
+	bool wall, native, allocations;
 	bool wait_kinds;   /* no wait is only known to be blocked */
 	uint64_t slow_ns;  /* 0 if it has no requests */
 	bool some_threads; /* a filter has left the others out, or some of their counts */

@@ -198,3 +198,8 @@ const char *names__endpoint(const struct profile *profile, uint64_t name)
 {
 	return name == NO_NAME ? NO_ENDPOINT_NAME : profile__name(profile, name);
 }
+
+const char *names__class(const struct profile *profile, uint64_t name)
+{
+	return name == NO_NAME ? "unknown class" : profile__name(profile, name);
+}

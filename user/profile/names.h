@@ -45,6 +45,7 @@ char *names__container(const struct process *process);
 /* "yjit", "zjit", "off", "none" for a build without either, or "n/a". */
 const char *names__jit(const struct process *process);
 const char *names__insn(const struct profile *profile, uint64_t name);
+const char *names__class(const struct profile *profile, uint64_t name);
 
 /* "every Ruby on web-1, 10.0 s at 99 Hz from 2026-12-25T10:00:00Z" */
 char *names__recording(const struct profile *profile);

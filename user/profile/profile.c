@@ -146,6 +146,7 @@ static void on_start(void *context, const struct event_start *event)
 	profile->target = checked__keep_text(profile, event->target);
 	profile->exits_mode = checked__keep_text(profile, event->exits);
 	profile->wall = event->wall;
+	profile->allocations = event->allocations;
 	profile->wait_kinds = event->wait_kinds;
 	profile->slow_ns = event->slow_ns;
 	profile->some_threads = event->some_threads || profile->view.focus;
@@ -463,6 +464,7 @@ struct listener profile__listener(struct profile *profile)
 		.on_moment = moments__on_moment,
 		.on_request = moments__on_request,
 		.on_request_step = moments__on_step,
+		.on_allocations = counts__on_allocations,
 		.on_calls = counts__on_calls,
 		.on_exit_counting = on_exit_counting,
 		.on_exit_windows = on_exit_windows,

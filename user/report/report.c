@@ -61,7 +61,8 @@ const struct report_format report_formats[] = {
 	    "It lists each process, with its container and host." } },
 	{ "firefox", NULL, { ".firefox.json" }, DRAWS_MEASURE, .write = firefox__write,
 	  .picks_times = true, .orders_samples = true,
-	  .sources = { ALL & ~BIT_OF(MEASURE_SIDE_EXITS), 0, FOR_SOURCES },
+	  .sources = { BIT_OF(MEASURE_CPU) | BIT_OF(MEASURE_WALL) | BIT_OF(MEASURE_WALL_AND_IDLE), 0,
+	    FOR_SOURCES },
 	  .groups = { BIT_OF(LABEL_THREAD), ALL, "It has a track for each thread." } },
 };
 /* clang-format on */

@@ -122,7 +122,7 @@ static int load(const struct merge_inputs *cuts, const struct request *request,
 	if (status)
 		return status;
 	if (options.focus && !profile->totals[COUNTED_SAMPLES] && !profile->totals[COUNTED_WAITS] &&
-	    !profile->totals[COUNTED_EXITS])
+	    !profile->totals[COUNTED_EXITS] && !profile->totals[COUNTED_ALLOCATIONS])
 		return error__set(error, -ENODATA,
 				  "no stack of that time has the method, file or gem %s",
 				  options.focus);

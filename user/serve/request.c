@@ -10,10 +10,17 @@
 #include "util/text.h"
 
 #define REPORT_PATH "/report"
-#define WALL_PATH "/debug/pprof/wall"
 #define PROFILE_SECONDS 30 /* as Go's own endpoint has it */
 #define MAX_PID (1 << 22)
 #define SHOWN "%.60s"
+
+/* For the routes that are the profile's with another source; else MEASURE_DEFAULT. */
+static enum measure_id source_of_profile(const char *path)
+{
+	if (strcmp(path, "/debug/pprof/allocs") == 0)
+		return MEASURE_ALLOCATIONS;
+	return strcmp(path, "/debug/pprof/wall") == 0 ? MEASURE_WALL : MEASURE_DEFAULT;
+}
 
 static int parse_path(struct request *request, const char *path, struct error *error)
 {
@@ -22,15 +29,14 @@ static int parse_path(struct request *request, const char *path, struct error *e
 		[ROUTE_METRICS] = "/metrics", [ROUTE_PROFILE] = "/debug/pprof/profile",
 		[ROUTE_REPORT] = REPORT_PATH, [ROUTE_RECORDING] = "/recording.rbl",
 	};
-	bool is_wall = strcmp(path, WALL_PATH) == 0;
+	enum measure_id source = source_of_profile(path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		if (strcmp(is_wall ? paths[ROUTE_PROFILE] : path, paths[i]) != 0)
+		if (strcmp(source ? paths[ROUTE_PROFILE] : path, paths[i]) != 0)
 			continue;
 		/* A scraper adds profiles up, which a root frame with a pid in it would prevent. */
 		if (i == ROUTE_PROFILE)
-			request->options = (struct report_options){ .source = is_wall ? MEASURE_WALL
-										      : MEASURE_CPU,
+			request->options = (struct report_options){ .source = source ?: MEASURE_CPU,
 								    .group_by = LABEL_NONE,
 								    .for_scraper = true };
 		request->route = i;

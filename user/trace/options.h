@@ -22,6 +22,7 @@
 	X(requests)      \
 	X(cpu_limits)    \
 	X(memory)        \
+	X(allocations)   \
 	X(native)
 
 enum exits_mode {
@@ -38,6 +39,8 @@ struct tracer_options {
 	bool wall;
 	uint64_t slow_ns; /* 0 to follow no requests, and to keep no moments */
 	bool native;
+	bool allocations;
+	bool rare_classes; /* get more than their share of those samples */
 	bool no_titles;
 	bool diagnose, for_replay;
 	const struct method_filter *compiles;	 /* NULL to record none */

@@ -92,6 +92,7 @@ static void add_process(struct endpoint_times *times, struct number_map *items,
 		if (origins && endpoint->action == MISSING_FRAME &&
 		    !is_outermost_call(profile, endpoint))
 			endpoint->action = action_in(profile, origins, endpoint, count->key.stack);
+		allocated__add(&endpoint->allocated, count);
 		endpoint->waiting_ns += count->key.type == COUNTED_WAITS ? count->amount : 0;
 		if (count_type__is_wait(count->key.type))
 			endpoint->waits_ns[count->key.kind] += count->amount;
@@ -197,6 +198,10 @@ void endpoint_times__rank(struct endpoint_times *times, const struct profile *pr
 			amount += (double)time->waiting_ns * (double)profile->rate_hz / NS_PER_S;
 		if (measure__has_type(measure, COUNTED_EXITS))
 			amount += fmin(time->exits.value, LARGEST_FIGURE / (double)times->count);
+		if (measure__has_type(measure, COUNTED_ALLOCATIONS))
+			amount += (double)time->allocated.objects;
+		if (measure__has_type(measure, COUNTED_ALLOCATED_BYTES))
+			amount += (double)time->allocated.bytes;
 		TALLY_ADD(&order, (uint64_t)amount, i);
 	}
 	tally__rank(&order);

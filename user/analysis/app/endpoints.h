@@ -1,7 +1,7 @@
 /* Time by endpoint: by the request or the job that it was spent on. */
 #pragma once
 
-#include "analysis/figure.h"
+#include "analysis/allocations.h"
 #include "analysis/origins.h"
 
 struct endpoint_time {
@@ -14,6 +14,7 @@ struct endpoint_time {
 	double cpu_s; /* its samples' part of the CPU time of their processes; negative if not known
 		       */
 	struct figure exits;
+	struct allocated allocated;
 	bool is_beside_actions; /* in a process whose requests a framework names */
 };
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/caveats.h"
+#include "analysis/diff/allocation_changes.h"
 #include "analysis/diff/app_changes.h"
 #include "analysis/exits/exit_parts.h"
 #include "analysis/jit/compiles.h"
@@ -41,6 +42,8 @@ const struct topic_words topics[TOPIC_COUNT] = {
 			 .of_methods = true },
 	[TOPIC_TOTAL] = { "total_time", "Methods by total time, as a share of the samples",
 			  .of_methods = true },
+	[TOPIC_ALLOCATIONS] = { "allocation_sites", "Methods by the objects that they allocate",
+				.of_methods = true, .name_key = "class", .name_heading = "CLASS" },
 	[TOPIC_EXITS] = { "exit_sites", "Exit sites", .of_methods = true, .has_bounds = true,
 			  .name_key = "insn", .name_heading = "INSTRUCTION" },
 	[TOPIC_STATS] = { "stats", "JIT counters", .of_methods = false },
@@ -841,6 +844,9 @@ struct comparison comparison__of(const struct profile *before, const struct prof
 	add_waits(&comparison);
 	add_methods(&comparison, TOPIC_SELF, times);
 	add_methods(&comparison, TOPIC_TOTAL, times);
+	allocation_changes__add(&comparison.matching, comparison.processes,
+				comparison.of_whole_runs, RUN_NOISE,
+				&comparison.topics[TOPIC_ALLOCATIONS]);
 	add_exits(&comparison, exits);
 	add_stats(&comparison);
 	add_compiles(&comparison);

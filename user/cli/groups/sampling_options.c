@@ -47,13 +47,15 @@ static const struct option_spec options[] = {
 	       "Samples a second on each CPU (default 99; with --native, 67; in serve, 19)",
 	       .letter = 'r', .minimum = 1, .maximum = MAX_RATE_HZ),
 	FLAG("wall", AT(wall), "Also count the time that threads spend waiting"),
+	FLAG("allocations", AT(allocations), "Also estimate the objects that each line allocates"),
 	OPTION("exits", "MODE", option__choice, AT(exits),
 	       "How to count the JIT's side exits: auto (the default) keeps within the "
 	       "budget, "
 	       "and exact counts every one, however much that slows a process down",
 	       .choices = WORDS("auto", "exact", "off")),
 	OPTION("budget", "PERCENT", option__percent, AT(budget),
-	       "What exits and waits may cost each process, of its CPU time (default: what "
+	       "What exits, waits and allocations may cost each process, of its CPU time (default: "
+	       "what "
 	       "sampling leaves of 1)"),
 	OPTION("limit", "NAME=VALUE", parse_limit, AT(limits),
 	       "Change the limit on processes, threads, binaries, stacks, frames, counts, "
@@ -68,14 +70,16 @@ int sampling_options__apply(const struct sampling_options *given, const struct a
 			    struct tracer_options *tracing, struct error *error)
 {
 	tracing->wall = given->wall;
+	tracing->allocations = given->allocations;
 	tracing->budget_is_for_all = !arguments__gave(arguments, &given->budget);
 	if (given->budget < MIN_BUDGET_PERCENT)
 		return error__set(error, ERROR_USAGE,
 				  "--budget must be at least %g; for no probes use --exits off",
 				  MIN_BUDGET_PERCENT);
-	if (!tracing->budget_is_for_all && given->exits != EXITS_AUTO && !tracing->wall)
-		log__warning(
-			"--budget changes nothing here: it is for --exits auto and for --wall");
+	if (!tracing->budget_is_for_all && given->exits != EXITS_AUTO && !tracing->wall &&
+	    !tracing->allocations)
+		log__warning("--budget changes nothing here: it is for --exits auto, --wall and "
+			     "--allocations");
 	tracing->rate_hz = given->rate_hz;
 	if (tracing->native && !arguments__gave(arguments, &given->rate_hz))
 		tracing->rate_hz = NATIVE_RATE_HZ;

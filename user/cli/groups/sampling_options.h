@@ -9,7 +9,7 @@ struct sampling_options {
 	int exits;
 	double budget; /* in percent */
 	struct limits limits;
-	bool wall;
+	bool wall, allocations;
 };
 
 #define SAMPLING_DEFAULTS_AT(hz)                                       \

@@ -199,6 +199,30 @@ void counts__add_moment(struct profile *profile, const struct event_moment *even
 			  event->thread, event->stack, sums[i].amount, NULL);
 }
 
+void counts__on_allocations(void *context, const struct event_allocations *event)
+{
+	struct profile *profile = context;
+	struct counted key = {
+		.thread = checked__resolve(profile, &profile->thread_ids, event->thread,
+					   UNKNOWN_THREAD),
+		.stack =
+			checked__resolve(profile, &profile->stack_ids, event->stack, MISSING_STACK),
+		.leaf = checked__name(profile, event->class),
+		.is_in_step = event->is_in_step,
+	};
+	uint64_t room = MAX_TOTAL - profile->totals[COUNTED_ALLOCATED_BYTES];
+	double deviation = (double)event->deviation;
+
+	if (!event->count || is_out_of_focus(profile, key.stack) ||
+	    !checked__holds(profile, event->slot_bytes && event->count <= room / event->slot_bytes))
+		return;
+	key.type = COUNTED_ALLOCATIONS;
+	store_count(profile, &key, event->count,
+		    (struct weighed){ .spread = deviation * deviation });
+	key.type = COUNTED_ALLOCATED_BYTES;
+	store_count(profile, &key, event->count * event->slot_bytes, (struct weighed){ 0 });
+}
+
 void counts__on_calls(void *context, const struct event_calls *event)
 {
 	struct counted key = { COUNTED_CALLS, .calls = event->count, .call_site = event->site };

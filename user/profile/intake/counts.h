@@ -12,6 +12,7 @@ void counts__on_cpu_time(void *context, const struct event_cpu_time *event);
 void counts__on_samples(void *context, const struct event_samples *event);
 void counts__on_dispatches(void *context, const struct event_dispatches *event);
 void counts__on_exits(void *context, const struct event_exits *event);
+void counts__on_allocations(void *context, const struct event_allocations *event);
 void counts__on_calls(void *context, const struct event_calls *event);
 void counts__on_cpu_limit(void *context, const struct event_cpu_limit *event);
 

@@ -7,6 +7,7 @@
 #include "analysis/place_share.h"
 #include "profile/jit_counters.h"
 #include "profile/names.h"
+#include "report/sections/allocations.h"
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
 #include "report/sections/endpoints.h"
@@ -215,6 +216,7 @@ static json_t *process_of(const struct profile *profile, const struct origins *o
 			  : json_null());
 	waits__put_process(object, profile, origins, process);
 	memory__put(object, process);
+	allocations__put(object, profile, ALONE(process), SIZE_MAX);
 	PUT(object, "binary", values__text(process->binary));
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
 	PUT(object, "ended", ending_of(process));

@@ -236,7 +236,9 @@ static Pprof__Measure measure_of(struct pprof *file, const char *name, const cha
 static void put_measures(struct pprof *file)
 {
 	Pprof__Profile header = PPROF__PROFILE__INIT;
-	Pprof__Measure count = measure_of(file, file->measure->pprof_type, "count"), time;
+	Pprof__Measure count = measure_of(file, file->measure->pprof_type,
+					  file->measure->pprof_unit ?: "count"),
+		       time;
 
 	/* Parca and Pyroscope make the period's type a part of the profile's, so each needs one. */
 	header.period_measure = &count;

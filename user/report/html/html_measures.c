@@ -67,7 +67,8 @@ static json_t *chart_of(enum measure_id id, const struct measurement *measured)
 	if (id == MEASURE_CPU && measured->profile->rate_hz)
 		return json_pack("{s[ss]ss}", "axis", "CPU core", "CPU cores", "qualifier",
 				 qualifier);
-	if (id == MEASURE_CPU || (id == MEASURE_SIDE_EXITS && measured->total > 0))
+	if (id == MEASURE_CPU ||
+	    ((id == MEASURE_SIDE_EXITS || id == MEASURE_ALLOCATIONS) && measured->total > 0))
 		return json_pack("{s[ss]ss}", "axis", one, rate, "qualifier", qualifier);
 	return json_null();
 }
@@ -83,7 +84,7 @@ static json_t *narrowed_of(enum measure_id id, const struct measurement *measure
 				 "`rbloupe report` can estimate more, with `--endpoint`, `--from` "
 				 "and `--to`.",
 				 units);
-	else if (measured->sentence)
+	else if (measured->sentence && measured->measure->estimate)
 		note = xasprintf("These %s were counted exactly.", units);
 	return json_pack("{sossso}", "parts", parts_of(id, measured, false), "mark",
 			 html_measures__mark(true, !measured->doubt, false), "note",

@@ -7,6 +7,7 @@
 #include "analysis/jit/jit_verdict.h"
 #include "analysis/place_share.h"
 #include "profile/names.h"
+#include "report/html/html_allocations.h"
 #include "report/html/html_jit.h"
 #include "report/html/html_measures.h"
 #include "report/html/html_rows.h"
@@ -190,6 +191,7 @@ static void put_scope(const struct profile *profile, const struct origins *origi
 	PUT(scope, "findings", findings_of(profile, origins, processes, &interpreted));
 	PUT(scope, "nativeTime", native_time_of(processes));
 	html_waits__add(scope, profile, origins, processes);
+	PUT(scope, "allocations", html_allocations__of(profile, processes));
 	html_jit__add(scope, profile, processes, &interpreted);
 	web_page__take_json(scope, out);
 }

@@ -5,6 +5,7 @@
 #include "analysis/app/own_lines.h"
 #include "profile/names.h"
 #include "report/cells.h"
+#include "report/sections/allocations.h"
 #include "report/sections/waits.h"
 #include "report/values.h"
 
@@ -52,6 +53,8 @@ static void add_row(struct table *table, const struct profile *profile,
 				   : words__percent(time->gc_samples, time->samples, 0).text);
 	if (profile->wall)
 		table__take_cell(table, xasprintf("%.2f s", (double)time->waiting_ns / NS_PER_S));
+	if (profile->allocations)
+		table__cell(table, words__number(time->allocated.objects).text);
 	if (has_exits)
 		table__take_cell(table, endpoints__exits_in_words(time->exits));
 	table__take_cell(table, endpoint_times__title(times, profile, index));
@@ -71,6 +74,8 @@ bool endpoints__write(const struct profile *profile, const struct process_list *
 	table__columns(&table, WORDS("OF CPU", "CPU", "GC"), COLUMN_NUMBER);
 	if (profile->wall)
 		table__column(&table, "WAITING", COLUMN_NUMBER);
+	if (profile->allocations)
+		table__column(&table, "OBJECTS", COLUMN_NUMBER);
 	if (has_exits)
 		table__column(&table, "SIDE EXITS", COLUMN_NUMBER);
 	table__column(&table, "ENDPOINT", COLUMN_TEXT);
@@ -121,7 +126,8 @@ void endpoints__write_own_lines(const struct profile *profile, const struct orig
 }
 
 static json_t *endpoint_json(const struct profile *profile, const struct endpoint_times *times,
-			     const struct endpoint_time *time)
+			     const struct endpoint_time *time,
+			     const struct allocation_totals *allocations)
 {
 	json_t *object = json_pack("{soss}", "name", values__name(profile, time->name), "kind",
 				   kinds[time->kind]);
@@ -148,6 +154,7 @@ static json_t *endpoint_json(const struct profile *profile, const struct endpoin
 		values__put_unknown(object, "exits",
 				    time->exits.reason ?: "too few were seen for an estimate");
 	PUT(object, "exits_interval", values__interval(time->exits, 0));
+	allocations__put_part(object, "allocations", allocations, time->allocated);
 	return object;
 }
 
@@ -206,14 +213,16 @@ void endpoints__add_json(json_t *object, const struct profile *profile,
 		endpoints__times(profile, NULL, processes);
 	__cleanup(stack_weights__free) struct stack_weights samples =
 		stack_weights__of(MEASURE_CPU, profile, processes);
+	struct allocation_totals allocations = allocations__totals(profile, processes);
 
 	if (times.reason)
 		values__put_unknown(object, "endpoints", times.reason);
 	else
 		PUT(object, "endpoints", json_array());
 	for (size_t i = 0; i < times.count; i++)
-		json_array_append_new(json_object_get(object, "endpoints"),
-				      endpoint_json(profile, &times, &times.items[i]));
+		json_array_append_new(
+			json_object_get(object, "endpoints"),
+			endpoint_json(profile, &times, &times.items[i], &allocations));
 	PUT(object, "app_lines", lines_json(profile, origins, &samples));
 	stack_weights__show(&samples, profile);
 	PUT(object, "methods", methods_json(profile, &samples));

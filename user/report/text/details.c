@@ -41,6 +41,7 @@ static void write_options(const struct profile *profile, FILE *out)
 	if (profile->compiles.event_names)
 		buffer__printf(&options, " --event-names %s", profile->compiles.event_names);
 	add_flag(&options, profile->wall, "wall");
+	add_flag(&options, profile->allocations, "allocations");
 	add_flag(&options, profile->native, "native");
 	add_flag(&options, profile->subprocesses, "subprocesses");
 	add_flag(&options, profile->keep_root, "no-drop-root");

@@ -9,6 +9,7 @@
 #include "profile/names.h"
 #include "report/cells.h"
 #include "report/process_groups.h"
+#include "report/sections/allocations.h"
 #include "report/sections/causes.h"
 #include "report/sections/compiles.h"
 #include "report/sections/endpoints.h"
@@ -269,6 +270,7 @@ static void write_group(const struct profile *profile, const struct origins *ori
 		waits__write(profile, origins, members, out);
 	write_processes(profile, members, out);
 	memory__write(members, out);
+	allocations__write(profile, members, out);
 	write_rankings(profile, origins, members, source ?: MEASURE_CPU, has_endpoints, out);
 	time_kinds__write_native(members, out);
 	time_kinds__write_interpreted(&interpreted, out);

@@ -7,7 +7,7 @@
 
 #include "ruby/arch/emulated_memory.h"
 
-#define EMULATED_ARGUMENTS 3
+#define EMULATED_ARGUMENTS 5
 #define MOST_EMULATED_STEPS 1000000
 
 enum call_answer {
@@ -22,11 +22,15 @@ struct emulated_call {
 	uint64_t result;
 };
 
+struct cpu;
+
 struct emulation {
 	struct emulated_memory *memory;
 	enum call_answer (*on_call)(struct emulated_call *call, void *context);
 	void *context;
 	int most_steps;
+	/* Before each instruction, with the number of calls that it is in. False ends the run. */
+	bool (*on_step)(struct cpu *cpu, size_t depth, void *context); /* may be NULL */
 };
 
 /* It keeps the instructions that it has decoded, for later runs. */

@@ -134,7 +134,7 @@ static enum call_answer on_call(struct emulated_call *call, void *context)
 /* A counter that any run does not give is not known. */
 static void emulate(struct gc_stat_run *run)
 {
-	struct emulation emulation = { &run->memory, on_call, run, MOST_STEPS };
+	struct emulation emulation = { &run->memory, on_call, run, MOST_STEPS, NULL };
 	uint64_t hash = emulated_memory__stack_top() - HASH_BELOW_STACK_TOP;
 
 	memcpy(run->now, run->inputs, sizeof(run->now));

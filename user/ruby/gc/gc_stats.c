@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "ruby_constants.h"
+
 uint64_t gc_stats__sum(const struct gc_stats *stats, enum gc_stat stat, const uint64_t *words)
 {
 	uint64_t sum = 0;
@@ -37,10 +39,10 @@ static bool read_struct(const struct gc_stats *stats, const struct memory *memor
 	return true;
 }
 
-bool gc_stats__read(const struct gc_stats *stats, const struct memory *memory, uint64_t bias,
-		    uint64_t *values)
+static bool read_all(const struct gc_stats *stats, const struct memory *memory, uint64_t bias,
+		     uint64_t *words, uint64_t *values)
 {
-	uint64_t words[MAX_GC_WORDS] = { 0 }, bits = 0;
+	uint64_t bits = 0;
 
 	for (size_t i = 0; i < stats->word_count; i++) {
 		const struct gc_word *word = &stats->words[i];
@@ -59,6 +61,41 @@ bool gc_stats__read(const struct gc_stats *stats, const struct memory *memory, u
 	return values[GC_STAT_heap_live_slots] && bits < MAX_GC_STAT &&
 	       values[GC_STAT_heap_live_slots] <= values[GC_STAT_total_allocated_objects] &&
 	       values[GC_STAT_major_gc_count] <= values[GC_STAT_count] + 1;
+}
+
+bool gc_stats__read(const struct gc_stats *stats, const struct memory *memory, uint64_t bias,
+		    uint64_t *values)
+{
+	return read_all(stats, memory, bias, (uint64_t[MAX_GC_WORDS]){ 0 }, values);
+}
+
+bool gc_stats__read_terms(const struct gc_stats *stats, enum gc_stat stat,
+			  const struct memory *memory, uint64_t bias, uint64_t *terms, size_t most)
+{
+	uint64_t words[MAX_GC_WORDS] = { 0 }, values[GC_STAT_COUNT];
+
+	if (!read_all(stats, memory, bias, words, values))
+		return false;
+	for (size_t i = 0; i < stats->word_count; i++) {
+		size_t earlier = 0;
+
+		for (size_t other = 0; other < stats->word_count; other++)
+			earlier += stats->words[other].factors[stat] &&
+ stats->words[other].holder == stats->words[i].holder &&
+				   stats->words[other].offset < stats->words[i].offset;
+		if (stats->words[i].factors[stat] && earlier < most)
+			terms[earlier] += words[i];
+	}
+	return true;
+}
+
+bool gc_stats__is_marking(const struct live_vm *vm)
+{
+	const struct vm_gc *gc = &vm->vm->gc;
+	uint64_t objspace = memory__word(&vm->memory, live_vm__address(vm) + gc->objspace);
+
+	return (memory__word(&vm->memory, objspace + gc->flags) & RUBY_GC_MODE_MASK) ==
+	       RUBY_GC_MODE_MARKING;
 }
 
 const struct gc_word *gc_stats__word_of(const struct gc_stats *stats, enum gc_stat stat)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "events.h"
-#include "ruby/vm/memory.h"
+#include "ruby/vm/threads.h"
 
 #define MAX_GC_WORDS 256
 #define MAX_GC_STRUCT_BYTES 8192
@@ -35,3 +35,8 @@ bool gc_stats__read(const struct gc_stats *stats, const struct memory *memory, u
 const struct gc_word *gc_stats__word_of(const struct gc_stats *stats, enum gc_stat stat);
 uint64_t gc_stats__address_of(const struct gc_stats *stats, const struct gc_word *word,
 			      const struct memory *memory, uint64_t bias);
+/* Adds each pool's part of a counter to `terms`, which has room for `most`. */
+bool gc_stats__read_terms(const struct gc_stats *stats, enum gc_stat stat,
+			  const struct memory *memory, uint64_t bias, uint64_t *terms, size_t most);
+/* While it is, a major GC has cleared its counts of old objects, and is making them anew. */
+bool gc_stats__is_marking(const struct live_vm *vm);

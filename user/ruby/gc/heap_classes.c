@@ -107,6 +107,7 @@ static void add_object(const struct heap_object *object, void *context)
 	uint32_t item = item_of(count, object);
 
 	count->classes.items[item].count++;
+	count->classes.items[item].old += object->is_old;
 	count->classes.items[item].bytes += object->slot_bytes;
 }
 
@@ -163,11 +164,13 @@ struct heap_classes heap_classes__count(const struct live_vm *vm, const struct g
 	uint64_t before[GC_STAT_COUNT], after[GC_STAT_COUNT];
 	struct heap_classes classes = { .reason = "its list of pages could not be read" };
 	struct heap_pages pages = { 0 };
+	bool was_marking;
 
 	if (!stats || vm->vm->layout.class_path == LAYOUT_ABSENT)
 		return (struct heap_classes){
 			.reason = "that needs Ruby 3.3 or later, with its default collector"
 		};
+	was_marking = gc_stats__is_marking(vm);
 	if (gc_stats__read(stats, &vm->memory, vm->bias, before) &&
 	    heap_pages__list(&pages, stats, &vm->memory, vm->bias))
 		classes = count_pages(vm, &pages, progress);
@@ -181,6 +184,10 @@ struct heap_classes heap_classes__count(const struct live_vm *vm, const struct g
 			.reason = "it ended, or most of its pages could not be read"
 		};
 	}
+	classes.gc_count = after[GC_STAT_count];
+	classes.major_gc_count = after[GC_STAT_major_gc_count];
+	classes.met_major_gc = was_marking || gc_stats__is_marking(vm) ||
+			       growth_of(before, after, GC_STAT_major_gc_count);
 	classes.has_ractors = has_ractors(vm);
 	classes.allocated = growth_of(before, after, GC_STAT_total_allocated_objects);
 	classes.freed = growth_of(before, after, GC_STAT_total_freed_objects);

@@ -7,6 +7,7 @@
 struct heap_class {
 	char *name;
 	uint64_t count, bytes; /* of their slots, without what those point to */
+	uint64_t old;	       /* those of them that only a major GC can free */
 };
 
 struct heap_classes {
@@ -15,7 +16,9 @@ struct heap_classes {
 	size_t count, capacity;
 	/* What happened while the heap was read. */
 	uint64_t allocated, freed, gcs, pages_missed;
-	bool has_ractors; /* whose allocations the VM counts only later */
+	uint64_t gc_count, major_gc_count; /* by its end */
+	bool met_major_gc;		   /* so the old ones are not known */
+	bool has_ractors;		   /* whose allocations the VM counts only later */
 };
 
 struct heap_progress {

@@ -18,7 +18,7 @@ union page_record {
 		uint16_t slot_bytes, slots, other_counts[4];
 		uint32_t is_unswept : 1;
 	};
-	uint64_t words[FIRST_START + 1 + MARKS_AFTER_START + BITMAP_WORDS];
+	uint64_t words[FIRST_START + 1 + MARKS_AFTER_START + 2 * BITMAP_WORDS];
 };
 
 /* The number of pages follows the pointer to their list, or from 3.4 begins the list. */
@@ -47,7 +47,7 @@ bool heap_pages__visit(const struct memory *memory, uint64_t page,
 		       void *context)
 {
 	uint64_t body[HEAP_PAGE_BYTES / sizeof(uint64_t)], first, base;
-	const uint64_t *start, *marks;
+	const uint64_t *start, *marks, *old;
 	union page_record record;
 
 	if (!memory__read(memory, page, &record, sizeof(record)))
@@ -56,6 +56,7 @@ bool heap_pages__visit(const struct memory *memory, uint64_t page,
 		return true;
 	start = &record.words[FIRST_START + (record.words[FIRST_START] % HEAP_PAGE_BYTES == 0)];
 	marks = start + MARKS_AFTER_START;
+	old = marks + BITMAP_WORDS; /* uncollectible_bits */
 	first = *start % HEAP_PAGE_BYTES;
 	base = *start - first;
 	/* A page's body begins with a pointer back to it. */
@@ -69,7 +70,8 @@ bool heap_pages__visit(const struct memory *memory, uint64_t page,
 		if ((words[0] & RUBY_T_MASK) &&
 		    (!record.is_unswept || marks[bit / 64] >> bit % 64 & 1))
 			visit(&(struct heap_object){ base + at, words[0], words[1],
-						     record.slot_bytes },
+						     record.slot_bytes,
+						     old[bit / 64] >> bit % 64 & 1 },
 			      context);
 	}
 	return true;

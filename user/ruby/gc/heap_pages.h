@@ -17,6 +17,7 @@ bool heap_pages__list(struct heap_pages *pages, const struct gc_stats *stats,
 struct heap_object {
 	uint64_t address, flags, class;
 	uint32_t slot_bytes;
+	bool is_old; /* only a major GC can free it */
 };
 
 /*

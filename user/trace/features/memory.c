@@ -1,6 +1,5 @@
 /* Emits each process's resident memory and GC.stat's counters, as it starts and while it runs. */
 #include "host/proc.h"
-#include "ruby_constants.h"
 #include "trace/feature.h"
 #include "trace/processes/announcer.h"
 #include "trace/processes/process_table.h"
@@ -24,20 +23,11 @@ static void *open_memory(const struct trace *trace)
 	return COPY_OF((struct memory_reader){ trace, slot });
 }
 
-static bool is_marking(const struct live_vm *vm)
-{
-	const struct vm_gc *gc = &vm->vm->gc;
-	uint64_t objspace = memory__word(&vm->memory, live_vm__address(vm) + gc->objspace);
-
-	return (memory__word(&vm->memory, objspace + gc->flags) & RUBY_GC_MODE_MASK) ==
-	       RUBY_GC_MODE_MARKING;
-}
-
 static void read_process(const struct memory_reader *reader, struct ruby_process *process)
 {
 	const struct gc_stats *stats = process->binary->ruby->gc_stats;
 	struct last_reading *last = process__state(process, reader->slot);
-	struct live_vm vm = { &process->binary->ruby->vm, process->bias, process__memory(process) };
+	struct live_vm vm = process__own_vm(process);
 	struct resident_memory resident;
 	uint64_t values[GC_STAT_COUNT] = { 0 };
 
@@ -58,7 +48,7 @@ static void read_process(const struct memory_reader *reader, struct ruby_process
 		.anonymous_bytes = resident.anonymous_bytes,
 		.heap_bytes = stats ? values[GC_STAT_heap_allocated_pages] * stats->page_bytes : 0,
 		.known = stats ? stats->known : 0,
-		.is_marking = stats && is_marking(&vm),
+		.is_marking = stats && gc_stats__is_marking(&vm),
 		.age_ns = last->read_ns - last->born_ns,
 	};
 	for (enum gc_stat stat = 0; stat < GC_STAT_COUNT; stat++)

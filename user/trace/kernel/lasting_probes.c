@@ -27,8 +27,8 @@ struct binary_probes {
 struct process_probes {
 	struct probe_set *own[PROBE_PROGRAMS];
 	bool missed[PROBE_PROGRAMS];
-	bool is_in_debt; /* as in struct process_entry */
-	uint64_t due_ns; /* when a fork is to get its own, or 0 */
+	uint16_t in_debt; /* as in struct process_entry */
+	uint64_t due_ns;  /* when a fork is to get its own, or 0 */
 };
 
 struct lasting_probes {
@@ -107,10 +107,17 @@ static bool lacks(const struct lasting_probes *all, const struct ruby_process *p
 	       !is_covered(all, process, program);
 }
 
+static bool is_in_debt(const struct lasting_probes *all, const struct ruby_process *process,
+		       enum probe_program program)
+{
+	return state_of(all, process)->in_debt >> program & 1;
+}
+
 static bool lacks_pausable(const struct lasting_probes *all, const struct ruby_process *process)
 {
 	FOR_EACH_PROGRAM(program)
-		if (can_pause(all, program) && lacks(all, process, program))
+		if (can_pause(all, program) && lacks(all, process, program) &&
+		    !is_in_debt(all, process, program))
 			return true;
 	return false;
 }
@@ -174,7 +181,7 @@ static bool pause_all(struct lasting_probes *all, struct ruby_process *process)
 void lasting_probes__take_debt(struct lasting_probes *all, struct ruby_process *process,
 			       enum probe_program program)
 {
-	state_of(all, process)->is_in_debt = true;
+	state_of(all, process)->in_debt |= 1U << program;
 	pause_probes(all, process, program);
 }
 
@@ -239,15 +246,14 @@ static bool may_take_room(const struct lasting_probes *all, const struct ruby_pr
 {
 	const struct process_probes *state = state_of(all, process);
 
-	return all->has_started && !state->is_in_debt && !process->lacks_first_thread &&
-	       !state->due_ns && !known_binary__is_crowded(process->binary) &&
-	       all->paid_ns < clock__now() + BURST_NS;
+	return all->has_started && !process->lacks_first_thread && !state->due_ns &&
+	       !known_binary__is_crowded(process->binary) && all->paid_ns < clock__now() + BURST_NS;
 }
 
 static void arm_what_fits(struct lasting_probes *all, struct ruby_process *process)
 {
 	FOR_EACH_PROGRAM(program) {
-		if (!lacks(all, process, program) ||
+		if (!lacks(all, process, program) || is_in_debt(all, process, program) ||
 		    (all->users[program].is_budgeted &&
 		     (!may_take_room(all, process) || !has_room(all))))
 			continue;
@@ -488,9 +494,9 @@ void lasting_probes__review(struct lasting_probes *all)
 
 		if (!process->activity || process->ended)
 			continue;
-		if (state->is_in_debt &&
+		if (state->in_debt &&
 		    process_map__find(all->trace->bpf, process->pid, process->id, &entry))
-			state->is_in_debt = entry.is_in_debt;
+			state->in_debt = entry.in_debt;
 		if (!lacks_pausable(all, process) || !may_take_room(all, process))
 			continue;
 		/* It gets the room of the next idle process that has probes. */

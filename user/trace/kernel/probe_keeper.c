@@ -34,6 +34,7 @@ struct held_set {
 	pid_t pid;
 	uint8_t account;
 	bool is_on_credit;
+	int program; /* its descriptor */
 	struct link_set links;
 	uint64_t cpu_ns; /* of putting it in, which is about that of taking it out */
 };
@@ -184,13 +185,17 @@ static bool take_out_overdue(struct keeper *keeper)
 
 static int take_alarm(void *context, void *record, size_t size)
 {
+	uint32_t alarm = *(uint32_t *)record;
+	pid_t pid = (pid_t)(alarm % (1U << TID_BITS));
 	struct keeper *keeper = context;
+	int program = keeper->options.programs[(alarm >> TID_BITS) % PROBE_PROGRAMS];
 
 	(void)size;
-	if (*(pid_t *)record == keeper->options.tracer)
+	if (pid == keeper->options.tracer)
 		keeper->alert_until_ns = clock__now() + ALERT_NS;
 	for (size_t i = keeper->count; i-- > 0;)
-		if (keeper->sets[i].is_on_credit && keeper->sets[i].pid == *(pid_t *)record)
+		if (keeper->sets[i].is_on_credit && keeper->sets[i].pid == pid &&
+		    keeper->sets[i].program == program)
 			take_out(keeper, i);
 	return 0;
 }
@@ -226,7 +231,8 @@ static struct keeper_answer attach(struct keeper *keeper, const struct keeper_re
 	struct held_set set = { .number = request->set,
 				.pid = request->places.pid,
 				.account = request->account,
-				.is_on_credit = request->is_on_credit };
+				.is_on_credit = request->is_on_credit,
+				.program = request->places.program };
 	uint64_t cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	int status = links__attach(&set.links, &request->places, file,
 				   keeper->options.by_trace_events ? &keeper->events[request->file]

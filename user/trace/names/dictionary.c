@@ -83,6 +83,7 @@ static const struct {
 	[MARKER_CPU_WAIT] = { FRAME_STATE, "waiting for cpu" },
 	[MARKER_SWITCHING] = { FRAME_STATE, CONTEXT_SWITCH_LABEL },
 	[MARKER_NATIVE_MISSING] = { FRAME_NATIVE, "native frames missing" },
+	[MARKER_NOT_SAMPLED] = { FRAME_UNKNOWN, "not sampled" },
 };
 
 struct dictionary *dictionary__new(const struct listeners *listeners)

@@ -134,6 +134,12 @@ struct memory process__memory(struct ruby_process *process)
 	return (struct memory){ read_memory, process };
 }
 
+struct live_vm process__own_vm(struct ruby_process *process)
+{
+	return (struct live_vm){ &process->binary->ruby->vm, process->bias,
+				 process__memory(process) };
+}
+
 struct live_vm process__vm(struct ruby_process *process)
 {
 	return (struct live_vm){ &process->binary->ruby->vm,

@@ -79,6 +79,8 @@ static inline void *process__state(const struct ruby_process *process, size_t sl
  * again. Once the process has ended, it is what the kernel side copied out.
  */
 struct memory process__memory(struct ruby_process *process);
+/* The first reads that alone. The second also reads constants from the process's files. */
+struct live_vm process__own_vm(struct ruby_process *process);
 struct live_vm process__vm(struct ruby_process *process);
 
 /* Its CPU clock, or 0 if that cannot be read. */

@@ -116,6 +116,10 @@ static int check_options(const struct merge_part *a, const struct merge_part *b,
 	if (a->start.wall != b->start.wall)
 		return refuse(error, a, b, "only one of them was recorded with --wall",
 			      "Report on each alone, or record both with --wall or both without.");
+	if (a->start.allocations != b->start.allocations)
+		return refuse(
+			error, a, b, "only one of them was recorded with --allocations",
+			"Report on each alone, or record both with --allocations or both without.");
 	if (a->start.native != b->start.native)
 		return refuse(
 			error, a, b, "only one of them was recorded with --native",

@@ -170,6 +170,7 @@ import { byId } from "../../web/dom.js";
  * @property {Rows<Code & {kind: string, gem: string, call: string, seconds: number,
  *   waits: ?number}>} waitLines
  * @property {Rows<Code & {endpoint: ?string, seconds: number}>} gvlHolders
+ * @property {Rows<CountedCode & {class: ?string, interval: string, bytes: number}>} allocations
  * @property {Rows<CountedCode & {reason: string}>} interpreted
  * @property {Exits} exits
  * @property {Rows<CountedCode & {call: ?string, self: number, receivers: string}>} dispatches

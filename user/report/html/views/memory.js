@@ -1,12 +1,13 @@
-// Resident memory and the Ruby heap over time, and the GC's counters.
+// Resident memory and the Ruby heap over time, the lines that allocate, and the GC's counters.
 import { element } from "../../web/dom.js";
 import { bytes, sum, whole } from "../../web/words.js";
 import { processesOf, report } from "../model/data.js";
 import { COLUMNS, rangeInWords } from "../model/spans.js";
 import { card, div, remark } from "../parts/cards.js";
 import { unfiltered } from "../parts/filters.js";
-import { numberColumn, table, textColumn } from "../parts/table.js";
+import { codeColumn, numberColumn, table, textColumn } from "../parts/table.js";
 import { ticks } from "../parts/timeline.js";
+import { openInFlame } from "./flame.js";
 /** @import { MemoryUse } from "../model/data.js" */
 /** @import { Selection } from "../model/selection.js" */
 
@@ -80,6 +81,24 @@ function processCard(rows) {
   );
 }
 
+/** @param {Selection} selection */
+function allocationsCard(selection) {
+  const sites = selection.scope.allocations;
+  const open = { measure: "allocations" };
+  return card(
+    "Allocation sites",
+    remark(selection.scope.measures.find(({ name }) => name === open.measure)?.note ?? ""),
+    sites.rows.length > 0 &&
+      table(sites, [
+        codeColumn("Line", (row) => openInFlame(row, "lines", open)),
+        textColumn("Class", (row) => row.class, "code"),
+        numberColumn("Objects", (row) => row.count),
+        textColumn("95% interval", (row) => row.interval),
+        numberColumn("Slots", (row) => row.bytes, bytes),
+      ]),
+  );
+}
+
 /** @param {MemoryUse[]} rows */
 function countersCard(rows) {
   const total = (/** @type {(?number | undefined)[]} */ values) =>
@@ -110,7 +129,7 @@ export function memoryView(selection) {
     .filter(({ id }) => pids.has(id))
     .map((row) => ({ ...row, pid: pids.get(row.id) ?? "" }));
   if (rows.length === 0) return [card("Memory", remark("n/a: no process's memory was read."))];
-  return [chartsCard(rows), processCard(rows), countersCard(rows)].map((section) =>
-    unfiltered(selection, section),
+  return [chartsCard(rows), processCard(rows), allocationsCard(selection), countersCard(rows)].map(
+    (section) => unfiltered(selection, section),
   );
 }

@@ -155,6 +155,10 @@ static uint64_t calculate_half(const struct operation *operation, size_t half, u
 	case X86_INS_PXOR:
 	case X86_INS_XORPS:
 		return to ^ from[half];
+	case X86_INS_PUNPCKLQDQ:
+	case X86_INS_MOVHPS:
+	case X86_INS_MOVLHPS:
+		return half ? from[0] : to;
 	case X86_INS_PSHUFD:
 		return parts[order & 3] | (uint64_t)parts[order >> 2 & 3] << 32;
 	default:
@@ -164,18 +168,20 @@ static uint64_t calculate_half(const struct operation *operation, size_t half, u
 
 static bool execute_vector(struct cpu *cpu, const struct operation *operation)
 {
-	static const x86_insn known[] = { X86_INS_MOVUPS, X86_INS_MOVAPS, X86_INS_MOVUPD,
-					  X86_INS_MOVAPD, X86_INS_MOVDQU, X86_INS_MOVDQA,
-					  X86_INS_PADDQ,  X86_INS_PAND,	  X86_INS_PANDN,
-					  X86_INS_POR,	  X86_INS_PXOR,	  X86_INS_XORPS,
-					  X86_INS_PSHUFD };
+	static const x86_insn known[] = { X86_INS_MOVUPS, X86_INS_MOVAPS,     X86_INS_MOVUPD,
+					  X86_INS_MOVAPD, X86_INS_MOVDQU,     X86_INS_MOVDQA,
+					  X86_INS_PADDQ,  X86_INS_PAND,	      X86_INS_PANDN,
+					  X86_INS_POR,	  X86_INS_PXOR,	      X86_INS_XORPS,
+					  X86_INS_PSHUFD, X86_INS_PUNPCKLQDQ, X86_INS_MOVHPS,
+					  X86_INS_MOVLHPS };
 	const struct cpu_operand *to = &operation->operands[0], *from = &operation->operands[1];
 	uint64_t source[2];
 	size_t i = 0;
 
 	while (i < ARRAY_SIZE(known) && known[i] != operation->id)
 		i++;
-	if (i == ARRAY_SIZE(known))
+	if (i == ARRAY_SIZE(known) ||
+	    (operation->id == X86_INS_MOVHPS && to->kind == OPERAND_MEMORY))
 		return false;
 	for (size_t half = 0; half < 2; half++)
 		source[half] =
@@ -265,6 +271,8 @@ static uint64_t calculate(struct cpu *cpu, const struct operation *operation, ui
 		cpu->failed |= operation->operands[0].kind == OPERAND_MEMORY && b >= size * 8;
 		cpu->carry = a >> b % (size * 8 ?: 1) & 1;
 		return a;
+	case X86_INS_BSR:
+		return set_flags(cpu, b, size) ? (uint64_t)(63 - __builtin_clzll(b)) : a;
 	case X86_INS_IMUL:
 		cpu->failed |= operation->count < 2;
 		return b * (operation->count == 3 ? (uint64_t)operation->operands[2].value : a);

@@ -10,7 +10,7 @@
 #define MAX_DEPTH 32
 #define MAX_GIVEN_UP 16
 
-static const int argument_registers[EMULATED_ARGUMENTS] = { RDI, RSI, RDX };
+static const int argument_registers[EMULATED_ARGUMENTS] = ARGUMENT_REGISTERS;
 
 struct emulator {
 	const struct image *image;
@@ -162,6 +162,9 @@ uint64_t emulator__run(struct emulator *emulator, const struct emulation *emulat
 	for (int steps = 0; !run.ended && steps < emulation->most_steps; steps++) {
 		const struct operation *operation = fetch(emulator, run.cpu.next);
 
+		if (emulation->on_step &&
+		    !emulation->on_step(&run.cpu, run.depth, emulation->context))
+			break;
 		if (operation)
 			step(&run, operation);
 		if (!operation || run.cpu.failed || ++run.idle_steps > MAX_IDLE_STEPS)

@@ -37,7 +37,7 @@ struct process_windows {
 	uint64_t next_ns;		   /* when to look again */
 	uint64_t interrupted_ns;	   /* when they first came out */
 	const char *reason;		   /* why they did */
-	uint64_t charged_ns[DEBT_COUNT];   /* of its debts */
+	uint32_t charged[DEBT_COUNT];   /* of its debts */
 	uint64_t charged_cpu_ns;	   /* its clock then */
 };
 
@@ -168,10 +168,13 @@ static bool settle(struct windows *windows, struct ruby_process *process, bool c
 static void charge_debts(struct windows *windows, struct ruby_process *process)
 {
 	struct process_windows *state = state_of(windows, process);
+	double earned_ns =
+		(double)(state->cpu_ns - state->charged_cpu_ns) * windows->trace->options.budget;
 	double most_ns[DEBT_COUNT] = {
 		[DEBT_INVALIDATIONS] = INFINITY,
-		[DEBT_WAITS] = (double)(state->cpu_ns - state->charged_cpu_ns) *
-			       windows->trace->options.budget * WAITS_PART,
+		[DEBT_WAITS] = earned_ns * WAITS_PART,
+		[DEBT_ALLOCATION_HITS] = earned_ns * ALLOCATIONS_PART / 2,
+		[DEBT_ALLOCATION_WALKS] = earned_ns * ALLOCATIONS_PART / 2,
 	};
 	struct process_entry entry;
 
@@ -179,11 +182,11 @@ static void charge_debts(struct windows *windows, struct ruby_process *process)
 	    !process_map__find(windows->trace->bpf, process->pid, process->id, &entry))
 		return;
 	for (int kind = 0; kind < DEBT_COUNT; kind++) {
-		uint64_t spent_ns = entry.debts[kind].spent_ns;
+		uint32_t spent = entry.debts[kind].spent - state->charged[kind];
 
 		budget__settle(&state->plan.budget, 0,
-			       fmin((double)(spent_ns - state->charged_ns[kind]), most_ns[kind]));
-		state->charged_ns[kind] = spent_ns;
+			       fmin((double)spent * DEBT_UNIT_NS, most_ns[kind]));
+		state->charged[kind] += spent;
 	}
 	state->charged_cpu_ns = state->cpu_ns;
 }

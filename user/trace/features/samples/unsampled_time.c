@@ -1,16 +1,14 @@
 #include "trace/features/samples/unsampled_time.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "trace/counts.h"
+#include "trace/names/marker_count.h"
 
 #define LEAST_DEVIATIONS 2
 /* A comparison begins again after so many, or a change of habit would take long to show. */
 #define MOST_SAMPLES 2000
 #define MOST_NS_PER_SWITCH 100000.0
-/* As the id of a stack or, with a tid added, of a thread. All the others are hashes. */
-#define MADE_UP_ID (1ULL << 32)
 
 struct switch_count {
 	uint64_t all, most;
@@ -47,36 +45,13 @@ static bool switches_enough(struct unsampled_time *state, struct ruby_process *p
 	return switches * MOST_NS_PER_SWITCH >= share * used_ns;
 }
 
-static uint64_t thread_of(const struct trace *trace, struct ruby_process *process, uint32_t tid)
-{
-	struct thread_record unnamed = { .id = MADE_UP_ID + tid,
-					 .tid = tid,
-					 .flags = (pid_t)tid == process->pid ? THREAD_IS_MAIN : 0 };
-
-	for (size_t i = process->threads.count; i-- > 0;) {
-		const struct thread_record *known = &process->threads.items[i].record;
-
-		if (known->tid == tid && !(known->flags & THREAD_IN_FIBER))
-			return known->id;
-	}
-	thread_table__add(&process->threads, &unnamed, trace->options.limits.threads);
-	return unnamed.id;
-}
-
 static void count_switching(const struct trace *trace, struct ruby_process *process, uint32_t tid,
 			    uint64_t samples)
 {
-	__cleanup(cleanup_free) struct stack_record *stack = xcalloc(1, sizeof(*stack));
-	struct count_key key = { .stack = MADE_UP_ID,
-				 .thread = thread_of(trace, process, tid),
-				 .process = process->id,
-				 .kind = COUNT_SAMPLES,
-				 .detail = PLACE_KERNEL };
+	struct count_key key = marker_count__key(trace, process, tid, MARKER_SWITCHING);
 
-	stack->type = RECORD_STACK;
-	stack->id = key.stack;
-	stack->entries[stack->depth++] = MARKER_SWITCHING;
-	dictionary__add_record(trace->dictionary, stack);
+	key.kind = COUNT_SAMPLES;
+	key.detail = PLACE_KERNEL;
 	counts__emit(trace->counts, &key, samples);
 }
 

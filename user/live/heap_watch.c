@@ -1,0 +1,178 @@
+#include "live/heap_watch.h"
+
+#include <stdlib.h>
+
+#include "live/progress.h"
+#include "live/terminal.h"
+#include "util/clock.h"
+
+#define RATE_HZ 49 /* the samples only pay for the probe */
+#define BUDGET 0.01
+/* Besides the first, and those after major GCs, which may come twice as often. */
+#define READINGS 6
+#define REST_PER_READING 3
+/* Later than this after a major GC, old objects may have died again. */
+#define JUST_AFTER_NS (5 * NS_PER_S / 2)
+
+struct watching {
+	struct heap_watch *watch;
+	const struct target_request *target;
+	struct live_view progress;
+	uint64_t interval_ns, next_ns, rested_ns;
+	bool reads_all;
+};
+
+static void show_progress(double part, void *process)
+{
+	if (process && progress__can_show())
+		fprintf(stderr, ERASE_LINE "Reading pid %d: %.0f%%",
+			((struct ruby_process *)process)->pid, 100 * part);
+}
+
+struct heap_classes heap_watch__read(struct ruby_process *process, bool is_quiet)
+{
+	struct heap_classes classes = { .reason = "its VM is starting or ending" };
+	struct live_vm vm = process__own_vm(process);
+
+	if (process->binary->verified)
+		classes = heap_classes__count(
+			&vm, process->binary->ruby->gc_stats,
+			(struct heap_progress){ show_progress, is_quiet ? NULL : process });
+	if (!is_quiet && progress__can_show())
+		fputs(ERASE_LINE, stderr);
+	return classes;
+}
+
+static struct heap_history *find_history(const struct heap_watch *watch, pid_t pid)
+{
+	for (size_t i = 0; i < watch->count; i++)
+		if (watch->heaps[i].pid == pid)
+			return &watch->heaps[i].history;
+	return NULL;
+}
+
+const struct heap_history *heap_watch__history(const struct heap_watch *watch, pid_t pid)
+{
+	static const struct heap_history none;
+
+	return find_history(watch, pid) ?: &none;
+}
+
+const struct process *heap_watch__process(const struct heap_watch *watch, pid_t pid)
+{
+	for (size_t i = watch->profile->process_count; i-- > 0;)
+		if (watch->profile->processes[i].pid == (uint64_t)pid)
+			return &watch->profile->processes[i];
+	return NULL;
+}
+
+/* Whether the trace has seen a major GC end a moment ago, and no reading has followed it yet. */
+static bool has_had_major_gc(const struct watching *watching, const struct process *process)
+{
+	const struct memory_readings *memory = process && !process->ended ? process->memory : NULL;
+	const struct heap_history *history =
+		heap_watch__history(watching->watch, process ? (pid_t)process->pid : 0);
+	const struct memory_point *point;
+
+	if (!memory || !history->count || memory->last.is_marking)
+		return false;
+	for (const struct heap_reading *reading = history->readings;
+	     reading < history->readings + history->count; reading++)
+		if (reading->follows_major_gc &&
+		    (reading->classes.major_gc_count == memory->last.major_gc_count ||
+		     clock__now() < reading->at_ns + watching->interval_ns / 2))
+			return false;
+	point = &memory->points[memory->count - 1];
+	while (point > memory->points && point[-1].major_gcs == point->major_gcs &&
+	       !point[-1].is_marking)
+		point--;
+	return point > memory->points &&
+	       watching->watch->profile->duration_ns < point->at_ns + JUST_AFTER_NS;
+}
+
+static void read_if_due(struct announcer *announcer, struct ruby_process *process, void *context)
+{
+	const struct watching *watching = context;
+	struct heap_watch *watch = watching->watch;
+	bool follows = has_had_major_gc(watching, heap_watch__process(watch, process->pid));
+
+	(void)announcer;
+	if (!watching->reads_all && !follows)
+		return;
+	if (!find_history(watch, process->pid))
+		ARRAY_PUSH(watch->heaps, watch->count, watch->capacity,
+			   (struct watched_heap){ .pid = process->pid });
+	heap_history__add(
+		find_history(watch, process->pid),
+		(struct heap_reading){ heap_watch__read(process, true), clock__now(), follows });
+}
+
+/* A target that has gone ends the trace too, which then says so. */
+static void read_heaps(struct watching *watching, bool reads_all)
+{
+	struct inspection inspection = { *watching->target, .visit = read_if_due,
+					 .context = watching };
+	uint64_t started_ns = clock__now();
+	struct error ignored;
+
+	watching->reads_all = reads_all;
+	inspection__run(&inspection, &ignored);
+	watching->rested_ns = clock__now() + REST_PER_READING * (clock__now() - started_ns);
+	if (reads_all)
+		watching->next_ns = started_ns + watching->interval_ns;
+}
+
+static bool update(void *context)
+{
+	struct watching *watching = context;
+	const struct profile *profile = watching->watch->profile;
+	bool is_due = clock__now() >= watching->next_ns;
+
+	for (size_t i = 0; i < profile->process_count; i++)
+		is_due |= has_had_major_gc(watching, &profile->processes[i]);
+	if (is_due && clock__now() >= watching->rested_ns)
+		read_heaps(watching, clock__now() >= watching->next_ns);
+	return !watching->progress.update || watching->progress.update(watching->progress.context);
+}
+
+static void hide(void *context)
+{
+	const struct live_view *progress = &((struct watching *)context)->progress;
+
+	if (progress->hide)
+		progress->hide(progress->context);
+}
+
+int heap_watch__run(struct heap_watch *watch, const struct target_request *target,
+		    uint64_t duration_ns, struct error *error)
+{
+	struct progress progress = { watch->profile = profile__new(), .limit_ns = duration_ns };
+	struct watching watching = { watch, target, progress__view(&progress),
+				     .interval_ns = duration_ns / READINGS };
+	struct live_run run = { *target,
+				{ .rate_hz = RATE_HZ,
+				  .exits = EXITS_OFF,
+				  .budget = BUDGET,
+				  .budget_is_for_all = true,
+				  .allocations = true,
+				  .rare_classes = true,
+				  .limits = DEFAULT_LIMITS,
+				  .limit_ns = duration_ns },
+				.view = { update, hide, .context = &watching } };
+	int status;
+
+	listeners__add(&run.listeners, profile__listener(watch->profile));
+	status = live_run__open(&run, error) ?: live_run__trace(&run, error) ?: live_run__check_found(&run, error);
+	live_run__close(&run);
+	if (status == 0)
+		read_heaps(&watching, true);
+	return status;
+}
+
+void heap_watch__free(struct heap_watch *watch)
+{
+	for (size_t i = 0; i < watch->count; i++)
+		heap_history__free(&watch->heaps[i].history);
+	free(watch->heaps);
+	cleanup_profile(&watch->profile);
+}

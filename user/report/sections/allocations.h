@@ -1,0 +1,16 @@
+/* Allocations by line and class: in the summary, the JSON and the page. */
+#pragma once
+
+#include <jansson.h>
+
+#include "analysis/allocations.h"
+
+/* Writes nothing for a recording without them. */
+void allocations__write(const struct profile *profile, const struct process_list *processes,
+			FILE *out);
+/* Sets `allocations`, with at most `limit` sites. */
+void allocations__put(json_t *object, const struct profile *profile,
+		      const struct process_list *processes, size_t limit);
+/* Sets KEY to a part's objects, and KEY_interval and KEY_bytes beside it. */
+void allocations__put_part(json_t *object, const char *key, const struct allocation_totals *totals,
+			   struct allocated part);

@@ -1,0 +1,39 @@
+/*
+ * Which classes grow over several readings of one heap. Only old objects count, since the young
+ * come and go. Just after a major GC all of those are alive, so such readings are used if there are
+ * two.
+ */
+#pragma once
+
+#include "ruby/gc/heap_classes.h"
+
+/* A zeroed struct has none. */
+struct heap_history {
+	struct heap_reading {
+		struct heap_classes classes;
+		uint64_t at_ns;
+		bool follows_major_gc;
+	} * readings;
+	size_t count, capacity;
+};
+
+/* It takes the reading's classes, and drops those that cannot be compared. */
+void heap_history__add(struct heap_history *history, struct heap_reading reading);
+void heap_history__free(struct heap_history *history);
+
+struct class_growth {
+	const char *name; /* the history's */
+	int64_t change;
+	bool is_steady; /* and more than a cache's last entries would be */
+};
+
+struct heap_growth {
+	const char *reason; /* why it is not known, or NULL */
+	bool is_between_major_gcs;
+	uint64_t span_ns;
+	struct class_growth *items; /* the steady ones first, and then by change */
+	size_t count, capacity;
+};
+
+/* The caller frees the items. */
+struct heap_growth heap_growth__of(const struct heap_history *history);

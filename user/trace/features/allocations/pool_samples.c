@@ -1,0 +1,228 @@
+#include "trace/features/allocations/pool_samples.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/number_map.h"
+#include "walker/hash.h"
+
+/* At least this many stand for what passed while the probe was out. */
+#define STAND_INS 32
+#define MOST_KEPT 512
+#define LONGEST_PERIOD 64
+/* With fewer for each step, a step could be unseen by chance. */
+#define SAMPLES_PER_STEP 8
+/* More steps than this, of a period that is at most twice as long, are a fair sample of all. */
+#define FAIR_STEPS 32
+/* A longer period must explain the sites this much better. */
+#define BETTER_BY 1.5
+
+static uint64_t site_of(const struct allocation_record *sample)
+{
+	return mix(mix(sample->key.stack, sample->class.name), sample->class.form);
+}
+
+static uint64_t identity_of(const struct allocation_record *sample)
+{
+	const struct count_key *key = &sample->key;
+
+	return mix(mix(mix(site_of(sample), key->thread), key->endpoint), key->request);
+}
+
+static size_t count_sites(const struct pool_samples *samples)
+{
+	__cleanup(number_map__free) struct number_map sites = { 0 };
+
+	for (size_t i = 0; i < samples->count; i++)
+		number_map__set(&sites, site_of(&samples->items[i]), 1);
+	return sites.count;
+}
+
+/* Only a loop has the same few sites again and again. */
+static bool may_be_loop(const struct pool_samples *samples)
+{
+	return samples->count >= STAND_INS && 2 * count_sites(samples) <= samples->count;
+}
+
+void pool_samples__add(struct pool_samples *samples, const struct allocation_record *sample)
+{
+	if (!samples->fresh && samples->count > 2UL * STAND_INS) {
+		size_t kept = MIN(samples->count, may_be_loop(samples) ? MOST_KEPT : 2 * STAND_INS);
+
+		memmove(samples->items, samples->items + samples->count - kept,
+			kept * sizeof(*samples->items));
+		samples->count = kept;
+	}
+	ARRAY_PUSH(samples->items, samples->count, samples->capacity, *sample);
+	samples->fresh++;
+	samples->until_review -= samples->until_review > 0;
+}
+
+/* How often a sample has another site than the one before it at the same step. */
+static size_t surprises(const struct pool_samples *samples, size_t from, uint32_t period)
+{
+	uint64_t sites[LONGEST_PERIOD] = { 0 };
+	size_t count = 0;
+
+	for (size_t i = from; i < samples->count; i++) {
+		uint64_t *last = &sites[samples->items[i].number % period];
+
+		count += *last && *last != site_of(&samples->items[i]);
+		*last = site_of(&samples->items[i]);
+	}
+	return count;
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+static void find_period(struct pool_samples *samples)
+{
+	size_t from = samples->count - MIN(samples->count, MOST_KEPT), fewest = SIZE_MAX;
+	size_t longest = MIN((samples->count - from) / SAMPLES_PER_STEP, LONGEST_PERIOD);
+	size_t counts[LONGEST_PERIOD + 1] = { 0 };
+	uint64_t gap = 0;
+
+	samples->period = samples->step_gap = 1;
+	samples->doubt = 1;
+	samples->until_review = (samples->count - from) / 4;
+	if (!may_be_loop(samples))
+		return;
+	for (uint32_t period = 1; period <= longest; period++)
+		fewest = MIN(fewest, counts[period] = surprises(samples, from, period));
+	while (samples->period < longest &&
+	       (double)counts[samples->period] > BETTER_BY * (double)fewest)
+		samples->period++;
+	samples->doubt = fmin(2.0 * (double)(counts[samples->period] + samples->period) / (double)(samples->count - from), 1);
+	for (size_t i = from + 1; i < samples->count; i++)
+		gap = common_divisor(samples->items[i].number - samples->items[i - 1].number, gap);
+	samples->step_gap = MIN(gap / common_divisor(gap, samples->period), UINT32_MAX) ?: 1;
+}
+
+/* Samples with one stack, thread, endpoint and class have one part. */
+struct division {
+	struct pool_parts parts;
+	struct number_map by_identity;
+};
+
+static struct pool_part *part_of(struct division *division, const struct allocation_record *sample)
+{
+	struct pool_parts *parts = &division->parts;
+	uint64_t identity = sample ? identity_of(sample) | 1 : 2;
+
+	if (!parts->items || !number_map__get(&division->by_identity, identity)) {
+		ARRAY_PUSH(parts->items, parts->count, parts->capacity,
+			   (struct pool_part){ .sample = sample });
+		number_map__set(&division->by_identity, identity, parts->count);
+	}
+	return &parts->items[number_map__get(&division->by_identity, identity) - 1];
+}
+
+static void give(struct division *division, const struct allocation_record *sample, double objects, double doubt)
+{
+	struct pool_part *part = part_of(division, sample);
+
+	part->objects += objects;
+	part->variance += sample ? objects * objects * doubt : 0;
+}
+
+/* Among the samples from `from` up to `until`. A step that none of them has takes its last one. */
+static struct division shares_of(const struct pool_samples *samples, size_t from, size_t until)
+{
+	const struct allocation_record *latest[LONGEST_PERIOD] = { 0 };
+	double weights[LONGEST_PERIOD] = { 0 }, each, doubt = samples->doubt;
+	struct division shares = { 0 };
+	uint32_t steps = 0;
+
+	for (size_t i = 0; i < until; i++) {
+		size_t step = samples->items[i].number % samples->period;
+
+		steps += !latest[step];
+		latest[step] = &samples->items[i];
+		weights[step] += i >= from ? samples->items[i].weight : 0;
+	}
+	if (steps <= FAIR_STEPS)
+		steps = samples->period;
+	each = 1.0 / steps / samples->step_gap;
+	doubt = fmax(doubt, 1 - (double)steps / samples->period);
+	for (const struct allocation_record *sample = samples->items + from;
+	     sample < samples->items + until; sample++)
+		give(&shares, sample,
+		     each * sample->weight / weights[sample->number % samples->period], doubt);
+	for (size_t step = 0; step < samples->period; step++)
+		if (weights[step] <= 0 && (latest[step] || steps == samples->period))
+			give(&shares, latest[step], each, doubt);
+	if (samples->step_gap > 1)
+		give(&shares, NULL, 1 - 1.0 / samples->step_gap, 0);
+	return shares;
+}
+
+static void division__free(struct division *division)
+{
+	free(division->parts.items);
+	number_map__free(&division->by_identity);
+}
+
+/*
+ * Objects are doubtful if the probe was out. They may differ from those that it saw, by as much as
+ * those differ from the ones before.
+ */
+static void add_shares(const struct pool_samples *samples, struct division *division,
+		       double objects, bool is_doubtful)
+{
+	size_t taken = MIN(samples->count, MAX(samples->fresh, is_doubtful ? STAND_INS : 0));
+	size_t from = samples->count - taken;
+	__cleanup(division__free) struct division now = shares_of(samples, from, samples->count);
+	__cleanup(division__free) struct division before = { 0 };
+
+	if (is_doubtful && from)
+		before = shares_of(samples, from - MIN(from, taken), from);
+	for (const struct pool_part *share = now.parts.items;
+	     share && share < now.parts.items + now.parts.count; share++) {
+		double change =
+			is_doubtful ? share->objects - part_of(&before, share->sample)->objects : 0;
+		struct pool_part *part = part_of(division, share->sample);
+
+		part->objects += objects * share->objects;
+		part->variance += objects * objects *
+				  fmax(share->variance, change * change / 2);
+		part->is_in_step = !share->sample;
+	}
+}
+
+struct pool_parts pool_samples__divide(struct pool_samples *samples, double objects)
+{
+	struct division division = { 0 };
+	double seen = 0;
+
+	if (!samples->until_review)
+		find_period(samples);
+	for (size_t i = samples->count - samples->fresh; i < samples->count; i++)
+		seen += samples->items[i].weight;
+	seen = fmin(seen, objects);
+	if (!samples->count)
+		give(&division, NULL, objects, 0);
+	if (samples->fresh)
+		add_shares(samples, &division, seen, false);
+	if (samples->count && objects > seen)
+		add_shares(samples, &division, objects - seen, true);
+	samples->fresh = 0;
+	number_map__free(&division.by_identity);
+	return division.parts;
+}
+
+void pool_samples__free(struct pool_samples *samples)
+{
+	free(samples->items);
+	*samples = (struct pool_samples){ 0 };
+}
