@@ -13,15 +13,16 @@
 
 /* More objects than this between two hits show that the probe was out. */
 #define MOST_PER_PAGE 2048
-/* A walk stands for this many objects at least, and for twice as many with each step of debt. */
+/* A walk stands for more objects as the debt grows: for so many more at the credit's end. */
 #define LEAST_STRIDE 256
-#define DEBT_STEP_NS 1000000
-#define MOST_DOUBLINGS 14
+#define STRIDE_AT_CREDIT 4096
+#define MOST_STRIDE (1 << 28)
+#define MOST_DEBT_FOR_CLASSES_NS 20000000
 #define CLASS_SLOTS 16384
 #define FIRST_HITS 4 /* of a class */
 
 DEFINE_MAP(allocators, ARRAY, MAX_BINARIES, __u32, struct allocator, 0);
-DEFINE_MAP(allocation_states, LRU_HASH, MAX_PROCESSES, __u32, struct allocation_state, 0);
+DEFINE_MAP(allocation_states, HASH, MAX_PROCESSES, __u32, struct allocation_state, 0);
 DEFINE_MAP(class_hits, ARRAY, CLASS_SLOTS, __u32, __u64, 0);
 /* By walk slot. It is too large for the stack under a walk. */
 DEFINE_MAP(allocation_records, ARRAY, MAX_WALK_SLOTS, __u32, struct allocation_record, 0);
@@ -81,21 +82,14 @@ static __always_inline bool is_rare(__u64 class, __u32 process)
 	return hits && (++*hits <= FIRST_HITS || !(*hits & (*hits - 1)));
 }
 
-static __always_inline __u64 doublings_of(const struct process_entry *process)
-{
-	__u64 debt = debt_of(process, DEBT_ALLOCATION_WALKS);
-
-	return debt > CREDIT_NS ? (debt - CREDIT_NS) * 256 / DEBT_STEP_NS : 0;
-}
-
 /* How many objects a walk now would stand for; 0 if it is too soon for one. */
-static __always_inline __u32 take_due(struct pool_state *pool, __u64 doublings)
+static __always_inline __u32 take_due(struct pool_state *pool, __u64 debt_ns)
 {
-	__u64 stride = (__u64)LEAST_STRIDE * (256 + doublings % 256) / 256
-		       << (doublings / 256 < MOST_DOUBLINGS ? doublings / 256 : MOST_DOUBLINGS);
+	__u64 debt = debt_ns * 256 / CREDIT_NS;
+	__u64 stride = LEAST_STRIDE + STRIDE_AT_CREDIT * debt * debt / 256 / 256;
 	__u32 weight = pool->unsampled;
 
-	if (weight < stride * pool->due / 256)
+	if (weight < stride * pool->due / 256 && weight < MOST_STRIDE)
 		return 0;
 	pool->unsampled = 0;
 	pool->due = 128 + bpf_get_prandom_u32() % 256;
@@ -125,7 +119,7 @@ static __noinline bool choose(const struct pt_regs *regs, struct process_entry *
 {
 	const struct allocator *allocator = bpf_map_lookup_elem(&allocators, &process->binary);
 	struct allocation_state *state = state_of(process->id);
-	__u64 index, objects, doublings = doublings_of(process);
+	__u64 index, objects, debt_ns = debt_of(process, DEBT_ALLOCATION_WALKS);
 	struct pool_state *pool;
 
 	if (!allocator || !state)
@@ -148,12 +142,12 @@ static __noinline bool choose(const struct pt_regs *regs, struct process_entry *
 	pool->unsampled += objects;
 	if (!peek(address_of(regs, &allocator->last_page, index)))
 		return false;
-	chosen->weight = take_due(pool, doublings);
+	chosen->weight = take_due(pool, debt_ns);
 	if (!chosen->weight && !settings.rare_classes)
 		return false;
 	chosen->class = find_class(regs, allocator, process->bias);
 	if (!settings.rare_classes || !is_rare(chosen->class, process->id) || chosen->weight ||
-	    doublings / 256 >= MOST_DOUBLINGS)
+	    debt_ns > MOST_DEBT_FOR_CLASSES_NS)
 		return chosen->weight;
 	pool->unsampled -= objects;
 	chosen->weight = objects;
@@ -218,10 +212,10 @@ int on_allocation(struct pt_regs *regs)
 	return 0;
 }
 
-/* The hits may have two thirds of the income, and the walks get what those leave. */
+/* The hits may have three quarters of the income, and the walks get what those leave. */
 __noinline int sample_allocations(struct process_entry *process)
 {
-	__u64 income = shared.allocations_income_ns, for_hits = income * 2 / 3;
+	__u64 income = shared.allocations_income_ns, for_hits = income * 3 / 4;
 	struct allocation_state *state;
 
 	if (!process)
@@ -230,7 +224,8 @@ __noinline int sample_allocations(struct process_entry *process)
 		for_hits = debt_of(process, DEBT_ALLOCATION_HITS);
 	repay(process, DEBT_ALLOCATION_HITS, for_hits);
 	repay(process, DEBT_ALLOCATION_WALKS, income - for_hits);
-	clear_if_paid(process, DEBT_ALLOCATION_HITS, PROGRAM_ALLOCATION);
+	/* Short gaps miss less of a program that changes. */
+	clear_if_paid(process, DEBT_ALLOCATION_HITS, PROGRAM_ALLOCATION, CREDIT_NS / 2);
 	state = bpf_map_lookup_elem(&allocation_states, &process->id);
 	for (__u64 i = 0; state && i < HEAP_POOLS; i++)
 		state->pools[i].last_total = peek(state->totals_address + i * state->totals_stride)

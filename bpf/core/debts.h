@@ -30,13 +30,14 @@ static __always_inline void repay(struct process_entry *process, enum debt kind,
 
 	if (owed)
 		__sync_fetch_and_add(&process->debts[kind].earned,
- (owed < income ? owed : income) / DEBT_UNIT_NS);
+				     (owed < income ? owed : income) / DEBT_UNIT_NS);
 }
 
 static __always_inline void begin_debts_of_fork(struct process_entry *fork)
 {
 	for (int kind = 0; kind < DEBT_COUNT; kind++)
-		fork->debts[kind] = (struct process_debt){ 0, (FORK_CREDIT_NS - CREDIT_NS) / DEBT_UNIT_NS };
+		fork->debts[kind] =
+			(struct process_debt){ 0, (FORK_CREDIT_NS - CREDIT_NS) / DEBT_UNIT_NS };
 	fork->in_debt = fork->thins_waits = 0;
 }
 
@@ -47,9 +48,9 @@ static __always_inline bool is_in_debt(const struct process_entry *process,
 }
 
 static __always_inline void clear_if_paid(struct process_entry *process, enum debt kind,
-					  enum probe_program program)
+					  enum probe_program program, __u64 down_to_ns)
 {
-	if (is_in_debt(process, program) && !debt_of(process, kind))
+	if (is_in_debt(process, program) && debt_of(process, kind) <= down_to_ns)
 		process->in_debt &= ~(1U << program);
 }
 
@@ -59,7 +60,7 @@ static __always_inline void earn_by_sample(struct process_entry *process)
 	process->rested_ns += settings.period_ns;
 	repay(process, DEBT_WAITS, shared.waits_income_ns);
 	repay(process, DEBT_INVALIDATIONS, settings.invalidations_income_ns);
-	clear_if_paid(process, DEBT_INVALIDATIONS, PROGRAM_JIT_EVENT);
+	clear_if_paid(process, DEBT_INVALIDATIONS, PROGRAM_JIT_EVENT, 0);
 }
 
 /* Beyond the credit, the keeper takes the program's probes out, and the tracer gets the record. */

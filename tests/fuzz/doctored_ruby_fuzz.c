@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ruby/arch/allocator.h"
 #include "ruby/jit/compile_sites.h"
 
 #define HEADER_BYTES 2048 /* at each end of the file */
@@ -57,6 +58,18 @@ static struct places *region_of(const struct elf_file *file, size_t at)
 	return &ruby.regions[1];
 }
 
+static void find_allocator(struct elf_file *file)
+{
+	__cleanup(image__free) struct image image = { 0 };
+	struct allocator allocator;
+	struct probe_site site;
+	struct error error;
+
+	if (image__load(&image, file, &error) == 0 && !allocator__find(&allocator, &site, &image) &&
+	    (!range__has(image.code, site.address) || allocator.caller_count > ALLOCATOR_CALLERS))
+		abort();
+}
+
 /* Unchanged, the file must be a Ruby, or no input would get far. */
 static void find_places(void)
 {
@@ -69,6 +82,7 @@ static void find_places(void)
 	file.reads = xcalloc(file.reads_size = ruby.size, 1);
 	if (ruby_binary__analyse_file(&binary, &file, &error))
 		abort();
+	find_allocator(&file);
 	for (size_t at = 0; at < ruby.size; at++) {
 		struct places *region = region_of(&file, at);
 
@@ -110,6 +124,7 @@ static void toggle(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct ruby_binary *binary;
+	struct elf_file file;
 	struct error error;
 
 	if (!ruby.bytes)
@@ -123,6 +138,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (size % 16 == 0)
 			compile_sites__free(compile_sites__find(binary, ruby.fd, true));
 		ruby_binary__free(binary);
+		if (elf_file__open(&file, ruby.fd, &error) == 0)
+			find_allocator(&file);
+		elf_file__close(&file);
 	}
 	toggle(data, size);
 	return 0;

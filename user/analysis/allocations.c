@@ -30,7 +30,9 @@ struct allocation_totals allocations__totals(const struct profile *profile,
 	};
 
 	if (!profile->allocations)
-		return (struct allocation_totals){ .reason = "the recording was made without --allocations" };
+		return (struct allocation_totals){
+			.reason = "the recording was made without --allocations"
+		};
 	FOR_EACH_PROCESS(process, processes) {
 		totals.reason = totals.all.objects ? NULL : memory_use__why_no_gc(process);
 		if (!totals.reason)
@@ -43,7 +45,7 @@ struct allocation_totals allocations__totals(const struct profile *profile,
 	}
 	totals.ranks =
 		(double)totals.unsampled <= MOST_UNSAMPLED_SHARE * (double)totals.all.objects &&
- (double)totals.in_step <= MOST_IN_STEP_SHARE * (double)totals.all.objects;
+		(double)totals.in_step <= MOST_IN_STEP_SHARE * (double)totals.all.objects;
 	return totals;
 }
 
@@ -57,13 +59,12 @@ char *allocations__sentence(const struct allocation_totals *totals)
 	if ((double)totals->unsampled <= NOTED_UNSAMPLED_SHARE * (double)totals->all.objects)
 		return xasprintf("%s in %s of slots. Each line's part is an estimate.",
 				 objects.text, bytes.text);
-	return xasprintf("%s in %s of slots. No sample stands for %s of them, as %s%s.",
-			 objects.text, bytes.text,
-			 words__percent(totals->unsampled, totals->all.objects, 0).text,
-			 2 * totals->in_step > totals->unsampled
-				 ? "a loop keeps step with the heap's pages"
-				 : "a process was starting or had no probe",
-			 totals->ranks ? "" : ". So the lines are not ranked");
+	return xasprintf(
+		"%s in %s of slots. No sample stands for %s of them, as %s%s.", objects.text,
+		bytes.text, words__percent(totals->unsampled, totals->all.objects, 0).text,
+		2 * totals->in_step > totals->unsampled ? "a loop keeps step with the heap's pages"
+							: "a process was starting or had no probe",
+		totals->ranks ? "" : ". So the lines are not ranked");
 }
 
 /* As a count of so many samples of equal weight. One with none could have had the usual. */
@@ -120,7 +121,8 @@ struct allocation_sites allocations__sites(const struct profile *profile,
 			number = interner__add(&keys, key, sizeof(key));
 			if (!sites.items || number == sites.count)
 				ARRAY_PUSH(sites.items, sites.count, sites.capacity,
-					   (struct allocation_site){ frame, .class = count->key.leaf });
+					   (struct allocation_site){ frame,
+								     .class = count->key.leaf });
 			allocated__add(&sites.items[number].sum, count);
 		}
 	SORT(sites.items, sites.count, most_objects_first);

@@ -16,7 +16,7 @@ struct allocation_totals {
 	const char *reason; /* why there are none, or NULL */
 	struct allocated all;
 	uint64_t unsampled; /* the objects among those that no sample stands for */
-	uint64_t in_step; /* those among them that a loop hides */
+	uint64_t in_step;   /* those among them that a loop hides */
 	bool ranks;	    /* they are few enough to leave the order of the lines as it is */
 };
 

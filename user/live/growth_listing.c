@@ -11,6 +11,7 @@
 
 #define TOP_CLASSES 5
 #define TOP_LINES 3
+#define MOST_LINES 10 /* in JSON */
 
 struct growth_listing {
 	const struct profile *profile;
@@ -26,8 +27,9 @@ static uint32_t own_frame(const void *origins, uint32_t stack)
 static struct growth_listing listing_of(const struct heap_watch *watch, pid_t pid)
 {
 	__cleanup(cleanup_origins) struct origins *origins = origins__new(watch->profile);
-	struct growth_listing listing = { watch->profile,
-					  .growth = heap_growth__of(heap_watch__history(watch, pid)) };
+	struct growth_listing listing = {
+		watch->profile, .growth = heap_growth__of(heap_watch__history(watch, pid))
+	};
 	const struct process *process = heap_watch__process(watch, pid);
 
 	if (process)
@@ -87,6 +89,10 @@ void growth_listing__write(const struct heap_watch *watch, pid_t pid, FILE *out)
 	}
 	if (!steady) {
 		text__line(out, "  No class kept growing in %.0f s.", seconds);
+		if (growth->count && growth->items[0].change > 0)
+			text__line(out, "  The most that one gained was %s, of %s.",
+				   words__count(growth->items[0].change, "object", "objects").text,
+				   growth->items[0].name);
 		return;
 	}
 	text__line(out, "  These kept growing for %.0f s%s:", seconds,
@@ -108,7 +114,8 @@ static json_t *lines_of(const struct growth_listing *listing, const char *class)
 	const struct allocation_site *site;
 	json_t *lines = json_array();
 
-	for (size_t at = 0; (site = next_site(listing, class, &at));) {
+	for (size_t at = 0;
+	     json_array_size(lines) < MOST_LINES && (site = next_site(listing, class, &at));) {
 		const struct frame *frame = &listing->profile->frames[site->frame];
 		json_t *line = json_object();
 

@@ -8,6 +8,7 @@
 #include "report/values.h"
 
 #define TOP_CLASSES 20
+#define TOP_CLASSES_BESIDE_GROWTH 5
 
 static struct heap_class total_of(const struct heap_classes *classes)
 {
@@ -25,7 +26,7 @@ static bool has_changed(const struct heap_classes *classes)
 	return classes->allocated || classes->freed || classes->gcs || classes->pages_missed;
 }
 
-static void write_classes(const struct heap_classes *classes, FILE *out)
+static void write_classes(const struct heap_classes *classes, size_t most, FILE *out)
 {
 	struct heap_class total = total_of(classes);
 	struct table table = { .indent = 2 };
@@ -34,17 +35,16 @@ static void write_classes(const struct heap_classes *classes, FILE *out)
 		   words__bytes((double)total.bytes).text);
 	table__columns(&table, WORDS("OBJECTS", "SLOTS", "SHARE"), COLUMN_NUMBER);
 	table__column(&table, "CLASS", COLUMN_TEXT);
-	for (size_t i = 0; i < classes->count && i < TOP_CLASSES; i++) {
+	for (size_t i = 0; i < classes->count && i < most; i++) {
 		table__cell(&table, words__number(classes->items[i].count).text);
 		table__cell(&table, words__bytes((double)classes->items[i].bytes).text);
 		cells__percent(&table, classes->items[i].bytes, total.bytes);
 		table__cell(&table, classes->items[i].name);
 	}
 	table__finish(&table, out);
-	if (classes->count > TOP_CLASSES)
+	if (classes->count > most)
 		text__line(out, "  and %s (see --json)",
-			   words__count(classes->count - TOP_CLASSES, "more class", "more classes")
-				   .text);
+			   words__count(classes->count - most, "more class", "more classes").text);
 	if (classes->has_ractors)
 		text__wrapped(out, 2,
 			      "It has several Ractors, which can change the heap unseen while it "
@@ -114,7 +114,8 @@ void heap_listing__write(const struct profile *profile, bool json, FILE *out, vo
 		}
 		if (listing->watch)
 			growth_listing__write(listing->watch, (pid_t)process->pid, out);
-		write_classes(classes, out);
+		write_classes(classes, listing->watch ? TOP_CLASSES_BESIDE_GROWTH : TOP_CLASSES,
+			      out);
 	}
 	if (json)
 		values__print(all, out);

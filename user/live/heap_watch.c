@@ -6,10 +6,12 @@
 #include "live/terminal.h"
 #include "util/clock.h"
 
-#define RATE_HZ 49 /* the samples only pay for the probe */
-#define BUDGET 0.01
-/* Besides the first, and those after major GCs, which may come twice as often. */
+#define RATE_HZ 19   /* the samples only pay for the probe */
+#define BUDGET 0.009 /* of the probe, and so without those and the readings */
+/* At least. Those after major GCs may come twice as often. */
 #define READINGS 6
+/* They begin closer together, in case the watch is cut short. */
+#define FIRST_INTERVAL_NS (3 * NS_PER_S)
 #define REST_PER_READING 3
 /* Later than this after a major GC, old objects may have died again. */
 #define JUST_AFTER_NS (5 * NS_PER_S / 2)
@@ -18,7 +20,7 @@ struct watching {
 	struct heap_watch *watch;
 	const struct target_request *target;
 	struct live_view progress;
-	uint64_t interval_ns, next_ns, rested_ns;
+	uint64_t longest_interval_ns, interval_ns, next_ns, rested_ns;
 	bool reads_all;
 };
 
@@ -118,8 +120,12 @@ static void read_heaps(struct watching *watching, bool reads_all)
 	watching->reads_all = reads_all;
 	inspection__run(&inspection, &ignored);
 	watching->rested_ns = clock__now() + REST_PER_READING * (clock__now() - started_ns);
-	if (reads_all)
-		watching->next_ns = started_ns + watching->interval_ns;
+	if (!reads_all)
+		return;
+	watching->interval_ns =
+		clock__earlier(watching->longest_interval_ns,
+			       FIRST_INTERVAL_NS + watching->watch->profile->duration_ns / 4);
+	watching->next_ns = started_ns + watching->interval_ns;
 }
 
 static bool update(void *context)
@@ -148,12 +154,11 @@ int heap_watch__run(struct heap_watch *watch, const struct target_request *targe
 {
 	struct progress progress = { watch->profile = profile__new(), .limit_ns = duration_ns };
 	struct watching watching = { watch, target, progress__view(&progress),
-				     .interval_ns = duration_ns / READINGS };
+				     .longest_interval_ns = duration_ns / READINGS };
 	struct live_run run = { *target,
 				{ .rate_hz = RATE_HZ,
 				  .exits = EXITS_OFF,
 				  .budget = BUDGET,
-				  .budget_is_for_all = true,
 				  .allocations = true,
 				  .rare_classes = true,
 				  .limits = DEFAULT_LIMITS,

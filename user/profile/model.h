@@ -95,7 +95,7 @@ struct count {
 		union {
 			/* enum exit_evidence, interpreter_sign, native_kind or gc_work */
 			uint32_t evidence;
-			uint32_t calls; /* in the request */
+			uint32_t calls;	     /* in the request */
 			uint32_t is_in_step; /* as in the `allocations` event */
 		};
 		union {

@@ -7,6 +7,8 @@
 #define MAX_RATE_HZ 10000
 /* A sample costs about a third more with --native, and the budget is the same. */
 #define NATIVE_RATE_HZ 67
+/* At the usual rate, samples would leave little of the budget for allocations. */
+#define ALLOCATIONS_RATE_HZ 19
 #define MIN_BUDGET_PERCENT 0.01
 
 #define AS_SPEC(limit, usual, least, most)          \
@@ -44,7 +46,8 @@ static int parse_limit(const struct option_spec *option, const char *text, void 
 
 static const struct option_spec options[] = {
 	OPTION("rate", "HZ", option__integer, AT(rate_hz),
-	       "Samples a second on each CPU (default 99; with --native, 67; in serve, 19)",
+	       "Samples a second on each CPU (default 99; with --native, 67; with --allocations "
+	       "and in serve, 19)",
 	       .letter = 'r', .minimum = 1, .maximum = MAX_RATE_HZ),
 	FLAG("wall", AT(wall), "Also count the time that threads spend waiting"),
 	FLAG("allocations", AT(allocations), "Also estimate the objects that each line allocates"),
@@ -83,6 +86,8 @@ int sampling_options__apply(const struct sampling_options *given, const struct a
 	tracing->rate_hz = given->rate_hz;
 	if (tracing->native && !arguments__gave(arguments, &given->rate_hz))
 		tracing->rate_hz = NATIVE_RATE_HZ;
+	if (tracing->allocations && !arguments__gave(arguments, &given->rate_hz))
+		tracing->rate_hz = ALLOCATIONS_RATE_HZ;
 	tracing->exits = given->exits;
 	tracing->budget = given->budget / 100;
 	tracing->limits = given->limits;

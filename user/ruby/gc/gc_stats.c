@@ -81,7 +81,7 @@ bool gc_stats__read_terms(const struct gc_stats *stats, enum gc_stat stat,
 
 		for (size_t other = 0; other < stats->word_count; other++)
 			earlier += stats->words[other].factors[stat] &&
- stats->words[other].holder == stats->words[i].holder &&
+				   stats->words[other].holder == stats->words[i].holder &&
 				   stats->words[other].offset < stats->words[i].offset;
 		if (stats->words[i].factors[stat] && earlier < most)
 			terms[earlier] += words[i];

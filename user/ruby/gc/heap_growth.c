@@ -6,6 +6,9 @@
 #include "util/interner.h"
 
 #define LEAST_GROWTH 100
+/* Without major GCs, some garbage grows old too, and it takes more to tell a leak from that. */
+#define LEAST_OLD_GROWTH 1000
+#define FEWEST_READINGS 4
 /* A leak still grows in the later half of the time, by this part of it all. A warm-up does not. */
 #define LATE_SHARE 0.25
 #define RISING_SHARE 0.66 /* of the steps */
@@ -61,15 +64,28 @@ static size_t take_longest_run(const struct heap_history *history,
 	return count;
 }
 
-static struct class_growth growth_of(const char *name, const uint64_t *counts, size_t count)
+/* The last reading in the first half of the time. */
+static size_t middle_of(struct reading_series series)
 {
+	uint64_t middle_ns = (series.items[0]->at_ns + series.items[series.count - 1]->at_ns) / 2;
+	size_t middle = 0;
+
+	while (middle + 2 < series.count && series.items[middle + 1]->at_ns <= middle_ns)
+		middle++;
+	return middle;
+}
+
+static struct class_growth growth_of(const char *name, const uint64_t *counts,
+				     struct reading_series series, int64_t least)
+{
+	size_t count = series.count;
 	struct class_growth growth = { name, .change = (int64_t)(counts[count - 1] - counts[0]) };
-	int64_t late = (int64_t)(counts[count - 1] - counts[(count - 1) / 2]);
+	int64_t late = (int64_t)(counts[count - 1] - counts[middle_of(series)]);
 	size_t rises = 0;
 
 	for (size_t i = 1; i < count; i++)
 		rises += counts[i] > counts[i - 1];
-	growth.is_steady = growth.change >= LEAST_GROWTH &&
+	growth.is_steady = growth.change >= least &&
 			   (double)late >= LATE_SHARE * (double)growth.change &&
 			   (double)rises >= RISING_SHARE * (double)(count - 1);
 	return growth;
@@ -103,8 +119,10 @@ static void compare(struct heap_growth *growth, struct reading_series series)
 		}
 	}
 	for (size_t i = 0; i < last->count; i++)
-		ARRAY_PUSH(growth->items, growth->count, growth->capacity,
-			   growth_of(last->items[i].name, counts + i * series.count, series.count));
+		ARRAY_PUSH(
+			growth->items, growth->count, growth->capacity,
+			growth_of(last->items[i].name, counts + i * series.count, series,
+				  growth->is_between_major_gcs ? LEAST_GROWTH : LEAST_OLD_GROWTH));
 	SORT(growth->items, growth->count, steadiest_first);
 }
 
@@ -117,12 +135,16 @@ struct heap_growth heap_growth__of(const struct heap_history *history)
 
 	if (!growth.is_between_major_gcs)
 		count = take_longest_run(history, items);
-	if (count < 2)
-		return (struct heap_growth){ .reason = "its heap could not be read twice" };
+	if (!growth.is_between_major_gcs && count < FEWEST_READINGS)
+		return (struct heap_growth){
+			.reason = "its heap was read too few times. Watch for longer"
+		};
 	if (!growth.is_between_major_gcs &&
 	    items[count - 1]->classes.gc_count - items[0]->classes.gc_count <= GCS_TO_GROW_OLD)
-		return (struct heap_growth){ .reason = "too few GCs ran to tell which objects stay. Watch "
-					     "for longer, or under load" };
+		return (struct heap_growth){
+			.reason = "too few GCs ran to tell which objects stay. Watch "
+				  "for longer, or under load"
+		};
 	growth.span_ns = items[count - 1]->at_ns - items[0]->at_ns;
 	compare(&growth, (struct reading_series){ items, count });
 	return growth;

@@ -101,7 +101,8 @@ static uint64_t find_builtin(const struct image *image, const char *name)
 static uint64_t follow(struct stats_context *state, uint64_t function)
 {
 	const struct stats_plan *plan = state->plan;
-	struct emulation emulation = { &state->run->memory, on_call, state, MOST_EMULATED_STEPS, NULL };
+	struct emulation emulation = { &state->run->memory, on_call, state, MOST_EMULATED_STEPS,
+				       NULL };
 	/* The third argument is the one key that is wanted, or nil for all. */
 	struct emulated_call call = { function, { 0, 0, plan->search->vm->layout.qnil }, 0 };
 

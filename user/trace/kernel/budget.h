@@ -9,7 +9,7 @@
 /* The parts of a process's budget that these may have. The exit probes get what they leave. */
 #define INVALIDATIONS_PART 0.25
 #define WAITS_PART 0.4
-#define ALLOCATIONS_PART 0.7 /* half of it beside waits */
+#define ALLOCATIONS_PART 0.9 /* half of it beside waits */
 
 /* What a process earns with each sample, for probes that may have this share of its time. */
 static inline uint64_t budget__income_of_sample(double share, unsigned int rate_hz)

@@ -15,6 +15,9 @@ enum {
 	REGISTER_COUNT = 16,
 };
 
-#define ARGUMENT_REGISTERS { RDI, RSI, RDX, RCX, R8 } /* the first five */
+#define ARGUMENT_REGISTERS             \
+	{                              \
+		RDI, RSI, RDX, RCX, R8 \
+	}		    /* the first five */
 #define CALLER_SAVED 0x0fc7 /* rax, rcx, rdx, rsi, rdi and r8 to r11 */
 #define REGISTER_BIT(number) ((number) < 0 ? 0U : 1U << (number))

@@ -17,7 +17,7 @@
 #include "trace/names/marker_count.h"
 #include "trace/names/operands.h"
 
-#define LEAST_PART 0.05
+#define LEAST_PART 0.15
 /* After so many drains without the probe, its last samples stand for nothing more. */
 #define MOST_DRAINS_OUT 10
 #define MAX_FRESH_SAMPLES (1 << 16) /* of one pool, between two drains */
@@ -240,7 +240,7 @@ static void emit_fresh(const struct allocation_sampler *sampler, struct ruby_pro
 	     sample && sample < heap->for_classes + heap->for_class_count; sample++)
 		emit(sampler, process, sample->pool % HEAP_POOLS,
 		     (struct pool_part){ sample, sample->weight,
- .variance =					 (double)sample->weight * sample->weight });
+					 .variance = (double)sample->weight * sample->weight });
 	heap->for_class_count = 0;
 	for (size_t i = 0; i < HEAP_POOLS; i++) {
 		const struct pool_samples *samples = &heap->pools[i].samples;

@@ -18,6 +18,7 @@
 #define FAIR_STEPS 32
 /* A longer period must explain the sites this much better. */
 #define BETTER_BY 1.5
+#define MOST_DOUBT_FOR_SHIFTS 0.25
 
 static uint64_t site_of(const struct allocation_record *sample)
 {
@@ -103,7 +104,9 @@ static void find_period(struct pool_samples *samples)
 	while (samples->period < longest &&
 	       (double)counts[samples->period] > BETTER_BY * (double)fewest)
 		samples->period++;
-	samples->doubt = fmin(2.0 * (double)(counts[samples->period] + samples->period) / (double)(samples->count - from), 1);
+	samples->doubt = fmin(2.0 * (double)(counts[samples->period] + samples->period) /
+				      (double)(samples->count - from),
+			      1);
 	for (size_t i = from + 1; i < samples->count; i++)
 		gap = common_divisor(samples->items[i].number - samples->items[i - 1].number, gap);
 	samples->step_gap = MIN(gap / common_divisor(gap, samples->period), UINT32_MAX) ?: 1;
@@ -128,12 +131,51 @@ static struct pool_part *part_of(struct division *division, const struct allocat
 	return &parts->items[number_map__get(&division->by_identity, identity) - 1];
 }
 
-static void give(struct division *division, const struct allocation_record *sample, double objects, double doubt)
+static void give(struct division *division, const struct allocation_record *sample, double objects,
+		 double doubt)
 {
 	struct pool_part *part = part_of(division, sample);
 
 	part->objects += objects;
 	part->variance += sample ? objects * objects * doubt : 0;
+}
+
+/* The only step that has this site; else the period. */
+static uint32_t step_with(const uint64_t *sites, uint32_t period, uint64_t site)
+{
+	uint32_t found = period, count = 0;
+
+	for (uint32_t step = 0; step < period; step++) {
+		found = sites[step] == site ? step : found;
+		count += sites[step] == site;
+	}
+	return count == 1 ? found : period;
+}
+
+/*
+ * Each sample's step; the caller frees them. An object from outside a loop, as when the JIT
+ * compiles it, moves all later numbers on. Where that is rare, the next site shows by how much.
+ */
+static uint8_t *steps_of(const struct pool_samples *samples)
+{
+	uint8_t *steps = xcalloc(samples->count, sizeof(*steps));
+	uint64_t sites[LONGEST_PERIOD] = { 0 };
+	uint32_t period = samples->period, shift = 0;
+
+	for (size_t i = 0; period > 1 && i < samples->count; i++) {
+		uint64_t site = site_of(&samples->items[i]);
+		uint32_t step = (samples->items[i].number + shift) % period, known = period;
+
+		if (sites[step] != site && samples->doubt <= MOST_DOUBT_FOR_SHIFTS && sites[step])
+			known = step_with(sites, period, site);
+		if (known < period) {
+			shift = (shift + period + known - step) % period;
+			step = known;
+		}
+		sites[step] = site;
+		steps[i] = step;
+	}
+	return steps;
 }
 
 /* Among the samples from `from` up to `until`. A step that none of them has takes its last one. */
@@ -142,10 +184,11 @@ static struct division shares_of(const struct pool_samples *samples, size_t from
 	const struct allocation_record *latest[LONGEST_PERIOD] = { 0 };
 	double weights[LONGEST_PERIOD] = { 0 }, each, doubt = samples->doubt;
 	struct division shares = { 0 };
+	__cleanup(cleanup_free) uint8_t *step_of = steps_of(samples);
 	uint32_t steps = 0;
 
 	for (size_t i = 0; i < until; i++) {
-		size_t step = samples->items[i].number % samples->period;
+		size_t step = step_of[i];
 
 		steps += !latest[step];
 		latest[step] = &samples->items[i];
@@ -155,10 +198,9 @@ static struct division shares_of(const struct pool_samples *samples, size_t from
 		steps = samples->period;
 	each = 1.0 / steps / samples->step_gap;
 	doubt = fmax(doubt, 1 - (double)steps / samples->period);
-	for (const struct allocation_record *sample = samples->items + from;
-	     sample < samples->items + until; sample++)
-		give(&shares, sample,
-		     each * sample->weight / weights[sample->number % samples->period], doubt);
+	for (size_t i = from; i < until; i++)
+		give(&shares, &samples->items[i],
+		     each * samples->items[i].weight / weights[step_of[i]], doubt);
 	for (size_t step = 0; step < samples->period; step++)
 		if (weights[step] <= 0 && (latest[step] || steps == samples->period))
 			give(&shares, latest[step], each, doubt);
@@ -194,8 +236,7 @@ static void add_shares(const struct pool_samples *samples, struct division *divi
 		struct pool_part *part = part_of(division, share->sample);
 
 		part->objects += objects * share->objects;
-		part->variance += objects * objects *
-				  fmax(share->variance, change * change / 2);
+		part->variance += objects * objects * fmax(share->variance, change * change / 2);
 		part->is_in_step = !share->sample;
 	}
 }

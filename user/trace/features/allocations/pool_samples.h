@@ -19,7 +19,7 @@ struct pool_samples {
 	size_t until_review;
 	uint32_t period;   /* 1 for none */
 	uint32_t step_gap; /* only one step in this many is ever seen */
-	double doubt; /* how much of chance is left in a site once its step is known: 0 to 1 */
+	double doubt;	   /* how much of chance is left in a site once its step is known: 0 to 1 */
 };
 
 struct pool_part {

@@ -37,7 +37,7 @@ struct process_windows {
 	uint64_t next_ns;		   /* when to look again */
 	uint64_t interrupted_ns;	   /* when they first came out */
 	const char *reason;		   /* why they did */
-	uint32_t charged[DEBT_COUNT];   /* of its debts */
+	uint32_t charged[DEBT_COUNT];	   /* of its debts */
 	uint64_t charged_cpu_ns;	   /* its clock then */
 };
 
@@ -173,8 +173,8 @@ static void charge_debts(struct windows *windows, struct ruby_process *process)
 	double most_ns[DEBT_COUNT] = {
 		[DEBT_INVALIDATIONS] = INFINITY,
 		[DEBT_WAITS] = earned_ns * WAITS_PART,
-		[DEBT_ALLOCATION_HITS] = earned_ns * ALLOCATIONS_PART / 2,
-		[DEBT_ALLOCATION_WALKS] = earned_ns * ALLOCATIONS_PART / 2,
+		[DEBT_ALLOCATION_HITS] = earned_ns * ALLOCATIONS_PART,
+		[DEBT_ALLOCATION_WALKS] = earned_ns * ALLOCATIONS_PART,
 	};
 	struct process_entry entry;
 

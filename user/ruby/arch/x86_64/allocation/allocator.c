@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ruby/arch/x86_64/allocation_run.h"
+#include "ruby/arch/x86_64/allocation/allocation_run.h"
 #include "ruby/arch/x86_64/code.h"
 #include "ruby_constants.h"
 
@@ -37,8 +37,9 @@ static void run_pool(struct allocator_search *search, size_t index, uint64_t sit
 	struct allocation_run *quick = &search->quick[index], *slow = &search->slow[index];
 	uint64_t size = (uint64_t)SMALLEST_SLOT_BYTES << (FIRST_POOL + index);
 	struct emulated_call call = { elf_file__symbol(search->image->file, ENTRY_NAME),
-				      .arguments = { allocation_run__pointer(0), allocation_run__pointer(1),
-					RUBY_T_STRING, size, size } };
+				      .arguments = { allocation_run__pointer(0),
+						     allocation_run__pointer(1), RUBY_T_STRING,
+						     size, size } };
 
 	*quick = (struct allocation_run){ .call = call };
 	allocation_run__run(quick, &search->rig);
@@ -125,8 +126,8 @@ static bool find_totals(const struct allocator_search *search)
 static bool add_caller(struct allocator_search *search, uint64_t call, size_t depth)
 {
 	const struct allocation_run *slow = &search->slow[0];
-	__cleanup(cleanup_free) struct allocation_run *run =
-		COPY_OF((struct allocation_run){ slow->calls[0], slow->empty, slow->site, .is_marked = true });
+	__cleanup(cleanup_free) struct allocation_run *run = COPY_OF((struct allocation_run){
+		slow->calls[0], slow->empty, slow->site, .is_marked = true });
 	struct allocator *allocator = search->allocator;
 	const struct run_write *flags, *class;
 	struct allocator_caller caller = { 0 };

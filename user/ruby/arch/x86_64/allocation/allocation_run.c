@@ -1,4 +1,4 @@
-#include "ruby/arch/x86_64/allocation_run.h"
+#include "ruby/arch/x86_64/allocation/allocation_run.h"
 
 #include <string.h>
 

@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+require_relative "../support/allocation_shares"
+require_relative "../support/apps"
+require_relative "../support/tracing"
+
+# --allocations and `heap --watch` on real applications.
+class AppAllocationsTest < TracingTest
+  AUDIT = Rigs.workload("shop/lib/audit.rb")
+
+  def test_the_shops_lines_endpoints_and_total_are_rubys_own
+    Apps.rails(workers: 1, env: { "SHOP_ALLOCATIONS" => 1 }) do |shop|
+      shop.load(requests: 200)
+      result = recording("--allocations", "-p", shop.workers.first) do
+        shop.load(requests: 1000, seconds: 30)
+      end
+      allocations = result.process["allocations"]
+
+      assert_points 5, exact_of(shop), allocations
+      assert_in_delta result.process["gc_change"]["total_allocated_objects"], allocations["total"],
+                      100
+      assert_operator result.json["endpoints"].sum { _1["allocations"] }, :>,
+                      0.8 * allocations["total"]
+    end
+  end
+
+  # None of its lines has 5%, so the budget is raised, and they are held to less.
+  slow_test
+  def test_rubocops_lines_are_rubys_own
+    files = Apps::LINTED.first(1)
+    result = record("--allocations", "--budget", 50, "--", Apps.rubocop(files: files))
+    counted, = Open3.capture2(*Apps.rubocop(flags: ["-r", Rigs.workload("lint_exactly.rb")],
+                                            files: files))
+
+    assert_points 2.5, JSON.parse(counted.lines.last),
+                  result.processes.max_by { _1["samples"] }["allocations"]
+  end
+
+  def test_watch_names_a_leak_of_one_object_a_request_and_nothing_else
+    Apps.rails(workers: 1, env: { "SHOP_LEAK" => 1 }) do |shop|
+      shop.load(requests: 300, only: :product_json)
+      first, *others = watch(shop)["classes"]
+
+      assert_equal ["Audit::Visit", true], first.values_at("class", "keeps_growing")
+      assert_equal [[AUDIT, File.readlines(AUDIT).index { _1.include?("Visit.new") } + 1]],
+                   first["lines"].map { _1.values_at("path", "line") }
+      assert_empty(others.filter_map { _1["class"] if _1["keeps_growing"] })
+    end
+  end
+
+  private
+
+  def exact_of(shop)
+    shop.fetch("/allocations/start")
+    shop.load(requests: 60)
+    JSON.parse(shop.fetch("/allocations/finish"))
+  end
+
+  def assert_points(most, exact, allocations)
+    site, points = AllocationShares.worst(exact, allocations)
+
+    assert allocations["ranked"]
+    assert_operator points, :<=, most, site
+  end
+
+  # About one leaked object in a thousand is seen, so it goes on for 10,000 requests at least.
+  def watch(shop)
+    command = [RBLOUPE, "heap", "--json", "--watch", "600", "-p", shop.workers.first.to_s]
+    Open3.popen3(*command) do |_, out, err, waiter|
+      stop = err.gets && (Rigs.now + 14)
+      shop.load(requests: 10_000, seconds: 300, only: :product_json)
+      shop.load(requests: 10**6, seconds: stop - Rigs.now, only: :product_json)
+      Process.kill("INT", waiter.pid)
+      JSON.parse(out.read).first
+    end
+  end
+end

@@ -1,0 +1,97 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "ruby/gc/heap_growth.h"
+
+#define READINGS 7
+
+/* One class, in tens. A reading follows a major GC if it has more of those than the one before. */
+static struct class_growth growth_of(const uint64_t *old, const uint64_t *majors, uint64_t gcs,
+				     bool *is_between_major_gcs)
+{
+	struct heap_history history = { 0 };
+	struct class_growth found = { .change = INT64_MIN };
+	struct heap_growth growth;
+
+	for (size_t i = 0; i < READINGS; i++) {
+		struct heap_classes classes = {
+			.items =
+				COPY_OF((struct heap_class){ xstrdup("Cart"), .old = 10 * old[i] }),
+			.count = 1,
+			.gc_count = i * gcs,
+			.major_gc_count = majors[i],
+		};
+
+		heap_history__add(&history, (struct heap_reading){
+						    classes, i, i && majors[i] > majors[i - 1] });
+	}
+	growth = heap_growth__of(&history);
+	if (growth.count)
+		found = growth.items[0];
+	*is_between_major_gcs = growth.is_between_major_gcs;
+	free(growth.items);
+	heap_history__free(&history);
+	return found;
+}
+
+#define SERIES(...) ((const uint64_t[READINGS]){ __VA_ARGS__ })
+
+static void a_leak_grows_and_a_cache_that_fills_does_not(void **state)
+{
+	bool between;
+
+	(void)state;
+	assert_true(growth_of(SERIES(0, 50, 100, 150, 200, 250, 300), SERIES(0), 9, &between)
+			    .is_steady);
+	assert_false(between);
+	assert_false(growth_of(SERIES(0, 800, 900, 950, 970, 980, 985), SERIES(0), 9, &between)
+			     .is_steady);
+	assert_false(growth_of(SERIES(0, 0, 0, 0, 0, 900, 900), SERIES(0), 9, &between).is_steady);
+}
+
+static void garbage_that_each_major_gc_frees_is_no_growth(void **state)
+{
+	bool between;
+	struct class_growth growth = growth_of(SERIES(500, 10, 900, 1800, 10, 900, 1800),
+					       SERIES(0, 1, 1, 1, 2, 2, 2), 9, &between);
+
+	(void)state;
+	assert_true(between);
+	assert_int_equal(growth.change, 0);
+}
+
+static void a_single_major_gc_does_not_hide_a_leak(void **state)
+{
+	bool between;
+	struct class_growth growth = growth_of(SERIES(9000, 9500, 200, 300, 400, 500, 600),
+					       SERIES(0, 0, 1, 1, 1, 1, 1), 9, &between);
+
+	(void)state;
+	assert_true(growth.is_steady);
+	assert_int_equal(growth.change, 4000);
+}
+
+static void without_gcs_nothing_is_known(void **state)
+{
+	bool between;
+
+	(void)state;
+	assert_true(growth_of(SERIES(0), SERIES(0), 0, &between).change == INT64_MIN);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_leak_grows_and_a_cache_that_fills_does_not),
+		cmocka_unit_test(garbage_that_each_major_gc_frees_is_no_growth),
+		cmocka_unit_test(a_single_major_gc_does_not_hide_a_leak),
+		cmocka_unit_test(without_gcs_nothing_is_known),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
