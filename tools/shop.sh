@@ -22,4 +22,5 @@ if [ "$EUID" -eq 0 ] && [ -n "${SUDO_UID:-}" ]; then
 	as_invoker=(setpriv --reuid "$SUDO_UID" --regid "$SUDO_GID" --init-groups --reset-env)
 fi
 exec "${as_invoker[@]}" env RBLOUPE_CACHE="$cache" ${SHOP_PROBLEM:+"SHOP_PROBLEM=$SHOP_PROBLEM"} \
+	${SHOP_LEAK:+SHOP_LEAK=1} \
 	/usr/bin/ruby tools/shop.rb "$program" "${1:-3600}"

@@ -29,6 +29,7 @@ SCRIPTS = {
 SHOPS = {
   "rails" => [[], [{ requests: 300, seconds: 60 }]],
   "endpoints" => [%w[--wall], [{ seconds: 4, planted: true }, { seconds: 2, only: :report }]],
+  "allocations" => [%w[--allocations --exits off --budget 0.3], [{ seconds: 2 }]],
   "waits" => [%w[--wall --slow 200ms --rate 49 --exits off],
               [{ seconds: 3, clients: 4, only: %i[slow_upstream hog shipping_quote] }]]
 }.freeze

@@ -54,7 +54,8 @@ static void add_row(struct table *table, const struct profile *profile,
 	if (profile->wall)
 		table__take_cell(table, xasprintf("%.2f s", (double)time->waiting_ns / NS_PER_S));
 	if (profile->allocations)
-		table__cell(table, words__number(time->allocated.objects).text);
+		table__take_cell(table,
+				 xasprintf("~%s", words__number(time->allocated.objects).text));
 	if (has_exits)
 		table__take_cell(table, endpoints__exits_in_words(time->exits));
 	table__take_cell(table, endpoint_times__title(times, profile, index));

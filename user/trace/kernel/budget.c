@@ -7,12 +7,6 @@
 #define RESERVE_NS (600.0 * NS_PER_MS)
 #define FOR_FORKS_NS (400.0 * NS_PER_MS)
 
-/*
- * Traps are timed in a tight loop. In Rails, cache and branch misses double their cost, which adds
- * this much to that of a whole hit.
- */
-#define COST_MARGIN 1.3
-
 void budget__init(struct budget *budget, double share)
 {
 	share /= COST_MARGIN;

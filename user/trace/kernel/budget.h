@@ -11,6 +11,12 @@
 #define WAITS_PART 0.4
 #define ALLOCATIONS_PART 0.9 /* half of it beside waits */
 
+/*
+ * Traps are timed in a tight loop. In Rails, cache and branch misses double their cost, which adds
+ * this much to that of a whole hit.
+ */
+#define COST_MARGIN 1.3
+
 /* What a process earns with each sample, for probes that may have this share of its time. */
 static inline uint64_t budget__income_of_sample(double share, unsigned int rate_hz)
 {

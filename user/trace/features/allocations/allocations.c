@@ -126,7 +126,8 @@ static void set_income(void *state)
 	double part = ALLOCATIONS_PART / (1 + trace->options.wall) * trace->budget_left;
 
 	trace->shared->allocations_income_ns = budget__income_of_sample(
-		trace->options.budget * fmax(part, LEAST_PART), trace->options.rate_hz);
+		trace->options.budget * fmax(part, LEAST_PART) / COST_MARGIN,
+		trace->options.rate_hz);
 }
 
 static void starting(void *state)
