@@ -112,9 +112,10 @@ static void read_by_emulator(const struct image *image, const struct code_input 
 
 	emulated_memory__init(&memory, image, input->texts[0]);
 	memory.data_start = image->span.end;
-	emulator__run(emulator,
-		      &(struct emulation){ &memory, enter_every_call, NULL, MOST_EMULATED_STEPS },
-		      (struct emulated_call){ .function = input->functions[0] });
+	emulator__run(
+		emulator,
+		&(struct emulation){ &memory, enter_every_call, NULL, MOST_EMULATED_STEPS, NULL },
+		(struct emulated_call){ .function = input->functions[0] });
 	emulator__free(emulator);
 }
 

@@ -38,7 +38,7 @@ static inline struct outcome emulate(const uint8_t *code, size_t size)
 	memory.data_start = span.end;
 	outcome.result = emulator__run(
 		emulator,
-		&(struct emulation){ &memory, enter_every_call, NULL, MOST_EMULATED_STEPS },
+		&(struct emulation){ &memory, enter_every_call, NULL, MOST_EMULATED_STEPS, NULL },
 		(struct emulated_call){ .function = CODE_START });
 	holder = emulated_memory__holder(&memory, outcome.result);
 	if (holder)

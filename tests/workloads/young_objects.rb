@@ -7,9 +7,7 @@
 require_relative "exact_allocations"
 
 Point = Struct.new(:x)
-
-# One with a class of its own.
-class Plain; end
+Plain = Class.new
 
 def three(value)
   first = [value]

@@ -24,7 +24,9 @@ def error_of(exact, process) = AllocationShares.worst(exact, process["allocation
 def measure_rails
   Races.rails([], env: { "SHOP_ALLOCATIONS" => 1 }) do |shop|
     runs = Array.new(ROUNDS) do
-      Races.shares(shop.workers.first, "--allocations") { shop.load(requests: 10**9, seconds: SECONDS) }
+      Races.shares(shop.workers.first, "--allocations") do
+        shop.load(requests: 10**9, seconds: SECONDS)
+      end
     end
     shop.fetch("/allocations/start")
     shop.load(requests: 200)
@@ -40,7 +42,9 @@ def measure_rubocop
     shares, = Races.rubocop([], ["."]) do |pid, _, input|
       Races.shares(pid, "--allocations") { input.close.then { sleep SECONDS } }
     end
-    _, report = Races.rubocop([]) { |pid, run| Bench.recording("--allocations", "-p", pid) { run.call } }
+    _, report = Races.rubocop([]) do |pid, run|
+      Bench.recording("--allocations", "-p", pid) { run.call }
+    end
     [shares.last, error_of(JSON.parse(counted.lines.last), report["processes"].first)]
   end
 end

@@ -30,7 +30,8 @@ def measure_rubocop
 end
 
 rows = { "Rails" => measure_rails, "RuboCop" => measure_rubocop }.map do |name, (costs, races)|
-  [name, *costs.transpose.map { Races.percent(_1, 2) }, *races.transpose.map { Races.percent(_1, 1) }]
+  [name, *costs.transpose.map { Races.percent(_1, 2) },
+   *races.transpose.map { Races.percent(_1, 1) }]
 end
 parts = ["User space", "BPF", "Traps", "rbloupe in all"]
 Bench.table(["% of its CPU time", *parts, *PEERS.keys.drop(1)], rows)

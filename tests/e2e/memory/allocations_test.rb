@@ -62,8 +62,8 @@ class AllocationsTest < TracingTest
 
   def test_a_fork_counts_only_its_own
     code = "2_000_000.times { +'' }; Process.wait(fork { sleep 0.1; #{PAIRS}; sleep 0.1 })"
-    parent, child = record("--allocations", "--rate", 500, "--", any_ruby, "-e", code).processes
-                                                                                     .sort_by { _1["since_s"] }
+    result = record("--allocations", "--rate", 500, "--", any_ruby, "-e", code)
+    parent, child = result.processes.sort_by { _1["since_s"] }
     classes = [parent, child].map { |one| one["allocations"]["sites"].first["class"] }
 
     assert_in_epsilon 6_000_000, child["allocations"]["total"], 0.05

@@ -10,8 +10,8 @@ class AllocationReportsTest < Minitest::Test
   HOSTILE = "Cart\e[2J<script>"
 
   def test_an_interval_follows_from_the_deviations
-    write_allocations([{ count: 600_000, deviation: 30_000 }, { count: 400_000, deviation: 40_000 }],
-                      hidden: 10_000)
+    parts = [{ count: 600_000, deviation: 30_000 }, { count: 400_000, deviation: 40_000 }]
+    write_allocations(parts, hidden: 10_000)
     site = allocations["sites"].first
 
     assert_equal [1_000_000, 80_000_000], site.values_at("count", "bytes")
@@ -52,7 +52,8 @@ class AllocationReportsTest < Minitest::Test
   def test_a_recording_without_them_says_what_to_do
     write_events("b.jsonl", EVENTS)
 
-    assert_match(/Record with --allocations/, rbloupe("report b.jsonl --source allocations", status: 1).last)
+    assert_match(/Record with --allocations/,
+                 rbloupe("report b.jsonl --source allocations", status: 1).last)
     assert_match(/without --allocations/, process["allocations_reason"])
   end
 

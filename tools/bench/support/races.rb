@@ -63,7 +63,8 @@ module Races
       File.write(hook = File.join(folder, "hook.rb"), HOOK)
       command = Apps.rubocop(flags: ["-C", folder, "-r", hook, *flags], files: files)
       Bench.running(command) do |pid, input, output|
-        yield [pid, -> { input.close.then { output.read && File.read("#{folder}/cpu").to_f } }, input]
+        run = -> { input.close.then { output.read && File.read("#{folder}/cpu").to_f } }
+        yield [pid, run, input]
       end
     end
   end

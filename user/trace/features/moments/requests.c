@@ -43,8 +43,8 @@ static void end_request(struct requests *requests, struct followed_request *requ
 
 static void forget_thread(struct requests *requests, struct thread_request *thread)
 {
-	end_request(requests, &thread->request);
 	HASH_DEL(requests->threads, thread);
+	end_request(requests, &thread->request);
 	free(thread);
 }
 
