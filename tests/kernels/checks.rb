@@ -182,7 +182,7 @@ class KernelTest < TracingTest
 
   def test_stacks_are_named_on_and_off_the_cpu
     worker = start_worker(any_ruby, *YJIT, "-r", script(KERNEL_WORK))
-    result = recording("--wall", "--native", "-p", worker.pid) do
+    result = recording(%w[--wall --native --allocations --rate 67], "-p", worker.pid) do
       Process.kill("USR1", worker.pid)
       worker.hear
       5.times { work(worker) }
@@ -193,6 +193,7 @@ class KernelTest < TracingTest
     refute_empty stacks.grep(/\A<main>;Worker.serve;Worker.work;Enumerable#map.*Integer#to_s/)
     refute_empty stacks.grep(/\A<main>;Worker.serve;IO#gets.*off-cpu/)
     refute_empty stacks.grep(/IO.binread[^;]*;\[rb_io_s_binread;.*;\[kernel: (?!unknown)/)
+    assert_includes result.process.dig("allocations", "sites").map { _1["class"] }, "String"
     assert_equal [0], result.json["lost"].values.uniq
   end
 

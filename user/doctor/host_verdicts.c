@@ -315,7 +315,7 @@ static void judge_sampling(struct verdicts *list, const struct dry_run *tried)
 			verdicts__cure(list, "%s", tried->error.cure);
 	} else if (tried->options_error.what[0]) {
 		verdicts__add(list, sampling, GRADE_LIMITED,
-			      "with --wall, --native and --compiles: %s",
+			      "with --wall, --native, --allocations and --compiles: %s",
 			      tried->options_error.what);
 		verdicts__cure(list, "Recording works without those. %s",
 			       tried->options_error.cure);

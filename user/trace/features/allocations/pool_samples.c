@@ -18,11 +18,13 @@
 #define FAIR_STEPS 32
 /* A longer period must explain the sites this much better. */
 #define BETTER_BY 1.5
+/* Each gives a surprise at most steps: see steps_of. */
+#define SHIFTS_ALLOWED 2.0
 #define MOST_DOUBT_FOR_SHIFTS 0.25
 
 static uint64_t site_of(const struct allocation_record *sample)
 {
-	return mix(mix(sample->key.stack, sample->class.name), sample->class.form);
+	return mix(mix(sample->key.stack, sample->class.name), sample->class.form) | 1;
 }
 
 static uint64_t identity_of(const struct allocation_record *sample)
@@ -102,7 +104,8 @@ static void find_period(struct pool_samples *samples)
 	for (uint32_t period = 1; period <= longest; period++)
 		fewest = MIN(fewest, counts[period] = surprises(samples, from, period));
 	while (samples->period < longest &&
-	       (double)counts[samples->period] > BETTER_BY * (double)fewest)
+	       (double)counts[samples->period] >
+		       BETTER_BY * (double)fewest + SHIFTS_ALLOWED * (samples->period - 1))
 		samples->period++;
 	samples->doubt = fmin(2.0 * (double)(counts[samples->period] + samples->period) /
 				      (double)(samples->count - from),
