@@ -11,13 +11,12 @@
 #include "frames/operands.h"
 #include "records/allocation.h"
 
-/* More objects than this between two hits show that the probe was out. */
-#define MOST_PER_PAGE 2048
 /* A walk stands for more objects as the debt grows: for so many more at the credit's end. */
 #define LEAST_STRIDE 256
 #define STRIDE_AT_CREDIT 4096
 #define MOST_STRIDE (1 << 28)
 #define MOST_DEBT_FOR_CLASSES_NS 20000000
+#define LEAST_TURN_NS 250000
 #define CLASS_SLOTS 16384
 #define FIRST_HITS 4 /* of a class */
 
@@ -121,6 +120,7 @@ static __noinline bool choose(const struct pt_regs *regs, struct process_entry *
 	struct allocation_state *state = state_of(process->id);
 	__u64 index, objects, debt_ns = debt_of(process, DEBT_ALLOCATION_WALKS);
 	struct pool_state *pool;
+	bool is_fair;
 
 	if (!allocator || !state)
 		return false;
@@ -139,8 +139,13 @@ static __noinline bool choose(const struct pt_regs *regs, struct process_entry *
 	pool->total = chosen->number;
 	if (objects > MOST_PER_PAGE || !objects)
 		return false;
-	pool->unsampled += objects;
-	if (!peek(address_of(regs, &allocator->last_page, index)))
+	is_fair = peek(address_of(regs, &allocator->last_page, index));
+	if (is_fair || pool->was_fair)
+		pool->unsampled += objects;
+	else
+		pool->hidden += objects;
+	pool->was_fair = is_fair;
+	if (!is_fair)
 		return false;
 	chosen->weight = take_due(pool, debt_ns);
 	if (!chosen->weight && !settings.rare_classes)
@@ -217,6 +222,7 @@ __noinline int sample_allocations(struct process_entry *process)
 {
 	__u64 income = shared.allocations_income_ns, for_hits = income * 3 / 4;
 	struct allocation_state *state;
+	__u32 id;
 
 	if (!process)
 		return 0;
@@ -224,9 +230,10 @@ __noinline int sample_allocations(struct process_entry *process)
 		for_hits = debt_of(process, DEBT_ALLOCATION_HITS);
 	repay(process, DEBT_ALLOCATION_HITS, for_hits);
 	repay(process, DEBT_ALLOCATION_WALKS, income - for_hits);
-	/* Short gaps miss less of a program that changes. */
-	clear_if_paid(process, DEBT_ALLOCATION_HITS, PROGRAM_ALLOCATION, CREDIT_NS / 2);
-	state = bpf_map_lookup_elem(&allocation_states, &process->id);
+	/* It goes back in at each drain if it can, so that each second has samples of its own. */
+	clear_if_paid(process, DEBT_ALLOCATION_HITS, PROGRAM_ALLOCATION, CREDIT_NS - LEAST_TURN_NS);
+	id = process->id;
+	state = bpf_map_lookup_elem(&allocation_states, &id);
 	for (__u64 i = 0; state && i < HEAP_POOLS; i++)
 		state->pools[i].last_total = peek(state->totals_address + i * state->totals_stride)
 						     ?: state->pools[i].last_total;

@@ -376,7 +376,7 @@
 	F(uint, count)									\
 	F(uint, slot_bytes)	/* of each */						\
 	F(uint, deviation)	/* the standard one, of the count */		\
-	F(flag, is_in_step)	/* those are of steps of a loop that never begin a page */
+	F(flag, is_hidden)	/* those are of lines that never begin a page */
 
 /* The keys of GC.stat, in any Ruby from 3.1 on. */
 #define GC_STAT_FIELDS(F) \

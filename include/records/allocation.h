@@ -7,6 +7,8 @@
 /* The heap has a pool of pages for each size of slot. Each size is twice the one before. */
 #define HEAP_POOLS 5
 #define SMALLEST_SLOT_BYTES 40
+/* More objects than this between two hits show that the probe was out. */
+#define MOST_PER_PAGE 2048
 
 #define ALLOCATOR_CALLERS 16
 #define ALLOCATOR_DEPTH 2
@@ -45,6 +47,8 @@ struct allocation_state {
 	struct pool_state {
 		__u64 total;	  /* at its last hit */
 		__u64 last_total; /* at the process's last sample */
+		__u64 hidden;	  /* objects between two GCs that came before a page was full */
+		__u64 was_fair;	  /* its last hit was for a full page */
 		__u32 unsampled;  /* objects that no walk stands for yet */
 		__u32 due;	  /* how many the next is to stand for, in 256ths of the stride */
 	} pools[HEAP_POOLS];
@@ -64,6 +68,6 @@ struct allocation_record {
 };
 
 _Static_assert(sizeof(struct allocator) == 32 + 12 * ALLOCATOR_CALLERS, "no hidden padding");
-_Static_assert(sizeof(struct allocation_state) == 16 + 24 * HEAP_POOLS, "no hidden padding");
+_Static_assert(sizeof(struct allocation_state) == 16 + 40 * HEAP_POOLS, "no hidden padding");
 _Static_assert(sizeof(struct allocation_record) == 40 + sizeof(struct count_key),
 	       "no hidden padding");

@@ -57,19 +57,19 @@ static void a_leak_grows_and_a_cache_that_fills_does_not(void **state)
 static void garbage_that_each_major_gc_frees_is_no_growth(void **state)
 {
 	bool between;
-	struct class_growth growth = growth_of(SERIES(500, 10, 900, 1800, 10, 900, 1800),
-					       SERIES(0, 1, 1, 1, 2, 2, 2), 9, &between);
+	struct class_growth growth = growth_of(SERIES(500, 10, 900, 10, 900, 10, 1800),
+					       SERIES(0, 1, 1, 2, 2, 3, 3), 9, &between);
 
 	(void)state;
 	assert_true(between);
 	assert_int_equal(growth.change, 0);
 }
 
-static void a_single_major_gc_does_not_hide_a_leak(void **state)
+static void early_major_gcs_do_not_hide_a_leak(void **state)
 {
 	bool between;
-	struct class_growth growth = growth_of(SERIES(9000, 9500, 200, 300, 400, 500, 600),
-					       SERIES(0, 0, 1, 1, 1, 1, 1), 9, &between);
+	struct class_growth growth = growth_of(SERIES(9000, 200, 200, 300, 400, 500, 600),
+					       SERIES(0, 1, 2, 2, 2, 2, 2), 9, &between);
 
 	(void)state;
 	assert_true(growth.is_steady);
@@ -89,7 +89,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_leak_grows_and_a_cache_that_fills_does_not),
 		cmocka_unit_test(garbage_that_each_major_gc_frees_is_no_growth),
-		cmocka_unit_test(a_single_major_gc_does_not_hide_a_leak),
+		cmocka_unit_test(early_major_gcs_do_not_hide_a_leak),
 		cmocka_unit_test(without_gcs_nothing_is_known),
 	};
 

@@ -12,7 +12,7 @@
 #define OBJECTS 1e6
 
 struct division {
-	double of_site[MOST_SITES], variance[MOST_SITES], in_step, sum;
+	double of_site[MOST_SITES], variance[MOST_SITES], hidden, sum;
 };
 
 /*
@@ -37,7 +37,7 @@ static struct division divide_loop(uint64_t period, const uint64_t *pages, size_
 	parts = pool_samples__divide(&samples, OBJECTS);
 	for (const struct pool_part *part = parts.items; part < parts.items + parts.count; part++) {
 		division.sum += part->objects;
-		division.in_step += part->is_in_step ? part->objects : 0;
+		division.hidden += part->is_hidden ? part->objects : 0;
 		if (!part->sample)
 			continue;
 		division.of_site[part->sample->key.stack] += part->objects;
@@ -76,7 +76,7 @@ static void a_step_that_is_never_seen_goes_to_no_site(void **state)
 	struct division division = divide_loop(3, pages, ARRAY_SIZE(pages), 0);
 
 	(void)state;
-	assert_float_equal(division.in_step, OBJECTS / 3, 1);
+	assert_float_equal(division.hidden, OBJECTS / 3, 1);
 	assert_float_equal(division.of_site[0], OBJECTS / 3, 1);
 }
 
@@ -87,7 +87,7 @@ static void a_loop_that_always_shows_one_step_is_not_taken_for_that_step(void **
 
 	(void)state;
 	assert_float_equal(division.of_site[0], OBJECTS / 2, 1);
-	assert_float_equal(division.in_step, OBJECTS / 2, 1);
+	assert_float_equal(division.hidden, OBJECTS / 2, 1);
 }
 
 static void many_sites_keep_their_weights_and_hide_nothing(void **state)
@@ -96,7 +96,7 @@ static void many_sites_keep_their_weights_and_hide_nothing(void **state)
 	struct division division = divide_loop(997, pages, ARRAY_SIZE(pages), 0);
 
 	(void)state;
-	assert_float_equal(division.in_step, 0, 0);
+	assert_float_equal(division.hidden, 0, 0);
 	assert_true(division.of_site[1637 % 997] > 20 * division.of_site[2668 % 997]);
 	assert_true(division.variance[1637 % 997] > 0);
 }
@@ -109,7 +109,7 @@ static void objects_without_any_sample_go_to_no_site(void **state)
 	(void)state;
 	assert_int_equal(parts.count, 1);
 	assert_null(parts.items[0].sample);
-	assert_false(parts.items[0].is_in_step);
+	assert_false(parts.items[0].is_hidden);
 	assert_float_equal(parts.items[0].objects, 70, 0);
 	free(parts.items);
 }

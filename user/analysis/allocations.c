@@ -6,8 +6,8 @@
 #include "analysis/memory_use.h"
 #include "util/interner.h"
 
-/* What a loop hides may all be of one line. What had no probe is much like the rest. */
-#define MOST_IN_STEP_SHARE 0.05
+/* What is hidden may all be of one line. What had no probe is much like the rest. */
+#define MOST_HIDDEN_SHARE 0.05
 #define MOST_UNSAMPLED_SHARE 0.5
 #define NOTED_UNSAMPLED_SHARE 0.005
 
@@ -19,6 +19,26 @@ void allocated__add(struct allocated *sum, const struct count *count)
 		return;
 	sum->objects += count->amount;
 	sum->variance += count->weighed.spread;
+}
+
+static const char *why_none(const struct process *process)
+{
+	return memory_use__why_no_gc(process)
+		       ?: process->ended ? "it ended before its objects could be counted"
+					 : NULL;
+}
+
+static void add_doubts(struct allocation_totals *totals, const struct process *process)
+{
+	uint64_t unsampled = 0;
+
+	FOR_EACH_COUNT(count, ALONE(process), COUNTED_ALLOCATIONS) {
+		unsampled += count->key.leaf == NO_NAME ? count->amount : 0;
+		totals->hidden += count->key.is_hidden ? count->amount : 0;
+		totals->all.variance += count->weighed.spread;
+	}
+	totals->unsampled += unsampled;
+	totals->doubtful += unsampled < process->totals[COUNTED_ALLOCATIONS] ? unsampled : 0;
 }
 
 struct allocation_totals allocations__totals(const struct profile *profile,
@@ -34,18 +54,15 @@ struct allocation_totals allocations__totals(const struct profile *profile,
 			.reason = "the recording was made without --allocations"
 		};
 	FOR_EACH_PROCESS(process, processes) {
-		totals.reason = totals.all.objects ? NULL : memory_use__why_no_gc(process);
+		totals.reason = totals.all.objects ? NULL : why_none(process);
 		if (!totals.reason)
 			break;
 	}
-	FOR_EACH_COUNT(count, processes, COUNTED_ALLOCATIONS) {
-		totals.unsampled += count->key.leaf == NO_NAME ? count->amount : 0;
-		totals.in_step += count->key.is_in_step ? count->amount : 0;
-		totals.all.variance += count->weighed.spread;
-	}
+	FOR_EACH_PROCESS(process, processes)
+		add_doubts(&totals, process);
 	totals.ranks =
 		(double)totals.unsampled <= MOST_UNSAMPLED_SHARE * (double)totals.all.objects &&
-		(double)totals.in_step <= MOST_IN_STEP_SHARE * (double)totals.all.objects;
+		(double)totals.hidden <= MOST_HIDDEN_SHARE * (double)totals.all.objects;
 	return totals;
 }
 
@@ -59,12 +76,13 @@ char *allocations__sentence(const struct allocation_totals *totals)
 	if ((double)totals->unsampled <= NOTED_UNSAMPLED_SHARE * (double)totals->all.objects)
 		return xasprintf("%s in %s of slots. Each line's part is an estimate.",
 				 objects.text, bytes.text);
-	return xasprintf(
-		"%s in %s of slots. No sample stands for %s of them, as %s%s.", objects.text,
-		bytes.text, words__percent(totals->unsampled, totals->all.objects, 0).text,
-		2 * totals->in_step > totals->unsampled ? "a loop keeps step with the heap's pages"
-							: "a process was starting or had no probe",
-		totals->ranks ? "" : ". So the lines are not ranked");
+	return xasprintf("%s in %s of slots. No sample stands for %s of them, as %s%s.",
+			 objects.text, bytes.text,
+			 words__percent(totals->unsampled, totals->all.objects, 0).text,
+			 2 * totals->hidden > totals->unsampled
+				 ? "a loop or the GC keeps step with the heap's pages"
+				 : "a process was starting or had no probe",
+			 totals->ranks ? "" : ". So the lines are not ranked");
 }
 
 /* As a count of so many samples of equal weight. One with none could have had the usual. */
@@ -72,7 +90,7 @@ struct figure allocations__figure(const struct allocation_totals *totals, struct
 				  double margin)
 {
 	double objects = (double)part.objects;
-	double unsampled = (double)(totals->ranks ? totals->in_step : totals->unsampled);
+	double unsampled = (double)totals->doubtful;
 	struct allocated like = part.objects ? part : totals->all;
 	double each = fmax(like.variance / (double)(like.objects ?: 1), 1);
 	struct figure figure = figure__times(figure__count(objects / each, margin), each);

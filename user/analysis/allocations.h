@@ -16,7 +16,8 @@ struct allocation_totals {
 	const char *reason; /* why there are none, or NULL */
 	struct allocated all;
 	uint64_t unsampled; /* the objects among those that no sample stands for */
-	uint64_t in_step;   /* those among them that a loop hides */
+	uint64_t hidden;    /* those among them of lines that never begin a page */
+	uint64_t doubtful;  /* the unsampled of processes that have samples */
 	bool ranks;	    /* they are few enough to leave the order of the lines as it is */
 };
 
@@ -24,7 +25,7 @@ struct allocation_totals allocations__totals(const struct profile *profile,
 					     const struct process_list *processes);
 /* On how they were counted. The caller frees it. */
 char *allocations__sentence(const struct allocation_totals *totals);
-/* The objects of a part of them. Any that a loop hides may belong to it. */
+/* The objects of a part of them. Any of the doubtful may belong to it. */
 struct figure allocations__figure(const struct allocation_totals *totals, struct allocated part,
 				  double margin);
 

@@ -21,13 +21,21 @@ static void take_process(struct announcer *announcer, struct ruby_process *proce
 		   ((struct listed_heap){ process->event, heap_watch__read(process, false) }));
 }
 
+static int watch_heaps(struct inspection inspection, uint64_t duration_ns, struct error *error)
+{
+	__cleanup(heap_watch__free) struct heap_watch watch = { 0 };
+	int status = output_file__check("-", error)
+			     ?: heap_watch__run(&watch, &inspection.target, duration_ns, error);
+
+	inspection.write = heap_listing__write_watch;
+	inspection.context = &watch;
+	return status ?: inspection__print(&inspection, watch.profile, error);
+}
+
 static int run_heap(void *context, const struct arguments *arguments, struct error *error)
 {
 	const struct heap_settings *settings = context;
-	__cleanup(heap_watch__free) struct heap_watch watch = { 0 };
-	__cleanup(heap_listing__free) struct heap_listing listing = { .watch = settings->watch_ns
-										       ? &watch
-										       : NULL };
+	__cleanup(heap_listing__free) struct heap_listing listing = { 0 };
 	struct inspection inspection = { .json = settings->json,
 					 .visit = take_process,
 					 .write = heap_listing__write,
@@ -35,11 +43,10 @@ static int run_heap(void *context, const struct arguments *arguments, struct err
 	int status = target_options__request(&settings->target, false, &inspection.target, error);
 
 	(void)arguments;
-	if (status == 0 && settings->watch_ns)
-		status = output_file__check("-", error)
-				 ?: heap_watch__run(&watch, &inspection.target, settings->watch_ns,
-						    error);
-	return status ?: inspection__run(&inspection, error);
+	if (status)
+		return status;
+	return settings->watch_ns ? watch_heaps(inspection, settings->watch_ns, error)
+				  : inspection__run(&inspection, error);
 }
 
 #define AT(field) offsetof(struct heap_settings, field)

@@ -87,40 +87,83 @@ static json_t *json_of(const struct profile *profile, const struct process *proc
 	return object;
 }
 
+struct heap_writer {
+	const struct profile *profile;
+	const struct heap_watch *watch; /* or NULL */
+	json_t *all;			/* NULL for text */
+	FILE *out;
+	size_t written;
+};
+
+static void write_heap(struct heap_writer *writer, const struct process *process,
+		       const struct heap_classes *classes)
+{
+	__cleanup(cleanup_free) char *name = names__process(writer->profile, process);
+	const struct heap_watch *watch = classes->reason ? NULL : writer->watch;
+	FILE *out = writer->out;
+
+	if (writer->all) {
+		json_t *object = json_of(writer->profile, process, classes);
+
+		if (watch)
+			growth_listing__put(object, watch, (pid_t)process->pid);
+		json_array_append_new(writer->all, object);
+		return;
+	}
+	fputs(writer->written++ ? "\n" : "", out);
+	text__line(out, "%s", name);
+	if (classes->reason) {
+		text__wrapped(out, 2, "Its heap is n/a: %s.", classes->reason);
+		return;
+	}
+	if (watch && process->ended)
+		text__line(out, "  It has ended, so this is as of its last reading.");
+	if (watch)
+		growth_listing__write(watch, (pid_t)process->pid, out);
+	write_classes(classes, watch ? TOP_CLASSES_BESIDE_GROWTH : TOP_CLASSES, out);
+}
+
+static void finish(const struct heap_writer *writer)
+{
+	if (writer->all)
+		values__print(writer->all, writer->out);
+	else if (!writer->written)
+		fputs("No Ruby process is running.\n", writer->out);
+}
+
 void heap_listing__write(const struct profile *profile, bool json, FILE *out, void *context)
 {
+	struct heap_writer writer = { profile, NULL, json ? json_array() : NULL, .out = out };
 	const struct heap_listing *listing = context;
-	json_t *all = json ? json_array() : NULL;
 
-	for (size_t i = 0; i < listing->count; i++) {
-		const struct heap_classes *classes = &listing->items[i].classes;
-		const struct process *process = &profile->processes[id_map__get(
-			&profile->process_ids, listing->items[i].process, UNKNOWN_PROCESS)];
-		__cleanup(cleanup_free) char *name = names__process(profile, process);
+	for (size_t i = 0; i < listing->count; i++)
+		write_heap(
+			&writer,
+			&profile->processes[id_map__get(
+				&profile->process_ids, listing->items[i].process, UNKNOWN_PROCESS)],
+			&listing->items[i].classes);
+	finish(&writer);
+}
 
-		if (json) {
-			json_t *object = json_of(profile, process, classes);
+/* A process that came and went between two readings says nothing of growth. */
+void heap_listing__write_watch(const struct profile *profile, bool json, FILE *out, void *context)
+{
+	struct heap_writer writer = { profile, context, json ? json_array() : NULL, .out = out };
 
-			if (listing->watch && !classes->reason)
-				growth_listing__put(object, listing->watch, (pid_t)process->pid);
-			json_array_append_new(all, object);
-			continue;
-		}
-		fputs(i ? "\n" : "", out);
-		text__line(out, "%s", name);
-		if (classes->reason) {
-			text__wrapped(out, 2, "Its heap is n/a: %s.", classes->reason);
-			continue;
-		}
-		if (listing->watch)
-			growth_listing__write(listing->watch, (pid_t)process->pid, out);
-		write_classes(classes, listing->watch ? TOP_CLASSES_BESIDE_GROWTH : TOP_CLASSES,
-			      out);
+	for (size_t i = 0; i < writer.watch->count; i++) {
+		const struct heap_history *history = &writer.watch->heaps[i].history;
+		const struct process *process =
+			heap_watch__process(writer.watch, writer.watch->heaps[i].pid);
+		struct heap_classes none = {
+			.reason = history->reason ?: "a major GC ran at each reading"
+		};
+
+		if (process && (history->count > 1 || !process->ended))
+			write_heap(&writer, process,
+				   history->count ? &history->readings[history->count - 1].classes
+						  : &none);
 	}
-	if (json)
-		values__print(all, out);
-	else if (!listing->count)
-		fputs("No Ruby process is running.\n", out);
+	finish(&writer);
 }
 
 void heap_listing__free(struct heap_listing *listing)

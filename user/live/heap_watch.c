@@ -4,12 +4,13 @@
 
 #include "live/progress.h"
 #include "live/terminal.h"
+#include "trace/processes/process_scan.h"
 #include "util/clock.h"
 
 #define RATE_HZ 19   /* the samples only pay for the probe */
 #define BUDGET 0.009 /* of the probe, and so without those and the readings */
 /* At least. Those after major GCs may come twice as often. */
-#define READINGS 6
+#define READINGS 10
 /* They begin closer together, in case the watch is cut short. */
 #define FIRST_INTERVAL_NS (3 * NS_PER_S)
 #define REST_PER_READING 3
@@ -18,10 +19,11 @@
 
 struct watching {
 	struct heap_watch *watch;
-	const struct target_request *target;
+	struct target *target;
 	struct live_view progress;
 	uint64_t longest_interval_ns, interval_ns, next_ns, rested_ns;
 	bool reads_all;
+	size_t seen, countable; /* of the processes, in the last scan */
 };
 
 static void show_progress(double part, void *process)
@@ -92,13 +94,15 @@ static bool has_had_major_gc(const struct watching *watching, const struct proce
 	       watching->watch->profile->duration_ns < point->at_ns + JUST_AFTER_NS;
 }
 
-static void read_if_due(struct announcer *announcer, struct ruby_process *process, void *context)
+static void read_if_due(struct ruby_process *process, void *context)
 {
-	const struct watching *watching = context;
+	struct watching *watching = context;
 	struct heap_watch *watch = watching->watch;
 	bool follows = has_had_major_gc(watching, heap_watch__process(watch, process->pid));
 
-	(void)announcer;
+	watching->seen++;
+	watching->countable += heap_classes__can_count(&process->binary->ruby->vm,
+						       process->binary->ruby->gc_stats);
 	if (!watching->reads_all && !follows)
 		return;
 	if (!find_history(watch, process->pid))
@@ -109,16 +113,14 @@ static void read_if_due(struct announcer *announcer, struct ruby_process *proces
 		(struct heap_reading){ heap_watch__read(process, true), clock__now(), follows });
 }
 
-/* A target that has gone ends the trace too, which then says so. */
 static void read_heaps(struct watching *watching, bool reads_all)
 {
-	struct inspection inspection = { *watching->target, .visit = read_if_due,
-					 .context = watching };
 	uint64_t started_ns = clock__now();
-	struct error ignored;
 
 	watching->reads_all = reads_all;
-	inspection__run(&inspection, &ignored);
+	watching->seen = watching->countable = 0;
+	process_scan__run(watching->target, NULL,
+			  &(struct scan_visitor){ read_if_due, NULL, watching });
 	watching->rested_ns = clock__now() + REST_PER_READING * (clock__now() - started_ns);
 	if (!reads_all)
 		return;
@@ -138,6 +140,8 @@ static bool update(void *context)
 		is_due |= has_had_major_gc(watching, &profile->processes[i]);
 	if (is_due && clock__now() >= watching->rested_ns)
 		read_heaps(watching, clock__now() >= watching->next_ns);
+	if (watching->seen && !watching->countable)
+		return false;
 	return !watching->progress.update || watching->progress.update(watching->progress.context);
 }
 
@@ -153,7 +157,7 @@ int heap_watch__run(struct heap_watch *watch, const struct target_request *targe
 		    uint64_t duration_ns, struct error *error)
 {
 	struct progress progress = { watch->profile = profile__new(), .limit_ns = duration_ns };
-	struct watching watching = { watch, target, progress__view(&progress),
+	struct watching watching = { watch, NULL, progress__view(&progress),
 				     .longest_interval_ns = duration_ns / READINGS };
 	struct live_run run = { *target,
 				{ .rate_hz = RATE_HZ,
@@ -167,10 +171,12 @@ int heap_watch__run(struct heap_watch *watch, const struct target_request *targe
 	int status;
 
 	listeners__add(&run.listeners, profile__listener(watch->profile));
-	status = live_run__open(&run, error) ?: live_run__trace(&run, error) ?: live_run__check_found(&run, error);
-	live_run__close(&run);
+	status = live_run__open(&run, error);
+	watching.target = run.target;
+	status = status ?: live_run__trace(&run, error) ?: live_run__check_found(&run, error);
 	if (status == 0)
 		read_heaps(&watching, true);
+	live_run__close(&run);
 	return status;
 }
 

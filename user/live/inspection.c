@@ -22,8 +22,8 @@ static void announce(struct ruby_process *process, void *context)
 		run->inspection->visit(run->announcer, process, run->inspection->context);
 }
 
-static int print(const struct inspection *inspection, const struct profile *profile,
-		 struct error *error)
+int inspection__print(const struct inspection *inspection, const struct profile *profile,
+		      struct error *error)
 {
 	struct output_file *file;
 	int status = output_file__open(&file, "-", 0, error);
@@ -81,7 +81,5 @@ int inspection__run(const struct inspection *inspection, struct error *error)
 	scan = process_scan__run(target, NULL, &(struct scan_visitor){ announce, NULL, &run });
 	free(run.announcer);
 	dictionary__free(dictionary);
-	if (!inspection->write)
-		return 0;
-	return check_scan(target, &scan, error) ?: print(inspection, profile, error);
+	return check_scan(target, &scan, error) ?: inspection__print(inspection, profile, error);
 }

@@ -95,8 +95,8 @@ struct count {
 		union {
 			/* enum exit_evidence, interpreter_sign, native_kind or gc_work */
 			uint32_t evidence;
-			uint32_t calls;	     /* in the request */
-			uint32_t is_in_step; /* as in the `allocations` event */
+			uint32_t calls;	    /* in the request */
+			uint32_t is_hidden; /* as in the `allocations` event */
 		};
 		union {
 			uint32_t group; /* of the windows, for exits that stand for more */

@@ -321,6 +321,12 @@ static void on_samples(void *context, const struct event_samples *event)
 		add_count(context, key, event->thread, event->stack, event->count, NULL);
 }
 
+static void on_allocations(void *context, const struct event_allocations *event)
+{
+	add_count(context, (struct counted){ .type = COUNTED_ALLOCATIONS }, event->thread,
+		  event->stack, event->count, NULL);
+}
+
 static void on_waits(void *context, const struct event_waits *event)
 {
 	struct counted key = { .type = COUNTED_WAITS, .kind = (uint32_t)event->wait };
@@ -411,6 +417,7 @@ struct listener recent__listener(struct recent *recent)
 		.on_thread = on_thread,
 		.on_samples = on_samples,
 		.on_waits = on_waits,
+		.on_allocations = on_allocations,
 		.on_cpu_time = on_cpu_time,
 		.on_exits = on_exits,
 		.on_exit_windows = on_exit_windows,

@@ -35,6 +35,26 @@ class AllocationsTest < TracingTest
     assert_right_or_hidden(*record_loop("with_malloc", any_ruby, "--yjit", budget: 50))
   end
 
+  def test_objects_between_frequent_gcs_go_to_no_earlier_line
+    code = "class Cart; end; 4000.times { 8.times { Cart.new }; 'x' * 4_000_000 } && GC.start"
+    allocations = record("--allocations", "--", any_ruby, "--disable-gems", "-e",
+                         "class Early; end; 20_000.times { Early.new }; #{code}")
+                  .process["allocations"]
+    early = allocations["sites"].select { _1["class"] == "Early" }.sum { _1["count"] }
+
+    assert_operator early, :<, 35_000
+    assert_same false, allocations["ranked"]
+  end
+
+  def test_each_second_has_its_own_objects
+    program = start(any_ruby, "-e", "puts; $stdout.flush; loop { [[]] }").tap(&:hear)
+    result = record("--allocations", "-d", 4, "-p", program.pid)
+    process = JSON.parse(result.report(*%w[--format json --from 1 --to 3]))["processes"].first
+
+    assert_in_epsilon process["gc_change"]["total_allocated_objects"],
+                      process["allocations"]["total"], 0.1
+  end
+
   def test_a_command_has_its_total_to_the_end_and_its_bytes
     code = "#{PAIRS}; puts GC.stat(:total_allocated_objects); $stdout.flush; exit!(0)"
     result = record("--allocations", "--rate", 500, "--", Rubies.path("musl"), "-e", code)

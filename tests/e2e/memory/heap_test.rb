@@ -75,6 +75,20 @@ class HeapTest < TracingTest
     assert_same false, heap_of(start(any_ruby, "-W0", "-e", code).tap(&:hear))["exact"]
   end
 
+  def test_a_leak_is_named_though_its_process_ends_in_the_watch
+    process = start(any_ruby, "--disable-gems", "-e", <<~RUBY).tap(&:hear)
+      Lost = Class.new
+      kept = []
+      $stdout.syswrite("ready\\n") && $stdin.gets
+      70.times { 1000.times { kept << Lost.new }; GC.start; sleep 0.1 }
+    RUBY
+    Open3.popen3(RBLOUPE, "heap", "--watch", "15", "-p", process.pid.to_s) do |_, out, err|
+      err.gets && process.say
+
+      assert_match(/It has ended.*kept growing.*Lost: [\d,]+ more\s+allocated in .* -e:4/m, out.read)
+    end
+  end
+
   def test_an_older_ruby_says_what_it_needs
     process = start(Rubies.path("debian12"), "-e", "$stdout.syswrite(%(up\n)); sleep").tap(&:hear)
 

@@ -23,7 +23,7 @@ class AllocationReportsTest < Minitest::Test
     write_allocations([{ count: 900_000 }], hidden: 100_000)
 
     assert_same false, allocations["ranked"]
-    assert_match(/10% of them, as a loop keeps step.*not\s+ranked/m, output_of("report b.jsonl"))
+    assert_match(/10% of them, as a loop.*not\s+ranked/m, output_of("report b.jsonl"))
     refute_match(/Top allocation sites/, output_of("report b.jsonl"))
   end
 
@@ -69,6 +69,6 @@ class AllocationReportsTest < Minitest::Test
                         { event: "string", id: CLASS, bytes: HOSTILE },
                         { event: "clock", elapsed_ns: 10**10 },
                         *parts.map { at.merge(class: CLASS, **_1) },
-                        at.merge(count: hidden, is_in_step: true), { event: "end" }])
+                        at.merge(count: hidden, is_hidden: true), { event: "end" }])
   end
 end

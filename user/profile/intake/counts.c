@@ -208,7 +208,7 @@ void counts__on_allocations(void *context, const struct event_allocations *event
 		.stack =
 			checked__resolve(profile, &profile->stack_ids, event->stack, MISSING_STACK),
 		.leaf = checked__name(profile, event->class),
-		.is_in_step = event->is_in_step,
+		.is_hidden = event->is_hidden,
 	};
 	uint64_t room = MAX_TOTAL - profile->totals[COUNTED_ALLOCATED_BYTES];
 	double deviation = (double)event->deviation;

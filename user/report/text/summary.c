@@ -169,7 +169,10 @@ static void write_rankings(const struct profile *profile, const struct origins *
 	__cleanup(cleanup_free) struct method_time *times = NULL;
 
 	if (!measure->time_shares && (!weights.total || !weights.ranks)) {
-		fprintf(out, "\nToo few %s were seen to rank methods by them.\n", measure->units);
+		/* The section on allocations has said why. */
+		if (!measure__is_of_allocations(measure))
+			fprintf(out, "\nToo few %s were seen to rank methods by them.\n",
+				measure->units);
 		return;
 	}
 	if (!weights.total) {

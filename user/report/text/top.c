@@ -262,6 +262,13 @@ static struct words endpoint_interval_words(struct figure exits, double seconds)
 }
 
 /* The first `shown` of them, which is at least one. */
+static struct words objects_words(const struct endpoint_time *time, double seconds)
+{
+	double rate = fmin((double)time->allocated.objects / fmax(seconds, 1), LARGEST_FIGURE);
+
+	return words__format("~%s", words__number((uint64_t)rate).text);
+}
+
 static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *all, size_t shown)
 {
 	const struct endpoint_times *times = &all->times;
@@ -280,6 +287,8 @@ static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *
 		table__column(&table, INTERVAL_HEADING, COLUMN_NUMBER);
 	if (wide && canvas->code->wall)
 		table__columns(&table, WAIT_HEADINGS, COLUMN_NUMBER);
+	if (canvas->code->allocations)
+		table__column(&table, "OBJECTS/S", COLUMN_NUMBER);
 	table__column(&table, name.text, COLUMN_TEXT);
 	for (size_t i = 0; i < shown; i++) {
 		const struct recent_endpoint *endpoint = &all->items[i];
@@ -296,6 +305,8 @@ static void put_endpoints(struct canvas *canvas, const struct recent_endpoints *
 				    endpoint_interval_words(endpoint->exits, all->seconds).text);
 		if (wide && canvas->code->wall)
 			add_waits(&table, times->items[i].waits_ns, all->seconds);
+		if (canvas->code->allocations)
+			table__cell(&table, objects_words(&times->items[i], all->seconds).text);
 		table__take_cell(&table, endpoint_times__title(times, canvas->code, i));
 	}
 	put_table(canvas, &table, 0);
@@ -333,6 +344,9 @@ static void put_list(struct canvas *canvas, const struct top_list *list)
 		put(canvas, TOP_NOTE,
 		    "JIT and GC are shares of a process's CPU time. ~ is an estimate, >= a lower "
 		    "bound.");
+	if (canvas->roomy && canvas->code->allocations)
+		put(canvas, TOP_NOTE,
+		    "A process's methods are ranked by the objects that they allocate.");
 	if (canvas->roomy && canvas->code->wall)
 		put(canvas, TOP_NOTE,
 		    "Waits are in percent of one thread, without idle time. QUEUED is for a CPU.");
@@ -361,7 +375,8 @@ static void put_methods(struct canvas *canvas, const struct process *process, si
 	const struct profile *code = canvas->code;
 	struct top_state *state = canvas->state;
 	__cleanup(stack_weights__free) struct stack_weights samples =
-		stack_weights__of(measure__default(code), code, ALONE(process));
+		stack_weights__of(code->allocations ? MEASURE_ALLOCATIONS : measure__default(code),
+				  code, ALONE(process));
 	__cleanup(cleanup_free) struct method_time *times = methods__times(code, &samples, NULL);
 	__cleanup(tally__free) struct tally top = methods__rank(code, times, state->by_total);
 	struct table table = { 0 };

@@ -158,6 +158,11 @@ static uint64_t growth_of(const uint64_t *before, const uint64_t *after, enum gc
 	return after[stat] > before[stat] ? after[stat] - before[stat] : 0;
 }
 
+bool heap_classes__can_count(const struct ruby_vm *vm, const struct gc_stats *stats)
+{
+	return stats && vm->layout.class_path != LAYOUT_ABSENT;
+}
+
 struct heap_classes heap_classes__count(const struct live_vm *vm, const struct gc_stats *stats,
 					struct heap_progress progress)
 {
@@ -166,7 +171,7 @@ struct heap_classes heap_classes__count(const struct live_vm *vm, const struct g
 	struct heap_pages pages = { 0 };
 	bool was_marking;
 
-	if (!stats || vm->vm->layout.class_path == LAYOUT_ABSENT)
+	if (!heap_classes__can_count(vm->vm, stats))
 		return (struct heap_classes){
 			.reason = "that needs Ruby 3.3 or later, with its default collector"
 		};

@@ -26,7 +26,8 @@ struct heap_progress {
 	void *context;
 };
 
-/* `stats` may be NULL. */
+/* `stats` may be NULL. The first says whether this kind of Ruby can be read at all. */
+bool heap_classes__can_count(const struct ruby_vm *vm, const struct gc_stats *stats);
 struct heap_classes heap_classes__count(const struct live_vm *vm, const struct gc_stats *stats,
 					struct heap_progress progress);
 void heap_classes__free(struct heap_classes *classes);

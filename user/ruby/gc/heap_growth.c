@@ -9,6 +9,7 @@
 /* Without major GCs, some garbage grows old too, and it takes more to tell a leak from that. */
 #define LEAST_OLD_GROWTH 1000
 #define FEWEST_READINGS 4
+#define FEWEST_MAJOR_GCS 3
 /* A leak still grows in the later half of the time, by this part of it all. A warm-up does not. */
 #define LATE_SHARE 0.25
 #define RISING_SHARE 0.66 /* of the steps */
@@ -17,6 +18,7 @@
 
 void heap_history__add(struct heap_history *history, struct heap_reading reading)
 {
+	history->reason = reading.classes.reason;
 	if (reading.classes.reason || reading.classes.met_major_gc)
 		heap_classes__free(&reading.classes);
 	else
@@ -131,7 +133,11 @@ struct heap_growth heap_growth__of(const struct heap_history *history)
 	__cleanup(cleanup_free) const struct heap_reading **items =
 		xcalloc(history->count, sizeof(void *));
 	size_t count = take_after_major_gcs(history, items);
-	struct heap_growth growth = { .is_between_major_gcs = count >= 2 };
+	struct heap_growth growth = { .is_between_major_gcs =
+					      count >= FEWEST_MAJOR_GCS &&
+					      2 * (items[count - 1]->at_ns - items[0]->at_ns) >=
+						      history->readings[history->count - 1].at_ns -
+							      history->readings[0].at_ns };
 
 	if (!growth.is_between_major_gcs)
 		count = take_longest_run(history, items);

@@ -1,7 +1,7 @@
 /*
  * Which classes grow over several readings of one heap. Only old objects count, since the young
- * come and go. Just after a major GC all of those are alive, so such readings are used if there are
- * two.
+ * come and go. Just after a major GC all of those are alive, so such readings are used where there
+ * are enough.
  */
 #pragma once
 
@@ -15,6 +15,7 @@ struct heap_history {
 		bool follows_major_gc;
 	} * readings;
 	size_t count, capacity;
+	const char *reason; /* why the last reading failed, or NULL */
 };
 
 /* It takes the reading's classes, and drops those that cannot be compared. */

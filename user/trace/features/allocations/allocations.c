@@ -18,8 +18,8 @@
 #include "trace/names/operands.h"
 
 #define LEAST_PART 0.15
-/* After so many drains without the probe, its last samples stand for nothing more. */
-#define MOST_DRAINS_OUT 10
+/* A pool with no new sample, and less than this part of a span's objects, can wait. */
+#define LEAST_SHARE 0.01
 #define MAX_FRESH_SAMPLES (1 << 16) /* of one pool, between two drains */
 
 struct allocation_sampler {
@@ -30,13 +30,12 @@ struct allocation_sampler {
 struct sampled_heap {
 	struct sampled_pool {
 		uint64_t emitted; /* of its total, with what it had before the recording */
+		uint64_t hidden;  /* that has been emitted: see struct pool_state */
 		struct pool_samples samples;
 	} pools[HEAP_POOLS];
 	struct allocation_record *for_classes;
 	size_t for_class_count, for_class_capacity;
-	bool has_start;	    /* `emitted` has been set */
-	bool is_out;	    /* the probe is */
-	uint64_t out_drain; /* since when */
+	bool has_start; /* `emitted` has been set */
 };
 
 static struct sampled_heap *heap_of(const struct allocation_sampler *sampler,
@@ -144,8 +143,6 @@ static void take_sample(const struct trace *trace, struct sampled_heap *heap,
 
 	if (!heap->has_start && !pool->emitted)
 		pool->emitted = sample->number - sample->weight;
-	if (sample->number <= pool->emitted)
-		return;
 	if (pool->samples.fresh == MAX_FRESH_SAMPLES || heap->for_class_count == MAX_FRESH_SAMPLES)
 		counts__lose(trace->counts, LOSS_ALLOCATIONS, 1);
 	else if (sample->is_for_class)
@@ -186,7 +183,7 @@ static void emit(const struct allocation_sampler *sampler, struct ruby_process *
 	} else {
 		key = marker_count__key(trace, process, process->pid, MARKER_NOT_SAMPLED);
 		key.kind = COUNT_ALLOCATIONS;
-		event.is_in_step = part.is_in_step;
+		event.is_hidden = part.is_hidden;
 		if (!counts__name(trace->counts, &key, &named))
 			return;
 	}
@@ -226,14 +223,24 @@ static void emit_first(const struct allocation_sampler *sampler, struct ruby_pro
 	struct sampled_pool *pool = &heap_of(sampler, process)->pools[index];
 	const struct allocation_record *first = pool->samples.items;
 
-	if (process->from_birth && pool->samples.fresh == pool->samples.count &&
-	    first->number > first->weight)
+	if (process->from_birth && pool->samples.fresh &&
+	    pool->samples.fresh == pool->samples.count && first->number > first->weight)
 		emit(sampler, process, index,
 		     (struct pool_part){
 			     .objects = objects_until(pool, first->number - first->weight) });
 }
 
-static void emit_fresh(const struct allocation_sampler *sampler, struct ruby_process *process)
+/* Of a process that has ended, the kernel side has the last totals. */
+static void read_state(const struct trace *trace, struct ruby_process *process,
+		       struct allocation_state *state, uint64_t *totals)
+{
+	bpf_map_lookup_elem(bpf_map__fd(trace->bpf->maps.allocation_states), &process->id, state);
+	if (!read_totals(process, totals))
+		for (size_t i = 0; i < HEAP_POOLS; i++)
+			totals[i] = MAX(state->pools[i].total, state->pools[i].last_total);
+}
+
+static void emit_for_classes(const struct allocation_sampler *sampler, struct ruby_process *process)
 {
 	struct sampled_heap *heap = heap_of(sampler, process);
 
@@ -243,90 +250,80 @@ static void emit_fresh(const struct allocation_sampler *sampler, struct ruby_pro
 		     (struct pool_part){ sample, sample->weight,
 					 .variance = (double)sample->weight * sample->weight });
 	heap->for_class_count = 0;
-	for (size_t i = 0; i < HEAP_POOLS; i++) {
-		const struct pool_samples *samples = &heap->pools[i].samples;
-
-		if (!samples->fresh)
-			continue;
-		emit_first(sampler, process, i);
-		emit_until(sampler, process, i, samples->items[samples->count - 1].number);
-	}
 }
 
-/* Of a process that has ended, the kernel side has the last totals. */
-static void emit_rest(const struct allocation_sampler *sampler, struct ruby_process *process)
+/* If most of what the probe saw was hidden, or it last saw that and is out, so is the rest. */
+static double hidden_among(const struct sampled_pool *pool, const struct pool_state *state,
+			   uint64_t total)
+{
+	double hidden = (double)(state->hidden - pool->hidden);
+	double seen = pool_samples__weight(&pool->samples);
+	double rest = fmax(objects_until(pool, total) - seen, 0);
+
+	return hidden > seen || (state->hidden && !state->was_fair && seen <= 0)
+		       ? rest
+		       : fmin(hidden, rest);
+}
+
+static void emit_span(const struct allocation_sampler *sampler, struct ruby_process *process,
+		      bool is_last)
 {
 	struct sampled_heap *heap = heap_of(sampler, process);
 	uint64_t totals[HEAP_POOLS] = { 0 };
-	struct allocation_state last = { 0 };
+	struct allocation_state state = { 0 };
+	double all = 0;
 
-	if (!read_totals(process, totals))
-		bpf_map_lookup_elem(bpf_map__fd(sampler->trace->bpf->maps.allocation_states),
-				    &process->id, &last);
+	read_state(sampler->trace, process, &state, totals);
+	emit_for_classes(sampler, process);
+	for (size_t i = 0; i < HEAP_POOLS; i++)
+		all += objects_until(&heap->pools[i], totals[i]);
 	for (size_t i = 0; i < HEAP_POOLS; i++) {
-		uint64_t total = MAX(totals[i], MAX(last.pools[i].total, last.pools[i].last_total));
+		struct sampled_pool *pool = &heap->pools[i];
 
-		if (heap->has_start || heap->pools[i].emitted)
-			emit_until(sampler, process, i, total);
+		if ((!heap->has_start && !pool->emitted) ||
+		    (!is_last && !pool->samples.fresh &&
+		     objects_until(pool, totals[i]) <= LEAST_SHARE * all))
+			continue;
+		emit_first(sampler, process, i);
+		emit(sampler, process, i,
+		     (struct pool_part){ .objects = hidden_among(pool, &state.pools[i], totals[i]),
+					 .is_hidden = true });
+		pool->hidden = state.pools[i].hidden;
+		emit_until(sampler, process, i, totals[i]);
 	}
 }
 
-static void forget_samples(struct sampled_heap *heap)
+static bool has_fresh_samples(const struct sampled_heap *heap)
 {
 	for (size_t i = 0; i < HEAP_POOLS; i++)
-		pool_samples__free(&heap->pools[i].samples);
+		if (heap->pools[i].samples.fresh)
+			return true;
+	return heap->for_class_count;
 }
 
 static void after_counts(void *state)
 {
-	const struct allocation_sampler *sampler = state;
-	const struct trace *trace = sampler->trace;
+	const struct trace *trace = ((struct allocation_sampler *)state)->trace;
 
-	FOR_EACH_TRACED(process, trace) {
-		struct sampled_heap *heap = heap_of(sampler, process);
-		bool is_long_out =
-			heap->is_out && trace->drains > heap->out_drain + MOST_DRAINS_OUT;
-
-		if (!trace->started || !process->binary->verified)
-			continue;
-		emit_fresh(sampler, process);
-		if (is_long_out)
-			forget_samples(heap);
-		if (trace->finishing || (is_long_out && process->activity))
-			emit_rest(sampler, process);
-	}
-}
-
-static void gap_begins(void *state, struct ruby_process *process, enum probe_gap cause)
-{
-	struct sampled_heap *heap = heap_of(state, process);
-
-	(void)cause;
-	if (!heap->is_out)
-		heap->out_drain = ((struct allocation_sampler *)state)->trace->drains;
-	heap->is_out = true;
-}
-
-static void gap_ends(void *state, struct ruby_process *process)
-{
-	heap_of(state, process)->is_out = false;
+	FOR_EACH_TRACED(process, trace)
+		if (trace->started && process->binary->verified && !process->ended &&
+		    (trace->finishing || process->activity ||
+		     has_fresh_samples(heap_of(state, process))))
+			emit_span(state, process, trace->finishing);
 }
 
 static void process_added(void *state, struct ruby_process *process)
 {
-	const struct trace *trace = ((struct allocation_sampler *)state)->trace;
-
-	if (trace->started)
+	if (((struct allocation_sampler *)state)->trace->started)
 		note_start(state, process);
-	if (!lasting_probes__coverage(trace->lasting, process, PROGRAM_ALLOCATION).is_wanted)
-		gap_begins(state, process, GAP_REFUSED);
 }
 
 static void forget_process(const struct allocation_sampler *sampler, struct ruby_process *process)
 {
 	struct sampled_heap *heap = heap_of(sampler, process);
 
-	forget_samples(heap);
+	for (size_t i = 0; i < HEAP_POOLS; i++)
+		pool_samples__free(&heap->pools[i].samples);
 	free(heap->for_classes);
 	*heap = (struct sampled_heap){ 0 };
 }
@@ -335,16 +332,14 @@ static void process_gone(void *state, struct ruby_process *process)
 {
 	const struct trace *trace = ((struct allocation_sampler *)state)->trace;
 
-	if (trace->started && process->event && process->binary->verified) {
-		emit_fresh(state, process);
-		emit_rest(state, process);
-	}
+	if (trace->started && process->event && process->binary->verified)
+		emit_span(state, process, true);
 	bpf_map_delete_elem(bpf_map__fd(trace->bpf->maps.allocation_states), &process->id);
 	forget_process(state, process);
 }
 
-/* A miss needs no word of its own: it is among what was not sampled. */
-static void describe_miss(void *state, struct ruby_process *process)
+/* The totals show what a gap has missed. */
+static void ignore_gap(void *state, struct ruby_process *process)
 {
 	(void)state, (void)process;
 }
@@ -359,7 +354,7 @@ static void *open_allocations(const struct trace *trace)
 		trace, process_table__reserve(trace->processes, sizeof(struct sampled_heap)) });
 	lasting_probes__use(
 		trace->lasting, PROGRAM_ALLOCATION,
-		(struct probe_user){ sampler, true, describe_miss, gap_begins, gap_ends });
+		(struct probe_user){ sampler, true, ignore_gap, .gap_ends = ignore_gap });
 	return sampler;
 }
 

@@ -10,6 +10,9 @@
 
 /* At least this many stand for what passed while the probe was out. */
 #define STAND_INS 32
+/* They do for so many spans, or for so many times the last one's weight. */
+#define MOST_IDLE_DIVISIONS 1
+#define MOST_WEIGHTS 4.0
 #define MOST_KEPT 512
 #define LONGEST_PERIOD 64
 /* With fewer for each step, a step could be unseen by chance. */
@@ -31,7 +34,7 @@ static uint64_t identity_of(const struct allocation_record *sample)
 {
 	const struct count_key *key = &sample->key;
 
-	return mix(mix(mix(site_of(sample), key->thread), key->endpoint), key->request);
+	return mix(mix(mix(site_of(sample), key->thread), key->endpoint), key->request) | 1;
 }
 
 static size_t count_sites(const struct pool_samples *samples)
@@ -121,10 +124,14 @@ struct division {
 	struct number_map by_identity;
 };
 
+#define FOR_EACH_PART(part_, division)                                                            \
+	for (const struct pool_part *part_ = (division)->parts.items; /* NOLINT(*-parentheses) */ \
+	     (part_) && (part_) < (division)->parts.items + (division)->parts.count; (part_)++)
+
 static struct pool_part *part_of(struct division *division, const struct allocation_record *sample)
 {
 	struct pool_parts *parts = &division->parts;
-	uint64_t identity = sample ? identity_of(sample) | 1 : 2;
+	uint64_t identity = sample ? identity_of(sample) : 2;
 
 	if (!parts->items || !number_map__get(&division->by_identity, identity)) {
 		ARRAY_PUSH(parts->items, parts->count, parts->capacity,
@@ -218,48 +225,89 @@ static void division__free(struct division *division)
 	number_map__free(&division->by_identity);
 }
 
-/*
- * Objects are doubtful if the probe was out. They may differ from those that it saw, by as much as
- * those differ from the ones before.
- */
-static void add_shares(const struct pool_samples *samples, struct division *division,
-		       double objects, bool is_doubtful)
+static void add_shares(struct division *division, const struct division *shares, double objects)
 {
-	size_t taken = MIN(samples->count, MAX(samples->fresh, is_doubtful ? STAND_INS : 0));
-	size_t from = samples->count - taken;
-	__cleanup(division__free) struct division now = shares_of(samples, from, samples->count);
-	__cleanup(division__free) struct division before = { 0 };
-
-	if (is_doubtful && from)
-		before = shares_of(samples, from - MIN(from, taken), from);
-	for (const struct pool_part *share = now.parts.items;
-	     share && share < now.parts.items + now.parts.count; share++) {
-		double change =
-			is_doubtful ? share->objects - part_of(&before, share->sample)->objects : 0;
+	FOR_EACH_PART(share, shares) {
 		struct pool_part *part = part_of(division, share->sample);
 
 		part->objects += objects * share->objects;
-		part->variance += objects * objects * fmax(share->variance, change * change / 2);
-		part->is_in_step = !share->sample;
+		part->variance += objects * objects * share->variance;
+		part->is_hidden = !share->sample;
 	}
+}
+
+static double share_of(const struct division *shares, const struct allocation_record *sample)
+{
+	uint32_t number = sample ? number_map__get(&shares->by_identity, identity_of(sample)) : 0;
+
+	return number && shares->parts.items ? shares->parts.items[number - 1].objects : 0;
+}
+
+/*
+ * The last samples stand in for objects that the probe did not see. Those may differ from them by
+ * as much as they differ from the last ones of the span before.
+ */
+static void add_unseen(const struct pool_samples *samples, struct division *division,
+		       double objects)
+{
+	size_t turn = samples->count - MIN(samples->count, samples->last_turn);
+	__cleanup(division__free) struct division now =
+		shares_of(samples, samples->count - MIN(samples->count, STAND_INS), samples->count);
+	__cleanup(division__free) struct division before = { 0 };
+
+	if (turn)
+		before = shares_of(samples, turn - MIN(turn, STAND_INS), turn);
+	add_shares(division, &now, objects);
+	FOR_EACH_PART(share, &now) {
+		double change = objects * (share->objects - share_of(&before, share->sample));
+
+		part_of(division, share->sample)->variance +=
+			fmax(change * change / 2 - objects * objects * share->variance, 0);
+	}
+}
+
+/* Whether the last samples are recent, or so few objects have come since that none was due. */
+static bool can_stand_in(const struct pool_samples *samples, double objects)
+{
+	return samples->count &&
+	       (samples->idle_divisions <= MOST_IDLE_DIVISIONS ||
+		samples->stood_for + objects <=
+			MOST_WEIGHTS * samples->items[samples->count - 1].weight + MOST_PER_PAGE);
+}
+
+double pool_samples__weight(const struct pool_samples *samples)
+{
+	double weight = 0;
+
+	for (size_t i = samples->count - samples->fresh; i < samples->count; i++)
+		weight += samples->items[i].weight;
+	return weight;
 }
 
 struct pool_parts pool_samples__divide(struct pool_samples *samples, double objects)
 {
 	struct division division = { 0 };
-	double seen = 0;
+	double seen = pool_samples__weight(samples);
 
 	if (!samples->until_review)
 		find_period(samples);
-	for (size_t i = samples->count - samples->fresh; i < samples->count; i++)
-		seen += samples->items[i].weight;
-	seen = fmin(seen, objects);
-	if (!samples->count)
-		give(&division, NULL, objects, 0);
-	if (samples->fresh)
-		add_shares(samples, &division, seen, false);
-	if (samples->count && objects > seen)
-		add_shares(samples, &division, objects - seen, true);
+	/* What follows the last sample is usually less than it stands for. */
+	if (samples->fresh && objects <= seen + 2.0 * samples->items[samples->count - 1].weight)
+		seen = objects;
+	samples->idle_divisions = samples->fresh ? 0 : samples->idle_divisions + 1;
+	if (samples->fresh) {
+		__cleanup(division__free) struct division fresh =
+			shares_of(samples, samples->count - samples->fresh, samples->count);
+
+		add_shares(&division, &fresh, seen);
+		samples->last_turn = samples->fresh;
+		samples->stood_for = 0;
+	}
+	if (objects > seen && can_stand_in(samples, objects - seen))
+		add_unseen(samples, &division, objects - seen);
+	else if (objects > seen)
+		give(&division, NULL, objects - seen, 0);
+	samples->stood_for += objects - seen;
 	samples->fresh = 0;
 	number_map__free(&division.by_identity);
 	return division.parts;

@@ -14,7 +14,10 @@
 struct pool_samples {
 	struct allocation_record *items; /* the last ones, in order */
 	size_t count, capacity;
-	size_t fresh; /* how many of them have had no part yet */
+	size_t fresh;		 /* how many of them have had no part yet */
+	size_t last_turn;	 /* how many were fresh at the last division that had any */
+	uint32_t idle_divisions; /* since then */
+	double stood_for;	 /* the objects beyond their weights, since then */
 	/* The next three hold until this many more have come. */
 	size_t until_review;
 	uint32_t period;   /* 1 for none */
@@ -25,7 +28,7 @@ struct pool_samples {
 struct pool_part {
 	const struct allocation_record *sample; /* NULL for objects that none stands for */
 	double objects, variance;
-	bool is_in_step; /* without a sample: they are of steps that are never seen */
+	bool is_hidden; /* without a sample: they are of steps that are never seen */
 };
 
 struct pool_parts {
@@ -34,9 +37,12 @@ struct pool_parts {
 };
 
 void pool_samples__add(struct pool_samples *samples, const struct allocation_record *sample);
+/* How many objects the fresh ones stand for. */
+double pool_samples__weight(const struct pool_samples *samples);
 /*
- * Divides `objects`. Those beyond the fresh samples' weights passed while the probe was out. The
- * caller frees the items, which last until the next call of any function here.
+ * Divides the objects of a span. Those beyond the fresh samples' weights came after the last one,
+ * or while the probe was out. The caller frees the items, which last until the next call of any
+ * function here.
  */
 struct pool_parts pool_samples__divide(struct pool_samples *samples, double objects);
 void pool_samples__free(struct pool_samples *samples);
