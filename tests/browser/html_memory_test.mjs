@@ -27,3 +27,23 @@ test("the charts end at the sum of the processes, and one process has its own GC
       Object.entries(worker.gc).map(([name, value]) => [name, value, worker.gc_change[name]]),
     );
   }));
+
+test("a worker's allocation sites are the report's, and one opens in the flamegraph", () => {
+  const recording = stored("allocations");
+  const json = JSON.parse(report(recording, "--format", "json"));
+  const worker = json.processes.find(({ samples }) => samples > 0);
+  return withPage(browser, reportFile(recording, ".html"), async (page) => {
+    await goTo(page, "memory");
+    await chooseProcess(page, worker.pid);
+    await page.locator("#card-memory-by-process tbody tr").nth(1).waitFor({ state: "detached" });
+    const rows = await rowsOf(page, "allocation-sites");
+
+    assert.deepEqual(
+      rows.slice(0, 10).map((row) => [row.at(-4), numberIn(row.at(-3))]),
+      worker.allocations.sites.slice(0, 10).map((site) => [site.class, site.count]),
+    );
+    await page.locator("#card-allocation-sites tbody a").first().click();
+    await page.getByText(/[\d,]+ objects/).first().waitFor();
+    assert.match(page.url(), /#flamegraph.*measure=allocations/);
+  });
+});

@@ -50,6 +50,9 @@ def hand_overs(times)
   clerk.join
 end
 
+# A page holds only 409 of these.
+def hashes(times) = times.times { { number: _1 } }
+
 kind = ARGV.fetch(0)
 prepare_one_constant if kind == "one_constant"
 bindings(100) if kind == "bindings"

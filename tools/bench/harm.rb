@@ -29,6 +29,7 @@ CASES = {
   "deep_stack" => Case.new(costly("3.4.8", "--yjit", "deep_stack"), 10_000_000, [], 30),
   "hand_overs" => Case.new([*ONE_CPU, *costly("3.4.8", "hand_overs")], 1000, ["--wall"], 100),
   "hand_overs_on_any_cpu" => Case.new(costly("3.4.8", "hand_overs"), 1000, ["--wall"], 30),
+  "hashes" => Case.new(costly("3.4.8", "--yjit", "hashes"), 1_000_000, ["--allocations"], 30),
   "page_flips" => Case.new([page_flips], 10_000, [], 20)
 }.then { |all| ARGV.size > 1 ? all.slice(*ARGV.drop(1)) : all }
 

@@ -91,6 +91,15 @@ class AllocationsTest < TracingTest
     assert_includes %w[Array Cart], classes.last
   end
 
+  def test_top_gives_an_endpoints_objects_a_second
+    job = "module ActiveJob; module Execution; def perform_now = perform; end; end\n" \
+          "class Job; include ActiveJob::Execution; def perform = 100_000.times { [[]] }; end"
+    program = start(any_ruby, "-e", job, "-e", "puts; $stdout.flush; loop { Job.new.perform_now }")
+    text, = rbloupe("top", "--allocations", "--frames", 2, "-p", program.tap(&:hear).pid)
+
+    assert_match(%r{OBJECTS/S +ENDPOINT\n.* ~[\d,]{7,} +Job}, text)
+  end
+
   def test_serve_has_a_route_for_them
     program = start(any_ruby, "-e", "puts; $stdout.flush; loop { [[]] }").tap(&:hear)
     Serving.run("--allocations", "-p", program.pid) do |serving|

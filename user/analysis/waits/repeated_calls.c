@@ -54,7 +54,7 @@ struct repeated_calls repeated_calls__of(const struct profile *profile,
 					 uint32_t frame)
 {
 	__cleanup(tally__free) struct tally seen = { 0 };
-	struct repeated_calls calls = { NO_NAME };
+	struct repeated_calls calls = { .endpoint = NO_NAME };
 	const struct tally_row *first;
 
 	FOR_EACH_COUNT(count, processes, COUNTED_CALLS) {
