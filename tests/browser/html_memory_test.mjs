@@ -42,7 +42,7 @@ test("a worker's allocation sites are the report's, and one opens in the flamegr
       rows.slice(0, 10).map((row) => [row.at(-4), numberIn(row.at(-3))]),
       worker.allocations.sites.slice(0, 10).map((site) => [site.class, site.count]),
     );
-    await page.locator("#card-allocation-sites tbody a").first().click();
+    await page.locator("#card-allocation-sites tbody button").first().click();
     await page.getByText(/[\d,]+ objects/).first().waitFor();
     assert.match(page.url(), /#flamegraph.*measure=allocations/);
   });

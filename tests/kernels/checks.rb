@@ -193,7 +193,7 @@ class KernelTest < TracingTest
     refute_empty stacks.grep(/\A<main>;Worker.serve;Worker.work;Enumerable#map.*Integer#to_s/)
     refute_empty stacks.grep(/\A<main>;Worker.serve;IO#gets.*off-cpu/)
     refute_empty stacks.grep(/IO.binread[^;]*;\[rb_io_s_binread;.*;\[kernel: (?!unknown)/)
-    assert_includes result.process.dig("allocations", "sites").map { _1["class"] }, "String"
+    assert_includes result.report("--format", "collapsed", "--source", "allocations"), ";[String]"
     assert_equal [0], result.json["lost"].values.uniq
   end
 

@@ -196,21 +196,64 @@ json_t *values__add_derived(json_t *values, const struct profile *profile,
 }
 
 /* jansson escapes every other control character, but not DEL. */
-static int print_part(const char *bytes, size_t length, void *out)
+struct printer {
+	FILE *out;
+	int indent; /* of each line after the first */
+};
+
+static int print_part(const char *bytes, size_t length, void *context)
 {
+	const struct printer *printer = context;
+
 	for (size_t i = 0; i < length; i++) {
 		if (bytes[i] == '\x7F')
-			fputs("\\u007F", out);
+			fputs("\\u007F", printer->out);
 		else
-			fputc_unlocked(bytes[i], out);
+			fputc_unlocked(bytes[i], printer->out);
+		for (int space = 0; bytes[i] == '\n' && space < printer->indent; space++)
+			fputc_unlocked(' ', printer->out);
 	}
 	return 0;
 }
 
+static void print_at(const json_t *value, int indent, FILE *out)
+{
+	json_dump_callback(value, print_part, &(struct printer){ out, indent },
+			   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) |
+				   JSON_ENCODE_ANY);
+}
+
 void values__print(json_t *value, FILE *out)
 {
-	json_dump_callback(value, print_part, out,
-			   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	print_at(value, 0, out);
 	fputc('\n', out);
 	json_decref(value);
+}
+
+static void print_items(const struct lazy_array *array, FILE *out)
+{
+	for (size_t i = 0; i < array->count; i++) {
+		json_auto_t *item = array->item(array->context, i);
+
+		fputs(i ? ",\n    " : "[\n    ", out);
+		print_at(item, 4, out);
+	}
+	fputs(array->count ? "\n  ]" : "[]", out);
+}
+
+void values__print_lazily(json_t *object, const struct lazy_array *array, FILE *out)
+{
+	const char *key, *separator = "{";
+	json_t *value;
+
+	json_object_foreach(object, key, value) {
+		fprintf(out, "%s\n  \"%s\": ", separator, key);
+		separator = ",";
+		if (strcmp(key, array->key) == 0)
+			print_items(array, out);
+		else
+			print_at(value, 2, out);
+	}
+	fputs("\n}\n", out);
+	json_decref(object);
 }

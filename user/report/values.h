@@ -42,3 +42,15 @@ json_t *values__add_derived(json_t *values, const struct profile *profile,
 
 /* Prints JSON that is safe on a terminal, and releases it. */
 void values__print(json_t *value, FILE *out);
+
+/* An array too large to hold whole. `item` returns a new reference. */
+struct lazy_array {
+	const char *key;
+	size_t count;
+	json_t *(*item)(void *context, size_t index);
+	void *context;
+};
+
+/* The same for an object whose keys need no escapes, with the array in place of that key's value.
+ */
+void values__print_lazily(json_t *object, const struct lazy_array *array, FILE *out);

@@ -85,7 +85,8 @@ class HeapTest < TracingTest
     Open3.popen3(RBLOUPE, "heap", "--watch", "15", "-p", process.pid.to_s) do |_, out, err|
       err.gets && process.say
 
-      assert_match(/It has ended.*kept growing.*Lost: [\d,]+ more\s+allocated in .* -e:4/m, out.read)
+      assert_match(/It has ended.*kept growing.*Lost: [\d,]+ more\s+allocated in .* -e:4/m,
+                   out.read)
     end
   end
 

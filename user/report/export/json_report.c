@@ -296,24 +296,37 @@ static void add_findings(json_t *report, const struct profile *profile,
 	findings__put(report, profile, &findings);
 }
 
+struct process_writer {
+	const struct profile *profile;
+	const struct origins *origins;
+	const struct process_list *all;
+};
+
+static json_t *process_at(void *context, size_t index)
+{
+	const struct process_writer *writer = context;
+	json_auto_t *seen = json_object();
+
+	return process_of(writer->profile, writer->origins, writer->all->items[index], seen);
+}
+
 void json_report__write(const struct profile *profile, const struct report_options *options,
 			FILE *out)
 {
 	__cleanup(process_list__free) struct process_list all = profile__processes(profile);
-	json_t *report = json_report__recording(profile), *processes = json_array();
+	json_t *report = json_report__recording(profile);
 	__cleanup(cleanup_origins) struct origins *origins = origins__new(profile);
-	json_auto_t *seen = json_object();
+	struct process_writer writer = { profile, origins, &all };
 
 	(void)options;
-	FOR_EACH_PROCESS(process, &all)
-		json_array_append_new(processes, process_of(profile, origins, process, seen));
 	add_findings(report, profile, origins, &all);
 	PUT(report, "jit_verdict", verdicts__jit(profile, &all));
-	PUT(report, "processes", processes);
+	PUT(report, "processes", json_null());
 	endpoints__add_json(report, profile, origins, &all);
 	slow_requests__put(report, profile, origins, &all);
 	waits__put_lines(report, profile, origins, &all);
 	origins__add_json(report, profile, origins, &all);
 	PUT(report, "listings", compiles__listings_json(profile));
-	values__print(report, out);
+	values__print_lazily(
+		report, &(struct lazy_array){ "processes", all.count, process_at, &writer }, out);
 }
