@@ -174,16 +174,16 @@ test("a container, a process or a thread narrows the flamegraph", () =>
 test("the page draws a measure that only its data knows", () => {
   const path = reportFile(stored("ruby-3.4"), ".html");
   const renamed = readFileSync(path, "utf8")
-    .replaceAll(/"(name|measure)":"exits"/g, '"$1":"objects"')
+    .replaceAll(/"(name|measure)":"exits"/g, '"$1":"widgets"')
     .replaceAll(
       '"Exits","unit":["side exit","side exits"]',
-      '"Objects","unit":["object","objects"]',
+      '"Widgets","unit":["widget","widgets"]',
     );
   writeFileSync(path, renamed);
   return withPage(browser, path, async (page) => {
     await page.locator("#card-top-exit-sites button.name").first().click();
-    assert.ok(await page.getByLabel("Objects").isChecked());
-    assert.match(await page.locator("#frame strong").textContent(), /\d objects, /);
+    assert.ok(await page.getByLabel("Widgets").isChecked());
+    assert.match(await page.locator("#frame strong").textContent(), /\d widgets, /);
   });
 });
 

@@ -1,6 +1,7 @@
 #include "live/heap_watch.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "live/progress.h"
 #include "live/terminal.h"
@@ -14,12 +15,14 @@
 /* They begin closer together, in case the watch is cut short. */
 #define FIRST_INTERVAL_NS (3 * NS_PER_S)
 #define REST_PER_READING 3
+#define RETRY_AFTER_US 50000
 /* Later than this after a major GC, old objects may have died again. */
 #define JUST_AFTER_NS (5 * NS_PER_S / 2)
 
 struct watching {
 	struct heap_watch *watch;
 	struct target *target;
+	struct catalog *catalog; /* of the scans, so that each binary is analysed once */
 	struct live_view progress;
 	uint64_t longest_interval_ns, interval_ns, next_ns, rested_ns;
 	bool reads_all;
@@ -94,6 +97,18 @@ static bool has_had_major_gc(const struct watching *watching, const struct proce
 	       watching->watch->profile->duration_ns < point->at_ns + JUST_AFTER_NS;
 }
 
+/* A reading that meets a major GC is of no use, and one of those is soon over. */
+static struct heap_classes read_between_major_gcs(struct ruby_process *process)
+{
+	struct heap_classes classes = heap_watch__read(process, true);
+
+	if (!classes.met_major_gc)
+		return classes;
+	heap_classes__free(&classes);
+	usleep(RETRY_AFTER_US);
+	return heap_watch__read(process, true);
+}
+
 static void read_if_due(struct ruby_process *process, void *context)
 {
 	struct watching *watching = context;
@@ -110,7 +125,7 @@ static void read_if_due(struct ruby_process *process, void *context)
 			   (struct watched_heap){ .pid = process->pid });
 	heap_history__add(
 		find_history(watch, process->pid),
-		(struct heap_reading){ heap_watch__read(process, true), clock__now(), follows });
+		(struct heap_reading){ read_between_major_gcs(process), clock__now(), follows });
 }
 
 static void read_heaps(struct watching *watching, bool reads_all)
@@ -119,7 +134,7 @@ static void read_heaps(struct watching *watching, bool reads_all)
 
 	watching->reads_all = reads_all;
 	watching->seen = watching->countable = 0;
-	process_scan__run(watching->target, NULL,
+	process_scan__run(watching->target, watching->catalog,
 			  &(struct scan_visitor){ read_if_due, NULL, watching });
 	watching->rested_ns = clock__now() + REST_PER_READING * (clock__now() - started_ns);
 	if (!reads_all)
@@ -157,7 +172,8 @@ int heap_watch__run(struct heap_watch *watch, const struct target_request *targe
 		    uint64_t duration_ns, struct error *error)
 {
 	struct progress progress = { watch->profile = profile__new(), .limit_ns = duration_ns };
-	struct watching watching = { watch, NULL, progress__view(&progress),
+	struct watching watching = { watch, NULL, catalog__new(MAX_BINARIES - 1, NULL, NULL),
+				     progress__view(&progress),
 				     .longest_interval_ns = duration_ns / READINGS };
 	struct live_run run = { *target,
 				{ .rate_hz = RATE_HZ,
@@ -177,6 +193,7 @@ int heap_watch__run(struct heap_watch *watch, const struct target_request *targe
 	if (status == 0)
 		read_heaps(&watching, true);
 	live_run__close(&run);
+	catalog__free(watching.catalog);
 	return status;
 }
 

@@ -80,7 +80,7 @@ class HeapTest < TracingTest
       Lost = Class.new
       kept = []
       $stdout.syswrite("ready\\n") && $stdin.gets
-      70.times { 1000.times { kept << Lost.new }; GC.start; sleep 0.1 }
+      18.times { 5000.times { kept << Lost.new }; GC.start; sleep 0.5 }
     RUBY
     Open3.popen3(RBLOUPE, "heap", "--watch", "15", "-p", process.pid.to_s) do |_, out, err|
       err.gets && process.say

@@ -12,7 +12,7 @@ class UprobeSafetyTest < TracingTest
 
   def test_every_uprobe_program_has_a_tail_call_and_keeps_the_ordinary_stack
     programs = nil
-    recording("--exits", "exact", "--wall", "--compiles", "*", "-p", start_worker.pid) do |pid|
+    recording(%w[--exits exact --wall --allocations --compiles *], "-p", start_worker.pid) do |pid|
       programs = loaded_programs(pid)
     end
     uprobes, others = programs.partition { _1["type"] == "kprobe" }
