@@ -10,8 +10,13 @@
 /* Of the value stack, this much has an object that is new in each call that does any work. */
 #define CALL_WORDS 16
 #define CALL_READS 6
-/* After a request with N times as many waits, the next is counted with a chance of 1 in N. */
+/*
+ * After a request with N times as many waits, the next is counted with a chance of 1 in N. Most
+ * counting is spared where requests seldom wait for I/O.
+ */
 #define AFFORDABLE_WAITS 32
+#define AFFORDABLE_WITHOUT_IO 3
+#define FEW_IO_WAITS 3
 #define MOST_COUNTED_WAITS 16384
 
 static __noinline __u64 hash_values(__u64 end)
@@ -73,8 +78,10 @@ static __always_inline bool end_counting(struct request_watch *watch, __u32 tid)
 /* `from_ns` is a time before the request began, since which no wait has gone unread; or 0. */
 static __always_inline void begin_counting(struct call_counter *counter, __u64 from_ns)
 {
-	bool is_chosen = mix(settings.seed, from_ns) % (counter->waits + 1ULL) <= AFFORDABLE_WAITS;
+	__u64 affordable =
+		counter->io_waits > FEW_IO_WAITS ? AFFORDABLE_WAITS : AFFORDABLE_WITHOUT_IO;
+	bool is_chosen = mix(settings.seed, from_ns) % (counter->waits + 1ULL) <= affordable;
 
 	counter->from_ns = settings.wall && is_chosen ? from_ns : 0;
-	counter->waits = counter->site = 0;
+	counter->waits = counter->io_waits = counter->site = 0;
 }

@@ -147,7 +147,7 @@ __noinline int send_sample(struct walk *walk, __u32 weight)
 	return 0;
 }
 
-__noinline int watch_leaving(__u32 tid, __u64 now, __u32 may_read)
+__noinline int watch_leaving(__u32 tid, __u64 now, __u32 may_read, __u32 is_io)
 {
 	struct request_watch *watch = watch_of(tid);
 
@@ -159,6 +159,7 @@ __noinline int watch_leaving(__u32 tid, __u64 now, __u32 may_read)
 	else
 		watch->has_unread_waits = true;
 	watch->counter.waits += watch->request != 0;
+	watch->counter.io_waits += watch->request && is_io;
 	if (watch->counter.from_ns)
 		count_call(watch, tid);
 	return watch->request != 0;

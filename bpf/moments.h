@@ -18,7 +18,7 @@ int send_moment(struct moment_record *record);
  * As the current thread leaves the CPU. Without `may_read` its stack is read only if its calls are
  * being counted. Returns whether it is in a request.
  */
-int watch_leaving(__u32 tid, __u64 now, __u32 may_read);
+int watch_leaving(__u32 tid, __u64 now, __u32 may_read, __u32 is_io);
 /* After that and follow_thread, which has read what it may not have. */
 int watch_walked_wait(__u32 tid);
 int watch_coming(__u32 tid, __u64 now);

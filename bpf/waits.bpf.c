@@ -354,7 +354,8 @@ static __always_inline bool leave_cpu(struct task_struct *task, bool preempted, 
 	bool is_in_request;
 
 	place->turns += place->turns != (__u16)~0;
-	is_in_request = watch_leaving(tid, now, place->turns < MOST_CHECKED_TURNS);
+	is_in_request = watch_leaving(tid, now, place->turns < MOST_CHECKED_TURNS,
+				      index && index <= IO_PLACES);
 	if (own->owner == tid && own->generation == shared.generation &&
 	    own->owner_execs == task->self_exec_id)
 		n = place->thinning;

@@ -56,12 +56,12 @@ struct calls_record {
 #define COUNTED_SITES 8
 
 struct call_counter {
-	__u64 from_ns; /* a time before the request began; 0 if it is not counted */
-	__u64 hash;    /* of the values on the stack at its last wait */
-	__u32 site;    /* of that wait */
-	__u32 waits;   /* of the request, counted or not, or else of the last one */
-	__u32 newest;  /* among these, which take turns to give way */
-	__u32 padding;
+	__u64 from_ns;	/* a time before the request began; 0 if it is not counted */
+	__u64 hash;	/* of the values on the stack at its last wait */
+	__u32 site;	/* of that wait */
+	__u32 waits;	/* of the request, counted or not, or else of the last one */
+	__u32 newest;	/* among these, which take turns to give way */
+	__u32 io_waits; /* among its waits */
 	struct site_calls sites[COUNTED_SITES];
 };
 

@@ -10,7 +10,7 @@
 
 #define READINGS 7
 
-/* One class, in tens. A reading follows a major GC if it has more of those than the one before. */
+/* Of one class, whose old objects are given in tens. */
 static struct class_growth growth_of(const uint64_t *old, const uint64_t *majors, uint64_t gcs,
 				     bool *is_between_major_gcs)
 {
@@ -27,8 +27,7 @@ static struct class_growth growth_of(const uint64_t *old, const uint64_t *majors
 			.major_gc_count = majors[i],
 		};
 
-		heap_history__add(&history, (struct heap_reading){
-						    classes, i, i && majors[i] > majors[i - 1] });
+		heap_history__add(&history, (struct heap_reading){ classes, i });
 	}
 	growth = heap_growth__of(&history);
 	if (growth.count)

@@ -16,8 +16,6 @@
 #define FIRST_INTERVAL_NS (3 * NS_PER_S)
 #define REST_PER_READING 3
 #define RETRY_AFTER_US 50000
-/* Later than this after a major GC, old objects may have died again. */
-#define JUST_AFTER_NS (5 * NS_PER_S / 2)
 
 struct watching {
 	struct heap_watch *watch;
@@ -73,28 +71,19 @@ const struct process *heap_watch__process(const struct heap_watch *watch, pid_t 
 	return NULL;
 }
 
-/* Whether the trace has seen a major GC end a moment ago, and no reading has followed it yet. */
+/* Whether the trace has seen one end since the last reading, and that was not a moment ago. */
 static bool has_had_major_gc(const struct watching *watching, const struct process *process)
 {
 	const struct memory_readings *memory = process && !process->ended ? process->memory : NULL;
 	const struct heap_history *history =
 		heap_watch__history(watching->watch, process ? (pid_t)process->pid : 0);
-	const struct memory_point *point;
+	const struct heap_reading *last;
 
 	if (!memory || !history->count || memory->last.is_marking)
 		return false;
-	for (const struct heap_reading *reading = history->readings;
-	     reading < history->readings + history->count; reading++)
-		if (reading->follows_major_gc &&
-		    (reading->classes.major_gc_count == memory->last.major_gc_count ||
-		     clock__now() < reading->at_ns + watching->interval_ns / 2))
-			return false;
-	point = &memory->points[memory->count - 1];
-	while (point > memory->points && point[-1].major_gcs == point->major_gcs &&
-	       !point[-1].is_marking)
-		point--;
-	return point > memory->points &&
-	       watching->watch->profile->duration_ns < point->at_ns + JUST_AFTER_NS;
+	last = &history->readings[history->count - 1];
+	return memory->last.major_gc_count > last->classes.major_gc_count &&
+	       clock__now() >= last->at_ns + watching->interval_ns / 2;
 }
 
 /* A reading that meets a major GC is of no use, and one of those is soon over. */
@@ -123,9 +112,8 @@ static void read_if_due(struct ruby_process *process, void *context)
 	if (!find_history(watch, process->pid))
 		ARRAY_PUSH(watch->heaps, watch->count, watch->capacity,
 			   (struct watched_heap){ .pid = process->pid });
-	heap_history__add(
-		find_history(watch, process->pid),
-		(struct heap_reading){ read_between_major_gcs(process), clock__now(), follows });
+	heap_history__add(find_history(watch, process->pid),
+			  (struct heap_reading){ read_between_major_gcs(process), clock__now() });
 }
 
 static void read_heaps(struct watching *watching, bool reads_all)

@@ -42,8 +42,9 @@ static size_t take_after_major_gcs(const struct heap_history *history,
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < history->count; i++)
-		if (history->readings[i].follows_major_gc)
+	for (size_t i = 1; i < history->count; i++)
+		if (history->readings[i].classes.major_gc_count !=
+		    history->readings[i - 1].classes.major_gc_count)
 			series[count++] = &history->readings[i];
 	return count;
 }

@@ -1,7 +1,7 @@
 /*
  * Which classes grow over several readings of one heap. Only old objects count, since the young
- * come and go. Just after a major GC all of those are alive, so such readings are used where there
- * are enough.
+ * come and go. The first reading after a major GC has the least garbage among those, so such
+ * readings are used where there are enough.
  */
 #pragma once
 
@@ -12,7 +12,6 @@ struct heap_history {
 	struct heap_reading {
 		struct heap_classes classes;
 		uint64_t at_ns;
-		bool follows_major_gc;
 	} * readings;
 	size_t count, capacity;
 	const char *reason; /* why the last reading failed, or NULL */
