@@ -128,6 +128,8 @@ struct allocation_sites allocations__sites(const struct profile *profile,
 	__cleanup(interner__free) struct interner keys = { 0 };
 	struct allocation_sites sites = { 0 };
 
+	if (!profile->allocations)
+		return sites;
 	for (enum count_type type = COUNTED_ALLOCATIONS; type <= COUNTED_ALLOCATED_BYTES; type++)
 		FOR_EACH_COUNT(count, processes, type) {
 			uint32_t frame = frame_of ? frame_of(context, count->key.stack)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analysis/allocations.h"
-#include "analysis/origins.h"
 #include "profile/names.h"
 #include "report/cells.h"
 #include "report/values.h"
@@ -26,15 +25,14 @@ static uint32_t own_frame(const void *origins, uint32_t stack)
 
 static struct growth_listing listing_of(const struct heap_watch *watch, pid_t pid)
 {
-	__cleanup(cleanup_origins) struct origins *origins = origins__new(watch->profile);
 	struct growth_listing listing = {
 		watch->profile, .growth = heap_growth__of(heap_watch__history(watch, pid))
 	};
 	const struct process *process = heap_watch__process(watch, pid);
 
 	if (process)
-		listing.sites =
-			allocations__sites(watch->profile, ALONE(process), own_frame, origins);
+		listing.sites = allocations__sites(watch->profile, ALONE(process), own_frame,
+						   watch->origins);
 	return listing;
 }
 

@@ -75,11 +75,13 @@ const struct process *heap_watch__process(const struct heap_watch *watch, pid_t 
 static bool has_had_major_gc(const struct watching *watching, const struct process *process)
 {
 	const struct memory_readings *memory = process && !process->ended ? process->memory : NULL;
-	const struct heap_history *history =
-		heap_watch__history(watching->watch, process ? (pid_t)process->pid : 0);
+	const struct heap_history *history;
 	const struct heap_reading *last;
 
-	if (!memory || !history->count || memory->last.is_marking)
+	if (!memory || memory->last.is_marking)
+		return false;
+	history = heap_watch__history(watching->watch, (pid_t)process->pid);
+	if (!history->count)
 		return false;
 	last = &history->readings[history->count - 1];
 	return memory->last.major_gc_count > last->classes.major_gc_count &&
@@ -102,12 +104,12 @@ static void read_if_due(struct ruby_process *process, void *context)
 {
 	struct watching *watching = context;
 	struct heap_watch *watch = watching->watch;
-	bool follows = has_had_major_gc(watching, heap_watch__process(watch, process->pid));
 
 	watching->seen++;
-	watching->countable += heap_classes__can_count(&process->binary->ruby->vm,
-						       process->binary->ruby->gc_stats);
-	if (!watching->reads_all && !follows)
+	watching->countable += !heap_classes__why_unsupported(&process->binary->ruby->vm,
+							      process->binary->ruby->gc_stats);
+	if (!watching->reads_all &&
+	    !has_had_major_gc(watching, heap_watch__process(watch, process->pid)))
 		return;
 	if (!find_history(watch, process->pid))
 		ARRAY_PUSH(watch->heaps, watch->count, watch->capacity,
@@ -182,6 +184,7 @@ int heap_watch__run(struct heap_watch *watch, const struct target_request *targe
 		read_heaps(&watching, true);
 	live_run__close(&run);
 	catalog__free(watching.catalog);
+	watch->origins = origins__new(watch->profile);
 	return status;
 }
 
@@ -190,5 +193,6 @@ void heap_watch__free(struct heap_watch *watch)
 	for (size_t i = 0; i < watch->count; i++)
 		heap_history__free(&watch->heaps[i].history);
 	free(watch->heaps);
+	cleanup_origins(&watch->origins);
 	cleanup_profile(&watch->profile);
 }

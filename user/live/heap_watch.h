@@ -1,11 +1,13 @@
 /* heap --watch: reads the heaps now and then, while a trace samples what they allocate. */
 #pragma once
 
+#include "analysis/origins.h"
 #include "live/inspection.h"
 #include "ruby/gc/heap_growth.h"
 
 struct heap_watch {
 	struct profile *profile; /* of the trace */
+	struct origins *origins; /* of that, once it has ended */
 	struct watched_heap {
 		pid_t pid;
 		struct heap_history history;

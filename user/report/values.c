@@ -195,12 +195,12 @@ json_t *values__add_derived(json_t *values, const struct profile *profile,
 	return reasons;
 }
 
-/* jansson escapes every other control character, but not DEL. */
 struct printer {
 	FILE *out;
 	int indent; /* of each line after the first */
 };
 
+/* jansson escapes every other control character, but not DEL. */
 static int print_part(const char *bytes, size_t length, void *context)
 {
 	const struct printer *printer = context;

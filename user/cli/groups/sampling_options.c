@@ -58,8 +58,7 @@ static const struct option_spec options[] = {
 	       .choices = WORDS("auto", "exact", "off")),
 	OPTION("budget", "PERCENT", option__percent, AT(budget),
 	       "What exits, waits and allocations may cost each process, of its CPU time (default: "
-	       "what "
-	       "sampling leaves of 1)"),
+	       "what sampling leaves of 1)"),
 	OPTION("limit", "NAME=VALUE", parse_limit, AT(limits),
 	       "Change the limit on processes, threads, binaries, stacks, frames, counts, "
 	       "ring or memory: memory=256M. Past one, data is dropped and counted",

@@ -216,7 +216,7 @@ static json_t *process_of(const struct profile *profile, const struct origins *o
 			  : json_null());
 	waits__put_process(object, profile, origins, process);
 	memory__put(object, process);
-	allocations__put(object, profile, ALONE(process), SIZE_MAX);
+	allocations__put(object, profile, ALONE(process));
 	PUT(object, "binary", values__text(process->binary));
 	PUT(object, "since_s", known ? values__seconds(process->since_ns) : json_null());
 	PUT(object, "ended", ending_of(process));

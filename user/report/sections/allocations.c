@@ -57,7 +57,7 @@ static json_t *site_json(const struct profile *profile, const struct allocation_
 }
 
 void allocations__put(json_t *object, const struct profile *profile,
-		      const struct process_list *processes, size_t limit)
+		      const struct process_list *processes)
 {
 	struct allocation_totals totals = allocations__totals(profile, processes);
 	__cleanup(allocation_sites__free) struct allocation_sites sites =
@@ -69,7 +69,7 @@ void allocations__put(json_t *object, const struct profile *profile,
 		return;
 	}
 	rows = json_array();
-	for (size_t i = 0; i < sites.count && i < limit; i++)
+	for (size_t i = 0; i < sites.count; i++)
 		json_array_append_new(rows, site_json(profile, &totals, &sites.items[i]));
 	PUT(object, "allocations",
 	    json_pack("{sosososbso}", "total", values__count(totals.all.objects), "bytes",
@@ -77,15 +77,15 @@ void allocations__put(json_t *object, const struct profile *profile,
 		      values__count(totals.unsampled), "ranked", totals.ranks, "sites", rows));
 }
 
-void allocations__put_part(json_t *object, const char *key, const struct allocation_totals *totals,
+void allocations__put_part(json_t *object, const struct allocation_totals *totals,
 			   struct allocated part)
 {
 	if (totals->reason) {
-		values__put_unknown(object, key, totals->reason);
+		values__put_unknown(object, "allocations", totals->reason);
 		return;
 	}
-	PUT(object, key, values__count(part.objects));
-	PUT(object, words__format("%s_interval", key).text,
+	PUT(object, "allocations", values__count(part.objects));
+	PUT(object, "allocations_interval",
 	    values__interval(allocations__figure(totals, part, MARGIN_95), 0));
-	PUT(object, words__format("%s_bytes", key).text, values__count(part.bytes));
+	PUT(object, "allocations_bytes", values__count(part.bytes));
 }

@@ -8,9 +8,9 @@
 /* Writes nothing for a recording without them. */
 void allocations__write(const struct profile *profile, const struct process_list *processes,
 			FILE *out);
-/* Sets `allocations`, with at most `limit` sites. */
+/* Sets `allocations` to an object with the sites. */
 void allocations__put(json_t *object, const struct profile *profile,
-		      const struct process_list *processes, size_t limit);
-/* Sets KEY to a part's objects, and KEY_interval and KEY_bytes beside it. */
-void allocations__put_part(json_t *object, const char *key, const struct allocation_totals *totals,
+		      const struct process_list *processes);
+/* Sets it to a part's objects, with `allocations_interval` and `allocations_bytes` beside it. */
+void allocations__put_part(json_t *object, const struct allocation_totals *totals,
 			   struct allocated part);

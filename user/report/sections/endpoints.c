@@ -155,7 +155,7 @@ static json_t *endpoint_json(const struct profile *profile, const struct endpoin
 		values__put_unknown(object, "exits",
 				    time->exits.reason ?: "too few were seen for an estimate");
 	PUT(object, "exits_interval", values__interval(time->exits, 0));
-	allocations__put_part(object, "allocations", allocations, time->allocated);
+	allocations__put_part(object, allocations, time->allocated);
 	return object;
 }
 

@@ -158,9 +158,11 @@ static uint64_t growth_of(const uint64_t *before, const uint64_t *after, enum gc
 	return after[stat] > before[stat] ? after[stat] - before[stat] : 0;
 }
 
-bool heap_classes__can_count(const struct ruby_vm *vm, const struct gc_stats *stats)
+const char *heap_classes__why_unsupported(const struct ruby_vm *vm, const struct gc_stats *stats)
 {
-	return stats && vm->layout.class_path != LAYOUT_ABSENT;
+	return stats && vm->layout.class_path != LAYOUT_ABSENT
+		       ? NULL
+		       : "that needs Ruby 3.3 or later, with its default collector";
 }
 
 struct heap_classes heap_classes__count(const struct live_vm *vm, const struct gc_stats *stats,
@@ -169,12 +171,11 @@ struct heap_classes heap_classes__count(const struct live_vm *vm, const struct g
 	uint64_t before[GC_STAT_COUNT], after[GC_STAT_COUNT];
 	struct heap_classes classes = { .reason = "its list of pages could not be read" };
 	struct heap_pages pages = { 0 };
+	const char *unsupported = heap_classes__why_unsupported(vm->vm, stats);
 	bool was_marking;
 
-	if (!heap_classes__can_count(vm->vm, stats))
-		return (struct heap_classes){
-			.reason = "that needs Ruby 3.3 or later, with its default collector"
-		};
+	if (unsupported)
+		return (struct heap_classes){ .reason = unsupported };
 	was_marking = gc_stats__is_marking(vm);
 	if (gc_stats__read(stats, &vm->memory, vm->bias, before) &&
 	    heap_pages__list(&pages, stats, &vm->memory, vm->bias))

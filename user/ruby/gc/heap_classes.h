@@ -26,8 +26,9 @@ struct heap_progress {
 	void *context;
 };
 
-/* `stats` may be NULL. The first says whether this kind of Ruby can be read at all. */
-bool heap_classes__can_count(const struct ruby_vm *vm, const struct gc_stats *stats);
+/* `stats` may be NULL. The first gives NULL for a kind of Ruby whose objects' classes can be read.
+ */
+const char *heap_classes__why_unsupported(const struct ruby_vm *vm, const struct gc_stats *stats);
 struct heap_classes heap_classes__count(const struct live_vm *vm, const struct gc_stats *stats,
 					struct heap_progress progress);
 void heap_classes__free(struct heap_classes *classes);

@@ -9,6 +9,7 @@
 
 #include "rbloupe.skel.h"
 #include "ruby/arch/allocator.h"
+#include "ruby/gc/heap_classes.h"
 #include "trace/counts.h"
 #include "trace/features/allocations/pool_samples.h"
 #include "trace/kernel/budget.h"
@@ -63,7 +64,7 @@ static void describe_options(struct event_start *start, const struct tracer_opti
 	start->allocations = options->allocations;
 }
 
-/* Returns NULL, or why it can have no probe. */
+/* Returns NULL, or why there is none. */
 static const char *find_site(const struct trace *trace, const struct known_binary *binary)
 {
 	__cleanup(elf_file__close) struct elf_file file;
@@ -76,9 +77,7 @@ static const char *find_site(const struct trace *trace, const struct known_binar
 	if (elf_file__open(&file, binary->contents, &ignored) ||
 	    image__load(&image, &file, &ignored))
 		return "it could not be read";
-	if (!binary->ruby->gc_stats || binary->ruby->vm.layout.class_path == LAYOUT_ABSENT)
-		return "that needs Ruby 3.3 or later, with its default collector";
-	reason = trace->no_probes_reason ?: allocator__find(&allocator, &site, &image);
+	reason = allocator__find(&allocator, &site, &image);
 	if (reason)
 		return reason;
 	bpf_map_update_elem(bpf_map__fd(trace->bpf->maps.allocators), &binary->id, &allocator,
@@ -90,7 +89,8 @@ static const char *find_site(const struct trace *trace, const struct known_binar
 static void binary_added(void *state, struct known_binary *binary)
 {
 	const struct trace *trace = ((struct allocation_sampler *)state)->trace;
-	const char *reason = find_site(trace, binary);
+	const char *reason = heap_classes__why_unsupported(&binary->ruby->vm, binary->ruby->gc_stats)
+				     ?: trace->no_probes_reason ?: find_site(trace, binary);
 
 	if (reason)
 		sentences__add(trace->notices, "the allocations of %s are not sampled: %s",
