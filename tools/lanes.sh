@@ -39,8 +39,9 @@ run "${beside[@]}" >"$logs/beside" | run "${main[@]}" | tee "$logs/main" | sed -
 sed -E "/$TOTALS/d" "$logs/beside"
 
 # Only the end of a long log may be read, so the failures are repeated there.
-grep -ahE -A12 '^ +[0-9]+\) (Failure|Error):' "$logs"/* | tail -n 60 | sed 's/^/| /' || true
-grep -ah '^Failed: ' "$logs"/* | sort -u || true
+awk '/^ +[0-9]+\) (Failure|Error):/ { left = 4; line = "Why:"; next }
+	left { line = line " " $0; if (!--left) print substr(line, 1, 330) }
+	/^(Why|Failed): /' "$logs"/* | sort -u | tail -n 20
 printf '\n== done (at %d s)\n' "$SECONDS"
 # A linter or a build that fails has no count of its own.
 awk -v status="$status" "/$TOTALS/"'{ passed += $1; failed += $3 }

@@ -1,11 +1,23 @@
 # frozen_string_literal: true
 
-# A cgroup with a CPU limit, under cgroup v1 or v2.
+# Ways to leave processes short of CPU time.
 module CpuLimits
   V1 = "/sys/fs/cgroup/cpu"
   V2 = "/sys/fs/cgroup"
 
-  # Keeps the processes to so many CPUs between them during the block.
+  # Processes that start during the block share one CPU.
+  def self.on_one_cpu
+    allowed = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(.*)/, 1]
+    allow(allowed[/\d+/])
+    yield
+  ensure
+    allow(allowed)
+  end
+
+  def self.allow(cpus) = system("taskset", "-apc", cpus, Process.pid.to_s, out: File::NULL)
+  private_class_method :allow
+
+  # Keeps the processes to so many CPUs between them during the block, under cgroup v1 or v2.
   def self.holding(pids, cpus)
     root = File.exist?("#{V1}/cpu.cfs_quota_us") ? V1 : V2
     File.write("#{V2}/cgroup.subtree_control", "+cpu") if root == V2

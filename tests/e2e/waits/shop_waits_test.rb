@@ -25,6 +25,19 @@ class ShopWaitsTest < TracingTest
     end
   end
 
+  # The database takes the CPU as each query is sent, and has answered before the thread goes on.
+  slow_test
+  def test_an_n_plus_one_query_is_found_when_no_query_waits_for_io
+    CpuLimits.on_one_cpu do
+      Apps.rails_on_postgres(workers: 1) do |shop|
+        shop.load(requests: 100, only: :many_queries)
+        found = under_load(shop, :many_queries, clients: 2, seconds: 6).json["findings"]
+
+        assert_in_delta 20, found.find { _1["kind"] == "n_plus_one" }&.fetch("per_request").to_f, 4
+      end
+    end
+  end
+
   def test_a_slow_upstream_a_hog_and_a_cpu_limit_are_found
     Apps.rails(workers: 1) do |shop|
       shop.load(requests: 400)

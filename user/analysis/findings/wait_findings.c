@@ -23,7 +23,6 @@
 struct wait_search {
 	struct finding_search *search;
 	const struct profile *profile;
-	bool *does_io;		 /* by method */
 	double explained_gvl_ns; /* by findings on lines */
 };
 
@@ -50,16 +49,13 @@ static uint32_t endpoint_of(const struct wait_search *waits, const struct count 
 /* What one of the application's lines does, with the library code under it. */
 struct line_waits {
 	double all_ns, gvl_ns; /* the first has its CPU time too */
-	struct repeated_calls calls;
 };
 
 static struct line_waits waits_of_line(const struct wait_search *waits, uint32_t frame)
 {
 	const struct profile *profile = waits->profile;
 	const struct origins *origins = waits->search->origins;
-	struct line_waits line = { .calls = repeated_calls__of(profile, origins,
-							       waits->search->processes,
-							       waits->does_io, frame) };
+	struct line_waits line = { 0 };
 
 	FOR_EACH_PROCESS(process, waits->search->processes)
 		for (size_t at = 0; at < process->count_count; at++) {
@@ -85,27 +81,26 @@ static bool is_database(const struct origin_time *spender)
 }
 
 /* Returns whether that is what the line does. */
-static bool add_many_calls(struct wait_search *waits, const struct wait_line *line,
-			   const struct line_waits *all)
+static bool add_many_calls(struct wait_search *waits, const struct repeated_calls *calls)
 {
-	bool is_query = is_database(line->spender);
+	struct line_waits line = waits_of_line(waits, calls->frame);
+	bool is_query = is_database(calls->spender);
 	struct finding finding = finding_of(
-		waits, is_query ? "n_plus_one" : "repeated_io", all->all_ns, line->frame,
+		waits, is_query ? "n_plus_one" : "repeated_io", line.all_ns, calls->frame,
 		is_query ? "Load the records together, with `includes` or `preload`, or ask once "
 			   "for all of them."
 			 : "Send them together, in a batch or a pipeline, or keep the answers.");
 
-	if (all->calls.per_request < MANY_CALLS ||
-	    !matters(waits, WAIT_IO, all->all_ns, LINE_SHARE))
+	if (calls->per_request < MANY_CALLS || !matters(waits, WAIT_IO, line.all_ns, LINE_SHARE))
 		return false;
-	finding.per_request = all->calls.per_request;
-	waits->explained_gvl_ns += all->gvl_ns;
+	finding.per_request = calls->per_request;
+	waits->explained_gvl_ns += line.gvl_ns;
 	finding_search__add(
 		waits->search, finding,
 		"This line makes about %s %s in each %s, through %s, and waits for each.",
-		words__number((uint64_t)llround(fmin(all->calls.per_request, LARGEST_FIGURE))).text,
-		is_query ? "queries" : "calls", profile__name(waits->profile, all->calls.endpoint),
-		line->spender->name);
+		words__number((uint64_t)llround(fmin(calls->per_request, LARGEST_FIGURE))).text,
+		is_query ? "queries" : "calls", profile__name(waits->profile, calls->endpoint),
+		calls->spender->name);
 	return true;
 }
 
@@ -165,19 +160,19 @@ static void judge_lines(struct wait_search *waits)
 	__cleanup(wait_lines__free) struct wait_lines lines =
 		wait_lines__of(waits->profile, waits->search->origins, waits->search->processes);
 	__cleanup(cleanup_free) bool *is_open = find_lines_in_endpoints(waits);
+	struct repeated_calls calls[MOST_LINES];
+	size_t call_count = repeated_calls__find(waits->profile, waits->search->origins,
+						 waits->search->processes, calls, MOST_LINES);
 
+	for (size_t i = 0; i < call_count; i++)
+		if (is_open[calls[i].frame] && add_many_calls(waits, &calls[i]))
+			is_open[calls[i].frame] = false;
 	for (size_t i = 0, judged = 0; i < lines.count && judged < MOST_LINES; i++) {
-		const struct wait_line *line = &lines.items[i];
-		struct line_waits all = { 0 };
-
-		if (!is_open[line->frame])
+		if (!is_open[lines.items[i].frame])
 			continue;
 		judged++;
-		is_open[line->frame] = false;
-		if (line->kind == WAIT_IO)
-			all = waits_of_line(waits, line->frame);
-		if (!add_many_calls(waits, line, &all))
-			add_blocking(waits, line);
+		is_open[lines.items[i].frame] = false;
+		add_blocking(waits, &lines.items[i]);
 	}
 }
 
@@ -289,11 +284,9 @@ static void judge_cpu(const struct wait_search *waits, double stalled_ns)
 
 void wait_findings__add(struct finding_search *search)
 {
-	__cleanup(cleanup_free) bool *does_io =
-		repeated_calls__io_methods(search->profile, search->processes);
 	__cleanup(tally__free) struct tally holders =
 		gvl_holders__of(search->profile, search->origins, search->processes);
-	struct wait_search waits = { search, search->profile, .does_io = does_io };
+	struct wait_search waits = { search, search->profile, 0 };
 	double gvl_ns = (double)search->waits.by_kind[WAIT_GVL], held_ns = (double)holders.total;
 
 	FOR_EACH_PROCESS(process, search->processes)
