@@ -14,10 +14,12 @@
 #define MOST_IDLE_DIVISIONS 1
 #define MOST_WEIGHTS 4.0
 #define MOST_KEPT 512
-#define LONGEST_PERIOD 64
 /* With fewer for each step, a step could be unseen by chance. */
 #define SAMPLES_PER_STEP 8
-/* More steps than this, of a period that is at most twice as long, are a fair sample of all. */
+/* One that is too long for that must foretell half of the sites, and miss only one in this many. */
+#define LONGEST_PERIOD MOST_KEPT
+#define FORETOLD_PER_SURPRISE 16
+/* More steps than this, and than half of all, show what the steps between them do. */
 #define FAIR_STEPS 32
 /* A longer period must explain the sites this much better. */
 #define BETTER_BY 1.5
@@ -66,19 +68,56 @@ void pool_samples__add(struct pool_samples *samples, const struct allocation_rec
 	samples->until_review -= samples->until_review > 0;
 }
 
-/* How often a sample has another site than the one before it at the same step. */
-static size_t surprises(const struct pool_samples *samples, size_t from, uint32_t period)
-{
-	uint64_t sites[LONGEST_PERIOD] = { 0 };
-	size_t count = 0;
+struct fit {
+	size_t repeats;	  /* samples at a step that had one before */
+	size_t surprises; /* those of them with another site than that had */
+};
 
+static struct fit fit_of(const struct pool_samples *samples, size_t from, uint32_t period)
+{
+	uint64_t sites[LONGEST_PERIOD];
+	struct fit fit = { 0 };
+
+	memset(sites, 0, period * sizeof(*sites));
 	for (size_t i = from; i < samples->count; i++) {
 		uint64_t *last = &sites[samples->items[i].number % period];
 
-		count += *last && *last != site_of(&samples->items[i]);
+		fit.repeats += *last != 0;
+		fit.surprises += *last && *last != site_of(&samples->items[i]);
 		*last = site_of(&samples->items[i]);
 	}
-	return count;
+	return fit;
+}
+
+/* The one that explains the sites best, or a divisor of it that does nearly as well. */
+static uint32_t short_period(const struct pool_samples *samples, size_t from)
+{
+	size_t surprises[MOST_KEPT / SAMPLES_PER_STEP + 1] = { 0 };
+	uint32_t best = 1, period = 1;
+
+	for (uint32_t i = 1; i <= (samples->count - from) / SAMPLES_PER_STEP; i++) {
+		surprises[i] = fit_of(samples, from, i).surprises;
+		best = surprises[i] < surprises[best] ? i : best;
+	}
+	while (best % period || (double)surprises[period] > BETTER_BY * (double)surprises[best] +
+								    SHIFTS_ALLOWED * (period - 1))
+		period++;
+	return period;
+}
+
+/* A GC that comes at regular steps makes the pages begin at the same few steps of any loop. */
+static uint32_t long_period(const struct pool_samples *samples, size_t from)
+{
+	size_t count = samples->count - from;
+
+	for (uint32_t period = count / SAMPLES_PER_STEP + 1; period <= count; period++) {
+		struct fit fit = fit_of(samples, from, period);
+
+		if (2 * fit.repeats >= count &&
+		    FORETOLD_PER_SURPRISE * fit.surprises <= fit.repeats)
+			return period;
+	}
+	return 0;
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
@@ -94,25 +133,21 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 
 static void find_period(struct pool_samples *samples)
 {
-	size_t from = samples->count - MIN(samples->count, MOST_KEPT), fewest = SIZE_MAX;
-	size_t longest = MIN((samples->count - from) / SAMPLES_PER_STEP, LONGEST_PERIOD);
-	size_t counts[LONGEST_PERIOD + 1] = { 0 };
+	size_t count = MIN(samples->count, MOST_KEPT), from = samples->count - count;
 	uint64_t gap = 0;
+	struct fit fit;
 
 	samples->period = samples->step_gap = 1;
 	samples->doubt = 1;
-	samples->until_review = (samples->count - from) / 4;
+	samples->until_review = count / 4;
 	if (!may_be_loop(samples))
 		return;
-	for (uint32_t period = 1; period <= longest; period++)
-		fewest = MIN(fewest, counts[period] = surprises(samples, from, period));
-	while (samples->period < longest &&
-	       (double)counts[samples->period] >
-		       BETTER_BY * (double)fewest + SHIFTS_ALLOWED * (samples->period - 1))
-		samples->period++;
-	samples->doubt = fmin(2.0 * (double)(counts[samples->period] + samples->period) /
-				      (double)(samples->count - from),
-			      1);
+	samples->period = short_period(samples, from);
+	fit = fit_of(samples, from, samples->period);
+	if (FORETOLD_PER_SURPRISE / 2 * fit.surprises > fit.repeats)
+		samples->period = long_period(samples, from) ?: samples->period;
+	fit = fit_of(samples, from, samples->period);
+	samples->doubt = fmin(2.0 * (double)(fit.surprises + samples->period) / (double)count, 1);
 	for (size_t i = from + 1; i < samples->count; i++)
 		gap = common_divisor(samples->items[i].number - samples->items[i - 1].number, gap);
 	samples->step_gap = MIN(gap / common_divisor(gap, samples->period), UINT32_MAX) ?: 1;
@@ -166,9 +201,9 @@ static uint32_t step_with(const uint64_t *sites, uint32_t period, uint64_t site)
  * Each sample's step; the caller frees them. An object from outside a loop, as when the JIT
  * compiles it, moves all later numbers on. Where that is rare, the next site shows by how much.
  */
-static uint8_t *steps_of(const struct pool_samples *samples)
+static uint16_t *steps_of(const struct pool_samples *samples)
 {
-	uint8_t *steps = xcalloc(samples->count, sizeof(*steps));
+	uint16_t *steps = xcalloc(samples->count, sizeof(*steps));
 	uint64_t sites[LONGEST_PERIOD] = { 0 };
 	uint32_t period = samples->period, shift = 0;
 
@@ -188,13 +223,33 @@ static uint8_t *steps_of(const struct pool_samples *samples)
 	return steps;
 }
 
+/* How many steps each one stands for: itself, and those of no sample that it is the nearest to. */
+static void spread_steps(const struct allocation_record *const *latest, uint32_t period,
+			 double *widths)
+{
+	uint32_t last = period - 1;
+
+	while (!latest[last])
+		last--;
+	for (uint32_t step = 0; step < period; step++) {
+		double half = ((step + period - last - 1) % period + 1) / 2.0;
+
+		if (!latest[step])
+			continue;
+		widths[last] += half;
+		widths[step] += half;
+		last = step;
+	}
+}
+
 /* Among the samples from `from` up to `until`. A step that none of them has takes its last one. */
 static struct division shares_of(const struct pool_samples *samples, size_t from, size_t until)
 {
 	const struct allocation_record *latest[LONGEST_PERIOD] = { 0 };
-	double weights[LONGEST_PERIOD] = { 0 }, each, doubt = samples->doubt;
+	double weights[LONGEST_PERIOD] = { 0 }, widths[LONGEST_PERIOD] = { 0 };
+	double each = 1.0 / samples->period / samples->step_gap, doubt = samples->doubt;
 	struct division shares = { 0 };
-	__cleanup(cleanup_free) uint8_t *step_of = steps_of(samples);
+	__cleanup(cleanup_free) uint16_t *step_of = steps_of(samples);
 	uint32_t steps = 0;
 
 	for (size_t i = 0; i < until; i++) {
@@ -204,16 +259,20 @@ static struct division shares_of(const struct pool_samples *samples, size_t from
 		latest[step] = &samples->items[i];
 		weights[step] += i >= from ? samples->items[i].weight : 0;
 	}
-	if (steps <= FAIR_STEPS)
-		steps = samples->period;
-	each = 1.0 / steps / samples->step_gap;
-	doubt = fmax(doubt, 1 - (double)steps / samples->period);
+	if (steps > MAX(FAIR_STEPS, samples->period / 2)) {
+		spread_steps(latest, samples->period, widths);
+		doubt = fmax(doubt, 1 - (double)steps / samples->period);
+	} else {
+		for (size_t step = 0; step < samples->period; step++)
+			widths[step] = 1;
+	}
 	for (size_t i = from; i < until; i++)
 		give(&shares, &samples->items[i],
-		     each * samples->items[i].weight / weights[step_of[i]], doubt);
+		     each * widths[step_of[i]] * samples->items[i].weight / weights[step_of[i]],
+		     doubt);
 	for (size_t step = 0; step < samples->period; step++)
-		if (weights[step] <= 0 && (latest[step] || steps == samples->period))
-			give(&shares, latest[step], each, doubt);
+		if (weights[step] <= 0 && widths[step] > 0)
+			give(&shares, latest[step], each * widths[step], doubt);
 	if (samples->step_gap > 1)
 		give(&shares, NULL, 1 - 1.0 / samples->step_gap, 0);
 	return shares;
