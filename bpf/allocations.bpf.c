@@ -46,7 +46,7 @@ struct class_finding {
 	enum class_form form;
 };
 
-static long try_caller(__u32 index, struct class_finding *finding)
+static __always_inline long try_caller(__u32 index, struct class_finding *finding)
 {
 	const struct allocator_caller *caller;
 	__u64 type;
@@ -62,6 +62,7 @@ static long try_caller(__u32 index, struct class_finding *finding)
 	finding->form = finding->class ? CLASS_NAMED : CLASS_HIDDEN;
 	return 1;
 }
+DEFINE_LOOP(try_caller)
 
 /* Returns the class, or an enum class_form other than CLASS_NAMED. */
 static __noinline __u64 find_class(const struct pt_regs *regs, const struct allocator *allocator,
@@ -69,7 +70,7 @@ static __noinline __u64 find_class(const struct pt_regs *regs, const struct allo
 {
 	struct class_finding finding = { regs, allocator, bias, .form = CLASS_UNREADABLE };
 
-	bpf_loop(allocator->caller_count, try_caller, &finding, 0);
+	RUN_LOOP(allocator->caller_count, try_caller, &finding);
 	return finding.class ?: finding.form;
 }
 

@@ -9,6 +9,7 @@
 #include "frames/operands.h"
 #include "frames/reasons.h"
 #include "frames/requests.h"
+#include "helpers/mappings.h"
 #include "moments.h"
 #include "native/native_frames.h"
 #include "waits.h"
@@ -22,16 +23,6 @@ struct bpf_perf_event_data {
 	struct pt_regs regs;
 };
 
-static long note_anonymous_code(struct task_struct *task __attribute__((unused)),
-				struct vm_area_struct *area, struct address_range *range)
-{
-	if (!area->vm_file && !area->vm_ops) {
-		range->start = area->vm_start;
-		range->end = area->vm_end;
-	}
-	return 0;
-}
-
 /*
  * JIT code is in anonymous memory. Other generated code, such as libffi's, can be far away with
  * libraries in between, so the process's range grows only by areas that touch it.
@@ -39,18 +30,18 @@ static long note_anonymous_code(struct task_struct *task __attribute__((unused))
 static __always_inline bool is_jit_code(struct process_entry *process, struct walk *walk,
 					const struct pt_regs *user)
 {
-	struct address_range *known = &process->jit_code, found = { 0 };
+	struct address_range *known = &process->jit_code;
+	struct mapping found = { 0 };
 
 	if (in_range(known, arch_ip(user)))
 		return true;
 	if (in_range(&walk->vm.code, arch_ip(user) - walk->bias) ||
 	    !arch_may_be_jit_code(user, walk->ec))
 		return false;
-	bpf_find_vma(bpf_get_current_task_btf(), arch_ip(user), note_anonymous_code, &found, 0);
-	if (!found.end)
+	if (find_mapping(arch_ip(user), &found) || !found.is_anonymous)
 		return false;
 	if (found.start > known->end || found.end < known->start)
-		*known = found;
+		*known = (struct address_range){ found.start, found.end };
 	if (found.start < known->start)
 		known->start = found.start;
 	if (found.end > known->end)
@@ -110,13 +101,14 @@ struct store_search {
 	bool found;
 };
 
-static long look_for_store(__u32 offset, struct store_search *search)
+static __always_inline long look_for_store(__u32 offset, struct store_search *search)
 {
 	const __u8 *code = search->code + offset % PUSH_CODE_BYTES;
 
 	search->found = arch_store_address(search->user, code) == search->address;
 	return search->found;
 }
+DEFINE_LOOP(look_for_store)
 
 /*
  * Before 3.0 a frame is made current first and filled in afterwards, `ep` last. Until then it holds
@@ -132,7 +124,7 @@ static __always_inline bool is_pushing_frame(struct walk *walk, const struct pt_
 	    bpf_probe_read_user(walk->frames, PUSH_CODE_BYTES + 8, (void *)arch_ip(user)))
 		return false;
 	search.address = peek_word(walk, walk->ec + layout->ec_cfp) + layout->frame_ep;
-	bpf_loop(PUSH_CODE_BYTES, look_for_store, &search, 0);
+	RUN_LOOP(PUSH_CODE_BYTES, look_for_store, &search);
 	return search.found;
 }
 

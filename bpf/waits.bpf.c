@@ -408,7 +408,8 @@ int on_switch(__u64 *arguments)
 }
 
 /* One node of the ring is its head, which is no thread and so is no sleeper. */
-static long check_next_thread(__u32 step __attribute__((unused)), struct walk **walking)
+static __always_inline long check_next_thread(__u32 step __attribute__((unused)),
+					      struct walk **walking)
 {
 	struct walk *walk = *walking;
 	struct sleeper_key sleeper = { .process = walk->process };
@@ -430,6 +431,7 @@ static long check_next_thread(__u32 step __attribute__((unused)), struct walk **
 		entry->queued_ns = bpf_ktime_get_ns();
 	return 0;
 }
+DEFINE_LOOP(check_next_thread)
 
 /* No event marks when a sleeper is queued, so the samples of the running thread look for that. */
 __noinline int sample_waits(struct walk *walk)
@@ -444,7 +446,7 @@ __noinline int sample_waits(struct walk *walk)
 		return 0;
 	walk->cursor = walk->loop_start = walk->thread + walk->vm.layout.thread_link;
 	failed = walk->failed;
-	bpf_loop(MAX_QUEUE_SEARCH, check_next_thread, &walk, 0);
+	RUN_LOOP(MAX_QUEUE_SEARCH, check_next_thread, &walk);
 	if (peek_word(walk, walk->thread + walk->vm.layout.thread_blocking_region) ||
 	    is_in_ready_queue(walk, walk->thread))
 		walk->gvl_waiters = 0;
@@ -486,7 +488,7 @@ static long settle_each(void *map, __u32 *tid, struct wait_entry *entry, const b
 }
 
 /* A thread is taken off the list before the look, since it may begin another wait at any moment. */
-static long settle_listed(__u32 index, const bool *ends)
+static __always_inline long settle_listed(__u32 index, const bool *ends)
 {
 	__u32 *listed = &shared.waiting_tids[index % WAIT_SLOTS], tid = *listed;
 	struct wait_entry *entry;
@@ -497,8 +499,9 @@ static long settle_listed(__u32 index, const bool *ends)
 	entry = bpf_map_lookup_elem(&waiting, &tid);
 	return entry ? settle_each(&waiting, &tid, entry, ends) : 0;
 }
+DEFINE_LOOP(settle_listed)
 
-static long end_slots_wait(__u32 index, const __u64 *now)
+static __always_inline long end_slots_wait(__u32 index, const __u64 *now)
 {
 	__u64 unwalked = shared.wait_slots[index % WAIT_SLOTS].unwalked;
 
@@ -506,6 +509,7 @@ static long end_slots_wait(__u32 index, const __u64 *now)
 		end_unwalked_wait(UNWALKED_TID(unwalked), *now);
 	return 0;
 }
+DEFINE_LOOP(end_slots_wait)
 
 /*
  * Run by user space before each drain, so that a long wait shows while it lasts. With an argument,
@@ -517,11 +521,11 @@ int settle_waits(struct bpf_raw_tracepoint_args *context)
 	__u64 now = bpf_ktime_get_ns();
 	bool ends = context->args[0];
 
-	bpf_loop(WAIT_SLOTS, settle_listed, &ends, 0);
+	RUN_LOOP(WAIT_SLOTS, settle_listed, &ends);
 	if (__sync_lock_test_and_set(&shared.has_unlisted_waits, 0))
 		bpf_for_each_map_elem(&waiting, settle_each, &ends, 0);
 	if (ends)
-		bpf_loop(WAIT_SLOTS, end_slots_wait, &now, 0);
+		RUN_LOOP(WAIT_SLOTS, end_slots_wait, &now);
 	return 0;
 }
 

@@ -54,6 +54,7 @@
 #define MAX_LISTED_INSTRUCTIONS 4096
 #define MAX_PERF_EVENTS 8
 
+#define MAX_LOOP_TURNS (1 << 20)
 #define MAX_WALK_SLOTS 1024
 #define MAX_ACCOUNTS 256
 #define MAX_JIT_CALLS 32 /* places from which the VM calls JIT code */

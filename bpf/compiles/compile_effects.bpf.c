@@ -79,10 +79,11 @@ __noinline int note_word(struct open_compilation *compilation, struct compile_wa
 	return 0;
 }
 
-static long compare_word(__u32 index, struct word_comparison *comparison)
+static __always_inline long compare_word(__u32 index, struct word_comparison *comparison)
 {
 	return note_word(comparison->compilation, comparison->watch, index) ? 1 : 0;
 }
+DEFINE_LOOP(compare_word)
 
 /* No exported function of ZJIT reads its write position, so it is known by how it moves. */
 static __always_inline void learn_position(struct compile_watch *watch, __u64 word)
@@ -108,7 +109,7 @@ __noinline __u64 compare_watched_words(struct open_compilation *compilation)
 	/* A page that was never touched cannot be read, and then it has not changed either. */
 	if (compilation->before.unread != compilation->after.unread)
 		compilation->results.flags |= RESULT_WORDS_UNKNOWN;
-	bpf_loop(watch->word_count, compare_word, &comparison, 0);
+	RUN_LOOP(watch->word_count, compare_word, &comparison);
 	if (!watch->position_address && compilation->results.result &&
 	    compilation->position_candidates == 1)
 		learn_position(watch, compilation->position_word);

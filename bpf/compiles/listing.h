@@ -78,7 +78,8 @@ static __always_inline void send_listing(struct walk *walk, struct listing_recor
 }
 
 /* Naming a class takes every frame that is left, so that is called from here: see platform.h. */
-static long list_instruction(__u32 step __attribute__((unused)), struct lister *lister)
+static __always_inline long list_instruction(__u32 step __attribute__((unused)),
+					     struct lister *lister)
 {
 	struct open_compilation *compilation = lister->compilation;
 	struct walk *walk = lister->walk;
@@ -107,6 +108,7 @@ static long list_instruction(__u32 step __attribute__((unused)), struct lister *
 		send_listing(walk, &compilation->listing, LISTING_GOES_ON);
 	return 0;
 }
+DEFINE_LOOP(list_instruction)
 
 /*
  * The GC moves iseqs and reuses their addresses, so a branch does without the listing only if the
@@ -126,7 +128,7 @@ static __always_inline void list_instructions(struct walk *walk,
 	compilation->listing.type = RECORD_LISTING;
 	compilation->listing.process = inputs->process;
 	compilation->listing.task = inputs->task;
-	bpf_loop(MAX_LISTED_INSTRUCTIONS, list_instruction, &lister, 0);
+	RUN_LOOP(MAX_LISTED_INSTRUCTIONS, list_instruction, &lister);
 	if (!walk->unsent)
 		send_listing(walk, &compilation->listing,
 			     compilation->length && compilation->listed == compilation->length

@@ -1,6 +1,7 @@
 #include "core/arrivals.h"
 
 #include "core/entering.h"
+#include "helpers/mappings.h"
 
 /* From elf.h and link.h. */
 #define AT_PHDR 3
@@ -44,7 +45,7 @@ struct library_search {
 	__u32 linked;	/* `cursor` is the linker's state */
 };
 
-static long take_program_header(__u32 index, struct library_search *search)
+static __always_inline long take_program_header(__u32 index, struct library_search *search)
 {
 	struct program_header header;
 
@@ -60,8 +61,9 @@ static long take_program_header(__u32 index, struct library_search *search)
 	search->dynamic = search->bias + header.address;
 	return 1;
 }
+DEFINE_LOOP(take_program_header)
 
-static long take_dynamic_entry(__u32 index, struct library_search *search)
+static __always_inline long take_dynamic_entry(__u32 index, struct library_search *search)
 {
 	struct tagged_word entry;
 
@@ -76,8 +78,10 @@ static long take_dynamic_entry(__u32 index, struct library_search *search)
 	search->linked = true;
 	return 1;
 }
+DEFINE_LOOP(take_dynamic_entry)
 
-static long take_library(__u32 index __attribute__((unused)), struct library_search *search)
+static __always_inline long take_library(__u32 index __attribute__((unused)),
+					 struct library_search *search)
 {
 	struct library library;
 
@@ -94,12 +98,16 @@ static long take_library(__u32 index __attribute__((unused)), struct library_sea
 		return 1;
 	return 0;
 }
+DEFINE_LOOP(take_library)
 
-static long take_inode(struct task_struct *task __attribute__((unused)),
-		       struct vm_area_struct *area, struct library_search *search)
+/* Its frame is kept out from under enter_new_vm's, for which no stack is left. */
+static __noinline int find_inode(struct library_search *search)
 {
-	search->inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
-	return 0;
+	struct mapping found = { 0 };
+	int status = find_mapping(search->dynamic, &found);
+
+	search->inode = found.inode;
+	return status;
 }
 
 static __always_inline void find_linker(struct mm_struct *memory, struct library_search *search)
@@ -112,10 +120,10 @@ static __always_inline void find_linker(struct mm_struct *memory, struct library
 		if (entry.tag == AT_PHDR)
 			search->cursor = entry.value;
 	}
-	bpf_loop(entry.value < MAX_PROGRAM_HEADERS ? entry.value : MAX_PROGRAM_HEADERS,
-		 take_program_header, search, 0);
+	RUN_LOOP(entry.value < MAX_PROGRAM_HEADERS ? entry.value : MAX_PROGRAM_HEADERS,
+		 take_program_header, search);
 	if (search->dynamic)
-		bpf_loop(MAX_DYNAMIC_ENTRIES, take_dynamic_entry, search, 0);
+		RUN_LOOP(MAX_DYNAMIC_ENTRIES, take_dynamic_entry, search);
 }
 
 static __always_inline void read_libraries(struct library_search *search)
@@ -129,7 +137,7 @@ static __always_inline void read_libraries(struct library_search *search)
 		return;
 	}
 	search->cursor = linker.first;
-	bpf_loop(MAX_LIBRARIES, take_library, search, 0);
+	RUN_LOOP(MAX_LIBRARIES, take_library, search);
 }
 
 static __always_inline struct arrival_record arrival_of(struct task_struct *task, __u32 type)
@@ -181,8 +189,7 @@ __noinline int look_for_vm(void)
 	find_linker(BPF_CORE_READ(task, mm), &search);
 	if (search.linked)
 		read_libraries(&search);
-	if (search.is_early || (search.linked && search.dynamic &&
-				bpf_find_vma(task, search.dynamic, take_inode, &search, 0)))
+	if (search.is_early || (search.linked && search.dynamic && find_inode(&search)))
 		return 0;
 	binary = bpf_map_lookup_elem(&ruby_files, &search.inode);
 	if (binary)

@@ -1,7 +1,7 @@
 /* The CPU time of the current process, as clock_gettime gives it to user space. */
 #pragma once
 
-#include "core/kernel.h"
+#include "helpers/loops.h"
 
 #define MAX_SUMMED_THREADS 65536
 #define CPU_CLOCK_TRIES 3
@@ -11,7 +11,8 @@ struct runtime_sum {
 	__u64 ns;
 };
 
-static long add_next_thread(__u32 index __attribute__((unused)), struct runtime_sum *sum)
+static __always_inline long add_next_thread(__u32 index __attribute__((unused)),
+					    struct runtime_sum *sum)
 {
 	struct list_head *node = sum->node;
 	struct task_struct *thread;
@@ -24,6 +25,7 @@ static long add_next_thread(__u32 index __attribute__((unused)), struct runtime_
 	sum->ns += BPF_CORE_READ(thread, se.sum_exec_runtime);
 	return 0;
 }
+DEFINE_LOOP(add_next_thread)
 
 /* A seqlock_t begins with its count, which is odd while it is held. */
 static __always_inline __u32 stats_sequence(struct signal_struct *signal)
@@ -45,7 +47,7 @@ static __always_inline __u64 process_cpu_ns(void)
 		__u32 sequence = stats_sequence(signal);
 		struct runtime_sum sum = { head, head, BPF_CORE_READ(signal, sum_sched_runtime) };
 
-		bpf_loop(MAX_SUMMED_THREADS, add_next_thread, &sum, 0);
+		RUN_LOOP(MAX_SUMMED_THREADS, add_next_thread, &sum);
 		if (sequence % 2 == 0 && sequence == stats_sequence(signal))
 			return sum.ns;
 	}

@@ -102,7 +102,21 @@ struct sched_entity {
 	__u64 prev_sum_exec_runtime; /* about when it last got a CPU */
 };
 
+struct rb_node {
+	struct rb_node *rb_left, *rb_right;
+};
+
+struct rb_root {
+	struct rb_node *rb_node;
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
 struct mm_struct {
+	struct rb_root mm_rb;
+	struct maple_tree mm_mt;
 	unsigned long arg_start;
 	unsigned long arg_end;
 	unsigned long env_end;
@@ -124,6 +138,8 @@ struct file {
 struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
+	struct rb_node vm_rb;
+	struct mm_struct *vm_mm;
 	struct file *vm_file;
 	const struct vm_operations_struct *vm_ops;
 };
@@ -164,7 +180,22 @@ struct task_struct {
 	struct thread_struct thread;
 };
 
+/* Its name before Linux 5.17. */
+struct signal_struct___older {
+	struct task_struct *group_exit_task;
+};
+
 #pragma clang attribute pop
+
+/* The helpers that Linux 5.15 lacks. */
+enum bpf_func_id___optional {
+	BPF_FUNC_find_vma___optional,
+	BPF_FUNC_loop___optional,
+};
+
+/* A constant to the verifier. kernel_support__has_helper gives user space the same answer. */
+#define kernel_has_helper(name) \
+	bpf_core_enum_value_exists(enum bpf_func_id___optional, BPF_FUNC_##name##___optional)
 
 #define SIGNAL_GROUP_EXIT 0x04 /* in signal_struct's flags */
 #define PF_EXITING 0x00000004  /* in task_struct's flags */

@@ -6,6 +6,7 @@
 #include "core/cpu_clock.h"
 #include "core/debts.h"
 #include "core/entering.h"
+#include "helpers/mappings.h"
 
 static __always_inline void leave_process(__u32 pid, __u32 executed, __u32 wait_status)
 {
@@ -139,13 +140,20 @@ int on_do_exit(void *context __attribute__((unused)))
 	return 0;
 }
 
+static __always_inline bool is_group_executing(struct signal_struct *signal)
+{
+	if (bpf_core_field_exists(signal->group_exec_task))
+		return signal->group_exec_task;
+	return BPF_CORE_READ((struct signal_struct___older *)signal, group_exit_task);
+}
+
 /* An exit or an exec of the whole process also ends its first thread while others remain. */
 static __always_inline void report_first_thread(struct task_struct *task)
 {
 	struct process_entry *process;
 
 	if (task->pid != task->tgid || (task->signal->flags & SIGNAL_GROUP_EXIT) ||
-	    task->signal->group_exec_task)
+	    is_group_executing(task->signal))
 		return;
 	process = task_process(task);
 	if (process)
@@ -172,13 +180,6 @@ int on_task_exit(__u64 *arguments)
 	return 0;
 }
 
-static long note_inode(struct task_struct *task __attribute__((unused)),
-		       struct vm_area_struct *area, void *nothing __attribute__((unused)))
-{
-	shared.inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
-	return 0;
-}
-
 /*
  * Run by user space on an address where it has mapped a file. Gives the inode that a uprobe binds
  * to, which stat does not show on overlayfs.
@@ -186,6 +187,10 @@ static long note_inode(struct task_struct *task __attribute__((unused)),
 SEC("raw_tp")
 int identify_mapping(struct bpf_raw_tracepoint_args *context)
 {
-	shared.inode = 0;
-	return (int)bpf_find_vma(bpf_get_current_task_btf(), context->args[0], note_inode, NULL, 0);
+	struct mapping found = { 0 };
+
+	if (find_mapping(context->args[0], &found))
+		return -1;
+	shared.inode = found.inode;
+	return 0;
 }

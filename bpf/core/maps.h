@@ -3,6 +3,7 @@
 
 #include "arch.h"
 #include "core/kernel.h"
+#include "helpers/loops.h"
 #include "map_entries.h"
 #include "walker/walk.h"
 

@@ -1,14 +1,14 @@
 #include "core/patience.h"
 
-#define MAX_TURNS (1 << 20)
 /* What is never readable is waited for once in this long, after a first few times. */
 #define IMPATIENT_NS 4000000000ULL
 #define VAIN_WAITS_AHEAD 8
 
-static long is_past(__u32 turn __attribute__((unused)), const __u64 *time_ns)
+static __always_inline long is_past(__u32 turn __attribute__((unused)), const __u64 *time_ns)
 {
 	return bpf_ktime_get_ns() >= *time_ns ? 1 : 0;
 }
+DEFINE_LOOP(is_past)
 
 /* The first two add up to the most that a hit is charged, and a budget allows only those. */
 static __always_inline __u64 wait_ns(__u32 try, bool has_budget)
@@ -29,6 +29,6 @@ __noinline int wait_for_pages(__u32 try, int has_budget)
 		shared.impatient_ns = now + owed_ns + IMPATIENT_NS;
 		return false;
 	}
-	bpf_loop(MAX_TURNS, is_past, &until_ns, 0);
+	RUN_LOOP(MAX_LOOP_TURNS, is_past, &until_ns);
 	return true;
 }

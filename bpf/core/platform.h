@@ -10,14 +10,15 @@
  */
 #define WALK_FUNCTION __noinline
 #define WALK_BOUND(variable) asm volatile("" : "+r"(variable))
-#define WALK_LOOP(name, step)                                            \
-	static long name##_callback(__u32 index, struct walk **walk)     \
-	{                                                                \
-		return step(*walk, index) ? 1 : 0;                       \
-	}                                                                \
-	static __always_inline void name(struct walk *walk, __u32 count) \
-	{                                                                \
-		bpf_loop(count, name##_callback, &walk, 0);              \
+#define WALK_LOOP(name, step)                                                    \
+	static __always_inline long name##_turn(__u32 index, struct walk **walk) \
+	{                                                                        \
+		return step(*walk, index) ? 1 : 0;                               \
+	}                                                                        \
+	DEFINE_LOOP(name##_turn)                                                 \
+	static __always_inline void name(struct walk *walk, __u32 count)         \
+	{                                                                        \
+		RUN_LOOP(count, name##_turn, &walk);                             \
 	}
 
 /* walk->unique is the number of its slot, plus a multiple of MAX_WALK_SLOTS. */

@@ -77,10 +77,12 @@ struct class_search {
 	struct operand_class class;
 };
 
-static long try_class(__u32 index __attribute__((unused)), struct class_search *search)
+static __always_inline long try_class(__u32 index __attribute__((unused)),
+				      struct class_search *search)
 {
 	return step_to_named_class(search->walk, &search->class) ? 1 : 0;
 }
+DEFINE_LOOP(try_class)
 
 static __always_inline void describe_object(struct class_search *search, __u64 object)
 {
@@ -100,7 +102,7 @@ static __always_inline void describe_object(struct class_search *search, __u64 o
 		walk->failed = 1; /* freed, or moved by a compaction that is under way */
 	}
 	if (search->class.form >= CLASS_NAMED && !walk->failed)
-		bpf_loop(MAX_SUPERCLASSES, try_class, search, 0);
+		RUN_LOOP(MAX_SUPERCLASSES, try_class, search);
 	if (search->class.form == CLASS_NAMED && !search->class.name)
 		walk->failed = 1;
 }
@@ -113,7 +115,7 @@ __noinline int describe_class(struct walk *walk, struct operand_class *to, __u64
 		return 0;
 	walk->failed = 0;
 	walk->cursor = class;
-	bpf_loop(MAX_SUPERCLASSES, try_class, &search, 0);
+	RUN_LOOP(MAX_SUPERCLASSES, try_class, &search);
 	*to = walk->failed || !search.class.name
 		      ? (struct operand_class){ .form = CLASS_UNREADABLE }
 		      : search.class;

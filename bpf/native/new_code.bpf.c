@@ -1,5 +1,6 @@
 #include "native/new_code.h"
 
+#include "helpers/mappings.h"
 #include "walker/hash.h"
 
 /* Return addresses that agree but for these bits are reported once. */
@@ -31,28 +32,16 @@ static __always_inline void report(__u32 process, __u64 address, __u64 inode)
 	bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
 }
 
-struct found_file {
-	struct inode *inode;
-	__u64 start;
-};
-
-static long note_file(struct task_struct *task __attribute__((unused)), struct vm_area_struct *area,
-		      struct found_file *found)
-{
-	found->inode = BPF_CORE_READ(area, vm_file, f_inode);
-	found->start = area->vm_start;
-	return 0;
-}
-
 /* User space names an address by the file that is mapped there, so it must look before the end. */
 __noinline int report_new_leaf(__u32 process, __u64 ip)
 {
-	struct found_file found = { 0 };
+	struct mapping found = { 0 };
 	struct inode *inode;
 
-	bpf_find_vma(bpf_get_current_task_btf(), ip, note_file, &found, 0);
-	inode = found.inode;
-	if (inode && is_news(key_of(process, mix((__u64)inode, found.start)), true))
+	if (find_mapping(ip, &found))
+		return 0;
+	inode = (void *)found.inode;
+	if (inode && is_news(key_of(process, mix(found.inode, found.start)), true))
 		report(process, ip, BPF_CORE_READ(inode, i_ino));
 	return 0;
 }

@@ -17,7 +17,8 @@ static __always_inline long halve(struct native_walk *native, __u32 middle, __u6
 	return native->low >= native->high ? 1 : 0;
 }
 
-static long halve_regions(__u32 step __attribute__((unused)), struct table_search *search)
+static __always_inline long halve_regions(__u32 step __attribute__((unused)),
+					  struct table_search *search)
 {
 	__u64 middle = (search->native->low + search->native->high) / 2;
 
@@ -26,14 +27,17 @@ static long halve_regions(__u32 step __attribute__((unused)), struct table_searc
 		return 1;
 	return halve(search->native, middle, search->regions->items[middle].start);
 }
+DEFINE_LOOP(halve_regions)
 
-static long halve_rows(__u32 step __attribute__((unused)), struct table_search *search)
+static __always_inline long halve_rows(__u32 step __attribute__((unused)),
+				       struct table_search *search)
 {
 	__u32 middle = (search->native->low + search->native->high) / 2;
 	const struct unwind_row *row = bpf_map_lookup_elem(&unwind_rows, &(__u32){ middle });
 
 	return row ? halve(search->native, middle, row->offset) : 1;
 }
+DEFINE_LOOP(halve_rows)
 
 static __always_inline const struct unwind_region *region_at(struct native_walk *native,
 							     __u64 address)
@@ -48,7 +52,7 @@ static __always_inline const struct unwind_region *region_at(struct native_walk 
 	native->wanted = address;
 	native->low = 0;
 	native->high = search.regions->count;
-	bpf_loop(MOST_HALVINGS, halve_regions, &search, 0);
+	RUN_LOOP(MOST_HALVINGS, halve_regions, &search);
 	index = native->low - 1;
 	WALK_BOUND(index);
 	if (index >= MAX_UNWOUND_REGIONS)
@@ -66,7 +70,7 @@ static __always_inline struct unwind_rule rule_at(struct native_walk *native,
 	native->low = region->first_row;
 	native->high = region->first_row + region->rows;
 	if (region->rows)
-		bpf_loop(MOST_HALVINGS, halve_rows, &(struct table_search){ .native = native }, 0);
+		RUN_LOOP(MOST_HALVINGS, halve_rows, &(struct table_search){ .native = native });
 	if (native->low > region->first_row)
 		row = bpf_map_lookup_elem(&unwind_rows, &(__u32){ native->low - 1 });
 	return row ? row->rule : (struct unwind_rule){ .base = BASE_UNKNOWN };

@@ -63,13 +63,16 @@ struct native_loop {
 };
 
 /* As WALK_LOOP, for step(walk, native, i). */
-#define NATIVE_LOOP(name, step)                                                             \
-	static long name##_callback(__u32 index, struct native_loop *loop)                  \
-	{                                                                                   \
-		return step(loop->walk, loop->native, index) ? 1 : 0;                       \
-	}                                                                                   \
-	static __always_inline void name(struct walk *walk, struct native_walk *native,     \
-					 __u32 count)                                       \
-	{                                                                                   \
-		bpf_loop(count, name##_callback, &(struct native_loop){ walk, native }, 0); \
+#define NATIVE_LOOP(name, step)                                                         \
+	static __always_inline long name##_turn(__u32 index, struct native_loop *loop)  \
+	{                                                                               \
+		return step(loop->walk, loop->native, index) ? 1 : 0;                   \
+	}                                                                               \
+	DEFINE_LOOP(name##_turn)                                                        \
+	static __always_inline void name(struct walk *walk, struct native_walk *native, \
+					 __u32 count)                                   \
+	{                                                                               \
+		struct native_loop loop = { walk, native };                             \
+                                                                                        \
+		RUN_LOOP(count, name##_turn, &loop);                                    \
 	}

@@ -33,7 +33,7 @@ __noinline int do_machine_code(struct walk *walk, struct step_reader *reader)
 	return send_item(walk, reader, ITEM_MACHINE_CODE);
 }
 
-static long do_job(__u32 turn __attribute__((unused)), struct job_loop *loop)
+static __always_inline long do_job(__u32 turn __attribute__((unused)), struct job_loop *loop)
 {
 	struct step_reader *reader = loop->reader;
 	struct walk *walk = loop->walk;
@@ -78,6 +78,7 @@ static long do_job(__u32 turn __attribute__((unused)), struct job_loop *loop)
 	}
 	return 0;
 }
+DEFINE_LOOP(do_job)
 
 static __always_inline struct step_reader *begin(struct walk *walk, __u32 binary)
 {
@@ -101,7 +102,7 @@ static __always_inline void do_jobs(struct walk *walk, struct step_reader *reade
 {
 	struct job_loop loop = { walk, reader };
 
-	bpf_loop(MAX_JOBS_DONE, do_job, &loop, 0);
+	RUN_LOOP(MAX_JOBS_DONE, do_job, &loop);
 	walk->failed = reader->job_count;
 }
 

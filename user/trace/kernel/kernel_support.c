@@ -1,6 +1,7 @@
 #include "trace/kernel/kernel_support.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
@@ -11,6 +12,18 @@
 #define AS_HELPER_NAME(name) [BPF_FUNC_##name] = "bpf_" #name
 
 static const char *const helper_names[] = { __BPF_FUNC_MAPPER(AS_HELPER_NAME) };
+
+bool kernel_support__has_helper(const struct btf *kernel, const char *name)
+{
+	__cleanup(cleanup_free) char *wanted = xasprintf("BPF_FUNC_%s", name);
+	int id = btf__find_by_name_kind(kernel, "bpf_func_id", BTF_KIND_ENUM);
+	const struct btf_type *type = id < 0 ? NULL : btf__type_by_id(kernel, id);
+
+	for (int i = 0; type && i < btf_vlen(type); i++)
+		if (strcmp(btf__name_by_offset(kernel, btf_enum(type)[i].name_off), wanted) == 0)
+			return true;
+	return false;
+}
 
 /* libbpf_probe_bpf_helper does the same, but in libbpf 1.1 it does not know the last wording. */
 static bool has_helper(enum bpf_prog_type type, int helper)
@@ -30,7 +43,10 @@ static bool has_helper(enum bpf_prog_type type, int helper)
 static char *find_missing_helper(const struct bpf_program *program)
 {
 	const struct bpf_insn *instructions = bpf_program__insns(program);
-	bool asked[ARRAY_SIZE(helper_names)] = { 0 };
+	/* The programs do without these two: see bpf/helpers/. */
+	bool asked[ARRAY_SIZE(helper_names)] = {
+		[BPF_FUNC_find_vma] = true, [BPF_FUNC_loop] = true
+	};
 
 	for (size_t i = 0; i < bpf_program__insn_cnt(program); i++) {
 		uint32_t helper = instructions[i].imm;

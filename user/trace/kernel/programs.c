@@ -11,6 +11,7 @@
 
 #include "rbloupe.skel.h"
 #include "trace/kernel/kernel_error.h"
+#include "trace/kernel/kernel_support.h"
 #include "trace/kernel/load_log.h"
 
 #define LOCK_TRIES 100
@@ -95,32 +96,33 @@ static void configure(struct programs *programs, const struct programs_options *
 			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
 }
 
-/* Where a process's memory can be copied before it goes: at a tracepoint, or else by fentry. */
-struct last_hooks {
+struct kernel_features {
+	/* Where a process's memory can be copied before it goes: at a tracepoint, or by fentry. */
 	bool exit_tracepoint, exec_tracepoint, fentry;
+	bool loop_helper;
 };
 
-static struct last_hooks find_last_hooks(void)
+static struct kernel_features find_features(void)
 {
 	struct btf *kernel = btf__parse_raw(KERNEL_BTF);
-	struct last_hooks hooks = { 0 };
+	struct kernel_features has = { 0 };
 
 	if (kernel) {
 		/* The release that moved it before exit_mm also gave it a struct of its own. */
-		hooks.exit_tracepoint =
+		has.exit_tracepoint =
 			btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit",
 					       BTF_KIND_STRUCT) >= 0;
-		hooks.exec_tracepoint =
-			btf__find_by_name_kind(kernel, "btf_trace_sched_prepare_exec",
-					       BTF_KIND_TYPEDEF) >= 0;
+		has.exec_tracepoint = btf__find_by_name_kind(kernel, "btf_trace_sched_prepare_exec",
+							     BTF_KIND_TYPEDEF) >= 0;
+		has.loop_helper = kernel_support__has_helper(kernel, "loop");
 	}
-	hooks.fentry = !hooks.exit_tracepoint || !hooks.exec_tracepoint;
+	has.fentry = !has.exit_tracepoint || !has.exec_tracepoint;
 	btf__free(kernel);
-	return hooks;
+	return has;
 }
 
 static int load(struct programs *programs, const struct programs_options *options, uint64_t seed,
-		struct last_hooks hooks)
+		struct kernel_features has)
 {
 	load_log__start();
 	rbloupe_bpf__destroy(programs->skeleton);
@@ -128,11 +130,13 @@ static int load(struct programs *programs, const struct programs_options *option
 	if (!programs->skeleton)
 		return -errno;
 	configure(programs, options, seed);
+	if (!has.loop_helper)
+		bpf_map__set_max_entries(programs->skeleton->maps.loop_turns, MAX_LOOP_TURNS);
 	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit,
-				  hooks.fentry && !hooks.exit_tracepoint);
+				  has.fentry && !has.exit_tracepoint);
 	bpf_program__set_autoload(programs->skeleton->progs.on_begin_new_exec,
-				  hooks.fentry && !hooks.exec_tracepoint);
-	bpf_program__set_autoload(programs->skeleton->progs.on_prepare_exec, hooks.exec_tracepoint);
+				  has.fentry && !has.exec_tracepoint);
+	bpf_program__set_autoload(programs->skeleton->progs.on_prepare_exec, has.exec_tracepoint);
 	return rbloupe_bpf__load(programs->skeleton);
 }
 
@@ -199,7 +203,7 @@ static int start_keeper(struct programs *programs, struct error *error)
 static int set_up(struct programs *programs, const struct programs_options *options,
 		  struct error *error)
 {
-	struct last_hooks hooks;
+	struct kernel_features has;
 	int status = kernel_error__foresee(error);
 	uint64_t seed;
 
@@ -214,12 +218,12 @@ static int set_up(struct programs *programs, const struct programs_options *opti
 	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0)
 		return error__system(error, -errno, "cannot get a random number");
 	programs->by_trace_events = !links__kernel_has_multi();
-	hooks = find_last_hooks();
-	status = load(programs, options, seed, hooks);
+	has = find_features();
+	status = load(programs, options, seed, has);
 	/* A kernel without function tracing cannot load those programs. */
-	if (status && hooks.fentry) {
-		hooks.fentry = false;
-		status = load(programs, options, seed, hooks);
+	if (status && has.fentry) {
+		has.fentry = false;
+		status = load(programs, options, seed, has);
 	}
 	if (status)
 		return explain_load(programs, status, error);
@@ -232,7 +236,7 @@ static int set_up(struct programs *programs, const struct programs_options *opti
 			&(struct failed_step){ .status = status,
 					       .action = "attach to tracepoints" },
 			error);
-	programs->copies_at_exit = hooks.exit_tracepoint || programs->skeleton->links.on_do_exit;
+	programs->copies_at_exit = has.exit_tracepoint || programs->skeleton->links.on_do_exit;
 	programs->copies_at_exec = programs->skeleton->links.on_prepare_exec ||
 				   programs->skeleton->links.on_begin_new_exec;
 	programs->shared = &programs->skeleton->bss->shared;
