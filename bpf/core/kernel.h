@@ -193,7 +193,7 @@ enum bpf_func_id___optional {
 	BPF_FUNC_loop___optional,
 };
 
-/* A constant to the verifier. kernel_support__has_helper gives user space the same answer. */
+/* A constant to the verifier. User space reads the same list. */
 #define kernel_has_helper(name) \
 	bpf_core_enum_value_exists(enum bpf_func_id___optional, BPF_FUNC_##name##___optional)
 

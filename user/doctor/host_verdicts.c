@@ -4,9 +4,9 @@
 #include <linux/capability.h>
 #include <string.h>
 
+#include "trace/kernel/kernel_support.h"
 #include "util/text.h"
 
-#define NEWER_KERNEL "Use Linux 6.1 or later, built with BPF, uprobes and perf events."
 #define PTRACE_NOBODY 3 /* YAMA_SCOPE_NO_ATTACH */
 
 static const struct question sampling = { "sampling", "sampling" };

@@ -52,7 +52,7 @@ class KernelErrorsTest < TracingTest
   def test_a_missing_helper_is_named
     start_sampler_with(CALL_SYS_BPF)
 
-    assert_says(/this kernel lacks the BPF helper bpf_sys_bpf/, /Linux 6.1/)
+    assert_says(/this kernel lacks the BPF helper bpf_sys_bpf/, /Linux 5.15/)
   end
 
   def test_lockdown_and_a_bpf_jit_that_is_off_are_named
@@ -67,13 +67,13 @@ class KernelErrorsTest < TracingTest
   end
 
   def test_a_missing_tracepoint_is_named
-    assert_says(/this kernel lacks the tracepoint signal_deliver/, /Linux 6.1/,
+    assert_says(/this kernel lacks the tracepoint signal_deliver/, /Linux 5.15/,
                 without_name("btf_trace_signal_deliver"))
   end
 
   def test_a_missing_field_is_named
     assert_says(/this kernel lacks a field that on_signal reads: .*task_struct.sas_ss_s/,
-                /Linux 6.1/, without_name("sas_ss_sp"))
+                /Linux 5.15/, without_name("sas_ss_sp"))
   end
 
   def test_a_rejected_program_is_rbloupes_own_fault_in_every_command

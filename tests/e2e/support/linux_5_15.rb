@@ -10,7 +10,7 @@ module Linux515
   BPF_OBJECT = ["\x7fELF", 2, 1, 1, 1, 247].pack("a4C3x9SS").freeze
   EXECUTABLE = 4 # SHF_EXECINSTR
   # What 5.15 has in place of each name in the kernel's types. Another case hides one.
-  NAMES = %w[BPF_FUNC_loop BPF_FUNC_find_vma btf_trace_sched_prepare_exec]
+  NAMES = %w[BPF_FUNC_loop BPF_FUNC_find_vma bpf_mem_alloc btf_trace_sched_prepare_exec]
           .to_h { [_1, _1.swapcase] }.merge("group_exec_task" => "group_exit_task").freeze
 
   module_function

@@ -15,7 +15,6 @@
 #include "util/out_of_memory.h"
 
 #define ASK_DOCTOR " `rbloupe doctor` checks the rest."
-#define NEWER_KERNEL "Use Linux 6.1 or later, built with BPF, uprobes and perf events."
 #define REPORT_IT "report it with the output of --verbose."
 /* libbpf's words in place of the verifier's, for a field that the kernel's BTF does not have. */
 #define UNRESOLVED_FIELD "failed to resolve CO-RE relocation "
@@ -157,6 +156,14 @@ static bool blame_security_module(struct inquiry *inquiry)
 		     "Look for denials by SELinux or AppArmor in the audit log.");
 }
 
+/* See kernel_features__try_callbacks. */
+static bool blame_callbacks(struct inquiry *inquiry)
+{
+	return inquiry->step->object && inquiry->step->status == -EILSEQ &&
+	       blame(inquiry, "this kernel has a fault in BPF callbacks, which could crash it",
+		     "Install your distribution's kernel updates. Linux 5.15.54 has the fix.");
+}
+
 static bool blame_features(struct inquiry *inquiry)
 {
 	const struct bpf_object *object = inquiry->step->object;
@@ -189,7 +196,7 @@ static bool blame_kernel_types(struct inquiry *inquiry)
 		return false;
 	error__set(inquiry->error, 0, "this kernel lacks a field that %s reads: %s",
 		   load_log__get()->program, field + strlen(UNRESOLVED_FIELD));
-	error__cure(inquiry->error, "Use Linux 6.1 or later. If this is one, " REPORT_IT);
+	error__cure(inquiry->error, "Use Linux 5.15 or later. If this is one, " REPORT_IT);
 	return true;
 }
 
@@ -221,8 +228,8 @@ static void admit_ignorance(const struct failed_step *step, struct error *error)
 /* The order matters: each cause would make the later checks give a wrong answer. */
 static bool (*const suspects[])(struct inquiry *) = {
 	blame_descriptors, blame_capabilities, blame_calls,	      blame_lockdown,
-	blame_paranoia,	   blame_memory,       blame_security_module, blame_features,
-	blame_jit,	   blame_kernel_types, blame_rbloupe,
+	blame_paranoia,	   blame_memory,       blame_security_module, blame_callbacks,
+	blame_features,	   blame_jit,	       blame_kernel_types,    blame_rbloupe,
 };
 
 int kernel_error__explain(const struct failed_step *step, struct error *error)

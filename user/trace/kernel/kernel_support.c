@@ -1,7 +1,6 @@
 #include "trace/kernel/kernel_support.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
@@ -12,18 +11,6 @@
 #define AS_HELPER_NAME(name) [BPF_FUNC_##name] = "bpf_" #name
 
 static const char *const helper_names[] = { __BPF_FUNC_MAPPER(AS_HELPER_NAME) };
-
-bool kernel_support__has_helper(const struct btf *kernel, const char *name)
-{
-	__cleanup(cleanup_free) char *wanted = xasprintf("BPF_FUNC_%s", name);
-	int id = btf__find_by_name_kind(kernel, "bpf_func_id", BTF_KIND_ENUM);
-	const struct btf_type *type = id < 0 ? NULL : btf__type_by_id(kernel, id);
-
-	for (int i = 0; type && i < btf_vlen(type); i++)
-		if (strcmp(btf__name_by_offset(kernel, btf_enum(type)[i].name_off), wanted) == 0)
-			return true;
-	return false;
-}
 
 /* libbpf_probe_bpf_helper does the same, but in libbpf 1.1 it does not know the last wording. */
 static bool has_helper(enum bpf_prog_type type, int helper)
@@ -38,6 +25,25 @@ static bool has_helper(enum bpf_prog_type type, int helper)
 
 	return program >= 0 || !(strstr(log, "invalid func ") || strstr(log, "unknown func ") ||
 				 strstr(log, "cannot use helper "));
+}
+
+/* The JIT for arm64 got these long after that for x86-64, and refuses with this error. */
+static bool has_atomic_exchange(void)
+{
+	const int not_supported = 524; /* the kernel's ENOTSUPP */
+	const struct bpf_insn exchange[] = {
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0 },
+		{ .code = BPF_STX | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_10, .off = -8 },
+		{ .code = BPF_STX | BPF_ATOMIC | BPF_DW,
+		  .dst_reg = BPF_REG_10,
+		  .off = -8,
+		  .imm = BPF_XCHG },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	__cleanup(cleanup_fd) int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL",
+							  exchange, ARRAY_SIZE(exchange), NULL);
+
+	return program != -not_supported;
 }
 
 static char *find_missing_helper(const struct bpf_program *program)
@@ -93,5 +99,7 @@ char *kernel_support__find_missing(const struct bpf_object *object)
 	bpf_object__for_each_program(program, object)
 		if (!missing && bpf_program__autoload(program))
 			missing = find_missing_for(program);
+	if (!missing && !has_atomic_exchange())
+		return xstrdup("atomic exchange in its BPF JIT");
 	return missing;
 }

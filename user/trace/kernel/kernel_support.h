@@ -1,13 +1,10 @@
 /* Asks the kernel for each feature that a BPF object uses. */
 #pragma once
 
-#include <stdbool.h>
+#define NEWER_KERNEL \
+	"Use Linux 5.15 or later (6.1 on arm64), built with BPF, uprobes and perf events."
 
 struct bpf_object;
-struct btf;
-
-/* Whether the kernel's types list a helper, such as "loop". The programs go by the same list. */
-bool kernel_support__has_helper(const struct btf *kernel, const char *name);
 
 /*
  * Names the first one that it lacks, as in "the BPF helper bpf_task_pt_regs", or gives NULL. The

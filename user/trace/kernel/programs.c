@@ -1,7 +1,6 @@
 #include "trace/kernel/programs.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,18 +10,18 @@
 
 #include "rbloupe.skel.h"
 #include "trace/kernel/kernel_error.h"
-#include "trace/kernel/kernel_support.h"
+#include "trace/kernel/kernel_features.h"
 #include "trace/kernel/load_log.h"
 
 #define LOCK_TRIES 100
 #define LOCK_PAUSE_US 500
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 #define ASK_DOCTOR "`rbloupe doctor` lists what is missing."
 #define SPARE_WALK_SLOTS 8
 #define COUNTS_PER_FIRST 16 /* of all counts, one in so many fits in the first map */
 #define RING_BYTES_PER_CPU (1 << 20)
 #define MAX_RING_BYTES (16 << 20)
+#define MAX_PREALLOCATED_BYTES (16 << 20)
 #define MAX_AFFORDABLE_FRAMES 512
 /* Walking them takes a few percent of a CPU. With more, the samples would show their own cost. */
 #define FRAMES_PER_SECOND 160000
@@ -96,40 +95,36 @@ static void configure(struct programs *programs, const struct programs_options *
 			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
 }
 
-struct kernel_features {
-	/* Where a process's memory can be copied before it goes: at a tracepoint, or by fentry. */
-	bool exit_tracepoint, exec_tracepoint, fentry;
-	bool loop_helper;
-};
-
-static struct kernel_features find_features(void)
+/* Those that would grow are sized for the worst case, which is too much to take at once. */
+static void preallocate_maps(struct bpf_object *object)
 {
-	struct btf *kernel = btf__parse_raw(KERNEL_BTF);
-	struct kernel_features has = { 0 };
+	struct bpf_map *map;
 
-	if (kernel) {
-		/* The release that moved it before exit_mm also gave it a struct of its own. */
-		has.exit_tracepoint =
-			btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit",
-					       BTF_KIND_STRUCT) >= 0;
-		has.exec_tracepoint = btf__find_by_name_kind(kernel, "btf_trace_sched_prepare_exec",
-							     BTF_KIND_TYPEDEF) >= 0;
-		has.loop_helper = kernel_support__has_helper(kernel, "loop");
+	bpf_object__for_each_map(map, object) {
+		uint32_t flags = bpf_map__map_flags(map), most;
+
+		if (!(flags & BPF_F_NO_PREALLOC))
+			continue;
+		bpf_map__set_map_flags(map, flags & ~BPF_F_NO_PREALLOC);
+		most = MAX_PREALLOCATED_BYTES / bpf_map__value_size(map);
+		if (bpf_map__max_entries(map) > most)
+			bpf_map__set_max_entries(map, most);
 	}
-	has.fentry = !has.exit_tracepoint || !has.exec_tracepoint;
-	btf__free(kernel);
-	return has;
 }
 
 static int load(struct programs *programs, const struct programs_options *options, uint64_t seed,
 		struct kernel_features has)
 {
+	int status;
+
 	load_log__start();
 	rbloupe_bpf__destroy(programs->skeleton);
 	programs->skeleton = rbloupe_bpf__open();
 	if (!programs->skeleton)
 		return -errno;
 	configure(programs, options, seed);
+	if (!has.growing_maps)
+		preallocate_maps(programs->skeleton->obj);
 	if (!has.loop_helper)
 		bpf_map__set_max_entries(programs->skeleton->maps.loop_turns, MAX_LOOP_TURNS);
 	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit,
@@ -137,7 +132,9 @@ static int load(struct programs *programs, const struct programs_options *option
 	bpf_program__set_autoload(programs->skeleton->progs.on_begin_new_exec,
 				  has.fentry && !has.exec_tracepoint);
 	bpf_program__set_autoload(programs->skeleton->progs.on_prepare_exec, has.exec_tracepoint);
-	return rbloupe_bpf__load(programs->skeleton);
+	/* Every kernel with that helper has sound callbacks. */
+	status = has.loop_helper ? 0 : kernel_features__try_callbacks();
+	return status ?: rbloupe_bpf__load(programs->skeleton);
 }
 
 static int explain_load(const struct programs *programs, int status, struct error *error)
@@ -218,7 +215,7 @@ static int set_up(struct programs *programs, const struct programs_options *opti
 	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0)
 		return error__system(error, -errno, "cannot get a random number");
 	programs->by_trace_events = !links__kernel_has_multi();
-	has = find_features();
+	has = kernel_features__find();
 	status = load(programs, options, seed, has);
 	/* A kernel without function tracing cannot load those programs. */
 	if (status && has.fentry) {

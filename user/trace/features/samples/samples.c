@@ -67,9 +67,16 @@ static void binary_added(void *state, struct known_binary *binary)
 	const struct function_kinds *kinds = &binary->ruby->function_kinds;
 	int map = bpf_map__fd(samples->trace->bpf->maps.function_kinds);
 	struct function_page_key key = { .binary = binary->id };
+	bool is_full = false;
 
 	for (; key.page < kinds->count; key.page++)
-		bpf_map_update_elem(map, &key, &kinds->pages[key.page], BPF_ANY);
+		is_full |= bpf_map_update_elem(map, &key, &kinds->pages[key.page], BPF_ANY) != 0;
+	if (is_full)
+		sentences__add(
+			samples->trace->notices,
+			"there is no room for the functions of %s, so its native time may be "
+			"under the wrong kind",
+			binary->path);
 	for (; key.page < samples->pages[binary->id]; key.page++)
 		bpf_map_delete_elem(map, &key);
 	samples->pages[binary->id] = kinds->count;
