@@ -32,6 +32,11 @@
 	X(frame_self)									\
 	X(frame_ep)									\
 	X(frame_jit_return)								\
+	/* struct zjit_jit_frame: the pc and iseq of a frame that ZJIT runs, after 4.0 */	\
+	X(zjit_frame_pc)								\
+	X(zjit_frame_iseq)								\
+	/* struct rb_callinfo */							\
+	X(call_info_argc)		/* absent where it is RUBY_CALL_INFO_ARGC */	\
 	/* rb_iseq_t and struct rb_iseq_constant_body */				\
 	X(iseq_body)									\
 	X(body_type)									\
@@ -57,6 +62,8 @@
 	X(method_def)									\
 	X(method_owner)									\
 	X(def_original_id)								\
+	X(def_module)			/* original_module */				\
+	X(def_serial)			/* absent where it follows original_id */	\
 	X(svar_method)			/* cref_or_me */				\
 	/* struct RString */								\
 	X(string_length)		/* len, or as.heap.len */			\
@@ -75,6 +82,11 @@
 	X(class_super)									\
 	/* rb_symbols_t */								\
 	X(symbols_ids)									\
+	/* What it leads to after 4.0: id_entry_dir, sym_id_entry and RTypedData */	\
+	X(id_directory_size)		/* capa */					\
+	X(id_directory_entries)								\
+	X(id_entry_string)		/* str */					\
+	X(data_pointer)			/* data, where IDs are behind it */		\
 	/* rb_thread_t */								\
 	X(thread_link)			/* lt_node; vmlt_node before 3.0 */		\
 	X(thread_vm)									\
@@ -97,6 +109,7 @@
 	X(ractor_name)									\
 	X(ractor_threads)		/* threads.set */				\
 	X(ractor_link)			/* vmlr_node */					\
+	X(ractor_objspace)		/* where each Ractor has its own heap */	\
 	/* rb_vm_t */									\
 	X(vm_threads)			/* living_threads, before Ractors */		\
 	X(vm_ractors)			/* ractor.set */				\
@@ -108,7 +121,14 @@
 /* clang-format on */
 
 #define AS_LAYOUT_FIELD(name) __s32 name;
+#define AS_ABSENT_FIELD(name) .name = LAYOUT_ABSENT,
 
 struct ruby_layout {
 	LAYOUT_FIELDS(AS_LAYOUT_FIELD)
 };
+
+/* For a field that is absent where it has its usual value. */
+static inline __s32 layout__or_usual(__s32 field, __s32 usual)
+{
+	return field == LAYOUT_ABSENT ? usual : field;
+}

@@ -1,4 +1,4 @@
-/* Numbers from Ruby's internals that are the same from 2.5 to 4.0. What differs is in layout.h. */
+/* Numbers from Ruby's internals that are the same from 2.5 on. What differs is in layout.h. */
 #pragma once
 
 #define RUBY_VALUE_SIZE 8
@@ -91,12 +91,16 @@
 #define RUBY_ENV_FLAG_LOCAL 0x0002
 #define RUBY_ENV_TAG_MASK 0x03 /* GC_GUARDED_PTR_REF clears these in ep[-1] */
 
-#define RUBY_CALLS_AFTER_JIT_ENTRY 8 /* jit_entry_calls, in rb_iseq_constant_body */
-#define RUBY_IFUNC_FUNCTION 16	     /* func, in struct vm_ifunc */
+#define RUBY_CALLS_AFTER_JIT_ENTRY 8	/* jit_entry_calls, in rb_iseq_constant_body */
+#define RUBY_TRACE_EVENTS_AFTER_BODY 12 /* global_trace_events, in rb_iseq_t from 4.0 */
+#define RUBY_IFUNC_FUNCTION 16		/* func, in struct vm_ifunc */
 /* The RUBY_EVENT_* flags of lines, calls, returns, blocks and coverage. */
 #define RUBY_EVENTS_IN_METHODS 0x30319
 #define RUBY_EC_TAG_AFTER_CFP 8		/* in rb_execution_context_t */
 #define RUBY_EC_INTERRUPTS_AFTER_CFP 16 /* its interrupt_flag, from 3.1 */
+
+/* After 4.0, jit_return points just above the address of ZJIT's record of the frame. */
+#define RUBY_ZJIT_NO_RECORD 1 /* ZJIT_JIT_RETURN_C_FRAME */
 
 /* enum rb_iseq_type */
 #define RUBY_ISEQ_TOP 0
@@ -113,6 +117,7 @@
 #define RUBY_ID_SCOPE_SHIFT 4
 #define RUBY_ID_ENTRY_UNIT 512
 #define RUBY_ID_ENTRY_SIZE 2
+#define RUBY_DARRAY_DATA 16 /* behind its rb_darray_meta_t */
 
 /* struct succ_index_table and struct succ_dict_block, in iseq.c */
 #define RUBY_RANK_IMMEDIATE_POSITIONS 54 /* IMMEDIATE_TABLE_SIZE */

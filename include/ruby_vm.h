@@ -36,6 +36,18 @@ struct address_range {
 	__u64 end;
 };
 
+/* What can be left out by itself, on a series that is newer than the table of layouts. */
+enum vm_feature {
+	VM_EXITS = 1 << 0,
+	VM_OPERANDS = 1 << 1,
+	VM_REASONS = 1 << 2, /* why a method is interpreted */
+	VM_FIBERS = 1 << 3,
+	VM_GC = 1 << 4,
+	VM_HEAP = 1 << 5, /* and allocations */
+	VM_COMPILES = 1 << 6,
+	VM_ENDPOINTS = 1 << 7,
+};
+
 struct ruby_vm {
 	struct ruby_layout layout;
 	struct vm_context context;
@@ -48,6 +60,7 @@ struct ruby_vm {
 	__u64 call_thresholds[2];  /* rb_zjit_call_threshold, rb_yjit_call_threshold */
 	__u64 iseq_trace_events;   /* no address: the offset of aux.exec.global_trace_events */
 	__u64 fiber_resumer;	   /* no address, but the offset of `prev` in rb_fiber_t, or 0 */
+	__u64 unverified;	   /* bits of enum vm_feature */
 	struct address_range code; /* all of the binary's machine code */
 	struct address_range interpreter; /* vm_exec_core */
 	struct address_range compiler;	  /* YJIT's and ZJIT's own code */
@@ -56,6 +69,17 @@ struct ruby_vm {
 static inline int ruby_vm__is_on_musl(const struct ruby_vm *vm)
 {
 	return vm->context.dtv_entry_size == 8;
+}
+
+/* It has them while ZJIT is on. */
+static inline int ruby_vm__may_have_zjit_records(const struct ruby_vm *vm)
+{
+	return vm->layout.zjit_frame_pc != LAYOUT_ABSENT && vm->zjit_entry;
+}
+
+static inline int ruby_vm__has_endpoints(const struct ruby_vm *vm)
+{
+	return vm->layout.class_path != LAYOUT_ABSENT && !(vm->unverified & VM_ENDPOINTS);
 }
 
 enum last_range_use {

@@ -21,7 +21,9 @@ static __always_inline struct call_info read_call(struct walk *walk, __u64 addre
 		return (struct call_info){ info >> 32, (__u16)(info >> 16), (__u16)info >> 1 };
 	return (struct call_info){ read_word(walk, info + RUBY_CALL_INFO_METHOD),
 				   read_word(walk, info + RUBY_CALL_INFO_FLAGS),
-				   read_word(walk, info + RUBY_CALL_INFO_ARGC) };
+				   read_int(walk,
+					    info + layout__or_usual(walk->vm.layout.call_info_argc,
+								    RUBY_CALL_INFO_ARGC)) };
 }
 
 static __always_inline __u32 traits_of(const struct call_info *call)

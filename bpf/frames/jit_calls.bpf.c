@@ -93,7 +93,7 @@ __noinline int hint_at_exit(struct walk *walk, struct process_entry *process, __
 	if (!walk->cfp || in_range(&process->jit_code, ip))
 		return 0;
 	frame = walk->cfp + (walk->leaf_is_c ? walk->vm.layout.frame_size : 0);
-	method = peek_word(walk, frame + walk->vm.layout.frame_iseq);
+	method = iseq_of(walk, frame);
 	debt = method == process->hinted_method ? &debts[1] : &debts[0];
 	if (*debt > HINTS_AHEAD * SAMPLES_PER_HINT)
 		return 0;

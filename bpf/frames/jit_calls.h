@@ -44,13 +44,38 @@ static __always_inline __u32 invalidation_kind_of(const struct pt_regs *regs,
 	return cookie.detail;
 }
 
+/* The address of the record that has a frame's pc and iseq in its place, or 0. */
+static __always_inline __u64 zjit_record_of(struct walk *walk, __u64 frame)
+{
+	__u64 above = walk->jit == RUNS_ZJIT && ruby_vm__may_have_zjit_records(&walk->vm)
+			      ? peek_word(walk, frame + walk->vm.layout.frame_jit_return)
+			      : 0;
+
+	return above > RUBY_ZJIT_NO_RECORD ? peek_word(walk, above - RUBY_VALUE_SIZE) : 0;
+}
+
+static __always_inline __u64 iseq_of(struct walk *walk, __u64 frame)
+{
+	__u64 record = zjit_record_of(walk, frame);
+
+	return peek_word(walk, record ? record + walk->vm.layout.zjit_frame_iseq
+				      : frame + walk->vm.layout.frame_iseq);
+}
+
+static __always_inline __u64 pc_of(struct walk *walk, __u64 frame)
+{
+	__u64 record = zjit_record_of(walk, frame);
+
+	return peek_word(walk, record ? record + walk->vm.layout.zjit_frame_pc
+				      : frame + walk->vm.layout.frame_pc);
+}
+
 /* Whether a frame's method has been compiled. */
 static __always_inline bool has_entry(struct walk *walk, __u64 frame)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
 
-	return peek_word(walk, peek_word(walk, peek_word(walk, frame + layout->frame_iseq) +
-						       layout->iseq_body) +
+	return peek_word(walk, peek_word(walk, iseq_of(walk, frame) + layout->iseq_body) +
 				       layout->body_jit_entry);
 }
 

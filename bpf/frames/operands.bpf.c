@@ -9,6 +9,7 @@
 
 #include "frames/calls.h"
 #include "frames/exit_checks.h"
+#include "frames/jit_calls.h"
 
 #define MAX_SUPERCLASSES 128
 #define MAX_CALL_LENGTH 3
@@ -342,7 +343,7 @@ __noinline __u64 find_dispatch(struct walk *walk, __u64 index, __u32 binary)
 	walk->failed = 0;
 	caller = walk->stack_end - index * layout->frame_size;
 	callee = caller - layout->frame_size;
-	rule = call_before(walk, binary, read_word(walk, caller + layout->frame_pc), &call);
+	rule = call_before(walk, binary, pc_of(walk, caller), &call);
 	if (rule < 0)
 		return 0;
 	if (rule == OPERANDS_SUPER)
@@ -386,7 +387,7 @@ __noinline __u64 recall_dispatch(struct walk *walk, __u64 index, __u64 depth)
 	self = peek_word(walk, callee + layout->frame_self);
 	form = special_form(layout, self);
 	walk->loop_start = form ? 0 : class_that_names(walk, self);
-	walk->identity = mix(mix(mix(walk->cache_seed, peek_word(walk, caller + layout->frame_pc)),
+	walk->identity = mix(mix(mix(walk->cache_seed, pc_of(walk, caller)),
 				 peek_word(walk, peek_word(walk, callee + layout->frame_ep) -
 							 2ULL * RUBY_VALUE_SIZE)),
 			     form ?: walk->loop_start);
@@ -416,7 +417,7 @@ __noinline int remember_dispatch(struct walk *walk, __u64 index, __u64 id)
 					2ULL * RUBY_VALUE_SIZE);
 	epoch = walk_epoch_of(walk, walk->loop_start);
 	if (epoch != walk_epoch_of(walk, entry) ||
-	    epoch != walk_epoch_of(walk, peek_word(walk, caller + layout->frame_iseq)))
+	    epoch != walk_epoch_of(walk, iseq_of(walk, caller)))
 		epoch = walk->young_epoch;
 	known = bpf_map_lookup_elem(&known_calls, &(__u32){ walk->identity % KNOWN_CALL_SLOTS });
 	if (known)

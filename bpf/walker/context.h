@@ -135,6 +135,26 @@ WALK_INLINE __u64 read_optional_word(struct walk *walk, __u64 object, __s32 fiel
 	return field == LAYOUT_ABSENT ? 0 : read_word(walk, object + field);
 }
 
+/* The collector that the running thread uses, or 0. */
+WALK_INLINE __u64 find_objspace(struct walk *walk)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 at;
+
+	if (layout->ractor_objspace == LAYOUT_ABSENT)
+		return read_word(walk, read_word(walk, walk->bias + walk->vm.vm_pointer) +
+					       walk->vm.gc.objspace);
+	at = read_word(walk, walk->bias + walk->vm.single_ractor);
+	walk->has_several_heaps = !at;
+	if (!at) {
+		at = thread_local_address(walk);
+		at = at ? read_word(walk, at) : 0;
+		at = at ? read_word(walk, at + layout->ec_thread) : 0;
+		at = at ? read_word(walk, at + layout->thread_ractor) : 0;
+	}
+	return at ? read_word(walk, at + layout->ractor_objspace) : 0;
+}
+
 /* Sets the GC's mode and the epochs. Where it cannot, the epochs last for this walk alone. */
 WALK_FUNCTION int walk_read_gc(struct walk *walk)
 {
@@ -148,8 +168,10 @@ WALK_FUNCTION int walk_read_gc(struct walk *walk)
 	walk->young_epoch = walk->old_epoch = walk->frozen_epoch = mix(~walk->seed, walk->unique);
 	if (!gc->known)
 		return 0;
-	objspace =
-		read_word(walk, read_word(walk, walk->bias + walk->vm.vm_pointer) + gc->objspace);
+	walk->has_several_heaps = 0;
+	objspace = find_objspace(walk);
+	if (!objspace)
+		return (int)(walk->failed = 0);
 	flags = read_byte(walk, objspace + gc->flags);
 	counts = objspace + gc->count;
 	all = read_word(walk, counts);
@@ -160,6 +182,9 @@ WALK_FUNCTION int walk_read_gc(struct walk *walk)
 		return (int)(walk->failed = 0);
 	walk->gc_mode = flags & RUBY_GC_MODE_MASK;
 	walk->during_gc = flags & gc->during_gc_mask;
+	/* Another Ractor's collector may free this one's code, and does not count that here. */
+	if (walk->has_several_heaps)
+		return 0;
 	cycle = mix(mix(walk->seed, all), moves);
 	walk->young_epoch = mix(cycle, walk->gc_mode == RUBY_GC_MODE_MARKING ? 1 : 2);
 	/*

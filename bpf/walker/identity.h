@@ -19,9 +19,10 @@ WALK_INLINE void find_identity(struct walk *walk)
 	    layout->class_path == LAYOUT_ABSENT)
 		return;
 	definition = read_word(walk, walk->current.method + layout->method_def);
-	walk->identity = mix(
-		mix(walk->seed, definition),
-		read_word(walk, definition + layout->def_original_id + RUBY_DEF_SERIAL_AFTER_ID));
+	walk->identity = mix(mix(walk->seed, definition),
+			     read_word(walk, definition + layout->def_original_id +
+						     layout__or_usual(layout->def_serial,
+								      RUBY_DEF_SERIAL_AFTER_ID)));
 	if (walk->current.iseq)
 		walk->identity = mix(walk->identity, iseq_body(walk, walk->current.iseq));
 	walk->frame.flags = 0;

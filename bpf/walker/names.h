@@ -22,6 +22,26 @@ WALK_INLINE __u64 iseq_body(struct walk *walk, __u64 iseq)
 	return read_word(walk, iseq + walk->vm.layout.iseq_body);
 }
 
+/*
+ * After 4.0 a copy of a method goes by the module that defined it. One that module_function has
+ * made goes by its own owner, which is that module's singleton class.
+ */
+WALK_INLINE __u64 shown_owner(struct walk *walk)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+	__u64 owner = read_word(walk, walk->current.method + layout->method_owner), module;
+
+	if (layout->def_module == LAYOUT_ABSENT)
+		return owner;
+	module = read_word(walk, read_word(walk, walk->current.method + layout->method_def) +
+					 layout->def_module);
+	if (!module || module == owner ||
+	    (is_singleton_class(walk, locate_object(walk, &owner)) &&
+	     read_word(walk, owner + layout->class_attached) == module))
+		return owner;
+	return module;
+}
+
 WALK_INLINE void name_owner(struct walk *walk)
 {
 	const struct ruby_layout *layout = &walk->vm.layout;
@@ -29,7 +49,7 @@ WALK_INLINE void name_owner(struct walk *walk)
 
 	if (!walk->current.method || layout->class_path == LAYOUT_ABSENT)
 		return;
-	owner = read_word(walk, walk->current.method + layout->method_owner);
+	owner = shown_owner(walk);
 	if (is_singleton_class(walk, locate_object(walk, &owner))) {
 		owner = read_word(walk, owner + layout->class_attached);
 		walk->frame.flags |= FRAME_OWNER_IS_SINGLETON;
@@ -218,7 +238,7 @@ WALK_INLINE __u64 name_frame(struct walk *walk)
 	}
 	if (platform_keeps_borders(walk) && !walk->current.iseq && walk_is_in_extension(walk))
 		return send_frame(walk, FRAME_ID_EXTENSION);
-	if (body && type == RUBY_ISEQ_METHOD)
+	if (body && type == RUBY_ISEQ_METHOD && !(walk->vm.unverified & VM_ENDPOINTS))
 		return send_frame(walk, FRAME_ID_LANDMARK * walk_landmark(walk));
 	return send_frame(walk, type == RUBY_ISEQ_RESCUE || type == RUBY_ISEQ_ENSURE);
 }

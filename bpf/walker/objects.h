@@ -87,15 +87,42 @@ WALK_FUNCTION __u64 walk_send_string(struct walk *walk, __u64 string)
 	return walk->failed ? 0 : walk_send_bytes(walk, bytes, length);
 }
 
+/* After 4.0 the table and its chunks are no Arrays, but wrap C arrays. */
+WALK_INLINE __u64 id_chunk(struct walk *walk, __u64 table, __u64 index)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+
+	if (layout->id_directory_entries == LAYOUT_ABSENT)
+		return walk_array_entry(walk, table, index);
+	locate_object(walk, &table);
+	table = read_word(walk, table + layout->data_pointer);
+	if (index >= read_word(walk, table + layout->id_directory_size))
+		return fail(walk, WALK_ERROR_NOT_ARRAY);
+	return read_word(walk, read_word(walk, table + layout->id_directory_entries) +
+				       index * RUBY_VALUE_SIZE);
+}
+
+WALK_INLINE __u64 name_in_chunk(struct walk *walk, __u64 chunk, __u64 word)
+{
+	const struct ruby_layout *layout = &walk->vm.layout;
+
+	if (layout->id_entry_string == LAYOUT_ABSENT)
+		return walk_array_entry(walk, chunk, word);
+	if ((locate_object(walk, &chunk) & RUBY_T_MASK) != RUBY_T_DATA)
+		return fail(walk, WALK_ERROR_NOT_ARRAY);
+	return read_word(walk, read_word(walk, chunk + layout->data_pointer) + RUBY_DARRAY_DATA +
+				       word * RUBY_VALUE_SIZE + layout->id_entry_string);
+}
+
 /* The String that names an ID, as rb_id2str finds it. */
 WALK_INLINE __u64 id_name(struct walk *walk, __u64 id)
 {
 	__u64 serial =
 		id > (__u64)walk->vm.layout.last_operator_id ? id >> RUBY_ID_SCOPE_SHIFT : id;
 	__u64 table = read_word(walk, walk->bias + walk->vm.id_table);
-	__u64 chunk = walk_array_entry(walk, table, serial / RUBY_ID_ENTRY_UNIT);
+	__u64 chunk = id_chunk(walk, table, serial / RUBY_ID_ENTRY_UNIT);
 
-	return walk_array_entry(walk, chunk, serial % RUBY_ID_ENTRY_UNIT * RUBY_ID_ENTRY_SIZE);
+	return name_in_chunk(walk, chunk, serial % RUBY_ID_ENTRY_UNIT * RUBY_ID_ENTRY_SIZE);
 }
 
 WALK_FUNCTION __u64 walk_send_id_name(struct walk *walk, __u64 id)

@@ -158,6 +158,15 @@ WALK_INLINE void read_frames(struct walk *walk, __u64 first, __u64 size)
 	log_frames_read(walk, address, size);
 }
 
+/* ZJIT leaves an earlier frame's pc and iseq in place. It sets up its record before the frame. */
+WALK_INLINE void read_zjit_record(struct walk *walk)
+{
+	__u64 record = read_word(walk, walk->current.jit_return - RUBY_VALUE_SIZE);
+
+	walk->current.iseq = read_word(walk, record + walk->vm.layout.zjit_frame_iseq);
+	walk->current.pc = read_word(walk, record + walk->vm.layout.zjit_frame_pc);
+}
+
 /* Fills walk->current and walk->environment from frame `index`, reading many frames at a time. */
 WALK_INLINE void load_frame(struct walk *walk, __u64 index)
 {
@@ -174,6 +183,8 @@ WALK_INLINE void load_frame(struct walk *walk, __u64 index)
 					   : frame_field(walk, frame, layout->frame_jit_return);
 	walk->current.at_instruction = 0;
 	read_environment(walk, frame_field(walk, frame, layout->frame_ep));
+	if (walk->has_zjit_records && walk->current.jit_return > RUBY_ZJIT_NO_RECORD)
+		read_zjit_record(walk);
 }
 
 WALK_INLINE void place_leaf(struct walk *walk)
@@ -292,6 +303,8 @@ WALK_INLINE void measure_stack(struct walk *walk, __u64 ec)
 	walk->stack_start = start;
 	walk->stack_end = start + size - frame_size;
 	walk->values_start = walk->values_end = 0;
+	walk->has_zjit_records = ruby_vm__may_have_zjit_records(&walk->vm) &&
+				 read_word(walk, walk->bias + walk->vm.zjit_entry);
 	/* A thread or fiber has no stack as it starts and as it ends. */
 	if (!start || !size || !walk->cfp || walk->cfp == start + size)
 		return;

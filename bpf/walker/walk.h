@@ -114,6 +114,7 @@ struct walk {
 	__u32 resumer_frames; /* how many control frames they have */
 	__u64 gc_mode;
 	__u64 during_gc;
+	__u64 has_several_heaps;
 	__u64 young_epoch;  /* until this changes, no live object's address is reused */
 	__u64 old_epoch;    /* the same for objects in the old generation */
 	__u64 frozen_epoch; /* a past one whose names still hold */
@@ -141,6 +142,7 @@ struct walk {
 	__u32 entry_count;
 	__u32 last_entry; /* its index in `borders` */
 	__u8 leaf_is_entry;
+	__u8 has_zjit_records;
 	__u8 has_extension; /* a C method whose function is not the VM's */
 	__u8 has_callback;  /* an entry above such a method */
 

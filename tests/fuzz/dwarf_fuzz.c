@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	elf_version(EV_CURRENT);
 	elf = elf_memory(copy, size);
-	if (elf && layout_dwarf__read(elf, &layout, &error) == 0 &&
+	if (elf && layout_dwarf__read(elf, &layout, &(uint64_t){ 0 }, &error) == 0 &&
 	    (layout.frame_size <= 0 || layout.frame_size > UINT16_MAX))
 		abort();
 	elf_end(elf);

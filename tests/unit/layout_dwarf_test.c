@@ -29,6 +29,7 @@ struct binary {
 
 static struct binary binary;
 static struct ruby_layout layout;
+static uint64_t unconfirmed;
 static struct error error;
 
 /* Runs `script` in the scratch folder, with the fixture's path in $VM. */
@@ -68,7 +69,7 @@ static void compile(const char *compiler)
 static int read_layout(void)
 {
 	Elf *elf = elf_memory(binary.bytes, binary.size);
-	int err = layout_dwarf__read(elf, &layout, &error);
+	int err = layout_dwarf__read(elf, &layout, &unconfirmed, &error);
 
 	elf_end(elf);
 	return err;
@@ -123,6 +124,8 @@ static void assert_fixture_layout(void)
 	assert_int_equal(layout.gc_major_count, 8);
 	assert_int_equal(layout.gc_compact_count, LAYOUT_ABSENT);
 	assert_int_equal(layout.thread_pthread, LAYOUT_ABSENT);
+	assert_int_equal(layout.def_serial, LAYOUT_ABSENT);
+	assert_int_equal(layout.zjit_frame_pc, LAYOUT_ABSENT);
 }
 
 static void each_compiler_and_dwarf_version_gives_the_same_layout(void **state)
@@ -160,6 +163,41 @@ static void older_names_stand_in_for_newer_ones(void **state)
 	assert_int_equal(layout.ractor_id, LAYOUT_ABSENT);
 }
 
+static void the_names_of_the_development_branch_are_read(void **state)
+{
+	(void)state;
+	compile("gcc -g -DNEW");
+	assert_int_equal(read_layout(), 0);
+	assert_int_equal(layout.frame_iseq, 24);
+	assert_int_equal(layout.zjit_frame_iseq, 8);
+	assert_int_equal(layout.zjit_frame_pc, 16);
+	assert_int_equal(layout.call_info_argc, 28);
+	assert_int_equal(layout.def_module, 16);
+	assert_int_equal(layout.def_serial, 16);
+	assert_int_equal(layout.id_directory_size, 8);
+	assert_int_equal(layout.id_directory_entries, 0);
+	assert_int_equal(layout.id_entry_string, 8);
+	assert_int_equal(layout.data_pointer, 16);
+	assert_int_equal(layout.ractor_objspace, 24);
+}
+
+static void a_feature_is_confirmed_only_by_all_that_it_assumes(void **state)
+{
+	const uint64_t never_shown = VM_EXITS | VM_OPERANDS | VM_REASONS;
+	static const char *const spoilt[] = { "gcc -g -DNEW -Dprev=renamed",
+					      "gcc -g -DNEW -Dfirst_proc=first_proc,another" };
+
+	(void)state;
+	compile("gcc -g -DNEW");
+	assert_int_equal(read_layout(), 0);
+	assert_int_equal(unconfirmed, never_shown);
+	for (size_t i = 0; i < ARRAY_SIZE(spoilt); i++) {
+		compile(spoilt[i]);
+		assert_int_equal(read_layout(), 0);
+		assert_int_equal(unconfirmed, never_shown | VM_FIBERS);
+	}
+}
+
 static void a_vm_that_the_walker_would_misread_is_refused(void **state)
 {
 	static const struct {
@@ -171,7 +209,9 @@ static void a_vm_that_the_walker_would_misread_is_refused(void **state)
 		{ "gcc -g -DGAP=100000", -ERANGE, "vm_stack is out of bounds" },
 		{ "gcc -g -DLENGTH_TYPE=short", -EINVAL, "iseq_size has an unexpected type" },
 		{ "gcc -g -DMENT=5", -ENOTSUP, "imemo_ment is 5" },
-		{ "gcc -g -DGC_BITS=4", -ENOTSUP, "during_gc is 6" },
+		{ "gcc -g -DGC_BITS=6", -ENOTSUP, "during_gc is 1" },
+		{ "gcc -g -DNEW -DRECORDLESS", -EINVAL, "lacks zjit_jit_frame" },
+		{ "gcc -g -DNEW -Dcapa=renamed", -EINVAL, "lacks id_entry_dir.capa" },
 		{ "gcc -g -DBUILTIN_ATTR_LEAF=renamed", -EINVAL, "lacks enum rb_builtin_attr" },
 		{ "gcc -g -c", -ENOEXEC, "not linked" },
 	};
@@ -285,6 +325,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_compiler_and_dwarf_version_gives_the_same_layout),
 		cmocka_unit_test(older_names_stand_in_for_newer_ones),
+		cmocka_unit_test(the_names_of_the_development_branch_are_read),
+		cmocka_unit_test(a_feature_is_confirmed_only_by_all_that_it_assumes),
 		cmocka_unit_test(a_vm_that_the_walker_would_misread_is_refused),
 		cmocka_unit_test(a_file_without_dwarf_for_the_vm_has_no_entry),
 		cmocka_unit_test(a_section_that_claims_to_inflate_past_the_limit_is_refused),

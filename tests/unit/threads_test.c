@@ -116,7 +116,7 @@ static void assert_kept_after(uint64_t address, uint64_t value, uint64_t count)
 	fake.change_at = 30;
 	fake.change_address = address;
 	fake.change_value = value;
-	stack_copy__take(&copy, &fake.vm.layout, vm.memory, ec);
+	stack_copy__take(&copy, &vm, ec);
 	stopped = stack_copy__memory(&copy);
 	assert_int_equal(memory__word(&stopped, ec + fake.vm.layout.ec_cfp),
 			 frame_at(&fake, count - 1));

@@ -64,7 +64,7 @@ static int read_file(const char *path, struct ruby_layout *layout, struct error 
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (!elf)
 		return error__set(error, -ENOEXEC, "cannot read it: %s", elf_errmsg(-1));
-	err = layout_dwarf__read(elf, layout, error);
+	err = layout_dwarf__read(elf, layout, NULL, error);
 	elf_end(elf);
 	return err;
 }

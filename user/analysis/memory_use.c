@@ -18,7 +18,8 @@ const char *memory_use__why_no_gc(const struct process *process)
 {
 	if (!process->memory || process->memory->last.known)
 		return memory_use__why_unknown(process);
-	return "they were not found: that needs Ruby 3.1 or later, with its default collector";
+	return "they were not found: that needs Ruby 3.1 or later, with its default collector and "
+	       "a single heap";
 }
 
 static bool is_from_zero(const struct process *process)

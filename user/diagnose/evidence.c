@@ -41,7 +41,9 @@ static const struct input {
 	INPUT(vm.id_table)
 	INPUT(vm.yjit_enabled)
 	INPUT(vm.zjit_entry)
+	INPUT(vm.single_ractor)
 	INPUT(vm.fiber_resumer)
+	INPUT(vm.unverified)
 	INPUT(vm.code.start)
 	INPUT(vm.code.end)
 	INPUT(vm.interpreter.start)
@@ -59,8 +61,7 @@ struct evidence *evidence__new(enum failure_kind kind, struct text binary, struc
 	evidence->kind = kind;
 	evidence->binary = xstrndup(binary.bytes ?: "", binary.length);
 	error__set(&evidence->error, 0, "%.*s", (int)error.length, error.bytes ?: "");
-#define AS_ABSENT(name) .name = LAYOUT_ABSENT,
-	evidence->inputs.vm.layout = (struct ruby_layout){ LAYOUT_FIELDS(AS_ABSENT) };
+	evidence->inputs.vm.layout = (struct ruby_layout){ LAYOUT_FIELDS(AS_ABSENT_FIELD) };
 	return evidence;
 }
 

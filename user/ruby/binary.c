@@ -64,21 +64,51 @@ static int read_version(struct ruby_binary *binary, const struct image *image,
 	return 0;
 }
 
-/* DWARF gives offsets, not their meaning, so it cannot vouch for a series that is not known. */
+/*
+ * The heap rests on how pages hold their objects, compilations on when a JIT makes a frame current,
+ * and endpoints on how frames hold their arguments. DWARF shows none of that.
+ */
+static int read_new_series(struct ruby_binary *binary, const struct image *image,
+			   struct error *error)
+{
+	uint64_t unconfirmed = 0;
+	struct error cause;
+	int status = image->file->ignores_dwarf
+			     ? -ENOENT
+			     : layout_dwarf__read(image->file->elf, &binary->vm.layout,
+						  &unconfirmed, &cause);
+
+	if (status == 0) {
+		binary->vm.unverified = unconfirmed | VM_HEAP | VM_COMPILES | VM_ENDPOINTS;
+		return 0;
+	}
+	if (status != -ENOENT) {
+		error__set(error, -ENOTSUP, "Ruby %s is not supported: %.200s", binary->version,
+			   cause.what);
+		return error__cure(error, "Use Ruby %s, or a newer rbloupe.",
+				   known_layouts__series());
+	}
+	error__set(error, -ENOTSUP, "Ruby %s is not supported without its DWARF", binary->version);
+	return error__cure(
+		error, "Build it with -g and do not strip it, or use Ruby %s or a newer rbloupe.",
+		known_layouts__series());
+}
+
 static int find_layout(struct ruby_binary *binary, const struct image *image,
 		       struct ruby_version version, struct error *error)
 {
 	const struct ruby_layout *known = layout_table__find(version, &binary->layout_is_exact);
 	struct error ignored;
 
+	if (!known && version.major >= 3)
+		return read_new_series(binary, image, error);
 	if (!known) {
 		error__set(error, -ENOTSUP, "Ruby %s is not supported", binary->version);
-		return error__cure(error, "This rbloupe reads Ruby %s. Use one of those%s.",
-				   known_layouts__series(),
-				   version.major >= 3 ? ", or a newer rbloupe" : "");
+		return error__cure(error, "This rbloupe reads Ruby %s. Use one of those.",
+				   known_layouts__series());
 	}
 	if (!image->file->ignores_dwarf &&
-	    layout_dwarf__read(image->file->elf, &binary->vm.layout, &ignored) == 0)
+	    layout_dwarf__read(image->file->elf, &binary->vm.layout, NULL, &ignored) == 0)
 		binary->layout_is_exact = true;
 	else
 		binary->vm.layout = *known;
@@ -120,6 +150,8 @@ static void find_exit_sites(struct ruby_binary *binary, const struct image *imag
 		snprintf(reason, size, "this Ruby was built without YJIT");
 	else if (version.major == 3 && version.minor < 3)
 		snprintf(reason, size, "exits are not supported before Ruby 3.3");
+	else if (vm->unverified & VM_EXITS)
+		snprintf(reason, size, "exits cannot be verified on Ruby %s", binary->version);
 	else if (!vm->interpreter.end)
 		snprintf(reason, size, NO_SAFE_PLACE "the interpreter cannot be found");
 	else if (place_exit_sites(binary, image, &error))
@@ -227,6 +259,34 @@ const char *ruby_binary__site_failure(const struct ruby_binary *binary)
 		if (strncmp(reasons[i], NO_SAFE_PLACE, strlen(NO_SAFE_PLACE)) == 0)
 			return reasons[i];
 	return NULL;
+}
+
+char *ruby_binary__unverified(const struct ruby_binary *binary)
+{
+	static const struct {
+		enum vm_feature feature;
+		const char *name;
+	} features[] = {
+		{ VM_EXITS, "side exits" },
+		{ VM_OPERANDS, "the classes at exits and calls" },
+		{ VM_REASONS, "why methods are interpreted" },
+		{ VM_FIBERS, "fibers that are not running" },
+		{ VM_GC, "GC time, GC.stat" },
+		{ VM_HEAP, "the heap's classes, allocations" },
+		{ VM_COMPILES, "--compiles" },
+		{ VM_ENDPOINTS, "endpoints and slow requests" },
+	};
+	char *names = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		char *earlier = names;
+
+		if (!(binary->vm.unverified & features[i].feature))
+			continue;
+		names = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "", features[i].name);
+		free(earlier);
+	}
+	return names;
 }
 
 void ruby_binary__free(struct ruby_binary *binary)

@@ -14,7 +14,7 @@ struct ruby_binary {
 	char version[MAX_VERSION_LENGTH + 1];
 	uint64_t version_address;
 	struct ruby_vm vm;
-	bool layout_is_exact; /* from its DWARF, or from the table's row for this very release */
+	bool layout_is_exact; /* from this very release's row, or its DWARF in a known series */
 	bool has_jit;
 	uint64_t dynamic_section;	 /* its address, or 0 */
 	struct probe_sites jit_switches; /* the functions that turn a JIT on */
@@ -48,6 +48,9 @@ void ruby_binary__free(struct ruby_binary *binary);
 
 /* Why probes that this Ruby should have could not be placed, or NULL. */
 const char *ruby_binary__site_failure(const struct ruby_binary *binary);
+
+/* The features that are left out on a new series, as a list for a sentence; or NULL. Free it. */
+char *ruby_binary__unverified(const struct ruby_binary *binary);
 
 /* Where in the file the byte at `address` is, if it is one that no process changes. */
 bool ruby_binary__file_offset(const struct ruby_binary *binary, uint64_t address, uint64_t *offset);

@@ -34,9 +34,9 @@ class VerificationTest < TracingTest
     assert_only_the_other_is_traced claiming("3.3.6", "3.2.2"), /not laid out as Ruby 3\.2\.2/
   end
 
-  def test_an_unknown_series_is_refused_and_spares_other_rubies
+  def test_an_unknown_series_without_dwarf_is_refused_and_spares_other_rubies
     assert_only_the_other_is_traced claiming(Rubies.any("4.0.6", Rubies::DEBIAN_3_4), "4.9.0"),
-                                    /Ruby 4\.9\.0 is not supported/
+                                    /Ruby 4\.9\.0 is not supported without its DWARF/
   end
 
   # 4.0.6 has seven fields 8 bytes later than 4.0.2, and a release after it gets its row.

@@ -229,7 +229,7 @@ static void save(const struct small_dwarf *small, Elf *original, const char *nam
 	}
 	memcpy(seed.bytes, &headers, sizeof(headers));
 	elf = elf_memory(seed.bytes, seed.length);
-	if (layout_dwarf__read(elf, &layout, &error) ||
+	if (layout_dwarf__read(elf, &layout, NULL, &error) ||
 	    memcmp(&layout, expected, sizeof(layout)) != 0)
 		errx(EXIT_FAILURE, "too much was cut from a seed: %s", error.what);
 	elf_end(elf);
@@ -259,7 +259,8 @@ void make_seeds(const struct image *ruby)
 	struct error error;
 	Dwarf_Die unit;
 
-	if (layout_dwarf__read(elf, &layout, &error) || dwarf_image__open(&image, elf, &error))
+	if (layout_dwarf__read(elf, &layout, NULL, &error) ||
+	    dwarf_image__open(&image, elf, &error))
 		return;
 	want_all(&small);
 	for (Dwarf_CU *at = NULL; !dwarf_get_units(image.dwarf, at, &at, NULL, NULL, &unit, NULL);)

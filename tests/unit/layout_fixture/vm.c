@@ -1,6 +1,7 @@
 /*
  * An invented VM with the names that the layout reader looks for, in an order of its own. OLD gives
- * it the shape of the oldest series. The other macros, set by the test, each spoil one thing.
+ * it the shape of the oldest series, and NEW that of the development branch. The other macros, set
+ * by the test, each spoil one thing.
  */
 typedef unsigned long word;
 
@@ -44,7 +45,11 @@ struct rb_execution_context_struct {
 };
 
 struct rb_control_frame_struct {
+#ifdef NEW
+	word self, ep, sp, _iseq, pc;
+#else
 	word self, ep, sp, iseq, pc;
+#endif
 };
 
 struct rb_iseq_struct {
@@ -77,6 +82,9 @@ struct rb_iseq_constant_body {
 	int builtin_attrs;
 	void (*jit_entry)(void);
 #endif
+#ifdef NEW
+	void *zjit_payload;
+#endif
 };
 
 struct iseq_insn_info_entry {
@@ -92,6 +100,10 @@ struct rb_callable_method_entry_struct {
 
 struct rb_method_definition_struct {
 	word type, original_id;
+#ifdef NEW
+	word original_module;
+#endif
+	word method_serial;
 };
 
 struct vm_svar {
@@ -166,6 +178,9 @@ struct rb_native_thread {
 struct rb_ractor_struct {
 	struct link vmlr_node;
 	word name;
+#ifdef NEW
+	void *objspace;
+#endif
 	struct {
 		int id;
 	} pub;
@@ -196,3 +211,36 @@ struct rb_objspace {
 		word minor_gc_count, other, count, major_gc_count;
 	} profile;
 };
+
+#ifdef NEW
+#ifndef RECORDLESS
+struct zjit_jit_frame {
+	word size, iseq, pc;
+};
+#endif
+
+struct rb_callinfo {
+	word flags, kwarg, mid;
+	unsigned int flag, argc;
+};
+
+struct id_entry_dir {
+	word entries, capa;
+};
+
+struct sym_id_entry {
+	word sym, str;
+};
+
+struct RTypedData {
+	word flags, klass, data;
+};
+
+struct rb_fiber_struct {
+	struct {
+		word jit_cont;
+	} cont;
+	word first_proc, prev, resuming_fiber;
+	unsigned int status : 2;
+};
+#endif

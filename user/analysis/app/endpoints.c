@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/cpu_time.h"
 #include "analysis/exits/exit_parts.h"
@@ -9,6 +10,7 @@
 #include "util/number_map.h"
 
 #define TOO_OLD "its Ruby is older than 3.3, or an older release recorded it"
+#define FIRST_READ_AS_NEW "4.1"
 
 static const char *method_name_in(const char *label)
 {
@@ -155,13 +157,23 @@ static int most_cpu_first(const void *left, const void *right)
 	return COMPARE(b->samples, a->samples) ?: COMPARE(b->waiting_ns, a->waiting_ns) ?: COMPARE(a->name, b->name);
 }
 
+const char *endpoints__why_too_new(const struct process_list *processes)
+{
+	FOR_EACH_PROCESS(process, processes) {
+		if (!process->has_endpoints && strverscmp(process->ruby, FIRST_READ_AS_NEW) >= 0)
+			return "its Ruby is newer than the rbloupe that recorded it";
+	}
+	return NULL;
+}
+
 struct endpoint_times endpoints__times(const struct profile *profile, const struct origins *origins,
 				       const struct process_list *processes)
 {
-	struct endpoint_times times = { .samples = process_list__total(processes, COUNTED_SAMPLES),
-					.reason = processes->count ? TOO_OLD : NULL,
-					.gc_reason =
-						place_share__why_unknown_in(processes, PLACE_GC) };
+	struct endpoint_times times = {
+		.samples = process_list__total(processes, COUNTED_SAMPLES),
+		.reason = processes->count ? endpoints__why_too_new(processes) ?: TOO_OLD : NULL,
+		.gc_reason = place_share__why_unknown_in(processes, PLACE_GC)
+	};
 	__cleanup(number_map__free) struct number_map items = { 0 };
 
 	FOR_EACH_PROCESS(process, processes) {

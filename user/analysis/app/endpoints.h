@@ -26,6 +26,9 @@ struct endpoint_times {
 	const char *gc_reason; /* why gc_samples says nothing, or NULL */
 };
 
+/* The reason, if one of them has none because its series was not known; else NULL. */
+const char *endpoints__why_too_new(const struct process_list *processes);
+
 /* With `origins` NULL, none has an action. */
 struct endpoint_times endpoints__times(const struct profile *profile, const struct origins *origins,
 				       const struct process_list *processes);

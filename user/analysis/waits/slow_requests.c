@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/app/endpoints.h"
 #include "profile/names.h"
 
 /* With its ends less certain than both of these, a duration is only a lower bound. */
@@ -118,7 +119,7 @@ struct slow_requests slow_requests__of(const struct profile *profile, const stru
 	if (!requests.count && !profile->slow_ns)
 		requests.reason = "an older release recorded it";
 	else if (!requests.count && !has_endpoints)
-		requests.reason = "its Ruby is older than 3.3";
+		requests.reason = endpoints__why_too_new(processes) ?: "its Ruby is older than 3.3";
 	else if (has_fibers && !has_followed)
 		requests.reason = "its requests run in fibers, which are not followed";
 	else if (has_fibers)

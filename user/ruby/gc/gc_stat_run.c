@@ -33,7 +33,8 @@
 
 struct gc_stat_run {
 	struct gc_stats *stats;
-	uint64_t function, vm_pointer;
+	uint64_t function;
+	const struct ruby_vm *vm;
 	struct emulator *emulator;
 	struct emulated_memory memory;
 	bool has_keys; /* it makes them in its first run */
@@ -63,11 +64,14 @@ static uint64_t *word_at(struct gc_stat_run *run, uint64_t address, size_t size)
 	if (index == MAX_GC_WORDS)
 		return NULL;
 	if (index == stats->word_count) {
-		/* The keys are made only while the first of them is 0. */
-		bool is_key = !word.holder && !run->has_keys && address != run->vm_pointer;
+		/* The keys are made only while the first of them is 0. So is a flag for the VM's
+		 * end. */
+		bool is_key = !word.holder && !run->has_keys && address != run->vm->vm_pointer &&
+			      address != run->vm->single_ractor;
 
 		stats->words[stats->word_count++] = word;
 		run->now[index] = run->inputs[index] = is_key ? 0 : STRUCT_OF(index);
+		run->is_fixed[index] = is_key;
 	}
 	return stats->words[index].size == size ? &run->now[index] : NULL;
 }
@@ -200,7 +204,7 @@ struct gc_stats *gc_stat_run__learn(const struct image *image, const struct ruby
 				    struct ruby_version version)
 {
 	struct gc_stat_run run = { .function = elf_file__symbol(image->file, "rb_gc_stat"),
-				   .vm_pointer = vm->vm_pointer,
+				   .vm = vm,
 				   ANSWERED(AS_LOOK_UP) };
 	struct variable_model model = { read_word, write_word, &run };
 	bool has_large_pages = version.major * 100 + version.minor >= 302;

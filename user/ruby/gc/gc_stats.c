@@ -91,11 +91,8 @@ bool gc_stats__read_terms(const struct gc_stats *stats, enum gc_stat stat,
 
 bool gc_stats__is_marking(const struct live_vm *vm)
 {
-	const struct vm_gc *gc = &vm->vm->gc;
-	uint64_t objspace = memory__word(&vm->memory, live_vm__address(vm) + gc->objspace);
-
-	return (memory__word(&vm->memory, objspace + gc->flags) & RUBY_GC_MODE_MASK) ==
-	       RUBY_GC_MODE_MARKING;
+	return (memory__word(&vm->memory, live_vm__objspace(vm) + vm->vm->gc.flags) &
+		RUBY_GC_MODE_MASK) == RUBY_GC_MODE_MARKING;
 }
 
 const struct gc_word *gc_stats__word_of(const struct gc_stats *stats, enum gc_stat stat)

@@ -160,6 +160,9 @@ static uint64_t growth_of(const uint64_t *before, const uint64_t *after, enum gc
 
 const char *heap_classes__why_unsupported(const struct ruby_vm *vm, const struct gc_stats *stats)
 {
+	if (vm->unverified & VM_HEAP)
+		return "its Ruby is newer than this rbloupe, which cannot verify how it keeps its "
+		       "heap";
 	return stats && vm->layout.class_path != LAYOUT_ABSENT
 		       ? NULL
 		       : "that needs Ruby 3.3 or later, with its default collector";

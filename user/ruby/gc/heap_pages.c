@@ -7,7 +7,6 @@
 #define MAX_PAGES (1 << 22)
 #define SLOT_UNIT 40 /* each has a bit in a page's bitmaps */
 #define BITMAP_WORDS 26
-#define DARRAY_DATA_AFTER_SIZE 16
 /* In words. From 3.4, `body` comes before `start`. */
 #define FIRST_START 4
 #define MARKS_AFTER_START (4 + BITMAP_WORDS)
@@ -34,7 +33,7 @@ bool heap_pages__list(struct heap_pages *pages, const struct gc_stats *stats,
 		return false;
 	at = gc_stats__address_of(stats, size, memory, bias);
 	list = size->holder == count->holder ? memory__word(memory, at - sizeof(uint64_t))
-					     : at + DARRAY_DATA_AFTER_SIZE;
+					     : at + RUBY_DARRAY_DATA;
 	pages->count = memory__word(memory, at);
 	if (!pages->count || pages->count > MAX_PAGES)
 		return false;

@@ -82,6 +82,9 @@ static void find(struct compile_sites *found, const struct ruby_binary *binary,
 		snprintf(found->reason, size, "this Ruby was built without YJIT");
 	else if (binary->vm.layout.class_path == LAYOUT_ABSENT)
 		snprintf(found->reason, size, "compilations are not supported before Ruby 3.3");
+	else if (binary->vm.unverified & VM_COMPILES)
+		snprintf(found->reason, size, "compilations cannot be verified on Ruby %s",
+			 binary->version);
 	else if (compiler_calls__add_entries(image, binary->vm.compiler, entries[WATCHED_YJIT],
 					     entries[WATCHED_ZJIT], &found->sites, &error))
 		snprintf(found->reason, size, UNSAFE, error.what);

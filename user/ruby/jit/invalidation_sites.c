@@ -13,6 +13,7 @@ struct invalidator {
 	enum probe_role role;
 	const char *message; /* only the functions that patch one block or patch point name it */
 	const char *entry_points[INVALIDATION_KIND_COUNT];
+	const char *newer_names[INVALIDATION_KIND_COUNT];
 };
 
 static const struct invalidator yjit = {
@@ -28,6 +29,7 @@ static const struct invalidator yjit = {
 		[INVALIDATION_ENVIRONMENT] = "rb_yjit_invalidate_ep_is_bp",
 		[INVALIDATION_TRACEPOINT] = "rb_yjit_tracing_invalidate_all",
 	},
+	{ [INVALIDATION_RACTOR] = "rb_yjit_invalidate_single_ractor" },
 };
 
 static const struct invalidator zjit = {
@@ -42,7 +44,17 @@ static const struct invalidator zjit = {
 		[INVALIDATION_ENVIRONMENT] = "rb_zjit_invalidate_no_ep_escape",
 		[INVALIDATION_TRACEPOINT] = "rb_zjit_tracing_invalidate_all",
 	},
+	{ [INVALIDATION_RACTOR] = "rb_zjit_invalidate_single_ractor" },
 };
+
+static uint64_t entry_point(const struct invalidator *jit, const struct image *image, int kind)
+{
+	const char *newer = jit->newer_names[kind];
+
+	return elf_file__symbol(image->file, jit->entry_points[kind])
+		       ?: newer ? elf_file__symbol(image->file, newer)
+				: 0;
+}
 
 /* Ruby 3.3 lacks some kinds. If a kind were missed, its calls would be left unexplained. */
 static int add_sites(const struct invalidator *jit, const struct image *image,
@@ -55,8 +67,7 @@ static int add_sites(const struct invalidator *jit, const struct image *image,
 	search.named = image__find_text(image, jit->message);
 	for (int kind = 0; kind < INVALIDATION_KIND_COUNT; kind++)
 		if (jit->entry_points[kind] && kind != INVALIDATION_TRACEPOINT)
-			search.entry_points[kind] =
-				elf_file__symbol(image->file, jit->entry_points[kind]);
+			search.entry_points[kind] = entry_point(jit, image, kind);
 	if (!search.named || !tracing || !search.entry_points[INVALIDATION_METHOD])
 		return error__set(error, -ENOEXEC, "the JIT's entry points cannot be found");
 	/* This one always discards all code. */

@@ -84,6 +84,18 @@ static const char *first_failure(const struct ruby_binary *binary, const struct 
 	return NULL;
 }
 
+/* The total rises a moment before its parts. */
+static bool gc_counts_add_up(const struct live_vm *vm)
+{
+	const struct ruby_layout *layout = &vm->vm->layout;
+	uint64_t counts = live_vm__objspace(vm) + vm->vm->gc.count, all;
+
+	return memory__read(&vm->memory, counts, &all, sizeof(all)) &&
+	       all - memory__word(&vm->memory, counts + layout->gc_minor_count) -
+			       memory__word(&vm->memory, counts + layout->gc_major_count) <=
+		       1;
+}
+
 struct layout_check layout_check__run(const struct ruby_binary *binary, const struct live_vm *vm)
 {
 	struct layout_check check = { .layout = vm->vm->layout };
@@ -96,6 +108,7 @@ struct layout_check layout_check__run(const struct ruby_binary *binary, const st
 	check.failure = first_failure(binary, vm, walker, &tally);
 	if (!check.failure)
 		check.left_out = thread_fields__fit(&check.layout, vm, walker);
+	check.doubts_gc = vm->vm->unverified && vm->vm->gc.known && !gc_counts_add_up(vm);
 	if (vm->vm->context.access == CONTEXT_GLOBAL &&
 	    check.layout.thread_pthread == LAYOUT_ABSENT)
 		check.failure = "its threads cannot be told apart";

@@ -15,6 +15,7 @@ struct layout_check {
 	const char *failure;	   /* of a wrong layout: what did not hold */
 	struct ruby_layout layout; /* a right one, with its thread fields moved or left out */
 	const char *left_out;	   /* what cannot be had for that reason, or NULL */
+	bool doubts_gc; /* in a new series, the collector is not where its code seemed to say */
 };
 
 /* One look. A process that changes meanwhile can fail it, so look again before believing that. */

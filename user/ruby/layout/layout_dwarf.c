@@ -6,6 +6,7 @@
 
 #include "ruby/elf/dwarf_types.h"
 #include "ruby/layout/layout_rules.h"
+#include "util/log.h"
 
 #define MAX_OFFSET 65535
 
@@ -90,7 +91,7 @@ static int apply_rule(struct dwarf_types *types, const struct layout_rule *rule,
 		if (!is_in_bounds(rule, value))
 			return error__set(error, -ERANGE, "%s is out of bounds: %" PRId64, name,
 					  value);
-		*slot = (__s32)value;
+		*slot = rule->usual && value == rule->usual ? LAYOUT_ABSENT : (__s32)value;
 		return 0;
 	}
 	if (rule->optional || (rule->unless && exists(types, rule->unless)))
@@ -121,6 +122,14 @@ static int confirm_promoted(struct dwarf_types *types, struct error *error)
 	return confirm(types, &promoted, error);
 }
 
+/* It was smaller in 3.1, where nothing that the walker reads is behind one. */
+static int confirm_darray(struct dwarf_types *types, struct error *error)
+{
+	const struct constant header = { "rb_darray_meta", SIZE, RUBY_DARRAY_DATA, NULL };
+
+	return exists(types, "sym_id_entry") ? confirm(types, &header, error) : 0;
+}
+
 /* An optional enumerator is absent only if the compiler kept the enum that would hold it. */
 static int require_enums(struct dwarf_types *types, struct error *error)
 {
@@ -135,6 +144,33 @@ static int require_enums(struct dwarf_types *types, struct error *error)
 	return missing ? error__set(error, -EINVAL, "the DWARF lacks enum %s", missing) : 0;
 }
 
+/* A frame's iseq took this name when ZJIT stopped writing it. */
+static int require_zjit_frame(struct dwarf_types *types, struct error *error)
+{
+	if (exists(types, FRAME "._iseq") && exists(types, BODY ".zjit_payload") &&
+	    !exists(types, ZJIT_FRAME))
+		return error__set(error, -EINVAL, "the DWARF lacks " ZJIT_FRAME);
+	return 0;
+}
+
+static uint64_t unconfirmed_features(struct dwarf_types *types)
+{
+	uint64_t features = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(assumptions); i++) {
+		const struct constant *constant = &assumptions[i].constant;
+		int64_t value;
+
+		if (measure(types, constant->name, constant->measure, constant->origin, &value) &&
+		    value == constant->value)
+			continue;
+		log__debug("layout: the DWARF does not show %s as %" PRId64, constant->name,
+			   constant->value);
+		features |= assumptions[i].feature;
+	}
+	return features;
+}
+
 static int read_layout(struct dwarf_types *types, struct ruby_layout *layout, struct error *error)
 {
 	int err = 0;
@@ -146,10 +182,12 @@ static int read_layout(struct dwarf_types *types, struct ruby_layout *layout, st
 				 error);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(constants); i++)
 		err = confirm(types, &constants[i], error);
-	return err ?: confirm_promoted(types, error) ?: require_enums(types, error);
+	err = err ?: confirm_promoted(types, error) ?: confirm_darray(types, error);
+	return err ?: require_enums(types, error) ?: require_zjit_frame(types, error);
 }
 
-int layout_dwarf__read(Elf *elf, struct ruby_layout *layout, struct error *error)
+int layout_dwarf__read(Elf *elf, struct ruby_layout *layout, uint64_t *unconfirmed,
+		       struct error *error)
 {
 	struct ruby_layout found;
 	struct dwarf_types *types;
@@ -157,6 +195,8 @@ int layout_dwarf__read(Elf *elf, struct ruby_layout *layout, struct error *error
 
 	if (!err) {
 		err = read_layout(types, &found, error);
+		if (!err && unconfirmed)
+			*unconfirmed = unconfirmed_features(types);
 		/* Damage explains a missing field better than its absence does. */
 		err = dwarf_types__status(types, error) ?: err;
 	}

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdint.h>
 
-#include "layout.h"
+#include "ruby_vm.h"
 #include "util/error.h"
 
 /*
  * Reads the layout from the DWARF in `elf`, which is untrusted. Returns -ENOENT, quickly, when
  * there is none for the VM's C code, and another negative errno when it is there but unusable.
+ * `unconfirmed`, unless NULL, gets each enum vm_feature whose assumptions the DWARF does not show.
  */
-int layout_dwarf__read(Elf *elf, struct ruby_layout *layout, struct error *error);
+int layout_dwarf__read(Elf *elf, struct ruby_layout *layout, uint64_t *unconfirmed,
+		       struct error *error);

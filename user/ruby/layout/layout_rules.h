@@ -1,15 +1,16 @@
 /* Where DWARF has a layout: one rule for each field, and one for each constant to confirm. */
 #pragma once
 
-#include "layout.h"
 #include "ruby_constants.h"
+#include "ruby_vm.h"
 #include "util/common.h"
 
 #define MAX_NAMES 2
 
 /* Between them these use every type below. debug.c names the enums, for debuggers. */
 static const char *const units[] = {
-	"vm.c", "vm_backtrace.c", "iseq.c", "symbol.c", "gc.c", "class.c", "debug.c", NULL,
+	"vm.c",	   "vm_backtrace.c", "iseq.c",	"symbol.c", "gc.c",
+	"class.c", "cont.c",	     "debug.c", NULL,
 };
 
 enum dwarf_measure {
@@ -31,6 +32,7 @@ struct layout_rule {
 	const char *with;   /* required if this member exists, else absent */
 	const char *unless; /* required unless this member exists */
 	const char *origin; /* the offset counts from this member */
+	int64_t usual;	    /* if not 0, the field is absent where it has this value */
 };
 
 #define RULE(name, how, bytes, ...)                                                \
@@ -45,6 +47,7 @@ struct layout_rule {
 
 #define EC "rb_execution_context_struct"
 #define FRAME "rb_control_frame_struct"
+#define ZJIT_FRAME "zjit_jit_frame"
 #define BODY "rb_iseq_constant_body"
 #define LINE "iseq_insn_info_entry"
 #define METHOD "rb_callable_method_entry_struct"
@@ -72,10 +75,14 @@ static const struct layout_rule rules[] = {
 	RULE(frame_size, SIZE, 0, NAMES(FRAME)),
 	WORD(frame_pc, NAMES(FRAME ".pc")),
 	WORD(frame_sp, NAMES(FRAME ".sp")),
-	WORD(frame_iseq, NAMES(FRAME ".iseq")),
+	WORD(frame_iseq, NAMES(FRAME ".iseq", FRAME "._iseq")),
 	WORD(frame_self, NAMES(FRAME ".self")),
 	WORD(frame_ep, NAMES(FRAME ".ep")),
 	WORD(frame_jit_return, NAMES(FRAME ".jit_return"), .optional = true),
+	WORD(zjit_frame_pc, NAMES(ZJIT_FRAME ".pc"), .with = ZJIT_FRAME),
+	WORD(zjit_frame_iseq, NAMES(ZJIT_FRAME ".iseq"), .with = ZJIT_FRAME),
+	RULE(call_info_argc, OFFSET, 0, NAMES("rb_callinfo.argc"), .optional = true,
+	     .usual = RUBY_CALL_INFO_ARGC),
 
 	WORD(iseq_body, NAMES("rb_iseq_struct.body")),
 	INT(body_type, NAMES(BODY ".type")),
@@ -102,6 +109,9 @@ static const struct layout_rule rules[] = {
 	WORD(method_def, NAMES(METHOD ".def")),
 	WORD(method_owner, NAMES(METHOD ".owner")),
 	WORD(def_original_id, NAMES(DEFINITION ".original_id")),
+	WORD(def_module, NAMES(DEFINITION ".original_module"), .optional = true),
+	WORD(def_serial, NAMES(DEFINITION ".method_serial"), .with = BODY ".builtin_attrs",
+	     .origin = DEFINITION ".original_id", .usual = RUBY_DEF_SERIAL_AFTER_ID),
 	WORD(svar_method, NAMES("vm_svar.cref_or_me")),
 
 	WORD(string_length, NAMES("RString.len", "RString.as.heap.len")),
@@ -122,6 +132,10 @@ static const struct layout_rule rules[] = {
 	WORD(class_super, NAMES("RClass.super", CLASS_EXTENSION ".super")),
 
 	WORD(symbols_ids, NAMES("rb_symbols_t.ids", "symbols.ids")),
+	WORD(id_directory_size, NAMES("id_entry_dir.capa"), .with = "id_entry_dir"),
+	WORD(id_directory_entries, NAMES("id_entry_dir.entries"), .with = "id_entry_dir"),
+	WORD(id_entry_string, NAMES("sym_id_entry.str"), .with = "sym_id_entry"),
+	WORD(data_pointer, NAMES("RTypedData.data"), .with = "sym_id_entry"),
 
 	LIST(thread_link, NAMES(THREAD ".lt_node", THREAD ".vmlt_node")),
 	WORD(thread_vm, NAMES(THREAD ".vm")),
@@ -144,6 +158,7 @@ static const struct layout_rule rules[] = {
 	WORD(ractor_name, NAMES(RACTOR ".name"), .with = THREAD ".ractor"),
 	LIST(ractor_threads, NAMES(RACTOR ".threads.set"), .with = THREAD ".ractor"),
 	LIST(ractor_link, NAMES(RACTOR ".vmlr_node"), .with = THREAD ".ractor"),
+	WORD(ractor_objspace, NAMES(RACTOR ".objspace"), .optional = true),
 
 	LIST(vm_threads, NAMES(VM ".living_threads"), .optional = true),
 	LIST(vm_ractors, NAMES(VM ".ractor.set"), .with = THREAD ".ractor"),
@@ -237,8 +252,7 @@ static const struct constant constants[] = {
 	{ "RBasic.flags", OFFSET, 0, NULL },
 	{ "RBasic.klass", OFFSET, RUBY_BASIC_CLASS, NULL },
 	{ DEFINITION ".body", OFFSET, RUBY_DEF_BODY, NULL },
-	{ DEFINITION ".method_serial", OFFSET, RUBY_DEF_SERIAL_AFTER_ID,
-	  DEFINITION ".original_id" },
+	{ "sym_id_entry", SIZE, (int64_t)RUBY_ID_ENTRY_SIZE *RUBY_VALUE_SIZE, NULL },
 	{ RANK_BLOCK, OFFSET, RANK_IMMEDIATE_BYTES, NULL },
 	{ RANK_BLOCK, SIZE, 16 + RUBY_RANK_BLOCK_POSITIONS / 8, NULL },
 	{ RANK_BLOCK ".rank", OFFSET, 0, RANK_BLOCK },
@@ -246,5 +260,50 @@ static const struct constant constants[] = {
 	{ RANK_BLOCK ".bits", OFFSET, 16, RANK_BLOCK },
 	{ GC_FLAGS ".mode", BIT_OFFSET, 0, GC_FLAGS },
 	{ GC_FLAGS ".mode", BIT_SIZE, 2, NULL },
-	{ GC_FLAGS ".during_gc", BIT_OFFSET, 5, GC_FLAGS },
+	{ GC_FLAGS ".during_gc", OFFSET, 0, GC_FLAGS }, /* the code shows which bit of that byte */
+};
+
+/* What one feature takes for granted. In a new series it works only if the DWARF shows all of it.
+ */
+struct assumption {
+	enum vm_feature feature;
+	struct constant constant;
+};
+
+#define AT(member, offset)                   \
+	{                                    \
+		member, OFFSET, offset, NULL \
+	}
+#define AFTER(type, earlier, member, distance)                      \
+	{                                                           \
+		type "." member, OFFSET, distance, type "." earlier \
+	}
+#define CALL_FLAG(name, mask) IS(VM_CALL_##name##_bit, __builtin_ctz(mask))
+#define FIBER "rb_fiber_struct"
+
+static const struct assumption assumptions[] = {
+	{ VM_EXITS, AFTER(EC, "cfp", "tag", RUBY_EC_TAG_AFTER_CFP) },
+	{ VM_EXITS, AFTER(EC, "cfp", "interrupt_flag", RUBY_EC_INTERRUPTS_AFTER_CFP) },
+
+	{ VM_OPERANDS, AT("rb_call_data.ci", 0) },
+	{ VM_OPERANDS, AT("rb_callinfo.mid", RUBY_CALL_INFO_METHOD) },
+	{ VM_OPERANDS, AT("rb_callinfo.flag", RUBY_CALL_INFO_FLAGS) },
+	{ VM_OPERANDS, CALL_FLAG(ARGS_SPLAT, RUBY_CALL_SPLAT) },
+	{ VM_OPERANDS, CALL_FLAG(ARGS_BLOCKARG, RUBY_CALL_BLOCK_ARGUMENT) },
+	{ VM_OPERANDS, CALL_FLAG(KW_SPLAT, RUBY_CALL_KEYWORD_SPLAT) },
+	{ VM_OPERANDS, CALL_FLAG(FORWARDING, RUBY_CALL_FORWARDING) },
+	{ VM_OPERANDS, AFTER(METHOD, "def", "called_id", RUBY_CALLED_ID_AFTER_DEF) },
+	{ VM_OPERANDS, IS(RUBY_Qtrue, RUBY_QTRUE) },
+	{ VM_OPERANDS, SAME_NAME(RUBY_SYMBOL_FLAG) },
+	{ VM_OPERANDS, SAME_NAME(RUBY_FLONUM_FLAG) },
+	{ VM_OPERANDS, SAME_NAME(RUBY_FL_FREEZE) },
+	{ VM_OPERANDS, SAME_NAME(RUBY_T_BIGNUM) },
+
+	{ VM_REASONS, AFTER(BODY, "jit_entry", "jit_entry_calls", RUBY_CALLS_AFTER_JIT_ENTRY) },
+	{ VM_REASONS, AFTER("rb_iseq_struct", "body", "aux.exec.global_trace_events",
+			    RUBY_TRACE_EVENTS_AFTER_BODY) },
+
+	{ VM_FIBERS, AFTER(FIBER, "cont.jit_cont", "prev", RUBY_JIT_CONT_BEFORE_PREV) },
+	{ VM_FIBERS, AFTER(FIBER, "prev", "resuming_fiber", RUBY_RESUMING_FIBER_AFTER_PREV) },
+	{ VM_FIBERS, AFTER(FIBER, "resuming_fiber", "status", RUBY_VALUE_SIZE) },
 };

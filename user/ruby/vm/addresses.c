@@ -28,7 +28,10 @@ static int find_context(struct ruby_vm *vm, const struct image *image, struct ru
 	return error__set(error, -ENOEXEC, "its execution context cannot be found");
 }
 
-/* rb_during_gc gives a bit of vm->objspace->flags, and rb_gc_count a field of the same struct. */
+/*
+ * rb_during_gc gives a bit of vm->objspace->flags, and rb_gc_count a field of the same struct.
+ * Where each Ractor has its own, they have several ways to it, and only their last step counts.
+ */
 static void find_gc(struct ruby_vm *vm, const struct image *image, struct ruby_version version)
 {
 	struct load_chain flag, count;
@@ -40,7 +43,10 @@ static void find_gc(struct ruby_vm *vm, const struct image *image, struct ruby_v
 	    flag.offsets[0] != count.offsets[0] || flag.mask > UINT8_MAX ||
 	    __builtin_popcountll(flag.mask) != 1)
 		return;
-	vm->vm_pointer = flag.global;
+	if (vm->layout.ractor_objspace == LAYOUT_ABSENT)
+		vm->vm_pointer = flag.global;
+	else if (!vm->single_ractor)
+		return;
 	vm->gc = (struct vm_gc){ .known = true,
 				 .objspace = flag.offsets[0],
 				 .flags = flag.offsets[1],
@@ -144,13 +150,14 @@ static void find_jit_state(struct ruby_vm *vm, const struct image *image,
 {
 	vm->yjit_enabled = find_yjit_flag(image, version);
 	vm->zjit_entry = elf_file__symbol(image->file, "rb_zjit_entry");
-	if (version.major * 100 + version.minor < 303)
+	if (version.major * 100 + version.minor < 303 || (vm->unverified & VM_REASONS))
 		return;
 	vm->call_thresholds[0] = elf_file__symbol(image->file, "rb_zjit_call_threshold");
 	vm->call_thresholds[1] = elf_file__symbol(image->file, "rb_yjit_call_threshold");
 	/* It follows a pointer to the iseq's own hooks, and from 4.0 a count of them. */
-	vm->iseq_trace_events = vm->layout.iseq_body + RUBY_VALUE_SIZE +
-				(version.major < 4 ? sizeof(uint64_t) : sizeof(uint32_t));
+	vm->iseq_trace_events =
+		vm->layout.iseq_body +
+		(version.major < 4 ? 2 * RUBY_VALUE_SIZE : RUBY_TRACE_EVENTS_AFTER_BODY);
 }
 
 /*
@@ -177,7 +184,8 @@ int addresses__find(struct ruby_vm *vm, const struct vm_instructions *instructio
 	vm->vm_pointer = elf_file__symbol(image->file, "ruby_current_vm_ptr");
 	find_jit_state(vm, image, version);
 	vm->single_ractor = find_single_ractor(image);
-	vm->fiber_resumer = find_fiber_resumer(image, version);
+	if (!(vm->unverified & VM_FIBERS))
+		vm->fiber_resumer = find_fiber_resumer(image, version);
 	find_gc(vm, image, version);
 	find_compiler(vm, image);
 	if (!vm->vm_pointer)

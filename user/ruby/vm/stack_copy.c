@@ -50,6 +50,37 @@ static uint64_t field_of(const struct stack_copy *copy, const struct stack_part 
 	return value;
 }
 
+static void set_field(const struct stack_copy *copy, struct stack_part *frames, uint64_t index,
+		      int32_t field, uint64_t value)
+{
+	uint64_t address = copy->end - (index + 1) * copy->layout->frame_size + field;
+
+	if (part_at(frames, address, sizeof(value)))
+		memcpy(frames->bytes + (address - frames->address), &value, sizeof(value));
+}
+
+/* The way to ZJIT's record is through the native stack, which moves too. So it goes in the copy. */
+static bool read_frames(const struct stack_copy *copy, struct stack_part *frames)
+{
+	const struct ruby_layout *layout = copy->layout;
+
+	if (!read_part(copy, frames))
+		return false;
+	for (uint64_t i = 0; copy->has_zjit_records && i < copy->count; i++) {
+		uint64_t above = field_of(copy, frames, i, layout->frame_jit_return), record;
+
+		if (above <= RUBY_ZJIT_NO_RECORD)
+			continue;
+		record = memory__word(&copy->live, above - RUBY_VALUE_SIZE);
+		set_field(copy, frames, i, layout->frame_pc,
+			  memory__word(&copy->live, record + layout->zjit_frame_pc));
+		set_field(copy, frames, i, layout->frame_iseq,
+			  memory__word(&copy->live, record + layout->zjit_frame_iseq));
+		set_field(copy, frames, i, layout->frame_jit_return, RUBY_ZJIT_NO_RECORD);
+	}
+	return true;
+}
+
 /* How many frames there are now, or 0. */
 static uint64_t live_count(const struct stack_copy *copy)
 {
@@ -106,7 +137,7 @@ bool stack_copy__confirm(struct stack_copy *copy)
 	if (!copy->frames.size)
 		return true;
 	live = live_count(copy);
-	if (read_part(copy, &frames) && read_part(copy, &values))
+	if (read_frames(copy, &frames) && read_part(copy, &values))
 		agreeing = agreeing_count(copy, &frames, &values);
 	copy->count = live < agreeing ? live : agreeing;
 	copy->partial |= live != before || copy->count != before;
@@ -128,12 +159,15 @@ static uint64_t used_value_bytes(const struct stack_copy *copy)
 	return size > MAX_PART_BYTES ? MAX_PART_BYTES : size;
 }
 
-void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *layout,
-			   struct memory live, uint64_t ec)
+void stack_copy__take_once(struct stack_copy *copy, const struct live_vm *vm, uint64_t ec)
 {
+	const struct ruby_layout *layout = &vm->vm->layout;
+	struct memory live = vm->memory;
 	uint64_t size;
 
 	*copy = (struct stack_copy){ .layout = layout, .live = live, .ec = ec };
+	copy->has_zjit_records = ruby_vm__may_have_zjit_records(vm->vm) &&
+				 memory__word(&live, vm->bias + vm->vm->zjit_entry);
 	copy->start = memory__word(&live, ec + layout->ec_vm_stack);
 	copy->end =
 		copy->start + memory__word(&live, ec + layout->ec_vm_stack_size) * RUBY_VALUE_SIZE;
@@ -142,16 +176,15 @@ void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *la
 	if (!size || size > MAX_PART_BYTES)
 		return;
 	copy->frames = new_part(copy->end - size, size);
-	read_part(copy, &copy->frames);
+	read_frames(copy, &copy->frames);
 	copy->values = new_part(copy->start, used_value_bytes(copy));
 	read_part(copy, &copy->values);
 }
 
 /* A reading that failed is zeros, which no later one agrees with. */
-void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live,
-		      uint64_t ec)
+void stack_copy__take(struct stack_copy *copy, const struct live_vm *vm, uint64_t ec)
 {
-	stack_copy__take_once(copy, layout, live, ec);
+	stack_copy__take_once(copy, vm, ec);
 	for (int i = 1; i < (copy->frames.size + copy->values.size > LARGE_BYTES ? 2 : READINGS);
 	     i++)
 		stack_copy__confirm(copy);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "layout.h"
-#include "ruby/vm/memory.h"
+#include "ruby/vm/threads.h"
 
 struct stack_part {
 	uint64_t address, size;
@@ -18,16 +17,15 @@ struct stack_copy {
 	uint64_t ec, start, end;
 	struct stack_part frames, values;
 	uint64_t count; /* of the frames that are kept */
-	bool moved;	/* the readings differed */
-	bool partial;	/* so that frames were left out */
+	bool has_zjit_records;
+	bool moved;   /* the readings differed */
+	bool partial; /* so that frames were left out */
 };
 
 /* A stack that makes no sense is not copied, and is left for the walker to judge. */
-void stack_copy__take(struct stack_copy *copy, const struct ruby_layout *layout, struct memory live,
-		      uint64_t ec);
+void stack_copy__take(struct stack_copy *copy, const struct live_vm *vm, uint64_t ec);
 /* For a caller that knows by other means whether the stack has moved. */
-void stack_copy__take_once(struct stack_copy *copy, const struct ruby_layout *layout,
-			   struct memory live, uint64_t ec);
+void stack_copy__take_once(struct stack_copy *copy, const struct live_vm *vm, uint64_t ec);
 void stack_copy__free(struct stack_copy *copy);
 
 /* Reads the stack once more. Returns whether the frames that were kept all still are. */

@@ -26,6 +26,24 @@ uint64_t live_vm__main_thread(const struct live_vm *vm)
 	return memory__word(&vm->memory, live_vm__address(vm) + vm->vm->layout.vm_main_thread);
 }
 
+uint64_t live_vm__objspace(const struct live_vm *vm)
+{
+	const struct ruby_layout *layout = &vm->vm->layout;
+	uint64_t ractor;
+
+	if (layout->ractor_objspace == LAYOUT_ABSENT)
+		return memory__word(&vm->memory, live_vm__address(vm) + vm->vm->gc.objspace);
+	ractor = memory__word(&vm->memory, live_vm__main_thread(vm) + layout->thread_ractor);
+	return memory__word(&vm->memory, ractor + layout->ractor_objspace);
+}
+
+bool live_vm__has_several_heaps(const struct live_vm *vm)
+{
+	return vm->vm->layout.ractor_objspace != LAYOUT_ABSENT &&
+	       !memory__word(&vm->memory, vm->bias + vm->vm->single_ractor) &&
+	       live_vm__objspace(vm);
+}
+
 bool live_vm__has_thread(const struct live_vm *vm, uint64_t thread)
 {
 	const struct ruby_layout *layout = &vm->vm->layout;

@@ -13,6 +13,9 @@ struct live_vm {
 /* The address of its rb_vm_t, and of that one's main thread; 0 if there is none. */
 uint64_t live_vm__address(const struct live_vm *vm);
 uint64_t live_vm__main_thread(const struct live_vm *vm);
+/* The collector's state, or the main Ractor's where each has its own. */
+uint64_t live_vm__objspace(const struct live_vm *vm);
+bool live_vm__has_several_heaps(const struct live_vm *vm);
 
 /* Whether this is a thread of the VM, whose context points back at it. */
 bool live_vm__has_thread(const struct live_vm *vm, uint64_t thread);

@@ -13,8 +13,9 @@ struct frame_cache {
 };
 
 struct walker {
-	struct walk walk; /* first, so that the platform finds the rest */
-	struct memory memory;
+	struct walk walk;     /* first, so that the platform finds the rest */
+	struct memory memory; /* the live one, or a copy of a stack over it */
+	struct live_vm live;
 	struct walker_output output;
 	struct walk_log *log;
 	struct frame_cache *cache, *own_cache;
@@ -84,6 +85,8 @@ struct walker *walker__new(const struct live_vm *vm, const struct walker_output 
 	walker->memory = vm->memory;
 	walker->output = *output;
 	walker->walk.vm = *vm->vm;
+	walker->live = *vm;
+	walker->live.vm = &walker->walk.vm;
 	walker->walk.bias = vm->bias;
 	walker->walk.seed = output->seed;
 	walker->walk.cache_seed = mix(output->seed, output->era);
@@ -159,14 +162,14 @@ void walker__copy_sleeper(struct walker *walker, const struct vm_thread *thread,
 			  struct thread_copy *copy)
 {
 	*copy = begin_copy(walker, thread);
-	stack_copy__take_once(&copy->stack, &walker->walk.vm.layout, walker->memory, copy->context);
+	stack_copy__take_once(&copy->stack, &walker->live, copy->context);
 }
 
 static void copy_thread(struct walker *walker, const struct vm_thread *thread,
 			struct thread_copy *copy)
 {
 	*copy = begin_copy(walker, thread);
-	stack_copy__take(&copy->stack, &walker->walk.vm.layout, walker->memory, copy->context);
+	stack_copy__take(&copy->stack, &walker->live, copy->context);
 }
 
 struct stack_motion walker__walk_copy(struct walker *walker, struct thread_copy *taken)
@@ -203,7 +206,7 @@ bool walker__walk_parked(struct walker *walker, uint64_t thread, uint64_t fiber)
 				    .epoch = read_epoch(&walker->walk),
 				    .is_parked = true };
 
-	stack_copy__take(&copy.stack, &walker->walk.vm.layout, walker->memory, fiber);
+	stack_copy__take(&copy.stack, &walker->live, fiber);
 	return !walker__walk_copy(walker, &copy).moved && walker->walk.frame_count;
 }
 

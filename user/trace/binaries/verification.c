@@ -34,7 +34,8 @@ static bool is_stopped(pid_t pid)
 
 static bool agree(const struct layout_check *a, const struct layout_check *b)
 {
-	return a->failure == b->failure && memcmp(&a->layout, &b->layout, sizeof(a->layout)) == 0;
+	return a->failure == b->failure && a->doubts_gc == b->doubts_gc &&
+	       memcmp(&a->layout, &b->layout, sizeof(a->layout)) == 0;
 }
 
 /*
@@ -53,7 +54,8 @@ static struct layout_check convincing_check(struct ruby_process *process, bool o
 	for (int look = 0; look < MAX_LOOKS; look++) {
 		struct layout_check check = layout_check__run(ruby, &vm);
 
-		if (check.verdict == LAYOUT_UNDECIDED || (!check.failure && !check.left_out))
+		if (check.verdict == LAYOUT_UNDECIDED ||
+		    (!check.failure && !check.left_out && !check.doubts_gc))
 			return check;
 		if (only_once || is_stopped(process->pid) ||
 		    clock__read(CLOCK_THREAD_CPUTIME_ID) > until_cpu_ns)
@@ -75,6 +77,30 @@ static void log_moves(const struct ruby_layout *from, const struct ruby_layout *
 	LAYOUT_FIELDS(LOG_MOVE)
 }
 
+static void forget_gc(struct ruby_binary *ruby)
+{
+	ruby->vm.unverified |= VM_GC;
+	ruby->vm.gc.known = false;
+	free(ruby->gc_stats);
+	ruby->gc_stats = NULL;
+}
+
+static void write_caveat(struct known_binary *binary, const char *thread_fields)
+{
+	__cleanup(cleanup_free) char *features = ruby_binary__unverified(binary->ruby);
+
+	if (features)
+		snprintf(binary->caveat, sizeof(binary->caveat),
+			 "Ruby %s is newer than this rbloupe, which reads it by its DWARF and "
+			 "leaves out what it cannot verify: %s%s%s",
+			 binary->ruby->version, thread_fields ?: "", thread_fields ? ", " : "",
+			 features);
+	else if (thread_fields)
+		snprintf(binary->caveat, sizeof(binary->caveat),
+			 "%s keeps its threads in a way that is not known, so %s are missing",
+			 binary->path, thread_fields);
+}
+
 static enum layout_verdict decide(struct ruby_process *process, bool only_once)
 {
 	struct known_binary *binary = process->binary;
@@ -90,11 +116,9 @@ static enum layout_verdict decide(struct ruby_process *process, bool only_once)
 		log_moves(&ruby->vm.layout, &check.layout);
 		ruby->vm.layout = check.layout;
 		binary->verified = true;
-		if (check.left_out)
-			snprintf(binary->caveat, sizeof(binary->caveat),
-				 "%s keeps its threads in a way that is not known, so %s are "
-				 "missing",
-				 binary->path, check.left_out);
+		if (check.doubts_gc)
+			forget_gc(ruby);
+		write_caveat(binary, check.left_out);
 	}
 	return check.verdict;
 }

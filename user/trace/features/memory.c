@@ -33,6 +33,9 @@ static void read_process(const struct memory_reader *reader, struct ruby_process
 
 	if (process->ended)
 		return;
+	/* One Ractor's counters are not the process's. */
+	if (stats && live_vm__has_several_heaps(&vm))
+		stats = NULL;
 	resident = proc__resident(process->pid);
 	/* This also shows that the pid was still that of the same program. */
 	if (!resident.bytes || !(stats ? gc_stats__read(stats, &vm.memory, process->bias, values)

@@ -21,7 +21,8 @@ void operands__install(int map, const struct known_binary *binary)
 	const struct vm_instructions *instructions = &binary->ruby->instructions;
 
 	/* Before 3.3 a class does not hold its name, and values are tagged in another way. */
-	if (!binary->ruby->has_jit || binary->ruby->vm.layout.class_path == LAYOUT_ABSENT)
+	if (!binary->ruby->has_jit || binary->ruby->vm.layout.class_path == LAYOUT_ABSENT ||
+	    (binary->ruby->vm.unverified & VM_OPERANDS))
 		return;
 	for (size_t i = 0; i < instructions->count; i++) {
 		const struct vm_instruction *instruction = &instructions->items[i];

@@ -64,8 +64,7 @@ static void emit_process(struct announcer *announcer, struct ruby_process *proce
 			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true,
 			      .hides_gc = !process->binary->ruby->vm.gc.known,
 			      .is_stripped = process->binary->ruby->function_kinds.is_stripped,
-			      .has_endpoints = process->binary->ruby->vm.layout.class_path !=
-					       LAYOUT_ABSENT));
+			      .has_endpoints = ruby_vm__has_endpoints(&process->binary->ruby->vm)));
 }
 
 static void emit_reading(struct announcer *announcer, struct ruby_process *process, bool at_fork)

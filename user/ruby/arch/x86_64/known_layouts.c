@@ -1,9 +1,11 @@
 #include "ruby/arch/known_layouts.h"
 
-/* A release starts from its series' values and overrides those that differ. */
+/* A release overrides what differs from its series. A field that neither names is absent. */
 #pragma GCC diagnostic ignored "-Woverride-init"
 #define RELEASE(major, minor, patch, origin, ...) \
-	{ { major, minor, patch }, LAYOUT_##origin, { SERIES_##major##_##minor, __VA_ARGS__ } },
+	{ { major, minor, patch },                \
+	  LAYOUT_##origin,                        \
+	  { LAYOUT_FIELDS(AS_ABSENT_FIELD) SERIES_##major##_##minor, __VA_ARGS__ } },
 
 static const struct layout_release releases[] = {
 #include "ruby/arch/x86_64/known_layouts.inc"

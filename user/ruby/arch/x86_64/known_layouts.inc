@@ -5,23 +5,26 @@
 	.qnil = 8, .qundef = 52, .last_operator_id = 166, .singleton_flag = 4096, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 64, .ec_thread = 72, \
 	.frame_size = 48, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = -1, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 8, .body_lines = 112, .body_line_count = 200, \
-	.body_line_ranks = -1, .body_parent = 136, .body_local = 144, .body_builtin_attrs = -1, \
-	.c_trace_attr = -1, .body_jit_entry = -1, .line_entry_size = 12, .line_entry_line = 4, \
+	.frame_ep = 32, .frame_jit_return = -1, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 8, .body_lines = 112, .body_line_count = 200, .body_line_ranks = -1, \
+	.body_parent = 136, .body_local = 144, .body_builtin_attrs = -1, .c_trace_attr = -1, \
+	.body_jit_entry = -1, .line_entry_size = 12, .line_entry_line = 4, \
 	.line_entry_position = 0, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 16, \
-	.string_length_mask = 507904, .array_length = 16, .array_pointer = 32, \
-	.array_embedded = 16, .array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
-	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 16, .string_length_mask = 507904, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
+	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .id_directory_size = -1, \
+	.id_directory_entries = -1, .id_entry_string = -1, .data_pointer = -1, .thread_link = 0, \
 	.thread_vm = 24, .thread_ractor = -1, .thread_ec = 32, .thread_name = 560, \
 	.thread_root_fiber = 328, .thread_status_bit = 640, .thread_blocking_region = 168, \
 	.thread_unblock = 256, .thread_pthread = 72, .thread_native = -1, \
 	.thread_ready_link = -1, .native_pthread = -1, .native_tid = -1, .native_dedicated = -1, \
 	.ractor_id = -1, .ractor_name = -1, .ractor_threads = -1, .ractor_link = -1, \
-	.vm_threads = 312, .vm_ractors = -1, .vm_main_thread = 280, .gc_minor_count = -40, \
-	.gc_major_count = -32, .gc_compact_count = -1
+	.ractor_objspace = -1, .vm_threads = 312, .vm_ractors = -1, .vm_main_thread = 280, \
+	.gc_minor_count = -40, .gc_major_count = -32, .gc_compact_count = -1
 RELEASE(2, 5, 0, FROM_SOURCE)
 RELEASE(2, 5, 1, FROM_SOURCE)
 RELEASE(2, 5, 2, FROM_SOURCE)
@@ -43,23 +46,26 @@ RELEASE(2, 5, 9, FROM_SOURCE,
 	.qnil = 8, .qundef = 52, .last_operator_id = 164, .singleton_flag = 4096, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 48, .ec_thread = 56, \
 	.frame_size = 56, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = -1, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 8, .body_lines = 120, .body_line_count = 136, \
-	.body_line_ranks = 144, .body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, \
-	.c_trace_attr = -1, .body_jit_entry = 264, .line_entry_size = 8, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = -1, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 8, .body_lines = 120, .body_line_count = 136, .body_line_ranks = 144, \
+	.body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, .c_trace_attr = -1, \
+	.body_jit_entry = 264, .line_entry_size = 8, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 16, \
-	.string_length_mask = 507904, .array_length = 16, .array_pointer = 32, \
-	.array_embedded = 16, .array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
-	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 16, .string_length_mask = 507904, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
+	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .id_directory_size = -1, \
+	.id_directory_entries = -1, .id_entry_string = -1, .data_pointer = -1, .thread_link = 0, \
 	.thread_vm = 24, .thread_ractor = -1, .thread_ec = 32, .thread_name = 512, \
 	.thread_root_fiber = 304, .thread_status_bit = 640, .thread_blocking_region = 152, \
 	.thread_unblock = 232, .thread_pthread = 72, .thread_native = -1, \
 	.thread_ready_link = -1, .native_pthread = -1, .native_tid = -1, .native_dedicated = -1, \
 	.ractor_id = -1, .ractor_name = -1, .ractor_threads = -1, .ractor_link = -1, \
-	.vm_threads = 312, .vm_ractors = -1, .vm_main_thread = 192, .gc_minor_count = -40, \
-	.gc_major_count = -32, .gc_compact_count = -1
+	.ractor_objspace = -1, .vm_threads = 312, .vm_ractors = -1, .vm_main_thread = 192, \
+	.gc_minor_count = -40, .gc_major_count = -32, .gc_compact_count = -1
 RELEASE(2, 6, 0, FROM_SOURCE)
 RELEASE(2, 6, 1, FROM_SOURCE)
 RELEASE(2, 6, 2, FROM_SOURCE)
@@ -76,23 +82,26 @@ RELEASE(2, 6, 10, FROM_SOURCE)
 	.qnil = 8, .qundef = 52, .last_operator_id = 168, .singleton_flag = 4096, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 48, .ec_thread = 56, \
 	.frame_size = 56, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = -1, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 8, .body_lines = 120, .body_line_count = 136, \
-	.body_line_ranks = 144, .body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, \
-	.c_trace_attr = -1, .body_jit_entry = 256, .line_entry_size = 8, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = -1, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 8, .body_lines = 120, .body_line_count = 136, .body_line_ranks = 144, \
+	.body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, .c_trace_attr = -1, \
+	.body_jit_entry = 256, .line_entry_size = 8, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 16, \
-	.string_length_mask = 507904, .array_length = 16, .array_pointer = 32, \
-	.array_embedded = 16, .array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
-	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 16, .string_length_mask = 507904, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
+	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .id_directory_size = -1, \
+	.id_directory_entries = -1, .id_entry_string = -1, .data_pointer = -1, .thread_link = 0, \
 	.thread_vm = 24, .thread_ractor = -1, .thread_ec = 32, .thread_name = 360, \
 	.thread_root_fiber = 312, .thread_status_bit = 640, .thread_blocking_region = 152, \
 	.thread_unblock = 232, .thread_pthread = 72, .thread_native = -1, \
 	.thread_ready_link = -1, .native_pthread = -1, .native_tid = -1, .native_dedicated = -1, \
 	.ractor_id = -1, .ractor_name = -1, .ractor_threads = -1, .ractor_link = -1, \
-	.vm_threads = 312, .vm_ractors = -1, .vm_main_thread = 192, .gc_minor_count = -48, \
-	.gc_major_count = -40, .gc_compact_count = -32
+	.ractor_objspace = -1, .vm_threads = 312, .vm_ractors = -1, .vm_main_thread = 192, \
+	.gc_minor_count = -48, .gc_major_count = -40, .gc_compact_count = -32
 RELEASE(2, 7, 0, FROM_SOURCE)
 RELEASE(2, 7, 1, FROM_SOURCE)
 RELEASE(2, 7, 2, FROM_SOURCE)
@@ -107,23 +116,26 @@ RELEASE(2, 7, 8, FROM_SOURCE)
 	.qnil = 8, .qundef = 52, .last_operator_id = 168, .singleton_flag = 4096, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 48, .ec_thread = 56, \
 	.frame_size = 56, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = -1, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 8, .body_lines = 120, .body_line_count = 136, \
-	.body_line_ranks = 144, .body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, \
-	.c_trace_attr = -1, .body_jit_entry = 264, .line_entry_size = 8, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = -1, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 8, .body_lines = 120, .body_line_count = 136, .body_line_ranks = 144, \
+	.body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, .c_trace_attr = -1, \
+	.body_jit_entry = 264, .line_entry_size = 8, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 16, \
-	.string_length_mask = 507904, .array_length = 16, .array_pointer = 32, \
-	.array_embedded = 16, .array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
-	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 16, .string_length_mask = 507904, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
+	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .id_directory_size = -1, \
+	.id_directory_entries = -1, .id_entry_string = -1, .data_pointer = -1, .thread_link = 0, \
 	.thread_vm = 32, .thread_ractor = 24, .thread_ec = 40, .thread_name = 384, \
 	.thread_root_fiber = 320, .thread_status_bit = 704, .thread_blocking_region = 160, \
 	.thread_unblock = 240, .thread_pthread = 80, .thread_native = -1, \
 	.thread_ready_link = -1, .native_pthread = -1, .native_tid = -1, .native_dedicated = -1, \
 	.ractor_id = 8, .ractor_name = 544, .ractor_threads = 304, .ractor_link = 568, \
-	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
-	.gc_major_count = -48, .gc_compact_count = -40
+	.ractor_objspace = -1, .vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, \
+	.gc_minor_count = -56, .gc_major_count = -48, .gc_compact_count = -40
 RELEASE(3, 0, 0, FROM_SOURCE)
 RELEASE(3, 0, 1, FROM_SOURCE)
 RELEASE(3, 0, 2, FROM_SOURCE)
@@ -137,23 +149,26 @@ RELEASE(3, 0, 7, FROM_SOURCE)
 	.qnil = 8, .qundef = 52, .last_operator_id = 169, .singleton_flag = 4096, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 40, .ec_thread = 48, \
 	.frame_size = 64, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = 56, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 8, .body_lines = 120, .body_line_count = 136, \
-	.body_line_ranks = 144, .body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, \
-	.c_trace_attr = -1, .body_jit_entry = 280, .line_entry_size = 12, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = 56, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 8, .body_lines = 120, .body_line_count = 136, .body_line_ranks = 144, \
+	.body_parent = 168, .body_local = 176, .body_builtin_attrs = -1, .c_trace_attr = -1, \
+	.body_jit_entry = 280, .line_entry_size = 12, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 16, \
-	.string_length_mask = 507904, .array_length = 16, .array_pointer = 32, \
-	.array_embedded = 16, .array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
-	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 16, .string_length_mask = 507904, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.array_length_mask = 98304, .class_path = -1, .class_attached = -1, \
+	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .id_directory_size = -1, \
+	.id_directory_entries = -1, .id_entry_string = -1, .data_pointer = -1, .thread_link = 0, \
 	.thread_vm = 32, .thread_ractor = 24, .thread_ec = 40, .thread_name = 352, \
 	.thread_root_fiber = 328, .thread_status_bit = 736, .thread_blocking_region = 168, \
 	.thread_unblock = 248, .thread_pthread = 80, .thread_native = -1, \
 	.thread_ready_link = -1, .native_pthread = -1, .native_tid = -1, .native_dedicated = -1, \
 	.ractor_id = 8, .ractor_name = 544, .ractor_threads = 304, .ractor_link = 568, \
-	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
-	.gc_major_count = -48, .gc_compact_count = -40
+	.ractor_objspace = -1, .vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, \
+	.gc_minor_count = -56, .gc_major_count = -48, .gc_compact_count = -40
 RELEASE(3, 1, 0, FROM_SOURCE)
 RELEASE(3, 1, 1, FROM_SOURCE)
 RELEASE(3, 1, 2, FROM_SOURCE)
@@ -167,23 +182,26 @@ RELEASE(3, 1, 7, FROM_SOURCE)
 	.qnil = 4, .qundef = 36, .last_operator_id = 169, .singleton_flag = 4096, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 40, .ec_thread = 48, \
 	.frame_size = 64, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = 56, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 4, .body_lines = 112, .body_line_count = 128, \
-	.body_line_ranks = 136, .body_parent = 160, .body_local = 168, .body_builtin_attrs = -1, \
-	.c_trace_attr = -1, .body_jit_entry = 288, .line_entry_size = 12, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = 56, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 4, .body_lines = 112, .body_line_count = 128, .body_line_ranks = 136, \
+	.body_parent = 160, .body_local = 168, .body_builtin_attrs = -1, .c_trace_attr = -1, \
+	.body_jit_entry = 288, .line_entry_size = 12, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 24, \
-	.string_length_mask = -1, .array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 24, .string_length_mask = -1, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
 	.array_length_mask = 4161536, .class_path = -1, .class_attached = -1, \
-	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
+	.class_permanent_bit = -1, .class_super = 16, .symbols_ids = 16, .id_directory_size = -1, \
+	.id_directory_entries = -1, .id_entry_string = -1, .data_pointer = -1, .thread_link = 0, \
 	.thread_vm = 32, .thread_ractor = 24, .thread_ec = 48, .thread_name = 304, \
 	.thread_root_fiber = 280, .thread_status_bit = 896, .thread_blocking_region = 120, \
 	.thread_unblock = 200, .thread_pthread = -1, .thread_native = 40, \
 	.thread_ready_link = 56, .native_pthread = 8, .native_tid = 16, .native_dedicated = -1, \
 	.ractor_id = 8, .ractor_name = 544, .ractor_threads = 304, .ractor_link = 568, \
-	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
-	.gc_major_count = -48, .gc_compact_count = -40
+	.ractor_objspace = -1, .vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, \
+	.gc_minor_count = -56, .gc_major_count = -48, .gc_compact_count = -40
 RELEASE(3, 2, 0, FROM_SOURCE)
 RELEASE(3, 2, 1, FROM_SOURCE)
 RELEASE(3, 2, 2, FROM_SOURCE)
@@ -201,23 +219,27 @@ RELEASE(3, 2, 11, FROM_SOURCE)
 	.qnil = 4, .qundef = 36, .last_operator_id = 169, .singleton_flag = 4096, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 40, .ec_thread = 48, \
 	.frame_size = 56, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = 48, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 4, .body_lines = 112, .body_line_count = 128, \
-	.body_line_ranks = 136, .body_parent = 160, .body_local = 168, .body_builtin_attrs = 260, \
-	.c_trace_attr = -1, .body_jit_entry = 288, .line_entry_size = 12, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = 48, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 4, .body_lines = 112, .body_line_count = 128, .body_line_ranks = 136, \
+	.body_parent = 160, .body_local = 168, .body_builtin_attrs = 260, .c_trace_attr = -1, \
+	.body_jit_entry = 288, .line_entry_size = 12, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 24, \
-	.string_length_mask = -1, .array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 24, .string_length_mask = -1, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
 	.array_length_mask = 4161536, .class_path = 152, .class_attached = 128, \
-	.class_permanent_bit = 1192, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
-	.thread_vm = 32, .thread_ractor = 24, .thread_ec = 48, .thread_name = 432, \
-	.thread_root_fiber = 408, .thread_status_bit = 1920, .thread_blocking_region = 248, \
-	.thread_unblock = 328, .thread_pthread = -1, .thread_native = 40, \
-	.thread_ready_link = 72, .native_pthread = 16, .native_tid = 24, .native_dedicated = 104, \
-	.ractor_id = 8, .ractor_name = 408, .ractor_threads = 256, .ractor_link = 432, \
-	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
-	.gc_major_count = -48, .gc_compact_count = -40
+	.class_permanent_bit = 1192, .class_super = 16, .symbols_ids = 16, \
+	.id_directory_size = -1, .id_directory_entries = -1, .id_entry_string = -1, \
+	.data_pointer = -1, .thread_link = 0, .thread_vm = 32, .thread_ractor = 24, \
+	.thread_ec = 48, .thread_name = 432, .thread_root_fiber = 408, .thread_status_bit = 1920, \
+	.thread_blocking_region = 248, .thread_unblock = 328, .thread_pthread = -1, \
+	.thread_native = 40, .thread_ready_link = 72, .native_pthread = 16, .native_tid = 24, \
+	.native_dedicated = 104, .ractor_id = 8, .ractor_name = 408, .ractor_threads = 256, \
+	.ractor_link = 432, .ractor_objspace = -1, .vm_threads = -1, .vm_ractors = 8, \
+	.vm_main_thread = 40, .gc_minor_count = -56, .gc_major_count = -48, \
+	.gc_compact_count = -40
 RELEASE(3, 3, 0, FROM_SOURCE)
 RELEASE(3, 3, 1, FROM_SOURCE)
 RELEASE(3, 3, 2, FROM_SOURCE)
@@ -235,23 +257,27 @@ RELEASE(3, 3, 11, FROM_SOURCE)
 	.qnil = 4, .qundef = 36, .last_operator_id = 170, .singleton_flag = 8192, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 40, .ec_thread = 48, \
 	.frame_size = 56, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = 48, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 4, .body_lines = 112, .body_line_count = 128, \
-	.body_line_ranks = 136, .body_parent = 160, .body_local = 168, .body_builtin_attrs = 260, \
-	.c_trace_attr = 8, .body_jit_entry = 296, .line_entry_size = 12, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = 48, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 4, .body_lines = 112, .body_line_count = 128, .body_line_ranks = 136, \
+	.body_parent = 160, .body_local = 168, .body_builtin_attrs = 260, .c_trace_attr = 8, \
+	.body_jit_entry = 296, .line_entry_size = 12, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 24, \
-	.string_length_mask = -1, .array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 24, .string_length_mask = -1, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
 	.array_length_mask = 4161536, .class_path = 152, .class_attached = 128, \
-	.class_permanent_bit = 1192, .class_super = 16, .symbols_ids = 16, .thread_link = 0, \
-	.thread_vm = 32, .thread_ractor = 24, .thread_ec = 48, .thread_name = 448, \
-	.thread_root_fiber = 424, .thread_status_bit = 1920, .thread_blocking_region = 248, \
-	.thread_unblock = 328, .thread_pthread = -1, .thread_native = 40, \
-	.thread_ready_link = 72, .native_pthread = 16, .native_tid = 24, .native_dedicated = 104, \
-	.ractor_id = 8, .ractor_name = 408, .ractor_threads = 256, .ractor_link = 432, \
-	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
-	.gc_major_count = -48, .gc_compact_count = -40
+	.class_permanent_bit = 1192, .class_super = 16, .symbols_ids = 16, \
+	.id_directory_size = -1, .id_directory_entries = -1, .id_entry_string = -1, \
+	.data_pointer = -1, .thread_link = 0, .thread_vm = 32, .thread_ractor = 24, \
+	.thread_ec = 48, .thread_name = 448, .thread_root_fiber = 424, .thread_status_bit = 1920, \
+	.thread_blocking_region = 248, .thread_unblock = 328, .thread_pthread = -1, \
+	.thread_native = 40, .thread_ready_link = 72, .native_pthread = 16, .native_tid = 24, \
+	.native_dedicated = 104, .ractor_id = 8, .ractor_name = 408, .ractor_threads = 256, \
+	.ractor_link = 432, .ractor_objspace = -1, .vm_threads = -1, .vm_ractors = 8, \
+	.vm_main_thread = 40, .gc_minor_count = -56, .gc_major_count = -48, \
+	.gc_compact_count = -40
 RELEASE(3, 4, 0, FROM_SOURCE)
 RELEASE(3, 4, 1, FROM_SOURCE)
 RELEASE(3, 4, 2, FROM_SOURCE)
@@ -262,28 +288,34 @@ RELEASE(3, 4, 6, FROM_SOURCE)
 RELEASE(3, 4, 7, FROM_SOURCE)
 RELEASE(3, 4, 8, FROM_SOURCE)
 RELEASE(3, 4, 9, FROM_SOURCE)
+RELEASE(3, 4, 10, FROM_SOURCE)
+RELEASE(3, 4, 11, MEASURED)
 
 #define SERIES_4_0 \
 	.qnil = 4, .qundef = 36, .last_operator_id = 171, .singleton_flag = 8192, \
 	.ec_vm_stack = 0, .ec_vm_stack_size = 8, .ec_cfp = 16, .ec_fiber = 40, .ec_thread = 48, \
 	.frame_size = 56, .frame_pc = 0, .frame_sp = 8, .frame_iseq = 16, .frame_self = 24, \
-	.frame_ep = 32, .frame_jit_return = 48, .iseq_body = 16, .body_type = 0, \
-	.body_length = 4, .body_encoded = 8, .body_path = 64, .body_label = 80, \
-	.body_first_line = 88, .first_line_size = 4, .body_lines = 112, .body_line_count = 128, \
-	.body_line_ranks = 136, .body_parent = 168, .body_local = 176, .body_builtin_attrs = 268, \
-	.c_trace_attr = 8, .body_jit_entry = 304, .line_entry_size = 12, .line_entry_line = 0, \
+	.frame_ep = 32, .frame_jit_return = 48, .zjit_frame_pc = -1, .zjit_frame_iseq = -1, \
+	.call_info_argc = -1, .iseq_body = 16, .body_type = 0, .body_length = 4, \
+	.body_encoded = 8, .body_path = 64, .body_label = 80, .body_first_line = 88, \
+	.first_line_size = 4, .body_lines = 112, .body_line_count = 128, .body_line_ranks = 136, \
+	.body_parent = 168, .body_local = 176, .body_builtin_attrs = 268, .c_trace_attr = 8, \
+	.body_jit_entry = 304, .line_entry_size = 12, .line_entry_line = 0, \
 	.line_entry_position = -1, .method_def = 16, .method_owner = 32, .def_original_id = 32, \
-	.svar_method = 8, .string_length = 16, .string_pointer = 24, .string_embedded = 24, \
-	.string_length_mask = -1, .array_length = 16, .array_pointer = 32, .array_embedded = 16, \
+	.def_module = -1, .def_serial = -1, .svar_method = 8, .string_length = 16, \
+	.string_pointer = 24, .string_embedded = 24, .string_length_mask = -1, \
+	.array_length = 16, .array_pointer = 32, .array_embedded = 16, \
 	.array_length_mask = 4161536, .class_path = 152, .class_attached = 136, \
-	.class_permanent_bit = 1192, .class_super = 32, .symbols_ids = 16, .thread_link = 0, \
-	.thread_vm = 32, .thread_ractor = 24, .thread_ec = 48, .thread_name = 448, \
-	.thread_root_fiber = 424, .thread_status_bit = 1984, .thread_blocking_region = 256, \
-	.thread_unblock = 336, .thread_pthread = -1, .thread_native = 40, \
-	.thread_ready_link = 72, .native_pthread = 16, .native_tid = 24, .native_dedicated = 104, \
-	.ractor_id = 8, .ractor_name = 336, .ractor_threads = 184, .ractor_link = 360, \
-	.vm_threads = -1, .vm_ractors = 8, .vm_main_thread = 40, .gc_minor_count = -56, \
-	.gc_major_count = -48, .gc_compact_count = -40
+	.class_permanent_bit = 1192, .class_super = 32, .symbols_ids = 16, \
+	.id_directory_size = -1, .id_directory_entries = -1, .id_entry_string = -1, \
+	.data_pointer = -1, .thread_link = 0, .thread_vm = 32, .thread_ractor = 24, \
+	.thread_ec = 48, .thread_name = 448, .thread_root_fiber = 424, .thread_status_bit = 1984, \
+	.thread_blocking_region = 256, .thread_unblock = 336, .thread_pthread = -1, \
+	.thread_native = 40, .thread_ready_link = 72, .native_pthread = 16, .native_tid = 24, \
+	.native_dedicated = 104, .ractor_id = 8, .ractor_name = 336, .ractor_threads = 184, \
+	.ractor_link = 360, .ractor_objspace = -1, .vm_threads = -1, .vm_ractors = 8, \
+	.vm_main_thread = 40, .gc_minor_count = -56, .gc_major_count = -48, \
+	.gc_compact_count = -40
 RELEASE(4, 0, 0, FROM_SOURCE)
 RELEASE(4, 0, 1, FROM_SOURCE)
 RELEASE(4, 0, 2, FROM_SOURCE)
