@@ -99,6 +99,12 @@
 #define RUBY_EC_TAG_AFTER_CFP 8		/* in rb_execution_context_t */
 #define RUBY_EC_INTERRUPTS_AFTER_CFP 16 /* its interrupt_flag, from 3.1 */
 
+/* struct rb_captured_block, and the tag of a block handler that points to one */
+#define RUBY_BLOCK_ENVIRONMENT 8
+#define RUBY_BLOCK_CODE 16
+#define RUBY_HANDLER_MASK 0x03
+#define RUBY_HANDLER_ISEQ 0x01
+
 /* After 4.0, jit_return points just above the address of ZJIT's record of the frame. */
 #define RUBY_ZJIT_NO_RECORD 1 /* ZJIT_JIT_RETURN_C_FRAME */
 

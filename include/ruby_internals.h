@@ -51,10 +51,7 @@
 #define RUBY_METHOD_OPTIMIZED 9
 
 /* struct rb_block, and a block handler's tag */
-#define RUBY_BLOCK_CODE 16
 #define RUBY_BLOCK_TYPE 24 /* 0 for an iseq */
-#define RUBY_HANDLER_MASK 0x03
-#define RUBY_HANDLER_ISEQ 0x01
 #define RUBY_HANDLER_IFUNC 0x03
 #define RUBY_ENV_DATA_WORDS 3 /* VM_ENV_DATA_SIZE */
 

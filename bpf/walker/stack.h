@@ -158,13 +158,48 @@ WALK_INLINE void read_frames(struct walk *walk, __u64 first, __u64 size)
 	log_frames_read(walk, address, size);
 }
 
-/* ZJIT leaves an earlier frame's pc and iseq in place. It sets up its record before the frame. */
-WALK_INLINE void read_zjit_record(struct walk *walk)
+/* The block of the frame that was named last, if ZJIT runs that; or 0. */
+WALK_INLINE __u64 block_of_zjit_caller(const struct walk *walk)
 {
-	__u64 record = read_word(walk, walk->current.jit_return - RUBY_VALUE_SIZE);
+	return walk->current.jit_return && !walk->leaf_is_c &&
+			       (walk->environment.flags & RUBY_ENV_FLAG_LOCAL) &&
+			       (walk->environment.previous & RUBY_HANDLER_MASK) == RUBY_HANDLER_ISEQ
+		       ? walk->environment.previous & ~(__u64)RUBY_HANDLER_MASK
+		       : 0;
+}
 
-	walk->current.iseq = read_word(walk, record + walk->vm.layout.zjit_frame_iseq);
-	walk->current.pc = read_word(walk, record + walk->vm.layout.zjit_frame_pc);
+/* The iseq of that block, if walk->current is the frame of a yield straight to it; or 0. */
+WALK_INLINE __u64 yielded_iseq(struct walk *walk, __u64 block)
+{
+	const __u64 kind = RUBY_FRAME_MAGIC_MASK | RUBY_FRAME_FLAG_FINISH | RUBY_FRAME_FLAG_BMETHOD;
+
+	if (!block || (walk->environment.flags & kind) != RUBY_FRAME_MAGIC_BLOCK ||
+	    read_word(walk, block + RUBY_BLOCK_ENVIRONMENT) !=
+		    (walk->environment.previous & ~(__u64)RUBY_ENV_TAG_MASK))
+		return 0;
+	return read_word(walk, block + RUBY_BLOCK_CODE);
+}
+
+/*
+ * ZJIT leaves an earlier frame's pc and iseq in place, and keeps its own in a record. A yield makes
+ * the block's frame current before that has one, so there the caller's `block` has the last word.
+ */
+WALK_FUNCTION int walk_read_zjit_record(struct walk *walk, __u64 block)
+{
+	__u64 yielded = walk && !walk->failed ? yielded_iseq(walk, block) : 0, record;
+
+	if (!walk || walk->failed)
+		return 0;
+	if (walk->current.jit_return > RUBY_ZJIT_NO_RECORD) {
+		record = read_word(walk, walk->current.jit_return - RUBY_VALUE_SIZE);
+		walk->current.iseq = read_word(walk, record + walk->vm.layout.zjit_frame_iseq);
+		walk->current.pc = read_word(walk, record + walk->vm.layout.zjit_frame_pc);
+	}
+	if (yielded && yielded != walk->current.iseq) {
+		walk->current.iseq = yielded;
+		walk->current.pc = walk->failed = 0;
+	}
+	return 0;
 }
 
 /* Fills walk->current and walk->environment from frame `index`, reading many frames at a time. */
@@ -173,6 +208,9 @@ WALK_INLINE void load_frame(struct walk *walk, __u64 index)
 	const struct ruby_layout *layout = &walk->vm.layout;
 	__u64 first = index - index % FRAMES_PER_READ, size = size_of_frames(walk, first);
 	__u64 frame = size - (index - first + 1) * layout->frame_size;
+	__u64 block = walk->has_zjit_records && index + 1 == walk->frame_count
+			      ? block_of_zjit_caller(walk)
+			      : 0;
 
 	if (index == first)
 		read_frames(walk, first, size);
@@ -183,8 +221,8 @@ WALK_INLINE void load_frame(struct walk *walk, __u64 index)
 					   : frame_field(walk, frame, layout->frame_jit_return);
 	walk->current.at_instruction = 0;
 	read_environment(walk, frame_field(walk, frame, layout->frame_ep));
-	if (walk->has_zjit_records && walk->current.jit_return > RUBY_ZJIT_NO_RECORD)
-		read_zjit_record(walk);
+	if (walk->has_zjit_records)
+		walk_read_zjit_record(walk, block);
 }
 
 WALK_INLINE void place_leaf(struct walk *walk)
@@ -291,6 +329,15 @@ WALK_FUNCTION int walk_step_frame(struct walk *walk, __u32 index)
 
 WALK_LOOP(visit_frames, walk_step_frame)
 
+/* The variable's page is not in memory until the VM first uses it. */
+WALK_INLINE int is_zjit_on(struct walk *walk)
+{
+	__u64 entry = 0;
+
+	return !platform_read(walk, &entry, sizeof(entry), walk->bias + walk->vm.zjit_entry) &&
+	       entry;
+}
+
 /* Sets walk->cfp, and how many frames there are above the dummy one at every stack's root. */
 WALK_INLINE void measure_stack(struct walk *walk, __u64 ec)
 {
@@ -303,8 +350,7 @@ WALK_INLINE void measure_stack(struct walk *walk, __u64 ec)
 	walk->stack_start = start;
 	walk->stack_end = start + size - frame_size;
 	walk->values_start = walk->values_end = 0;
-	walk->has_zjit_records = ruby_vm__may_have_zjit_records(&walk->vm) &&
-				 read_word(walk, walk->bias + walk->vm.zjit_entry);
+	walk->has_zjit_records = ruby_vm__may_have_zjit_records(&walk->vm) && is_zjit_on(walk);
 	/* A thread or fiber has no stack as it starts and as it ends. */
 	if (!start || !size || !walk->cfp || walk->cfp == start + size)
 		return;

@@ -213,6 +213,36 @@ static void a_copy_keeps_the_record_when_the_native_stack_moves_on(void **state)
 	assert_string_equal(text_of(process.named.name), "current");
 }
 
+/* The block's frame is current, and its jit_return still leads to an earlier frame's record. */
+static void a_block_that_has_no_record_yet_is_the_one_that_was_yielded_to(void **state)
+{
+	__cleanup(cleanup_walker) struct walker *walker = new_walker();
+	uint64_t frame = process.frame - layout->frame_size;
+	uint64_t environment = process.environment + 3ULL * RUBY_VALUE_SIZE;
+	uint64_t outer =
+		holding(0, 2 * RUBY_VALUE_SIZE, RUBY_FRAME_MAGIC_METHOD | RUBY_ENV_FLAG_LOCAL) +
+		2ULL * RUBY_VALUE_SIZE;
+	uint64_t block = holding(0, RUBY_BLOCK_CODE, iseq("yielded"));
+
+	(void)state;
+	put(process.vm.zjit_entry, 1);
+	put(block + RUBY_BLOCK_ENVIRONMENT, outer);
+	put(process.environment - RUBY_VALUE_SIZE, block | RUBY_HANDLER_ISEQ);
+	put(environment - RUBY_VALUE_SIZE, outer | 1);
+	put(environment, RUBY_FRAME_MAGIC_BLOCK);
+	put(frame + layout->frame_ep, environment);
+	put(frame + layout->frame_jit_return,
+	    object(holding(0, layout->zjit_frame_iseq, iseq("earlier"))) + RUBY_VALUE_SIZE);
+	put(process.context + layout->ec_cfp, frame);
+	walker__walk(walker, &process.thread);
+	assert_string_equal(text_of(process.named.name), "yielded");
+
+	/* C code may call any block. */
+	put(environment, RUBY_FRAME_MAGIC_BLOCK | RUBY_FRAME_FLAG_FINISH);
+	walker__walk(walker, &process.thread);
+	assert_string_equal(text_of(process.named.name), "earlier");
+}
+
 static void a_c_method_is_named_from_the_directory_of_ids(void **state)
 {
 	(void)state;
@@ -246,6 +276,8 @@ int main(void)
 				       set_up),
 		cmocka_unit_test_setup(a_copy_keeps_the_record_when_the_native_stack_moves_on,
 				       set_up),
+		cmocka_unit_test_setup(
+			a_block_that_has_no_record_yet_is_the_one_that_was_yielded_to, set_up),
 		cmocka_unit_test_setup(a_c_method_is_named_from_the_directory_of_ids, set_up),
 		cmocka_unit_test_setup(a_method_goes_by_the_module_that_defined_it, set_up),
 	};

@@ -252,6 +252,8 @@ static const struct constant constants[] = {
 	{ "RBasic.flags", OFFSET, 0, NULL },
 	{ "RBasic.klass", OFFSET, RUBY_BASIC_CLASS, NULL },
 	{ DEFINITION ".body", OFFSET, RUBY_DEF_BODY, NULL },
+	{ "rb_captured_block.ep", OFFSET, RUBY_BLOCK_ENVIRONMENT, NULL },
+	{ "rb_captured_block.code", OFFSET, RUBY_BLOCK_CODE, NULL },
 	{ "sym_id_entry", SIZE, (int64_t)RUBY_ID_ENTRY_SIZE *RUBY_VALUE_SIZE, NULL },
 	{ RANK_BLOCK, OFFSET, RANK_IMMEDIATE_BYTES, NULL },
 	{ RANK_BLOCK, SIZE, 16 + RUBY_RANK_BLOCK_POSITIONS / 8, NULL },
