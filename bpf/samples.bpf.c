@@ -31,7 +31,7 @@ static __always_inline bool is_jit_code(struct process_entry *process, struct wa
 					const struct pt_regs *user)
 {
 	struct address_range *known = &process->jit_code;
-	struct mapping found = { 0 };
+	struct mapped_area found = { 0 };
 
 	if (in_range(known, arch_ip(user)))
 		return true;

@@ -63,7 +63,7 @@ describe() {
 		 and why its JIT exits to the interpreter. It needs no gem, flag or restart,
 		 never pauses a process, and sees into containers.
 		 .
-		 It needs Linux 6.1 or later with BTF. The systemd unit for "rbloupe serve"
+		 It needs Linux 5.15 or later with BTF. The systemd unit for "rbloupe serve"
 		 is installed, but neither enabled nor started.
 	TEXT
 	(cd "$root" && find . -path ./DEBIAN -prune -o -type f -printf '%P\0' | sort -z |

@@ -103,7 +103,7 @@ DEFINE_LOOP(take_library)
 /* Its frame is kept out from under enter_new_vm's, for which no stack is left. */
 static __noinline int find_inode(struct library_search *search)
 {
-	struct mapping found = { 0 };
+	struct mapped_area found = { 0 };
 	int status = find_mapping(search->dynamic, &found);
 
 	search->inode = found.inode;

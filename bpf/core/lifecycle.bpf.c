@@ -187,7 +187,7 @@ int on_task_exit(__u64 *arguments)
 SEC("raw_tp")
 int identify_mapping(struct bpf_raw_tracepoint_args *context)
 {
-	struct mapping found = { 0 };
+	struct mapped_area found = { 0 };
 
 	if (find_mapping(context->args[0], &found))
 		return -1;

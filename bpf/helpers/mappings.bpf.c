@@ -75,7 +75,7 @@ static __always_inline long descend(__u32 depth __attribute__((unused)), struct 
 }
 DEFINE_LOOP(descend)
 
-static __always_inline void describe_area(struct vm_area_struct *area, struct mapping *found)
+static __always_inline void describe_area(struct vm_area_struct *area, struct mapped_area *found)
 {
 	struct file *file = BPF_CORE_READ(area, vm_file);
 
@@ -85,7 +85,7 @@ static __always_inline void describe_area(struct vm_area_struct *area, struct ma
 	found->is_anonymous = !file && !BPF_CORE_READ(area, vm_ops);
 }
 
-static __always_inline bool search_tree(__u64 address, struct mapping *found)
+static __always_inline bool search_tree(__u64 address, struct mapped_area *found)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct mm_struct *memory = BPF_CORE_READ(task, mm);
@@ -104,15 +104,15 @@ static __always_inline bool search_tree(__u64 address, struct mapping *found)
 }
 
 static long take_area(struct task_struct *task __attribute__((unused)), struct vm_area_struct *area,
-		      struct mapping **found)
+		      struct mapped_area **found)
 {
 	describe_area(area, *found);
 	return 0;
 }
 
-__noinline int find_mapping(__u64 address, struct mapping *found)
+__noinline int find_mapping(__u64 address, struct mapped_area *found)
 {
-	struct mapping *to = found;
+	struct mapped_area *to = found;
 
 	if (!found)
 		return -1;

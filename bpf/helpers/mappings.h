@@ -3,7 +3,7 @@
 
 #include "core/kernel.h"
 
-struct mapping {
+struct mapped_area {
 	__u64 start, end;
 	__u64 inode; /* the address of the kernel's struct, or 0 */
 	__u64 is_anonymous;
@@ -13,4 +13,4 @@ struct mapping {
  * Non-zero if there is none, and then `found` is junk. It may also fail while another thread
  * changes the mappings, and for the second call in one interrupt.
  */
-int find_mapping(__u64 address, struct mapping *found);
+int find_mapping(__u64 address, struct mapped_area *found);

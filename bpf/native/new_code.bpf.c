@@ -35,7 +35,7 @@ static __always_inline void report(__u32 process, __u64 address, __u64 inode)
 /* User space names an address by the file that is mapped there, so it must look before the end. */
 __noinline int report_new_leaf(__u32 process, __u64 ip)
 {
-	struct mapping found = { 0 };
+	struct mapped_area found = { 0 };
 	struct inode *inode;
 
 	if (find_mapping(ip, &found))

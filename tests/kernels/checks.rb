@@ -146,7 +146,7 @@ class KernelTest < TracingTest
 
   def test_trace_events_are_for_kernels_whose_links_cannot_keep_to_a_process
     recording("-p", start_twins.first.pid) do
-      assert_equal Etc.uname[:release].start_with?("6.1."), trace_events.any?
+      assert_equal Etc.uname[:release].match?(/\A(5\.|6\.1\.)/), trace_events.any?
     end
   end
 
