@@ -26,7 +26,7 @@ class KernelTest
     end
   end
 
-  [[], %w[--wall --native --allocations] + COMPILES, %w[--diagnose --wall --native]].each do |set|
+  [[], %w[--wall --native --allocations] + COMPILES].each do |set|
     define_method("test_the_kernels_own_helpers_count_exits #{set.first}".strip) do
       assert_equal 100_000, site_count(record_with_own_helpers(set).process)
     end

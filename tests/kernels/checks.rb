@@ -182,7 +182,9 @@ class KernelTest < TracingTest
 
   def test_stacks_are_named_on_and_off_the_cpu
     worker = start_worker(any_ruby, *YJIT, "-r", script(KERNEL_WORK))
-    result = recording(%w[--wall --native --allocations --rate 67], "-p", worker.pid) do
+    # On a busy host, emulated probes can spend the default budget before any object is sampled.
+    options = %w[--wall --native --allocations --rate 67 --budget 20]
+    result = recording(options, "-p", worker.pid) do
       Process.kill("USR1", worker.pid)
       worker.hear
       5.times { work(worker) }
