@@ -1,6 +1,6 @@
 /*
  * Counts the returns from JIT code to the interpreter. The probes are in the VM's C code, where it
- * gets Qundef from JIT code: user/ruby/arch/x86_64/exit_sites.c finds the places.
+ * gets Qundef from JIT code: user/ruby/code/exit_sites.c finds the places.
  */
 #include "core/account.h"
 #include "core/patience.h"

@@ -17,6 +17,8 @@
 . "$checkout/tools/rigs/built.sh"
 # shellcheck source=tools/rigs/kernels.sh
 . "$checkout/tools/rigs/kernels.sh"
+# shellcheck source=tools/rigs/arm64.sh
+. "$checkout/tools/rigs/arm64.sh"
 # shellcheck source=tools/rigs/pprof.sh
 . "$checkout/tools/rigs/pprof.sh"
 # shellcheck source=tools/rigs/prometheus.sh
@@ -104,6 +106,13 @@ set_up() {
 		gems | grape | postgres | pprof | prometheus) make_rig "rig_$name" "$name" apt ;;
 		trixie) make_rig rig_trixie trixie trixie ;;
 		linux-6.1 | linux-6.12) make_rig rig_kernel "$name" apt ;;
+		sysroot-arm64) make_rig rig_sysroot "$name" apt ;;
+		arm64-root | arm64-kernel | arm64-rust) make_rig "rig_${name/-/_}" "$name" apt ;;
+		arm64-objects)
+			make_rig rig_source source apt
+			set_up arm64-rust
+			make_rig rig_arm64_objects "$name" "$name"
+			;;
 		*) die "there is no rig named $name" ;;
 		esac
 	done

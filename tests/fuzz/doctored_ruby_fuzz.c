@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ruby/arch/allocator.h"
+#include "ruby/emulator/allocator.h"
 #include "ruby/jit/compile_sites.h"
 
 #define HEADER_BYTES 2048 /* at each end of the file */

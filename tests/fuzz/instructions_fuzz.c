@@ -7,11 +7,12 @@
 
 #include "../unit/emulator_support.h"
 #include "code_input.h"
-#include "ruby/arch/call_sites.h"
-#include "ruby/arch/compiler_calls.h"
-#include "ruby/arch/exit_sites.h"
-#include "ruby/arch/globals.h"
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/arch/thread_locals.h"
+#include "ruby/code/call_sites.h"
+#include "ruby/code/code.h"
+#include "ruby/code/compiler_calls.h"
+#include "ruby/code/exit_sites.h"
+#include "ruby/code/globals.h"
 
 #define QUNDEF 0x24
 
@@ -96,7 +97,7 @@ static void read_globals(const struct image *image, const struct code_input *inp
 	struct load_chain chain;
 
 	globals__returned_value(image, function, &chain);
-	globals__first_thread_local(image, function, &context);
+	thread_locals__first(image, function, &context);
 	globals__first(image, function);
 	globals__search(image, function, 2, pass_over, NULL);
 	globals__flag_read_by_callee(image, function);

@@ -1,7 +1,7 @@
 /* Takes some bytes as the one function of an image. */
 #pragma once
 
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/code/code.h"
 
 #define FUNCTION_START 0x1000
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "ruby/arch/emulator.h"
+#include "ruby/emulator/emulator.h"
 
 #define CODE_START 0x1000
 #define CODE_BYTES 512

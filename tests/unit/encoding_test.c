@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "code_support.h"
-#include "ruby/arch/globals.h"
 #include "ruby/arch/x86_64/encoding.h"
+#include "ruby/code/globals.h"
 
 #include <cmocka.h>
 

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "ruby/arch/call_sites.h"
-#include "ruby/arch/exit_sites.h"
+#include "ruby/code/call_sites.h"
+#include "ruby/code/exit_sites.h"
 
 #define QUNDEF 0x24
 

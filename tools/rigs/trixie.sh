@@ -3,7 +3,7 @@
 # suites after it have the source of Ruby 3.4.
 
 # apt-get or apt-cache, with lists of its own, so that the machine's packages are never touched.
-# A caller may set `release` to take its packages from another.
+# A caller may set `release` or `architecture` to take its packages from another.
 trixie_apt_tool() {
 	local state=$cache/apt
 
@@ -11,6 +11,8 @@ trixie_apt_tool() {
 		-o Dir::Etc::preferences=- -o Dir::Etc::preferencesparts=- \
 		-o "Dir::State::lists=$state/lists" -o "Dir::State::status=$state/status" \
 		-o "Dir::State::extended_states=$state/extended_states" -o "Dir::Cache=$state/cache" \
+		-o "APT::Architecture=${architecture:-$(dpkg --print-architecture)}" \
+		-o "APT::Architectures=${architecture:-$(dpkg --print-architecture)}" \
 		-o "APT::Default-Release=${release:-trixie}" -o APT::Sandbox::User=root -q "${@:2}"
 }
 

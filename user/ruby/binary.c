@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/arch/call_sites.h"
+#include "ruby/code/call_sites.h"
 #include "ruby/gc/gc_stat_run.h"
 #include "ruby/layout/layout_dwarf.h"
 #include "ruby/layout/layout_table.h"

@@ -1,7 +1,7 @@
 /* What a Ruby binary is, learned from its bytes alone. It is never run, and never trusted. */
 #pragma once
 
-#include "ruby/arch/exit_sites.h"
+#include "ruby/code/exit_sites.h"
 #include "ruby/gc/gc_stats.h"
 #include "ruby/jit/invalidation_sites.h"
 #include "ruby/jit/jit_counters.h"

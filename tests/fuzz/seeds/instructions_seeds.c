@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "../code_input.h"
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/code/code.h"
 #include "ruby/jit/compile_sites.h"
 #include "seeds.h"
 #include "util/number_map.h"
@@ -44,7 +44,7 @@ static bool has_mark(const struct slice *slice, uint64_t start, uint64_t end)
 
 static void mark_references(struct slice *slice, struct address_range range, uint64_t target)
 {
-	for (uint64_t at; target && (at = code__find_reference(slice->image, range, target));
+	for (uint64_t at; target && (at = decoder__find_reference(slice->image, range, target));
 	     range.start = at + 1)
 		mark(slice, at);
 }
@@ -112,8 +112,8 @@ static void pack(struct slice *slice)
 	for (const struct instruction *at = slice->code.instructions;
 	     at < slice->code.instructions + slice->code.count; at++) {
 		uint64_t start = image__function_at(slice->image, at->address)->range.start;
-		bool is_kept = at->address - start < slice->head_bytes || at->id == X86_INS_RET ||
-			       is_near_mark(slice, at->address);
+		bool is_kept = at->address - start < slice->head_bytes ||
+			       at->effect == EFFECT_RETURN || is_near_mark(slice, at->address);
 		size_t before = slice->bytes.length;
 
 		if (is_kept) {
@@ -277,7 +277,7 @@ static void cut_stubs(const struct image *ruby, const struct ruby_binary *binary
 		mark(&slice, sites->sites[i].address);
 	for (const struct probe_site *site = sites->sites; site < sites->sites + sites->count;
 	     site++) {
-		uint64_t taker = code__find_reference(ruby, range, site->address);
+		uint64_t taker = decoder__find_reference(ruby, range, site->address);
 
 		if (site->role != PROBE_COMPILE_BEGIN)
 			continue;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/arch/emulator.h"
+#include "ruby/emulator/emulator.h"
 #include "ruby_constants.h"
 #include "walker/hash.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/arch/compiler_calls.h"
+#include "ruby/code/compiler_calls.h"
 #include "ruby/jit/replay_sites.h"
 
 #define UNSAFE NO_SAFE_PLACE "%.200s"

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "ruby/arch/call_sites.h"
+#include "ruby/code/call_sites.h"
 
 struct invalidator {
 	enum probe_role role;

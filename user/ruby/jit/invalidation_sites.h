@@ -1,7 +1,7 @@
 /* Where to probe for invalidations, so that no probe runs unless code is really invalidated. */
 #pragma once
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/code/probe_sites.h"
 #include "ruby/elf/image.h"
 
 /* A site's detail is its enum invalidation_kind. A JIT with a reason has no sites. */

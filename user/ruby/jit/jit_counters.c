@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ruby/arch/globals.h"
+#include "ruby/code/globals.h"
 #include "ruby/jit/yjit_counters.h"
 #include "ruby/jit/zjit_counters.h"
 

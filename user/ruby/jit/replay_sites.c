@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "ruby/arch/call_sites.h"
-#include "ruby/arch/globals.h"
+#include "ruby/code/call_sites.h"
+#include "ruby/code/globals.h"
 
 /* In 3.4 these are whole ids: OBJ_TOO_COMPLEX_SHAPE_ID, FIRST_T_OBJECT_SHAPE_ID and HEAP_COUNT. */
 #define COMPLEX_SHAPE 2

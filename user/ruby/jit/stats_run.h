@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "ruby/arch/emulator.h"
+#include "ruby/emulator/emulator.h"
 #include "ruby/jit/counter_table.h"
 
 #define MAX_COUNTER_NAME 96

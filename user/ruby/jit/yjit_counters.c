@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ruby/arch/globals.h"
+#include "ruby/code/globals.h"
 #include "util/text.h"
 
 #define MAX_NAMED_COUNTERS 1024

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#include "ruby/arch/globals.h"
+#include "ruby/arch/thread_locals.h"
+#include "ruby/code/globals.h"
 #include "ruby_constants.h"
 
 /* The symbol table's first serial number is just above those of the parser's tokens. */
@@ -21,8 +22,8 @@ static int find_context(struct ruby_vm *vm, const struct image *image, struct ru
 		vm->context.address = elf_file__symbol(file, "ruby_current_execution_context_ptr");
 		if (vm->context.address)
 			return 0;
-	} else if (globals__first_thread_local(image, elf_file__symbol(file, "rb_profile_frames"),
-					       &vm->context)) {
+	} else if (thread_locals__first(image, elf_file__symbol(file, "rb_profile_frames"),
+					&vm->context)) {
 		return 0;
 	}
 	return error__set(error, -ENOEXEC, "its execution context cannot be found");

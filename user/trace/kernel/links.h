@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/code/probe_sites.h"
 
 /* BPF_TRACE_UPROBE_MULTI, from Linux 6.6, which libbpf 1.1 and its headers do not have. */
 #define MULTI_UPROBE_TYPE 48

@@ -1,10 +1,36 @@
-#include "ruby/arch/x86_64/cpu.h"
+#include "ruby/arch/cpu.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "ruby/arch/x86_64/encoding.h"
+#include "ruby/arch/x86_64/operands.h"
 
 #define WORD_BYTES 8
 /* The stack protector's word: stack_guard in glibc's tcbhead_t, and canary in musl's pthread. */
 #define CANARY_OFFSET 0x28
+#define MAX_OPERATIONS 65536
+
+/* An instruction, with its registers numbered. */
+struct operation {
+	x86_insn id;
+	uint8_t size, count;
+	struct cpu_operand {
+		enum operand_kind kind;
+		int reg, index, vector; /* `reg` is also a memory operand's base */
+		uint8_t size, scale;
+		int64_t value;
+	} operands[3];
+};
+
+struct cpu_program {
+	const struct image *image;
+	csh decoder;
+	cs_insn *raw; /* NULL without a decoder */
+	struct operation *operations;
+	size_t count, capacity;
+	struct number_map by_address;
+};
 
 static bool convert_register(x86_reg name, struct cpu_operand *to)
 {
@@ -12,7 +38,7 @@ static bool convert_register(x86_reg name, struct cpu_operand *to)
 		to->vector = (int)(name - X86_REG_XMM0);
 	else if (name != X86_REG_AH && name != X86_REG_BH && name != X86_REG_CH &&
 		 name != X86_REG_DH)
-		to->reg = code__register(name);
+		to->reg = operands__register(name);
 	return to->reg != NO_REGISTER || to->vector != NO_REGISTER;
 }
 
@@ -24,7 +50,7 @@ static bool is_canary(const struct operand *operand)
 
 static bool convert(const cs_insn *raw, const cs_x86_op *from, struct cpu_operand *to)
 {
-	struct operand plain = code__operand(raw, from);
+	struct operand plain = operands__convert(raw, from);
 
 	/* Any number will do, as long as it is the same each time. */
 	if (is_canary(&plain))
@@ -35,13 +61,14 @@ static bool convert(const cs_insn *raw, const cs_x86_op *from, struct cpu_operan
 		return convert_register(from->reg, to);
 	if (plain.kind == OPERAND_MEMORY) {
 		to->reg = plain.reg;
-		to->index = code__register(from->mem.index);
+		to->index = operands__register(from->mem.index);
 		to->scale = from->mem.scale;
 	}
 	return !plain.thread_local;
 }
 
-struct operation operation__of(const cs_insn *raw)
+/* One that the processor cannot carry out gets the id X86_INS_INVALID. */
+static struct operation operation_of(const cs_insn *raw)
 {
 	const cs_x86 *detail = &raw->detail->x86;
 	struct operation operation = { raw->id, raw->size, detail->op_count, { { 0 } } };
@@ -89,7 +116,7 @@ static void store(struct cpu *cpu, uint64_t address, size_t size, uint64_t value
 		size > WORD_BYTES || !emulated_memory__write(cpu->memory, address, size, value);
 }
 
-uint64_t cpu__get(struct cpu *cpu, const struct cpu_operand *operand)
+static uint64_t get(struct cpu *cpu, const struct cpu_operand *operand)
 {
 	if (operand->kind == OPERAND_MEMORY)
 		return load(cpu, address_of(cpu, operand), operand->size);
@@ -117,13 +144,13 @@ static void set(struct cpu *cpu, const struct cpu_operand *operand, uint64_t val
 	}
 }
 
-void cpu__push(struct cpu *cpu, uint64_t value)
+static void push(struct cpu *cpu, uint64_t value)
 {
 	cpu->registers[RSP] -= WORD_BYTES;
 	store(cpu, cpu->registers[RSP], WORD_BYTES, value);
 }
 
-uint64_t cpu__pop(struct cpu *cpu)
+static uint64_t pop(struct cpu *cpu)
 {
 	cpu->registers[RSP] += WORD_BYTES;
 	return load(cpu, cpu->registers[RSP] - WORD_BYTES, WORD_BYTES);
@@ -284,7 +311,7 @@ static uint64_t calculate(struct cpu *cpu, const struct operation *operation, ui
 
 static void divide(struct cpu *cpu, const struct cpu_operand *by)
 {
-	uint64_t divisor = cpu__get(cpu, by), dividend = cut(cpu->registers[RAX], by->size);
+	uint64_t divisor = get(cpu, by), dividend = cut(cpu->registers[RAX], by->size);
 
 	if (!divisor || by->size < sizeof(uint32_t) || cut(cpu->registers[RDX], by->size)) {
 		cpu->failed = true;
@@ -296,7 +323,7 @@ static void divide(struct cpu *cpu, const struct cpu_operand *by)
 
 static void multiply(struct cpu *cpu, const struct cpu_operand *by)
 {
-	unsigned __int128 product = (unsigned __int128)cpu__get(cpu, by) * cpu->registers[RAX];
+	unsigned __int128 product = (unsigned __int128)get(cpu, by) * cpu->registers[RAX];
 
 	cpu->failed |= by->size != WORD_BYTES;
 	cpu->registers[RAX] = product;
@@ -314,15 +341,15 @@ static void multiply(struct cpu *cpu, const struct cpu_operand *by)
 	X(L, GE, cpu->sign != cpu->overflow) \
 	X(LE, G, cpu->zero || cpu->sign != cpu->overflow)
 
-#define AS_CASES(suffix, holds)                                               \
-	case X86_INS_J##suffix:                                               \
-		cpu->next = (holds) ? (uint64_t)to->value : cpu->next;        \
-		return true;                                                  \
-	case X86_INS_SET##suffix:                                             \
-		set(cpu, to, (holds));                                        \
-		return true;                                                  \
-	case X86_INS_CMOV##suffix:                                            \
-		set(cpu, to, cpu__get(cpu, &operation->operands[!!(holds)])); \
+#define AS_CASES(suffix, holds)                                          \
+	case X86_INS_J##suffix:                                          \
+		cpu->next = (holds) ? (uint64_t)to->value : cpu->next;   \
+		return true;                                             \
+	case X86_INS_SET##suffix:                                        \
+		set(cpu, to, (holds));                                   \
+		return true;                                             \
+	case X86_INS_CMOV##suffix:                                       \
+		set(cpu, to, get(cpu, &operation->operands[!!(holds)])); \
 		return true;
 #define AS_BOTH_CASES(suffix, opposite, holds) AS_CASES(suffix, holds) AS_CASES(opposite, !(holds))
 
@@ -346,11 +373,11 @@ static bool execute_move(struct cpu *cpu, const struct operation *operation)
 	case X86_INS_MOVABS:
 	case X86_INS_MOVZX:
 	case X86_INS_MOVQ:
-		set(cpu, to, cpu__get(cpu, from));
+		set(cpu, to, get(cpu, from));
 		return true;
 	case X86_INS_MOVSX:
 	case X86_INS_MOVSXD:
-		set(cpu, to, extend(cpu__get(cpu, from), from->size));
+		set(cpu, to, extend(get(cpu, from), from->size));
 		return true;
 	case X86_INS_CDQE:
 		cpu->registers[RAX] = extend(cpu->registers[RAX], sizeof(uint32_t));
@@ -359,21 +386,21 @@ static bool execute_move(struct cpu *cpu, const struct operation *operation)
 		set(cpu, to, address_of(cpu, from));
 		return true;
 	case X86_INS_PUSH:
-		cpu__push(cpu, cpu__get(cpu, to));
+		push(cpu, get(cpu, to));
 		return true;
 	case X86_INS_POP:
-		set(cpu, to, cpu__pop(cpu));
+		set(cpu, to, pop(cpu));
 		return true;
 	case X86_INS_LEAVE:
 		cpu->registers[RSP] = cpu->registers[RBP];
-		cpu->registers[RBP] = cpu__pop(cpu);
+		cpu->registers[RBP] = pop(cpu);
 		return true;
 	default:
 		return operation->id == X86_INS_NOP || operation->id == X86_INS_ENDBR64;
 	}
 }
 
-void cpu__execute(struct cpu *cpu, const struct operation *operation)
+static void execute(struct cpu *cpu, const struct operation *operation)
 {
 	const struct cpu_operand *operands = operation->operands;
 	uint64_t result;
@@ -385,9 +412,88 @@ void cpu__execute(struct cpu *cpu, const struct operation *operation)
 		(operation->id == X86_INS_DIV ? divide : multiply)(cpu, &operands[0]);
 		return;
 	}
-	result =
-		calculate(cpu, operation, cpu__get(cpu, &operands[0]), cpu__get(cpu, &operands[1]));
+	result = calculate(cpu, operation, get(cpu, &operands[0]), get(cpu, &operands[1]));
 	if (!cpu->failed && operation->id != X86_INS_CMP && operation->id != X86_INS_TEST &&
 	    operation->id != X86_INS_BT)
 		set(cpu, &operands[0], result);
+}
+
+struct cpu_program *cpu_program__new(const struct image *image)
+{
+	struct cpu_program *program = xcalloc(1, sizeof(*program));
+
+	program->image = image;
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &program->decoder) == CS_ERR_OK) {
+		cs_option(program->decoder, CS_OPT_DETAIL, CS_OPT_ON);
+		program->raw = cs_malloc(program->decoder);
+	}
+	return program;
+}
+
+void cpu_program__free(struct cpu_program *program)
+{
+	if (program->raw)
+		cs_free(program->raw, 1);
+	cs_close(&program->decoder);
+	number_map__free(&program->by_address);
+	free(program->operations);
+	free(program);
+}
+
+static struct operation decode(struct cpu_program *program, const uint8_t *bytes, uint64_t address)
+{
+	size_t size = MAX_INSTRUCTION_BYTES;
+	struct encoding encoding = encoding__read(bytes, size);
+
+	if (encoding.is_idle)
+		return (struct operation){ .id = X86_INS_NOP, .size = encoding.size };
+	if (encoding.kind == ENCODING_OTHER &&
+	    cs_disasm_iter(program->decoder, &bytes, &size, &address, program->raw))
+		return operation_of(program->raw);
+	return (struct operation){ .id = X86_INS_INVALID };
+}
+
+static const struct operation *fetch(struct cpu_program *program, uint64_t address)
+{
+	uint32_t number = number_map__get(&program->by_address, address);
+	const uint8_t *bytes;
+
+	if (number)
+		return &program->operations[number - 1];
+	bytes = image__at(program->image, address, MAX_INSTRUCTION_BYTES);
+	if (!bytes || !program->raw || program->count == MAX_OPERATIONS ||
+	    !range__has(program->image->code, address))
+		return NULL;
+	ARRAY_PUSH(program->operations, program->count, program->capacity,
+		   decode(program, bytes, address));
+	number_map__set(&program->by_address, address, program->count);
+	return &program->operations[program->count - 1];
+}
+
+enum flow cpu__step(struct cpu *cpu, struct cpu_program *program, uint64_t *target)
+{
+	const struct operation *operation = fetch(program, cpu->next);
+
+	cpu->failed |= !operation;
+	if (!operation)
+		return FLOW_NEXT;
+	cpu->next += operation->size;
+	if (operation->id == X86_INS_RET)
+		return FLOW_STOP;
+	if (operation->id == X86_INS_CALL || operation->id == X86_INS_JMP) {
+		*target = get(cpu, &operation->operands[0]);
+		return operation->id == X86_INS_CALL ? FLOW_CALL : FLOW_JUMP;
+	}
+	execute(cpu, operation);
+	return FLOW_NEXT;
+}
+
+void cpu__link(struct cpu *cpu, uint64_t return_address)
+{
+	push(cpu, return_address);
+}
+
+uint64_t cpu__unlink(struct cpu *cpu)
+{
+	return pop(cpu);
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "ruby/arch/x86_64/registers.h"
+#include "registers.h"
 #include "util/common.h"
 
 enum {

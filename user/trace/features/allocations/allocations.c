@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "rbloupe.skel.h"
-#include "ruby/arch/allocator.h"
+#include "ruby/emulator/allocator.h"
 #include "ruby/gc/heap_classes.h"
 #include "trace/counts.h"
 #include "trace/features/allocations/pool_samples.h"

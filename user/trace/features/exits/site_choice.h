@@ -1,7 +1,7 @@
 /* Which of a binary's two choices of sites costs one process less, found by trying the other. */
 #pragma once
 
-#include "ruby/arch/exit_sites.h"
+#include "ruby/code/exit_sites.h"
 #include "trace/features/exits/window_plan.h"
 
 /* A zeroed struct starts with the sites that only exits hit. */

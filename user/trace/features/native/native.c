@@ -10,7 +10,7 @@
 #include "host/symbols.h"
 #include "map_entries.h"
 #include "rbloupe.skel.h"
-#include "ruby/arch/native_roles.h"
+#include "ruby/code/native_roles.h"
 #include "trace/features/native/mapped_code.h"
 #include "trace/features/native/symbol_name.h"
 #include "trace/features/native/unwind_tables.h"

@@ -1,4 +1,4 @@
-#include "ruby/arch/x86_64/paths.h"
+#include "ruby/code/paths.h"
 
 #include <stdlib.h>
 
@@ -68,29 +68,37 @@ static struct predecessors predecessors_of(const struct prover *prover,
 	return list;
 }
 
+/* Whether control passes from `branch` to `to` as `yes` would take it: 1, 0, or -1 if unknown. */
+static int outcome(const struct instruction *branch, const struct instruction *to, enum effect yes,
+		   enum effect no)
+{
+	if (branch->target == branch->address + branch->size ||
+	    (branch->effect != yes && branch->effect != no))
+		return -1;
+	return (branch->target == to->address) == (branch->effect == yes);
+}
+
 int paths__zero_flag(const struct instruction *branch, const struct instruction *to)
 {
-	bool taken = branch->target == to->address;
+	return outcome(branch, to, EFFECT_IF_EQUAL, EFFECT_IF_UNEQUAL);
+}
 
-	if (branch->target == branch->address + branch->size)
-		return -1;
-	if (branch->id == X86_INS_JE)
-		return taken;
-	if (branch->id == X86_INS_JNE)
-		return !taken;
-	return -1;
+int paths__zero_operand(const struct instruction *branch, const struct instruction *to)
+{
+	return outcome(branch, to, EFFECT_IF_ZERO, EFFECT_IF_NOT_ZERO);
+}
+
+static bool compares_with(const struct instruction *instruction, uint64_t constant)
+{
+	return instruction->effect == EFFECT_COMPARE &&
+	       instruction->operands[1].kind == OPERAND_CONSTANT &&
+	       (uint64_t)instruction->operands[1].value == constant;
 }
 
 bool paths__compares(const struct instruction *instruction, int reg, uint64_t constant)
 {
-	const struct operand *operands = instruction->operands;
-
-	if (!operand__is_register(&operands[0], reg) || operands[0].size != 8)
-		return false;
-	if (instruction->id == X86_INS_TEST)
-		return constant == 0 && operand__is_register(&operands[1], reg);
-	return instruction->id == X86_INS_CMP && operands[1].kind == OPERAND_CONSTANT &&
-	       (uint64_t)operands[1].value == constant;
+	return operand__is_register(instruction->operands, reg) &&
+	       instruction->operands[0].size == 8 && compares_with(instruction, constant);
 }
 
 /* A point on a path that is being followed backward, and what is known to hold just before it. */
@@ -98,8 +106,9 @@ struct path_point {
 	const struct instruction *at;
 	int reg;	  /* that holds the value; none while a judge has not named one */
 	int zero_flag;	  /* 1, 0, or -1 if unknown */
-	bool moved_stack; /* the stack pointer changes between here and the path's end */
-	uint16_t zeros;	  /* registers whose low halves a test has found to be 0 */
+	int zero_operand; /* likewise, as this very branch has found its operand */
+	bool lost_return; /* RETURN_KEEPER changes between here and the path's end */
+	uint32_t zeros;	  /* registers whose low halves a test has found to be 0 */
 };
 
 enum proof {
@@ -131,12 +140,13 @@ static enum proof step_back(struct backward_search *search, const struct instruc
 			return IMPOSSIBLE;
 		point->zero_flag = zero_flag;
 	}
+	point->zero_operand = paths__zero_operand(from, to);
 	verdict = search->judge(search, point);
 	if (verdict != GO_ON)
 		return verdict;
 	if (from->writes_flags)
 		point->zero_flag = -1;
-	point->moved_stack |= from->writes & REGISTER_BIT(RSP);
+	point->lost_return |= from->writes & REGISTER_BIT(RETURN_KEEPER);
 	if (!(from->writes & REGISTER_BIT(point->reg)))
 		return GO_ON;
 	point->reg = instruction__copies(from);
@@ -158,7 +168,7 @@ static void follow_back(struct backward_search *search, struct path_point start)
 		/* Padding is never run. Anything else with no predecessor is entered from afar. */
 		if (prover__gave_up(search->prover) || list.overflowed ||
 		    count + list.count > MAX_PENDING ||
-		    (list.count == 0 && point.at->id != X86_INS_NOP &&
+		    (list.count == 0 && point.at->effect != EFFECT_NOTHING &&
 		     point.at->address != search->entry))
 			search->seen[REFUTED] = true;
 		for (size_t i = 0; i < list.count && !search->seen[REFUTED]; i++) {
@@ -176,10 +186,25 @@ static void follow_back(struct backward_search *search, struct path_point start)
 		search->seen[REFUTED] = true;
 }
 
+/* Whether the point has found its first operand to be 0: 1, 0, or -1 if it has no such test. */
+static int found_zero(const struct path_point *point, size_t size)
+{
+	const struct operand *tested = point->at->operands;
+
+	if (tested->kind != OPERAND_REGISTER || tested->size != size)
+		return -1;
+	return compares_with(point->at, 0) ? point->zero_flag : point->zero_operand;
+}
+
+static int found_null(const struct path_point *point)
+{
+	return point->at->operands[0].reg == point->reg ? found_zero(point, sizeof(uint64_t)) : -1;
+}
+
 static enum proof judge_not_null(const struct backward_search *search, struct path_point *point)
 {
 	(void)search;
-	if (point->zero_flag == 0 && paths__compares(point->at, point->reg, 0))
+	if (found_null(point) == 0)
 		return PROVED;
 	return point->at->flow == FLOW_CALL ? REFUTED : GO_ON;
 }
@@ -199,13 +224,13 @@ bool paths__calls_jit(struct prover *prover, const struct instruction *call)
 	if (call->flow != FLOW_CALL || call->target || instruction__address(call))
 		return false;
 	return (target->kind == OPERAND_REGISTER && is_checked(prover, call, target->reg)) ||
-	       is_checked(prover, call, RDX);
+	       is_checked(prover, call, THIRD_ARGUMENT);
 }
 
 /* Qundef is a small number: an instruction that reads memory through it would have faulted. */
 static bool dereferences(const struct instruction *instruction, int reg)
 {
-	if (instruction->id == X86_INS_LEA || instruction->id == X86_INS_NOP ||
+	if (instruction->effect == EFFECT_ADDRESS || instruction->effect == EFFECT_NOTHING ||
 	    (instruction->writes & REGISTER_BIT(reg)))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(instruction->operands); i++) {
@@ -223,9 +248,10 @@ static enum proof judge_origin(const struct backward_search *search, struct path
 	const struct instruction *at = point->at;
 
 	if (at->flow == FLOW_CALL)
-		return point->reg == RAX && paths__calls_jit(search->prover, at) ? PROVED : REFUTED;
-	if (dereferences(at, point->reg) ||
-	    (point->zero_flag == 1 && paths__compares(at, point->reg, 0)) ||
+		return point->reg == RESULT_REGISTER && paths__calls_jit(search->prover, at)
+			       ? PROVED
+			       : REFUTED;
+	if (dereferences(at, point->reg) || found_null(point) == 1 ||
 	    (point->zero_flag == 0 && paths__compares(at, point->reg, search->qundef)))
 		return IMPOSSIBLE;
 	return GO_ON;
@@ -255,11 +281,9 @@ static bool contradicts_test(struct path_point *point)
 	bool was_zero = point->zeros & at->writes;
 
 	point->zeros &= ~at->writes;
-	if (point->zero_flag == 1 && at->id == X86_INS_TEST &&
-	    operands[0].size == sizeof(int32_t) &&
-	    operand__is_register(&operands[1], operands[0].reg))
+	if (found_zero(point, sizeof(int32_t)) == 1)
 		point->zeros |= REGISTER_BIT(operands[0].reg);
-	return was_zero && at->id == X86_INS_MOV && operands[1].kind == OPERAND_CONSTANT &&
+	return was_zero && at->effect == EFFECT_MOVE && operands[1].kind == OPERAND_CONSTANT &&
 	       (int32_t)operands[1].value;
 }
 
@@ -267,12 +291,12 @@ static enum proof judge_last_call(const struct backward_search *search, struct p
 {
 	const struct instruction *at = point->at;
 
-	if (at->flow == FLOW_CALL && point->moved_stack)
+	if (at->flow == FLOW_CALL && point->lost_return)
 		return REFUTED;
 	if (at->flow == FLOW_CALL && !paths__calls_jit(search->prover, at))
 		return IMPOSSIBLE;
 	if (at->flow == FLOW_CALL)
-		return point->reg == RAX ? PROVED : REFUTED;
+		return point->reg == RESULT_REGISTER ? PROVED : REFUTED;
 	if (point->zero_flag == 1 && paths__compares(at, at->operands[0].reg, search->qundef))
 		point->reg = at->operands[0].reg;
 	return contradicts_test(point) ? IMPOSSIBLE : GO_ON;

@@ -1,9 +1,9 @@
-#include "ruby/arch/allocator.h"
+#include "ruby/emulator/allocator.h"
 
 #include <stdlib.h>
 
-#include "ruby/arch/x86_64/allocation/allocation_run.h"
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/code/code.h"
+#include "ruby/emulator/allocation_run.h"
 #include "ruby_constants.h"
 
 /* (ec, class, flags, size), and from Ruby 4.0 with a shape before the size, which may be any. */
@@ -14,7 +14,6 @@
 /* Later than this after the two ways part, they may have joined again. */
 #define MOST_STEPS_TO_SITE 16
 #define MOST_CALLS 64
-#define CALL_OPCODE_BYTES 1
 
 struct allocator_search {
 	const struct image *image;
@@ -70,8 +69,7 @@ static struct probe_site choose_site(const struct allocator_search *search)
 		if (!code__at(&code, slow->steps[i]))
 			code__add_function(&code, search->image, slow->steps[i]);
 		at = code__at(&code, slow->steps[i]);
-		if (at && !instruction__is_stepped(at) && at->flow != FLOW_CALL &&
-		    at->flow != FLOW_JUMP)
+		if (at && !at->is_stepped && at->flow != FLOW_CALL && at->flow != FLOW_JUMP)
 			site = instruction__site(at, PROBE_ALLOCATION, 0);
 	}
 	code__free(&code);
@@ -166,14 +164,14 @@ static void find_callers(struct allocator_search *search)
 		struct address_range rest = image->code;
 
 		for (int calls = 0; calls < MOST_CALLS; calls++) {
-			uint64_t at = code__find_reference(image, rest, callees[depth]);
+			uint64_t at = decoder__find_reference(image, rest, callees[depth]);
 			const struct function *outer = image__function_at(image, at);
 
 			if (!at)
 				break;
 			rest.start = at + 1;
-			if (!add_caller(search, at - CALL_OPCODE_BYTES, depth) && !depth && outer &&
-			    outer->range.start == search->slow[0].calls[1].function)
+			if (!add_caller(search, decoder__call_around(image, at), depth) && !depth &&
+			    outer && outer->range.start == search->slow[0].calls[1].function)
 				callees[1] = outer->range.start;
 		}
 	}

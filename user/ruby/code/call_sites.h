@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/code/probe_sites.h"
 #include "ruby/elf/image.h"
 
 #define MAX_ENTRY_POINTS INVALIDATION_KIND_COUNT

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "ruby/arch/emulated_memory.h"
+#include "ruby/emulator/emulated_memory.h"
 
 #define EMULATED_ARGUMENTS 5
 #define MOST_EMULATED_STEPS 1000000

@@ -1,4 +1,4 @@
-#include "ruby/arch/probe_sites.h"
+#include "ruby/code/probe_sites.h"
 
 #include <errno.h>
 

@@ -1,8 +1,8 @@
-#include "ruby/arch/call_sites.h"
+#include "ruby/code/call_sites.h"
 
 #include <errno.h>
 
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/code/code.h"
 
 /* An entry point takes a lock, catches panics and times its work, each perhaps in a function. */
 #define MAX_DEPTH 4
@@ -42,8 +42,8 @@ static void find_targets(struct call_finder *finder)
 	struct address_range rest = finder->search->range;
 	uint64_t named = finder->search->named, reference;
 
-	for (int i = 0;
-	     i < MAX_REFERENCES && (reference = code__find_reference(finder->image, rest, named));
+	for (int i = 0; i < MAX_REFERENCES &&
+			(reference = decoder__find_reference(finder->image, rest, named));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 
@@ -111,18 +111,19 @@ static uint64_t unexplained_call(const struct call_finder *finder, uint64_t targ
 	struct address_range rest = finder->search->range;
 	uint64_t reference;
 
-	for (int i = 0;
-	     i < MAX_REFERENCES && (reference = code__find_reference(finder->image, rest, target));
+	for (int i = 0; i < MAX_REFERENCES &&
+			(reference = decoder__find_reference(finder->image, rest, target));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 		const struct instruction *call;
 
 		rest.start = reference + 1;
-		if (probe_sites__has(finder->sites, reference - 1))
+		if (probe_sites__has(finder->sites, decoder__call_around(finder->image, reference)))
 			continue;
 		code__add_function(&code, finder->image, reference);
-		call = code__at(&code, reference - 1);
-		if (call && call->target == target)
+		call = code__around(&code, reference);
+		if (call && call->target == target &&
+		    !probe_sites__has(finder->sites, call->address))
 			return call->address;
 	}
 	return 0;
@@ -164,7 +165,7 @@ bool call_sites__is_stepped(const struct image *image, uint64_t address)
 	const struct instruction *at =
 		code__add_function(&code, image, address) ? code__at(&code, address) : NULL;
 
-	return !at || instruction__is_stepped(at);
+	return !at || at->is_stepped;
 }
 
 int call_sites__add_entry(const struct image *image, uint64_t function, enum probe_role role,
@@ -174,7 +175,8 @@ int call_sites__add_entry(const struct image *image, uint64_t function, enum pro
 
 	/* A probe on a long nop becomes a system call, which a seccomp filter may punish. */
 	if (!code__add_function(&code, image, function) ||
-	    code.instructions[0].address != function || code.instructions[0].id == X86_INS_NOP)
+	    code.instructions[0].address != function ||
+	    code.instructions[0].effect == EFFECT_NOTHING)
 		return error__set(error, -ENOEXEC, "the function at %#lx cannot be probed",
 				  function);
 	return add_site(sites, instruction__site(code.instructions, role, detail), error);
@@ -194,9 +196,9 @@ int call_sites__add_returns(const struct image *image, uint64_t address, enum pr
 		    !code__at(&code, at->target))
 			return error__set(error, -ENOEXEC, "the jump at %#lx leaves its function",
 					  at->address);
-		if (at->id == X86_INS_RET &&
-		    probe_sites__add_or_fail(
-			    sites, (struct probe_site){ at->address, role, RAX, true }, error))
+		if (at->effect == EFFECT_RETURN &&
+		    probe_sites__add_or_fail(sites, instruction__site(at, role, RESULT_REGISTER),
+					     error))
 			return -E2BIG;
 	}
 	if (sites->count == sites_before)
@@ -209,7 +211,7 @@ static int find_namer(const struct image *image, struct address_range range, uin
 {
 	__cleanup(code__free) struct code code = { 0 };
 
-	*reference = code__find_reference(image, range, address);
+	*reference = decoder__find_reference(image, range, address);
 	if (!*reference || !code__add_function(&code, image, *reference) ||
 	    !code__names(&code, address))
 		return error__set(error, -ENOEXEC, "no function names the text at %#lx", address);
@@ -233,7 +235,7 @@ static bool add_callers(const struct image *image, struct address_range range, u
 	uint64_t reference;
 
 	for (int i = 0;
-	     i < MAX_REFERENCES && (reference = code__find_reference(image, range, function));
+	     i < MAX_REFERENCES && (reference = decoder__find_reference(image, range, function));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 

@@ -1,11 +1,14 @@
 /* Proofs about a register's value, by following every path that leads to an instruction. */
 #pragma once
 
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/code/code.h"
 
-/* Whether the zero flag is set when control passes from `branch` to `to`: 1, 0, or -1 if unknown.
+/*
+ * Whether the zero flag is set, or the branch's own operand is 0, when control passes from `branch`
+ * to `to`: 1, 0, or -1 if unknown.
  */
 int paths__zero_flag(const struct instruction *branch, const struct instruction *to);
+int paths__zero_operand(const struct instruction *branch, const struct instruction *to);
 
 /* Whether this is `cmp reg, constant` on all 64 bits. */
 bool paths__compares(const struct instruction *instruction, int reg, uint64_t constant);
@@ -46,7 +49,7 @@ enum origin paths__origin(struct prover *prover, const struct instruction *site,
 
 /*
  * Whether every path to `site` either has made no call since the function's `entry`, or still has
- * its last call's return address below the stack pointer, and came with Qundef if that was a call
+ * its last call's return address, and came with Qundef if that was a call
  * of JIT code.
  */
 bool paths__last_call_tells(struct prover *prover, const struct instruction *site, uint64_t entry,

@@ -17,10 +17,6 @@ struct load_chain {
 bool globals__returned_value(const struct image *image, uint64_t function,
 			     struct load_chain *chain);
 
-/* How a function reaches the first thread-local that it uses. Leaves dtv_entry_size alone. */
-bool globals__first_thread_local(const struct image *image, uint64_t function,
-				 struct vm_context *context);
-
 /*
  * Calls `visit` with each global that a function names, and those that it leads to within `depth`
  * calls, until it returns true. Returns whether it did.

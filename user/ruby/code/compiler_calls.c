@@ -1,10 +1,9 @@
-#include "ruby/arch/compiler_calls.h"
+#include "ruby/code/compiler_calls.h"
 
 #include <errno.h>
-#include <string.h>
 
-#include "ruby/arch/call_sites.h"
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/code/call_sites.h"
+#include "ruby/code/code.h"
 
 /* A stub's function takes a lock, times its work and compiles, each perhaps in a function. */
 #define TIMING_DEPTH 2
@@ -27,15 +26,6 @@ struct reach {
 	size_t check_count;
 };
 
-static bool has_nanoseconds(const struct image *image, const struct function *function)
-{
-	const uint32_t per_second = NS_PER_S;
-	uint64_t size = function->range.end - function->range.start;
-	const void *bytes = image__at(image, function->range.start, size);
-
-	return bytes && memmem(bytes, size, &per_second, sizeof(per_second));
-}
-
 static bool is_among(const uint64_t *items, size_t count, uint64_t item)
 {
 	while (count && items[count - 1] != item)
@@ -56,8 +46,9 @@ static struct reach explore(const struct stub_finder *finder, uint64_t start)
 
 			if (!code__add_function(&code, finder->image, queue[next]))
 				continue;
-			reach.times |= has_nanoseconds(
-				finder->image, image__function_at(finder->image, queue[next]));
+			reach.times |= decoder__has_constant(
+				finder->image,
+				image__function_at(finder->image, queue[next])->range, NS_PER_S, 0);
 			for (size_t i = 0; i < code.count; i++) {
 				const struct instruction *at = &code.instructions[i];
 				uint64_t callee = instruction__destination(at, finder->image);
@@ -86,21 +77,13 @@ static int add_function(const struct image *image, uint64_t function, enum compi
 		       ?: call_sites__add_returns(image, function, PROBE_COMPILE_END, sites, error);
 }
 
-/* The function whose address the bytes at `at` would load, were they `lea register, [rip + n]`. */
 static uint64_t function_taken(const struct stub_finder *finder, uint64_t at)
 {
-	const uint8_t wide = 0x48, high_register = 0x04, lea = 0x8d, mode = 0xc7, relative = 0x05;
-	const uint8_t *bytes = image__at(finder->image, at, 7);
-	const struct function *function;
-	int32_t distance;
+	uint64_t taken = decoder__address_taken(finder->image, at);
+	const struct function *function =
+		range__has(finder->range, taken) ? image__function_at(finder->image, taken) : NULL;
 
-	if (!bytes || (bytes[0] & ~high_register) != wide || bytes[1] != lea ||
-	    (bytes[2] & mode) != relative)
-		return 0;
-	memcpy(&distance, bytes + 3, sizeof(distance));
-	at += 7 + (int64_t)distance;
-	function = range__has(finder->range, at) ? image__function_at(finder->image, at) : NULL;
-	return function && function->range.start == at ? at : 0;
+	return function && function->range.start == taken ? taken : 0;
 }
 
 /* A stub's function is one whose address the JIT takes, and that times its work. */
@@ -201,7 +184,7 @@ int compiler_calls__add_expected(const struct image *image, const struct expecta
 	uint64_t reference;
 
 	for (int i = 0; i < MAX_REFERENCES &&
-			(reference = code__find_reference(image, rest, expectation->message));
+			(reference = decoder__find_reference(image, rest, expectation->message));
 	     i++) {
 		__cleanup(code__free) struct code code = { 0 };
 		const struct instruction *naming, *call;
@@ -210,8 +193,7 @@ int compiler_calls__add_expected(const struct image *image, const struct expecta
 		if (!code__add_function(&code, image, reference) ||
 		    !code__names(&code, expectation->also_named))
 			continue;
-		naming =
-			code__at(&code, reference - 3); /* the distance is a lea's fourth byte on */
+		naming = code__around(&code, reference);
 		call = naming ? call_before(&code, deciding_branch(&code, naming)) : NULL;
 		if (!call)
 			return error__set(error, -ENOEXEC, "the check at %#lx follows no call",

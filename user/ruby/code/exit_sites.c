@@ -4,11 +4,11 @@
  * a matter of cost: a probe traps each time that its instruction runs, and from 4 to 16 times as
  * long if the kernel has to single-step it.
  */
-#include "ruby/arch/exit_sites.h"
+#include "ruby/code/exit_sites.h"
 
 #include <errno.h>
 
-#include "ruby/arch/x86_64/paths.h"
+#include "ruby/code/paths.h"
 
 #define MAX_PATH_STEPS 32
 #define MAX_PATHS 128
@@ -16,7 +16,8 @@
 #define MAX_OUTLINED_PARTS 8
 #define MAX_CALLERS 16
 
-/* What makes a site costly. Each outweighs all before it. To come after rcx is lost costs 1. */
+/* What makes a site costly. Each outweighs all before it. To come after the clue is lost costs 1.
+ */
 enum {
 	COST_OF_RARE_STEP = 2,
 	COST_OF_SHARING = 4,
@@ -26,10 +27,10 @@ enum {
 
 struct path_step {
 	const struct instruction *at;
-	uint16_t holders; /* the registers that hold the result before it runs */
+	uint32_t holders; /* the registers that hold the result before it runs */
 	bool compared;	  /* the zero flag says whether the result is Qundef */
 	bool only_qundef; /* a branch has sent the other results elsewhere */
-	bool rcx_kept;	  /* JIT code leaves a clue to the kind of exit in rcx */
+	bool clue_kept;	  /* JIT code leaves a clue to the kind of exit in CLUE_REGISTER */
 };
 
 struct exit_path {
@@ -45,7 +46,7 @@ struct exit_finder {
 	const struct exit_search *search;
 	struct exit_sites *found;
 	size_t jit_calls;
-	bool loses_clue[SITE_CHOICES]; /* some site comes after rcx has been overwritten */
+	bool loses_clue[SITE_CHOICES]; /* some site comes after the clue has been overwritten */
 	struct code code;
 	struct prover prover;
 	uint64_t function; /* whose code that is */
@@ -54,7 +55,7 @@ struct exit_finder {
 	size_t path_count;
 };
 
-static int first_holder(uint16_t holders)
+static int first_holder(uint32_t holders)
 {
 	return holders ? __builtin_ctz(holders) : NO_REGISTER;
 }
@@ -70,8 +71,8 @@ static void track(const struct exit_finder *finder, struct path_step *step)
 	step->holders &= ~at->writes;
 	if (copies)
 		step->holders |= REGISTER_BIT(at->operands[0].reg);
-	if (at->writes & REGISTER_BIT(RCX))
-		step->rcx_kept = false;
+	if (at->writes & REGISTER_BIT(CLUE_REGISTER))
+		step->clue_kept = false;
 }
 
 /* Right after its call, the interpreter tests ec->tag->state, an int. */
@@ -81,15 +82,15 @@ static bool is_throw(const struct exit_finder *finder, const struct exit_path *p
 	const struct path_step *branch = &path->steps[path->count - 1], *setter = branch;
 	const struct operand *operands;
 
+	if (!finder->in_interpreter || path->forks)
+		return false;
+	if (paths__zero_operand(branch->at, to) == 0)
+		return branch->at->operands[0].size == sizeof(int32_t);
 	while (setter > path->steps && !setter->at->writes_flags)
 		setter--;
 	operands = setter->at->operands;
-	if (!finder->in_interpreter || path->forks || operands[0].size != sizeof(int32_t) ||
-	    paths__zero_flag(branch->at, to) != 0)
-		return false;
-	if (setter->at->id == X86_INS_TEST)
-		return operand__is_register(&operands[1], operands[0].reg);
-	return setter->at->id == X86_INS_CMP && operands[1].kind == OPERAND_CONSTANT &&
+	return paths__zero_flag(branch->at, to) == 0 && setter->at->effect == EFFECT_COMPARE &&
+	       operands[0].size == sizeof(int32_t) && operands[1].kind == OPERAND_CONSTANT &&
 	       operands[1].value == 0;
 }
 
@@ -98,8 +99,8 @@ static bool trace(const struct exit_finder *finder, const struct instruction *ca
 		  unsigned int take, struct exit_path *path)
 {
 	struct path_step step = { .at = code__next(&finder->code, call),
-				  .holders = REGISTER_BIT(RAX),
-				  .rcx_kept = true };
+				  .holders = REGISTER_BIT(RESULT_REGISTER),
+				  .clue_kept = true };
 
 	for (*path = (struct exit_path){ 0 }; step.at && path->count < MAX_PATH_STEPS;) {
 		const struct instruction *at = step.at, *next = code__next(&finder->code, at);
@@ -147,7 +148,7 @@ static bool add_paths(struct exit_finder *finder, const struct instruction *call
 }
 
 /*
- * The clue in rcx tells of a stub's exit, which a probe on the stub can do too, or of a return from
+ * The clue may tell of a stub's exit, which a probe on the stub can do too, or of a return from
  * an exception handler, which the interpreter never gets.
  */
 static bool needs_clue(const struct exit_finder *finder)
@@ -173,7 +174,7 @@ static int cost_of_hits(struct exit_finder *finder, const struct path_step *step
 
 	site->role = zero_flag ? PROBE_SLOW_PATH : PROBE_JIT_RESULT;
 	/* Of several holders, take the one that other paths to here have the result in too. */
-	for (uint16_t left = step->holders; left; left &= left - 1) {
+	for (uint32_t left = step->holders; left; left &= left - 1) {
 		enum origin origin;
 
 		site->detail = first_holder(left);
@@ -199,18 +200,16 @@ static int cost_of(struct exit_finder *finder, enum site_choice choice,
 	int cost;
 
 	/*
-	 * A probe on a long nop becomes a system call, which a seccomp filter may punish. An
-	 * instruction that Capstone does not know may be unknown to the kernel too.
+	 * A probe on a long nop becomes a system call, which a seccomp filter may punish.
 	 */
-	if ((!step->rcx_kept && needs_clue(finder)) || at->id == X86_INS_NOP ||
-	    at->id == X86_INS_INVALID || (at->flow != FLOW_NEXT && !at->target))
+	if ((!step->clue_kept && needs_clue(finder)) || at->effect == EFFECT_NOTHING ||
+	    at->effect == EFFECT_UNKNOWN || (at->flow != FLOW_NEXT && !at->target))
 		return -1;
-	*site = (struct probe_site){ .address = at->address,
-				     .stepped = instruction__is_stepped(at) };
+	*site = (struct probe_site){ .address = at->address, .stepped = at->is_stepped };
 	cost = cost_of_hits(finder, step, site);
 	if (cost >= 0 && site->stepped)
 		cost += choice == SITES_EMULATED ? COST_OF_FREQUENT_STEP : COST_OF_RARE_STEP;
-	return cost < 0 ? cost : cost + !step->rcx_kept;
+	return cost < 0 ? cost : cost + !step->clue_kept;
 }
 
 static bool add_cheapest_site(struct exit_finder *finder, enum site_choice choice,
@@ -258,7 +257,7 @@ static bool loses_clue(const struct exit_finder *finder, const struct probe_site
 	     path < finder->paths + finder->path_count; path++)
 		for (const struct path_step *step = path->steps; step < path->steps + path->count;
 		     step++)
-			if (!step->rcx_kept && probe_sites__has(sites, step->at->address))
+			if (!step->clue_kept && probe_sites__has(sites, step->at->address))
 				return true;
 	return false;
 }
@@ -278,7 +277,7 @@ static bool choose_sites(struct exit_finder *finder, enum site_choice choice)
 	} while (second.address && !probe_sites__has(&banned, second.address) &&
 		 probe_sites__add(&banned, second));
 	*sites = chosen;
-	finder->loses_clue[choice] |= loses_clue(finder, sites);
+	finder->loses_clue[choice] |= !CLUE_TELLS_STUBS || loses_clue(finder, sites);
 	return !second.address &&
 	       (!finder->loses_clue[choice] || finder->search->stub_returns.count);
 }
@@ -346,10 +345,9 @@ static bool passes_null(const struct code *code, const struct instruction *call)
 	const struct instruction *setter = call;
 
 	while (setter > code->instructions && (--setter)->flow == FLOW_NEXT)
-		if (setter->writes & REGISTER_BIT(RDI))
-			return setter->id == X86_INS_XOR ||
-			       (setter->id == X86_INS_MOV &&
-				setter->operands[1].kind == OPERAND_CONSTANT);
+		if (setter->writes & REGISTER_BIT(FIRST_ARGUMENT))
+			return setter->effect == EFFECT_MOVE &&
+			       setter->operands[1].kind == OPERAND_CONSTANT;
 	return false;
 }
 
@@ -378,14 +376,13 @@ static int add_callers_sites(struct exit_finder *finder, struct error *error)
 	size_t calls_before = finder->jit_calls;
 	uint64_t reference;
 
-	for (int callers = 0; (reference = code__find_reference(finder->image, rest,
-								finder->search->interpreter));) {
-		const uint8_t call_opcode = 0xe8;
+	for (int callers = 0; (reference = decoder__find_reference(finder->image, rest,
+								   finder->search->interpreter));) {
 		const struct function *caller = image__function_at(finder->image, reference);
 		int status;
 
 		rest.start = reference + 1;
-		if ((uint8_t)image__word(finder->image, reference - 1) != call_opcode || !caller)
+		if (!decoder__call_around(finder->image, reference) || !caller)
 			continue;
 		rest.start = caller->range.end;
 		status = add_sites_of(finder, caller->range.start, error);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "records/allocation.h"
-#include "ruby/arch/probe_sites.h"
+#include "ruby/code/probe_sites.h"
 #include "ruby/elf/image.h"
 
 /* Returns NULL, or why there is no such place. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "records/allocation.h"
-#include "ruby/arch/emulator.h"
+#include "ruby/emulator/emulator.h"
 
 #define RUN_STRUCT_BYTES (1ULL << 16)
 #define MOST_RUN_STEPS 1024

@@ -1,4 +1,4 @@
-#include "ruby/arch/emulated_memory.h"
+#include "ruby/emulator/emulated_memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,6 @@
-#include "ruby/arch/native_roles.h"
+#include "ruby/code/native_roles.h"
 
-#include <string.h>
-
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/code/code.h"
 #include "ruby_constants.h"
 
 #define MAX_FUNCTIONS_DECODED 64
@@ -49,7 +47,7 @@ static void add_entries(struct role_search *search)
 	struct address_range rest = search->image->code;
 	uint64_t at;
 
-	while ((at = code__find_reference(search->image, rest, search->vm->interpreter.start))) {
+	while ((at = decoder__find_reference(search->image, rest, search->vm->interpreter.start))) {
 		const struct function *function = image__function_at(search->image, at);
 
 		if (function && calls_interpreter(search, at))
@@ -79,18 +77,10 @@ static void add_pointer_calls(struct role_search *search, uint64_t function, enu
  */
 static enum native_role role_by_flags(const struct image *image, struct address_range function)
 {
-	size_t size = function.end - function.start;
-	const uint8_t *bytes = image__scanned_at(image, function.start, size);
-	uint32_t flags;
-
-	for (size_t i = 0; bytes && i + sizeof(flags) <= size; i++) {
-		memcpy(&flags, bytes + i, sizeof(flags));
-		if ((flags & ~(MAGIC_TOP_DIGIT | KEYWORD_FLAGS)) == C_METHOD_FLAGS)
-			return ROLE_C_CALL;
-		if ((flags & ~MAGIC_TOP_DIGIT) == TOP_FLAGS)
-			return ROLE_ENTRY;
-	}
-	return ROLE_NONE;
+	if (decoder__has_constant(image, function, C_METHOD_FLAGS, MAGIC_TOP_DIGIT | KEYWORD_FLAGS))
+		return ROLE_C_CALL;
+	return decoder__has_constant(image, function, TOP_FLAGS, MAGIC_TOP_DIGIT) ? ROLE_ENTRY
+										  : ROLE_NONE;
 }
 
 static void add_calls(struct role_search *search)

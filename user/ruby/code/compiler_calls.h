@@ -1,7 +1,7 @@
 /* Finds the functions through which a JIT is asked to compile, and where it overwrites code. */
 #pragma once
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/code/probe_sites.h"
 #include "ruby/elf/image.h"
 
 /*

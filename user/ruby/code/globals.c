@@ -1,6 +1,7 @@
-#include "ruby/arch/globals.h"
+#include "ruby/code/globals.h"
 
-#include "ruby/arch/x86_64/code.h"
+#include "ruby/arch/abi.h"
+#include "ruby/code/code.h"
 
 #define MAX_STEPS 256
 #define MAX_CALL_DEPTH 3
@@ -45,54 +46,42 @@ static struct register_value load(const struct image *image, const struct regist
 	return base;
 }
 
-/* bextr's last operand has the first bit in its lowest byte, and the number of bits in the next. */
-static struct register_value extract_bits(const struct image *image,
-					  const struct register_value *registers,
-					  const struct instruction *instruction)
+static struct register_value value_of(const struct image *image,
+				      const struct register_value *registers,
+				      const struct operand *operand)
 {
-	const struct operand *from = &instruction->operands[1], *by = &instruction->operands[2];
-	struct register_value value =
-		from->kind == OPERAND_MEMORY ? load(image, registers, from) : registers[from->reg];
-	uint8_t first, count;
-
-	if (value.kind != LOADED || by->kind != OPERAND_REGISTER ||
-	    registers[by->reg].kind != CONSTANT)
-		return (struct register_value){ .kind = UNKNOWN };
-	first = registers[by->reg].chain.global;
-	count = registers[by->reg].chain.global >> 8;
-	if (value.shift + first + count >= from->size * 8U)
-		return (struct register_value){ .kind = UNKNOWN };
-	value.shift += first;
-	value.chain.mask &= ((1ULL << count) - 1) << value.shift;
-	return value;
+	if (operand->kind == OPERAND_MEMORY)
+		return load(image, registers, operand);
+	if (operand->kind == OPERAND_CONSTANT)
+		return constant(operand->value);
+	return operand->reg == NO_REGISTER ? (struct register_value){ .kind = UNKNOWN }
+					   : registers[operand->reg];
 }
 
 static struct register_value evaluate(const struct image *image,
 				      const struct register_value *registers,
 				      const struct instruction *instruction)
 {
-	const struct operand *from = &instruction->operands[1];
-	struct register_value value = registers[instruction->operands[0].reg];
-	bool moves = instruction->id == X86_INS_MOV || instruction->id == X86_INS_MOVZX;
+	struct register_value value = value_of(image, registers, &instruction->operands[1]);
+	struct register_value by = value_of(image, registers, &instruction->operands[2]);
+	uint8_t first = by.chain.global, count = by.chain.global >> 8;
 
-	if (instruction->id == X86_INS_LEA && instruction__address(instruction))
+	if (instruction->effect == EFFECT_ADDRESS && instruction__address(instruction))
 		return constant(instruction__address(instruction));
-	if (instruction->id == X86_INS_BEXTR)
-		return extract_bits(image, registers, instruction);
-	if (moves && from->kind == OPERAND_MEMORY)
-		return load(image, registers, from);
-	if (moves && from->kind == OPERAND_CONSTANT)
-		return constant(from->value);
-	if (moves && from->reg != NO_REGISTER)
-		return registers[from->reg];
-	if (value.kind != LOADED || from->kind != OPERAND_CONSTANT)
+	if (instruction->effect == EFFECT_MOVE)
+		return value;
+	if (value.kind != LOADED || by.kind != CONSTANT)
 		return (struct register_value){ .kind = UNKNOWN };
-	if (instruction->id == X86_INS_SHR && value.shift + (uint64_t)from->value < 64)
-		value.shift += from->value;
-	else if (instruction->id == X86_INS_AND)
-		value.chain.mask &= (uint64_t)from->value << value.shift;
-	else
+	if (instruction->effect == EFFECT_SHIFT_RIGHT && value.shift + first < 64) {
+		value.shift += first;
+	} else if (instruction->effect == EFFECT_EXTRACT && value.shift + first + count < 64) {
+		value.shift += first;
+		value.chain.mask &= ((1ULL << count) - 1) << value.shift;
+	} else if (instruction->effect == EFFECT_AND) {
+		value.chain.mask &= by.chain.global << value.shift;
+	} else {
 		value.kind = UNKNOWN;
+	}
 	return value;
 }
 
@@ -125,9 +114,9 @@ static bool run(const struct image *image, uint64_t address, struct register_val
 		if (!instruction)
 			return false;
 		address += instruction->size;
-		if (instruction->id == X86_INS_RET && depth == 0)
+		if (instruction->effect == EFFECT_RETURN && depth == 0)
 			return true;
-		if (instruction->id == X86_INS_RET)
+		if (instruction->effect == EFFECT_RETURN)
 			address = returns[--depth];
 		else if (instruction->flow == FLOW_NEXT)
 			execute(image, registers, instruction);
@@ -137,7 +126,8 @@ static bool run(const struct image *image, uint64_t address, struct register_val
 			returns[depth++] = address;
 		}
 		if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP ||
-		    instruction->id == X86_INS_JNE)
+		    instruction->effect == EFFECT_IF_UNEQUAL ||
+		    instruction->effect == EFFECT_IF_NOT_ZERO)
 			address = instruction__destination(instruction, image);
 	}
 	return false;
@@ -147,76 +137,10 @@ bool globals__returned_value(const struct image *image, uint64_t function, struc
 {
 	struct register_value registers[REGISTER_COUNT] = { 0 };
 
-	if (!run(image, function, registers) || registers[RAX].kind != LOADED)
+	if (!run(image, function, registers) || registers[RESULT_REGISTER].kind != LOADED)
 		return false;
-	*chain = registers[RAX].chain;
+	*chain = registers[RESULT_REGISTER].chain;
 	return true;
-}
-
-/* The displacement with which the code from `at` on first addresses memory through a register. */
-static int64_t displacement_from(const struct code *code, const struct instruction *at, int reg)
-{
-	for (int step = 0; at && step < 8; step++, at = code__next(code, at))
-		if (at->operands[1].kind == OPERAND_MEMORY && at->operands[1].reg == reg)
-			return at->operands[1].value;
-	return 0;
-}
-
-static bool through_got(const struct image *image, const struct code *code,
-			const struct instruction *at, struct vm_context *context)
-{
-	uint64_t slot = instruction__address(at);
-	uint32_t type = slot ? image__relocation(image, slot) : R_X86_64_NONE;
-
-	if (type != R_X86_64_DTPMOD64 && type != R_X86_64_TPOFF64 && type != R_X86_64_TLSDESC)
-		return false;
-	context->access = type == R_X86_64_DTPMOD64 ? CONTEXT_TLS_INDEX : CONTEXT_TLS_SLOT;
-	/* A TLS descriptor is a function and then its argument. */
-	context->address = type == R_X86_64_TLSDESC ? slot + 8 : slot;
-	context->offset = type == R_X86_64_TPOFF64 ? 0 : displacement_from(code, at, RAX);
-	return true;
-}
-
-/* A program's thread-locals are below the thread pointer; the stack protector's word is above. */
-static bool at_fixed_offset(const struct code *code, const struct instruction *at,
-			    const struct register_value *registers, struct vm_context *context)
-{
-	const struct operand *memory = &at->operands[1];
-	int64_t offset = memory->value;
-
-	if (!memory->thread_local)
-		return false;
-	if (memory->reg != NO_REGISTER && registers[memory->reg].kind == CONSTANT)
-		offset += (int64_t)registers[memory->reg].chain.global;
-	else if (memory->reg == NO_REGISTER && offset == 0)
-		offset = displacement_from(code, at, at->operands[0].reg);
-	context->access = CONTEXT_TLS_FIXED;
-	context->offset = offset;
-	return offset < 0;
-}
-
-bool globals__first_thread_local(const struct image *image, uint64_t function,
-				 struct vm_context *context)
-{
-	__cleanup(code__free) struct code code = { 0 };
-	struct register_value registers[REGISTER_COUNT] = { 0 };
-	uint64_t address = function;
-
-	for (int step = 0; step < MAX_STEPS && code__add_function(&code, image, address); step++) {
-		const struct instruction *at = code__at(&code, address);
-
-		if (!at || at->flow == FLOW_STOP)
-			return false;
-		if (through_got(image, &code, at, context) ||
-		    at_fixed_offset(&code, at, registers, context))
-			return true;
-		execute(image, registers, at);
-		address += at->size;
-		/* Without optimisation, an accessor is a function of its own. */
-		if (at->flow == FLOW_CALL || at->flow == FLOW_JUMP)
-			address = instruction__destination(at, image);
-	}
-	return false;
 }
 
 struct worklist {
@@ -251,9 +175,11 @@ bool globals__search(const struct image *image, uint64_t function, int depth,
 		for (const struct instruction *at = code.instructions;
 		     at && at < code.instructions + code.count; at++) {
 			uint64_t destination = instruction__destination(at, image);
-			uint64_t global = at->flow == FLOW_NEXT ? instruction__address(at) : 0;
+			uint64_t global = at->flow == FLOW_NEXT && !at->is_base
+						  ? instruction__address(at)
+						  : 0;
 
-			if (global && image__relocation(image, global) == R_X86_64_GLOB_DAT)
+			if (global && abi__is_got_slot(image__relocation(image, global)))
 				global = image__word(image, global);
 			if (global && visit(global, context))
 				return true;
@@ -307,13 +233,13 @@ size_t globals__cleared_ranges(const struct image *image, uint64_t function,
 	code__add_function(&code, image, function);
 	for (size_t i = 0; i < code.count && count < capacity; i++) {
 		const struct instruction *at = &code.instructions[i];
-		uint64_t start = registers[RDI].chain.global;
+		uint64_t start = registers[FIRST_ARGUMENT].chain.global;
 
-		if (at->flow == FLOW_CALL && registers[RDI].kind == CONSTANT &&
-		    registers[RDX].kind == CONSTANT)
-			ranges[count++] =
-				(struct address_range){ start,
-							start + registers[RDX].chain.global };
+		if (at->flow == FLOW_CALL && registers[FIRST_ARGUMENT].kind == CONSTANT &&
+		    registers[THIRD_ARGUMENT].kind == CONSTANT)
+			ranges[count++] = (struct address_range){
+				start, start + registers[THIRD_ARGUMENT].chain.global
+			};
 		execute(image, registers, at);
 	}
 	return count;
@@ -322,14 +248,18 @@ size_t globals__cleared_ranges(const struct image *image, uint64_t function,
 uint64_t globals__incremented(const struct image *image, uint64_t address)
 {
 	__cleanup(code__free) struct code code = { 0 };
-	const struct instruction *at;
+	struct register_value registers[REGISTER_COUNT] = { 0 };
 
 	code__add_function(&code, image, address);
-	for (at = code__at(&code, address); at && at->flow == FLOW_NEXT; at = code__next(&code, at))
-		if (at->operands[0].kind == OPERAND_MEMORY && instruction__address(at) &&
-		    (at->id == X86_INS_INC ||
-		     (at->id == X86_INS_ADD && at->operands[1].value == 1)))
-			return instruction__address(at);
+	for (const struct instruction *at = code__at(&code, address); at && at->flow == FLOW_NEXT;
+	     at = code__next(&code, at)) {
+		struct register_value value = value_of(image, registers, &at->operands[1]);
+
+		if (at->effect == EFFECT_ADD && value.kind == LOADED && !value.chain.count &&
+		    at->operands[2].kind == OPERAND_CONSTANT && at->operands[2].value == 1)
+			return value.chain.global;
+		execute(image, registers, at);
+	}
 	return 0;
 }
 

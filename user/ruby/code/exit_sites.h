@@ -1,7 +1,7 @@
 /* Finds where to probe for the Qundef with which JIT code returns to the interpreter. */
 #pragma once
 
-#include "ruby/arch/probe_sites.h"
+#include "ruby/code/probe_sites.h"
 #include "ruby/elf/image.h"
 
 /* Two ways to see every exit. Which costs less depends on how many calls of JIT code exit. */

@@ -1,8 +1,8 @@
-#include "ruby/arch/x86_64/allocation/allocation_run.h"
+#include "ruby/emulator/allocation_run.h"
 
 #include <string.h>
 
-#include "ruby/arch/x86_64/cpu.h"
+#include "ruby/arch/cpu.h"
 
 #define POINTERS_START (1ULL << 42)
 #define STRUCTS_START (1ULL << 43)
@@ -104,13 +104,13 @@ static enum call_answer enter_all(struct emulated_call *call, void *context)
 /* The stack below is cleared, since an earlier run's marks would pass for this one's. */
 static void set_marks(struct cpu *cpu, const struct emulated_call *call)
 {
-	uint64_t sp = cpu->registers[RSP] - ALLOCATOR_STACK_WORDS * WORD_BYTES;
+	uint64_t sp = cpu->registers[STACK_POINTER] - ALLOCATOR_STACK_WORDS * WORD_BYTES;
 
 	for (int reg = 0; reg < REGISTER_COUNT; reg++)
 		cpu->registers[reg] = MARK_OF(reg);
 	for (size_t i = 0; i < EMULATED_ARGUMENTS; i++)
 		cpu->registers[argument_registers[i]] = call->arguments[i];
-	cpu->registers[RSP] = sp;
+	cpu->registers[STACK_POINTER] = sp;
 	for (uint64_t i = 0; i < ALLOCATOR_STACK_WORDS; i++) {
 		emulated_memory__write(cpu->memory, sp + i * WORD_BYTES, WORD_BYTES,
 				       MARK_OF(HELD_IN_STACK + i));
@@ -124,9 +124,9 @@ static void look_at_site(const struct running *running, struct cpu *cpu)
 
 	run->reached_site = true;
 	memcpy(run->held, cpu->registers, sizeof(cpu->registers));
-	run->held[RSP] = 0;
+	run->held[STACK_POINTER] = 0;
 	for (uint64_t i = 0; i < ALLOCATOR_STACK_WORDS; i++) {
-		uint64_t address = cpu->registers[RSP] + i * WORD_BYTES;
+		uint64_t address = cpu->registers[STACK_POINTER] + i * WORD_BYTES;
 
 		if (address < emulated_memory__stack_top())
 			emulated_memory__read(cpu->memory, address, WORD_BYTES,
@@ -151,7 +151,7 @@ static bool take_step(struct cpu *cpu, size_t depth, void *context)
 			running->calls[depth].arguments[i] = cpu->registers[argument_registers[i]];
 	}
 	if (run->is_marked && running->depth && !depth && !run->object)
-		run->object = cpu->registers[RAX];
+		run->object = cpu->registers[RESULT_REGISTER];
 	running->depth = depth;
 	run->steps[run->step_count++] = cpu->next;
 	if (cpu->next == run->site && !run->reached_site)
