@@ -1,8 +1,9 @@
 # Builds build/rbloupe. `make help` lists the targets.
 
 VERSION := 0.1.0
-BUILD   ?= build
-ARCH    := $(shell uname -m)
+MACHINE := $(patsubst aarch64,arm64,$(shell uname -m))
+ARCH    := $(MACHINE)
+BUILD   ?= build$(if $(filter-out $(MACHINE),$(ARCH)),/$(ARCH))
 CLANG   ?= clang
 BPFTOOL ?= $(shell tools/toolchain.sh bpftool)
 CFLAGS  ?= -O2 -g
@@ -15,17 +16,19 @@ Q = @
 say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
+include tools/cross.mk
+
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
 	libevent_core libevent_extra libseccomp libutf8proc liblzma
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
-INCLUDES  := -Iinclude -Iinclude/arch/x86_64 -Ibpf -Ibpf/arch/x86_64
+INCLUDES  := -Iinclude -Iinclude/arch/$(ARCH) -Ibpf -Ibpf/arch/$(ARCH)
 C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
-	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LDLIBS     = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm -lpthread
+	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+LDLIBS     = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -lpthread
 # The verifier checks a global function apart from its callers, and knows nothing of its result.
 # -fsemantic-interposition keeps clang as ignorant, or it drops checks that the verifier wants.
-BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -D__TARGET_ARCH_x86 \
+BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition \
 	$(INCLUDES) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 # These go through user/util/out_of_memory.c, in libraries too. A sanitizer has its own.
@@ -33,11 +36,11 @@ CHECKED  := $(if $(findstring -fsanitize,$(CFLAGS)),,malloc calloc realloc)
 CHECKING := $(foreach name,$(CHECKED),-Xlinker --defsym=$(name)=__wrap_$(name))
 
 # A folder in an arch/ is for one CPU architecture.
-SOURCES     := $(sort $(shell find user -mindepth 2 -name '*.c' \
-	\( -path '*/arch/$(ARCH)/*' -o ! -path '*/arch/*/*' \)))
+FOR_ARCH    := \( -path '*/arch/$(ARCH)/*' -o ! -path '*/arch/*/*' \)
+SOURCES     := $(sort $(shell find user -mindepth 2 -name '*.c' $(FOR_ARCH)))
 PPROF       := $(BUILD)/generated/pprof.pb-c
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
-BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find bpf -name '*.bpf.c')))
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find bpf -name '*.bpf.c' $(FOR_ARCH))))
 SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
 # -MMD leaves out the skeleton, as a system header.
 LOADERS     := $(patsubst %.c,%.o,$(shell grep -lF rbloupe.skel.h $(SOURCES)))
@@ -73,7 +76,7 @@ $(BUILD)/CC.version $(BUILD)/CLANG.version $(BUILD)/BPFTOOL.version: $(BUILD)/%.
 # Before anything is compiled, so that a missing or unfit package is named once, with its cure.
 $(BUILD)/packages.ok: tools/packages.txt tools/toolchain.sh \
 	$(BUILD)/CC.version $(BUILD)/CLANG.version $(BUILD)/BPFTOOL.version
-	$(Q)export CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)'; \
+	$(Q)export CC='$(if $(TRIPLET),cc,$(CC))' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)'; \
 		tools/packages.sh check build && tools/toolchain.sh check
 	$(Q)touch $@
 

@@ -54,8 +54,9 @@ static __always_inline long try_caller(__u32 index, struct class_finding *findin
 	WALK_BOUND(index);
 	caller = &finding->allocator->callers[index % ALLOCATOR_CALLERS];
 	for (int i = 0; i < ALLOCATOR_DEPTH; i++)
-		if (caller->returns[i] && held_at(finding->regs, caller->returns_at[i]) !=
-						  finding->bias + caller->returns[i])
+		if (caller->returns[i] &&
+		    arch_code_address(held_at(finding->regs, caller->returns_at[i])) !=
+			    finding->bias + caller->returns[i])
 			return 0;
 	type = held_at(finding->regs, caller->flags_at) & RUBY_T_MASK;
 	finding->class = type >= RUBY_T_IMEMO ? 0 : held_at(finding->regs, caller->class_at);

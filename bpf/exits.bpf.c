@@ -17,6 +17,7 @@
 #define MOST_EXITS_PER_WALK 48
 #define THINNING 12 /* more exits for each walk, after each walk */
 #define NO_EXIT EXIT_KIND_COUNT
+#define READ_WORD(address) read_word(walk, address)
 
 /* An exit that was walked. `check` ties the key to its site, so a torn copy matches nothing. */
 struct walked_exit {
@@ -92,7 +93,7 @@ static __always_inline __u32 kind_of_exit(const struct pt_regs *regs, __u32 role
 	bool is_yjit = walk->jit == RUNS_YJIT;
 
 	if (role == PROBE_SHARED_PATH &&
-	    !is_jit_return(binary, read_word(walk, arch_last_return_slot(regs)) - walk->bias))
+	    !is_jit_return(binary, arch_last_return(regs, READ_WORD) - walk->bias))
 		return NO_EXIT;
 	if (!walk->cfp)
 		return EXIT_KIND_UNCLASSIFIED;
@@ -102,8 +103,10 @@ static __always_inline __u32 kind_of_exit(const struct pt_regs *regs, __u32 role
 		return NO_EXIT;
 	if (is_yjit && arch_left_through_branch_stub(regs))
 		return EXIT_KIND_STUB;
-	return is_yjit && arch_left_through_traced_return(regs) ? EXIT_KIND_UNCLASSIFIED
-								: EXIT_KIND_SIDE;
+	return is_yjit && arch_left_through_traced_return(
+				  regs, READ_WORD(walk->cfp + walk->vm.layout.frame_pc))
+		       ? EXIT_KIND_UNCLASSIFIED
+		       : EXIT_KIND_SIDE;
 }
 
 static __always_inline __u32 check_of(__u64 site, const struct count_key *key)
@@ -286,10 +289,10 @@ static __always_inline bool may_be_exit(const struct pt_regs *regs, union probe_
 		note_stub(process, result, cookie.opening);
 		return false;
 	}
-	if (cookie.role == PROBE_SHARED_PATH)
-		return bpf_probe_read_user(&result, sizeof(result),
-					   (void *)arch_last_return_slot(regs)) ||
-		       is_jit_return(process->binary, result - process->bias);
+	if (cookie.role == PROBE_SHARED_PATH) {
+		result = arch_last_return(regs, peek);
+		return !result || is_jit_return(process->binary, result - process->bias);
+	}
 	return binary && result == (__u64)binary->vm.layout.qundef &&
 	       (cookie.role != PROBE_SLOW_PATH || arch_has_zero_flag(regs));
 }

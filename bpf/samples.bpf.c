@@ -101,11 +101,11 @@ struct store_search {
 	bool found;
 };
 
-static __always_inline long look_for_store(__u32 offset, struct store_search *search)
+static __always_inline long look_for_store(__u32 index, struct store_search *search)
 {
-	const __u8 *code = search->code + offset % PUSH_CODE_BYTES;
+	const __u8 *code = search->code + index * INSTRUCTION_ALIGNMENT % PUSH_CODE_BYTES;
 
-	search->found = arch_store_address(search->user, code) == search->address;
+	search->found = arch_stores_to(search->user, code, search->address);
 	return search->found;
 }
 DEFINE_LOOP(look_for_store)
@@ -124,7 +124,7 @@ static __always_inline bool is_pushing_frame(struct walk *walk, const struct pt_
 	    bpf_probe_read_user(walk->frames, PUSH_CODE_BYTES + 8, (void *)arch_ip(user)))
 		return false;
 	search.address = peek_word(walk, walk->ec + layout->ec_cfp) + layout->frame_ep;
-	RUN_LOOP(PUSH_CODE_BYTES, look_for_store, &search);
+	RUN_LOOP(PUSH_CODE_BYTES / INSTRUCTION_ALIGNMENT, look_for_store, &search);
 	return search.found;
 }
 

@@ -17,15 +17,10 @@ enum frame_base {
 	BASE_SIGNAL, /* the kernel has stored the registers that a signal interrupted */
 };
 
-/* Any other `saved_fp` says how many words below the CFA the caller's frame pointer is. */
-#define FP_UNCHANGED 0
-#define FP_AT_FP 254
-#define FP_LOST 255
-
 struct unwind_rule {
 	__s16 words;
 	__u8 base;
-	__u8 saved_fp;
+	__u8 saved; /* where the caller's registers are: see abi.h */
 };
 
 /* The value of the `unwind_rows` map. A file's rows are in order, and each holds until the next. */

@@ -16,7 +16,7 @@ $(BUILD)/rbloupe-static: $(BUILD)/user/main.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings,-z,now,-Map=$@.map \
 		$(REPLACED:%=-Wl,--wrap=%) -o $@ -Wl,--start-group $^ \
-		$(shell pkg-config --static --libs $(LIBRARIES)) -liberty -lm -lc -Wl,--end-group
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -lc -Wl,--end-group
 	$(Q)tools/notices.sh $@.map > $@.notices
 
 deb: $(BUILD)/rbloupe ## build build/rbloupe_VERSION_ARCH.deb, which needs no root

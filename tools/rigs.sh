@@ -5,7 +5,8 @@
 #   rigs.sh conda     the Rubies from conda-forge, which `make test-all` adds
 #   rigs.sh NAME...   some: a Ruby's version, 3.4-debian, static, musl, hardened, o3, lto, clang,
 #                     musl-yjit, RUBY-stripped, trixie, gems, grape, postgres, pprof, prometheus,
-#                     rbspy, kubernetes, linux-6.1, linux-6.12, or yjit for any one Ruby that has it
+#                     rbspy, kubernetes, linux-6.1, linux-6.12, sysroot-arm64, arm64 for its guest,
+#                     or yjit for any one Ruby that has it
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -27,13 +28,17 @@
 conda_rubies=(2.5.7 2.6.6 2.7.2 3.1.2 3.2.2 3.3.3 3.3.6 3.4.1 3.4.8 4.0.2 4.0.6
 	3.3.6-stripped 3.4.8-stripped 4.0.6-stripped)
 
+checksum() {
+	declare -f "$1" | cat - <([[ $(declare -f "$1") != *linked_packages* ]] || linked_packages) | cksum
+}
+
 # A stamp is written last and holds a checksum of its recipe, so a rig that was interrupted, or
 # whose recipe changed, is made again.
 is_made() {
 	local recipe=$1 folder=$2
 
 	[ -d "$cache/$folder" ] &&
-		[ "$(cat "$cache/stamps/${folder##*/}" 2>/dev/null)" = "$(declare -f "$recipe" | cksum)" ]
+		[ "$(cat "$cache/stamps/${folder##*/}" 2>/dev/null)" = "$(checksum "$recipe")" ]
 }
 
 # make_rig RECIPE FOLDER LOCK: rigs that name the same lock are never made at the same time.
@@ -57,7 +62,7 @@ make_rig() (
 		tail -n 20 "$log" >&2
 		die "could not set up $name" "The whole output is in $log."
 	}
-	declare -f "$recipe" | cksum >"$cache/stamps/$name"
+	checksum "$recipe" >"$cache/stamps/$name"
 	say "Set up $name in $SECONDS s"
 )
 
@@ -75,6 +80,11 @@ set_up() {
 	for name; do
 		case $name in
 		conda) set_up "${conda_rubies[@]}" ;;
+		arm64) set_up linux-arm64 arm64-{root,static,stripped} ;;
+		arm64-stripped)
+			set_up arm64-shared
+			make_rig rig_arm64_stripped "rubies/$name" "$name"
+			;;
 		*-stripped)
 			set_up "${name%-stripped}"
 			make_rig rig_stripped "rubies/$name" "$name"
@@ -107,7 +117,12 @@ set_up() {
 		trixie) make_rig rig_trixie trixie trixie ;;
 		linux-6.1 | linux-6.12) make_rig rig_kernel "$name" apt ;;
 		sysroot-arm64) make_rig rig_sysroot "$name" apt ;;
-		arm64-root | arm64-kernel | arm64-rust) make_rig "rig_${name/-/_}" "$name" apt ;;
+		arm64-root | arm64-rust) make_rig "rig_${name/-/_}" "$name" apt ;;
+		linux-arm64) make_rig rig_arm64_kernel "$name" apt ;;
+		arm64-shared | arm64-static)
+			set_up arm64-objects
+			make_rig "rig_${name/-/_}" "rubies/$name" "$name"
+			;;
 		arm64-objects)
 			make_rig rig_source source apt
 			set_up arm64-rust

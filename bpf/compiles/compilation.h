@@ -11,6 +11,7 @@ struct word_copy {
 };
 
 struct open_compilation {
+	__u64 return_address;
 	__u64 stack_pointer; /* at the JIT function's entry, and so at its return */
 	__u64 arguments[2];  /* that function's first */
 	__u64 stub;	     /* the very first, mixed with the process */

@@ -69,6 +69,7 @@ static __always_inline struct open_compilation *begin(const struct pt_regs *regs
 		return NULL;
 	}
 	compilation->stack_pointer = arch_sp(regs);
+	compilation->return_address = arch_return_address(regs);
 	compilation->arguments[0] = arch_first_argument(regs);
 	compilation->arguments[1] = arch_argument(regs, 1);
 	compilation->stub = mix(mix(settings.seed, process->id), arch_first_argument(regs));

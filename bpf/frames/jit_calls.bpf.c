@@ -4,8 +4,6 @@
 #define NATIVE_STACK_WORDS 48
 /* The native frames of rb_vm_exec, from its tag on, and of vm_exec_core fit in this many words. */
 #define FRAME_WORDS 80
-/* The most JIT code between the saving of a frame's pc and the call that it is saved for. */
-#define CALL_CODE_BYTES 160
 /*
  * A process gives one hint for this many samples, and may be a few ahead. Hints in the method of
  * the last one are counted apart, so that a site that exits all the time leaves some for the
@@ -35,8 +33,8 @@ __noinline int has_saved_pc(struct walk *walk, __u64 returns_to)
 				     walk->vm.layout.frame_pc);
 	if (!pc || bpf_probe_read_user(walk->frames, CALL_CODE_BYTES, (void *)start))
 		return false;
-	for (int i = CALL_CODE_BYTES - 8; i >= 0; i--) {
-		if (*(__u64 *)(walk->frames + i) == pc)
+	for (int i = CALL_CODE_BYTES - 8; i >= 0; i -= INSTRUCTION_ALIGNMENT) {
+		if (arch_loads_constant(walk->frames + i, pc))
 			return true;
 		if (arch_is_call_into(walk->frames + i, start + i - walk->bias, &walk->vm.code))
 			return false;
@@ -57,7 +55,7 @@ static __always_inline int find_caller(struct walk *walk, __u32 binary, __u64 sp
 	if (bpf_probe_read_user(words, FRAME_WORDS * 8, (__u64 *)tag - FRAME_WORDS))
 		return CALLER_UNKNOWN;
 	for (int i = FRAME_WORDS - 1; i >= 0 && (tag -= 8) >= sp; i--) {
-		__u64 address = words[i] - walk->bias;
+		__u64 address = arch_code_address(words[i]) - walk->bias;
 
 		*slot = tag;
 		if (in_range(&walk->vm.code, address) && is_jit_return(binary, address))
@@ -65,7 +63,9 @@ static __always_inline int find_caller(struct walk *walk, __u32 binary, __u64 sp
 		if (in_range(&walk->vm.interpreter, address))
 			return CALLER_INTERPRETER;
 	}
-	return CALLER_UNKNOWN;
+	return in_range(&walk->vm.interpreter, arch_unsaved_return(user_registers()) - walk->bias)
+		       ? CALLER_INTERPRETER
+		       : CALLER_UNKNOWN;
 }
 
 __noinline int find_native_caller(struct walk *walk, __u32 binary, __u64 sp)
@@ -73,8 +73,7 @@ __noinline int find_native_caller(struct walk *walk, __u32 binary, __u64 sp)
 	__u64 slot = 0;
 	int caller = walk ? find_caller(walk, binary, sp, &slot) : CALLER_UNKNOWN;
 
-	if (caller == CALLER_JIT &&
-	    has_saved_pc(walk, peek_word(walk, arch_return_slot_of_yjit(slot))))
+	if (caller == CALLER_JIT && has_saved_pc(walk, arch_return_to_yjit(user_registers(), slot)))
 		return CALLER_JIT_AT_PC;
 	return caller;
 }
@@ -116,8 +115,8 @@ static __always_inline __u64 first_on_stack(struct walk *walk, __u64 sp,
 	if (bpf_probe_read_user(words, NATIVE_STACK_WORDS * 8, (void *)sp))
 		return 0;
 	for (int i = 0; i < NATIVE_STACK_WORDS; i++)
-		if (in_range(range, words[i] - walk->bias))
-			return words[i] - walk->bias;
+		if (in_range(range, arch_code_address(words[i]) - walk->bias))
+			return arch_code_address(words[i]) - walk->bias;
 	return 0;
 }
 

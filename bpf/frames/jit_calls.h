@@ -3,6 +3,11 @@
 
 #include "core/walking.h"
 
+static __always_inline const struct pt_regs *user_registers(void)
+{
+	return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
 /* Whether one of those calls returns to this address in the file. */
 int is_jit_return(__u32 binary, __u64 address);
 

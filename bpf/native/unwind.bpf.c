@@ -4,11 +4,6 @@
 #include "native/new_code.h"
 #include "native/rules.h"
 
-static __always_inline const struct pt_regs *user_registers(void)
-{
-	return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-}
-
 /* Without the places from which this Ruby calls JIT code, any of its addresses is taken for one. */
 __noinline int may_return_from_jit(struct walk *walk, __u32 binary, __u64 address)
 {
@@ -36,10 +31,11 @@ __noinline int step_from_yjit(struct walk *walk, struct native_walk *native)
 	return false;
 }
 
-/* ZJIT's code calls its own, so the caller may be in no file either. */
-__noinline int step_from_zjit(struct walk *walk, struct native_walk *native)
+/* Every frame of ZJIT's has a frame pointer. Its code calls its own, so the caller may be in no
+ * file either. */
+__noinline int step_from_linked_frame(struct walk *walk, struct native_walk *native)
 {
-	if (!walk || !native || !arch_step_from_zjit(&native->registers))
+	if (!walk || !native || !arch_step_by_frame_pointer(&native->registers))
 		return false;
 	return may_return_from_jit(walk, native->binary, native->registers.ip) ||
 	       !facts_at(walk, native, native->registers.ip - 1).is_in_file;
@@ -49,9 +45,9 @@ static __always_inline bool step_from_jit(struct walk *walk, struct native_walk 
 {
 	if (!native->count && !native->leaf_is_jit)
 		return false;
-	if (native->has_yjit)
+	if (native->has_yjit && YJIT_FRAME_WORDS)
 		return step_from_yjit(walk, native);
-	return native->has_zjit && step_from_zjit(walk, native);
+	return (native->has_yjit || native->has_zjit) && step_from_linked_frame(walk, native);
 }
 
 /* vm_exec may be two functions, and a run of JIT frames is as good as one. */
@@ -89,7 +85,7 @@ __noinline int unwind_frame(struct walk *walk, struct native_walk *native, __u32
 	if (!in_range(&native->jit_code, address))
 		facts = facts_at(walk, native, address);
 	if (!step && facts.rule.base == BASE_UNKNOWN)
-		facts.rule = arch_rule_in_system_call(user_registers());
+		facts.rule = arch_rule_of_unknown_leaf(user_registers());
 	has_caller = facts.is_in_file ? arch_step_by_rule(&native->registers, facts.rule)
 				      : step_from_jit(walk, native);
 	if (!facts.is_in_file && has_caller)

@@ -16,10 +16,10 @@ WALK_INLINE __u64 thread_local_address(struct walk *walk)
 		return walk->thread_pointer + context->offset;
 	if (context->access == CONTEXT_TLS_SLOT) {
 		index = read_word(walk, index);
-		if ((__s64)index < 0)
+		if (IS_TLS_OFFSET(index))
 			return walk->thread_pointer + index + context->offset;
 	}
-	vector = read_word(walk, walk->thread_pointer + TCB_DTV);
+	vector = read_word(walk, walk->thread_pointer + TCB_DTV(context->dtv_entry_size == 8));
 	block = read_word(walk, vector + read_word(walk, index) * context->dtv_entry_size);
 	/* A library from dlopen has no block in a thread that has not used it. */
 	if (block == 0 || block == ~0ULL)
@@ -38,7 +38,7 @@ WALK_FUNCTION int walk_step_to_own_thread(struct walk *walk, __u32 step)
 	layout = &walk->vm.layout;
 	thread = walk->cursor - layout->thread_link;
 	/* One node is the list's head, inside the VM. No context points back at it. */
-	if (read_word(walk, thread + layout->thread_pthread) == PTHREAD_OF(walk->thread_pointer) &&
+	if (IS_PTHREAD_OF(read_word(walk, thread + layout->thread_pthread), walk->thread_pointer) &&
 	    !platform_read(walk, &ec, sizeof(ec), thread + layout->thread_ec) &&
 	    read_word(walk, ec + layout->ec_thread) == thread) {
 		walk->ec = ec;
@@ -50,6 +50,15 @@ WALK_FUNCTION int walk_step_to_own_thread(struct walk *walk, __u32 step)
 
 WALK_LOOP(search_own_thread, walk_step_to_own_thread)
 
+/* Only a program's first thread can have a thread pointer that the kernel has yet to see. */
+WALK_INLINE __u64 main_context(struct walk *walk)
+{
+	__u64 vm = read_word(walk, walk->bias + walk->vm.vm_pointer);
+	__u64 thread = vm ? read_word(walk, vm + walk->vm.layout.vm_main_thread) : 0;
+
+	return thread ? read_word(walk, thread + walk->vm.layout.thread_ec) : 0;
+}
+
 /* Sets walk->ec and walk->thread, to 0 for a thread that runs no Ruby. */
 WALK_FUNCTION int walk_find_context(struct walk *walk)
 {
@@ -59,7 +68,9 @@ WALK_FUNCTION int walk_find_context(struct walk *walk)
 		return 0;
 	log_start(walk);
 	walk->ec = 0;
-	if (walk->vm.context.access != CONTEXT_GLOBAL) {
+	if (!walk->thread_pointer) {
+		walk->ec = main_context(walk);
+	} else if (walk->vm.context.access != CONTEXT_GLOBAL) {
 		address = thread_local_address(walk);
 		walk->ec = address ? read_word(walk, address) : 0;
 	} else {

@@ -12,6 +12,7 @@
 
 #include <cmocka.h>
 
+#include "abi.h"
 #define SAMPLE_BYTES 2048
 #define MAX_COLUMNS 24
 
@@ -102,9 +103,9 @@ static bool check_row(const struct table *table, char **columns, size_t count, s
 	assert_int_equal(rule.base, cfa[1] == 's' ? BASE_SP : BASE_FP);
 	assert_int_equal(rule.words * 8, strtol(cfa + 4, NULL, 10));
 	if (strncmp(fp, "c-", 2) == 0)
-		assert_int_equal(rule.saved_fp * 8, strtol(fp + 2, NULL, 10));
+		assert_int_equal(rule.saved * 8, strtol(fp + 2, NULL, 10));
 	else
-		assert_int_equal(rule.saved_fp, fp[0] == 'u' ? FP_UNCHANGED : FP_LOST);
+		assert_int_equal(rule.saved, fp[0] == 'u' ? FP_UNCHANGED : FP_LOST);
 	return true;
 }
 

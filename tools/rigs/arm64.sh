@@ -39,11 +39,15 @@ register() {
 	done
 }
 
+linked_packages() {
+	awk '$1 ~ /^(build|static)$/ && $3 ~ /^(library|header)$/ { print $2 }' \
+		"$checkout/tools/packages.txt"
+}
+
 rig_sysroot() {
 	local packages link
 
-	mapfile -t packages < <(awk '$1 ~ /^(build|static)$/ && $3 ~ /^(library|header)$/ { print $2 }' \
-		"$checkout/tools/packages.txt")
+	mapfile -t packages < <(linked_packages)
 	unpack_arm64 "$1" "${packages[@]}"
 	find . -type l -lname '/*' | while read -r link; do
 		ln -sfn "$1$(readlink "$link")" "$link"
@@ -51,10 +55,14 @@ rig_sysroot() {
 }
 
 rig_arm64_root() {
-	unpack_arm64 "$1" ruby ruby-minitest busybox-static
+	local packages
+
+	mapfile -t packages < <(linked_packages)
+	unpack_arm64 "$1" ruby busybox-static "${packages[@]}"
+	rm -r usr/include usr/share/{doc,man}
+	find usr/lib -name '*.a' -delete
 }
 
-# The kernel is not compressed, and needs modules only for disks.
 rig_arm64_kernel() {
 	local release=bookworm architecture=arm64 meta=linux-image-cloud-arm64 image
 
@@ -65,7 +73,6 @@ rig_arm64_kernel() {
 	trixie_apt download "$image"
 	dpkg-deb -x ./*.deb .
 	mv boot/vmlinuz-* ../vmlinuz
-	mv boot/config-* ../config
 	cd .. || return
 	rm -r unpacked
 }
@@ -93,4 +100,40 @@ rig_arm64_objects() {
 		optflags=-O0 debugflags=-g0
 	isolated make -j"$(nproc)"
 	isolated make DESTDIR="$1/installed" install-local install-ext
+}
+
+# relink_arm64 PREFIX MAKE_ARGUMENT...: in a copy of those, compiles what rbloupe reads again.
+relink_arm64() {
+	mkdir -p "$1"/{bin,lib}
+	cp -a "$cache/arm64-objects" "$1/objects"
+	cd "$1/objects" || return
+	cp -a installed/ruby/lib/ruby "$1/lib"
+	rm "${read_objects[@]}"
+	isolated make -j"$(nproc)" --old-file=miniruby --old-file="${yjit_object%.o}.a" "${@:2}"
+}
+
+# With Ruby's own defaults, as on Docker Hub. They sign return addresses.
+rig_arm64_shared() {
+	relink_arm64 "$1" optflags="-O3 -fno-fast-math" debugflags=-g --old-file=libruby-static.a ruby
+	cp -a installed/ruby/bin/ruby "$1/bin"
+	cp -a libruby.so* "$1/lib"
+	cd "$1" || return
+	rm -rf objects
+}
+
+rig_arm64_stripped() {
+	cp -a "$cache/rubies/arm64-shared" "$1"
+	$arm64_triplet-strip --strip-unneeded "$(realpath "$1/lib/$ruby_library")"
+}
+
+# Its extensions ask for libruby by name, and an empty one satisfies the loader.
+rig_arm64_static() {
+	relink_arm64 "$1" optflags=-O2 cppflags='-fPIE -mbranch-protection=standard' libruby-static.a
+	$arm64_triplet-gcc -shared -Wl,-soname,$ruby_library -x c /dev/null -o "$1/lib/$ruby_library"
+	# shellcheck disable=SC2016 # the loader expands it
+	$arm64_triplet-gcc -pie -rdynamic -Wl,-rpath,'$ORIGIN/../lib' -o "$1/bin/ruby" main.o \
+		-Wl,--whole-archive libruby-static.a -Wl,--no-whole-archive,--no-as-needed -lm \
+		"$1/lib/$ruby_library"
+	cd "$1" || return
+	rm -rf objects
 }

@@ -7,10 +7,13 @@
 #define ZERO_FLAG (1 << 6)
 #define LOWEST_CODE (1 << 16) /* the usual vm.mmap_min_addr */
 #define LONGEST_INSTRUCTION 15
+#define INSTRUCTION_ALIGNMENT 1
 #define SYSCALL_MPROTECT 10
 #define SYSCALL_FUTEX 202
 #define SYSCALL_RESTART 219
 
+/* The most JIT code between the saving of a frame's pc and the call that it is saved for. */
+#define CALL_CODE_BYTES 160
 /* JIT code pops rbx, r12 and r13 as it leaves, and under --yjit-perf rbp twice. */
 #define PLAIN_POPS 3
 #define FRAME_POINTER_POPS 5
@@ -19,6 +22,7 @@
 #define arch_sp(regs) ((regs)->sp)
 #define arch_has_zero_flag(regs) ((regs)->flags & ZERO_FLAG)
 #define arch_is_in_mprotect(regs) ((regs)->orig_ax == SYSCALL_MPROTECT)
+#define arch_code_address(word) (word) /* of a return address on the stack */
 
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 {
@@ -73,16 +77,17 @@ static __always_inline __u64 arch_register(const struct pt_regs *regs, __u32 num
 	return value;
 }
 
-/* If these bytes begin `mov [register + byte], register`, the address that it writes; else 0. */
-static __always_inline __u64 arch_store_address(const struct pt_regs *regs, const __u8 *code)
+/* Whether these bytes begin `mov [register + byte], register`, which writes at `address`. */
+static __always_inline bool arch_stores_to(const struct pt_regs *regs, const __u8 *code,
+					   __u64 address)
 {
 	const __u8 wide = 0x48, store = 0x89, byte_offset = 1, has_index = 4;
 	__u8 base = code[2] & 7;
 
 	if ((code[0] & ~7) != wide || code[1] != store || code[2] >> 6 != byte_offset)
-		return 0;
-	return arch_register(regs, (code[0] & 1) << 3 | base) +
-	       (__s8)(base == has_index ? code[4] : code[3]);
+		return false;
+	return address == arch_register(regs, (code[0] & 1) << 3 | base) +
+				  (__s8)(base == has_index ? code[4] : code[3]);
 }
 
 static __always_inline __u64 arch_first_argument(const struct pt_regs *regs)
@@ -111,10 +116,22 @@ static __always_inline __u64 arch_return_address(const struct pt_regs *regs)
 }
 
 /* A return address stays below the stack pointer until the next call. Signals skip that word. */
-#define arch_last_return_slot(regs) ((regs)->sp - sizeof(__u64))
+#define arch_last_return(regs, word_at) word_at((regs)->sp - sizeof(__u64))
 
-/* Where a call from YJIT's code has its return address, given where the call of that code has. */
-#define arch_return_slot_of_yjit(entry_slot) ((entry_slot) - (PLAIN_POPS + 1) * sizeof(__u64))
+/* Every return address is on the stack. */
+#define arch_unsaved_return(regs) 0
+
+/* Where a call from YJIT's code returns to, given where that code has its own return address. */
+static __always_inline __u64 arch_return_to_yjit(const struct pt_regs *regs __attribute__((unused)),
+						 __u64 entry_slot)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_user(&address, sizeof(address), (__u64 *)entry_slot - (PLAIN_POPS + 1));
+	return address;
+}
+
+#define arch_loads_constant(code, value) (*(const __u64 *)(code) == (value))
 
 /* Whether these bytes, which are at `address`, begin a call through rax or into the range. */
 static __always_inline bool arch_is_call_into(const __u8 *code, __u64 address,
@@ -195,11 +212,9 @@ static __always_inline bool arch_traced_return_popped(const struct pt_regs *regs
 	return near == arguments || far == arguments;
 }
 
-static __always_inline bool arch_left_through_traced_return(const struct pt_regs *regs)
-{
-	return arch_traced_return_popped(regs, PLAIN_POPS) ||
-	       arch_traced_return_popped(regs, FRAME_POINTER_POPS);
-}
+#define arch_left_through_traced_return(regs, pc)       \
+	(arch_traced_return_popped(regs, PLAIN_POPS) || \
+	 arch_traced_return_popped(regs, FRAME_POINTER_POPS))
 
 /* gen_leave_exception pushes a frame's value through rcx on its caller's stack, which is at `sp`.
  */

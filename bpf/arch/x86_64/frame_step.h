@@ -1,6 +1,7 @@
 /* From a native frame's registers to its caller's, on x86-64. */
 #pragma once
 
+#include "abi.h"
 #include "core/kernel.h"
 #include "unwinding.h"
 
@@ -27,8 +28,8 @@ static __always_inline void arch_first_frame(struct frame_registers *to, const s
 	*to = (struct frame_registers){ .ip = regs->ip, .sp = regs->sp, .fp = regs->bp };
 }
 
-/* For a leaf that has no rule. glibc gives none where a thread is made, and has pushed nothing. */
-static __always_inline struct unwind_rule arch_rule_in_system_call(const struct pt_regs *regs)
+/* glibc gives none where a thread is made, and has pushed nothing. */
+static __always_inline struct unwind_rule arch_rule_of_unknown_leaf(const struct pt_regs *regs)
 {
 	if (regs->orig_ax != SYSCALL_CLONE && regs->orig_ax != SYSCALL_CLONE3)
 		return (struct unwind_rule){ .base = BASE_UNKNOWN };
@@ -97,18 +98,17 @@ static __always_inline bool arch_step_by_rule(struct frame_registers *registers,
 	if (rule.base == BASE_SIGNAL)
 		return leave_signal_frame(registers);
 	base = frame_base(registers, rule);
-	if (rule.saved_fp == FP_LOST)
+	if (rule.saved == FP_LOST)
 		registers->fp = registers->fp_address = 0;
-	else if (rule.saved_fp == FP_AT_FP)
+	else if (rule.saved == FP_AT_FP)
 		registers->fp_address = frame_pointer(registers);
 	/* An epilogue's rule still names a slot that has been popped, which stays as it was. */
-	else if (rule.saved_fp != FP_UNCHANGED)
-		registers->fp_address = base - rule.saved_fp * 8UL;
+	else if (rule.saved != FP_UNCHANGED)
+		registers->fp_address = base - rule.saved * 8UL;
 	return return_to(registers, base);
 }
 
-/* Every frame of ZJIT's has a frame pointer. */
-static __always_inline bool arch_step_from_zjit(struct frame_registers *registers)
+static __always_inline bool arch_step_by_frame_pointer(struct frame_registers *registers)
 {
 	return arch_step_by_rule(registers, (struct unwind_rule){ 2, BASE_FP, 2 });
 }

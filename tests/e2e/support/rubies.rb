@@ -24,6 +24,11 @@ require_relative "rigs"
 #   "clang"            clang's -O3 and DWARF
 #   "musl-yjit"        as Alpine has it, with few extensions
 #
+# The arm64 guest has "debian12", and three more of 3.3 with YJIT:
+#
+#   "arm64-shared"     -O3 and DWARF, with signed return addresses; also "arm64-stripped"
+#   "arm64-static"     -O2 and -mbranch-protection=standard, with no DWARF
+#
 # Neither conda-forge nor Debian has Ruby 3.0. It joins the SERIES if $RUBY_3_0 names its prefix.
 module Rubies
   OWN = [*ENV.fetch("RUBY_3_0", nil)].to_h do |prefix|
@@ -67,8 +72,8 @@ module Rubies
   def any(*names) = names.find { Rigs.made?(_1) && !hidden?(_1) } || names.last
 
   # The Ruby of a test that is about no particular one: a shared 3.4 with YJIT. A guest
-  # kernel may have only the static one.
-  def usual = any("3.4.8", DEBIAN_3_4, "static")
+  # kernel may have only a 3.3.
+  def usual = any("3.4.8", DEBIAN_3_4, "arm64-shared", "static")
 
   # `make test` behaves alike on every machine, so it never sees what conda-forge has set up.
   def hidden?(name) = ENV["SUITE"] == "basic" && CONDA.include?(name)

@@ -59,7 +59,7 @@ end
 # The base of the tests that trace real Rubies. It ends the processes that a test has started.
 class TracingTest < Minitest::Test
   RBLOUPE = ENV.fetch("RBLOUPE", File.join(Rigs::CHECKOUT, "build/rbloupe"))
-  PPOLL = 271
+  PPOLL = RUBY_PLATFORM.start_with?("aarch64") ? 73 : 271
 
   # A process that the test talks to by lines.
   Started = Struct.new(:pid, :input, :output, :waiter) do

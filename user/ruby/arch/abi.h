@@ -17,8 +17,6 @@ enum relocation_kind {
 const char *abi__name(void);
 uint16_t abi__elf_machine(void);
 enum relocation_kind abi__relocation_kind(uint32_t type);
-/* Whether a relocation of this type gives the GOT a symbol's address. */
-bool abi__is_got_slot(uint32_t type);
 
 /* Whether this could be a pthread_t of the process. */
 bool abi__is_pthread(const struct memory *memory, uint64_t pthread);

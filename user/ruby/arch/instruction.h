@@ -32,7 +32,6 @@ enum flow {
 
 enum effect {
 	EFFECT_OTHER,
-	EFFECT_UNKNOWN, /* or one that the kernel may not know */
 	EFFECT_NOTHING,
 	EFFECT_MOVE,	/* which extends with zeros */
 	EFFECT_ADDRESS, /* of its memory operand */
@@ -58,6 +57,7 @@ struct instruction {
 	uint8_t size;
 	bool writes_flags;
 	bool is_stepped; /* under a probe, where the kernel emulates others */
+	bool is_refused; /* the kernel may not take a probe there */
 	bool is_base;	 /* the address that it gives is one from which others are reached */
 	uint32_t writes; /* REGISTER_BITs; a call writes all that it may */
 	struct operand operands[3]; /* the destination first */

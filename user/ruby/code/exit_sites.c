@@ -203,7 +203,7 @@ static int cost_of(struct exit_finder *finder, enum site_choice choice,
 	 * A probe on a long nop becomes a system call, which a seccomp filter may punish.
 	 */
 	if ((!step->clue_kept && needs_clue(finder)) || at->effect == EFFECT_NOTHING ||
-	    at->effect == EFFECT_UNKNOWN || (at->flow != FLOW_NEXT && !at->target))
+	    at->is_refused || (at->flow != FLOW_NEXT && !at->target))
 		return -1;
 	*site = (struct probe_site){ .address = at->address, .stepped = at->is_stepped };
 	cost = cost_of_hits(finder, step, site);

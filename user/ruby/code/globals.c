@@ -1,6 +1,5 @@
 #include "ruby/code/globals.h"
 
-#include "ruby/arch/abi.h"
 #include "ruby/code/code.h"
 
 #define MAX_STEPS 256
@@ -165,6 +164,7 @@ static void enqueue(struct worklist *list, uint64_t address, int depth)
 bool globals__search(const struct image *image, uint64_t function, int depth,
 		     bool (*visit)(uint64_t address, void *context), void *context)
 {
+	const Elf64_Shdr *got = elf_file__section_named(image->file, ".got");
 	struct worklist list = { 0 };
 
 	enqueue(&list, function, depth);
@@ -179,7 +179,7 @@ bool globals__search(const struct image *image, uint64_t function, int depth,
 						  ? instruction__address(at)
 						  : 0;
 
-			if (global && abi__is_got_slot(image__relocation(image, global)))
+			if (global && got && global - got->sh_addr < got->sh_size)
 				global = image__word(image, global);
 			if (global && visit(global, context))
 				return true;

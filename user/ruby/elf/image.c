@@ -119,6 +119,25 @@ static int read_segments(struct image *image, struct error *error)
 	return 0;
 }
 
+/* On arm64 the executable segment also has the symbols and the constants. */
+static void narrow_code(struct image *image)
+{
+	struct address_range code = { UINT64_MAX, 0 };
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(image->file->elf, at));) {
+		const Elf64_Shdr *section = elf64_getshdr(at);
+
+		if (section && section->sh_flags & SHF_EXECINSTR &&
+		    range__has(image->code, section->sh_addr) &&
+		    section->sh_size <= image->code.end - section->sh_addr)
+			code = (struct address_range){ MIN(code.start, section->sh_addr),
+						       MAX(code.end,
+							   section->sh_addr + section->sh_size) };
+	}
+	if (code.end)
+		image->code = code;
+}
+
 static void apply(struct image *image, const Elf64_Rela *relocation)
 {
 	const struct symbol_table *table = &image->file->dynamic;
@@ -206,6 +225,7 @@ int image__load(struct image *image, struct elf_file *file, struct error *error)
 	status = read_segments(image, error);
 	if (status)
 		return status;
+	narrow_code(image);
 	relocate(image);
 	read_functions(image);
 	return 0;

@@ -40,6 +40,11 @@ uint64_t emulated_memory__stack_top(void)
 	return SCRATCH_START + SCRATCH_BYTES - ALIGNMENT;
 }
 
+uint64_t emulated_memory__thread_locals(void)
+{
+	return SCRATCH_START + HEAP_BYTES;
+}
+
 static uint64_t key_of(struct location location)
 {
 	return location.address << 24 | location.offset << 8 | location.size << 1 |
@@ -176,6 +181,9 @@ bool emulated_memory__read(struct emulated_memory *memory, uint64_t address, siz
 			*value = import_at(memory, address);
 		return true;
 	}
+	/* Such as the stack protector's word. */
+	if (address - IMPORTS_START < memory->image->file->dynamic.count)
+		return true;
 	if (memory->model)
 		return memory->model->read(memory->model->context, address, size, value);
 	if (!locate(memory, address, &location) || memory->count >= MAX_VARIABLES)
@@ -255,7 +263,7 @@ bool emulated_memory__call_import(struct emulated_memory *memory, uint64_t funct
 	if (strcmp(name, "malloc") == 0)
 		*result = allocate(memory, arguments[0]);
 	else if (memory->model && strcmp(name, "__tls_get_addr") == 0)
-		*result = SCRATCH_START + HEAP_BYTES;
+		*result = emulated_memory__thread_locals();
 	else if (strcmp(name, "realloc") == 0)
 		*result = copy(memory, allocate(memory, arguments[1]), arguments[0], arguments[1]);
 	else if (strcmp(name, "memcpy") == 0 || strcmp(name, "memmove") == 0)

@@ -37,6 +37,7 @@ void emulated_memory__init(struct emulated_memory *memory, const struct image *i
 void emulated_memory__free(struct emulated_memory *memory);
 
 uint64_t emulated_memory__stack_top(void);
+uint64_t emulated_memory__thread_locals(void);
 
 /* Sizes are up to 8. A variable of one or two bytes is 0 or 1. Writes to variables are dropped. */
 bool emulated_memory__read(struct emulated_memory *memory, uint64_t address, size_t size,

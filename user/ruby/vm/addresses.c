@@ -41,13 +41,16 @@ static void find_gc(struct ruby_vm *vm, const struct image *image, struct ruby_v
 	if (!globals__returned_value(image, elf_file__symbol(image->file, "rb_during_gc"), &flag) ||
 	    !globals__returned_value(image, elf_file__symbol(image->file, "rb_gc_count"), &count) ||
 	    flag.count != 2 || count.count != 2 || flag.global != count.global ||
-	    flag.offsets[0] != count.offsets[0] || flag.mask > UINT8_MAX ||
+	    flag.offsets[0] != count.offsets[0] ||
 	    __builtin_popcountll(flag.mask) != 1)
 		return;
 	if (vm->layout.ractor_objspace == LAYOUT_ABSENT)
 		vm->vm_pointer = flag.global;
 	else if (!vm->single_ractor)
 		return;
+	/* The code may load a whole word for it. */
+	for (; flag.mask > UINT8_MAX; flag.mask >>= 8)
+		flag.offsets[1]++;
 	vm->gc = (struct vm_gc){ .known = true,
 				 .objspace = flag.offsets[0],
 				 .flags = flag.offsets[1],

@@ -23,11 +23,6 @@ enum relocation_kind abi__relocation_kind(uint32_t type)
 	return type == R_X86_64_RELATIVE ? RELOCATION_RELATIVE : RELOCATION_OTHER;
 }
 
-bool abi__is_got_slot(uint32_t type)
-{
-	return type == R_X86_64_GLOB_DAT;
-}
-
 /* A pthread_t points at itself. So does an empty list, but in both its words. */
 bool abi__is_pthread(const struct memory *memory, uint64_t pthread)
 {

@@ -95,7 +95,7 @@ static struct instruction from_encoding(const struct encoding *encoding, uint64_
 						     encoding->distance) };
 
 	return (struct instruction){ .address = address,
-				     .effect = EFFECT_UNKNOWN,
+				     .is_refused = true,
 				     .is_stepped = true,
 				     .flow = encoding->traps ? FLOW_STOP : FLOW_NEXT,
 				     .size = encoding->size,

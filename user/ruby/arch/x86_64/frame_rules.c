@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "abi.h"
 #include "util/common.h"
 
 /* As DWARF numbers them. */
@@ -116,6 +117,6 @@ struct unwind_rule frame_rules__reduce(Dwarf_Frame *frame)
 		return (struct unwind_rule){ 0 };
 	rule = rule_of_base(frame);
 	if (rule.base != BASE_UNKNOWN)
-		rule.saved_fp = saved_frame_pointer(frame);
+		rule.saved = saved_frame_pointer(frame);
 	return rule;
 }
