@@ -12,7 +12,7 @@
 #define FIRST_POOL 2
 #define POOLS_RUN 2
 /* Later than this after the two ways part, they may have joined again. */
-#define MOST_STEPS_TO_SITE 16
+#define MOST_STEPS_TO_SITE 32
 #define MOST_CALLS 64
 
 struct allocator_search {
