@@ -230,8 +230,9 @@ __noinline int push_kernel_frames(struct walk *walk, __u64 count)
 {
 	if (!walk)
 		return 0;
-	for (int i = MAX_KERNEL_DEPTH - 1; i >= 0; i--)
-		if ((__u64)i < count)
-			walk_push(walk, ((__u64 *)walk->frames)[i]);
+	/* In `walk`, the verifier does not follow each count by itself. */
+	walk->cursor = count < MAX_KERNEL_DEPTH ? count : MAX_KERNEL_DEPTH;
+	for (int i = 0; i < MAX_KERNEL_DEPTH && walk->cursor--; i++)
+		walk_push(walk, ((__u64 *)walk->frames)[walk->cursor % MAX_KERNEL_DEPTH]);
 	return 0;
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ruby/arch/known_layouts.h"
+#include "ruby/layout/known_layouts.h"
 #include "util/embed.h"
 
 EMBED(driver_start, "user/recompile/driver/start.rb");

@@ -7,7 +7,7 @@ require_relative "../support/suite"
 
 # The table of layouts against real Rubies: their DWARF, their MJIT header and their live memory.
 class LayoutTableTest < Minitest::Test
-  TABLE = File.read(File.join(Rigs::CHECKOUT, "user/ruby/arch/x86_64/known_layouts.inc"))
+  TABLE = File.read(File.join(Rigs::CHECKOUT, "user/ruby/layout/known_layouts.inc"))
   DIFFERENT = 3
 
   # An MJIT header lacks the types that are private to symbol.c and gc.c.

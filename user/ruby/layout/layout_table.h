@@ -1,7 +1,7 @@
 /* Looks up a Ruby's layout by its version, for a binary that has no DWARF. */
 #pragma once
 
-#include "ruby/arch/known_layouts.h"
+#include "ruby/layout/known_layouts.h"
 
 /*
  * The layout of the release, or of the closest known one in its series. Sets `*seen` to whether the

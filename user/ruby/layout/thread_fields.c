@@ -4,7 +4,7 @@
 #include "ruby_constants.h"
 
 #define WORD 8L
-#define MAX_SHIFT 192
+#define MAX_SHIFT 320
 #define NOT_FOUND INT32_MIN
 #define MUSL_EXTRA_CONDITION 48 /* with glibc, a thread's two condition variables are a union */
 #define MAX_DEDICATED 16	/* `dedicated` is 1, and more in a blocking call */

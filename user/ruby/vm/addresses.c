@@ -41,8 +41,7 @@ static void find_gc(struct ruby_vm *vm, const struct image *image, struct ruby_v
 	if (!globals__returned_value(image, elf_file__symbol(image->file, "rb_during_gc"), &flag) ||
 	    !globals__returned_value(image, elf_file__symbol(image->file, "rb_gc_count"), &count) ||
 	    flag.count != 2 || count.count != 2 || flag.global != count.global ||
-	    flag.offsets[0] != count.offsets[0] ||
-	    __builtin_popcountll(flag.mask) != 1)
+	    flag.offsets[0] != count.offsets[0] || __builtin_popcountll(flag.mask) != 1)
 		return;
 	if (vm->layout.ractor_objspace == LAYOUT_ABSENT)
 		vm->vm_pointer = flag.global;

@@ -1,4 +1,4 @@
-#include "ruby/arch/known_layouts.h"
+#include "ruby/layout/known_layouts.h"
 
 /* A release overrides what differs from its series. A field that neither names is absent. */
 #pragma GCC diagnostic ignored "-Woverride-init"
@@ -8,7 +8,7 @@
 	  { LAYOUT_FIELDS(AS_ABSENT_FIELD) SERIES_##major##_##minor, __VA_ARGS__ } },
 
 static const struct layout_release releases[] = {
-#include "ruby/arch/x86_64/known_layouts.inc"
+#include "ruby/layout/known_layouts.inc"
 };
 
 const struct layout_release *known_layouts__list(size_t *count)

@@ -1,4 +1,7 @@
-/* The layout of each known Ruby release on this architecture, as tools/layouts generates it. */
+/*
+ * The layout of each known Ruby release, as tools/layouts generates it. Only the fields that follow
+ * a type of the C library differ between CPUs, and thread_fields.h finds those in each process.
+ */
 #pragma once
 
 #include "layout.h"
