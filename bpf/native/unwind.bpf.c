@@ -45,7 +45,7 @@ static __always_inline bool step_from_jit(struct walk *walk, struct native_walk 
 {
 	if (!native->count && !native->leaf_is_jit)
 		return false;
-	if (native->has_yjit && YJIT_FRAME_WORDS)
+	if (native->has_yjit && YJIT_FRAME_WORDS > 0)
 		return step_from_yjit(walk, native);
 	return (native->has_yjit || native->has_zjit) && step_from_linked_frame(walk, native);
 }
