@@ -202,7 +202,8 @@
 	F(flag, has_cpu_time)	/* cpu_time events give all that it uses */		\
 	F(flag, hides_gc)	/* its GC cannot be seen at work, so no sample has that place */ \
 	F(flag, is_stripped)	/* only the functions that its binary exports have names */ \
-	F(flag, has_endpoints)	/* its requests and jobs can be told */
+	F(flag, has_endpoints)	/* its requests and jobs can be told */			\
+	F(text, cpu)		/* "arm64"; "x86-64" or empty */
 
 /* Sent when a process is first seen, and when its title changes. */
 #define EVENT_FIELDS_title(F)								\

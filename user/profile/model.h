@@ -298,7 +298,7 @@ struct memory_readings {
 struct process {
 	uint64_t pid, ns_pid;
 	char *title; /* the last one, or NULL */
-	const char *ruby, *binary, *container_id, *container_name, *pod;
+	const char *ruby, *binary, *cpu, *container_id, *container_name, *pod;
 	const char *host; /* empty unless the recording is a merge of several hosts */
 	const char *jit;  /* empty while none is on */
 	bool jit_told, jit_built_in, full_stats;

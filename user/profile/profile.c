@@ -318,6 +318,7 @@ static void on_process(void *context, const struct event_process *event)
 		.container_name = checked__keep_text(profile, event->container_name),
 		.pod = checked__keep_text(profile, event->pod),
 		.host = checked__keep_text(profile, event->host),
+		.cpu = event->cpu.length ? checked__keep_text(profile, event->cpu) : "x86-64",
 		.jit = "",
 		.forked = event->parent != 0,
 		.parent = checked__owner(profile, event->parent),

@@ -9,6 +9,7 @@
 #include "profile/model.h"
 #include "recompile/script.h"
 #include "recompile/timings.h"
+#include "ruby/arch/abi.h"
 #include "util/files/invoker.h"
 #include "util/files/output_file.h"
 #include "util/log.h"
@@ -133,13 +134,18 @@ static int report(const struct recompile_job *job, const struct batch *batch,
 	return check_lacks(job, rerun, error);
 }
 
+static const struct process *process_of(const struct recompile_job *job,
+					const struct method_case *method)
+{
+	return &job->profile->processes[id_map__get(&job->profile->process_ids, method->process,
+						    UNKNOWN_PROCESS)];
+}
+
 /* The Rubies take turns, so that both meet the same noise. Only the first turn is judged. */
 static int run_batch(const struct recompile_job *job, const struct batch *batch,
 		     struct error *error)
 {
-	uint32_t index =
-		id_map__get(&job->profile->process_ids, batch->methods->process, UNKNOWN_PROCESS);
-	const struct process *process = &job->profile->processes[index];
+	const struct process *process = process_of(job, batch->methods);
 	struct recompiler *recompiler = job->recompiler;
 	const struct recompile_options *given = recompiler->given;
 	int64_t iterations = given->benchmark ? given->iterations : 1;
@@ -178,6 +184,22 @@ static int run_batch(const struct recompile_job *job, const struct batch *batch,
 	return status;
 }
 
+static int check_cpu(const struct recompile_job *job, const struct cases *cases,
+		     struct error *error)
+{
+	for (size_t i = 0; i < cases->method_count; i++) {
+		const char *cpu = process_of(job, &cases->methods[i])->cpu;
+
+		if (!cpu || strcmp(cpu, abi__name()) == 0)
+			continue;
+		error__set(error, -ENOEXEC, "%s was recorded on %s, and this machine is %s",
+			   job->path, cpu, abi__name());
+		return error__cure(error, "A JIT's code differs between the two. Recompile on %s.",
+				   cpu);
+	}
+	return 0;
+}
+
 static int check_cases(const struct recompile_job *job, const struct cases *cases,
 		       struct error *error)
 {
@@ -190,7 +212,7 @@ static int check_cases(const struct recompile_job *job, const struct cases *case
 	if (cases->malformed)
 		log__warning("%s has %s that cannot be read", job->path, malformed.text);
 	if (cases->method_count)
-		return 0;
+		return check_cpu(job, cases, error);
 	if (filter && cases->compilation_count)
 		return error__set(error, -ENOENT,
 				  "%s has no compilation of a method that matches %s", job->path,

@@ -4,6 +4,7 @@
 #define MOST_FRAMES_TO_JIT 24
 /* YJIT pushes x29 with x30, and then three registers of 16 bytes each. */
 #define YJIT_FRAME_BYTES 64
+#define COUNTER_MOVES 5
 #define TRACED_RETURN_WORDS 24 /* that rb_full_cfunc_return's frame has at most */
 
 #define POP_X21 0xf84107f5U
@@ -37,12 +38,12 @@ __noinline __u64 arch_return_into_frame(__u64 frame, __u64 fp, __u64 link)
  */
 static __always_inline __u64 code_after_counter(__u64 address)
 {
-	const __u32 ldaxr = 0xc85ffd70, loop = 5;
-	__u32 code[4] = { 0 };
+	const __u32 ldaxr = 0xc85ffd70, loop = 5, move_mask = 0xffe0001f, move = 0xd280000b;
+	__u32 code[COUNTER_MOVES + 1] = { 0 };
 
 	if (address < LOWEST_CODE || bpf_probe_read_user(code, sizeof(code), (void *)address))
 		return 0;
-	for (__u64 i = 1; i < 4 && (code[i - 1] & 0xdf80001f) == 0xd280000b; i++)
+	for (__u64 i = 1; i <= COUNTER_MOVES && (code[0] & move_mask) == move; i++)
 		if (code[i] == ldaxr)
 			return address + (i + loop) * 4;
 	return address;

@@ -147,6 +147,18 @@ static bool add_paths(struct exit_finder *finder, const struct instruction *call
 	return tested;
 }
 
+/* The interpreter checks for a throw, and then for Qundef, only after a call of JIT code. */
+static bool ends_as_jit_call(const struct exit_finder *finder, const struct instruction *call)
+{
+	struct exit_path paths[2];
+
+	if (call->flow != FLOW_CALL || call->target || instruction__address(call))
+		return false;
+	trace(finder, call, 0, &paths[0]);
+	trace(finder, call, 1, &paths[1]);
+	return (paths[0].throws && paths[1].tested) || (paths[1].throws && paths[0].tested);
+}
+
 /*
  * The clue may tell of a stub's exit, which a probe on the stub can do too, or of a return from
  * an exception handler, which the interpreter never gets.
@@ -316,10 +328,11 @@ static int add_sites_of(struct exit_finder *finder, uint64_t function, struct er
 	finder->path_count = 0;
 	for (size_t i = 0; i < finder->code.count; i++) {
 		const struct instruction *call = &finder->code.instructions[i];
+		bool is_proved = paths__calls_jit(&finder->prover, call);
 
-		if (!paths__calls_jit(&finder->prover, call))
+		if (!is_proved && !ends_as_jit_call(finder, call))
 			continue;
-		if (finder->jit_calls == MAX_JIT_CALLS || !add_paths(finder, call))
+		if (!is_proved || finder->jit_calls == MAX_JIT_CALLS || !add_paths(finder, call))
 			return error__set(error, -ENOEXEC,
 					  "the result of the call at %#lx cannot be followed",
 					  call->address);

@@ -104,11 +104,12 @@ bool paths__compares(const struct instruction *instruction, int reg, uint64_t co
 /* A point on a path that is being followed backward, and what is known to hold just before it. */
 struct path_point {
 	const struct instruction *at;
-	int reg;	  /* that holds the value; none while a judge has not named one */
-	int zero_flag;	  /* 1, 0, or -1 if unknown */
-	int zero_operand; /* likewise, as this very branch has found its operand */
-	bool lost_return; /* RETURN_KEEPER changes between here and the path's end */
-	uint32_t zeros;	  /* registers whose low halves a test has found to be 0 */
+	int reg;	   /* that holds the value; none while a judge has not named one */
+	int zero_flag;	   /* 1, 0, or -1 if unknown */
+	int zero_operand;  /* likewise, as this very branch has found its operand */
+	bool lost_return;  /* RETURN_KEEPER changes between here and the path's end */
+	uint32_t non_null; /* registers that a test has found not to be 0 */
+	uint32_t zeros;	   /* registers whose low halves a test has found to be 0 */
 };
 
 enum proof {
@@ -196,15 +197,17 @@ static int found_zero(const struct path_point *point, size_t size)
 	return compares_with(point->at, 0) ? point->zero_flag : point->zero_operand;
 }
 
-static int found_null(const struct path_point *point)
-{
-	return point->at->operands[0].reg == point->reg ? found_zero(point, sizeof(uint64_t)) : -1;
-}
-
 static enum proof judge_not_null(const struct backward_search *search, struct path_point *point)
 {
+	int copied = point->at->writes & REGISTER_BIT(point->reg) ? instruction__copies(point->at)
+								  : point->reg;
+
 	(void)search;
-	if (found_null(point) == 0)
+	/* The test may be of the register that the value was copied from. */
+	point->non_null &= ~point->at->writes;
+	if (found_zero(point, sizeof(uint64_t)) == 0)
+		point->non_null |= REGISTER_BIT(point->at->operands[0].reg);
+	if (point->non_null & REGISTER_BIT(copied))
 		return PROVED;
 	return point->at->flow == FLOW_CALL ? REFUTED : GO_ON;
 }
@@ -251,7 +254,8 @@ static enum proof judge_origin(const struct backward_search *search, struct path
 		return point->reg == RESULT_REGISTER && paths__calls_jit(search->prover, at)
 			       ? PROVED
 			       : REFUTED;
-	if (dereferences(at, point->reg) || found_null(point) == 1 ||
+	if (dereferences(at, point->reg) ||
+	    (at->operands[0].reg == point->reg && found_zero(point, sizeof(uint64_t)) == 1) ||
 	    (point->zero_flag == 0 && paths__compares(at, point->reg, search->qundef)))
 		return IMPOSSIBLE;
 	return GO_ON;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "ruby/arch/abi.h"
 #include "walker/hash.h"
 
 #define MAX_THREADS_IN_ENDPOINTS 65536 /* pairs of the two, in one process */
@@ -64,7 +65,8 @@ static void emit_process(struct announcer *announcer, struct ruby_process *proce
 			      .key = announcer->in_parts ? process->id : 0, .has_cpu_time = true,
 			      .hides_gc = !process->binary->ruby->vm.gc.known,
 			      .is_stripped = process->binary->ruby->function_kinds.is_stripped,
-			      .has_endpoints = ruby_vm__has_endpoints(&process->binary->ruby->vm)));
+			      .has_endpoints = ruby_vm__has_endpoints(&process->binary->ruby->vm),
+			      .cpu = text__of(abi__name())));
 }
 
 static void emit_reading(struct announcer *announcer, struct ruby_process *process, bool at_fork)

@@ -1,34 +1,50 @@
 # frozen_string_literal: true
 
 module Recompile
-  # What the JITs' code looks like on x86-64.
+  # What the JITs' code looks like on arm64.
   module Machine
-    EXIT = [0xB8, Vm::QUNDEF].pack("CL") # mov eax, Qundef
-    STUB = /\x48\xBF.{6}\0\0[\xBE\xE9]/mn # mov rdi, the struct; then mov esi, or a jump
-    CALL = /\xE8(?<near>.{4})|\x48\xB8(?<far>.{8})\xFF\xD0/mn
-    LOAD_BYTES = 10
-    TARGET_BYTES = 5
-    JUMP_BYTES = 5
-    JUMP = 0xE9
+    EXIT = [0xD2800000 | (Vm::QUNDEF << 5)].pack("L") # mov x0, Qundef
+    # Two or three moves of the struct to x11, and mov x0, x11; then mov x1, or a jump.
+    STUB = /..[\x80-\x9F]\xD2(?:...\xF2){1,2}\xE0\x03\x0B\xAA(?:[\x01\x21]\0\x80\xD2|...[\x14-\x17])/mn
+    INSTRUCTION_BYTES = 4
+    # The upper six bits of b and of bl.
+    JUMP = 0x05
+    CALL = 0x25
     # The most bytes that a branch to a stub takes.
-    MAX_BRANCH = 32
+    MAX_BRANCH = 64
 
     module_function
 
     # The address of the Branch or Entry that a stub loads.
-    def struct(stub) = Vm.peek(stub + 2)
+    def struct(stub) = loaded(words(stub))
 
     # A jump forward is the one to the next page, in the middle of a branch's stub.
     def entry?(stub)
-      Vm.peek(stub + LOAD_BYTES, "C") == JUMP && Vm.peek(stub + LOAD_BYTES + 1, "l").negative?
+      word = words(stub).drop_while { move?(_1) }[1]
+      word >> 26 == JUMP && distance(word).negative?
     end
 
     # The function that a stub calls, through a trampoline.
     def callee(stub)
-      jump = stub + LOAD_BYTES + (entry?(stub) ? 0 : TARGET_BYTES)
-      trampoline = jump + JUMP_BYTES + Vm.peek(jump + 1, "l")
-      call = Vm.read(trampoline, 32).match(CALL)
-      call[:far]&.unpack1("Q") || (trampoline + call.end(0) + call[:near].unpack1("l"))
+      trampoline = follow(stub, JUMP)
+      far = words(trampoline).take_while { _1 >> 26 != CALL }.drop_while { !move?(_1) }
+      far.empty? ? follow(trampoline, CALL) : loaded(far)
+    end
+
+    def words(address) = Vm.read(address, 8 * INSTRUCTION_BYTES).unpack("L*")
+
+    # movz or movk
+    def move?(word) = word & 0xDF800000 == 0xD2800000
+
+    def loaded(words)
+      words.take_while { move?(_1) }.sum { ((_1 >> 5) & 0xFFFF) << (16 * ((_1 >> 21) & 3)) }
+    end
+
+    def distance(word) = INSTRUCTION_BYTES * (word[0, 26] - (word[25] << 26))
+
+    def follow(address, kind)
+      word, index = words(address).each_with_index.find { |one, _| one >> 26 == kind }
+      address + (INSTRUCTION_BYTES * index) + distance(word)
     end
   end
 end
