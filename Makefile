@@ -16,13 +16,16 @@ Q = @
 say = @printf '  %-7s %s\n' $(1) $(2)
 endif
 
+.DEFAULT_GOAL := all
 include tools/cross.mk
 
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
 	libevent_core libevent_extra libseccomp libutf8proc liblzma
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
-INCLUDES  := -Iinclude -Iinclude/arch/$(ARCH) -Ibpf -Ibpf/arch/$(ARCH)
-C_OPTIONS  = -std=gnu11 -D_GNU_SOURCE -DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \
+INCLUDES   = -Iinclude -Iinclude/arch/$(ARCH) -Ibpf -Ibpf/arch/$(ARCH)
+# With the second and third, every CPU makes the same report of a recording.
+C_OPTIONS  = -std=gnu11 -fsigned-char -ffp-contract=off -D_GNU_SOURCE \
+	-DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 LDLIBS     = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -lpthread
@@ -149,6 +152,23 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(ARCHIVE)
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+# The readers of arm64's code are fuzzed on any machine.
+ARM64_READERS := $(wildcard user/ruby/arch/arm64/*.c user/ruby/code/*.c user/ruby/emulator/*.c)
+
+$(BUILD)/as-arm64/%.o: %.c $(BUILD)/CC.version | $(BUILD)/packages.ok
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) -Iinclude/arch/arm64 $(C_OPTIONS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/fuzz/arm64_fuzz: $(patsubst %.c,$(BUILD)/as-arm64/%.o,tests/fuzz/instructions_fuzz.c \
+	$(ARM64_READERS)) $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+$(BUILD)/tests/arm64/cpu_check: $(BUILD)/tests/arm64/cpu_check.o $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/tests/fuzz/seeds/%_seeds: $(addprefix $(BUILD)/tests/fuzz/seeds/,%_seeds.o main.o) $(ARCHIVE)
 	$(call say,LINK,$@)

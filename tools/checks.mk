@@ -19,13 +19,16 @@ UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard 
 E2E_FILES     := $(call selected,$(wildcard tests/e2e/*/*_test.rb))
 BROWSER_FILES := $(call selected,$(wildcard tests/browser/*_test.mjs))
 KERNEL_FILES  := $(call selected,$(wildcard tests/kernels/*_test.rb))
-FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,$(call selected,$(wildcard tests/fuzz/*_fuzz.c)))
+ARM64_FILES   := $(call selected,$(wildcard tests/arm64/*_test.rb))
+FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/sanitized/%,\
+	$(call selected,$(wildcard tests/fuzz/*_fuzz.c) tests/fuzz/arm64_fuzz.c))
 # Rubies as others build them, but for `hardened`, which `make test` covers.
 MORE_BUILDS   := $(foreach name,o3 lto clang musl-yjit,$(name) $(name)-stripped)
 BUILDS_FILES  := $(call selected,$(shell grep -l Rubies::BUILT tests/e2e/*/*_test.rb))
 
 .PHONY: bench soak setup demo shop test setup-kernels test-kernels unit sanitized fuzz lint format
 .PHONY: setup-all test-all test-rest setup-browser test-browser test-builds replay-add replay-refresh
+.PHONY: setup-cross setup-arm64 test-arm64
 .PHONY: lint-build lint-format lint-tidy lint-shell lint-ruby lint-js lint-structure
 
 setup: ## install the packages and set up the Rubies that `make test` needs (root)
@@ -95,6 +98,19 @@ setup-kernels:
 	$(Q)tools/packages.sh install build ruby rigs test kernels
 	$(Q)tools/rigs.sh linux-6.1 linux-6.12 yjit
 
+setup-cross: ## install what `make ARCH=arm64` needs (root)
+	$(Q)tools/packages.sh install build cross
+	$(Q)tools/rigs.sh sysroot-arm64
+
+setup-arm64: setup-cross
+	$(Q)tools/packages.sh install ruby rigs test arm64
+	$(Q)tools/rigs.sh arm64
+
+test-arm64: setup-arm64 ## cross-build, and run the checks in an arm64 guest under QEMU (root)
+	+$(Q)$(SUBMAKE) all
+	+$(Q)$(SUBMAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 all static deb $(BUILD)/arm64/tests/arm64/cpu_check
+	$(Q)tools/test.sh $(ARM64_FILES)
+
 test-kernels: setup-kernels ## run the checks on Linux 6.1 and 6.12 under QEMU (root)
 	+$(Q)$(SUBMAKE) all
 	$(Q)tools/test.sh $(KERNEL_FILES)
@@ -124,7 +140,7 @@ fuzz-seeds: $(SEEDED:%=$(BUILD)/tests/fuzz/seeds/%_seeds) ## cut seeds for `make
 
 C_FILES     = $(shell find bpf include tests tools user -name '*.[ch]' 2>/dev/null)
 SHELL_FILES = .ci/run user/cli/completion.bash $(wildcard tools/deb/*) $(shell find tools -name '*.sh')
-TIDY_FILES  = $(filter %.c,$(C_FILES))
+TIDY_FILES  = $(filter-out tests/arm64/%,$(filter %.c,$(C_FILES)))
 
 lint: ## run every linter, and build with warnings as errors
 	$(Q)tools/packages.sh install build unit ruby lint
@@ -141,6 +157,10 @@ lint-format:
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
 
 lint-tidy: $(TIDY_FILES:%.c=$(BUILD)/%.tidy)
+
+# Each architecture's files are checked on any machine.
+$(foreach arch,$(notdir $(wildcard bpf/arch/*)),$(foreach side,bpf user/ruby,\
+	$(eval $(BUILD)/$(side)/arch/$(arch)/%: INCLUDES = $(subst /$(ARCH),/$(arch),$(INCLUDES)))))
 
 # The object stands for the source and every header that it includes. clang-tidy's count of the
 # warnings that it hid is shown only with a finding.

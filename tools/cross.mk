@@ -16,8 +16,12 @@ PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
 # Debian's cross compiler would take its own, older C library first.
 override LDFLAGS += -B$(SYSROOT)/usr/lib/$(TRIPLET) \
 	-Wl,-rpath-link,$(SYSROOT)/lib/$(TRIPLET):$(SYSROOT)/usr/lib/$(TRIPLET)
-# For the scripts that pack the program.
-FOR_TARGET := TRIPLET=$(TRIPLET) DPKG_ADMINDIR=$(SYSROOT)/var/lib/dpkg SYSROOT=$(SYSROOT)
+# For the scripts that pack the program. Man pages come from one that runs here.
+RUNNABLE   := build/rbloupe
+FOR_TARGET := SYSROOT=$(SYSROOT) STRIP=$(TRIPLET)-strip RUNNABLE=$(CURDIR)/$(RUNNABLE)
+
+$(RUNNABLE): always
+	+$(Q)$(MAKE) --no-print-directory ARCH=$(MACHINE) BUILD=build
 
 ifeq ($(wildcard $(SYSROOT)/usr)$(filter clean help,$(MAKECMDGOALS)),)
 $(error $(SYSROOT) is not set up. Run: sudo make setup-cross)

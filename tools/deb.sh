@@ -1,16 +1,15 @@
 #!/usr/bin/env bash
 # Packs the built program as FOLDER/rbloupe_VERSION_ARCH.deb. It needs no root.
 #
-#   deb.sh PROGRAM VERSION MAINTAINER FOLDER
+#   deb.sh PROGRAM VERSION ARCHITECTURE MAINTAINER FOLDER
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-[ $# -eq 4 ] || die "usage: deb.sh PROGRAM VERSION MAINTAINER FOLDER"
-program=$(realpath -e "$1") version=$2 maintainer=$3 folder=$(realpath -e "$4")
+[ $# -eq 5 ] || die "usage: deb.sh PROGRAM VERSION ARCHITECTURE MAINTAINER FOLDER"
+program=$(realpath -e "$1") version=$2 architecture=$3 maintainer=$4 folder=$(realpath -e "$5")
 [[ $maintainer == ?*" <"?*@?*">" ]] ||
 	die "the maintainer has no address: $maintainer" "Write MAINTAINER='Name <address>'."
-architecture=$(dpkg --print-architecture)
 # Two builds of one commit give the same bytes.
 : "${SOURCE_DATE_EPOCH:=$(git -C "$checkout" log -1 --format=%ct 2>/dev/null || date +%s)}"
 export SOURCE_DATE_EPOCH
@@ -23,7 +22,7 @@ documents=$root/usr/share/doc/rbloupe
 
 fill() {
 	"$checkout/tools/install.sh" "$program" /usr "$root"
-	strip --remove-section=.comment "$root/usr/bin/rbloupe"
+	"${STRIP:-strip}" --remove-section=.comment "$root/usr/bin/rbloupe"
 	install -D -m 644 -t "$root/usr/lib/systemd/system/rbloupe.service.d" \
 		"$checkout/tools/deploy/sys-admin.conf"
 	# Until Debian 13, whose packages may have nothing in /lib, that is where units go.
@@ -44,11 +43,16 @@ fill() {
 }
 
 describe() {
-	local depends
+	local depends triplet options=()
+
+	triplet=$(dpkg-architecture -a"$architecture" -qDEB_HOST_MULTIARCH 2>/dev/null)
+	[ -z "${SYSROOT:-}" ] ||
+		options=(--admindir="$SYSROOT/var/lib/dpkg" -l"$SYSROOT"/{lib,usr/lib}/"$triplet" -l"$SYSROOT/lib")
 
 	install -D -t "$root/DEBIAN" "$checkout"/tools/deb/*
 	echo 'Source: rbloupe' >"$scratch/debian/control"
-	depends=$(cd "$scratch" && dpkg-shlibdeps -O "$root/usr/bin/rbloupe")
+	depends=$(cd "$scratch" && DEB_HOST_ARCH=$architecture DPKG_ADMINDIR=${SYSROOT:-}/var/lib/dpkg \
+		dpkg-shlibdeps "${options[@]}" -O "$root/usr/bin/rbloupe")
 	cat >"$root/DEBIAN/control" <<-TEXT
 		Package: rbloupe
 		Version: $version

@@ -42,8 +42,8 @@ put "$user" cat "$deploy/sysusers.conf"
 if [ -z "${3:-}" ] && [ "$(cat /proc/sys/kernel/perf_event_paranoid 2>/dev/null || echo 2)" -gt 2 ]; then
 	put "$drop_in" cat "$deploy/sys-admin.conf"
 fi
-put "$completion" "$program" help --bash-completion
-put share/man/man1/rbloupe.1 "$program" help --man
-for command in $("$program" help --commands); do
-	put "share/man/man1/rbloupe-$command.1" "$program" help --man "$command"
+put "$completion" "${RUNNABLE:-$program}" help --bash-completion
+put share/man/man1/rbloupe.1 "${RUNNABLE:-$program}" help --man
+for command in $("${RUNNABLE:-$program}" help --commands); do
+	put "share/man/man1/rbloupe-$command.1" "${RUNNABLE:-$program}" help --man "$command"
 done

@@ -15,17 +15,27 @@ section() {
 mapfile -t archives < <(grep -oE '^/[^ (]+\.a\(' "$1" | tr -d '(' | sort -u | xargs realpath)
 echo "The static rbloupe holds code of these works. Each library's source is in the package named."
 section rbloupe "$checkout/LICENSE"
-if ! owners=$(dpkg-query --search "${archives[@]}" 2>/dev/null); then
+
+# owner ARCHIVE: prints its package's source, that source's version, and its copyright file.
+owner() {
+	local root='' package
+
+	[[ -z ${SYSROOT:-} || $1 != "$SYSROOT"/* ]] || root=$SYSROOT
+	export DPKG_ADMINDIR=$root/var/lib/dpkg
+	package=$(dpkg-query --search "$1" 2>/dev/null) || return
+	# shellcheck disable=SC2016 # dpkg-query expands it
+	dpkg-query --show --showformat '${source:Package} ${source:Version} '"$root"'/usr/share/doc/${Package}/copyright\n' \
+		"${package%%: *}"
+}
+
+if ! owners=$(for archive in "${archives[@]}"; do owner "$archive" || exit; done); then
 	say "Not all linked libraries are Debian packages: add their notices before you pass it on."
 	printf '\nThe notices of these are MISSING:\n'
 	printf '%s\n' "${archives[@]}"
 	exit
 fi
-mapfile -t packages < <(cut -d' ' -f1 <<<"$owners" | sed 's/:$//')
-# shellcheck disable=SC2016 # dpkg-query expands it
-dpkg-query --show --showformat '${Package} ${source:Package} ${source:Version}\n' "${packages[@]}" |
-	sort -u -k2 | while read -r package source; do
-	section "$source" "/usr/share/doc/$package/copyright"
+sort -u -k1,2 <<<"$owners" | while read -r source version copyright; do
+	section "$source $version" "$copyright"
 done
 for licence in LGPL-2.1 LGPL-3 GPL-3; do
 	section "$licence" "/usr/share/common-licenses/$licence"

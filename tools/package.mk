@@ -2,6 +2,7 @@
 
 MAINTAINER ?= The rbloupe authors <rbloupe@example.invalid>
 DEB_DIR    ?= $(BUILD)
+DEB_ARCH   := $(subst x86_64,amd64,$(ARCH))
 
 # user/static/wrap.h says why these are replaced.
 REPLACED = $(shell sed -n 's/^REPLACES.\([a-z_]*\),.*/\1/p' user/static/*.h) $(CHECKED)
@@ -12,20 +13,20 @@ static: $(BUILD)/rbloupe-static ## build build/rbloupe-static, one file for any 
 
 # glibc warns of each function that would load a shared object, so a warning is an error.
 $(BUILD)/rbloupe-static: $(BUILD)/user/main.o $(ARCHIVE)
-	$(Q)tools/packages.sh check static
+	$(Q)$(if $(TRIPLET),,tools/packages.sh check static)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings,-z,now,-Map=$@.map \
 		$(REPLACED:%=-Wl,--wrap=%) -o $@ -Wl,--start-group $^ \
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -lc -Wl,--end-group
-	$(Q)tools/notices.sh $@.map > $@.notices
+	$(Q)$(FOR_TARGET) tools/notices.sh $@.map > $@.notices
 
-deb: $(BUILD)/rbloupe ## build build/rbloupe_VERSION_ARCH.deb, which needs no root
+deb: $(BUILD)/rbloupe $(RUNNABLE) ## build build/rbloupe_VERSION_ARCH.deb, which needs no root
 	$(Q)tools/packages.sh check deb
-	$(call say,DEB,$(DEB_DIR)/rbloupe_$(VERSION)_$$(dpkg --print-architecture).deb)
-	$(Q)tools/deb.sh $< $(VERSION) "$(MAINTAINER)" '$(DEB_DIR)'
+	$(call say,DEB,$(DEB_DIR)/rbloupe_$(VERSION)_$(DEB_ARCH).deb)
+	$(Q)$(FOR_TARGET) tools/deb.sh $< $(VERSION) $(DEB_ARCH) "$(MAINTAINER)" '$(DEB_DIR)'
 
-install: $(BUILD)/rbloupe ## copy it, its man pages, completion and systemd unit to DESTDIR/PREFIX
-	$(Q)tools/install.sh $< '$(PREFIX)' '$(DESTDIR)'
+install: $(BUILD)/rbloupe $(RUNNABLE) ## copy it, its man pages, completion and systemd unit to DESTDIR/PREFIX
+	$(Q)$(FOR_TARGET) tools/install.sh $< '$(PREFIX)' '$(DESTDIR)'
 
 uninstall: ## remove what install has copied
 	$(Q)tools/install.sh --remove '$(PREFIX)' '$(DESTDIR)'

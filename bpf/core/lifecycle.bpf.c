@@ -99,6 +99,14 @@ int on_begin_new_exec(void *context __attribute__((unused)))
 	return send_memory_before_exec();
 }
 
+/* arm64 has fentry only from Linux 6.4. */
+SEC("kprobe/begin_new_exec")
+int on_begin_new_exec_by_trap(struct pt_regs *regs)
+{
+	keep_ordinary_stack(regs);
+	return send_memory_before_exec();
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
@@ -136,6 +144,14 @@ static __always_inline void send_last_memory(struct task_struct *task, int last_
 SEC("fentry/do_exit")
 int on_do_exit(void *context __attribute__((unused)))
 {
+	send_last_memory(bpf_get_current_task_btf(), 1);
+	return 0;
+}
+
+SEC("kprobe/do_exit")
+int on_do_exit_by_trap(struct pt_regs *regs)
+{
+	keep_ordinary_stack(regs);
 	send_last_memory(bpf_get_current_task_btf(), 1);
 	return 0;
 }

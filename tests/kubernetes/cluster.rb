@@ -9,7 +9,7 @@ require_relative "../e2e/support/scraping"
 require_relative "../e2e/support/serving"
 
 class ClusterTest < ScrapingTest
-  NODES = { "web-1" => "amd64", "arm-1" => "arm64" }.freeze
+  NODES = { "web-1" => "arm64", "mainframe-1" => "s390x" }.freeze
   RUNNING = { phase: "Running", podIP: "127.0.0.1", podIPs: [{ ip: "127.0.0.1" }] }.freeze
   RATE = 'rbloupe_sample_rate_hertz{instance="web-1"}'
   SCRAPE = Rigs.tool("deploy/prometheus-kubernetes.yml")

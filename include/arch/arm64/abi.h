@@ -3,6 +3,10 @@
 
 #define MULTIARCH "aarch64-linux-gnu" /* Debian's folder for libraries */
 
+/* Under a probe, the kernel emulates the first, and single-steps the second. */
+#define JUMP_INSTRUCTION "b"
+#define MOVE_INSTRUCTION "mov x1, x0"
+
 /* Where the dynamic thread vector is: at the thread pointer, or for musl just below. */
 #define TCB_DTV(is_musl) ((is_musl) ? -8 : 0)
 /* Thread-locals are just above the thread pointer, and no program is loaded as low as this. */

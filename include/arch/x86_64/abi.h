@@ -3,6 +3,10 @@
 
 #define MULTIARCH "x86_64-linux-gnu" /* Debian's folder for libraries */
 
+/* Under a probe, the kernel emulates the first, and single-steps the second. */
+#define JUMP_INSTRUCTION "jmp"
+#define MOVE_INSTRUCTION "mov %rdi, %rax"
+
 /* Where glibc and musl keep the dynamic thread vector, from the thread pointer. */
 #define TCB_DTV(is_musl) 8
 /* Thread-locals are below the thread pointer. */

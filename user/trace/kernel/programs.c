@@ -90,7 +90,7 @@ static void configure(struct programs *programs, const struct programs_options *
 	settings->has_wide_probes &= !options->whole_host;
 	size_maps(&programs->setup, &options->tracing->limits);
 	bpf_object__for_each_program(program, skeleton->obj)
-		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
+		if (strcmp(bpf_program__section_name(program), "uprobe") == 0 &&
 		    !programs->by_trace_events)
 			bpf_program__set_expected_attach_type(program, MULTI_UPROBE_TYPE);
 }
@@ -131,6 +131,10 @@ static int load(struct programs *programs, const struct programs_options *option
 				  has.fentry && !has.exit_tracepoint);
 	bpf_program__set_autoload(programs->skeleton->progs.on_begin_new_exec,
 				  has.fentry && !has.exec_tracepoint);
+	bpf_program__set_autoload(programs->skeleton->progs.on_do_exit_by_trap,
+				  !has.exit_tracepoint);
+	bpf_program__set_autoload(programs->skeleton->progs.on_begin_new_exec_by_trap,
+				  !has.exec_tracepoint);
 	bpf_program__set_autoload(programs->skeleton->progs.on_prepare_exec, has.exec_tracepoint);
 	/* Every kernel with that helper has sound callbacks. */
 	status = has.loop_helper ? 0 : kernel_features__try_callbacks();
@@ -153,13 +157,21 @@ static int attach(struct bpf_program *program, struct bpf_link **link)
 	return *link ? 0 : -errno;
 }
 
+/* The first of two that is loaded and that the kernel takes, or NULL. */
+static struct bpf_link *attach_either(struct bpf_program *first, struct bpf_program *second)
+{
+	struct bpf_link *link = bpf_program__autoload(first) ? bpf_program__attach(first) : NULL;
+
+	return link || !bpf_program__autoload(second) ? link : bpf_program__attach(second);
+}
+
 static int attach_lifecycle(struct rbloupe_bpf *skeleton)
 {
 	/* Without these, a process keeps the counters of the last periodic reading. */
-	if (bpf_program__autoload(skeleton->progs.on_do_exit))
-		attach(skeleton->progs.on_do_exit, &skeleton->links.on_do_exit);
-	if (bpf_program__autoload(skeleton->progs.on_begin_new_exec))
-		attach(skeleton->progs.on_begin_new_exec, &skeleton->links.on_begin_new_exec);
+	skeleton->links.on_do_exit =
+		attach_either(skeleton->progs.on_do_exit, skeleton->progs.on_do_exit_by_trap);
+	skeleton->links.on_begin_new_exec = attach_either(
+		skeleton->progs.on_begin_new_exec, skeleton->progs.on_begin_new_exec_by_trap);
 	if (bpf_program__autoload(skeleton->progs.on_prepare_exec))
 		attach(skeleton->progs.on_prepare_exec, &skeleton->links.on_prepare_exec);
 	/* The ways out come first, so that no process enters a map that it cannot leave. */

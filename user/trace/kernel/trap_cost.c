@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ruby/arch/probe_target.h"
+#include "trace/kernel/probe_target.h"
 #include "trace/kernel/trace_events.h"
 #include "util/clock.h"
 #include "util/log.h"

@@ -246,6 +246,12 @@ static const struct {
 	{ 0xffe08c00, 0x4ec00800, pair_up },
 };
 
+/* Others have the same bits for a vector, or for one lane alone. */
+static bool is_floating(uint32_t word)
+{
+	return bits_of(word, 28, 1) && !bits_of(word, 30, 1);
+}
+
 void vectors__execute(struct cpu *cpu, uint32_t word)
 {
 	struct vector_step step = { cpu, word, (uint8_t *)cpu->vectors[bits_of(word, 5, 5)],
@@ -253,7 +259,8 @@ void vectors__execute(struct cpu *cpu, uint32_t word)
 				    .bytes = 8 << bits_of(word, 30, 1) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
-		if ((word & forms[i].mask) != forms[i].bits)
+		if ((word & forms[i].mask) != forms[i].bits ||
+		    is_floating(word) != is_floating(forms[i].bits))
 			continue;
 		if (forms[i].execute(&step))
 			memcpy(cpu->vectors[bits_of(word, 0, 5)], step.result, VECTOR_BYTES);
