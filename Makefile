@@ -170,6 +170,12 @@ $(BUILD)/tests/arm64/cpu_check: $(BUILD)/tests/arm64/cpu_check.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
+$(BUILD)/tests/arm64/nested.so: tests/workloads/native/nested.c
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) -shared -fPIC -O2 -fomit-frame-pointer -fno-inline -fno-optimize-sibling-calls \
+		-fno-ipa-sra -fno-ipa-icf -mbranch-protection=standard -o $@ $<
+
 $(BUILD)/tests/fuzz/seeds/%_seeds: $(addprefix $(BUILD)/tests/fuzz/seeds/,%_seeds.o main.o) $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)

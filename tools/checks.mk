@@ -108,7 +108,8 @@ setup-arm64: setup-cross
 
 test-arm64: setup-arm64 ## cross-build, and run the checks in an arm64 guest under QEMU (root)
 	+$(Q)$(SUBMAKE) all
-	+$(Q)$(SUBMAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 all static deb $(BUILD)/arm64/tests/arm64/cpu_check
+	+$(Q)$(SUBMAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 all static deb \
+		$(addprefix $(BUILD)/arm64/tests/arm64/,cpu_check nested.so)
 	$(Q)tools/test.sh $(ARM64_FILES)
 
 test-kernels: setup-kernels ## run the checks on Linux 6.1 and 6.12 under QEMU (root)

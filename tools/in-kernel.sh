@@ -45,7 +45,7 @@ fill_arm64() {
 	rbloupe=$(cd "$checkout" && realpath -e "$build/arm64/rbloupe")
 	console=ttyAMA0 machine=(qemu-system-aarch64 -M virt -cpu "max,pauth-impdef=on,sve=off")
 	cp -a "$cache/arm64-root"/{bin,lib,usr} "$root"
-	copy_in "$cache"/{rubies,stamps}/arm64-* "$rbloupe-static" "${rbloupe%/*}/tests/arm64/cpu_check"
+	copy_in "$cache"/{rubies,stamps}/arm64-* "$rbloupe-static" "${rbloupe%/*}/tests/arm64"
 }
 
 # The status leaves on a second disk, so that no output can be taken for it.

@@ -84,8 +84,8 @@ __noinline int unwind_frame(struct walk *walk, struct native_walk *native, __u32
 	address = native->registers.ip - native->registers.is_in_call;
 	if (!in_range(&native->jit_code, address))
 		facts = facts_at(walk, native, address);
-	if (!step && facts.rule.base == BASE_UNKNOWN)
-		facts.rule = arch_rule_of_unknown_leaf(user_registers());
+	if (facts.rule.base == BASE_UNKNOWN)
+		facts.rule = arch_rule_of_unknown(&native->registers, user_registers());
 	has_caller = facts.is_in_file ? arch_step_by_rule(&native->registers, facts.rule)
 				      : step_from_jit(walk, native);
 	if (!facts.is_in_file && has_caller)

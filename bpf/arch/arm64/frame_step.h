@@ -5,6 +5,7 @@
 #include "arch.h"
 #include "unwinding.h"
 
+#define SIGNAL_FP 544 /* where the kernel's rt_sigframe has x29 */
 #define START_FRAME_BYTES 32
 #define SYSCALL_CLONE 220
 #define SYSCALL_CLONE3 435
@@ -33,12 +34,29 @@ static __always_inline bool is_in_plt(__u64 ip)
 	return false;
 }
 
-/* Linkers give none for the PLT, nor glibc where a thread is made. */
-static __always_inline struct unwind_rule arch_rule_of_unknown_leaf(const struct pt_regs *regs)
+/* Linkers give none for the PLT, glibc where a thread is made, nor the kernel for a signal. */
+static __always_inline struct unwind_rule
+arch_rule_of_unknown(const struct frame_registers *registers, const struct pt_regs *regs)
 {
+	const __u64 sigreturn = 0xd4000001d2801168; /* mov x8, 139; svc 0 */
+
+	if (arch_user_word(registers->ip) == sigreturn)
+		return (struct unwind_rule){ .base = BASE_SIGNAL };
+	if (registers->is_in_call)
+		return (struct unwind_rule){ .base = BASE_UNKNOWN };
 	if (regs->syscallno == SYSCALL_CLONE || regs->syscallno == SYSCALL_CLONE3)
 		return (struct unwind_rule){ .base = regs->regs[0] ? BASE_SP : BASE_NONE };
-	return (struct unwind_rule){ .base = is_in_plt(regs->pc) ? BASE_SP : BASE_UNKNOWN };
+	return (struct unwind_rule){ .base = is_in_plt(registers->ip) ? BASE_SP : BASE_UNKNOWN };
+}
+
+static __always_inline bool leave_signal_frame(struct frame_registers *registers)
+{
+	__u64 saved[4] = { 0 }; /* x29, x30, sp and pc */
+
+	bpf_probe_read_user(saved, sizeof(saved), (void *)registers->sp + SIGNAL_FP);
+	*registers = (struct frame_registers){ saved[3], saved[2], saved[0],
+					       .link = arch_code_address(saved[1]) };
+	return registers->ip;
 }
 
 /* A fiber's first function is entered by a return, with no frame pointer, and follows no call. */
@@ -59,6 +77,8 @@ static __always_inline bool arch_step_by_rule(struct frame_registers *registers,
 	__u64 slot = rule.saved & LINK_BELOW_CFA ? base - bytes : from + bytes - 8;
 	__u64 record[2] = { 0, registers->link };
 
+	if (rule.base == BASE_SIGNAL)
+		return leave_signal_frame(registers);
 	if ((rule.base != BASE_SP && rule.base != BASE_FP) || base < registers->sp)
 		return false;
 	if (rule.saved == LINK_UNSAVED

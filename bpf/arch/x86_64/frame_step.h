@@ -29,9 +29,11 @@ static __always_inline void arch_first_frame(struct frame_registers *to, const s
 }
 
 /* glibc gives none where a thread is made, and has pushed nothing. */
-static __always_inline struct unwind_rule arch_rule_of_unknown_leaf(const struct pt_regs *regs)
+static __always_inline struct unwind_rule
+arch_rule_of_unknown(const struct frame_registers *registers, const struct pt_regs *regs)
 {
-	if (regs->orig_ax != SYSCALL_CLONE && regs->orig_ax != SYSCALL_CLONE3)
+	if (registers->ip != regs->ip ||
+	    (regs->orig_ax != SYSCALL_CLONE && regs->orig_ax != SYSCALL_CLONE3))
 		return (struct unwind_rule){ .base = BASE_UNKNOWN };
 	return (struct unwind_rule){ .words = 1, .base = regs->ax ? BASE_SP : BASE_NONE };
 }
