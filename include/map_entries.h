@@ -265,7 +265,8 @@ struct settings {
 	__u8 hints;	      /* of exits are wanted from samples */
 	__u8 allocations;
 	__u8 rare_classes; /* are walked at most of their allocations' hits */
-	__u8 padding[6];
+	__u8 page_kib;
+	__u8 padding[5];
 	__u8 by_trace_events; /* a probe's cookie then lacks its account, which is in `armed` */
 	struct endpoint_settings endpoints;
 };

@@ -24,7 +24,8 @@
 #define RUBY_HASH_ENTRY_SIZE 24
 #define RUBY_HASH_ENTRY_KEY 8 /* the value follows */
 
-#define YJIT_PAGE_BYTES 16384 /* its inline and outlined code take turns, by halves of this */
+/* Its inline and outlined code take turns, by halves of this: CodeBlock's page_size. */
+#define YJIT_PAGE_BYTES(system_page) ((system_page) > 16384 ? (system_page) : 16384)
 
 /* rb_shape_t */
 #define RUBY_SHAPE_SIZE 40

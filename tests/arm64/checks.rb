@@ -35,7 +35,8 @@ class Arm64Test < TracingTest
 
   # Every exit of these would cost many times the budget.
   def test_the_default_mode_counts_exits_within_its_budget
-    storms = RUBIES.map { start(Rubies.path(_1), Rigs.workload("worst_case.rb")).tap(&:hear) }
+    storms = RUBIES.map { start(Rubies.path(_1), "--yjit", Rigs.workload("worst_case.rb")) }
+    storms.each(&:hear)
     truths = nil
     result = recording("-p", storms.map(&:pid).join(",")) do
       truths = storms.each { _1.say(3) }.map { Integer(_1.hear) }

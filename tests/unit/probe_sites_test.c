@@ -60,6 +60,17 @@ SAMPLE(after_setjmp,
 		      "ret\n"));
 SAMPLE(after_longjmp, SHARING_CALLER("jmp 3f\n mov eax, 1\n 3:", "ret\n"));
 
+/* A call of a copy of the pointer, which was tested before or after it was copied, or never. */
+#define COPIED_CALL(before, after)                                                              \
+	"1:" CALL_JIT "cmp rax, 0x24\n jne 8f\n jmp [r15]\n mov rcx, [rdi]\n" before            \
+	"mov rax, rcx\n" after "call rax\n mov rdx, [rbx + 24]\n cmp dword ptr [rdx + 64], 0\n" \
+	"jne 2f\n cmp rax, 0x24\n jne 8f\n" MARK(1) "jmp [r15]\n 2: ret\n" DISPATCH VM_EXEC
+#define TEST_ORIGINAL "test rcx, rcx\n je 8f\n"
+
+SAMPLE(tested_then_copied, COPIED_CALL(TEST_ORIGINAL, ""));
+SAMPLE(copied_then_tested, COPIED_CALL("", TEST_ORIGINAL));
+SAMPLE(replaced_then_tested, COPIED_CALL("", "mov rcx, [rsi]\n" TEST_ORIGINAL));
+
 SAMPLE(never_tested, "1:" CALL_JIT "mov [rbx], rax\n" DISPATCH VM_EXEC);
 
 SAMPLE(unknown_caller,
@@ -188,6 +199,24 @@ static void the_check_for_a_throw_needs_no_site_before_it(void **state)
 	assert_int_equal(sample.sites.sites[0].address, mark(&sample, 1));
 }
 
+static void assert_second_call_has_a_site(struct sample *sample)
+{
+	assert_int_equal(find_exits(sample), 0);
+	assert_int_equal(sample->sites.count, 3);
+	assert_int_equal(sample->sites.sites[1].address, mark(sample, 1));
+}
+
+static void a_call_of_a_copy_of_the_pointer_has_a_site_too(void **state)
+{
+	struct sample sample;
+
+	(void)state;
+	LOAD(&sample, tested_then_copied);
+	assert_second_call_has_a_site(&sample);
+	LOAD(&sample, copied_then_tested);
+	assert_second_call_has_a_site(&sample);
+}
+
 static void assert_one_site_between_the_marks(struct sample *sample)
 {
 	assert_int_equal(find_exits(sample), 0);
@@ -290,6 +319,8 @@ static void exits_that_cannot_be_proved_are_refused_with_the_reason(void **state
 	(void)state;
 	LOAD(&sample, never_tested);
 	assert_refused(&sample, find_exits(&sample), "cannot be followed");
+	LOAD(&sample, replaced_then_tested);
+	assert_refused(&sample, find_exits(&sample), "cannot be followed");
 	LOAD(&sample, unknown_caller);
 	assert_refused(&sample, find_exits(&sample), "in an unknown way");
 	LOAD(&sample, endless);
@@ -350,6 +381,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_site_goes_where_only_qundef_comes),
 		cmocka_unit_test(the_check_for_a_throw_needs_no_site_before_it),
+		cmocka_unit_test(a_call_of_a_copy_of_the_pointer_has_a_site_too),
 		cmocka_unit_test(no_branch_leads_round_a_site),
 		cmocka_unit_test(a_site_comes_before_rcx_is_overwritten),
 		cmocka_unit_test(with_a_probe_on_the_stubs_a_site_may_come_after_that),

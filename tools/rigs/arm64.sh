@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # rigs.sh sets the shared variables
+# shellcheck shell=bash disable=SC2154,SC2034 # it shares variables with rigs.sh and trixie.sh
 # What cross-builds for arm64 and the arm64 guest need. Debian's packages are unpacked, and never
 # installed: some would displace the machine's own.
 
@@ -129,7 +129,7 @@ rig_arm64_stripped() {
 # Its extensions ask for libruby by name, and an empty one satisfies the loader.
 rig_arm64_static() {
 	relink_arm64 "$1" optflags=-O2 cppflags='-fPIE -mbranch-protection=standard' libruby-static.a
-	$arm64_triplet-gcc -shared -Wl,-soname,$ruby_library -x c /dev/null -o "$1/lib/$ruby_library"
+	$arm64_triplet-gcc -shared -Wl,-soname,"$ruby_library" -x c /dev/null -o "$1/lib/$ruby_library"
 	# shellcheck disable=SC2016 # the loader expands it
 	$arm64_triplet-gcc -pie -rdynamic -Wl,-rpath,'$ORIGIN/../lib' -o "$1/bin/ruby" main.o \
 		-Wl,--whole-archive libruby-static.a -Wl,--no-whole-archive,--no-as-needed -lm \

@@ -5,7 +5,7 @@
 #   - modules that use each other in a circle
 #   - a folder that uses one that the table of layers does not allow
 #   - a folder with too many modules
-#   - two structs of one name
+#   - two structs of one name, unless they are for different CPUs
 #
 #   check.sh LAYERS OBJECT...     the objects are those of the sources, under $BUILD
 #
@@ -110,8 +110,11 @@ crowded_folders() {
 
 shared_struct_names() {
 	sources | { xargs grep -HoE '\bstruct \w+ \{' || true; } | awk -F '[: ]' '
-		$3 in first { print "struct", $3, "is defined in both", first[$3], "and", $1; next }
-		{ first[$3] = $1 }'
+		function cpu(file) { return match(file, "/arch/[^/]+/") ? substr(file, RSTART, RLENGTH) : "" }
+		$3 in last && !(cpu($1) && cpu(last[$3]) && cpu($1) != cpu(last[$3])) {
+			print "struct", $3, "is defined in both", last[$3], "and", $1
+		}
+		{ last[$3] = $1 }'
 }
 
 [ $# -ge 2 ] || die "usage: check.sh LAYERS OBJECT..."

@@ -204,7 +204,7 @@ __noinline int send_written_code(struct walk *walk, struct open_compilation *com
 	 * outlined code, and any other compilation returns code from near its own start.
 	 */
 	start = compilation->inputs.trigger == COMPILE_TRIGGER_BRANCH
-			? compilation->return_address - YJIT_PAGE_BYTES / 2
+			? compilation->return_address - YJIT_PAGE_BYTES(settings.page_kib << 10) / 2
 			: compilation->results.result - written.before[0];
 	start &= -(__u64)PAGE_BYTES;
 	written.is_copied = compilation->results.result && written.after[0] &&

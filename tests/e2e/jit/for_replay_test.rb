@@ -214,6 +214,14 @@ class ForReplayTest < RecompilingTest
     assert_match(/same results for \d of 1 method.*Time in the JIT, over 2/m, @replayed.stdout)
   end
 
+  def test_a_recording_of_another_cpu_is_refused_by_name
+    lines = as_lines(keep_ledger(filter: "*#price")).sub('"cpu":"x86-64"', '"cpu":"arm64"')
+    replayed = again(script(lines, "other.jsonl"))
+
+    assert_equal 1, replayed.status
+    assert_includes replayed.stderr, "was recorded on arm64, and this machine is x86-64"
+  end
+
   needs_conda
   def test_what_cannot_be_done_is_said
     zjit = keep_ledger(ruby: "4.0.6", flags: "--zjit", filter: "*#price").path

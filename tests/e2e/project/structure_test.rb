@@ -71,6 +71,13 @@ class StructureTest < Minitest::Test
                  "user/util/file.c" => "struct record { char *path; };"
   end
 
+  def test_each_cpu_may_have_one_struct_of_a_name
+    files = %w[arm64/a x86_64/a x86_64/b].to_h { ["include/arch/#{_1}.h", "struct regs { };"] }
+
+    assert_finds "struct regs is defined in both include/arch/x86_64/a.h and", files
+    assert_equal ["", true], check(files.except("include/arch/x86_64/b.h"))
+  end
+
   private
 
   def assert_finds(fault, files)

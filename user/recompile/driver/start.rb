@@ -4,9 +4,9 @@
 #
 #   ruby THIS_FILE [RUBY_OPTION...]        exits with 3 if a result differs
 #
-# It needs Ruby 3.4 or 4.0 with Fiddle, on Linux and the recorded CPU. The bytecode is never run: the
-# JIT's own functions are called with frames that hold stand-ins. But it writes to the VM's memory
-# as the data at its end says, so run it only if you trust where that came from.
+# It needs Ruby 3.4 or 4.0 with Fiddle, on Linux and the recorded CPU. The bytecode is never run:
+# the JIT's own functions are called with frames that hold stand-ins. But it writes to the VM's
+# memory as the data at its end says, so run it only if you trust where that came from.
 module Recompile
   # Neither JIT may compile anything of its own accord.
   OPTIONS = {

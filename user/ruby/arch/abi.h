@@ -23,3 +23,6 @@ bool abi__is_pthread(const struct memory *memory, uint64_t pthread);
 
 /* The thread id that the C library keeps for a pthread_t, or 0. */
 uint32_t abi__tid_of(const struct memory *memory, uint64_t pthread, bool is_musl);
+
+/* The size of a pthread_mutex_t. */
+int32_t abi__mutex_bytes(bool is_musl);

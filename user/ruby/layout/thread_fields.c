@@ -1,5 +1,7 @@
 #include "ruby/layout/thread_fields.h"
 
+#include <sys/param.h>
+
 #include "ruby/arch/abi.h"
 #include "ruby_constants.h"
 
@@ -185,6 +187,15 @@ bool thread_fields__show_gvl(const struct ruby_layout *layout)
 		       : layout->thread_ready_link != LAYOUT_ABSENT;
 }
 
+/* `unblock` follows those fields, and interrupt_lock, which is larger on some systems. */
+static int32_t excess_before_unblock(const struct fitting *fitting)
+{
+	const struct ruby_layout *layout = fitting->layout;
+	int32_t least = 5 * WORD + abi__mutex_bytes(ruby_vm__is_on_musl(fitting->vm->vm));
+
+	return MAX(least - (layout->thread_unblock - layout->thread_blocking_region), 0);
+}
+
 static bool fit_gvl(const struct fitting *fitting, int32_t shift)
 {
 	struct ruby_layout *layout = fitting->layout;
@@ -192,6 +203,7 @@ static bool fit_gvl(const struct fitting *fitting, int32_t shift)
 	if (layout->thread_ready_link != LAYOUT_ABSENT &&
 	    !holds_list_node(fitting, fitting->thread + layout->thread_ready_link))
 		layout->thread_ready_link = LAYOUT_ABSENT;
+	layout->thread_unblock += excess_before_unblock(fitting);
 	move(&layout->thread_blocking_region, shift);
 	move(&layout->thread_unblock, shift);
 	return thread_fields__show_gvl(layout);

@@ -5,13 +5,29 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "trace/kernel/probe_target.h"
+#include "abi.h"
 #include "trace/kernel/trace_events.h"
 #include "util/clock.h"
 #include "util/log.h"
 
 #define BATCHES 7
 #define HITS_PER_BATCH 40
+
+/* Under a probe the kernel emulates the first instruction of this, and single-steps the second. */
+void probe_target__run(void);
+extern const char probe_target__emulated_site[], probe_target__stepped_site[];
+
+__asm__(".pushsection .text\n"
+	".balign 4\n"
+	".globl probe_target__run, probe_target__emulated_site, probe_target__stepped_site\n"
+	".hidden probe_target__run, probe_target__emulated_site, probe_target__stepped_site\n"
+	".type probe_target__run, %function\n"
+	"probe_target__run:\n"
+	"probe_target__emulated_site:\n" JUMP_INSTRUCTION " probe_target__stepped_site\n"
+	"probe_target__stepped_site:\n" MOVE_INSTRUCTION "\n"
+	"	ret\n"
+	".size probe_target__run, . - probe_target__run\n"
+	".popsection\n");
 
 static bool to_file_offset(const struct mapping *mapping, void *context)
 {

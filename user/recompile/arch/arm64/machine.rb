@@ -5,7 +5,8 @@ module Recompile
   module Machine
     EXIT = [0xD2800000 | (Vm::QUNDEF << 5)].pack("L") # mov x0, Qundef
     # Two or three moves of the struct to x11, and mov x0, x11; then mov x1, or a jump.
-    STUB = /..[\x80-\x9F]\xD2(?:...\xF2){1,2}\xE0\x03\x0B\xAA(?:[\x01\x21]\0\x80\xD2|...[\x14-\x17])/mn
+    STUB = /..[\x80-\x9F]\xD2 (?:...\xF2){1,2} \xE0\x03\x0B\xAA
+            (?:[\x01\x21]\0\x80\xD2|...[\x14-\x17])/mnx
     INSTRUCTION_BYTES = 4
     # The upper six bits of b and of bl.
     JUMP = 0x05

@@ -51,3 +51,8 @@ uint32_t abi__tid_of(const struct memory *memory, uint64_t pthread, bool is_musl
 	return is_musl ? (uint32_t)memory__word(memory, pthread + MUSL_TID)
 		       : glibc_tid(memory, pthread);
 }
+
+int32_t abi__mutex_bytes(bool is_musl)
+{
+	return is_musl ? 40 : 48;
+}

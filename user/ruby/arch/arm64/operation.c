@@ -379,7 +379,7 @@ static void read_unknown(struct operation *to)
 }
 
 /* By the bits that are fixed in each. The first that fits counts. */
-static const struct form {
+static const struct encoding_form {
 	uint32_t mask, bits;
 	void (*read)(struct operation *to);
 	void (*read_at)(struct operation *to, uint64_t address);
@@ -427,7 +427,7 @@ struct operation operation__of(uint32_t word, uint64_t address)
 				       OPCODE_UNKNOWN, NO_REGISTER,
 				       NO_REGISTER,    NO_REGISTER,
 				       NO_REGISTER,    .status = NO_REGISTER };
-	const struct form *form = forms;
+	const struct encoding_form *form = forms;
 
 	while ((word & form->mask) != form->bits)
 		form++;

@@ -34,3 +34,9 @@ uint32_t abi__tid_of(const struct memory *memory, uint64_t pthread, bool is_musl
 {
 	return (uint32_t)memory__word(memory, pthread + (is_musl ? MUSL_TID : GLIBC_TID));
 }
+
+int32_t abi__mutex_bytes(bool is_musl)
+{
+	(void)is_musl;
+	return 40;
+}

@@ -1,6 +1,7 @@
 /* --compiles: records compilations, and says for each process whether it works. */
 #include <bpf/bpf.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "map_entries.h"
 #include "rbloupe.skel.h"
@@ -33,6 +34,7 @@ static void configure(struct program_setup *setup, const struct tracer_options *
 	/* The replay log sends a long method's bytecode all at once. */
 	setup->needs_large_ring |= options->for_replay;
 	setup->settings->for_replay = options->for_replay;
+	setup->settings->page_kib = getpagesize() >> 10;
 	setup->settings->perf_events = events;
 	setup->settings->has_wide_probes |= options->compiles != NULL;
 	setup->uprobes[PROGRAM_COMPILE] = bpf->progs.on_compile;

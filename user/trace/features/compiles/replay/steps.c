@@ -1,5 +1,7 @@
 #include "trace/features/compiles/replay/steps.h"
 
+#include <unistd.h>
+
 #include "ruby/arch/generated_code.h"
 #include "ruby_internals.h"
 #include "trace/features/compiles/replay/peeks.h"
@@ -149,6 +151,11 @@ void steps__add(struct replay_log *log, const struct step_items *items)
 	}
 }
 
+static uint32_t half_page(void)
+{
+	return YJIT_PAGE_BYTES(getpagesize()) / 2;
+}
+
 /*
  * A stub is known by where in the inline code its branch is. Rust does not fix the order of a
  * struct's fields, but only its start and end are two 32-bit numbers so close together.
@@ -161,7 +168,7 @@ static uint32_t branch_position(const struct replay_item *stub)
 		return 0;
 	memcpy(words, stub->machine_code.bytes, sizeof(words));
 	/* A branch can also start on one page and end on the next. */
-	for (uint32_t gap = 0; gap <= YJIT_PAGE_BYTES / 2; gap += YJIT_PAGE_BYTES / 2)
+	for (uint32_t gap = 0; gap <= half_page(); gap += half_page())
 		for (size_t i = 0; i + 1 < ARRAY_SIZE(words); i++)
 			if (words[i] && words[i + 1] - words[i] - gap <= MAX_BRANCH_BYTES)
 				return words[i];
@@ -194,8 +201,7 @@ static void add_writer(struct replay_log *log, uint32_t step, const struct item_
 
 static bool is_in_use(uint64_t position, enum item_use use, bool is_paged)
 {
-	return (is_paged && position % YJIT_PAGE_BYTES >= YJIT_PAGE_BYTES / 2) ==
-	       (use == USE_OUTLINED);
+	return (is_paged && position / half_page() % 2) == (use == USE_OUTLINED);
 }
 
 /* -1 if some of the code could not be read. The other half of a page may not be mapped yet. */
