@@ -4,6 +4,7 @@
 # Emulation is too slow for all of them.
 RUBIES = %w[arm64-shared arm64-static arm64-stripped].freeze
 ENV["MORE_BUILDS"] = RUBIES.join(" ")
+ENV["CALLBACKS_SECONDS"] = "1"
 
 CHOSEN = {
   "e2e/stacks/stacks_test" =>

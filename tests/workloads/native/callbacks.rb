@@ -30,7 +30,7 @@ end
 $stdout.sync = true
 puts
 $stdin.gets
-stop = cpu + 0.2
+stop = cpu + Float(ENV.fetch("CALLBACKS_SECONDS", 0.2))
 run = proc { 20.times { first } while cpu < stop }
 ARGV[1] == "fiber" ? Fiber.new(&run).resume : run.call
 puts

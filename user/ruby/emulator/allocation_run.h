@@ -26,7 +26,7 @@ struct allocation_run {
 	struct emulated_call call;
 	uint64_t empty; /* the address of a word that is NULL, or 0 */
 	uint64_t site;	/* at which `held` is taken, or 0 */
-	/* It starts at a call instruction, with a mark in all that is no argument. */
+	/* It starts with a mark in all that is no argument, usually at a call instruction. */
 	bool is_marked;
 
 	uint64_t steps[MOST_RUN_STEPS]; /* the address of each instruction */

@@ -1,6 +1,7 @@
 #include "ruby/emulator/allocator.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "ruby/code/code.h"
 #include "ruby/emulator/allocation_run.h"
@@ -74,6 +75,20 @@ static struct probe_site choose_site(const struct allocator_search *search)
 	}
 	code__free(&code);
 	return site;
+}
+
+/*
+ * A register may hold what one caller left in it. So the site's function runs again by itself, with
+ * nothing but the four arguments that it can have.
+ */
+static void forget_leftovers(struct allocator_search *search, struct allocation_run *slow)
+{
+	__cleanup(cleanup_free) struct allocation_run *alone = COPY_OF((struct allocation_run){
+		slow->calls[0], slow->empty, slow->site, .is_marked = true });
+
+	alone->call.arguments[EMULATED_ARGUMENTS - 1] = 0;
+	allocation_run__run(alone, &search->rig);
+	memcpy(slow->held, alone->held, sizeof(slow->held));
 }
 
 /* That has these values at the site, in the two pools' runs. */
@@ -189,8 +204,10 @@ static const char *search_allocator(struct allocator_search *search, struct prob
 	*site = choose_site(search);
 	if (!site->address)
 		return "its allocator has no place for a probe";
-	for (size_t i = 0; i < POOLS_RUN; i++)
+	for (size_t i = 0; i < POOLS_RUN; i++) {
 		run_pool(search, i, site->address);
+		forget_leftovers(search, &search->slow[i]);
+	}
 	pool = register_with(search, FIRST_POOL, FIRST_POOL + 1);
 	allocator->pool_register = pool;
 	/* The page follows its list of free slots. */
