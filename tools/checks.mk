@@ -37,7 +37,7 @@ setup: ## install the packages and set up the Rubies that `make test` needs (roo
 
 setup-all: setup
 	$(Q)tools/rigs.sh conda
-	+$(Q)$(AGAIN) setup-kernels
+	+$(Q)$(AGAIN) setup-kernels setup-arm64
 
 demo: ## trace RDoc and show the reports (root)
 	$(Q)tools/packages.sh install build
@@ -55,14 +55,15 @@ test: $(if $(E2E_FILES),setup) $(if $(BROWSER_FILES),setup-browser) ## test ever
 		$(if $(UNIT_PROGRAMS),'nice $(AGAIN) unit') \
 		$(if $(BROWSER_FILES),'nice tools/test.sh $(BROWSER_FILES)')
 
-test-all: setup-all ## those, the slow ones, and every Ruby and kernel; needs a conda client (root)
+test-all: setup-all ## those, the slow ones, and every Ruby, kernel and CPU; needs a conda client (root)
 	+$(Q)tools/lanes.sh $(if $(UNIT_PROGRAMS)$(BROWSER_FILES)$(E2E_FILES),'$(AGAIN) test') \
-		$(if $(E2E_FILES)$(KERNEL_FILES),'$(AGAIN) test-rest')
+		$(if $(E2E_FILES)$(KERNEL_FILES)$(ARM64_FILES),'$(AGAIN) test-rest')
 
 test-rest: setup-all ## only what test-all adds to test (root)
 	+$(Q)$(SUBMAKE) all layouts static
 	$(Q)tools/lanes.sh $(if $(E2E_FILES),'SUITE=rest tools/test.sh $(E2E_FILES)') --beside \
-		$(if $(KERNEL_FILES),'tools/test.sh $(KERNEL_FILES)')
+		$(if $(KERNEL_FILES),'tools/test.sh $(KERNEL_FILES)') \
+		$(if $(ARM64_FILES),'nice $(AGAIN) test-arm64')
 
 test-builds: setup ## test Rubies built with -O3, LTO, clang and musl (root)
 	$(Q)tools/rigs.sh $(MORE_BUILDS)
