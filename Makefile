@@ -21,13 +21,15 @@ include tools/cross.mk
 
 LIBRARIES := libbpf libelf libdw capstone libzstd zlib jansson libprotobuf-c ncursesw yaml-0.1 \
 	libevent_core libevent_extra libseccomp libutf8proc liblzma
+# Only its headers are used: it is loaded when it is needed.
+LOADED    := libcurl
 WARNINGS  := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 INCLUDES   = -Iinclude -Iinclude/arch/$(ARCH) -Ibpf -Ibpf/arch/$(ARCH)
 # With the second and third, every CPU makes the same report of a recording.
 C_OPTIONS  = -std=gnu11 -fsigned-char -ffp-contract=off -D_GNU_SOURCE \
 	-DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
-	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED)))
 LDLIBS     = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -lpthread
 # The verifier checks a global function apart from its callers, and knows nothing of its result.
 # -fsemantic-interposition keeps clang as ignorant, or it drops checks that the verifier wants.
@@ -41,8 +43,9 @@ CHECKING := $(foreach name,$(CHECKED),-Xlinker --defsym=$(name)=__wrap_$(name))
 # A folder in an arch/ is for one CPU architecture.
 FOR_ARCH    := \( -path '*/arch/$(ARCH)/*' -o ! -path '*/arch/*/*' \)
 SOURCES     := $(sort $(shell find user -mindepth 2 -name '*.c' $(FOR_ARCH)))
-PPROF       := $(BUILD)/generated/pprof.pb-c
-OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
+PROTOS      := user/report/export/pprof.proto $(wildcard user/serve/push/wire/*.proto)
+MESSAGES    := $(patsubst %.proto,$(BUILD)/generated/%.pb-c,$(notdir $(PROTOS)))
+OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o) $(MESSAGES:%=%.o)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find bpf -name '*.bpf.c' $(FOR_ARCH))))
 SKELETON    := $(if $(BPF_OBJECTS),$(BUILD)/generated/rbloupe.skel.h)
 # -MMD leaves out the skeleton, as a system header.
@@ -103,17 +106,20 @@ $(BUILD)/generated/rbloupe.skel.h: $(BPF_OBJECTS) $(BUILD)/BPFTOOL.version
 
 $(LOADERS:%=$(BUILD)/%): $(SKELETON)
 
-$(PPROF).c $(PPROF).h &: user/report/export/pprof.proto | $(BUILD)/packages.ok
+vpath %.proto $(dir $(PROTOS))
+
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto | $(BUILD)/packages.ok
 	$(call say,PROTO,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(PPROF).o: $(PPROF).c $(BUILD)/CC.version
+$(MESSAGES:%=%.o): %.o: %.c $(BUILD)/CC.version
 	$(call say,CC,$<)
 	$(Q)$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(addprefix $(BUILD)/,user/report/export/pprof.o tests/unit/labels_test.o tests/unit/profile_test.o \
-	tests/fuzz/report_fuzz.o): $(PPROF).h
+$(addprefix $(BUILD)/,user/report/export/pprof.o user/serve/push/wire/otlp.o \
+	user/serve/push/wire/pyroscope.o tests/unit/labels_test.o tests/unit/profile_test.o \
+	tests/fuzz/report_fuzz.o): $(MESSAGES:%=%.h)
 
 $(BUILD)/user/serve/server.o: user/serve/index.html
 $(BUILD)/user/cli/completion.o: user/cli/completion.bash
@@ -183,6 +189,10 @@ $(BUILD)/tests/fuzz/seeds/%_seeds: $(addprefix $(BUILD)/tests/fuzz/seeds/,%_seed
 layouts: $(BUILD)/layouts ## build the generator of the table of Ruby layouts
 
 $(BUILD)/layouts: $(BUILD)/tools/layouts/layouts.o $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/push-recordings: $(BUILD)/tools/bench/support/push_recordings.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 

@@ -60,6 +60,7 @@ describe() {
 		Maintainer: $maintainer
 		Installed-Size: $(du -sk --apparent-size --exclude=DEBIAN "$root" | cut -f1)
 		Depends: ${depends#shlibs:Depends=}
+		Recommends: libcurl4, ca-certificates
 		Section: devel
 		Priority: optional
 		Description: eBPF tracer of Ruby processes and their JIT

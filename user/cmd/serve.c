@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/groups/push_options.h"
 #include "cli/groups/sampling_options.h"
 #include "cli/groups/target_options.h"
 #include "event/recording/rotation.h"
@@ -20,6 +21,7 @@
 struct serve_settings {
 	struct target_options target;
 	struct sampling_options sampling;
+	struct push_options push;
 	const char *listen, *token_file, *dir, *host_name;
 	uint64_t dir_bytes, keep_ns, part_ns, slow_ns;
 	struct user_list users;
@@ -88,7 +90,8 @@ static int start_server(struct serving *serving, const struct serve_settings *se
 		log__warning("without --token-file, other hosts get no report, profile%s",
 			     settings->private_metrics ? ", recording or metric" : " or recording");
 	serving->pipe.most = options.keep_bytes;
-	return server_process__start(&serving->server, &serving->pipe.fd, &options, socket, error);
+	return server_process__start(&serving->server, &serving->pipe.fd, &options,
+				     &settings->push.plan, socket, error);
 }
 
 static int trace(struct serving *serving, struct live_run *run, struct error *error)
@@ -111,7 +114,7 @@ static int trace(struct serving *serving, struct live_run *run, struct error *er
 
 static int run_serve(void *context, const struct arguments *arguments, struct error *error)
 {
-	const struct serve_settings *settings = context;
+	struct serve_settings *settings = context;
 	struct live_run run = { .options = { .no_titles = settings->no_titles,
 					     .host = settings->host_name,
 					     .part_ns = settings->part_ns,
@@ -126,14 +129,18 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	status = status
 			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options,
 						    error);
+	status = status ?: push_options__apply(&settings->push, arguments, error);
 	status = status ?: start_server(&serving, settings, error);
 	if (status == 0 && settings->dir)
 		status = rotation__open(&serving.rotation, settings->dir, settings->dir_bytes,
 					error);
 	status = status ?: trace(&serving, &run, error);
+	if (serving.server && !push_plan__is_empty(&settings->push.plan))
+		event_pipe__flush(&serving.pipe, rotation__unsaved(serving.rotation));
 	rotation__close(serving.rotation);
 	event_pipe__close(&serving.pipe);
-	server_process__finish(serving.server);
+	server_process__finish(serving.server, &settings->push.plan);
+	push_plan__free(&settings->push.plan);
 	return status;
 }
 
@@ -166,7 +173,7 @@ static const struct option_spec recording_options[] = {
 	       "Remove its oldest recordings beyond this size (default 1G)", .minimum = 16 * KIB,
 	       .maximum = GIB * GIB),
 	OPTION("rotate", "DURATION", option__duration, AT(part_ns),
-	       "How long each recording is (default 1m)"),
+	       "How long each recording and pushed profile is (default 1m)"),
 	SLOW_OPTION(AT(slow_ns)),
 	OPTION("host-name", "NAME", option__text, AT(host_name),
 	       "What the recordings call this host"),
@@ -179,6 +186,7 @@ static const struct group_use groups[] = {
 	{ &target_group, AT(target) },
 	OWN_GROUP("Server", server_options),
 	OWN_GROUP("Recordings", recording_options),
+	{ &push_group, AT(push) },
 	{ &sampling_group, AT(sampling) },
 	{ 0 },
 };
@@ -191,6 +199,8 @@ static const struct example examples[] = {
 	  "Also keep the newest two gigabytes of recordings." },
 	{ "sudo rbloupe serve --listen :9436 --token-file /etc/rbloupe/token",
 	  "Metrics for other hosts, and reports for those with the token." },
+	{ "sudo rbloupe serve --pyroscope http://pyroscope:4040 --label env=production",
+	  "Also push each minute's profiles to Pyroscope." },
 	{ 0 },
 };
 
@@ -206,11 +216,19 @@ const struct command serve_command = {
 		"/report.html, /report.json and "
 		"/recording.rbl. Profiles, reports, recordings and the metrics by endpoint hold "
 		"names of code, so they are only for root, whoever started it, and those "
-		"whom the options admit.",
+		"whom the options admit.\n"
+		"With --otlp or --pyroscope it also pushes profiles as each recording ends. Both "
+		"take labels from OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES. --otlp also "
+		"reads "
+		"OTEL_EXPORTER_OTLP_HEADERS, _TIMEOUT, _COMPRESSION, _CERTIFICATE, "
+		"_CLIENT_CERTIFICATE and _CLIENT_KEY, and their PROFILES forms. Options come "
+		"first, "
+		"and no variable starts pushing.",
 	.groups = groups,
 	.examples = examples,
 	.settings_size = sizeof(struct serve_settings),
 	.defaults = &(struct serve_settings){ .sampling = SAMPLING_DEFAULTS_AT(19),
+					      .push = PUSH_DEFAULTS,
 					      .listen = "127.0.0.1:9436",
 					      .dir_bytes = GIB,
 					      .slow_ns = DEFAULT_SLOW_NS,

@@ -1,11 +1,13 @@
 #include "serve/event_pipe.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "event/binary_codec.h"
 
 #define READ_BYTES (256 << 10)
+#define FLUSH_MS 1000
 
 static void on_event(void *context, const struct event *event)
 {
@@ -59,6 +61,15 @@ bool event_pipe__send(struct event_pipe *pipe, uint64_t unsaved_parts)
 		pipe->sent = 0;
 	}
 	return true;
+}
+
+void event_pipe__flush(struct event_pipe *pipe, uint64_t unsaved_parts)
+{
+	struct pollfd room = { .fd = pipe->fd, .events = POLLOUT };
+
+	while (event_pipe__send(pipe, unsaved_parts) && pipe->sent < pipe->unsent.length &&
+	       poll(&room, 1, FLUSH_MS) > 0)
+		;
 }
 
 void event_pipe__close(struct event_pipe *pipe)

@@ -20,6 +20,8 @@ struct event_pipe {
 struct listener event_pipe__listener(struct event_pipe *pipe);
 /* Ends the batch, and sends what the pipe takes now. False once the server has gone. */
 bool event_pipe__send(struct event_pipe *pipe, uint64_t unsaved_parts);
+/* For the end of a run: sends the rest, for as long as the server keeps reading. */
+void event_pipe__flush(struct event_pipe *pipe, uint64_t unsaved_parts);
 void event_pipe__close(struct event_pipe *pipe);
 
 /* The server's end. A zeroed struct has nothing pending. */

@@ -93,6 +93,8 @@ static void send_metrics(struct server *server, struct evhttp_request *asker)
 	bool is_admitted = check_access(server, asker, true, &refusal) == 0;
 
 	collector__write(server->collector, cost, is_admitted, &text);
+	if (server->options.pusher)
+		pusher__write_metrics(server->options.pusher, &text);
 	reply__text(asker, "text/plain; version=0.0.4; charset=utf-8", buffer__string(&text));
 }
 
@@ -225,6 +227,8 @@ struct server *server__new(const struct server_options *options, int socket)
 	listeners__add(&server->listeners, recent_parts__listener(&server->recent));
 	listeners__add(&server->listeners, collector__listener(server->collector));
 	listeners__add(&server->listeners, (struct listener){ &handlers, server });
+	if (options->pusher)
+		listeners__add(&server->listeners, pusher__listener(options->pusher));
 	event_set_log_callback(log_for_libevent);
 	server->base = event_base_new();
 	if (server->base && start_http(server, socket))

@@ -3,12 +3,14 @@
 
 #include "event/listener.h"
 #include "serve/access/access.h"
+#include "serve/push/pusher.h"
 
 struct server_options {
 	struct access access;
 	bool private_metrics;
 	uint64_t keep_ns;
 	size_t keep_bytes;
+	struct pusher *pusher; /* or NULL; it gets the events too, and must outlive the server */
 };
 
 struct server;

@@ -12,12 +12,13 @@
 #include <unistd.h>
 
 #include "serve/connections.h"
+#include "util/clock.h"
 #include "util/log.h"
 #include "util/out_of_memory.h"
 
 #define NOBODY 65534
 #define PIPE_BYTES (1 << 20)
-#define FINISH_POLLS 200
+#define FINISH_NS NS_PER_S
 #define FINISH_POLL_US 5000
 
 /* Root without CAP_SETUID stays root, and still loses every capability. */
@@ -46,7 +47,20 @@ static void limit_descriptors(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int serve(const struct server_options *options, int socket, int pipe)
+/* Tells the parent why it failed, or by closing `verdict` that it did not. */
+static int start_pushing(struct pusher **pusher, const struct push_plan *plan, int verdict)
+{
+	struct error error = { 0 };
+	int status = push_plan__is_empty(plan) ? 0 : pusher__start(pusher, plan, &error);
+
+	if (status && write(verdict, &error, sizeof(error)) < 0)
+		log__error(&error);
+	close(verdict);
+	return status;
+}
+
+static int serve(struct server_options options, const struct push_plan *plan, int socket, int pipe,
+		 int verdict)
 {
 	/* These reach the whole group, and it is for the tracer to stop first. */
 	static const int ignored[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
@@ -61,24 +75,29 @@ static int serve(const struct server_options *options, int socket, int pipe)
 		signal(ignored[i], SIG_IGN);
 	prctl(PR_SET_NAME, "rbloupe-http");
 	limit_descriptors();
-	server = server__new(options, socket);
+	if (start_pushing(&options.pusher, plan, verdict))
+		return 1;
+	server = server__new(&options, socket);
 	if (!server)
 		return 1;
 	server__run(server, pipe);
 	server__free(server);
+	if (options.pusher)
+		pusher__finish(options.pusher, PUSH_GRACE_NS);
 	return 0;
 }
 
-int server_process__start(pid_t *pid, int *pipe, const struct server_options *options, int socket,
-			  struct error *error)
+int server_process__start(pid_t *pid, int *pipe, const struct server_options *options,
+			  const struct push_plan *plan, int socket, struct error *error)
 {
-	int ends[2] = { -1, -1 }, status = 0;
+	int ends[2] = { -1, -1 }, verdict[2] = { -1, -1 }, status = 0;
 
-	*pid = pipe2(ends, O_CLOEXEC | O_NONBLOCK) ? -1 : fork();
+	*pid = pipe2(ends, O_CLOEXEC | O_NONBLOCK) || pipe2(verdict, O_CLOEXEC) ? -1 : fork();
 	if (*pid == 0) {
 		close(ends[1]);
+		close(verdict[0]);
 		out_of_memory__leave_to_parent();
-		_exit(serve(options, socket, ends[0]));
+		_exit(serve(*options, plan, socket, ends[0], verdict[1]));
 	}
 	if (*pid < 0) {
 		status = error__system(error, -errno, "cannot start the server");
@@ -86,6 +105,11 @@ int server_process__start(pid_t *pid, int *pipe, const struct server_options *op
 	}
 	close(socket);
 	cleanup_fd(&ends[0]);
+	cleanup_fd(&verdict[1]);
+	if (*pid && !push_plan__is_empty(plan) &&
+	    read(verdict[0], error, sizeof(*error)) == sizeof(*error))
+		status = error->code;
+	cleanup_fd(&verdict[0]);
 	*pipe = ends[1];
 	fcntl(*pipe, F_SETPIPE_SZ, PIPE_BYTES);
 	return status;
@@ -108,9 +132,12 @@ int server_process__check(pid_t *pid, struct error *error)
 	return error__set(error, -ECHILD, "the HTTP server failed");
 }
 
-void server_process__finish(pid_t pid)
+void server_process__finish(pid_t pid, const struct push_plan *plan)
 {
-	for (int i = 0; pid && i < FINISH_POLLS; i++) {
+	uint64_t until_ns =
+		clock__now() + FINISH_NS + (push_plan__is_empty(plan) ? 0 : PUSH_GRACE_NS);
+
+	while (pid && clock__now() < until_ns) {
 		if (waitpid(pid, NULL, WNOHANG))
 			return;
 		usleep(FINISH_POLL_US);

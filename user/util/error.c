@@ -50,3 +50,11 @@ int error__cure(struct error *error, const char *format, ...)
 	va_end(arguments);
 	return error->code;
 }
+
+int error__blame(struct error *error, const char *source)
+{
+	struct error cause = *error;
+
+	error__set(error, cause.code, "%s: %s", source, cause.what);
+	return error__cure(error, "%s", cause.cure);
+}

@@ -17,3 +17,6 @@ int error__system(struct error *error, int code, const char *format, ...) __prin
 
 /* Adds what to do next, as whole sentences. Returns the code that the error was set with. */
 int error__cure(struct error *error, const char *format, ...) __printf(2, 3);
+
+/* Puts "SOURCE: " before what failed, and keeps the cure. Returns the code as well. */
+int error__blame(struct error *error, const char *source);

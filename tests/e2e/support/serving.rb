@@ -25,6 +25,16 @@ class Serving
     end
   end
 
+  # The sum of the series that have these labels, or nil if there is none.
+  def self.sum(metrics, name, **labels)
+    values = metrics.lines.filter_map do |line|
+      found, text, value = SAMPLE.match(line)&.captures
+      Float(value) if found == "rbloupe_#{name}" &&
+                      labels.all? { |label, wanted| text.include?(%(#{label}="#{wanted}")) }
+    end
+    values.sum unless values.empty?
+  end
+
   def initialize(command, log)
     @log = log
     @pid = Process.spawn(*command.flatten.map(&:to_s), in: File::NULL, %i[out err] => log)
@@ -69,15 +79,7 @@ class Serving
 
   def report(query = "") = JSON.parse(body("/report.json?#{query}"))
 
-  # The sum of the series that have these labels, or nil if there is none.
-  def metric(name, **labels)
-    values = body("/metrics").lines.filter_map do |line|
-      found, text, value = SAMPLE.match(line)&.captures
-      Float(value) if found == "rbloupe_#{name}" &&
-                      labels.all? { |label, wanted| text.include?(%(#{label}="#{wanted}")) }
-    end
-    values.sum unless values.empty?
-  end
+  def metric(name, **labels) = Serving.sum(body("/metrics"), name, **labels)
 
   # Returns once what has happened so far has been drained.
   def settle = body("/debug/pprof/profile?seconds=2")

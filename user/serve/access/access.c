@@ -8,10 +8,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "util/buffer.h"
+#include "util/files/secret_file.h"
 
-#define SPACE " \t\r\n"
-#define UTF8_MARK "\xef\xbb\xbf"
 #define MAX_FILE_BYTES (2 * (size_t)MAX_TOKEN_BYTES)
 
 static int refuse_token(const char *path, const char *fault, struct error *error)
@@ -26,22 +24,16 @@ static int refuse_token(const char *path, const char *fault, struct error *error
 
 int access__read_token(struct access *access, const char *path, struct error *error)
 {
-	__cleanup(cleanup_file) FILE *file = fopen(path, "re");
-	char bytes[MAX_FILE_BYTES + 1] = "", *word = bytes, *end;
-	size_t length = file ? fread(bytes, 1, MAX_FILE_BYTES, file) : 0;
+	__cleanup(buffer__free) struct buffer contents = { 0 };
+	int status = secret_file__read(path, MAX_FILE_BYTES, &contents);
+	const char *word = buffer__string(&contents), *end = word + contents.length;
 
-	if (!file || ferror(file))
-		return error__system(error, -errno, "cannot read the token in %s", path);
-	end = bytes + length;
-	if (strncmp(word, UTF8_MARK, strlen(UTF8_MARK)) == 0)
-		word += strlen(UTF8_MARK);
-	word += strspn(word, SPACE);
-	while (end > word && isspace((unsigned char)end[-1]))
-		*--end = '\0';
+	if (status == -EFBIG || contents.length > MAX_TOKEN_BYTES)
+		return refuse_token(path, "is too long", error);
+	if (status)
+		return error__system(error, status, "cannot read the token in %s", path);
 	if (end == word)
 		return refuse_token(path, "is empty", error);
-	if (length == MAX_FILE_BYTES || end - word > MAX_TOKEN_BYTES)
-		return refuse_token(path, "is too long", error);
 	for (const char *at = word; at < end; at++)
 		if (*at < '!' || *at > '~')
 			return refuse_token(path,

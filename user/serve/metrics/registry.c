@@ -17,7 +17,7 @@
 static const struct {
 	const char *name, *type, *label, *help;
 } metrics[METRIC_COUNT] = { CONTAINER_METRICS(AS_DESCRIPTION) ENDPOINT_METRICS(AS_DESCRIPTION)
-				    HOST_METRICS(AS_DESCRIPTION) };
+				    HOST_METRICS(AS_DESCRIPTION) PUSH_METRICS(AS_DESCRIPTION) };
 
 static struct series_group *add_group(struct registry *registry, const char *labels)
 {
@@ -68,6 +68,14 @@ static void add_label(struct buffer *out, const char *name, const char *value, s
 		buffer__append(out, at, 1);
 	}
 	buffer__add(out, "\"");
+}
+
+struct series_group *registry__add(struct registry *registry, const char *name, const char *value)
+{
+	__cleanup(buffer__free) struct buffer labels = { 0 };
+
+	add_label(&labels, name, value, strlen(value));
+	return add_group(registry, labels.bytes);
 }
 
 static struct series_group *find_or_add(struct registry *registry, const char *container,

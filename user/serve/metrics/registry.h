@@ -49,6 +49,9 @@ void registry__free(struct registry *registry);
 /* The group without labels. A registry starts zeroed, and with a call of this. */
 struct series_group *registry__host(struct registry *registry);
 
+/* A new group with one label, for a registry of a few groups that holds no containers. */
+struct series_group *registry__add(struct registry *registry, const char *name, const char *value);
+
 /*
  * The group of a container, which is kept from `now_ns` on for some minutes, or from a later
  * `kept_ns`. `pod` is "namespace/name". Past the limit, one group stands for all the rest.

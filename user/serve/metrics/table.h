@@ -73,12 +73,27 @@
 	X(LOST_PARTS, "lost_parts_total", "counter", "where",					\
 	  "Parts of the run that are cut short or missing in --dir, or in the server.")
 
+/* These also have the label `to`, which is the protocol. */
+#define PUSH_METRICS(X)										\
+	X(PUSH_SAMPLES, "push_samples_total", "counter", "outcome",				\
+	  "CPU samples that were delivered, or dropped and why.")				\
+	X(PUSH_BATCHES, "push_batches_total", "counter", "outcome",				\
+	  "Requests and whole parts, of any profiles, that were delivered or dropped.")		\
+	X(PUSH_REQUESTS, "push_requests_total", "counter", "status",				\
+	  "Requests with their retries, by the class of their answer.")				\
+	X(PUSH_BYTES, "push_sent_bytes_total", "counter", NULL,					\
+	  "Bytes in the bodies of the requests that were answered.")				\
+	X(PUSH_WAITING, "push_waiting_samples", "gauge", NULL,					\
+	  "CPU samples that are neither delivered nor dropped yet.")				\
+	X(PUSH_QUEUE, "push_queue_bytes", "gauge", NULL, "How much of --push-queue is in use.")
+
 #define AS_METRIC(id, name, type, label, help) METRIC_##id,
 
 enum metric {
 	CONTAINER_METRICS(AS_METRIC)
 	ENDPOINT_METRICS(AS_METRIC)
 	HOST_METRICS(AS_METRIC)
+	PUSH_METRICS(AS_METRIC)
 	METRIC_COUNT
 };
 
