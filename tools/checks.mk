@@ -109,7 +109,7 @@ setup-arm64: setup-cross
 
 test-arm64: setup-arm64 ## cross-build, and run the checks in an arm64 guest under QEMU (root)
 	+$(Q)$(SUBMAKE) all
-	+$(Q)$(SUBMAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 all static deb \
+	+$(Q)$(SUBMAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 all static image deb \
 		$(addprefix $(BUILD)/arm64/tests/arm64/,cpu_check nested.so)
 	$(Q)tools/test.sh $(ARM64_FILES)
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Prints the licence notices that must go with the static binary, from its link map.
+# Prints the licence notices that must go with a build of rbloupe that holds these libraries.
 #
-#   notices.sh MAP
+#   notices.sh LIBRARY...
 
 # shellcheck source=tools/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -12,31 +12,32 @@ section() {
 	cat "$2"
 }
 
-mapfile -t archives < <(grep -oE '^/[^ (]+\.a\(' "$1" | tr -d '(' | sort -u | xargs realpath)
-echo "The static rbloupe holds code of these works. Each library's source is in the package named."
+mapfile -t libraries < <(realpath "$@")
+echo "This rbloupe holds code of these works. Each library's source is in the package named."
 section rbloupe "$checkout/LICENSE"
 
-# owner ARCHIVE: prints its package's source, that source's version, and its copyright file.
+# owner LIBRARY: prints its package's source, that source's version, and its copyright file.
 owner() {
 	local root='' package
 
 	[[ -z ${SYSROOT:-} || $1 != "$SYSROOT"/* ]] || root=$SYSROOT
 	export DPKG_ADMINDIR=$root/var/lib/dpkg
-	package=$(dpkg-query --search "$1" 2>/dev/null) || return
+	# dpkg knows some of /usr/lib as /lib.
+	package=$(dpkg-query --search "$1" 2>/dev/null || dpkg-query --search "${1#/usr}") || return
 	# shellcheck disable=SC2016 # dpkg-query expands it
 	dpkg-query --show --showformat '${source:Package} ${source:Version} '"$root"'/usr/share/doc/${Package}/copyright\n' \
 		"${package%%: *}"
 }
 
-if ! owners=$(for archive in "${archives[@]}"; do owner "$archive" || exit; done); then
+if ! owners=$(for library in "${libraries[@]}"; do owner "$library" || exit; done); then
 	say "Not all linked libraries are Debian packages: add their notices before you pass it on."
 	printf '\nThe notices of these are MISSING:\n'
-	printf '%s\n' "${archives[@]}"
+	printf '%s\n' "${libraries[@]}"
 	exit
 fi
 sort -u -k1,2 <<<"$owners" | while read -r source version copyright; do
 	section "$source $version" "$copyright"
 done
-for licence in LGPL-2.1 LGPL-3 GPL-3; do
+for licence in Apache-2.0 GPL-2 GPL-3 LGPL-2.1 LGPL-3 MPL-2.0; do
 	section "$licence" "/usr/share/common-licenses/$licence"
 done

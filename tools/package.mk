@@ -7,7 +7,7 @@ DEB_ARCH   := $(subst x86_64,amd64,$(ARCH))
 # user/static/wrap.h says why these are replaced.
 REPLACED = $(shell sed -n 's/^REPLACES.\([a-z_]*\),.*/\1/p' user/static/*.h) $(CHECKED)
 
-.PHONY: static deb install uninstall
+.PHONY: static image deb install uninstall
 
 static: $(BUILD)/rbloupe-static ## build build/rbloupe-static, one file for any distribution
 
@@ -18,7 +18,12 @@ $(BUILD)/rbloupe-static: $(BUILD)/user/main.o $(ARCHIVE)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings,-z,now,-Map=$@.map \
 		$(REPLACED:%=-Wl,--wrap=%) -o $@ -Wl,--start-group $^ \
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -lc -Wl,--end-group
-	$(Q)$(FOR_TARGET) tools/notices.sh $@.map > $@.notices
+	$(Q)$(FOR_TARGET) tools/notices.sh $$(sed -n 's|^\(/[^ (]*\.a\)(.*|\1|p' $@.map | sort -u) > $@.notices
+
+image: $(BUILD)/rbloupe ## fill build/image with the files of the container image
+	$(Q)tools/packages.sh check image
+	$(call say,IMAGE,$(BUILD)/image)
+	$(Q)$(FOR_TARGET) tools/image.sh $< $(subst arm64,aarch64,$(ARCH))-linux-gnu $(BUILD)/image
 
 deb: $(BUILD)/rbloupe $(RUNNABLE) ## build build/rbloupe_VERSION_ARCH.deb, which needs no root
 	$(Q)tools/packages.sh check deb

@@ -3,7 +3,7 @@
 require "minitest/autorun"
 require "tmpdir"
 
-# What `make ARCH=arm64 deb` has packed. The guest runs the program and the static binary.
+# What `make ARCH=arm64 deb image` has packed. The guest runs the program and the static binary.
 class Arm64PackagesTest < Minitest::Test
   BUILT = File.expand_path("../../#{ENV.fetch("BUILD", "build")}/arm64", __dir__)
   EM_AARCH64 = 183
@@ -20,5 +20,13 @@ class Arm64PackagesTest < Minitest::Test
       assert_equal EM_AARCH64, File.binread("#{root}/usr/bin/rbloupe", 2, 18).unpack1("S")
       refute_empty Dir["#{root}/usr/share/man/man1/rbloupe-record.1*"]
     end
+  end
+
+  def test_the_image_holds_only_arm64_code_and_the_library_for_pushing
+    code = Dir["#{BUILT}/image/{rbloupe,lib/*-linux-gnu/*}"]
+
+    assert_includes code.map { File.basename(_1) }, "libcurl.so.4"
+    assert_equal [EM_AARCH64], code.map { File.binread(_1, 2, 18).unpack1("S") }.uniq
+    refute_includes File.binread("#{BUILT}/image/NOTICES"), "MISSING"
   end
 end

@@ -53,6 +53,13 @@ spec:
             - --dir=/var/lib/rbloupe
             - --dir-size=1G
             - --limit=memory=512M
+            # To push profiles, take one or both of these two:
+            # - --pyroscope=http://pyroscope.monitoring:4040
+            # - --otlp=http://collector.monitoring:4318
+            # Then these can follow. Every key of the Secret is a file in /etc/rbloupe.
+            # - --label=cluster=production
+            # - --tenant=shop
+            # - --pyroscope-credentials=/etc/rbloupe/pyroscope
           env:
             - name: NODE_NAME
               valueFrom:

@@ -68,6 +68,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: 'Recordings do not reach the {{ $labels.where }} whole'
+      - alert: RbloupeDroppingProfiles
+        expr: increase(rbloupe_push_samples_total{outcome!="delivered"}[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Profiles do not reach {{ $labels.to }} ({{ $labels.outcome }}); the log has its answer'
       - alert: RbloupeCostly
         expr: sum without (component) (rate(rbloupe_own_cpu_seconds_total[10m])) > 0.2
         for: 15m

@@ -19,6 +19,8 @@ tests:
       - {series: 'rbloupe_lost_total{container="calm"}', values: 5x60}
       - {series: 'rbloupe_lost_total{container="sick"}', values: 0+1x60}
       - {series: 'rbloupe_lost_parts_total{container="sick"}', values: 0+1x60}
+      - {series: 'rbloupe_push_samples_total{container="calm",outcome="delivered"}', values: 0+900x60}
+      - {series: 'rbloupe_push_samples_total{container="sick",outcome="refused"}', values: 0+900x60}
       - {series: 'rbloupe_own_cpu_seconds_total{container="calm",component="bpf"}', values: 0+1x60}
       - {series: 'rbloupe_own_cpu_seconds_total{container="sick",component="bpf"}', values: 0+30x60}
       - {series: 'rbloupe_endpoint_cpu_seconds_total{container="calm",endpoint="A#b"}', values: 0+30x60}
@@ -29,4 +31,4 @@ tests:
         exp_samples: [{labels: '{container="calm",endpoint="A#b"}', value: 50}]
       - expr: count by (container) (ALERTS{alertstate="firing"})
         eval_time: 60m
-        exp_samples: [{labels: '{container="sick"}', value: 9}]
+        exp_samples: [{labels: '{container="sick"}', value: 10}]

@@ -7,6 +7,7 @@ require_relative "containers"
 # image is the Containerfile's last stage, in a store of its own. It has no network but loopback.
 class Pod
   DEPLOY = File.join(Rigs::CHECKOUT, "tools/deploy")
+  SETNS = 308
   TOKEN = "a-token-for-this-test"
   # Podman stands in for CRI-O, whose files are in another place.
   HOST_PATHS = { "crio" => "/var/lib/containers/storage/overlay-containers",
@@ -15,6 +16,9 @@ class Pod
   def self.daemonset
     YAML.load_stream(File.read("#{DEPLOY}/daemonset.yaml")).find { _1["kind"] == "DaemonSet" }
   end
+
+  # The arguments that the file offers in comments.
+  def self.push_settings = File.read("#{DEPLOY}/daemonset.yaml").scan(/^ *# - (--\S+)$/).flatten
 
   def self.play(folder, *arguments)
     pod = new(folder)
@@ -45,6 +49,7 @@ class Pod
   def start(arguments)
     words = @container["args"].map { _1.sub("$(NODE_NAME)", "node").sub("0.0.0.0", "127.0.0.1") }
     podman("run", "--detach", "--name=pod", "--pull=never", "--network=none",
+           *%w[pyroscope collector].map { "--add-host=#{_1}.monitoring:127.0.0.1" },
            "--log-driver=k8s-file", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024",
            *security, *volumes, @container["image"], *words, *arguments)
     @pid = Integer(podman("inspect", "--format", "{{.State.Pid}}", "pod"))
@@ -63,6 +68,16 @@ class Pod
                              "--write-out", "%{http_code}", # rubocop:disable Style/FormatStringToken
                              *(["--oauth2-bearer", token] if token), "http://127.0.0.1:#{port}#{path}")
     [output[-3..].to_i, output[...-3]]
+  end
+
+  # Sockets that the block makes are on the pod's loopback.
+  def in_its_network
+    File.open("/proc/thread-self/ns/net") do |own|
+      File.open("/proc/#{@pid}/ns/net") { syscall(SETNS, _1.fileno, 0) }
+      yield
+    ensure
+      syscall(SETNS, own.fileno, 0)
+    end
   end
 
   def uids_of_children
@@ -99,7 +114,8 @@ class Pod
   def volumes
     @container["volumeMounts"].map do |mount|
       source = HOST_PATHS.fetch(mount["name"]) { FileUtils.mkdir("#{@folder}/#{_1}").first }
-      File.write("#{source}/token", "#{TOKEN}\n", perm: 0o400) if mount["name"] == "token"
+      keys = mount["name"] == "token" ? %w[token pyroscope] : []
+      keys.each { File.write("#{source}/#{_1}", "#{TOKEN}\n", perm: 0o400) }
       "--volume=#{source}:#{mount["mountPath"]}:#{mount["readOnly"] ? "ro" : "rw"}"
     end
   end

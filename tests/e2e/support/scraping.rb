@@ -31,11 +31,17 @@ class ScrapingTest < TracingTest
   end
 
   # The first value, or nil.
-  def query(port, expression)
+  def query(port, expression) = series(port, expression).values.first
+
+  # The values by their labels.
+  def series(port, expression)
     path = "/api/v1/query?#{URI.encode_www_form(query: expression)}"
     response = Net::HTTP.start("127.0.0.1", port, nil) { _1.get(path) }
-    JSON.parse(response.body).dig("data", "result", 0, "value", 1)&.to_f if response.code == "200"
+    raise "#{expression}: #{response.body}" if %w[400 422].include?(response.code)
+    return {} unless response.code == "200"
+
+    JSON.parse(response.body).dig("data", "result").to_h { [_1["metric"], Float(_1["value"][1])] }
   rescue Errno::ECONNREFUSED
-    nil
+    {}
   end
 end

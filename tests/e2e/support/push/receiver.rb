@@ -27,8 +27,8 @@ module Push
     end
 
     # While it is down it keeps its port, and connections are refused.
-    def initialize(tls: nil, down: false, handler: nil)
-      @socket = Socket.new(:INET, :STREAM).tap { _1.bind(Addrinfo.tcp("127.0.0.1", 0)) }
+    def initialize(tls: nil, down: false, handler: nil, port: 0)
+      @socket = Socket.new(:INET, :STREAM).tap { _1.bind(Addrinfo.tcp("127.0.0.1", port)) }
       @tls = tls
       @handler = handler
       @requests, @faults, @threads = Array.new(3) { [] }
