@@ -20,10 +20,12 @@ $(BUILD)/rbloupe-static: $(BUILD)/user/main.o $(ARCHIVE)
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -lc -Wl,--end-group
 	$(Q)$(FOR_TARGET) tools/notices.sh $$(sed -n 's|^\(/[^ (]*\.a\)(.*|\1|p' $@.map | sort -u) > $@.notices
 
-image: $(BUILD)/rbloupe ## fill build/image with the files of the container image
+image: $(BUILD)/image/NOTICES ## fill build/image with the files of the container image
+
+$(BUILD)/image/NOTICES: $(BUILD)/rbloupe tools/image.sh
 	$(Q)tools/packages.sh check image
-	$(call say,IMAGE,$(BUILD)/image)
-	$(Q)$(FOR_TARGET) tools/image.sh $< $(subst arm64,aarch64,$(ARCH))-linux-gnu $(BUILD)/image
+	$(call say,IMAGE,$(@D))
+	$(Q)$(FOR_TARGET) tools/image.sh $< $(subst arm64,aarch64,$(ARCH))-linux-gnu $(@D)
 
 deb: $(BUILD)/rbloupe $(RUNNABLE) ## build build/rbloupe_VERSION_ARCH.deb, which needs no root
 	$(Q)tools/packages.sh check deb

@@ -1,30 +1,59 @@
 # frozen_string_literal: true
 
 # Watches the clock at the top of a stack of distinct methods, and says "ready" once it is there.
-# At each SIGUSR1 it says for how many seconds in all something has held it up.
+# At each SIGUSR1 it says for how many seconds in all something has held it up, and at each SIGHUP
+# where its thread is.
 #
-#   deep_spin.rb FRAMES
+#   deep_spin.rb FRAMES [changing]
+#
+# A changing stack is built again after every millisecond, as a request's is. Its lower half is one
+# of a few, and the upper half is made of runs of frames that are drawn from thousands.
 class Tower
-  FLOORS = Integer(ARGV.fetch(0)) - 2
+  FLOORS = Integer(ARGV.fetch(0)) - 4
+  CHANGES = ARGV[1] == "changing"
   LONGEST_TURN = 1e-6
+  RUN = 14
+  BASES = 4
+  RUNS = 300
 
-  FLOORS.times do |floor|
-    class_eval <<~RUBY, __FILE__, __LINE__ + 1
-      def floor_#{floor}(a, b) = floor_#{floor + 1}(b, a) + 1 # def floor_0(a, b) = floor_1(b, a) + 1
-    RUBY
-  end
-
-  def spin(*)
-    held = 0.0
-    trap("USR1") { $stdout.syswrite("#{held}\n") }
-    $stdout.syswrite("ready\n")
-    now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-    while (before = now)
-      now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-      held += now - before if now - before > LONGEST_TURN
+  def self.define_run(name, length)
+    (0...length).each do |floor|
+      call = floor + 1 < length ? "#{name}_#{floor + 1}(path, at)" : "__send__(path[at], path, at + 1)"
+      class_eval <<~RUBY, __FILE__, __LINE__ + 1
+        def #{name}_#{floor}(path, at) = #{call} + 1 # def run0_0(path, at) = run0_1(path, at) + 1
+      RUBY
     end
+    :"#{name}_0"
   end
-  alias_method "floor_#{FLOORS}", :spin
+
+  UPPER = FLOORS / 2 / RUN
+  LOWER_RUNS = Array.new(BASES) { define_run("base#{_1}", FLOORS - (UPPER * RUN)) }
+  UPPER_RUNS = Array.new(RUNS) { define_run("run#{_1}", RUN) }
+
+  def initialize
+    @held = 0.0
+    trap("USR1") { $stdout.syswrite("#{@held}\n") }
+    trap("HUP") { $stdout.syswrite("#{Thread.main.inspect[/0x\h+/]}\n") }
+  end
+
+  def climb(seconds)
+    @seconds = seconds
+    __send__(LOWER_RUNS.sample, [*UPPER_RUNS.sample(UPPER), :spin], 0)
+  end
+
+  def spin(_path, _at)
+    now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    deadline = now + @seconds
+    while (before = now) < deadline
+      now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      @held += now - before if now - before > LONGEST_TURN
+    end
+    0
+  end
 end
 
-Tower.new.floor_0(1, 2)
+tower = Tower.new
+20_000.times { tower.climb(1e-6) }
+4.times { GC.start }
+$stdout.syswrite("ready\n")
+tower.climb(Tower::CHANGES ? 1e-3 : Float::INFINITY) while tower

@@ -1,15 +1,21 @@
 # frozen_string_literal: true
 
-# What one sample of a 200-frame stack costs rbloupe, rbspy and stackprof, and what one costs that
-# lands on a process that is not Ruby.
+# What one sample costs rbloupe, rbspy and stackprof under YJIT: of a 200-frame stack that is fixed
+# or keeps changing, and of a Rails worker under load. Also what one costs that is not of Ruby.
 #
 #   samples.rb [ROUNDS]
+#
+# rbloupe's cost is all its time in BPF and in user space, over the samples. It has the default
+# options, but on Rails no probes, which would spend the rest of the budget. The limit is one system
+# call that copies the frames and their values.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
 
 ROUNDS = Integer(ARGV.fetch(0, 5))
 FRAMES = 200
 SECONDS = 4
+# Until then most names are new.
+WARM_SECONDS = 3
 RATE = 99
 # rbspy cannot keep up with more, and would skip samples.
 RBSPY_RATE = 19
@@ -20,95 +26,147 @@ STACKPROF = <<~RUBY.freeze
   load ARGV.shift
 RUBY
 
-# The target. `held` is for how long it has been kept from running.
-Target = Struct.new(:pid, :output) do
+Cost = Struct.new(:cpu, :held, :bpf)
+
+# A deep_spin.rb. `held` is for how long it has been kept from running.
+Tower = Struct.new(:pid, :output) do
   def held = Process.kill("USR1", pid) && Float(output.gets)
-
-  # By how much it was held up for longer in each second under the block's profiler than just
-  # before, and how fast the readings that the profiler gives have grown meanwhile.
-  def compare
-    quiet, = rates(-> { [] })
-    held, *readings = yield ->(read) { sleep(1).then { rates(read) } }
-    [held - quiet, *readings]
-  end
-
-  def rates(read)
-    elapsed, *grown = Bench.growth(-> { [Rigs.now, held, *read.call] }) { sleep SECONDS }
-    grown.map { _1 / elapsed }
-  end
+  def work(seconds) = sleep(seconds)
+  def options = []
 end
 
-# Each gives the seconds of CPU that a sample took, and for how long it held the target up.
+Worker = Struct.new(:shop) do
+  def pid = shop.workers.first
+  def held = 0
+  def work(seconds) = shop.load(requests: 10**9, seconds: seconds)
+  def options = %w[--exits off]
+end
+
+# How fast the target's CPU time, the time that it is held up, and the block's readings grow.
+def rates(target, seconds = SECONDS)
+  read = -> { [Rigs.now, Bench.cpu_seconds(target.pid), target.held, *yield] }
+  elapsed, *grown = Bench.growth(read) { target.work(seconds) }
+  grown.map { _1 / elapsed }
+end
+
+def held_untraced(target) = rates(target, 1) { [] }.last
+
 def rbloupe(target)
-  held, user, bpf = target.compare do |measure|
-    Bench.recording("--pid", target.pid) do |recorder|
-      measure.call(-> { [recorder.user_seconds, recorder.bpf_seconds] })
-    end.first
-  end
-  [(user + bpf) / RATE, held / RATE, bpf / RATE]
+  quiet = held_untraced(target)
+  cpu, held, user, bpf = Bench.recording("--pid", target.pid, *target.options) do |recorder|
+    target.work(WARM_SECONDS)
+    rates(target) { [recorder.user_seconds, recorder.bpf_seconds] }
+  end.first
+  Cost.new(*[user + bpf, held - quiet, bpf].map { _1 / (RATE * cpu) })
 end
 
 def rbspy(target, *options)
-  held, cpu = target.compare do |measure|
-    Dir.mktmpdir do |folder|
-      pid = spawn(Bench.rbspy, "record", "--pid", target.pid.to_s, "--rate", RBSPY_RATE.to_s,
-                  "--silent", "--file", "#{folder}/out", "--raw-file", "#{folder}/raw", *options,
-                  %i[out err] => File::NULL)
-      Bench.interrupting(Process.detach(pid)) { measure.call(-> { [Bench.cpu_seconds(pid)] }) }
+  quiet = held_untraced(target)
+  _, held, cpu = Dir.mktmpdir do |folder|
+    pid = spawn(Bench.rbspy, "record", "--pid", target.pid.to_s, "--rate", RBSPY_RATE.to_s,
+                "--silent", "--file", "#{folder}/out", "--raw-file", "#{folder}/raw", *options,
+                %i[out err] => File::NULL)
+    Bench.interrupting(Process.detach(pid)) do
+      target.work(1)
+      rates(target) { [Bench.cpu_seconds(pid)] }
     end
   end
   raise "rbspy could not keep its rate" if cpu > 0.9
 
-  [cpu / RBSPY_RATE, held / RBSPY_RATE]
+  Cost.new(cpu / RBSPY_RATE, (held - quiet) / RBSPY_RATE)
 end
 
 # It runs inside the target, so its CPU time is the time for which it holds that up.
 def stackprof(target)
-  held, = target.compare do |measure|
-    Process.kill("USR2", target.pid)
-    measure.call(-> { [] }).tap { Process.kill("USR2", target.pid) }
-  end
-  [held / RATE] * 2
+  quiet = held_untraced(target)
+  Process.kill("USR2", target.pid)
+  Cost.new(*[(rates(target) { [] }.last - quiet) / RATE] * 2)
 end
 
-def microseconds(rounds, index) = Bench.spread(rounds.map { _1[index] * 1e6 })
+# Copies a Tower's stack as it is at one moment, with process_vm_readv.
+module Copy
+  CALL = 310
+  # In Ruby 3.3: RTypedData's data, rb_thread_t's ec, and rb_control_frame_t's sp.
+  THREAD_DATA = 32
+  THREAD_EC = 48
+  FRAME_SP = 8
 
-def on_target(*options)
-  command = [Apps.with_gems, *options, Rigs.workload("deep_spin.rb"), FRAMES]
-  Bench.running(command) { |pid, _, output| yield Target.new(pid, output) }
+  module_function
+
+  def ranges(target)
+    thread = Process.kill("HUP", target.pid) && Integer(target.output.gets)
+    sleep 0.01
+    File.open("/proc/#{target.pid}/mem") do |memory|
+      word = ->(address) { memory.pread(8, address).unpack1("Q") }
+      stack, words, cfp = memory.pread(24, word[word[thread + THREAD_DATA] + THREAD_EC]).unpack("Q3")
+      [stack, word[cfp + FRAME_SP] - stack, cfp, stack + (8 * words) - cfp]
+    end
+  end
+
+  def seconds(pid, ranges)
+    size = ranges[1] + ranges[3]
+    copy = "\0" * (size + 1)
+    vectors = [[copy, size].pack("PQ"), ranges.pack("Q*")]
+    local, remote = vectors.map { [_1].pack("P").unpack1("Q") }
+    began = Rigs.now
+    raise "the copy is short" if syscall(CALL, pid, local, 1, remote, 2, 0) != size
+
+    Rigs.now - began
+  end
+
+  # Less the time of a call that copies nothing.
+  def cost(target)
+    ranges = ranges(target)
+    whole, empty = Array.new(RATE) do
+      [ranges, [0] * 4].map { |each| sleep(0.5 / RATE) && seconds(target.pid, each) }
+    end.transpose
+    Cost.new(Bench.median(whole) - Bench.median(empty))
+  end
+end
+
+def on_tower(kind, *options)
+  command = [Apps.with_gems, "--yjit", *options, Rigs.workload("deep_spin.rb"), FRAMES, kind]
+  Bench.running(command) { |pid, _, output| yield Tower.new(pid, output) }
+end
+
+def outsiders(target)
+  { "rbloupe" => rbloupe(target), "rbspy" => rbspy(target),
+    "rbspy --nonblocking" => rbspy(target, "--nonblocking") }
 end
 
 # stackprof has a process of its own, since rbspy takes a library that it loads for the VM.
-def round
-  on_target do |target|
-    { "rbloupe" => rbloupe(target), "rbspy" => rbspy(target),
-      "rbspy --nonblocking" => rbspy(target, "--nonblocking") }
-  end.merge("stackprof" => on_target("-e", STACKPROF) { stackprof(_1) })
+def tower_round(kind)
+  on_tower(kind) { outsiders(_1).merge("Copying" => Copy.cost(_1)) }
+    .merge("stackprof" => on_tower(kind, "-e", STACKPROF) { stackprof(_1) })
 end
 
-def compare_profilers
-  rounds = Array.new(ROUNDS) { round }
+def microseconds(costs, field) = costs.first[field] ? Bench.spread(costs.map { _1[field] * 1e6 }) : ""
+
+def compare(title, rounds)
   rows = rounds.first.keys.map do |name|
-    own = rounds.map { _1[name] }
-    times = rounds.map { _1[name][0] / _1["rbloupe"][0] }
-    [name, microseconds(own, 0), Bench.spread(times), microseconds(own, 1)]
+    costs = rounds.map { _1[name] }
+    [name, microseconds(costs, :cpu), microseconds(costs, :bpf),
+     Bench.spread(rounds.map { _1[name].cpu / _1["rbloupe"].cpu }, 2), microseconds(costs, :held)]
   end
-  Bench.table(["Profiler", "CPU a sample, µs", "Times rbloupe's", "Target held up, µs"], rows)
-  puts "", "Of rbloupe's, in BPF: #{microseconds(rounds.map { _1["rbloupe"] }, 2)} µs"
+  Bench.table([title, "CPU a sample, µs", "In BPF, µs", "Times rbloupe's", "Target held up, µs"], rows)
 end
 
 def stranger_ns(rate)
-  Bench.time_bpf
   Bench.running("sh", "-c", "echo ready; while :; do :; done") do
     Bench.recording("--rate", rate) do |recorder|
       read = -> { recorder.programs.find { _1["prog_type"] == PERF_EVENT_PROGRAM } }
-      ns, runs = Bench.growth(-> { read.call.values_at("run_time_ns", "run_cnt") }) { sleep 2 }
+      ns, runs = Bench.growth(-> { read.call.values_at("run_time_ns", "run_cnt") }) { sleep 1 }
       ns.fdiv(runs)
     end.first
   end
 end
 
-compare_profilers
+Bench.time_bpf
+%w[fixed changing].each { |kind| compare(kind.capitalize, Array.new(ROUNDS) { tower_round(kind) }) }
+Apps.rails(workers: 1) do |shop|
+  shop.load(requests: 3000, seconds: 60)
+  compare("Rails", Array.new(ROUNDS) { outsiders(Worker.new(shop)).each_value { _1.held = nil } })
+end
 rates = [RATE, 999, 9999]
 rounds = Array.new(ROUNDS) { rates.map { stranger_ns(_1) } }
 Bench.table(["Rate, Hz", *rates],

@@ -98,6 +98,7 @@ static int trace(struct serving *serving, struct live_run *run, struct error *er
 {
 	int status;
 
+	run->options.server_pid = serving->server;
 	run->view = (struct live_view){ .update = update,
 					.context = serving,
 					.outlet = serving->pipe.fd };
@@ -227,7 +228,7 @@ const struct command serve_command = {
 	.groups = groups,
 	.examples = examples,
 	.settings_size = sizeof(struct serve_settings),
-	.defaults = &(struct serve_settings){ .sampling = SAMPLING_DEFAULTS_AT(19),
+	.defaults = &(struct serve_settings){ .sampling = SAMPLING_DEFAULTS_AT(19, 0.5),
 					      .push = PUSH_DEFAULTS,
 					      .listen = "127.0.0.1:9436",
 					      .dir_bytes = GIB,

@@ -36,6 +36,7 @@ struct tracer_options {
 	enum exits_mode exits;
 	double budget;		/* the share of a process's CPU time that EXITS_AUTO may cost it */
 	bool budget_is_for_all; /* sampling and rbloupe's own work come out of it too */
+	pid_t server_pid;	/* whose work is rbloupe's own too, or 0 */
 	bool wall;
 	uint64_t slow_ns; /* 0 to follow no requests, and to keep no moments */
 	bool native;

@@ -161,10 +161,9 @@ static void share_budget(struct tracer *tracer)
 	struct trace *trace = &tracer->trace;
 
 	if (trace->options.budget_is_for_all)
-		trace->budget_left =
-			overhead__update(&tracer->overhead,
-					 own_cost__clocks(trace->programs, trace->options.rate_hz),
-					 trace->options.budget);
+		trace->budget_left = overhead__update(
+			&tracer->overhead, own_cost__clocks(trace->programs, &trace->options),
+			trace->options.budget);
 }
 
 /* Turns the span that has just been switched out into events. */

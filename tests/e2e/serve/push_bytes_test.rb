@@ -71,6 +71,16 @@ class PushBytesTest < Minitest::Test
                  [otlp, pyroscope].map { [_1.type, _1.samples[0].endpoint, _1.unix_ns, _1.duration_ns] })
   end
 
+  def test_outside_containers_the_service_is_named_after_the_title
+    services = { "puma: cluster worker 0: 12 [shop]" => "shop", "/opt/bin/ruby3.3 bin/app.rb" => "app.rb",
+                 "sidekiq 7.2.0 shop [0 of 5 busy]" => "sidekiq", "/usr/bin/rubocop" => "rubocop",
+                 "ruby -e" => "unknown_service:ruby", "" => "unknown_service:ruby" }
+    processes = services.keys.map.with_index { |title, at| { title: title, ruby: "3.4.#{at}" } }
+    profiles = push(fleet(processes, endpoints: 1)).first.profiles(:pyroscope)
+
+    assert_equal services.values, profiles.map(&:labels).sort_by { _1["ruby"] }.map { _1["service_name"] }
+  end
+
   def test_labels_that_are_left_out_merge_their_series
     pods = %w[a b].map { { pod: "shop/#{_1}", container_name: "rails", container_id: _1 * 64 } }
     receiver, = push(fleet(pods, endpoints: 3), %w[pod container endpoint].map { "--label=#{_1}=" })
@@ -164,8 +174,8 @@ class PushBytesTest < Minitest::Test
 
   def reported(name, source)
     text, = rbloupe("report #{recording(name)} --format collapsed --group-by none --source #{source}")
-    text.force_encoding("UTF-8").lines.to_h { _1.rpartition(" ").then { |s, _, n| [s, n.to_i] } }
-        .tap { refute_empty _1 }
+    text.force_encoding("UTF-8").gsub(" - (unknown)", "").lines
+        .to_h { _1.rpartition(" ").then { |s, _, n| [s, n.to_i] } }.tap { refute_empty _1 }
   end
 
   def folded(profiles)

@@ -58,7 +58,7 @@ static const struct option_spec options[] = {
 	       .choices = WORDS("auto", "exact", "off")),
 	OPTION("budget", "PERCENT", option__percent, AT(budget),
 	       "What exits, waits and allocations may cost each process, of its CPU time (default: "
-	       "what sampling leaves of 1)"),
+	       "what sampling leaves of 1; in serve without --wall or --allocations, of 0.5)"),
 	OPTION("limit", "NAME=VALUE", parse_limit, AT(limits),
 	       "Change the limit on processes, threads, binaries, stacks, frames, counts, "
 	       "ring or memory: memory=256M. Past one, data is dropped and counted",
@@ -89,6 +89,8 @@ int sampling_options__apply(const struct sampling_options *given, const struct a
 		tracing->rate_hz = ALLOCATIONS_RATE_HZ;
 	tracing->exits = given->exits;
 	tracing->budget = given->budget / 100;
+	if (tracing->budget_is_for_all && (tracing->wall || tracing->allocations))
+		tracing->budget = USUAL_BUDGET_PERCENT / 100.0;
 	tracing->limits = given->limits;
 	return 0;
 }

@@ -12,11 +12,12 @@ struct sampling_options {
 	bool wall, allocations;
 };
 
-#define SAMPLING_DEFAULTS_AT(hz)                                       \
-	{                                                              \
-		.rate_hz = (hz), .budget = 1, .limits = DEFAULT_LIMITS \
+#define USUAL_BUDGET_PERCENT 1
+#define SAMPLING_DEFAULTS_AT(hz, percent)                                      \
+	{                                                                      \
+		.rate_hz = (hz), .budget = (percent), .limits = DEFAULT_LIMITS \
 	}
-#define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99)
+#define SAMPLING_DEFAULTS SAMPLING_DEFAULTS_AT(99, USUAL_BUDGET_PERCENT)
 
 #define DEFAULT_SLOW_NS (500 * NS_PER_MS)
 #define SLOW_OPTION(offset)                                  \

@@ -55,14 +55,16 @@ struct event_end own_cost__total(const struct programs *programs)
 	};
 }
 
-struct overhead_clocks own_cost__clocks(const struct programs *programs, unsigned int rate_hz)
+struct overhead_clocks own_cost__clocks(const struct programs *programs,
+					const struct tracer_options *options)
 {
 	struct cpu_tally tally = sum_of_cpus(programs);
+	uint64_t server_ns = options->server_pid ? clock__cpu_of(options->server_pid) : 0;
 
 	return (struct overhead_clocks){
 		.wall_ns = clock__now(),
-		.spent_ns = user_cpu_ns(programs) + tally.overhead_ns,
-		.traced_ns = tally.samples * (NS_PER_S / rate_hz),
+		.spent_ns = user_cpu_ns(programs) + server_ns + tally.overhead_ns,
+		.traced_ns = tally.samples * (NS_PER_S / options->rate_hz),
 	};
 }
 

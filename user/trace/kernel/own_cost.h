@@ -13,7 +13,8 @@ struct overhead_clocks {
 	uint64_t traced_ns; /* the Rubies' CPU time */
 };
 
-struct overhead_clocks own_cost__clocks(const struct programs *programs, unsigned int rate_hz);
+struct overhead_clocks own_cost__clocks(const struct programs *programs,
+					const struct tracer_options *options);
 
 /* A zeroed struct has seen nothing. */
 struct overhead {

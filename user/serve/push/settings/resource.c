@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "profile/names.h"
 #include "serve/push/settings/pair_list.h"
@@ -167,20 +168,27 @@ bool resource__leaves_out(const struct resource *given, const char *plain_name)
 	return label && !label->value[0];
 }
 
-/* "shop" for "puma 6.4.2 [shop]", "app.rb" for "ruby bin/app.rb", and else the first word. */
+/* The first word, without its folder. */
+static char *program_in(const char *words)
+{
+	__cleanup(cleanup_free) char *path = xstrndup(words, strcspn(words, " :"));
+
+	return xstrdup(basename(path));
+}
+
+/* "shop" for "puma 6.4.2 [shop]", "app.rb" for "bin/ruby3.3 bin/app.rb", or the first word. */
 static char *service_in_title(const char *title)
 {
-	const char *tag = strrchr(title, '['), *word = text__after(title, "ruby ") ?: title;
-	size_t length = strcspn(word, " :");
-	const char *slash = memrchr(word, '/', length);
+	__cleanup(cleanup_free) char *name = program_in(title);
+	const char *tag = strrchr(title, '['), *version = text__after(name, "ruby");
 
 	if (tag && tag[1] != ']' && strcmp(tag + strcspn(tag, " ]"), "]") == 0)
 		return xstrndup(tag + 1, strlen(tag) - 2);
-	if (slash) {
-		length -= slash + 1 - word;
-		word = slash + 1;
+	if (version && !version[strspn(version, DIGITS ".-")]) {
+		free(name);
+		name = program_in(strchr(title, ' ') ? strchr(title, ' ') + 1 : "");
 	}
-	return length && word[0] != '-' ? xstrndup(word, length) : xstrdup("unknown_service:ruby");
+	return xstrdup(name[0] && name[0] != '-' ? name : "unknown_service:ruby");
 }
 
 /* What stays the same from one deploy to the next. */
