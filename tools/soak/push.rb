@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # Runs five `rbloupe serve` at once, whose receivers are down, slow, or answer 429, 413 or 500 the
-# whole time, and then mend. Fails if memory or descriptors grow, or if a sample is unaccounted for.
+# whole time, and then mend. Fails if anonymous memory or descriptors grow, or if a sample is unaccounted for.
 #
 #   push.rb [MINUTES]     10 unless given
 
@@ -52,7 +52,7 @@ class PushSoak
     outage.accounts
     answer_ms = ((Rigs.now - began) * 1000).round
     pids = [outage.serving.server_pid, outage.serving.pid]
-    [*pids.map { File.read("/proc/#{_1}/status")[/^VmRSS:\s*(\d+)/, 1].to_i },
+    [*pids.map { File.read("/proc/#{_1}/status")[/^RssAnon:\s*(\d+)/, 1].to_i },
      Dir.children("/proc/#{pids.first}/fd").size, answer_ms]
   end
 
