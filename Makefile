@@ -33,7 +33,8 @@ C_OPTIONS  = -std=gnu11 -fsigned-char -ffp-contract=off -D_GNU_SOURCE \
 LDLIBS     = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -lpthread
 # The verifier checks a global function apart from its callers, and knows nothing of its result.
 # -fsemantic-interposition keeps clang as ignorant, or it drops checks that the verifier wants.
-BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition \
+# Linux 5.15 also refuses a pointer to stack that has not been written, even for an output.
+BPF_OPTIONS = -target bpf -mcpu=v3 -fPIC -fsemantic-interposition -ftrivial-auto-var-init=pattern \
 	$(INCLUDES) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 # These go through user/util/out_of_memory.c, in libraries too. A sanitizer has its own.
