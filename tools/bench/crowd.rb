@@ -10,10 +10,11 @@ ROUNDS = Integer(ARGV.fetch(0, 3))
 RUBIES = Integer(ARGV.fetch(1, 2000))
 SECONDS = 10
 
+# It is static. With the Rubies' libc, it would wait whenever the kernel ages that file's pages.
 def forker
   folder = Dir.mktmpdir("rbloupe-crowd").tap { |dir| at_exit { FileUtils.rm_rf(dir) } }
   path = File.join(folder, "fork_timer")
-  system("cc", "-O2", "-o", path, Rigs.workload("fork_timer.c"), exception: true)
+  system("cc", "-O2", "-static", "-o", path, Rigs.workload("fork_timer.c"), exception: true)
   path
 end
 

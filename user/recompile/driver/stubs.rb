@@ -49,7 +49,8 @@ module Recompile
     private
 
     def between(from, to)
-      JitCode.search_halves(@start, Machine::STUB, from, to, true).map { @start + _1 }
+      JitCode.search_halves(@start, Machine::STUB, from, to, true)
+             .map { @start + _1 }.select { Machine.stub?(_1) }
     end
 
     # Only its start and its end are two 32-bit numbers so close together.

@@ -4,9 +4,10 @@ module Recompile
   # What the JITs' code looks like on arm64.
   module Machine
     EXIT = [0xD2800000 | (Vm::QUNDEF << 5)].pack("L") # mov x0, Qundef
-    # Two or three moves of the struct to x11, and mov x0, x11; then mov x1, or a jump.
-    STUB = /..[\x80-\x9F]\xD2 (?:...\xF2){1,2} \xE0\x03\x0B\xAA
-            (?:[\x01\x21]\0\x80\xD2|...[\x14-\x17])/mnx
+    # Two or three moves of the struct to x11; then mov x0, x11, or the jump to the next page.
+    STUB = /..[\x80-\x9F]\xD2 (?:...\xF2){1,2} (?:\xE0\x03\x0B\xAA|...[\x14\x15])/mnx
+    PASS_STRUCT = 0xAA0B03E0 # mov x0, x11
+    PASS_TARGET = [0xD2800001, 0xD2800021].freeze # mov x1, 0 or 1
     INSTRUCTION_BYTES = 4
     # The upper six bits of b and of bl.
     JUMP = 0x05
@@ -19,11 +20,12 @@ module Recompile
     # The address of the Branch or Entry that a stub loads.
     def struct(stub) = loaded(words(stub))
 
-    # A jump forward is the one to the next page, in the middle of a branch's stub.
-    def entry?(stub)
-      word = words(stub).drop_while { move?(_1) }[1]
-      word >> 26 == JUMP && distance(word).negative?
+    def stub?(address)
+      pass, after = after_load(address)
+      pass == PASS_STRUCT && (PASS_TARGET.include?(after) || after >> 26 == JUMP)
     end
+
+    def entry?(stub) = after_load(stub).last >> 26 == JUMP
 
     # The function that a stub calls, through a trampoline.
     def callee(stub)
@@ -33,6 +35,16 @@ module Recompile
     end
 
     def words(address) = Vm.read(address, 8 * INSTRUCTION_BYTES).unpack("L*")
+
+    # The two instructions after a stub's moves. A jump forward is one to the next page.
+    def after_load(stub)
+      at = stub + (INSTRUCTION_BYTES * words(stub).take_while { move?(_1) }.size)
+      Array.new(2) do
+        word = Vm.peek(at, "L")
+        at += distance(word) if word >> 26 == JUMP && distance(word).between?(1, JitCode::PAGE)
+        Vm.peek((at += INSTRUCTION_BYTES) - INSTRUCTION_BYTES, "L")
+      end
+    end
 
     # movz or movk
     def move?(word) = word & 0xDF800000 == 0xD2800000

@@ -18,6 +18,9 @@ module Recompile
     # The address of the Branch or Entry that a stub loads.
     def struct(stub) = Vm.peek(stub + 2)
 
+    # No page can end inside the pattern.
+    def stub?(_address) = true
+
     # A jump forward is the one to the next page, in the middle of a branch's stub.
     def entry?(stub)
       Vm.peek(stub + LOAD_BYTES, "C") == JUMP && Vm.peek(stub + LOAD_BYTES + 1, "l").negative?

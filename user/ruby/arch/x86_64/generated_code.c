@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+const uint32_t generated_code__longest_branch = 32;
+
 bool generated_code__is_exit(const char *code, size_t length)
 {
 	static const char load_qundef[] = { '\xb8', 0x24, 0, 0, 0 }; /* mov eax, Qundef */

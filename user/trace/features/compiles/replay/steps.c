@@ -9,7 +9,6 @@
 #include "util/buffer.h"
 
 #define WRITER_BYTES 256
-#define MAX_BRANCH_BYTES 32
 #define ALL_CODE 0
 
 enum {
@@ -170,7 +169,8 @@ static uint32_t branch_position(const struct replay_item *stub)
 	/* A branch can also start on one page and end on the next. */
 	for (uint32_t gap = 0; gap <= half_page(); gap += half_page())
 		for (size_t i = 0; i + 1 < ARRAY_SIZE(words); i++)
-			if (words[i] && words[i + 1] - words[i] - gap <= MAX_BRANCH_BYTES)
+			if (words[i] &&
+			    words[i + 1] - words[i] - gap <= generated_code__longest_branch)
 				return words[i];
 	return 0;
 }
