@@ -12,15 +12,18 @@ struct job_loop {
 	struct step_reader *reader;
 };
 
+/* An item keeps to one page. On arm64, one that the JIT has skipped cannot be read. */
 __noinline int do_machine_code(struct walk *walk, struct step_reader *reader)
 {
-	__u64 count;
+	__u64 count, most;
 
 	if (!walk || !reader)
 		return 0;
 	count = reader->job.b - reader->job.a;
-	if (count > ITEM_CODE_BYTES) {
-		count = ITEM_CODE_BYTES;
+	most = PAGE_BYTES - reader->job.a % PAGE_BYTES;
+	most = most < ITEM_CODE_BYTES ? most : ITEM_CODE_BYTES;
+	if (count > most) {
+		count = most;
 		ADD_JOB(JOB_MACHINE_CODE, reader->job.use, reader->job.a + count, reader->job.b,
 			reader->job.c);
 	}
