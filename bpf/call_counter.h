@@ -8,8 +8,7 @@
 #include "core/walking.h"
 
 /* Of the value stack, this much has an object that is new in each call that does any work. */
-#define CALL_WORDS 16
-#define CALL_READS 6
+#define CALL_WORDS 96
 /*
  * After a request with N times as many waits, the next is counted with a chance of 1 in N. Most
  * counting is spared where requests seldom wait for I/O.
@@ -19,15 +18,23 @@
 #define FEW_IO_WAITS 3
 #define MOST_COUNTED_WAITS 16384
 
+struct call_values {
+	__u64 words[CALL_WORDS];
+};
+
+/* Only the scheduler's hook uses it, which cannot interrupt itself. */
+DEFINE_MAP(call_values, PERCPU_ARRAY, 1, __u32, struct call_values, 0);
+
 static __noinline __u64 hash_values(__u64 end)
 {
-	__u64 words[CALL_WORDS], hash = 0;
+	struct call_values *values = bpf_map_lookup_elem(&call_values, &(__u32){ 0 });
+	__u64 hash = 0;
 
-	for (__u32 read = 1; read <= CALL_READS; read++) {
-		bpf_probe_read_user(words, sizeof(words), (void *)(end - read * sizeof(words)));
-		for (int i = 0; i < CALL_WORDS; i++)
-			hash = hash * 31 + words[i];
-	}
+	if (!values)
+		return 0;
+	bpf_probe_read_user(values, sizeof(*values), (void *)(end - sizeof(*values)));
+	for (int i = 0; i < CALL_WORDS; i++)
+		hash = hash * 31 + values->words[i];
 	return hash;
 }
 

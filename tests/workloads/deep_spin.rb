@@ -6,15 +6,16 @@
 #
 #   deep_spin.rb FRAMES [changing]
 #
-# A changing stack is built again after every millisecond, as a request's is. Its lower half is one
-# of a few, and the upper half is made of runs of frames that are drawn from thousands.
+# A changing stack is built again after every millisecond. As in Rails, it shares its lower half
+# with the last one, and on average about one frame in forty is in a place that is new.
 class Tower
   FLOORS = Integer(ARGV.fetch(0)) - 4
   CHANGES = ARGV[1] == "changing"
   LONGEST_TURN = 1e-6
   RUN = 14
-  BASES = 4
   RUNS = 300
+  PATHS = 64
+  NEW_TOPS = 1.0 / 3
 
   def self.define_run(name, length)
     (0...length).each do |floor|
@@ -27,8 +28,9 @@ class Tower
   end
 
   UPPER = FLOORS / 2 / RUN
-  LOWER_RUNS = Array.new(BASES) { define_run("base#{_1}", FLOORS - (UPPER * RUN)) }
+  BASE = define_run("base", FLOORS - (UPPER * RUN))
   UPPER_RUNS = Array.new(RUNS) { define_run("run#{_1}", RUN) }
+  USUAL_PATHS = Array.new(PATHS) { UPPER_RUNS.sample(UPPER) }
 
   def initialize
     @held = 0.0
@@ -38,7 +40,8 @@ class Tower
 
   def climb(seconds)
     @seconds = seconds
-    __send__(LOWER_RUNS.sample, [*UPPER_RUNS.sample(UPPER), :spin], 0)
+    *path, top = USUAL_PATHS.sample
+    __send__(BASE, [*path, rand < NEW_TOPS ? UPPER_RUNS.sample : top, :spin], 0)
   end
 
   def spin(_path, _at)

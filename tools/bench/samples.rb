@@ -1,13 +1,12 @@
 # frozen_string_literal: true
 
-# What one sample costs rbloupe, rbspy and stackprof under YJIT: of a 200-frame stack that is fixed
-# or keeps changing, and of a Rails worker under load. Also what one costs that is not of Ruby.
+# What one sample of a 200-frame stack costs rbloupe, rbspy and stackprof under YJIT, where the stack
+# is fixed and where it keeps changing. Also what one costs that lands on a process that is not Ruby.
 #
 #   samples.rb [ROUNDS]
 #
-# rbloupe's cost is all its time in BPF and in user space, over the samples. It has the default
-# options, but on Rails no probes, which would spend the rest of the budget. The limit is one system
-# call that copies the frames and their values.
+# rbloupe has its default options, and its cost is all its time in BPF and in user space, over the
+# samples. "Copying" is one system call that copies the frames and their values, and names nothing.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
 
@@ -31,21 +30,12 @@ Cost = Struct.new(:cpu, :held, :bpf)
 # A deep_spin.rb. `held` is for how long it has been kept from running.
 Tower = Struct.new(:pid, :output) do
   def held = Process.kill("USR1", pid) && Float(output.gets)
-  def work(seconds) = sleep(seconds)
-  def options = []
-end
-
-Worker = Struct.new(:shop) do
-  def pid = shop.workers.first
-  def held = 0
-  def work(seconds) = shop.load(requests: 10**9, seconds: seconds)
-  def options = %w[--exits off]
 end
 
 # How fast the target's CPU time, the time that it is held up, and the block's readings grow.
 def rates(target, seconds = SECONDS)
   read = -> { [Rigs.now, Bench.cpu_seconds(target.pid), target.held, *yield] }
-  elapsed, *grown = Bench.growth(read) { target.work(seconds) }
+  elapsed, *grown = Bench.growth(read) { sleep seconds }
   grown.map { _1 / elapsed }
 end
 
@@ -53,8 +43,8 @@ def held_untraced(target) = rates(target, 1) { [] }.last
 
 def rbloupe(target)
   quiet = held_untraced(target)
-  cpu, held, user, bpf = Bench.recording("--pid", target.pid, *target.options) do |recorder|
-    target.work(WARM_SECONDS)
+  cpu, held, user, bpf = Bench.recording("--pid", target.pid) do |recorder|
+    sleep WARM_SECONDS
     rates(target) { [recorder.user_seconds, recorder.bpf_seconds] }
   end.first
   Cost.new(*[user + bpf, held - quiet, bpf].map { _1 / (RATE * cpu) })
@@ -67,7 +57,7 @@ def rbspy(target, *options)
                 "--silent", "--file", "#{folder}/out", "--raw-file", "#{folder}/raw", *options,
                 %i[out err] => File::NULL)
     Bench.interrupting(Process.detach(pid)) do
-      target.work(1)
+      sleep 1
       rates(target) { [Bench.cpu_seconds(pid)] }
     end
   end
@@ -163,11 +153,7 @@ end
 
 Bench.time_bpf
 %w[fixed changing].each { |kind| compare(kind.capitalize, Array.new(ROUNDS) { tower_round(kind) }) }
-Apps.rails(workers: 1) do |shop|
-  shop.load(requests: 3000, seconds: 60)
-  compare("Rails", Array.new(ROUNDS) { outsiders(Worker.new(shop)).each_value { _1.held = nil } })
-end
-rates = [RATE, 999, 9999]
-rounds = Array.new(ROUNDS) { rates.map { stranger_ns(_1) } }
-Bench.table(["Rate, Hz", *rates],
+speeds = [RATE, 999, 9999]
+rounds = Array.new(ROUNDS) { speeds.map { stranger_ns(_1) } }
+Bench.table(["Rate, Hz", *speeds],
             [["A sample that is not of Ruby, ns", *rounds.transpose.map { Bench.spread(_1, 0) }]])

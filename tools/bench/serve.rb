@@ -4,7 +4,7 @@
 #
 #   serve.rb [ROUNDS [SECONDS]]
 #
-# It traces the whole host. The costs are those in its metrics, which are scraped every 15 s, and
+# It traces the shop, and not its clients. The costs are those in its metrics, which are scraped every 15 s, and
 # leave out its start. A round of the default length holds the end of one recording.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
@@ -25,7 +25,7 @@ end
 
 def percents(shop, *options)
   traced, *own = nil
-  Serving.run(*options) do |serving|
+  Serving.run("--pid", shop.pid, *options) do |serving|
     shop.load(requests: 10**9, seconds: START_SECONDS)
     traced, *own = Bench.growth(-> { clocks(serving) }) do
       (SECONDS / SCRAPE_SECONDS).ceil.times do |turn|

@@ -22,11 +22,12 @@ static void each_number(const char *folder, void (*visit)(pid_t pid, void *conte
 {
 	DIR *entries = opendir(folder);
 	const struct dirent *entry;
+	pid_t own = getpid();
 
 	while (entries && (entry = readdir(entries))) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		if (pid > 0 && pid != getpid())
+		if (pid > 0 && pid != own)
 			visit(pid, context);
 	}
 	if (entries)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ruby/arch/abi.h"
+#include "ruby/vm/memory_lines.h"
 #include "util/number_map.h"
 
 #define LIST_TRIES 8
@@ -137,11 +138,14 @@ static bool add_all(struct thread_listing *listing)
 
 struct vm_threads vm_threads__list(const struct live_vm *vm)
 {
-	struct thread_listing listing = { .vm = vm, .layout = &vm->vm->layout };
+	struct memory_lines lines;
+	struct live_vm lined = { vm->vm, vm->bias, memory_lines__memory(&lines) };
+	struct thread_listing listing = { .vm = &lined, .layout = &vm->vm->layout };
 
 	for (int i = 0; i < LIST_TRIES && !listing.threads.complete &&
 			listing.visits < MAX_WAITING_THREADS / 2;
 	     i++) {
+		lines = (struct memory_lines){ .source = &vm->memory };
 		listing.threads.count = 0;
 		listing.seen = (struct number_map){ 0 };
 		listing.threads.complete = add_all(&listing);

@@ -51,12 +51,12 @@ static void open_survey(struct thread_survey *survey, struct ruby_process *proce
 		take_record,	 survey, settings->seed, process->id, settings->endpoints,
 		process->frames, era
 	};
-	struct live_vm vm = process__vm(process);
+	struct live_vm vm = process__vm(process), own_vm = process__own_vm(process);
 
 	*survey = (struct thread_survey){ .process = process,
 					  .dictionary = dictionary,
 					  .walker = walker__new(&vm, &output),
-					  .threads = vm_threads__list(&vm) };
+					  .threads = vm_threads__list(&own_vm) };
 	proc__each_thread(process->pid, proc__shares_pids(process->pid) ? note_own_task : note_task,
 			  survey);
 	survey->until_cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) + SURVEY_CPU_NS +

@@ -122,11 +122,11 @@ static void note_start(void *state, struct ruby_process *process)
 static void set_income(void *state)
 {
 	const struct trace *trace = ((struct allocation_sampler *)state)->trace;
-	double part = ALLOCATIONS_PART / (1 + trace->options.wall) * trace->budget_left;
+	double part =
+		fmax(ALLOCATIONS_PART * trace->budget_left, LEAST_PART) / (1 + trace->options.wall);
 
 	trace->shared->allocations_income_ns = budget__income_of_sample(
-		trace->options.budget * fmax(part, LEAST_PART) / COST_MARGIN,
-		trace->options.rate_hz);
+		trace->options.budget * part / COST_MARGIN, trace->options.rate_hz);
 }
 
 static void starting(void *state)

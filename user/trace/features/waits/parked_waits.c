@@ -47,7 +47,7 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 
 static void search(struct thread_looks *own, struct ruby_process *process)
 {
-	struct live_vm vm = process__vm(process);
+	struct live_vm vm = process__own_vm(process);
 	__cleanup(vm_threads__free) struct vm_threads threads = vm_threads__list(&vm);
 
 	own->has_scheduler = own->has_new_fiber = false;

@@ -212,10 +212,12 @@ static void limit_sleep(void *state, uint64_t *until_ns)
 	*until_ns = clock__earlier(*until_ns, ((struct wait_counter *)state)->next_ns);
 }
 
+/* Waking costs more than a look at the load, so one that is nearly due shares another's. */
 static void update(void *state)
 {
 	struct wait_counter *waits = state;
-	bool is_due = clock__now() >= waits->next_ns;
+	uint64_t early_ns = waits->on_ns && waits->thinning <= 1 ? LOOK_INTERVAL_NS / 2 : 0;
+	bool is_due = clock__now() + early_ns >= waits->next_ns;
 
 	if (waits->on_ns)
 		enter_earlier_waits(waits);
