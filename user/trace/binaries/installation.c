@@ -1,6 +1,7 @@
 #include "trace/binaries/installation.h"
 
 #include <bpf/bpf.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include "host/file_system.h"
@@ -63,6 +64,8 @@ void installation__add(const struct trace *trace, struct known_binary *binary)
 	binary->scanned_ns = 0;
 	/* Others may have mapped it while it was being analysed. */
 	trace->processes->must_scan = true;
+	/* The analysis has freed a copy of the file. */
+	malloc_trim(0);
 }
 
 static void add_file(int fd, const char *path, void *context)

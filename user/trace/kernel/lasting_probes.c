@@ -10,6 +10,8 @@
 /* Arming may take this part of a core, after a burst. */
 #define REST_PER_WORK 50
 #define BURST_NS (8 * MAX_REMOVAL_NS * REST_PER_WORK)
+/* Of a span. To move probes among processes that use less would cost more than those do. */
+#define BUSY_NS (20 * NS_PER_MS)
 /* By then most forks that were only a step of `spawn` are gone. */
 #define FORK_DELAY_NS (10 * NS_PER_MS)
 
@@ -478,10 +480,9 @@ void lasting_probes__update(struct lasting_probes *all)
 	}
 }
 
-/* Announcing a process adds 1 to its activity, though it has not run. */
 static bool is_busy(const struct ruby_process *process)
 {
-	return process->activity > 1;
+	return process->span_used_ns > BUSY_NS;
 }
 
 void lasting_probes__review(struct lasting_probes *all)

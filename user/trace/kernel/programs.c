@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -249,6 +250,8 @@ static int set_up(struct programs *programs, const struct programs_options *opti
 	programs->copies_at_exec = programs->skeleton->links.on_prepare_exec ||
 				   programs->skeleton->links.on_begin_new_exec;
 	programs->shared = &programs->skeleton->bss->shared;
+	/* Loading takes megabytes for a moment, which the keeper would inherit. */
+	malloc_trim(0);
 	return start_keeper(programs, error);
 }
 

@@ -1,5 +1,7 @@
 #include "trace/processes/lifecycle.h"
 
+#include <sys/param.h>
+
 #include "trace/binaries/crowds.h"
 #include "trace/kernel/lasting_probes.h"
 #include "trace/kernel/process_map.h"
@@ -7,6 +9,7 @@
 
 /* A process that was not seen running is read this seldom: its counters cannot have moved much. */
 #define IDLE_REFRESH_DRAINS 10
+#define MOST_IDLE_REFRESHES 20 /* in a drain */
 /* Among many, nor is one until it has been seen to use this much of a second. */
 #define MANY_PROCESSES 64
 #define BUSY_PERCENT 5
@@ -107,10 +110,11 @@ static bool is_due(const struct trace *trace, struct ruby_process *process)
 				? trace->options.rate_hz * BUSY_PERCENT / 100
 				: 0;
 	uint64_t before = process->refreshed_cpu_ns;
+	uint64_t drains = MAX(IDLE_REFRESH_DRAINS, trace->processes->alive / MOST_IDLE_REFRESHES);
 
 	if (process->activity > busy)
 		return true;
-	if (!process->event || (trace->drains + process->id) % IDLE_REFRESH_DRAINS)
+	if (!process->event || (trace->drains + process->id) % drains)
 		return false;
 	process->refreshed_cpu_ns = process->span_cpu_ns;
 	return process->refreshed_cpu_ns != before;

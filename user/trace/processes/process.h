@@ -47,6 +47,7 @@ struct ruby_process {
 	uint64_t refreshed_cpu_ns;
 	uint64_t first_cpu_ns; /* its CPU clock where the recording counts from */
 	uint64_t span_cpu_ns;  /* and when the counts were last switched */
+	uint64_t span_used_ns; /* by how much that was more than the time before */
 	uint64_t span_ns;      /* when that was read */
 	struct counter_readings readings;
 

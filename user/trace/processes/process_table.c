@@ -36,7 +36,11 @@ struct ruby_process *process_table__find(const struct process_table *table, uint
 void process_table__read_clocks(struct process_table *table)
 {
 	FOR_EACH_TRACED(process, table->trace) {
+		uint64_t before_ns = process->span_cpu_ns ?: process->first_cpu_ns;
+
 		process->span_cpu_ns = process__cpu_ns(process);
+		process->span_used_ns =
+			process->span_cpu_ns > before_ns ? process->span_cpu_ns - before_ns : 0;
 		process->span_ns = clock__now();
 		if (!table->trace->started)
 			process->first_cpu_ns = process->span_cpu_ns;
