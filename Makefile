@@ -30,7 +30,7 @@ C_OPTIONS  = -std=gnu11 -fsigned-char -ffp-contract=off -D_GNU_SOURCE \
 	-DRBLOUPE_VERSION='"$(VERSION)"' $(INCLUDES) -Iuser \
 	-DRBLOUPE_GENERATED='"$(BUILD)/generated"' \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED)))
-LDLIBS     = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -lpthread
+LDLIBS     = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lresolv -lm -lpthread
 # The verifier checks a global function apart from its callers, and knows nothing of its result.
 # -fsemantic-interposition keeps clang as ignorant, or it drops checks that the verifier wants.
 # Linux 5.15 also refuses a pointer to stack that has not been written, even for an output.

@@ -17,7 +17,7 @@ $(BUILD)/rbloupe-static: $(BUILD)/user/main.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings,-z,now,-Map=$@.map \
 		$(REPLACED:%=-Wl,--wrap=%) -o $@ -Wl,--start-group $^ \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -lc -Wl,--end-group
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lresolv -lm -lc -Wl,--end-group
 	$(Q)$(FOR_TARGET) tools/notices.sh $$(sed -n 's|^\(/[^ (]*\.a\)(.*|\1|p' $@.map | sort -u) > $@.notices
 
 image: $(BUILD)/image/NOTICES ## fill build/image with the files of the container image

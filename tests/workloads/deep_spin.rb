@@ -16,10 +16,11 @@ class Tower
   RUNS = 300
   PATHS = 64
   NEW_TOPS = 1.0 / 3
+  NEXT_RUN = "__send__(path[at], path, at + 1)"
 
   def self.define_run(name, length)
     (0...length).each do |floor|
-      call = floor + 1 < length ? "#{name}_#{floor + 1}(path, at)" : "__send__(path[at], path, at + 1)"
+      call = floor + 1 < length ? "#{name}_#{floor + 1}(path, at)" : NEXT_RUN
       class_eval <<~RUBY, __FILE__, __LINE__ + 1
         def #{name}_#{floor}(path, at) = #{call} + 1 # def run0_0(path, at) = run0_1(path, at) + 1
       RUBY

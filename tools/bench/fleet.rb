@@ -12,13 +12,14 @@ require_relative "../../tests/e2e/support/push/recordings"
 
 HOSTS = 1000
 MINUTES_A_DAY = 24 * 60
-RECORDED = { "Defaults" => %w[--budget 0.3], "--wall --allocations" => %w[--wall --allocations] }.freeze
+RECORDED = { "Defaults" => %w[--budget 0.3],
+             "--wall --allocations" => %w[--wall --allocations] }.freeze
 
 # By protocol: a host's bytes, and the whole fleet's series.
 def pushed(recording, left_out)
   Push::Receiver.run do |receiver|
     series = %w[first second].map do |host|
-      labels = { "host" => host }.merge(left_out.to_h { [_1, ""] }).map { "--label=#{_1.join("=")}" }
+      labels = ["--label=host=#{host}", *left_out.map { "--label=#{_1}=" }]
       Push::Recordings.push(recording, receiver.options, labels)
       Push::PROTOCOLS.keys.map { receiver.profiles(_1).flat_map(&:series).uniq.size }
     end
@@ -31,7 +32,8 @@ end
 def rows_for(name, recording)
   few = pushed(recording, %w[endpoint])
   pushed(recording, []).map do |to, (bytes, series)|
-    [name, to, (bytes / 1e3).round, (bytes * HOSTS * MINUTES_A_DAY / 1e9).round, series, few[to].last]
+    daily = bytes * HOSTS * MINUTES_A_DAY
+    [name, to, (bytes / 1e3).round, (daily / 1e9).round, series, few[to].last]
   end
 end
 
@@ -44,6 +46,7 @@ Dir.mktmpdir do |folder|
       end
     end
   end
+  rows = RECORDED.keys.flat_map { rows_for(_1, "#{folder}/#{_1}.rbl") }
   Bench.table(["Options", "To", "kB a minute from a host", "GB a day from all", "Series",
-               "Series without endpoints"], RECORDED.keys.flat_map { rows_for(_1, "#{folder}/#{_1}.rbl") })
+               "Series without endpoints"], rows)
 end

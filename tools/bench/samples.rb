@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-# What one sample of a 200-frame stack costs rbloupe, rbspy and stackprof under YJIT, where the stack
-# is fixed and where it keeps changing. Also what one costs that lands on a process that is not Ruby.
+# What one sample of a 200-frame stack costs rbloupe, rbspy and stackprof under YJIT, where the
+# stack is fixed and where it keeps changing. Also what one costs that is not of Ruby.
 #
 #   samples.rb [ROUNDS]
 #
@@ -88,7 +88,8 @@ module Copy
     sleep 0.01
     File.open("/proc/#{target.pid}/mem") do |memory|
       word = ->(address) { memory.pread(8, address).unpack1("Q") }
-      stack, words, cfp = memory.pread(24, word[word[thread + THREAD_DATA] + THREAD_EC]).unpack("Q3")
+      context = word[word[thread + THREAD_DATA] + THREAD_EC]
+      stack, words, cfp = memory.pread(24, context).unpack("Q3")
       [stack, word[cfp + FRAME_SP] - stack, cfp, stack + (8 * words) - cfp]
     end
   end
@@ -130,7 +131,7 @@ def tower_round(kind)
     .merge("stackprof" => on_tower(kind, "-e", STACKPROF) { stackprof(_1) })
 end
 
-def microseconds(costs, field) = costs.first[field] ? Bench.spread(costs.map { _1[field] * 1e6 }) : ""
+def microseconds(costs, field) = costs.first[field] && Bench.spread(costs.map { _1[field] * 1e6 })
 
 def compare(title, rounds)
   rows = rounds.first.keys.map do |name|
@@ -138,7 +139,8 @@ def compare(title, rounds)
     [name, microseconds(costs, :cpu), microseconds(costs, :bpf),
      Bench.spread(rounds.map { _1[name].cpu / _1["rbloupe"].cpu }, 2), microseconds(costs, :held)]
   end
-  Bench.table([title, "CPU a sample, µs", "In BPF, µs", "Times rbloupe's", "Target held up, µs"], rows)
+  Bench.table([title, "CPU a sample, µs", "In BPF, µs", "Times rbloupe's", "Target held up, µs"],
+              rows)
 end
 
 def stranger_ns(rate)

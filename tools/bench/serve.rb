@@ -4,8 +4,8 @@
 #
 #   serve.rb [ROUNDS [SECONDS]]
 #
-# It traces the shop, and not its clients. The costs are those in its metrics, which are scraped every 15 s, and
-# leave out its start. A round of the default length holds the end of one recording.
+# It traces the shop, and not its clients. The costs are those in its metrics, which are scraped
+# every 15 s, and leave out its start. A round of the default length holds the end of one recording.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
 require_relative "../../tests/e2e/support/push/receiver"

@@ -48,4 +48,5 @@ rows = WORKERS.map do |count|
   [count, Bench.spread(column[:percent], 2), Bench.spread(column[:resident], 0),
    column[:peak].max.round, column[:maps].max.round, column[:lost].sum]
 end
-Bench.table(["Workers", "% of one core", "Resident, MB", "At its peak, MB", "BPF maps, MB", "Lost"], rows)
+Bench.table(["Workers", "% of one core", "Resident, MB", "At its peak, MB", "BPF maps, MB", "Lost"],
+            rows)

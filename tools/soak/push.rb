@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 # Runs five `rbloupe serve` at once, whose receivers are down, slow, or answer 429, 413 or 500 the
-# whole time, and then mend. Fails if anonymous memory or descriptors grow, or if a sample is unaccounted for.
+# whole time, and then mend. Fails if anonymous memory or descriptors grow, or if a sample is
+# unaccounted for.
 #
 #   push.rb [MINUTES]     10 unless given
 
@@ -65,7 +66,8 @@ class PushSoak
       @failures << "#{outage.fault}: #{name} grew" if means.last > (means[1] * MAX_GROWTH) + FEW
     end
     @failures << "#{outage.fault}: nothing was dropped" unless outage.dropping?
-    @failures << "#{outage.fault}: parts were lost" if outage.serving.metric("lost_parts_total") != 0
+    lost = outage.serving.metric("lost_parts_total")
+    @failures << "#{outage.fault}: parts were lost" unless lost.zero?
   end
 end
 

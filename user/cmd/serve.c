@@ -220,11 +220,9 @@ const struct command serve_command = {
 		"whom the options admit.\n"
 		"With --otlp or --pyroscope it also pushes profiles as each recording ends. Both "
 		"take labels from OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES. --otlp also "
-		"reads "
-		"OTEL_EXPORTER_OTLP_HEADERS, _TIMEOUT, _COMPRESSION, _CERTIFICATE, "
+		"reads OTEL_EXPORTER_OTLP_HEADERS, _TIMEOUT, _COMPRESSION, _CERTIFICATE, "
 		"_CLIENT_CERTIFICATE and _CLIENT_KEY, and their PROFILES forms. Options come "
-		"first, "
-		"and no variable starts pushing.",
+		"first, and no variable starts pushing.",
 	.groups = groups,
 	.examples = examples,
 	.settings_size = sizeof(struct serve_settings),

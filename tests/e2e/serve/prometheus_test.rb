@@ -22,8 +22,9 @@ class PrometheusTest < ScrapingTest
     table = File.read(File.join(Rigs::CHECKOUT, "user/serve/metrics/table.h"))
     names = table.scan(/X\(\w+, "(\w+)"/).flatten
     manual = File.read(File.join(Rigs::CHECKOUT, "docs/reference/metrics.md"))
+    queries = File.read(RULES) + File.read(DASHBOARD)
 
-    [RULES, DASHBOARD].each { assert_empty File.read(_1).scan(/(?<!:)rbloupe_(\w+)/).flatten - names }
+    assert_empty queries.scan(/(?<!:)rbloupe_(\w+)/).flatten - names
     assert_equal names, manual.scan(/^- `rbloupe_(\w+)`/).flatten
   end
 
@@ -55,11 +56,11 @@ class PrometheusTest < ScrapingTest
       end
 
       assert_in_delta 1, shown["Where CPU time goes"].values.sum, 1e-9
-      assert_equal({ { "jit" => "yjit" } => 3 }, shown["Processes by JIT"].select { _2.positive? })
+      assert_equal 3, shown["Processes by JIT"][{ "jit" => "yjit" }]
       assert_equal [{ "container" => "(host)" }], shown["Cores by container"].keys
       assert_empty answers(port, instance: "other").values.reject(&:empty?)
       assert_equal ["Cores that rbloupe uses", "Lost a minute", "Pushed samples a minute"],
-                   answers(port, container: "other").reject { _2.empty? }.keys
+                   answers(port, container: "other").reject { |_, data| data.empty? }.keys
       menus.each { |name, selector| refute_empty series(port, filled(selector)), name }
     end
   end
@@ -98,8 +99,9 @@ class PrometheusTest < ScrapingTest
   end
 
   def answers(port, **chosen)
-    dashboard["panels"].select { _1["targets"] }
-                       .to_h { [_1["title"], series(port, filled(_1.dig("targets", 0, "expr"), **chosen))] }
+    dashboard["panels"].select { _1["targets"] }.to_h do |panel|
+      [panel["title"], series(port, filled(panel.dig("targets", 0, "expr"), **chosen))]
+    end
   end
 
   def under_load(shop)

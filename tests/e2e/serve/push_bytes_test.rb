@@ -9,6 +9,7 @@ class PushBytesTest < Minitest::Test
   include CliCase
 
   CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+  MINUTE_NS = 60 * (10**9)
   PROTOBUF = { "Content-Type" => "application/x-protobuf" }.freeze
 
   def test_each_stack_arrives_with_the_count_that_the_report_gives
@@ -30,7 +31,7 @@ class PushBytesTest < Minitest::Test
     write("pushed.pb.gz", wall.content.pprof)
     rbloupe("report #{recording("waits")} --source wall -o reported.pb.gz")
     pushed, reported = %w[pushed reported].map do |name|
-      IO.popen([File.join(Rigs.folder("pprof"), "pprof"), "-top", "-unit=ms", path("#{name}.pb.gz")],
+      IO.popen(["#{Rigs.folder("pprof")}/pprof", "-top", "-unit=ms", path("#{name}.pb.gz")],
                err: %i[child out], &:read)[/of ([\d.]+)ms total/, 1].to_f
     end
 
@@ -67,18 +68,21 @@ class PushBytesTest < Minitest::Test
     assert_equal({ "service_name" => "shop/rails", "host" => "node", "container" => "rails",
                    "namespace" => "shop", "pod" => "web-5d9-x2", "ruby" => "3.4.8", "team" => "b",
                    "deployment_environment_name" => "prod,eu" }, pyroscope.labels)
-    assert_equal([[CPU, "E#1", 10**18, 60 * (10**9)]] * 2,
-                 [otlp, pyroscope].map { [_1.type, _1.samples[0].endpoint, _1.unix_ns, _1.duration_ns] })
+    [otlp, pyroscope].each do |each|
+      assert_equal [CPU, "E#1", 10**18, MINUTE_NS],
+                   [each.type, each.samples[0].endpoint, each.unix_ns, each.duration_ns]
+    end
   end
 
   def test_outside_containers_the_service_is_named_after_the_title
-    services = { "puma: cluster worker 0: 12 [shop]" => "shop", "/opt/bin/ruby3.3 bin/app.rb" => "app.rb",
-                 "sidekiq 7.2.0 shop [0 of 5 busy]" => "sidekiq", "/usr/bin/rubocop" => "rubocop",
+    services = { "puma: cluster worker 0: 12 [shop]" => "shop", "/usr/bin/rubocop" => "rubocop",
+                 "/opt/bin/ruby3.3 bin/app.rb" => "app.rb",
+                 "sidekiq 7.2.0 shop [0 of 5 busy]" => "sidekiq",
                  "ruby -e" => "unknown_service:ruby", "" => "unknown_service:ruby" }
     processes = services.keys.map.with_index { |title, at| { title: title, ruby: "3.4.#{at}" } }
-    profiles = push(fleet(processes, endpoints: 1)).first.profiles(:pyroscope)
+    labels = push(fleet(processes, endpoints: 1)).first.profiles(:pyroscope).map(&:labels)
 
-    assert_equal services.values, profiles.map(&:labels).sort_by { _1["ruby"] }.map { _1["service_name"] }
+    assert_equal(services.values, labels.sort_by { _1["ruby"] }.map { _1["service_name"] })
   end
 
   def test_labels_that_are_left_out_merge_their_series
@@ -86,7 +90,8 @@ class PushBytesTest < Minitest::Test
     receiver, = push(fleet(pods, endpoints: 3), %w[pod container endpoint].map { "--label=#{_1}=" })
 
     Push::PROTOCOLS.each_key do |to|
-      assert_equal [1, 12], [receiver.profiles(to).flat_map(&:series).size, receiver.cpu_samples(to)]
+      assert_equal 1, receiver.profiles(to).flat_map(&:series).size
+      assert_equal 12, receiver.cpu_samples(to)
     end
   end
 
@@ -107,7 +112,7 @@ class PushBytesTest < Minitest::Test
     end
   end
 
-  def test_a_large_profile_is_split_to_fit_and_again_after_a_413
+  def test_a_large_profile_is_split_to_fit_and_again_when_it_is_too_large
     too_large = ->(request) { [413] if request.content.size > 200_000 }
     receiver, run = push(fleet([{}], endpoints: 1, stacks: 17_000), handler: too_large)
 
@@ -118,12 +123,9 @@ class PushBytesTest < Minitest::Test
   end
 
   def test_a_retry_waits_as_long_as_it_is_told_and_sends_the_same_bytes
-    answers = { otlp: [[429, { "Retry-After" => 2 }]], pyroscope: [] }
-    by_date = -> { [[503, { "Retry-After" => (Time.now + 3).httpdate }]] }
-    handler = lambda do |request|
-      answers[:pyroscope] = by_date.call.tap { by_date = nil } if request.protocol != :otlp && by_date
-      answers[request.protocol].shift
-    end
+    waits = { otlp: -> { [429, { "Retry-After" => 2 }] },
+              pyroscope: -> { [503, { "Retry-After" => (Time.now + 3).httpdate }] } }
+    handler = ->(request) { waits.delete(request.protocol)&.call }
     receiver, run = push(path("a.jsonl"), handler: handler)
 
     Push::PROTOCOLS.each_key do |to|
@@ -150,7 +152,7 @@ class PushBytesTest < Minitest::Test
       [400, PROTOBUF, "\x08\x03\x12\x03bad"] => ["refused", "400: bad"],
       [404, {}, "no \e[2Jpage\nmore"] => ["refused", "404: no \\x1B[2Jpage\n"],
       [200, { "Content-Type" => "text/html" }, "<p>"] => ["refused", "200: a web page"],
-      [307, { "Location" => "/as-is" }] => ["refused", "307\n"],
+      [307, { "Location" => "/as-is" }] => %W[refused 307\n],
       [200, PROTOBUF, "x" * (5 << 20)] => ["refused", "its answer is too long"],
       [413] => %W[too_large 413\n] }.each do |answer, (outcome, said)|
       Push::Receiver.run(handler: ->(_) { answer }) do |receiver|
@@ -173,7 +175,8 @@ class PushBytesTest < Minitest::Test
   end
 
   def reported(name, source)
-    text, = rbloupe("report #{recording(name)} --format collapsed --group-by none --source #{source}")
+    options = "--format collapsed --group-by none --source #{source}"
+    text, = rbloupe("report #{recording(name)} #{options}")
     text.force_encoding("UTF-8").gsub(" - (unknown)", "").lines
         .to_h { _1.rpartition(" ").then { |s, _, n| [s, n.to_i] } }.tap { refute_empty _1 }
   end
@@ -187,8 +190,9 @@ class PushBytesTest < Minitest::Test
 
   # A minute's recording, in which each process has N samples on each stack in endpoint "E#N".
   def fleet(processes, endpoints:, stacks: 1, minute: 0)
-    events = [{ event: "start", rate_hz: 19, host: "node", unix_ns: (10**18) + (minute * (6 * (10**10))) },
-              *EVENTS[3, 2], { event: "clock", elapsed_ns: 60 * (10**9) }]
+    events = [{ event: "start", rate_hz: 19, host: "node",
+                unix_ns: (10**18) + (minute * MINUTE_NS) },
+              *EVENTS[3, 2], { event: "clock", elapsed_ns: MINUTE_NS }]
     (1..stacks).each do |id|
       events << EVENTS[5].merge(id: id, line: id) << { event: "stack", id: id, frame: id }
     end

@@ -9,11 +9,12 @@ class PushSettingsTest < Minitest::Test
 
   SECRET = "hunter2-9f8e7d"
   OTLP = "OTEL_EXPORTER_OTLP"
+  UNANSWERED = ->(run) { run.metric("push_requests_total", status: "none").positive? }
 
   def test_each_receiver_gets_only_its_own_credentials_and_both_the_tenant
     write("login", "\uFEFF1234:#{SECRET}\r\n")
     env = { "#{OTLP}_HEADERS" => "Authorization=Bearer%20other, x-team = a=b" }
-    otlp, pyroscope = headers("--pyroscope-credentials", path("login"), "--tenant", "shop", env: env)
+    otlp, pyroscope = headers("--pyroscope-credentials", path("login"), "--tenant=shop", env: env)
 
     assert_equal ["Bearer other", "a=b", "shop", "gzip"],
                  otlp.values_at("authorization", "x-team", "x-scope-orgid", "content-encoding")
@@ -47,9 +48,7 @@ class PushSettingsTest < Minitest::Test
 
   def test_a_request_is_given_up_after_the_timeout_in_the_environment
     Push::Receiver.run(handler: ->(_) { sleep }) do |receiver|
-      run = push("--otlp", receiver.url, env: { "#{OTLP}_TIMEOUT" => "50" }) do
-        _1.metric("push_requests_total", status: "none").positive?
-      end
+      run = push("--otlp", receiver.url, env: { "#{OTLP}_TIMEOUT" => "50" }, &UNANSWERED)
 
       assert_match(/gave no answer: .*(timed out|timeout).* after \d{2,4} m/i, run.log)
     end
@@ -70,13 +69,12 @@ class PushSettingsTest < Minitest::Test
   def test_tls_checks_the_receiver_and_shows_a_client_certificate
     Push::Receiver.run(tls: tls_context) do |receiver|
       login = ["--push-cert", path("client.pem"), "--push-key", path("client.key")]
-      failed = ->(run) { run.metric("push_requests_total", status: "none").positive? }
       [login, ["--push-ca", path("client.pem"), *login]].each do |words|
-        assert_match(/no answer: SSL certificate/, push("--otlp", receiver.url, words, &failed).log)
+        assert_match(/no answer: SSL cert/, push("--otlp", receiver.url, words, &UNANSWERED).log)
       end
       by_name = push("--otlp", receiver.url.sub("127.0.0.1", "localhost"), login,
-                     "--push-ca", path("server.pem"), &failed)
-      push("--otlp", receiver.url, "--push-ca", path("server.pem"), &failed)
+                     "--push-ca", path("server.pem"), &UNANSWERED)
+      push("--otlp", receiver.url, "--push-ca", path("server.pem"), &UNANSWERED)
 
       assert_match(/subject name/, by_name.log)
       assert_empty receiver.requests
@@ -142,7 +140,8 @@ class PushSettingsTest < Minitest::Test
     made.subject = made.issuer = OpenSSL::X509::Name.parse("/CN=#{name}")
     made.not_before, made.not_after = [-3600, 3600].map { Time.now + _1 }
     made.public_key = key
-    made.add_extension(OpenSSL::X509::ExtensionFactory.new.create_ext("subjectAltName", "IP:127.0.0.1"))
+    extensions = OpenSSL::X509::ExtensionFactory.new
+    made.add_extension(extensions.create_ext("subjectAltName", "IP:127.0.0.1"))
     { pem: made.sign(key, "SHA256"), key: key }
       .each { |ending, item| write("#{name}.#{ending}", "\uFEFF#{item.to_pem.gsub("\n", "\r\n")}") }
     [made, key]

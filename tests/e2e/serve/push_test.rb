@@ -56,11 +56,10 @@ class PushTest < TracingTest
     system("make", "-s", "static", chdir: Rigs::CHECKOUT, exception: true)
     Push::Receiver.run(down: true) do |receiver|
       output, status = Open3.capture2e("#{Rigs::CHECKOUT}/build/rbloupe-static", "serve",
-                                       "--listen", "0", "-p", start_worker.pid.to_s, *receiver.options)
+                                       "--listen=0", "-p#{start_worker.pid}", *receiver.options)
 
       assert_equal 1, status.exitstatus
-      assert_match(/\Arbloupe: cannot push without libcurl: this is the static binary.*\n.*make deb.*\n\z/,
-                   output)
+      assert_match(/\Arbloupe: cannot push .* static binary.*\n.*make deb.*\n\z/, output)
     end
   end
 

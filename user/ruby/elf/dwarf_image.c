@@ -32,7 +32,7 @@ struct dwarf_section {
 };
 
 /* The start of the image. Section 0 is null, and the last one holds the names. */
-struct headers {
+struct section_headers {
 	Elf64_Ehdr file;
 	Elf64_Shdr sections[SECTION_COUNT + 2];
 	char names[SECTION_COUNT + 1][NAME_SIZE];
@@ -112,7 +112,7 @@ static size_t padded(size_t size)
 }
 
 /* Lays out an ELF file that holds just `sections`, and returns its size. */
-static size_t plan(struct headers *headers, const struct dwarf_section *sections)
+static size_t plan(struct section_headers *headers, const struct dwarf_section *sections)
 {
 	size_t end = sizeof(*headers);
 
@@ -120,7 +120,7 @@ static size_t plan(struct headers *headers, const struct dwarf_section *sections
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 			     EV_CURRENT },
 		.e_version = EV_CURRENT,
-		.e_shoff = offsetof(struct headers, sections),
+		.e_shoff = offsetof(struct section_headers, sections),
 		.e_ehsize = sizeof(Elf64_Ehdr),
 		.e_shentsize = sizeof(Elf64_Shdr),
 		.e_shnum = ARRAY_SIZE(headers->sections),
@@ -128,7 +128,7 @@ static size_t plan(struct headers *headers, const struct dwarf_section *sections
 	};
 	headers->sections[SECTION_COUNT + 1] = (Elf64_Shdr){
 		.sh_type = SHT_STRTAB,
-		.sh_offset = offsetof(struct headers, names),
+		.sh_offset = offsetof(struct section_headers, names),
 		.sh_size = sizeof(headers->names),
 	};
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
@@ -158,7 +158,7 @@ static int check_kind(Elf *elf, struct error *error)
 int dwarf_image__open(struct dwarf_image *image, Elf *elf, struct error *error)
 {
 	struct dwarf_section sections[SECTION_COUNT] = {};
-	struct headers headers = {};
+	struct section_headers headers = {};
 	size_t size;
 	int err;
 

@@ -10,10 +10,11 @@
 /* OTLP's limit. */
 #define MAX_ANSWER_BYTES (4 << 20)
 
-#define CURL_FUNCTIONS(X)                                                               \
-	X(easy_init)                                                                    \
-	X(easy_cleanup) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) \
-		X(slist_append) X(slist_free_all)
+/* clang-format off */
+#define CURL_FUNCTIONS(X) \
+	X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_perform) X(easy_getinfo) \
+	X(easy_strerror) X(slist_append) X(slist_free_all)
+/* clang-format on */
 #define AS_POINTER(name) __typeof__(curl_##name) *(name);
 #define AS_LOOK_UP(name) &&(curl.name = dlsym(library, "curl_" #name))
 

@@ -126,14 +126,14 @@ static bool await_turn(struct sender *sender)
 
 /* Takes as many of the remaining rows as fit, and returns their size before compression. */
 static size_t encode_next(const struct sender *sender, struct delivery *delivery,
-			  struct batch *batch, struct buffer *body)
+			  struct push_batch *batch, struct buffer *body)
 {
 	const struct protocol *protocol = sender->options.protocol;
 	struct row_range rest = delivery->rest;
 
-	*batch = (struct batch){ &delivery->part, rest,
-				 delivery->part.unix_ns + delivery->batches * NS_PER_MS,
-				 sender->options.receiver->is_gzipped };
+	*batch = (struct push_batch){ &delivery->part, rest,
+				      delivery->part.unix_ns + delivery->batches * NS_PER_MS,
+				      sender->options.receiver->is_gzipped };
 	if (protocol->takes_one_profile)
 		rest.to = push_part__end_of_profile(&delivery->part, rest);
 	for (;;) {
@@ -167,7 +167,7 @@ static bool send_next(struct sender *sender, struct delivery *delivery)
 	__cleanup(buffer__free) struct buffer body = { 0 };
 	enum retry_step step = RETRY_AGAIN;
 	enum push_outcome outcome;
-	struct batch batch;
+	struct push_batch batch;
 	size_t size = encode_next(sender, delivery, &batch, &body);
 
 	while (step == RETRY_AGAIN) {

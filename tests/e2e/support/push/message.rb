@@ -85,12 +85,16 @@ module Push
   # Pyroscope's default limits, which hold for both protocols.
   def self.check_limits(profile)
     insist(profile.samples.size.between?(1, 16_000), "#{profile.samples.size} samples")
-    insist(profile.labels.size <= 30 - 5, "too many labels")
-    values = profile.labels.values + profile.samples.filter_map(&:endpoint)
-    insist(values.all? { _1.bytesize.between?(1, 2048) }, "a label is empty or too long")
-    insist(profile.labels.keys.none?(/\A__/), "a reserved label")
+    check_labels(profile.labels, profile.samples.filter_map(&:endpoint))
     insist(profile.period.positive? && !profile.type.include?("-"), "a bad type or period")
     insist(profile.samples.map { _1.to_a.first(2) }.uniq!.nil?, "samples are not combined")
+  end
+
+  def self.check_labels(labels, endpoints)
+    insist(labels.size <= 30 - 5, "too many labels")
+    insist(labels.keys.none?(/\A__/), "a reserved label")
+    insist((labels.values + endpoints).all? { _1.bytesize.between?(1, 2048) },
+           "a label is empty or too long")
   end
 
   def self.unique_hash(pairs)

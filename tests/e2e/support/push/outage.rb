@@ -24,7 +24,7 @@ module Push
         outages = FAULTS.keys.map { new(_1, "#{dir}/#{_1}", slowness) }
         begin
           outages.each { _1.start("-p", pid, "--rotate", "2s", "--rate", 199, *options) }
-          outages.each { _1.serving.wait_until_live }
+          outages.map(&:serving).each(&:wait_until_live)
           yield outages
         ensure
           outages.map { Thread.new(_1, &:stop) }.each(&:join)

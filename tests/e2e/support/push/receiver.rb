@@ -80,7 +80,7 @@ module Push
       path = first[%r{\APOST (\S+) HTTP/1\.1\z}, 1] or raise Invalid, first
       headers = Push.unique_hash(lines.map { _1.split(": ", 2) }.map { |k, v| [k.downcase, v] })
       protocol, reader = PROTOCOLS.find { |_, type| type::TYPE == headers["content-type"] }
-      Push.insist(reader && (path.end_with?(reader::PATH) || path == "/as-is"), "nothing at #{path}")
+      Push.insist(reader && path.end_with?(reader::PATH, "/as-is"), "nothing at #{path}")
       body = stream.read(Integer(headers.fetch("content-length")))
       raise Errno::ECONNRESET if body.to_s.bytesize < headers["content-length"].to_i
 

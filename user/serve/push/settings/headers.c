@@ -1,6 +1,7 @@
 #include "serve/push/settings/headers.h"
 
 #include <errno.h>
+#include <resolv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -57,21 +58,13 @@ int headers__set(struct headers *headers, const char *name, const char *value, b
 	return 0;
 }
 
-static void add_base64(struct buffer *out, const unsigned char *bytes, size_t length)
+static void add_base64(struct buffer *out, const char *text)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	size_t size = 2 * strlen(text) + sizeof("====");
+	__cleanup(cleanup_free) char *encoded = xcalloc(size, 1);
 
-	for (size_t at = 0; at < length; at += 3) {
-		uint32_t bits = 0;
-
-		for (size_t i = 0; i < 3; i++)
-			bits = bits << 8 | (at + i < length ? bytes[at + i] : 0);
-		for (size_t i = 0; i < 4; i++)
-			buffer__append(out,
-				       at + i <= length ? &digits[bits >> (18 - 6 * i) & 63] : "=",
-				       1);
-	}
+	b64_ntop((const unsigned char *)text, strlen(text), encoded, size);
+	buffer__add(out, encoded);
 }
 
 static int refuse(const char *fault, struct error *error)
@@ -100,7 +93,7 @@ int headers__authorize(struct headers *headers, const char *contents, size_t len
 		return refuse("is empty", error);
 	if (*rest == ':') {
 		buffer__add(&value, "Basic ");
-		add_base64(&value, (const unsigned char *)line, strlen(line));
+		add_base64(&value, line);
 		sentences__add(&headers->secrets, "%s", rest[1] ? rest + 1 : first);
 	} else if (!*rest) {
 		buffer__printf(&value, "Bearer %s", line);

@@ -24,16 +24,16 @@ static const struct {
 	[TLS_KEY] = { "client key", "CLIENT_KEY", "PRIVATE KEY-----" },
 };
 
-struct variable {
+struct otel_variable {
 	struct words name;
 	const char *value; /* NULL if it is unset or empty */
 	bool is_for_profiles;
 };
 
 /* The one for profiles, or else the one for every signal. */
-static struct variable variable(const char *ending)
+static struct otel_variable variable(const char *ending)
 {
-	struct variable found = { 0 };
+	struct otel_variable found = { 0 };
 
 	for (int i = 0; i < 2 && !found.value; i++) {
 		const char *value;
@@ -99,7 +99,7 @@ static int set_url(struct receiver *receiver, const char *url, const char *path,
 static int take_url_from_environment(struct receiver *receiver, const char *path,
 				     struct error *error)
 {
-	struct variable endpoint = variable("ENDPOINT"), protocol = variable("PROTOCOL");
+	struct otel_variable endpoint = variable("ENDPOINT"), protocol = variable("PROTOCOL");
 
 	if (!endpoint.value)
 		return error__set(error, -EINVAL, "%s is not set", endpoint.name.text);
@@ -121,8 +121,8 @@ static int take_header(void *context, const char *name, const char *value, struc
 
 static int read_environment(struct receiver *receiver, struct error *error)
 {
-	struct variable headers = variable("HEADERS"), timeout = variable("TIMEOUT");
-	struct variable compression = variable("COMPRESSION");
+	struct otel_variable headers = variable("HEADERS"), timeout = variable("TIMEOUT");
+	struct otel_variable compression = variable("COMPRESSION");
 
 	if (headers.value &&
 	    pair_list__parse(headers.value, take_header, &receiver->headers, error))

@@ -6,14 +6,14 @@
 
 #define NEW(writer, Type, TYPE) NEW_MESSAGE(&(writer)->tables, Otlp__##Type, OTLP__##TYPE##__INIT)
 
-struct writer {
-	const struct batch *batch;
+struct otlp_writer {
+	const struct push_batch *batch;
 	struct frame_tables tables;
 	Otlp__Dictionary *dictionary;
 	struct number_map stacks, endpoints; /* their places in the dictionary */
 };
 
-static Otlp__Value *value_of(struct writer *writer, const char *text)
+static Otlp__Value *value_of(struct otlp_writer *writer, const char *text)
 {
 	Otlp__Value *value = NEW(writer, Value, VALUE);
 
@@ -21,7 +21,7 @@ static Otlp__Value *value_of(struct writer *writer, const char *text)
 	return value;
 }
 
-static int32_t add_attribute(struct writer *writer, const char *key, const char *text)
+static int32_t add_attribute(struct otlp_writer *writer, const char *key, const char *text)
 {
 	Otlp__Attribute *attribute = NEW(writer, Attribute, ATTRIBUTE);
 
@@ -31,7 +31,7 @@ static int32_t add_attribute(struct writer *writer, const char *key, const char 
 	return writer->dictionary->n_attributes - 1;
 }
 
-static int32_t endpoint_of(struct writer *writer, uint32_t endpoint)
+static int32_t endpoint_of(struct otlp_writer *writer, uint32_t endpoint)
 {
 	const char *name = interner__at(&writer->batch->part->endpoints, endpoint);
 
@@ -41,7 +41,7 @@ static int32_t endpoint_of(struct writer *writer, uint32_t endpoint)
 	return number_map__get(&writer->endpoints, endpoint);
 }
 
-static int32_t stack_of(struct writer *writer, uint32_t node)
+static int32_t stack_of(struct otlp_writer *writer, uint32_t node)
 {
 	Otlp__Stack *stack;
 
@@ -56,7 +56,8 @@ static int32_t stack_of(struct writer *writer, uint32_t node)
 	return writer->dictionary->n_stacks - 1;
 }
 
-static Otlp__Sample *sample_of(struct writer *writer, const struct tally_row *row, uint64_t unit)
+static Otlp__Sample *sample_of(struct otlp_writer *writer, const struct tally_row *row,
+			       uint64_t unit)
 {
 	Otlp__Sample *sample = NEW(writer, Sample, SAMPLE);
 
@@ -69,7 +70,7 @@ static Otlp__Sample *sample_of(struct writer *writer, const struct tally_row *ro
 	return sample;
 }
 
-static Otlp__Measure *measure_of(struct writer *writer, struct value_type type)
+static Otlp__Measure *measure_of(struct otlp_writer *writer, struct value_type type)
 {
 	Otlp__Measure *measure = NEW(writer, Measure, MEASURE);
 
@@ -79,7 +80,7 @@ static Otlp__Measure *measure_of(struct writer *writer, struct value_type type)
 }
 
 /* Pyroscope and Parca know a CPU profile by its being a count of samples, with their period. */
-static Otlp__Profile *profile_of(struct writer *writer, struct row_range range)
+static Otlp__Profile *profile_of(struct otlp_writer *writer, struct row_range range)
 {
 	const struct push_part *part = writer->batch->part;
 	const struct profile_type *type = &profile_types[part->rows.rows[range.from].key[ROW_TYPE]];
@@ -101,7 +102,7 @@ static Otlp__Profile *profile_of(struct writer *writer, struct row_range range)
 	return profile;
 }
 
-static Otlp__Origin *origin_of(struct writer *writer, const struct resource *resource)
+static Otlp__Origin *origin_of(struct otlp_writer *writer, const struct resource *resource)
 {
 	Otlp__Origin *origin = NEW(writer, Origin, ORIGIN);
 	Otlp__Scoped *scoped = NEW(writer, Scoped, SCOPED);
@@ -123,7 +124,7 @@ static Otlp__Origin *origin_of(struct writer *writer, const struct resource *res
 	return origin;
 }
 
-static void begin_dictionary(struct writer *writer)
+static void begin_dictionary(struct otlp_writer *writer)
 {
 	Otlp__Dictionary *dictionary = writer->dictionary = NEW(writer, Dictionary, DICTIONARY);
 	size_t rows = writer->batch->rows.to - writer->batch->rows.from;
@@ -137,7 +138,7 @@ static void begin_dictionary(struct writer *writer)
 	ADD(dictionary, attributes, NEW(writer, Attribute, ATTRIBUTE));
 }
 
-static void add_functions(struct writer *writer)
+static void add_functions(struct otlp_writer *writer)
 {
 	struct frame_tables *tables = &writer->tables;
 
@@ -153,7 +154,7 @@ static void add_functions(struct writer *writer)
 	}
 }
 
-static void add_locations(struct writer *writer)
+static void add_locations(struct otlp_writer *writer)
 {
 	struct frame_tables *tables = &writer->tables;
 	int32_t *frame_type;
@@ -174,10 +175,10 @@ static void add_locations(struct writer *writer)
 	}
 }
 
-static size_t encode(const struct batch *batch, struct buffer *body)
+static size_t encode(const struct push_batch *batch, struct buffer *body)
 {
 	const struct push_part *part = batch->part;
-	struct writer writer = { .batch = batch, .tables.part = part };
+	struct otlp_writer writer = { .batch = batch, .tables.part = part };
 	Otlp__Request *request = NEW(&writer, Request, REQUEST);
 	const struct resource *last = NULL;
 	size_t size;

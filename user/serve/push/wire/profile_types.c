@@ -1,19 +1,10 @@
 #include "serve/push/wire/profile_types.h"
 
-#define TIME(name)                  \
-	{                           \
-		name, "nanoseconds" \
-	}
-#define COUNT(name)           \
-	{                     \
-		name, "count" \
-	}
-#define BYTES(name)           \
-	{                     \
-		name, "bytes" \
-	}
-
 /* clang-format off */
+#define TIME(name) { name, "nanoseconds" }
+#define COUNT(name) { name, "count" }
+#define BYTES(name) { name, "bytes" }
+
 const struct profile_type profile_types[PROFILE_TYPE_COUNT] = {
 	{ "process_cpu", TIME("cpu"), TIME("cpu"), MEASURE_CPU, false },
 	{ "wall", TIME("wall"), TIME("wall"), MEASURE_WALL, false },

@@ -6,7 +6,7 @@
 #include "serve/push/wire/push_part.h"
 
 /* What a request is made of. */
-struct batch {
+struct push_batch {
 	const struct push_part *part;
 	struct row_range rows;
 	/*
@@ -34,7 +34,7 @@ struct protocol {
 	 * repeat. */
 	bool takes_one_profile;
 	/* Appends the body, and returns how large its profiles are before compression. */
-	size_t (*encode)(const struct batch *batch, struct buffer *body);
+	size_t (*encode)(const struct push_batch *batch, struct buffer *body);
 	/* For a body that is a protocol buffer. It may be NULL. */
 	struct remark (*read_answer)(bool is_success, const struct buffer *body);
 };

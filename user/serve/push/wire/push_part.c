@@ -20,7 +20,7 @@ enum fate {
 	FATE_OTHER_RESOURCE,
 };
 
-struct builder {
+struct part_builder {
 	struct push_part *part;
 	const struct profile *profile;
 	const struct resource *given;
@@ -30,7 +30,7 @@ struct builder {
 	uint32_t *nodes;		     /* by the profile's stack */
 };
 
-static uint32_t add_resource(struct builder *builder, const struct process *process)
+static uint32_t add_resource(struct part_builder *builder, const struct process *process)
 {
 	struct push_part *part = builder->part;
 	struct resource resource =
@@ -46,7 +46,7 @@ static uint32_t add_resource(struct builder *builder, const struct process *proc
 	return number;
 }
 
-static uint32_t add_frame(struct builder *builder, struct stack_label label)
+static uint32_t add_frame(struct part_builder *builder, struct stack_label label)
 {
 	struct push_part *part = builder->part;
 	struct export_frame frame = export_frame__of(builder->profile, label);
@@ -61,7 +61,7 @@ static uint32_t add_frame(struct builder *builder, struct stack_label label)
 	return number;
 }
 
-static uint32_t add_node(struct builder *builder, struct stack_node node)
+static uint32_t add_node(struct part_builder *builder, struct part_node node)
 {
 	struct push_part *part = builder->part;
 	uint32_t number = interner__add(&builder->node_keys, &node, sizeof(node));
@@ -71,12 +71,12 @@ static uint32_t add_node(struct builder *builder, struct stack_node node)
 	return number;
 }
 
-static void add_stacks(struct builder *builder)
+static void add_stacks(struct part_builder *builder)
 {
 	const struct profile *profile = builder->profile;
 
 	builder->nodes = xcalloc(profile->stack_count, sizeof(*builder->nodes));
-	add_node(builder, (struct stack_node){ 0, UINT32_MAX });
+	add_node(builder, (struct part_node){ 0, UINT32_MAX });
 	for (uint32_t i = ROOT_STACK + 1; i < profile->stack_count; i++) {
 		const struct stack *stack = &profile->stacks[i];
 		struct stack_label label = { .frame = &profile->frames[stack->frame] };
@@ -85,15 +85,15 @@ static void add_stacks(struct builder *builder)
 
 		number_map__set(&builder->frames, stack->frame, frame);
 		builder->nodes[i] = add_node(
-			builder, (struct stack_node){ builder->nodes[stack->caller], frame - 1 });
+			builder, (struct part_node){ builder->nodes[stack->caller], frame - 1 });
 	}
 }
 
-static uint32_t node_of(struct builder *builder, const struct measure *measure,
+static uint32_t node_of(struct part_builder *builder, const struct measure *measure,
 			const struct counted *key)
 {
 	__cleanup(cleanup_free) char *leaf = NULL;
-	struct stack_node node = { .caller = builder->nodes[key->stack] };
+	struct part_node node = { .caller = builder->nodes[key->stack] };
 
 	if (!measure->leaf)
 		return node.caller;
@@ -102,7 +102,7 @@ static uint32_t node_of(struct builder *builder, const struct measure *measure,
 	return add_node(builder, node);
 }
 
-static uint32_t endpoint_of(struct builder *builder, const struct counted *key)
+static uint32_t endpoint_of(struct part_builder *builder, const struct counted *key)
 {
 	uint32_t name = builder->profile->threads[key->thread].endpoint;
 	__cleanup(cleanup_free) char *text = NULL;
@@ -117,7 +117,7 @@ static uint32_t endpoint_of(struct builder *builder, const struct counted *key)
 	return number_map__get(&builder->endpoints, name) - 1;
 }
 
-static void add_rows(struct builder *builder, uint32_t resource, uint32_t type,
+static void add_rows(struct part_builder *builder, uint32_t resource, uint32_t type,
 		     const struct process_list *processes)
 {
 	__cleanup(measurement__free) struct measurement all =
@@ -141,7 +141,7 @@ static void add_rows(struct builder *builder, uint32_t resource, uint32_t type,
 }
 
 /* The processes of a resource are measured together, since exits are known better of many. */
-static void add_processes(struct builder *builder)
+static void add_processes(struct part_builder *builder)
 {
 	__cleanup(process_list__free) struct process_list all =
 		profile__processes(builder->profile);
@@ -165,8 +165,8 @@ static void add_processes(struct builder *builder)
 	}
 }
 
-static bool admit(const struct builder *builder, struct series_limit *limit, const uint64_t *key,
-		  uint32_t endpoint, size_t spare)
+static bool admit(const struct part_builder *builder, struct series_limit *limit,
+		  const uint64_t *key, uint32_t endpoint, size_t spare)
 {
 	__cleanup(cleanup_free) char *name =
 		xasprintf("%s%s\n%s", interner__at(&builder->resource_keys, key[ROW_RESOURCE]),
@@ -177,7 +177,7 @@ static bool admit(const struct builder *builder, struct series_limit *limit, con
 }
 
 /* Endpoints leave a quarter of the places to resources, and those leave the last to "(other)". */
-static enum fate judge(const struct builder *builder, struct series_limit *limit,
+static enum fate judge(const struct part_builder *builder, struct series_limit *limit,
 		       const uint64_t *key)
 {
 	uint32_t endpoint = key[ROW_ENDPOINT];
@@ -218,7 +218,7 @@ static struct tally rank_series(const struct push_part *part)
 	return series;
 }
 
-static void limit_series(const struct builder *builder, struct series_limit *limit)
+static void limit_series(const struct part_builder *builder, struct series_limit *limit)
 {
 	__cleanup(tally__free) struct tally series = rank_series(builder->part);
 	__cleanup(number_map__free) struct number_map fates = { 0 };
@@ -245,7 +245,7 @@ struct push_part push_part__of(const struct profile *profile, const struct resou
 	struct push_part part = { .unix_ns = profile->unix_ns,
 				  .duration_ns = profile->duration_ns,
 				  .sample_ns = NS_PER_S / (profile->rate_hz ?: 1) ?: 1 };
-	struct builder builder = {
+	struct part_builder builder = {
 		.part = &part, .profile = profile, .given = given, .is_for_otlp = is_for_otlp
 	};
 

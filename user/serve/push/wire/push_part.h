@@ -16,7 +16,7 @@ enum {
 };
 
 /* The innermost frame of a stack. Node 0 is the root, which has none. */
-struct stack_node {
+struct part_node {
 	uint32_t caller, frame;
 };
 
@@ -28,7 +28,7 @@ struct push_part {
 	struct interner endpoints;
 	struct export_frame *frames; /* no two are equal, and nor are two nodes */
 	size_t frame_count, frame_capacity;
-	struct stack_node *nodes;
+	struct part_node *nodes;
 	size_t node_count, node_capacity;
 };
 

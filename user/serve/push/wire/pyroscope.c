@@ -73,7 +73,7 @@ static void add_tables(struct frame_tables *tables, Pprof__Profile *profile)
 	profile->n_strings = tables->strings.count;
 }
 
-static Pprof__Profile *profile_of(struct frame_tables *tables, const struct batch *batch,
+static Pprof__Profile *profile_of(struct frame_tables *tables, const struct push_batch *batch,
 				  const struct profile_type *type)
 {
 	Pprof__Profile *profile = NEW(tables, Profile, PROFILE);
@@ -112,7 +112,7 @@ static struct words new_uuid(void)
 	return uuid;
 }
 
-static size_t encode(const struct batch *batch, struct buffer *body)
+static size_t encode(const struct push_batch *batch, struct buffer *body)
 {
 	__cleanup(frame_tables__free) struct frame_tables tables = { .part = batch->part };
 	__cleanup(buffer__free) struct buffer pprof = { 0 };
