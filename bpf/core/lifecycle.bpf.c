@@ -99,11 +99,19 @@ int on_begin_new_exec(void *context __attribute__((unused)))
 	return send_memory_before_exec();
 }
 
+/* As no_programs, which a kernel keeps for programs that are all attached in the same way. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} no_kprobes SEC(".maps");
+
 /* arm64 has fentry only from Linux 6.4. */
 SEC("kprobe/begin_new_exec")
 int on_begin_new_exec_by_trap(struct pt_regs *regs)
 {
-	keep_ordinary_stack(regs);
+	bpf_tail_call(regs, &no_kprobes, 0);
 	return send_memory_before_exec();
 }
 
@@ -151,7 +159,7 @@ int on_do_exit(void *context __attribute__((unused)))
 SEC("kprobe/do_exit")
 int on_do_exit_by_trap(struct pt_regs *regs)
 {
-	keep_ordinary_stack(regs);
+	bpf_tail_call(regs, &no_kprobes, 0);
 	send_last_memory(bpf_get_current_task_btf(), 1);
 	return 0;
 }

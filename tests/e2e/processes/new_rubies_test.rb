@@ -16,8 +16,10 @@ class NewRubiesTest < TracingTest
 
   def test_a_stripped_patch_release_has_all_that_its_series_has
     name = "3.4-debian-stripped"
-    library = claiming(File.join(Rubies.prefix(name), "lib/libruby.so"), "3.4.99")
-    ruby = ["env", libraries_of(name), "LD_PRELOAD=#{library}", Rubies.path(name)]
+    FileUtils.mkdir(%W[#{dir}/bin #{dir}/lib])
+    FileUtils.cp(Rubies.path(name), "#{dir}/bin")
+    FileUtils.mv(claiming("#{Rubies.prefix(name)}/lib/libruby.so.3.4", "3.4.99"), "#{dir}/lib")
+    ruby = ["env", libraries_of(name), "#{dir}/bin/ruby"]
     assert_true_stacks ruby
     result, site = record_exits(ruby)
 

@@ -197,7 +197,8 @@ class PushBytesTest < Minitest::Test
       events << EVENTS[5].merge(id: id, line: id) << { event: "stack", id: id, frame: id }
     end
     processes.each.with_index(1) do |process, id|
-      events << EVENTS[1].merge(id: id, pid: id, **process)
+      events << EVENTS[1].merge(id: id, pid: id, **process.except(:title))
+      events << { event: "title", process: id, title: process[:title].to_s }
       (1..endpoints).each { events.concat(endpoint_events(id, _1, stacks)) }
     end
     write_events("#{minute}.jsonl", events << EVENTS.last)
