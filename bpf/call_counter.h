@@ -25,15 +25,17 @@ struct call_values {
 /* Only the scheduler's hook uses it, which cannot interrupt itself. */
 DEFINE_MAP(call_values, PERCPU_ARRAY, 1, __u32, struct call_values, 0);
 
-static __noinline __u64 hash_values(__u64 end)
+/* What lies below the stack's start may not be readable. */
+static __noinline __u64 hash_values(__u64 start, __u64 end)
 {
 	struct call_values *values = bpf_map_lookup_elem(&call_values, &(__u32){ 0 });
-	__u64 hash = 0;
+	__u64 size = end - start < sizeof(*values) ? end - start : sizeof(*values), hash = 0;
 
-	if (!values)
+	WALK_BOUND(size);
+	if (!values || size > sizeof(*values))
 		return 0;
-	bpf_probe_read_user(values, sizeof(*values), (void *)(end - sizeof(*values)));
-	for (int i = 0; i < CALL_WORDS; i++)
+	bpf_probe_read_user(values, size, (void *)(end - size));
+	for (__u64 i = 0; i < CALL_WORDS && i < size / RUBY_VALUE_SIZE; i++)
 		hash = hash * 31 + values->words[i];
 	return hash;
 }
@@ -55,7 +57,7 @@ static __always_inline void count_call(struct request_watch *watch, __u32 tid)
 {
 	struct call_counter *counter = &watch->counter;
 	__u64 frame = peek(watch->place.cfp), values = peek(frame + watch->place.frame_sp);
-	__u64 start = watch->place.stack_start, hash = hash_values(values);
+	__u64 start = watch->place.stack_start, hash = hash_values(start, values);
 	__u32 site = (__u32)mix(frame - start, values - start) | 1;
 
 	if (counter->waits > MOST_COUNTED_WAITS || !values)

@@ -23,14 +23,14 @@ static void read_variable(const char *name, const char *value)
 {
 	__cleanup(cleanup_free) char *setting = xasprintf("%s=%s", name, value);
 	__cleanup(receiver__free) struct receiver receiver = { 0 };
-	__cleanup(resource__free) struct resource labels = { 0 };
+	__cleanup(resource__free) struct resource given = { 0 };
 	const char *url = name == variables[0] ? URL_FROM_ENVIRONMENT : "http://localhost";
 	struct error error;
 
 	putenv(setting);
 	receiver__set_up(&receiver, &(struct receiver_options){ .url = url }, "/path", true,
 			 &error);
-	resource__read_environment(&labels, &error);
+	resource__read_environment(&given, &error);
 	unsetenv(name);
 	check_lines(&receiver.headers);
 }

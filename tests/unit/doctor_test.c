@@ -59,7 +59,7 @@ static struct dry_run failing(enum dry_run_step step, int status)
 {
 	return (struct dry_run){ .failed = step,
 				 .status = status,
-				 .error = { "cannot start", "Mend that." } };
+				 .error = { .what = "cannot start", .cure = "Mend that." } };
 }
 
 static struct verdicts judge(struct dry_run tried)

@@ -239,7 +239,7 @@ static void ten_minutes_take_under_5_mb(void **state)
 		}
 		for (int i = 0; i < 100; i++)
 			emit(EVENT(samples, 1 + nrand48(seed) % 16, 1 + nrand48(seed) % stacks,
-				   nrand48(seed) % PLACE_COUNT, 1));
+				   nrand48(seed) % PLACE_COUNT, .count = 1));
 	}
 	close_writer();
 	assert_in_range(file.length, 1000000, 3500000); /* the rest is for names */

@@ -13,7 +13,7 @@
 struct pusher;
 
 /* The plan must outlive it, and not be empty. After a failure the process should end. */
-int pusher__start(struct pusher **pusher, const struct push_plan *plan, struct error *error);
+int pusher__start(struct pusher **started, const struct push_plan *plan, struct error *error);
 
 struct listener pusher__listener(struct pusher *pusher);
 /* Appends its metrics, in Prometheus's text format. */

@@ -43,9 +43,6 @@ char **frame_tables__all_strings(struct frame_tables *tables);
 #define ADD_ONLY(tables, message, field, item) \
 	(RESERVE(tables, (message)->field, 1), ADD(message, field, item))
 /* A message of that type, as its INIT macro makes it. */
-#define NEW_MESSAGE(tables, type, init)                                                       \
-	({                                                                                    \
-		__auto_type new_ = (type *)frame_tables__allocate((tables), 1, sizeof(type)); \
-		*new_ = (type)init;                                                           \
-		new_;                                                                         \
-	})
+#define NEW_MESSAGE(tables, type, ...)                                                         \
+	((type *)memcpy(frame_tables__allocate((tables), 1, sizeof(type)), &(type)__VA_ARGS__, \
+			sizeof(type)))

@@ -226,7 +226,7 @@ static void limit_series(const struct part_builder *builder, struct series_limit
 
 	FOR_EACH_ROW(row, &series)
 		number_map__set(&fates, series_of(row->key), judge(builder, limit, row->key));
-	for (size_t i = 0; i < rows->count; i++) {
+	for (size_t i = 0; rows->rows && i < rows->count; i++) {
 		uint64_t *key = rows->rows[i].key;
 		enum fate fate = number_map__get(&fates, series_of(key));
 
