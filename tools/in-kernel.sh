@@ -48,7 +48,7 @@ fill_arm64() {
 	copy_in "$cache"/{rubies,stamps}/arm64-* "$rbloupe-static" "${rbloupe%/*}/tests/arm64"
 }
 
-# The status leaves on a second disk, so that no output can be taken for it.
+# The status leaves in a file, so that no output can be taken for it.
 write_init() {
 	cat >"$root/init" <<-INIT
 		#!/bin/busybox sh
@@ -62,7 +62,8 @@ write_init() {
 		export MT_NO_PLUGINS=1 RBLOUPE=${rbloupe@Q} RBLOUPE_CACHE=${cache@Q}
 		cd ${checkout@Q}
 		${*@Q} </dev/null
-		echo \$? | dd of=/dev/nvme0n2 conv=fsync 2>/dev/null
+		echo \$? >/status
+		sync
 		stty onlcr # waits until the console has sent everything
 		reboot -f
 	INIT
@@ -72,20 +73,19 @@ write_init() {
 mkdir -p "$root"/{bin,dev,proc,sys,tmp}
 if [ "$rig" = linux-arm64 ]; then fill_arm64; else fill_x86_64; fi
 copy_in "$rbloupe" "$checkout/tests" "$minitest"
-truncate -s 4K "$scratch/status"
 write_init "$@"
-mke2fs -q -t ext4 -d "$root" "$scratch/disk" 1G >/dev/null
+# Without a journal, what the guest has synced can be read with no recovery.
+mke2fs -q -t ext4 -O ^has_journal -d "$root" "$scratch/disk" 1G >/dev/null
 # NVMe and ext4 are built into these kernels, so they need no initramfs.
 nice "${machine[@]}" -accel tcg -smp 2 -m 1G -nodefaults -nic none -display none \
 	-serial stdio -no-reboot -kernel "$cache/$rig/vmlinuz" \
 	-append "console=$console loglevel=1 panic=-1 no_timer_check root=/dev/nvme0n1 rootwait rw init=/init" \
 	-drive "file=$scratch/disk,format=raw,if=none,id=disk,cache=unsafe" \
-	-drive "file=$scratch/status,format=raw,if=none,id=status" \
-	-device nvme,serial=1 -device nvme-ns,drive=disk -device nvme-ns,drive=status </dev/null &
+	-device nvme,serial=1,drive=disk </dev/null &
 # A time-out ends only this script.
 trap 'kill $! 2>/dev/null || true; rm -rf "$scratch"' EXIT
 wait $!
 trap 'rm -rf "$scratch"' EXIT
-status=$(tr -dc 0-9 <"$scratch/status")
+status=$(debugfs -R 'cat /status' "$scratch/disk" 2>/dev/null)
 [ -n "$status" ] || die "$rig stopped before the command had ended"
 exit "$status"

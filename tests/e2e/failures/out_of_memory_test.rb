@@ -176,21 +176,30 @@ class OutOfMemoryTest < TracingTest
       system("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library,
              Rigs.workload("failing_malloc.c"), exception: true)
     end
-    { "LD_PRELOAD" => @library, "FAILING_ALLOCATION" => number.to_s }
+    { "LD_PRELOAD" => @library, "FAILING_ALLOCATION" => number.to_s,
+      "ALLOCATIONS_FILE" => "#{dir}/count" }
   end
+
+  def counted = Integer(File.read("#{dir}/count"))
 
   def allocations_of(words)
-    errors, status = attempt(words, env: failing(0).merge("ALLOCATIONS_FILE" => "#{dir}/count"))
+    errors, status = attempt(words, env: failing(0))
     assert_predicate status, :success?, errors
-    Integer(File.read("#{dir}/count"))
+    counted
   end
 
-  # The last tenth is left out, since the number varies from run to run.
+  # A run's last tenth is left out. Their number varies with the host's other processes, so a try
+  # that turns out to be in it is replaced.
   def failing_allocations(words, tries)
     count = allocations_of(words) * 9 / 10
-    Array.new(tries) { rand(1..count) }.each do |number|
-      assert_said_once(*attempt(words, env: failing(number)), "#{words} at #{number}")
+    while tries.positive?
+      number = rand(1..count)
+      errors, status = attempt(words, env: failing(number))
+      next count = counted * 9 / 10 if status.success? && number > counted * 9 / 10
+
+      assert_said_once(errors, status, "#{words} at #{number}")
       yield if block_given?
+      tries -= 1
     end
   end
 

@@ -63,12 +63,12 @@ class AppAllocationsTest < TracingTest
     assert_operator points, :<=, most, site
   end
 
-  # About one leaked object in a thousand is seen, so it goes on for 10,000 requests at least.
+  # Of the leaked objects, one in a few thousand is seen. So it goes on for a minute's requests.
   def watch(shop)
     command = [RBLOUPE, "heap", "--json", "--watch", "600", "-p", shop.workers.first.to_s]
     Open3.popen3(*command) do |_, out, err, waiter|
       stop = err.gets && (Rigs.now + 14)
-      shop.load(requests: 10_000, seconds: 300, only: :product_json)
+      shop.load(requests: 25_000, seconds: 300, only: :product_json)
       shop.load(requests: 10**6, seconds: stop - Rigs.now, only: :product_json)
       Process.kill("INT", waiter.pid)
       JSON.parse(out.read).first
