@@ -137,7 +137,7 @@ fuzz-seeds: $(SEEDED:%=$(BUILD)/tests/fuzz/seeds/%_seeds) ## cut seeds for `make
 	$(Q)for name in $(SEEDED); do \
 		corpus=$(BUILD)/sanitized/tests/fuzz/$${name}_fuzz.corpus; mkdir -p $$corpus; \
 		$(BUILD)/tests/fuzz/seeds/$${name}_seeds $$corpus \
-			$(wildcard $(RUBIES)/*/bin/ruby $(RUBIES)/*/lib/libruby.so) || exit; \
+			$(filter-out $(RUBIES)/arm64-%,$(wildcard $(RUBIES)/*/bin/ruby $(RUBIES)/*/lib/libruby.so)) || exit; \
 	done
 
 C_FILES     = $(shell find bpf include tests tools user -name '*.[ch]' 2>/dev/null)

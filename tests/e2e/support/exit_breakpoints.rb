@@ -69,10 +69,11 @@ module ExitBreakpoints
     target, = start_twins
     left = keeper = nil
     recording("-p", target.pid, through: tracer_prefix) do |tracer|
-      left = trace_events
       refute_equal 0, breakpoints(target)
       keeper = keeper_of(tracer)
+      # While it runs, it may define more events.
       signal("STOP", keeper)
+      left = trace_events
       Process.kill("KILL", tracer, keeper)
     end
     Rigs.wait_for("the probes to go") { breakpoints(target).zero? }
