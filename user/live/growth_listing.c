@@ -11,6 +11,9 @@
 #define TOP_CLASSES 5
 #define TOP_LINES 3
 #define MOST_LINES 10 /* in JSON */
+#define MAY_BE_GARBAGE                                                                            \
+	"long requests leave garbage among the old objects, and too few major GCs ran to tell a " \
+	"leak from that. Watch for longer"
 
 struct growth_listing {
 	const struct profile *profile;
@@ -72,6 +75,23 @@ static void write_class(const struct growth_listing *listing, const struct class
 		text__line(out, "      No sample shows where they are allocated.");
 }
 
+static void write_without_growth(const struct heap_growth *growth, double seconds, FILE *out)
+{
+	bool is_known = true;
+
+	for (size_t i = 0; i < growth->count; i++)
+		is_known &= !growth->items[i].may_be_garbage;
+	if (is_known)
+		text__line(out, "  No class kept growing in %.0f s.", seconds);
+	else
+		text__wrapped(out, 2, "No leak shows in %.0f s, but one could be hidden: %s.",
+			      seconds, MAY_BE_GARBAGE);
+	if (growth->count && growth->items[0].change > 0)
+		text__line(out, "  The most that one gained was %s, of %s.",
+			   words__count(growth->items[0].change, "object", "objects").text,
+			   growth->items[0].name);
+}
+
 void growth_listing__write(const struct heap_watch *watch, pid_t pid, FILE *out)
 {
 	__cleanup(growth_listing__free) struct growth_listing listing = listing_of(watch, pid);
@@ -86,11 +106,7 @@ void growth_listing__write(const struct heap_watch *watch, pid_t pid, FILE *out)
 		return;
 	}
 	if (!steady) {
-		text__line(out, "  No class kept growing in %.0f s.", seconds);
-		if (growth->count && growth->items[0].change > 0)
-			text__line(out, "  The most that one gained was %s, of %s.",
-				   words__count(growth->items[0].change, "object", "objects").text,
-				   growth->items[0].name);
+		write_without_growth(growth, seconds, out);
 		return;
 	}
 	text__line(out, "  These kept growing for %.0f s%s:", seconds,
@@ -143,7 +159,10 @@ void growth_listing__put(json_t *object, const struct heap_watch *watch, pid_t p
 		if (!row)
 			continue;
 		PUT(row, "change", json_integer(class->change));
-		PUT(row, "keeps_growing", json_boolean(class->is_steady));
+		if (class->may_be_garbage)
+			values__put_unknown(row, "keeps_growing", MAY_BE_GARBAGE);
+		else
+			PUT(row, "keeps_growing", json_boolean(class->is_steady));
 		if (class->is_steady)
 			PUT(row, "lines", lines_of(&listing, class->name));
 		json_array_append(ordered, row);

@@ -36,15 +36,28 @@ class AppAllocationsTest < TracingTest
                   result.processes.max_by { _1["samples"] }["allocations"]
   end
 
+  # Of the leaked objects, one in a few thousand is seen. So it goes on for a minute's requests.
   def test_watch_names_a_leak_of_one_object_a_request_and_nothing_else
     Apps.rails(workers: 1, env: { "SHOP_LEAK" => 1 }) do |shop|
       shop.load(requests: 300, only: :product_json)
-      first, *others = watch(shop)["classes"]
+      first, *others = watch(shop, requests: 25_000, only: :product_json)["classes"]
 
       assert_equal ["Audit::Visit", true], first.values_at("class", "keeps_growing")
       assert_equal [[AUDIT, File.readlines(AUDIT).index { _1.include?("Visit.new") } + 1]],
                    first["lines"].map { _1.values_at("path", "line") }
       assert_empty(others.filter_map { _1["class"] if _1["keeps_growing"] })
+    end
+  end
+
+  # With so many clients, some requests outlast three GCs, and what they held grows old.
+  slow_test
+  def test_watch_finds_no_leak_in_the_clean_shop
+    Apps.rails(workers: 1) do |shop|
+      shop.load(requests: 300)
+      heap = watch(shop, requests: 4000, clients: 16, only: Apps::Shop::MIX + [:slow_upstream])
+
+      refute_nil heap["watch"], heap["watch_reason"]
+      assert_empty(heap["classes"].filter_map { _1["class"] if _1["keeps_growing"] })
     end
   end
 
@@ -63,13 +76,12 @@ class AppAllocationsTest < TracingTest
     assert_operator points, :<=, most, site
   end
 
-  # Of the leaked objects, one in a few thousand is seen. So it goes on for a minute's requests.
-  def watch(shop)
+  def watch(shop, requests:, **load)
     command = [RBLOUPE, "heap", "--json", "--watch", "600", "-p", shop.workers.first.to_s]
     Open3.popen3(*command) do |_, out, err, waiter|
       stop = err.gets && (Rigs.now + 14)
-      shop.load(requests: 25_000, seconds: 300, only: :product_json)
-      shop.load(requests: 10**6, seconds: stop - Rigs.now, only: :product_json)
+      shop.load(requests: requests, seconds: 300, **load)
+      shop.load(requests: 10**6, seconds: stop - Rigs.now, **load)
       Process.kill("INT", waiter.pid)
       JSON.parse(out.read).first
     end

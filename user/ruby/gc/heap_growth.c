@@ -2,17 +2,24 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/interner.h"
 
 #define LEAST_GROWTH 100
-/* Without major GCs, some garbage grows old too, and it takes more to tell a leak from that. */
-#define LEAST_OLD_GROWTH 1000
+/* Without major GCs, at the pace that most steps keep. */
+#define LEAST_OLD_GROWTH 500
+/* One leak holds objects of fewer classes, and one request of more. */
+#define CLASSES_OF_GARBAGE 20
+/* Of a class's young objects, with each GC. It is about 0.4 if all of them stay. */
+#define STAYING_SHARE 0.15
 #define FEWEST_READINGS 4
 #define FEWEST_MAJOR_GCS 3
 /* A leak still grows in the later half of the time, by this part of it all. A warm-up does not. */
 #define LATE_SHARE 0.25
 #define RISING_SHARE 0.66 /* of the steps */
+/* A reading comes a while after its major GC. Growth must be so many times what that can add. */
+#define BEYOND_SWINGS 2
 /* An object is old once it has survived so many. */
 #define GCS_TO_GROW_OLD 3
 
@@ -32,66 +39,140 @@ void heap_history__free(struct heap_history *history)
 	free(history->readings);
 }
 
+/* Some of a history's readings, by their numbers. */
 struct reading_series {
-	const struct heap_reading **items;
-	size_t count;
+	const struct heap_reading *readings;
+	size_t *items, count;
 };
 
-static size_t take_after_major_gcs(const struct heap_history *history,
-				   const struct heap_reading **series)
-{
-	size_t count = 0;
+/* A class has one for each reading of the history. */
+struct class_counts {
+	int64_t old, young;
+};
 
+static bool follows_major_gc(const struct heap_reading *readings, size_t at)
+{
+	return readings[at].classes.major_gc_count != readings[at - 1].classes.major_gc_count;
+}
+
+static void take_after_major_gcs(const struct heap_history *history, struct reading_series *series)
+{
 	for (size_t i = 1; i < history->count; i++)
-		if (history->readings[i].classes.major_gc_count !=
-		    history->readings[i - 1].classes.major_gc_count)
-			series[count++] = &history->readings[i];
-	return count;
+		if (follows_major_gc(history->readings, i))
+			series->items[series->count++] = i;
 }
 
 /* The longest run of readings with no major GC among them. */
-static size_t take_longest_run(const struct heap_history *history,
-			       const struct heap_reading **series)
+static void take_longest_run(const struct heap_history *history, struct reading_series *series)
 {
-	const struct heap_reading *readings = history->readings;
-	size_t count = 0;
-
+	series->count = 0;
 	for (size_t first = 0, last = 0; last < history->count; last++) {
-		if (readings[last].classes.major_gc_count != readings[first].classes.major_gc_count)
+		if (last && follows_major_gc(history->readings, last))
 			first = last;
-		if (last - first + 1 < count)
+		if (last - first + 1 < series->count)
 			continue;
-		for (count = 0; first + count <= last; count++)
-			series[count] = &readings[first + count];
+		for (series->count = 0; first + series->count <= last; series->count++)
+			series->items[series->count] = first + series->count;
 	}
-	return count;
+}
+
+static uint64_t ns_until(struct reading_series series, size_t at)
+{
+	return series.readings[series.items[at]].at_ns - series.readings[series.items[0]].at_ns;
+}
+
+static uint64_t gcs_between(struct reading_series series, size_t from, size_t to)
+{
+	return series.readings[series.items[to]].classes.gc_count -
+	       series.readings[series.items[from]].classes.gc_count;
+}
+
+static int64_t gain_between(const struct class_counts *counts, struct reading_series series,
+			    size_t from, size_t to)
+{
+	return counts[series.items[to]].old - counts[series.items[from]].old;
 }
 
 /* The last reading in the first half of the time. */
 static size_t middle_of(struct reading_series series)
 {
-	uint64_t middle_ns = (series.items[0]->at_ns + series.items[series.count - 1]->at_ns) / 2;
 	size_t middle = 0;
 
-	while (middle + 2 < series.count && series.items[middle + 1]->at_ns <= middle_ns)
+	while (middle + 2 < series.count &&
+	       2 * ns_until(series, middle + 1) <= ns_until(series, series.count - 1))
 		middle++;
 	return middle;
 }
 
-static struct class_growth growth_of(const char *name, const uint64_t *counts,
-				     struct reading_series series, int64_t least)
+static struct class_growth growth_of(const char *name, const struct class_counts *counts,
+				     struct reading_series series)
 {
-	size_t count = series.count;
-	struct class_growth growth = { name, .change = (int64_t)(counts[count - 1] - counts[0]) };
-	int64_t late = (int64_t)(counts[count - 1] - counts[middle_of(series)]);
-	size_t rises = 0;
+	size_t steps = series.count - 1, rises = 0;
+	struct class_growth growth = { name, .change = gain_between(counts, series, 0, steps) };
+	int64_t late = gain_between(counts, series, middle_of(series), steps);
 
-	for (size_t i = 1; i < count; i++)
-		rises += counts[i] > counts[i - 1];
-	growth.is_steady = growth.change >= least &&
+	for (size_t i = 0; i < steps; i++)
+		rises += gain_between(counts, series, i, i + 1) > 0;
+	growth.is_steady = growth.change >= LEAST_GROWTH &&
 			   (double)late >= LATE_SHARE * (double)growth.change &&
-			   (double)rises >= RISING_SHARE * (double)(count - 1);
+			   (double)rises >= RISING_SHARE * (double)steps;
 	return growth;
+}
+
+/* How much of a reading after a major GC may be garbage that has grown old since. */
+static int64_t swing_of(const struct class_counts *counts, struct reading_series series)
+{
+	int64_t swing = 0;
+
+	for (size_t i = 1; i < series.count; i++)
+		swing = MAX(swing, -gain_between(counts, series, i - 1, i));
+	for (size_t at = series.items[0] + 1; at < series.items[series.count - 1]; at++)
+		if (!follows_major_gc(series.readings, at))
+			swing = MAX(swing, counts[at].old - counts[at - 1].old);
+	return swing;
+}
+
+static int fastest_first(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)right, *(const double *)left);
+}
+
+/* The old objects for each GC that most steps gain, at least. Bursts do not move it. */
+static double pace_of(const struct class_counts *counts, struct reading_series series)
+{
+	__cleanup(cleanup_free) double *paces = xcalloc(series.count, sizeof(*paces));
+	size_t count = 0;
+
+	for (size_t i = 1; i < series.count; i++)
+		if (gcs_between(series, i - 1, i))
+			paces[count++] = (double)gain_between(counts, series, i - 1, i) /
+					 (double)gcs_between(series, i - 1, i);
+	SORT(paces, count, fastest_first);
+	return paces[(size_t)(RISING_SHARE * (double)count)];
+}
+
+static bool mostly_stays(const struct class_counts *counts, struct reading_series series)
+{
+	double young = 0;
+
+	for (size_t i = 0; i < series.count; i++)
+		young += (double)counts[series.items[i]].young / (double)series.count;
+	return pace_of(counts, series) > STAYING_SHARE * young;
+}
+
+/* How many classes gain old objects in most steps, and how many of those keep most of theirs. */
+struct rising_classes {
+	size_t all, staying;
+};
+
+static void doubt_without_major_gcs(struct class_growth *class, const struct class_counts *counts,
+				    struct reading_series series, struct rising_classes rising)
+{
+	double gain = pace_of(counts, series) * (double)gcs_between(series, 0, series.count - 1);
+	size_t alike = mostly_stays(counts, series) ? rising.staying : rising.all;
+
+	class->is_steady &= gain >= LEAST_OLD_GROWTH;
+	class->may_be_garbage = class->is_steady && alike >= CLASSES_OF_GARBAGE;
 }
 
 static int steadiest_first(const void *left, const void *right)
@@ -101,58 +182,83 @@ static int steadiest_first(const void *left, const void *right)
 	return COMPARE(b->is_steady, a->is_steady) ?: COMPARE(b->change, a->change) ?: strcmp(a->name, b->name);
 }
 
-/* A class that the last reading lacks has not grown. */
-static void compare(struct heap_growth *growth, struct reading_series series)
+/* Those of each class in `last`, one after another. The caller frees them. */
+static struct class_counts *counts_of(const struct heap_history *history,
+				      const struct heap_classes *last)
 {
-	const struct heap_classes *last = &series.items[series.count - 1]->classes;
-	__cleanup(cleanup_free) uint64_t *counts =
-		xcalloc(last->count * series.count, sizeof(*counts));
+	struct class_counts *counts = xcalloc(last->count * history->count, sizeof(*counts));
 	__cleanup(interner__free) struct interner names = { 0 };
 
 	for (size_t i = 0; i < last->count; i++)
 		interner__add_string(&names, last->items[i].name);
-	for (size_t at = 0; at < series.count; at++) {
-		const struct heap_classes *classes = &series.items[at]->classes;
+	for (size_t at = 0; at < history->count; at++) {
+		const struct heap_classes *classes = &history->readings[at].classes;
 
 		for (size_t i = 0; i < classes->count; i++) {
-			size_t class = interner__add_string(&names, classes->items[i].name);
+			const struct heap_class *item = &classes->items[i];
+			size_t class = interner__add_string(&names, item->name);
 
 			if (class < last->count)
-				counts[class * series.count + at] = classes->items[i].old;
+				counts[class * history->count + at] =
+					(struct class_counts){ (int64_t)item->old,
+							       (int64_t)(item->count - item->old) };
 		}
 	}
-	for (size_t i = 0; i < last->count; i++)
-		ARRAY_PUSH(
-			growth->items, growth->count, growth->capacity,
-			growth_of(last->items[i].name, counts + i * series.count, series,
-				  growth->is_between_major_gcs ? LEAST_GROWTH : LEAST_OLD_GROWTH));
+	return counts;
+}
+
+/* A class that the last reading lacks has not grown. */
+static void compare(struct heap_growth *growth, const struct heap_history *history,
+		    struct reading_series series)
+{
+	const struct heap_classes *last = &series.readings[series.items[series.count - 1]].classes;
+	__cleanup(cleanup_free) struct class_counts *all = counts_of(history, last);
+	struct rising_classes rising = { 0 };
+
+	for (size_t i = 0; i < last->count; i++) {
+		rising.all += pace_of(all + i * history->count, series) > 0;
+		rising.staying += mostly_stays(all + i * history->count, series);
+	}
+	for (size_t i = 0; i < last->count; i++) {
+		const struct class_counts *counts = all + i * history->count;
+		struct class_growth class = growth_of(last->items[i].name, counts, series);
+
+		if (growth->is_between_major_gcs)
+			class.may_be_garbage =
+				class.is_steady &&
+				class.change < BEYOND_SWINGS * swing_of(counts, series);
+		else
+			doubt_without_major_gcs(&class, counts, series, rising);
+		class.is_steady &= !class.may_be_garbage;
+		ARRAY_PUSH(growth->items, growth->count, growth->capacity, class);
+	}
 	SORT(growth->items, growth->count, steadiest_first);
 }
 
 struct heap_growth heap_growth__of(const struct heap_history *history)
 {
-	__cleanup(cleanup_free) const struct heap_reading **items =
-		xcalloc(history->count, sizeof(void *));
-	size_t count = take_after_major_gcs(history, items);
-	struct heap_growth growth = { .is_between_major_gcs =
-					      count >= FEWEST_MAJOR_GCS &&
-					      2 * (items[count - 1]->at_ns - items[0]->at_ns) >=
-						      history->readings[history->count - 1].at_ns -
-							      history->readings[0].at_ns };
+	__cleanup(cleanup_free) size_t *items = xcalloc(history->count, sizeof(*items));
+	struct reading_series series = { history->readings, items, 0 };
+	struct heap_growth growth = { 0 };
 
+	take_after_major_gcs(history, &series);
+	growth.is_between_major_gcs =
+		series.count >= FEWEST_MAJOR_GCS &&
+		2 * ns_until(series, series.count - 1) >=
+			history->readings[history->count - 1].at_ns - history->readings[0].at_ns;
 	if (!growth.is_between_major_gcs)
-		count = take_longest_run(history, items);
-	if (!growth.is_between_major_gcs && count < FEWEST_READINGS)
+		take_longest_run(history, &series);
+	if (!growth.is_between_major_gcs && series.count < FEWEST_READINGS)
 		return (struct heap_growth){
 			.reason = "its heap was read too few times. Watch for longer"
 		};
 	if (!growth.is_between_major_gcs &&
-	    items[count - 1]->classes.gc_count - items[0]->classes.gc_count <= GCS_TO_GROW_OLD)
+	    gcs_between(series, 0, series.count - 1) <= GCS_TO_GROW_OLD)
 		return (struct heap_growth){
 			.reason = "too few GCs ran to tell which objects stay. Watch "
 				  "for longer, or under load"
 		};
-	growth.span_ns = items[count - 1]->at_ns - items[0]->at_ns;
-	compare(&growth, (struct reading_series){ items, count });
+	growth.span_ns = ns_until(series, series.count - 1);
+	compare(&growth, history, series);
 	return growth;
 }

@@ -2,6 +2,10 @@
  * Which classes grow over several readings of one heap. Only old objects count, since the young
  * come and go. The first reading after a major GC has the least garbage among those, so such
  * readings are used where there are enough.
+ *
+ * Elsewhere a leak must be told from garbage, since a request that outlasts a few GCs leaves all
+ * that it held among the old. If such requests are rare, that comes in bursts. If they are common,
+ * dozens of classes rise together, each by a small part of its objects.
  */
 #pragma once
 
@@ -24,7 +28,8 @@ void heap_history__free(struct heap_history *history);
 struct class_growth {
 	const char *name; /* the history's */
 	int64_t change;
-	bool is_steady; /* and more than a cache's last entries would be */
+	bool is_steady;	     /* and more than a cache's last entries or garbage would be */
+	bool may_be_garbage; /* it would be steady, but that cannot be told */
 };
 
 struct heap_growth {
