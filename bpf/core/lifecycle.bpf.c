@@ -100,12 +100,7 @@ int on_begin_new_exec(void *context __attribute__((unused)))
 }
 
 /* As no_programs, which a kernel keeps for programs that are all attached in the same way. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} no_kprobes SEC(".maps");
+DEFINE_MAP(no_kprobes, PROG_ARRAY, 1, __u32, __u32, 0);
 
 /* arm64 has fentry only from Linux 6.4. */
 SEC("kprobe/begin_new_exec")

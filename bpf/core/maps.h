@@ -49,12 +49,7 @@ struct {
 } alarms __weak SEC(".maps");
 
 /* This stays empty: see keep_ordinary_stack. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} no_programs __weak SEC(".maps");
+DEFINE_MAP(no_programs, PROG_ARRAY, 1, __u32, __u32, 0);
 
 extern const volatile struct settings settings;
 extern struct shared_state shared;

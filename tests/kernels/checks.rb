@@ -182,9 +182,8 @@ class KernelTest < TracingTest
 
   def test_stacks_are_named_on_and_off_the_cpu
     worker = start_worker(any_ruby, *YJIT, "-r", script(KERNEL_WORK))
-    # On a busy host, emulated probes can spend the default budget before any object is sampled,
-    # and those for invalidations can be so slow to place that they leave no room for another.
-    options = %w[--wall --native --allocations --rate 67 --budget 100 --exits off]
+    # On a busy host, emulated probes can spend the default budget before any object is sampled.
+    options = %w[--wall --native --allocations --rate 67 --budget 100]
     result = recording(options, "-p", worker.pid) do
       Process.kill("USR1", worker.pid)
       worker.hear

@@ -130,6 +130,9 @@ static int run_serve(void *context, const struct arguments *arguments, struct er
 	status = status
 			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options,
 						    error);
+	/* Its own default would leave nothing for waits or allocations. */
+	if (run.options.budget_is_for_all && (run.options.wall || run.options.allocations))
+		run.options.budget = USUAL_BUDGET_PERCENT / 100.0;
 	status = status ?: push_options__apply(&settings->push, arguments, error);
 	status = status ?: start_server(&serving, settings, error);
 	if (status == 0 && settings->dir)

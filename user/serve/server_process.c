@@ -106,8 +106,7 @@ int server_process__start(pid_t *pid, int *pipe, const struct server_options *op
 	close(socket);
 	cleanup_fd(&ends[0]);
 	cleanup_fd(&verdict[1]);
-	if (*pid && !push_plan__is_empty(plan) &&
-	    read(verdict[0], error, sizeof(*error)) == sizeof(*error))
+	if (*pid && read(verdict[0], error, sizeof(*error)) == sizeof(*error))
 		status = error->code;
 	cleanup_fd(&verdict[0]);
 	*pipe = ends[1];

@@ -89,8 +89,6 @@ int sampling_options__apply(const struct sampling_options *given, const struct a
 		tracing->rate_hz = ALLOCATIONS_RATE_HZ;
 	tracing->exits = given->exits;
 	tracing->budget = given->budget / 100;
-	if (tracing->budget_is_for_all && (tracing->wall || tracing->allocations))
-		tracing->budget = USUAL_BUDGET_PERCENT / 100.0;
 	tracing->limits = given->limits;
 	return 0;
 }

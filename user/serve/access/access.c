@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <pwd.h>
+#include <resolv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -71,22 +72,6 @@ static bool is_token(const struct access *access, const char *given)
 	return !difference;
 }
 
-static void decode_base64(const char *text, struct buffer *out)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	unsigned int bits = 0, count = 0;
-
-	for (const char *digit; *text && (digit = strchr(digits, *text)); text++) {
-		bits = (bits & 0xff) << 6 | (unsigned int)(digit - digits);
-		count += 6;
-		if (count < 8)
-			continue;
-		count -= 8;
-		buffer__append(out, &(unsigned char){ bits >> count }, 1);
-	}
-}
-
 static const char *after_scheme(const char *header, const char *scheme)
 {
 	size_t length = strlen(scheme);
@@ -99,15 +84,17 @@ static const char *after_scheme(const char *header, const char *scheme)
 /* A browser and pprof cannot send a bearer token, so it also serves as any user's password. */
 static bool has_token(const struct access *access, const char *header)
 {
-	__cleanup(buffer__free) struct buffer login = { 0 };
+	__cleanup(cleanup_free) char *login = xcalloc(strlen(header) + 1, 1);
 	const char *bearer = after_scheme(header, "Bearer"), *colon;
 
 	if (!access->token[0])
 		return false;
 	if (bearer)
 		return is_token(access, bearer);
-	decode_base64(after_scheme(header, "Basic") ?: "", &login);
-	colon = strchr(buffer__string(&login), ':');
+	if (b64_pton(after_scheme(header, "Basic") ?: "", (unsigned char *)login, strlen(header)) <
+	    0)
+		return false;
+	colon = strchr(login, ':');
 	return colon && is_token(access, colon + 1);
 }
 

@@ -7,6 +7,8 @@
 /* The kernel runs every armed process's filter on each hit. */
 #define MAX_ARMED 128
 #define MAX_REMOVAL_NS (35 * NS_PER_MS) /* half of what the exit probes may bring it to */
+/* More for a process that has some, or newcomers would take the place of each probe that rests. */
+#define RETURN_NS (5 * NS_PER_MS)
 /* Arming may take this part of a core, after a burst. */
 #define REST_PER_WORK 50
 #define BURST_NS (8 * MAX_REMOVAL_NS * REST_PER_WORK)
@@ -237,10 +239,16 @@ static void arm(struct lasting_probes *all, struct ruby_process *process,
 		       2 * REST_PER_WORK * (probes__removal_ns(all->trace->probes) - before);
 }
 
-static bool has_room(const struct lasting_probes *all)
+/* One process may always have all of its probes, however slow the host is at placing them. */
+static bool has_room(const struct lasting_probes *all, const struct ruby_process *process)
 {
-	return !all->armed ||
-	       (all->armed < MAX_ARMED && probes__removal_ns(all->trace->probes) < MAX_REMOVAL_NS);
+	size_t own = 0;
+
+	FOR_EACH_PROGRAM(program)
+		own += can_pause(all, program) && state_of(all, process)->own[program];
+	return all->armed == own ||
+	       (all->armed < MAX_ARMED &&
+		probes__removal_ns(all->trace->probes) < MAX_REMOVAL_NS + (own ? RETURN_NS : 0));
 }
 
 /* Until the start, it is not known how many processes there are. */
@@ -257,7 +265,7 @@ static void arm_what_fits(struct lasting_probes *all, struct ruby_process *proce
 	FOR_EACH_PROGRAM(program) {
 		if (!lacks(all, process, program) || is_in_debt(all, process, program) ||
 		    (all->users[program].is_budgeted &&
-		     (!may_take_room(all, process) || !has_room(all))))
+		     (!may_take_room(all, process) || !has_room(all, process))))
 			continue;
 		arm(all, process, program);
 		end_gap(all, process, program);
@@ -501,7 +509,7 @@ void lasting_probes__review(struct lasting_probes *all)
 		if (!lacks_pausable(all, process) || !may_take_room(all, process))
 			continue;
 		/* It gets the room of the next idle process that has probes. */
-		if (is_busy(process) && !has_room(all))
+		if (is_busy(process) && !has_room(all, process))
 			while (idle && (is_busy(idle) || !pause_all(all, idle)))
 				idle = idle->hh.next;
 		arm_what_fits(all, process);
