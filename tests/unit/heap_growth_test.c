@@ -77,6 +77,47 @@ static void garbage_since_each_major_gc_that_rises_by_chance_is_no_leak(void **s
 	assert_true(between);
 }
 
+static void one_jump_between_major_gcs_is_no_growth(void **state)
+{
+	bool between;
+
+	(void)state;
+	assert_false(growth_of(SERIES(0, 10, 10, 11, 11, 5000, 5000), SERIES(0, 1, 1, 2, 2, 3, 3),
+			       9, &between)
+			     .is_steady);
+}
+
+static void growth_that_the_next_major_gc_frees_is_no_leak(void **state)
+{
+	const uint64_t *majors = SERIES(0, 0, 0, 0, 0, 1, 1);
+	bool between;
+
+	(void)state;
+	assert_false(growth_of(SERIES(0, 100, 200, 300, 400, 9, 9), majors, 9, &between).is_steady);
+	assert_true(
+		growth_of(SERIES(0, 100, 200, 300, 400, 500, 600), majors, 9, &between).is_steady);
+}
+
+static void a_leak_shows_though_few_steps_have_a_gc(void **state)
+{
+	struct heap_history history = { 0 };
+	struct heap_growth growth;
+
+	(void)state;
+	for (uint64_t i = 0; i < 13; i++) {
+		struct heap_class cart = { xstrdup("Cart"), 1000 * i, .old = 3000 * (i / 3) };
+
+		heap_history__add(
+			&history,
+			(struct heap_reading){
+				{ .items = COPY_OF(cart), .count = 1, .gc_count = i / 3 }, i });
+	}
+	growth = heap_growth__of(&history);
+	assert_true(growth.items[0].is_steady);
+	free(growth.items);
+	heap_history__free(&history);
+}
+
 static void early_major_gcs_do_not_hide_a_leak(void **state)
 {
 	bool between;
@@ -156,6 +197,9 @@ int main(void)
 		cmocka_unit_test(a_leak_grows_and_a_cache_that_fills_does_not),
 		cmocka_unit_test(garbage_that_each_major_gc_frees_is_no_growth),
 		cmocka_unit_test(garbage_since_each_major_gc_that_rises_by_chance_is_no_leak),
+		cmocka_unit_test(one_jump_between_major_gcs_is_no_growth),
+		cmocka_unit_test(growth_that_the_next_major_gc_frees_is_no_leak),
+		cmocka_unit_test(a_leak_shows_though_few_steps_have_a_gc),
 		cmocka_unit_test(early_major_gcs_do_not_hide_a_leak),
 		cmocka_unit_test(without_gcs_nothing_is_known),
 		cmocka_unit_test(garbage_that_grows_old_in_bursts_is_no_growth),

@@ -136,6 +136,15 @@ class PushBytesTest < Minitest::Test
     end
   end
 
+  def test_a_short_wait_is_kept_when_it_is_stopping
+    answers = [[429, { "Retry-After" => 1 }]]
+    Push::Receiver.run(handler: ->(_) { answers.shift }) do |receiver|
+      Push::Recordings.push(path("a.jsonl"), "--otlp", receiver.url) { answers.empty? }
+
+      assert_equal 97, receiver.cpu_samples(:otlp)
+    end
+  end
+
   def test_only_pyroscope_is_tried_again_after_a_500_and_both_after_a_hang_up
     answers = Hash.new { |all, to| all[to] = [:hang_up, [500]] }
     receiver, run = push(path("a.jsonl"), handler: ->(request) { answers[request.protocol].shift })

@@ -66,6 +66,17 @@ class PushSettingsTest < Minitest::Test
     end
   end
 
+  # libcurl refuses these before it looks up any name.
+  def test_a_mistyped_proxys_password_is_not_logged
+    ["http://me:a##{SECRET}@127.0.0.1:1", "htp://me:#{SECRET}@127.0.0.1:1"].each do |proxy|
+      env = { "http_proxy" => proxy, "no_proxy" => nil, "NO_PROXY" => nil }
+      run = push("--otlp", "http://receiver.invalid", env: env, &UNANSWERED)
+
+      assert_includes run.log, "the proxy in the environment has a wrong syntax or scheme"
+      refute_includes run.log, SECRET
+    end
+  end
+
   def test_tls_checks_the_receiver_and_shows_a_client_certificate
     Push::Receiver.run(tls: tls_context) do |receiver|
       login = ["--push-cert", path("client.pem"), "--push-key", path("client.key")]

@@ -5,8 +5,6 @@
 #include "serve/push/pusher.h"
 #include "util/log.h"
 
-#define GRACE_NS (600 * NS_PER_S)
-
 /* Prints the metrics at each line of stdin, and stops at its end. */
 static int run(void *context, const struct arguments *arguments, struct error *error)
 {
@@ -29,7 +27,7 @@ static int run(void *context, const struct arguments *arguments, struct error *e
 		puts(metrics.bytes);
 		fflush(stdout);
 	}
-	pusher__finish(pusher, GRACE_NS);
+	pusher__finish(pusher, PUSH_GRACE_NS);
 	return 0;
 }
 

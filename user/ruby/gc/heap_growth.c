@@ -6,8 +6,8 @@
 
 #include "util/interner.h"
 
+/* At the pace that most steps keep. The second is for readings without major GCs. */
 #define LEAST_GROWTH 100
-/* Without major GCs, at the pace that most steps keep. */
 #define LEAST_OLD_GROWTH 500
 /* One leak holds objects of fewer classes, and one request of more. */
 #define CLASSES_OF_GARBAGE 20
@@ -17,7 +17,7 @@
 #define FEWEST_MAJOR_GCS 3
 /* A leak still grows in the later half of the time, by this part of it all. A warm-up does not. */
 #define LATE_SHARE 0.25
-#define RISING_SHARE 0.66 /* of the steps */
+#define RISING_SHARE 0.66 /* of the steps that have a GC */
 /* A reading comes a while after its major GC. Growth must be so many times what that can add. */
 #define BEYOND_SWINGS 2
 /* An object is old once it has survived so many. */
@@ -104,34 +104,6 @@ static size_t middle_of(struct reading_series series)
 	return middle;
 }
 
-static struct class_growth growth_of(const char *name, const struct class_counts *counts,
-				     struct reading_series series)
-{
-	size_t steps = series.count - 1, rises = 0;
-	struct class_growth growth = { name, .change = gain_between(counts, series, 0, steps) };
-	int64_t late = gain_between(counts, series, middle_of(series), steps);
-
-	for (size_t i = 0; i < steps; i++)
-		rises += gain_between(counts, series, i, i + 1) > 0;
-	growth.is_steady = growth.change >= LEAST_GROWTH &&
-			   (double)late >= LATE_SHARE * (double)growth.change &&
-			   (double)rises >= RISING_SHARE * (double)steps;
-	return growth;
-}
-
-/* How much of a reading after a major GC may be garbage that has grown old since. */
-static int64_t swing_of(const struct class_counts *counts, struct reading_series series)
-{
-	int64_t swing = 0;
-
-	for (size_t i = 1; i < series.count; i++)
-		swing = MAX(swing, -gain_between(counts, series, i - 1, i));
-	for (size_t at = series.items[0] + 1; at < series.items[series.count - 1]; at++)
-		if (!follows_major_gc(series.readings, at))
-			swing = MAX(swing, counts[at].old - counts[at - 1].old);
-	return swing;
-}
-
 static int fastest_first(const void *left, const void *right)
 {
 	return COMPARE(*(const double *)right, *(const double *)left);
@@ -151,6 +123,32 @@ static double pace_of(const struct class_counts *counts, struct reading_series s
 	return paces[(size_t)(RISING_SHARE * (double)count)];
 }
 
+static struct class_growth growth_of(const char *name, const struct class_counts *counts,
+				     struct reading_series series, int64_t least)
+{
+	size_t last = series.count - 1;
+	struct class_growth growth = { name, .change = gain_between(counts, series, 0, last) };
+	int64_t late = gain_between(counts, series, middle_of(series), last);
+
+	growth.is_steady =
+		growth.change >= least && (double)late >= LATE_SHARE * (double)growth.change &&
+		pace_of(counts, series) * (double)gcs_between(series, 0, last) >= (double)least;
+	return growth;
+}
+
+/* How much of a reading after a major GC may be garbage that has grown old since. */
+static int64_t swing_of(const struct class_counts *counts, struct reading_series series)
+{
+	int64_t swing = 0;
+
+	for (size_t i = 1; i < series.count; i++)
+		swing = MAX(swing, -gain_between(counts, series, i - 1, i));
+	for (size_t at = series.items[0] + 1; at < series.items[series.count - 1]; at++)
+		if (!follows_major_gc(series.readings, at))
+			swing = MAX(swing, counts[at].old - counts[at - 1].old);
+	return swing;
+}
+
 static bool mostly_stays(const struct class_counts *counts, struct reading_series series)
 {
 	double young = 0;
@@ -165,14 +163,17 @@ struct rising_classes {
 	size_t all, staying;
 };
 
-static void doubt_without_major_gcs(struct class_growth *class, const struct class_counts *counts,
-				    struct reading_series series, struct rising_classes rising)
+/* Of a class that has grown in readings with no major GC among them. */
+static bool may_be_garbage(const struct heap_history *history, const struct class_counts *counts,
+			   struct reading_series series, struct rising_classes rising)
 {
-	double gain = pace_of(counts, series) * (double)gcs_between(series, 0, series.count - 1);
-	size_t alike = mostly_stays(counts, series) ? rising.staying : rising.all;
+	size_t last = series.items[series.count - 1];
 
-	class->is_steady &= gain >= LEAST_OLD_GROWTH;
-	class->may_be_garbage = class->is_steady && alike >= CLASSES_OF_GARBAGE;
+	/* The major GC that ended them has freed most of the gain. */
+	if (last + 1 < history->count && 2 * (counts[last].old - counts[last + 1].old) >
+						 gain_between(counts, series, 0, series.count - 1))
+		return true;
+	return (mostly_stays(counts, series) ? rising.staying : rising.all) >= CLASSES_OF_GARBAGE;
 }
 
 static int steadiest_first(const void *left, const void *right)
@@ -221,14 +222,15 @@ static void compare(struct heap_growth *growth, const struct heap_history *histo
 	}
 	for (size_t i = 0; i < last->count; i++) {
 		const struct class_counts *counts = all + i * history->count;
-		struct class_growth class = growth_of(last->items[i].name, counts, series);
+		struct class_growth class =
+			growth_of(last->items[i].name, counts, series,
+				  growth->is_between_major_gcs ? LEAST_GROWTH : LEAST_OLD_GROWTH);
 
-		if (growth->is_between_major_gcs)
+		if (class.is_steady)
 			class.may_be_garbage =
-				class.is_steady &&
-				class.change < BEYOND_SWINGS * swing_of(counts, series);
-		else
-			doubt_without_major_gcs(&class, counts, series, rising);
+				growth->is_between_major_gcs
+					? class.change < BEYOND_SWINGS * swing_of(counts, series)
+					: may_be_garbage(history, counts, series, rising);
 		class.is_steady &= !class.may_be_garbage;
 		ARRAY_PUSH(growth->items, growth->count, growth->capacity, class);
 	}

@@ -125,6 +125,16 @@ void http_client__free(struct http_client *client)
 	free(client);
 }
 
+static const char *why_failed(const struct http_client *client, CURLcode code)
+{
+	if (code == CURLE_WRITE_ERROR)
+		return "its answer is too long";
+	/* libcurl would quote the variable, with its password. */
+	if (strstr(client->failure, "Unsupported proxy"))
+		return "the proxy in the environment has a wrong syntax or scheme";
+	return client->failure[0] ? client->failure : curl.easy_strerror(code);
+}
+
 struct http_answer http_client__post(struct http_client *client, const struct buffer *body)
 {
 	struct http_answer answer = { 0 };
@@ -140,9 +150,7 @@ struct http_answer http_client__post(struct http_client *client, const struct bu
 	if (code) {
 		buffer__free(&answer.body);
 		answer.is_too_long = code == CURLE_WRITE_ERROR;
-		buffer__add(&answer.body, answer.is_too_long   ? "its answer is too long"
-					  : client->failure[0] ? client->failure
-							       : curl.easy_strerror(code));
+		buffer__add(&answer.body, why_failed(client, code));
 		return answer;
 	}
 	curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);

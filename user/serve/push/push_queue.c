@@ -16,7 +16,7 @@ struct push_queue {
 	struct queued_part *parts; /* oldest first */
 	size_t count, capacity;
 	struct push_totals totals;
-	bool is_closed;
+	uint64_t end_ns; /* UINT64_MAX until it is closed */
 };
 
 static struct push_queue *lock(struct push_queue *queue)
@@ -32,7 +32,8 @@ static void unlock(struct push_queue **queue)
 
 struct push_queue *push_queue__new(size_t most_bytes)
 {
-	struct push_queue *queue = COPY_OF((struct push_queue){ .most_bytes = most_bytes });
+	struct push_queue *queue =
+		COPY_OF((struct push_queue){ .most_bytes = most_bytes, .end_ns = UINT64_MAX });
 
 	pthread_mutex_init(&queue->mutex, NULL);
 	pthread_cond_init(&queue->changed, NULL);
@@ -81,11 +82,11 @@ void push_queue__add(struct push_queue *queue, struct queued_part part)
 	pthread_cond_signal(&queue->changed);
 }
 
-void push_queue__close(struct push_queue *queue)
+void push_queue__close(struct push_queue *queue, uint64_t end_ns)
 {
 	LOCK(queue);
 
-	queue->is_closed = true;
+	queue->end_ns = end_ns;
 	pthread_cond_signal(&queue->changed);
 }
 
@@ -100,7 +101,7 @@ bool push_queue__take(struct push_queue *queue, struct queued_part *part)
 {
 	LOCK(queue);
 
-	while (!queue->count && !queue->is_closed)
+	while (!queue->count && queue->end_ns == UINT64_MAX)
 		pthread_cond_wait(&queue->changed, &queue->mutex);
 	if (!queue->count)
 		return false;
@@ -113,9 +114,9 @@ bool push_queue__wait(struct push_queue *queue, uint64_t until_ns)
 	struct timespec until = { (time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S) };
 	LOCK(queue);
 
-	while (!queue->is_closed && clock__now() < until_ns)
+	while (until_ns < queue->end_ns && clock__now() < until_ns)
 		pthread_cond_clockwait(&queue->changed, &queue->mutex, CLOCK_MONOTONIC, &until);
-	return !queue->is_closed;
+	return until_ns < queue->end_ns;
 }
 
 void push_queue__settle(struct push_queue *queue, enum push_outcome outcome, uint64_t samples)

@@ -46,13 +46,13 @@ void push_queue__free(struct push_queue *queue);
 
 /* Takes over the events. The oldest parts give way, but never this one. */
 void push_queue__add(struct push_queue *queue, struct queued_part part);
-/* Says that no more will come, and ends all waiting. */
-void push_queue__close(struct push_queue *queue);
+/* Says that no more will come, and that nobody will wait for the rest beyond that time. */
+void push_queue__close(struct push_queue *queue, uint64_t end_ns);
 struct push_totals push_queue__totals(struct push_queue *queue);
 
 /* Waits for the oldest part, whose events the caller frees. False once it is closed and empty. */
 bool push_queue__take(struct push_queue *queue, struct queued_part *part);
-/* Waits until that time on the monotonic clock. False, and at once, if the queue is closed. */
+/* Waits until that time on the monotonic clock. False, and at once, if that is after its end. */
 bool push_queue__wait(struct push_queue *queue, uint64_t until_ns);
 /* Counts a request, or the rest of a part, that was taken and is now done with. */
 void push_queue__settle(struct push_queue *queue, enum push_outcome outcome, uint64_t samples);

@@ -150,7 +150,7 @@ void pusher__finish(struct pusher *pusher, uint64_t grace_ns)
 
 	end_part(pusher);
 	for (size_t i = 0; i < pusher->count; i++)
-		push_queue__close(pusher->outlets[i].queue);
+		push_queue__close(pusher->outlets[i].queue, until_ns);
 	for (size_t i = 0; i < pusher->count; i++)
 		finish(&pusher->outlets[i], until_ns);
 	free(pusher);

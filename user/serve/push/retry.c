@@ -38,16 +38,27 @@ static void back_off(struct retry *retry, const struct http_answer *answer, uint
 			 (uint64_t)(chance * (double)MIN(most_ns, least_ns ?: most_ns) / 2);
 }
 
+static bool is_recent(uint64_t at_ns, uint64_t now_ns)
+{
+	return at_ns && now_ns - at_ns < SELECTIVE_NS;
+}
+
 enum retry_step retry__after(struct retry *retry, const struct http_answer *answer, uint64_t now_ns)
 {
 	if (is_retried(retry, answer)) {
 		back_off(retry, answer, now_ns);
 		retry->refusals += is_refusal(answer);
-		if (retry->refusals < MAX_REFUSALS)
+		if (retry->refusals < (is_refusal(answer) && is_recent(retry->selective_ns, now_ns)
+					       ? 1
+					       : MAX_REFUSALS))
 			return RETRY_AGAIN;
 		retry->refusals = 0;
+		retry->next_ns = 0;
+		retry->refused_ns = now_ns;
 		return RETRY_NEVER;
 	}
+	if (answer->status / 100 == 2 && is_recent(retry->refused_ns, now_ns))
+		retry->selective_ns = now_ns;
 	retry->failures = retry->refusals = 0;
 	retry->next_ns = 0;
 	if (answer->status == 413)

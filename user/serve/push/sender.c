@@ -112,7 +112,7 @@ static enum retry_step post(struct sender *sender, const struct buffer *body,
 	return step;
 }
 
-/* When rbloupe is stopping, it cuts one backoff short, but no wait that the receiver asked for. */
+/* When rbloupe is stopping, it cuts one long backoff short, but no wait that was asked for. */
 static bool await_turn(struct sender *sender)
 {
 	if (push_queue__wait(sender->options.queue, sender->retry.next_ns) ||
