@@ -83,6 +83,13 @@
 	X(waits, WAITS, ns, wait, WAIT_COUNT)					\
 	X(invalidations, INVALIDATIONS, count, kind, INVALIDATION_KIND_COUNT)
 
+/*
+ * The options that add to what is counted. Each is a flag of the same name in `start`, in the
+ * tracer's options and in a profile. Recordings that differ in one cannot be merged.
+ */
+#define COUNTING_OPTIONS(X) X(wall) X(allocations) X(native)
+#define AS_OPTION_FLAG(name) bool name;
+
 /* The first event of a recording. */
 #define EVENT_FIELDS_start(F)								\
 	F(uint, unix_ns)								\

@@ -26,7 +26,7 @@ Apps.rails do |shop|
 
       sudo #{PROGRAM} record -d 30
 
-    Look for the side exits in #{Apps::Shop::PLANTED.label}. Ctrl-C stops the shop and removes its data.
+    docs/guide/getting-started.md explains what it prints. Ctrl-C stops the shop and removes its data.
   TEXT
   shop.load(requests: 10**8, seconds: SECONDS, clients: 2, planted: true)
 end

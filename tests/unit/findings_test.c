@@ -183,7 +183,8 @@ static void test_findings_are_ranked_and_small_costs_are_none(void **state)
 	(void)state;
 	begin_healthy();
 	add_detailed(STACK(ruby("little", 2)), PLACE_NATIVE, NATIVE_ALLOCATION, 20);
-	assert_contains(REPORT("summary", 0), "\nFindings\n  Nothing stands out.\n");
+	assert_contains(REPORT("summary", 0),
+			"\nFindings\n  Nothing stands out among known problems.");
 	add_detailed(STACK(ruby("some", 3)), PLACE_NATIVE, NATIVE_ALLOCATION, 50);
 	add_detailed(STACK(ruby("much\x1b", 4)), PLACE_INTERPRETER, SIGN_LOOP, 90);
 	assert_json("findings.0.line", "4");

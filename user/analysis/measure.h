@@ -24,7 +24,7 @@ struct measure {
 	size_t time_shares; /* the first so many shares divide it; 0 if it is no time */
 	const char *unit, *units;
 	const char *label;		     /* of its switch in the HTML report */
-	const char *cure;		     /* what that says if the recording lacks it */
+	const char *option;		     /* of COUNTING_OPTIONS, that it needs; or NULL */
 	const char *title;		     /* of a picture of it */
 	const char *subject;		     /* of a file of its counts */
 	const char *by_self, *by_total, *by; /* the ends of the headings of its rankings */

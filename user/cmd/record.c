@@ -99,7 +99,8 @@ static int check_stdout(const struct record_settings *settings, struct error *er
 	return error__cure(error, "Add -o FILE.");
 }
 
-static int check_source(const struct record_settings *settings, struct error *error)
+static int check_source(const struct record_settings *settings,
+			const struct tracer_options *tracing, struct error *error)
 {
 	enum measure_id source = settings->output.options.source;
 
@@ -107,12 +108,11 @@ static int check_source(const struct record_settings *settings, struct error *er
 		return error__set(error, ERROR_USAGE, "--format compiles needs --compiles FILTER");
 	if (settings->rbspy.on_cpu && settings->sampling.wall)
 		return error__set(error, ERROR_USAGE, "--on-cpu cannot go with --wall");
-	if (measure__has_type(&measures[source], COUNTED_WAITS) && !settings->sampling.wall)
-		return error__set(error, ERROR_USAGE, "--source %s needs --wall",
+#define CHECK_OPTION(flag)                                                          \
+	if (!tracing->flag && strcmp(measures[source].option ?: "", #flag) == 0)    \
+		return error__set(error, ERROR_USAGE, "--source %s needs --" #flag, \
 				  measures[source].name);
-	if (measure__is_of_allocations(&measures[source]) && !settings->sampling.allocations)
-		return error__set(error, ERROR_USAGE, "--source %s needs --allocations",
-				  measures[source].name);
+	COUNTING_OPTIONS(CHECK_OPTION)
 	if (source == MEASURE_SIDE_EXITS && settings->sampling.exits == EXITS_OFF)
 		return error__set(error, ERROR_USAGE, "--source exits cannot go with --exits off");
 	return 0;
@@ -130,7 +130,8 @@ static int check_history_name(const struct record_settings *settings, const char
 	return 0;
 }
 
-static int resolve(struct record_settings *settings, struct paths *paths, struct error *error)
+static int resolve(struct record_settings *settings, const struct tracer_options *tracing,
+		   struct paths *paths, struct error *error)
 {
 	struct output *output = &settings->output;
 	int status;
@@ -143,7 +144,8 @@ static int resolve(struct record_settings *settings, struct paths *paths, struct
 		paths->report = default_report_path(paths->recording, output->format);
 		output->path = paths->report;
 	}
-	if (check_source(settings, error) || check_history_name(settings, paths->recording, error))
+	if (check_source(settings, tracing, error) ||
+	    check_history_name(settings, paths->recording, error))
 		return ERROR_USAGE;
 	/* The recording comes first, since the default report's name follows from it. */
 	status = output_file__check(paths->recording, error)
@@ -288,7 +290,10 @@ static int run_record(void *context, const struct arguments *arguments, struct e
 	summarise = !settings->output.path && !settings->output.format && !settings->silent;
 	log__set_level(settings->verbose ? LOG_DEBUG : settings->silent ? LOG_QUIET : LOG_NORMAL);
 	status = target_options__request(&settings->target, arguments->command, &run.request, error)
-			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options, error) ?: resolve_compiles(settings, &filter, &run.options, error) ?: resolve(settings, &paths, error);
+			 ?: sampling_options__apply(&settings->sampling, arguments, &run.options,
+						    error);
+	status = status ?: resolve_compiles(settings, &filter, &run.options, error);
+	status = status ?: resolve(settings, &run.options, &paths, error);
 	status = status ?: summarise ? output_file__check("-", error) : 0;
 	status = status ?: history_options__prepare(&settings->history, arguments->command, error);
 	if (status)

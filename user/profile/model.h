@@ -376,7 +376,7 @@ struct stack_view {
 struct profile {
 	bool started, ended;
 	bool marked_incomplete; /* by its reader: some events never arrived, as after damage */
-	bool wall, native, allocations;
+	COUNTING_OPTIONS(AS_OPTION_FLAG)
 	bool wait_kinds;   /* no wait is only known to be blocked */
 	uint64_t slow_ns;  /* 0 if it has no requests */
 	bool some_threads; /* a filter has left the others out, or some of their counts */

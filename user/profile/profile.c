@@ -145,8 +145,8 @@ static void on_start(void *context, const struct event_start *event)
 	profile->kernel = checked__keep_text(profile, event->kernel);
 	profile->target = checked__keep_text(profile, event->target);
 	profile->exits_mode = checked__keep_text(profile, event->exits);
-	profile->wall = event->wall;
-	profile->allocations = event->allocations;
+#define COPY_OPTION(name) profile->name = event->name;
+	COUNTING_OPTIONS(COPY_OPTION)
 	profile->wait_kinds = event->wait_kinds;
 	profile->slow_ns = event->slow_ns;
 	profile->some_threads = event->some_threads || profile->view.focus;
@@ -154,7 +154,6 @@ static void on_start(void *context, const struct event_start *event)
 		profile->compiles.filter = checked__keep_text(profile, event->compiles);
 	if (event->event_names.length)
 		profile->compiles.event_names = checked__keep_text(profile, event->event_names);
-	profile->native = event->native;
 	profile->budget_ppm = event->budget_ppm;
 	profile->limit_ns = event->limit_ns;
 	profile->subprocesses = event->subprocesses;

@@ -20,7 +20,8 @@ struct report_format {
 		RANKS_BY_MEASURE, /* likewise, or the default */
 	} use;
 	bool is_binary;
-	bool picks_times; /* its reader can narrow it to a range of time */
+	const char *media_type; /* of one that is neither plain text nor binary */
+	bool picks_times;	/* its reader can narrow it to a range of time */
 	bool orders_samples;
 	void (*write)(const struct profile *profile, const struct report_options *options,
 		      FILE *out);

@@ -261,16 +261,7 @@ struct view_options request__view(const struct request *request)
 
 const char *request__content_type(const struct request *request)
 {
-	static const char *const types[][2] = {
-		{ "html", "text/html; charset=utf-8" }, { "flamegraph", "image/svg+xml" },
-		{ "json", "application/json" },		{ "speedscope", "application/json" },
-		{ "firefox", "application/json" },
-	};
-
 	if (!request->format || request->format->is_binary)
 		return "application/octet-stream";
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (strcmp(request->format->name, types[i][0]) == 0)
-			return types[i][1];
-	return "text/plain; charset=utf-8";
+	return request->format->media_type ?: "text/plain; charset=utf-8";
 }

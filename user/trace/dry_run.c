@@ -56,7 +56,9 @@ struct programs *dry_run__make(struct dry_run *dry_run, bool family_only, unsign
 				     .perf_call = restrictions__try_call(SYS_perf_event_open) };
 	if (fails(dry_run, STEP_CALLS, dry_run->bpf_call || dry_run->perf_call ? -EPERM : 0))
 		return NULL;
-	full.wall = full.native = full.allocations = full.rare_classes = true;
+#define SET_OPTION(name) full.name = true;
+	COUNTING_OPTIONS(SET_OPTION)
+	full.rare_classes = true;
 	full.compiles = &any;
 	programs = try_start(dry_run, &full, family_only);
 	if (!programs) {

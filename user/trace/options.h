@@ -1,6 +1,7 @@
 /* What a trace can do: its features, and the options that steer them. */
 #pragma once
 
+#include "events.h"
 #include "host/perf_events.h"
 #include "trace/limits.h"
 #include "util/names/method_filter.h"
@@ -37,11 +38,9 @@ struct tracer_options {
 	double budget;		/* the share of a process's CPU time that EXITS_AUTO may cost it */
 	bool budget_is_for_all; /* sampling and rbloupe's own work come out of it too */
 	pid_t server_pid;	/* whose work is rbloupe's own too, or 0 */
-	bool wall;
-	uint64_t slow_ns; /* 0 to follow no requests, and to keep no moments */
-	bool native;
-	bool allocations;
-	bool rare_classes; /* get more than their share of those samples */
+	COUNTING_OPTIONS(AS_OPTION_FLAG)
+	uint64_t slow_ns;  /* 0 to follow no requests, and to keep no moments */
+	bool rare_classes; /* get more than their share of the samples of allocations */
 	bool no_titles;
 	bool diagnose, for_replay;
 	const struct method_filter *compiles;	 /* NULL to record none */

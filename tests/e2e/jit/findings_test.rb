@@ -20,7 +20,7 @@ class FindingsTest < TracingTest
     result = run_problem("overflow_fixed")
 
     assert_empty result.json.fetch("findings")
-    assert_match(/^Findings\n  Nothing stands out\.$/, result.report("--format", "summary"))
+    assert_match(/^Findings\n  Nothing stands out among/, result.report("--format", "summary"))
   end
 
   private

@@ -99,5 +99,6 @@ const char *findings__none(const struct findings *findings)
 {
 	return findings__lack_samples(findings)
 		       ? "There are too few samples for any. Record for longer, or under more load."
-		       : "Nothing stands out.";
+		       : "Nothing stands out among known problems. The rankings show what else is "
+			 "costly.";
 }

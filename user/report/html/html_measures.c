@@ -102,7 +102,7 @@ static json_t *measure_of(enum measure_id id, const struct profile *profile,
 	json_t *object = json_pack("{sssss[ss]}", "name", measure->name, "label", measure->label,
 				   "unit", measure->unit, measure->units);
 
-	PUT(object, "reason", values__text(is_known ? NULL : measured.sentence ?: measure->cure));
+	PUT(object, "reason", values__text(is_known ? NULL : measured.sentence ?: words__format("Record with --%s.", measure->option).text));
 	PUT(object, "parts", parts_of(id, &measured, measured.scaled));
 	PUT(object, "perSecond", values__count(measure->time_shares ? profile->rate_hz : 0));
 	PUT(object, "mark",

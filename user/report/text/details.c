@@ -40,9 +40,8 @@ static void write_options(const struct profile *profile, FILE *out)
 		buffer__printf(&options, " --compiles '%s'", profile->compiles.filter);
 	if (profile->compiles.event_names)
 		buffer__printf(&options, " --event-names %s", profile->compiles.event_names);
-	add_flag(&options, profile->wall, "wall");
-	add_flag(&options, profile->allocations, "allocations");
-	add_flag(&options, profile->native, "native");
+#define ADD_OPTION(name) add_flag(&options, profile->name, #name);
+	COUNTING_OPTIONS(ADD_OPTION)
 	add_flag(&options, profile->subprocesses, "subprocesses");
 	add_flag(&options, profile->keep_root, "no-drop-root");
 	add_flag(&options, profile->no_titles, "no-titles");

@@ -113,17 +113,12 @@ static int check_options(const struct merge_part *a, const struct merge_part *b,
 		return refuse(error, a, b, cause,
 			      "Report on each alone, or record both with the same --rate.");
 	}
-	if (a->start.wall != b->start.wall)
-		return refuse(error, a, b, "only one of them was recorded with --wall",
-			      "Report on each alone, or record both with --wall or both without.");
-	if (a->start.allocations != b->start.allocations)
-		return refuse(
-			error, a, b, "only one of them was recorded with --allocations",
-			"Report on each alone, or record both with --allocations or both without.");
-	if (a->start.native != b->start.native)
-		return refuse(
-			error, a, b, "only one of them was recorded with --native",
-			"Report on each alone, or record both with --native or both without.");
+#define CHECK_OPTION(name)                                                                \
+	if (a->start.name != b->start.name)                                               \
+		return refuse(error, a, b, "only one of them was recorded with --" #name, \
+			      "Report on each alone, or record both with --" #name        \
+			      " or both without.");
+	COUNTING_OPTIONS(CHECK_OPTION)
 	if (compare_texts(a->start.compiles, b->start.compiles) ||
 	    compare_texts(a->start.event_names, b->start.event_names))
 		return refuse(error, a, b, "they do not record the same compilations",

@@ -190,7 +190,8 @@ static void take_record(void *state, struct ruby_process *process, const void *r
 		sentences__add(
 			finder->trace->notices,
 			"pid %d waits too often to read its stack each time within the budget, "
-			"so its waits, and those of any like it, are estimated from a sample",
+			"so its waits, and those of any like it, are estimated from a sample. A "
+			"longer recording or a larger --budget makes that surer",
 			process->pid);
 	finder->told = true;
 }
