@@ -55,7 +55,7 @@ void *xgrow(void *items, size_t *capacity, size_t count, size_t size)
 {
 	if (items && count < *capacity)
 		return items;
-	*capacity = count < 8 ? 16 : count * 2;
+	*capacity = count < 2 ? 4 : count * 2;
 	return xreallocarray(items, *capacity, size);
 }
 

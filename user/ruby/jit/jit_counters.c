@@ -1,6 +1,7 @@
 #include "ruby/jit/jit_counters.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "ruby/code/globals.h"
 #include "ruby/jit/yjit_counters.h"
@@ -107,11 +108,6 @@ bool jit_counters__read_state(const struct jit_counters *counters, const struct 
 	return true;
 }
 
-size_t jit_counters__count(const struct jit_counters *counters)
-{
-	return counters->yjit.count + counters->zjit.count;
-}
-
 const char *jit_counters__name(const struct jit_counters *counters, size_t number)
 {
 	if (number < counters->yjit.count)
@@ -119,22 +115,52 @@ const char *jit_counters__name(const struct jit_counters *counters, size_t numbe
 	return counters->zjit.items[number - counters->yjit.count].name;
 }
 
-bool jit_counters__read(const struct jit_counters *counters, const struct memory *memory,
-			uint64_t bias, struct jit_state state, uint64_t *values)
+static struct counter_values *new_values(size_t count)
+{
+	return xcalloc(1, sizeof(struct counter_values) + count * sizeof(struct counter_value));
+}
+
+/* `all` has a value for each counter from number `first` on. */
+static struct counter_values *kept_of(const uint64_t *all, size_t count, size_t first)
+{
+	struct counter_values *values;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		kept += all[i] != COUNTER_NOT_KEPT;
+	values = new_values(kept);
+	for (size_t i = 0; i < count; i++)
+		if (all[i] != COUNTER_NOT_KEPT)
+			values->items[values->count++] =
+				(struct counter_value){ first + i, all[i] };
+	return values;
+}
+
+struct counter_values *jit_counters__read(const struct jit_counters *counters,
+					  const struct memory *memory, uint64_t bias,
+					  struct jit_state state)
 {
 	const struct counter_table *table = jit_counters__table(counters, state.jit);
 	struct counter_term essential = counter_table__term(table, "compiled_iseq_count");
+	__cleanup(cleanup_free) uint64_t *all = NULL;
 	struct variable_values variables;
 
 	if (!state.jit || !essential.count)
-		return false;
-	for (size_t i = 0; i < jit_counters__count(counters); i++)
-		values[i] = COUNTER_NOT_KEPT;
-	if (state.jit == JIT_ZJIT)
-		values += counters->yjit.count;
+		return NULL;
+	all = xcalloc(table->count, sizeof(*all));
+	for (size_t i = 0; i < table->count; i++)
+		all[i] = COUNTER_NOT_KEPT;
 	variable_set__read(&table->variables, memory, bias, &variables);
-	counter_table__read(table, &variables, state.full_stats, values);
+	counter_table__read(table, &variables, state.full_stats, all);
 	if (state.jit == JIT_YJIT)
-		yjit_code__read(&counters->yjit_code, &variables, values);
-	return values[essential.first] != COUNTER_NOT_KEPT;
+		yjit_code__read(&counters->yjit_code, &variables, all);
+	if (all[essential.first] == COUNTER_NOT_KEPT)
+		return NULL;
+	return kept_of(all, table->count, state.jit == JIT_ZJIT ? counters->yjit.count : 0);
+}
+
+struct counter_values *counter_values__copy(const struct counter_values *values)
+{
+	return memcpy(new_values(values->count), values,
+		      sizeof(*values) + values->count * sizeof(*values->items));
 }

@@ -44,12 +44,19 @@ bool jit_counters__read_state(const struct jit_counters *counters, const struct 
 			      uint64_t bias, struct jit_state *state);
 
 /* Counters are numbered from 0, and a number means the same for every process of the binary. */
-size_t jit_counters__count(const struct jit_counters *counters);
 const char *jit_counters__name(const struct jit_counters *counters, size_t number);
 
-/*
- * Fills `values`, which has room for every counter. One that this process does not keep, or that
- * could not be read, is COUNTER_NOT_KEPT. False if the JIT's main counters could not be read.
- */
-bool jit_counters__read(const struct jit_counters *counters, const struct memory *memory,
-			uint64_t bias, struct jit_state state, uint64_t *values);
+/* Those that a process keeps and that could be read, by rising numbers. Without the stats flag they
+ * are few. */
+struct counter_values {
+	size_t count;
+	struct counter_value {
+		uint64_t number, value;
+	} items[];
+};
+
+/* NULL if the JIT's main counters could not be read. The caller frees what these give. */
+struct counter_values *jit_counters__read(const struct jit_counters *counters,
+					  const struct memory *memory, uint64_t bias,
+					  struct jit_state state);
+struct counter_values *counter_values__copy(const struct counter_values *values);

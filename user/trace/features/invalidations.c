@@ -88,7 +88,8 @@ static void describe(void *state, struct ruby_process *process)
 }
 
 /* YJIT counts them, and ZJIT times them. */
-static uint64_t invalidated_in(const struct ruby_process *process, const uint64_t *values)
+static uint64_t invalidated_in(const struct ruby_process *process,
+			       const struct counter_values *values)
 {
 	return process__counter(process, values,
 				process->jit.jit == JIT_ZJIT ? "invalidation_time_ns"

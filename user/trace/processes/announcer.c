@@ -69,36 +69,47 @@ static void emit_process(struct announcer *announcer, struct ruby_process *proce
 			      .cpu = text__of(abi__name())));
 }
 
+static void emit_counter(struct announcer *announcer, const struct ruby_process *process,
+			 struct counter_value counter, bool is_withdrawn)
+{
+	uint32_t name = dictionary__use_string(
+		announcer->dictionary,
+		jit_counters__name(process->binary->ruby->counters, counter.number));
+
+	listeners__emit(announcer->listeners, EVENT(stat, .process = process->event, .name = name,
+						    .value = is_withdrawn ? 0 : counter.value,
+						    .withdrawn = is_withdrawn));
+}
+
+static struct counter_value counter_at(const struct counter_values *values, size_t at)
+{
+	return values && at < values->count ? values->items[at]
+					    : (struct counter_value){ .number = UINT64_MAX };
+}
+
+/* Only what differs from the last reading has an event. */
 static void emit_reading(struct announcer *announcer, struct ruby_process *process, bool at_fork)
 {
-	const struct jit_counters *counters = process->binary->ruby->counters;
 	struct counter_readings *readings = &process->readings;
-	size_t count = jit_counters__count(counters);
+	const struct counter_values *values = at_fork ? readings->inherited : readings->values;
 
-	if (!readings->emitted) {
-		readings->emitted = xcalloc(count, sizeof(*readings->emitted));
-		for (size_t i = 0; i < count; i++)
-			readings->emitted[i] = COUNTER_NOT_KEPT;
-	}
 	listeners__emit(announcer->listeners,
 			EVENT(stats_reading, .process = process->event,
 			      .at_exit = !at_fork && readings->at_exit, .at_fork = at_fork,
 			      .after_reset = !at_fork && readings->was_reset));
 	readings->was_reset &= at_fork;
-	for (size_t i = 0; i < count; i++) {
-		uint64_t value = at_fork ? readings->inherited[i] : readings->values[i];
-		bool known = value != COUNTER_NOT_KEPT;
-		uint32_t name;
+	for (size_t at = 0, last = 0; at <= values->count; at++) {
+		struct counter_value now = counter_at(values, at), before;
 
-		if (value == readings->emitted[i])
-			continue;
-		readings->emitted[i] = value;
-		name = dictionary__use_string(announcer->dictionary,
-					      jit_counters__name(counters, i));
-		listeners__emit(announcer->listeners,
-				EVENT(stat, .process = process->event, .name = name,
-				      .value = known ? value : 0, .withdrawn = !known));
+		for (; (before = counter_at(readings->emitted, last)).number < now.number; last++)
+			emit_counter(announcer, process, before, true);
+		if (at < values->count &&
+		    (before.number != now.number || before.value != now.value))
+			emit_counter(announcer, process, now, false);
+		last += before.number == now.number;
 	}
+	free(readings->emitted);
+	readings->emitted = counter_values__copy(values);
 }
 
 static void emit_jit(struct announcer *announcer, struct ruby_process *process)

@@ -251,10 +251,9 @@ static void doubt_early_reading(struct ruby_process *process)
 void process__read_jit(struct ruby_process *process)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
-	__cleanup(cleanup_free) uint64_t *values = NULL;
 	struct memory memory = process__memory(process);
 	struct counter_readings *readings = &process->readings;
-	size_t count = jit_counters__count(counters);
+	struct counter_values *values;
 	struct jit_state state;
 
 	if (!process->binary->ruby->has_jit)
@@ -268,14 +267,11 @@ void process__read_jit(struct ruby_process *process)
 	process->jit = state;
 	process->jit_read = true;
 	process->jit_read_ns = clock__now();
-	if (!state.jit)
-		return;
-	values = xcalloc(count, sizeof(*values));
-	if (!jit_counters__read(counters, &memory, process->bias, state, values))
+	values = jit_counters__read(counters, &memory, process->bias, state);
+	if (!values)
 		return;
 	free(readings->values);
 	readings->values = values;
-	values = NULL;
 	readings->pending = true;
 	readings->at_exit = process->ended;
 }
@@ -284,7 +280,6 @@ void process__read_inherited(struct ruby_process *process)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 	struct memory memory = { read_copies, process->fork_memory };
-	__cleanup(cleanup_free) uint64_t *values = NULL;
 	struct jit_state state;
 
 	/* It must be the first reading in the recording. */
@@ -297,24 +292,20 @@ void process__read_inherited(struct ruby_process *process)
 			process->jit = state;
 			process->jit_read = true;
 		}
-		values = xcalloc(jit_counters__count(counters), sizeof(*values));
-		if (jit_counters__read(counters, &memory, process->bias, state, values)) {
-			process->readings.inherited = values;
-			values = NULL;
-		}
+		process->readings.inherited =
+			jit_counters__read(counters, &memory, process->bias, state);
 	}
 	free_copies(&process->fork_memory);
 }
 
-uint64_t process__counter(const struct ruby_process *process, const uint64_t *values,
+uint64_t process__counter(const struct ruby_process *process, const struct counter_values *values,
 			  const char *name)
 {
 	const struct jit_counters *counters = process->binary->ruby->counters;
 
-	for (size_t i = 0; values && i < jit_counters__count(counters); i++)
-		if (values[i] != COUNTER_NOT_KEPT &&
-		    strcmp(jit_counters__name(counters, i), name) == 0)
-			return values[i];
+	for (size_t i = 0; values && i < values->count; i++)
+		if (strcmp(jit_counters__name(counters, values->items[i].number), name) == 0)
+			return values->items[i].value;
 	return COUNTER_NOT_KEPT;
 }
 

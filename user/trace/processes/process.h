@@ -13,10 +13,10 @@ struct copied_memory;
 
 /* The JIT's counters, as last read and as last emitted. */
 struct counter_readings {
-	uint64_t *values, *emitted;
-	uint64_t *inherited; /* by a fork, until they are emitted */
-	bool off_at_fork;    /* likewise */
-	bool was_reset;	     /* a probe saw reset_stats!, and no reading has said so yet */
+	struct counter_values *values, *emitted;
+	struct counter_values *inherited; /* by a fork, until they are emitted */
+	bool off_at_fork;		  /* likewise */
+	bool was_reset; /* a probe saw reset_stats!, and no reading has said so yet */
 	bool pending;
 	bool at_exit;
 };
@@ -106,7 +106,7 @@ void process__read_jit(struct ruby_process *process);
 void process__read_inherited(struct ruby_process *process);
 
 /* One of a reading's counters, or COUNTER_NOT_KEPT. `values` may be NULL. */
-uint64_t process__counter(const struct ruby_process *process, const uint64_t *values,
+uint64_t process__counter(const struct ruby_process *process, const struct counter_values *values,
 			  const char *name);
 
 /* Whether its JIT may have compiled something by now, as it may if it cannot be read. */
