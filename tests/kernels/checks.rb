@@ -22,6 +22,7 @@ class KernelTest < TracingTest
   # The worker's own work is in the kernel so seldom that a recording can have no sample there.
   KERNEL_WORK = <<~RUBY
     trap("USR1") do
+      100.times { File.binread("/dev/zero", 1 << 20) }
       stop = Worker.cpu_time + 0.3
       File.binread("/dev/zero", 1 << 20) while Worker.cpu_time < stop
       puts "done"
@@ -210,7 +211,7 @@ class KernelTest < TracingTest
       %w[0 1].each { File.write(online, _1) }
       wait_for_timers(tracer, for_both, timers)
       system("taskset", "-apc", "1", worker.pid.to_s, out: File::NULL, exception: true)
-      4.times { work(worker) }
+      12.times { work(worker) }
     end
 
     assert_operator result.samples_in(/Worker.work/), :>, 30

@@ -20,12 +20,12 @@ struct report_format {
 		RANKS_BY_MEASURE, /* likewise, or the default */
 	} use;
 	bool is_binary;
-	const char *media_type; /* of one that is neither plain text nor binary */
-	bool picks_times;	/* its reader can narrow it to a range of time */
+	bool picks_times; /* its reader can narrow it to a range of time */
 	bool orders_samples;
 	void (*write)(const struct profile *profile, const struct report_options *options,
 		      FILE *out);
 	const char *prefix; /* of a file's name, which says the format whatever follows; or NULL */
+	const char *media_type; /* of one that is neither plain text nor binary */
 	struct option_limits sources, groups;
 };
 

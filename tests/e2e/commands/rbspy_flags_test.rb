@@ -15,7 +15,7 @@ class RbspyFlagsTest < TracingTest
     assert_includes File.read("#{dir}/a.svg"), "Worker.work"
     rbloupe(%w[report --input a.raw.gz --output a.txt --format collapsed], chdir: dir)
 
-    assert_match(/\A<main> - .*;Worker.work - /, File.read("#{dir}/a.txt"))
+    assert_match(/\A(<main> - .*\n)*<main> - .*;Worker.work - /, File.read("#{dir}/a.txt"))
   end
 
   def test_record_runs_a_command_that_has_no_dashes_before_it

@@ -128,8 +128,8 @@ class TopTest < TracingTest
 
   def test_record_shows_none_when_silent_piped_or_beside_a_command
     record = "#{RBLOUPE} record -o /dev/null -f json --raw-file /dev/null"
-    lines = ["--pid #{shop} -d 1.2", "--pid #{shop} -d 1.2 --silent", "--pid #{shop} -d 1.2 | cat",
-             "--pid #{shop} -d 1.2 2>&1 | cat", "-- #{any_ruby} -e 'sleep 1.2'"]
+    lines = ["--pid #{shop} -d 3.2", "--pid #{shop} -d 3.2 --silent", "--pid #{shop} -d 3.2 | cat",
+             "--pid #{shop} -d 3.2 2>&1 | cat", "-- #{any_ruby} -e 'sleep 3.2'"]
     outputs = lines.map { |line| Thread.new { on_a_terminal("#{record} #{line}") } }.map(&:value)
 
     outputs.each { assert_match(/^Recording/, _1) }

@@ -74,9 +74,14 @@ class ExitIntervalsTest < TracingTest
 
   def test_an_exit_that_is_not_walked_keeps_its_own_thread
     result = record("--budget", 50, "--", any_ruby, "--disable-gems", "--yjit", script(THREADS))
-    fork = JSON.parse(result.report("--format", "json", "--thread", "first"))["processes"].last
+    # The report may scale a fork's counts, so these are the recording's own.
+    events = rbloupe("convert", result.path, "-").first.lines.map { JSON.parse(_1) }
+                                                 .group_by { _1["event"] }
+    first = events["thread"].select { _1["name"] == "first" }.map { _1["id"] }
+    plus = events["string"].find { _1["bytes"] == "opt_plus" }["id"]
+    exits = events["exits"].select { _1["insn"] == plus && first.include?(_1["thread"]) }
 
-    assert_equal(50, fork["exits"]["sites"].select { _1["insn"] == "opt_plus" }.sum { _1["count"] })
+    assert_equal(50, exits.sum { _1["count"] })
   end
 
   slow_test

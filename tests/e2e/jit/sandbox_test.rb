@@ -24,10 +24,10 @@ class SandboxTest < RecompilingTest
       def harm(turn)
         File.write("#{dir}/written", "x")
         TCPSocket.new("127.0.0.1", #{port}).close
-        nil while turn == 40
+        nil while ($turn = turn) == 40
       end
       Thread.new { sleep 0.01 until $turn == 40; sleep 0.05; exit!(1) }
-      41.times { harm($turn = _1) }
+      41.times { harm(_1) }
     RUBY
     assert_equal [41, true], [connections, File.delete("#{dir}/written") == 1]
     replayed = again(recording.path, "--compare")

@@ -39,8 +39,8 @@ class AppAllocationsTest < TracingTest
   # Of the leaked objects, one in a few thousand is seen. So it goes on for a minute's requests.
   def test_watch_names_a_leak_of_one_object_a_request_and_nothing_else
     Apps.rails(workers: 1, env: { "SHOP_LEAK" => 1 }) do |shop|
-      shop.load(requests: 300, only: :product_json)
-      first, *others = watch(shop, requests: 25_000, only: :product_json)["classes"]
+      shop.load(requests: 300, only: :gift_card)
+      first, *others = watch(shop, requests: 25_000, only: :gift_card)["classes"]
 
       assert_equal ["Audit::Visit", true], first.values_at("class", "keeps_growing")
       assert_equal [[AUDIT, File.readlines(AUDIT).index { _1.include?("Visit.new") } + 1]],

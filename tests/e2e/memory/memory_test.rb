@@ -46,7 +46,8 @@ class MemoryTest < TracingTest
 
   def test_serve_counts_across_its_parts_and_top_shows_memory
     process = start_churn(Rubies.usual)
-    Serving.run("-p", process.pid, "--rotate", "2s") do |serving|
+    # A process with no sample in a second is read only later, and a turn is short.
+    Serving.run("-p", process.pid, "--rotate", "2s", "--rate", 999) do |serving|
       first = Array.new(3) { next_turn(process).tap { serving.settle } }.first
       shown = [serving.metric("allocated_objects_total"),
                serving.metric("gcs_total", kind: "major")]

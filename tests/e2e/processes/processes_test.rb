@@ -126,7 +126,7 @@ class ProcessesTest < TracingTest
   # In a pid namespace of their own, which rbloupe is in too, the next pid can be chosen.
   def test_a_reused_pid_is_a_new_process_and_rbloupe_can_run_inside_the_namespace
     jobs = script(<<~SHELL, "jobs.sh")
-      reuse() { echo 499 >/proc/sys/kernel/ns_last_pid; "$@"; }
+      reuse() { while [ -e /proc/500 ]; do :; done; echo 499 >/proc/sys/kernel/ns_last_pid; "$@"; }
       reuse #{any_ruby} -r #{WORKER} -e 'Worker.work(0.3)'
       reuse sh -c 'i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done'
       reuse #{Rubies.path("debian12")} -r #{WORKER} -e 'Worker.work(0.3)'

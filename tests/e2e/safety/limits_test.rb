@@ -68,7 +68,7 @@ class LimitsTest < TracingTest
       second = start_worker(Rubies.path("3.3.6"))
       wait_for_event('"event":"notice"')
       first.finish
-      wait_for_event(%("pid":#{second.pid},))
+      wait_for_event(%("pid":#{second.pid},"ns_pid":#{second.pid},"ruby":"3.3.6"))
       work(second)
 
       assert_empty Dir["/proc/#{tracer}/fd/*"].filter_map { target_of(_1) }.grep(/libruby.*3\.4/)

@@ -31,7 +31,11 @@ class ServeClientsTest < TracingTest
   def test_the_server_has_no_privileges_and_no_way_to_the_kernel_side
     serve do |serving|
       status = File.read("/proc/#{serving.server_pid}/status")
-      files = Dir["/proc/#{serving.server_pid}/fd/*"].map { File.readlink(_1) }
+      files = Dir["/proc/#{serving.server_pid}/fd/*"].filter_map do |path|
+        File.readlink(path)
+      rescue Errno::ENOENT
+        nil # It has just been closed.
+      end
 
       assert_match(/^Uid:(\t65534){4}$.*^CapPrm:\t0+$.*^NoNewPrivs:\t1$/m, status)
       assert_empty files.grep(%r{bpf|perf|/mem\z})

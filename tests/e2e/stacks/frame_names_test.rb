@@ -12,6 +12,8 @@ class FrameNamesTest < TracingTest
 
   def test_a_view_of_rails_is_named_by_its_file
     result = Apps.rails(workers: 1) do |shop|
+      # The first request compiles the view, in a frame that has its path and another name.
+      shop.load(requests: 1, seconds: 60, only: :products)
       recording("--rate", 999, "--exits", "off", "-p", shop.pid) do
         shop.load(requests: 40, seconds: 60, only: :products)
       end

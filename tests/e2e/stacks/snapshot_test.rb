@@ -90,7 +90,9 @@ class SnapshotTest < TracingTest
   def test_a_thread_that_is_busy_in_one_c_method_shows_it
     pid = start_script(RUBY,
                        "Thread.new { /^(a+)+\\1b$/.match?('a' * 80 + '!b') }.name = 'busy'").pid
-    threads = threads_when(pid) { |all| all.dig("busy", "frames")&.size == 2 }
+    threads = threads_when(pid) do |all|
+      all["main"]["state"] == "blocked" && all.dig("busy", "frames")&.size == 2
+    end
 
     assert_equal "Regexp#match?", threads["busy"]["frames"].first["method"]
     assert_equal ["running", false], threads["busy"].values_at("state", "partial")

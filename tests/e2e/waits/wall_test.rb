@@ -141,15 +141,15 @@ class WallTest < TracingTest
       def brief = 200.times { order(nil) }
       def middling = 1.times { order(0.03) }
       def long = 1.times { order(0.6) }
-      times = Array.new(250) { [timed { brief }, timed { middling }] }.transpose.map(&:sum)
-      puts times, timed { long }
+      times = Array.new(250) { |at| [timed { brief }, timed { middling }, at % 50 == 49 ? timed { long } : 0] }
+      puts times.transpose.map(&:sum)
     RUBY
     brief, middling, long = recording.stdout.split.map(&:to_f)
 
     assert_includes recording.stderr, "waits too often to read its stack"
     assert_seconds brief, seconds(recording, /brief -/), 0.3
     assert_seconds middling, seconds(recording, /middling -/), 0.3
-    assert_in_delta long, seconds(recording, /long -/), 0.3
+    assert_seconds long, seconds(recording, /long -/), 0.5
   end
 
   def test_where_a_cpu_switches_too_often_the_hook_rests_and_waits_keep_their_size

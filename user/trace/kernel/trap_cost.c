@@ -10,8 +10,8 @@
 #include "util/clock.h"
 #include "util/log.h"
 
-#define BATCHES 7
-#define HITS_PER_BATCH 40
+#define BATCHES 35
+#define HITS_PER_BATCH 8
 
 /* Under a probe the kernel emulates the first instruction of this, and single-steps the second. */
 void probe_target__run(void);
@@ -39,7 +39,7 @@ static bool to_file_offset(const struct mapping *mapping, void *context)
 	return true;
 }
 
-/* The median of several batches, so that one that is preempted does not count. */
+/* The median of many short batches, so that those that are preempted do not count. */
 static uint32_t time_a_hit(void)
 {
 	uint64_t times[BATCHES];
