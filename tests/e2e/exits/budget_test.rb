@@ -161,4 +161,33 @@ class BudgetTest < TracingTest
 
     refute result.process(pid).dig("exits", "exact")
   end
+
+  # More workers than have room for probes. The last gets work when a line comes, and the others
+  # wake now and then.
+  POOL = <<~'RUBY'
+    def add(number) = number + number
+    200.times { add(1) }
+    master = Process.pid
+    idle = Array.new(100) { fork { (sleep(1 + rand) && 1000.times { add(1) }) while Process.ppid == master } }
+    Process.wait(fork do
+      $stdout.syswrite("#{Process.pid}\n")
+      sleep 0.2 while !$stdin.wait_readable(0)
+      stop = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) + 5
+      add(2**61) && ("x" * 200_000).sum while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < stop
+      $stdout.syswrite("done\n") && $stdin.read
+    end)
+    Process.kill("KILL", *idle) && Process.waitall
+  RUBY
+
+  slow_test
+  def test_idle_workers_make_room_for_a_busy_one_and_not_for_each_other
+    pool = start(ProbedCode.private_ruby(dir), script(POOL))
+    busy = Integer(pool.hear)
+    result = recording("-p", pool.pid) { pool.say || pool.hear }
+    pool.finish
+    watched = result.processes.select { _1.dig("exits", "coverage")&.positive? }
+
+    assert_includes result.process(busy)["exits"]["sites"].map { _1["method"] }, "Object#add"
+    assert_operator watched.size, :<=, 70
+  end
 end

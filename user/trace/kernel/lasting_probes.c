@@ -12,8 +12,6 @@
 /* Arming may take this part of a core, after a burst. */
 #define REST_PER_WORK 50
 #define BURST_NS (8 * MAX_REMOVAL_NS * REST_PER_WORK)
-/* Of a span. To move probes among processes that use less would cost more than those do. */
-#define BUSY_NS (20 * NS_PER_MS)
 /* By then most forks that were only a step of `spawn` are gone. */
 #define FORK_DELAY_NS (10 * NS_PER_MS)
 
@@ -488,11 +486,6 @@ void lasting_probes__update(struct lasting_probes *all)
 	}
 }
 
-static bool is_busy(const struct ruby_process *process)
-{
-	return process->span_used_ns > BUSY_NS;
-}
-
 void lasting_probes__review(struct lasting_probes *all)
 {
 	struct ruby_process *idle = all->trace->processes->first;
@@ -509,8 +502,8 @@ void lasting_probes__review(struct lasting_probes *all)
 		if (!lacks_pausable(all, process) || !may_take_room(all, process))
 			continue;
 		/* It gets the room of the next idle process that has probes. */
-		if (is_busy(process) && !has_room(all, process))
-			while (idle && (is_busy(idle) || !pause_all(all, idle)))
+		if (process__is_busy(process) && !has_room(all, process))
+			while (idle && (process__is_busy(idle) || !pause_all(all, idle)))
 				idle = idle->hh.next;
 		arm_what_fits(all, process);
 	}

@@ -11,6 +11,7 @@
 
 /* A VM turns its JIT on some time after it starts, so "off" says little before this age. */
 #define BOOT_NS NS_PER_S
+#define BUSY_NS (20 * NS_PER_MS)
 #define LONGEST_UNSEEN_BOOT_NS (500 * NS_PER_MS)
 
 struct copied_memory {
@@ -160,6 +161,11 @@ void process__start_clock(struct ruby_process *process, uint64_t exec)
 		      (!now_ns || now_ns - exec_ns < LONGEST_UNSEEN_BOOT_NS);
 
 	process->first_cpu_ns = is_new ? exec_ns : now_ns;
+}
+
+bool process__is_busy(const struct ruby_process *process)
+{
+	return process->span_used_ns > BUSY_NS;
 }
 
 /* While a library is being loaded, its variables briefly hold other bytes of its file. */

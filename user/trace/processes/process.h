@@ -89,6 +89,9 @@ uint64_t process__cpu_ns(const struct ruby_process *process);
 /* Sets first_cpu_ns of a process that is no fork. `exec` is its slot of the shared `execs`. */
 void process__start_clock(struct ruby_process *process, uint64_t exec);
 
+/* In the last span. To move probes among processes that use less would cost more than those do. */
+bool process__is_busy(const struct ruby_process *process);
+
 /* Whether its VM has started. */
 bool process__has_vm(struct ruby_process *process);
 

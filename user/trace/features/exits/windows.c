@@ -17,6 +17,8 @@
 #define OVER_BUDGET "the probes did not fit in the budget"
 /* An account is charged for this long after its probes were told to come out. */
 #define LINGER_NS (200 * NS_PER_MS)
+/* Or idle processes would take the room of a busy one between its windows. */
+#define RESERVED_NS (60 * NS_PER_S)
 #define CHECKPOINTS 4 /* in a window that spends all that it may */
 #define UNKNOWN_INSNS UINT64_MAX
 
@@ -25,6 +27,7 @@ struct process_windows {
 	bool begun;
 	bool jit_coming; /* its JIT was about to be turned on */
 	bool ever_armed;
+	bool lacks_room;
 	bool told_interrupted, reported_last;
 	struct window_plan plan;
 	struct site_chooser sites;
@@ -51,7 +54,8 @@ struct windows {
 		uint64_t closed_ns;
 	} accounts[MAX_ACCOUNTS];
 	size_t armed;
-	bool crowded; /* a process that had the credit found no room */
+	size_t waiting; /* busy processes that found no room, and for which none has been made */
+	uint64_t reserved_ns; /* until then, only busy processes get room */
 	bool has_started;
 	uint64_t next_ns;
 };
@@ -220,8 +224,11 @@ static void look_again(struct windows *windows, struct process_windows *state)
 
 static uint8_t take_account(struct windows *windows, const struct ruby_process *process)
 {
+	struct process_windows *state = state_of(windows, process);
 	bool has_room =
 		windows->armed < MAX_ARMED &&
+		(process__is_busy(process) || !windows->armed ||
+		 clock__now() >= windows->reserved_ns) &&
 		(!windows->armed || probes__removal_ns(windows->trace->probes) < MAX_REMOVAL_NS);
 
 	for (size_t i = 1; i < MAX_ACCOUNTS && has_room; i++) {
@@ -234,9 +241,12 @@ static uint8_t take_account(struct windows *windows, const struct ruby_process *
 		*account = (struct probe_account){ .opening = (uint16_t)(account->opening + 1) };
 		memset(&windows->accounts[i], 0, sizeof(windows->accounts[i]));
 		windows->accounts[i].process = process->id;
+		state->lacks_room = false;
 		return i;
 	}
-	windows->crowded = true;
+	state->lacks_room = process__is_busy(process);
+	if (state->lacks_room)
+		windows->reserved_ns = clock__now() + RESERVED_NS;
 	return 0;
 }
 
@@ -622,9 +632,9 @@ static void emit_report(struct windows *windows, struct ruby_process *process, b
 		has_run = settle(windows, process, true);
 	else
 		has_run = settle_at(windows, process, process->span_ns, process->span_cpu_ns, true);
-	if (state->plan.open && !has_run && windows->crowded) {
+	if (state->plan.open && windows->waiting && !last && !process__is_busy(process)) {
 		disarm(windows, process, "busier processes needed its probes");
-		windows->crowded = false;
+		windows->waiting--;
 	}
 	report = window_plan__report(&state->plan);
 	report.process = process->event;
@@ -673,6 +683,11 @@ static void before_counts(void *context)
 {
 	struct windows *windows = context;
 
+	windows->waiting = 0;
+	FOR_EACH_TRACED(process, windows->trace) {
+		windows->waiting += state_of(windows, process)->lacks_room;
+		state_of(windows, process)->lacks_room = false;
+	}
 	FOR_EACH_TRACED(process, windows->trace)
 		emit_report(windows, process, windows->trace->finishing || process->ended);
 }
@@ -682,7 +697,7 @@ static void review(void *context)
 	struct windows *windows = context;
 
 	FOR_EACH_TRACED(process, windows->trace)
-		if (process->activity && !process->ended)
+		if (process->activity && process->span_used_ns && !process->ended)
 			charge_debts(windows, process);
 }
 
