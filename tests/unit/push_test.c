@@ -117,22 +117,28 @@ static void a_request_that_is_always_refused_makes_way_unless_a_time_is_given(vo
 				 i < MAX_REFUSALS ? RETRY_AGAIN : RETRY_NEVER);
 }
 
-static void a_receiver_that_takes_the_others_is_believed_at_once_until_it_takes_none(void **state)
+static enum retry_step answer_to(struct retry *retry, uint32_t subject, int status, uint64_t second)
+{
+	retry->subject = subject;
+	return retry__after(retry, &(struct http_answer){ .status = status }, second * NS_PER_S);
+}
+
+static void only_a_profile_that_was_given_up_gets_one_try_while_others_are_taken(void **state)
 {
 	struct retry retry = { .statuses = protocols[PROTOCOL_PYROSCOPE]->retried };
-	const struct http_answer refusal = { .status = 429 }, success = { .status = 200 };
-	uint64_t now_ns = NS_PER_S;
 
 	(void)state;
-	while (retry__after(&retry, &refusal, now_ns) == RETRY_AGAIN)
+	while (answer_to(&retry, 7, 429, 1) == RETRY_AGAIN)
 		;
-	for (int part = 0; part < 10; part++) {
+	for (uint64_t second = 60; second <= 600; second += 60) {
+		assert_int_equal(answer_to(&retry, 8, 429, second), RETRY_AGAIN);
+		assert_int_equal(answer_to(&retry, 8, 200, second), RETRY_DONE);
+		assert_int_equal(answer_to(&retry, 7, 429, second), RETRY_NEVER);
 		assert_int_equal(retry.next_ns, 0);
-		assert_int_equal(retry__after(&retry, &success, now_ns), RETRY_DONE);
-		now_ns += 60 * NS_PER_S;
-		assert_int_equal(retry__after(&retry, &refusal, now_ns), RETRY_NEVER);
 	}
-	assert_int_equal(retry__after(&retry, &refusal, now_ns + SELECTIVE_NS), RETRY_AGAIN);
+	assert_int_equal(answer_to(&retry, 7, 429, 900), RETRY_AGAIN);
+	assert_int_equal(answer_to(&retry, 7, 200, 900), RETRY_DONE);
+	assert_int_equal(answer_to(&retry, 7, 429, 900), RETRY_AGAIN);
 }
 
 static void the_queue_keeps_its_limit_and_accounts_for_each_sample(void **state)
@@ -187,7 +193,7 @@ int main(void)
 		cmocka_unit_test(a_backoff_doubles_up_to_its_limit_and_ends_with_a_success),
 		cmocka_unit_test(a_request_that_is_always_refused_makes_way_unless_a_time_is_given),
 		cmocka_unit_test(
-			a_receiver_that_takes_the_others_is_believed_at_once_until_it_takes_none),
+			only_a_profile_that_was_given_up_gets_one_try_while_others_are_taken),
 		cmocka_unit_test(the_queue_keeps_its_limit_and_accounts_for_each_sample),
 		cmocka_unit_test(a_series_frees_its_place_once_a_receiver_has_forgotten_it),
 	};

@@ -8,7 +8,8 @@ class HarmTest < TracingTest
   include Faults
 
   MODES = { default: [], wall: %w[--wall --native], exact: %w[--exits exact],
-            compiles: %w[--compiles * --for-replay], off: %w[--exits off] }.freeze
+            compiles: %w[--compiles * --for-replay], off: %w[--exits off],
+            allocations: %w[--allocations --exits off] }.freeze
   # ptrace(2): PTRACE_SEIZE and PTRACE_INTERRUPT stop it without a signal.
   DEBUGGER = <<~RUBY
     [0x4206, 0x4207].each { syscall(101, _1, Integer(ARGV[0]), 0, 0) }

@@ -38,27 +38,32 @@ static void back_off(struct retry *retry, const struct http_answer *answer, uint
 			 (uint64_t)(chance * (double)MIN(most_ns, least_ns ?: most_ns) / 2);
 }
 
-static bool is_recent(uint64_t at_ns, uint64_t now_ns)
+/* A profile that a working receiver refuses again and again must not hold up the others. */
+static enum retry_step after_failure(struct retry *retry, const struct http_answer *answer,
+				     uint64_t now_ns)
 {
-	return at_ns && now_ns - at_ns < SELECTIVE_NS;
+	uint32_t *refused = &retry->refused[retry->subject % REFUSED_SLOTS];
+	bool takes_others = retry->taken_ns && now_ns - retry->taken_ns < SELECTIVE_NS;
+
+	back_off(retry, answer, now_ns);
+	if (!is_refusal(answer) ||
+	    (++retry->refusals < MAX_REFUSALS && !(takes_others && *refused == retry->subject)))
+		return RETRY_AGAIN;
+	*refused = retry->subject;
+	retry->refusals = 0;
+	if (takes_others)
+		retry->failures = retry->next_ns = 0;
+	return RETRY_NEVER;
 }
 
 enum retry_step retry__after(struct retry *retry, const struct http_answer *answer, uint64_t now_ns)
 {
-	if (is_retried(retry, answer)) {
-		back_off(retry, answer, now_ns);
-		retry->refusals += is_refusal(answer);
-		if (retry->refusals < (is_refusal(answer) && is_recent(retry->selective_ns, now_ns)
-					       ? 1
-					       : MAX_REFUSALS))
-			return RETRY_AGAIN;
-		retry->refusals = 0;
-		retry->next_ns = 0;
-		retry->refused_ns = now_ns;
-		return RETRY_NEVER;
+	if (is_retried(retry, answer))
+		return after_failure(retry, answer, now_ns);
+	if (answer->status / 100 == 2) {
+		retry->taken_ns = now_ns;
+		retry->refused[retry->subject % REFUSED_SLOTS] = 0;
 	}
-	if (answer->status / 100 == 2 && is_recent(retry->refused_ns, now_ns))
-		retry->selective_ns = now_ns;
 	retry->failures = retry->refusals = 0;
 	retry->next_ns = 0;
 	if (answer->status == 413)

@@ -7,9 +7,9 @@
 #define MAX_QUEUED_NS (1800 * NS_PER_S)
 #define MAX_BACKOFF_NS (30 * NS_PER_S)
 #define MAX_REFUSALS 5
-/* For so long after each request that it takes, a receiver that refuses some is believed at once.
- */
+/* For so long after it took a request, a refusal may be about the refused profile alone. */
 #define SELECTIVE_NS (120 * NS_PER_S)
+#define REFUSED_SLOTS 1024 /* a collision costs tries */
 
 enum retry_step {
 	RETRY_DONE,
@@ -26,8 +26,10 @@ struct retry {
 	unsigned int refusals; /* of the same request */
 	uint64_t next_ns;      /* no request goes before this */
 	bool was_told;	       /* that time is the receiver's own wish */
-	/* When it last refused a request for good, and last took one soon after such a refusal. */
-	uint64_t refused_ns, selective_ns;
+	uint64_t taken_ns;
+	uint32_t subject; /* a hash of what the next request is about, never 0, which the caller
+			     sets */
+	uint32_t refused[REFUSED_SLOTS]; /* the subjects that were given up, until one is taken */
 };
 
 enum retry_step retry__after(struct retry *retry, const struct http_answer *answer,

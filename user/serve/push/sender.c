@@ -1,7 +1,9 @@
 #include "serve/push/sender.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
+#include <zlib.h>
 
 #include "event/binary_codec.h"
 #include "profile/profile.h"
@@ -161,6 +163,19 @@ static void settle(const struct sender *sender, struct delivery *delivery,
 	delivery->batches++;
 }
 
+/* The kind and the labels of its first profile. */
+static uint32_t subject_of(const struct push_batch *batch)
+{
+	const uint64_t *key = batch->part->rows.rows[batch->rows.from].key;
+	const struct resource *resource = &batch->part->resources[key[ROW_RESOURCE]];
+	uLong hash = key[ROW_TYPE];
+
+	for (size_t i = 0; i < resource->count; i++)
+		hash = crc32_z(hash, (const Bytef *)resource->labels[i].value,
+			       strlen(resource->labels[i].value));
+	return (uint32_t)hash ?: 1;
+}
+
 /* False if rbloupe is stopping, and the receiver is not worth another try. */
 static bool send_next(struct sender *sender, struct delivery *delivery)
 {
@@ -170,6 +185,7 @@ static bool send_next(struct sender *sender, struct delivery *delivery)
 	struct push_batch batch;
 	size_t size = encode_next(sender, delivery, &batch, &body);
 
+	sender->retry.subject = subject_of(&batch);
 	while (step == RETRY_AGAIN) {
 		if (!await_turn(sender))
 			return false;

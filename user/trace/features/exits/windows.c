@@ -55,7 +55,7 @@ struct windows {
 	} accounts[MAX_ACCOUNTS];
 	size_t armed;
 	size_t waiting; /* busy processes that found no room, and for which none has been made */
-	uint64_t reserved_ns; /* until then, only busy processes get room */
+	uint64_t reserved_ns; /* until then, only busy processes get whole windows */
 	bool has_started;
 	uint64_t next_ns;
 };
@@ -222,14 +222,22 @@ static void look_again(struct windows *windows, struct process_windows *state)
 	windows->next_ns = clock__earlier(windows->next_ns, state->next_ns);
 }
 
-static uint8_t take_account(struct windows *windows, const struct ruby_process *process)
+/* Only a whole window holds its room for good. To refuse a sample would bias the estimate. */
+static bool has_room_for(const struct windows *windows, const struct ruby_process *process,
+			 enum window_kind kind)
+{
+	if (kind == WINDOW_WHOLE && !process__is_busy(process) &&
+	    clock__now() < windows->reserved_ns)
+		return false;
+	return windows->armed < MAX_ARMED &&
+	       (!windows->armed || probes__removal_ns(windows->trace->probes) < MAX_REMOVAL_NS);
+}
+
+static uint8_t take_account(struct windows *windows, const struct ruby_process *process,
+			    enum window_kind kind)
 {
 	struct process_windows *state = state_of(windows, process);
-	bool has_room =
-		windows->armed < MAX_ARMED &&
-		(process__is_busy(process) || !windows->armed ||
-		 clock__now() >= windows->reserved_ns) &&
-		(!windows->armed || probes__removal_ns(windows->trace->probes) < MAX_REMOVAL_NS);
+	bool has_room = has_room_for(windows, process, kind);
 
 	for (size_t i = 1; i < MAX_ACCOUNTS && has_room; i++) {
 		struct probe_account *account = &windows->trace->shared->accounts[i];
@@ -293,7 +301,7 @@ static bool arm(struct windows *windows, struct ruby_process *process, enum wind
 {
 	struct process_windows *state = state_of(windows, process);
 	bool may_arm = !process->lacks_first_thread && !known_binary__is_crowded(process->binary);
-	uint8_t number = may_arm ? take_account(windows, process) : 0;
+	uint8_t number = may_arm ? take_account(windows, process, kind) : 0;
 	struct probe_account *account = &windows->trace->shared->accounts[number];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, kind);
 
