@@ -4,7 +4,7 @@
 # for each, with the seconds.
 def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
-def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+def queued = Integer(File.read("/proc/thread-self/schedstat").split[1]) / 1e9
 
 def timed
   start = now
@@ -53,6 +53,6 @@ threads += Array.new(2) { named("gvl") { burn(1.2) } }.each(&:join)
 
 system("taskset", "-apc", "0", Process.pid.to_s, out: File::NULL)
 rival = spawn("sh", "-c", "while :; do :; done")
-threads << named("cpu_queue") { timed { burn(2) } - cpu_time }.join
+threads << named("cpu_queue") { queued.then { |before| burn(2) && (queued - before) } }.join
 Process.kill("KILL", rival)
 threads.each { puts _1.value.join(" ") }

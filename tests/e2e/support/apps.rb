@@ -43,8 +43,8 @@ module Apps
     end
 
     # The same, with PostgreSQL in place of SQLite.
-    def rails_on_postgres(**options, &block)
-      Postgres.running do |url|
+    def rails_on_postgres(preempts: true, **options, &block)
+      Postgres.running(preempts: preempts) do |url|
         rails(env: { "DATABASE_URL" => url, "MORE_GEMS" => Rigs.folder("postgres") }, **options,
               &block)
       end

@@ -9,7 +9,7 @@ class ShopWaitsTest < TracingTest
   MIX = Apps::Shop::MIX
 
   def test_an_n_plus_one_query_is_found_with_its_count
-    Apps.rails_on_postgres(workers: 1) do |shop|
+    Apps.rails_on_postgres(workers: 1, preempts: false) do |shop|
       shop.load(requests: 300, only: %i[many_queries many_queries_fixed])
       planted, cured = %i[many_queries many_queries_fixed].map do |path|
         under_load(shop, path, clients: 2, seconds: 6)
