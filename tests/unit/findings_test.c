@@ -184,7 +184,8 @@ static void test_findings_are_ranked_and_small_costs_are_none(void **state)
 	begin_healthy();
 	add_detailed(STACK(ruby("little", 2)), PLACE_NATIVE, NATIVE_ALLOCATION, 20);
 	assert_contains(REPORT("summary", 0),
-			"\nFindings\n  Nothing stands out among known problems.");
+			"\nFindings\n  Nothing stands out among known problems. The rankings show "
+			"what else is costly.\n");
 	add_detailed(STACK(ruby("some", 3)), PLACE_NATIVE, NATIVE_ALLOCATION, 50);
 	add_detailed(STACK(ruby("much\x1b", 4)), PLACE_INTERPRETER, SIGN_LOOP, 90);
 	assert_json("findings.0.line", "4");

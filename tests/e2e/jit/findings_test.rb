@@ -20,7 +20,9 @@ class FindingsTest < TracingTest
     result = run_problem("overflow_fixed")
 
     assert_empty result.json.fetch("findings")
-    assert_match(/^Findings\n  Nothing stands out among/, result.report("--format", "summary"))
+    assert_includes result.report("--format", "summary"),
+                    "\nFindings\n  Nothing stands out among known problems. " \
+                    "The rankings show what else is costly.\n"
   end
 
   private
