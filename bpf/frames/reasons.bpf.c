@@ -8,8 +8,10 @@
 struct uncompiled_method {
 	__u32 check;
 	__u32 calls;
+	__u32 frame; /* the low bits of its address */
 	__u32 position;
-	__u32 proof; /* SIGN_LOOP or SIGN_RESET, or 0 */
+	__u16 has_gone_back; /* in this call */
+	__u16 proof;	     /* SIGN_LOOP or SIGN_RESET, or 0 */
 };
 
 DEFINE_MAP(uncompiled_methods, ARRAY, UNCOMPILED_SLOTS, __u32, struct uncompiled_method, 0);
@@ -22,7 +24,10 @@ static __always_inline __u64 leaf_frame(const struct walk *walk)
 	return walk->stack_end - walk->frame_count * walk->vm.layout.frame_size;
 }
 
-/* A method that is further back than it was, with no call in between, has looped. */
+/*
+ * A frame that goes back twice, with no call in between, has looped. Once is not enough, since the
+ * VM counts a call only after it has pushed the frame.
+ */
 static __always_inline __u32 proof_from_last_sample(struct walk *walk, __u64 body, __u32 calls)
 {
 	__u64 code = peek_word(walk, body + walk->vm.layout.body_encoded);
@@ -30,18 +35,23 @@ static __always_inline __u32 proof_from_last_sample(struct walk *walk, __u64 bod
 	struct uncompiled_method *last =
 		bpf_map_lookup_elem(&uncompiled_methods, &(__u32){ hash % UNCOMPILED_SLOTS });
 	struct uncompiled_method now = {
-		hash >> 32, calls,
-		peek_word(walk, leaf_frame(walk) + walk->vm.layout.frame_pc) - code, 0
+		hash >> 32,
+		calls,
+		leaf_frame(walk),
+		peek_word(walk, leaf_frame(walk) + walk->vm.layout.frame_pc) - code,
+		0,
+		0
 	};
 
 	if (!last)
 		return 0;
-	if (last->check == now.check && calls < last->calls)
-		now.proof = SIGN_RESET;
-	else if (last->check == now.check && calls == last->calls && now.position < last->position)
-		now.proof = last->proof ?: SIGN_LOOP;
-	else if (last->check == now.check)
-		now.proof = last->proof;
+	if (last->check == now.check)
+		now.proof = calls < last->calls ? SIGN_RESET : last->proof;
+	if (last->check == now.check && calls == last->calls && now.frame == last->frame) {
+		now.has_gone_back = last->has_gone_back || now.position < last->position;
+		if (last->has_gone_back && now.position < last->position && !now.proof)
+			now.proof = SIGN_LOOP;
+	}
 	*last = now;
 	return now.proof;
 }

@@ -5,6 +5,8 @@
 RUBIES = %w[arm64-shared arm64-static arm64-stripped].freeze
 ENV["MORE_BUILDS"] = RUBIES.join(" ")
 ENV["CALLBACKS_SECONDS"] = "1"
+# The guest's clocks run on while the host keeps it from a CPU.
+ENV["PROBE_SECONDS"] = "0.015"
 
 CHOSEN = {
   "e2e/stacks/stacks_test" =>

@@ -29,6 +29,9 @@ when "side_exit"
 when "not_hot_yet"
   define(:work, "sum = 1", 2000)
   repeat
+when "recursion"
+  define(:work, "work(number - 1) if number.positive?", 2000)
+  work(1000) while busy?
 when "entered_once"
   define(:work, "while busy?\n#{LOOP}\nend")
   work(1)

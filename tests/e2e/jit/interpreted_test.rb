@@ -25,6 +25,12 @@ class InterpretedTest < TracingTest
     define_method("test_jit_off_is_told_on_#{ruby}") { assert_reason "jit_off", ruby }
   end
 
+  # From one sample to the next it is often further back, with no call in between.
+  def test_a_method_that_returns_to_itself_is_not_taken_for_a_loop
+    assert_reason "not_hot_yet", Rubies.usual, "--yjit", "--yjit-call-threshold=1000000000",
+                  workload: "recursion"
+  end
+
   def test_the_costliest_exit_site_comes_first_and_not_the_commonest
     process = record("--rate", "999", "--exits", "exact", "--", Rubies.path(Rubies.usual), "--yjit",
                      "--disable-gems", script(<<~RUBY)).process
@@ -49,9 +55,9 @@ class InterpretedTest < TracingTest
 
   private
 
-  def assert_reason(reason, ruby, *flags)
+  def assert_reason(reason, ruby, *flags, workload: reason)
     result = record("--rate", "999", "--", Rubies.path(ruby), "--disable-gems", *flags,
-                    Rigs.workload("interpreted.rb"), reason, "0.6")
+                    Rigs.workload("interpreted.rb"), workload, "0.6")
     rows = result.process.fetch("interpreted").select { _1["method"].end_with?("work") }
     told = rows.select { _1["reason"] == reason }.sum { _1["samples"] }
 

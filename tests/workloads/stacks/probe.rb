@@ -2,7 +2,7 @@
 
 # Notes what Ruby says the stack is, and then stays there for long enough to be sampled.
 module Probe
-  SECONDS = 0.002
+  SECONDS = Float(ENV.fetch("PROBE_SECONDS", 0.002))
   @seen = {}
 
   def self.here(seconds = SECONDS)
