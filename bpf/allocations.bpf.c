@@ -1,7 +1,8 @@
 /*
  * Samples allocations. The probe is hit when a pool of the heap needs another page, and the object
  * that needed it stands for those since the last hit. Only some hits are walked, as the budget
- * allows. user/trace/features/allocations/ is the other side.
+ * allows. user/trace/features/allocations/ is the other side. To find the probe's place, the
+ * emulator runs the binary's allocator with and without a free slot, until the two ways part.
  */
 #include "allocations.h"
 

@@ -538,6 +538,15 @@ enum gc_stat { GC_STAT_FIELDS(AS_GC_STAT) GC_STAT_COUNT };
 /*
  * Under --for-replay: a step of the JIT's, or something that steps refer to. It is a JSON object,
  * in which {"id":NUMBER} stands for another. Steps happened in the order of their numbers.
+ *
+ * - A "step" that is a trigger compiles "code" at "at", follows the steps in "after", "sees" a
+ *   frame, and may have the "result".
+ * - The steps "profile", "constant_cached", "constant_changed", "method_changed", "escape",
+ *   "singleton" and "all_discarded" are other things that the JIT was told.
+ * - An object that "is" a "sight" is a frame's "self", "stack", "block" and "calls". One that is
+ *   "code" or a "part" is bytecode.
+ * - The others are a "class", "module", "metaclass", "singleton", "method", "object", "symbol",
+ *   "flonum" or "undef".
  */
 #define EVENT_FIELDS_ingredient(F)							\
 	F(uint, number)									\

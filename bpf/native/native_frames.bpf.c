@@ -3,6 +3,9 @@
  * native vm_exec, and each C method's has a call of its function. They are paired from the root,
  * since at the leaf either stack may be one step ahead of the other. Most often nothing outside
  * the last vm_exec would be shown, and then that one stands in for the root.
+ *
+ * User space finds those calls by decoding the binary, and reduces each library's .eh_frame to the
+ * sorted table by which the native stack is unwound.
  */
 #include "native/native_frames.h"
 

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 module Recompile
-  # The machine code that a JIT has written.
+  # The machine code that a JIT has written. Page ends change YJIT's code, so that is written at the
+  # recorded positions.
   module JitCode
     # YJIT's inline and outlined code take turns, by halves of this.
     PAGE = 16_384
