@@ -33,9 +33,11 @@ def work_compile
   4.times { |number| fresh(number) }
 end
 
-def seventy = 7.times { Probe.spin }
-def thirty = 3.times { Probe.spin }
-def work_split = seventy + thirty
+def seventy = Probe.spin
+def thirty = Probe.spin
+
+# In a fixed order, these could keep step with a timer for as long as the whole run.
+def work_split = (0...10).to_a.shuffle.each { _1 < 7 ? seventy : thirty }
 
 $stdout.sync = true
 puts "ready"

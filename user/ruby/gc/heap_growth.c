@@ -124,15 +124,15 @@ static double pace_of(const struct class_counts *counts, struct reading_series s
 }
 
 static struct class_growth growth_of(const char *name, const struct class_counts *counts,
-				     struct reading_series series, int64_t least)
+				     struct reading_series series, double pace, int64_t least)
 {
 	size_t last = series.count - 1;
 	struct class_growth growth = { name, .change = gain_between(counts, series, 0, last) };
 	int64_t late = gain_between(counts, series, middle_of(series), last);
 
-	growth.is_steady =
-		growth.change >= least && (double)late >= LATE_SHARE * (double)growth.change &&
-		pace_of(counts, series) * (double)gcs_between(series, 0, last) >= (double)least;
+	growth.is_steady = growth.change >= least &&
+			   (double)late >= LATE_SHARE * (double)growth.change &&
+			   pace * (double)gcs_between(series, 0, last) >= (double)least;
 	return growth;
 }
 
@@ -149,13 +149,14 @@ static int64_t swing_of(const struct class_counts *counts, struct reading_series
 	return swing;
 }
 
-static bool mostly_stays(const struct class_counts *counts, struct reading_series series)
+static bool mostly_stays(const struct class_counts *counts, struct reading_series series,
+			 double pace)
 {
 	double young = 0;
 
 	for (size_t i = 0; i < series.count; i++)
 		young += (double)counts[series.items[i]].young / (double)series.count;
-	return pace_of(counts, series) > STAYING_SHARE * young;
+	return pace > STAYING_SHARE * young;
 }
 
 /* How many classes gain old objects in most steps, and how many of those keep most of theirs. */
@@ -165,7 +166,7 @@ struct rising_classes {
 
 /* Of a class that has grown in readings with no major GC among them. */
 static bool may_be_garbage(const struct heap_history *history, const struct class_counts *counts,
-			   struct reading_series series, struct rising_classes rising)
+			   struct reading_series series, double pace, struct rising_classes rising)
 {
 	size_t last = series.items[series.count - 1];
 
@@ -173,7 +174,8 @@ static bool may_be_garbage(const struct heap_history *history, const struct clas
 	if (last + 1 < history->count && 2 * (counts[last].old - counts[last + 1].old) >
 						 gain_between(counts, series, 0, series.count - 1))
 		return true;
-	return (mostly_stays(counts, series) ? rising.staying : rising.all) >= CLASSES_OF_GARBAGE;
+	return (mostly_stays(counts, series, pace) ? rising.staying : rising.all) >=
+	       CLASSES_OF_GARBAGE;
 }
 
 static int steadiest_first(const void *left, const void *right)
@@ -214,23 +216,25 @@ static void compare(struct heap_growth *growth, const struct heap_history *histo
 {
 	const struct heap_classes *last = &series.readings[series.items[series.count - 1]].classes;
 	__cleanup(cleanup_free) struct class_counts *all = counts_of(history, last);
+	__cleanup(cleanup_free) double *paces = xcalloc(last->count, sizeof(*paces));
 	struct rising_classes rising = { 0 };
 
 	for (size_t i = 0; i < last->count; i++) {
-		rising.all += pace_of(all + i * history->count, series) > 0;
-		rising.staying += mostly_stays(all + i * history->count, series);
+		paces[i] = pace_of(all + i * history->count, series);
+		rising.all += paces[i] > 0;
+		rising.staying += mostly_stays(all + i * history->count, series, paces[i]);
 	}
 	for (size_t i = 0; i < last->count; i++) {
 		const struct class_counts *counts = all + i * history->count;
 		struct class_growth class =
-			growth_of(last->items[i].name, counts, series,
+			growth_of(last->items[i].name, counts, series, paces[i],
 				  growth->is_between_major_gcs ? LEAST_GROWTH : LEAST_OLD_GROWTH);
 
 		if (class.is_steady)
 			class.may_be_garbage =
 				growth->is_between_major_gcs
 					? class.change < BEYOND_SWINGS * swing_of(counts, series)
-					: may_be_garbage(history, counts, series, rising);
+					: may_be_garbage(history, counts, series, paces[i], rising);
 		class.is_steady &= !class.may_be_garbage;
 		ARRAY_PUSH(growth->items, growth->count, growth->capacity, class);
 	}
