@@ -41,8 +41,9 @@ class Tower
 
   def climb(seconds)
     @seconds = seconds
-    *path, top = USUAL_PATHS.sample
-    __send__(BASE, [*path, rand < NEW_TOPS ? UPPER_RUNS.sample : top, :spin], 0)
+    path = [*USUAL_PATHS.sample, :spin]
+    path[-2] = UPPER_RUNS.sample if UPPER.positive? && rand < NEW_TOPS
+    __send__(BASE, path, 0)
   end
 
   def spin(_path, _at)

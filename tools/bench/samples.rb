@@ -7,11 +7,13 @@
 #
 # rbloupe has its default options, and its cost is all its time in BPF and in user space, over the
 # samples. "Copying" is one system call that copies the frames and their values, and names nothing.
+# A shallow stack shows the part of rbloupe's cost that no faster walk could save.
 require_relative "support/bench"
 require_relative "../../tests/e2e/support/apps"
 
 ROUNDS = Integer(ARGV.fetch(0, 5))
 FRAMES = 200
+SHALLOW = 6
 SECONDS = 4
 # Until then most names are new.
 WARM_SECONDS = 3
@@ -115,8 +117,8 @@ module Copy
   end
 end
 
-def on_tower(kind, *options)
-  command = [Apps.with_gems, "--yjit", *options, Rigs.workload("deep_spin.rb"), FRAMES, kind]
+def on_tower(kind, *options, frames: FRAMES)
+  command = [Apps.with_gems, "--yjit", *options, Rigs.workload("deep_spin.rb"), frames, kind]
   Bench.running(command) { |pid, _, output| yield Tower.new(pid, output) }
 end
 
@@ -128,7 +130,8 @@ end
 # stackprof has a process of its own, since rbspy takes a library that it loads for the VM.
 def tower_round(kind)
   on_tower(kind) { outsiders(_1).merge("Copying" => Copy.cost(_1)) }
-    .merge("stackprof" => on_tower(kind, "-e", STACKPROF) { stackprof(_1) })
+    .merge("stackprof" => on_tower(kind, "-e", STACKPROF) { stackprof(_1) },
+           "rbloupe, #{SHALLOW} frames" => on_tower(kind, frames: SHALLOW) { rbloupe(_1) })
 end
 
 def microseconds(costs, field) = costs.first[field] && Bench.spread(costs.map { _1[field] * 1e6 })

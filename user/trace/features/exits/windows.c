@@ -106,12 +106,14 @@ static void collect(struct windows *windows, size_t number, uint64_t now)
 	windows->accounts[number].process = 0;
 }
 
+/* A crowd has no windows to set the count against, and is many processes to read. */
 static uint64_t interpreted_insns(struct ruby_process *process)
 {
 	uint64_t address = jit_counters__interpreted_insns(process->binary->ruby->counters), count;
 	struct memory memory = process__memory(process);
 
-	return address && memory__read(&memory, process->bias + address, &count, sizeof(count))
+	return address && !known_binary__is_crowded(process->binary) &&
+			       memory__read(&memory, process->bias + address, &count, sizeof(count))
 		       ? count
 		       : UNKNOWN_INSNS;
 }
