@@ -92,6 +92,7 @@
 #define RUBY_ENV_TAG_MASK 0x03 /* GC_GUARDED_PTR_REF clears these in ep[-1] */
 
 #define RUBY_CALLS_AFTER_JIT_ENTRY 8	/* jit_entry_calls, in rb_iseq_constant_body */
+#define RUBY_OPTIONALS_AFTER_ENCODED 20 /* param.opt_num, likewise */
 #define RUBY_TRACE_EVENTS_AFTER_BODY 12 /* global_trace_events, in rb_iseq_t from 4.0 */
 #define RUBY_IFUNC_FUNCTION 16		/* func, in struct vm_ifunc */
 /* The RUBY_EVENT_* flags of lines, calls, returns, blocks and coverage. */

@@ -2,13 +2,12 @@
 
 #include "frames/jit_calls.h"
 
-#define UNCOMPILED_SLOTS 4096
+#define UNCOMPILED_SLOTS 8192
 
-/* What the last sample found of a method that the interpreter had begun. */
+/* What the last sample found of a method that the interpreter had begun, or of one frame of it. */
 struct uncompiled_method {
 	__u32 check;
 	__u32 calls;
-	__u32 frame; /* the low bits of its address */
 	__u32 position;
 	__u16 has_gone_back; /* in this call */
 	__u16 proof;	     /* SIGN_LOOP or SIGN_RESET, or 0 */
@@ -24,36 +23,54 @@ static __always_inline __u64 leaf_frame(const struct walk *walk)
 	return walk->stack_end - walk->frame_count * walk->vm.layout.frame_size;
 }
 
-/*
- * A frame that goes back twice, with no call in between, has looped. Once is not enough, since the
- * VM counts a call only after it has pushed the frame.
- */
-static __always_inline __u32 proof_from_last_sample(struct walk *walk, __u64 body, __u32 calls)
+/* A slot that was another's is cleared. */
+static __always_inline struct uncompiled_method *last_seen(__u64 hash)
 {
-	__u64 code = peek_word(walk, body + walk->vm.layout.body_encoded);
-	__u64 hash = mix(mix(walk->cache_seed, body), code);
 	struct uncompiled_method *last =
 		bpf_map_lookup_elem(&uncompiled_methods, &(__u32){ hash % UNCOMPILED_SLOTS });
-	struct uncompiled_method now = {
-		hash >> 32,
-		calls,
-		leaf_frame(walk),
-		peek_word(walk, leaf_frame(walk) + walk->vm.layout.frame_pc) - code,
-		0,
-		0
-	};
 
-	if (!last)
+	if (last && last->check != hash >> 32)
+		*last = (struct uncompiled_method){ .check = hash >> 32 };
+	return last;
+}
+
+/*
+ * A frame that is further back than it was, with no call in between, has looped. But the VM counts
+ * a call only after it has pushed the frame, so where a call can begin, it must go back twice.
+ */
+static __always_inline bool has_looped(struct walk *walk, struct uncompiled_method *last,
+				       __u64 body, __u32 calls)
+{
+	__u64 encoded = body + walk->vm.layout.body_encoded;
+	__u32 position = peek_word(walk, leaf_frame(walk) + walk->vm.layout.frame_pc) -
+			 peek_word(walk, encoded);
+	bool had_gone_back = calls == last->calls && last->has_gone_back;
+	bool goes_back = calls == last->calls && position < last->position;
+
+	last->calls = calls;
+	last->position = position;
+	last->has_gone_back = had_gone_back || goes_back;
+	return goes_back &&
+	       (had_gone_back ||
+		(position && !(__u32)peek_word(walk, encoded + RUBY_OPTIONALS_AFTER_ENCODED)));
+}
+
+static __always_inline __u32 proof_from_last_sample(struct walk *walk, __u64 body, __u32 calls)
+{
+	__u64 hash = mix(mix(walk->cache_seed, body),
+			 peek_word(walk, body + walk->vm.layout.body_encoded));
+	struct uncompiled_method *frame = last_seen(mix(hash, leaf_frame(walk)));
+	bool is_loop = frame && has_looped(walk, frame, body, calls);
+	struct uncompiled_method *method = last_seen(hash);
+
+	if (!method)
 		return 0;
-	if (last->check == now.check)
-		now.proof = calls < last->calls ? SIGN_RESET : last->proof;
-	if (last->check == now.check && calls == last->calls && now.frame == last->frame) {
-		now.has_gone_back = last->has_gone_back || now.position < last->position;
-		if (last->has_gone_back && now.position < last->position && !now.proof)
-			now.proof = SIGN_LOOP;
-	}
-	*last = now;
-	return now.proof;
+	if (calls < method->calls)
+		method->proof = SIGN_RESET;
+	else if (is_loop && !method->proof)
+		method->proof = SIGN_LOOP;
+	method->calls = calls;
+	return method->proof;
 }
 
 __noinline int why_interpreted(struct walk *walk)

@@ -302,6 +302,7 @@ static const struct assumption assumptions[] = {
 	{ VM_OPERANDS, SAME_NAME(RUBY_T_BIGNUM) },
 
 	{ VM_REASONS, AFTER(BODY, "jit_entry", "jit_entry_calls", RUBY_CALLS_AFTER_JIT_ENTRY) },
+	{ VM_REASONS, AFTER(BODY, "iseq_encoded", "param.opt_num", RUBY_OPTIONALS_AFTER_ENCODED) },
 	{ VM_REASONS, AFTER("rb_iseq_struct", "body", "aux.exec.global_trace_events",
 			    RUBY_TRACE_EVENTS_AFTER_BODY) },
 
