@@ -351,7 +351,8 @@
 	F(uint, doubtful_exits)	/* at most, in what was left of slower bursts */	\
 	F(flag, has_insns)	/* the VM counts the instructions that it interprets */	\
 	F(uint, expected_insns)	/* in the skipped time, going by the sample */		\
-	F(uint, unwatched_insns)	/* that it did interpret without probes */
+	F(uint, unwatched_insns)	/* that it did interpret without probes */	\
+	F(uint, barred_cpu_ns)	/* without probes, while it could have none, as in a crowd */
 
 /* The leaf of the stack is the site: its line is that of the instruction that exited. */
 #define EVENT_FIELDS_exits(F)								\

@@ -21,6 +21,7 @@ struct program {
 	double busy, period_s, busy_share; /* and more of them, in a part of each period */
 	double burst, bursts_apart_s;	   /* and so many at once */
 	double hit_ns, earning;		   /* 3 us and 1 if they are left out */
+	double barred_from_s; /* it can have no probes from then on, and has no exits */
 	bool lacks_insns, has_run_long;
 };
 
@@ -54,9 +55,12 @@ static inline double time_in_bursts(const struct simulation *run, double own_ns)
 static inline double exits_until(const struct simulation *run, double own_ns)
 {
 	const struct program *program = &run->program;
-	double busy_ns = time_in_phase(own_ns + run->offset_ns, program->period_s,
-				       program->busy_share * program->period_s * NS_PER_S);
+	double busy_ns;
 
+	if (program->barred_from_s)
+		own_ns = fmin(own_ns, program->barred_from_s * NS_PER_S);
+	busy_ns = time_in_phase(own_ns + run->offset_ns, program->period_s,
+				program->busy_share * program->period_s * NS_PER_S);
 	return floor((program->steady * own_ns + program->busy * busy_ns) / NS_PER_S +
 		     time_in_bursts(run, own_ns) / NS_PER_BURST_EXIT);
 }
@@ -88,7 +92,9 @@ static inline void tend_window(struct simulation *run)
 	else if (plan->open && window_plan__is_over(plan))
 		window_plan__close(plan, &all, NULL);
 	due = window_plan__due(plan);
-	if (due)
+	plan->is_barred =
+		run->program.barred_from_s && run->own_ns >= run->program.barred_from_s * NS_PER_S;
+	if (due && !plan->is_barred)
 		open_window(run, due);
 }
 
@@ -161,8 +167,9 @@ static inline struct simulation simulate(struct program program, uint64_t seed)
 		double ns = fmin(until_ns, run.next_sample_ns) - run.own_ns;
 
 		tend_window(&run);
-		ns = fmin(ns,
-			  fmin(window_plan__wait(&run.plan), run.plan.open ? OPEN_STEP_NS : ns));
+		if (run.plan.open || !run.plan.is_barred)
+			ns = fmin(ns, fmin(window_plan__wait(&run.plan),
+					   run.plan.open ? OPEN_STEP_NS : ns));
 		run_for(&run, ns + 1);
 		if (run.own_ns >= run.next_sample_ns)
 			take_sample(&run);

@@ -119,6 +119,20 @@ static void a_program_that_is_seldom_busy_gets_a_wide_interval(void **state)
 	assert_int_equal(outcome.wrong_by_two, 0);
 }
 
+static void windows_do_not_stand_for_a_time_in_which_there_could_be_none(void **state)
+{
+	(void)state;
+	for (int lacks_insns = 0; lacks_insns <= 1; lacks_insns++) {
+		struct outcome outcome = repeat((struct program){ .seconds = 50,
+								  .steady = 60000,
+								  .barred_from_s = 30,
+								  .lacks_insns = lacks_insns });
+
+		assert_int_equal(outcome.inside, RUNS);
+		assert_int_equal(outcome.totals, 0);
+	}
+}
+
 /* In a few runs, so many windows of a short run meet its busy times as to double the estimate. */
 static void lucky_windows_give_no_total(void **state)
 {
@@ -270,6 +284,7 @@ int main(void)
 		cmocka_unit_test(probes_get_only_the_part_that_sampling_leaves),
 		cmocka_unit_test(steady_and_periodic_programs_get_a_fair_total),
 		cmocka_unit_test(a_program_that_is_seldom_busy_gets_a_wide_interval),
+		cmocka_unit_test(windows_do_not_stand_for_a_time_in_which_there_could_be_none),
 		cmocka_unit_test(lucky_windows_give_no_total),
 		cmocka_unit_test(bursts_between_the_windows_take_the_total_away),
 		cmocka_unit_test(a_long_quiet_time_saves_up_only_a_little),

@@ -46,6 +46,7 @@ void window_totals__add(struct window_totals *totals, const struct event_exit_wi
 							   (double)event->pending_cpu_ns,
 					     .probe_ns = (double)event->probe_ns,
 					     .whole_ns = whole,
+					     .barred_ns = (double)event->barred_cpu_ns,
 					     .windows = event->windows,
 					     .heavy_windows = event->heavy_windows,
 					     .burst_windows = event->burst_windows,
@@ -66,6 +67,7 @@ void window_totals__merge(struct window_totals *sum, const struct window_totals 
 	sum->unknown_ns += totals->unknown_ns;
 	sum->probe_ns += totals->probe_ns;
 	sum->whole_ns += totals->whole_ns;
+	sum->barred_ns += totals->barred_ns;
 	sum->windows += totals->windows;
 	sum->heavy_windows += totals->heavy_windows;
 	sum->burst_windows += totals->burst_windows;

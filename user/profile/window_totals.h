@@ -28,7 +28,7 @@ void sample_sums__add(struct sample_sums *sums, double seen, struct weighed weig
 /* The sums of exit_windows events. */
 struct window_totals {
 	bool told, lacks_insns;
-	double counted_ns, skipped_ns, unknown_ns, probe_ns, whole_ns;
+	double counted_ns, skipped_ns, unknown_ns, probe_ns, whole_ns, barred_ns;
 	uint64_t windows, heavy_windows, burst_windows, overruns;
 	double doubtful_exits, unwatched_insns;
 

@@ -145,7 +145,9 @@ static const char *why_unfair(const struct window_totals *totals)
 		       "scaled";
 	if (totals->heavy_windows || totals->burst_windows)
 		return "the exits came in bursts, which windows cannot measure";
-	return has_too_few_windows(totals) ? "there were too few windows for an estimate" : NULL;
+	if (has_too_few_windows(totals))
+		return "there were too few windows for an estimate";
+	return totals->barred_ns > 0 ? "it could have no probes for a part of the time" : NULL;
 }
 
 static void add_hidden(struct exit_doubt *doubt, const struct window_totals *totals,
@@ -196,6 +198,15 @@ static double part_belied(const struct window_totals *totals)
 	return expected <= 0 ? 0 : fmax(1 - totals->unwatched_insns / expected, 0);
 }
 
+/* Windows say nothing of a time in which there could be none. */
+static double part_in_doubt(const struct window_totals *totals,
+			    const struct sample_sums *side_exits)
+{
+	if (totals->barred_ns > 0)
+		return 1;
+	return totals->lacks_insns ? part_by_luck(totals, side_exits) : part_belied(totals);
+}
+
 void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *totals,
 		     const struct sample_sums *side_exits, double interpreter_ns)
 {
@@ -213,8 +224,7 @@ void exit_doubt__add(struct exit_doubt *doubt, const struct window_totals *total
 	doubt->squares_by_freedom += square(sum.variance) / fmax(freedom_of(totals), 1);
 	doubt->slowed +=
 		sum.beyond * fmin(slowing, totals->lacks_insns ? 1 : MAX_CORRECTED_SLOWING);
-	doubt->excess += sum.beyond * (totals->lacks_insns ? part_by_luck(totals, side_exits)
-							   : part_belied(totals));
+	doubt->excess += sum.beyond * part_in_doubt(totals, side_exits);
 	doubt->doubtful += totals->doubtful_exits;
 	add_hidden(doubt, totals, interpreter_ns);
 }

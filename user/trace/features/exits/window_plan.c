@@ -92,6 +92,7 @@ void window_plan__advance(struct window_plan *plan, struct stretch stretch, bool
 	}
 	add(&plan->gap, stretch);
 	plan->untold_gap_ns += own_ns;
+	plan->pool.barred_cpu_ns += plan->is_barred ? (uint64_t)fmax(own_ns, 0) : 0;
 	plan->pool.unwatched_insns += isnan(stretch.insns) ? 0 : (uint64_t)stretch.insns;
 	plan->interrupted |= stretch.cpu_ns > 0;
 }

@@ -40,6 +40,7 @@ struct window_plan {
 	enum window_kind open;
 	bool interrupted;  /* JIT code has run without the probes */
 	bool has_run_long; /* before it was followed; a first look at its exits clears this */
+	bool is_barred;	   /* it can have no probes for now, as in a crowd */
 
 	/* The plan runs by the wall clock, sped up to the process's recent use of the CPU. */
 	double pace;

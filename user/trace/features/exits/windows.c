@@ -106,14 +106,17 @@ static void collect(struct windows *windows, size_t number, uint64_t now)
 	windows->accounts[number].process = 0;
 }
 
-/* A crowd has no windows to set the count against, and is many processes to read. */
+static bool is_barred(const struct ruby_process *process)
+{
+	return process->lacks_first_thread || known_binary__is_crowded(process->binary);
+}
+
 static uint64_t interpreted_insns(struct ruby_process *process)
 {
 	uint64_t address = jit_counters__interpreted_insns(process->binary->ruby->counters), count;
 	struct memory memory = process__memory(process);
 
-	return address && !known_binary__is_crowded(process->binary) &&
-			       memory__read(&memory, process->bias + address, &count, sizeof(count))
+	return address && memory__read(&memory, process->bias + address, &count, sizeof(count))
 		       ? count
 		       : UNKNOWN_INSNS;
 }
@@ -147,7 +150,11 @@ static bool settle_at(struct windows *windows, struct ruby_process *process, uin
 			collect(windows, i, now);
 	has_run = used || state->unsettled_ns;
 	stretch.probe_ns = (double)state->unsettled_ns;
-	stretch.insns = new_insns(state, process, has_run || state->accounts);
+	state->plan.is_barred = is_barred(process);
+	/* A crowd is many processes to read, and has no windows to set the count against. */
+	stretch.insns = has_run && state->plan.is_barred && !state->ever_armed
+				? NAN
+				: new_insns(state, process, has_run || state->accounts);
 	if (has_run && could_exit && !process->jit.jit)
 		process__read_jit(process);
 	state->plan.budget.earning = windows->trace->budget_left;
@@ -302,8 +309,7 @@ static int attach(const struct windows *windows, struct ruby_process *process,
 static bool arm(struct windows *windows, struct ruby_process *process, enum window_kind kind)
 {
 	struct process_windows *state = state_of(windows, process);
-	bool may_arm = !process->lacks_first_thread && !known_binary__is_crowded(process->binary);
-	uint8_t number = may_arm ? take_account(windows, process, kind) : 0;
+	uint8_t number = is_barred(process) ? 0 : take_account(windows, process, kind);
 	struct probe_account *account = &windows->trace->shared->accounts[number];
 	uint64_t allowance = (uint64_t)window_plan__allowance(&state->plan, kind);
 
