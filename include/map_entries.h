@@ -234,12 +234,14 @@ struct probe_account {
 	/* The tally now, and when spent_ns last grew by step_ns and the time before that. */
 	__u64 step_ns;
 	struct checkpoint {
-		__u64 time_ns;
+		__u64 time_ns; /* less queued_ns */
 		__u64 spent_ns;
 		__u32 hits;
 		__u32 exits; /* side exits */
 	} tally, newer, older;
-	__u64 trapped_ns;     /* the part of spent_ns that is the traps' */
+	__u64 queued_ns;		      /* for a CPU, between two hits of one thread */
+	__u64 last_thread, last_run_delay_ns; /* at the last hit */
+	__u64 trapped_ns;		      /* the part of spent_ns that is the traps' */
 	__u64 stopped_cpu_ns; /* the process's CPU clock if the keeper has taken them out, or 0 */
 };
 

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../support/cpu_limits"
 require_relative "../support/exit_breakpoints"
 require_relative "../support/tracing"
 
@@ -48,7 +49,7 @@ class BudgetTest < TracingTest
 
   slow_test
   def test_over_the_budget_there_is_an_estimate_with_its_coverage
-    process = start_worst_case(200_000)
+    process = start_worst_case(1, 0.0005)
     truth = nil
     result = recording("-p", process.pid, "--budget", 2) { truth = run_for(process, 10) }
     exits = result.process["exits"]
@@ -104,16 +105,29 @@ class BudgetTest < TracingTest
   def run_code(code) = record("--", own_ruby, "-e", PRELUDE + code)
 
   def test_exits_in_bursts_get_no_estimate
-    exits = run_code("8.times { exits(20_000); busy(0.25) }").process["exits"]
+    assert_bursts_get_no_estimate
+  end
+
+  # Its rivals leave it a quarter of the CPU, in turns that are shorter than a window.
+  def test_bursts_that_wait_for_a_cpu_get_none_either
+    CpuLimits.on_one_cpu do
+      3.times { start("sh", "-c", "while :; do :; done") }
+      assert_bursts_get_no_estimate(rest: 0.1)
+    end
+  end
+
+  def assert_bursts_get_no_estimate(rest: 0.25)
+    exits = run_code("8.times { exits(20_000); busy(#{rest}) }").process["exits"]
 
     assert_equal [false, nil], exits.values_at("estimated", "total")
     assert_includes 1..160_000, exits["at_least"]
     assert_includes Range.new(*exits["interval"]), 160_000
   end
 
+  # It takes about ten windows to tell such bursts from chance.
   slow_test
   def test_bursts_that_fall_between_the_windows_take_the_total_away
-    result = record("--", own_ruby, Rigs.workload("exit_patterns.rb"), "hidden_bursts", 5)
+    result = record("--", own_ruby, Rigs.workload("exit_patterns.rb"), "hidden_bursts", 11)
     exits = result.process["exits"]
 
     assert_nil exits["total"]
