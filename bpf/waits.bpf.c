@@ -236,7 +236,7 @@ static __noinline void end_walked_wait(struct task_struct *task, __u64 now, bool
 	bpf_map_delete_elem(&waiting, &tid);
 	process = task_process(task);
 	if (process)
-		charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - now);
+		charge_debt(process, DEBT_WAITS, time_run(now, bpf_ktime_get_ns()));
 }
 
 /* Ends the running thread's wait, if it still has one, as of when it got the CPU. */
@@ -332,7 +332,7 @@ static __always_inline void walk_wait(struct task_struct *task, bool preempted,
 	} else if (process->rested_ns > wait.since_ns + MOST_AHEAD_NS) {
 		process->rested_ns = wait.since_ns + MOST_AHEAD_NS;
 	}
-	charge_debt(process, DEBT_WAITS, bpf_ktime_get_ns() - wait.since_ns);
+	charge_debt(process, DEBT_WAITS, time_run(wait.since_ns, bpf_ktime_get_ns()));
 }
 
 static __always_inline __u32 long_ns_for(__u32 thinning)
@@ -401,7 +401,7 @@ int on_switch(__u64 *arguments)
 		     leave_cpu(from, arguments[0] & 1, now, chance >> 32);
 	if (chance % TIMED_SWITCHES)
 		return 0;
-	spent_ns = (bpf_ktime_get_ns() - now) * TIMED_SWITCHES;
+	spent_ns = time_run(now, bpf_ktime_get_ns()) * TIMED_SWITCHES;
 	__sync_fetch_and_add(&own_tally()->bpf_ns, spent_ns);
 	own_tally()->overhead_ns += is_charged ? 0 : spent_ns;
 	return 0;

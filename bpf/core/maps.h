@@ -76,10 +76,15 @@ static __always_inline struct cpu_tally *own_tally(void)
 /* No program takes this long, unless it was preempted, which cost the process no CPU time. */
 #define LONGEST_WALK_NS 1000000
 
-/* Gives the time since `started_ns`, and counts it as rbloupe's. */
+static __always_inline __u64 time_run(__u64 started_ns, __u64 now)
+{
+	return now - started_ns < LONGEST_WALK_NS ? now - started_ns : LONGEST_WALK_NS;
+}
+
+/* Gives that time, and counts it as rbloupe's. */
 static __always_inline __u64 time_spent(__u64 started_ns, __u64 now)
 {
-	__u64 spent = now - started_ns < LONGEST_WALK_NS ? now - started_ns : LONGEST_WALK_NS;
+	__u64 spent = time_run(started_ns, now);
 
 	__sync_fetch_and_add(&own_tally()->bpf_ns, spent);
 	return spent;
