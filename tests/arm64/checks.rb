@@ -24,6 +24,7 @@ CHOSEN = {
                          stacks_are_named_on_and_off_the_cpu]
 }.freeze
 CHOSEN.each_key { require_relative "../#{_1}" }
+require_relative "../e2e/support/cpu_limits"
 
 class Arm64Test < TracingTest
   BUILT = File.join(File.dirname(RBLOUPE), "tests/arm64")
@@ -36,16 +37,10 @@ class Arm64Test < TracingTest
     assert_operator Integer(compared), :>, 10_000
   end
 
-  # Every exit of these would cost many times the budget.
+  # Every exit of these would cost many times the budget. On two CPUs, the host could hold up
+  # rbloupe's while a storm's runs on.
   def test_the_default_mode_counts_exits_within_its_budget
-    storms = RUBIES.map { start(Rubies.path(_1), "--yjit", Rigs.workload("worst_case.rb")) }
-    storms.each(&:hear)
-    truths = nil
-    result = recording("-p", storms.map(&:pid).join(",")) do
-      truths = storms.each { _1.say(3) }.map { Integer(_1.hear) }
-    end
-
-    storms.zip(truths) { |storm, truth| assert_within_budget result.process(storm.pid), truth }
+    CpuLimits.on_one_cpu { assert_storms_keep_to_the_budget }
   end
 
   def test_the_static_program_reads_a_heap
@@ -67,6 +62,17 @@ class Arm64Test < TracingTest
   end
 
   private
+
+  def assert_storms_keep_to_the_budget
+    storms = RUBIES.map { start(Rubies.path(_1), "--yjit", Rigs.workload("worst_case.rb")) }
+    storms.each(&:hear)
+    truths = nil
+    result = recording("-p", storms.map(&:pid).join(",")) do
+      truths = storms.map { _1.say(3) || Integer(_1.hear) }
+    end
+
+    storms.zip(truths) { |storm, truth| assert_within_budget result.process(storm.pid), truth }
+  end
 
   # Beyond its 1%, a process may borrow 10 ms.
   def assert_within_budget(process, truth)

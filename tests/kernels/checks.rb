@@ -5,6 +5,8 @@ require "socket"
 require_relative "../e2e/support/exit_breakpoints"
 require_relative "../e2e/support/tracing"
 
+ENV["WAIT_SECONDS"] = "300"
+
 # What must hold on every kernel. Loading the programs is slow under emulation, so there are few
 # recordings. Between them they have each choice of --wall, --native and --diagnose, which the
 # verifier sees differently.
@@ -165,7 +167,7 @@ class KernelTest < TracingTest
     target = start(any_ruby, YJIT, Rigs.workload("steady.rb")).tap(&:hear)
     serve = start("sh", "-c", 'exec "$@" 2>&1', "sh", RBLOUPE, "serve", "-p", target.pid,
                   %w[--listen 0 --exits exact --rotate 2s --dir], "#{dir}/kept")
-    Rigs.wait_for("serve", seconds: 300) { Dir["#{dir}/kept/*"].any? }
+    Rigs.wait_for("serve") { Dir["#{dir}/kept/*"].any? }
     rounds = (1..).find { work(target) && Dir["#{dir}/kept/*"].size > 2 }
     target.finish
 
@@ -176,7 +178,7 @@ class KernelTest < TracingTest
   # The guest has no modules, and so no tcp_diag.
   def test_serve_tells_root_from_another_user
     start(RBLOUPE, "serve", "-p", start_worker.pid)
-    Rigs.wait_for("a report", seconds: 300) { status_for(0) == "200" }
+    Rigs.wait_for("a report") { status_for(0) == "200" }
 
     assert_equal "403", status_for(64_003)
   end
@@ -205,7 +207,7 @@ class KernelTest < TracingTest
     worker = start_worker(any_ruby, "--disable-gems")
     File.write(online, "0")
     result = recording("--exits", "off", "-p", worker.pid) do |tracer|
-      for_both = 2 * perf_event_ids(tracer).size
+      for_both = 2 * Rigs.wait_for("timers") { perf_event_ids(tracer).size.nonzero? }
       File.write(online, "1")
       timers = wait_for_timers(tracer, for_both)
       %w[0 1].each { File.write(online, _1) }
@@ -234,7 +236,7 @@ class KernelTest < TracingTest
     result = recording("--wall") do |tracer|
       workers = rubies.map { start_worker(_1, *YJIT) }
       workers.each { wait_until_attached(tracer, _1.pid) }
-      3.times { work(*workers) }
+      10.times { work(*workers) }
     end
     busy = result.stacks("--group-by", "process").keys.select { _1.any?(/Worker.work/) }
 

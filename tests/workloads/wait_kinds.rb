@@ -1,10 +1,12 @@
 # frozen_string_literal: true
 
 # Each thread is named after the kind of wait that it has, and times that itself. It prints a line
-# for each, with the seconds.
+# for each, with the seconds, or with the least and the most that they can be.
 def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
 def queued = Integer(File.read("/proc/thread-self/schedstat").split[1]) / 1e9
+
+def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
 
 def timed
   start = now
@@ -31,6 +33,14 @@ def burn(seconds)
   stalled
 end
 
+# Only the second figure has the time that a hypervisor took.
+def without_a_cpu(&block)
+  queued_before = queued
+  ran_before = cpu_time
+  elapsed = timed(&block)
+  [queued - queued_before, elapsed - (cpu_time - ran_before)].minmax
+end
+
 reader, writer = IO.pipe
 mutex = Mutex.new.tap(&:lock)
 signal = ConditionVariable.new
@@ -53,6 +63,6 @@ threads += Array.new(2) { named("gvl") { burn(1.2) } }.each(&:join)
 
 system("taskset", "-apc", "0", Process.pid.to_s, out: File::NULL)
 rival = spawn("sh", "-c", "while :; do :; done")
-threads << named("cpu_queue") { queued.then { |before| burn(2) && (queued - before) } }.join
+threads << named("cpu_queue") { without_a_cpu { burn(2) } }.join
 Process.kill("KILL", rival)
 threads.each { puts _1.value.join(" ") }

@@ -80,7 +80,7 @@ class ExitAdviceTest < TracingTest
     Array.new(2) do |own|
       Thread.new do
         Thread.current.priority = -3
-        until switches >= 30
+        until switches >= 60
           switches += 1 if switches % 2 == own
           work(5)
         end

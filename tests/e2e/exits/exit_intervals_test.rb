@@ -8,7 +8,8 @@ require_relative "../support/tracing"
 # An estimate of side exits has its interval wherever it is shown. tools/bench/intervals.rb measures
 # how often that holds the truth.
 class ExitIntervalsTest < TracingTest
-  STEADY = [Rigs.workload("worst_case.rb"), 200_000].freeze
+  # Its exits keep the pace of the clock, whatever the speed of the host.
+  STEADY = [Rigs.workload("worst_case.rb"), 1, 0.0005].freeze
 
   def start_steady = start(any_ruby, "--disable-gems", "--yjit", STEADY).tap(&:hear)
 
@@ -90,12 +91,13 @@ class ExitIntervalsTest < TracingTest
       shop.load(requests: 1500, seconds: 120, planted: true)
       worker = shop.workers.first
       truth = nil
-      exits = recording("-p", worker, "--budget", 3) do
-        planted = shop.planted_exits { shop.load(requests: 3000, seconds: 120, planted: true) }
+      exits = recording("-p", worker, "--budget", 6) do
+        planted = shop.planted_exits { shop.load(requests: 10**6, seconds: 15, planted: true) }
         truth = planted[worker]
       end.process["exits"]
       site = exits["sites"].find { _1["method"] == Apps::Shop::PLANTED.label }
 
+      assert exits["estimated"], exits.except("sites").inspect
       assert_operator exits["total"], :>, site["count"]
       assert_includes (truth / 2)..(truth * 2), site["count"]
     end

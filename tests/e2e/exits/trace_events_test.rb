@@ -18,10 +18,9 @@ class TraceEventsTest < TracingTest
   slow_test
   def test_exits_are_counted_in_every_thread_and_across_many_windows
     target = start(ProbedCode.private_ruby(dir), "-e", "Thread.new { load ARGV.shift }.join",
-                   Rigs.workload("worst_case.rb"), 200_000).tap(&:hear)
+                   Rigs.workload("worst_case.rb"), 1, 0.0005).tap(&:hear)
     truth = nil
     exits = recording("-p", target.pid, "--budget", 2, through: tracer_prefix) do
-      # A few seconds give no total on a host whose speed changes from one to the next.
       truth = target.say(8) || Integer(target.hear)
     end.process["exits"]
 

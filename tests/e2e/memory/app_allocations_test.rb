@@ -40,7 +40,10 @@ class AppAllocationsTest < TracingTest
   def test_watch_names_a_leak_of_one_object_a_request_and_nothing_else
     Apps.rails(workers: 1, env: { "SHOP_LEAK" => 1 }) do |shop|
       shop.load(requests: 300, only: :gift_card)
-      first, *others = watch(shop, requests: 25_000, only: :gift_card)["classes"]
+      first, *others = watch(shop, 600) do |began|
+        shop.load(requests: 25_000, seconds: 300, only: :gift_card)
+        shop.load(requests: 10**6, seconds: began + 14 - Rigs.now, only: :gift_card)
+      end["classes"]
 
       assert_equal ["Audit::Visit", true], first.values_at("class", "keeps_growing")
       assert_equal [[AUDIT, File.readlines(AUDIT).index { _1.include?("Visit.new") } + 1]],
@@ -49,12 +52,14 @@ class AppAllocationsTest < TracingTest
     end
   end
 
-  # With so many clients, some requests outlast three GCs, and what they held grows old.
+  # With so many clients, some requests outlast three GCs, and what they held grows old. A watch
+  # of this length has enough readings wherever its major GCs fall.
   slow_test
   def test_watch_finds_no_leak_in_the_clean_shop
     Apps.rails(workers: 1) do |shop|
       shop.load(requests: 300)
-      heap = watch(shop, requests: 4000, clients: 16, only: Apps::Shop::MIX + [:slow_upstream])
+      mix = Apps::Shop::MIX + [:slow_upstream]
+      heap = watch(shop, 45) { shop.load(requests: 10**6, seconds: 36, clients: 16, only: mix) }
 
       refute_nil heap["watch"], heap["watch_reason"]
       assert_empty(heap["classes"].filter_map { _1["class"] if _1["keeps_growing"] })
@@ -76,12 +81,11 @@ class AppAllocationsTest < TracingTest
     assert_operator points, :<=, most, site
   end
 
-  def watch(shop, requests:, **load)
-    command = [RBLOUPE, "heap", "--json", "--watch", "600", "-p", shop.workers.first.to_s]
+  # It ends with the block, which gets the time at which it began.
+  def watch(shop, seconds)
+    command = [RBLOUPE, "heap", "--json", "--watch", seconds.to_s, "-p", shop.workers.first.to_s]
     Open3.popen3(*command) do |_, out, err, waiter|
-      stop = err.gets && (Rigs.now + 14)
-      shop.load(requests: requests, seconds: 300, **load)
-      shop.load(requests: 10**6, seconds: stop - Rigs.now, **load)
+      yield err.gets && Rigs.now
       Process.kill("INT", waiter.pid)
       JSON.parse(out.read).first
     end

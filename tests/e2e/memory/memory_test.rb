@@ -68,7 +68,7 @@ class MemoryTest < TracingTest
       $stdout.syswrite("ready\n")
       loop { kept << Array.new(10_000) { Object.new } << ("x" * 3_000_000); GC.start; sleep 0.2 }
     RUBY
-    findings = record("-d", 9, "-p", process.pid).json["findings"]
+    findings = record("-d", 9, "--rate", 999, "-p", process.pid).json["findings"]
 
     assert_equal(%w[native_growth heap_growth], findings.map { _1["kind"] }.grep(/growth/))
   end

@@ -32,7 +32,7 @@ module Rigs
     said
   end
 
-  def wait_for(what, seconds: 60)
+  def wait_for(what, seconds: Float(ENV.fetch("WAIT_SECONDS", 60)))
     deadline = now + seconds
     until (value = yield)
       raise "gave up waiting for #{what}" if now > deadline

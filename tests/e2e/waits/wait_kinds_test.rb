@@ -18,9 +18,10 @@ class WaitKindsTest < TracingTest
       assert_equal %w[io sleep lock idle gvl cpu_queue], clocks.keys
       clocks.each do |kind, lines|
         waits = waits_in(result, "--thread", kind)
-        expected = lines.sum { Float(_1.last) }
+        least, most = [1, -1].map { |column| lines.sum { Float(_1[column]) } }
+        slack = (0.05 * least) + stolen(kind, waits)
 
-        assert_in_delta expected, waits["#{kind}_s"], (0.05 * expected) + stolen(kind, waits), kind
+        assert_includes (least - slack)..(most + slack), waits["#{kind}_s"], kind
       end
     end
 

@@ -76,7 +76,7 @@ class WallTest < TracingTest
     end
 
     define_method("test_a_thread_that_has_ended_stops_counting_on_#{name}") do
-      recording = record_wall(name, "puts timed { Thread.new { sleep 0.2 }.join }; sleep 0.6")
+      recording = record_wall(name, "puts Thread.new { timed { sleep 0.2 } }.value; sleep 0.6")
       others = seconds(recording, //) - seconds(recording, /tid #{recording.process["pid"]},/)
 
       assert_seconds recording.stdout.to_f, others, 0.25
