@@ -4,7 +4,7 @@
 # Emulation is too slow for all of them.
 RUBIES = %w[arm64-shared arm64-static arm64-stripped].freeze
 ENV["MORE_BUILDS"] = RUBIES.join(" ")
-ENV["CALLBACKS_SECONDS"] = "1"
+ENV["CALLBACKS_SECONDS"] = "5"
 # The guest's clocks run on while the host keeps it from a CPU.
 ENV["PROBE_SECONDS"] = "0.015"
 
